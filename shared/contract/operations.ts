@@ -1,0 +1,129 @@
+import { z } from 'zod';
+import { profileSchema } from '../model/connection.ts';
+import type { ConnectionStatus, ConnectionSummary, SandboxEvent, TestStep } from '../model/connection.ts';
+import type { Message, MessagePage, MessageRow } from '../model/message.ts';
+import { decodingOverrideSchema } from '../model/schema.ts';
+import type { DecoderSpec, DecodingOverride, SchemaVersion } from '../model/schema.ts';
+import { criteriaSchema, placeSchema, searchSchema } from '../model/search.ts';
+import type {
+  ExportProgress,
+  FilterProblem,
+  SampledField,
+  SavedSearch,
+  ScanProgress,
+  SearchStatus,
+  TailUpdate,
+} from '../model/search.ts';
+import { settingsSchema } from '../model/settings.ts';
+import type { Settings } from '../model/settings.ts';
+import type { StatsUpdate } from '../model/stats.ts';
+import type { CatalogEvent, KeyLocation, Layout, TopicDescription, TopicSummary, Watched } from '../model/topic.ts';
+import { call, stream } from './operation.ts';
+
+const name = z.string().min(1).max(4096);
+const nothing = z.object({});
+const onConnection = z.object({ connection: name });
+const onTopic = onConnection.extend({ topic: name });
+const onSearch = z.object({ searchId: name });
+const cursor = z.record(z.string(), z.string().regex(/^(earliest|latest|\d{1,20}(:\d{1,20})*)$/));
+const narrowing = { key: criteriaSchema.shape.key, parts: z.array(name).max(10_000).optional() };
+
+/** `secret` is the token itself, for a profile whose token is `held`. It only ever travels towards the engine. */
+const draftConnection = z.object({
+  profile: profileSchema,
+  secret: z.string().min(1).max(65536).optional(),
+  /** The connection that is being edited, whose held secret is kept unless a new one is given. */
+  replaces: name.optional(),
+});
+
+/** Everything that the window and the command line can ask of the engine. */
+export const operations = {
+  'settings.get': call<Settings>()('read', nothing),
+  'settings.set': call<Settings>()('local', settingsSchema.partial()),
+
+  'connections.list': call<ConnectionSummary[]>()('read', nothing),
+  'connections.save': call<ConnectionSummary>()('local', draftConnection),
+  /** Adds a connection that lasts until exit. */
+  'connections.attach': call<ConnectionSummary>()('local', draftConnection),
+  'connections.remove': call<null>()('local', onConnection),
+  'connections.test': call<TestStep[]>()('read', draftConnection),
+  'connections.watch': stream<ConnectionStatus>()('read', onConnection),
+  /** Whether a held secret outlives this process. */
+  'secrets.keychain': call<{ available: boolean }>()('read', nothing),
+
+  /** Ends with the sandbox's connection. The server runs until `sandbox.stop`, or until the engine closes. */
+  'sandbox.start': stream<SandboxEvent>()('local', nothing),
+  'sandbox.stop': call<null>()('local', nothing),
+
+  /** `incomplete` names what could not be listed. */
+  'topics.list': call<{ topics: TopicSummary[]; incomplete: string[] }>()(
+    'read',
+    onConnection.extend({ text: z.string().optional(), namespaces: z.array(name).optional() }),
+  ),
+  'topics.watch': stream<CatalogEvent>()('read', onConnection),
+  /** Also turns a short name into the full one. */
+  'topic.describe': call<TopicDescription>()('read', onTopic),
+
+  'layout.get': call<Layout>()('read', onTopic),
+  /** Polls where the broker has no watch. With `ghosts`, pruned parts that Weir has seen are included. */
+  'layout.watch': stream<Watched<Layout>>()('read', onTopic.extend({ ghosts: z.boolean().default(false) })),
+  'stats.watch': stream<Watched<StatsUpdate>>()('read', onTopic, 'stats'),
+  'key.locate': call<KeyLocation>()('read', onTopic.extend({ key: z.string().max(65536) }), 'keyRouting'),
+
+  /** A place that names a message includes it, whichever the direction. */
+  'messages.page': call<MessagePage>()(
+    'read',
+    onTopic.extend({
+      ...narrowing,
+      from: z.union([placeSchema, cursor]),
+      direction: z.enum(['older', 'newer']),
+      limit: z.number().int().min(1).max(1000),
+    }),
+  ),
+  'messages.get': call<Message>()('read', onTopic.extend({ position: placeSchema })),
+  'messages.tail': stream<TailUpdate>()('read', onTopic.extend({ ...narrowing, from: cursor.optional() })),
+  /** Whole messages, oldest first. */
+  'messages.read': stream<{ messages: Message[]; progress: ScanProgress }>()(
+    'read',
+    onConnection.extend({
+      ...searchSchema.pick({ topics: true, criteria: true, from: true, to: true, fullSpeed: true }).shape,
+      last: z.number().int().min(0).optional(),
+      limit: z.number().int().min(0).optional(),
+      follow: z.boolean().default(false),
+    }),
+  ),
+
+  /** The engine keeps a search's rows on disk until `search.close`, or until its caller goes away. */
+  'search.open': call<{ searchId: string }>()('read', onConnection.extend({ search: searchSchema })),
+  /** Cancelling the stream stops the search; running it again continues it. */
+  'search.run': stream<SearchStatus>()('read', onSearch),
+  /** Waits for a cancelled run to settle, so that it tells exactly what was covered. */
+  'search.status': call<SearchStatus>()('read', onSearch),
+  /** `problems` are the first thousand records that could not be decoded or filtered. */
+  'search.rows': call<MessageRow[]>()(
+    'read',
+    onSearch.extend({
+      list: z.enum(['matches', 'problems']).default('matches'),
+      start: z.number().int().min(0),
+      count: z.number().int().min(1).max(1000),
+    }),
+  ),
+  /** Writes the whole messages of what the search has covered so far. */
+  'search.export': stream<ExportProgress>()('local', onSearch.extend({ file: name, format: z.enum(['jsonl', 'csv']) })),
+  'search.close': call<null>()('read', onSearch),
+  'searches.list': call<SavedSearch[]>()('read', nothing),
+  'searches.save': call<null>()('local', z.object({ name: z.string().trim().min(1).max(200), search: searchSchema })),
+  'searches.remove': call<null>()('local', z.object({ name })),
+  'filter.check': call<FilterProblem[]>()('read', z.object({ where: z.string().max(16384) })),
+  'fields.sample': call<SampledField[]>()('read', onTopic),
+
+  /** Oldest first; empty for a topic without a schema. */
+  'schemas.list': call<SchemaVersion[]>()('read', onTopic, 'schemas'),
+  'decoding.get': call<DecodingOverride | null>()('read', onTopic),
+  'decoding.set': call<null>()('local', onTopic.extend({ override: decodingOverrideSchema.nullable() })),
+  /** Reads a .proto, descriptor or Avro schema file. For Protobuf, choose one of `messageTypes` for the spec. */
+  'decoding.load': call<{ spec: DecoderSpec; messageTypes: string[] }>()(
+    'read',
+    z.object({ format: z.enum(['avro', 'protobuf']), file: name }),
+  ),
+};

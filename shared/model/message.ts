@@ -1,0 +1,58 @@
+/** Stored bytes: text where they are valid UTF-8. Null is not the same as empty. */
+export type Bytes = null | { text: string } | { base64: string };
+
+/** JSON kept as text, because parsing it would round large numbers. */
+export type JsonText = string;
+
+export type MessageState = 'plain' | 'committed' | 'aborted' | 'open' | 'held';
+
+export interface Message {
+  topic: string;
+  part: string;
+  /** `part/offset`. It names one message for good. */
+  position: string;
+  publishedAt: string;
+  eventAt: string | null;
+  key: Bytes;
+  value: Bytes;
+  /** In stored order; a name can repeat. */
+  headers: [name: string, value: Bytes][];
+  state: MessageState;
+  orderingKey?: Bytes;
+  schemaVersion?: string;
+  producer?: string;
+  transactionId?: string;
+  subject?: string;
+  /** What else the broker stored with it, such as compression, batch size, chunks and encryption. */
+  details?: Record<string, string>;
+  decodedKey?: JsonText;
+  decodedValue?: JsonText;
+  decodeError?: string;
+  /** Why the value could not be fetched at all, as when it is encrypted or damaged. `value` is then null. */
+  unreadable?: string;
+}
+
+/** A message cut down for a list. Fetch it by position for the whole. */
+export interface MessageRow extends Message {
+  /** Of the whole value; null for a null value. */
+  valueSize: number | null;
+  /** Some of key, value, headers or decoded text was cut short, so none of them may be parsed or copied. */
+  truncated: boolean;
+  /** One per requested column; null where the message has no such field. */
+  cells?: (string | null)[];
+  filterError?: string;
+}
+
+/** A place between messages in every part of a topic. Its values mean nothing outside the engine. */
+export type Cursor = Record<string, string>;
+
+export interface MessagePage {
+  /** In the direction asked for: newest first when paging to older messages. */
+  rows: MessageRow[];
+  /** Where this page began. Page the other way from here. */
+  start: Cursor;
+  /** Where it ended. Go on from here. */
+  next: Cursor;
+  /** False once there is nothing further in this direction. */
+  more: boolean;
+}

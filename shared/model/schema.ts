@@ -1,0 +1,63 @@
+import { z } from 'zod';
+
+export const PRIMITIVE_TYPES = [
+  'string',
+  'boolean',
+  'int8',
+  'int16',
+  'int32',
+  'int64',
+  'float',
+  'double',
+  'date',
+  'time',
+  'timestamp',
+  'instant',
+  'local-date',
+  'local-time',
+  'local-date-time',
+] as const;
+export type PrimitiveType = (typeof PRIMITIVE_TYPES)[number];
+
+/** All that a worker needs to decode one key or value. */
+export const decoderSpecSchema = z.discriminatedUnion('format', [
+  z.object({ format: z.literal('primitive'), type: z.enum(PRIMITIVE_TYPES) }),
+  z.object({ format: z.literal('json') }),
+  z.object({ format: z.literal('avro'), schema: z.string() }),
+  z.object({
+    format: z.literal('protobuf'),
+    /** The full name of the root message. */
+    messageType: z.string(),
+    /** Either a serialised FileDescriptorSet in base64, or .proto sources by import path. */
+    descriptorSet: z.string().optional(),
+    sources: z.record(z.string(), z.string()).optional(),
+  }),
+]);
+export type DecoderSpec = z.infer<typeof decoderSpecSchema>;
+
+/** How the messages of one schema version decode. A side with no spec stays as bytes. */
+export interface Decoding {
+  key?: DecoderSpec;
+  value?: DecoderSpec;
+  /** The stored value holds both key and value, each with its length in front. */
+  inlineKey?: true;
+  /** Why Weir cannot decode this version. Its messages carry this as their error. */
+  unsupported?: string;
+}
+
+/** An operator's choice for a topic, which wins over its schemas. `bytes` switches decoding off. */
+export const decodingOverrideSchema = z.object({
+  key: z.union([decoderSpecSchema, z.object({ format: z.literal('bytes') })]).optional(),
+  value: z.union([decoderSpecSchema, z.object({ format: z.literal('bytes') })]).optional(),
+});
+export type DecodingOverride = z.infer<typeof decodingOverrideSchema>;
+
+export interface SchemaVersion {
+  version: string;
+  /** The broker's word for it, such as `AVRO`. */
+  type: string;
+  createdAt: number | null;
+  /** Laid out in lines for reading and comparing; empty for a primitive. */
+  definition: string;
+  properties: Record<string, string>;
+}

@@ -1,0 +1,19 @@
+import { z } from 'zod';
+
+function isTimeZone(name: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone: name }));
+  } catch {
+    return false;
+  }
+}
+
+export const settingsSchema = z.object({
+  theme: z.enum(['system', 'light', 'dark']),
+  /** An IANA name. Every time in the window is shown in it. */
+  timeZone: z.string().refine(isTimeZone, 'Not a known time zone'),
+  lastConnection: z.string().nullable(),
+});
+export type Settings = z.infer<typeof settingsSchema>;
+
+export const DEFAULT_SETTINGS: Settings = { theme: 'system', timeZone: 'UTC', lastConnection: null };

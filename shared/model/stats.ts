@@ -1,0 +1,61 @@
+/** A null figure is one that the broker did not tell. It is never shown as zero. */
+export interface Load {
+  messagesInPerSecond: number | null;
+  messagesOutPerSecond: number | null;
+  bytesInPerSecond: number | null;
+  sizeBytes: number | null;
+}
+
+export interface PartStats extends Load {
+  owner: string | null;
+}
+
+export interface PartBacklog {
+  /** Null where the subscription is missing from the part. */
+  backlog: number | null;
+  /** The parents that must drain before this part is handed to a consumer. */
+  waitingFor: string[];
+}
+
+export interface SubscriptionStats {
+  name: string;
+  type: string | null;
+  /** An entry can be a batch of many messages. */
+  unit: 'entries' | 'messages';
+  backlog: number;
+  parts: Record<string, PartBacklog>;
+}
+
+export interface AutoScalePolicy {
+  enabled: boolean;
+  /** Labels and values, ready to show, such as `Split above` and `10,000 messages in per second`. */
+  settings: [label: string, value: string][];
+}
+
+/** What caused the layout of an epoch. */
+export interface LayoutChange {
+  epoch: number;
+  trigger: string;
+}
+
+export interface TopicStats extends Load {
+  sampledAt: number;
+  parts: Record<string, PartStats>;
+  subscriptions: SubscriptionStats[];
+  autoScale: AutoScalePolicy | null;
+  /** The broker tells only its latest change; earlier ones are those that Weir has seen. */
+  changes: LayoutChange[];
+}
+
+/** Messages in per second at one moment. */
+export interface RateSample {
+  at: number;
+  total: number | null;
+  parts: Record<string, number>;
+}
+
+export interface StatsUpdate {
+  stats: TopicStats;
+  /** Samples to append to those sent before. The first update of a stream has all that are remembered. */
+  samples: RateSample[];
+}
