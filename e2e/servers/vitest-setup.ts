@@ -1,0 +1,1 @@
+export { provideSharedPulsar as default } from './pulsar.ts';

@@ -1,0 +1,111 @@
+export type Bytes = null | string | Uint8Array;
+
+type PrimitiveSchemaType =
+  | 'STRING'
+  | 'BOOLEAN'
+  | 'INT8'
+  | 'INT16'
+  | 'INT32'
+  | 'INT64'
+  | 'FLOAT'
+  | 'DOUBLE'
+  | 'DATE'
+  | 'TIME'
+  | 'TIMESTAMP'
+  | 'INSTANT'
+  | 'LOCAL_DATE'
+  | 'LOCAL_TIME'
+  | 'LOCAL_DATE_TIME';
+
+export type WitnessSchema = { properties?: Record<string, string> } & (
+  | { type: PrimitiveSchemaType | 'BYTES' }
+  /** The definition is an Avro schema, as Pulsar has it for all three. PROTOBUF takes only ready `value`s. */
+  | { type: 'AVRO' | 'JSON' | 'PROTOBUF'; definition: string | object }
+  /** Each file is a FileDescriptorProto in Protobuf's JSON form, after those that it imports. */
+  | { type: 'PROTOBUF_NATIVE'; definition: { files: object[]; messageType: string } }
+  | { type: 'KEY_VALUE'; key: WitnessSchema; value: WitnessSchema; encoding: 'INLINE' | 'SEPARATED' }
+);
+
+export interface WitnessMessage {
+  /** Bytes make a binary key. Null and absent both mean no key. */
+  key?: Bytes;
+  /** The stored bytes as they are, under a schema too. */
+  value?: Bytes;
+  /**
+   * In place of `value`: what Java encodes by the schema. Longs may be bigints, decimals are strings, dates and times
+   * ISO text, and bytes a Uint8Array. A union names no branch, Protobuf takes its JSON form, KeyValue `{ key, value }`.
+   */
+  data?: unknown;
+  properties?: Record<string, string>;
+  /** Milliseconds since 1970. */
+  eventTime?: number;
+  orderingKey?: string | Uint8Array;
+}
+
+export interface ProducerOptions {
+  /** topic:// goes through the V5 client and persistent:// through the classic one. */
+  topic: string;
+  compression?: 'NONE' | 'LZ4' | 'ZLIB' | 'ZSTD' | 'SNAPPY';
+  /**
+   * Entries hold exactly `maxMessages`, but for the last of each part. A segment with several buckets divides each
+   * such batch by bucket, as the protocol demands; rebucket it to 1 for whole batches of different keys.
+   */
+  batching?: false | { maxMessages: number };
+  producerName?: string;
+}
+
+/** Without `batching`, every message is an entry of its own. */
+export interface ProduceRequest extends ProducerOptions {
+  messages: WitnessMessage[];
+  /** True cuts at the broker's largest message, 5 MB. */
+  chunking?: boolean | { chunkSize: number };
+  encrypt?: boolean;
+  schema?: WitnessSchema;
+  transaction?: 'commit' | 'abort' | 'open';
+}
+
+/**
+ * Message `seq` has the key `k<seq % keys>` and about 300 bytes of JSON with `seq`, `status` and `amount`, which is
+ * `seq * 7919 % 100000`. The status is `needle` when `(seq + 1) % needleEvery` is 0. Batches hold 200 unless told.
+ */
+export interface GenerateRequest extends ProducerOptions {
+  count: number;
+  firstSeq?: number;
+  /** 1,000 unless told. */
+  keys?: number;
+  needleEvery?: number;
+}
+
+export interface ReadRequest {
+  topic: string;
+  /** How many to wait for. Any beyond are returned too. Without it, a scalable topic is read until it is quiet. */
+  count?: number;
+}
+
+export interface SeenMessage {
+  id: string;
+  /** The segment or partition, by its topic name. */
+  part: string;
+  /** A Buffer for a binary key. */
+  key: null | string | Buffer;
+  value: Buffer | null;
+  /** The value as UTF-8. */
+  text: string | null;
+  properties: Record<string, string>;
+  publishTime: number;
+  eventTime: number | null;
+  orderingKey: Buffer | null;
+  producerName: string;
+  sequenceId: number;
+  schemaVersion: number | null;
+}
+
+export interface Witness {
+  /** Gives each message's id as Java prints it, once all are stored. */
+  produce(request: ProduceRequest): Promise<string[]>;
+  generate(request: GenerateRequest): Promise<void>;
+  read(request: ReadRequest): Promise<SeenMessage[]>;
+  /** Ends every transaction that `produce` left open. */
+  endTransactions(outcome: 'commit' | 'abort'): Promise<void>;
+  close(): Promise<void>;
+}

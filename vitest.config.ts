@@ -1,0 +1,27 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: 'unit',
+          include: ['{build,electron,renderer,shared}/**/*.test.{ts,tsx}'],
+          testTimeout: 30_000,
+        },
+      },
+      {
+        test: {
+          name: 'server',
+          include: ['e2e/**/*.test.ts'],
+          globalSetup: 'e2e/servers/vitest-setup.ts',
+          // A file may start a broker and a witness of its own, so files take turns.
+          fileParallelism: false,
+          testTimeout: 120_000,
+          hookTimeout: 240_000,
+          expect: { poll: { timeout: 20_000, interval: 100 } },
+        },
+      },
+    ],
+  },
+});
