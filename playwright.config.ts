@@ -1,0 +1,16 @@
+import { join, relative } from 'node:path';
+import { defineConfig } from '@playwright/test';
+import { DIST, ROOT } from './build/project.ts';
+
+export default defineConfig({
+  testDir: 'e2e/window',
+  testMatch: '**/*.spec.ts',
+  globalSetup: './e2e/servers/window-setup.ts',
+  // A run empties its folder, so each build has its own.
+  outputDir: join('test-results', relative(ROOT, DIST).replace(/^dist/, 'window').replaceAll(/[\\/]/g, '-')),
+  workers: 1,
+  forbidOnly: true,
+  timeout: 120_000,
+  expect: { timeout: 20_000 },
+  reporter: 'list',
+});
