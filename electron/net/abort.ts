@@ -1,0 +1,22 @@
+import { WeirError } from '../../shared/model/errors.ts';
+
+/** The error for an aborted signal. A reason that is already one of ours is kept. */
+export function cancelled(signal: AbortSignal | undefined): WeirError {
+  const reason: unknown = signal?.reason;
+  if (reason instanceof WeirError) return reason;
+  if (reason instanceof Error && reason.name === 'TimeoutError') {
+    return new WeirError('TIMEOUT', 'The operation timed out', { cause: reason });
+  }
+  return new WeirError('CANCELLED', 'The operation was cancelled', { cause: reason });
+}
+
+/** Stops waiting when the signal aborts. The work itself goes on, since others may share it. */
+export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const onAbort = (): void => reject(cancelled(signal));
+    if (signal.aborted) onAbort();
+    else signal.addEventListener('abort', onAbort, { once: true });
+    work.finally(() => signal.removeEventListener('abort', onAbort)).then(resolve, reject);
+  });
+}

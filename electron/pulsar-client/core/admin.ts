@@ -1,0 +1,246 @@
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import type { TokenProvider } from '../../net/credentials.ts';
+import { type Dialer, formatAddress, hostOf } from '../../net/dialer.ts';
+import { HttpClient, type HttpResponse, portOf } from '../../net/http.ts';
+import { adminError } from './admin-errors.ts';
+import { classicPath, namespacePath, pathSegment, scalableCreationPath, scalablePath } from './admin-paths.ts';
+import type { AutoScalePolicy, ClassicStats, PartitionedStats, ScalableStats, SegmentStats } from './admin-types.ts';
+import { checkNamespace } from './topic-name.ts';
+
+export { classicPath, namespacePath, pathSegment, scalableCreationPath, scalablePath } from './admin-paths.ts';
+export type * from './admin-types.ts';
+
+export type Method = 'GET' | 'PUT' | 'POST' | 'DELETE';
+
+export interface AdminRequest {
+  /** Sent as JSON. */
+  body?: unknown;
+  query?: Record<string, string | number | boolean | string[] | undefined>;
+  signal?: AbortSignal | undefined;
+  timeoutMs?: number | undefined;
+}
+
+interface AdminOptions {
+  adminUrl?: string | undefined;
+  dialer: Dialer;
+  token?: TokenProvider | undefined;
+  operationTimeoutMs?: number | undefined;
+  /** The hosts that lookups and layouts have named. */
+  brokerHosts: ReadonlySet<string>;
+}
+
+interface Cancellable {
+  signal?: AbortSignal | undefined;
+}
+type Forceable = Cancellable & { force?: boolean | undefined };
+
+const BROKER_LIST_LIFE_MS = 5000;
+
+/** Pulsar's admin REST API. Namespaces are `tenant/namespace`, and topics are full names. */
+export class Admin {
+  readonly #http: HttpClient | undefined;
+  readonly #brokerHosts: ReadonlySet<string>;
+  #brokers: { at: number; list: Promise<string[]> } | undefined;
+
+  constructor({ adminUrl, dialer, token, operationTimeoutMs: timeoutMs, brokerHosts }: AdminOptions) {
+    const isMember = (target: URL): Promise<boolean> => this.#isMember(target);
+    this.#http = adminUrl ? new HttpClient({ baseUrl: adminUrl, dialer, token, timeoutMs, isMember }) : undefined;
+    this.#brokerHosts = brokerHosts;
+  }
+
+  /** False when no admin URL was given. */
+  get available(): boolean {
+    return this.#http !== undefined;
+  }
+
+  /** The answer's JSON, or `undefined` for an empty one. `path` starts at the server's root, as in `/admin/v2/tenants`. */
+  async request<T = void>(method: Method, path: string, options: AdminRequest = {}): Promise<T> {
+    const { body, origin } = await this.raw(method, path, options);
+    try {
+      return (body.length === 0 ? undefined : JSON.parse(body.toString())) as T;
+    } catch (error) {
+      throw new WeirError('WRONG_PROTOCOL', `${origin} did not answer ${path} with JSON`, {
+        hint: "Check that the admin URL is a Pulsar broker's HTTP address.",
+        cause: error,
+      });
+    }
+  }
+
+  /** For answers that are not JSON, such as metrics and entries. Refusals still throw. */
+  async raw(
+    method: Method,
+    path: string,
+    { body, query = {}, signal, timeoutMs }: AdminRequest = {},
+  ): Promise<HttpResponse> {
+    if (!this.#http) {
+      throw new WeirError('UNSUPPORTED', 'This needs the admin API, and the connection has no admin URL', {
+        hint: 'Add the admin URL, usually http://host:8080.',
+      });
+    }
+    const pairs = Object.entries(query).flatMap(([name, values]) =>
+      [values ?? []].flat().map((value) => `${name}=${encodeURIComponent(value)}`),
+    );
+    const response = await this.#http.request({
+      method,
+      path: pairs.length === 0 ? path : `${path}?${pairs.join('&')}`,
+      headers: method === 'GET' ? {} : { 'content-type': 'application/json' },
+      body: body === undefined ? undefined : JSON.stringify(body),
+      signal,
+      timeoutMs,
+    });
+    if (response.status >= 300) throw adminError(method, path, response);
+    return response;
+  }
+
+  tenants(signal?: AbortSignal): Promise<string[]> {
+    return this.request('GET', '/admin/v2/tenants', { signal });
+  }
+
+  async namespaces(tenant: string, signal?: AbortSignal): Promise<string[]> {
+    return this.request('GET', `/admin/v2/namespaces/${pathSegment(tenant)}`, { signal });
+  }
+
+  async createNamespace(namespace: string, signal?: AbortSignal): Promise<void> {
+    await this.request('PUT', namespacePath(namespace), { signal });
+  }
+
+  async scalableTopics(
+    namespace: string,
+    { properties = {}, signal }: Cancellable & { properties?: Record<string, string> } = {},
+  ): Promise<string[]> {
+    const query = { property: Object.entries(properties).map(([key, value]) => `${key}=${value}`) };
+    return this.request('GET', `/admin/v2/scalable/${checkNamespace(namespace)}`, { query, signal });
+  }
+
+  async createScalableTopic(
+    topic: string,
+    options: Cancellable & { segments?: number; properties?: Record<string, string> } = {},
+  ): Promise<void> {
+    const { segments: numInitialSegments = 1, properties: body = {}, signal } = options;
+    await this.request('PUT', scalableCreationPath(topic), { query: { numInitialSegments }, body, signal });
+  }
+
+  deleteScalableTopic(topic: string, { force, signal }: Forceable = {}): Promise<void> {
+    return this.#scalable('DELETE', topic, '', { query: { force }, signal });
+  }
+
+  scalableStats(topic: string, signal?: AbortSignal): Promise<ScalableStats> {
+    return this.#scalable('GET', topic, '/stats', { signal });
+  }
+
+  segmentStats(topic: string, segment: number, signal?: AbortSignal): Promise<SegmentStats> {
+    return this.#scalable('GET', topic, `/segments/${segment}/stats`, { signal });
+  }
+
+  split(topic: string, segment: number, signal?: AbortSignal): Promise<void> {
+    return this.#scalable('POST', topic, `/split/${segment}`, { signal });
+  }
+
+  merge(topic: string, first: number, second: number, signal?: AbortSignal): Promise<void> {
+    return this.#scalable('POST', topic, `/merge/${first}/${second}`, { signal });
+  }
+
+  rebucket(topic: string, segment: number, bucketCount: number, signal?: AbortSignal): Promise<void> {
+    return this.#scalable('POST', topic, `/rebucket/${segment}`, { query: { bucketCount }, signal });
+  }
+
+  /** It starts at the earliest message of the active segments. */
+  async createSubscription(topic: string, name: string, type: 'STREAM' | 'QUEUE', signal?: AbortSignal): Promise<void> {
+    await this.#scalable('PUT', topic, `/subscriptions/${pathSegment(name)}`, { query: { type }, signal });
+  }
+
+  async deleteSubscription(topic: string, name: string, signal?: AbortSignal): Promise<void> {
+    await this.#scalable('DELETE', topic, `/subscriptions/${pathSegment(name)}`, { signal });
+  }
+
+  async seekSubscription(topic: string, name: string, timestamp: number, signal?: AbortSignal): Promise<void> {
+    await this.#scalable('POST', topic, `/subscriptions/${pathSegment(name)}/seek`, { query: { timestamp }, signal });
+  }
+
+  async skipBacklog(topic: string, name: string, signal?: AbortSignal): Promise<void> {
+    await this.#scalable('POST', topic, `/subscriptions/${pathSegment(name)}/skip-all`, { signal });
+  }
+
+  /** Only the topic's override. The policy in force is in its stats. */
+  autoScalePolicy(topic: string, signal?: AbortSignal): Promise<AutoScalePolicy | undefined> {
+    return this.#scalable('GET', topic, '/autoScalePolicy', { signal });
+  }
+
+  /** `undefined` removes the override. */
+  setAutoScalePolicy(topic: string, policy: AutoScalePolicy | undefined, signal?: AbortSignal): Promise<void> {
+    return this.#scalable(policy ? 'POST' : 'DELETE', topic, '/autoScalePolicy', { body: policy, signal });
+  }
+
+  /** Turns a classic topic into a scalable one, for good. */
+  async migrate(topic: string, { force, signal }: Forceable = {}): Promise<void> {
+    await this.request('POST', `${scalableCreationPath(topic)}/migrate`, { query: { force }, signal });
+  }
+
+  async createClassicTopic(
+    topic: string,
+    { partitions, signal }: Cancellable & { partitions?: number } = {},
+  ): Promise<void> {
+    if (partitions) await this.request('PUT', `${classicPath(topic)}/partitions`, { body: partitions, signal });
+    else await this.request('PUT', classicPath(topic), { signal });
+  }
+
+  async deleteClassicTopic(topic: string, { force, signal }: Forceable = {}): Promise<void> {
+    const suffix = (await this.partitionCount(topic, signal)) > 0 ? '/partitions' : '';
+    await this.request('DELETE', classicPath(topic) + suffix, { query: { force }, signal });
+  }
+
+  async partitionCount(topic: string, signal?: AbortSignal): Promise<number> {
+    const options = { query: { checkAllowAutoCreation: false }, signal };
+    return (await this.request<{ partitions: number }>('GET', `${classicPath(topic)}/partitions`, options)).partitions;
+  }
+
+  async classicStats(topic: string, signal?: AbortSignal): Promise<ClassicStats> {
+    return this.request('GET', `${classicPath(topic)}/stats`, { signal });
+  }
+
+  async partitionedStats(topic: string, signal?: AbortSignal): Promise<PartitionedStats> {
+    return this.request('GET', `${classicPath(topic)}/partitioned-stats`, { query: { perPartition: true }, signal });
+  }
+
+  close(): void {
+    this.#http?.close();
+  }
+
+  async #scalable<T>(method: Method, topic: string, route: string, options: AdminRequest): Promise<T> {
+    const path = scalablePath(topic);
+    try {
+      return await this.request<T>(method, path + route, options);
+    } catch (error) {
+      // The controller's routes blame themselves for a missing topic. The plain route says what is wrong.
+      if (hasCode(error, 'BROKER_REFUSED') && error.message.includes('initialize controller')) {
+        await this.request('GET', path, { signal: options.signal });
+      }
+      throw error;
+    }
+  }
+
+  async #isMember(target: URL): Promise<boolean> {
+    const http = this.#http!;
+    const host = hostOf(target);
+    // Lookups and broker ids do not give the HTTPS port, but there the certificate vouches for the host.
+    const portIsPlausible = target.protocol === 'https:' || portOf(target) === portOf(http.base);
+    if (portIsPlausible && this.#brokerHosts.has(host)) return true;
+    if (!this.#brokers || Date.now() - this.#brokers.at > BROKER_LIST_LIFE_MS) {
+      this.#brokers = { at: Date.now(), list: listBrokers(http) };
+    }
+    const id = formatAddress({ host, port: portOf(target) });
+    const sameHost = (broker: string): boolean => broker.replace(/:\d+$/, '') === target.hostname;
+    return (await this.#brokers.list).some((broker) => broker === id || (portIsPlausible && sameHost(broker)));
+  }
+}
+
+/** As `host:port`. Empty for a role that may not ask. */
+async function listBrokers(http: HttpClient): Promise<string[]> {
+  try {
+    const { body } = await http.request({ method: 'GET', path: '/admin/v2/brokers', followRedirects: false });
+    const list: unknown = JSON.parse(body.toString());
+    return Array.isArray(list) ? list.map(String) : [];
+  } catch {
+    return [];
+  }
+}

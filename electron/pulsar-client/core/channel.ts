@@ -1,0 +1,96 @@
+import { isTransient, WeirError } from '../../../shared/model/errors.ts';
+import type { KeyValue, Subscribe } from '../wire/commands.ts';
+import type { Delivery } from '../wire/frames.ts';
+import { asWeirError } from './broker-errors.ts';
+import { type Connection, nextId } from './connection.ts';
+import type { Session } from './session.ts';
+
+/** Marks a client of a legacy segment as one that follows layouts. Any other client blocks a migration. */
+export const MANAGED: KeyValue = { key: '__pulsar.v5.managed', value: 'true' };
+
+export interface ChannelEvents {
+  onDelivery(delivery: Delivery): void;
+  /** The topic is terminated and the subscription has acknowledged all of it. */
+  onEndOfTopic?(): void;
+  /** Called at most once, and never after `close`. */
+  onClosed(error: WeirError): void;
+}
+
+export type ChannelRequest = Omit<Subscribe, 'consumerId' | 'forceTopicCreation'>;
+
+/** One consumer on one physical topic, for as long as its connection lasts. It never creates the topic. */
+export class Channel {
+  readonly consumerId = nextId();
+  readonly connection: Connection;
+  #subscribed = false;
+  #failure: WeirError | undefined;
+
+  private constructor(connection: Connection) {
+    this.connection = connection;
+  }
+
+  static async open(
+    session: Session,
+    request: ChannelRequest,
+    events: ChannelEvents,
+    signal?: AbortSignal,
+  ): Promise<Channel> {
+    const { topic } = request;
+    const channel = new Channel(await session.ownerConnection(topic, signal));
+    const { connection, consumerId } = channel;
+    const lose = (error: WeirError): void => {
+      if (channel.#failure) return;
+      channel.#failure = error;
+      connection.unlisten(consumerId);
+      session.forgetOwner(topic);
+      if (channel.#subscribed) events.onClosed(error);
+    };
+    connection.listen(consumerId, {
+      onLost: lose,
+      onPush(push) {
+        if (push.reachedEndOfTopic) events.onEndOfTopic?.();
+        if (push.closeConsumer) lose(new WeirError('BROKER_UNAVAILABLE', `The broker closed the reader of ${topic}`));
+      },
+      onDelivery(delivery) {
+        try {
+          events.onDelivery(delivery);
+        } catch (error) {
+          // One consumer's fault must not take the shared connection down.
+          connection.request('closeConsumer', { consumerId }).catch(() => undefined);
+          lose(asWeirError(error));
+        }
+      },
+    });
+    const subscribing = connection.request('subscribe', { ...request, consumerId, forceTopicCreation: false }, signal);
+    try {
+      await subscribing;
+      if (channel.#failure) throw channel.#failure;
+    } catch (error) {
+      if (!signal?.aborted) session.forgetOwner(topic);
+      // After a time-out or a cancellation the broker may still go on to subscribe.
+      if (signal?.aborted || isTransient(error)) void channel.close();
+      connection.unlisten(consumerId);
+      throw error;
+    }
+    channel.#subscribed = true;
+    return channel;
+  }
+
+  /** Throws why the channel is gone, if it is. */
+  check(): void {
+    if (this.#failure) throw this.#failure;
+  }
+
+  flow(messagePermits: number): void {
+    if (this.#failure || messagePermits <= 0) return;
+    this.connection.send('flow', { consumerId: this.consumerId, messagePermits });
+  }
+
+  /** Never fails: a broker that cannot be told drops the consumer with the connection. */
+  async close(): Promise<void> {
+    if (this.#failure) return;
+    this.#failure = new WeirError('CLOSED', 'The reader is closed');
+    this.connection.unlisten(this.consumerId);
+    await this.connection.request('closeConsumer', { consumerId: this.consumerId }).catch(() => undefined);
+  }
+}

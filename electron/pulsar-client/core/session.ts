@@ -1,0 +1,217 @@
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { abortable } from '../../net/abort.ts';
+import { type Address, formatAddress } from '../../net/dialer.ts';
+import type { BrokerUrls, Requests } from '../wire/commands.ts';
+import { Admin } from './admin.ts';
+import { isServerError } from './broker-errors.ts';
+import { Connection, type ConnectionSettings } from './connection.ts';
+import { parseServiceUrl } from './service-url.ts';
+import { checkNamespace } from './topic-name.ts';
+
+export interface SessionOptions extends ConnectionSettings {
+  serviceUrl: string;
+  /** Without it every admin call fails with UNSUPPORTED. */
+  adminUrl?: string | undefined;
+  /** Chooses among a broker's advertised listeners. */
+  listenerName?: string | undefined;
+}
+
+export interface ServerHandle {
+  serverVersion: string;
+  supportsScalableTopics: boolean;
+  /** Resolves when that socket is lost. */
+  closed: Promise<WeirError>;
+}
+
+export interface StoredSchema {
+  /** The protocol's name for the type, such as `Avro`, `Json`, `String`, `Int64` or `KeyValue`. */
+  type: string;
+  name: string;
+  data: Buffer;
+  properties: Record<string, string>;
+  version: Buffer | undefined;
+}
+
+/** A broker, and whether it is reached by way of the service URL. */
+interface Route {
+  broker: Address;
+  proxied: boolean;
+}
+
+const MAX_LOOKUP_REDIRECTS = 20;
+const MAX_REMEMBERED_ROUTES = 20_000;
+
+/** Everything shared by the users of one cluster: its connections, its lookups and its admin API. */
+export class Session {
+  readonly admin: Admin;
+  readonly #options: SessionOptions;
+  readonly #service: [Address, ...Address[]];
+  readonly #closing = new AbortController();
+  readonly #pool = new Map<string, Promise<Connection>>();
+  readonly #routes = new Map<string, Promise<Route>>();
+  readonly #brokerHosts = new Set<string>();
+  #preferred = 0;
+
+  constructor(options: SessionOptions) {
+    this.#options = options;
+    this.#service = parseServiceUrl(options.serviceUrl);
+    this.admin = new Admin({ ...options, brokerHosts: this.#brokerHosts });
+  }
+
+  /** Aborts when the session closes. */
+  get signal(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  /** Fails at once, with no retry. */
+  async connect(signal?: AbortSignal): Promise<ServerHandle> {
+    const { serverVersion, features, closed } = await this.serviceConnection(signal);
+    return { serverVersion, supportsScalableTopics: features.supportsScalableTopics === true, closed };
+  }
+
+  /** Zero for a topic without partitions. */
+  async partitionCount(topic: string, signal?: AbortSignal): Promise<number> {
+    const connection = await this.serviceConnection(signal);
+    if (!connection.features.supportsGetPartitionedMetadataWithoutAutoCreation) {
+      // Older brokers ignore the flag and would create the topic.
+      return this.admin.partitionCount(topic, signal);
+    }
+    const question = { topic, metadataAutoCreationEnabled: false };
+    return (await connection.request('partitionMetadata', question, signal)).partitions ?? 0;
+  }
+
+  /** Persistent topics, with each partition under its own name. */
+  async classicTopics(namespace: string, signal?: AbortSignal): Promise<string[]> {
+    const question = { namespace: checkNamespace(namespace), mode: 'PERSISTENT' } as const;
+    const { topics } = await (await this.serviceConnection(signal)).request('getTopicsOfNamespace', question, signal);
+    return topics.filter((topic) => topic.startsWith('persistent://'));
+  }
+
+  /** The latest schema or that of an entry's `schemaVersion`, or nothing if the topic has none. */
+  async getSchema(topic: string, version?: Uint8Array, signal?: AbortSignal): Promise<StoredSchema | undefined> {
+    const schemaVersion = version && Buffer.from(version);
+    const connection = await this.serviceConnection(signal);
+    try {
+      const answer = await connection.request('getSchema', { topic, schemaVersion }, signal);
+      if (!answer.schema) return undefined;
+      const { type, name, schemaData, properties } = answer.schema;
+      const entries = properties.map(({ key, value }) => [key, value] as const);
+      const data = Buffer.from(schemaData);
+      return { type, name, data, properties: Object.fromEntries(entries), version: answer.schemaVersion };
+    } catch (error) {
+      if (isServerError(error, 'TopicNotFound')) return undefined;
+      throw error;
+    }
+  }
+
+  /** The connection for lookups. With `proxyTo`, one that a proxy passes on to a broker. */
+  async serviceConnection(signal?: AbortSignal, proxyTo?: string): Promise<Connection> {
+    for (let tried = 1; ; tried++) {
+      const index = this.#preferred;
+      try {
+        return await abortable(this.#pooled(this.#service[index]!, proxyTo), signal);
+      } catch (error) {
+        if (signal?.aborted || !hasCode(error, 'CONNECT_FAILED', 'TIMEOUT')) throw error;
+        this.#preferred = (index + 1) % this.#service.length;
+        if (tried >= this.#service.length) throw error;
+      }
+    }
+  }
+
+  /** Refuses on brokers before Pulsar 5, which hang up on the commands for scalable topics. */
+  async scalableConnection(signal?: AbortSignal, proxyTo?: string): Promise<Connection> {
+    const connection = await this.serviceConnection(signal);
+    if (!connection.features.supportsScalableTopics) {
+      throw new WeirError('UNSUPPORTED', `This broker (${connection.serverVersion}) has no scalable topics`, {
+        hint: 'They need Pulsar 5. Classic topics work by their persistent:// names.',
+      });
+    }
+    return proxyTo === undefined ? connection : this.serviceConnection(signal, proxyTo);
+  }
+
+  /** The connection to a physical topic's owner. The lookup is remembered until `forgetOwner`. */
+  async ownerConnection(topic: string, signal?: AbortSignal): Promise<Connection> {
+    let route = this.#routes.get(topic);
+    if (!route) {
+      if (this.#routes.size >= MAX_REMEMBERED_ROUTES) this.#routes.clear();
+      this.#routes.set(topic, (route = this.#lookUp(topic)));
+      route.catch(() => this.forgetOwner(topic));
+    }
+    try {
+      return await this.#follow(await abortable(route, signal), signal);
+    } catch (error) {
+      if (!signal?.aborted) this.forgetOwner(topic);
+      throw error;
+    }
+  }
+
+  forgetOwner(topic: string): void {
+    this.#routes.delete(topic);
+  }
+
+  /** Records that the cluster named this broker, so that admin redirects to its host may carry the token. */
+  noteBroker(url: string | undefined): void {
+    if (url) this.#brokerHosts.add(parseServiceUrl(url)[0].host);
+  }
+
+  async close(): Promise<void> {
+    const reason = new WeirError('CLOSED', 'The connection was closed');
+    this.#closing.abort(reason);
+    this.admin.close();
+    await Promise.allSettled([...this.#pool.values()].map(async (opening) => (await opening).close(reason)));
+  }
+
+  #pooled(address: Address, proxyTo: string | undefined): Promise<Connection> {
+    if (this.signal.aborted) return Promise.reject(this.signal.reason as WeirError);
+    const key = `${formatAddress(address)} ${proxyTo}`;
+    let opening = this.#pool.get(key);
+    if (!opening) {
+      opening = Connection.open(address, proxyTo, this.#options, AbortSignal.any([this.signal]));
+      this.#pool.set(key, opening);
+      const evict = (): void => void this.#pool.delete(key);
+      opening.then((connection) => connection.closed.then(evict), evict).catch(evict);
+    }
+    return opening;
+  }
+
+  async #follow({ broker, proxied }: Route, signal?: AbortSignal): Promise<Connection> {
+    try {
+      if (proxied) return await this.serviceConnection(signal, formatAddress(broker));
+      return await abortable(this.#pooled(broker, undefined), signal);
+    } catch (error) {
+      if (proxied || signal?.aborted || !hasCode(error, 'CONNECT_FAILED', 'TIMEOUT')) throw error;
+      throw new WeirError(error.code, `The cluster advertises ${formatAddress(broker)}. ${error.message}`, {
+        hint: 'If that broker is running, make its address reachable from here or change its advertisedAddress.',
+        cause: error,
+      });
+    }
+  }
+
+  async #lookUp(topic: string): Promise<Route> {
+    let connection = await this.serviceConnection();
+    let authoritative = false;
+    for (let hops = 0; hops < MAX_LOOKUP_REDIRECTS; hops++) {
+      const advertisedListenerName = this.#options.listenerName;
+      const question = { topic, authoritative, advertisedListenerName };
+      const answer: Requests['lookupTopic'][1] = await connection.request('lookupTopic', question);
+      const route = { broker: this.#addressOf(answer, topic), proxied: answer.proxyThroughServiceUrl === true };
+      this.#brokerHosts.add(route.broker.host);
+      if (answer.response === 'Connect') return route;
+      authoritative = answer.authoritative === true;
+      connection = await this.#follow(route);
+    }
+    throw new WeirError('BROKER_UNAVAILABLE', `The lookup of ${topic} was redirected ${MAX_LOOKUP_REDIRECTS} times`);
+  }
+
+  #addressOf(urls: BrokerUrls & { proxyThroughServiceUrl?: boolean }, topic: string): Address {
+    // Behind a proxy the address is only a name. Otherwise TLS never falls back to plain text.
+    const spare = urls.proxyThroughServiceUrl ? urls.brokerServiceUrl : undefined;
+    const url = this.#service[0].tls
+      ? urls.brokerServiceUrlTls || spare
+      : urls.brokerServiceUrl || urls.brokerServiceUrlTls;
+    if (url) return parseServiceUrl(url)[0];
+    throw new WeirError('BROKER_REFUSED', `The broker that owns ${topic} advertises no address of the right kind`, {
+      hint: 'With pulsar+ssl://, every broker needs brokerServicePortTls.',
+    });
+  }
+}
