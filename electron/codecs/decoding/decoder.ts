@@ -1,0 +1,22 @@
+import type { DecoderSpec } from '../../../shared/model/schema.ts';
+import type { Decoder } from './decoded.ts';
+import { decodeJson } from './json.ts';
+import { primitiveDecoder } from './primitive.ts';
+
+export { ExactNumber, isRecord, toExactJson, type Decoded, type DecodedRecord, type Decoder } from './decoded.ts';
+export { decodeJson, parseExactJson } from './json.ts';
+export { splitKeyValue } from './key-value.ts';
+
+/** Loads only what the format needs. A schema that cannot be used gives INVALID_INPUT. */
+export async function compileDecoder(spec: DecoderSpec): Promise<Decoder> {
+  switch (spec.format) {
+    case 'primitive':
+      return primitiveDecoder(spec.type);
+    case 'json':
+      return { decode: decodeJson };
+    case 'avro':
+      return (await import('./avro.ts')).avroDecoder(spec.schema);
+    case 'protobuf':
+      return (await import('./protobuf.ts')).protobufDecoder(spec);
+  }
+}
