@@ -25,7 +25,7 @@ const nothing = z.object({});
 const onConnection = z.object({ connection: name });
 const onTopic = onConnection.extend({ topic: name });
 const onSearch = z.object({ searchId: name });
-const cursor = z.record(z.string(), z.string().regex(/^(earliest|latest|\d{1,20}(:\d{1,20})*)$/));
+const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/));
 const narrowing = { key: criteriaSchema.shape.key, parts: z.array(name).max(10_000).optional() };
 
 /** `secret` is the token itself, for a profile whose token is `held`. It only ever travels towards the engine. */
@@ -82,14 +82,15 @@ export const operations = {
   ),
   'messages.get': call<Message>()('read', onTopic.extend({ position: placeSchema })),
   'messages.tail': stream<TailUpdate>()('read', onTopic.extend({ ...narrowing, from: cursor.optional() })),
-  /** Whole messages, oldest first. */
-  'messages.read': stream<{ messages: Message[]; progress: ScanProgress }>()(
+  /** Whole messages, oldest first. A read that is cut short ends with `resume`, which stands for what is left. */
+  'messages.read': stream<{ messages: Message[]; progress: ScanProgress; resume?: string }>()(
     'read',
     onConnection.extend({
-      ...searchSchema.pick({ topics: true, criteria: true, from: true, to: true, fullSpeed: true }).shape,
+      ...searchSchema.omit({ order: true }).shape,
       last: z.number().int().min(0).optional(),
       limit: z.number().int().min(0).optional(),
       follow: z.boolean().default(false),
+      resume: z.string().min(1).optional(),
     }),
   ),
 

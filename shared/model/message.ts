@@ -30,6 +30,8 @@ export interface Message {
   decodeError?: string;
   /** Why the value could not be fetched at all, as when it is encrypted or damaged. `value` is then null. */
   unreadable?: string;
+  /** One per requested column; null where the message has no such field. */
+  cells?: (string | null)[];
 }
 
 /** A message cut down for a list. Fetch it by position for the whole. */
@@ -38,8 +40,6 @@ export interface MessageRow extends Message {
   valueSize: number | null;
   /** Some of key, value, headers or decoded text was cut short, so none of them may be parsed or copied. */
   truncated: boolean;
-  /** One per requested column; null where the message has no such field. */
-  cells?: (string | null)[];
   filterError?: string;
 }
 

@@ -5,12 +5,17 @@
  */
 export type Offset = string;
 
+/** At or before the first message of any part. */
+export const START: Offset = '0';
+
 export function compareOffsets(left: Offset, right: Offset): number {
   if (left === right) return 0;
+  const leftNumbers = left.split(':');
   const rightNumbers = right.split(':');
-  for (const [index, number] of left.split(':').entries()) {
+  for (let index = 0; index < Math.max(leftNumbers.length, rightNumbers.length); index++) {
+    const one = leftNumbers[index] ?? '0';
     const other = rightNumbers[index] ?? '0';
-    if (number !== other) return number.length - other.length || (number < other ? -1 : 1);
+    if (one !== other) return one.length - other.length || (one < other ? -1 : 1);
   }
   return 0;
 }

@@ -53,6 +53,8 @@ export interface PartProgress {
 export interface ScanProgress {
   scanned: number;
   matched: number;
+  /** Scanned messages whose bytes showed that they cannot match. They were not decoded, so they add to no count below. */
+  ruledOut: number;
   undecodable: number;
   filterErrors: number;
   messagesPerSecond: number;

@@ -10,7 +10,7 @@ export interface TopicSummary {
   shortName: string;
 }
 
-export const CAPABILITY_NAMES = ['layoutWatch', 'keyRouting', 'stats', 'schemas'] as const;
+export const CAPABILITY_NAMES = ['layoutWatch', 'keyRouting', 'stats', 'schemas', 'readLimits'] as const;
 export type CapabilityName = (typeof CAPABILITY_NAMES)[number];
 
 export interface TopicDescription extends TopicSummary {

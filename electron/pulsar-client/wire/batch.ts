@@ -112,3 +112,30 @@ function readItem(reader: ProtoReader, batchIndex: number, firstSequenceId: Int6
     value: nullValue ? null : payload.subarray(end, end + size),
   };
 }
+
+/**
+ * Whether a batch is whole, has lost nothing to compaction, and holds no key in base64: that is, whether its
+ * messages can be searched in its bytes without splitting it.
+ */
+export function hasPlainItems({ messageCount, compactedBatchIndexes }: EntryMetadata, payload: Buffer): boolean {
+  const reader = new ProtoReader(payload, 0, 0);
+  try {
+    for (let index = 0; index < messageCount; index++) {
+      reader.end = reader.at + 4 + payload.readUInt32BE(reader.at);
+      reader.at += 4;
+      if (reader.end > payload.length) return false;
+      let size = -1;
+      while (reader.at < reader.end) {
+        const tag = reader.int32();
+        if (tag === ITEM.payloadSize) size = reader.int32();
+        else if (tag !== ITEM.keyIsBase64 && tag !== ITEM.compactedOut) reader.skip(tag);
+        else if (reader.bool()) return false;
+      }
+      if (size < 0) return false;
+      reader.at = reader.end + size;
+    }
+  } catch {
+    return false;
+  }
+  return reader.at <= payload.length && !compactedBatchIndexes;
+}

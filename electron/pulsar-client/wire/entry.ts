@@ -22,6 +22,8 @@ export interface EntrySummary {
   messageCount: number;
   isBatch: boolean;
   publishTime: number;
+  /** Zero where the producer did not say. */
+  uncompressedSize: number;
   schemaVersion?: Buffer | undefined;
   chunk?: Chunk | undefined;
   /** `parseMetadata(bytes, metadataStart, payloadStart)` reads the rest. */
@@ -83,6 +85,7 @@ export function peekEntry(bytes: Buffer): EntrySummary {
   const reader = new ProtoReader(bytes, metadataStart, payloadStart);
   let batchSize: number | undefined;
   let publishTime = 0;
+  let uncompressedSize = 0;
   let schemaVersion: Buffer | undefined;
   let uuid = '';
   let id = 0;
@@ -91,6 +94,7 @@ export function peekEntry(bytes: Buffer): EntrySummary {
   while (reader.at < payloadStart) {
     const tag = reader.int32();
     if (tag === METADATA.publishTime) publishTime = Number(reader.int64());
+    else if (tag === METADATA.uncompressedSize) uncompressedSize = reader.int32();
     else if (tag === METADATA.messageCount) batchSize = readMessageCount(reader);
     else if (tag === METADATA.schemaVersion) schemaVersion = reader.bytes();
     else if (tag === METADATA.chunkUuid) uuid = reader.string();
@@ -103,6 +107,7 @@ export function peekEntry(bytes: Buffer): EntrySummary {
     messageCount: batchSize ?? 1,
     isBatch: batchSize !== undefined,
     publishTime,
+    uncompressedSize,
     schemaVersion: schemaVersion?.length ? schemaVersion : undefined,
     chunk: count > 1 ? { uuid, id, count, totalSize } : undefined,
     metadataStart,

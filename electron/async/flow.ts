@@ -1,0 +1,134 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout } from 'node:timers/promises';
+
+export function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  return setTimeout(ms, undefined, { signal });
+}
+
+/** A signal that aborts with its parent, and when its block ends, so that no background work outlives the block. */
+export function scope(parent: AbortSignal): { signal: AbortSignal; abort(): void } & Disposable {
+  const controller = new AbortController();
+  const forward = (): void => controller.abort(parent.reason);
+  const abort = (): void => {
+    parent.removeEventListener('abort', forward);
+    controller.abort();
+  };
+  if (parent.aborted) forward();
+  else parent.addEventListener('abort', forward, { once: true });
+  setMaxListeners(0, controller.signal);
+  return { signal: controller.signal, abort, [Symbol.dispose]: abort };
+}
+
+/** `Promise.all` over `items`, with at most `limit` running at once. */
+export async function mapLimited<T, R>(items: readonly T[], limit: number, map: (item: T) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  const pending = items.entries();
+  const work = async (): Promise<void> => {
+    for (const [index, item] of pending) results[index] = await map(item);
+  };
+  await Promise.all(Array.from({ length: Math.min(limit, items.length) }, work));
+  return results;
+}
+
+/** Lets tasks wait until another one says that something has changed. */
+export class Bell {
+  #ringing: PromiseWithResolvers<void> | undefined;
+
+  wait(): Promise<void> {
+    this.#ringing ??= Promise.withResolvers();
+    return this.#ringing.promise;
+  }
+
+  /** Returns after `ms` at the latest. */
+  async waitAtMost(ms: number, signal: AbortSignal): Promise<void> {
+    using waiting = scope(signal);
+    await Promise.race([this.wait(), sleep(ms, waiting.signal)]);
+  }
+
+  readonly ring = (): void => {
+    this.#ringing?.resolve();
+    this.#ringing = undefined;
+  };
+}
+
+/** Starts `map` on items ahead of the reader, up to `depth()` of them, and yields the results in order. */
+export async function* mapAhead<T, R>(
+  source: (signal: AbortSignal) => AsyncIterable<T>,
+  map: (item: T, signal: AbortSignal) => Promise<R>,
+  depth: () => number,
+  signal: AbortSignal,
+): AsyncGenerator<R> {
+  using running = scope(signal);
+  const started: Promise<R>[] = [];
+  const changed = new Bell();
+  let ending: { error?: unknown } | undefined;
+  running.signal.addEventListener('abort', changed.ring);
+
+  const feed = async (): Promise<void> => {
+    for await (const item of source(running.signal)) {
+      const result = map(item, running.signal);
+      // The reader meets a failure in its turn, unless it has left by then.
+      result.catch(() => undefined);
+      started.push(result);
+      changed.ring();
+      while (started.length >= depth() && !running.signal.aborted) await changed.wait();
+      running.signal.throwIfAborted();
+    }
+  };
+  feed()
+    .then(
+      () => (ending = {}),
+      (error: unknown) => (ending = { error }),
+    )
+    .finally(changed.ring);
+
+  for (;;) {
+    signal.throwIfAborted();
+    if (started[0]) {
+      const result = await started[0];
+      void started.shift();
+      changed.ring();
+      yield result;
+    } else if (ending) {
+      if ('error' in ending) throw ending.error;
+      return;
+    } else {
+      await changed.wait();
+    }
+  }
+}
+
+/** The items of `source`, and `undefined` whenever it has been quiet for `ms`. */
+export async function* withTicks<T>(
+  source: (signal: AbortSignal) => AsyncIterator<T>,
+  ms: number,
+  signal: AbortSignal,
+): AsyncGenerator<T | undefined> {
+  using running = scope(signal);
+  const items = source(running.signal);
+  const wake = new Bell();
+  const timer = setInterval(wake.ring, ms);
+  try {
+    for (;;) {
+      const next = items.next();
+      const waiting = { settled: false };
+      const settle = (): void => {
+        waiting.settled = true;
+        wake.ring();
+      };
+      next.then(settle, settle);
+      while (!waiting.settled) {
+        await wake.wait();
+        if (!waiting.settled) yield undefined;
+      }
+      const result = await next;
+      if (result.done) return;
+      timer.refresh();
+      yield result.value;
+    }
+  } finally {
+    clearInterval(timer);
+    running.abort();
+    await items.return?.();
+  }
+}

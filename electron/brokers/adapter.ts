@@ -1,0 +1,130 @@
+import type { Profile, ServerInfo } from '../../shared/model/connection.ts';
+import type { WeirError } from '../../shared/model/errors.ts';
+import type { Offset } from '../../shared/model/offset.ts';
+import type { Decoding, SchemaVersion } from '../../shared/model/schema.ts';
+import type { TopicStats } from '../../shared/model/stats.ts';
+import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
+import type { TokenProvider } from '../net/credentials.ts';
+import type { Dialer } from '../net/dialer.ts';
+import type { Block } from './block.ts';
+
+/** One kind of broker. */
+export interface Broker {
+  /** Identifies the cluster, whatever the connection is called. Throws INVALID_INPUT for a bad address. */
+  clusterOf(profile: Profile): string;
+  /** Opens no socket until it is used. */
+  open(profile: Profile, network: Network): Adapter;
+}
+
+export interface Network {
+  dialer: Dialer;
+  token: TokenProvider | undefined;
+}
+
+/** One cluster. Nothing here, on its topics or on their logs may change anything on the broker. */
+export interface Adapter {
+  /** Fails at once, without retrying. `lost` resolves when the connection drops. */
+  connect(signal: AbortSignal): Promise<{ server: ServerInfo; lost: Promise<WeirError> }>;
+  /** What "test connection" tries, in order. */
+  checks(): ConnectionCheck[];
+  /** Tried when `listNamespaces` is refused. */
+  readonly wellKnownNamespaces: string[];
+  listNamespaces(signal: AbortSignal): Promise<string[]>;
+  listTopics(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
+  /** Yields when the topics may have changed. It need not tell every change: the engine polls as well. */
+  topicChanges?(namespace: string, signal: AbortSignal): AsyncIterable<unknown>;
+  isFullName(name: string): boolean;
+  /** Takes a full name. Throws TOPIC_NOT_FOUND. */
+  openTopic(name: string, signal: AbortSignal): Promise<Topic>;
+  close(): Promise<void>;
+}
+
+export interface ConnectionCheck {
+  name: string;
+  /** What is lost if this fails. Without it, a failure means that the connection is of no use. */
+  withoutIt?: string;
+  /** Resolves with what it found. */
+  run(signal: AbortSignal): Promise<string>;
+}
+
+export interface Topic {
+  readonly summary: TopicSummary;
+  readonly partNoun: string;
+  /** The unpacker for its blocks. */
+  readonly blockFormat: string;
+  readonly capabilities: Capabilities;
+  layout(signal: AbortSignal): Promise<Layout>;
+  log(part: Part): PartLog;
+  /** Reads an id as the broker's own client prints it. Some ids do not name their part. */
+  parseId(text: string): { part: string | undefined; offset: Offset } | undefined;
+}
+
+/** The messages of one part. A part that has been pruned is empty. */
+export interface PartLog {
+  /** The cut after its newest readable message, or START if it has none. */
+  end(signal: AbortSignal): Promise<Offset>;
+  /**
+   * Blocks that cover `[from, to)` in order, each starting where the last ended. With a null `to` it never ends.
+   * It does not reconnect: the engine reads again from where the last block ended.
+   */
+  read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncIterable<Block>;
+  /** A cut about `count` messages before `offset`, and always earlier than it. Null when no message is before it. */
+  before(offset: Offset, count: number, signal: AbortSignal): Promise<Offset | null>;
+  /** The cut between messages published before `time` and the rest, taking publish times to rise along the part. */
+  offsetAt(time: number, signal: AbortSignal): Promise<Offset>;
+  /** Estimates the size of a range, in the same units as a block's `units`. */
+  measure(from: Offset, to: Offset, signal: AbortSignal): Promise<number>;
+}
+
+/** How far a read may fetch ahead of its reader. */
+export interface ReadAhead {
+  bytes: number;
+  messages: number;
+}
+
+export interface LayoutWatch {
+  /** The current layout, then every change. Throws TOPIC_NOT_FOUND when the topic is deleted. */
+  watch(signal: AbortSignal): AsyncIterable<Watched<Layout>>;
+}
+
+export interface KeyRouting {
+  locate(layout: Layout, key: string): KeyLocation;
+}
+
+export interface Stats {
+  sample(signal: AbortSignal): Promise<TopicStats>;
+}
+
+export interface Schemas {
+  list(signal: AbortSignal): Promise<SchemaVersion[]>;
+  decoding(version: string, signal: AbortSignal): Promise<Decoding>;
+}
+
+export interface ReadRate {
+  messagesPerSecond: number;
+  bytesPerSecond: number;
+}
+
+export interface ReadLimits {
+  /** The rate at which reads of a part would start to change the layout, or null if they cannot. Never fails. */
+  headroom(signal: AbortSignal): Promise<(part: string) => ReadRate | null>;
+}
+
+interface CapabilityTypes {
+  layoutWatch: LayoutWatch;
+  keyRouting: KeyRouting;
+  stats: Stats;
+  schemas: Schemas;
+  readLimits: ReadLimits;
+}
+
+export interface Absent {
+  absent: string;
+}
+
+export type Capabilities = { [Name in CapabilityName]: CapabilityTypes[Name] | Absent };
+
+export function offered<Name extends CapabilityName>(topic: Topic, name: Name): CapabilityTypes[Name] | undefined {
+  const capability: CapabilityTypes[Name] | Absent = topic.capabilities[name];
+  return 'absent' in capability ? undefined : capability;
+}

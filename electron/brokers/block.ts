@@ -1,0 +1,66 @@
+import type { MessageState } from '../../shared/model/message.ts';
+import type { Offset } from '../../shared/model/offset.ts';
+
+/** A message, or a batch once decompressed, that is larger than this is reported and not read. */
+export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+
+export function tooLarge(size: number): string {
+  return `Its ${size.toLocaleString('en')} bytes are over the limit of ${MAX_MESSAGE_BYTES / 2 ** 20} MiB for one message or batch.`;
+}
+
+/** A run of one part as it came off the wire. It needs no other block to be unpacked, so any worker can take it. */
+export interface Block {
+  /** Owns its whole ArrayBuffer, which is moved to a worker. */
+  bytes: Uint8Array<ArrayBuffer>;
+  from: Offset;
+  to: Offset;
+  /** About how many messages it holds. */
+  messages: number;
+  /** Its size in the units of `PartLog.measure`. */
+  units: number;
+  schemaVersions: string[];
+}
+
+/** Runs in a worker. It yields only messages within the block's range. */
+export type Unpacker = (block: Block) => Iterable<Batch>;
+
+/** Messages that were stored together. */
+export interface Batch {
+  readonly count: number;
+  readonly earliestTime: number;
+  readonly latestTime: number;
+  readonly schemaVersion: string | undefined;
+  /** Buffers that hold every key, value and header verbatim, or null where that cannot be promised. */
+  verbatim(): Buffer[] | null;
+  /** Damage gives records that are `unreadable`; it never throws. */
+  records(): Iterable<RawRecord>;
+}
+
+export interface RawRecord {
+  readonly offset: Offset;
+  readonly publishedAt: number;
+  readonly eventAt: number | null;
+  readonly key: Buffer | null;
+  readonly value: Buffer | null;
+  readonly headers: [name: string, value: Buffer | null][];
+  readonly state: MessageState;
+  readonly orderingKey: Buffer | undefined;
+  readonly producer: string | undefined;
+  readonly transactionId: string | undefined;
+  readonly details: Record<string, string>;
+  readonly unreadable: string | undefined;
+}
+
+export const BLOCK_BYTES = 1024 * 1024;
+const MAX_SPARE_BUFFERS = 24;
+const spareBuffers: ArrayBuffer[] = [];
+
+/** Block buffers go round between the reader and the workers, because a fresh one costs a page fault every 4 KB. */
+export function takeBlockBuffer(size: number): Buffer<ArrayBuffer> {
+  const spare = size === BLOCK_BYTES ? spareBuffers.pop() : undefined;
+  return spare ? Buffer.from(spare) : Buffer.allocUnsafeSlow(size);
+}
+
+export function returnBlockBuffer(buffer: ArrayBuffer): void {
+  if (buffer.byteLength === BLOCK_BYTES && spareBuffers.length < MAX_SPARE_BUFFERS) spareBuffers.push(buffer);
+}

@@ -1,0 +1,88 @@
+import type { Profile, ServerInfo } from '../../../shared/model/connection.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { formatAddress } from '../../net/dialer.ts';
+import { parseServiceUrl } from '../../pulsar-client/core/service-url.ts';
+import { Session } from '../../pulsar-client/core/session.ts';
+import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
+import { listNamespaces, listTopics, scalableTopics } from './catalog.ts';
+import { openTopic } from './topic.ts';
+
+const DEFAULT_NAMESPACE = 'public/default';
+
+function adminUrlOf({ url, adminUrl }: Profile): string {
+  if (adminUrl === undefined) {
+    const [{ host, tls }] = parseServiceUrl(url);
+    return `${tls ? 'https' : 'http'}://${formatAddress({ host, port: tls ? 8443 : 8080 })}`;
+  }
+  const parsed = URL.parse(adminUrl);
+  if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password) return adminUrl;
+  throw new WeirError('INVALID_INPUT', 'The admin URL is not a plain HTTP address.', {
+    hint: 'Write it as http://host:8080 or https://host:8443, without a user name or password.',
+  });
+}
+
+function toServerInfo(serverVersion: string): ServerInfo {
+  return { product: 'Pulsar', version: serverVersion.replace(/^Pulsar Server\s*/, '') };
+}
+
+function checksOf(profile: Profile, { dialer, token }: Network, session: Session): ConnectionCheck[] {
+  const addresses = parseServiceUrl(profile.url);
+  const namespace = profile.namespaces[0] ?? DEFAULT_NAMESPACE;
+  const reach = (tls: boolean) => async (signal: AbortSignal) => {
+    const attempts = addresses.map(async (address) => {
+      (await dialer.dial({ ...address, tls }, signal)).destroy();
+      return formatAddress(address);
+    });
+    const reached = await Promise.any(attempts).catch(() => attempts[0]);
+    return tls ? `${reached} completed the handshake.` : `${reached} answers.`;
+  };
+  const checks: (ConnectionCheck | false | undefined)[] = [
+    token && { name: 'Read the token', run: () => token().then(() => 'Found.') },
+    { name: 'Reach the broker', run: reach(false) },
+    addresses[0].tls && { name: 'Secure the connection', run: reach(true) },
+    {
+      name: 'Sign in',
+      async run(signal) {
+        const { serverVersion, supportsScalableTopics } = await session.connect(signal);
+        return `Pulsar ${toServerInfo(serverVersion).version}, ${supportsScalableTopics ? 'with' : 'without'} scalable topics.`;
+      },
+    },
+    {
+      name: 'List namespaces',
+      withoutIt: 'Type the namespaces that you need. Rates and backlogs also come from the admin API.',
+      run: async (signal) => `${(await listNamespaces(session, signal)).length} at ${adminUrlOf(profile)}.`,
+    },
+    {
+      name: 'List topics',
+      withoutIt: 'Topics in other namespaces may still open.',
+      run: async (signal) => `${(await listTopics(session, namespace, signal)).length} in ${namespace}.`,
+    },
+  ];
+  return checks.filter((check) => typeof check === 'object');
+}
+
+export const broker: Broker = {
+  clusterOf(profile) {
+    adminUrlOf(profile);
+    const addresses = parseServiceUrl(profile.url).map((address) => formatAddress(address).toLowerCase());
+    return `pulsar://${addresses.sort().join(',')}`;
+  },
+
+  open(profile, network): Adapter {
+    const session = new Session({ serviceUrl: profile.url, adminUrl: adminUrlOf(profile), ...network });
+    return {
+      wellKnownNamespaces: [DEFAULT_NAMESPACE],
+      async connect(signal) {
+        const { serverVersion, closed } = await session.connect(signal);
+        return { server: toServerInfo(serverVersion), lost: closed };
+      },
+      checks: () => checksOf(profile, network, session),
+      listNamespaces: (signal) => listNamespaces(session, signal),
+      listTopics: (namespace, signal) => listTopics(session, namespace, signal),
+      topicChanges: (namespace, signal) => scalableTopics(session, namespace, signal),
+      isFullName: (name) => /^[a-z-]+:\/\//.test(name),
+      openTopic: (name, signal) => openTopic(session, name, signal),
+      close: () => session.close(),
+    };
+  },
+};

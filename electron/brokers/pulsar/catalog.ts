@@ -1,0 +1,48 @@
+import type { TopicSummary } from '../../../shared/model/topic.ts';
+import { mapLimited, scope } from '../../async/flow.ts';
+import type { Session } from '../../pulsar-client/core/session.ts';
+import { parsePartition } from '../../pulsar-client/core/topic-name.ts';
+import { watchNamespace } from '../../pulsar-client/core/watches.ts';
+import { summarise } from './topic.ts';
+
+const BROKERS_OWN = /\/__(change_events|transaction_\w+)(-partition-\d+)?$|__transaction_pending_ack$/;
+
+export async function listNamespaces(session: Session, signal: AbortSignal): Promise<string[]> {
+  const tenants = await session.admin.tenants(signal);
+  return (await mapLimited(tenants, 8, (tenant) => session.admin.namespaces(tenant, signal))).flat();
+}
+
+/** Yields a namespace's scalable topics, now and on each change. Brokers before Pulsar 5 have none. */
+export async function* scalableTopics(
+  session: Session,
+  namespace: string,
+  signal: AbortSignal,
+): AsyncGenerator<string[]> {
+  if (!(await session.connect(signal)).supportsScalableTopics) return;
+  using watching = scope(signal);
+  for await (const event of watchNamespace(session, namespace, watching.signal)) {
+    if ('topics' in event) yield event.topics;
+  }
+}
+
+async function currentScalableTopics(session: Session, namespace: string, signal: AbortSignal): Promise<string[]> {
+  for await (const topics of scalableTopics(session, namespace, signal)) return topics;
+  signal.throwIfAborted();
+  return [];
+}
+
+/** Over the binary protocol alone, so that it works without the admin port. */
+export async function listTopics(session: Session, namespace: string, signal: AbortSignal): Promise<TopicSummary[]> {
+  const [scalable, classic] = await Promise.all([
+    currentScalableTopics(session, namespace, signal),
+    session.classicTopics(namespace, signal),
+  ]);
+  const topics = new Map(scalable.map((name) => [name, summarise(name, 'scalable')]));
+  for (const name of classic) {
+    if (BROKERS_OWN.test(name)) continue;
+    const whole = parsePartition(name)?.topic;
+    topics.set(whole ?? name, summarise(whole ?? name, whole === undefined ? 'plain' : 'partitioned'));
+  }
+  const order = (topic: TopicSummary): string => `${topic.shortName} ${topic.name}`;
+  return [...topics.values()].sort((one, other) => (order(one) < order(other) ? -1 : 1));
+}

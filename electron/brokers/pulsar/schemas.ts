@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { PRIMITIVE_TYPES } from '../../../shared/model/schema.ts';
+import type { DecoderSpec, Decoding, SchemaVersion } from '../../../shared/model/schema.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { pathSegment } from '../../pulsar-client/core/admin-paths.ts';
+import type { Session } from '../../pulsar-client/core/session.ts';
+import { parseTopicName } from '../../pulsar-client/core/topic-name.ts';
+import type { Schemas } from '../adapter.ts';
+import { versionBytes, versionText } from './offsets.ts';
+
+const MAX_LISTED_VERSIONS = 200;
+const DATES_TIMEOUT_MS = 2000;
+
+interface Definition {
+  type: string;
+  data: Buffer;
+  properties: Record<string, string>;
+}
+
+const nativeProtobuf = z.object({ fileDescriptorSet: z.string(), rootMessageTypeName: z.string() });
+const stringMap = z.record(z.string(), z.string());
+
+/** The protocol writes `LocalDate`, and a KeyValue schema's properties `LOCAL_DATE`. */
+function typeName({ type }: Definition): string {
+  const name = type.replace(/(?<=[a-z])(?=[A-Z])/g, '_').toUpperCase();
+  return name === 'BOOL' ? 'BOOLEAN' : name;
+}
+
+function sidesOf({ data, properties }: Definition): Record<'key' | 'value', Definition> {
+  const keySize = Math.max(0, data.readInt32BE(0));
+  const side = (name: string, bytes: Buffer): Definition => ({
+    type: properties[`${name}.schema.type`] ?? 'BYTES',
+    data: bytes,
+    properties: stringMap.parse(JSON.parse(properties[`${name}.schema.properties`] || '{}')),
+  });
+  return { key: side('key', data.subarray(4, 4 + keySize)), value: side('value', data.subarray(8 + keySize)) };
+}
+
+function specOf(definition: Definition): DecoderSpec | undefined {
+  const name = typeName(definition);
+  if (name === 'NONE' || name === 'BYTES') return undefined;
+  if (name === 'JSON') return { format: 'json' };
+  if (name === 'AVRO') return { format: 'avro', schema: definition.data.toString() };
+  if (name === 'PROTOBUF_NATIVE') {
+    const { fileDescriptorSet, rootMessageTypeName } = nativeProtobuf.parse(JSON.parse(definition.data.toString()));
+    return { format: 'protobuf', descriptorSet: fileDescriptorSet, messageType: rootMessageTypeName };
+  }
+  const charset = definition.properties.__charset ?? 'UTF-8';
+  const type = PRIMITIVE_TYPES.find((known) => known === name.toLowerCase().replaceAll('_', '-'));
+  if (type && /^(utf-?8|us-ascii)$/i.test(charset)) return { format: 'primitive', type };
+  throw new WeirError(
+    'UNSUPPORTED',
+    name === 'PROTOBUF'
+      ? "A PROTOBUF schema does not hold the message's descriptor. Choose its .proto file as the topic's decoding."
+      : `Weir cannot decode ${type ? `text in ${charset}` : `schemas of the type ${name}`}.`,
+  );
+}
+
+export function decodingOf(definition: Definition): Decoding {
+  try {
+    if (typeName(definition) !== 'KEY_VALUE') return { value: specOf(definition) };
+    const { key, value } = sidesOf(definition);
+    const inline = definition.properties['kv.encoding.type'] !== 'SEPARATED';
+    return { key: specOf(key), value: specOf(value), ...(inline && { inlineKey: true }) };
+  } catch (error) {
+    return {
+      unsupported: error instanceof WeirError ? error.message : `Its ${typeName(definition)} schema is malformed.`,
+    };
+  }
+}
+
+async function textOf(definition: Definition): Promise<string> {
+  const name = typeName(definition);
+  try {
+    if (name === 'KEY_VALUE') {
+      const { key, value } = sidesOf(definition);
+      return `// Key: ${typeName(key)}\n${await textOf(key)}\n// Value: ${typeName(value)}\n${await textOf(value)}`;
+    }
+    if (name === 'PROTOBUF_NATIVE') {
+      const { describeDescriptorSet } = await import('../../codecs/decoding/protobuf-text.ts');
+      return describeDescriptorSet(nativeProtobuf.parse(JSON.parse(definition.data.toString())).fileDescriptorSet);
+    }
+    const keepDigits = (_: string, value: unknown, context?: { source?: string }): unknown =>
+      typeof value === 'number' && context?.source ? JSON.rawJSON(context.source) : value;
+    return JSON.stringify(JSON.parse(definition.data.toString(), keepDigits), undefined, 2);
+  } catch {
+    return definition.data.toString();
+  }
+}
+
+/** Only the admin API has the dates, and the list is of use without them. */
+async function creationTimes(session: Session, topic: string, signal: AbortSignal): Promise<Map<string, number>> {
+  const { namespace, local } = parseTopicName(topic);
+  const path = `/admin/v2/schemas/${namespace}/${pathSegment(local)}/schemas`;
+  type Answer = { getSchemaResponses?: { version: number; timestamp: number }[] } | undefined;
+  const answer = await session.admin
+    .request<Answer>('GET', path, { signal, timeoutMs: DATES_TIMEOUT_MS })
+    .catch(() => undefined);
+  return new Map(answer?.getSchemaResponses?.map(({ version, timestamp }) => [String(version), timestamp]));
+}
+
+/** All the parts of a topic share its schemas, so any one of them can be asked. */
+export function pulsarSchemas(session: Session, topic: string, anyPart: string): Schemas {
+  return {
+    async list(signal) {
+      const latest = await session.getSchema(anyPart, undefined, signal);
+      if (!latest?.version) return [];
+      const newest = Number(versionText(latest.version));
+      const length = Math.min(newest + 1, MAX_LISTED_VERSIONS);
+      const versions = Array.from({ length }, (_, index) => String(newest - length + 1 + index));
+      const times = await creationTimes(session, topic, signal);
+      const found = await mapLimited(versions, 8, async (version): Promise<SchemaVersion[]> => {
+        const schema = await session.getSchema(anyPart, versionBytes(version), signal);
+        if (!schema) return [];
+        const createdAt = times.get(version) || null;
+        return [
+          {
+            version,
+            type: typeName(schema),
+            createdAt,
+            definition: await textOf(schema),
+            properties: schema.properties,
+          },
+        ];
+      });
+      return found.flat();
+    },
+    async decoding(version, signal) {
+      const schema = await session.getSchema(anyPart, versionBytes(version), signal);
+      return schema ? decodingOf(schema) : { unsupported: `The broker no longer has schema version ${version}.` };
+    },
+  };
+}

@@ -1,0 +1,148 @@
+import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import type { KeyLocation, Layout, Part, TopicSummary, Watched } from '../../../shared/model/topic.ts';
+import { classicLayout, isClassicLayout, keyHash } from '../../pulsar-client/core/layout.ts';
+import type { Segment, TopicLayout } from '../../pulsar-client/core/layout.ts';
+import type { Session } from '../../pulsar-client/core/session.ts';
+import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-name.ts';
+import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
+import type { Capabilities, PartLog, Topic } from '../adapter.ts';
+import type { Density } from './block-reader.ts';
+import { parseMessageId } from './offsets.ts';
+import { PulsarLog } from './part-log.ts';
+import { pulsarSchemas } from './schemas.ts';
+import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
+
+type Kind = 'scalable' | 'partitioned' | 'plain';
+
+export function summarise(name: string, kind: Kind): TopicSummary {
+  const { namespace, local } = parseTopicName(name);
+  return { name, kind, namespace, shortName: local };
+}
+
+function toPart(segment: Segment, scalable: boolean): Part {
+  return {
+    id: String(segment.id),
+    state: segment.state,
+    hashStart: scalable ? segment.range.start : null,
+    hashEnd: scalable ? segment.range.end : null,
+    parents: segment.parents.map(String),
+    children: segment.children.map(String),
+    createdEpoch: segment.createdAtEpoch,
+    sealedEpoch: segment.sealedAtEpoch ?? null,
+    createdAt: segment.createdAt ?? null,
+    sealedAt: segment.sealedAt ?? null,
+    owner: segment.ownerUrl?.replace(/^[\w+]+:\/\//, '') ?? null,
+    buckets: scalable ? segment.bucketSplits.length + 1 : null,
+    ...(scalable && segment.legacy && { legacy: true }),
+  };
+}
+
+function locate(layout: Layout, key: string): KeyLocation {
+  const hash = keyHash(Buffer.from(key)).segment;
+  const canHold = ({ legacy, hashStart, hashEnd }: Part): boolean =>
+    legacy === true || ((hashStart ?? 0) <= hash && hash <= (hashEnd ?? hash));
+  return { hash, parts: layout.parts.filter(canHold).map(({ id }) => id) };
+}
+
+function notFound(name: string, cause: unknown, hint = 'Check its name, tenant and namespace.'): WeirError {
+  return new WeirError('TOPIC_NOT_FOUND', `The topic ${name} does not exist.`, { hint, cause });
+}
+
+/** The broker has several ways of saying that there is no such topic. */
+function explained(name: string, error: unknown): unknown {
+  if (hasCode(error, 'NAMESPACE_NOT_FOUND')) {
+    return notFound(name, error, `Nor does its namespace, ${parseTopicName(name).namespace}.`);
+  }
+  return hasCode(error, 'TOPIC_NOT_FOUND') ? notFound(name, error) : error;
+}
+
+async function fetchAny(session: Session, name: string, signal: AbortSignal): Promise<TopicLayout> {
+  try {
+    if (parseTopicName(name).domain === 'topic') return await fetchLayout(session, name, signal);
+    return classicLayout(name, await session.partitionCount(name, signal));
+  } catch (error) {
+    throw explained(name, error);
+  }
+}
+
+class PulsarTopic implements Topic {
+  readonly blockFormat = 'pulsar';
+  readonly summary: TopicSummary;
+  readonly partNoun: string;
+  readonly capabilities: Capabilities;
+  readonly #session: Session;
+  readonly #density: Density = { messagesPerEntry: undefined };
+  readonly #logs = new Map<string, PulsarLog>();
+
+  constructor(session: Session, first: TopicLayout, kind: Kind) {
+    const name = first.topic;
+    this.#session = session;
+    this.summary = summarise(name, kind);
+    this.partNoun = kind === 'scalable' ? 'segment' : 'partition';
+    const schemas = pulsarSchemas(session, name, first.segments.at(-1)?.topic ?? name);
+    this.capabilities =
+      kind === 'scalable'
+        ? {
+            schemas,
+            layoutWatch: { watch: (signal) => this.#watch(signal) },
+            keyRouting: { locate },
+            stats: scalableStats(session, name),
+            readLimits: autoScaleLimits(session, name),
+          }
+        : {
+            schemas,
+            layoutWatch: { absent: 'The broker does not announce new partitions.' },
+            keyRouting: { absent: 'On a classic topic each producer chooses its own way to place keys.' },
+            stats: classicStats(session, name, kind === 'partitioned'),
+            readLimits: { absent: 'A classic topic does not scale by itself.' },
+          };
+  }
+
+  async layout(signal: AbortSignal): Promise<Layout> {
+    return this.#adopt(await fetchAny(this.#session, this.summary.name, signal));
+  }
+
+  log({ id }: Part): PartLog {
+    const log = this.#logs.get(id);
+    if (!log) throw new WeirError('NOT_FOUND', `${this.summary.name} has no ${this.partNoun} ${id}.`);
+    return log;
+  }
+
+  parseId(text: string): ReturnType<Topic['parseId']> {
+    return parseMessageId(text, this.summary.kind === 'partitioned');
+  }
+
+  async *#watch(signal: AbortSignal): AsyncGenerator<Watched<Layout>> {
+    try {
+      for await (const event of watchLayout(this.#session, this.summary.name, signal)) {
+        yield 'lost' in event ? { stale: toFailure(event.lost) } : { current: this.#adopt(event.layout) };
+      }
+    } catch (error) {
+      throw explained(this.summary.name, error);
+    }
+  }
+
+  #adopt({ epoch, segments }: TopicLayout): Layout {
+    const scalable = this.summary.kind === 'scalable';
+    for (const { id, topic: name, legacy } of segments) {
+      if (this.#logs.get(String(id))?.topic.name === name) continue;
+      const physical = { session: this.#session, name, managed: legacy };
+      this.#logs.set(String(id), new PulsarLog(physical, this.#density, (signal) => this.layout(signal)));
+    }
+    return { topic: this.summary.name, epoch, parts: segments.map((segment) => toPart(segment, scalable)) };
+  }
+}
+
+export async function openTopic(session: Session, fullName: string, signal: AbortSignal): Promise<Topic> {
+  const parsed = parseTopicName(fullName);
+  if (parsed.domain === 'non-persistent') {
+    throw new WeirError('UNSUPPORTED', 'A non-persistent topic stores no messages, so there is nothing to look at.');
+  }
+  if (parsed.domain === 'segment') {
+    const whole = formatTopicName({ ...parsed, domain: 'topic', local: parsed.local.replace(/\/[^/]*$/, '') });
+    throw new WeirError('INVALID_INPUT', `${fullName} is a segment.`, { hint: `Name its topic, ${whole}.` });
+  }
+  const layout = await fetchAny(session, formatTopicName(parsed), signal);
+  if (!isClassicLayout(layout)) return new PulsarTopic(session, layout, 'scalable');
+  return new PulsarTopic(session, layout, layout.segments[0]?.topic === layout.topic ? 'plain' : 'partitioned');
+}

@@ -1,0 +1,35 @@
+import { WeirError } from '../../shared/model/errors.ts';
+import type { Broker } from './adapter.ts';
+import type { Unpacker } from './block.ts';
+
+interface Registration {
+  name: string;
+  schemes: string[];
+  broker(): Promise<{ broker: Broker }>;
+  unpacker(): Promise<{ unpack: Unpacker }>;
+}
+
+// Loaded on first use, so that no command pays for a broker it does not talk to, and no worker for a client.
+const registrations: Registration[] = [
+  {
+    name: 'pulsar',
+    schemes: ['pulsar', 'pulsar+ssl'],
+    broker: () => import('./pulsar/adapter.ts'),
+    unpacker: () => import('./pulsar/unpack.ts'),
+  },
+];
+
+export async function brokerFor(url: string): Promise<Broker> {
+  const scheme = /^([a-z][a-z\d+.-]*):\/\//i.exec(url)?.[1]?.toLowerCase();
+  const registration = registrations.find(({ schemes }) => scheme !== undefined && schemes.includes(scheme));
+  if (registration) return (await registration.broker()).broker;
+  const known = registrations.flatMap(({ schemes }) => schemes.map((name) => `${name}://`)).join(' or ');
+  const cause = scheme === undefined ? 'The URL has no scheme' : `Weir does not speak ${scheme}://`;
+  throw new WeirError('INVALID_INPUT', `${cause}.`, { hint: `A broker's URL starts with ${known}.` });
+}
+
+export async function unpackerFor(blockFormat: string): Promise<Unpacker> {
+  const registration = registrations.find(({ name }) => name === blockFormat);
+  if (!registration) throw new WeirError('INTERNAL', `No unpacker is registered for ${blockFormat} blocks.`);
+  return (await registration.unpacker()).unpack;
+}

@@ -1,0 +1,72 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { EXIT_STATUS_BY_CODE, toFailure } from '../../shared/model/errors.ts';
+import type { Failure } from '../../shared/model/errors.ts';
+import { createEngine } from '../engine/engine.ts';
+import { addConnectionCommands } from './commands/connection.ts';
+import { addReadCommand } from './commands/read.ts';
+import { addSandboxCommand } from './commands/sandbox.ts';
+import { addSchemaCommands } from './commands/schema.ts';
+import { addSearchCommands } from './commands/search.ts';
+import { addTopicCommands } from './commands/topics.ts';
+import { addCommonOptions, Invocation } from './invocation.ts';
+import { inertJson, note, showProgress } from './terminal.ts';
+
+const COMMANDS = [
+  addTopicCommands,
+  addReadCommand,
+  addSearchCommands,
+  addSchemaCommands,
+  addConnectionCommands,
+  addSandboxCommand,
+];
+const STATUS_AFTER_SECOND_INTERRUPT = 130;
+
+function report(failure: Failure, json: boolean): number {
+  showProgress(null);
+  if (json) {
+    process.stderr.write(`${inertJson(JSON.stringify({ error: failure }))}\n`);
+  } else {
+    note(`weir: ${failure.message}`);
+    if (failure.hint) note(failure.hint);
+  }
+  return EXIT_STATUS_BY_CODE[failure.code];
+}
+
+function usageFailure(error: CommanderError): Failure {
+  const cause = error.code === 'commander.help' ? 'Name a command.' : error.message.replace(/^error: /, '');
+  return { code: 'INVALID_INPUT', message: cause.replaceAll('\n', ' '), hint: 'See `weir --help`.' };
+}
+
+async function main(): Promise<number> {
+  const json = process.argv.includes('--json');
+  const engine = createEngine();
+  const interrupted = new AbortController();
+  const interrupt = (): void =>
+    interrupted.signal.aborted ? process.exit(STATUS_AFTER_SECOND_INTERRUPT) : interrupted.abort();
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    const cannotWrite: Failure = { code: 'INTERNAL', message: `Cannot write the output: ${error.message}` };
+    process.exit(error.code === 'EPIPE' ? 0 : report(cannotWrite, json));
+  });
+
+  const program = addCommonOptions(new Command('weir'))
+    .description('Look into message brokers without changing anything.')
+    .version(manifest.version)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => undefined, writeErr: (text) => json || process.stderr.write(text) });
+  const invocation = new Invocation(program, engine.client(), interrupted.signal);
+  for (const addCommand of COMMANDS) addCommand(program, invocation);
+  try {
+    await program.parseAsync();
+    return invocation.status;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) return report(toFailure(error), json);
+    return error.exitCode === 0 ? 0 : report(usageFailure(error), json);
+  } finally {
+    await engine.close();
+  }
+}
+
+process.exitCode = await main();

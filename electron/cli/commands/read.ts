@@ -1,0 +1,142 @@
+import type { Command } from 'commander';
+import type { InputOf } from '../../../shared/contract/api.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Message } from '../../../shared/model/message.ts';
+import type { ScanProgress, Search } from '../../../shared/model/search.ts';
+import { exportFormat } from '../../engine/export/formats.ts';
+import { wholeNumber } from '../invocation.ts';
+import type { Invocation } from '../invocation.ts';
+import { Table } from '../table.ts';
+import { count, inert, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
+import { addSearchOptions, toSearch } from './search-options.ts';
+import type { SearchOptions } from './search-options.ts';
+
+const PROGRESS_EVERY_MS = 100;
+
+export interface OutputOptions {
+  last?: number;
+  limit?: number;
+  csv?: boolean;
+  resume?: string;
+}
+
+type Printer = (messages: Message[]) => Promise<void>;
+
+export function addOutputOptions(command: Command): Command {
+  return command
+    .option('--last <n>', 'only the newest n that match, still oldest first', wholeNumber)
+    .option('--limit <n>', 'stop after n messages', wholeNumber)
+    .option('--csv', 'print CSV')
+    .option('--resume <token>', 'continue a read that was stopped');
+}
+
+function tablePrinter({ topics, columns }: Search): Printer {
+  const several = topics.length > 1;
+  const table = new Table([...(several ? ['TOPIC'] : []), 'PUBLISHED (UTC)', 'POSITION', 'KEY', ...columns, 'VALUE']);
+  const value = (message: Message): string => {
+    if (message.unreadable !== undefined) return `(unreadable) ${message.unreadable}`;
+    if (message.decodeError !== undefined) return `(undecodable: ${message.decodeError}) ${showBytes(message.value)}`;
+    return message.decodedValue ?? showBytes(message.value);
+  };
+  return (messages) =>
+    table.print(
+      messages.map((message) => [
+        ...(several ? [message.topic] : []),
+        message.publishedAt,
+        message.position,
+        message.decodedKey ?? showBytes(message.key),
+        ...(message.cells ?? []).map((cell) => cell ?? '-'),
+        value(message),
+      ]),
+    );
+}
+
+function exportPrinter(name: 'jsonl' | 'csv', { columns }: Search): Printer {
+  const format = exportFormat(name, columns);
+  const csvOnTerminal = (line: string): string => `${inert(line.trimEnd())}\n`;
+  const safe = name === 'jsonl' ? inertJson : process.stdout.isTTY ? csvOnTerminal : String;
+  let header = format.header && safe(format.header);
+  return (messages) => {
+    const text = header + messages.map((message) => safe(format.line(message))).join('');
+    header = '';
+    return print(text);
+  };
+}
+
+function describeProgress({ scanned, matched, messagesPerSecond, fraction, secondsLeft }: ScanProgress): string {
+  const share = fraction === null ? '' : ` (about ${Math.floor(fraction * 100)}%)`;
+  const left = secondsLeft === null ? '' : `, about ${Math.ceil(secondsLeft)} s left`;
+  const rate = `${messagesPerSecond.toLocaleString('en')} a second`;
+  return `Read ${count(scanned, 'message')}${share}, ${count(matched, 'match', 'matches')}, ${rate}${left}`;
+}
+
+/** Says once, and not on every update, why the read is slow or waiting. */
+function delayReporter(run: Invocation): (progress: ScanProgress) => void {
+  let throttleTold = false;
+  let staleTold = false;
+  return ({ throttled, stale }) => {
+    if (throttled && !throttleTold) run.warn('THROTTLED', `${throttled} Reading more slowly.`);
+    if (stale && !staleTold) run.warn(stale.code, `${stale.message} Trying again.`);
+    throttleTold ||= throttled !== null;
+    staleTold = stale !== null;
+  };
+}
+
+function reportProblems(run: Invocation, { undecodable, filterErrors }: ScanProgress): void {
+  if (undecodable > 0)
+    run.warn('UNDECODABLE', `${count(undecodable, 'message')} could not be decoded.`, { undecodable });
+  if (filterErrors > 0) {
+    const message = `The filter failed on ${count(filterErrors, 'message')}, as it does where a field is missing.`;
+    run.warn('FILTER_ERRORS', message, { filterErrors });
+  }
+}
+
+function reportStop(run: Invocation, { scanned, parts }: ScanProgress, resume: string): void {
+  const covered = `${count(scanned, 'message')}; ${parts.filter(({ done }) => done).length} of ${count(parts.length, 'part')} finished`;
+  run.warn('STOPPED', `Stopped after ${covered}.`, { scanned, parts, resume });
+  if (run.options.json) return;
+  for (const { part, done, coveredTo } of parts) {
+    if (!done && coveredTo !== null) note(`  Part ${part} was read up to ${new Date(coveredTo).toISOString()}.`);
+  }
+  note(`To continue, give the same topics and filters with: --resume ${resume}`);
+}
+
+export async function printSearch(run: Invocation, search: Search, options: OutputOptions): Promise<void> {
+  const { json } = run.options;
+  if (json && options.csv) throw new WeirError('INVALID_INPUT', 'Choose --json or --csv, not both.');
+  const printer = json || options.csv ? exportPrinter(json ? 'jsonl' : 'csv', search) : tablePrinter(search);
+  const { last, limit, resume: token } = options;
+  const follow = search.order === 'live';
+  const connection = await run.connection();
+  const input: InputOf<'messages.read'> = { ...search, connection, last, limit, follow, resume: token };
+  const reportDelays = delayReporter(run);
+  let latest: ScanProgress | undefined;
+  let printed = 0;
+  let shownAt = Date.now();
+  try {
+    for await (const { messages, progress, resume } of run.api.stream('messages.read', input, run.signal)) {
+      if (messages.length > 0) showProgress(null);
+      await printer(messages);
+      printed += messages.length;
+      latest = progress;
+      reportDelays(progress);
+      if (resume !== undefined && (run.signal.aborted || progress.scanned > 0)) reportStop(run, progress, resume);
+      if (resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
+        shownAt = Date.now();
+        showProgress(describeProgress(progress));
+      }
+    }
+  } finally {
+    showProgress(null);
+  }
+  if (latest) reportProblems(run, latest);
+  if (run.signal.aborted && !follow) run.status = 4;
+  else if (printed === 0 && !json) note('No messages.');
+}
+
+export function addReadCommand(program: Command, run: Invocation): void {
+  const read = program.command('read').description('print or search messages, oldest first').argument('<topics...>');
+  addOutputOptions(addSearchOptions(read)).action((topics: string[], options: SearchOptions & OutputOptions) =>
+    printSearch(run, toSearch(topics, options), options),
+  );
+}

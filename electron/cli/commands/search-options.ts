@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import type { Search } from '../../../shared/model/search.ts';
+import { collect } from '../invocation.ts';
+
+export interface SearchOptions {
+  from?: string;
+  to?: string;
+  key?: string;
+  contains?: string;
+  ignoreCase?: boolean;
+  header?: string;
+  where?: string;
+  column?: string[];
+  fullSpeed?: boolean;
+  follow?: boolean;
+}
+
+export function addSearchOptions(command: Command): Command {
+  return command
+    .option('--from <x>', 'start at earliest, latest, a time (ISO 8601, or 2h for two hours ago), a position or an id')
+    .option('--to <x>', 'stop there; the message named is included')
+    .option('--key <key>', 'only messages with this key')
+    .option('--contains <text>', 'only messages with this text in the key, the value or a header')
+    .option('-i, --ignore-case', 'let --contains ignore letter case')
+    .option('--header <name[=value]>', 'only messages with this header')
+    .option('--where <cel>', 'only messages for which this is true, as in: value.status == "failed"')
+    .option('--column <cel>', 'show this field as a column (repeatable)', collect)
+    .option('--full-speed', 'do not slow down to keep the broker from splitting a segment')
+    .option('-f, --follow', 'go on with messages as they arrive');
+}
+
+function parseHeader(text: string): { name: string; value?: string } {
+  const equals = text.indexOf('=');
+  return equals < 0 ? { name: text } : { name: text.slice(0, equals), value: text.slice(equals + 1) };
+}
+
+export function toSearch(topics: string[], options: SearchOptions): Search {
+  const { from, to, key, contains, ignoreCase, header, where, column = [], fullSpeed = false } = options;
+  return {
+    topics,
+    criteria: { key, contains, ignoreCase, where, header: header === undefined ? undefined : parseHeader(header) },
+    from,
+    to,
+    columns: column,
+    fullSpeed,
+    order: options.follow ? 'live' : 'newest',
+  };
+}

@@ -1,0 +1,108 @@
+import type { Command } from 'commander';
+import { fromFailure } from '../../../shared/model/errors.ts';
+import type { TopicStats } from '../../../shared/model/stats.ts';
+import type { Layout, Part } from '../../../shared/model/topic.ts';
+import { collect } from '../invocation.ts';
+import type { Invocation } from '../invocation.ts';
+import { Table } from '../table.ts';
+import { inert, print, printJson } from '../terminal.ts';
+
+function hex(hash: number): string {
+  return hash.toString(16).padStart(4, '0');
+}
+
+function figure(value: number | null): string {
+  return value === null ? 'unknown' : Math.round(value).toLocaleString('en');
+}
+
+function partRow(part: Part): string[] {
+  const range = part.hashStart === null || part.hashEnd === null ? '-' : `${hex(part.hashStart)}-${hex(part.hashEnd)}`;
+  const ids = (list: string[]): string => list.join(',') || '-';
+  return [
+    part.id,
+    part.pruned ? 'pruned' : part.state,
+    range,
+    ids(part.parents),
+    ids(part.children),
+    part.owner ?? '-',
+  ];
+}
+
+async function printLayout(layout: Layout, json: boolean | undefined): Promise<void> {
+  if (json) return printJson([layout]);
+  await print(`${inert(layout.topic)}, epoch ${layout.epoch}\n`);
+  await new Table(['PART', 'STATE', 'HASH RANGE', 'PARENTS', 'CHILDREN', 'OWNER']).print(layout.parts.map(partRow));
+}
+
+async function printStats({ parts, subscriptions }: TopicStats): Promise<void> {
+  const backlogs = subscriptions.map(({ name, unit }) => `${name} (${unit} behind)`);
+  const rows = Object.entries(parts).map(([id, load]) => [
+    id,
+    ...[load.messagesInPerSecond, load.messagesOutPerSecond, load.sizeBytes].map(figure),
+    ...subscriptions.map((subscription) => figure(subscription.parts[id]?.backlog ?? null)),
+  ]);
+  await new Table(['PART', 'MESSAGES IN/S', 'MESSAGES OUT/S', 'BYTES', ...backlogs]).print(rows);
+}
+
+export function addTopicCommands(program: Command, run: Invocation): void {
+  const { api, signal } = run;
+
+  program
+    .command('topics')
+    .description('list topics')
+    .argument('[text]', 'only those whose name contains this')
+    .option(
+      '-n, --namespace <name>',
+      'look only here, as a role that may not list namespaces must (repeatable)',
+      collect,
+    )
+    .action(async (text: string | undefined, { namespace }: { namespace?: string[] }) => {
+      const input = { connection: await run.connection(), text, namespaces: namespace };
+      const { topics, incomplete } = await api.call('topics.list', input, signal);
+      await run.list(topics, { NAME: ({ name }) => name, KIND: ({ kind }) => kind }, 'No topics.');
+      for (const cause of incomplete) run.warn('INCOMPLETE', cause);
+      if (incomplete.length > 0) run.status = 4;
+    });
+
+  program
+    .command('layout')
+    .description("show a topic's segments or partitions")
+    .argument('<topic>')
+    .option('--watch', 'print it again whenever it changes')
+    .option('--pruned', 'include the pruned segments that Weir remembers')
+    .action(async (topic: string, { watch, pruned }: { watch?: boolean; pruned?: boolean }) => {
+      const input = { connection: await run.connection(), topic };
+      if (!watch && !pruned) return printLayout(await api.call('layout.get', input, signal), run.options.json);
+      for await (const event of api.stream('layout.watch', { ...input, ghosts: pruned ?? false }, signal)) {
+        if ('stale' in event) {
+          run.warn(event.stale.code, `${event.stale.message} Trying again.`);
+          continue;
+        }
+        await printLayout(event.current, run.options.json);
+        if (!watch) return;
+      }
+    });
+
+  program
+    .command('stats')
+    .description("show each part's rates, size and backlogs")
+    .argument('<topic>')
+    .action(async (topic: string) => {
+      for await (const event of api.stream('stats.watch', { connection: await run.connection(), topic }, signal)) {
+        if ('stale' in event) throw fromFailure(event.stale);
+        return run.options.json ? printJson([event.current.stats]) : printStats(event.current.stats);
+      }
+    });
+
+  program
+    .command('key')
+    .description('look at one key')
+    .command('locate')
+    .description('show the segments that can hold a key, oldest first')
+    .argument('<topic>')
+    .argument('<key>')
+    .action(async (topic: string, key: string) => {
+      const location = await api.call('key.locate', { connection: await run.connection(), topic, key }, signal);
+      await run.list([location], { HASH: ({ hash }) => hex(hash), PARTS: ({ parts }) => parts.join(' > ') }, '');
+    });
+}

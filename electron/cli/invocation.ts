@@ -1,0 +1,130 @@
+import { resolve } from 'node:path';
+import { InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
+import type { InputOf } from '../../shared/contract/api.ts';
+import type { SecretSource } from '../../shared/model/connection.ts';
+import { WeirError } from '../../shared/model/errors.ts';
+import type { EngineClient } from '../engine/engine.ts';
+import { Table } from './table.ts';
+import { inert, inertJson, note, print, printJson } from './terminal.ts';
+
+export interface CommonOptions {
+  connection?: string;
+  admin?: string;
+  tokenEnv?: string;
+  tokenFile?: string;
+  tokenCommand?: string;
+  caFile?: string;
+  insecure?: boolean;
+  maxRate?: number;
+  json?: boolean;
+}
+
+export type ProfileInput = InputOf<'connections.save'>['profile'];
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(text);
+}
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function addCommonOptions(program: Command): Command {
+  return program
+    .option('-c, --connection <name|url>', 'a saved connection, or a URL (default: $WEIR_CONNECTION)')
+    .option('--admin <url>', "Pulsar's REST address (default: the same host, port 8080, or 8443 with TLS)")
+    .option('--token-env <name>', 'take the token from this environment variable')
+    .option('--token-file <path>', 'take the token from this file')
+    .option('--token-command <command>', "take the token from this command's output")
+    .option('--ca-file <path>', 'trust this certificate authority')
+    .option('--insecure', "do not verify the server's certificate")
+    .option('--max-rate <messages>', 'read at most this many messages a second', wholeNumber)
+    .option('--json', 'print JSON Lines');
+}
+
+/** One run of the command line: what every command is given. */
+export class Invocation {
+  /** Set by a command that ends without an error but not in full success. */
+  status = 0;
+  readonly api: EngineClient;
+  /** Aborts on Ctrl-C. */
+  readonly signal: AbortSignal;
+  readonly #program: Command;
+
+  constructor(program: Command, api: EngineClient, signal: AbortSignal) {
+    this.#program = program;
+    this.api = api;
+    this.signal = signal;
+  }
+
+  get options(): CommonOptions {
+    return this.#program.opts<CommonOptions>();
+  }
+
+  /** The parts of a profile that the common flags set, laid over `base`. */
+  profileFromFlags(base: Partial<ProfileInput> = {}): Partial<ProfileInput> {
+    const { admin, tokenEnv, tokenFile, tokenCommand, caFile, insecure, maxRate } = this.options;
+    const tokens: SecretSource[] = [];
+    if (tokenEnv !== undefined) tokens.push({ kind: 'env', name: tokenEnv });
+    if (tokenFile !== undefined) tokens.push({ kind: 'file', path: resolve(tokenFile) });
+    if (tokenCommand !== undefined) tokens.push({ kind: 'command', command: tokenCommand });
+    if (tokens.length > 1) throw new WeirError('INVALID_INPUT', 'Give one source for the token, not several.');
+    const tls = { ...(caFile !== undefined && { caFile: resolve(caFile) }), ...(insecure && { allowInsecure: true }) };
+    return {
+      ...(admin !== undefined && { adminUrl: admin }),
+      ...(tokens[0] && { token: tokens[0] }),
+      ...(Object.keys(tls).length > 0 && { tls: { ...base.tls, ...tls } }),
+      ...(maxRate !== undefined && { maxMessagesPerSecond: maxRate === 0 ? undefined : maxRate }),
+    };
+  }
+
+  /** The profile that a name or URL stands for in this run, and the saved connection that it came from. */
+  async draft(
+    target: string | undefined = this.options.connection ?? process.env.WEIR_CONNECTION,
+  ): Promise<InputOf<'connections.test'>> {
+    if (!target) {
+      throw new WeirError('INVALID_INPUT', 'No connection was given.', {
+        hint: 'Pass -c with a saved name or a URL such as pulsar://localhost:6650, or set WEIR_CONNECTION.',
+      });
+    }
+    if (/^[^\s:/]+:(\/\/|\d+$)/.test(target)) {
+      return { profile: { name: 'command line', url: target, readOnly: false, ...this.profileFromFlags() } };
+    }
+    const saved = await this.saved(target);
+    return { profile: { ...saved, ...this.profileFromFlags(saved) }, replaces: target };
+  }
+
+  async saved(name: string): Promise<ProfileInput> {
+    const found = (await this.api.call('connections.list', {})).find((profile) => profile.name === name);
+    if (found) return found;
+    throw new WeirError('CONNECTION_NOT_FOUND', `No connection is named "${name}".`, {
+      hint: 'List the saved ones with `weir connection list`, or give a URL.',
+    });
+  }
+
+  /** The name to pass to operations. Flags change a saved connection for this run only. */
+  async connection(): Promise<string> {
+    return (await this.api.call('connections.attach', await this.draft())).name;
+  }
+
+  /** One JSON line for each item, or for people one row. */
+  async list<T>(items: T[], columns: Record<string, (item: T) => string>, whenEmpty: string): Promise<void> {
+    if (this.options.json) return printJson(items);
+    if (items.length === 0) return note(whenEmpty);
+    const cells = Object.values(columns);
+    return new Table(Object.keys(columns)).print(items.map((item) => cells.map((cell) => cell(item))));
+  }
+
+  /** The outcome of a change to Weir's own state. */
+  done(result: object, sentence: string): Promise<void> {
+    return this.options.json ? printJson([result]) : print(`${inert(sentence)}\n`);
+  }
+
+  /** Says on stderr what a reader of the output should know. With --json it is a JSON line there too. */
+  warn(code: string, message: string, more: object = {}): void {
+    if (!this.options.json) return note(message);
+    process.stderr.write(`${inertJson(JSON.stringify({ warning: { code, message, ...more } }))}\n`);
+  }
+}

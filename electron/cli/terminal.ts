@@ -1,0 +1,57 @@
+import { once } from 'node:events';
+import type { Bytes } from '../../shared/model/message.ts';
+
+/** Controls, and the marks that reorder or break a line: a terminal would obey them instead of showing them. */
+const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
+const NAMED: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+/** JSON.stringify escapes the C0 controls but leaves these, and one of them starts a terminal command. */
+const UNSAFE_IN_JSON = /[\u007f-\u009f]/g;
+
+function escapeCode(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+export function inert(text: string): string {
+  return text.replace(UNSAFE, (character) => NAMED[character] ?? escapeCode(character));
+}
+
+/** The same JSON, safe to show. */
+export function inertJson(json: string): string {
+  return json.replace(UNSAFE_IN_JSON, escapeCode);
+}
+
+/** Null, empty and the text `null` must not look alike, so text that could pass for a marker is quoted. */
+export function showBytes(bytes: Bytes): string {
+  if (bytes === null) return '(null)';
+  if ('base64' in bytes) return `(hex) ${Buffer.from(bytes.base64, 'base64').toString('hex')}`;
+  if (bytes.text === '') return '(empty)';
+  return /^[("\s]|\s$/.test(bytes.text) ? JSON.stringify(bytes.text) : bytes.text;
+}
+
+/** Waits while the reader of stdout is behind, which is what slows a scan down to its sink. */
+export async function print(text: string): Promise<void> {
+  if (text !== '' && !process.stdout.write(text)) await once(process.stdout, 'drain');
+}
+
+export function printJson(values: unknown[]): Promise<void> {
+  return print(values.map((value) => `${inertJson(JSON.stringify(value))}\n`).join(''));
+}
+
+let progressShown = false;
+
+/** One line on stderr that rewrites itself. Only a terminal gets it. */
+export function showProgress(text: string | null): void {
+  if (!process.stderr.isTTY || (text === null && !progressShown)) return;
+  progressShown = text !== null;
+  process.stderr.write(`\r\u001b[K${inert(text ?? '').slice(0, (process.stderr.columns || 80) - 1)}`);
+}
+
+/** Something for people on stderr, which never mixes with the data. */
+export function note(text: string): void {
+  showProgress(null);
+  process.stderr.write(`${inert(text)}\n`);
+}
+
+export function count(number: number, noun: string, plural = `${noun}s`): string {
+  return `${number.toLocaleString('en')} ${number === 1 ? noun : plural}`;
+}

@@ -1,0 +1,60 @@
+import type { Bytes, Message } from '../../../shared/model/message.ts';
+
+export interface ExportFormat {
+  header: string;
+  line(message: Message): string;
+}
+
+/** Decoded values are spliced in as they are, since parsing them would round large numbers. */
+export function toJsonLine({ decodedKey, decodedValue, ...rest }: Message): string {
+  const key = decodedKey === undefined ? '' : `,"decodedKey":${decodedKey}`;
+  const value = decodedValue === undefined ? '' : `,"decodedValue":${decodedValue}`;
+  return `${JSON.stringify(rest).slice(0, -1)}${key}${value}}\n`;
+}
+
+const PLAIN_NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
+/** A spreadsheet runs a cell that starts like a formula, even after white space and in full-width signs. */
+const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
+
+/** Null is an empty cell; everything else is quoted, so the empty string differs from it. */
+function toCell(text: string | null): string {
+  if (text === null) return '';
+  const inert = FORMULA.test(text) && !PLAIN_NUMBER.test(text) ? `'${text}` : text;
+  return `"${inert.replaceAll('"', '""')}"`;
+}
+
+function toCsvLine(cells: (string | null)[]): string {
+  return `${cells.map(toCell).join(',')}\r\n`;
+}
+
+function contentAndEncoding(bytes: Bytes, decoded: string | undefined): [content: string | null, encoding: string] {
+  if (decoded !== undefined && !(bytes && 'text' in bytes && JSON.stringify(bytes.text) === decoded)) {
+    return [decoded, 'decoded'];
+  }
+  if (bytes === null) return [null, 'null'];
+  return 'text' in bytes ? [bytes.text, 'text'] : [bytes.base64, 'base64'];
+}
+
+const CSV_FIELDS = 'topic part position publishedAt eventAt key keyEncoding value valueEncoding headers state error';
+
+export function exportFormat(name: 'jsonl' | 'csv', columns: string[]): ExportFormat {
+  if (name === 'jsonl') return { header: '', line: toJsonLine };
+  return {
+    // The byte-order mark is what makes Excel read UTF-8.
+    header: `\ufeff${toCsvLine([...CSV_FIELDS.split(' '), ...columns])}`,
+    line: (message) =>
+      toCsvLine([
+        message.topic,
+        message.part,
+        message.position,
+        message.publishedAt,
+        message.eventAt,
+        ...contentAndEncoding(message.key, message.decodedKey),
+        ...contentAndEncoding(message.value, message.decodedValue),
+        JSON.stringify(message.headers),
+        message.state,
+        message.decodeError ?? null,
+        ...(message.cells ?? []),
+      ]),
+  };
+}

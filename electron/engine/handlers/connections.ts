@@ -1,0 +1,32 @@
+import { DEFAULT_SETTINGS } from '../../../shared/model/settings.ts';
+import type { Settings } from '../../../shared/model/settings.ts';
+import type { Statement, Store } from '../store/store.ts';
+import type { Handlers } from './types.ts';
+
+async function readSettings(store: Store): Promise<Settings> {
+  const rows = await store.read<{ name: string; value: string }>('SELECT name, value FROM settings');
+  return { ...DEFAULT_SETTINGS, ...Object.fromEntries(rows.map(({ name, value }) => [name, JSON.parse(value)])) };
+}
+
+export const connectionHandlers = {
+  'settings.get': (_, { store }) => readSettings(store),
+  async 'settings.set'(changes, { store }) {
+    const given = Object.entries<unknown>(changes).filter(([, value]) => value !== undefined);
+    const sql = 'INSERT OR REPLACE INTO settings VALUES (?, ?)';
+    await store.write(...given.map(([name, value]): Statement => [sql, name, JSON.stringify(value)]));
+    return readSettings(store);
+  },
+
+  'connections.list': (_, { connections }) => connections.list(),
+  'connections.save': (draft, { connections }) => connections.save(draft),
+  'connections.attach': (draft, { connections }) => connections.attach(draft),
+  'connections.remove': ({ connection }, { connections }) => connections.remove(connection).then(() => null),
+  'connections.test': (draft, { connections, signal }) => connections.test(draft, signal),
+  async *'connections.watch'({ connection }, { connections, signal }) {
+    yield* (await connections.open(connection)).watchStatus(signal);
+  },
+  'secrets.keychain': async (_, { connections }) => ({ available: await connections.secrets.hasKeychain() }),
+
+  'sandbox.start': (_, { sandbox, signal }) => sandbox.start(signal),
+  'sandbox.stop': (_, { sandbox }) => sandbox.stop().then(() => null),
+} satisfies Partial<Handlers>;

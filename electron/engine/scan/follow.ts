@@ -1,0 +1,144 @@
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { Cursor } from '../../../shared/model/message.ts';
+import { START } from '../../../shared/model/offset.ts';
+import type { Layout, Part } from '../../../shared/model/topic.ts';
+import { Bell, scope } from '../../async/flow.ts';
+import { AsyncQueue } from '../../async/queue.ts';
+import { watchLayout } from '../topics/watch-layout.ts';
+import type { Territory } from './cursors.ts';
+import type { LaneReader } from './lane-reader.ts';
+import { SEALED_END } from './lane.ts';
+import type { Lane } from './lane.ts';
+import { cursorFrom, lanesBetween } from './plan.ts';
+import type { Hit, Run, Shape } from './task.ts';
+
+const MAX_QUEUED_RUNS = 4;
+
+/** A topic being followed. Both its layout and its cursor move on as it is read. */
+export interface Followed {
+  territory: Territory;
+  cursor: Cursor;
+}
+
+/** Takes over where the lanes of a plan end. */
+export function followFromEnd(territories: Territory[], lanes: Lane[]): Followed[] {
+  return territories.map((territory) => {
+    const own = lanes.filter(({ topic }) => topic === territory.topic);
+    return { territory, cursor: cursorFrom(own, 'to') };
+  });
+}
+
+interface Arrival<S extends Shape> {
+  followed: Followed;
+  lane: Lane;
+  /** Absent when the part is sealed and has been read to its end. */
+  run?: Run<S>;
+}
+
+/** Messages as they arrive, in every part, present and future. A child waits until its parents have been drained. */
+export class Follow<S extends Shape> {
+  readonly #reader: LaneReader<S>;
+  readonly #topics: Followed[];
+  readonly #starts: Cursor[];
+  readonly #lostWatches = new Map<Followed, Failure>();
+
+  constructor(reader: LaneReader<S>, topics: Followed[]) {
+    this.#reader = reader;
+    this.#topics = topics;
+    this.#starts = topics.map(({ cursor }) => ({ ...cursor }));
+  }
+
+  get stale(): Failure | null {
+    return this.#lostWatches.values().next().value ?? null;
+  }
+
+  covered(): Lane[] {
+    return this.#topics.flatMap(({ territory, cursor }, index) =>
+      lanesBetween(territory, this.#starts[index] ?? {}, cursor),
+    );
+  }
+
+  /** Like a merge, it can be stopped and run again. */
+  async *hits(signal: AbortSignal): AsyncGenerator<Hit<S>[]> {
+    using running = scope(signal);
+    const arrivals = new AsyncQueue<Arrival<S>>();
+    const room = new Bell();
+    running.signal.addEventListener('abort', () => {
+      arrivals.fail(running.signal.reason);
+      room.ring();
+    });
+    const deliver = async (arrival: Arrival<S>): Promise<void> => {
+      arrivals.push(arrival);
+      while (arrivals.size >= MAX_QUEUED_RUNS && !running.signal.aborted) await room.wait();
+    };
+    this.#reader.progress.restartClock();
+    signal.throwIfAborted();
+    for (const followed of this.#topics) {
+      const fail = (error: unknown): void => arrivals.fail(error);
+      this.#followTopic(followed, deliver, fail, running.signal).catch(fail);
+    }
+    for await (const { followed, lane, run } of arrivals) {
+      signal.throwIfAborted();
+      room.ring();
+      followed.cursor[lane.part.id] = run?.to ?? SEALED_END;
+      this.#reader.progress.of(lane).done = !run;
+      if (!run) continue;
+      this.#reader.progress.count(lane, run);
+      this.#reader.progress.matched += run.hits.length;
+      yield run.hits;
+    }
+  }
+
+  async #followTopic(
+    followed: Followed,
+    deliver: (arrival: Arrival<S>) => Promise<void>,
+    fail: (error: unknown) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { topic } = followed.territory;
+    const started = new Map<string, { seal(): void; drained: Promise<unknown> }>();
+
+    const followPart = async (part: Part, sealing: AbortSignal): Promise<void> => {
+      const lane: Lane = { topic, part, from: followed.cursor[part.id] ?? START, to: SEALED_END };
+      if (lane.from === SEALED_END) return;
+      const pass = async (runs: AsyncIterable<Run<S>>): Promise<void> => {
+        for await (const run of runs) {
+          lane.from = run.to;
+          await deliver({ followed, lane, run });
+        }
+      };
+      this.#reader.progress.of(lane);
+      await pass(this.#reader.live({ ...lane }, sealing)).catch((error: unknown) => {
+        if (!sealing.aborted) throw error;
+      });
+      await pass(this.#reader.forward({ ...lane, part: { ...part, state: 'sealed' } }, signal));
+      await deliver({ followed, lane });
+    };
+
+    const adopt = (layout: Layout): void => {
+      const included = followed.territory.includes(layout);
+      for (const part of layout.parts) {
+        if (started.has(part.id)) continue;
+        const sealing = scope(signal);
+        const parents = Promise.all(part.parents.map(async (id) => started.get(id)?.drained));
+        const drained = parents.then(() => (included(part) ? followPart(part, sealing.signal) : undefined));
+        drained.catch(fail);
+        started.set(part.id, { seal: () => sealing.abort(), drained });
+      }
+      const active = new Set(layout.parts.filter(({ state }) => state === 'active').map(({ id }) => id));
+      for (const [id, part] of started) if (!active.has(id)) part.seal();
+      followed.territory = { ...followed.territory, layout };
+    };
+
+    this.#lostWatches.delete(followed);
+    adopt(followed.territory.layout);
+    for await (const event of watchLayout(topic, signal)) {
+      if ('stale' in event) {
+        this.#lostWatches.set(followed, event.stale);
+      } else {
+        this.#lostWatches.delete(followed);
+        adopt(event.current);
+      }
+    }
+  }
+}

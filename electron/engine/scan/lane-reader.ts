@@ -1,0 +1,176 @@
+import { compareOffsets, laterOffset } from '../../../shared/model/offset.ts';
+import type { Offset } from '../../../shared/model/offset.ts';
+import { mapAhead } from '../../async/flow.ts';
+import type { ReadAhead } from '../../brokers/adapter.ts';
+import type { Block } from '../../brokers/block.ts';
+import type { Connection } from '../connections/connection.ts';
+import { Decodings } from '../schemas/decodings.ts';
+import { SEALED_END } from './lane.ts';
+import type { Lane } from './lane.ts';
+import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
+import { Progress } from './progress.ts';
+import type { Run, Selection, Shape } from './task.ts';
+import type { WorkerPool } from './worker-pool.ts';
+
+// These budgets are for a whole scan, and are shared out among the parts that it has open.
+const READ_AHEAD_BYTES = 16 * 1024 * 1024;
+const READ_AHEAD_MESSAGES = 100_000;
+const BLOCKS_IN_FLIGHT = 6;
+const BACKWARD_WINDOW_MESSAGES = 400_000;
+const BACKWARD_WINDOW_WEIGHT = 24 * 1024 * 1024;
+
+const FIRST_BACKWARD_WINDOW = 2000;
+/** So that a mistyped field or a wrong schema shows as errors, and not as a search without matches. */
+const THOROUGH_MESSAGES_PER_PART = 1000;
+
+export interface Workbench {
+  connection: Connection;
+  pool: WorkerPool;
+}
+
+export interface ReadOptions {
+  /** See `Search.fullSpeed`. */
+  fullSpeed?: boolean;
+  /** About how many messages the caller will take, if it is few. */
+  expected?: number | undefined;
+  /** Never give up on a broker that is away. */
+  endless?: boolean;
+}
+
+/** Turns lanes into runs of matching messages: fetches blocks, paces them, sifts them in workers, outlasts outages. */
+export class LaneReader<S extends Shape> {
+  readonly progress = new Progress();
+  readonly #bench: Workbench;
+  readonly #selection: Selection<S>;
+  readonly #options: ReadOptions;
+  readonly #decodings: Decodings;
+  readonly #siftedMessages = new Map<Lane['part'], number>();
+  #openLanes = 0;
+  #hasRead = false;
+
+  constructor(bench: Workbench, selection: Selection<S>, options: ReadOptions = {}) {
+    this.#bench = bench;
+    this.#selection = selection;
+    this.#options = options;
+    this.#decodings = new Decodings(bench.connection.notes);
+    bench.pool.warm();
+  }
+
+  async *forward(lane: Lane, signal: AbortSignal): AsyncGenerator<Run<S>> {
+    using _ = this.#open();
+    const to = await this.#endOf(lane, signal);
+    if (compareOffsets(lane.from, to) < 0) yield* this.#runs(lane, lane.from, to, signal);
+  }
+
+  /** From `lane.from` on, for as long as the signal allows. */
+  async *live(lane: Lane, signal: AbortSignal): AsyncGenerator<Run<S>> {
+    using _ = this.#open();
+    yield* this.#runs(lane, lane.from, null, signal);
+  }
+
+  /** Logs read only forwards, so this reads one window after another, each before the last, and turns it round. */
+  async *backward(lane: Lane, signal: AbortSignal): AsyncGenerator<Run<S>> {
+    using _ = this.#open();
+    const log = lane.topic.log(lane.part);
+    let to = await this.#endOf(lane, signal);
+    let size = Math.min(this.#options.expected ?? Infinity, FIRST_BACKWARD_WINDOW);
+    while (compareOffsets(lane.from, to) < 0) {
+      const earlier = await this.#patience(lane).persist(() => log.before(to, size, signal), signal);
+      if (earlier === null) return;
+      const budget = this.#share(BACKWARD_WINDOW_WEIGHT);
+      const kept: Run<S>[] = [];
+      let weight = 0;
+      let keptWeight = 0;
+      for await (const run of this.#runs(lane, laterOffset(earlier, lane.from), to, signal)) {
+        kept.push(run);
+        weight += run.weight;
+        keptWeight += run.weight;
+        // More matches than fit: the oldest are let go, and the next window reads them again.
+        while (keptWeight > budget && kept.length > 1) keptWeight -= kept.shift()?.weight ?? 0;
+      }
+      to = kept[0]?.from ?? earlier;
+      const growth = Math.min(4, (0.7 * budget) / Math.max(1, weight));
+      size = Math.ceil(Math.min(size * growth, this.#share(BACKWARD_WINDOW_MESSAGES)));
+      for (let run = kept.pop(); run; run = kept.pop()) yield { ...run, hits: run.hits.reverse() };
+    }
+  }
+
+  #runs(lane: Lane, from: Offset, to: Offset | null, signal: AbortSignal): AsyncGenerator<Run<S>> {
+    const depth = (): number => this.#share(BLOCKS_IN_FLIGHT);
+    const blocks = (fetching: AbortSignal): AsyncIterable<Block> => this.#blocks(lane, from, to, fetching);
+    return mapAhead(blocks, (block, sifting) => this.#sift(lane, block, sifting), depth, signal);
+  }
+
+  async *#blocks(lane: Lane, start: Offset, to: Offset | null, signal: AbortSignal): AsyncGenerator<Block> {
+    const progress = this.progress.of(lane);
+    const log = lane.topic.log(lane.part);
+    const patience = this.#patience(lane);
+    const meter = this.#bench.connection.limiter.meter(lane, this.#options.fullSpeed ?? false, (reason) => {
+      progress.throttled = reason;
+    });
+    let fetched = 0;
+    const readAhead = (): ReadAhead => {
+      // A caller that wants few gets little ahead at first, and more the longer it goes on asking.
+      const wanted = Math.max(this.#options.expected ?? Infinity, fetched + progress.scanned);
+      const messages = Math.min(wanted, this.#share(READ_AHEAD_MESSAGES), meter.readAhead());
+      return { bytes: this.#share(READ_AHEAD_BYTES), messages };
+    };
+    for (let from = start; to === null || compareOffsets(from, to) < 0;) {
+      try {
+        for await (const block of log.read(from, to, readAhead, signal)) {
+          this.#hasRead = true;
+          patience.recovered();
+          fetched += block.messages;
+          await meter.spend(block, signal);
+          from = block.to;
+          yield block;
+        }
+        return patience.recovered();
+      } catch (error) {
+        await patience.endure(error, signal);
+        // A quiet part sends no block to show that the broker is back, so ask it something.
+        if (to === null) await patience.persist(() => log.end(signal), signal);
+      }
+    }
+  }
+
+  async #sift(lane: Lane, block: Block, signal: AbortSignal): Promise<Run<S>> {
+    const { topic, part } = lane;
+    const sifted = this.#siftedMessages.get(part) ?? 0;
+    this.#siftedMessages.set(part, sifted + block.messages);
+    const decodings = await this.#patience(lane).persist(
+      () => this.#decodings.for(topic, block.schemaVersions),
+      signal,
+    );
+    const task = {
+      blockFormat: topic.blockFormat,
+      block,
+      topic: topic.summary.name,
+      part: part.id,
+      selection: this.#selection,
+      ...decodings,
+      thoroughMessages: THOROUGH_MESSAGES_PER_PART - sifted,
+      problemsWanted: this.progress.problemsWanted,
+    };
+    return (await this.#bench.pool.sift(task, signal)) as Run<S>;
+  }
+
+  #endOf(lane: Lane, signal: AbortSignal): Promise<Offset> | Offset {
+    if (lane.to !== SEALED_END) return lane.to;
+    return this.#patience(lane).persist(() => lane.topic.log(lane.part).end(signal), signal);
+  }
+
+  #patience(lane: Lane): Patience {
+    const limitMs = (): number => (this.#options.endless ? Infinity : this.#hasRead ? OUTAGE_MS : FIRST_CONTACT_MS);
+    return new Patience(limitMs, (failure) => (this.progress.of(lane).stale = failure));
+  }
+
+  #share(budget: number): number {
+    return Math.ceil(budget / Math.max(1, this.#openLanes));
+  }
+
+  #open(): Disposable {
+    this.#openLanes++;
+    return { [Symbol.dispose]: () => this.#openLanes-- };
+  }
+}

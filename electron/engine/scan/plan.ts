@@ -1,0 +1,104 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Cursor } from '../../../shared/model/message.ts';
+import { START } from '../../../shared/model/offset.ts';
+import type { Layout, Part } from '../../../shared/model/topic.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { offered } from '../../brokers/adapter.ts';
+import { cursorAt } from './cursors.ts';
+import type { Territory } from './cursors.ts';
+import type { Workbench } from './lane-reader.ts';
+import type { Lane } from './lane.ts';
+import { parsePlace } from './place.ts';
+import type { Place } from './place.ts';
+
+const TOPICS_AT_ONCE = 4;
+/**
+ * Producers stamp the time, so a part is only nearly in time order. A time range reads this much more on each side,
+ * and then keeps exactly the messages within it.
+ */
+const TIME_DISORDER_MS = 60_000;
+
+export interface Narrowing {
+  key?: string | undefined;
+  parts?: string[] | undefined;
+}
+
+export interface Plan {
+  territories: Territory[];
+  /** One for every part of every topic, empty where there is nothing to read, so that no edge is lost. */
+  lanes: Lane[];
+  notBefore: number | undefined;
+  notAfter: number | undefined;
+}
+
+export async function survey(
+  bench: Workbench,
+  name: string,
+  narrowing: Narrowing,
+  signal: AbortSignal,
+): Promise<Territory> {
+  bench.pool.warm();
+  const topic = await bench.connection.topic(name, signal);
+  const includes = (layout: Layout): ((part: Part) => boolean) => {
+    const { key, parts } = narrowing;
+    const lineage = key === undefined ? undefined : offered(topic, 'keyRouting')?.locate(layout, key).parts;
+    const filters = [lineage, parts].flatMap((ids) => (ids ? [new Set(ids)] : []));
+    return ({ id }) => filters.every((ids) => ids.has(id));
+  };
+  return { topic, layout: await topic.layout(signal), includes };
+}
+
+export async function surveyAll(
+  bench: Workbench,
+  names: string[],
+  narrowing: Narrowing,
+  signal: AbortSignal,
+): Promise<Territory[]> {
+  const territories = await mapLimited(names, TOPICS_AT_ONCE, (name) => survey(bench, name, narrowing, signal));
+  return [...new Map(territories.map((territory) => [territory.topic.summary.name, territory])).values()];
+}
+
+/** A part that a cursor does not name was made after the cursor was, so all of it lies ahead. */
+export function lanesBetween(territory: Territory, from: Cursor, to: Cursor): Lane[] {
+  const { topic, layout } = territory;
+  const included = territory.includes(layout);
+  const cut = (cursor: Cursor, part: Part): string => (included(part) ? (cursor[part.id] ?? START) : START);
+  return layout.parts.map((part) => ({ topic, part, from: cut(from, part), to: cut(to, part) }));
+}
+
+export function cursorFrom(lanes: Lane[], end: 'from' | 'to'): Cursor {
+  return Object.fromEntries(lanes.filter((lane) => lane[end] !== START).map((lane) => [lane.part.id, lane[end]]));
+}
+
+function widened(place: Place, byMs: number): Place {
+  return place.kind === 'time' ? { kind: 'time', time: place.time + byMs } : place;
+}
+
+/** Fixes what a scan will read, its end included, before it reads anything. */
+export async function planRange(
+  bench: Workbench,
+  territories: Territory[],
+  range: { from?: string | undefined; to?: string | undefined },
+  signal: AbortSignal,
+): Promise<Plan> {
+  const [first] = territories;
+  if (!first) throw new WeirError('INVALID_INPUT', 'Name at least one topic.');
+  const from = parsePlace(range.from ?? 'earliest', first.topic);
+  const to = parsePlace(range.to ?? 'latest', first.topic);
+  if (territories.length > 1 && (from.kind === 'message' || to.kind === 'message')) {
+    throw new WeirError('INVALID_INPUT', 'A position belongs to one topic. For several topics, give a time.');
+  }
+  const notBefore = from.kind === 'time' ? from.time : undefined;
+  const notAfter = to.kind === 'time' ? to.time : undefined;
+  if (notBefore !== undefined && notAfter !== undefined && notBefore > notAfter) {
+    throw new WeirError('INVALID_INPUT', `The range starts (${range.from}) after it ends (${range.to}).`);
+  }
+  const lanes = await mapLimited(territories, TOPICS_AT_ONCE, async (territory) => {
+    const [end, start] = await Promise.all([
+      cursorAt(bench, territory, widened(to, TIME_DISORDER_MS), 'after', signal),
+      cursorAt(bench, territory, widened(from, -TIME_DISORDER_MS), 'before', signal),
+    ]);
+    return lanesBetween(territory, start, end);
+  });
+  return { territories, lanes: lanes.flat(), notBefore, notAfter };
+}

@@ -1,0 +1,25 @@
+import { parentPort, workerData } from 'node:worker_threads';
+import { toFailure } from '../../../shared/model/errors.ts';
+import { unpackerFor } from '../../brokers/registry.ts';
+import { sift } from '../sift/sift.ts';
+import type { SiftReply, SiftTask } from './task.ts';
+
+const heartbeat = workerData as Int32Array;
+
+function beat(): void {
+  heartbeat[0] = ((heartbeat[0] ?? 0) % 0x7fff_ffff) + 1;
+}
+
+async function answer(task: SiftTask): Promise<void> {
+  // Zero tells the watchdog that the thread is loading code, which may take as long as it takes.
+  heartbeat[0] = 0;
+  const { buffer } = task.block.bytes;
+  try {
+    const run = await sift(task, await unpackerFor(task.blockFormat), beat);
+    parentPort?.postMessage({ run, buffer } satisfies SiftReply, [buffer]);
+  } catch (error) {
+    parentPort?.postMessage({ failure: toFailure(error) } satisfies SiftReply);
+  }
+}
+
+parentPort?.on('message', (task: SiftTask) => void answer(task));

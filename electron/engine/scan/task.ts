@@ -1,0 +1,64 @@
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { Message, MessageRow } from '../../../shared/model/message.ts';
+import type { Offset } from '../../../shared/model/offset.ts';
+import type { Decoding, DecodingOverride } from '../../../shared/model/schema.ts';
+import type { Criteria } from '../../../shared/model/search.ts';
+import type { Block } from '../../brokers/block.ts';
+
+export interface Shapes {
+  whole: Message;
+  row: MessageRow;
+}
+export type Shape = keyof Shapes;
+
+/** Which messages a scan wants, and in what form. */
+export interface Selection<S extends Shape = Shape> {
+  criteria: Criteria;
+  /** Inclusive bounds on the publish time. */
+  notBefore?: number | undefined;
+  notAfter?: number | undefined;
+  shape: S;
+  columns?: string[];
+}
+
+export interface SiftTask {
+  blockFormat: string;
+  block: Block;
+  topic: string;
+  part: string;
+  selection: Selection;
+  /** By schema version. */
+  decodings: Record<string, Decoding>;
+  override: DecodingOverride | null;
+  /** This many messages are decoded and tested even if their bytes rule them out, so that their faults are counted. */
+  thoroughMessages: number;
+  problemsWanted: number;
+}
+
+export interface Hit<S extends Shape = Shape> {
+  offset: Offset;
+  time: number;
+  message: Shapes[S];
+}
+
+export interface Tally {
+  scanned: number;
+  ruledOut: number;
+  undecodable: number;
+  filterErrors: number;
+}
+
+/** What one block came to. */
+export interface Run<S extends Shape = Shape> extends Tally {
+  from: Offset;
+  to: Offset;
+  units: number;
+  hits: Hit<S>[];
+  problems: MessageRow[];
+  /** The publish times of what was scanned; null for a block without messages. */
+  times: { earliest: number; latest: number } | null;
+  /** About how much memory the hits take, in bytes. */
+  weight: number;
+}
+
+export type SiftReply = { run: Run; buffer: ArrayBuffer } | { failure: Failure };

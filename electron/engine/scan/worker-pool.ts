@@ -1,0 +1,125 @@
+import { availableParallelism } from 'node:os';
+import { Worker } from 'node:worker_threads';
+import { fromFailure, messageOf, WeirError } from '../../../shared/model/errors.ts';
+import { workerFile } from '../../async/worker-file.ts';
+import { returnBlockBuffer } from '../../brokers/block.ts';
+import type { Run, SiftReply, SiftTask } from './task.ts';
+
+const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
+const MAX_SECONDS_PER_MESSAGE = 5;
+const MAX_HEAP_MB = 1024;
+
+interface Job extends PromiseWithResolvers<Run> {
+  task: SiftTask;
+  signal: AbortSignal;
+}
+
+interface Slot {
+  worker: Worker;
+  /** The worker counts each message here, which is how a stuck one is told from a busy one. */
+  heartbeat: Int32Array;
+  job: Job | undefined;
+  watchdog: NodeJS.Timeout | undefined;
+}
+
+/** The threads that unpack and filter blocks. One that hangs or runs out of memory costs only the block it had. */
+export class WorkerPool {
+  readonly #slots = new Set<Slot>();
+  readonly #waiting: Job[] = [];
+  #closed = false;
+
+  /** Starts a thread now, so that it is ready by the time the first block arrives. */
+  warm(): void {
+    if (this.#slots.size === 0 && !this.#closed) this.#spawn();
+  }
+
+  sift(task: SiftTask, signal: AbortSignal): Promise<Run> {
+    const job: Job = { task, signal, ...Promise.withResolvers<Run>() };
+    this.#waiting.push(job);
+    this.#dispatch();
+    return job.promise;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    const closed = new WeirError('CLOSED', 'Weir is closing.');
+    for (const job of this.#waiting.splice(0)) job.reject(closed);
+    await Promise.all([...this.#slots].map((slot) => this.#discard(slot, closed)));
+  }
+
+  #dispatch(): void {
+    for (let job = this.#waiting[0]; job; job = this.#waiting[0]) {
+      if (job.signal.aborted || this.#closed) {
+        job.reject(job.signal.reason ?? new WeirError('CLOSED', 'Weir is closing.'));
+      } else {
+        const idle = this.#slots.values().find((slot) => !slot.job);
+        // A short queue clears sooner than a thread starts.
+        if (!idle && (this.#slots.size >= MAX_WORKERS || this.#waiting.length < this.#slots.size)) return;
+        this.#assign(idle ?? this.#spawn(), job);
+      }
+      this.#waiting.shift();
+    }
+  }
+
+  #assign(slot: Slot, job: Job): void {
+    slot.job = job;
+    slot.worker.ref();
+    slot.worker.postMessage(job.task, [job.task.block.bytes.buffer]);
+    let lastBeat = Atomics.load(slot.heartbeat, 0);
+    let quietSeconds = 0;
+    // Counting ticks, and not the clock, forgives a computer that was asleep.
+    slot.watchdog = setInterval(() => {
+      const beat = Atomics.load(slot.heartbeat, 0);
+      quietSeconds = beat === lastBeat && beat !== 0 ? quietSeconds + 1 : 0;
+      lastBeat = beat;
+      if (quietSeconds < MAX_SECONDS_PER_MESSAGE) return;
+      const message = `One message took longer than the limit of ${MAX_SECONDS_PER_MESSAGE} seconds to test.`;
+      const hint = 'A pattern in matches() that repeats a repetition, such as (a+)+, can take forever. Simplify it.';
+      void this.#discard(slot, new WeirError('LIMIT_EXCEEDED', message, { hint }));
+    }, 1000);
+  }
+
+  #spawn(): Slot {
+    const heartbeat = new Int32Array(new SharedArrayBuffer(4));
+    const worker = new Worker(workerFile('scan-worker', import.meta.url), {
+      workerData: heartbeat,
+      resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 12 },
+    });
+    const slot: Slot = { worker, heartbeat, job: undefined, watchdog: undefined };
+    worker.on('message', (reply: SiftReply) => {
+      const job = this.#release(slot);
+      if ('run' in reply) {
+        returnBlockBuffer(reply.buffer);
+        job?.resolve(reply.run);
+      } else {
+        job?.reject(fromFailure(reply.failure));
+      }
+      this.#dispatch();
+    });
+    worker.on('error', (error: NodeJS.ErrnoException) => {
+      const failure =
+        error.code === 'ERR_WORKER_OUT_OF_MEMORY'
+          ? new WeirError('LIMIT_EXCEEDED', `Decoding and filtering needed more than the limit of ${MAX_HEAP_MB} MB.`)
+          : new WeirError('INTERNAL', `A scan thread failed: ${messageOf(error)}`, { cause: error });
+      void this.#discard(slot, failure);
+    });
+    worker.unref();
+    this.#slots.add(slot);
+    return slot;
+  }
+
+  #release(slot: Slot): Job | undefined {
+    const { job } = slot;
+    clearInterval(slot.watchdog);
+    slot.job = undefined;
+    slot.worker.unref();
+    return job;
+  }
+
+  async #discard(slot: Slot, error: WeirError): Promise<void> {
+    this.#slots.delete(slot);
+    this.#release(slot)?.reject(error);
+    this.#dispatch();
+    await slot.worker.terminate();
+  }
+}

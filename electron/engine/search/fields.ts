@@ -1,0 +1,60 @@
+import type { Bytes, Message } from '../../../shared/model/message.ts';
+import type { SampledField } from '../../../shared/model/search.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { Merge } from '../scan/merge.ts';
+import { planRange, survey } from '../scan/plan.ts';
+import { weightOf } from '../sift/present.ts';
+
+const SAMPLED_MESSAGES = 200;
+const MAX_SAMPLED_BYTES = 256 * 1024;
+const MAX_FIELDS = 500;
+const MAX_DEPTH = 8;
+const CEL_NAME = /^(?!(?:in|true|false|null)$)[A-Za-z_]\w*$/;
+
+function pathTo(parent: string, name: string): string {
+  return CEL_NAME.test(name) ? `${parent}.${name}` : `${parent}[${JSON.stringify(name)}]`;
+}
+
+/** Only the shape matters here, so rounded numbers do no harm. */
+function shapeOf(decoded: string | undefined, bytes: Bytes): unknown {
+  const text = bytes && 'text' in bytes ? bytes.text : undefined;
+  const json = decoded?.startsWith('"') ? text : (decoded ?? text);
+  if (json === undefined) return text;
+  try {
+    return JSON.parse(json);
+  } catch {
+    return text;
+  }
+}
+
+function fieldsOf(messages: Message[]): SampledField[] {
+  const types = new Map<string, string>();
+  const visit = (path: string, value: unknown, depth: number): void => {
+    if (value === undefined || (types.size >= MAX_FIELDS && !types.has(path))) return;
+    const type =
+      value === null ? 'null' : Array.isArray(value) ? 'list' : typeof value === 'object' ? 'map' : typeof value;
+    if ((types.get(path) ?? 'null') === 'null') types.set(path, type);
+    if (depth >= MAX_DEPTH || value === null || typeof value !== 'object') return;
+    if (Array.isArray(value)) return visit(`${path}[0]`, value[0], depth + 1);
+    for (const [name, field] of Object.entries(value)) visit(pathTo(path, name), field, depth + 1);
+  };
+  for (const message of messages) {
+    visit('value', shapeOf(message.decodedValue, message.value), 0);
+    visit('key', shapeOf(message.decodedKey, message.key), 0);
+    for (const [name] of message.headers) visit(pathTo('headers', name), '', 0);
+  }
+  return [...types].map(([path, type]) => ({ path, type }));
+}
+
+/** The fields of a topic's newest messages, as a filter would name them. */
+export async function sampleFields(bench: Workbench, topic: string, signal: AbortSignal): Promise<SampledField[]> {
+  const { lanes } = await planRange(bench, [await survey(bench, topic, {}, signal)], {}, signal);
+  const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, { expected: SAMPLED_MESSAGES });
+  const messages: Message[] = [];
+  for await (const hits of new Merge(reader, lanes, 'backward').hits(signal, { limit: SAMPLED_MESSAGES })) {
+    const small = hits.filter(({ message }) => weightOf(message) <= MAX_SAMPLED_BYTES);
+    messages.push(...small.map(({ message }) => message));
+  }
+  return fieldsOf(messages);
+}

@@ -1,0 +1,133 @@
+import { toFailure, WeirError } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { MessageRow } from '../../../shared/model/message.ts';
+import type { ExportProgress, Search, SearchStatus } from '../../../shared/model/search.ts';
+import { Bell, scope } from '../../async/flow.ts';
+import { exportToFile } from '../export/export-file.ts';
+import { exportFormat } from '../export/formats.ts';
+import { Follow, followFromEnd } from '../scan/follow.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { Merge } from '../scan/merge.ts';
+import { planRange, surveyAll } from '../scan/plan.ts';
+import { Progress } from '../scan/progress.ts';
+import type { Selection } from '../scan/task.ts';
+import { GrowingHistogram } from './histogram.ts';
+import { Spool } from './spool.ts';
+
+const STATUS_EVERY_MS = 100;
+const MAX_MATCHES = 5_000_000;
+
+interface Scan {
+  reader: LaneReader<'row'>;
+  source: Merge<'row'> | Follow<'row'>;
+  selection: Selection<'row'>;
+}
+
+/** One search, with its results so far. It can be stopped, continued and exported until it is closed. */
+export class OpenSearch {
+  readonly #bench: Workbench;
+  readonly #search: Search;
+  readonly #rows = new Spool<MessageRow>();
+  readonly #histogram = new GrowingHistogram();
+  readonly #closing = new AbortController();
+  #scan: Scan | undefined;
+  #state: SearchStatus['state'] = 'ready';
+  #failure: Failure | null = null;
+  #latestRun: { signal: AbortSignal; settled: Promise<void> } | undefined;
+
+  constructor(bench: Workbench, search: Search) {
+    this.#bench = bench;
+    this.#search = search;
+  }
+
+  /** Ends after a status of `complete` or `failed`. */
+  async *run(signal: AbortSignal): AsyncGenerator<SearchStatus> {
+    await this.#stopped();
+    if (this.#state === 'running') throw new WeirError('INVALID_INPUT', 'This search is running already.');
+    using running = scope(AbortSignal.any([signal, this.#closing.signal]));
+    const news = new Bell();
+    const settled = this.#collect(news, running.signal).finally(news.ring);
+    this.#latestRun = { signal: running.signal, settled };
+    for (;;) {
+      const status = this.#snapshot();
+      yield status;
+      if (status.state !== 'running') return;
+      if (this.#snapshot().state === 'running') await news.waitAtMost(STATUS_EVERY_MS, signal);
+    }
+  }
+
+  async status(): Promise<SearchStatus> {
+    await this.#stopped();
+    return this.#snapshot();
+  }
+
+  async rows(list: 'matches' | 'problems', start: number, count: number): Promise<MessageRow[]> {
+    if (list === 'matches') return this.#rows.slice(start, count);
+    return this.#scan?.reader.progress.problems.slice(start, start + count) ?? [];
+  }
+
+  /** Reads the covered ranges again, because the rows that were kept are cut short. Oldest first, as a replay needs. */
+  async *export(file: string, format: 'jsonl' | 'csv', signal: AbortSignal): AsyncGenerator<ExportProgress> {
+    await this.#stopped();
+    const { source, selection } = this.#scan ?? (await this.#plan(signal));
+    const columns = format === 'csv' ? this.#search.columns : [];
+    const reader = new LaneReader(this.#bench, { ...selection, columns, shape: 'whole' }, this.#search);
+    const hits = new Merge(reader, source.covered(), 'forward').hits(signal);
+    yield* exportToFile(hits, exportFormat(format, columns), file);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#latestRun?.settled;
+    await this.#rows.close();
+  }
+
+  async #stopped(): Promise<void> {
+    if (this.#latestRun?.signal.aborted) await this.#latestRun.settled;
+  }
+
+  #snapshot(): SearchStatus {
+    const progress = (this.#scan?.reader.progress ?? new Progress()).snapshot();
+    const source = this.#scan?.source;
+    const open =
+      source instanceof Merge ? {} : { fraction: null, secondsLeft: null, stale: source?.stale ?? progress.stale };
+    const histogram = this.#histogram.snapshot();
+    return { ...progress, ...open, matched: this.#rows.length, state: this.#state, failure: this.#failure, histogram };
+  }
+
+  async #plan(signal: AbortSignal): Promise<Scan> {
+    const { topics, criteria, columns, order, fullSpeed } = this.#search;
+    const live = order === 'live';
+    const territories = await surveyAll(this.#bench, topics, criteria, signal);
+    const { lanes, notBefore, notAfter } = await planRange(this.#bench, territories, live ? {} : this.#search, signal);
+    const selection: Selection<'row'> = { criteria, columns, notBefore, notAfter, shape: 'row' };
+    const reader = new LaneReader(this.#bench, selection, { fullSpeed, endless: live });
+    const source = live
+      ? new Follow(reader, followFromEnd(territories, lanes))
+      : new Merge(reader, lanes, order === 'newest' ? 'backward' : 'forward');
+    return { reader, source, selection };
+  }
+
+  async #collect(news: Bell, signal: AbortSignal): Promise<void> {
+    this.#state = 'running';
+    this.#failure = null;
+    try {
+      this.#scan ??= await this.#plan(signal);
+      for await (const hits of this.#scan.source.hits(signal, { estimate: true })) {
+        if (hits.length > 0 && this.#rows.length === 0) news.ring();
+        for (const { time } of hits) this.#histogram.add(time);
+        await this.#rows.append(hits.map(({ message }) => message));
+        if (this.#rows.length >= MAX_MATCHES) {
+          throw new WeirError('LIMIT_EXCEEDED', `A search keeps at most ${MAX_MATCHES.toLocaleString('en')} matches.`, {
+            hint: 'Narrow it, or use `weir read`, which has no such limit.',
+          });
+        }
+      }
+      this.#state = 'complete';
+    } catch (error) {
+      this.#state = signal.aborted ? 'stopped' : 'failed';
+      this.#failure = signal.aborted ? null : toFailure(error);
+    }
+  }
+}

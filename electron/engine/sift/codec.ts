@@ -1,0 +1,49 @@
+import { messageOf } from '../../../shared/model/errors.ts';
+import type { DecoderSpec, Decoding, DecodingOverride } from '../../../shared/model/schema.ts';
+import { compileDecoder } from '../../codecs/decoding/decoder.ts';
+import type { Decoder } from '../../codecs/decoding/decoder.ts';
+import { cached } from './cached.ts';
+
+/** A `Decoding`, with the operator's override applied and its decoders compiled. */
+export interface Codec {
+  key: Decoder | undefined;
+  value: Decoder | undefined;
+  inlineKey: boolean;
+  /** Why no message can be decoded. */
+  fault: string | undefined;
+  /** Every string that decoding yields stands in the stored bytes, at most with JSON's escapes. */
+  textual: boolean;
+  /** Sides that are declared to be text, and so may well hold JSON. */
+  isText: { key: boolean; value: boolean };
+}
+
+function isText(spec: DecoderSpec | undefined): boolean {
+  return spec?.format === 'primitive' && spec.type === 'string';
+}
+
+function choose(declared: DecoderSpec | undefined, chosen: DecodingOverride['value']): DecoderSpec | undefined {
+  if (!chosen) return declared;
+  return chosen.format === 'bytes' ? undefined : chosen;
+}
+
+const compile = cached(async ([decoding, override]: [Decoding, DecodingOverride | null]): Promise<Codec> => {
+  const key = choose(decoding.key, override?.key);
+  const value = choose(decoding.value, override?.value);
+  const codec: Codec = {
+    key: undefined,
+    value: undefined,
+    inlineKey: decoding.inlineKey === true && (key !== undefined || value !== undefined),
+    fault: override?.value ? undefined : decoding.unsupported,
+    textual: [key, value].every((spec) => !spec || spec.format === 'json' || isText(spec)),
+    isText: { key: isText(key), value: isText(value) },
+  };
+  try {
+    return { ...codec, key: key && (await compileDecoder(key)), value: value && (await compileDecoder(value)) };
+  } catch (error) {
+    return { ...codec, fault: messageOf(error) };
+  }
+});
+
+export function codecFor(decoding: Decoding, override: DecodingOverride | null): Promise<Codec> {
+  return compile([decoding, override]);
+}

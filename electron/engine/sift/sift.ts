@@ -1,0 +1,111 @@
+import { messageOf } from '../../../shared/model/errors.ts';
+import type { Batch, Unpacker } from '../../brokers/block.ts';
+import { compileColumn } from '../../codecs/filter/filter.ts';
+import type { Column } from '../../codecs/filter/filter.ts';
+import type { Run, SiftTask } from '../scan/task.ts';
+import { cached } from './cached.ts';
+import { Candidate } from './candidate.ts';
+import { codecFor } from './codec.ts';
+import type { Codec } from './codec.ts';
+import { matcherFor } from './matcher.ts';
+import type { Matcher } from './matcher.ts';
+import { toMessage, toRow, weightOf } from './present.ts';
+
+const ROW_CELL_LENGTH = 256;
+
+const columnsFor = cached((sources: string[]) => Promise.all(sources.map((source) => compileColumn(source))));
+
+class Sieve {
+  readonly run: Run;
+  readonly #task: SiftTask;
+  readonly #matcher: Matcher;
+  readonly #columns: Column[];
+  readonly #beat: () => void;
+  readonly #notBefore: number;
+  readonly #notAfter: number;
+
+  constructor(task: SiftTask, matcher: Matcher, columns: Column[], beat: () => void) {
+    const { from, to, units } = task.block;
+    const tally = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
+    this.run = { from, to, units, ...tally, hits: [], problems: [], times: null, weight: 0 };
+    this.#task = task;
+    this.#matcher = matcher;
+    this.#columns = columns;
+    this.#beat = beat;
+    this.#notBefore = task.selection.notBefore ?? -Infinity;
+    this.#notAfter = task.selection.notAfter ?? Infinity;
+  }
+
+  takeBatch(batch: Batch, codec: Codec): void {
+    this.#beat();
+    const { earliestTime, latestTime, schemaVersion } = batch;
+    if (latestTime < this.#notBefore || earliestTime > this.#notAfter) return;
+    const { run } = this;
+    run.times = {
+      earliest: Math.min(run.times?.earliest ?? Infinity, Math.max(earliestTime, this.#notBefore)),
+      latest: Math.max(run.times?.latest ?? -Infinity, Math.min(latestTime, this.#notAfter)),
+    };
+    const thorough = run.scanned < this.#task.thoroughMessages;
+    const wholly = earliestTime >= this.#notBefore && latestTime <= this.#notAfter;
+    if (!thorough && wholly && this.#matcher.rulesOutBatch(() => batch.verbatim(), codec.textual)) {
+      run.scanned += batch.count;
+      run.ruledOut += batch.count;
+      return;
+    }
+    for (const record of batch.records()) {
+      if (record.publishedAt < this.#notBefore || record.publishedAt > this.#notAfter) continue;
+      this.#beat();
+      run.scanned++;
+      this.#takeRecord(new Candidate(record, this.#task, schemaVersion, codec), thorough);
+    }
+  }
+
+  #takeRecord(candidate: Candidate, thorough: boolean): void {
+    const matcher = this.#matcher;
+    const mustLook = thorough || candidate.record.unreadable !== undefined;
+    let matches = matcher.passesPlainTests(candidate);
+    if (!mustLook && candidate.codec.textual && (!matches || matcher.filterCannotHold(candidate))) {
+      this.run.ruledOut++;
+      return;
+    }
+    let filterError: string | undefined;
+    try {
+      matches &&= matcher.filter?.test(candidate) ?? true;
+    } catch (error) {
+      matches = false;
+      filterError = messageOf(error);
+    }
+    if (candidate.decodeError !== undefined) this.#noteProblem('undecodable', candidate, {});
+    else if (filterError !== undefined) this.#noteProblem('filterErrors', candidate, { filterError });
+    if (matches) this.#keep(candidate);
+  }
+
+  #noteProblem(kind: 'undecodable' | 'filterErrors', candidate: Candidate, cause: { filterError?: string }): void {
+    this.run[kind]++;
+    if (this.run.problems.length < this.#task.problemsWanted) this.run.problems.push({ ...toRow(candidate), ...cause });
+  }
+
+  #keep(candidate: Candidate): void {
+    const whole = this.#task.selection.shape === 'whole';
+    const message = whole ? toMessage(candidate) : toRow(candidate);
+    if (this.#columns.length > 0) {
+      const cells = this.#columns.map((column) => column.cell(candidate));
+      const shorten = (cell: string | null): string | null =>
+        cell !== null && cell.length > ROW_CELL_LENGTH ? `${cell.slice(0, ROW_CELL_LENGTH).toWellFormed()}…` : cell;
+      message.cells = whole ? cells : cells.map(shorten);
+    }
+    this.run.hits.push({ offset: candidate.record.offset, time: candidate.record.publishedAt, message });
+    this.run.weight += weightOf(message);
+  }
+}
+
+/** Finds what a task selects in its block. `beat` is called for each message, to show that the work goes on. */
+export async function sift(task: SiftTask, unpack: Unpacker, beat: () => void): Promise<Run> {
+  const { selection, decodings, override } = task;
+  const schemaless = await codecFor({}, override);
+  const codecs = new Map<string | undefined, Codec>();
+  for (const [version, decoding] of Object.entries(decodings)) codecs.set(version, await codecFor(decoding, override));
+  const sieve = new Sieve(task, await matcherFor(selection.criteria), await columnsFor(selection.columns ?? []), beat);
+  for (const batch of unpack(task.block)) sieve.takeBatch(batch, codecs.get(batch.schemaVersion) ?? schemaless);
+  return sieve.run;
+}

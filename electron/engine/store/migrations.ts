@@ -1,0 +1,10 @@
+/** Step N takes a store from version N to N + 1. A released step never changes. */
+export const MIGRATIONS: string[] = [
+  `CREATE TABLE connections (name TEXT PRIMARY KEY, profile TEXT NOT NULL, secret_id TEXT) STRICT;
+   CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+   CREATE TABLE searches (name TEXT PRIMARY KEY, search TEXT NOT NULL) STRICT;
+   CREATE TABLE topic_notes (
+     cluster TEXT NOT NULL, topic TEXT NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL,
+     PRIMARY KEY (cluster, topic, kind)
+   ) STRICT;`,
+];

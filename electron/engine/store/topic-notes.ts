@@ -1,0 +1,35 @@
+import type { DecodingOverride } from '../../../shared/model/schema.ts';
+import type { LayoutChange } from '../../../shared/model/stats.ts';
+import type { Part } from '../../../shared/model/topic.ts';
+import type { Store } from './store.ts';
+
+interface NoteTypes {
+  parts: Part[];
+  changes: LayoutChange[];
+  decoding: DecodingOverride;
+}
+
+/** What Weir remembers about the topics of one cluster, whichever connection reaches it. */
+export class TopicNotes {
+  readonly #store: Store;
+  readonly #cluster: string;
+
+  constructor(store: Store, cluster: string) {
+    this.#store = store;
+    this.#cluster = cluster;
+  }
+
+  async get<Kind extends keyof NoteTypes>(topic: string, kind: Kind): Promise<NoteTypes[Kind] | null> {
+    const sql = 'SELECT value FROM topic_notes WHERE cluster = ? AND topic = ? AND kind = ?';
+    const [row] = await this.#store.read<{ value: string }>(sql, this.#cluster, topic, kind);
+    return row ? (JSON.parse(row.value) as NoteTypes[Kind]) : null;
+  }
+
+  async set<Kind extends keyof NoteTypes>(topic: string, kind: Kind, value: NoteTypes[Kind] | null): Promise<void> {
+    await this.#store.write(
+      value === null
+        ? ['DELETE FROM topic_notes WHERE cluster = ? AND topic = ? AND kind = ?', this.#cluster, topic, kind]
+        : ['INSERT OR REPLACE INTO topic_notes VALUES (?, ?, ?, ?)', this.#cluster, topic, kind, JSON.stringify(value)],
+    );
+  }
+}

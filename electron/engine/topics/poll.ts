@@ -1,0 +1,31 @@
+import { isTransient, toFailure } from '../../../shared/model/errors.ts';
+import type { Watched } from '../../../shared/model/topic.ts';
+import { sleep } from '../../async/flow.ts';
+
+/** A slow answer earns the broker this many times as long a rest. */
+const REST_PER_WORK = 5;
+const MAX_REST_MS = 30_000;
+
+/** Asks again and again. While the broker cannot be reached it says so, once for each cause, and goes on. */
+export async function* poll<T>(
+  ask: () => Promise<T>,
+  everyMs: number,
+  signal: AbortSignal,
+): AsyncGenerator<Watched<T>> {
+  let reported: string | undefined;
+  for (;;) {
+    const began = Date.now();
+    let restMs = everyMs;
+    try {
+      const current = await ask();
+      restMs = Math.min(MAX_REST_MS, Math.max(everyMs, (Date.now() - began) * REST_PER_WORK));
+      reported = undefined;
+      yield { current };
+    } catch (error) {
+      if (!isTransient(error)) throw error;
+      if (error.message !== reported) yield { stale: toFailure(error) };
+      reported = error.message;
+    }
+    await sleep(restMs, signal);
+  }
+}
