@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { abortable } from '../../net/abort.ts';
 import { type Address, formatAddress } from '../../net/dialer.ts';
@@ -51,8 +52,11 @@ export class Session {
   readonly #routes = new Map<string, Promise<Route>>();
   readonly #brokerHosts = new Set<string>();
   #preferred = 0;
+  #behindProxy = false;
 
   constructor(options: SessionOptions) {
+    // Every producer, consumer and watch listens for the closing.
+    setMaxListeners(0, this.signal);
     this.#options = options;
     this.#service = parseServiceUrl(options.serviceUrl);
     this.admin = new Admin({ ...options, brokerHosts: this.#brokerHosts });
@@ -78,6 +82,22 @@ export class Session {
     }
     const question = { topic, metadataAutoCreationEnabled: false };
     return (await connection.request('partitionMetadata', question, signal)).partitions ?? 0;
+  }
+
+  /** Lets the broker create a classic topic by its own policy, and gives the number of partitions. */
+  async autoCreate(topic: string, signal?: AbortSignal): Promise<number> {
+    const connection = await this.serviceConnection(signal);
+    const question = { topic, metadataAutoCreationEnabled: true };
+    return (await connection.request('partitionMetadata', question, signal)).partitions ?? 0;
+  }
+
+  /** The connection to a broker that the cluster has named outside a lookup. */
+  async brokerConnection(urls: BrokerUrls, subject: string, signal?: AbortSignal): Promise<Connection> {
+    const proxied = this.#behindProxy;
+    return this.#follow(
+      { broker: this.#addressOf({ ...urls, proxyThroughServiceUrl: proxied }, subject), proxied },
+      signal,
+    );
   }
 
   /** Persistent topics, with each partition under its own name. */
@@ -196,6 +216,7 @@ export class Session {
       const answer: Requests['lookupTopic'][1] = await connection.request('lookupTopic', question);
       const route = { broker: this.#addressOf(answer, topic), proxied: answer.proxyThroughServiceUrl === true };
       this.#brokerHosts.add(route.broker.host);
+      this.#behindProxy ||= route.proxied;
       if (answer.response === 'Connect') return route;
       authoritative = answer.authoritative === true;
       connection = await this.#follow(route);

@@ -1,0 +1,137 @@
+import { WeirError } from '../../shared/model/errors.ts';
+import type { BackoffPolicy } from '../async/backoff.ts';
+import type { TokenProvider } from '../net/credentials.ts';
+import { createDialer, type TlsPolicy } from '../net/dialer.ts';
+import { type ClientContext, wholeNumber } from './context.ts';
+import type { Admin } from './core/admin.ts';
+import { DEFAULT_OPERATION_TIMEOUT_MS } from './core/connection.ts';
+import { Session } from './core/session.ts';
+import { MemoryBudget, type MemoryPolicy } from './producer/memory.ts';
+import type { ProducerOptions } from './producer/options.ts';
+import { type Producer, TopicProducer } from './producer/producer.ts';
+import { Coordinator } from './transaction/coordinators.ts';
+import { OpenTransaction, type Transaction } from './transaction/transaction.ts';
+
+export interface ConnectionPolicy {
+  /** 8 s by default. */
+  connectTimeoutMs?: number | undefined;
+  /** For each request to a broker. 30 s by default. */
+  operationTimeoutMs?: number | undefined;
+  /** How often an idle connection is tested. 10 s by default. */
+  keepAliveMs?: number | undefined;
+  /** Chooses among a broker's advertised listeners. */
+  listenerName?: string | undefined;
+}
+
+export interface TransactionPolicy {
+  /** After this the coordinator aborts a transaction. 60 s by default. */
+  timeoutMs?: number | undefined;
+  /** The two kinds have separate coordinators. Scalable by default, where the broker has them. */
+  topics?: 'scalable' | 'classic' | undefined;
+}
+
+export interface ClientPolicies {
+  /** For reconnecting. From 100 ms to 3 s by default. */
+  backoff?: BackoffPolicy | undefined;
+  memory?: MemoryPolicy | undefined;
+  transactions?: TransactionPolicy | undefined;
+}
+
+export interface ClientOptions extends ClientPolicies {
+  /** `pulsar://host:6650` or `pulsar+ssl://host:6651`. Several hosts are divided by commas. */
+  serviceUrl: string;
+  /** Needed for `admin`, and for a Queue subscription that outlasts splits made while it has no consumer. */
+  adminUrl?: string | undefined;
+  /** A function is asked again whenever the broker wants a fresh token. */
+  token?: string | TokenProvider | undefined;
+  /** A client certificate authenticates when there is no token. */
+  tls?: TlsPolicy | undefined;
+  connection?: ConnectionPolicy | undefined;
+}
+
+const DEFAULT_MEMORY_BYTES = 64 * 1024 * 1024;
+const DEFAULT_TRANSACTION_MS = 60_000;
+const ATTACH_TIMEOUT_MS = 5000;
+
+function openSession({ serviceUrl, adminUrl, token, tls, connection = {} }: ClientOptions): Session {
+  const positive = (name: 'connectTimeoutMs' | 'operationTimeoutMs' | 'keepAliveMs'): number | undefined =>
+    wholeNumber(name, connection[name], 0) || undefined;
+  return new Session({
+    serviceUrl,
+    adminUrl,
+    dialer: createDialer({ tls, timeoutMs: positive('connectTimeoutMs') }),
+    token: typeof token === 'string' ? () => Promise.resolve(token) : token,
+    certificateAuthentication: tls?.certFile !== undefined,
+    operationTimeoutMs: positive('operationTimeoutMs'),
+    keepAliveMs: positive('keepAliveMs'),
+    listenerName: connection.listenerName,
+  });
+}
+
+/** Connects on first use. A client built on an existing session leaves that session open when it closes. */
+export class PulsarClient implements AsyncDisposable {
+  readonly #context: ClientContext;
+  readonly #ownsSession: boolean;
+  readonly #transactions: TransactionPolicy;
+  readonly #coordinators = new Map<boolean, Coordinator>();
+  #closed = false;
+
+  constructor(options: ClientOptions | (ClientPolicies & { session: Session })) {
+    const { memory = {}, backoff, transactions = {} } = options;
+    const limitBytes = wholeNumber('limitBytes', memory.limitBytes, DEFAULT_MEMORY_BYTES);
+    const connection = 'session' in options ? undefined : options.connection;
+    this.#ownsSession = !('session' in options);
+    this.#transactions = transactions;
+    this.#context = {
+      session: 'session' in options ? options.session : openSession(options),
+      memory: new MemoryBudget(limitBytes, memory.whenFull !== 'fail'),
+      backoff,
+      operationTimeoutMs: connection?.operationTimeoutMs ?? DEFAULT_OPERATION_TIMEOUT_MS,
+      attachTimeoutMs: ATTACH_TIMEOUT_MS,
+      members: new Set(),
+    };
+  }
+
+  get admin(): Admin {
+    return this.#context.session.admin;
+  }
+
+  createProducer<T = Uint8Array | string>(options: ProducerOptions<T>): Promise<Producer<T>> {
+    return this.#adopt(() => TopicProducer.create(this.#context, options));
+  }
+
+  async beginTransaction(policy: TransactionPolicy = {}): Promise<Transaction> {
+    this.#checkOpen();
+    const { timeoutMs, topics } = { ...this.#transactions, ...policy };
+    const txnTtlMillis = wholeNumber('timeoutMs', timeoutMs, DEFAULT_TRANSACTION_MS);
+    const scalable = topics ? topics === 'scalable' : (await this.#context.session.connect()).supportsScalableTopics;
+    const coordinator = this.#coordinators.get(scalable) ?? (await Coordinator.choose(this.#context, scalable));
+    this.#coordinators.set(scalable, coordinator);
+    const answer = await coordinator.request('newTxn', { tcId: coordinator.id, txnTtlMillis, scalable });
+    const { txnidMostBits = 0, txnidLeastBits = 0 } = answer;
+    return new OpenTransaction(coordinator, { txnidMostBits, txnidLeastBits });
+  }
+
+  /** Closes every producer and consumer first, so that sends and acknowledgements under way are not lost. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled([...this.#context.members].map((member) => member.close()));
+    if (this.#ownsSession) await this.#context.session.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #checkOpen(): void {
+    if (this.#closed) throw new WeirError('CLOSED', 'The client is closed');
+  }
+
+  async #adopt<Member extends { close(): Promise<void> }>(create: () => Promise<Member>): Promise<Member> {
+    this.#checkOpen();
+    const member = await create();
+    if (this.#closed) await member.close();
+    this.#checkOpen();
+    return member;
+  }
+}

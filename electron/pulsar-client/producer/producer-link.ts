@@ -1,0 +1,90 @@
+import { isTransient, type WeirError } from '../../../shared/model/errors.ts';
+import { asWeirError } from '../core/broker-errors.ts';
+import { MANAGED } from '../core/channel.ts';
+import { type Connection, type Listener, nextId } from '../core/connection.ts';
+import type { Segment } from '../core/layout.ts';
+import type { Session } from '../core/session.ts';
+import type { Requests } from '../wire/commands.ts';
+import { encodeCommand } from '../wire/protocol.ts';
+import type { EncodedEntry } from './entry-encoder.ts';
+import type { Pending } from './pending.ts';
+import type { ProducerSettings } from './settings.ts';
+
+/** A producer's registration on one physical topic, across the connections that carry it in turn. */
+export class ProducerLink {
+  readonly name: string;
+  readonly #id = nextId();
+  readonly #session: Session;
+  readonly #segment: Segment;
+  readonly #settings: ProducerSettings;
+  #connection: Connection | undefined;
+  #epoch = 0;
+  /** Lets an exclusive producer learn that another took the topic while it was away. */
+  #topicEpoch: number | undefined;
+
+  constructor(session: Session, segment: Segment, settings: ProducerSettings) {
+    this.#session = session;
+    this.#segment = segment;
+    this.#settings = settings;
+    this.name = segment.legacy ? settings.name : `${settings.name}-seg-${segment.id}`;
+  }
+
+  async open(listener: Listener, signal: AbortSignal): Promise<Requests['producer'][1] & { maxMessageSize: number }> {
+    const { topic, legacy } = this.#segment;
+    const { nameIsChosen, properties, schema, accessMode } = this.#settings;
+    const connection = await this.#session.ownerConnection(topic, signal);
+    connection.listen(this.#id, listener);
+    this.#connection = connection;
+    try {
+      const question = {
+        topic,
+        producerId: this.#id,
+        producerName: this.name,
+        userProvidedProducerName: nameIsChosen,
+        epoch: this.#epoch++,
+        metadata: legacy ? [...properties, MANAGED] : properties,
+        schema,
+        producerAccessMode: accessMode,
+        topicEpoch: this.#topicEpoch,
+      };
+      const answer = await connection.request('producer', question, signal);
+      this.#topicEpoch = answer.topicEpoch;
+      return { ...answer, maxMessageSize: connection.maxMessageSize };
+    } catch (error) {
+      const failure: WeirError = asWeirError(error);
+      this.#session.forgetOwner(topic);
+      // After a time-out or a cancellation the broker may still go on to register it.
+      if (signal.aborted || isTransient(failure)) void this.close();
+      else this.#detach();
+      throw failure;
+    }
+  }
+
+  send({ parts, sequenceId, highestSequenceId }: EncodedEntry, messages: Pending[]): void {
+    const command = {
+      producerId: this.#id,
+      sequenceId,
+      highestSequenceId,
+      numMessages: messages.length,
+      isChunk: parts.length > 1,
+      ...messages[0]!.transaction?.bits,
+    };
+    for (const part of parts) {
+      this.#connection?.write(encodeCommand('send', command, part.length));
+      this.#connection?.write(part);
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.#detach()
+      ?.request('closeProducer', { producerId: this.#id })
+      .catch(() => undefined);
+  }
+
+  #detach(): Connection | undefined {
+    const connection = this.#connection;
+    this.#connection = undefined;
+    connection?.unlisten(this.#id);
+    return connection;
+  }
+}

@@ -1,0 +1,262 @@
+import { isTransient, WeirError } from '../../../shared/model/errors.ts';
+import { type ClientContext, lifetime } from '../context.ts';
+import { asWeirError, BrokerError, isServerError } from '../core/broker-errors.ts';
+import type { Listener } from '../core/connection.ts';
+import type { Segment } from '../core/layout.ts';
+import { retry } from '../core/retry.ts';
+import { EARLIEST, type Position } from '../position.ts';
+import type { OpenTransaction } from '../transaction/transaction.ts';
+import type { Push } from '../wire/commands.ts';
+import { cutBatches } from './batches.ts';
+import { type EncodedEntry, encodeEntry, type EntrySettings } from './entry-encoder.ts';
+import type { Pending } from './pending.ts';
+import { ProducerLink } from './producer-link.ts';
+import type { ProducerSettings } from './settings.ts';
+
+export interface WriterHost {
+  context: ClientContext;
+  settings: ProducerSettings;
+  signal: AbortSignal;
+  /** Gives a message its sequence id. */
+  number: (message: Pending) => number;
+  onAttached(lastSequenceId: number): void;
+  onStored(segment: number, messages: Pending[], position: Position, highestSequenceId: number): void;
+  onFailed(messages: Pending[], error: WeirError): void;
+  /** The segment takes no more, and the layout has yet to say what follows it. */
+  onSealed(writer: SegmentWriter, error: WeirError): void;
+  onFatal(error: WeirError): void;
+}
+
+interface SentEntry extends EncodedEntry {
+  messages: Pending[];
+  /** Still due on the present connection. */
+  answersDue: number;
+  refused: boolean;
+}
+
+/** A broker that closes a producer may leave its last sends unanswered. */
+const CLOSED_GRACE_MS = 1000;
+
+/** Writes to one segment in order, and keeps each message until its receipt, across reconnections. */
+export class SegmentWriter {
+  readonly segment: Segment;
+  /** Why it is not writing, if it is not. */
+  trouble: WeirError | undefined;
+  readonly #host: WriterHost;
+  readonly #link: ProducerLink;
+  readonly #life: ReturnType<typeof lifetime>;
+  #encoding: EntrySettings | undefined;
+  #waiting: Pending[] = [];
+  #waitingBytes = 0;
+  #sent: SentEntry[] = [];
+  #scheduled = false;
+  #enlisting = false;
+  #onAnswered: (() => void) | undefined;
+  #answered: Promise<void> | undefined;
+
+  constructor(segment: Segment, host: WriterHost) {
+    this.segment = segment;
+    this.#host = host;
+    this.#link = new ProducerLink(host.context.session, segment, host.settings);
+    this.#life = lifetime(host.signal);
+  }
+
+  /** When the oldest message here was admitted. */
+  get oldest(): number {
+    return Math.min(this.#sent[0]?.messages[0]?.admittedAt ?? Infinity, this.#waiting[0]?.admittedAt ?? Infinity);
+  }
+
+  /** Never fails: the host is told instead. Without `forMs` it keeps trying. */
+  async attach(forMs?: number): Promise<void> {
+    const { signal } = this.#life;
+    const alsoWhen = (error: unknown): boolean =>
+      // The broker may not have noticed yet that our earlier connection is gone.
+      (forMs === undefined && isServerError(error, 'ProducerBusy')) ||
+      // A missing segment is being created or has been pruned, which the layout will explain.
+      (!this.segment.legacy && isServerError(error, 'TopicNotFound'));
+    try {
+      await retry(() => this.#open(), { signal, backoff: this.#host.context.backoff, forMs, alsoWhen });
+    } catch (error) {
+      if (signal.aborted) return;
+      if (isServerError(error, 'TopicTerminatedError')) this.#host.onSealed(this, asWeirError(error));
+      else this.#host.onFatal(asWeirError(error));
+    }
+  }
+
+  add(message: Pending): void {
+    const { maxMessages, maxBytes, maxDelayMs } = this.#host.settings;
+    const buckets = this.segment.bucketSplits.length + 1;
+    this.#waiting.push(message);
+    this.#waitingBytes += message.size;
+    // A little short of full, because keys never divide evenly among the buckets.
+    const share = buckets === 1 ? 1 : buckets * 0.8;
+    if (this.#waiting.length >= maxMessages * share || this.#waitingBytes >= maxBytes * share) return this.flush();
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    const flushLater = (): void => {
+      this.#scheduled = false;
+      this.flush();
+    };
+    if (maxDelayMs === 0) setImmediate(flushLater);
+    else setTimeout(flushLater, maxDelayMs).unref();
+  }
+
+  flush(): void {
+    const encoding = this.#encoding;
+    if (!encoding || this.#enlisting || this.#waiting.length === 0) return;
+    const { topic } = this.segment;
+    const unenlisted = this.#waiting.find(({ transaction }) => transaction?.hasPartition(topic) === false);
+    if (unenlisted) return void this.#enlist(unenlisted.transaction!);
+    const { maxMessages, maxBytes } = this.#host.settings;
+    const limit = Math.min(maxBytes, encoding.maxMessageSize / 4, encoding.chunkSize ?? Infinity);
+    const batches = cutBatches(this.#takeWaiting(), this.segment.bucketSplits, { maxMessages, maxBytes: limit });
+    for (const messages of batches) {
+      try {
+        const entry = {
+          ...encodeEntry(messages, this.#host.number, encoding),
+          messages,
+          answersDue: 0,
+          refused: false,
+        };
+        this.#sent.push(entry);
+        this.#transmit(entry);
+      } catch (error) {
+        this.#host.onFailed(messages, asWeirError(error));
+      }
+    }
+  }
+
+  /** Gives up every message that has no receipt. */
+  takeAll(): Pending[] {
+    const messages = [...this.#sent.flatMap((entry) => entry.messages), ...this.#takeWaiting()];
+    this.#sent = [];
+    this.#onAnswered?.();
+    return messages;
+  }
+
+  /** Stops writing. Once the broker has answered what is under way, whatever it did not store is left to `takeAll`. */
+  async retire(): Promise<void> {
+    this.#encoding = undefined;
+    this.#life.end(new WeirError('CLOSED', 'The segment is sealed'));
+    await this.#allAnswered();
+    await this.#link.close();
+  }
+
+  #takeWaiting(): Pending[] {
+    const messages = this.#waiting;
+    this.#waiting = [];
+    this.#waitingBytes = 0;
+    return messages;
+  }
+
+  async #open(): Promise<void> {
+    const listener: Listener = {
+      onPush: (push) => this.#onPush(push),
+      onLost: (error) => {
+        this.#interrupt(error);
+        this.#expectNoAnswers();
+      },
+    };
+    const answer = await this.#link.open(listener, this.#life.signal).catch((error: unknown) => {
+      throw (this.trouble = asWeirError(error));
+    });
+    if (this.#life.signal.aborted) return;
+    this.trouble = undefined;
+    this.#host.onAttached(answer.lastSequenceId ?? -1);
+    const { codec, chunkSize, schema } = this.#host.settings;
+    this.#encoding = {
+      producerName: this.#link.name,
+      schemaVersion: schema && answer.schemaVersion?.length ? answer.schemaVersion : undefined,
+      bucketed: !this.segment.legacy,
+      maxMessageSize: answer.maxMessageSize,
+      codec,
+      chunkSize,
+    };
+    for (const entry of this.#sent) this.#transmit(entry);
+    this.flush();
+  }
+
+  #transmit(entry: SentEntry): void {
+    entry.answersDue = entry.parts.length;
+    entry.refused = false;
+    this.#link.send(entry, entry.messages);
+  }
+
+  async #enlist(transaction: OpenTransaction): Promise<void> {
+    this.#enlisting = true;
+    try {
+      await transaction.addPartition(this.segment.topic);
+    } catch (error) {
+      const messages = this.#takeWaiting();
+      for (const message of messages) if (message.transaction !== transaction) this.add(message);
+      this.#host.onFailed(
+        messages.filter((message) => message.transaction === transaction),
+        asWeirError(error),
+      );
+    }
+    this.#enlisting = false;
+    this.flush();
+  }
+
+  #onPush({ sendReceipt, sendError, closeProducer }: Push): void {
+    if (closeProducer) {
+      this.#interrupt(new WeirError('BROKER_UNAVAILABLE', `The broker closed the producer of ${this.segment.topic}`));
+      const unanswered = this.#answered;
+      setTimeout(
+        () => unanswered === this.#answered && this.#encoding === undefined && this.#expectNoAnswers(),
+        CLOSED_GRACE_MS,
+      ).unref();
+    }
+    const id = (sendReceipt ?? sendError)?.sequenceId;
+    if (id === undefined) return;
+    // A receipt names an entry by its lowest id, and an error by its highest.
+    const index = this.#sent.findIndex(
+      (entry) => entry.answersDue > 0 && (entry.sequenceId === id || entry.highestSequenceId === id),
+    );
+    const entry = this.#sent[index];
+    if (!entry) return;
+    entry.answersDue--;
+    if (sendError) {
+      const error = new BrokerError(sendError, this.segment.topic);
+      entry.refused = true;
+      if (isTransient(error) || isServerError(error, 'TopicTerminatedError', 'UnknownError')) this.#interrupt(error);
+      else this.#host.onFailed(this.#sent.splice(index, 1)[0]!.messages, error);
+    } else if (entry.answersDue === 0 && !entry.refused) {
+      this.#sent.splice(index, 1);
+      const stored = sendReceipt?.messageId;
+      const position = stored ? { ledger: stored.ledgerId, entry: stored.entryId } : EARLIEST;
+      this.#host.onStored(this.segment.id, entry.messages, position, entry.highestSequenceId);
+    }
+    if (this.#onAnswered && this.#sent.every(({ answersDue }) => answersDue === 0)) this.#onAnswered();
+  }
+
+  /** Registers anew, but only once it is known which sends the broker stored, so that none is written twice. */
+  #interrupt(error: WeirError): void {
+    if (!this.#encoding) return;
+    this.#encoding = undefined;
+    this.trouble = error;
+    const { context } = this.#host;
+    context.session.forgetOwner(this.segment.topic);
+    if (isServerError(error, 'TopicTerminatedError')) return this.#host.onSealed(this, error);
+    void this.#allAnswered()
+      .then(() => this.#link.close())
+      .then(() => this.attach());
+  }
+
+  #expectNoAnswers(): void {
+    for (const entry of this.#sent) entry.answersDue = 0;
+    this.#onAnswered?.();
+  }
+
+  #allAnswered(): Promise<void> {
+    if (this.#sent.every(({ answersDue }) => answersDue === 0)) return Promise.resolve();
+    return (this.#answered ??= new Promise((resolve) => {
+      const timer = setTimeout(() => this.#expectNoAnswers(), this.#host.context.operationTimeoutMs).unref();
+      this.#onAnswered = () => {
+        clearTimeout(timer);
+        this.#answered = this.#onAnswered = undefined;
+        resolve();
+      };
+    }));
+  }
+}

@@ -1,0 +1,62 @@
+import { randomBytes } from 'node:crypto';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Codec } from '../../codecs/compression.ts';
+import { toKeyValues, wholeNumber } from '../context.ts';
+import { toSchemaData } from '../schema/schema.ts';
+import type { AccessMode, KeyValue, SchemaData } from '../wire/commands.ts';
+import type { BatchLimits } from './batches.ts';
+import type { ProducerOptions } from './options.ts';
+
+/** A producer's options, checked and with their defaults. */
+export interface ProducerSettings extends BatchLimits {
+  name: string;
+  nameIsChosen: boolean;
+  schema: SchemaData | undefined;
+  accessMode: AccessMode;
+  properties: KeyValue[];
+  codec: Codec;
+  maxDelayMs: number;
+  chunkSize: number | undefined;
+  sendTimeoutMs: number;
+  initialSequenceId: number;
+}
+
+const CODEC_BY_OPTION: Record<string, Codec> = {
+  none: 'none',
+  lz4: 'lz4-block',
+  zlib: 'zlib',
+  zstd: 'zstd',
+  snappy: 'snappy',
+};
+const MODE_BY_OPTION: Record<string, AccessMode> = {
+  shared: 'Shared',
+  exclusive: 'Exclusive',
+  'wait-for-exclusive': 'WaitForExclusive',
+  'exclusive-with-fencing': 'ExclusiveWithFencing',
+};
+
+function choose<T>(name: string, choices: Record<string, T>, choice: string): T {
+  if (Object.hasOwn(choices, choice)) return choices[choice]!;
+  throw new WeirError('INVALID_INPUT', `${name} must be one of ${Object.keys(choices).join(', ')}, not "${choice}"`);
+}
+
+export function toSettings<T>(options: ProducerOptions<T>): ProducerSettings {
+  const { chunking } = options;
+  const batching = options.batching === false ? { maxMessages: 1 } : (options.batching ?? {});
+  return {
+    name: options.name ?? `weir-${randomBytes(8).toString('hex')}`,
+    nameIsChosen: options.name !== undefined,
+    schema: toSchemaData(options.schema?.info),
+    accessMode: choose('accessMode', MODE_BY_OPTION, options.accessMode ?? 'shared'),
+    properties: toKeyValues(options.properties),
+    codec: choose('compression', CODEC_BY_OPTION, options.compression ?? 'none'),
+    maxMessages: wholeNumber('maxMessages', batching.maxMessages, 1000),
+    maxBytes: wholeNumber('maxBytes', batching.maxBytes, 128 * 1024),
+    maxDelayMs: wholeNumber('maxDelayMs', batching.maxDelayMs, 0, 0),
+    chunkSize: chunking
+      ? wholeNumber('chunkSize', chunking === true ? undefined : chunking.chunkSize, Infinity)
+      : undefined,
+    sendTimeoutMs: wholeNumber('sendTimeoutMs', options.sendTimeoutMs, 60_000, 0),
+    initialSequenceId: wholeNumber('initialSequenceId', options.initialSequenceId, -1, -1),
+  };
+}
