@@ -1,0 +1,76 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { _electron } from '@playwright/test';
+import type { ElectronApplication, Locator, Page } from '@playwright/test';
+import { electronApp, electronExecutable, electronFlags } from '../../build/electron-runtime.ts';
+import { sharedPulsar } from '../servers/pulsar.ts';
+import type { PulsarServer } from '../servers/pulsar.ts';
+
+export interface Weir extends AsyncDisposable {
+  app: ElectronApplication;
+  page: Page;
+  home: string;
+  /** Uncaught errors and CSP violations of the page. */
+  errors: string[];
+}
+
+/** The arguments that open a broker, and a topic on it. */
+export function at(topic?: string, { serviceUrl, adminUrl }: PulsarServer = sharedPulsar()): string[] {
+  return ['-c', serviceUrl, '--admin', adminUrl, ...(topic === undefined ? [] : [topic])];
+}
+
+/** Starts the built app with a data folder of its own, unless it is given one. */
+export async function launchWeir(args: string[] = [], options: { home?: string } = {}): Promise<Weir> {
+  const home = options.home ?? (await mkdtemp(join(tmpdir(), 'weir-window-')));
+  const app = await _electron.launch({
+    executablePath: await electronExecutable(),
+    args: [...electronFlags(), electronApp(), '--', ...args],
+    env: { ...process.env, WEIR_HOME: home, WEIR_CONNECTION: '' },
+  });
+  const page = await app.firstWindow();
+  const errors: string[] = [];
+  page.on('pageerror', (error) => errors.push(error.message));
+  page.on('console', (message) => {
+    if (message.type() === 'error') errors.push(message.text());
+  });
+  return {
+    app,
+    page,
+    home,
+    errors,
+    async [Symbol.asyncDispose]() {
+      await app.close();
+      if (!options.home) await rm(home, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}
+
+export function segment(page: Page, id: number): Locator {
+  return page
+    .getByRole('group', { name: 'Segment graph' })
+    .getByRole('button', { name: new RegExp(`^Segment ${id},`) });
+}
+
+export function openTab(page: Page, name: string): Promise<void> {
+  return page.getByRole('tab', { name }).click();
+}
+
+export async function enter(page: Page, field: string, text: string): Promise<void> {
+  const input = page.getByRole('textbox', { name: field, exact: true });
+  await input.fill(text);
+  await input.press('Enter');
+}
+
+/** The drawn rows of a list of messages, without its header. */
+export function rowsOf(page: Page, list = 'Messages'): Locator {
+  return page.getByRole('grid', { name: list, exact: true }).getByRole('rowgroup').getByRole('row');
+}
+
+/** Answers the native file dialogs, which no test can click, with this path. */
+export function answerFileDialog({ app }: Weir, filePath: string): Promise<void> {
+  return app.evaluate(({ dialog }, path) => {
+    dialog.showSaveDialog = () => Promise.resolve({ canceled: false, filePath: path });
+    dialog.showOpenDialog = () => Promise.resolve({ canceled: false, filePaths: [path] });
+  }, filePath);
+}

@@ -1,0 +1,36 @@
+import { test as base, expect } from '@playwright/test';
+import { freshNamespace } from '../servers/pulsar.ts';
+import { startWitness } from '../witnesses/pulsar.ts';
+import type { Witness } from '../witnesses/pulsar.ts';
+import { launchWeir } from './app.ts';
+import type { Weir } from './app.ts';
+
+export { expect };
+
+/** A test also fails if a page that it launched threw, or broke its content security policy. */
+export const test = base.extend<{ launch: typeof launchWeir; namespace: string }, { witness: Witness }>({
+  launch: async ({}, provide, testInfo) => {
+    const launched: Weir[] = [];
+    await provide(async (...args) => {
+      const weir = await launchWeir(...args);
+      launched.push(weir);
+      return weir;
+    });
+    for (const weir of launched.toReversed()) {
+      if (testInfo.status !== 'passed' && !weir.page.isClosed()) {
+        await weir.page.screenshot({ path: testInfo.outputPath('failure.png') });
+      }
+      await weir[Symbol.asyncDispose]();
+    }
+    expect(launched.flatMap(({ errors }) => errors)).toEqual([]);
+  },
+  namespace: async ({}, provide) => provide(await freshNamespace()),
+  witness: [
+    async ({}, provide) => {
+      const witness = await startWitness();
+      await provide(witness);
+      await witness.close();
+    },
+    { scope: 'worker', timeout: 240_000 },
+  ],
+});

@@ -1,0 +1,26 @@
+import { rest, sharedPulsar } from '../servers/pulsar.ts';
+import type { PulsarServer } from '../servers/pulsar.ts';
+
+export interface ScalableTopic {
+  name: string;
+  /** Posts to one of its routes, such as `split/0` or `merge/1/2`. */
+  change(route: string): Promise<unknown>;
+  subscribe(name: string): Promise<unknown>;
+  remove(): Promise<unknown>;
+}
+
+export async function createTopic(
+  namespace: string,
+  shortName: string,
+  segments = 1,
+  server: PulsarServer = sharedPulsar(),
+): Promise<ScalableTopic> {
+  const path = `/admin/v2/scalable/${namespace}/${shortName}`;
+  await rest('PUT', `${path}?numInitialSegments=${segments}`, {}, server);
+  return {
+    name: `topic://${namespace}/${shortName}`,
+    change: (route) => rest('POST', `${path}/${route}`, undefined, server),
+    subscribe: (name) => rest('PUT', `${path}/subscriptions/${name}?type=STREAM`, undefined, server),
+    remove: () => rest('DELETE', `${path}?force=true`, undefined, server),
+  };
+}

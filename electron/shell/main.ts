@@ -1,0 +1,49 @@
+import { join } from 'node:path';
+import { app, Menu } from 'electron';
+import { REQUEST_CHANNEL } from '../../shared/contract/bridge.ts';
+import type { Outcome } from '../../shared/contract/bridge.ts';
+import { toFailure } from '../../shared/model/errors.ts';
+import { parseLaunch } from './launch.ts';
+import { disableBackgroundNetworking } from './lockdown.ts';
+import type { Services } from './services.ts';
+import { createWindow } from './window.ts';
+
+let services: Promise<Services> | undefined;
+
+function openWindow(): void {
+  const window = createWindow();
+  const launch = parseLaunch(process.argv.slice(1), { env: process.env, namesApp: process.defaultApp });
+  // The engine loads while the window's own process starts, so that neither waits for the other.
+  services = import('./services.ts').then(({ startServices }) => startServices(window, launch));
+  const ready = services;
+  window.webContents.ipc.handle(REQUEST_CHANNEL, async (_event, channel, input): Promise<Outcome<unknown>> => {
+    try {
+      return { value: await (await ready).answer(channel, input) };
+    } catch (error) {
+      return { failure: toFailure(error) };
+    }
+  });
+}
+
+/** Holds the exit back until the engine has stopped the sandbox and removed its temporary files. */
+async function closeAndExit(): Promise<void> {
+  try {
+    await (await services)?.close();
+  } catch (error) {
+    console.error(error);
+  }
+  app.exit();
+}
+
+if (process.env.WEIR_HOME) app.setPath('userData', join(process.env.WEIR_HOME, 'window'));
+disableBackgroundNetworking();
+// Saves building Electron's default menu. The window sends its own.
+Menu.setApplicationMenu(null);
+
+app.once('ready', openWindow);
+app.on('window-all-closed', () => app.quit());
+app.once('will-quit', (event) => {
+  event.preventDefault();
+  void closeAndExit();
+});
+for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => app.quit());

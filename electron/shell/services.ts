@@ -1,0 +1,98 @@
+import { clipboard, dialog, nativeTheme } from 'electron';
+import type { BrowserWindow } from 'electron';
+import { z } from 'zod';
+import { MENU_NAMES } from '../../shared/contract/bridge.ts';
+import type { ChannelName, Channels, FileChoice, Launch } from '../../shared/contract/bridge.ts';
+import { WeirError } from '../../shared/model/errors.ts';
+import { settingsSchema } from '../../shared/model/settings.ts';
+import { createEngine } from '../engine/engine.ts';
+import { Exchange } from './exchange.ts';
+import type { EngineClient } from './exchange.ts';
+import { showMenu } from './menu.ts';
+
+export interface Services {
+  answer(channel: unknown, input: unknown): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+const id = z.number().int();
+const label = z.string().max(500);
+const request = z.object({ id, name: label, input: z.unknown() });
+
+const INPUTS: { [Name in ChannelName]: z.ZodType<Channels[Name]['input']> } = {
+  call: request,
+  open: request,
+  pull: id,
+  cancel: id,
+  launch: z.null(),
+  menu: z
+    .array(z.object({ id: label, label, menu: z.enum(MENU_NAMES), shortcut: label.optional(), enabled: z.boolean() }))
+    .max(500),
+  theme: settingsSchema.shape.theme,
+  copy: z.string(),
+  chooseFile: z.object({ title: label, extensions: z.array(label).max(20), saveAs: label.optional() }),
+};
+
+/** A handler with nothing to tell returns nothing. */
+type Reply<Result> = [Result] extends [null] ? unknown : Result | Promise<Result>;
+type Handlers = { [Name in ChannelName]: (input: Channels[Name]['input']) => Reply<Channels[Name]['result']> };
+
+function isChannel(name: unknown): name is ChannelName {
+  return typeof name === 'string' && Object.hasOwn(INPUTS, name);
+}
+
+function dispatch<Name extends ChannelName>(handlers: Pick<Handlers, Name>, channel: Name, input: unknown): unknown {
+  const parsed = INPUTS[channel].safeParse(input);
+  if (!parsed.success) throw new WeirError('INVALID_INPUT', `Bad ${channel} request: ${z.prettifyError(parsed.error)}`);
+  return handlers[channel](parsed.data);
+}
+
+async function chooseFile(window: BrowserWindow, { title, extensions, saveAs }: FileChoice): Promise<string | null> {
+  const known = extensions.length > 0 ? [{ name: extensions.join(', '), extensions }] : [];
+  const filters = [...known, { name: 'All files', extensions: ['*'] }];
+  if (saveAs === undefined) {
+    const { filePaths } = await dialog.showOpenDialog(window, { title, filters, properties: ['openFile'] });
+    return filePaths[0] ?? null;
+  }
+  const { canceled, filePath } = await dialog.showSaveDialog(window, {
+    title,
+    filters,
+    defaultPath: saveAs,
+    properties: ['showOverwriteConfirmation', 'createDirectory'],
+  });
+  return canceled ? null : filePath;
+}
+
+/** Starts the engine, and answers the window's requests. */
+export function startServices(window: BrowserWindow, launch: Launch): Services {
+  const engine = createEngine({});
+  let exchange: Exchange | undefined;
+  const current = (): Exchange => (exchange ??= new Exchange(engine.client() as EngineClient));
+
+  const handlers: Handlers = {
+    call: (input) => current().call(input),
+    open: (input) => current().open(input),
+    pull: (input) => current().pull(input),
+    cancel: (input) => current().cancel(input),
+    launch: () => launch,
+    menu: (entries) => showMenu(window, entries),
+    theme: (theme) => (nativeTheme.themeSource = theme),
+    copy: (text) => clipboard.writeText(text),
+    chooseFile: (choice) => chooseFile(window, choice),
+  };
+
+  // Whatever a page started ends with it, also when it crashes or is loaded again.
+  const endPage = (): void => {
+    exchange?.close().catch(console.error);
+    exchange = undefined;
+  };
+  window.webContents.on('did-navigate', endPage).on('render-process-gone', endPage).on('destroyed', endPage);
+
+  return {
+    async answer(channel, input) {
+      if (!isChannel(channel)) throw new WeirError('INVALID_INPUT', `There is no channel ${String(channel)}`);
+      return (await dispatch(handlers, channel, input)) ?? null;
+    },
+    close: () => engine.close(),
+  };
+}

@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+import { BrowserWindow, nativeTheme } from 'electron';
+import { confine } from './lockdown.ts';
+
+export function createWindow(): BrowserWindow {
+  const window = new BrowserWindow({
+    title: 'Weir',
+    width: 1440,
+    height: 900,
+    minWidth: 1000,
+    minHeight: 600,
+    autoHideMenuBar: true,
+    backgroundColor: nativeTheme.shouldUseDarkColors ? '#14171c' : '#ffffff',
+    webPreferences: {
+      preload: join(import.meta.dirname, 'preload.cjs'),
+      sandbox: true,
+      contextIsolation: true,
+      nodeIntegration: false,
+      spellcheck: false,
+    },
+  });
+  confine(window.webContents);
+  window.webContents.on('render-process-gone', (_event, { reason }) => {
+    if (reason === 'crashed' || reason === 'oom') window.webContents.reload();
+  });
+  window.loadFile(join(import.meta.dirname, 'renderer', 'index.html')).catch(console.error);
+  return window;
+}

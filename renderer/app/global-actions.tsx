@@ -1,0 +1,79 @@
+import { editConnection, openConnection, useConnections } from '../features/connections/store.ts';
+import { startSandbox, stopSandbox, useSandbox } from '../features/sandbox/store.ts';
+import { deferred } from '../ui/deferred.tsx';
+import { showDialog } from '../ui/dialog.tsx';
+import { IS_MAC } from '../ui/shortcut.ts';
+import { useActions } from './actions.ts';
+import type { Action } from './actions.ts';
+import { goBack, goForward, navigate, useHistory } from './navigation.ts';
+import { changeSettings, useSettings } from './settings.ts';
+
+const Palette = deferred(async () => (await import('./palette.tsx')).Palette);
+const ZonePicker = deferred(async () => (await import('./zone-picker.tsx')).ZonePicker);
+const ShortcutList = deferred(async () => (await import('./shortcut-list.tsx')).ShortcutList);
+
+export const showPalette = (): void => showDialog(<Palette />);
+export const showZonePicker = (): void => showDialog(<ZonePicker />);
+export const showShortcuts = (): void => showDialog(<ShortcutList />);
+
+function useConnectionActions(open: string | undefined): Action[] {
+  const connections = useConnections((state) => state.connections);
+  const sandbox = useSandbox((state) => state.state);
+  const current = connections.find(({ name }) => name === open);
+  return [
+    { id: 'connection.add', label: 'Add connection…', menu: 'File', shortcut: 'Mod+N', run: () => editConnection() },
+    {
+      id: 'connection.edit',
+      label: 'Edit connection…',
+      menu: 'File',
+      enabled: current !== undefined,
+      run: () => editConnection(current),
+    },
+    sandbox === 'starting' || sandbox === 'running'
+      ? { id: 'sandbox', label: 'Stop the sandbox', menu: 'File', run: stopSandbox }
+      : { id: 'sandbox', label: 'Start the sandbox', menu: 'File', run: startSandbox },
+    ...connections.map(({ name }): Action => ({
+      id: `open.${name}`,
+      label: `Connect to ${name}`,
+      menu: 'Go',
+      enabled: name !== open,
+      run: () => openConnection(name),
+    })),
+  ];
+}
+
+/** The actions that are offered on every screen. */
+export function useGlobalActions(): void {
+  const { past, route, future } = useHistory();
+  const theme = useSettings((settings) => settings.theme);
+  useActions([
+    ...useConnectionActions(route.connection),
+    { id: 'go.anywhere', label: 'Command palette…', menu: 'Go', shortcut: 'Mod+K', run: showPalette },
+    {
+      id: 'go.back',
+      label: 'Back',
+      menu: 'Go',
+      shortcut: IS_MAC ? 'Mod+[' : 'Alt+ArrowLeft',
+      enabled: past.length > 0,
+      run: goBack,
+    },
+    {
+      id: 'go.forward',
+      label: 'Forward',
+      menu: 'Go',
+      shortcut: IS_MAC ? 'Mod+]' : 'Alt+ArrowRight',
+      enabled: future.length > 0,
+      run: goForward,
+    },
+    { id: 'go.home', label: 'All connections', menu: 'Go', shortcut: 'Mod+Shift+H', run: () => navigate({}) },
+    ...(['light', 'dark', 'system'] as const).map((choice): Action => ({
+      id: `theme.${choice}`,
+      label: `Use the ${choice} theme`,
+      menu: 'View',
+      enabled: choice !== theme,
+      run: () => changeSettings({ theme: choice }),
+    })),
+    { id: 'zone', label: 'Choose the time zone…', menu: 'View', run: showZonePicker },
+    { id: 'help.keys', label: 'Keyboard shortcuts', menu: 'Help', shortcut: '?', run: showShortcuts },
+  ]);
+}

@@ -1,0 +1,54 @@
+import { create } from 'zustand';
+import type { Launch } from '../../shared/contract/bridge.ts';
+import { toFailure, WeirError } from '../../shared/model/errors.ts';
+import type { Failure } from '../../shared/model/errors.ts';
+import { refreshConnections, useConnections } from '../features/connections/store.ts';
+import { startSandbox } from '../features/sandbox/store.ts';
+import { engine, shell } from './engine.ts';
+import { navigate } from './navigation.ts';
+import { useSettings } from './settings.ts';
+
+export const useLaunch = create<{ ready: boolean; failure: Failure | null }>(() => ({ ready: false, failure: null }));
+
+function isKnown(name: string | null): name is string {
+  return useConnections.getState().connections.some((connection) => connection.name === name);
+}
+
+async function chooseConnection({ connection, adminUrl }: Launch): Promise<string | undefined> {
+  if (connection === undefined) {
+    const { lastConnection } = useSettings.getState();
+    return isKnown(lastConnection) ? lastConnection : undefined;
+  }
+  if (useConnections.getState().connections.some(({ name }) => name === connection)) return connection;
+  if (!connection.includes('://')) {
+    throw new WeirError('CONNECTION_NOT_FOUND', `There is no saved connection named "${connection}"`, {
+      hint: 'Choose one below, or pass the URL of a broker.',
+    });
+  }
+  // The name is shown everywhere, so it leaves out a user and password.
+  const name = connection.replace(/\/\/[^/]*@/, '//').slice(0, 300);
+  const attached = await engine.call('connections.attach', { profile: { name, url: connection, adminUrl } });
+  await refreshConnections();
+  return attached.name;
+}
+
+/** Opens what the command line asked for, or else the connection that was used last. */
+export async function launch(): Promise<void> {
+  try {
+    const [asked, settings] = await Promise.all([
+      shell('launch', null),
+      engine.call('settings.get', {}),
+      refreshConnections(),
+    ]);
+    useSettings.setState(settings);
+    if (asked.sandboxDemo) {
+      startSandbox();
+    } else {
+      const connection = await chooseConnection(asked);
+      if (connection !== undefined) navigate({ connection, topic: asked.topic });
+    }
+    useLaunch.setState({ ready: true });
+  } catch (error) {
+    useLaunch.setState({ ready: true, failure: toFailure(error) });
+  }
+}

@@ -1,0 +1,45 @@
+import type { ReactNode } from 'react';
+import { allTopics, useCatalog } from '../features/catalog/store.ts';
+import { matchesWords } from '../ui/match.ts';
+import { Picker } from '../ui/picker.tsx';
+import type { Choice } from '../ui/picker.tsx';
+import { describeShortcut } from '../ui/shortcut.ts';
+import { useRegisteredActions } from './actions.ts';
+import { openTab, openTopic, useRoute } from './navigation.ts';
+
+export function Palette(): ReactNode {
+  const actions = useRegisteredActions((state) => state.actions);
+  const namespaces = useCatalog((state) => state.namespaces);
+  const route = useRoute();
+
+  const choicesFor = (query: string): Choice[] => {
+    const matches = matchesWords(query);
+    const topics = allTopics(namespaces)
+      .filter(({ name }) => matches(name))
+      .sort((left, right) => Number(right.shortName === query) - Number(left.shortName === query))
+      .map(({ name, shortName, namespace }) => ({
+        kind: 'Topic',
+        label: shortName,
+        detail: namespace,
+        run: () => openTopic(name),
+      }));
+    const offered = actions
+      .filter(({ id, enabled, label }) => enabled && id !== 'go.anywhere' && matches(label))
+      .map(({ label, shortcut, run }) => ({ kind: 'Action', label, detail: describeShortcut(shortcut ?? ''), run }));
+    if (query === '') return [...offered, ...topics];
+    const typed: Choice[] = [];
+    if (route.topic !== undefined) {
+      typed.push({
+        kind: 'Key',
+        label: `Messages with the key ${query}`,
+        run: () => openTab('messages', { key: query }),
+      });
+    }
+    if (route.connection !== undefined) {
+      typed.push({ kind: 'Topic', label: `Open the topic named ${query}`, run: () => openTopic(query) });
+    }
+    return [...topics, ...offered, ...typed];
+  };
+
+  return <Picker title="Command palette" placeholder="Go to a topic, key or action" choicesFor={choicesFor} />;
+}

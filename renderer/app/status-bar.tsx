@@ -1,0 +1,36 @@
+import type { ReactNode } from 'react';
+import { StatusDot } from '../features/connections/switcher.tsx';
+import { useConnections } from '../features/connections/store.ts';
+import { useTopic } from '../features/topic/store.ts';
+import { formatDuration } from '../ui/format.ts';
+import { useNow } from '../ui/hooks.ts';
+import { showShortcuts } from './global-actions.tsx';
+
+function Age({ at }: { at: number }): ReactNode {
+  return <span>Stats sampled {formatDuration(Math.max(0, useNow() - at) / 1000)} ago</span>;
+}
+
+export function StatusBar(): ReactNode {
+  const status = useConnections((state) => state.status);
+  const { description, layout, stats, statsFailure, stale } = useTopic();
+  const following = description?.absent.layoutWatch === null ? 'Watching' : 'Polling';
+  const offline = status?.state === 'offline';
+  return (
+    <footer className="status-bar">
+      <span className="row">
+        <StatusDot status={status} />
+        {status ? (offline ? 'Offline' : 'Connected') : 'Connecting'}
+      </span>
+      {layout && (
+        <span>
+          {stale || offline ? 'Stale' : following} layout, epoch {layout.epoch}
+        </span>
+      )}
+      {stats && <Age at={stats.sampledAt} />}
+      <span className="grow ellipsis">{statsFailure && !offline && `No fresh stats: ${statsFailure.message}`}</span>
+      <button type="button" className="link muted" onClick={showShortcuts}>
+        Shortcuts
+      </button>
+    </footer>
+  );
+}

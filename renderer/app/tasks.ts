@@ -1,0 +1,68 @@
+import { useEffect, useState } from 'react';
+import type { CallName, InputOf, ResultOf } from '../../shared/contract/api.ts';
+import { toFailure } from '../../shared/model/errors.ts';
+import type { Failure } from '../../shared/model/errors.ts';
+import { engine } from './engine.ts';
+
+/** Starts work, and returns what stops it. Being stopped is not a failure. */
+export function startTask(
+  work: (signal: AbortSignal) => Promise<void>,
+  onFailure: (failure: Failure) => void,
+): () => void {
+  const controller = new AbortController();
+  work(controller.signal).catch((error: unknown) => {
+    if (!controller.signal.aborted) onFailure(toFailure(error));
+  });
+  return () => controller.abort();
+}
+
+export function pause(milliseconds: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** A number to put among an effect's dependencies, and a function that runs the effect again. */
+export function useAttempt(): [attempt: number, retry: () => void] {
+  const [attempt, setAttempt] = useState(0);
+  return [attempt, () => setAttempt((count) => count + 1)];
+}
+
+interface Answer<T> {
+  value?: T;
+  failure?: Failure;
+}
+
+/**
+ * Calls the engine whenever the input changes; null calls nothing. An answer to other input is never returned,
+ * but the last one stays while a retry, or a new `revision`, asks the same again.
+ */
+export function useCall<Name extends CallName>(
+  name: Name,
+  input: InputOf<Name> | null,
+  revision?: number,
+): Answer<ResultOf<Name>> & { retry: () => void } {
+  const asked = JSON.stringify(input);
+  const [attempt, retry] = useAttempt();
+  const [answer, setAnswer] = useState<Answer<ResultOf<Name>> & { asked?: string }>({});
+  useEffect(() => {
+    const parsed = JSON.parse(asked) as InputOf<Name> | null;
+    if (parsed === null) return undefined;
+    return startTask(
+      async (signal) => setAnswer({ asked, value: await engine.call(name, parsed, signal) }),
+      (failure) => setAnswer({ asked, failure }),
+    );
+  }, [name, asked, attempt, revision]);
+  return answer.asked === asked ? { ...answer, retry } : { retry };
+}
+
+/** Runs what a button asks for, and keeps whether it is still running and how it failed. */
+export function useSubmit(): { busy: boolean; failure: Failure | null; submit: (work: () => Promise<void>) => void } {
+  const [state, setState] = useState<{ busy: boolean; failure: Failure | null }>({ busy: false, failure: null });
+  const submit = (work: () => Promise<void>): void => {
+    setState({ busy: true, failure: null });
+    work().then(
+      () => setState({ busy: false, failure: null }),
+      (error: unknown) => setState({ busy: false, failure: toFailure(error) }),
+    );
+  };
+  return { ...state, submit };
+}

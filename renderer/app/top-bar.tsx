@@ -1,0 +1,54 @@
+import { ArrowLeft, ArrowRight, Globe, Lock, Monitor, Moon, Search, Sun } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useConnections } from '../features/connections/store.ts';
+import { ConnectionSwitcher } from '../features/connections/switcher.tsx';
+import { Button, IconButton } from '../ui/button.tsx';
+import { Logo } from '../ui/logo.tsx';
+import { describeShortcut } from '../ui/shortcut.ts';
+import { showPalette, showZonePicker } from './global-actions.tsx';
+import { goBack, goForward, navigate, useHistory } from './navigation.ts';
+import { changeSettings, useSettings } from './settings.ts';
+
+const THEMES = {
+  system: { icon: Monitor, next: 'light' },
+  light: { icon: Sun, next: 'dark' },
+  dark: { icon: Moon, next: 'system' },
+} as const;
+
+export function TopBar(): ReactNode {
+  const { past, route, future } = useHistory();
+  const { theme, timeZone } = useSettings();
+  const current = useConnections((state) => state.connections.find(({ name }) => name === route.connection));
+  const { icon, next } = THEMES[theme];
+  return (
+    <header className="top-bar">
+      <div className="row">
+        <button type="button" className="brand" aria-label="All connections" onClick={() => navigate({})}>
+          <Logo size={20} /> Weir
+        </button>
+        <IconButton icon={ArrowLeft} label="Back" disabled={past.length === 0} onClick={goBack} />
+        <IconButton icon={ArrowRight} label="Forward" disabled={future.length === 0} onClick={goForward} />
+        {current && <ConnectionSwitcher current={current} />}
+      </div>
+      <Button icon={Search} className="palette-button" onClick={showPalette}>
+        <span className="grow">Go to a topic, key or action</span>
+        <kbd>{describeShortcut('Mod+K')}</kbd>
+      </Button>
+      <div className="row end">
+        {current?.readOnly && (
+          <span className="row muted read-only" title="Weir changes nothing through this connection">
+            <Lock size={13} /> Read-only
+          </span>
+        )}
+        <Button icon={Globe} aria-label={`Time zone: ${timeZone}`} onClick={showZonePicker}>
+          {timeZone}
+        </Button>
+        <IconButton
+          icon={icon}
+          label={`Theme: ${theme}. Switch to ${next}`}
+          onClick={() => changeSettings({ theme: next })}
+        />
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,164 @@
+import './catalog.css';
+import { ChevronDown, ChevronRight, Plus } from 'lucide-react';
+import { useDeferredValue, useEffect, useMemo, useRef, useState } from 'react';
+import type { KeyboardEvent, ReactNode } from 'react';
+import { useActions } from '../../app/actions.ts';
+import { openTopic } from '../../app/navigation.ts';
+import { useAttempt } from '../../app/tasks.ts';
+import { IconButton, Link } from '../../ui/button.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { Badge } from '../../ui/facts.tsx';
+import { formatCount } from '../../ui/format.ts';
+import { TextInput } from '../../ui/inputs.tsx';
+import { FailureNotice, Notice } from '../../ui/states.tsx';
+import { VirtualList } from '../../ui/virtual-list.tsx';
+import type { RowProps } from '../../ui/virtual-list.tsx';
+import { useConnections } from '../connections/store.ts';
+import { useTopic } from '../topic/store.ts';
+import { NamespaceDialog } from './namespace-dialog.tsx';
+import { useCatalog, watchCatalog } from './store.ts';
+import { flattenTree } from './tree.ts';
+import type { TreeRow } from './tree.ts';
+
+/** With more namespaces than this, they start closed. */
+const FEW_NAMESPACES = 6;
+
+function TreeItem({
+  row,
+  selected,
+  style,
+  ...rest
+}: RowProps & { row: TreeRow; selected: boolean; onClick: () => void }): ReactNode {
+  const Chevron = row.type === 'folder' && row.open ? ChevronDown : ChevronRight;
+  return (
+    <div
+      {...rest}
+      role="treeitem"
+      className={`item ${row.type}`}
+      style={{ ...style, paddingLeft: 4 + row.depth * 12 + (row.type === 'folder' ? 0 : 8) }}
+      title={row.type === 'topic' ? row.id : row.label}
+      aria-label={row.label}
+      aria-level={row.depth + 1}
+      aria-selected={selected}
+      aria-expanded={row.type === 'folder' ? row.open : undefined}
+    >
+      {row.type === 'folder' && <Chevron size={14} className="muted" />}
+      <span className={`grow ellipsis ${row.type === 'note' && row.failed ? 'danger-text' : ''}`}>{row.label}</span>
+      <span className="muted aside">
+        {row.type === 'topic' && row.topic.kind}
+        {row.type === 'folder' && row.count !== null && formatCount(row.count)}
+      </span>
+    </div>
+  );
+}
+
+export function TopicTree({ connection }: { connection: string }): ReactNode {
+  const [attempt, retry] = useAttempt();
+  useEffect(() => watchCatalog(connection), [connection, attempt]);
+  const { namespaces, unlisted, stale, failure } = useCatalog();
+  const isOffline = useConnections(({ status }) => status?.state === 'offline');
+  const current = useTopic((state) => state.description);
+  const [typed, setTyped] = useState('');
+  const filter = useDeferredValue(typed);
+  const [toggled, setToggled] = useState<ReadonlyMap<string, boolean>>(new Map());
+  const [activeId, setActiveId] = useState<string>();
+  const filterInput = useRef<HTMLInputElement>(null);
+
+  // The open topic is revealed once; after that the tree is the operator's.
+  const [revealed, setRevealed] = useState<string>();
+  if (current && current.name !== revealed) {
+    setRevealed(current.name);
+    setActiveId(current.name);
+    setToggled(new Map(toggled).set(current.namespace, true));
+  }
+
+  const rows = useMemo(() => {
+    const isFew = (namespaces?.length ?? 0) <= FEW_NAMESPACES;
+    const isOpen = (path: string, isNamespace: boolean): boolean => toggled.get(path) ?? (isFew || !isNamespace);
+    return flattenTree(namespaces ?? [], { filter, isOpen });
+  }, [namespaces, filter, toggled]);
+  const active = rows.findIndex(({ id }) => id === activeId);
+
+  const addNamespace = (): void => showDialog(<NamespaceDialog connection={connection} />);
+  useActions([
+    {
+      id: 'topics.filter',
+      label: 'Filter topics',
+      menu: 'Go',
+      shortcut: '/',
+      run: () => filterInput.current?.select(),
+    },
+    { id: 'topics.namespace', label: 'Add a namespace by name…', menu: 'File', run: addNamespace },
+  ]);
+
+  const choose = (row: TreeRow | undefined): void => {
+    setActiveId(row?.id);
+    if (row?.type === 'topic') openTopic(row.id);
+    if (row?.type === 'folder') setToggled(new Map(toggled).set(row.id, !row.open));
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const row = rows[active];
+    if (!row || event.altKey) return;
+    const togglingKey = row.type === 'folder' && (row.open ? 'ArrowLeft' : 'ArrowRight');
+    if (event.key === 'Enter' || event.key === togglingKey) choose(row);
+    else if (event.key === 'ArrowLeft')
+      setActiveId(rows.slice(0, active).findLast(({ depth }) => depth < row.depth)?.id ?? row.id);
+  };
+  const emptyText = namespaces ? (filter ? 'No topic matches.' : 'No namespaces.') : 'Loading topics…';
+
+  return (
+    <>
+      <div className="catalog-head">
+        <div className="row">
+          <h2 className="caption grow">Topics</h2>
+          {stale && namespaces && <Badge tone="warning">stale</Badge>}
+          <IconButton icon={Plus} label="Add a namespace by name" onClick={addNamespace} />
+        </div>
+        <TextInput
+          ref={filterInput}
+          label="Filter topics"
+          placeholder="Filter"
+          suffix={<kbd>/</kbd>}
+          value={typed}
+          onChange={setTyped}
+          onEnter={() =>
+            choose(
+              flattenTree(namespaces ?? [], { filter: typed, isOpen: () => true }).find(({ type }) => type === 'topic'),
+            )
+          }
+        />
+        {failure && !isOffline && <FailureNotice failure={failure} onRetry={retry} />}
+        {unlisted && (
+          <Notice tone="info">
+            Namespaces cannot be listed: {unlisted.message} <Link onClick={addNamespace}>Type one</Link>
+          </Notice>
+        )}
+        {rows.length === 0 && <p className="muted">{isOffline || failure ? 'No topics to show.' : emptyText}</p>}
+      </div>
+      <VirtualList
+        role="tree"
+        label="Topics"
+        className="catalog"
+        count={rows.length}
+        rowHeight={26}
+        active={active}
+        onActiveChange={(index) => setActiveId(rows[index]?.id)}
+        onKeyDown={onKeyDown}
+        renderRow={(index, props) => {
+          const row = rows[index];
+          return (
+            row && (
+              <TreeItem
+                key={row.id}
+                {...props}
+                row={row}
+                selected={row.id === current?.name}
+                onClick={() => choose(row)}
+              />
+            )
+          );
+        }}
+      />
+    </>
+  );
+}

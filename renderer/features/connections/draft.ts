@@ -1,0 +1,75 @@
+import type { InputOf } from '../../../shared/contract/api.ts';
+import type { ConnectionSummary, SecretSource } from '../../../shared/model/connection.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+
+/** The connection form's fields, as typed. */
+export interface Fields {
+  name: string;
+  url: string;
+  adminUrl: string;
+  tokenKind: SecretSource['kind'] | 'none';
+  /** The token itself, or the variable, file or command that gives it. */
+  token: string;
+  caFile: string;
+  allowInsecure: boolean;
+  namespaces: string;
+  readRate: string;
+  readOnly: boolean;
+}
+
+function describeSource(source: SecretSource | undefined): string {
+  if (source?.kind === 'env') return source.name;
+  if (source?.kind === 'file') return source.path;
+  return source?.kind === 'command' ? source.command : '';
+}
+
+export function toFields(existing: ConnectionSummary | undefined): Fields {
+  return {
+    name: existing?.name ?? '',
+    url: existing?.url ?? '',
+    adminUrl: existing?.adminUrl ?? '',
+    tokenKind: existing?.token?.kind ?? 'none',
+    token: describeSource(existing?.token),
+    caFile: existing?.tls?.caFile ?? '',
+    allowInsecure: existing?.tls?.allowInsecure ?? false,
+    namespaces: existing?.namespaces.join(', ') ?? '',
+    readRate: existing?.maxMessagesPerSecond?.toString() ?? '',
+    readOnly: existing?.readOnly ?? true,
+  };
+}
+
+function toSource(kind: Fields['tokenKind'], text: string): SecretSource | undefined {
+  if (kind === 'none') return undefined;
+  if (kind === 'held') return { kind };
+  if (text === '') throw new WeirError('INVALID_INPUT', 'Say where the token comes from, or choose no authentication');
+  if (kind === 'env') return { kind, name: text };
+  return kind === 'file' ? { kind, path: text } : { kind, command: text };
+}
+
+function toRate(text: string): number | undefined {
+  const digits = text.replace(/[\s,_]/g, '');
+  if (digits === '') return undefined;
+  if (/^[1-9]\d{0,11}$/.test(digits)) return Number(digits);
+  throw new WeirError('INVALID_INPUT', `The read rate must be a whole number above zero, not "${text}"`);
+}
+
+export function toDraft(fields: Fields, existing: ConnectionSummary | undefined): InputOf<'connections.save'> {
+  const { url, tokenKind, allowInsecure } = fields;
+  if (url.trim() === '') throw new WeirError('INVALID_INPUT', 'A connection needs the URL of a broker');
+  const token = fields.token.trim();
+  const caFile = fields.caFile.trim() || undefined;
+  return {
+    profile: {
+      name: fields.name.trim() || (URL.parse(url)?.host ?? '') || url,
+      url,
+      adminUrl: fields.adminUrl.trim() || undefined,
+      token: toSource(tokenKind, token),
+      tls: caFile !== undefined || allowInsecure ? { caFile, allowInsecure } : undefined,
+      namespaces: fields.namespaces.split(/[\s,]+/).filter(Boolean),
+      readOnly: fields.readOnly,
+      maxMessagesPerSecond: toRate(fields.readRate),
+    },
+    secret: tokenKind === 'held' && token !== '' ? token : undefined,
+    replaces: existing?.name,
+  };
+}

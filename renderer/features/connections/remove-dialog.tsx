@@ -1,0 +1,28 @@
+import type { ReactNode } from 'react';
+import { useSubmit } from '../../app/tasks.ts';
+import { Button } from '../../ui/button.tsx';
+import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { FailureNotice } from '../../ui/states.tsx';
+import { removeConnection } from './store.ts';
+
+export function RemoveDialog({ name }: { name: string }): ReactNode {
+  const { busy, failure, submit } = useSubmit();
+  const footer = (
+    <>
+      <Button onClick={closeDialog}>Cancel</Button>
+      <Button look="danger" type="submit" disabled={busy}>
+        Remove
+      </Button>
+    </>
+  );
+  return (
+    <Dialog
+      title={`Remove ${name}?`}
+      footer={footer}
+      onSubmit={() => submit(() => removeConnection(name).then(closeDialog))}
+    >
+      <p>Weir forgets this connection and any token that it holds for it. Nothing changes on the broker.</p>
+      {failure && <FailureNotice failure={failure} />}
+    </Dialog>
+  );
+}

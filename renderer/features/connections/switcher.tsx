@@ -1,0 +1,44 @@
+import { Pencil, Plus } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { ConnectionStatus, ConnectionSummary } from '../../../shared/model/connection.ts';
+import { Popover } from '../../ui/popover.tsx';
+import { editConnection, openConnection, useConnections } from './store.ts';
+
+export function StatusDot({ status }: { status: ConnectionStatus | null }): ReactNode {
+  return <span className={`dot ${status?.state ?? ''}`} />;
+}
+
+export function ConnectionSwitcher({ current }: { current: ConnectionSummary }): ReactNode {
+  const { connections, status } = useConnections();
+  const trigger = (
+    <>
+      <StatusDot status={status} />
+      <span className="ellipsis">{current.name}</span>
+      <span className="muted ellipsis server">
+        {status?.state === 'online' ? `${status.server.product} ${status.server.version}` : status?.state}
+      </span>
+    </>
+  );
+  return (
+    <Popover label={`Connection: ${current.name}`} trigger={trigger} className="switcher">
+      {connections.map(({ name }) => (
+        <button
+          key={name}
+          type="button"
+          className="item"
+          aria-current={name === current.name}
+          onClick={() => openConnection(name)}
+        >
+          <span className="ellipsis">{name}</span>
+        </button>
+      ))}
+      <hr />
+      <button type="button" className="item" onClick={() => editConnection(current)}>
+        <Pencil size={14} className="muted" /> Edit connection…
+      </button>
+      <button type="button" className="item" onClick={() => editConnection()}>
+        <Plus size={14} className="muted" /> Add connection…
+      </button>
+    </Popover>
+  );
+}

@@ -1,0 +1,115 @@
+import { useEffect, useRef, useState } from 'react';
+import type { ReactNode } from 'react';
+import type { InputOf } from '../../../shared/contract/api.ts';
+import { fromFailure } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import { engine, shell } from '../../app/engine.ts';
+import { startTask } from '../../app/tasks.ts';
+import { Button } from '../../ui/button.tsx';
+import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { counted } from '../../ui/format.ts';
+import { Segmented } from '../../ui/inputs.tsx';
+import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
+
+type Format = InputOf<'search.export'>['format'];
+/** A search that is already open, or one to run for the export alone. */
+type Source = { searchId: string; isPartial: boolean } | InputOf<'search.open'>;
+type Progress = { doing: string } | { written: number; file: string } | { failure: Failure } | null;
+
+const FORMATS = [
+  ['jsonl', 'JSON Lines'],
+  ['csv', 'CSV'],
+] as const;
+const ABOUT = {
+  jsonl: 'One whole message on each line, with every byte, digit and header as stored.',
+  csv: 'One message in each row, for a spreadsheet. Text that looks like a formula stays text.',
+};
+
+interface Job {
+  file: string;
+  format: Format;
+  report: (progress: Progress) => void;
+  signal: AbortSignal;
+}
+
+async function write(searchId: string, { file, format, report, signal }: Job): Promise<void> {
+  report({ doing: 'Writing' });
+  for await (const { written, done } of engine.stream('search.export', { searchId, file, format }, signal)) {
+    report(done ? { written, file } : { doing: `Written ${counted(written, 'messages')}` });
+  }
+}
+
+async function searchAndWrite(input: InputOf<'search.open'>, job: Job): Promise<void> {
+  job.report({ doing: 'Reading' });
+  const { searchId } = await engine.call('search.open', input);
+  try {
+    for await (const { scanned, throttled, failure } of engine.stream('search.run', { searchId }, job.signal)) {
+      if (failure) throw fromFailure(failure);
+      job.report({ doing: `Read ${counted(scanned, 'messages')}. ${throttled ?? ''}` });
+    }
+    job.signal.throwIfAborted();
+    await write(searchId, job);
+  } finally {
+    await engine.call('search.close', { searchId });
+  }
+}
+
+function describeScope(source: Source): string {
+  if (!('searchId' in source))
+    return 'Exports every message of the chosen key and parts, also those that are not loaded.';
+  return source.isPartial
+    ? 'The search is not complete. This exports the matches in what it has covered.'
+    : 'Exports every match.';
+}
+
+export function ExportDialog({ name, source }: { name: string; source: Source }): ReactNode {
+  const [format, setFormat] = useState<Format>('jsonl');
+  const [progress, report] = useState<Progress>(null);
+  const stop = useRef<() => void>(undefined);
+  useEffect(() => () => stop.current?.(), []);
+
+  const start = (): void => {
+    stop.current?.();
+    stop.current = startTask(
+      async (signal) => {
+        const saveAs = `${name.replace(/[^\w.-]+/g, '-').slice(0, 200)}.${format}`;
+        const file = await shell('chooseFile', { title: 'Export messages', extensions: [format], saveAs });
+        if (file === null) return;
+        const job = { file, format, report, signal };
+        await ('searchId' in source ? write(source.searchId, job) : searchAndWrite(source, job));
+      },
+      (failure) => report({ failure }),
+    );
+  };
+
+  const isRunning = progress !== null && 'doing' in progress;
+  const isDone = progress !== null && 'written' in progress;
+  const footer = (
+    <>
+      <Button onClick={closeDialog}>{isDone ? 'Done' : 'Cancel'}</Button>
+      <Button look="primary" type="submit" disabled={isRunning}>
+        Export…
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Export messages" footer={footer} onSubmit={start}>
+      <p>{describeScope(source)}</p>
+      <div className="row">
+        <Segmented label="Format" value={format} options={FORMATS} onChange={setFormat} />
+      </div>
+      <p className="muted">{ABOUT[format]}</p>
+      {isRunning && (
+        <p className="row figure" role="status">
+          <Spinner /> {progress.doing}
+        </p>
+      )}
+      {isDone && (
+        <Notice tone="good">
+          Wrote {counted(progress.written, 'messages')} to {progress.file}
+        </Notice>
+      )}
+      {progress && 'failure' in progress && <FailureNotice failure={progress.failure} />}
+    </Dialog>
+  );
+}

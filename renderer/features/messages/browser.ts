@@ -1,0 +1,128 @@
+import { createStore } from 'zustand';
+import type { StoreApi } from 'zustand';
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
+import type { TailUpdate } from '../../../shared/model/search.ts';
+import { engine } from '../../app/engine.ts';
+import { pause, startTask } from '../../app/tasks.ts';
+import { addPage, edgeOf, NO_PAGES, toPage } from './pages.ts';
+import type { Direction, Stretch } from './pages.ts';
+
+const PAGE_SIZE = 200;
+/** The tail makes its next update only when asked, so this sets how often the list is redrawn. */
+const TAIL_PACE_MS = 120;
+
+export interface Source {
+  connection: string;
+  topic: string;
+  key: string | undefined;
+  parts: string[] | undefined;
+}
+
+interface BrowserState {
+  stretch: Stretch;
+  /** Rises with each jump, after which the list starts afresh. */
+  jumps: number;
+  loading: Direction | 'place' | null;
+  failure: Failure | null;
+  tail: 'off' | 'live' | 'paused';
+  /** How many messages the tail has passed over. */
+  skipped: number;
+  selected: MessageRow | null;
+}
+
+/** Pages through one topic and tails it. It does one thing at a time: each request ends the one before. */
+export class Browser {
+  readonly store: StoreApi<BrowserState> = createStore(() => ({
+    stretch: NO_PAGES,
+    jumps: 0,
+    loading: 'place',
+    failure: null,
+    tail: 'off',
+    skipped: 0,
+    selected: null,
+  }));
+  readonly #source: Source;
+  #stop: (() => void) | undefined;
+  #repeat: (() => void) | undefined;
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  /** Shows the messages around a place. What is shown now stays if the place cannot be found. */
+  jump(place: string): void {
+    this.#run({ loading: 'place', tail: 'off', skipped: 0 }, (signal) => this.#load(place, signal));
+  }
+
+  extend(direction: Direction): void {
+    const { stretch, tail } = this.store.getState();
+    const from = edgeOf(stretch, direction);
+    if (!from) return;
+    this.#run({ loading: direction, tail: tail === 'live' ? 'paused' : tail }, async (signal) => {
+      const page = await this.#page(from, direction, signal);
+      this.store.setState({ stretch: addPage(stretch, toPage(page, direction), direction, page.more), loading: null });
+    });
+  }
+
+  /** Goes on from a pause, and otherwise starts at the newest message. */
+  follow(): void {
+    const { stretch, tail } = this.store.getState();
+    const resumes = tail === 'paused' && !stretch.more.newer && stretch.pages.length > 0;
+    this.#run({ tail: 'live', loading: resumes ? null : 'place' }, async (signal) => {
+      if (!resumes) await this.#load('latest', signal);
+      const from = edgeOf(this.store.getState().stretch, 'newer');
+      for await (const update of engine.stream('messages.tail', { ...this.#source, from }, signal)) {
+        this.#append(update);
+        await pause(TAIL_PACE_MS);
+      }
+    });
+  }
+
+  pause(): void {
+    this.close();
+    this.store.setState({ tail: 'paused', loading: null });
+  }
+
+  select(selected: MessageRow | null): void {
+    this.store.setState({ selected });
+  }
+
+  retry(): void {
+    this.#repeat?.();
+  }
+
+  close(): void {
+    this.#stop?.();
+  }
+
+  #run(state: Partial<BrowserState>, work: (signal: AbortSignal) => Promise<void>): void {
+    this.close();
+    this.#repeat = () => this.#run(state, work);
+    this.store.setState({ ...state, failure: null });
+    this.#stop = startTask(work, (failure) =>
+      this.store.setState(({ tail }) => ({ failure, loading: null, tail: tail === 'live' ? 'paused' : tail })),
+    );
+  }
+
+  #page(from: Cursor | string, direction: Direction, signal: AbortSignal): Promise<MessagePage> {
+    return engine.call('messages.page', { ...this.#source, from, direction, limit: PAGE_SIZE }, signal);
+  }
+
+  async #load(place: string, signal: AbortSignal): Promise<void> {
+    const newer = place === 'latest' ? undefined : await this.#page(place, 'newer', signal);
+    const older = place === 'earliest' ? undefined : await this.#page(newer?.start ?? place, 'older', signal);
+    let stretch = NO_PAGES;
+    if (newer) stretch = addPage(stretch, toPage(newer, 'newer'), 'newer', newer.more);
+    if (older) stretch = addPage(stretch, toPage(older, 'older'), 'older', older.more);
+    const selected = newer && older ? (newer.rows[0] ?? older.rows[0] ?? null) : null;
+    this.store.setState(({ jumps }) => ({ stretch, selected, loading: null, jumps: jumps + 1 }));
+  }
+
+  #append({ rows, skipped, start, next }: TailUpdate): void {
+    const state = this.store.getState();
+    const entries = [...rows.toReversed(), ...(skipped > 0 ? [{ skipped }] : [])];
+    const page = { entries, newer: next, older: edgeOf(state.stretch, 'newer') ?? start };
+    this.store.setState({ stretch: addPage(state.stretch, page, 'newer', false), skipped: state.skipped + skipped });
+  }
+}

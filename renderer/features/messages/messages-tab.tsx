@@ -1,0 +1,241 @@
+import { Download, Inbox, Pause, Play, RefreshCw } from 'lucide-react';
+import { useEffect, useMemo, useRef, useState } from 'react';
+import type { ReactNode } from 'react';
+import { useStore } from 'zustand';
+import { useActions } from '../../app/actions.ts';
+import { openTab, useRoute } from '../../app/navigation.ts';
+import type { RouteParams } from '../../app/navigation.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { useSubmit } from '../../app/tasks.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { capitalise, counted } from '../../ui/format.ts';
+import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
+import { Empty, Failed, FailureNotice, Loading, Spinner } from '../../ui/states.tsx';
+import { fromPlace, toPlace } from '../../ui/time.ts';
+import { ExportDialog } from '../export/export-dialog.tsx';
+import type { TopicProps } from '../registry.ts';
+import { useTopic } from '../topic/store.ts';
+import { Browser } from './browser.ts';
+import { MessageDetail } from './message-detail.tsx';
+import { MessageTable } from './message-table.tsx';
+import type { Direction } from './pages.ts';
+
+const ORDERS = [
+  ['newest', 'Newest first'],
+  ['oldest', 'Oldest first'],
+] as const;
+/** The next page is fetched when the view comes this close to an end. */
+const NEAR_END = 40;
+
+interface BrowserProps extends TopicProps {
+  browser: Browser;
+  params: RouteParams;
+}
+
+/** A text field that takes effect on Enter, and follows the route when that changes under it. */
+function useDraft(applied: string): [string, (text: string) => void] {
+  const [draft, setDraft] = useState({ applied, text: applied });
+  return [draft.applied === applied ? draft.text : applied, (text) => setDraft({ applied, text })];
+}
+
+function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNode {
+  const zone = useTimeZone();
+  const tail = useStore(browser.store, (state) => state.tail);
+  const layout = useTopic((state) => state.layout);
+  const [key, setKey] = useDraft(params.key ?? '');
+  const [place, setPlace] = useDraft(fromPlace(params.at ?? '', zone));
+  const { failure, submit } = useSubmit();
+  const placeInput = useRef<HTMLInputElement>(null);
+  const keyInput = useRef<HTMLInputElement>(null);
+
+  const change = (changes: RouteParams): void => openTab('messages', { ...params, ...changes });
+  const jumpTo = (at: string | undefined): void => {
+    if (at === params.at) browser.jump(at ?? startOf(params));
+    else change({ at });
+  };
+  const toggleTail = (): void => (tail === 'live' ? browser.pause() : browser.follow());
+  const tailLabel = { off: 'Live tail', live: 'Pause', paused: 'Resume' }[tail];
+  const exportAll = (): void => {
+    const criteria = {
+      key: params.key,
+      where: params.part === undefined ? undefined : `part == ${JSON.stringify(params.part)}`,
+    };
+    showDialog(
+      <ExportDialog
+        name={topic.shortName}
+        source={{ connection, search: { topics: [topic.name], criteria, order: 'oldest' } }}
+      />,
+    );
+  };
+  useActions([
+    {
+      id: 'messages.jump',
+      label: 'Jump to a time or id',
+      menu: 'Topic',
+      shortcut: 'J',
+      run: () => placeInput.current?.select(),
+    },
+    { id: 'messages.key', label: 'Show one key', menu: 'Topic', shortcut: 'K', run: () => keyInput.current?.select() },
+    { id: 'messages.reload', label: 'Reload messages', menu: 'Topic', shortcut: 'R', run: () => jumpTo(undefined) },
+    { id: 'messages.tail', label: 'Start or pause the live tail', menu: 'Topic', shortcut: 'T', run: toggleTail },
+    { id: 'export', label: 'Export messages…', menu: 'File', shortcut: 'Mod+E', run: exportAll },
+  ]);
+
+  const noun = capitalise(topic.partNoun);
+  const parts = useMemo(
+    () =>
+      (layout?.parts ?? []).filter(({ pruned }) => !pruned).map(({ id, state }) => [id, `${id} (${state})`] as const),
+    [layout],
+  );
+  return (
+    <>
+      <div className="toolbar">
+        <Segmented
+          label="Order"
+          value={params.order ?? 'newest'}
+          options={ORDERS}
+          onChange={(order) => change({ order, at: undefined })}
+        />
+        <Select
+          label={noun}
+          prefix={noun}
+          value={params.part ?? ''}
+          options={[['', 'All'], ...parts]}
+          onChange={(part) => change({ part: part || undefined, at: undefined })}
+        />
+        <TextInput
+          ref={keyInput}
+          mono
+          label="Key"
+          prefix="Key"
+          placeholder="Any"
+          width={170}
+          value={key}
+          onChange={setKey}
+          onEnter={() => change({ key: key || undefined, at: undefined })}
+        />
+        <TextInput
+          ref={placeInput}
+          mono
+          label="Jump to"
+          prefix="Jump to"
+          placeholder="A time, 2h, position or id"
+          width={260}
+          value={place}
+          onChange={setPlace}
+          onEnter={() => submit(async () => jumpTo(toPlace(place, zone) || undefined))}
+        />
+        <span className="grow" />
+        <IconButton icon={RefreshCw} label="Reload messages" onClick={() => jumpTo(undefined)} />
+        <IconButton icon={Download} label="Export messages" onClick={exportAll} />
+        <Button icon={tail === 'live' ? Pause : Play} look={tail === 'live' ? 'primary' : 'plain'} onClick={toggleTail}>
+          {tailLabel}
+        </Button>
+      </div>
+      {failure && <FailureNotice failure={failure} />}
+    </>
+  );
+}
+
+function startOf(params: RouteParams): string {
+  return params.order === 'oldest' ? 'earliest' : 'latest';
+}
+
+function Rows({ topic, browser, params }: BrowserProps): ReactNode {
+  const { stretch, jumps, loading, failure, tail, skipped, selected } = useStore(browser.store);
+  const isNewestFirst = params.order !== 'oldest';
+  const entries = useMemo(() => {
+    const newestFirst = stretch.pages.flatMap((page) => page.entries);
+    return isNewestFirst ? newestFirst : newestFirst.reverse();
+  }, [stretch, isNewestFirst]);
+  const retry = (): void => browser.retry();
+
+  if (stretch.pages.length === 0) {
+    return failure ? (
+      <Failed title="Weir cannot read these messages" failure={failure} onRetry={retry} />
+    ) : (
+      <Loading what="Reading messages" />
+    );
+  }
+  const onRange = (start: number, end: number): void => {
+    if (loading || failure || tail === 'live') return;
+    const [above, below]: [Direction, Direction] = isNewestFirst ? ['newer', 'older'] : ['older', 'newer'];
+    if (end > entries.length - NEAR_END && stretch.more[below]) browser.extend(below);
+    else if (start < NEAR_END && stretch.more[above]) browser.extend(above);
+  };
+  const shown = entries.filter((entry) => 'position' in entry).length;
+  const further = (['newer', 'older'] as const).filter((direction) => stretch.more[direction]);
+  const extent = further.length === 0 ? 'That is all of them.' : `Scroll for ${further.join(' and ')} ones.`;
+  return (
+    <>
+      {failure && <FailureNotice failure={failure} onRetry={retry} />}
+      {entries.length === 0 ? (
+        <Empty icon={Inbox} title={tail === 'live' ? 'Waiting for messages' : 'No messages'}>
+          {(params.key ?? params.part) === undefined
+            ? 'This topic holds none at the moment.'
+            : `None has this key or is in this ${topic.partNoun}.`}
+        </Empty>
+      ) : (
+        <MessageTable
+          key={jumps}
+          label="Messages"
+          partNoun={topic.partNoun}
+          count={entries.length}
+          entryAt={(index) => entries[index]}
+          shift={isNewestFirst ? stretch.shift : entries.length - stretch.shift}
+          follow={tail === 'live' ? (isNewestFirst ? 'start' : 'end') : undefined}
+          active={entries.findIndex((entry) => 'position' in entry && entry.position === selected?.position)}
+          onActiveChange={(index) => {
+            const entry = entries.slice(index).find((each) => 'position' in each);
+            if (entry) browser.select(entry);
+          }}
+          onRange={onRange}
+        />
+      )}
+      <footer className="row list-foot">
+        {tail === 'live' && <span className="dot online" />}
+        <span>
+          {counted(shown, 'messages')} loaded. {{ off: extent, live: 'Following new ones.', paused: 'Paused.' }[tail]}
+        </span>
+        {skipped > 0 && (
+          <span className="warning-text">
+            {counted(skipped, 'messages')} came too fast and {skipped === 1 ? 'is' : 'are'} not shown.
+          </span>
+        )}
+        {loading && <Spinner />}
+      </footer>
+    </>
+  );
+}
+
+function Detail({ connection, browser }: BrowserProps): ReactNode {
+  const selected = useStore(browser.store, (state) => state.selected);
+  return selected && <MessageDetail connection={connection} row={selected} onClose={() => browser.select(null)} />;
+}
+
+export function MessagesTab({ connection, topic }: TopicProps): ReactNode {
+  const { params = {} } = useRoute();
+  const { key, part } = params;
+  const browser = useMemo(
+    () => new Browser({ connection, topic: topic.name, key, parts: part === undefined ? undefined : [part] }),
+    [connection, topic.name, key, part],
+  );
+  const place = params.at ?? startOf(params);
+  useEffect(() => {
+    browser.jump(place);
+    return () => browser.close();
+  }, [browser, place]);
+  const props = { connection, topic, browser, params };
+  return (
+    <div className="pane">
+      <Toolbar {...props} />
+      <div className="split ruled">
+        <div className="pane">
+          <Rows {...props} />
+        </div>
+        <Detail {...props} />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,54 @@
+import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
+
+export type Direction = 'older' | 'newer';
+
+/** Stands for messages that a tail passed over. */
+export interface Gap {
+  skipped: number;
+}
+export type Entry = MessageRow | Gap;
+
+/** A run of entries, newest first, and the cuts at its two ends. */
+export interface Page extends Record<Direction, Cursor> {
+  entries: Entry[];
+}
+
+/** The stretch of a topic that the browser holds, newest page first. */
+export interface Stretch {
+  pages: Page[];
+  more: Record<Direction, boolean>;
+  /** How many entries have been added at the newer end, less those dropped there. */
+  shift: number;
+}
+
+export const MAX_ENTRIES = 2000;
+export const NO_PAGES: Stretch = { pages: [], more: { older: false, newer: false }, shift: 0 };
+
+export function toPage({ rows, start, next }: MessagePage, direction: Direction): Page {
+  return direction === 'older'
+    ? { entries: rows, newer: start, older: next }
+    : { entries: rows.toReversed(), newer: next, older: start };
+}
+
+export function edgeOf({ pages }: Stretch, direction: Direction): Cursor | undefined {
+  return pages.at(direction === 'newer' ? 0 : -1)?.[direction];
+}
+
+/** Adds a page at one end, and lets go of whole pages at the other, from where they can be read again. */
+export function addPage(stretch: Stretch, page: Page, direction: Direction, hasMore: boolean): Stretch {
+  const isNewer = direction === 'newer';
+  // From the far end to the end that grows.
+  const pages = isNewer ? stretch.pages.toReversed() : [...stretch.pages];
+  const adjoining = page.entries.length === 0 ? pages.pop() : undefined;
+  pages.push(adjoining ? { ...adjoining, [direction]: page[direction] } : page);
+
+  const held = pages.reduce((sum, { entries }) => sum + entries.length, 0);
+  let dropped = 0;
+  while (held - dropped > MAX_ENTRIES && pages.length > 1) dropped += pages.shift()?.entries.length ?? 0;
+  const opposite = isNewer ? 'older' : 'newer';
+  return {
+    pages: isNewer ? pages.reverse() : pages,
+    more: { ...stretch.more, [direction]: hasMore, [opposite]: stretch.more[opposite] || dropped > 0 },
+    shift: stretch.shift + (isNewer ? page.entries.length : -dropped),
+  };
+}

@@ -1,0 +1,53 @@
+import type { ComponentType } from 'react';
+import type { Message } from '../../shared/model/message.ts';
+import type { Part, TopicDescription } from '../../shared/model/topic.ts';
+import { deferred } from '../ui/deferred.tsx';
+import { capitalise } from '../ui/format.ts';
+import { SegmentsTab } from './segments/segments-tab.tsx';
+
+export interface TopicProps {
+  connection: string;
+  topic: TopicDescription;
+}
+export type PartProps = TopicProps & { part: Part };
+export interface MessageProps {
+  connection: string;
+  message: Message;
+}
+
+interface TopicTab {
+  id: string;
+  label: (topic: TopicDescription) => string;
+  /** Leaves the tab out where a topic has no use for it. */
+  offered?: (topic: TopicDescription) => boolean;
+  View: ComponentType<TopicProps>;
+}
+
+interface Page {
+  id: string;
+  label: string;
+  View: ComponentType<{ connection: string }>;
+}
+
+/** The tabs of a topic. Each gets a shortcut, a menu item and a line in the palette. */
+export const TOPIC_TABS: TopicTab[] = [
+  { id: 'parts', label: ({ partNoun }) => `${capitalise(partNoun)}s`, View: SegmentsTab },
+  {
+    id: 'messages',
+    label: () => 'Messages',
+    View: deferred(async () => (await import('./messages/messages-tab.tsx')).MessagesTab),
+  },
+  {
+    id: 'search',
+    label: () => 'Search',
+    View: deferred(async () => (await import('./search/search-tab.tsx')).SearchTab),
+  },
+  {
+    id: 'schema',
+    label: () => 'Schema',
+    View: deferred(async () => (await import('./schema/schema-tab.tsx')).SchemaTab),
+  },
+];
+
+/** Pages about a whole connection, listed in the sidebar above its topics. */
+export const PAGES: Page[] = [];

@@ -1,0 +1,92 @@
+import type { ReactNode } from 'react';
+import type { PartProgress, SearchStatus } from '../../../shared/model/search.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { Badge } from '../../ui/facts.tsx';
+import { capitalise, counted, formatCount, formatDuration, formatRate } from '../../ui/format.ts';
+import { Popover } from '../../ui/popover.tsx';
+import { Spinner } from '../../ui/states.tsx';
+import { formatSecond } from '../../ui/time.ts';
+
+function describePace({ messagesPerSecond, secondsLeft }: SearchStatus): string {
+  return `${formatRate(messagesPerSecond)} msg/s${secondsLeft === null ? '' : `, about ${formatDuration(Math.ceil(secondsLeft))} left`}`;
+}
+
+function describeCovered({ fraction, parts }: SearchStatus, partsDone: number): string {
+  const share = fraction === null ? '' : `about ${Math.min(99, Math.floor(fraction * 100))}% of the range, `;
+  return `covered ${share}${partsDone} of ${parts.length} parts in full`;
+}
+
+export function Summary({
+  status,
+  running,
+  isLive,
+}: {
+  status: SearchStatus;
+  running: boolean;
+  isLive: boolean;
+}): ReactNode {
+  const isComplete = status.state === 'complete';
+  const partsDone = status.parts.filter(({ done }) => done).length;
+  return (
+    <div className="row grow figure" role="status" aria-label="Search status" aria-busy={running}>
+      {running && <Spinner />}
+      {!running && <Badge tone={isComplete ? 'good' : 'warning'}>{isComplete ? 'Complete' : 'Stopped'}</Badge>}
+      <span className="ellipsis">
+        <strong>{counted(status.matched, 'matches')}</strong> in {counted(status.scanned, 'messages')}
+        <span className="muted">
+          {running && ` · ${describePace(status)}`}
+          {!running && !isComplete && !isLive && ` · ${describeCovered(status, partsDone)}`}
+        </span>
+      </span>
+    </div>
+  );
+}
+
+function PartLine({ progress, showTopic }: { progress: PartProgress; showTopic: boolean }): ReactNode {
+  const zone = useTimeZone();
+  const { topic, part, scanned, fraction, done, coveredFrom, coveredTo } = progress;
+  return (
+    <tr>
+      <th scope="row">{showTopic ? `${topic.slice(topic.lastIndexOf('/') + 1)} ${part}` : part}</th>
+      <td>{done ? 'done' : <progress aria-label={`Progress of ${part}`} value={fraction ?? 0} />}</td>
+      <td>{formatCount(scanned)}</td>
+      <td className="muted">
+        {coveredFrom === null || coveredTo === null
+          ? 'nothing'
+          : `${formatSecond(coveredFrom, zone)} to ${formatSecond(coveredTo, zone)}`}
+      </td>
+    </tr>
+  );
+}
+
+/** What has been read of each part. */
+export function Coverage({
+  status,
+  partNoun,
+  showTopic,
+}: {
+  status: SearchStatus;
+  partNoun: string;
+  showTopic: boolean;
+}): ReactNode {
+  const done = status.parts.filter((part) => part.done).length;
+  return (
+    <Popover label="Coverage" className="figure" trigger={`${done} of ${counted(status.parts.length, `${partNoun}s`)}`}>
+      <table className="coverage figure">
+        <thead>
+          <tr className="muted">
+            <th>{capitalise(partNoun)}</th>
+            <th>Progress</th>
+            <th>Messages</th>
+            <th>Covered</th>
+          </tr>
+        </thead>
+        <tbody>
+          {status.parts.map((progress) => (
+            <PartLine key={`${progress.topic} ${progress.part}`} progress={progress} showTopic={showTopic} />
+          ))}
+        </tbody>
+      </table>
+    </Popover>
+  );
+}

@@ -1,0 +1,160 @@
+import { Download, Play, SearchX } from 'lucide-react';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { MessageRow } from '../../../shared/model/message.ts';
+import type { SearchStatus } from '../../../shared/model/search.ts';
+import { useActions } from '../../app/actions.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { Button, Link } from '../../ui/button.tsx';
+import { deferred } from '../../ui/deferred.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { counted, formatCount } from '../../ui/format.ts';
+import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
+import { formatTime } from '../../ui/time.ts';
+import { useConnections } from '../connections/store.ts';
+import { ExportDialog } from '../export/export-dialog.tsx';
+import { MessageDetail } from '../messages/message-detail.tsx';
+import { MessageTable } from '../messages/message-table.tsx';
+import type { TopicProps } from '../registry.ts';
+import { Coverage, Summary } from './progress.tsx';
+import { continueSearch, runSearch } from './store.ts';
+import type { OpenSearch } from './store.ts';
+import { useRows } from './use-rows.ts';
+
+const Histogram = deferred(async () => (await import('./histogram.tsx')).Histogram);
+
+/** The engine keeps only this many. */
+const MAX_PROBLEMS = 1000;
+
+interface ResultsProps extends TopicProps {
+  open: OpenSearch;
+  status: SearchStatus;
+  running: boolean;
+}
+
+function ResultList(props: ResultsProps & { list: 'matches' | 'problems'; count: number }): ReactNode {
+  const { connection, topic, open, status, running, list, count } = props;
+  const { rowAt, show, failure, retry } = useRows(open.searchId, list, count);
+  // The row is kept with its index, because it leaves the held rows when the list scrolls on.
+  const [selection, select] = useState<{ index: number; row?: MessageRow }>({ index: -1 });
+  const row = selection.row ?? rowAt(selection.index);
+  if (row && !selection.row) select({ index: selection.index, row });
+
+  if (count === 0) {
+    if (running) return <Loading what={open.search.order === 'live' ? 'Waiting for a match' : 'No match yet'} />;
+    return (
+      <Empty icon={SearchX} title="No matches">
+        {status.state === 'complete' ? 'The whole range was read.' : 'There is none in what was covered.'}
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <div className="pane">
+        {failure && <FailureNotice failure={failure} onRetry={retry} />}
+        <MessageTable
+          label={list === 'matches' ? 'Matches' : 'Problems'}
+          partNoun={topic.partNoun}
+          columns={list === 'matches' ? open.search.columns : undefined}
+          showTopic={open.search.topics.length > 1}
+          count={count}
+          entryAt={rowAt}
+          follow={open.search.order === 'live' ? 'end' : undefined}
+          active={selection.index}
+          onActiveChange={(index) => select({ index })}
+          onRange={show}
+        />
+      </div>
+      {row && <MessageDetail connection={connection} row={row} onClose={() => select({ index: -1 })} />}
+    </>
+  );
+}
+
+export function Results(props: ResultsProps): ReactNode {
+  const { connection, topic, open, status, running } = props;
+  const zone = useTimeZone();
+  const isCapped = useConnections(({ connections }) =>
+    connections.some((each) => each.name === connection && each.maxMessagesPerSecond),
+  );
+  const [showsProblems, setShowsProblems] = useState(false);
+  const problems = status.undecodable + status.filterErrors;
+  const list = showsProblems ? 'problems' : 'matches';
+  const canContinue = !running && status.state !== 'complete';
+  const canExport = !running && status.matched > 0;
+
+  const exportMatches = (): void =>
+    showDialog(
+      <ExportDialog
+        name={topic.shortName}
+        source={{ searchId: open.searchId, isPartial: status.state !== 'complete' }}
+      />,
+    );
+  useActions([
+    { id: 'search.continue', label: 'Continue the search', menu: 'Topic', enabled: canContinue, run: continueSearch },
+    { id: 'export', label: 'Export matches…', menu: 'File', shortcut: 'Mod+E', enabled: canExport, run: exportMatches },
+  ]);
+  const narrow = (from: number, to: number): void =>
+    runSearch(connection, {
+      from: formatTime(from, zone),
+      to: formatTime(to, zone),
+      order: open.search.order === 'oldest' ? 'oldest' : 'newest',
+    });
+
+  return (
+    <>
+      <div className="toolbar ruled search-status">
+        <Summary status={status} running={running} isLive={open.search.order === 'live'} />
+        {canContinue && (
+          <Button icon={Play} onClick={continueSearch}>
+            Continue
+          </Button>
+        )}
+        <Coverage status={status} partNoun={topic.partNoun} showTopic={open.search.topics.length > 1} />
+        <Button icon={Download} disabled={!canExport} onClick={exportMatches}>
+          Export
+        </Button>
+        {running && status.fraction !== null && <progress aria-label="Search progress" value={status.fraction} />}
+      </div>
+      {running && status.stale && <Notice tone="warning">Waiting for the broker: {status.stale.message}</Notice>}
+      {running && status.throttled !== null && (
+        <Notice
+          tone="info"
+          action={
+            !open.search.fullSpeed &&
+            !isCapped && (
+              <Link onClick={() => runSearch(connection, { fullSpeed: true })}>Search again at full speed</Link>
+            )
+          }
+        >
+          {status.throttled}
+        </Notice>
+      )}
+      {problems > 0 && (
+        <Notice
+          tone="warning"
+          action={
+            <Link onClick={() => setShowsProblems(!showsProblems)}>{showsProblems ? 'Show matches' : 'Show them'}</Link>
+          }
+        >
+          {status.undecodable > 0 && `${counted(status.undecodable, 'messages')} could not be decoded. `}
+          {status.filterErrors > 0 && `The filter failed on ${counted(status.filterErrors, 'messages')}. `}
+          {status.ruledOut > 0 && `Another ${formatCount(status.ruledOut)} could not match, and were not decoded. `}
+          {showsProblems && problems > MAX_PROBLEMS && `These are the first ${formatCount(MAX_PROBLEMS)}.`}
+        </Notice>
+      )}
+      {status.histogram && status.matched > 0 && (
+        <div className="histogram">
+          <Histogram histogram={status.histogram} onNarrow={narrow} />
+        </div>
+      )}
+      <div className="split ruled">
+        <ResultList
+          key={list}
+          {...props}
+          list={list}
+          count={showsProblems ? Math.min(problems, MAX_PROBLEMS) : status.matched}
+        />
+      </div>
+    </>
+  );
+}

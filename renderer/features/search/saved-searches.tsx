@@ -1,0 +1,76 @@
+import { Bookmark, Trash2 } from 'lucide-react';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import { useActions } from '../../app/actions.ts';
+import { engine } from '../../app/engine.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { useCall, useSubmit } from '../../app/tasks.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
+import { TextField } from '../../ui/inputs.tsx';
+import { Popover } from '../../ui/popover.tsx';
+import { FailureNotice } from '../../ui/states.tsx';
+import { reportError, toast } from '../../ui/toast.tsx';
+import { toForm, toSearch } from './form.ts';
+import { runSearch, useSearch } from './store.ts';
+
+function SaveDialog(): ReactNode {
+  const zone = useTimeZone();
+  const [name, setName] = useState('');
+  const { busy, failure, submit } = useSubmit();
+  const isTaken = useCall('searches.list', {}).value?.some((saved) => saved.name === name.trim());
+  const save = async (): Promise<void> => {
+    await engine.call('searches.save', { name, search: toSearch(useSearch.getState().form, zone) });
+    closeDialog();
+    toast('Saved the search');
+  };
+  const footer = (
+    <Button look="primary" type="submit" disabled={busy || name.trim() === ''}>
+      {isTaken ? 'Replace' : 'Save'}
+    </Button>
+  );
+  return (
+    <Dialog title="Save this search" footer={footer} onSubmit={() => submit(save)}>
+      <TextField
+        label="Name"
+        value={name}
+        onChange={setName}
+        hint="Its topics, criteria and columns are kept. A time such as 2h stays relative."
+      />
+      {failure && <FailureNotice failure={failure} />}
+    </Dialog>
+  );
+}
+
+function SavedList({ connection }: { connection: string }): ReactNode {
+  const zone = useTimeZone();
+  const { value, failure, retry } = useCall('searches.list', {});
+  if (failure) return <FailureNotice failure={failure} />;
+  if (value?.length === 0) return <p className="muted saved-none">No saved searches.</p>;
+  return value?.map(({ name, search }) => (
+    <div key={name} className="row">
+      <button type="button" className="item grow" onClick={() => runSearch(connection, toForm(search, zone))}>
+        <span className="ellipsis">{name}</span>
+      </button>
+      <IconButton
+        icon={Trash2}
+        label={`Remove ${name}`}
+        onClick={() => void engine.call('searches.remove', { name }).then(retry, reportError)}
+      />
+    </div>
+  ));
+}
+
+export function SavedSearches({ connection }: { connection: string }): ReactNode {
+  const save = (): void => showDialog(<SaveDialog />);
+  useActions([{ id: 'search.save', label: 'Save the search…', menu: 'File', shortcut: 'Mod+S', run: save }]);
+  return (
+    <Popover label="Saved searches" trigger="Saved">
+      <SavedList connection={connection} />
+      <hr />
+      <button type="button" className="item" onClick={save}>
+        <Bookmark size={14} className="muted" /> Save this search…
+      </button>
+    </Popover>
+  );
+}

@@ -1,0 +1,185 @@
+import { CaseSensitive, Plus, Search, Square, X } from 'lucide-react';
+import { useRef } from 'react';
+import type { ReactNode } from 'react';
+import type { SampledField } from '../../../shared/model/search.ts';
+import { useActions } from '../../app/actions.ts';
+import { useCall } from '../../app/tasks.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { deferred } from '../../ui/deferred.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { Segmented, TextInput } from '../../ui/inputs.tsx';
+import { matchesWords } from '../../ui/match.ts';
+import { Picker } from '../../ui/picker.tsx';
+import type { Choice } from '../../ui/picker.tsx';
+import { allTopics, useCatalog } from '../catalog/store.ts';
+import type { TopicProps } from '../registry.ts';
+import { SavedSearches } from './saved-searches.tsx';
+import { changeForm, runSearch, stopSearch, useSearch } from './store.ts';
+
+const FilterEditor = deferred(async () => (await import('./filter-editor.tsx')).FilterEditor);
+
+const ORDERS = [
+  ['newest', 'Newest first'],
+  ['oldest', 'Oldest first'],
+  ['live', 'Live'],
+] as const;
+
+function Chips(props: {
+  noun: string;
+  items: string[];
+  least: number;
+  onAdd: () => void;
+  onChange: (items: string[]) => void;
+}): ReactNode {
+  const { noun, items, least, onAdd, onChange } = props;
+  return (
+    <div className="row wrap chips" role="group" aria-label={`${noun}s`}>
+      <span className="muted">{noun}s</span>
+      {items.map((item) => (
+        <span key={item} className="chip" title={item}>
+          <span className="ellipsis">{noun === 'Topic' ? item.slice(item.lastIndexOf('/') + 1) : item}</span>
+          {items.length > least && (
+            <IconButton
+              icon={X}
+              label={`Remove ${item}`}
+              onClick={() => onChange(items.filter((other) => other !== item))}
+            />
+          )}
+        </span>
+      ))}
+      <IconButton icon={Plus} label={`Add a ${noun.toLowerCase()}`} onClick={onAdd} />
+    </div>
+  );
+}
+
+function pickTopic(chosen: string[]): void {
+  const others = allTopics(useCatalog.getState().namespaces).filter(({ name }) => !chosen.includes(name));
+  const choicesFor = (query: string): Choice[] => {
+    const matches = matchesWords(query);
+    return others
+      .filter(({ name }) => matches(name))
+      .map(({ name, shortName, namespace }) => ({
+        label: shortName,
+        detail: namespace,
+        run: () => changeForm({ topics: [...chosen, name] }),
+      }));
+  };
+  showDialog(<Picker title="Add a topic" placeholder="Search this topic too" choicesFor={choicesFor} />);
+}
+
+function pickColumn(fields: SampledField[], chosen: string[], add: (column: string) => void): void {
+  const choicesFor = (query: string): Choice[] => {
+    const matches = matchesWords(query);
+    const typed = query === '' || fields.some(({ path }) => path === query) ? [] : [{ path: query, type: 'as typed' }];
+    return [...fields.filter(({ path }) => matches(path)), ...typed]
+      .filter(({ path }) => !chosen.includes(path))
+      .map(({ path, type }) => ({ label: path, detail: type, run: () => add(path) }));
+  };
+  showDialog(<Picker title="Add a column" placeholder="A field, or any CEL expression" choicesFor={choicesFor} />);
+}
+
+export function SearchForm({ connection, topic }: TopicProps): ReactNode {
+  const form = useSearch((state) => state.form);
+  const running = useSearch((state) => state.running);
+  const fields = useCall('fields.sample', { connection, topic: form.topics[0] ?? topic.name }).value ?? [];
+  const textInput = useRef<HTMLInputElement>(null);
+  const run = (): void => runSearch(connection);
+  useActions([
+    {
+      id: 'search.focus',
+      label: 'Type a search',
+      menu: 'Topic',
+      shortcut: 'Mod+F',
+      run: () => textInput.current?.select(),
+    },
+    { id: 'search.run', label: 'Run the search', menu: 'Topic', shortcut: 'Mod+Enter', run },
+    {
+      id: 'search.stop',
+      label: 'Stop the search',
+      menu: 'Topic',
+      shortcut: 'Mod+.',
+      enabled: running,
+      run: stopSearch,
+    },
+  ]);
+
+  const bind = (
+    name: 'contains' | 'key' | 'header' | 'from' | 'to',
+  ): { value: string; onChange: (text: string) => void; onEnter: () => void; mono: true } => ({
+    value: form[name],
+    onChange: (text) => changeForm({ [name]: text }),
+    onEnter: run,
+    mono: true,
+  });
+  // Cells are filled as a search runs, so results on show are fetched again with their new columns.
+  const setColumns = (columns: string[]): void =>
+    useSearch.getState().open ? runSearch(connection, { columns }) : changeForm({ columns });
+  const isLive = form.order === 'live';
+  return (
+    <search className="search-form" aria-label="Messages">
+      <TextInput
+        ref={textInput}
+        label="Text"
+        prefix="Text"
+        placeholder="Anywhere in the key, value or headers"
+        className="wide"
+        suffix={
+          <IconButton
+            icon={CaseSensitive}
+            label="Match case"
+            aria-pressed={form.matchCase}
+            onClick={() => changeForm({ matchCase: !form.matchCase })}
+          />
+        }
+        {...bind('contains')}
+      />
+      <TextInput label="Key" prefix="Key" placeholder="The whole key" {...bind('key')} />
+      <TextInput label="Header" prefix="Header" placeholder="name or name=value" {...bind('header')} />
+      <div className="wide filter-slot">
+        <FilterEditor value={form.where} fields={fields} onChange={(where) => changeForm({ where })} onEnter={run} />
+      </div>
+      <TextInput
+        label="From"
+        prefix="From"
+        placeholder={isLive ? 'Now' : 'The start, a time or 2h'}
+        disabled={isLive}
+        {...bind('from')}
+      />
+      <TextInput
+        label="To"
+        prefix="To"
+        placeholder={isLive ? 'Until stopped' : 'Now'}
+        disabled={isLive}
+        {...bind('to')}
+      />
+      <div className="row whole">
+        <div className="row wrap grow scope">
+          <Chips
+            noun="Topic"
+            items={form.topics}
+            least={1}
+            onAdd={() => pickTopic(form.topics)}
+            onChange={(topics) => changeForm({ topics })}
+          />
+          <Chips
+            noun="Column"
+            items={form.columns}
+            least={0}
+            onAdd={() => pickColumn(fields, form.columns, (column) => setColumns([...form.columns, column]))}
+            onChange={setColumns}
+          />
+        </div>
+        <SavedSearches connection={connection} />
+        <Segmented label="Order" value={form.order} options={ORDERS} onChange={(order) => changeForm({ order })} />
+        <Button
+          look={running ? 'plain' : 'primary'}
+          className="run"
+          icon={running ? Square : Search}
+          onClick={running ? stopSearch : run}
+        >
+          {running ? 'Stop' : 'Search'}
+        </Button>
+      </div>
+    </search>
+  );
+}

@@ -1,0 +1,110 @@
+import { create } from 'zustand';
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { Search, SearchStatus } from '../../../shared/model/search.ts';
+import { engine } from '../../app/engine.ts';
+import { useHistory } from '../../app/navigation.ts';
+import { useSettings } from '../../app/settings.ts';
+import { pause, startTask } from '../../app/tasks.ts';
+import { reportError } from '../../ui/toast.tsx';
+import { useConnections } from '../connections/store.ts';
+import { toForm, toSearch } from './form.ts';
+import type { Form } from './form.ts';
+
+/** How often a running search is redrawn. */
+const PACE_MS = 80;
+
+export interface OpenSearch {
+  searchId: string;
+  search: Search;
+}
+
+interface SearchState {
+  /** The topic whose tab this is. */
+  topic: string | null;
+  form: Form;
+  open: OpenSearch | null;
+  status: SearchStatus | null;
+  running: boolean;
+  failure: Failure | null;
+}
+
+const NOT_RUN = { open: null, status: null, running: false, failure: null };
+
+/** It outlives its tab, so that the operator can look at the graph or a key and come back to the results. */
+export const useSearch = create<SearchState>(() => ({ topic: null, form: toForm({}, 'UTC'), ...NOT_RUN }));
+let cancel: (() => void) | undefined;
+
+function closeInEngine(searchId: string): void {
+  engine.call('search.close', { searchId }).catch(reportError);
+}
+
+function closeSearch(): void {
+  cancel?.();
+  const { open } = useSearch.getState();
+  if (open) closeInEngine(open.searchId);
+  useSearch.setState(NOT_RUN);
+}
+
+function leave(): void {
+  closeSearch();
+  useSearch.setState({ topic: null });
+}
+
+useHistory.subscribe(({ route }, previous) => {
+  if (route.connection !== previous.route.connection || route.topic !== previous.route.topic) leave();
+});
+useConnections.subscribe(({ revision }, previous) => {
+  if (revision !== previous.revision) closeSearch();
+});
+
+export function enterSearch(topic: string): void {
+  if (useSearch.getState().topic !== topic) useSearch.setState({ topic, form: toForm({ topics: [topic] }, 'UTC') });
+}
+
+export function changeForm(changes: Partial<Form>): void {
+  useSearch.setState(({ form }) => ({ form: { ...form, ...changes } }));
+}
+
+function perform(work: (signal: AbortSignal) => Promise<void>): void {
+  cancel?.();
+  useSearch.setState({ running: true, failure: null });
+  cancel = startTask(
+    async (signal) => {
+      await work(signal);
+      if (!signal.aborted) useSearch.setState({ running: false });
+    },
+    (failure) => useSearch.setState({ running: false, failure }),
+  );
+}
+
+async function follow(searchId: string, signal: AbortSignal): Promise<void> {
+  for await (const status of engine.stream('search.run', { searchId }, signal)) {
+    useSearch.setState({ status });
+    if (status.state === 'running') await pause(PACE_MS);
+  }
+}
+
+export function runSearch(connection: string, changes: Partial<Form> = {}): void {
+  changeForm(changes);
+  closeSearch();
+  perform(async (signal) => {
+    const search = toSearch(useSearch.getState().form, useSettings.getState().timeZone);
+    // Not cancelled, because only its answer tells which search to close.
+    const { searchId } = await engine.call('search.open', { connection, search });
+    if (signal.aborted) return closeInEngine(searchId);
+    useSearch.setState({ open: { searchId, search } });
+    await follow(searchId, signal);
+  });
+}
+
+export function stopSearch(): void {
+  const { open } = useSearch.getState();
+  perform(async (signal) => {
+    if (open) useSearch.setState({ status: await engine.call('search.status', { searchId: open.searchId }, signal) });
+  });
+}
+
+export function continueSearch(): void {
+  const { open } = useSearch.getState();
+  if (open) perform((signal) => follow(open.searchId, signal));
+}

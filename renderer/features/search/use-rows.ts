@@ -1,0 +1,56 @@
+import { useEffect, useState } from 'react';
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { MessageRow } from '../../../shared/model/message.ts';
+import { engine } from '../../app/engine.ts';
+import { startTask, useAttempt } from '../../app/tasks.ts';
+
+/** Rows fetched beyond the view on each side, so that scrolling seldom meets a blank. */
+const MARGIN = 80;
+
+interface Held {
+  start: number;
+  /** Where the fetch was meant to end; the rows stop short of it only if the list does. */
+  end: number;
+  rows: MessageRow[];
+}
+
+interface Rows {
+  rowAt: (index: number) => MessageRow | undefined;
+  show: (start: number, end: number) => void;
+  failure: Failure | null;
+  retry: () => void;
+}
+
+/** Holds the rows around the view of a result of any size, with one fetch at a time. */
+export function useRows(searchId: string, list: 'matches' | 'problems', count: number): Rows {
+  const [view, setView] = useState({ start: 0, end: 1 });
+  const [held, setHeld] = useState<Held>({ start: 0, end: 0, rows: [] });
+  const [wanted, setWanted] = useState<Omit<Held, 'rows'> | null>(null);
+  const [failure, setFailure] = useState<Failure | null>(null);
+  const [attempt, retry] = useAttempt();
+
+  const end = Math.min(count, view.end);
+  if (!wanted && end > view.start && (view.start < held.start || end > held.end)) {
+    setWanted({ start: Math.max(0, view.start - MARGIN), end: Math.min(count, end + MARGIN) });
+  }
+  useEffect(() => {
+    if (!wanted) return undefined;
+    return startTask(async (signal) => {
+      const rows = await engine.call(
+        'search.rows',
+        { searchId, list, start: wanted.start, count: wanted.end - wanted.start },
+        signal,
+      );
+      setHeld({ ...wanted, rows });
+      setWanted(null);
+      setFailure(null);
+    }, setFailure);
+  }, [searchId, list, wanted, attempt]);
+
+  return {
+    rowAt: (index) => held.rows[index - held.start],
+    show: (start, stop) => setView({ start, end: stop }),
+    failure,
+    retry,
+  };
+}

@@ -1,0 +1,200 @@
+import { X } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { TopicStats } from '../../../shared/model/stats.ts';
+import type { Layout, Part } from '../../../shared/model/topic.ts';
+import { setParams } from '../../app/navigation.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { IconButton, Link } from '../../ui/button.tsx';
+import { deferred } from '../../ui/deferred.tsx';
+import { Badge, Fact, Facts, Section } from '../../ui/facts.tsx';
+import { capitalise, counted, formatCount, formatHash, formatShare, formatSize } from '../../ui/format.ts';
+import { formatSecond } from '../../ui/time.ts';
+import { PART_ACTIONS } from '../inspector-actions.ts';
+import type { TopicProps } from '../registry.ts';
+import { useTopic } from '../topic/store.ts';
+import { HASH_SPACE } from './geometry.ts';
+import { stepsOf } from './history.ts';
+import { BACKLOG_PREFIX, stateOf } from './shading.ts';
+
+const RateChart = deferred(async () => (await import('./rate-chart.tsx')).RateChart);
+
+interface InspectorProps extends TopicProps {
+  layout: Layout;
+  selected: string | undefined;
+  onSelect: (id: string | undefined) => void;
+}
+
+function triggerOf(stats: TopicStats | null, epoch: number): string | null {
+  return stats?.changes.find((change) => change.epoch === epoch)?.trigger ?? null;
+}
+
+function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: Part }): ReactNode {
+  const zone = useTimeZone();
+  const stats = useTopic((state) => state.stats);
+  const load = stats?.parts[part.id];
+  const size = load?.sizeBytes ?? null;
+  const { hashStart, hashEnd } = part;
+  const relatives = (ids: string[]): ReactNode =>
+    ids.length === 0 ? undefined : (
+      <span className="row wrap end relatives">
+        {ids.map((id) =>
+          layout.parts.some((other) => other.id === id) ? (
+            <Link key={id} onClick={() => onSelect(id)}>{`${capitalise(topic.partNoun)} ${id}`}</Link>
+          ) : (
+            <span key={id}>{id} (pruned)</span>
+          ),
+        )}
+      </span>
+    );
+  return (
+    <Facts>
+      {hashStart !== null && hashEnd !== null && !part.legacy && (
+        <>
+          <Fact label="Hash range" mono>{`${formatHash(hashStart)}–${formatHash(hashEnd)}`}</Fact>
+          <Fact label="Share of hashes">{formatShare((hashEnd - hashStart + 1) / HASH_SPACE)}</Fact>
+          <Fact label="Buckets">{part.buckets}</Fact>
+        </>
+      )}
+      <Fact label="Owner" mono>
+        {part.pruned ? undefined : (part.owner ?? load?.owner ?? null)}
+      </Fact>
+      <Fact label="Size">{part.pruned ? undefined : size === null ? null : formatSize(size)}</Fact>
+      <Fact label="Created">{part.createdAt === null ? undefined : formatSecond(part.createdAt, zone)}</Fact>
+      {part.createdEpoch > 0 && (
+        <>
+          <Fact label={`Epoch ${part.createdEpoch}`}>
+            {stepsOf(layout).find(({ epoch }) => epoch === part.createdEpoch)?.label}
+          </Fact>
+          <Fact label="Trigger">{triggerOf(stats, part.createdEpoch)}</Fact>
+        </>
+      )}
+      <Fact label="Sealed">{part.sealedAt === null ? undefined : formatSecond(part.sealedAt, zone)}</Fact>
+      <Fact label={part.parents.length > 1 ? 'Parents' : 'Parent'}>{relatives(part.parents)}</Fact>
+      <Fact label={part.children.length > 1 ? 'Children' : 'Child'}>{relatives(part.children)}</Fact>
+    </Facts>
+  );
+}
+
+function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
+  const stats = useTopic((state) => state.stats);
+  const byState = Map.groupBy(layout.parts, stateOf);
+  return (
+    <Facts>
+      {['active', 'sealed', 'pruned'].map((state) => {
+        const count = byState.get(state)?.length;
+        return (
+          <Fact key={state} label={capitalise(state)}>
+            {count && formatCount(count)}
+          </Fact>
+        );
+      })}
+      {layout.epoch > 0 && (
+        <>
+          <Fact label="Last change">{stepsOf(layout).at(-1)?.label}</Fact>
+          <Fact label="Trigger">{triggerOf(stats, layout.epoch)}</Fact>
+        </>
+      )}
+    </Facts>
+  );
+}
+
+function Backlogs({ stats, part }: { stats: TopicStats; part: Part | undefined }): ReactNode {
+  return (
+    <Section title="Backlog">
+      {stats.subscriptions.length === 0 && <p className="muted">No subscriptions.</p>}
+      <Facts>
+        {stats.subscriptions.map(({ name, unit, backlog, parts }) => {
+          const own = part ? parts[part.id] : { backlog, waitingFor: [] };
+          return (
+            <Fact
+              key={name}
+              label={
+                <Link
+                  title="Shade the graph by this backlog"
+                  onClick={() => setParams({ shade: BACKLOG_PREFIX + name })}
+                >
+                  {name}
+                </Link>
+              }
+            >
+              {own ? (
+                <>
+                  {own.backlog === null ? (
+                    <span className="warning-text">not subscribed</span>
+                  ) : (
+                    counted(own.backlog, unit)
+                  )}
+                  {own.waitingFor.length > 0 && (
+                    <div className="warning-text">waits for {own.waitingFor.join(', ')}</div>
+                  )}
+                </>
+              ) : null}
+            </Fact>
+          );
+        })}
+      </Facts>
+    </Section>
+  );
+}
+
+function Figures({ topic, part }: Pick<TopicProps, 'topic'> & { part: Part | undefined }): ReactNode {
+  const { stats, samples, statsFailure } = useTopic();
+  if (!stats) return <p className="muted">{topic.absent.stats ?? statsFailure?.message ?? 'Loading figures…'}</p>;
+  const { autoScale } = stats;
+  return (
+    <>
+      <Section title="Messages in per second">
+        <div className="rate-chart">
+          <RateChart samples={samples} part={part?.id} />
+        </div>
+      </Section>
+      <Backlogs stats={stats} part={part} />
+      {autoScale && (
+        <Section
+          title="Auto-scaling"
+          aside={<Badge tone={autoScale.enabled ? 'good' : 'neutral'}>{autoScale.enabled ? 'on' : 'off'}</Badge>}
+        >
+          <div className="small">
+            <Facts>
+              {autoScale.settings.map(([label, value], index) => (
+                <Fact key={index} label={label}>
+                  {value}
+                </Fact>
+              ))}
+            </Facts>
+          </div>
+        </Section>
+      )}
+    </>
+  );
+}
+
+/** The selected part, or with none selected the whole topic. */
+export function Inspector(props: InspectorProps): ReactNode {
+  const { connection, topic, layout, selected, onSelect } = props;
+  const part = layout.parts.find(({ id }) => id === selected);
+  const noun = capitalise(topic.partNoun);
+  return (
+    <aside className="side-pane" aria-label="Inspector">
+      <header className="row">
+        <h2>{part ? `${noun} ${part.id}` : `All ${topic.partNoun}s`}</h2>
+        {part && <Badge tone={part.state === 'active' ? 'good' : 'neutral'}>{stateOf(part)}</Badge>}
+        <span className="grow" />
+        {part && <IconButton icon={X} label="Clear the selection" onClick={() => onSelect(undefined)} />}
+      </header>
+      {part ? <PartFacts {...props} part={part} /> : <LayoutFacts layout={layout} />}
+      {part?.legacy && <p className="muted">It was a classic topic before the migration, so any key can be in it.</p>}
+      {part?.pruned && (
+        <p className="muted">The broker has removed it with its messages. Weir remembers where it was.</p>
+      )}
+      {part && !part.pruned && (
+        <div className="row wrap">
+          {PART_ACTIONS.map((PartAction, index) => (
+            <PartAction key={index} connection={connection} topic={topic} part={part} />
+          ))}
+        </div>
+      )}
+      {!part?.pruned && <Figures topic={topic} part={part} />}
+    </aside>
+  );
+}

@@ -1,0 +1,61 @@
+import type { TopicStats } from '../../../shared/model/stats.ts';
+import type { Part } from '../../../shared/model/topic.ts';
+import { counted, formatRate, formatSize } from '../../ui/format.ts';
+import type { Options } from '../../ui/inputs.tsx';
+
+/** What a part's colour stands for. The text says the same, so that colour is never the only signal. */
+export interface Reading {
+  text: string;
+  /** From 0 to 1, against the part that has the most. */
+  heat: number;
+  waiting: boolean;
+}
+
+export const BACKLOG_PREFIX = 'backlog:';
+
+export function shadeOptions(stats: TopicStats | null): Options<string> {
+  return [
+    ['rate', 'Rate in'],
+    ['size', 'Size'],
+    ...(stats?.subscriptions ?? []).map(({ name }) => [BACKLOG_PREFIX + name, `Backlog of ${name}`] as const),
+  ];
+}
+
+function amountOf(part: Part, shade: string, stats: TopicStats): { amount: number; text: string; waiting?: boolean } {
+  const load = stats.parts[part.id];
+  if (shade === 'size') {
+    const size = load?.sizeBytes ?? null;
+    return { amount: size ?? 0, text: size === null ? 'size unknown' : formatSize(size) };
+  }
+  const subscription = stats.subscriptions.find(({ name }) => BACKLOG_PREFIX + name === shade);
+  if (subscription) {
+    const own = subscription.parts[part.id];
+    if (!own) return { amount: 0, text: 'backlog unknown' };
+    if (own.backlog === null) return { amount: 0, text: 'not subscribed' };
+    if (own.backlog === 0) return { amount: 0, text: part.state === 'sealed' ? 'drained' : 'caught up' };
+    const waiting = own.waitingFor.length > 0;
+    const status = waiting ? `waiting for ${own.waitingFor.join(', ')}` : 'behind';
+    return { amount: own.backlog, text: `${counted(own.backlog, subscription.unit)} ${status}`, waiting };
+  }
+  if (part.state === 'sealed') return { amount: 0, text: '' };
+  const rate = load?.messagesInPerSecond ?? null;
+  return { amount: rate ?? 0, text: rate === null ? 'rate unknown' : `${formatRate(rate)} msg/s` };
+}
+
+export function readingsOf(parts: Part[], shade: string, stats: TopicStats | null): Map<string, Reading> {
+  if (!stats) return new Map();
+  const amounts = parts
+    .filter((part) => !part.pruned)
+    .map((part) => ({ id: part.id, ...amountOf(part, shade, stats) }));
+  const most = Math.max(...amounts.map(({ amount }) => amount));
+  return new Map(
+    amounts.map(({ id, amount, text, waiting = false }) => [
+      id,
+      { text, waiting, heat: amount > 0 ? amount / most : 0 },
+    ]),
+  );
+}
+
+export function stateOf(part: Part): string {
+  return part.pruned ? 'pruned' : part.state;
+}

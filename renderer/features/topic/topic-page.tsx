@@ -1,0 +1,106 @@
+import './topic.css';
+import { Copy } from 'lucide-react';
+import { useEffect } from 'react';
+import type { ReactNode } from 'react';
+import { useActions } from '../../app/actions.ts';
+import type { Action } from '../../app/actions.ts';
+import { openTab, useRoute } from '../../app/navigation.ts';
+import { copyText } from '../../app/settings.ts';
+import { useAttempt, useCall } from '../../app/tasks.ts';
+import { ErrorBoundary } from '../../ui/boundary.tsx';
+import { IconButton } from '../../ui/button.tsx';
+import { Badge } from '../../ui/facts.tsx';
+import { formatRate, formatSize } from '../../ui/format.ts';
+import { Failed, Loading, Notice } from '../../ui/states.tsx';
+import { Tabs } from '../../ui/tabs.tsx';
+import { useConnections } from '../connections/store.ts';
+import { TOPIC_TABS } from '../registry.ts';
+import type { TopicProps } from '../registry.ts';
+import { useTopic, watchTopic } from './store.ts';
+
+function Figure({
+  label,
+  value,
+  format,
+}: {
+  label: string;
+  value: number | null;
+  format: (value: number) => string;
+}): ReactNode {
+  return (
+    <span className="muted figure">
+      {label} {value === null ? 'unknown' : <strong>{format(value)}</strong>}
+    </span>
+  );
+}
+
+function Figures(): ReactNode {
+  const stats = useTopic((state) => state.stats);
+  if (!stats) return null;
+  const perSecond = (rate: number): string => `${formatRate(rate)} msg/s`;
+  return (
+    <div className="row topic-figures">
+      <Figure label="in" value={stats.messagesInPerSecond} format={perSecond} />
+      <Figure label="out" value={stats.messagesOutPerSecond} format={perSecond} />
+      <Figure label="stored" value={stats.sizeBytes} format={formatSize} />
+    </div>
+  );
+}
+
+function StaleNotice(): ReactNode {
+  const offline = useConnections(({ status }) => (status?.state === 'offline' ? status.failure : null));
+  const stale = useTopic((state) => state.stale) ?? offline;
+  if (!stale) return null;
+  return (
+    <div className="topic-notice">
+      <Notice tone="warning">
+        <strong>Stale.</strong> This is what Weir last saw; it is reconnecting.{' '}
+        <span className="muted">{stale.message}</span>
+      </Notice>
+    </div>
+  );
+}
+
+function OpenTopic({ connection, topic }: TopicProps): ReactNode {
+  const route = useRoute();
+  const [attempt, retry] = useAttempt();
+  useEffect(() => watchTopic(connection, topic), [connection, topic, attempt]);
+  const failure = useTopic((state) => state.failure);
+  const tabs = TOPIC_TABS.filter(({ offered }) => offered?.(topic) ?? true);
+  const tab = tabs.find(({ id }) => id === route.tab) ?? tabs[0];
+  useActions(
+    tabs.map(({ id, label }, index): Action => ({
+      id: `tab.${index}`,
+      label: `Show ${label(topic).toLowerCase()}`,
+      menu: 'Go',
+      shortcut: index < 9 ? `Mod+${index + 1}` : undefined,
+      run: () => openTab(id),
+    })),
+  );
+  if (failure) return <Failed title="Weir cannot follow this topic" failure={failure} onRetry={retry} />;
+  if (!tab) return null;
+  return (
+    <>
+      <header className="row topic-head">
+        <h1 className="ellipsis">{topic.shortName}</h1>
+        <Badge>{topic.kind}</Badge>
+        <span className="mono muted ellipsis full-name">{topic.name}</span>
+        <IconButton icon={Copy} label="Copy the topic's name" onClick={() => copyText(topic.name, 'name')} />
+        <Figures />
+      </header>
+      <Tabs label="Topic" tabs={tabs.map(({ id, label }) => [id, label(topic)])} selected={tab.id} onSelect={openTab} />
+      <StaleNotice />
+      <div className="split" role="tabpanel" aria-label={tab.label(topic)}>
+        <ErrorBoundary key={tab.id}>
+          <tab.View connection={connection} topic={topic} />
+        </ErrorBoundary>
+      </div>
+    </>
+  );
+}
+
+export function TopicPage({ connection, name }: { connection: string; name: string }): ReactNode {
+  const { value, failure, retry } = useCall('topic.describe', { connection, topic: name });
+  if (failure) return <Failed title={`Weir cannot open ${name}`} failure={failure} onRetry={retry} />;
+  return value ? <OpenTopic connection={connection} topic={value} /> : <Loading what={`Opening ${name}`} />;
+}

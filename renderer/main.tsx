@@ -1,0 +1,14 @@
+import '@fontsource-variable/inter/wght.css';
+import '@fontsource-variable/jetbrains-mono/wght.css';
+import './ui/tokens.css';
+import './ui/controls.css';
+import './ui/surfaces.css';
+import { createRoot } from 'react-dom/client';
+import { installActions } from './app/actions.ts';
+import { App } from './app/app.tsx';
+import { launch } from './app/launch.ts';
+
+installActions();
+void launch();
+const root = document.getElementById('root');
+if (root) createRoot(root).render(<App />);

@@ -1,0 +1,98 @@
+import { CircleAlert, CircleCheck, CircleSlash, Info, Loader, TriangleAlert } from 'lucide-react';
+import type { LucideIcon } from 'lucide-react';
+import { useEffect, useEffectEvent } from 'react';
+import type { ReactNode } from 'react';
+import { fromFailure, isTransient } from '../../shared/model/errors.ts';
+import type { Failure } from '../../shared/model/errors.ts';
+import { Button, Link } from './button.tsx';
+
+const RETRY_MS = 2000;
+const NOTICE_ICONS = { info: Info, good: CircleCheck, warning: TriangleAlert, danger: CircleAlert };
+
+export function Spinner(): ReactNode {
+  return <Loader size={14} className="spinner" />;
+}
+
+export function Loading({ what }: { what: string }): ReactNode {
+  return (
+    <div className="state loading muted" role="status">
+      <Spinner />
+      <p>{what}…</p>
+    </div>
+  );
+}
+
+export function Empty(props: { icon: LucideIcon; title: string; children?: ReactNode }): ReactNode {
+  return (
+    <div className="state">
+      <props.icon size={26} strokeWidth={1.5} className="muted" />
+      <h2>{props.title}</h2>
+      <p className="muted">{props.children}</p>
+    </div>
+  );
+}
+
+export function Unsupported({ title, reason }: { title: string; reason: string }): ReactNode {
+  return (
+    <Empty icon={CircleSlash} title={title}>
+      {reason}
+    </Empty>
+  );
+}
+
+interface FailureProps {
+  failure: Failure;
+  /** Offered as a button, and also called by itself while waiting can help. */
+  onRetry?: () => void;
+}
+
+function useAutomaticRetry({ failure, onRetry }: FailureProps): void {
+  const retry = useEffectEvent(() => onRetry?.());
+  useEffect(() => {
+    if (!isTransient(fromFailure(failure))) return undefined;
+    const timer = setTimeout(retry, RETRY_MS);
+    return () => clearTimeout(timer);
+  }, [failure]);
+}
+
+/** Takes the place of a view that could not be shown. */
+export function Failed(props: FailureProps & { title: string; children?: ReactNode }): ReactNode {
+  const { title, failure, onRetry, children } = props;
+  useAutomaticRetry(props);
+  return (
+    <div className="state" role="alert">
+      <CircleAlert size={26} strokeWidth={1.5} className="danger-text" />
+      <h2>{title}</h2>
+      <p>{failure.message}</p>
+      {failure.hint && <p className="muted">{failure.hint}</p>}
+      <code className="muted">{failure.code}</code>
+      <div className="row">
+        {onRetry && <Button onClick={onRetry}>Try again</Button>}
+        {children}
+      </div>
+    </div>
+  );
+}
+
+export function Notice(props: { tone: keyof typeof NOTICE_ICONS; action?: ReactNode; children: ReactNode }): ReactNode {
+  const Icon = NOTICE_ICONS[props.tone];
+  return (
+    <div className={`notice ${props.tone}`} role={props.tone === 'danger' ? 'alert' : 'status'}>
+      <Icon size={14} />
+      <div className="grow">{props.children}</div>
+      {props.action}
+    </div>
+  );
+}
+
+/** Stands beside a view that is still of use. */
+export function FailureNotice(props: FailureProps): ReactNode {
+  const { failure, onRetry } = props;
+  useAutomaticRetry(props);
+  return (
+    <Notice tone="danger" action={onRetry && <Link onClick={onRetry}>Try again</Link>}>
+      {failure.message}
+      {failure.hint && <div className="muted">{failure.hint}</div>}
+    </Notice>
+  );
+}
