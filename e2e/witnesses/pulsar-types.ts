@@ -80,6 +80,8 @@ export interface ReadRequest {
   topic: string;
   /** How many to wait for. Any beyond are returned too. Without it, a scalable topic is read until it is quiet. */
   count?: number;
+  /** Waits for this many and stops there, for a topic that is still being written. */
+  limit?: number;
 }
 
 export interface SeenMessage {

@@ -19,28 +19,30 @@ final class Reading {
 
   static List<Object> read(Clients clients, JsonNode request) throws Exception {
     String topic = request.get("topic").asText();
-    int count = request.path("count").asInt(-1);
-    return Clients.isScalable(topic) ? scalable(clients, topic, count) : classic(clients, topic, count);
+    int count = request.path("count").asInt(request.path("limit").asInt(-1));
+    int limit = request.path("limit").asInt(Integer.MAX_VALUE);
+    return Clients.isScalable(topic) ? scalable(clients, topic, count, limit) : classic(clients, topic, count, limit);
   }
 
   /** A Checkpoint consumer cannot tell where a topic ends, so silence has to. */
-  private static List<Object> scalable(Clients clients, String topic, int count) throws Exception {
+  private static List<Object> scalable(Clients clients, String topic, int count, int limit) throws Exception {
     List<Object> seen = new ArrayList<>();
     var builder = clients.scalable(false).newCheckpointConsumer(Schema.bytes());
     try (var consumer = builder.topic(topic).startPosition(Checkpoint.earliest()).create()) {
-      while (true) {
+      while (seen.size() < limit) {
         var message = consumer.receive(count < 0 ? QUIET : seen.size() < count ? PROMISED : SURPLUS);
-        if (message == null) return seen;
+        if (message == null) break;
         seen.add(describe(message.id(), Internals.call(message, "v4Message")));
       }
     }
+    return seen;
   }
 
-  private static List<Object> classic(Clients clients, String topic, int count) throws Exception {
+  private static List<Object> classic(Clients clients, String topic, int count, int limit) throws Exception {
     List<Object> seen = new ArrayList<>();
     var builder = clients.classic(false).newReader().cryptoKeyReader(new Keys());
     try (var reader = builder.topic(topic).startMessageId(MessageId.earliest).create()) {
-      while (seen.size() < count || reader.hasMessageAvailable()) {
+      while (seen.size() < limit && (seen.size() < count || reader.hasMessageAvailable())) {
         // The last entry may be one that the broker withholds, such as a transaction's marker.
         var message = reader.readNext((int) (seen.size() < count ? PROMISED : QUIET).toSeconds(), TimeUnit.SECONDS);
         if (message == null) break;

@@ -1,0 +1,47 @@
+import { abortable } from '../net/abort.ts';
+import { PulsarClient } from '../pulsar-client/index.ts';
+import type { Setup } from './programs.ts';
+import { openShop, ORDERS } from './shop.ts';
+import { startStandalone, type BrokerSettings } from './standalone.ts';
+
+export interface Sandbox {
+  serviceUrl: string;
+  adminUrl: string;
+  /** The topic to open first: it has split, merged and been rebucketed. */
+  topic: string;
+  /** Stops the server and removes its data, as the end of this process also does. */
+  stop(): Promise<void>;
+}
+
+const CLOSE_TIMEOUT_MS = 2000;
+
+/** Rates refresh within seconds, where a real broker takes a minute. */
+const LIVELY_STATS: BrokerSettings = {
+  statsUpdateFrequencyInSecs: 5,
+  statsUpdateInitialDelayInSecs: 5,
+  scalableTopicLoadReportIntervalSeconds: 5,
+  scalableTopicLoadReportRateChangeThreshold: 0.01,
+};
+
+/** A real Pulsar with a small shop that keeps trading. The signal cancels the start; once started, use `stop`. */
+export async function startSandbox({ signal, onProgress = () => undefined }: Setup = {}): Promise<Sandbox> {
+  const server = await startStandalone({ signal, onProgress, settings: LIVELY_STATS });
+  const { serviceUrl, adminUrl } = server;
+  const client = new PulsarClient({ serviceUrl, adminUrl });
+  const running = new AbortController();
+
+  async function stop(): Promise<void> {
+    running.abort();
+    // Closing flushes, which a server that has died would make wait for the send timeout.
+    await Promise.allSettled([abortable(client.close(), AbortSignal.timeout(CLOSE_TIMEOUT_MS))]);
+    await server.stop();
+  }
+
+  try {
+    for (const activity of await abortable(openShop(client, onProgress), signal)) void activity(running.signal);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { serviceUrl, adminUrl, topic: ORDERS, stop };
+}
