@@ -1,9 +1,11 @@
 import { test as base, expect } from '@playwright/test';
-import { freshNamespace } from '../servers/pulsar.ts';
+
 import { startWitness } from '../witnesses/pulsar.ts';
 import type { Witness } from '../witnesses/pulsar.ts';
 import { launchWeir } from './app.ts';
 import type { Weir } from './app.ts';
+
+import { retainingNamespace } from './topics.ts';
 
 export { expect };
 
@@ -24,7 +26,7 @@ export const test = base.extend<{ launch: typeof launchWeir; namespace: string }
     }
     expect(launched.flatMap(({ errors }) => errors)).toEqual([]);
   },
-  namespace: async ({}, provide) => provide(await freshNamespace()),
+  namespace: async ({}, provide) => provide(await retainingNamespace()),
   witness: [
     async ({}, provide) => {
       const witness = await startWitness();

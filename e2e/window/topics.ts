@@ -1,4 +1,4 @@
-import { rest, sharedPulsar } from '../servers/pulsar.ts';
+import { freshNamespace, rest, sharedPulsar } from '../servers/pulsar.ts';
 import type { PulsarServer } from '../servers/pulsar.ts';
 
 export interface ScalableTopic {
@@ -23,4 +23,12 @@ export async function createTopic(
     subscribe: (name) => rest('PUT', `${path}/subscriptions/${name}?type=STREAM`, undefined, server),
     remove: () => rest('DELETE', `${path}?force=true`, undefined, server),
   };
+}
+
+/** Without retention, the broker prunes a sealed segment that no subscription needs within a minute. */
+export async function retainingNamespace(server: PulsarServer = sharedPulsar()): Promise<string> {
+  const namespace = await freshNamespace(server);
+  const retention = { retentionTimeInMinutes: 120, retentionSizeInMB: -1 };
+  await rest('POST', `/admin/v2/namespaces/${namespace}/retention`, retention, server);
+  return namespace;
 }

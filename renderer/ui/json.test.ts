@@ -13,8 +13,8 @@ test('digits, escapes and repeated names are kept as they were stored', () => {
   );
 });
 
-test('any JSON is laid out as the platform would indent it', () => {
-  fc.assert(
+test('any JSON is laid out as the platform would indent it', async () => {
+  await fc.assert(
     fc.property(
       fc.jsonValue({ maxDepth: 6 }),
       (value) => pretty(JSON.stringify(value)) === JSON.stringify(value, null, 2),

@@ -92,10 +92,10 @@ export function MessageTable(props: MessageTableProps): ReactNode {
   const { active = -1, shift = 0 } = list;
   const zone = useTimeZone();
   const heads: [title: string, width: string][] = [
-    [`Published (${zone})`, '178px'],
+    [`Published (${zone})`, '172px'],
     ...(showTopic ? [['Topic', '120px'] satisfies [string, string]] : []),
-    [`${capitalise(partNoun)}/position`, '128px'],
-    ...(hideKey ? [] : [['Key', 'minmax(100px, 130px)'] satisfies [string, string]]),
+    [`${capitalise(partNoun)}/position`, '122px'],
+    ...(hideKey ? [] : [['Key', 'minmax(110px, 13%)'] satisfies [string, string]]),
     ...(columns ?? []).map((column): [string, string] => [column, 'minmax(90px, 140px)']),
     ['Value', 'minmax(140px, 1fr)'],
   ];

@@ -13,9 +13,9 @@ test('only the lines that changed are marked', () => {
   ]);
 });
 
-test('both versions can be read back from their differences', () => {
+test('both versions can be read back from their differences', async () => {
   const text = fc.array(fc.constantFrom('a', 'b', 'c', ''), { minLength: 1 }).map((lines) => lines.join('\n'));
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (before, after) => {
       const without = (left: string) =>
         diffLines(before, after)

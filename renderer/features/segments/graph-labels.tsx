@@ -78,7 +78,7 @@ function fit(text: string, width: number): string {
 
 type LabelsProps = ViewProps & Pick<GraphProps, 'readings' | 'lineage'> & { keyY: number | null };
 
-function PartLabel({ box, view, readings, lineage }: LabelsProps & { box: Box }): ReactNode {
+function PartLabel({ box, view, readings }: LabelsProps & { box: Box }): ReactNode {
   const { part, ...place } = box;
   const left = Math.max(box.x, view.x);
   const top = Math.max(box.y, view.y);
@@ -94,7 +94,7 @@ function PartLabel({ box, view, readings, lineage }: LabelsProps & { box: Box })
   const brief = fit(inLine, width - 16 - idWidth) === inLine ? inLine : fit(figure || inLine, width - 16 - idWidth);
   const y = top + Math.min(16, height / 2);
   return (
-    <g className={lineage && !lineage.parts.includes(part.id) ? 'aside' : undefined}>
+    <g>
       {reading?.waiting && <rect {...place} rx={5} fill="url(#waiting)" />}
       {height >= LINE_HEIGHT - 2 && width > idWidth + 8 && (
         <text x={left + 9} y={y}>

@@ -110,14 +110,14 @@ export function Graph(props: GraphProps): ReactNode {
     return boxes.map((box) => {
       const { part, ...place } = box;
       const reading = readings.get(part.id);
-      const isAside = lineage !== null && !lineage.parts.includes(part.id);
-      const className = `part ${stateOf(part)} ${reading?.heat ? 'shaded' : ''} ${isAside ? 'aside' : ''}`;
+      const holdsKey = lineage?.parts.includes(part.id);
+      const className = `part ${stateOf(part)} ${reading?.heat ? 'shaded' : ''} ${holdsKey ? 'lineage' : ''}`;
       return (
         <Shape
           key={part.id}
           {...place}
           id={part.id}
-          label={describe(box, noun, reading)}
+          label={describe(box, noun, reading) + (holdsKey ? ', holds the key' : '')}
           className={className}
           heat={reading?.heat ?? 0}
           selected={part.id === selected}

@@ -32,7 +32,8 @@ const Chart = memo(function Chart({ samples, part }: RateChartProps): ReactNode 
         <strong className="grow figure">{formatRate(last.rate)}</strong> peak {formatRate(peak)}
       </div>
       <AreaChart
-        width={263}
+        responsive
+        width="100%"
         height={56}
         data={points}
         margin={{ top: 4, right: 0, bottom: 1, left: 0 }}

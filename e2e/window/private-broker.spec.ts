@@ -1,0 +1,61 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { startPrivatePulsar } from '../servers/pulsar.ts';
+import type { SecurePulsar } from '../servers/pulsar.ts';
+import { segment } from './app.ts';
+import type { Weir } from './app.ts';
+import { expect, test } from './fixtures.ts';
+import { createTopic, retainingNamespace } from './topics.ts';
+import type { ScalableTopic } from './topics.ts';
+
+let server: SecurePulsar;
+let namespace: string;
+let topic: ScalableTopic;
+
+test.describe.configure({ timeout: 240_000 });
+test.beforeAll(async () => {
+  server = await startPrivatePulsar({ secure: true });
+  namespace = await retainingNamespace(server);
+  topic = await createTopic(namespace, 'orders', 1, server);
+});
+test.afterAll(() => server.stop());
+
+async function connect(weir: Weir, token: string) {
+  const { page, home } = weir;
+  await writeFile(join(home, 'token'), token);
+  await page.getByRole('button', { name: 'Add connection' }).click();
+  await page.getByLabel('Broker URL').fill(server.serviceUrl);
+  await page.getByLabel('Admin URL').fill(server.adminUrl);
+  await page.getByLabel('TLS certificate authority').fill(server.caFile);
+  await page.getByLabel('Authentication').selectOption('file');
+  await page.getByLabel('Token file').fill(join(home, 'token'));
+  await page.getByRole('button', { name: 'Save' }).click();
+  return weir;
+}
+
+test('a role that may not list namespaces types one, over TLS with a token', async ({ launch }) => {
+  const { page } = await connect(await launch(), server.viewerToken);
+
+  await page.getByRole('button', { name: 'Type one' }).click();
+  await page.getByRole('textbox', { name: 'Namespace' }).fill(namespace);
+  await page.keyboard.press('Enter');
+  await page.getByRole('treeitem', { name: 'orders' }).click();
+  await expect(segment(page, 0)).toBeVisible();
+});
+
+test('a restart of the broker marks the view stale, and it recovers by itself', async ({ launch }) => {
+  const { page } = await connect(await launch(), server.adminToken);
+  await page.getByRole('treeitem', { name: 'orders' }).click();
+  await expect(segment(page, 0)).toBeVisible();
+
+  const stale = page.getByRole('status').filter({ hasText: 'Stale.' });
+  await server.kill('SIGTERM');
+  await expect(stale).toBeVisible();
+  await expect(segment(page, 0)).toBeVisible();
+  await server.start();
+  await expect(stale).toBeHidden({ timeout: 60_000 });
+  await expect(() => topic.change('split/0')).toPass({ timeout: 60_000 });
+  await expect(segment(page, 2)).toBeVisible();
+  await createTopic(namespace, 'afterwards', 1, server);
+  await expect(page.getByRole('treeitem', { name: 'afterwards' })).toBeVisible();
+});

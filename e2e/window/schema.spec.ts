@@ -1,0 +1,90 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { answerFileDialog, at, openTab, rowsOf } from './app.ts';
+import { expect, test } from './fixtures.ts';
+
+const AMOUNT = { name: 'amount', type: ['null', { type: 'bytes', logicalType: 'decimal', precision: 9, scale: 2 }] };
+const paymentOf = (...fields: object[]) =>
+  ({ type: 'AVRO', definition: { type: 'record', name: 'Payment', fields } }) as const;
+
+test('each message is decoded by its own schema version, a bad one keeps its bytes, and versions are compared', async ({
+  launch,
+  namespace,
+  witness,
+}) => {
+  const topic = `persistent://${namespace}/payments`;
+  await witness.produce({
+    topic,
+    schema: paymentOf(AMOUNT),
+    messages: [{ data: { amount: '-12.30' } }, { value: new Uint8Array([0xff]) }],
+  });
+  const schema = paymentOf(AMOUNT, { name: 'currency', type: 'string', default: 'EUR' });
+  await witness.produce({ topic, schema, messages: [{ data: { amount: null, currency: 'INR' } }] });
+
+  const { page } = await launch(at(topic));
+  await openTab(page, 'Messages');
+  await expect(rowsOf(page)).toContainText([
+    '{"amount":null,"currency":"INR"}',
+    /undecodable.*ff/,
+    '{"amount":"-12.30"}',
+  ]);
+  const detail = page.getByRole('complementary', { name: 'Message' });
+  await rowsOf(page).nth(1).click();
+  await expect(detail.getByRole('alert')).toContainText('could not be decoded');
+  await page.keyboard.press('ArrowDown');
+  await expect(detail.locator('pre')).toContainText('"amount": "-12.30"');
+
+  await openTab(page, 'Search');
+  await page.getByRole('button', { name: 'Search', exact: true }).click();
+  await expect(page.getByText('1 message could not be decoded')).toBeVisible();
+
+  await openTab(page, 'Schema');
+  const added = page.getByRole('row').filter({ has: page.getByRole('rowheader', { name: 'added' }) });
+  await expect(added.filter({ hasText: 'currency' })).toHaveCount(1);
+  await page.getByLabel('Version', { exact: true }).selectOption('0');
+  await expect(added).toHaveCount(0);
+  await expect(page.getByRole('grid', { name: 'Definition' })).not.toContainText('currency');
+});
+
+test('a topic without a schema is decoded by a chosen .proto file, Avro file or primitive', async ({
+  launch,
+  namespace,
+  witness,
+}) => {
+  const topic = `persistent://${namespace}/raw`;
+  await witness.produce({ topic, messages: [{ value: new Uint8Array([0x08, 0x96, 0x01]) }] });
+  const weir = await launch(at(topic));
+  const { page } = weir;
+  const pane = page.getByRole('complementary', { name: 'Decoding' });
+  const decodeBy = async (format: string, name: string, content: string) => {
+    await writeFile(join(weir.home, name), content);
+    await answerFileDialog(weir, join(weir.home, name));
+    await pane.getByLabel('Decode the value').selectOption(format);
+  };
+  await openTab(page, 'Schema');
+  await expect(page.getByRole('heading', { name: 'This topic has no schema' })).toBeVisible();
+
+  await decodeBy('protobuf', 'broken.proto', 'message {');
+  await expect(pane.getByRole('alert')).toContainText('broken.proto');
+  const fields = [
+    { name: 'a', type: 'int' },
+    { name: 'b', type: 'int' },
+  ];
+  await decodeBy('avro', 'pair.avsc', JSON.stringify({ type: 'record', name: 'Pair', fields }));
+  await expect(pane).toContainText('{"a":4,"b":75}');
+  await decodeBy(
+    'protobuf',
+    'shop.proto',
+    'syntax = "proto3"; package shop; message Count { int32 count = 1; } message Stock { int32 left = 1; }',
+  );
+  await pane.getByLabel('Message type of the value').selectOption('shop.Stock');
+  await expect(pane).toContainText('{"left":150}');
+  await openTab(page, 'Messages');
+  await expect(rowsOf(page)).toContainText(['{"left":150}']);
+
+  await openTab(page, 'Schema');
+  await pane.getByLabel('Decode the value').selectOption('int64');
+  await expect(pane.getByRole('region', { name: 'The newest value' })).toContainText(/8 bytes/);
+  await pane.getByLabel('Decode the value').selectOption('schema');
+  await expect(pane.getByRole('region', { name: 'The newest value' })).toHaveText(/hex 08 96 01$/);
+});
