@@ -18,12 +18,9 @@ import { settingsSchema } from '../model/settings.ts';
 import type { Settings } from '../model/settings.ts';
 import type { StatsUpdate } from '../model/stats.ts';
 import type { CatalogEvent, KeyLocation, Layout, TopicDescription, TopicSummary, Watched } from '../model/topic.ts';
+import { name, nothing, onConnection, onTopic } from './inputs.ts';
 import { call, stream } from './operation.ts';
 
-const name = z.string().min(1).max(4096);
-const nothing = z.object({});
-const onConnection = z.object({ connection: name });
-const onTopic = onConnection.extend({ topic: name });
 const onSearch = z.object({ searchId: name });
 const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/));
 const narrowing = { key: criteriaSchema.shape.key, parts: z.array(name).max(10_000).optional() };

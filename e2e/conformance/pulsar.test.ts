@@ -1,0 +1,49 @@
+import { afterAll } from 'vitest';
+import { brokerFor } from '../../electron/brokers/registry.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
+import { brokerInventory, freshNamespace, rest, sharedPulsar } from '../servers/pulsar.ts';
+import { createTopic, reshape, routeOf, startNewLedgers } from '../support/pulsar-topics.ts';
+import { startWitness } from '../witnesses/pulsar.ts';
+import { conform } from './harness.ts';
+
+const { serviceUrl: url, adminUrl } = sharedPulsar();
+const profile = profileSchema.parse({ name: 'conformance', url, adminUrl });
+const adapter = (await brokerFor(url)).open(profile, { dialer: createDialer({}), token: undefined });
+const witness = await startWitness();
+afterAll(() => Promise.all([adapter.close(), witness.close()]));
+
+for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
+  const namespace = await freshNamespace();
+  const scalable = kind === 'scalable';
+  await conform(
+    `a ${kind} Pulsar topic`,
+    {
+      adapter,
+      createTopic: () => createTopic(namespace, kind),
+      missingTopic: () => `${scalable ? 'topic' : 'persistent'}://${namespace}/mistyped`,
+      async write(topic, written) {
+        const messages = written.map(({ key, value, headers }) => ({
+          key,
+          value,
+          properties: Object.fromEntries(headers),
+        }));
+        await witness.produce({ topic, messages, batching: { maxMessages: 10 } });
+      },
+      leaveGap: () => startNewLedgers(namespace),
+      inventory: () => brokerInventory(namespace),
+      reshape: scalable ? (topic) => reshape(topic, 'split/0') : undefined,
+      subscribe: (topic, name) =>
+        rest(
+          'PUT',
+          `${routeOf(topic)}/${scalable ? 'subscriptions' : 'subscription'}/${encodeURIComponent(name)}?type=STREAM`,
+        ),
+      async writeWithSchema(topic, text) {
+        await witness.produce({ topic, schema: { type: 'STRING' }, messages: [{ data: text }] });
+      },
+      limitReads: (topic, rate) =>
+        rest('POST', `${routeOf(topic)}/autoScalePolicy`, { enabled: true, splitMsgRateOutThreshold: rate }),
+    },
+    { testTheSuites: scalable },
+  );
+}

@@ -1,0 +1,110 @@
+import type { Adapter, Topic } from '../../electron/brokers/adapter.ts';
+import { unpackerFor } from '../../electron/brokers/registry.ts';
+import type { Block } from '../../electron/brokers/block.ts';
+import { START } from '../../shared/model/offset.ts';
+import type { Part } from '../../shared/model/topic.ts';
+
+export interface Written {
+  key: string | null;
+  /** Unique within its topic, except where it is null or empty. */
+  value: string | null;
+  headers: [string, string][];
+}
+
+/** One kind of topic on one real broker. All but `adapter` goes through the broker's own client or admin API. */
+export interface Subject {
+  adapter: Adapter;
+  /** A new, empty topic. */
+  createTopic(): Promise<string>;
+  /** A name in the same place that nothing has. */
+  missingTopic(): string;
+  write(topic: string, messages: Written[]): Promise<void>;
+  /** Makes the ids of what is written next jump, as a new ledger or a compaction does. */
+  leaveGap(topic: string): Promise<void>;
+  /** Whatever looking must leave as it is. */
+  inventory(): Promise<unknown>;
+  /** The rest are needed only by the capability that uses them. */
+  reshape?(topic: string): Promise<void>;
+  subscribe?(topic: string, name: string): Promise<void>;
+  /** Writes one message of text under a schema. */
+  writeWithSchema?(topic: string, text: string): Promise<void>;
+  /** Makes the broker split a part that is read faster than this. */
+  limitReads?(topic: string, messagesPerSecond: number): Promise<void>;
+}
+
+/** A topic that is filled once and shared by the rules that only read. */
+export interface Sample {
+  name: string;
+  written: Written[];
+}
+
+export interface Trial {
+  subject: Subject;
+  sample: Sample;
+  signal: AbortSignal;
+  open(name?: string): Promise<Topic>;
+}
+
+/** Its name is the sentence that a failure breaks. */
+export type Suite = Record<string, (trial: Trial) => Promise<void>>;
+
+export interface Seen extends Written {
+  offset: string;
+  publishedAt: number;
+  schemaVersion: string | undefined;
+}
+
+export async function writeSample(subject: Subject): Promise<Sample> {
+  const name = await subject.createTopic();
+  const numbered = Array.from({ length: 120 }, (_, seq): Written => {
+    return { key: `k${seq % 7}`, value: `v${seq}`, headers: seq % 3 === 0 ? [['seq', String(seq)]] : [] };
+  });
+  const odd = [null, '', 'null'].map((value): Written => ({ key: 'odd', value, headers: [] }));
+  await subject.write(name, numbered.slice(0, 40));
+  await subject.leaveGap(name);
+  await subject.write(name, [...numbered.slice(40, 80), ...odd]);
+  await subject.reshape?.(name);
+  await subject.write(name, numbered.slice(80));
+  return { name, written: [...numbered.slice(0, 80), ...odd, ...numbered.slice(80)] };
+}
+
+export const PLENTY = (): { bytes: number; messages: number } => ({ bytes: 1 << 20, messages: 1000 });
+
+export async function unpackAll(topic: Topic, blocks: Block[]): Promise<Seen[]> {
+  const unpack = await unpackerFor(topic.blockFormat);
+  return blocks
+    .flatMap((block) => [...unpack(block)])
+    .flatMap((batch) =>
+      [...batch.records()].map(({ offset, publishedAt, key, value, headers }) => ({
+        offset,
+        publishedAt,
+        schemaVersion: batch.schemaVersion,
+        key: key?.toString() ?? null,
+        value: value?.toString() ?? null,
+        headers: headers.map(([name, bytes]): [string, string] => [name, String(bytes)]),
+      })),
+    );
+}
+
+export async function readRange(
+  topic: Topic,
+  part: Part,
+  signal: AbortSignal,
+  from = START,
+  to?: string,
+): Promise<Seen[]> {
+  const log = topic.log(part);
+  const end = to ?? (await log.end(signal));
+  return end === START ? [] : unpackAll(topic, await Array.fromAsync(log.read(from, end, PLENTY, signal)));
+}
+
+export async function readParts(topic: Topic, signal: AbortSignal): Promise<{ part: Part; seen: Seen[] }[]> {
+  const { parts } = await topic.layout(signal);
+  return Promise.all(parts.map(async (part) => ({ part, seen: await readRange(topic, part, signal) })));
+}
+
+export async function fullestPart(topic: Topic, signal: AbortSignal): Promise<{ part: Part; seen: Seen[] }> {
+  return (await readParts(topic, signal)).reduce((best, other) =>
+    other.seen.length > best.seen.length ? other : best,
+  );
+}
