@@ -1,0 +1,29 @@
+// The least that any search must do: receive every frame of a topic, and nothing else. Prints how many messages came.
+
+import { createDialer } from '../../electron/net/dialer.ts';
+import { EntryReader } from '../../electron/pulsar-client/core/entry-reader.ts';
+import type { RawEntry } from '../../electron/pulsar-client/core/entry-reader.ts';
+import { Session } from '../../electron/pulsar-client/core/session.ts';
+import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
+import { peekEntry } from '../../electron/pulsar-client/wire/entry.ts';
+
+const ALL_PERMITS = 2 ** 30;
+const [serviceUrl = '', topic = ''] = process.argv.slice(2);
+const session = new Session({ serviceUrl, dialer: createDialer({}) });
+let messages = 0;
+
+async function receive(segment: string): Promise<void> {
+  const { promise, resolve, reject } = Promise.withResolvers<void>();
+  const onEntry = ({ ledger, entry, bytes }: RawEntry): void => {
+    messages += peekEntry(bytes).messageCount;
+    if (ledger === last.ledger && entry === last.entry) resolve();
+  };
+  const reader = await EntryReader.open(session, { topic: segment, start: 'earliest', onEntry, onClosed: reject });
+  const last = await reader.lastMessageId();
+  reader.flow(ALL_PERMITS);
+  if (last.entry >= 0) await promise;
+}
+
+await Promise.all((await fetchLayout(session, topic)).segments.map((segment) => receive(segment.topic)));
+console.log(messages);
+await session.close();
