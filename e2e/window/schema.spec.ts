@@ -84,7 +84,7 @@ test('a topic without a schema is decoded by a chosen .proto file, Avro file or 
 
   await openTab(page, 'Schema');
   await pane.getByLabel('Decode the value').selectOption('int64');
-  await expect(pane.getByRole('region', { name: 'The newest value' })).toContainText(/8 bytes/);
+  await expect(pane.getByRole('region', { name: 'The newest value' })).toContainText('Not valid int64');
   await pane.getByLabel('Decode the value').selectOption('schema');
   await expect(pane.getByRole('region', { name: 'The newest value' })).toHaveText(/hex 08 96 01$/);
 });

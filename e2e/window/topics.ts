@@ -32,3 +32,17 @@ export async function retainingNamespace(server: PulsarServer = sharedPulsar()):
   await rest('POST', `/admin/v2/namespaces/${namespace}/retention`, retention, server);
   return namespace;
 }
+
+/** Merges neighbours of a new topic and splits them again until enough are sealed. Gives the newest segment's id. */
+export async function churn(topic: ScalableTopic, segments: number, sealed: number): Promise<number> {
+  const inRangeOrder = Array.from({ length: segments }, (_, id) => id);
+  let newest = segments - 1;
+  for (let round = 0; round * 3 < sealed; round++) {
+    const place = ((round * 11) % Math.floor(segments / 2)) * 2;
+    await topic.change(`merge/${inRangeOrder[place]}/${inRangeOrder[place + 1]}`);
+    await topic.change(`split/${newest + 1}`);
+    inRangeOrder.splice(place, 2, newest + 2, newest + 3);
+    newest += 3;
+  }
+  return newest;
+}
