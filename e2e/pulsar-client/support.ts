@@ -113,3 +113,14 @@ export async function whileReshaping(
   }
   return written;
 }
+
+/** Collects what an endless iterable yields until the test ends. `ending` gives the error that ended it sooner. */
+export function record<T>(open: (signal: AbortSignal) => AsyncIterable<T>): { events: T[]; ending: Promise<unknown> } {
+  const events: T[] = [];
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  const collect = async (): Promise<void> => {
+    for await (const event of open(stop.signal)) events.push(event);
+  };
+  return { events, ending: collect().catch((error: unknown) => error) };
+}

@@ -36,7 +36,7 @@ export interface TopicLayout {
   segments: Segment[];
 }
 
-/** A key's place among a topic's segments, and among a segment's entry buckets. */
+/** A key's place among a topic's segments, and among a segment's entry buckets. A binary key counts as its base64. */
 export function keyHash(keyBytes: Uint8Array): { segment: number; bucket: number } {
   const hash = murmur3(keyBytes);
   return { segment: hash >>> 16, bucket: hash & MAX_HASH };

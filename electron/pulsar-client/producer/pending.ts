@@ -99,9 +99,8 @@ export function toPending<T>(
 
   const keyIsBinary = typeof key === 'object';
   const wireKey = keyIsBinary ? Buffer.from(key).toString('base64') : key;
-  const hash = key === undefined ? 0 : hashOf(key);
-  // Java buckets by the ordering key, or else by the key as it is on the wire.
-  const bucketKey = orderingKey ?? (keyIsBinary ? wireKey : undefined);
+  // Java hashes a key as it is on the wire.
+  const hash = wireKey === undefined ? 0 : hashOf(wireKey);
   return {
     order,
     admittedAt: 0,
@@ -111,7 +110,7 @@ export function toPending<T>(
     key: wireKey,
     keyIsBinary,
     segmentHash: hash >>> 16,
-    bucketHash: (bucketKey === undefined ? hash : hashOf(bucketKey)) & 0xffff,
+    bucketHash: (orderingKey === undefined ? hash : hashOf(orderingKey)) & 0xffff,
     orderingKey,
     properties,
     eventTime: timeOf('eventTime', message.eventTime),

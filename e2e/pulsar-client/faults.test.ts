@@ -1,0 +1,150 @@
+// Faults that a healthy broker will not produce, played by small servers on loopback.
+
+import { once } from 'node:events';
+import { createServer as createHttpServer, type RequestListener } from 'node:http';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { expect, onTestFinished, test } from 'vitest';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { HttpClient } from '../../electron/net/http.ts';
+import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
+import { FrameDecoder } from '../../electron/pulsar-client/wire/frames.ts';
+import { decodeCommand, encodeCommand } from '../../electron/pulsar-client/wire/protocol.ts';
+import { freePort } from '../../electron/sandbox/ports.ts';
+import { sharedPulsar } from '../servers/pulsar.ts';
+import { openSession } from './support.ts';
+
+const TOPIC = 'persistent://public/default/any';
+const token = () => Promise.resolve('secret');
+const failure = (code: string, words: string) => ({ code, message: expect.stringContaining(words) });
+
+async function listen(server: Server): Promise<string> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+type Answers = Record<string, (body: { requestId?: number; authoritative?: boolean }) => Buffer>;
+
+/** Greets like a Pulsar 4 broker, and answers only what it is told to. */
+async function fakeBroker(answers: Answers = {}): Promise<{ serviceUrl: string; received: string[] }> {
+  const received: string[] = [];
+  const script: Answers = { connect: () => encodeCommand('connected', { serverVersion: '4.2.4' }), ...answers };
+  const server = createServer((socket) => {
+    const decoder = new FrameDecoder(10_000, (buffer, start, end) => {
+      const { name, body } = decodeCommand(buffer, start, end)!;
+      received.push(name);
+      if (script[name]) socket.write(script[name](body));
+    });
+    socket.on('data', (bytes: Buffer) => decoder.commit(bytes.copy(decoder.space()))).on('error', () => undefined);
+  });
+  return { serviceUrl: `pulsar://${await listen(server)}`, received };
+}
+
+function lookupAnswer(requestId: number | undefined, response: string, brokerServiceUrl: string): Buffer {
+  return encodeCommand('lookupTopicResponse', { requestId, response, brokerServiceUrl, authoritative: true });
+}
+
+const httpServer = (handler: RequestListener) => listen(createHttpServer(handler));
+
+test('a closed port is named with its cause, and the next host of the URL is tried', async () => {
+  const address = `127.0.0.1:${await freePort()}`;
+  await expect(openSession({ serviceUrl: `pulsar://${address}` }).connect()).rejects.toMatchObject(
+    failure('CONNECT_FAILED', `${address}: the connection was refused`),
+  );
+  const serviceUrl = sharedPulsar().serviceUrl.replace('//', `//${address},`);
+  expect((await openSession({ serviceUrl }).connect()).supportsScalableTopics).toBe(true);
+});
+
+test("the HTTP port given as the broker's, and the reverse, say so", async () => {
+  const { serviceUrl, adminUrl } = sharedPulsar();
+  const session = openSession({
+    serviceUrl: adminUrl.replace('http', 'pulsar'),
+    adminUrl: serviceUrl.replace('pulsar', 'http'),
+  });
+  await expect(session.connect()).rejects.toMatchObject(failure('WRONG_PROTOCOL', 'is an HTTP port'));
+  await expect(session.admin.tenants()).rejects.toMatchObject(failure('CONNECT_FAILED', 'without an HTTP answer'));
+});
+
+test.each([
+  ['an impossible size', 'ffffffff00000004', 'over the limit'],
+  ['a command longer than its frame', '0000000600000009', 'claims a command'],
+  ['a command that is not protobuf', '0000000700000003ffffff', 'cut short'],
+])('a frame with %s fails the request and the connection', async (_what, hex, words) => {
+  const session = openSession(await fakeBroker({ getSchema: () => Buffer.from(hex, 'hex') }));
+  const { closed } = await session.connect();
+  await expect(session.getSchema(TOPIC)).rejects.toMatchObject(failure('CORRUPT_DATA', words));
+  expect((await closed).code).toBe('CORRUPT_DATA');
+});
+
+test('a broker that falls silent times a request out, and then loses the connection', async () => {
+  const broker = await fakeBroker();
+  const session = openSession({ ...broker, operationTimeoutMs: 50, keepAliveMs: 100 });
+  const { closed } = await session.connect();
+  await expect(session.getSchema(TOPIC)).rejects.toMatchObject({ code: 'TIMEOUT' });
+  expect(await closed).toMatchObject(failure('CONNECTION_LOST', 'pings'));
+});
+
+test('an advertised address that cannot be reached is named', async () => {
+  const advertised = `127.0.0.1:${await freePort()}`;
+  const broker = await fakeBroker({
+    lookupTopic: ({ requestId }) => lookupAnswer(requestId, 'Connect', `pulsar://${advertised}`),
+  });
+  await expect(openSession(broker).ownerConnection(TOPIC)).rejects.toMatchObject(
+    failure('CONNECT_FAILED', `advertises ${advertised}`),
+  );
+});
+
+test('a lookup follows a redirect as authoritative, and is then remembered', async () => {
+  const owner = await fakeBroker();
+  const leader = await fakeBroker({
+    lookupTopic: ({ requestId, authoritative }) =>
+      lookupAnswer(requestId, 'Connect', authoritative ? owner.serviceUrl : ''),
+  });
+  const entry = await fakeBroker({
+    lookupTopic: ({ requestId }) => lookupAnswer(requestId, 'Redirect', leader.serviceUrl),
+  });
+  const session = openSession(entry);
+  expect(await session.ownerConnection(TOPIC)).toBe(await session.ownerConnection(TOPIC));
+  expect([entry.received, owner.received]).toEqual([['connect', 'lookupTopic'], ['connect']]);
+});
+
+test('a broker without scalable topics is never sent their commands', async () => {
+  const broker = await fakeBroker();
+  await expect(fetchLayout(openSession(broker), 'orders')).rejects.toMatchObject(failure('UNSUPPORTED', '4.2.4'));
+  expect(broker.received).toEqual(['connect']);
+});
+
+test.each([
+  ['another broker of the cluster keeps method, body and token', true, 'Bearer secret'],
+  ['a server outside the cluster gets no token', false, undefined],
+])('a 307 to %s', async (_what, isMember, authorization) => {
+  const target = await httpServer((request, response) => {
+    const { method, url, headers } = request;
+    void text(request).then((body) => response.end(JSON.stringify([method, url, body, headers.authorization ?? ''])));
+  });
+  const first = await httpServer((request, response) => {
+    if (request.url === '/admin/v2/brokers') response.end(JSON.stringify(isMember ? [first, target] : [first]));
+    else response.writeHead(307, { location: `http://${target}${request.url}` }).end();
+  });
+  const { admin } = openSession({ adminUrl: `http://${first}`, token });
+  expect(await admin.request('POST', '/a%20b', { body: { n: 1 }, query: { q: 'x y' } })).toEqual([
+    'POST',
+    '/a%20b?q=x%20y',
+    '{"n":1}',
+    authorization ?? '',
+  ]);
+});
+
+test('an HTTP answer that is too large, too slow or redirected for ever is cut off', async () => {
+  const address = await httpServer((request, response) => {
+    if (request.url === '/large') response.end(Buffer.alloc(2000));
+    if (request.url === '/loop') response.writeHead(307, { location: '/loop' }).end();
+  });
+  const http = new HttpClient({ baseUrl: `http://${address}`, dialer: createDialer(), maxResponseBytes: 1000 });
+  onTestFinished(() => http.close());
+  const get = (path: string, timeoutMs?: number) => http.request({ method: 'GET', path, timeoutMs });
+  await expect(get('/large')).rejects.toMatchObject(failure('LIMIT_EXCEEDED', '1000 bytes'));
+  await expect(get('/slow', 50)).rejects.toMatchObject(failure('TIMEOUT', address));
+  await expect(get('/loop')).rejects.toMatchObject(failure('BROKER_UNAVAILABLE', 'redirected'));
+});

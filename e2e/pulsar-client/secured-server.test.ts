@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { fetchLayout, watchLayout } from '../../electron/pulsar-client/core/watches.ts';
+import { freshNamespace, rest, type SecurePulsar, startPrivatePulsar } from '../servers/pulsar.ts';
+import { startWitness } from '../witnesses/pulsar.ts';
+import { expectAllInKeyOrder, newTopic, numbered, openClient, openSession, record } from './support.ts';
+
+let server: SecurePulsar;
+let namespace: string;
+
+beforeAll(async () => {
+  server = await startPrivatePulsar({ secure: true, settings: { authenticationRefreshCheckSeconds: 1 } });
+  namespace = await freshNamespace(server);
+  await rest('POST', `/admin/v2/namespaces/${namespace}/deduplication`, true, server);
+});
+afterAll(() => server.stop());
+
+function sessionWith(token: () => string, tls: object = { caFile: server.caFile }) {
+  return openSession({ dialer: createDialer({ tls }), token: () => Promise.resolve(token()) }, server);
+}
+
+const adminClient = () => openClient({ token: server.adminToken, tls: { caFile: server.caFile } }, server);
+
+test('a viewer may look over TLS, and is told what it may not do', async () => {
+  const topic = await newTopic(2, { namespace, server });
+  const session = sessionWith(() => server.viewerToken);
+  const { segments } = await fetchLayout(session, topic);
+  expect((await session.ownerConnection(segments[0]!.topic)).address.tls).toBe(true);
+  expect(await session.admin.scalableTopics(namespace)).toContain(topic);
+  await expect(session.admin.tenants()).rejects.toMatchObject({ code: 'NOT_ALLOWED' });
+  await expect(session.admin.split(topic, 0)).rejects.toMatchObject({ code: 'NOT_ALLOWED' });
+  const stranger = sessionWith(() => server.tokenFor('stranger'));
+  await expect(fetchLayout(stranger, topic)).rejects.toMatchObject({ code: 'NOT_ALLOWED' });
+});
+
+test.each([
+  ['a bad token', 'AUTHENTICATION_FAILED', () => sessionWith(() => 'not.a.token')],
+  ['an unknown authority', 'TLS_FAILED', () => sessionWith(() => server.adminToken, {})],
+])('%s fails on both ports with %s', async (_what, code, open) => {
+  const session = open();
+  await expect(session.connect()).rejects.toMatchObject({ code });
+  await expect(session.admin.tenants()).rejects.toMatchObject({ code });
+});
+
+test('an unknown authority is accepted when that is asked for', async () => {
+  expect(await sessionWith(() => server.adminToken, { allowInsecure: true }).admin.tenants()).toContain('public');
+});
+
+test('a TLS port given as a plain one says so', async () => {
+  const session = openSession({ serviceUrl: server.serviceUrl.replace('+ssl', '') }, server);
+  await expect(session.connect()).rejects.toMatchObject({
+    code: 'WRONG_PROTOCOL',
+    message: expect.stringContaining('is a TLS port'),
+  });
+});
+
+test('an expiring token is renewed on the same connection', async () => {
+  let issued = 0;
+  const session = sessionWith(() => server.tokenFor('admin', issued++ === 0 ? new Date(Date.now() + 4000) : undefined));
+  const connection = await session.serviceConnection();
+  await expect.poll(() => issued).toBe(2);
+  expect(await session.classicTopics('public/default')).toBeInstanceOf(Array);
+  expect(await session.serviceConnection()).toBe(connection);
+});
+
+test('a watch and a producer carry on through a restart, with nothing lost or repeated', async () => {
+  const topic = await newTopic(2, { namespace, server });
+  const session = sessionWith(() => server.adminToken);
+  const watch = record((signal) => watchLayout(session, topic, signal));
+  const producer = await adminClient().createProducer({ topic, sendTimeoutMs: 0 });
+  await producer.sendAll(numbered(0, 100));
+
+  let count = 100;
+  let restarted = false;
+  const restarting = server.restart().finally(() => (restarted = true));
+  const sends: Promise<unknown>[] = [];
+  while (!restarted) {
+    sends.push(...numbered((count += 5) - 5, 5).map((message) => producer.send(message)));
+    await sleep(20);
+  }
+  await Promise.all([restarting, ...sends]);
+
+  await expect.poll(() => watch.events.at(-1)).toHaveProperty('layout');
+  expect(watch.events.filter((event) => 'lost' in event)).not.toEqual([]);
+  const java = await startWitness(server);
+  const seen = await java.read({ topic, count }).finally(() => java.close());
+  expectAllInKeyOrder(
+    seen.map((message) => Number(message.text)),
+    count,
+  );
+}, 240_000);
