@@ -102,6 +102,31 @@ export interface SeenMessage {
   schemaVersion: number | null;
 }
 
+export interface TakeRequest {
+  topic: string;
+  /** Created at the earliest message if it does not exist. */
+  subscription: string;
+  /** A Queue or Shared consumer, in place of a Stream or Exclusive one. */
+  shared?: boolean;
+  name?: string;
+  /** How many to receive. Without it, until the topic is quiet. */
+  count?: number;
+  /** True unless told. */
+  acknowledge?: boolean;
+  /** The values that a shared consumer leaves unacknowledged. */
+  except?: string[];
+  /** Stays connected until `leave`. */
+  stay?: boolean;
+}
+
+/** Checkpoints and ids are Java's bytes, in hex. */
+export interface Resumed {
+  texts: string[];
+  checkpoint: string;
+  /** Of the last message received. */
+  messageId?: string;
+}
+
 export interface Witness {
   /** Gives each message's id as Java prints it, once all are stored. */
   produce(request: ProduceRequest): Promise<string[]>;
@@ -109,5 +134,10 @@ export interface Witness {
   read(request: ReadRequest): Promise<SeenMessage[]>;
   /** Ends every transaction that `produce` left open. */
   endTransactions(outcome: 'commit' | 'abort'): Promise<void>;
+  /** Consumes through a durable subscription, and gives the values. */
+  take(request: TakeRequest): Promise<(string | null)[]>;
+  leave(): Promise<void>;
+  /** Reads with a Checkpoint consumer. */
+  resume(request: { topic: string; from?: string; count?: number }): Promise<Resumed>;
   close(): Promise<void>;
 }

@@ -73,6 +73,9 @@ export async function startWitness(server: PulsarServer = sharedPulsar()): Promi
       return messages.map((message) => ({ ...message, text: message.value?.toString() ?? null }));
     },
     endTransactions: (outcome) => call('endTransactions', { outcome }),
+    take: (request) => call('take', request),
+    leave: () => call('leave', {}),
+    resume: (request) => call('resume', request),
     close: async () => {
       child.stdin.end();
       await ended;

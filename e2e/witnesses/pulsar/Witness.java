@@ -47,6 +47,9 @@ public final class Witness {
         case "generate" -> generate((ObjectNode) request);
         case "read" -> reply.putPOJO("result", Reading.read(clients, request));
         case "endTransactions" -> endTransactions(request.get("outcome").asText().equals("commit"));
+        case "take" -> reply.putPOJO("result", Subscribing.take(clients, request));
+        case "leave" -> Subscribing.leave();
+        case "resume" -> reply.putPOJO("result", Subscribing.resume(clients, request));
         default -> throw new IllegalArgumentException("Unknown operation");
       }
     } catch (Throwable error) {
