@@ -7,8 +7,11 @@ import { runTool } from './tools.ts';
 /** Builds into DIST and gives the names of what it put there. */
 type Bundler = () => Promise<string[]>;
 
+/** Every command loads these, and they are hundreds of files, which take longer to find than to run. */
+const INLINED_PACKAGES = /^(zod|commander|@marcbachmann\/cel-js)(\/|$)/;
+
 function isPackage(id: string): boolean {
-  return !id.startsWith('.') && !isAbsolute(id);
+  return !id.startsWith('.') && !isAbsolute(id) && !INLINED_PACKAGES.test(id);
 }
 
 async function bundle(

@@ -1,8 +1,11 @@
-import { Agent, type IncomingMessage, request as sendRequest } from 'node:http';
+import type { Agent, IncomingMessage } from 'node:http';
 import { WeirError } from '../../shared/model/errors.ts';
 import { cancelled } from './abort.ts';
 import type { TokenProvider } from './credentials.ts';
 import { type Dialer, hostOf } from './dialer.ts';
+
+// An import would touch every export, and the WebSocket ones load undici, which takes longer than a small read.
+const http = process.getBuiltinModule('node:http');
 
 export interface HttpClientOptions {
   /** Such as `https://broker:8443`. A path in it prefixes every request. */
@@ -103,7 +106,7 @@ export class HttpClient {
   }
 
   #createAgent(tls: boolean): Agent {
-    const agent = new Agent({ keepAlive: true, maxSockets: MAX_SOCKETS_PER_SERVER, timeout: IDLE_SOCKET_MS });
+    const agent = new http.Agent({ keepAlive: true, maxSockets: MAX_SOCKETS_PER_SERVER, timeout: IDLE_SOCKET_MS });
     agent.createConnection = ({ host, port }, done) => {
       const fail = done as (error: Error) => void;
       const signal = AbortSignal.any([this.#closing.signal]);
@@ -120,7 +123,7 @@ export class HttpClient {
     const signal = AbortSignal.any([this.#closing.signal, ...(request.signal ? [request.signal] : [])]);
     return new Promise((resolve, reject) => {
       if (signal.aborted) throw cancelled(signal);
-      const outgoing = sendRequest({
+      const outgoing = http.request({
         agent: target.protocol === 'https:' ? this.#secure : this.#plain,
         host: hostOf(target),
         port: portOf(target),

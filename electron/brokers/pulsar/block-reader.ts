@@ -13,8 +13,11 @@ import { compareEntries, entryBeyond, nextEntry, toOffset, toPoint } from './off
 import { visit } from './visit.ts';
 import type { PhysicalTopic, Visitor } from './visit.ts';
 
-const FLUSH_AFTER_MS = 5;
-const MAX_BLOCK_MESSAGES = 4000;
+/** The first rows are wanted at once; after them, fuller blocks mean fewer hand-overs between threads. */
+const FIRST_FLUSH_MS = 3;
+const LATER_FLUSH_MS = 25;
+const ACKNOWLEDGE_EVERY_MS = 1000;
+const MAX_BLOCK_MESSAGES = 5000;
 const MAX_BLOCK_INFLATED_BYTES = 4 * 1024 * 1024;
 /** Until an entry has been seen, each could be megabytes. */
 const FIRST_PERMITS = 2;
@@ -50,6 +53,8 @@ export class BlockReader implements Visitor {
   /** Where the next block starts, and the first entry that no block has yet. */
   #blockStart: Offset;
   #next: EntryPosition;
+  #flushAfterMs = FIRST_FLUSH_MS;
+  #acknowledgedAt = Date.now();
   #permits = 0;
   #queued = { bytes: 0, messages: 0 };
   #bytesPerEntry: number | undefined;
@@ -113,7 +118,7 @@ export class BlockReader implements Visitor {
       if (whole) this.#builder.add(whole, summary);
       this.#next = nextEntry(entry);
       if (this.#isBlockFull()) this.#flush();
-      else this.#flushTimer ??= setTimeout(() => this.#flush(), FLUSH_AFTER_MS);
+      else this.#flushTimer ??= setTimeout(() => this.#flush(), this.#flushAfterMs);
     }
     // Permits cannot be taken back, so if entries suddenly grow, the only brake is to hang up and come back.
     if (this.#queued.bytes > this.#ahead.bytes + OVERFLOW_BYTES) return false;
@@ -164,8 +169,12 @@ export class BlockReader implements Visitor {
     this.#blockStart = to;
     this.#queued = { bytes: this.#queued.bytes + block.bytes.length, messages: this.#queued.messages + block.messages };
     this.#blocks.push(block);
+    this.#flushAfterMs = LATER_FLUSH_MS;
     // A reader's cursor holds data back like any other, so it keeps moving.
-    if (block.units > 0) this.#reader?.acknowledgeThrough(this.#next.ledger, this.#next.entry - 1);
+    if (block.units > 0 && (this.#to === null || Date.now() - this.#acknowledgedAt >= ACKNOWLEDGE_EVERY_MS)) {
+      this.#reader?.acknowledgeThrough(this.#next.ledger, this.#next.entry - 1);
+      this.#acknowledgedAt = Date.now();
+    }
   }
 
   #grant(): void {

@@ -121,7 +121,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
       latest = progress;
       reportDelays(progress);
       if (resume !== undefined && (run.signal.aborted || progress.scanned > 0)) reportStop(run, progress, resume);
-      if (resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
+      if (process.stderr.isTTY && resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
         shownAt = Date.now();
         showProgress(describeProgress(progress));
       }

@@ -7,6 +7,7 @@ import type { Run, SiftReply, SiftTask } from './task.ts';
 
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
 const MAX_SECONDS_PER_MESSAGE = 5;
+const LASTING_QUEUE_MS = 150;
 const MAX_HEAP_MB = 1024;
 
 interface Job extends PromiseWithResolvers<Run> {
@@ -18,6 +19,7 @@ interface Slot {
   worker: Worker;
   /** The worker counts each message here, which is how a stuck one is told from a busy one. */
   heartbeat: Int32Array;
+  started: boolean;
   job: Job | undefined;
   watchdog: NodeJS.Timeout | undefined;
 }
@@ -26,6 +28,8 @@ interface Slot {
 export class WorkerPool {
   readonly #slots = new Set<Slot>();
   readonly #waiting: Job[] = [];
+  #queuedSince: number | undefined;
+  #recheck: NodeJS.Timeout | undefined;
   #closed = false;
 
   /** Starts a thread now, so that it is ready by the time the first block arrives. */
@@ -53,12 +57,27 @@ export class WorkerPool {
         job.reject(job.signal.reason ?? new WeirError('CLOSED', 'Weir is closing.'));
       } else {
         const idle = this.#slots.values().find((slot) => !slot.job);
-        // A short queue clears sooner than a thread starts.
-        if (!idle && (this.#slots.size >= MAX_WORKERS || this.#waiting.length < this.#slots.size)) return;
+        if (!idle && !this.#needsAnother()) return;
         this.#assign(idle ?? this.#spawn(), job);
       }
       this.#waiting.shift();
     }
+    this.#queuedSince = undefined;
+  }
+
+  /** A thread costs a tenth of a second and its own compiling, so one is added only when a queue has lasted. */
+  #needsAnother(): boolean {
+    if (this.#slots.size === 0) return true;
+    if (this.#slots.size >= MAX_WORKERS) return false;
+    const allStarted = this.#slots.values().every(({ started }) => started);
+    this.#queuedSince = allStarted ? (this.#queuedSince ?? Date.now()) : undefined;
+    if (Date.now() - (this.#queuedSince ?? Infinity) >= LASTING_QUEUE_MS) return true;
+    // Asked again by the clock, since a thread that is stuck sends nothing to ask on.
+    this.#recheck ??= setTimeout(() => {
+      this.#recheck = undefined;
+      this.#dispatch();
+    }, LASTING_QUEUE_MS).unref();
+    return false;
   }
 
   #assign(slot: Slot, job: Job): void {
@@ -70,6 +89,7 @@ export class WorkerPool {
     // Counting ticks, and not the clock, forgives a computer that was asleep.
     slot.watchdog = setInterval(() => {
       const beat = Atomics.load(slot.heartbeat, 0);
+      slot.started ||= beat !== 0;
       quietSeconds = beat === lastBeat && beat !== 0 ? quietSeconds + 1 : 0;
       lastBeat = beat;
       if (quietSeconds < MAX_SECONDS_PER_MESSAGE) return;
@@ -85,9 +105,10 @@ export class WorkerPool {
       workerData: heartbeat,
       resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 12 },
     });
-    const slot: Slot = { worker, heartbeat, job: undefined, watchdog: undefined };
+    const slot: Slot = { worker, heartbeat, started: false, job: undefined, watchdog: undefined };
     worker.on('message', (reply: SiftReply) => {
       const job = this.#release(slot);
+      slot.started = true;
       if ('run' in reply) {
         returnBlockBuffer(reply.buffer);
         job?.resolve(reply.run);
