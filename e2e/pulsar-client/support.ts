@@ -81,16 +81,20 @@ export function expectAll(numbers: number[], count: number): void {
   expect(numbers.toSorted((a, b) => a - b)).toEqual(Array.from({ length: count }, (_, n) => n));
 }
 
-/** Each of `numbered(0, count)` once, and each key's in order. */
-export function expectAllInKeyOrder(numbers: number[], count: number): void {
-  expectAll(numbers, count);
+/** Those that came after a later message of their key. */
+export function overtaken(numbers: number[]): number[] {
   const latest = new Map<number, number>();
-  const overtaken = numbers.filter((n) => {
+  return numbers.filter((n) => {
     const previous = latest.get(n % KEYS) ?? -1;
     latest.set(n % KEYS, n);
     return previous > n;
   });
-  expect(overtaken).toEqual([]);
+}
+
+/** Each of `numbered(0, count)` once, and each key's in order. */
+export function expectAllInKeyOrder(numbers: number[], count: number): void {
+  expectAll(numbers, count);
+  expect(overtaken(numbers)).toEqual([]);
 }
 
 /** Splits the first segment, merges its halves and splits again, while `write` runs without a pause. */

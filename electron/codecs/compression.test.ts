@@ -11,12 +11,12 @@ const content = fc
   .map((pieces) => Buffer.concat(pieces.flatMap(([piece, times]) => Array<Uint8Array>(times).fill(piece))));
 
 describe.each(['lz4-block', 'zlib', 'zstd', 'snappy'] as const)('%s', (codec) => {
-  test('gives back what was compressed', () => {
+  test('gives back what was compressed', async () => {
     const roundTrips = (bytes: Buffer) => decompress(codec, compress(codec, bytes), bytes.length, LIMIT).equals(bytes);
-    fc.assert(fc.property(content, roundTrips), RUNS);
+    await fc.assert(fc.property(content, roundTrips), RUNS);
   });
 
-  test('damaged data gives the promised size or a coded error', () => {
+  test('damaged data gives the promised size or a coded error', async () => {
     const property = fc.property(content, fc.nat(), fc.nat(255), fc.boolean(), (bytes, at, byte, cut) => {
       const packed = Buffer.from(compress(codec, bytes));
       packed[at % packed.length] = byte;
@@ -27,7 +27,7 @@ describe.each(['lz4-block', 'zlib', 'zstd', 'snappy'] as const)('%s', (codec) =>
         return hasCode(error, 'CORRUPT_DATA', 'LIMIT_EXCEEDED');
       }
     });
-    fc.assert(property, RUNS);
+    await fc.assert(property, RUNS);
   });
 
   test('data over the limit is refused, whether or not it admits its size', () => {

@@ -2,6 +2,10 @@ import { WeirError } from '../../shared/model/errors.ts';
 import type { BackoffPolicy } from '../async/backoff.ts';
 import type { TokenProvider } from '../net/credentials.ts';
 import { createDialer, type TlsPolicy } from '../net/dialer.ts';
+import { type CheckpointConsumer, PositionedConsumer } from './consumer/checkpoint-consumer.ts';
+import type { CheckpointConsumerOptions, QueueConsumerOptions, StreamConsumerOptions } from './consumer/options.ts';
+import { type QueueConsumer, SharedConsumer } from './consumer/queue-consumer.ts';
+import { OrderedConsumer, type StreamConsumer } from './consumer/stream-consumer.ts';
 import { type ClientContext, wholeNumber } from './context.ts';
 import type { Admin } from './core/admin.ts';
 import { DEFAULT_OPERATION_TIMEOUT_MS } from './core/connection.ts';
@@ -98,6 +102,21 @@ export class PulsarClient implements AsyncDisposable {
 
   createProducer<T = Uint8Array | string>(options: ProducerOptions<T>): Promise<Producer<T>> {
     return this.#adopt(() => TopicProducer.create(this.#context, options));
+  }
+
+  /** Ordered for each key, with the segments divided among the subscription's consumers. */
+  createStreamConsumer<T = Buffer>(options: StreamConsumerOptions<T>): Promise<StreamConsumer<T>> {
+    return this.#adopt(() => new OrderedConsumer(this.#context, options).open(options.signal));
+  }
+
+  /** In no order, with each message acknowledged by itself. */
+  createQueueConsumer<T = Buffer>(options: QueueConsumerOptions<T>): Promise<QueueConsumer<T>> {
+    return this.#adopt(() => new SharedConsumer(this.#context, options).open(options.signal));
+  }
+
+  /** Ordered for each key, with the position held by the caller and not by the broker. */
+  createCheckpointConsumer<T = Buffer>(options: CheckpointConsumerOptions<T>): Promise<CheckpointConsumer<T>> {
+    return this.#adopt(() => new PositionedConsumer(this.#context, options).open(options.signal));
   }
 
   async beginTransaction(policy: TransactionPolicy = {}): Promise<Transaction> {

@@ -4,6 +4,18 @@ export { type ErrorCode, isTransient, WeirError } from '../../shared/model/error
 export type { BackoffPolicy } from '../async/backoff.ts';
 export type { TlsPolicy } from '../net/dialer.ts';
 export { type ClientOptions, type ConnectionPolicy, PulsarClient, type TransactionPolicy } from './client.ts';
+export { Checkpoint } from './consumer/checkpoint.ts';
+export type { CheckpointConsumer } from './consumer/checkpoint-consumer.ts';
+export type { Message } from './consumer/message.ts';
+export type {
+  CheckpointConsumerOptions,
+  DeadLetterPolicy,
+  QueueConsumerOptions,
+  StreamConsumerOptions,
+} from './consumer/options.ts';
+export type { QueueConsumer } from './consumer/queue-consumer.ts';
+export type { Consumer, ReceiveOptions } from './consumer/receiver.ts';
+export type { StreamConsumer } from './consumer/stream-consumer.ts';
 export { MessageId } from './message-id.ts';
 export type { MemoryPolicy } from './producer/memory.ts';
 export type { BatchingPolicy, OutgoingMessage, OutgoingProperties, ProducerOptions } from './producer/options.ts';

@@ -84,6 +84,8 @@ export class Channel {
   flow(messagePermits: number): void {
     if (this.#failure || messagePermits <= 0) return;
     this.connection.send('flow', { consumerId: this.consumerId, messagePermits });
+    // The broker can then refill the socket while this turn works through what it has.
+    this.connection.hurry();
   }
 
   /** Never fails: a broker that cannot be told drops the consumer with the connection. */

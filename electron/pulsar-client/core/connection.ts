@@ -170,11 +170,16 @@ export class Connection {
     socket.write(bytes);
   }
 
+  /** Sends what has been written without waiting for the turn to end. */
+  hurry(): void {
+    this.#socket?.uncork();
+  }
+
   close(reason: WeirError): void {
     if (this.#failure) return;
     this.#failure = reason;
     clearInterval(this.#keepAlive);
-    this.#socket?.uncork();
+    this.hurry();
     this.#socket?.destroy();
     this.#greeting.reject(reason);
     this.#closed.resolve(reason);

@@ -67,6 +67,10 @@ export class Session {
     return this.#closing.signal;
   }
 
+  get usesTls(): boolean {
+    return this.#service[0].tls;
+  }
+
   /** Fails at once, with no retry. */
   async connect(signal?: AbortSignal): Promise<ServerHandle> {
     const { serverVersion, features, closed } = await this.serviceConnection(signal);
@@ -227,9 +231,7 @@ export class Session {
   #addressOf(urls: BrokerUrls & { proxyThroughServiceUrl?: boolean }, topic: string): Address {
     // Behind a proxy the address is only a name. Otherwise TLS never falls back to plain text.
     const spare = urls.proxyThroughServiceUrl ? urls.brokerServiceUrl : undefined;
-    const url = this.#service[0].tls
-      ? urls.brokerServiceUrlTls || spare
-      : urls.brokerServiceUrl || urls.brokerServiceUrlTls;
+    const url = this.usesTls ? urls.brokerServiceUrlTls || spare : urls.brokerServiceUrl || urls.brokerServiceUrlTls;
     if (url) return parseServiceUrl(url)[0];
     throw new WeirError('BROKER_REFUSED', `The broker that owns ${topic} advertises no address of the right kind`, {
       hint: 'With pulsar+ssl://, every broker needs brokerServicePortTls.',

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { abortable, cancelled } from '../../net/abort.ts';
 import { type ClientContext, lifetime } from '../context.ts';
@@ -99,6 +100,11 @@ export class TopicProducer<T> implements Producer<T> {
 
   get name(): string {
     return this.#settings.name;
+  }
+
+  /** Resolves once it takes no more messages, for whatever reason. */
+  get ended(): Promise<unknown> {
+    return this.#life.signal.aborted ? Promise.resolve() : once(this.#life.signal, 'abort');
   }
 
   get lastSequenceId(): number | undefined {

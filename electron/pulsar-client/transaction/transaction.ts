@@ -55,15 +55,13 @@ export class OpenTransaction implements Transaction {
     if (--this.#underWay === 0) this.#onIdle?.();
   }
 
-  async track(work: Promise<unknown>): Promise<void> {
+  /** Makes the commit wait for this work, and fail with it. */
+  include(work: Promise<unknown>): void {
     this.began();
-    try {
-      await work;
-      this.ended();
-    } catch (error) {
-      this.ended(asWeirError(error));
-      throw error;
-    }
+    work.then(
+      () => this.ended(),
+      (error: unknown) => this.ended(asWeirError(error)),
+    );
   }
 
   onEnd(listener: (committed: boolean) => void): void {

@@ -85,7 +85,7 @@ type Empty = Record<never, never>;
 export interface Subscribe {
   topic: string;
   subscription: string;
-  subType: 'Exclusive' | 'Shared' | 'Key_Shared';
+  subType: 'Exclusive' | 'Shared' | 'Failover' | 'Key_Shared';
   consumerId: number;
   consumerName?: string | undefined;
   priorityLevel?: number | undefined;

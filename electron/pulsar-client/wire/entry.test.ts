@@ -77,22 +77,22 @@ function batchOf(samples: Sample[]): Buffer {
   return entryOf({ numMessagesInBatch: samples.length, partitionKey: 'of the batch' }, payload);
 }
 
-test('a single message that protobufjs wrote is read field for field', () => {
+test('a single message that protobufjs wrote is read field for field', async () => {
   const property = fc.property(message, fc.boolean(), (sample, withBrokerMetadata) => {
     const entry = entryOf(fieldsOf(sample), sample.value ?? Buffer.alloc(0), withBrokerMetadata);
     expect(peekEntry(entry)).toMatchObject({ messageCount: 1, isBatch: false, publishTime: 5 });
     expect(verifyChecksum(entry)).toBe(true);
     expect(open(entry).items).toEqual([itemOf(sample)]);
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test('each message of a batch has its own key and properties, even in a batch of one', () => {
+test('each message of a batch has its own key and properties, even in a batch of one', async () => {
   const property = fc.property(fc.array(message, { minLength: 1, maxLength: 5 }), (samples) => {
     expect(peekEntry(batchOf(samples))).toMatchObject({ messageCount: samples.length, isBatch: true });
     expect(open(batchOf(samples)).items).toEqual(samples.map(itemOf));
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
 test('chunks, transactions, encryption and replication are reported', () => {
@@ -140,7 +140,7 @@ test('the survivors of compaction keep their places, with placeholders or withou
   }
 });
 
-test('a damaged entry fails its checksum, and parsing it can only throw CORRUPT_DATA', () => {
+test('a damaged entry fails its checksum, and parsing it can only throw CORRUPT_DATA', async () => {
   const samples = fc.array(message, { minLength: 1, maxLength: 3 });
   const property = fc.property(samples, fc.nat(), fc.integer({ min: 1, max: 255 }), (batch, place, flip) => {
     const entry = batchOf(batch);
@@ -155,7 +155,7 @@ test('a damaged entry fails its checksum, and parsing it can only throw CORRUPT_
       }
     });
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
 test('an ack set marks the messages that are still due', () => {

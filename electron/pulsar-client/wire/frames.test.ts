@@ -12,7 +12,7 @@ function feed(decoder: FrameDecoder, stream: Buffer, readSizes = [stream.length]
   }
 }
 
-test('frames come out whole and in order however the reads fall', () => {
+test('frames come out whole and in order however the reads fall', async () => {
   const sizes = fc.array(fc.oneof(fc.integer({ min: 1, max: 100 }), fc.integer({ min: 1, max: 3_000_000 })));
   const reads = fc.array(fc.integer({ min: 1, max: 20 }), { maxLength: 3 });
   const property = fc.property(sizes, reads, fc.integer({ min: 9000, max: 3_000_000 }), (entrySizes, small, large) => {
@@ -29,7 +29,7 @@ test('frames come out whole and in order however the reads fall', () => {
     feed(decoder, Buffer.concat(frames), [...small, large]);
     expect(seen).toEqual(entries.map((_, index) => [7, 2 ** 40, index, [-2n], true]));
   });
-  fc.assert(property, { seed: 3, numRuns: 30 });
+  await fc.assert(property, { seed: 3, numRuns: 30 });
 });
 
 test('a frame over the limit is refused from its header alone', () => {

@@ -1,0 +1,87 @@
+import { abortable } from '../../net/abort.ts';
+import type { ClientContext } from '../context.ts';
+import { BrokerError } from '../core/broker-errors.ts';
+import { type Connection, nextId } from '../core/connection.ts';
+import { retry } from '../core/retry.ts';
+import { fetchLayout } from '../core/watches.ts';
+import type { Assignment, Requests } from '../wire/commands.ts';
+
+export type AssignedSegment = Assignment['segments'][number];
+
+export interface GroupMember extends Omit<Requests['scalableTopicSubscribe'][0], 'consumerId'> {
+  onAssignment(segments: AssignedSegment[]): void;
+  onEnd(error: unknown): void;
+}
+
+/** The layout names the controller only by its plain URL, so over TLS a lookup has to find it. */
+async function controllerConnection(
+  { session }: ClientContext,
+  topic: string,
+  signal: AbortSignal,
+): Promise<Connection> {
+  const { controller } = await fetchLayout(session, topic, signal);
+  if (!controller) return session.scalableConnection(signal, '');
+  if (!session.usesTls) return session.brokerConnection({ brokerServiceUrl: controller }, topic, signal);
+  session.forgetOwner(topic);
+  return session.ownerConnection(topic, signal);
+}
+
+/**
+ * Registers a consumer with a topic's controller, and again after each lost connection, until the signal aborts.
+ * Resolves after the first assignment, with a promise of the moment when the controller knows that it has left.
+ */
+export async function joinGroup(
+  context: ClientContext,
+  member: GroupMember,
+  signal: AbortSignal,
+  patienceMs: number | undefined,
+): Promise<{ left: Promise<void> }> {
+  const { topic, subscription, consumerName, consumerType } = member;
+  const consumerId = nextId();
+  let connection: Connection | undefined;
+  let epoch = -1;
+  const accept = (assignment: Assignment | undefined): void => {
+    if (!assignment || assignment.layoutEpoch < epoch || signal.aborted) return;
+    epoch = assignment.layoutEpoch;
+    member.onAssignment(assignment.segments);
+  };
+  const register = async (): Promise<void> => {
+    connection?.unlisten(consumerId);
+    connection = await controllerConnection(context, topic, signal);
+    // An update can overtake the answer, and is then the newer of the two.
+    let updated = false;
+    connection.listen(consumerId, {
+      onLost: () => undefined,
+      onPush({ scalableTopicAssignmentUpdate: update }) {
+        updated ||= update !== undefined;
+        accept(update?.assignment);
+      },
+    });
+    const question = { topic, subscription, consumerName, consumerId, consumerType };
+    const { assignment } = await connection.request('scalableTopicSubscribe', question);
+    if (!updated || (assignment?.layoutEpoch ?? -1) > epoch) accept(assignment);
+  };
+  // A broker that is not the controller, or not yet, refuses with a general error.
+  const alsoWhen = (error: unknown): boolean => error instanceof BrokerError && error.serverError === 'UnknownError';
+  const registerWithin = (forMs?: number): Promise<void> =>
+    retry(register, { signal, backoff: context.backoff, forMs, alsoWhen });
+  const leave = async (): Promise<void> => {
+    connection?.unlisten(consumerId);
+    await connection?.request('scalableTopicUnsubscribe', { consumerId }).catch(() => undefined);
+  };
+  const stay = async (): Promise<void> => {
+    for (;;) {
+      await abortable(connection!.closed, signal);
+      await registerWithin();
+    }
+  };
+  await registerWithin(patienceMs).catch(async (error: unknown) => {
+    await leave();
+    throw error;
+  });
+  return {
+    left: stay()
+      .catch((error: unknown) => signal.aborted || member.onEnd(error))
+      .then(leave),
+  };
+}

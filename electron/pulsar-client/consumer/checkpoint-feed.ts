@@ -1,0 +1,119 @@
+import { randomUUID } from 'node:crypto';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { isServerError } from '../core/broker-errors.ts';
+import { READER_PREFIX } from '../core/entry-reader.ts';
+import { compareEntries, comparePositions, type Position } from '../position.ts';
+import type { Delivery } from '../wire/frames.ts';
+import type { Arrival } from './arrivals.ts';
+import { Feed, type FeedHost, type FeedPlace, type FeedRequest, type OpenEntry } from './feed.ts';
+import { toIdData } from './held-entry.ts';
+import type { ReceivedMessage } from './message.ts';
+
+export interface CheckpointRules {
+  /** Reading starts after it. */
+  after: Position;
+  /** The segment is sealed or pruned, and all of it has been handed over. */
+  onDrained(): void;
+  onFatal: (error: WeirError) => void;
+}
+
+const BACKLOG_POLL_MS = 1000;
+
+/** One segment read from a position, with no subscription that outlasts the connection. */
+export class CheckpointFeed<T> extends Feed<T> {
+  /** Of the last message handed over. */
+  position: Position;
+  readonly #rules: CheckpointRules;
+  #arrived: Position | undefined;
+  #ackScheduled = false;
+  #ended = false;
+  #poll: NodeJS.Timeout | undefined;
+
+  constructor(place: FeedPlace, host: FeedHost<T>, rules: CheckpointRules) {
+    super(place, host, rules.onFatal);
+    this.#rules = rules;
+    this.position = rules.after;
+  }
+
+  /**
+   * The last id cannot mark a sealed segment's end: it may be an entry that the broker withholds, or precede an open
+   * transaction. An empty backlog can. The broker announces that, and is also asked in case it does not.
+   */
+  expectEnd(): void {
+    const ask = async (): Promise<void> => {
+      const { channel } = this;
+      const stats = await channel?.connection.request('consumerStats', { consumerId: channel.consumerId });
+      if (stats?.msgBacklog === 0 && channel === this.channel) this.onEndOfTopic();
+    };
+    this.#poll ??= setInterval(() => void ask().catch(() => undefined), BACKLOG_POLL_MS).unref();
+  }
+
+  override close(): Promise<void> {
+    clearInterval(this.#poll);
+    return super.close();
+  }
+
+  protected request(): FeedRequest {
+    const startMessageId = toIdData(this.#arrived ?? this.#rules.after);
+    return { subscription: READER_PREFIX + randomUUID(), subType: 'Exclusive', durable: false, startMessageId };
+  }
+
+  protected outwaits(error: unknown): boolean {
+    const pruned = this.#poll !== undefined && isServerError(error, 'TopicNotFound');
+    if (pruned) this.onEndOfTopic();
+    return pruned;
+  }
+
+  protected override onDelivery(delivery: Delivery): void {
+    const { after } = this.#rules;
+    // The start entry is sent again, and matters only if the position is inside its batch.
+    const seen = this.#arrived
+      ? compareEntries(delivery, this.#arrived) <= 0
+      : after.batchIndex === undefined && compareEntries(delivery, after) <= 0;
+    if (seen) this.pass(delivery);
+    else super.onDelivery(delivery);
+    if (!seen || !this.#arrived) this.#arrived = { ledger: delivery.ledger, entry: delivery.entry };
+    this.#acknowledgeSoon();
+  }
+
+  protected select(open: OpenEntry<T>): void {
+    const { after } = this.#rules;
+    if (compareEntries(open.arrival, after) > 0) return;
+    const { ledger, entry } = open.arrival;
+    open.items = open.items.filter(({ batchIndex }) => comparePositions({ ledger, entry, batchIndex }, after) > 0);
+  }
+
+  protected onHanded({ id }: ReceivedMessage<T>): void {
+    this.position = id;
+  }
+
+  protected onAbandoned([first]: Arrival[]): void {
+    const text = `A chunked message at ${first!.ledger}:${first!.entry} of ${this.place.physical} is incomplete, and is skipped`;
+    this.host.warn(new WeirError('CORRUPT_DATA', text));
+  }
+
+  /** What is buffered stays, and reading goes on after it. */
+  protected onCutOff(): void {}
+
+  protected override onEndOfTopic(): void {
+    this.#ended = true;
+    this.chunks.abandonAll();
+    this.host.wake(this);
+  }
+
+  protected override onIdle(): void {
+    if (this.#ended && !this.signal.aborted) this.#rules.onDrained();
+  }
+
+  /** Keeps the broker's backlog for this reader true, and stops the reader from holding data back. */
+  #acknowledgeSoon(): void {
+    if (this.#ackScheduled) return;
+    this.#ackScheduled = true;
+    setImmediate(() => {
+      this.#ackScheduled = false;
+      const { channel } = this;
+      const messageId = [toIdData(this.#arrived!)];
+      channel?.connection.send('ack', { consumerId: channel.consumerId, ackType: 'Cumulative', messageId });
+    });
+  }
+}

@@ -1,0 +1,89 @@
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import type { ClientContext } from '../context.ts';
+import { formatTopicName, parsePartition, parseTopicName } from '../core/topic-name.ts';
+import { TopicProducer } from '../producer/producer.ts';
+import type { ReceivedMessage } from './message.ts';
+import type { DeadLetterPolicy } from './options.ts';
+
+type Producer = TopicProducer<Uint8Array | string>;
+
+/** Publishes a consumer's dead letters as Java's V5 client does, with one producer for each dead-letter topic. */
+export class DeadLetters {
+  readonly #context: ClientContext;
+  readonly #subscription: string;
+  readonly #policy: Partial<DeadLetterPolicy>;
+  readonly #producers = new Map<string, Promise<Producer>>();
+
+  constructor(context: ClientContext, subscription: string, policy: Partial<DeadLetterPolicy> = {}) {
+    if (policy.topic !== undefined) parseTopicName(policy.topic);
+    if (policy.initialSubscription !== undefined && !context.session.admin.available) {
+      throw new WeirError('INVALID_INPUT', 'initialSubscription needs the client to have an adminUrl');
+    }
+    // The consumer closes these producers itself, after its last letter.
+    this.#context = { ...context, members: new Set() };
+    this.#subscription = subscription;
+    this.#policy = policy;
+  }
+
+  /** Resolves once the letter is stored. `physical` is the segment or partition that it came from. */
+  async publish(
+    message: ReceivedMessage<unknown>,
+    physical: string,
+    extra: Record<string, string> = {},
+  ): Promise<void> {
+    const { id, item, topic } = message;
+    const partition = parsePartition(physical)?.index ?? -1;
+    const added = Object.entries({
+      ...extra,
+      REAL_TOPIC: topic,
+      REAL_SUBSCRIPTION: this.#subscription,
+      ORIGIN_MESSAGE_ID: [id.ledger, id.entry, partition, id.batchIndex ?? []].flat().join(':'),
+    });
+    const kept = item.properties.filter(({ key }) => !added.some(([name]) => name === key.toString()));
+    const producer = await this.#producerFor(topic);
+    await producer.send({
+      key: message.binaryKey ?? message.key,
+      value: item.value,
+      orderingKey: item.orderingKey,
+      eventTime: item.eventTime,
+      properties: [...kept.map(({ key, value }) => [key, value] as const), ...added],
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#producers.values()].map(async (producer) => (await producer).close()));
+  }
+
+  #producerFor(source: string): Promise<Producer> {
+    const key = this.#policy.topic ?? source;
+    let producer = this.#producers.get(key);
+    if (!producer) {
+      this.#producers.set(key, (producer = this.#create(source)));
+      // A dead-letter topic that was deleted is created again by the next letter.
+      const forget = (): void => void this.#producers.delete(key);
+      producer.then(({ ended }) => ended).then(forget, forget);
+    }
+    return producer;
+  }
+
+  async #create(source: string): Promise<Producer> {
+    const { session } = this.#context;
+    const { namespace, local } = parseTopicName(source);
+    const domain = (await session.connect()).supportsScalableTopics ? 'topic' : 'persistent';
+    const { topic = formatTopicName({ domain, namespace, local: `${local}-DLQ` }), initialSubscription } = this.#policy;
+    const producer = await TopicProducer.create<Uint8Array | string>(this.#context, {
+      topic,
+      createIfMissing: true,
+      chunking: true,
+    });
+    if (initialSubscription === undefined) return producer;
+    try {
+      await session.admin.createSubscription(producer.topic, initialSubscription, 'QUEUE');
+    } catch (error) {
+      if (hasCode(error, 'ALREADY_EXISTS')) return producer;
+      await producer.close();
+      throw error;
+    }
+    return producer;
+  }
+}

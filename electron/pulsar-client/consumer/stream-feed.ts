@@ -1,0 +1,137 @@
+import type { WeirError } from '../../../shared/model/errors.ts';
+import { isServerError } from '../core/broker-errors.ts';
+import type { IdContext, MessageId } from '../message-id.ts';
+import { comparePositions, EARLIEST, type Position } from '../position.ts';
+import type { OpenTransaction } from '../transaction/transaction.ts';
+import type { MessageIdData } from '../wire/commands.ts';
+import { DurableFeed, MAX_IDS_PER_COMMAND } from './durable-feed.ts';
+import type { FeedHost, FeedPlace, FeedRequest, OpenEntry } from './feed.ts';
+import { type HeldEntry, toAckData } from './held-entry.ts';
+import type { ReceivedMessage } from './message.ts';
+
+export interface StreamRules<T> {
+  /** Where the consumer stands, as this feed starts on another entry. */
+  contextFor(feed: StreamFeed<T>): IdContext;
+  /** What the feed has handed over no longer counts, because the broker will say anew what is due. */
+  onRewound(feed: StreamFeed<T>): void;
+  onFatal: (error: WeirError) => void;
+}
+
+/** One segment of a Stream subscription, or some of its buckets, acknowledged up to a position. */
+export class StreamFeed<T> extends DurableFeed<T> {
+  lastHanded: MessageId | undefined;
+  readonly #rules: StreamRules<T>;
+  /** A cumulative acknowledgement would take others' buckets along, or the first chunks of a later message. */
+  #cumulative: boolean;
+  #acknowledged: Position = EARLIEST;
+  #unsent: Position | undefined;
+  readonly #transactions = new Set<OpenTransaction>();
+  #onSettled: (() => void) | undefined;
+
+  constructor(place: FeedPlace, host: FeedHost<T>, request: FeedRequest, rules: StreamRules<T>) {
+    super(place, host, request, rules.onFatal);
+    this.#rules = rules;
+    this.#cumulative = request.subType !== 'Key_Shared';
+  }
+
+  acknowledgeThrough(position: Position): void {
+    const cumulative = this.#cumulative && this.#transactions.size === 0;
+    this.#settleThrough(position, (entry, indexes) => {
+      for (const index of indexes) entry.acknowledge(index);
+      if (!cumulative) this.queueAck(entry);
+    });
+    if (cumulative && comparePositions(position, this.#acknowledged) > 0) this.#unsent = this.#acknowledged = position;
+    this.#checkSettled();
+  }
+
+  acknowledgeThroughIn(transaction: OpenTransaction, position: Position): void {
+    const ids: MessageIdData[] = [];
+    this.#settleThrough(position, (entry, indexes) => {
+      const chosen = new Set(indexes);
+      for (const index of indexes) entry.release(index);
+      ids.push(...entry.ackData((index) => chosen.has(index)));
+    });
+    if (ids.length === 0) return;
+    if (!this.#transactions.has(transaction))
+      transaction.onEnd((committed) => this.#onTransactionEnd(transaction, committed));
+    this.#transactions.add(transaction);
+    // One by one, since the broker lets only one open transaction hold a cumulative acknowledgement.
+    for (let at = 0; at < ids.length; at += MAX_IDS_PER_COMMAND) {
+      transaction.include(this.send('Individual', ids.slice(at, at + MAX_IDS_PER_COMMAND), transaction));
+    }
+  }
+
+  override flush(): Promise<void> {
+    if (this.#unsent) {
+      const { batchIndex = 0, batchSize = 1 } = this.#unsent;
+      void this.send('Cumulative', [toAckData(this.#unsent, batchSize, (index) => index <= batchIndex)]);
+      this.#unsent = undefined;
+    }
+    return super.flush();
+  }
+
+  /** Lets the segment go, but not while the caller works on its messages: the next owner would overtake them. */
+  async handOver(): Promise<void> {
+    this.pause();
+    await new Promise<void>((resolve) => {
+      this.#onSettled = resolve;
+      this.#checkSettled();
+    });
+    await this.close();
+  }
+
+  override async close(): Promise<void> {
+    await super.close();
+    this.#onSettled?.();
+  }
+
+  protected override outwaits(error: unknown): boolean {
+    // The previous owner has yet to let go.
+    return super.outwaits(error) || isServerError(error, 'ConsumerBusy', 'ConsumerAssignError');
+  }
+
+  protected override select(open: OpenEntry<T>): void {
+    if (open.arrival.earlierChunks || !this.chunks.isEmpty) this.#cumulative = false;
+    open.context = this.#rules.contextFor(this);
+    super.select(open);
+  }
+
+  protected override onHanded(message: ReceivedMessage<T>): void {
+    super.onHanded(message);
+    this.lastHanded = message.id;
+  }
+
+  protected override onCutOff(): void {
+    super.onCutOff();
+    this.lastHanded = this.#unsent = undefined;
+    this.#acknowledged = EARLIEST;
+    this.#rules.onRewound(this);
+    this.#checkSettled();
+  }
+
+  /** Goes by the order of handing over, because entries that another consumer gave up can arrive late. */
+  #settleThrough(position: Position, settle: (entry: HeldEntry, indexes: number[]) => void): void {
+    const last = this.find(position);
+    if (!last) return;
+    for (const entry of this.held.values()) {
+      const end = entry === last ? (position.batchIndex ?? entry.size - 1) : entry.size - 1;
+      const indexes: number[] = [];
+      for (let index = 0; index <= end; index++) if (entry.isHanded(index)) indexes.push(index);
+      if (indexes.length > 0) settle(entry, indexes);
+      this.tidy(entry);
+      if (entry === last) break;
+    }
+  }
+
+  #onTransactionEnd(transaction: OpenTransaction, committed: boolean): void {
+    this.#transactions.delete(transaction);
+    // The aborted messages come again, and for order's sake so does everything after them.
+    if (!committed) void this.restart();
+    this.#checkSettled();
+  }
+
+  #checkSettled(): void {
+    if (!this.#onSettled || this.#transactions.size > 0) return;
+    if (![...this.held.values()].some((entry) => entry.isInUse)) this.#onSettled();
+  }
+}
