@@ -5,13 +5,17 @@ import type { Decoding, SchemaVersion } from '../../shared/model/schema.ts';
 import type { TopicStats } from '../../shared/model/stats.ts';
 import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
 import type { TokenProvider } from '../net/credentials.ts';
-import type { Dialer } from '../net/dialer.ts';
+import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block } from './block.ts';
+
+export type Endpoint = Pick<Address, 'host' | 'port'>;
 
 /** One kind of broker. */
 export interface Broker {
   /** Identifies the cluster, whatever the connection is called. Throws INVALID_INPUT for a bad address. */
   clusterOf(profile: Profile): string;
+  /** Every address that the profile names. Profiles that share one reach the same cluster. */
+  endpointsOf(profile: Profile): Endpoint[];
   /** Opens no socket until it is used. */
   open(profile: Profile, network: Network): Adapter;
 }
@@ -21,7 +25,7 @@ export interface Network {
   token: TokenProvider | undefined;
 }
 
-/** One cluster. Nothing here, on its topics or on their logs may change anything on the broker. */
+/** One cluster. Only what the write gate calls from a plan's `apply` may change anything on the broker. */
 export interface Adapter {
   /** Fails at once, without retrying. `lost` resolves when the connection drops. */
   connect(signal: AbortSignal): Promise<{ server: ServerInfo; lost: Promise<WeirError> }>;
@@ -33,6 +37,8 @@ export interface Adapter {
   listTopics(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
   /** Yields when the topics may have changed. It need not tell every change: the engine polls as well. */
   topicChanges?(namespace: string, signal: AbortSignal): AsyncIterable<unknown>;
+  /** The addresses that the cluster gives for itself and its brokers. */
+  advertisedEndpoints?(signal: AbortSignal): Promise<Endpoint[]>;
   isFullName(name: string): boolean;
   /** Takes a full name. Throws TOPIC_NOT_FOUND. */
   openTopic(name: string, signal: AbortSignal): Promise<Topic>;

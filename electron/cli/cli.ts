@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { EXIT_STATUS_BY_CODE, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/engine.ts';
+import { addAuditCommands } from './commands/audit.ts';
 import { addConnectionCommands } from './commands/connection.ts';
 import { addReadCommand } from './commands/read.ts';
 import { addSandboxCommand } from './commands/sandbox.ts';
@@ -17,6 +18,7 @@ const COMMANDS = [
   addReadCommand,
   addSearchCommands,
   addSchemaCommands,
+  addAuditCommands,
   addConnectionCommands,
   addSandboxCommand,
 ];

@@ -5,7 +5,9 @@ import { scope } from '../async/flow.ts';
 import { Connections } from './connections/connections.ts';
 import type { BrokerFinder } from './connections/connections.ts';
 import { SandboxHost } from './connections/sandbox-host.ts';
+import { Gate } from './gate/gate.ts';
 import { connectionHandlers } from './handlers/connections.ts';
+import { gateHandlers } from './handlers/gate.ts';
 import { messageHandlers } from './handlers/messages.ts';
 import { schemaHandlers } from './handlers/schemas.ts';
 import { topicHandlers } from './handlers/topics.ts';
@@ -31,7 +33,13 @@ export interface EngineOptions {
   findBroker?: BrokerFinder;
 }
 
-const handlers: Handlers = { ...connectionHandlers, ...topicHandlers, ...messageHandlers, ...schemaHandlers };
+const handlers: Handlers = {
+  ...connectionHandlers,
+  ...gateHandlers,
+  ...topicHandlers,
+  ...messageHandlers,
+  ...schemaHandlers,
+};
 
 /** Names and input come over IPC, so neither is taken on trust. */
 function invoke(kind: 'call' | 'stream', name: OperationName, input: unknown, context: Context): unknown {
@@ -93,7 +101,14 @@ function createClient(services: Services, onClosed: () => void): EngineClient {
 export function createEngine({ home = defaultHome(), findBroker }: EngineOptions = {}): Engine {
   const store = new Store(home);
   const connections = new Connections(store, findBroker);
-  const services: Services = { store, connections, pool: new WorkerPool(), sandbox: new SandboxHost(connections) };
+  const gate = new Gate(store, connections);
+  const services: Services = {
+    gate,
+    store,
+    connections,
+    pool: new WorkerPool(),
+    sandbox: new SandboxHost(connections),
+  };
   const clients = new Set<EngineClient>();
   return {
     client() {
@@ -103,6 +118,7 @@ export function createEngine({ home = defaultHome(), findBroker }: EngineOptions
     },
     async close() {
       await Promise.all([...clients].map((client) => client.close()));
+      await gate.close();
       await services.sandbox.stop();
       await Promise.all([connections.close(), services.pool.close(), store.close()]);
     },

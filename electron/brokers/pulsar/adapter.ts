@@ -5,6 +5,7 @@ import { parseServiceUrl } from '../../pulsar-client/core/service-url.ts';
 import { Session } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { listNamespaces, listTopics, scalableTopics } from './catalog.ts';
+import { advertisedEndpoints, endpointsIn } from './endpoints.ts';
 import { openTopic } from './topic.ts';
 
 const DEFAULT_NAMESPACE = 'public/default';
@@ -68,6 +69,8 @@ export const broker: Broker = {
     return `pulsar://${addresses.sort().join(',')}`;
   },
 
+  endpointsOf: (profile) => [...parseServiceUrl(profile.url), ...endpointsIn(adminUrlOf(profile))],
+
   open(profile, network): Adapter {
     const session = new Session({ serviceUrl: profile.url, adminUrl: adminUrlOf(profile), ...network });
     return {
@@ -80,6 +83,7 @@ export const broker: Broker = {
       listNamespaces: (signal) => listNamespaces(session, signal),
       listTopics: (namespace, signal) => listTopics(session, namespace, signal),
       topicChanges: (namespace, signal) => scalableTopics(session, namespace, signal),
+      advertisedEndpoints: (signal) => advertisedEndpoints(session, signal),
       isFullName: (name) => /^[a-z-]+:\/\//.test(name),
       openTopic: (name, signal) => openTopic(session, name, signal),
       close: () => session.close(),

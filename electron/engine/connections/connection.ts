@@ -14,6 +14,8 @@ const TOPIC_MEMORY_MS = 30_000;
 /** An open connection, and the state that all its users share. */
 export class Connection {
   readonly adapter: Adapter;
+  /** Identifies the cluster, whatever the connection is called. */
+  readonly cluster: string;
   readonly notes: TopicNotes;
   readonly limiter = new ReadLimiter(() => this.profile.maxMessagesPerSecond);
   /** Rings when the profile is edited in a way that keeps the connection open. */
@@ -24,6 +26,7 @@ export class Connection {
   constructor(profile: Profile, adapter: Adapter, notes: TopicNotes) {
     this.profile = profile;
     this.adapter = adapter;
+    this.cluster = notes.cluster;
     this.notes = notes;
   }
 
@@ -35,6 +38,11 @@ export class Connection {
     this.#topics.set(name, topic);
     setTimeout(() => this.#topics.delete(name), TOPIC_MEMORY_MS).unref();
     return topic;
+  }
+
+  /** After a topic is deleted or migrated, under whichever name it was opened. */
+  forgetTopics(): void {
+    this.#topics.clear();
   }
 
   async *watchStatus(signal: AbortSignal): AsyncGenerator<ConnectionStatus> {

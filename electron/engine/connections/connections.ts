@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { profileSchema } from '../../../shared/model/connection.ts';
 import type { ConnectionSummary, Profile, TestStep } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { Adapter, Broker } from '../../brokers/adapter.ts';
+import type { Adapter, Broker, Endpoint } from '../../brokers/adapter.ts';
 import { brokerFor } from '../../brokers/registry.ts';
 import { readSecret } from '../../net/credentials.ts';
 import type { TokenProvider } from '../../net/credentials.ts';
@@ -53,6 +53,19 @@ export class Connections {
   async list(): Promise<ConnectionSummary[]> {
     const saved = (await this.#saved()).filter(({ profile }) => !this.#temporary.has(profile.name));
     return [...saved, ...this.#temporary.values()].map(summarise);
+  }
+
+  /** As they are in the store now, even where a temporary connection hides one. */
+  async savedProfiles(): Promise<Profile[]> {
+    return (await this.#saved()).map(({ profile }) => profile);
+  }
+
+  isTemporary(name: string): boolean {
+    return this.#temporary.has(name);
+  }
+
+  async endpointsOf(profile: Profile): Promise<Endpoint[]> {
+    return (await this.#findBroker(profile.url)).endpointsOf(profile);
   }
 
   async save(draft: Draft): Promise<ConnectionSummary> {

@@ -1,6 +1,7 @@
 import type { CallName, OperationName, ParsedInputOf, ResultOf } from '../../../shared/contract/api.ts';
 import type { Connections } from '../connections/connections.ts';
 import type { SandboxHost } from '../connections/sandbox-host.ts';
+import type { Gate } from '../gate/gate.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import type { WorkerPool } from '../scan/worker-pool.ts';
 import type { OpenSearch } from '../search/open-search.ts';
@@ -10,6 +11,7 @@ import type { Store } from '../store/store.ts';
 export interface Services {
   store: Store;
   connections: Connections;
+  gate: Gate;
   pool: WorkerPool;
   sandbox: SandboxHost;
 }

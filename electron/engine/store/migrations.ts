@@ -7,4 +7,12 @@ export const MIGRATIONS: string[] = [
      cluster TEXT NOT NULL, topic TEXT NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL,
      PRIMARY KEY (cluster, topic, kind)
    ) STRICT;`,
+  `CREATE TABLE jobs (
+     id TEXT PRIMARY KEY, cluster TEXT NOT NULL, lease TEXT, host TEXT NOT NULL, pid INTEGER NOT NULL,
+     expires INTEGER NOT NULL, request TEXT, job TEXT NOT NULL, UNIQUE (cluster, lease)
+   ) STRICT;
+   CREATE TABLE audit (
+     id INTEGER PRIMARY KEY, job TEXT NOT NULL, action TEXT NOT NULL, cluster TEXT NOT NULL, topic TEXT NOT NULL,
+     entry TEXT NOT NULL
+   ) STRICT;`,
 ];

@@ -12,24 +12,24 @@ interface NoteTypes {
 /** What Weir remembers about the topics of one cluster, whichever connection reaches it. */
 export class TopicNotes {
   readonly #store: Store;
-  readonly #cluster: string;
+  readonly cluster: string;
 
   constructor(store: Store, cluster: string) {
     this.#store = store;
-    this.#cluster = cluster;
+    this.cluster = cluster;
   }
 
   async get<Kind extends keyof NoteTypes>(topic: string, kind: Kind): Promise<NoteTypes[Kind] | null> {
     const sql = 'SELECT value FROM topic_notes WHERE cluster = ? AND topic = ? AND kind = ?';
-    const [row] = await this.#store.read<{ value: string }>(sql, this.#cluster, topic, kind);
+    const [row] = await this.#store.read<{ value: string }>(sql, this.cluster, topic, kind);
     return row ? (JSON.parse(row.value) as NoteTypes[Kind]) : null;
   }
 
   async set<Kind extends keyof NoteTypes>(topic: string, kind: Kind, value: NoteTypes[Kind] | null): Promise<void> {
     await this.#store.write(
       value === null
-        ? ['DELETE FROM topic_notes WHERE cluster = ? AND topic = ? AND kind = ?', this.#cluster, topic, kind]
-        : ['INSERT OR REPLACE INTO topic_notes VALUES (?, ?, ?, ?)', this.#cluster, topic, kind, JSON.stringify(value)],
+        ? ['DELETE FROM topic_notes WHERE cluster = ? AND topic = ? AND kind = ?', this.cluster, topic, kind]
+        : ['INSERT OR REPLACE INTO topic_notes VALUES (?, ?, ?, ?)', this.cluster, topic, kind, JSON.stringify(value)],
     );
   }
 }
