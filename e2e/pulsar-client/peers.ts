@@ -25,7 +25,7 @@ export async function startJavaConsumer(...args: string[]): Promise<JavaConsumer
   const child = spawn(java.program, [...java.args, ...options, 'Consumers', sharedPulsar().serviceUrl, ...args]);
   const lines: string[] = [];
   let log = '';
-  createInterface({ input: child.stdout }).on('line', (line) => lines.push(line));
+  const output = createInterface({ input: child.stdout }).on('line', (line) => lines.push(line));
   child.stderr.setEncoding('utf8').on('data', (text: string) => (log += text));
   child.stdin.on('error', (error) => (log += error.message));
   const ended = once(child, 'close');
@@ -34,7 +34,8 @@ export async function startJavaConsumer(...args: string[]): Promise<JavaConsumer
     await ended;
   };
   onTestFinished(stop);
-  await expect.poll(() => (lines.includes('ready') ? 'ready' : log), PATIENTLY).toBe('ready');
+  await Promise.race([once(output, 'line'), ended]);
+  expect(lines[0], log).toBe('ready');
   const printed = (word: string): string[] =>
     lines.filter((line) => line.startsWith(`${word} `)).map((line) => line.slice(word.length + 1));
   return { printed, numbers: () => printed('message').map(Number), ended, stop };

@@ -73,7 +73,7 @@ test('a reader starts at the earliest entry, at a given one, or after the last',
   const session = openSession();
   const producer = await openClient().createProducer({ topic, batching: false });
   const [, second, third] = await Promise.all(['a', 'b', 'c'].map((value) => producer.send({ value })));
-  const readers = [];
+  const readers: Awaited<ReturnType<typeof openReader>>[] = [];
   for (const start of ['earliest', second!, 'latest'] as const) readers.push(await openReader(session, topic, start));
   const { reader } = readers[0]!;
   expect(await reader.lastMessageId()).toMatchObject({ ledger: third!.ledger, entry: third!.entry });

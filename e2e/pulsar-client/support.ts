@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { Session, type SessionOptions } from '../../electron/pulsar-client/core/session.ts';
-import { type ClientOptions, type OutgoingMessage, PulsarClient } from '../../electron/pulsar-client/index.ts';
+import { type ClientOptions, PulsarClient } from '../../electron/pulsar-client/index.ts';
 import { freshNamespace, type PulsarServer, rest, sharedPulsar } from '../servers/pulsar.ts';
 
 export const KEYS = 50;
@@ -73,7 +73,7 @@ export async function backlogOf(topic: string, subscription: string): Promise<nu
 }
 
 /** Message `n` has the value `n` and one of `KEYS` keys. */
-export function numbered(from: number, count: number): (OutgoingMessage<string> & { key: string; value: string })[] {
+export function numbered(from: number, count: number): { key: string; value: string }[] {
   return Array.from({ length: count }, (_, i) => ({ key: `k${(from + i) % KEYS}`, value: String(from + i) }));
 }
 

@@ -17,7 +17,7 @@ export interface ClientContext {
 }
 
 /** A signal for something that ends by itself or with its parent, and that many parts listen to. */
-export function lifetime(parent: AbortSignal): { signal: AbortSignal; end(reason: unknown): void } {
+export function lifetime(parent: AbortSignal): { signal: AbortSignal; end: (reason: unknown) => void } {
   const own = new AbortController();
   const signal = AbortSignal.any([parent, own.signal]);
   setMaxListeners(0, signal);

@@ -69,7 +69,7 @@ public final class Consumers {
   private static void queue(PulsarClient client, String topic, String subscription, boolean refuse) throws Exception {
     var builder = client.newQueueConsumer(Schema.bytes()).topic(topic).subscriptionName(subscription)
         .subscriptionInitialPosition(SubscriptionInitialPosition.EARLIEST)
-        .negativeAckRedeliveryBackoff(BackoffPolicy.fixed(POLL, POLL));
+        .negativeAckRedeliveryBackoff(BackoffPolicy.exponential(POLL, POLL.multipliedBy(2)));
     if (refuse) builder.deadLetterPolicy(DeadLetterPolicy.builder().maxRedeliverCount(1).build());
     try (var consumer = builder.subscribe()) {
       Consumer<MessageId> settle = refuse ? consumer::negativeAcknowledge : consumer::acknowledge;
