@@ -1,0 +1,74 @@
+import type { Offset } from '../../shared/model/offset.ts';
+import type { RawRecord } from './block.ts';
+
+/** Where a letter failed. Whatever the convention does not record is null. */
+export interface Origin {
+  /** A full name. */
+  topic: string;
+  part: string | null;
+  /** An offset that comes without a part must be unique in the topic, and rise with time across its parts. */
+  offset: Offset | null;
+}
+
+export interface LetterFacts {
+  /** A `pointer` holds nothing of the message that failed, so the engine fetches the original, which may be gone. */
+  body: 'copy' | 'pointer';
+  origin: Origin | null;
+  consumer: string | null;
+  reason: string | null;
+  attempts: number | null;
+}
+
+export interface QueueName {
+  role: 'dead' | 'retry';
+  /** The full names that its source may have, likeliest first. The first that exists is taken. */
+  sources: string[];
+}
+
+/** One way of writing dead letters, such as one client library's. Its functions are pure, and never throw. */
+export interface Convention {
+  /** For people, as in `Kafka Connect`. */
+  readonly name: string;
+  /** What a topic's full name says, if this convention names queues so. */
+  recognise?(topic: string): QueueName | undefined;
+  /** Undefined for a message that it did not write. */
+  read(message: Pick<RawRecord, 'key' | 'value' | 'headers'>): LetterFacts | undefined;
+  /** Whether it added this header, which a replay then removes. */
+  owns(header: string): boolean;
+}
+
+export interface Retention {
+  /** For how long every message is sure to be kept, whoever has read it: 0 if not at all, Infinity for ever. */
+  keptMs: number;
+  /** A sentence on how the topic can lose letters that nobody has dealt with, or null if something prevents that. */
+  risk: string | null;
+  /** The subscriptions that hold its messages until they acknowledge them. */
+  subscriptions: string[];
+}
+
+export interface LetterAddress {
+  part: string;
+  offset: Offset;
+  /** The record's own. */
+  details: Record<string, string>;
+}
+
+/** What a topic can do as a dead-letter queue, and as the target of a replay. */
+export interface DeadLetters {
+  /** The first that reads a letter describes it. */
+  readonly conventions: readonly Convention[];
+  /** Headers that steer the broker itself, which a replay must not send again. */
+  isControlHeader?(name: string): boolean;
+  retention(signal: AbortSignal): Promise<Retention>;
+  /** A value that changes whenever messages are removed from the start of a part, or null if that cannot be told. */
+  floor?(part: string, signal: AbortSignal): Promise<string | null>;
+  /** Creates a subscription that holds every letter, from the oldest on. */
+  protect?(subscription: string, signal: AbortSignal): Promise<void>;
+  /** Acknowledges these letters and no others, on a subscription that exists. */
+  acknowledge?(subscription: string, letters: LetterAddress[], signal: AbortSignal): Promise<void>;
+}
+
+/** A header's last value as text, for conventions. */
+export function headerText({ headers }: Pick<RawRecord, 'headers'>, name: string): string | null {
+  return headers.findLast(([own]) => own === name)?.[1]?.toString() ?? null;
+}
