@@ -45,17 +45,19 @@ function runFirst(isWanted: (action: Action) => boolean): boolean {
   return action !== undefined;
 }
 
-function isTyping(event: KeyboardEvent): boolean {
+function fieldOf(event: KeyboardEvent): HTMLElement | undefined {
   const [target] = event.composedPath();
-  return (
-    target instanceof HTMLElement &&
-    (target.isContentEditable || target.closest('input:not([type=radio], [type=checkbox]), textarea, select') !== null)
-  );
+  const selector = 'input:not([type=radio], [type=checkbox]), textarea, select, [contenteditable=true]';
+  return target instanceof HTMLElement && target.matches(selector) ? target : undefined;
 }
 
 function onKeyDown(event: KeyboardEvent): void {
   if (event.defaultPrevented || event.isComposing) return;
-  if (isTyping(event) && !event.ctrlKey && !event.metaKey && event.key !== 'Escape') return;
+  if (document.querySelector('dialog[open], :popover-open, select:open')) return;
+  const field = fieldOf(event);
+  // Escape leaves a field, after which plain keys are shortcuts again.
+  if (field && event.key === 'Escape') field.blur();
+  if (field && !event.ctrlKey && !event.metaKey) return;
   if (runFirst(({ shortcut }) => shortcut !== undefined && matchesShortcut(shortcut, event))) event.preventDefault();
 }
 

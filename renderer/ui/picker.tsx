@@ -14,6 +14,7 @@ interface PickerProps {
   title: string;
   placeholder: string;
   choicesFor: (query: string) => Choice[];
+  whenEmpty?: string;
 }
 
 function choose(choice: Choice | undefined): void {
@@ -23,7 +24,7 @@ function choose(choice: Choice | undefined): void {
 }
 
 /** A dialog in which typing narrows a list, and Enter takes the marked line. */
-export function Picker({ title, placeholder, choicesFor }: PickerProps): ReactNode {
+export function Picker({ title, placeholder, choicesFor, whenEmpty = 'Nothing matches.' }: PickerProps): ReactNode {
   const listId = useId();
   const [{ query, active }, setState] = useState({ query: '', active: 0 });
   const choices = choicesFor(query.trim());
@@ -50,7 +51,7 @@ export function Picker({ title, placeholder, choicesFor }: PickerProps): ReactNo
         onKeyDown={onKeyDown}
       />
       {choices.length === 0 ? (
-        <p className="state muted">Nothing matches.</p>
+        <p className="state muted">{whenEmpty}</p>
       ) : (
         <VirtualList
           id={listId}

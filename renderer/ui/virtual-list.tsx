@@ -17,6 +17,8 @@ export interface ListBehaviour {
   count: number;
   /** The row that the keyboard is on, which is scrolled into view when it changes; -1 for none. */
   active?: number;
+  /** Names the active row, where its index can change under it. */
+  activeKey?: string;
   onActiveChange?: (index: number) => void;
   /** How many rows have been added at the start, so that the rest can be held still. */
   shift?: number;
@@ -51,23 +53,18 @@ export function VirtualList(props: VirtualListProps): ReactNode {
   const scale = height > view ? furthest / (height - view) : 1;
 
   // `top` is the truth, in the pixels of the whole list; the scroll bar follows it.
-  const [place, setPlace] = useState({ top: 0, shift, furthest, revealed: Number.NaN });
+  const [place, setPlace] = useState({ top: 0, shift, furthest, revealed: '' });
   let top = place.top;
   if (follow === 'end' && top >= place.furthest - 1) top = furthest;
   else if (follow !== 'start' || top > 0) top += (shift - place.shift) * rowHeight;
-  const revealed = active < 0 || view === 0 ? Number.NaN : active - shift;
-  if (!Object.is(revealed, place.revealed) && !Number.isNaN(revealed)) {
+  const revealed = active < 0 || view === 0 ? '' : (props.activeKey ?? String(active - shift));
+  if (revealed !== place.revealed && revealed !== '') {
     const rowTop = active * rowHeight;
     const isFar = rowTop < top - rowHeight * 2 || rowTop > top + view + rowHeight * 2;
     top = isFar ? rowTop - view / 2 : clamp(top, rowTop + rowHeight - view, rowTop);
   }
   top = clamp(top, 0, furthest);
-  if (
-    top !== place.top ||
-    shift !== place.shift ||
-    furthest !== place.furthest ||
-    !Object.is(revealed, place.revealed)
-  ) {
+  if (top !== place.top || shift !== place.shift || furthest !== place.furthest || revealed !== place.revealed) {
     setPlace({ top, shift, furthest, revealed });
   }
   const scrollTo = (next: number): void => setPlace((current) => ({ ...current, top: next }));

@@ -136,12 +136,14 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
         {rows.length === 0 && <p className="muted">{isOffline || failure ? 'No topics to show.' : emptyText}</p>}
       </div>
       <VirtualList
+        key={filter}
         role="tree"
         label="Topics"
         className="catalog"
         count={rows.length}
         rowHeight={26}
         active={active}
+        activeKey={activeId}
         onActiveChange={(index) => setActiveId(rows[index]?.id)}
         onKeyDown={onKeyDown}
         renderRow={(index, props) => {

@@ -36,7 +36,7 @@ function createEditor(host: HTMLElement, props: RefObject<FilterEditorProps>): E
         ...standardKeymap,
         ...historyKeymap,
       ]),
-      placeholder('value.status == "failed" && value.amount > 100'),
+      placeholder('value.status == "failed"'),
       celColours,
       celTheme,
       problemMarks.of([]),
@@ -85,7 +85,7 @@ export function FilterEditor(props: FilterEditorProps): ReactNode {
   return (
     <>
       <div className={`input filter ${problem ? 'invalid' : ''}`}>
-        <span className="muted" aria-hidden>
+        <span className="row muted prefix" aria-hidden>
           Filter
         </span>
         <div ref={host} className="grow" />

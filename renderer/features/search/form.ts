@@ -3,7 +3,7 @@ import type { Search } from '../../../shared/model/search.ts';
 import { fromPlace, toPlace } from '../../ui/time.ts';
 
 /** The search form's fields, as typed. */
-export interface Form extends Pick<Search, 'topics' | 'order' | 'columns' | 'fullSpeed'> {
+export interface Form extends Pick<Search, 'topics' | 'order' | 'columns'> {
   contains: string;
   matchCase: boolean;
   key: string;
@@ -15,13 +15,12 @@ export interface Form extends Pick<Search, 'topics' | 'order' | 'columns' | 'ful
 }
 
 export function toForm(search: Partial<Search>, zone: string): Form {
-  const { topics = [], criteria = {}, order = 'newest', columns = [], fullSpeed = false } = search;
+  const { topics = [], criteria = {}, order = 'newest', columns = [] } = search;
   const { contains = '', key = '', header, where = '' } = criteria;
   return {
     topics,
     order,
     columns,
-    fullSpeed,
     contains,
     matchCase: criteria.ignoreCase !== true,
     key,
@@ -39,8 +38,9 @@ function toHeader(text: string): Search['criteria']['header'] {
   return cut < 0 ? { name: text } : { name: text.slice(0, cut), value: text.slice(cut + 1) };
 }
 
-export function toSearch(form: Form, zone: string): Search {
-  const { topics, order, columns, fullSpeed } = form;
+/** Full speed is no field of the form, because it is granted for one run at a time. */
+export function toSearch(form: Form, zone: string, fullSpeed = false): Search {
+  const { topics, order, columns } = form;
   const place = (text: string): string | undefined => (order === 'live' ? undefined : toPlace(text, zone) || undefined);
   return {
     topics,

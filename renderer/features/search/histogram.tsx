@@ -66,7 +66,7 @@ export function Histogram({
   const end = marked ? Math.max(marked.anchor, marked.over) + 1 : counts.length;
   const [from, to] = [start + first * bucketMs, start + end * bucketMs];
   const total = counts.slice(first, end).reduce((sum, count) => sum + count, 0);
-  const bucket = bucketMs < 2000 ? `${bucketMs} ms` : formatDuration(bucketMs / 1000);
+  const bucket = bucketMs % 1000 !== 0 ? `${bucketMs} ms` : formatDuration(bucketMs / 1000);
 
   return (
     <div className="chart">

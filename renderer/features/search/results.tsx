@@ -121,9 +121,7 @@ export function Results(props: ResultsProps): ReactNode {
           tone="info"
           action={
             !open.search.fullSpeed &&
-            !isCapped && (
-              <Link onClick={() => runSearch(connection, { fullSpeed: true })}>Search again at full speed</Link>
-            )
+            !isCapped && <Link onClick={() => runSearch(connection, {}, true)}>Search again at full speed</Link>
           }
         >
           {status.throttled}

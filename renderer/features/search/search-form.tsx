@@ -1,18 +1,14 @@
 import { CaseSensitive, Plus, Search, Square, X } from 'lucide-react';
 import { useRef } from 'react';
 import type { ReactNode } from 'react';
-import type { SampledField } from '../../../shared/model/search.ts';
 import { useActions } from '../../app/actions.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Segmented, TextInput } from '../../ui/inputs.tsx';
-import { matchesWords } from '../../ui/match.ts';
-import { Picker } from '../../ui/picker.tsx';
-import type { Choice } from '../../ui/picker.tsx';
-import { allTopics, useCatalog } from '../catalog/store.ts';
 import type { TopicProps } from '../registry.ts';
+import { ColumnPicker, TopicPicker } from './pickers.tsx';
 import { SavedSearches } from './saved-searches.tsx';
 import { changeForm, runSearch, stopSearch, useSearch } from './store.ts';
 
@@ -52,36 +48,11 @@ function Chips(props: {
   );
 }
 
-function pickTopic(chosen: string[]): void {
-  const others = allTopics(useCatalog.getState().namespaces).filter(({ name }) => !chosen.includes(name));
-  const choicesFor = (query: string): Choice[] => {
-    const matches = matchesWords(query);
-    return others
-      .filter(({ name }) => matches(name))
-      .map(({ name, shortName, namespace }) => ({
-        label: shortName,
-        detail: namespace,
-        run: () => changeForm({ topics: [...chosen, name] }),
-      }));
-  };
-  showDialog(<Picker title="Add a topic" placeholder="Search this topic too" choicesFor={choicesFor} />);
-}
-
-function pickColumn(fields: SampledField[], chosen: string[], add: (column: string) => void): void {
-  const choicesFor = (query: string): Choice[] => {
-    const matches = matchesWords(query);
-    const typed = query === '' || fields.some(({ path }) => path === query) ? [] : [{ path: query, type: 'as typed' }];
-    return [...fields.filter(({ path }) => matches(path)), ...typed]
-      .filter(({ path }) => !chosen.includes(path))
-      .map(({ path, type }) => ({ label: path, detail: type, run: () => add(path) }));
-  };
-  showDialog(<Picker title="Add a column" placeholder="A field, or any CEL expression" choicesFor={choicesFor} />);
-}
-
 export function SearchForm({ connection, topic }: TopicProps): ReactNode {
   const form = useSearch((state) => state.form);
   const running = useSearch((state) => state.running);
-  const fields = useCall('fields.sample', { connection, topic: form.topics[0] ?? topic.name }).value ?? [];
+  const sampled = { connection, topic: form.topics[0] ?? topic.name };
+  const fields = useCall('fields.sample', sampled).value ?? [];
   const textInput = useRef<HTMLInputElement>(null);
   const run = (): void => runSearch(connection);
   useActions([
@@ -158,14 +129,14 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
             noun="Topic"
             items={form.topics}
             least={1}
-            onAdd={() => pickTopic(form.topics)}
+            onAdd={() => showDialog(<TopicPicker chosen={form.topics} onChange={(topics) => changeForm({ topics })} />)}
             onChange={(topics) => changeForm({ topics })}
           />
           <Chips
             noun="Column"
             items={form.columns}
             least={0}
-            onAdd={() => pickColumn(fields, form.columns, (column) => setColumns([...form.columns, column]))}
+            onAdd={() => showDialog(<ColumnPicker sampled={sampled} chosen={form.columns} onChange={setColumns} />)}
             onChange={setColumns}
           />
         </div>

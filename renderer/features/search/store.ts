@@ -78,17 +78,20 @@ function perform(work: (signal: AbortSignal) => Promise<void>): void {
 }
 
 async function follow(searchId: string, signal: AbortSignal): Promise<void> {
+  let throttled: string | null = null;
   for await (const status of engine.stream('search.run', { searchId }, signal)) {
-    useSearch.setState({ status });
+    // A throttled scan reads in bursts. Its notice stays between them, or the results would jump up and down.
+    throttled = status.throttled ?? throttled;
+    useSearch.setState({ status: { ...status, throttled } });
     if (status.state === 'running') await pause(PACE_MS);
   }
 }
 
-export function runSearch(connection: string, changes: Partial<Form> = {}): void {
+export function runSearch(connection: string, changes: Partial<Form> = {}, fullSpeed = false): void {
   changeForm(changes);
   closeSearch();
   perform(async (signal) => {
-    const search = toSearch(useSearch.getState().form, useSettings.getState().timeZone);
+    const search = toSearch(useSearch.getState().form, useSettings.getState().timeZone, fullSpeed);
     // Not cancelled, because only its answer tells which search to close.
     const { searchId } = await engine.call('search.open', { connection, search });
     if (signal.aborted) return closeInEngine(searchId);

@@ -5,9 +5,9 @@ import { firstEpochOf, stepsOf } from './history.ts';
 import type { Step } from './history.ts';
 
 export const HASH_SPACE = 0x10000;
-const COLUMN_WIDTH = 132;
+const COLUMN_WIDTH = 120;
 /** What the newest column gets on top, because its parts have the most to say. */
-const LAST_COLUMN_EXTRA = 110;
+const LAST_COLUMN_EXTRA = 90;
 const BAND_HEIGHT = 24;
 const MAX_ROW_HEIGHT = 64;
 

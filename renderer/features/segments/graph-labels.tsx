@@ -6,9 +6,7 @@ import type { Box, Geometry } from './geometry.ts';
 import type { GraphProps } from './graph.tsx';
 import { stateOf } from './shading.ts';
 
-export const AXIS_WIDTH = 44;
-export const STEPS_HEIGHT = 40;
-const STEP_WIDTH = 104;
+const STEP_WIDTH = 96;
 const LINE_HEIGHT = 15;
 /** A little over the label font's average, which saves measuring each label. */
 const CHARACTER_WIDTH = 6.5;
@@ -23,11 +21,14 @@ export function StepHeads({ geometry, view, onEpoch }: ViewProps & Pick<GraphPro
   const zone = useTimeZone();
   const { steps, columnWidth } = geometry;
   const every = Math.ceil(STEP_WIDTH / columnWidth);
+  // A head that stands for several columns names its epoch, not the change in one of them.
+  const isThinned = every > 1;
   return (
     <div className="steps">
       {steps.map(({ epoch, label, at }, index) => {
         const left = index * columnWidth + 1;
         if ((steps.length - 1 - index) % every !== 0 || left < view.x - 1 || left > view.x + view.width) return null;
+        const when = epoch < 0 ? 'before migration' : `epoch ${epoch}`;
         return (
           <button
             key={epoch}
@@ -37,10 +38,9 @@ export function StepHeads({ geometry, view, onEpoch }: ViewProps & Pick<GraphPro
             title="Show the layout at this epoch"
             onClick={() => onEpoch(epoch)}
           >
-            <span className="ellipsis">{label}</span>
+            <span className="ellipsis">{isThinned ? when : label}</span>
             <span className="ellipsis muted">
-              {epoch < 0 ? 'before migration' : `epoch ${epoch}`}
-              {at !== null && ` · ${formatBriefly(at, zone)}`}
+              {[isThinned ? '' : when, at === null ? '' : formatBriefly(at, zone)].filter(Boolean).join(' · ')}
             </span>
           </button>
         );
@@ -78,7 +78,7 @@ function fit(text: string, width: number): string {
 
 type LabelsProps = ViewProps & Pick<GraphProps, 'readings' | 'lineage'> & { keyY: number | null };
 
-function PartLabel({ box, view, readings }: LabelsProps & { box: Box }): ReactNode {
+function PartLabel({ box, view, readings, keyY }: LabelsProps & { box: Box }): ReactNode {
   const { part, ...place } = box;
   const left = Math.max(box.x, view.x);
   const top = Math.max(box.y, view.y);
@@ -92,7 +92,11 @@ function PartLabel({ box, view, readings }: LabelsProps & { box: Box }): ReactNo
   const inLine = [stateOf(part), figure].filter(Boolean).join(' · ');
   const isStacked = height > LINE_HEIGHT * 3 && fit(inLine, width - 16 - idWidth) !== inLine;
   const brief = fit(inLine, width - 16 - idWidth) === inLine ? inLine : fit(figure || inLine, width - 16 - idWidth);
-  const y = top + Math.min(16, height / 2);
+  const below = isStacked ? LINE_HEIGHT * 1.7 : LINE_HEIGHT / 2;
+  let y = top + Math.min(16, height / 2);
+  // A key's line would strike the label through, so the label moves under it where there is room.
+  if (keyY !== null && keyY > y - LINE_HEIGHT / 2 && keyY < y + below + 2 && keyY + 12 + below < top + height)
+    y = keyY + 12;
   return (
     <g>
       {reading?.waiting && <rect {...place} rx={5} fill="url(#waiting)" />}

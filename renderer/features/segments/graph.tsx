@@ -5,9 +5,12 @@ import { formatHash } from '../../ui/format.ts';
 import { useSize } from '../../ui/hooks.ts';
 import { measure, neighbourOf } from './geometry.ts';
 import type { Box, Heights } from './geometry.ts';
-import { AXIS_WIDTH, HashAxis, Labels, STEPS_HEIGHT, StepHeads } from './graph-labels.tsx';
+import { HashAxis, Labels, StepHeads } from './graph-labels.tsx';
 import { stateOf } from './shading.ts';
 import type { Reading } from './shading.ts';
+
+const AXIS_WIDTH = 44;
+const STEPS_HEIGHT = 40;
 
 interface ShapeProps extends Omit<Box, 'part'> {
   id: string;
@@ -65,9 +68,12 @@ export function Graph(props: GraphProps): ReactNode {
   const { layout, noun, heights, zoom, readings, lineage, selected, onSelect, onFitZoom } = props;
   const scroller = useRef<HTMLDivElement>(null);
   const size = useSize(scroller);
+  // Partitions have neither ranges nor a history to label.
+  const hasAxes = layout.parts.some(({ hashStart }) => hashStart !== null);
+  const [left, top] = hasAxes ? [AXIS_WIDTH, STEPS_HEIGHT] : [0, 0];
   const room = useMemo(
-    () => ({ width: Math.max(1, size.width - AXIS_WIDTH), height: Math.max(1, size.height - STEPS_HEIGHT) }),
-    [size],
+    () => ({ width: Math.max(1, size.width - left), height: Math.max(1, size.height - top) }),
+    [size, left, top],
   );
   const geometry = useMemo(() => measure(layout, heights, room, zoom), [layout, heights, room, zoom]);
   const { width, height, boxes, fitZoom } = geometry;
@@ -75,7 +81,8 @@ export function Graph(props: GraphProps): ReactNode {
 
   // The present is at the right, so the view keeps its distance from there as history grows or the zoom changes.
   const [scroll, setScroll] = useState({ x: 0, y: 0 });
-  const anchor = useRef({ fromRight: 0, middle: 0 });
+  // It opens at the height of the latest change.
+  const anchor = useRef({ fromRight: 0, middle: layout.epoch > 0 ? (boxes.at(-1)?.y ?? 0) / height : 0 });
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element) return;
@@ -143,7 +150,7 @@ export function Graph(props: GraphProps): ReactNode {
     <div
       ref={scroller}
       className={`graph ${props.isBacklog ? 'backlog' : ''}`}
-      style={{ gridTemplate: `${STEPS_HEIGHT}px ${height}px / ${AXIS_WIDTH}px ${width}px` }}
+      style={{ gridTemplate: `${top}px ${height}px / ${left}px ${width}px` }}
       onScroll={({ currentTarget: { scrollLeft, scrollTop } }) => {
         anchor.current = {
           fromRight: Math.max(0, width - room.width - scrollLeft - 1) / width,
@@ -153,7 +160,7 @@ export function Graph(props: GraphProps): ReactNode {
       }}
     >
       <div className="corner" />
-      <StepHeads geometry={geometry} view={view} onEpoch={props.onEpoch} />
+      {hasAxes && <StepHeads geometry={geometry} view={view} onEpoch={props.onEpoch} />}
       <HashAxis geometry={geometry} view={view} />
       <svg
         width={width}

@@ -69,7 +69,8 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
   const lineage = useMemo(() => (located.value ? { ...located.value, key } : null), [located.value, key]);
 
   const zoomBy = (factor: number): void => setZoom(clamp(Math.max(zoom, fitZoom) * factor, fitZoom, MAX_ZOOM));
-  const fit = (): void => setZoom(zoom <= fitZoom ? 1 : fitZoom);
+  // Zero stays fitted when the layout or the room changes.
+  const fit = (): void => setZoom(zoom <= fitZoom ? 1 : 0);
   const select = (part: string | undefined): void => setParams({ part });
   useActions([
     { id: 'graph.key', label: 'Find a key', menu: 'Topic', shortcut: 'K', run: () => keyInput.current?.select() },

@@ -1,0 +1,53 @@
+import type { ReactNode } from 'react';
+import type { InputOf } from '../../../shared/contract/api.ts';
+import { useCall } from '../../app/tasks.ts';
+import { matchesWords } from '../../ui/match.ts';
+import { Picker } from '../../ui/picker.tsx';
+import type { Choice } from '../../ui/picker.tsx';
+import { allTopics, useCatalog } from '../catalog/store.ts';
+
+interface AddingProps {
+  chosen: string[];
+  onChange: (chosen: string[]) => void;
+}
+
+export function TopicPicker({ chosen, onChange }: AddingProps): ReactNode {
+  const namespaces = useCatalog((state) => state.namespaces);
+  const choicesFor = (query: string): Choice[] => {
+    const matches = matchesWords(query);
+    return allTopics(namespaces)
+      .filter(({ name }) => matches(name) && !chosen.includes(name))
+      .map(({ name, shortName, namespace }) => ({
+        label: shortName,
+        detail: namespace,
+        run: () => onChange([...chosen, name]),
+      }));
+  };
+  return <Picker title="Add a topic" placeholder="Search this topic too" choicesFor={choicesFor} />;
+}
+
+export function ColumnPicker({
+  sampled,
+  chosen,
+  onChange,
+}: AddingProps & { sampled: InputOf<'fields.sample'> }): ReactNode {
+  const { value: fields, failure } = useCall('fields.sample', sampled);
+  const choicesFor = (query: string): Choice[] => {
+    const matches = matchesWords(query);
+    const found = (fields ?? []).filter(({ path }) => matches(path));
+    const typed = query === '' || found.some(({ path }) => path === query) ? [] : [{ path: query, type: 'as typed' }];
+    return [...found, ...typed]
+      .filter(({ path }) => !chosen.includes(path))
+      .map(({ path, type }) => ({ label: path, detail: type, run: () => onChange([...chosen, path]) }));
+  };
+  const whenEmpty =
+    failure?.message ?? (fields ? 'No further field was found. Type an expression.' : 'Sampling messages…');
+  return (
+    <Picker
+      title="Add a column"
+      placeholder="A field, or any CEL expression"
+      choicesFor={choicesFor}
+      whenEmpty={whenEmpty}
+    />
+  );
+}
