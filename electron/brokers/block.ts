@@ -30,7 +30,7 @@ export interface Batch {
   readonly earliestTime: number;
   readonly latestTime: number;
   readonly schemaVersion: string | undefined;
-  /** Buffers that hold every key, value and header verbatim, or null where that cannot be promised. */
+  /** Buffers that hold every key, value and header verbatim, or null. The next batch may overwrite them. */
   verbatim(): Buffer[] | null;
   /** Damage gives records that are `unreadable`; it never throws. */
   records(): Iterable<RawRecord>;

@@ -17,6 +17,8 @@ export function inert(text: string): string {
 
 /** The same JSON, safe to show. */
 export function inertJson(json: string): string {
+  // Most output is ASCII, and these two tests are many times faster than the pattern.
+  if (Buffer.byteLength(json) === json.length && !json.includes('\u007f')) return json;
   return json.replace(UNSAFE_IN_JSON, escapeCode);
 }
 

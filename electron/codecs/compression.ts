@@ -2,6 +2,7 @@ import { constants, deflateSync, inflateSync, zstdCompressSync, zstdDecompressSy
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import { decompressSnappy, readSnappyHeader } from './compression-snappy.ts';
 import { wasmCodecs } from './compression-wasm.ts';
+import { zstdDecompressInto } from './compression-zstd.ts';
 import { compressLz4Block, decompressLz4Block } from './lz4.ts';
 
 export type Codec = 'none' | 'lz4-block' | 'zlib' | 'zstd' | 'snappy';
@@ -42,6 +43,18 @@ export function decompress(codec: Codec, bytes: Buffer, expectedSize: number, li
   }
 }
 
+const SCRATCH_BYTES = 1024 * 1024;
+let scratch: Buffer | undefined;
+
+/** `decompress` for a passing look: the result may be overwritten by the next call. It leaves no garbage behind. */
+export function decompressBriefly(codec: Codec, bytes: Buffer, expectedSize: number, limit: number): Buffer {
+  if (codec === 'zstd' && expectedSize > 0 && expectedSize < Math.min(SCRATCH_BYTES, limit)) {
+    const output = (scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES)).subarray(0, expectedSize + 1);
+    if (zstdDecompressInto(bytes, output)) return output.subarray(0, expectedSize);
+  }
+  return decompress(codec, bytes, expectedSize, limit);
+}
+
 function checkLimit(codec: Codec, size: number, limit: number): void {
   if (size <= limit) return;
   throw new WeirError('LIMIT_EXCEEDED', `The ${codec} data expands to ${size} bytes, over the limit of ${limit} bytes`);
@@ -56,8 +69,10 @@ function decode(codec: Exclude<Codec, 'none'>, bytes: Buffer, size: number, limi
     case 'zlib':
       // Java flushes its stream and never finishes it.
       return inflateSync(bytes, { ...bounds, finishFlush: constants.Z_SYNC_FLUSH });
-    case 'zstd':
-      return zstdDecompressSync(bytes, bounds);
+    case 'zstd': {
+      const output = Buffer.allocUnsafe(size + 1);
+      return zstdDecompressInto(bytes, output) ? output.subarray(0, size) : zstdDecompressSync(bytes, bounds);
+    }
     case 'snappy': {
       const header = readSnappyHeader(bytes);
       checkLimit(codec, header.size, limit);

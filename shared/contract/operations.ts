@@ -82,7 +82,7 @@ export const operations = {
   'messages.get': call<Message>()('read', onTopic.extend({ position: placeSchema })),
   'messages.tail': stream<TailUpdate>()('read', onTopic.extend({ ...narrowing, from: cursor.optional() })),
   /** Whole messages, oldest first. A read that is cut short ends with `resume`, which stands for what is left. */
-  'messages.read': stream<{ messages: Message[]; progress: ScanProgress; resume?: string }>()(
+  'messages.read': stream<{ messages: Message[]; lines: string[]; progress: ScanProgress; resume?: string }>()(
     'read',
     onConnection.extend({
       ...searchSchema.omit({ order: true }).shape,
@@ -90,6 +90,8 @@ export const operations = {
       limit: z.number().int().min(0).optional(),
       follow: z.boolean().default(false),
       resume: z.string().min(1).optional(),
+      /** Gives `lines` of that export format instead of `messages`. */
+      format: z.enum(['jsonl', 'csv']).optional(),
     }),
   ),
 

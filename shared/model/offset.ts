@@ -23,7 +23,8 @@ export function compareOffsets(left: Offset, right: Offset): number {
 /** The cut just after a message. No message need be there. */
 export function offsetAfter(offset: Offset): Offset {
   const last = offset.lastIndexOf(':') + 1;
-  return offset.slice(0, last) + String(BigInt(offset.slice(last)) + 1n);
+  const digits = offset.slice(last);
+  return offset.slice(0, last) + String(digits.length < 16 ? Number(digits) + 1 : BigInt(digits) + 1n);
 }
 
 export function laterOffset(left: Offset, right: Offset): Offset {

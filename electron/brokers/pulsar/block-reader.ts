@@ -154,7 +154,7 @@ export class BlockReader implements Visitor {
     const { size, messages, inflatedBytes } = this.#builder;
     return (
       size >= Math.min(BLOCK_BYTES, this.#ahead.bytes / 2) ||
-      messages >= Math.min(MAX_BLOCK_MESSAGES, this.#ahead.messages) ||
+      messages >= Math.min(MAX_BLOCK_MESSAGES, this.#ahead.messages / 4) ||
       inflatedBytes >= Math.min(MAX_BLOCK_INFLATED_BYTES, this.#ahead.bytes)
     );
   }

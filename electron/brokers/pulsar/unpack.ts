@@ -1,6 +1,6 @@
 import { messageOf } from '../../../shared/model/errors.ts';
 import type { MessageState } from '../../../shared/model/message.ts';
-import { decompress } from '../../codecs/compression.ts';
+import { decompress, decompressBriefly } from '../../codecs/compression.ts';
 import { hasPlainItems } from '../../pulsar-client/wire/batch.ts';
 import { parseMetadata, peekEntry, splitBatch, verifyChecksum } from '../../pulsar-client/wire/entry.ts';
 import type { EntryItem, EntryMetadata } from '../../pulsar-client/wire/entry.ts';
@@ -123,7 +123,8 @@ class PulsarBatch implements Batch {
 
   verbatim(): Buffer[] | null {
     const { metadata, stored } = this.#envelope;
-    const payload = this.#open();
+    // Only zstd has a cheaper way to look. With the others, a batch that may match is spared a second pass.
+    const payload = metadata.compression === 'zstd' ? this.#decompress(decompressBriefly) : this.#open();
     if (!Buffer.isBuffer(payload)) return null;
     if (metadata.isBatch) return hasPlainItems(metadata, payload) ? [payload] : null;
     if (metadata.keyIsBinary) return null;
@@ -146,10 +147,10 @@ class PulsarBatch implements Batch {
   }
 
   #open(): Buffer | { unreadable: string } {
-    return (this.#opened ??= this.#decompress());
+    return (this.#opened ??= this.#decompress(decompress));
   }
 
-  #decompress(): Buffer | { unreadable: string } {
+  #decompress(inflate: typeof decompress): Buffer | { unreadable: string } {
     const { metadata, stored } = this.#envelope;
     const { compression, uncompressedSize, encryptionKeys } = metadata;
     if (stored.note?.unreadable) return { unreadable: stored.note.unreadable };
@@ -157,7 +158,7 @@ class PulsarBatch implements Batch {
     if (compression !== 'none' && uncompressedSize > MAX_MESSAGE_BYTES)
       return { unreadable: tooLarge(uncompressedSize) };
     try {
-      return decompress(compression, stored.bytes.subarray(this.#payloadStart), uncompressedSize, MAX_MESSAGE_BYTES);
+      return inflate(compression, stored.bytes.subarray(this.#payloadStart), uncompressedSize, MAX_MESSAGE_BYTES);
     } catch (error) {
       return { unreadable: `${messageOf(error)}.` };
     }

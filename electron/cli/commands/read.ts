@@ -3,7 +3,9 @@ import type { InputOf } from '../../../shared/contract/api.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ScanProgress, Search } from '../../../shared/model/search.ts';
-import { exportFormat } from '../../engine/export/formats.ts';
+import { exportHeader } from '../../engine/export/formats.ts';
+import type { ExportFormat } from '../../engine/export/formats.ts';
+import { keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
@@ -20,7 +22,7 @@ export interface OutputOptions {
   resume?: string;
 }
 
-type Printer = (messages: Message[]) => Promise<void>;
+type Printer = (found: { messages: Message[]; lines: string[] }) => Promise<void>;
 
 export function addOutputOptions(command: Command): Command {
   return command
@@ -38,7 +40,7 @@ function tablePrinter({ topics, columns }: Search): Printer {
     if (message.decodeError !== undefined) return `(undecodable: ${message.decodeError}) ${showBytes(message.value)}`;
     return message.decodedValue ?? showBytes(message.value);
   };
-  return (messages) =>
+  return ({ messages }) =>
     table.print(
       messages.map((message) => [
         ...(several ? [message.topic] : []),
@@ -51,15 +53,14 @@ function tablePrinter({ topics, columns }: Search): Printer {
     );
 }
 
-function exportPrinter(name: 'jsonl' | 'csv', { columns }: Search): Printer {
-  const format = exportFormat(name, columns);
-  const csvOnTerminal = (line: string): string => `${inert(line.trimEnd())}\n`;
-  const safe = name === 'jsonl' ? inertJson : process.stdout.isTTY ? csvOnTerminal : String;
-  let header = format.header && safe(format.header);
-  return (messages) => {
-    const text = header + messages.map((message) => safe(format.line(message))).join('');
+function exportPrinter(format: ExportFormat, { columns }: Search): Printer {
+  const csvOnTerminal = (lines: string[]): string => lines.map((line) => line && `${inert(line.trimEnd())}\n`).join('');
+  let header = exportHeader(format, columns);
+  return ({ lines }) => {
+    const all = [header, ...lines];
     header = '';
-    return print(text);
+    if (format === 'jsonl') return print(inertJson(all.join('')));
+    return print(process.stdout.isTTY ? csvOnTerminal(all) : all.join(''));
   };
 }
 
@@ -104,20 +105,23 @@ function reportStop(run: Invocation, { scanned, parts }: ScanProgress, resume: s
 export async function printSearch(run: Invocation, search: Search, options: OutputOptions): Promise<void> {
   const { json } = run.options;
   if (json && options.csv) throw new WeirError('INVALID_INPUT', 'Choose --json or --csv, not both.');
-  const printer = json || options.csv ? exportPrinter(json ? 'jsonl' : 'csv', search) : tablePrinter(search);
+  const format = json ? 'jsonl' : options.csv ? 'csv' : undefined;
+  const printer = format ? exportPrinter(format, search) : tablePrinter(search);
   const { last, limit, resume: token } = options;
   const follow = search.order === 'live';
   const connection = await run.connection();
-  const input: InputOf<'messages.read'> = { ...search, connection, last, limit, follow, resume: token };
+  const input: InputOf<'messages.read'> = { ...search, connection, last, limit, follow, format, resume: token };
   const reportDelays = delayReporter(run);
   let latest: ScanProgress | undefined;
   let printed = 0;
   let shownAt = Date.now();
   try {
-    for await (const { messages, progress, resume } of run.api.stream('messages.read', input, run.signal)) {
-      if (messages.length > 0) showProgress(null);
-      await printer(messages);
-      printed += messages.length;
+    for await (const { progress, resume, ...found } of run.api.stream('messages.read', input, run.signal)) {
+      const arrived = found.messages.length + found.lines.length;
+      if (arrived > 0) showProgress(null);
+      keepHeapSmall(arrived);
+      await printer(found);
+      printed += arrived;
       latest = progress;
       reportDelays(progress);
       if (resume !== undefined && (run.signal.aborted || progress.scanned > 0)) reportStop(run, progress, resume);

@@ -1,6 +1,7 @@
 import type { ParsedInputOf, ResultOf } from '../../../shared/contract/api.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { withTicks } from '../../async/flow.ts';
+import type { ExportFormat } from '../export/formats.ts';
 import { Follow, followFromEnd } from '../scan/follow.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
@@ -16,6 +17,7 @@ const PROGRESS_EVERY_MS = 250;
 const MAX_HELD_MESSAGES = 2000;
 
 type Input = ParsedInputOf<'messages.read'>;
+type Form = 'whole' | ExportFormat;
 type Update = ResultOf<'messages.read'>;
 
 function checkCombination({ follow, to, resume, last, from }: Input): void {
@@ -36,22 +38,29 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
     input.resume === undefined
       ? await planRange(bench, territories, input, signal)
       : planFromToken(input.resume, territories);
-  const selection = { criteria, columns, notBefore: plan.notBefore, notAfter: plan.notAfter, shape: 'whole' as const };
-  const newReader = (expected: number | undefined): LaneReader<'whole'> =>
+  const selection = {
+    criteria,
+    columns,
+    notBefore: plan.notBefore,
+    notAfter: plan.notAfter,
+    shape: input.format ?? ('whole' as const),
+  };
+  const newReader = (expected: number | undefined): LaneReader<Form> =>
     new LaneReader(bench, selection, { fullSpeed, expected, endless: input.follow });
   let reader = newReader(last ?? input.limit);
   let wanted = input.limit ?? Infinity;
 
-  function update(hits: Hit<'whole'>[] = []): Update {
-    const messages = hits.slice(0, wanted).map(({ message }) => message);
-    wanted -= messages.length;
-    return { messages, progress: reader.progress.snapshot() };
+  function update(hits: Hit<Form>[] = []): Update {
+    const taken = hits.slice(0, wanted).map(({ message }) => message);
+    wanted -= taken.length;
+    const messages = taken.filter((item) => typeof item !== 'string');
+    return { messages, lines: taken.filter((item) => typeof item === 'string'), progress: reader.progress.snapshot() };
   }
 
   async function* forward(lanes: Lane[]): AsyncGenerator<Update> {
     const merge = new Merge(reader, lanes, 'forward');
     try {
-      const hits = (reading: AbortSignal): AsyncGenerator<Hit<'whole'>[]> =>
+      const hits = (reading: AbortSignal): AsyncGenerator<Hit<Form>[]> =>
         merge.hits(reading, { limit: wanted, estimate: true });
       for await (const batch of withTicks(hits, PROGRESS_EVERY_MS, signal)) yield update(batch);
     } catch (error) {
@@ -62,7 +71,7 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
 
   async function* newest(count: number): AsyncGenerator<Update> {
     const merge = new Merge(reader, plan.lanes, 'backward');
-    const held: Hit<'whole'>[] = [];
+    const held: Hit<Form>[] = [];
     const holds = count <= MAX_HELD_MESSAGES;
     for await (const batch of withTicks(
       (reading) => merge.hits(reading, { limit: count }),
@@ -83,9 +92,9 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
 
   const follow = new Follow(reader, followFromEnd(territories, plan.lanes));
   for await (const batch of withTicks((reading) => follow.hits(reading), PROGRESS_EVERY_MS, signal)) {
-    const { messages, progress } = update(batch);
+    const { progress, ...found } = update(batch);
     yield {
-      messages,
+      ...found,
       progress: { ...progress, fraction: null, secondsLeft: null, stale: follow.stale ?? progress.stale },
     };
     if (wanted === 0) return;

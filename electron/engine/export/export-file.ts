@@ -9,8 +9,8 @@ const REPORT_EVERY_MS = 100;
 
 /** Writes beside the file and renames at the end, so a failed or cancelled export leaves an earlier file as it was. */
 export async function* exportToFile(
-  batches: AsyncIterable<Hit<'whole'>[]>,
-  format: ExportFormat,
+  batches: AsyncIterable<Hit<ExportFormat>[]>,
+  header: string,
   file: string,
 ): AsyncGenerator<ExportProgress> {
   const cannotWrite = (cause: unknown): never => {
@@ -20,10 +20,10 @@ export async function* exportToFile(
   const handle = await open(partial, 'wx').catch(cannotWrite);
   let written = 0;
   try {
-    await handle.appendFile(format.header).catch(cannotWrite);
+    await handle.appendFile(header).catch(cannotWrite);
     let reportedAt = 0;
     for await (const hits of batches) {
-      await handle.appendFile(hits.map(({ message }) => format.line(message)).join('')).catch(cannotWrite);
+      await handle.appendFile(hits.map(({ message }) => message).join('')).catch(cannotWrite);
       written += hits.length;
       if (Date.now() - reportedAt < REPORT_EVERY_MS) continue;
       reportedAt = Date.now();

@@ -1,12 +1,11 @@
 import type { Bytes, Message } from '../../../shared/model/message.ts';
 
-export interface ExportFormat {
-  header: string;
-  line(message: Message): string;
-}
+export type ExportFormat = 'jsonl' | 'csv';
 
 /** Decoded values are spliced in as they are, since parsing them would round large numbers. */
-export function toJsonLine({ decodedKey, decodedValue, ...rest }: Message): string {
+export function toJsonLine(message: Message): string {
+  if (message.decodedKey === undefined && message.decodedValue === undefined) return `${JSON.stringify(message)}\n`;
+  const { decodedKey, decodedValue, ...rest } = message;
   const key = decodedKey === undefined ? '' : `,"decodedKey":${decodedKey}`;
   const value = decodedValue === undefined ? '' : `,"decodedValue":${decodedValue}`;
   return `${JSON.stringify(rest).slice(0, -1)}${key}${value}}\n`;
@@ -37,24 +36,24 @@ function contentAndEncoding(bytes: Bytes, decoded: string | undefined): [content
 
 const CSV_FIELDS = 'topic part position publishedAt eventAt key keyEncoding value valueEncoding headers state error';
 
-export function exportFormat(name: 'jsonl' | 'csv', columns: string[]): ExportFormat {
-  if (name === 'jsonl') return { header: '', line: toJsonLine };
-  return {
-    // The byte-order mark is what makes Excel read UTF-8.
-    header: `\ufeff${toCsvLine([...CSV_FIELDS.split(' '), ...columns])}`,
-    line: (message) =>
-      toCsvLine([
-        message.topic,
-        message.part,
-        message.position,
-        message.publishedAt,
-        message.eventAt,
-        ...contentAndEncoding(message.key, message.decodedKey),
-        ...contentAndEncoding(message.value, message.decodedValue),
-        JSON.stringify(message.headers),
-        message.state,
-        message.decodeError ?? null,
-        ...(message.cells ?? []),
-      ]),
-  };
+export function exportHeader(format: ExportFormat, columns: string[]): string {
+  // The byte-order mark is what makes Excel read UTF-8.
+  return format === 'csv' ? `\ufeff${toCsvLine([...CSV_FIELDS.split(' '), ...columns])}` : '';
+}
+
+export function exportLine(format: ExportFormat, message: Message): string {
+  if (format === 'jsonl') return toJsonLine(message);
+  return toCsvLine([
+    message.topic,
+    message.part,
+    message.position,
+    message.publishedAt,
+    message.eventAt,
+    ...contentAndEncoding(message.key, message.decodedKey),
+    ...contentAndEncoding(message.value, message.decodedValue),
+    JSON.stringify(message.headers),
+    message.state,
+    message.decodeError ?? null,
+    ...(message.cells ?? []),
+  ]);
 }

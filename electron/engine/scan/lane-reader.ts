@@ -15,6 +15,8 @@ import type { WorkerPool } from './worker-pool.ts';
 // These budgets are for a whole scan, and are shared out among the parts that it has open.
 const READ_AHEAD_BYTES = 16 * 1024 * 1024;
 const READ_AHEAD_MESSAGES = 100_000;
+/** Where most messages match, small blocks let their results die young, which keeps the heaps small. */
+const READ_AHEAD_WEIGHT = 3 * 1024 * 1024;
 const BLOCKS_IN_FLIGHT = 6;
 const BACKWARD_WINDOW_MESSAGES = 400_000;
 const BACKWARD_WINDOW_WEIGHT = 24 * 1024 * 1024;
@@ -45,6 +47,7 @@ export class LaneReader<S extends Shape> {
   readonly #options: ReadOptions;
   readonly #decodings: Decodings;
   readonly #siftedMessages = new Map<Lane['part'], number>();
+  #weightPerMessage = 0;
   #openLanes = 0;
   #hasRead = false;
 
@@ -112,7 +115,8 @@ export class LaneReader<S extends Shape> {
     const readAhead = (): ReadAhead => {
       // A caller that wants few gets little ahead at first, and more the longer it goes on asking.
       const wanted = Math.max(this.#options.expected ?? Infinity, fetched + progress.scanned);
-      const messages = Math.min(wanted, this.#share(READ_AHEAD_MESSAGES), meter.readAhead());
+      const affordable = Math.min(READ_AHEAD_MESSAGES, READ_AHEAD_WEIGHT / this.#weightPerMessage);
+      const messages = Math.min(wanted, this.#share(affordable), meter.readAhead());
       return { bytes: this.#share(READ_AHEAD_BYTES), messages };
     };
     for (let from = start; to === null || compareOffsets(from, to) < 0;) {
@@ -152,7 +156,9 @@ export class LaneReader<S extends Shape> {
       thoroughMessages: THOROUGH_MESSAGES_PER_PART - sifted,
       problemsWanted: this.progress.problemsWanted,
     };
-    return (await this.#bench.pool.sift(task, signal)) as Run<S>;
+    const run = await this.#bench.pool.sift(task, signal);
+    this.#weightPerMessage = (this.#weightPerMessage + run.weight / Math.max(1, run.scanned)) / 2;
+    return run as Run<S>;
   }
 
   #endOf(lane: Lane, signal: AbortSignal): Promise<Offset> | Offset {

@@ -59,7 +59,7 @@ function build(specs, { weight = 1, failOnce = false } = {}) {
       }
     },
   });
-  const topic = { summary: { name: 't' }, capabilities: { schemas: { absent: '' } }, log };
+  const topic = { summary: { name: 't' }, capabilities: { schemas: { absent: '' }, readLimits: { absent: '' } }, log };
   const sift = async ({ block: { from, to, held }, part }) => {
     const hits = held
       .filter(({ hit }) => hit)

@@ -1,6 +1,6 @@
 import { sleep } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
-import type { ReadRate, Topic } from '../../brokers/adapter.ts';
+import type { ReadLimits, ReadRate, Topic } from '../../brokers/adapter.ts';
 import type { Block } from '../../brokers/block.ts';
 import type { Lane } from './lane.ts';
 
@@ -35,8 +35,8 @@ export class ReadLimiter {
   }
 
   meter({ topic, part }: Lane, fullSpeed: boolean, onThrottle: (reason: string | null) => void): Meter {
-    const limits = fullSpeed || part.state === 'sealed' ? undefined : offered(topic, 'readLimits');
-    let rate: ReadRate | null | undefined = limits ? undefined : null;
+    const limits = fullSpeed ? undefined : offered(topic, 'readLimits');
+    let rate: ReadRate | null | undefined = limits && part.state === 'active' ? undefined : null;
 
     const pause = async (ms: number, reason: string, signal: AbortSignal): Promise<void> => {
       onThrottle(reason);
@@ -44,16 +44,15 @@ export class ReadLimiter {
     };
 
     const keepUnderSplit = async (block: Block, signal: AbortSignal): Promise<void> => {
+      // A long read of a sealed part asks already, so that its children need not wait for the answer.
+      if (limits && block.messages >= MESSAGES_BEFORE_ASKING) void this.#headroomOf(topic, limits);
       if (!limits || rate === null) return;
       const spent = this.#lastMinute(`${topic.summary.name} ${part.id}`);
       spent.push({ at: Date.now(), messages: block.messages, bytes: block.bytes.length });
       const total = (field: 'messages' | 'bytes'): number => spent.reduce((sum, item) => sum + item[field], 0);
       if (rate === undefined) {
         if (total('messages') < MESSAGES_BEFORE_ASKING) return;
-        // Not tied to this scan's signal, because other scans share the answer.
-        const headroom = this.#headroom.get(topic) ?? limits.headroom(new AbortController().signal);
-        this.#headroom.set(topic, headroom);
-        rate = (await headroom)(part.id);
+        rate = (await this.#headroomOf(topic, limits))(part.id);
         if (rate === null) return;
       }
       const seconds = (MINUTE_MS / 1000) * (1 - READ_AHEAD_SHARE);
@@ -87,6 +86,13 @@ export class ReadLimiter {
         await keepUnderSplit(block, signal);
       },
     };
+  }
+
+  #headroomOf(topic: Topic, limits: ReadLimits): Promise<(part: string) => ReadRate | null> {
+    // Not tied to one scan's signal, because other scans share the answer.
+    const headroom = this.#headroom.get(topic) ?? limits.headroom(new AbortController().signal);
+    this.#headroom.set(topic, headroom);
+    return headroom;
   }
 
   #lastMinute(name: string): Spending[] {

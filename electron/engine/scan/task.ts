@@ -8,6 +8,9 @@ import type { Block } from '../../brokers/block.ts';
 export interface Shapes {
   whole: Message;
   row: MessageRow;
+  /** A line of an export. Text crosses between threads several times faster than objects do. */
+  jsonl: string;
+  csv: string;
 }
 export type Shape = keyof Shapes;
 

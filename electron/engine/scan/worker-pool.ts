@@ -8,7 +8,7 @@ import type { Run, SiftReply, SiftTask } from './task.ts';
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
 const MAX_SECONDS_PER_MESSAGE = 5;
 const LASTING_QUEUE_MS = 150;
-const MAX_HEAP_MB = 1024;
+const MAX_HEAP_MB = 512;
 
 interface Job extends PromiseWithResolvers<Run> {
   task: SiftTask;

@@ -4,7 +4,7 @@ import type { MessageRow } from '../../../shared/model/message.ts';
 import type { ExportProgress, Search, SearchStatus } from '../../../shared/model/search.ts';
 import { Bell, scope } from '../../async/flow.ts';
 import { exportToFile } from '../export/export-file.ts';
-import { exportFormat } from '../export/formats.ts';
+import { exportHeader } from '../export/formats.ts';
 import { Follow, followFromEnd } from '../scan/follow.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
@@ -72,9 +72,9 @@ export class OpenSearch {
     await this.#stopped();
     const { source, selection } = this.#scan ?? (await this.#plan(signal));
     const columns = format === 'csv' ? this.#search.columns : [];
-    const reader = new LaneReader(this.#bench, { ...selection, columns, shape: 'whole' }, this.#search);
+    const reader = new LaneReader(this.#bench, { ...selection, columns, shape: format }, this.#search);
     const hits = new Merge(reader, source.covered(), 'forward').hits(signal);
-    yield* exportToFile(hits, exportFormat(format, columns), file);
+    yield* exportToFile(hits, exportHeader(format, columns), file);
   }
 
   async close(): Promise<void> {

@@ -2,6 +2,7 @@ import { messageOf } from '../../../shared/model/errors.ts';
 import type { Batch, Unpacker } from '../../brokers/block.ts';
 import { compileColumn } from '../../codecs/filter/filter.ts';
 import type { Column } from '../../codecs/filter/filter.ts';
+import { exportLine } from '../export/formats.ts';
 import type { Run, SiftTask } from '../scan/task.ts';
 import { cached } from './cached.ts';
 import { Candidate } from './candidate.ts';
@@ -86,7 +87,8 @@ class Sieve {
   }
 
   #keep(candidate: Candidate): void {
-    const whole = this.#task.selection.shape === 'whole';
+    const { shape } = this.#task.selection;
+    const whole = shape !== 'row';
     const message = whole ? toMessage(candidate) : toRow(candidate);
     if (this.#columns.length > 0) {
       const cells = this.#columns.map((column) => column.cell(candidate));
@@ -94,7 +96,8 @@ class Sieve {
         cell !== null && cell.length > ROW_CELL_LENGTH ? `${cell.slice(0, ROW_CELL_LENGTH).toWellFormed()}…` : cell;
       message.cells = whole ? cells : cells.map(shorten);
     }
-    this.run.hits.push({ offset: candidate.record.offset, time: candidate.record.publishedAt, message });
+    const shaped = shape === 'jsonl' || shape === 'csv' ? exportLine(shape, message) : message;
+    this.run.hits.push({ offset: candidate.record.offset, time: candidate.record.publishedAt, message: shaped });
     this.run.weight += weightOf(message);
   }
 }

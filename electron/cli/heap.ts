@@ -1,0 +1,12 @@
+const LINES_BEFORE_LIMITING = 2000;
+let linesPrinted = 0;
+
+/**
+ * Under a steady flow of output V8 grows its young generation to over 100 MB, which gains nothing here.
+ * Stopping that also discards compiled code that a short run needs, so it waits until the output proves long.
+ */
+export function keepHeapSmall(newLines: number): void {
+  const crosses = linesPrinted < LINES_BEFORE_LIMITING && linesPrinted + newLines >= LINES_BEFORE_LIMITING;
+  linesPrinted += newLines;
+  if (crosses) process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=1');
+}
