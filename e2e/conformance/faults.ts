@@ -13,7 +13,7 @@ export interface Fault {
 }
 
 /** `original` with some members replaced. Unlike a spread, it keeps methods that use private fields working. */
-function patched<T extends object>(original: T, changes: Partial<T>): T {
+export function patched<T extends object>(original: T, changes: Partial<T>): T {
   return new Proxy(original, {
     get(target, name) {
       const member: unknown = Reflect.get(name in changes ? changes : target, name);
@@ -36,7 +36,7 @@ function onLog(change: (log: PartLog) => Partial<PartLog>): Fault['spoil'] {
   return onTopic((topic) => ({ log: (part) => patched(topic.log(part), change(topic.log(part))) }));
 }
 
-function onCapabilities(change: (topic: Topic) => Partial<Capabilities>): Fault['spoil'] {
+export function onCapabilities(change: (topic: Topic) => Partial<Capabilities>): Fault['spoil'] {
   return onTopic((topic) => ({ capabilities: { ...topic.capabilities, ...change(topic) } }));
 }
 

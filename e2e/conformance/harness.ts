@@ -3,6 +3,7 @@ import { offered } from '../../electron/brokers/adapter.ts';
 import type { Adapter } from '../../electron/brokers/adapter.ts';
 import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import { capabilitySuites } from './capability-suites.ts';
+import { changeFaults } from './change-faults.ts';
 import { coreSuite } from './core-suite.ts';
 import { faults } from './faults.ts';
 import { writeSample } from './subject.ts';
@@ -30,7 +31,9 @@ export async function conform(title: string, subject: Subject, { testTheSuites =
       for (const [sentence, rule] of Object.entries(suite)) {
         test(`${name}: ${sentence}`, () => attempt(rule, subject.adapter));
         if (!testTheSuites) continue;
-        const own = faults.filter((fault) => fault.suite === name && sentence.startsWith(fault.caughtBy));
+        const own = [...faults, ...changeFaults].filter(
+          (fault) => fault.suite === name && sentence.startsWith(fault.caughtBy),
+        );
         test(`${name}: that rule catches an adapter that ${own.map((fault) => fault.name).join(', or ')}`, async () => {
           expect(own).not.toHaveLength(0);
           for (const fault of own) {

@@ -41,6 +41,14 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
       async writeWithSchema(topic, text) {
         await witness.produce({ topic, schema: { type: 'STRING' }, messages: [{ data: text }] });
       },
+      readBack: async (topic, count) =>
+        (await witness.read({ topic, count })).map(({ key, value, properties, eventTime, schemaVersion }) => ({
+          key: key === null ? null : Buffer.from(key),
+          value,
+          headers: Object.entries(properties),
+          eventAt: eventTime,
+          schemaVersion: schemaVersion?.toString(),
+        })),
       limitReads: (topic, rate) =>
         rest('POST', `${routeOf(topic)}/autoScalePolicy`, { enabled: true, splitMsgRateOutThreshold: rate }),
     },

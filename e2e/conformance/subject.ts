@@ -11,6 +11,14 @@ export interface Written {
   headers: [string, string][];
 }
 
+export interface ReadBack {
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: [string, string][];
+  eventAt: number | null;
+  schemaVersion: string | undefined;
+}
+
 /** One kind of topic on one real broker. All but `adapter` goes through the broker's own client or admin API. */
 export interface Subject {
   adapter: Adapter;
@@ -28,6 +36,8 @@ export interface Subject {
   subscribe?(topic: string, name: string): Promise<void>;
   /** Writes one message of text under a schema. */
   writeWithSchema?(topic: string, text: string): Promise<void>;
+  /** Every committed message, each key's in order. */
+  readBack?(topic: string, count: number): Promise<ReadBack[]>;
   /** Makes the broker split a part that is read faster than this. */
   limitReads?(topic: string, messagesPerSecond: number): Promise<void>;
 }

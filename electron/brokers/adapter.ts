@@ -7,6 +7,7 @@ import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched }
 import type { TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block } from './block.ts';
+import type { Publish, TransactionalPublish } from './publish.ts';
 
 export type Endpoint = Pick<Address, 'host' | 'port'>;
 
@@ -122,6 +123,8 @@ interface CapabilityTypes {
   stats: Stats;
   schemas: Schemas;
   readLimits: ReadLimits;
+  publish: Publish;
+  transactionalPublish: TransactionalPublish;
 }
 
 export interface Absent {

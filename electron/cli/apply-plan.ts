@@ -16,7 +16,7 @@ export interface Presentation {
   /** Fields of the result's line, beside `state`, `job` and the job's own result. */
   summary?(job: Job): object;
   /** Prints more of the plan for people, after its facts. */
-  preview?(): Promise<void>;
+  preview?: () => Promise<void>;
 }
 
 const PARTLY_DONE = EXIT_STATUS_BY_CODE.CANCELLED;

@@ -10,7 +10,15 @@ export interface TopicSummary {
   shortName: string;
 }
 
-export const CAPABILITY_NAMES = ['layoutWatch', 'keyRouting', 'stats', 'schemas', 'readLimits'] as const;
+export const CAPABILITY_NAMES = [
+  'layoutWatch',
+  'keyRouting',
+  'stats',
+  'schemas',
+  'readLimits',
+  'publish',
+  'transactionalPublish',
+] as const;
 export type CapabilityName = (typeof CAPABILITY_NAMES)[number];
 
 export interface TopicDescription extends TopicSummary {

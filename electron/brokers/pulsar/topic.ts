@@ -9,6 +9,7 @@ import type { Capabilities, PartLog, Topic } from '../adapter.ts';
 import type { Density } from './block-reader.ts';
 import { parseMessageId } from './offsets.ts';
 import { PulsarLog } from './part-log.ts';
+import { pulsarPublishing } from './publish.ts';
 import { pulsarSchemas } from './schemas.ts';
 import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
 
@@ -79,10 +80,13 @@ class PulsarTopic implements Topic {
     this.#session = session;
     this.summary = summarise(name, kind);
     this.partNoun = kind === 'scalable' ? 'segment' : 'partition';
-    const schemas = pulsarSchemas(session, name, first.segments.at(-1)?.topic ?? name);
+    const anyPart = first.segments.at(-1)?.topic ?? name;
+    const schemas = pulsarSchemas(session, name, anyPart);
+    const writes = pulsarPublishing({ session, summary: this.summary, anyPart });
     this.capabilities =
       kind === 'scalable'
         ? {
+            ...writes,
             schemas,
             layoutWatch: { watch: (signal) => this.#watch(signal) },
             keyRouting: { locate },
@@ -90,6 +94,7 @@ class PulsarTopic implements Topic {
             readLimits: autoScaleLimits(session, name),
           }
         : {
+            ...writes,
             schemas,
             layoutWatch: { absent: 'The broker does not announce new partitions.' },
             keyRouting: { absent: 'On a classic topic each producer chooses its own way to place keys.' },

@@ -1,0 +1,57 @@
+import { expect } from 'vitest';
+import { offered } from '../../electron/brokers/adapter.ts';
+import type { Outgoing } from '../../electron/brokers/publish.ts';
+import { formatPosition } from '../../shared/model/offset.ts';
+import { readParts } from './subject.ts';
+import type { Suite } from './subject.ts';
+
+const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+
+function outgoing(key: string, value: string, more: Partial<Outgoing> = {}): Outgoing {
+  return { key: Buffer.from(key), value: Buffer.from(value), headers: [], eventAt: null, ...more };
+}
+
+export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = {
+  publish: {
+    async "the broker's own client reads exactly what was published, in order"({ subject, open, signal }) {
+      const name = await subject.createTopic();
+      await subject.writeWithSchema!(name, 'first');
+      const topic = await open(name);
+      const schemaVersion = (await offered(topic, 'schemas')?.list(signal))?.[0]?.version;
+      const key = Buffer.from([0xff, 0xfe]);
+      const messages = [null, Buffer.alloc(0), Buffer.from('null'), EVERY_BYTE].flatMap((value, seq) => [
+        outgoing('', '', { key, value, eventAt: 1000 + seq, headers: [['seq', Buffer.from(String(seq))]] }),
+        outgoing('', `typed ${seq}`, { key, schemaVersion }),
+      ]);
+      await using publisher = offered(topic, 'publish')!.open();
+      const outcomes = await Promise.all(messages.map((message) => publisher.send(message)));
+
+      const seen = (await subject.readBack!(name, messages.length + 1)).filter((message) => message.key !== null);
+      expect(seen).toEqual(
+        messages.map((message) => ({
+          ...message,
+          headers: message.headers.map(([header, bytes]) => [header, String(bytes)]),
+        })),
+      );
+      const positions = (await readParts(topic, signal)).flatMap(({ part, seen: stored }) =>
+        stored.filter((one) => one.key !== null).map(({ offset }) => formatPosition(part.id, offset)),
+      );
+      expect(outcomes).toEqual(positions.map((position) => ({ outcome: 'sent', position })));
+    },
+  },
+
+  transactionalPublish: {
+    async 'only what a transaction commits is ever read'({ subject, open }) {
+      const name = await subject.createTopic();
+      const capability = offered(await open(name), 'transactionalPublish')!;
+      {
+        await using abandoned = await capability.begin(60_000);
+        expect(await abandoned.send(outgoing('k', 'abandoned'))).toMatchObject({ outcome: 'sent' });
+      }
+      await using transaction = await capability.begin(60_000);
+      await transaction.send(outgoing('k', 'committed'));
+      await transaction.commit();
+      expect((await subject.readBack!(name, 1)).map(({ value }) => String(value))).toEqual(['committed']);
+    },
+  },
+};

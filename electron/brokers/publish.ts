@@ -1,0 +1,50 @@
+import type { Failure } from '../../shared/model/errors.ts';
+
+/** A message to store exactly as it is. Its bytes are not copied, so leave them alone until its send has settled. */
+export interface Outgoing {
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: [name: string, value: Buffer | null][];
+  /** Milliseconds since 1970. */
+  eventAt: number | null;
+  orderingKey?: Buffer | undefined;
+  /** The key was stored as bytes, even if they happen to be valid text. Some brokers keep the two apart. */
+  binaryKey?: boolean | undefined;
+  /** A version of the target's own schema. */
+  schemaVersion?: string | undefined;
+}
+
+/** `position` is absent when the broker recognised the message as one that it had stored already. */
+export type SendOutcome = { outcome: 'sent'; position?: string } | { outcome: 'failed' | 'unknown'; error: Failure };
+
+export interface Publisher extends AsyncDisposable {
+  /**
+   * Never rejects. A key's messages are stored in the order of these calls. The caller bounds how many are unsettled.
+   * A send whose receipt is lost with its connection is repeated, so a broker's crash can leave it stored twice.
+   */
+  send(message: Outgoing): Promise<SendOutcome>;
+}
+
+export interface PublisherOptions {
+  /** After this without a receipt, a send's outcome is `unknown`. */
+  sendTimeoutMs?: number | undefined;
+}
+
+export interface Publish {
+  /** What an operator should know about where messages will land. */
+  readonly caveats: string[];
+  /** Why this broker cannot store a message exactly, if it cannot. */
+  objection(message: Outgoing): string | undefined;
+  /** It never creates the topic or a schema version. Disposing of it waits for the sends under way. */
+  open(options?: PublisherOptions): Publisher;
+}
+
+/** Nothing that it sent is visible until `commit`. Disposing of it before that aborts. */
+export interface TransactionalPublisher extends Publisher {
+  readonly id: string;
+  commit(): Promise<void>;
+}
+
+export interface TransactionalPublish {
+  begin(timeoutMs: number): Promise<TransactionalPublisher>;
+}
