@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { CapabilityName } from '../../shared/model/topic.ts';
+import { managementSuites } from './management-suites.ts';
 import { publishSuites } from './publish-suites.ts';
 import { PLENTY, readParts } from './subject.ts';
 import type { Suite } from './subject.ts';
@@ -10,6 +11,7 @@ const WATCH_PATIENCE_MS = 5000;
 /** Typed by capability, so that a new one cannot be added without its suite. */
 export const capabilitySuites: Record<CapabilityName, Suite> = {
   ...publishSuites,
+  ...managementSuites,
   layoutWatch: {
     async 'a watch gives the layout, and then a change made by someone else'({ subject, open, signal }) {
       const name = await subject.createTopic();

@@ -1,6 +1,16 @@
 import { offered } from '../../electron/brokers/adapter.ts';
+import type { ManagementCapabilities } from '../../electron/brokers/management.ts';
 import { onCapabilities, patched } from './faults.ts';
 import type { Fault } from './faults.ts';
+
+function idle<Name extends keyof ManagementCapabilities>(
+  suite: Name,
+  method: keyof ManagementCapabilities[Name] & string,
+  caughtBy: string,
+): Fault {
+  const spoil = onCapabilities((topic) => ({ [suite]: { ...offered(topic, suite), [method]: async () => undefined } }));
+  return { name: `does nothing when told to ${method}`, suite, caughtBy, spoil };
+}
 
 export const changeFaults: Fault[] = [
   {
@@ -25,5 +35,17 @@ export const changeFaults: Fault[] = [
         begin: async () => Object.assign(offered(topic, 'publish')!.open(), { id: '', commit: async () => undefined }),
       },
     })),
+  },
+  idle('deletion', 'remove', 'a deleted topic'),
+  idle('subscriptionChanges', 'remove', 'a subscription is created'),
+  idle('layoutChanges', 'apply', 'each edit'),
+  idle('autoScale', 'set', "a topic's own setting"),
+  idle('migration', 'migrate', 'a migrated topic'),
+  idle('compaction', 'compact', 'once every part'),
+  {
+    name: 'lists no producers',
+    suite: 'overview',
+    caughtBy: 'a connected producer',
+    spoil: onCapabilities((topic) => ({ overview: { ...offered(topic, 'overview')!, producers: async () => [] } })),
   },
 ];

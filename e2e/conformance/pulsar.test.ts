@@ -49,6 +49,10 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
           eventAt: eventTime,
           schemaVersion: schemaVersion?.toString(),
         })),
+      async isCompacted(topic) {
+        const route = `${routeOf(topic)}/${kind === 'partitioned' ? 'partitioned-' : ''}internalStats`;
+        return /"compactedLedger":\{"ledgerId":\d/.test(JSON.stringify(await rest('GET', route)));
+      },
       limitReads: (topic, rate) =>
         rest('POST', `${routeOf(topic)}/autoScalePolicy`, { enabled: true, splitMsgRateOutThreshold: rate }),
     },

@@ -38,6 +38,7 @@ export interface Subject {
   writeWithSchema?(topic: string, text: string): Promise<void>;
   /** Every committed message, each key's in order. */
   readBack?(topic: string, count: number): Promise<ReadBack[]>;
+  isCompacted?(topic: string): Promise<boolean>;
   /** Makes the broker split a part that is read faster than this. */
   limitReads?(topic: string, messagesPerSecond: number): Promise<void>;
 }

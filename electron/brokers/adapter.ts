@@ -7,6 +7,7 @@ import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched }
 import type { TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block } from './block.ts';
+import type { ManagementCapabilities, TopicCreation } from './management.ts';
 import type { Publish, TransactionalPublish } from './publish.ts';
 
 export type Endpoint = Pick<Address, 'host' | 'port'>;
@@ -40,6 +41,7 @@ export interface Adapter {
   topicChanges?(namespace: string, signal: AbortSignal): AsyncIterable<unknown>;
   /** The addresses that the cluster gives for itself and its brokers. */
   advertisedEndpoints?(signal: AbortSignal): Promise<Endpoint[]>;
+  readonly creation?: TopicCreation;
   isFullName(name: string): boolean;
   /** Takes a full name. Throws TOPIC_NOT_FOUND. */
   openTopic(name: string, signal: AbortSignal): Promise<Topic>;
@@ -117,7 +119,7 @@ export interface ReadLimits {
   headroom(signal: AbortSignal): Promise<(part: string) => ReadRate | null>;
 }
 
-interface CapabilityTypes {
+interface CapabilityTypes extends ManagementCapabilities {
   layoutWatch: LayoutWatch;
   keyRouting: KeyRouting;
   stats: Stats;

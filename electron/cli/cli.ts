@@ -5,6 +5,8 @@ import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/engine.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addConnectionCommands } from './commands/connection.ts';
+import { addManageCommands } from './commands/manage.ts';
+import { addProduceCommand } from './commands/produce.ts';
 import { addReadCommand } from './commands/read.ts';
 import { addSandboxCommand } from './commands/sandbox.ts';
 import { addSchemaCommands } from './commands/schema.ts';
@@ -18,6 +20,8 @@ const COMMANDS = [
   addReadCommand,
   addSearchCommands,
   addSchemaCommands,
+  addManageCommands,
+  addProduceCommand,
   addAuditCommands,
   addConnectionCommands,
   addSandboxCommand,
@@ -53,7 +57,7 @@ async function main(): Promise<number> {
   });
 
   const program = addCommonOptions(new Command('weir'))
-    .description('Look into message brokers without changing anything.')
+    .description('Look into message brokers. A command that changes one prints its plan, and needs --yes.')
     .version(manifest.version)
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })

@@ -6,6 +6,7 @@ import { Connections } from './connections/connections.ts';
 import type { BrokerFinder } from './connections/connections.ts';
 import { SandboxHost } from './connections/sandbox-host.ts';
 import { Gate } from './gate/gate.ts';
+import { changeHandlers } from './handlers/changes.ts';
 import { connectionHandlers } from './handlers/connections.ts';
 import { gateHandlers } from './handlers/gate.ts';
 import { messageHandlers } from './handlers/messages.ts';
@@ -36,6 +37,7 @@ export interface EngineOptions {
 const handlers: Handlers = {
   ...connectionHandlers,
   ...gateHandlers,
+  ...changeHandlers,
   ...topicHandlers,
   ...messageHandlers,
   ...schemaHandlers,

@@ -18,6 +18,7 @@ import { settingsSchema } from '../model/settings.ts';
 import type { Settings } from '../model/settings.ts';
 import type { StatsUpdate } from '../model/stats.ts';
 import type { CatalogEvent, KeyLocation, Layout, TopicDescription, TopicSummary, Watched } from '../model/topic.ts';
+import { changeOperations } from './changes.ts';
 import { gateOperations } from './gate.ts';
 import { name, nothing, onConnection, onTopic } from './inputs.ts';
 import { call, stream } from './operation.ts';
@@ -37,6 +38,7 @@ const draftConnection = z.object({
 /** Everything that the window and the command line can ask of the engine. */
 export const operations = {
   ...gateOperations,
+  ...changeOperations,
   'settings.get': call<Settings>()('read', nothing),
   'settings.set': call<Settings>()('local', settingsSchema.partial()),
 

@@ -12,6 +12,8 @@ export const secretSourceSchema = z.discriminatedUnion('kind', [
 ]);
 export type SecretSource = z.infer<typeof secretSourceSchema>;
 
+export const CONNECTION_COLOURS = ['grey', 'red', 'amber', 'green', 'blue', 'purple'] as const;
+
 export const profileSchema = z.object({
   name: z.string().trim().min(1, 'A connection needs a name').max(300),
   url: z.string().trim().min(1, 'A connection needs a URL').max(2048),
@@ -21,6 +23,9 @@ export const profileSchema = z.object({
   /** Namespaces typed by the operator, for a role that may not list them. */
   namespaces: z.array(z.string().trim().min(1).max(512)).max(1000).default([]),
   readOnly: z.boolean().default(true),
+  /** Shown wherever the connection is, such as `production`. */
+  label: z.string().trim().min(1).max(24).optional(),
+  colour: z.enum(CONNECTION_COLOURS).optional(),
   /** Caps every scan on this connection. */
   maxMessagesPerSecond: z.number().int().positive().optional(),
 });

@@ -18,6 +18,13 @@ export const CAPABILITY_NAMES = [
   'readLimits',
   'publish',
   'transactionalPublish',
+  'deletion',
+  'subscriptionChanges',
+  'layoutChanges',
+  'autoScale',
+  'migration',
+  'compaction',
+  'overview',
 ] as const;
 export type CapabilityName = (typeof CAPABILITY_NAMES)[number];
 

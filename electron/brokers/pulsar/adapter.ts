@@ -6,6 +6,7 @@ import { Session } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { listNamespaces, listTopics, scalableTopics } from './catalog.ts';
 import { advertisedEndpoints, endpointsIn } from './endpoints.ts';
+import { topicCreation } from './management/creation.ts';
 import { openTopic } from './topic.ts';
 
 const DEFAULT_NAMESPACE = 'public/default';
@@ -84,6 +85,7 @@ export const broker: Broker = {
       listTopics: (namespace, signal) => listTopics(session, namespace, signal),
       topicChanges: (namespace, signal) => scalableTopics(session, namespace, signal),
       advertisedEndpoints: (signal) => advertisedEndpoints(session, signal),
+      creation: topicCreation(session),
       isFullName: (name) => /^[a-z-]+:\/\//.test(name),
       openTopic: (name, signal) => openTopic(session, name, signal),
       close: () => session.close(),

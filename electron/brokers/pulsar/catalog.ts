@@ -2,7 +2,7 @@ import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
 import { parsePartition } from '../../pulsar-client/core/topic-name.ts';
-import { watchNamespace } from '../../pulsar-client/core/watches.ts';
+import { fetchLayout, watchNamespace } from '../../pulsar-client/core/watches.ts';
 import { summarise } from './topic.ts';
 
 const BROKERS_OWN = /\/__(change_events|transaction_\w+)(-partition-\d+)?$|__transaction_pending_ack$/;
@@ -31,6 +31,21 @@ async function currentScalableTopics(session: Session, namespace: string, signal
   return [];
 }
 
+/** The broker goes on listing the classic topics that a migration has made into segments. */
+async function migratedNames(
+  session: Session,
+  scalable: string[],
+  classic: string[],
+  signal: AbortSignal,
+): Promise<Set<string>> {
+  const namesakes = new Set(
+    classic.map((name) => (parsePartition(name)?.topic ?? name).replace(/^persistent/, 'topic')),
+  );
+  const candidates = scalable.filter((name) => namesakes.has(name));
+  const layouts = await mapLimited(candidates, 8, (name) => fetchLayout(session, name, signal).catch(() => undefined));
+  return new Set(layouts.flatMap((layout) => layout?.segments.map(({ topic }) => topic) ?? []));
+}
+
 /** Over the binary protocol alone, so that it works without the admin port. */
 export async function listTopics(session: Session, namespace: string, signal: AbortSignal): Promise<TopicSummary[]> {
   const [scalable, classic] = await Promise.all([
@@ -38,8 +53,9 @@ export async function listTopics(session: Session, namespace: string, signal: Ab
     session.classicTopics(namespace, signal),
   ]);
   const topics = new Map(scalable.map((name) => [name, summarise(name, 'scalable')]));
+  const absorbed = await migratedNames(session, scalable, classic, signal);
   for (const name of classic) {
-    if (BROKERS_OWN.test(name)) continue;
+    if (BROKERS_OWN.test(name) || absorbed.has(name)) continue;
     const whole = parsePartition(name)?.topic;
     topics.set(whole ?? name, summarise(whole ?? name, whole === undefined ? 'plain' : 'partitioned'));
   }

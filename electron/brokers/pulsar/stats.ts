@@ -14,7 +14,7 @@ const POLICY_TIMEOUT_MS = 2000;
 const DEFAULT_SPLIT_RATE: ReadRate = { messagesPerSecond: 50_000, bytesPerSecond: 250_000_000 };
 
 /** Weir's own readers and the compactor show up as subscriptions. */
-function isOperators(subscription: string): boolean {
+export function isOperators(subscription: string): boolean {
   return !subscription.startsWith(READER_PREFIX) && !subscription.startsWith('__compaction');
 }
 

@@ -7,6 +7,7 @@ import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-
 import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
 import type { Capabilities, PartLog, Topic } from '../adapter.ts';
 import type { Density } from './block-reader.ts';
+import { pulsarManagement } from './management/capabilities.ts';
 import { parseMessageId } from './offsets.ts';
 import { PulsarLog } from './part-log.ts';
 import { pulsarPublishing } from './publish.ts';
@@ -82,7 +83,10 @@ class PulsarTopic implements Topic {
     this.partNoun = kind === 'scalable' ? 'segment' : 'partition';
     const anyPart = first.segments.at(-1)?.topic ?? name;
     const schemas = pulsarSchemas(session, name, anyPart);
-    const writes = pulsarPublishing({ session, summary: this.summary, anyPart });
+    const writes = {
+      ...pulsarPublishing({ session, summary: this.summary, anyPart }),
+      ...pulsarManagement(session, this.summary),
+    };
     this.capabilities =
       kind === 'scalable'
         ? {

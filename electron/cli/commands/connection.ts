@@ -1,5 +1,7 @@
 import { text as readText } from 'node:stream/consumers';
+import { Option } from 'commander';
 import type { Command } from 'commander';
+import { CONNECTION_COLOURS } from '../../../shared/model/connection.ts';
 import { EXIT_STATUS_BY_CODE, WeirError } from '../../../shared/model/errors.ts';
 import { collect } from '../invocation.ts';
 import type { Invocation, ProfileInput } from '../invocation.ts';
@@ -9,18 +11,22 @@ interface ProfileOptions {
   namespace?: string[];
   allowWrites?: boolean;
   readOnly?: boolean;
+  label?: string;
+  colour?: ProfileInput['colour'];
 }
 
 function addProfileOptions(command: Command): Command {
   return command
     .option('--token-stdin', 'read the token from stdin and keep it in the OS keychain')
     .option('-n, --namespace <name>', 'a namespace to show even if it cannot be listed (repeatable)', collect)
+    .option('--label <text>', 'a word shown with it, such as production; empty for none')
+    .addOption(new Option('--colour <name>', "the label's colour").choices(CONNECTION_COLOURS))
     .option('--allow-writes', 'let Weir change the broker through this connection')
     .option('--read-only', 'refuse every change (the default for a new connection)');
 }
 
 async function save(run: Invocation, base: ProfileInput, options: ProfileOptions, replaces?: string): Promise<void> {
-  const { tokenStdin, namespace, allowWrites, readOnly } = options;
+  const { tokenStdin, namespace, allowWrites, readOnly, label, colour } = options;
   if (allowWrites && readOnly) throw new WeirError('INVALID_INPUT', 'Choose --allow-writes or --read-only, not both.');
   if (tokenStdin && !(await run.api.call('secrets.keychain', {})).available) {
     throw new WeirError('INVALID_INPUT', 'This computer has no keychain to keep the token in.', {
@@ -31,6 +37,8 @@ async function save(run: Invocation, base: ProfileInput, options: ProfileOptions
     ...base,
     ...run.profileFromFlags(base),
     ...(tokenStdin && { token: { kind: 'held' } }),
+    ...(label !== undefined && { label: label.trim() || undefined }),
+    ...(colour && { colour }),
     ...(namespace && { namespaces: namespace }),
     ...((allowWrites || readOnly) && { readOnly: !allowWrites }),
   };
@@ -51,6 +59,7 @@ export function addConnectionCommands(program: Command, run: Invocation): void {
         await api.call('connections.list', {}),
         {
           NAME: ({ name }) => name,
+          LABEL: ({ label }) => label ?? '',
           URL: ({ url }) => url,
           ADMIN: ({ adminUrl }) => adminUrl ?? 'default',
           TOKEN: ({ token }) => token?.kind ?? 'none',

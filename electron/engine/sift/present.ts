@@ -4,7 +4,7 @@ import { formatPosition } from '../../../shared/model/offset.ts';
 import type { Candidate } from './candidate.ts';
 
 const ROW_VALUE_BYTES = 1024;
-const ROW_FIELD_BYTES = 256;
+export const ROW_FIELD_BYTES = 256;
 const ROW_HEADERS = 16;
 const MAX_DATE_MS = 8.64e15;
 

@@ -1,0 +1,79 @@
+import type { AutoScaleSetting, LayoutEdit, SettingValue, SubscriptionChoices } from '../../shared/model/management.ts';
+import type { Policy, ProducerInfo, TopicKind } from '../../shared/model/management.ts';
+import type { Layout, Part } from '../../shared/model/topic.ts';
+
+export interface NewTopic {
+  /** The full name. */
+  name: string;
+  kind: string;
+  parts: number;
+}
+
+export interface TopicCreation {
+  kinds(signal: AbortSignal): Promise<TopicKind[]>;
+  /** Fills in the defaults and checks everything, changing nothing. Throws ALREADY_EXISTS if the name is taken. */
+  prepare(wanted: { name: string; kind?: string; parts?: number }, signal: AbortSignal): Promise<NewTopic>;
+  create(topic: NewTopic, signal: AbortSignal): Promise<void>;
+}
+
+/** What is attached to a topic, leaving out Weir's own readers. */
+export interface Usage {
+  producers: number;
+  subscriptions: { name: string; consumers: number; backlog: number; unit: 'entries' | 'messages' }[];
+}
+
+export interface Deletion {
+  usage(signal: AbortSignal): Promise<Usage>;
+  /** Disconnects whatever is attached. */
+  remove(signal: AbortSignal): Promise<void>;
+}
+
+export interface SubscriptionChanges {
+  readonly choices: SubscriptionChoices;
+  list(signal: AbortSignal): Promise<Usage['subscriptions']>;
+  create(name: string, options: { type?: string; start?: 'earliest' | 'latest' }, signal: AbortSignal): Promise<void>;
+  /** Disconnects its consumers. */
+  remove(name: string, signal: AbortSignal): Promise<void>;
+}
+
+export interface LayoutChanges {
+  /** The parts that an edit of active parts would make. Throws INVALID_INPUT for one that the broker would refuse. */
+  preview(layout: Layout, edit: LayoutEdit): Part[];
+  /** The place of a key within the parts' hash ranges. */
+  hashOf(key: Buffer): number;
+  apply(edit: LayoutEdit, signal: AbortSignal): Promise<void>;
+}
+
+export interface AutoScale {
+  settings(signal: AbortSignal): Promise<AutoScaleSetting[]>;
+  /** Why these values cannot be in force together, if they cannot. */
+  objection(values: Record<string, SettingValue>): string | undefined;
+  /** Replaces the topic's own settings. */
+  set(own: Record<string, SettingValue>, signal: AbortSignal): Promise<void>;
+}
+
+export interface Migration {
+  readonly becomes: string;
+  readonly consequences: string[];
+  migrate(force: boolean, signal: AbortSignal): Promise<void>;
+}
+
+export interface Compaction {
+  /** Resolves when the broker has compacted the part. Aborting ends the wait, not the compaction. */
+  compact(part: Part, signal: AbortSignal): Promise<void>;
+}
+
+export interface Overview {
+  producers(signal: AbortSignal): Promise<ProducerInfo[]>;
+  policies(signal: AbortSignal): Promise<Policy[]>;
+}
+
+export interface ManagementCapabilities {
+  deletion: Deletion;
+  subscriptionChanges: SubscriptionChanges;
+  layoutChanges: LayoutChanges;
+  autoScale: AutoScale;
+  migration: Migration;
+  compaction: Compaction;
+  overview: Overview;
+}

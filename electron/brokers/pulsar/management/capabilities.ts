@@ -1,0 +1,117 @@
+import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
+import type { TopicSummary } from '../../../../shared/model/topic.ts';
+import { sleep } from '../../../async/flow.ts';
+import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
+import type { Admin } from '../../../pulsar-client/core/admin.ts';
+import type { Session } from '../../../pulsar-client/core/session.ts';
+import {
+  formatTopicName,
+  parsePartition,
+  parseTopicName,
+  partitionName,
+} from '../../../pulsar-client/core/topic-name.ts';
+import { fetchLayout } from '../../../pulsar-client/core/watches.ts';
+import type { Capabilities } from '../../adapter.ts';
+import type { Compaction, ManagementCapabilities, Migration, SubscriptionChanges } from '../../management.ts';
+import { autoScale } from './auto-scale.ts';
+import { readProducers, readUsage } from './clients.ts';
+import { layoutChanges } from './layout-changes.ts';
+import { readPolicies } from './policies.ts';
+
+const COMPACTION_POLL_MS = 250;
+const EARLIEST_ID = { ledgerId: -1, entryId: -1 };
+const CLASSIC_ONLY = 'Only a scalable topic has segments.';
+
+async function deleteScalable(session: Session, topic: string, signal: AbortSignal): Promise<void> {
+  const { segments } = await fetchLayout(session, topic, signal);
+  await session.admin.deleteScalableTopic(topic, { force: true, signal });
+  // The broker deletes a migrated topic's partitions, but keeps the record that they exist, and with it the name.
+  const partitioned = parsePartition(segments.find(({ legacy }) => legacy)?.topic ?? '')?.topic;
+  if (partitioned === undefined) return;
+  await session.admin.deleteClassicTopic(partitioned, { force: true, signal }).catch((error: unknown) => {
+    if (!hasCode(error, 'TOPIC_NOT_FOUND')) throw error;
+  });
+}
+
+function subscriptionChanges(admin: Admin, topic: TopicSummary): SubscriptionChanges {
+  const list: SubscriptionChanges['list'] = async (signal) => (await readUsage(admin, topic, signal)).subscriptions;
+  if (topic.kind === 'scalable') {
+    return {
+      list,
+      choices: { types: ['stream', 'queue'], starts: ['earliest'] },
+      create: (name, { type }, signal) =>
+        admin.createSubscription(topic.name, name, type === 'queue' ? 'QUEUE' : 'STREAM', signal),
+      remove: (name, signal) => admin.deleteSubscription(topic.name, name, signal),
+    };
+  }
+  // These routes decode a subscription's name twice.
+  const pathOf = (name: string): string => `${classicPath(topic.name)}/subscription/${pathSegment(pathSegment(name))}`;
+  return {
+    list,
+    choices: { types: [], starts: ['earliest', 'latest'] },
+    create: (name, { start }, signal) =>
+      admin.request('PUT', pathOf(name), { body: start === 'latest' ? undefined : EARLIEST_ID, signal }),
+    remove: (name, signal) => admin.request('DELETE', pathOf(name), { query: { force: true }, signal }),
+  };
+}
+
+function migration(session: Session, topic: string): Migration {
+  return {
+    becomes: formatTopicName({ ...parseTopicName(topic), domain: 'topic' }),
+    consequences: [
+      'Its partitions are sealed and stay readable. New messages go to new segments.',
+      'Only V5 clients can use it afterwards. The broker refuses while classic clients are connected, unless forced.',
+    ],
+    async migrate(force, signal) {
+      if (!(await session.connect(signal)).supportsScalableTopics) {
+        throw new WeirError('UNSUPPORTED', 'This broker has no scalable topics.');
+      }
+      await session.admin.migrate(topic, { force, signal });
+    },
+  };
+}
+
+function compaction(admin: Admin, { name, kind }: TopicSummary): Compaction {
+  return {
+    async compact({ id }, signal) {
+      const path = `${classicPath(kind === 'plain' ? name : partitionName(name, Number(id)))}/compaction`;
+      const poll = (): Promise<{ status: string; lastError: string }> => admin.request('GET', path, { signal });
+      if ((await poll()).status !== 'RUNNING') await admin.request('PUT', path, { signal });
+      for (;;) {
+        const { status, lastError } = await poll();
+        if (status === 'SUCCESS') return;
+        if (status !== 'RUNNING') {
+          throw new WeirError('BROKER_REFUSED', lastError || 'The broker unloaded the topic during its compaction.');
+        }
+        await sleep(COMPACTION_POLL_MS, signal);
+      }
+    },
+  };
+}
+
+export function pulsarManagement(
+  session: Session,
+  topic: TopicSummary,
+): Pick<Capabilities, keyof ManagementCapabilities> {
+  const { admin } = session;
+  const { name } = topic;
+  const scalable = topic.kind === 'scalable';
+  return {
+    deletion: {
+      usage: (signal) => readUsage(admin, topic, signal),
+      remove: (signal) =>
+        scalable ? deleteScalable(session, name, signal) : admin.deleteClassicTopic(name, { force: true, signal }),
+    },
+    subscriptionChanges: subscriptionChanges(admin, topic),
+    layoutChanges: scalable ? layoutChanges(admin, name) : { absent: CLASSIC_ONLY },
+    autoScale: scalable ? autoScale(admin, name) : { absent: CLASSIC_ONLY },
+    migration: scalable ? { absent: 'It is a scalable topic already.' } : migration(session, name),
+    compaction: scalable
+      ? { absent: "Pulsar compacts a scalable topic only by its namespace's threshold, not on request." }
+      : compaction(admin, topic),
+    overview: {
+      producers: (signal) => readProducers(admin, topic, signal),
+      policies: (signal) => readPolicies(admin, name, signal),
+    },
+  };
+}

@@ -1,0 +1,103 @@
+import { messageOf } from '../../../../shared/model/errors.ts';
+import type { Policy } from '../../../../shared/model/management.ts';
+import type { Admin } from '../../../pulsar-client/core/admin.ts';
+import { classicPath, namespacePath } from '../../../pulsar-client/core/admin-paths.ts';
+import { parseTopicName } from '../../../pulsar-client/core/topic-name.ts';
+
+interface Retention {
+  retentionTimeInMinutes: number;
+  retentionSizeInMB: number;
+}
+
+type Quotas = Record<string, { limitSize: number; limitTime: number; policy: string } | undefined>;
+type Defaults = Record<string, string>;
+
+const AT_QUOTA: Record<string, string> = {
+  producer_request_hold: 'producers are held',
+  producer_exception: 'producers are refused',
+  consumer_backlog_eviction: 'the oldest backlog is dropped',
+};
+
+function inLargestUnit(amount: number, units: [size: number, name: string][]): string {
+  const [size, name] = units.find(([each]) => amount % each === 0) ?? units.at(-1)!;
+  return `${(amount / size).toLocaleString('en')} ${name}`;
+}
+
+function duration(seconds: number): string {
+  const text = inLargestUnit(seconds, [
+    [86_400, 'days'],
+    [3600, 'hours'],
+    [60, 'minutes'],
+    [1, 'seconds'],
+  ]);
+  return text.replace(/^(1 \w+)s$/, '$1');
+}
+
+function size(bytes: number): string {
+  return inLargestUnit(bytes, [
+    [2 ** 30, 'GiB'],
+    [2 ** 20, 'MiB'],
+    [2 ** 10, 'KiB'],
+    [1, 'bytes'],
+  ]);
+}
+
+function describeRetention({ retentionTimeInMinutes: minutes, retentionSizeInMB: megabytes }: Retention): string {
+  if (minutes === 0 || megabytes === 0) return 'None: a message goes once every subscription has acknowledged it';
+  const limits = [minutes > 0 && duration(minutes * 60), megabytes > 0 && size(megabytes * 2 ** 20)].filter(Boolean);
+  return limits.length === 0 ? 'For ever' : `Up to ${limits.join(' and ')}`;
+}
+
+function describeTtl(seconds: number): string {
+  return seconds > 0 ? `Unacknowledged messages expire after ${duration(seconds)}` : 'None';
+}
+
+function describeQuotas({ destination_storage: bySize, message_age: byAge }: Quotas): string {
+  const then = (policy: string): string => `, then ${AT_QUOTA[policy] ?? policy}`;
+  const limits = [
+    bySize && bySize.limitSize > 0 && size(bySize.limitSize) + then(bySize.policy),
+    byAge && byAge.limitTime > 0 && duration(byAge.limitTime) + then(byAge.policy),
+  ];
+  return limits.filter(Boolean).join('; ') || 'None';
+}
+
+/** A classic topic's routes give what is in force. A scalable topic has none, and follows its namespace. */
+export function readPolicies(admin: Admin, topic: string, signal: AbortSignal): Promise<Policy[]> {
+  const { domain, namespace } = parseTopicName(topic);
+  const scalable = domain === 'topic';
+  const base = scalable ? namespacePath(namespace) : classicPath(topic);
+  let defaults: Promise<Defaults> | undefined;
+
+  async function read<T>(
+    name: string,
+    route: string,
+    describe: (value: T) => string,
+    fallback: (of: Defaults) => T,
+  ): Promise<Policy> {
+    try {
+      const value = await admin.request<T | undefined>('GET', `${base}/${route}`, { query: { applied: true }, signal });
+      if (value !== undefined) return { name, value: describe(value), note: scalable ? 'From the namespace' : null };
+      defaults ??= admin.request<Defaults>('GET', '/admin/v2/brokers/configuration/runtime', { signal });
+      return { name, value: describe(fallback(await defaults)), note: "The broker's default" };
+    } catch (error) {
+      signal.throwIfAborted();
+      return { name, value: null, note: messageOf(error) };
+    }
+  }
+
+  return Promise.all([
+    read<Retention>('Retention', 'retention', describeRetention, (of) => ({
+      retentionTimeInMinutes: Number(of.defaultRetentionTimeInMinutes),
+      retentionSizeInMB: Number(of.defaultRetentionSizeInMB),
+    })),
+    read<number>('Time to live', 'messageTTL', describeTtl, (of) => Number(of.ttlDurationDefaultInSeconds)),
+    read<Quotas>('Backlog quota', 'backlogQuotaMap', describeQuotas, (of) => {
+      const quota = {
+        limitSize: Number(of.backlogQuotaDefaultLimitBytes),
+        limitTime: Number(of.backlogQuotaDefaultLimitSecond),
+        policy: of.backlogQuotaDefaultRetentionPolicy ?? '',
+      };
+      return { destination_storage: quota, message_age: quota };
+    }),
+  ]);
+}

@@ -1,0 +1,58 @@
+import { createWriteStream } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { Command } from 'commander';
+import type { InputOf, ResultOf } from '../../../shared/contract/api.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { addWriteOptions, applyPlan } from '../apply-plan.ts';
+import type { WriteOptions } from '../apply-plan.ts';
+import type { Invocation } from '../invocation.ts';
+import { inert, print } from '../terminal.ts';
+
+type Input = InputOf<'messages.produce'>;
+type ProducePlan = ResultOf<'messages.produce'>;
+
+interface ProduceOptions extends WriteOptions {
+  transaction?: boolean;
+  schema?: string;
+  sourceConnection?: string;
+}
+
+async function planFromStdin(run: Invocation, input: Omit<Input, 'source'>): Promise<ProducePlan> {
+  if (process.stdin.isTTY) {
+    throw new WeirError('INVALID_INPUT', 'No messages were given.', { hint: 'Name a file, or pipe them in.' });
+  }
+  const folder = await mkdtemp(join(tmpdir(), 'weir-stdin-'));
+  try {
+    const file = join(folder, 'messages');
+    await pipeline(process.stdin, createWriteStream(file), { signal: run.signal });
+    return await run.api.call('messages.produce', { ...input, source: { file, label: 'stdin' } }, run.signal);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+export function addProduceCommand(program: Command, run: Invocation): void {
+  addWriteOptions(program.command('produce'))
+    .description('send messages in the form that `read --json` prints, once all of them are checked')
+    .argument('<topic>')
+    .argument('[file]', 'default, or -: stdin')
+    .option('--transaction', 'send all of them or none')
+    .option('--schema <version>', "latest, none or a version (default: each message's own, matched by definition)")
+    .option(
+      '--source-connection <name>',
+      'the saved connection that the messages were read from, to find their schemas',
+    )
+    .action(async (topic: string, file: string | undefined, options: ProduceOptions) => {
+      const { transaction, schema, sourceConnection } = options;
+      const input = { connection: await run.connection(), topic, transaction, schema, sourceConnection };
+      const plan =
+        file === undefined || file === '-'
+          ? await planFromStdin(run, input)
+          : await run.api.call('messages.produce', { ...input, source: { file: resolve(file) } }, run.signal);
+      const samples = plan.detail.samples.map(({ item, key, value }) => `${inert(`  ${item}: ${key} → ${value}`)}\n`);
+      await applyPlan(run, plan, options, { lines: ['items'], preview: () => print(samples.join('')) });
+    });
+}

@@ -1,0 +1,38 @@
+import { readPage } from '../browse/page.ts';
+import { planAutoScale, planLayoutChange } from '../changes/layout.ts';
+import { planSubscription, planUnsubscription } from '../changes/subscriptions.ts';
+import { planCompaction, planCreation, planDeletion, planMigration } from '../changes/topics.ts';
+import { gated } from './gate.ts';
+import { openTopic, required } from './topics.ts';
+import { workbench } from './types.ts';
+import type { Handlers } from './types.ts';
+
+export const changeHandlers = {
+  ...gated('topic.create', planCreation),
+  ...gated('topic.delete', planDeletion),
+  ...gated('topic.migrate', planMigration),
+  ...gated('topic.compact', planCompaction),
+  ...gated('layout.change', planLayoutChange),
+  ...gated('autoScale.set', planAutoScale),
+  ...gated('subscription.create', planSubscription),
+  ...gated('subscription.delete', planUnsubscription),
+  // Loaded on first use, with the encoders that only it needs.
+  ...gated('messages.produce', async (...args) => (await import('../publish/produce.ts')).planProduce(...args)),
+
+  'topic.kinds': async ({ connection }, { connections, signal }) =>
+    (await connections.open(connection)).adapter.creation?.kinds(signal) ?? [],
+  async 'topic.overview'(input, context) {
+    const { signal } = context;
+    const overview = required((await openTopic(input, context)).topic, 'overview');
+    const [producers, policies, { rows }] = await Promise.all([
+      overview.producers(signal),
+      overview.policies(signal),
+      readPage(await workbench(input, context), { ...input, from: 'earliest', direction: 'newer', limit: 1 }, signal),
+    ]);
+    return { sampledAt: Date.now(), producers, policies, earliestRetained: rows[0]?.publishedAt ?? null };
+  },
+  'autoScale.get': async (input, context) =>
+    required((await openTopic(input, context)).topic, 'autoScale').settings(context.signal),
+  'subscription.choices': async (input, context) =>
+    required((await openTopic(input, context)).topic, 'subscriptionChanges').choices,
+} satisfies Partial<Handlers>;
