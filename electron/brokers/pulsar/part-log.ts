@@ -8,8 +8,8 @@ import type { Block } from '../block.ts';
 import { BlockReader } from './block-reader.ts';
 import type { BlockSource, Density } from './block-reader.ts';
 import { entryBeyond, nextEntry, toOffset, toPoint } from './offsets.ts';
+import { findEnds, withReader } from './readable-end.ts';
 import { FIRST_ENTRY, lastPassing, probe } from './seek.ts';
-import { withReader } from './visit.ts';
 import type { PhysicalTopic } from './visit.ts';
 
 /** Until an entry has been seen, each could hold a thousand messages. */
@@ -17,7 +17,7 @@ const FIRST_STEP_ENTRIES = 2;
 const AWAIT_CREATION_MS = 1000;
 
 /** A pruned segment, and a partition that nobody has written to yet, do not exist on the broker. Both are empty. */
-async function unlessMissing<T>(answer: Promise<T>, fallback: T): Promise<T> {
+export async function unlessMissing<T>(answer: Promise<T>, fallback: T): Promise<T> {
   try {
     return await answer;
   } catch (error) {
@@ -41,9 +41,8 @@ export class PulsarLog implements PartLog, BlockSource {
   }
 
   async end(signal: AbortSignal): Promise<Offset> {
-    const asking = withReader(this.topic, 'latest', (reader) => reader.lastMessageId(signal), signal);
-    const last = await unlessMissing(asking, undefined);
-    return !last || last.entry < 0 ? START : toOffset(nextEntry(last));
+    const last = (await unlessMissing(findEnds(this.topic, signal), undefined))?.readable;
+    return last ? toOffset(nextEntry(last)) : START;
   }
 
   async *read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {

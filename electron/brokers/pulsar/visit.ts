@@ -3,7 +3,9 @@ import { scope, sleep } from '../../async/flow.ts';
 import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
 import type { EntryPosition, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
+import { peekEntry } from '../../pulsar-client/wire/entry.ts';
 import { compareEntries, nextEntry } from './offsets.ts';
+import { findEnds, hasStaleEnd } from './readable-end.ts';
 
 const FIRST_IDLE_CHECK_MS = 25;
 const LAST_IDLE_CHECK_MS = 1000;
@@ -14,6 +16,8 @@ export interface PhysicalTopic {
   session: Session;
   name: string;
   managed: boolean;
+  /** Read what compaction kept, in place of the entries that it has passed. */
+  compacted?: true;
 }
 
 export interface Visitor {
@@ -25,38 +29,19 @@ export interface Visitor {
   isWaiting(): boolean;
 }
 
-/** Opens a reader for one question, and closes it again. */
-export async function withReader<T>(
-  { session, name, managed }: PhysicalTopic,
-  start: EntryPosition | 'latest',
-  ask: (reader: EntryReader) => Promise<T>,
-  signal: AbortSignal,
-): Promise<T> {
-  const ignore = (): void => undefined;
-  const reader = await EntryReader.open(
-    session,
-    { topic: name, managed, start, onEntry: ignore, onClosed: ignore },
-    signal,
-  );
-  try {
-    return await ask(reader);
-  } finally {
-    void reader.close();
-  }
-}
-
 /**
  * Shows the visitor the entries in `[from, until)`, and resolves with whether it saw them all.
  * The range can end in entries that the broker withholds or has trimmed, and it says nothing when it skips those.
  * So a reader that has gone quiet asks where its cursor stands.
  */
 export async function visit(
-  { session, name, managed }: PhysicalTopic,
+  topic: PhysicalTopic,
   from: EntryPosition,
   until: EntryPosition | null,
   visitor: Visitor,
   signal: AbortSignal,
 ): Promise<boolean> {
+  const { session, name, managed, compacted } = topic;
   using visiting = scope(signal);
   const outcome = Promise.withResolvers<boolean>();
   outcome.promise.catch(() => undefined);
@@ -73,9 +58,23 @@ export async function visit(
     if (until && compareEntries(entry, until) >= 0) finish(true);
     else if (compareEntries(entry, from) >= 0 && !visitor.onEntry(entry)) finish(false);
     else if (isLast(entry)) finish(true);
+    else if (compacted && compareEntries(entry, from) < 0) reader.flow(peekEntry(entry.bytes).messageCount);
   };
-  const options = { topic: name, managed, start: from, onEntry, onClosed: outcome.reject };
+  // Only a reader that starts at the earliest is given compacted entries that the log itself has lost.
+  const start = compacted ? ('earliest' as const) : from;
+  const options = { topic: name, managed, readCompacted: compacted, start, onEntry, onClosed: outcome.reject };
   const reader = await EntryReader.open(session, options, signal);
+
+  const hasSeenAll = async (silentMs: number): Promise<boolean> => {
+    const last = await reader.lastMessageId(visiting.signal);
+    const passed = [received, compacted ? undefined : last.markDelete].filter((position) => position !== undefined);
+    const hasPassed = (end: EntryPosition | undefined): boolean =>
+      !end || end.entry < 0 || passed.some((position) => compareEntries(position, end) >= 0);
+    if (passed.some(isLast)) return true;
+    if (!hasPassed(last)) return false;
+    if (compacted || !hasStaleEnd(topic) || (await reader.backlog(visiting.signal)) === 0) return true;
+    return silentMs >= LAST_IDLE_CHECK_MS && hasPassed((await findEnds(topic, visiting.signal)).readable);
+  };
 
   const watchSilence = async (): Promise<void> => {
     for (let pauseMs = FIRST_IDLE_CHECK_MS, silentMs = 0; silentMs < MAX_SILENCE_MS;) {
@@ -86,11 +85,7 @@ export async function visit(
         continue;
       }
       if (before) reader.acknowledgeThrough(before.ledger, before.entry);
-      const last = await reader.lastMessageId(visiting.signal);
-      const passed = [received, last.markDelete].filter((position) => position !== undefined);
-      if (last.entry < 0 || passed.some((position) => isLast(position) || compareEntries(position, last) >= 0)) {
-        return finish(true);
-      }
+      if (await hasSeenAll(silentMs)) return finish(true);
       silentMs += pauseMs;
       pauseMs = Math.min(LAST_IDLE_CHECK_MS, pauseMs * 2);
     }
