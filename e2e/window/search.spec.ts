@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
+import { rest } from '../servers/pulsar.ts';
 import { answerFileDialog, at, enter, openTab, rowsOf } from './app.ts';
 import type { Weir } from './app.ts';
 import { expect, test } from './fixtures.ts';
@@ -174,4 +175,21 @@ test('a result taller than an element can be is reached to its last row', async 
   await grid.press('ArrowDown');
   await expect(grid.getByRole('row', { selected: true })).toContainText('"seq":1,');
   expect(await rowsOf(page, 'Matches').count()).toBeLessThan(60);
+});
+
+test('a search that could split a segment slows down, says so, and can be run at full speed', async ({
+  launch,
+  namespace,
+  witness,
+}) => {
+  const topic = await createTopic(namespace, 'busy');
+  await witness.generate({ topic: topic.name, count: 20_000, needleEvery: 1000 });
+  const policy = { enabled: true, maxSegments: 2, splitMsgRateOutThreshold: 100, mergeMsgRateOutThreshold: 10 };
+  await rest('POST', `/admin/v2/scalable/${namespace}/busy/autoScalePolicy`, policy);
+  const { page } = await launch(at(topic.name));
+  await openTab(page, 'Search');
+  await enter(page, 'Text', 'needle');
+  await expect(page.getByText('could make the broker split it')).toBeVisible();
+  await page.getByRole('button', { name: 'Search again at full speed' }).click();
+  await expect(statusOf(page)).toHaveText('Complete20 matches in 20,000 messages');
 });

@@ -6,9 +6,10 @@ import { IS_MAC } from '../ui/shortcut.ts';
 import { useActions } from './actions.ts';
 import type { Action } from './actions.ts';
 import { goBack, goForward, navigate, useHistory } from './navigation.ts';
+import { Palette } from './palette.tsx';
 import { changeSettings, useSettings } from './settings.ts';
 
-const Palette = deferred(async () => (await import('./palette.tsx')).Palette);
+// The palette is not deferred, because people start typing before it has opened.
 const ZonePicker = deferred(async () => (await import('./zone-picker.tsx')).ZonePicker);
 const ShortcutList = deferred(async () => (await import('./shortcut-list.tsx')).ShortcutList);
 

@@ -82,7 +82,7 @@ export function ConnectionForm({ existing }: { existing: ConnectionSummary | und
     setSteps(await engine.call('connections.test', toDraft(fields, existing)));
   };
   const save = async (): Promise<void> => {
-    const name = await storeConnection(toDraft(fields, existing), { saved: true });
+    const name = await storeConnection(toDraft(fields, existing), { saved: existing?.saved ?? true });
     closeDialog();
     if (!existing) openConnection(name);
   };

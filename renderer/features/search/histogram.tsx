@@ -52,7 +52,8 @@ export function Histogram({
 }): ReactNode {
   const zone = useTimeZone();
   const plot = useRef<HTMLDivElement>(null);
-  const { width } = useSize(plot);
+  // Deferred, so that the chart is drawn in slices between other work, also the first time.
+  const width = useDeferredValue(useSize(plot).width);
   const [marked, mark] = useState<{ anchor: number; over: number } | null>(null);
   const { start, bucketMs, counts } = useDeferredValue(histogram);
 
