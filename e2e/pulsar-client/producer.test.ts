@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { type MessageId, PulsarClient } from '../../electron/pulsar-client/index.ts';
 import { brokerInventory, freshNamespace, rest } from '../servers/pulsar.ts';
 import { type SeenMessage, startWitness } from '../witnesses/pulsar.ts';
+import { consume, PATIENTLY } from './peers.ts';
 import {
   expectAllInKeyOrder,
   newClassicTopic,
@@ -83,14 +84,25 @@ test('a message over the limit is refused alone, and with chunking Java joins it
   expect([small?.text, large?.value?.equals(value)]).toEqual(['small', true]);
 });
 
-test('a producer follows its classic topic through a migration', async () => {
+test('a producer and every kind of consumer follow a classic topic through its migration', async () => {
   const topic = await newClassicTopic(2);
   const scalable = topic.replace('persistent', 'topic');
-  const producer = await openClient().createProducer({ topic });
+  const client = openClient();
+  const producer = await client.createProducer({ topic });
+  const stream = await client.createStreamConsumer({ topic, subscription: 'stream' });
+  const queue = await client.createQueueConsumer({ topic, subscription: 'queue' });
+  const streamed = consume(stream, (message) => stream.acknowledgeCumulative(message));
+  const queued = consume(queue, (message) => queue.acknowledge(message));
+  const read = consume(await client.createCheckpointConsumer({ topic }));
   await producer.sendAll(numbered(0, 500));
   await Promise.all([onTopic('POST', scalable, 'migrate'), producer.sendAll(numbered(500, 500))]);
   await producer.sendAll(numbered(1000, 500));
   expectAllInKeyOrder(numbersOf(await java().read({ topic: scalable, count: 1500 })), 1500);
+  await expect
+    .poll(() => [streamed, queued, read].map((numbers) => new Set(numbers).size), PATIENTLY)
+    .toEqual([1500, 1500, 1500]);
+  expectAllInKeyOrder([...new Set(streamed)], 1500);
+  expectAllInKeyOrder(read, 1500);
 });
 
 test('a missing topic is created only when asked', async () => {

@@ -126,12 +126,14 @@ test("our dead letters look like Java's", async () => {
 test('a letter that cannot be published is reported and stays unacknowledged', async () => {
   const topic = await newTopic();
   await javaWrites(topic, 0, 1);
+  const taken = await newTopic();
+  await openClient().createProducer({ topic: taken, accessMode: 'exclusive' });
   const errors: string[] = [];
   const consumer = await openClient().createQueueConsumer({
     topic,
     subscription,
     negativeAckBackoff,
-    deadLetter: { maxRedeliveries: 0, topic: 'topic://public/no-such-namespace/letters' },
+    deadLetter: { maxRedeliveries: 0, topic: taken },
     onError: (error) => errors.push(error.message),
   });
   consume(consumer, (message) => consumer.negativeAcknowledge(message));
@@ -148,4 +150,17 @@ test('a consumer of a namespace reads a topic that is created later from its sta
   await Promise.all(topics.map((topic, index) => javaWrites(topic, index * 100, 100)));
   await expect.poll(() => Promise.all(topics.map((topic) => backlogOf(topic, subscription)))).toEqual([0, 0]);
   expectAll(numbers, 200);
+});
+
+test('a consumer of a namespace does not read its own dead letters', async () => {
+  const namespace = await freshNamespace();
+  const topic = await newTopic(1, { namespace });
+  await javaWrites(topic, 0, 1);
+  const consumer = await openClient().createQueueConsumer({ namespace, subscription });
+  await consumer.deadLetter(await consumer.receive(), { reason: 'declined' });
+  expect(await java().read({ topic: `${topic}-DLQ`, count: 1 })).toMatchObject([
+    { properties: { reason: 'declined' } },
+  ]);
+  await javaWrites(await newTopic(1, { namespace }), 1, 1);
+  expect(numberOf(await consumer.receive())).toBe(1);
 });

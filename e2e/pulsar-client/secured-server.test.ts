@@ -4,7 +4,8 @@ import { createDialer } from '../../electron/net/dialer.ts';
 import { fetchLayout, watchLayout } from '../../electron/pulsar-client/core/watches.ts';
 import { freshNamespace, rest, type SecurePulsar, startPrivatePulsar } from '../servers/pulsar.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
-import { expectAllInKeyOrder, newTopic, numbered, openClient, openSession, record } from './support.ts';
+import { consume, PATIENTLY } from './peers.ts';
+import { expectAllInKeyOrder, newTopic, numbered, onTopic, openClient, openSession, record } from './support.ts';
 
 let server: SecurePulsar;
 let namespace: string;
@@ -64,11 +65,17 @@ test('an expiring token is renewed on the same connection', async () => {
   expect(await session.serviceConnection()).toBe(connection);
 });
 
-test('a watch and a producer carry on through a restart, with nothing lost or repeated', async () => {
+test('a watch, a producer and the consumers carry on through a restart with nothing lost', async () => {
   const topic = await newTopic(2, { namespace, server });
   const session = sessionWith(() => server.adminToken);
   const watch = record((signal) => watchLayout(session, topic, signal));
-  const producer = await adminClient().createProducer({ topic, sendTimeoutMs: 0 });
+  const client = adminClient();
+  const producer = await client.createProducer({ topic, sendTimeoutMs: 0 });
+  const stream = await client.createStreamConsumer({ topic, subscription: 'stream' });
+  const queue = await client.createQueueConsumer({ topic, subscription: 'queue' });
+  const streamed = consume(stream, (message) => stream.acknowledgeCumulative(message));
+  const queued = consume(queue, (message) => queue.acknowledge(message));
+  const read = consume(await client.createCheckpointConsumer({ topic }));
   await producer.sendAll(numbered(0, 100));
 
   let count = 100;
@@ -80,6 +87,14 @@ test('a watch and a producer carry on through a restart, with nothing lost or re
     await sleep(20);
   }
   await Promise.all([restarting, ...sends]);
+  // The children are assigned only to a consumer that has registered with the new controller.
+  await onTopic('POST', topic, 'split/0', server);
+  await producer.sendAll(numbered((count += 100) - 100, 100));
+  await expect
+    .poll(() => [streamed, queued, read].map((numbers) => new Set(numbers).size), PATIENTLY)
+    .toEqual([count, count, count]);
+  expectAllInKeyOrder([...new Set(streamed)], count);
+  expectAllInKeyOrder(read, count);
 
   await expect.poll(() => watch.events.at(-1)).toHaveProperty('layout');
   expect(watch.events.filter((event) => 'lost' in event)).not.toEqual([]);

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { expect, test } from 'vitest';
-import { MessageId, type StreamConsumer } from '../../electron/pulsar-client/index.ts';
+import { expect, test, vi } from 'vitest';
+import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
+import { MessageId, PulsarClient, type StreamConsumer, WeirError } from '../../electron/pulsar-client/index.ts';
 import { freshNamespace } from '../servers/pulsar.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { consume, numberOf, PATIENTLY, receiveSome, startJavaConsumer } from './peers.ts';
@@ -13,6 +14,7 @@ import {
   numbered,
   onTopic,
   openClient,
+  openSession,
   overtaken,
   perFile,
   whileReshaping,
@@ -130,6 +132,29 @@ test("Java's chunks are joined, and acknowledged whole", async () => {
   expect(message.value?.equals(value)).toBe(true);
   consumer.acknowledgeCumulative(message);
   await expect.poll(() => backlogOf(topic, subscription)).toBe(0);
+});
+
+test('chunks that a split cut off are reported, and do not hold the children back', async () => {
+  const topic = await newTopic();
+  const errors: string[] = [];
+  const client = openClient();
+  const consumer = await client.createStreamConsumer({ topic, subscription, onError: ({ code }) => errors.push(code) });
+  const session = openSession();
+  const connection = await session.ownerConnection((await fetchLayout(session, topic)).segments[0]!.topic);
+  const interrupted = await new PulsarClient({ session }).createProducer({ topic, chunking: { chunkSize: 100 } });
+  // A chunk is two writes, so only the first two chunks leave.
+  const write = connection.write.bind(connection);
+  let writes = 0;
+  const dropping = vi.spyOn(connection, 'write').mockImplementation((bytes) => {
+    if (writes++ < 4) write(bytes);
+  });
+  const sending = interrupted.send({ value: '7'.padStart(1000) });
+  await expect.poll(() => backlogOf(topic, subscription)).toBe(2);
+  await onTopic('POST', topic, 'split/0');
+  dropping.mockRestore();
+  connection.close(new WeirError('CONNECTION_LOST', 'Cut by the test'));
+  await sending;
+  expect([numberOf(await consumer.receive()), errors]).toEqual([7, ['CORRUPT_DATA']]);
 });
 
 test('a consumer of a namespace follows matching topics as they come and go', async () => {

@@ -75,3 +75,17 @@ test.each(['Stream', 'Queue'] as const)("a %s consumer's acknowledgements count 
   }
   await expect.poll(() => backlogOf(topic, subscription)).toBe(0);
 });
+
+test('acknowledging a message that an abort has already sent back fails the transaction', async () => {
+  const topic = await newTopic();
+  await java().produce({ topic, messages: numbered(0, 1) });
+  const client = openClient();
+  const consumer = await client.createStreamConsumer({ topic, subscription });
+  const stale = await consumer.receive();
+  const [first, second] = [await client.beginTransaction(), await client.beginTransaction()];
+  consumer.acknowledgeCumulative(stale, first);
+  await first.abort();
+  consumer.acknowledgeCumulative(stale, second);
+  await expect(second.commit()).rejects.toMatchObject({ code: 'CONNECTION_LOST' });
+  expect(numberOf(await consumer.receive())).toBe(0);
+});

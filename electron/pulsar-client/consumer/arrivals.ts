@@ -89,8 +89,11 @@ export class ChunkJoiner {
     for (const uuid of this.#unfinished.keys()) this.#abandon(uuid);
   }
 
-  get isEmpty(): boolean {
-    return this.#unfinished.size === 0;
+  /** The chunks that wait for the rest of their messages. */
+  get count(): number {
+    let count = 0;
+    for (const chunks of this.#unfinished.values()) count += chunks.length;
+    return count;
   }
 
   clear(): void {

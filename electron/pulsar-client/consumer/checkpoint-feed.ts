@@ -17,8 +17,6 @@ export interface CheckpointRules {
   onFatal: (error: WeirError) => void;
 }
 
-const BACKLOG_POLL_MS = 1000;
-
 /** One segment read from a position, with no subscription that outlasts the connection. */
 export class CheckpointFeed<T> extends Feed<T> {
   /** Of the last message handed over. */
@@ -27,7 +25,6 @@ export class CheckpointFeed<T> extends Feed<T> {
   #arrived: Position | undefined;
   #ackScheduled = false;
   #ended = false;
-  #poll: NodeJS.Timeout | undefined;
 
   constructor(place: FeedPlace, host: FeedHost<T>, rules: CheckpointRules) {
     super(place, host, rules.onFatal);
@@ -39,18 +36,8 @@ export class CheckpointFeed<T> extends Feed<T> {
    * The last id cannot mark a sealed segment's end: it may be an entry that the broker withholds, or precede an open
    * transaction. An empty backlog can. The broker announces that, and is also asked in case it does not.
    */
-  expectEnd(): void {
-    const ask = async (): Promise<void> => {
-      const { channel } = this;
-      const stats = await channel?.connection.request('consumerStats', { consumerId: channel.consumerId });
-      if (stats?.msgBacklog === 0 && channel === this.channel) this.onEndOfTopic();
-    };
-    this.#poll ??= setInterval(() => void ask().catch(() => undefined), BACKLOG_POLL_MS).unref();
-  }
-
-  override close(): Promise<void> {
-    clearInterval(this.#poll);
-    return super.close();
+  protected async checkEnd(): Promise<void> {
+    if (!this.#ended && (await this.backlog()) === 0) this.onEndOfTopic();
   }
 
   protected request(): FeedRequest {
@@ -59,7 +46,7 @@ export class CheckpointFeed<T> extends Feed<T> {
   }
 
   protected outwaits(error: unknown): boolean {
-    const pruned = this.#poll !== undefined && isServerError(error, 'TopicNotFound');
+    const pruned = this.isSealed && isServerError(error, 'TopicNotFound');
     if (pruned) this.onEndOfTopic();
     return pruned;
   }

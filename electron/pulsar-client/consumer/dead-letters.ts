@@ -7,6 +7,8 @@ import type { DeadLetterPolicy } from './options.ts';
 
 type Producer = TopicProducer<Uint8Array | string>;
 
+const SUFFIX = '-DLQ';
+
 /** Publishes a consumer's dead letters as Java's V5 client does, with one producer for each dead-letter topic. */
 export class DeadLetters {
   readonly #context: ClientContext;
@@ -50,6 +52,13 @@ export class DeadLetters {
     });
   }
 
+  isTarget(topic: string): boolean {
+    const { topic: target, maxRedeliveries } = this.#policy;
+    if (target !== undefined) return topic === formatTopicName(parseTopicName(target));
+    const source = topic.slice(0, -SUFFIX.length);
+    return topic.endsWith(SUFFIX) && (maxRedeliveries !== undefined || this.#producers.has(source));
+  }
+
   async close(): Promise<void> {
     await Promise.allSettled([...this.#producers.values()].map(async (producer) => (await producer).close()));
   }
@@ -70,7 +79,7 @@ export class DeadLetters {
     const { session } = this.#context;
     const { namespace, local } = parseTopicName(source);
     const domain = (await session.connect()).supportsScalableTopics ? 'topic' : 'persistent';
-    const { topic = formatTopicName({ domain, namespace, local: `${local}-DLQ` }), initialSubscription } = this.#policy;
+    const { topic = formatTopicName({ domain, namespace, local: local + SUFFIX }), initialSubscription } = this.#policy;
     const producer = await TopicProducer.create<Uint8Array | string>(this.#context, {
       topic,
       createIfMissing: true,

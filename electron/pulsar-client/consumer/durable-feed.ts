@@ -1,5 +1,4 @@
-import { WeirError } from '../../../shared/model/errors.ts';
-import { isServerError } from '../core/broker-errors.ts';
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { compareEntries, type Position } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { Ack, MessageIdData } from '../wire/commands.ts';
@@ -54,7 +53,7 @@ export abstract class DurableFeed<T> extends Feed<T> {
 
   protected outwaits(error: unknown): boolean {
     // A missing segment has been pruned, which the next layout will say.
-    return isSegment(this.place.physical) && isServerError(error, 'TopicNotFound');
+    return isSegment(this.place.physical) && hasCode(error, 'TOPIC_NOT_FOUND');
   }
 
   protected select(open: OpenEntry<T>): void {
@@ -76,11 +75,17 @@ export abstract class DurableFeed<T> extends Feed<T> {
     this.current!.hand(id.batchIndex ?? 0);
   }
 
+  /** A seal can fall between two chunks. Their producer then sends the whole message to the next segment. */
+  protected async checkEnd(): Promise<void> {
+    if (this.chunks.count > 0 && (await this.backlog()) === this.chunks.count) this.chunks.abandonAll();
+  }
+
   /** Left unacknowledged, they would hold the subscription back for good. */
   protected onAbandoned(chunks: Arrival[]): void {
     this.#loose.push(...chunks.map(toIdData));
     const text = `A chunked message at ${keyOf(chunks[0]!)} of ${this.place.physical} was never completed, and is skipped`;
     this.host.warn(new WeirError('CORRUPT_DATA', text));
+    this.flush().catch(() => undefined);
   }
 
   protected onCutOff(): void {

@@ -46,6 +46,7 @@ export type FeedRequest = Omit<ChannelRequest, 'topic' | 'consumerName' | 'metad
 
 const PREFETCH_BYTES = 4 * 1024 * 1024;
 const FIRST_WINDOW = 100;
+const END_CHECK_MS = 1000;
 
 export function isSegment(physical: string): boolean {
   return physical.startsWith('segment://');
@@ -67,12 +68,14 @@ export abstract class Feed<T> {
   #lent = 0;
   #messageSize = 0;
   #paused = false;
+  #endCheck: NodeJS.Timeout | undefined;
 
   constructor(place: FeedPlace, host: FeedHost<T>, onFatal: (error: WeirError) => void) {
     this.place = place;
     this.host = host;
     this.#onFatal = onFatal;
     this.#life = lifetime(host.signal);
+    this.signal.addEventListener('abort', () => clearInterval(this.#endCheck));
     this.#decoders = new Decoders(host.context, place.physical, host.schema);
   }
 
@@ -84,6 +87,7 @@ export abstract class Feed<T> {
   protected abstract onCutOff(): void;
   /** Whether a refusal will pass, so that the feed should keep trying without failing its consumer. */
   protected abstract outwaits(error: unknown): boolean;
+  protected abstract checkEnd(): Promise<void>;
   protected onEndOfTopic(): void {}
   protected onIdle(): void {}
 
@@ -109,6 +113,11 @@ export abstract class Feed<T> {
       .catch((error: unknown) => this.#fail(error))
       .then(resolve);
     return promise;
+  }
+
+  /** The segment is sealed, so from now on `checkEnd` is called regularly. */
+  expectEnd(): void {
+    this.#endCheck ??= setInterval(() => void this.checkEnd().catch(() => undefined), END_CHECK_MS).unref();
   }
 
   /** Opens the next entry, if one is ready. */
@@ -147,6 +156,17 @@ export abstract class Feed<T> {
     const { channel } = this;
     this.channel = undefined;
     await channel?.close();
+  }
+
+  protected get isSealed(): boolean {
+    return this.#endCheck !== undefined;
+  }
+
+  /** The entries that the subscription has not acknowledged. Unknown while cut off. */
+  protected async backlog(): Promise<number | undefined> {
+    const { channel } = this;
+    const stats = await channel?.connection.request('consumerStats', { consumerId: channel.consumerId });
+    return channel === this.channel ? stats?.msgBacklog : undefined;
   }
 
   protected toMessage({ arrival, batchSize, envelope, context }: OpenEntry<T>, item: EntryItem): ReceivedMessage<T> {

@@ -83,6 +83,11 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
     await moving.finally(() => this.#moving.delete(moving));
   }
 
+  /** Its own dead letters would fail again, and move on to one new topic after another. */
+  protected override wants(topic: string): boolean {
+    return !this.#deadLetters.isTarget(topic);
+  }
+
   protected override start(): Promise<void> {
     const timeoutMs = this.#processingTimeoutMs;
     const expire = (): void => this.allFeeds().forEach((feed) => feed.expire(Date.now() - timeoutMs));
@@ -106,6 +111,7 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
     const starting = layout.segments
       .filter(({ id }) => !feeds.has(id))
       .map((segment) => this.#addFeed(membership, segment).start(patienceMs));
+    this.noteSealed(membership);
     await Promise.all(starting);
     if (isClassicLayout(layout) || this.#registered.has(membership) || this.isEnding) return;
     this.#registered.add(membership);

@@ -59,7 +59,6 @@ export abstract class Receiver<T> implements Consumer<T> {
       wake: (feed) => this.#wake(feed),
       warn: options.onError ?? ((error) => process.emitWarning(error)),
     };
-    signal.addEventListener('abort', () => this.fail(cancelled(signal)));
   }
 
   protected abstract start(): Promise<void>;
@@ -71,6 +70,7 @@ export abstract class Receiver<T> implements Consumer<T> {
   }
 
   async open(signal: AbortSignal | undefined): Promise<this> {
+    this.host.signal.addEventListener('abort', () => this.fail(cancelled(this.host.signal)));
     try {
       await abortable(this.start(), signal);
       this.checkOpen();

@@ -88,7 +88,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
       shares.wanted = new Map(layout.segments.map(({ id, topic }) => [id, { physical: topic, request }]));
       return this.#reconcile(membership, shares, patienceMs);
     }
-    if (shares.joined) return;
+    if (shares.joined) return this.noteSealed(membership);
     shares.joined = true;
     let first: Promise<void> | undefined;
     const onAssignment = (segments: AssignedSegment[]): void => {
@@ -149,6 +149,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
         shares.held.set(segment, share);
         return feed.start(patienceMs);
       });
+    this.noteSealed(membership);
     await Promise.all(starting);
   }
 

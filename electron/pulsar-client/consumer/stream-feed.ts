@@ -1,4 +1,4 @@
-import type { WeirError } from '../../../shared/model/errors.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
 import { isServerError } from '../core/broker-errors.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
 import { comparePositions, EARLIEST, type Position } from '../position.ts';
@@ -24,6 +24,8 @@ export class StreamFeed<T> extends DurableFeed<T> {
   /** A cumulative acknowledgement would take others' buckets along, or the first chunks of a later message. */
   #cumulative: boolean;
   #acknowledged: Position = EARLIEST;
+  /** Also by a transaction, or one by one. */
+  #settled: Position = EARLIEST;
   #unsent: Position | undefined;
   readonly #transactions = new Set<OpenTransaction>();
   #onSettled: (() => void) | undefined;
@@ -45,6 +47,11 @@ export class StreamFeed<T> extends DurableFeed<T> {
   }
 
   acknowledgeThroughIn(transaction: OpenTransaction, position: Position): void {
+    if (!this.find(position) && comparePositions(position, this.#settled) > 0) {
+      // The broker delivers these messages again, so committing what was made of them would do it twice.
+      const text = `The consumer was cut off from ${this.place.physical} after it received the message`;
+      return transaction.include(Promise.reject(new WeirError('CONNECTION_LOST', text)));
+    }
     const ids: MessageIdData[] = [];
     this.#settleThrough(position, (entry, indexes) => {
       const chosen = new Set(indexes);
@@ -91,7 +98,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
   }
 
   protected override select(open: OpenEntry<T>): void {
-    if (open.arrival.earlierChunks || !this.chunks.isEmpty) this.#cumulative = false;
+    if (open.arrival.earlierChunks || this.chunks.count > 0) this.#cumulative = false;
     open.context = this.#rules.contextFor(this);
     super.select(open);
   }
@@ -104,7 +111,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
   protected override onCutOff(): void {
     super.onCutOff();
     this.lastHanded = this.#unsent = undefined;
-    this.#acknowledged = EARLIEST;
+    this.#acknowledged = this.#settled = EARLIEST;
     this.#rules.onRewound(this);
     this.#checkSettled();
   }
@@ -113,6 +120,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
   #settleThrough(position: Position, settle: (entry: HeldEntry, indexes: number[]) => void): void {
     const last = this.find(position);
     if (!last) return;
+    if (comparePositions(position, this.#settled) > 0) this.#settled = position;
     for (const entry of this.held.values()) {
       const end = entry === last ? (position.batchIndex ?? entry.size - 1) : entry.size - 1;
       const indexes: number[] = [];

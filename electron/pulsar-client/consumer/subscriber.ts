@@ -63,6 +63,11 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
   /** Follows `membership.layout`. The first call has `patienceMs`, and resolves once the consumer is attached. */
   protected abstract apply(membership: Membership<F>, patienceMs?: number): Promise<void>;
 
+  /** Whether a topic of the namespace is one to read. */
+  protected wants(_topic: string): boolean {
+    return true;
+  }
+
   async flush(): Promise<void> {
     clearTimeout(this.#ackTimer);
     this.#ackTimer = undefined;
@@ -71,6 +76,10 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
 
   protected allFeeds(): F[] {
     return [...this.memberships.values()].flatMap(({ feeds }) => [...feeds.values()]);
+  }
+
+  protected noteSealed({ layout, feeds }: Membership<F>): void {
+    for (const { id, state } of layout.segments) if (state === 'sealed') feeds.get(id)?.expectEnd();
   }
 
   protected flushSoon(): void {
@@ -113,7 +122,7 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
   async #follow(topics: string[], isFirst: boolean): Promise<void> {
     for (const key of this.#endings.keys()) if (!topics.includes(key)) void this.#leave(key);
     const joining = topics
-      .filter((topic) => !this.#endings.has(topic))
+      .filter((topic) => this.wants(topic) && !this.#endings.has(topic))
       .map((topic) => this.#join(topic, topic, isFirst));
     await Promise.all(joining);
   }

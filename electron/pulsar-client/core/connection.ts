@@ -277,7 +277,7 @@ export class Connection {
     } else if (body.requestId !== undefined && !CLOSINGS.has(name)) {
       this.#answer(body.requestId, body);
     } else {
-      const id = body.producerId ?? body.consumerId ?? body.sessionId ?? body.watchId ?? body.resourceId;
+      const id = body.producerId ?? body.consumerId ?? body.sessionId ?? body.watchId;
       if (id !== undefined) this.#listeners.get(id)?.onPush({ [name]: body });
     }
   }

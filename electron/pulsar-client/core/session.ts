@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { abortable } from '../../net/abort.ts';
-import { type Address, formatAddress } from '../../net/dialer.ts';
+import { type Address, formatAddress, hostOf } from '../../net/dialer.ts';
 import type { BrokerUrls, Requests } from '../wire/commands.ts';
 import { Admin } from './admin.ts';
 import { isServerError } from './broker-errors.ts';
@@ -175,7 +175,8 @@ export class Session {
 
   /** Records that the cluster named this broker, so that admin redirects to its host may carry the token. */
   noteBroker(url: string | undefined): void {
-    if (url) this.#brokerHosts.add(parseServiceUrl(url)[0].host);
+    const parsed = URL.parse(url ?? '');
+    if (parsed?.hostname) this.#brokerHosts.add(hostOf(parsed));
   }
 
   async close(): Promise<void> {

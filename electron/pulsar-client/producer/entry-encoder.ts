@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { type Codec, compress } from '../../codecs/compression.ts';
 import { crc32c } from '../../codecs/crc32c.ts';
+import { encodeBytes } from '../schema/schema.ts';
 import { ProtoWriter, varintSize } from '../wire/proto-writer.ts';
 import { CHECKSUM_MAGIC, CODECS, ITEM, METADATA, PAIR } from '../wire/tags.ts';
 import type { Pending } from './pending.ts';
@@ -27,7 +28,6 @@ export interface EncodedEntry {
 /** The checksum's magic and value, and the metadata's size. */
 const ENTRY_HEAD = 10;
 const CHUNK_FIELDS_SIZE = 64;
-const EMPTY = Buffer.alloc(0);
 const items = new ProtoWriter();
 const metadata = new ProtoWriter();
 
@@ -50,10 +50,10 @@ function writeContent(writer: ProtoWriter, tags: typeof ITEM | typeof METADATA, 
 function writeItem(message: Pending, sequenceId: number): void {
   const sizeAt = items.skip(4);
   writeContent(items, ITEM, message);
-  items.number(ITEM.payloadSize, message.value?.length ?? 0);
+  items.number(ITEM.payloadSize, message.valueSize);
   items.number(ITEM.sequenceId, sequenceId);
   items.buffer.writeUInt32BE(items.at - sizeAt - 4, sizeAt);
-  if (message.value) items.raw(message.value);
+  if (message.value) items.raw(message.value, message.valueSize);
 }
 
 function writeEnvelope(messages: Pending[], sequenceId: number, size: number, settings: EntrySettings): void {
@@ -110,7 +110,7 @@ function tooLarge(size: number, limit: number): WeirError {
 }
 
 function encodeSingle(message: Pending, sequenceId: number, settings: EntrySettings): Buffer[] {
-  const { buffer, byteOffset, length } = message.value ?? EMPTY;
+  const { buffer, byteOffset, length } = encodeBytes(message.value ?? '');
   const payload = compress(settings.codec, Buffer.from(buffer, byteOffset, length));
   writeEnvelope([message], sequenceId, length, settings);
   writeContent(metadata, METADATA, message);

@@ -2,6 +2,7 @@ import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { murmur3 } from '../../codecs/murmur3.ts';
 import { wholeNumber } from '../context.ts';
 import type { MessageId } from '../message-id.ts';
+import { encodeBytes } from '../schema/schema.ts';
 import type { ValueCodec } from '../schema/types.ts';
 import { OpenTransaction } from '../transaction/transaction.ts';
 import type { Int64 } from '../wire/proto-reader.ts';
@@ -22,7 +23,9 @@ export interface Pending {
   admittedAt: number;
   size: number;
   outcome: Outcome;
-  value: Uint8Array | null;
+  /** Text is left as it is until it can be written straight into its batch. */
+  value: Uint8Array | string | null;
+  valueSize: number;
   /** As on the wire, where a binary key is base64. */
   key: string | undefined;
   keyIsBinary: boolean;
@@ -69,10 +72,12 @@ function pairsOf(properties: OutgoingProperties): readonly Pair[] {
   return Array.isArray(properties) ? [...(properties as Pair[])] : Object.entries(properties as Record<string, string>);
 }
 
-function encode<T>(schema: ValueCodec<T>, value: T | null): Uint8Array | null {
+function encode<T>(schema: ValueCodec<T> | undefined, value: T | null): Uint8Array | string | null {
   try {
     if (value === undefined) throw new Error('it is undefined; send null for a message without a value');
-    return value === null ? null : schema.encode(value);
+    if (value === null) return null;
+    if (schema) return schema.encode(value);
+    return typeof value === 'string' ? value : encodeBytes(value);
   } catch (error) {
     if (error instanceof WeirError) throw error;
     throw new WeirError('INVALID_INPUT', `The value does not fit the schema: ${messageOf(error)}`, { cause: error });
@@ -82,7 +87,7 @@ function encode<T>(schema: ValueCodec<T>, value: T | null): Uint8Array | null {
 /** Checks and encodes a message, so that nothing about it can fail later and take its batch along. */
 export function toPending<T>(
   message: OutgoingMessage<T>,
-  schema: ValueCodec<T>,
+  schema: ValueCodec<T> | undefined,
   order: number,
   outcome: Outcome,
 ): Pending {
@@ -90,7 +95,8 @@ export function toPending<T>(
   const key = message.key ?? undefined;
   const value = encode(schema, message.value);
   const properties = message.properties && pairsOf(message.properties);
-  let size = OVERHEAD_BYTES + (value?.length ?? 0);
+  const valueSize = value === null ? 0 : Buffer.byteLength(value);
+  let size = OVERHEAD_BYTES + valueSize;
   if (key !== undefined) size += sizeOf('A key', key);
   if (orderingKey !== undefined) size += sizeOf('An ordering key', orderingKey);
   if (properties)
@@ -107,6 +113,7 @@ export function toPending<T>(
     size,
     outcome,
     value,
+    valueSize,
     key: wireKey,
     keyIsBinary,
     segmentHash: hash >>> 16,

@@ -1,4 +1,4 @@
-import { isTransient, type WeirError } from '../../../shared/model/errors.ts';
+import { isTransient, WeirError } from '../../../shared/model/errors.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { MANAGED } from '../core/channel.ts';
 import { type Connection, type Listener, nextId } from '../core/connection.ts';
@@ -33,7 +33,14 @@ export class ProducerLink {
     const { topic, legacy } = this.#segment;
     const { nameIsChosen, properties, schema, accessMode } = this.#settings;
     const connection = await this.#session.ownerConnection(topic, signal);
-    connection.listen(this.#id, listener);
+    let dismissed = false;
+    connection.listen(this.#id, {
+      onLost: (error) => listener.onLost(error),
+      onPush(push) {
+        dismissed ||= push.closeProducer !== undefined;
+        listener.onPush(push);
+      },
+    });
     this.#connection = connection;
     try {
       const question = {
@@ -48,10 +55,12 @@ export class ProducerLink {
         topicEpoch: this.#topicEpoch,
       };
       const answer = await connection.request('producer', question, signal);
+      // One read can bring both the acceptance and the end, before anyone is ready to hear of it.
+      if (dismissed || !connection.isOpen) throw new WeirError('BROKER_UNAVAILABLE', `${topic} was unloaded`);
       this.#topicEpoch = answer.topicEpoch;
       return { ...answer, maxMessageSize: connection.maxMessageSize };
     } catch (error) {
-      const failure: WeirError = asWeirError(error);
+      const failure = asWeirError(error);
       this.#session.forgetOwner(topic);
       // After a time-out or a cancellation the broker may still go on to register it.
       if (signal.aborted || isTransient(failure)) void this.close();

@@ -6,7 +6,7 @@ import { asWeirError } from '../core/broker-errors.ts';
 import { followTopic } from '../core/follow-topic.ts';
 import { MessageId } from '../message-id.ts';
 import type { Position } from '../position.ts';
-import { Schema } from '../schema/schema.ts';
+import type { Schema } from '../schema/schema.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { OutgoingMessage, ProducerOptions } from './options.ts';
 import { type Outcome, type Pending, toPending } from './pending.ts';
@@ -43,7 +43,7 @@ export class TopicProducer<T> implements Producer<T> {
   topic: string;
   readonly #context: ClientContext;
   readonly #settings: ProducerSettings;
-  readonly #schema: Schema<T>;
+  readonly #schema: Schema<T> | undefined;
   readonly #life: ReturnType<typeof lifetime>;
   readonly #dispatcher: Dispatcher;
   readonly #expiry: NodeJS.Timeout | undefined;
@@ -61,7 +61,7 @@ export class TopicProducer<T> implements Producer<T> {
     this.topic = options.topic;
     this.#context = context;
     const settings = (this.#settings = toSettings(options));
-    this.#schema = options.schema ?? (Schema.bytes() as Schema<unknown> as Schema<T>);
+    this.#schema = options.schema;
     this.#lastAssigned = this.#lastConfirmed = settings.initialSequenceId;
     const { signal } = (this.#life = lifetime(context.session.signal));
     this.#dispatcher = new Dispatcher(

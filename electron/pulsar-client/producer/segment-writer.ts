@@ -1,4 +1,5 @@
-import { isTransient, WeirError } from '../../../shared/model/errors.ts';
+import { hasCode, isTransient, WeirError } from '../../../shared/model/errors.ts';
+import { Backoff } from '../../async/backoff.ts';
 import { type ClientContext, lifetime } from '../context.ts';
 import { asWeirError, BrokerError, isServerError } from '../core/broker-errors.ts';
 import type { Listener } from '../core/connection.ts';
@@ -45,6 +46,7 @@ export class SegmentWriter {
   readonly #host: WriterHost;
   readonly #link: ProducerLink;
   readonly #life: ReturnType<typeof lifetime>;
+  readonly #backoff: Backoff;
   #encoding: EntrySettings | undefined;
   #waiting: Pending[] = [];
   #waitingBytes = 0;
@@ -59,6 +61,7 @@ export class SegmentWriter {
     this.#host = host;
     this.#link = new ProducerLink(host.context.session, segment, host.settings);
     this.#life = lifetime(host.signal);
+    this.#backoff = new Backoff(host.context.backoff);
   }
 
   /** When the oldest message here was admitted. */
@@ -73,7 +76,7 @@ export class SegmentWriter {
       // The broker may not have noticed yet that our earlier connection is gone.
       (forMs === undefined && isServerError(error, 'ProducerBusy')) ||
       // A missing segment is being created or has been pruned, which the layout will explain.
-      (!this.segment.legacy && isServerError(error, 'TopicNotFound'));
+      (!this.segment.legacy && hasCode(error, 'TOPIC_NOT_FOUND'));
     try {
       await retry(() => this.#open(), { signal, backoff: this.#host.context.backoff, forMs, alsoWhen });
     } catch (error) {
@@ -223,6 +226,7 @@ export class SegmentWriter {
       else this.#host.onFailed(this.#sent.splice(index, 1)[0]!.messages, error);
     } else if (entry.answersDue === 0 && !entry.refused) {
       this.#sent.splice(index, 1);
+      this.#backoff.reset();
       const stored = sendReceipt?.messageId;
       const position = stored ? { ledger: stored.ledgerId, entry: stored.entryId } : EARLIEST;
       this.#host.onStored(this.segment.id, entry.messages, position, entry.highestSequenceId);
@@ -240,7 +244,12 @@ export class SegmentWriter {
     if (isServerError(error, 'TopicTerminatedError')) return this.#host.onSealed(this, error);
     void this.#allAnswered()
       .then(() => this.#link.close())
-      .then(() => this.attach());
+      // A broker that accepts the producer and refuses each send must not be asked in a tight loop.
+      .then(() => this.#backoff.wait(this.#life.signal))
+      .then(
+        () => this.attach(),
+        () => undefined,
+      );
   }
 
   #expectNoAnswers(): void {

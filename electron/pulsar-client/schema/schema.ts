@@ -14,7 +14,7 @@ export function toSchemaData(info: SchemaInfo | undefined): SchemaData | undefin
   return { name, type, schemaData: Buffer.from(data), properties: toKeyValues(properties) };
 }
 
-function encodeBytes(value: Uint8Array | string): Uint8Array {
+export function encodeBytes(value: unknown): Uint8Array {
   if (typeof value === 'string') return Buffer.from(value);
   if (value instanceof Uint8Array) return value;
   throw new WeirError('INVALID_INPUT', 'A value must be a string, a Uint8Array or null', {

@@ -119,7 +119,6 @@ export interface Requests {
     { topic: string; schemaVersion?: Uint8Array | undefined },
     { schema?: SchemaData; schemaVersion?: Buffer },
   ];
-  getOrCreateSchema: [{ topic: string; schema: SchemaData }, { schemaVersion?: Buffer }];
   subscribe: [Subscribe, Empty];
   closeConsumer: [{ consumerId: number }, Empty];
   consumerStats: [{ consumerId: number }, { msgBacklog?: number }];
@@ -139,7 +138,6 @@ export interface Requests {
       schema: SchemaData | undefined;
       producerAccessMode: AccessMode;
       topicEpoch: number | undefined;
-      txnEnabled?: boolean;
     },
     { lastSequenceId?: number; schemaVersion?: Buffer; topicEpoch?: number },
   ];
@@ -206,7 +204,6 @@ export interface Push {
   sendError?: Refusal & { sequenceId: number };
   closeProducer?: Empty;
   closeConsumer?: Empty;
-  topicMigrated?: BrokerUrls;
   reachedEndOfTopic?: Empty;
   scalableTopicUpdate?: Refusal & { dag?: TopicDag; resolvedTopicName?: string };
   scalableTopicAssignmentUpdate?: { assignment: Assignment };
@@ -232,7 +229,6 @@ export interface Routing extends Refusal {
   consumerId?: number;
   sessionId?: number;
   watchId?: number;
-  resourceId?: number;
   errorCode?: string;
   errorMessage?: string;
   producerReady?: boolean;

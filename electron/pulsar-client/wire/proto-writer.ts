@@ -44,21 +44,17 @@ export class ProtoWriter {
   }
 
   bytes(tag: number, value: string | Uint8Array): void {
-    if (typeof value !== 'string') {
-      this.number(tag, value.length);
-      this.raw(value);
-    } else if (!this.#shortAscii(tag, value)) {
-      const length = Buffer.byteLength(value);
-      this.number(tag, length);
-      this.#reserve(length);
-      this.at += this.buffer.write(value, this.at);
-    }
+    if (typeof value === 'string' && this.#shortAscii(tag, value)) return;
+    const size = Buffer.byteLength(value);
+    this.number(tag, size);
+    this.raw(value, size);
   }
 
-  raw(value: Uint8Array): void {
-    this.#reserve(value.length);
-    this.buffer.set(value, this.at);
-    this.at += value.length;
+  raw(value: string | Uint8Array, size: number): void {
+    this.#reserve(size);
+    if (typeof value === 'string') this.buffer.write(value, this.at, size);
+    else this.buffer.set(value, this.at);
+    this.at += size;
   }
 
   #shortAscii(tag: number, text: string): boolean {

@@ -1,0 +1,91 @@
+const FRAME_MAGIC = 0x184d2204;
+const HAS_DICTIONARY = 0x01;
+const HAS_CONTENT_CHECKSUM = 0x04;
+const HAS_CONTENT_SIZE = 0x08;
+const HAS_BLOCK_CHECKSUMS = 0x10;
+const STORED = 0x8000_0000;
+/** Copies go eight bytes at a time, and so may run this far past their end. */
+const OVERRUN = 8;
+
+let output = Buffer.alloc(0);
+let outputWords = new DataView(output.buffer);
+
+function reserve(kept: number, size: number): void {
+  if (output.length >= size + OVERRUN) return;
+  const larger = Buffer.allocUnsafeSlow(Math.max(size + OVERRUN, 2 * output.length));
+  output.copy(larger, 0, 0, kept);
+  output = larger;
+  outputWords = new DataView(larger.buffer);
+}
+
+/** Appends one block to the output, and gives the output's new size. Matches may reach into earlier blocks. */
+function decodeBlock(input: Buffer, words: DataView, from: number, end: number, start: number, room: number): number {
+  const target = output;
+  const targetWords = outputWords;
+  const wordsEnd = input.length - OVERRUN;
+  let read = from;
+  let written = start;
+  while (read < end) {
+    const token = input[read++]!;
+    let literals = token >>> 4;
+    if (literals === 15) for (let more = 255; more === 255 && read < end;) literals += more = input[read++]!;
+    if (read + literals > end || written + literals > room) throw new Error('a literal runs past the end');
+    if (read + literals > wordsEnd) {
+      for (let i = 0; i < literals; i++) target[written + i] = input[read + i]!;
+    } else {
+      for (let i = 0; i < literals; i += 8) {
+        targetWords.setInt32(written + i, words.getInt32(read + i, true), true);
+        targetWords.setInt32(written + i + 4, words.getInt32(read + i + 4, true), true);
+      }
+    }
+    read += literals;
+    written += literals;
+    if (read === end) break;
+
+    if (read + 2 > end) throw new Error('the block is cut short');
+    const distance = words.getUint16(read, true);
+    read += 2;
+    let length = (token & 15) + 4;
+    if (length === 19) for (let more = 255; more === 255 && read < end;) length += more = input[read++]!;
+    const source = written - distance;
+    if (distance === 0 || source < 0 || written + length > room) throw new Error('a match is out of range');
+    if (distance < 4) {
+      for (let i = 0; i < length; i++) target[written + i] = target[source + i]!;
+    } else {
+      for (let i = 0; i < length; i += 8) {
+        targetWords.setInt32(written + i, targetWords.getInt32(source + i, true), true);
+        targetWords.setInt32(written + i + 4, targetWords.getInt32(source + i + 4, true), true);
+      }
+    }
+    written += length;
+  }
+  return written;
+}
+
+/**
+ * Undefined if the frames hold more than `limit` bytes. Their own checksums are left to the caller's.
+ * The next call overwrites the result: a search drops most of what it expands, and fresh memory would cost it more
+ * than the decoding does.
+ */
+export function decompressLz4Frames(input: Buffer, limit: number): Buffer | undefined {
+  const words = new DataView(input.buffer, input.byteOffset, input.length);
+  let written = 0;
+  for (let read = 0; read < input.length;) {
+    if (words.getUint32(read, true) !== FRAME_MAGIC) throw new Error('it is not an LZ4 frame');
+    const flags = words.getUint8(read + 4);
+    const maxBlockSize = 1 << (8 + 2 * ((words.getUint8(read + 5) >>> 4) & 7));
+    if (flags & HAS_DICTIONARY) throw new Error('it needs a dictionary');
+    read += flags & HAS_CONTENT_SIZE ? 15 : 7;
+    for (let header; (header = words.getUint32(read, true)) !== 0;) {
+      const [start, end] = [read + 4, read + 4 + (header % STORED)];
+      if (end > input.length || end - start > maxBlockSize) throw new Error('a block runs past the end');
+      reserve(written, written + maxBlockSize);
+      if (header >= STORED) written += input.copy(output, written, start, end);
+      else written = decodeBlock(input, words, start, end, written, written + maxBlockSize);
+      if (written > limit) return undefined;
+      read = flags & HAS_BLOCK_CHECKSUMS ? end + 4 : end;
+    }
+    read += flags & HAS_CONTENT_CHECKSUM ? 8 : 4;
+  }
+  return output.subarray(0, written);
+}

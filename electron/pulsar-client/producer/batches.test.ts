@@ -1,0 +1,39 @@
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { cutBatches } from './batches.ts';
+import { type Pending, toPending } from './pending.ts';
+
+const SPLITS = [0x4000, 0x8000, 0xc000];
+const LIMITS = { maxMessages: 5, maxBytes: 600 };
+const outcome = { resolve: () => undefined, reject: () => undefined };
+const bucketOf = (message: Pending) => message.bucketHash >>> 14;
+const sample = fc.record({
+  key: fc.string({ maxLength: 2 }),
+  size: fc.nat(700),
+  delayed: fc.nat(9).map((n) => n === 0),
+});
+
+test('batches stay within a bucket and the limits, and keep the order that buckets and sequence ids need', async () => {
+  const property = fc.property(fc.array(sample, { size: 'medium' }), fc.boolean(), (samples, numbered) => {
+    const messages = samples.map(({ key, size, delayed }, order) => {
+      const message = {
+        key,
+        value: 'x'.repeat(size),
+        deliverAt: delayed ? 1 : undefined,
+        sequenceId: numbered ? order : undefined,
+      };
+      return toPending(message, undefined, order, outcome);
+    });
+    const batches = cutBatches(messages, SPLITS, LIMITS);
+    for (const batch of batches.filter(({ length }) => length > 1)) {
+      expect(new Set(batch.map(bucketOf)).size).toBe(1);
+      expect(batch.length).toBeLessThanOrEqual(LIMITS.maxMessages);
+      expect(batch.reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(LIMITS.maxBytes);
+      expect(batch.filter(({ deliverAt }) => deliverAt)).toEqual([]);
+    }
+    const orders = (all: Pending[]) =>
+      (numbered ? all : all.toSorted((a, b) => bucketOf(a) - bucketOf(b))).map(({ order }) => order);
+    expect(orders(batches.flat())).toEqual(orders(messages));
+  });
+  await fc.assert(property, { seed: 2, numRuns: 200 });
+});
