@@ -6,7 +6,7 @@ import type { Part } from '../../shared/model/topic.ts';
 import { readParts } from './subject.ts';
 import type { Suite, Written } from './subject.ts';
 
-const ODD_NAME = 'billing/eu a+b%20:c';
+const ODD_NAME = 'billing eu+a:b';
 
 function written(...values: string[]): Written[] {
   return values.map((value) => ({ key: 'k', value, headers: [] }));

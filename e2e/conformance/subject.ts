@@ -53,7 +53,7 @@ export interface Trial {
   subject: Subject;
   sample: Sample;
   signal: AbortSignal;
-  open(name?: string): Promise<Topic>;
+  open: (name?: string) => Promise<Topic>;
 }
 
 /** Its name is the sentence that a failure breaks. */

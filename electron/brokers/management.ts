@@ -31,6 +31,8 @@ export interface Deletion {
 export interface SubscriptionChanges {
   readonly choices: SubscriptionChoices;
   list(signal: AbortSignal): Promise<Usage['subscriptions']>;
+  /** Why no subscription of this name can be created, if none can. */
+  objection?(name: string): string | undefined;
   create(name: string, options: { type?: string; start?: 'earliest' | 'latest' }, signal: AbortSignal): Promise<void>;
   /** Disconnects its consumers. */
   remove(name: string, signal: AbortSignal): Promise<void>;

@@ -21,7 +21,7 @@ export function TopBar(): ReactNode {
   const current = useConnections((state) => state.connections.find(({ name }) => name === route.connection));
   const { icon, next } = THEMES[theme];
   return (
-    <header className="top-bar">
+    <header className="top-bar" data-colour={current?.colour}>
       <div className="row">
         <button type="button" className="brand" aria-label="All connections" onClick={() => navigate({})}>
           <Logo size={20} /> Weir

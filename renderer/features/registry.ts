@@ -47,7 +47,19 @@ export const TOPIC_TABS: TopicTab[] = [
     label: () => 'Schema',
     View: deferred(async () => (await import('./schema/schema-tab.tsx')).SchemaTab),
   },
+  {
+    id: 'overview',
+    label: () => 'Details',
+    offered: ({ absent }) => absent.overview === null,
+    View: deferred(async () => (await import('./manage/overview-tab.tsx')).OverviewTab),
+  },
 ];
 
 /** Pages about a whole connection, listed in the sidebar above its topics. */
-export const PAGES: Page[] = [];
+export const PAGES: Page[] = [
+  {
+    id: 'activity',
+    label: 'Activity',
+    View: deferred(async () => (await import('./activity/activity-page.tsx')).ActivityPage),
+  },
+];

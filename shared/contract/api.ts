@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Plan } from '../model/change.ts';
 import type { operations } from './operations.ts';
 
 type Table = typeof operations;
@@ -13,6 +14,9 @@ export type InputOf<Name extends OperationName> = z.input<Table[Name]['input']>;
 /** What a handler gets, once defaults are filled in. */
 export type ParsedInputOf<Name extends OperationName> = z.output<Table[Name]['input']>;
 export type ResultOf<Name extends OperationName> = Required<Table[Name]>['result'];
+
+/** The operations that give a plan for the write gate. */
+export type WriteName = { [Name in CallName]: ResultOf<Name> extends Plan ? Name : never }[CallName];
 
 /**
  * The engine as its callers see it, in process or over IPC. Failures are thrown as WeirError.

@@ -55,6 +55,8 @@ export interface Part {
   legacy?: true;
   /** The broker has removed it. Only Weir remembers it, and it cannot be read. */
   pruned?: true;
+  /** It exists only in the preview of a change. */
+  proposed?: true;
 }
 
 export interface Layout {

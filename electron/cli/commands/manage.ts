@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
-import type { CallName, InputOf, ResultOf } from '../../../shared/contract/api.ts';
+import type { InputOf, WriteName } from '../../../shared/contract/api.ts';
 import type { Plan } from '../../../shared/model/change.ts';
 import type { LayoutEdit, SettingValue } from '../../../shared/model/management.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
@@ -10,7 +10,6 @@ import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
 import { print, printJson } from '../terminal.ts';
 
-type WriteName = { [Name in CallName]: ResultOf<Name> extends Plan ? Name : never }[CallName];
 type Forced = WriteOptions & { force?: boolean };
 type Settings = Record<string, SettingValue | null>;
 

@@ -50,8 +50,9 @@ export const planLayoutChange: Planner<'layout.change'> = async (input, context)
   for (const id of sealed) checkActive(topic, layout, id);
   const created = changes.preview(layout, edit);
 
-  const [keys, settings] = await Promise.all([
-    recentKeys(await workbench(input, context), summary.name, signal),
+  const bench = await workbench(input, context);
+  const [keys, stats] = await Promise.all([
+    recentKeys(bench, summary.name, signal),
     offered(topic, 'stats')?.sample(signal),
   ]);
   const activeCount = layout.parts.filter(({ state }) => state === 'active').length - sealed.length + created.length;
@@ -64,7 +65,7 @@ export const planLayoutChange: Planner<'layout.change'> = async (input, context)
       `The key ${key} is ${percent(hottest.fraction)} of this ${noun}'s traffic, and no split divides a key.`,
     );
   }
-  if (settings?.autoScale?.enabled) warnings.push('Auto-scaling is on, so the broker may change the layout back.');
+  if (stats?.autoScale?.enabled) warnings.push('Auto-scaling is on, so the broker may change the layout back.');
   const sample = traffic ? `the newest ${counted(keys.length, 'message')}` : 'none: the topic is empty';
 
   return {

@@ -28,6 +28,8 @@ export const planSubscription: Planner<'subscription.create'> = async (input, co
   const find = finder(changes, subscription);
   const type = choose('type', changes.choices.types, input.type);
   const start = choose('start', changes.choices.starts, input.start);
+  const objection = changes.objection?.(subscription);
+  if (objection) throw new WeirError('UNSUPPORTED', objection);
   if (await find(context.signal)) {
     throw new WeirError('ALREADY_EXISTS', `${name} has a subscription named "${subscription}" already.`);
   }

@@ -24,10 +24,11 @@ export const changeHandlers = {
   async 'topic.overview'(input, context) {
     const { signal } = context;
     const overview = required((await openTopic(input, context)).topic, 'overview');
+    const bench = await workbench(input, context);
     const [producers, policies, { rows }] = await Promise.all([
       overview.producers(signal),
       overview.policies(signal),
-      readPage(await workbench(input, context), { ...input, from: 'earliest', direction: 'newer', limit: 1 }, signal),
+      readPage(bench, { ...input, from: 'earliest', direction: 'newer', limit: 1 }, signal),
     ]);
     return { sampledAt: Date.now(), producers, policies, earliestRetained: rows[0]?.publishedAt ?? null };
   },

@@ -1,5 +1,5 @@
 import './catalog.css';
-import { ChevronDown, ChevronRight, Plus } from 'lucide-react';
+import { ChevronDown, ChevronRight, FolderPlus, Plus } from 'lucide-react';
 import { useDeferredValue, useEffect, useMemo, useRef, useState } from 'react';
 import type { KeyboardEvent, ReactNode } from 'react';
 import { useActions } from '../../app/actions.ts';
@@ -15,6 +15,7 @@ import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { RowProps } from '../../ui/virtual-list.tsx';
 import { useConnections } from '../connections/store.ts';
 import { useTopic } from '../topic/store.ts';
+import { showCreateTopic } from '../manage/dialogs.tsx';
 import { NamespaceDialog } from './namespace-dialog.tsx';
 import { useCatalog, watchCatalog } from './store.ts';
 import { flattenTree } from './tree.ts';
@@ -88,6 +89,7 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
       shortcut: '/',
       run: () => filterInput.current?.select(),
     },
+    { id: 'topics.create', label: 'Create a topic…', menu: 'File', run: () => showCreateTopic(connection) },
     { id: 'topics.namespace', label: 'Add a namespace by name…', menu: 'File', run: addNamespace },
   ]);
 
@@ -112,7 +114,8 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
         <div className="row">
           <h2 className="caption grow">Topics</h2>
           {stale && namespaces && <Badge tone="warning">stale</Badge>}
-          <IconButton icon={Plus} label="Add a namespace by name" onClick={addNamespace} />
+          <IconButton icon={FolderPlus} label="Add a namespace by name" onClick={addNamespace} />
+          <IconButton icon={Plus} label="Create a topic" onClick={() => showCreateTopic(connection)} />
         </div>
         <TextInput
           ref={filterInput}

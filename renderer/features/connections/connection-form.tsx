@@ -1,10 +1,12 @@
 import { useEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
+import { CONNECTION_COLOURS } from '../../../shared/model/connection.ts';
 import type { ConnectionSummary, TestStep } from '../../../shared/model/connection.ts';
 import { engine } from '../../app/engine.ts';
 import { useCall, useSubmit } from '../../app/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Field, Select, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice, Spinner } from '../../ui/states.tsx';
 import { toDraft, toFields } from './draft.ts';
@@ -19,6 +21,7 @@ const TOKEN_KINDS = [
   ['file', 'Token from a file'],
   ['command', 'Token from a command'],
 ] as const;
+const COLOURS = (['none', ...CONNECTION_COLOURS] as const).map((colour) => [colour, capitalise(colour)] as const);
 const TOKEN_LABELS = { held: 'Token', env: 'Variable name', file: 'Token file', command: 'Command' };
 
 interface FieldsProps {
@@ -72,7 +75,7 @@ export function ConnectionForm({ existing }: { existing: ConnectionSummary | und
     setSteps(null);
   };
   const bind = (
-    name: 'name' | 'url' | 'adminUrl' | 'caFile' | 'namespaces' | 'readRate',
+    name: 'name' | 'label' | 'url' | 'adminUrl' | 'caFile' | 'namespaces' | 'readRate',
   ): { value: string; onChange: (value: string) => void } => ({
     value: fields[name],
     onChange: (value) => change({ [name]: value }),
@@ -110,7 +113,15 @@ export function ConnectionForm({ existing }: { existing: ConnectionSummary | und
       footer={footer}
       onSubmit={() => submit(save)}
     >
-      <TextField label="Name" placeholder="staging-eu" {...bind('name')} />
+      <div className="field-pair">
+        <TextField label="Name" placeholder="staging-eu" {...bind('name')} />
+        <div className="field-pair">
+          <TextField label="Label" placeholder="production" maxLength={24} {...bind('label')} />
+          <Field label="Colour">
+            <Select label="Colour" value={fields.colour} options={COLOURS} onChange={(colour) => change({ colour })} />
+          </Field>
+        </div>
+      </div>
       <div className="field-pair">
         <TextField mono label="Broker URL" placeholder="pulsar://localhost:6650" {...bind('url')} />
         <TextField mono label="Admin URL" placeholder="The same host, port 8080 or 8443" {...bind('adminUrl')} />

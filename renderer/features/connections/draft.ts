@@ -15,6 +15,8 @@ export interface Fields {
   namespaces: string;
   readRate: string;
   readOnly: boolean;
+  label: string;
+  colour: NonNullable<ConnectionSummary['colour']> | 'none';
 }
 
 function describeSource(source: SecretSource | undefined): string {
@@ -34,6 +36,8 @@ export function toFields(existing: ConnectionSummary | undefined): Fields {
     allowInsecure: existing?.tls?.allowInsecure ?? false,
     namespaces: existing?.namespaces.join(', ') ?? '',
     readRate: existing?.maxMessagesPerSecond?.toString() ?? '',
+    label: existing?.label ?? '',
+    colour: existing?.colour ?? 'none',
     readOnly: existing?.readOnly ?? true,
   };
 }
@@ -66,6 +70,8 @@ export function toDraft(fields: Fields, existing: ConnectionSummary | undefined)
       token: toSource(tokenKind, token),
       tls: caFile !== undefined || allowInsecure ? { caFile, allowInsecure } : undefined,
       namespaces: fields.namespaces.split(/[\s,]+/).filter(Boolean),
+      label: fields.label.trim() || undefined,
+      colour: fields.colour === 'none' ? undefined : fields.colour,
       readOnly: fields.readOnly,
       maxMessagesPerSecond: toRate(fields.readRate),
     },

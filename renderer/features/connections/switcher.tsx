@@ -2,6 +2,7 @@ import { Pencil, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ConnectionStatus, ConnectionSummary } from '../../../shared/model/connection.ts';
 import { Popover } from '../../ui/popover.tsx';
+import { ConnectionLabel } from './label.tsx';
 import { editConnection, openConnection, useConnections } from './store.ts';
 
 export function StatusDot({ status }: { status: ConnectionStatus | null }): ReactNode {
@@ -14,6 +15,7 @@ export function ConnectionSwitcher({ current }: { current: ConnectionSummary }):
     <>
       <StatusDot status={status} />
       <span className="ellipsis">{current.name}</span>
+      <ConnectionLabel connection={current} />
       <span className="muted ellipsis server">
         {status?.state === 'online' ? `${status.server.product} ${status.server.version}` : status?.state}
       </span>
@@ -21,7 +23,7 @@ export function ConnectionSwitcher({ current }: { current: ConnectionSummary }):
   );
   return (
     <Popover label={`Connection: ${current.name}`} trigger={trigger} className="switcher">
-      {connections.map(({ name }) => (
+      {connections.map(({ name, label, colour }) => (
         <button
           key={name}
           type="button"
@@ -30,6 +32,7 @@ export function ConnectionSwitcher({ current }: { current: ConnectionSummary }):
           onClick={() => openConnection(name)}
         >
           <span className="ellipsis">{name}</span>
+          <ConnectionLabel connection={{ label, colour }} />
         </button>
       ))}
       <hr />

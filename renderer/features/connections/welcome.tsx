@@ -8,6 +8,7 @@ import { Logo } from '../../ui/logo.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { SandboxCard } from '../sandbox/sandbox-card.tsx';
 import { useSandbox } from '../sandbox/store.ts';
+import { ConnectionLabel } from './label.tsx';
 import { askToRemove, editConnection, openConnection, useConnections } from './store.ts';
 
 function ConnectionList(): ReactNode {
@@ -21,6 +22,7 @@ function ConnectionList(): ReactNode {
             <strong className="ellipsis">{connection.name}</strong>
             <span className="mono muted ellipsis">{connection.url}</span>
           </button>
+          <ConnectionLabel connection={connection} />
           {!connection.saved && <Badge>until exit</Badge>}
           <IconButton icon={Pencil} label={`Edit ${connection.name}`} onClick={() => editConnection(connection)} />
           <IconButton icon={Trash2} label={`Remove ${connection.name}`} onClick={() => askToRemove(connection.name)} />

@@ -1,6 +1,6 @@
 import './segments.css';
 import { ChevronLeft, ChevronRight, Maximize, ZoomIn, ZoomOut } from 'lucide-react';
-import { useMemo, useRef, useState } from 'react';
+import { useEffect, useMemo, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { Layout } from '../../../shared/model/topic.ts';
 import { useActions } from '../../app/actions.ts';
@@ -12,6 +12,7 @@ import { capitalise, clamp } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Loading, Notice } from '../../ui/states.tsx';
+import { endLayoutEdit, previewReadings, useLayoutEdit, withPreview } from '../manage/layout-edit.tsx';
 import type { TopicProps } from '../registry.ts';
 import { useTopic } from '../topic/store.ts';
 import { suitableHeights } from './geometry.ts';
@@ -21,6 +22,7 @@ import { layoutAt, stepsOf } from './history.ts';
 import { Inspector } from './inspector.tsx';
 import { BACKLOG_PREFIX, readingsOf, shadeOptions } from './shading.ts';
 
+const LayoutPanel = deferred(async () => (await import('../manage/layout-panel.tsx')).LayoutPanel);
 const KeyPanel = deferred(async () => (await import('./key-panel.tsx')).KeyPanel);
 
 const HEIGHTS = [
@@ -58,6 +60,10 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
     () => readingsOf(layout.parts, shade, isPast ? null : stats),
     [layout, shade, isPast, stats],
   );
+
+  const { edit, preview } = useLayoutEdit();
+  useEffect(() => endLayoutEdit, []);
+  const drawn = useMemo(() => withPreview(layout, preview), [layout, preview]);
 
   const key = useSettled(params.key ?? '', 120);
   const routesKeys = topic.absent.keyRouting === null;
@@ -164,11 +170,11 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
         )}
         {located.failure && <FailureNotice failure={located.failure} onRetry={located.retry} />}
         <Graph
-          layout={layout}
+          layout={drawn}
           noun={capitalise(topic.partNoun)}
           heights={heights}
           zoom={zoom}
-          readings={readings}
+          readings={preview && drawn !== layout ? previewReadings(preview) : readings}
           isBacklog={shade.startsWith(BACKLOG_PREFIX)}
           lineage={lineage}
           selected={params.part}
@@ -178,7 +184,11 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
         />
         {key !== '' && <KeyPanel connection={connection} topic={topic} messageKey={key} location={lineage} />}
       </div>
-      <Inspector connection={connection} topic={topic} layout={latest} selected={params.part} onSelect={select} />
+      {edit ? (
+        <LayoutPanel connection={connection} topic={topic} edit={edit} />
+      ) : (
+        <Inspector connection={connection} topic={topic} layout={latest} selected={params.part} onSelect={select} />
+      )}
     </>
   );
 }

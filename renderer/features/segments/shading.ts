@@ -57,5 +57,6 @@ export function readingsOf(parts: Part[], shade: string, stats: TopicStats | nul
 }
 
 export function stateOf(part: Part): string {
+  if (part.proposed) return 'proposed';
   return part.pruned ? 'pruned' : part.state;
 }

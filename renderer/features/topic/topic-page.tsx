@@ -14,6 +14,7 @@ import { formatRate, formatSize } from '../../ui/format.ts';
 import { Failed, Loading, Notice } from '../../ui/states.tsx';
 import { Tabs } from '../../ui/tabs.tsx';
 import { useConnections } from '../connections/store.ts';
+import { TopicMenu } from '../manage/topic-menu.tsx';
 import { TOPIC_TABS } from '../registry.ts';
 import type { TopicProps } from '../registry.ts';
 import { useTopic, watchTopic } from './store.ts';
@@ -87,6 +88,7 @@ function OpenTopic({ connection, topic }: TopicProps): ReactNode {
         <span className="mono muted ellipsis full-name">{topic.name}</span>
         <IconButton icon={Copy} label="Copy the topic's name" onClick={() => copyText(topic.name, 'name')} />
         <Figures />
+        <TopicMenu connection={connection} topic={topic} />
       </header>
       <Tabs label="Topic" tabs={tabs.map(({ id, label }) => [id, label(topic)])} selected={tab.id} onSelect={openTab} />
       <StaleNotice />

@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import type { TopicSummary } from '../../../../shared/model/topic.ts';
 import { sleep } from '../../../async/flow.ts';
@@ -20,6 +21,8 @@ import { readPolicies } from './policies.ts';
 
 const COMPACTION_POLL_MS = 250;
 const EARLIEST_ID = { ledgerId: -1, entryId: -1 };
+/** A scalable subscription's name is decoded once for its record, and a second time for its segments' cursors. */
+const DECODED_TWICE = /\/|%[\da-f]{2}/i;
 const CLASSIC_ONLY = 'Only a scalable topic has segments.';
 
 async function deleteScalable(session: Session, topic: string, signal: AbortSignal): Promise<void> {
@@ -41,7 +44,19 @@ function subscriptionChanges(admin: Admin, topic: TopicSummary): SubscriptionCha
       choices: { types: ['stream', 'queue'], starts: ['earliest'] },
       create: (name, { type }, signal) =>
         admin.createSubscription(topic.name, name, type === 'queue' ? 'QUEUE' : 'STREAM', signal),
-      remove: (name, signal) => admin.deleteSubscription(topic.name, name, signal),
+      objection: (name) =>
+        DECODED_TWICE.test(name)
+          ? "Pulsar's admin API garbles a scalable subscription's name that has a slash or a %-escape. A consumer can create it."
+          : undefined,
+      async remove(name, signal) {
+        if (DECODED_TWICE.test(name)) {
+          const aliases = [pathSegment(name), unescape(name)].filter((alias) => alias !== name);
+          const victim = (await list(signal)).find((other) => aliases.includes(other.name));
+          if (victim) throw new WeirError('UNSUPPORTED', `Pulsar's admin API would delete "${victim.name}" with it.`);
+          await admin.deleteSubscription(topic.name, pathSegment(name), signal);
+        }
+        await admin.deleteSubscription(topic.name, name, signal);
+      },
     };
   }
   // These routes decode a subscription's name twice.

@@ -1,0 +1,51 @@
+import type { ReactNode } from 'react';
+import type { InputOf, ResultOf, WriteName } from '../../../shared/contract/api.ts';
+import { Button } from '../../ui/button.tsx';
+import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { PlanReview } from './plan-review.tsx';
+import { useChange } from './use-change.ts';
+import type { ChangeEvents } from './use-change.ts';
+
+interface PlanDialogProps<Name extends WriteName> extends ChangeEvents {
+  title: string;
+  /** What the button that applies it says. */
+  verb: string;
+  operation: Name;
+  /** Null while the form is not filled in. */
+  input: InputOf<Name> | null;
+  /** Shown inside the plan, under its facts. */
+  preview?: (plan: ResultOf<Name>) => ReactNode;
+  /** The form that makes the input. */
+  children?: ReactNode;
+}
+
+/** The dialog of any write: a form, its plan as it is typed, the confirmation, the progress and the result. */
+export function PlanDialog<Name extends WriteName>(props: PlanDialogProps<Name>): ReactNode {
+  const { title, verb, operation, input, preview, children } = props;
+  const change = useChange(operation, input, props);
+  const { plan, job, busy } = change;
+  const hasEnded = job !== undefined && !busy;
+  const footer = (
+    <>
+      {hasEnded && job.state !== 'done' && <Button onClick={change.planAgain}>Plan again</Button>}
+      <Button look={hasEnded ? 'primary' : 'plain'} onClick={closeDialog}>
+        {hasEnded ? 'Done' : busy ? 'Run in the background' : 'Cancel'}
+      </Button>
+      {!hasEnded && (
+        <Button look={plan?.confirm ? 'danger' : 'primary'} type="submit" disabled={!change.canApply}>
+          {verb}
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Dialog title={title} footer={footer} onSubmit={change.apply}>
+      {children && (
+        <fieldset className="stack plan-form" disabled={busy}>
+          {children}
+        </fieldset>
+      )}
+      <PlanReview change={change}>{plan && preview?.(plan)}</PlanReview>
+    </Dialog>
+  );
+}

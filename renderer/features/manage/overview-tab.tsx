@@ -1,0 +1,147 @@
+import '../changes/changes.css';
+import './manage.css';
+import { Plus, Trash2 } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { ProducerInfo, TopicOverview } from '../../../shared/model/management.ts';
+import { openTab } from '../../app/navigation.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { useCall } from '../../app/tasks.ts';
+import { Button, IconButton, Link } from '../../ui/button.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { Section } from '../../ui/facts.tsx';
+import { capitalise, counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { useNow } from '../../ui/hooks.ts';
+import { Failed, Loading } from '../../ui/states.tsx';
+import { formatSecond, formatTime } from '../../ui/time.ts';
+import type { TopicProps } from '../registry.ts';
+import { useTopic } from '../topic/store.ts';
+import { CreateSubscriptionDialog, DeleteSubscriptionDialog } from './dialogs.tsx';
+
+const REFRESH_MS = 10_000;
+const UNKNOWN = <span className="muted">unknown</span>;
+
+function Policies({ overview: { policies, earliestRetained } }: { overview: TopicOverview }): ReactNode {
+  const zone = useTimeZone();
+  return (
+    <table className="plain-table policies">
+      <tbody>
+        {policies.map(({ name, value, note }) => (
+          <tr key={name}>
+            <th scope="row">{name}</th>
+            <td title={value ?? undefined}>{value ?? UNKNOWN}</td>
+            <td className="end muted" title={note ?? undefined}>
+              {note}
+            </td>
+          </tr>
+        ))}
+        <tr>
+          <th scope="row">Earliest retained</th>
+          <td className="figure">
+            {earliestRetained === null ? 'No messages' : `${formatTime(earliestRetained, zone)} (${zone})`}
+          </td>
+          <td className="end">
+            {earliestRetained !== null && (
+              <Link onClick={() => openTab('messages', { order: 'oldest' })}>Browse from there</Link>
+            )}
+          </td>
+        </tr>
+      </tbody>
+    </table>
+  );
+}
+
+function Producers({ producers, partNoun }: { producers: ProducerInfo[]; partNoun: string }): ReactNode {
+  const zone = useTimeZone();
+  if (producers.length === 0) return <p className="muted">No producer is connected.</p>;
+  return (
+    <table className="plain-table">
+      <thead>
+        <tr>
+          {['Name', 'Address', 'Client', `Connected (${zone})`, `${capitalise(partNoun)}s`].map((heading) => (
+            <th key={heading}>{heading}</th>
+          ))}
+          <th className="end">Rate</th>
+        </tr>
+      </thead>
+      <tbody>
+        {producers.map(({ name, address, client, connectedSince, parts, messagesPerSecond }) => (
+          <tr key={name}>
+            <td className="mono" title={name}>
+              {name}
+            </td>
+            <td className="mono">{address ?? UNKNOWN}</td>
+            <td title={client ?? undefined}>{client ?? UNKNOWN}</td>
+            <td className="figure">
+              {connectedSince === null ? UNKNOWN : formatSecond(Date.parse(connectedSince), zone)}
+            </td>
+            <td>{parts?.join(', ') ?? UNKNOWN}</td>
+            <td className="end figure">
+              {messagesPerSecond === null ? UNKNOWN : `${formatRate(messagesPerSecond)} msg/s`}
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Subscriptions(props: TopicProps): ReactNode {
+  const subscriptions = useTopic((state) => state.stats?.subscriptions);
+  const create = (
+    <Button icon={Plus} onClick={() => showDialog(<CreateSubscriptionDialog {...props} />)}>
+      Create…
+    </Button>
+  );
+  return (
+    <Section title="Subscriptions" aside={create}>
+      {subscriptions?.length === 0 && <p className="muted">No subscriptions.</p>}
+      <table className="plain-table">
+        <tbody>
+          {subscriptions?.map(({ name, type, backlog, unit }) => (
+            <tr key={name}>
+              <td className="mono">{name}</td>
+              <td className="muted">{type && capitalise(type.toLowerCase())}</td>
+              <td className="figure">{counted(backlog, unit)} behind</td>
+              <td className="end">
+                <IconButton
+                  icon={Trash2}
+                  label={`Delete ${name}`}
+                  onClick={() => showDialog(<DeleteSubscriptionDialog {...props} subscription={name} />)}
+                />
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Section>
+  );
+}
+
+export function OverviewTab(props: TopicProps): ReactNode {
+  const { connection, topic } = props;
+  const now = useNow();
+  const { value, failure, retry } = useCall(
+    'topic.overview',
+    { connection, topic: topic.name },
+    Math.floor(now / REFRESH_MS),
+  );
+  if (!value) {
+    return failure ? (
+      <Failed title="Weir cannot read the topic's details" failure={failure} onRetry={retry} />
+    ) : (
+      <Loading what="Reading the policies" />
+    );
+  }
+  const age = <span className="muted small">{formatDuration(Math.max(0, now - value.sampledAt) / 1000)} ago</span>;
+  return (
+    <div className="pane overview">
+      <Section title="Policies in force" aside={age}>
+        <Policies overview={value} />
+      </Section>
+      <Section title="Producers">
+        <Producers producers={value.producers} partNoun={topic.partNoun} />
+      </Section>
+      {topic.absent.subscriptionChanges === null && <Subscriptions {...props} />}
+    </div>
+  );
+}

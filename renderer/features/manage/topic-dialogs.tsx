@@ -1,0 +1,98 @@
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { Job } from '../../../shared/model/change.ts';
+import { currentRoute, navigate } from '../../app/navigation.ts';
+import { useCall } from '../../app/tasks.ts';
+import { closeDialog } from '../../ui/dialog.tsx';
+import { capitalise } from '../../ui/format.ts';
+import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
+import { FailureNotice } from '../../ui/states.tsx';
+import { toast } from '../../ui/toast.tsx';
+import { PlanDialog } from '../changes/plan-dialog.tsx';
+import type { TopicProps } from '../registry.ts';
+import { useTopic } from '../topic/store.ts';
+
+/** For a change whose result is plain to see behind its dialog. */
+export function closeWithNote({ note }: Job): void {
+  closeDialog();
+  if (note !== null) toast(note);
+}
+
+/** Goes to the topic that the job made, or with none to the connection's start. */
+function moveOn(job: Job): void {
+  const { topic } = job.result;
+  closeWithNote(job);
+  navigate({ connection: currentRoute().connection, topic: typeof topic === 'string' ? topic : undefined });
+}
+
+/** Text that is no whole number goes to the engine as zero, which it refuses in words. */
+export function toCount(text: string): number {
+  return /^\d{1,9}$/.test(text.trim()) ? Number(text) : 0;
+}
+
+export function CreateTopicDialog({ connection }: { connection: string }): ReactNode {
+  const { value: kinds = [], failure } = useCall('topic.kinds', { connection });
+  const [namespace, setNamespace] = useState(() => useTopic.getState().description?.namespace ?? '');
+  const [name, setName] = useState('');
+  const [chosen, setChosen] = useState<string>();
+  const [parts, setParts] = useState('1');
+  const kind = kinds.find((each) => each.kind === chosen) ?? kinds[0];
+  const topic = [name.includes('://') ? '' : namespace.trim(), name.trim()].filter(Boolean).join('/');
+  const input = { connection, topic, kind: kind?.kind, parts: kind?.partNoun ? toCount(parts) : undefined };
+  return (
+    <PlanDialog
+      title="Create a topic"
+      verb="Create"
+      operation="topic.create"
+      input={name.trim() ? input : null}
+      onDone={moveOn}
+    >
+      <div className="field-pair">
+        <TextField mono label="Name" placeholder="orders" value={name} onChange={setName} />
+        <TextField mono label="Namespace" placeholder="The default one" value={namespace} onChange={setNamespace} />
+      </div>
+      {failure && <FailureNotice failure={failure} />}
+      {kind && (
+        <div className="field-pair">
+          <Field label="Kind" hint={kind.description}>
+            <div>
+              <Segmented
+                label="Kind"
+                value={kind.kind}
+                options={kinds.map((each) => [each.kind, capitalise(each.kind)])}
+                onChange={setChosen}
+              />
+            </div>
+          </Field>
+          {kind.partNoun && (
+            <TextField label={capitalise(`${kind.partNoun}s`)} inputMode="numeric" value={parts} onChange={setParts} />
+          )}
+        </div>
+      )}
+    </PlanDialog>
+  );
+}
+
+function ForcibleDialog(props: TopicProps & { verb: string; operation: 'topic.delete' | 'topic.migrate' }): ReactNode {
+  const { connection, topic, verb, operation } = props;
+  const [force, setForce] = useState(false);
+  const input = { connection, topic: topic.name, force };
+  return (
+    <PlanDialog title={`${verb} ${topic.shortName}`} verb={verb} operation={operation} input={input} onDone={moveOn}>
+      <Checkbox label="Force it, even if clients are connected" checked={force} onChange={setForce} />
+    </PlanDialog>
+  );
+}
+
+export function DeleteTopicDialog(props: TopicProps): ReactNode {
+  return <ForcibleDialog {...props} verb="Delete" operation="topic.delete" />;
+}
+
+export function MigrateDialog(props: TopicProps): ReactNode {
+  return <ForcibleDialog {...props} verb="Migrate" operation="topic.migrate" />;
+}
+
+export function CompactDialog({ connection, topic }: TopicProps): ReactNode {
+  const input = { connection, topic: topic.name };
+  return <PlanDialog title={`Compact ${topic.shortName}`} verb="Compact" operation="topic.compact" input={input} />;
+}

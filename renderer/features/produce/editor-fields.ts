@@ -1,0 +1,58 @@
+import type { Bytes, Message } from '../../../shared/model/message.ts';
+import type { Draft } from '../../../shared/model/produce.ts';
+
+/** `decoded` is JSON that the topic's schema encodes. The rest are the stored bytes. */
+export type Form = 'decoded' | 'text' | 'base64' | 'null';
+
+export interface Typed {
+  form: Form;
+  text: string;
+}
+
+export interface EditorFields {
+  key: Typed;
+  value: Typed;
+  headers: { name: string; value: Typed }[];
+  eventAt: string;
+  /** What an original has that the editor does not show. */
+  kept: Pick<Draft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic'>;
+}
+
+/** A text field would drop or change line ends and controls, so such text is edited as base64. */
+function toTyped(bytes: Bytes, decoded: string | undefined, unsafe = /\p{Cc}/u): Typed {
+  if (bytes === null) return { form: 'null', text: '' };
+  if ('text' in bytes && !unsafe.test(bytes.text)) return { form: 'text', text: bytes.text };
+  if (decoded !== undefined) return { form: 'decoded', text: decoded };
+  return { form: 'base64', text: 'text' in bytes ? new TextEncoder().encode(bytes.text).toBase64() : bytes.base64 };
+}
+
+export function toFields(original: Message | undefined): EditorFields {
+  if (!original)
+    return { key: { form: 'null', text: '' }, value: { form: 'text', text: '' }, headers: [], eventAt: '', kept: {} };
+  const { key, value, decodedKey, decodedValue, orderingKey, details, schemaVersion, topic } = original;
+  const isEncoded = decodedValue !== undefined && !(value && 'text' in value && /^\s*[[{]/.test(value.text));
+  const isInline = isEncoded && key === null && decodedKey !== undefined;
+  return {
+    key: isInline ? { form: 'decoded', text: decodedKey } : toTyped(key, decodedKey),
+    value: isEncoded ? { form: 'decoded', text: decodedValue } : toTyped(value, undefined, /[^\P{Cc}\n\t]/u),
+    headers: original.headers.map(([name, bytes]) => ({ name, value: toTyped(bytes, undefined) })),
+    eventAt: original.eventAt ?? '',
+    kept: { orderingKey, details, schemaVersion, topic },
+  };
+}
+
+function toBytes({ form, text }: Typed): Bytes {
+  if (form === 'null') return null;
+  return form === 'base64' ? { base64: text.replace(/\s/g, '') } : { text };
+}
+
+/** `eventAt` is the field's text, once it has been placed in the chosen time zone. */
+export function toDraft({ key, value, headers, kept }: EditorFields, eventAt: string): Draft {
+  return {
+    ...kept,
+    ...(key.form === 'decoded' ? { decodedKey: key.text } : { key: toBytes(key) }),
+    ...(value.form === 'decoded' ? { decodedValue: value.text } : { value: toBytes(value) }),
+    headers: headers.map((header) => [header.name, toBytes(header.value)]),
+    eventAt: eventAt || null,
+  };
+}

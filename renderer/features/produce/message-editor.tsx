@@ -1,0 +1,124 @@
+import { Plus, X } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useTimeZone } from '../../app/settings.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { Field, Select, TextField, TextInput } from '../../ui/inputs.tsx';
+import type { Options } from '../../ui/inputs.tsx';
+import type { EditorFields, Form, Typed } from './editor-fields.ts';
+
+const STORED_FORMS: Options<Form> = [
+  ['text', 'Text'],
+  ['base64', 'Base64'],
+  ['null', 'Null'],
+];
+const ALL_FORMS: Options<Form> = [['decoded', 'JSON, by schema'], ...STORED_FORMS];
+
+interface TypedProps {
+  label: string;
+  typed: Typed;
+  forms: Options<Form>;
+  onChange: (typed: Typed) => void;
+}
+
+function FormSelect({ label, typed, forms, onChange }: TypedProps): ReactNode {
+  const choose = (form: Form): void => onChange({ form, text: form === 'null' ? '' : typed.text });
+  return <Select label={`${label} as`} value={typed.form} options={forms} onChange={choose} />;
+}
+
+/** Typing into a null field makes it text. */
+function edited({ form }: Typed, text: string): Typed {
+  return { form: form === 'null' ? 'text' : form, text };
+}
+
+function placeholderOf({ form }: Typed): string {
+  return form === 'null' ? 'null' : 'empty';
+}
+
+function TypedLine(props: TypedProps): ReactNode {
+  const { label, typed, onChange } = props;
+  return (
+    <div className="row grow">
+      <TextInput
+        mono
+        className="grow"
+        label={label}
+        placeholder={placeholderOf(typed)}
+        value={typed.text}
+        onChange={(text) => onChange(edited(typed, text))}
+      />
+      <FormSelect {...props} />
+    </div>
+  );
+}
+
+export function MessageEditor(props: {
+  fields: EditorFields;
+  hasSchema: boolean;
+  onChange: (fields: EditorFields) => void;
+}): ReactNode {
+  const { fields, hasSchema } = props;
+  const { key, value, headers, eventAt } = fields;
+  const zone = useTimeZone();
+  const change = (changes: Partial<EditorFields>): void => props.onChange({ ...fields, ...changes });
+  const formsOf = ({ form }: Typed): Options<Form> => (hasSchema || form === 'decoded' ? ALL_FORMS : STORED_FORMS);
+  return (
+    <>
+      <div className="key-and-time">
+        <Field label="Key">
+          <TypedLine label="Key" typed={key} forms={formsOf(key)} onChange={(next) => change({ key: next })} />
+        </Field>
+        <TextField
+          label={`Event time (${zone})`}
+          placeholder="None"
+          value={eventAt}
+          onChange={(next) => change({ eventAt: next })}
+        />
+      </div>
+      <div className="field">
+        <div className="row">
+          <span className="field-label grow">Value</span>
+          <FormSelect label="Value" typed={value} forms={formsOf(value)} onChange={(next) => change({ value: next })} />
+        </div>
+        <textarea
+          className="mono value-editor"
+          aria-label="Value"
+          spellCheck={false}
+          placeholder={value.form === 'decoded' ? 'JSON, as Weir shows a decoded message' : placeholderOf(value)}
+          value={value.text}
+          onChange={(event) => change({ value: edited(value, event.target.value) })}
+        />
+      </div>
+      {headers.map((header, index) => (
+        <div key={index} className="row">
+          <TextInput
+            mono
+            width={190}
+            label={`Header ${index + 1} name`}
+            placeholder="Header"
+            value={header.name}
+            onChange={(name) => change({ headers: headers.with(index, { ...header, name }) })}
+          />
+          <TypedLine
+            label={`Header ${index + 1} value`}
+            typed={header.value}
+            forms={STORED_FORMS}
+            onChange={(next) => change({ headers: headers.with(index, { ...header, value: next }) })}
+          />
+          <IconButton
+            icon={X}
+            label={`Remove header ${index + 1}`}
+            onClick={() => change({ headers: headers.toSpliced(index, 1) })}
+          />
+        </div>
+      ))}
+      <div>
+        <Button
+          icon={Plus}
+          onClick={() => change({ headers: [...headers, { name: '', value: { form: 'text', text: '' } }] })}
+        >
+          Add a header
+        </Button>
+      </div>
+    </>
+  );
+}

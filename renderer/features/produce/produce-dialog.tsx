@@ -1,0 +1,141 @@
+import './produce.css';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { InputOf } from '../../../shared/contract/api.ts';
+import type { Message } from '../../../shared/model/message.ts';
+import type { ProducePreview } from '../../../shared/model/produce.ts';
+import { shell } from '../../app/engine.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { useCall } from '../../app/tasks.ts';
+import { Button } from '../../ui/button.tsx';
+import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
+import type { Options } from '../../ui/inputs.tsx';
+import { VisibleText } from '../../ui/stored.tsx';
+import { fromPlace, toPlace } from '../../ui/time.ts';
+import { reportError } from '../../ui/toast.tsx';
+import { PlanDialog } from '../changes/plan-dialog.tsx';
+import { toDraft, toFields } from './editor-fields.ts';
+import type { EditorFields } from './editor-fields.ts';
+import { MessageEditor } from './message-editor.tsx';
+
+type Mode = 'copy' | 'editor' | 'file';
+type Source = InputOf<'messages.produce'>['source'];
+
+const SAMPLE_LIMIT = 200;
+
+/** A time that does not exist goes to the engine as typed, which says so in the plan's place. */
+function inZone(typed: string, zone: string): string {
+  try {
+    return toPlace(typed, zone);
+  } catch {
+    return typed;
+  }
+}
+
+function Samples({ samples }: ProducePreview): ReactNode {
+  return (
+    <table className="plain-table samples" aria-label="First messages">
+      <tbody>
+        {samples.map(({ item, key, value }) => (
+          <tr key={item} className="mono">
+            <td>
+              <VisibleText text={key} limit={SAMPLE_LIMIT} />
+            </td>
+            <td>
+              <VisibleText text={value} limit={SAMPLE_LIMIT} />
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function FileChooser({ file, onChange }: { file: string; onChange: (file: string) => void }): ReactNode {
+  const choose = async (): Promise<void> =>
+    onChange((await shell('chooseFile', { title: 'Messages to produce', extensions: [] })) ?? file);
+  return (
+    <div className="row">
+      <TextInput
+        mono
+        className="grow"
+        label="File"
+        placeholder="JSON Lines, as an export writes them"
+        value={file}
+        onChange={onChange}
+      />
+      <Button onClick={() => void choose().catch(reportError)}>Choose…</Button>
+    </div>
+  );
+}
+
+/** With `original` it starts as an exact copy of that message, which can then be edited. */
+export function ProduceDialog(props: { connection: string; topic: string; original?: Message }): ReactNode {
+  const { connection, original } = props;
+  const zone = useTimeZone();
+  const [topic, setTopic] = useState(props.topic);
+  const [mode, setMode] = useState<Mode>(original ? 'copy' : 'editor');
+  const [edited, setEdited] = useState<EditorFields>();
+  const [file, setFile] = useState('');
+  const [transaction, setTransaction] = useState(false);
+  const [chosenSchema, setSchema] = useState<string>();
+  const versions = useCall('schemas.list', { connection, topic: props.topic }).value ?? [];
+  const hasSchema = versions.length > 0;
+
+  const initial = toFields(original);
+  if (!original && hasSchema && versions.at(-1)?.type !== 'STRING') initial.value.form = 'decoded';
+  const fields = edited ?? { ...initial, eventAt: initial.eventAt && fromPlace(initial.eventAt, zone) };
+  const isFresh = mode === 'editor' && !original;
+  const schema = chosenSchema ?? (isFresh ? 'latest' : 'match');
+  const schemas: Options<string> = [
+    ['match', isFresh ? 'Only to encode' : 'As written'],
+    ['latest', 'Latest'],
+    ...versions.map(({ version, type }) => [version, `Version ${version}, ${type}`] as const),
+    ['none', 'None'],
+  ];
+  const sources: Record<Mode, Source | undefined> = {
+    copy: original && { copyOf: { topic: original.topic, position: original.position } },
+    editor: (edited ?? original) && { message: toDraft(fields, inZone(fields.eventAt, zone)) },
+    file: file.trim() ? { file: file.trim() } : undefined,
+  };
+  const source = sources[mode];
+  const modes: Options<Mode> = original
+    ? [
+        ['copy', 'Exact copy'],
+        ['editor', 'Edited copy'],
+      ]
+    : [
+        ['editor', 'One message'],
+        ['file', 'From a file'],
+      ];
+
+  return (
+    <PlanDialog
+      title={original ? `Produce a copy of ${original.position}` : 'Produce'}
+      verb="Send"
+      operation="messages.produce"
+      input={
+        source && topic.trim()
+          ? { connection, topic: topic.trim(), source, schema, transaction: transaction && mode === 'file' }
+          : null
+      }
+      preview={({ detail }) => mode !== 'editor' && <Samples {...detail} />}
+    >
+      <div className="row produce-head">
+        <Segmented label="What to send" value={mode} options={modes} onChange={setMode} />
+        <span className="grow" />
+        {(hasSchema || topic !== props.topic) && (
+          <Select label="Schema" prefix="Schema" value={schema} options={schemas} onChange={setSchema} />
+        )}
+      </div>
+      {original && <TextInput mono label="Target topic" prefix="To" value={topic} onChange={setTopic} />}
+      {mode === 'editor' && <MessageEditor fields={fields} hasSchema={hasSchema} onChange={setEdited} />}
+      {mode === 'file' && (
+        <>
+          <FileChooser file={file} onChange={setFile} />
+          <Checkbox label="As one transaction: all or none" checked={transaction} onChange={setTransaction} />
+        </>
+      )}
+    </PlanDialog>
+  );
+}
