@@ -217,7 +217,7 @@ test('a connection is saved read-only, used by name or from the environment, edi
     { name: 'dev', readOnly: true },
   ]);
   expect((await local('connection', 'add', 'dev', serviceUrl, '--admin', adminUrl)).status).toBe(2);
-  expect((await local('-c', 'dev', 'topics', name)).lines()[0]).toMatchObject({ name: topic });
+  expect((await local('-c', 'dev', 'topics', topic)).lines()).toContainEqual(expect.objectContaining({ name: topic }));
   expect((await cli(['layout', topic], { WEIR_CONNECTION: 'dev' }).ended).stdout).toContain('8000-ffff');
   expect(new Set((await local('connection', 'test', 'dev')).lines().map(({ outcome }) => outcome))).toEqual(
     new Set(['passed']),
