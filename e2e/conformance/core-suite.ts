@@ -102,6 +102,17 @@ export const coreSuite: Suite = {
     expect(await readRange(topic, part, signal, end, offsetAfter(end))).toEqual([]);
   },
 
+  async 'the end moves with every write, however often it has been asked for'({ subject, open, signal }) {
+    const name = await subject.createTopic();
+    const topic = await open(name);
+    const values = ['first', 'second', 'third'];
+    for (const [index, value] of values.entries()) {
+      await subject.write(name, [{ key: 'same', value, headers: [] }]);
+      const { seen } = await fullestPart(topic, signal);
+      expect(seen.map((message) => message.value)).toEqual(values.slice(0, index + 1));
+    }
+  },
+
   async 'an open read gets what is written after it began, and nothing before'({ subject, open, signal }) {
     const name = await subject.createTopic();
     await subject.write(name, [{ key: 'same', value: 'before', headers: [] }]);

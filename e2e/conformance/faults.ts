@@ -100,6 +100,15 @@ export const faults: Fault[] = [
     spoil: onLog((log) => ({ read: (_, ...rest) => log.read(START, ...rest) })),
   },
   {
+    name: 'repeats the first end that it found',
+    suite: 'core',
+    caughtBy: 'the end moves',
+    spoil: onTopic((topic) => {
+      let first: Promise<string> | undefined;
+      return { log: (part) => patched(topic.log(part), { end: (signal) => (first ??= topic.log(part).end(signal)) }) };
+    }),
+  },
+  {
     name: 'replays history into an open read',
     suite: 'core',
     caughtBy: 'an open read',

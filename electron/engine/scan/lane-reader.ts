@@ -78,6 +78,8 @@ export class LaneReader<S extends Shape> {
     let to = await this.#endOf(lane, signal);
     let size = Math.min(this.#options.expected ?? Infinity, FIRST_BACKWARD_WINDOW);
     while (compareOffsets(lane.from, to) < 0) {
+      // Nothing of a window shows until all of it is read, so under a rate cap it is at most half a second's worth.
+      size = Math.min(size, this.#share((this.#bench.connection.profile.maxMessagesPerSecond ?? Infinity) / 2));
       const earlier = await this.#patience(lane).persist(() => log.before(to, size, signal), signal);
       if (earlier === null) return;
       const budget = this.#share(BACKWARD_WINDOW_WEIGHT);

@@ -69,7 +69,7 @@ function build(specs, { weight = 1, failOnce = false } = {}) {
     const range = held.length === 0 ? null : { earliest: Math.min(...times), latest: Math.max(...times) };
     return { from, to, units: 1, ...tally, hits, problems: [], times: range, weight: hits.length * weight };
   };
-  const connection = { limiter: new ReadLimiter(() => undefined), notes: { get: async () => null } };
+  const connection = { profile: {}, limiter: new ReadLimiter(() => undefined), notes: { get: async () => null } };
   const newReader = (expected) =>
     new LaneReader({ connection, pool: { warm() {}, sift } }, { criteria: {}, shape: 'whole' }, { expected });
   const lanes = parts.map((part) => ({ topic, part, from: START, to: SEALED_END }));

@@ -56,7 +56,7 @@ function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: P
         </>
       )}
       <Fact label="Owner" mono>
-        {part.pruned ? undefined : (part.owner ?? load?.owner ?? null)}
+        {part.pruned ? undefined : (load?.owner ?? part.owner)}
       </Fact>
       <Fact label="Size">{part.pruned ? undefined : size === null ? null : formatSize(size)}</Fact>
       <Fact label="Created">{part.createdAt === null ? undefined : formatSecond(part.createdAt, zone)}</Fact>
