@@ -8,6 +8,7 @@ import type { TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block } from './block.ts';
 import type { ManagementCapabilities, TopicCreation } from './management.ts';
+import type { PositionCapabilities } from './positions.ts';
 import type { Publish, TransactionalPublish } from './publish.ts';
 
 export type Endpoint = Pick<Address, 'host' | 'port'>;
@@ -105,6 +106,8 @@ export interface Stats {
 }
 
 export interface Schemas {
+  /** A message names its schema in its own bytes, which mean the same on every topic of the cluster. */
+  readonly idsInBytes?: true;
   list(signal: AbortSignal): Promise<SchemaVersion[]>;
   decoding(version: string, signal: AbortSignal): Promise<Decoding>;
 }
@@ -119,7 +122,7 @@ export interface ReadLimits {
   headroom(signal: AbortSignal): Promise<(part: string) => ReadRate | null>;
 }
 
-interface CapabilityTypes extends ManagementCapabilities {
+interface CapabilityTypes extends PositionCapabilities, ManagementCapabilities {
   layoutWatch: LayoutWatch;
   keyRouting: KeyRouting;
   stats: Stats;

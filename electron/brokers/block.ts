@@ -19,6 +19,8 @@ export interface Block {
   /** Its size in the units of `PartLog.measure`. */
   units: number;
   schemaVersions: string[];
+  /** Its schema versions are inside compressed data, so only unpacking tells them. */
+  hidesSchemas?: boolean;
 }
 
 /** Runs in a worker. It yields only messages within the block's range. */
@@ -49,6 +51,8 @@ export interface RawRecord {
   readonly transactionId: string | undefined;
   readonly details: Record<string, string>;
   readonly unreadable: string | undefined;
+  /** Whether it is a tombstone. Where this is not given, a null value is. */
+  readonly deletesKey?: boolean;
 }
 
 export const BLOCK_BYTES = 1024 * 1024;

@@ -5,6 +5,8 @@ import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/engine.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addConnectionCommands } from './commands/connection.ts';
+import { addConsumerCommands } from './commands/consumers.ts';
+import { addKeyCommands } from './commands/keys.ts';
 import { addManageCommands } from './commands/manage.ts';
 import { addProduceCommand } from './commands/produce.ts';
 import { addReadCommand } from './commands/read.ts';
@@ -12,6 +14,7 @@ import { addSandboxCommand } from './commands/sandbox.ts';
 import { addSchemaCommands } from './commands/schema.ts';
 import { addSearchCommands } from './commands/search.ts';
 import { addTopicCommands } from './commands/topics.ts';
+import { addTransactionCommands } from './commands/transactions.ts';
 import { addCommonOptions, Invocation } from './invocation.ts';
 import { inertJson, note, showProgress } from './terminal.ts';
 
@@ -19,6 +22,9 @@ const COMMANDS = [
   addTopicCommands,
   addReadCommand,
   addSearchCommands,
+  addKeyCommands,
+  addConsumerCommands,
+  addTransactionCommands,
   addSchemaCommands,
   addManageCommands,
   addProduceCommand,

@@ -10,6 +10,7 @@ import { changeHandlers } from './handlers/changes.ts';
 import { connectionHandlers } from './handlers/connections.ts';
 import { gateHandlers } from './handlers/gate.ts';
 import { messageHandlers } from './handlers/messages.ts';
+import { positionHandlers } from './handlers/positions.ts';
 import { schemaHandlers } from './handlers/schemas.ts';
 import { topicHandlers } from './handlers/topics.ts';
 import type { Context, Handlers, Services } from './handlers/types.ts';
@@ -37,6 +38,7 @@ export interface EngineOptions {
 const handlers: Handlers = {
   ...connectionHandlers,
   ...gateHandlers,
+  ...positionHandlers,
   ...changeHandlers,
   ...topicHandlers,
   ...messageHandlers,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { profileSchema } from '../model/connection.ts';
-import type { ConnectionStatus, ConnectionSummary, SandboxEvent, TestStep } from '../model/connection.ts';
+import type { BrokerKind, ConnectionStatus, ConnectionSummary, SandboxEvent, TestStep } from '../model/connection.ts';
 import type { Message, MessagePage, MessageRow } from '../model/message.ts';
 import { decodingOverrideSchema } from '../model/schema.ts';
 import type { DecoderSpec, DecodingOverride, SchemaVersion } from '../model/schema.ts';
@@ -22,10 +22,13 @@ import { changeOperations } from './changes.ts';
 import { gateOperations } from './gate.ts';
 import { name, nothing, onConnection, onTopic } from './inputs.ts';
 import { call, stream } from './operation.ts';
+import { positionOperations } from './positions.ts';
 
 const onSearch = z.object({ searchId: name });
 const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/));
-const narrowing = { key: criteriaSchema.shape.key, parts: z.array(name).max(10_000).optional() };
+/** Also aborted and open messages, and those that an open transaction holds back. */
+const uncommitted = z.boolean().optional();
+const narrowing = { uncommitted, key: criteriaSchema.shape.key, parts: z.array(name).max(10_000).optional() };
 
 /** `secret` is the token itself, for a profile whose token is `held`. It only ever travels towards the engine. */
 const draftConnection = z.object({
@@ -38,10 +41,12 @@ const draftConnection = z.object({
 /** Everything that the window and the command line can ask of the engine. */
 export const operations = {
   ...gateOperations,
+  ...positionOperations,
   ...changeOperations,
   'settings.get': call<Settings>()('read', nothing),
   'settings.set': call<Settings>()('local', settingsSchema.partial()),
 
+  'brokers.list': call<BrokerKind[]>()('read', nothing),
   'connections.list': call<ConnectionSummary[]>()('read', nothing),
   'connections.save': call<ConnectionSummary>()('local', draftConnection),
   /** Adds a connection that lasts until exit. */
@@ -81,7 +86,7 @@ export const operations = {
       limit: z.number().int().min(1).max(1000),
     }),
   ),
-  'messages.get': call<Message>()('read', onTopic.extend({ position: placeSchema })),
+  'messages.get': call<Message>()('read', onTopic.extend({ position: placeSchema, uncommitted })),
   'messages.tail': stream<TailUpdate>()('read', onTopic.extend({ ...narrowing, from: cursor.optional() })),
   /** Whole messages, oldest first. A read that is cut short ends with `resume`, which stands for what is left. */
   'messages.read': stream<{ messages: Message[]; lines: string[]; progress: ScanProgress; resume?: string }>()(
@@ -91,6 +96,7 @@ export const operations = {
       last: z.number().int().min(0).optional(),
       limit: z.number().int().min(0).optional(),
       follow: z.boolean().default(false),
+      uncommitted,
       resume: z.string().min(1).optional(),
       /** Gives `lines` of that export format instead of `messages`. */
       format: z.enum(['jsonl', 'csv']).optional(),

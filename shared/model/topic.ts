@@ -5,7 +5,7 @@ export interface TopicSummary {
   name: string;
   /** The broker's word for it, such as `scalable`, `partitioned` or `plain`. */
   kind: string;
-  /** Levels are separated by `/`, as in `public/shop`. */
+  /** Levels are separated by `/`, as in `public/shop`. Empty on a broker that has none. */
   namespace: string;
   shortName: string;
 }
@@ -25,6 +25,13 @@ export const CAPABILITY_NAMES = [
   'migration',
   'compaction',
   'overview',
+  'heads',
+  'positions',
+  'reset',
+  'checkpoints',
+  'transactions',
+  'transactionAbort',
+  'uncommitted',
 ] as const;
 export type CapabilityName = (typeof CAPABILITY_NAMES)[number];
 
@@ -51,6 +58,8 @@ export interface Part {
   /** The address of the broker that serves it, where known. */
   owner: string | null;
   buckets: number | null;
+  /** What else the broker tells of it, such as its replicas, as labels and values that are ready to show. */
+  facts?: [label: string, value: string][];
   /** It was a classic topic before a migration, so its range says nothing about its keys. */
   legacy?: true;
   /** The broker has removed it. Only Weir remembers it, and it cannot be read. */

@@ -1,5 +1,6 @@
 // A block is entries one after another, each as: ledger, entry, the sizes of its note and bytes, the note, the bytes.
 
+import type { MessageState } from '../../../shared/model/message.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { EntryPosition } from '../../pulsar-client/core/entry-reader.ts';
 import type { EntrySummary } from '../../pulsar-client/wire/entry.ts';
@@ -9,10 +10,11 @@ import { versionText } from './offsets.ts';
 
 const HEADER_BYTES = 24;
 
-/** What the reader knows of a chunked message that its bytes no longer tell. */
+/** What the reader knows of a chunked or withheld message that its bytes no longer tell. */
 export interface ChunkNote {
   chunks: number;
   unreadable?: string | undefined;
+  state?: MessageState;
 }
 
 export interface StoredEntry extends EntryPosition {

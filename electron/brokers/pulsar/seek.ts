@@ -12,6 +12,7 @@ const FIRST_STRIDE = 256;
 
 export interface Probed extends EntryPosition {
   publishTime: number;
+  messageCount: number;
 }
 
 /** The first entry in `[from, until)`. */
@@ -26,7 +27,8 @@ export async function probe(
     onOpen: (reader) => reader.flow(1),
     isWaiting: () => true,
     onEntry({ ledger, entry, bytes }) {
-      found = { ledger, entry, publishTime: peekEntry(bytes).publishTime };
+      const { publishTime, messageCount } = peekEntry(bytes);
+      found = { ledger, entry, publishTime, messageCount };
       return false;
     },
   };

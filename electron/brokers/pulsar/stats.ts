@@ -45,7 +45,7 @@ function describePolicy(policy: Pulsar.AutoScalePolicy): AutoScalePolicy {
   };
 }
 
-function scalableSubscriptions({ subscriptions, layout }: Pulsar.ScalableStats): SubscriptionStats[] {
+export function scalableSubscriptions({ subscriptions, layout }: Pulsar.ScalableStats): SubscriptionStats[] {
   const visible = Object.entries(subscriptions).filter(([name]) => isOperators(name));
   return visible.map(([name, { type, msgBacklog, segments, uncoveredSegmentIds }]) => {
     const isBehind = (id: string): boolean => (segments[id]?.msgBacklog ?? 0) > 0 || segments[id]?.blocked === true;

@@ -5,11 +5,12 @@ import type { Segment, TopicLayout } from '../../pulsar-client/core/layout.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
 import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
-import type { Capabilities, PartLog, Topic } from '../adapter.ts';
+import type { Capabilities, Topic } from '../adapter.ts';
 import type { Density } from './block-reader.ts';
 import { pulsarManagement } from './management/capabilities.ts';
 import { parseMessageId } from './offsets.ts';
 import { PulsarLog } from './part-log.ts';
+import { pulsarPositions } from './positions/capabilities.ts';
 import { pulsarPublishing } from './publish.ts';
 import { pulsarSchemas } from './schemas.ts';
 import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
@@ -86,6 +87,12 @@ class PulsarTopic implements Topic {
     const writes = {
       ...pulsarPublishing({ session, summary: this.summary, anyPart }),
       ...pulsarManagement(session, this.summary),
+      ...pulsarPositions({
+        session,
+        summary: this.summary,
+        log: (id) => this.log({ id }),
+        logs: async (signal) => (await this.layout(signal)).parts.map((part) => [part.id, this.log(part)]),
+      }),
     };
     this.capabilities =
       kind === 'scalable'
@@ -111,7 +118,7 @@ class PulsarTopic implements Topic {
     return this.#adopt(await fetchAny(this.#session, this.summary.name, signal));
   }
 
-  log({ id }: Part): PartLog {
+  log({ id }: Pick<Part, 'id'>): PulsarLog {
     const log = this.#logs.get(id);
     if (!log) throw new WeirError('NOT_FOUND', `${this.summary.name} has no ${this.partNoun} ${id}.`);
     return log;

@@ -58,7 +58,13 @@ class PulsarRecord implements RawRecord {
 
   /** The broker hands a reader no message of a transaction but committed ones. */
   get state(): MessageState {
-    return this.#envelope.metadata.transaction ? 'committed' : 'plain';
+    const { stored, metadata } = this.#envelope;
+    return stored.note?.state ?? (metadata.transaction ? 'committed' : 'plain');
+  }
+
+  /** Pulsar's compaction takes an empty payload for a delete, as it does a null one. */
+  get deletesKey(): boolean {
+    return !this.#item.value?.length;
   }
 
   get orderingKey(): Buffer | undefined {
@@ -79,7 +85,7 @@ class PulsarRecord implements RawRecord {
     const details: Record<string, string> = { sequenceId: String(this.#item.sequenceId) };
     if (metadata.isBatch) details.batchSize = String(metadata.messageCount);
     if (metadata.compression !== 'none') details.compression = metadata.compression.replace('-block', '');
-    if (stored.note) details.chunks = String(stored.note.chunks);
+    if (stored.note && stored.note.chunks > 1) details.chunks = String(stored.note.chunks);
     if (this.#item.keyIsBinary) details.keyType = 'binary';
     if (metadata.deliverAt)
       details.deliverAt = new Date(Number(metadata.deliverAt)).toJSON() ?? String(metadata.deliverAt);

@@ -19,6 +19,7 @@ export interface OutputOptions {
   last?: number;
   limit?: number;
   csv?: boolean;
+  uncommitted?: boolean;
   resume?: string;
 }
 
@@ -28,27 +29,39 @@ export function addOutputOptions(command: Command): Command {
   return command
     .option('--last <n>', 'only the newest n that match, still oldest first', wholeNumber)
     .option('--limit <n>', 'stop after n messages', wholeNumber)
+    .option('--uncommitted', 'also aborted and open messages, and those that an open transaction holds back')
     .option('--csv', 'print CSV')
     .option('--resume <token>', 'continue a read that was stopped');
 }
 
-function tablePrinter({ topics, columns }: Search): Printer {
+export function showValue({ value, decodedValue, decodeError, unreadable, schemaVersion }: Message): string {
+  if (unreadable !== undefined) return `(unreadable) ${unreadable}`;
+  const version = schemaVersion === undefined ? '' : ` by schema version ${schemaVersion}`;
+  if (decodeError !== undefined) return `(undecodable${version}: ${decodeError}) ${showBytes(value)}`;
+  return decodedValue ?? showBytes(value);
+}
+
+function tablePrinter({ topics, columns }: Search, withState: boolean): Printer {
   const several = topics.length > 1;
-  const table = new Table([...(several ? ['TOPIC'] : []), 'PUBLISHED (UTC)', 'POSITION', 'KEY', ...columns, 'VALUE']);
-  const value = (message: Message): string => {
-    if (message.unreadable !== undefined) return `(unreadable) ${message.unreadable}`;
-    if (message.decodeError !== undefined) return `(undecodable: ${message.decodeError}) ${showBytes(message.value)}`;
-    return message.decodedValue ?? showBytes(message.value);
-  };
+  const table = new Table([
+    ...(several ? ['TOPIC'] : []),
+    'PUBLISHED (UTC)',
+    'POSITION',
+    ...(withState ? ['STATE'] : []),
+    'KEY',
+    ...columns,
+    'VALUE',
+  ]);
   return ({ messages }) =>
     table.print(
       messages.map((message) => [
         ...(several ? [message.topic] : []),
         message.publishedAt,
         message.position,
+        ...(withState ? [message.state] : []),
         message.decodedKey ?? showBytes(message.key),
         ...(message.cells ?? []).map((cell) => cell ?? '-'),
-        value(message),
+        showValue(message),
       ]),
     );
 }
@@ -72,7 +85,7 @@ function describeProgress({ scanned, matched, messagesPerSecond, fraction, secon
 }
 
 /** Says once, and not on every update, why the read is slow or waiting. */
-function delayReporter(run: Invocation): (progress: ScanProgress) => void {
+export function delayReporter(run: Invocation): (progress: ScanProgress) => void {
   let throttleTold = false;
   let staleTold = false;
   return ({ throttled, stale }) => {
@@ -106,11 +119,20 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   const { json } = run.options;
   if (json && options.csv) throw new WeirError('INVALID_INPUT', 'Choose --json or --csv, not both.');
   const format = json ? 'jsonl' : options.csv ? 'csv' : undefined;
-  const printer = format ? exportPrinter(format, search) : tablePrinter(search);
-  const { last, limit, resume: token } = options;
+  const printer = format ? exportPrinter(format, search) : tablePrinter(search, options.uncommitted ?? false);
+  const { last, limit, uncommitted, resume: token } = options;
   const follow = search.order === 'live';
   const connection = await run.connection();
-  const input: InputOf<'messages.read'> = { ...search, connection, last, limit, follow, format, resume: token };
+  const input: InputOf<'messages.read'> = {
+    ...search,
+    connection,
+    last,
+    limit,
+    follow,
+    format,
+    uncommitted,
+    resume: token,
+  };
   const reportDelays = delayReporter(run);
   let latest: ScanProgress | undefined;
   let printed = 0;

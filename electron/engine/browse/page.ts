@@ -38,7 +38,7 @@ export async function readMessage(
   input: ParsedInputOf<'messages.get'>,
   signal: AbortSignal,
 ): Promise<Message> {
-  const territory = await survey(bench, input.topic, {}, signal);
+  const territory = await survey(bench, input.topic, input, signal);
   const place = parsePlace(input.position, territory.topic);
   if (place.kind !== 'message') throw new WeirError('INVALID_INPUT', `"${input.position}" names no single message.`);
   return (await findMessage(bench, territory, place, signal)).hit.message;

@@ -33,7 +33,12 @@ function checkCombination({ follow, to, resume, last, from }: Input): void {
 export async function* readMessages(bench: Workbench, input: Input, signal: AbortSignal): AsyncGenerator<Update> {
   checkCombination(input);
   const { criteria, columns, fullSpeed, last } = input;
-  const territories = await surveyAll(bench, input.topics, criteria, signal);
+  const territories = await surveyAll(
+    bench,
+    input.topics,
+    { key: criteria.key, uncommitted: input.uncommitted },
+    signal,
+  );
   const plan: Plan =
     input.resume === undefined
       ? await planRange(bench, territories, input, signal)

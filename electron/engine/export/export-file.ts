@@ -9,7 +9,7 @@ const REPORT_EVERY_MS = 100;
 
 /** Writes beside the file and renames at the end, so a failed or cancelled export leaves an earlier file as it was. */
 export async function* exportToFile(
-  batches: AsyncIterable<Hit<ExportFormat>[]>,
+  batches: AsyncIterable<Pick<Hit<ExportFormat>, 'message'>[]>,
   header: string,
   file: string,
 ): AsyncGenerator<ExportProgress> {

@@ -10,6 +10,7 @@ import type { Workbench } from './lane-reader.ts';
 import type { Lane } from './lane.ts';
 import { parsePlace } from './place.ts';
 import type { Place } from './place.ts';
+import { withUncommitted } from './with-logs.ts';
 
 const TOPICS_AT_ONCE = 4;
 /**
@@ -21,6 +22,7 @@ const TIME_DISORDER_MS = 60_000;
 export interface Narrowing {
   key?: string | undefined;
   parts?: string[] | undefined;
+  uncommitted?: boolean | undefined;
 }
 
 export interface Plan {
@@ -38,7 +40,8 @@ export async function survey(
   signal: AbortSignal,
 ): Promise<Territory> {
   bench.pool.warm();
-  const topic = await bench.connection.topic(name, signal);
+  const opened = await bench.connection.topic(name, signal);
+  const topic = narrowing.uncommitted ? withUncommitted(opened) : opened;
   const includes = (layout: Layout): ((part: Part) => boolean) => {
     const { key, parts } = narrowing;
     const lineage = key === undefined ? undefined : offered(topic, 'keyRouting')?.locate(layout, key).parts;

@@ -1,6 +1,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { toFailure } from '../../../shared/model/errors.ts';
 import { unpackerFor } from '../../brokers/registry.ts';
+import { KEY_SHAPES } from '../sift/fold.ts';
 import { sift } from '../sift/sift.ts';
 import type { SiftReply, SiftTask } from './task.ts';
 
@@ -15,7 +16,7 @@ async function answer(task: SiftTask): Promise<void> {
   heartbeat[0] = 0;
   const { buffer } = task.block.bytes;
   try {
-    const run = await sift(task, await unpackerFor(task.blockFormat), beat);
+    const run = await (KEY_SHAPES[task.selection.shape] ?? sift)(task, await unpackerFor(task.blockFormat), beat);
     parentPort?.postMessage({ run, buffer } satisfies SiftReply, [buffer]);
   } catch (error) {
     parentPort?.postMessage({ failure: toFailure(error) } satisfies SiftReply);

@@ -4,6 +4,7 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import type { Decoding, DecodingOverride } from '../../../shared/model/schema.ts';
 import type { Criteria } from '../../../shared/model/search.ts';
 import type { Block } from '../../brokers/block.ts';
+import type { Fold, Keyed, Picked } from '../sift/fold.ts';
 
 export interface Shapes {
   whole: Message;
@@ -11,6 +12,10 @@ export interface Shapes {
   /** A line of an export. Text crosses between threads several times faster than objects do. */
   jsonl: string;
   csv: string;
+  /** One hit for a whole block, which it keeps. */
+  fold: Fold;
+  key: Keyed;
+  picked: Picked;
 }
 export type Shape = keyof Shapes;
 
@@ -22,6 +27,9 @@ export interface Selection<S extends Shape = Shape> {
   notAfter?: number | undefined;
   shape: S;
   columns?: string[];
+  /** For `picked`, in place of the criteria: records by their ordinal in the block, or by their key as Latin-1. */
+  picks?: number[];
+  rawKey?: string;
 }
 
 export interface SiftTask {
@@ -62,6 +70,8 @@ export interface Run<S extends Shape = Shape> extends Tally {
   times: { earliest: number; latest: number } | null;
   /** About how much memory the hits take, in bytes. */
   weight: number;
+  /** Of a block that hid them. If the task lacked the decoding of one, the run is incomplete and must be repeated. */
+  schemaVersions?: string[];
 }
 
 export type SiftReply = { run: Run; buffer: ArrayBuffer } | { failure: Failure };

@@ -110,7 +110,7 @@ export class WorkerPool {
       const job = this.#release(slot);
       slot.started = true;
       if ('run' in reply) {
-        returnBlockBuffer(reply.buffer);
+        if (job?.task.selection.shape !== 'fold') returnBlockBuffer(reply.buffer);
         job?.resolve(reply.run);
       } else {
         job?.reject(fromFailure(reply.failure));

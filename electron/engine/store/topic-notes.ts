@@ -1,3 +1,4 @@
+import type { BacklogSample } from '../../../shared/model/consumers.ts';
 import type { DecodingOverride } from '../../../shared/model/schema.ts';
 import type { LayoutChange } from '../../../shared/model/stats.ts';
 import type { Part } from '../../../shared/model/topic.ts';
@@ -7,6 +8,9 @@ interface NoteTypes {
   parts: Part[];
   changes: LayoutChange[];
   decoding: DecodingOverride;
+  backlogs: Record<string, BacklogSample[]>;
+  /** When each open transaction was first seen to hold a part back. */
+  holds: Record<string, number>;
 }
 
 /** What Weir remembers about the topics of one cluster, whichever connection reaches it. */

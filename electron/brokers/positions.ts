@@ -1,0 +1,97 @@
+// The capabilities behind the views of keys, consumers and transactions.
+
+import type { BacklogUnit, Subscription } from '../../shared/model/consumers.ts';
+import type { Offset } from '../../shared/model/offset.ts';
+import type { Layout, Part } from '../../shared/model/topic.ts';
+import type { TransactionState } from '../../shared/model/transactions.ts';
+import type { Absent, PartLog } from './adapter.ts';
+
+export interface Heads {
+  /**
+   * Every message of a part that can be a head, in order, with those that only a compacted copy still has.
+   * Given a key, it may leave out the others. The unpacker marks tombstones with `deletesKey`.
+   */
+  log(part: Part, key?: Buffer): PartLog;
+  /** What the broker may have lost that bears on these heads, in sentences. */
+  caveats(layout: Layout, signal: AbortSignal): Promise<string[]>;
+}
+
+export interface Location {
+  /** By part, the cut before the oldest message that waits. A part that it is missing from has none. */
+  cuts: Record<string, Offset>;
+  /** Why what lies after the cuts may not be exactly what it gets, or null. */
+  approximate: string | null;
+}
+
+export interface Positions {
+  list(signal: AbortSignal): Promise<Subscription[]>;
+  /** Throws NOT_FOUND. */
+  locate(subscription: string, signal: AbortSignal): Promise<Location>;
+}
+
+/** What was asked for. `cuts` is a place that differs by part, as in a restore. */
+export type ResetTarget = { kind: 'earliest' | 'latest' | 'message' | 'cuts' } | { kind: 'time'; time: number };
+
+export interface Move {
+  part: Part;
+  cut: Offset;
+}
+
+export interface Reset {
+  /** Why it cannot move to one message, or null if it can. */
+  readonly toMessage: string | null;
+  /** What the operator should know first. It throws if the broker would refuse, as some do while members are connected. */
+  warnings(subscription: Subscription, target: ResetTarget): string[];
+  /** Where the broker would really put it, given the cut that is wanted. */
+  landing(move: Move, target: ResetTarget, signal: AbortSignal): Promise<Offset>;
+  /** The backlog that a subscription at this cut has now, in the unit of `Positions`. */
+  backlogAt(move: Move, signal: AbortSignal): Promise<number>;
+  move(subscription: string, moves: Move[], target: ResetTarget, signal: AbortSignal): Promise<void>;
+  readonly skip: Skip | Absent;
+}
+
+export interface Skip {
+  /** Prepares to pass over the message at `cut`, and no other. It throws unless that is the next one in its part. */
+  prepare(
+    subscription: string,
+    message: Move,
+    signal: AbortSignal,
+  ): Promise<{ warnings: string[]; apply(signal: AbortSignal): Promise<void> }>;
+}
+
+/** The positions that clients keep for themselves, as bytes. */
+export interface Checkpoints {
+  /** Of `PartLog.measure`. */
+  readonly unit: BacklogUnit;
+  /** Throws INVALID_INPUT. `last` has the last message covered in each part, and `cuts` the cut after it. */
+  parse(
+    bytes: Buffer,
+  ):
+    | { kind: string; last: Record<string, Offset>; cuts: Record<string, Offset> | 'latest' }
+    | { kind: string; message: { part: string; offset: Offset } };
+  format(last: Record<string, Offset>): Buffer;
+}
+
+export interface Transactions {
+  /** Calls with the same signal belong to one sample, and may share what is asked of the whole cluster. */
+  state(signal: AbortSignal): Promise<TransactionState>;
+}
+
+export interface TransactionAbort {
+  abort(id: string, signal: AbortSignal): Promise<void>;
+}
+
+export interface Uncommitted {
+  /** The part with its aborted, open and held messages, each with its `state`. */
+  log(part: Part): PartLog;
+}
+
+export interface PositionCapabilities {
+  heads: Heads;
+  positions: Positions;
+  reset: Reset;
+  checkpoints: Checkpoints;
+  transactions: Transactions;
+  transactionAbort: TransactionAbort;
+  uncommitted: Uncommitted;
+}

@@ -1,0 +1,46 @@
+import type { TopicSummary } from '../../../../shared/model/topic.ts';
+import type { Session } from '../../../pulsar-client/core/session.ts';
+import type { Capabilities } from '../../adapter.ts';
+import type { PositionCapabilities } from '../../positions.ts';
+import type { PulsarLog } from '../part-log.ts';
+import { pulsarCheckpoints } from './checkpoints.ts';
+import { classicPositions, classicReset } from './classic-subscriptions.ts';
+import { pulsarHeads } from './heads.ts';
+import { scalablePositions, scalableReset } from './scalable-subscriptions.ts';
+import { classicAbort, classicTransactions, scalableTransactions } from './transactions.ts';
+import { uncommittedLog } from './uncommitted.ts';
+
+export interface OpenedTopic {
+  session: Session;
+  summary: TopicSummary;
+  log(part: string): PulsarLog;
+  /** By part, as the layout is now. */
+  logs(signal: AbortSignal): Promise<[id: string, log: PulsarLog][]>;
+}
+
+export function pulsarPositions(topic: OpenedTopic): Pick<Capabilities, keyof PositionCapabilities> {
+  const heads = pulsarHeads(topic);
+  if (topic.summary.kind === 'scalable') {
+    return {
+      heads,
+      positions: scalablePositions(topic),
+      reset: scalableReset(topic),
+      checkpoints: pulsarCheckpoints,
+      transactions: scalableTransactions(topic),
+      transactionAbort: {
+        absent:
+          'The broker does not name the transactions of a scalable topic, so none can be aborted. Each ends by its timeout.',
+      },
+      uncommitted: { absent: 'The broker shows nobody the aborted or held entries of a scalable topic.' },
+    };
+  }
+  return {
+    heads,
+    positions: classicPositions(topic),
+    reset: classicReset(topic),
+    checkpoints: { absent: 'Checkpoints belong to scalable topics.' },
+    transactions: classicTransactions(topic),
+    transactionAbort: classicAbort(topic),
+    uncommitted: { log: ({ id }) => uncommittedLog(topic.log(id)) },
+  };
+}

@@ -1,0 +1,81 @@
+import { compareOffsets, earlierOffset, laterOffset, START } from '../../../../shared/model/offset.ts';
+import type { Offset } from '../../../../shared/model/offset.ts';
+import { mapLimited } from '../../../async/flow.ts';
+import type { PartLog } from '../../adapter.ts';
+import type { Heads } from '../../positions.ts';
+import { BlockReader } from '../block-reader.ts';
+import { nextEntry, toOffset } from '../offsets.ts';
+import { unlessMissing } from '../part-log.ts';
+import type { PulsarLog } from '../part-log.ts';
+import { withReader } from '../readable-end.ts';
+import { FIRST_ENTRY, probe } from '../seek.ts';
+import type { OpenedTopic } from './capabilities.ts';
+
+const SEGMENTS_AT_ONCE = 8;
+const MAX_IDS_NAMED = 10;
+
+/** Where the part's own log begins, if compaction has kept messages from before that. Otherwise START. */
+async function remnantEnd({ topic }: PulsarLog, signal: AbortSignal): Promise<Offset> {
+  const { markDelete } = await withReader(topic, FIRST_ENTRY, (reader) => reader.lastMessageId(signal), signal);
+  if (!markDelete) return START;
+  const first = nextEntry(markDelete);
+  return (await probe({ ...topic, compacted: true }, FIRST_ENTRY, first, signal)) ? toOffset(first) : START;
+}
+
+/** The compacted copy up to where the log begins, and the log from there, since only the log has the tombstones. */
+function withRemnant(log: PulsarLog): PartLog {
+  let known: Offset | undefined;
+  const seam = async (signal: AbortSignal): Promise<Offset> =>
+    (known ??= await unlessMissing(remnantEnd(log, signal), START));
+  return {
+    end: async (signal) => laterOffset(...(await Promise.all([log.end(signal), seam(signal)]))),
+    async *read(from, to, readAhead, signal) {
+      const joint = earlierOffset(await seam(signal), to ?? (await seam(signal)));
+      if (compareOffsets(from, joint) < 0) {
+        const source = {
+          topic: { ...log.topic, compacted: true as const },
+          density: log.density,
+          entriesBefore: () => Promise.resolve(FIRST_ENTRY),
+        };
+        yield* new BlockReader(source, from, joint, readAhead).blocks(signal);
+      }
+      const rest = laterOffset(from, joint);
+      if (to === null || compareOffsets(rest, to) < 0) yield* log.read(rest, to, readAhead, signal);
+    },
+    async before(offset, count, signal) {
+      const [earlier, joint] = await Promise.all([log.before(offset, count, signal), seam(signal)]);
+      if (joint === START) return earlier;
+      if (compareOffsets(offset, joint) > 0) return laterOffset(earlier ?? joint, joint);
+      return compareOffsets(offset, START) > 0 ? START : null;
+    },
+    offsetAt: async (time, signal) => laterOffset(await log.offsetAt(time, signal), await seam(signal)),
+    measure: (from, to, signal) => log.measure(from, to, signal),
+  };
+}
+
+function listed(ids: (string | number)[]): string {
+  const more = ids.length > MAX_IDS_NAMED ? ` and ${ids.length - MAX_IDS_NAMED} more` : '';
+  return `${ids.length === 1 ? 'segment' : 'segments'} ${ids.slice(0, MAX_IDS_NAMED).join(', ')}${more}`;
+}
+
+export function pulsarHeads(topic: OpenedTopic): Heads {
+  return {
+    log: ({ id }) => withRemnant(topic.log(id)),
+    async caveats({ parts }, signal) {
+      // Ids are handed out in sequence, and only pruning removes one.
+      const ids = new Set(parts.map(({ id }) => Number(id)));
+      const pruned = Array.from({ length: Math.max(0, ...ids) }, (_, id) => id).filter((id) => !ids.has(id));
+      const children = parts.filter(({ parents }) => parents.some((id) => ids.has(Number(id))));
+      const seams = await mapLimited(children, SEGMENTS_AT_ONCE, ({ id }) =>
+        unlessMissing(remnantEnd(topic.log(id), signal), START),
+      );
+      const trimmed = children.filter((_, index) => seams[index] !== START).map(({ id }) => id);
+      return [
+        pruned.length > 0 &&
+          `The broker has pruned ${listed(pruned)}, and with that any key that was last written there.`,
+        trimmed.length > 0 &&
+          `Only the compacted copy of the start of ${listed(trimmed)} is left. It keeps no deletes, so a key whose head is in a parent may have been deleted there.`,
+      ].filter((sentence) => sentence !== false);
+    },
+  };
+}

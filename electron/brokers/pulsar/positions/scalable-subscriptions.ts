@@ -1,0 +1,144 @@
+import type { Subscription } from '../../../../shared/model/consumers.ts';
+import { START } from '../../../../shared/model/offset.ts';
+import type { Offset } from '../../../../shared/model/offset.ts';
+import { mapLimited } from '../../../async/flow.ts';
+import { pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
+import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
+import type { Positions, Reset } from '../../positions.ts';
+import { compareEntries, nextEntry, toOffset, toPoint } from '../offsets.ts';
+import { unlessMissing } from '../part-log.ts';
+import type { PulsarLog } from '../part-log.ts';
+import { withReader } from '../readable-end.ts';
+import { FIRST_ENTRY, probe } from '../seek.ts';
+import { scalableSubscriptions } from '../stats.ts';
+import type { OpenedTopic } from './capabilities.ts';
+import {
+  counted,
+  countsUnacknowledged,
+  disconnects,
+  entriesFrom,
+  isCaughtUp,
+  noSuchSubscription,
+  PARTS_AT_ONCE,
+  toMember,
+} from './subscriptions.ts';
+import type { ConsumerStats } from './subscriptions.ts';
+
+const HOLES =
+  'A Queue subscription acknowledges out of order, and the broker tells only how many entries wait, not which.';
+const MOVING =
+  'The broker tells only the backlog, and the topic was being written to while Weir counted back from its end.';
+
+/** The first entry that is not stored yet, whether or not a transaction holds back those before it. */
+async function storedEnd({ topic }: PulsarLog, signal: AbortSignal): Promise<EntryPosition> {
+  const asking = withReader(topic, 'latest', (reader) => reader.lastMessageId(signal), signal);
+  const last = (await unlessMissing(asking, undefined))?.markDelete;
+  return last ? nextEntry(last) : FIRST_ENTRY;
+}
+
+async function listSubscriptions({ session, summary }: OpenedTopic, signal: AbortSignal): Promise<Subscription[]> {
+  const stats = await session.admin.scalableStats(summary.name, signal);
+  const createdLater = (id: string, name: string): boolean =>
+    stats.layout.segments[id]?.state === 'SEALED' &&
+    !stats.subscriptions[name]?.uncoveredSegmentIds.includes(Number(id));
+  return scalableSubscriptions(stats).map(({ name, type, unit, backlog, parts: byId }) => {
+    const own = stats.subscriptions[name];
+    // A subscription that began after a segment was sealed has no business there, which is not the same as missing.
+    const parts = Object.entries(byId)
+      .filter(([id, part]) => part.backlog !== null || !createdLater(id, name))
+      .map(([id, part]) => ({ id, ...part }));
+    return {
+      topic: summary.name,
+      name,
+      type,
+      unit,
+      backlog,
+      caughtUp: isCaughtUp(parts),
+      unacknowledged: countsUnacknowledged(type) ? counted(own?.unackedMessages) : null,
+      messagesOutPerSecond: own?.msgRateOut ?? null,
+      members: (own?.consumers ?? []).map((one: ConsumerStats) =>
+        toMember(one, (one.segmentIds ?? []).map(String), type),
+      ),
+      parts,
+    };
+  });
+}
+
+export function scalablePositions(topic: OpenedTopic): Positions {
+  return {
+    list: (signal) => listSubscriptions(topic, signal),
+    async locate(name, signal) {
+      const logs = await topic.logs(signal);
+      const endsBefore = await mapLimited(logs, PARTS_AT_ONCE, ([, log]) => storedEnd(log, signal));
+      const subscription = (await listSubscriptions(topic, signal)).find((one) => one.name === name);
+      if (!subscription) throw noSuchSubscription(topic.summary.name, name);
+      const cuts: Record<string, Offset> = {};
+      let approximate = subscription.type === 'QUEUE' && subscription.backlog > 0 ? HOLES : null;
+      await mapLimited([...logs.entries()], PARTS_AT_ONCE, async ([index, [id, log]]) => {
+        const { backlog } = subscription.parts.find((part) => part.id === id) ?? { backlog: 0 };
+        if (backlog === null) return;
+        // Counting from the earlier end errs towards messages that were already read, and never past one that waits.
+        const end = endsBefore[index] ?? FIRST_ENTRY;
+        if (compareEntries(end, await storedEnd(log, signal)) !== 0) approximate ??= MOVING;
+        cuts[id] = toOffset(backlog === 0 ? end : await log.entriesBefore(end, backlog, signal));
+      });
+      return { cuts, approximate };
+    },
+  };
+}
+
+export function scalableReset(topic: OpenedTopic): Reset {
+  const { session, summary } = topic;
+  const timeAt = async (log: PulsarLog, cut: Offset, signal: AbortSignal): Promise<number | undefined> =>
+    (await probe(log.topic, toPoint(cut), toPoint(await log.end(signal)), signal))?.publishTime;
+  return {
+    toMessage: "The broker moves a scalable topic's subscription by time only. Give the message's publish time.",
+    skip: {
+      absent:
+        "The broker cannot skip one message of a scalable topic's subscription. Reset it to a time just after that message.",
+    },
+    warnings(subscription, { kind }) {
+      const missing = subscription.parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
+      return [
+        ...(kind === 'latest' ? [] : disconnects(subscription)),
+        ...(kind === 'latest' && subscription.members.length > 0
+          ? ['Its consumers keep the messages that they have already been sent.']
+          : []),
+        ...(subscription.parts.length > 1
+          ? ['The broker moves one segment after another, so a failure can leave some moved.']
+          : []),
+        ...(missing.length > 0 ? [`It is missing from segment ${missing.join(', ')}, and stays so.`] : []),
+        ...(kind === 'cuts'
+          ? [
+              'The broker moves it by time, so entries of the same millisecond as the oldest waiting one are read again.',
+            ]
+          : []),
+      ];
+    },
+    async landing({ part, cut }, { kind }, signal) {
+      const log = topic.log(part.id);
+      if (kind === 'latest') return toOffset(await storedEnd(log, signal));
+      const time = kind === 'cuts' && cut !== START ? await timeAt(log, cut, signal) : undefined;
+      return time === undefined ? cut : log.offsetAt(time, signal);
+    },
+    backlogAt: ({ part, cut }, signal) => entriesFrom(topic.log(part.id), cut, signal),
+    async move(name, moves, target, signal) {
+      if (target.kind === 'latest') return session.admin.skipBacklog(summary.name, name, signal);
+      if (target.kind !== 'cuts') {
+        return session.admin.seekSubscription(summary.name, name, target.kind === 'time' ? target.time : 0, signal);
+      }
+      for (const { part, cut } of moves) {
+        const log = topic.log(part.id);
+        const timestamp = await timeAt(log, cut, signal);
+        const [, , ...steps] = log.topic.name.split('/');
+        const base = log.topic.managed ? 'persistent' : 'segments';
+        const path = `/admin/v2/${base}/${steps.map(pathSegment).join('/')}/subscription/${pathSegment(name)}`;
+        const [seek, skipAll] = log.topic.managed ? [`resetcursor/${timestamp}`, 'skip_all'] : ['seek', 'skip-all'];
+        await session.admin.request('POST', `${path}/${timestamp === undefined ? skipAll : seek}`, {
+          query: { timestamp },
+          signal,
+        });
+      }
+    },
+  };
+}

@@ -1,0 +1,191 @@
+// A reader is never given aborted entries, nor any from an open transaction's first write on. The admin API hands out
+// single entries, with their metadata as headers, so those fill the gaps that a reader leaves.
+
+import type { MessageState } from '../../../../shared/model/message.ts';
+import { compareOffsets, earlierOffset, laterOffset, START } from '../../../../shared/model/offset.ts';
+import type { Offset } from '../../../../shared/model/offset.ts';
+import { mapLimited, sleep } from '../../../async/flow.ts';
+import type { HttpResponse } from '../../../net/http.ts';
+import { classicPath } from '../../../pulsar-client/core/admin-paths.ts';
+import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
+import { peekEntry } from '../../../pulsar-client/wire/entry.ts';
+import { ProtoWriter } from '../../../pulsar-client/wire/proto-writer.ts';
+import { METADATA, PAIR } from '../../../pulsar-client/wire/tags.ts';
+import type { PartLog } from '../../adapter.ts';
+import type { Block } from '../../block.ts';
+import { BlockBuilder, entriesOf } from '../block-format.ts';
+import type { StoredEntry } from '../block-format.ts';
+import { compareEntries, entryBeyond, nextEntry, toOffset, toPoint } from '../offsets.ts';
+import type { PulsarLog } from '../part-log.ts';
+import { internalStats } from './classic-subscriptions.ts';
+import type { InternalStats } from './classic-subscriptions.ts';
+import { parseEntry, PARTS_AT_ONCE } from './subscriptions.ts';
+
+const ENTRIES_PER_STEP = 64;
+const POLL_MS = 500;
+
+type Header = (name: string) => string | undefined;
+
+function stateOf(header: Header): MessageState {
+  if (header('txn-aborted') === 'true') return 'aborted';
+  if (header('txn-uncommitted') === 'true') return 'open';
+  if (header('txn-consumable') === 'false') return 'held';
+  return header('txnid-most-bits') === undefined ? 'plain' : 'committed';
+}
+
+/** The body comes uncompressed. */
+function rebuildEntry(header: Header, body: Buffer): Buffer {
+  const writer = new ProtoWriter();
+  const write = <T>(name: string, convert: (text: string) => T, put: (value: T) => void): void => {
+    const text = header(name);
+    if (text !== undefined) put(convert(text));
+  };
+  const number = (name: string, tag: number, convert: (text: string) => number | bigint = BigInt): void =>
+    write(name, convert, (value) => writer.number(tag, value));
+  const bytes = (name: string, tag: number, encoding: BufferEncoding): void =>
+    write(
+      name,
+      (text) => Buffer.from(text, encoding),
+      (value) => writer.bytes(tag, value),
+    );
+  const flag = (text: string): number => Number(text === 'true');
+  bytes('producer-name', METADATA.producerName, 'utf8');
+  bytes('partition-key', METADATA.key, 'utf8');
+  bytes('base64-schema-version', METADATA.schemaVersion, 'base64');
+  bytes('base64-ordering-key', METADATA.orderingKey, 'base64');
+  number('sequence-id', METADATA.sequenceId);
+  number('publish-time', METADATA.publishTime, Date.parse);
+  number('event-time', METADATA.eventTime, Date.parse);
+  number('num-batch-message', METADATA.messageCount);
+  number('txnid-most-bits', METADATA.transactionMost);
+  number('txnid-least-bits', METADATA.transactionLeast);
+  number('partition-key-b64-encoded', METADATA.keyIsBase64, flag);
+  number('null-value', METADATA.nullValue, flag);
+  for (const [name, value] of Object.entries(JSON.parse(header('property') ?? '{}') as Record<string, string>)) {
+    const pair = new ProtoWriter();
+    pair.bytes(PAIR.key, name);
+    pair.bytes(PAIR.value, value);
+    writer.bytes(METADATA.property, pair.view());
+  }
+  const size = Buffer.alloc(4);
+  size.writeUInt32BE(writer.at);
+  return Buffer.concat([size, writer.view(), body]);
+}
+
+function toStored(position: EntryPosition, { headers, body }: HttpResponse): StoredEntry[] {
+  const header: Header = (name) => headers[`x-pulsar-${name}`]?.toString();
+  const state = stateOf(header);
+  const isChunk = Number(header('num-chunks-from-msg') ?? 1) > 1;
+  // What is left of a readable message here is an early chunk, and its last chunk brings the whole.
+  if (header('marker-type') !== undefined || (isChunk && (state === 'plain' || state === 'committed'))) return [];
+  const unreadable = isChunk
+    ? 'It is one chunk of a larger message.'
+    : header('is-encrypted') === 'true'
+      ? 'It is encrypted.'
+      : undefined;
+  return [{ ...position, bytes: rebuildEntry(header, body), note: { chunks: 1, state, unreadable } }];
+}
+
+function* entriesBetween(
+  { ledgers, lastConfirmedEntry }: InternalStats,
+  from: Offset,
+  to: Offset,
+): Generator<EntryPosition> {
+  const [first, until, last] = [toPoint(from), entryBeyond(toPoint(to)), parseEntry(lastConfirmedEntry)];
+  for (const { ledgerId: ledger, entries } of ledgers.filter(({ ledgerId }) => ledgerId >= first.ledger)) {
+    const length = ledger === last.ledger ? last.entry + 1 : entries;
+    for (let entry = ledger === first.ledger ? first.entry : 0; entry < length; entry++) {
+      if (compareEntries({ ledger, entry }, until) >= 0) return;
+      yield { ledger, entry };
+    }
+  }
+}
+
+function* pack(entries: StoredEntry[], from: Offset, to: Offset): Generator<Block> {
+  let builder = new BlockBuilder();
+  let start = from;
+  for (const stored of entries) {
+    if (!builder.hasRoomFor(stored)) {
+      yield builder.finish(start, toOffset(stored));
+      [builder, start] = [new BlockBuilder(), toOffset(stored)];
+    }
+    builder.add(stored, peekEntry(stored.bytes));
+  }
+  yield builder.finish(start, to);
+}
+
+export function uncommittedLog(log: PulsarLog): PartLog {
+  const { session, name } = log.topic;
+  const storedEnd = (stats: InternalStats | undefined): Offset => {
+    const last = stats && parseEntry(stats.lastConfirmedEntry);
+    return last && last.entry >= 0 ? toOffset(nextEntry(last)) : START;
+  };
+
+  async function* fill(
+    stats: InternalStats,
+    known: StoredEntry[],
+    from: Offset,
+    to: Offset,
+    signal: AbortSignal,
+  ): AsyncGenerator<Block> {
+    const byOffset = new Map(known.map((stored) => [toOffset(stored), stored]));
+    const obtain = async (position: EntryPosition): Promise<StoredEntry[]> => {
+      const stored = byOffset.get(toOffset(position));
+      if (stored) return [stored];
+      const path = `${classicPath(name)}/ledger/${position.ledger}/entry/${position.entry}`;
+      return toStored(position, await session.admin.raw('GET', path, { signal }));
+    };
+    const positions = entriesBetween(stats, from, to);
+    for (let start = from; compareOffsets(start, to) < 0;) {
+      const step = Array.from({ length: ENTRIES_PER_STEP }, () => positions.next().value as EntryPosition | undefined);
+      const last = step.at(-1);
+      const end = last ? earlierOffset(toOffset(nextEntry(last)), to) : to;
+      const found = await mapLimited(
+        step.filter((position) => position !== undefined),
+        PARTS_AT_ONCE,
+        obtain,
+      );
+      yield* pack(found.flat(), start, end);
+      start = end;
+    }
+  }
+
+  return {
+    end: async (signal) => storedEnd(await internalStats(log, signal)),
+    async *read(from, to, readAhead, signal) {
+      for (let start = from; ; await sleep(POLL_MS, signal)) {
+        const readable = await log.end(signal);
+        const stats = await internalStats(log, signal);
+        const end = to ?? storedEnd(stats);
+        const joint = laterOffset(start, earlierOffset(readable, end));
+        if (stats && compareOffsets(start, joint) < 0) {
+          for await (const block of log.read(start, joint, readAhead, signal)) {
+            yield* fill(stats, [...entriesOf(block)], block.from, block.to, signal);
+          }
+        }
+        if (stats) yield* fill(stats, [], joint, end, signal);
+        if (to !== null) return;
+        start = laterOffset(start, end);
+      }
+    },
+    async before(offset, count, signal) {
+      const stats = await internalStats(log, signal);
+      const point = toPoint(offset);
+      if (point.entry > 0) return log.before(offset, count, signal);
+      // The log finds the previous ledger by reading, which cannot see one that is wholly withheld.
+      const previous = stats?.ledgers.findLast(({ ledgerId, entries }) => ledgerId < point.ledger && entries > 0);
+      if (previous) return toOffset({ ledger: previous.ledgerId, entry: Math.max(0, previous.entries - count) });
+      return point.index > 0 ? toOffset(point) : null;
+    },
+    async offsetAt(time, signal) {
+      const [cut, readable] = await Promise.all([log.offsetAt(time, signal), log.end(signal)]);
+      const stats = compareOffsets(cut, readable) >= 0 ? await internalStats(log, signal) : undefined;
+      if (!stats) return cut;
+      for await (const block of fill(stats, [], cut, storedEnd(stats), signal)) {
+        for (const stored of entriesOf(block)) if (peekEntry(stored.bytes).publishTime >= time) return toOffset(stored);
+      }
+      return laterOffset(cut, storedEnd(stats));
+    },
+    measure: (from, to, signal) => log.measure(from, to, signal),
+  };
+}

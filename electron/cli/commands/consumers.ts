@@ -1,0 +1,160 @@
+import type { Command } from 'commander';
+import type { Plan } from '../../../shared/model/change.ts';
+import { describeAmount } from '../../../shared/model/consumers.ts';
+import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
+import { addWriteOptions, applyPlan } from '../apply-plan.ts';
+import type { WriteOptions } from '../apply-plan.ts';
+import type { Invocation } from '../invocation.ts';
+import { Table } from '../table.ts';
+import { inert, note, print, printJson, showBytes } from '../terminal.ts';
+import { showValue } from './read.ts';
+
+function trouble({ parts, caughtUp }: Subscription): string {
+  const missing = parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
+  const waits = parts
+    .filter(({ waitingFor }) => waitingFor.length > 0)
+    .map(({ id, waitingFor }) => `${id} waits for ${waitingFor.join(',')}`);
+  return (
+    [...(missing.length > 0 ? [`missing from ${missing.join(',')}`] : []), ...waits].join('; ') ||
+    (caughtUp ? 'caught up' : 'behind')
+  );
+}
+
+async function printSubscriptions(run: Invocation, topic: string | undefined): Promise<void> {
+  const table = new Table(['NAME', 'TOPIC', 'TYPE', 'MEMBERS', 'BACKLOG', 'STATE']);
+  let printed = 0;
+  for await (const { subscriptions, incomplete } of run.api.stream(
+    'consumers.list',
+    { connection: await run.connection(), topic },
+    run.signal,
+  )) {
+    const rows = subscriptions.map((one) => [
+      one.name,
+      one.topic,
+      one.type ?? '-',
+      String(one.members.length),
+      describeAmount(one.backlog, one.unit),
+      trouble(one),
+    ]);
+    await (run.options.json ? printJson(subscriptions) : table.print(rows));
+    printed += subscriptions.length;
+    for (const cause of incomplete) run.warn('INCOMPLETE', cause);
+    if (incomplete.length > 0) run.status = 4;
+  }
+  if (run.signal.aborted) run.status = 4;
+  else if (printed === 0 && !run.options.json) note('No subscriptions.');
+}
+
+async function applyMove(run: Invocation, plan: Plan<ResetPreview>, options: WriteOptions): Promise<void> {
+  const { unit, parts } = plan.detail;
+  const rows = parts.map(({ id, before, after, skipped, readAgain }) => [
+    id,
+    ...[before, after, skipped, readAgain].map(String),
+  ]);
+  const table = new Table(['PART', `${unit.toUpperCase()} BEHIND`, 'AFTERWARDS', 'SKIPPED', 'READ AGAIN']);
+  await applyPlan(run, plan, options, { preview: () => table.print(rows) });
+}
+
+export function addConsumerCommands(program: Command, run: Invocation): void {
+  const { api, signal } = run;
+  const consumers = program
+    .command('consumers')
+    .description('list subscriptions and how far behind they are, or move one')
+    .argument('[topic]')
+    .action((topic: string | undefined) => printSubscriptions(run, topic));
+  const onSubscription = (name: string, description: string): Command =>
+    consumers.command(name).description(description).argument('<topic>').argument('<name>');
+  const named = async (
+    topic: string,
+    subscription: string,
+  ): Promise<{ connection: string; topic: string; subscription: string }> => ({
+    connection: await run.connection(),
+    topic,
+    subscription,
+  });
+
+  onSubscription('next', 'show the oldest message that waits in each part').action(
+    async (topic: string, name: string) => {
+      const { oldest, approximate } = await api.call('consumers.standing', await named(topic, name), signal);
+      const rows = Object.entries(oldest).map(([part, message]) => ({ part, ...message, exact: approximate === null }));
+      await run.list(
+        rows,
+        {
+          PART: ({ part }) => part,
+          POSITION: ({ position }) => position,
+          'PUBLISHED (UTC)': ({ publishedAt }) => publishedAt,
+        },
+        'Nothing waits.',
+      );
+      if (approximate) run.warn('APPROXIMATE', approximate);
+    },
+  );
+
+  addWriteOptions(onSubscription('reset', 'move a subscription'))
+    .requiredOption('--to <x>', 'earliest, latest, a time, or where the broker can, a position or an id')
+    .action(async (topic: string, name: string, options: WriteOptions & { to: string }) => {
+      await applyMove(
+        run,
+        await api.call('consumers.reset', { ...(await named(topic, name)), to: options.to }, signal),
+        options,
+      );
+    });
+
+  addWriteOptions(onSubscription('restore', 'put a subscription back where it stood before it was last moved'))
+    .option('--job <id>', 'before this job of the audit log instead')
+    .action(async (topic: string, name: string, options: WriteOptions & { job?: string }) => {
+      await applyMove(
+        run,
+        await api.call('consumers.restore', { ...(await named(topic, name)), job: options.job }, signal),
+        options,
+      );
+    });
+
+  addWriteOptions(onSubscription('skip', 'pass over the one message that a subscription is stuck on'))
+    .option('--position <x>', 'which message (default: the oldest that waits)')
+    .action(async (topic: string, name: string, options: WriteOptions & { position?: string }) => {
+      const plan = await api.call(
+        'consumers.skip',
+        { ...(await named(topic, name)), position: options.position },
+        signal,
+      );
+      const { message } = plan.detail;
+      await applyPlan(run, plan, options, {
+        preview: () => print(`  ${inert(`${showBytes(message.key)}  ${showValue(message)}`)}\n`),
+      });
+    });
+
+  const checkpoint = program.command('checkpoint').description('read and make the positions that clients keep');
+  checkpoint
+    .command('show')
+    .description('show where a Checkpoint or MessageId stands, and what lies after it')
+    .argument('<topic>')
+    .argument('<bytes>', 'in hex or base64')
+    .action(async (topic: string, text: string) => {
+      const { kind, unit, parts, unknownParts } = await api.call(
+        'checkpoint.read',
+        { connection: await run.connection(), topic, text },
+        signal,
+      );
+      await run.list(
+        parts.map((part) => ({ kind, unit, ...part })),
+        {
+          PART: ({ id }) => id,
+          'LAST READ': ({ position }) => position ?? '-',
+          'AFTER IT': ({ backlog }) => describeAmount(backlog, unit),
+        },
+        '',
+      );
+      if (unknownParts.length > 0)
+        run.warn('UNKNOWN_PARTS', `It names parts that this topic does not have: ${unknownParts.join(', ')}.`);
+    });
+  checkpoint
+    .command('make')
+    .description('print a Checkpoint, in hex, from which a consumer gets this place and all after it')
+    .argument('<topic>')
+    .argument('<x>', 'earliest, latest, a time, a position or an id')
+    .action(async (topic: string, at: string) => {
+      const made = await api.call('checkpoint.make', { connection: await run.connection(), topic, at }, signal);
+      await run.done(made, made.hex);
+    });
+}

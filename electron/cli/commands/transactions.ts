@@ -1,0 +1,102 @@
+import type { Command } from 'commander';
+import { describeAmount } from '../../../shared/model/consumers.ts';
+import { fromFailure, WeirError } from '../../../shared/model/errors.ts';
+import type { TransactionsReport } from '../../../shared/model/transactions.ts';
+import { addWriteOptions, applyPlan } from '../apply-plan.ts';
+import type { WriteOptions } from '../apply-plan.ts';
+import type { Invocation } from '../invocation.ts';
+
+async function sample(run: Invocation, topic: string | undefined): Promise<TransactionsReport> {
+  for await (const event of run.api.stream(
+    'transactions.watch',
+    { connection: await run.connection(), topic },
+    run.signal,
+  )) {
+    if ('stale' in event) throw fromFailure(event.stale);
+    const { off, incomplete } = event.current;
+    if (off) run.warn('TRANSACTIONS_OFF', off);
+    for (const cause of incomplete) run.warn('INCOMPLETE', cause);
+    if (incomplete.length > 0) run.status = 4;
+    return event.current;
+  }
+  throw new WeirError('CANCELLED', 'Cancelled.');
+}
+
+function seconds(ms: number): string {
+  return `${Math.round(ms / 1000).toLocaleString('en')} s`;
+}
+
+export function addTransactionCommands(program: Command, run: Invocation): void {
+  const transactions = program
+    .command('transactions')
+    .description('list open transactions and what they hold back, or abort one')
+    .argument('[topic]')
+    .action(async (topic: string | undefined) => {
+      const { open, hidden, sampledAt } = await sample(run, topic);
+      await run.list(
+        open,
+        {
+          ID: ({ id }) => id ?? '(hidden)',
+          TOPIC: (one) => one.topic,
+          PART: ({ part }) => part,
+          'HELD BACK': ({ heldBack, unit }) => (heldBack === null ? 'unknown' : describeAmount(heldBack, unit)),
+          FROM: ({ startPosition }) => startPosition ?? 'the start',
+          AGE: ({ openedAt, seenSince }) =>
+            openedAt === null ? `at least ${seconds(sampledAt - seenSince)}` : seconds(sampledAt - openedAt),
+          TIMEOUT: ({ timeoutMs }) => (timeoutMs === null ? 'unknown' : seconds(timeoutMs)),
+        },
+        'No open transactions.',
+      );
+      if (open.length > 0) for (const sentence of hidden) run.warn('NOT_REVEALED', sentence);
+    });
+
+  transactions
+    .command('counts')
+    .description("show the broker's counts for each part, since it loaded that part")
+    .argument('<topic>')
+    .action(async (topic: string) => {
+      const { counts } = await sample(run, topic);
+      await run.list(
+        counts,
+        {
+          PART: ({ part }) => part,
+          OPEN: ({ open }) => String(open),
+          COMMITTED: ({ committed }) => String(committed),
+          ABORTED: ({ aborted }) => String(aborted),
+        },
+        'The broker gives no counts.',
+      );
+    });
+
+  transactions
+    .command('coordinators')
+    .description('list the transaction coordinators')
+    .argument('[topic]')
+    .action(async (topic: string | undefined) => {
+      const { coordinators } = await sample(run, topic);
+      await run.list(
+        coordinators,
+        {
+          ID: ({ id }) => id,
+          STATE: ({ state }) => state,
+          BROKER: ({ broker }) => broker ?? '-',
+          OPEN: ({ open }) => String(open ?? '-'),
+        },
+        'The broker names no coordinators.',
+      );
+    });
+
+  const abort = transactions
+    .command('abort')
+    .description('abort an open transaction')
+    .argument('<topic>')
+    .argument('<id>');
+  addWriteOptions(abort).action(async (topic: string, id: string, options: WriteOptions) => {
+    const plan = await run.api.call(
+      'transactions.abort',
+      { connection: await run.connection(), topic, id },
+      run.signal,
+    );
+    await applyPlan(run, plan, options);
+  });
+}

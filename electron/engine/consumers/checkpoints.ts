@@ -1,0 +1,68 @@
+import type { ResolvedPlace } from '../../../shared/model/consumers.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { formatPosition, START } from '../../../shared/model/offset.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { required } from '../handlers/topics.ts';
+import { cursorAt } from '../scan/cursors.ts';
+import type { Territory } from '../scan/cursors.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { isEmpty } from '../scan/lane.ts';
+import { parsePlace } from '../scan/place.ts';
+import { lanesBetween } from '../scan/plan.ts';
+import { edgeOfEach, PARTS_AT_ONCE } from './standing.ts';
+
+function decode(text: string): Buffer {
+  const compact = text.replace(/\s/g, '');
+  if (/^(0x)?([\da-f]{2})+$/i.test(compact)) return Buffer.from(compact.replace(/^0x/i, ''), 'hex');
+  if (/^[\w+/-]+={0,2}$/.test(compact)) return Buffer.from(compact, 'base64');
+  throw new WeirError('INVALID_INPUT', 'That is neither hex nor base64.');
+}
+
+export async function readCheckpoint(
+  bench: Workbench,
+  territory: Territory,
+  text: string,
+  signal: AbortSignal,
+): Promise<ResolvedPlace> {
+  const { topic, layout } = territory;
+  const checkpoints = required(topic, 'checkpoints');
+  const parsed = checkpoints.parse(decode(text));
+  const last = 'message' in parsed ? { [parsed.message.part]: parsed.message.offset } : parsed.last;
+  const cuts = async (): Promise<Record<string, string>> => {
+    if (!('message' in parsed))
+      return parsed.cuts === 'latest' ? cursorAt(bench, territory, { kind: 'latest' }, 'after', signal) : parsed.cuts;
+    const { part, offset } = parsed.message;
+    return cursorAt(
+      bench,
+      territory,
+      { kind: 'message', part, offset, text: formatPosition(part, offset) },
+      'after',
+      signal,
+    );
+  };
+  const cursor = await cuts();
+  const parts = await mapLimited(layout.parts, PARTS_AT_ONCE, async (part) => {
+    const log = topic.log(part);
+    const range = { from: cursor[part.id] ?? START, to: await log.end(signal) };
+    const offset = last[part.id];
+    return {
+      id: part.id,
+      position: offset === undefined ? null : formatPosition(part.id, offset),
+      backlog: isEmpty(range) ? 0 : await log.measure(range.from, range.to, signal),
+    };
+  });
+  const unknownParts = Object.keys(last).filter((id) => !layout.parts.some((part) => part.id === id));
+  return { kind: parsed.kind, cursor, unit: checkpoints.unit, parts, unknownParts };
+}
+
+export async function makeCheckpoint(
+  bench: Workbench,
+  territory: Territory,
+  at: string,
+  signal: AbortSignal,
+): Promise<Buffer> {
+  const checkpoints = required(territory.topic, 'checkpoints');
+  const cursor = await cursorAt(bench, territory, parsePlace(at, territory.topic), 'before', signal);
+  const last = await edgeOfEach(bench, lanesBetween(territory, {}, cursor), 'backward', signal);
+  return checkpoints.format(Object.fromEntries(last.map(({ message, offset }) => [message.part, offset])));
+}

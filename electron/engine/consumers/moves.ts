@@ -1,0 +1,277 @@
+import { z } from 'zod';
+import type { ItemResult } from '../../../shared/model/change.ts';
+import { describeAmount } from '../../../shared/model/consumers.ts';
+import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Cursor } from '../../../shared/model/message.ts';
+import { START } from '../../../shared/model/offset.ts';
+import { mapLimited } from '../../async/flow.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import type { Move, ResetTarget } from '../../brokers/positions.ts';
+import { readAudit } from '../gate/audit.ts';
+import type { Change, Ending, JobControl } from '../gate/change.ts';
+import type { Planner } from '../handlers/gate.ts';
+import { required } from '../handlers/topics.ts';
+import { workbench } from '../handlers/types.ts';
+import type { Context } from '../handlers/types.ts';
+import { cursorAt, findMessage } from '../scan/cursors.ts';
+import type { Territory } from '../scan/cursors.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { SEALED_END } from '../scan/lane.ts';
+import { parsePlace } from '../scan/place.ts';
+import { survey } from '../scan/plan.ts';
+import { PARTS_AT_ONCE, standingOf } from './standing.ts';
+
+const AUDIT_ENTRIES_SEARCHED = 10_000;
+const savedPositions = z.object({ subscription: z.string(), cuts: z.record(z.string(), z.string()) });
+
+interface Subject {
+  bench: Workbench;
+  territory: Territory;
+  subscription: Subscription;
+}
+
+async function findSubscription(topic: Topic, name: string, signal: AbortSignal): Promise<Subscription | undefined> {
+  return (await required(topic, 'positions').list(signal)).find((one) => one.name === name);
+}
+
+async function openSubject(
+  input: { connection: string; topic: string; subscription: string },
+  context: Context,
+): Promise<Subject> {
+  const bench = await workbench(input, context);
+  const territory = await survey(bench, input.topic, {}, context.signal);
+  const subscription = await findSubscription(territory.topic, input.subscription, context.signal);
+  if (subscription) return { bench, territory, subscription };
+  throw new WeirError(
+    'NOT_FOUND',
+    `${territory.topic.summary.name} has no subscription named "${input.subscription}".`,
+    {
+      hint: 'List them with `weir consumers`.',
+    },
+  );
+}
+
+/** What every change to a subscription's position shares. The audit log keeps where it stood, for a restore. */
+function common({
+  bench,
+  territory: { topic, layout },
+  subscription: { name },
+}: Subject): Pick<Change, 'connection' | 'topic' | 'lease' | 'before'> & Required<Pick<Change, 'preconditions'>> {
+  const partsOf = ({ parts }: typeof layout): string => parts.map(({ id }) => id).join();
+  return {
+    connection: bench.connection,
+    topic: topic.summary.name,
+    lease: `consumers ${topic.summary.name} ${name}`,
+    preconditions: [
+      {
+        text: `The subscription ${name} exists.`,
+        holds: async (signal) => (await findSubscription(topic, name, signal)) !== undefined,
+      },
+      {
+        text: `The topic has the same ${topic.partNoun}s.`,
+        holds: async (signal) => partsOf(await topic.layout(signal)) === partsOf(layout),
+      },
+    ],
+    before: async (signal) => ({ subscription: name, ...(await required(topic, 'positions').locate(name, signal)) }),
+  };
+}
+
+async function resolveMoves(
+  { territory: { topic, layout }, subscription }: Subject,
+  cursor: Cursor,
+  target: ResetTarget,
+  signal: AbortSignal,
+): Promise<Move[]> {
+  const covered = new Set(subscription.parts.filter(({ backlog }) => backlog !== null).map(({ id }) => id));
+  const parts = layout.parts.filter(({ id }) => covered.has(id));
+  return mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+    const wanted = cursor[part.id] ?? START;
+    const cut = wanted === SEALED_END ? await topic.log(part).end(signal) : wanted;
+    return { part, cut: await required(topic, 'reset').landing({ part, cut }, target, signal) };
+  });
+}
+
+/**
+ * Messages can arrive meanwhile, so the backlog at the previewed place is measured on both sides of asking for the
+ * real one. A connected consumer can only have made it smaller.
+ */
+async function verify(
+  { territory: { topic }, subscription: { name, unit } }: Subject,
+  moves: Move[],
+  target: ResetTarget,
+  job: JobControl,
+): Promise<Ending> {
+  const { signal } = job;
+  const expected = (): Promise<number[]> =>
+    mapLimited(moves, PARTS_AT_ONCE, (move) => required(topic, 'reset').backlogAt(move, signal));
+  const least = await expected();
+  const now = await findSubscription(topic, name, signal);
+  const most = await expected();
+  const mayBeLess = target.kind === 'latest' || (now?.members.length ?? 0) > 0;
+  const parts = moves.map(({ part: { id } }, index) => {
+    const backlog = now?.parts.find((part) => part.id === id)?.backlog ?? null;
+    const [low = 0, high = 0] = [least[index], most[index]];
+    return {
+      id,
+      expected: high,
+      backlog,
+      matches: backlog !== null && backlog <= high && (mayBeLess || backlog >= low),
+    };
+  });
+  await job.report(
+    parts.map(({ id, expected: due, backlog, matches }): ItemResult => {
+      const item = `${topic.partNoun} ${id}`;
+      const message = `Its backlog is ${backlog === null ? 'unknown' : describeAmount(backlog, unit)}, and the preview implies ${describeAmount(due, unit)}.`;
+      return matches
+        ? { item, outcome: 'done' }
+        : { item, outcome: 'failed', error: { code: 'BROKER_REFUSED', message } };
+    }),
+  );
+  const verified = parts.every(({ matches }) => matches);
+  const note = `Moved ${name}. Its backlog is now ${describeAmount(now?.backlog ?? 0, unit)}, ${verified ? 'which agrees' : 'which does not agree'} with the preview.`;
+  return { note, result: { verified, backlog: now?.backlog ?? null, unit, parts } };
+}
+
+async function planMove(
+  subject: Subject,
+  heading: { title: string; to: string },
+  moves: Move[],
+  target: ResetTarget,
+  signal: AbortSignal,
+): Promise<Change<ResetPreview>> {
+  const { subscription, territory } = subject;
+  const { name, unit } = subscription;
+  const reset = required(territory.topic, 'reset');
+  const warnings = reset.warnings(subscription, target);
+  const parts = await mapLimited(moves, PARTS_AT_ONCE, async (move) => {
+    const before = subscription.parts.find(({ id }) => id === move.part.id)?.backlog ?? 0;
+    const after = await reset.backlogAt(move, signal);
+    return {
+      id: move.part.id,
+      before,
+      after,
+      skipped: Math.max(0, before - after),
+      readAgain: Math.max(0, after - before),
+    };
+  });
+  const total = (field: 'skipped' | 'readAgain'): string =>
+    describeAmount(
+      parts.reduce((sum, part) => sum + part[field], 0),
+      unit,
+    );
+  return {
+    ...common(subject),
+    title: heading.title,
+    facts: [
+      ['Subscription', name],
+      ['Moves to', heading.to],
+      ['Skipped', total('skipped')],
+      ['Read again', total('readAgain')],
+    ],
+    detail: { unit, parts },
+    total: moves.length,
+    warnings,
+    async apply(job) {
+      await reset.move(name, moves, target, job.signal);
+      return verify(subject, moves, target, job);
+    },
+  };
+}
+
+export const planReset: Planner<'consumers.reset'> = async (input, context) => {
+  const subject = await openSubject(input, context);
+  const { topic } = subject.territory;
+  const place = parsePlace(input.to, topic);
+  const { toMessage } = required(topic, 'reset');
+  if (place.kind === 'message' && toMessage !== null) throw new WeirError('UNSUPPORTED', toMessage);
+  const cursor = await cursorAt(subject.bench, subject.territory, place, 'before', context.signal);
+  const moves = await resolveMoves(subject, cursor, place, context.signal);
+  const to = place.kind === 'time' ? new Date(place.time).toISOString() : input.to;
+  return planMove(
+    subject,
+    { title: `Reset ${input.subscription} on ${topic.summary.shortName}`, to },
+    moves,
+    place,
+    context.signal,
+  );
+};
+
+export const planRestore: Planner<'consumers.restore'> = async (input, context) => {
+  const subject = await openSubject(input, context);
+  const { summary } = subject.territory.topic;
+  const query = {
+    cluster: subject.bench.connection.cluster,
+    topic: summary.name,
+    job: input.job,
+    limit: AUDIT_ENTRIES_SEARCHED,
+  };
+  for (const { at, data, title } of await readAudit(context.store, query)) {
+    const saved = savedPositions.safeParse(data.before).data;
+    if (saved?.subscription !== input.subscription) continue;
+    const moves = await resolveMoves(subject, saved.cuts, { kind: 'cuts' }, context.signal);
+    const heading = {
+      title: `Restore ${input.subscription} on ${summary.shortName}`,
+      to: `where it stood at ${at}, before "${title}"`,
+    };
+    const change = await planMove(subject, heading, moves, { kind: 'cuts' }, context.signal);
+    const { approximate } = data.before as { approximate?: string | null };
+    if (approximate)
+      change.warnings?.push(
+        `The saved position is approximate, so some messages may come twice or not at all. ${approximate}`,
+      );
+    return change;
+  }
+  throw new WeirError(
+    'NOT_FOUND',
+    `The audit log has no earlier position of "${input.subscription}" on ${summary.name}.`,
+    {
+      hint: 'It has those from before each reset, skip and restore that was made with this store.',
+    },
+  );
+};
+
+export const planSkip: Planner<'consumers.skip'> = async (input, context) => {
+  const { signal } = context;
+  const subject = await openSubject(input, context);
+  const {
+    bench,
+    territory,
+    subscription: { name },
+  } = subject;
+  const { topic } = territory;
+  const { skip } = required(topic, 'reset');
+  if ('absent' in skip) throw new WeirError('UNSUPPORTED', skip.absent);
+  const { cursor, oldest } = await standingOf(bench, territory, name, signal);
+  const [first] = Object.values(oldest).sort(
+    (one, other) => Date.parse(one.publishedAt) - Date.parse(other.publishedAt),
+  );
+  const position = input.position ?? first?.position;
+  if (position === undefined) throw new WeirError('MESSAGE_NOT_FOUND', `No message waits for "${name}".`);
+  const place = parsePlace(position, topic);
+  if (place.kind !== 'message') throw new WeirError('INVALID_INPUT', `"${position}" names no single message.`);
+  const {
+    part,
+    hit: { message, offset },
+  } = await findMessage(bench, territory, place, signal);
+  const prepared = await skip.prepare(name, { part, cut: offset }, signal);
+  const shared = common(subject);
+  const isUnmoved = async (checking: AbortSignal): Promise<boolean> =>
+    (await required(topic, 'positions').locate(name, checking)).cuts[part.id] === cursor[part.id];
+  return {
+    ...shared,
+    title: `Skip one message of ${name} on ${topic.summary.shortName}`,
+    facts: [
+      ['Subscription', name],
+      ['Message', message.position],
+      ['Published', message.publishedAt],
+    ],
+    detail: { message },
+    warnings: prepared.warnings,
+    preconditions: [...shared.preconditions, { text: 'It still waits for that message.', holds: isUnmoved }],
+    async apply(job) {
+      await prepared.apply(job.signal);
+      return { note: `${name} has skipped ${message.position}.`, result: { position: message.position } };
+    },
+  };
+};

@@ -1,0 +1,55 @@
+import type { Standing } from '../../../shared/model/consumers.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { required } from '../handlers/topics.ts';
+import { cursorAt } from '../scan/cursors.ts';
+import type { Territory } from '../scan/cursors.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { isEmpty } from '../scan/lane.ts';
+import type { Direction, Lane } from '../scan/lane.ts';
+import { Merge } from '../scan/merge.ts';
+import { lanesBetween } from '../scan/plan.ts';
+import type { Hit } from '../scan/task.ts';
+
+export const PARTS_AT_ONCE = 8;
+
+/** The first message of each lane that has one, or going backward its last. */
+export async function edgeOfEach(
+  bench: Workbench,
+  lanes: Lane[],
+  direction: Direction,
+  signal: AbortSignal,
+): Promise<Hit<'row'>[]> {
+  const found = await mapLimited(
+    lanes.filter((lane) => !isEmpty(lane)),
+    PARTS_AT_ONCE,
+    (lane) => {
+      const reader = new LaneReader(bench, { criteria: {}, shape: 'row' }, { expected: 1 });
+      return Array.fromAsync(new Merge(reader, [lane], direction).hits(signal, { limit: 1 }));
+    },
+  );
+  return found.flat(2);
+}
+
+export async function standingOf(
+  bench: Workbench,
+  territory: Territory,
+  subscription: string,
+  signal: AbortSignal,
+): Promise<Standing> {
+  const { cuts, approximate } = await required(territory.topic, 'positions').locate(subscription, signal);
+  const end = await cursorAt(bench, territory, { kind: 'latest' }, 'after', signal);
+  const lanes = lanesBetween(territory, cuts, end).filter(({ part }) => part.id in cuts);
+  const oldest = (await edgeOfEach(bench, lanes, 'forward', signal)).map(
+    ({ message: { part, position, publishedAt } }) => [part, { position, publishedAt }] as const,
+  );
+  const missing = territory.layout.parts.filter(({ id }) => !(id in cuts)).map(({ id }) => id);
+  const unsure =
+    missing.length > 0 &&
+    `It is missing from ${territory.topic.partNoun} ${missing.join(', ')}, so where it starts there is up to its next consumer.`;
+  return {
+    cursor: cuts,
+    approximate: [approximate, unsure].filter(Boolean).join(' ') || null,
+    oldest: Object.fromEntries(oldest),
+  };
+}

@@ -1,0 +1,37 @@
+import type { Head, HeadRow } from '../../../shared/model/keys.ts';
+import type { Bytes } from '../../../shared/model/message.ts';
+import { exportHeader, exportLine } from '../export/formats.ts';
+import type { ExportFormat } from '../export/formats.ts';
+
+const ROW_CHARACTERS = 1024;
+const FACT_COLUMNS = ['deleted', 'versions', 'resurrects'] as const;
+
+export function parseHead(json: string): Head {
+  return JSON.parse(json) as Head;
+}
+
+export function headsHeader(format: ExportFormat): string {
+  return exportHeader(format, [...FACT_COLUMNS]);
+}
+
+export function headLine(format: ExportFormat, json: string): string {
+  // Only decoded values are written differently from how the table keeps them.
+  if (format === 'jsonl') return json.includes('"decoded') ? exportLine(format, parseHead(json)) : `${json}\n`;
+  const head = parseHead(json);
+  return exportLine(format, { ...head, cells: FACT_COLUMNS.map((name) => String(head[name])) });
+}
+
+/** The key stays whole, because it is what a row is opened by. */
+export function toHeadRow(json: string): HeadRow {
+  const { value, decodedValue, ...head } = parseHead(json);
+  const content = value && ('text' in value ? value.text : value.base64);
+  const cut = (text: string): string => text.slice(0, ROW_CHARACTERS).toWellFormed();
+  const shortened: Bytes = value && ('text' in value ? { text: cut(value.text) } : { base64: cut(value.base64) });
+  return {
+    ...head,
+    value: shortened,
+    ...(decodedValue !== undefined && { decodedValue: cut(decodedValue) }),
+    valueSize: value && Buffer.byteLength(content ?? '', 'text' in value ? 'utf8' : 'base64'),
+    truncated: Math.max(content?.length ?? 0, decodedValue?.length ?? 0) > ROW_CHARACTERS,
+  };
+}

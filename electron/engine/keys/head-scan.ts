@@ -1,0 +1,198 @@
+import type { ParsedInputOf } from '../../../shared/contract/api.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { HeadCounts, HeadsStatus } from '../../../shared/model/keys.ts';
+import { withTicks } from '../../async/flow.ts';
+import type { Territory } from '../scan/cursors.ts';
+import { Follow, followFromEnd } from '../scan/follow.ts';
+import type { Followed } from '../scan/follow.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { Merge } from '../scan/merge.ts';
+import { planRange } from '../scan/plan.ts';
+import { Progress } from '../scan/progress.ts';
+import type { Hit, Run } from '../scan/task.ts';
+import { Decodings } from '../schemas/decodings.ts';
+import type { HeadTable, Spill } from './head-table.ts';
+import { RecentHeads } from './recent-heads.ts';
+import type { Survivors } from './recent-heads.ts';
+import { caveatsOf, surveyHeads } from './territory.ts';
+
+const STATUS_EVERY_MS = 200;
+const SPILLS_IN_FLIGHT = 4;
+/** Bringing the table up to date for a watcher may take this share of the time at most. */
+const FLUSH_SHARE = 0.25;
+
+type Source = ParsedInputOf<'heads.watch'>;
+
+export interface Step {
+  status: HeadsStatus;
+  /** While following: the keys that have just changed. */
+  changed: string[];
+}
+
+/** Folds a topic into a table of heads. */
+export class HeadScan {
+  readonly #bench: Workbench;
+  readonly #table: HeadTable;
+  readonly #source: Source;
+  readonly #decodings: Decodings;
+  readonly #recent = new RecentHeads();
+  readonly #depths = new Map<string, number>();
+  readonly #spills: Promise<void>[] = [];
+  #place: Pick<Followed, 'territory'> | undefined;
+  #progress = new Progress();
+  #counts: HeadCounts = { keys: 0, deleted: 0, resurrecting: 0 };
+  #caveats: string[] = [];
+  #revision = 0;
+  #keyless = 0;
+  #hidden = 0;
+
+  constructor(bench: Workbench, table: HeadTable, source: Source) {
+    this.#bench = bench;
+    this.#table = table;
+    this.#source = source;
+    this.#decodings = new Decodings(bench.connection.notes);
+  }
+
+  status(state: HeadsStatus['state']): HeadsStatus {
+    const amount = (count: number): string => `${count.toLocaleString('en')} ${count === 1 ? 'message' : 'messages'}`;
+    const caveats = [
+      ...this.#caveats,
+      ...(this.#hidden > 0
+        ? [`The keys of ${amount(this.#hidden)} are encrypted or damaged, so a newer version may be among them.`]
+        : []),
+      ...(this.#keyless > 0 ? [`Left out: ${amount(this.#keyless)} without a key.`] : []),
+    ];
+    return {
+      state,
+      failure: null,
+      ...this.#counts,
+      progress: this.#progress.snapshot(),
+      revision: this.#revision,
+      caveats,
+    };
+  }
+
+  /** With `watched`, the table is kept nearly current while it fills. It is whole once the state is not `reading`. */
+  async *run(watched: boolean, signal: AbortSignal): AsyncGenerator<Step> {
+    const { topic, at, follow, fullSpeed } = this.#source;
+    if (follow && at !== undefined) {
+      throw new WeirError(
+        'INVALID_INPUT',
+        'Keys as they were at one moment cannot follow the topic: drop --at or --follow.',
+      );
+    }
+    const territory = await surveyHeads(this.#bench, topic, undefined, signal);
+    this.#place = { territory };
+    const [plan, caveats] = await Promise.all([
+      planRange(this.#bench, [territory], { to: at }, signal),
+      caveatsOf(territory, signal),
+    ]);
+    this.#caveats = caveats;
+    const reader = new LaneReader(
+      this.#bench,
+      { criteria: {}, notAfter: plan.notAfter, shape: 'fold' },
+      { fullSpeed, endless: follow },
+    );
+    this.#progress = reader.progress;
+
+    const merge = new Merge(reader, plan.lanes, 'forward');
+    let [reportAt, flushAt] = [0, Date.now() + STATUS_EVERY_MS];
+    for await (const hits of withTicks((reading) => merge.hits(reading, { estimate: true }), STATUS_EVERY_MS, signal)) {
+      await this.#add(hits ?? [], signal);
+      if (watched && Date.now() >= flushAt) {
+        const began = Date.now();
+        await this.#flush(signal);
+        flushAt = began + Math.max(STATUS_EVERY_MS, (Date.now() - began) / FLUSH_SHARE);
+      }
+      if (Date.now() < reportAt) continue;
+      reportAt = Date.now() + STATUS_EVERY_MS;
+      yield { status: this.status('reading'), changed: [] };
+    }
+    await this.#flush(signal);
+    yield { status: this.status(follow ? 'following' : 'complete'), changed: [] };
+    if (!follow) return;
+
+    const followed = followFromEnd([territory], plan.lanes);
+    this.#place = followed[0];
+    const tail = new Follow(reader, followed);
+    const changed = new Set<string>();
+    for await (const hits of withTicks((reading) => tail.hits(reading), STATUS_EVERY_MS, signal)) {
+      for (const { message } of hits ?? []) for (const key of message.keys) changed.add(key);
+      await this.#add(hits ?? [], signal);
+      if (hits && Date.now() < reportAt) continue;
+      await this.#flush(signal);
+      reportAt = Date.now() + STATUS_EVERY_MS;
+      const status = this.status('following');
+      status.progress.stale ??= tail.stale;
+      yield { status, changed: [...changed] };
+      changed.clear();
+    }
+  }
+
+  async #add(hits: Hit<'fold'>[], signal: AbortSignal): Promise<void> {
+    for (const { message: fold } of hits) {
+      this.#keyless += fold.keyless;
+      this.#hidden += fold.hidden;
+      this.#recent.add(fold);
+    }
+    while (this.#recent.isFull) await this.#spillOldest(signal);
+  }
+
+  async #flush(signal: AbortSignal): Promise<void> {
+    while (await this.#spillOldest(signal));
+    await Promise.all(this.#spills.splice(0));
+  }
+
+  /** Blocks are opened side by side, but reach the table in the order in which they were read. */
+  async #spillOldest(signal: AbortSignal): Promise<boolean> {
+    const survivors = this.#recent.takeOldest();
+    if (!survivors || !this.#place) return false;
+    const stored = Promise.all([this.#open(survivors, this.#place.territory, signal), this.#spills.at(-1)]).then(
+      async ([spill]) => {
+        this.#counts = await this.#table.call('put', spill);
+        this.#revision++;
+      },
+    );
+    stored.catch(() => undefined);
+    if (this.#spills.push(stored) >= SPILLS_IN_FLIGHT) await this.#spills.shift();
+    return true;
+  }
+
+  async #open(
+    { fold: { block, part }, keys, versions, ordinals }: Survivors,
+    territory: Territory,
+    signal: AbortSignal,
+  ): Promise<Spill> {
+    const { topic } = territory;
+    const task = {
+      blockFormat: topic.blockFormat,
+      block,
+      topic: topic.summary.name,
+      part,
+      selection: { criteria: {}, shape: 'picked' as const, picks: ordinals },
+      ...(await this.#decodings.for(topic, block.schemaVersions)),
+      thoroughMessages: 0,
+      problemsWanted: 0,
+    };
+    const { hits } = (await this.#bench.pool.sift(task, signal)) as Run<'picked'>;
+    return {
+      part,
+      depth: this.#depthOf(part, territory),
+      keys,
+      versions,
+      times: hits.map(({ time }) => time),
+      deletes: hits.map(({ message }) => message.deletes),
+      messages: hits.map(({ message }) => message.json),
+    };
+  }
+
+  /** Remembered, since a part's ancestors can be pruned while the topic is followed. */
+  #depthOf(part: string, { layout }: Territory): number {
+    for (const { id, parents } of this.#depths.has(part) ? [] : layout.parts) {
+      if (!this.#depths.has(id))
+        this.#depths.set(id, Math.max(-1, ...parents.map((parent) => this.#depths.get(parent) ?? -1)) + 1);
+    }
+    return this.#depths.get(part) ?? 0;
+  }
+}

@@ -1,0 +1,69 @@
+import type { ParsedInputOf } from '../../../shared/contract/api.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { KeyLoad, KeyShare } from '../../../shared/model/keys.ts';
+import { javaHash } from '../../../shared/model/workers.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { Merge } from '../scan/merge.ts';
+import { planRange, survey } from '../scan/plan.ts';
+import { toBytes } from '../sift/present.ts';
+
+const BUSIEST_OF_TOPIC = 20;
+const BUSIEST_OF_PART = 5;
+/** Java replaces an encoded surrogate with one character, and Node with one for each byte. */
+const ENCODED_SURROGATE = /\xed[\xa0-\xbf][\x80-\xbf]?/g;
+
+/** As `new String(bytes, UTF_8).hashCode()` gives it. */
+export function javaHashOfBytes(latin1: string): number {
+  return javaHash(Buffer.from(latin1.replace(ENCODED_SURROGATE, '\xff'), 'latin1').toString());
+}
+
+function busiest(counts: Map<string, number>, limit: number): KeyShare[] {
+  return [...counts]
+    .sort(([one, many], [other, more]) => more - many || (one < other ? -1 : 1))
+    .slice(0, limit)
+    .map(([key, messages]) => ({ key: toBytes(Buffer.from(key, 'latin1')), messages }));
+}
+
+export async function keyLoad(
+  bench: Workbench,
+  input: ParsedInputOf<'keys.load'>,
+  signal: AbortSignal,
+): Promise<KeyLoad> {
+  const { part: only, last } = input;
+  const territory = await survey(bench, input.topic, { parts: only === undefined ? undefined : [only] }, signal);
+  const { topic, layout } = territory;
+  if (only !== undefined && !layout.parts.some(({ id }) => id === only)) {
+    throw new WeirError('NOT_FOUND', `${topic.summary.name} has no ${topic.partNoun} ${only}.`);
+  }
+  const { lanes } = await planRange(bench, [territory], {}, signal);
+  const reader = new LaneReader(bench, { criteria: {}, shape: 'key' }, { expected: last });
+  const load = { messages: 0, keyless: 0, tombstones: 0, hashes: [] as number[] };
+  const overall = new Map<string, number>();
+  const parts = new Map(layout.parts.map(({ id }) => [id, { id, messages: 0, counts: new Map<string, number>() }]));
+  for await (const hits of new Merge(reader, lanes, 'backward').hits(signal, { limit: last })) {
+    for (const {
+      message: { key, part, deletes },
+    } of hits) {
+      const own = parts.get(part);
+      load.messages++;
+      if (own) own.messages++;
+      if (key === null) {
+        load.keyless++;
+        continue;
+      }
+      if (deletes) load.tombstones++;
+      load.hashes.push(javaHashOfBytes(key));
+      for (const counts of [overall, own?.counts]) counts?.set(key, (counts.get(key) ?? 0) + 1);
+    }
+  }
+  return {
+    ...load,
+    hashes: load.hashes.reverse(),
+    distinctKeys: overall.size,
+    busiest: busiest(overall, BUSIEST_OF_TOPIC),
+    parts: [...parts.values()]
+      .filter(({ messages }) => messages > 0)
+      .map(({ id, messages, counts }) => ({ id, messages, busiest: busiest(counts, BUSIEST_OF_PART) })),
+  };
+}

@@ -1,0 +1,23 @@
+import { offered } from '../../brokers/adapter.ts';
+import { required } from '../handlers/topics.ts';
+import type { Territory } from '../scan/cursors.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { survey } from '../scan/plan.ts';
+import { withLogs } from '../scan/with-logs.ts';
+import { strictUtf8 } from '../../codecs/decoding/text.ts';
+
+/** A topic as its heads are read. Given a key, only the parts that can hold it. */
+export async function surveyHeads(
+  bench: Workbench,
+  name: string,
+  key: Buffer | undefined,
+  signal: AbortSignal,
+): Promise<Territory> {
+  const territory = await survey(bench, name, { key: key && (strictUtf8(key) ?? undefined) }, signal);
+  const heads = required(territory.topic, 'heads');
+  return { ...territory, topic: withLogs(territory.topic, (part) => heads.log(part, key)) };
+}
+
+export function caveatsOf({ topic, layout }: Territory, signal: AbortSignal): Promise<string[]> {
+  return offered(topic, 'heads')?.caveats(layout, signal) ?? Promise.resolve([]);
+}

@@ -1,0 +1,64 @@
+import type { Watched } from '../../../shared/model/topic.ts';
+import type { TransactionsReport, TransactionState } from '../../../shared/model/transactions.ts';
+import { scope } from '../../async/flow.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import type { Connection } from '../connections/connection.ts';
+import { askEachTopic } from '../consumers/each-topic.ts';
+import { required } from '../handlers/topics.ts';
+import { poll } from '../topics/poll.ts';
+
+const POLL_MS = { topic: 2000, connection: 10_000 };
+
+type Seen = Omit<TransactionState, 'open'> & Pick<TransactionsReport, 'open'>;
+
+/** Kept in the store, since where the broker hides a transaction's age this is all that tells a stuck one. */
+async function withFirstSightings(
+  { notes }: Connection,
+  { summary: { name } }: Topic,
+  state: TransactionState,
+): Promise<Seen> {
+  const known = (await notes.get(name, 'holds').catch(() => null)) ?? {};
+  const marks = state.open.map(({ part, id, startPosition }) => `${part} ${id ?? startPosition}`);
+  const since = Object.fromEntries(marks.map((mark) => [mark, known[mark] ?? Date.now()]));
+  if (marks.join() !== Object.keys(known).join()) {
+    await notes.set(name, 'holds', marks.length > 0 ? since : null).catch(() => undefined);
+  }
+  return {
+    ...state,
+    open: state.open.map((one, index) => ({ ...one, seenSince: since[marks[index] ?? ''] ?? Date.now() })),
+  };
+}
+
+async function sample(
+  connection: Connection,
+  only: string | undefined,
+  parent: AbortSignal,
+): Promise<TransactionsReport> {
+  using sampling = scope(parent);
+  const { signal } = sampling;
+  const ask = async (topic: Topic): Promise<Seen[]> => {
+    const transactions = only === undefined ? offered(topic, 'transactions') : required(topic, 'transactions');
+    return transactions ? [await withFirstSightings(connection, topic, await transactions.state(signal))] : [];
+  };
+  const steps = await Array.fromAsync(askEachTopic(connection, only, ask, signal));
+  const states = steps.flatMap(({ answers }) => answers);
+  const coordinators = new Map(states.flatMap((state) => state.coordinators).map((one) => [one.id, one]));
+  return {
+    sampledAt: Date.now(),
+    off: states.every(({ off }) => off !== null) ? (states[0]?.off ?? null) : null,
+    open: states.flatMap(({ open }) => open),
+    counts: only === undefined ? [] : states.flatMap(({ counts }) => counts),
+    coordinators: [...coordinators.values()],
+    hidden: [...new Set(states.flatMap(({ hidden, open }) => (only !== undefined || open.length > 0 ? hidden : [])))],
+    incomplete: steps.flatMap(({ incomplete }) => incomplete),
+  };
+}
+
+export function watchTransactions(
+  connection: Connection,
+  only: string | undefined,
+  signal: AbortSignal,
+): AsyncGenerator<Watched<TransactionsReport>> {
+  return poll(() => sample(connection, only, signal), only === undefined ? POLL_MS.connection : POLL_MS.topic, signal);
+}

@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import type { ConsumersUpdate, ResetPreview, ResolvedPlace, Standing, Subscription } from '../model/consumers.ts';
+import { headsQuerySchema, keySchema } from '../model/keys.ts';
+import type { Head, HeadRow, HeadsStatus, KeyHistory, KeyLoad } from '../model/keys.ts';
+import type { Message } from '../model/message.ts';
+import { placeSchema } from '../model/search.ts';
+import type { ExportProgress } from '../model/search.ts';
+import type { Watched } from '../model/topic.ts';
+import type { TransactionsReport } from '../model/transactions.ts';
+import { write } from './gate.ts';
+import { name, onConnection, onTopic } from './inputs.ts';
+import { call, stream } from './operation.ts';
+
+/** `at` shows the keys as they were at that time or message. */
+const headsSource = onTopic.extend({
+  at: placeSchema.optional(),
+  follow: z.boolean().default(false),
+  fullSpeed: z.boolean().default(false),
+});
+const onTable = z.object({ tableId: name, query: headsQuerySchema });
+const onKey = onTopic.extend({ key: keySchema, at: placeSchema.optional() });
+const onSubscription = onTopic.extend({ subscription: name });
+
+export const positionOperations = {
+  /** Fills a table of heads, which can be asked for rows for as long as this stream is open. */
+  'heads.watch': stream<HeadsStatus & { tableId: string }>()('read', headsSource, 'heads'),
+  'heads.rows': call<{ total: number; rows: HeadRow[] }>()(
+    'read',
+    onTable.extend({ start: z.number().int().min(0), count: z.number().int().min(0).max(1000) }),
+  ),
+  'heads.export': stream<ExportProgress>()('local', onTable.extend({ file: name, format: z.enum(['jsonl', 'csv']) })),
+  /** Progress, then the whole heads in order, and with `follow` each head that changes after that. With `format`, as lines. */
+  'heads.read': stream<{ heads: Head[]; lines: string[]; status: HeadsStatus }>()(
+    'read',
+    headsSource.extend({ query: headsQuerySchema, format: z.enum(['jsonl', 'csv']).optional() }),
+    'heads',
+  ),
+  /** Throws HEAD_NOT_FOUND for a key that is deleted or has no message. */
+  'key.get': call<Message & { deleted: false }>()('read', onKey, 'heads'),
+  'key.messages': stream<KeyHistory>()('read', onKey.extend({ limit: z.number().int().min(0).optional() }), 'heads'),
+  'keys.load': call<KeyLoad>()(
+    'read',
+    onTopic.extend({ part: name.optional(), last: z.number().int().min(1).max(1_000_000).default(10_000) }),
+  ),
+
+  /** Of one topic, or of the whole connection a few topics at a time. */
+  'consumers.list': stream<{ subscriptions: Subscription[]; incomplete: string[] }>()(
+    'read',
+    onConnection.extend({ topic: name.optional() }),
+  ),
+  'consumers.watch': stream<Watched<ConsumersUpdate>>()('read', onTopic, 'positions'),
+  'consumers.standing': call<Standing>()('read', onSubscription, 'positions'),
+  'consumers.reset': write<ResetPreview>()(onSubscription.extend({ to: placeSchema }), 'reset'),
+  /** Without a position, the oldest message that waits. */
+  'consumers.skip': write<{ message: Message }>()(onSubscription.extend({ position: placeSchema.optional() }), 'reset'),
+  /** Back to where it stood before a job; without one, before the latest that moved it. */
+  'consumers.restore': write<ResetPreview>()(onSubscription.extend({ job: name.optional() }), 'reset'),
+  /** Takes a checkpoint or a message id, in hex or base64. */
+  'checkpoint.read': call<ResolvedPlace>()(
+    'read',
+    onTopic.extend({ text: z.string().trim().min(1).max(1_000_000) }),
+    'checkpoints',
+  ),
+  /** A consumer that starts from it gets what the place names, and all that follows. */
+  'checkpoint.make': call<{ hex: string; base64: string }>()(
+    'read',
+    onTopic.extend({ at: placeSchema }),
+    'checkpoints',
+  ),
+
+  'transactions.watch': stream<Watched<TransactionsReport>>()('read', onConnection.extend({ topic: name.optional() })),
+  'transactions.abort': write()(onTopic.extend({ id: name }), 'transactionAbort'),
+};

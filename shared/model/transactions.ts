@@ -1,0 +1,42 @@
+import type { BacklogUnit } from './consumers.ts';
+
+/** An open transaction, as it bears on one part. Null is what the broker does not reveal. */
+export interface OpenTransaction {
+  id: string | null;
+  topic: string;
+  part: string;
+  /** What readers of the part cannot get until it ends: its own writes, and everything after the first of them. */
+  heldBack: number | null;
+  unit: BacklogUnit;
+  startPosition: string | null;
+  openedAt: number | null;
+  timeoutMs: number | null;
+  /** Every topic that it has written to. */
+  topics: string[];
+}
+
+export interface Coordinator {
+  id: string;
+  state: string;
+  broker: string | null;
+  open: number | null;
+}
+
+export interface TransactionState {
+  /** Why the broker runs no transactions, or null if it does. */
+  off: string | null;
+  open: OpenTransaction[];
+  /** By part, since the broker loaded it. */
+  counts: { part: string; open: number; committed: number; aborted: number }[];
+  coordinators: Coordinator[];
+  /** What the broker does not reveal, in sentences. */
+  hidden: string[];
+}
+
+export interface TransactionsReport extends Omit<TransactionState, 'open'> {
+  sampledAt: number;
+  /** `seenSince` is when Weir first found the part held at this place. */
+  open: (OpenTransaction & { seenSince: number })[];
+  /** The topics that could not be asked, and why. */
+  incomplete: string[];
+}
