@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { compileDecoder, splitKeyValue, toExactJson } from '../electron/codecs/decoding/decoder.ts';
+import { compileDecoder, parseExactJson, splitKeyValue, toExactJson } from '../electron/codecs/decoding/decoder.ts';
+import { compileEncoder } from '../electron/codecs/encoding/encoder.ts';
 import type { DecoderSpec, PrimitiveType } from '../shared/model/schema.ts';
 import { freshNamespace, rest } from './servers/pulsar.ts';
 import { startWitness, type Witness, type WitnessSchema } from './witnesses/pulsar.ts';
@@ -23,7 +24,16 @@ async function store(schema: WitnessSchema, data: unknown) {
   return { key: message?.key as Buffer, value: message?.value as Buffer, definition: registered.data };
 }
 
-const decode = async (spec: DecoderSpec, bytes: Buffer | null) => (await compileDecoder(spec)).decode(bytes as Buffer);
+/** It also encodes the result again, from its JSON, to hold the encoder against Java's bytes. */
+async function decode(spec: DecoderSpec, bytes: Buffer | null) {
+  const decoder = await compileDecoder(spec);
+  const decoded = decoder.decode(bytes as Buffer);
+  const encoded = (await compileEncoder(spec))(parseExactJson(toExactJson(decoded)));
+  // Protobuf may order fields and write defaults in more than one way.
+  if (spec.format === 'protobuf') expect(decoder.decode(encoded)).toEqual(decoded);
+  else expect(encoded.toString('hex')).toBe(bytes?.toString('hex'));
+  return decoded;
+}
 
 test.each<[PrimitiveType, unknown, unknown?]>([
   ['string', 'naïve 🌊'],

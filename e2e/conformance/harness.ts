@@ -11,9 +11,13 @@ import type { Subject, Suite } from './subject.ts';
 
 /**
  * Declares the tests for a subject: the core suite, and one for each capability that its topics offer.
- * With `testTheSuites`, each fault that applies must also be caught by its rule.
+ * With `testTheSuites`, for all suites or those named, each fault that applies must also be caught by its rule.
  */
-export async function conform(title: string, subject: Subject, { testTheSuites = false } = {}): Promise<void> {
+export async function conform(
+  title: string,
+  subject: Subject,
+  { testTheSuites = false }: { testTheSuites?: boolean | string[] } = {},
+): Promise<void> {
   const sample = await writeSample(subject);
   const topic = await subject.adapter.openTopic(sample.name, new AbortController().signal);
   const suites = new Map<string, Suite>([['core', coreSuite]]);
@@ -30,7 +34,7 @@ export async function conform(title: string, subject: Subject, { testTheSuites =
     for (const [name, suite] of suites) {
       for (const [sentence, rule] of Object.entries(suite)) {
         test(`${name}: ${sentence}`, () => attempt(rule, subject.adapter));
-        if (!testTheSuites) continue;
+        if (Array.isArray(testTheSuites) ? !testTheSuites.includes(name) : !testTheSuites) continue;
         const own = [...faults, ...changeFaults].filter(
           (fault) => fault.suite === name && sentence.startsWith(fault.caughtBy),
         );

@@ -56,6 +56,6 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
       limitReads: (topic, rate) =>
         rest('POST', `${routeOf(topic)}/autoScalePolicy`, { enabled: true, splitMsgRateOutThreshold: rate }),
     },
-    { testTheSuites: scalable },
+    { testTheSuites: scalable || (kind === 'plain' && ['migration', 'compaction']) },
   );
 }

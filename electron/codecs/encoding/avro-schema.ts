@@ -49,6 +49,8 @@ function resolve(schema: unknown, namespace: string, named: Map<string, AvroType
 }
 
 /** For a schema that decoding has accepted. Defaults keep every digit. */
-export function parseAvroSchema(text: string): AvroType {
-  return resolve(parseExactJson(text), '', new Map());
+export function parseAvroSchema(text: string, references: string[] = []): AvroType {
+  const named = new Map<string, AvroType>();
+  for (const reference of references) resolve(parseExactJson(reference), '', named);
+  return resolve(parseExactJson(text), '', named);
 }

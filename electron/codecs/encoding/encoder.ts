@@ -48,6 +48,8 @@ export async function compileEncoder(spec: DecoderSpec): Promise<Encoder> {
       const type = parseAvroSchema(spec.schema);
       return (value) => encodeAvro(type, value);
     }
+    case 'registry':
+      return (await import('./registry.ts')).registryEncoder(spec);
     case 'protobuf':
       return (await import('./protobuf.ts')).protobufEncoder(spec);
   }

@@ -37,6 +37,8 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
   confirm?: string | undefined;
   /** Jobs with the same lease on one cluster exclude each other, across processes. By default, action and topic. */
   lease?: string;
+  /** The connection whose cluster the lease is on, if that is not the one written to. */
+  leaseOn?: Connection;
   /** Read just before `apply`, and kept in the audit log as `before`. It must hold no secret. */
   before?(signal: AbortSignal): Promise<unknown>;
   apply(job: JobControl): Promise<Ending>;

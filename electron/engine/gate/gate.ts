@@ -126,7 +126,8 @@ export class Gate {
       await this.#checkPreconditions(change, signal);
       const data = { facts: plan.facts, warnings: plan.warnings, before: await change.before?.(signal) };
       signal.throwIfAborted();
-      await this.jobs.begin(record, cluster, change.lease ?? `${plan.action} ${plan.topic}`, data);
+      const lease = change.lease ?? `${plan.action} ${plan.topic}`;
+      await this.jobs.begin(record, cluster, lease, data, change.leaseOn?.cluster);
     } catch (error) {
       await release();
       const entry = auditStatement(plan, cluster, 'refused', { error: toFailure(error) });

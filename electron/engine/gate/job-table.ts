@@ -46,12 +46,12 @@ export class JobTable {
   }
 
   /** Takes the lease and writes the first audit entry, or does neither. */
-  async begin(job: Job, cluster: string, lease: string, data: AuditEntry['data']): Promise<void> {
+  async begin(job: Job, cluster: string, lease: string, data: AuditEntry['data'], leaseOn = cluster): Promise<void> {
     await this.closeAbandoned();
     const sql = 'INSERT INTO jobs (id, cluster, lease, host, pid, expires, job) VALUES (?, ?, ?, ?, ?, ?, ?)';
     try {
       await this.#store.write(
-        [sql, job.id, cluster, lease, hostname(), process.pid, Date.now() + LEASE_MS, JSON.stringify(job)],
+        [sql, job.id, leaseOn, lease, hostname(), process.pid, Date.now() + LEASE_MS, JSON.stringify(job)],
         auditStatement(job, cluster, 'started', { data }),
         ['DELETE FROM jobs WHERE lease IS NULL AND rowid <= (SELECT max(rowid) FROM jobs) - ?', JOBS_KEPT],
       );

@@ -66,7 +66,6 @@ function TypedName({ name, change }: { name: string; change: Change }): ReactNod
 export function PlanReview({ change, children }: { change: Change; children?: ReactNode }): ReactNode {
   const { plan, planning, failure, job, busy } = change;
   const isOpen = plan && !job && !busy && !failure;
-  const isFault = failure && !['INVALID_INPUT', 'SCHEMA_MISMATCH', 'ALREADY_EXISTS'].includes(failure.code);
   return (
     <>
       {plan && (
@@ -80,7 +79,7 @@ export function PlanReview({ change, children }: { change: Change; children?: Re
         </p>
       )}
       {failure && (
-        <Notice tone="danger" action={isFault && <Link onClick={change.planAgain}>Plan again</Link>}>
+        <Notice tone="danger" action={<Link onClick={change.planAgain}>Plan again</Link>}>
           {failure.message}
           {failure.hint && <div className="muted">{failure.hint}</div>}
         </Notice>
