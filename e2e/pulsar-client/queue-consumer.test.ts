@@ -164,3 +164,17 @@ test('a consumer of a namespace does not read its own dead letters', async () =>
   await javaWrites(await newTopic(1, { namespace }), 1, 1);
   expect(numberOf(await consumer.receive())).toBe(1);
 });
+
+test('a subscription name that the admin API would garble is used, reported and not registered', async () => {
+  const topic = await newTopic();
+  await javaWrites(topic, 0, 1);
+  const errors: string[] = [];
+  const client = openClient();
+  const consumer = await client.createQueueConsumer({
+    topic,
+    subscription: 'a/b',
+    onError: ({ code }) => errors.push(code),
+  });
+  expect([numberOf(await consumer.receive()), errors]).toEqual([0, ['UNSUPPORTED']]);
+  expect(Object.keys((await client.admin.scalableStats(topic)).subscriptions)).toEqual(['a/b']);
+});

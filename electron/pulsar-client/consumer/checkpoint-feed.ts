@@ -33,11 +33,11 @@ export class CheckpointFeed<T> extends Feed<T> {
   }
 
   /**
-   * The last id cannot mark a sealed segment's end: it may be an entry that the broker withholds, or precede an open
-   * transaction. An empty backlog can. The broker announces that, and is also asked in case it does not.
+   * Only an empty backlog, seen after the layout has said "sealed", marks the end. The last id may be an entry that the
+   * broker withholds, and its end-of-topic notice can come while the last writes are still being stored.
    */
   protected async checkEnd(): Promise<void> {
-    if (!this.#ended && (await this.backlog()) === 0) this.onEndOfTopic();
+    if (!this.#ended && (await this.backlog()) === 0) this.#end();
   }
 
   protected request(): FeedRequest {
@@ -47,7 +47,7 @@ export class CheckpointFeed<T> extends Feed<T> {
 
   protected outwaits(error: unknown): boolean {
     const pruned = this.isSealed && isServerError(error, 'TopicNotFound');
-    if (pruned) this.onEndOfTopic();
+    if (pruned) this.#end();
     return pruned;
   }
 
@@ -82,14 +82,14 @@ export class CheckpointFeed<T> extends Feed<T> {
   /** What is buffered stays, and reading goes on after it. */
   protected onCutOff(): void {}
 
-  protected override onEndOfTopic(): void {
+  protected override onIdle(): void {
+    if (this.#ended && !this.signal.aborted) this.#rules.onDrained();
+  }
+
+  #end(): void {
     this.#ended = true;
     this.chunks.abandonAll();
     this.host.wake(this);
-  }
-
-  protected override onIdle(): void {
-    if (this.#ended && !this.signal.aborted) this.#rules.onDrained();
   }
 
   /** Keeps the broker's backlog for this reader true, and stops the reader from holding data back. */

@@ -88,7 +88,6 @@ export abstract class Feed<T> {
   /** Whether a refusal will pass, so that the feed should keep trying without failing its consumer. */
   protected abstract outwaits(error: unknown): boolean;
   protected abstract checkEnd(): Promise<void>;
-  protected onEndOfTopic(): void {}
   protected onIdle(): void {}
 
   protected get signal(): AbortSignal {
@@ -117,7 +116,9 @@ export abstract class Feed<T> {
 
   /** The segment is sealed, so from now on `checkEnd` is called regularly. */
   expectEnd(): void {
-    this.#endCheck ??= setInterval(() => void this.checkEnd().catch(() => undefined), END_CHECK_MS).unref();
+    if (this.isSealed || this.signal.aborted) return;
+    this.#endCheck = setInterval(() => this.#checkEnd(), END_CHECK_MS).unref();
+    this.#checkEnd();
   }
 
   /** Opens the next entry, if one is ready. */
@@ -211,6 +212,11 @@ export abstract class Feed<T> {
     if (!this.#paused) await this.start();
   }
 
+  #checkEnd(): void {
+    // A failure here is a lost connection, after which the next check follows.
+    if (this.isSealed) this.checkEnd().catch(() => undefined);
+  }
+
   #fail(error: unknown): void {
     if (!this.signal.aborted) this.#onFatal(asWeirError(error));
     this.#life.end(error);
@@ -225,7 +231,7 @@ export abstract class Feed<T> {
       { ...this.request(), topic, consumerName: `${name}-seg-${segment}`, metadata, schema },
       {
         onDelivery: (delivery) => this.onDelivery(delivery),
-        onEndOfTopic: () => this.onEndOfTopic(),
+        onEndOfTopic: () => this.#checkEnd(),
         onClosed: () => void this.restart(),
       },
       this.signal,

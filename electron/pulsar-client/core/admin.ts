@@ -3,7 +3,14 @@ import type { TokenProvider } from '../../net/credentials.ts';
 import { type Dialer, formatAddress, hostOf } from '../../net/dialer.ts';
 import { HttpClient, type HttpResponse, portOf } from '../../net/http.ts';
 import { adminError } from './admin-errors.ts';
-import { classicPath, namespacePath, pathSegment, scalableCreationPath, scalablePath } from './admin-paths.ts';
+import {
+  classicPath,
+  namespacePath,
+  pathSegment,
+  scalableCreationPath,
+  scalablePath,
+  scalableSubscriptionRoute,
+} from './admin-paths.ts';
 import type { AutoScalePolicy, ClassicStats, PartitionedStats, ScalableStats, SegmentStats } from './admin-types.ts';
 import { checkNamespace } from './topic-name.ts';
 
@@ -146,19 +153,20 @@ export class Admin {
 
   /** It starts at the earliest message of the active segments. */
   async createSubscription(topic: string, name: string, type: 'STREAM' | 'QUEUE', signal?: AbortSignal): Promise<void> {
-    await this.#scalable('PUT', topic, `/subscriptions/${pathSegment(name)}`, { query: { type }, signal });
+    await this.#scalable('PUT', topic, scalableSubscriptionRoute(name), { query: { type }, signal });
   }
 
+  /** The segments decode the name once more, so one with a slash or a %-escape must also be deleted in its escaped form. */
   async deleteSubscription(topic: string, name: string, signal?: AbortSignal): Promise<void> {
-    await this.#scalable('DELETE', topic, `/subscriptions/${pathSegment(name)}`, { signal });
+    await this.#scalable('DELETE', topic, scalableSubscriptionRoute(name, /;/), { signal });
   }
 
   async seekSubscription(topic: string, name: string, timestamp: number, signal?: AbortSignal): Promise<void> {
-    await this.#scalable('POST', topic, `/subscriptions/${pathSegment(name)}/seek`, { query: { timestamp }, signal });
+    await this.#scalable('POST', topic, `${scalableSubscriptionRoute(name)}/seek`, { query: { timestamp }, signal });
   }
 
   async skipBacklog(topic: string, name: string, signal?: AbortSignal): Promise<void> {
-    await this.#scalable('POST', topic, `/subscriptions/${pathSegment(name)}/skip-all`, { signal });
+    await this.#scalable('POST', topic, `${scalableSubscriptionRoute(name)}/skip-all`, { signal });
   }
 
   /** Only the topic's override. The policy in force is in its stats. */

@@ -10,7 +10,7 @@ export const MANAGED: KeyValue = { key: '__pulsar.v5.managed', value: 'true' };
 
 export interface ChannelEvents {
   onDelivery(delivery: Delivery): void;
-  /** The topic is terminated and the subscription has acknowledged all of it. */
+  /** The topic is terminated and the backlog is empty, though writes that were under way can still follow. */
   onEndOfTopic?(): void;
   /** Called at most once, and never after `close`. */
   onClosed(error: WeirError): void;

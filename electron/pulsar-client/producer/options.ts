@@ -26,6 +26,8 @@ export interface ProducerOptions<T> {
   chunking?: boolean | { chunkSize: number } | undefined;
   /** How long a message may wait for its receipt: 60 s by default, and without limit when 0. */
   sendTimeoutMs?: number | undefined;
+  /** With false, a message whose receipt is lost fails with CONNECTION_LOST, and so is never stored twice. */
+  repeatLost?: boolean | undefined;
   /** The first message gets the next number. */
   initialSequenceId?: number | undefined;
   /** For partitioned classic topics. Java's V5 client uses `murmur3`, the default, and its classic one `java-string`. */

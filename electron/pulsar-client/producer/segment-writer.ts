@@ -222,7 +222,10 @@ export class SegmentWriter {
     if (sendError) {
       const error = new BrokerError(sendError, this.segment.topic);
       entry.refused = true;
-      if (isTransient(error) || isServerError(error, 'TopicTerminatedError', 'UnknownError')) this.#interrupt(error);
+      // A write that the broker's storage failed on may have been kept all the same.
+      const isDoubtful = isTransient(error) || isServerError(error, 'UnknownError');
+      if (isDoubtful) this.#giveUp((other) => other === entry);
+      if (isDoubtful || isServerError(error, 'TopicTerminatedError')) this.#interrupt(error);
       else this.#host.onFailed(this.#sent.splice(index, 1)[0]!.messages, error);
     } else if (entry.answersDue === 0 && !entry.refused) {
       this.#sent.splice(index, 1);
@@ -252,7 +255,17 @@ export class SegmentWriter {
       );
   }
 
+  /** For a producer that must not repeat what may have been stored. */
+  #giveUp(isLost: (entry: SentEntry) => boolean): void {
+    if (this.#host.settings.repeatLost) return;
+    const messages = this.#sent.filter(isLost).flatMap((entry) => entry.messages);
+    this.#sent = this.#sent.filter((entry) => !isLost(entry));
+    const hint = 'The message may or may not be stored.';
+    this.#host.onFailed(messages, new WeirError('CONNECTION_LOST', `No receipt came from ${this.segment.topic}`, { hint }));
+  }
+
   #expectNoAnswers(): void {
+    this.#giveUp(({ answersDue }) => answersDue > 0);
     for (const entry of this.#sent) entry.answersDue = 0;
     this.#onAnswered?.();
   }

@@ -18,6 +18,7 @@ export interface ProducerSettings extends BatchLimits {
   maxDelayMs: number;
   chunkSize: number | undefined;
   sendTimeoutMs: number;
+  repeatLost: boolean;
   initialSequenceId: number;
 }
 
@@ -57,6 +58,7 @@ export function toSettings<T>(options: ProducerOptions<T>): ProducerSettings {
       ? wholeNumber('chunkSize', chunking === true ? undefined : chunking.chunkSize, Infinity)
       : undefined,
     sendTimeoutMs: wholeNumber('sendTimeoutMs', options.sendTimeoutMs, 60_000, 0),
+    repeatLost: options.repeatLost ?? true,
     initialSequenceId: wholeNumber('initialSequenceId', options.initialSequenceId, -1, -1),
   };
 }
