@@ -25,7 +25,7 @@ async function watchTemporaryFolder() {
   return async () => (await readdir(folder)).filter((name) => name.startsWith('weir-pulsar-'));
 }
 
-test('the sandbox has a history and live traffic, and vanishes when its parent is killed', async () => {
+test('the sandbox has a history and a living shop, and vanishes when its parent is killed', async () => {
   const serverFolders = await watchTemporaryFolder();
   const host = spawn(process.execPath, ['--input-type=module', '-e', HOST], { stdio: ['ignore', 'pipe', 'inherit'] });
   onTestFinished(() => void host.kill('SIGKILL'));
@@ -38,16 +38,16 @@ test('the sandbox has a history and live traffic, and vanishes when its parent i
   const parents = Object.values(layout.segments).map(({ parentIds = [] }) => parentIds.join());
   expect(parents).toEqual(['', '', '0', '0', '1', '1', '3,4', '5', '2', '2']);
   expect(subscriptions.billing?.msgBacklog).toBeGreaterThan(0);
-  expect(subscriptions.fulfilment?.msgBacklog).toBeGreaterThan(subscriptions.billing?.msgBacklog ?? NaN);
   expect(await brokerInventory('public/shop', sandbox)).toMatchObject({
     'topic://public/shop/payments': { ledger: {} },
     'persistent://public/shop/shipments-partition-3': { tracking: expect.anything() },
     'persistent://public/shop/audit-log': {},
   });
   await expect.poll(async () => (await stats()).msgRateIn).toBeGreaterThan(0);
-  await expect
-    .poll(async () => (await stats()).subscriptions.billing?.msgBacklog)
-    .toBeGreaterThan(subscriptions.billing?.msgBacklog ?? NaN);
+  await expect.poll(async () => (await stats()).subscriptions.billing?.consumers.length).toBeGreaterThan(0);
+  await expect.poll(async () => (await stats()).subscriptions.fulfilment?.msgBacklog).toBeLessThan(10);
+  const slow = () => rest('GET', '/admin/v3/transactions/slowTransactions/0', undefined, sandbox).catch(() => ({}));
+  await expect.poll(async () => JSON.stringify(await slow())).toContain('persistent://public/shop/invoices');
 
   const witness = await startWitness(sandbox);
   onTestFinished(() => witness.close());
@@ -55,6 +55,16 @@ test('the sandbox has a history and live traffic, and vanishes when its parent i
   const firstOrder = orders.filter(({ key }) => key === 'order-1001');
   expect(firstOrder[0]?.text).toContain('"id":9007199254740993,"status":"created"');
   expect(firstOrder.at(-1)?.properties['event-type']).toMatch(/delivered|cancelled/);
+  expect(orders.filter(({ key }) => key === 'order-1000').length).toBeGreaterThan(orders.length / 6);
+  const letters = await witness.read({ topic: `${sandbox.topic}-DLQ`, limit: 200 });
+  expect(new Set(letters.map(({ properties }) => properties.reason?.slice(0, 11)))).toEqual(
+    new Set(['Out of stoc', 'Fraud check', undefined]),
+  );
+  const stock = await witness.read({ topic: 'topic://public/shop/stock', limit: 1000 });
+  expect(new Set(stock.map(({ value }) => (value?.length ? 'level' : 'deleted')))).toEqual(
+    new Set(['level', 'deleted']),
+  );
+  expect(await witness.read({ topic: 'topic://public/shop/refunds', count: 1 })).toHaveLength(1);
 
   expect(await serverFolders()).toHaveLength(1);
   host.kill('SIGKILL');

@@ -4,19 +4,19 @@ import { compileAgainstPulsar, type JavaCommand } from './pulsar-install.ts';
 export const LAUNCHER_CLASS = 'TetheredPulsar';
 
 /**
- * Runs the standalone until standard input ends, then removes the working folder. The system closes that pipe however
+ * Runs `start`, which is Java, until standard input ends, then removes the working folder. The system closes that pipe however
  * the parent dies, which no signal handler can promise. The source is text here so that it is part of every bundle.
  */
-const SOURCE = `
+export const tetheredSource = (className: string, start: string): string => `
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 
-public class ${LAUNCHER_CLASS} {
+public class ${className} {
   public static void main(String[] args) throws Exception {
-    Thread.ofPlatform().daemon().start(${LAUNCHER_CLASS}::endWithParent);
-    org.apache.pulsar.PulsarStandaloneStarter.main(args);
+    Thread.ofPlatform().daemon().start(${className}::endWithParent);
+    ${start}
   }
 
   static void endWithParent() {
@@ -40,5 +40,6 @@ public class ${LAUNCHER_CLASS} {
 `;
 
 export function compileLauncher(setup: Setup): Promise<JavaCommand> {
-  return compileAgainstPulsar({ [`${LAUNCHER_CLASS}.java`]: SOURCE }, setup);
+  const source = tetheredSource(LAUNCHER_CLASS, 'org.apache.pulsar.PulsarStandaloneStarter.main(args);');
+  return compileAgainstPulsar({ [`${LAUNCHER_CLASS}.java`]: source }, setup);
 }

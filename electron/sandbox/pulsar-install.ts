@@ -55,6 +55,16 @@ const OPENED_PACKAGES = [
 
 const PROGRESS_INTERVAL_MS = 2000;
 
+/** A broker and its clients, as Maven resolves them. */
+export interface Distribution {
+  name: string;
+  version: string;
+  pom: string;
+  megabytes: number;
+}
+
+const PULSAR: Distribution = { name: 'Pulsar', version: PULSAR_VERSION, pom: POM, megabytes: 240 };
+
 export interface PulsarInstallation {
   jdk: string;
   /** The jars of the broker and of the official clients. */
@@ -67,12 +77,13 @@ export interface JavaCommand {
   args: string[];
 }
 
-async function download(staging: string, jdk: string, setup: Setup): Promise<string> {
+async function download(distribution: Distribution, staging: string, jdk: string, setup: Setup): Promise<string> {
+  const { name, version, megabytes } = distribution;
   const maven = await provideMaven(setup);
   const libraries = join(staging, 'libraries');
   const pom = join(staging, 'pom.xml');
-  await writeFile(pom, POM);
-  const title = `Downloading Pulsar ${PULSAR_VERSION} (about 240 MB, once)`;
+  await writeFile(pom, distribution.pom);
+  const title = `Downloading ${name} ${version} (about ${megabytes} MB, once)`;
   setup.onProgress?.(title);
   let files = 0;
   let reportedAt = Date.now();
@@ -88,7 +99,7 @@ async function download(staging: string, jdk: string, setup: Setup): Promise<str
     },
   }).catch((error: unknown) => {
     if (!hasCode(error, 'SETUP_FAILED')) throw error;
-    throw new WeirError('SETUP_FAILED', `Pulsar could not be downloaded. ${error.message}`, {
+    throw new WeirError('SETUP_FAILED', `${name} could not be downloaded. ${error.message}`, {
       hint: "Check the network and the mirror in Maven's settings.xml, then try again. Finished downloads are kept.",
     });
   });
@@ -96,17 +107,29 @@ async function download(staging: string, jdk: string, setup: Setup): Promise<str
   return libraries;
 }
 
-export async function installPulsar(setup: Setup = {}): Promise<PulsarInstallation> {
+async function install(distribution: Distribution, setup: Setup): Promise<PulsarInstallation> {
   const jdk = await provideJdk(setup);
-  const target = cachePath(`pulsar-${PULSAR_VERSION}`);
-  return { jdk, libraries: await installOnce(target, setup, (staging) => download(staging, jdk, setup)) };
+  const target = cachePath(`${distribution.name.toLowerCase()}-${distribution.version}`);
+  return { jdk, libraries: await installOnce(target, setup, (staging) => download(distribution, staging, jdk, setup)) };
 }
 
-/** Compiles Java sources, given by file name, against Pulsar's jars. The classes are cached by their content. */
-export async function compileAgainstPulsar(sources: Record<string, string>, setup: Setup = {}): Promise<JavaCommand> {
-  const { jdk, libraries } = await installPulsar(setup);
+export function installPulsar(setup: Setup = {}): Promise<PulsarInstallation> {
+  return install(PULSAR, setup);
+}
+
+export function compileAgainstPulsar(sources: Record<string, string>, setup: Setup = {}): Promise<JavaCommand> {
+  return compileAgainst(PULSAR, sources, setup);
+}
+
+/** Compiles Java sources, given by file name, against a broker's jars. The classes are cached by their content. */
+export async function compileAgainst(
+  distribution: Distribution,
+  sources: Record<string, string>,
+  setup: Setup = {},
+): Promise<JavaCommand> {
+  const { jdk, libraries } = await install(distribution, setup);
   const jars = join(libraries, '*');
-  const digest = createHash('sha256').update(JSON.stringify([PULSAR_VERSION, sources]));
+  const digest = createHash('sha256').update(JSON.stringify([distribution.version, sources]));
   const classes = await installOnce(cachePath('classes', digest.digest('hex').slice(0, 16)), setup, async (staging) => {
     await Promise.all(Object.entries(sources).map(([name, text]) => writeFile(join(staging, name), text)));
     // Without the trailing separator, Windows expands the star before javac sees it.

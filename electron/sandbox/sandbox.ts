@@ -1,7 +1,9 @@
 import { abortable } from '../net/abort.ts';
 import { PulsarClient } from '../pulsar-client/index.ts';
+import { keepRunning } from './activity.ts';
 import type { Setup } from './programs.ts';
-import { openShop, ORDERS } from './shop.ts';
+import { ORDERS } from './shop-topics.ts';
+import { openShop } from './shop.ts';
 import { startStandalone, type BrokerSettings } from './standalone.ts';
 
 export interface Sandbox {
@@ -38,7 +40,8 @@ export async function startSandbox({ signal, onProgress = () => undefined }: Set
   }
 
   try {
-    for (const activity of await abortable(openShop(client, onProgress), signal)) void activity(running.signal);
+    for (const activity of await abortable(openShop(client, onProgress), signal))
+      void keepRunning(activity, running.signal);
   } catch (error) {
     await stop();
     throw error;

@@ -26,9 +26,10 @@ export interface ShopEvent {
   payment?: OutgoingMessage<Payment>;
   shipment?: OutgoingMessage<string>;
   audit?: OutgoingMessage<string>;
+  stock?: OutgoingMessage<string>;
 }
 
-type Status = 'created' | 'paid' | 'packed' | 'shipped' | 'delivered' | 'payment_failed' | 'cancelled';
+type Status = 'amended' | 'created' | 'paid' | 'packed' | 'shipped' | 'delivered' | 'payment_failed' | 'cancelled';
 
 interface Order {
   number: number;
@@ -41,6 +42,11 @@ interface Order {
 const FIRST_ORDER_ID = 9_007_199_254_740_993n;
 const FIRST_ORDER_NUMBER = 1001;
 const OPEN_ORDERS = 40;
+/** One event in this many amends a wholesaler's standing order, which makes its key hot. */
+const AMENDMENT_EVERY = 5;
+/** One change of stock in this many deletes the key, as a shelf is cleared. */
+const CLEARANCE_EVERY = 11;
+const SHELVES = 8;
 
 const NAMES = [
   'Amara Okafor',
@@ -75,6 +81,13 @@ function seededRandom(): (bound: number) => number {
   return (bound) => (state = (state * 48_271) % 2_147_483_647) % bound;
 }
 
+function stockChange({ items, customer, number }: Order): OutgoingMessage<string> {
+  const { sku, name } = items[0]!;
+  const shelf = `${customer.country}-${1 + (number % SHELVES)}`;
+  const level = JSON.stringify({ sku, name, shelf, onHand: (number * 31) % 90, lastOrder: `order-${number}` });
+  return { key: `${sku}@${shelf}`, value: number % CLEARANCE_EVERY === 0 ? null : level };
+}
+
 function describe(order: Order, status: Status, random: (bound: number) => number): ShopEvent {
   const { customer, items, number } = order;
   const key = `order-${number}`;
@@ -99,6 +112,7 @@ function describe(order: Order, status: Status, random: (bound: number) => numbe
     const declineReason = status === 'paid' ? null : 'insufficient funds';
     event.payment = { key, value: { orderId, method, amountCents, declineReason } };
   }
+  if (status === 'packed') event.stock = stockChange(order);
   if (status === 'shipped' || status === 'delivered') {
     event.shipment = { key, value: JSON.stringify({ order: key, status, to: customer.city, parcels: items.length }) };
   }
@@ -120,10 +134,21 @@ export function* shopEvents(): Generator<ShopEvent, never> {
     stepsLeft: [...(random(12) === 0 ? DECLINED_PATH : HAPPY_PATH)],
   });
   const open = Array.from({ length: OPEN_ORDERS }, newOrder);
-  for (;;) {
+  const amendmentRandom = seededRandom();
+  const standingOrder = (): Order => ({
+    number: FIRST_ORDER_NUMBER - 1,
+    customer: { id: 'c-0007', name: 'Café Central', city: 'Vienna', country: 'AT' },
+    items: [{ ...PRODUCTS[4]!, quantity: 10 + amendmentRandom(40) }],
+    stepsLeft: [],
+  });
+  for (let count = 1; ;) {
     const order = pick(open);
     const status = order.stepsLeft.shift();
-    if (status) yield describe(order, status, random);
-    else open[open.indexOf(order)] = newOrder();
+    if (!status) {
+      open[open.indexOf(order)] = newOrder();
+      continue;
+    }
+    yield describe(order, status, random);
+    if (count++ % (AMENDMENT_EVERY - 1) === 0) yield describe(standingOrder(), 'amended', amendmentRandom);
   }
 }

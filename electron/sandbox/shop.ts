@@ -1,20 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Schema, type PulsarClient } from '../pulsar-client/index.ts';
+import type { Activity } from './activity.ts';
+import { billing, fulfilment } from './shop-consumers.ts';
 import { PAYMENT_SCHEMA, shopEvents, type Payment } from './shop-events.ts';
-
-const NAMESPACE = 'public/shop';
-export const ORDERS = `topic://${NAMESPACE}/orders`;
-const PAYMENTS = `topic://${NAMESPACE}/payments`;
-const SHIPMENTS = `persistent://${NAMESPACE}/shipments`;
-const AUDIT_LOG = `persistent://${NAMESPACE}/audit-log`;
+import { reshaping } from './shop-reshaping.ts';
+import { AUDIT_LOG, INVOICES, NAMESPACE, ORDERS, PAYMENTS, REFUNDS, SHIPMENTS, STOCK } from './shop-topics.ts';
+import { slowSettlement } from './shop-transactions.ts';
 
 const EVENTS_PER_LAYOUT = 1500;
 /** Small bursts make small batches, so that a backlog is more than a handful of entries. */
 const EVENTS_PER_BURST = 50;
 const TRICKLE_INTERVAL_MS = 100;
-
-/** Runs until the signal aborts, and never rejects. A consumer of the shop's topics would be another of these. */
-export type Activity = (signal: AbortSignal) => Promise<void>;
 
 async function createTopics({ admin }: PulsarClient): Promise<void> {
   await admin.createNamespace(NAMESPACE);
@@ -22,31 +18,37 @@ async function createTopics({ admin }: PulsarClient): Promise<void> {
   const body = { enabled: false };
   await admin.request('POST', `/admin/v2/namespaces/${NAMESPACE}/scalableTopicAutoScalePolicy`, { body });
   await admin.createScalableTopic(ORDERS, { segments: 2, properties: { team: 'checkout' } });
-  await admin.createScalableTopic(PAYMENTS);
-  await admin.createClassicTopic(SHIPMENTS, { partitions: 4 });
-  await admin.createClassicTopic(AUDIT_LOG);
+  await Promise.all([
+    ...[PAYMENTS, STOCK, REFUNDS].map((topic) => admin.createScalableTopic(topic)),
+    ...[AUDIT_LOG, INVOICES].map((topic) => admin.createClassicTopic(topic)),
+    admin.createClassicTopic(SHIPMENTS, { partitions: 4 }),
+  ]);
   await admin.createSubscription(ORDERS, 'billing', 'STREAM');
-  await admin.createSubscription(ORDERS, 'fulfilment', 'QUEUE');
-  await admin.createSubscription(PAYMENTS, 'ledger', 'STREAM');
-  await admin.request('PUT', `/admin/v2/persistent/${NAMESPACE}/shipments/subscription/tracking`);
+  await Promise.all([
+    admin.createSubscription(ORDERS, 'fulfilment', 'QUEUE'),
+    admin.createSubscription(PAYMENTS, 'ledger', 'STREAM'),
+    admin.request('PUT', `/admin/v2/persistent/${NAMESPACE}/shipments/subscription/tracking`),
+  ]);
 }
 
 /** Gives a function that writes the shop's next event to every topic that it concerns. */
 async function openWriter(client: PulsarClient): Promise<() => Promise<unknown>> {
-  const [orders, payments, shipments, auditLog] = await Promise.all([
+  const [orders, payments, shipments, auditLog, stockTable] = await Promise.all([
     client.createProducer({ topic: ORDERS, name: 'checkout' }),
     client.createProducer({ topic: PAYMENTS, name: 'payment-gateway', schema: Schema.avro<Payment>(PAYMENT_SCHEMA) }),
     client.createProducer({ topic: SHIPMENTS, name: 'warehouse' }),
     client.createProducer({ topic: AUDIT_LOG, name: 'back-office', schema: Schema.string() }),
+    client.createProducer({ topic: STOCK, name: 'inventory' }),
   ]);
   const events = shopEvents();
   return () => {
-    const { order, payment, shipment, audit } = events.next().value;
+    const { order, payment, shipment, audit, stock } = events.next().value;
     return Promise.all([
       orders.send(order),
       payment && payments.send(payment),
       shipment && shipments.send(shipment),
       audit && auditLog.send(audit),
+      stock && stockTable.send(stock),
     ]);
   };
 }
@@ -58,10 +60,10 @@ export async function openShop(client: PulsarClient, onProgress: (text: string) 
   const writeEvent = await openWriter(client);
   const { admin } = client;
   // The broker numbers segments in the order in which it creates them.
-  const history: [what: string, change: () => Promise<void>][] = [
+  const history: [what: string, change: () => Promise<unknown>][] = [
     ['splitting segment 0', () => admin.split(ORDERS, 0)],
     ['splitting segment 1', () => admin.split(ORDERS, 1)],
-    ['merging segments 3 and 4', () => admin.merge(ORDERS, 3, 4)],
+    ['merging segments 3 and 4', () => Promise.all([admin.merge(ORDERS, 3, 4), admin.split(STOCK, 0)])],
     ['letting billing catch up', () => admin.skipBacklog(ORDERS, 'billing')],
     ['rebucketing segment 5', () => admin.rebucket(ORDERS, 5, 8)],
     ['splitting segment 2', () => admin.split(ORDERS, 2)],
@@ -80,9 +82,16 @@ export async function openShop(client: PulsarClient, onProgress: (text: string) 
 
   const trickle: Activity = async (signal) => {
     while (!signal.aborted) {
-      // The sandbox is for experiments: a topic that the user has deleted must not stop the others.
+      // A topic that the user has deleted must not stop the others.
       await Promise.allSettled([writeEvent(), sleep(TRICKLE_INTERVAL_MS, undefined, { signal })]);
     }
   };
-  return [trickle];
+  return [
+    trickle,
+    billing(client),
+    fulfilment(client),
+    reshaping(client),
+    slowSettlement(client, REFUNDS, 'refund'),
+    slowSettlement(client, INVOICES, 'invoice'),
+  ];
 }

@@ -66,7 +66,7 @@ function defaultSettings(): BrokerSettings {
   };
 }
 
-function toProperties(settings: BrokerSettings): string {
+export function toProperties(settings: BrokerSettings): string {
   return Object.entries(settings)
     .map(([name, value]) => `${name}=${String(value).replaceAll('\\', '\\\\')}\n`)
     .join('');
