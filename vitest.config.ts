@@ -1,5 +1,15 @@
 import { defineConfig } from 'vitest/config';
 
+const KAFKA_TESTS = ['e2e/kafka/*.test.ts', 'e2e/conformance/kafka.test.ts'];
+
+const withServer = {
+  // A file may start a broker and a witness of its own, so files take turns.
+  fileParallelism: false,
+  testTimeout: 120_000,
+  hookTimeout: 240_000,
+  expect: { poll: { timeout: 20_000, interval: 100 } },
+};
+
 export default defineConfig({
   test: {
     projects: [
@@ -15,13 +25,11 @@ export default defineConfig({
           name: 'server',
           include: ['e2e/**/*.test.ts'],
           globalSetup: 'e2e/servers/vitest-setup.ts',
-          // A file may start a broker and a witness of its own, so files take turns.
-          fileParallelism: false,
-          testTimeout: 120_000,
-          hookTimeout: 240_000,
-          expect: { poll: { timeout: 20_000, interval: 100 } },
+          exclude: KAFKA_TESTS,
+          ...withServer,
         },
       },
+      { test: { name: 'kafka', include: KAFKA_TESTS, globalSetup: 'e2e/servers/kafka-setup.ts', ...withServer } },
     ],
   },
 });

@@ -1,4 +1,5 @@
 import { mkdir, readFile, rm } from 'node:fs/promises';
+import { provideSharedKafka } from '../e2e/servers/kafka.ts';
 import { provideSharedPulsar } from '../e2e/servers/pulsar.ts';
 import { build } from './build.ts';
 import { inProject, sayFailure } from './project.ts';
@@ -84,14 +85,16 @@ export function lint(): Promise<void> {
 export async function test(): Promise<void> {
   let server: Promise<() => Promise<void>> | undefined;
   const withPulsar = (run: () => Promise<Tally>) => (): Promise<Tally> => (server ??= provideSharedPulsar()).then(run);
+  let kafka: typeof server;
+  const withKafka = (run: () => Promise<Tally>) => (): Promise<Tally> => (kafka ??= provideSharedKafka()).then(run);
   await runStages([
     ...STATIC_STAGES,
     ['build', () => build().then(() => asOneCheck(true))],
     ['unit tests', () => runVitest('unit')],
     ['server tests', withPulsar(() => runVitest('server'))],
-    ['window tests', withPulsar(runPlaywright)],
+    ['Kafka tests', withKafka(() => runVitest('kafka'))],
+    ['window tests', withPulsar(withKafka(runPlaywright))],
   ]);
   // A server that failed to start has been reported by its stages.
-  const stop = await server?.catch(() => undefined);
-  await stop?.();
+  for (const starting of [server, kafka]) await (await starting?.catch(() => undefined))?.();
 }

@@ -1,7 +1,10 @@
 import { expect } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
+import { compileDecoder } from '../../electron/codecs/decoding/decoder.ts';
 import type { CapabilityName } from '../../shared/model/topic.ts';
+import { deadLetterSuite } from './dead-letter-suite.ts';
 import { managementSuites } from './management-suites.ts';
+import { positionSuites } from './position-suites.ts';
 import { publishSuites } from './publish-suites.ts';
 import { PLENTY, readParts } from './subject.ts';
 import type { Suite } from './subject.ts';
@@ -10,8 +13,10 @@ const WATCH_PATIENCE_MS = 5000;
 
 /** Typed by capability, so that a new one cannot be added without its suite. */
 export const capabilitySuites: Record<CapabilityName, Suite> = {
+  ...positionSuites,
   ...publishSuites,
   ...managementSuites,
+  deadLetters: deadLetterSuite,
   layoutWatch: {
     async 'a watch gives the layout, and then a change made by someone else'({ subject, open, signal }) {
       const name = await subject.createTopic();
@@ -79,9 +84,8 @@ export const capabilitySuites: Record<CapabilityName, Suite> = {
       const [message] = (await readParts(await open(name), signal)).flatMap(({ seen }) => seen);
       const schemas = await schemasOf(name);
       expect((await schemas.list(signal)).map(({ version }) => version)).toEqual([message?.schemaVersion]);
-      expect(await schemas.decoding(message!.schemaVersion!, signal)).toEqual({
-        value: { format: 'primitive', type: 'string' },
-      });
+      const { value } = await schemas.decoding(message!.schemaVersion!, signal);
+      expect(value && (await compileDecoder(value)).decode(Buffer.from(message!.value!))).toBe('hello');
     },
   },
 

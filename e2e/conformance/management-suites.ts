@@ -118,7 +118,9 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       expect(await overview.producers(signal)).toEqual([]);
       await using publisher = offered(topic, 'publish')!.open();
       await publisher.send({ key: null, value: null, headers: [], eventAt: null });
-      expect(await overview.producers(signal)).toMatchObject([{ address: expect.stringContaining('127.0.0.1') }]);
+      expect(await overview.producers(signal)).toMatchObject([
+        { address: expect.toBeOneOf([null, expect.stringContaining('127.0.0.1')]) },
+      ]);
       expect((await overview.policies(signal)).filter(({ value }) => value === null)).toEqual([]);
     },
   },

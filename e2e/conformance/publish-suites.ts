@@ -17,7 +17,8 @@ export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = 
       const name = await subject.createTopic();
       await subject.writeWithSchema!(name, 'first');
       const topic = await open(name);
-      const schemaVersion = (await offered(topic, 'schemas')?.list(signal))?.[0]?.version;
+      const schemas = offered(topic, 'schemas');
+      const schemaVersion = schemas?.idsInBytes ? undefined : (await schemas?.list(signal))?.[0]?.version;
       const key = Buffer.from([0xff, 0xfe]);
       const messages = [null, Buffer.alloc(0), Buffer.from('null'), EVERY_BYTE].flatMap((value, seq) => [
         outgoing('', '', { key, value, eventAt: 1000 + seq, headers: [['seq', Buffer.from(String(seq))]] }),

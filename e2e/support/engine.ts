@@ -17,16 +17,21 @@ export function scratchFolder(): string {
   return folder;
 }
 
-/** An engine with a store of its own, and `connection` pointing at the shared Pulsar unless told otherwise. */
-export async function testEngine(
-  profile: Partial<InputOf<'connections.attach'>['profile']> = {},
-): Promise<EngineClient> {
+type ProfileInput = InputOf<'connections.attach'>['profile'];
+
+/** An engine with a store of its own, and this profile as its `connection`. */
+export async function attachedEngine(profile: Partial<ProfileInput> & { url: string }): Promise<EngineClient> {
   const engine = createEngine({ home: scratchFolder() });
   afterAll(() => engine.close());
   const api = engine.client();
-  const { serviceUrl: url, adminUrl } = sharedPulsar();
-  await api.call('connections.attach', { profile: { name: connection, url, adminUrl, ...profile } });
+  await api.call('connections.attach', { profile: { name: connection, ...profile } });
   return api;
+}
+
+/** Its `connection` points at the shared Pulsar unless told otherwise. */
+export function testEngine(profile: Partial<ProfileInput> = {}): Promise<EngineClient> {
+  const { serviceUrl: url, adminUrl } = sharedPulsar();
+  return attachedEngine({ url, adminUrl, ...profile });
 }
 
 export async function read(

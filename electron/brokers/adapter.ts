@@ -7,6 +7,7 @@ import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched }
 import type { TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block } from './block.ts';
+import type { Convention, DeadLetters } from './dead-letters.ts';
 import type { ManagementCapabilities, TopicCreation } from './management.ts';
 import type { PositionCapabilities } from './positions.ts';
 import type { Publish, TransactionalPublish } from './publish.ts';
@@ -43,6 +44,8 @@ export interface Adapter {
   /** The addresses that the cluster gives for itself and its brokers. */
   advertisedEndpoints?(signal: AbortSignal): Promise<Endpoint[]>;
   readonly creation?: TopicCreation;
+  /** Those of its topics, so that the inbox can go by names without opening every topic. */
+  readonly letterConventions?: readonly Convention[];
   isFullName(name: string): boolean;
   /** Takes a full name. Throws TOPIC_NOT_FOUND. */
   openTopic(name: string, signal: AbortSignal): Promise<Topic>;
@@ -129,6 +132,7 @@ interface CapabilityTypes extends PositionCapabilities, ManagementCapabilities {
   schemas: Schemas;
   readLimits: ReadLimits;
   publish: Publish;
+  deadLetters: DeadLetters;
   transactionalPublish: TransactionalPublish;
 }
 

@@ -51,6 +51,8 @@ export interface RawRecord {
   readonly transactionId: string | undefined;
   readonly details: Record<string, string>;
   readonly unreadable: string | undefined;
+  /** Why a dead letter failed. The engine adds it, not an unpacker. */
+  readonly reason?: string | null;
   /** Whether it is a tombstone. Where this is not given, a null value is. */
   readonly deletesKey?: boolean;
 }

@@ -1,5 +1,6 @@
 import type { AutoScaleSetting, LayoutEdit, SettingValue, SubscriptionChoices } from '../../shared/model/management.ts';
 import type { Policy, ProducerInfo, TopicKind } from '../../shared/model/management.ts';
+import type { SubscriptionStats } from '../../shared/model/stats.ts';
 import type { Layout, Part } from '../../shared/model/topic.ts';
 
 export interface NewTopic {
@@ -19,7 +20,7 @@ export interface TopicCreation {
 /** What is attached to a topic, leaving out Weir's own readers. */
 export interface Usage {
   producers: number;
-  subscriptions: { name: string; consumers: number; backlog: number; unit: 'entries' | 'messages' }[];
+  subscriptions: { name: string; consumers: number; backlog: number; unit: SubscriptionStats['unit'] }[];
 }
 
 export interface Deletion {

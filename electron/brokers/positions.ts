@@ -40,6 +40,8 @@ export interface Move {
 export interface Reset {
   /** Why it cannot move to one message, or null if it can. */
   readonly toMessage: string | null;
+  /** It also gives a position in parts where the subscription has none yet. */
+  readonly addsMissingParts?: true;
   /** What the operator should know first. It throws if the broker would refuse, as some do while members are connected. */
   warnings(subscription: Subscription, target: ResetTarget): string[];
   /** Where the broker would really put it, given the cut that is wanted. */

@@ -12,6 +12,8 @@ export interface Outgoing {
   binaryKey?: boolean | undefined;
   /** A version of the target's own schema. */
   schemaVersion?: string | undefined;
+  /** The part of this same topic that a replayed message was in. A broker whose parts never change may keep to it. */
+  formerPart?: string | undefined;
 }
 
 /** `position` is absent when the broker recognised the message as one that it had stored already. */
@@ -28,6 +30,8 @@ export interface Publisher extends AsyncDisposable {
 export interface PublisherOptions {
   /** After this without a receipt, a send's outcome is `unknown`. */
   sendTimeoutMs?: number | undefined;
+  /** With false, a send whose receipt is lost is not repeated: its outcome is `unknown`, with CONNECTION_LOST. */
+  repeatLost?: boolean | undefined;
 }
 
 export interface Publish {

@@ -1,10 +1,10 @@
+import type { BrokerKind } from '../../shared/model/connection.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { Broker } from './adapter.ts';
 import type { Unpacker } from './block.ts';
 
-interface Registration {
+interface Registration extends BrokerKind {
   name: string;
-  schemes: string[];
   broker(): Promise<{ broker: Broker }>;
   unpacker(): Promise<{ unpack: Unpacker }>;
 }
@@ -14,10 +14,24 @@ const registrations: Registration[] = [
   {
     name: 'pulsar',
     schemes: ['pulsar', 'pulsar+ssl'],
+    exampleUrl: 'pulsar://localhost:6650',
+    fields: ['adminUrl', 'token', 'namespaces'],
     broker: () => import('./pulsar/adapter.ts'),
     unpacker: () => import('./pulsar/unpack.ts'),
   },
+  {
+    name: 'kafka',
+    schemes: ['kafka', 'kafka+ssl'],
+    exampleUrl: 'kafka://localhost:9092',
+    fields: ['schemaRegistry'],
+    broker: () => import('./kafka/adapter.ts'),
+    unpacker: () => import('./kafka/unpack.ts'),
+  },
 ];
+
+export function brokerKinds(): BrokerKind[] {
+  return registrations.map(({ schemes, exampleUrl, fields }) => ({ schemes, exampleUrl, fields }));
+}
 
 export async function brokerFor(url: string): Promise<Broker> {
   const scheme = /^([a-z][a-z\d+.-]*):\/\//i.exec(url)?.[1]?.toLowerCase();

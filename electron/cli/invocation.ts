@@ -14,6 +14,10 @@ export interface CommonOptions {
   tokenEnv?: string;
   tokenFile?: string;
   tokenCommand?: string;
+  registry?: string;
+  registryUser?: string;
+  registryPasswordEnv?: string;
+  registryPasswordFile?: string;
   caFile?: string;
   insecure?: boolean;
   maxRate?: number;
@@ -38,10 +42,27 @@ export function addCommonOptions(program: Command): Command {
     .option('--token-env <name>', 'take the token from this environment variable')
     .option('--token-file <path>', 'take the token from this file')
     .option('--token-command <command>', "take the token from this command's output")
+    .option('--registry <url>', 'decode messages with this schema registry')
+    .option('--registry-user <name>', "the registry's user, for basic authentication")
+    .option('--registry-password-env <name>', 'take its password from this environment variable')
+    .option('--registry-password-file <path>', 'take its password from this file')
     .option('--ca-file <path>', 'trust this certificate authority')
     .option('--insecure', "do not verify the server's certificate")
     .option('--max-rate <messages>', 'read at most this many messages a second', wholeNumber)
     .option('--json', 'print JSON Lines');
+}
+
+function registryFromFlags(options: CommonOptions, saved: ProfileInput['schemaRegistry']): Partial<ProfileInput> {
+  const { registry, registryUser, registryPasswordEnv: name, registryPasswordFile: path } = options;
+  if ([registry, registryUser, name, path].every((flag) => flag === undefined)) return {};
+  if (registry === '') return { schemaRegistry: undefined };
+  // Credentials that were saved for one registry are not for another.
+  const merged = registry === undefined || registry === saved?.url ? { ...saved } : { url: registry };
+  if (registryUser !== undefined) merged.username = registryUser;
+  if (name !== undefined) merged.password = { kind: 'env', name };
+  if (path !== undefined) merged.password = { kind: 'file', path: resolve(path) };
+  if (merged.url === undefined) throw new WeirError('INVALID_INPUT', 'Name the schema registry with --registry.');
+  return { schemaRegistry: { ...merged, url: merged.url } };
 }
 
 /** One run of the command line: what every command is given. */
@@ -74,6 +95,7 @@ export class Invocation {
     const tls = { ...(caFile !== undefined && { caFile: resolve(caFile) }), ...(insecure && { allowInsecure: true }) };
     return {
       ...(admin !== undefined && { adminUrl: admin }),
+      ...registryFromFlags(this.options, base.schemaRegistry),
       ...(tokens[0] && { token: tokens[0] }),
       ...(Object.keys(tls).length > 0 && { tls: { ...base.tls, ...tls } }),
       ...(maxRate !== undefined && { maxMessagesPerSecond: maxRate === 0 ? undefined : maxRate }),

@@ -92,6 +92,6 @@ export function secondsToCatchUp(history: BacklogSample[]): number | null {
 }
 
 export function describeAmount(count: number, unit: BacklogUnit): string {
-  const noun = count !== 1 ? unit : unit === 'entries' ? 'entry' : 'message';
+  const noun = count !== 1 ? unit : unit === 'entries' ? 'entry' : unit.slice(0, -1);
   return `${count.toLocaleString('en')} ${noun}`;
 }

@@ -32,6 +32,14 @@ export const decoderSpecSchema = z.discriminatedUnion('format', [
     descriptorSet: z.string().optional(),
     sources: z.record(z.string(), z.string()).optional(),
   }),
+  /** Data behind the five bytes that name its schema in a registry. A reference follows those that it needs itself. */
+  z.object({
+    format: z.literal('registry'),
+    id: z.number().int().min(0).max(0x7fff_ffff),
+    type: z.enum(['avro', 'protobuf', 'json']),
+    schema: z.string(),
+    references: z.array(z.tuple([z.string(), z.string()])),
+  }),
 ]);
 export type DecoderSpec = z.infer<typeof decoderSpecSchema>;
 

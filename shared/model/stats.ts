@@ -4,6 +4,8 @@ export interface Load {
   messagesOutPerSecond: number | null;
   bytesInPerSecond: number | null;
   sizeBytes: number | null;
+  /** An upper bound, from brokers that number their messages but leave gaps. */
+  messagesAtMost?: number | null;
 }
 
 export interface PartStats extends Load {
@@ -20,8 +22,8 @@ export interface PartBacklog {
 export interface SubscriptionStats {
   name: string;
   type: string | null;
-  /** An entry can be a batch of many messages. */
-  unit: 'entries' | 'messages';
+  /** An entry can be a batch of many messages. An offset can be a gap or a marker, and so none. */
+  unit: 'entries' | 'messages' | 'offsets';
   backlog: number;
   parts: Record<string, PartBacklog>;
 }

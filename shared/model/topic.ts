@@ -18,6 +18,7 @@ export const CAPABILITY_NAMES = [
   'readLimits',
   'publish',
   'transactionalPublish',
+  'deadLetters',
   'deletion',
   'subscriptionChanges',
   'layoutChanges',

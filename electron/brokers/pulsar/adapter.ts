@@ -4,9 +4,11 @@ import { formatAddress } from '../../net/dialer.ts';
 import { parseServiceUrl } from '../../pulsar-client/core/service-url.ts';
 import { Session } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
+import { reachChecks } from '../reach-checks.ts';
 import { listNamespaces, listTopics, scalableTopics } from './catalog.ts';
 import { advertisedEndpoints, endpointsIn } from './endpoints.ts';
 import { topicCreation } from './management/creation.ts';
+import { letterConventions } from './letter-conventions.ts';
 import { openTopic } from './topic.ts';
 
 const DEFAULT_NAMESPACE = 'public/default';
@@ -30,18 +32,9 @@ function toServerInfo(serverVersion: string): ServerInfo {
 function checksOf(profile: Profile, { dialer, token }: Network, session: Session): ConnectionCheck[] {
   const addresses = parseServiceUrl(profile.url);
   const namespace = profile.namespaces[0] ?? DEFAULT_NAMESPACE;
-  const reach = (tls: boolean) => async (signal: AbortSignal) => {
-    const attempts = addresses.map(async (address) => {
-      (await dialer.dial({ ...address, tls }, signal)).destroy();
-      return formatAddress(address);
-    });
-    const reached = await Promise.any(attempts).catch(() => attempts[0]);
-    return tls ? `${reached} completed the handshake.` : `${reached} answers.`;
-  };
   const checks: (ConnectionCheck | false | undefined)[] = [
     token && { name: 'Read the token', run: () => token().then(() => 'Found.') },
-    { name: 'Reach the broker', run: reach(false) },
-    addresses[0].tls && { name: 'Secure the connection', run: reach(true) },
+    ...reachChecks(addresses, dialer),
     {
       name: 'Sign in',
       async run(signal) {
@@ -75,6 +68,7 @@ export const broker: Broker = {
   open(profile, network): Adapter {
     const session = new Session({ serviceUrl: profile.url, adminUrl: adminUrlOf(profile), ...network });
     return {
+      letterConventions,
       wellKnownNamespaces: [DEFAULT_NAMESPACE],
       async connect(signal) {
         const { serverVersion, closed } = await session.connect(signal);

@@ -7,6 +7,7 @@ import { pathSegment } from '../../pulsar-client/core/admin-paths.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
 import { parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 import type { Schemas } from '../adapter.ts';
+import { indentJson } from '../schema-text.ts';
 import { versionBytes, versionText } from './offsets.ts';
 
 const MAX_LISTED_VERSIONS = 200;
@@ -81,9 +82,7 @@ async function textOf(definition: Definition): Promise<string> {
       const { describeDescriptorSet } = await import('../../codecs/decoding/protobuf-text.ts');
       return describeDescriptorSet(nativeProtobuf.parse(JSON.parse(definition.data.toString())).fileDescriptorSet);
     }
-    const keepDigits = (_: string, value: unknown, context?: { source?: string }): unknown =>
-      typeof value === 'number' && context?.source ? JSON.rawJSON(context.source) : value;
-    return JSON.stringify(JSON.parse(definition.data.toString(), keepDigits), undefined, 2);
+    return indentJson(definition.data.toString());
   } catch {
     return definition.data.toString();
   }

@@ -141,10 +141,13 @@ function compile(schema: unknown, scope: Scope): Read {
   return compileDefinition(schema, scope);
 }
 
-export function avroDecoder(schema: string): Decoder {
+/** `references` define the types that the schema only names. */
+export function avroDecoder(schema: string, references: string[] = []): Decoder {
   let read: Read;
   try {
-    read = compile(JSON.parse(schema), { namespace: '', named: new Map() });
+    const scope: Scope = { namespace: '', named: new Map() };
+    for (const reference of references) compile(JSON.parse(reference), scope);
+    read = compile(JSON.parse(schema), scope);
   } catch (error) {
     throw new WeirError('INVALID_INPUT', `The Avro schema is not valid: ${messageOf(error)}.`, {
       hint: 'An Avro schema is one JSON document that defines every type it names.',

@@ -16,6 +16,8 @@ export async function compileDecoder(spec: DecoderSpec): Promise<Decoder> {
       return { decode: decodeJson };
     case 'avro':
       return (await import('./avro.ts')).avroDecoder(spec.schema);
+    case 'registry':
+      return (await import('./registry.ts')).registryDecoder(spec);
     case 'protobuf':
       return (await import('./protobuf.ts')).protobufDecoder(spec);
   }

@@ -88,3 +88,20 @@ export function messageTypesOf(namespace: protobuf.NamespaceBase): Map<string, p
     }),
   );
 }
+
+/** The full name of each message of one file, by its place there: `1,0` is the first one nested in the second. */
+export function messageTypesByIndex(path: string, source: string): Map<string, string> {
+  const root = new protobuf.Root();
+  parseSource(path, source, root);
+  const nested = (parent: protobuf.NamespaceBase): protobuf.Type[] =>
+    parent.nestedArray.flatMap((member) => {
+      if (member instanceof protobuf.Type) return [member];
+      return member instanceof protobuf.Namespace ? nested(member) : [];
+    });
+  const visit = (parent: protobuf.NamespaceBase, place: number[]): [string, string][] =>
+    nested(parent).flatMap((type, index): [string, string][] => [
+      [[...place, index].join(), type.fullName.slice(1)],
+      ...visit(type, [...place, index]),
+    ]);
+  return new Map(visit(root, []));
+}

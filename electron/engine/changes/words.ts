@@ -2,8 +2,8 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count.toLocaleString('en')} ${count === 1 ? noun : plural}`;
 }
 
-export function backlogText({ backlog, unit }: { backlog: number; unit: 'entries' | 'messages' }): string {
-  return counted(backlog, unit === 'entries' ? 'entry' : 'message', unit);
+export function backlogText({ backlog, unit }: { backlog: number; unit: string }): string {
+  return counted(backlog, unit === 'entries' ? 'entry' : unit.slice(0, -1), unit);
 }
 
 export function capitalised(text: string): string {

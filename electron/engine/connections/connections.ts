@@ -33,8 +33,8 @@ function summarise({ profile, saved }: Entry): ConnectionSummary {
 }
 
 /** What an open adapter was made from. A change to anything else leaves it open. */
-function endpointOf({ profile: { url, adminUrl, token, tls }, secretId }: Entry): string {
-  return JSON.stringify([url, adminUrl, token, tls, secretId]);
+function endpointOf({ profile: { url, adminUrl, token, tls, schemaRegistry }, secretId }: Entry): string {
+  return JSON.stringify([url, adminUrl, token, tls, schemaRegistry, secretId]);
 }
 
 /** The saved and the temporary connections, and those of them that are open. */
@@ -141,7 +141,9 @@ export class Connections {
     const { profile, secretId } = await this.#find(name);
     const broker = await this.#findBroker(profile.url);
     const adapter = this.#adapterFor(broker, profile, () => this.secrets.read(secretId));
-    return new Connection(profile, adapter, new TopicNotes(this.#store, broker.clusterOf(profile)));
+    // Leases, journals and the audit log must not take two names of this computer for two clusters.
+    const cluster = broker.clusterOf(profile).replace(/(?<=[/,])(localhost|\[::1\])(?=:)/g, '127.0.0.1');
+    return new Connection(profile, adapter, new TopicNotes(this.#store, cluster));
   }
 
   #adapterFor(broker: Broker, profile: Profile, held: TokenProvider): Adapter {

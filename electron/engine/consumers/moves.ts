@@ -84,7 +84,8 @@ async function resolveMoves(
   signal: AbortSignal,
 ): Promise<Move[]> {
   const covered = new Set(subscription.parts.filter(({ backlog }) => backlog !== null).map(({ id }) => id));
-  const parts = layout.parts.filter(({ id }) => covered.has(id));
+  const everywhere = required(topic, 'reset').addsMissingParts && target.kind !== 'cuts';
+  const parts = layout.parts.filter(({ id }) => everywhere || covered.has(id));
   return mapLimited(parts, PARTS_AT_ONCE, async (part) => {
     const wanted = cursor[part.id] ?? START;
     const cut = wanted === SEALED_END ? await topic.log(part).end(signal) : wanted;

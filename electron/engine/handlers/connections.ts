@@ -1,5 +1,6 @@
 import { DEFAULT_SETTINGS } from '../../../shared/model/settings.ts';
 import type { Settings } from '../../../shared/model/settings.ts';
+import { brokerKinds } from '../../brokers/registry.ts';
 import type { Statement, Store } from '../store/store.ts';
 import type { Handlers } from './types.ts';
 
@@ -17,6 +18,7 @@ export const connectionHandlers = {
     return readSettings(store);
   },
 
+  'brokers.list': () => Promise.resolve(brokerKinds()),
   'connections.list': (_, { connections }) => connections.list(),
   'connections.save': (draft, { connections }) => connections.save(draft),
   'connections.attach': (draft, { connections }) => connections.attach(draft),

@@ -119,6 +119,9 @@ export class Composer {
     if (this.#choice === 'latest') return versions.at(-1);
     let wanted = this.#choice;
     if (wanted === 'match') {
+      if (draft.schemaVersion !== undefined && offered(this.#target, 'schemas')?.idsInBytes) {
+        return { version: draft.schemaVersion, type: 'registry', createdAt: null, definition: '', properties: {} };
+      }
       if (versions.length === 0) return undefined;
       if (draft.schemaVersion === undefined) return draft.value === undefined ? versions.at(-1) : undefined;
       wanted = await this.#match(draft.topic, draft.schemaVersion, signal);

@@ -31,6 +31,7 @@ export class SchemaMatcher {
 
   async #find(source: Topic, version: string, signal: AbortSignal): Promise<string> {
     const target = this.#target;
+    if ([source, target].every((topic) => offered(topic, 'schemas')?.idsInBytes)) return version;
     const wanted = (await this.versionsOf(source, signal)).find((known) => known.version === version);
     if (!wanted) throw new WeirError('SCHEMA_MISMATCH', `${source.summary.name} has no schema version ${version}.`);
     const alike = (await this.versionsOf(target, signal)).filter(

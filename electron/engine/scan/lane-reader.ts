@@ -48,6 +48,8 @@ export class LaneReader<S extends Shape> {
   readonly #decodings: Decodings;
   readonly #siftedMessages = new Map<Lane['part'], number>();
   #weightPerMessage = 0;
+  /** For blocks that hide their schema versions, the best guess is those of the one before. */
+  readonly #lastVersions = new Map<Lane['part'], string[]>();
   #openLanes = 0;
   #hasRead = false;
 
@@ -144,10 +146,10 @@ export class LaneReader<S extends Shape> {
     const { topic, part } = lane;
     const sifted = this.#siftedMessages.get(part) ?? 0;
     this.#siftedMessages.set(part, sifted + block.messages);
-    const decodings = await this.#patience(lane).persist(
-      () => this.#decodings.for(topic, block.schemaVersions),
-      signal,
-    );
+    const versions = block.hidesSchemas ? (this.#lastVersions.get(part) ?? []) : block.schemaVersions;
+    // The bytes are moved to the worker, which may yet ask for other schemas.
+    const copy = block.hidesSchemas && block.bytes.slice();
+    const decodings = await this.#patience(lane).persist(() => this.#decodings.for(topic, versions), signal);
     const task = {
       blockFormat: topic.blockFormat,
       block,
@@ -159,6 +161,12 @@ export class LaneReader<S extends Shape> {
       problemsWanted: this.progress.problemsWanted,
     };
     const run = await this.#bench.pool.sift(task, signal);
+    const { schemaVersions = [] } = run;
+    if (copy && schemaVersions.some((version) => !(version in decodings.decodings))) {
+      this.#lastVersions.set(part, schemaVersions);
+      this.#siftedMessages.set(part, sifted);
+      return this.#sift(lane, { ...block, bytes: copy, schemaVersions, hidesSchemas: false }, signal);
+    }
     this.#weightPerMessage = (this.#weightPerMessage + run.weight / Math.max(1, run.scanned)) / 2;
     return run as Run<S>;
   }

@@ -12,6 +12,11 @@ export interface Shapes {
   /** A line of an export. Text crosses between threads several times faster than objects do. */
   jsonl: string;
   csv: string;
+  /** What `pack` makes, one character to a byte. An envelope has only the keys, headers, times and schema version. */
+  packed: string;
+  envelope: string;
+  /** The first column alone. */
+  cell: string | null;
   /** One hit for a whole block, which it keeps. */
   fold: Fold;
   key: Keyed;

@@ -21,6 +21,10 @@ function isText(spec: DecoderSpec | undefined): boolean {
   return spec?.format === 'primitive' && spec.type === 'string';
 }
 
+function isJson(spec: DecoderSpec): boolean {
+  return spec.format === 'json' || (spec.format === 'registry' && spec.type === 'json');
+}
+
 function choose(declared: DecoderSpec | undefined, chosen: DecodingOverride['value']): DecoderSpec | undefined {
   if (!chosen) return declared;
   return chosen.format === 'bytes' ? undefined : chosen;
@@ -34,7 +38,7 @@ const compile = cached(async ([decoding, override]: [Decoding, DecodingOverride 
     value: undefined,
     inlineKey: decoding.inlineKey === true && (key !== undefined || value !== undefined),
     fault: override?.value ? undefined : decoding.unsupported,
-    textual: [key, value].every((spec) => !spec || spec.format === 'json' || isText(spec)),
+    textual: [key, value].every((spec) => !spec || isJson(spec) || isText(spec)),
     isText: { key: isText(key), value: isText(value) },
   };
   try {

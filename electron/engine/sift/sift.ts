@@ -10,6 +10,7 @@ import { codecFor } from './codec.ts';
 import type { Codec } from './codec.ts';
 import { matcherFor } from './matcher.ts';
 import type { Matcher } from './matcher.ts';
+import { pack } from './packed.ts';
 import { toMessage, toRow, weightOf } from './present.ts';
 
 const ROW_CELL_LENGTH = 256;
@@ -86,8 +87,19 @@ class Sieve {
     if (this.run.problems.length < this.#task.problemsWanted) this.run.problems.push({ ...toRow(candidate), ...cause });
   }
 
+  #keepText(candidate: Candidate, shape: 'packed' | 'envelope' | 'cell'): void {
+    const { record, schemaVersion } = candidate;
+    const message =
+      shape === 'cell'
+        ? (this.#columns[0]?.cell(candidate) ?? null)
+        : pack(record, schemaVersion, shape === 'packed').toString('latin1');
+    this.run.hits.push({ offset: record.offset, time: record.publishedAt, message });
+    this.run.weight += message?.length ?? 0;
+  }
+
   #keep(candidate: Candidate): void {
     const { shape } = this.#task.selection;
+    if (shape === 'packed' || shape === 'envelope' || shape === 'cell') return this.#keepText(candidate, shape);
     const whole = shape !== 'row';
     const message = whole ? toMessage(candidate) : toRow(candidate);
     if (this.#columns.length > 0) {
@@ -109,6 +121,16 @@ export async function sift(task: SiftTask, unpack: Unpacker, beat: () => void): 
   const codecs = new Map<string | undefined, Codec>();
   for (const [version, decoding] of Object.entries(decodings)) codecs.set(version, await codecFor(decoding, override));
   const sieve = new Sieve(task, await matcherFor(selection.criteria), await columnsFor(selection.columns ?? []), beat);
-  for (const batch of unpack(task.block)) sieve.takeBatch(batch, codecs.get(batch.schemaVersion) ?? schemaless);
+  const versions = new Set<string>();
+  let lacksOne = false;
+  for (const batch of unpack(task.block)) {
+    const codec = codecs.get(batch.schemaVersion);
+    if (task.block.hidesSchemas && batch.schemaVersion !== undefined) {
+      versions.add(batch.schemaVersion);
+      lacksOne ||= !codec;
+    }
+    if (!lacksOne) sieve.takeBatch(batch, codec ?? schemaless);
+  }
+  if (versions.size > 0) sieve.run.schemaVersions = [...versions];
   return sieve.run;
 }

@@ -42,6 +42,8 @@ export function flattenTree(namespaces: NamespaceTopics[], { filter, isOpen }: T
   const rowsAt = (group: NamespaceTopics[], depth: number): TreeRow[] =>
     [...Map.groupBy(group, ({ namespace }) => namespace.split('/', depth + 1).join('/'))].flatMap(([path, members]) => {
       const own = members.find(({ namespace }) => namespace === path);
+      // A broker without namespaces has all its topics in the one without a name.
+      if (own && path === '') return contentsOf(own, depth);
       const open = isFiltered || isOpen(path, own !== undefined);
       const label = path.slice(path.lastIndexOf('/') + 1);
       const folder: TreeRow = { type: 'folder', id: path, depth, label, open, count: own?.topics?.length ?? null };

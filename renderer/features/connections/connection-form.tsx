@@ -9,7 +9,7 @@ import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Field, Select, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice, Spinner } from '../../ui/states.tsx';
-import { toDraft, toFields } from './draft.ts';
+import { onlyUseful, toDraft, toFields, usefulFields } from './draft.ts';
 import type { Fields } from './draft.ts';
 import { askToRemove, openConnection, storeConnection } from './store.ts';
 import { TestSteps } from './test-steps.tsx';
@@ -22,6 +22,12 @@ const TOKEN_KINDS = [
   ['command', 'Token from a command'],
 ] as const;
 const COLOURS = (['none', ...CONNECTION_COLOURS] as const).map((colour) => [colour, capitalise(colour)] as const);
+const PASSWORD_KINDS = [
+  ['env', 'An environment variable'],
+  ['file', 'A file'],
+  ['command', 'A command'],
+] as const;
+const PASSWORD_LABELS = { env: 'Variable name', file: 'Password file', command: 'Command' };
 const TOKEN_LABELS = { held: 'Token', env: 'Variable name', file: 'Token file', command: 'Command' };
 
 interface FieldsProps {
@@ -61,10 +67,53 @@ function Authentication({ fields, change, holdsToken }: FieldsProps & { holdsTok
   );
 }
 
+function SchemaRegistry({ fields, change }: FieldsProps): ReactNode {
+  const { registryUrl, registryUser, passwordKind, password } = fields;
+  return (
+    <>
+      <div className="field-pair">
+        <TextField
+          mono
+          label="Schema registry URL"
+          placeholder="None"
+          value={registryUrl}
+          onChange={(url) => change({ registryUrl: url })}
+        />
+        <TextField
+          label="Registry user"
+          placeholder="None"
+          value={registryUser}
+          onChange={(user) => change({ registryUser: user })}
+        />
+      </div>
+      {registryUser.trim() !== '' && (
+        <div className="field-pair">
+          <Field label="Registry password from">
+            <Select
+              label="Registry password from"
+              value={passwordKind}
+              options={PASSWORD_KINDS}
+              onChange={(kind) => change({ passwordKind: kind, password: '' })}
+            />
+          </Field>
+          <TextField
+            mono
+            label={PASSWORD_LABELS[passwordKind]}
+            value={password}
+            onChange={(source) => change({ password: source })}
+          />
+        </div>
+      )}
+    </>
+  );
+}
+
 export function ConnectionForm({ existing }: { existing: ConnectionSummary | undefined }): ReactNode {
   const [fields, setFields] = useState(() => toFields(existing));
   const [steps, setSteps] = useState<TestStep[] | null>(null);
   const { busy, failure, submit } = useSubmit();
+  const kinds = useCall('brokers.list', {}).value ?? [];
+  const useful = usefulFields(fields.url, kinds);
   const outcome = useRef<HTMLDivElement>(null);
   useEffect(() => {
     outcome.current?.scrollIntoView({ block: 'nearest' });
@@ -82,10 +131,12 @@ export function ConnectionForm({ existing }: { existing: ConnectionSummary | und
   });
   const test = async (): Promise<void> => {
     setSteps(null);
-    setSteps(await engine.call('connections.test', toDraft(fields, existing)));
+    setSteps(await engine.call('connections.test', toDraft(onlyUseful(fields, useful), existing)));
   };
   const save = async (): Promise<void> => {
-    const name = await storeConnection(toDraft(fields, existing), { saved: existing?.saved ?? true });
+    const name = await storeConnection(toDraft(onlyUseful(fields, useful), existing), {
+      saved: existing?.saved ?? true,
+    });
     closeDialog();
     if (!existing) openConnection(name);
   };
@@ -123,18 +174,31 @@ export function ConnectionForm({ existing }: { existing: ConnectionSummary | und
         </div>
       </div>
       <div className="field-pair">
-        <TextField mono label="Broker URL" placeholder="pulsar://localhost:6650" {...bind('url')} />
-        <TextField mono label="Admin URL" placeholder="The same host, port 8080 or 8443" {...bind('adminUrl')} />
-      </div>
-      <Authentication fields={fields} change={change} holdsToken={existing?.token?.kind === 'held'} />
-      <div className="field-pair">
         <TextField
           mono
-          label="Namespaces"
-          placeholder="tenant/namespace, …"
-          hint="For a role that may not list them."
-          {...bind('namespaces')}
+          label="Broker URL"
+          placeholder={kinds[0]?.exampleUrl}
+          hint={kinds.map(({ schemes }) => `${schemes[0]}://`).join(' or ')}
+          {...bind('url')}
         />
+        {useful.includes('adminUrl') && (
+          <TextField mono label="Admin URL" placeholder="The same host, port 8080 or 8443" {...bind('adminUrl')} />
+        )}
+      </div>
+      {useful.includes('token') && (
+        <Authentication fields={fields} change={change} holdsToken={existing?.token?.kind === 'held'} />
+      )}
+      {useful.includes('schemaRegistry') && <SchemaRegistry fields={fields} change={change} />}
+      <div className="field-pair">
+        {useful.includes('namespaces') && (
+          <TextField
+            mono
+            label="Namespaces"
+            placeholder="tenant/namespace, …"
+            hint="For a role that may not list them."
+            {...bind('namespaces')}
+          />
+        )}
         <TextField
           label="Read rate cap"
           placeholder="No cap"

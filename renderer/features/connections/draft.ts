@@ -1,5 +1,5 @@
 import type { InputOf } from '../../../shared/contract/api.ts';
-import type { ConnectionSummary, SecretSource } from '../../../shared/model/connection.ts';
+import type { BrokerKind, ConnectionSummary, SecretSource } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 
 /** The connection form's fields, as typed. */
@@ -10,6 +10,11 @@ export interface Fields {
   tokenKind: SecretSource['kind'] | 'none';
   /** The token itself, or the variable, file or command that gives it. */
   token: string;
+  registryUrl: string;
+  registryUser: string;
+  passwordKind: 'env' | 'file' | 'command';
+  /** The variable, file or command that gives the registry's password. */
+  password: string;
   caFile: string;
   allowInsecure: boolean;
   namespaces: string;
@@ -32,6 +37,10 @@ export function toFields(existing: ConnectionSummary | undefined): Fields {
     adminUrl: existing?.adminUrl ?? '',
     tokenKind: existing?.token?.kind ?? 'none',
     token: describeSource(existing?.token),
+    registryUrl: existing?.schemaRegistry?.url ?? '',
+    registryUser: existing?.schemaRegistry?.username ?? '',
+    passwordKind: existing?.schemaRegistry?.password?.kind ?? 'env',
+    password: describeSource(existing?.schemaRegistry?.password),
     caFile: existing?.tls?.caFile ?? '',
     allowInsecure: existing?.tls?.allowInsecure ?? false,
     namespaces: existing?.namespaces.join(', ') ?? '',
@@ -46,8 +55,41 @@ function toSource(kind: Fields['tokenKind'], text: string): SecretSource | undef
   if (kind === 'none') return undefined;
   if (kind === 'held') return { kind };
   if (text === '') throw new WeirError('INVALID_INPUT', 'Say where the token comes from, or choose no authentication');
+  return toReference(kind, text);
+}
+
+function toReference(kind: Fields['passwordKind'], text: string): Exclude<SecretSource, { kind: 'held' }> {
   if (kind === 'env') return { kind, name: text };
   return kind === 'file' ? { kind, path: text } : { kind, command: text };
+}
+
+function toRegistry({
+  registryUrl,
+  registryUser,
+  passwordKind,
+  password,
+}: Fields): ConnectionSummary['schemaRegistry'] {
+  if (registryUrl.trim() === '') return undefined;
+  const username = registryUser.trim() || undefined;
+  const source = username && password.trim() ? toReference(passwordKind, password.trim()) : undefined;
+  return { url: registryUrl, username, password: source };
+}
+
+/** What the broker of this URL has use for. Until the URL names one, what the first has. */
+export function usefulFields(url: string, kinds: BrokerKind[]): BrokerKind['fields'] {
+  const scheme = url.trim().split(':')[0]!.toLowerCase();
+  return (kinds.find(({ schemes }) => schemes.includes(scheme)) ?? kinds[0])?.fields ?? [];
+}
+
+/** Empties the fields that the form does not show. */
+export function onlyUseful(fields: Fields, useful: BrokerKind['fields']): Fields {
+  return {
+    ...fields,
+    ...(!useful.includes('adminUrl') && { adminUrl: '' }),
+    ...(!useful.includes('token') && { tokenKind: 'none' }),
+    ...(!useful.includes('namespaces') && { namespaces: '' }),
+    ...(!useful.includes('schemaRegistry') && { registryUrl: '' }),
+  };
 }
 
 function toRate(text: string): number | undefined {
@@ -68,6 +110,7 @@ export function toDraft(fields: Fields, existing: ConnectionSummary | undefined)
       url,
       adminUrl: fields.adminUrl.trim() || undefined,
       token: toSource(tokenKind, token),
+      schemaRegistry: toRegistry(fields),
       tls: caFile !== undefined || allowInsecure ? { caFile, allowInsecure } : undefined,
       namespaces: fields.namespaces.split(/[\s,]+/).filter(Boolean),
       label: fields.label.trim() || undefined,

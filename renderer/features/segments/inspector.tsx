@@ -28,6 +28,10 @@ function triggerOf(stats: TopicStats | null, epoch: number): string | null {
   return stats?.changes.find((change) => change.epoch === epoch)?.trigger ?? null;
 }
 
+function atMost(count: number | null | undefined): string | null | undefined {
+  return typeof count === 'number' ? `at most ${formatCount(count)}` : count;
+}
+
 function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: Part }): ReactNode {
   const zone = useTimeZone();
   const stats = useTopic((state) => state.stats);
@@ -58,6 +62,12 @@ function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: P
       <Fact label="Owner" mono>
         {part.pruned ? undefined : (load?.owner ?? part.owner)}
       </Fact>
+      {part.facts?.map(([label, value]) => (
+        <Fact key={label} label={label}>
+          {value}
+        </Fact>
+      ))}
+      <Fact label="Messages">{atMost(load?.messagesAtMost)}</Fact>
       <Fact label="Size">{part.pruned ? undefined : size === null ? null : formatSize(size)}</Fact>
       <Fact label="Created">{part.createdAt === null ? undefined : formatSecond(part.createdAt, zone)}</Fact>
       {part.createdEpoch > 0 && (
@@ -88,6 +98,7 @@ function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
           </Fact>
         );
       })}
+      <Fact label="Messages">{atMost(stats?.messagesAtMost)}</Fact>
       {layout.epoch > 0 && (
         <>
           <Fact label="Last change">{stepsOf(layout).at(-1)?.label}</Fact>

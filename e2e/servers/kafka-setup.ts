@@ -1,0 +1,1 @@
+export { provideSharedKafka as default } from './kafka.ts';

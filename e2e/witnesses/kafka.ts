@@ -1,0 +1,92 @@
+import { randomBytes } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import type { JavaCommand } from '../../electron/sandbox/pulsar-install.ts';
+import { kafkaJava, sharedKafka } from '../servers/kafka.ts';
+import { readSources, startJvm } from './jvm.ts';
+
+type Data = string | Uint8Array | null;
+
+export interface KafkaMessage {
+  key?: Data;
+  value?: Data;
+  headers?: [string, Data][];
+  /** Without it, Java's partitioner chooses. */
+  partition?: number;
+  timestamp?: number;
+}
+
+export interface SeenRecord {
+  partition: number;
+  offset: number;
+  timestamp: number;
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: [string, Buffer | null][];
+}
+
+interface Producing {
+  topic: string;
+  /** Producer settings, such as `compression.type`. */
+  settings?: Record<string, string | number>;
+}
+
+export type GroupType = 'classic' | 'consumer' | 'share';
+
+export interface KafkaWitness {
+  /** Gives its name, which is random unless given. */
+  createTopic(options?: {
+    name?: string;
+    partitions?: number;
+    configs?: Record<string, string>;
+    replicas?: number[][];
+  }): Promise<string>;
+  /** Gives the `partition/offset` of each. An open transaction stays open until `endTransaction`. */
+  produce(
+    request: Producing & { messages: KafkaMessage[]; transaction?: { id: string; end: 'commit' | 'abort' | 'open' } },
+  ): Promise<string[]>;
+  endTransaction(id: string, end: 'commit' | 'abort'): Promise<void>;
+  /** JSON orders of about 280 bytes. Every `needleEvery`th, counted from the last, has the key and the note `needle`. */
+  generate(request: Producing & { count: number; keys: number; needleEvery?: number }): Promise<void>;
+  /** Every committed record, by partition and offset. */
+  read(topic: string): Promise<SeenRecord[]>;
+  /** Joins and stays until `leave`. It gives the values of the first `count` records, and commits or settles them. */
+  join(request: { topic: string; group: string; type: GroupType; count: number; reject?: boolean }): Promise<string[]>;
+  leave(group: string): Promise<void>;
+  /** By partition. */
+  commit(group: string, topic: string, offsets: Record<number, number>): Promise<void>;
+  committed(group: string, topic: string): Promise<Record<number, number>>;
+  configureGroup(group: string, configs: Record<string, string>): Promise<void>;
+  deleteRecords(topic: string, partition: number, before: number): Promise<void>;
+  /** Every topic, and every group with its offsets, whose name starts so. */
+  inventory(prefix?: string): Promise<Record<string, unknown>>;
+  close(): Promise<void>;
+}
+
+export async function kafkaWitnessCommand(): Promise<JavaCommand> {
+  const json = await readFile(new URL('./pulsar/Json.java', import.meta.url), 'utf8');
+  return kafkaJava({ ...(await readSources(new URL('./kafka/', import.meta.url))), 'Json.java': json });
+}
+
+export function freshName(prefix = 't'): string {
+  return `${prefix}-${randomBytes(4).toString('hex')}`;
+}
+
+/** One JVM with Kafka's official clients. Calls may overlap. It ends with this process at the latest. */
+export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaWitness> {
+  const { call, close } = await startJvm(await kafkaWitnessCommand(), ['KafkaWitness', url.replace('kafka://', '')]);
+  return {
+    createTopic: (options) => call('createTopic', { name: freshName(), partitions: 1, ...options }),
+    produce: (request) => call('produce', request),
+    endTransaction: (id, end) => call('endTransaction', { id, end }),
+    generate: (request) => call('generate', request),
+    read: (topic) => call('read', { topic }),
+    join: (request) => call('join', request),
+    leave: (group) => call('leave', { group }),
+    commit: (group, topic, offsets) => call('commit', { group, topic, offsets }),
+    committed: (group, topic) => call('committed', { group, topic }),
+    configureGroup: (group, configs) => call('configureGroup', { group, configs }),
+    deleteRecords: (topic, partition, before) => call('deleteRecords', { topic, partition, before }),
+    inventory: (prefix = '') => call('inventory', { prefix }),
+    close,
+  };
+}

@@ -1,0 +1,88 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.*;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.*;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.RetriableException;
+
+final class Administration {
+  private final Admin admin;
+
+  Administration(String servers) {
+    admin = Admin.create(Map.<String, Object>of("bootstrap.servers", servers, "retry.backoff.ms", "20"));
+  }
+
+  /** Returns once every partition's leader answers for it. */
+  String createTopic(JsonNode request) throws Exception {
+    String name = request.get("name").asText();
+    Map<Integer, List<Integer>> replicas = new HashMap<>();
+    for (JsonNode brokers : request.path("replicas")) {
+      replicas.put(replicas.size(), brokers.valueStream().map(JsonNode::asInt).toList());
+    }
+    int partitions = replicas.isEmpty() ? request.get("partitions").asInt() : replicas.size();
+    var topic = replicas.isEmpty()
+        ? new NewTopic(name, Optional.of(partitions), Optional.empty())
+        : new NewTopic(name, replicas);
+    admin.createTopics(List.of(topic.configs(Json.strings(request.path("configs"))))).all().get();
+    Map<TopicPartition, OffsetSpec> ends = new HashMap<>();
+    for (int partition = 0; partition < partitions; partition++) {
+      ends.put(new TopicPartition(name, partition), OffsetSpec.latest());
+    }
+    while (true) {
+      try {
+        admin.listOffsets(ends).all().get();
+        return name;
+      } catch (ExecutionException error) {
+        if (!(error.getCause() instanceof RetriableException)) throw error;
+      }
+    }
+  }
+
+  /** The coordinator answers the producer before it has written them. */
+  void awaitMarkers(String transactionalId) throws Exception {
+    while (admin.describeTransactions(List.of(transactionalId)).description(transactionalId).get()
+        .state().name().startsWith("PREPARE")) {
+      Thread.sleep(10);
+    }
+  }
+
+  void commit(String group, String topic, JsonNode offsets) throws Exception {
+    Map<TopicPartition, OffsetAndMetadata> wanted = new HashMap<>();
+    Json.strings(offsets).forEach((partition, offset) ->
+        wanted.put(new TopicPartition(topic, Integer.parseInt(partition)), new OffsetAndMetadata(Long.parseLong(offset))));
+    admin.alterConsumerGroupOffsets(group, wanted).all().get();
+  }
+
+  Map<Integer, Long> committed(String group, String topic) throws Exception {
+    Map<Integer, Long> offsets = new TreeMap<>();
+    admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata().get().forEach((partition, offset) -> {
+      if (partition.topic().equals(topic) && offset != null) offsets.put(partition.partition(), offset.offset());
+    });
+    return offsets;
+  }
+
+  void configureGroup(String group, Map<String, String> configs) throws Exception {
+    var changes = configs.entrySet().stream()
+        .map(one -> new AlterConfigOp(new ConfigEntry(one.getKey(), one.getValue()), AlterConfigOp.OpType.SET))
+        .toList();
+    admin.incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.GROUP, group), changes)).all().get();
+  }
+
+  void deleteRecords(String topic, JsonNode request) throws Exception {
+    var partition = new TopicPartition(topic, request.get("partition").asInt());
+    admin.deleteRecords(Map.of(partition, RecordsToDelete.beforeOffset(request.get("before").asLong()))).all().get();
+  }
+
+  Map<String, Object> inventory(String prefix) throws Exception {
+    Map<String, Object> inventory = new TreeMap<>();
+    for (String topic : admin.listTopics().names().get()) if (topic.startsWith(prefix)) inventory.put(topic, "topic");
+    for (GroupListing group : admin.listGroups().all().get()) {
+      if (!group.groupId().startsWith(prefix)) continue;
+      var offsets = admin.listConsumerGroupOffsets(group.groupId()).partitionsToOffsetAndMetadata().get();
+      inventory.put("group " + group.groupId(), offsets.entrySet().stream().map(String::valueOf).sorted().toList());
+    }
+    return inventory;
+  }
+}

@@ -1,0 +1,61 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+
+/** Answers requests, one JSON line each, until standard input ends. Its argument is the bootstrap list. */
+public final class KafkaWitness {
+  private final Administration administration;
+  private final Writing writing;
+  private final Consuming consuming;
+
+  private KafkaWitness(String servers) {
+    administration = new Administration(servers);
+    writing = new Writing(servers, administration);
+    consuming = new Consuming(servers, administration);
+  }
+
+  public static void main(String[] args) {
+    var replies = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+    System.setOut(System.err);
+    var witness = new KafkaWitness(args[0]);
+    new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).lines()
+        .forEach(line -> Thread.ofPlatform().start(() -> replies.println(witness.answer(line))));
+    Runtime.getRuntime().halt(0);
+  }
+
+  private String answer(String line) {
+    var reply = Json.MAPPER.createObjectNode();
+    try {
+      JsonNode call = Json.MAPPER.readTree(line);
+      reply.set("id", call.get("id"));
+      reply.putPOJO("result", perform(call.get("operation").asText(), call.get("request")));
+    } catch (Throwable error) {
+      reply.put("error", org.apache.kafka.common.utils.Utils.stackTrace(error));
+    }
+    return reply.toString();
+  }
+
+  private Object perform(String operation, JsonNode request) throws Exception {
+    String group = request.path("group").asText();
+    String topic = request.path("topic").asText();
+    switch (operation) {
+      case "start": break;
+      case "createTopic": return administration.createTopic(request);
+      case "produce": return writing.produce(request);
+      case "endTransaction": writing.endTransaction(request); break;
+      case "generate": writing.generate(request); break;
+      case "read": return consuming.read(topic);
+      case "join": return consuming.join(request);
+      case "leave": consuming.leave(group); break;
+      case "commit": administration.commit(group, topic, request.get("offsets")); break;
+      case "committed": return administration.committed(group, topic);
+      case "configureGroup": administration.configureGroup(group, Json.strings(request.get("configs"))); break;
+      case "deleteRecords": administration.deleteRecords(topic, request); break;
+      case "inventory": return administration.inventory(request.get("prefix").asText());
+      default: throw new IllegalArgumentException("Unknown operation");
+    }
+    return null;
+  }
+}

@@ -1,0 +1,113 @@
+import type { Profile, ServerInfo } from '../../../shared/model/connection.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { TopicSummary } from '../../../shared/model/topic.ts';
+import { formatAddress } from '../../net/dialer.ts';
+import type { Address } from '../../net/dialer.ts';
+import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
+import { reachChecks } from '../reach-checks.ts';
+import { Cluster } from './client/cluster.ts';
+import type { Connection } from './client/connection.ts';
+import { Fetcher } from './client/fetcher.ts';
+import { parseBootstrapUrl } from './client/url.ts';
+import type { ClusterContext } from './context.ts';
+import { CONVENTIONS } from './conventions.ts';
+import { GroupDirectory } from './group-directory.ts';
+import { kafkaCreation } from './management.ts';
+import { checkRegistryUrl, RegistryClient } from './registry/client.ts';
+import { openTopic, summarise } from './topic.ts';
+import { ApiVersions } from './wire/log-apis.ts';
+
+/** A broker does not tell its release. These requests came with the one beside them: key, version, release. */
+const LANDMARKS = [
+  [90, 1, '4.2'],
+  [77, 1, '4.1'],
+  [2, 10, '4.0'],
+  [1, 16, '3.7'],
+  [66, 0, '3.0'],
+] as const;
+
+function serverOf(connection: Connection): ServerInfo {
+  const reached = LANDMARKS.find(
+    ([key, version]) => connection.versionOf({ key, versions: [version, version] }) !== undefined,
+  );
+  return { product: 'Kafka', version: reached ? `${reached[2]} or later` : 'before 3.0' };
+}
+
+function addressesOf({ url, adminUrl, token, schemaRegistry }: Profile): Address[] {
+  if (adminUrl !== undefined) throw new WeirError('INVALID_INPUT', 'A Kafka connection has no admin URL.');
+  if (token) {
+    throw new WeirError('UNSUPPORTED', 'Weir cannot sign in to Kafka with SASL, so it has no use for a token.');
+  }
+  if (schemaRegistry) checkRegistryUrl(schemaRegistry);
+  return parseBootstrapUrl(url);
+}
+
+/** Leaves out the brokers' own, which still open by name. */
+async function listTopics(cluster: Cluster, signal: AbortSignal): Promise<TopicSummary[]> {
+  const { topics } = await cluster.metadata(null, signal);
+  const listed = topics.filter(({ internal }) => !internal).map(summarise);
+  return listed.sort((one, other) => (one.name < other.name ? -1 : 1));
+}
+
+function checksOf({ cluster, registry }: ClusterContext, { dialer }: Network): ConnectionCheck[] {
+  const checks: ConnectionCheck[] = [
+    ...reachChecks(cluster.bootstrap, dialer),
+    { name: 'Agree on versions', run: async (signal) => `Kafka ${serverOf(await cluster.entry(signal)).version}.` },
+    { name: 'List topics', run: async (signal) => `${(await listTopics(cluster, signal)).length} found.` },
+    {
+      name: 'Reach every broker',
+      withoutIt: 'The partitions that it leads cannot be read.',
+      async run(signal) {
+        const { brokers } = await cluster.metadata([], signal);
+        await Promise.all(brokers.map((node) => cluster.sender(node, signal)(ApiVersions, {})));
+        return `${brokers.map(formatAddress).join(', ')}.`;
+      },
+    },
+  ];
+  if (!registry) return checks;
+  const run = async (signal: AbortSignal): Promise<string> => `${(await registry.subjects(signal)).length} subjects.`;
+  return [...checks, { name: 'Reach the schema registry', withoutIt: 'Messages show as bytes.', run }];
+}
+
+export const broker: Broker = {
+  clusterOf(profile) {
+    const addresses = addressesOf(profile).map((address) => formatAddress(address).toLowerCase());
+    return `kafka://${addresses.sort().join(',')}`;
+  },
+
+  endpointsOf: addressesOf,
+
+  open(profile, network): Adapter {
+    const cluster = new Cluster(addressesOf(profile), network.dialer);
+    const registry = profile.schemaRegistry && new RegistryClient(profile.schemaRegistry, network.dialer);
+    const context = {
+      cluster,
+      registry,
+      fetcher: new Fetcher(cluster),
+      groups: new GroupDirectory(cluster),
+      readings: new Map(),
+    };
+    return {
+      wellKnownNamespaces: [''],
+      letterConventions: CONVENTIONS,
+      creation: kafkaCreation(cluster),
+      async connect(signal) {
+        const connection = await cluster.entry(signal);
+        return { server: serverOf(connection), lost: connection.closed };
+      },
+      checks: () => checksOf(context, network),
+      listNamespaces: () => Promise.resolve(['']),
+      async listTopics(namespace, signal) {
+        if (namespace === '') return listTopics(cluster, signal);
+        throw new WeirError('NAMESPACE_NOT_FOUND', 'Kafka has no namespaces.');
+      },
+      advertisedEndpoints: async (signal) => (await cluster.metadata([], signal)).brokers,
+      isFullName: () => true,
+      openTopic: (name, signal) => openTopic(context, name, signal),
+      close() {
+        registry?.close();
+        return cluster.close();
+      },
+    };
+  },
+};

@@ -1,0 +1,222 @@
+import { hasCode, isTransient, WeirError } from '../../../../shared/model/errors.ts';
+import { Backoff } from '../../../async/backoff.ts';
+import { abortable } from '../../../net/abort.ts';
+import { formatAddress } from '../../../net/dialer.ts';
+import type { Address, Dialer } from '../../../net/dialer.ts';
+import { check, isError } from '../wire/errors.ts';
+import { FindCoordinator, Metadata } from '../wire/log-apis.ts';
+import type { Api, Draft, ResponseOf } from '../wire/types.ts';
+import { Connection } from './connection.ts';
+
+export type ClusterMetadata = ResponseOf<typeof Metadata>;
+export type TopicMetadata = ClusterMetadata['topics'][number];
+export type Node = Pick<ClusterMetadata['brokers'][number], 'id' | 'host' | 'port'>;
+
+/** Sends one request, to a broker that the cluster chose. */
+export type Send = <Request, Response>(api: Api<Request, Response>, request: Draft<Request>) => Promise<Response>;
+
+/** Long enough for a planned change of leader. Outlasting a crash is left to the caller. */
+const RETRY_MS = 3000;
+/** The next bootstrap address is tried as well if the last has not answered by then. */
+const HEAD_START_MS = 300;
+const LEGAL_TOPIC_NAME = /^(?!\.\.?$)[\w.-]{1,249}$/;
+const COORDINATOR_TYPES = { group: 0, transaction: 1 };
+
+export function isLegalTopicName(name: string): boolean {
+  return LEGAL_TOPIC_NAME.test(name);
+}
+
+function topicNotFound(name: string): WeirError {
+  const hint = isLegalTopicName(name) ? 'Check its name.' : 'A name has only letters, digits, ".", "_" and "-".';
+  return new WeirError('TOPIC_NOT_FOUND', `The topic ${name} does not exist.`, { hint });
+}
+
+/** Knows which broker leads or coordinates what, keeps connections to them, and follows their changes. */
+export class Cluster {
+  readonly bootstrap: Address[];
+  readonly #dialer: Dialer;
+  readonly #closing = new AbortController();
+  readonly #connections = new Map<string, Promise<Connection>>();
+  readonly #topics = new Map<string, Promise<TopicMetadata>>();
+  readonly #coordinators = new Map<string, Node>();
+  #nodes = new Map<number, Node>();
+  #entry: Promise<Connection> | undefined;
+
+  constructor(bootstrap: Address[], dialer: Dialer) {
+    this.bootstrap = bootstrap;
+    this.#dialer = dialer;
+  }
+
+  get signal(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  /** A connection to whichever broker answers. */
+  entry(signal?: AbortSignal): Promise<Connection> {
+    if (!this.#entry) {
+      const forget = (): void => (this.#entry = undefined);
+      this.#entry = this.#enter();
+      this.#entry.then(({ closed }) => closed).then(forget, forget);
+    }
+    return abortable(this.#entry, signal);
+  }
+
+  /** A broker answers a connection's requests in turn, so slow ones take another `channel`. */
+  sender(node: Node, signal: AbortSignal, channel = ''): Send {
+    const explain = (error: unknown): never => {
+      if (!hasCode(error, 'CONNECT_FAILED')) throw error;
+      const hint = `Broker ${node.id} advertises that address. It may be down, or its advertised.listeners out of reach.`;
+      throw new WeirError(error.code, error.message, { hint, cause: error });
+    };
+    return async (api, request) => {
+      const connection = await abortable(this.#connect(this.#addressOf(node), channel).catch(explain), signal);
+      return abortable(connection.request(api, request), signal);
+    };
+  }
+
+  /** Null asks for every topic. */
+  async metadata(names: string[] | null, signal: AbortSignal): Promise<ClusterMetadata> {
+    const request = { topics: names?.map((name) => ({ name })) ?? null, createMissingTopics: false };
+    const ask = async (): Promise<ClusterMetadata> =>
+      abortable((await this.entry(signal)).request(Metadata, request), signal);
+    // Brokers close idle connections, and the next attempt may reach another broker.
+    const answer = await ask().catch((error: unknown) =>
+      hasCode(error, 'CONNECTION_LOST') ? ask() : Promise.reject(error),
+    );
+    if (answer.brokers.length > 0) this.#nodes = new Map(answer.brokers.map((broker) => [broker.id, broker]));
+    return answer;
+  }
+
+  node(id: number): Node | undefined {
+    return this.#nodes.get(id);
+  }
+
+  /** As last seen, unless `fresh`. Its partitions are in order. */
+  topic(name: string, signal: AbortSignal, fresh = false): Promise<TopicMetadata> {
+    let describing = fresh ? undefined : this.#topics.get(name);
+    if (!describing) {
+      describing = this.#describe(name);
+      this.#topics.set(name, describing);
+      describing.catch(() => this.#topics.delete(name));
+    }
+    return abortable(describing, signal);
+  }
+
+  /** Those that have a leader now. */
+  async ledPartitions(name: string, signal: AbortSignal): Promise<number[]> {
+    const { partitions } = await this.topic(name, signal, true);
+    return partitions.filter(({ leader }) => leader >= 0).map(({ partition }) => partition);
+  }
+
+  async retrying<T>(attempt: () => Promise<T>, signal: AbortSignal, limitMs = RETRY_MS): Promise<T> {
+    const deadline = Date.now() + limitMs;
+    for (const backoff = new Backoff({ initialMs: 25, maxMs: 500 }); ; await backoff.wait(signal)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!isTransient(error) || signal.aborted || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  /** Runs `work` once for each broker that leads some of the partitions, and again for all if a leader has moved. */
+  onLeaders<T>(
+    topic: string,
+    partitions: number[],
+    work: (leader: Node, partitions: number[]) => Promise<T>,
+    signal: AbortSignal,
+    limitMs?: number,
+  ): Promise<T[]> {
+    const attempt = async (): Promise<T[]> => {
+      try {
+        const metadata = await this.topic(topic, signal);
+        const led = Map.groupBy(partitions, (partition) => this.#leaderOf(metadata, partition));
+        return await Promise.all([...led].map(([leader, own]) => work(leader, own)));
+      } catch (error) {
+        if (!signal.aborted) this.#topics.delete(topic);
+        throw error;
+      }
+    };
+    return this.retrying(attempt, signal, limitMs);
+  }
+
+  /** The first question about a group or transaction makes a new cluster create its internal topic for them. */
+  onCoordinator<T>(
+    type: keyof typeof COORDINATOR_TYPES,
+    key: string,
+    work: (send: Send) => Promise<T>,
+    signal: AbortSignal,
+    limitMs?: number,
+  ): Promise<T> {
+    const name = `${type} ${key}`;
+    const find = async (): Promise<Node> => {
+      const request = { key, keyType: COORDINATOR_TYPES[type] };
+      const answer = await abortable((await this.entry(signal)).request(FindCoordinator, request), signal);
+      check(answer, `find the coordinator of the ${name}`);
+      return answer;
+    };
+    const attempt = async (): Promise<T> => {
+      const node = this.#coordinators.get(name) ?? (await find());
+      this.#coordinators.delete(name);
+      const result = await work(this.sender(node, signal));
+      this.#coordinators.set(name, node);
+      return result;
+    };
+    return this.retrying(attempt, signal, limitMs);
+  }
+
+  /** For lists of which each broker knows only its own share. */
+  onEveryBroker<T>(work: (send: Send) => Promise<T[]>, signal: AbortSignal): Promise<T[]> {
+    return this.retrying(async () => {
+      const { brokers } = await this.metadata([], signal);
+      return (await Promise.all(brokers.map((node) => work(this.sender(node, signal))))).flat();
+    }, signal);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new WeirError('CLOSED', 'The connection was closed'));
+    const closing = [...this.#connections.values()].map(async (opening) => (await opening).close());
+    await Promise.allSettled(closing);
+  }
+
+  #addressOf({ host, port }: Node): Address {
+    return { host, port, tls: this.bootstrap.some(({ tls }) => tls) };
+  }
+
+  #connect(address: Address, channel: string): Promise<Connection> {
+    const key = `${formatAddress(address)} ${channel}`;
+    let opening = this.#connections.get(key);
+    if (!opening) {
+      const forget = (): boolean => this.#connections.delete(key);
+      opening = Connection.open(this.#dialer, address, AbortSignal.any([this.signal]));
+      opening.then(({ closed }) => closed).then(forget, forget);
+      this.#connections.set(key, opening);
+    }
+    return opening;
+  }
+
+  async #enter(): Promise<Connection> {
+    const attempts: Promise<Connection>[] = [];
+    for (const address of [...this.bootstrap, ...[...this.#nodes.values()].map((node) => this.#addressOf(node))]) {
+      attempts.push(this.#connect(address, ''));
+      const answered = abortable(Promise.any(attempts), AbortSignal.timeout(HEAD_START_MS));
+      const connection = await answered.catch(() => undefined);
+      if (connection) return connection;
+    }
+    return Promise.any(attempts).catch(() => attempts[0]!);
+  }
+
+  async #describe(name: string): Promise<TopicMetadata> {
+    const [topic] = isLegalTopicName(name) ? (await this.metadata([name], this.signal)).topics : [];
+    if (!topic || isError(topic.error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw topicNotFound(name);
+    check(topic, `describe ${name}`);
+    topic.partitions.sort((one, other) => one.partition - other.partition);
+    return topic;
+  }
+
+  #leaderOf({ name, partitions }: TopicMetadata, partition: number): Node {
+    const leader = this.#nodes.get(partitions[partition]?.leader ?? -1);
+    if (leader) return leader;
+    throw new WeirError('BROKER_UNAVAILABLE', `Partition ${partition} of ${name} has no leader.`);
+  }
+}

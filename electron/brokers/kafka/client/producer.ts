@@ -1,0 +1,199 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { hasCode, isTransient, toFailure, WeirError } from '../../../../shared/model/errors.ts';
+import { formatPosition } from '../../../../shared/model/offset.ts';
+import type { SendOutcome } from '../../publish.ts';
+import { encodeBatch } from '../wire/batch.ts';
+import type { NewRecord } from '../wire/batch.ts';
+import { check, isError } from '../wire/errors.ts';
+import { Produce } from '../wire/log-apis.ts';
+import { AddPartitionsToTxn, EndTxn, InitProducerId } from '../wire/transaction-apis.ts';
+import type { Cluster, Node, Send } from './cluster.ts';
+
+const BATCH_BYTES = 256 * 1024;
+const RECORD_OVERHEAD_BYTES = 24;
+const ALL_REPLICAS = -1;
+const REPLICATION_WAIT_MS = 6000;
+
+interface Identity {
+  producerId: number;
+  epoch: number;
+}
+
+export interface Transaction extends Identity {
+  transactionalId: string;
+}
+
+interface Queued {
+  record: NewRecord;
+  settle(outcome: SendOutcome): void;
+}
+
+interface Lane {
+  partition: number;
+  queue: Queued[];
+  identity: Identity | undefined;
+  sequence: number;
+  draining: Promise<void> | undefined;
+}
+
+function sizeOf({ key, value, headers }: NewRecord): number {
+  const fields = headers.reduce((sum, [name, bytes]) => sum + name.length + (bytes?.length ?? 0), 0);
+  return RECORD_OVERHEAD_BYTES + (key?.length ?? 0) + (value?.length ?? 0) + fields;
+}
+
+function takeBatch(queue: Queued[]): Queued[] {
+  let bytes = 0;
+  const full = queue.findIndex(({ record }, index) => (bytes += sizeOf(record)) > BATCH_BYTES && index > 0);
+  return queue.splice(0, full < 0 ? queue.length : full);
+}
+
+/** Writes to one topic. It is idempotent, with one batch under way per partition, so a retry adds and reorders nothing. */
+export class Producer {
+  readonly #cluster: Cluster;
+  readonly #topic: string;
+  readonly #timeoutMs: number;
+  readonly #transaction: Transaction | undefined;
+  readonly #lanes = new Map<number, Lane>();
+  #identity: Promise<Identity> | undefined;
+  /** A transaction with a failed send can only be aborted. */
+  #spoilt: unknown;
+  #enlisted = false;
+
+  constructor(cluster: Cluster, topic: string, timeoutMs: number, transaction?: Transaction) {
+    this.#cluster = cluster;
+    this.#topic = topic;
+    this.#timeoutMs = timeoutMs;
+    this.#transaction = transaction;
+  }
+
+  send(partition: number, record: NewRecord): Promise<SendOutcome> {
+    const lane = this.#lanes.get(partition) ?? {
+      partition,
+      queue: [],
+      identity: undefined,
+      sequence: 0,
+      draining: undefined,
+    };
+    this.#lanes.set(partition, lane);
+    return new Promise((settle) => {
+      lane.queue.push({ record, settle });
+      lane.draining ??= this.#drain(lane);
+    });
+  }
+
+  async flush(): Promise<void> {
+    for (const { draining } of this.#lanes.values()) await draining;
+  }
+
+  async endTransaction(commit: boolean): Promise<void> {
+    await this.flush();
+    if (commit && this.#spoilt) throw this.#spoilt;
+    if (!this.#enlisted) return;
+    const action = `${commit ? 'commit' : 'abort'} the transaction`;
+    await this.#onCoordinator(async (send) => check(await send(EndTxn, { ...this.#transaction, commit }), action));
+    this.#enlisted = false;
+  }
+
+  async #drain(lane: Lane): Promise<void> {
+    for (await nextTurn(); lane.queue.length > 0;) await this.#deliver(lane, takeBatch(lane.queue));
+    lane.draining = undefined;
+  }
+
+  async #deliver(lane: Lane, batch: Queued[]): Promise<void> {
+    const attempt = { mayBeStored: false };
+    try {
+      if (this.#spoilt) throw this.#spoilt;
+      const first = await this.#write(lane, batch, attempt);
+      for (const [index, queued] of batch.entries()) {
+        const position = formatPosition(String(lane.partition), String(first + index));
+        queued.settle(first < 0 ? { outcome: 'sent' } : { outcome: 'sent', position });
+      }
+    } catch (error) {
+      // The broker refuses a whole batch for one record's fault, so halving it finds the record and saves the rest.
+      if (!attempt.mayBeStored && batch.length > 1 && hasCode(error, 'INVALID_INPUT', 'LIMIT_EXCEEDED')) {
+        await this.#deliver(lane, batch.splice(0, batch.length >>> 1));
+        return this.#deliver(lane, batch);
+      }
+      if (this.#transaction) this.#spoilt = error;
+      // The next batch would have this one's sequence numbers, and might be taken for it.
+      if (attempt.mayBeStored) this.#identity = lane.identity = undefined;
+      for (const queued of batch)
+        queued.settle({ outcome: attempt.mayBeStored ? 'unknown' : 'failed', error: toFailure(error) });
+      // Those behind it would each wait as long again.
+      if (isTransient(error))
+        for (const queued of lane.queue.splice(0)) queued.settle({ outcome: 'failed', error: toFailure(error) });
+    }
+  }
+
+  /** Gives the first offset, or -1 if the broker had the batch already and no longer knows where. */
+  async #write(lane: Lane, batch: Queued[], attempt: { mayBeStored: boolean }): Promise<number> {
+    const { partition } = lane;
+    const { signal } = this.#cluster;
+    if (!lane.identity) Object.assign(lane, { identity: await this.#identify(partition), sequence: 0 });
+    const transactionalId = this.#transaction?.transactionalId ?? null;
+    const authorship = { ...lane.identity!, sequence: lane.sequence, transactional: transactionalId !== null };
+    const records = encodeBatch(
+      batch.map(({ record }) => record),
+      authorship,
+    );
+    const topics = [{ name: this.#topic, partitions: [{ partition, records }] }];
+    const produce = async (leader: Node): Promise<number> => {
+      const request = { transactionalId, acks: ALL_REPLICAS, timeoutMs: REPLICATION_WAIT_MS, topics };
+      try {
+        const outcome = (await this.#cluster.sender(leader, signal, 'produce')(Produce, request)).topics[0]!
+          .partitions[0]!;
+        if (isError(outcome.error, 'DUPLICATE_SEQUENCE_NUMBER')) return -1;
+        // A leader that is deposed while it waits for its followers has written the batch nevertheless.
+        attempt.mayBeStored ||= isError(outcome.error, 'NOT_LEADER_OR_FOLLOWER');
+        check(
+          { ...outcome, message: outcome.recordErrors[0]?.message ?? outcome.message },
+          `write to partition ${partition} of ${this.#topic}`,
+        );
+        return outcome.baseOffset;
+      } catch (error) {
+        attempt.mayBeStored ||= hasCode(error, 'TIMEOUT', 'CONNECTION_LOST', 'CLOSED');
+        throw error;
+      }
+    };
+    const [first = -1] = await this.#cluster.onLeaders(this.#topic, [partition], produce, signal, this.#timeoutMs);
+    lane.sequence += batch.length;
+    return first;
+  }
+
+  async #identify(partition: number): Promise<Identity> {
+    if (!this.#transaction) {
+      this.#identity ??= this.#newIdentity();
+      this.#identity.catch(() => (this.#identity = undefined));
+      return this.#identity;
+    }
+    const request = { ...this.#transaction, topics: [{ name: this.#topic, partitions: [partition] }] };
+    this.#enlisted = true;
+    await this.#onCoordinator(async (send) => {
+      check(
+        (await send(AddPartitionsToTxn, request)).topics[0]!.partitions[0]!,
+        `add ${this.#topic} to the transaction`,
+      );
+    });
+    return this.#transaction;
+  }
+
+  #newIdentity(): Promise<Identity> {
+    const ask = async (): Promise<Identity> => {
+      const answer = await (await this.#cluster.entry()).request(InitProducerId, {});
+      check(answer, 'get a producer id');
+      return answer;
+    };
+    return this.#cluster.retrying(ask, this.#cluster.signal, this.#timeoutMs);
+  }
+
+  #onCoordinator(work: (send: Send) => Promise<void>): Promise<void> {
+    if (!this.#transaction) throw new WeirError('INTERNAL', 'The producer has no transaction.');
+    return this.#cluster.onCoordinator(
+      'transaction',
+      this.#transaction.transactionalId,
+      work,
+      this.#cluster.signal,
+      this.#timeoutMs,
+    );
+  }
+}

@@ -1,0 +1,89 @@
+import { abortable } from '../../../net/abort.ts';
+import { check } from '../wire/errors.ts';
+import { CreateTopics, DeleteTopics, DescribeConfigs, DescribeLogDirs } from '../wire/topic-apis.ts';
+import type { Cluster, Node, Send } from './cluster.ts';
+
+const TOPIC_RESOURCE = 2;
+const SET_ON_TOPIC = 1;
+const CONTROLLER_WAIT_MS = 6000;
+
+export interface Setting {
+  name: string;
+  /** Null where the broker keeps it secret. */
+  value: string | null;
+  /** Set on this topic, and not inherited from the broker. */
+  own: boolean;
+}
+
+export interface NewTopic {
+  name: string;
+  partitions: number;
+  /** -1 takes the broker's default. */
+  replicas: number;
+}
+
+/** Under ZooKeeper only the controller takes these requests. Under KRaft any broker passes them on. */
+function onController(cluster: Cluster, work: (send: Send) => Promise<void>, signal: AbortSignal): Promise<void> {
+  return cluster.retrying(async () => {
+    const { controller, brokers } = await cluster.metadata([], signal);
+    return work(cluster.sender(cluster.node(controller) ?? brokers[0]!, signal, 'admin'));
+  }, signal);
+}
+
+export function createTopic(
+  cluster: Cluster,
+  topic: NewTopic,
+  validateOnly: boolean,
+  signal: AbortSignal,
+): Promise<void> {
+  const request = { topics: [topic], timeoutMs: CONTROLLER_WAIT_MS, validateOnly };
+  return onController(
+    cluster,
+    async (send) => check((await send(CreateTopics, request)).topics[0]!, `create ${topic.name}`),
+    signal,
+  );
+}
+
+export function deleteTopic(cluster: Cluster, name: string, signal: AbortSignal): Promise<void> {
+  const request = { names: [name], timeoutMs: CONTROLLER_WAIT_MS };
+  return onController(
+    cluster,
+    async (send) => check((await send(DeleteTopics, request)).topics[0]!, `delete ${name}`),
+    signal,
+  );
+}
+
+export function topicSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<Setting[]> {
+  return cluster.retrying(async () => {
+    const asking = (await cluster.entry(signal)).request(DescribeConfigs, {
+      resources: [{ type: TOPIC_RESOURCE, name }],
+    });
+    const result = (await abortable(asking, signal)).results[0]!;
+    check(result, `read the configuration of ${name}`);
+    const settings = result.configs.map((one) => ({
+      name: one.name,
+      value: one.value,
+      own: one.source === SET_ON_TOPIC,
+    }));
+    return settings.sort((one, other) => (one.name < other.name ? -1 : 1));
+  }, signal);
+}
+
+export function settingOf(settings: Setting[], name: string): string {
+  return settings.find((setting) => setting.name === name)?.value ?? '';
+}
+
+/** The bytes on each partition's leader. */
+export async function partitionSizes(
+  cluster: Cluster,
+  name: string,
+  partitions: number[],
+  signal: AbortSignal,
+): Promise<Map<number, number>> {
+  const ask = async (leader: Node, own: number[]): Promise<[number, number][]> => {
+    const { folders } = await cluster.sender(leader, signal)(DescribeLogDirs, { topics: [{ name, partitions: own }] });
+    const logs = folders.flatMap(({ topics }) => topics).flatMap((topic) => topic.partitions);
+    return logs.filter(({ future }) => !future).map(({ partition, size }) => [partition, size]);
+  };
+  return new Map((await cluster.onLeaders(name, partitions, ask, signal)).flat());
+}

@@ -1,0 +1,26 @@
+import type { Cluster } from './client/cluster.ts';
+import type { Fetcher } from './client/fetcher.ts';
+import type { Bounds } from './client/offsets.ts';
+import type { GroupDirectory } from './group-directory.ts';
+import type { LagMeter } from './lag.ts';
+import type { LogSource } from './partition-log.ts';
+import type { RegistryClient } from './registry/client.ts';
+
+export interface Reading {
+  at: number;
+  bounds: Map<number, Bounds>;
+}
+
+/** What all the topics of a connection share. */
+export interface ClusterContext {
+  cluster: Cluster;
+  fetcher: Fetcher;
+  groups: GroupDirectory;
+  registry: RegistryClient | undefined;
+  /** By topic, the last few samples of its offsets. */
+  readings: Map<string, Reading[]>;
+}
+
+export interface TopicContext extends ClusterContext, LogSource {
+  lag: LagMeter;
+}

@@ -1,0 +1,28 @@
+import type { Topic } from '../adapter.ts';
+import type { Heads } from '../positions.ts';
+import { listBounds } from './client/offsets.ts';
+import { settingOf, topicSettings } from './client/topic-admin.ts';
+import type { TopicContext } from './context.ts';
+
+/** Compaction rewrites the log in place, so the log itself has every head. */
+export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']): Heads {
+  return {
+    log,
+    async caveats(_, signal) {
+      const [bounds, settings] = await Promise.all([
+        listBounds(cluster, topic, signal),
+        topicSettings(cluster, topic, signal).catch(() => []),
+      ]);
+      const policy = settingOf(settings, 'cleanup.policy');
+      const where = (test: (own: { start: number; stable: number; end: number }) => boolean): string =>
+        [...bounds].flatMap(([partition, own]) => (test(own) ? [partition] : [])).join(', ');
+      const [cut, held] = [where(({ start }) => start > 0), where(({ stable, end }) => stable < end)];
+      return [
+        cut &&
+          `Old messages have been removed from partition ${cut}, and with them any key that was not written since.`,
+        policy.includes('compact') && 'Compaction removes earlier versions, and in time the tombstones too.',
+        held && `An open transaction holds back newer messages in partition ${held}.`,
+      ].filter((caveat): caveat is string => Boolean(caveat));
+    },
+  };
+}

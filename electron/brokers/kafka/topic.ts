@@ -1,0 +1,111 @@
+import { CAPABILITY_NAMES } from '../../../shared/model/topic.ts';
+import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
+import { formatAddress } from '../../net/dialer.ts';
+import type { Capabilities, Topic } from '../adapter.ts';
+import type { Cluster, TopicMetadata } from './client/cluster.ts';
+import type { ClusterContext, TopicContext } from './context.ts';
+import { kafkaDeadLetters } from './dead-letters.ts';
+import { kafkaHeads } from './heads.ts';
+import { LagMeter } from './lag.ts';
+import { kafkaDeletion, kafkaOverview, TOPIC_KIND } from './management.ts';
+import { PartitionLog } from './partition-log.ts';
+import type { LogSource } from './partition-log.ts';
+import { kafkaPositions, kafkaReset } from './positions.ts';
+import { kafkaPublishing } from './publish.ts';
+import { registrySchemas } from './registry/schemas.ts';
+import { kafkaStats } from './stats.ts';
+import { kafkaAbort, kafkaTransactions } from './transactions.ts';
+
+const NOTHING = Object.fromEntries(
+  CAPABILITY_NAMES.map((name) => [name, { absent: 'Kafka has nothing of this kind.' }]),
+) as Capabilities;
+
+export function summarise({ name, internal }: TopicMetadata): TopicSummary {
+  return { name, kind: internal ? 'internal' : TOPIC_KIND, namespace: '', shortName: name };
+}
+
+function toPart(
+  cluster: Cluster,
+  { partition, leader, replicas, inSync, offline }: TopicMetadata['partitions'][number],
+): Part {
+  const node = cluster.node(leader);
+  const behind = replicas.filter((id) => !inSync.includes(id) && !offline.includes(id));
+  const lists = { Replicas: replicas, 'In sync': inSync, 'Out of sync': behind, Offline: offline };
+  return {
+    id: String(partition),
+    state: 'active',
+    hashStart: null,
+    hashEnd: null,
+    parents: [],
+    children: [],
+    createdEpoch: 0,
+    sealedEpoch: null,
+    createdAt: null,
+    sealedAt: null,
+    owner: node ? formatAddress(node) : null,
+    buckets: null,
+    facts: [
+      ['Leader', leader < 0 ? 'none' : `broker ${leader}`],
+      ...Object.entries(lists).flatMap(([label, ids]): [string, string][] =>
+        ids.length > 0 ? [[label, ids.join(', ')]] : [],
+      ),
+    ],
+  };
+}
+
+/** As Java prints a record's place, `orders-2@17`, or a bare offset where there is only one partition. */
+function parseId({ name, partitions }: TopicMetadata, text: string): ReturnType<Topic['parseId']> {
+  const own = text.startsWith(`${name}-`) ? text.slice(name.length + 1) : text;
+  const [, part = partitions.length === 1 ? '0' : undefined, offset] = /^(?:(\d{1,9})[@:])?(\d{1,15})$/.exec(own) ?? [];
+  return part && offset ? { part: String(Number(part)), offset: String(Number(offset)) } : undefined;
+}
+
+function logsOf(source: LogSource): Topic['log'] {
+  const logs = new Map<string, PartitionLog>();
+  return ({ id }) => logs.get(id) ?? logs.set(id, new PartitionLog(source, Number(id))).get(id)!;
+}
+
+function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log: Topic['log']): Capabilities {
+  const { cluster, topic, registry } = context;
+  const brokersOwn = { absent: 'The brokers keep this topic for themselves.' };
+  const changes = { ...kafkaPublishing(cluster, topic), deletion: kafkaDeletion(context) };
+  const own = {
+    layoutWatch: { absent: 'The broker does not announce new partitions or leaders.' },
+    keyRouting: { absent: 'On Kafka each producer chooses its own way to place keys.' },
+    readLimits: { absent: 'A Kafka topic does not scale by itself.' },
+    autoScale: { absent: 'A Kafka topic does not scale by itself.' },
+    layoutChanges: { absent: 'Partitions cannot be split or merged.' },
+    compaction: { absent: 'The broker compacts when it sees fit, by the cleanup.policy of the topic.' },
+    subscriptionChanges: { absent: 'A group begins with its first consumer, and spans topics.' },
+    stats: kafkaStats(context),
+    overview: kafkaOverview(context),
+    schemas: registry ? registrySchemas(registry, topic) : { absent: 'The connection names no schema registry.' },
+    heads: kafkaHeads(context, log),
+    positions: kafkaPositions(context),
+    reset: kafkaReset(context),
+    transactions: kafkaTransactions(context),
+    transactionAbort: kafkaAbort(context),
+    uncommitted: { log: logsOf({ ...context, uncommitted: true }) },
+    deadLetters: kafkaDeadLetters(context),
+    ...(internal ? { publish: brokersOwn, transactionalPublish: brokersOwn, deletion: brokersOwn } : changes),
+  };
+  return { ...NOTHING, ...own };
+}
+
+export async function openTopic(shared: ClusterContext, topic: string, signal: AbortSignal): Promise<Topic> {
+  const metadata = await shared.cluster.topic(topic, signal, true);
+  const source = { ...shared, topic, framed: shared.registry !== undefined, uncommitted: false };
+  const log = logsOf(source);
+  return {
+    summary: summarise(metadata),
+    partNoun: 'partition',
+    blockFormat: 'kafka',
+    capabilities: capabilitiesOf({ ...source, lag: new LagMeter(source) }, metadata, log),
+    async layout(asking) {
+      const { partitions } = await shared.cluster.topic(topic, asking, true);
+      return { topic, epoch: 0, parts: partitions.map((partition) => toPart(shared.cluster, partition)) };
+    },
+    log,
+    parseId: (text) => parseId(metadata, text),
+  };
+}

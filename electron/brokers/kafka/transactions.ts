@@ -1,0 +1,113 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import { formatPosition } from '../../../shared/model/offset.ts';
+import type { OpenTransaction } from '../../../shared/model/transactions.ts';
+import type { TransactionAbort, Transactions } from '../positions.ts';
+import { listBounds } from './client/offsets.ts';
+import { claimTransactionalId, findCoordinated, listProducers, writeAbortMarker } from './client/transactions.ts';
+import type { Coordinated, ProducerState } from './client/transactions.ts';
+import type { TopicContext } from './context.ts';
+import { countMessages } from './lag.ts';
+
+const STATE_TOPIC = '__transaction_state';
+const RUNNING_STATES = /^(Ongoing|Prepare)/;
+const HIDDEN = ['Kafka keeps no count of committed and aborted transactions.'];
+const ORPHAN_NOTE = 'No coordinator runs a transaction that is named "orphan", so no timeout will end it.';
+
+/** An open transaction on one partition, with its coordinator's account of it unless it is an orphan. */
+interface Hold {
+  id: string;
+  producer: ProducerState;
+  coordinated: Coordinated | undefined;
+}
+
+async function findHolds({ cluster, topic }: TopicContext, signal: AbortSignal): Promise<Hold[]> {
+  const open = async (): Promise<ProducerState[]> =>
+    (await listProducers(cluster, topic, signal)).filter(({ transactionStart }) => transactionStart >= 0);
+  const producers = await open();
+  const known = await findCoordinated(cluster, [...new Set(producers.map(({ producerId }) => producerId))], signal);
+  const holds = producers.map((producer): Hold => {
+    const found = known.get(producer.producerId);
+    const covers = found?.topics.some(
+      ({ name, partitions }) => name === topic && partitions.includes(producer.partition),
+    );
+    const coordinated = found && covers && RUNNING_STATES.test(found.state) ? found : undefined;
+    return { id: coordinated?.id ?? `orphan-${producer.producerId}`, producer, coordinated };
+  });
+  if (holds.every(({ coordinated }) => coordinated)) return holds;
+  // One that ended between the two questions looks like an orphan.
+  const placeOf = ({ partition, transactionStart }: ProducerState): string => `${partition} ${transactionStart}`;
+  const stillOpen = new Set((await open()).map(placeOf));
+  return holds.filter(({ producer }) => stillOpen.has(placeOf(producer)));
+}
+
+export function kafkaTransactions(context: TopicContext): Transactions {
+  const { cluster, topic } = context;
+  return {
+    async state(signal) {
+      const holds = await findHolds(context, signal);
+      const bounds = holds.length > 0 ? await listBounds(cluster, topic, signal) : undefined;
+      const describe = async ({
+        id,
+        producer: { partition, transactionStart },
+        coordinated,
+      }: Hold): Promise<OpenTransaction> => {
+        const end = bounds?.get(partition)?.end ?? transactionStart;
+        const counted = await countMessages(
+          { ...context, uncommitted: true },
+          partition,
+          [transactionStart, end],
+          signal,
+        );
+        return {
+          id,
+          topic,
+          part: String(partition),
+          heldBack: counted ?? end - transactionStart,
+          unit: counted === undefined ? 'offsets' : 'messages',
+          startPosition: formatPosition(String(partition), String(transactionStart)),
+          openedAt: coordinated?.startedAt ?? null,
+          timeoutMs: coordinated?.timeoutMs ?? null,
+          topics: coordinated?.topics.map(({ name }) => name).sort() ?? [topic],
+        };
+      };
+      holds.sort(
+        ({ producer: one }, { producer: other }) =>
+          one.partition - other.partition || one.transactionStart - other.transactionStart,
+      );
+      const hidden = holds.every(({ coordinated }) => coordinated) ? HIDDEN : [...HIDDEN, ORPHAN_NOTE];
+      return { off: null, open: await Promise.all(holds.map(describe)), counts: [], coordinators: [], hidden };
+    },
+  };
+}
+
+/** The transactions of a coordinator that is away are not listed either, and are no orphans. */
+async function checkCoordinatorsPresent({ cluster }: TopicContext, signal: AbortSignal): Promise<void> {
+  const [states] = (await cluster.metadata([STATE_TOPIC], signal)).topics;
+  if (!states?.partitions.some(({ leader }) => leader < 0)) return;
+  throw new WeirError(
+    'BROKER_UNAVAILABLE',
+    'A transaction coordinator is away, so Weir cannot be sure that this is an orphan.',
+  );
+}
+
+export function kafkaAbort(context: TopicContext): TransactionAbort {
+  const { cluster, topic } = context;
+  return {
+    async abort(id, signal) {
+      const holds = (await findHolds(context, signal)).filter((hold) => hold.id === id);
+      const [first] = holds;
+      if (!first) throw new WeirError('NOT_FOUND', `No transaction ${id} is open on ${topic}.`);
+      if (!first.coordinated) {
+        await checkCoordinatorsPresent(context, signal);
+        for (const { producer } of holds) await writeAbortMarker(cluster, topic, producer, signal);
+      } else if (first.coordinated.state === 'PrepareCommit') {
+        throw new WeirError(
+          'BROKER_REFUSED',
+          `The transaction ${id} is being committed, and can no longer be aborted.`,
+        );
+      } else {
+        await claimTransactionalId(cluster, id, first.coordinated.timeoutMs, signal);
+      }
+    },
+  };
+}

@@ -1,0 +1,178 @@
+import { messageOf } from '../../../shared/model/errors.ts';
+import type { MessageState } from '../../../shared/model/message.ts';
+import { MAX_MESSAGE_BYTES, tooLarge } from '../block.ts';
+import type { Batch, Block, RawRecord } from '../block.ts';
+import { readLabel } from './labels.ts';
+import { formatSchemaIds, schemaIdAt } from './registry/schema-ids.ts';
+import { batchesIn, isIntact, payloadOf, readRecord } from './wire/batch.ts';
+import type { BatchHeader, WireRecord } from './wire/batch.ts';
+import { Input } from './wire/bytes.ts';
+import { CODEC_NAMES, decompress } from './wire/decompress.ts';
+
+/** A damaged batch gets one row per message it claims, and the claim is not to be trusted. */
+const MAX_UNREADABLE_ROWS = 10_000;
+
+/** Decompression reuses its memory, so only the batch that was expanded last is at hand. */
+let expanded: { header: BatchHeader; payload: Buffer } | undefined;
+
+function expand(header: BatchHeader): Buffer {
+  if (expanded?.header === header) return expanded.payload;
+  expanded = undefined;
+  const payload = decompress(header.codec, payloadOf(header), MAX_MESSAGE_BYTES);
+  if (payload.length > MAX_MESSAGE_BYTES) throw new Error(tooLarge(payload.length).slice(0, -1));
+  expanded = { header, payload };
+  return payload;
+}
+
+class KafkaRecord implements RawRecord {
+  readonly eventAt = null;
+  readonly orderingKey = undefined;
+  readonly transactionId = undefined;
+  readonly key: Buffer | null;
+  readonly value: Buffer | null;
+  readonly headers: WireRecord['headers'];
+  readonly publishedAt: number;
+  readonly state: MessageState;
+  readonly unreadable: string | undefined;
+  readonly #header: BatchHeader;
+  readonly #offsetDelta: number;
+
+  constructor(header: BatchHeader, state: MessageState, record: WireRecord, unreadable?: string) {
+    this.key = record.key;
+    this.value = record.value;
+    this.headers = record.headers;
+    this.publishedAt = header.appendTime ?? header.baseTime + record.timeDelta;
+    this.state = state;
+    this.unreadable = unreadable;
+    this.#header = header;
+    this.#offsetDelta = record.offsetDelta;
+  }
+
+  get offset(): string {
+    return String(this.#header.baseOffset + this.#offsetDelta);
+  }
+
+  get deletesKey(): boolean {
+    return this.value === null && this.unreadable === undefined;
+  }
+
+  get producer(): string | undefined {
+    return this.#header.producerId < 0 ? undefined : String(this.#header.producerId);
+  }
+
+  get details(): Record<string, string> {
+    const { count, codec, appendTime, producerId, epoch } = this.#header;
+    return {
+      timestampType: appendTime === undefined ? 'CreateTime' : 'LogAppendTime',
+      batchSize: String(count),
+      ...(codec > 0 && { compression: CODEC_NAMES[codec] ?? String(codec) }),
+      ...(producerId >= 0 && { producerEpoch: String(epoch) }),
+    };
+  }
+}
+
+/** Neighbours in one batch that are within the block's range and have the same schemas. */
+class RecordRun implements Batch {
+  count = 0;
+  earliestTime = Infinity;
+  latestTime = -Infinity;
+  /** Where its records are in the expanded batch. */
+  readonly start: number;
+  end: number;
+  readonly schemaVersion: string | undefined;
+  readonly #header: BatchHeader;
+  readonly #state: MessageState;
+
+  constructor(header: BatchHeader, state: MessageState, start: number, schemaVersion: string | undefined) {
+    this.#header = header;
+    this.#state = state;
+    this.start = this.end = start;
+    this.schemaVersion = schemaVersion;
+  }
+
+  verbatim(): Buffer[] {
+    return [expand(this.#header).subarray(this.start, this.end)];
+  }
+
+  records(): RawRecord[] {
+    const input = new Input(Buffer.from(this.verbatim()[0]!));
+    try {
+      return Array.from({ length: this.count }, () => new KafkaRecord(this.#header, this.#state, readRecord(input)));
+    } catch (error) {
+      const heads = new Input(input.buffer);
+      return Array.from({ length: this.count }, () => {
+        const head = new Input(heads.take(heads.zigzag()), 1);
+        return unreadableRecord(this.#header, this.#state, error, head.zigzag(), head.zigzag());
+      });
+    }
+  }
+}
+
+function unreadableRecord(
+  header: BatchHeader,
+  state: MessageState,
+  cause: unknown,
+  timeDelta: number,
+  offsetDelta: number,
+): RawRecord {
+  const empty = { timeDelta, offsetDelta, key: null, value: null, headers: [] };
+  return new KafkaRecord(header, state, empty, `${messageOf(cause)}.`);
+}
+
+function schemaIdOfField(input: Input): number {
+  const size = Math.max(0, input.zigzag());
+  return schemaIdAt(input.buffer, input.skip(size), size);
+}
+
+/** Reads just the head of each record: the batch's own header tells neither its earliest time nor its gaps. */
+function outline(header: BatchHeader, state: MessageState, framed: boolean, from: number, to: number): RecordRun[] {
+  if (!isIntact(header)) throw new Error('Its checksum does not match');
+  const { baseOffset, baseTime, appendTime, count } = header;
+  const input = new Input(expand(header));
+  const runs: RecordRun[] = [];
+  let run: RecordRun | undefined;
+  for (let index = 0; index < count; index++) {
+    const start = input.at;
+    const end = input.zigzag() + input.at;
+    input.skip(1);
+    const delta = input.zigzag();
+    const offset = baseOffset + input.zigzag();
+    const schemaVersion = framed ? formatSchemaIds(schemaIdOfField(input), schemaIdOfField(input)) : undefined;
+    input.skip(end - input.at);
+    if (offset < from || offset >= to) continue;
+    if (!run || run.schemaVersion !== schemaVersion)
+      runs.push((run = new RecordRun(header, state, start, schemaVersion)));
+    const time = appendTime ?? baseTime + delta;
+    if (time < run.earliestTime) run.earliestTime = time;
+    if (time > run.latestTime) run.latestTime = time;
+    run.end = end;
+    run.count++;
+  }
+  return runs;
+}
+
+function damaged(header: BatchHeader, state: MessageState, cause: unknown, from: number, to: number): Batch {
+  const { baseOffset, nextOffset } = header;
+  const first = Math.max(from, baseOffset);
+  const end = Math.min(to, nextOffset, baseOffset + Math.min(Math.max(1, header.count), MAX_UNREADABLE_ROWS));
+  const count = Math.max(0, end - first);
+  const time = header.appendTime ?? header.baseTime;
+  const records = (): RawRecord[] =>
+    Array.from({ length: count }, (_, index) => unreadableRecord(header, state, cause, 0, first - baseOffset + index));
+  return { count, earliestTime: time, latestTime: time, schemaVersion: undefined, verbatim: () => null, records };
+}
+
+export function* unpack({ bytes, ...range }: Block): Generator<Batch> {
+  const [from, to] = [Number.parseInt(range.from), Number(range.to)];
+  for (const header of batchesIn(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length))) {
+    const { state, framed } = readLabel(header);
+    if (state === null || header.baseOffset >= to) continue;
+    let batches: Batch[];
+    try {
+      batches = header.count === 0 && isIntact(header) ? [] : outline(header, state, framed, from, to);
+    } catch (error) {
+      batches = [damaged(header, state, error, from, to)];
+    }
+    yield* batches;
+  }
+}
