@@ -2,6 +2,9 @@ import { expect } from '@playwright/test';
 import type { Page } from '@playwright/test';
 import type { WitnessMessage } from '../witnesses/pulsar.ts';
 
+// A plain selector, because finding by role takes too long to do on every screen.
+const GRID = '[role=grid][aria-label=Messages]';
+
 export interface ShownRow {
   time: string;
   position: string;
@@ -23,7 +26,7 @@ export function seqOf({ value }: ShownRow): number {
 
 /** The rows that are drawn now, from the top. */
 export function drawnRows(page: Page): Promise<ShownRow[]> {
-  return page.getByRole('grid', { name: 'Messages', exact: true }).evaluate((grid) =>
+  return page.locator(GRID).evaluate((grid) =>
     [...grid.querySelectorAll('[role=rowgroup] > [role=row]')].map((row) => {
       const [time = '', position = '', key = '', value = ''] = [...row.children].map((cell) => cell.textContent);
       return { time, position, key, value };
@@ -36,7 +39,7 @@ export function drawnRows(page: Page): Promise<ShownRow[]> {
  * and are joined where they do, so a row that is shown twice or is passed over shows in the result.
  */
 export async function scrollThrough(page: Page, count: number, way: 'down' | 'up' = 'down'): Promise<ShownRow[]> {
-  const grid = page.getByRole('grid', { name: 'Messages', exact: true });
+  const grid = page.locator(GRID);
   const seen: ShownRow[] = [];
   const readOn = async (): Promise<number> => {
     const drawn = await drawnRows(page);
