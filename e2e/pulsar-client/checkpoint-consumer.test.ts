@@ -3,6 +3,7 @@ import { Checkpoint } from '../../electron/pulsar-client/index.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { consume, numberOf, receiveSome, startJavaConsumer } from './peers.ts';
 import {
+  betweenReshapings,
   expectAll,
   expectAllInKeyOrder,
   newClassicTopic,
@@ -11,7 +12,6 @@ import {
   onTopic,
   openClient,
   perFile,
-  whileReshaping,
 } from './support.ts';
 
 const java = perFile(startWitness);
@@ -23,7 +23,7 @@ test('what Java writes across splits and a merge arrives once and in key order, 
   const topic = await newTopic();
   const client = openClient();
   const live = consume(await client.createCheckpointConsumer({ topic }));
-  const count = await whileReshaping(topic, (from, size) => javaWrites(topic, from, size));
+  const count = await betweenReshapings(topic, (from, size) => javaWrites(topic, from, size));
   await expect.poll(() => live.length).toBe(count);
   expectAllInKeyOrder(live, count);
   expectAllInKeyOrder(

@@ -5,6 +5,7 @@ import { startWitness } from '../witnesses/pulsar.ts';
 import { consume, numberOf, receiveSome, startJavaConsumer } from './peers.ts';
 import {
   backlogOf,
+  betweenReshapings,
   expectAll,
   newClassicTopic,
   newTopic,
@@ -30,7 +31,7 @@ test('two consumers share what Java writes across splits and a merge, each messa
   const open = async () =>
     consumeAndAcknowledge(await openClient().createQueueConsumer({ topic, subscription, prefetch: 10 }));
   const [first, second] = [await open(), await open()];
-  const count = await whileReshaping(topic, (from, size) => javaWrites(topic, from, size));
+  const count = await betweenReshapings(topic, (from, size) => javaWrites(topic, from, size));
   await expect.poll(() => backlogOf(topic, subscription)).toBe(0);
   await expect.poll(() => first.length + second.length).toBe(count);
   expectAll([...first, ...second], count);

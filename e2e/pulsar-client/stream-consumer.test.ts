@@ -7,6 +7,7 @@ import { startWitness } from '../witnesses/pulsar.ts';
 import { consume, numberOf, PATIENTLY, receiveSome, startJavaConsumer } from './peers.ts';
 import {
   backlogOf,
+  betweenReshapings,
   expectAll,
   expectAllInKeyOrder,
   newClassicTopic,
@@ -32,7 +33,7 @@ const consumeAndAcknowledge = (consumer: StreamConsumer, numbers?: number[]) =>
 test('what Java writes across splits and a merge arrives once and in key order', async () => {
   const topic = await newTopic();
   const numbers = consumeAndAcknowledge(await openClient().createStreamConsumer({ topic, subscription }));
-  const count = await whileReshaping(topic, (from, size) => javaWrites(topic, from, size));
+  const count = await betweenReshapings(topic, (from, size) => javaWrites(topic, from, size));
   await expect.poll(() => numbers.length, PATIENTLY).toBe(count);
   expectAllInKeyOrder(numbers, count);
   await expect.poll(() => backlogOf(topic, subscription)).toBe(0);

@@ -6,6 +6,7 @@ import { type ClientOptions, PulsarClient } from '../../electron/pulsar-client/i
 import { freshNamespace, type PulsarServer, rest, sharedPulsar } from '../servers/pulsar.ts';
 
 export const KEYS = 50;
+const RESHAPING = ['split/0', 'merge/1/2', 'split/3'];
 
 /** Closed when the test ends. */
 export function openClient(options: Partial<ClientOptions> = {}, server: PulsarServer = sharedPulsar()): PulsarClient {
@@ -106,7 +107,7 @@ export async function whileReshaping(
   let written = 0;
   const writeRound = (): Promise<unknown> => write((written += round) - round, round);
   await writeRound();
-  for (const route of ['split/0', 'merge/1/2', 'split/3']) {
+  for (const route of RESHAPING) {
     let done = false;
     const change = onTopic('POST', topic, route).finally(() => (done = true));
     const writing = async (): Promise<void> => {
@@ -127,4 +128,18 @@ export function record<T>(open: (signal: AbortSignal) => AsyncIterable<T>): { ev
     for await (const event of open(stop.signal)) events.push(event);
   };
   return { events, ending: collect().catch((error: unknown) => error) };
+}
+
+/** The same changes with a write before and after each. For Java's producer, which can hang when a seal meets a send. */
+export async function betweenReshapings(
+  topic: string,
+  write: (from: number, count: number) => Promise<unknown>,
+): Promise<number> {
+  const round = 500;
+  await write(0, round);
+  for (const [index, route] of RESHAPING.entries()) {
+    await onTopic('POST', topic, route);
+    await write((index + 1) * round, round);
+  }
+  return (RESHAPING.length + 1) * round;
 }

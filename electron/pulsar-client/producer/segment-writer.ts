@@ -261,7 +261,10 @@ export class SegmentWriter {
     const messages = this.#sent.filter(isLost).flatMap((entry) => entry.messages);
     this.#sent = this.#sent.filter((entry) => !isLost(entry));
     const hint = 'The message may or may not be stored.';
-    this.#host.onFailed(messages, new WeirError('CONNECTION_LOST', `No receipt came from ${this.segment.topic}`, { hint }));
+    this.#host.onFailed(
+      messages,
+      new WeirError('CONNECTION_LOST', `No receipt came from ${this.segment.topic}`, { hint }),
+    );
   }
 
   #expectNoAnswers(): void {
