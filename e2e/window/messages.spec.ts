@@ -77,7 +77,8 @@ test('the tail follows a split, holds still while paused, and resumes with what 
 
   await page.getByRole('button', { name: 'Pause' }).click();
   await write(6);
-  await witness.read({ topic: topic.name, count: 9 });
+  await topic.change('split/1');
+  await expect(page.getByText('layout, epoch 2')).toBeVisible();
   expect(await shown()).toEqual([5, 4, 3, 2, 1, 0]);
   await page.getByRole('button', { name: 'Resume' }).click();
   await expect.poll(shown).toEqual([8, 7, 6, 5, 4, 3, 2, 1, 0]);
