@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { rolldown } from 'rolldown';
 import { DIST, inProject } from '../../build/project.ts';
 import { sharedPulsar } from '../servers/pulsar.ts';
+import { sharedPulsarFlags } from '../support/cli.ts';
 import { createTopic, reshape } from '../support/pulsar-topics.ts';
 import { witnessCommand } from '../witnesses/pulsar.ts';
 import type { GenerateRequest, Witness } from '../witnesses/pulsar.ts';
@@ -9,7 +10,7 @@ import { median, timeProcess } from './harness.ts';
 import type { ProcessRun } from './harness.ts';
 
 /** A run that found the wrong number of things measured the wrong work. */
-function checked(run: ProcessRun, who: string, found: number, expected: number): ProcessRun {
+export function checked(run: ProcessRun, who: string, found: number, expected: number): ProcessRun {
   if (found !== expected) throw new Error(`${who} found ${found}, not ${expected}.`);
   return run;
 }
@@ -65,9 +66,8 @@ export async function receiveOnly(topic: string, count: number): Promise<Process
 }
 
 /** Runs the built command line with --json, which must print this many lines. */
-export async function weir(args: string[], lines: number): Promise<ProcessRun> {
-  const { serviceUrl, adminUrl } = sharedPulsar();
-  const all = [inProject('bin/weir.js'), '-c', serviceUrl, '--admin', adminUrl, '--json', ...args];
+export async function weir(args: string[], lines: number, target = sharedPulsarFlags()): Promise<ProcessRun> {
+  const all = [inProject('bin/weir.js'), ...target, '--json', ...args];
   const run = await timeProcess(process.execPath, all, { WEIR_HOME: join(DIST, 'bench-home') });
   return checked(run, `weir ${args.join(' ')}`, run.stdout.split('\n').length - 1, lines);
 }

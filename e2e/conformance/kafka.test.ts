@@ -4,7 +4,7 @@ import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { startRegistry } from '../servers/kafka-registry.ts';
 import { sharedKafka } from '../servers/kafka.ts';
-import { startKafkaWitness } from '../witnesses/kafka.ts';
+import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
 import { conform } from './harness.ts';
 
 const PARTITIONS = [0, 1, 2];
@@ -38,6 +38,18 @@ await conform('a Kafka topic', {
       topic,
       messages: [{ value: Buffer.concat([prefix, Buffer.from([2 * text.length]), Buffer.from(text)]) }],
     });
+  },
+  deadLetter: (topic, group) => rejectAll(witness, topic, group),
+  async consume(topic, group, count) {
+    const values = await witness.join({ topic, group, type: 'classic', count });
+    await witness.leave(group);
+    return values;
+  },
+  async transact(topic, messages, end) {
+    const id = freshName();
+    await witness.produce({ topic, messages, transaction: { id, end } });
+    // It fails if the transaction has ended already.
+    return { [Symbol.asyncDispose]: () => witness.endTransaction(id, 'abort').catch(() => undefined) };
   },
   readBack: async (topic, count) => {
     let records = await witness.read(topic);

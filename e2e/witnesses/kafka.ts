@@ -90,3 +90,18 @@ export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaW
     close,
   };
 }
+
+/** Has a share group reject every record of a topic, and gives the topic to which the broker wrote their letters. */
+export async function rejectAll(witness: KafkaWitness, topic: string, group: string): Promise<string> {
+  const configs = { 'errors.deadletterqueue.group.enable': 'true' };
+  const queue = await witness.createTopic({ name: `dlq.${topic}`, configs });
+  const count = (await witness.read(topic)).length;
+  await witness.configureGroup(group, { 'errors.deadletterqueue.topic.name': queue });
+  await witness.join({ topic, group, type: 'share', count, reject: true });
+  await witness.leave(group);
+  const deadline = Date.now() + 30_000;
+  while ((await witness.read(queue)).length < count) {
+    if (Date.now() > deadline) throw new Error(`The broker wrote fewer than ${count} letters to ${queue}.`);
+  }
+  return queue;
+}

@@ -68,6 +68,13 @@ export class PartitionLog implements PartLog {
     const wanted = (): number => Math.min(readAhead().messages, MAX_BLOCK_MESSAGES);
     let cut = from;
     for await (const stretch of this.stretches(toNumber(from), until, wanted, signal)) {
+      if (stretch.first > toNumber(cut)) {
+        // The log may start within a batch, whose earlier records are deleted though they are still sent.
+        const start = String(Math.min(stretch.first, until));
+        yield { bytes: new Uint8Array(0), from: cut, to: start, messages: 0, units: 0, schemaVersions: [] };
+        cut = start;
+        if (stretch.first >= until) return;
+      }
       const block = this.#toBlock(stretch, cut, until);
       cut = block.to;
       yield block;

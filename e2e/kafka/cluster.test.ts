@@ -1,0 +1,73 @@
+import { afterAll, expect, test } from 'vitest';
+import { startKafka } from '../servers/kafka.ts';
+import { applied } from '../support/changes.ts';
+import { connection, valuesOf } from '../support/engine.ts';
+import { kafkaEngine, kafkaWitness } from './support.ts';
+
+const MESSAGES = 300_000;
+const NEEDLE_EVERY = 1000;
+/** Their names put one on each coordinator. */
+const GROUPS = ['a', 'b', 'c'];
+
+const cluster = await startKafka(3, { 'broker.heartbeat.interval.ms': 500, 'broker.session.timeout.ms': 6000 });
+afterAll(() => cluster.stop());
+const doomed = cluster.nodes[1]!;
+// Weir knows only the broker that is to go, and the cap keeps the search from finishing first.
+const [witness, api] = await Promise.all([
+  kafkaWitness(cluster),
+  kafkaEngine({ url: `kafka://${doomed.address}`, maxMessagesPerSecond: 50_000 }),
+]);
+
+test('a search finishes exactly while a leader is killed, and groups and writes follow to its successors', async () => {
+  const topic = await witness.createTopic({
+    replicas: [
+      [2, 3, 1],
+      [2, 1, 3],
+      [3, 1, 2],
+    ],
+  });
+  await witness.generate({
+    topic,
+    count: MESSAGES,
+    keys: 1000,
+    needleEvery: NEEDLE_EVERY,
+    settings: { 'compression.type': 'lz4' },
+  });
+  for (const group of GROUPS) await witness.commit(group, topic, { 0: 0 });
+  const groups = async () =>
+    (await Array.fromAsync(api.stream('consumers.list', { connection, topic }))).flatMap(({ subscriptions }) =>
+      subscriptions.map(({ name }) => name),
+    );
+  const leaders = async () => (await api.call('layout.get', { connection, topic })).parts.map(({ owner }) => owner);
+  expect(await groups()).toEqual(GROUPS);
+  expect(await leaders()).toContain(doomed.address);
+
+  const found: number[] = [];
+  let [scanned, scannedAtKill, waited] = [0, 0, false];
+  for await (const { messages, progress } of api.stream('messages.read', {
+    connection,
+    topics: [topic],
+    criteria: { contains: 'needle' },
+  })) {
+    found.push(...valuesOf(messages).map((value) => JSON.parse(value!).seq));
+    scanned = progress.scanned;
+    waited ||= progress.stale !== null;
+    if (scannedAtKill > 0 || scanned === 0) continue;
+    scannedAtKill = scanned;
+    await doomed.kill();
+  }
+  expect(scannedAtKill).toBeLessThan(MESSAGES / 2);
+  expect({ scanned, waited }).toEqual({ scanned: MESSAGES, waited: true });
+  expect(found).toEqual(Array.from({ length: MESSAGES / NEEDLE_EVERY }, (_, index) => (index + 1) * NEEDLE_EVERY - 1));
+  expect(await leaders()).not.toContain(doomed.address);
+
+  await expect.poll(groups).toEqual(GROUPS);
+  for (const subscription of GROUPS) {
+    await applied(api, api.call('consumers.reset', { connection, topic, subscription, to: 'latest' }));
+    expect(Object.values(await witness.committed(subscription, topic)).reduce((sum, offset) => sum + offset)).toBe(
+      MESSAGES,
+    );
+  }
+  const source = { message: { key: { text: 'k' }, value: { text: 'after' } } };
+  expect((await applied(api, api.call('messages.produce', { connection, topic, source }))).counts).toEqual({ sent: 1 });
+}, 240_000);

@@ -1,0 +1,93 @@
+import { expect, test } from 'vitest';
+import { applied } from '../support/changes.ts';
+import { connection, numbered } from '../support/engine.ts';
+import { freshName } from '../witnesses/kafka.ts';
+import { kafkaEngine, kafkaWitness } from './support.ts';
+
+const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
+
+async function groupsOn(topic: string) {
+  return (await Array.fromAsync(api.stream('consumers.list', { connection, topic }))).flatMap(
+    ({ subscriptions }) => subscriptions,
+  );
+}
+
+test.each([
+  ['classic', 'classic'],
+  ['consumer', 'consumer (KIP-848)'],
+  ['share', 'share'],
+] as const)('a %s group shows its member and lag, and moves only once it is empty', async (type, label) => {
+  const [topic, group] = [await witness.createTopic(), `${freshName('billing')}/eu a+b`];
+  await witness.produce({ topic, messages: numbered(0, 30) });
+  await witness.join({ topic, group, type, count: 20 });
+  await expect
+    .poll(() => groupsOn(topic))
+    .toMatchObject([
+      {
+        name: group,
+        type: label,
+        backlog: 10,
+        unit: 'messages',
+        caughtUp: false,
+        members: [{ client: 'witness', address: '127.0.0.1', parts: ['0'] }],
+      },
+    ]);
+  const reset = () => api.call('consumers.reset', { connection, topic, subscription: group, to: '0/5' });
+  await expect(reset()).rejects.toMatchObject({ code: 'BROKER_REFUSED', message: expect.stringContaining('1 member') });
+
+  await witness.leave(group);
+  await expect.poll(async () => (await groupsOn(topic))[0]?.members).toEqual([]);
+  const plan = await reset();
+  expect(plan.detail).toEqual({
+    unit: 'messages',
+    parts: [{ id: '0', before: 10, after: 25, skipped: 0, readAgain: 15 }],
+  });
+  expect(await applied(api, plan)).toMatchObject({ state: 'done', result: { verified: true } });
+  expect(await witness.join({ topic, group, type, count: 1 })).toEqual(['v5']);
+  await witness.leave(group);
+});
+
+test('a group that has read a transactional topic to its last record is caught up', async () => {
+  const [topic, group, id] = [await witness.createTopic(), freshName(), freshName()];
+  await witness.produce({ topic, messages: numbered(0, 3), transaction: { id, end: 'commit' } });
+  await witness.produce({ topic, messages: numbered(3, 4), transaction: { id, end: 'abort' } });
+  await witness.commit(group, topic, { 0: 3 });
+  expect(await groupsOn(topic)).toMatchObject([{ backlog: 0, caughtUp: true, unit: 'messages' }]);
+  await witness.produce({ topic, messages: numbered(7, 2), transaction: { id, end: 'commit' } });
+  expect(await groupsOn(topic)).toMatchObject([{ backlog: 2, caughtUp: false }]);
+  await witness.generate({ topic, count: 3000, keys: 1 });
+  expect(await groupsOn(topic)).toMatchObject([{ backlog: 3009, unit: 'offsets' }]);
+  const job = await applied(
+    api,
+    api.call('consumers.reset', { connection, topic, subscription: group, to: 'earliest' }),
+  );
+  expect(job).toMatchObject({ state: 'done', result: { verified: true } });
+});
+
+test('a reset makes no group and stores no offset outside the log, and can be undone', async () => {
+  const [topic, group] = [await witness.createTopic({ partitions: 2 }), freshName()];
+  const messages = [0, 1].flatMap((partition) =>
+    Array.from({ length: 10 }, (_, day) => ({ partition, value: 'v', timestamp: Date.UTC(2025, 0, 1 + day) })),
+  );
+  await witness.produce({ topic, messages });
+  await witness.deleteRecords(topic, 0, 2);
+  await witness.commit(group, topic, { 0: 9 });
+  const reset = (to: string, subscription = group) =>
+    api.call('consumers.reset', { connection, topic, subscription, to });
+  await expect(reset('earliest', `${group}-mistyped`)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  await expect(reset('0/5000')).rejects.toMatchObject({ code: 'MESSAGE_NOT_FOUND' });
+  expect(Object.keys(await witness.inventory(group))).toEqual([`group ${group}`]);
+
+  for (const [to, offsets] of [
+    ['earliest', { 0: 2, 1: 0 }],
+    ['latest', { 0: 10, 1: 10 }],
+    ['2025-01-05T05:30:00+05:30', { 0: 4, 1: 4 }],
+  ] as const) {
+    expect((await applied(api, reset(to))).state).toBe('done');
+    expect(await witness.committed(group, topic)).toEqual(offsets);
+  }
+  await applied(api, api.call('consumers.skip', { connection, topic, subscription: group, position: '1/4' }));
+  expect(await witness.committed(group, topic)).toEqual({ 0: 4, 1: 5 });
+  await applied(api, api.call('consumers.restore', { connection, topic, subscription: group }));
+  expect(await witness.committed(group, topic)).toEqual({ 0: 4, 1: 4 });
+});

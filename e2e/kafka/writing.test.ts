@@ -1,0 +1,185 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { applied } from '../support/changes.ts';
+import { connection, scratchFolder } from '../support/engine.ts';
+import { freshName, rejectAll } from '../witnesses/kafka.ts';
+import type { KafkaMessage } from '../witnesses/kafka.ts';
+import { kafkaEngine, kafkaWitness } from './support.ts';
+
+const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
+const folder = scratchFolder();
+const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+
+function produce(topic: string, drafts: object[], transaction = false) {
+  const file = join(folder, freshName());
+  writeFileSync(file, drafts.map((draft) => `${JSON.stringify(draft)}\n`).join(''));
+  return applied(api, api.call('messages.produce', { connection, topic, source: { file }, transaction }));
+}
+
+async function openLetters(queue: string) {
+  const { pileId = '' } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+  const letters = (await Array.fromAsync(api.stream('letters.read', { pileId }))).flatMap((update) => update.letters);
+  return { pileId, letters };
+}
+
+function binary(value: number, size: number) {
+  const bytes = Buffer.alloc(8);
+  bytes.writeBigInt64BE(BigInt(value));
+  return bytes.subarray(8 - size);
+}
+
+function prefixed(prefix: string, fields: Record<string, string | Buffer>): [string, string | Buffer][] {
+  return Object.entries(fields).map(([name, value]) => [prefix + name, value]);
+}
+
+test('a topic is created with its partitions, shows its leaders and settings, and is deleted', async () => {
+  const topic = freshName();
+  await expect(api.call('topic.create', { connection, topic: 'a+b' })).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+  const plan = await api.call('topic.create', { connection, topic, parts: 3 });
+  expect(await witness.inventory(topic)).toEqual({});
+  await applied(api, plan);
+  const { parts } = await api.call('layout.get', { connection, topic });
+  expect(parts.map(({ facts }) => Object.fromEntries(facts ?? []))).toEqual(
+    [0, 1, 2].map(() => ({ Leader: 'broker 1', Replicas: '1', 'In sync': '1' })),
+  );
+  expect((await api.call('topic.overview', { connection, topic })).policies).toContainEqual({
+    name: 'cleanup.policy',
+    value: 'delete',
+    note: null,
+  });
+  await applied(api, api.call('topic.delete', { connection, topic }));
+  expect(await witness.inventory(topic)).toEqual({});
+});
+
+test.each([false, true])('keys go to the partition that Java chooses (in a transaction: %s)', async (transaction) => {
+  const [ours, java] = await Promise.all([
+    witness.createTopic({ partitions: 12 }),
+    witness.createTopic({ partitions: 12 }),
+  ]);
+  const keys = [
+    ...Array.from({ length: 1000 }, (_, seq) => Buffer.from(`clé-${seq ** 3}`)),
+    Buffer.alloc(0),
+    EVERY_BYTE,
+  ];
+  const expected = await witness.produce({ topic: java, messages: keys.map((key) => ({ key, value: 'v' })) });
+  const job = await produce(
+    ours,
+    keys.map((key) => ({ key: { base64: key.toString('base64') }, value: { text: 'v' } })),
+    transaction,
+  );
+  expect(job.results.map(({ position }) => position)).toEqual(expected);
+  await expect.poll(async () => (await witness.read(ours)).length).toBe(keys.length);
+});
+
+test('event times that are years apart in one batch are stored exactly', async () => {
+  const topic = await witness.createTopic();
+  const times = [Date.UTC(2024, 0), Date.UTC(2025, 5), Date.UTC(1999, 0)];
+  await produce(
+    topic,
+    times.map((time) => ({ value: null, eventAt: new Date(time).toISOString() })),
+  );
+  expect((await witness.read(topic)).map(({ timestamp }) => timestamp)).toEqual(times);
+});
+
+test('a record that the broker refuses fails alone, and in a transaction takes the others with it', async () => {
+  const drafts = ['a', 'x'.repeat(5000), 'b'].map((text) => ({ key: { text: 'k' }, value: { text } }));
+  const configs = { 'max.message.bytes': '1000' };
+  const [plain, atomic] = await Promise.all([witness.createTopic({ configs }), witness.createTopic({ configs })]);
+  expect((await produce(plain, drafts)).results.map(({ outcome, error }) => error?.code ?? outcome)).toEqual([
+    'sent',
+    'LIMIT_EXCEEDED',
+    'sent',
+  ]);
+  expect((await witness.read(plain)).map(({ value }) => String(value))).toEqual(['a', 'b']);
+  expect((await produce(atomic, drafts, true)).state).toBe('failed');
+  await witness.produce({ topic: atomic, messages: [{ value: 'sentinel' }] });
+  await expect.poll(async () => (await witness.read(atomic)).map(({ value }) => String(value))).toEqual(['sentinel']);
+});
+
+test("a share group's letter is replayed with its original's bytes and headers, to its original's partition", async () => {
+  const [topic, group] = [await witness.createTopic({ partitions: 3 }), freshName()];
+  const headers: KafkaMessage['headers'] = [
+    ['h', '1'],
+    ['x', null],
+    ['h', Buffer.from([0xff, 0xfe])],
+  ];
+  await witness.produce({
+    topic,
+    messages: [0, 1, 2].map((partition) => ({ partition, key: `k${partition % 2}`, value: EVERY_BYTE, headers })),
+  });
+  const originals = await witness.read(topic);
+  const { pileId, letters } = await openLetters(await rejectAll(witness, topic, group));
+  expect(letters).toMatchObject(
+    originals.map(() => ({ body: 'pointer', original: 'found', consumer: group, origin: { topic } })),
+  );
+  expect((await applied(api, api.call('letters.replay', { pileId }))).counts).toEqual({ sent: 3 });
+  expect((await witness.read(topic)).filter(({ offset }) => offset === 1)).toMatchObject(
+    originals.map(({ partition, key, value, headers: own }) => ({
+      partition,
+      key,
+      value,
+      headers: [...own, ['weir-replay-of', expect.any(Buffer)]],
+    })),
+  );
+});
+
+test("letters of Connect, Streams, Spring and ruststream are understood, and lose only their writers' headers", async () => {
+  const topic = await witness.createTopic({ partitions: 3 });
+  const queue = await witness.createTopic({ name: `${topic}-dlt` });
+  const [javaChoice = ''] = await witness.produce({ topic, messages: [{ key: 'ruststream', value: 'original' }] });
+  const origin = { topic, partition: '2', offset: '70' };
+  const spring = (from: string, partition: number) => ({
+    topic: from,
+    partition: binary(partition, 4),
+    offset: binary(2 ** 40, 8),
+  });
+  const writers: Record<string, [string, string | Buffer][]> = {
+    connect: prefixed('__connect.errors.', {
+      ...origin,
+      'connector.name': 'sink',
+      'exception.class.name': 'DataException',
+      'exception.message': 'bad',
+    }),
+    streams: prefixed('__streams.errors.', { ...origin, exception: 'StreamsException', message: 'worse' }),
+    spring: [
+      ...prefixed('kafka_dlt-original-', { ...spring(topic, 1), 'consumer-group': 'billing' }),
+      ...prefixed('kafka_dlt-original-', spring('later', 0)),
+      ['kafka_dlt-exception-message', 'failed'],
+    ],
+    retried: [
+      ...prefixed('kafka_original-', spring(topic, 0)),
+      ['kafka_exception-fqcn', 'Timeout'],
+      ['retry_topic-attempts', binary(4, 4)],
+    ],
+    ruststream: [['x-ruststream-retry-count', '3']],
+  };
+  const messages = Object.entries(writers).map(([key, added]): KafkaMessage => ({
+    key,
+    value: '{ "n": 1.0 }',
+    headers: [['trace', 't'], ...added],
+  }));
+  await witness.produce({ topic: queue, messages });
+  await witness.produce({ topic: queue, messages, transaction: { id: freshName(), end: 'abort' } });
+
+  const { pileId, letters } = await openLetters(queue);
+  expect(
+    letters.map(({ origin: from, consumer, reason, attempts }) => [from?.position ?? null, consumer, reason, attempts]),
+  ).toEqual([
+    ['2/70', 'sink', 'DataException: bad', null],
+    ['2/70', null, 'StreamsException: worse', null],
+    [`1/${2 ** 40}`, 'billing', 'failed', null],
+    [`0/${2 ** 40}`, null, 'Timeout', 4],
+    [null, null, null, 3],
+  ]);
+  expect((await applied(api, api.call('letters.replay', { pileId }))).counts).toEqual({ sent: 5 });
+  const copies = (await witness.read(topic)).filter(({ value }) => String(value) === '{ "n": 1.0 }');
+  expect(Object.fromEntries(copies.map(({ key, partition }) => [String(key), partition]))).toEqual({
+    connect: 2,
+    streams: 2,
+    spring: 1,
+    retried: 0,
+    ruststream: Number.parseInt(javaChoice),
+  });
+  for (const { headers } of copies) expect(headers.map(([name]) => name)).toEqual(['trace', 'weir-replay-of']);
+});
