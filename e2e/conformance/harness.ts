@@ -5,13 +5,15 @@ import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import { capabilitySuites } from './capability-suites.ts';
 import { changeFaults } from './change-faults.ts';
 import { coreSuite } from './core-suite.ts';
+import { deadLetterFaults } from './dead-letter-suite.ts';
 import { faults } from './faults.ts';
+import { positionFaults } from './position-faults.ts';
 import { writeSample } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
 
 /**
  * Declares the tests for a subject: the core suite, and one for each capability that its topics offer.
- * With `testTheSuites`, for all suites or those named, each fault that applies must also be caught by its rule.
+ * With `testTheSuites`, for all suites or those named, each fault that applies must also be caught by its rule; a list names the suites to test so.
  */
 export async function conform(
   title: string,
@@ -35,7 +37,7 @@ export async function conform(
       for (const [sentence, rule] of Object.entries(suite)) {
         test(`${name}: ${sentence}`, () => attempt(rule, subject.adapter));
         if (Array.isArray(testTheSuites) ? !testTheSuites.includes(name) : !testTheSuites) continue;
-        const own = [...faults, ...changeFaults].filter(
+        const own = [...faults, ...changeFaults, ...positionFaults, ...deadLetterFaults].filter(
           (fault) => fault.suite === name && sentence.startsWith(fault.caughtBy),
         );
         test(`${name}: that rule catches an adapter that ${own.map((fault) => fault.name).join(', or ')}`, async () => {

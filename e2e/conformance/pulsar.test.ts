@@ -3,6 +3,7 @@ import { brokerFor } from '../../electron/brokers/registry.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { brokerInventory, freshNamespace, rest, sharedPulsar } from '../servers/pulsar.ts';
+import { deadLetter } from '../support/dead-letters.ts';
 import { createTopic, reshape, routeOf, startNewLedgers } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { conform } from './harness.ts';
@@ -49,9 +50,18 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
           eventAt: eventTime,
           schemaVersion: schemaVersion?.toString(),
         })),
+      deadLetter: (topic, subscription) => deadLetter(witness, { topic, subscription, queue: `${topic}-dead` }),
+      unacknowledged: (topic, subscription) => witness.take({ topic, subscription, shared: true }),
       async isCompacted(topic) {
         const route = `${routeOf(topic)}/${kind === 'partitioned' ? 'partitioned-' : ''}internalStats`;
         return /"compactedLedger":\{"ledgerId":\d/.test(JSON.stringify(await rest('GET', route)));
+      },
+      consume: (topic, subscription, count) => witness.take({ topic, subscription, count }),
+      resumeFrom: async (topic, checkpoint, count) => (await witness.resume({ topic, from: checkpoint.toString('hex'), count })).texts,
+      async transact(topic, messages, transaction) {
+        await witness.produce({ topic, messages: messages.map(({ key, value }) => ({ key, value })), transaction });
+        // Ending fails if a rule has aborted it already.
+        return { [Symbol.asyncDispose]: () => witness.endTransactions('abort').catch(() => undefined) };
       },
       limitReads: (topic, rate) =>
         rest('POST', `${routeOf(topic)}/autoScalePolicy`, { enabled: true, splitMsgRateOutThreshold: rate }),

@@ -38,7 +38,17 @@ export interface Subject {
   writeWithSchema?(topic: string, text: string): Promise<void>;
   /** Every committed message, each key's in order. */
   readBack?(topic: string, count: number): Promise<ReadBack[]>;
+  /** Has a consumer fail on every message of a topic until it is dead-lettered. Gives the queue's name. */
+  deadLetter?(topic: string, consumer: string): Promise<string>;
+  /** The values that a subscription has yet to get. */
+  unacknowledged?(topic: string, subscription: string): Promise<(string | null)[]>;
   isCompacted?(topic: string): Promise<boolean>;
+  /** Receives and acknowledges this many through a subscription, which starts at the earliest if it is new. */
+  consume?(topic: string, name: string, count: number): Promise<(string | null)[]>;
+  /** The first values that a consumer gets when it starts from a checkpoint. */
+  resumeFrom?(topic: string, checkpoint: Buffer, count: number): Promise<string[]>;
+  /** Writes in one transaction. Disposing ends it, if it is still open. */
+  transact?(topic: string, messages: Written[], outcome: 'commit' | 'abort' | 'open'): Promise<AsyncDisposable>;
   /** Makes the broker split a part that is read faster than this. */
   limitReads?(topic: string, messagesPerSecond: number): Promise<void>;
 }

@@ -119,6 +119,17 @@ export interface TakeRequest {
   stay?: boolean;
 }
 
+export interface FailRequest {
+  topic: string;
+  subscription: string;
+  /** It fails on the values in which this regular expression is found, and without one on all. */
+  on?: string;
+  /** In place of the name that the library chooses. */
+  queue?: string;
+  /** For a classic topic: through a retry topic, and not by negative acknowledgement. */
+  retry?: boolean;
+}
+
 /** Checkpoints and ids are Java's bytes, in hex. */
 export interface Resumed {
   texts: string[];
@@ -136,6 +147,9 @@ export interface Witness {
   endTransactions(outcome: 'commit' | 'abort'): Promise<void>;
   /** Consumes through a durable subscription, and gives the values. */
   take(request: TakeRequest): Promise<(string | null)[]>;
+  /** Leaves a consumer running whose library dead-letters what it fails on, one consumer to a topic. */
+  startFailing(request: FailRequest): Promise<void>;
+  stopFailing(request: { topic: string }): Promise<void>;
   leave(): Promise<void>;
   /** Reads with a Checkpoint consumer. */
   resume(request: { topic: string; from?: string; count?: number }): Promise<Resumed>;

@@ -62,6 +62,8 @@ export interface DeadLetters {
   retention(signal: AbortSignal): Promise<Retention>;
   /** A value that changes whenever messages are removed from the start of a part, or null if that cannot be told. */
   floor?(part: string, signal: AbortSignal): Promise<string | null>;
+  /** Whether a part has stored messages that cannot be read yet, as behind an open transaction. */
+  isHeldBack?(part: string, signal: AbortSignal): Promise<boolean>;
   /** Creates a subscription that holds every letter, from the oldest on. */
   protect?(subscription: string, signal: AbortSignal): Promise<void>;
   /** Acknowledges these letters and no others, on a subscription that exists. */

@@ -5,6 +5,7 @@ import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/engine.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addConnectionCommands } from './commands/connection.ts';
+import { addDeadLetterCommands } from './commands/dlq.ts';
 import { addConsumerCommands } from './commands/consumers.ts';
 import { addKeyCommands } from './commands/keys.ts';
 import { addManageCommands } from './commands/manage.ts';
@@ -28,6 +29,7 @@ const COMMANDS = [
   addSchemaCommands,
   addManageCommands,
   addProduceCommand,
+  addDeadLetterCommands,
   addAuditCommands,
   addConnectionCommands,
   addSandboxCommand,

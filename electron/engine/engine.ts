@@ -9,11 +9,13 @@ import { Gate } from './gate/gate.ts';
 import { changeHandlers } from './handlers/changes.ts';
 import { connectionHandlers } from './handlers/connections.ts';
 import { gateHandlers } from './handlers/gate.ts';
+import { letterHandlers } from './handlers/letters.ts';
 import { messageHandlers } from './handlers/messages.ts';
 import { positionHandlers } from './handlers/positions.ts';
 import { schemaHandlers } from './handlers/schemas.ts';
 import { topicHandlers } from './handlers/topics.ts';
 import type { Context, Handlers, Services } from './handlers/types.ts';
+import type { Pile } from './letters/pile.ts';
 import { WorkerPool } from './scan/worker-pool.ts';
 import type { OpenSearch } from './search/open-search.ts';
 import { defaultHome, Store } from './store/store.ts';
@@ -42,6 +44,7 @@ const handlers: Handlers = {
   ...changeHandlers,
   ...topicHandlers,
   ...messageHandlers,
+  ...letterHandlers,
   ...schemaHandlers,
 };
 
@@ -65,6 +68,7 @@ function asWeirError(error: unknown): WeirError {
 function createClient(services: Services, onClosed: () => void): EngineClient {
   const closing = new AbortController();
   const searches = new Map<string, OpenSearch>();
+  const piles = new Map<string, Pile>();
   const lifetime = (signal: AbortSignal | undefined): ReturnType<typeof scope> =>
     scope(AbortSignal.any(signal ? [signal, closing.signal] : [closing.signal]));
   return {
@@ -72,7 +76,12 @@ function createClient(services: Services, onClosed: () => void): EngineClient {
       using running = lifetime(signal);
       try {
         running.signal.throwIfAborted();
-        return (await invoke('call', name, input, { ...services, searches, signal: running.signal })) as ResultOf<Name>;
+        return (await invoke('call', name, input, {
+          ...services,
+          searches,
+          piles,
+          signal: running.signal,
+        })) as ResultOf<Name>;
       } catch (error) {
         throw running.signal.aborted ? new WeirError('CANCELLED', 'Cancelled.') : asWeirError(error);
       }
@@ -85,7 +94,7 @@ function createClient(services: Services, onClosed: () => void): EngineClient {
       using running = lifetime(signal);
       try {
         running.signal.throwIfAborted();
-        const context = { ...services, searches, signal: running.signal };
+        const context = { ...services, searches, piles, signal: running.signal };
         yield* invoke('stream', name, input, context) as AsyncIterable<ResultOf<Name>>;
       } catch (error) {
         if (!running.signal.aborted) throw asWeirError(error);
@@ -94,7 +103,8 @@ function createClient(services: Services, onClosed: () => void): EngineClient {
     async close() {
       closing.abort();
       onClosed();
-      const open = [...searches.values()];
+      const open = [...searches.values(), ...piles.values()];
+      piles.clear();
       searches.clear();
       await Promise.all(open.map((search) => search.close()));
     },

@@ -48,6 +48,8 @@ public final class Witness {
         case "read" -> reply.putPOJO("result", Reading.read(clients, request));
         case "endTransactions" -> endTransactions(request.get("outcome").asText().equals("commit"));
         case "take" -> reply.putPOJO("result", Subscribing.take(clients, request));
+        case "startFailing" -> Failing.start(clients, request);
+        case "stopFailing" -> Failing.stop(request);
         case "leave" -> Subscribing.leave();
         case "resume" -> reply.putPOJO("result", Subscribing.resume(clients, request));
         default -> throw new IllegalArgumentException("Unknown operation");

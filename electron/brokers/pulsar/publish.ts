@@ -7,7 +7,7 @@ import type { Session } from '../../pulsar-client/core/session.ts';
 import type { MessageId } from '../../pulsar-client/message-id.ts';
 import type { Producer } from '../../pulsar-client/producer/producer.ts';
 import type { Transaction } from '../../pulsar-client/transaction/transaction.ts';
-import type { Outgoing, Publish, Publisher, SendOutcome, TransactionalPublish } from '../publish.ts';
+import type { Outgoing, Publish, Publisher, PublisherOptions, SendOutcome, TransactionalPublish } from '../publish.ts';
 import { toOffset, versionBytes } from './offsets.ts';
 
 const SEND_TIMEOUT_MS = 30_000;
@@ -43,15 +43,15 @@ function objection({ headers }: Outgoing): string | undefined {
 class PulsarPublisher implements Publisher {
   readonly #target: Target;
   readonly #client: Promise<PulsarClient>;
-  readonly #sendTimeoutMs: number;
+  readonly #options: PublisherOptions;
   readonly #transaction: Transaction | undefined;
   readonly #producers = new Map<string | undefined, Promise<Producer<Buffer>>>();
   #turn: { version: string | undefined; producer: Promise<Producer<Buffer>> } | undefined;
 
-  constructor(target: Target, client: Promise<PulsarClient>, sendTimeoutMs: number, transaction?: Transaction) {
+  constructor(target: Target, client: Promise<PulsarClient>, options: PublisherOptions, transaction?: Transaction) {
     this.#target = target;
     this.#client = client;
-    this.#sendTimeoutMs = sendTimeoutMs;
+    this.#options = options;
     this.#transaction = transaction;
   }
 
@@ -104,7 +104,8 @@ class PulsarPublisher implements Publisher {
       schema: { info, encode: (bytes) => bytes, decode: (bytes) => bytes },
       chunking: true,
       partitionHash: summary.kind === 'partitioned' ? 'java-string' : undefined,
-      sendTimeoutMs: this.#sendTimeoutMs,
+      sendTimeoutMs: this.#options.sendTimeoutMs ?? SEND_TIMEOUT_MS,
+      repeatLost: this.#options.repeatLost,
     });
   }
 }
@@ -116,15 +117,14 @@ export function pulsarPublishing(target: Target): { publish: Publish; transactio
     publish: {
       caveats: summary.kind === 'partitioned' ? [placement] : [],
       objection,
-      open: ({ sendTimeoutMs = SEND_TIMEOUT_MS } = {}) =>
-        new PulsarPublisher(target, newClient(session), sendTimeoutMs),
+      open: (options = {}) => new PulsarPublisher(target, newClient(session), options),
     },
     transactionalPublish: {
       async begin(timeoutMs) {
         const client = await newClient(session);
         const topics = summary.kind === 'scalable' ? 'scalable' : 'classic';
         const transaction = await client.beginTransaction({ timeoutMs, topics });
-        const publisher = new PulsarPublisher(target, Promise.resolve(client), SEND_TIMEOUT_MS, transaction);
+        const publisher = new PulsarPublisher(target, Promise.resolve(client), {}, transaction);
         return {
           id: transaction.id,
           send: (message) => publisher.send(message),

@@ -23,7 +23,7 @@ export function hasStaleEnd({ name }: PhysicalTopic): boolean {
 /** Opens a reader for one question, and closes it again. */
 export async function withReader<T>(
   { session, name, managed, compacted: readCompacted }: PhysicalTopic,
-  start: EntryPosition | 'latest',
+  start: EntryPosition | 'earliest' | 'latest',
   ask: (reader: EntryReader) => Promise<T>,
   signal: AbortSignal,
   onEntry: (entry: RawEntry) => void = () => undefined,
@@ -38,7 +38,8 @@ export async function withReader<T>(
 }
 
 async function silenceLimit({ session, name }: PhysicalTopic): Promise<number> {
-  const open = (await transactionCounts(session)).get(name)?.open;
+  const { byTopic, isFresh } = await transactionCounts(session);
+  const open = isFresh ? byTopic.get(name)?.open : undefined;
   return open === undefined ? SILENCE_MS.unconfirmed : open > 0 ? SILENCE_MS.confirmed : SILENCE_MS.denied;
 }
 
@@ -47,6 +48,7 @@ function readOn(
   topic: PhysicalTopic,
   start: EntryPosition,
   stored: EntryPosition,
+  isKnownHeld: boolean,
   signal: AbortSignal,
 ): Promise<EntryPosition | undefined> {
   const arrived = new Bell();
@@ -78,7 +80,8 @@ function readOn(
       }
       silentMs = reached === before ? silentMs + CHECK_EVERY_MS : 0;
       if (silentMs < SILENCE_MS.confirmed) continue;
-      limitMs ??= await silenceLimit(topic);
+      // A read that starts further back is made only once the last entry has been found to be held.
+      limitMs ??= isKnownHeld ? SILENCE_MS.confirmed : await silenceLimit(topic);
       if (silentMs >= SILENCE_MS.denied) {
         throw new WeirError('TIMEOUT', `The broker sent nothing from ${topic.name} for ${silentMs / 1000} seconds.`);
       }
@@ -104,7 +107,7 @@ export async function findEnds(topic: PhysicalTopic, signal: AbortSignal): Promi
   for (let stride = 1; ; stride *= STRIDE_GROWTH) {
     const back = { ledger: stored.ledger, entry: stored.entry + 1 - stride };
     const start = back.entry >= 0 && compareEntries(back, floor) > 0 ? back : floor;
-    const reached = await readOn(topic, start, stored, signal);
+    const reached = await readOn(topic, start, stored, stride > 1, signal);
     if (reached || start === floor) return { readable: reached ?? told, stored };
   }
 }

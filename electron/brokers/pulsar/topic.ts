@@ -7,6 +7,7 @@ import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-
 import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
 import type { Density } from './block-reader.ts';
+import { pulsarDeadLetters } from './dead-letters.ts';
 import { pulsarManagement } from './management/capabilities.ts';
 import { parseMessageId } from './offsets.ts';
 import { PulsarLog } from './part-log.ts';
@@ -87,6 +88,7 @@ class PulsarTopic implements Topic {
     const writes = {
       ...pulsarPublishing({ session, summary: this.summary, anyPart }),
       ...pulsarManagement(session, this.summary),
+      deadLetters: pulsarDeadLetters({ session, topic: this }),
       ...pulsarPositions({
         session,
         summary: this.summary,

@@ -2,6 +2,7 @@ import type { CallName, OperationName, ParsedInputOf, ResultOf } from '../../../
 import type { Connections } from '../connections/connections.ts';
 import type { SandboxHost } from '../connections/sandbox-host.ts';
 import type { Gate } from '../gate/gate.ts';
+import type { Pile } from '../letters/pile.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import type { WorkerPool } from '../scan/worker-pool.ts';
 import type { OpenSearch } from '../search/open-search.ts';
@@ -20,6 +21,7 @@ export interface Context extends Services {
   signal: AbortSignal;
   /** This caller's own; they are closed with it. */
   searches: Map<string, OpenSearch>;
+  piles: Map<string, Pile>;
 }
 
 export type Handler<Name extends OperationName> = (

@@ -12,7 +12,7 @@ const MAX_FIELDS = 500;
 const MAX_DEPTH = 8;
 const CEL_NAME = /^(?!(?:in|true|false|null)$)[A-Za-z_]\w*$/;
 
-function pathTo(parent: string, name: string): string {
+export function pathTo(parent: string, name: string): string {
   return CEL_NAME.test(name) ? `${parent}.${name}` : `${parent}[${JSON.stringify(name)}]`;
 }
 

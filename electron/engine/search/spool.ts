@@ -7,6 +7,14 @@ import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 
 const ROWS_PER_PAGE = 256;
 
+/** Unlinked at once, so that no message is left on disk however Weir ends. */
+export async function openUnlinked(): Promise<FileHandle> {
+  const path = join(tmpdir(), `weir-${randomUUID()}`);
+  const file = await open(path, 'wx+', 0o600);
+  await rm(path);
+  return file;
+}
+
 /** A list that grows on disk, a page at a time, and can be read anywhere. */
 export class Spool<Row> {
   readonly #pages: { position: number; length: number }[] = [];
@@ -27,7 +35,7 @@ export class Spool<Row> {
     if (pages.length === 0) return;
     try {
       const expected = pages.reduce((sum, { length }) => sum + length, 0);
-      const { bytesWritten } = await (await (this.#file ??= this.#create())).writev(pages, this.#size);
+      const { bytesWritten } = await (await (this.#file ??= openUnlinked())).writev(pages, this.#size);
       if (bytesWritten < expected) throw new Error('the disk is full');
     } catch (cause) {
       throw new WeirError('STORE_FAILED', `Cannot keep the results in ${tmpdir()}: ${messageOf(cause)}`, { cause });
@@ -59,13 +67,5 @@ export class Spool<Row> {
 
   async close(): Promise<void> {
     await (await this.#file?.catch(() => undefined))?.close();
-  }
-
-  /** Unlinked at once, so that no message is left on disk however Weir ends. */
-  async #create(): Promise<FileHandle> {
-    const path = join(tmpdir(), `weir-${randomUUID()}`);
-    const file = await open(path, 'wx+', 0o600);
-    await rm(path);
-    return file;
   }
 }

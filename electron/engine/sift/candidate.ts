@@ -38,7 +38,6 @@ export class Candidate implements RecordView {
   readonly record: RawRecord;
   readonly source: Source;
   readonly schemaVersion: string | null;
-  readonly reason = null;
   readonly codec: Codec;
   #keyOutcome: Outcome | null | undefined;
   #valueOutcome: Outcome | null | undefined;
@@ -63,6 +62,10 @@ export class Candidate implements RecordView {
   decodedJson(side: Side): string | undefined {
     const outcome = this.#outcome(side);
     return outcome && 'decoded' in outcome ? toExactJson(outcome.decoded) : undefined;
+  }
+
+  get reason(): string | null {
+    return this.record.reason ?? null;
   }
 
   get topic(): string {

@@ -15,4 +15,9 @@ export const MIGRATIONS: string[] = [
      id INTEGER PRIMARY KEY, job TEXT NOT NULL, action TEXT NOT NULL, cluster TEXT NOT NULL, topic TEXT NOT NULL,
      entry TEXT NOT NULL
    ) STRICT;`,
+  `CREATE TABLE replay_journal (
+     id INTEGER PRIMARY KEY AUTOINCREMENT, cluster TEXT NOT NULL, topic TEXT NOT NULL, state TEXT NOT NULL,
+     entry TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX replay_journal_by_topic ON replay_journal (cluster, topic);`,
 ];

@@ -1,4 +1,5 @@
 import type { BacklogSample } from '../../../shared/model/consumers.ts';
+import type { QueueMark } from '../../../shared/model/dead-letter.ts';
 import type { DecodingOverride } from '../../../shared/model/schema.ts';
 import type { LayoutChange } from '../../../shared/model/stats.ts';
 import type { Part } from '../../../shared/model/topic.ts';
@@ -8,6 +9,7 @@ interface NoteTypes {
   parts: Part[];
   changes: LayoutChange[];
   decoding: DecodingOverride;
+  queue: QueueMark;
   backlogs: Record<string, BacklogSample[]>;
   /** When each open transaction was first seen to hold a part back. */
   holds: Record<string, number>;

@@ -1,0 +1,148 @@
+import type { Part } from '../../../shared/model/topic.ts';
+import { toAckData } from '../../pulsar-client/consumer/held-entry.ts';
+import { classicPath, namespacePath } from '../../pulsar-client/core/admin-paths.ts';
+import { Channel, MANAGED } from '../../pulsar-client/core/channel.ts';
+import type { Session } from '../../pulsar-client/core/session.ts';
+import type { MessageIdData } from '../../pulsar-client/wire/commands.ts';
+import { offered } from '../adapter.ts';
+import type { Topic } from '../adapter.ts';
+import type { DeadLetters, LetterAddress, Retention } from '../dead-letters.ts';
+import { letterConventions } from './letter-conventions.ts';
+import { compareEntries, toPoint } from './offsets.ts';
+import { unlessMissing } from './part-log.ts';
+import type { PulsarLog } from './part-log.ts';
+import { findEnds, withReader } from './readable-end.ts';
+import type { PhysicalTopic } from './visit.ts';
+
+const ACKS_PER_REQUEST = 1000;
+
+interface Queue {
+  session: Session;
+  topic: Topic;
+}
+
+/** -1 is without limit, and 0 in either is none. */
+interface RetentionPolicy {
+  retentionTimeInMinutes: number;
+  retentionSizeInMB: number;
+}
+
+/** A scalable topic has only its namespace's policies. The broker's defaults are told to a superuser alone. */
+async function policiesOf(
+  { session, topic: { summary } }: Queue,
+  signal: AbortSignal,
+): Promise<RetentionPolicy & { ttl: number }> {
+  const get = <T>(path: string, query = {}): Promise<T | undefined> =>
+    session.admin.request<T | undefined>('GET', path, { query, signal });
+  const base = summary.kind === 'scalable' ? namespacePath(summary.namespace) : classicPath(summary.name);
+  const [retention, ttl] = await Promise.all([
+    get<RetentionPolicy>(`${base}/retention`, { applied: true }),
+    get<number>(`${base}/messageTTL`, { applied: true }),
+  ]);
+  const isKnown = retention && ttl !== undefined;
+  const runtime = '/admin/v2/brokers/configuration/runtime';
+  const defaults = isKnown ? undefined : await get<Record<string, string>>(runtime).catch(() => undefined);
+  return {
+    retentionTimeInMinutes: retention?.retentionTimeInMinutes ?? Number(defaults?.defaultRetentionTimeInMinutes ?? 0),
+    retentionSizeInMB: retention?.retentionSizeInMB ?? Number(defaults?.defaultRetentionSizeInMB ?? 0),
+    ttl: ttl ?? Number(defaults?.ttlDurationDefaultInSeconds ?? 0),
+  };
+}
+
+async function retentionOf(queue: Queue, signal: AbortSignal): Promise<Retention> {
+  const [policy, stats] = await Promise.all([policiesOf(queue, signal), offered(queue.topic, 'stats')!.sample(signal)]);
+  const { retentionTimeInMinutes: minutes, retentionSizeInMB: megabytes, ttl } = policy;
+  const subscriptions = stats.subscriptions.map(({ name }) => name);
+  const keptMs = megabytes >= 0 ? 0 : minutes < 0 ? Infinity : minutes * 60_000;
+  const limits = [
+    minutes > 0 && `after ${minutes.toLocaleString('en')} minutes`,
+    megabytes > 0 && `beyond ${megabytes.toLocaleString('en')} MB`,
+  ];
+  const when = minutes === 0 || megabytes === 0 ? 'at any time' : limits.filter(Boolean).join(' or ');
+  const unheld =
+    subscriptions.length === 0
+      ? 'No subscription holds this queue'
+      : ttl > 0 && `Its messages expire after ${ttl.toLocaleString('en')} seconds, even under a subscription`;
+  const risk = keptMs === Infinity || !unheld ? null : `${unheld}, so the broker may delete its letters ${when}.`;
+  return { keptMs, risk, subscriptions };
+}
+
+/** It grants no permits, so it takes no message from the subscription's own consumers. */
+async function onSubscription(
+  { session, name, managed }: PhysicalTopic,
+  subscription: string,
+  signal: AbortSignal,
+  use?: (channel: Channel) => Promise<void>,
+): Promise<void> {
+  const channel = await Channel.open(
+    session,
+    {
+      topic: name,
+      subscription,
+      subType: 'Shared',
+      durable: true,
+      initialPosition: 'Earliest',
+      metadata: managed ? [MANAGED] : [],
+    },
+    { onDelivery: () => undefined, onClosed: () => undefined },
+    signal,
+  );
+  try {
+    await use?.(channel);
+  } finally {
+    await channel.close();
+  }
+}
+
+function toAcks(letters: LetterAddress[]): MessageIdData[] {
+  const entries = Map.groupBy(letters, ({ offset }) => offset.slice(0, offset.lastIndexOf(':')));
+  return [...entries.values()].map((ofEntry) => {
+    const indexes = new Set(ofEntry.map(({ offset }) => toPoint(offset).index));
+    const { offset, details } = ofEntry[0]!;
+    return toAckData(toPoint(offset), Number(details.batchSize ?? 1), (index) => indexes.has(index));
+  });
+}
+
+export function pulsarDeadLetters(queue: Queue): DeadLetters {
+  const { session, topic } = queue;
+  const { summary } = topic;
+  const physical = (id: string): PhysicalTopic => (topic.log({ id } as Part) as PulsarLog).topic;
+  return {
+    conventions: letterConventions,
+    retention: (signal) => retentionOf(queue, signal),
+
+    /** A reader at the earliest stands just before the first ledger, and only whole ledgers are removed. */
+    async floor(part, signal) {
+      const asking = withReader(physical(part), 'earliest', (reader) => reader.lastMessageId(signal), signal);
+      const first = (await unlessMissing(asking, undefined))?.markDelete;
+      return first && first.ledger >= 0 ? `${first.ledger}:${first.entry}` : null;
+    },
+
+    async isHeldBack(part, signal) {
+      const { readable, stored } = (await unlessMissing(findEnds(physical(part), signal), undefined)) ?? {};
+      return stored !== undefined && (!readable || compareEntries(readable, stored) < 0);
+    },
+
+    async protect(subscription, signal) {
+      // Only one that was made this way follows the topic through splits, but it leaves out the sealed segments.
+      if (summary.kind === 'scalable')
+        await session.admin.createSubscription(summary.name, subscription, 'QUEUE', signal);
+      for (const { id } of (await topic.layout(signal)).parts) {
+        await unlessMissing(onSubscription(physical(id), subscription, signal), undefined);
+      }
+    },
+
+    async acknowledge(subscription, letters, signal) {
+      for (const [part, ofPart] of Map.groupBy(letters, (letter) => letter.part)) {
+        const acknowledging = onSubscription(physical(part), subscription, signal, async (channel) => {
+          const { connection, consumerId } = channel;
+          for (const acks = toAcks(ofPart); acks.length > 0;) {
+            const messageId = acks.splice(0, ACKS_PER_REQUEST);
+            await connection.request('ack', { consumerId, ackType: 'Individual', messageId }, signal);
+          }
+        });
+        await unlessMissing(acknowledging, undefined);
+      }
+    },
+  };
+}

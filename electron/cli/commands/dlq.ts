@@ -1,0 +1,234 @@
+import type { Command } from 'commander';
+import type { InputOf } from '../../../shared/contract/api.ts';
+import type { DeadLetter, LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { toJsonLine } from '../../engine/export/formats.ts';
+import { addWriteOptions, applyPlan } from '../apply-plan.ts';
+import type { WriteOptions } from '../apply-plan.ts';
+import { collect, wholeNumber } from '../invocation.ts';
+import type { Invocation } from '../invocation.ts';
+import { Table } from '../table.ts';
+import { count, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
+import { addReplayOptions, replay, splitAtEquals } from './replay-options.ts';
+import type { ReplayFlags } from './replay-options.ts';
+import { addSearchOptions, toSearch } from './search-options.ts';
+import type { SearchOptions } from './search-options.ts';
+
+interface ChoiceFlags {
+  where?: string;
+  position?: string[];
+  group?: [string, string];
+  outstanding?: boolean;
+}
+
+function addChoiceOptions(command: Command): Command {
+  return command
+    .argument('<queue>')
+    .option('--where <cel>', 'only letters for which this is true, as in: value.country == "BR"')
+    .option('--position <position>', 'only this letter (repeatable)', collect)
+    .option('--group <by=value>', 'only this group of `dlq groups`, as in consumer=billing', splitAtEquals)
+    .option('--outstanding', 'only letters that were neither replayed nor discarded');
+}
+
+function toChoice({ where, position, group, outstanding }: ChoiceFlags): LetterChoice {
+  const value = group?.[1] === '(none)' ? null : group?.[1];
+  return { where, positions: position, outstanding, group: group && { by: group[0], value: value ?? null } };
+}
+
+async function openPile(run: Invocation, from: InputOf<'letters.open'>['from']): Promise<string> {
+  const input = { connection: await run.connection(), from };
+  for await (const { read, pileId } of run.api.stream('letters.open', input, run.signal)) {
+    showProgress(pileId === undefined ? `Read ${count(read, 'letter')}` : null);
+    if (pileId !== undefined) return pileId;
+  }
+  throw new WeirError('CANCELLED', 'Cancelled.');
+}
+
+async function chosen(
+  run: Invocation,
+  queue: string,
+  flags: ChoiceFlags,
+): Promise<{ pileId: string; choice: LetterChoice }> {
+  return { pileId: await openPile(run, { queue }), choice: toChoice(flags) };
+}
+
+function warnOfFilter(run: Invocation, filterErrors: number): void {
+  if (filterErrors === 0) return;
+  const message = `The filter failed on ${count(filterErrors, 'letter')}, as it does where a field is missing.`;
+  run.warn('FILTER_ERRORS', message, { filterErrors });
+}
+
+async function listQueues(run: Invocation, flags: { namespace?: string[]; namesOnly?: boolean }): Promise<void> {
+  const input = { connection: await run.connection(), namespaces: flags.namespace, namesOnly: flags.namesOnly };
+  const queues: QueueSummary[] = [];
+  const fallShort = (message: string): void => {
+    run.warn('INCOMPLETE', message);
+    run.status = 4;
+  };
+  for await (const event of run.api.stream('queues.list', input, run.signal)) {
+    if ('queue' in event) queues.push(event.queue);
+    else fallShort(event.incomplete);
+  }
+  if (run.signal.aborted) run.status = 4;
+  queues.sort((one, other) => (one.name < other.name ? -1 : 1));
+  const number = (value: number | null): string => value?.toLocaleString('en') ?? 'unknown';
+  const columns: Record<string, (queue: QueueSummary) => string> = {
+    QUEUE: ({ name }) => name,
+    KIND: ({ role }) => role,
+    SOURCE: ({ source }) => source ?? 'unknown',
+    LETTERS: (queue) => number(queue.count),
+    'NOT REPLAYED': ({ notReplayed }) => number(notReplayed),
+    'OLDEST (UTC)': ({ oldestAt }) => oldestAt ?? '-',
+  };
+  await run.list(queues, columns, 'No dead-letter or retry queues.');
+  for (const { name, failure, protection } of queues) {
+    if (failure) fallShort(`${name}: ${failure.message}`);
+    const fix = protection?.canProtect ? ` Keep them with \`weir dlq protect ${name}\`.` : '';
+    if (protection?.risk && !run.options.json) note(`${name}: ${protection.risk}${fix}`);
+  }
+}
+
+async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & { limit?: number }): Promise<void> {
+  const input = { ...(await chosen(run, queue, flags)), limit: flags.limit };
+  const table = new Table(['FAILED (UTC)', 'POSITION', 'STATUS', 'CONSUMER', 'ORIGINAL', 'KEY', 'REASON', 'VALUE']);
+  const toRow = (letter: DeadLetter): string[] => [
+    letter.publishedAt,
+    letter.position,
+    letter.status,
+    letter.consumer ?? '-',
+    letter.original === 'found' ? (letter.origin?.position ?? '-') : letter.original,
+    letter.decodedKey ?? showBytes(letter.key),
+    letter.reason?.split('\n', 1)[0] ?? '-',
+    letter.decodedValue ?? showBytes(letter.value),
+  ];
+  let [printed, errors] = [0, 0];
+  for await (const { letters, filterErrors } of run.api.stream('letters.read', input, run.signal)) {
+    await (run.options.json ? print(inertJson(letters.map(toJsonLine).join(''))) : table.print(letters.map(toRow)));
+    printed += letters.length;
+    errors = filterErrors;
+  }
+  warnOfFilter(run, errors);
+  if (run.signal.aborted) run.status = 4;
+  else if (printed === 0 && !run.options.json) note('No letters.');
+}
+
+async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & { by: string }): Promise<void> {
+  const input = { ...(await chosen(run, queue, flags)), groupBy: flags.by };
+  const { groups, groupsLeftOut, filterErrors } = await run.api.call('letters.overview', input, run.signal);
+  const iso = (time: number): string => new Date(time).toJSON() ?? String(time);
+  const rows = groups.map((group) => ({ ...group, firstAt: iso(group.firstAt), lastAt: iso(group.lastAt) }));
+  const columns: Record<string, (group: (typeof rows)[number]) => string> = {
+    LETTERS: (group) => group.count.toLocaleString('en'),
+    'NOT REPLAYED': ({ notReplayed }) => notReplayed.toLocaleString('en'),
+    'FIRST (UTC)': ({ firstAt }) => firstAt,
+    'LAST (UTC)': ({ lastAt }) => lastAt,
+    GROUP: ({ value }) => value ?? '(none)',
+  };
+  await run.list(rows, columns, 'No letters.');
+  warnOfFilter(run, filterErrors);
+  if (groupsLeftOut > 0)
+    run.warn('INCOMPLETE', `${count(groupsLeftOut, 'smaller group')} left out.`, { groupsLeftOut });
+}
+
+async function explain(run: Invocation, queue: string, flags: ChoiceFlags): Promise<void> {
+  const found = await run.api.call('letters.contrast', await chosen(run, queue, flags), run.signal);
+  const { source, lettersSampled, othersSampled, distinctions } = found;
+  const percent = (share: number): string => `${Math.round(share * 100)}%`;
+  await run.list(
+    distinctions.map((distinction) => ({ ...distinction, source, lettersSampled, othersSampled })),
+    {
+      'OF LETTERS': ({ shareOfLetters }) => percent(shareOfLetters),
+      'OF OTHERS': ({ shareOfOthers }) => percent(shareOfOthers),
+      WHERE: ({ where }) => where,
+    },
+    source === null ? 'The letters have no source to compare them with.' : 'No field sets the letters apart.',
+  );
+  if (source === null || run.options.json) return;
+  note(`From samples of ${count(lettersSampled, 'letter')} and ${count(othersSampled, 'other message')} of ${source}.`);
+}
+
+function addLookingCommands(dlq: Command, run: Invocation): void {
+  dlq
+    .command('list')
+    .description('list the dead-letter and retry queues')
+    .option('--namespace <namespace>', 'only in this namespace (repeatable)', collect)
+    .option('--names-only', 'do not look into topics whose names are not those of queues')
+    .action((flags: Parameters<typeof listQueues>[1]) => listQueues(run, flags));
+  addChoiceOptions(dlq.command('show').description("print a queue's letters"))
+    .option('--limit <n>', 'stop after n letters', wholeNumber)
+    .action((queue: string, flags: ChoiceFlags) => showLetters(run, queue, flags));
+  addChoiceOptions(dlq.command('groups').description('count letters by group'))
+    .option('--by <grouping>', 'cause, source, consumer, status, or a field such as key or value.country', 'cause')
+    .action((queue: string, flags: ChoiceFlags & { by: string }) => showGroups(run, queue, flags));
+  addChoiceOptions(
+    dlq.command('why').description("show what sets letters apart from their source's other messages"),
+  ).action((queue: string, flags: ChoiceFlags) => explain(run, queue, flags));
+  dlq
+    .command('mark')
+    .description('say that a topic is a dead-letter queue')
+    .argument('<topic>')
+    .option('--source <topic>', 'where its letters came from, if they do not say')
+    .option('--not', 'say that it is not one')
+    .option('--clear', 'go by its name and its messages again')
+    .action(async (topic: string, { source, not, clear }: { source?: string; not?: boolean; clear?: boolean }) => {
+      const mark = clear ? null : { isQueue: !not, source };
+      await run.api.call('queues.mark', { connection: await run.connection(), topic, mark }, run.signal);
+      const verdict = clear ? 'is no longer marked' : `is marked as ${not ? 'not ' : ''}a dead-letter queue`;
+      await run.done({ topic, mark }, `${topic} ${verdict}.`);
+    });
+}
+
+function addWritingCommands(dlq: Command, run: Invocation): void {
+  const replaying = addChoiceOptions(
+    dlq.command('replay').description('send letters again, each key in its original order'),
+  )
+    .option('--to <topic>', "the target (default: each letter's source)")
+    .option(
+      '--acknowledge <subscription>',
+      'afterwards, acknowledge those that were sent on this subscription of the queue',
+    );
+  const steps = addReplayOptions(replaying);
+  replaying.action(async (queue: string, flags: ChoiceFlags & ReplayFlags & { to?: string }) =>
+    replay(run, { ...(await chosen(run, queue, flags)), topic: flags.to, steps }, flags),
+  );
+
+  type Flags = ChoiceFlags & WriteOptions & { subscription: string };
+  const settle = (operation: 'letters.acknowledge' | 'letters.discard') => async (queue: string, flags: Flags) => {
+    const input = { ...(await chosen(run, queue, flags)), subscription: flags.subscription };
+    await applyPlan(run, await run.api.call(operation, input, run.signal), flags);
+  };
+  addWriteOptions(addChoiceOptions(dlq.command('ack').description('acknowledge letters that were replayed')))
+    .requiredOption('--subscription <name>', 'a subscription of the queue')
+    .action(settle('letters.acknowledge'));
+  addWriteOptions(addChoiceOptions(dlq.command('discard').description('give up on letters, so that replays skip them')))
+    .option('--subscription <name>', 'also acknowledge them on this subscription of the queue')
+    .action(settle('letters.discard'));
+  addWriteOptions(
+    dlq.command('protect').description("create a subscription that keeps a queue's letters").argument('<queue>'),
+  )
+    .option('--subscription <name>', 'its name (default: weir-keep)')
+    .action(async (topic: string, flags: Flags) => {
+      const input = { connection: await run.connection(), topic, subscription: flags.subscription };
+      await applyPlan(run, await run.api.call('queues.protect', input, run.signal), flags);
+    });
+}
+
+export function addDeadLetterCommands(program: Command, run: Invocation): void {
+  const dlq = program.command('dlq').description('find dead letters, understand them and put them back');
+  addLookingCommands(dlq, run);
+  addWritingCommands(dlq, run);
+
+  const found = program
+    .command('replay')
+    .description('send again the messages that a search finds')
+    .argument('<topics...>');
+  addSearchOptions(found)
+    .option('--position <position>', 'only this message (repeatable)', collect)
+    .option('--target <topic>', 'the target (default: where each message came from)');
+  const steps = addReplayOptions(found);
+  found.action(async (topics: string[], flags: SearchOptions & ReplayFlags & ChoiceFlags & { target?: string }) => {
+    if (flags.follow) throw new WeirError('INVALID_INPUT', 'A replay needs an end: drop --follow.');
+    const pileId = await openPile(run, { search: toSearch(topics, flags) });
+    await replay(run, { pileId, choice: { positions: flags.position }, topic: flags.target, steps }, flags);
+  });
+}

@@ -1,0 +1,136 @@
+import { readFile } from 'node:fs/promises';
+import { InvalidArgumentError, Option } from 'commander';
+import type { Command } from 'commander';
+import type { InputOf } from '../../../shared/contract/api.ts';
+import type { Plan } from '../../../shared/model/change.ts';
+import type { LetterChoice, ReplayPreview, ReplayStep } from '../../../shared/model/dead-letter.ts';
+import { messageOf, WeirError } from '../../../shared/model/errors.ts';
+import type { Message } from '../../../shared/model/message.ts';
+import { addWriteOptions, applyPlan } from '../apply-plan.ts';
+import type { WriteOptions } from '../apply-plan.ts';
+import { wholeNumber } from '../invocation.ts';
+import type { Invocation } from '../invocation.ts';
+import { inert, print, showBytes } from '../terminal.ts';
+
+const SHOWN_CHARACTERS = 400;
+const SUPERSEDED_SHOWN = 10;
+
+type Input = InputOf<'letters.replay'>;
+
+export interface ReplayFlags extends WriteOptions, Pick<Input, 'again' | 'superseded' | 'unknown' | 'assumeSchema'> {
+  toConnection?: string;
+  toAdmin?: string;
+  edit?: string;
+  limit?: number;
+  tryOne?: boolean;
+  rate?: number;
+  acknowledge?: string;
+}
+
+export function splitAtEquals(text: string): [string, string] {
+  const equals = text.indexOf('=');
+  if (equals < 1) throw new InvalidArgumentError('Write it as NAME=VALUE.');
+  return [text.slice(0, equals), text.slice(equals + 1)];
+}
+
+/** Gives the list that the steps are gathered in, in the order of their flags. */
+export function addReplayOptions(command: Command): ReplayStep[] {
+  const steps: ReplayStep[] = [];
+  const step = (flags: string, description: string, parse: (text: string) => ReplayStep): Command =>
+    command.option(flags, description, (text) => steps.push(parse(text)));
+  command
+    .option('--to-connection <name|url>', 'send through this connection')
+    .option('--to-admin <url>', "that connection's admin address")
+    .option('--again', 'also send those that were sent before, or discarded');
+  step('--filter <cel>', 'step: go on with only those for which this is true', (where) => ({ kind: 'filter', where }));
+  step('--set-header <name=value>', 'step: set a header', (text) => {
+    const [name, value] = splitAtEquals(text);
+    return { kind: 'setHeader', name, value };
+  });
+  step('--remove-header <name>', 'step: remove a header', (name) => ({ kind: 'removeHeader', name }));
+  step('--set-field <path=json>', 'step: set a field, as in value.status="new"', (text) => {
+    const [path, value] = splitAtEquals(text);
+    return { kind: 'setField', path, value };
+  });
+  const choice = (flags: string, description: string, choices: string[]): Command =>
+    command.addOption(new Option(flags, description).choices(choices));
+  choice('--superseded <what>', 'when the key has had a newer message since', ['send', 'skip', 'unchecked']);
+  choice('--unknown <what>', 'when the target cannot tell whether it was sent', ['ask', 'send', 'skip']);
+  command
+    .option('--edit <file>', 'a new value for the one chosen: its text, or under a binary schema its JSON')
+    .option('--assume-schema <version>', "the source's schema version, where the original is gone")
+    .option('--limit <n>', 'send only the first n', wholeNumber)
+    .option('--try-one', 'send only the first, to see what becomes of it')
+    .option('--rate <n>', 'send at most n a second', wholeNumber);
+  addWriteOptions(command);
+  return steps;
+}
+
+function describe(message: Message): string {
+  const headers = message.headers.map(([name, value]) => `${name}=${showBytes(value)}`).join(', ');
+  const value = message.decodedValue ?? showBytes(message.value);
+  const shown = value.length > SHOWN_CHARACTERS ? `${value.slice(0, SHOWN_CHARACTERS).toWellFormed()}…` : value;
+  return `${shown}  [${headers}]`;
+}
+
+function printPreview({ detail: { samples, superseded, counts } }: Plan<ReplayPreview>): Promise<void> {
+  const more = counts.superseded - SUPERSEDED_SHOWN;
+  const lines = [
+    ...samples.flatMap(({ before, after }) => [
+      `Sample ${before.position}, key ${showBytes(before.key)}`,
+      `  - ${describe(before)}`,
+      `  + ${describe(after)}`,
+    ]),
+    ...superseded
+      .slice(0, SUPERSEDED_SHOWN)
+      .map(
+        ({ position, key, newer }) =>
+          `Superseded: ${position}, key ${key}, by ${newer.position} at ${newer.publishedAt}`,
+      ),
+    ...(more > 0 ? [`Superseded: ${more.toLocaleString('en')} more. Leave them out with --superseded skip`] : []),
+  ];
+  return print(lines.map((line) => `${inert(line)}\n`).join(''));
+}
+
+async function readEdit(file: string): Promise<string> {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+  } catch (cause) {
+    throw new WeirError('INVALID_INPUT', `Cannot read ${file} as text: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+/** The common flags describe the first connection, so none of them applies to this one. */
+async function attachTarget(run: Invocation, target: string, adminUrl: string | undefined): Promise<string> {
+  if (!target.includes('://')) return (await run.saved(target)).name;
+  const profile = { name: 'command line target', url: target, adminUrl, readOnly: false };
+  return (await run.api.call('connections.attach', { profile })).name;
+}
+
+export async function replay(
+  run: Invocation,
+  request: { pileId: string; choice: LetterChoice; topic: string | undefined; steps: ReplayStep[] },
+  flags: ReplayFlags,
+): Promise<void> {
+  const { again, superseded, unknown, assumeSchema, rate, acknowledge, toConnection } = flags;
+  const input: Input = {
+    ...request,
+    again,
+    superseded,
+    unknown,
+    assumeSchema,
+    rate,
+    acknowledge,
+    limit: flags.tryOne ? 1 : flags.limit,
+    edit: flags.edit === undefined ? undefined : await readEdit(flags.edit),
+    targetConnection: toConnection === undefined ? undefined : await attachTarget(run, toConnection, flags.toAdmin),
+  };
+  const plan = await run.api.call('letters.replay', input, run.signal);
+  await applyPlan(run, plan, flags, {
+    lines: ['items', 'result'],
+    summary: ({ counts: { sent = 0, skipped = 0, failed = 0, unknown: doubtful = 0 } }) => {
+      return { sent, skipped, failed, unknown: doubtful };
+    },
+    preview: () => printPreview(plan),
+  });
+}

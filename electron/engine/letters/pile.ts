@@ -1,0 +1,163 @@
+import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Search } from '../../../shared/model/search.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import { headerText } from '../../brokers/dead-letters.ts';
+import { Decodings } from '../schemas/decodings.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { planRange, surveyAll } from '../scan/plan.ts';
+import { PackedRecord } from '../sift/packed.ts';
+import type { Store } from '../store/store.ts';
+import { BodyFile } from './body-file.ts';
+import { Journal } from './journal.ts';
+import { copyMark, journalId, positionOf } from './letter.ts';
+import type { Letter, SchemaRef } from './letter.ts';
+import { presumedSource } from './queues.ts';
+import { conventionsOf, readLetter, readRecords } from './records.ts';
+import type { Records } from './records.ts';
+
+const MAX_LETTERS = 1_000_000;
+
+export type PileSource = { queue: string } | { search: Search };
+
+/** Letters as they stood at one moment: an index in memory, and their content in a file. */
+export class Pile {
+  readonly bench: Workbench;
+  readonly isQueue: boolean;
+  /** Part by part, each in its stored order. */
+  readonly letters: Letter[] = [];
+  readonly journals = new Map<Topic, Journal>();
+  readonly bodies = new BodyFile();
+  readonly decodings: Decodings;
+  /** The name of every header on any letter's content. */
+  readonly headerNames = new Set<string>();
+  readonly #store: Store;
+  readonly #from: PileSource;
+  readonly #texts = new Map<string, string>();
+  readonly #schemas = new Map<Topic, Map<string, SchemaRef>>();
+  #users = 1;
+
+  constructor(bench: Workbench, store: Store, from: PileSource) {
+    this.bench = bench;
+    this.isQueue = 'queue' in from;
+    this.decodings = new Decodings(bench.connection.notes);
+    this.#store = store;
+    this.#from = from;
+  }
+
+  get topics(): Topic[] {
+    return [...this.journals.keys()];
+  }
+
+  /** Yields how many letters it has so far. */
+  async *fill(signal: AbortSignal): AsyncGenerator<number> {
+    const { bench } = this;
+    const from = this.#from;
+    const search = 'search' in from ? from.search : { topics: [from.queue], criteria: {}, fullSpeed: false };
+    const territories = await surveyAll(bench, search.topics, search.criteria, signal);
+    for (const { topic } of territories) {
+      this.journals.set(topic, new Journal(this.#store, bench.connection.cluster, topic.summary.name));
+    }
+    const [{ lanes, notBefore, notAfter }, presumed] = await Promise.all([
+      planRange(bench, territories, 'search' in from ? from.search : {}, signal),
+      this.isQueue ? presumedSource(bench.connection, territories[0]!.topic, signal) : null,
+    ]);
+    const reader = new LaneReader(bench, { criteria: search.criteria, notBefore, notAfter, shape: 'packed' }, search);
+    for await (const run of readRecords(reader, lanes, signal)) {
+      if (run.records.length > 0) this.#index(run, await this.bodies.append(run.bytes), presumed);
+      if (this.letters.length > MAX_LETTERS) {
+        throw new WeirError(
+          'LIMIT_EXCEEDED',
+          `Weir takes at most ${MAX_LETTERS.toLocaleString('en')} letters at once.`,
+          {
+            hint: 'Search the topic with a range of time or a filter, and replay what that finds.',
+          },
+        );
+      }
+      yield this.letters.length;
+    }
+    const returned = new Set(this.letters.map(({ returnOf }) => returnOf));
+    if (returned.values().every((mark) => mark === null)) return;
+    for (const letter of this.letters) {
+      letter.cameBack = this.isQueue && returned.has(copyMark(letter.home.summary.name, positionOf(letter)));
+    }
+  }
+
+  /** Takes in what the journals say now. */
+  async recall(): Promise<void> {
+    for (const [topic, journal] of this.journals) {
+      const memories = await journal.recall();
+      for (const letter of this.letters) {
+        if (letter.home === topic) letter.memory = memories.size === 0 ? undefined : memories.get(journalId(letter));
+      }
+    }
+  }
+
+  async records(letters: readonly Letter[]): Promise<PackedRecord[]> {
+    const bodies = await this.bodies.read(letters);
+    return letters.map(({ offset, time }, index) => new PackedRecord(bodies[index]!, offset, time));
+  }
+
+  schemaOf(topic: Topic, version: string | null): SchemaRef | null {
+    if (version === null) return null;
+    if (!this.#schemas.has(topic)) this.#schemas.set(topic, new Map());
+    const versions = this.#schemas.get(topic)!;
+    if (!versions.has(version)) versions.set(version, { topic, version });
+    return versions.get(version)!;
+  }
+
+  /** A plan can outlast the view that it was made from. Each `retain` needs a `close` of its own. */
+  retain(): void {
+    this.#users++;
+  }
+
+  async close(): Promise<void> {
+    if (--this.#users === 0) await this.bodies.close();
+  }
+
+  #index({ lane: { topic, part }, records }: Records, start: number, presumed: string | null): void {
+    const conventions = conventionsOf(topic);
+    let at = start;
+    for (const record of records) {
+      const facts = readLetter(conventions, record)?.facts;
+      // A message that a search found, and that no convention explains, is its own original.
+      const isOwn = !this.isQueue && !facts?.origin;
+      const origin = isOwn ? { topic: topic.summary.name, part: part.id, offset: record.offset } : facts?.origin;
+      const isPointer = !isOwn && facts?.body === 'pointer';
+      if (!isPointer) for (const [name] of record.headers) this.headerNames.add(name);
+      this.letters.push({
+        home: topic,
+        part: part.id,
+        offset: record.offset,
+        time: record.publishedAt,
+        isPointer,
+        consumer: this.#shared(facts?.consumer),
+        reason: this.#shared(facts?.reason),
+        attempts: facts?.attempts ?? null,
+        returnOf: isOwn ? null : headerText(record, REPLAY_HEADER),
+        source: this.#shared(origin?.topic ?? presumed),
+        originOffset: origin?.offset ?? null,
+        originPart: this.#shared(origin?.part),
+        originTime: isOwn ? record.publishedAt : null,
+        original: isOwn ? 'found' : null,
+        key: isPointer ? null : this.#shared(record.orderedBy),
+        schema: this.schemaOf(topic, record.schemaVersion),
+        schemaAssumed: false,
+        at,
+        size: record.bytes.length,
+        memory: undefined,
+        cameBack: false,
+      });
+      at += record.bytes.length;
+    }
+  }
+
+  /** Letters repeat a few sources, consumers and reasons, which are kept once each. */
+  #shared(text: string | null | undefined): string | null {
+    if (text === null || text === undefined) return null;
+    const known = this.#texts.get(text);
+    if (known === undefined) this.#texts.set(text, text);
+    return known ?? text;
+  }
+}

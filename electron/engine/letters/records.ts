@@ -1,0 +1,52 @@
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import type { Convention, LetterFacts } from '../../brokers/dead-letters.ts';
+import type { LaneReader } from '../scan/lane-reader.ts';
+import { isEmpty } from '../scan/lane.ts';
+import type { Lane } from '../scan/lane.ts';
+import type { Hit } from '../scan/task.ts';
+import { PackedRecord } from '../sift/packed.ts';
+
+export interface Records {
+  lane: Lane;
+  /** The records' bytes, one after another. */
+  bytes: Buffer;
+  records: PackedRecord[];
+}
+
+export function toRecords(hits: Hit<'packed' | 'envelope'>[]): Omit<Records, 'lane'> {
+  const bytes = Buffer.allocUnsafe(hits.reduce((sum, { message }) => sum + message.length, 0));
+  let at = 0;
+  const records = hits.map(({ offset, message }) => {
+    const start = at;
+    at += bytes.write(message, at, 'latin1');
+    return new PackedRecord(bytes.subarray(start, at), offset);
+  });
+  return { bytes, records };
+}
+
+/** One part after another, parents first, for readers that need no order by time. */
+export async function* readRecords(
+  reader: LaneReader<'packed' | 'envelope'>,
+  lanes: Lane[],
+  signal: AbortSignal,
+): AsyncGenerator<Records> {
+  for (const lane of lanes.filter((each) => !isEmpty(each))) {
+    for await (const { hits } of reader.forward(lane, signal)) yield { lane, ...toRecords(hits) };
+  }
+}
+
+export function conventionsOf(topic: Topic): readonly Convention[] {
+  return offered(topic, 'deadLetters')?.conventions ?? [];
+}
+
+export function readLetter(
+  conventions: readonly Convention[],
+  record: PackedRecord,
+): { convention: Convention; facts: LetterFacts } | undefined {
+  for (const convention of conventions) {
+    const facts = convention.read(record);
+    if (facts) return { convention, facts };
+  }
+  return undefined;
+}

@@ -1,0 +1,187 @@
+import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
+import { hasCode } from '../../../shared/model/errors.ts';
+import { compareOffsets, earlierOffset, offsetAfter, START } from '../../../shared/model/offset.ts';
+import type { Offset } from '../../../shared/model/offset.ts';
+import type { Layout, Part } from '../../../shared/model/topic.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { PackedRecord } from '../sift/packed.ts';
+import type { Letter, Newer } from './letter.ts';
+import type { Pile } from './pile.ts';
+import { topicIfAny } from './queues.ts';
+import { toRecords } from './records.ts';
+
+/** After this many messages without an original, starting a reader at the next one is quicker than reading on. */
+const LEAP_AFTER_MESSAGES = 5000;
+
+export interface Supersession {
+  /** For each letter whose key has had a newer message, the newest. Weir's own copies do not count. */
+  newer: Map<Letter, Newer>;
+  /** False if a source could not be read to its end. */
+  complete: boolean;
+}
+
+/** Sorts as `compareOffsets` does, as plain text. */
+export function sortable(offset: Offset): string {
+  let text = '';
+  for (const digits of offset.split(':')) text += String.fromCodePoint(48 + digits.length) + digits;
+  return text;
+}
+
+/** One pass over one source. It finds the letters' originals, and while `budget` lasts, their keys' newest messages. */
+class Tracer {
+  readonly newest = new Map<string, Newer | null>();
+  budget: number;
+  readonly #pile: Pile;
+  readonly #source: Topic;
+  readonly #letters: Letter[];
+  readonly #wanted: Map<Offset | null, Letter[]>;
+  readonly #reader: LaneReader<'packed' | 'envelope'>;
+
+  constructor(pile: Pile, source: Topic, letters: Letter[], budget: number) {
+    this.#pile = pile;
+    this.#source = source;
+    this.#letters = letters;
+    this.budget = budget;
+    const sought = letters.filter(({ original, originOffset }) => original === null && originOffset !== null);
+    this.#wanted = Map.groupBy(sought, ({ originOffset }) => originOffset);
+    if (budget > 0) for (const { key } of letters) if (key !== null) this.newest.set(key, null);
+    const shape = sought.some(({ isPointer }) => isPointer) ? 'packed' : 'envelope';
+    this.#reader = new LaneReader(pile.bench, { criteria: {}, shape }, { expected: LEAP_AFTER_MESSAGES });
+  }
+
+  async trace(part: Part, signal: AbortSignal): Promise<void> {
+    const log = this.#source.log(part);
+    const end = await log.end(signal);
+    let from = START;
+    if (this.budget > 0) {
+      for await (const to of this.#read(part, await this.#startOf(part, end, signal), end, signal)) {
+        from = to;
+        if (this.budget <= 0) break;
+      }
+      if (this.budget > 0) return;
+    }
+    const offsets = [...this.#wanted]
+      .filter(([, letters]) => letters.some(({ originPart }) => (originPart ?? part.id) === part.id))
+      .map(([offset]) => ({ offset: offset!, order: sortable(offset!) }))
+      .sort((one, other) => (one.order < other.order ? -1 : 1));
+    let next = 0;
+    const advance = (cut: Offset): void => {
+      for (const order = sortable(cut); offsets[next] && offsets[next]!.order < order;) next++;
+    };
+    for (advance(from); offsets[next] && compareOffsets(offsets[next]!.offset, end) < 0;) {
+      const until = earlierOffset(end, offsetAfter(offsets.at(-1)!.offset));
+      let [leaps, passed] = [false, this.budget];
+      for await (const to of this.#read(part, offsets[next]!.offset, until, signal)) {
+        const before = next;
+        advance(to);
+        if (next > before) passed = this.budget;
+        leaps = passed - this.budget > LEAP_AFTER_MESSAGES;
+        if (leaps) break;
+      }
+      if (!leaps) return;
+    }
+  }
+
+  /** Nothing before the oldest original can be newer than a letter. */
+  async #startOf(part: Part, end: Offset, signal: AbortSignal): Promise<Offset> {
+    let start = { order: sortable(end), offset: end };
+    let since = Infinity;
+    for (const { originPart, originOffset: offset, originTime, time } of this.#letters) {
+      if (offset === null) since = Math.min(since, time);
+      else if ((originPart ?? part.id) === part.id) {
+        const order = sortable(offset);
+        if (order < start.order) start = { order, offset };
+      } else if (part.parents.length > 0) since = Math.min(since, originTime ?? 0);
+    }
+    if (since === Infinity) return start.offset;
+    return earlierOffset(start.offset, await this.#source.log(part).offsetAt(since, signal));
+  }
+
+  /** Yields how far it has got. */
+  async *#read(part: Part, from: Offset, to: Offset, signal: AbortSignal): AsyncGenerator<Offset> {
+    for await (const run of this.#reader.forward({ topic: this.#source, part, from, to }, signal)) {
+      for (const record of toRecords(run.hits).records) {
+        for (const letter of this.#wanted.get(record.offset) ?? []) {
+          if (letter.original !== null || (letter.originPart ?? part.id) !== part.id) continue;
+          if (letter.isPointer) await this.#takeContent(letter, record);
+          letter.original = 'found';
+          letter.originPart = part.id;
+          letter.originTime = record.publishedAt;
+          letter.schema ??= this.#pile.schemaOf(this.#source, record.schemaVersion);
+        }
+        if (this.budget > 0) this.#noteNewest(part, record);
+      }
+      this.budget -= run.scanned;
+      yield run.to;
+    }
+  }
+
+  async #takeContent(letter: Letter, original: PackedRecord): Promise<void> {
+    const at = await this.#pile.bodies.append(original.bytes);
+    Object.assign(letter, { at, size: original.bytes.length, key: original.orderedBy, schema: null });
+    for (const [name] of original.headers) this.#pile.headerNames.add(name);
+    if (letter.key !== null && !this.newest.has(letter.key)) this.newest.set(letter.key, null);
+  }
+
+  #noteNewest(part: Part, record: PackedRecord): void {
+    const key = record.orderedBy;
+    const known = key === null ? undefined : this.newest.get(key);
+    if (key === null || known === undefined || record.headers.some(([name]) => name === REPLAY_HEADER)) return;
+    const { offset, publishedAt: time } = record;
+    if (!known || known.part === part.id || known.time <= time) this.newest.set(key, { part: part.id, offset, time });
+  }
+}
+
+function isNewer(newest: Newer, { originPart, originOffset, originTime, time }: Letter, layout: Layout): boolean {
+  if (originOffset === null) return newest.time > time;
+  if ((originPart ?? newest.part) === newest.part) return compareOffsets(newest.offset, originOffset) > 0;
+  const { parents = [] } = layout.parts.find(({ id }) => id === newest.part) ?? {};
+  return parents.includes(originPart!) || newest.time > (originTime ?? time);
+}
+
+/** What cannot be found is said to be so, and takes the source's newest schema for want of its own. */
+async function settleRest(pile: Pile, source: Topic, letters: Letter[], signal: AbortSignal): Promise<void> {
+  const rest = letters.filter(({ original }) => original === null);
+  if (rest.length === 0) return;
+  const newest = (await offered(source, 'schemas')?.list(signal))?.at(-1)?.version ?? null;
+  for (const letter of rest) {
+    letter.original = letter.originOffset === null ? 'unknown' : 'gone';
+    if (letter.schema || letter.isPointer || newest === null) continue;
+    letter.schema = pile.schemaOf(source, newest);
+    letter.schemaAssumed = true;
+  }
+}
+
+/**
+ * Finds the letters' originals, which give their part, their schema, and a pointer's content.
+ * With a budget of messages to read, it also finds the letters that a newer message has superseded.
+ */
+export async function trace(pile: Pile, letters: Letter[], signal: AbortSignal, budget = 0): Promise<Supersession> {
+  const found: Supersession = { newer: new Map(), complete: true };
+  const due = budget > 0 ? letters : letters.filter(({ original }) => original === null);
+  for (const [name, ofSource] of Map.groupBy(due, ({ source }) => source)) {
+    const source = name === null ? undefined : await topicIfAny(pile.bench.connection, name, signal);
+    try {
+      if (!source) {
+        found.complete = false;
+        continue;
+      }
+      const layout = await source.layout(signal);
+      const tracer = new Tracer(pile, source, ofSource, budget);
+      for (const part of layout.parts) await tracer.trace(part, signal);
+      await settleRest(pile, source, ofSource, signal);
+      found.complete &&= tracer.budget > 0;
+      for (const letter of ofSource) {
+        const newest = letter.key === null ? null : tracer.newest.get(letter.key);
+        if (newest && isNewer(newest, letter, layout)) found.newer.set(letter, newest);
+      }
+    } catch (error) {
+      if (!hasCode(error, 'NOT_ALLOWED', 'TOPIC_NOT_FOUND')) throw error;
+      found.complete = false;
+    }
+  }
+  for (const letter of due) letter.original ??= 'unknown';
+  return found;
+}

@@ -1,0 +1,171 @@
+import type { LetterChoice, ReplayOptions } from '../../../shared/model/dead-letter.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { RawRecord } from '../../brokers/block.ts';
+import type { Outgoing } from '../../brokers/publish.ts';
+import { required } from '../handlers/topics.ts';
+import { choose } from '../letters/choose.ts';
+import { examineAll } from '../letters/examine.ts';
+import { isOutstanding, isReplayed } from '../letters/letter.ts';
+import type { Letter, SchemaRef } from '../letters/letter.ts';
+import type { Pile } from '../letters/pile.ts';
+import { trace } from '../letters/trace.ts';
+import type { Supersession } from '../letters/trace.ts';
+import { SchemaMatcher } from '../publish/schema-matcher.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { checkExpressions } from '../search/expressions.ts';
+import type { Parcel } from './courier.ts';
+import { inOriginalOrder } from './order.ts';
+import { NOT_VISIBLE, RANGE_GONE } from './recover.ts';
+import { Rewriter, withContent } from './rewrite.ts';
+import { Target } from './target.ts';
+
+/** A warning is not worth reading a huge source for. Leaving letters out is, so then there is no limit. */
+export const NEWER_MESSAGES_READ = 2_000_000;
+
+/** The letters for one target, in the order of sending. */
+export interface Leg {
+  target: Target;
+  letters: Letter[];
+  /** The target's own version for each schema of the letters. */
+  versions: Map<SchemaRef | null, string | undefined>;
+  targetHasSchemas: boolean;
+}
+
+/** All that a replay has decided, which its plan shows and its job carries out. */
+export interface Draft {
+  pile: Pile;
+  options: ReplayOptions;
+  chosen: Letter[];
+  /** With the reason for each. */
+  skipped: Map<Letter, string>;
+  legs: Leg[];
+  rewriter: Rewriter;
+  supersession: Supersession | null;
+  filterErrors: number;
+}
+
+/** What the journal says against sending a letter. It is asked again when the job starts. */
+export function reasonToSkip(letter: Letter, { again, unknown }: ReplayOptions): string | undefined {
+  if (unknown === 'skip' && letter.memory?.outcome?.state === 'unknown') return 'May have been sent before';
+  if (again || isOutstanding(letter)) return undefined;
+  return isReplayed(letter) ? 'Replayed before' : 'Discarded';
+}
+
+export function doubtAbout({ memory }: Letter, { again, unknown }: ReplayOptions): Failure | undefined {
+  if (memory?.unconfirmed) return NOT_VISIBLE;
+  return memory?.outcome?.state === 'unknown' && unknown === 'ask' && !again ? RANGE_GONE : undefined;
+}
+
+/** Throws if the letter cannot be sent as planned. */
+export function compose({ pile, rewriter }: Draft, { target, versions }: Leg, { letter, record }: Parcel): Outgoing {
+  if (letter.isPointer && letter.original !== 'found') {
+    throw new WeirError('MESSAGE_NOT_FOUND', 'It only points to its original, which is gone.');
+  }
+  if (record.unreadable !== undefined) throw new WeirError('CORRUPT_DATA', `It cannot be read. ${record.unreadable}`);
+  const { value, headers } = rewriter.copyOf(letter, record);
+  const isHome = target.name.topic === letter.source && target.name.cluster === pile.bench.connection.cluster;
+  return {
+    key: record.key,
+    value,
+    headers,
+    eventAt: record.eventAt,
+    orderingKey: record.orderingKey,
+    binaryKey: record.details.keyType === 'binary',
+    schemaVersion: versions.get(letter.schema),
+    formerPart: isHome ? (letter.originPart ?? undefined) : undefined,
+  };
+}
+
+async function toLeg(draft: Draft, target: Target, letters: Letter[], signal: AbortSignal): Promise<Leg> {
+  required(target.topic, 'publish');
+  const matcher = new SchemaMatcher(target.topic);
+  const versions: Leg['versions'] = new Map();
+  for (const [schema, ofSchema] of Map.groupBy(letters, (letter) => letter.schema)) {
+    if (!schema) continue;
+    const assumed = ofSchema.filter(({ schemaAssumed }) => schemaAssumed).length;
+    const candidates = assumed === 0 ? [] : await matcher.versionsOf(schema.topic, signal);
+    if (candidates.length > 1 && draft.options.assumeSchema === undefined) {
+      const cause = `The originals of ${assumed.toLocaleString('en')} of the letters are gone, and only they knew their schema version.`;
+      const choices = candidates.map(({ version }) => version).join(', ');
+      throw new WeirError('SCHEMA_MISMATCH', cause, { hint: `Name one of ${choices} with --assume-schema.` });
+    }
+    versions.set(schema, await matcher.match(schema.topic, schema.version, signal));
+  }
+  return { target, letters, versions, targetHasSchemas: (await matcher.versionsOf(target.topic, signal)).length > 0 };
+}
+
+async function applyFilters(draft: Draft, due: Letter[], signal: AbortSignal): Promise<Letter[]> {
+  const { pile, rewriter, options, skipped } = draft;
+  let letters = due;
+  for (const [index, step] of options.steps.entries()) {
+    if (step.kind !== 'filter') continue;
+    // A letter that an earlier step fails on goes on to fail, and to hold back its key, rather than vanish here.
+    const passing = new Set<Letter>();
+    const rewrite = (letter: Letter, record: RawRecord): RawRecord => {
+      try {
+        return withContent(record, rewriter.upTo(index, letter, record));
+      } catch {
+        passing.add(letter);
+        return record;
+      }
+    };
+    const found = await examineAll(pile, letters, { criteria: { where: step.where }, shape: 'cell', rewrite }, signal);
+    for (const { letter } of found.matches) passing.add(letter);
+    for (const letter of letters) if (!passing.has(letter)) skipped.set(letter, `Left out by step ${index + 1}`);
+    letters = letters.filter((letter) => passing.has(letter));
+    draft.filterErrors += found.filterErrors;
+  }
+  return letters;
+}
+
+/** Decides what goes where, and in which order. It only reads. `targets` reaches the targets' connection. */
+export async function draftReplay(
+  pile: Pile,
+  targets: Workbench,
+  choice: LetterChoice,
+  options: ReplayOptions,
+  signal: AbortSignal,
+): Promise<Draft> {
+  const { topic, steps, edit, superseded, assumeSchema, limit } = options;
+  const rewriter = new Rewriter(pile, steps, edit);
+  for (const step of steps) if (step.kind === 'filter') await checkExpressions({ criteria: step, columns: [] });
+  const named = topic === undefined ? undefined : await targets.connection.topic(topic, signal);
+  await pile.recall();
+  const { letters: chosen, filterErrors } = await choose(pile, choice, signal);
+  if (edit !== undefined && chosen.length !== 1) {
+    throw new WeirError('INVALID_INPUT', `An edit is for one letter, and ${chosen.length} are chosen.`);
+  }
+  const skipped = new Map<Letter, string>();
+  const draft: Draft = { pile, options, chosen, skipped, legs: [], rewriter, supersession: null, filterErrors };
+  const without = (letters: Letter[], reasonFor: (letter: Letter) => string | undefined): Letter[] =>
+    letters.filter((letter) => {
+      const reason = reasonFor(letter);
+      if (reason !== undefined) skipped.set(letter, reason);
+      return reason === undefined;
+    });
+
+  let due = without(chosen, (letter) => reasonToSkip(letter, options));
+  const budget = { send: NEWER_MESSAGES_READ, skip: Infinity, unchecked: 0 }[superseded];
+  const supersession = await trace(pile, due, signal, budget);
+  if (superseded !== 'unchecked') draft.supersession = supersession;
+  for (const letter of assumeSchema === undefined ? [] : due) {
+    if (letter.schemaAssumed) letter.schema = pile.schemaOf(letter.schema!.topic, assumeSchema!);
+  }
+  await rewriter.prepare(due, signal);
+  due = await applyFilters(draft, due, signal);
+  if (superseded === 'skip') due = without(due, (one) => (supersession.newer.has(one) ? 'Superseded' : undefined));
+  due = (await inOriginalOrder(pile, due, signal)).slice(0, limit);
+
+  for (const [name, letters] of Map.groupBy(due, ({ source }) => named?.summary.name ?? source)) {
+    if (name === null) {
+      throw new WeirError('INVALID_INPUT', `${letters.length.toLocaleString('en')} of the letters name no source.`, {
+        hint: 'Name a target, or mark the queue with its source.',
+      });
+    }
+    const target = new Target(targets, named ?? (await targets.connection.topic(name, signal)));
+    draft.legs.push(await toLeg(draft, target, letters, signal));
+  }
+  rewriter.aimAt(draft.legs.map(({ target }) => target.topic));
+  return draft;
+}

@@ -1,0 +1,34 @@
+import type { Letter } from '../letters/letter.ts';
+import type { Pile } from '../letters/pile.ts';
+import { topicIfAny } from '../letters/queues.ts';
+import { sortable } from '../letters/trace.ts';
+
+/**
+ * The order in which the originals were stored, which for each key is the order to keep: a queue has its letters in
+ * the order in which they failed. Letters that name no original come last, as the queue has them.
+ */
+export async function inOriginalOrder(pile: Pile, letters: Letter[], signal: AbortSignal): Promise<Letter[]> {
+  const ordered: Letter[][] = [];
+  for (const [name, ofSource] of Map.groupBy(letters, ({ source }) => source)) {
+    const { named = [], unnamed = [] } = Object.groupBy(ofSource, ({ originOffset }) =>
+      originOffset === null ? 'unnamed' : 'named',
+    );
+    const source = name === null ? undefined : await topicIfAny(pile.bench.connection, name, signal);
+    const ranks = new Map(((await source?.layout(signal))?.parts ?? []).map(({ id }, index) => [id, index]));
+    // Offsets that come without a part can be compared across parts. A part that is no longer listed is an ancestor.
+    const byPart = named.every(({ originPart }) => originPart !== null);
+    const keyed = named.map((letter) => ({
+      letter,
+      rank: byPart ? (ranks.get(letter.originPart!) ?? -1) : 0,
+      offset: sortable(letter.originOffset!),
+    }));
+    keyed.sort(
+      (one, other) => one.rank - other.rank || (one.offset < other.offset ? -1 : +(one.offset > other.offset)),
+    );
+    ordered.push(
+      keyed.map(({ letter }) => letter),
+      unnamed,
+    );
+  }
+  return ordered.flat();
+}

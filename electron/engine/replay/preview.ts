@@ -1,0 +1,184 @@
+import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
+import type { ReplayPreview, SupersededLetter } from '../../../shared/model/dead-letter.ts';
+import { fromFailure, toFailure } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { RawRecord } from '../../brokers/block.ts';
+import { counted } from '../changes/words.ts';
+import type { Change } from '../gate/change.ts';
+import { required } from '../handlers/topics.ts';
+import { inChunks } from '../letters/body-file.ts';
+import { examineAll } from '../letters/examine.ts';
+import { positionOf, statusOf } from '../letters/letter.ts';
+import type { Letter } from '../letters/letter.ts';
+import { compose, NEWER_MESSAGES_READ } from './draft.ts';
+import type { Draft, Leg } from './draft.ts';
+import { withContent } from './rewrite.ts';
+
+const SAMPLES = 3;
+const SUPERSEDED_LISTED = 100;
+
+export function letterCount(count: number): string {
+  return counted(count, 'letter');
+}
+
+/** Composes every copy that could go wrong, and keeps none. */
+async function rehearse(draft: Draft, signal: AbortSignal): Promise<Map<Letter, Failure>> {
+  const { pile, rewriter } = draft;
+  const failures = new Map<Letter, Failure>();
+  for (const leg of draft.legs) {
+    const isAbroad = leg.target.name.cluster !== pile.bench.connection.cluster;
+    const doubtful = leg.letters.filter((letter) => rewriter.changesValues || isAbroad || letter.original !== 'found');
+    for (const chunk of inChunks(doubtful)) {
+      signal.throwIfAborted();
+      for (const [index, record] of (await pile.records(chunk)).entries()) {
+        const letter = chunk[index]!;
+        try {
+          const message = required(leg.target.topic, 'publish').objection(compose(draft, leg, { letter, record }));
+          if (message !== undefined) failures.set(letter, { code: 'INVALID_INPUT', message });
+        } catch (error) {
+          failures.set(letter, toFailure(error));
+        }
+      }
+    }
+  }
+  return failures;
+}
+
+async function samplesOf(draft: Draft, letters: Letter[], signal: AbortSignal): Promise<ReplayPreview['samples']> {
+  const { pile, rewriter, options } = draft;
+  const rewrite = (letter: Letter, record: RawRecord): RawRecord =>
+    withContent(record, rewriter.copyOf(letter, record));
+  // A change can lie anywhere in a value, so one that is changed is shown whole.
+  const isSmall = options.edit !== undefined || letters.every(({ size }) => size <= 64 * 1024);
+  const selection = { criteria: {}, shape: isSmall ? ('whole' as const) : ('row' as const) };
+  const before = await examineAll(pile, letters, selection, signal);
+  const after = await examineAll(pile, letters, { ...selection, rewrite }, signal);
+  const uncut = { valueSize: null, truncated: false };
+  return before.matches.map(({ message }, index) => ({
+    before: { ...uncut, ...message },
+    after: { ...uncut, ...after.matches[index]!.message },
+  }));
+}
+
+async function legWarnings({ pile }: Draft, leg: Leg, signal: AbortSignal): Promise<string[]> {
+  const { target, letters, targetHasSchemas } = leg;
+  const { topic } = target.name;
+  const sampling = offered(target.topic, 'stats')?.sample(signal);
+  const names = (await sampling?.catch(() => undefined))?.subscriptions.map(({ name }) => name);
+  const failedIn = new Set(letters.map(({ consumer }) => consumer));
+  const others = names?.filter((name) => failedIn.size > 1 || !failedIn.has(name)) ?? [];
+  const among = others.length > 0 ? `, among them ${others.slice(0, 10).join(', ')}` : '';
+  const bare = targetHasSchemas ? letters.filter(({ schema }) => !schema).length : 0;
+  const isOwnQueue = pile.isQueue && letters[0]!.home.summary.name === topic;
+  return [
+    `A replay is a new publish: every other subscription of ${topic} gets these messages too${among}.`,
+    ...required(target.topic, 'publish').caveats,
+    ...(bare > 0 ? [`${topic} has a schema, and ${letterCount(bare)} will be sent without one.`] : []),
+    ...(isOwnQueue ? ['The target has the name of the queue itself.'] : []),
+  ];
+}
+
+function listSuperseded({ supersession }: Draft, letters: Letter[]): SupersededLetter[] {
+  return letters.slice(0, SUPERSEDED_LISTED).map((letter) => {
+    const newer = supersession!.newer.get(letter)!;
+    return {
+      position: positionOf(letter),
+      key: Buffer.from(letter.key ?? '', 'latin1').toString(),
+      newer: { topic: letter.source!, position: positionOf(newer), publishedAt: new Date(newer.time).toJSON() ?? '' },
+    };
+  });
+}
+
+function warningsOf(draft: Draft, { counts }: ReplayPreview, due: Letter[], failure: Failure | undefined): string[] {
+  const { options, supersession, filterErrors } = draft;
+  const assumed = due.filter(({ schemaAssumed }) => schemaAssumed);
+  const limit = NEWER_MESSAGES_READ.toLocaleString('en');
+  const warnings = [
+    options.superseded === 'send' &&
+      counts.superseded > 0 &&
+      `For ${letterCount(counts.superseded)}, the key has had a newer message since. A replay makes the old value the newest again.`,
+    due.length > 0 &&
+      supersession?.complete === false &&
+      `Not every newer message was seen: a source is gone, cannot be read, or has had over ${limit} since.`,
+    counts.unconfirmed > 0 &&
+      `An earlier replay left ${letterCount(counts.unconfirmed)} unconfirmed. Weir looks in the target first, and sends only what is not there.`,
+    counts.unknown > 0 &&
+      (options.unknown === 'ask' && !options.again
+        ? `${letterCount(counts.unknown)} may have been sent before, and the target cannot tell. Until you choose to send or skip them, their keys are held back.`
+        : `${letterCount(counts.unknown)} may have been sent before, and will be sent again.`),
+    failure && `${letterCount(counts.unsendable)} will fail, and hold back their keys. The first: ${failure.message}`,
+    assumed[0] &&
+      `For ${letterCount(assumed.length)} without an original, schema version ${assumed[0].schema?.version} is assumed.`,
+    filterErrors > 0 &&
+      `A filter failed on ${letterCount(filterErrors)}, as it does where a field is missing. They are left out.`,
+  ];
+  return warnings.filter((warning) => typeof warning === 'string');
+}
+
+function factsOf({ pile, options }: Draft, preview: ReplayPreview): Change['facts'] {
+  const { counts, skipped, targets, headersRemoved, headersAdded } = preview;
+  const elsewhere = (name: string): string => (name === pile.bench.connection.profile.name ? '' : ` on ${name}`);
+  const afterwards = options.acknowledge
+    ? `acknowledged on ${options.acknowledge} once they are sent`
+    : 'left in place';
+  const facts: (Change['facts'][number] | false)[] = [
+    ['From', pile.topics.map(({ summary }) => summary.name).join(', ')],
+    ...targets.map(({ connection, topic, count }): [string, string] => [
+      'To',
+      topic + elsewhere(connection) + (targets.length > 1 ? ` (${letterCount(count)})` : ''),
+    ]),
+    ['To send', `${counts.toSend.toLocaleString('en')} of ${letterCount(counts.chosen)} chosen`],
+    ...skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
+    ['Headers removed', headersRemoved.join(', ') || 'none'],
+    ['Headers added', headersAdded.join(', ')],
+    options.rate !== undefined && ['Rate', `at most ${options.rate.toLocaleString('en')} a second`],
+    ['The letters are', afterwards],
+  ];
+  return facts.filter((fact) => fact !== false);
+}
+
+export async function previewOf(
+  draft: Draft,
+  signal: AbortSignal,
+): Promise<Pick<Change<ReplayPreview>, 'facts' | 'warnings' | 'detail'>> {
+  const { pile, legs, options, rewriter, skipped, supersession } = draft;
+  const due = legs.flatMap(({ letters }) => letters);
+  const failures = await rehearse(draft, signal);
+  const [failure] = failures.values();
+  if (failure && rewriter.changesValues && failures.size === due.length) throw fromFailure(failure);
+  const superseded = (options.superseded === 'skip' ? [...skipped.keys()] : due).filter((letter) =>
+    supersession?.newer.has(letter),
+  );
+  const withStatus = (status: string): number => due.filter((letter) => statusOf(letter) === status).length;
+  const lastStepOn = new Map(
+    options.steps.flatMap((step) => ('name' in step ? [[step.name, step.kind] as const] : [])),
+  );
+  const sendable = due.values().filter((letter) => !failures.has(letter));
+  const [samples, ofLegs] = await Promise.all([
+    samplesOf(draft, sendable.take(SAMPLES).toArray(), signal),
+    Promise.all(legs.map((leg) => legWarnings(draft, leg, signal))),
+  ]);
+  const detail: ReplayPreview = {
+    counts: {
+      chosen: draft.chosen.length,
+      toSend: due.length,
+      superseded: superseded.length,
+      unconfirmed: withStatus('unconfirmed'),
+      unknown: withStatus('unknown'),
+      unsendable: failures.size,
+    },
+    skipped: [...Map.groupBy(skipped.values(), (reason) => reason)].map(([reason, all]) => [reason, all.length]),
+    targets: legs.map(({ target: { name }, letters }) => {
+      return { connection: name.connection, topic: name.topic, count: letters.length };
+    }),
+    headersRemoved: [...pile.headerNames]
+      .filter((name) => rewriter.removes(name) || lastStepOn.get(name) === 'removeHeader')
+      .sort(),
+    headersAdded: [...lastStepOn.keys().filter((name) => lastStepOn.get(name) === 'setHeader'), REPLAY_HEADER],
+    samples,
+    superseded: listSuperseded(draft, superseded),
+  };
+  const warnings = [...ofLegs.flat(), ...warningsOf(draft, detail, due, failure)];
+  return { facts: factsOf(draft, detail), warnings, detail };
+}

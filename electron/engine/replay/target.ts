@@ -1,0 +1,121 @@
+import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
+import { compareOffsets, formatPosition, START } from '../../../shared/model/offset.ts';
+import type { Layout, Part } from '../../../shared/model/topic.ts';
+import { mapLimited, sleep } from '../../async/flow.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import { headerText } from '../../brokers/dead-letters.ts';
+import type { TargetName, Watermark } from '../letters/journal.ts';
+import { readRecords } from '../letters/records.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import { SEALED_END } from '../scan/lane.ts';
+import { OUTAGE_MS, Patience } from '../scan/patience.ts';
+import type { PackedRecord } from '../sift/packed.ts';
+
+const PARTS_AT_ONCE = 16;
+/** A send whose sender has just died or lost its connection may still be on its way into the log. */
+const SETTLE_MS = 1000;
+
+export interface Sighting {
+  /** By mark, the position of each copy that is there. */
+  found: Map<string, string>;
+  /** `unknown` if a copy with this key could have been stored and removed, and `hidden` if it could be out of sight. */
+  verdict(key: string | undefined): 'absent' | 'unknown' | 'hidden';
+}
+
+/** A topic that letters are sent to, and the search in it for copies whose receipt never came. */
+export class Target {
+  readonly bench: Workbench;
+  readonly topic: Topic;
+  readonly name: TargetName;
+
+  constructor(bench: Workbench, topic: Topic) {
+    this.bench = bench;
+    this.topic = topic;
+    const { cluster, profile } = bench.connection;
+    this.name = { cluster, connection: profile.name, topic: topic.summary.name };
+  }
+
+  async watermark(signal: AbortSignal): Promise<Watermark> {
+    const watermark: Watermark = { at: Date.now(), ends: {}, floors: {} };
+    await mapLimited((await this.topic.layout(signal)).parts, PARTS_AT_ONCE, async (part) => {
+      if (part.state === 'sealed') return void (watermark.ends[part.id] = SEALED_END);
+      const [end, floor] = await Promise.all([this.topic.log(part).end(signal), this.#floorOf(part, signal)]);
+      watermark.ends[part.id] = end;
+      watermark.floors[part.id] = floor;
+    });
+    return watermark;
+  }
+
+  /** Looks for the copies with these marks among all that has arrived since the watermark. */
+  look(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<Sighting> {
+    return new Patience(() => OUTAGE_MS).persist(() => this.#look(marks, since, signal), signal);
+  }
+
+  async #look(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<Sighting> {
+    const { topic } = this;
+    const found = new Map<string, string>();
+    const cuts = { ...since.ends };
+    const reader = new LaneReader(this.bench, { criteria: { header: { name: REPLAY_HEADER } }, shape: 'envelope' });
+    for (let pass = 0; ; pass++) {
+      const before = found.size;
+      const layout = await topic.layout(signal);
+      const parts = layout.parts.filter(({ id }) => since.ends[id] !== SEALED_END);
+      const lanes = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+        return { topic, part, from: cuts[part.id] ?? START, to: await topic.log(part).end(signal) };
+      });
+      for await (const { lane, records } of readRecords(reader, lanes, signal)) {
+        for (const record of records) {
+          const mark = headerText(record, REPLAY_HEADER) ?? '';
+          if (marks.has(mark)) found.set(mark, formatPosition(lane.part.id, record.offset));
+        }
+      }
+      for (const { part, to } of lanes) cuts[part.id] = to;
+      if (found.size === marks.size) return { found, verdict: () => 'absent' };
+      if (pass > 0 && found.size === before) return { found, verdict: await this.#judge(layout, parts, since, signal) };
+      await sleep(SETTLE_MS, signal);
+    }
+  }
+
+  async #judge(layout: Layout, parts: Part[], since: Watermark, signal: AbortSignal): Promise<Sighting['verdict']> {
+    const capability = offered(this.topic, 'deadLetters');
+    const keptMs = (await capability?.retention(signal).catch(() => undefined))?.keptMs ?? 0;
+    const isRetained = keptMs > Date.now() - since.at;
+    const verdicts = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+      if (await capability?.isHeldBack?.(part.id, signal)) return [part.id, 'hidden'] as const;
+      return [part.id, isRetained || (await this.#isIntact(part, since, signal)) ? 'absent' : 'unknown'] as const;
+    });
+    const present = new Set(layout.parts.map(({ id }) => id));
+    const written = [
+      ...Object.keys(since.floors),
+      ...parts.flatMap(({ id, parents }) => (id in since.ends ? [] : parents)),
+    ];
+    const lostPart = written.some((id) => !present.has(id));
+    return (key) => {
+      const lineage = key === undefined ? undefined : offered(this.topic, 'keyRouting')?.locate(layout, key).parts;
+      const relevant = verdicts.filter(([id]) => lineage?.includes(id) ?? true).map(([, verdict]) => verdict);
+      if (relevant.includes('hidden')) return 'hidden';
+      return lostPart || relevant.includes('unknown') ? 'unknown' : 'absent';
+    };
+  }
+
+  /** Logs lose their oldest messages first, so a part is whole from its cut if it still has anything before that. */
+  async #isIntact(part: Part, since: Watermark, signal: AbortSignal): Promise<boolean> {
+    const floor = since.floors[part.id] ?? null;
+    if (floor !== null && floor === (await this.#floorOf(part, signal))) return true;
+    const oldest = await this.#oldestOf(part, signal);
+    return oldest !== undefined && compareOffsets(oldest.offset, since.ends[part.id] ?? START) < 0;
+  }
+
+  async #oldestOf(part: Part, signal: AbortSignal): Promise<PackedRecord | undefined> {
+    const reader = new LaneReader(this.bench, { criteria: {}, shape: 'envelope' }, { expected: 1 });
+    const lane = { topic: this.topic, part, from: START, to: SEALED_END };
+    for await (const { records } of readRecords(reader, [lane], signal)) if (records[0]) return records[0];
+    return undefined;
+  }
+
+  async #floorOf({ id }: Part, signal: AbortSignal): Promise<string | null> {
+    return (await offered(this.topic, 'deadLetters')?.floor?.(id, signal)) ?? null;
+  }
+}

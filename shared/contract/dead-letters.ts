@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { groupingSchema, letterChoiceSchema, queueMarkSchema, replayOptionsSchema } from '../model/dead-letter.ts';
+import type {
+  Contrast,
+  DeadLetter,
+  InboxEvent,
+  LetterOverview,
+  LetterRow,
+  QueueSummary,
+  ReplayPreview,
+} from '../model/dead-letter.ts';
+import { searchSchema } from '../model/search.ts';
+import { write } from './gate.ts';
+import { name, onConnection, onTopic } from './inputs.ts';
+import { call, stream } from './operation.ts';
+
+const onPile = z.object({ pileId: name });
+const onChoice = onPile.extend({ choice: letterChoiceSchema.default({}) });
+
+export const deadLetterOperations = {
+  /** Each queue as soon as it has been counted. `namesOnly` spares a look into every other topic. */
+  'queues.list': stream<InboxEvent>()(
+    'read',
+    onConnection.extend({ namespaces: z.array(name).optional(), namesOnly: z.boolean().default(false) }),
+  ),
+  /** Null for a topic that is not a dead-letter or retry queue. */
+  'queues.get': call<QueueSummary | null>()('read', onTopic, 'deadLetters'),
+  'queues.mark': call<null>()('local', onTopic.extend({ mark: queueMarkSchema.nullable() }), 'deadLetters'),
+  'queues.protect': write()(onTopic.extend({ subscription: name.default('weir-keep') }), 'deadLetters'),
+
+  /** Reads a queue, or what a search matches, into a pile that is held until it is closed. The last item names it. */
+  'letters.open': stream<{ read: number; pileId?: string }>()(
+    'read',
+    onConnection.extend({ from: z.union([z.object({ queue: name }), z.object({ search: searchSchema })]) }),
+  ),
+  'letters.close': call<null>()('read', onPile),
+  /** Also takes in what replays have done since the pile was opened. */
+  'letters.overview': call<LetterOverview>()('read', onChoice.extend({ groupBy: groupingSchema.default('cause') })),
+  /** In the queue's order. */
+  'letters.rows': call<LetterRow[]>()(
+    'read',
+    onChoice.extend({ start: z.number().int().min(0), count: z.number().int().min(1).max(1000) }),
+  ),
+  'letters.get': call<DeadLetter>()('read', onPile.extend({ position: name })),
+  'letters.read': stream<{ letters: DeadLetter[]; filterErrors: number }>()(
+    'read',
+    onChoice.extend({ limit: z.number().int().min(0).optional() }),
+  ),
+  'letters.contrast': call<Contrast>()('read', onChoice),
+  'letters.replay': write<ReplayPreview>()(onChoice.extend(replayOptionsSchema.shape), 'publish'),
+  /** Only those that were replayed. */
+  'letters.acknowledge': write()(onChoice.extend({ subscription: name }), 'deadLetters'),
+  /** Marks letters as not to be replayed, and acknowledges them on the subscription if one is named. */
+  'letters.discard': write()(onChoice.extend({ subscription: name.optional() }), 'deadLetters'),
+};

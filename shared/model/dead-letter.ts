@@ -1,0 +1,192 @@
+import { z } from 'zod';
+import type { Failure } from './errors.ts';
+import type { Message, MessageRow } from './message.ts';
+import { criteriaSchema } from './search.ts';
+import type { Histogram } from './search.ts';
+
+/** Every replayed copy carries this one header, whose value is `topic#position` of its letter. */
+export const REPLAY_HEADER = 'weir-replay-of';
+
+/**
+ * `unconfirmed`: a replay stopped before the broker answered, and the next one will look for it in the target.
+ * `unknown`: it looked, and the target could not tell. `came-back`: it was replayed, and its copy failed too.
+ */
+export const LETTER_STATUSES = [
+  'waiting',
+  'replayed',
+  'came-back',
+  'failed',
+  'unconfirmed',
+  'unknown',
+  'discarded',
+] as const;
+export type LetterStatus = (typeof LETTER_STATUSES)[number];
+
+/** What a dead letter has beyond a message. Whatever was not recorded is null. */
+export interface LetterFields {
+  origin: { topic: string; part: string | null; position: string | null } | null;
+  /** `unknown` where the letter does not name it, or its topic cannot be read. */
+  original: 'found' | 'gone' | 'unknown';
+  /** A pointer is shown with the key, value and headers of its original, while that exists. */
+  body: 'copy' | 'pointer';
+  consumer: string | null;
+  reason: string | null;
+  attempts: number | null;
+  replayed: boolean;
+  status: LetterStatus;
+  /** The last thing that a replay did with it. */
+  lastReplay: { at: string; target: string; position: string | null; error: Failure | null } | null;
+  /** The letter, as `topic#position`, whose replayed copy failed again and became this one. */
+  returnOf: string | null;
+  /** Its original is not at hand, so it was decoded with the source's newest schema. */
+  schemaAssumed: boolean;
+}
+
+export type DeadLetter = Message & LetterFields;
+export type LetterRow = MessageRow & LetterFields;
+
+export interface QueueProtection {
+  /** How the queue can lose letters, or null if something prevents that. */
+  risk: string | null;
+  subscriptions: string[];
+  canProtect: boolean;
+  canAcknowledge: boolean;
+}
+
+export interface QueueSummary {
+  name: string;
+  role: 'dead' | 'retry';
+  recognisedBy: 'name' | 'messages' | 'operator';
+  convention: string | null;
+  /** The topic that most of its letters came from. */
+  source: string | null;
+  /** These are null when the queue could not be read. */
+  count: number | null;
+  notReplayed: number | null;
+  oldestAt: string | null;
+  newestAt: string | null;
+  /** Null when the broker would not tell. */
+  protection: QueueProtection | null;
+  failure: Failure | null;
+}
+
+export type InboxEvent = { queue: QueueSummary } | { incomplete: string };
+
+/** An operator's word on a topic, which wins over its name and its messages. */
+export const queueMarkSchema = z.object({ isQueue: z.boolean(), source: z.string().min(1).max(4096).optional() });
+export type QueueMark = z.infer<typeof queueMarkSchema>;
+
+export const BUILT_IN_GROUPINGS = ['cause', 'source', 'consumer', 'status'] as const;
+/** One of BUILT_IN_GROUPINGS, or a field as a filter names it, such as `key` or `value.country`. */
+export const groupingSchema = z.string().trim().min(1).max(1024);
+
+/** Every field that is given must hold. */
+export const letterChoiceSchema = z.object({
+  where: criteriaSchema.shape.where,
+  group: z.object({ by: groupingSchema, value: z.string().nullable() }).optional(),
+  positions: z.array(z.string().max(4096)).max(100_000).optional(),
+  /** Leaves out those that were replayed or discarded. */
+  outstanding: z.boolean().optional(),
+});
+export type LetterChoice = z.infer<typeof letterChoiceSchema>;
+
+export interface LetterGroup {
+  /** Null for letters that have no such field. */
+  value: string | null;
+  count: number;
+  notReplayed: number;
+  firstAt: number;
+  lastAt: number;
+  /** Letters in each of a few equal steps of time, the same for every group. */
+  timeline: number[];
+}
+
+export interface LetterOverview {
+  count: number;
+  notReplayed: number;
+  byStatus: Partial<Record<LetterStatus, number>>;
+  /** On how many letters the filter failed, as it does where a field is missing. */
+  filterErrors: number;
+  hasReasons: boolean;
+  histogram: Histogram | null;
+  /** The largest first. */
+  groups: LetterGroup[];
+  groupsLeftOut: number;
+}
+
+/** Something that is true of the letters much more often than of their source's other messages. */
+export interface Distinction {
+  /** A filter that picks the messages of which it is true. */
+  where: string;
+  shareOfLetters: number;
+  shareOfOthers: number;
+}
+
+export interface Contrast {
+  source: string | null;
+  lettersSampled: number;
+  othersSampled: number;
+  distinctions: Distinction[];
+}
+
+const headerName = z
+  .string()
+  .min(1)
+  .max(4096)
+  .refine((name) => name !== REPLAY_HEADER, `${REPLAY_HEADER} is how Weir finds its copies, and cannot be changed`);
+
+/** Each step sees what the steps before it did. */
+export const replayStepSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('filter'), where: z.string().trim().min(1).max(16384) }),
+  z.object({ kind: z.literal('setHeader'), name: headerName, value: z.string().max(65536) }),
+  z.object({ kind: z.literal('removeHeader'), name: headerName }),
+  /** `path` is as in `value.items[0].price`, and `value` is JSON. */
+  z.object({ kind: z.literal('setField'), path: z.string().trim().min(1).max(1024), value: z.string().max(1 << 20) }),
+]);
+export type ReplayStep = z.infer<typeof replayStepSchema>;
+
+export const replayOptionsSchema = z.object({
+  /** By default each letter goes to its source. */
+  topic: z.string().min(1).max(4096).optional(),
+  targetConnection: z.string().min(1).max(4096).optional(),
+  steps: z.array(replayStepSchema).max(50).default([]),
+  /** A new value for the one chosen letter: its text, or under a binary schema its decoded JSON. */
+  edit: z
+    .string()
+    .max(32 << 20)
+    .optional(),
+  /** Also send those that were sent before, or discarded. */
+  again: z.boolean().default(false),
+  /** Letters whose key has had a newer message. `unchecked` spares reading the source for them. */
+  superseded: z.enum(['send', 'skip', 'unchecked']).default('send'),
+  /** Letters that may or may not have been sent. `ask` reports them, and holds back their keys. */
+  unknown: z.enum(['ask', 'send', 'skip']).default('ask'),
+  /** The source's schema version, for letters whose original is gone. */
+  assumeSchema: z.string().min(1).max(256).optional(),
+  /** Send only the first so many. */
+  limit: z.number().int().min(1).optional(),
+  /** Letters a second. */
+  rate: z.number().positive().max(1e7).optional(),
+  /** A subscription of the queue, on which letters are acknowledged once their sends are confirmed. */
+  acknowledge: z.string().min(1).max(4096).optional(),
+});
+export type ReplayOptions = z.infer<typeof replayOptionsSchema>;
+
+export interface SupersededLetter {
+  position: string;
+  key: string;
+  /** The key's newest message in the source. */
+  newer: { topic: string; position: string; publishedAt: string };
+}
+
+export interface ReplayPreview {
+  counts: Record<'chosen' | 'toSend' | 'superseded' | 'unconfirmed' | 'unknown' | 'unsendable', number>;
+  /** How many are left out, by reason. */
+  skipped: [reason: string, count: number][];
+  targets: { connection: string; topic: string; count: number }[];
+  headersRemoved: string[];
+  headersAdded: string[];
+  samples: { before: MessageRow; after: MessageRow }[];
+  /** The first of them. */
+  superseded: SupersededLetter[];
+}
