@@ -110,10 +110,10 @@ test('one bad line is named, and nothing of its file is sent', async () => {
   ];
   for (const [line, cause] of faults) {
     const failure = await plan(topic, { file: fileOf(Buffer.concat([good, Buffer.from(line)])) }).catch(
-      (error: Error) => error,
+      (error: Error) => error.message,
     );
-    expect(String(failure)).toMatch(/line 6001: /);
-    expect(String(failure)).toMatch(cause);
+    expect(failure).toMatch(/line 6001: /);
+    expect(failure).toMatch(cause);
   }
   expect(await weir(['produce', topic, '--yes'], `${String(good)}oops`)).toMatchObject({
     status: 2,

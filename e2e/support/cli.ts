@@ -10,9 +10,9 @@ export interface Outcome {
   stdout: string;
   stderr: string;
   /** The JSON lines of stdout. */
-  lines(): Record<string, unknown>[];
+  lines: () => Record<string, unknown>[];
   /** The JSON lines of stderr. */
-  notices(): Record<string, Record<string, unknown>>[];
+  notices: () => Record<string, Record<string, unknown>>[];
 }
 
 export interface RunningCli extends Outcome {

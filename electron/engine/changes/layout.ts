@@ -73,7 +73,7 @@ export const planLayoutChange: Planner<'layout.change'> = async (input, context)
     topic: summary.name,
     title: `${titleOf(edit, noun)} of ${summary.name}`,
     facts: [
-      ['Sealed', `${noun}${sealed.length > 1 ? 's' : ''} ${sealed.join(' and ')}`],
+      ['Seals', `${noun}${sealed.length > 1 ? 's' : ''} ${sealed.join(' and ')}`],
       ...created.map((part): [string, string] => [
         `New ${noun} ${part.id}`,
         describePart(part, traffic?.shares[part.id]),

@@ -28,7 +28,7 @@ export const planCreation: Planner<'topic.create'> = async (input, { connections
   return {
     connection,
     topic: topic.name,
-    title: `Create the topic ${topic.name}`,
+    title: `Create ${topic.name}`,
     facts,
     detail: null,
     preconditions: [
@@ -76,7 +76,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
   return {
     connection,
     topic: name,
-    title: `Delete the topic ${name}`,
+    title: `Delete ${name}`,
     facts: [
       ['Kind', `${kind}, ${counted(layout.parts.length, topic.partNoun)}`],
       ['Stored', typeof stats?.sizeBytes === 'number' ? counted(stats.sizeBytes, 'byte') : 'unknown'],
@@ -124,7 +124,7 @@ export const planMigration: Planner<'topic.migrate'> = async (input, context) =>
     title: `Migrate ${name}`,
     facts: [
       ['Becomes', becomes],
-      ['Sealed', counted(layout.parts.length, topic.partNoun)],
+      ['Seals', counted(layout.parts.length, topic.partNoun)],
       ['Connected', usage ? (connectedClients(usage) ?? 'no clients') : 'unknown'],
     ],
     detail: { becomes },
@@ -149,7 +149,7 @@ export const planCompaction: Planner<'topic.compact'> = async (input, context) =
     connection,
     topic: name,
     title: `Compact ${name}`,
-    facts: [['Compacted', `${counted(parts.length, topic.partNoun)}, one at a time`]],
+    facts: [['Compacts', `${counted(parts.length, topic.partNoun)}, one at a time`]],
     detail: null,
     total: parts.length,
     warnings: [

@@ -49,7 +49,12 @@ export class RunningJob implements JobControl {
 
   obey(request: JobRequest | null): void {
     if (request === null || this.#job.endedAt !== null) return;
-    if (request === 'cancel') this.#stopping.abort(new WeirError('CANCELLED', 'The job was cancelled.'));
+    if (request === 'cancel')
+      this.#stopping.abort(
+        new WeirError('CANCELLED', 'The job was cancelled.', {
+          hint: 'What had reached the broker by then stays done.',
+        }),
+      );
     this.#job.state = request === 'pause' && !this.signal.aborted ? 'paused' : 'running';
     this.#mayGoOn.ring();
     this.#announce();

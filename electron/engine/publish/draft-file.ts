@@ -53,7 +53,9 @@ function parseLine(bytes: Buffer): Omit<NumberedDraft, 'line'> | undefined {
   const { data: draft, error } = draftSchema.safeParse(Object.assign(record, decoded));
   if (draft) return { draft, strayFields };
   const [{ path, message }] = error.issues as [(typeof error.issues)[number]];
-  throw new Error(`"${path.join('.')}" ${message.replace(/^Invalid input:/, 'is wrong:')}.`);
+  throw new Error(
+    `"${path.join('.')}" ${message.replace(/^Invalid input:/, 'is wrong:').replace(/^Unrecognized key/, 'has a stray field')}.`,
+  );
 }
 
 /** A private copy of a file of messages, so that what is sent is what was checked, even from a pipe. */

@@ -198,7 +198,14 @@ export const planProduce: Planner<'messages.produce'> = async (input, context) =
         ],
         ['Values', counted(bytes, 'byte')],
         ['Schema', [...schemas].join(', ') || 'none'],
-        ['Sent as', transactional ? 'one transaction: all or none' : 'separate messages, in order per key'],
+        [
+          'Sent as',
+          transactional
+            ? 'one transaction: all or none'
+            : total === 1
+              ? 'one message'
+              : 'separate messages, in order per key',
+        ],
       ],
       detail: { samples },
       total,

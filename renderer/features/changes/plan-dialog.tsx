@@ -32,14 +32,14 @@ export function PlanDialog<Name extends WriteName>(props: PlanDialogProps<Name>)
         {hasEnded ? 'Done' : busy ? 'Run in the background' : 'Cancel'}
       </Button>
       {!hasEnded && (
-        <Button look={plan?.confirm ? 'danger' : 'primary'} type="submit" disabled={!change.canApply}>
+        <Button look={plan?.confirm ? 'danger' : 'primary'} disabled={!change.canApply} onClick={change.apply}>
           {verb}
         </Button>
       )}
     </>
   );
   return (
-    <Dialog title={title} footer={footer} onSubmit={change.apply}>
+    <Dialog title={title} footer={footer}>
       {children && (
         <fieldset className="stack plan-form" disabled={busy}>
           {children}

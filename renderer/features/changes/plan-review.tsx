@@ -57,7 +57,13 @@ function TypedName({ name, change }: { name: string; change: Change }): ReactNod
       <span className="small">
         Type <strong className="mono">{name.slice(name.lastIndexOf('/') + 1)}</strong> to confirm
       </span>
-      <TextInput mono label="Topic name, to confirm" value={change.typed} onChange={change.setTyped} />
+      <TextInput
+        mono
+        label="Topic name, to confirm"
+        value={change.typed}
+        onChange={change.setTyped}
+        onEnter={change.apply}
+      />
     </div>
   );
 }

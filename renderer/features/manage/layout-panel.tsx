@@ -1,5 +1,5 @@
 import { X } from 'lucide-react';
-import { useEffect, useState } from 'react';
+import { useEffect, useEffectEvent, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { LayoutEdit } from '../../../shared/model/management.ts';
 import { useActions } from '../../app/actions.ts';
@@ -57,6 +57,13 @@ export function LayoutPanel({ connection, topic, edit }: TopicProps & { edit: La
   );
   const preview = change.plan?.detail ?? null;
   useEffect(() => useLayoutEdit.setState({ preview }), [preview]);
+  // Another change of the layout takes the ids that the preview shows.
+  const epoch = useTopic((state) => state.layout?.epoch ?? 0);
+  const isOutdated = !change.busy && !change.job && epoch >= (preview?.created[0]?.createdEpoch ?? Infinity);
+  const planAgain = useEffectEvent(change.planAgain);
+  useEffect(() => {
+    if (isOutdated) planAgain();
+  }, [isOutdated]);
   useActions([
     { id: 'selection.clear', label: 'Close the preview', menu: 'Topic', shortcut: 'Escape', run: endLayoutEdit },
   ]);

@@ -53,13 +53,15 @@ function Policies({ overview: { policies, earliestRetained } }: { overview: Topi
 function Producers({ producers, partNoun }: { producers: ProducerInfo[]; partNoun: string }): ReactNode {
   const zone = useTimeZone();
   if (producers.length === 0) return <p className="muted">No producer is connected.</p>;
+  const tellsParts = producers.some(({ parts }) => parts !== null);
   return (
     <table className="plain-table">
       <thead>
         <tr>
-          {['Name', 'Address', 'Client', `Connected (${zone})`, `${capitalise(partNoun)}s`].map((heading) => (
+          {['Name', 'Address', 'Client', `Connected (${zone})`].map((heading) => (
             <th key={heading}>{heading}</th>
           ))}
+          {tellsParts && <th>{capitalise(partNoun)}s</th>}
           <th className="end">Rate</th>
         </tr>
       </thead>
@@ -74,7 +76,7 @@ function Producers({ producers, partNoun }: { producers: ProducerInfo[]; partNou
             <td className="figure">
               {connectedSince === null ? UNKNOWN : formatSecond(Date.parse(connectedSince), zone)}
             </td>
-            <td>{parts?.join(', ') ?? UNKNOWN}</td>
+            {tellsParts && <td>{parts?.join(', ') ?? UNKNOWN}</td>}
             <td className="end figure">
               {messagesPerSecond === null ? UNKNOWN : `${formatRate(messagesPerSecond)} msg/s`}
             </td>

@@ -111,6 +111,10 @@ export function Graph(props: GraphProps): ReactNode {
     if (!isSeen) shapeOf(box.part.id)?.scrollIntoView({ block: 'center', inline: 'nearest' });
   });
   useEffect(() => revealSelected(), [selected]);
+  const proposed = layout.parts.findLast((part) => part.proposed)?.id;
+  useEffect(() => {
+    scroller.current?.querySelector('.proposed')?.scrollIntoView({ block: 'nearest', inline: 'end' });
+  }, [proposed]);
 
   const shapes = useMemo(() => {
     const tabStop = boxes.find(({ part }) => part.id === selected) ?? boxes.find(({ part }) => part.state === 'active');

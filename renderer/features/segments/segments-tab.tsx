@@ -175,7 +175,7 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
           heights={heights}
           zoom={zoom}
           readings={preview && drawn !== layout ? previewReadings(preview) : readings}
-          isBacklog={shade.startsWith(BACKLOG_PREFIX)}
+          isBacklog={drawn === layout && shade.startsWith(BACKLOG_PREFIX)}
           lineage={lineage}
           selected={params.part}
           onSelect={select}
