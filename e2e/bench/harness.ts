@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
+import { StringDecoder } from 'node:string_decoder';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runProgram } from '../../electron/sandbox/programs.ts';
 
@@ -22,10 +23,14 @@ export interface ProcessRun {
   firstOutputMilliseconds: number | null;
   /** Peak resident memory, sampled while it runs. NaN on Windows. */
   peakMegabytes: number;
+  /** Its start, where it is very long. */
   stdout: string;
+  lines: number;
 }
 
 const MEMORY_SAMPLE_MS = 20;
+const MAX_KEPT_OUTPUT = 128 * 1024 * 1024;
+const LINE_FEED = 0x0a;
 
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -54,12 +59,20 @@ async function residentKilobytes(pid: number): Promise<number> {
 export async function timeProcess(program: string, args: string[], env: NodeJS.ProcessEnv = {}): Promise<ProcessRun> {
   const startedAt = performance.now();
   const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
-  const run: ProcessRun = { milliseconds: NaN, firstOutputMilliseconds: null, peakMegabytes: NaN, stdout: '' };
+  const run: ProcessRun = {
+    milliseconds: NaN,
+    firstOutputMilliseconds: null,
+    peakMegabytes: NaN,
+    stdout: '',
+    lines: 0,
+  };
+  const decoder = new StringDecoder();
   let stderr = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
-  child.stdout.setEncoding('utf8').on('data', (text: string) => {
+  child.stdout.on('data', (bytes: Buffer) => {
     run.firstOutputMilliseconds ??= performance.now() - startedAt;
-    run.stdout += text;
+    if (run.stdout.length < MAX_KEPT_OUTPUT) run.stdout += decoder.write(bytes);
+    for (let at = bytes.indexOf(LINE_FEED); at >= 0; at = bytes.indexOf(LINE_FEED, at + 1)) run.lines++;
   });
   child.on('exit', () => (run.milliseconds = performance.now() - startedAt));
   const closed = new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));

@@ -69,7 +69,7 @@ export async function receiveOnly(topic: string, count: number): Promise<Process
 export async function weir(args: string[], lines: number, target = sharedPulsarFlags()): Promise<ProcessRun> {
   const all = [inProject('bin/weir.js'), ...target, '--json', ...args];
   const run = await timeProcess(process.execPath, all, { WEIR_HOME: join(DIST, 'bench-home') });
-  return checked(run, `weir ${args.join(' ')}`, run.stdout.split('\n').length - 1, lines);
+  return checked(run, `weir ${args.join(' ')}`, run.lines, lines);
 }
 
 export interface Summary {

@@ -13,7 +13,7 @@ import type { Subject, Suite } from './subject.ts';
 
 /**
  * Declares the tests for a subject: the core suite, and one for each capability that its topics offer.
- * With `testTheSuites`, for all suites or those named, each fault that applies must also be caught by its rule; a list names the suites to test so.
+ * With `testTheSuites`, for all suites or those named, each fault that applies must also be caught by its rule.
  */
 export async function conform(
   title: string,

@@ -57,7 +57,8 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
         return /"compactedLedger":\{"ledgerId":\d/.test(JSON.stringify(await rest('GET', route)));
       },
       consume: (topic, subscription, count) => witness.take({ topic, subscription, count }),
-      resumeFrom: async (topic, checkpoint, count) => (await witness.resume({ topic, from: checkpoint.toString('hex'), count })).texts,
+      resumeFrom: async (topic, checkpoint, count) =>
+        (await witness.resume({ topic, from: checkpoint.toString('hex'), count })).texts,
       async transact(topic, messages, transaction) {
         await witness.produce({ topic, messages: messages.map(({ key, value }) => ({ key, value })), transaction });
         // Ending fails if a rule has aborted it already.
@@ -66,6 +67,6 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
       limitReads: (topic, rate) =>
         rest('POST', `${routeOf(topic)}/autoScalePolicy`, { enabled: true, splitMsgRateOutThreshold: rate }),
     },
-    { testTheSuites: scalable || (kind === 'plain' && ['migration', 'compaction']) },
+    { testTheSuites: scalable || (kind === 'plain' && ['migration', 'compaction', 'transactionAbort', 'uncommitted']) },
   );
 }

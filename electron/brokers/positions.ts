@@ -70,7 +70,7 @@ export interface Checkpoints {
     bytes: Buffer,
   ):
     | { kind: string; last: Record<string, Offset>; cuts: Record<string, Offset> | 'latest' }
-    | { kind: string; message: { part: string; offset: Offset } };
+    | { kind: string; message: { part: string; offset: Offset; cut: Offset } };
   format(last: Record<string, Offset>): Buffer;
 }
 

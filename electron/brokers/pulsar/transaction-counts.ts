@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Session } from '../../pulsar-client/core/session.ts';
 
 export interface TransactionCounts {
@@ -9,7 +10,23 @@ export interface TransactionCounts {
 const COUNTER = /^pulsar_txn_tb_(active|committed|aborted)_total\{.*\btopic="((?:[^"\\]|\\.)*)".*\} (\d+)/gm;
 const FIELDS = { active: 'open', committed: 'committed', aborted: 'aborted' } as const;
 
-const fetching = new WeakMap<Session, Promise<Map<string, TransactionCounts>>>();
+const WAIT_MS = 1000;
+/** A broker with many topics takes seconds over its metrics, and then earns this many times as long a rest. */
+const REST_PER_WORK = 10;
+
+export interface CountsByTopic {
+  byTopic: Map<string, TransactionCounts>;
+  /** False for an earlier answer, or none, given because the broker is slow. */
+  isFresh: boolean;
+}
+
+interface Fetching {
+  last: Map<string, TransactionCounts>;
+  pending: Promise<true> | undefined;
+  restUntil: number;
+}
+
+const fetchings = new WeakMap<Session, Fetching>();
 
 async function fetchCounts(session: Session): Promise<Map<string, TransactionCounts>> {
   const byTopic = new Map<string, TransactionCounts>();
@@ -26,8 +43,20 @@ async function fetchCounts(session: Session): Promise<Map<string, TransactionCou
  * By physical topic, since each was loaded. Only the metrics tell this of a segment, and only those of its own broker,
  * so a topic can be missing. The page is large, so callers that ask together share one answer.
  */
-export function transactionCounts(session: Session): Promise<Map<string, TransactionCounts>> {
-  const counts = fetching.get(session) ?? fetchCounts(session).finally(() => fetching.delete(session));
-  fetching.set(session, counts);
-  return counts;
+export async function transactionCounts(session: Session): Promise<CountsByTopic> {
+  const state = fetchings.get(session) ?? { last: new Map(), pending: undefined, restUntil: 0 };
+  fetchings.set(session, state);
+  const began = Date.now();
+  if (state.restUntil > began) return { byTopic: state.last, isFresh: false };
+  state.pending ??= fetchCounts(session).then((last) => {
+    const took = Date.now() - began;
+    Object.assign(state, {
+      last,
+      pending: undefined,
+      restUntil: took < WAIT_MS ? 0 : Date.now() + took * REST_PER_WORK,
+    });
+    return true;
+  });
+  const isFresh = await Promise.race([state.pending, setTimeout(WAIT_MS, false, { ref: false })]);
+  return { byTopic: state.last, isFresh };
 }

@@ -13,6 +13,7 @@ import {
 } from '../../../shared/model/workers.ts';
 import { toJsonLine } from '../../engine/export/formats.ts';
 import { headsHeader } from '../../engine/keys/head-formats.ts';
+import { keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
@@ -89,6 +90,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     }
     isListing = true;
     printed += heads.length + lines.length;
+    keepHeapSmall(heads.length + lines.length);
     await print(json ? safe(lines.join('')) : lines.map((line) => safe(line)).join(''));
     await table.print(
       heads.map((head) => [

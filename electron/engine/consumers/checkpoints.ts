@@ -31,14 +31,9 @@ export async function readCheckpoint(
   const cuts = async (): Promise<Record<string, string>> => {
     if (!('message' in parsed))
       return parsed.cuts === 'latest' ? cursorAt(bench, territory, { kind: 'latest' }, 'after', signal) : parsed.cuts;
-    const { part, offset } = parsed.message;
-    return cursorAt(
-      bench,
-      territory,
-      { kind: 'message', part, offset, text: formatPosition(part, offset) },
-      'after',
-      signal,
-    );
+    const { part, offset, cut } = parsed.message;
+    const place = { kind: 'message' as const, part, offset, text: formatPosition(part, offset) };
+    return { ...(await cursorAt(bench, territory, place, 'after', signal)), [part]: cut };
   };
   const cursor = await cuts();
   const parts = await mapLimited(layout.parts, PARTS_AT_ONCE, async (part) => {

@@ -37,7 +37,10 @@ export const pulsarCheckpoints: Checkpoints = {
     }
     const id = attempt(() => MessageId.fromBytes(bytes));
     if (id && id.entry >= 0) {
-      return { kind: 'MessageId', message: { part: String(id.segment), offset: toOffset(id, id.batchIndex) } };
+      return {
+        kind: 'MessageId',
+        message: { part: String(id.segment), offset: toOffset(id, id.batchIndex), cut: cutAfter(id) },
+      };
     }
     throw new WeirError('INVALID_INPUT', 'These bytes are neither a Checkpoint nor the MessageId of a message.', {
       hint: 'Paste what toByteArray() gives, as hex or base64.',

@@ -24,8 +24,7 @@ import {
 } from './subscriptions.ts';
 import type { ConsumerStats } from './subscriptions.ts';
 
-const HOLES =
-  'A Queue subscription acknowledges out of order, and the broker tells only how many entries wait, not which.';
+const HOLES = 'It may have acknowledged out of order, and the broker tells only how many entries wait, not which.';
 const MOVING =
   'The broker tells only the backlog, and the topic was being written to while Weir counted back from its end.';
 
@@ -41,8 +40,10 @@ async function listSubscriptions({ session, summary }: OpenedTopic, signal: Abor
   const createdLater = (id: string, name: string): boolean =>
     stats.layout.segments[id]?.state === 'SEALED' &&
     !stats.subscriptions[name]?.uncoveredSegmentIds.includes(Number(id));
-  return scalableSubscriptions(stats).map(({ name, type, unit, backlog, parts: byId }) => {
+  return scalableSubscriptions(stats).map(({ name, type: told, unit, backlog, parts: byId }) => {
     const own = stats.subscriptions[name];
+    // The broker also calls a Stream subscription a Queue once the consumers that created it have left.
+    const type = told === 'QUEUE' && own?.consumers.length === 0 ? null : told;
     // A subscription that began after a segment was sealed has no business there, which is not the same as missing.
     const parts = Object.entries(byId)
       .filter(([id, part]) => part.backlog !== null || !createdLater(id, name))
@@ -73,7 +74,7 @@ export function scalablePositions(topic: OpenedTopic): Positions {
       const subscription = (await listSubscriptions(topic, signal)).find((one) => one.name === name);
       if (!subscription) throw noSuchSubscription(topic.summary.name, name);
       const cuts: Record<string, Offset> = {};
-      let approximate = subscription.type === 'QUEUE' && subscription.backlog > 0 ? HOLES : null;
+      let approximate = subscription.type !== 'STREAM' && subscription.backlog > 0 ? HOLES : null;
       await mapLimited([...logs.entries()], PARTS_AT_ONCE, async ([index, [id, log]]) => {
         const { backlog } = subscription.parts.find((part) => part.id === id) ?? { backlog: 0 };
         if (backlog === null) return;

@@ -125,6 +125,8 @@ export function classicAbort({ session }: OpenedTopic): TransactionAbort {
   };
 }
 
+const SLOW_METRICS =
+  "The counts come from the broker's metrics, which are slow, so they are missing or some minutes old.";
 const HIDDEN = [
   "The broker does not reveal the id, age, timeout or other topics of a scalable topic's open transaction, nor which of the held entries are its own.",
 ];
@@ -139,8 +141,8 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
         return [];
       });
       if (!coordinators) return { ...NOTHING, off: OFF };
-      const [logs, byTopic] = await Promise.all([topic.logs(signal), countsOf(session, signal)]);
-      const suspects = logs.filter(([, log]) => byTopic.get(log.topic.name)?.open !== 0);
+      const [logs, { byTopic, isFresh }] = await Promise.all([topic.logs(signal), countsOf(session, signal)]);
+      const suspects = logs.filter(([, log]) => !isFresh || byTopic.get(log.topic.name)?.open !== 0);
       const open = await mapLimited(suspects, PARTS_AT_ONCE, async ([part, log]): Promise<OpenTransaction[]> => {
         const { readable, stored } = (await unlessMissing(findEnds(log.topic, signal), undefined)) ?? {};
         if (!stored || (readable && compareEntries(readable, stored) >= 0)) return [];
@@ -169,7 +171,7 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
         counts.length < logs.length
           ? ['Counts come from the metrics of the broker at the admin URL, which do not cover every segment.']
           : [];
-      return { ...NOTHING, open: open.flat(), counts, hidden: [...HIDDEN, ...uncounted] };
+      return { ...NOTHING, open: open.flat(), counts, hidden: [...HIDDEN, ...(isFresh ? uncounted : [SLOW_METRICS])] };
     },
   };
 }

@@ -1,0 +1,87 @@
+import { offered } from '../../electron/brokers/adapter.ts';
+import { offsetAfter, START } from '../../shared/model/offset.ts';
+import { onCapabilities, patched } from './faults.ts';
+import type { Fault } from './faults.ts';
+
+export const positionFaults: Fault[] = [
+  {
+    name: 'remembers where a part ended',
+    suite: 'heads',
+    caughtBy: "a part's heads",
+    spoil: onCapabilities((topic) => {
+      const heads = offered(topic, 'heads')!;
+      const ends: Record<string, Promise<string>> = {};
+      return {
+        heads: {
+          ...heads,
+          log: (part) => patched(heads.log(part), { end: (signal) => (ends[part.id] ??= heads.log(part).end(signal)) }),
+        },
+      };
+    }),
+  },
+  {
+    name: 'puts a subscription one message ahead',
+    suite: 'positions',
+    caughtBy: 'a subscription is located',
+    spoil: onCapabilities((topic) => ({
+      positions: patched(offered(topic, 'positions')!, {
+        async locate(name, signal) {
+          const { cuts, approximate } = await offered(topic, 'positions')!.locate(name, signal);
+          return {
+            approximate,
+            cuts: Object.fromEntries(Object.entries(cuts).map(([id, cut]) => [id, offsetAfter(cut)])),
+          };
+        },
+      }),
+    })),
+  },
+  {
+    name: 'always resets to the earliest',
+    suite: 'reset',
+    caughtBy: 'after a reset',
+    spoil: onCapabilities((topic) => ({
+      reset: patched(offered(topic, 'reset')!, {
+        move: (name, moves, _, signal) =>
+          offered(topic, 'reset')!.move(
+            name,
+            moves.map(({ part }) => ({ part, cut: START })),
+            { kind: 'earliest' },
+            signal,
+          ),
+      }),
+    })),
+  },
+  {
+    name: 'forgets what a checkpoint covers',
+    suite: 'checkpoints',
+    caughtBy: "the broker's own client resumes",
+    spoil: onCapabilities((topic) => ({
+      checkpoints: patched(offered(topic, 'checkpoints')!, { format: () => offered(topic, 'checkpoints')!.format({}) }),
+    })),
+  },
+  {
+    name: 'counts nothing as held back',
+    suite: 'transactions',
+    caughtBy: 'an open transaction',
+    spoil: onCapabilities((topic) => ({
+      transactions: {
+        async state(signal) {
+          const state = await offered(topic, 'transactions')!.state(signal);
+          return { ...state, open: state.open.map((one) => ({ ...one, heldBack: 0 })) };
+        },
+      },
+    })),
+  },
+  {
+    name: 'only says that it aborted',
+    suite: 'transactionAbort',
+    caughtBy: 'an abort frees',
+    spoil: onCapabilities(() => ({ transactionAbort: { abort: () => Promise.resolve() } })),
+  },
+  {
+    name: 'shows only what a consumer gets',
+    suite: 'uncommitted',
+    caughtBy: 'every message is shown',
+    spoil: onCapabilities((topic) => ({ uncommitted: { log: (part) => topic.log(part) } })),
+  },
+];
