@@ -1,16 +1,20 @@
 import type { ReactNode } from 'react';
 import { allTopics, useCatalog } from '../features/catalog/store.ts';
+import { gatherListing, openSubscription } from '../features/consumers/directory.ts';
 import { matchesWords } from '../ui/match.ts';
 import { Picker } from '../ui/picker.tsx';
 import type { Choice } from '../ui/picker.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
 import { useRegisteredActions } from './actions.ts';
 import { openTab, openTopic, useRoute } from './navigation.ts';
+import { useStream } from './use-stream.ts';
 
 export function Palette(): ReactNode {
   const actions = useRegisteredActions((state) => state.actions);
   const namespaces = useCatalog((state) => state.namespaces);
   const route = useRoute();
+  const { connection } = route;
+  const listing = useStream('consumers.list', connection === undefined ? null : { connection }, gatherListing).value;
 
   const choicesFor = (query: string): Choice[] => {
     const matches = matchesWords(query);
@@ -38,8 +42,18 @@ export function Palette(): ReactNode {
     if (route.connection !== undefined) {
       typed.push({ kind: 'Topic', label: `Open the topic named ${query}`, run: () => openTopic(query) });
     }
-    return [...topics, ...offered, ...typed];
+    const consumers = (listing?.subscriptions ?? [])
+      .filter(({ name }) => matches(name))
+      .map((one) => ({
+        kind: 'Consumer',
+        label: one.name,
+        detail: one.topic,
+        run: () => openSubscription(connection ?? '', one),
+      }));
+    return [...topics, ...offered, ...consumers, ...typed];
   };
 
-  return <Picker title="Command palette" placeholder="Go to a topic, key or action" choicesFor={choicesFor} />;
+  return (
+    <Picker title="Command palette" placeholder="Go to a topic, consumer, key or action" choicesFor={choicesFor} />
+  );
 }

@@ -43,6 +43,21 @@ export const TOPIC_TABS: TopicTab[] = [
     View: deferred(async () => (await import('./search/search-tab.tsx')).SearchTab),
   },
   {
+    id: 'keys',
+    label: () => 'Keys',
+    View: deferred(async () => (await import('./keys/keys-tab.tsx')).KeysTab),
+  },
+  {
+    id: 'consumers',
+    label: () => 'Consumers',
+    View: deferred(async () => (await import('./consumers/consumers-tab.tsx')).ConsumersTab),
+  },
+  {
+    id: 'transactions',
+    label: () => 'Transactions',
+    View: deferred(async () => (await import('./transactions/transactions-view.tsx')).TransactionsTab),
+  },
+  {
     id: 'schema',
     label: () => 'Schema',
     View: deferred(async () => (await import('./schema/schema-tab.tsx')).SchemaTab),
@@ -57,6 +72,21 @@ export const TOPIC_TABS: TopicTab[] = [
 
 /** Pages about a whole connection, listed in the sidebar above its topics. */
 export const PAGES: Page[] = [
+  {
+    id: 'letters',
+    label: 'Dead letters',
+    View: deferred(async () => (await import('./letters/letters-page.tsx')).LettersPage),
+  },
+  {
+    id: 'consumers',
+    label: 'Consumers',
+    View: deferred(async () => (await import('./consumers/consumers-page.tsx')).ConsumersPage),
+  },
+  {
+    id: 'transactions',
+    label: 'Transactions',
+    View: deferred(async () => (await import('./transactions/transactions-view.tsx')).TransactionsPage),
+  },
   {
     id: 'activity',
     label: 'Activity',

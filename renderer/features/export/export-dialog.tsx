@@ -12,8 +12,9 @@ import { Segmented } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 
 type Format = InputOf<'search.export'>['format'];
-/** A search that is already open, or one to run for the export alone. */
-type Source = { searchId: string; isPartial: boolean } | InputOf<'search.open'>;
+/** A search or a table of keys that is already open, or a search to run for the export alone. */
+type Written = { searchId: string } | Pick<InputOf<'heads.export'>, 'tableId' | 'query'>;
+type Source = (Written & { isPartial: boolean }) | InputOf<'search.open'>;
 type Progress = { doing: string } | { written: number; file: string } | { failure: Failure } | null;
 
 const FORMATS = [
@@ -32,9 +33,13 @@ interface Job {
   signal: AbortSignal;
 }
 
-async function write(searchId: string, { file, format, report, signal }: Job): Promise<void> {
+async function write(source: Written, { file, format, report, signal }: Job): Promise<void> {
   report({ doing: 'Writing' });
-  for await (const { written, done } of engine.stream('search.export', { searchId, file, format }, signal)) {
+  const progress =
+    'tableId' in source
+      ? engine.stream('heads.export', { ...source, file, format }, signal)
+      : engine.stream('search.export', { ...source, file, format }, signal);
+  for await (const { written, done } of progress) {
     report(done ? { written, file } : { doing: `Written ${counted(written, 'messages')}` });
   }
 }
@@ -48,13 +53,15 @@ async function searchAndWrite(input: InputOf<'search.open'>, job: Job): Promise<
       job.report({ doing: `Read ${counted(scanned, 'messages')}. ${throttled ?? ''}` });
     }
     job.signal.throwIfAborted();
-    await write(searchId, job);
+    await write({ searchId }, job);
   } finally {
     await engine.call('search.close', { searchId });
   }
 }
 
 function describeScope(source: Source): string {
+  if ('tableId' in source)
+    return `Exports the head of every key that passes the filter${source.isPartial ? ', as far as the topic has been read' : ''}.`;
   if (!('searchId' in source))
     return 'Exports every message of the chosen key and parts, also those that are not loaded.';
   return source.isPartial
@@ -76,7 +83,7 @@ export function ExportDialog({ name, source }: { name: string; source: Source })
         const file = await shell('chooseFile', { title: 'Export messages', extensions: [format], saveAs });
         if (file === null) return;
         const job = { file, format, report, signal };
-        await ('searchId' in source ? write(source.searchId, job) : searchAndWrite(source, job));
+        await ('isPartial' in source ? write(source, job) : searchAndWrite(source, job));
       },
       (failure) => report({ failure }),
     );

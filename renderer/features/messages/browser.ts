@@ -17,6 +17,7 @@ export interface Source {
   topic: string;
   key: string | undefined;
   parts: string[] | undefined;
+  uncommitted?: boolean;
 }
 
 interface BrowserState {
@@ -51,7 +52,7 @@ export class Browser {
   }
 
   /** Shows the messages around a place. What is shown now stays if the place cannot be found. */
-  jump(place: string): void {
+  jump(place: Cursor | string): void {
     this.#run({ loading: 'place', tail: 'off', skipped: 0 }, (signal) => this.#load(place, signal));
   }
 
@@ -109,7 +110,7 @@ export class Browser {
     return engine.call('messages.page', { ...this.#source, from, direction, limit: PAGE_SIZE }, signal);
   }
 
-  async #load(place: string, signal: AbortSignal): Promise<void> {
+  async #load(place: Cursor | string, signal: AbortSignal): Promise<void> {
     const newer = place === 'latest' ? undefined : await this.#page(place, 'newer', signal);
     const older = place === 'earliest' ? undefined : await this.#page(newer?.start ?? place, 'older', signal);
     let stretch = NO_PAGES;

@@ -85,15 +85,22 @@ export function MessageDetail({
   connection,
   row,
   onClose,
+  children,
 }: {
   connection: string;
   row: MessageRow;
   onClose: () => void;
+  /** What a kind of message adds, in place of the usual buttons. */
+  children?: ReactNode;
 }): ReactNode {
   const { topic, position, valueSize } = row;
   const [wanted, setWanted] = useState<MessageRow>();
   const isHeldBack = row.truncated && (valueSize ?? 0) > FETCHED_UNASKED && wanted !== row;
-  const fetched = useCall('messages.get', row.truncated && !isHeldBack ? { connection, topic, position } : null);
+  const uncommitted = row.state !== 'plain' && row.state !== 'committed';
+  const fetched = useCall(
+    'messages.get',
+    row.truncated && !isHeldBack ? { connection, topic, position, uncommitted } : null,
+  );
   const whole = row.truncated ? fetched.value : row;
   const message = whole ?? row;
   useActions([{ id: 'selection.clear', label: 'Close the message', menu: 'Topic', shortcut: 'Escape', run: onClose }]);
@@ -114,6 +121,7 @@ export function MessageDetail({
           {text(message.decodedKey)}
         </Fact>
       </Facts>
+      {children}
       {message.decodeError !== undefined && (
         <Notice tone="danger">It could not be decoded: {message.decodeError}</Notice>
       )}
@@ -126,7 +134,7 @@ export function MessageDetail({
       {isHeldBack && <Button onClick={() => setWanted(row)}>Load the value ({formatSize(valueSize ?? 0)})</Button>}
       {!whole && !isHeldBack && !fetched.failure && <Loading what="Reading the whole message" />}
       <Metadata message={message} valueSize={valueSize} />
-      {whole && (
+      {whole && !children && (
         <div className="row wrap">
           {MESSAGE_ACTIONS.map((MessageAction, index) => (
             <MessageAction key={index} connection={connection} message={whole} />

@@ -38,7 +38,7 @@ function Cell({ className = '', children }: { className?: string; children: Reac
   );
 }
 
-function Value({ row }: { row: MessageRow }): ReactNode {
+export function Value({ row }: { row: MessageRow }): ReactNode {
   if (row.unreadable !== undefined) return <StandIn>unreadable: {row.unreadable}</StandIn>;
   if (row.decodedValue !== undefined) return <VisibleText text={row.decodedValue} limit={PREVIEW} />;
   return <StoredBytes bytes={row.value} limit={PREVIEW} />;

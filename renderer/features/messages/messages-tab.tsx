@@ -2,6 +2,7 @@ import { Download, Inbox, Pause, Play, RefreshCw } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import { useStore } from 'zustand';
+import type { Cursor } from '../../../shared/model/message.ts';
 import { useActions } from '../../app/actions.ts';
 import { openTab, useRoute } from '../../app/navigation.ts';
 import type { RouteParams } from '../../app/navigation.ts';
@@ -10,8 +11,8 @@ import { useSubmit } from '../../app/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { capitalise, counted } from '../../ui/format.ts';
-import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
-import { Empty, Failed, FailureNotice, Loading, Spinner } from '../../ui/states.tsx';
+import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
+import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { fromPlace, toPlace } from '../../ui/time.ts';
 import { ExportDialog } from '../export/export-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
@@ -49,9 +50,10 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   const placeInput = useRef<HTMLInputElement>(null);
   const keyInput = useRef<HTMLInputElement>(null);
 
-  const change = (changes: RouteParams): void => openTab('messages', { ...params, ...changes });
+  const change = (changes: RouteParams): void =>
+    openTab('messages', { ...params, cursor: undefined, about: undefined, ...changes });
   const jumpTo = (at: string | undefined): void => {
-    if (at === params.at) browser.jump(at ?? startOf(params));
+    if (at === params.at && params.cursor === undefined) browser.jump(at ?? startOf(params));
     else change({ at });
   };
   const toggleTail = (): void => (tail === 'live' ? browser.pause() : browser.follow());
@@ -126,6 +128,13 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
           onChange={setPlace}
           onEnter={() => submit(async () => jumpTo(toPlace(place, zone) || undefined))}
         />
+        {topic.absent.uncommitted === null && (
+          <Checkbox
+            label="Uncommitted"
+            checked={params.uncommitted !== undefined}
+            onChange={(on) => change({ uncommitted: on ? 'yes' : undefined, at: undefined })}
+          />
+        )}
         <span className="grow" />
         <IconButton icon={RefreshCw} label="Reload messages" onClick={() => jumpTo(undefined)} />
         <IconButton icon={Download} label="Export messages" onClick={exportAll} />
@@ -134,6 +143,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
         </Button>
       </div>
       {failure && <FailureNotice failure={failure} />}
+      {params.about && <Notice tone="info">{params.about}</Notice>}
     </>
   );
 }
@@ -216,16 +226,18 @@ function Detail({ connection, browser }: BrowserProps): ReactNode {
 
 export function MessagesTab({ connection, topic }: TopicProps): ReactNode {
   const { params = {} } = useRoute();
-  const { key, part } = params;
+  const { key, part, cursor } = params;
+  const uncommitted = params.uncommitted !== undefined;
   const browser = useMemo(
-    () => new Browser({ connection, topic: topic.name, key, parts: part === undefined ? undefined : [part] }),
-    [connection, topic.name, key, part],
+    () =>
+      new Browser({ connection, topic: topic.name, key, parts: part === undefined ? undefined : [part], uncommitted }),
+    [connection, topic.name, key, part, uncommitted],
   );
   const place = params.at ?? startOf(params);
   useEffect(() => {
-    browser.jump(place);
+    browser.jump(cursor === undefined ? place : (JSON.parse(cursor) as Cursor));
     return () => browser.close();
-  }, [browser, place]);
+  }, [browser, place, cursor]);
   const props = { connection, topic, browser, params };
   return (
     <div className="pane">

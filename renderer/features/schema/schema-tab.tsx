@@ -11,39 +11,10 @@ import { Select } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Unsupported } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
-import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { TopicProps } from '../registry.ts';
 import { DecodingPane } from './decoding-pane.tsx';
+import { DiffView } from './diff-view.tsx';
 import { diffLines } from './diff.ts';
-import type { DiffLine } from './diff.ts';
-
-const SIGNS = { same: ' ', added: '+', removed: '−' };
-
-function Definition({ lines }: { lines: DiffLine[] }): ReactNode {
-  return (
-    <VirtualList
-      role="grid"
-      label="Definition"
-      className="definition mono"
-      count={lines.length}
-      rowHeight={20}
-      active={lines.findIndex(({ change }) => change !== 'same')}
-      renderRow={(index, { id, style }) => {
-        const { change = 'same', text = '' } = lines[index] ?? {};
-        return (
-          <div key={index} id={id} style={style} role="row" className={change}>
-            <span role="rowheader" aria-label={change}>
-              {SIGNS[change]}
-            </span>
-            <span role="gridcell">
-              <VisibleText text={text} limit={2000} multiline />
-            </span>
-          </div>
-        );
-      }}
-    />
-  );
-}
 
 function Versions({ versions, latest }: { versions: SchemaVersion[]; latest: SchemaVersion }): ReactNode {
   const zone = useTimeZone();
@@ -86,7 +57,7 @@ function Versions({ versions, latest }: { versions: SchemaVersion[]; latest: Sch
           A primitive schema has no definition.
         </Empty>
       ) : (
-        <Definition lines={lines} />
+        <DiffView label="Definition" lines={lines} />
       )}
       {properties.length > 0 && (
         <div className="schema-properties">

@@ -1,0 +1,47 @@
+import { useEffect, useState } from 'react';
+import type { InputOf, ResultOf, StreamName } from '../../shared/contract/api.ts';
+import type { Failure } from '../../shared/model/errors.ts';
+import { engine } from './engine.ts';
+import { startTask, useAttempt } from './tasks.ts';
+
+export interface Streamed<State> {
+  value?: State;
+  failure?: Failure;
+  ended?: boolean;
+  retry: () => void;
+}
+
+/** Folds a stream into a value, afresh whenever the input or `revision` changes. Null asks nothing. */
+export function useStream<Name extends StreamName, State>(
+  name: Name,
+  input: InputOf<Name> | null,
+  fold: (state: State | undefined, item: ResultOf<Name>) => State,
+  revision?: number | string,
+): Streamed<State> {
+  const asked = JSON.stringify(input);
+  const [attempt, retry] = useAttempt();
+  const [answer, setAnswer] = useState<Omit<Streamed<State>, 'retry'> & { asked?: string }>({});
+  useEffect(() => {
+    if (asked === 'null') return undefined;
+    let value: State | undefined;
+    return startTask(
+      async (signal) => {
+        for await (const item of engine.stream(name, JSON.parse(asked) as InputOf<Name>, signal)) {
+          value = fold(value, item);
+          setAnswer({ asked, value });
+        }
+        if (!signal.aborted) setAnswer({ asked, value, ended: true });
+      },
+      (failure) => setAnswer({ asked, value, failure }),
+    );
+  }, [name, asked, attempt, fold, revision]);
+  return answer.asked === asked ? { ...answer, retry } : { retry };
+}
+
+/** For a watch: the last current value, and why it may be out of date. */
+export function keepCurrent<T>(
+  state: { current?: T } | undefined,
+  event: { current: T } | { stale: Failure },
+): { current?: T; stale?: Failure } {
+  return 'stale' in event ? { current: state?.current, stale: event.stale } : event;
+}

@@ -1,0 +1,41 @@
+import type { ReactNode } from 'react';
+import type { Subscription } from '../../../shared/model/consumers.ts';
+import type { Column } from '../../ui/data-grid.tsx';
+import { Badge } from '../../ui/facts.tsx';
+import { counted, formatCount } from '../../ui/format.ts';
+import { Unknown } from '../../ui/sampled.tsx';
+import { VisibleText } from '../../ui/stored.tsx';
+
+export function missingFrom({ parts }: Subscription): string[] {
+  return parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
+}
+
+function State({ subscription }: { subscription: Subscription }): ReactNode {
+  const missing = missingFrom(subscription);
+  const awaited = [...new Set(subscription.parts.flatMap(({ waitingFor }) => waitingFor))];
+  if (missing.length > 0) return <Badge tone="danger">missing from {missing.join(', ')}</Badge>;
+  if (awaited.length > 0) return <Badge tone="warning">waits for {awaited.join(', ')}</Badge>;
+  if (subscription.caughtUp) return <Badge tone="good">caught up</Badge>;
+  return subscription.members.length === 0 ? <Badge tone="warning">nobody reading</Badge> : <Badge>behind</Badge>;
+}
+
+export const NAME_COLUMN: Column<Subscription> = {
+  title: 'Subscription',
+  width: 'minmax(110px, 1fr)',
+  cell: ({ name }) => (
+    <strong>
+      <VisibleText text={name} limit={200} />
+    </strong>
+  ),
+};
+
+export const FIGURE_COLUMNS: Column<Subscription>[] = [
+  {
+    title: 'Type',
+    width: '90px',
+    cell: ({ type }) => type ?? <Unknown why="The broker tells it only while a consumer is connected" />,
+  },
+  { title: 'Members', width: '64px', className: 'figure end', cell: ({ members }) => formatCount(members.length) },
+  { title: 'Backlog', width: '130px', className: 'figure end', cell: ({ backlog, unit }) => counted(backlog, unit) },
+  { title: 'State', width: '150px', className: 'end', cell: (subscription) => <State subscription={subscription} /> },
+];

@@ -1,0 +1,84 @@
+import './consumers.css';
+import { RefreshCw, Users } from 'lucide-react';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { Subscription } from '../../../shared/model/consumers.ts';
+import { setParams, useRoute } from '../../app/navigation.ts';
+import { useStream } from '../../app/use-stream.ts';
+import { IconButton } from '../../ui/button.tsx';
+import { DataGrid } from '../../ui/data-grid.tsx';
+import type { Column } from '../../ui/data-grid.tsx';
+import { counted } from '../../ui/format.ts';
+import { TextInput } from '../../ui/inputs.tsx';
+import { matchesWords } from '../../ui/match.ts';
+import { Age } from '../../ui/sampled.tsx';
+import { Empty, Failed, Loading, Notice, Spinner } from '../../ui/states.tsx';
+import { FIGURE_COLUMNS, NAME_COLUMN } from './columns.tsx';
+import { gatherListing, openSubscription } from './directory.ts';
+
+const COLUMNS: Column<Subscription>[] = [
+  NAME_COLUMN,
+  { title: 'Topic', width: 'minmax(160px, 1.6fr)', className: 'mono', cell: ({ topic }) => topic },
+  ...FIGURE_COLUMNS,
+];
+
+export function ConsumersPage({ connection }: { connection: string }): ReactNode {
+  const { filter = '' } = useRoute().params ?? {};
+  const [askedAt, setAskedAt] = useState(Date.now);
+  const [active, setActive] = useState(-1);
+  const { value, ended, failure, retry } = useStream('consumers.list', { connection }, gatherListing, askedAt);
+  if (failure) return <Failed title="Weir cannot list the consumers" failure={failure} onRetry={retry} />;
+  const matches = matchesWords(filter);
+  const shown = (value?.subscriptions ?? [])
+    .filter(({ name, topic, members }) =>
+      matches([name, topic, ...members.map((member) => `${member.name} ${member.address}`)].join(' ')),
+    )
+    .sort((one, other) => other.backlog - one.backlog || one.name.localeCompare(other.name));
+  const open = (index: number): void => shown[index] && openSubscription(connection, shown[index]);
+  return (
+    <>
+      <header className="row page-head">
+        <h1 className="grow">Consumers</h1>
+        <TextInput
+          label="Filter consumers"
+          placeholder="Name, topic, member or address"
+          width={280}
+          value={filter}
+          onChange={(text) => setParams({ filter: text })}
+          onEnter={() => open(0)}
+        />
+        <IconButton icon={RefreshCw} label="List them again" onClick={() => setAskedAt(Date.now())} />
+      </header>
+      {value?.incomplete[0] !== undefined && (
+        <Notice tone="warning">
+          Not listed: {counted(value.incomplete.length, 'places')}, such as {value.incomplete[0]}
+        </Notice>
+      )}
+      <div className="pane ruled">
+        {shown.length > 0 && (
+          <DataGrid
+            label="Consumers"
+            columns={COLUMNS}
+            count={shown.length}
+            rowAt={(index) => shown[index]}
+            active={active}
+            onActiveChange={setActive}
+            onOpen={open}
+          />
+        )}
+        {shown.length === 0 && !ended && <Loading what="Asking each topic" />}
+        {shown.length === 0 && ended && (
+          <Empty icon={Users} title="No subscriptions">
+            {filter ? 'None passes the filter.' : 'No topic of this connection has one.'}
+          </Empty>
+        )}
+        <footer className="row list-foot">
+          {!ended && <Spinner />}
+          <span>
+            {counted(shown.length, 'subscriptions')}, furthest behind first. Asked <Age since={askedAt} /> ago.
+          </span>
+        </footer>
+      </div>
+    </>
+  );
+}

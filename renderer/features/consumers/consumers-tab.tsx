@@ -1,0 +1,196 @@
+import './consumers.css';
+import { Users } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { ConsumersUpdate, Standing, Subscription } from '../../../shared/model/consumers.ts';
+import type { Cursor } from '../../../shared/model/message.ts';
+import { openTab, setParams, useRoute } from '../../app/navigation.ts';
+import { useCall } from '../../app/tasks.ts';
+import { keepCurrent, useStream } from '../../app/use-stream.ts';
+import { Button } from '../../ui/button.tsx';
+import { DataGrid } from '../../ui/data-grid.tsx';
+import { counted } from '../../ui/format.ts';
+import { useSettled } from '../../ui/hooks.ts';
+import { TextInput } from '../../ui/inputs.tsx';
+import { Age } from '../../ui/sampled.tsx';
+import { Empty, Failed, FailureNotice, Loading, Notice, Unsupported } from '../../ui/states.tsx';
+import { useChangesMade } from '../changes/jobs.ts';
+import type { TopicProps } from '../registry.ts';
+import { FIGURE_COLUMNS, missingFrom, NAME_COLUMN } from './columns.tsx';
+import { PositionGraph } from './position-graph.tsx';
+import { SubscriptionDetail } from './subscription-detail.tsx';
+
+const COLUMNS = [NAME_COLUMN, ...FIGURE_COLUMNS];
+const ROW_HEIGHT = 28;
+/** Finding a position takes reads of its own, so it is renewed less often than the backlog. */
+const STANDING_EVERY_MS = 15_000;
+
+function showMessages(cursor: Cursor, about: string): void {
+  openTab('messages', { order: 'oldest', cursor: JSON.stringify(cursor), about });
+}
+
+function Pasted({ connection, topic, text }: TopicProps & { text: string }): ReactNode {
+  const { value, failure, retry } = useCall('checkpoint.read', { connection, topic: topic.name, text });
+  if (failure) return <FailureNotice failure={failure} onRetry={retry} />;
+  if (!value) return <Loading what="Finding that place" />;
+  const { kind, unit, parts, cursor, unknownParts } = value;
+  const total = parts.reduce((sum, { backlog }) => sum + backlog, 0);
+  return (
+    <>
+      <div className="row positions-head">
+        <h3 className="caption">{kind}</h3>
+        <span className="grow muted">{counted(total, unit)} after it</span>
+        <Button onClick={() => showMessages(cursor, `What lies after the ${kind} starts at the selected message.`)}>
+          Show what follows
+        </Button>
+      </div>
+      {unknownParts.length > 0 && (
+        <Notice tone="warning">
+          It names {topic.partNoun} {unknownParts.join(', ')}, which this topic does not have. It is old, or of another
+          topic.
+        </Notice>
+      )}
+      <PositionGraph
+        topic={topic}
+        unit={unit}
+        parts={parts.map(({ id, backlog, position }) => ({
+          id,
+          backlog,
+          at: position ? `after ${position}` : undefined,
+        }))}
+      />
+    </>
+  );
+}
+
+function Positions({
+  topic,
+  subscription,
+  standing,
+}: Pick<TopicProps, 'topic'> & { subscription: Subscription; standing: Standing | undefined }): ReactNode {
+  const { part } = useRoute().params ?? {};
+  const { name, unit, parts, backlog } = subscription;
+  const missing = missingFrom(subscription);
+  const about = `What ${name} gets next starts at the selected message. ${standing?.approximate ? `This is approximate. ${standing.approximate}` : ''}`;
+  const placed = parts.map((own) => {
+    const next = standing?.oldest[own.id]?.position;
+    return { ...own, at: next && `${standing?.approximate ? 'near' : 'at'} ${next}` };
+  });
+  return (
+    <>
+      <div className="row positions-head">
+        <h3 className="caption grow ellipsis">Position of {name}</h3>
+        <Button
+          disabled={!standing || (backlog === 0 && missing.length === 0)}
+          onClick={() => standing && showMessages(standing.cursor, about)}
+        >
+          Show next messages
+        </Button>
+      </div>
+      {missing.length > 0 && (
+        <Notice tone="warning">
+          <strong>{name}</strong> is missing from {topic.partNoun} {missing.join(', ')}. What is written there is not in
+          its backlog, and is not kept for it.
+        </Notice>
+      )}
+      <PositionGraph
+        topic={topic}
+        parts={placed}
+        unit={unit}
+        selected={part}
+        onSelect={(id) => setParams({ part: id })}
+      />
+    </>
+  );
+}
+
+function Consumers({ connection, topic }: TopicProps): ReactNode {
+  const { params = {} } = useRoute();
+  const changes = useChangesMade((state) => state.revision);
+  const { value, failure, retry } = useStream(
+    'consumers.watch',
+    { connection, topic: topic.name },
+    keepCurrent<ConsumersUpdate>,
+    changes,
+  );
+  const pasted = useSettled(params.pasted?.trim() ?? '', 150);
+  const { current: update, stale } = value ?? {};
+  const all = update?.subscriptions.toSorted((one, other) => one.name.localeCompare(other.name)) ?? [];
+  const selected = pasted ? undefined : (all.find(({ name }) => name === params.subscription) ?? all[0]);
+  const standing = useCall(
+    'consumers.standing',
+    selected ? { connection, topic: topic.name, subscription: selected.name } : null,
+    changes + Math.floor((update?.sampledAt ?? 0) / STANDING_EVERY_MS),
+  );
+  if (failure) return <Failed title="Weir cannot list the subscriptions" failure={failure} onRetry={retry} />;
+  if (!update)
+    return stale ? (
+      <Failed title="Weir cannot list the subscriptions" failure={stale} />
+    ) : (
+      <Loading what="Asking for the subscriptions" />
+    );
+  return (
+    <>
+      <div className="pane">
+        <div className="toolbar">
+          <span className="grow muted">
+            {counted(all.length, 'subscriptions')}, sampled <Age since={update.sampledAt} /> ago
+          </span>
+          {topic.absent.checkpoints === null && (
+            <TextInput
+              mono
+              label="Checkpoint or MessageId"
+              placeholder="Paste a Checkpoint or MessageId"
+              width={270}
+              value={params.pasted ?? ''}
+              onChange={(text) => setParams({ pasted: text })}
+            />
+          )}
+        </div>
+        {stale && (
+          <Notice tone="warning">
+            <strong>Stale.</strong> {stale.message}
+          </Notice>
+        )}
+        {all.length > 0 && (
+          <div className="consumer-list" style={{ height: (all.length + 1) * ROW_HEIGHT + 1 }}>
+            <DataGrid
+              label="Subscriptions"
+              columns={COLUMNS}
+              count={all.length}
+              rowAt={(index) => all[index]}
+              active={selected ? all.indexOf(selected) : -1}
+              onActiveChange={(index) => setParams({ subscription: all[index]?.name, pasted: undefined })}
+            />
+          </div>
+        )}
+        {standing.failure && <FailureNotice failure={standing.failure} onRetry={standing.retry} />}
+        {selected && <Positions topic={topic} subscription={selected} standing={standing.value} />}
+        {pasted && <Pasted connection={connection} topic={topic} text={pasted} />}
+        {!selected && !pasted && (
+          <Empty icon={Users} title="No subscriptions">
+            The broker keeps no position for anyone on this topic.
+          </Empty>
+        )}
+      </div>
+      {selected && (
+        <SubscriptionDetail
+          connection={connection}
+          topic={topic}
+          subscription={selected}
+          update={update}
+          standing={standing.value}
+          part={params.part}
+        />
+      )}
+    </>
+  );
+}
+
+export function ConsumersTab(props: TopicProps): ReactNode {
+  const reason = props.topic.absent.positions;
+  return reason === null ? (
+    <Consumers {...props} />
+  ) : (
+    <Unsupported title="This topic has no consumer positions" reason={reason} />
+  );
+}

@@ -1,0 +1,149 @@
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { ResetPreview } from '../../../shared/model/consumers.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { Fact, Facts } from '../../ui/facts.tsx';
+import { capitalise, formatCount } from '../../ui/format.ts';
+import { Segmented, TextField } from '../../ui/inputs.tsx';
+import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
+import { toPlace } from '../../ui/time.ts';
+import { PlanDialog } from '../changes/plan-dialog.tsx';
+import type { TopicProps } from '../registry.ts';
+
+export type SubscriptionProps = TopicProps & { subscription: string };
+
+const PREVIEW_CHARACTERS = 400;
+
+function Moves({ noun, preview: { unit, parts } }: { noun: string; preview: ResetPreview }): ReactNode {
+  return (
+    <table className="plain-table" aria-label="Preview">
+      <thead>
+        <tr>
+          <th>{capitalise(noun)}</th>
+          {[`${capitalise(unit)} behind`, 'Afterwards', 'Skipped', 'Read again'].map((title) => (
+            <th key={title} className="end">
+              {title}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {parts.map(({ id, before, after, skipped, readAgain }) => (
+          <tr key={id}>
+            <td>{id}</td>
+            {[before, after, skipped, readAgain].map((amount, column) => (
+              <td key={column} className={`end figure ${amount === 0 ? 'muted' : ''}`}>
+                {formatCount(amount)}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+/** A time that does not exist is passed on as typed, for the engine to name what is wrong with it. */
+function placeOf(typed: string, zone: string): string {
+  try {
+    return toPlace(typed, zone);
+  } catch {
+    return typed;
+  }
+}
+
+export function ResetDialog({
+  connection,
+  topic,
+  subscription,
+  noMessage,
+}: SubscriptionProps & { noMessage: string | null }): ReactNode {
+  const zone = useTimeZone();
+  const [target, setTarget] = useState<'earliest' | 'latest' | 'place'>('place');
+  const [typed, setTyped] = useState('');
+  const to = target === 'place' ? placeOf(typed, zone) : target;
+  const place = noMessage === null ? 'A time or message' : 'A time';
+  return (
+    <PlanDialog
+      title={`Reset ${subscription}`}
+      verb="Reset"
+      operation="consumers.reset"
+      input={to ? { connection, topic: topic.name, subscription, to } : null}
+      preview={({ detail }) => <Moves noun={topic.partNoun} preview={detail} />}
+    >
+      <div>
+        <Segmented
+          label="Move to"
+          value={target}
+          options={[
+            ['earliest', 'Earliest'],
+            ['latest', 'Latest'],
+            ['place', place],
+          ]}
+          onChange={setTarget}
+        />
+      </div>
+      {target === 'place' && (
+        <TextField
+          mono
+          label={place}
+          placeholder={noMessage === null ? 'A time, 2h, position or id' : 'A time, or 2h'}
+          hint={`A time is in ${zone}. ${noMessage ?? 'The message that is named comes next.'}`}
+          value={typed}
+          onChange={setTyped}
+        />
+      )}
+    </PlanDialog>
+  );
+}
+
+export function RestoreDialog({ connection, topic, subscription }: SubscriptionProps): ReactNode {
+  return (
+    <PlanDialog
+      title={`Restore ${subscription}`}
+      verb="Restore"
+      operation="consumers.restore"
+      input={{ connection, topic: topic.name, subscription }}
+      preview={({ detail }) => <Moves noun={topic.partNoun} preview={detail} />}
+    />
+  );
+}
+
+export function SkipDialog({
+  connection,
+  topic,
+  subscription,
+  position: given = '',
+}: SubscriptionProps & { position: string | undefined }): ReactNode {
+  const [position, setPosition] = useState(given);
+  return (
+    <PlanDialog
+      title={`Skip one message of ${subscription}`}
+      verb="Skip"
+      operation="consumers.skip"
+      input={{ connection, topic: topic.name, subscription, position: position.trim() || undefined }}
+      preview={({ detail: { message } }) => (
+        <Facts>
+          <Fact label="Key" mono>
+            <StoredBytes bytes={message.key} limit={PREVIEW_CHARACTERS} />
+          </Fact>
+          <Fact label="Value" mono>
+            {message.decodedValue === undefined ? (
+              <StoredBytes bytes={message.value} limit={PREVIEW_CHARACTERS} />
+            ) : (
+              <VisibleText text={message.decodedValue} limit={PREVIEW_CHARACTERS} />
+            )}
+          </Fact>
+        </Facts>
+      )}
+    >
+      <TextField
+        mono
+        label="Position"
+        placeholder="The oldest message that waits"
+        value={position}
+        onChange={setPosition}
+      />
+    </PlanDialog>
+  );
+}

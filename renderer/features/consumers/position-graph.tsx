@@ -1,0 +1,61 @@
+import type { ReactNode } from 'react';
+import type { BacklogUnit } from '../../../shared/model/consumers.ts';
+import { capitalise, counted } from '../../ui/format.ts';
+import { Loading } from '../../ui/states.tsx';
+import type { TopicProps } from '../registry.ts';
+import { suitableHeights } from '../segments/geometry.ts';
+import { Graph } from '../segments/graph.tsx';
+import type { Reading } from '../segments/shading.ts';
+import { useTopic } from '../topic/store.ts';
+
+export interface PartPosition {
+  id: string;
+  backlog: number | null;
+  waitingFor?: string[];
+  /** Where in the part it stands, in words. */
+  at?: string | undefined;
+}
+
+const ignore = (): void => undefined;
+
+function describe({ backlog, waitingFor = [], at }: PartPosition, unit: BacklogUnit): string {
+  if (backlog === null) return 'not subscribed';
+  if (backlog === 0) return 'nothing waits';
+  const status = waitingFor.length > 0 ? `waiting for ${waitingFor.join(', ')}` : 'behind';
+  return `${counted(backlog, unit)} ${status}${at ? `, ${at}` : ''}`;
+}
+
+interface PositionGraphProps extends Pick<TopicProps, 'topic'> {
+  parts: PartPosition[];
+  unit: BacklogUnit;
+  selected?: string | undefined;
+  onSelect?: (part: string | undefined) => void;
+}
+
+/** The layout, shaded by how much lies after a position in each part. */
+export function PositionGraph({ topic, parts, unit, selected, onSelect = ignore }: PositionGraphProps): ReactNode {
+  const layout = useTopic((state) => state.layout);
+  if (!layout) return <Loading what="Loading the layout" />;
+  const most = Math.max(1, ...parts.map(({ backlog }) => backlog ?? 0));
+  const readings = new Map(
+    parts.map((part): [string, Reading] => [
+      part.id,
+      { text: describe(part, unit), heat: (part.backlog ?? 0) / most, waiting: (part.waitingFor?.length ?? 0) > 0 },
+    ]),
+  );
+  return (
+    <Graph
+      layout={layout}
+      noun={capitalise(topic.partNoun)}
+      heights={suitableHeights(layout)}
+      zoom={1}
+      readings={readings}
+      isBacklog
+      lineage={null}
+      selected={selected}
+      onSelect={onSelect}
+      onEpoch={ignore}
+      onFitZoom={ignore}
+    />
+  );
+}

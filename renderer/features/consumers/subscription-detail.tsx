@@ -1,0 +1,144 @@
+import type { ReactNode } from 'react';
+import { secondsToCatchUp } from '../../../shared/model/consumers.ts';
+import type { ConsumersUpdate, Member, Standing, Subscription } from '../../../shared/model/consumers.ts';
+import { useActions } from '../../app/actions.ts';
+import { Button } from '../../ui/button.tsx';
+import { deferred } from '../../ui/deferred.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { Fact, Facts, Section } from '../../ui/facts.tsx';
+import { counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { Age } from '../../ui/sampled.tsx';
+import { VisibleText } from '../../ui/stored.tsx';
+import type { TopicProps } from '../registry.ts';
+import { ResetDialog, RestoreDialog, SkipDialog } from './move-dialogs.tsx';
+
+const HistoryChart = deferred(async () => (await import('./history-chart.tsx')).HistoryChart);
+const MAX_MEMBERS = 200;
+
+interface DetailProps extends TopicProps {
+  subscription: Subscription;
+  update: ConsumersUpdate;
+  standing: Standing | undefined;
+  part: string | undefined;
+}
+
+function describeCatchUp(seconds: number | null): string {
+  if (seconds === null) return 'measuring';
+  return seconds === Infinity ? 'not gaining' : `about ${formatDuration(seconds)}`;
+}
+
+function MemberLine({
+  member: { name, address, parts, unacknowledged },
+  noun,
+}: {
+  member: Member;
+  noun: string;
+}): ReactNode {
+  const assigned =
+    parts.length === 0 ? 'nothing assigned' : `${noun}${parts.length > 1 ? 's' : ''} ${parts.join(', ')}`;
+  return (
+    <div className="member">
+      <div className="row">
+        <span className="grow">
+          <VisibleText text={name} limit={200} />
+        </span>
+        <span className="mono muted">{address}</span>
+      </div>
+      <div className="muted small">
+        {assigned}
+        {unacknowledged !== null && `, ${counted(unacknowledged, 'messages')} unacknowledged`}
+      </div>
+    </div>
+  );
+}
+
+export function SubscriptionDetail({
+  connection,
+  topic,
+  subscription,
+  update,
+  standing,
+  part,
+}: DetailProps): ReactNode {
+  const { name, type, backlog, unit, unacknowledged, members } = subscription;
+  const history = (Object.hasOwn(update.history, name) ? update.history[name] : undefined) ?? [];
+  const oldest = Math.min(...Object.values(standing?.oldest ?? {}).map(({ publishedAt }) => Date.parse(publishedAt)));
+  const props = { connection, topic, subscription: name };
+  const noSkip = topic.absent.reset ?? update.absent.skip;
+  const changes = [
+    {
+      id: 'reset',
+      label: 'Reset…',
+      absent: topic.absent.reset,
+      dialog: <ResetDialog {...props} noMessage={update.absent.toMessage} />,
+    },
+    {
+      id: 'skip',
+      label: 'Skip one…',
+      absent: noSkip,
+      dialog: <SkipDialog {...props} position={part === undefined ? undefined : standing?.oldest[part]?.position} />,
+    },
+    { id: 'restore', label: 'Restore…', absent: topic.absent.reset, dialog: <RestoreDialog {...props} /> },
+  ];
+  useActions(
+    changes.map(({ id, label, absent, dialog }) => ({
+      id: `consumer.${id}`,
+      label: label.replace('…', `: ${name}…`),
+      menu: 'Topic',
+      enabled: absent === null,
+      run: () => showDialog(dialog),
+    })),
+  );
+  return (
+    <aside className="side-pane consumer-detail" aria-label="Subscription">
+      <header className="row">
+        <h2 className="ellipsis">
+          <VisibleText text={name} limit={200} />
+        </h2>
+      </header>
+      <Facts>
+        <Fact label="Type">{type}</Fact>
+        <Fact label="Unacknowledged">{unacknowledged === null ? null : counted(unacknowledged, 'messages')}</Fact>
+        <Fact label="Oldest waiting">
+          {backlog === 0 ? (
+            'none'
+          ) : oldest === Infinity ? null : (
+            <>
+              {standing?.approximate && 'about '}
+              <Age since={oldest} /> old
+            </>
+          )}
+        </Fact>
+        <Fact label="Time to catch up">{backlog === 0 ? undefined : describeCatchUp(secondsToCatchUp(history))}</Fact>
+      </Facts>
+      <div className="row wrap">
+        {changes.map(({ id, label, absent, dialog }) => (
+          <Button key={id} disabled={absent !== null} title={absent ?? undefined} onClick={() => showDialog(dialog)}>
+            {label}
+          </Button>
+        ))}
+      </div>
+      <Section title="Backlog">
+        <HistoryChart
+          tone="warning"
+          points={history.map((sample) => ({ at: sample.at, value: sample.backlog }))}
+          format={(value) => counted(value, unit)}
+        />
+      </Section>
+      <Section title="Messages out per second">
+        <HistoryChart
+          tone="accent"
+          points={history.map((sample) => ({ at: sample.at, value: sample.messagesOutPerSecond }))}
+          format={formatRate}
+        />
+      </Section>
+      <Section title="Members">
+        {members.length === 0 && <p className="muted">None is connected.</p>}
+        {members.slice(0, MAX_MEMBERS).map((member, index) => (
+          <MemberLine key={index} member={member} noun={topic.partNoun} />
+        ))}
+        {members.length > MAX_MEMBERS && <p className="muted">And {members.length - MAX_MEMBERS} more.</p>}
+      </Section>
+    </aside>
+  );
+}

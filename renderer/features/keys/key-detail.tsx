@@ -1,0 +1,160 @@
+import { RefreshCw, X } from 'lucide-react';
+import { useMemo, useState } from 'react';
+import type { ReactNode } from 'react';
+import type { KeyHistory } from '../../../shared/model/keys.ts';
+import type { Message } from '../../../shared/model/message.ts';
+import { useActions } from '../../app/actions.ts';
+import { openTab, setParams } from '../../app/navigation.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { useStream } from '../../app/use-stream.ts';
+import { IconButton, Link } from '../../ui/button.tsx';
+import { spacedHex, toBytes } from '../../ui/bytes.ts';
+import { DataGrid } from '../../ui/data-grid.tsx';
+import type { Column } from '../../ui/data-grid.tsx';
+import { Badge } from '../../ui/facts.tsx';
+import { counted } from '../../ui/format.ts';
+import { isJson, layOutJson } from '../../ui/json.ts';
+import { FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
+import { StoredBytes } from '../../ui/stored.tsx';
+import { formatTime } from '../../ui/time.ts';
+import type { TopicProps } from '../registry.ts';
+import { diffLines } from '../schema/diff.ts';
+import { DiffView } from '../schema/diff-view.tsx';
+import { keyParams } from './key-param.ts';
+import type { Key } from './key-param.ts';
+
+const FIRST_VERSIONS = 100;
+const MAX_COMPARED_CHARACTERS = 500_000;
+const HEX_LINE = /.{1,48}/g;
+
+function gather(known: KeyHistory | undefined, update: KeyHistory): KeyHistory {
+  return {
+    ...update,
+    messages: [...(known?.messages ?? []), ...update.messages],
+    tombstones: [...(known?.tombstones ?? []), ...update.tombstones],
+  };
+}
+
+/** A value as lines to compare: JSON with a field on each, and bytes in hex. */
+function comparable({ value, decodedValue }: Message): string {
+  if (value === null) return '';
+  if (decodedValue === undefined && 'base64' in value) {
+    return spacedHex(toBytes(value).subarray(0, MAX_COMPARED_CHARACTERS)).match(HEX_LINE)?.join('\n') ?? '';
+  }
+  const text = (decodedValue ?? ('text' in value ? value.text : '')).slice(0, MAX_COMPARED_CHARACTERS);
+  return isJson(text)
+    ? layOutJson(text)
+        .map((token) => token.text)
+        .join('')
+    : text;
+}
+
+function Version({ message, earlier }: { message: Message; earlier: Message | undefined }): ReactNode {
+  const lines = useMemo(() => {
+    const [before, after] = [comparable(earlier ?? message), comparable(message)];
+    return diffLines(before, after).filter(({ text }) => text !== '' || (before !== '' && after !== ''));
+  }, [message, earlier]);
+  const isLong = [message, earlier].some(
+    (one) => JSON.stringify(one?.decodedValue ?? one?.value ?? '').length > MAX_COMPARED_CHARACTERS,
+  );
+  return (
+    <>
+      <div className="row">
+        <h3 className="caption grow">{earlier ? 'Change from the version before' : 'Value'}</h3>
+        <Link onClick={() => openTab('messages', { at: message.position })}>Open the message</Link>
+      </div>
+      {message.decodeError !== undefined && (
+        <Notice tone="danger">
+          Shown raw, since it does not fit{' '}
+          {message.schemaVersion === undefined ? 'its format' : `schema version ${message.schemaVersion}`}:{' '}
+          {message.decodeError}
+        </Notice>
+      )}
+      {isLong && <Notice tone="info">Only the start of these large values is compared.</Notice>}
+      <DiffView label="Difference" lines={lines} />
+    </>
+  );
+}
+
+export function KeyDetail({
+  connection,
+  topic,
+  messageKey,
+  at,
+}: TopicProps & { messageKey: Key; at: string | undefined }): ReactNode {
+  const zone = useTimeZone();
+  const [limit, setLimit] = useState(FIRST_VERSIONS);
+  const [chosen, choose] = useState(0);
+  const key = 'text' in messageKey ? messageKey.text : messageKey;
+  const { value, ended, failure, retry } = useStream(
+    'key.messages',
+    { connection, topic: topic.name, key, at, limit },
+    gather,
+  );
+  const close = (): void => setParams(keyParams(null));
+  useActions([{ id: 'selection.clear', label: 'Close the key', menu: 'Topic', shortcut: 'Escape', run: close }]);
+  const { messages = [], tombstones = [] } = value ?? {};
+  const [head] = messages;
+  const shown = messages[chosen];
+  const columns: Column<Message>[] = [
+    {
+      title: `Published (${zone})`,
+      width: '172px',
+      className: 'figure',
+      cell: ({ publishedAt }) => formatTime(publishedAt, zone),
+    },
+    { title: 'Position', width: 'minmax(90px, 1fr)', className: 'mono', cell: ({ position }) => position },
+    {
+      title: 'Version',
+      width: '64px',
+      className: 'end',
+      cell: (message) =>
+        tombstones.includes(message.position) ? (
+          <Badge>deleted</Badge>
+        ) : (
+          message === head && <Badge tone="info">head</Badge>
+        ),
+    },
+  ];
+  return (
+    <aside className="side-pane key-detail" aria-label="Key">
+      <header className="row">
+        <h2 className="mono ellipsis">
+          <StoredBytes bytes={messageKey} limit={200} />
+        </h2>
+        {head && tombstones.includes(head.position) && <Badge>deleted</Badge>}
+        <span className="grow" />
+        <IconButton icon={RefreshCw} label="Read the history again" onClick={retry} />
+        <IconButton icon={X} label="Close the key" onClick={close} />
+      </header>
+      {failure && <FailureNotice failure={failure} onRetry={retry} />}
+      {!head && !ended && !failure && <Loading what="Looking for the key" />}
+      {!head && ended && (
+        <Notice tone="info">
+          This key is not in the retained data. Either it was never written, or retention or compaction has removed its
+          messages.
+        </Notice>
+      )}
+      {head && value && (
+        <>
+          <p className="row muted small">
+            {!ended && !failure && <Spinner />}
+            {messages.length === limit ? 'The newest ' : ''}
+            {counted(messages.length, 'versions')}, from {value.lineage.length} of{' '}
+            {counted(value.partCount, `${topic.partNoun}s`)}.
+            {messages.length === limit && <Link onClick={() => setLimit(limit * 4)}>Show more</Link>}
+          </p>
+          <DataGrid
+            label="History"
+            columns={columns}
+            count={messages.length}
+            rowAt={(index) => messages[index]}
+            active={chosen}
+            onActiveChange={choose}
+          />
+        </>
+      )}
+      {shown && <Version message={shown} earlier={messages[chosen + 1]} />}
+    </aside>
+  );
+}

@@ -1,0 +1,182 @@
+import '../changes/changes.css';
+import '../consumers/consumers.css';
+import '../../ui/data-grid.css';
+import type { ReactNode } from 'react';
+import type { TransactionsReport } from '../../../shared/model/transactions.ts';
+import { navigate, openTab } from '../../app/navigation.ts';
+import { keepCurrent, useStream } from '../../app/use-stream.ts';
+import { Link } from '../../ui/button.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { Section } from '../../ui/facts.tsx';
+import { capitalise, counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { Age, Unknown } from '../../ui/sampled.tsx';
+import { Failed, Loading, Notice, Unsupported } from '../../ui/states.tsx';
+import { useChangesMade } from '../changes/jobs.ts';
+import { PlanDialog } from '../changes/plan-dialog.tsx';
+import type { TopicProps } from '../registry.ts';
+
+type Open = TransactionsReport['open'][number];
+type ViewProps = Pick<TopicProps, 'connection'> & Partial<TopicProps>;
+
+function Table({ label, heads, rows }: { label: string; heads: string[]; rows: ReactNode[][] }): ReactNode {
+  return (
+    <table className="plain-table figure" aria-label={label}>
+      <thead>
+        <tr>
+          {heads.map((title) => (
+            <th key={title}>{title}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((cells, row) => (
+          <tr key={row}>
+            {cells.map((cell, column) => (
+              <td key={column}>{cell}</td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function openRow({ connection, topic: description }: ViewProps, one: Open): ReactNode[] {
+  const { id, topic, topics, part, heldBack, unit, startPosition, openedAt, timeoutMs, seenSince } = one;
+  const shortNames = (names: string[]): string => names.map((name) => name.slice(name.lastIndexOf('/') + 1)).join(', ');
+  const abort = (transaction: string): void =>
+    showDialog(
+      <PlanDialog
+        title={`Abort the transaction ${transaction}`}
+        verb="Abort"
+        operation="transactions.abort"
+        input={{ connection, topic, id: transaction }}
+      />,
+    );
+  return [
+    id === null ? <span className="muted">not revealed</span> : <span className="mono">{id}</span>,
+    description ? (
+      <span title={topics.join('\n')}>{shortNames(topics)}</span>
+    ) : (
+      <Link title={topic} onClick={() => navigate({ connection, topic, tab: 'transactions' })}>
+        {shortNames([topic])}
+      </Link>
+    ),
+    part,
+    heldBack === null ? <Unknown /> : <span className="warning-text">{counted(heldBack, unit)}</span>,
+    startPosition === null ? 'the start' : <span className="mono">{startPosition}</span>,
+    openedAt === null ? (
+      <span title="Since Weir first saw it">
+        at least <Age since={seenSince} />
+      </span>
+    ) : (
+      <Age since={openedAt} />
+    ),
+    timeoutMs === null ? <Unknown /> : formatDuration(timeoutMs / 1000),
+    <span key="actions" className="row end">
+      {description?.absent.uncommitted === null && (
+        <Link onClick={() => openTab('messages', { uncommitted: 'yes', part })}>Messages</Link>
+      )}
+      {id !== null && (description?.absent.transactionAbort ?? null) === null && (
+        <Link onClick={() => abort(id)}>Abort…</Link>
+      )}
+    </span>,
+  ];
+}
+
+function Transactions(props: ViewProps): ReactNode {
+  const { connection, topic } = props;
+  const changes = useChangesMade((state) => state.revision);
+  const { value, failure, retry } = useStream(
+    'transactions.watch',
+    { connection, topic: topic?.name },
+    keepCurrent<TransactionsReport>,
+    changes,
+  );
+  const { current: report, stale } = value ?? {};
+  const trouble = failure ?? (report ? undefined : stale);
+  if (trouble) return <Failed title="Weir cannot list the transactions" failure={trouble} onRetry={retry} />;
+  if (!report) return <Loading what="Asking for open transactions" />;
+  if (report.off !== null) return <Unsupported title="Transactions are switched off" reason={report.off} />;
+  const { open, counts, coordinators, incomplete, sampledAt } = report;
+  const noun = capitalise(topic?.partNoun ?? 'part');
+  const limits = [...report.hidden, topic?.absent.transactionAbort, topic?.absent.uncommitted].filter(Boolean);
+  return (
+    <div className="sheet">
+      {stale && (
+        <Notice tone="warning">
+          <strong>Stale.</strong> {stale.message}
+        </Notice>
+      )}
+      {incomplete[0] !== undefined && (
+        <Notice tone="warning">
+          Not asked: {counted(incomplete.length, 'places')}, such as {incomplete[0]}
+        </Notice>
+      )}
+      <Section
+        title="Open transactions"
+        aside={
+          <span className="muted small">
+            Sampled <Age since={sampledAt} /> ago
+          </span>
+        }
+      >
+        {open.length === 0 ? (
+          <p className="muted">None is open, so no reader is held back.</p>
+        ) : (
+          <Table
+            label="Open transactions"
+            heads={['Id', topic ? 'Writes to' : 'Topic', noun, 'Holds back', 'From', 'Age', 'Timeout', '']}
+            rows={open.map((one) => openRow(props, one))}
+          />
+        )}
+      </Section>
+      {limits.length > 0 && <Notice tone="info">{limits.join(' ')}</Notice>}
+      {counts.length > 0 && (
+        <Section title={`The broker's counts, since it loaded each ${noun.toLowerCase()}`}>
+          <Table
+            label="Counts"
+            heads={[noun, 'Open', 'Committed', 'Aborted']}
+            rows={counts.map((own) => [own.part, ...[own.open, own.committed, own.aborted].map(formatCount)])}
+          />
+        </Section>
+      )}
+      {coordinators.length > 0 && (
+        <Section title="Coordinators">
+          <Table
+            label="Coordinators"
+            heads={['Id', 'Open', 'State', 'Broker']}
+            rows={coordinators.map((own) => [
+              own.id,
+              own.open ?? <Unknown key="open" />,
+              own.state,
+              own.broker ?? <Unknown key="broker" />,
+            ])}
+          />
+        </Section>
+      )}
+    </div>
+  );
+}
+
+export function TransactionsTab(props: TopicProps): ReactNode {
+  const reason = props.topic.absent.transactions;
+  return reason === null ? (
+    <Transactions {...props} />
+  ) : (
+    <Unsupported title="This topic has no transactions" reason={reason} />
+  );
+}
+
+export function TransactionsPage({ connection }: { connection: string }): ReactNode {
+  return (
+    <>
+      <header className="row page-head">
+        <h1>Transactions</h1>
+      </header>
+      <div className="split ruled">
+        <Transactions connection={connection} />
+      </div>
+    </>
+  );
+}
