@@ -20,20 +20,23 @@ export default async function replayBenchmark(): Promise<Measurement[]> {
   await witness.generate({ topic: source, count: LETTERS });
   const queue = await deadLetter(witness, { topic: source });
   await witness.close();
+  // Java's consumer dead-letters a few messages twice.
+  const listed = await weir(['dlq', 'list', '--namespace', namespace], 1);
+  const { count } = JSON.parse(listed.stdout) as { count: number };
 
   const { program, args } = await witnessCommand();
   const { java, ours } = await race(ROUNDS, {
     async java() {
       const target = await createTopic(namespace, 'scalable');
-      return timeProcess(program, [...args, 'Resend', sharedPulsar().serviceUrl, queue, target, String(LETTERS)]);
+      return timeProcess(program, [...args, 'Resend', sharedPulsar().serviceUrl, queue, target, String(count)]);
     },
     async ours() {
       await rm(join(DIST, 'bench-home'), { recursive: true, force: true });
       const run = await weir(
         ['dlq', 'replay', queue, '--to', await createTopic(namespace, 'scalable'), '--yes'],
-        LETTERS + 1,
+        count + 1,
       );
-      if (!run.stdout.includes(`"sent":${LETTERS},`)) throw new Error('Weir did not send every letter.');
+      if (!run.stdout.includes(`"sent":${count},`)) throw new Error('Weir did not send every letter.');
       return run;
     },
   });

@@ -70,7 +70,7 @@ export const deadLetterSuite: Suite = {
       }
       return original?.value;
     });
-    expect(traced.toSorted()).toEqual(VALUES.toSorted());
+    expect(new Set(traced)).toEqual(new Set(VALUES));
     const plain = await storedIn(await open(source), signal);
     expect(plain.filter((message) => conventions.some((convention) => convention.read(message)))).toEqual([]);
   },

@@ -9,6 +9,7 @@ import { deadLetter, namespaceWithoutRetention } from '../support/dead-letters.t
 import { scratchFolder } from '../support/engine.ts';
 import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
+import type { SeenMessage } from '../witnesses/pulsar.ts';
 
 const LETTERS = 10_000;
 const KEYS = 25;
@@ -36,6 +37,11 @@ async function untilSent(run: RunningCli, count: number): Promise<void> {
     if (run.status !== null) throw new Error(`The replay ended early. ${run.stderr} ${run.stdout.slice(-500)}`);
     await sleep(2);
   }
+}
+
+function sequencesByKey(messages: SeenMessage[]): Map<string, number[]> {
+  const groups = [...Map.groupBy(messages, ({ key }) => String(key))];
+  return new Map(groups.map(([key, all]) => [key, all.map(({ text }) => (JSON.parse(text!) as { seq: number }).seq)]));
 }
 
 async function kill(run: RunningCli): Promise<void> {
@@ -68,13 +74,14 @@ test(
     const last = await replay().ended;
     expect([last.status, last.lines().at(-1)]).toMatchObject([0, { failed: 0, unknown: 0 }]);
 
-    const seen = await witness.read({ topic: target, count: LETTERS });
-    expect(new Set(seen.map(({ properties }) => properties[REPLAY_HEADER])).size).toBe(LETTERS);
+    // Java's consumer dead-letters a few messages twice, so its queue says what must arrive.
+    const letters = await witness.read({ topic: queue, count: LETTERS });
+    const seen = await witness.read({ topic: target, count: letters.length });
+    expect(new Set(seen.map(({ properties }) => properties[REPLAY_HEADER])).size).toBe(letters.length);
     expect(new Set(seen.map(({ part }) => part)).size).toBe(3);
-    for (const [key, messages] of Map.groupBy(seen, (message) => String(message.key))) {
-      const expected = Array.from({ length: LETTERS / KEYS }, (_, index) => index * KEYS + Number(key.slice(1)));
-      expect(messages.map(({ text }) => (JSON.parse(text!) as { seq: number }).seq)).toEqual(expected);
-    }
+    const expected = sequencesByKey(letters);
+    for (const sequence of expected.values()) sequence.sort((one, other) => one - other);
+    expect(sequencesByKey(seen)).toEqual(expected);
   },
   SLOW,
 );

@@ -11,7 +11,7 @@ const PATIENCE = { timeout: 30_000 };
 
 async function failed(messages: WitnessMessage[], { on, within = namespace }: { on?: string; within?: string } = {}) {
   const source = await createTopic(within, 'scalable');
-  await witness.produce({ topic: source, messages, batching: { maxMessages: 3 } });
+  await witness.produce({ topic: source, messages });
   return { source, queue: await deadLetter(witness, { topic: source, on }) };
 }
 
@@ -151,9 +151,9 @@ describe.concurrent('finding', () => {
     await expect(apply(discarding)).rejects.toMatchObject({ code: 'CONFIRMATION_REQUIRED' });
     await apply(discarding, queue);
     const left = await witness.take({ topic: queue, subscription: 'weir-keep', shared: true, acknowledge: false });
-    expect(left.toSorted()).toEqual(['v3', 'v4']);
+    expect(left.map(String).toSorted()).toEqual(['v3', 'v4']);
     expect((await apply(planReplay(queue))).counts).toEqual({ sent: 2, skipped: 3 });
-    expect((await copiesIn(source, 9)).map(({ text }) => text).toSorted()).toEqual(['v0', 'v1', 'v3', 'v4']);
+    expect((await copiesIn(source, 9)).map(({ text }) => String(text)).toSorted()).toEqual(['v0', 'v1', 'v3', 'v4']);
   });
 });
 
@@ -201,6 +201,14 @@ describe.concurrent('replaying', () => {
     await apply(planReplay(queue, { again: true, superseded: 'skip' }));
     expect(textsByKey(await copiesIn(source, 55))).toEqual(expectedByKey(messages.slice(34)));
     expect((await planReplay(queue, { again: true })).detail.counts.superseded).toBe(34);
+  });
+
+  test('a message that became two letters is sent once if asked, also by a later run', async () => {
+    const { source, queue } = await failed(numbered(0, 2));
+    await deadLetter(witness, { topic: source, subscription: 'mail', on: 'v1' });
+    expect((await planReplay(queue)).detail.counts).toMatchObject({ toSend: 3, repeated: 1 });
+    expect((await apply(planReplay(queue, { once: true }))).counts).toEqual({ sent: 2, skipped: 1 });
+    expect((await apply(planReplay(queue, { once: true }))).counts).toEqual({ skipped: 3 });
   });
 
   test('steps compose in order, and a letter that fails holds back its own key only', async () => {

@@ -157,6 +157,8 @@ export const replayOptionsSchema = z.object({
     .optional(),
   /** Also send those that were sent before, or discarded. */
   again: z.boolean().default(false),
+  /** One copy of each original, however many letters it became. */
+  once: z.boolean().default(false),
   /** Letters whose key has had a newer message. `unchecked` spares reading the source for them. */
   superseded: z.enum(['send', 'skip', 'unchecked']).default('send'),
   /** Letters that may or may not have been sent. `ask` reports them, and holds back their keys. */
@@ -180,7 +182,7 @@ export interface SupersededLetter {
 }
 
 export interface ReplayPreview {
-  counts: Record<'chosen' | 'toSend' | 'superseded' | 'unconfirmed' | 'unknown' | 'unsendable', number>;
+  counts: Record<'chosen' | 'toSend' | 'superseded' | 'repeated' | 'unconfirmed' | 'unknown' | 'unsendable', number>;
   /** How many are left out, by reason. */
   skipped: [reason: string, count: number][];
   targets: { connection: string; topic: string; count: number }[];

@@ -17,7 +17,8 @@ const SUPERSEDED_SHOWN = 10;
 
 type Input = InputOf<'letters.replay'>;
 
-export interface ReplayFlags extends WriteOptions, Pick<Input, 'again' | 'superseded' | 'unknown' | 'assumeSchema'> {
+export interface ReplayFlags
+  extends WriteOptions, Pick<Input, 'again' | 'once' | 'superseded' | 'unknown' | 'assumeSchema'> {
   toConnection?: string;
   toAdmin?: string;
   edit?: string;
@@ -41,6 +42,7 @@ export function addReplayOptions(command: Command): ReplayStep[] {
   command
     .option('--to-connection <name|url>', 'send through this connection')
     .option('--to-admin <url>', "that connection's admin address")
+    .option('--once', 'send one copy of a message that was dead-lettered several times')
     .option('--again', 'also send those that were sent before, or discarded');
   step('--filter <cel>', 'step: go on with only those for which this is true', (where) => ({ kind: 'filter', where }));
   step('--set-header <name=value>', 'step: set a header', (text) => {
@@ -112,10 +114,11 @@ export async function replay(
   request: { pileId: string; choice: LetterChoice; topic: string | undefined; steps: ReplayStep[] },
   flags: ReplayFlags,
 ): Promise<void> {
-  const { again, superseded, unknown, assumeSchema, rate, acknowledge, toConnection } = flags;
+  const { again, once, superseded, unknown, assumeSchema, rate, acknowledge, toConnection } = flags;
   const input: Input = {
     ...request,
     again,
+    once,
     superseded,
     unknown,
     assumeSchema,

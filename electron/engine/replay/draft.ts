@@ -15,7 +15,7 @@ import { SchemaMatcher } from '../publish/schema-matcher.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { checkExpressions } from '../search/expressions.ts';
 import type { Parcel } from './courier.ts';
-import { inOriginalOrder } from './order.ts';
+import { inOriginalOrder, repeatsIn } from './order.ts';
 import { NOT_VISIBLE, RANGE_GONE } from './recover.ts';
 import { Rewriter, withContent } from './rewrite.ts';
 import { Target } from './target.ts';
@@ -155,7 +155,14 @@ export async function draftReplay(
   await rewriter.prepare(due, signal);
   due = await applyFilters(draft, due, signal);
   if (superseded === 'skip') due = without(due, (one) => (supersession.newer.has(one) ? 'Superseded' : undefined));
-  due = (await inOriginalOrder(pile, due, signal)).slice(0, limit);
+  due = await inOriginalOrder(pile, due, signal);
+  if (options.once) {
+    const sent = options.again ? [] : pile.letters.filter(isReplayed);
+    await trace(pile, sent, signal);
+    const repeats = repeatsIn(due, sent);
+    due = without(due, (one) => (repeats.has(one) ? 'Repeats another letter' : undefined));
+  }
+  due = due.slice(0, limit);
 
   for (const [name, letters] of Map.groupBy(due, ({ source }) => named?.summary.name ?? source)) {
     if (name === null) {

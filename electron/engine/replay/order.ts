@@ -3,6 +3,25 @@ import type { Pile } from '../letters/pile.ts';
 import { topicIfAny } from '../letters/queues.ts';
 import { sortable } from '../letters/trace.ts';
 
+function haveOneOriginal(one: Letter, other: Letter | undefined): boolean {
+  const { source, originPart, originOffset } = one;
+  return (
+    originOffset !== null &&
+    originOffset === other?.originOffset &&
+    originPart === other.originPart &&
+    source === other.source
+  );
+}
+
+/** Of letters in their original order, those with the same original as the one before, or as one of `sent`. */
+export function repeatsIn(ordered: Letter[], sent: Letter[] = []): Set<Letter> {
+  const earlier = Map.groupBy(sent, ({ originOffset }) => originOffset);
+  const isRepeat = (letter: Letter, index: number): boolean =>
+    haveOneOriginal(letter, ordered[index - 1]) ||
+    (earlier.get(letter.originOffset)?.some((other) => haveOneOriginal(letter, other)) ?? false);
+  return new Set(ordered.filter(isRepeat));
+}
+
 /**
  * The order in which the originals were stored, which for each key is the order to keep: a queue has its letters in
  * the order in which they failed. Letters that name no original come last, as the queue has them.

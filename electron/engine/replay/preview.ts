@@ -13,6 +13,7 @@ import { positionOf, statusOf } from '../letters/letter.ts';
 import type { Letter } from '../letters/letter.ts';
 import { compose, NEWER_MESSAGES_READ } from './draft.ts';
 import type { Draft, Leg } from './draft.ts';
+import { repeatsIn } from './order.ts';
 import { withContent } from './rewrite.ts';
 
 const SAMPLES = 3;
@@ -101,6 +102,8 @@ function warningsOf(draft: Draft, { counts }: ReplayPreview, due: Letter[], fail
     due.length > 0 &&
       supersession?.complete === false &&
       `Not every newer message was seen: a source is gone, cannot be read, or has had over ${limit} since.`,
+    counts.repeated > 0 &&
+      `Some messages were dead-lettered more than once, so ${letterCount(counts.repeated)} will repeat another, unless you send each original once.`,
     counts.unconfirmed > 0 &&
       `An earlier replay left ${letterCount(counts.unconfirmed)} unconfirmed. Weir looks in the target first, and sends only what is not there.`,
     counts.unknown > 0 &&
@@ -164,6 +167,7 @@ export async function previewOf(
       chosen: draft.chosen.length,
       toSend: due.length,
       superseded: superseded.length,
+      repeated: repeatsIn(due).size,
       unconfirmed: withStatus('unconfirmed'),
       unknown: withStatus('unknown'),
       unsendable: failures.size,

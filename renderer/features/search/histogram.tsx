@@ -3,7 +3,7 @@ import type { PointerEvent, ReactNode } from 'react';
 import { Area, AreaChart, YAxis, XAxis } from 'recharts';
 import type { Histogram as Buckets } from '../../../shared/model/search.ts';
 import { useTimeZone } from '../../app/settings.ts';
-import { clamp, counted, formatDuration } from '../../ui/format.ts';
+import { capitalise, clamp, counted, formatDuration } from '../../ui/format.ts';
 import { useSize } from '../../ui/hooks.ts';
 import { formatTime } from '../../ui/time.ts';
 
@@ -46,9 +46,11 @@ const Steps = memo(function Steps({ counts, width }: { counts: number[]; width: 
 export function Histogram({
   histogram,
   onNarrow,
+  noun = 'matches',
 }: {
   histogram: Buckets;
   onNarrow: (from: number, to: number) => void;
+  noun?: string;
 }): ReactNode {
   const zone = useTimeZone();
   const plot = useRef<HTMLDivElement>(null);
@@ -75,7 +77,7 @@ export function Histogram({
         ref={plot}
         className="plot"
         role="img"
-        aria-label="Matches over time"
+        aria-label={`${capitalise(noun)} over time`}
         style={{ height: HEIGHT }}
         onPointerDown={(event) => {
           event.currentTarget.setPointerCapture(event.pointerId);
@@ -99,7 +101,7 @@ export function Histogram({
       </div>
       <div className="row figure ends">
         <span>{formatTime(from, zone)}</span>
-        <span>{marked ? counted(total, 'matches') : `Matches per ${bucket}. Drag to narrow the range.`}</span>
+        <span>{marked ? counted(total, noun) : `${capitalise(noun)} per ${bucket}. Drag to narrow the range.`}</span>
         <span>{formatTime(to, zone)}</span>
       </div>
     </div>

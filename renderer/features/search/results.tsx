@@ -1,4 +1,4 @@
-import { Download, Play, SearchX } from 'lucide-react';
+import { Download, Play, SearchX, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { MessageRow } from '../../../shared/model/message.ts';
@@ -13,6 +13,7 @@ import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
 import { formatTime } from '../../ui/time.ts';
 import { useConnections } from '../connections/store.ts';
 import { ExportDialog } from '../export/export-dialog.tsx';
+import { SearchReplayDialog } from '../letters/links.tsx';
 import { MessageDetail } from '../messages/message-detail.tsx';
 import { MessageTable } from '../messages/message-table.tsx';
 import type { TopicProps } from '../registry.ts';
@@ -89,7 +90,10 @@ export function Results(props: ResultsProps): ReactNode {
         source={{ searchId: open.searchId, isPartial: status.state !== 'complete' }}
       />,
     );
+  const canReplay = canExport && open.search.order !== 'live';
+  const replay = (): void => showDialog(<SearchReplayDialog connection={connection} search={open.search} />);
   useActions([
+    { id: 'search.replay', label: 'Replay matches…', menu: 'Topic', enabled: canReplay, run: replay },
     { id: 'search.continue', label: 'Continue the search', menu: 'Topic', enabled: canContinue, run: continueSearch },
     { id: 'export', label: 'Export matches…', menu: 'File', shortcut: 'Mod+E', enabled: canExport, run: exportMatches },
   ]);
@@ -110,6 +114,9 @@ export function Results(props: ResultsProps): ReactNode {
           </Button>
         )}
         <Coverage status={status} partNoun={topic.partNoun} showTopic={open.search.topics.length > 1} />
+        <Button icon={Undo2} disabled={!canReplay} onClick={replay}>
+          Replay…
+        </Button>
         <Button icon={Download} disabled={!canExport} onClick={exportMatches}>
           Export
         </Button>

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'react';
+import { useCallback, useEffect, useState } from 'react';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { MessageRow } from '../../../shared/model/message.ts';
 import { engine } from '../../app/engine.ts';
@@ -7,25 +7,28 @@ import { startTask, useAttempt } from '../../app/tasks.ts';
 /** Rows fetched beyond the view on each side, so that scrolling seldom meets a blank. */
 const MARGIN = 80;
 
-interface Held {
+interface Held<Row> {
   start: number;
   /** Where the fetch was meant to end; the rows stop short of it only if the list does. */
   end: number;
-  rows: MessageRow[];
+  rows: Row[];
 }
 
-interface Rows {
-  rowAt: (index: number) => MessageRow | undefined;
+interface Rows<Row> {
+  rowAt: (index: number) => Row | undefined;
   show: (start: number, end: number) => void;
   failure: Failure | null;
   retry: () => void;
 }
 
 /** Holds the rows around the view of a result of any size, with one fetch at a time. */
-export function useRows(searchId: string, list: 'matches' | 'problems', count: number): Rows {
+export function useFetchedRows<Row>(
+  fetchRows: (start: number, count: number, signal: AbortSignal) => Promise<Row[]>,
+  count: number,
+): Rows<Row> {
   const [view, setView] = useState({ start: 0, end: 1 });
-  const [held, setHeld] = useState<Held>({ start: 0, end: 0, rows: [] });
-  const [wanted, setWanted] = useState<Omit<Held, 'rows'> | null>(null);
+  const [held, setHeld] = useState<Held<Row>>({ start: 0, end: 0, rows: [] });
+  const [wanted, setWanted] = useState<Omit<Held<Row>, 'rows'> | null>(null);
   const [failure, setFailure] = useState<Failure | null>(null);
   const [attempt, retry] = useAttempt();
 
@@ -36,16 +39,12 @@ export function useRows(searchId: string, list: 'matches' | 'problems', count: n
   useEffect(() => {
     if (!wanted) return undefined;
     return startTask(async (signal) => {
-      const rows = await engine.call(
-        'search.rows',
-        { searchId, list, start: wanted.start, count: wanted.end - wanted.start },
-        signal,
-      );
+      const rows = await fetchRows(wanted.start, wanted.end - wanted.start, signal);
       setHeld({ ...wanted, rows });
       setWanted(null);
       setFailure(null);
     }, setFailure);
-  }, [searchId, list, wanted, attempt]);
+  }, [fetchRows, wanted, attempt]);
 
   return {
     rowAt: (index) => held.rows[index - held.start],
@@ -53,4 +52,13 @@ export function useRows(searchId: string, list: 'matches' | 'problems', count: n
     failure,
     retry,
   };
+}
+
+export function useRows(searchId: string, list: 'matches' | 'problems', count: number): Rows<MessageRow> {
+  const fetchRows = useCallback(
+    (start: number, wanted: number, signal: AbortSignal) =>
+      engine.call('search.rows', { searchId, list, start, count: wanted }, signal),
+    [searchId, list],
+  );
+  return useFetchedRows(fetchRows, count);
 }

@@ -1,0 +1,197 @@
+import { MailCheck, RefreshCw } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import type { ReactNode } from 'react';
+import type { QueueSummary } from '../../../shared/model/dead-letter.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import { useActions } from '../../app/actions.ts';
+import { engine } from '../../app/engine.ts';
+import { navigate } from '../../app/navigation.ts';
+import { startTask, useAttempt, useSubmit } from '../../app/tasks.ts';
+import { Button, IconButton } from '../../ui/button.tsx';
+import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
+import { Badge } from '../../ui/facts.tsx';
+import { counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { useNow } from '../../ui/hooks.ts';
+import { Segmented, Select, TextField } from '../../ui/inputs.tsx';
+import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
+import { useCatalog } from '../catalog/store.ts';
+import { Grid, shortName } from './parts.tsx';
+import type { Column } from './parts.tsx';
+
+const VERDICTS = [
+  ['queue', 'A dead-letter queue'],
+  ['other', 'Not one'],
+  ['clear', 'Let Weir decide'],
+] as const;
+
+interface Found {
+  attempt: number;
+  queues: QueueSummary[];
+  incomplete: string[];
+  endedAt?: number;
+  failure?: Failure;
+}
+
+function MarkDialog({ connection, onMarked }: { connection: string; onMarked: () => void }): ReactNode {
+  const [topic, setTopic] = useState('');
+  const [source, setSource] = useState('');
+  const [verdict, setVerdict] = useState<(typeof VERDICTS)[number][0]>('queue');
+  const { busy, failure, submit } = useSubmit();
+  const save = (): void =>
+    submit(async () => {
+      const isQueue = verdict === 'queue';
+      const mark = verdict === 'clear' ? null : { isQueue, source: (isQueue && source.trim()) || undefined };
+      await engine.call('queues.mark', { connection, topic: topic.trim(), mark });
+      closeDialog();
+      onMarked();
+    });
+  const footer = (
+    <>
+      <Button onClick={closeDialog}>Cancel</Button>
+      <Button look="primary" type="submit" disabled={busy || !topic.trim()}>
+        Mark
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Mark a topic" footer={footer} onSubmit={save}>
+      <TextField mono label="Topic" value={topic} onChange={setTopic} />
+      <div className="row">
+        <Segmented label="It is" value={verdict} options={VERDICTS} onChange={setVerdict} />
+      </div>
+      {verdict === 'queue' && (
+        <TextField
+          mono
+          label="Source"
+          hint="Needed only if its letters do not name it."
+          value={source}
+          onChange={setSource}
+        />
+      )}
+      {failure && <FailureNotice failure={failure} />}
+    </Dialog>
+  );
+}
+
+function Retention({ queue: { failure, protection } }: { queue: QueueSummary }): ReactNode {
+  if (failure) return <Badge tone="danger">unreadable</Badge>;
+  if (!protection) return <span className="muted">unknown</span>;
+  return protection.risk === null ? <span className="muted">kept</span> : <Badge tone="warning">at risk</Badge>;
+}
+
+function columnsAt(now: number): Column<QueueSummary>[] {
+  const number = (value: number | null): string => (value === null ? 'unknown' : formatCount(value));
+  const age = (time: string | null): string =>
+    time === null ? '–' : `${formatDuration(Math.max(0, now - Date.parse(time)) / 1000)} ago`;
+  const className = 'figure number';
+  return [
+    {
+      title: 'Queue',
+      width: 'minmax(160px, 2fr)',
+      cell: ({ name, role }) => (
+        <span title={name}>
+          <strong>{shortName(name)}</strong> {role === 'retry' && <Badge>retry</Badge>}
+          <span className="muted small"> {name.replace(/^.*:\/\/|\/?[^/]*$/g, '')}</span>
+        </span>
+      ),
+    },
+    {
+      title: 'Source',
+      width: 'minmax(90px, 1fr)',
+      cell: ({ source }) => (source === null ? 'unknown' : shortName(source)),
+    },
+    { title: 'Written by', width: '110px', className: 'muted', cell: ({ convention }) => convention ?? 'unknown' },
+    { title: 'Letters', width: '70px', className, cell: ({ count }) => number(count) },
+    {
+      title: 'Not replayed',
+      width: '90px',
+      className,
+      cell: ({ notReplayed }) => (notReplayed ? <strong>{number(notReplayed)}</strong> : number(notReplayed)),
+    },
+    { title: 'Oldest', width: '90px', className, cell: ({ oldestAt }) => age(oldestAt) },
+    { title: 'Newest', width: '90px', className, cell: ({ newestAt }) => age(newestAt) },
+    { title: 'Retention', width: '96px', className: 'number', cell: (queue) => <Retention queue={queue} /> },
+  ];
+}
+
+function useInbox(connection: string, namespace: string | undefined, attempt: number): Found {
+  const [found, setFound] = useState<Found>();
+  useEffect(() => {
+    let latest: Found = { attempt, queues: [], incomplete: [] };
+    const update = (change: Partial<Found>): void => setFound((latest = { ...latest, ...change }));
+    const input = { connection, namespaces: namespace === undefined ? undefined : [namespace] };
+    return startTask(
+      async (signal) => {
+        for await (const event of engine.stream('queues.list', input, signal)) {
+          if ('queue' in event) update({ queues: [...latest.queues, event.queue] });
+          else update({ incomplete: [...latest.incomplete, event.incomplete] });
+        }
+        if (!signal.aborted) update({ endedAt: Date.now() });
+      },
+      (failure) => update({ failure }),
+    );
+  }, [connection, namespace, attempt]);
+  return found?.attempt === attempt ? found : { attempt, queues: [], incomplete: [] };
+}
+
+/** Every dead-letter and retry queue of a connection. */
+export function Inbox({ connection, namespace }: { connection: string; namespace: string | undefined }): ReactNode {
+  const now = useNow();
+  const [attempt, reload] = useAttempt();
+  const { queues, incomplete, endedAt, failure } = useInbox(connection, namespace, attempt);
+  const [active, setActive] = useState(-1);
+  const namespaces = useCatalog((catalog) => catalog.namespaces) ?? [];
+  const go = (params: Record<string, string | undefined>): void => navigate({ connection, page: 'letters', params });
+  const mark = (): void => showDialog(<MarkDialog connection={connection} onMarked={reload} />);
+  useActions([
+    { id: 'letters.reload', label: 'Count the queues again', menu: 'Topic', shortcut: 'R', run: reload },
+    { id: 'letters.mark', label: 'Mark a topic as a dead-letter queue…', menu: 'Topic', run: mark },
+  ]);
+  const isLooking = endedAt === undefined && !failure;
+  return (
+    <div className="pane">
+      <header className="toolbar letters-head">
+        <h1>Dead letters</h1>
+        <span className="grow row muted" role="status">
+          {isLooking && queues.length > 0 && <Spinner />}
+          {queues.length > 0 && counted(queues.length, 'queues')}
+          {queues.length > 0 && endedAt && `, counted ${formatDuration(Math.max(0, now - endedAt) / 1000)} ago`}
+        </span>
+        <Select
+          label="Namespace"
+          value={namespace ?? ''}
+          options={[['', 'All namespaces'], ...namespaces.map((each) => [each.namespace, each.namespace] as const)]}
+          onChange={(chosen) => go({ namespace: chosen || undefined })}
+        />
+        <Button onClick={mark}>Mark a topic…</Button>
+        <IconButton icon={RefreshCw} label="Count again" onClick={reload} />
+      </header>
+      {incomplete.length > 0 && (
+        <Notice tone="warning">
+          This list may be incomplete. {incomplete[0]}
+          {incomplete.length > 1 && ` There are ${counted(incomplete.length - 1, 'more problems')}.`}
+        </Notice>
+      )}
+      {failure && <Failed title="Weir cannot list the queues" failure={failure} onRetry={reload} />}
+      {queues.length === 0 && isLooking && <Loading what="Looking for queues" />}
+      {queues.length === 0 && endedAt && (
+        <Empty icon={MailCheck} title="No dead-letter queues">
+          Weir knows them by their names and by their messages. If it has missed one, mark that topic.
+        </Empty>
+      )}
+      {queues.length > 0 && !failure && (
+        <Grid
+          label="Queues"
+          columns={columnsAt(now)}
+          rowHeight={28}
+          count={queues.length}
+          rowAt={(index) => queues[index]}
+          active={active}
+          onActiveChange={setActive}
+          onClick={(index) => go({ queue: queues[index]?.name })}
+          onKey={(key, { name }) => key === 'Enter' && go({ queue: name })}
+        />
+      )}
+    </div>
+  );
+}

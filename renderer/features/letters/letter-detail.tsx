@@ -1,0 +1,100 @@
+import type { ReactNode } from 'react';
+import type { DeadLetter, LetterRow } from '../../../shared/model/dead-letter.ts';
+import { navigate } from '../../app/navigation.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { useCall } from '../../app/tasks.ts';
+import { Button, Link } from '../../ui/button.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { Fact, Facts } from '../../ui/facts.tsx';
+import { Failed, Loading, Notice } from '../../ui/states.tsx';
+import { VisibleText } from '../../ui/stored.tsx';
+import { formatSecond } from '../../ui/time.ts';
+import { KeyMessages } from '../messages/links.tsx';
+import { MessageDetail } from '../messages/message-detail.tsx';
+import { shortName, StatusBadge } from './parts.tsx';
+import { ReplayDialog } from './replay-dialog.tsx';
+
+const REASON_LIMIT = 4000;
+
+interface DetailProps {
+  connection: string;
+  pileId: string;
+  row: LetterRow;
+  subscriptions: string[];
+  onClose: () => void;
+}
+
+function Story({ connection, letter }: { connection: string; letter: DeadLetter }): ReactNode {
+  const zone = useTimeZone();
+  const { origin, original, lastReplay, returnOf, reason } = letter;
+  const show = (topic: string, at: string | undefined): void =>
+    navigate({ connection, topic, tab: 'messages', params: { at, order: 'oldest' } });
+  const isThere = original === 'found' && origin?.position;
+  return (
+    <>
+      <Facts>
+        <Fact label="Status">
+          <StatusBadge status={letter.status} />
+        </Fact>
+        <Fact label="Consumer">{letter.consumer}</Fact>
+        <Fact label="Attempts">{letter.attempts ?? undefined}</Fact>
+        <Fact label="Original">
+          {origin && (
+            <Link onClick={() => show(origin.topic, isThere || undefined)}>
+              {shortName(origin.topic)} {isThere && <span className="mono">{isThere}</span>}
+            </Link>
+          )}
+          {!isThere && <span className="muted"> {original === 'gone' ? 'no longer holds it' : 'not recorded'}</span>}
+        </Fact>
+        <Fact label="Came back from" mono>
+          {returnOf?.slice(returnOf.lastIndexOf('#') + 1)}
+        </Fact>
+        <Fact label={`Last replay (${zone})`}>
+          {lastReplay
+            ? `${formatSecond(Date.parse(lastReplay.at), zone)} to ${shortName(lastReplay.target)}`
+            : undefined}
+        </Fact>
+      </Facts>
+      {reason !== null && (
+        <pre className="letter-reason" aria-label="Reason">
+          <VisibleText multiline text={reason} limit={REASON_LIMIT} />
+        </pre>
+      )}
+      {lastReplay?.error && <Notice tone="warning">{lastReplay.error.message}</Notice>}
+      {letter.body === 'pointer' && !isThere && (
+        <Notice tone="warning">This letter only points to its original, so there is nothing left to replay.</Notice>
+      )}
+      {letter.schemaAssumed && <Notice tone="info">Without its original, it is decoded by the newest schema.</Notice>}
+    </>
+  );
+}
+
+export function LetterDetail({ connection, pileId, row, subscriptions, onClose }: DetailProps): ReactNode {
+  const { position, origin } = row;
+  const { value, failure, retry } = useCall('letters.get', row.truncated ? { pileId, position } : null);
+  const letter = row.truncated ? value : row;
+  if (!letter) {
+    return (
+      <aside className="side-pane message-detail">
+        {failure ? (
+          <Failed title="Weir cannot show this letter" failure={failure} onRetry={retry} />
+        ) : (
+          <Loading what="Reading the letter" />
+        )}
+      </aside>
+    );
+  }
+  const replay = (): void =>
+    showDialog(
+      <ReplayDialog {...{ connection, pileId, subscriptions }} choice={{ positions: [position] }} editable={letter} />,
+    );
+  return (
+    <MessageDetail connection={connection} row={{ ...row, ...letter, truncated: false }} onClose={onClose}>
+      <Story connection={connection} letter={letter} />
+      <div className="row wrap">
+        <Button onClick={replay}>Edit and replay…</Button>
+        {origin && <KeyMessages connection={connection} message={{ ...letter, topic: origin.topic }} />}
+      </div>
+    </MessageDetail>
+  );
+}

@@ -1,0 +1,100 @@
+import { useCallback, useState } from 'react';
+import type { ReactNode } from 'react';
+import type { LetterChoice, LetterRow } from '../../../shared/model/dead-letter.ts';
+import { engine } from '../../app/engine.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { FailureNotice } from '../../ui/states.tsx';
+import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
+import { formatSecond } from '../../ui/time.ts';
+import { Value } from '../messages/message-table.tsx';
+import { useFetchedRows } from '../search/use-rows.ts';
+import { LetterDetail } from './letter-detail.tsx';
+import { Grid, StatusBadge } from './parts.tsx';
+import type { Column } from './parts.tsx';
+
+interface ListProps {
+  connection: string;
+  pileId: string;
+  choice: LetterChoice;
+  count: number;
+  hasReasons: boolean;
+  subscriptions: string[];
+  ticked: ReadonlySet<string>;
+  onTick: (position: string) => void;
+}
+
+/** Give it a new key whenever its letters or their statuses may have changed. */
+export function LetterList(props: ListProps): ReactNode {
+  const { connection, pileId, count, hasReasons, subscriptions, ticked, onTick } = props;
+  const zone = useTimeZone();
+  const [choice] = useState(props.choice);
+  const fetchRows = useCallback(
+    (start: number, wanted: number, signal: AbortSignal) =>
+      engine.call('letters.rows', { pileId, choice, start, count: wanted }, signal),
+    [pileId, choice],
+  );
+  const { rowAt, show, failure, retry } = useFetchedRows(fetchRows, count);
+  const [open, setOpen] = useState<{ index: number; row?: LetterRow | undefined }>({ index: -1 });
+  const row = open.row ?? rowAt(open.index);
+  const select = (index: number): void => setOpen({ index, row: rowAt(index) });
+
+  const reason: Column<LetterRow> = {
+    title: 'Reason',
+    width: 'minmax(120px, 1fr)',
+    cell: (letter) => <VisibleText text={letter.reason?.split('\n', 1)[0] ?? ''} limit={200} />,
+  };
+  const columns: Column<LetterRow>[] = [
+    {
+      title: '',
+      width: '14px',
+      className: 'tick',
+      cell: ({ position }) => (
+        <input
+          type="checkbox"
+          tabIndex={-1}
+          aria-label={`Select ${position}`}
+          checked={ticked.has(position)}
+          onClick={(event) => event.stopPropagation()}
+          onChange={() => onTick(position)}
+        />
+      ),
+    },
+    {
+      title: `Failed (${zone})`,
+      width: '136px',
+      className: 'figure',
+      cell: (one) => formatSecond(Date.parse(one.publishedAt), zone),
+    },
+    { title: 'Status', width: '92px', cell: ({ status }) => <StatusBadge status={status} /> },
+    {
+      title: 'Key',
+      width: 'minmax(80px, 14%)',
+      className: 'mono',
+      cell: ({ key, decodedKey }) => (
+        <StoredBytes bytes={decodedKey === undefined ? key : { text: decodedKey }} limit={80} />
+      ),
+    },
+    ...(hasReasons ? [reason] : []),
+    { title: 'Value', width: 'minmax(120px, 1fr)', className: 'mono', cell: (letter) => <Value row={letter} /> },
+  ];
+  return (
+    <>
+      <div className="pane">
+        {failure && <FailureNotice failure={failure} onRetry={retry} />}
+        <Grid
+          label="Letters"
+          columns={columns}
+          rowHeight={28}
+          count={count}
+          rowAt={rowAt}
+          active={open.index}
+          onActiveChange={select}
+          onClick={select}
+          onKey={(key, { position }) => key === ' ' && onTick(position)}
+          onRange={show}
+        />
+      </div>
+      {row && <LetterDetail {...{ connection, pileId, row, subscriptions }} onClose={() => setOpen({ index: -1 })} />}
+    </>
+  );
+}

@@ -1,0 +1,48 @@
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
+import { Select, TextField } from '../../ui/inputs.tsx';
+import { PlanDialog } from '../changes/plan-dialog.tsx';
+
+export function ProtectDialog({ connection, queue }: { connection: string; queue: string }): ReactNode {
+  const [name, setName] = useState('weir-keep');
+  const input = name.trim() ? { connection, topic: queue, subscription: name.trim() } : null;
+  return (
+    <PlanDialog title="Keep the letters" verb="Create the subscription" operation="queues.protect" input={input}>
+      <TextField mono label="Subscription" value={name} onChange={setName} />
+    </PlanDialog>
+  );
+}
+
+interface SettleProps {
+  verb: 'Acknowledge' | 'Discard';
+  pileId: string;
+  choice: LetterChoice;
+  subscriptions: string[];
+}
+
+export function SettleDialog({ verb, pileId, choice, subscriptions }: SettleProps): ReactNode {
+  const discards = verb === 'Discard';
+  const [subscription, setSubscription] = useState(discards ? '' : (subscriptions[0] ?? ''));
+  const options = subscriptions.map((name) => [name, name] as const);
+  return (
+    <PlanDialog
+      title={`${verb} letters`}
+      verb={verb}
+      operation={discards ? 'letters.discard' : 'letters.acknowledge'}
+      input={{ pileId, choice, subscription: subscription || undefined }}
+    >
+      {subscriptions.length > 0 && (
+        <div className="row">
+          <Select
+            label="Acknowledge on"
+            prefix="Acknowledge on"
+            value={subscription}
+            options={discards ? [['', 'No subscription'], ...options] : options}
+            onChange={setSubscription}
+          />
+        </div>
+      )}
+    </PlanDialog>
+  );
+}

@@ -1,0 +1,206 @@
+import { ChevronRight, MailCheck, RefreshCw, Undo2 } from 'lucide-react';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
+import { useActions } from '../../app/actions.ts';
+import { navigate, setParams, useRoute } from '../../app/navigation.ts';
+import { useCall } from '../../app/tasks.ts';
+import { Button, IconButton, Link } from '../../ui/button.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { Badge } from '../../ui/facts.tsx';
+import { counted, formatCount } from '../../ui/format.ts';
+import { Checkbox } from '../../ui/inputs.tsx';
+import { Empty, Failed, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
+import { useChangesMade } from '../changes/jobs.ts';
+import { FilterEditor } from '../search/filter-editor.tsx';
+import { Histogram } from '../search/histogram.tsx';
+import { Distinctions, Groups } from './groups.tsx';
+import { LetterList } from './letter-list.tsx';
+import { shortName } from './parts.tsx';
+import { ProtectDialog, SettleDialog } from './queue-dialogs.tsx';
+import { ReplayDialog } from './replay-dialog.tsx';
+import { usePile } from './use-pile.ts';
+
+interface LettersProps {
+  connection: string;
+  pileId: string;
+  summary: QueueSummary | null | undefined;
+}
+
+function between(from: number, to: number): string {
+  const stamp = (time: number): string => `timestamp("${new Date(time).toISOString()}")`;
+  return `publishedAt >= ${stamp(from)} && publishedAt <= ${stamp(to)}`;
+}
+
+function Letters({ connection, pileId, summary }: LettersProps): ReactNode {
+  const { params = {} } = useRoute();
+  const revision = useChangesMade((state) => state.revision);
+  const [typed, setTyped] = useState(params.where ?? '');
+  const [group, setGroup] = useState<LetterChoice['group']>();
+  const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
+  const filtered = { where: params.where, outstanding: params.outstanding !== undefined };
+  const choice: LetterChoice = { ...filtered, group };
+  const shown = useCall('letters.overview', { pileId, choice }, revision);
+  const whole = useCall('letters.overview', { pileId }, revision).value;
+  const by = params.by ?? (whole?.hasReasons ? 'cause' : 'consumer');
+  const grouped = useCall('letters.overview', whole ? { pileId, choice: filtered, groupBy: by } : null, revision);
+  const fields = useCall('fields.sample', summary?.source ? { connection, topic: summary.source } : null).value ?? [];
+  const subscriptions = summary?.protection?.canAcknowledge ? summary.protection.subscriptions : [];
+  const failure = shown.failure ?? grouped.failure;
+
+  const chosen = { pileId, subscriptions, choice: ticked.size > 0 ? { positions: [...ticked] } : choice };
+  const count = ticked.size || (shown.value?.count ?? 0);
+  const replay = (): void => showDialog(<ReplayDialog connection={connection} {...chosen} />);
+  const settle = (verb: 'Acknowledge' | 'Discard') => (): void => showDialog(<SettleDialog verb={verb} {...chosen} />);
+  const canAcknowledge = count > 0 && subscriptions.length > 0;
+  useActions([
+    { id: 'letters.replay', label: 'Replay these letters…', menu: 'Topic', enabled: count > 0, run: replay },
+    {
+      id: 'letters.ack',
+      label: 'Acknowledge these letters…',
+      menu: 'Topic',
+      enabled: canAcknowledge,
+      run: settle('Acknowledge'),
+    },
+    {
+      id: 'letters.discard',
+      label: 'Discard these letters…',
+      menu: 'Topic',
+      enabled: count > 0,
+      run: settle('Discard'),
+    },
+  ]);
+  const filter = (where: string): void => {
+    setTyped(where);
+    setParams({ where: where.trim() || undefined });
+  };
+  const narrow = (where: string): void => filter(params.where ? `(${params.where}) && ${where}` : where);
+  const tick = (position: string): void => setTicked(ticked.symmetricDifference(new Set([position])));
+
+  if (whole?.count === 0) {
+    return (
+      <Empty icon={MailCheck} title="No letters">
+        Nothing has failed, or the broker has removed what did.
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <div className="toolbar letter-tools">
+        <div className="grow filter-slot">
+          <FilterEditor value={typed} fields={fields} onChange={setTyped} onEnter={() => filter(typed)} />
+        </div>
+        <Checkbox
+          label="Not replayed only"
+          checked={filtered.outstanding}
+          onChange={(on) => setParams({ outstanding: on ? 'yes' : undefined })}
+        />
+        <Button disabled={!canAcknowledge} onClick={settle('Acknowledge')}>
+          Acknowledge…
+        </Button>
+        <Button disabled={count === 0} onClick={settle('Discard')}>
+          Discard…
+        </Button>
+        <Button look="primary" icon={Undo2} disabled={count === 0} onClick={replay}>
+          Replay {counted(count, 'letters')}…
+        </Button>
+      </div>
+      {failure && <FailureNotice failure={failure} />}
+      {!!shown.value?.filterErrors && (
+        <Notice tone="warning">
+          The filter failed on {counted(shown.value.filterErrors, 'letters')}, as it does where a field is missing.
+        </Notice>
+      )}
+      <div className="histogram">
+        {shown.value?.histogram && (
+          <Histogram
+            noun="letters"
+            histogram={shown.value.histogram}
+            onNarrow={(from, to) => narrow(between(from, to))}
+          />
+        )}
+      </div>
+      <div className="split ruled">
+        <div className="side-pane letter-insight">
+          <Distinctions pileId={pileId} choice={{ group }} onFilter={narrow} />
+          <Groups
+            by={by}
+            overview={grouped.value}
+            chosen={group}
+            onChoose={setGroup}
+            onGroupBy={(next) => {
+              setGroup(undefined);
+              setParams({ by: next });
+            }}
+          />
+        </div>
+        {!shown.value && !shown.failure && <Loading what="Choosing letters" />}
+        {shown.value?.count === 0 && (
+          <Empty icon={MailCheck} title="No letter matches">
+            Change the filter or the group.
+          </Empty>
+        )}
+        {!!shown.value?.count && (
+          <LetterList
+            key={JSON.stringify([choice, shown.value.count, shown.value.byStatus])}
+            {...{ connection, pileId, choice, subscriptions, ticked }}
+            count={shown.value.count}
+            hasReasons={shown.value.hasReasons}
+            onTick={tick}
+          />
+        )}
+      </div>
+      <div className="row list-foot" role="status">
+        {shown.value && whole && (
+          <span className="grow">
+            {formatCount(shown.value.count)} of {counted(whole.count, 'letters')},{' '}
+            {formatCount(shown.value.notReplayed)} not replayed
+          </span>
+        )}
+        {ticked.size > 0 && (
+          <Link onClick={() => setTicked(new Set())}>Clear the {formatCount(ticked.size)} selected</Link>
+        )}
+      </div>
+    </>
+  );
+}
+
+/** One queue's letters as they stood when it was opened. */
+export function QueueView({ connection, queue }: { connection: string; queue: string }): ReactNode {
+  const { pileId, read, failure, reload } = usePile({ connection, from: { queue } });
+  const revision = useChangesMade((state) => state.revision);
+  const { value: summary } = useCall('queues.get', { connection, topic: queue }, revision);
+  const { source, protection } = summary ?? {};
+  useActions([{ id: 'letters.reload', label: 'Read the queue again', menu: 'Topic', shortcut: 'R', run: reload }]);
+  const protect = (): void => showDialog(<ProtectDialog connection={connection} queue={queue} />);
+  return (
+    <div className="pane">
+      <header className="toolbar letters-head">
+        <Link onClick={() => navigate({ connection, page: 'letters' })}>Dead letters</Link>
+        <ChevronRight size={14} className="muted" />
+        <h1 className="ellipsis" title={queue}>
+          {shortName(queue)}
+        </h1>
+        {summary?.convention && <Badge>{summary.convention}</Badge>}
+        <span className="grow muted">
+          {source && (
+            <>
+              from <Link onClick={() => navigate({ connection, topic: source })}>{shortName(source)}</Link>
+            </>
+          )}
+        </span>
+        <IconButton icon={RefreshCw} label="Read the queue again" onClick={reload} />
+      </header>
+      {protection?.risk && (
+        <Notice tone="warning" action={protection.canProtect && <Link onClick={protect}>Keep them…</Link>}>
+          {protection.risk}
+        </Notice>
+      )}
+      {failure && <Failed title={`Weir cannot read ${queue}`} failure={failure} onRetry={reload} />}
+      {!failure && pileId === undefined && (
+        <Loading what={read > 0 ? `Read ${counted(read, 'letters')}` : 'Reading the letters'} />
+      )}
+      {pileId !== undefined && <Letters connection={connection} pileId={pileId} summary={summary} />}
+    </div>
+  );
+}

@@ -1,0 +1,209 @@
+import './letters.css';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { InputOf } from '../../../shared/contract/api.ts';
+import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
+import type { Message } from '../../../shared/model/message.ts';
+import { Button } from '../../ui/button.tsx';
+import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { counted } from '../../ui/format.ts';
+import { Checkbox, Field, Select, TextField } from '../../ui/inputs.tsx';
+import { Failed, Loading } from '../../ui/states.tsx';
+import { PlanReview } from '../changes/plan-review.tsx';
+import { useChange } from '../changes/use-change.ts';
+import { useConnections } from '../connections/store.ts';
+import { laidOut, Preview } from './replay-preview.tsx';
+import { StepEditor, toSteps } from './step-editor.tsx';
+import type { StepDraft } from './step-editor.tsx';
+import { usePile } from './use-pile.ts';
+
+const UNKNOWN_CHOICES = [
+  ['ask', 'Hold them, and their keys'],
+  ['send', 'Send them, perhaps twice'],
+  ['skip', 'Take them as sent'],
+] as const;
+
+const BLANK = {
+  topic: '',
+  targetConnection: '',
+  rate: '',
+  acknowledge: '',
+  assumeSchema: '',
+  unknown: 'ask' as (typeof UNKNOWN_CHOICES)[number][0],
+  steps: [] as StepDraft[],
+  edit: undefined as string | undefined,
+  skipSuperseded: false,
+  again: false,
+  once: false,
+  tryOne: false,
+};
+type Form = typeof BLANK;
+
+interface ReplayProps {
+  connection: string;
+  pileId: string;
+  choice: LetterChoice;
+  /** The queue's, on which letters can be acknowledged. */
+  subscriptions?: string[];
+  /** The one chosen letter. */
+  editable?: Message | undefined;
+}
+
+/** Text is edited as it is stored, and a binary format as the JSON that it decodes to. */
+function editableText({ value, decodedValue }: Message): string | undefined {
+  const text = value && 'text' in value ? value.text : undefined;
+  const isStoredAsText =
+    decodedValue === undefined || JSON.stringify(text) === decodedValue || /^\s*[[{]/.test(text ?? '');
+  return isStoredAsText ? text : laidOut(decodedValue);
+}
+
+function toInput({ pileId, choice }: ReplayProps, form: Form): InputOf<'letters.replay'> {
+  const { again, once, unknown, edit } = form;
+  return {
+    pileId,
+    choice,
+    again,
+    once,
+    unknown,
+    edit,
+    topic: form.topic.trim() || undefined,
+    targetConnection: form.targetConnection || undefined,
+    acknowledge: form.acknowledge || undefined,
+    assumeSchema: form.assumeSchema.trim() || undefined,
+    rate: form.rate === '' ? undefined : Number(form.rate),
+    steps: toSteps(form.steps),
+    superseded: form.skipSuperseded ? 'skip' : 'send',
+    limit: form.tryOne ? 1 : undefined,
+  };
+}
+
+export function ReplayDialog(props: ReplayProps): ReactNode {
+  const { connection, subscriptions = [], editable } = props;
+  const [form, setForm] = useState(BLANK);
+  const set =
+    <Name extends keyof Form>(name: Name) =>
+    (value: Form[Name]): void =>
+      setForm({ ...form, [name]: value });
+  const change = useChange('letters.replay', toInput(props, form));
+  const { plan, job, busy, failure } = change;
+  const others = useConnections((state) => state.connections).filter(({ name }) => name !== connection);
+  const original = editable && editableText(editable);
+  const hasEnded = job !== undefined && !busy;
+  const goesOn = hasEnded && form.tryOne && job.state === 'done';
+  const footer = (
+    <>
+      {hasEnded && job.state !== 'done' && <Button onClick={change.planAgain}>Plan the rest</Button>}
+      <Button look={hasEnded && !goesOn ? 'primary' : 'plain'} onClick={closeDialog}>
+        {hasEnded ? 'Done' : busy ? 'Run in the background' : 'Cancel'}
+      </Button>
+      {goesOn && (
+        <Button look="primary" onClick={() => set('tryOne')(false)}>
+          Plan the rest
+        </Button>
+      )}
+      {!hasEnded && (
+        <Button look="primary" disabled={!change.canApply || !plan?.detail.counts.toSend} onClick={change.apply}>
+          Replay
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Dialog title="Replay" footer={footer}>
+      <div className="replay">
+        <fieldset className="stack plan-form" disabled={busy}>
+          <TextField mono label="Target" placeholder="Its source" value={form.topic} onChange={set('topic')} />
+          {others.length > 0 && (
+            <Field label="Connection">
+              <Select
+                label="Target connection"
+                value={form.targetConnection}
+                options={[['', connection], ...others.map(({ name }) => [name, name] as const)]}
+                onChange={set('targetConnection')}
+              />
+            </Field>
+          )}
+          {original !== undefined && (
+            <Field label="Value">
+              <textarea
+                className="mono replay-edit"
+                aria-label="Value"
+                spellCheck={false}
+                value={form.edit ?? original}
+                onChange={({ target }) => set('edit')(target.value === original ? undefined : target.value)}
+              />
+            </Field>
+          )}
+          <Field label="Steps, in order">
+            <StepEditor steps={form.steps} onChange={set('steps')} />
+          </Field>
+          <div className="row">
+            <TextField
+              label="Letters a second"
+              placeholder="No limit"
+              inputMode="numeric"
+              value={form.rate}
+              onChange={(text) => set('rate')(text.replace(/\D|^0+/g, ''))}
+            />
+            {subscriptions.length > 0 && (
+              <Field label="Once sent">
+                <Select
+                  label="Once sent"
+                  value={form.acknowledge}
+                  options={[
+                    ['', 'Leave in the queue'],
+                    ...subscriptions.map((name) => [name, `Acknowledge on ${name}`] as const),
+                  ]}
+                  onChange={set('acknowledge')}
+                />
+              </Field>
+            )}
+          </div>
+          {(!!plan?.detail.counts.unknown || form.unknown !== 'ask') && (
+            <Field label="Letters that may have been sent">
+              <Select
+                label="Unknown letters"
+                value={form.unknown}
+                options={UNKNOWN_CHOICES}
+                onChange={set('unknown')}
+              />
+            </Field>
+          )}
+          {(failure?.hint?.includes('--assume-schema') || form.assumeSchema !== '') && (
+            <TextField label="Schema version to assume" value={form.assumeSchema} onChange={set('assumeSchema')} />
+          )}
+          <Checkbox
+            label="Leave out letters whose key has moved on"
+            checked={form.skipSuperseded}
+            onChange={set('skipSuperseded')}
+          />
+          <Checkbox label="Also send those that were sent before" checked={form.again} onChange={set('again')} />
+          {(!!plan?.detail.counts.repeated || form.once) && (
+            <Checkbox label="Send each original once" checked={form.once} onChange={set('once')} />
+          )}
+          {!editable && <Checkbox label="Try one first" checked={form.tryOne} onChange={set('tryOne')} />}
+        </fieldset>
+        <div className="stack">
+          <PlanReview change={change}>{plan && !job && !busy && <Preview preview={plan.detail} />}</PlanReview>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+type Searched = Extract<InputOf<'letters.open'>['from'], { search: unknown }>['search'];
+
+/** Replays all that a search matches, or with `only` that one message. */
+export function SearchReplayDialog(props: { connection: string; search: Searched; only?: Message }): ReactNode {
+  const { connection, search, only } = props;
+  const { pileId, read, failure, reload } = usePile({ connection, from: { search } });
+  const choice = { positions: only && [only.position] };
+  if (pileId !== undefined)
+    return <ReplayDialog connection={connection} pileId={pileId} choice={choice} editable={only} />;
+  return (
+    <Dialog title="Replay">
+      {failure && <Failed title="Weir cannot read these messages" failure={failure} onRetry={reload} />}
+      {!failure && <Loading what={read > 0 ? `Read ${counted(read, 'messages')}` : 'Reading the messages'} />}
+    </Dialog>
+  );
+}
