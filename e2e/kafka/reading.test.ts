@@ -151,7 +151,11 @@ test('two tails of many partitions each get what arrives, and join no group', as
   await witness.produce({ topic, messages: numbered(100, 50) });
   for (const { items } of [one, other]) {
     await expect
-      .poll(() => valuesOf(items.flatMap(({ messages }) => messages)).sort())
+      .poll(() =>
+        valuesOf(items.flatMap(({ messages }) => messages))
+          .map(String)
+          .sort(),
+      )
       .toEqual(numbered(100, 50).map(({ value }) => value));
   }
   await expect(read(api, 'mistyped')).rejects.toMatchObject({ code: 'TOPIC_NOT_FOUND' });

@@ -17,10 +17,11 @@ const schemaRegistry = {
   username: 'viewer',
   password: { kind: 'env', name: 'WEIR_TEST_REGISTRY_PASSWORD' },
 } as const;
+const closedPort = await freePort();
 const [witness, api, absent] = await Promise.all([
   kafkaWitness(),
   kafkaEngine({ schemaRegistry }),
-  kafkaEngine({ schemaRegistry: { url: `http://127.0.0.1:${await freePort()}` } }),
+  kafkaEngine({ schemaRegistry: { url: `http://127.0.0.1:${closedPort}` } }),
 ]);
 const home = scratchFolder();
 const settings = { 'compression.type': 'zstd' };

@@ -107,7 +107,9 @@ export async function startKafka(brokers = 1, settings: BrokerSettings = {}): Pr
   const clusterId = Buffer.concat([Buffer.from('weir'), randomBytes(12)]).toString('base64url');
   const controller = `${LOOPBACK}:${await freePort()}`;
   const cleanUps: (() => Promise<void>)[] = [];
-  const stop = async (): Promise<void> => void (await Promise.all(cleanUps.map((cleanUp) => cleanUp())));
+  const stop = async (): Promise<void> => {
+    await Promise.all(cleanUps.map((cleanUp) => cleanUp()));
+  };
 
   async function startNode(id: number): Promise<KafkaNode> {
     const [folder, address] = [await makeOwnedFolder(prefix), `${LOOPBACK}:${await freePort()}`];

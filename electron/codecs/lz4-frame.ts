@@ -4,8 +4,8 @@ const HAS_CONTENT_CHECKSUM = 0x04;
 const HAS_CONTENT_SIZE = 0x08;
 const HAS_BLOCK_CHECKSUMS = 0x10;
 const STORED = 0x8000_0000;
-/** Copies go eight bytes at a time, and so may run this far past their end. */
-const OVERRUN = 8;
+/** Copies go up to sixteen bytes at a time, and so may run this far past their end. */
+const OVERRUN = 16;
 
 let output = Buffer.alloc(0);
 let outputWords = new DataView(output.buffer);
@@ -33,10 +33,9 @@ function decodeBlock(input: Buffer, words: DataView, from: number, end: number, 
     if (read + literals > wordsEnd) {
       for (let i = 0; i < literals; i++) target[written + i] = input[read + i]!;
     } else {
-      for (let i = 0; i < literals; i += 8) {
-        targetWords.setInt32(written + i, words.getInt32(read + i, true), true);
-        targetWords.setInt32(written + i + 4, words.getInt32(read + i + 4, true), true);
-      }
+      targetWords.setBigInt64(written, words.getBigInt64(read, true), true);
+      for (let i = 8; i < literals; i += 8)
+        targetWords.setBigInt64(written + i, words.getBigInt64(read + i, true), true);
     }
     read += literals;
     written += literals;
@@ -49,12 +48,12 @@ function decodeBlock(input: Buffer, words: DataView, from: number, end: number, 
     if (length === 19) for (let more = 255; more === 255 && read < end;) length += more = input[read++]!;
     const source = written - distance;
     if (distance === 0 || source < 0 || written + length > room) throw new Error('a match is out of range');
-    if (distance < 4) {
+    if (distance < 8) {
       for (let i = 0; i < length; i++) target[written + i] = target[source + i]!;
     } else {
-      for (let i = 0; i < length; i += 8) {
-        targetWords.setInt32(written + i, targetWords.getInt32(source + i, true), true);
-        targetWords.setInt32(written + i + 4, targetWords.getInt32(source + i + 4, true), true);
+      for (let i = 0; i < length; i += 16) {
+        targetWords.setBigInt64(written + i, targetWords.getBigInt64(source + i, true), true);
+        targetWords.setBigInt64(written + i + 8, targetWords.getBigInt64(source + i + 8, true), true);
       }
     }
     written += length;

@@ -58,3 +58,8 @@ export function watchCatalog(connection: string): () => void {
     useCatalog.setState(EMPTY);
   };
 }
+
+/** False for a broker that keeps all its topics in the one namespace without a name. */
+export function useHasNamespaces(): boolean {
+  return useCatalog(({ namespaces }) => !namespaces?.some(({ namespace }) => namespace === ''));
+}

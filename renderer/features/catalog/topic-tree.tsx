@@ -17,7 +17,7 @@ import { useConnections } from '../connections/store.ts';
 import { useTopic } from '../topic/store.ts';
 import { showCreateTopic } from '../manage/dialogs.tsx';
 import { NamespaceDialog } from './namespace-dialog.tsx';
-import { useCatalog, watchCatalog } from './store.ts';
+import { useCatalog, useHasNamespaces, watchCatalog } from './store.ts';
 import { flattenTree } from './tree.ts';
 import type { TreeRow } from './tree.ts';
 
@@ -80,6 +80,7 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
   }, [namespaces, filter, toggled]);
   const active = rows.findIndex(({ id }) => id === activeId);
 
+  const hasNamespaces = useHasNamespaces();
   const addNamespace = (): void => showDialog(<NamespaceDialog connection={connection} />);
   useActions([
     {
@@ -90,7 +91,9 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
       run: () => filterInput.current?.select(),
     },
     { id: 'topics.create', label: 'Create a topic…', menu: 'File', run: () => showCreateTopic(connection) },
-    { id: 'topics.namespace', label: 'Add a namespace by name…', menu: 'File', run: addNamespace },
+    ...(hasNamespaces
+      ? [{ id: 'topics.namespace', label: 'Add a namespace by name…', menu: 'File' as const, run: addNamespace }]
+      : []),
   ]);
 
   const choose = (row: TreeRow | undefined): void => {
@@ -114,7 +117,7 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
         <div className="row">
           <h2 className="caption grow">Topics</h2>
           {stale && namespaces && <Badge tone="warning">stale</Badge>}
-          <IconButton icon={FolderPlus} label="Add a namespace by name" onClick={addNamespace} />
+          {hasNamespaces && <IconButton icon={FolderPlus} label="Add a namespace by name" onClick={addNamespace} />}
           <IconButton icon={Plus} label="Create a topic" onClick={() => showCreateTopic(connection)} />
         </div>
         <TextInput

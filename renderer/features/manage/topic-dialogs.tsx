@@ -8,6 +8,7 @@ import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { toast } from '../../ui/toast.tsx';
+import { useHasNamespaces } from '../catalog/store.ts';
 import { PlanDialog } from '../changes/plan-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
 import { useTopic } from '../topic/store.ts';
@@ -33,6 +34,7 @@ export function toCount(text: string): number {
 export function CreateTopicDialog({ connection }: { connection: string }): ReactNode {
   const { value: kinds = [], failure } = useCall('topic.kinds', { connection });
   const [namespace, setNamespace] = useState(() => useTopic.getState().description?.namespace ?? '');
+  const hasNamespaces = useHasNamespaces();
   const [name, setName] = useState('');
   const [chosen, setChosen] = useState<string>();
   const [parts, setParts] = useState('1');
@@ -49,7 +51,9 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
     >
       <div className="field-pair">
         <TextField mono label="Name" placeholder="orders" value={name} onChange={setName} />
-        <TextField mono label="Namespace" placeholder="The default one" value={namespace} onChange={setNamespace} />
+        {hasNamespaces && (
+          <TextField mono label="Namespace" placeholder="The default one" value={namespace} onChange={setNamespace} />
+        )}
       </div>
       {failure && <FailureNotice failure={failure} />}
       {kind && (

@@ -85,7 +85,7 @@ function OpenTopic({ connection, topic }: TopicProps): ReactNode {
       <header className="row topic-head">
         <h1 className="ellipsis">{topic.shortName}</h1>
         <Badge>{topic.kind}</Badge>
-        <span className="mono muted ellipsis full-name">{topic.name}</span>
+        {topic.name !== topic.shortName && <span className="mono muted ellipsis full-name">{topic.name}</span>}
         <IconButton icon={Copy} label="Copy the topic's name" onClick={() => copyText(topic.name, 'name')} />
         <Figures />
         <TopicMenu connection={connection} topic={topic} />

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { hasCode, isTransient, toFailure, WeirError } from '../../../../shared/model/errors.ts';
+import type { Failure } from '../../../../shared/model/errors.ts';
+import { fromFailure, hasCode, isTransient, toFailure, WeirError } from '../../../../shared/model/errors.ts';
 import { formatPosition } from '../../../../shared/model/offset.ts';
 import type { SendOutcome } from '../../publish.ts';
 import { encodeBatch } from '../wire/batch.ts';
@@ -56,7 +57,7 @@ export class Producer {
   readonly #lanes = new Map<number, Lane>();
   #identity: Promise<Identity> | undefined;
   /** A transaction with a failed send can only be aborted. */
-  #spoilt: unknown;
+  #spoilt: Failure | undefined;
   #enlisted = false;
 
   constructor(cluster: Cluster, topic: string, timeoutMs: number, transaction?: Transaction) {
@@ -87,7 +88,7 @@ export class Producer {
 
   async endTransaction(commit: boolean): Promise<void> {
     await this.flush();
-    if (commit && this.#spoilt) throw this.#spoilt;
+    if (commit && this.#spoilt) throw fromFailure(this.#spoilt);
     if (!this.#enlisted) return;
     const action = `${commit ? 'commit' : 'abort'} the transaction`;
     await this.#onCoordinator(async (send) => check(await send(EndTxn, { ...this.#transaction, commit }), action));
@@ -102,7 +103,7 @@ export class Producer {
   async #deliver(lane: Lane, batch: Queued[]): Promise<void> {
     const attempt = { mayBeStored: false };
     try {
-      if (this.#spoilt) throw this.#spoilt;
+      if (this.#spoilt) throw fromFailure(this.#spoilt);
       const first = await this.#write(lane, batch, attempt);
       for (const [index, queued] of batch.entries()) {
         const position = formatPosition(String(lane.partition), String(first + index));
@@ -114,7 +115,7 @@ export class Producer {
         await this.#deliver(lane, batch.splice(0, batch.length >>> 1));
         return this.#deliver(lane, batch);
       }
-      if (this.#transaction) this.#spoilt = error;
+      if (this.#transaction) this.#spoilt = toFailure(error);
       // The next batch would have this one's sequence numbers, and might be taken for it.
       if (attempt.mayBeStored) this.#identity = lane.identity = undefined;
       for (const queued of batch)

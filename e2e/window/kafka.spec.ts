@@ -1,0 +1,110 @@
+import type { Locator, Page } from '@playwright/test';
+import { provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
+import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
+import type { KafkaWitness } from '../witnesses/kafka.ts';
+import { allowWrites, enter, openTab, rowsOf } from './app.ts';
+import { test as base, expect } from './fixtures.ts';
+import { scrollThrough, seqOf } from './lists.ts';
+
+const test = base.extend<object, { kafka: KafkaWitness }>({
+  kafka: [
+    async ({}, provide) => {
+      const stop = await provideSharedKafka();
+      const witness = await startKafkaWitness();
+      await provide(witness);
+      await witness.close().then(stop);
+    },
+    { scope: 'worker', timeout: 240_000 },
+  ],
+});
+
+const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
+
+function orders(count: number) {
+  const start = Date.now() - 60_000;
+  return Array.from({ length: count }, (_, seq) => ({
+    key: `k${seq % 10}`,
+    value: `{"seq":${seq}}`,
+    timestamp: start + seq,
+  }));
+}
+
+test('a Kafka connection asks for its own fields, and its topic is browsed once through', async ({ launch, kafka }) => {
+  const topic = await kafka.createTopic({ name: freshName('orders'), partitions: 3 });
+  await kafka.produce({ topic, messages: orders(300), settings: { 'compression.type': 'lz4' } });
+  await kafka.produce({
+    topic,
+    messages: [{ value: 'never committed' }],
+    transaction: { id: freshName(), end: 'abort' },
+  });
+  const before = await kafka.inventory();
+  const { page } = await launch();
+  await button(page, 'Add connection').click();
+  const form = page.getByRole('dialog');
+  await form.getByLabel('Broker URL').fill(sharedKafka().url);
+  await expect(form.getByLabel('Schema registry URL')).toBeVisible();
+  await expect(form.getByLabel('Admin URL')).toHaveCount(0);
+  await button(form, 'Test').click();
+  await expect(form.getByRole('listitem', { name: 'Reach every broker: passed' })).toBeVisible();
+  await button(form, 'Save').click();
+
+  await page.getByPlaceholder(/^Filter/).fill(topic);
+  await page.getByRole('treeitem', { name: topic }).click();
+  await page.getByRole('button', { name: /^Partition 1,/ }).click();
+  await expect(page.getByRole('complementary', { name: 'Inspector' })).toContainText(/Leader\s*broker 1.*at most \d+/);
+  await openTab(page, 'Messages');
+  expect((await scrollThrough(page, 300)).map(seqOf)).toEqual(Array.from({ length: 300 }, (_, index) => 299 - index));
+  await enter(page, 'Jump to', `${topic}-1@3`);
+  await expect(page.getByRole('row', { selected: true })).toContainText('1/3');
+  expect(await kafka.inventory()).toEqual(before);
+});
+
+test('a group is reset after a preview, and Java reads on from there', async ({ launch, kafka }) => {
+  const [topic, group] = [await kafka.createTopic(), freshName('billing')];
+  await kafka.produce({ topic, messages: orders(30) });
+  await kafka.commit(group, topic, { 0: 20 });
+  const { page } = await launch(['-c', sharedKafka().url, topic]);
+  await allowWrites(page);
+  await openTab(page, 'Consumers');
+  await rowsOf(page, 'Subscriptions').filter({ hasText: group }).click();
+  await expect(rowsOf(page, 'Subscriptions')).toContainText('10 messages');
+  await button(page, 'Reset…').click();
+  const dialog = page.getByRole('dialog');
+  await dialog.getByRole('textbox', { name: 'A time or message' }).fill('0/5');
+  await expect(dialog.getByRole('table', { name: 'Preview' }).getByRole('cell')).toHaveText([
+    '0',
+    '10',
+    '25',
+    '0',
+    '15',
+  ]);
+  expect(await kafka.committed(group, topic)).toEqual({ 0: 20 });
+  await button(dialog, 'Reset').click();
+  await expect.poll(() => kafka.committed(group, topic)).toEqual({ 0: 5 });
+  expect(await kafka.join({ topic, group, type: 'consumer', count: 1 })).toEqual(['{"seq":5}']);
+  await kafka.leave(group);
+});
+
+test("a share group's dead letters are replayed from their originals, each to its partition", async ({
+  launch,
+  kafka,
+}) => {
+  const topic = await kafka.createTopic({ name: freshName('payments'), partitions: 2 });
+  await kafka.produce({ topic, messages: orders(2).map((order, partition) => ({ ...order, partition })) });
+  const queue = await rejectAll(kafka, topic, freshName('billing'));
+  const { page } = await launch(['-c', sharedKafka().url]);
+  await allowWrites(page);
+  await button(page.getByRole('navigation'), 'Dead letters').click();
+  const row = rowsOf(page, 'Queues').filter({ hasText: queue });
+  await expect(row).toContainText('Kafka share group');
+  await row.click();
+  await expect(rowsOf(page, 'Letters').filter({ hasText: '{"seq":1}' })).toBeVisible();
+  await button(page, 'Replay 2 letters…').click();
+  const dialog = page.getByRole('dialog');
+  await expect(dialog).toContainText(`Replay 2 letters to ${topic}`);
+  await button(dialog, 'Replay').click();
+  await expect(dialog).toContainText('Sent 2 letters');
+  expect((await kafka.read(topic)).map(({ partition, value }) => [partition, String(value)])).toEqual(
+    [0, 0, 1, 1].map((seq) => [seq, `{"seq":${seq}}`]),
+  );
+});
