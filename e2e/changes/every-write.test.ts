@@ -32,6 +32,7 @@ test('applying a plan is the only operation on the broker that is not a plan, an
 
 test.each(writes)('%s is refused on a read-only connection, and audited otherwise', async (name) => {
   const namespace = await freshNamespace();
+  await allowWrites(true);
   const input = { connection, ...(await writeExamples[name]({ namespace, witness, api, connection })) };
   const plan = () => api.call(name, input as never) as Promise<Plan>;
   const eventsOf = async ({ id }: Plan) => (await api.call('audit.list', { job: id })).reverse();

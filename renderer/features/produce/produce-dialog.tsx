@@ -10,6 +10,7 @@ import { useCall } from '../../app/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
+import { Loading } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { fromPlace, toPlace } from '../../ui/time.ts';
 import { reportError } from '../../ui/toast.tsx';
@@ -79,7 +80,10 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const [file, setFile] = useState('');
   const [transaction, setTransaction] = useState(false);
   const [chosenSchema, setSchema] = useState<string>();
-  const versions = useCall('schemas.list', { connection, topic: props.topic }).value ?? [];
+  const listed = useCall('schemas.list', { connection, topic: props.topic });
+  const versions = listed.value ?? [];
+  // The schema decides how a value is typed, so the editor waits for it.
+  const isReady = (listed.value ?? listed.failure) !== undefined;
   const hasSchema = versions.length > 0;
 
   const initial = toFields(original);
@@ -129,7 +133,8 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
         )}
       </div>
       {original && <TextInput mono label="Target topic" prefix="To" value={topic} onChange={setTopic} />}
-      {mode === 'editor' && <MessageEditor fields={fields} hasSchema={hasSchema} onChange={setEdited} />}
+      {mode === 'editor' && !isReady && <Loading what="Reading the schema" />}
+      {mode === 'editor' && isReady && <MessageEditor fields={fields} hasSchema={hasSchema} onChange={setEdited} />}
       {mode === 'file' && (
         <>
           <FileChooser file={file} onChange={setFile} />
