@@ -92,6 +92,7 @@ describe('a topic that Java wrote across a split, a merge and a rebucket', () =>
       expect(valuesOf(await read(api, topic, { from: ids[seq], to: ids[seq] }))).toContain(`v${seq}`);
     }
     await expect(read(api, topic, { from: '1/999999:0:0' })).rejects.toMatchObject({ code: 'MESSAGE_NOT_FOUND' });
+    await expect(read(api, topic, { from: ids[499], to: ids[3] })).rejects.toThrow('after it ends');
   });
 
   test('a time range keeps exactly the messages published within it, both ends included', async () => {
@@ -109,9 +110,11 @@ describe('a topic that Java wrote across a split, a merge and a rebucket', () =>
   });
 
   test("a key's read opens only its lineage", async () => {
-    const input = { connection, topics: [topic], criteria: { key: 'k3' } };
+    // As text and as bytes, this key falls in the same half.
+    const key = 'hello';
+    const input = { connection, topics: [topic], criteria: { key } };
     const { progress } = (await Array.fromAsync(api.stream('messages.read', input))).at(-1)!;
-    const { parts } = await api.call('key.locate', { connection, topic, key: 'k3' });
+    const { parts } = await api.call('key.locate', { connection, topic, key });
     expect(progress.parts.map(({ part }) => part)).toEqual(parts);
     expect(parts).toHaveLength(4);
   });
@@ -196,6 +199,14 @@ test('chunks of interleaved producers are joined, even when a read starts among 
   for (const message of all) {
     expect(await api.call('messages.get', { connection, topic, position: message.position })).toEqual(message);
   }
+});
+
+test('a key is found whether it was sent as text or as bytes, though the two land in different segments', async () => {
+  const topic = await createTopic(namespace, 'scalable', { parts: 2 });
+  await witness.produce({ topic, messages: [{ key: 'abc', value: 'text' }] });
+  await witness.produce({ topic, messages: [{ key: Buffer.from('abc'), value: 'bytes' }] });
+  const found = await read(api, topic, { criteria: { key: 'abc' } });
+  expect(Object.fromEntries(found.map(({ part, value }) => [part, textOf(value)]))).toEqual({ 0: 'bytes', 1: 'text' });
 });
 
 test('an encrypted message shows its metadata and says why there is no value', async () => {

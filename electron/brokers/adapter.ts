@@ -101,7 +101,8 @@ export interface LayoutWatch {
 }
 
 export interface KeyRouting {
-  locate(layout: Layout, key: string): KeyLocation;
+  /** A broker may place the same bytes elsewhere when their producer gave them as `binary`, and not as text. */
+  locate(layout: Layout, key: string, form?: 'text' | 'binary'): KeyLocation;
 }
 
 export interface Stats {

@@ -41,8 +41,8 @@ function toPart(segment: Segment, scalable: boolean): Part {
   };
 }
 
-function locate(layout: Layout, key: string): KeyLocation {
-  const hash = keyHash(Buffer.from(key)).segment;
+function locate(layout: Layout, key: string, form?: 'text' | 'binary'): KeyLocation {
+  const hash = keyHash(Buffer.from(form === 'binary' ? Buffer.from(key).toString('base64') : key)).segment;
   const canHold = ({ legacy, hashStart, hashEnd }: Part): boolean =>
     legacy === true || ((hashStart ?? 0) <= hash && hash <= (hashEnd ?? hash));
   return { hash, parts: layout.parts.filter(canHold).map(({ id }) => id) };

@@ -4,9 +4,11 @@ import { START } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
 import { cursorAt } from './cursors.ts';
 import type { Territory } from './cursors.ts';
 import type { Workbench } from './lane-reader.ts';
+import { isEmpty } from './lane.ts';
 import type { Lane } from './lane.ts';
 import { parsePlace } from './place.ts';
 import type { Place } from './place.ts';
@@ -33,6 +35,12 @@ export interface Plan {
   notAfter: number | undefined;
 }
 
+/** A key is matched by its bytes, and nothing tells whether its producers gave those as text or as binary. */
+function partsForKey(topic: Topic, layout: Layout, key: string): string[] | undefined {
+  const routing = offered(topic, 'keyRouting');
+  return routing && [...routing.locate(layout, key).parts, ...routing.locate(layout, key, 'binary').parts];
+}
+
 export async function survey(
   bench: Workbench,
   name: string,
@@ -44,7 +52,7 @@ export async function survey(
   const topic = narrowing.uncommitted ? withUncommitted(opened) : opened;
   const includes = (layout: Layout): ((part: Part) => boolean) => {
     const { key, parts } = narrowing;
-    const lineage = key === undefined ? undefined : offered(topic, 'keyRouting')?.locate(layout, key).parts;
+    const lineage = key === undefined ? undefined : partsForKey(topic, layout, key);
     const filters = [lineage, parts].flatMap((ids) => (ids ? [new Set(ids)] : []));
     return ({ id }) => filters.every((ids) => ids.has(id));
   };
@@ -93,15 +101,19 @@ export async function planRange(
   }
   const notBefore = from.kind === 'time' ? from.time : undefined;
   const notAfter = to.kind === 'time' ? to.time : undefined;
-  if (notBefore !== undefined && notAfter !== undefined && notBefore > notAfter) {
-    throw new WeirError('INVALID_INPUT', `The range starts (${range.from}) after it ends (${range.to}).`);
-  }
+  const reversed = (): WeirError =>
+    new WeirError('INVALID_INPUT', `The range starts (${range.from}) after it ends (${range.to}).`);
+  if (notBefore !== undefined && notAfter !== undefined && notBefore > notAfter) throw reversed();
   const lanes = await mapLimited(territories, TOPICS_AT_ONCE, async (territory) => {
     const [end, start] = await Promise.all([
       cursorAt(bench, territory, widened(to, TIME_DISORDER_MS), 'after', signal),
       cursorAt(bench, territory, widened(from, -TIME_DISORDER_MS), 'before', signal),
     ]);
-    return lanesBetween(territory, start, end);
+    const own = lanesBetween(territory, start, end);
+    // Two messages in order enclose at least themselves, unless the scan leaves their parts out.
+    const isWhole = territory.layout.parts.every(territory.includes(territory.layout));
+    if (from.kind === 'message' && to.kind === 'message' && isWhole && own.every(isEmpty)) throw reversed();
+    return own;
   });
   return { territories, lanes: lanes.flat(), notBefore, notAfter };
 }
