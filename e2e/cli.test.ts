@@ -129,6 +129,13 @@ describe('a long read', () => {
     await expect.poll(() => brokerInventory(home)).toEqual(before);
   });
 
+  test('when interrupted while it looks for the last few says that it stopped', async () => {
+    const run = start('read', long, '--last', '1000', '--max-rate', '10', '--json');
+    await expect.poll(() => run.stderr).toContain('THROTTLED');
+    run.child.kill('SIGINT');
+    expect(await run.ended).toMatchObject({ status: 4, stdout: '', stderr: expect.stringContaining('STOPPED') });
+  });
+
   test('when interrupted says what it covered, and its token gives exactly the rest', async () => {
     const run = start('read', long, '--json', '--max-rate', '5000');
     await once(run.child.stdout, 'data');
@@ -168,6 +175,7 @@ describe('an error is one JSON line on stderr, with its status', () => {
     [['read', 'TOPIC', '--where', 'value.a =='], 2, 'INVALID_INPUT', 'at character'],
     [['read', 'TOPIC', '--resume', 'rubbish'], 2, 'INVALID_INPUT', 'resume token'],
     [['read', 'TOPIC', '--follow', '--to', '1h'], 2, 'INVALID_INPUT', '--follow'],
+    [['read', 'TOPIC', '--header', 'a', '--header', 'b'], 2, 'INVALID_INPUT', 'Give this flag once'],
     [['reed'], 2, 'INVALID_INPUT', 'reed'],
   ])('%j', async (args, status, code, cause) => {
     const before = await brokerInventory(namespace);
@@ -188,6 +196,14 @@ describe('an error is one JSON line on stderr, with its status', () => {
     const error = await failure([...sharedPulsarFlags(), 'read', `${name}-twin`]);
     expect(error).toMatchObject({ status: 2, code: 'AMBIGUOUS_TOPIC' });
     for (const twin of twins) expect(error).toMatchObject({ message: expect.stringContaining(twin) });
+  });
+
+  test('a silent admin port is named, and the topics are listed in part', async () => {
+    const silent = await listen();
+    const flags = ['-c', serviceUrl, '--admin', silent.url.replace('pulsar', 'http'), '--json'];
+    const outcome = await cli([...flags, 'topics']).ended.finally(() => silent.close());
+    expect(outcome.status).toBe(4);
+    expect(outcome.notices()).toMatchObject([{ warning: { message: expect.stringContaining('within 8000 ms') } }]);
   });
 
   test('a wrong port, an HTTP port and a corrupt frame each name their cause', async () => {

@@ -59,6 +59,11 @@ export class WeirError extends Error {
   }
 }
 
+/** For a message that another sentence follows. Those of a broker or a socket end without a full stop. */
+export function asSentence(message: string): string {
+  return /[.?!]$/.test(message) ? message : `${message}.`;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

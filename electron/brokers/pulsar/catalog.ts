@@ -6,9 +6,14 @@ import { fetchLayout, watchNamespace } from '../../pulsar-client/core/watches.ts
 import { summarise } from './topic.ts';
 
 const BROKERS_OWN = /\/__(change_events|transaction_\w+)(-partition-\d+)?$|__transaction_pending_ack$/;
+/** Tenants are cheap to list, so a port that takes longer is silent, and that should be told soon. */
+const FIRST_ANSWER_MS = 8000;
 
 export async function listNamespaces(session: Session, signal: AbortSignal): Promise<string[]> {
-  const tenants = await session.admin.tenants(signal);
+  const tenants = await session.admin.request<string[]>('GET', '/admin/v2/tenants', {
+    signal,
+    timeoutMs: FIRST_ANSWER_MS,
+  });
   return (await mapLimited(tenants, 8, (tenant) => session.admin.namespaces(tenant, signal))).flat();
 }
 

@@ -11,7 +11,7 @@ import { Table } from '../table.ts';
 import { count, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
 import { addReplayOptions, replay, splitAtEquals } from './replay-options.ts';
 import type { ReplayFlags } from './replay-options.ts';
-import { addSearchOptions, toSearch } from './search-options.ts';
+import { addSearchOptions, once, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
 
 interface ChoiceFlags {
@@ -24,7 +24,7 @@ interface ChoiceFlags {
 function addChoiceOptions(command: Command): Command {
   return command
     .argument('<queue>')
-    .option('--where <cel>', 'only letters for which this is true, as in: value.country == "BR"')
+    .option('--where <cel>', 'only letters for which this is true, as in: value.country == "BR"', once)
     .option('--position <position>', 'only this letter (repeatable)', collect)
     .option('--group <by=value>', 'only this group of `dlq groups`, as in consumer=billing', splitAtEquals)
     .option('--outstanding', 'only letters that were neither replayed nor discarded');

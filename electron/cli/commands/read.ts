@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
-import { WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, WeirError } from '../../../shared/model/errors.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ScanProgress, Search } from '../../../shared/model/search.ts';
 import { exportHeader } from '../../engine/export/formats.ts';
@@ -90,7 +90,7 @@ export function delayReporter(run: Invocation): (progress: ScanProgress) => void
   let staleTold = false;
   return ({ throttled, stale }) => {
     if (throttled && !throttleTold) run.warn('THROTTLED', `${throttled} Reading more slowly.`);
-    if (stale && !staleTold) run.warn(stale.code, `${stale.message} Trying again.`);
+    if (stale && !staleTold) run.warn(stale.code, `${asSentence(stale.message)} Trying again.`);
     throttleTold ||= throttled !== null;
     staleTold = stale !== null;
   };
@@ -136,6 +136,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   const reportDelays = delayReporter(run);
   let latest: ScanProgress | undefined;
   let printed = 0;
+  let resumable = false;
   let shownAt = Date.now();
   try {
     for await (const { progress, resume, ...found } of run.api.stream('messages.read', input, run.signal)) {
@@ -145,6 +146,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
       await printer(found);
       printed += arrived;
       latest = progress;
+      resumable ||= resume !== undefined;
       reportDelays(progress);
       if (resume !== undefined && (run.signal.aborted || progress.scanned > 0)) reportStop(run, progress, resume);
       if (process.stderr.isTTY && resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
@@ -156,8 +158,12 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
     showProgress(null);
   }
   if (latest) reportProblems(run, latest);
-  if (run.signal.aborted && !follow) run.status = 4;
-  else if (printed === 0 && !json) note('No messages.');
+  if (run.signal.aborted && !follow) {
+    run.status = 4;
+    if (!resumable) run.warn('STOPPED', 'Stopped too early to be continued. Run it again.');
+  } else if (printed === 0 && !json) {
+    note('No messages.');
+  }
 }
 
 export function addReadCommand(program: Command, run: Invocation): void {

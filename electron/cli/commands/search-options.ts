@@ -1,3 +1,4 @@
+import { InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
 import type { Search } from '../../../shared/model/search.ts';
 import { collect } from '../invocation.ts';
@@ -15,15 +16,21 @@ export interface SearchOptions {
   follow?: boolean;
 }
 
+/** Commander keeps only the last of a repeated flag, which would drop a filter without a word. */
+export function once(value: string, earlier: string | undefined): string {
+  if (earlier === undefined) return value;
+  throw new InvalidArgumentError('Give this flag once. To test more, join conditions with && in --where.');
+}
+
 export function addSearchOptions(command: Command): Command {
   return command
     .option('--from <x>', 'start at earliest, latest, a time (ISO 8601, or 2h for two hours ago), a position or an id')
     .option('--to <x>', 'stop there; the message named is included')
-    .option('--key <key>', 'only messages with this key')
-    .option('--contains <text>', 'only messages with this text in the key, the value or a header')
+    .option('--key <key>', 'only messages with this key', once)
+    .option('--contains <text>', 'only messages with this text in the key, the value or a header', once)
     .option('-i, --ignore-case', 'let --contains ignore letter case')
-    .option('--header <name[=value]>', 'only messages with this header')
-    .option('--where <cel>', 'only messages for which this is true, as in: value.status == "failed"')
+    .option('--header <name[=value]>', 'only messages with this header', once)
+    .option('--where <cel>', 'only messages for which this is true, as in: value.status == "failed"', once)
     .option('--column <cel>', 'show this field as a column (repeatable)', collect)
     .option('--full-speed', 'do not slow down to keep the broker from splitting a segment')
     .option('-f, --follow', 'go on with messages as they arrive');

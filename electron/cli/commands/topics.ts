@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { fromFailure } from '../../../shared/model/errors.ts';
+import { asSentence, fromFailure } from '../../../shared/model/errors.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { collect } from '../invocation.ts';
@@ -75,7 +75,7 @@ export function addTopicCommands(program: Command, run: Invocation): void {
       if (!watch && !pruned) return printLayout(await api.call('layout.get', input, signal), run.options.json);
       for await (const event of api.stream('layout.watch', { ...input, ghosts: pruned ?? false }, signal)) {
         if ('stale' in event) {
-          run.warn(event.stale.code, `${event.stale.message} Trying again.`);
+          run.warn(event.stale.code, `${asSentence(event.stale.message)} Trying again.`);
           continue;
         }
         await printLayout(event.current, run.options.json);

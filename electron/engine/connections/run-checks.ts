@@ -1,5 +1,5 @@
 import type { TestStep } from '../../../shared/model/connection.ts';
-import { toFailure } from '../../../shared/model/errors.ts';
+import { asSentence, toFailure } from '../../../shared/model/errors.ts';
 import type { ConnectionCheck } from '../../brokers/adapter.ts';
 
 export async function runChecks(checks: ConnectionCheck[], signal: AbortSignal): Promise<TestStep[]> {
@@ -15,7 +15,7 @@ export async function runChecks(checks: ConnectionCheck[], signal: AbortSignal):
     } catch (error) {
       signal.throwIfAborted();
       const failure = toFailure(error);
-      const detail = withoutIt ? `${failure.message} ${withoutIt}` : failure.message;
+      const detail = withoutIt ? `${asSentence(failure.message)} ${withoutIt}` : failure.message;
       steps.push({ name, outcome: withoutIt ? 'warning' : 'failed', detail, failure });
     }
   }
