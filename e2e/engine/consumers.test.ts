@@ -225,3 +225,23 @@ test('a scalable topic tells since when a segment is held, and says what the bro
     .poll(() => read(api, topic), PATIENTLY)
     .toMatchObject([{ state: 'committed', transactionId: expect.any(String) }]);
 });
+
+test.each(['plain', 'scalable'] as const)(
+  'every view and move reaches exactly the %s topic with an awkward name',
+  async (kind) => {
+    for (const name of ['a:b', 'a+b', 'a%20b']) {
+      const topic = await createTopic(namespace, kind, { name: `${kind}-${name}` });
+      const input = { connection, topic, subscription: 'billing' };
+      await witness.produce({ topic, messages: [{ key: 'k', value: name }] });
+      await witness.take({ ...input, count: 0 });
+      expect(valuesOf([await api.call('key.get', { connection, topic, key: 'k' })])).toEqual([name]);
+      const skipped = await apply(await api.call('consumers.reset', { ...input, to: 'latest' }));
+      const restored = await apply(await api.call('consumers.restore', input));
+      expect([name, skipped, restored]).toMatchObject([
+        name,
+        { failure: null, result: { backlog: 0 } },
+        { failure: null, result: { backlog: 1 } },
+      ]);
+    }
+  },
+);

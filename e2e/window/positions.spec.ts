@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createTopic as createOfKind } from '../support/pulsar-topics.ts';
-import { answerFileDialog, at, enter, openTab, rowsOf, segment } from './app.ts';
+import { allowWrites, answerFileDialog, at, enter, openTab, rowsOf, segment } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { numbered } from './lists.ts';
 import { createTopic } from './topics.ts';
@@ -83,6 +83,7 @@ test('a consumer is found by name, drawn on the graph, followed to its messages,
   await witness.produce({ topic: topic.name, messages: [{ key: 'a', value: 'late' }] });
   const { page } = await launch(at(topic.name));
   await expect(segment(page, 0)).toBeVisible();
+  await allowWrites(page);
   await page.keyboard.press('Control+K');
   await page.getByRole('combobox', { name: 'Command palette' }).fill(subscription);
   await page.getByRole('option', { name: /^Consumer.*audit/ }).click({ timeout: 90_000 });
@@ -132,6 +133,7 @@ test('an open transaction is listed, its messages are labelled, and it is aborte
     await witness.produce({ topic, messages: [{ value: 'x' }], transaction });
   await witness.produce({ topic, messages: [{ value: 'x' }] });
   const { page } = await launch(at(topic));
+  await allowWrites(page);
   await openTab(page, 'Transactions');
   const open = page.getByRole('table', { name: 'Open transactions' });
   await expect(open).toContainText(/ledger02 entries.*10 min/);

@@ -10,3 +10,8 @@ export function keepHeapSmall(newLines: number): void {
   linesPrinted += newLines;
   if (crosses) process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=1');
 }
+
+/** For a command whose garbage lives long enough to grow old. V8 would let that reach several times what is in use. */
+export function collectOldGarbageEarly(): void {
+  process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=50');
+}

@@ -1,20 +1,21 @@
+import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { allTopics, useCatalog } from '../features/catalog/store.ts';
-import { gatherListing, openSubscription } from '../features/consumers/directory.ts';
+import { openSubscription, useKnownSubscriptions } from '../features/consumers/directory.ts';
 import { matchesWords } from '../ui/match.ts';
 import { Picker } from '../ui/picker.tsx';
 import type { Choice } from '../ui/picker.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
 import { useRegisteredActions } from './actions.ts';
 import { openTab, openTopic, useRoute } from './navigation.ts';
-import { useStream } from './use-stream.ts';
 
 export function Palette(): ReactNode {
   const actions = useRegisteredActions((state) => state.actions);
   const namespaces = useCatalog((state) => state.namespaces);
   const route = useRoute();
   const { connection } = route;
-  const listing = useStream('consumers.list', connection === undefined ? null : { connection }, gatherListing).value;
+  const [hasTyped, setTyped] = useState(false);
+  const subscriptions = useKnownSubscriptions(connection, hasTyped);
 
   const choicesFor = (query: string): Choice[] => {
     const matches = matchesWords(query);
@@ -42,7 +43,7 @@ export function Palette(): ReactNode {
     if (route.connection !== undefined) {
       typed.push({ kind: 'Topic', label: `Open the topic named ${query}`, run: () => openTopic(query) });
     }
-    const consumers = (listing?.subscriptions ?? [])
+    const consumers = subscriptions
       .filter(({ name }) => matches(name))
       .map((one) => ({
         kind: 'Consumer',
@@ -54,6 +55,11 @@ export function Palette(): ReactNode {
   };
 
   return (
-    <Picker title="Command palette" placeholder="Go to a topic, consumer, key or action" choicesFor={choicesFor} />
+    <Picker
+      title="Command palette"
+      placeholder="Go to a topic, consumer, key or action"
+      choicesFor={choicesFor}
+      onType={() => setTyped(true)}
+    />
   );
 }

@@ -11,10 +11,10 @@ export interface Streamed<State> {
   retry: () => void;
 }
 
-/** Folds a stream into a value, afresh whenever the input or `revision` changes. Null asks nothing. */
+/** Folds a stream into a value, afresh whenever the input or `revision` changes. */
 export function useStream<Name extends StreamName, State>(
   name: Name,
-  input: InputOf<Name> | null,
+  input: InputOf<Name>,
   fold: (state: State | undefined, item: ResultOf<Name>) => State,
   revision?: number | string,
 ): Streamed<State> {
@@ -22,7 +22,6 @@ export function useStream<Name extends StreamName, State>(
   const [attempt, retry] = useAttempt();
   const [answer, setAnswer] = useState<Omit<Streamed<State>, 'retry'> & { asked?: string }>({});
   useEffect(() => {
-    if (asked === 'null') return undefined;
     let value: State | undefined;
     return startTask(
       async (signal) => {

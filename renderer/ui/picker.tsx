@@ -15,6 +15,7 @@ interface PickerProps {
   placeholder: string;
   choicesFor: (query: string) => Choice[];
   whenEmpty?: string;
+  onType?: () => void;
 }
 
 function choose(choice: Choice | undefined): void {
@@ -24,7 +25,13 @@ function choose(choice: Choice | undefined): void {
 }
 
 /** A dialog in which typing narrows a list, and Enter takes the marked line. */
-export function Picker({ title, placeholder, choicesFor, whenEmpty = 'Nothing matches.' }: PickerProps): ReactNode {
+export function Picker({
+  title,
+  placeholder,
+  choicesFor,
+  onType,
+  whenEmpty = 'Nothing matches.',
+}: PickerProps): ReactNode {
   const listId = useId();
   const [{ query, active }, setState] = useState({ query: '', active: 0 });
   const choices = choicesFor(query.trim());
@@ -48,6 +55,7 @@ export function Picker({ title, placeholder, choicesFor, whenEmpty = 'Nothing ma
         placeholder={placeholder}
         value={query}
         onChange={(event) => setState({ query: event.target.value, active: 0 })}
+        onInput={onType}
         onKeyDown={onKeyDown}
       />
       {choices.length === 0 ? (

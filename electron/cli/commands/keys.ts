@@ -13,7 +13,7 @@ import {
 } from '../../../shared/model/workers.ts';
 import { toJsonLine } from '../../engine/export/formats.ts';
 import { headsHeader } from '../../engine/keys/head-formats.ts';
-import { keepHeapSmall } from '../heap.ts';
+import { collectOldGarbageEarly, keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
@@ -64,10 +64,14 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
       ? (line: string): string => `${inert(line.trimEnd())}\n`
       : String;
   const reportDelays = delayReporter(run);
+  collectOldGarbageEarly();
+  let counted = 0;
   let isListing = false;
   let printed = 0;
   for await (const { heads, lines, status } of run.api.stream('heads.read', input, run.signal)) {
     reportDelays(status.progress);
+    keepHeapSmall(status.progress.scanned - counted);
+    counted = status.progress.scanned;
     if (status.state === 'reading') {
       const { scanned, fraction } = status.progress;
       showProgress(
@@ -90,7 +94,6 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     }
     isListing = true;
     printed += heads.length + lines.length;
-    keepHeapSmall(heads.length + lines.length);
     await print(json ? safe(lines.join('')) : lines.map((line) => safe(line)).join(''));
     await table.print(
       heads.map((head) => [

@@ -134,7 +134,7 @@ export class HeadScan {
     for (const { message: fold } of hits) {
       this.#keyless += fold.keyless;
       this.#hidden += fold.hidden;
-      this.#recent.add(fold);
+      this.#recent.add(fold, this.#depthOf(fold.part));
     }
     while (this.#recent.isFull) await this.#spillOldest(signal);
   }
@@ -160,7 +160,7 @@ export class HeadScan {
   }
 
   async #open(
-    { fold: { block, part }, keys, versions, ordinals }: Survivors,
+    { fold: { block, part }, keys, versions, ordinals, shadowed }: Survivors,
     territory: Territory,
     signal: AbortSignal,
   ): Promise<Spill> {
@@ -178,9 +178,10 @@ export class HeadScan {
     const { hits } = (await this.#bench.pool.sift(task, signal)) as Run<'picked'>;
     return {
       part,
-      depth: this.#depthOf(part, territory),
+      depth: this.#depthOf(part),
       keys,
       versions,
+      shadowed,
       times: hits.map(({ time }) => time),
       deletes: hits.map(({ message }) => message.deletes),
       messages: hits.map(({ message }) => message.json),
@@ -188,8 +189,8 @@ export class HeadScan {
   }
 
   /** Remembered, since a part's ancestors can be pruned while the topic is followed. */
-  #depthOf(part: string, { layout }: Territory): number {
-    for (const { id, parents } of this.#depths.has(part) ? [] : layout.parts) {
+  #depthOf(part: string): number {
+    for (const { id, parents } of this.#depths.has(part) ? [] : (this.#place?.territory.layout.parts ?? [])) {
       if (!this.#depths.has(id))
         this.#depths.set(id, Math.max(-1, ...parents.map((parent) => this.#depths.get(parent) ?? -1)) + 1);
     }

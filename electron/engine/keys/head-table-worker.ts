@@ -21,8 +21,8 @@ const NEWER = '(excluded.part = part OR (excluded.depth, excluded.time, excluded
 const REPLACED = ['depth', 'time', 'part', 'deleted', 'message'].map(
   (name) => `${name} = iif(${NEWER}, excluded.${name}, ${name})`,
 );
-const upsert = db.prepare(`INSERT INTO heads VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT (key) DO UPDATE SET
-  versions = versions + excluded.versions, shadowed = shadowed OR (excluded.depth > depth AND NOT deleted), ${REPLACED.join(', ')}`);
+const upsert = db.prepare(`INSERT INTO heads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET
+  versions = versions + excluded.versions, shadowed = shadowed OR excluded.shadowed OR (excluded.depth > depth AND NOT deleted), ${REPLACED.join(', ')}`);
 const count = db.prepare(`SELECT (SELECT ifnull(max(id), 0) FROM heads) AS keys, count(*) AS deleted,
   ifnull(sum(shadowed), 0) AS resurrecting FROM heads WHERE deleted`);
 
@@ -48,7 +48,7 @@ function select(sql: string, ...values: (string | number)[]): Iterable<unknown[]
 }
 
 const calls: TableCalls = {
-  put({ part, depth, keys, versions, times, deletes, messages }: Spill): HeadCounts {
+  put({ part, depth, keys, versions, times, deletes, shadowed, messages }: Spill): HeadCounts {
     db.exec('BEGIN');
     for (const [index, key] of keys.entries()) {
       upsert.run(
@@ -58,6 +58,7 @@ const calls: TableCalls = {
         part,
         versions[index] ?? 0,
         deletes[index] ? 1 : 0,
+        shadowed[index] ? 1 : 0,
         messages[index] ?? '',
       );
     }

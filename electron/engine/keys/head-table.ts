@@ -15,6 +15,8 @@ export interface Spill {
   versions: number[];
   times: number[];
   deletes: boolean[];
+  /** Whether an ancestor part is known to end with a value for the key. */
+  shadowed: boolean[];
   messages: string[];
 }
 

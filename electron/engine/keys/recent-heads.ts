@@ -2,7 +2,7 @@ import { returnBlockBuffer } from '../../brokers/block.ts';
 import type { Fold } from '../sift/fold.ts';
 
 const MAX_BYTES = 48 * 1024 * 1024;
-const MAX_KEYS = 200_000;
+const MAX_KEYS = 150_000;
 /** Slots of keys that have been overwritten take memory too, for as long as their block is held. */
 const MAX_SLOTS = 600_000;
 
@@ -12,12 +12,21 @@ interface Held {
   live: number;
 }
 
+interface Latest {
+  key: string;
+  held: Held;
+  slot: number;
+  /** An ancestor part ends with a value for this key. */
+  shadowed: boolean;
+}
+
 /** Keys whose last record so far is in this block, by ascending ordinal. */
 export interface Survivors {
   fold: Fold;
   keys: string[];
   versions: number[];
   ordinals: number[];
+  shadowed: boolean[];
 }
 
 /**
@@ -27,7 +36,7 @@ export interface Survivors {
 export class RecentHeads {
   /** Oldest first. */
   readonly #held = new Set<Held>();
-  readonly #byPart = new Map<string, Map<string, { held: Held; slot: number }>>();
+  readonly #byPart = new Map<string, { depth: number; latest: Map<string, Latest> }>();
   #bytes = 0;
   #keys = 0;
   #slots = 0;
@@ -36,19 +45,26 @@ export class RecentHeads {
     return this.#bytes > MAX_BYTES || this.#keys > MAX_KEYS || this.#slots > MAX_SLOTS;
   }
 
-  add(fold: Fold): void {
+  /** `depth` is the longest chain of parents above the block's part. Parents are added before their children. */
+  add(fold: Fold, depth: number): void {
     const { part, keys, versions, block } = fold;
     if (keys.length === 0) return returnBlockBuffer(block.bytes.buffer);
     const held: Held = { fold, live: keys.length };
-    const latest = this.#byPart.get(part) ?? new Map<string, { held: Held; slot: number }>();
-    this.#byPart.set(part, latest);
+    const { latest } = this.#byPart.get(part) ?? { latest: new Map<string, Latest>() };
+    this.#byPart.set(part, { depth, latest });
+    const above = [...this.#byPart.values()].filter((other) => other.depth < depth && other.latest.size > 0);
     this.#held.add(held);
     this.#bytes += block.bytes.buffer.byteLength;
     this.#slots += keys.length;
-    this.#keys -= latest.size;
     keys.forEach((key, slot) => {
-      const entry = latest.get(key);
-      if (!entry) return void latest.set(key, { held, slot });
+      const entry = latest.get(key) ?? inherit(key, above, latest);
+      if (!entry) {
+        latest.set(key, { key, held, slot, shadowed: false });
+        this.#keys++;
+        return;
+      }
+      // The copy that came with this block can then be collected while it is young, which is far cheaper.
+      keys[slot] = entry.key;
       const earlier = entry.held;
       versions[slot] = (versions[slot] ?? 0) + (earlier.fold.versions[entry.slot] ?? 0);
       earlier.fold.versions[entry.slot] = 0;
@@ -58,7 +74,6 @@ export class RecentHeads {
       this.#release(earlier);
       returnBlockBuffer(earlier.fold.block.bytes.buffer);
     });
-    this.#keys += latest.size;
   }
 
   takeOldest(): Survivors | undefined {
@@ -70,10 +85,11 @@ export class RecentHeads {
     const slots = [...fold.keys.keys()].filter((slot) => fold.versions[slot] !== 0);
     slots.sort((one, other) => (fold.ordinals[one] ?? 0) - (fold.ordinals[other] ?? 0));
     const keys = slots.map((slot) => fold.keys[slot] ?? '');
-    const latest = this.#byPart.get(fold.part);
+    const latest = this.#byPart.get(fold.part)?.latest;
+    const shadowed = keys.map((key) => latest?.get(key)?.shadowed ?? false);
     for (const key of keys) latest?.delete(key);
     const column = (values: number[]): number[] => slots.map((slot) => values[slot] ?? 0);
-    return { fold, keys, versions: column(fold.versions), ordinals: column(fold.ordinals) };
+    return { fold, keys, shadowed, versions: column(fold.versions), ordinals: column(fold.ordinals) };
   }
 
   #release(held: Held): void {
@@ -81,4 +97,17 @@ export class RecentHeads {
     this.#bytes -= held.fold.block.bytes.buffer.byteLength;
     this.#slots -= held.fold.keys.length;
   }
+}
+
+/** Moves a key's value down from an ancestor. A tombstone stays, since the table must learn that it ended that part. */
+function inherit(key: string, above: { latest: Map<string, Latest> }[], heir: Map<string, Latest>): Latest | undefined {
+  for (const { latest } of above) {
+    const entry = latest.get(key);
+    if (!entry || entry.held.fold.tombstones.has(entry.slot)) continue;
+    latest.delete(key);
+    entry.shadowed = true;
+    heir.set(key, entry);
+    return entry;
+  }
+  return undefined;
 }

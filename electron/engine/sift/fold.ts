@@ -15,6 +15,8 @@ export interface Fold {
   /** For each key, how many records it has here, and which record of the block is its last. */
   versions: number[];
   ordinals: number[];
+  /** The slots in `keys` whose last record is a tombstone. */
+  tombstones: Set<number>;
   keyless: number;
   /** Records whose key is out of reach. */
   hidden: number;
@@ -84,20 +86,26 @@ function fold(task: SiftTask, unpack: Unpacker, beat: () => void): Run {
     keys: [],
     versions: [],
     ordinals: [],
+    tombstones: new Set(),
     keyless: 0,
     hidden: 0,
   };
-  const { keys, versions, ordinals } = folded;
+  const { keys, versions, ordinals, tombstones } = folded;
   const slots = new Map<string, number>();
   let last: RawRecord | undefined;
   const run = visit(task, unpack, beat, (record, ordinal) => {
     last = record;
     const key = record.key?.toString('latin1');
-    if (key === undefined) return void folded[record.unreadable === undefined ? 'keyless' : 'hidden']++;
+    if (key === undefined) {
+      folded[record.unreadable === undefined ? 'keyless' : 'hidden']++;
+      return;
+    }
     const slot = slots.get(key) ?? keys.length;
     if (slot === keys.length) slots.set(key, keys.push(key) - 1);
     versions[slot] = (versions[slot] ?? 0) + 1;
     ordinals[slot] = ordinal;
+    if (deletes(record)) tombstones.add(slot);
+    else if (tombstones.size > 0) tombstones.delete(slot);
   });
   if (last) run.hits.push({ offset: last.offset, time: last.publishedAt, message: folded });
   return run;

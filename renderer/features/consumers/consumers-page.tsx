@@ -51,7 +51,8 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
       </header>
       {value?.incomplete[0] !== undefined && (
         <Notice tone="warning">
-          Not listed: {counted(value.incomplete.length, 'places')}, such as {value.incomplete[0]}
+          <strong>Incomplete.</strong> {value.incomplete[0]}
+          {value.incomplete.length > 1 && ` (and ${value.incomplete.length - 1} more)`}
         </Notice>
       )}
       <div className="pane ruled">

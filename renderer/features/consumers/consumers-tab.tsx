@@ -78,7 +78,8 @@ function Positions({
   return (
     <>
       <div className="row positions-head">
-        <h3 className="caption grow ellipsis">Position of {name}</h3>
+        <h3 className="caption">Position</h3>
+        <span className="grow ellipsis muted">{name}</span>
         <Button
           disabled={!standing || (backlog === 0 && missing.length === 0)}
           onClick={() => standing && showMessages(standing.cursor, about)}

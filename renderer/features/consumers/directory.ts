@@ -1,6 +1,10 @@
+import { useEffect } from 'react';
+import { create } from 'zustand';
 import type { ResultOf } from '../../../shared/contract/api.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
+import { engine } from '../../app/engine.ts';
 import { navigate } from '../../app/navigation.ts';
+import { startTask } from '../../app/tasks.ts';
 
 type Listing = ResultOf<'consumers.list'>;
 
@@ -13,4 +17,38 @@ export function gatherListing(known: Listing | undefined, step: Listing): Listin
 
 export function openSubscription(connection: string, { topic, name }: Subscription): void {
   navigate({ connection, topic, tab: 'consumers', params: { subscription: name } });
+}
+
+const KNOWN_FOR_MS = 60_000;
+
+const useKnown = create<{ connection?: string; subscriptions: Subscription[]; listedAt: number }>(() => ({
+  subscriptions: [],
+  listedAt: 0,
+}));
+
+/** For the palette. Listing asks every topic, so it waits until it is wanted and is not soon repeated. */
+export function useKnownSubscriptions(connection: string | undefined, isWanted: boolean): Subscription[] {
+  useEffect(() => {
+    const known = useKnown.getState();
+    if (connection === undefined || !isWanted) return undefined;
+    if (known.connection === connection && Date.now() - known.listedAt < KNOWN_FOR_MS) return undefined;
+    const earlier = known.connection === connection ? known.subscriptions : [];
+    const list = async (signal: AbortSignal): Promise<void> => {
+      const found: Subscription[] = [];
+      for await (const { subscriptions } of engine.stream('consumers.list', { connection }, signal)) {
+        found.push(...subscriptions);
+        const asked = new Set(found.map(({ topic }) => topic));
+        useKnown.setState({
+          connection,
+          subscriptions: [...found, ...earlier.filter(({ topic }) => !asked.has(topic))],
+          listedAt: 0,
+        });
+      }
+      if (!signal.aborted) useKnown.setState({ subscriptions: found, listedAt: Date.now() });
+    };
+    // The Consumers page tells why a listing fails; the palette just offers less.
+    return startTask(list, () => undefined);
+  }, [connection, isWanted]);
+  const known = useKnown();
+  return known.connection === connection ? known.subscriptions : [];
 }

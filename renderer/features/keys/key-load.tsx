@@ -153,6 +153,7 @@ function Workers({ load }: { load: KeyLoad }): ReactNode {
         <Fact label="Busiest worker">{`${formatShare(Math.max(...loads) / load.hashes.length)}, ${imbalance.toFixed(2)} times an even share`}</Fact>
         <Fact label="Idle workers">{formatCount(loads.filter((messages) => messages === 0).length)}</Fact>
         <Fact label="Against one worker">{`about ${speedUp.toFixed(1)} times as fast`}</Fact>
+        <Fact label="At best, with any number">{`${(load.hashes.length / hottest).toFixed(1)} times as fast`}</Fact>
         <Fact label="The hottest key stops any gain beyond">
           {counted(usefulWorkers(load.hashes.length, hottest), 'workers')}
         </Fact>

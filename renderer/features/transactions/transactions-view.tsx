@@ -73,7 +73,7 @@ function openRow({ connection, topic: description }: ViewProps, one: Open): Reac
       <Age since={openedAt} />
     ),
     timeoutMs === null ? <Unknown /> : formatDuration(timeoutMs / 1000),
-    <span key="actions" className="row end">
+    <span key="actions" className="row end transaction-actions">
       {description?.absent.uncommitted === null && (
         <Link onClick={() => openTab('messages', { uncommitted: 'yes', part })}>Messages</Link>
       )}
@@ -110,7 +110,8 @@ function Transactions(props: ViewProps): ReactNode {
       )}
       {incomplete[0] !== undefined && (
         <Notice tone="warning">
-          Not asked: {counted(incomplete.length, 'places')}, such as {incomplete[0]}
+          <strong>Incomplete.</strong> {incomplete[0]}
+          {incomplete.length > 1 && ` (and ${incomplete.length - 1} more)`}
         </Notice>
       )}
       <Section
