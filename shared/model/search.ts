@@ -8,14 +8,14 @@ export const placeSchema = z.string().trim().min(1).max(4096);
 /** What a message must satisfy. Every field that is given must hold. */
 export const criteriaSchema = z.object({
   /** Occurs in the key, the value or a header. */
-  contains: z.string().min(1).max(4096).optional(),
+  contains: z.string().min(1, 'The text to look for is empty').max(4096).optional(),
   ignoreCase: z.boolean().optional(),
   /** The whole key. The empty string is the empty key. */
   key: z.string().max(65536).optional(),
   /** A header with this name and, if given, this value. */
   header: z.object({ name: z.string().min(1).max(4096), value: z.string().max(65536).optional() }).optional(),
   /** A CEL expression. */
-  where: z.string().trim().min(1).max(16384).optional(),
+  where: z.string().trim().min(1, 'The filter is empty').max(16384).optional(),
 });
 export type Criteria = z.infer<typeof criteriaSchema>;
 

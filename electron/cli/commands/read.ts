@@ -100,7 +100,7 @@ function reportProblems(run: Invocation, { undecodable, filterErrors }: ScanProg
   if (undecodable > 0)
     run.warn('UNDECODABLE', `${count(undecodable, 'message')} could not be decoded.`, { undecodable });
   if (filterErrors > 0) {
-    const message = `The filter failed on ${count(filterErrors, 'message')}, as it does where a field is missing.`;
+    const message = `The filter failed on ${count(filterErrors, 'message')}, as when a field is missing or has another type.`;
     run.warn('FILTER_ERRORS', message, { filterErrors });
   }
 }
