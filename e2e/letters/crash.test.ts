@@ -105,6 +105,8 @@ test(
       await kill(run);
       doubtful = await unconfirmed();
     }
+    // Only a closed ledger is removed.
+    await rest('PUT', `${routeOf(target)}/unload`, undefined, server);
     await rest('DELETE', `${routeOf(target)}/truncate`, undefined, server);
 
     const asked = await replay('--yes').ended;

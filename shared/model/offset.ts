@@ -8,16 +8,27 @@ export type Offset = string;
 /** At or before the first message of any part. */
 export const START: Offset = '0';
 
+function endOfNumber(offset: Offset, start: number): number {
+  const colon = offset.indexOf(':', start);
+  return colon < 0 ? offset.length : colon;
+}
+
+/** It allocates nothing, since whole queues are sorted with it. Numbers that one side lacks count as zero. */
 export function compareOffsets(left: Offset, right: Offset): number {
-  if (left === right) return 0;
-  const leftNumbers = left.split(':');
-  const rightNumbers = right.split(':');
-  for (let index = 0; index < Math.max(leftNumbers.length, rightNumbers.length); index++) {
-    const one = leftNumbers[index] ?? '0';
-    const other = rightNumbers[index] ?? '0';
-    if (one !== other) return one.length - other.length || (one < other ? -1 : 1);
+  for (let start = 0; ;) {
+    const end = endOfNumber(left, start);
+    const longer = end - endOfNumber(right, start);
+    if (longer !== 0) return longer;
+    for (; start < end; start++) {
+      const larger = left.charCodeAt(start) - right.charCodeAt(start);
+      if (larger !== 0) return Math.sign(larger);
+    }
+    if (left.length === end && right.length === end) return 0;
+    if (left.length === end || right.length === end) {
+      return Number(/[1-9]/.test(left.slice(end))) - Number(/[1-9]/.test(right.slice(end)));
+    }
+    start++;
   }
-  return 0;
 }
 
 /** The cut just after a message. No message need be there. */

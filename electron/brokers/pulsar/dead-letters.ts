@@ -8,7 +8,7 @@ import { offered } from '../adapter.ts';
 import type { Topic } from '../adapter.ts';
 import type { DeadLetters, LetterAddress, Retention } from '../dead-letters.ts';
 import { letterConventions } from './letter-conventions.ts';
-import { compareEntries, toPoint } from './offsets.ts';
+import { compareEntries, nextEntry, toPoint } from './offsets.ts';
 import { unlessMissing } from './part-log.ts';
 import type { PulsarLog } from './part-log.ts';
 import { findEnds, withReader } from './readable-end.ts';
@@ -120,7 +120,10 @@ export function pulsarDeadLetters(queue: Queue): DeadLetters {
 
     async isHeldBack(part, signal) {
       const { readable, stored } = (await unlessMissing(findEnds(physical(part), signal), undefined)) ?? {};
-      return stored !== undefined && (!readable || compareEntries(readable, stored) < 0);
+      if (!stored || (readable && compareEntries(readable, stored) >= 0)) return false;
+      // The last stored entry may also be unreadable because retention has removed it.
+      const start = readable ? nextEntry(readable) : 'earliest';
+      return (await withReader(physical(part), start, (reader) => reader.backlog(signal), signal)) > 0;
     },
 
     async protect(subscription, signal) {

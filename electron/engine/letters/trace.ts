@@ -22,11 +22,8 @@ export interface Supersession {
   complete: boolean;
 }
 
-/** Sorts as `compareOffsets` does, as plain text. */
-export function sortable(offset: Offset): string {
-  let text = '';
-  for (const digits of offset.split(':')) text += String.fromCodePoint(48 + digits.length) + digits;
-  return text;
+export function byOriginOffset(one: Letter, other: Letter): number {
+  return compareOffsets(one.originOffset!, other.originOffset!);
 }
 
 /** One pass over one source. It finds the letters' originals, and while `budget` lasts, their keys' newest messages. */
@@ -36,7 +33,10 @@ class Tracer {
   readonly #pile: Pile;
   readonly #source: Topic;
   readonly #letters: Letter[];
-  readonly #wanted: Map<Offset | null, Letter[]>;
+  /** Those without an original yet, by its offset. `wanted` has the ones that the part being read can hold. */
+  readonly #sought: Letter[];
+  #wanted: Letter[] = [];
+  #next = 0;
   readonly #reader: LaneReader<'packed' | 'envelope'>;
 
   constructor(pile: Pile, source: Topic, letters: Letter[], budget: number) {
@@ -45,7 +45,7 @@ class Tracer {
     this.#letters = letters;
     this.budget = budget;
     const sought = letters.filter(({ original, originOffset }) => original === null && originOffset !== null);
-    this.#wanted = Map.groupBy(sought, ({ originOffset }) => originOffset);
+    this.#sought = sought.sort(byOriginOffset);
     if (budget > 0) for (const { key } of letters) if (key !== null) this.newest.set(key, null);
     const shape = sought.some(({ isPointer }) => isPointer) ? 'packed' : 'envelope';
     this.#reader = new LaneReader(pile.bench, { criteria: {}, shape }, { expected: LEAP_AFTER_MESSAGES });
@@ -54,6 +54,8 @@ class Tracer {
   async trace(part: Part, signal: AbortSignal): Promise<void> {
     const log = this.#source.log(part);
     const end = await log.end(signal);
+    this.#wanted = this.#sought.filter(({ originPart }) => (originPart ?? part.id) === part.id);
+    this.#next = 0;
     let from = START;
     if (this.budget > 0) {
       for await (const to of this.#read(part, await this.#startOf(part, end, signal), end, signal)) {
@@ -62,21 +64,12 @@ class Tracer {
       }
       if (this.budget > 0) return;
     }
-    const offsets = [...this.#wanted]
-      .filter(([, letters]) => letters.some(({ originPart }) => (originPart ?? part.id) === part.id))
-      .map(([offset]) => ({ offset: offset!, order: sortable(offset!) }))
-      .sort((one, other) => (one.order < other.order ? -1 : 1));
-    let next = 0;
-    const advance = (cut: Offset): void => {
-      for (const order = sortable(cut); offsets[next] && offsets[next]!.order < order;) next++;
-    };
-    for (advance(from); offsets[next] && compareOffsets(offsets[next]!.offset, end) < 0;) {
-      const until = earlierOffset(end, offsetAfter(offsets.at(-1)!.offset));
-      let [leaps, passed] = [false, this.budget];
-      for await (const to of this.#read(part, offsets[next]!.offset, until, signal)) {
-        const before = next;
-        advance(to);
-        if (next > before) passed = this.budget;
+    for (this.#passBefore(from); this.#nextWanted !== undefined && compareOffsets(this.#nextWanted, end) < 0;) {
+      const until = earlierOffset(end, offsetAfter(this.#wanted.at(-1)!.originOffset!));
+      let [leaps, passed, next] = [false, this.budget, this.#next];
+      for await (const to of this.#read(part, this.#nextWanted, until, signal)) {
+        this.#passBefore(to);
+        if (this.#next > next) [passed, next] = [this.budget, this.#next];
         leaps = passed - this.budget > LEAP_AFTER_MESSAGES;
         if (leaps) break;
       }
@@ -84,27 +77,33 @@ class Tracer {
     }
   }
 
+  get #nextWanted(): Offset | undefined {
+    return this.#wanted[this.#next]?.originOffset ?? undefined;
+  }
+
+  #passBefore(cut: Offset): void {
+    while (this.#nextWanted !== undefined && compareOffsets(this.#nextWanted, cut) < 0) this.#next++;
+  }
+
   /** Nothing before the oldest original can be newer than a letter. */
   async #startOf(part: Part, end: Offset, signal: AbortSignal): Promise<Offset> {
-    let start = { order: sortable(end), offset: end };
+    let start = end;
     let since = Infinity;
     for (const { originPart, originOffset: offset, originTime, time } of this.#letters) {
       if (offset === null) since = Math.min(since, time);
-      else if ((originPart ?? part.id) === part.id) {
-        const order = sortable(offset);
-        if (order < start.order) start = { order, offset };
-      } else if (part.parents.length > 0) since = Math.min(since, originTime ?? 0);
+      else if ((originPart ?? part.id) === part.id) start = earlierOffset(start, offset);
+      else if (part.parents.length > 0) since = Math.min(since, originTime ?? 0);
     }
-    if (since === Infinity) return start.offset;
-    return earlierOffset(start.offset, await this.#source.log(part).offsetAt(since, signal));
+    if (since === Infinity) return start;
+    return earlierOffset(start, await this.#source.log(part).offsetAt(since, signal));
   }
 
   /** Yields how far it has got. */
   async *#read(part: Part, from: Offset, to: Offset, signal: AbortSignal): AsyncGenerator<Offset> {
     for await (const run of this.#reader.forward({ topic: this.#source, part, from, to }, signal)) {
       for (const record of toRecords(run.hits).records) {
-        for (const letter of this.#wanted.get(record.offset) ?? []) {
-          if (letter.original !== null || (letter.originPart ?? part.id) !== part.id) continue;
+        for (this.#passBefore(record.offset); this.#nextWanted === record.offset; this.#next++) {
+          const letter = this.#wanted[this.#next]!;
           if (letter.isPointer) await this.#takeContent(letter, record);
           letter.original = 'found';
           letter.originPart = part.id;
@@ -145,7 +144,9 @@ function isNewer(newest: Newer, { originPart, originOffset, originTime, time }: 
 async function settleRest(pile: Pile, source: Topic, letters: Letter[], signal: AbortSignal): Promise<void> {
   const rest = letters.filter(({ original }) => original === null);
   if (rest.length === 0) return;
-  const newest = (await offered(source, 'schemas')?.list(signal))?.at(-1)?.version ?? null;
+  const schemas = offered(source, 'schemas');
+  // Where the bytes name their schema, a letter that names none has none.
+  const newest = schemas?.idsInBytes ? null : ((await schemas?.list(signal))?.at(-1)?.version ?? null);
   for (const letter of rest) {
     letter.original = letter.originOffset === null ? 'unknown' : 'gone';
     if (letter.schema || letter.isPointer || newest === null) continue;

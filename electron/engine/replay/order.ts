@@ -1,7 +1,7 @@
 import type { Letter } from '../letters/letter.ts';
 import type { Pile } from '../letters/pile.ts';
 import { topicIfAny } from '../letters/queues.ts';
-import { sortable } from '../letters/trace.ts';
+import { byOriginOffset } from '../letters/trace.ts';
 
 function haveOneOriginal(one: Letter, other: Letter | undefined): boolean {
   const { source, originPart, originOffset } = one;
@@ -36,16 +36,9 @@ export async function inOriginalOrder(pile: Pile, letters: Letter[], signal: Abo
     const ranks = new Map(((await source?.layout(signal))?.parts ?? []).map(({ id }, index) => [id, index]));
     // Offsets that come without a part can be compared across parts. A part that is no longer listed is an ancestor.
     const byPart = named.every(({ originPart }) => originPart !== null);
-    const keyed = named.map((letter) => ({
-      letter,
-      rank: byPart ? (ranks.get(letter.originPart!) ?? -1) : 0,
-      offset: sortable(letter.originOffset!),
-    }));
-    keyed.sort(
-      (one, other) => one.rank - other.rank || (one.offset < other.offset ? -1 : +(one.offset > other.offset)),
-    );
+    const rankOf = ({ originPart }: Letter): number => (byPart ? (ranks.get(originPart!) ?? -1) : 0);
     ordered.push(
-      keyed.map(({ letter }) => letter),
+      named.sort((one, other) => rankOf(one) - rankOf(other) || byOriginOffset(one, other)),
       unnamed,
     );
   }

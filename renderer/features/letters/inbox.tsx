@@ -157,12 +157,14 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
           {queues.length > 0 && counted(queues.length, 'queues')}
           {queues.length > 0 && endedAt && `, counted ${formatDuration(Math.max(0, now - endedAt) / 1000)} ago`}
         </span>
-        <Select
-          label="Namespace"
-          value={namespace ?? ''}
-          options={[['', 'All namespaces'], ...namespaces.map((each) => [each.namespace, each.namespace] as const)]}
-          onChange={(chosen) => go({ namespace: chosen || undefined })}
-        />
+        {namespaces.some((each) => each.namespace) && (
+          <Select
+            label="Namespace"
+            value={namespace ?? ''}
+            options={[['', 'All namespaces'], ...namespaces.map((each) => [each.namespace, each.namespace] as const)]}
+            onChange={(chosen) => go({ namespace: chosen || undefined })}
+          />
+        )}
         <Button onClick={mark}>Mark a topic…</Button>
         <IconButton icon={RefreshCw} label="Count again" onClick={reload} />
       </header>
