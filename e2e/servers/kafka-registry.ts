@@ -1,4 +1,4 @@
-// A stand-in for Confluent's schema registry, written from its REST API reference. It has only the routes that read.
+// A stand-in for Confluent's schema registry, with only the routes that read. It has not been compared with a real one.
 
 import { once } from 'node:events';
 import { createServer } from 'node:http';
