@@ -68,8 +68,7 @@ export class Store {
   #start(): Worker {
     // Some Node 24 releases still call node:sqlite experimental, on stderr.
     const options = { workerData: this.#file, execArgv: ['--disable-warning=ExperimentalWarning'] };
-    const resourceLimits = { maxYoungGenerationSizeMb: 4 };
-    const worker = new Worker(workerFile('store-worker', import.meta.url), { ...options, resourceLimits });
+    const worker = new Worker(workerFile('store-worker', import.meta.url), options);
     worker.on('message', (reply: StoreReply) => {
       this.#settle(reply);
       if (this.#pending.size === 0) this.#worker?.unref();

@@ -9,6 +9,7 @@ import { Fact, Facts } from '../../ui/facts.tsx';
 import { Failed, Loading, Notice } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
+import { KeyVersions } from '../keys/links.tsx';
 import { KeyMessages } from '../messages/links.tsx';
 import { MessageDetail } from '../messages/message-detail.tsx';
 import { shortName, StatusBadge } from './parts.tsx';
@@ -94,6 +95,7 @@ export function LetterDetail({ connection, pileId, row, subscriptions, onClose }
       <div className="row wrap">
         <Button onClick={replay}>Edit and replay…</Button>
         {origin && <KeyMessages connection={connection} message={{ ...letter, topic: origin.topic }} />}
+        {origin && <KeyVersions connection={connection} message={{ ...letter, topic: origin.topic }} />}
       </div>
     </MessageDetail>
   );
