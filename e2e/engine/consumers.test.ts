@@ -3,7 +3,7 @@ import type { Plan } from '../../shared/model/change.ts';
 import type { Cursor } from '../../shared/model/message.ts';
 import { freshNamespace, rest } from '../servers/pulsar.ts';
 import { builtCli, sharedPulsarFlags } from '../support/cli.ts';
-import { connection, gather, numbered, read, scratchFolder, testEngine, valuesOf } from '../support/engine.ts';
+import { connection, numbered, read, scratchFolder, testEngine, valuesOf } from '../support/engine.ts';
 import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 
@@ -211,9 +211,12 @@ test('the command line lists, labels and aborts an open transaction, and prints 
 test('a scalable topic tells since when a segment is held, and says what the broker hides', async () => {
   const topic = await createTopic(namespace, 'scalable');
   await witness.produce({ topic, messages: numbered(0, 1), transaction: 'open' });
-  await using watch = gather((signal) => api.stream('transactions.watch', { connection, topic }, signal));
-  await expect.poll(() => watch.items.length, PATIENTLY).toBeGreaterThan(1);
-  const [first, second] = watch.items.flatMap((event) => ('current' in event ? [event.current] : []));
+  const sample = async () => {
+    for await (const event of api.stream('transactions.watch', { connection, topic }))
+      if ('current' in event) return event.current;
+    return undefined;
+  };
+  const [first, second] = [await sample(), await sample()];
   expect(first).toMatchObject({
     open: [{ id: null, part: '0', heldBack: 1 }],
     hidden: expect.arrayContaining([expect.stringContaining('does not reveal')]),

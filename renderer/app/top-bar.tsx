@@ -31,7 +31,7 @@ export function TopBar(): ReactNode {
         {current && <ConnectionSwitcher current={current} />}
       </div>
       <Button icon={Search} className="palette-button" onClick={showPalette}>
-        <span className="grow">Go to a topic, key or action</span>
+        <span className="grow">Go to a topic, consumer, key or action</span>
         <kbd>{describeShortcut('Mod+K')}</kbd>
       </Button>
       <div className="row end">

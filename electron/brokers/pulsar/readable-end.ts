@@ -77,6 +77,8 @@ function readOn(
       } else {
         if (reached) reader.acknowledgeThrough(reached.ledger, reached.entry);
         reach((await reader.lastMessageId(signal)).markDelete ?? { ledger: -1, entry: -1 });
+        // Retention can remove even the last stored entry.
+        if ((await reader.backlog(signal)) === 0) break;
       }
       silentMs = reached === before ? silentMs + CHECK_EVERY_MS : 0;
       if (silentMs < SILENCE_MS.confirmed) continue;

@@ -28,9 +28,14 @@ function withRemnant(log: PulsarLog): PartLog {
   const seam = async (signal: AbortSignal): Promise<Offset> =>
     (known ??= await unlessMissing(remnantEnd(log, signal), START));
   return {
-    end: async (signal) => laterOffset(...(await Promise.all([log.end(signal), seam(signal)]))),
+    async end(signal) {
+      const end = await log.end(signal);
+      return end === START ? seam(signal) : end;
+    },
     async *read(from, to, readAhead, signal) {
-      const joint = earlierOffset(await seam(signal), to ?? (await seam(signal)));
+      // A read that stays within the log, as the lookup of a recent key does, never asks about the copy.
+      const seamAt = from === START ? await seam(signal) : (known ?? START);
+      const joint = earlierOffset(seamAt, to ?? seamAt);
       if (compareOffsets(from, joint) < 0) {
         const source = {
           topic: { ...log.topic, compacted: true as const },
@@ -43,7 +48,8 @@ function withRemnant(log: PulsarLog): PartLog {
       if (to === null || compareOffsets(rest, to) < 0) yield* log.read(rest, to, readAhead, signal);
     },
     async before(offset, count, signal) {
-      const [earlier, joint] = await Promise.all([log.before(offset, count, signal), seam(signal)]);
+      const earlier = await log.before(offset, count, signal);
+      const joint = earlier === null ? await seam(signal) : (known ?? START);
       if (joint === START) return earlier;
       if (compareOffsets(offset, joint) > 0) return laterOffset(earlier ?? joint, joint);
       return compareOffsets(offset, START) > 0 ? START : null;

@@ -2,7 +2,7 @@ import type { Subscription } from '../../../../shared/model/consumers.ts';
 import { START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
-import { pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
+import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import type { Positions, Reset } from '../../positions.ts';
 import { compareEntries, nextEntry, toOffset, toPoint } from '../offsets.ts';
@@ -131,10 +131,11 @@ export function scalableReset(topic: OpenedTopic): Reset {
       for (const { part, cut } of moves) {
         const log = topic.log(part.id);
         const timestamp = await timeAt(log, cut, signal);
-        const [, , ...steps] = log.topic.name.split('/');
-        const base = log.topic.managed ? 'persistent' : 'segments';
-        const path = `/admin/v2/${base}/${steps.map(pathSegment).join('/')}/subscription/${pathSegment(name)}`;
-        const [seek, skipAll] = log.topic.managed ? [`resetcursor/${timestamp}`, 'skip_all'] : ['seek', 'skip-all'];
+        // A segment's routes take its name as it stands, as those of its topic do.
+        const { name: physical, managed } = log.topic;
+        const base = managed ? classicPath(physical) : physical.replace('segment://', '/admin/v2/segments/');
+        const path = `${base}/subscription/${pathSegment(name)}`;
+        const [seek, skipAll] = managed ? [`resetcursor/${timestamp}`, 'skip_all'] : ['seek', 'skip-all'];
         await session.admin.request('POST', `${path}/${timestamp === undefined ? skipAll : seek}`, {
           query: { timestamp },
           signal,

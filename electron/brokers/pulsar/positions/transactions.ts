@@ -148,6 +148,7 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
         if (!stored || (readable && compareEntries(readable, stored) >= 0)) return [];
         const cut = readable ? toOffset(nextEntry(readable)) : START;
         const heldBack = await entriesFrom(log, cut, signal);
+        if (heldBack === 0) return [];
         const startPosition = readable ? formatPosition(part, cut) : null;
         return [
           {
