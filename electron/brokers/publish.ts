@@ -22,7 +22,7 @@ export type SendOutcome = { outcome: 'sent'; position?: string } | { outcome: 'f
 export interface Publisher extends AsyncDisposable {
   /**
    * Never rejects. A key's messages are stored in the order of these calls. The caller bounds how many are unsettled.
-   * A send whose receipt is lost with its connection is repeated, so a broker's crash can leave it stored twice.
+   * A send whose receipt is lost with its connection is repeated, and stored twice unless the broker recognises it.
    */
   send(message: Outgoing): Promise<SendOutcome>;
 }
@@ -30,7 +30,7 @@ export interface Publisher extends AsyncDisposable {
 export interface PublisherOptions {
   /** After this without a receipt, a send's outcome is `unknown`. */
   sendTimeoutMs?: number | undefined;
-  /** With false, a send whose receipt is lost is not repeated: its outcome is `unknown`, with CONNECTION_LOST. */
+  /** With false, a send is never repeated where that could store it twice: its outcome is `unknown` instead. */
   repeatLost?: boolean | undefined;
 }
 
