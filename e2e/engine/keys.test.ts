@@ -257,3 +257,12 @@ test('the busiest keys are counted for the topic and for each segment', async ()
     ['1', [{ key: { text: 'key' }, messages: 1 }]],
   ]);
 });
+
+test('a lookup stops early in the partitions that lack the key too', async () => {
+  const topic = await createTopic(namespace, 'partitioned');
+  await witness.generate({ topic, count: 60_000, keys: 30, compression: 'ZSTD' });
+  await write(topic, [['recent', '1']]);
+  const { messages, last } = await history(topic, 'recent', 1);
+  expect(valuesOf(messages)).toEqual(['1']);
+  expect(last.progress.scanned).toBeLessThan(20_000);
+});

@@ -48,7 +48,8 @@ function visit(
   take: (record: RawRecord, ordinal: number, batch: Batch) => void,
 ): Run {
   const { from, to, units } = task.block;
-  const { notAfter = Infinity } = task.selection;
+  const { notAfter = Infinity, rawKey } = task.selection;
+  const key = rawKey === undefined ? undefined : Buffer.from(rawKey, 'latin1');
   const run: Run = {
     from,
     to,
@@ -69,13 +70,18 @@ function visit(
       earliest: Math.min(run.times?.earliest ?? Infinity, batch.earliestTime),
       latest: Math.max(run.times?.latest ?? -Infinity, batch.latestTime),
     };
+    // Its times count even so: they are what lets a merge stop reading a part that lacks the key.
+    if (key && batch.verbatim()?.some((bytes) => bytes.includes(key)) === false) {
+      run.ruledOut += batch.count;
+      continue;
+    }
     for (const record of batch.records()) {
       const { state } = record;
       if (record.publishedAt <= notAfter && (state === 'plain' || state === 'committed')) take(record, ordinal, batch);
       ordinal++;
     }
   }
-  run.scanned = ordinal;
+  run.scanned = ordinal + run.ruledOut;
   return run;
 }
 
@@ -130,15 +136,8 @@ async function pick(task: SiftTask, unpack: Unpacker, beat: () => void): Promise
   const codecs = new Map<string | undefined, typeof schemaless>(await Promise.all(versions));
   const ordinals = new Set(picks);
   const key = rawKey === undefined ? undefined : Buffer.from(rawKey, 'latin1');
-  let ruledOut = 0;
-  function* mayHoldKey(block: Block): Generator<Batch> {
-    for (const batch of unpack(block)) {
-      if (!key || (batch.verbatim()?.some((bytes) => bytes.includes(key)) ?? true)) yield batch;
-      else ruledOut += batch.count;
-    }
-  }
   const hits: Hit<'picked'>[] = [];
-  const run = visit(task, mayHoldKey, beat, (record, ordinal, { schemaVersion }) => {
+  const run = visit(task, unpack, beat, (record, ordinal, { schemaVersion }) => {
     if (key ? !record.key?.equals(key) : !ordinals.has(ordinal)) return;
     beat();
     const message = toMessage(new Candidate(record, task, schemaVersion, codecs.get(schemaVersion) ?? schemaless));
@@ -149,7 +148,7 @@ async function pick(task: SiftTask, unpack: Unpacker, beat: () => void): Promise
     });
   });
   const weight = hits.reduce((sum, { message }) => sum + message.json.length, 0);
-  return { ...run, scanned: run.scanned + ruledOut, ruledOut, hits, weight };
+  return { ...run, hits, weight };
 }
 
 export const KEY_SHAPES: Partial<
