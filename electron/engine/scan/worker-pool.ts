@@ -73,10 +73,8 @@ export class WorkerPool {
     this.#queuedSince = allStarted ? (this.#queuedSince ?? Date.now()) : undefined;
     if (Date.now() - (this.#queuedSince ?? Infinity) >= LASTING_QUEUE_MS) return true;
     // Asked again by the clock, since a thread that is stuck sends nothing to ask on.
-    this.#recheck ??= setTimeout(() => {
-      this.#recheck = undefined;
-      this.#dispatch();
-    }, LASTING_QUEUE_MS).unref();
+    this.#recheck ??= setTimeout(() => this.#dispatch(), LASTING_QUEUE_MS).unref();
+    this.#recheck.refresh();
     return false;
   }
 

@@ -2,8 +2,19 @@ import { expect, test } from 'vitest';
 import { isSameTopic, withGhosts } from './ghosts.ts';
 
 const part = (id, createdEpoch, more = {}) => ({
-  ...{ id, state: 'active', hashStart: 0, hashEnd: 65535, parents: [], children: [], owner: 'b:6650', buckets: 1 },
-  ...{ createdEpoch, sealedEpoch: null, createdAt: 1000 + createdEpoch, sealedAt: null, ...more },
+  id,
+  state: 'active',
+  hashStart: 0,
+  hashEnd: 65535,
+  parents: [],
+  children: [],
+  owner: 'b:6650',
+  buckets: 1,
+  createdEpoch,
+  sealedEpoch: null,
+  createdAt: 1000 + createdEpoch,
+  sealedAt: null,
+  ...more,
 });
 const layout = (epoch, ...parts) => ({ topic: 't', epoch, parts });
 
