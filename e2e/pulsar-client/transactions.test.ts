@@ -65,7 +65,8 @@ test.each(['Stream', 'Queue'] as const)("a %s consumer's acknowledgements count 
   await java().produce({ topic, messages: numbered(0, 100), batching: { maxMessages: 30 } });
   const client = openClient();
   const consumer = await client[`create${type}Consumer`]({ topic, subscription });
-  for (const ending of ['abort', 'commit'] as const) {
+  // Several aborts, since a segment learns of each at a different moment.
+  for (const ending of ['abort', 'abort', 'abort', 'abort', 'commit'] as const) {
     const transaction = await client.beginTransaction();
     const messages = await receiveSome(consumer, 100);
     expectAll(messages.map(numberOf), 100);

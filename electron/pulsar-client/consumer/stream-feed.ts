@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { isServerError } from '../core/broker-errors.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
-import { comparePositions, EARLIEST, type Position } from '../position.ts';
+import { compareEntries, comparePositions, EARLIEST, type Position } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { MessageIdData } from '../wire/commands.ts';
+import { isAcknowledged } from '../wire/entry.ts';
+import type { Delivery } from '../wire/frames.ts';
 import { DurableFeed, MAX_IDS_PER_COMMAND } from './durable-feed.ts';
 import type { FeedHost, FeedPlace, FeedRequest, OpenEntry } from './feed.ts';
 import { type HeldEntry, toAckData } from './held-entry.ts';
@@ -17,6 +20,9 @@ export interface StreamRules<T> {
   onFatal: (error: WeirError) => void;
 }
 
+const FIRST_REWIND_WAIT_MS = 100;
+const LAST_REWIND_WAIT_MS = 15_000;
+
 /** One segment of a Stream subscription, or some of its buckets, acknowledged up to a position. */
 export class StreamFeed<T> extends DurableFeed<T> {
   lastHanded: MessageId | undefined;
@@ -27,7 +33,10 @@ export class StreamFeed<T> extends DurableFeed<T> {
   /** Also by a transaction, or one by one. */
   #settled: Position = EARLIEST;
   #unsent: Position | undefined;
-  readonly #transactions = new Set<OpenTransaction>();
+  /** With the first message that each has acknowledged. */
+  readonly #transactions = new Map<OpenTransaction, Position>();
+  /** After an abort: the message that must come again before any later one, and whether the broker has skipped it. */
+  #awaited: { position: Position; skipped: boolean } | undefined;
   #onSettled: (() => void) | undefined;
 
   constructor(place: FeedPlace, host: FeedHost<T>, request: FeedRequest, rules: StreamRules<T>) {
@@ -53,15 +62,17 @@ export class StreamFeed<T> extends DurableFeed<T> {
       return transaction.include(Promise.reject(new WeirError('CONNECTION_LOST', text)));
     }
     const ids: MessageIdData[] = [];
+    let first = this.#transactions.get(transaction);
     this.#settleThrough(position, (entry, indexes) => {
+      first ??= { ledger: entry.ledger, entry: entry.entry, batchIndex: indexes[0] };
       const chosen = new Set(indexes);
       for (const index of indexes) entry.release(index);
       ids.push(...entry.ackData((index) => chosen.has(index)));
     });
-    if (ids.length === 0) return;
+    if (!first || ids.length === 0) return;
     if (!this.#transactions.has(transaction))
       transaction.onEnd((committed) => this.#onTransactionEnd(transaction, committed));
-    this.#transactions.add(transaction);
+    this.#transactions.set(transaction, first);
     // One by one, since the broker lets only one open transaction hold a cumulative acknowledgement.
     for (let at = 0; at < ids.length; at += MAX_IDS_PER_COMMAND) {
       transaction.include(this.send('Individual', ids.slice(at, at + MAX_IDS_PER_COMMAND), transaction));
@@ -95,6 +106,17 @@ export class StreamFeed<T> extends DurableFeed<T> {
   protected override outwaits(error: unknown): boolean {
     // The previous owner has yet to let go.
     return super.outwaits(error) || isServerError(error, 'ConsumerBusy', 'ConsumerAssignError');
+  }
+
+  protected override onDelivery(delivery: Delivery): void {
+    const awaited = this.#awaited;
+    const order = awaited ? compareEntries(delivery, awaited.position) : -1;
+    if (awaited && (order >= 0 || awaited.skipped)) {
+      awaited.skipped ||= order > 0 || isAcknowledged(delivery.ackSet, awaited.position.batchIndex ?? 0);
+      if (awaited.skipped) return;
+      this.#awaited = undefined;
+    }
+    super.onDelivery(delivery);
   }
 
   protected override select(open: OpenEntry<T>): void {
@@ -132,10 +154,27 @@ export class StreamFeed<T> extends DurableFeed<T> {
   }
 
   #onTransactionEnd(transaction: OpenTransaction, committed: boolean): void {
+    const first = this.#transactions.get(transaction);
     this.#transactions.delete(transaction);
-    // The aborted messages come again, and for order's sake so does everything after them.
-    if (!committed) void this.restart();
+    if (!committed && first) void this.#rewindTo(first);
     this.#checkSettled();
+  }
+
+  /**
+   * The aborted messages come again, and for order's sake so does everything after them. The segment hears of the abort
+   * a little later than we do. Until then it skips them, and it never goes back, so we subscribe until they come.
+   */
+  async #rewindTo(first: Position): Promise<void> {
+    const earlier = this.#awaited?.position;
+    const awaited = { position: earlier && comparePositions(earlier, first) < 0 ? earlier : first, skipped: false };
+    this.#awaited = awaited;
+    for (let waitMs = FIRST_REWIND_WAIT_MS; this.#awaited === awaited && !this.signal.aborted; waitMs *= 2) {
+      // By now someone else must have acknowledged it.
+      if (waitMs > LAST_REWIND_WAIT_MS) this.#awaited = undefined;
+      awaited.skipped = false;
+      await this.restart();
+      await sleep(waitMs, undefined, { signal: this.signal }).catch(() => undefined);
+    }
   }
 
   #checkSettled(): void {
