@@ -83,4 +83,6 @@ async function main(): Promise<number> {
   }
 }
 
+// Should Node run out of work while `main` still waits, that must not pass for success.
+process.exitCode = EXIT_STATUS_BY_CODE.INTERNAL;
 process.exitCode = await main();

@@ -105,6 +105,8 @@ export class WorkerPool {
     });
     const slot: Slot = { worker, heartbeat, started: false, job: undefined, watchdog: undefined };
     worker.on('message', (reply: SiftReply) => {
+      // Releasing a thread that is being ended would let the process exit before the ending was seen.
+      if (!this.#slots.has(slot)) return;
       const job = this.#release(slot);
       slot.started = true;
       if ('run' in reply) {
