@@ -3,8 +3,9 @@ import { defineConfig } from 'vitest/config';
 const KAFKA_TESTS = ['e2e/kafka/*.test.ts', 'e2e/conformance/kafka.test.ts'];
 
 const withServer = {
-  // A file may start a broker and a witness of its own, so files take turns.
-  fileParallelism: false,
+  // A file may start a broker and a witness of its own, so few run at once. Each keeps to its own namespaces.
+  maxWorkers: 2,
+  sequence: { groupOrder: 1 },
   testTimeout: 120_000,
   hookTimeout: 240_000,
   expect: { poll: { timeout: 20_000, interval: 100 } },

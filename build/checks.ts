@@ -83,6 +83,8 @@ export function lint(): Promise<void> {
 }
 
 export async function test(): Promise<void> {
+  // The tests start dozens of short-lived JVMs, whose optimising compiler costs more than it saves.
+  process.env.JAVA_TOOL_OPTIONS ??= '-XX:TieredStopAtLevel=1';
   let server: Promise<() => Promise<void>> | undefined;
   const withPulsar = (run: () => Promise<Tally>) => (): Promise<Tally> => (server ??= provideSharedPulsar()).then(run);
   let kafka: typeof server;

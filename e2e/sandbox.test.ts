@@ -56,10 +56,12 @@ test('the sandbox has a history and a living shop, and vanishes when its parent 
   expect(firstOrder[0]?.text).toContain('"id":9007199254740993,"status":"created"');
   expect(firstOrder.at(-1)?.properties['event-type']).toMatch(/delivered|cancelled/);
   expect(orders.filter(({ key }) => key === 'order-1000').length).toBeGreaterThan(orders.length / 6);
-  const letters = await witness.read({ topic: `${sandbox.topic}-DLQ`, limit: 200 });
-  expect(new Set(letters.map(({ properties }) => properties.reason?.slice(0, 11)))).toEqual(
-    new Set(['Out of stoc', 'Fraud check', undefined]),
-  );
+  // Letters without a reason come last, once their redeliveries have run out.
+  const reasons = async () =>
+    new Set(
+      (await witness.read({ topic: `${sandbox.topic}-DLQ` })).map(({ properties }) => properties.reason?.slice(0, 11)),
+    );
+  await expect.poll(reasons, { timeout: 90_000 }).toEqual(new Set(['Out of stoc', 'Fraud check', undefined]));
   const stock = await witness.read({ topic: 'topic://public/shop/stock', limit: 1000 });
   expect(new Set(stock.map(({ value }) => (value?.length ? 'level' : 'deleted')))).toEqual(
     new Set(['level', 'deleted']),
