@@ -8,10 +8,14 @@ let linesPrinted = 0;
 export function keepHeapSmall(newLines: number): void {
   const crosses = linesPrinted < LINES_BEFORE_LIMITING && linesPrinted + newLines >= LINES_BEFORE_LIMITING;
   linesPrinted += newLines;
-  if (crosses) process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=1');
+  if (crosses) stopYoungGrowth();
+}
+
+export function stopYoungGrowth(): void {
+  process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=1');
 }
 
 /** For a command whose garbage lives long enough to grow old. V8 would let that reach several times what is in use. */
-export function collectOldGarbageEarly(): void {
-  process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=50');
+export function collectOldGarbageEarly(growthPercent = 50): void {
+  process.getBuiltinModule('node:v8').setFlagsFromString(`--heap-growing-percent=${growthPercent}`);
 }

@@ -5,7 +5,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import { toJsonLine } from '../../engine/export/formats.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
-import { collectOldGarbageEarly, keepHeapSmall } from '../heap.ts';
+import { collectOldGarbageEarly, stopYoungGrowth } from '../heap.ts';
 import { collect, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
@@ -38,11 +38,9 @@ function toChoice({ where, position, group, outstanding }: ChoiceFlags): LetterC
 
 async function openPile(run: Invocation, from: InputOf<'letters.open'>['from']): Promise<string> {
   const input = { connection: await run.connection(), from };
-  collectOldGarbageEarly();
-  let counted = 0;
+  collectOldGarbageEarly(20);
+  stopYoungGrowth();
   for await (const { read, pileId } of run.api.stream('letters.open', input, run.signal)) {
-    keepHeapSmall(read - counted);
-    counted = read;
     showProgress(pileId === undefined ? `Read ${count(read, 'letter')}` : null);
     if (pileId !== undefined) return pileId;
   }
