@@ -317,3 +317,15 @@ test('the catalog tells of new and deleted topics, and a layout watch ends with 
   await expect.poll(listed).toMatchObject({ topics: [{ shortName: 'old' }] });
   await expect.poll(() => layouts.error).toMatchObject({ code: 'TOPIC_NOT_FOUND' });
 });
+
+test('after a key was rewritten 100,000 times and compacted, the newest three are a full page', async () => {
+  const topic = await createTopic(namespace, 'plain');
+  await witness.produce({ topic, messages: ['a', 'b'].map((key) => ({ key, value: key })) });
+  await witness.generate({ topic, count: 100_000, keys: 1, compression: 'ZSTD' });
+  await rest('PUT', `${routeOf(topic)}/compaction`);
+  await expect
+    .poll(() => rest('GET', `${routeOf(topic)}/compaction`), { timeout: 90_000 })
+    .toMatchObject({ status: 'SUCCESS' });
+  const { rows } = await api.call('messages.page', { connection, topic, direction: 'older', from: 'latest', limit: 3 });
+  expect(valuesOf(rows).map((value) => JSON.parse(value!).seq)).toEqual([99_999, 99_998, 99_997]);
+});

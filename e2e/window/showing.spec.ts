@@ -1,4 +1,6 @@
 import type { Page } from '@playwright/test';
+import { PulsarClient } from '../../electron/pulsar-client/index.ts';
+import { sharedPulsar } from '../servers/pulsar.ts';
 import { at, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { drawnRows } from './lists.ts';
@@ -98,4 +100,26 @@ test('names with a colon, a plus and a percent sign each open their own topic', 
     await page.getByRole('treeitem', { name, exact: true }).click();
     await expect(rowsOf(page)).toContainText([`in ${name}`]);
   }
+});
+
+// Java's client keeps properties in a map, so only our own producer can repeat a name.
+test('a repeated header is shown each time, in the stored order', async ({ launch, namespace }) => {
+  const topic = `persistent://${namespace}/repeated`;
+  const client = new PulsarClient(sharedPulsar());
+  const producer = await client.createProducer({ topic, createIfMissing: true });
+  await producer.send({
+    value: 'v',
+    properties: [
+      ['h', '1'],
+      ['x', '2'],
+      ['h', '3'],
+    ],
+  });
+  await client.close();
+  const { page } = await launch(at(topic));
+  await openTab(page, 'Messages');
+  await rowsOf(page).first().click();
+  const headers = page.getByRole('region', { name: 'Headers' });
+  await expect(headers.getByRole('term')).toHaveText(['h', 'x', 'h']);
+  await expect(headers.getByRole('definition')).toHaveText(['1', '2', '3']);
 });
