@@ -150,8 +150,12 @@ test('an exclusive producer keeps others out, lets a waiting one in, and can be 
   await first.close();
   const second = await waiting;
   await second.send({ value: 'second' });
+  await second.close();
+  // Not the waiting one: when that is fenced, the broker may simply queue it again.
+  const third = await client.createProducer({ topic, accessMode: 'exclusive' });
+  await third.send({ value: 'third' });
   await client.createProducer({ topic, accessMode: 'exclusive-with-fencing' });
-  await expect(second.send({ value: 'late' })).rejects.toMatchObject({ serverError: 'ProducerFenced' });
+  await expect(third.send({ value: 'late' })).rejects.toMatchObject({ serverError: 'ProducerFenced' });
 });
 
 test('a full memory limit holds sends back in order, or fails them when told to', async () => {
