@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
-const KAFKA_TESTS = ['e2e/kafka/*.test.ts', 'e2e/conformance/kafka.test.ts'];
+const testsOf = (broker: string): string[] => [`e2e/${broker}/*.test.ts`, `e2e/conformance/${broker}.test.ts`];
+/** Their servers start in a moment, so each file has its own. */
+const LIGHT_BROKERS = ['nats', 'sqlstreams'];
 
 const withServer = {
   // A file may start a broker and a witness of its own, so few run at once. Each keeps to its own namespaces.
@@ -26,11 +28,12 @@ export default defineConfig({
           name: 'server',
           include: ['e2e/**/*.test.ts'],
           globalSetup: 'e2e/servers/vitest-setup.ts',
-          exclude: KAFKA_TESTS,
+          exclude: ['kafka', ...LIGHT_BROKERS].flatMap(testsOf),
           ...withServer,
         },
       },
-      { test: { name: 'kafka', include: KAFKA_TESTS, globalSetup: 'e2e/servers/kafka-setup.ts', ...withServer } },
+      { test: { name: 'kafka', include: testsOf('kafka'), globalSetup: 'e2e/servers/kafka-setup.ts', ...withServer } },
+      ...LIGHT_BROKERS.map((name) => ({ test: { name, include: testsOf(name), ...withServer } })),
     ],
   },
 });
