@@ -202,6 +202,26 @@ test('heads know tombstones, and a key is found in whichever partition its produ
   });
 });
 
+test('a quick lookup reads only where Java puts the key, says so, and offers the rest', async () => {
+  const topic = await witness.createTopic({ partitions: 3 });
+  await witness.produce({ topic, messages: [{ key: 'k', value: 'usual', timestamp: 1000 }] });
+  const usual = (await witness.read(topic))[0]!.partition;
+  const partition = (usual + 1) % 3;
+  await witness.produce({ topic, messages: [{ key: 'k', value: 'elsewhere', partition }] });
+  const said = expect.stringContaining(`Only partition ${usual} of 3 was read`);
+  const ask = { connection, topic, key: 'k' };
+  expect(await api.call('key.get', { ...ask, quick: true })).toMatchObject({ value: { text: 'usual' }, caveat: said });
+  const whole = await api.call('key.get', ask);
+  expect([whole.value, whole.caveat]).toEqual([{ text: 'elsewhere' }, undefined]);
+  const history = await Array.fromAsync(api.stream('key.messages', { ...ask, quick: true }));
+  expect(history.at(-1)).toMatchObject({ lineage: [String(usual)], caveat: said });
+  await expect(api.call('key.get', { ...ask, key: 'nobody', quick: true })).rejects.toMatchObject({
+    code: 'HEAD_NOT_FOUND',
+    message: expect.stringContaining('of 3 was read'),
+    hint: expect.stringContaining('the rest'),
+  });
+});
+
 test('every version of the requests that read gives the same answer', async () => {
   const topic = await witness.createTopic();
   await witness.produce({ topic, messages: numbered(0, 3) });

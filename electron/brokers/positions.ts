@@ -14,6 +14,17 @@ export interface Heads {
   log(part: Part, key?: Buffer): PartLog;
   /** What the broker may have lost that bears on these heads, in sentences. */
   caveats(layout: Layout, signal: AbortSignal): Promise<string[]>;
+  /** The broker keeps its own index of heads. Then `log` has the heads alone, and versions are not counted. */
+  readonly index?: HeadIndex;
+  /** Where producers place keys as they like: the part that most would choose, and who does. */
+  likelyPart?(layout: Layout, key: Buffer): { id: string; chosenBy: string };
+}
+
+export interface HeadIndex {
+  /** The messages of one key. It may have others too. */
+  history(part: Part, key: Buffer): PartLog;
+  /** The broker's own code for a key without a head. */
+  readonly missingCode?: string;
 }
 
 export interface Location {

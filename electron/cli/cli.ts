@@ -41,7 +41,7 @@ function report(failure: Failure, json: boolean): number {
   if (json) {
     process.stderr.write(`${inertJson(JSON.stringify({ error: failure }))}\n`);
   } else {
-    note(`weir: ${failure.message}`);
+    note(`weir: ${failure.message}${failure.brokerCode ? ` (${failure.brokerCode})` : ''}`);
     if (failure.hint) note(failure.hint);
   }
   return EXIT_STATUS_BY_CODE[failure.code];

@@ -18,7 +18,12 @@ const headsSource = onTopic.extend({
   fullSpeed: z.boolean().default(false),
 });
 const onTable = z.object({ tableId: name, query: headsQuerySchema });
-const onKey = onTopic.extend({ key: keySchema, at: placeSchema.optional() });
+const onKey = onTopic.extend({
+  key: keySchema,
+  at: placeSchema.optional(),
+  /** Reads only the part that most producers would choose, where there is such a choice. */
+  quick: z.boolean().default(false),
+});
 const onSubscription = onTopic.extend({ subscription: name });
 
 export const positionOperations = {
@@ -36,7 +41,7 @@ export const positionOperations = {
     'heads',
   ),
   /** Throws HEAD_NOT_FOUND for a key that is deleted or has no message. */
-  'key.get': call<Message & { deleted: false }>()('read', onKey, 'heads'),
+  'key.get': call<Message & { deleted: false; caveat?: string }>()('read', onKey, 'heads'),
   'key.messages': stream<KeyHistory>()('read', onKey.extend({ limit: z.number().int().min(0).optional() }), 'heads'),
   'keys.load': call<KeyLoad>()(
     'read',

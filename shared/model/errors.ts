@@ -45,17 +45,25 @@ export interface Failure {
   message: string;
   /** What to do next. */
   hint?: string;
+  /** What the broker or its library calls this, where scripts know it by that. */
+  brokerCode?: string;
 }
 
 export class WeirError extends Error {
   readonly code: ErrorCode;
   readonly hint: string | undefined;
+  readonly brokerCode: string | undefined;
 
-  constructor(code: ErrorCode, message: string, options: { hint?: string | undefined; cause?: unknown } = {}) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options: { hint?: string | undefined; brokerCode?: string | undefined; cause?: unknown } = {},
+  ) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     this.name = 'WeirError';
     this.code = code;
     this.hint = options.hint;
+    this.brokerCode = options.brokerCode;
   }
 }
 
@@ -70,14 +78,15 @@ export function messageOf(error: unknown): string {
 
 export function toFailure(error: unknown): Failure {
   if (error instanceof WeirError) {
-    return { code: error.code, message: error.message, ...(error.hint === undefined ? {} : { hint: error.hint }) };
+    const { code, message, hint, brokerCode } = error;
+    return { code, message, ...(hint !== undefined && { hint }), ...(brokerCode !== undefined && { brokerCode }) };
   }
   const cancelled = error instanceof Error && error.name === 'AbortError';
   return { code: cancelled ? 'CANCELLED' : 'INTERNAL', message: messageOf(error) };
 }
 
 export function fromFailure(failure: Failure): WeirError {
-  return new WeirError(failure.code, failure.message, { hint: failure.hint });
+  return new WeirError(failure.code, failure.message, { hint: failure.hint, brokerCode: failure.brokerCode });
 }
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is WeirError {

@@ -6,8 +6,8 @@ import type { ScanProgress } from './search.ts';
 export interface HeadFacts {
   /** Its newest message is a tombstone. */
   deleted: boolean;
-  /** How many of its messages the broker still has. */
-  versions: number;
+  /** How many of its messages the broker still has. Null where the heads come from the broker's index. */
+  versions: number | null;
   /** Deleted, but an earlier part ends with a value for it, which a reader of the compacted topic would be given. */
   resurrects: boolean;
 }
@@ -39,6 +39,8 @@ export interface HeadsStatus extends HeadCounts {
   revision: number;
   /** What the table cannot know, in sentences. */
   caveats: string[];
+  /** False where the heads come from the broker's index. */
+  countsVersions: boolean;
 }
 
 /** A key, or its bytes where they are not text. */
@@ -53,6 +55,12 @@ export interface KeyHistory {
   /** The parts that can hold the key, and how many the topic has. */
   lineage: string[];
   partCount: number;
+  /** On a topic of several parts whose producers place keys as they like, the part that a quick look reads. */
+  likelyPart: string | null;
+  /** The broker's own index names the head, which need not be the newest message. Null if the key has none. */
+  head?: string | null;
+  /** What a quick look has left out. */
+  caveat?: string;
 }
 
 export interface KeyShare {

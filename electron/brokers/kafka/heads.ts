@@ -3,11 +3,13 @@ import type { Heads } from '../positions.ts';
 import { listBounds } from './client/offsets.ts';
 import { settingOf, topicSettings } from './client/topic-admin.ts';
 import type { TopicContext } from './context.ts';
+import { javaPartition } from './partitioners.ts';
 
 /** Compaction rewrites the log in place, so the log itself has every head. */
 export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']): Heads {
   return {
     log,
+    likelyPart: ({ parts }, key) => ({ id: String(javaPartition(key, parts.length)), chosenBy: "Java's producer" }),
     async caveats(_, signal) {
       const [bounds, settings] = await Promise.all([
         listBounds(cluster, topic, signal),

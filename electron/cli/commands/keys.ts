@@ -34,6 +34,7 @@ interface HeadsOptions extends Partial<Pick<HeadsQuery, 'contains' | 'sort' | 'd
 interface KeyOptions {
   at?: string;
   base64?: boolean;
+  quick?: boolean;
   limit?: number;
 }
 
@@ -98,7 +99,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     await table.print(
       heads.map((head) => [
         head.decodedKey ?? showBytes(head.key),
-        String(head.versions),
+        String(head.versions ?? '-'),
         head.publishedAt,
         head.position,
         headValue(head),
@@ -184,16 +185,27 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       .argument('<topic>')
       .argument('<key>')
       .option('--at <x>', AT_HELP)
-      .option('--base64', 'the key is binary, and given in base64');
-  const keyInput = async (topic: string, key: string, { at, base64 }: KeyOptions): Promise<InputOf<'key.get'>> => ({
+      .option('--base64', 'the key is binary, and given in base64')
+      .option('--quick', 'read only the partition that most producers would choose');
+  const keyInput = async (
+    topic: string,
+    key: string,
+    { at, base64, quick }: KeyOptions,
+  ): Promise<InputOf<'key.get'>> => ({
     connection: await run.connection(),
     topic,
     key: base64 ? { base64: key } : key,
     at,
+    quick,
   });
+  const offerTheRest = (caveat: string | undefined): void => {
+    if (caveat) run.warn('ONE_PART_READ', `${caveat} Leave out --quick to read the rest.`);
+  };
 
   onKey('get', "print a key's current value").action(async (topic: string, key: string, options: KeyOptions) => {
-    await messagePrinter(run)([await api.call('key.get', await keyInput(topic, key, options), signal)]);
+    const { caveat, ...head } = await api.call('key.get', await keyInput(topic, key, options), signal);
+    offerTheRest(caveat);
+    await messagePrinter(run)([head]);
   });
 
   onKey('messages', "print a key's history, newest first")
@@ -203,11 +215,14 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       const reportDelays = delayReporter(run);
       const input = { ...(await keyInput(topic, key, options)), limit: options.limit };
       let printed = 0;
-      for await (const { messages, tombstones, progress } of api.stream('key.messages', input, signal)) {
-        reportDelays(progress);
-        await printMessages(messages, tombstones);
-        printed += messages.length;
+      let caveat: string | undefined;
+      for await (const update of api.stream('key.messages', input, signal)) {
+        reportDelays(update.progress);
+        await printMessages(update.messages, update.tombstones);
+        printed += update.messages.length;
+        ({ caveat } = update);
       }
+      offerTheRest(caveat);
       if (signal.aborted) run.status = 4;
       else if (printed === 0 && !run.options.json) note('No messages.');
     });

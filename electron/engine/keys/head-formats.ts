@@ -18,7 +18,7 @@ export function headLine(format: ExportFormat, json: string): string {
   // Only decoded values are written differently from how the table keeps them.
   if (format === 'jsonl') return json.includes('"decoded') ? exportLine(format, parseHead(json)) : `${json}\n`;
   const head = parseHead(json);
-  return exportLine(format, { ...head, cells: FACT_COLUMNS.map((name) => String(head[name])) });
+  return exportLine(format, { ...head, cells: FACT_COLUMNS.map((name) => String(head[name] ?? '')) });
 }
 
 /** The key stays whole, because it is what a row is opened by. */

@@ -15,7 +15,7 @@ import { Decodings } from '../schemas/decodings.ts';
 import type { HeadTable, Spill } from './head-table.ts';
 import { RecentHeads } from './recent-heads.ts';
 import type { Survivors } from './recent-heads.ts';
-import { caveatsOf, surveyHeads } from './territory.ts';
+import { caveatsOf, indexOf, noEarlierHeads, surveyHeads } from './territory.ts';
 
 const STATUS_EVERY_MS = 200;
 const SPILLS_IN_FLIGHT = 4;
@@ -46,6 +46,7 @@ export class HeadScan {
   #revision = 0;
   #keyless = 0;
   #hidden = 0;
+  #isIndexed = false;
 
   constructor(bench: Workbench, table: HeadTable, source: Source) {
     this.#bench = bench;
@@ -70,6 +71,7 @@ export class HeadScan {
       progress: this.#progress.snapshot(),
       revision: this.#revision,
       caveats,
+      countsVersions: !this.#isIndexed,
     };
   }
 
@@ -83,6 +85,8 @@ export class HeadScan {
       );
     }
     const territory = await surveyHeads(this.#bench, topic, undefined, signal);
+    this.#isIndexed = indexOf(territory) !== undefined;
+    if (this.#isIndexed && at !== undefined) throw noEarlierHeads();
     this.#place = { territory };
     const [plan, caveats] = await Promise.all([
       planRange(this.#bench, [territory], { to: at }, signal),
@@ -180,7 +184,7 @@ export class HeadScan {
       part,
       depth: this.#depthOf(part),
       keys,
-      versions,
+      versions: this.#isIndexed ? null : versions,
       shadowed,
       times: hits.map(({ time }) => time),
       deletes: hits.map(({ message }) => message.deletes),

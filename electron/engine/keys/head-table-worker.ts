@@ -37,7 +37,7 @@ const CONTAINS = SEARCHED.map((path) => `instr(lower(message ->> '$.${path}'), l
 const HEAD = 'message, versions, deleted, deleted AND shadowed';
 
 function toHeadJson([message, versions, deleted, resurrects]: unknown[]): string {
-  const facts = `"deleted":${deleted === 1},"versions":${Number(versions)},"resurrects":${resurrects === 1}`;
+  const facts = `"deleted":${deleted === 1},"versions":${JSON.stringify(versions)},"resurrects":${resurrects === 1}`;
   return `${String(message).slice(0, -1)},${facts}}`;
 }
 
@@ -56,7 +56,7 @@ const calls: TableCalls = {
         depth,
         times[index] ?? 0,
         part,
-        versions[index] ?? 0,
+        versions?.[index] ?? null,
         deletes[index] ? 1 : 0,
         shadowed[index] ? 1 : 0,
         messages[index] ?? '',

@@ -12,7 +12,7 @@ export interface Spill {
   /** The longest chain of parents above the part. */
   depth: number;
   keys: string[];
-  versions: number[];
+  versions: number[] | null;
   times: number[];
   deletes: boolean[];
   /** Whether an ancestor part is known to end with a value for the key. */

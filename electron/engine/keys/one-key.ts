@@ -3,13 +3,15 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { withTicks } from '../../async/flow.ts';
+import { offered } from '../../brokers/adapter.ts';
 import type { Territory } from '../scan/cursors.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange } from '../scan/plan.ts';
 import type { Hit } from '../scan/task.ts';
-import { caveatsOf, surveyHeads } from './territory.ts';
+import { withLogs } from '../scan/with-logs.ts';
+import { caveatsOf, indexOf, noEarlierHeads, surveyHeads } from './territory.ts';
 
 const PROGRESS_EVERY_MS = 250;
 /** About how far back a key that was written recently lies. */
@@ -21,10 +23,26 @@ function bytesOf({ key }: Input): Buffer {
   return typeof key === 'string' ? Buffer.from(key) : Buffer.from(key.base64, 'base64');
 }
 
+interface Look extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
+  territory: Territory;
+}
+
+async function lookFor(bench: Workbench, input: Input, signal: AbortSignal): Promise<Look> {
+  const territory = await surveyHeads(bench, input.topic, bytesOf(input), signal);
+  const { topic, layout } = territory;
+  const likely = layout.parts.length > 1 ? offered(topic, 'heads')?.likelyPart?.(layout, bytesOf(input)) : undefined;
+  if (!likely || !input.quick) return { territory, likelyPart: likely?.id ?? null };
+  return {
+    territory: { ...territory, includes: () => (part) => part.id === likely.id },
+    likelyPart: likely.id,
+    caveat: `Only ${topic.partNoun} ${likely.id} of ${layout.parts.length} was read, where ${likely.chosenBy} puts this key. Other producers may have put it elsewhere.`,
+  };
+}
+
 /** Reads only the key's lineage, a child before its parents, and no further back than `limit` takes. */
 async function* readBack(
   bench: Workbench,
-  territory: Territory,
+  { territory, ...facts }: Look,
   input: Input,
   signal: AbortSignal,
 ): AsyncGenerator<KeyHistory> {
@@ -39,7 +57,7 @@ async function* readBack(
   const update = (hits: Hit<'picked'>[] = []): KeyHistory => {
     const messages = hits.map(({ message }) => JSON.parse(message.json) as Message);
     const tombstones = messages.filter((_, index) => hits[index]?.message.deletes).map(({ position }) => position);
-    return { messages, tombstones, progress: reader.progress.snapshot(), lineage, partCount: parts.length };
+    return { messages, tombstones, progress: reader.progress.snapshot(), lineage, partCount: parts.length, ...facts };
   };
   const options = { limit: input.limit ?? Infinity, estimate: true };
   for await (const hits of withTicks((reading) => merge.hits(reading, options), PROGRESS_EVERY_MS, signal)) {
@@ -49,28 +67,53 @@ async function* readBack(
 }
 
 export async function* keyMessages(bench: Workbench, input: Input, signal: AbortSignal): AsyncGenerator<KeyHistory> {
-  yield* readBack(bench, await surveyHeads(bench, input.topic, bytesOf(input), signal), input, signal);
+  const look = await lookFor(bench, input, signal);
+  const { territory } = look;
+  const index = indexOf(territory);
+  if (!index) return yield* readBack(bench, look, input, signal);
+  const head = (await newest(bench, look, { ...input, at: undefined }, signal))?.message.position ?? null;
+  const topic = withLogs(territory.topic, (part) => index.history(part, bytesOf(input)));
+  for await (const update of readBack(bench, { ...look, territory: { ...territory, topic } }, input, signal)) {
+    yield { ...update, head };
+  }
+}
+
+async function newest(
+  bench: Workbench,
+  look: Look,
+  input: Input,
+  signal: AbortSignal,
+): Promise<{ message: Message; deletes: boolean } | undefined> {
+  for await (const { messages, tombstones } of readBack(bench, look, { ...input, limit: 1 }, signal)) {
+    if (messages[0]) return { message: messages[0], deletes: tombstones.length > 0 };
+  }
+  return undefined;
 }
 
 export async function keyHead(bench: Workbench, input: Input, signal: AbortSignal): Promise<ResultOf<'key.get'>> {
-  const territory = await surveyHeads(bench, input.topic, bytesOf(input), signal);
+  const look = await lookFor(bench, input, signal);
+  const { territory, caveat } = look;
+  const index = indexOf(territory);
+  if (index && input.at !== undefined) throw noEarlierHeads();
+  const found = await newest(bench, look, input, signal);
+  if (found && !found.deletes) return { ...found.message, deleted: false, ...(caveat && { caveat }) };
+
   const key = typeof input.key === 'string' ? JSON.stringify(input.key) : `${input.key.base64} (base64)`;
-  for await (const {
-    messages: [head],
-    tombstones,
-  } of readBack(bench, territory, { ...input, limit: 1 }, signal)) {
-    if (!head) continue;
-    if (tombstones.length === 0) return { ...head, deleted: false };
-    throw new WeirError('HEAD_NOT_FOUND', `The key ${key} was deleted at ${head.publishedAt}, by ${head.position}.`, {
-      hint: 'Its earlier values are in its history: `weir key messages`.',
+  const missing = (what: string, ...hints: string[]): WeirError =>
+    new WeirError('HEAD_NOT_FOUND', `The key ${key} ${what}.${caveat ? ` ${caveat}` : ''}`, {
+      hint: (caveat ? ['Leave out --quick to read the rest.'] : hints).join(' '),
+      brokerCode: index?.missingCode,
     });
+  if (found) {
+    const { publishedAt, position } = found.message;
+    throw missing(
+      `was deleted at ${publishedAt}, by ${position}`,
+      'Its earlier values are in its history: `weir key messages`.',
+    );
   }
-  const caveats = await caveatsOf(territory, signal);
-  throw new WeirError(
-    'HEAD_NOT_FOUND',
-    `The key ${key} is not in the retained data of ${territory.topic.summary.name}.`,
-    {
-      hint: ['Either it was never written, or retention or compaction has removed its messages.', ...caveats].join(' '),
-    },
+  throw missing(
+    caveat ? 'was not found' : `is not in the retained data of ${territory.topic.summary.name}`,
+    'Either it was never written, or retention or compaction has removed its messages.',
+    ...(await caveatsOf(territory, signal)),
   );
 }

@@ -1,4 +1,6 @@
+import { WeirError } from '../../../shared/model/errors.ts';
 import { offered } from '../../brokers/adapter.ts';
+import type { HeadIndex } from '../../brokers/positions.ts';
 import { required } from '../handlers/topics.ts';
 import type { Territory } from '../scan/cursors.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
@@ -18,6 +20,16 @@ export async function surveyHeads(
   return { ...territory, topic: withLogs(territory.topic, (part) => heads.log(part, key)) };
 }
 
+export function indexOf({ topic }: Territory): HeadIndex | undefined {
+  return offered(topic, 'heads')?.index;
+}
+
 export function caveatsOf({ topic, layout }: Territory, signal: AbortSignal): Promise<string[]> {
   return offered(topic, 'heads')?.caveats(layout, signal) ?? Promise.resolve([]);
+}
+
+export function noEarlierHeads(): WeirError {
+  return new WeirError('UNSUPPORTED', "The broker's index has only the heads as they are now.", {
+    hint: "A key's history shows its earlier values.",
+  });
 }

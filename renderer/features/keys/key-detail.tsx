@@ -84,17 +84,23 @@ export function KeyDetail({
 }: TopicProps & { messageKey: Key; at: string | undefined }): ReactNode {
   const zone = useTimeZone();
   const [limit, setLimit] = useState(FIRST_VERSIONS);
+  const [quick, setQuick] = useState(false);
   const [chosen, choose] = useState(0);
   const key = 'text' in messageKey ? messageKey.text : messageKey;
   const { value, ended, failure, retry } = useStream(
     'key.messages',
-    { connection, topic: topic.name, key, at, limit },
+    { connection, topic: topic.name, key, at, limit, quick },
     gather,
   );
   const close = (): void => setParams(keyParams(null));
   useActions([{ id: 'selection.clear', label: 'Close the key', menu: 'Topic', shortcut: 'Escape', run: close }]);
   const { messages = [], tombstones = [] } = value ?? {};
-  const [head] = messages;
+  const [newest] = messages;
+  const head = value?.head === undefined ? newest : messages.find(({ position }) => position === value.head);
+  const look = (quickly: boolean) => (): void => {
+    choose(0);
+    setQuick(quickly);
+  };
   const shown = messages[chosen];
   const columns: Column<Message>[] = [
     {
@@ -128,14 +134,24 @@ export function KeyDetail({
         <IconButton icon={X} label="Close the key" onClick={close} />
       </header>
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
-      {!head && !ended && !failure && <Loading what="Looking for the key" />}
-      {!head && ended && (
+      {value?.caveat && (
+        <Notice tone="warning" action={<Link onClick={look(false)}>Read the rest</Link>}>
+          {value.caveat}
+        </Notice>
+      )}
+      {!quick && value?.likelyPart && (
+        <p className="small">
+          <Link onClick={look(true)}>{`Read only ${topic.partNoun} ${value.likelyPart}, its usual place`}</Link>
+        </p>
+      )}
+      {!newest && !ended && !failure && <Loading what="Looking for the key" />}
+      {!newest && ended && !value?.caveat && (
         <Notice tone="info">
           This key is not in the retained data. Either it was never written, or retention or compaction has removed its
           messages.
         </Notice>
       )}
-      {head && value && (
+      {newest && value && (
         <>
           <p className="row muted small">
             {!ended && !failure && <Spinner />}

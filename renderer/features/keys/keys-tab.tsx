@@ -122,7 +122,7 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
       width: '70px',
       className: 'figure end',
       sort: sortBy('versions'),
-      cell: ({ versions }) => formatCount(versions),
+      cell: ({ versions }) => formatCount(versions ?? 0),
     },
     {
       title: `Last written (${zone})`,
@@ -138,6 +138,7 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
       cell: (head) => <HeadValue head={head} />,
     },
   ];
+  const shown = columns.filter(({ title }) => status.countsVersions || title !== 'Versions');
   const found = rows.findIndex(({ key }) => isSameKey(key, selected));
   return (
     <>
@@ -151,7 +152,7 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
       ) : (
         <DataGrid
           label="Keys"
-          columns={columns}
+          columns={shown}
           count={total}
           rowAt={(index) => rows[index - start]}
           active={found < 0 ? -1 : start + found}
