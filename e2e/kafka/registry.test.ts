@@ -98,6 +98,7 @@ test('each Protobuf record decodes as its own type, of a schema with nested mess
   registry.register('money.proto', { schemaType: 'PROTOBUF', schema: imported });
   const references = [{ name: 'common/money.proto', subject: 'money.proto', version: 1 }];
   const prefix = registry.register(`${topic}-value`, { schemaType: 'PROTOBUF', schema, references });
+  registry.softDelete('money.proto');
   const { root } = protobuf.parse(schema, protobuf.parse(imported).root);
   const record = (indexes: number[], type: string, data: object) => ({
     value: join(prefix, indexes, root.lookupType(type).encode(data).finish()),

@@ -1,4 +1,4 @@
-// A stand-in for Confluent's schema registry, with only the routes that read. It has not been compared with a real one.
+// A stand-in for Confluent's schema registry: the routes that read, with the fields and error codes of its API reference.
 
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -18,36 +18,43 @@ export interface StandInRegistry extends AsyncDisposable {
   requests: string[];
   /** Gives the five bytes with which a serialiser begins data of this schema. */
   register(subject: string, schema: NewSchema): Buffer;
+  /** As DELETE does by default: the subject is hidden, and its schemas can still be had by id. */
+  softDelete(subject: string): void;
 }
 
 export async function startRegistry(credentials?: { username: string; password: string }): Promise<StandInRegistry> {
   const versions: (NewSchema & { subject: string; version: number; id: number })[] = [];
   const requests: string[] = [];
+  const deleted = new Set<string>();
   const versionsOf = (subject: string | undefined): typeof versions =>
     versions.filter((one) => one.subject === subject);
   const missing = (code: number, message: string): [number, unknown] => [404, { error_code: code, message }];
 
-  function answer(path: string): [status: number, body: unknown] {
+  function answer(path: string, withDeleted: boolean): [status: number, body: unknown] {
     const [root, name, leaf, number] = path.split('/').slice(1).map(decodeURIComponent);
     if (root === 'schemas' && name === 'ids') {
       const { schema, schemaType, references } = versions.find(({ id }) => String(id) === leaf) ?? {};
       return schema === undefined ? missing(40403, 'Schema not found') : [200, { schema, schemaType, references }];
     }
     if (root !== 'subjects') return missing(404, 'HTTP 404 Not Found');
-    if (name === undefined) return [200, [...new Set(versions.map(({ subject }) => subject))]];
-    if (versionsOf(name).length === 0) return missing(40401, 'Subject not found');
+    const subjects = versions.map(({ subject }) => subject).filter((subject) => withDeleted || !deleted.has(subject));
+    if (name === undefined) return [200, [...new Set(subjects)]];
+    if (!subjects.includes(name)) return missing(40401, 'Subject not found');
     if (number === undefined) return [200, versionsOf(name).map(({ version }) => version)];
-    const found = versionsOf(name).find(({ version }) => String(version) === number);
+    if (!/^(latest|[1-9]\d*)$/.test(number)) return [422, { error_code: 42202, message: 'Invalid version' }];
+    const found = versionsOf(name).findLast(({ version }) => number === 'latest' || String(version) === number);
     return found ? [200, found] : missing(40402, 'Version not found');
   }
 
   const expected =
     credentials && `Basic ${Buffer.from(`${credentials.username}:${credentials.password}`).toString('base64')}`;
   const server = createServer((request, response) => {
-    const [path = ''] = (request.url ?? '').split('?');
+    const [path = '', query] = (request.url ?? '').split('?');
     requests.push(path);
     const refused = expected !== undefined && request.headers.authorization !== expected;
-    const [status, body] = refused ? [401, { error_code: 401, message: 'Unauthorized' }] : answer(path);
+    const [status, body] = refused
+      ? [401, { error_code: 401, message: 'Unauthorized' }]
+      : answer(path, new URLSearchParams(query).get('deleted') === 'true');
     response.writeHead(status, { 'content-type': 'application/vnd.schemaregistry.v1+json' }).end(JSON.stringify(body));
   });
   await once(server.listen(0, LOOPBACK), 'listening');
@@ -61,6 +68,7 @@ export async function startRegistry(credentials?: { username: string; password: 
       prefix.writeInt32BE(id, 1);
       return prefix;
     },
+    softDelete: (subject) => void deleted.add(subject),
     async [Symbol.asyncDispose]() {
       server.close().closeAllConnections();
       await once(server, 'close');

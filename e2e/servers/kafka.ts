@@ -17,20 +17,30 @@ const READY = 'Kafka is ready';
 const dependency = (group: string, artifact: string, version: string): string =>
   `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>`;
 
+const pomOf = (...dependencies: string[]): string => `<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>weir</groupId><artifactId>kafka</artifactId><version>0</version>
+  <dependencies>${dependencies.join('')}</dependencies>
+</project>
+`;
+const LOGGER = dependency('org.apache.logging.log4j', 'log4j-slf4j-impl', '2.25.5');
+
 const KAFKA: Distribution = {
   name: 'Kafka',
   version: VERSION,
   megabytes: 55,
-  pom: `<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>weir</groupId><artifactId>kafka</artifactId><version>0</version>
-  <dependencies>
-    ${dependency('org.apache.kafka', 'kafka_2.13', VERSION)}
-    ${dependency('org.apache.kafka', 'kafka-tools', VERSION)}
-    ${dependency('org.apache.logging.log4j', 'log4j-slf4j-impl', '2.25.5')}
-  </dependencies>
-</project>
-`,
+  pom: pomOf(
+    dependency('org.apache.kafka', 'kafka_2.13', VERSION),
+    dependency('org.apache.kafka', 'kafka-tools', VERSION),
+    LOGGER,
+  ),
+};
+
+export const KAFKA_3: Distribution = {
+  name: 'Kafka',
+  version: '3.9.1',
+  megabytes: 50,
+  pom: pomOf(dependency('org.apache.kafka', 'kafka_2.13', '3.9.1'), LOGGER),
 };
 
 /** Arguments: the settings file and the cluster's id. Formatting in the same JVM saves starting another. */
@@ -61,8 +71,8 @@ export interface KafkaCluster {
 }
 
 /** A JVM with Kafka's jars and these sources, given by file name, on its class path. */
-export function kafkaJava(sources: Record<string, string>): Promise<JavaCommand> {
-  return compileAgainst(KAFKA, sources, { onProgress: (text) => console.error(text) });
+export function kafkaJava(sources: Record<string, string>, release = KAFKA): Promise<JavaCommand> {
+  return compileAgainst(release, sources, { onProgress: (text) => console.error(text) });
 }
 
 /** Topics are still created on demand, as by default, so that a test notices if Weir ever asks for that. */
@@ -100,8 +110,8 @@ function untilReady(child: ChildProcess): Promise<void> {
  * Real brokers on free loopback ports, installed first if need be. They end with this process at the latest.
  * The first is also the only controller, so stop the others.
  */
-export async function startKafka(brokers = 1, settings: BrokerSettings = {}): Promise<KafkaCluster> {
-  const java = await kafkaJava({ 'TetheredKafka.java': LAUNCHER });
+export async function startKafka(brokers = 1, settings: BrokerSettings = {}, release = KAFKA): Promise<KafkaCluster> {
+  const java = await kafkaJava({ 'TetheredKafka.java': LAUNCHER }, release);
   const prefix = join(tmpdir(), 'weir-kafka-');
   await sweepOwnedFolders(prefix);
   const clusterId = Buffer.concat([Buffer.from('weir'), randomBytes(12)]).toString('base64url');

@@ -1,0 +1,66 @@
+import { afterAll } from 'vitest';
+import { brokerFor } from '../../electron/brokers/registry.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
+import { startRegistry } from '../servers/kafka-registry.ts';
+import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
+import type { Subject } from './subject.ts';
+
+const PARTITIONS = [0, 1, 2];
+/** Kafka has one time for both, so a time this early was given by the writer, and any other is the time of writing. */
+const LATEST_EVENT_TIME = Date.UTC(2000, 0);
+
+export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise<Subject> {
+  const [witness, registry] = await Promise.all([startKafkaWitness({ url }), startRegistry()]);
+  const profile = profileSchema.parse({ name: 'conformance', url, schemaRegistry: { url: registry.url } });
+  const adapter = (await brokerFor(url)).open(profile, { dialer: createDialer({}), token: undefined });
+  afterAll(() => Promise.all([adapter.close(), witness.close(), registry[Symbol.asyncDispose]()]));
+
+  return {
+    adapter,
+    createTopic: () => witness.createTopic({ partitions: PARTITIONS.length }),
+    missingTopic: () => 'mistyped',
+    async write(topic, messages) {
+      await witness.produce({ topic, messages, settings: { 'batch.size': 256 } });
+    },
+    async leaveGap(topic) {
+      const messages = PARTITIONS.flatMap((partition) =>
+        Array.from({ length: 25 }, () => ({ partition, value: 'aborted' })),
+      );
+      await witness.produce({ topic, messages, transaction: { id: 'gaps', end: 'abort' } });
+    },
+    inventory: () => witness.inventory(),
+    subscribe: (topic, name) => witness.commit(name, topic, { 0: 0, 1: 0, 2: 0 }),
+    async writeWithSchema(topic, text) {
+      const prefix = registry.register(`${topic}-value`, { schema: '"string"' });
+      await witness.produce({
+        topic,
+        messages: [{ value: Buffer.concat([prefix, Buffer.from([2 * text.length]), Buffer.from(text)]) }],
+      });
+    },
+    deadLetter: (topic, group) => deadLetter(witness, topic, group),
+    async consume(topic, group, count) {
+      const values = await witness.join({ topic, group, type: 'classic', count });
+      await witness.leave(group);
+      return values;
+    },
+    async transact(topic, messages, end) {
+      const id = freshName();
+      await witness.produce({ topic, messages, transaction: { id, end } });
+      // It fails if the transaction has ended already.
+      return { [Symbol.asyncDispose]: () => witness.endTransaction(id, 'abort').catch(() => undefined) };
+    },
+    readBack: async (topic, count) => {
+      let records = await witness.read(topic);
+      // A commit is confirmed before its markers are written.
+      for (let tries = 0; records.length < count && tries < 20; tries++) records = await witness.read(topic);
+      return records.map(({ key, value, headers, timestamp }) => ({
+        key,
+        value,
+        headers: headers.map(([name, bytes]) => [name, String(bytes)]),
+        eventAt: timestamp < LATEST_EVENT_TIME ? timestamp : null,
+        schemaVersion: undefined,
+      }));
+    },
+  };
+}
