@@ -13,7 +13,11 @@ const LATEST_EVENT_TIME = Date.UTC(2000, 0);
 export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise<Subject> {
   const [witness, registry] = await Promise.all([startKafkaWitness({ url }), startRegistry()]);
   const profile = profileSchema.parse({ name: 'conformance', url, schemaRegistry: { url: registry.url } });
-  const adapter = (await brokerFor(url)).open(profile, { dialer: createDialer({}), token: undefined });
+  const adapter = (await brokerFor(url)).open(profile, {
+    dialer: createDialer({}),
+    token: undefined,
+    login: undefined,
+  });
   afterAll(() => Promise.all([adapter.close(), witness.close(), registry[Symbol.asyncDispose]()]));
 
   return {

@@ -10,7 +10,7 @@ import { conform } from './harness.ts';
 
 const { serviceUrl: url, adminUrl } = sharedPulsar();
 const profile = profileSchema.parse({ name: 'conformance', url, adminUrl });
-const adapter = (await brokerFor(url)).open(profile, { dialer: createDialer({}), token: undefined });
+const adapter = (await brokerFor(url)).open(profile, { dialer: createDialer({}), token: undefined, login: undefined });
 const witness = await startWitness();
 afterAll(() => Promise.all([adapter.close(), witness.close()]));
 

@@ -47,12 +47,12 @@ test('a connection test names the step that fails', async () => {
     'failed',
     'TLS_FAILED',
   ]);
-  expect(await firstTrouble({ profile: held, secret: 'wrong' })).toEqual([
+  expect(await firstTrouble({ profile: held, secrets: { token: 'wrong' } })).toEqual([
     'Sign in',
     'failed',
     'AUTHENTICATION_FAILED',
   ]);
-  expect(await firstTrouble({ profile: held, secret: server.viewerToken })).toEqual([
+  expect(await firstTrouble({ profile: held, secrets: { token: server.viewerToken } })).toEqual([
     'List namespaces',
     'warning',
     'NOT_ALLOWED',
@@ -70,7 +70,7 @@ test('a role that may only consume lists its typed namespace and reads it, and i
 
 test('a token that was typed is used, and never handed back', async () => {
   const profile = { ...viewer, name: 'typed', token: { kind: 'held' } as const };
-  await api.call('connections.attach', { profile, secret: server.adminToken });
+  await api.call('connections.attach', { profile, secrets: { token: server.adminToken } });
   expect((await api.call('topics.list', { connection: 'typed' })).incomplete).toEqual([]);
   expect(JSON.stringify(await api.call('connections.list', {}))).not.toContain(server.adminToken);
 });

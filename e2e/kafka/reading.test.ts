@@ -75,6 +75,7 @@ test('a batch with a wrong checksum gives unreadable rows, and its neighbours ar
   const adapter = broker.open(profileSchema.parse({ name: 'own', ...sharedKafka() }), {
     dialer: createDialer(),
     token: undefined,
+    login: undefined,
   });
   const opened = await adapter.openTopic(topic, signal);
   const block = await first(opened.log((await opened.layout(signal)).parts[0]!).read('0', '3', PLENTY, signal));

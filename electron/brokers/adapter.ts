@@ -4,7 +4,7 @@ import type { Offset } from '../../shared/model/offset.ts';
 import type { Decoding, SchemaVersion } from '../../shared/model/schema.ts';
 import type { TopicStats } from '../../shared/model/stats.ts';
 import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
-import type { TokenProvider } from '../net/credentials.ts';
+import type { Login, TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block } from './block.ts';
 import type { Convention, DeadLetters } from './dead-letters.ts';
@@ -26,7 +26,11 @@ export interface Broker {
 
 export interface Network {
   dialer: Dialer;
+  /** OAuth2 arrives as a token too. */
   token: TokenProvider | undefined;
+  /** Also a user and password that were in the URL: `profile.url` holds neither. */
+  login: Login | undefined;
+  registryPassword?: TokenProvider | undefined;
 }
 
 /** One cluster. Only what the write gate calls from a plan's `apply` may change anything on the broker. */

@@ -13,24 +13,34 @@ interface Registration extends BrokerKind {
 const registrations: Registration[] = [
   {
     name: 'pulsar',
+    title: 'Pulsar',
     schemes: ['pulsar', 'pulsar+ssl'],
     exampleUrl: 'pulsar://localhost:6650',
-    fields: ['adminUrl', 'token', 'namespaces'],
+    fields: ['adminUrl', 'namespaces'],
+    logins: ['token', 'oauth2'],
     broker: () => import('./pulsar/adapter.ts'),
     unpacker: () => import('./pulsar/unpack.ts'),
   },
   {
     name: 'kafka',
+    title: 'Kafka',
     schemes: ['kafka', 'kafka+ssl'],
     exampleUrl: 'kafka://localhost:9092',
-    fields: ['schemaRegistry'],
+    fields: ['schemaRegistry', 'mechanism'],
+    logins: ['password', 'oauth2', 'token'],
     broker: () => import('./kafka/adapter.ts'),
     unpacker: () => import('./kafka/unpack.ts'),
   },
 ];
 
 export function brokerKinds(): BrokerKind[] {
-  return registrations.map(({ schemes, exampleUrl, fields }) => ({ schemes, exampleUrl, fields }));
+  return registrations.map(({ title, schemes, exampleUrl, fields, logins }) => ({
+    title,
+    schemes,
+    exampleUrl,
+    fields,
+    logins,
+  }));
 }
 
 export async function brokerFor(url: string): Promise<Broker> {

@@ -5,6 +5,17 @@ import { messageOf, WeirError } from '../../shared/model/errors.ts';
 /** Called for every handshake, challenge and HTTP request, so that a renewed token is picked up. */
 export type TokenProvider = () => Promise<string>;
 
+/** `password` gives the empty text for a user who has none. */
+export type Login =
+  | {
+      kind: 'password';
+      username: string;
+      password: () => Promise<string>;
+      mechanism?: 'plain' | 'scram-sha-256' | 'scram-sha-512';
+    }
+  | { kind: 'nkey'; seed: () => Promise<string> }
+  | { kind: 'creds'; contents: () => Promise<string> };
+
 export type SecretReference =
   | { kind: 'env'; name: string }
   | { kind: 'file'; path: string }

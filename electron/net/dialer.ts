@@ -1,8 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { connect as connectTcp, isIP, type OnReadOpts, type Socket } from 'node:net';
-import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
-import { messageOf, WeirError } from '../../shared/model/errors.ts';
-import { cancelled } from './abort.ts';
+import { connect as connectTls, type ConnectionOptions, type SecureContext } from 'node:tls';
+import { WeirError } from '../../shared/model/errors.ts';
+import { abortable, cancelled } from './abort.ts';
+import { loadSecureContext, type TlsPolicy, type TlsSources } from './tls-files.ts';
+import { readInto } from './tunnel-socket.ts';
+
+export type { TlsPolicy };
 
 export interface Address {
   host: string;
@@ -10,27 +13,37 @@ export interface Address {
   tls: boolean;
 }
 
-export interface TlsPolicy {
-  /** Trusted instead of the system's authorities. */
-  caFile?: string | undefined;
-  certFile?: string | undefined;
-  keyFile?: string | undefined;
-  /** Accepts any certificate. */
-  allowInsecure?: boolean | undefined;
+/** Reaches an address from another computer, which is also the one that resolves its name. */
+export interface Tunnel {
+  open(address: Pick<Address, 'host' | 'port'>, signal?: AbortSignal): Promise<Socket>;
+  close(): void;
 }
 
-export interface DialerOptions {
+export interface DialerOptions extends TlsSources {
   tls?: TlsPolicy | undefined;
+  tunnel?: Tunnel | undefined;
   timeoutMs?: number | undefined;
 }
 
+/** `ca` checks who signed the certificate, but not the name on it. */
+export type Verification = 'full' | 'ca' | 'none';
+
 /** Opens every socket, so that a tunnel or a proxy has one place to go. */
 export interface Dialer {
-  /** With `onread` the socket reads into the caller's memory and emits no `data` events. */
+  /** With `onread` the socket reads into the caller's memory, and the caller must not listen for `data`. */
   dial(address: Address, signal?: AbortSignal, onread?: OnReadOpts): Promise<Socket>;
+  /** Starts TLS on an open socket, which is destroyed if that fails. Without `verify` the TLS policy decides. */
+  secure(
+    socket: Socket,
+    address: Pick<Address, 'host' | 'port'>,
+    signal?: AbortSignal,
+    options?: { verify?: Verification },
+  ): Promise<Socket>;
 }
 
 const DEFAULT_TIMEOUT_MS = 8000;
+/** So that a renewed certificate is picked up. */
+const TLS_FILES_KEPT_MS = 60_000;
 
 const NETWORK_CAUSES: Record<string, string> = {
   ENOTFOUND: 'DNS does not know that host name',
@@ -52,55 +65,99 @@ export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 
-export function createDialer({ tls = {}, timeoutMs = DEFAULT_TIMEOUT_MS }: DialerOptions = {}): Dialer {
-  let secureContext: SecureContext | undefined;
+export function createDialer(options: DialerOptions = {}): Dialer {
+  const { tls = {}, tunnel, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  const byPolicy = tls.allowInsecure ? 'none' : tls.skipHostnameCheck ? 'ca' : 'full';
+  let loaded: { context: Promise<SecureContext>; at: number } | undefined;
 
-  function open({ host, port, tls: secure }: Address, onread: OnReadOpts | undefined): Socket {
-    const target = { host, port, ...(onread && { onread }) };
-    if (!secure) return connectTcp(target);
-    secureContext ??= loadSecureContext(tls);
-    const serverName = isIP(host) ? {} : { servername: host };
-    return connectTls({ ...target, ...serverName, secureContext, rejectUnauthorized: !tls.allowInsecure });
+  async function tlsOptions(host: string, verify: Verification, signal?: AbortSignal): Promise<ConnectionOptions> {
+    if (!loaded || Date.now() - loaded.at > TLS_FILES_KEPT_MS) {
+      loaded = { context: loadSecureContext(tls, options), at: Date.now() };
+      loaded.context.catch(() => (loaded = undefined));
+    }
+    return {
+      host,
+      ...(!isIP(host) && { servername: host }),
+      secureContext: await abortable(loaded.context, signal),
+      rejectUnauthorized: verify !== 'none',
+      ...(verify === 'ca' && { checkServerIdentity: () => undefined }),
+    };
   }
 
-  return {
-    dial: (address, signal, onread) =>
-      new Promise((resolve, reject) => {
-        if (signal?.aborted) throw cancelled(signal);
-        const socket = open(address, onread);
-        let reached = false;
-        const settle = (error?: WeirError): void => {
-          clearTimeout(timer);
-          signal?.removeEventListener('abort', onAbort);
-          if (!error) return resolve(socket.setNoDelay(true));
-          socket.destroy();
-          reject(error);
-        };
-        const onAbort = (): void => settle(cancelled(signal));
-        const timer = setTimeout(() => settle(unreachable(address, `no answer within ${timeoutMs} ms`)), timeoutMs);
-        signal?.addEventListener('abort', onAbort);
-        socket.once('connect', () => (reached = true));
-        socket.once(address.tls ? 'secureConnect' : 'connect', () => settle());
-        // Stays attached, so that an error before the caller has added its own listener cannot end the process.
-        socket.on('error', (error) => settle(explain(address, error, reached)));
-      }),
-  };
-}
-
-function loadSecureContext({ caFile, certFile, keyFile }: TlsPolicy): SecureContext {
-  try {
-    const [ca, cert, key] = [caFile, certFile, keyFile].map((file) => (file ? readFileSync(file) : undefined));
-    if (ca && !ca.includes('-----BEGIN')) throw new Error(`${caFile} holds no PEM certificate`);
-    return createSecureContext({ ca, cert, key });
-  } catch (error) {
-    throw new WeirError('TLS_FAILED', `Cannot load the TLS files: ${messageOf(error)}`, {
-      hint: 'Give the paths of readable PEM files.',
-      cause: error,
+  function established(
+    socket: Socket,
+    address: Address,
+    signal: AbortSignal | undefined,
+    reached = false,
+  ): Promise<Socket> {
+    return new Promise((resolve, reject) => {
+      let settled = false;
+      const settle = (error?: WeirError): void => {
+        if (settled) return;
+        settled = true;
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', onAbort);
+        if (!error) return resolve(socket.setNoDelay(true));
+        socket.destroy();
+        reject(error);
+      };
+      const onAbort = (): void => settle(cancelled(signal));
+      const timer = setTimeout(() => settle(unreachable(address, `no answer within ${timeoutMs} ms`)), timeoutMs);
+      signal?.addEventListener('abort', onAbort);
+      socket.once('connect', () => (reached = true));
+      socket.once(address.tls ? 'secureConnect' : 'connect', () => settle());
+      // Stays attached, so that an error before the caller has added its own listener cannot end the process.
+      socket.on('error', (error) => settle(explain(address, error, reached)));
+      if (signal?.aborted) onAbort();
     });
   }
+
+  const secure: Dialer['secure'] = async (socket, { host, port }, signal, { verify = byPolicy } = {}) => {
+    try {
+      const settings = await tlsOptions(host, verify, signal);
+      if (socket.destroyed) throw unreachable({ host, port }, 'the server closed the connection');
+      return await established(connectTls({ ...settings, socket }), { host, port, tls: true }, signal, true);
+    } catch (error) {
+      socket.destroy();
+      throw error;
+    }
+  };
+
+  const dial: Dialer['dial'] = async (address, signal, onread) => {
+    if (signal?.aborted) throw cancelled(signal);
+    if (tunnel) {
+      const carried = (await tunnel.open(address, signal)).on('error', () => undefined);
+      const socket = address.tls ? await secure(carried, address, signal) : carried;
+      if (onread) readInto(socket, onread);
+      return socket;
+    }
+    const target = { host: address.host, port: address.port, ...(onread && { onread }) };
+    if (!address.tls) return established(connectTcp(target), address, signal);
+    return established(
+      connectTls({ ...target, ...(await tlsOptions(address.host, byPolicy, signal)) }),
+      address,
+      signal,
+    );
+  };
+
+  return { dial, secure };
 }
 
-function unreachable(address: Address, reason: string, cause?: unknown): WeirError {
+/** The error for a server that ended TLS over the client's certificate, which TLS 1.3 does only after the handshake. */
+export function refusedCertificate(server: string, error: NodeJS.ErrnoException): WeirError | undefined {
+  const alert = /ALERT_(CERTIFICATE_\w+|BAD_CERTIFICATE|UNKNOWN_CA|UNSUPPORTED_CERTIFICATE)/.exec(
+    error.code ?? '',
+  )?.[1];
+  if (!alert) return undefined;
+  const cause =
+    alert === 'CERTIFICATE_REQUIRED' ? 'requires a client certificate' : 'wants a client certificate that it trusts';
+  return new WeirError('TLS_FAILED', `${server} ${cause} (${alert})`, {
+    hint: 'Give a certificate and key from an authority that the server trusts.',
+    cause: error,
+  });
+}
+
+function unreachable(address: Pick<Address, 'host' | 'port'>, reason: string, cause?: unknown): WeirError {
   return new WeirError('CONNECT_FAILED', `Cannot connect to ${formatAddress(address)}: ${reason}`, {
     hint: 'Check the host and port, and that the server is running.',
     cause,
@@ -119,8 +176,11 @@ function explain(address: Address, error: NodeJS.ErrnoException, reached: boolea
   if (/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/.test(code)) {
     return new WeirError('WRONG_PROTOCOL', `${name} does not speak TLS`, { hint, cause: error });
   }
-  return new WeirError('TLS_FAILED', `TLS with ${name} failed: ${error.message.trim()}`, {
-    hint: "Give the CA file that signed the server's certificate, and use a host name that the certificate lists.",
-    cause: error,
-  });
+  return (
+    refusedCertificate(name, error) ??
+    new WeirError('TLS_FAILED', `TLS with ${name} failed: ${error.message.trim()}`, {
+      hint: "Give the CA file that signed the server's certificate, and use a host name that the certificate lists.",
+      cause: error,
+    })
+  );
 }

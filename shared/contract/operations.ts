@@ -14,6 +14,7 @@ import type {
   SearchStatus,
   TailUpdate,
 } from '../model/search.ts';
+import { SECRET_SLOTS } from '../model/secrets.ts';
 import { settingsSchema } from '../model/settings.ts';
 import type { Settings } from '../model/settings.ts';
 import type { StatsUpdate } from '../model/stats.ts';
@@ -31,11 +32,11 @@ const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20
 const uncommitted = z.boolean().optional();
 const narrowing = { uncommitted, key: criteriaSchema.shape.key, parts: z.array(name).max(10_000).optional() };
 
-/** `secret` is the token itself, for a profile whose token is `held`. It only ever travels towards the engine. */
+/** `secrets` are those that the profile says are `held`. They only ever travel towards the engine. */
 const draftConnection = z.object({
   profile: profileSchema,
-  secret: z.string().min(1).max(65536).optional(),
-  /** The connection that is being edited, whose held secret is kept unless a new one is given. */
+  secrets: z.partialRecord(z.enum(SECRET_SLOTS), z.string().min(1).max(65536)).optional(),
+  /** The connection that is being edited, whose held secrets are kept unless new ones are given. */
   replaces: name.optional(),
 });
 

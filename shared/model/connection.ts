@@ -3,34 +3,93 @@ import type { Failure } from './errors.ts';
 
 const filePath = z.string().min(1).max(4096);
 
+const word = z.string().min(1).max(512);
+const address = z.string().trim().min(1).max(2048);
+
 /** Says where a secret is, and never what it is. */
-const secretReferenceSchema = z.discriminatedUnion('kind', [
+export const secretSourceSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('env'), name: z.string().min(1).max(256) }),
   z.object({ kind: z.literal('file'), path: filePath }),
   z.object({ kind: z.literal('command'), command: z.string().min(1).max(4096) }),
-]);
-/** `held` means the OS keychain, or memory where there is none. */
-export const secretSourceSchema = z.discriminatedUnion('kind', [
-  ...secretReferenceSchema.options,
+  /** Inside another client's settings file, where it was when the connection was imported. */
+  z.object({ kind: z.literal('imported'), path: filePath }),
+  /** In the OS keychain, or in memory where there is none. */
   z.object({ kind: z.literal('held') }),
 ]);
 export type SecretSource = z.infer<typeof secretSourceSchema>;
+
+export const MECHANISMS = ['plain', 'scram-sha-256', 'scram-sha-512'] as const;
+
+const loginSchema = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.literal('password'),
+    /** Empty only until it has been taken from the URL. */
+    username: z.string().max(512),
+    password: secretSourceSchema.optional(),
+    mechanism: z.enum(MECHANISMS).optional(),
+  }),
+  z.object({ kind: z.literal('nkey'), seed: secretSourceSchema }),
+  z.object({ kind: z.literal('creds'), contents: secretSourceSchema }),
+  /** The client credentials grant. It takes the issuer, whose token endpoint is then discovered, or that endpoint. */
+  z.object({
+    kind: z.literal('oauth2'),
+    issuerUrl: address.optional(),
+    tokenUrl: address.optional(),
+    clientId: word,
+    clientSecret: secretSourceSchema,
+    audience: address.optional(),
+    scope: address.optional(),
+  }),
+]);
+
+const tunnelServer = {
+  host: z.string().trim().min(1, 'A tunnel needs a host').max(255),
+  port: z.number().int().min(1).max(65535),
+  username: word.optional(),
+  password: secretSourceSchema.optional(),
+};
+const tunnelSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('socks5'), ...tunnelServer }),
+  /** With neither a key nor a password it asks the SSH agent. */
+  z.object({
+    kind: z.literal('ssh'),
+    ...tunnelServer,
+    keyFile: filePath.optional(),
+    passphrase: secretSourceSchema.optional(),
+    knownHostsFile: filePath.optional(),
+    /** The only host key that is accepted, whatever known_hosts says. */
+    fingerprint: z
+      .string()
+      .trim()
+      .regex(/^SHA256:[\w+/]{43}=?$/, 'A fingerprint is SHA256: and 43 characters, as ssh-keygen -l prints it')
+      .optional(),
+  }),
+]);
 
 export const CONNECTION_COLOURS = ['grey', 'red', 'amber', 'green', 'blue', 'purple'] as const;
 
 export const profileSchema = z.object({
   name: z.string().trim().min(1, 'A connection needs a name').max(300),
   url: z.string().trim().min(1, 'A connection needs a URL').max(2048),
-  adminUrl: z.string().trim().min(1).max(2048).optional(),
+  adminUrl: address.optional(),
+  /** A connection has a token or a login, not both. */
   token: secretSourceSchema.optional(),
+  login: loginSchema.optional(),
   schemaRegistry: z
+    .object({ url: address, username: word.optional(), password: secretSourceSchema.optional() })
+    .optional(),
+  tls: z
     .object({
-      url: z.string().trim().min(1).max(2048),
-      username: z.string().min(1).max(512).optional(),
-      password: secretReferenceSchema.optional(),
+      caFile: filePath.optional(),
+      certFile: filePath.optional(),
+      keyFile: filePath.optional(),
+      keyPassphrase: secretSourceSchema.optional(),
+      skipHostnameCheck: z.boolean().optional(),
+      allowInsecure: z.boolean().optional(),
     })
     .optional(),
-  tls: z.object({ caFile: filePath.optional(), allowInsecure: z.boolean().optional() }).optional(),
+  /** Carries every connection. */
+  tunnel: tunnelSchema.optional(),
   /** Namespaces typed by the operator, for a role that may not list them. */
   namespaces: z.array(z.string().trim().min(1).max(512)).max(1000).default([]),
   readOnly: z.boolean().default(true),
@@ -47,11 +106,26 @@ export interface ConnectionSummary extends Profile {
   saved: boolean;
 }
 
+export type LoginKind = 'token' | NonNullable<Profile['login']>['kind'];
+
+export function loginKindOf({ token, login }: Pick<Profile, 'token' | 'login'>): LoginKind | undefined {
+  return token ? 'token' : login?.kind;
+}
+
 /** A kind of broker, and which of a profile's optional fields mean something to it. */
 export interface BrokerKind {
+  /** Such as `Pulsar`. */
+  title: string;
   schemes: string[];
   exampleUrl: string;
-  fields: ('adminUrl' | 'token' | 'namespaces' | 'schemaRegistry')[];
+  /** `mechanism` is that of a password login. */
+  fields: ('adminUrl' | 'namespaces' | 'schemaRegistry' | 'mechanism')[];
+  logins: LoginKind[];
+}
+
+export function kindOfUrl(url: string, kinds: BrokerKind[]): BrokerKind | undefined {
+  const scheme = url.trim().split(':')[0]!.toLowerCase();
+  return kinds.find(({ schemes }) => schemes.includes(scheme));
 }
 
 export interface ServerInfo {

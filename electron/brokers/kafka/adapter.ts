@@ -79,7 +79,7 @@ export const broker: Broker = {
 
   open(profile, network): Adapter {
     const cluster = new Cluster(addressesOf(profile), network.dialer);
-    const registry = profile.schemaRegistry && new RegistryClient(profile.schemaRegistry, network.dialer);
+    const registry = profile.schemaRegistry && new RegistryClient(profile.schemaRegistry, network);
     const context = {
       cluster,
       registry,

@@ -42,8 +42,8 @@ async function save(run: Invocation, base: ProfileInput, options: ProfileOptions
     ...(namespace && { namespaces: namespace }),
     ...((allowWrites || readOnly) && { readOnly: !allowWrites }),
   };
-  const secret = tokenStdin ? (await readText(process.stdin)).trim() : undefined;
-  const saved = await run.api.call('connections.save', { profile, secret, replaces });
+  const secrets = tokenStdin ? { token: (await readText(process.stdin)).trim() } : undefined;
+  const saved = await run.api.call('connections.save', { profile, secrets, replaces });
   await run.done(saved, `Saved "${saved.name}"${saved.readOnly ? ', read-only' : ''}.`);
 }
 

@@ -3,22 +3,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { profileSchema } from '../../../shared/model/connection.ts';
 import type { ConnectionSummary, Profile, TestStep } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { Adapter, Broker, Endpoint } from '../../brokers/adapter.ts';
+import { heldSlots, SECRET_NAMES } from '../../../shared/model/secrets.ts';
+import type { SecretSlot } from '../../../shared/model/secrets.ts';
+import type { Broker, Endpoint } from '../../brokers/adapter.ts';
 import { brokerFor } from '../../brokers/registry.ts';
-import { readSecret } from '../../net/credentials.ts';
-import type { TokenProvider } from '../../net/credentials.ts';
-import { createDialer } from '../../net/dialer.ts';
 import type { Store } from '../store/store.ts';
 import { TopicNotes } from '../store/topic-notes.ts';
 import { Connection } from './connection.ts';
 import { HeldSecrets } from './held-secrets.ts';
+import { openRoute } from './route.ts';
+import type { Route } from './route.ts';
 import { runChecks } from './run-checks.ts';
-
-export interface Draft {
-  profile: Profile;
-  secret?: string | undefined;
-  replaces?: string | undefined;
-}
+import { settleLogin } from './url-login.ts';
+import type { Draft } from './url-login.ts';
 
 interface Entry {
   profile: Profile;
@@ -33,8 +30,9 @@ function summarise({ profile, saved }: Entry): ConnectionSummary {
 }
 
 /** What an open adapter was made from. A change to anything else leaves it open. */
-function endpointOf({ profile: { url, adminUrl, token, tls, schemaRegistry }, secretId }: Entry): string {
-  return JSON.stringify([url, adminUrl, token, tls, schemaRegistry, secretId]);
+function endpointOf({ profile, secretId }: Entry): string {
+  const { url, adminUrl, token, login, tls, tunnel, schemaRegistry } = profile;
+  return JSON.stringify([url, adminUrl, token, login, tls, tunnel, schemaRegistry, secretId]);
 }
 
 /** The saved and the temporary connections, and those of them that are open. */
@@ -44,6 +42,7 @@ export class Connections {
   readonly #findBroker: BrokerFinder;
   readonly #temporary = new Map<string, Entry>();
   readonly #open = new Map<string, Promise<Connection>>();
+  readonly #routes = new WeakMap<Connection, Route>();
 
   constructor(store: Store, findBroker: BrokerFinder = brokerFor) {
     this.#store = store;
@@ -68,7 +67,8 @@ export class Connections {
     return (await this.#findBroker(profile.url)).endpointsOf(profile);
   }
 
-  async save(draft: Draft): Promise<ConnectionSummary> {
+  async save(given: Draft): Promise<ConnectionSummary> {
+    const draft = settleLogin(given);
     const { profile, replaces } = draft;
     const previous = replaces === undefined ? undefined : await this.#find(replaces);
     if (profile.name !== replaces && (await this.list()).some(({ name }) => name === profile.name)) {
@@ -88,7 +88,8 @@ export class Connections {
     return summarise(entry);
   }
 
-  async attach(draft: Draft): Promise<ConnectionSummary> {
+  async attach(given: Draft): Promise<ConnectionSummary> {
+    const draft = settleLogin(given);
     const previous = this.#temporary.get(draft.replaces ?? draft.profile.name);
     const origin = draft.replaces === undefined ? previous : await this.#find(draft.replaces);
     const entry = await this.#entryFor(draft, origin, false);
@@ -112,14 +113,16 @@ export class Connections {
     await this.#retire(entry, undefined);
   }
 
-  async test({ profile, secret, replaces }: Draft, signal: AbortSignal): Promise<TestStep[]> {
+  async test(draft: Draft, signal: AbortSignal): Promise<TestStep[]> {
+    const { profile, secrets, replaces } = settleLogin(draft);
     const secretId = replaces === undefined ? null : (await this.#find(replaces)).secretId;
     const broker = await this.#findBroker(profile.url);
-    const adapter = this.#adapterFor(broker, profile, async () => secret ?? this.secrets.read(secretId));
+    const route = openRoute(profile, async (slot) => secrets?.[slot] ?? this.secrets.read(secretId, slot));
+    const adapter = broker.open(profile, route.network);
     try {
       return await runChecks(adapter.checks(), signal);
     } finally {
-      await adapter.close();
+      await adapter.close().finally(() => route.close());
     }
   }
 
@@ -140,33 +143,44 @@ export class Connections {
   async #connect(name: string): Promise<Connection> {
     const { profile, secretId } = await this.#find(name);
     const broker = await this.#findBroker(profile.url);
-    const adapter = this.#adapterFor(broker, profile, () => this.secrets.read(secretId));
+    const route = openRoute(profile, (slot) => this.secrets.read(secretId, slot));
+    const adapter = broker.open(profile, route.network);
     // Leases, journals and the audit log must not take two names of this computer for two clusters.
     const cluster = broker.clusterOf(profile).replace(/(?<=[/,])(localhost|\[::1\])(?=:)/g, '127.0.0.1');
-    return new Connection(profile, adapter, new TopicNotes(this.#store, cluster));
-  }
-
-  #adapterFor(broker: Broker, profile: Profile, held: TokenProvider): Adapter {
-    const source = profile.token;
-    const token = source && (source.kind === 'held' ? held : () => readSecret(source));
-    return broker.open(profile, { dialer: createDialer({ tls: profile.tls }), token });
+    const connection = new Connection(profile, adapter, new TopicNotes(this.#store, cluster));
+    this.#routes.set(connection, route);
+    return connection;
   }
 
   async #disconnect(name: string): Promise<void> {
     const opening = this.#open.get(name);
     this.#open.delete(name);
-    await (await opening?.catch(() => undefined))?.adapter.close();
+    const connection = await opening?.catch(() => undefined);
+    await connection?.adapter.close().finally(() => this.#routes.get(connection)?.close());
   }
 
-  async #entryFor({ profile, secret }: Draft, previous: Entry | undefined, saved: boolean): Promise<Entry> {
+  async #entryFor({ profile, secrets = {} }: Draft, previous: Entry | undefined, saved: boolean): Promise<Entry> {
     (await this.#findBroker(profile.url)).clusterOf(profile);
-    if (profile.token?.kind !== 'held') return { profile, secretId: null, saved };
-    if (secret === undefined && !previous?.secretId) {
-      throw new WeirError('INVALID_INPUT', 'The connection is set to use a token, but none was given.');
+    const slots = heldSlots(profile);
+    if (slots.length === 0) return { profile, secretId: null, saved };
+    const before = previous ? heldSlots(previous.profile) : [];
+    const isKept = (slot: SecretSlot): boolean => secrets[slot] === undefined;
+    const missing = slots.find((slot) => isKept(slot) && !before.includes(slot));
+    if (missing) {
+      throw new WeirError(
+        'INVALID_INPUT',
+        `The connection is set to use a ${SECRET_NAMES[missing]}, but none was given.`,
+      );
     }
-    if (secret === undefined && previous?.saved === saved) return { profile, secretId: previous.secretId, saved };
+    if (previous?.saved === saved && slots.every(isKept) && slots.length === before.length) {
+      return { profile, secretId: previous.secretId, saved };
+    }
+    // A new id, so that the old secrets stay whole until the new profile is stored.
     const secretId = randomUUID();
-    await this.secrets.hold(secretId, secret ?? (await this.secrets.read(previous?.secretId ?? null)), saved);
+    for (const slot of slots) {
+      const secret = secrets[slot] ?? (await this.secrets.find(previous?.secretId ?? null, slot));
+      if (secret) await this.secrets.hold(secretId, slot, secret, saved);
+    }
     return { profile, secretId, saved };
   }
 
@@ -182,7 +196,10 @@ export class Connections {
       return;
     }
     await this.#disconnect(name);
-    if (previous.secretId && previous.secretId !== successor?.secretId) await this.secrets.forget(previous.secretId);
+    if (previous.secretId && previous.secretId !== successor?.secretId) {
+      for (const slot of heldSlots(previous.profile))
+        await this.secrets.forget(previous.secretId, slot, previous.saved);
+    }
   }
 
   async #saved(): Promise<Entry[]> {

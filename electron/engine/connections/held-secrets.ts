@@ -1,7 +1,14 @@
 import type { AsyncEntry } from '@napi-rs/keyring';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { SECRET_NAMES } from '../../../shared/model/secrets.ts';
+import type { SecretSlot } from '../../../shared/model/secrets.ts';
 
 const SERVICE = 'Weir';
+
+/** Keychains hold tokens under the bare id from when a connection had no other secret. */
+function keyOf(id: string, slot: SecretSlot): string {
+  return slot === 'token' ? id : `${id}/${slot}`;
+}
 
 async function keychainEntry(id: string): Promise<AsyncEntry> {
   const keyring = await import('@napi-rs/keyring');
@@ -24,22 +31,32 @@ export class HeldSecrets {
     return this.#keychainWorks;
   }
 
-  async hold(id: string, secret: string, lasting: boolean): Promise<void> {
-    if (lasting && (await this.hasKeychain())) await (await keychainEntry(id)).setPassword(secret);
-    this.#inMemory.set(id, secret);
+  async hold(id: string, slot: SecretSlot, secret: string, lasting: boolean): Promise<void> {
+    const key = keyOf(id, slot);
+    if (lasting && (await this.hasKeychain())) await (await keychainEntry(key)).setPassword(secret);
+    this.#inMemory.set(key, secret);
   }
 
-  async read(id: string | null): Promise<string> {
-    let secret: string | null | undefined = id === null ? undefined : this.#inMemory.get(id);
-    if (id !== null && !secret && (await this.hasKeychain())) secret = await (await keychainEntry(id)).getPassword();
+  async find(id: string | null, slot: SecretSlot): Promise<string | undefined> {
+    if (id === null) return undefined;
+    const key = keyOf(id, slot);
+    const known = this.#inMemory.get(key);
+    if (known !== undefined || !(await this.hasKeychain())) return known;
+    return (await (await keychainEntry(key)).getPassword()) ?? undefined;
+  }
+
+  async read(id: string | null, slot: SecretSlot): Promise<string> {
+    const secret = await this.find(id, slot);
     if (secret) return secret;
-    throw new WeirError('SECRET_UNAVAILABLE', 'The token of this connection is not in a keychain on this computer.', {
+    const message = `The ${SECRET_NAMES[slot]} of this connection is not in a keychain on this computer.`;
+    throw new WeirError('SECRET_UNAVAILABLE', message, {
       hint: 'Enter it again, or name an environment variable, a file or a command that gives it.',
     });
   }
 
-  async forget(id: string): Promise<void> {
-    this.#inMemory.delete(id);
-    if (await this.hasKeychain()) await (await keychainEntry(id)).deleteCredential();
+  async forget(id: string, slot: SecretSlot, lasting: boolean): Promise<void> {
+    const key = keyOf(id, slot);
+    this.#inMemory.delete(key);
+    if (lasting && (await this.hasKeychain())) await (await keychainEntry(key)).deleteCredential();
   }
 }

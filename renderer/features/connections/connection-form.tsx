@@ -185,7 +185,7 @@ export function ConnectionForm({ existing }: { existing: ConnectionSummary | und
           <TextField mono label="Admin URL" placeholder="The same host, port 8080 or 8443" {...bind('adminUrl')} />
         )}
       </div>
-      {useful.includes('token') && (
+      {useful.includes('adminUrl') && (
         <Authentication fields={fields} change={change} holdsToken={existing?.token?.kind === 'held'} />
       )}
       {useful.includes('schemaRegistry') && <SchemaRegistry fields={fields} change={change} />}

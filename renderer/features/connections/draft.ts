@@ -7,7 +7,7 @@ export interface Fields {
   name: string;
   url: string;
   adminUrl: string;
-  tokenKind: SecretSource['kind'] | 'none';
+  tokenKind: Exclude<SecretSource['kind'], 'imported'> | 'none';
   /** The token itself, or the variable, file or command that gives it. */
   token: string;
   registryUrl: string;
@@ -35,11 +35,11 @@ export function toFields(existing: ConnectionSummary | undefined): Fields {
     name: existing?.name ?? '',
     url: existing?.url ?? '',
     adminUrl: existing?.adminUrl ?? '',
-    tokenKind: existing?.token?.kind ?? 'none',
+    tokenKind: (existing?.token?.kind ?? 'none') as Fields['tokenKind'],
     token: describeSource(existing?.token),
     registryUrl: existing?.schemaRegistry?.url ?? '',
     registryUser: existing?.schemaRegistry?.username ?? '',
-    passwordKind: existing?.schemaRegistry?.password?.kind ?? 'env',
+    passwordKind: (existing?.schemaRegistry?.password?.kind ?? 'env') as Fields['passwordKind'],
     password: describeSource(existing?.schemaRegistry?.password),
     caFile: existing?.tls?.caFile ?? '',
     allowInsecure: existing?.tls?.allowInsecure ?? false,
@@ -86,7 +86,6 @@ export function onlyUseful(fields: Fields, useful: BrokerKind['fields']): Fields
   return {
     ...fields,
     ...(!useful.includes('adminUrl') && { adminUrl: '' }),
-    ...(!useful.includes('token') && { tokenKind: 'none' }),
     ...(!useful.includes('namespaces') && { namespaces: '' }),
     ...(!useful.includes('schemaRegistry') && { registryUrl: '' }),
   };
@@ -118,7 +117,7 @@ export function toDraft(fields: Fields, existing: ConnectionSummary | undefined)
       readOnly: fields.readOnly,
       maxMessagesPerSecond: toRate(fields.readRate),
     },
-    secret: tokenKind === 'held' && token !== '' ? token : undefined,
+    secrets: tokenKind === 'held' && token !== '' ? { token } : undefined,
     replaces: existing?.name,
   };
 }

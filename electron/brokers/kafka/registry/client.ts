@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Profile } from '../../../../shared/model/connection.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
-import { readSecret } from '../../../net/credentials.ts';
-import type { Dialer } from '../../../net/dialer.ts';
+import type { TokenProvider } from '../../../net/credentials.ts';
 import { HttpClient } from '../../../net/http.ts';
+import type { Network } from '../../adapter.ts';
 
 const TIMEOUT_MS = 8000;
 
@@ -31,10 +31,12 @@ export function checkRegistryUrl({ url }: Settings): void {
 export class RegistryClient {
   readonly #settings: Settings;
   readonly #http: HttpClient;
+  readonly #password: TokenProvider | undefined;
 
-  constructor(settings: Settings, dialer: Dialer) {
+  constructor(settings: Settings, { dialer, registryPassword }: Network) {
     checkRegistryUrl(settings);
     this.#settings = settings;
+    this.#password = registryPassword;
     this.#http = new HttpClient({ baseUrl: settings.url, dialer, timeoutMs: TIMEOUT_MS });
   }
 
@@ -62,10 +64,10 @@ export class RegistryClient {
   }
 
   async #get<T>(path: string, shape: z.ZodType<T>, signal: AbortSignal): Promise<T | undefined> {
-    const { username, password } = this.#settings;
+    const { username } = this.#settings;
     const headers: Record<string, string> = { accept: 'application/vnd.schemaregistry.v1+json, application/json' };
     if (username !== undefined) {
-      headers.authorization = `Basic ${Buffer.from(`${username}:${password ? await readSecret(password) : ''}`).toString('base64')}`;
+      headers.authorization = `Basic ${Buffer.from(`${username}:${(await this.#password?.()) ?? ''}`).toString('base64')}`;
     }
     // A redirect would carry the password to wherever it points.
     const { status, body, origin } = await this.#http.request({

@@ -1,0 +1,65 @@
+import { kindOfUrl, loginKindOf } from '../../../shared/model/connection.ts';
+import type { LoginKind, Profile } from '../../../shared/model/connection.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Secrets } from '../../../shared/model/secrets.ts';
+import { splitCredentials } from '../../../shared/model/url-credentials.ts';
+import { brokerKinds } from '../../brokers/registry.ts';
+
+export interface Draft {
+  profile: Profile;
+  secrets?: Secrets | undefined;
+  replaces?: string | undefined;
+}
+
+const LOGIN_NAMES: Record<LoginKind, string> = {
+  token: 'a token',
+  oauth2: 'OAuth2',
+  password: 'a user and password',
+  nkey: 'an NKey',
+  creds: 'a creds file',
+};
+
+function withoutUrlCredentials(draft: Draft, takesToken: boolean): Draft {
+  const { url, username, password } = splitCredentials(draft.profile.url);
+  const profile = { ...draft.profile, url, name: draft.profile.name.replace(/(?<=:\/\/).*@/s, '') };
+  if (username === undefined && password === undefined) return { ...draft, profile };
+  const given = profile.login?.kind === 'password' ? profile.login : undefined;
+  if (password === undefined && takesToken && !given) {
+    // NATS writes a token where the user would be.
+    return {
+      ...draft,
+      profile: { ...profile, token: { kind: 'held' } },
+      secrets: { ...draft.secrets, token: username! },
+    };
+  }
+  const login = { ...given, kind: 'password' as const, username: username ?? given?.username ?? '' };
+  if (password === undefined) return { ...draft, profile: { ...profile, login } };
+  return {
+    ...draft,
+    profile: { ...profile, login: { ...login, password: { kind: 'held' } } },
+    secrets: { ...draft.secrets, password },
+  };
+}
+
+/** Moves credentials out of the URL, before anything can store or show it, and checks that the broker takes them. */
+export function settleLogin(given: Draft): Draft {
+  const kind = kindOfUrl(given.profile.url, brokerKinds());
+  const draft = withoutUrlCredentials(given, kind?.logins.includes('token') ?? false);
+  const { token, login } = draft.profile;
+  if (token && login) {
+    throw new WeirError(
+      'INVALID_INPUT',
+      `A connection signs in with a token or with ${LOGIN_NAMES[login.kind]}, not both.`,
+    );
+  }
+  const chosen = loginKindOf(draft.profile);
+  if (kind && chosen && !kind.logins.includes(chosen)) {
+    throw new WeirError('INVALID_INPUT', `Weir does not sign in to ${kind.title} with ${LOGIN_NAMES[chosen]}.`, {
+      hint: `Use ${kind.logins.map((name) => LOGIN_NAMES[name]).join(' or ')}.`,
+    });
+  }
+  if (login?.kind === 'password' && login.username === '') {
+    throw new WeirError('INVALID_INPUT', 'A password needs a user name.');
+  }
+  return draft;
+}
