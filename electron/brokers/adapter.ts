@@ -50,6 +50,8 @@ export interface Adapter {
   readonly creation?: TopicCreation;
   /** Those of its topics, so that the inbox can go by names without opening every topic. */
   readonly letterConventions?: readonly Convention[];
+  /** Where dead letters are not kept in topics: the queues of a namespace. Each opens as a topic, and no other is one. */
+  listQueues?(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
   isFullName(name: string): boolean;
   /** Takes a full name. Throws TOPIC_NOT_FOUND. */
   openTopic(name: string, signal: AbortSignal): Promise<Topic>;
@@ -97,6 +99,15 @@ export interface PartLog {
 export interface ReadAhead {
   bytes: number;
   messages: number;
+  /** While this is given, an adapter may leave out messages that fail it, and count them in `passedOver`. */
+  prefilter?: Prefilter | undefined;
+}
+
+/** What every wanted message satisfies. Each field that is given holds. */
+export interface Prefilter {
+  key?: string | undefined;
+  /** Of each list, one text is in the key, the value or a header: as stored, or once JSON's escapes are undone. */
+  texts: { text: string; ignoreCase: boolean }[][];
 }
 
 export interface LayoutWatch {

@@ -1,4 +1,4 @@
-import type { MessageState } from '../../shared/model/message.ts';
+import type { Attempt, MessageState } from '../../shared/model/message.ts';
 import type { Offset } from '../../shared/model/offset.ts';
 
 /** A message, or a batch once decompressed, that is larger than this is reported and not read. */
@@ -21,6 +21,8 @@ export interface Block {
   schemaVersions: string[];
   /** Its schema versions are inside compressed data, so only unpacking tells them. */
   hidesSchemas?: boolean;
+  /** The messages of its range that the server left out, because they fail the prefilter. */
+  passedOver?: Pick<Batch, 'count' | 'earliestTime' | 'latestTime'>;
 }
 
 /** Runs in a worker. It yields only messages within the block's range. */
@@ -49,6 +51,9 @@ export interface RawRecord {
   readonly orderingKey: Buffer | undefined;
   readonly producer: string | undefined;
   readonly transactionId: string | undefined;
+  readonly subject?: string | undefined;
+  readonly rank?: string | undefined;
+  readonly attemptLog?: Attempt[] | undefined;
   readonly details: Record<string, string>;
   readonly unreadable: string | undefined;
   /** Why a dead letter failed. The engine adds it, not an unpacker. */

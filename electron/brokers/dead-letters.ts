@@ -32,7 +32,7 @@ export interface Convention {
   /** What a topic's full name says, if this convention names queues so. */
   recognise?(topic: string): QueueName | undefined;
   /** Undefined for a message that it did not write. */
-  read(message: Pick<RawRecord, 'key' | 'value' | 'headers'>): LetterFacts | undefined;
+  read(message: Pick<RawRecord, 'key' | 'value' | 'headers'> & Partial<RawRecord>): LetterFacts | undefined;
   /** Whether it added this header, which a replay then removes. */
   owns(header: string): boolean;
 }
@@ -53,6 +53,17 @@ export interface LetterAddress {
   details: Record<string, string>;
 }
 
+/** Hands letters back to the consumer that failed on them, and to no other, without writing a new message. */
+export interface Redrive {
+  readonly consumer: string;
+  /** Why the broker's makers do not support this write. The connection must then allow such writes. */
+  readonly unsupported?: string;
+  /** Of these letters, those whose key has another head by now, each with that head. */
+  superseded(letters: Offset[], signal: AbortSignal): Promise<Map<Offset, { offset: Offset; time: number }>>;
+  /** Gives those that were still dead, and so were handed back. Repeating it does no harm. */
+  apply(letters: Offset[], signal: AbortSignal): Promise<Offset[]>;
+}
+
 /** What a topic can do as a dead-letter queue, and as the target of a replay. */
 export interface DeadLetters {
   /** The first that reads a letter describes it. */
@@ -64,6 +75,8 @@ export interface DeadLetters {
   floor?(part: string, signal: AbortSignal): Promise<string | null>;
   /** Whether a part has stored messages that cannot be read yet, as behind an open transaction. */
   isHeldBack?(part: string, signal: AbortSignal): Promise<boolean>;
+  /** What a replay does unless it names a target or changes the letters. */
+  readonly redrive?: Redrive;
   /** Creates a subscription that holds every letter, from the oldest on. */
   protect?(subscription: string, signal: AbortSignal): Promise<void>;
   /** Acknowledges these letters and no others, on a subscription that exists. */

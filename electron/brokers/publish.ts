@@ -12,6 +12,10 @@ export interface Outgoing {
   binaryKey?: boolean | undefined;
   /** A version of the target's own schema. */
   schemaVersion?: string | undefined;
+  subject?: string | undefined;
+  rank?: string | undefined;
+  /** Those of the message that this one repeats. */
+  details?: Record<string, string> | undefined;
   /** The part of this same topic that a replayed message was in. A broker whose parts never change may keep to it. */
   formerPart?: string | undefined;
 }
@@ -37,6 +41,12 @@ export interface PublisherOptions {
 export interface Publish {
   /** What an operator should know about where messages will land. */
   readonly caveats: string[];
+  /** Why the broker's makers do not support this write. The connection must then allow such writes. */
+  readonly unsupported?: string;
+  /** A schema version is only a number that the producer states, so it is stored as given. */
+  readonly plainVersions?: true;
+  /** Messages have no headers, so a replayed copy is stored without Weir's mark and cannot be found again. */
+  readonly unmarked?: true;
   /** Why this broker cannot store a message exactly, if it cannot. */
   objection(message: Outgoing): string | undefined;
   /** It never creates the topic or a schema version. Disposing of it waits for the sends under way. */

@@ -26,6 +26,8 @@ export interface Subscription {
   messagesOutPerSecond: number | null;
   members: Member[];
   parts: (PartBacklog & { id: string })[];
+  /** What else the broker tells of it, as labels and values that are ready to show. */
+  facts?: [label: string, value: string][];
 }
 
 export interface Standing {

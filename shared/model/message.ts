@@ -6,6 +6,15 @@ export type JsonText = string;
 
 export type MessageState = 'plain' | 'committed' | 'aborted' | 'open' | 'held';
 
+/** One try of a consumer at a message. */
+export interface Attempt {
+  /** From 1. It starts again after a redrive. */
+  number: number;
+  at: string;
+  outcome: string;
+  error: string;
+}
+
 export interface Message {
   topic: string;
   part: string;
@@ -22,7 +31,12 @@ export interface Message {
   schemaVersion?: string;
   producer?: string;
   transactionId?: string;
+  /** What the broker routes it by, where that is not its key. */
   subject?: string;
+  /** Among the messages of a key, the greatest rank is the head. It is text because it can pass 2^53. */
+  rank?: string;
+  /** Of a dead letter, where the broker records each try. Oldest first. */
+  attemptLog?: Attempt[];
   /** What else the broker stored with it, such as compression, batch size, chunks and encryption. */
   details?: Record<string, string>;
   decodedKey?: JsonText;

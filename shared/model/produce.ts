@@ -18,6 +18,8 @@ export const draftSchema = z.object({
     .default([]),
   eventAt: z.string().nullable().default(null),
   orderingKey: bytesSchema.optional(),
+  subject: text.optional(),
+  rank: z.string().optional(),
   /** JSON, as text. */
   decodedKey: z.string().optional(),
   decodedValue: z.string().optional(),

@@ -13,6 +13,10 @@ export interface OpenTransaction {
   timeoutMs: number | null;
   /** Every topic that it has written to. */
   topics: string[];
+  /** Who has it open, ready to show. */
+  holder?: string;
+  /** The running subscriptions that have read all that it lets them. */
+  stalled?: string[];
 }
 
 export interface Coordinator {

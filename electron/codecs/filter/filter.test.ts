@@ -22,6 +22,7 @@ function viewOf(fields: Partial<RecordView> = {}): RecordView {
     orderingKey: null,
     schemaVersion: null,
     transactionId: null,
+    subject: null,
     reason: null,
     ...fields,
   };

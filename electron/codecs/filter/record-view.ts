@@ -20,6 +20,7 @@ export interface RecordView {
   readonly orderingKey: string | Uint8Array | null;
   readonly schemaVersion: string | null;
   readonly transactionId: string | null;
+  readonly subject: string | null;
   /** Why a dead letter failed. */
   readonly reason: string | null;
 }
@@ -39,6 +40,7 @@ export const VARIABLE_TYPES: Record<keyof RecordView, string> = {
   orderingKey: 'dyn',
   schemaVersion: 'dyn',
   transactionId: 'dyn',
+  subject: 'dyn',
   reason: 'dyn',
 };
 

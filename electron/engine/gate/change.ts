@@ -32,6 +32,8 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
   alsoWrites?: Connection[];
   total?: number | null;
   warnings?: string[];
+  /** Why the broker's makers do not support this write. The plan says so, and the connection must allow it. */
+  unsupported?: string | undefined;
   preconditions?: Precondition[];
   /** The name that must be typed: the topic's, for whatever deletes, migrates or discards. */
   confirm?: string | undefined;

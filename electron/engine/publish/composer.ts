@@ -115,6 +115,12 @@ export class Composer {
 
   async #versionFor(draft: Draft, signal: AbortSignal): Promise<SchemaVersion | undefined> {
     if (this.#choice === 'none') return undefined;
+    if (required(this.#target, 'publish').plainVersions) {
+      const version = this.#choice === 'match' ? draft.schemaVersion : this.#choice;
+      return version === undefined
+        ? undefined
+        : { version, type: 'stated', createdAt: null, definition: '', properties: {} };
+    }
     const versions = await this.#matcher.versionsOf(this.#target, signal);
     if (this.#choice === 'latest') return versions.at(-1);
     let wanted = this.#choice;

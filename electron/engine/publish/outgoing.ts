@@ -1,7 +1,10 @@
 import type { Bytes, Message } from '../../../shared/model/message.ts';
 import type { Outgoing } from '../../brokers/publish.ts';
 
-export type Content = Pick<Message, 'key' | 'value' | 'headers' | 'eventAt' | 'orderingKey' | 'details'>;
+export type Content = Pick<
+  Message,
+  'key' | 'value' | 'headers' | 'eventAt' | 'orderingKey' | 'subject' | 'rank' | 'details'
+>;
 
 export function fromBytes(bytes: Bytes): Buffer | null {
   if (bytes === null) return null;
@@ -23,6 +26,9 @@ export function toOutgoing(message: Content, schemaVersion: string | undefined):
     orderingKey: fromBytes(message.orderingKey ?? null) ?? undefined,
     binaryKey: message.details?.keyType === 'binary',
     schemaVersion,
+    subject: message.subject,
+    rank: message.rank,
+    details: message.details,
   };
 }
 

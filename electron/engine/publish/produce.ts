@@ -208,6 +208,7 @@ export const planProduce: Planner<'messages.produce'> = async (input, context) =
         ],
       ],
       detail: { samples },
+      unsupported: publish.unsupported,
       total,
       // Two producers on one topic do each other no harm.
       lease: crypto.randomUUID(),

@@ -32,6 +32,7 @@ export class SchemaMatcher {
   async #find(source: Topic, version: string, signal: AbortSignal): Promise<string> {
     const target = this.#target;
     if ([source, target].every((topic) => offered(topic, 'schemas')?.idsInBytes)) return version;
+    if (offered(target, 'publish')?.plainVersions) return version;
     const wanted = (await this.versionsOf(source, signal)).find((known) => known.version === version);
     if (!wanted) throw new WeirError('SCHEMA_MISMATCH', `${source.summary.name} has no schema version ${version}.`);
     const alike = (await this.versionsOf(target, signal)).filter(

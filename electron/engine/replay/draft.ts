@@ -73,6 +73,9 @@ export function compose({ pile, rewriter }: Draft, { target, versions }: Leg, { 
     orderingKey: record.orderingKey,
     binaryKey: record.details.keyType === 'binary',
     schemaVersion: versions.get(letter.schema),
+    subject: record.subject,
+    rank: record.rank,
+    details: record.details,
     formerPart: isHome ? (letter.originPart ?? undefined) : undefined,
   };
 }

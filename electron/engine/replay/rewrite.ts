@@ -97,5 +97,6 @@ export function withContent(record: RawRecord, { value, headers }: Content): Raw
   const { offset, publishedAt, eventAt, key, state, orderingKey, producer, transactionId, details, unreadable } =
     record;
   const stored = { offset, publishedAt, state, producer, transactionId, details, unreadable };
-  return { ...stored, eventAt, key, orderingKey, value, headers };
+  const { subject, rank } = record;
+  return { ...stored, subject, rank, eventAt, key, orderingKey, value, headers };
 }

@@ -56,6 +56,7 @@ export class Target {
   async #look(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<Sighting> {
     const { topic } = this;
     const found = new Map<string, string>();
+    if (offered(topic, 'publish')?.unmarked) return { found, verdict: () => 'unknown' };
     const cuts = { ...since.ends };
     const reader = new LaneReader(this.bench, { criteria: { header: { name: REPLAY_HEADER } }, shape: 'envelope' });
     for (let pass = 0; ; pass++) {

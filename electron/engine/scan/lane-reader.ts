@@ -1,13 +1,15 @@
 import { compareOffsets, laterOffset } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { mapAhead } from '../../async/flow.ts';
-import type { ReadAhead } from '../../brokers/adapter.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Prefilter, ReadAhead } from '../../brokers/adapter.ts';
 import type { Block } from '../../brokers/block.ts';
 import type { Connection } from '../connections/connection.ts';
 import { Decodings } from '../schemas/decodings.ts';
 import { SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
 import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
+import { prefilterFor } from './prefilter.ts';
 import { Progress } from './progress.ts';
 import type { Run, Selection, Shape } from './task.ts';
 import type { WorkerPool } from './worker-pool.ts';
@@ -115,13 +117,17 @@ export class LaneReader<S extends Shape> {
     const meter = this.#bench.connection.limiter.meter(lane, this.#options.fullSpeed ?? false, (reason) => {
       progress.throttled = reason;
     });
+    const prefilter = await this.#prefilter(lane);
+    // A filter's mistakes show on the first messages, so the server must not leave those out.
+    const unfiltered = this.#selection.criteria.where === undefined ? 0 : THOROUGH_MESSAGES_PER_PART;
     let fetched = 0;
     const readAhead = (): ReadAhead => {
       // A caller that wants few gets little ahead at first, and more the longer it goes on asking.
       const wanted = Math.max(this.#options.expected ?? Infinity, fetched + progress.scanned);
       const affordable = Math.min(READ_AHEAD_MESSAGES, READ_AHEAD_WEIGHT / this.#weightPerMessage);
       const messages = Math.min(wanted, this.#share(affordable), meter.readAhead());
-      return { bytes: this.#share(READ_AHEAD_BYTES), messages };
+      const isFiltered = fetched + progress.scanned >= unfiltered;
+      return { bytes: this.#share(READ_AHEAD_BYTES), messages, prefilter: isFiltered ? prefilter : undefined };
     };
     for (let from = start; to === null || compareOffsets(from, to) < 0;) {
       try {
@@ -169,6 +175,11 @@ export class LaneReader<S extends Shape> {
     }
     this.#weightPerMessage = (this.#weightPerMessage + run.weight / Math.max(1, run.scanned)) / 2;
     return run as Run<S>;
+  }
+
+  async #prefilter({ topic }: Lane): Promise<Prefilter | undefined> {
+    const textual = !offered(topic, 'schemas') && (await this.#decodings.for(topic, [])).override === null;
+    return prefilterFor(this.#selection.criteria, textual);
   }
 
   #endOf(lane: Lane, signal: AbortSignal): Promise<Offset> | Offset {

@@ -114,6 +114,10 @@ export class Candidate implements RecordView {
     return textOrBytes(this.record.orderingKey ?? null);
   }
 
+  get subject(): string | null {
+    return this.record.subject ?? null;
+  }
+
   get transactionId(): string | null {
     return this.record.transactionId ?? null;
   }

@@ -1,4 +1,4 @@
-import type { MessageState } from '../../../shared/model/message.ts';
+import type { Attempt, MessageState } from '../../../shared/model/message.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Batch, Block, RawRecord } from '../../brokers/block.ts';
 
@@ -12,13 +12,18 @@ const scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
 
 type Field = Buffer | string | null | undefined;
 type Rare = [MessageState, producer: string | null, transaction: string | null, unreadable: string | null];
+type Extras = Pick<RawRecord, 'subject' | 'rank' | 'attemptLog'>;
+type RareFields = [Rare, details: Record<string, string>, Extras];
 
 /** Two times, then fields that each have their length in front. The result is valid until the next call. */
 export function pack(record: RawRecord, schemaVersion: string | null, withValue: boolean): Buffer {
-  const { state, producer, transactionId, unreadable } = record;
+  const { state, producer, transactionId, unreadable, subject, rank, attemptLog } = record;
   const fields: Field[] = [record.key, schemaVersion, record.orderingKey];
   if (withValue)
-    fields.push(record.value, JSON.stringify([[state, producer, transactionId, unreadable], record.details]));
+    fields.push(
+      record.value,
+      JSON.stringify([[state, producer, transactionId, unreadable], record.details, { subject, rank, attemptLog }]),
+    );
   else fields.push(null, null);
   for (const [name, value] of record.headers) fields.push(name, value);
 
@@ -47,7 +52,7 @@ export class PackedRecord implements RawRecord {
   readonly reason: string | null;
   readonly bytes: Buffer;
   #headers: RawRecord['headers'] | undefined;
-  #rare: [Rare, Record<string, string>] | undefined;
+  #rare: RareFields | undefined;
 
   constructor(bytes: Buffer, offset: Offset, publishedAt = bytes.readDoubleLE(0), reason: string | null = null) {
     this.bytes = bytes;
@@ -111,9 +116,21 @@ export class PackedRecord implements RawRecord {
     return this.#rareFields()[1];
   }
 
-  #rareFields(): [Rare, Record<string, string>] {
-    const text = (): string => this.#textAt(this.#startOf(RARE), 'utf8') ?? '[["plain"],{}]';
-    return (this.#rare ??= JSON.parse(text()) as [Rare, Record<string, string>]);
+  get subject(): string | undefined {
+    return this.#rareFields()[2].subject;
+  }
+
+  get rank(): string | undefined {
+    return this.#rareFields()[2].rank;
+  }
+
+  get attemptLog(): Attempt[] | undefined {
+    return this.#rareFields()[2].attemptLog;
+  }
+
+  #rareFields(): RareFields {
+    const text = (): string => this.#textAt(this.#startOf(RARE), 'utf8') ?? '[["plain"],{},{}]';
+    return (this.#rare ??= JSON.parse(text()) as RareFields);
   }
 
   #startOf(field: number): number {

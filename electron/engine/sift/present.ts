@@ -6,6 +6,7 @@ import type { Candidate } from './candidate.ts';
 const ROW_VALUE_BYTES = 1024;
 export const ROW_FIELD_BYTES = 256;
 const ROW_HEADERS = 16;
+const ROW_ATTEMPTS = 8;
 const MAX_DATE_MS = 8.64e15;
 
 /** Shortens fields for a list, and remembers whether it had to. */
@@ -68,6 +69,12 @@ function build(candidate: Candidate, trimmer: Trimmer, scale: number): Message {
   if (schemaVersion !== null) message.schemaVersion = schemaVersion;
   if (record.producer !== undefined) message.producer = record.producer;
   if (record.transactionId !== undefined) message.transactionId = record.transactionId;
+  if (record.subject !== undefined) message.subject = trimmer.text(record.subject, field);
+  if (record.rank !== undefined) message.rank = record.rank;
+  if (record.attemptLog) {
+    const attempts = trimmer.list(record.attemptLog, ROW_ATTEMPTS * scale);
+    message.attemptLog = attempts.map((attempt) => ({ ...attempt, error: trimmer.text(attempt.error, field) }));
+  }
   const { decodeError } = candidate;
   const decodedKeyJson = candidate.decodedJson('key');
   const decodedValueJson = candidate.decodedJson('value');

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../shared/model/errors.ts';
-import type { Batch, Unpacker } from '../../brokers/block.ts';
+import type { Batch, Block, Unpacker } from '../../brokers/block.ts';
 import { compileColumn } from '../../codecs/filter/filter.ts';
 import type { Column } from '../../codecs/filter/filter.ts';
 import { exportLine } from '../export/formats.ts';
@@ -38,15 +38,28 @@ class Sieve {
     this.#notAfter = task.selection.notAfter ?? Infinity;
   }
 
-  takeBatch(batch: Batch, codec: Codec): void {
-    this.#beat();
-    const { earliestTime, latestTime, schemaVersion } = batch;
-    if (latestTime < this.#notBefore || earliestTime > this.#notAfter) return;
+  /** Notes the times that a scan has covered. False for messages wholly outside its range. */
+  #cover({ earliestTime, latestTime }: Pick<Batch, 'earliestTime' | 'latestTime'>): boolean {
+    if (latestTime < this.#notBefore || earliestTime > this.#notAfter) return false;
     const { run } = this;
     run.times = {
       earliest: Math.min(run.times?.earliest ?? Infinity, Math.max(earliestTime, this.#notBefore)),
       latest: Math.max(run.times?.latest ?? -Infinity, Math.min(latestTime, this.#notAfter)),
     };
+    return true;
+  }
+
+  takePassedOver({ passedOver }: Block): void {
+    if (!passedOver || !this.#cover(passedOver)) return;
+    this.run.scanned += passedOver.count;
+    this.run.ruledOut += passedOver.count;
+  }
+
+  takeBatch(batch: Batch, codec: Codec): void {
+    this.#beat();
+    if (!this.#cover(batch)) return;
+    const { earliestTime, latestTime, schemaVersion } = batch;
+    const { run } = this;
     const thorough = run.scanned < this.#task.thoroughMessages;
     const wholly = earliestTime >= this.#notBefore && latestTime <= this.#notAfter;
     if (!thorough && wholly && this.#matcher.rulesOutBatch(() => batch.verbatim(), codec.textual)) {
@@ -131,6 +144,7 @@ export async function sift(task: SiftTask, unpack: Unpacker, beat: () => void): 
     }
     if (!lacksOne) sieve.takeBatch(batch, codec ?? schemaless);
   }
+  sieve.takePassedOver(task.block);
   if (versions.size > 0) sieve.run.schemaVersions = [...versions];
   return sieve.run;
 }
