@@ -58,6 +58,8 @@ export function openTab(page: Page, name: string): Promise<void> {
 
 export async function enter(page: Page, field: string, text: string): Promise<void> {
   const input = page.getByRole('textbox', { name: field, exact: true });
+  // `fill` selects through the DOM, which CodeMirror may hear of only after the key that deletes the selection.
+  await input.press('ControlOrMeta+a');
   await input.fill(text);
   await input.press('Enter');
 }

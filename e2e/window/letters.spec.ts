@@ -23,10 +23,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   const dialog = page.getByRole('dialog');
   const plan = page.getByRole('region', { name: 'Plan' });
   const letters = rowsOf(page, 'Letters');
-  const filter = async (where: string) => {
-    await page.locator('.cm-content').fill(where);
-    await page.keyboard.press('Enter');
-  };
+  const filter = (where: string) => enter(page, 'Filter', where);
   const finish = async (verb: string, outcome: string, next = 'Done') => {
     await button(dialog, verb).click();
     await expect(dialog).toContainText(outcome);
@@ -59,6 +56,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await expect(letters.filter({ hasText: '"id":5,' })).toContainText('replayed');
 
   await filter('');
+  await expect(page.getByText('60 of 60 letters')).toBeVisible();
   await page.getByLabel('Group by', { exact: true }).selectOption('Field');
   await enter(page, 'Field to group by', 'value.tier');
   await button(page, /^gold/).click();
