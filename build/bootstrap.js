@@ -33,9 +33,11 @@ function install() {
   console.error('Installing the npm packages, Node 24 among them');
   // `npm ci` empties node_modules first, and Windows cannot delete the running node.exe.
   const verb = windows && isOnProjectNode() ? 'install' : 'ci';
-  const command = `npm ${verb} --include=dev --no-audit --no-fund --loglevel=error`;
+  // Under `npm install --global` or `npm pack --dry-run`, those settings are inherited.
+  const command = `npm ${verb} --include=dev --no-global --no-dry-run --no-audit --no-fund --loglevel=error`;
+  const env = { ...process.env, WEIR_BOOTSTRAPPING: '1' };
   // Standard input and output belong to the task.
-  const { status } = spawnSync(command, { cwd: root, shell: true, stdio: ['ignore', 2, 2] });
+  const { status } = spawnSync(command, { cwd: root, env, shell: true, stdio: ['ignore', 2, 2] });
   if (status === 0 && existsSync(projectNode)) return;
   console.error(
     status === 0
@@ -43,6 +45,13 @@ function install() {
       : `"npm ${verb}" failed. Check the network and npm's registry setting, then try again.`,
   );
   process.exit(1);
+}
+
+if (process.argv[2] === 'prepare') {
+  // npm ends every installation with this script, also the one above, whose task builds what it needs.
+  if (process.env.WEIR_BOOTSTRAPPING) process.exit(0);
+  // The npm package is always made from dist/.
+  delete process.env.WEIR_DIST;
 }
 
 const canRunHere = isInstalled() ? isOnProjectNode() : (install(), false);

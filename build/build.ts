@@ -40,22 +40,25 @@ function fingerprintOf(sources: string[]): string {
   return hash.digest('hex');
 }
 
-function readStamp(file: string): Stamp {
+function stampFile(name: BundleName): string {
+  return join(DIST, `.${name}.json`);
+}
+
+function readStamp(name: BundleName): Stamp {
   try {
-    return JSON.parse(readFileSync(file, 'utf8')) as Stamp;
+    return JSON.parse(readFileSync(stampFile(name), 'utf8')) as Stamp;
   } catch {
     return { fingerprint: '', outputs: [] };
   }
 }
 
 async function buildIfChanged(name: BundleName): Promise<void> {
-  const stampFile = join(DIST, `.${name}.json`);
-  const before = readStamp(stampFile);
+  const before = readStamp(name);
   const fingerprint = fingerprintOf([...COMMON_SOURCES, ...BUNDLES[name].sources]);
   if (fingerprint === before.fingerprint && before.outputs.every((output) => existsSync(join(DIST, output)))) return;
   const outputs = await BUNDLES[name].run();
   for (const old of before.outputs) if (!outputs.includes(old)) rmSync(join(DIST, old), { force: true });
-  writeFileSync(stampFile, JSON.stringify({ fingerprint, outputs } satisfies Stamp));
+  writeFileSync(stampFile(name), JSON.stringify({ fingerprint, outputs } satisfies Stamp));
 }
 
 function bundlesOf(target: string): BundleName[] {
@@ -64,6 +67,11 @@ function bundlesOf(target: string): BundleName[] {
   throw new WeirError('INVALID_INPUT', `There is no build target "${target}".`, {
     hint: `Choose from: ${[...TARGETS.keys()].join(', ')}.`,
   });
+}
+
+/** The names in DIST that the last build of a target wrote. */
+export function outputsOf(target: string): string[] {
+  return bundlesOf(target).flatMap((name) => readStamp(name).outputs);
 }
 
 /** Builds the targets, or everything, skipping what is up to date. One that fails does not stop the others. */

@@ -5,6 +5,8 @@ import { inProject, say, sayFailure } from './project.ts';
 // Each task loads only what it needs, so that `weir` starts quickly.
 const TASKS: Record<string, (args: string[]) => Promise<unknown>> = {
   build: async (args) => (await import('./build.ts')).build(args),
+  prepare: async () => (await import('./build.ts')).build(['cli', 'library']),
+  package: async (args) => (await import('./packaging/package.ts')).runPackage(args),
   start: async (args) => (await import('./launch.ts')).openWindow(args),
   demo: async (args) => (await import('./launch.ts')).runDemo(args),
   weir: async (args) => (await import('./launch.ts')).runCli(args),
