@@ -6,7 +6,7 @@ const LIGHT_BROKERS = ['nats', 'sqlstreams'];
 
 const withServer = {
   // A file may start a broker and a witness of its own, so few run at once. Each keeps to its own namespaces.
-  maxWorkers: 2,
+  maxWorkers: 3,
   sequence: { groupOrder: 1 },
   testTimeout: 120_000,
   hookTimeout: 240_000,

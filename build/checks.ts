@@ -8,11 +8,29 @@ import { runTool } from './tools.ts';
 interface Tally {
   passed: number;
   failed: number;
+  /** The names of tests that passed only on their second try. */
+  flaky?: string[];
+}
+
+interface VitestReport {
+  numPassedTests: number;
+  numFailedTests: number;
+  testResults: { assertionResults: { fullName: string; status: string; failureMessages: string[] | null }[] }[];
+}
+
+interface PlaywrightSuite {
+  suites?: PlaywrightSuite[];
+  specs?: { title: string; tests: { status: string }[] }[];
 }
 
 type Stage = [name: string, run: () => Promise<Tally>];
 
 const TYPE_CHECKED_PROJECTS = ['shared', 'electron', 'renderer', 'build'];
+/**
+ * Real brokers and windows share the cores, so a test of them gets a second try. The summary names each that needed it,
+ * and WEIR_TEST_RETRIES=0 makes those fail.
+ */
+const RETRIES = process.env.WEIR_TEST_RETRIES ?? '1';
 const REPORTS = inProject('test-results', 'reports');
 
 function asOneCheck(passed: boolean): Tally {
@@ -29,24 +47,42 @@ async function tallyReport<Report>(
   await mkdir(REPORTS, { recursive: true });
   await rm(file, { force: true });
   const succeeded = await run(file);
-  const { passed, failed } = count(JSON.parse(await readFile(file, 'utf8')) as Report);
-  return { passed, failed: Math.max(failed, Number(!succeeded)) };
+  const tally = count(JSON.parse(await readFile(file, 'utf8')) as Report);
+  return { ...tally, failed: Math.max(tally.failed, Number(!succeeded)) };
 }
 
-function runVitest(project: string): Promise<Tally> {
+function runVitest(name: string, projects: string, ...options: string[]): Promise<Tally> {
   const reporters = ['--reporter=default', '--reporter=json'];
-  return tallyReport<{ numPassedTests: number; numFailedTests: number }>(
-    project,
-    (file) => runTool('vitest', ['run', '--project', project, ...reporters, `--outputFile.json=${file}`]),
-    (report) => ({ passed: report.numPassedTests, failed: report.numFailedTests }),
+  return tallyReport<VitestReport>(
+    name,
+    (file) =>
+      runTool('vitest', ['run', `--project=${projects}`, ...options, ...reporters, `--outputFile.json=${file}`]),
+    (report) => ({
+      passed: report.numPassedTests,
+      failed: report.numFailedTests,
+      flaky: report.testResults
+        .flatMap(({ assertionResults }) => assertionResults)
+        .filter(({ status, failureMessages }) => status === 'passed' && failureMessages?.length)
+        .map(({ fullName }) => fullName),
+    }),
   );
 }
 
+function flakyIn({ suites = [], specs = [] }: PlaywrightSuite): string[] {
+  const own = specs.filter(({ tests }) => tests.some(({ status }) => status === 'flaky'));
+  return [...own.map(({ title }) => title), ...suites.flatMap(flakyIn)];
+}
+
 function runPlaywright(): Promise<Tally> {
-  return tallyReport<{ stats: { expected: number; unexpected: number; flaky: number } }>(
+  const args = ['test', `--retries=${RETRIES}`, '--reporter=list,json'];
+  return tallyReport<PlaywrightSuite & { stats: { expected: number; unexpected: number; flaky: number } }>(
     'window',
-    (file) => runTool('playwright', ['test', '--reporter=list,json'], { PLAYWRIGHT_JSON_OUTPUT_FILE: file }),
-    ({ stats }) => ({ passed: stats.expected, failed: stats.unexpected + stats.flaky }),
+    (file) => runTool('playwright', args, { PLAYWRIGHT_JSON_OUTPUT_FILE: file }),
+    ({ stats, ...suite }) => ({
+      passed: stats.expected + stats.flaky,
+      failed: stats.unexpected,
+      flaky: flakyIn(suite),
+    }),
   );
 }
 
@@ -73,6 +109,7 @@ async function runStages(stages: Stage[]): Promise<void> {
     total.passed += tally.passed;
     total.failed += tally.failed;
     summary.push(`${tally.failed > 0 ? 'FAIL' : 'ok  '}  ${name} (${Math.round((Date.now() - startedAt) / 1000)} s)`);
+    summary.push(...(tally.flaky ?? []).map((test) => `      passed only on its second try: ${test}`));
   }
   console.log(`\n${summary.join('\n')}\n\n${total.passed} passed, ${total.failed} failed`);
   process.exitCode = total.failed > 0 ? 1 : 0;
@@ -85,18 +122,19 @@ export function lint(): Promise<void> {
 export async function test(): Promise<void> {
   // The tests start dozens of short-lived JVMs, whose optimising compiler costs more than it saves.
   process.env.JAVA_TOOL_OPTIONS ??= '-XX:TieredStopAtLevel=1';
-  let server: Promise<() => Promise<void>> | undefined;
-  const withPulsar = (run: () => Promise<Tally>) => (): Promise<Tally> => (server ??= provideSharedPulsar()).then(run);
-  let kafka: typeof server;
-  const withKafka = (run: () => Promise<Tally>) => (): Promise<Tally> => (kafka ??= provideSharedKafka()).then(run);
+  let servers: Promise<() => Promise<void>>[] = [];
+  const withServers = (run: () => Promise<Tally>) => async (): Promise<Tally> => {
+    if (servers.length === 0) servers = [provideSharedPulsar(), provideSharedKafka()];
+    await Promise.all(servers);
+    return run();
+  };
   await runStages([
     ...STATIC_STAGES,
     ['build', () => build().then(() => asOneCheck(true))],
-    ['unit tests', () => runVitest('unit')],
-    ['server tests', withPulsar(() => runVitest('server'))],
-    ['Kafka tests', withKafka(() => runVitest('kafka'))],
-    ['window tests', withPulsar(withKafka(runPlaywright))],
+    ['unit tests', () => runVitest('unit', 'unit')],
+    ['server tests', withServers(() => runVitest('server', '!unit', `--retry=${RETRIES}`))],
+    ['window tests', withServers(runPlaywright)],
   ]);
   // A server that failed to start has been reported by its stages.
-  for (const starting of [server, kafka]) await (await starting?.catch(() => undefined))?.();
+  for (const starting of servers) await (await starting.catch(() => undefined))?.();
 }

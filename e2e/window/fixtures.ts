@@ -1,5 +1,5 @@
 import { test as base, expect } from '@playwright/test';
-
+import { provideDisplay } from '../../build/display.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import type { Witness } from '../witnesses/pulsar.ts';
 import { launchWeir } from './app.ts';
@@ -10,7 +10,16 @@ import { retainingNamespace } from './topics.ts';
 export { expect };
 
 /** A test also fails if a page that it launched threw, or broke its content security policy. */
-export const test = base.extend<{ launch: typeof launchWeir; namespace: string }, { witness: Witness }>({
+export const test = base.extend<{ launch: typeof launchWeir; namespace: string }, { witness: Witness; display: void }>({
+  display: [
+    async ({}, provide, { parallelIndex }) => {
+      if (parallelIndex > 0) delete process.env.DISPLAY;
+      const stop = await provideDisplay();
+      await provide();
+      stop();
+    },
+    { scope: 'worker', auto: true },
+  ],
   launch: async ({}, provide, testInfo) => {
     const launched: Weir[] = [];
     await provide(async (...args) => {
