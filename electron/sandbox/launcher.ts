@@ -1,5 +1,5 @@
 import type { Setup } from './programs.ts';
-import { compileAgainstPulsar, type JavaCommand } from './pulsar-install.ts';
+import { compileAgainst, type JavaCommand, PULSAR } from './pulsar-install.ts';
 
 export const LAUNCHER_CLASS = 'TetheredPulsar';
 
@@ -39,7 +39,7 @@ public class ${className} {
 }
 `;
 
-export function compileLauncher(setup: Setup): Promise<JavaCommand> {
+export function compileLauncher(setup: Setup, release = PULSAR): Promise<JavaCommand> {
   const source = tetheredSource(LAUNCHER_CLASS, 'org.apache.pulsar.PulsarStandaloneStarter.main(args);');
-  return compileAgainstPulsar({ [`${LAUNCHER_CLASS}.java`]: source }, setup);
+  return compileAgainst(release, { [`${LAUNCHER_CLASS}.java`]: source }, setup);
 }

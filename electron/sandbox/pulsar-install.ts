@@ -63,7 +63,7 @@ export interface Distribution {
   megabytes: number;
 }
 
-const PULSAR: Distribution = { name: 'Pulsar', version: PULSAR_VERSION, pom: POM, megabytes: 240 };
+export const PULSAR: Distribution = { name: 'Pulsar', version: PULSAR_VERSION, pom: POM, megabytes: 240 };
 
 export interface PulsarInstallation {
   jdk: string;

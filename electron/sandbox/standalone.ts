@@ -10,7 +10,7 @@ import { makeOwnedFolder, removeFolder, sweepOwnedFolders } from './cache.ts';
 import { compileLauncher, LAUNCHER_CLASS } from './launcher.ts';
 import { freePort, LOOPBACK } from './ports.ts';
 import type { Setup } from './programs.ts';
-import { PULSAR_VERSION, type JavaCommand } from './pulsar-install.ts';
+import { PULSAR_VERSION, type Distribution, type JavaCommand } from './pulsar-install.ts';
 
 export type BrokerSettings = Record<string, string | number | boolean>;
 
@@ -19,6 +19,8 @@ export interface StandaloneOptions extends Setup {
   settings?: BrokerSettings | ((folder: string) => Promise<BrokerSettings>);
   /** A super-user's token, when the settings switch authentication on. */
   adminToken?: string;
+  /** In place of the sandbox's own Pulsar. */
+  release?: Distribution;
 }
 
 export interface Standalone {
@@ -39,7 +41,7 @@ const SHUTDOWN_TIMEOUT_MS = 20_000;
 const SETTINGS_FILE = 'standalone.conf';
 const LOG_FILE = 'server.log';
 
-function defaultSettings(): BrokerSettings {
+export function defaultSettings(): BrokerSettings {
   const loopback = Object.entries(networkInterfaces()).find(([, all]) => all?.some((one) => one.address === LOOPBACK));
   return {
     clusterName: 'standalone',
@@ -114,7 +116,7 @@ async function startFailure(reason: string, folder: string): Promise<WeirError> 
 
 /** A real Pulsar on free loopback ports, installed first if need be. It ends with this process at the latest. */
 export async function startStandalone(options: StandaloneOptions = {}): Promise<Standalone> {
-  const java = await compileLauncher(options);
+  const java = await compileLauncher(options, options.release);
   const [brokerServicePort, webServicePort, bookiePort] = await Promise.all([freePort(), freePort(), freePort()]);
   const adminUrl = `http://${LOOPBACK}:${webServicePort}`;
   const folderPrefix = join(tmpdir(), 'weir-pulsar-');
@@ -153,7 +155,7 @@ export async function startStandalone(options: StandaloneOptions = {}): Promise<
     const extra = typeof options.settings === 'function' ? await options.settings(folder) : options.settings;
     const settings = { ...defaultSettings(), brokerServicePort, webServicePort, ...extra };
     await writeFile(join(folder, SETTINGS_FILE), toProperties(settings));
-    options.onProgress?.(`Starting Pulsar ${PULSAR_VERSION}`);
+    options.onProgress?.(`Starting Pulsar ${options.release?.version ?? PULSAR_VERSION}`);
     await start();
   } catch (error) {
     await stop();
