@@ -54,7 +54,9 @@ function usageFailure(error: CommanderError): Failure {
 
 async function main(): Promise<number> {
   const json = process.argv.includes('--json');
-  const engine = createEngine();
+  const engine = createEngine({
+    onStoreDamage: ({ message, keptAt }) => invocation.warn('STORE_DAMAGED', message, { keptAt }),
+  });
   const interrupted = new AbortController();
   const interrupt = (): void =>
     interrupted.signal.aborted ? process.exit(STATUS_AFTER_SECOND_INTERRUPT) : interrupted.abort();
@@ -70,7 +72,7 @@ async function main(): Promise<number> {
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => undefined, writeErr: (text) => json || process.stderr.write(text) });
-  const invocation = new Invocation(program, engine.client(), interrupted.signal);
+  const invocation: Invocation = new Invocation(program, engine.client(), interrupted.signal);
   for (const addCommand of COMMANDS) addCommand(program, invocation);
   try {
     await program.parseAsync();

@@ -1,6 +1,7 @@
 import type { Api, CallName, OperationName, ResultOf, StreamName } from '../../shared/contract/api.ts';
 import { operations } from '../../shared/contract/operations.ts';
 import { fromFailure, toFailure, WeirError } from '../../shared/model/errors.ts';
+import type { StoreDamage } from '../../shared/model/store.ts';
 import { scope } from '../async/flow.ts';
 import { Connections } from './connections/connections.ts';
 import type { BrokerFinder } from './connections/connections.ts';
@@ -13,6 +14,7 @@ import { letterHandlers } from './handlers/letters.ts';
 import { messageHandlers } from './handlers/messages.ts';
 import { positionHandlers } from './handlers/positions.ts';
 import { schemaHandlers } from './handlers/schemas.ts';
+import { storeHandlers } from './handlers/store.ts';
 import { topicHandlers } from './handlers/topics.ts';
 import type { Context, Handlers, Services } from './handlers/types.ts';
 import type { Pile } from './letters/pile.ts';
@@ -35,6 +37,7 @@ export interface EngineOptions {
   home?: string | undefined;
   /** Stands in for the registry of brokers. */
   findBroker?: BrokerFinder;
+  onStoreDamage?: (damage: StoreDamage) => void;
 }
 
 const handlers: Handlers = {
@@ -46,6 +49,7 @@ const handlers: Handlers = {
   ...messageHandlers,
   ...letterHandlers,
   ...schemaHandlers,
+  ...storeHandlers,
 };
 
 /** Names and input come over IPC, so neither is taken on trust. */
@@ -112,8 +116,8 @@ function createClient(services: Services, onClosed: () => void): EngineClient {
 }
 
 /** Cheap: no file is opened and no thread is started until an operation needs it. */
-export function createEngine({ home = defaultHome(), findBroker }: EngineOptions = {}): Engine {
-  const store = new Store(home);
+export function createEngine({ home = defaultHome(), findBroker, onStoreDamage }: EngineOptions = {}): Engine {
+  const store = new Store(home, onStoreDamage);
   const connections = new Connections(store, findBroker);
   const gate = new Gate(store, connections);
   const services: Services = {

@@ -9,6 +9,7 @@ import { Toasts } from '../ui/toast.tsx';
 import { useGlobalActions } from './global-actions.tsx';
 import { useLaunch } from './launch.ts';
 import { useRoute } from './navigation.ts';
+import { StoreNotice } from './store-notice.tsx';
 import { TopBar } from './top-bar.tsx';
 
 const Workspace = deferred(async () => (await import('./workspace.tsx')).Workspace);
@@ -21,6 +22,7 @@ export function App(): ReactNode {
   return (
     <div className="app">
       <TopBar />
+      <StoreNotice />
       <ErrorBoundary key={`${revision} ${connection}`}>
         {connection === undefined ? <Welcome ready={ready} failure={failure} /> : <Workspace connection={connection} />}
       </ErrorBoundary>

@@ -25,6 +25,7 @@ import { gateOperations } from './gate.ts';
 import { name, nothing, onConnection, onTopic } from './inputs.ts';
 import { call, stream } from './operation.ts';
 import { positionOperations } from './positions.ts';
+import { storeOperations } from './store.ts';
 
 const onSearch = z.object({ searchId: name });
 const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/));
@@ -46,6 +47,7 @@ export const operations = {
   ...deadLetterOperations,
   ...positionOperations,
   ...changeOperations,
+  ...storeOperations,
   'settings.get': call<Settings>()('read', nothing),
   'settings.set': call<Settings>()('local', settingsSchema.partial()),
 

@@ -1,9 +1,12 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
+import type { StoreDamage } from '../../../shared/model/store.ts';
 import { createEngine } from '../engine.ts';
+import { MIGRATIONS } from './migrations.ts';
+import { Store } from './store.ts';
 
 function freshHome(): string {
   const home = mkdtempSync(join(tmpdir(), 'weir-store-'));
@@ -49,6 +52,102 @@ test('a store from a newer version is refused and left untouched', async () => {
   const before = readFileSync(file);
   await expect(open(home).call('connections.save', { profile: profile('a') })).rejects.toThrow('a newer Weir wrote it');
   expect(readFileSync(file)).toEqual(before);
+});
+
+function openStore(home: string) {
+  const told: StoreDamage[] = [];
+  const store = new Store(home, (damage) => told.push(damage));
+  onTestFinished(() => store.close());
+  return Object.assign(store, { told });
+}
+
+const save = (store: Store, name: string) => store.write(['INSERT INTO settings VALUES (?, ?)', name, '1']);
+const names = async (store: Store) =>
+  (await store.read<{ name: string }>('SELECT name, value FROM settings ORDER BY name')).map(({ name }) => name);
+const keptFiles = (home: string) => readdirSync(home).filter((name) => /damaged-\w+$/.test(name));
+
+async function storeBytes(): Promise<Buffer> {
+  const home = freshHome();
+  const store = openStore(home);
+  await save(store, 'old');
+  await store.close();
+  return readFileSync(join(home, 'weir.db'));
+}
+
+test('the log that a newer version left when it crashed is not copied into its store', async () => {
+  const [source, home] = [freshHome(), freshHome()];
+  using newer = new DatabaseSync(join(source, 'weir.db'));
+  newer.exec('PRAGMA journal_mode = WAL; CREATE TABLE future (id); PRAGMA user_version = 999');
+  const files = ['weir.db', 'weir.db-wal'];
+  for (const name of files) copyFileSync(join(source, name), join(home, name));
+  const store = openStore(home);
+  await expect(names(store)).rejects.toMatchObject({ code: 'STORE_FAILED', hint: expect.stringContaining('Upgrade') });
+  await store.close();
+  for (const name of files) expect(readFileSync(join(home, name))).toEqual(readFileSync(join(source, name)));
+});
+
+test('a store that a newer version migrates while it is open is written no more', async () => {
+  const home = freshHome();
+  const store = openStore(home);
+  await save(store, 'before');
+  using newer = new DatabaseSync(join(home, 'weir.db'));
+  newer.exec('PRAGMA user_version = 999');
+  await expect(save(store, 'after')).rejects.toThrow('a newer Weir wrote it');
+  expect(newer.prepare('SELECT name FROM settings').all()).toEqual([{ name: 'before' }]);
+});
+
+test.each<[string, (whole: Buffer) => Buffer]>([
+  ['is no database', () => Buffer.from('not a database, but perhaps still of value '.repeat(50))],
+  ['is cut short', (whole) => whole.subarray(0, 5000)],
+  ['has ruined pages behind a good header', (whole) => whole.fill(0xab, 4096)],
+])('a store that %s is set aside once, byte for byte, and writes wait for the operator', async (_, ruin) => {
+  const home = freshHome();
+  const damaged = ruin(await storeBytes());
+  writeFileSync(join(home, 'weir.db'), damaged);
+  const stores = [openStore(home), openStore(home), openStore(home)];
+  expect(await Promise.all(stores.map(names))).toEqual([[], [], []]);
+  expect(keptFiles(home)).toHaveLength(1);
+  const finder = stores.find(({ told }) => told.length > 0)!;
+  expect(finder.told).toMatchObject([{ keptAt: join(home, keptFiles(home)[0]!) }]);
+
+  await expect(save(finder, 'early')).rejects.toThrow('the store was found damaged');
+  finder.acknowledgeDamage();
+  await save(finder, 'new');
+  expect(await Promise.all(stores.map(names))).toEqual([['new'], ['new'], ['new']]);
+  await Promise.all(stores.map((store) => store.close()));
+  expect(readFileSync(finder.told[0]!.keptAt).equals(damaged)).toBe(true);
+});
+
+test('whoever has a store open while another sets it aside is told, and moves to the new one', async () => {
+  const home = freshHome();
+  // The second page is the table of connections.
+  writeFileSync(join(home, 'weir.db'), (await storeBytes()).fill(0xab, 4096, 8192));
+  const [app, cli] = [openStore(home), openStore(home)];
+  await save(app, 'in the log');
+  await expect(cli.write(["INSERT INTO connections VALUES ('a', '{}', NULL)"])).rejects.toThrow('found damaged');
+  cli.acknowledgeDamage();
+  await save(cli, 'new');
+
+  expect(await names(app)).toEqual(['new']);
+  expect(app.told).toEqual(cli.told);
+  using kept = new DatabaseSync(app.told[0]!.keptAt, { readOnly: true });
+  expect(kept.prepare('SELECT name FROM settings ORDER BY name').all()).toEqual([
+    { name: 'in the log' },
+    { name: 'old' },
+  ]);
+});
+
+test.each([0, 1])('eight that start together on format %i migrate it once, and lose no write', async (version) => {
+  const home = freshHome();
+  if (version > 0) {
+    using old = new DatabaseSync(join(home, 'weir.db'));
+    old.exec(`${MIGRATIONS[0]} INSERT INTO settings VALUES ('old', '1'); PRAGMA user_version = 1`);
+  }
+  const ids = Array.from({ length: 8 }, (_, index) => String(index));
+  await Promise.all(ids.map((id) => save(openStore(home), id)));
+  const store = openStore(home);
+  expect(await names(store)).toEqual(version > 0 ? [...ids, 'old'] : ids);
+  expect(await store.read('PRAGMA user_version')).toEqual([{ user_version: MIGRATIONS.length }]);
 });
 
 test('an unknown operation and malformed input are refused with their cause', async () => {

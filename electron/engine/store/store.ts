@@ -3,8 +3,12 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { messageOf, WeirError } from '../../../shared/model/errors.ts';
+import { fromFailure, toFailure } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { StoreDamage } from '../../../shared/model/store.ts';
+import { Bell } from '../../async/flow.ts';
 import { workerFile } from '../../async/worker-file.ts';
+import { explain, refusalAfterDamage } from './faults.ts';
 
 export type Statement = [sql: string, ...values: (string | number | null)[]];
 
@@ -14,7 +18,9 @@ export interface StoreRequest {
   writes: boolean;
 }
 
-export type StoreReply = { id: number; rows: unknown[] } | { id: number; error: string };
+type StoreReply = { id: number; rows: unknown[] } | { id: number; failure: Failure };
+
+export type StoreNews = StoreReply | { keptAt: string };
 
 export function defaultHome(): string {
   const { WEIR_HOME, APPDATA, XDG_DATA_HOME } = process.env;
@@ -28,11 +34,15 @@ export function defaultHome(): string {
 export class Store {
   readonly #file: string;
   readonly #pending = new Map<number, PromiseWithResolvers<unknown[]>>();
+  readonly #onDamage: ((damage: StoreDamage) => void) | undefined;
+  readonly #damageChanged = new Bell();
+  #damage: StoreDamage | null = null;
   #worker: Worker | undefined;
   #nextId = 0;
 
-  constructor(home: string) {
+  constructor(home: string, onDamage?: (damage: StoreDamage) => void) {
     this.#file = join(home, 'weir.db');
+    this.#onDamage = onDamage;
   }
 
   /** Creates nothing: a store that does not exist yet has no rows. */
@@ -43,7 +53,22 @@ export class Store {
 
   /** All of the statements or none. Gives the rows that they return. */
   write(...statements: Statement[]): Promise<unknown[]> {
-    return this.#send(statements, true);
+    // The read-only marks and the replay journal went with a damaged store, and no job starts without a write.
+    return this.#damage ? Promise.reject(refusalAfterDamage()) : this.#send(statements, true);
+  }
+
+  async *watchDamage(signal: AbortSignal): AsyncGenerator<StoreDamage | null> {
+    signal.addEventListener('abort', this.#damageChanged.ring, { once: true });
+    while (!signal.aborted) {
+      const changed = this.#damageChanged.wait();
+      yield this.#damage;
+      await changed;
+    }
+  }
+
+  acknowledgeDamage(): void {
+    this.#damage = null;
+    this.#damageChanged.ring();
   }
 
   async close(): Promise<void> {
@@ -69,22 +94,31 @@ export class Store {
     // Some Node 24 releases still call node:sqlite experimental, on stderr.
     const options = { workerData: this.#file, execArgv: ['--disable-warning=ExperimentalWarning'] };
     const worker = new Worker(workerFile('store-worker', import.meta.url), options);
-    worker.on('message', (reply: StoreReply) => {
-      this.#settle(reply);
+    worker.on('message', (news: StoreNews) => {
+      if ('keptAt' in news) return this.#announce(news.keptAt);
+      this.#settle(news);
       if (this.#pending.size === 0) this.#worker?.unref();
     });
     worker.on('error', (error) => {
       this.#worker = undefined;
-      for (const id of this.#pending.keys()) this.#settle({ id, error: messageOf(error) });
+      for (const id of this.#pending.keys()) this.#settle({ id, failure: toFailure(explain(error, this.#file)) });
     });
     return worker;
+  }
+
+  #announce(keptAt: string): void {
+    const message =
+      `Weir's store was damaged, and is set aside as ${keptAt}. The new one has none of its connections, ` +
+      'read-only marks, saved searches, audit log or record of replayed dead letters.';
+    this.#damage = { keptAt, message };
+    this.#onDamage?.(this.#damage);
+    this.#damageChanged.ring();
   }
 
   #settle(reply: StoreReply): void {
     const waiting = this.#pending.get(reply.id);
     this.#pending.delete(reply.id);
-    if ('rows' in reply) return waiting?.resolve(reply.rows);
-    const hint = 'Nothing in it was changed. Set WEIR_HOME to use another folder.';
-    waiting?.reject(new WeirError('STORE_FAILED', `Cannot use the store ${this.#file}: ${reply.error}.`, { hint }));
+    if ('rows' in reply) waiting?.resolve(reply.rows);
+    else waiting?.reject(fromFailure(reply.failure));
   }
 }

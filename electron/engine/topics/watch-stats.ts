@@ -39,7 +39,7 @@ async function withEarlierChanges(
   const seen = (await connection.notes.get(topic, 'changes')) ?? [];
   const byEpoch = new Map([...seen, ...latest].map((change) => [change.epoch, change]));
   const changes = [...byEpoch.values()].slice(-MAX_GHOSTS);
-  if (!isDeepStrictEqual(changes, seen)) await connection.notes.set(topic, 'changes', changes);
+  if (!isDeepStrictEqual(changes, seen)) await connection.notes.set(topic, 'changes', changes).catch(() => undefined);
   return changes;
 }
 
