@@ -53,3 +53,15 @@ test('what a killed process left half done is removed, not awaited', async () =>
   await installOnce(target, {}, writing('whole'));
   expect(await readdir(cache)).toEqual(['tool']);
 });
+
+test.each([
+  ['file', 'it is a file'],
+  ['file/below', 'a part of that path is a file'],
+])('a cache at %s is refused with the cause and the setting that mends it', async (folder, cause) => {
+  await writeFile(join(cache, 'file'), '');
+  await expect(installOnce(join(cache, folder, 'tool'), {}, writing('a'))).rejects.toMatchObject({
+    code: 'SETUP_FAILED',
+    message: expect.stringContaining(cause),
+    hint: expect.stringContaining('WEIR_CACHE'),
+  });
+});

@@ -3,10 +3,19 @@ import { mkdir, mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import type { Setup } from './programs.ts';
 
 /** Process ids are reused, so another process's installation is not awaited for ever. */
 const LONGEST_INSTALL_MS = 10 * 60_000;
+
+const UNWRITABLE: Record<string, string> = {
+  ENOTDIR: 'a part of that path is a file',
+  EEXIST: 'it is a file',
+  EACCES: 'permission is denied',
+  EROFS: 'its disk is read-only',
+  ENOSPC: 'its disk is full',
+};
 
 export function cachePath(...names: string[]): string {
   const { WEIR_CACHE, LOCALAPPDATA, XDG_CACHE_HOME } = process.env;
@@ -75,7 +84,12 @@ export async function installOnce(
     await sleep(200, undefined, { signal: setup.signal });
   }
   if (existsSync(target)) return target;
-  const staging = await makeOwnedFolder(stagingPrefix);
+  const staging = await makeOwnedFolder(stagingPrefix).catch((error: unknown) => {
+    const cause = UNWRITABLE[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+    throw new WeirError('SETUP_FAILED', `Cannot write to the cache folder ${dirname(target)}: ${cause}.`, {
+      hint: 'Set WEIR_CACHE to a folder that you can write to.',
+    });
+  });
   try {
     await rename(await build(staging), target);
   } catch (error) {
