@@ -1,6 +1,6 @@
 import { exec } from 'node:child_process';
-import { readFile } from 'node:fs/promises';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
+import { readUserFile } from './user-files.ts';
 
 /** Called for every handshake, challenge and HTTP request, so that a renewed token is picked up. */
 export type TokenProvider = () => Promise<string>;
@@ -37,7 +37,7 @@ export async function readSecret(reference: SecretReference): Promise<string> {
 
 async function readRaw(reference: SecretReference): Promise<string | undefined> {
   if (reference.kind === 'env') return process.env[reference.name];
-  if (reference.kind === 'file') return readFile(reference.path, 'utf8');
+  if (reference.kind === 'file') return (await readUserFile(reference.path)).toString();
   return new Promise((resolve, reject) => {
     const child = exec(reference.command, { timeout: COMMAND_TIMEOUT_MS, windowsHide: true }, (error, output) => {
       if (!error) resolve(output);

@@ -15,6 +15,8 @@ export interface Address {
 
 /** Reaches an address from another computer, which is also the one that resolves its name. */
 export interface Tunnel {
+  /** Reaches that computer, and nothing beyond it. */
+  ready(signal?: AbortSignal): Promise<void>;
   open(address: Pick<Address, 'host' | 'port'>, signal?: AbortSignal): Promise<Socket>;
   close(): void;
 }

@@ -2,7 +2,7 @@ import type { Agent, IncomingMessage } from 'node:http';
 import { WeirError } from '../../shared/model/errors.ts';
 import { cancelled } from './abort.ts';
 import type { TokenProvider } from './credentials.ts';
-import { type Dialer, hostOf } from './dialer.ts';
+import { type Dialer, hostOf, refusedCertificate } from './dialer.ts';
 
 // An import would touch every export, and the WebSocket ones load undici, which takes longer than a small read.
 const http = process.getBuiltinModule('node:http');
@@ -12,8 +12,8 @@ export interface HttpClientOptions {
   baseUrl: string;
   dialer: Dialer;
   token?: TokenProvider | undefined;
-  /** Whether a redirect's target belongs to the cluster, and so may see the token. */
-  isMember?: (target: URL) => Promise<boolean>;
+  /** Whether the target of a redirect from `path` belongs to the cluster, and so may see the token. */
+  isMember?: (target: URL, path: string) => Promise<boolean>;
   timeoutMs?: number | undefined;
   maxResponseBytes?: number | undefined;
 }
@@ -87,7 +87,7 @@ export class HttpClient {
       }
       const next = parseHttpUrl(URL.parse(location, target.origin + path)?.href ?? location);
       // Once outside, always outside: a stranger must not steer a request that carries the token.
-      trusted &&= token !== undefined && (await this.#maySeeToken(target, next));
+      trusted &&= token !== undefined && (await this.#maySeeToken(target, path, next));
       target = next;
       path = next.pathname + next.search;
     }
@@ -100,9 +100,9 @@ export class HttpClient {
     this.#secure.destroy();
   }
 
-  async #maySeeToken(from: URL, to: URL): Promise<boolean> {
+  async #maySeeToken(from: URL, path: string, to: URL): Promise<boolean> {
     if (from.protocol === 'https:' && to.protocol !== 'https:') return false;
-    return to.origin === this.base.origin || ((await this.#options.isMember?.(to)) ?? false);
+    return to.origin === this.base.origin || ((await this.#options.isMember?.(to, path)) ?? false);
   }
 
   #createAgent(tls: boolean): Agent {
@@ -180,7 +180,10 @@ function explain(origin: string, error: NodeJS.ErrnoException, firstContact: boo
     return new WeirError('WRONG_PROTOCOL', `${origin} does not speak HTTP`, { hint, cause: error });
   }
   if (error.code?.startsWith('ERR_SSL_')) {
-    return new WeirError('TLS_FAILED', `TLS with ${origin} failed: ${error.message.trim()}`, { cause: error });
+    return (
+      refusedCertificate(origin, error) ??
+      new WeirError('TLS_FAILED', `TLS with ${origin} failed: ${error.message.trim()}`, { cause: error })
+    );
   }
   return firstContact
     ? new WeirError('CONNECT_FAILED', `${origin} closed the connection without an HTTP answer`, { hint, cause: error })

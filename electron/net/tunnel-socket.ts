@@ -30,7 +30,9 @@ class TunnelSocket extends Duplex {
 
   override _write(chunk: Buffer, _: BufferEncoding, done: (error?: Error | null) => void): void {
     this.#idle?.refresh();
-    this.#inner.write(chunk, done);
+    // Done at once where there is room, so that what is written just before `destroy` still leaves.
+    if (this.#inner.write(chunk)) done();
+    else this.#inner.once('drain', done);
   }
 
   override _writev(chunks: { chunk: Buffer }[], done: (error?: Error | null) => void): void {

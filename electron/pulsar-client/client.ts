@@ -2,6 +2,7 @@ import { WeirError } from '../../shared/model/errors.ts';
 import type { BackoffPolicy } from '../async/backoff.ts';
 import type { TokenProvider } from '../net/credentials.ts';
 import { createDialer, type TlsPolicy } from '../net/dialer.ts';
+import { type OAuth2Options, oauth2Tokens } from '../net/oauth2.ts';
 import { type CheckpointConsumer, PositionedConsumer } from './consumer/checkpoint-consumer.ts';
 import type { CheckpointConsumerOptions, QueueConsumerOptions, StreamConsumerOptions } from './consumer/options.ts';
 import { type QueueConsumer, SharedConsumer } from './consumer/queue-consumer.ts';
@@ -48,6 +49,8 @@ export interface ClientOptions extends ClientPolicies {
   adminUrl?: string | undefined;
   /** A function is asked again whenever the broker wants a fresh token. */
   token?: string | TokenProvider | undefined;
+  /** Instead of `token`: gets tokens from an issuer, and renews them. */
+  oauth2?: OAuth2Options | undefined;
   /** A client certificate authenticates when there is no token. */
   tls?: TlsPolicy | undefined;
   connection?: ConnectionPolicy | undefined;
@@ -57,15 +60,18 @@ const DEFAULT_MEMORY_BYTES = 64 * 1024 * 1024;
 const DEFAULT_TRANSACTION_MS = 60_000;
 const ATTACH_TIMEOUT_MS = 5000;
 
-function openSession({ serviceUrl, adminUrl, token, tls, connection = {} }: ClientOptions): Session {
+function openSession({ serviceUrl, adminUrl, token, oauth2, tls, connection = {} }: ClientOptions): Session {
   const positive = (name: 'connectTimeoutMs' | 'operationTimeoutMs' | 'keepAliveMs'): number | undefined =>
     wholeNumber(name, connection[name], 0) || undefined;
+  if (oauth2 && token !== undefined) throw new WeirError('INVALID_INPUT', 'Give token or oauth2, not both');
+  const dialing = { tls, timeoutMs: positive('connectTimeoutMs') };
+  const given = oauth2 ? oauth2Tokens(oauth2, createDialer({ ...dialing, alsoTrustSystem: true })) : token;
   return new Session({
     serviceUrl,
     adminUrl,
-    dialer: createDialer({ tls, timeoutMs: positive('connectTimeoutMs') }),
-    token: typeof token === 'string' ? () => Promise.resolve(token) : token,
-    certificateAuthentication: tls?.certFile !== undefined,
+    dialer: createDialer(dialing),
+    token: typeof given === 'string' ? () => Promise.resolve(given) : given,
+    certificateAuthentication: (tls?.certFile ?? tls?.keyFile) !== undefined,
     operationTimeoutMs: positive('operationTimeoutMs'),
     keepAliveMs: positive('keepAliveMs'),
     listenerName: connection.listenerName,

@@ -3,6 +3,7 @@
 export { type ErrorCode, isTransient, WeirError } from '../../shared/model/errors.ts';
 export type { BackoffPolicy } from '../async/backoff.ts';
 export type { TlsPolicy } from '../net/dialer.ts';
+export type { OAuth2Options } from '../net/oauth2.ts';
 export { type ClientOptions, type ConnectionPolicy, PulsarClient, type TransactionPolicy } from './client.ts';
 export { Checkpoint } from './consumer/checkpoint.ts';
 export type { CheckpointConsumer } from './consumer/checkpoint-consumer.ts';

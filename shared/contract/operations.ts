@@ -20,6 +20,7 @@ import type { Settings } from '../model/settings.ts';
 import type { StatsUpdate } from '../model/stats.ts';
 import type { CatalogEvent, KeyLocation, Layout, TopicDescription, TopicSummary, Watched } from '../model/topic.ts';
 import { changeOperations } from './changes.ts';
+import { transferOperations } from './connections.ts';
 import { deadLetterOperations } from './dead-letters.ts';
 import { gateOperations } from './gate.ts';
 import { name, nothing, onConnection, onTopic } from './inputs.ts';
@@ -44,6 +45,7 @@ const draftConnection = z.object({
 /** Everything that the window and the command line can ask of the engine. */
 export const operations = {
   ...gateOperations,
+  ...transferOperations,
   ...deadLetterOperations,
   ...positionOperations,
   ...changeOperations,

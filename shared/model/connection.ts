@@ -106,6 +106,18 @@ export interface ConnectionSummary extends Profile {
   saved: boolean;
 }
 
+export interface ImportedConnection {
+  profile: Profile;
+  /** What was left out, and where its secrets come from. */
+  notes: string[];
+}
+
+export interface ConnectionExport {
+  /** The format's version. */
+  weirConnections: number;
+  connections: Profile[];
+}
+
 export type LoginKind = 'token' | NonNullable<Profile['login']>['kind'];
 
 export function loginKindOf({ token, login }: Pick<Profile, 'token' | 'login'>): LoginKind | undefined {

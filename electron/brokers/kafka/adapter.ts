@@ -8,6 +8,7 @@ import { reachChecks } from '../reach-checks.ts';
 import { Cluster } from './client/cluster.ts';
 import type { Connection } from './client/connection.ts';
 import { Fetcher } from './client/fetcher.ts';
+import { saslOf } from './client/sasl.ts';
 import { parseBootstrapUrl } from './client/url.ts';
 import type { ClusterContext } from './context.ts';
 import { CONVENTIONS } from './conventions.ts';
@@ -33,11 +34,8 @@ function serverOf(connection: Connection): ServerInfo {
   return { product: 'Kafka', version: reached ? `${reached[2]} or later` : 'before 3.0' };
 }
 
-function addressesOf({ url, adminUrl, token, schemaRegistry }: Profile): Address[] {
+function addressesOf({ url, adminUrl, schemaRegistry }: Profile): Address[] {
   if (adminUrl !== undefined) throw new WeirError('INVALID_INPUT', 'A Kafka connection has no admin URL.');
-  if (token) {
-    throw new WeirError('UNSUPPORTED', 'Weir cannot sign in to Kafka with SASL, so it has no use for a token.');
-  }
   if (schemaRegistry) checkRegistryUrl(schemaRegistry);
   return parseBootstrapUrl(url);
 }
@@ -49,10 +47,15 @@ async function listTopics(cluster: Cluster, signal: AbortSignal): Promise<TopicS
   return listed.sort((one, other) => (one.name < other.name ? -1 : 1));
 }
 
-function checksOf({ cluster, registry }: ClusterContext, { dialer }: Network): ConnectionCheck[] {
+function checksOf({ cluster, registry }: ClusterContext, network: Network): ConnectionCheck[] {
+  const mechanism = saslOf(network)?.mechanism;
+  const signedIn = mechanism ? `, by ${mechanism}` : '';
   const checks: ConnectionCheck[] = [
-    ...reachChecks(cluster.bootstrap, dialer),
-    { name: 'Agree on versions', run: async (signal) => `Kafka ${serverOf(await cluster.entry(signal)).version}.` },
+    ...reachChecks(cluster.bootstrap, network.dialer),
+    {
+      name: mechanism ? 'Sign in' : 'Agree on versions',
+      run: async (signal) => `Kafka ${serverOf(await cluster.entry(signal)).version}${signedIn}.`,
+    },
     { name: 'List topics', run: async (signal) => `${(await listTopics(cluster, signal)).length} found.` },
     {
       name: 'Reach every broker',
@@ -78,7 +81,7 @@ export const broker: Broker = {
   endpointsOf: addressesOf,
 
   open(profile, network): Adapter {
-    const cluster = new Cluster(addressesOf(profile), network.dialer);
+    const cluster = new Cluster(addressesOf(profile), network.dialer, saslOf(network));
     const registry = profile.schemaRegistry && new RegistryClient(profile.schemaRegistry, network);
     const context = {
       cluster,
@@ -93,6 +96,8 @@ export const broker: Broker = {
       creation: kafkaCreation(cluster),
       async connect(signal) {
         const connection = await cluster.entry(signal);
+        // A listener that requires SASL agrees on versions with anybody.
+        if (!connection.isAdmitted) await cluster.metadata([], signal);
         return { server: serverOf(connection), lost: connection.closed };
       },
       checks: () => checksOf(context, network),

@@ -33,7 +33,7 @@ function checksOf(profile: Profile, { dialer, token }: Network, session: Session
   const addresses = parseServiceUrl(profile.url);
   const namespace = profile.namespaces[0] ?? DEFAULT_NAMESPACE;
   const checks: (ConnectionCheck | false | undefined)[] = [
-    token && { name: 'Read the token', run: () => token().then(() => 'Found.') },
+    profile.token && token && { name: 'Read the token', run: () => token().then(() => 'Found.') },
     ...reachChecks(addresses, dialer),
     {
       name: 'Sign in',
@@ -66,7 +66,13 @@ export const broker: Broker = {
   endpointsOf: (profile) => [...parseServiceUrl(profile.url), ...endpointsIn(adminUrlOf(profile))],
 
   open(profile, network): Adapter {
-    const session = new Session({ serviceUrl: profile.url, adminUrl: adminUrlOf(profile), ...network });
+    const certificateAuthentication = (profile.tls?.certFile ?? profile.tls?.keyFile) !== undefined;
+    const session = new Session({
+      serviceUrl: profile.url,
+      adminUrl: adminUrlOf(profile),
+      ...network,
+      certificateAuthentication,
+    });
     return {
       letterConventions,
       wellKnownNamespaces: [DEFAULT_NAMESPACE],

@@ -7,7 +7,7 @@ import { heldSlots, SECRET_NAMES } from '../../../shared/model/secrets.ts';
 import type { SecretSlot } from '../../../shared/model/secrets.ts';
 import type { Broker, Endpoint } from '../../brokers/adapter.ts';
 import { brokerFor } from '../../brokers/registry.ts';
-import type { Store } from '../store/store.ts';
+import type { Statement, Store } from '../store/store.ts';
 import { TopicNotes } from '../store/topic-notes.ts';
 import { Connection } from './connection.ts';
 import { HeldSecrets } from './held-secrets.ts';
@@ -27,6 +27,12 @@ export type BrokerFinder = (url: string) => Promise<Broker>;
 
 function summarise({ profile, saved }: Entry): ConnectionSummary {
   return { ...profile, saved };
+}
+
+function nameTaken(name: string): WeirError {
+  return new WeirError('ALREADY_EXISTS', `A connection named "${name}" exists already.`, {
+    hint: 'Choose another name, or edit that one.',
+  });
 }
 
 /** What an open adapter was made from. A change to anything else leaves it open. */
@@ -72,9 +78,7 @@ export class Connections {
     const { profile, replaces } = draft;
     const previous = replaces === undefined ? undefined : await this.#find(replaces);
     if (profile.name !== replaces && (await this.list()).some(({ name }) => name === profile.name)) {
-      throw new WeirError('ALREADY_EXISTS', `A connection named "${profile.name}" exists already.`, {
-        hint: 'Choose another name, or edit that one.',
-      });
+      throw nameTaken(profile.name);
     }
     const entry = await this.#entryFor(draft, previous, true);
     await this.#store.write(
@@ -86,6 +90,19 @@ export class Connections {
       await this.#retire(previous, entry);
     }
     return summarise(entry);
+  }
+
+  async import(given: Profile[]): Promise<ConnectionSummary[]> {
+    const profiles = given.map((profile) => settleLogin({ profile }).profile);
+    const names = new Set((await this.list()).map(({ name }) => name));
+    for (const profile of profiles) {
+      if (names.has(profile.name)) throw nameTaken(profile.name);
+      names.add(profile.name);
+      (await this.#findBroker(profile.url)).clusterOf(profile);
+    }
+    const sql = 'INSERT INTO connections VALUES (?, ?, NULL)';
+    await this.#store.write(...profiles.map((profile): Statement => [sql, profile.name, JSON.stringify(profile)]));
+    return profiles.map((profile) => ({ ...profile, saved: true }));
   }
 
   async attach(given: Draft): Promise<ConnectionSummary> {
@@ -117,10 +134,10 @@ export class Connections {
     const { profile, secrets, replaces } = settleLogin(draft);
     const secretId = replaces === undefined ? null : (await this.#find(replaces)).secretId;
     const broker = await this.#findBroker(profile.url);
-    const route = openRoute(profile, async (slot) => secrets?.[slot] ?? this.secrets.read(secretId, slot));
+    const route = await openRoute(profile, async (slot) => secrets?.[slot] ?? this.secrets.read(secretId, slot));
     const adapter = broker.open(profile, route.network);
     try {
-      return await runChecks(adapter.checks(), signal);
+      return await runChecks([...route.checks, ...adapter.checks()], signal);
     } finally {
       await adapter.close().finally(() => route.close());
     }
@@ -143,7 +160,7 @@ export class Connections {
   async #connect(name: string): Promise<Connection> {
     const { profile, secretId } = await this.#find(name);
     const broker = await this.#findBroker(profile.url);
-    const route = openRoute(profile, (slot) => this.secrets.read(secretId, slot));
+    const route = await openRoute(profile, (slot) => this.secrets.read(secretId, slot));
     const adapter = broker.open(profile, route.network);
     // Leases, journals and the audit log must not take two names of this computer for two clusters.
     const cluster = broker.clusterOf(profile).replace(/(?<=[/,])(localhost|\[::1\])(?=:)/g, '127.0.0.1');

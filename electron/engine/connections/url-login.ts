@@ -4,6 +4,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import type { Secrets } from '../../../shared/model/secrets.ts';
 import { splitCredentials } from '../../../shared/model/url-credentials.ts';
 import { brokerKinds } from '../../brokers/registry.ts';
+import { oauth2Url } from '../../net/oauth2.ts';
 
 export interface Draft {
   profile: Profile;
@@ -60,6 +61,10 @@ export function settleLogin(given: Draft): Draft {
   }
   if (login?.kind === 'password' && login.username === '') {
     throw new WeirError('INVALID_INPUT', 'A password needs a user name.');
+  }
+  if (login?.kind === 'oauth2') oauth2Url(login);
+  if (draft.profile.tunnel?.host.includes('@')) {
+    throw new WeirError('INVALID_INPUT', "Give the tunnel's user and password apart from its host.");
   }
   return draft;
 }

@@ -24,6 +24,13 @@ export const connectionHandlers = {
   'connections.attach': (draft, { connections }) => connections.attach(draft),
   'connections.remove': ({ connection }, { connections }) => connections.remove(connection).then(() => null),
   'connections.test': (draft, { connections, signal }) => connections.test(draft, signal),
+  'connections.read': async ({ file, servers }) =>
+    (await import('../connections/transfer.ts')).readConnections(file, servers),
+  'connections.import': ({ profiles }, { connections }) => connections.import(profiles),
+  async 'connections.export'(input, { connections }) {
+    const { exportConnections } = await import('../connections/transfer.ts');
+    return exportConnections(await connections.savedProfiles(), input);
+  },
   async *'connections.watch'({ connection }, { connections, signal }) {
     yield* (await connections.open(connection)).watchStatus(signal);
   },

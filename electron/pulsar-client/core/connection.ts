@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { abortable } from '../../net/abort.ts';
 import type { TokenProvider } from '../../net/credentials.ts';
-import { type Address, type Dialer, formatAddress } from '../../net/dialer.ts';
+import { type Address, type Dialer, formatAddress, refusedCertificate } from '../../net/dialer.ts';
 import type { Connected, FeatureFlags, Notices, Push, Requests } from '../wire/commands.ts';
 import { type Delivery, FrameDecoder, readDelivery } from '../wire/frames.ts';
 import { type Command, decodeCommand, encodeCommand } from '../wire/protocol.ts';
@@ -228,7 +228,11 @@ export class Connection {
   #onSocketError(error: NodeJS.ErrnoException): void {
     // TLS 1.3 reports a refused client certificate only after the handshake has seemed to succeed.
     if (this.#server || !error.code?.startsWith('ERR_SSL_')) return this.#lose(error.message);
-    this.close(new WeirError('TLS_FAILED', `TLS with ${formatAddress(this.address)} failed: ${error.message.trim()}`));
+    const name = formatAddress(this.address);
+    this.close(
+      refusedCertificate(name, error) ??
+        new WeirError('TLS_FAILED', `TLS with ${name} failed: ${error.message.trim()}`),
+    );
   }
 
   #lose(why: string): void {

@@ -7,6 +7,8 @@ import { check, isError } from '../wire/errors.ts';
 import { FindCoordinator, Metadata } from '../wire/log-apis.ts';
 import type { Api, Draft, ResponseOf } from '../wire/types.ts';
 import { Connection } from './connection.ts';
+import type { Access } from './connection.ts';
+import type { Sasl } from './sasl.ts';
 
 export type ClusterMetadata = ResponseOf<typeof Metadata>;
 export type TopicMetadata = ClusterMetadata['topics'][number];
@@ -34,7 +36,7 @@ function topicNotFound(name: string): WeirError {
 /** Knows which broker leads or coordinates what, keeps connections to them, and follows their changes. */
 export class Cluster {
   readonly bootstrap: Address[];
-  readonly #dialer: Dialer;
+  readonly #access: Access;
   readonly #closing = new AbortController();
   readonly #connections = new Map<string, Promise<Connection>>();
   readonly #topics = new Map<string, Promise<TopicMetadata>>();
@@ -42,9 +44,9 @@ export class Cluster {
   #nodes = new Map<number, Node>();
   #entry: Promise<Connection> | undefined;
 
-  constructor(bootstrap: Address[], dialer: Dialer) {
+  constructor(bootstrap: Address[], dialer: Dialer, sasl?: Sasl) {
     this.bootstrap = bootstrap;
-    this.#dialer = dialer;
+    this.#access = { dialer, sasl };
   }
 
   get signal(): AbortSignal {
@@ -188,7 +190,7 @@ export class Cluster {
     let opening = this.#connections.get(key);
     if (!opening) {
       const forget = (): boolean => this.#connections.delete(key);
-      opening = Connection.open(this.#dialer, address, AbortSignal.any([this.signal]));
+      opening = Connection.open(this.#access, address, AbortSignal.any([this.signal]));
       opening.then(({ closed }) => closed).then(forget, forget);
       this.#connections.set(key, opening);
     }

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
-import { formatAddress } from '../../../net/dialer.ts';
+import { fromFailure, hasCode, messageOf, toFailure, WeirError } from '../../../../shared/model/errors.ts';
+import { formatAddress, refusedCertificate } from '../../../net/dialer.ts';
 import type { Address, Dialer } from '../../../net/dialer.ts';
 import { BLOCK_BYTES, takeBlockBuffer } from '../../block.ts';
 import { Input, Output } from '../wire/bytes.ts';
@@ -8,6 +8,8 @@ import { check } from '../wire/errors.ts';
 import { ApiVersions } from '../wire/log-apis.ts';
 import { skipTaggedFields, string } from '../wire/types.ts';
 import type { Api, Draft } from '../wire/types.ts';
+import { requiredMechanisms, signIn } from './sasl.ts';
+import type { Sasl } from './sasl.ts';
 
 const CLIENT_ID = 'weir';
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
@@ -15,6 +17,15 @@ const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 const SILENCE_MS = 8000;
 /** Every socket reads into this, and each read is copied out before the next. */
 const READ_BUFFER = Buffer.allocUnsafeSlow(512 * 1024);
+const RENEW_AFTER_SHARE = 0.8;
+/** A broker refuses a renewal within a second of the last. */
+const MIN_SESSION_MS = 1100;
+const PROBE_MS = 2000;
+
+export interface Access {
+  dialer: Dialer;
+  sasl: Sasl | undefined;
+}
 
 interface Pending {
   id: number;
@@ -25,6 +36,8 @@ interface Pending {
 /** One socket to one broker. Requests may overlap, but the broker answers them one at a time, in order. */
 export class Connection {
   readonly name: string;
+  readonly #address: Address;
+  readonly #access: Access;
   readonly #closing = Promise.withResolvers<WeirError>();
   readonly closed = this.#closing.promise;
   readonly #offered = new Map<number, { oldest: number; newest: number }>();
@@ -37,23 +50,33 @@ export class Connection {
   #socket: Socket | undefined;
   #silence: NodeJS.Timeout | undefined;
   #failure: WeirError | undefined;
+  /** When the SASL session is to be renewed, and the renewal that is under way. */
+  #renewAt = Infinity;
+  #renewing: Promise<void> | undefined;
+  /** Whether the broker has answered anything that a listener with SASL keeps from strangers. */
+  #admitted = false;
 
-  private constructor(address: Address) {
+  private constructor(address: Address, access: Access) {
     this.name = formatAddress(address);
+    this.#address = address;
+    this.#access = access;
   }
 
-  static async open(dialer: Dialer, address: Address, signal: AbortSignal): Promise<Connection> {
-    const connection = new Connection(address);
+  static async open(access: Access, address: Address, signal: AbortSignal): Promise<Connection> {
+    const connection = new Connection(address, access);
     const callback = (size: number): boolean => connection.#receive(READ_BUFFER.subarray(0, size));
-    const socket = await dialer.dial(address, signal, { buffer: READ_BUFFER, callback });
+    const socket = await access.dialer.dial(address, signal, { buffer: READ_BUFFER, callback });
     connection.#socket = socket;
-    socket.on('error', (error) => connection.#lose(error.message)).on('close', () => connection.#lose('it was closed'));
+    socket
+      .on('error', (error) => connection.#lose(error))
+      .on('close', () => connection.#lose(new Error('it was closed')));
     const giveUp = (): void => connection.close();
     signal.addEventListener('abort', giveUp);
     try {
       const answer = await connection.#exchange(ApiVersions, 0, {});
       check(answer, `agree on versions with ${connection.name}`);
       for (const offer of answer.apis) connection.#offered.set(offer.key, offer);
+      if (access.sasl) await connection.#signIn(access.sasl);
       return connection;
     } catch (error) {
       connection.close();
@@ -65,6 +88,10 @@ export class Connection {
 
   get isOpen(): boolean {
     return !this.#failure;
+  }
+
+  get isAdmitted(): boolean {
+    return this.#admitted;
   }
 
   get load(): number {
@@ -79,9 +106,16 @@ export class Connection {
 
   /** Bytes in the response are views of a buffer that nothing else uses. */
   async request<Request, Response>(api: Api<Request, Response>, request: Draft<Request>): Promise<Response> {
-    const version = this.versionOf(api);
-    if (version !== undefined) return this.#exchange(api, version, request);
-    throw new WeirError('UNSUPPORTED', `${this.name} offers no version of ${api.name} that Weir speaks.`);
+    if (performance.now() >= this.#renewAt) this.#renewing ??= this.#renew();
+    if (this.#renewing) await this.#renewing;
+    if (this.#admitted || api.key === ApiVersions.key) return this.#send(api, request);
+    try {
+      const response = await this.#send(api, request);
+      this.#admitted = true;
+      return response;
+    } catch (error) {
+      throw (hasCode(error, 'CONNECTION_LOST') && (await this.#missingSasl())) || error;
+    }
   }
 
   close(reason = new WeirError('CLOSED', 'The connection was closed')): void {
@@ -91,6 +125,49 @@ export class Connection {
     this.#socket?.destroy();
     for (const pending of this.#pending.splice(0)) pending.reject(reason);
     this.#closing.resolve(reason);
+  }
+
+  async #send<Request, Response>(api: Api<Request, Response>, request: Draft<Request>): Promise<Response> {
+    const version = this.versionOf(api);
+    if (version !== undefined) return this.#exchange(api, version, request);
+    throw new WeirError('UNSUPPORTED', `${this.name} offers no version of ${api.name} that Weir speaks.`);
+  }
+
+  async #signIn(sasl: Sasl): Promise<void> {
+    const began = performance.now();
+    const lifetimeMs = await signIn(sasl, this.#send.bind(this), this.name);
+    const soonest = performance.now() + MIN_SESSION_MS;
+    this.#renewAt = lifetimeMs > 0 ? Math.max(soonest, began + lifetimeMs * RENEW_AFTER_SHARE) : Infinity;
+    this.#admitted = true;
+  }
+
+  /** A broker hangs up on a request that comes after its session has ended, or in the middle of a renewal. */
+  async #renew(): Promise<void> {
+    try {
+      await this.#signIn(this.#access.sasl!);
+    } catch (error) {
+      this.close(fromFailure(toFailure(error)));
+    } finally {
+      this.#renewing = undefined;
+    }
+  }
+
+  /** A listener that requires SASL hangs up without a word, as a stopping broker does. Only asking tells them apart. */
+  async #missingSasl(): Promise<WeirError | undefined> {
+    const probe = await Connection.open(this.#access, this.#address, AbortSignal.timeout(PROBE_MS)).catch(
+      () => undefined,
+    );
+    if (!probe) return undefined;
+    const mechanisms = await requiredMechanisms(probe.#send.bind(probe)).catch(() => []);
+    probe.close();
+    if (mechanisms.length === 0) return undefined;
+    return new WeirError(
+      'AUTHENTICATION_FAILED',
+      `${this.name} requires signing in, with ${mechanisms.join(' or ')}.`,
+      {
+        hint: 'Give the connection a user and password, OAuth2 or a token.',
+      },
+    );
   }
 
   async #exchange<Request, Response>(
@@ -162,11 +239,15 @@ export class Connection {
     this.close(new WeirError('WRONG_PROTOCOL', `${this.name} does not speak the Kafka protocol`, { hint }));
   }
 
-  #lose(cause: string): void {
+  #lose(error: Error): void {
     if (this.#offered.size > 0) {
-      return this.close(new WeirError('CONNECTION_LOST', `The connection to ${this.name} was lost: ${cause}`));
+      return this.close(new WeirError('CONNECTION_LOST', `The connection to ${this.name} was lost: ${error.message}`));
     }
-    const hint = "Check that this is a Kafka broker's client port, and whether it needs kafka+ssl://.";
-    this.close(new WeirError('CONNECT_FAILED', `${this.name} closed the connection without an answer`, { hint }));
+    const needs = this.#address.tls ? 'a client certificate' : 'kafka+ssl://';
+    const hint = `Check that this is a Kafka broker's client port, and whether it needs ${needs}.`;
+    this.close(
+      refusedCertificate(this.name, error) ??
+        new WeirError('CONNECT_FAILED', `${this.name} closed the connection without an answer`, { hint }),
+    );
   }
 }

@@ -1,0 +1,85 @@
+import { dirname, isAbsolute, parse, resolve, win32 } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { z } from 'zod';
+import type { profileSchema, SecretSource } from '../../../../shared/model/connection.ts';
+import { WeirError } from '../../../../shared/model/errors.ts';
+import type { SecretSlot, Secrets } from '../../../../shared/model/secrets.ts';
+import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
+import { expandHome } from '../../../net/user-files.ts';
+
+export type ProfileInput = z.input<typeof profileSchema>;
+export type TlsRole = 'ca' | 'cert' | 'key';
+
+/** What is found in another client's settings file, besides the profile. */
+export class Found {
+  readonly file: string;
+  /** They stay in the file: the profile only points at it. */
+  readonly secrets: Secrets = {};
+  /** PEM text that stands in the file itself. */
+  readonly pem: Partial<Record<TlsRole, string>> = {};
+  /** What the operator should know, such as a setting that was left out. */
+  readonly notes: string[] = [];
+
+  constructor(file: string) {
+    this.file = file;
+  }
+
+  get name(): string {
+    return parse(this.file).name;
+  }
+
+  secret(slot: SecretSlot, value: string): SecretSource {
+    this.secrets[slot] = value;
+    return { kind: 'imported', path: this.file };
+  }
+
+  optionalSecret(slot: SecretSlot, value: string | undefined): SecretSource | undefined {
+    return value ? this.secret(slot, value) : undefined;
+  }
+
+  /** Takes a `file:` URL too. A relative path starts at the file's folder. */
+  path(text: string): string {
+    if (/^file:\/(\/\/|[^/])/.test(text)) return fileURLToPath(text);
+    const path = expandHome(text.replace(/^file:(\/\/)?/, ''));
+    return isAbsolute(path) || win32.isAbsolute(path) ? path : resolve(dirname(this.file), path);
+  }
+
+  optionalPath(text: string | undefined): string | undefined {
+    return text ? this.path(text) : undefined;
+  }
+
+  /** For a URL whose credentials have no place in the profile. */
+  plainUrl(text: string): string {
+    const { url, username, password } = splitCredentials(text);
+    if (username ?? password) this.notes.push(`The user and password in ${url} were left out.`);
+    return url;
+  }
+
+  /** `reason` never quotes a value that may be secret. */
+  refuse(reason: string, hint?: string): WeirError {
+    return new WeirError('INVALID_INPUT', `Cannot import ${this.file}: ${reason}.`, { hint });
+  }
+}
+
+/** Nothing if none of its fields is set. */
+export function unlessEmpty<T extends object>(fields: T): T | undefined {
+  return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
+}
+
+/** Nothing for other text. The parser's own error would quote it, secrets and all. */
+export function parseJsonObject(text: string): Record<string, unknown> | undefined {
+  try {
+    const parsed: unknown = JSON.parse(text);
+    return typeof parsed === 'object' && parsed !== null ? { ...parsed } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function textsOf(fields: Record<string, unknown>): Record<string, string | undefined> {
+  return Object.fromEntries(
+    Object.entries(fields).flatMap(([name, value]) =>
+      typeof value === 'string' && value.trim() ? [[name, value.trim()]] : [],
+    ),
+  );
+}

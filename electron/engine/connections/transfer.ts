@@ -1,0 +1,87 @@
+import { writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { profileSchema } from '../../../shared/model/connection.ts';
+import type { ConnectionExport, ImportedConnection, Profile } from '../../../shared/model/connection.ts';
+import { messageOf, WeirError } from '../../../shared/model/errors.ts';
+import { heldSlots, mapSecrets, SECRET_NAMES, sourcesOf } from '../../../shared/model/secrets.ts';
+import { expandHome } from '../../net/user-files.ts';
+import { parseClientFile } from './import/client-file.ts';
+import { Found, parseJsonObject } from './import/found.ts';
+import { readSettingsFile } from './import/settings-file.ts';
+
+const VERSION = 1;
+const exportSchema = z.object({ connections: z.array(profileSchema).min(1).max(1000) });
+
+/**
+ * A command may have its secret written into it, and one from somebody else's file must not run unseen.
+ * So it travels in neither direction, and is asked for again like a secret that was typed.
+ */
+function withoutCommands(profile: Profile): Profile {
+  return mapSecrets(profile, (source) => (source.kind === 'command' ? { kind: 'held' } : source));
+}
+
+export async function exportConnections(
+  saved: Profile[],
+  { names = [], file }: { names?: string[] | undefined; file?: string | undefined },
+): Promise<ConnectionExport> {
+  const unknown = names.find((name) => !saved.some((profile) => profile.name === name));
+  if (unknown !== undefined) throw new WeirError('CONNECTION_NOT_FOUND', `No saved connection is named "${unknown}".`);
+  const chosen = saved.filter(({ name }) => names.length === 0 || names.includes(name));
+  if (chosen.length === 0) throw new WeirError('CONNECTION_NOT_FOUND', 'There are no saved connections to export.');
+  const exported = { weirConnections: VERSION, connections: chosen.map(withoutCommands) };
+  if (file === undefined) return exported;
+  await writeFile(expandHome(file), `${JSON.stringify(exported, null, 2)}\n`).catch((error: unknown) => {
+    throw new WeirError('INVALID_INPUT', `Cannot write ${file}: ${messageOf(error)}`);
+  });
+  return exported;
+}
+
+function checked<T>(found: Found, schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  throw found.refuse(`${error.issues[0]!.path.join('.')}: ${error.issues[0]!.message}`);
+}
+
+function fromExport(found: Found, json: Record<string, unknown>): Profile[] {
+  if (json.weirConnections !== VERSION) throw found.refuse('it was exported by another version of Weir');
+  return checked(found, exportSchema, json).connections.map((profile) => ({
+    ...withoutCommands(profile),
+    url: found.plainUrl(profile.url),
+  }));
+}
+
+/** What an operator would want to know before trusting a file: which secrets it sends, and what it does not verify. */
+function notesOn(profile: Profile): string[] {
+  const notes = [...sourcesOf(profile)].flatMap(([slot, source]) => {
+    if (source.kind === 'env') return [`The ${SECRET_NAMES[slot]} is read from $${source.name}.`];
+    return 'path' in source ? [`The ${SECRET_NAMES[slot]} is read from ${source.path} when it is needed.`] : [];
+  });
+  for (const slot of heldSlots(profile)) notes.push(`Its ${SECRET_NAMES[slot]} must be given again.`);
+  if (profile.tls?.allowInsecure) notes.push('As the file says, any certificate is accepted.');
+  else if (profile.tls?.skipHostnameCheck)
+    notes.push("As the file says, the name on the server's certificate is not checked.");
+  if (!profile.readOnly) notes.push('As the file says, writes are allowed.');
+  return notes;
+}
+
+/** Reads a file and saves nothing. `servers` stands in for the hosts of its URL, which Kafka's files often lack. */
+export async function readConnections(given: string, servers: string | undefined): Promise<ImportedConnection[]> {
+  const file = resolve(expandHome(given));
+  const text = await readSettingsFile(file);
+  const json = parseJsonObject(text);
+  if (json && 'weirConnections' in json) {
+    return fromExport(new Found(file), json).map((profile) => ({ profile, notes: notesOn(profile) }));
+  }
+  const { profile: parsed, found } = await parseClientFile(file, text);
+  if (servers)
+    parsed.url = found.plainUrl(parsed.url.replace(/(?<=:\/\/).*/s, () => servers.replace(/^[\w+]+:\/\//, '')));
+  if (parsed.url.endsWith('://')) {
+    throw found.refuse(
+      'it names no servers',
+      'Add bootstrap.servers to it, or give them with the import: --servers HOST:PORT.',
+    );
+  }
+  const profile = checked(found, profileSchema, parsed);
+  return [{ profile, notes: [...found.notes, ...notesOn(profile)] }];
+}

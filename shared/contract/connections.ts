@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import { profileSchema } from '../model/connection.ts';
+import type { ConnectionExport, ConnectionSummary, ImportedConnection } from '../model/connection.ts';
+import { name } from './inputs.ts';
+import { call } from './operation.ts';
+
+export const transferOperations = {
+  /** Reads another client's settings, or an export, and saves nothing. `servers` replaces the hosts that it names. */
+  'connections.read': call<ImportedConnection[]>()('read', z.object({ file: name, servers: name.optional() })),
+  /** Saves all or none. Unlike `connections.save` it lets a held secret be missing, to be given later. */
+  'connections.import': call<ConnectionSummary[]>()(
+    'local',
+    z.object({ profiles: z.array(profileSchema).min(1).max(1000) }),
+  ),
+  /** Every saved connection unless `names` chooses some, without secrets. */
+  'connections.export': call<ConnectionExport>()(
+    'local',
+    z.object({ names: z.array(name).optional(), file: name.optional() }),
+  ),
+};
