@@ -2,7 +2,7 @@ import type { EngineClient } from '../../electron/engine/engine.ts';
 import type { InputOf, WriteName } from '../../shared/contract/api.ts';
 import { rest } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
-import { createTopic, routeOf } from '../support/pulsar-topics.ts';
+import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
 import type { Witness } from '../witnesses/pulsar.ts';
 
 export interface Stage {
@@ -61,6 +61,12 @@ export const writeExamples: { [Name in WriteName]: Example<Name> } = {
   }),
   'subscription.create': async ({ namespace }) => ({ ...(await subscribed(namespace)), subscription: 'audit' }),
   'subscription.delete': ({ namespace }) => subscribed(namespace),
+  async 'subscription.cover'({ namespace, witness }) {
+    const topic = await createTopic(namespace, 'scalable');
+    await witness.take({ topic, subscription: 'away', shared: true, count: 0 });
+    await reshape(topic, 'split/0');
+    return { topic, subscription: 'away' };
+  },
   'messages.produce': async ({ namespace }) => ({
     topic: await createTopic(namespace, 'scalable'),
     source: { message: { value: { text: 'hello' } } },

@@ -3,6 +3,7 @@ import { offered } from '../../electron/brokers/adapter.ts';
 import { compileDecoder } from '../../electron/codecs/decoding/decoder.ts';
 import type { CapabilityName } from '../../shared/model/topic.ts';
 import { deadLetterSuite } from './dead-letter-suite.ts';
+import { healthSuite } from './health-suite.ts';
 import { managementSuites } from './management-suites.ts';
 import { positionSuites } from './position-suites.ts';
 import { publishSuites } from './publish-suites.ts';
@@ -17,6 +18,7 @@ export const capabilitySuites: Record<CapabilityName, Suite> = {
   ...publishSuites,
   ...managementSuites,
   deadLetters: deadLetterSuite,
+  health: healthSuite,
   layoutWatch: {
     async 'a watch gives the layout, and then a change made by someone else'({ subject, open, signal }) {
       const name = await subject.createTopic();

@@ -7,6 +7,7 @@ import { changeFaults } from './change-faults.ts';
 import { coreSuite } from './core-suite.ts';
 import { deadLetterFaults } from './dead-letter-suite.ts';
 import { faults } from './faults.ts';
+import { healthFaults } from './health-suite.ts';
 import { positionFaults } from './position-faults.ts';
 import { writeSample } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
@@ -37,7 +38,7 @@ export async function conform(
       for (const [sentence, rule] of Object.entries(suite)) {
         test(`${name}: ${sentence}`, () => attempt(rule, subject.adapter));
         if (Array.isArray(testTheSuites) ? !testTheSuites.includes(name) : !testTheSuites) continue;
-        const own = [...faults, ...changeFaults, ...positionFaults, ...deadLetterFaults].filter(
+        const own = [...faults, ...changeFaults, ...positionFaults, ...deadLetterFaults, ...healthFaults].filter(
           (fault) => fault.suite === name && sentence.startsWith(fault.caughtBy),
         );
         test(`${name}: that rule catches an adapter that ${own.map((fault) => fault.name).join(', or ')}`, async () => {

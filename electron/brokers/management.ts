@@ -35,6 +35,8 @@ export interface SubscriptionChanges {
   /** Why no subscription of this name can be created, if none can. */
   objection?(name: string): string | undefined;
   create(name: string, options: { type?: string; start?: 'earliest' | 'latest' }, signal: AbortSignal): Promise<void>;
+  /** Adds one that exists to these parts, at their earliest message, and to those that are made later. */
+  cover?(name: string, parts: string[], signal: AbortSignal): Promise<void>;
   /** Disconnects its consumers. */
   remove(name: string, signal: AbortSignal): Promise<void>;
 }

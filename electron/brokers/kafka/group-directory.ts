@@ -1,3 +1,4 @@
+import { sharedInSample } from '../../async/sample.ts';
 import { abortable } from '../../net/abort.ts';
 import type { Cluster } from './client/cluster.ts';
 import { loadGroups, topicsOf } from './client/groups.ts';
@@ -19,8 +20,12 @@ export class GroupDirectory {
     this.#cluster = cluster;
   }
 
-  /** Never older than the call. */
+  /** Never older than the call, or than the sample that it belongs to. */
   async on(topic: string, signal: AbortSignal): Promise<Group[]> {
+    return (await sharedInSample(signal, this, 'groups', () => this.#byTopic(signal))).get(topic) ?? [];
+  }
+
+  async #byTopic(signal: AbortSignal): Promise<Map<string, Group[]>> {
     if (!this.#next) {
       this.#next = this.#running.then(() => {
         this.#next = undefined;
@@ -28,6 +33,10 @@ export class GroupDirectory {
       });
       this.#running = this.#next.catch(() => undefined);
     }
-    return (await abortable(this.#next, signal)).filter((group) => topicsOf(group).has(topic));
+    const byTopic = new Map<string, Group[]>();
+    for (const group of await abortable(this.#next, signal)) {
+      for (const topic of topicsOf(group)) byTopic.set(topic, [...(byTopic.get(topic) ?? []), group]);
+    }
+    return byTopic;
   }
 }

@@ -68,7 +68,7 @@ async function retentionOf(queue: Queue, signal: AbortSignal): Promise<Retention
 }
 
 /** It grants no permits, so it takes no message from the subscription's own consumers. */
-async function onSubscription(
+export async function onSubscription(
   { session, name, managed }: PhysicalTopic,
   subscription: string,
   signal: AbortSignal,

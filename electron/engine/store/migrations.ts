@@ -20,4 +20,8 @@ export const MIGRATIONS: string[] = [
      entry TEXT NOT NULL
    ) STRICT;
    CREATE INDEX replay_journal_by_topic ON replay_journal (cluster, topic);`,
+  `CREATE TABLE mutes (
+     cluster TEXT NOT NULL, topic TEXT NOT NULL, code TEXT NOT NULL, subject TEXT NOT NULL, until INTEGER,
+     PRIMARY KEY (cluster, topic, code, subject)
+   ) STRICT;`,
 ];

@@ -13,7 +13,7 @@ const POLL_MS = { topic: 2000, connection: 10_000 };
 type Seen = Omit<TransactionState, 'open'> & Pick<TransactionsReport, 'open'>;
 
 /** Kept in the store, since where the broker hides a transaction's age this is all that tells a stuck one. */
-async function withFirstSightings(
+export async function withFirstSightings(
   { notes }: Connection,
   { summary: { name } }: Topic,
   state: TransactionState,

@@ -67,7 +67,7 @@ export interface ScalableSubscriptionStats extends Backlog {
 
 export interface ScalableStats extends Traffic {
   controllerBroker?: string;
-  autoScale?: { policy?: AutoScalePolicy; lastSplitAt?: string; lastMergeAt?: string };
+  autoScale?: { policy?: AutoScalePolicy; blockedReason?: string; lastSplitAt?: string; lastMergeAt?: string };
   layout: {
     epoch: number;
     lastOperation?: { operation: string; trigger: string; segmentIds: number[]; status: string; at: string };

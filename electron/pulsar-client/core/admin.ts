@@ -1,4 +1,5 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { sharedInSample } from '../../async/sample.ts';
 import type { TokenProvider } from '../../net/credentials.ts';
 import { type Dialer, formatAddress, hostOf } from '../../net/dialer.ts';
 import { HttpClient, type HttpResponse, portOf } from '../../net/http.ts';
@@ -62,7 +63,9 @@ export class Admin {
 
   /** The answer's JSON, or `undefined` for an empty one. `path` starts at the server's root, as in `/admin/v2/tenants`. */
   async request<T = void>(method: Method, path: string, options: AdminRequest = {}): Promise<T> {
-    const { body, origin } = await this.raw(method, path, options);
+    const send = (): Promise<HttpResponse> => this.raw(method, path, options);
+    const question = `${path} ${JSON.stringify(options.query)}`;
+    const { body, origin } = await (method === 'GET' ? sharedInSample(options.signal, this, question, send) : send());
     try {
       return (body.length === 0 ? undefined : JSON.parse(body.toString())) as T;
     } catch (error) {

@@ -1,3 +1,4 @@
+import { sharedInSample } from '../../../async/sample.ts';
 import { check } from '../wire/errors.ts';
 import { ListOffsets } from '../wire/log-apis.ts';
 import type { Cluster, Node } from './cluster.ts';
@@ -36,7 +37,18 @@ export interface Bounds {
 }
 
 /** Of every partition that has a leader, unless some are named. */
-export async function listBounds(
+export function listBounds(
+  cluster: Cluster,
+  topic: string,
+  signal: AbortSignal,
+  only?: number[],
+): Promise<Map<number, Bounds>> {
+  return sharedInSample(signal, cluster, `bounds ${topic} ${only?.join()}`, () =>
+    askBounds(cluster, topic, signal, only),
+  );
+}
+
+async function askBounds(
   cluster: Cluster,
   topic: string,
   signal: AbortSignal,

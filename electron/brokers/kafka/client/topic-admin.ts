@@ -1,3 +1,4 @@
+import { sharedInSample } from '../../../async/sample.ts';
 import { abortable } from '../../../net/abort.ts';
 import { check } from '../wire/errors.ts';
 import { CreateTopics, DeleteTopics, DescribeConfigs, DescribeLogDirs } from '../wire/topic-apis.ts';
@@ -54,6 +55,10 @@ export function deleteTopic(cluster: Cluster, name: string, signal: AbortSignal)
 }
 
 export function topicSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<Setting[]> {
+  return sharedInSample(signal, cluster, `settings ${name}`, () => askSettings(cluster, name, signal));
+}
+
+function askSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<Setting[]> {
   return cluster.retrying(async () => {
     const asking = (await cluster.entry(signal)).request(DescribeConfigs, {
       resources: [{ type: TOPIC_RESOURCE, name }],

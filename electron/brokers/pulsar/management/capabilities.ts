@@ -14,6 +14,7 @@ import {
 import { fetchLayout } from '../../../pulsar-client/core/watches.ts';
 import type { Capabilities } from '../../adapter.ts';
 import type { Compaction, ManagementCapabilities, Migration, SubscriptionChanges } from '../../management.ts';
+import { onSubscription } from '../dead-letters.ts';
 import { autoScale } from './auto-scale.ts';
 import { readProducers, readUsage } from './clients.ts';
 import { layoutChanges } from './layout-changes.ts';
@@ -36,7 +37,25 @@ async function deleteScalable(session: Session, topic: string, signal: AbortSign
   });
 }
 
-function subscriptionChanges(admin: Admin, topic: TopicSummary): SubscriptionChanges {
+/** The broker's route covers the active segments and later ones. A consumer that takes nothing covers the sealed. */
+async function cover(
+  session: Session,
+  topic: string,
+  name: string,
+  parts: string[],
+  signal: AbortSignal,
+): Promise<void> {
+  await session.admin.createSubscription(topic, name, 'QUEUE', signal).catch((error: unknown) => {
+    if (!hasCode(error, 'ALREADY_EXISTS', 'UNSUPPORTED')) throw error;
+  });
+  const { segments } = await fetchLayout(session, topic, signal);
+  for (const segment of segments.filter(({ id }) => parts.includes(String(id)))) {
+    await onSubscription({ session, name: segment.topic, managed: segment.legacy }, name, signal);
+  }
+}
+
+function subscriptionChanges(session: Session, topic: TopicSummary): SubscriptionChanges {
+  const { admin } = session;
   const list: SubscriptionChanges['list'] = async (signal) => (await readUsage(admin, topic, signal)).subscriptions;
   if (topic.kind === 'scalable') {
     return {
@@ -44,6 +63,7 @@ function subscriptionChanges(admin: Admin, topic: TopicSummary): SubscriptionCha
       choices: { types: ['stream', 'queue'], starts: ['earliest'] },
       create: (name, { type }, signal) =>
         admin.createSubscription(topic.name, name, type === 'queue' ? 'QUEUE' : 'STREAM', signal),
+      cover: (name, parts, signal) => cover(session, topic.name, name, parts, signal),
       objection: (name) =>
         DECODED_TWICE.test(name)
           ? "Pulsar's admin API garbles a scalable subscription's name that has a slash or a %-escape. A consumer can create it."
@@ -117,7 +137,7 @@ export function pulsarManagement(
       remove: (signal) =>
         scalable ? deleteScalable(session, name, signal) : admin.deleteClassicTopic(name, { force: true, signal }),
     },
-    subscriptionChanges: subscriptionChanges(admin, topic),
+    subscriptionChanges: subscriptionChanges(session, topic),
     layoutChanges: scalable ? layoutChanges(admin, name) : { absent: CLASSIC_ONLY },
     autoScale: scalable ? autoScale(admin, name) : { absent: CLASSIC_ONLY },
     migration: scalable ? { absent: 'It is a scalable topic already.' } : migration(session, name),

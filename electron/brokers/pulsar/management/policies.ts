@@ -1,5 +1,6 @@
 import { messageOf } from '../../../../shared/model/errors.ts';
 import type { Policy } from '../../../../shared/model/management.ts';
+import { sampleScope } from '../../../async/sample.ts';
 import type { Admin } from '../../../pulsar-client/core/admin.ts';
 import { classicPath, namespacePath } from '../../../pulsar-client/core/admin-paths.ts';
 import { parseTopicName } from '../../../pulsar-client/core/topic-name.ts';
@@ -9,7 +10,7 @@ interface Retention {
   retentionSizeInMB: number;
 }
 
-type Quotas = Record<string, { limitSize: number; limitTime: number; policy: string } | undefined>;
+export type Quotas = Record<string, { limitSize: number; limitTime: number; policy: string } | undefined>;
 type Defaults = Record<string, string>;
 
 const AT_QUOTA: Record<string, string> = {
@@ -61,43 +62,70 @@ function describeQuotas({ destination_storage: bySize, message_age: byAge }: Quo
   return limits.filter(Boolean).join('; ') || 'None';
 }
 
+interface Source<T> {
+  route: string;
+  fallback(of: Defaults): T;
+}
+
+const RETENTION: Source<Retention> = {
+  route: 'retention',
+  fallback: (of) => ({
+    retentionTimeInMinutes: Number(of.defaultRetentionTimeInMinutes),
+    retentionSizeInMB: Number(of.defaultRetentionSizeInMB),
+  }),
+};
+const TTL: Source<number> = { route: 'messageTTL', fallback: (of) => Number(of.ttlDurationDefaultInSeconds) };
+const QUOTAS: Source<Quotas> = {
+  route: 'backlogQuotaMap',
+  fallback(of) {
+    const quota = {
+      limitSize: Number(of.backlogQuotaDefaultLimitBytes),
+      limitTime: Number(of.backlogQuotaDefaultLimitSecond),
+      policy: of.backlogQuotaDefaultRetentionPolicy ?? '',
+    };
+    return { destination_storage: quota, message_age: quota };
+  },
+};
+
 /** A classic topic's routes give what is in force. A scalable topic has none, and follows its namespace. */
-export function readPolicies(admin: Admin, topic: string, signal: AbortSignal): Promise<Policy[]> {
+async function inForce<T>(
+  admin: Admin,
+  topic: string,
+  source: Source<T>,
+  signal: AbortSignal,
+): Promise<{ value: T; note: string | null }> {
   const { domain, namespace } = parseTopicName(topic);
   const scalable = domain === 'topic';
-  const base = scalable ? namespacePath(namespace) : classicPath(topic);
-  let defaults: Promise<Defaults> | undefined;
+  const path = `${scalable ? namespacePath(namespace) : classicPath(topic)}/${source.route}`;
+  const value = await admin.request<T | undefined>('GET', path, { query: { applied: true }, signal });
+  if (value !== undefined) return { value, note: scalable ? 'From the namespace' : null };
+  const defaults = await admin.request<Defaults>('GET', '/admin/v2/brokers/configuration/runtime', { signal });
+  return { value: source.fallback(defaults), note: "The broker's default" };
+}
 
-  async function read<T>(
-    name: string,
-    route: string,
-    describe: (value: T) => string,
-    fallback: (of: Defaults) => T,
-  ): Promise<Policy> {
+/** In seconds, and zero for none. */
+export async function ttlOf(admin: Admin, topic: string, signal: AbortSignal): Promise<number> {
+  return (await inForce(admin, topic, TTL, signal)).value;
+}
+
+export async function quotasOf(admin: Admin, topic: string, signal: AbortSignal): Promise<Quotas> {
+  return (await inForce(admin, topic, QUOTAS, signal)).value;
+}
+
+export async function readPolicies(admin: Admin, topic: string, parent: AbortSignal): Promise<Policy[]> {
+  using sampling = sampleScope(parent);
+  async function read<T>(name: string, source: Source<T>, describe: (value: T) => string): Promise<Policy> {
     try {
-      const value = await admin.request<T | undefined>('GET', `${base}/${route}`, { query: { applied: true }, signal });
-      if (value !== undefined) return { name, value: describe(value), note: scalable ? 'From the namespace' : null };
-      defaults ??= admin.request<Defaults>('GET', '/admin/v2/brokers/configuration/runtime', { signal });
-      return { name, value: describe(fallback(await defaults)), note: "The broker's default" };
+      const { value, note } = await inForce(admin, topic, source, sampling.signal);
+      return { name, value: describe(value), note };
     } catch (error) {
-      signal.throwIfAborted();
+      parent.throwIfAborted();
       return { name, value: null, note: messageOf(error) };
     }
   }
-
-  return Promise.all([
-    read<Retention>('Retention', 'retention', describeRetention, (of) => ({
-      retentionTimeInMinutes: Number(of.defaultRetentionTimeInMinutes),
-      retentionSizeInMB: Number(of.defaultRetentionSizeInMB),
-    })),
-    read<number>('Time to live', 'messageTTL', describeTtl, (of) => Number(of.ttlDurationDefaultInSeconds)),
-    read<Quotas>('Backlog quota', 'backlogQuotaMap', describeQuotas, (of) => {
-      const quota = {
-        limitSize: Number(of.backlogQuotaDefaultLimitBytes),
-        limitTime: Number(of.backlogQuotaDefaultLimitSecond),
-        policy: of.backlogQuotaDefaultRetentionPolicy ?? '',
-      };
-      return { destination_storage: quota, message_age: quota };
-    }),
+  return await Promise.all([
+    read('Retention', RETENTION, describeRetention),
+    read('Time to live', TTL, describeTtl),
+    read('Backlog quota', QUOTAS, describeQuotas),
   ]);
 }

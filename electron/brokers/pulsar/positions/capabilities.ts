@@ -2,6 +2,7 @@ import type { TopicSummary } from '../../../../shared/model/topic.ts';
 import type { Session } from '../../../pulsar-client/core/session.ts';
 import type { Capabilities } from '../../adapter.ts';
 import type { PositionCapabilities } from '../../positions.ts';
+import { pulsarHealth } from '../health.ts';
 import type { PulsarLog } from '../part-log.ts';
 import { pulsarCheckpoints } from './checkpoints.ts';
 import { classicPositions, classicReset } from './classic-subscriptions.ts';
@@ -18,11 +19,12 @@ export interface OpenedTopic {
   logs(signal: AbortSignal): Promise<[id: string, log: PulsarLog][]>;
 }
 
-export function pulsarPositions(topic: OpenedTopic): Pick<Capabilities, keyof PositionCapabilities> {
-  const heads = pulsarHeads(topic);
+export function pulsarPositions(topic: OpenedTopic): Pick<Capabilities, keyof PositionCapabilities | 'health'> {
+  const [heads, health] = [pulsarHeads(topic), pulsarHealth(topic)];
   if (topic.summary.kind === 'scalable') {
     return {
       heads,
+      health,
       positions: scalablePositions(topic),
       reset: scalableReset(topic),
       checkpoints: pulsarCheckpoints,
@@ -36,6 +38,7 @@ export function pulsarPositions(topic: OpenedTopic): Pick<Capabilities, keyof Po
   }
   return {
     heads,
+    health,
     positions: classicPositions(topic),
     reset: classicReset(topic),
     checkpoints: { absent: 'Checkpoints belong to scalable topics.' },

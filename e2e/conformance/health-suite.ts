@@ -1,0 +1,52 @@
+import { expect } from 'vitest';
+import { offered } from '../../electron/brokers/adapter.ts';
+import { onCapabilities } from './faults.ts';
+import type { Fault } from './faults.ts';
+import type { Suite } from './subject.ts';
+
+export const healthSuite: Suite = {
+  async 'a sound topic shows no trouble, and a mark of progress moves with an acknowledgement and not with a write'({
+    subject,
+    open,
+    signal,
+  }) {
+    const name = await subject.createTopic();
+    const write = () =>
+      subject.write(
+        name,
+        Array.from({ length: 5 }, (_, seq) => ({ key: 'one', value: `v${seq}`, headers: [] })),
+      );
+    await write();
+    await subject.consume!(name, 'health', 1);
+    const health = offered(await open(name), 'health')!;
+    for (const ask of ['unavailable', 'blocked', 'expired'] as const)
+      expect((await health[ask]?.(signal)) ?? []).toEqual([]);
+    expect((await health.scaling?.(signal)) ?? null).toBeNull();
+    for (const { inSync, wanted } of (await health.replication?.(signal)) ?? []) expect(inSync).toBe(wanted);
+    if (!health.progress) return;
+
+    const marks = async () =>
+      (await health.progress!(signal)).filter((one) => one.subscription === 'health').map(({ mark }) => mark);
+    const backlog = async () =>
+      (await offered(await open(name), 'positions')!.list(signal)).find((one) => one.name === 'health')?.backlog;
+    const before = await marks();
+    const behind = await backlog();
+    expect(before).not.toEqual([]);
+    await write();
+    expect(await backlog()).toBeGreaterThan(behind!);
+    expect(await marks()).toEqual(before);
+    await subject.consume!(name, 'health', 6);
+    await expect.poll(marks).not.toEqual(before);
+  },
+};
+
+export const healthFaults: Fault[] = [
+  {
+    name: 'calls a served part unavailable',
+    suite: 'health',
+    caughtBy: 'a sound topic',
+    spoil: onCapabilities((topic) => ({
+      health: { ...offered(topic, 'health'), unavailable: async () => [{ part: '0', reason: 'None' }] },
+    })),
+  },
+];

@@ -1,0 +1,94 @@
+// What findings need beyond the other capabilities. None of it reads a message.
+
+export interface UnavailablePart {
+  part: string;
+  /** Follows the part's name, as in `has no leader`. */
+  reason: string;
+}
+
+export interface Replication {
+  part: string;
+  wanted: number;
+  inSync: number;
+  /** With fewer in sync than this, the broker refuses writes. */
+  needed: number | null;
+  /** The replicas that are behind or away, by name. */
+  lagging: string[];
+}
+
+export interface Progress {
+  subscription: string;
+  part: string;
+  /** Changes whenever the subscription acknowledges something there. */
+  mark: string;
+  /** Its consumers hold nothing and ask for more, so what waits is not theirs to take, as with delayed messages. */
+  starved?: boolean;
+}
+
+export interface BlockedConsumer {
+  subscription: string;
+  /** Null where the whole subscription is blocked. */
+  member: string | null;
+  part: string;
+  unacknowledged: number;
+  /** The broker's name for the limit. */
+  setting: string;
+}
+
+export interface Rebalance {
+  subscription: string;
+  /** In the broker's words. */
+  state: string;
+}
+
+export interface ExpiredPosition {
+  subscription: string;
+  part: string;
+  lost: number;
+  unit: 'entries' | 'messages' | 'offsets';
+  /** Its stored position lies before the start of the part, so a reset mends it. */
+  dangling: boolean;
+}
+
+/** How near a backlog is to a limit. */
+export interface Fill {
+  part: string;
+  /** The one that is furthest behind. */
+  subscription: string | null;
+  used: number;
+  limit: number;
+  unit: 'bytes' | 'seconds' | 'messages';
+  setting: string;
+}
+
+/** The limits past which the broker drops messages that a subscription has yet to get. */
+export interface BacklogRetention {
+  age: { ms: number; setting: string } | null;
+  sizes: Fill[];
+}
+
+export interface ScalingBlock {
+  /** The broker's own word. */
+  reason: string;
+  /** Follows `because`. */
+  explanation: string;
+  /** What it cannot do. */
+  wants: 'grow' | 'shrink';
+  /** The setting of `AutoScale` that is in the way. */
+  limit: { name: string; value: number } | null;
+}
+
+/** A broker leaves out what it has no notion of. Calls with the signal of one `sampleScope` may share requests. */
+export interface Health {
+  unavailable?(signal: AbortSignal): Promise<UnavailablePart[]>;
+  replication?(signal: AbortSignal): Promise<Replication[]>;
+  /** At least for the parts where something waits. Without it, the engine compares the cuts of `Positions.locate`. */
+  progress?(signal: AbortSignal): Promise<Progress[]>;
+  blocked?(signal: AbortSignal): Promise<BlockedConsumer[]>;
+  rebalancing?(signal: AbortSignal): Promise<Rebalance[]>;
+  expired?(signal: AbortSignal): Promise<ExpiredPosition[]>;
+  retention?(signal: AbortSignal): Promise<BacklogRetention>;
+  /** The limits past which the broker holds or refuses producers. */
+  quotas?(signal: AbortSignal): Promise<Fill[]>;
+  scaling?(signal: AbortSignal): Promise<ScalingBlock | null>;
+}

@@ -1,0 +1,38 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Planner } from '../handlers/gate.ts';
+import { openTopic, required } from '../handlers/topics.ts';
+import { partsNamed } from './words.ts';
+
+export const planCover: Planner<'subscription.cover'> = async (input, context) => {
+  const { connection, topic } = await openTopic(input, context);
+  const { subscription } = input;
+  const { name } = topic.summary;
+  const changes = required(topic, 'subscriptionChanges');
+  if (!changes.cover) throw new WeirError('UNSUPPORTED', `A subscription of ${name} is on all its parts by itself.`);
+  const missing = async (signal: AbortSignal): Promise<string[] | undefined> =>
+    (await required(topic, 'positions').list(signal))
+      .find((one) => one.name === subscription)
+      ?.parts.flatMap(({ id, backlog }) => (backlog === null ? id : []));
+  const parts = await missing(context.signal);
+  if (!parts) throw new WeirError('NOT_FOUND', `${name} has no subscription named "${subscription}".`);
+  if (parts.length === 0)
+    throw new WeirError('ALREADY_EXISTS', `${subscription} is on every ${topic.partNoun} already.`);
+  return {
+    connection,
+    topic: name,
+    title: `Add the subscription ${subscription} to ${partsNamed(topic.partNoun, parts)} of ${name}`,
+    facts: [
+      ['Missing from', partsNamed(topic.partNoun, parts)],
+      ['Starts there at', 'the earliest message'],
+      ['Elsewhere', 'nothing changes'],
+    ],
+    detail: null,
+    lease: `subscription ${name} ${subscription}`,
+    warnings: ['Its backlog rises by what was written there, and the broker keeps that until it is acknowledged.'],
+    preconditions: [{ text: 'The subscription exists.', holds: async (now) => (await missing(now)) !== undefined }],
+    async apply({ signal }) {
+      await changes.cover?.(subscription, (await missing(signal)) ?? [], signal);
+      return { note: `${subscription} is now on every ${topic.partNoun}.` };
+    },
+  };
+};

@@ -1,0 +1,180 @@
+import { asSentence, hasCode, messageOf } from '../../../shared/model/errors.ts';
+import { FINDING_CODES } from '../../../shared/model/finding.ts';
+import type { Unchecked } from '../../../shared/model/finding.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import { standingOf } from '../consumers/standing.ts';
+import { byName } from '../letters/queues.ts';
+import { conventionsOf } from '../letters/records.ts';
+import { survey } from '../scan/plan.ts';
+import { judge } from './judge.ts';
+import type { Judgement } from './judge.ts';
+import type { Facts, Glimpse, Observation, Traits } from './observation.ts';
+import { countLetters, readContents } from './observe-contents.ts';
+import type { Bench, Contents } from './observe-contents.ts';
+import { findAgeing, observe, record, traitsOf } from './observe.ts';
+import { figuresOf, NO_FIGURES } from './summary.ts';
+import type { Figures } from './summary.ts';
+
+const MAX_GLIMPSES = 40;
+const MAX_STUCK_LOOKED_UP = 4;
+/** Nothing ages faster than time passes, so a backlog that was young need not be asked about for a while. */
+const AGEING_REST = { share: 0.05, mostMs: 10 * 60_000 };
+
+/** What is known of one topic: its recent past, and the latest judgement. */
+export class Dossier {
+  readonly name: string;
+  judgement: Judgement = { findings: [], unchecked: [], suspected: [] };
+  figures: Figures = NO_FIGURES;
+  /** Zero until it has been examined, and again when a fresh look is asked for. */
+  dueSince = 0;
+  examinedAt: number | null = null;
+  isGone = false;
+  readonly #bench: Bench;
+  #history: Glimpse[] = [];
+  #firstAt: number | undefined;
+  #youngAt = 0;
+  #latest: Partial<Facts> = {};
+  #contents: Contents | undefined;
+  /** The estimate that stood when the letters were counted. The count holds for as long as that does. */
+  #lettersEstimate: number | undefined;
+  #looks = 0;
+
+  constructor(bench: Bench, name: string) {
+    this.#bench = bench;
+    this.name = name;
+  }
+
+  get readAt(): number | null {
+    return this.#contents?.at ?? null;
+  }
+
+  /** Whether something may be going on, so that it deserves a look in every round. */
+  get isLively(): boolean {
+    const { findings, suspected, unchecked } = this.judgement;
+    return findings.length + suspected.length + unchecked.length + this.figures.backlogs.length > 0;
+  }
+
+  /** The rules whose suspicion it has not been watched for long enough to settle. */
+  tooEarly(patienceMs: number): Unchecked[] {
+    const { suspected: codes } = this.judgement;
+    const watchedMs = (this.examinedAt ?? 0) - (this.#firstAt ?? 0);
+    if (codes.length === 0 || (watchedMs >= patienceMs && this.#looks >= 5)) return [];
+    return [{ topic: this.name, codes, reason: 'It has not been watched for long enough.', early: true }];
+  }
+
+  /** `sample` is the signal of a `sampleScope`, and `signal` its parent. */
+  async examine(patienceMs: number, findStuck: boolean, sample: AbortSignal, signal: AbortSignal): Promise<void> {
+    try {
+      const topic = await this.#bench.connection.topic(this.name, sample);
+      const seen = await observe(this.#bench.connection, topic, sample);
+      const role = await this.#roleOf(topic);
+      await Promise.all([this.#addAgeing(topic, seen, signal), role === 'dead' && this.#addQueue(topic, seen, sample)]);
+      signal.throwIfAborted();
+      this.#addContents(seen);
+      this.#remember(seen, patienceMs);
+      const setting = { ...traitsOf(topic, role), now: seen.at, history: this.#history, patienceMs };
+      const conclude = (): Judgement => judge(this.name, seen, setting, this.judgement.findings);
+      let judgement = conclude();
+      const stalled = judgement.findings.flatMap(({ code, subject }) => (code === 'consumer-stalled' && subject) || []);
+      if (findStuck && stalled.length > 0) {
+        await record(seen, 'oldest', this.#oldestOf(stalled.slice(0, MAX_STUCK_LOOKED_UP), signal));
+        judgement = conclude();
+      }
+      this.judgement = judgement;
+      this.figures = figuresOf(this.name, topic.partNoun, seen, this.figures);
+      this.examinedAt = seen.at;
+    } catch (error) {
+      signal.throwIfAborted();
+      this.isGone = hasCode(error, 'TOPIC_NOT_FOUND');
+      const unchecked = [
+        { topic: this.name, codes: [...FINDING_CODES], reason: asSentence(messageOf(error)), early: false },
+      ];
+      this.judgement = { findings: this.judgement.findings, unchecked, suspected: [] };
+      this.examinedAt = Date.now();
+    }
+    this.dueSince = Date.now();
+  }
+
+  /** After an examination. What it finds counts from the next. */
+  async read(isAsked: boolean, signal: AbortSignal): Promise<void> {
+    const latest = this.#latest;
+    try {
+      const topic = await this.#bench.connection.topic(this.name, signal);
+      const contents = await readContents(this.#bench, topic, latest, isAsked, signal);
+      const { revived } = this.#contents?.facts ?? {};
+      // A scan that was asked for is not forgotten just because it is too large to repeat unasked.
+      if (revived && !isAsked && contents.failures.revived) contents.facts.revived = revived;
+      this.#contents = contents;
+    } catch (error) {
+      signal.throwIfAborted();
+      this.#contents = { at: Date.now(), facts: {}, failures: { keyLoad: asSentence(messageOf(error)) }, role: null };
+    }
+    this.#lettersEstimate = latest.letters?.waiting;
+    this.dueSince = 0;
+  }
+
+  async #roleOf(topic: Topic): Promise<Traits['role']> {
+    const mark = await this.#bench.connection.notes.get(this.name, 'queue').catch(() => null);
+    if (!offered(topic, 'deadLetters') || mark?.isQueue === false) return null;
+    return byName(conventionsOf(topic), this.name)?.role ?? this.#contents?.role ?? (mark ? 'dead' : null);
+  }
+
+  async #addQueue(queue: Topic, seen: Observation, signal: AbortSignal): Promise<void> {
+    const capability = offered(queue, 'deadLetters')!;
+    const abilities = { canProtect: 'protect' in capability, canAcknowledge: 'acknowledge' in capability };
+    const { layout } = seen.facts;
+    if (!layout) seen.failures.letters = seen.failures.layout;
+    await Promise.all([
+      record(seen, 'letters', layout && countLetters(this.#bench, queue, layout, signal)),
+      record(
+        seen,
+        'protection',
+        capability.retention(signal).then(({ risk, subscriptions }) => ({ risk, subscriptions, ...abilities })),
+      ),
+    ]);
+  }
+
+  async #addAgeing(topic: Topic, seen: Observation, signal: AbortSignal): Promise<void> {
+    const { retention, layout, subscriptions } = seen.facts;
+    if (!retention) return;
+    const behind = subscriptions?.filter(({ backlog }) => backlog > 0);
+    const restMs = Math.min((retention.age?.ms ?? 0) * AGEING_REST.share, AGEING_REST.mostMs);
+    if (!retention.age || behind?.length === 0 || seen.at - this.#youngAt < restMs) seen.facts.ageing = [];
+    else if (!behind || !layout) seen.failures.ageing = seen.failures.subscriptions ?? seen.failures.layout;
+    else {
+      await record(seen, 'ageing', findAgeing(topic, layout, behind, retention.age.ms, signal));
+      if (seen.facts.ageing?.length === 0) this.#youngAt = seen.at;
+    }
+  }
+
+  #addContents(seen: Observation): void {
+    const { layout, stats, letters: estimate } = seen.facts;
+    this.#latest = { layout, stats, letters: estimate };
+    const { letters, ...rest } = this.#contents?.facts ?? {};
+    this.#lettersEstimate ??= letters && estimate?.waiting;
+    Object.assign(seen.facts, rest, letters && estimate?.waiting === this.#lettersEstimate && { letters });
+    seen.failures = { ...this.#contents?.failures, ...seen.failures };
+  }
+
+  #remember({ at, facts: { subscriptions, progress, rebalancing, blocked } }: Observation, patienceMs: number): void {
+    this.#firstAt ??= at;
+    this.#looks++;
+    const isQuiet = subscriptions?.every(({ caughtUp }) => caughtUp) && !rebalancing?.length && !blocked?.length;
+    // A quiet moment ends whatever has lasted, so a large, healthy cluster keeps one glimpse of each topic.
+    if (isQuiet) this.#history = [];
+    this.#history.push({ at, subscriptions, progress, rebalancing, blocked });
+    if (this.#history.length <= MAX_GLIMPSES) return;
+    // The oldest stays while a standstill reaches back to it, since it tells how long that has lasted.
+    const [oldest, next] = this.#history as [Glimpse, Glimpse];
+    const isStill = oldest.progress?.some((one) => JSON.stringify(progress).includes(JSON.stringify(one)));
+    this.#history.splice(isStill || at - next.at < patienceMs ? 1 : 0, 1);
+  }
+
+  async #oldestOf(subscriptions: string[], signal: AbortSignal): Promise<Facts['oldest']> {
+    const territory = await survey(this.#bench, this.name, {}, signal);
+    const oldest: Facts['oldest'] = new Map();
+    for (const name of subscriptions) oldest.set(name, (await standingOf(this.#bench, territory, name, signal)).oldest);
+    return oldest;
+  }
+}

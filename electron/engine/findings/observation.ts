@@ -1,0 +1,69 @@
+import type { Subscription } from '../../../shared/model/consumers.ts';
+import type { QueueProtection } from '../../../shared/model/dead-letter.ts';
+import type { KeyLoad } from '../../../shared/model/keys.ts';
+import type { Bytes } from '../../../shared/model/message.ts';
+import type { TopicStats } from '../../../shared/model/stats.ts';
+import type { Layout } from '../../../shared/model/topic.ts';
+import type { TransactionsReport } from '../../../shared/model/transactions.ts';
+import type { Health } from '../../brokers/health.ts';
+
+type HealthFacts = { [Name in keyof Health]-?: Awaited<ReturnType<NonNullable<Health[Name]>>> };
+
+/** A subscription that has yet to get messages which are near the end of their life. */
+export interface Ageing {
+  subscription: string;
+  parts: string[];
+  /** The share of the greatest age that its oldest message has reached at least. */
+  share: number;
+}
+
+export interface Letters {
+  /** Neither replayed nor discarded. */
+  waiting: number;
+  /** False when it was worked out from the queue's ends, without reading it. */
+  exact: boolean;
+  source: string | null;
+}
+
+/** All that can be observed of a topic. One that its broker has no notion of is left out. */
+export interface Facts extends HealthFacts {
+  layout: Layout;
+  stats: TopicStats;
+  subscriptions: Subscription[];
+  transactions: TransactionsReport['open'];
+  ageing: Ageing[];
+  letters: Letters;
+  protection: QueueProtection;
+  /** The rest come from reading messages. */
+  keyLoad: Omit<KeyLoad, 'hashes'>;
+  revived: { count: number; keys: Bytes[] };
+  /** By subscription and part, the oldest message that waits. */
+  oldest: Map<string, Record<string, { position: string; publishedAt: string }>>;
+}
+
+export type FactName = keyof Facts;
+
+export interface Observation {
+  at: number;
+  facts: Partial<Facts>;
+  /** Why a fact that applies is missing. */
+  failures: Partial<Record<FactName, string>>;
+}
+
+/** What a rule needs to know of a topic that is not observed. */
+export interface Traits {
+  partNoun: string;
+  role: 'dead' | 'retry' | null;
+  /** Its parts split and merge. */
+  reshapes: boolean;
+  canSkip: boolean;
+  canReset: boolean;
+  canAbort: boolean;
+  canCover: boolean;
+  canUnsubscribe: boolean;
+}
+
+/** What is kept of an earlier observation, for the rules that look at time. */
+export interface Glimpse extends Partial<Pick<Facts, 'subscriptions' | 'progress' | 'rebalancing' | 'blocked'>> {
+  at: number;
+}

@@ -1,0 +1,123 @@
+import type { Subscription } from '../../../shared/model/consumers.ts';
+import { asSentence, hasCode, messageOf, WeirError } from '../../../shared/model/errors.ts';
+import { compareOffsets } from '../../../shared/model/offset.ts';
+import type { Layout } from '../../../shared/model/topic.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import type { Progress } from '../../brokers/health.ts';
+import { abortable } from '../../net/abort.ts';
+import type { Connection } from '../connections/connection.ts';
+import { PARTS_AT_ONCE } from '../consumers/standing.ts';
+import { required } from '../handlers/topics.ts';
+import { withFirstSightings } from '../transactions/watch.ts';
+import type { Ageing, FactName, Facts, Observation, Traits } from './observation.ts';
+import { NEAR_LIMIT } from './rules/positions.ts';
+
+const ANSWER_MS = 8000;
+const SUBSCRIPTIONS_AT_ONCE = 4;
+
+/** Records a fact, or why it could not be had. Only a topic that is gone, or a cancellation, throws. */
+export async function record<Name extends FactName>(
+  into: Pick<Observation, 'facts' | 'failures'>,
+  name: Name,
+  asking: Promise<Facts[Name] | undefined> | undefined,
+  limitMs = ANSWER_MS,
+): Promise<void> {
+  if (!asking) return;
+  const limit = new AbortController();
+  const timer = setTimeout(
+    () => limit.abort(new WeirError('TIMEOUT', `No answer came in ${limitMs / 1000} s.`)),
+    limitMs,
+  );
+  try {
+    const fact = await abortable(asking, limit.signal);
+    if (fact !== undefined) into.facts[name] = fact;
+  } catch (error) {
+    if (name === 'layout' && hasCode(error, 'TOPIC_NOT_FOUND')) throw error;
+    into.failures[name] = asSentence(messageOf(error));
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function traitsOf(topic: Topic, role: Traits['role']): Traits {
+  const [reset, changes] = [offered(topic, 'reset'), offered(topic, 'subscriptionChanges')];
+  return {
+    role,
+    partNoun: topic.partNoun,
+    reshapes: offered(topic, 'layoutChanges') !== undefined,
+    canReset: reset !== undefined,
+    canSkip: reset !== undefined && !('absent' in reset.skip),
+    canAbort: offered(topic, 'transactionAbort') !== undefined,
+    canCover: changes?.cover !== undefined,
+    canUnsubscribe: changes !== undefined,
+  };
+}
+
+async function progressByCuts(topic: Topic, behind: Subscription[], signal: AbortSignal): Promise<Progress[]> {
+  const found = await mapLimited(behind, SUBSCRIPTIONS_AT_ONCE, async ({ name: subscription }) => {
+    const { cuts } = await required(topic, 'positions').locate(subscription, signal);
+    return Object.entries(cuts).map(([part, mark]) => ({ subscription, part, mark }));
+  });
+  return found.flat();
+}
+
+/** Compares each position with the place that the messages of a certain age have reached. */
+export async function findAgeing(
+  topic: Topic,
+  { parts }: Layout,
+  behind: Subscription[],
+  maxAgeMs: number,
+  signal: AbortSignal,
+): Promise<Ageing[]> {
+  const now = Date.now();
+  const horizons = new Map<string, Promise<string>>();
+  const found = await mapLimited(behind, SUBSCRIPTIONS_AT_ONCE, async ({ name, parts: own }): Promise<Ageing[]> => {
+    const { cuts } = await required(topic, 'positions').locate(name, signal);
+    let old = parts.filter(({ id }) => id in cuts && own.some((part) => part.id === id && part.backlog));
+    let ageing: Ageing[] = [];
+    for (const share of [NEAR_LIMIT.warning, NEAR_LIMIT.critical]) {
+      const reached = await mapLimited(old, PARTS_AT_ONCE, async (part) => {
+        const [log, key, cut] = [topic.log(part), `${part.id} ${share}`, cuts[part.id]!];
+        if (!horizons.has(key)) horizons.set(key, log.offsetAt(now - maxAgeMs * share, signal));
+        const horizon = await horizons.get(key)!;
+        return compareOffsets(cut, horizon) < 0 && (await log.measure(cut, horizon, signal)) > 0;
+      });
+      old = old.filter((_, index) => reached[index]);
+      if (old.length > 0) ageing = [{ subscription: name, parts: old.map(({ id }) => id), share }];
+    }
+    return ageing;
+  });
+  return found.flat();
+}
+
+/** All that the broker tells without a message being read. `signal` is that of a `sampleScope`. */
+export async function observe(connection: Connection, topic: Topic, signal: AbortSignal): Promise<Observation> {
+  const seen: Observation = { at: Date.now(), facts: {}, failures: {} };
+  const health = offered(topic, 'health');
+  const transactions = offered(topic, 'transactions')?.state(signal);
+  await Promise.all([
+    record(seen, 'layout', topic.layout(signal)),
+    record(seen, 'stats', offered(topic, 'stats')?.sample(signal)),
+    record(seen, 'subscriptions', offered(topic, 'positions')?.list(signal)),
+    record(
+      seen,
+      'transactions',
+      transactions?.then(async (state) => (await withFirstSightings(connection, topic, state)).open),
+    ),
+    record(seen, 'unavailable', health?.unavailable?.(signal)),
+    record(seen, 'replication', health?.replication?.(signal)),
+    record(seen, 'progress', health?.progress?.(signal)),
+    record(seen, 'blocked', health?.blocked?.(signal)),
+    record(seen, 'rebalancing', health?.rebalancing?.(signal)),
+    record(seen, 'expired', health?.expired?.(signal)),
+    record(seen, 'retention', health?.retention?.(signal)),
+    record(seen, 'quotas', health?.quotas?.(signal)),
+    record(seen, 'scaling', health?.scaling?.(signal)),
+  ]);
+  const behind = seen.facts.subscriptions?.filter(({ backlog }) => backlog > 0);
+  if (behind && !health?.progress) await record(seen, 'progress', progressByCuts(topic, behind, signal));
+  signal.throwIfAborted();
+  return seen;
+}

@@ -1,0 +1,158 @@
+// Findings about the consumers of a subscription.
+
+import { describeAmount } from '../../../../shared/model/consumers.ts';
+import type { Subscription } from '../../../../shared/model/consumers.ts';
+import { capitalised, counted } from '../../changes/words.ts';
+import type { Glimpse } from '../observation.ts';
+import { backlogIn, lasted, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
+import type { Case, Draft, Verdict } from '../rule.ts';
+import { joined, partsNamed, rows, span, total } from '../words.ts';
+
+const LONG_STALL_MS = 10 * 60_000;
+
+function markIn({ progress }: Pick<Glimpse, 'progress'>, name: string, part: string): string | undefined {
+  const found = progress?.find((one) => one.subscription === name && one.part === part);
+  return found?.starved ? undefined : found?.mark;
+}
+
+function isAmong(list: { subscription: string }[] | undefined, name: string): boolean {
+  return list?.some(({ subscription }) => subscription === name) ?? false;
+}
+
+export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
+  const { subscriptions, history, now, patienceMs, role, canUnsubscribe } = known;
+  // On a dead-letter queue, such a subscription is what keeps the letters.
+  const idle =
+    role === 'dead' ? [] : subscriptions.filter(({ members, backlog }) => members.length === 0 && backlog > 0);
+  return idle.flatMap(({ name, backlog, unit, parts }): Draft[] => {
+    // Some consumers take their parts without joining, and show only by the position that they move.
+    const hasMovedSince = (then: Glimpse): boolean => {
+      const earlier = subscriptionIn(then, name);
+      const hasMoved = ({ id }: { id: string }): boolean => {
+        const [before, current] = [markIn(then, name, id), markIn(known, name, id)];
+        return before !== undefined && current !== undefined && before !== current;
+      };
+      return earlier?.members.length === 0 && parts.some(hasMoved);
+    };
+    if (history.some((then) => now - then.at <= patienceMs && hasMovedSince(then))) return [];
+    return [
+      {
+        subject: name,
+        severity: 'warning',
+        message: `${name} is ${describeAmount(backlog, unit)} behind, and no consumer is connected.`,
+        fix: 'Start its consumers, or delete it if nothing uses it any more.',
+        plan: canUnsubscribe
+          ? { label: 'Delete it', operation: 'subscription.delete', input: { subscription: name } }
+          : null,
+        evidence: rows(
+          parts.filter((part) => part.backlog),
+          ({ id, backlog: own }) => [`${capitalised(known.partNoun)} ${id}`, describeAmount(own ?? 0, unit)],
+        ),
+        view: { kind: 'subscription', subscription: name },
+      },
+    ];
+  });
+});
+
+/** The parts where it has work that it is free to take, each with the time for which it has acknowledged none. */
+function standstills(known: Case, { name, parts }: Subscription): { id: string; forMs: number }[] {
+  const heldIn = (part: string): number =>
+    Math.max(
+      0,
+      ...(known.transactions ?? []).filter((one) => one.part === part).map(({ heldBack }) => heldBack ?? Infinity),
+    );
+  return parts.flatMap(({ id, backlog, waitingFor }) => {
+    const mark = markIn(known, name, id);
+    if (mark === undefined || waitingFor.length > 0 || (backlog ?? 0) <= heldIn(id)) return [];
+    const isSame = (then: Glimpse): boolean => {
+      const earlier = subscriptionIn(then, name);
+      const wasWaiting = earlier?.parts.some((part) => part.id === id && part.waitingFor.length > 0);
+      return !!earlier?.members.length && !wasWaiting && backlogIn(earlier, id) > 0 && markIn(then, name, id) === mark;
+    };
+    return [{ id, forMs: lasted(known, isSame) }];
+  });
+}
+
+export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progress'], (known) =>
+  known.subscriptions.flatMap((subscription): Verdict[] => {
+    const { name, members, unit } = subscription;
+    if (members.length === 0 || isAmong(known.blocked, name) || isAmong(known.rebalancing, name)) return [];
+    const suspects = standstills(known, subscription);
+    const stalled = suspects.filter(({ forMs }) => forMs >= known.patienceMs);
+    if (stalled.length === 0) return suspects.length > 0 ? [SUSPECTED] : [];
+    const ids = stalled.map(({ id }) => id);
+    const forMs = Math.min(...stalled.map((part) => part.forMs));
+    const oldest = known.oldest?.get(name) ?? {};
+    const [stuck] = ids
+      .flatMap((id) => oldest[id] ?? [])
+      .sort((one, other) => one.publishedAt.localeCompare(other.publishedAt));
+    const holders = members.filter(({ parts }) => parts.some((id) => ids.includes(id)));
+    const waiting = describeAmount(total(ids.map((id) => backlogIn(subscription, id))), unit);
+    const input = { subscription: name, ...(stuck && { position: stuck.position }) };
+    return [
+      {
+        subject: name,
+        severity: forMs >= LONG_STALL_MS ? 'critical' : 'warning',
+        message: `${name} is connected, but has acknowledged nothing on ${partsNamed(known.partNoun, ids)} for at least ${span(forMs)}, with ${waiting} waiting.`,
+        fix: `Look in its consumer's log, and restart it. If it fails on its oldest message, ${known.canSkip ? 'skip that' : 'reset it past that'}.`,
+        plan: known.canSkip ? { label: 'Skip the message', operation: 'consumers.skip', input } : null,
+        evidence: [
+          ...(stuck ? [['Stuck on', `${stuck.position}, published ${stuck.publishedAt}`] as [string, string]] : []),
+          ...rows(holders.length > 0 ? holders : members, (member) => [
+            `Consumer ${member.name}`,
+            [
+              member.address ?? 'address unknown',
+              member.unacknowledged !== null && `${member.unacknowledged} unacknowledged`,
+            ]
+              .filter(Boolean)
+              .join(', '),
+          ]),
+        ],
+        view: { kind: 'subscription', subscription: name },
+        ...(stuck && { position: stuck.position }),
+      },
+    ];
+  }),
+);
+
+export const consumerBlocked = rule('consumer-blocked', ['blocked'], (known) =>
+  [...Map.groupBy(known.blocked, ({ subscription }) => subscription)].map(([name, blocks]): Verdict => {
+    // A fast consumer touches its limit and leaves it again, which is flow control at work.
+    if (lasted(known, (then) => isAmong(then.blocked, name)) < known.patienceMs) return SUSPECTED;
+    const members = [...new Set(blocks.flatMap(({ member }) => member ?? []))];
+    const who = blocks.some(({ member }) => member === null)
+      ? name
+      : `${counted(members.length, 'consumer')} of ${name}`;
+    const unacknowledged = counted(total(blocks.map((block) => block.unacknowledged)), 'unacknowledged message');
+    return {
+      subject: name,
+      severity: 'warning',
+      message: `The broker sends nothing more to ${who}, because of ${unacknowledged}.`,
+      fix: `Make the consumers acknowledge what they hold, or raise ${joined([...new Set(blocks.map(({ setting }) => setting))])}.`,
+      evidence: rows(blocks, (block) => [
+        `${block.member ?? 'All consumers'}, ${known.partNoun} ${block.part}`,
+        `${block.unacknowledged.toLocaleString('en')} unacknowledged`,
+      ]),
+      view: { kind: 'subscription', subscription: name },
+    };
+  }),
+);
+
+export const groupRebalancing = rule('group-rebalancing', ['rebalancing'], (known) =>
+  known.rebalancing.map(({ subscription, state }): Draft => {
+    const forMs = lasted(known, (then) => isAmong(then.rebalancing, subscription));
+    const isLong = forMs >= known.patienceMs;
+    const members = known.subscriptions?.find(({ name }) => name === subscription)?.members ?? [];
+    return {
+      subject: subscription,
+      severity: isLong ? 'warning' : 'info',
+      message: `${subscription} ${isLong ? `has been rebalancing for at least ${span(forMs)}` : 'is rebalancing'}, and what is being handed over is not consumed meanwhile.`,
+      fix: 'If it goes on, look for a member that keeps restarting, or is too slow to give up its share.',
+      evidence: [
+        ['State', state],
+        ...rows(members, ({ name, address }) => [`Member ${name}`, address ?? 'address unknown']),
+      ],
+      view: { kind: 'subscription', subscription },
+    };
+  }),
+);

@@ -1,0 +1,60 @@
+import { describeAmount } from '../../../../shared/model/consumers.ts';
+import { rule, subscriptionIn, SUSPECTED } from '../rule.ts';
+import type { Verdict } from '../rule.ts';
+import { span } from '../words.ts';
+
+const LEAST_GROWTH = 10;
+const SAMPLES_FOR_STEADY = 5;
+const SAMPLES_FOR_UNEVEN = 16;
+
+/**
+ * A healthy backlog jumps about, or climbs and drops with each commit. One that grows either never falls,
+ * or in each of its later quarters stays above all that it was two quarters before.
+ */
+export function isGrowing(backlogs: number[]): boolean {
+  const { length } = backlogs;
+  const at = (share: number): number => backlogs[Math.round((length - 1) * share)] ?? 0;
+  if (length < SAMPLES_FOR_STEADY || at(1) - at(0) < LEAST_GROWTH) return false;
+  const neverFalls = backlogs.every((backlog, index) => backlog >= (backlogs[index - 1] ?? 0));
+  if (neverFalls) return at(0) < at(1 / 3) && at(1 / 3) < at(2 / 3) && at(2 / 3) < at(1);
+  const quarter = (index: number): number[] => backlogs.slice((length * index) / 4, (length * (index + 1)) / 4);
+  const isAbove = (later: number, earlier: number): boolean =>
+    Math.min(...quarter(later)) > Math.max(...quarter(earlier));
+  return (
+    length >= SAMPLES_FOR_UNEVEN && isAbove(2, 0) && isAbove(3, 1) && Math.max(...quarter(3)) > Math.max(...quarter(2))
+  );
+}
+
+export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known) => {
+  const { subscriptions, history, now, patienceMs, role } = known;
+  return (role === 'dead' ? [] : subscriptions).flatMap(({ name, backlog, unit, members }): Verdict[] => {
+    const all = history.flatMap((then) => {
+      const earlier = subscriptionIn(then, name);
+      return earlier ? [{ at: then.at, backlog: earlier.backlog }] : [];
+    });
+    const start = Math.min(
+      all.length - SAMPLES_FOR_STEADY,
+      all.findLastIndex(({ at }) => now - at >= patienceMs),
+    );
+    if (start < 0) return backlog > 0 && (all.length === 1 || backlog > all[0]!.backlog) ? [SUSPECTED] : [];
+    const [first] = [all.slice(start), all].find((run) => isGrowing(run.map((sample) => sample.backlog))) ?? [];
+    if (!first) return [];
+    const [growth, forMs] = [backlog - first.backlog, now - first.at];
+    return [
+      {
+        subject: name,
+        severity: 'warning',
+        message: `${name} is falling behind: its backlog grew by ${describeAmount(growth, unit)} in ${span(forMs)}, to ${backlog.toLocaleString('en')}.`,
+        fix:
+          members.length === 0 ? 'Start its consumers.' : 'Add consumers or make them faster, or slow the producers.',
+        evidence: [
+          [`${span(forMs)} ago`, describeAmount(first.backlog, unit)],
+          ['Now', describeAmount(backlog, unit)],
+          ['Growth', `${describeAmount(Math.round((growth * 60_000) / forMs), unit)} a minute`],
+          ['Consumers', String(members.length)],
+        ],
+        view: { kind: 'subscription', subscription: name },
+      },
+    ];
+  });
+});

@@ -1,0 +1,131 @@
+// Findings about the topic's own parts.
+
+import { describeAmount } from '../../../../shared/model/consumers.ts';
+import { capitalised } from '../../changes/words.ts';
+import { rule, SUSPECTED } from '../rule.ts';
+import type { Verdict } from '../rule.ts';
+import { joined, measured, partsNamed, rows, span, total } from '../words.ts';
+
+const NEAR_QUOTA = 0.9;
+const LONG_HOLD_MS = 15 * 60_000;
+
+export const partUnavailable = rule('part-unavailable', ['unavailable'], ({ unavailable, partNoun }) => {
+  const [first] = unavailable;
+  if (!first) return [];
+  const parts = partsNamed(
+    partNoun,
+    unavailable.map(({ part }) => part),
+  );
+  return [
+    {
+      severity: 'critical',
+      message: `No broker serves ${parts}, so nothing can be written or read there.`,
+      fix: 'Bring back the broker that holds it, and look in the logs of the others for why none took over.',
+      evidence: rows(unavailable, ({ part, reason }) => [`${capitalised(partNoun)} ${part}`, reason]),
+      view: { kind: 'part', part: first.part },
+    },
+  ];
+});
+
+export const underReplicated = rule('under-replicated', ['replication'], ({ replication, partNoun }) => {
+  const short = replication.filter(({ inSync, wanted }) => inSync < wanted);
+  const [first] = short;
+  if (!first) return [];
+  const refusing = short.filter(({ inSync, needed }) => inSync < (needed ?? 0)).map(({ part }) => part);
+  const consequence =
+    refusing.length > 0 ? `, and too few on ${partsNamed(partNoun, refusing)} to confirm a write` : '';
+  return [
+    {
+      severity: refusing.length > 0 ? 'critical' : 'warning',
+      message: `Not all replicas of ${partsNamed(
+        partNoun,
+        short.map(({ part }) => part),
+      )} are in sync${consequence}.`,
+      fix: `Restart or repair ${joined([...new Set(short.flatMap(({ lagging }) => lagging))]) || 'the missing replicas'}, or move the replicas elsewhere.`,
+      evidence: rows(short, ({ part, inSync, wanted, needed }) => [
+        `${capitalised(partNoun)} ${part}`,
+        `${inSync} of ${wanted} in sync${needed === null ? '' : `, ${needed} needed`}`,
+      ]),
+      view: { kind: 'part', part: first.part },
+    },
+  ];
+});
+
+export const producerBlocked = rule('producer-blocked', ['quotas'], ({ quotas, partNoun, canReset }) => {
+  const full = quotas
+    .filter(({ used, limit }) => used >= limit * NEAR_QUOTA)
+    .toSorted((one, other) => other.used / other.limit - one.used / one.limit);
+  const [worst] = full;
+  if (!worst) return [];
+  const { subscription, setting } = worst;
+  const isOver = worst.used >= worst.limit;
+  const quota = `${measured(worst.limit, worst.unit)} on ${partNoun} ${worst.part}`;
+  return [
+    {
+      severity: isOver ? 'critical' : 'warning',
+      message: isOver
+        ? `The broker turns producers away, because the backlog has reached its quota of ${quota}.`
+        : `The broker will soon turn producers away: the backlog is near its quota of ${quota}.`,
+      fix: `${subscription === null ? 'Make room' : `Let ${subscription} catch up or skip its backlog`}, or raise ${setting}.`,
+      plan:
+        subscription !== null && canReset
+          ? { label: 'Skip the backlog', operation: 'consumers.reset', input: { subscription, to: 'latest' } }
+          : null,
+      evidence: rows(full, ({ part, used, limit, unit }) => [
+        `${capitalised(partNoun)} ${part}`,
+        `${measured(used, unit)} of ${measured(limit, unit)}`,
+      ]),
+      view: subscription === null ? { kind: 'details' } : { kind: 'subscription', subscription },
+    },
+  ];
+});
+
+export const heldByTransaction = rule('held-by-transaction', ['transactions'], (known) => {
+  const { transactions, now, patienceMs, partNoun, canAbort } = known;
+  return [...Map.groupBy(transactions, ({ id }) => id)].map(([id, holds]): Verdict => {
+    const { openedAt, timeoutMs, unit } = holds[0]!;
+    // The broker's clock may differ from ours, and then Weir's own sighting is the longer of the two.
+    const age = now - Math.min(openedAt ?? now, ...holds.map(({ seenSince }) => seenSince));
+    if (age < patienceMs) return SUSPECTED;
+    const isCounted = holds.every(({ heldBack }) => heldBack !== null);
+    const held = isCounted ? describeAmount(total(holds.map(({ heldBack }) => heldBack)), unit) : 'messages';
+    const abortable = id !== null && canAbort;
+    return {
+      subject: id,
+      severity: age >= LONG_HOLD_MS ? 'critical' : 'warning',
+      message: `${id === null ? 'A transaction' : `The transaction ${id}`} has been open for ${openedAt === null ? 'at least ' : ''}${span(age)}, and keeps ${held} from every consumer.`,
+      fix: `Have its producer commit or abort it, or ${abortable ? 'abort it here' : 'wait for its timeout'}.`,
+      plan: abortable ? { label: 'Abort it', operation: 'transactions.abort', input: { id } } : null,
+      evidence: [
+        ...rows(holds, ({ part, heldBack, startPosition }) => [
+          `${capitalised(partNoun)} ${part}`,
+          `${heldBack === null ? 'held' : describeAmount(heldBack, unit)} from ${startPosition ?? 'the start'}`,
+        ]),
+        ['Timeout', timeoutMs === null ? 'unknown' : span(timeoutMs)],
+      ],
+      view: { kind: 'transactions' },
+    };
+  });
+});
+
+export const autoscaleBlocked = rule('autoscale-blocked', ['scaling'], ({ scaling }) => {
+  if (!scaling) return [];
+  const { limit, wants, reason, explanation } = scaling;
+  return [
+    {
+      severity: wants === 'grow' ? 'warning' : 'info',
+      message: `The topic cannot ${wants === 'grow' ? 'scale out' : 'merge its quiet segments'}, because ${explanation}.`,
+      fix: limit ? `Raise ${limit.name}.` : 'Spread the load over more keys, or run fewer consumers.',
+      plan: limit && {
+        label: `Raise it to ${limit.value * 2}`,
+        operation: 'autoScale.set',
+        input: { settings: { [limit.name]: limit.value * 2 } },
+      },
+      evidence: [
+        ["The broker's reason", reason],
+        ...(limit ? [[limit.name, String(limit.value)] as [string, string]] : []),
+      ],
+      view: { kind: 'details' },
+    },
+  ];
+});

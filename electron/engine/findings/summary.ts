@@ -1,0 +1,120 @@
+import { FINDING_CODES, severityRank } from '../../../shared/model/finding.ts';
+import type { BacklogEntry, Finding, LayoutEvent, Throughput } from '../../../shared/model/finding.ts';
+import type { Load } from '../../../shared/model/stats.ts';
+import type { Part } from '../../../shared/model/topic.ts';
+import { capitalised } from '../changes/words.ts';
+import type { Observation } from './observation.ts';
+import { joined, partsNamed, total } from './words.ts';
+
+const LISTED = 8;
+const BUSIEST = 4;
+
+/** What the overview shows of one topic. */
+export interface Figures {
+  load: Pick<Load, 'messagesInPerSecond' | 'messagesOutPerSecond' | 'sizeBytes'> | null;
+  backlogs: BacklogEntry[];
+  /** Those that the layout itself records, and those that Weir saw happen. */
+  recorded: LayoutEvent[];
+  witnessed: LayoutEvent[];
+  owners: Map<string, string | null> | null;
+}
+
+export const NO_FIGURES: Figures = { load: null, backlogs: [], recorded: [], witnessed: [], owners: null };
+
+function recordedChanges(topic: string, noun: string, parts: Part[]): LayoutEvent[] {
+  const made = parts.filter(({ parents, createdAt }) => parents.length > 0 && createdAt !== null);
+  return [...Map.groupBy(made, ({ parents }) => parents.join()).values()].slice(-LISTED).map((children) => {
+    const { parents, createdAt } = children[0]!;
+    const isMigration = parts.some(({ id, legacy }) => legacy && parents.includes(id));
+    const reshaped = parents.length > 1 ? 'merged' : children.length > 1 ? 'split' : 'rebucketed';
+    const verb = isMigration ? 'migrated' : reshaped;
+    const text = `${capitalised(partsNamed(noun, parents))} ${verb} into ${joined(children.map(({ id }) => id))}`;
+    return { topic, at: createdAt!, text };
+  });
+}
+
+function witnessedChanges(noun: string, parts: Part[], owners: Figures['owners']): string[] {
+  if (!owners) return [];
+  const added = parts.filter(({ id, parents }) => !owners.has(id) && parents.length === 0).map(({ id }) => id);
+  const moved = parts.filter(({ id, owner }) => owner !== null && (owners.get(id) ?? owner) !== owner);
+  return [
+    ...(added.length > 0 ? [`${capitalised(partsNamed(noun, added))} added`] : []),
+    ...[...Map.groupBy(moved, ({ owner }) => owner)].map(
+      ([owner, own]) =>
+        `${capitalised(
+          partsNamed(
+            noun,
+            own.map(({ id }) => id),
+          ),
+        )} moved to ${owner}`,
+    ),
+  ];
+}
+
+export function figuresOf(topic: string, noun: string, { at, facts }: Observation, earlier: Figures): Figures {
+  const { stats, subscriptions = [], layout } = facts;
+  const backlogs = subscriptions
+    .filter(({ backlog }) => backlog > 0)
+    .map(({ name, backlog, unit }): BacklogEntry => {
+      const before = earlier.backlogs.find(({ subscription }) => subscription === name)?.backlog ?? backlog;
+      const trend = backlog === before ? null : backlog > before ? 'rising' : 'falling';
+      return { topic, subscription: name, backlog, unit, trend };
+    });
+  const { messagesInPerSecond = null, messagesOutPerSecond = null, sizeBytes = null } = stats ?? {};
+  const figures = { ...earlier, backlogs, load: { messagesInPerSecond, messagesOutPerSecond, sizeBytes } };
+  if (!layout) return figures;
+  const { parts } = layout;
+  const seen = witnessedChanges(noun, parts, earlier.owners).map((text) => ({ topic, at, text }));
+  return {
+    ...figures,
+    recorded: recordedChanges(topic, noun, parts),
+    witnessed: [...earlier.witnessed, ...seen].slice(-LISTED),
+    owners: new Map(parts.map(({ id, owner }) => [id, owner ?? earlier.owners?.get(id) ?? null])),
+  };
+}
+
+export function byGravity(one: Finding, other: Finding): number {
+  return (
+    Number(one.muted) - Number(other.muted) ||
+    severityRank(other.severity) - severityRank(one.severity) ||
+    FINDING_CODES.indexOf(one.code) - FINDING_CODES.indexOf(other.code) ||
+    (one.id < other.id ? -1 : 1)
+  );
+}
+
+export function summarise(topics: { name: string; figures: Figures }[]): {
+  throughput: Throughput;
+  backlogs: BacklogEntry[];
+  layoutChanges: LayoutEvent[];
+} {
+  const sum = (name: keyof NonNullable<Figures['load']>): number | null => {
+    const told = topics.flatMap(({ figures }) => figures.load?.[name] ?? []);
+    return told.length > 0 ? total(told) : null;
+  };
+  const rates = topics.flatMap(({ name, figures }) => {
+    const rate = figures.load?.messagesInPerSecond ?? null;
+    return rate === null ? [] : [{ topic: name, messagesInPerSecond: rate }];
+  });
+  const greatest = <T>(items: T[], size: (item: T) => number, count = LISTED): T[] =>
+    items
+      .filter((item) => size(item) > 0)
+      .sort((one, other) => size(other) - size(one))
+      .slice(0, count);
+  return {
+    throughput: {
+      messagesInPerSecond: sum('messagesInPerSecond'),
+      messagesOutPerSecond: sum('messagesOutPerSecond'),
+      sizeBytes: sum('sizeBytes'),
+      topics: rates.length,
+      busiest: greatest(rates, (rate) => rate.messagesInPerSecond, BUSIEST),
+    },
+    backlogs: greatest(
+      topics.flatMap(({ figures }) => figures.backlogs),
+      ({ backlog }) => backlog,
+    ),
+    layoutChanges: greatest(
+      topics.flatMap(({ figures }) => [...figures.recorded, ...figures.witnessed]),
+      ({ at }) => at,
+    ),
+  };
+}

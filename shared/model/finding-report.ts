@@ -1,0 +1,98 @@
+import { describeAmount } from './consumers.ts';
+import { SEVERITIES, unmuted } from './finding.ts';
+import type { Coverage, Diagnosis, Finding, Unchecked } from './finding.ts';
+
+const MARKUP = /[\\`*_[\]<>|~#&!@$]|:(?=\/\/)/g;
+const UNSEEN = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]+/gu;
+const URL_LOGIN = /(?<=:\/\/)[^\s/]*@/g;
+
+function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+/** As in `1 critical, 2 warnings`. */
+export function describeTally(findings: Finding[]): string {
+  const tally = SEVERITIES.toReversed().flatMap((severity) => {
+    const amount = findings.filter((finding) => finding.severity === severity).length;
+    if (amount === 0) return [];
+    return severity === 'warning' ? count(amount, severity) : `${amount.toLocaleString('en')} ${severity}`;
+  });
+  return tally.join(', ') || 'No findings';
+}
+
+export function describeCoverage({ topics, examined, read }: Coverage): string {
+  const share = examined < topics ? `${examined.toLocaleString('en')} of ` : '';
+  const messages =
+    read >= topics ? 'with messages' : read > 0 ? `the messages of ${read.toLocaleString('en')}` : 'no messages';
+  return `Examined ${share}${count(topics, 'topic')}${topics === 0 ? '' : `, ${read >= topics ? '' : 'and read '}${messages}`}.`;
+}
+
+/** One sentence for each reason, however many topics it holds for. */
+export function describeUnchecked(unchecked: Unchecked[]): string[] {
+  const byReason = new Map<string, { codes: Set<string>; topics: Set<string> }>();
+  for (const { reason, codes, topic } of unchecked) {
+    const group = byReason.get(reason) ?? { codes: new Set(), topics: new Set() };
+    byReason.set(reason, group);
+    for (const code of codes) group.codes.add(code);
+    group.topics.add(topic);
+  }
+  return [...byReason].map(([reason, { codes, topics }]) => {
+    const what = codes.size > 8 ? count(codes.size, 'rule') : [...codes].join(', ');
+    return `${what} could not run on ${topics.size > 2 ? count(topics.size, 'topic') : [...topics].join(' and ')}: ${reason}`;
+  });
+}
+
+/** Names come from a broker's users, so none may become a link, a mention or markup. */
+function plain(text: string): string {
+  return text.replace(URL_LOGIN, '').replace(UNSEEN, ' ').replace(MARKUP, '\\$&');
+}
+
+function time(at: number): string {
+  return `${new Date(at).toISOString().slice(0, 19)}Z`;
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : ['', `### ${title}`, '', ...lines];
+}
+
+function findingLines({ severity, code, topic, message, fix, evidence, since }: Finding): string[] {
+  return [
+    `- **${severity}** \`${code}\` on ${plain(topic)}: ${plain(message)}`,
+    ...evidence.map(([label, value]) => `  - ${plain(label)}: ${plain(value)}`),
+    `  - First seen: ${time(since)}`,
+    `  - Fix: ${plain(fix)}`,
+  ];
+}
+
+/** For an incident ticket. It has no message's key, value or header, and nothing of a connection but its name. */
+export function toMarkdown(diagnosis: Diagnosis, connection: string): string {
+  const { at, coverage, throughput, backlogs, layoutChanges, unchecked, omitted } = diagnosis;
+  const findings = unmuted(diagnosis.findings);
+  const muted = diagnosis.findings.length - findings.length;
+  const rate = (figure: number | null): string =>
+    figure === null ? 'unknown' : `${figure.toLocaleString('en', { maximumFractionDigits: 1 })} msg/s`;
+  const backlogRows = backlogs.map(
+    ({ topic, subscription, backlog, unit }) =>
+      `| ${plain(topic)} | ${plain(subscription)} | ${describeAmount(backlog, unit)} |`,
+  );
+  const lines = [
+    `## ${plain(connection)} at ${time(at)}`,
+    '',
+    `${describeTally(findings)}${muted > 0 ? `; ${muted} muted` : ''}${omitted > 0 ? `; ${omitted} more left out` : ''}. ${describeCoverage(coverage)}`,
+    `Throughput: ${rate(throughput.messagesInPerSecond)} in, ${rate(throughput.messagesOutPerSecond)} out.`,
+    ...section('Findings', findings.flatMap(findingLines)),
+    ...section(
+      'Not checked',
+      [...coverage.incomplete, ...describeUnchecked(unchecked)].map((text) => `- ${plain(text)}`),
+    ),
+    ...section(
+      'Largest backlogs',
+      backlogRows.length === 0 ? [] : ['| Topic | Subscription | Backlog |', '| --- | --- | ---: |', ...backlogRows],
+    ),
+    ...section(
+      'Recent layout changes',
+      layoutChanges.map((change) => `- ${time(change.at)} ${plain(change.topic)}: ${plain(change.text)}`),
+    ),
+  ];
+  return `${lines.join('\n')}\n`;
+}
