@@ -1,5 +1,6 @@
 import type { EngineClient } from '../../electron/engine/engine.ts';
 import type { InputOf, WriteName } from '../../shared/contract/api.ts';
+import type { NatsWriteName } from '../nats/write-examples.ts';
 import { rest } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
 import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
@@ -14,6 +15,7 @@ export interface Stage {
   connection: string;
 }
 
+export type PulsarWriteName = Exclude<WriteName, NatsWriteName>;
 type Example<Name extends WriteName> = (stage: Stage) => Promise<Omit<InputOf<Name>, 'connection'>>;
 
 async function subscribed(namespace: string): Promise<{ topic: string; subscription: string }> {
@@ -46,7 +48,7 @@ async function piled({
 }
 
 /** For each kind of write, the input of one that would succeed. The type asks for an example of any new kind. */
-export const writeExamples: { [Name in WriteName]: Example<Name> } = {
+export const writeExamples: { [Name in PulsarWriteName]: Example<Name> } = {
   'topic.create': async ({ namespace }) => ({ topic: `${namespace}/fresh` }),
   'topic.delete': async ({ namespace }) => ({ topic: await createTopic(namespace, 'scalable') }),
   'topic.migrate': async ({ namespace }) => ({ topic: await createTopic(namespace, 'plain') }),

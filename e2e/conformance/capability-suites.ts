@@ -9,6 +9,7 @@ import { positionSuites } from './position-suites.ts';
 import { publishSuites } from './publish-suites.ts';
 import { PLENTY, readParts } from './subject.ts';
 import type { Suite } from './subject.ts';
+import { subjectSuites } from './subject-suites.ts';
 
 const WATCH_PATIENCE_MS = 5000;
 
@@ -17,6 +18,7 @@ export const capabilitySuites: Record<CapabilityName, Suite> = {
   ...positionSuites,
   ...publishSuites,
   ...managementSuites,
+  ...subjectSuites,
   deadLetters: deadLetterSuite,
   health: healthSuite,
   layoutWatch: {

@@ -11,6 +11,7 @@ import { healthFaults } from './health-suite.ts';
 import { positionFaults } from './position-faults.ts';
 import { writeSample } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
+import { subjectFaults } from './subject-suites.ts';
 
 /**
  * Declares the tests for a subject: the core suite, and one for each capability that its topics offer.
@@ -38,9 +39,14 @@ export async function conform(
       for (const [sentence, rule] of Object.entries(suite)) {
         test(`${name}: ${sentence}`, () => attempt(rule, subject.adapter));
         if (Array.isArray(testTheSuites) ? !testTheSuites.includes(name) : !testTheSuites) continue;
-        const own = [...faults, ...changeFaults, ...positionFaults, ...deadLetterFaults, ...healthFaults].filter(
-          (fault) => fault.suite === name && sentence.startsWith(fault.caughtBy),
-        );
+        const own = [
+          ...faults,
+          ...changeFaults,
+          ...positionFaults,
+          ...deadLetterFaults,
+          ...subjectFaults,
+          ...healthFaults,
+        ].filter((fault) => fault.suite === name && sentence.startsWith(fault.caughtBy));
         test(`${name}: that rule catches an adapter that ${own.map((fault) => fault.name).join(', or ')}`, async () => {
           expect(own).not.toHaveLength(0);
           for (const fault of own) {

@@ -3,7 +3,7 @@ import { offered } from '../../electron/brokers/adapter.ts';
 import type { Outgoing } from '../../electron/brokers/publish.ts';
 import { formatPosition } from '../../shared/model/offset.ts';
 import { readParts } from './subject.ts';
-import type { Suite } from './subject.ts';
+import type { Subject, Suite } from './subject.ts';
 
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 
@@ -11,17 +11,33 @@ function outgoing(key: string, value: string, more: Partial<Outgoing> = {}): Out
   return { key: Buffer.from(key), value: Buffer.from(value), headers: [], eventAt: null, ...more };
 }
 
+function keyIn(subject: Subject, topic: string): string {
+  return subject.asStored?.(topic, { key: 'k', value: '', headers: [] }).key ?? 'k';
+}
+
 export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = {
   publish: {
     async "the broker's own client reads exactly what was published, in order"({ subject, open, signal }) {
       const name = await subject.createTopic();
-      await subject.writeWithSchema!(name, 'first');
+      await subject.writeWithSchema?.(name, 'first');
       const topic = await open(name);
       const schemas = offered(topic, 'schemas');
       const schemaVersion = schemas?.idsInBytes ? undefined : (await schemas?.list(signal))?.[0]?.version;
-      const key = Buffer.from([0xff, 0xfe]);
-      const messages = [null, Buffer.alloc(0), Buffer.from('null'), EVERY_BYTE].flatMap((value, seq) => [
-        outgoing('', '', { key, value, eventAt: 1000 + seq, headers: [['seq', Buffer.from(String(seq))]] }),
+      const { cannotStore = [] } = subject;
+      const key = cannotStore.includes('binaryKey') ? Buffer.from(keyIn(subject, name)) : Buffer.from([0xff, 0xfe]);
+      const values = [
+        ...(cannotStore.includes('null') ? [] : [null]),
+        Buffer.alloc(0),
+        Buffer.from('null'),
+        EVERY_BYTE,
+      ];
+      const messages = values.flatMap((value, seq) => [
+        outgoing('', '', {
+          key,
+          value,
+          eventAt: cannotStore.includes('eventTime') ? null : 1000 + seq,
+          headers: [['seq', Buffer.from(String(seq))]],
+        }),
         outgoing('', `typed ${seq}`, { key, schemaVersion }),
       ]);
       await using publisher = offered(topic, 'publish')!.open();
@@ -47,10 +63,10 @@ export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = 
       const capability = offered(await open(name), 'transactionalPublish')!;
       {
         await using abandoned = await capability.begin(60_000);
-        expect(await abandoned.send(outgoing('k', 'abandoned'))).toMatchObject({ outcome: 'sent' });
+        expect(await abandoned.send(outgoing(keyIn(subject, name), 'abandoned'))).toMatchObject({ outcome: 'sent' });
       }
       await using transaction = await capability.begin(60_000);
-      await transaction.send(outgoing('k', 'committed'));
+      await transaction.send(outgoing(keyIn(subject, name), 'committed'));
       await transaction.commit();
       expect((await subject.readBack!(name, 1)).map(({ value }) => String(value))).toEqual(['committed']);
     },

@@ -27,6 +27,10 @@ export interface Subject {
   /** A name in the same place that nothing has. */
   missingTopic(): string;
   write(topic: string, messages: Written[]): Promise<void>;
+  /** What `write` makes of a message, on a broker that cannot store it as it is. */
+  asStored?(topic: string, message: Written): Written;
+  /** What the rules must not ask Weir to publish. */
+  cannotStore?: ('null' | 'eventTime' | 'binaryKey')[];
   /** Makes the ids of what is written next jump, as a new ledger or a compaction does. */
   leaveGap(topic: string): Promise<void>;
   /** Whatever looking must leave as it is. */
@@ -86,7 +90,8 @@ export async function writeSample(subject: Subject): Promise<Sample> {
   await subject.write(name, [...numbered.slice(40, 80), ...odd]);
   await subject.reshape?.(name);
   await subject.write(name, numbered.slice(80));
-  return { name, written: [...numbered.slice(0, 80), ...odd, ...numbered.slice(80)] };
+  const written = [...numbered.slice(0, 80), ...odd, ...numbered.slice(80)];
+  return { name, written: written.map((message) => subject.asStored?.(name, message) ?? message) };
 }
 
 export const PLENTY = (): { bytes: number; messages: number } => ({ bytes: 1 << 20, messages: 1000 });

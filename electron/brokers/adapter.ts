@@ -7,10 +7,13 @@ import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched }
 import type { Login, TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block } from './block.ts';
-import type { Convention, DeadLetters } from './dead-letters.ts';
+import type { Convention, DeadLetters, LetterCapture } from './dead-letters.ts';
+import type { Health } from './health.ts';
 import type { ManagementCapabilities, TopicCreation } from './management.ts';
-import type { PositionCapabilities } from './positions.ts';
+import type { Pause, PositionCapabilities } from './positions.ts';
 import type { Publish, TransactionalPublish } from './publish.ts';
+import type { RequestReply } from './requests.ts';
+import type { Subjects } from './subjects.ts';
 
 export type Endpoint = Pick<Address, 'host' | 'port'>;
 
@@ -52,6 +55,8 @@ export interface Adapter {
   readonly letterConventions?: readonly Convention[];
   /** Where dead letters are not kept in topics: the queues of a namespace. Each opens as a topic, and no other is one. */
   listQueues?(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
+  readonly letterCapture?: LetterCapture;
+  readonly requests?: RequestReply;
   isFullName(name: string): boolean;
   /** Takes a full name. Throws TOPIC_NOT_FOUND. */
   openTopic(name: string, signal: AbortSignal): Promise<Topic>;
@@ -144,7 +149,10 @@ export interface ReadLimits {
 interface CapabilityTypes extends PositionCapabilities, ManagementCapabilities {
   layoutWatch: LayoutWatch;
   keyRouting: KeyRouting;
+  subjects: Subjects;
+  pause: Pause;
   stats: Stats;
+  health: Health;
   schemas: Schemas;
   readLimits: ReadLimits;
   publish: Publish;

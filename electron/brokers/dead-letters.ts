@@ -68,6 +68,10 @@ export interface Redrive {
 export interface DeadLetters {
   /** The first that reads a letter describes it. */
   readonly conventions: readonly Convention[];
+  /** The topic's own settings make it a queue of this convention, even while it is empty. */
+  readonly setUpFor?: Convention;
+  /** Whether a message of a queue is surely no letter, as with the broker's other notices. */
+  isBystander?(message: Pick<RawRecord, 'key' | 'value'>): boolean;
   /** Headers that steer the broker itself, which a replay must not send again. */
   isControlHeader?(name: string): boolean;
   retention(signal: AbortSignal): Promise<Retention>;
@@ -81,6 +85,22 @@ export interface DeadLetters {
   protect?(subscription: string, signal: AbortSignal): Promise<void>;
   /** Acknowledges these letters and no others, on a subscription that exists. */
   acknowledge?(subscription: string, letters: LetterAddress[], signal: AbortSignal): Promise<void>;
+}
+
+/** For a broker that only announces failed messages, so that they leave no trace unless a queue captures that. */
+export interface LetterCapture {
+  /** The queues that do, and a sentence on what none of them captures. */
+  state(signal: AbortSignal): Promise<{ queues: string[]; gap: string | null }>;
+  /** Prepares a queue that closes the gap. Throws ALREADY_EXISTS if there is no gap, or if the name is taken. */
+  prepare(
+    name: string | undefined,
+    signal: AbortSignal,
+  ): Promise<{
+    name: string;
+    facts: [string, string][];
+    warnings: string[];
+    apply(signal: AbortSignal): Promise<unknown>;
+  }>;
 }
 
 /** A header's last value as text, for conventions. */

@@ -25,6 +25,8 @@ export interface HeadIndex {
   history(part: Part, key: Buffer): PartLog;
   /** The broker's own code for a key without a head. */
   readonly missingCode?: string;
+  /** A read that ends in the past gives the heads as they were then. */
+  readonly knowsPast?: true;
 }
 
 export interface Location {
@@ -46,6 +48,8 @@ export type ResetTarget = { kind: 'earliest' | 'latest' | 'message' | 'cuts' } |
 export interface Move {
   part: Part;
   cut: Offset;
+  /** Whose move it is, for brokers where a subscription may take only some messages. */
+  subscription?: string;
 }
 
 export interface Reset {
@@ -55,6 +59,8 @@ export interface Reset {
   readonly addsMissingParts?: true;
   /** What the operator should know first. It throws if the broker would refuse, as some do while members are connected. */
   warnings(subscription: Subscription, target: ResetTarget): string[];
+  /** Further warnings, about what these very moves would do to the messages. */
+  consequences?(subscription: Subscription, moves: Move[], signal: AbortSignal): Promise<string[]>;
   /** Where the broker would really put it, given the cut that is wanted. */
   landing(move: Move, target: ResetTarget, signal: AbortSignal): Promise<Offset>;
   /** The backlog that a subscription at this cut has now, in the unit of `Positions`. */
@@ -70,6 +76,11 @@ export interface Skip {
     message: Move,
     signal: AbortSignal,
   ): Promise<{ warnings: string[]; apply(signal: AbortSignal): Promise<void> }>;
+}
+
+export interface Pause {
+  /** Delivers nothing to the subscription until then. Null resumes it. */
+  set(subscription: string, until: number | null, signal: AbortSignal): Promise<void>;
 }
 
 /** The positions that clients keep for themselves, as bytes. */

@@ -49,6 +49,8 @@ export interface Publish {
   readonly unmarked?: true;
   /** Why this broker cannot store a message exactly, if it cannot. */
   objection(message: Outgoing): string | undefined;
+  /** What else the operator should know of a message. Each follows a count, as in `3 messages: ...`. */
+  remarks?(message: Outgoing): string[];
   /** It never creates the topic or a schema version. Disposing of it waits for the sends under way. */
   open(options?: PublisherOptions): Publisher;
 }
@@ -60,5 +62,8 @@ export interface TransactionalPublisher extends Publisher {
 }
 
 export interface TransactionalPublish {
+  readonly maxMessages?: number;
+  /** A commit that the broker refuses has stored nothing. */
+  readonly refusalIsFinal?: true;
   begin(timeoutMs: number): Promise<TransactionalPublisher>;
 }

@@ -31,6 +31,16 @@ const registrations: Registration[] = [
     broker: () => import('./kafka/adapter.ts'),
     unpacker: () => import('./kafka/unpack.ts'),
   },
+  {
+    name: 'nats',
+    title: 'NATS',
+    schemes: ['nats', 'nats+tls', 'tls'],
+    exampleUrl: 'nats://localhost:4222',
+    fields: [],
+    logins: ['password', 'token', 'nkey', 'creds'],
+    broker: () => import('./nats/adapter.ts'),
+    unpacker: () => import('./nats/unpack.ts'),
+  },
 ];
 
 export function brokerKinds(): BrokerKind[] {

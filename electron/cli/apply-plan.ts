@@ -17,6 +17,8 @@ export interface Presentation {
   summary?(job: Job): object;
   /** Prints more of the plan for people, after its facts. */
   preview?: () => Promise<void>;
+  /** Prints items for people, who otherwise see only those that went wrong. */
+  items?: (results: ItemResult[]) => Promise<void>;
 }
 
 const PARTLY_DONE = EXIT_STATUS_BY_CODE.CANCELLED;
@@ -45,7 +47,12 @@ function progressLine(job: Job): string {
 }
 
 /** Ctrl-C cancels the job but keeps reading, so that every item under way still gets its outcome. */
-async function follow(run: Invocation, plan: Plan, confirm: string | undefined, itemised: boolean): Promise<Job> {
+async function follow(
+  run: Invocation,
+  plan: Plan,
+  confirm: string | undefined,
+  { lines, items }: Presentation,
+): Promise<Job> {
   const leaving = new AbortController();
   const cancel = (): void =>
     void run.api.call('jobs.control', { jobId: plan.id, request: 'cancel' }).catch(() => leaving.abort());
@@ -54,8 +61,8 @@ async function follow(run: Invocation, plan: Plan, confirm: string | undefined, 
   let last: Job | undefined;
   for await (const { job, results } of run.api.stream('plan.apply', { planId: plan.id, confirm }, leaving.signal)) {
     last = job;
-    if (!run.options.json) printProblems(results);
-    else if (itemised) await printJson(results);
+    if (!run.options.json) await (items ? items(results) : printProblems(results));
+    else if (lines?.includes('items')) await printJson(results);
     showProgress(progressLine(job));
   }
   showProgress(null);
@@ -86,7 +93,7 @@ export async function applyPlan(
     throw new WeirError('CONFIRMATION_REQUIRED', `This cannot be undone, so it also needs --confirm ${plan.confirm}`);
   }
 
-  const job = await follow(run, plan, confirm, lines.includes('items'));
+  const job = await follow(run, plan, confirm, presentation);
   const { id, state, counts, result, failure } = job;
   const madeChanges = (counts.done ?? 0) + (counts.sent ?? 0) + (counts.unknown ?? 0) > 0;
   if (failure && itemsSettled(job) === 0) throw fromFailure(failure);

@@ -11,6 +11,7 @@ import { addKeyCommands } from './commands/keys.ts';
 import { addManageCommands } from './commands/manage.ts';
 import { addProduceCommand } from './commands/produce.ts';
 import { addReadCommand } from './commands/read.ts';
+import { addRequestCommand } from './commands/request.ts';
 import { addSandboxCommand } from './commands/sandbox.ts';
 import { addSchemaCommands } from './commands/schema.ts';
 import { addSearchCommands } from './commands/search.ts';
@@ -29,6 +30,7 @@ const COMMANDS = [
   addSchemaCommands,
   addManageCommands,
   addProduceCommand,
+  addRequestCommand,
   addDeadLetterCommands,
   addAuditCommands,
   addConnectionCommands,

@@ -9,10 +9,12 @@ import { SandboxHost } from './connections/sandbox-host.ts';
 import { Gate } from './gate/gate.ts';
 import { changeHandlers } from './handlers/changes.ts';
 import { connectionHandlers } from './handlers/connections.ts';
+import { findingHandlers } from './handlers/findings.ts';
 import { gateHandlers } from './handlers/gate.ts';
 import { letterHandlers } from './handlers/letters.ts';
 import { messageHandlers } from './handlers/messages.ts';
 import { positionHandlers } from './handlers/positions.ts';
+import { requestHandlers } from './handlers/requests.ts';
 import { schemaHandlers } from './handlers/schemas.ts';
 import { storeHandlers } from './handlers/store.ts';
 import { topicHandlers } from './handlers/topics.ts';
@@ -48,6 +50,8 @@ const handlers: Handlers = {
   ...topicHandlers,
   ...messageHandlers,
   ...letterHandlers,
+  ...findingHandlers,
+  ...requestHandlers,
   ...schemaHandlers,
   ...storeHandlers,
 };

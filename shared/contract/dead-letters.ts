@@ -26,6 +26,8 @@ export const deadLetterOperations = {
   /** Null for a topic that is not a dead-letter or retry queue. */
   'queues.get': call<QueueSummary | null>()('read', onTopic, 'deadLetters'),
   'queues.mark': call<null>()('local', onTopic.extend({ mark: queueMarkSchema.nullable() }), 'deadLetters'),
+  /** Creates the queue that keeps a broker's notices of failed messages. */
+  'queues.capture': write()(onConnection.extend({ queue: name.optional() })),
   'queues.protect': write()(onTopic.extend({ subscription: name.default('weir-keep') }), 'deadLetters'),
 
   /** Reads a queue, or what a search matches, into a pile that is held until it is closed. The last item names it. */

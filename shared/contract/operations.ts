@@ -22,17 +22,24 @@ import type { CatalogEvent, KeyLocation, Layout, TopicDescription, TopicSummary,
 import { changeOperations } from './changes.ts';
 import { transferOperations } from './connections.ts';
 import { deadLetterOperations } from './dead-letters.ts';
+import { findingOperations } from './findings.ts';
 import { gateOperations } from './gate.ts';
 import { name, nothing, onConnection, onTopic } from './inputs.ts';
 import { call, stream } from './operation.ts';
 import { positionOperations } from './positions.ts';
+import { requestOperations } from './requests.ts';
 import { storeOperations } from './store.ts';
 
 const onSearch = z.object({ searchId: name });
 const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/));
 /** Also aborted and open messages, and those that an open transaction holds back. */
 const uncommitted = z.boolean().optional();
-const narrowing = { uncommitted, key: criteriaSchema.shape.key, parts: z.array(name).max(10_000).optional() };
+const narrowing = {
+  uncommitted,
+  key: criteriaSchema.shape.key,
+  subject: criteriaSchema.shape.subject,
+  parts: z.array(name).max(10_000).optional(),
+};
 
 /** `secrets` are those that the profile says are `held`. They only ever travel towards the engine. */
 const draftConnection = z.object({
@@ -47,8 +54,10 @@ export const operations = {
   ...gateOperations,
   ...transferOperations,
   ...deadLetterOperations,
+  ...findingOperations,
   ...positionOperations,
   ...changeOperations,
+  ...requestOperations,
   ...storeOperations,
   'settings.get': call<Settings>()('read', nothing),
   'settings.set': call<Settings>()('local', settingsSchema.partial()),

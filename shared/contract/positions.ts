@@ -60,6 +60,9 @@ export const positionOperations = {
   'consumers.skip': write<{ message: Message }>()(onSubscription.extend({ position: placeSchema.optional() }), 'reset'),
   /** Back to where it stood before a job; without one, before the latest that moved it. */
   'consumers.restore': write<ResetPreview>()(onSubscription.extend({ job: name.optional() }), 'reset'),
+  /** `until` is a time, or how long from now, as in `2h`. */
+  'consumers.pause': write()(onSubscription.extend({ until: placeSchema }), 'pause'),
+  'consumers.resume': write()(onSubscription, 'pause'),
   /** Takes a checkpoint or a message id, in hex or base64. */
   'checkpoint.read': call<ResolvedPlace>()(
     'read',

@@ -25,6 +25,10 @@ export interface Subscription {
   unacknowledged: number | null;
   messagesOutPerSecond: number | null;
   members: Member[];
+  /** Why `members` is empty whoever is connected, on a broker that does not list them. */
+  membersUnknown?: string;
+  /** The broker delivers nothing to it until then. */
+  pausedUntil?: string;
   parts: (PartBacklog & { id: string })[];
   /** What else the broker tells of it, as labels and values that are ready to show. */
   facts?: [label: string, value: string][];

@@ -56,7 +56,7 @@ export interface QueueProtection {
 export interface QueueSummary {
   name: string;
   role: 'dead' | 'retry';
-  recognisedBy: 'name' | 'messages' | 'operator';
+  recognisedBy: 'name' | 'settings' | 'messages' | 'operator';
   convention: string | null;
   /** The topic that most of its letters came from. */
   source: string | null;
@@ -70,7 +70,8 @@ export interface QueueSummary {
   failure: Failure | null;
 }
 
-export type InboxEvent = { queue: QueueSummary } | { incomplete: string };
+/** `uncaptured` says which failures leave no trace, until `queues.capture` makes a queue for them. */
+export type InboxEvent = { queue: QueueSummary } | { incomplete: string } | { uncaptured: string };
 
 /** An operator's word on a topic, which wins over its name and its messages. */
 export const queueMarkSchema = z.object({ isQueue: z.boolean(), source: z.string().min(1).max(4096).optional() });
@@ -148,6 +149,8 @@ export type ReplayStep = z.infer<typeof replayStepSchema>;
 export const replayOptionsSchema = z.object({
   /** By default each letter goes to its source. */
   topic: z.string().min(1).max(4096).optional(),
+  /** Where messages have subjects: the one for every copy. By default each keeps its own. */
+  subject: z.string().min(1).max(4096).optional(),
   targetConnection: z.string().min(1).max(4096).optional(),
   steps: z.array(replayStepSchema).max(50).default([]),
   /** A new value for the one chosen letter: its text, or under a binary schema its decoded JSON. */

@@ -12,6 +12,8 @@ export const criteriaSchema = z.object({
   ignoreCase: z.boolean().optional(),
   /** The whole key. The empty string is the empty key. */
   key: z.string().max(65536).optional(),
+  /** A filter in the broker's own syntax, such as `orders.*.paid`, which the server applies. */
+  subject: z.string().min(1, 'The subject filter is empty').max(4096).optional(),
   /** A header with this name and, if given, this value. */
   header: z.object({ name: z.string().min(1).max(4096), value: z.string().max(65536).optional() }).optional(),
   /** A CEL expression. */

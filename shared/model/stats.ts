@@ -4,6 +4,8 @@ export interface Load {
   messagesOutPerSecond: number | null;
   bytesInPerSecond: number | null;
   sizeBytes: number | null;
+  /** From brokers that count their messages. */
+  messages?: number;
   /** An upper bound, from brokers that number their messages but leave gaps. */
   messagesAtMost?: number | null;
 }

@@ -33,6 +33,9 @@ export const CAPABILITY_NAMES = [
   'transactions',
   'transactionAbort',
   'uncommitted',
+  'health',
+  'subjects',
+  'pause',
 ] as const;
 export type CapabilityName = (typeof CAPABILITY_NAMES)[number];
 

@@ -6,6 +6,7 @@ import type { Cluster, TopicMetadata } from './client/cluster.ts';
 import type { ClusterContext, TopicContext } from './context.ts';
 import { kafkaDeadLetters } from './dead-letters.ts';
 import { kafkaHeads } from './heads.ts';
+import { kafkaHealth } from './health.ts';
 import { LagMeter } from './lag.ts';
 import { kafkaDeletion, kafkaOverview, TOPIC_KIND } from './management.ts';
 import { PartitionLog } from './partition-log.ts';
@@ -77,8 +78,11 @@ function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log:
     layoutChanges: { absent: 'Partitions cannot be split or merged.' },
     compaction: { absent: 'The broker compacts when it sees fit, by the cleanup.policy of the topic.' },
     subscriptionChanges: { absent: 'A group begins with its first consumer, and spans topics.' },
+    subjects: { absent: 'Kafka records have no subject.' },
+    pause: { absent: 'Only its own client can pause a Kafka consumer.' },
     stats: kafkaStats(context),
     overview: kafkaOverview(context),
+    health: kafkaHealth(context),
     schemas: registry ? registrySchemas(registry, topic) : { absent: 'The connection names no schema registry.' },
     heads: kafkaHeads(context, log),
     positions: kafkaPositions(context),

@@ -1,5 +1,6 @@
 import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { KeyLocation, Layout, Part, TopicSummary, Watched } from '../../../shared/model/topic.ts';
+import { sharedInSample } from '../../async/sample.ts';
 import { classicLayout, isClassicLayout, keyHash } from '../../pulsar-client/core/layout.ts';
 import type { Segment, TopicLayout } from '../../pulsar-client/core/layout.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
@@ -88,6 +89,8 @@ class PulsarTopic implements Topic {
     const writes = {
       ...pulsarPublishing({ session, summary: this.summary, anyPart }),
       ...pulsarManagement(session, this.summary),
+      subjects: { absent: 'Pulsar messages have no subject.' },
+      pause: { absent: 'Only its own client can pause a Pulsar consumer.' },
       deadLetters: pulsarDeadLetters({ session, topic: this }),
       ...pulsarPositions({
         session,
@@ -117,7 +120,8 @@ class PulsarTopic implements Topic {
   }
 
   async layout(signal: AbortSignal): Promise<Layout> {
-    return this.#adopt(await fetchAny(this.#session, this.summary.name, signal));
+    const fetch = (): Promise<TopicLayout> => fetchAny(this.#session, this.summary.name, signal);
+    return this.#adopt(await sharedInSample(signal, this, 'layout', fetch));
   }
 
   log({ id }: Pick<Part, 'id'>): PulsarLog {

@@ -9,7 +9,8 @@ import { Table } from '../table.ts';
 import { inert, note, print, printJson, showBytes } from '../terminal.ts';
 import { showValue } from './read.ts';
 
-function trouble({ parts, caughtUp }: Subscription): string {
+function trouble({ parts, caughtUp, pausedUntil }: Subscription): string {
+  if (pausedUntil !== undefined) return `paused until ${pausedUntil}`;
   const missing = parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
   const waits = parts
     .filter(({ waitingFor }) => waitingFor.length > 0)
@@ -32,7 +33,7 @@ async function printSubscriptions(run: Invocation, topic: string | undefined): P
       one.name,
       one.topic,
       one.type ?? '-',
-      String(one.members.length),
+      one.membersUnknown ? 'unknown' : String(one.members.length),
       describeAmount(one.backlog, one.unit),
       trouble(one),
     ]);
@@ -123,6 +124,19 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
         preview: () => print(`  ${inert(`${showBytes(message.key)}  ${showValue(message)}`)}\n`),
       });
     });
+
+  addWriteOptions(onSubscription('pause', 'deliver nothing to a subscription for a while'))
+    .requiredOption('--until <x>', 'a time, or how long from now, as in 30m')
+    .action(async (topic: string, name: string, options: WriteOptions & { until: string }) => {
+      const input = { ...(await named(topic, name)), until: options.until };
+      await applyPlan(run, await api.call('consumers.pause', input, signal), options);
+    });
+
+  addWriteOptions(onSubscription('resume', 'end a pause')).action(
+    async (topic: string, name: string, options: WriteOptions) => {
+      await applyPlan(run, await api.call('consumers.resume', await named(topic, name), signal), options);
+    },
+  );
 
   const checkpoint = program.command('checkpoint').description('read and make the positions that clients keep');
   checkpoint

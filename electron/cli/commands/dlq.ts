@@ -70,6 +70,8 @@ async function listQueues(run: Invocation, flags: { namespace?: string[]; namesO
   };
   for await (const event of run.api.stream('queues.list', input, run.signal)) {
     if ('queue' in event) queues.push(event.queue);
+    else if ('uncaptured' in event)
+      run.warn('NOT_CAPTURED', `${event.uncaptured} Capture them with \`weir dlq capture\`.`);
     else fallShort(event.incomplete);
   }
   if (run.signal.aborted) run.status = 4;
@@ -213,6 +215,13 @@ function addWritingCommands(dlq: Command, run: Invocation): void {
     .action(async (topic: string, flags: Flags) => {
       const input = { connection: await run.connection(), topic, subscription: flags.subscription };
       await applyPlan(run, await run.api.call('queues.protect', input, run.signal), flags);
+    });
+
+  addWriteOptions(dlq.command('capture').description("create the stream that keeps NATS's notices of failed messages"))
+    .argument('[queue]', 'its name (default: DEAD_LETTERS)')
+    .action(async (queue: string | undefined, flags: Flags) => {
+      const input = { connection: await run.connection(), queue };
+      await applyPlan(run, await run.api.call('queues.capture', input, run.signal), flags);
     });
 }
 

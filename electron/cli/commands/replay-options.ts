@@ -21,6 +21,7 @@ export interface ReplayFlags
   extends WriteOptions, Pick<Input, 'again' | 'once' | 'superseded' | 'unknown' | 'assumeSchema'> {
   toConnection?: string;
   toAdmin?: string;
+  toSubject?: string;
   edit?: string;
   limit?: number;
   tryOne?: boolean;
@@ -42,6 +43,7 @@ export function addReplayOptions(command: Command): ReplayStep[] {
   command
     .option('--to-connection <name|url>', 'send through this connection')
     .option('--to-admin <url>', "that connection's admin address")
+    .option('--to-subject <subject>', 'where messages have subjects, send every copy to this one')
     .option('--once', 'send one copy of a message that was dead-lettered several times')
     .option('--again', 'also send those that were sent before, or discarded');
   step('--filter <cel>', 'step: go on with only those for which this is true', (where) => ({ kind: 'filter', where }));
@@ -117,6 +119,7 @@ export async function replay(
   const { again, once, superseded, unknown, assumeSchema, rate, acknowledge, toConnection } = flags;
   const input: Input = {
     ...request,
+    subject: flags.toSubject,
     again,
     once,
     superseded,

@@ -7,6 +7,7 @@ export interface SearchOptions {
   from?: string;
   to?: string;
   key?: string;
+  subject?: string;
   contains?: string;
   ignoreCase?: boolean;
   header?: string;
@@ -27,6 +28,7 @@ export function addSearchOptions(command: Command): Command {
     .option('--from <x>', 'start at earliest, latest, a time (ISO 8601, or 2h for two hours ago), a position or an id')
     .option('--to <x>', 'stop there; the message named is included')
     .option('--key <key>', 'only messages with this key', once)
+    .option('--subject <filter>', 'only subjects that match, as in orders.*.paid; the server applies it', once)
     .option('--contains <text>', 'only messages with this text in the key, the value or a header', once)
     .option('-i, --ignore-case', 'let --contains ignore letter case')
     .option('--header <name[=value]>', 'only messages with this header', once)
@@ -42,10 +44,17 @@ function parseHeader(text: string): { name: string; value?: string } {
 }
 
 export function toSearch(topics: string[], options: SearchOptions): Search {
-  const { from, to, key, contains, ignoreCase, header, where, column = [], fullSpeed = false } = options;
+  const { from, to, key, subject, contains, ignoreCase, header, where, column = [], fullSpeed = false } = options;
   return {
     topics,
-    criteria: { key, contains, ignoreCase, where, header: header === undefined ? undefined : parseHeader(header) },
+    criteria: {
+      key,
+      subject,
+      contains,
+      ignoreCase,
+      where,
+      header: header === undefined ? undefined : parseHeader(header),
+    },
     from,
     to,
     columns: column,

@@ -36,7 +36,7 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
   const territories = await surveyAll(
     bench,
     input.topics,
-    { key: criteria.key, uncommitted: input.uncommitted },
+    { key: criteria.key, subject: criteria.subject, uncommitted: input.uncommitted },
     signal,
   );
   const plan: Plan =

@@ -31,11 +31,15 @@ interface Subject {
   subscription: Subscription;
 }
 
-async function findSubscription(topic: Topic, name: string, signal: AbortSignal): Promise<Subscription | undefined> {
+export async function findSubscription(
+  topic: Topic,
+  name: string,
+  signal: AbortSignal,
+): Promise<Subscription | undefined> {
   return (await required(topic, 'positions').list(signal)).find((one) => one.name === name);
 }
 
-async function openSubject(
+export async function openSubject(
   input: { connection: string; topic: string; subscription: string },
   context: Context,
 ): Promise<Subject> {
@@ -89,7 +93,8 @@ async function resolveMoves(
   return mapLimited(parts, PARTS_AT_ONCE, async (part) => {
     const wanted = cursor[part.id] ?? START;
     const cut = wanted === SEALED_END ? await topic.log(part).end(signal) : wanted;
-    return { part, cut: await required(topic, 'reset').landing({ part, cut }, target, signal) };
+    const move = { part, cut, subscription: subscription.name };
+    return { ...move, cut: await required(topic, 'reset').landing(move, target, signal) };
   });
 }
 
@@ -109,7 +114,7 @@ async function verify(
   const least = await expected();
   const now = await findSubscription(topic, name, signal);
   const most = await expected();
-  const mayBeLess = target.kind === 'latest' || (now?.members.length ?? 0) > 0;
+  const mayBeLess = target.kind === 'latest' || (now?.members.length ?? 0) > 0 || now?.membersUnknown !== undefined;
   const parts = moves.map(({ part: { id } }, index) => {
     const backlog = now?.parts.find((part) => part.id === id)?.backlog ?? null;
     const [low = 0, high = 0] = [least[index], most[index]];
@@ -144,7 +149,10 @@ async function planMove(
   const { subscription, territory } = subject;
   const { name, unit } = subscription;
   const reset = required(territory.topic, 'reset');
-  const warnings = reset.warnings(subscription, target);
+  const warnings = [
+    ...reset.warnings(subscription, target),
+    ...((await reset.consequences?.(subscription, moves, signal)) ?? []),
+  ];
   const parts = await mapLimited(moves, PARTS_AT_ONCE, async (move) => {
     const before = subscription.parts.find(({ id }) => id === move.part.id)?.backlog ?? 0;
     const after = await reset.backlogAt(move, signal);

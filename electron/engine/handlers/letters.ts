@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { LetterFields } from '../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { planCapture } from '../letters/capture.ts';
 import { choose, overview } from '../letters/choose.ts';
 import { contrast } from '../letters/contrast.ts';
 import { examine, examineAll } from '../letters/examine.ts';
@@ -11,6 +12,7 @@ import { describeQueue, listQueues } from '../letters/queues.ts';
 import { planReplay } from '../replay/replay.ts';
 import { planProtection, planSettling } from '../replay/settle.ts';
 import { checkExpressions } from '../search/expressions.ts';
+import { gated } from './gate.ts';
 import { openTopic, required } from './topics.ts';
 import { workbench } from './types.ts';
 import type { Context, Handlers } from './types.ts';
@@ -41,6 +43,7 @@ export const letterHandlers = {
     await connection.notes.set(topic.summary.name, 'queue', mark && { ...mark, source });
     return null;
   },
+  ...gated('queues.capture', planCapture),
   async 'queues.protect'(input, context) {
     const { connection, topic } = await openTopic(input, context);
     const change = await planProtection(connection, topic, input.subscription, context.signal);

@@ -2,6 +2,7 @@ import { offered } from '../../brokers/adapter.ts';
 import { makeCheckpoint, readCheckpoint } from '../consumers/checkpoints.ts';
 import { askEachTopic } from '../consumers/each-topic.ts';
 import { planReset, planRestore, planSkip } from '../consumers/moves.ts';
+import { planPause, planResume } from '../consumers/pause.ts';
 import { standingOf } from '../consumers/standing.ts';
 import { watchConsumers } from '../consumers/watch.ts';
 import { keyLoad } from '../keys/key-load.ts';
@@ -59,6 +60,8 @@ export const positionHandlers = {
   ...gated('consumers.reset', planReset),
   ...gated('consumers.skip', planSkip),
   ...gated('consumers.restore', planRestore),
+  ...gated('consumers.pause', planPause),
+  ...gated('consumers.resume', planResume),
   'checkpoint.read': async (input, context) =>
     readCheckpoint(...(await surveyed(input, context)), input.text, context.signal),
   async 'checkpoint.make'(input, context) {

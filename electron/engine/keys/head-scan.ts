@@ -86,7 +86,7 @@ export class HeadScan {
     }
     const territory = await surveyHeads(this.#bench, topic, undefined, signal);
     this.#isIndexed = indexOf(territory) !== undefined;
-    if (this.#isIndexed && at !== undefined) throw noEarlierHeads();
+    if (this.#isIndexed && at !== undefined && !indexOf(territory)?.knowsPast) throw noEarlierHeads();
     this.#place = { territory };
     const [plan, caveats] = await Promise.all([
       planRange(this.#bench, [territory], { to: at }, signal),

@@ -94,7 +94,7 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
   const look = await lookFor(bench, input, signal);
   const { territory, caveat } = look;
   const index = indexOf(territory);
-  if (index && input.at !== undefined) throw noEarlierHeads();
+  if (index && !index.knowsPast && input.at !== undefined) throw noEarlierHeads();
   const found = await newest(bench, look, input, signal);
   if (found && !found.deletes) return { ...found.message, deleted: false, ...(caveat && { caveat }) };
 

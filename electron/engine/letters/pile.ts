@@ -14,7 +14,7 @@ import { Journal } from './journal.ts';
 import { copyMark, journalId, positionOf } from './letter.ts';
 import type { Letter, SchemaRef } from './letter.ts';
 import { presumedSource } from './queues.ts';
-import { conventionsOf, readLetter, readRecords } from './records.ts';
+import { conventionsOf, isBystander, readLetter, readRecords } from './records.ts';
 import type { Records } from './records.ts';
 
 const MAX_LETTERS = 1_000_000;
@@ -121,6 +121,10 @@ export class Pile {
     let at = start;
     for (const record of records) {
       const facts = readLetter(conventions, record)?.facts;
+      if (!facts && this.isQueue && isBystander(topic, record)) {
+        at += record.bytes.length;
+        continue;
+      }
       // A message that a search found, and that no convention explains, is its own original.
       const isOwn = !this.isQueue && !facts?.origin;
       const origin = isOwn ? { topic: topic.summary.name, part: part.id, offset: record.offset } : facts?.origin;

@@ -14,13 +14,16 @@ import type { Store } from '../store/store.ts';
 import { listTopics } from '../topics/catalog.ts';
 import { Journal } from './journal.ts';
 import { journalId } from './letter.ts';
-import { conventionsOf, readLetter, readRecords } from './records.ts';
+import { conventionsOf, isBystander, readLetter, readRecords } from './records.ts';
 
 const TOPICS_AT_ONCE = 8;
 /** A look loads a topic on its broker, so not every topic of a large cluster gets one. */
 const MAX_TOPICS_LOOKED_INTO = 500;
 
-function byName(conventions: readonly Convention[], topic: string): (QueueName & { convention: string }) | undefined {
+export function byName(
+  conventions: readonly Convention[],
+  topic: string,
+): (QueueName & { convention: string }) | undefined {
   for (const convention of conventions) {
     const named = convention.recognise?.(topic);
     if (named) return { ...named, convention: convention.name };
@@ -92,6 +95,7 @@ async function census(bench: Workbench, store: Store, name: string, signal: Abor
   const reader = new LaneReader(bench, { criteria: {}, shape: 'packed' });
   for await (const { lane, records } of readRecords(reader, lanes, signal)) {
     for (const record of records) {
+      if (isBystander(territory.topic, record)) continue;
       const { offset, publishedAt: time } = record;
       const state = memories.get(journalId({ part: lane.part.id, offset, time }))?.outcome?.state;
       count++;
@@ -119,7 +123,8 @@ export async function describeQueue(
   const { name } = topic.summary;
   const mark = await bench.connection.notes.get(name, 'queue');
   const named = byName(conventionsOf(topic), name);
-  if (mark ? !mark.isQueue : !named && !(await startsWithLetter(bench, topic, signal))) return null;
+  const setUpFor = offered(topic, 'deadLetters')?.setUpFor;
+  if (mark ? !mark.isQueue : !named && !setUpFor && !(await startsWithLetter(bench, topic, signal))) return null;
   const unread = { convention: null, source: null, count: null, notReplayed: null, oldestAt: null, newestAt: null };
   const [counted, protection] = await Promise.all([
     census(bench, store, name, signal).then(
@@ -132,9 +137,9 @@ export async function describeQueue(
   return {
     name,
     role: named?.role ?? 'dead',
-    recognisedBy: mark ? 'operator' : named ? 'name' : 'messages',
+    recognisedBy: mark ? 'operator' : named ? 'name' : setUpFor ? 'settings' : 'messages',
     ...counted,
-    convention: counted.convention ?? named?.convention ?? null,
+    convention: counted.convention ?? named?.convention ?? setUpFor?.name ?? null,
     protection,
   };
 }
@@ -151,6 +156,9 @@ export async function* listQueues(
   for (const text of incomplete) yield { incomplete: text };
   const sql = "SELECT topic FROM topic_notes WHERE cluster = ? AND kind = 'queue'";
   const marked = new Set((await store.read<{ topic: string }>(sql, connection.cluster)).map(({ topic }) => topic));
+  const capture = await connection.adapter.letterCapture?.state(signal);
+  if (capture?.gap) yield { uncaptured: capture.gap };
+  for (const name of capture?.queues ?? []) marked.add(name);
   const conventions = connection.adapter.letterConventions ?? [];
   const { known = [], others = [] } = Object.groupBy(
     topics.map(({ name }) => name),

@@ -40,6 +40,10 @@ export function conventionsOf(topic: Topic): readonly Convention[] {
   return offered(topic, 'deadLetters')?.conventions ?? [];
 }
 
+export function isBystander(topic: Topic, record: PackedRecord): boolean {
+  return offered(topic, 'deadLetters')?.isBystander?.(record) ?? false;
+}
+
 export function readLetter(
   conventions: readonly Convention[],
   record: PackedRecord,

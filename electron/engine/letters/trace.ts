@@ -14,6 +14,7 @@ import { toRecords } from './records.ts';
 
 /** After this many messages without an original, starting a reader at the next one is quicker than reading on. */
 const LEAP_AFTER_MESSAGES = 5000;
+const CLOCK_SKEW_MS = 1000;
 
 export interface Supersession {
   /** For each letter whose key has had a newer message, the newest. Weir's own copies do not count. */
@@ -104,6 +105,8 @@ class Tracer {
       for (const record of toRecords(run.hits).records) {
         for (this.#passBefore(record.offset); this.#nextWanted === record.offset; this.#next++) {
           const letter = this.#wanted[this.#next]!;
+          // A topic that was made again gives the same offset to a later message.
+          if (letter.isPointer && record.publishedAt > letter.time + CLOCK_SKEW_MS) continue;
           if (letter.isPointer) await this.#takeContent(letter, record);
           letter.original = 'found';
           letter.originPart = part.id;

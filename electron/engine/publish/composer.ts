@@ -80,7 +80,7 @@ export class Composer {
     const size = message.value?.length ?? 0;
     const objection = size > MAX_MESSAGE_BYTES ? tooLarge(size) : required(this.#target, 'publish').objection(message);
     if (objection) throw new Error(objection);
-    const remarks: string[] = [];
+    const remarks = required(this.#target, 'publish').remarks?.(message) ?? [];
     if (UNCOMMITTED.has(draft.state ?? '')) remarks.push('not committed when read, and visible once sent');
     if (!version) {
       const hasSchema = (await this.#matcher.versionsOf(this.#target, signal)).length > 0;

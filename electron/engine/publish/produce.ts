@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import type { ItemResult } from '../../../shared/model/change.ts';
-import { fromFailure, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { fromFailure, hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { draftSchema } from '../../../shared/model/produce.ts';
 import type { Draft, ProducePreview } from '../../../shared/model/produce.ts';
 import type { Outgoing, Publish, TransactionalPublish } from '../../brokers/publish.ts';
@@ -163,6 +163,9 @@ async function sendAsOne(capability: TransactionalPublish, batches: Batches, job
     await transaction.commit();
   } catch (cause) {
     const error = toFailure(cause);
+    if (capability.refusalIsFinal && hasCode(cause, 'BROKER_REFUSED', 'NOT_ALLOWED', 'NO_RESPONDERS')) {
+      throw fromFailure({ ...error, message: `Nothing was committed. ${error.message}` });
+    }
     await job.report(results.map((result) => ({ ...result, outcome: 'unknown', error })));
     throw cause;
   }
@@ -180,8 +183,9 @@ export const planProduce: Planner<'messages.produce'> = async (input, context) =
   const source = await openSource(input, context);
   try {
     const { total, bytes, schemas, remarks, samples } = await survey(source, composer, context.signal);
-    if (transactional && total > MAX_IN_TRANSACTION) {
-      throw new WeirError('LIMIT_EXCEEDED', `One transaction takes at most ${counted(MAX_IN_TRANSACTION, 'message')}.`);
+    const most = transactional?.maxMessages ?? MAX_IN_TRANSACTION;
+    if (transactional && total > most) {
+      throw new WeirError('LIMIT_EXCEEDED', `One transaction takes at most ${counted(most, 'message')}.`);
     }
     const about = (count: number, line: number): string =>
       source.label === null

@@ -58,7 +58,11 @@ export function doubtAbout({ memory }: Letter, { again, unknown }: ReplayOptions
 }
 
 /** Throws if the letter cannot be sent as planned. */
-export function compose({ pile, rewriter }: Draft, { target, versions }: Leg, { letter, record }: Parcel): Outgoing {
+export function compose(
+  { pile, rewriter, options }: Draft,
+  { target, versions }: Leg,
+  { letter, record }: Parcel,
+): Outgoing {
   if (letter.isPointer && letter.original !== 'found') {
     throw new WeirError('MESSAGE_NOT_FOUND', 'It only points to its original, which is gone.');
   }
@@ -73,7 +77,7 @@ export function compose({ pile, rewriter }: Draft, { target, versions }: Leg, { 
     orderingKey: record.orderingKey,
     binaryKey: record.details.keyType === 'binary',
     schemaVersion: versions.get(letter.schema),
-    subject: record.subject,
+    subject: options.subject ?? record.subject,
     rank: record.rank,
     details: record.details,
     formerPart: isHome ? (letter.originPart ?? undefined) : undefined,
@@ -82,6 +86,7 @@ export function compose({ pile, rewriter }: Draft, { target, versions }: Leg, { 
 
 async function toLeg(draft: Draft, target: Target, letters: Letter[], signal: AbortSignal): Promise<Leg> {
   required(target.topic, 'publish');
+  if (draft.options.subject !== undefined) required(target.topic, 'subjects');
   const matcher = new SchemaMatcher(target.topic);
   const versions: Leg['versions'] = new Map();
   for (const [schema, ofSchema] of Map.groupBy(letters, (letter) => letter.schema)) {

@@ -29,7 +29,9 @@ async function rehearse(draft: Draft, signal: AbortSignal): Promise<Map<Letter, 
   const failures = new Map<Letter, Failure>();
   for (const leg of draft.legs) {
     const isAbroad = leg.target.name.cluster !== pile.bench.connection.cluster;
-    const doubtful = leg.letters.filter((letter) => rewriter.changesValues || isAbroad || letter.original !== 'found');
+    // Where messages have subjects, the target must take each one.
+    const isChoosy = isAbroad || !('absent' in leg.target.topic.capabilities.subjects);
+    const doubtful = leg.letters.filter((letter) => rewriter.changesValues || isChoosy || letter.original !== 'found');
     for (const chunk of inChunks(doubtful)) {
       signal.throwIfAborted();
       for (const [index, record] of (await pile.records(chunk)).entries()) {
@@ -131,6 +133,7 @@ function factsOf({ pile, options }: Draft, preview: ReplayPreview): Change['fact
       'To',
       topic + elsewhere(connection) + (targets.length > 1 ? ` (${letterCount(count)})` : ''),
     ]),
+    options.subject !== undefined && ['Subject', options.subject],
     ['To send', `${counts.toSend.toLocaleString('en')} of ${letterCount(counts.chosen)} chosen`],
     ...skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
     ['Headers removed', headersRemoved.join(', ') || 'none'],

@@ -19,6 +19,8 @@ const PART_DATE_SLACK_MS = 5 * 60_000;
 /** A topic as a scan found it, and which of its parts the scan is about. */
 export interface Territory {
   topic: Topic;
+  /** The same with every message, where `topic` may leave some out. A place can name any of them. */
+  whole?: Topic;
   layout: Layout;
   includes(layout: Layout): (part: Part) => boolean;
 }
@@ -97,7 +99,7 @@ export async function cursorAt(
   if (place.kind !== 'message') {
     return cursorOf(territory, (part) => (place.kind === 'latest' ? endOf(topic, part, signal) : START), signal);
   }
-  const { part: home, hit } = await findMessage(bench, territory, place, signal);
+  const { part: home, hit } = await findMessage(bench, { topic: territory.whole ?? topic, layout }, place, signal);
   const homeIndex = layout.parts.indexOf(home);
   const ancestors = relativesOf(layout, home, 'parents');
   const descendants = relativesOf(layout, home, 'children');

@@ -12,7 +12,7 @@ import { isEmpty } from './lane.ts';
 import type { Lane } from './lane.ts';
 import { parsePlace } from './place.ts';
 import type { Place } from './place.ts';
-import { withUncommitted } from './with-logs.ts';
+import { withSubjects, withUncommitted } from './with-logs.ts';
 
 const TOPICS_AT_ONCE = 4;
 /**
@@ -23,6 +23,7 @@ const TIME_DISORDER_MS = 60_000;
 
 export interface Narrowing {
   key?: string | undefined;
+  subject?: string | undefined;
   parts?: string[] | undefined;
   uncommitted?: boolean | undefined;
 }
@@ -49,14 +50,15 @@ export async function survey(
 ): Promise<Territory> {
   bench.pool.warm();
   const opened = await bench.connection.topic(name, signal);
-  const topic = narrowing.uncommitted ? withUncommitted(opened) : opened;
+  const whole = narrowing.uncommitted ? withUncommitted(opened) : opened;
+  const topic = withSubjects(whole, narrowing);
   const includes = (layout: Layout): ((part: Part) => boolean) => {
     const { key, parts } = narrowing;
     const lineage = key === undefined ? undefined : partsForKey(topic, layout, key);
     const filters = [lineage, parts].flatMap((ids) => (ids ? [new Set(ids)] : []));
     return ({ id }) => filters.every((ids) => ids.has(id));
   };
-  return { topic, layout: await topic.layout(signal), includes };
+  return { topic, whole, layout: await topic.layout(signal), includes };
 }
 
 export async function surveyAll(

@@ -1,4 +1,5 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import type { Criteria } from '../../../shared/model/search.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import type { PartLog, Topic } from '../../brokers/adapter.ts';
 
@@ -19,6 +20,19 @@ export function withLogs(topic: Topic, logOf: (part: Part) => PartLog): Topic {
       return log;
     },
   };
+}
+
+/** Lets the server choose by subject, or else by key. */
+export function withSubjects(topic: Topic, { subject, key }: Pick<Criteria, 'subject' | 'key'>): Topic {
+  if (subject === undefined && key === undefined) return topic;
+  const { subjects } = topic.capabilities;
+  if ('absent' in subjects) {
+    if (subject === undefined) return topic;
+    throw new WeirError('UNSUPPORTED', subjects.absent);
+  }
+  return withLogs(topic, (part) =>
+    subject === undefined ? subjects.ofKey(part, Buffer.from(key ?? '')) : subjects.matching(part, subject),
+  );
 }
 
 export function withUncommitted(topic: Topic): Topic {

@@ -28,6 +28,7 @@ interface Found {
   attempt: number;
   queues: QueueSummary[];
   incomplete: string[];
+  uncaptured?: string;
   endedAt?: number;
   failure?: Failure;
 }
@@ -124,6 +125,7 @@ function useInbox(connection: string, namespace: string | undefined, attempt: nu
       async (signal) => {
         for await (const event of engine.stream('queues.list', input, signal)) {
           if ('queue' in event) update({ queues: [...latest.queues, event.queue] });
+          else if ('uncaptured' in event) update({ uncaptured: event.uncaptured });
           else update({ incomplete: [...latest.incomplete, event.incomplete] });
         }
         if (!signal.aborted) update({ endedAt: Date.now() });

@@ -1,0 +1,88 @@
+import { afterAll, expect } from 'vitest';
+import { brokerFor } from '../../electron/brokers/registry.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
+import { startNats } from '../servers/nats.ts';
+import { headersOf, startNatsWitness } from '../witnesses/nats.ts';
+import { conform } from './harness.ts';
+import type { Subject, Written } from './subject.ts';
+
+const server = await startNats();
+const witness = await startNatsWitness(server.url);
+const profile = profileSchema.parse({ name: 'conformance', url: server.url });
+const network = { dialer: createDialer({}), token: undefined, login: undefined };
+const adapter = (await brokerFor(server.url)).open(profile, network);
+afterAll(async () => {
+  await Promise.all([adapter.close(), witness[Symbol.asyncDispose]()]);
+  await server[Symbol.asyncDispose]();
+});
+
+const bucketPrefix = (topic: string) => (topic.startsWith('KV_') ? `$KV.${topic.slice(3)}.` : '');
+
+/** A stream's keys are its subjects, and null is a delete marker. */
+function asStored(topic: string, { key, value, headers }: Written): Written {
+  const own = bucketPrefix(topic) ? key : `${topic}.${key}`;
+  return { key: own, value: value ?? '', headers: value === null ? [...headers, ['KV-Operation', 'DEL']] : headers };
+}
+
+async function write(topic: string, messages: Written[]): Promise<void> {
+  // The server sets the time, and some rules need each call to begin in a later millisecond than the last ended.
+  const began = Date.now();
+  await expect.poll(() => Date.now(), { interval: 1 }).toBeGreaterThan(began);
+  const stored = messages.map((message) => asStored(topic, message));
+  await witness.publish(
+    stored.map(({ key, value, headers }) => ({ subject: bucketPrefix(topic) + key!, value: value!, headers })),
+  );
+}
+
+function subjectOf(createTopic: () => Promise<string>): Subject {
+  return {
+    adapter,
+    createTopic,
+    missingTopic: () => 'mistyped',
+    asStored,
+    cannotStore: ['null', 'eventTime', 'binaryKey'],
+    write,
+    async leaveGap(topic) {
+      const gap = Array.from({ length: 50 }, (): Written => ({ key: 'gap', value: 'purged', headers: [] }));
+      await write(topic, gap);
+      await witness.manager.streams.purge(topic, { filter: bucketPrefix(topic) + asStored(topic, gap[0]!).key! });
+    },
+    inventory: () => witness.inventory(),
+    subscribe: (topic, name) => witness.addConsumer(topic, name),
+    async consume(topic, name, count) {
+      await witness.addConsumer(topic, name);
+      return witness.consume(topic, name, count);
+    },
+    async deadLetter(topic, consumer) {
+      const queue = await witness.createStream({ subjects: [`$JS.EVENT.ADVISORY.CONSUMER.MSG_TERMINATED.${topic}.*`] });
+      const count = (await witness.read(topic)).length;
+      await witness.addConsumer(topic, consumer);
+      await witness.take(topic, consumer, count, (message) => message.term());
+      await expect.poll(() => witness.read(queue), { interval: 10 }).toHaveLength(count);
+      return queue;
+    },
+    readBack: async (topic) =>
+      (await witness.read(topic)).map((message) => ({
+        key: Buffer.from(message.subject.slice(bucketPrefix(topic).length)),
+        value: Buffer.from(message.data),
+        headers: headersOf(message),
+        eventAt: null,
+        schemaVersion: undefined,
+      })),
+  };
+}
+
+await conform(
+  'a NATS stream without direct gets',
+  subjectOf(() => witness.createStream({ allow_atomic: true })),
+  { testTheSuites: ['subjects', 'pause'] },
+);
+await conform(
+  'a NATS stream with direct gets',
+  subjectOf(() => witness.createStream({ allow_direct: true })),
+);
+await conform(
+  'a NATS bucket',
+  subjectOf(async () => (await witness.createBucket({ history: 64 })).stream),
+);

@@ -1,0 +1,78 @@
+import type { Profile } from '../../../shared/model/connection.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { formatAddress } from '../../net/dialer.ts';
+import type { Address } from '../../net/dialer.ts';
+import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
+import { RateMeter } from '../rate-meter.ts';
+import { reachChecks } from '../reach-checks.ts';
+import { Client } from './client/client.ts';
+import { listStreams } from './client/stream.ts';
+import { parseServersUrl } from './client/url.ts';
+import { CONVENTIONS, natsCapture } from './dead-letters.ts';
+import { natsRequests } from './requests.ts';
+import { openTopic, summarise } from './topic.ts';
+
+/** As with the official clients, naming a TLS file insists on TLS. */
+function addressesOf({ url, adminUrl, schemaRegistry, tls }: Profile): Address[] {
+  if (adminUrl !== undefined) throw new WeirError('INVALID_INPUT', 'A NATS connection has no admin URL.');
+  if (schemaRegistry) throw new WeirError('INVALID_INPUT', 'A NATS connection has no schema registry.');
+  const hasFiles = Boolean(tls?.caFile ?? tls?.certFile);
+  return parseServersUrl(url).map((address) => ({ ...address, tls: address.tls || hasFiles }));
+}
+
+function checksOf(client: Client, { dialer }: Network): ConnectionCheck[] {
+  // TLS begins after the server's greeting, so it is a part of signing in.
+  const plain = client.addresses.map((address) => ({ ...address, tls: false }));
+  return [
+    ...reachChecks(plain, dialer),
+    {
+      name: 'Sign in',
+      async run(signal) {
+        const { greeting, secure } = await client.connection(signal);
+        return `NATS ${greeting.version}, ${secure ? 'over TLS' : 'without TLS'}.`;
+      },
+    },
+    {
+      name: 'List streams',
+      withoutIt: 'Requests still work, and so may a stream that is opened by its name.',
+      run: async (signal) => `${(await listStreams(client, undefined, signal)).length} found.`,
+    },
+  ];
+}
+
+export const broker: Broker = {
+  clusterOf(profile) {
+    const addresses = addressesOf(profile).map((address) => formatAddress(address).toLowerCase());
+    return `nats://${addresses.sort().join(',')}`;
+  },
+
+  endpointsOf: addressesOf,
+
+  open(profile, network): Adapter {
+    const client = new Client(addressesOf(profile), network);
+    const rates = new RateMeter();
+    return {
+      wellKnownNamespaces: [''],
+      letterConventions: CONVENTIONS,
+      letterCapture: natsCapture(client),
+      requests: natsRequests(client),
+      async connect(signal) {
+        const { greeting, closed } = await client.connection(signal);
+        return { server: { product: 'NATS', version: greeting.version }, lost: closed };
+      },
+      checks: () => checksOf(client, network),
+      listNamespaces: () => Promise.resolve(['']),
+      async listTopics(namespace, signal) {
+        if (namespace !== '') throw new WeirError('NAMESPACE_NOT_FOUND', 'NATS has no namespaces.');
+        return (await listStreams(client, undefined, signal)).map(summarise);
+      },
+      async advertisedEndpoints(signal) {
+        const { connect_urls: others = [] } = (await client.connection(signal)).greeting;
+        return others.flatMap(parseServersUrl);
+      },
+      isFullName: () => true,
+      openTopic: (name, signal) => openTopic(client, rates, name, signal),
+      close: () => client.close(),
+    };
+  },
+};

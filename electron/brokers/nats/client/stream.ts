@@ -1,0 +1,169 @@
+import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
+import { statusOf } from '../wire/headers.ts';
+import { fromDirectReply, fromGetReply } from '../wire/stored.ts';
+import type { GetReply, Stored } from '../wire/stored.ts';
+import { isName } from '../wire/subjects.ts';
+import type { Client } from './client.ts';
+
+/** Durations are nanoseconds, and a limit of -1 or 0 is none. */
+export interface StreamConfig {
+  name: string;
+  subjects?: string[];
+  retention: 'limits' | 'interest' | 'workqueue';
+  storage: string;
+  num_replicas: number;
+  discard: 'old' | 'new';
+  max_age: number;
+  max_msgs: number;
+  max_bytes: number;
+  max_msgs_per_subject: number;
+  max_msg_size?: number;
+  duplicate_window?: number;
+  allow_direct?: boolean;
+  allow_atomic?: boolean;
+  allow_msg_ttl?: boolean;
+  allow_rollup_hdrs?: boolean;
+  no_ack?: boolean;
+  sealed?: boolean;
+  mirror?: { name: string };
+  sources?: { name: string }[];
+}
+
+export interface StreamState {
+  messages: number;
+  bytes: number;
+  first_seq: number;
+  last_seq: number;
+  num_subjects?: number;
+  subjects?: Record<string, number>;
+}
+
+export interface StreamInfo {
+  config: StreamConfig;
+  created: string;
+  state: StreamState;
+  cluster?: { leader?: string };
+}
+
+/** The filter that takes every subject. */
+export const ALL = '>';
+const [END_OF_BATCH, NOT_FOUND] = [204, 404];
+
+type Query = { seq: number; next_by_subj: string } | { last_by_subj: string };
+
+export function listStreams(client: Client, subject: string | undefined, signal: AbortSignal): Promise<string[]> {
+  type Page = { total: number; streams: string[] | null };
+  return client.list('STREAM.NAMES', { subject }, ({ streams }: Page) => streams ?? [], signal);
+}
+
+/** Looks into one stream with gets, which no retention policy counts as consuming. */
+export class Stream {
+  readonly client: Client;
+  readonly name: string;
+  #mayAskLeader = true;
+  #mayAskDirectly = true;
+
+  constructor(client: Client, name: string) {
+    this.client = client;
+    this.name = name;
+  }
+
+  async info(signal: AbortSignal): Promise<StreamInfo> {
+    if (!isName(this.name)) throw this.#missing();
+    try {
+      return await this.client.call<StreamInfo>(`STREAM.INFO.${this.name}`, null, signal);
+    } catch (error) {
+      throw hasCode(error, 'TOPIC_NOT_FOUND') ? this.#missing() : error;
+    }
+  }
+
+  /** The subjects that have messages, and how many, from the server's index. */
+  subjects(filter: string, signal: AbortSignal): Promise<[subject: string, messages: number][]> {
+    const itemsOf = ({ state }: StreamInfo & { total: number }): [string, number][] =>
+      Object.entries(state.subjects ?? {});
+    return this.client.list(`STREAM.INFO.${this.name}`, { subjects_filter: filter }, itemsOf, signal);
+  }
+
+  /** The first message at or after a sequence. */
+  next(sequence: number, filter: string, signal: AbortSignal): Promise<Stored | null> {
+    return this.#get({ seq: Math.max(1, sequence), next_by_subj: filter }, signal);
+  }
+
+  last(filter: string, signal: AbortSignal): Promise<Stored | null> {
+    return this.#get({ last_by_subj: filter }, signal);
+  }
+
+  /**
+   * Many messages in one direct get, and how many more match. Null where that cannot be had: the stream lacks
+   * `allow_direct`, the server is older than 2.11, or the user may not. A replica that lags may answer it.
+   */
+  async batch(
+    config: StreamConfig,
+    query: object,
+    signal: AbortSignal,
+  ): Promise<{ messages: Stored[]; pending: number } | null> {
+    if (!config.allow_direct || !this.#mayAskDirectly || !(await this.client.isAtLeast(2, 11, signal))) return null;
+    const messages: Stored[] = [];
+    const connection = await this.client.connection(signal);
+    try {
+      return await connection.exchange(
+        { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) },
+        (delivery) => {
+          const status = statusOf(delivery.headers);
+          if (!status) return void messages.push(fromDirectReply(delivery));
+          if (status.code !== END_OF_BATCH && status.code !== NOT_FOUND) throw this.#refused(status);
+          return { messages, pending: Number(/Nats-Num-Pending: (\d+)/.exec(delivery.headers.toString())?.[1] ?? 0) };
+        },
+        signal,
+      );
+    } catch (error) {
+      if (!hasCode(error, 'NOT_ALLOWED', 'NO_RESPONDERS')) throw error;
+      if (error.code === 'NOT_ALLOWED') this.#mayAskDirectly = false;
+      return null;
+    }
+  }
+
+  /** The leader's answer is never behind. A user who may only get directly has to do with any replica's. */
+  async #get(query: Query, signal: AbortSignal): Promise<Stored | null> {
+    if (!this.#mayAskLeader) return this.#getDirectly(query, signal);
+    try {
+      return fromGetReply(await this.client.call<GetReply>(`STREAM.MSG.GET.${this.name}`, query, signal));
+    } catch (error) {
+      if (hasCode(error, 'MESSAGE_NOT_FOUND')) return null;
+      if (!hasCode(error, 'NOT_ALLOWED')) throw hasCode(error, 'TOPIC_NOT_FOUND') ? this.#missing() : error;
+      const found = await this.#getDirectly(query, signal).catch((second: unknown) => {
+        throw hasCode(second, 'NOT_ALLOWED', 'BROKER_UNAVAILABLE') ? error : second;
+      });
+      this.#mayAskLeader = false;
+      return found;
+    }
+  }
+
+  async #getDirectly(query: Query, signal: AbortSignal): Promise<Stored | null> {
+    const request = { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) };
+    const reply = await (await this.client.connection(signal)).request(request, signal).catch((error: unknown) => {
+      if (!hasCode(error, 'NO_RESPONDERS')) throw error;
+      throw new WeirError('BROKER_UNAVAILABLE', `No server answers direct gets of ${this.name}.`);
+    });
+    const status = statusOf(reply.headers);
+    if (status && status.code !== NOT_FOUND) throw this.#refused(status);
+    return status ? null : fromDirectReply(reply);
+  }
+
+  #refused({ code, text }: { code: number; text: string }): WeirError {
+    const busy = code === 429;
+    return new WeirError(
+      busy ? 'BROKER_UNAVAILABLE' : 'BROKER_REFUSED',
+      `NATS refused a get of ${this.name}: ${text}.`,
+      {
+        brokerCode: String(code),
+      },
+    );
+  }
+
+  #missing(): WeirError {
+    return new WeirError('TOPIC_NOT_FOUND', `No stream or bucket is named "${this.name}".`, {
+      hint: 'List them with `weir topics`.',
+    });
+  }
+}

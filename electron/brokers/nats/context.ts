@@ -1,0 +1,13 @@
+import type { RateMeter } from '../rate-meter.ts';
+import type { StreamConfig } from './client/stream.ts';
+import type { LogSource } from './stream-log.ts';
+
+/** The id of a stream's only part. */
+export const PART = '0';
+
+export interface StreamContext extends LogSource {
+  /** As it was when the stream was opened. */
+  config: StreamConfig;
+  maxPayload: number;
+  rates: RateMeter;
+}

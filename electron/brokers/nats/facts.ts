@@ -1,0 +1,44 @@
+import type { StreamInfo } from './client/stream.ts';
+
+const UNITS = [
+  ['d', 86_400e9],
+  ['h', 3600e9],
+  ['min', 60e9],
+  ['s', 1e9],
+] as const;
+
+const RETENTIONS = {
+  limits: 'limits: kept until a limit is reached',
+  interest: 'interest: removed once every consumer has acknowledged',
+  workqueue: 'work queue: removed once acknowledged',
+};
+
+/** In the largest unit that gives a whole number. */
+export function describeDuration(nanoseconds: number): string {
+  const [unit, size] = UNITS.find(([, each]) => nanoseconds % each === 0) ?? ['ms', 1e6];
+  return `${(nanoseconds / size).toLocaleString('en')} ${unit}`;
+}
+
+export function factsOf({ config, state }: StreamInfo): [string, string][] {
+  const limit = (value: number, unit: string): string | false => value > 0 && `${value.toLocaleString('en')} ${unit}`;
+  const limits = [
+    config.max_age > 0 && describeDuration(config.max_age),
+    limit(config.max_msgs, 'messages'),
+    limit(config.max_bytes, 'bytes'),
+    limit(config.max_msgs_per_subject, 'per subject'),
+  ];
+  const facts = {
+    Subjects: config.subjects?.join(', '),
+    'Mirror of': config.mirror?.name,
+    Sources: config.sources?.map(({ name }) => name).join(', '),
+    Retention: RETENTIONS[config.retention],
+    Limits: limits.filter(Boolean).join(', ') || 'none',
+    Storage: `${config.storage}, ${config.num_replicas} ${config.num_replicas === 1 ? 'replica' : 'replicas'}`,
+    Sequences:
+      state.messages > 0 && `${state.first_seq.toLocaleString('en')} to ${state.last_seq.toLocaleString('en')}`,
+    'Subjects in use': (state.num_subjects ?? 0).toLocaleString('en'),
+    'Duplicate window': config.duplicate_window && describeDuration(config.duplicate_window),
+    'Direct gets': config.allow_direct ? 'allowed' : 'off, so long reads are slower',
+  };
+  return Object.entries(facts).flatMap(([label, value]): [string, string][] => (value ? [[label, value]] : []));
+}

@@ -1,0 +1,54 @@
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import type { RequestReply } from '../requests.ts';
+import type { Client } from './client/client.ts';
+import { listStreams } from './client/stream.ts';
+import { encodeHeaders, headerObjection, parseHeaders } from './wire/headers.ts';
+import { subjectObjection } from './wire/subjects.ts';
+
+const SERVERS_OWN = /^\$(?:JS|SYS)\./;
+
+export function sizeObjection(size: number, limit: number): string | undefined {
+  if (size <= limit) return undefined;
+  return `With its headers it has ${size.toLocaleString('en')} bytes, and the limit is ${limit.toLocaleString('en')}.`;
+}
+
+export function natsRequests(client: Client): RequestReply {
+  return {
+    async prepare({ subject, headers, value }, signal) {
+      const { greeting } = await client.connection(signal);
+      const objection =
+        subjectObjection(subject) ??
+        headerObjection(headers) ??
+        sizeObjection(encodeHeaders(headers).length + value.length, greeting.max_payload);
+      if (objection) throw new WeirError('INVALID_INPUT', objection);
+      const warnings = await listStreams(client, subject, signal).then(
+        (streams) =>
+          streams.map(
+            (name) => `The stream ${name} will store this request, and the reply may be its acknowledgement.`,
+          ),
+        (error: unknown) =>
+          hasCode(error, 'BROKER_UNAVAILABLE', 'UNSUPPORTED')
+            ? []
+            : ['Weir could not tell whether a stream would store this request.'],
+      );
+      const commandsServer = SERVERS_OWN.test(subject);
+      if (commandsServer) warnings.push('The server itself obeys this subject, and may change or delete data.');
+      return { warnings, commandsServer };
+    },
+
+    async send({ subject, headers, value: body }, timeoutMs, signal) {
+      const connection = await client.connection(signal);
+      try {
+        const reply = await connection.request({ subject, headers: encodeHeaders(headers), body, timeoutMs }, signal);
+        return { headers: parseHeaders(reply.headers), value: reply.body };
+      } catch (error) {
+        if (!hasCode(error, 'NO_RESPONDERS', 'TIMEOUT')) throw error;
+        const hint =
+          error.code === 'TIMEOUT'
+            ? 'Something is subscribed, and may have acted on the request. It could also be a listener that never replies.'
+            : 'Nobody got the request. Check the subject, and that the service is running.';
+        throw new WeirError(error.code, error.message, { hint });
+      }
+    },
+  };
+}

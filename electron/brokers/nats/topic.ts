@@ -1,0 +1,123 @@
+import { hasCode } from '../../../shared/model/errors.ts';
+import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
+import type { Absent, Capabilities, Topic } from '../adapter.ts';
+import type { RateMeter } from '../rate-meter.ts';
+import type { Client } from './client/client.ts';
+import { ALL, Stream } from './client/stream.ts';
+import type { StreamConfig, StreamInfo } from './client/stream.ts';
+import { PART } from './context.ts';
+import type { StreamContext } from './context.ts';
+import { natsDeadLetters } from './dead-letters.ts';
+import { factsOf } from './facts.ts';
+import { natsHeads, natsSubjects } from './heads.ts';
+import { natsPause, natsPositions } from './positions.ts';
+import { natsBatches, natsPublish } from './publish.ts';
+import { natsReset } from './reset.ts';
+import { natsStats } from './stats.ts';
+import { StreamLog } from './stream-log.ts';
+
+const BUCKET_PREFIX = 'KV_';
+const ONE_LOG = { absent: 'A stream is one log, which is never split.' };
+const NO_TRANSACTIONS = { absent: 'A batch is stored whole or not at all, so JetStream has no open transactions.' };
+
+const NEVER = {
+  layoutWatch: ONE_LOG,
+  keyRouting: ONE_LOG,
+  layoutChanges: ONE_LOG,
+  autoScale: ONE_LOG,
+  readLimits: ONE_LOG,
+  migration: { absent: 'JetStream has one kind of stream.' },
+  compaction: { absent: "The server drops a subject's older messages as it goes, by the stream's limit per subject." },
+  schemas: { absent: 'NATS keeps no schemas.' },
+  checkpoints: { absent: "The server keeps each consumer's position." },
+  transactions: NO_TRANSACTIONS,
+  transactionAbort: NO_TRANSACTIONS,
+  uncommitted: NO_TRANSACTIONS,
+  overview: { absent: 'NATS does not tell who publishes to a stream.' },
+  deletion: { absent: 'Weir does not delete streams. Use `nats stream rm`.' },
+  subscriptionChanges: { absent: "A consumer's settings belong to its service, which creates it." },
+};
+
+export function summarise(name: string): TopicSummary {
+  return { name, kind: name.startsWith(BUCKET_PREFIX) ? 'bucket' : 'stream', namespace: '', shortName: name };
+}
+
+/** A bucket's mirror keeps the subjects of its origin. A stream that only has the name of a bucket has no prefix. */
+function keyPrefixOf({ name, mirror, subjects = [] }: StreamConfig): string {
+  const origin = mirror?.name ?? name;
+  const prefix = `$KV.${origin.slice(BUCKET_PREFIX.length)}.`;
+  return origin.startsWith(BUCKET_PREFIX) && (mirror || subjects.join() === `${prefix}>`) ? prefix : '';
+}
+
+function refusalToPublish({ sealed, mirror, subjects = [], no_ack: silent }: StreamConfig): Absent | undefined {
+  if (sealed) return { absent: 'The stream is sealed.' };
+  if (mirror) return { absent: `The stream is a mirror. Publish to ${mirror.name}.` };
+  if (subjects.length === 0) return { absent: 'The stream has no subjects of its own. Publish to one of its sources.' };
+  return silent ? { absent: 'The stream acknowledges nothing (no_ack), so no send could be confirmed.' } : undefined;
+}
+
+async function capabilitiesOf(context: StreamContext, signal: AbortSignal): Promise<Capabilities> {
+  const { config, stream } = context;
+  const since = async (minor: number, what: string): Promise<Absent | undefined> =>
+    (await stream.client.isAtLeast(2, minor, signal)) ? undefined : { absent: `${what} needs NATS 2.${minor}.` };
+  const refusal = refusalToPublish(config);
+  const notAtomic = { absent: 'Atomic batches need allow_atomic on the stream, and NATS 2.12.' };
+  return {
+    ...NEVER,
+    subjects: natsSubjects(context),
+    heads: natsHeads(context),
+    stats: natsStats(context),
+    positions: natsPositions(context),
+    pause: (await since(11, 'Pausing a consumer')) ?? natsPause(context),
+    reset: (await since(14, 'Resetting a consumer')) ?? natsReset(context),
+    deadLetters: natsDeadLetters(context),
+    publish: refusal ?? natsPublish(context),
+    transactionalPublish: refusal ?? (config.allow_atomic ? natsBatches(context) : notAtomic),
+  };
+}
+
+function toPart(info: StreamInfo): Part {
+  return {
+    id: PART,
+    state: 'active',
+    hashStart: null,
+    hashEnd: null,
+    parents: [],
+    children: [],
+    createdEpoch: 0,
+    sealedEpoch: null,
+    createdAt: Date.parse(info.created),
+    sealedAt: null,
+    owner: info.cluster?.leader ?? null,
+    buckets: null,
+    facts: factsOf(info),
+  };
+}
+
+/** A bucket also opens by its own name, where no stream has that. */
+async function find(client: Client, name: string, signal: AbortSignal): Promise<StreamInfo> {
+  try {
+    return await new Stream(client, name).info(signal);
+  } catch (error) {
+    if (!hasCode(error, 'TOPIC_NOT_FOUND', 'NOT_ALLOWED')) throw error;
+    return new Stream(client, BUCKET_PREFIX + name).info(signal).catch(() => Promise.reject(error));
+  }
+}
+
+export async function openTopic(client: Client, rates: RateMeter, name: string, signal: AbortSignal): Promise<Topic> {
+  const { config } = await find(client, name, signal);
+  const stream = new Stream(client, config.name);
+  const maxPayload = (await client.connection(signal)).greeting.max_payload;
+  const context = { stream, config, maxPayload, rates, keyPrefix: keyPrefixOf(config) };
+  const summary = summarise(config.name);
+  const log = new StreamLog(context, ALL);
+  return {
+    summary,
+    partNoun: summary.kind,
+    blockFormat: 'nats',
+    capabilities: await capabilitiesOf(context, signal),
+    layout: async (asking) => ({ topic: config.name, epoch: 0, parts: [toPart(await stream.info(asking))] }),
+    log: () => log,
+    parseId: (text) => (/^\d{1,15}$/.test(text) ? { part: PART, offset: String(Number(text)) } : undefined),
+  };
+}
