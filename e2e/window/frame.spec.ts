@@ -63,8 +63,8 @@ test('the palette, the shortcuts and the native menu run the same actions, and h
 });
 
 test('the page has no Node, no network and no way out, and bad requests come back as values', async ({ launch }) => {
-  let requests = 0;
-  await using server = createServer((_request, response) => response.end(String(++requests)));
+  let connections = 0;
+  await using server = createServer((_request, response) => response.end()).on('connection', () => connections++);
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
   const { app, page, errors } = await launch();
@@ -92,6 +92,19 @@ test('the page has no Node, no network and no way out, and bad requests come bac
   }, url);
   expect(outcomes).toEqual({ node: false, fetched: false, opened: false, codes: Array(4).fill('INVALID_INPUT') });
 
+  const blocked = new Set<string>();
+  await page.exposeFunction('noteBlocked', (directive: string) => blocked.add(directive));
+  await page.evaluate((target) => {
+    const { noteBlocked } = window as unknown as { noteBlocked(this: void, directive: string): void };
+    document.addEventListener('securitypolicyviolation', (event) => noteBlocked(event.effectiveDirective));
+    for (const tag of ['img', 'script', 'iframe'] as const)
+      document.body.appendChild(document.createElement(tag)).src = target;
+  }, url);
+  await expect.poll(() => [...blocked].toSorted()).toEqual(['frame-src', 'img-src', 'script-src-elem']);
+  // Behind the content security policy, Chromium itself finds no host.
+  const direct = app.evaluate(({ session }, target) => session.defaultSession.fetch(target).then(String, String), url);
+  expect(await direct).toContain('ERR_NAME_NOT_RESOLVED');
+
   const refused = app.evaluate(
     ({ BrowserWindow }, target) =>
       new Promise((resolve) => {
@@ -102,6 +115,7 @@ test('the page has no Node, no network and no way out, and bad requests come bac
     url,
   );
   expect(await refused).toBe(true);
-  expect(requests).toBe(0);
+  expect(connections).toBe(0);
+  expect(app.windows()).toHaveLength(1);
   expect(errors.splice(0).join()).toContain('Content Security Policy');
 });
