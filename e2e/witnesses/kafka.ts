@@ -50,7 +50,16 @@ export interface KafkaWitness {
   /** Every committed record, by partition and offset. */
   read(topic: string): Promise<SeenRecord[]>;
   /** Joins and stays until `leave`. It gives the values of the first `count` records, and commits or settles them. */
-  join(request: { topic: string; group: string; type: GroupType; count: number; reject?: boolean }): Promise<string[]>;
+  join(request: {
+    topic: string;
+    group: string;
+    type: GroupType;
+    count: number;
+    reject?: boolean /** Stands for the group in `advance` and `leave`, so that a group can have several. */;
+    member?: string;
+  }): Promise<string[]>;
+  /** Has the member take and commit this many more. */
+  advance(group: string, count: number): Promise<string[]>;
   leave(group: string): Promise<void>;
   /** By partition. */
   commit(group: string, topic: string, offsets: Record<number, number>): Promise<void>;
@@ -81,6 +90,7 @@ export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaW
     generate: (request) => call('generate', request),
     read: (topic) => call('read', { topic }),
     join: (request) => call('join', request),
+    advance: (group, count) => call('advance', { group, count }),
     leave: (group) => call('leave', { group }),
     commit: (group, topic, offsets) => call('commit', { group, topic, offsets }),
     committed: (group, topic) => call('committed', { group, topic }),

@@ -7,6 +7,7 @@ import { addAuditCommands } from './commands/audit.ts';
 import { addConnectionCommands } from './commands/connection.ts';
 import { addDeadLetterCommands } from './commands/dlq.ts';
 import { addConsumerCommands } from './commands/consumers.ts';
+import { addDoctorCommand } from './commands/doctor.ts';
 import { addKeyCommands } from './commands/keys.ts';
 import { addManageCommands } from './commands/manage.ts';
 import { addProduceCommand } from './commands/produce.ts';
@@ -27,6 +28,7 @@ const COMMANDS = [
   addKeyCommands,
   addConsumerCommands,
   addTransactionCommands,
+  addDoctorCommand,
   addSchemaCommands,
   addManageCommands,
   addProduceCommand,

@@ -68,8 +68,17 @@ final class Consuming {
     int count = request.get("count").asInt();
     if (type.equals("share")) return joinShare(group, topics, count, request.path("reject").asBoolean());
     var consumer = open(Map.of("group.id", group, "group.protocol", type, "max.poll.records", "1"));
-    members.put(group, consumer);
+    members.put(request.path("member").asText(group), consumer);
     consumer.subscribe(topics);
+    return take(consumer, count);
+  }
+
+  @SuppressWarnings("unchecked")
+  List<String> advance(String member, int count) {
+    return take((Consumer<byte[], byte[]>) members.get(member), count);
+  }
+
+  private List<String> take(Consumer<byte[], byte[]> consumer, int count) {
     List<String> values = new ArrayList<>();
     Map<TopicPartition, OffsetAndMetadata> read = new HashMap<>();
     while (values.size() < count || consumer.assignment().isEmpty()) {

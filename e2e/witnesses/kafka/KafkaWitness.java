@@ -48,6 +48,7 @@ public final class KafkaWitness {
       case "generate": writing.generate(request); break;
       case "read": return consuming.read(topic);
       case "join": return consuming.join(request);
+      case "advance": return consuming.advance(group, request.get("count").asInt());
       case "leave": consuming.leave(group); break;
       case "commit": administration.commit(group, topic, request.get("offsets")); break;
       case "committed": return administration.committed(group, topic);

@@ -128,6 +128,11 @@ function addSubscriptionCommand(program: Command, run: Invocation): void {
       (topic: string, subscription: string, options: WriteOptions & { type?: string; start?: 'earliest' | 'latest' }) =>
         write(run, 'subscription.create', { topic, subscription, type: options.type, start: options.start }, options),
     );
+  writeCommand(parent, 'cover', 'add a subscription to the segments that it is missing from')
+    .argument('<name>')
+    .action((topic: string, subscription: string, options: WriteOptions) =>
+      write(run, 'subscription.cover', { topic, subscription }, options),
+    );
   writeCommand(parent, 'delete', 'delete a subscription and its position')
     .argument('<name>')
     .option(...FORCE)

@@ -35,7 +35,7 @@ export interface Facts extends HealthFacts {
   letters: Letters;
   protection: QueueProtection;
   /** The rest come from reading messages. */
-  keyLoad: Omit<KeyLoad, 'hashes'>;
+  keyLoad: KeyLoad;
   revived: { count: number; keys: Bytes[] };
   /** By subscription and part, the oldest message that waits. */
   oldest: Map<string, Record<string, { position: string; publishedAt: string }>>;

@@ -91,7 +91,7 @@ export async function readContents(
   const parts = layout?.parts ?? [];
   if (parts.length > 1 || offered(topic, 'layoutChanges')) {
     const input = { connection: bench.connection.profile.name, topic: name, last: KEY_SAMPLE };
-    const loading = keyLoad(bench, input, signal).then(({ hashes: _, ...load }) => load);
+    const loading = keyLoad(bench, input, signal).then((load) => ({ ...load, hashes: [] }));
     await record(seen, 'keyLoad', loading, READING_MS);
   }
   if (
