@@ -1,30 +1,21 @@
-import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
 import type { InputOf } from '../../shared/contract/api.ts';
-import type { SecretSource } from '../../shared/model/connection.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { EngineClient } from '../engine/engine.ts';
+import { accessFromFlags, accessOptions, Flags } from './connection-flags.ts';
+import type { ProfileInput } from './connection-flags.ts';
 import { Table } from './table.ts';
 import { inert, inertJson, note, print, printJson } from './terminal.ts';
 
 export interface CommonOptions {
   connection?: string;
   admin?: string;
-  tokenEnv?: string;
-  tokenFile?: string;
-  tokenCommand?: string;
-  registry?: string;
-  registryUser?: string;
-  registryPasswordEnv?: string;
-  registryPasswordFile?: string;
-  caFile?: string;
-  insecure?: boolean;
   maxRate?: number;
   json?: boolean;
 }
 
-export type ProfileInput = InputOf<'connections.save'>['profile'];
+export type { ProfileInput };
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
@@ -36,33 +27,13 @@ export function collect(value: string, earlier: string[] = []): string[] {
 }
 
 export function addCommonOptions(program: Command): Command {
+  for (const option of accessOptions()) program.addOption(option);
   return program
+    .addHelpText('after', '\nFor signing in, TLS and tunnels, see `weir connection --help`.')
     .option('-c, --connection <name|url>', 'a saved connection, or a URL (default: $WEIR_CONNECTION)')
     .option('--admin <url>', "Pulsar's REST address (default: the same host, port 8080, or 8443 with TLS)")
-    .option('--token-env <name>', 'take the token from this environment variable')
-    .option('--token-file <path>', 'take the token from this file')
-    .option('--token-command <command>', "take the token from this command's output")
-    .option('--registry <url>', 'decode messages with this schema registry')
-    .option('--registry-user <name>', "the registry's user, for basic authentication")
-    .option('--registry-password-env <name>', 'take its password from this environment variable')
-    .option('--registry-password-file <path>', 'take its password from this file')
-    .option('--ca-file <path>', 'trust this certificate authority')
-    .option('--insecure', "do not verify the server's certificate")
     .option('--max-rate <messages>', 'read at most this many messages a second', wholeNumber)
     .option('--json', 'print JSON Lines');
-}
-
-function registryFromFlags(options: CommonOptions, saved: ProfileInput['schemaRegistry']): Partial<ProfileInput> {
-  const { registry, registryUser, registryPasswordEnv: name, registryPasswordFile: path } = options;
-  if ([registry, registryUser, name, path].every((flag) => flag === undefined)) return {};
-  if (registry === '') return { schemaRegistry: undefined };
-  // Credentials that were saved for one registry are not for another.
-  const merged = registry === undefined || registry === saved?.url ? { ...saved } : { url: registry };
-  if (registryUser !== undefined) merged.username = registryUser;
-  if (name !== undefined) merged.password = { kind: 'env', name };
-  if (path !== undefined) merged.password = { kind: 'file', path: resolve(path) };
-  if (merged.url === undefined) throw new WeirError('INVALID_INPUT', 'Name the schema registry with --registry.');
-  return { schemaRegistry: { ...merged, url: merged.url } };
 }
 
 /** One run of the command line: what every command is given. */
@@ -84,20 +55,12 @@ export class Invocation {
     return this.#program.opts<CommonOptions>();
   }
 
-  /** The parts of a profile that the common flags set, laid over `base`. */
-  profileFromFlags(base: Partial<ProfileInput> = {}): Partial<ProfileInput> {
-    const { admin, tokenEnv, tokenFile, tokenCommand, caFile, insecure, maxRate } = this.options;
-    const tokens: SecretSource[] = [];
-    if (tokenEnv !== undefined) tokens.push({ kind: 'env', name: tokenEnv });
-    if (tokenFile !== undefined) tokens.push({ kind: 'file', path: resolve(tokenFile) });
-    if (tokenCommand !== undefined) tokens.push({ kind: 'command', command: tokenCommand });
-    if (tokens.length > 1) throw new WeirError('INVALID_INPUT', 'Give one source for the token, not several.');
-    const tls = { ...(caFile !== undefined && { caFile: resolve(caFile) }), ...(insecure && { allowInsecure: true }) };
+  /** The parts of a profile that the common flags and a command's `own` set, laid over `base`. */
+  profileFromFlags(base: Partial<ProfileInput> = {}, own: object = {}): Partial<ProfileInput> {
+    const { admin, maxRate } = this.options;
     return {
       ...(admin !== undefined && { adminUrl: admin }),
-      ...registryFromFlags(this.options, base.schemaRegistry),
-      ...(tokens[0] && { token: tokens[0] }),
-      ...(Object.keys(tls).length > 0 && { tls: { ...base.tls, ...tls } }),
+      ...accessFromFlags(new Flags({ ...this.options, ...own }), base),
       ...(maxRate !== undefined && { maxMessagesPerSecond: maxRate === 0 ? undefined : maxRate }),
     };
   }
@@ -121,7 +84,7 @@ export class Invocation {
   async saved(name: string): Promise<ProfileInput> {
     const found = (await this.api.call('connections.list', {})).find((profile) => profile.name === name);
     if (found) return found;
-    throw new WeirError('CONNECTION_NOT_FOUND', `No connection is named "${name}".`, {
+    throw new WeirError('CONNECTION_NOT_FOUND', `No connection is named "${name.replace(/:.*@/s, ':…@')}".`, {
       hint: 'List the saved ones with `weir connection list`, or give a URL.',
     });
   }

@@ -5,7 +5,9 @@ import { MENU_NAMES } from '../../shared/contract/bridge.ts';
 import type { ChannelName, Channels, FileChoice, Launch } from '../../shared/contract/bridge.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import { settingsSchema } from '../../shared/model/settings.ts';
+import { splitCredentials } from '../../shared/model/url-credentials.ts';
 import { createEngine } from '../engine/engine.ts';
+import type { Engine } from '../engine/engine.ts';
 import { Exchange } from './exchange.ts';
 import type { EngineClient } from './exchange.ts';
 import { showMenu } from './menu.ts';
@@ -63,9 +65,27 @@ async function chooseFile(window: BrowserWindow, { title, extensions, saveAs }: 
   return canceled ? null : filePath;
 }
 
+/** A URL may hold a password, so the page gets only the name of the connection that is made from it. */
+async function attachLaunchUrl(engine: Engine, launch: Launch): Promise<Launch> {
+  const { connection: url, adminUrl } = launch;
+  if (url === undefined || !/@|password=/.test(url)) return launch;
+  const client = engine.client();
+  try {
+    if ((await client.call('connections.list', {})).some(({ name }) => name === url)) return launch;
+    const name = splitCredentials(url).url.slice(0, 300);
+    return {
+      ...launch,
+      connection: (await client.call('connections.attach', { profile: { name, url, adminUrl } })).name,
+    };
+  } finally {
+    await client.close();
+  }
+}
+
 /** Starts the engine, and answers the window's requests. */
 export function startServices(window: BrowserWindow, launch: Launch): Services {
   const engine = createEngine({});
+  let launched: Promise<Launch> | undefined;
   let exchange: Exchange | undefined;
   const current = (): Exchange => (exchange ??= new Exchange(engine.client() as EngineClient));
 
@@ -74,7 +94,7 @@ export function startServices(window: BrowserWindow, launch: Launch): Services {
     open: (input) => current().open(input),
     pull: (input) => current().pull(input),
     cancel: (input) => current().cancel(input),
-    launch: () => launch,
+    launch: () => (launched ??= attachLaunchUrl(engine, launch)),
     menu: (entries) => showMenu(window, entries),
     theme: (theme) => (nativeTheme.themeSource = theme),
     copy: (text) => clipboard.writeText(text),

@@ -25,8 +25,7 @@ async function chooseConnection({ connection, adminUrl }: Launch): Promise<strin
       hint: 'Choose one below, or pass the URL of a broker.',
     });
   }
-  // The name is shown everywhere, so it leaves out a user and password.
-  const name = connection.replace(/\/\/[^/]*@/, '//').slice(0, 300);
+  const name = connection.slice(0, 300);
   const attached = await engine.call('connections.attach', { profile: { name, url: connection, adminUrl } });
   await refreshConnections();
   return attached.name;
@@ -36,9 +35,9 @@ async function chooseConnection({ connection, adminUrl }: Launch): Promise<strin
 export async function launch(): Promise<void> {
   try {
     const [asked, settings] = await Promise.all([
-      shell('launch', null),
+      // The main process may add a connection as it answers.
+      shell('launch', null).finally(refreshConnections),
       engine.call('settings.get', {}),
-      refreshConnections(),
     ]);
     useSettings.setState(settings);
     if (asked.sandboxDemo) {

@@ -37,8 +37,8 @@ function nameTaken(name: string): WeirError {
 
 /** What an open adapter was made from. A change to anything else leaves it open. */
 function endpointOf({ profile, secretId }: Entry): string {
-  const { url, adminUrl, token, login, tls, tunnel, schemaRegistry } = profile;
-  return JSON.stringify([url, adminUrl, token, login, tls, tunnel, schemaRegistry, secretId]);
+  const { url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry } = profile;
+  return JSON.stringify([url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry, secretId]);
 }
 
 /** The saved and the temporary connections, and those of them that are open. */

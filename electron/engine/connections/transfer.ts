@@ -76,12 +76,7 @@ export async function readConnections(given: string, servers: string | undefined
   const { profile: parsed, found } = await parseClientFile(file, text);
   if (servers)
     parsed.url = found.plainUrl(parsed.url.replace(/(?<=:\/\/).*/s, () => servers.replace(/^[\w+]+:\/\//, '')));
-  if (parsed.url.endsWith('://')) {
-    throw found.refuse(
-      'it names no servers',
-      'Add bootstrap.servers to it, or give them with the import: --servers HOST:PORT.',
-    );
-  }
+  if (parsed.url.endsWith('://')) found.notes.push('The file names no servers: add them to the URL.');
   const profile = checked(found, profileSchema, parsed);
   return [{ profile, notes: [...found.notes, ...notesOn(profile)] }];
 }
