@@ -27,6 +27,15 @@ export async function listTopics(
   only: string[] | undefined,
   signal: AbortSignal,
 ): Promise<{ topics: TopicSummary[]; incomplete: string[] }> {
+  const { topics, incomplete } = await survey(connection, only, signal);
+  return { topics, incomplete };
+}
+
+async function survey(
+  connection: Connection,
+  only: string[] | undefined,
+  signal: AbortSignal,
+): Promise<{ topics: TopicSummary[]; incomplete: string[]; unlisted: Failure | null }> {
   const { namespaces, unlisted } = only
     ? { namespaces: only, unlisted: null }
     : await findNamespaces(connection, signal);
@@ -43,7 +52,7 @@ export async function listTopics(
     }),
   );
   if (errors.length > 0 && errors.length === namespaces.length) throw errors[0];
-  return { topics: lists.flat(), incomplete };
+  return { topics: lists.flat(), incomplete, unlisted };
 }
 
 /** A short name is a topic's own name, after as many levels of its namespace as it takes to be unambiguous. */
@@ -52,20 +61,32 @@ export async function resolveTopicName(connection: Connection, name: string, sig
   const named = ({ namespace, shortName }: TopicSummary): boolean => `/${namespace}/${shortName}`.endsWith(`/${name}`);
 
   let matches: TopicSummary[] = [];
+  let searched = false;
   if (name.includes('/')) {
     // What precedes the last slash may be a whole namespace, which needs no right to list the others.
     const namespace = name.slice(0, name.lastIndexOf('/'));
-    matches = (await connection.adapter.listTopics(namespace, signal).catch(() => [])).filter(named);
+    const listed = await connection.adapter.listTopics(namespace, signal).catch(() => undefined);
+    searched = listed !== undefined;
+    matches = listed?.filter(named) ?? [];
   }
   let incomplete: string[] = [];
+  let unlisted: Failure | null = null;
   if (matches.length === 0) {
-    const everything = await listTopics(connection, undefined, signal);
+    const everything = await survey(connection, undefined, signal);
     matches = everything.topics.filter(named);
     incomplete = everything.incomplete;
+    // A namespace that was named and listed has been searched.
+    unlisted = searched ? null : everything.unlisted;
   }
 
   const [match, ...others] = matches;
   if (!match) {
+    // With no namespace to go by but a guess, the topic may well exist.
+    if (unlisted && connection.profile.namespaces.length === 0) {
+      throw new WeirError(unlisted.code, `Cannot tell which topic "${name}" is. ${incomplete[0]}`, {
+        hint: 'Give its name with its whole namespace, or add the namespace to the connection.',
+      });
+    }
     const hint = incomplete[0] ? `Give its full name. ${incomplete[0]}` : 'List the topics with `weir topics`.';
     throw new WeirError('TOPIC_NOT_FOUND', `No topic is named "${name}".`, { hint });
   }

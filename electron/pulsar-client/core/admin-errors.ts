@@ -1,5 +1,6 @@
-import { type ErrorCode, WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, type ErrorCode, hasCode, WeirError } from '../../../shared/model/errors.ts';
 import type { HttpResponse } from '../../net/http.ts';
+import { neededForRoute } from './permissions.ts';
 
 const MAX_REASON_LENGTH = 500;
 
@@ -16,7 +17,7 @@ const CODES_BY_STATUS: Record<number, ErrorCode> = {
 
 const HINTS: Partial<Record<ErrorCode, string>> = {
   AUTHENTICATION_FAILED: 'Check that the token is given, is meant for this cluster and has not expired.',
-  NOT_ALLOWED: 'This role lacks the permission for that admin call.',
+  NOT_ALLOWED: "Ask the cluster's administrator for that, or connect as another role.",
   UNSUPPORTED: "Check the admin URL, and that the broker's version has this feature.",
 };
 
@@ -46,6 +47,12 @@ function classify(status: number, reason: string | undefined): ErrorCode {
   return CODES_BY_STATUS[status] ?? 'BROKER_REFUSED';
 }
 
+export function unreachableAdmin(error: unknown): unknown {
+  if (!hasCode(error, 'CONNECT_FAILED')) return error;
+  const hint = `${error.hint ?? ''} Reading and producing work without it.`.trim();
+  return new WeirError(error.code, `This needs the admin API. ${error.message}`, { hint, cause: error });
+}
+
 export function adminError(method: string, path: string, response: HttpResponse): WeirError {
   const { status, origin } = response;
   if (response.tokenWithheld && (status === 401 || status === 403)) {
@@ -55,7 +62,9 @@ export function adminError(method: string, path: string, response: HttpResponse)
   }
   const reason = reasonOf(response);
   const code = classify(status, reason);
-  return new WeirError(code, reason || `${origin} answered ${method} ${path} with HTTP ${status}`, {
+  const said = reason || `${origin} answered ${method} ${path} with HTTP ${status}`;
+  const message = code === 'NOT_ALLOWED' ? `${asSentence(said)} It takes ${neededForRoute(method, path)}.` : said;
+  return new WeirError(code, message, {
     hint: HINTS[code],
   });
 }

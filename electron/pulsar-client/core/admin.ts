@@ -1,9 +1,10 @@
+import { unescape as unescapePath } from 'node:querystring';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { sharedInSample } from '../../async/sample.ts';
 import type { TokenProvider } from '../../net/credentials.ts';
 import { type Dialer, formatAddress, hostOf } from '../../net/dialer.ts';
 import { HttpClient, type HttpResponse, portOf } from '../../net/http.ts';
-import { adminError } from './admin-errors.ts';
+import { adminError, unreachableAdmin } from './admin-errors.ts';
 import {
   classicPath,
   namespacePath,
@@ -13,6 +14,7 @@ import {
   scalableSubscriptionRoute,
 } from './admin-paths.ts';
 import type { AutoScalePolicy, ClassicStats, PartitionedStats, ScalableStats, SegmentStats } from './admin-types.ts';
+import { ListenerDirectory } from './listener-directory.ts';
 import { checkNamespace } from './topic-name.ts';
 
 export { classicPath, namespacePath, pathSegment, scalableCreationPath, scalablePath } from './admin-paths.ts';
@@ -33,8 +35,11 @@ interface AdminOptions {
   dialer: Dialer;
   token?: TokenProvider | undefined;
   operationTimeoutMs?: number | undefined;
+  listenerName?: string | undefined;
   /** The hosts that lookups and layouts have named. */
   brokerHosts: ReadonlySet<string>;
+  /** Adds the host of a topic's owner to them. */
+  lookUp: (topic: string) => Promise<unknown>;
 }
 
 interface Cancellable {
@@ -47,13 +52,21 @@ const BROKER_LIST_LIFE_MS = 5000;
 /** Pulsar's admin REST API. Namespaces are `tenant/namespace`, and topics are full names. */
 export class Admin {
   readonly #http: HttpClient | undefined;
+  readonly #listener: ListenerDirectory | undefined;
   readonly #brokerHosts: ReadonlySet<string>;
-  #brokers: { at: number; list: Promise<string[]> } | undefined;
+  readonly #lookUp: AdminOptions['lookUp'];
+  #brokers: { at: number; list: Promise<string[] | 'refused'> } | undefined;
 
-  constructor({ adminUrl, dialer, token, operationTimeoutMs: timeoutMs, brokerHosts }: AdminOptions) {
-    const isMember = (target: URL): Promise<boolean> => this.#isMember(target);
-    this.#http = adminUrl ? new HttpClient({ baseUrl: adminUrl, dialer, token, timeoutMs, isMember }) : undefined;
+  constructor(options: AdminOptions) {
+    const { adminUrl, dialer, token, operationTimeoutMs: timeoutMs, listenerName, brokerHosts, lookUp } = options;
+    const reroute = async (target: URL): Promise<URL> => (await this.#listener?.reroute(target)) ?? target;
+    const isMember = (target: URL, path: string): Promise<boolean> => this.#isMember(target, path);
+    this.#http = adminUrl
+      ? new HttpClient({ baseUrl: adminUrl, dialer, token, timeoutMs, isMember, reroute })
+      : undefined;
+    this.#listener = this.#http && listenerName ? new ListenerDirectory(this.#http, listenerName) : undefined;
     this.#brokerHosts = brokerHosts;
+    this.#lookUp = lookUp;
   }
 
   /** False when no admin URL was given. */
@@ -90,7 +103,7 @@ export class Admin {
     const pairs = Object.entries(query).flatMap(([name, values]) =>
       [values ?? []].flat().map((value) => `${name}=${encodeURIComponent(value)}`),
     );
-    const response = await this.#http.request({
+    const asking = this.#http.request({
       method,
       path: pairs.length === 0 ? path : `${path}?${pairs.join('&')}`,
       headers: method === 'GET' ? {} : { 'content-type': 'application/json' },
@@ -98,6 +111,7 @@ export class Admin {
       signal,
       timeoutMs,
     });
+    const response = await asking.catch((error: unknown) => Promise.reject(unreachableAdmin(error)));
     if (response.status >= 300) throw adminError(method, path, response);
     return response;
   }
@@ -230,7 +244,8 @@ export class Admin {
     }
   }
 
-  async #isMember(target: URL): Promise<boolean> {
+  async #isMember(target: URL, path: string): Promise<boolean> {
+    if (this.#listener?.has(target)) return true;
     const http = this.#http!;
     const host = hostOf(target);
     // Lookups and broker ids do not give the HTTPS port, but there the certificate vouches for the host.
@@ -239,16 +254,30 @@ export class Admin {
     if (!this.#brokers || Date.now() - this.#brokers.at > BROKER_LIST_LIFE_MS) {
       this.#brokers = { at: Date.now(), list: listBrokers(http) };
     }
+    const brokers = await this.#brokers.list;
+    if (brokers === 'refused') return this.#isOwner(target, path);
     const id = formatAddress({ host, port: portOf(target) });
     const sameHost = (broker: string): boolean => broker.replace(/:\d+$/, '') === target.hostname;
-    return (await this.#brokers.list).some((broker) => broker === id || (portIsPlausible && sameHost(broker)));
+    return brokers.some((broker) => broker === id || (portIsPlausible && sameHost(broker)));
+  }
+
+  /** All that a role can check without the list: that the same request goes on, to a host that the cluster names. */
+  async #isOwner(target: URL, path: string): Promise<boolean> {
+    const asked = path.split('?')[0]!;
+    if (unescapePath(target.pathname) !== unescapePath(asked)) return false;
+    const [, namespace, local] = /\/admin\/v2\/persistent\/([^/]+\/[^/]+)\/([^/]+)/.exec(asked) ?? [];
+    if (local && !this.#brokerHosts.has(hostOf(target))) {
+      await this.#lookUp(`persistent://${namespace}/${unescapePath(local)}`).catch(() => undefined);
+    }
+    return this.#brokerHosts.has(hostOf(target));
   }
 }
 
-/** As `host:port`. Empty for a role that may not ask. */
-async function listBrokers(http: HttpClient): Promise<string[]> {
+/** As `host:port`. Only a super-user may ask. */
+async function listBrokers(http: HttpClient): Promise<string[] | 'refused'> {
   try {
-    const { body } = await http.request({ method: 'GET', path: '/admin/v2/brokers', followRedirects: false });
+    const { status, body } = await http.request({ method: 'GET', path: '/admin/v2/brokers', followRedirects: false });
+    if (status === 401 || status === 403) return 'refused';
     const list: unknown = JSON.parse(body.toString());
     return Array.isArray(list) ? list.map(String) : [];
   } catch {

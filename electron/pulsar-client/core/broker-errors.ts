@@ -1,5 +1,6 @@
-import { type ErrorCode, WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, type ErrorCode, WeirError } from '../../../shared/model/errors.ts';
 import type { Refusal } from '../wire/commands.ts';
+import { neededForCommand } from './permissions.ts';
 
 const CODES: Record<string, ErrorCode> = {
   MetadataError: 'BROKER_UNAVAILABLE',
@@ -27,6 +28,7 @@ const HINTS: Partial<Record<ErrorCode, string>> = {
 
 /** The broker files these under general errors, so only the text tells them apart. */
 const MISSING_NAMESPACE = /(namespace|tenant)( \S+)? (does not exist|not found)|policies not found/i;
+const MISSING_LISTENER = /(does not|do not) have .* listener/i;
 const PASSING_STATE =
   /not (yet )?(served|ready|owned|the (controller )?leader)|unload|fenced|temporarily|shutting down|already closed|timed? ?out/i;
 
@@ -36,7 +38,8 @@ export class BrokerError extends WeirError {
 
   constructor({ error = 'UnknownError', message = '' }: Refusal, subject?: string) {
     const code = classify(error, message);
-    const reason = message.replace(/^([\w.]+\.[\w$]+(Exception|Error): )+/, '').trim() || inWords(error);
+    const said = message.replace(/^([\w.]+\.[\w$]+(Exception|Error): )+/, '').trim() || inWords(error);
+    const reason = code === 'NOT_ALLOWED' ? `${asSentence(said)} It takes ${neededForCommand(said)}.` : said;
     super(code, subject && !reason.includes(subject) ? `${subject}: ${reason}` : reason, { hint: HINTS[code] });
     this.serverError = error;
   }
@@ -48,6 +51,7 @@ function inWords(serverError: string): string {
 
 function classify(error: string, message: string): ErrorCode {
   if (error !== 'AuthorizationError' && MISSING_NAMESPACE.test(message)) return 'NAMESPACE_NOT_FOUND';
+  if (MISSING_LISTENER.test(message)) return 'INVALID_INPUT';
   if (error === 'UnknownError' && PASSING_STATE.test(message)) return 'BROKER_UNAVAILABLE';
   return CODES[error] ?? 'BROKER_REFUSED';
 }

@@ -41,6 +41,21 @@ interface Route {
 
 const MAX_LOOKUP_REDIRECTS = 20;
 const MAX_REMEMBERED_ROUTES = 20_000;
+const FIRST_SCALABLE_VERSION = 5;
+/** As the target of a connection, it makes a proxy choose a broker. A broker itself ignores it. */
+const ANY_BROKER = '';
+
+function majorVersion(serverVersion: string): number {
+  return Number(/\d+/.exec(serverVersion)?.[0]);
+}
+
+function noScalableTopics(serverVersion: string): WeirError {
+  const version = serverVersion.replace(/^Pulsar Server\s*/, '');
+  const why = majorVersion(version) >= FIRST_SCALABLE_VERSION ? 'has them switched off' : 'is older than Pulsar 5';
+  return new WeirError('UNSUPPORTED', `There are no scalable topics here, because this broker (${version}) ${why}.`, {
+    hint: 'Classic topics work by their persistent:// names.',
+  });
+}
 
 /** Everything shared by the users of one cluster: its connections, its lookups and its admin API. */
 export class Session {
@@ -52,14 +67,16 @@ export class Session {
   readonly #routes = new Map<string, Promise<Route>>();
   readonly #brokerHosts = new Set<string>();
   #preferred = 0;
-  #behindProxy = false;
+  /** Unknown until a lookup has been answered. */
+  #behindProxy: boolean | undefined;
+  #withoutScalableTopics: string | undefined;
 
   constructor(options: SessionOptions) {
     // Every producer, consumer and watch listens for the closing.
     setMaxListeners(0, this.signal);
     this.#options = options;
     this.#service = parseServiceUrl(options.serviceUrl);
-    this.admin = new Admin({ ...options, brokerHosts: this.#brokerHosts });
+    this.admin = new Admin({ ...options, brokerHosts: this.#brokerHosts, lookUp: (topic) => this.#lookUp(topic) });
   }
 
   /** Aborts when the session closes. */
@@ -71,10 +88,24 @@ export class Session {
     return this.#service[0].tls;
   }
 
+  get listenerName(): string | undefined {
+    return this.#options.listenerName;
+  }
+
+  /** Why the cluster has no scalable topics, if the last `connect` found that. */
+  get withoutScalableTopics(): string | undefined {
+    return this.#withoutScalableTopics;
+  }
+
   /** Fails at once, with no retry. */
   async connect(signal?: AbortSignal): Promise<ServerHandle> {
     const { serverVersion, features, closed } = await this.serviceConnection(signal);
-    return { serverVersion, supportsScalableTopics: features.supportsScalableTopics === true, closed };
+    // A proxy greets in its own name, and may leave out what its brokers can do. An old one refuses ANY_BROKER.
+    const mayBeModest = !features.supportsScalableTopics && majorVersion(serverVersion) >= FIRST_SCALABLE_VERSION;
+    const offered = mayBeModest ? (await this.serviceConnection(signal, ANY_BROKER)).features : features;
+    const supportsScalableTopics = offered.supportsScalableTopics === true;
+    this.#withoutScalableTopics = supportsScalableTopics ? undefined : noScalableTopics(serverVersion).message;
+    return { serverVersion, supportsScalableTopics, closed };
   }
 
   /** Zero for a topic without partitions. */
@@ -95,11 +126,17 @@ export class Session {
     return (await connection.request('partitionMetadata', question, signal)).partitions ?? 0;
   }
 
-  /** The connection to a broker that the cluster has named outside a lookup. */
-  async brokerConnection(urls: BrokerUrls, subject: string, signal?: AbortSignal): Promise<Connection> {
-    const proxied = this.#behindProxy;
+  /** The connection to a broker that the cluster has named outside a lookup, as serving `topic`. */
+  async brokerConnection(urls: BrokerUrls, topic: string, signal?: AbortSignal): Promise<Connection> {
+    // Only a lookup tells whether there is a proxy.
+    if (this.#behindProxy === undefined)
+      await abortable(
+        this.#lookUp(topic).catch(() => undefined),
+        signal,
+      );
+    const proxied = this.#behindProxy === true;
     return this.#follow(
-      { broker: this.#addressOf({ ...urls, proxyThroughServiceUrl: proxied }, subject), proxied },
+      { broker: this.#addressOf({ ...urls, proxyThroughServiceUrl: proxied }, topic), proxied },
       signal,
     );
   }
@@ -142,15 +179,16 @@ export class Session {
     }
   }
 
-  /** Refuses on brokers before Pulsar 5, which hang up on the commands for scalable topics. */
-  async scalableConnection(signal?: AbortSignal, proxyTo?: string): Promise<Connection> {
-    const connection = await this.serviceConnection(signal);
-    if (!connection.features.supportsScalableTopics) {
-      throw new WeirError('UNSUPPORTED', `This broker (${connection.serverVersion}) has no scalable topics`, {
-        hint: 'They need Pulsar 5. Classic topics work by their persistent:// names.',
-      });
-    }
-    return proxyTo === undefined ? connection : this.serviceConnection(signal, proxyTo);
+  /**
+   * For the commands of scalable topics, which a proxy drops unless it is passing the connection on to a broker.
+   * Refuses on brokers before Pulsar 5, which hang up on them.
+   */
+  async scalableConnection(signal?: AbortSignal): Promise<Connection> {
+    const { serverVersion, supportsScalableTopics } = await this.connect(signal);
+    if (!supportsScalableTopics) throw noScalableTopics(serverVersion);
+    const connection = await this.serviceConnection(signal, ANY_BROKER);
+    if (!connection.features.supportsScalableTopics) throw noScalableTopics(connection.serverVersion);
+    return connection;
   }
 
   /** The connection to a physical topic's owner. The lookup is remembered until `forgetOwner`. */
@@ -206,7 +244,7 @@ export class Session {
     } catch (error) {
       if (proxied || signal?.aborted || !hasCode(error, 'CONNECT_FAILED', 'TIMEOUT')) throw error;
       throw new WeirError(error.code, `The cluster advertises ${formatAddress(broker)}. ${error.message}`, {
-        hint: 'If that broker is running, make its address reachable from here or change its advertisedAddress.',
+        hint: 'If that broker is running, make its address reachable from here, or give the listener name for this network.',
         cause: error,
       });
     }

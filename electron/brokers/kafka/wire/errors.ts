@@ -1,5 +1,6 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { ErrorCode } from '../../../../shared/model/errors.ts';
+import { missingAcl } from './acls.ts';
 
 const AWAY = 'BROKER_UNAVAILABLE';
 const REFUSED = 'BROKER_REFUSED';
@@ -72,5 +73,6 @@ export function check({ error, message }: { error: number; message?: string | nu
   if (error === 0) return;
   const known = Object.entries(ERRORS).find(([, [number]]) => number === error);
   const [name, [, code, cause]] = known ?? [`error ${error}`, [error, REFUSED, 'the broker refused'] as const];
-  throw new WeirError(code, `Cannot ${action}: ${message?.replace(/\.$/, '') || cause} (${name}).`);
+  const reason = missingAcl(name, action) ?? (message?.replace(/\.$/, '') || cause);
+  throw new WeirError(code, `Cannot ${action}: ${reason} (${name}).`);
 }

@@ -1,0 +1,23 @@
+const SUPER_USER = 'a super-user';
+const TENANT_ADMIN = 'an admin of the tenant';
+
+/** The first that fits a route. */
+const ADMIN_ROUTES: [route: RegExp, needs: string][] = [
+  [/^\w+ \/admin\/v\d\/(tenants|clusters|brokers|broker-stats|transactions)\b/, SUPER_USER],
+  [/^\w+ \/admin\/v2\/namespaces\//, TENANT_ADMIN],
+  [/^\w+ \/admin\/v2\/[\w-]+\/[^/]+\/[^/]+\/[^/]+\/subscriptions?\//, 'the consume permission, for that subscription'],
+  [/^GET \/admin\/v2\/schemas\//, 'the consume or produce permission'],
+  [/^GET \/admin\/v2\/[\w-]+\/[^/]+\/[^/]+(\/[^/]+)?$/, 'the consume or produce permission'],
+  [/^GET .*(stats|partitions|subscriptions|lastMessageId)$/i, 'the consume or produce permission'],
+];
+
+/** Pulsar's refusals name an operation of its own, and not what an administrator would grant. */
+export function neededForRoute(method: string, path: string): string {
+  return ADMIN_ROUTES.find(([route]) => route.test(`${method} ${path}`))?.[1] ?? TENANT_ADMIN;
+}
+
+/** For a refusal on the binary port, which says only in its text what was asked for. */
+export function neededForCommand(refusal: string): string {
+  if (/authorized to produce/i.test(refusal)) return 'the produce permission';
+  return /authorized to subscribe/i.test(refusal) ? 'the consume permission' : 'the consume or produce permission';
+}
