@@ -61,6 +61,10 @@ export interface KafkaNode {
   address: string;
   /** Ends the process and keeps its data. With SIGTERM it hands over its partitions first. */
   kill(signal?: 'SIGKILL' | 'SIGTERM'): Promise<void>;
+  /** Starts it again after `kill`. */
+  start(): Promise<void>;
+  /** Starts it again after `kill`, on the same port. */
+  start(): Promise<void>;
 }
 
 export interface KafkaCluster {
@@ -135,15 +139,20 @@ export async function startKafka(brokers = 1, settings: BrokerSettings = {}, rel
     await writeFile(file, toProperties({ ...commonSettings(brokers), ...own, ...settings }));
     const options = ['-Xmx384m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData'];
     options.push(`-Dweir.folder=${folder}`, `-Djava.io.tmpdir=${folder}`);
-    const child = spawn(java.program, [...java.args, ...options, 'TetheredKafka', file, clusterId], { detached: true });
-    const ended = once(child, 'close').catch(() => undefined);
+    let child: ChildProcess | undefined;
+    let ended: Promise<unknown> | undefined;
+    const start = (): Promise<void> => {
+      child = spawn(java.program, [...java.args, ...options, 'TetheredKafka', file, clusterId], { detached: true });
+      ended = once(child, 'close').catch(() => undefined);
+      return untilReady(child);
+    };
     const kill = async (signal: NodeJS.Signals = 'SIGKILL'): Promise<void> => {
-      child.kill(signal);
+      child?.kill(signal);
       await ended;
     };
     cleanUps.push(() => kill().then(() => removeFolder(folder)));
-    await untilReady(child);
-    return { id, address, kill };
+    await start();
+    return { id, address, kill, start };
   }
 
   try {

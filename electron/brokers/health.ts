@@ -19,7 +19,7 @@ export interface Replication {
 export interface Progress {
   subscription: string;
   part: string;
-  /** Changes whenever the subscription acknowledges something there. */
+  /** Changes whenever a consumer that stays connected acknowledges something there. */
   mark: string;
   /** Its consumers hold nothing and ask for more, so what waits is not theirs to take, as with delayed messages. */
   starved?: boolean;

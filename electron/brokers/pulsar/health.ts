@@ -24,6 +24,7 @@ interface Cursor {
   blockedSubscriptionOnUnackedMsgs?: boolean;
   lastAckedTime?: string;
   lastAckedTimestamp?: number;
+  lastConsumedFlowTimestamp?: number;
   lastExpireTimestamp?: number;
   totalMsgExpired?: number;
   consumers: {
@@ -233,10 +234,12 @@ export function pulsarHealth(topic: OpenedTopic): Health {
   }
   return {
     ...common,
-    // Only a classic topic counts what has expired. That is news until the subscription acknowledges again.
+    // Only a classic topic counts what has expired. That is news until its consumers take messages again.
     expired: async (signal) =>
       (await cursors(signal)).flatMap(({ subscription, part, totalMsgExpired: lost = 0, ...cursor }) =>
-        lost > 0 && (cursor.lastExpireTimestamp ?? 0) > (cursor.lastAckedTimestamp ?? 0)
+        lost > 0 &&
+        (cursor.lastExpireTimestamp ?? 0) >
+          Math.max(cursor.lastAckedTimestamp ?? 0, cursor.lastConsumedFlowTimestamp ?? 0)
           ? [{ subscription, part, lost, unit: 'entries' as const, dangling: false }]
           : [],
       ),

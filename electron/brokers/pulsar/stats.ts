@@ -46,8 +46,11 @@ function describePolicy(policy: Pulsar.AutoScalePolicy): AutoScalePolicy {
 }
 
 export function scalableSubscriptions({ subscriptions, layout }: Pulsar.ScalableStats): SubscriptionStats[] {
-  const visible = Object.entries(subscriptions).filter(([name]) => isOperators(name));
-  return visible.map(([name, { type, msgBacklog, segments, uncoveredSegmentIds }]) => {
+  // A group of Checkpoint consumers is listed too, but has no position on the broker, and so no backlog.
+  const visible = Object.entries(subscriptions).filter(
+    ([name, own]) => isOperators(name) && (own.uncoveredSegmentIds || Object.keys(own.segments).length > 0),
+  );
+  return visible.map(([name, { type, msgBacklog, segments, uncoveredSegmentIds = [] }]) => {
     const isBehind = (id: string): boolean => (segments[id]?.msgBacklog ?? 0) > 0 || segments[id]?.blocked === true;
     const parts = Object.entries(layout.segments).map(([id, { parentIds = [] }]) => {
       const covered = uncoveredSegmentIds.includes(Number(id)) ? undefined : segments[id];

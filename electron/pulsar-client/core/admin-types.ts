@@ -60,7 +60,8 @@ export interface ScalableSegmentSummary {
 
 export interface ScalableSubscriptionStats extends Backlog {
   type: string;
-  uncoveredSegmentIds: number[];
+  /** Names active segments only, and is absent for a group of Checkpoint consumers. */
+  uncoveredSegmentIds?: number[];
   segments: Record<string, Backlog & { blocked: boolean; drainingBuckets: number; consumerCount: number }>;
   consumers: ClientStats[];
 }

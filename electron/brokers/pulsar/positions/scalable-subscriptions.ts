@@ -37,16 +37,19 @@ async function storedEnd({ topic }: PulsarLog, signal: AbortSignal): Promise<Ent
 
 async function listSubscriptions({ session, summary }: OpenedTopic, signal: AbortSignal): Promise<Subscription[]> {
   const stats = await session.admin.scalableStats(summary.name, signal);
-  const createdLater = (id: string, name: string): boolean =>
-    stats.layout.segments[id]?.state === 'SEALED' &&
-    !stats.subscriptions[name]?.uncoveredSegmentIds.includes(Number(id));
   return scalableSubscriptions(stats).map(({ name, type: told, unit, backlog, parts: byId }) => {
     const own = stats.subscriptions[name];
     // The broker also calls a Stream subscription a Queue once the consumers that created it have left.
     const type = told === 'QUEUE' && own?.consumers.length === 0 ? null : told;
     // A subscription that began after a segment was sealed has no business there, which is not the same as missing.
+    // The broker stops calling a segment uncovered once it is sealed, but one that descends from a covered one still is.
+    const due = new Set<string>();
+    for (const [id, { state, parentIds = [] }] of Object.entries(stats.layout.segments)) {
+      const descends = parentIds.some((parent) => due.has(String(parent)));
+      if (state === 'ACTIVE' || descends || byId[id]?.backlog !== null) due.add(id);
+    }
     const parts = Object.entries(byId)
-      .filter(([id, part]) => part.backlog !== null || !createdLater(id, name))
+      .filter(([id]) => due.has(id))
       .map(([id, part]) => ({ id, ...part }));
     return {
       topic: summary.name,
