@@ -26,9 +26,11 @@ async function connect(weir: Weir, token: string) {
   await page.getByRole('button', { name: 'Add connection' }).click();
   await page.getByLabel('Broker URL').fill(server.serviceUrl);
   await page.getByLabel('Admin URL').fill(server.adminUrl);
-  await page.getByLabel('TLS certificate authority').fill(server.caFile);
-  await page.getByLabel('Authentication').selectOption('file');
-  await page.getByLabel('Token file').fill(join(home, 'token'));
+  await page.getByText('TLS', { exact: true }).click();
+  await page.getByLabel('Certificate authority').fill(server.caFile);
+  await page.getByLabel('Authentication').selectOption('token');
+  await page.getByLabel('Token from').selectOption('file');
+  await page.getByLabel('Token', { exact: true }).fill(join(home, 'token'));
   await page.getByRole('button', { name: 'Save' }).click();
   return weir;
 }

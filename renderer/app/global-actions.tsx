@@ -1,4 +1,10 @@
-import { editConnection, openConnection, useConnections } from '../features/connections/store.ts';
+import {
+  editConnection,
+  exportConnections,
+  importConnections,
+  openConnection,
+  useConnections,
+} from '../features/connections/store.ts';
 import { startSandbox, stopSandbox, useSandbox } from '../features/sandbox/store.ts';
 import { deferred } from '../ui/deferred.tsx';
 import { showDialog } from '../ui/dialog.tsx';
@@ -29,6 +35,14 @@ function useConnectionActions(open: string | undefined): Action[] {
       menu: 'File',
       enabled: current !== undefined,
       run: () => editConnection(current),
+    },
+    { id: 'connection.import', label: 'Import connections…', menu: 'File', run: importConnections },
+    {
+      id: 'connection.export',
+      label: 'Export connections…',
+      menu: 'File',
+      enabled: connections.some(({ saved }) => saved),
+      run: exportConnections,
     },
     sandbox === 'starting' || sandbox === 'running'
       ? { id: 'sandbox', label: 'Stop the sandbox', menu: 'File', run: stopSandbox }

@@ -1,123 +1,239 @@
 import type { InputOf } from '../../../shared/contract/api.ts';
-import type { BrokerKind, ConnectionSummary, SecretSource } from '../../../shared/model/connection.ts';
+import { loginKindOf } from '../../../shared/model/connection.ts';
+import type { BrokerKind, LoginKind, MECHANISMS, Profile, SecretSource } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { heldSlots, SECRET_NAMES, SECRET_SLOTS, sourcesOf } from '../../../shared/model/secrets.ts';
+import type { SecretSlot, Secrets } from '../../../shared/model/secrets.ts';
+import { splitCredentials } from '../../../shared/model/url-credentials.ts';
+
+export interface SecretField {
+  kind: SecretSource['kind'];
+  /** The secret itself, or the variable, file or command that gives it. */
+  text: string;
+  /** Whether the engine holds one already, which stays unless another is typed. */
+  kept: boolean;
+}
+
+function textsOf(profile: Partial<Profile>): Record<TextName, string | undefined> {
+  const { login, tls, tunnel, schemaRegistry } = profile;
+  const oauth2 = login?.kind === 'oauth2' ? login : undefined;
+  const ssh = tunnel?.kind === 'ssh' ? tunnel : undefined;
+  return {
+    name: profile.name,
+    label: profile.label,
+    url: profile.url,
+    adminUrl: profile.adminUrl,
+    namespaces: profile.namespaces?.join(', '),
+    readRate: profile.maxMessagesPerSecond?.toString(),
+    username: login?.kind === 'password' ? login.username : undefined,
+    issuer: oauth2?.tokenUrl ?? oauth2?.issuerUrl,
+    clientId: oauth2?.clientId,
+    audience: oauth2?.audience,
+    scope: oauth2?.scope,
+    registryUrl: schemaRegistry?.url,
+    registryUser: schemaRegistry?.username,
+    caFile: tls?.caFile,
+    certFile: tls?.certFile,
+    keyFile: tls?.keyFile,
+    tunnelHost: tunnel?.host,
+    tunnelPort: tunnel?.port.toString(),
+    tunnelUser: tunnel?.username,
+    sshKeyFile: ssh?.keyFile,
+    hostKey: ssh?.fingerprint ?? ssh?.knownHostsFile,
+  };
+}
+
+export type TextName =
+  | 'name'
+  | 'label'
+  | 'url'
+  | 'adminUrl'
+  | 'namespaces'
+  | 'readRate'
+  | 'username'
+  | 'issuer'
+  | 'clientId'
+  | 'audience'
+  | 'scope'
+  | 'registryUrl'
+  | 'registryUser'
+  | 'caFile'
+  | 'certFile'
+  | 'keyFile'
+  | 'tunnelHost'
+  | 'tunnelPort'
+  | 'tunnelUser'
+  | 'sshKeyFile'
+  | 'hostKey';
 
 /** The connection form's fields, as typed. */
-export interface Fields {
-  name: string;
-  url: string;
-  adminUrl: string;
-  tokenKind: Exclude<SecretSource['kind'], 'imported'> | 'none';
-  /** The token itself, or the variable, file or command that gives it. */
-  token: string;
-  registryUrl: string;
-  registryUser: string;
-  passwordKind: 'env' | 'file' | 'command';
-  /** The variable, file or command that gives the registry's password. */
-  password: string;
-  caFile: string;
-  allowInsecure: boolean;
-  namespaces: string;
-  readRate: string;
+export interface Fields extends Record<TextName, string>, Record<SecretSlot, SecretField> {
+  login: LoginKind | 'none';
+  mechanism: (typeof MECHANISMS)[number];
+  issuerKind: 'issuerUrl' | 'tokenUrl';
+  verify: 'full' | 'ca' | 'none';
+  tunnel: 'none' | 'ssh' | 'socks5';
+  sshLogin: 'agent' | 'key' | 'password';
   readOnly: boolean;
-  label: string;
-  colour: NonNullable<ConnectionSummary['colour']> | 'none';
+  colour: NonNullable<Profile['colour']> | 'none';
 }
 
-function describeSource(source: SecretSource | undefined): string {
-  if (source?.kind === 'env') return source.name;
-  if (source?.kind === 'file') return source.path;
-  return source?.kind === 'command' ? source.command : '';
+export const TUNNEL_PORTS = { ssh: 22, socks5: 1080 };
+
+function toSecretField(source: SecretSource | undefined, slot: SecretSlot): SecretField {
+  if (!source) return { kind: slot === 'creds' ? 'file' : 'held', text: '', kept: false };
+  if (source.kind === 'held') return { kind: 'held', text: '', kept: true };
+  const text = 'path' in source ? source.path : source.kind === 'env' ? source.name : source.command;
+  return { kind: source.kind, text, kept: false };
 }
 
-export function toFields(existing: ConnectionSummary | undefined): Fields {
+export function toFields(profile: Profile | undefined): Fields {
+  const { login, tls, tunnel } = profile ?? {};
+  const sources = profile && sourcesOf(profile);
+  const texts = Object.entries(textsOf(profile ?? {})).map(([name, text]) => [name, text ?? '']);
+  const secrets = SECRET_SLOTS.map((slot) => [slot, toSecretField(sources?.get(slot), slot)]);
   return {
-    name: existing?.name ?? '',
-    url: existing?.url ?? '',
-    adminUrl: existing?.adminUrl ?? '',
-    tokenKind: (existing?.token?.kind ?? 'none') as Fields['tokenKind'],
-    token: describeSource(existing?.token),
-    registryUrl: existing?.schemaRegistry?.url ?? '',
-    registryUser: existing?.schemaRegistry?.username ?? '',
-    passwordKind: (existing?.schemaRegistry?.password?.kind ?? 'env') as Fields['passwordKind'],
-    password: describeSource(existing?.schemaRegistry?.password),
-    caFile: existing?.tls?.caFile ?? '',
-    allowInsecure: existing?.tls?.allowInsecure ?? false,
-    namespaces: existing?.namespaces.join(', ') ?? '',
-    readRate: existing?.maxMessagesPerSecond?.toString() ?? '',
-    label: existing?.label ?? '',
-    colour: existing?.colour ?? 'none',
-    readOnly: existing?.readOnly ?? true,
+    ...(Object.fromEntries([...texts, ...secrets]) as Pick<Fields, TextName | SecretSlot>),
+    login: (profile && loginKindOf(profile)) ?? 'none',
+    mechanism: (login?.kind === 'password' ? login.mechanism : undefined) ?? 'plain',
+    issuerKind: login?.kind === 'oauth2' && login.tokenUrl ? 'tokenUrl' : 'issuerUrl',
+    verify: tls?.allowInsecure ? 'none' : tls?.skipHostnameCheck ? 'ca' : 'full',
+    tunnel: tunnel?.kind ?? 'none',
+    sshLogin: tunnel?.kind === 'ssh' && tunnel.keyFile ? 'key' : tunnel?.password ? 'password' : 'agent',
+    colour: profile?.colour ?? 'none',
+    readOnly: profile?.readOnly ?? true,
   };
 }
 
-function toSource(kind: Fields['tokenKind'], text: string): SecretSource | undefined {
-  if (kind === 'none') return undefined;
-  if (kind === 'held') return { kind };
-  if (text === '') throw new WeirError('INVALID_INPUT', 'Say where the token comes from, or choose no authentication');
-  return toReference(kind, text);
+/** What was chosen for one broker may mean nothing to the next. */
+export function loginFor({ login }: Fields, kind: BrokerKind | undefined): Fields['login'] {
+  return login !== 'none' && kind?.logins.includes(login) ? login : 'none';
 }
 
-function toReference(kind: Fields['passwordKind'], text: string): Exclude<SecretSource, { kind: 'held' }> {
-  if (kind === 'env') return { kind, name: text };
-  return kind === 'file' ? { kind, path: text } : { kind, command: text };
+function optional(text: string): string | undefined {
+  return text.trim() || undefined;
 }
 
-function toRegistry({
-  registryUrl,
-  registryUser,
-  passwordKind,
-  password,
-}: Fields): ConnectionSummary['schemaRegistry'] {
-  if (registryUrl.trim() === '') return undefined;
-  const username = registryUser.trim() || undefined;
-  const source = username && password.trim() ? toReference(passwordKind, password.trim()) : undefined;
-  return { url: registryUrl, username, password: source };
+function required(text: string, what: string): string {
+  if (text.trim() === '') throw new WeirError('INVALID_INPUT', `A connection needs ${what}`);
+  return text.trim();
 }
 
-/** What the broker of this URL has use for. Until the URL names one, what the first has. */
-export function usefulFields(url: string, kinds: BrokerKind[]): BrokerKind['fields'] {
-  const scheme = url.trim().split(':')[0]!.toLowerCase();
-  return (kinds.find(({ schemes }) => schemes.includes(scheme)) ?? kinds[0])?.fields ?? [];
-}
-
-/** Empties the fields that the form does not show. */
-export function onlyUseful(fields: Fields, useful: BrokerKind['fields']): Fields {
-  return {
-    ...fields,
-    ...(!useful.includes('adminUrl') && { adminUrl: '' }),
-    ...(!useful.includes('namespaces') && { namespaces: '' }),
-    ...(!useful.includes('schemaRegistry') && { registryUrl: '' }),
-  };
-}
-
-function toRate(text: string): number | undefined {
+function wholeNumber(text: string, what: string): number | undefined {
   const digits = text.replace(/[\s,_]/g, '');
   if (digits === '') return undefined;
   if (/^[1-9]\d{0,11}$/.test(digits)) return Number(digits);
-  throw new WeirError('INVALID_INPUT', `The read rate must be a whole number above zero, not "${text}"`);
+  throw new WeirError('INVALID_INPUT', `${what} must be a whole number above zero, not "${text}"`);
 }
 
-export function toDraft(fields: Fields, existing: ConnectionSummary | undefined): InputOf<'connections.save'> {
-  const { url, tokenKind, allowInsecure } = fields;
-  if (url.trim() === '') throw new WeirError('INVALID_INPUT', 'A connection needs the URL of a broker');
-  const token = fields.token.trim();
-  const caFile = fields.caFile.trim() || undefined;
+function optionalSource({ kind, text, kept }: SecretField): SecretSource | undefined {
+  if (kind === 'held') return text === '' && !kept ? undefined : { kind };
+  const place = text.trim();
+  if (place === '') return undefined;
+  if (kind === 'env') return { kind, name: place };
+  return kind === 'command' ? { kind, command: place } : { kind, path: place };
+}
+
+function requiredSource(fields: Fields, slot: SecretSlot): SecretSource {
+  const source = optionalSource(fields[slot]);
+  if (source) return source;
+  throw new WeirError('INVALID_INPUT', `Give the ${SECRET_NAMES[slot]}, or say where it comes from`);
+}
+
+function toSignIn(fields: Fields, kind: BrokerKind | undefined): Pick<Profile, 'token' | 'login'> {
+  const login = loginFor(fields, kind);
+  if (login === 'none') return {};
+  if (login === 'token') return { token: requiredSource(fields, 'token') };
+  if (login === 'nkey') return { login: { kind: login, seed: requiredSource(fields, 'seed') } };
+  if (login === 'creds') return { login: { kind: login, contents: requiredSource(fields, 'creds') } };
+  if (login === 'password') {
+    const mechanism = kind?.fields.includes('mechanism') ? fields.mechanism : undefined;
+    return {
+      login: { kind: login, username: fields.username.trim(), password: optionalSource(fields.password), mechanism },
+    };
+  }
   return {
-    profile: {
-      name: fields.name.trim() || (URL.parse(url)?.host ?? '') || url,
-      url,
-      adminUrl: fields.adminUrl.trim() || undefined,
-      token: toSource(tokenKind, token),
-      schemaRegistry: toRegistry(fields),
-      tls: caFile !== undefined || allowInsecure ? { caFile, allowInsecure } : undefined,
-      namespaces: fields.namespaces.split(/[\s,]+/).filter(Boolean),
-      label: fields.label.trim() || undefined,
-      colour: fields.colour === 'none' ? undefined : fields.colour,
-      readOnly: fields.readOnly,
-      maxMessagesPerSecond: toRate(fields.readRate),
+    login: {
+      kind: login,
+      [fields.issuerKind]: required(fields.issuer, "the issuer's URL"),
+      clientId: required(fields.clientId, 'a client id'),
+      clientSecret: requiredSource(fields, 'clientSecret'),
+      audience: optional(fields.audience),
+      scope: optional(fields.scope),
     },
-    secrets: tokenKind === 'held' && token !== '' ? { token } : undefined,
-    replaces: existing?.name,
   };
+}
+
+function toTls({ caFile, certFile, keyFile, keyPassphrase, verify }: Fields): Profile['tls'] {
+  const tls = {
+    caFile: optional(caFile),
+    certFile: optional(certFile),
+    keyFile: optional(keyFile),
+    keyPassphrase: optional(certFile + keyFile) === undefined ? undefined : optionalSource(keyPassphrase),
+    skipHostnameCheck: verify === 'ca' || undefined,
+    allowInsecure: verify === 'none' || undefined,
+  };
+  return Object.values(tls).some(Boolean) ? tls : undefined;
+}
+
+function toTunnel(fields: Fields): Profile['tunnel'] {
+  const { tunnel: kind, sshLogin } = fields;
+  if (kind === 'none') return undefined;
+  const server = {
+    host: required(fields.tunnelHost, "the tunnel's host"),
+    port: wholeNumber(fields.tunnelPort, "The tunnel's port") ?? TUNNEL_PORTS[kind],
+    username: optional(fields.tunnelUser),
+  };
+  if (kind === 'socks5')
+    return { kind, ...server, password: server.username ? optionalSource(fields.tunnelPassword) : undefined };
+  const hostKey = optional(fields.hostKey);
+  return {
+    kind,
+    ...server,
+    ...(sshLogin === 'key' && {
+      keyFile: required(fields.sshKeyFile, 'the SSH key'),
+      passphrase: optionalSource(fields.sshPassphrase),
+    }),
+    ...(sshLogin === 'password' && { password: requiredSource(fields, 'tunnelPassword') }),
+    [/^(SHA256|MD5):/.test(hostKey ?? '') ? 'fingerprint' : 'knownHostsFile']: hostKey,
+  };
+}
+
+function toRegistry({ registryUrl, registryUser, registryPassword }: Fields): Profile['schemaRegistry'] {
+  const [url, username] = [optional(registryUrl), optional(registryUser)];
+  return url === undefined
+    ? undefined
+    : { url, username, password: username ? optionalSource(registryPassword) : undefined };
+}
+
+/** Leaves out whatever the form does not show for this kind of broker. */
+export function toDraft(
+  fields: Fields,
+  kind: BrokerKind | undefined,
+  replaces: string | undefined,
+): InputOf<'connections.save'> {
+  const url = required(fields.url, 'the URL of a broker');
+  const has = (field: BrokerKind['fields'][number]): boolean => kind?.fields.includes(field) ?? false;
+  const plainUrl = splitCredentials(url).url;
+  const profile: Profile = {
+    name: optional(fields.name) ?? optional(URL.parse(plainUrl)?.host ?? '') ?? plainUrl,
+    url,
+    adminUrl: has('adminUrl') ? optional(fields.adminUrl) : undefined,
+    ...toSignIn(fields, kind),
+    schemaRegistry: has('schemaRegistry') ? toRegistry(fields) : undefined,
+    tls: toTls(fields),
+    tunnel: toTunnel(fields),
+    namespaces: has('namespaces') ? fields.namespaces.split(/[\s,]+/).filter(Boolean) : [],
+    label: optional(fields.label),
+    colour: fields.colour === 'none' ? undefined : fields.colour,
+    readOnly: fields.readOnly,
+    maxMessagesPerSecond: wholeNumber(fields.readRate, 'The read rate'),
+  };
+  const secrets: Secrets = {};
+  for (const slot of heldSlots(profile)) {
+    // A pasted token often brings a space along, but a password may end in one.
+    const typed = slot === 'token' || slot === 'seed' ? fields[slot].text.trim() : fields[slot].text;
+    if (typed !== '') secrets[slot] = typed;
+  }
+  return { profile, secrets, replaces };
 }

@@ -9,7 +9,14 @@ import { FailureNotice } from '../../ui/states.tsx';
 import { SandboxCard } from '../sandbox/sandbox-card.tsx';
 import { useSandbox } from '../sandbox/store.ts';
 import { ConnectionLabel } from './label.tsx';
-import { askToRemove, editConnection, openConnection, useConnections } from './store.ts';
+import {
+  askToRemove,
+  editConnection,
+  exportConnections,
+  importConnections,
+  openConnection,
+  useConnections,
+} from './store.ts';
 
 function ConnectionList(): ReactNode {
   const sandbox = useSandbox((state) => state.route?.connection);
@@ -30,9 +37,13 @@ function ConnectionList(): ReactNode {
       ))}
       <li className="row offer">
         <Plug size={18} className="muted" />
-        <p className="grow muted">
-          {connections.length === 0 ? 'No connections yet. ' : ''}Looking at a broker changes nothing on it.
-        </p>
+        <p className="grow muted">{connections.length === 0 ? 'No connections yet. ' : ''}Looking changes nothing.</p>
+        {connections.some(({ saved }) => saved) && (
+          <Button look="quiet" onClick={exportConnections}>
+            Export…
+          </Button>
+        )}
+        <Button onClick={importConnections}>Import…</Button>
         <Button look="primary" icon={Plus} onClick={() => editConnection()}>
           Add connection
         </Button>

@@ -1,0 +1,172 @@
+import type { ReactNode } from 'react';
+import { MECHANISMS } from '../../../shared/model/connection.ts';
+import type { BrokerKind } from '../../../shared/model/connection.ts';
+import { loginFor, TUNNEL_PORTS } from './draft.ts';
+import { Choice, Folded, Pair, Secret, Text } from './form-fields.tsx';
+import type { Form } from './form-fields.tsx';
+
+const LOGINS = {
+  none: 'None',
+  token: 'Token',
+  oauth2: 'OAuth2 client credentials',
+  password: 'User and password',
+  nkey: 'NKey',
+  creds: 'Creds file',
+};
+const MECHANISM_OPTIONS = MECHANISMS.map((mechanism) => [mechanism, mechanism.toUpperCase()] as const);
+const ISSUER_KINDS = [
+  ['issuerUrl', 'By asking the issuer'],
+  ['tokenUrl', 'At a URL that I give'],
+] as const;
+const VERIFICATIONS = [
+  ['full', 'Its authority and its name'],
+  ['ca', 'Its authority only'],
+  ['none', 'Nothing (unsafe)'],
+] as const;
+const TUNNELS = [
+  ['none', 'No tunnel'],
+  ['ssh', 'An SSH server'],
+  ['socks5', 'A SOCKS5 proxy'],
+] as const;
+const SSH_LOGINS = [
+  ['agent', 'The SSH agent'],
+  ['key', 'A key file'],
+  ['password', 'A password'],
+] as const;
+
+function OAuth2({ form }: { form: Form }): ReactNode {
+  const label = form.fields.issuerKind === 'issuerUrl' ? 'Issuer URL' : 'Token endpoint URL';
+  return (
+    <>
+      <Text form={form} name="issuer" label={label} placeholder="https://login.example.com" />
+      <Pair>
+        <Text form={form} name="clientId" label="Client id" />
+        <Secret form={form} slot="clientSecret" label="Client secret" />
+      </Pair>
+      <Pair>
+        <Text form={form} name="audience" label="Audience" placeholder="None" />
+        <Text form={form} name="scope" label="Scope" placeholder="None" />
+      </Pair>
+    </>
+  );
+}
+
+export function SignIn({ form: given, kind }: { form: Form; kind: BrokerKind }): ReactNode {
+  const login = loginFor(given.fields, kind);
+  const form = { ...given, fields: { ...given.fields, login } };
+  const options = (['none', ...kind.logins] as const).map((name) => [name, LOGINS[name]] as const);
+  return (
+    <>
+      <Pair>
+        <Choice form={form} name="login" label="Authentication" options={options} />
+        {login === 'token' && <Secret form={form} slot="token" label="Token" />}
+        {login === 'nkey' && <Secret form={form} slot="seed" label="Seed" />}
+        {login === 'creds' && <Secret form={form} slot="creds" label="Creds" />}
+        {login === 'oauth2' && (
+          <Choice form={form} name="issuerKind" label="Find the token endpoint" options={ISSUER_KINDS} />
+        )}
+        {login === 'password' && kind.fields.includes('mechanism') && (
+          <Choice form={form} name="mechanism" label="Mechanism" options={MECHANISM_OPTIONS} />
+        )}
+      </Pair>
+      {login === 'password' && (
+        <Pair>
+          <Text form={form} name="username" label="User" />
+          <Secret form={form} slot="password" label="Password" />
+        </Pair>
+      )}
+      {login === 'oauth2' && <OAuth2 form={form} />}
+    </>
+  );
+}
+
+export function SchemaRegistry({ form }: { form: Form }): ReactNode {
+  return (
+    <>
+      <Text form={form} name="registryUrl" label="Schema registry URL" placeholder="None" />
+      {form.fields.registryUrl.trim() !== '' && (
+        <Pair>
+          <Text form={form} name="registryUser" label="Registry user" placeholder="None" />
+          <Secret form={form} slot="registryPassword" label="Registry password" optional />
+        </Pair>
+      )}
+    </>
+  );
+}
+
+export function Tls({ form }: { form: Form }): ReactNode {
+  const { caFile, certFile, keyFile, verify } = form.fields;
+  const hasIdentity = (certFile + keyFile).trim() !== '';
+  const trust =
+    verify === 'none'
+      ? 'Any certificate is accepted'
+      : caFile.trim()
+        ? 'A private authority'
+        : "The system's authorities";
+  const summary = [trust, verify === 'ca' && 'any host name', hasIdentity && 'a client certificate'].filter(Boolean);
+  return (
+    <Folded title="TLS" summary={summary.join(', ')}>
+      <Pair>
+        <Text file form={form} name="caFile" label="Certificate authority" placeholder="The system's" />
+        <Choice form={form} name="verify" label="Of the server, verify" options={VERIFICATIONS} />
+      </Pair>
+      <Pair>
+        <Text file form={form} name="certFile" label="Client certificate" placeholder="None" />
+        <Text file form={form} name="keyFile" label="Client key" placeholder="PEM or PKCS #12" />
+      </Pair>
+      {hasIdentity && <Secret form={form} slot="keyPassphrase" label="Key passphrase" optional />}
+    </Folded>
+  );
+}
+
+function Ssh({ form }: { form: Form }): ReactNode {
+  const { sshLogin } = form.fields;
+  return (
+    <>
+      <Pair>
+        <Text form={form} name="tunnelUser" label="SSH user" placeholder="Yours" />
+        <Choice form={form} name="sshLogin" label="Sign in with" options={SSH_LOGINS} />
+      </Pair>
+      {sshLogin === 'key' && (
+        <Pair>
+          <Text file form={form} name="sshKeyFile" label="SSH key" placeholder="~/.ssh/id_ed25519" />
+          <Secret form={form} slot="sshPassphrase" label="SSH key passphrase" optional />
+        </Pair>
+      )}
+      {sshLogin === 'password' && <Secret form={form} slot="tunnelPassword" label="SSH password" />}
+      <Text
+        file
+        form={form}
+        name="hostKey"
+        label="Host key"
+        placeholder="As in ~/.ssh/known_hosts"
+        hint="Another known_hosts file, or the one SHA256: fingerprint to accept."
+      />
+    </>
+  );
+}
+
+export function Tunnel({ form }: { form: Form }): ReactNode {
+  const { tunnel, tunnelHost } = form.fields;
+  const summary = tunnel === 'none' ? 'None' : `${tunnel.toUpperCase()} ${tunnelHost}`;
+  return (
+    <Folded title="Tunnel" summary={summary}>
+      <Pair>
+        <Choice form={form} name="tunnel" label="Connect through" options={TUNNELS} />
+        {tunnel !== 'none' && (
+          <div className="field-pair address">
+            <Text form={form} name="tunnelHost" label="Tunnel host" />
+            <Text form={form} name="tunnelPort" label="Port" placeholder={String(TUNNEL_PORTS[tunnel])} />
+          </div>
+        )}
+      </Pair>
+      {tunnel === 'ssh' && <Ssh form={form} />}
+      {tunnel === 'socks5' && (
+        <Pair>
+          <Text form={form} name="tunnelUser" label="Proxy user" placeholder="None" />
+          <Secret form={form} slot="tunnelPassword" label="Proxy password" optional />
+        </Pair>
+      )}
+    </Folded>
+  );
+}
