@@ -50,6 +50,7 @@ async function piled({
 /** For each kind of write, the input of one that would succeed. The type asks for an example of any new kind. */
 export const writeExamples: { [Name in PulsarWriteName]: Example<Name> } = {
   'topic.create': async ({ namespace }) => ({ topic: `${namespace}/fresh` }),
+  'checks.probe': async ({ namespace }) => ({ check: { check: 'probe', prefix: `${namespace}/probe`, messages: 1 } }),
   'topic.delete': async ({ namespace }) => ({ topic: await createTopic(namespace, 'scalable') }),
   'topic.migrate': async ({ namespace }) => ({ topic: await createTopic(namespace, 'plain') }),
   'topic.compact': async ({ namespace }) => ({ topic: await createTopic(namespace, 'plain') }),

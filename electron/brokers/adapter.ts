@@ -11,6 +11,7 @@ import type { Convention, DeadLetters, LetterCapture } from './dead-letters.ts';
 import type { Health } from './health.ts';
 import type { ManagementCapabilities, TopicCreation } from './management.ts';
 import type { Pause, PositionCapabilities } from './positions.ts';
+import type { Consuming, ScratchTopics } from './probing.ts';
 import type { Publish, TransactionalPublish } from './publish.ts';
 import type { RequestReply } from './requests.ts';
 import type { Subjects } from './subjects.ts';
@@ -51,6 +52,9 @@ export interface Adapter {
   /** The addresses that the cluster gives for itself and its brokers. */
   advertisedEndpoints?(signal: AbortSignal): Promise<Endpoint[]>;
   readonly creation?: TopicCreation;
+  /** With it, the end-to-end probe also tries a split, each type of consumer, a dead letter and transactions. */
+  readonly consuming?: Consuming;
+  readonly scratchTopics?: ScratchTopics;
   /** Those of its topics, so that the inbox can go by names without opening every topic. */
   readonly letterConventions?: readonly Convention[];
   /** Where dead letters are not kept in topics: the queues of a namespace. Each opens as a topic, and no other is one. */

@@ -47,11 +47,11 @@ function progressLine(job: Job): string {
 }
 
 /** Ctrl-C cancels the job but keeps reading, so that every item under way still gets its outcome. */
-async function follow(
+export async function followJob(
   run: Invocation,
   plan: Plan,
   confirm: string | undefined,
-  { lines, items }: Presentation,
+  onResults: (results: ItemResult[]) => Promise<void> | void,
 ): Promise<Job> {
   const leaving = new AbortController();
   const cancel = (): void =>
@@ -61,8 +61,7 @@ async function follow(
   let last: Job | undefined;
   for await (const { job, results } of run.api.stream('plan.apply', { planId: plan.id, confirm }, leaving.signal)) {
     last = job;
-    if (!run.options.json) await (items ? items(results) : printProblems(results));
-    else if (lines?.includes('items')) await printJson(results);
+    await onResults(results);
     showProgress(progressLine(job));
   }
   showProgress(null);
@@ -93,7 +92,8 @@ export async function applyPlan(
     throw new WeirError('CONFIRMATION_REQUIRED', `This cannot be undone, so it also needs --confirm ${plan.confirm}`);
   }
 
-  const job = await follow(run, plan, confirm, presentation);
+  const printItems = (results: ItemResult[]): Promise<void> => printJson(lines.includes('items') ? results : []);
+  const job = await followJob(run, plan, confirm, json ? printItems : (presentation.items ?? printProblems));
   const { id, state, counts, result, failure } = job;
   const madeChanges = (counts.done ?? 0) + (counts.sent ?? 0) + (counts.unknown ?? 0) > 0;
   if (failure && itemsSettled(job) === 0) throw fromFailure(failure);

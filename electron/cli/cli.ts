@@ -4,6 +4,7 @@ import { EXIT_STATUS_BY_CODE, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/engine.ts';
 import { addAuditCommands } from './commands/audit.ts';
+import { addCheckCommand } from './commands/check.ts';
 import { addConnectionCommands } from './commands/connection.ts';
 import { addDeadLetterCommands } from './commands/dlq.ts';
 import { addConsumerCommands } from './commands/consumers.ts';
@@ -34,6 +35,7 @@ const COMMANDS = [
   addProduceCommand,
   addRequestCommand,
   addDeadLetterCommands,
+  addCheckCommand,
   addAuditCommands,
   addConnectionCommands,
   addSandboxCommand,

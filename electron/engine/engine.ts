@@ -8,6 +8,7 @@ import type { BrokerFinder } from './connections/connections.ts';
 import { SandboxHost } from './connections/sandbox-host.ts';
 import { Gate } from './gate/gate.ts';
 import { changeHandlers } from './handlers/changes.ts';
+import { checkHandlers } from './handlers/checks.ts';
 import { connectionHandlers } from './handlers/connections.ts';
 import { findingHandlers } from './handlers/findings.ts';
 import { gateHandlers } from './handlers/gate.ts';
@@ -47,6 +48,7 @@ const handlers: Handlers = {
   ...gateHandlers,
   ...positionHandlers,
   ...changeHandlers,
+  ...checkHandlers,
   ...topicHandlers,
   ...messageHandlers,
   ...letterHandlers,

@@ -88,6 +88,11 @@ export const PAGES: Page[] = [
     View: deferred(async () => (await import('./transactions/transactions-view.tsx')).TransactionsPage),
   },
   {
+    id: 'checks',
+    label: 'Checks',
+    View: deferred(async () => (await import('./checks/checks-page.tsx')).ChecksPage),
+  },
+  {
     id: 'activity',
     label: 'Activity',
     View: deferred(async () => (await import('./activity/activity-page.tsx')).ActivityPage),

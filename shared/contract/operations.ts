@@ -21,6 +21,7 @@ import type { StatsUpdate } from '../model/stats.ts';
 import type { CatalogEvent, KeyLocation, Layout, TopicDescription, TopicSummary, Watched } from '../model/topic.ts';
 import { changeOperations } from './changes.ts';
 import { transferOperations } from './connections.ts';
+import { checkOperations } from './checks.ts';
 import { deadLetterOperations } from './dead-letters.ts';
 import { findingOperations } from './findings.ts';
 import { gateOperations } from './gate.ts';
@@ -57,6 +58,7 @@ export const operations = {
   ...findingOperations,
   ...positionOperations,
   ...changeOperations,
+  ...checkOperations,
   ...requestOperations,
   ...storeOperations,
   'settings.get': call<Settings>()('read', nothing),

@@ -10,6 +10,7 @@ import { listStreams } from './client/stream.ts';
 import { parseServersUrl } from './client/url.ts';
 import { CONVENTIONS, natsCapture } from './dead-letters.ts';
 import { natsRequests } from './requests.ts';
+import { natsScratchTopics } from './scratch.ts';
 import { openTopic, summarise } from './topic.ts';
 
 /** As with the official clients, naming a TLS file insists on TLS. */
@@ -56,6 +57,7 @@ export const broker: Broker = {
       letterConventions: CONVENTIONS,
       letterCapture: natsCapture(client),
       requests: natsRequests(client),
+      scratchTopics: natsScratchTopics(client),
       async connect(signal) {
         const { greeting, closed } = await client.connection(signal);
         return { server: { product: 'NATS', version: greeting.version }, lost: closed };

@@ -1,0 +1,69 @@
+import type { CheckOf } from '../../../shared/model/check-file.ts';
+import { describeAmount } from '../../../shared/model/consumers.ts';
+import type { Subscription } from '../../../shared/model/consumers.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { offered } from '../../brokers/adapter.ts';
+import { standingOf } from '../consumers/standing.ts';
+import { required } from '../handlers/topics.ts';
+import type { Territory } from '../scan/cursors.ts';
+import { survey } from '../scan/plan.ts';
+import { nearest } from './file/nearest.ts';
+import { describeSpan, milliseconds } from './time.ts';
+import { judgeHolds } from './transactions.ts';
+import { allOf, atMost, failed, passed } from './verdict.ts';
+import type { CheckBench, Judge, Verdict } from './verdict.ts';
+
+const SUBSCRIPTIONS_AT_ONCE = 4;
+
+/** A subscription that is missing from a part has no known backlog, so it fails before it is judged. */
+async function judgeEach(
+  bench: CheckBench,
+  check: CheckOf<'backlog' | 'backlog-age'>,
+  judge: (subscription: Subscription, territory: Territory) => Promise<Verdict> | Verdict,
+  signal: AbortSignal,
+): Promise<Verdict> {
+  const territory = await survey(bench, check.topic, {}, signal);
+  const all = await required(territory.topic, 'positions').list(signal);
+  const chosen = all.filter(({ name }) => name === (check.subscription ?? name));
+  if (all.length === 0) throw new WeirError('NOT_FOUND', `${check.topic} has no subscription.`);
+  if (chosen.length === 0) {
+    const names = all.map(({ name }) => name);
+    throw new WeirError('NOT_FOUND', `${check.topic} has no subscription "${check.subscription}".`, {
+      hint: `The nearest is "${nearest(check.subscription ?? '', names).word}".`,
+    });
+  }
+  const verdicts = await mapLimited(chosen, SUBSCRIPTIONS_AT_ONCE, async (subscription) => {
+    const missing = subscription.parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
+    if (missing.length === 0) return judge(subscription, territory);
+    const where = `${territory.topic.partNoun} ${missing.join(', ')}`;
+    return failed(`The backlog of ${subscription.name} is unknown, because it has no position in ${where}.`);
+  });
+  return allOf(verdicts);
+}
+
+export const judgeBacklog: Judge<'backlog'> = (bench, check, signal) => {
+  const judge = ({ name, backlog, unit }: Subscription): Verdict =>
+    atMost(backlog, check.max, `${name} has ${describeAmount(backlog, unit)} waiting`, check.max.toLocaleString('en'));
+  return judgeEach(bench, check, judge, signal);
+};
+
+export const judgeBacklogAge: Judge<'backlog-age'> = (bench, check, signal) => {
+  let holds: Promise<Verdict> | undefined;
+  async function judge({ name, caughtUp }: Subscription, territory: Territory): Promise<Verdict> {
+    const standing = caughtUp ? undefined : await standingOf(bench, territory, name, signal);
+    const times = Object.values(standing?.oldest ?? {}).map(({ publishedAt }) => Date.parse(publishedAt));
+    const age = Date.now() - Math.min(...times);
+    const finding = `The oldest message that waits for ${name} is ${describeSpan(age)} old`;
+    const verdict =
+      times.length > 0
+        ? atMost(age, milliseconds(check.max), finding, check.max)
+        : passed(`Nothing waits for ${name}.`);
+    if (standing?.approximate) verdict.detail += ` That is an estimate. ${standing.approximate}`;
+    if (!verdict.passed || !offered(territory.topic, 'transactions')) return verdict;
+    // What lies behind an open transaction waits too, though it cannot be read.
+    const held = await (holds ??= judgeHolds(bench, check, signal));
+    return held.passed ? verdict : failed(`Messages for ${name} are held back, at an unknown age. ${held.detail}`);
+  }
+  return judgeEach(bench, check, judge, signal);
+};

@@ -1,0 +1,28 @@
+import { asSentence } from '../../../shared/model/errors.ts';
+import { describeCoverage, describeTally, describeUnchecked } from '../../../shared/model/finding-report.ts';
+import { isComplete, severityRank, unmuted } from '../../../shared/model/finding.ts';
+import { diagnose } from '../findings/diagnose.ts';
+import { milliseconds } from './time.ts';
+import { abridged, failed, passed } from './verdict.ts';
+import type { Judge } from './verdict.ts';
+
+export const judgeFindings: Judge<'findings'> = async (bench, check, signal) => {
+  const diagnosis = await diagnose(bench, { topic: check.topic, forMs: milliseconds(check.for) }, signal);
+  const { coverage, unchecked } = diagnosis;
+  const findings = unmuted(diagnosis.findings);
+  const allowed = check.max === 'none' ? -1 : severityRank(check.max);
+  const grave = findings.filter(({ severity }) => severityRank(severity) > allowed);
+  if (grave.length > 0) {
+    const sentences = grave.map(
+      ({ code, topic, message }) => `${code}${check.topic ? '' : ` on ${topic}`}: ${message}`,
+    );
+    return failed(`${describeTally(grave)}. ${abridged(sentences)}`);
+  }
+  if (!isComplete(diagnosis)) {
+    const gaps = [...coverage.incomplete, ...describeUnchecked(unchecked), describeCoverage(coverage)];
+    return failed(`Not every rule could run, so there may be findings. ${abridged(gaps.map(asSentence))}`);
+  }
+  const muted = diagnosis.findings.length - findings.length;
+  const tally = `${describeTally(findings)}${findings.length > 0 ? `, and nothing above ${check.max}` : ''}`;
+  return passed(`${tally}${muted > 0 ? `; ${muted} muted` : ''}. ${describeCoverage(coverage)}`);
+};

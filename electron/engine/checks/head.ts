@@ -1,0 +1,55 @@
+import { asSentence, hasCode, WeirError } from '../../../shared/model/errors.ts';
+import type { Message, MessageRow } from '../../../shared/model/message.ts';
+import { offsetAfter, parsePosition } from '../../../shared/model/offset.ts';
+import { keyHead } from '../keys/one-key.ts';
+import { surveyHeads } from '../keys/territory.ts';
+import { LaneReader } from '../scan/lane-reader.ts';
+import { failed, passed } from './verdict.ts';
+import type { CheckBench, Judge } from './verdict.ts';
+
+/** Where the broker keeps only heads, the one that was found can be replaced before it is read again. */
+const ATTEMPTS = 3;
+
+type Trial = { holds: boolean; problem: string | undefined } | undefined;
+
+/** Reads the head again through a filter, so that the expression runs in a worker as any other does. */
+async function tryOn(
+  bench: CheckBench,
+  head: Message,
+  key: string,
+  where: string,
+  signal: AbortSignal,
+): Promise<Trial> {
+  const { topic, layout } = await surveyHeads(bench, head.topic, Buffer.from(key), signal);
+  const part = layout.parts.find(({ id }) => id === head.part);
+  const from = parsePosition(head.position)?.offset;
+  if (!part || from === undefined) return undefined;
+  const reader = new LaneReader(bench, { criteria: { where }, shape: 'row' }, { expected: 1 });
+  const runs = await Array.fromAsync(reader.forward({ topic, part, from, to: offsetAfter(from) }, signal));
+  if (runs.every(({ scanned }) => scanned === 0)) return undefined;
+  const isHead = ({ position }: MessageRow): boolean => position === head.position;
+  const problem = runs.flatMap(({ problems }) => problems).find(isHead);
+  return {
+    holds: runs.some(({ hits }) => hits.some(({ message }) => isHead(message))),
+    problem: problem?.decodeError ?? problem?.filterError,
+  };
+}
+
+export const judgeHead: Judge<'head'> = async (bench, { topic, key, expect }, signal) => {
+  const input = { connection: bench.connection.profile.name, topic, key, quick: false };
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const head = await keyHead(bench, input, signal).catch((error: unknown) => {
+      if (hasCode(error, 'HEAD_NOT_FOUND')) return error;
+      throw error;
+    });
+    if (head instanceof WeirError) return failed(head.message);
+    const subject = `The head of ${JSON.stringify(key)} (${head.position}, published ${head.publishedAt})`;
+    if (expect === undefined) return passed(`${subject} exists.`);
+    const trial = await tryOn(bench, head, key, expect, signal);
+    if (!trial) continue;
+    if (trial.holds) return passed(`${subject} meets ${expect.trim()}.`);
+    if (trial.problem === undefined) return failed(`${subject} does not meet ${expect.trim()}.`);
+    return failed(`${subject} could not be tested: ${asSentence(trial.problem)}`);
+  }
+  throw new WeirError('MESSAGE_NOT_FOUND', 'The head was replaced each time before it could be tested.');
+};

@@ -1,0 +1,66 @@
+// The steps in which a message ends otherwise than by being consumed.
+
+import { offered } from '../../../brokers/adapter.ts';
+import type { Consuming } from '../../../brokers/probing.ts';
+import type { NewTopic } from '../../../brokers/management.ts';
+import type { TransactionalPublisher } from '../../../brokers/publish.ts';
+import { conventionsOf } from '../../letters/records.ts';
+import { Listener, textOf } from './listener.ts';
+import { send } from './trial.ts';
+import type { Step, Trial } from './trial.ts';
+
+const TRANSACTION_MS = 60_000;
+
+export function deadLetterStep(consuming: Consuming, wanted: NewTopic): Step {
+  return {
+    name: 'dead letter',
+    async run({ bench, scratch, topic, publisher, signal }) {
+      const { name } = topic.summary;
+      const queue = await scratch.create(wanted, signal);
+      const letters = new Listener(bench, wanted.name, signal);
+      await using _ = await scratch.keep(consuming.refuseAll(name, wanted.name, signal));
+      await send(publisher, 'refused', 'refused');
+      const { message } = await letters.hear('refused');
+      const bytes = (text: string | undefined): Buffer | null => (text === undefined ? null : Buffer.from(text));
+      const headers = message.headers.map(([header, value]): [string, Buffer | null] => [header, bytes(textOf(value))]);
+      const record = { key: bytes(textOf(message.key)), value: bytes(textOf(message.value)), headers };
+      const origins = conventionsOf(queue).map((convention) => convention.read(record)?.origin?.topic);
+      if (textOf(message.key) !== 'refused' || !origins.includes(name)) {
+        throw new Error('The dead letter has lost its key, or does not name the topic that it came from.');
+      }
+      return 'A refused message reached the dead-letter queue, with its key and its origin.';
+    },
+  };
+}
+
+function inTransaction(name: string, test: (trial: Trial, open: TransactionalPublisher) => Promise<string>): Step {
+  return {
+    name,
+    async run(trial) {
+      const { transactionalPublish } = trial.topic.capabilities;
+      if ('absent' in transactionalPublish) return { skipped: transactionalPublish.absent };
+      const off = (await offered(trial.topic, 'transactions')?.state(trial.signal))?.off;
+      if (off) return { skipped: off };
+      return test(trial, await trial.scratch.keep(transactionalPublish.begin(TRANSACTION_MS)));
+    },
+  };
+}
+
+export const transactionSteps: Step[] = [
+  inTransaction('commit', async ({ listener }, transaction) => {
+    await send(transaction, 'transaction', 'committed');
+    if (listener.has('committed')) throw new Error('A message could be read before its transaction was committed.');
+    await transaction.commit();
+    await listener.hear('committed');
+    return 'A committed message was delivered.';
+  }),
+  inTransaction('abort', async ({ listener, publisher }, transaction) => {
+    await send(transaction, 'transaction', 'aborted');
+    await transaction[Symbol.asyncDispose]();
+    // It has the same key, so once it is here the aborted one would have been.
+    await send(publisher, 'transaction', 'after the abort');
+    await listener.hear('after the abort');
+    if (listener.has('aborted')) throw new Error('A message of an aborted transaction was delivered.');
+    return 'An aborted message was not delivered, and the next one was.';
+  }),
+];

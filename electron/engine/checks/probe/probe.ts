@@ -1,0 +1,120 @@
+import { randomBytes } from 'node:crypto';
+import type { ProbeFacts, ProbeStep, StepItem } from '../../../../shared/model/check.ts';
+import { asSentence, toFailure, WeirError } from '../../../../shared/model/errors.ts';
+import type { NewTopic } from '../../../brokers/management.ts';
+import { abortable } from '../../../net/abort.ts';
+import type { Ending, JobControl } from '../../gate/change.ts';
+import type { Planner } from '../../handlers/gate.ts';
+import { required } from '../../handlers/topics.ts';
+import type { Workbench } from '../../scan/lane-reader.ts';
+import { milliseconds, timeLimit } from '../time.ts';
+import { Listener } from './listener.ts';
+import { orderingSteps } from './ordering.ts';
+import { deadLetterStep, transactionSteps } from './outcomes.ts';
+import { roundTripSteps } from './round-trip.ts';
+import { Scratch } from './scratch.ts';
+import type { Step, Trial } from './trial.ts';
+
+const ITEM_OUTCOMES = { passed: 'done', failed: 'failed', skipped: 'skipped' } as const;
+
+interface Probe {
+  bench: Workbench;
+  scratch: Scratch;
+  topic: NewTopic;
+  steps: Step[];
+  timeout: string;
+}
+
+type Tell = (step: ProbeStep) => Promise<void>;
+
+/** Stops at the first step that fails, since each builds on those before. */
+async function takeSteps(probe: Probe, job: JobControl, tell: Tell): Promise<ProbeFacts> {
+  const { bench, scratch, timeout } = probe;
+  using limit = timeLimit(milliseconds(timeout), `The probe's timeout of ${timeout} ran out.`, job.signal);
+  const { signal } = limit;
+  let trial: Trial | undefined;
+  async function create(): Promise<string> {
+    const topic = await scratch.create(probe.topic, signal);
+    signal.throwIfAborted();
+    const publisher = await scratch.keep(required(topic, 'publish').open());
+    trial = { bench, scratch, topic, publisher, signal, listener: new Listener(bench, probe.topic.name, signal) };
+    return `Created ${probe.topic.name}.`;
+  }
+
+  let hasFailed = false;
+  for (const step of [{ name: 'create', run: create }, ...probe.steps]) {
+    const { name } = step;
+    try {
+      if (!hasFailed) signal.throwIfAborted();
+      job.note(`Step: ${name}`);
+      const found = hasFailed ? { skipped: 'It was not reached.' } : await abortable(step.run(trial!), signal);
+      const isPassed = typeof found === 'string';
+      await tell({ name, outcome: isPassed ? 'passed' : 'skipped', detail: isPassed ? found : found.skipped });
+    } catch (error) {
+      hasFailed = true;
+      const { message } = toFailure(signal.aborted ? signal.reason : error);
+      await tell({ name, outcome: 'failed', detail: asSentence(message) });
+    }
+  }
+  return trial?.latency ? { latency: trial.latency } : {};
+}
+
+async function runProbe(probe: Probe, job: JobControl): Promise<Ending> {
+  const told: ProbeStep[] = [];
+  const tell: Tell = (step) => {
+    told.push(step);
+    const error = step.outcome === 'failed' ? { code: 'PARTLY_DONE' as const, message: step.detail } : undefined;
+    const item: StepItem = { item: step.name, outcome: ITEM_OUTCOMES[step.outcome], error, step };
+    return job.report([item]);
+  };
+  const facts = await takeSteps(probe, job, tell);
+
+  job.note('Removing what it made');
+  const { removed, left } = await probe.scratch.remove();
+  const detail = [
+    ...left.map(({ topic, cause }) => `${topic} could not be removed, so delete it yourself. ${cause}`),
+    ...(removed.length > 0 ? [`Removed ${removed.join(' and ')}.`] : []),
+  ].join(' ');
+  await tell({ name: 'remove', outcome: left.length > 0 ? 'failed' : 'passed', detail: detail || 'Nothing was made.' });
+  // A cancelled job has no result, so one that left something ends as done in part, and the audit log names it.
+  if (left.length === 0) job.signal.throwIfAborted();
+
+  const failures = told.filter(({ outcome }) => outcome === 'failed');
+  const skipped = told.filter(({ outcome }) => outcome === 'skipped').map(({ name }) => name);
+  const timing = told.find(({ name }) => name === 'read back')?.detail;
+  const note =
+    failures.length > 0
+      ? failures.map((step) => `The step "${step.name}" failed: ${step.detail}`).join(' ')
+      : `${timing} ${told.length - skipped.length} steps passed${skipped.length > 0 ? `; skipped: ${skipped.join(', ')}` : ''}.`;
+  return { note, result: { ...facts, leftBehind: left.map(({ topic }) => topic) } satisfies ProbeFacts };
+}
+
+export const planProbe: Planner<'checks.probe'> = async ({ check, ...input }, { connections, pool, signal }) => {
+  const connection = await connections.open(input.connection);
+  const { scratchTopics, consuming } = connection.adapter;
+  const creation = scratchTopics ?? connection.adapter.creation;
+  if (!creation) throw new WeirError('UNSUPPORTED', 'Weir cannot create a scratch topic on this kind of broker.');
+  const name = `${check.prefix}-${randomBytes(4).toString('hex')}`;
+  const topic = await creation.prepare({ name }, signal);
+  const steps = roundTripSteps(check);
+  const topics = [topic];
+  if (consuming?.kind === topic.kind) {
+    const queue = await creation.prepare({ name: `${topic.name}-DLQ` }, signal);
+    topics.push(queue);
+    steps.push(...orderingSteps(consuming), deadLetterStep(consuming, queue), ...transactionSteps);
+  }
+  const probe = { bench: { connection, pool }, scratch: new Scratch(connection, creation), topic, steps, ...check };
+  return {
+    connection,
+    topic: topic.name,
+    title: `Probe the broker through ${topic.name}`,
+    facts: [
+      ['Creates', topics.map((each) => each.name).join(' and ')],
+      ['Steps', steps.map((step) => step.name).join(', ')],
+      ['Afterwards', 'It deletes what it created, even after a failure.'],
+      ['Timeout', check.timeout],
+    ],
+    detail: null,
+    apply: (job) => runProbe(probe, job),
+  };
+};

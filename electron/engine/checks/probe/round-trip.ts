@@ -1,0 +1,47 @@
+import type { CheckOf } from '../../../../shared/model/check-file.ts';
+import { counted } from '../../changes/words.ts';
+import { describeSpan, milliseconds } from '../time.ts';
+import { textOf } from './listener.ts';
+import { send } from './trial.ts';
+import type { Step, Trial } from './trial.ts';
+
+/** It pays for connecting, so it is not timed. */
+const FIRST = 'first';
+
+/** One message at a time, from just before it is sent until a reader has it. */
+async function timeTrips({ topic, publisher, listener }: Trial, count: number): Promise<number[]> {
+  const key = topic.summary.shortName;
+  await listener.hear(FIRST);
+  const times: number[] = [];
+  for (let index = 0; index < count; index++) {
+    const began = performance.now();
+    await send(publisher, key, `trip ${index}`);
+    const { message, at } = await listener.hear(`trip ${index}`);
+    if (textOf(message.key) !== key) throw new Error(`The message at ${message.position} came back with another key.`);
+    times.push(Math.round((at - began) * 10) / 10);
+  }
+  return times.sort((one, other) => one - other);
+}
+
+export function roundTripSteps({ messages, maxLatency }: CheckOf<'probe'>): Step[] {
+  return [
+    {
+      name: 'publish',
+      async run({ topic, publisher }) {
+        await send(publisher, topic.summary.shortName, FIRST);
+        return 'The broker confirmed a message.';
+      },
+    },
+    {
+      name: 'read back',
+      async run(trial) {
+        const times = await timeTrips(trial, messages);
+        const [medianMs, slowestMs] = [times[(times.length - 1) >> 1]!, times.at(-1)!];
+        trial.latency = { medianMs, slowestMs };
+        const found = `${counted(messages, 'round trip')}: median ${describeSpan(medianMs)}, slowest ${describeSpan(slowestMs)}`;
+        if (maxLatency === undefined || slowestMs <= milliseconds(maxLatency)) return `${found}.`;
+        throw new Error(`${found}, over the limit of ${maxLatency}.`);
+      },
+    },
+  ];
+}

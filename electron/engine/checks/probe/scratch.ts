@@ -1,0 +1,102 @@
+import { asSentence, hasCode, messageOf, WeirError } from '../../../../shared/model/errors.ts';
+import type { Topic } from '../../../brokers/adapter.ts';
+import type { NewTopic } from '../../../brokers/management.ts';
+import type { ScratchTopics } from '../../../brokers/probing.ts';
+import { abortable } from '../../../net/abort.ts';
+import type { Connection } from '../../connections/connection.ts';
+import { required } from '../../handlers/topics.ts';
+import { FIRST_CONTACT_MS, Patience } from '../../scan/patience.ts';
+import { timeLimit } from '../time.ts';
+
+/** These run on their own time, since they are needed most when the probe's has run out. */
+const CLOSING_MS = 5000;
+const TOPIC_CHANGE_MS = 30_000;
+const NO_ANSWER = 'The broker did not answer in time.';
+
+export interface Leftover {
+  topic: string;
+  cause: string;
+}
+
+/** Everything that a probe makes, so that all of it can be taken away again however the probe ends. */
+export class Scratch {
+  readonly #connection: Connection;
+  readonly #creation: Pick<ScratchTopics, 'create'>;
+  readonly #topics = new Map<string, Promise<unknown>>();
+  readonly #clients: Promise<AsyncDisposable>[] = [];
+
+  constructor(connection: Connection, creation: Pick<ScratchTopics, 'create'>) {
+    this.#connection = connection;
+    this.#creation = creation;
+  }
+
+  /** A creation is never cut short, or the topic could appear after its removal had found nothing. */
+  async create(topic: NewTopic, signal: AbortSignal): Promise<Topic> {
+    const make = async (): Promise<void> => {
+      using limit = timeLimit(TOPIC_CHANGE_MS, NO_ANSWER);
+      await this.#creation.create(topic, limit.signal).catch((error: unknown) => {
+        if (hasCode(error, 'ALREADY_EXISTS', 'NOT_ALLOWED')) this.#topics.delete(topic.name);
+        throw error;
+      });
+    };
+    signal.throwIfAborted();
+    const making = make();
+    this.#topics.set(topic.name, making);
+    await making;
+    return this.#connection.topic(topic.name, signal);
+  }
+
+  /** A producer or consumer, which is closed before the topics are deleted. */
+  keep<Client extends AsyncDisposable>(client: Client | Promise<Client>): Promise<Client> {
+    const opening = Promise.resolve(client);
+    opening.catch(() => undefined);
+    this.#clients.push(opening);
+    return opening;
+  }
+
+  /** Never throws. */
+  async remove(): Promise<{ removed: string[]; left: Leftover[] }> {
+    await Promise.allSettled(this.#topics.values());
+    using closing = timeLimit(CLOSING_MS, NO_ANSWER);
+    await Promise.allSettled(
+      this.#clients.map((opening) =>
+        abortable(
+          opening.then((client) => client[Symbol.asyncDispose]()),
+          closing.signal,
+        ),
+      ),
+    );
+    const [removed, left]: [string[], Leftover[]] = [[], []];
+    for (const topic of this.#topics.keys()) {
+      await this.#delete(topic).then(
+        (existed) => existed && removed.push(topic),
+        (error: unknown) => left.push({ topic, cause: asSentence(messageOf(error)) }),
+      );
+    }
+    this.#connection.forgetTopics();
+    return { removed, left };
+  }
+
+  /** The broker is asked afterwards, since it is its word that counts. */
+  async #delete(name: string): Promise<boolean> {
+    using limit = timeLimit(TOPIC_CHANGE_MS, NO_ANSWER);
+    const { signal } = limit;
+    const find = (): Promise<Topic | undefined> =>
+      this.#connection.adapter.openTopic(name, signal).catch((error: unknown) => {
+        if (!hasCode(error, 'TOPIC_NOT_FOUND')) throw error;
+        return undefined;
+      });
+    let existed = false;
+    const attempt = async (): Promise<void> => {
+      const topic = await find();
+      if (!topic) return;
+      existed = true;
+      const { scratchTopics } = this.#connection.adapter;
+      await (scratchTopics ? scratchTopics.remove(name, signal) : required(topic, 'deletion').remove(signal));
+      if (await find())
+        throw new WeirError('BROKER_UNAVAILABLE', 'The broker accepted its deletion, but still has it.');
+    };
+    await abortable(new Patience(() => FIRST_CONTACT_MS).persist(attempt, signal), signal);
+    return existed;
+  }
+}

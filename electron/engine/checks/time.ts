@@ -1,0 +1,40 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import { parseTime } from '../scan/place.ts';
+
+/** A timer that is set for longer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+  ['s', 1],
+] as const;
+
+/** Of a duration that the format has accepted. */
+export function milliseconds(duration: string): number {
+  return Math.abs(parseTime(duration, 0) ?? NaN);
+}
+
+/** In the notation of a check file, to two units. */
+export function describeSpan(ms: number): string {
+  if (ms < 999.5) return `${Math.max(0, ms < 10 ? Number(ms.toFixed(1)) : Math.round(ms))}ms`;
+  if (ms < 60_000) return `${Number((ms / 1000).toFixed(1))}s`;
+  const seconds = Math.floor(ms / 1000);
+  const index = UNITS.findIndex(([, size]) => seconds >= size);
+  const [[unit, size], [nextUnit, nextSize]] = [UNITS[index]!, UNITS[index + 1]!];
+  const rest = Math.floor((seconds % size) / nextSize);
+  return `${Math.floor(seconds / size)}${unit}${rest > 0 ? `${rest}${nextUnit}` : ''}`;
+}
+
+/** A signal that aborts with its parent, with TIMEOUT after a time, and when its block ends. */
+export function timeLimit(ms: number, message: string, parent?: AbortSignal): { signal: AbortSignal } & Disposable {
+  const own = new AbortController();
+  const timer = setTimeout(() => own.abort(new WeirError('TIMEOUT', message)), Math.min(ms, LONGEST_TIMER_MS));
+  return {
+    signal: parent ? AbortSignal.any([parent, own.signal]) : own.signal,
+    [Symbol.dispose]() {
+      clearTimeout(timer);
+      own.abort();
+    },
+  };
+}

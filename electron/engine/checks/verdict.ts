@@ -1,0 +1,50 @@
+import type { CheckKind, CheckOf } from '../../../shared/model/check-file.ts';
+import type { Workbench } from '../scan/lane-reader.ts';
+import type { Store } from '../store/store.ts';
+
+export interface CheckBench extends Workbench {
+  store: Store;
+}
+
+export interface Verdict {
+  passed: boolean;
+  detail: string;
+}
+
+/** A check's `topic` is a full name by now. One that cannot run throws. */
+export type Judge<Kind extends CheckKind> = (
+  bench: CheckBench,
+  check: CheckOf<Kind>,
+  signal: AbortSignal,
+) => Promise<Verdict>;
+
+const SENTENCES_SHOWN = 5;
+
+export function passed(detail: string): Verdict {
+  return { passed: true, detail };
+}
+
+export function failed(detail: string): Verdict {
+  return { passed: false, detail };
+}
+
+/** The first few, and how many are left out. */
+export function abridged(sentences: string[]): string {
+  const rest = sentences.length - SENTENCES_SHOWN;
+  return [...sentences.slice(0, SENTENCES_SHOWN), ...(rest > 0 ? [`And ${rest} more.`] : [])].join(' ');
+}
+
+/** Passes only if each does. Where some fail, it tells only of those. */
+export function allOf(verdicts: Verdict[]): Verdict {
+  const failures = verdicts.filter((verdict) => !verdict.passed);
+  const told = failures.length > 0 ? failures : verdicts;
+  return { passed: failures.length === 0, detail: abridged(told.map(({ detail }) => detail)) };
+}
+
+/** `finding` is a sentence without its full stop, to which the limit is added. */
+export function atMost(figure: number, limit: number, finding: string, limitText: string): Verdict {
+  return {
+    passed: figure <= limit,
+    detail: `${finding}, ${figure <= limit ? 'within' : 'over'} the limit of ${limitText}.`,
+  };
+}

@@ -1,0 +1,156 @@
+import './checks.css';
+import { FolderOpen, ListChecks, Play, Square } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { CheckOf } from '../../../shared/model/check-file.ts';
+import { describeResults } from '../../../shared/model/check.ts';
+import type { ListedCheck, Mistake } from '../../../shared/model/check.ts';
+import { useActions } from '../../app/actions.ts';
+import { Button } from '../../ui/button.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
+import { counted } from '../../ui/format.ts';
+import { Age } from '../../ui/sampled.tsx';
+import { Failed, Notice } from '../../ui/states.tsx';
+import { VisibleText } from '../../ui/stored.tsx';
+import { reportError } from '../../ui/toast.tsx';
+import { PlanDialog } from '../changes/plan-dialog.tsx';
+import { CheckRow } from './check-row.tsx';
+import { chooseCheckFile, followProbe, runChecks, useChecks } from './store.ts';
+import type { Session } from './store.ts';
+
+const EXAMPLE = `checks:
+  - check: backlog
+    topic: orders
+    subscription: billing
+    max: 1000
+  - check: arrival
+    topic: orders
+    within: 30s`;
+
+function Introduction({ onChoose }: { onChoose: () => void }): ReactNode {
+  return (
+    <div className="state">
+      <ListChecks size={26} strokeWidth={1.5} className="muted" />
+      <h2>Run a file of checks</h2>
+      <p className="muted">
+        It says what you expect of this broker. <code>weir check</code> runs the same file in CI or from cron.
+      </p>
+      <pre className="check-example">{EXAMPLE}</pre>
+      <div className="row">
+        <Button look="primary" icon={FolderOpen} onClick={onChoose}>
+          Choose a file…
+        </Button>
+      </div>
+    </div>
+  );
+}
+
+function Mistakes({ mistakes }: { mistakes: Mistake[] }): ReactNode {
+  return (
+    <>
+      <Notice tone="danger">
+        The file has {counted(mistakes.length, 'mistakes')}, so nothing was checked. Mend it in your editor, and run it
+        again.
+      </Notice>
+      <ol className="check-list" aria-label="Mistakes">
+        {mistakes.map(({ line, message, excerpt }, index) => (
+          <li key={index} className="mistake-row">
+            <span className="muted figure">Line {line}</span>
+            <span>
+              <VisibleText text={message} />
+            </span>
+            <code className="ellipsis">
+              <VisibleText text={excerpt.trim()} />
+            </code>
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}
+
+function Summary({ session, total }: { session: Session; total: number }): ReactNode {
+  const { progress, stop, ranAt } = session;
+  const results = Object.values(progress).flatMap(({ result }) => result ?? []);
+  const running = Object.values(progress).filter((each) => each.running).length;
+  const idle = total - results.length - running;
+  const tone = results.some(({ passed }) => !passed) ? 'danger' : results.length === total ? 'good' : 'info';
+  const parts = [
+    results.length > 0 && describeResults(results),
+    running > 0 && `${running} running`,
+    idle > 0 && (idle === total ? `${counted(total, 'checks')}, not run yet` : `${idle} not run`),
+  ];
+  return (
+    <Notice tone={tone}>
+      <strong>{parts.filter(Boolean).join(', ')}</strong>
+      {ranAt !== undefined && !stop && (
+        <span className="muted" aria-hidden>
+          {' · '}
+          <Age since={ranAt} /> ago
+        </span>
+      )}
+    </Notice>
+  );
+}
+
+function Results(props: { connection: string; session: Session; checks: ListedCheck[] }): ReactNode {
+  const { connection, session, checks } = props;
+  const planProbe = (check: CheckOf<'probe'>, index: number): void =>
+    showDialog(
+      <PlanDialog
+        title="Run the probe"
+        verb="Run"
+        operation="checks.probe"
+        input={{ connection, check }}
+        onUpdate={followProbe(connection, session.id, index)}
+      />,
+    );
+  return (
+    <>
+      <Summary session={session} total={checks.length} />
+      <ol className="check-list" aria-label="Checks">
+        {checks.map((listed, index) => {
+          const { check } = listed;
+          // Not while the others run, which could meet its scratch topic.
+          const onProbe = check.check === 'probe' && !session.stop ? () => planProbe(check, index) : undefined;
+          const progress = session.progress[index];
+          return <CheckRow key={index} {...{ connection, listed, progress, onProbe }} />;
+        })}
+      </ol>
+    </>
+  );
+}
+
+export function ChecksPage({ connection }: { connection: string }): ReactNode {
+  const session = useChecks((sessions) => sessions[connection]);
+  const { file, loaded, failure, stop } = session ?? {};
+  const choose = (): void => void chooseCheckFile(connection).catch(reportError);
+  const run = (): void => void (file !== undefined && runChecks(connection, file).catch(reportError));
+  useActions([
+    { id: 'checks.choose', label: 'Choose a check file…', menu: 'File', shortcut: 'Mod+O', run: choose },
+    { id: 'checks.run', label: 'Run the checks', menu: 'File', shortcut: 'Mod+Enter', enabled: !!file && !stop, run },
+  ]);
+  return (
+    <div className="pane">
+      <header className="toolbar checks-head">
+        <h1>Checks</h1>
+        <span className="grow ellipsis mono muted" title={file}>
+          {file}
+        </span>
+        {session && (
+          <>
+            <Button icon={FolderOpen} onClick={choose}>
+              Choose a file…
+            </Button>
+            <Button look={stop ? 'plain' : 'primary'} icon={stop ? Square : Play} onClick={stop ?? run}>
+              {stop ? 'Stop' : 'Run'}
+            </Button>
+          </>
+        )}
+      </header>
+      {!session && <Introduction onChoose={choose} />}
+      {failure && <Failed title="Weir cannot read this file" failure={failure} />}
+      {loaded && loaded.mistakes.length > 0 && <Mistakes mistakes={loaded.mistakes} />}
+      {session && loaded?.mistakes.length === 0 && <Results {...{ connection, session }} checks={loaded.checks} />}
+    </div>
+  );
+}

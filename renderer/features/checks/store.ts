@@ -1,0 +1,93 @@
+import { create } from 'zustand';
+import { notRun, probeResult, stepsIn, STOPPED } from '../../../shared/model/check.ts';
+import type { CheckFile, CheckResult, ProbeStep } from '../../../shared/model/check.ts';
+import type { JobUpdate } from '../../../shared/model/change.ts';
+import { toFailure } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import { engine, shell } from '../../app/engine.ts';
+
+export interface Progress {
+  result?: CheckResult | undefined;
+  running?: boolean;
+  /** A probe's, as far as it has got. */
+  steps?: ProbeStep[];
+}
+
+/** One reading of a file, and its run. It outlasts the page, so that a link can be followed and come back from. */
+export interface Session {
+  id: number;
+  file: string;
+  loaded?: CheckFile;
+  failure?: Failure;
+  /** By the index of the check. */
+  progress: Record<number, Progress>;
+  /** Set while its checks run. */
+  stop?: (() => void) | undefined;
+  ranAt?: number;
+}
+
+/** By connection. */
+export const useChecks = create<Partial<Record<string, Session>>>(() => ({}));
+
+let lastId = 0;
+
+/** News of a session that has been replaced is dropped. */
+function update(connection: string, id: number, change: (session: Session) => Partial<Session>): void {
+  const session = useChecks.getState()[connection];
+  if (session?.id === id) useChecks.setState({ [connection]: { ...session, ...change(session) } });
+}
+
+function setProgress(connection: string, id: number, index: number, progress: Progress): void {
+  update(connection, id, (session) => ({ progress: { ...session.progress, [index]: progress } }));
+}
+
+async function load(connection: string, file: string): Promise<Session> {
+  const earlier = useChecks.getState()[connection];
+  earlier?.stop?.();
+  const id = ++lastId;
+  const reading = await engine.call('checks.load', { file }).then(
+    (loaded) => ({ loaded }),
+    (error: unknown) => ({ failure: toFailure(error) }),
+  );
+  const session = { id, file, progress: {}, ...reading };
+  useChecks.setState({ [connection]: session });
+  return session;
+}
+
+export async function chooseCheckFile(connection: string): Promise<void> {
+  const file = await shell('chooseFile', { title: 'Choose a check file', extensions: ['yaml', 'yml'] });
+  if (file !== null) await load(connection, file);
+}
+
+/** Reads the file again first, since it is edited elsewhere. */
+export async function runChecks(connection: string, file: string): Promise<void> {
+  const { id, loaded } = await load(connection, file);
+  const checks = loaded?.checks.map(({ check }) => check) ?? [];
+  const waiting = new Set(checks.flatMap(({ check }, index) => (check === 'probe' ? [] : [index])));
+  if (waiting.size === 0) return;
+  const stopping = new AbortController();
+  const progress = Object.fromEntries([...waiting].map((index) => [index, { running: true }]));
+  update(connection, id, () => ({ progress, stop: () => stopping.abort() }));
+  let cause = STOPPED;
+  try {
+    for await (const { index, result } of engine.stream('checks.run', { connection, checks }, stopping.signal)) {
+      waiting.delete(index);
+      setProgress(connection, id, index, { result });
+    }
+  } catch (error) {
+    cause = toFailure(error);
+  }
+  for (const index of waiting) setProgress(connection, id, index, { result: notRun(cause) });
+  update(connection, id, () => ({ stop: undefined, ranAt: Date.now() }));
+}
+
+/** Gives what takes the updates of a probe's jobs, one job after another. */
+export function followProbe(connection: string, id: number, index: number): (update: JobUpdate) => void {
+  const stepsByJob = new Map<string, ProbeStep[]>();
+  return ({ job, results }) => {
+    const steps = [...(stepsByJob.get(job.id) ?? []), ...stepsIn(results)];
+    stepsByJob.set(job.id, steps);
+    const result = probeResult(job, steps);
+    setProgress(connection, id, index, { result, running: !result, steps });
+  };
+}
