@@ -7,7 +7,7 @@ import { unpackerFor } from '../../electron/brokers/registry.ts';
 import { START } from '../../shared/model/offset.ts';
 import { onCapabilities } from './faults.ts';
 import type { Fault } from './faults.ts';
-import { PLENTY, readParts } from './subject.ts';
+import { PLENTY, readParts, valueOf } from './subject.ts';
 import type { Subject, Suite, Trial } from './subject.ts';
 
 const VALUES = ['one', 'two', 'three', 'four'];
@@ -65,7 +65,7 @@ export const deadLetterSuite: Suite = {
       );
       const kept = letter.headers.filter(([name]) => !conventions.some((convention) => convention.owns(name)));
       if (facts?.body === 'copy') {
-        expect(letter.value?.toString()).toBe(original?.value);
+        expect(valueOf(topic, letter.value)).toBe(original?.value);
         expect(kept.map(([name, value]) => [name, String(value)])).toEqual(original?.headers);
       }
       return original?.value;

@@ -5,7 +5,7 @@ import type { PositionCapabilities } from '../../electron/brokers/positions.ts';
 import { unpackerFor } from '../../electron/brokers/registry.ts';
 import { scope } from '../../electron/async/flow.ts';
 import { START } from '../../shared/model/offset.ts';
-import { fullestPart, PLENTY, readRange } from './subject.ts';
+import { fullestPart, PLENTY, readRange, valueOf } from './subject.ts';
 import type { Suite, Trial, Written } from './subject.ts';
 
 const SOON = { timeout: 3000 };
@@ -53,12 +53,12 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       const topic = await open(name);
       const read = async () =>
         (await everyRecord(topic, (part) => offered(topic, 'heads')!.log(part), signal)).map(({ value, deletesKey }) =>
-          (deletesKey ?? value === null) ? 'deleted' : String(value),
+          (deletesKey ?? value === null) ? 'deleted' : valueOf(topic, value),
         );
       await subject.write(name, written('a'));
       expect((await read()).at(-1)).toBe('a');
       await subject.write(name, written('b', null));
-      expect((await read()).at(-1)).toBe('deleted');
+      expect((await read()).at(-1)).toBe(subject.cannotStore?.includes('anythingButJson') ? null : 'deleted');
       expect(await offered(topic, 'heads')!.caveats(await topic.layout(signal), signal)).toEqual([]);
     },
   },
@@ -70,11 +70,11 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       const positions = offered(topic, 'positions')!;
       const { cuts, approximate } = await positions.locate('billing', signal);
       expect((await readRange(topic, part, signal, cuts[part.id])).map(({ value }) => value)).toEqual(['e', 'f']);
-      expect(approximate).toBeNull();
+      expect(approximate !== null).toBe(trial.subject.skipsReplaced ?? false);
       const [{ name, unit, backlog, caughtUp } = {}, ...others] = await positions.list(signal);
       expect({ name, backlog, caughtUp, others }).toEqual({
         name: 'billing',
-        backlog: unit === 'messages' ? 2 : 1,
+        backlog: unit === 'entries' ? 1 : 2,
         caughtUp: false,
         others: [],
       });

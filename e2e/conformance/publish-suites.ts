@@ -6,6 +6,7 @@ import { readParts } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
 
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+const JSON_VALUES = ['null', '""', '"null"', '[9007199254740993, 1.10]'];
 
 function outgoing(key: string, value: string, more: Partial<Outgoing> = {}): Outgoing {
   return { key: Buffer.from(key), value: Buffer.from(value), headers: [], eventAt: null, ...more };
@@ -25,20 +26,18 @@ export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = 
       const schemaVersion = schemas?.idsInBytes ? undefined : (await schemas?.list(signal))?.[0]?.version;
       const { cannotStore = [] } = subject;
       const key = cannotStore.includes('binaryKey') ? Buffer.from(keyIn(subject, name)) : Buffer.from([0xff, 0xfe]);
-      const values = [
-        ...(cannotStore.includes('null') ? [] : [null]),
-        Buffer.alloc(0),
-        Buffer.from('null'),
-        EVERY_BYTE,
-      ];
+      const isJson = cannotStore.includes('anythingButJson');
+      const values = isJson
+        ? JSON_VALUES.map((text) => Buffer.from(text))
+        : [...(cannotStore.includes('null') ? [] : [null]), Buffer.alloc(0), Buffer.from('null'), EVERY_BYTE];
       const messages = values.flatMap((value, seq) => [
         outgoing('', '', {
           key,
           value,
           eventAt: cannotStore.includes('eventTime') ? null : 1000 + seq,
-          headers: [['seq', Buffer.from(String(seq))]],
+          headers: cannotStore.includes('headers') ? [] : [['seq', Buffer.from(String(seq))]],
         }),
-        outgoing('', `typed ${seq}`, { key, schemaVersion }),
+        outgoing('', isJson ? `"typed ${seq}"` : `typed ${seq}`, { key, schemaVersion }),
       ]);
       await using publisher = offered(topic, 'publish')!.open();
       const outcomes = await Promise.all(messages.map((message) => publisher.send(message)));

@@ -29,8 +29,10 @@ export interface Subject {
   write(topic: string, messages: Written[]): Promise<void>;
   /** What `write` makes of a message, on a broker that cannot store it as it is. */
   asStored?(topic: string, message: Written): Written;
+  /** Its consumers skip a message that a later one of its key has replaced, so what waits is only approximate. */
+  skipsReplaced?: true;
   /** What the rules must not ask Weir to publish. */
-  cannotStore?: ('null' | 'eventTime' | 'binaryKey')[];
+  cannotStore?: ('null' | 'eventTime' | 'binaryKey' | 'headers' | 'anythingButJson')[];
   /** Makes the ids of what is written next jump, as a new ledger or a compaction does. */
   leaveGap(topic: string): Promise<void>;
   /** Whatever looking must leave as it is. */
@@ -96,6 +98,12 @@ export async function writeSample(subject: Subject): Promise<Sample> {
 
 export const PLENTY = (): { bytes: number; messages: number } => ({ bytes: 1 << 20, messages: 1000 });
 
+/** Where a broker stores only JSON, its subject writes each value as a JSON string, or as JSON's null. */
+export function valueOf({ blockFormat }: Topic, value: Buffer | null): string | null {
+  if (value === null) return null;
+  return blockFormat === 'sqlstreams' ? (JSON.parse(value.toString()) as string | null) : value.toString();
+}
+
 export async function unpackAll(topic: Topic, blocks: Block[]): Promise<Seen[]> {
   const unpack = await unpackerFor(topic.blockFormat);
   return blocks
@@ -106,7 +114,7 @@ export async function unpackAll(topic: Topic, blocks: Block[]): Promise<Seen[]> 
         publishedAt,
         schemaVersion: batch.schemaVersion,
         key: key?.toString() ?? null,
-        value: value?.toString() ?? null,
+        value: valueOf(topic, value),
         headers: headers.map(([name, bytes]): [string, string] => [name, String(bytes)]),
       })),
     );

@@ -56,6 +56,8 @@ export interface LetterAddress {
 /** Hands letters back to the consumer that failed on them, and to no other, without writing a new message. */
 export interface Redrive {
   readonly consumer: string;
+  /** What an operator should know first. */
+  readonly caveats: string[];
   /** Why the broker's makers do not support this write. The connection must then allow such writes. */
   readonly unsupported?: string;
   /** Of these letters, those whose key has another head by now, each with that head. */

@@ -41,6 +41,16 @@ const registrations: Registration[] = [
     broker: () => import('./nats/adapter.ts'),
     unpacker: () => import('./nats/unpack.ts'),
   },
+  {
+    name: 'sqlstreams',
+    title: 'sqlstreams',
+    schemes: ['postgres', 'postgresql'],
+    exampleUrl: 'postgres://user@localhost:5432/database',
+    fields: ['allowUnsupportedWrites'],
+    logins: ['password'],
+    broker: () => import('./sqlstreams/adapter.ts'),
+    unpacker: () => import('./sqlstreams/unpack.ts'),
+  },
 ];
 
 export function brokerKinds(): BrokerKind[] {

@@ -8,7 +8,7 @@ import { auditStatement } from './audit.ts';
 import type { Change } from './change.ts';
 import { JobTable } from './job-table.ts';
 import type { JobRequest } from './job-table.ts';
-import { writeRefusal } from './read-only.ts';
+import { unsupportedRefusal, writeRefusal } from './read-only.ts';
 import { RunningJob } from './running-job.ts';
 
 const PLAN_LIFE_MS = 30 * 60_000;
@@ -50,7 +50,7 @@ export class Gate {
       topic,
       facts,
       total,
-      warnings,
+      warnings: change.unsupported === undefined ? warnings : [`Unsupported. ${change.unsupported}`, ...warnings],
       preconditions: preconditions.map(({ text }) => text),
       confirm,
       refusal: null,
@@ -140,12 +140,15 @@ export class Gate {
     return job;
   }
 
-  async #refusal({ connection, alsoWrites = [] }: Change<unknown>, signal: AbortSignal): Promise<WeirError | null> {
+  async #refusal(
+    { connection, alsoWrites = [], unsupported }: Change<unknown>,
+    signal: AbortSignal,
+  ): Promise<WeirError | null> {
     for (const each of [connection, ...alsoWrites]) {
       const refusal = await writeRefusal(this.#connections, each, signal);
       if (refusal) return refusal;
     }
-    return null;
+    return unsupported === undefined ? null : unsupportedRefusal(this.#connections, connection);
   }
 
   async #checkPreconditions(change: Change<unknown>, signal: AbortSignal): Promise<void> {

@@ -12,6 +12,15 @@ function refusal(name: string, message = `The connection "${name}" is read-only.
   return new WeirError('READ_ONLY', message, { hint });
 }
 
+/** Why a write that the broker's makers do not support may not go through a connection, or null. */
+export async function unsupportedRefusal(connections: Connections, { profile }: Connection): Promise<WeirError | null> {
+  const saved = connections.isTemporary(profile.name) ? [] : await connections.savedProfiles();
+  if ((saved.find(({ name }) => name === profile.name) ?? profile).allowUnsupportedWrites) return null;
+  return new WeirError('NOT_ALLOWED', `The connection "${profile.name}" does not allow unsupported writes.`, {
+    hint: 'Allow them in its settings, or with --allow-unsupported-writes.',
+  });
+}
+
 /** A cluster behind a tunnel or a mapped port names addresses that mean something else here, so those are left out. */
 async function withAdvertised({ adapter }: Connection, own: Endpoint[], signal: AbortSignal): Promise<Endpoint[]> {
   const soon = AbortSignal.any([signal, AbortSignal.timeout(ASK_CLUSTER_MS)]);

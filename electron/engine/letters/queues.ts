@@ -152,7 +152,8 @@ export async function* listQueues(
   signal: AbortSignal,
 ): AsyncGenerator<InboxEvent> {
   const { connection } = bench;
-  const { topics, incomplete } = await listTopics(connection, namespaces, signal);
+  const { adapter } = connection;
+  const { topics, incomplete } = await listTopics(connection, namespaces, signal, adapter.listQueues?.bind(adapter));
   for (const text of incomplete) yield { incomplete: text };
   const sql = "SELECT topic FROM topic_notes WHERE cluster = ? AND kind = 'queue'";
   const marked = new Set((await store.read<{ topic: string }>(sql, connection.cluster)).map(({ topic }) => topic));
@@ -162,7 +163,7 @@ export async function* listQueues(
   const conventions = connection.adapter.letterConventions ?? [];
   const { known = [], others = [] } = Object.groupBy(
     topics.map(({ name }) => name),
-    (name) => (marked.has(name) || byName(conventions, name) ? 'known' : 'others'),
+    (name) => (adapter.listQueues || marked.has(name) || byName(conventions, name) ? 'known' : 'others'),
   );
   async function* candidates(): AsyncGenerator<string> {
     yield* known;
@@ -171,7 +172,8 @@ export async function* listQueues(
   const look = async (name: string, looking: AbortSignal): Promise<InboxEvent | null> => {
     try {
       const queue = await describeQueue(bench, store, await connection.topic(name, looking), looking);
-      return queue && { queue };
+      // Every group has such a queue, so only those with something in them are news.
+      return !queue || (adapter.listQueues && queue.count === 0) ? null : { queue };
     } catch (error) {
       looking.throwIfAborted();
       return hasCode(error, 'TOPIC_NOT_FOUND', 'UNSUPPORTED') ? null : { incomplete: `${name}: ${messageOf(error)}` };

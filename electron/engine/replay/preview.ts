@@ -82,7 +82,7 @@ async function legWarnings({ pile }: Draft, leg: Leg, signal: AbortSignal): Prom
   ];
 }
 
-function listSuperseded({ supersession }: Draft, letters: Letter[]): SupersededLetter[] {
+export function listSuperseded({ supersession }: Draft, letters: Letter[]): SupersededLetter[] {
   return letters.slice(0, SUPERSEDED_LISTED).map((letter) => {
     const newer = supersession!.newer.get(letter)!;
     return {
@@ -137,7 +137,7 @@ function factsOf({ pile, options }: Draft, preview: ReplayPreview): Change['fact
     ['To send', `${counts.toSend.toLocaleString('en')} of ${letterCount(counts.chosen)} chosen`],
     ...skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
     ['Headers removed', headersRemoved.join(', ') || 'none'],
-    ['Headers added', headersAdded.join(', ')],
+    ['Headers added', headersAdded.join(', ') || 'none'],
     options.rate !== undefined && ['Rate', `at most ${options.rate.toLocaleString('en')} a second`],
     ['The letters are', afterwards],
   ];
@@ -165,6 +165,7 @@ export async function previewOf(
     samplesOf(draft, sendable.take(SAMPLES).toArray(), signal),
     Promise.all(legs.map((leg) => legWarnings(draft, leg, signal))),
   ]);
+  const isMarked = !legs.some(({ target }) => required(target.topic, 'publish').unmarked);
   const detail: ReplayPreview = {
     counts: {
       chosen: draft.chosen.length,
@@ -182,7 +183,10 @@ export async function previewOf(
     headersRemoved: [...pile.headerNames]
       .filter((name) => rewriter.removes(name) || lastStepOn.get(name) === 'removeHeader')
       .sort(),
-    headersAdded: [...lastStepOn.keys().filter((name) => lastStepOn.get(name) === 'setHeader'), REPLAY_HEADER],
+    headersAdded: [
+      ...lastStepOn.keys().filter((name) => lastStepOn.get(name) === 'setHeader'),
+      ...(isMarked ? [REPLAY_HEADER] : []),
+    ],
     samples,
     superseded: listSuperseded(draft, superseded),
   };

@@ -14,6 +14,7 @@ import { doubtAbout, draftReplay, compose, reasonToSkip } from './draft.ts';
 import type { Draft, Leg } from './draft.ts';
 import { letterCount, previewOf } from './preview.ts';
 import { recover } from './recover.ts';
+import { planRedrive, redriveFor } from './redrive.ts';
 import { acknowledge, leaseOf, subscriptionExists } from './settle.ts';
 import { Target } from './target.ts';
 
@@ -110,6 +111,8 @@ export async function planReplay(
   options: ReplayOptions,
   signal: AbortSignal,
 ): Promise<Change<ReplayPreview>> {
+  const redrive = redriveFor(pile, options);
+  if (redrive) return planRedrive(pile, redrive, choice, options, signal);
   const own = pile.bench.connection;
   const connection = options.targetConnection === undefined ? own : await connections.open(options.targetConnection);
   const preconditions =
@@ -133,6 +136,7 @@ export async function planReplay(
     topic: first?.target.name.topic ?? pile.topics[0]!.summary.name,
     total: toSend + draft.skipped.size,
     preconditions,
+    unsupported: first && required(first.target.topic, 'publish').unsupported,
     ...leaseOf(pile),
     apply: (job) => carryOut(draft, connections, job),
     dispose: () => pile.close(),

@@ -88,6 +88,7 @@ export class Rewriter {
   copyOf(letter: Letter, record: Content): Content {
     const { value, headers } = this.upTo(this.#steps.length, letter, record);
     const kept = headers.filter(([name]) => !this.removes(name));
+    if (this.#targets.some((topic) => offered(topic, 'publish')?.unmarked)) return { value, headers: kept };
     kept.push([REPLAY_HEADER, Buffer.from(copyMark(letter.home.summary.name, positionOf(letter)))]);
     return { value, headers: kept };
   }

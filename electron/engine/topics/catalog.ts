@@ -2,6 +2,7 @@ import { hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
+import type { Adapter } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
 
 export const LISTINGS_AT_ONCE = 8;
@@ -26,8 +27,9 @@ export async function listTopics(
   connection: Connection,
   only: string[] | undefined,
   signal: AbortSignal,
+  list?: Adapter['listTopics'],
 ): Promise<{ topics: TopicSummary[]; incomplete: string[] }> {
-  const { topics, incomplete } = await survey(connection, only, signal);
+  const { topics, incomplete } = await survey(connection, only, signal, list);
   return { topics, incomplete };
 }
 
@@ -35,6 +37,7 @@ async function survey(
   connection: Connection,
   only: string[] | undefined,
   signal: AbortSignal,
+  list: Adapter['listTopics'] = (namespace) => connection.adapter.listTopics(namespace, signal),
 ): Promise<{ topics: TopicSummary[]; incomplete: string[]; unlisted: Failure | null }> {
   const { namespaces, unlisted } = only
     ? { namespaces: only, unlisted: null }
@@ -42,7 +45,7 @@ async function survey(
   const incomplete = unlisted ? [`Only ${namespaces.join(', ')} could be looked at. ${unlisted.message}`] : [];
   const errors: unknown[] = [];
   const lists = await mapLimited(namespaces, LISTINGS_AT_ONCE, (namespace) =>
-    connection.adapter.listTopics(namespace, signal).catch((error: unknown) => {
+    list(namespace, signal).catch((error: unknown) => {
       signal.throwIfAborted();
       // A namespace that was listed a moment ago and is gone now has no topics to miss.
       if (!only && hasCode(error, 'NAMESPACE_NOT_FOUND')) return [];

@@ -1,0 +1,118 @@
+import type { ServerInfo } from '../../../shared/model/connection.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { formatAddress } from '../../net/dialer.ts';
+import type { Adapter, Broker, ConnectionCheck } from '../adapter.ts';
+import { RateMeter } from '../rate-meter.ts';
+import { reachChecks } from '../reach-checks.ts';
+import { findCandidates, listStreams, recognise } from './catalog.ts';
+import type { Stream } from './catalog.ts';
+import { Database } from './client/database.ts';
+import { sql } from './client/sql.ts';
+import { targetOf } from './client/url.ts';
+import { listGroups, resolveName, summaryOf } from './names.ts';
+import { toTopic } from './topic.ts';
+
+const SECURITY = {
+  full: 'over TLS',
+  ca: "over TLS, with the certificate's host name unchecked",
+  none: 'over TLS, with the certificate unchecked',
+};
+
+async function serverOf(db: Database, signal: AbortSignal): Promise<ServerInfo> {
+  const { version } = await db.row<ServerInfo>(
+    sql`SELECT split_part(current_setting('server_version'), ' ', 1) AS version`,
+    signal,
+  );
+  return { product: 'PostgreSQL', version };
+}
+
+/** Leaves out the library's own, which still open by name. */
+async function streamsOf(db: Database, schema: string, signal: AbortSignal): Promise<Stream[]> {
+  const candidate = (await findCandidates(db, signal)).find((each) => each.schema === schema);
+  if (!candidate) throw new WeirError('NAMESPACE_NOT_FOUND', `No schema "${schema}" has the tables of sqlstreams.`);
+  const streams = await listStreams(db, await recognise(db, candidate, signal), signal);
+  return streams.filter(({ summary }) => summary.kind !== 'system');
+}
+
+function checksOf(db: Database): ConnectionCheck[] {
+  const { target, network } = db.route;
+  return [
+    ...reachChecks([{ ...target, tls: false }], network.dialer),
+    {
+      name: 'Sign in',
+      async run(signal) {
+        const verified = await db.withSession((session) => session.verified, signal);
+        const { version } = await serverOf(db, signal);
+        return `PostgreSQL ${version}, as ${target.user}, ${verified ? SECURITY[verified] : 'without TLS'}.`;
+      },
+    },
+    {
+      name: 'Recognise the tables',
+      withoutIt: 'Those streams cannot be read.',
+      async run(signal) {
+        const found: string[] = [];
+        for (const candidate of await findCandidates(db, signal)) {
+          const installation = await recognise(db, candidate, signal);
+          await listStreams(db, installation, signal);
+          found.push(`${installation.generation.title} in ${installation.schema}`);
+        }
+        if (found.length > 0) return `${found.join(', ')}.`;
+        throw new WeirError('NOT_FOUND', `The database "${target.database}" has no tables of sqlstreams or Vulkan.`, {
+          hint: 'Name the database at the end of the URL.',
+        });
+      },
+    },
+    {
+      name: 'See open transactions',
+      withoutIt: "Other roles' transactions are named, without their state and age.",
+      async run(signal) {
+        const { may } = await db.row<{ may: boolean }>(
+          sql`SELECT pg_has_role('pg_read_all_stats', 'USAGE') AS may`,
+          signal,
+        );
+        if (may) return 'Those of every role.';
+        throw new WeirError('NOT_ALLOWED', `The role "${target.user}" lacks pg_read_all_stats.`);
+      },
+    },
+  ];
+}
+
+export const broker: Broker = {
+  clusterOf(profile) {
+    const target = targetOf(profile);
+    return `postgres://${formatAddress(target).toLowerCase()}/${encodeURIComponent(target.database)}`;
+  },
+
+  endpointsOf(profile) {
+    const { host, port } = targetOf(profile);
+    return [{ host, port }];
+  },
+
+  open(profile, network): Adapter {
+    const route = { target: targetOf(profile), tls: profile.tls, network };
+    const [reader, writer] = [new Database(route, false), new Database(route, true)];
+    const context = { reader, writer, rates: new RateMeter() };
+    return {
+      wellKnownNamespaces: ['sqlstreams'],
+      connect: async (signal) => ({ server: await serverOf(reader, signal), lost: reader.lost }),
+      checks: () => checksOf(reader),
+      listNamespaces: async (signal) => (await findCandidates(reader, signal)).map(({ schema }) => schema),
+      listTopics: async (schema, signal) => (await streamsOf(reader, schema, signal)).map(({ summary }) => summary),
+      async listQueues(schema, signal) {
+        const streams = await streamsOf(reader, schema, signal);
+        const groups = Map.groupBy(
+          streams[0] ? await listGroups(reader, streams[0], signal) : [],
+          ({ streamId }) => streamId,
+        );
+        return streams.flatMap((stream) => (groups.get(stream.id) ?? []).map((group) => summaryOf({ stream, group })));
+      },
+      isFullName: () => true,
+      openTopic: async (name, signal) => toTopic(context, await resolveName(reader, name, signal)),
+      close() {
+        reader.close();
+        writer.close();
+        return Promise.resolve();
+      },
+    };
+  },
+};

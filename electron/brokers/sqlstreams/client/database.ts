@@ -1,0 +1,131 @@
+import { setMaxListeners } from 'node:events';
+import { WeirError } from '../../../../shared/model/errors.ts';
+import { Bell } from '../../../async/flow.ts';
+import { abortable } from '../../../net/abort.ts';
+import { formatAddress } from '../../../net/dialer.ts';
+import { explain, STATE } from './errors.ts';
+import { openSession } from './session.ts';
+import type { Route, Session } from './session.ts';
+import type { Sql } from './sql.ts';
+
+const MAX_READERS = 4;
+/** The server ends a statement long before this, so the network has gone quiet. */
+const ANSWER_MS = 8000;
+const SPARE_SESSION_MS = 10_000;
+const TRIES = 3;
+
+export function timedOut(error: unknown): boolean {
+  return error instanceof WeirError && error.brokerCode === STATE.timedOut;
+}
+
+/** A few sessions, each running one statement at a time. Nothing here opens a transaction or a cursor. */
+export class Database {
+  readonly route: Route;
+  readonly #writable: boolean;
+  readonly #closing = new AbortController();
+  readonly #sessions = new Set<Session>();
+  readonly #idle: Session[] = [];
+  readonly #freed = new Bell();
+  readonly #trimming: NodeJS.Timeout;
+  #inUse = 0;
+  #loss = Promise.withResolvers<WeirError>();
+
+  /** The server itself refuses every write from one that is not `writable`. */
+  constructor(route: Route, writable: boolean) {
+    this.route = route;
+    this.#writable = writable;
+    setMaxListeners(0, this.#closing.signal);
+    this.#trimming = setInterval(() => this.#trim(), SPARE_SESSION_MS).unref();
+  }
+
+  /** Resolves when a session next drops. */
+  get lost(): Promise<WeirError> {
+    return this.#loss.promise;
+  }
+
+  /** Tries again after a timeout, which is mostly a wait behind the creation of a partition. */
+  async query<Row>(statement: Sql, signal: AbortSignal): Promise<Row[]> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.once<Row>(statement, signal);
+      } catch (error) {
+        if (!timedOut(error) || tries === TRIES) throw error;
+      }
+    }
+  }
+
+  /** For a statement that always gives one row. */
+  async row<Row>(statement: Sql, signal: AbortSignal): Promise<Row> {
+    return (await this.query<Row>(statement, signal))[0]!;
+  }
+
+  /** `privileges` are those that it needs on its tables, for the error that names them. */
+  once<Row>(statement: Sql, signal: AbortSignal, privileges?: string): Promise<Row[]> {
+    return this.withSession(async (session) => {
+      const silence = `${formatAddress(this.route.target)} has not answered for ${ANSWER_MS / 1000} s.`;
+      const timer = setTimeout(() => session.socket.destroy(new WeirError('CONNECTION_LOST', silence)), ANSWER_MS);
+      try {
+        return (await session.client.query(statement.compile())).rows as Row[];
+      } catch (error) {
+        const explained = explain(error, this.route.target, privileges);
+        if (['CONNECTION_LOST', 'BROKER_UNAVAILABLE'].includes(explained.code)) this.#drop(session, explained);
+        throw explained;
+      } finally {
+        clearTimeout(timer);
+      }
+    }, signal);
+  }
+
+  /** A caller that leaves does not cut its statement short: that ends by itself, and frees the session. */
+  withSession<T>(work: (session: Session) => Promise<T> | T, signal: AbortSignal): Promise<T> {
+    const use = async (): Promise<T> => {
+      while (this.#inUse >= (this.#writable ? 1 : MAX_READERS)) await this.#freed.wait();
+      this.#closing.signal.throwIfAborted();
+      signal.throwIfAborted();
+      this.#inUse++;
+      let session: Session | undefined;
+      try {
+        session = this.#idle.pop() ?? (await this.#open());
+        return await work(session);
+      } finally {
+        if (session && this.#sessions.has(session)) this.#idle.push(session);
+        this.#inUse--;
+        this.#freed.ring();
+      }
+    };
+    return abortable(use(), signal);
+  }
+
+  close(): void {
+    this.#closing.abort(new WeirError('CLOSED', 'The connection has been closed.'));
+    clearInterval(this.#trimming);
+    for (const session of this.#sessions) this.#end(session);
+  }
+
+  async #open(): Promise<Session> {
+    const session = await openSession(this.route, this.#writable, this.#closing.signal);
+    this.#sessions.add(session);
+    session.client.on('error', (error) => this.#drop(session, explain(error, this.route.target)));
+    return session;
+  }
+
+  #drop(session: Session, cause: WeirError): void {
+    if (!this.#sessions.has(session)) return;
+    // Whatever cut this one off has probably cut the idle ones too, and they might take as long to show it.
+    for (const each of [session, ...this.#idle]) this.#end(each);
+    this.#loss.resolve(cause);
+    this.#loss = Promise.withResolvers();
+  }
+
+  #trim(): void {
+    for (const session of this.#idle.slice(0, this.#writable ? undefined : -1)) this.#end(session);
+  }
+
+  #end(session: Session): void {
+    this.#sessions.delete(session);
+    if (this.#idle.includes(session)) this.#idle.splice(this.#idle.indexOf(session), 1);
+    // Says goodbye, which keeps the server's log quiet, without waiting for a server that may be gone.
+    session.client.end().catch(() => undefined);
+    setImmediate(() => session.socket.destroy());
+  }
+}

@@ -1,0 +1,64 @@
+import { userInfo } from 'node:os';
+import type { Profile } from '../../../../shared/model/connection.ts';
+import { WeirError } from '../../../../shared/model/errors.ts';
+import { hostOf } from '../../../net/dialer.ts';
+
+export const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
+
+const DEFAULT_PORT = 5432;
+const EXAMPLE = 'It looks like postgres://user@host:5432/database?sslmode=verify-full.';
+/** They mean nothing to Weir, and are common in URLs that are copied from an application. */
+const IGNORED = /^(application_name|connect_timeout|search_path|pool_\w+)$/;
+const ELSEWHERE: Record<string, string> = {
+  sslrootcert: "Give it as the connection's CA file (--ca-file).",
+  sslcert: "Give it as the connection's client certificate (--cert-file).",
+  sslkey: "Give it as the connection's client key (--key-file).",
+  password: 'Write postgres://user:password@host, or give a source for the password.',
+  user: 'Write postgres://user@host.',
+};
+
+export interface Target {
+  host: string;
+  port: number;
+  user: string;
+  database: string;
+  sslMode: (typeof SSL_MODES)[number];
+}
+
+function invalid(cause: string, hint = EXAMPLE): WeirError {
+  return new WeirError('INVALID_INPUT', cause, { hint });
+}
+
+/** libpq's default is `prefer`, but whoever names TLS files does not mean to go without TLS. */
+function sslModeOf({ searchParams }: URL, tls: Profile['tls']): Target['sslMode'] {
+  const named = searchParams.get('sslmode') ?? (tls?.caFile ? 'verify-full' : tls?.certFile ? 'require' : 'prefer');
+  const mode = SSL_MODES.find((known) => known === named);
+  if (!mode) throw invalid(`"${named}" is not an sslmode.`, `Choose from ${SSL_MODES.join(', ')}.`);
+  return mode;
+}
+
+function databaseOf({ pathname }: URL): string {
+  try {
+    const name = decodeURIComponent(pathname.slice(1));
+    if (!name.includes('\0')) return name;
+  } catch {
+    // Reported below.
+  }
+  throw invalid("The database's name is not validly percent-encoded.");
+}
+
+export function targetOf({ url: text, adminUrl, tls, login }: Profile): Target {
+  if (adminUrl !== undefined) throw new WeirError('INVALID_INPUT', 'A PostgreSQL connection has no admin URL.');
+  const url = URL.parse(text);
+  if (!url?.hostname || /[,%]/.test(url.hostname)) throw invalid('A PostgreSQL URL names one host, reached over TCP.');
+  for (const name of url.searchParams.keys()) {
+    if (name === 'sslmode' || IGNORED.test(name)) continue;
+    throw invalid(
+      `Weir does not take "${name}" from the URL.`,
+      Object.hasOwn(ELSEWHERE, name) ? ELSEWHERE[name] : EXAMPLE,
+    );
+  }
+  const user = login?.kind === 'password' ? login.username : url.username || userInfo().username;
+  const port = url.port === '' ? DEFAULT_PORT : Number(url.port);
+  return { host: hostOf(url), port, user, database: databaseOf(url) || user, sslMode: sslModeOf(url, tls) };
+}

@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto';
+import { hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { formatPosition } from '../../../shared/model/offset.ts';
+import { strictUtf8 } from '../../codecs/decoding/text.ts';
+import type { Outgoing, Publish, Publisher, SendOutcome } from '../publish.ts';
+import type { Stream } from './catalog.ts';
+import type { Database } from './client/database.ts';
+import { STATE } from './client/errors.ts';
+import { isStorable, sql } from './client/sql.ts';
+import type { Sql } from './client/sql.ts';
+import { PART } from './groups.ts';
+
+const NEVER = new AbortController().signal;
+const MAX_VERSION = 2 ** 31 - 1;
+
+export function unsupportedWrite({ generation }: Stream, what: string): string {
+  return `${generation.title} does not support ${what}: Weir edits the library's tables itself.`;
+}
+
+function jsonObjection(text: string): string | undefined {
+  try {
+    let storable = true;
+    JSON.parse(text, (name, value: unknown) => {
+      storable &&= isStorable(name) && (typeof value !== 'string' || isStorable(value));
+    });
+    return storable ? undefined : 'has \\u0000 or half of a surrogate pair, which jsonb cannot store.';
+  } catch (error) {
+    return `is not JSON, and a stream stores nothing else: ${messageOf(error)}`;
+  }
+}
+
+function objection({ version }: Stream, message: Outgoing): string | undefined {
+  const { key, value, headers, eventAt, orderingKey, subject, rank, schemaVersion, details } = message;
+  if (value === null) return 'It has no value. A stream has no tombstones; the JSON null is the text null.';
+  const text = strictUtf8(value);
+  const fault = typeof text === 'string' ? jsonObjection(text) : 'is not text, and a stream stores only JSON.';
+  if (fault) return `Its value ${fault}`;
+  const optionsFault = details?.options === undefined ? undefined : jsonObjection(details.options);
+  if (optionsFault) return `Its "options" ${optionsFault}`;
+  if (headers.length > 0) return 'It has headers, which a stream cannot store.';
+  if (eventAt !== null) return 'It has an event time, which a stream cannot store.';
+  if (orderingKey) return 'It has an ordering key, which a stream cannot store.';
+  if (key && !isStorable(strictUtf8(key) ?? '\0')) return 'Its key is not text that PostgreSQL can store.';
+  if (!isStorable(subject ?? '')) return 'Its subject is not text that PostgreSQL can store.';
+  if (rank !== undefined) {
+    if (!/^-?\d{1,19}$/.test(rank) || BigInt.asIntN(64, BigInt(rank)) !== BigInt(rank))
+      return `Its rank, ${rank}, is not a whole number of 64 bits.`;
+    if (!key) return 'It has a rank and no key.';
+  }
+  if (schemaVersion === undefined) return undefined;
+  if (version !== null && schemaVersion !== version)
+    return `Its schema version is ${schemaVersion}, and this stream is that of version ${version}.`;
+  const isVersion = /^[1-9]\d*$/.test(schemaVersion) && Number(schemaVersion) <= MAX_VERSION;
+  return isVersion ? undefined : `Its schema version, ${schemaVersion}, is not a whole number from 1.`;
+}
+
+/**
+ * One statement, as consumers need it: the idempotency key comes first, so that the transaction has an id before the
+ * message has one, and the head moves with it, since a compacted message that is no head is never delivered.
+ */
+function insertion({ table, column, generation }: Stream, message: Outgoing, token: string): Sql {
+  const { isReleased } = generation;
+  const { key, value, subject, rank, schemaVersion = '1', details } = message;
+  const since = (piece: Sql): Sql => (isReleased ? piece : sql``);
+  const standing = (row: Sql): Sql =>
+    sql`(${since(sql`${row}.schema_version,`)} ${row}.compaction_rank, ${row}.${column.headId})`;
+  return sql`
+    WITH claim AS (
+      INSERT INTO ${table.idempotency} (idempotency_key) VALUES (${token}) ON CONFLICT DO NOTHING RETURNING 1
+    ), message AS (
+      INSERT INTO ${table.log} (${since(sql`schema_version,`)} routing_key, ${column.key}, compaction_rank, payload, options)
+      SELECT ${since(sql`${schemaVersion}::int,`)} ${subject ?? null}::text, ${key?.toString() ?? null}::text,
+        ${rank ?? (isReleased ? null : '0')}::bigint, ${value!.toString()}::jsonb, ${details?.options ?? null}::jsonb
+      FROM claim RETURNING id, ${since(sql`schema_version,`)} ${column.key} AS key, compaction_rank
+    ), head AS (
+      INSERT INTO ${table.heads} AS held (compaction_key, ${column.headId}, ${since(sql`schema_version,`)} compaction_rank)
+      SELECT key, id, ${since(sql`schema_version,`)} compaction_rank FROM message
+      WHERE key IS NOT NULL AND compaction_rank IS NOT NULL
+      ON CONFLICT (compaction_key) DO UPDATE
+      SET ${column.headId} = excluded.${column.headId}, compaction_rank = excluded.compaction_rank
+        ${since(sql`, schema_version = excluded.schema_version, updated_at = now()`)}
+      WHERE (${standing(sql`held`)} > ${standing(sql`excluded`)}) IS NOT TRUE
+    )
+    SELECT id FROM message`;
+}
+
+/** After a lost connection it sends again under the same idempotency key, which stores nothing twice. */
+async function store(db: Database, stream: Stream, message: Outgoing): Promise<SendOutcome> {
+  const statement = insertion(stream, message, randomUUID());
+  for (let isRepeat = false; ; isRepeat = true) {
+    try {
+      const [row] = await db.once<{ id: string }>(statement, NEVER, 'INSERT (on heads, also UPDATE)');
+      return { outcome: 'sent', ...(row && { position: formatPosition(PART, row.id) }) };
+    } catch (error) {
+      if (isRepeat) return { outcome: 'unknown', error: toFailure(error) };
+      if (hasCode(error, 'CONNECTION_LOST', 'BROKER_UNAVAILABLE')) continue;
+      if (!(error instanceof WeirError) || error.brokerCode !== STATE.noPartition)
+        return { outcome: 'failed', error: toFailure(error) };
+      const cause = `The next partition of ${stream.summary.name} does not exist yet.`;
+      const hint = 'Weir leaves creating it to the library. Try again once a real producer has written.';
+      return {
+        outcome: 'failed',
+        error: { code: 'BROKER_REFUSED', message: cause, hint, brokerCode: STATE.noPartition },
+      };
+    }
+  }
+}
+
+function openPublisher(db: Database, stream: Stream): Publisher {
+  let turn: Promise<unknown> = Promise.resolve();
+  let stoppedBy: SendOutcome | undefined;
+  async function sendNow(message: Outgoing): Promise<SendOutcome> {
+    const refusal = objection(stream, message);
+    if (refusal) return { outcome: 'failed', error: { code: 'INVALID_INPUT', message: refusal } };
+    if (stoppedBy) return stoppedBy;
+    const sent = await store(db, stream, message);
+    // Later ones would overtake it, and each would use up an id.
+    if (sent.outcome !== 'sent') stoppedBy = { outcome: 'failed', error: sent.error };
+    return sent;
+  }
+  return {
+    send(message) {
+      const sending = turn.then(() => sendNow(message));
+      turn = sending;
+      return sending;
+    },
+    async [Symbol.asyncDispose]() {
+      await turn;
+    },
+  };
+}
+
+export function sqlPublish(writer: Database, stream: Stream): Publish {
+  return {
+    unsupported: unsupportedWrite(stream, 'producing from outside its Go API'),
+    plainVersions: true,
+    unmarked: true,
+    caveats: [
+      "jsonb keeps every digit, but not a value's spacing, the order of its fields or a field that is repeated.",
+      stream.generation.isReleased
+        ? 'A message moves the head of its key only if it has a rank. Without a schema version it gets 1, and groups of another version skip it.'
+        : 'A message with a key is compacted. Without a rank it gets 0, and is never delivered if the head has a greater one.',
+    ],
+    objection: (message) => objection(stream, message),
+    open: () => openPublisher(writer, stream),
+  };
+}

@@ -1,0 +1,73 @@
+import { mapAhead } from '../../async/flow.ts';
+import type { ReadAhead } from '../adapter.ts';
+import type { Block } from '../block.ts';
+import { timedOut } from './client/database.ts';
+import { milliseconds, sql } from './client/sql.ts';
+import type { Sql } from './client/sql.ts';
+import { between, edgeId, fetchIds } from './view.ts';
+import type { Page, View } from './view.ts';
+
+const SLICES_AT_ONCE = 3;
+const FIRST_SLICE_IDS = 20_000;
+/** How long one statement should hold its lock on the log. */
+const SLICE_MS = 200;
+
+type Tally = NonNullable<Block['passedOver']>;
+
+interface Sifted extends Tally {
+  high: bigint;
+  ids: string[] | null;
+}
+
+/** Tests a range on the server, in slices of ids that are sized to take a moment each, and fetches what passes. */
+export async function* siftOnServer(
+  view: View,
+  condition: Sql,
+  [start, end]: [bigint, bigint],
+  readAhead: () => ReadAhead,
+  signal: AbortSignal,
+): AsyncGenerator<Page & { passedOver?: Tally }> {
+  let span = FIRST_SLICE_IDS;
+
+  async function* slices(slicing: AbortSignal): AsyncGenerator<[bigint, bigint]> {
+    for (let low = start; low < end;) {
+      // Ids can leap, so a slice is measured from its first message.
+      const first = (await edgeId(view, 'first', slicing, low, end)) ?? end;
+      const high = first + BigInt(Math.max(1, Math.floor(Math.min(span, readAhead().messages))));
+      yield [first, (low = high < end ? high : end)];
+    }
+  }
+
+  async function sift([low, high]: [bigint, bigint], sifting: AbortSignal): Promise<Sifted[]> {
+    const statement = sql`
+      SELECT count(*)::float8 AS count, json_agg(${view.id}::text) FILTER (WHERE ${condition}) AS ids,
+        ${milliseconds(sql`min(${view.time})`)} AS "earliestTime", ${milliseconds(sql`max(${view.time})`)} AS "latestTime"
+      ${between(view, low, high)}`;
+    const size = Number(high - low);
+    const began = performance.now();
+    try {
+      const [row] = await view.db.once<Omit<Sifted, 'high'>>(statement, sifting);
+      span = Math.max(1, Math.min(4 * span, (size * SLICE_MS) / (performance.now() - began)));
+      return [{ ...row!, high }];
+    } catch (error) {
+      if (!timedOut(error) || size <= 1) throw error;
+      span = Math.min(span, size / 8);
+      const middle = low + BigInt(Math.ceil(size / 8));
+      const parts = [await sift([low, middle], sifting)];
+      for (let from = middle; from < high;) {
+        const to = from + BigInt(Math.ceil(span));
+        parts.push(await sift([from, (from = to < high ? to : high)], sifting));
+      }
+      return parts.flat();
+    }
+  }
+
+  for await (const results of mapAhead(slices, sift, () => SLICES_AT_ONCE, signal)) {
+    for (const { high, ids, count, earliestTime, latestTime } of results) {
+      const passing = BigInt64Array.from(ids ?? [], BigInt).sort();
+      yield* fetchIds(view, passing, signal);
+      const passedOver = { count: count - passing.length, earliestTime, latestTime };
+      yield { rows: [], next: high, ...(passedOver.count > 0 && { passedOver }) };
+    }
+  }
+}
