@@ -61,8 +61,6 @@ export interface KafkaNode {
   address: string;
   /** Ends the process and keeps its data. With SIGTERM it hands over its partitions first. */
   kill(signal?: 'SIGKILL' | 'SIGTERM'): Promise<void>;
-  /** Starts it again after `kill`. */
-  start(): Promise<void>;
   /** Starts it again after `kill`, on the same port. */
   start(): Promise<void>;
 }

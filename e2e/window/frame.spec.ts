@@ -38,7 +38,7 @@ test('the palette, the shortcuts and the native menu run the same actions, and h
     await page.keyboard.press('Enter');
   };
   const tab = page.getByRole('tab', { selected: true });
-  await expect(page.getByRole('heading', { name: 'Choose a topic' })).toBeVisible();
+  await expect(page.getByRole('heading', { name: 'Overview' })).toBeVisible();
   await palette(`${namespace} orders`, /^Topicorders/);
   await expect(segment(page, 0)).toBeVisible();
   await page.keyboard.press('ControlOrMeta+2');

@@ -1,11 +1,13 @@
 import { openTab, rowsOf, segment } from './app.ts';
+import { followFindingToItsFix, recordNotifications } from './findings-tour.ts';
 import { expect, test } from './fixtures.ts';
 
-test('the sandbox starts from the first screen, opens a topic that has split and merged, and stops with the app', async ({
+test('the sandbox starts from the first screen, opens a topic that has split and merged, mends a finding, and stops with the app', async ({
   launch,
 }) => {
   test.slow();
-  const { app, page } = await launch();
+  const { app, page } = await launch([], { watch: true });
+  await recordNotifications(app);
   await page.getByRole('button', { name: 'Start the sandbox' }).click();
   await expect(page.getByRole('region', { name: 'Sandbox' }).getByRole('status')).toBeVisible();
   await expect(segment(page, 0)).toBeVisible({ timeout: 300_000 });
@@ -23,6 +25,8 @@ test('the sandbox starts from the first screen, opens a topic that has split and
       () => false,
     );
   expect(await answers()).toBe(true);
+  await page.keyboard.press('Escape');
+  await followFindingToItsFix(app, page, adminUrl);
   await app.close();
   await expect.poll(answers).toBe(false);
 });

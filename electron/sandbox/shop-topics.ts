@@ -1,6 +1,7 @@
 export const NAMESPACE = 'public/shop';
 export const ORDERS = `topic://${NAMESPACE}/orders`;
 export const PAYMENTS = `topic://${NAMESPACE}/payments`;
+export const RETURNS = `topic://${NAMESPACE}/returns`;
 export const STOCK = `topic://${NAMESPACE}/stock`;
 export const REFUNDS = `topic://${NAMESPACE}/refunds`;
 export const INVOICES = `persistent://${NAMESPACE}/invoices`;

@@ -4,7 +4,7 @@ import type { Activity } from './activity.ts';
 import { billing, fulfilment } from './shop-consumers.ts';
 import { PAYMENT_SCHEMA, shopEvents, type Payment } from './shop-events.ts';
 import { reshaping } from './shop-reshaping.ts';
-import { AUDIT_LOG, INVOICES, NAMESPACE, ORDERS, PAYMENTS, REFUNDS, SHIPMENTS, STOCK } from './shop-topics.ts';
+import { AUDIT_LOG, INVOICES, NAMESPACE, ORDERS, PAYMENTS, REFUNDS, RETURNS, SHIPMENTS, STOCK } from './shop-topics.ts';
 import { slowSettlement } from './shop-transactions.ts';
 
 const EVENTS_PER_LAYOUT = 1500;
@@ -19,7 +19,7 @@ async function createTopics({ admin }: PulsarClient): Promise<void> {
   await admin.request('POST', `/admin/v2/namespaces/${NAMESPACE}/scalableTopicAutoScalePolicy`, { body });
   await admin.createScalableTopic(ORDERS, { segments: 2, properties: { team: 'checkout' } });
   await Promise.all([
-    ...[PAYMENTS, STOCK, REFUNDS].map((topic) => admin.createScalableTopic(topic)),
+    ...[PAYMENTS, STOCK, REFUNDS, RETURNS].map((topic) => admin.createScalableTopic(topic)),
     ...[AUDIT_LOG, INVOICES].map((topic) => admin.createClassicTopic(topic)),
     admin.createClassicTopic(SHIPMENTS, { partitions: 4 }),
   ]);
@@ -53,11 +53,20 @@ async function openWriter(client: PulsarClient): Promise<() => Promise<unknown>>
   };
 }
 
+/** A Queue consumer that is away during a split leaves its subscription missing from the children. */
+async function strandRestocking(client: PulsarClient): Promise<void> {
+  await (await client.createQueueConsumer({ topic: RETURNS, subscription: 'restocking' })).close();
+  await client.admin.split(RETURNS, 0);
+  await using producer = await client.createProducer({ topic: RETURNS, name: 'service-desk' });
+  const orders = Array.from({ length: 12 }, (_, index) => `order-${1003 + index * 11}`);
+  await producer.sendAll(orders.map((order) => ({ key: order, value: JSON.stringify({ order, reason: 'damaged' }) })));
+}
+
 /** Creates the shop's topics, gives them a history, and returns what keeps them alive. */
 export async function openShop(client: PulsarClient, onProgress: (text: string) => void): Promise<Activity[]> {
   onProgress(`Creating the topics of ${NAMESPACE}`);
   await createTopics(client);
-  const writeEvent = await openWriter(client);
+  const [writeEvent] = await Promise.all([openWriter(client), strandRestocking(client)]);
   const { admin } = client;
   // The broker numbers segments in the order in which it creates them.
   const history: [what: string, change: () => Promise<unknown>][] = [

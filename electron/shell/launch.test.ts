@@ -8,6 +8,7 @@ test('a connection, an admin address and a topic are found among Chromium switch
     adminUrl: 'http://a:2',
     topic: 'orders',
     sandboxDemo: false,
+    noWatch: false,
   });
 });
 

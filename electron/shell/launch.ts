@@ -21,6 +21,7 @@ export function parseLaunch(args: string[], { env, namesApp }: LaunchContext): L
       connection: { type: 'string', short: 'c' },
       admin: { type: 'string' },
       'sandbox-demo': { type: 'boolean' },
+      'no-watch': { type: 'boolean' },
       require: { type: 'string', short: 'r' },
     },
   });
@@ -29,5 +30,6 @@ export function parseLaunch(args: string[], { env, namesApp }: LaunchContext): L
     adminUrl: asText(values.admin),
     topic: positionals[namesApp ? 1 : 0],
     sandboxDemo: values['sandbox-demo'] === true,
+    noWatch: values['no-watch'] === true,
   };
 }

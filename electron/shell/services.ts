@@ -11,6 +11,7 @@ import type { Engine } from '../engine/engine.ts';
 import { Exchange } from './exchange.ts';
 import type { EngineClient } from './exchange.ts';
 import { showMenu } from './menu.ts';
+import { notify } from './notify.ts';
 
 export interface Services {
   answer(channel: unknown, input: unknown): Promise<unknown>;
@@ -32,6 +33,7 @@ const INPUTS: { [Name in ChannelName]: z.ZodType<Channels[Name]['input']> } = {
     .max(500),
   theme: settingsSchema.shape.theme,
   copy: z.string(),
+  notify: z.object({ title: label, body: label }),
   chooseFile: z.object({ title: label, extensions: z.array(label).max(20), saveAs: label.optional() }),
 };
 
@@ -98,6 +100,7 @@ export function startServices(window: BrowserWindow, launch: Launch): Services {
     menu: (entries) => showMenu(window, entries),
     theme: (theme) => (nativeTheme.themeSource = theme),
     copy: (text) => clipboard.writeText(text),
+    notify: (news) => notify(window, news),
     chooseFile: (choice) => chooseFile(window, choice),
   };
 

@@ -3,6 +3,7 @@ import type { Launch } from '../../shared/contract/bridge.ts';
 import { toFailure, WeirError } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { refreshConnections, useConnections } from '../features/connections/store.ts';
+import { setPaused } from '../features/findings/store.ts';
 import { startSandbox } from '../features/sandbox/store.ts';
 import { engine, shell } from './engine.ts';
 import { navigate } from './navigation.ts';
@@ -40,6 +41,7 @@ export async function launch(): Promise<void> {
       engine.call('settings.get', {}),
     ]);
     useSettings.setState(settings);
+    setPaused(asked.noWatch);
     if (asked.sandboxDemo) {
       startSandbox();
     } else {

@@ -3,7 +3,12 @@ import type { Settings } from '../../shared/model/settings.ts';
 import { reportError, toast } from '../ui/toast.tsx';
 import { engine, shell } from './engine.ts';
 
-export const useSettings = create<Settings>(() => ({ theme: 'system', timeZone: 'UTC', lastConnection: null }));
+export const useSettings = create<Settings>(() => ({
+  theme: 'system',
+  timeZone: 'UTC',
+  lastConnection: null,
+  notify: 'critical',
+}));
 
 useSettings.subscribe(({ theme }, previous) => {
   if (theme === previous.theme) return;

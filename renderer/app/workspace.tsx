@@ -1,18 +1,21 @@
-import { ListTree } from 'lucide-react';
 import { useEffect } from 'react';
 import type { ReactNode } from 'react';
 import { TopicTree } from '../features/catalog/topic-tree.tsx';
 import { editConnection, useConnections, watchConnection } from '../features/connections/store.ts';
+import { ConnectionMark } from '../features/findings/marks.tsx';
+import { isOverview, useFindingsWatch } from '../features/findings/store.ts';
 import { PAGES } from '../features/registry.ts';
 import { TopicPage } from '../features/topic/topic-page.tsx';
 import { ErrorBoundary } from '../ui/boundary.tsx';
 import { Button } from '../ui/button.tsx';
-import { describeShortcut } from '../ui/shortcut.ts';
-import { Empty, Failed, Loading, Notice } from '../ui/states.tsx';
+import { deferred } from '../ui/deferred.tsx';
+import { Failed, Loading, Notice } from '../ui/states.tsx';
 import { useActions } from './actions.ts';
 import { navigate, useRoute } from './navigation.ts';
 import { StatusBar } from './status-bar.tsx';
 import { useAttempt } from './tasks.ts';
+
+const OverviewPage = deferred(async () => (await import('../features/findings/overview-page.tsx')).OverviewPage);
 
 function Start({ connection, retry }: { connection: string; retry: () => void }): ReactNode {
   const { status, connections } = useConnections();
@@ -27,11 +30,7 @@ function Start({ connection, retry }: { connection: string; retry: () => void })
       </Failed>
     );
   }
-  return (
-    <Empty icon={ListTree} title="Choose a topic">
-      Pick one on the left, or press <kbd>{describeShortcut('Mod+K')}</kbd> and type its name.
-    </Empty>
-  );
+  return <OverviewPage connection={connection} />;
 }
 
 /** Everything that belongs to one open connection. */
@@ -40,13 +39,19 @@ export function Workspace({ connection }: { connection: string }): ReactNode {
   const status = useConnections((state) => state.status);
   const [attempt, retry] = useAttempt();
   useEffect(() => watchConnection(connection), [connection, attempt]);
-  const openPage = (page: string): void => navigate({ connection, page });
+  useFindingsWatch(connection, attempt);
+  const openPage = (page?: string): void => navigate({ connection, page });
+  useActions([{ id: 'page.overview', label: 'Overview', menu: 'Go', run: () => openPage() }]);
   useActions(PAGES.map(({ id, label }) => ({ id: `page.${id}`, label, menu: 'Go', run: () => openPage(id) })));
   const Page = PAGES.find(({ id }) => id === route.page)?.View;
   return (
     <>
       <div className="workspace">
         <nav className="sidebar" aria-label="Connection">
+          <button type="button" className="item" aria-current={isOverview(route)} onClick={() => openPage()}>
+            <span className="grow">Overview</span>
+            <ConnectionMark />
+          </button>
           {PAGES.map(({ id, label }) => (
             <button
               key={id}

@@ -23,6 +23,8 @@ export interface Launch {
   adminUrl: string | undefined;
   topic: string | undefined;
   sandboxDemo: boolean;
+  /** Starts with the watch for findings paused. */
+  noWatch: boolean;
 }
 
 export const MENU_NAMES = ['File', 'View', 'Go', 'Topic', 'Help'] as const;
@@ -56,6 +58,7 @@ export interface Channels {
   menu: { input: MenuEntry[]; result: null };
   theme: { input: Settings['theme']; result: null };
   copy: { input: string; result: null };
+  notify: { input: { title: string; body: string }; result: null };
   chooseFile: { input: FileChoice; result: string | null };
 }
 export type ChannelName = keyof Channels;

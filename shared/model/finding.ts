@@ -51,6 +51,7 @@ export interface Finding {
   code: FindingCode;
   severity: Severity;
   topic: string;
+  namespace: string;
   /** The subscription or transaction that it is about, or null for the topic itself. */
   subject: string | null;
   /** What is wrong, as a sentence. */

@@ -13,7 +13,14 @@ export const settingsSchema = z.object({
   /** An IANA name. Every time in the window is shown in it. */
   timeZone: z.string().refine(isTimeZone, 'Not a known time zone'),
   lastConnection: z.string().nullable(),
+  /** The mildest finding that raises a desktop notification. */
+  notify: z.enum(['critical', 'warning', 'never']),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
-export const DEFAULT_SETTINGS: Settings = { theme: 'system', timeZone: 'UTC', lastConnection: null };
+export const DEFAULT_SETTINGS: Settings = {
+  theme: 'system',
+  timeZone: 'UTC',
+  lastConnection: null,
+  notify: 'critical',
+};

@@ -74,7 +74,7 @@ export class Dossier {
       this.#addContents(seen);
       this.#remember(seen, patienceMs);
       const setting = { ...traitsOf(topic, role), now: seen.at, history: this.#history, patienceMs };
-      const conclude = (): Judgement => judge(this.name, seen, setting, this.judgement.findings);
+      const conclude = (): Judgement => judge(topic.summary, seen, setting, this.judgement.findings);
       let judgement = conclude();
       const stalled = judgement.findings.flatMap(({ code, subject }) => (code === 'consumer-stalled' && subject) || []);
       if (findStuck && stalled.length > 0) {

@@ -1,4 +1,5 @@
 import type { Finding, FindingCode, Unchecked } from '../../../shared/model/finding.ts';
+import type { TopicSummary } from '../../../shared/model/topic.ts';
 import type { Observation } from './observation.ts';
 import { SUSPECTED } from './rule.ts';
 import type { Rule, Setting } from './rule.ts';
@@ -44,7 +45,7 @@ export interface Judgement {
 
 /** A rule that cannot run keeps its `earlier` findings, since nothing says that they are over. */
 export function judge(
-  topic: string,
+  { name: topic, namespace }: Pick<TopicSummary, 'name' | 'namespace'>,
   { facts, failures }: Observation,
   setting: Setting,
   earlier: Finding[],
@@ -68,7 +69,19 @@ export function judge(
       const { severity, subject = null, plan = null, ...rest } = verdict;
       const id = JSON.stringify([topic, code, subject]);
       const since = earlier.find((finding) => finding.id === id)?.since ?? setting.now;
-      findings.push({ code, severity, topic, subject, ...rest, plan, id, since, seenAt: setting.now, muted: false });
+      findings.push({
+        code,
+        severity,
+        topic,
+        namespace,
+        subject,
+        ...rest,
+        plan,
+        id,
+        since,
+        seenAt: setting.now,
+        muted: false,
+      });
     }
   }
   const unchecked = [...failed].map(([reason, codes]) => ({ topic, codes, reason, early: false }));

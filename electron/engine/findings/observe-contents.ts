@@ -1,7 +1,7 @@
 // Observations of what a topic holds. All but `countLetters` read messages.
 
 import { headsQuerySchema } from '../../../shared/model/keys.ts';
-import { compareOffsets, parsePosition, START } from '../../../shared/model/offset.ts';
+import { compareOffsets, offsetAfter, parsePosition, START } from '../../../shared/model/offset.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
@@ -53,7 +53,8 @@ export async function countLetters(
     const newest = offsets.sort(compareOffsets).at(-1);
     if (newest === undefined) return stored;
     // The journal outlives letters that retention removes, so those after its newest are counted on their own.
-    return Math.max(0, stored - offsets.length, (await log.measure(newest, end, signal)) - 1);
+    const [since, itself] = await Promise.all([end, offsetAfter(newest)].map((to) => log.measure(newest, to, signal)));
+    return Math.max(0, stored - offsets.length, since! - itself!);
   });
   const waiting = total(counts);
   return { waiting, exact: false, source: waiting > 0 ? await presumedSource(connection, queue, signal) : null };

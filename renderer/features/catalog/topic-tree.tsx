@@ -14,6 +14,7 @@ import { FailureNotice, Notice } from '../../ui/states.tsx';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { RowProps } from '../../ui/virtual-list.tsx';
 import { useConnections } from '../connections/store.ts';
+import { FolderMark, TopicMark } from '../findings/marks.tsx';
 import { useTopic } from '../topic/store.ts';
 import { showCreateTopic } from '../manage/dialogs.tsx';
 import { NamespaceDialog } from './namespace-dialog.tsx';
@@ -45,6 +46,8 @@ function TreeItem({
     >
       {row.type === 'folder' && <Chevron size={14} className="muted" />}
       <span className={`grow ellipsis ${row.type === 'note' && row.failed ? 'danger-text' : ''}`}>{row.label}</span>
+      {row.type === 'topic' && <TopicMark topic={row.id} />}
+      {row.type === 'folder' && !row.open && <FolderMark path={row.id} />}
       <span className="muted aside">
         {row.type === 'topic' && row.topic.kind}
         {row.type === 'folder' && row.count !== null && formatCount(row.count)}

@@ -14,6 +14,7 @@ import { formatRate, formatSize } from '../../ui/format.ts';
 import { Failed, Loading, Notice } from '../../ui/states.tsx';
 import { Tabs } from '../../ui/tabs.tsx';
 import { useConnections } from '../connections/store.ts';
+import { TopicFindings } from '../findings/marks.tsx';
 import { TopicMenu } from '../manage/topic-menu.tsx';
 import { TOPIC_TABS } from '../registry.ts';
 import type { TopicProps } from '../registry.ts';
@@ -92,6 +93,7 @@ function OpenTopic({ connection, topic }: TopicProps): ReactNode {
       </header>
       <Tabs label="Topic" tabs={tabs.map(({ id, label }) => [id, label(topic)])} selected={tab.id} onSelect={openTab} />
       <StaleNotice />
+      <TopicFindings connection={connection} topic={topic.name} />
       <div className="split" role="tabpanel" aria-label={tab.label(topic)}>
         <ErrorBoundary key={tab.id}>
           <tab.View connection={connection} topic={topic} />

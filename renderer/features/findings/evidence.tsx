@@ -1,0 +1,93 @@
+import type { ReactNode } from 'react';
+import type { EvidenceView, Finding } from '../../../shared/model/finding.ts';
+import type { Route } from '../../app/navigation.ts';
+import { useCall } from '../../app/tasks.ts';
+import { Fact, Facts } from '../../ui/facts.tsx';
+import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
+
+const SHOWN_CHARACTERS = 300;
+
+export interface FindingProps {
+  connection: string;
+  finding: Finding;
+}
+
+function placeOf(view: EvidenceView, topic: string): [label: string, place: Route] {
+  switch (view.kind) {
+    case 'subscription':
+      return ['Show the subscription', { topic, tab: 'consumers', params: { subscription: view.subscription } }];
+    case 'part':
+      return ['Show the layout', { topic, tab: 'parts', params: { part: view.part } }];
+    case 'keys':
+      return ['Show the keys', { topic, tab: 'keys', params: { show: 'resurrecting' } }];
+    case 'key-load':
+      return ['Show the busiest keys', { topic, tab: 'keys', params: { view: 'load' } }];
+    case 'transactions':
+      return ['Show the transaction', { topic, tab: 'transactions' }];
+    case 'letters':
+      return ['Review the letters', { page: 'letters', params: { queue: topic } }];
+    case 'details':
+      return ['Show the topic', { topic, tab: 'overview' }];
+  }
+}
+
+export function viewOf({ connection, finding }: FindingProps): { label: string; route: Route } {
+  const [label, place] = placeOf(finding.view, finding.topic);
+  return { label, route: { connection, ...place } };
+}
+
+/** Read only now, since the watch itself reads no message of a topic that is not open. */
+function StuckMessage({ connection, finding: { topic, subject, position: known } }: FindingProps): ReactNode {
+  const standing = useCall(
+    'consumers.standing',
+    known || subject === null ? null : { connection, topic, subscription: subject },
+  );
+  const [oldest] = Object.values(standing.value?.oldest ?? {}).sort((one, other) =>
+    one.publishedAt.localeCompare(other.publishedAt),
+  );
+  const position = known ?? oldest?.position;
+  const { value: message, failure = standing.failure } = useCall(
+    'messages.get',
+    position ? { connection, topic, position } : null,
+  );
+  if (failure) return <Fact label="Its oldest message">{failure.message}</Fact>;
+  if (!message) return null;
+  return (
+    <>
+      <Fact label="Its oldest message" mono>
+        {known ? undefined : position}
+      </Fact>
+      <Fact label="Key" mono>
+        <StoredBytes bytes={message.key} limit={SHOWN_CHARACTERS} />
+      </Fact>
+      <Fact label="Value" mono>
+        {message.decodedValue === undefined ? (
+          <StoredBytes bytes={message.value} limit={SHOWN_CHARACTERS} />
+        ) : (
+          <VisibleText text={message.decodedValue} limit={SHOWN_CHARACTERS} />
+        )}
+      </Fact>
+    </>
+  );
+}
+
+export function Evidence(props: FindingProps): ReactNode {
+  const { evidence, keys = [], code } = props.finding;
+  return (
+    <div className="evidence" role="group" aria-label="Evidence">
+      <Facts>
+        {keys.map((key, index) => (
+          <Fact key={index} label="Key" mono>
+            <StoredBytes bytes={key} limit={SHOWN_CHARACTERS} />
+          </Fact>
+        ))}
+        {evidence.map(([label, value], index) => (
+          <Fact key={index} label={label}>
+            {value}
+          </Fact>
+        ))}
+        {code === 'consumer-stalled' && <StuckMessage {...props} />}
+      </Facts>
+    </div>
+  );
+}

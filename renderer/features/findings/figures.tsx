@@ -1,0 +1,124 @@
+import { ArrowDownRight, ArrowUpRight } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { describeAmount } from '../../../shared/model/consumers.ts';
+import type { Diagnosis } from '../../../shared/model/finding.ts';
+import { navigate } from '../../app/navigation.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { Link } from '../../ui/button.tsx';
+import { deferred } from '../../ui/deferred.tsx';
+import { Fact, Facts, Section } from '../../ui/facts.tsx';
+import { counted, formatRate, formatSize } from '../../ui/format.ts';
+import { formatBriefly } from '../../ui/time.ts';
+import { TopicLink } from './finding-list.tsx';
+import { useFindings } from './store.ts';
+
+// The chart's library is large, and this is the first screen.
+const HistoryChart = deferred(async () => (await import('../consumers/history-chart.tsx')).HistoryChart);
+
+interface FigureProps {
+  connection: string;
+  diagnosis: Diagnosis;
+}
+
+function perSecond(rate: number): string {
+  return `${formatRate(rate)} msg/s`;
+}
+
+function lastName(topic: string): string {
+  return topic.slice(topic.lastIndexOf('/') + 1);
+}
+
+function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureProps): ReactNode {
+  const { messagesInPerSecond, messagesOutPerSecond, sizeBytes, topics, busiest } = throughput;
+  const rates = useFindings((state) => state.rates);
+  const share = topics > 0 && topics < coverage.topics && (
+    <span className="muted small">of {counted(topics, 'topics')}</span>
+  );
+  return (
+    <>
+      <Section title="Throughput" aside={share}>
+        <div className="stack">
+          {messagesInPerSecond !== null && rates.length > 1 && (
+            <HistoryChart points={rates} format={perSecond} tone="accent" />
+          )}
+          <Facts>
+            <Fact label="In">{messagesInPerSecond === null ? null : perSecond(messagesInPerSecond)}</Fact>
+            <Fact label="Out">{messagesOutPerSecond === null ? null : perSecond(messagesOutPerSecond)}</Fact>
+            <Fact label="Stored">{sizeBytes === null ? null : formatSize(sizeBytes)}</Fact>
+          </Facts>
+        </div>
+      </Section>
+      {busiest.length > 0 && (
+        <Section title="Busiest topics">
+          <ul className="figure-list">
+            {busiest.map(({ topic, messagesInPerSecond: rate }) => (
+              <li key={topic} className="row">
+                <TopicLink connection={connection} topic={topic} />
+                <span className="figure amount">{perSecond(rate)}</span>
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+    </>
+  );
+}
+
+function Backlogs({ connection, diagnosis: { backlogs } }: FigureProps): ReactNode {
+  return (
+    <Section title="Largest backlogs">
+      {backlogs.length === 0 && <p className="muted">None was found.</p>}
+      <ul className="figure-list">
+        {backlogs.map(({ topic, subscription, backlog, unit, trend }) => (
+          <li key={`${topic} ${subscription}`} className="row">
+            <Link
+              className="ellipsis"
+              title={`${subscription} on ${topic}`}
+              onClick={() => navigate({ connection, topic, tab: 'consumers', params: { subscription } })}
+            >
+              {subscription} <span className="muted">on {lastName(topic)}</span>
+            </Link>
+            <span className="row figure amount">
+              {trend === 'rising' && <ArrowUpRight size={13} className="warning-text" role="img" aria-label={trend} />}
+              {trend === 'falling' && <ArrowDownRight size={13} className="muted" role="img" aria-label={trend} />}
+              {describeAmount(backlog, unit)}
+            </span>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+function LayoutChanges({ connection, diagnosis: { layoutChanges } }: FigureProps): ReactNode {
+  const zone = useTimeZone();
+  return (
+    <Section
+      title="Recent layout changes"
+      aside={layoutChanges.length > 0 && <span className="muted small">{zone}</span>}
+    >
+      {layoutChanges.length === 0 && <p className="muted">None was seen.</p>}
+      <ul className="figure-list">
+        {layoutChanges.map(({ topic, at, text }) => (
+          <li key={`${topic} ${at} ${text}`}>
+            <div className="row">
+              <TopicLink connection={connection} topic={topic} />
+              <span className="muted figure amount">{formatBriefly(at, zone)}</span>
+            </div>
+            <p className="muted small">{text}</p>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+export function Figures(props: FigureProps): ReactNode {
+  return (
+    <aside className="side-pane overview-figures" aria-label="Figures">
+      <Throughput {...props} />
+      <Backlogs {...props} />
+      <LayoutChanges {...props} />
+    </aside>
+  );
+}
