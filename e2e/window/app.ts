@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { _electron } from '@playwright/test';
@@ -84,4 +84,15 @@ export async function allowWrites(page: Page): Promise<void> {
   await page.getByLabel('Read-only').uncheck();
   await page.getByRole('button', { name: 'Save', exact: true }).click();
   await page.getByRole('dialog').waitFor({ state: 'hidden' });
+}
+
+export async function exportLines(weir: Weir, format: 'JSON Lines' | 'CSV'): Promise<string[]> {
+  const file = join(weir.home, format);
+  await answerFileDialog(weir, file);
+  await weir.page.keyboard.press('ControlOrMeta+e');
+  const dialog = weir.page.getByRole('dialog', { name: 'Export messages' });
+  await dialog.getByRole('radio', { name: format }).check();
+  await dialog.getByRole('button', { name: 'Export…' }).click();
+  await dialog.getByRole('button', { name: 'Done' }).click();
+  return (await readFile(file, 'utf8')).trimEnd().split('\n');
 }

@@ -2,7 +2,7 @@ import type { Locator, Page } from '@playwright/test';
 import { provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
 import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
 import type { KafkaWitness } from '../witnesses/kafka.ts';
-import { allowWrites, enter, openTab, rowsOf } from './app.ts';
+import { allowWrites, enter, exportLines, openTab, rowsOf } from './app.ts';
 import { test as base, expect } from './fixtures.ts';
 import { scrollThrough, seqOf } from './lists.ts';
 
@@ -38,7 +38,8 @@ test('a Kafka connection asks for its own fields, and its topic is browsed once 
     transaction: { id: freshName(), end: 'abort' },
   });
   const before = await kafka.inventory();
-  const { page } = await launch();
+  const weir = await launch();
+  const { page } = weir;
   await button(page, 'Add connection').click();
   const form = page.getByRole('dialog');
   await form.getByLabel('Broker URL').fill(sharedKafka().url);
@@ -56,6 +57,18 @@ test('a Kafka connection asks for its own fields, and its topic is browsed once 
   expect((await scrollThrough(page, 300)).map(seqOf)).toEqual(Array.from({ length: 300 }, (_, index) => 299 - index));
   await enter(page, 'Jump to', `${topic}-1@3`);
   await expect(page.getByRole('row', { selected: true })).toContainText('1/3');
+  await page.getByLabel('Uncommitted').check();
+  await expect(rowsOf(page).filter({ hasText: 'never committed' })).toContainText('aborted');
+  const exported = await exportLines(weir, 'JSON Lines');
+  expect(exported.filter((line) => line.includes('"state":"aborted"'))).toHaveLength(1);
+
+  await openTab(page, 'Keys');
+  await rowsOf(page, 'Keys').filter({ hasText: 'k3' }).click();
+  const key = page.getByRole('complementary', { name: 'Key' });
+  await key.getByRole('button', { name: /^Read only partition/ }).click();
+  await expect(key).toContainText(/Only partition \d of 3 was read.*30 versions, from 1 of 3/);
+  await button(key, 'Read the rest').click();
+  await expect(key).toContainText('30 versions, from 3 of 3');
   expect(await kafka.inventory()).toEqual(before);
 });
 

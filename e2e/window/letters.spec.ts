@@ -7,7 +7,7 @@ import { expect, test } from './fixtures.ts';
 
 const button = (within: Page | Locator, name: string | RegExp) => within.getByRole('button', { name, exact: true });
 
-test('from the inbox to a confirmed replay: protect, understand, edit one, try one, send the rest', async ({
+test('from the inbox to a confirmed replay: protect, understand, edit one, try one, send the rest, tidy up', async ({
   launch,
   witness,
 }) => {
@@ -88,4 +88,26 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   const mended = Array.from({ length: 19 }, (_, index) => `{"id":${15 * (index + 1)},"country":"ES","tier":"gold"}`);
   const expected = [...mended, '{"id":5,"country":"PT","tier":"plain"}', messages[1]!.value];
   expect(copies.map(({ text }) => String(text)).toSorted()).toEqual(expected.toSorted());
+
+  await button(page.getByRole('navigation'), 'Dead letters').click();
+  await page.getByLabel('Namespace', { exact: true }).selectOption(namespace);
+  await rowsOf(page, 'Queues').click();
+  await button(page, 'Acknowledge…').click();
+  await expect(plan).toContainText('40 letters never replayed will be left as they are');
+  await finish('Acknowledge', 'Acknowledged 20 letters.');
+  await filter('value.id == 10');
+  await expect(letters).toHaveCount(1);
+  await button(page, 'Discard…').click();
+  await expect(plan).toContainText('Discard 1 letter of orders-DLQ');
+  await expect(button(dialog, 'Discard')).toBeDisabled();
+  await dialog.getByLabel('Topic name, to confirm').fill('orders-DLQ');
+  await finish('Discard', 'Discarded 1 letter.');
+  await expect(letters).toContainText('discarded');
+
+  await button(page.getByRole('navigation'), 'Dead letters').click();
+  await page.getByLabel('Namespace', { exact: true }).selectOption(namespace);
+  await button(page, 'Mark a topic…').click();
+  await dialog.getByRole('textbox', { name: 'Topic' }).fill(source);
+  await button(dialog, 'Mark').click();
+  await expect(rowsOf(page, 'Queues')).toHaveCount(2);
 });

@@ -1,9 +1,6 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { rest } from '../servers/pulsar.ts';
-import { answerFileDialog, at, enter, openTab, rowsOf } from './app.ts';
-import type { Weir } from './app.ts';
+import { at, enter, exportLines, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { numbered } from './lists.ts';
 import { createTopic } from './topics.ts';
@@ -14,17 +11,6 @@ const field = (page: Page, name: string) => page.getByRole('textbox', { name, ex
 async function filterBy(page: Page, expression: string) {
   await field(page, 'Filter').fill(expression);
   await page.getByRole('button', { name: 'Search', exact: true }).click();
-}
-
-async function exportLines(weir: Weir, format: 'JSON Lines' | 'CSV') {
-  const file = join(weir.home, format);
-  await answerFileDialog(weir, file);
-  await weir.page.keyboard.press('ControlOrMeta+e');
-  const dialog = weir.page.getByRole('dialog', { name: 'Export messages' });
-  await dialog.getByRole('radio', { name: format }).check();
-  await dialog.getByRole('button', { name: 'Export…' }).click();
-  await dialog.getByRole('button', { name: 'Done' }).click();
-  return (await readFile(file, 'utf8')).trimEnd().split('\n');
 }
 
 test('a stopped search says what it covered, continues to the same matches, and exports them', async ({

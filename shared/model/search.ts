@@ -32,6 +32,8 @@ export const searchSchema = z.object({
   columns: z.array(z.string().min(1).max(1024)).max(20).default([]),
   /** Read an active part as fast as it goes, even if that load could make the broker split it. */
   fullSpeed: z.boolean().default(false),
+  /** Also aborted, open and held messages. */
+  uncommitted: z.boolean().optional(),
 });
 export type Search = z.infer<typeof searchSchema>;
 

@@ -97,9 +97,9 @@ export class OpenSearch {
   }
 
   async #plan(signal: AbortSignal): Promise<Scan> {
-    const { topics, criteria, columns, order, fullSpeed } = this.#search;
+    const { topics, criteria, columns, order, fullSpeed, uncommitted } = this.#search;
     const live = order === 'live';
-    const territories = await surveyAll(this.#bench, topics, criteria, signal);
+    const territories = await surveyAll(this.#bench, topics, { ...criteria, uncommitted }, signal);
     const { lanes, notBefore, notAfter } = await planRange(this.#bench, territories, live ? {} : this.#search, signal);
     const selection: Selection<'row'> = { criteria, columns, notBefore, notAfter, shape: 'row' };
     const reader = new LaneReader(this.#bench, selection, { fullSpeed, endless: live });

@@ -63,10 +63,11 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
       key: params.key,
       where: params.part === undefined ? undefined : `part == ${JSON.stringify(params.part)}`,
     };
+    const uncommitted = params.uncommitted !== undefined;
     showDialog(
       <ExportDialog
         name={topic.shortName}
-        source={{ connection, search: { topics: [topic.name], criteria, order: 'oldest' } }}
+        source={{ connection, search: { topics: [topic.name], criteria, order: 'oldest', uncommitted } }}
       />,
     );
   };
