@@ -97,7 +97,7 @@ test('names with a colon, a plus and a percent sign each open their own topic', 
   await openTab(page, 'Messages');
   await page.getByRole('textbox', { name: 'Filter topics' }).fill(namespace);
   for (const name of names) {
-    await page.getByRole('treeitem', { name, exact: true }).click();
+    await page.getByRole('treeitem').getByText(name, { exact: true }).click();
     await expect(rowsOf(page)).toContainText([`in ${name}`]);
   }
 });

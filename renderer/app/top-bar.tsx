@@ -23,7 +23,7 @@ export function TopBar(): ReactNode {
   return (
     <header className="top-bar" data-colour={current?.colour}>
       <div className="row">
-        <button type="button" className="brand" aria-label="All connections" onClick={() => navigate({})}>
+        <button type="button" className="brand" aria-label="Weir: all connections" onClick={() => navigate({})}>
           <Logo size={20} /> Weir
         </button>
         <IconButton icon={ArrowLeft} label="Back" disabled={past.length === 0} onClick={goBack} />

@@ -22,7 +22,7 @@ function Start({ connection, retry }: { connection: string; retry: () => void })
   if (!status) return <Loading what={`Connecting to ${connection}`} />;
   if (status.state === 'offline') {
     return (
-      <Failed title="Weir cannot use this connection" failure={status.failure}>
+      <Failed level={1} title="Weir cannot use this connection" failure={status.failure}>
         <Button onClick={retry}>Try again</Button>
         <Button onClick={() => editConnection(connections.find(({ name }) => name === connection))}>
           Edit connection

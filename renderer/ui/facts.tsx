@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { Heading } from './heading.tsx';
 
 export type Tone = 'neutral' | 'info' | 'good' | 'warning' | 'danger';
 
@@ -6,11 +7,14 @@ export function Badge({ tone = 'neutral', children }: { tone?: Tone; children: R
   return <span className={`badge ${tone}`}>{children}</span>;
 }
 
-export function Section(props: { title: string; aside?: ReactNode; children: ReactNode }): ReactNode {
+/** `level` is 2 where no panel or dialog has a heading above it. */
+export function Section(props: { title: string; level?: 2 | 3; aside?: ReactNode; children: ReactNode }): ReactNode {
   return (
     <section className="section" aria-label={props.title}>
       <header className="row">
-        <h3 className="caption grow">{props.title}</h3>
+        <Heading level={props.level ?? 3} className="caption grow">
+          {props.title}
+        </Heading>
         {props.aside}
       </header>
       {props.children}

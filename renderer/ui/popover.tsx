@@ -5,7 +5,7 @@ import { Button } from './button.tsx';
 
 interface PopoverProps {
   label: string;
-  /** What the button shows, if more than the label. */
+  /** What the button shows, if more than the label. It is also the button's name. */
   trigger?: ReactNode;
   className?: string;
   children: ReactNode;
@@ -17,7 +17,7 @@ export function Popover({ label, trigger, className, children }: PopoverProps): 
   const [open, setOpen] = useState(false);
   return (
     <>
-      <Button popoverTarget={id} aria-label={label} className={className}>
+      <Button popoverTarget={id} className={className}>
         {trigger ?? label}
         <ChevronDown size={14} className="muted" />
       </Button>

@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import { fromFailure, isTransient } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { Button, Link } from './button.tsx';
+import { Heading } from './heading.tsx';
 
 const RETRY_MS = 2000;
 const NOTICE_ICONS = { info: Info, good: CircleCheck, warning: TriangleAlert, danger: CircleAlert };
@@ -22,11 +23,11 @@ export function Loading({ what }: { what: string }): ReactNode {
   );
 }
 
-export function Empty(props: { icon: LucideIcon; title: string; children?: ReactNode }): ReactNode {
+export function Empty(props: { icon: LucideIcon; title: string; level?: 1 | 2; children?: ReactNode }): ReactNode {
   return (
     <div className="state">
       <props.icon size={26} strokeWidth={1.5} className="muted" />
-      <h2>{props.title}</h2>
+      <Heading level={props.level ?? 2}>{props.title}</Heading>
       <p className="muted">{props.children}</p>
     </div>
   );
@@ -56,13 +57,13 @@ function useAutomaticRetry({ failure, onRetry }: FailureProps): void {
 }
 
 /** Takes the place of a view that could not be shown. */
-export function Failed(props: FailureProps & { title: string; children?: ReactNode }): ReactNode {
-  const { title, failure, onRetry, children } = props;
+export function Failed(props: FailureProps & { title: string; level?: 1 | 2; children?: ReactNode }): ReactNode {
+  const { title, level = 2, failure, onRetry, children } = props;
   useAutomaticRetry(props);
   return (
     <div className="state" role="alert">
       <CircleAlert size={26} strokeWidth={1.5} className="danger-text" />
-      <h2>{title}</h2>
+      <Heading level={level}>{title}</Heading>
       <p>{failure.message}</p>
       {failure.hint && <p className="muted">{failure.hint}</p>}
       <code className="muted">{failure.code}</code>

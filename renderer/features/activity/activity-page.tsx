@@ -35,7 +35,7 @@ function RunningJobs(): ReactNode {
   if (running.length === 0) return null;
   return (
     <div className="running-jobs">
-      <Section title="Running">
+      <Section level={2} title="Running">
         {running.map((job) => (
           <div key={job.id} className="job">
             <strong className="ellipsis">{job.title}</strong>

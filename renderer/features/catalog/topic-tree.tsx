@@ -39,7 +39,6 @@ function TreeItem({
       className={`item ${row.type}`}
       style={{ ...style, paddingLeft: 4 + row.depth * 12 + (row.type === 'folder' ? 0 : 8) }}
       title={row.type === 'topic' ? row.id : row.label}
-      aria-label={row.label}
       aria-level={row.depth + 1}
       aria-selected={selected}
       aria-expanded={row.type === 'folder' ? row.open : undefined}

@@ -1,6 +1,7 @@
 import { Pencil, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ConnectionStatus, ConnectionSummary } from '../../../shared/model/connection.ts';
+import { Unseen } from '../../ui/heading.tsx';
 import { Popover } from '../../ui/popover.tsx';
 import { ConnectionLabel } from './label.tsx';
 import { editConnection, openConnection, useConnections } from './store.ts';
@@ -14,6 +15,7 @@ export function ConnectionSwitcher({ current }: { current: ConnectionSummary }):
   const trigger = (
     <>
       <StatusDot status={status} />
+      <Unseen>Connection:</Unseen>
       <span className="ellipsis">{current.name}</span>
       <ConnectionLabel connection={current} />
       <span className="muted ellipsis server">

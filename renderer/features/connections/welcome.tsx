@@ -64,10 +64,10 @@ export function Welcome({ ready, failure }: { ready: boolean; failure: Failure |
         {failure && <FailureNotice failure={failure} />}
         {ready && (
           <>
-            <Section title="Connections">
+            <Section level={2} title="Connections">
               <ConnectionList />
             </Section>
-            <Section title="Sandbox">
+            <Section level={2} title="Sandbox">
               <SandboxCard />
             </Section>
           </>

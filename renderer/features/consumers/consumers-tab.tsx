@@ -37,7 +37,7 @@ function Pasted({ connection, topic, text }: TopicProps & { text: string }): Rea
   return (
     <>
       <div className="row positions-head">
-        <h3 className="caption">{kind}</h3>
+        <h2 className="caption">{kind}</h2>
         <span className="grow muted">{counted(total, unit)} after it</span>
         <Button onClick={() => showMessages(cursor, `What lies after the ${kind} starts at the selected message.`)}>
           Show what follows
@@ -78,7 +78,7 @@ function Positions({
   return (
     <>
       <div className="row positions-head">
-        <h3 className="caption">Position</h3>
+        <h2 className="caption">Position</h2>
         <span className="grow ellipsis muted">{name}</span>
         <Button
           disabled={!standing || (backlog === 0 && missing.length === 0)}

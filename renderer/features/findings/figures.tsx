@@ -36,7 +36,7 @@ function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureP
   );
   return (
     <>
-      <Section title="Throughput" aside={share}>
+      <Section level={2} title="Throughput" aside={share}>
         <div className="stack">
           {messagesInPerSecond !== null && rates.length > 1 && (
             <HistoryChart points={rates} format={perSecond} tone="accent" />
@@ -49,7 +49,7 @@ function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureP
         </div>
       </Section>
       {busiest.length > 0 && (
-        <Section title="Busiest topics">
+        <Section level={2} title="Busiest topics">
           <ul className="figure-list">
             {busiest.map(({ topic, messagesInPerSecond: rate }) => (
               <li key={topic} className="row">
@@ -66,7 +66,7 @@ function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureP
 
 function Backlogs({ connection, diagnosis: { backlogs } }: FigureProps): ReactNode {
   return (
-    <Section title="Largest backlogs">
+    <Section level={2} title="Largest backlogs">
       {backlogs.length === 0 && <p className="muted">None was found.</p>}
       <ul className="figure-list">
         {backlogs.map(({ topic, subscription, backlog, unit, trend }) => (
@@ -94,6 +94,7 @@ function LayoutChanges({ connection, diagnosis: { layoutChanges } }: FigureProps
   const zone = useTimeZone();
   return (
     <Section
+      level={2}
       title="Recent layout changes"
       aside={layoutChanges.length > 0 && <span className="muted small">{zone}</span>}
     >

@@ -17,6 +17,7 @@ import { IconButton, Link } from '../../ui/button.tsx';
 import { TOOLTIP_STYLE } from '../../ui/chart.ts';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
 import { capitalise, clamp, counted, formatCount, formatShare } from '../../ui/format.ts';
+import { Unseen } from '../../ui/heading.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Notice } from '../../ui/states.tsx';
 import { StoredBytes } from '../../ui/stored.tsx';
@@ -38,7 +39,9 @@ function Busiest({ load }: { load: KeyLoad }): ReactNode {
       <thead>
         <tr>
           <th style={{ width: '38%' }}>Key</th>
-          <th aria-label="Against the busiest" />
+          <th>
+            <Unseen>Against the busiest</Unseen>
+          </th>
           <th className="end" style={{ width: 72 }}>
             Messages
           </th>
@@ -205,6 +208,7 @@ export function KeyLoadView({ connection, topic, switcher }: TopicProps & { swit
           <div className="sheet">
             <div className="key-load">
               <Section
+                level={2}
                 title="Busiest keys"
                 aside={
                   <span className="muted small">
@@ -215,11 +219,11 @@ export function KeyLoadView({ connection, topic, switcher }: TopicProps & { swit
                 <Busiest load={load} />
               </Section>
               <div className="stack">
-                <Section title="Worker simulation">
+                <Section level={2} title="Worker simulation">
                   <Workers load={load} />
                 </Section>
                 {load.parts.length > 1 && (
-                  <Section title={`Busiest key by ${topic.partNoun}`}>
+                  <Section level={2} title={`Busiest key by ${topic.partNoun}`}>
                     <Facts>
                       {load.parts.map(({ id, messages, busiest: [top] }) => (
                         <Fact key={id} label={<Link onClick={() => setParams({ part: id })}>{`${noun} ${id}`}</Link>}>

@@ -79,7 +79,7 @@ function Footer({
     failed: 'Incomplete.',
   };
   return (
-    <footer className="row list-foot" role="status">
+    <div className="row list-foot" role="status">
       {state === 'following' && <span className="dot online" />}
       {state === 'reading' && <Spinner />}
       <span className="ellipsis">
@@ -87,7 +87,7 @@ function Footer({
         {counted(progress.scanned, 'messages')}. {doing[state]}{' '}
         <span className="warning-text">{progress.stale?.message ?? progress.throttled}</span>
       </span>
-    </footer>
+    </div>
   );
 }
 

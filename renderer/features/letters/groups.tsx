@@ -52,7 +52,7 @@ export function Groups({ by, overview, chosen, onGroupBy, onChoose }: GroupsProp
     />
   );
   return (
-    <Section title="Groups" aside={select}>
+    <Section level={2} title="Groups" aside={select}>
       {isField && (
         <TextInput
           mono
@@ -97,7 +97,7 @@ export function Distinctions(props: {
 }): ReactNode {
   const { value, failure, retry } = useCall('letters.contrast', { pileId: props.pileId, choice: props.choice });
   return (
-    <Section title="What sets them apart">
+    <Section level={2} title="What sets them apart">
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
       {!value && !failure && (
         <p className="row muted small">

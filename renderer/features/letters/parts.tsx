@@ -2,6 +2,7 @@ import type { CSSProperties, ReactNode } from 'react';
 import type { LetterStatus } from '../../../shared/model/dead-letter.ts';
 import { Badge } from '../../ui/facts.tsx';
 import type { Tone } from '../../ui/facts.tsx';
+import { Unseen } from '../../ui/heading.tsx';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { ListBehaviour } from '../../ui/virtual-list.tsx';
 
@@ -52,7 +53,7 @@ export function Grid<Row>({ columns, rowAt, onClick, onKey, ...list }: GridProps
         <div role="row" className="heads" aria-rowindex={1}>
           {columns.map(({ title, className = '' }) => (
             <div key={title} role="columnheader" className={className.includes('number') ? 'number' : undefined}>
-              {title}
+              {title || <Unseen>Selected</Unseen>}
             </div>
           ))}
         </div>

@@ -95,7 +95,7 @@ function Subscriptions(props: TopicProps): ReactNode {
     </Button>
   );
   return (
-    <Section title="Subscriptions" aside={create}>
+    <Section level={2} title="Subscriptions" aside={create}>
       {subscriptions?.length === 0 && <p className="muted">No subscriptions.</p>}
       <table className="plain-table">
         <tbody>
@@ -137,10 +137,10 @@ export function OverviewTab(props: TopicProps): ReactNode {
   const age = <span className="muted small">{formatDuration(Math.max(0, now - value.sampledAt) / 1000)} ago</span>;
   return (
     <div className="pane overview">
-      <Section title="Policies in force" aside={age}>
+      <Section level={2} title="Policies in force" aside={age}>
         <Policies overview={value} />
       </Section>
-      <Section title="Producers">
+      <Section level={2} title="Producers">
         <Producers producers={value.producers} partNoun={topic.partNoun} />
       </Section>
       {topic.absent.subscriptionChanges === null && <Subscriptions {...props} />}

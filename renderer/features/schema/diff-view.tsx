@@ -1,5 +1,6 @@
 import './schema.css';
 import type { ReactNode } from 'react';
+import { Unseen } from '../../ui/heading.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { DiffLine } from './diff.ts';
@@ -19,8 +20,9 @@ export function DiffView({ label, lines }: { label: string; lines: DiffLine[] })
         const { change = 'same', text = '' } = lines[index] ?? {};
         return (
           <div key={index} id={id} style={style} role="row" className={change}>
-            <span role="rowheader" aria-label={change}>
-              {SIGNS[change]}
+            <span role="rowheader">
+              <span aria-hidden>{SIGNS[change]}</span>
+              <Unseen>{change}</Unseen>
             </span>
             <span role="gridcell">
               <VisibleText text={text} limit={2000} multiline />

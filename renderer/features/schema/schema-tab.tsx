@@ -61,7 +61,7 @@ function Versions({ versions, latest }: { versions: SchemaVersion[]; latest: Sch
       )}
       {properties.length > 0 && (
         <div className="schema-properties">
-          <Section title="Properties">
+          <Section level={2} title="Properties">
             <Facts>
               {properties.map(([name, value]) => (
                 <Fact key={name} label={name} mono>

@@ -52,7 +52,7 @@ export const celTheme = EditorView.theme({
   '.cm-scroller': { fontFamily: 'var(--mono)', fontVariantLigatures: 'none', lineHeight: '18px', maxHeight: '120px' },
   '.cm-content': { padding: '4px 0', caretColor: 'var(--text)' },
   '.cm-line': { padding: '0 1px' },
-  '.cm-placeholder': { color: 'color-mix(in srgb, var(--muted) 80%, transparent)' },
+  '.cm-placeholder': { color: 'var(--muted)' },
   '.string': { color: 'var(--syntax-string)' },
   '.number': { color: 'var(--syntax-number)' },
   '.word': { color: 'var(--syntax-word)' },

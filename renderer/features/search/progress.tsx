@@ -3,6 +3,7 @@ import type { PartProgress, SearchStatus } from '../../../shared/model/search.ts
 import { useTimeZone } from '../../app/settings.ts';
 import { Badge } from '../../ui/facts.tsx';
 import { capitalise, counted, formatCount, formatDuration, formatRate } from '../../ui/format.ts';
+import { Unseen } from '../../ui/heading.tsx';
 import { Popover } from '../../ui/popover.tsx';
 import { Spinner } from '../../ui/states.tsx';
 import { formatSecond } from '../../ui/time.ts';
@@ -71,7 +72,16 @@ export function Coverage({
 }): ReactNode {
   const done = status.parts.filter((part) => part.done).length;
   return (
-    <Popover label="Coverage" className="figure" trigger={`${done} of ${counted(status.parts.length, `${partNoun}s`)}`}>
+    <Popover
+      label="Coverage"
+      className="figure"
+      trigger={
+        <>
+          <Unseen>Coverage:</Unseen>
+          {`${done} of ${counted(status.parts.length, `${partNoun}s`)}`}
+        </>
+      }
+    >
       <table className="coverage figure">
         <thead>
           <tr className="muted">

@@ -7,6 +7,7 @@ import { useTimeZone } from '../../app/settings.ts';
 import { useCall, useSubmit } from '../../app/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
+import { Unseen } from '../../ui/heading.tsx';
 import { TextField } from '../../ui/inputs.tsx';
 import { Popover } from '../../ui/popover.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
@@ -65,7 +66,14 @@ export function SavedSearches({ connection }: { connection: string }): ReactNode
   const save = (): void => showDialog(<SaveDialog />);
   useActions([{ id: 'search.save', label: 'Save the search…', menu: 'File', shortcut: 'Mod+S', run: save }]);
   return (
-    <Popover label="Saved searches" trigger="Saved">
+    <Popover
+      label="Saved searches"
+      trigger={
+        <>
+          Saved<Unseen>searches</Unseen>
+        </>
+      }
+    >
       <SavedList connection={connection} />
       <hr />
       <button type="button" className="item" onClick={save}>

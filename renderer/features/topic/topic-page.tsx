@@ -79,7 +79,7 @@ function OpenTopic({ connection, topic }: TopicProps): ReactNode {
       run: () => openTab(id),
     })),
   );
-  if (failure) return <Failed title="Weir cannot follow this topic" failure={failure} onRetry={retry} />;
+  if (failure) return <Failed level={1} title="Weir cannot follow this topic" failure={failure} onRetry={retry} />;
   if (!tab) return null;
   return (
     <>
@@ -105,6 +105,6 @@ function OpenTopic({ connection, topic }: TopicProps): ReactNode {
 
 export function TopicPage({ connection, name }: { connection: string; name: string }): ReactNode {
   const { value, failure, retry } = useCall('topic.describe', { connection, topic: name });
-  if (failure) return <Failed title={`Weir cannot open ${name}`} failure={failure} onRetry={retry} />;
+  if (failure) return <Failed level={1} title={`Weir cannot open ${name}`} failure={failure} onRetry={retry} />;
   return value ? <OpenTopic connection={connection} topic={value} /> : <Loading what={`Opening ${name}`} />;
 }

@@ -9,6 +9,7 @@ import { Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Section } from '../../ui/facts.tsx';
 import { capitalise, counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { Unseen } from '../../ui/heading.tsx';
 import { Age, Unknown } from '../../ui/sampled.tsx';
 import { Failed, Loading, Notice, Unsupported } from '../../ui/states.tsx';
 import { useChangesMade } from '../changes/jobs.ts';
@@ -24,7 +25,7 @@ function Table({ label, heads, rows }: { label: string; heads: string[]; rows: R
       <thead>
         <tr>
           {heads.map((title) => (
-            <th key={title}>{title}</th>
+            <th key={title}>{title || <Unseen>Actions</Unseen>}</th>
           ))}
         </tr>
       </thead>
@@ -115,6 +116,7 @@ function Transactions(props: ViewProps): ReactNode {
         </Notice>
       )}
       <Section
+        level={2}
         title="Open transactions"
         aside={
           <span className="muted small">
@@ -134,7 +136,7 @@ function Transactions(props: ViewProps): ReactNode {
       </Section>
       {limits.length > 0 && <Notice tone="info">{limits.join(' ')}</Notice>}
       {counts.length > 0 && (
-        <Section title={`The broker's counts, since it loaded each ${noun.toLowerCase()}`}>
+        <Section level={2} title={`The broker's counts, since it loaded each ${noun.toLowerCase()}`}>
           <Table
             label="Counts"
             heads={[noun, 'Open', 'Committed', 'Aborted']}
@@ -143,7 +145,7 @@ function Transactions(props: ViewProps): ReactNode {
         </Section>
       )}
       {coordinators.length > 0 && (
-        <Section title="Coordinators">
+        <Section level={2} title="Coordinators">
           <Table
             label="Coordinators"
             heads={['Id', 'Open', 'State', 'Broker']}
