@@ -77,6 +77,8 @@ export interface DeadLetters {
   /** Headers that steer the broker itself, which a replay must not send again. */
   isControlHeader?(name: string): boolean;
   retention(signal: AbortSignal): Promise<Retention>;
+  /** How many letters it holds, where the distance between its ends says nothing of that. */
+  count?(signal: AbortSignal): Promise<number>;
   /** A value that changes whenever messages are removed from the start of a part, or null if that cannot be told. */
   floor?(part: string, signal: AbortSignal): Promise<string | null>;
   /** Whether a part has stored messages that cannot be read yet, as behind an open transaction. */

@@ -124,5 +124,8 @@ function redriveOf({ db, stream }: View, writer: Database, group: Group): Redriv
 export function sqlDeadLetters(log: View, writer: Database, group: Group | undefined): DeadLetters {
   const retention = (): Promise<Retention> => Promise.resolve(retentionOf(log.stream));
   if (!group) return { conventions: [], retention };
-  return { conventions: [conventionOf(log.stream, group)], retention, redrive: redriveOf(log, writer, group) };
+  const { from, where } = deadRows(log, group);
+  const count = async (signal: AbortSignal): Promise<number> =>
+    (await log.db.row<{ dead: number }>(sql`SELECT count(*)::float8 AS dead FROM ${from} WHERE ${where}`, signal)).dead;
+  return { conventions: [conventionOf(log.stream, group)], retention, count, redrive: redriveOf(log, writer, group) };
 }

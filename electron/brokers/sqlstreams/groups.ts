@@ -139,6 +139,17 @@ export function sqlHealth(log: View): Health {
       (await readGroups(log, signal)).map(({ name, committed, claimed }) => {
         return { subscription: name, part: PART, mark: `${committed} ${claimed}` };
       }),
+    async expired(signal) {
+      const first = log.stream.dropsUnread && retentionMs > 0 ? await edgeId(log, 'first', signal) : null;
+      if (first === null) return [];
+      // A group that has claimed nothing yet starts wherever the log does.
+      return (await readGroups(log, signal)).flatMap(({ name: subscription, claimed }) => {
+        const lost = Number(first - 1n - BigInt(claimed));
+        return lost > 0 && claimed !== '0'
+          ? [{ subscription, part: PART, lost, unit: 'offsets' as const, dangling: false }]
+          : [];
+      });
+    },
     retention: () =>
       Promise.resolve({
         age: log.stream.dropsUnread && retentionMs > 0 ? { ms: retentionMs, setting: 'retention_ttl_ns' } : null,

@@ -26,7 +26,7 @@ export async function* diagnosing(
   const { signal } = running;
   const examiner = new Examiner(bench, patienceMs);
   const only = topic === undefined ? undefined : await examiner.open(topic, signal);
-  if (!only) await examiner.list(namespaces, undefined, signal);
+  await (only ? examiner.addQueuesOf(only, signal) : examiner.list(namespaces, undefined, signal));
   if (read) for (const dossier of examiner.dossiers.values()) examiner.toRead.add(dossier);
 
   const began = Date.now();
@@ -37,7 +37,7 @@ export async function* diagnosing(
     const roundBegan = Date.now();
     const wasOver: boolean = isOver;
     isOver = roundBegan - began >= forMs;
-    const due = examiner.due(0);
+    const due = examiner.due(0, 0);
     await examiner.examine(wasOver ? due.filter(isOwed) : due, () => read, signal);
     if (only) examiner.insistOn(only);
     reading ??= examiner

@@ -116,8 +116,13 @@ export class Dossier {
 
   async #roleOf(topic: Topic): Promise<Traits['role']> {
     const mark = await this.#bench.connection.notes.get(this.name, 'queue').catch(() => null);
-    if (!offered(topic, 'deadLetters') || mark?.isQueue === false) return null;
-    return byName(conventionsOf(topic), this.name)?.role ?? this.#contents?.role ?? (mark ? 'dead' : null);
+    const letters = offered(topic, 'deadLetters');
+    if (!letters || mark?.isQueue === false) return null;
+    return (
+      byName(conventionsOf(topic), this.name)?.role ??
+      this.#contents?.role ??
+      (mark || letters.setUpFor ? 'dead' : null)
+    );
   }
 
   async #addQueue(queue: Topic, seen: Observation, signal: AbortSignal): Promise<void> {
@@ -167,7 +172,8 @@ export class Dossier {
     if (this.#history.length <= MAX_GLIMPSES) return;
     // The oldest stays while a standstill reaches back to it, since it tells how long that has lasted.
     const [oldest, next] = this.#history as [Glimpse, Glimpse];
-    const isStill = oldest.progress?.some((one) => JSON.stringify(progress).includes(JSON.stringify(one)));
+    const marks = new Set(progress?.map((one) => JSON.stringify(one)));
+    const isStill = oldest.progress?.some((one) => marks.has(JSON.stringify(one)));
     this.#history.splice(isStill || at - next.at < patienceMs ? 1 : 0, 1);
   }
 

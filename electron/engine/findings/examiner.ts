@@ -2,6 +2,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { sampleScope } from '../../async/sample.ts';
+import { byName, presumedSource, topicIfAny } from '../letters/queues.ts';
 import { listTopics } from '../topics/catalog.ts';
 import { Dossier } from './dossier.ts';
 import { listMutes, withMutes } from './mutes.ts';
@@ -32,21 +33,44 @@ export class Examiner {
     return this.#dossierOf((await this.#bench.connection.topic(name, signal)).summary.name);
   }
 
+  /** Takes in the queues that are named after a topic, since their letters are its failures. */
+  async addQueuesOf({ name }: Dossier, signal: AbortSignal): Promise<void> {
+    const { connection } = this.#bench;
+    const { adapter } = connection;
+    const { namespace, shortName } = (await connection.topic(name, signal)).summary;
+    // A role that may not list the namespace can still have its topic examined.
+    const listed = await (adapter.listQueues?.(namespace, signal) ?? adapter.listTopics(namespace, signal)).catch(
+      () => [],
+    );
+    const isNamed = (other: string): boolean => byName(adapter.letterConventions ?? [], other)?.role === 'dead';
+    for (const other of listed.filter((one) => one.name !== name && one.shortName.includes(shortName))) {
+      const queue = (adapter.listQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
+      if (queue && (await presumedSource(connection, queue, signal).catch(() => null)) === name)
+        this.#dossierOf(other.name);
+    }
+  }
+
   /** Takes in the topics that there are now. One that is not listed stays if `keep` says so, or the list has gaps. */
   async list(namespaces: string[] | undefined, keep: Dossier | undefined, signal: AbortSignal): Promise<void> {
-    const { topics, incomplete } = await listTopics(this.#bench.connection, namespaces, signal);
-    const listed = new Set(topics.map(({ name }) => this.#dossierOf(name)));
+    const { connection } = this.#bench;
+    const { topics, incomplete } = await listTopics(connection, namespaces, signal);
+    const listQueues = connection.adapter.listQueues?.bind(connection.adapter);
+    const queues = listQueues ? (await listTopics(connection, namespaces, signal, listQueues)).topics : [];
+    const listed = new Set([...topics, ...queues].map(({ name }) => this.#dossierOf(name)));
     this.#incomplete = incomplete;
     if (incomplete.length > 0) return;
     for (const dossier of this.dossiers.values()) if (!listed.has(dossier) && dossier !== keep) this.#drop(dossier);
   }
 
-  /** Those that have waited longest. A quiet topic is due once it has waited for `quietMs`. */
-  due(quietMs: number): Dossier[] {
-    const waiting = [...this.dossiers.values()].sort((one, other) => one.dueSince - other.dueSince);
-    const { lively = [], quiet = [] } = Object.groupBy(waiting, ({ isLively }) => (isLively ? 'lively' : 'quiet'));
-    const rested = quiet.slice(0, TOPICS_PER_ROUND).filter(({ dueSince }) => Date.now() - dueSince >= quietMs);
-    return [...lively.slice(0, TOPICS_PER_ROUND), ...rested];
+  /** Those that have waited longest, and at least as long as their kind must. */
+  due(livelyMs: number, quietMs: number): Dossier[] {
+    const now = Date.now();
+    const waiting = [...this.dossiers.values()]
+      .filter(({ dueSince, isLively }) => now - dueSince >= (isLively ? livelyMs : quietMs))
+      .sort((one, other) => one.dueSince - other.dueSince);
+    return [...Map.groupBy(waiting, ({ isLively }) => isLively).values()].flatMap((kind) =>
+      kind.slice(0, TOPICS_PER_ROUND),
+    );
   }
 
   async examine(dossiers: Dossier[], findStuck: (dossier: Dossier) => boolean, signal: AbortSignal): Promise<void> {

@@ -7,7 +7,7 @@ import type { Dossier } from './dossier.ts';
 import { Examiner } from './examiner.ts';
 import type { Bench } from './observe-contents.ts';
 
-export const PACE = {
+const PACE = {
   patienceMs: 30_000,
   roundMs: 5000,
   /** Between the rounds of the first sweep. */
@@ -20,12 +20,22 @@ export const PACE = {
   mostRestMs: 120_000,
 };
 /** A slow round earns the broker this many times as long a rest. */
-const REST_PER_WORK = 4;
+const REST_PER_WORK = { firstSweep: 2, later: 5 };
+
+export function restAfter(workMs: number, isBehind: boolean): number {
+  const [leastMs, perWork] = isBehind
+    ? [PACE.firstSweepMs, REST_PER_WORK.firstSweep]
+    : [PACE.roundMs, REST_PER_WORK.later];
+  return Math.min(PACE.mostRestMs, Math.max(leastMs, workMs * perWork));
+}
+
+export function restAfterFailures(count: number): number {
+  return Math.min(PACE.mostRestMs / 4, 1000 * 2 ** (count - 1));
+}
 
 /** The endless watch of one connection. */
 export class Monitor {
   readonly #bench: Bench;
-  readonly #pace: typeof PACE;
   readonly #examiner: Examiner;
   readonly #changed = new Bell();
   #listedAt = 0;
@@ -34,10 +44,9 @@ export class Monitor {
   /** Rises with whatever a watcher must hear of, even one that was busy when the bell rang. */
   #revision = 0;
 
-  constructor(bench: Bench, pace = PACE) {
+  constructor(bench: Bench) {
     this.#bench = bench;
-    this.#pace = pace;
-    this.#examiner = new Examiner(bench, pace.patienceMs);
+    this.#examiner = new Examiner(bench, PACE.patienceMs);
   }
 
   /** Has the watchers report again, as after a mute. */
@@ -60,7 +69,7 @@ export class Monitor {
   async *watch(topic: string | undefined, sweep: boolean, parent: AbortSignal): AsyncGenerator<Watched<Diagnosis>> {
     using watching = scope(parent);
     const { signal } = watching;
-    const readFrom = Date.now() + this.#pace.readAfterMs;
+    const readFrom = Date.now() + PACE.readAfterMs;
     let reading: Promise<void> | undefined;
     // The open topic gets its first look at once. The others keep their pace, however often the operator moves.
     for (let isFirst = true; ; isFirst = false) {
@@ -76,8 +85,7 @@ export class Monitor {
         if (this.#failures === 0) yield { current: await this.#examiner.report() };
       } catch (error) {
         if (signal.aborted || !isTransient(error)) throw error;
-        this.#restUntil =
-          Date.now() + Math.min(this.#pace.mostRestMs, (this.#pace.roundMs / 4) * 2 ** this.#failures++);
+        this.#restUntil = Date.now() + restAfterFailures(++this.#failures);
         yield { stale: toFailure(error) };
       }
       if (revision === this.#revision)
@@ -86,25 +94,23 @@ export class Monitor {
   }
 
   async #round(topic: string | undefined, sweep: boolean, signal: AbortSignal): Promise<Dossier | undefined> {
-    const [examiner, pace, began, revision] = [this.#examiner, this.#pace, Date.now(), this.#revision];
+    const [examiner, began, revision] = [this.#examiner, Date.now(), this.#revision];
     await this.#bench.connection.adapter.connect(signal);
     const unlessUnknown = (error: unknown): undefined => {
       if (isTransient(error) || hasCode(error, 'CANCELLED')) throw error;
     };
     const focus = topic === undefined ? undefined : await examiner.open(topic, signal).catch(unlessUnknown);
-    if (sweep && began - this.#listedAt >= pace.listMs) {
+    if (sweep && began - this.#listedAt >= PACE.listMs) {
       await examiner.list(undefined, focus, signal);
       this.#listedAt = Date.now();
     }
-    const due = [...(focus ? [focus] : []), ...(sweep ? examiner.due(pace.quietMs) : [])];
+    const due = [...(focus ? [focus] : []), ...(sweep ? examiner.due(PACE.roundMs / 2, PACE.quietMs) : [])];
     await examiner.examine(due, (dossier) => dossier === focus, signal);
     this.#failures = 0;
     const isBehind = sweep && [...examiner.dossiers.values()].some(({ dueSince }) => dueSince === 0);
-    const workMs = Date.now() - began;
-    const restMs = isBehind ? Math.max(pace.firstSweepMs, workMs) : Math.max(pace.roundMs, workMs * REST_PER_WORK);
     // A request that came during the round may have been too late for it.
     const isAskedAgain = revision !== this.#revision && this.#restUntil === 0;
-    const until = Date.now() + (isAskedAgain ? pace.firstSweepMs : Math.min(pace.mostRestMs, restMs));
+    const until = Date.now() + restAfter(Date.now() - began, isBehind || isAskedAgain);
     if (sweep || this.#restUntil <= began) this.#restUntil = until;
     return focus;
   }
@@ -115,7 +121,7 @@ export class Monitor {
       this.announce();
     };
     await this.#examiner.readRequested(signal, onRead);
-    if (!focus || focus.isGone || Date.now() - (focus.readAt ?? 0) < this.#pace.readEveryMs) return;
+    if (!focus || focus.isGone || Date.now() - (focus.readAt ?? 0) < PACE.readEveryMs) return;
     await focus.read(false, signal);
     onRead();
   }

@@ -41,6 +41,13 @@ export async function countLetters(
 ): Promise<Letters> {
   const { connection, store } = bench;
   const memories = await new Journal(store, connection.cluster, queue.summary.name).recall();
+  const held = await offered(queue, 'deadLetters')?.count?.(signal);
+  if (held !== undefined) {
+    // Such a queue loses a letter when it is replayed, and keeps those that were discarded.
+    const discarded = [...memories.values()].filter(({ outcome }) => outcome?.state === 'discarded').length;
+    const source = await presumedSource(connection, queue, signal);
+    return { waiting: Math.max(0, held - discarded), exact: memories.size === 0, source };
+  }
   const settled = [...memories].flatMap(([id, { outcome }]) =>
     outcome?.state === 'sent' || outcome?.state === 'discarded' ? (parsePosition(id.split('@')[0]!) ?? []) : [],
   );

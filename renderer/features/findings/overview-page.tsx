@@ -132,7 +132,9 @@ export function OverviewPage({ connection }: { connection: string }): ReactNode 
   const diagnosis = useFindings((state) => state.diagnosis);
   const paused = useWatching((state) => state.paused);
   const notify = useSettings((settings) => settings.notify);
-  const copy = (): void => void (diagnosis && copyText(toMarkdown(diagnosis, connection), 'summary'));
+  const copy = (): void => {
+    if (diagnosis) copyText(toMarkdown(diagnosis, connection), 'summary');
+  };
   const read = (): void => refresh(connection, { read: true });
   const isLive = diagnosis !== null && !paused;
   const toggle = paused ? 'Resume watching' : 'Pause watching';

@@ -19,22 +19,32 @@ function isAmong(list: { subscription: string }[] | undefined, name: string): bo
   return list?.some(({ subscription }) => subscription === name) ?? false;
 }
 
+/** Undefined where the broker gives no sign either way. */
+function isAttended(
+  then: Pick<Glimpse, 'progress'>,
+  { name, members, membersUnknown }: Subscription,
+): boolean | undefined {
+  if (membersUnknown === undefined) return members.length > 0;
+  return then.progress?.find(({ subscription }) => subscription === name)?.attended;
+}
+
+function hasMoved(known: Case, then: Glimpse, name: string): boolean {
+  return (known.progress ?? []).some(
+    ({ subscription, part, mark }) => subscription === name && (markIn(then, name, part) ?? mark) !== mark,
+  );
+}
+
 export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
   const { subscriptions, history, now, patienceMs, role, canUnsubscribe } = known;
+  const isIdle = (then: Pick<Glimpse, 'progress'>, one: Subscription | undefined): boolean =>
+    one !== undefined && one.backlog > 0 && one.pausedUntil === undefined && isAttended(then, one) === false;
   // On a dead-letter queue, such a subscription is what keeps the letters.
-  const idle =
-    role === 'dead' ? [] : subscriptions.filter(({ members, backlog }) => members.length === 0 && backlog > 0);
-  return idle.flatMap(({ name, backlog, unit, parts }): Draft[] => {
-    // Some consumers take their parts without joining, and show only by the position that they move.
-    const hasMovedSince = (then: Glimpse): boolean => {
-      const earlier = subscriptionIn(then, name);
-      const hasMoved = ({ id }: { id: string }): boolean => {
-        const [before, current] = [markIn(then, name, id), markIn(known, name, id)];
-        return before !== undefined && current !== undefined && before !== current;
-      };
-      return earlier?.members.length === 0 && parts.some(hasMoved);
-    };
-    if (history.some((then) => now - then.at <= patienceMs && hasMovedSince(then))) return [];
+  const idle = role === 'dead' ? [] : subscriptions.filter((one) => isIdle(known, one));
+  return idle.flatMap(({ name, backlog, unit, parts, membersUnknown }): Verdict[] => {
+    // A consumer may be restarting or between two pulls, or take its parts without joining and only move its position.
+    const forMs = lasted(known, (then) => isIdle(then, subscriptionIn(then, name)) && !hasMoved(known, then, name));
+    const isAllThatWasSeen = membersUnknown === undefined && forMs === now - (history[0]?.at ?? now);
+    if (forMs < patienceMs && !isAllThatWasSeen) return [SUSPECTED];
     return [
       {
         subject: name,
@@ -56,18 +66,28 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
 
 /** The parts where it has work that it is free to take, each with the time for which it has acknowledged none. */
 function standstills(known: Case, { name, parts }: Subscription): { id: string; forMs: number }[] {
-  const heldIn = (part: string): number =>
-    Math.max(
+  const heldIn = (part: string): number => {
+    const holds = (known.transactions ?? []).filter((one) => one.part === part);
+    return Math.max(
       0,
-      ...(known.transactions ?? []).filter((one) => one.part === part).map(({ heldBack }) => heldBack ?? Infinity),
+      ...holds.map(({ heldBack, stalled }) =>
+        stalled?.includes(name) ? Infinity : (heldBack ?? (stalled ? 0 : Infinity)),
+      ),
     );
+  };
   return parts.flatMap(({ id, backlog, waitingFor }) => {
     const mark = markIn(known, name, id);
     if (mark === undefined || waitingFor.length > 0 || (backlog ?? 0) <= heldIn(id)) return [];
     const isSame = (then: Glimpse): boolean => {
       const earlier = subscriptionIn(then, name);
       const wasWaiting = earlier?.parts.some((part) => part.id === id && part.waitingFor.length > 0);
-      return !!earlier?.members.length && !wasWaiting && backlogIn(earlier, id) > 0 && markIn(then, name, id) === mark;
+      return (
+        !!earlier &&
+        isAttended(then, earlier) === true &&
+        !wasWaiting &&
+        backlogIn(earlier, id) > 0 &&
+        markIn(then, name, id) === mark
+      );
     };
     return [{ id, forMs: lasted(known, isSame) }];
   });
@@ -76,7 +96,7 @@ function standstills(known: Case, { name, parts }: Subscription): { id: string; 
 export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progress'], (known) =>
   known.subscriptions.flatMap((subscription): Verdict[] => {
     const { name, members, unit } = subscription;
-    if (members.length === 0 || isAmong(known.blocked, name) || isAmong(known.rebalancing, name)) return [];
+    if (!isAttended(known, subscription) || isAmong(known.blocked, name) || isAmong(known.rebalancing, name)) return [];
     const suspects = standstills(known, subscription);
     const stalled = suspects.filter(({ forMs }) => forMs >= known.patienceMs);
     if (stalled.length === 0) return suspects.length > 0 ? [SUSPECTED] : [];
@@ -94,9 +114,10 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
         subject: name,
         severity: forMs >= LONG_STALL_MS ? 'critical' : 'warning',
         message: `${name} is connected, but has acknowledged nothing on ${partsNamed(known.partNoun, ids)} for at least ${span(forMs)}, with ${waiting} waiting.`,
-        fix: `Look in its consumer's log, and restart it. If it fails on its oldest message, ${known.canSkip ? 'skip that' : 'reset it past that'}.`,
+        fix: `Look in its consumer's log, and restart it. If it fails on its oldest message, ${known.canSkip ? 'skip that' : known.canReset ? 'reset it past that' : 'have it give that up'}.`,
         plan: known.canSkip ? { label: 'Skip the message', operation: 'consumers.skip', input } : null,
         evidence: [
+          ['Waiting', waiting],
           ...(stuck ? [['Stuck on', `${stuck.position}, published ${stuck.publishedAt}`] as [string, string]] : []),
           ...rows(holders.length > 0 ? holders : members, (member) => [
             `Consumer ${member.name}`,
@@ -118,11 +139,12 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
 export const consumerBlocked = rule('consumer-blocked', ['blocked'], (known) =>
   [...Map.groupBy(known.blocked, ({ subscription }) => subscription)].map(([name, blocks]): Verdict => {
     // A fast consumer touches its limit and leaves it again, which is flow control at work.
-    if (lasted(known, (then) => isAmong(then.blocked, name)) < known.patienceMs) return SUSPECTED;
+    const isWhole = blocks.some(({ member }) => member === null);
+    const wasBlocked = (then: Glimpse): boolean =>
+      isAmong(then.blocked, name) && !(isWhole && hasMoved(known, then, name));
+    if (lasted(known, wasBlocked) < known.patienceMs) return SUSPECTED;
     const members = [...new Set(blocks.flatMap(({ member }) => member ?? []))];
-    const who = blocks.some(({ member }) => member === null)
-      ? name
-      : `${counted(members.length, 'consumer')} of ${name}`;
+    const who = isWhole ? name : `${counted(members.length, 'consumer')} of ${name}`;
     const unacknowledged = counted(total(blocks.map((block) => block.unacknowledged)), 'unacknowledged message');
     return {
       subject: name,

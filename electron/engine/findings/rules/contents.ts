@@ -23,7 +23,7 @@ export const deadLetters = rule(
         fix: 'Find what they have in common, mend that, and replay them.',
         evidence: [
           ['Source', source ?? 'unknown'],
-          ['Counted', exact ? 'by reading the queue' : "from the queue's ends, where a batch counts once"],
+          ['Counted', exact ? 'by reading the queue' : 'without reading the queue'],
         ],
         view: { kind: 'letters' },
       },
@@ -33,8 +33,8 @@ export const deadLetters = rule(
 
 export const dlqUnprotected = rule('dlq-unprotected', ['protection'], ({ protection, letters }) => {
   const { risk, canProtect, subscriptions } = protection;
-  if (risk === null) return [];
   const helps = canProtect && subscriptions.length === 0;
+  if (risk === null || (letters?.waiting === 0 && !helps)) return [];
   return [
     {
       severity: letters?.waiting === 0 ? 'info' : 'warning',

@@ -1,4 +1,4 @@
-import { describeAmount } from '../../../../shared/model/consumers.ts';
+import { describeAmount, isAttended } from '../../../../shared/model/consumers.ts';
 import { rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { Verdict } from '../rule.ts';
 import { span } from '../words.ts';
@@ -27,7 +27,8 @@ export function isGrowing(backlogs: number[]): boolean {
 
 export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known) => {
   const { subscriptions, history, now, patienceMs, role } = known;
-  return (role === 'dead' ? [] : subscriptions).flatMap(({ name, backlog, unit, members }): Verdict[] => {
+  return (role === 'dead' ? [] : subscriptions).flatMap((subscription): Verdict[] => {
+    const { name, backlog, unit, members, membersUnknown } = subscription;
     const all = history.flatMap((then) => {
       const earlier = subscriptionIn(then, name);
       return earlier ? [{ at: then.at, backlog: earlier.backlog }] : [];
@@ -45,13 +46,14 @@ export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known)
         subject: name,
         severity: 'warning',
         message: `${name} is falling behind: its backlog grew by ${describeAmount(growth, unit)} in ${span(forMs)}, to ${backlog.toLocaleString('en')}.`,
-        fix:
-          members.length === 0 ? 'Start its consumers.' : 'Add consumers or make them faster, or slow the producers.',
+        fix: !isAttended(subscription)
+          ? 'Start its consumers.'
+          : 'Add consumers or make them faster, or slow the producers.',
         evidence: [
           [`${span(forMs)} ago`, describeAmount(first.backlog, unit)],
           ['Now', describeAmount(backlog, unit)],
           ['Growth', `${describeAmount(Math.round((growth * 60_000) / forMs), unit)} a minute`],
-          ['Consumers', String(members.length)],
+          ['Consumers', membersUnknown ? 'unknown' : String(members.length)],
         ],
         view: { kind: 'subscription', subscription: name },
       },

@@ -82,8 +82,12 @@ export const producerBlocked = rule('producer-blocked', ['quotas'], ({ quotas, p
 
 export const heldByTransaction = rule('held-by-transaction', ['transactions'], (known) => {
   const { transactions, now, patienceMs, partNoun, canAbort } = known;
-  return [...Map.groupBy(transactions, ({ id }) => id)].map(([id, holds]): Verdict => {
-    const { openedAt, timeoutMs, unit } = holds[0]!;
+  // Where any transaction on the server can hold a topic back, one counts only once it is seen to.
+  const holding = transactions.filter(
+    ({ heldBack, stalled, topic, topics }) => heldBack !== null || stalled?.length || topics.includes(topic),
+  );
+  return [...Map.groupBy(holding, ({ id }) => id)].map(([id, holds]): Verdict => {
+    const { openedAt, timeoutMs, unit, holder } = holds[0]!;
     // The broker's clock may differ from ours, and then Weir's own sighting is the longer of the two.
     const age = now - Math.min(openedAt ?? now, ...holds.map(({ seenSince }) => seenSince));
     if (age < patienceMs) return SUSPECTED;
@@ -94,14 +98,14 @@ export const heldByTransaction = rule('held-by-transaction', ['transactions'], (
       subject: id,
       severity: age >= LONG_HOLD_MS ? 'critical' : 'warning',
       message: `${id === null ? 'A transaction' : `The transaction ${id}`} has been open for ${openedAt === null ? 'at least ' : ''}${span(age)}, and keeps ${held} from every consumer.`,
-      fix: `Have its producer commit or abort it, or ${abortable ? 'abort it here' : 'wait for its timeout'}.`,
+      fix: `Have its producer commit or abort it, or ${abortable ? 'abort it here' : holder ? 'end its session' : 'wait for its timeout'}.`,
       plan: abortable ? { label: 'Abort it', operation: 'transactions.abort', input: { id } } : null,
       evidence: [
         ...rows(holds, ({ part, heldBack, startPosition }) => [
           `${capitalised(partNoun)} ${part}`,
           `${heldBack === null ? 'held' : describeAmount(heldBack, unit)} from ${startPosition ?? 'the start'}`,
         ]),
-        ['Timeout', timeoutMs === null ? 'unknown' : span(timeoutMs)],
+        holder ? ['Held by', holder] : ['Timeout', timeoutMs === null ? 'unknown' : span(timeoutMs)],
       ],
       view: { kind: 'transactions' },
     };
