@@ -14,6 +14,8 @@ export interface HttpClientOptions {
   token?: TokenProvider | undefined;
   /** Whether the target of a redirect from `path` belongs to the cluster, and so may see the token. */
   isMember?: (target: URL, path: string) => Promise<boolean>;
+  /** Gives another address for the target of a redirect. */
+  reroute?: (target: URL) => Promise<URL>;
   timeoutMs?: number | undefined;
   maxResponseBytes?: number | undefined;
 }
@@ -85,7 +87,8 @@ export class HttpClient {
       if (![307, 308].includes(answer.status) || !location || request.followRedirects === false) {
         return { ...answer, tokenWithheld: token !== undefined && !trusted };
       }
-      const next = parseHttpUrl(URL.parse(location, target.origin + path)?.href ?? location);
+      const named = parseHttpUrl(URL.parse(location, target.origin + path)?.href ?? location);
+      const next = (await this.#options.reroute?.(named)) ?? named;
       // Once outside, always outside: a stranger must not steer a request that carries the token.
       trusted &&= token !== undefined && (await this.#maySeeToken(target, path, next));
       target = next;
@@ -119,7 +122,8 @@ export class HttpClient {
   #exchange(target: URL, path: string, request: HttpRequest, token: string | undefined): Promise<Answer> {
     const { origin } = target;
     const { maxResponseBytes = DEFAULT_MAX_RESPONSE_BYTES } = this.#options;
-    const timeoutMs = request.timeoutMs ?? this.#options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    const timeoutMs =
+      request.timeoutMs ?? this.#options.timeoutMs ?? this.#options.dialer.silenceMs ?? DEFAULT_TIMEOUT_MS;
     const signal = AbortSignal.any([this.#closing.signal, ...(request.signal ? [request.signal] : [])]);
     return new Promise((resolve, reject) => {
       if (signal.aborted) throw cancelled(signal);

@@ -72,6 +72,8 @@ export const profileSchema = z.object({
   name: z.string().trim().min(1, 'A connection needs a name').max(300),
   url: z.string().trim().min(1, 'A connection needs a URL').max(2048),
   adminUrl: address.optional(),
+  /** Which of their advertised addresses the brokers are to give. */
+  listenerName: word.optional(),
   /** A connection has a token or a login, not both. */
   token: secretSourceSchema.optional(),
   login: loginSchema.optional(),
@@ -131,7 +133,7 @@ export interface BrokerKind {
   schemes: string[];
   exampleUrl: string;
   /** `mechanism` is that of a password login. */
-  fields: ('adminUrl' | 'namespaces' | 'schemaRegistry' | 'mechanism')[];
+  fields: ('adminUrl' | 'listenerName' | 'namespaces' | 'schemaRegistry' | 'mechanism')[];
   logins: LoginKind[];
 }
 

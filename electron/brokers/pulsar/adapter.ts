@@ -70,6 +70,7 @@ export const broker: Broker = {
     const session = new Session({
       serviceUrl: profile.url,
       adminUrl: adminUrlOf(profile),
+      listenerName: profile.listenerName,
       ...network,
       certificateAuthentication,
     });
@@ -87,7 +88,8 @@ export const broker: Broker = {
       advertisedEndpoints: (signal) => advertisedEndpoints(session, signal),
       creation: topicCreation(session),
       isFullName: (name) => /^[a-z-]+:\/\//.test(name),
-      openTopic: (name, signal) => openTopic(session, name, signal),
+      // Connecting tells what the cluster offers, on which a topic's capabilities depend.
+      openTopic: (name, signal) => session.connect(signal).then(() => openTopic(session, name, signal)),
       close: () => session.close(),
     };
   },

@@ -10,7 +10,8 @@ import type { Transaction } from '../../pulsar-client/transaction/transaction.ts
 import type { Outgoing, Publish, Publisher, PublisherOptions, SendOutcome, TransactionalPublish } from '../publish.ts';
 import { toOffset, versionBytes } from './offsets.ts';
 
-const SEND_TIMEOUT_MS = 30_000;
+/** A killed broker stays the owner of its topics for a little over 30 s. */
+const SEND_TIMEOUT_MS = 60_000;
 
 interface Target {
   session: Session;

@@ -1,6 +1,7 @@
 // Pulsar 5.0.1 remembers its first answer to GetLastMessageId for a segment, and gives it until the segment is loaded
 // again. So that answer is only a lower bound. A new reader's cursor shows the last stored entry, and only reading
-// shows whether an open transaction holds that back.
+// shows whether an open transaction holds that back: by a silence, which is counted in answered round trips on the
+// reader's own connection, so that a stalled network adds nothing to it.
 
 import { WeirError } from '../../../shared/model/errors.ts';
 import { Bell } from '../../async/flow.ts';
@@ -43,11 +44,37 @@ async function silenceLimit({ session, name }: PhysicalTopic): Promise<number> {
   return open === undefined ? SILENCE_MS.unconfirmed : open > 0 ? SILENCE_MS.confirmed : SILENCE_MS.denied;
 }
 
+function silence({ name }: PhysicalTopic): WeirError {
+  return new WeirError('TIMEOUT', `The broker sent nothing from ${name} for ${SILENCE_MS.denied / 1000} seconds.`);
+}
+
+/** A broker whose storage is slow answers questions and sends no entries. This returns once it has sent a readable one. */
+function awaitDelivery(topic: PhysicalTopic, readable: EntryPosition, signal: AbortSignal): Promise<void> {
+  const arrived = new Bell();
+  let hasArrived = false;
+  const onEntry = (): void => {
+    hasArrived = true;
+    arrived.ring();
+  };
+  const wait = async (reader: EntryReader): Promise<void> => {
+    reader.flow(1);
+    for (let silentMs = 0; silentMs < SILENCE_MS.denied; silentMs += CHECK_EVERY_MS) {
+      await arrived.waitAtMost(CHECK_EVERY_MS, signal);
+      if (hasArrived) return;
+      // It passes in silence over an entry that was aborted or has been trimmed.
+      const { markDelete } = await reader.lastMessageId(signal);
+      if (markDelete && compareEntries(markDelete, readable) >= 0) return;
+    }
+    throw silence(topic);
+  };
+  return withReader(topic, readable, wait, signal, onEntry);
+}
+
 /** The last entry from `start` to `stored` that the broker sends or skips as aborted. */
 function readOn(
   topic: PhysicalTopic,
   start: EntryPosition,
-  stored: EntryPosition,
+  { told, stored }: { told: EntryPosition | undefined; stored: EntryPosition },
   isKnownHeld: boolean,
   signal: AbortSignal,
 ): Promise<EntryPosition | undefined> {
@@ -67,6 +94,7 @@ function readOn(
   const read = async (reader: EntryReader): Promise<EntryPosition | undefined> => {
     reader.flow(compareEntries(start, stored) === 0 ? 1 : STRIDE_GROWTH);
     let limitMs: number | undefined;
+    let isConfirmed = false;
     for (let silentMs = 0; !isThrough();) {
       const before = reached;
       if (spentPermits === 0) await arrived.waitAtMost(CHECK_EVERY_MS, signal);
@@ -81,13 +109,18 @@ function readOn(
         if ((await reader.backlog(signal)) === 0) break;
       }
       silentMs = reached === before ? silentMs + CHECK_EVERY_MS : 0;
+      isConfirmed &&= reached === before;
       if (silentMs < SILENCE_MS.confirmed) continue;
       // A read that starts further back is made only once the last entry has been found to be held.
       limitMs ??= isKnownHeld ? SILENCE_MS.confirmed : await silenceLimit(topic);
-      if (silentMs >= SILENCE_MS.denied) {
-        throw new WeirError('TIMEOUT', `The broker sent nothing from ${topic.name} for ${silentMs / 1000} seconds.`);
-      }
-      if (silentMs >= limitMs && reached === before) break;
+      if (silentMs >= SILENCE_MS.denied) throw silence(topic);
+      if (silentMs < limitMs || reached !== before) continue;
+      if (isConfirmed) break;
+      // The silence must also outlast a later read, by as long as that took, and then one more round trip.
+      const [readable, began] = [reached ?? told, performance.now()];
+      if (readable) await awaitDelivery(topic, readable, signal);
+      silentMs = Math.max(0, silentMs - (performance.now() - began));
+      isConfirmed = true;
     }
     return reached;
   };
@@ -109,7 +142,7 @@ export async function findEnds(topic: PhysicalTopic, signal: AbortSignal): Promi
   for (let stride = 1; ; stride *= STRIDE_GROWTH) {
     const back = { ledger: stored.ledger, entry: stored.entry + 1 - stride };
     const start = back.entry >= 0 && compareEntries(back, floor) > 0 ? back : floor;
-    const reached = await readOn(topic, start, stored, stride > 1, signal);
+    const reached = await readOn(topic, start, { told, stored }, stride > 1, signal);
     if (reached || start === floor) return { readable: reached ?? told, stored };
   }
 }

@@ -13,15 +13,16 @@ export interface GroupMember extends Omit<Requests['scalableTopicSubscribe'][0],
   onEnd(error: unknown): void;
 }
 
-/** The layout names the controller only by its plain URL, so over TLS a lookup has to find it. */
+/** The layout names the controller only by its plain internal URL, so over TLS or a listener a lookup has to find it. */
 async function controllerConnection(
   { session }: ClientContext,
   topic: string,
   signal: AbortSignal,
 ): Promise<Connection> {
   const { controller } = await fetchLayout(session, topic, signal);
-  if (!controller) return session.scalableConnection(signal, '');
-  if (!session.usesTls) return session.brokerConnection({ brokerServiceUrl: controller }, topic, signal);
+  if (!controller) return session.scalableConnection(signal);
+  if (!session.usesTls && !session.listenerName)
+    return session.brokerConnection({ brokerServiceUrl: controller }, topic, signal);
   session.forgetOwner(topic);
   return session.ownerConnection(topic, signal);
 }

@@ -35,7 +35,7 @@ interface Waiter {
 }
 
 export const DEFAULT_OPERATION_TIMEOUT_MS = 30_000;
-const DEFAULT_KEEP_ALIVE_MS = 10_000;
+const DEFAULT_SILENCE_MS = 30_000;
 const MISSED_PINGS = 2;
 const HANDSHAKE_TIMEOUT_MS = 8000;
 const DEFAULT_MAX_MESSAGE_SIZE = 5 * 1024 * 1024;
@@ -210,7 +210,9 @@ export class Connection {
     await abortable(this.#greeting.promise, signal).finally(() => clearTimeout(timer));
     if (this.#failure) throw this.#failure;
     this.#decoder.maxFrameSize = Math.max(MIN_FRAME_LIMIT, this.maxMessageSize * 2);
-    this.#keepAlive = setInterval(() => this.#probe(), this.#settings.keepAliveMs ?? DEFAULT_KEEP_ALIVE_MS).unref();
+    const { silenceMs = DEFAULT_SILENCE_MS } = this.#settings.dialer;
+    const { keepAliveMs = silenceMs / (MISSED_PINGS + 1) } = this.#settings;
+    this.#keepAlive = setInterval(() => this.#probe(), keepAliveMs).unref();
   }
 
   async #credentials(): Promise<Notices['authResponse']['response']> {

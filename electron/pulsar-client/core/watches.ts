@@ -97,8 +97,7 @@ async function* topicListsOf(
 ): AsyncGenerator<string[], void> {
   checkNamespace(namespace);
   const propertyFilters = Object.entries(properties).map(([key, value]) => ({ key, value }));
-  // An empty target makes a proxy pass the connection to any broker.
-  const connection = await session.scalableConnection(signal, '');
+  const connection = await session.scalableConnection(signal);
   const pushes = pushesOf(
     connection,
     signal,

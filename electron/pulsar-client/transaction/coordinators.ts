@@ -13,9 +13,10 @@ type Assignments = NonNullable<NonNullable<Push['watchTcAssignmentsUpdate']>['sn
 
 /** A classic coordinator lives with its partition of this topic. */
 const CLASSIC_ASSIGNMENTS = 'persistent://pulsar/system/transaction_coordinator_assign';
+const LOOKUPS_TO_MEET_BROKERS = 16;
 
 async function fetchAssignments({ session }: ClientContext): Promise<Assignments> {
-  const connection = await session.scalableConnection(session.signal, '');
+  const connection = await session.scalableConnection(session.signal);
   if (!connection.features.supportsTcMetadataDiscovery) throw disabled();
   const pushes = pushesOf(
     connection,
@@ -75,17 +76,36 @@ export class Coordinator {
 
   async #connect(): Promise<Connection> {
     const { session } = this.#context;
+    const topic = partitionName(CLASSIC_ASSIGNMENTS, this.id);
+    if (this.scalable && session.listenerName) return this.#askEachBroker();
     let connection: Connection;
     if (this.scalable) {
       const owner = (await fetchAssignments(this.#context)).assignments.find(({ tcId }) => tcId === this.id);
       if (!owner) throw new WeirError('BROKER_UNAVAILABLE', `The transaction coordinator ${this.id} has no broker yet`);
-      connection = await session.brokerConnection(owner, `the transaction coordinator ${this.id}`);
+      connection = await session.brokerConnection(owner, topic);
     } else {
-      const topic = partitionName(CLASSIC_ASSIGNMENTS, this.id);
       session.forgetOwner(topic);
       connection = await session.ownerConnection(topic);
     }
+    return this.#greet(connection);
+  }
+
+  async #greet(connection: Connection): Promise<Connection> {
     await connection.request('tcClientConnectRequest', { tcId: this.id, scalable: this.scalable });
     return connection;
+  }
+
+  /** Assignments name a broker only by its internal address, while lookups name brokers on the listener. */
+  async #askEachBroker(): Promise<Connection> {
+    const { session } = this.#context;
+    const lookups = Array.from({ length: LOOKUPS_TO_MEET_BROKERS }, (_, index) =>
+      session.ownerConnection(partitionName(CLASSIC_ASSIGNMENTS, index)),
+    );
+    const met = await Promise.allSettled([session.scalableConnection(), ...lookups]);
+    const brokers = new Set(met.flatMap((each) => (each.status === 'fulfilled' ? [each.value] : [])));
+    return Promise.any([...brokers].map((broker) => this.#greet(broker))).catch((cause: unknown) => {
+      const message = `No broker on the listener ${session.listenerName} has the transaction coordinator ${this.id}`;
+      throw new WeirError('BROKER_UNAVAILABLE', message, { cause });
+    });
   }
 }

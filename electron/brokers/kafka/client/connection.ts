@@ -198,9 +198,10 @@ export class Connection {
   }
 
   #awaitAnswer(): void {
+    const { silenceMs = SILENCE_MS } = this.#access.dialer;
     const expire = (): void =>
-      this.close(new WeirError('TIMEOUT', `${this.name} did not answer within ${SILENCE_MS} ms`));
-    this.#silence = setTimeout(expire, SILENCE_MS);
+      this.close(new WeirError('TIMEOUT', `${this.name} did not answer within ${silenceMs} ms`));
+    this.#silence = setTimeout(expire, silenceMs);
   }
 
   #receive(chunk: Buffer): boolean {

@@ -98,9 +98,6 @@ function migration(session: Session, topic: string): Migration {
       'Only V5 clients can use it afterwards. The broker refuses while classic clients are connected, unless forced.',
     ],
     async migrate(force, signal) {
-      if (!(await session.connect(signal)).supportsScalableTopics) {
-        throw new WeirError('UNSUPPORTED', 'This broker has no scalable topics.');
-      }
       await session.admin.migrate(topic, { force, signal });
     },
   };
@@ -131,6 +128,9 @@ export function pulsarManagement(
   const { admin } = session;
   const { name } = topic;
   const scalable = topic.kind === 'scalable';
+  const { withoutScalableTopics } = session;
+  const classicOnly = { absent: withoutScalableTopics ?? CLASSIC_ONLY };
+  const noMigration = scalable ? 'It is a scalable topic already.' : withoutScalableTopics;
   return {
     deletion: {
       usage: (signal) => readUsage(admin, topic, signal),
@@ -138,9 +138,9 @@ export function pulsarManagement(
         scalable ? deleteScalable(session, name, signal) : admin.deleteClassicTopic(name, { force: true, signal }),
     },
     subscriptionChanges: subscriptionChanges(session, topic),
-    layoutChanges: scalable ? layoutChanges(admin, name) : { absent: CLASSIC_ONLY },
-    autoScale: scalable ? autoScale(admin, name) : { absent: CLASSIC_ONLY },
-    migration: scalable ? { absent: 'It is a scalable topic already.' } : migration(session, name),
+    layoutChanges: scalable ? layoutChanges(admin, name) : classicOnly,
+    autoScale: scalable ? autoScale(admin, name) : classicOnly,
+    migration: noMigration ? { absent: noMigration } : migration(session, name),
     compaction: scalable
       ? { absent: "Pulsar compacts a scalable topic only by its namespace's threshold, not on request." }
       : compaction(admin, topic),

@@ -47,6 +47,8 @@ export function topicCreation(session: Session): TopicCreation {
   return {
     kinds,
     async prepare(wanted, signal) {
+      // It refuses with the reason that the cluster has none.
+      if (wanted.kind === 'scalable' || wanted.name.startsWith('topic://')) await session.scalableConnection(signal);
       const topic = resolve(wanted, await kinds(signal));
       const { namespace, local } = parseTopicName(topic.name);
       if (

@@ -41,7 +41,7 @@ export function pulsarPositions(topic: OpenedTopic): Pick<Capabilities, keyof Po
     health,
     positions: classicPositions(topic),
     reset: classicReset(topic),
-    checkpoints: { absent: 'Checkpoints belong to scalable topics.' },
+    checkpoints: { absent: topic.session.withoutScalableTopics ?? 'Checkpoints belong to scalable topics.' },
     transactions: classicTransactions(topic),
     transactionAbort: classicAbort(topic),
     uncommitted: { log: ({ id }) => uncommittedLog(topic.log(id)) },
