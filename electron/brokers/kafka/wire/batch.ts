@@ -106,7 +106,8 @@ export function markerOf(batch: BatchHeader): 'commit' | 'abort' | undefined {
       `The checksum of the transaction marker at offset ${batch.baseOffset} is wrong.`,
     );
   }
-  return (['abort', 'commit'] as const)[readRecord(new Input(payloadOf(batch))).key?.readInt16BE(2) ?? -1];
+  const { key } = readRecord(new Input(payloadOf(batch)));
+  return key && key.length >= 4 ? (['abort', 'commit'] as const)[key.readInt16BE(2)] : undefined;
 }
 
 export interface NewRecord extends Pick<WireRecord, 'key' | 'value' | 'headers'> {

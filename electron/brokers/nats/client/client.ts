@@ -121,6 +121,6 @@ export class Client {
     for (const attempt of attempts) {
       attempt.then((other) => other === winner || other.socket.destroy()).catch(() => undefined);
     }
-    return new Connection(winner);
+    return new Connection(winner, this.#network.dialer.silenceMs);
   }
 }

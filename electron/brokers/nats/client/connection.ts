@@ -8,7 +8,6 @@ import type { Delivery } from '../wire/parser.ts';
 import type { Greeted, Greeting } from './handshake.ts';
 
 export const ANSWER_MS = 8000;
-const PING_EVERY_MS = 4000;
 const SILENT_PINGS_ALLOWED = 2;
 const NO_RESPONDERS = 503;
 const VIOLATION = /^'Permissions Violation for (Publish|Subscription) to (".*")/;
@@ -48,7 +47,7 @@ export class Connection {
   #silentPings = 0;
   #requests = 0;
 
-  constructor({ socket, greeting, secure }: Greeted) {
+  constructor({ socket, greeting, secure }: Greeted, silenceMs = ANSWER_MS) {
     this.greeting = greeting;
     this.secure = secure;
     this.#socket = socket;
@@ -68,7 +67,7 @@ export class Connection {
     this.#pinging = setInterval(() => {
       if (this.#silentPings++ >= SILENT_PINGS_ALLOWED) this.#lose('the server stopped answering');
       else socket.write('PING\r\n');
-    }, PING_EVERY_MS).unref();
+    }, silenceMs / SILENT_PINGS_ALLOWED).unref();
     socket.resume().write(`SUB ${this.#inbox}* 1\r\n`);
   }
 

@@ -29,6 +29,9 @@ function parseTime(text: string): { time: number; nanos: number } {
   if (second !== lastSecond.text) lastSecond = { text: second, time: Date.parse(`${second}Z`) };
   const digits = text.slice(WHOLE_SECONDS + 1, -1);
   const fraction = Number(digits) * 10 ** (9 - digits.length);
+  if (Number.isNaN(lastSecond.time) || !(fraction >= 0 && fraction < 1e9)) {
+    throw new WeirError('CORRUPT_DATA', `The server dates a message ${JSON.stringify(text.slice(0, 40))}.`);
+  }
   return { time: lastSecond.time + Math.floor(fraction / 1e6), nanos: fraction % 1e6 };
 }
 

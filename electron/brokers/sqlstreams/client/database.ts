@@ -62,8 +62,9 @@ export class Database {
   /** `privileges` are those that it needs on its tables, for the error that names them. */
   once<Row>(statement: Sql, signal: AbortSignal, privileges?: string): Promise<Row[]> {
     return this.withSession(async (session) => {
-      const silence = `${formatAddress(this.route.target)} has not answered for ${ANSWER_MS / 1000} s.`;
-      const timer = setTimeout(() => session.socket.destroy(new WeirError('CONNECTION_LOST', silence)), ANSWER_MS);
+      const { silenceMs = ANSWER_MS } = this.route.network.dialer;
+      const silence = `${formatAddress(this.route.target)} has not answered for ${silenceMs / 1000} s.`;
+      const timer = setTimeout(() => session.socket.destroy(new WeirError('CONNECTION_LOST', silence)), silenceMs);
       try {
         return (await session.client.query(statement.compile())).rows as Row[];
       } catch (error) {
