@@ -1,3 +1,4 @@
+import { hasCode } from '../../../shared/model/errors.ts';
 import { compareOffsets, laterOffset } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { mapAhead } from '../../async/flow.ts';
@@ -53,7 +54,7 @@ export class LaneReader<S extends Shape> {
   /** For blocks that hide their schema versions, the best guess is those of the one before. */
   readonly #lastVersions = new Map<Lane['part'], string[]>();
   #openLanes = 0;
-  #hasRead = false;
+  #hasWorked = false;
 
   constructor(bench: Workbench, selection: Selection<S>, options: ReadOptions = {}) {
     this.#bench = bench;
@@ -132,7 +133,7 @@ export class LaneReader<S extends Shape> {
     for (let from = start; to === null || compareOffsets(from, to) < 0;) {
       try {
         for await (const block of log.read(from, to, readAhead, signal)) {
-          this.#hasRead = true;
+          this.#hasWorked = true;
           patience.recovered();
           fetched += block.messages;
           await meter.spend(block, signal);
@@ -141,6 +142,8 @@ export class LaneReader<S extends Shape> {
         }
         return patience.recovered();
       } catch (error) {
+        // Only a connection that worked can be lost.
+        this.#hasWorked ||= hasCode(error, 'CONNECTION_LOST');
         await patience.endure(error, signal);
         // A quiet part sends no block to show that the broker is back, so ask it something.
         if (to === null) await patience.persist(() => log.end(signal), signal);
@@ -188,7 +191,7 @@ export class LaneReader<S extends Shape> {
   }
 
   #patience(lane: Lane): Patience {
-    const limitMs = (): number => (this.#options.endless ? Infinity : this.#hasRead ? OUTAGE_MS : FIRST_CONTACT_MS);
+    const limitMs = (): number => (this.#options.endless ? Infinity : this.#hasWorked ? OUTAGE_MS : FIRST_CONTACT_MS);
     return new Patience(limitMs, (failure) => (this.progress.of(lane).stale = failure));
   }
 
