@@ -82,7 +82,9 @@ export class PositionReader {
   }
 
   int64(): number {
-    return Number(this.take(8).readBigInt64BE());
+    const value = Number(this.take(8).readBigInt64BE());
+    if (!Number.isSafeInteger(value)) throw new Error('a segment id is out of range');
+    return value;
   }
 
   position(): Position {

@@ -26,6 +26,7 @@ export class Input {
     let byte = this.buffer[this.skip(1)]!;
     let value = byte & 0x7f;
     for (let scale = 128; byte > 0x7f; scale *= 128) {
+      if (scale > 2 ** 63) throw new WeirError('CORRUPT_DATA', 'A number is longer than ten bytes');
       byte = this.buffer[this.skip(1)]!;
       value += (byte & 0x7f) * scale;
     }

@@ -14,6 +14,10 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
+function namesMessage({ ledger, entry }: Position): boolean {
+  return ledger >= 0 && entry >= 0;
+}
+
 function cutAfter(position: Position): Offset {
   const { batchIndex, batchSize = Infinity } = position;
   const endsEntry = batchIndex === undefined || batchIndex + 1 >= batchSize;
@@ -26,7 +30,7 @@ export const pulsarCheckpoints: Checkpoints = {
   parse(bytes) {
     const checkpoint = attempt(() => Checkpoint.fromBytes(bytes));
     if (checkpoint) {
-      const named = [...checkpoint.positions].filter(([, { entry }]) => entry >= 0);
+      const named = [...checkpoint.positions].filter(([, position]) => namesMessage(position));
       const byPart = (offsetOf: (position: Position) => Offset): Record<string, Offset> =>
         Object.fromEntries(named.map(([segment, position]) => [String(segment), offsetOf(position)]));
       return {
@@ -36,7 +40,7 @@ export const pulsarCheckpoints: Checkpoints = {
       };
     }
     const id = attempt(() => MessageId.fromBytes(bytes));
-    if (id && id.entry >= 0) {
+    if (id && namesMessage(id)) {
       return {
         kind: 'MessageId',
         message: { part: String(id.segment), offset: toOffset(id, id.batchIndex), cut: cutAfter(id) },
