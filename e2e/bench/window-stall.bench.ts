@@ -27,7 +27,7 @@ function startHeartbeat(): { stop: () => number } {
   };
 }
 
-async function* stallsDuring(
+export async function* stallsDuring(
   { app, page }: Weir,
   what: string,
   work: () => Promise<unknown>,
