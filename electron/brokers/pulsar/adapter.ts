@@ -6,6 +6,7 @@ import { Session } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { reachChecks } from '../reach-checks.ts';
 import { listNamespaces, listTopics, scalableTopics } from './catalog.ts';
+import { pulsarConsuming } from './consuming.ts';
 import { advertisedEndpoints, endpointsIn } from './endpoints.ts';
 import { topicCreation } from './management/creation.ts';
 import { letterConventions } from './letter-conventions.ts';
@@ -86,6 +87,7 @@ export const broker: Broker = {
       listTopics: (namespace, signal) => listTopics(session, namespace, signal),
       topicChanges: (namespace, signal) => scalableTopics(session, namespace, signal),
       advertisedEndpoints: (signal) => advertisedEndpoints(session, signal),
+      consuming: pulsarConsuming(session),
       creation: topicCreation(session),
       isFullName: (name) => /^[a-z-]+:\/\//.test(name),
       // Connecting tells what the cluster offers, on which a topic's capabilities depend.

@@ -5,7 +5,7 @@ import type { ListedCheck, ProbeStep } from '../../../shared/model/check.ts';
 import { navigate } from '../../app/navigation.ts';
 import type { Route } from '../../app/navigation.ts';
 import { Button, Link } from '../../ui/button.tsx';
-import { capitalise } from '../../ui/format.ts';
+import { capitalise, formatDuration } from '../../ui/format.ts';
 import { Spinner } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import type { Progress } from './store.ts';
@@ -53,6 +53,11 @@ function describeFields({ check: _kind, name: _name, timeout: _timeout, ...field
   return Object.entries(fields)
     .map(([name, value]) => `${name}: ${value}`)
     .join(' · ');
+}
+
+function describeSeconds(seconds: number): string {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  return seconds < 10 ? `${seconds.toFixed(1)} s` : formatDuration(seconds);
 }
 
 function Steps({ steps }: { steps: ProbeStep[] }): ReactNode {
@@ -108,7 +113,7 @@ export function CheckRow({ connection, listed, progress = {}, onProbe }: CheckRo
           </Link>
         )}
       </div>
-      <span className="muted small figure">{result && `${result.seconds.toFixed(1)} s`}</span>
+      <span className="muted small figure">{result?.seconds ? describeSeconds(result.seconds) : null}</span>
       <span className="muted small figure">line {line}</span>
     </li>
   );

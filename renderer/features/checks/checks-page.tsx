@@ -32,7 +32,7 @@ function Introduction({ onChoose }: { onChoose: () => void }): ReactNode {
       <ListChecks size={26} strokeWidth={1.5} className="muted" />
       <h2>Run a file of checks</h2>
       <p className="muted">
-        It says what you expect of this broker. <code>weir check</code> runs the same file in CI or from cron.
+        It says what you expect of this broker. <code>weir check</code> runs the same file in CI.
       </p>
       <pre className="check-example">{EXAMPLE}</pre>
       <div className="row">

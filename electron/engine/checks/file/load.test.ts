@@ -114,6 +114,7 @@ test.each([
   ['checks:\n  check: probe', /^1: "checks" must be a list/],
   ['checks:\n  - probe', /^2: A check is a set of fields/],
   ['checks:\n  - backlog: {topic: t}', /^2: Say what to check/],
+  ['version:\u00a01\nchecks:\n  - check: probe', /^1: A field needs a colon and an ordinary space/],
   ['checks:\n\t- check: probe', /^2: YAML is indented with spaces/],
   ['checks:\n  - check: probe\n    name: a: b', /^3: .*needs quotes/],
   ['checks:\n  - check: probe\n    check: probe', /^3: "check" is given twice/],
@@ -141,6 +142,7 @@ test('alias bombs, merge bombs, cycles and deep nesting are refused', async () =
     `a0: &a0 lol\n${levels((aliases) => `[${aliases}]`)}`,
     `a0: &a0 {x: 1}\n${levels((aliases) => `{<<: [${aliases}]}`)}`,
     'checks: &self [*self]',
+    `checks: [&long ${'x'.repeat(10_000)}${', *long'.repeat(100)}]`,
     `checks: ${'['.repeat(10_000)}${']'.repeat(10_000)}`,
   ]) {
     expect((await mistakesOf(text)).join()).toMatch(/too deeply/);

@@ -1,8 +1,9 @@
 import { isAlias, isMap, isScalar, parseDocument, visit } from 'yaml';
-import type { Alias, Document, Node, ParsedNode, YAMLMap } from 'yaml';
+import type { Alias, Document, Node, ParsedNode, YAMLError, YAMLMap } from 'yaml';
 
 /** More than any real file has once its aliases are written out, and few enough to refuse a bomb at once. */
 const MAX_VALUES = 50_000;
+const MAX_CHARACTERS = 512 * 1024;
 const MAX_DEPTH = 16;
 
 /** `at` is an offset in the text. A scalar is kept as it was written, so that `007` and `1.10` lose nothing. */
@@ -24,6 +25,7 @@ const SYNTAX_ADVICE: Record<string, string> = {
   MULTIPLE_DOCS: 'A check file is one YAML document, and a second one starts here.',
   TAB_AS_INDENT: 'YAML is indented with spaces, not tabs.',
   BLOCK_AS_IMPLICIT_KEY: 'This is indented wrongly, or has a value with ": " that needs quotes around it.',
+  MULTILINE_IMPLICIT_KEY: 'A field needs a colon and an ordinary space between its name and its value.',
   RESOURCE_EXHAUSTION: 'This is nested too deeply.',
 };
 
@@ -45,7 +47,7 @@ function aliasTargets(document: Document): Map<Alias, Node | undefined> {
 /** The library's own conversion forgets where each value was written, which every mistake must name. */
 function expand(document: Document.Parsed, report: Report): Value | undefined {
   const targets = aliasTargets(document);
-  let [values, reached] = [0, 0];
+  let [values, characters, reached] = [0, 0, 0];
 
   function fieldsOf({ items, range }: YAMLMap.Parsed, depth: number): Map<string, Field> {
     const own = new Map<string, Field>();
@@ -73,7 +75,8 @@ function expand(document: Document.Parsed, report: Report): Value | undefined {
   function valueOf(node: ParsedNode | null, near: number, depth: number): Value {
     const at = node?.range[0] ?? near;
     if (depth <= 3) reached = at;
-    if (++values > MAX_VALUES || depth > MAX_DEPTH) throw new TooLarge();
+    if (isScalar(node)) characters += node.source.length;
+    if (++values > MAX_VALUES || characters > MAX_CHARACTERS || depth > MAX_DEPTH) throw new TooLarge();
     if (node === null) return { at, type: 'scalar', text: null };
     if (isAlias(node)) {
       const target = targets.get(node) as ParsedNode | undefined;
@@ -97,11 +100,20 @@ function expand(document: Document.Parsed, report: Report): Value | undefined {
   }
 }
 
+/** One fault makes the parser stumble over what follows, which would bury it. */
+function causesAmong(errors: YAMLError[]): YAMLError[] {
+  const tabs = errors.filter(({ code }) => code === 'TAB_AS_INDENT');
+  if (tabs.length > 0) return tabs;
+  return errors.filter(
+    ({ code, pos }, index) => index === 0 || (code !== 'UNEXPECTED_TOKEN' && pos[0] !== errors[index - 1]?.pos[0]),
+  );
+}
+
 /** Undefined where the text is not valid YAML. */
 export function parseYaml(text: string, report: Report): Value | undefined {
   // The library compares every key of a map with every other, so repeats are found above instead.
   const document = parseDocument(text, { schema: 'core', uniqueKeys: false, prettyErrors: false });
-  for (const { pos, code, message } of document.errors) {
+  for (const { pos, code, message } of causesAmong(document.errors)) {
     report(pos[0], SYNTAX_ADVICE[code] ?? `This is not valid YAML: ${message}.`);
   }
   return document.errors.length > 0 ? undefined : expand(document, report);

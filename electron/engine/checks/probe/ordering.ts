@@ -56,8 +56,8 @@ async function consumeAll(
       missing--;
     }
   }
-  const order = ordered ? 'each key in order' : 'of which it promises no order';
-  return `It got all ${(KEYS * rounds).toLocaleString('en')} messages, ${order}.${repeats > 0 ? ` ${repeats} came again.` : ''}`;
+  const order = ordered ? ', each key in order' : '. This type promises no order';
+  return `It got all ${(KEYS * rounds).toLocaleString('en')} messages${order}.${repeats > 0 ? ` ${repeats} came again.` : ''}`;
 }
 
 /** The consumers attach before the split and receive after it, so each has both sides of it to keep in order. */

@@ -97,10 +97,10 @@ export const planProbe: Planner<'checks.probe'> = async ({ check, ...input }, { 
   const name = `${check.prefix}-${randomBytes(4).toString('hex')}`;
   const topic = await creation.prepare({ name }, signal);
   const steps = roundTripSteps(check);
-  const topics = [topic];
+  const facts: [string, string][] = [['Creates', topic.name]];
   if (consuming?.kind === topic.kind) {
     const queue = await creation.prepare({ name: `${topic.name}-DLQ` }, signal);
-    topics.push(queue);
+    facts.push(['Also creates', queue.name]);
     steps.push(...orderingSteps(consuming), deadLetterStep(consuming, queue), ...transactionSteps);
   }
   const probe = { bench: { connection, pool }, scratch: new Scratch(connection, creation), topic, steps, ...check };
@@ -109,7 +109,7 @@ export const planProbe: Planner<'checks.probe'> = async ({ check, ...input }, { 
     topic: topic.name,
     title: `Probe the broker through ${topic.name}`,
     facts: [
-      ['Creates', topics.map((each) => each.name).join(' and ')],
+      ...facts,
       ['Steps', steps.map((step) => step.name).join(', ')],
       ['Afterwards', 'It deletes what it created, even after a failure.'],
       ['Timeout', check.timeout],
