@@ -1,4 +1,5 @@
 import type { Failure } from '../../shared/model/errors.ts';
+import type { OwnField } from '../../shared/model/topic.ts';
 
 /** A message to store exactly as it is. Its bytes are not copied, so leave them alone until its send has settled. */
 export interface Outgoing {
@@ -45,6 +46,8 @@ export interface Publish {
   readonly unsupported?: string;
   /** A schema version is only a number that the producer states, so it is stored as given. */
   readonly plainVersions?: true;
+  /** What a producer states here, in place of headers and an event time. */
+  readonly ownFields?: OwnField[];
   /** Messages have no headers, so a replayed copy is stored without Weir's mark and cannot be found again. */
   readonly unmarked?: true;
   /** Why this broker cannot store a message exactly, if it cannot. */

@@ -95,6 +95,8 @@ export const profileSchema = z.object({
   /** Namespaces typed by the operator, for a role that may not list them. */
   namespaces: z.array(z.string().trim().min(1).max(512)).max(1000).default([]),
   readOnly: z.boolean().default(true),
+  /** Also allows writes that the broker's makers do not support, such as editing a library's tables. */
+  allowUnsupportedWrites: z.boolean().optional(),
   /** Shown wherever the connection is, such as `production`. */
   label: z.string().trim().min(1).max(24).optional(),
   colour: z.enum(CONNECTION_COLOURS).optional(),
@@ -133,7 +135,7 @@ export interface BrokerKind {
   schemes: string[];
   exampleUrl: string;
   /** `mechanism` is that of a password login. */
-  fields: ('adminUrl' | 'listenerName' | 'namespaces' | 'schemaRegistry' | 'mechanism')[];
+  fields: ('adminUrl' | 'listenerName' | 'namespaces' | 'schemaRegistry' | 'mechanism' | 'allowUnsupportedWrites')[];
   logins: LoginKind[];
 }
 

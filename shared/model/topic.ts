@@ -39,9 +39,13 @@ export const CAPABILITY_NAMES = [
 ] as const;
 export type CapabilityName = (typeof CAPABILITY_NAMES)[number];
 
+export type OwnField = 'subject' | 'rank' | 'schemaVersion';
+
 export interface TopicDescription extends TopicSummary {
   /** What the broker calls a part of this topic, in lower case: `segment` or `partition`. */
   partNoun: string;
+  /** What a producer states on this broker, in place of headers and an event time. */
+  ownFields?: OwnField[];
   /** Null where the capability is present, and otherwise the reason that it is not. */
   absent: Record<CapabilityName, string | null>;
 }

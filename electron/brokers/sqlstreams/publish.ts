@@ -135,6 +135,7 @@ export function sqlPublish(writer: Database, stream: Stream): Publish {
     unsupported: unsupportedWrite(stream, 'producing from outside its Go API'),
     plainVersions: true,
     unmarked: true,
+    ownFields: stream.generation.isReleased ? ['subject', 'rank', 'schemaVersion'] : ['subject', 'rank'],
     caveats: [
       "jsonb keeps every digit, but not a value's spacing, the order of its fields or a field that is repeated.",
       stream.generation.isReleased

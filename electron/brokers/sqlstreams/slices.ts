@@ -65,9 +65,12 @@ export async function* siftOnServer(
   for await (const results of mapAhead(slices, sift, () => SLICES_AT_ONCE, signal)) {
     for (const { high, ids, count, earliestTime, latestTime } of results) {
       const passing = BigInt64Array.from(ids ?? [], BigInt).sort();
-      yield* fetchIds(view, passing, signal);
       const passedOver = { count: count - passing.length, earliestTime, latestTime };
-      yield { rows: [], next: high, ...(passedOver.count > 0 && { passedOver }) };
+      const ending = { next: high, ...(passedOver.count > 0 && { passedOver }) };
+      if (passing.length === 0) yield { rows: [], ...ending };
+      for await (const page of fetchIds(view, passing, signal)) {
+        yield page.next > passing.at(-1)! ? { ...page, ...ending } : page;
+      }
     }
   }
 }

@@ -15,6 +15,7 @@ interface ProfileOptions {
   namespace?: string[];
   allowWrites?: boolean;
   readOnly?: boolean;
+  refuseUnsupportedWrites?: boolean;
   label?: string;
   colour?: ProfileInput['colour'];
 }
@@ -40,6 +41,7 @@ function addProfileOptions(command: Command): Command {
     .option('--label <text>', 'a word shown with it, such as production; empty for none')
     .addOption(new Option('--colour <name>', "the label's colour").choices(CONNECTION_COLOURS))
     .option('--allow-writes', 'let Weir change the broker through this connection')
+    .option('--refuse-unsupported-writes', 'take back --allow-unsupported-writes')
     .option('--read-only', 'refuse every change (the default for a new connection)');
 }
 
@@ -57,6 +59,7 @@ function withFlags(run: Invocation, base: ProfileInput, options: ProfileOptions)
     ...(label !== undefined && { label: label.trim() || undefined }),
     ...(colour && { colour }),
     ...(namespace && { namespaces: namespace }),
+    ...(options.refuseUnsupportedWrites && { allowUnsupportedWrites: undefined }),
     ...((allowWrites || readOnly) && { readOnly: !allowWrites }),
   };
 }

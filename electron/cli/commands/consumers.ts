@@ -21,6 +21,11 @@ function trouble({ parts, caughtUp, pausedUntil }: Subscription): string {
   );
 }
 
+function describeFacts({ name, facts = [] }: Subscription): string {
+  const lines = facts.map(([label, value]) => `  ${inert(`${label}: ${value}`)}\n`);
+  return lines.length === 0 ? '' : `\n${inert(name)}\n${lines.join('')}`;
+}
+
 async function printSubscriptions(run: Invocation, topic: string | undefined): Promise<void> {
   const table = new Table(['NAME', 'TOPIC', 'TYPE', 'MEMBERS', 'BACKLOG', 'STATE']);
   let printed = 0;
@@ -39,6 +44,7 @@ async function printSubscriptions(run: Invocation, topic: string | undefined): P
     ]);
     await (run.options.json ? printJson(subscriptions) : table.print(rows));
     printed += subscriptions.length;
+    if (topic !== undefined && !run.options.json) await print(subscriptions.map(describeFacts).join(''));
     for (const cause of incomplete) run.warn('INCOMPLETE', cause);
     if (incomplete.length > 0) run.status = 4;
   }

@@ -106,9 +106,14 @@ async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & 
     letter.reason?.split('\n', 1)[0] ?? '-',
     letter.decodedValue ?? showBytes(letter.value),
   ];
+  const attemptRows = ({ attemptLog = [] }: DeadLetter): string[][] =>
+    attemptLog.map(({ at, number, outcome, error }) => [at, `  try ${number}`, outcome, '', '', '', error]);
+  const toRows = (letter: DeadLetter): string[][] => [toRow(letter), ...attemptRows(letter)];
   let [printed, errors] = [0, 0];
   for await (const { letters, filterErrors } of run.api.stream('letters.read', input, run.signal)) {
-    await (run.options.json ? print(inertJson(letters.map(toJsonLine).join(''))) : table.print(letters.map(toRow)));
+    await (run.options.json
+      ? print(inertJson(letters.map(toJsonLine).join('')))
+      : table.print(letters.flatMap(toRows)));
     printed += letters.length;
     errors = filterErrors;
   }

@@ -21,6 +21,7 @@ import { count, inert, inertJson, note, print, printJson, showBytes, showProgres
 import { delayReporter, showValue } from './read.ts';
 
 const AT_HELP = 'as it was at this time or message';
+const RANK_HEADINGS = ['SCHEMA VERSION', 'RANK'];
 const MAX_WORKERS = 10_000;
 
 interface HeadsOptions extends Partial<Pick<HeadsQuery, 'contains' | 'sort' | 'descending'>> {
@@ -36,6 +37,14 @@ interface KeyOptions {
   base64?: boolean;
   quick?: boolean;
   limit?: number;
+}
+
+function hasRanks(messages: Message[]): boolean {
+  return messages.some(({ rank }) => rank !== undefined);
+}
+
+function rankCells({ schemaVersion, rank }: Message): string[] {
+  return [schemaVersion ?? '-', rank ?? '-'];
 }
 
 function headValue(head: Head): string {
@@ -58,7 +67,8 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     fullSpeed,
     format,
   };
-  const table = new Table(['KEY', 'VERSIONS', 'PUBLISHED (UTC)', 'POSITION', 'VALUE']);
+  let table: Table | undefined;
+  let isRanked = false;
   const safe = json
     ? inertJson
     : process.stdout.isTTY
@@ -96,10 +106,13 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     isListing = true;
     printed += heads.length + lines.length;
     await print(json ? safe(lines.join('')) : lines.map((line) => safe(line)).join(''));
+    if (heads.length === 0) continue;
+    isRanked ||= !table && hasRanks(heads);
+    table ??= new Table(['KEY', ...(isRanked ? RANK_HEADINGS : ['VERSIONS']), 'PUBLISHED (UTC)', 'POSITION', 'VALUE']);
     await table.print(
       heads.map((head) => [
         head.decodedKey ?? showBytes(head.key),
-        String(head.versions ?? '-'),
+        ...(isRanked ? rankCells(head) : [String(head.versions ?? '-')]),
         head.publishedAt,
         head.position,
         headValue(head),
@@ -111,13 +124,29 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
   else if (printed === 0 && !json) note('No keys.');
 }
 
-function messagePrinter(run: Invocation): (messages: Message[], tombstones?: string[]) => Promise<void> {
-  const table = new Table(['PUBLISHED (UTC)', 'POSITION', 'VALUE']);
-  return (messages, tombstones = []) => {
-    const marked = messages.map((message) => ({ ...message, deleted: tombstones.includes(message.position) }));
+/** `head` is given where the broker names it, and it need not be the newest. */
+function messagePrinter(
+  run: Invocation,
+): (messages: Message[], tombstones?: string[], head?: string | null) => Promise<void> {
+  let table: Table | undefined;
+  let isRanked = false;
+  return async (messages, tombstones = [], head) => {
+    if (messages.length === 0) return;
+    const marked = messages.map((message) => ({
+      ...message,
+      deleted: tombstones.includes(message.position),
+      ...(head !== undefined && { head: message.position === head }),
+    }));
     if (run.options.json) return print(inertJson(marked.map(toJsonLine).join('')));
+    isRanked ||= !table && hasRanks(messages);
+    table ??= new Table(['PUBLISHED (UTC)', 'POSITION', ...(isRanked ? RANK_HEADINGS : []), 'VALUE']);
     return table.print(
-      marked.map((one) => [one.publishedAt, one.position, one.deleted ? '(deleted)' : showValue(one)]),
+      marked.map((one) => [
+        one.publishedAt,
+        isRanked && one.head ? `${one.position} (head)` : one.position,
+        ...(isRanked ? rankCells(one) : []),
+        one.deleted ? '(deleted)' : showValue(one),
+      ]),
     );
   };
 }
@@ -218,7 +247,7 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       let caveat: string | undefined;
       for await (const update of api.stream('key.messages', input, signal)) {
         reportDelays(update.progress);
-        await printMessages(update.messages, update.tombstones);
+        await printMessages(update.messages, update.tombstones, update.head);
         printed += update.messages.length;
         ({ caveat } = update);
       }

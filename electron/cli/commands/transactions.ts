@@ -40,10 +40,14 @@ export function addTransactionCommands(program: Command, run: Invocation): void 
           TOPIC: (one) => one.topic,
           PART: ({ part }) => part,
           'HELD BACK': ({ heldBack, unit }) => (heldBack === null ? 'unknown' : describeAmount(heldBack, unit)),
-          FROM: ({ startPosition }) => startPosition ?? 'the start',
+          FROM: ({ startPosition, heldBack }) => startPosition ?? (heldBack === null ? 'unknown' : 'the start'),
           AGE: ({ openedAt, seenSince }) =>
             openedAt === null ? `at least ${seconds(sampledAt - seenSince)}` : seconds(sampledAt - openedAt),
           TIMEOUT: ({ timeoutMs }) => (timeoutMs === null ? 'unknown' : seconds(timeoutMs)),
+          ...(open.some(({ holder }) => holder !== undefined) && {
+            STALLS: ({ stalled = [] }) => stalled.join(', ') || '-',
+            'OPENED BY': ({ holder }) => holder ?? '-',
+          }),
         },
         'No open transactions.',
       );

@@ -62,6 +62,7 @@ function notesOn(profile: Profile): string[] {
   else if (profile.tls?.skipHostnameCheck)
     notes.push("As the file says, the name on the server's certificate is not checked.");
   if (!profile.readOnly) notes.push('As the file says, writes are allowed.');
+  if (profile.allowUnsupportedWrites) notes.push('As the file says, unsupported writes are allowed.');
   return notes;
 }
 

@@ -28,7 +28,13 @@ function describe({ summary, partNoun, capabilities }: Topic): TopicDescription 
     const capability = capabilities[name];
     return [name, 'absent' in capability ? capability.absent : null];
   });
-  return { ...summary, partNoun, absent: Object.fromEntries(reasons) as TopicDescription['absent'] };
+  const ownFields = 'absent' in capabilities.publish ? undefined : capabilities.publish.ownFields;
+  return {
+    ...summary,
+    partNoun,
+    ...(ownFields && { ownFields }),
+    absent: Object.fromEntries(reasons) as TopicDescription['absent'],
+  };
 }
 
 export const topicHandlers = {

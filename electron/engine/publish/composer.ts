@@ -116,7 +116,7 @@ export class Composer {
   async #versionFor(draft: Draft, signal: AbortSignal): Promise<SchemaVersion | undefined> {
     if (this.#choice === 'none') return undefined;
     if (required(this.#target, 'publish').plainVersions) {
-      const version = this.#choice === 'match' ? draft.schemaVersion : this.#choice;
+      const version = ['match', 'latest'].includes(this.#choice) ? draft.schemaVersion : this.#choice;
       return version === undefined
         ? undefined
         : { version, type: 'stated', createdAt: null, definition: '', properties: {} };

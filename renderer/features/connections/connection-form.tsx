@@ -122,6 +122,13 @@ export function ConnectionForm({ existing, imported }: Props): ReactNode {
         <Tunnel form={form} />
       </div>
       <Checkbox label="Read-only" checked={fields.readOnly} onChange={(readOnly) => form.change({ readOnly })} />
+      {kind?.fields.includes('allowUnsupportedWrites') && (
+        <Checkbox
+          label={`Allow writes that ${kind.title} does not support: produce and redrive`}
+          checked={fields.allowUnsupportedWrites}
+          onChange={(allowUnsupportedWrites) => form.change({ allowUnsupportedWrites })}
+        />
+      )}
       {(steps ?? failure) && (
         <div ref={outcome} className="stack">
           {steps && <TestSteps steps={steps} />}

@@ -75,6 +75,7 @@ export interface Fields extends Record<TextName, string>, Record<SecretSlot, Sec
   tunnel: 'none' | 'ssh' | 'socks5';
   sshLogin: 'agent' | 'key' | 'password';
   readOnly: boolean;
+  allowUnsupportedWrites: boolean;
   colour: NonNullable<Profile['colour']> | 'none';
 }
 
@@ -102,6 +103,7 @@ export function toFields(profile: Profile | undefined): Fields {
     sshLogin: tunnel?.kind === 'ssh' && tunnel.keyFile ? 'key' : tunnel?.password ? 'password' : 'agent',
     colour: profile?.colour ?? 'none',
     readOnly: profile?.readOnly ?? true,
+    allowUnsupportedWrites: profile?.allowUnsupportedWrites ?? false,
   };
 }
 
@@ -227,6 +229,7 @@ export function toDraft(
     label: optional(fields.label),
     colour: fields.colour === 'none' ? undefined : fields.colour,
     readOnly: fields.readOnly,
+    allowUnsupportedWrites: (has('allowUnsupportedWrites') && fields.allowUnsupportedWrites) || undefined,
     maxMessagesPerSecond: wholeNumber(fields.readRate, 'The read rate'),
   };
   const secrets: Secrets = {};

@@ -110,6 +110,11 @@ export function SubscriptionDetail({
           )}
         </Fact>
         <Fact label="Time to catch up">{backlog === 0 ? undefined : describeCatchUp(secondsToCatchUp(history))}</Fact>
+        {subscription.facts?.map(([label, value]) => (
+          <Fact key={label} label={label}>
+            <VisibleText text={value} limit={1000} />
+          </Fact>
+        ))}
       </Facts>
       <div className="row wrap">
         {changes.map(({ id, label, absent, dialog }) => (

@@ -22,6 +22,7 @@ import { diffLines } from '../schema/diff.ts';
 import { DiffView } from '../schema/diff-view.tsx';
 import { keyParams } from './key-param.ts';
 import type { Key } from './key-param.ts';
+import { rankColumns } from './rank-columns.ts';
 
 const FIRST_VERSIONS = 100;
 const MAX_COMPARED_CHARACTERS = 500_000;
@@ -109,7 +110,8 @@ export function KeyDetail({
       className: 'figure',
       cell: ({ publishedAt }) => formatTime(publishedAt, zone),
     },
-    { title: 'Position', width: 'minmax(90px, 1fr)', className: 'mono', cell: ({ position }) => position },
+    { title: 'Position', width: 'minmax(56px, 1fr)', className: 'mono', cell: ({ position }) => position },
+    ...rankColumns(messages),
     {
       title: 'Version',
       width: '64px',
@@ -151,6 +153,7 @@ export function KeyDetail({
           messages.
         </Notice>
       )}
+      {newest && value?.head === null && <Notice tone="info">This key has messages, and no head.</Notice>}
       {newest && value && (
         <>
           <p className="row muted small">

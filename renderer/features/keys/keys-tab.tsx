@@ -26,6 +26,7 @@ import { Value } from '../messages/message-table.tsx';
 import type { TopicProps } from '../registry.ts';
 import { KeyDetail } from './key-detail.tsx';
 import { isSameKey, keyOf, keyParams } from './key-param.ts';
+import { rankColumns } from './rank-columns.ts';
 import { useHeadRows } from './use-head-rows.ts';
 
 const KeyLoadView = deferred(async () => (await import('./key-load.tsx')).KeyLoadView);
@@ -124,6 +125,7 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
       sort: sortBy('versions'),
       cell: ({ versions }) => formatCount(versions ?? 0),
     },
+    ...rankColumns(rows),
     {
       title: `Last written (${zone})`,
       width: '180px',

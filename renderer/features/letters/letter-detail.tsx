@@ -27,7 +27,7 @@ interface DetailProps {
 
 function Story({ connection, letter }: { connection: string; letter: DeadLetter }): ReactNode {
   const zone = useTimeZone();
-  const { origin, original, lastReplay, returnOf, reason } = letter;
+  const { origin, original, lastReplay, returnOf, reason, attemptLog = [] } = letter;
   const show = (topic: string, at: string | undefined): void =>
     navigate({ connection, topic, tab: 'messages', params: { at, order: 'oldest' } });
   const isThere = original === 'found' && origin?.position;
@@ -60,6 +60,20 @@ function Story({ connection, letter }: { connection: string; letter: DeadLetter 
         <pre className="letter-reason" aria-label="Reason">
           <VisibleText multiline text={reason} limit={REASON_LIMIT} />
         </pre>
+      )}
+      {attemptLog.length > 0 && (
+        <ol className="letter-attempts" aria-label="Attempts">
+          {attemptLog.map(({ number, at, outcome, error }, index) => (
+            <li key={index}>
+              <div className="muted small">
+                Try {number}, {formatSecond(Date.parse(at), zone)} {zone}, {outcome}
+              </div>
+              <div className="mono">
+                <VisibleText multiline text={error} limit={REASON_LIMIT} />
+              </div>
+            </li>
+          ))}
+        </ol>
       )}
       {lastReplay?.error && <Notice tone="warning">{lastReplay.error.message}</Notice>}
       {letter.body === 'pointer' && !isThere && (

@@ -58,6 +58,9 @@ function Metadata({ message, valueSize }: { message: Message; valueSize: number 
             {stored(message.orderingKey)}
           </Fact>
           <Fact label="Schema version">{message.schemaVersion}</Fact>
+          <Fact label="Rank" mono>
+            {message.rank}
+          </Fact>
           <Fact label="Producer" mono>
             {text(message.producer)}
           </Fact>

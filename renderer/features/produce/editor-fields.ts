@@ -14,8 +14,8 @@ export interface EditorFields {
   value: Typed;
   headers: { name: string; value: Typed }[];
   eventAt: string;
-  /** What an original has that the editor does not show. */
-  kept: Pick<Draft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic'>;
+  /** What an original has besides. The editor shows only the topic's own fields among them. */
+  kept: Pick<Draft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic' | 'subject' | 'rank'>;
 }
 
 /** A text field would drop or change line ends and controls, so such text is edited as base64. */
@@ -29,7 +29,7 @@ function toTyped(bytes: Bytes, decoded: string | undefined, unsafe = /\p{Cc}/u):
 export function toFields(original: Message | undefined): EditorFields {
   if (!original)
     return { key: { form: 'null', text: '' }, value: { form: 'text', text: '' }, headers: [], eventAt: '', kept: {} };
-  const { key, value, decodedKey, decodedValue, orderingKey, details, schemaVersion, topic } = original;
+  const { key, value, decodedKey, decodedValue, orderingKey, details, schemaVersion, topic, subject, rank } = original;
   const isEncoded = decodedValue !== undefined && !(value && 'text' in value && /^\s*[[{]/.test(value.text));
   const isInline = isEncoded && key === null && decodedKey !== undefined;
   return {
@@ -37,7 +37,7 @@ export function toFields(original: Message | undefined): EditorFields {
     value: isEncoded ? { form: 'decoded', text: decodedValue } : toTyped(value, undefined, /[^\P{Cc}\n\t]/u),
     headers: original.headers.map(([name, bytes]) => ({ name, value: toTyped(bytes, undefined) })),
     eventAt: original.eventAt ?? '',
-    kept: { orderingKey, details, schemaVersion, topic },
+    kept: { orderingKey, details, schemaVersion, topic, subject, rank },
   };
 }
 

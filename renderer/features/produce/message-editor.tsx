@@ -1,5 +1,6 @@
 import { Plus, X } from 'lucide-react';
 import type { ReactNode } from 'react';
+import type { OwnField } from '../../../shared/model/topic.ts';
 import { useTimeZone } from '../../app/settings.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Field, Select, TextField, TextInput } from '../../ui/inputs.tsx';
@@ -51,12 +52,19 @@ function TypedLine(props: TypedProps): ReactNode {
   );
 }
 
+const OWN_FIELD_LABELS: Record<OwnField, string> = {
+  subject: 'Subject',
+  rank: 'Rank',
+  schemaVersion: 'Schema version',
+};
+
 export function MessageEditor(props: {
   fields: EditorFields;
   hasSchema: boolean;
+  ownFields: OwnField[] | undefined;
   onChange: (fields: EditorFields) => void;
 }): ReactNode {
-  const { fields, hasSchema } = props;
+  const { fields, hasSchema, ownFields } = props;
   const { key, value, headers, eventAt } = fields;
   const zone = useTimeZone();
   const change = (changes: Partial<EditorFields>): void => props.onChange({ ...fields, ...changes });
@@ -67,13 +75,29 @@ export function MessageEditor(props: {
         <Field label="Key">
           <TypedLine label="Key" typed={key} forms={formsOf(key)} onChange={(next) => change({ key: next })} />
         </Field>
-        <TextField
-          label={`Event time (${zone})`}
-          placeholder="None"
-          value={eventAt}
-          onChange={(next) => change({ eventAt: next })}
-        />
+        {(!ownFields || eventAt !== '') && (
+          <TextField
+            label={`Event time (${zone})`}
+            placeholder="None"
+            value={eventAt}
+            onChange={(next) => change({ eventAt: next })}
+          />
+        )}
       </div>
+      {ownFields && (
+        <div className="row">
+          {ownFields.map((name) => (
+            <TextField
+              key={name}
+              mono
+              label={OWN_FIELD_LABELS[name]}
+              placeholder="None"
+              value={fields.kept[name] ?? ''}
+              onChange={(text) => change({ kept: { ...fields.kept, [name]: text || undefined } })}
+            />
+          ))}
+        </div>
+      )}
       <div className="field">
         <div className="row">
           <span className="field-label grow">Value</span>
@@ -111,7 +135,7 @@ export function MessageEditor(props: {
           />
         </div>
       ))}
-      <div>
+      <div hidden={ownFields !== undefined}>
         <Button
           icon={Plus}
           onClick={() => change({ headers: [...headers, { name: '', value: { form: 'text', text: '' } }] })}

@@ -82,6 +82,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const [chosenSchema, setSchema] = useState<string>();
   const listed = useCall('schemas.list', { connection, topic: props.topic });
   const versions = listed.value ?? [];
+  const ownFields = useCall('topic.describe', { connection, topic: props.topic }).value?.ownFields;
   // The schema decides how a value is typed, so the editor waits for it.
   const isReady = (listed.value ?? listed.failure) !== undefined;
   const hasSchema = versions.length > 0;
@@ -134,7 +135,9 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
       </div>
       {original && <TextInput mono label="Target topic" prefix="To" value={topic} onChange={setTopic} />}
       {mode === 'editor' && !isReady && <Loading what="Reading the schema" />}
-      {mode === 'editor' && isReady && <MessageEditor fields={fields} hasSchema={hasSchema} onChange={setEdited} />}
+      {mode === 'editor' && isReady && (
+        <MessageEditor fields={fields} hasSchema={hasSchema} ownFields={ownFields} onChange={setEdited} />
+      )}
       {mode === 'file' && (
         <>
           <FileChooser file={file} onChange={setFile} />

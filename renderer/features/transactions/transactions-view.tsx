@@ -12,6 +12,7 @@ import { capitalise, counted, formatCount, formatDuration } from '../../ui/forma
 import { Unseen } from '../../ui/heading.tsx';
 import { Age, Unknown } from '../../ui/sampled.tsx';
 import { Failed, Loading, Notice, Unsupported } from '../../ui/states.tsx';
+import { VisibleText } from '../../ui/stored.tsx';
 import { useChangesMade } from '../changes/jobs.ts';
 import { PlanDialog } from '../changes/plan-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
@@ -43,7 +44,20 @@ function Table({ label, heads, rows }: { label: string; heads: string[]; rows: R
 }
 
 function openRow({ connection, topic: description }: ViewProps, one: Open): ReactNode[] {
-  const { id, topic, topics, part, heldBack, unit, startPosition, openedAt, timeoutMs, seenSince } = one;
+  const {
+    id,
+    topic,
+    topics,
+    part,
+    heldBack,
+    unit,
+    startPosition,
+    openedAt,
+    timeoutMs,
+    seenSince,
+    holder,
+    stalled = [],
+  } = one;
   const shortNames = (names: string[]): string => names.map((name) => name.slice(name.lastIndexOf('/') + 1)).join(', ');
   const abort = (transaction: string): void =>
     showDialog(
@@ -55,16 +69,30 @@ function openRow({ connection, topic: description }: ViewProps, one: Open): Reac
       />,
     );
   return [
-    id === null ? <span className="muted">not revealed</span> : <span className="mono">{id}</span>,
+    <>
+      {id === null ? <span className="muted">not revealed</span> : <span className="mono">{id}</span>}
+      {holder !== undefined && (
+        <div className="muted small transaction-holder">
+          <VisibleText text={holder} limit={400} />
+        </div>
+      )}
+    </>,
     description ? (
-      <span title={topics.join('\n')}>{shortNames(topics)}</span>
+      <span title={topics.join('\n')}>{shortNames(topics) || 'elsewhere'}</span>
     ) : (
       <Link title={topic} onClick={() => navigate({ connection, topic, tab: 'transactions' })}>
         {shortNames([topic])}
       </Link>
     ),
     part,
-    heldBack === null ? <Unknown /> : <span className="warning-text">{counted(heldBack, unit)}</span>,
+    <>
+      {heldBack === null ? <Unknown /> : <span className="warning-text">{counted(heldBack, unit)}</span>}
+      {stalled.length > 0 && (
+        <div className="muted small transaction-holder">
+          <VisibleText text={`stalls ${stalled.join(', ')}`} limit={400} />
+        </div>
+      )}
+    </>,
     startPosition === null ? 'the start' : <span className="mono">{startPosition}</span>,
     openedAt === null ? (
       <span title="Since Weir first saw it">

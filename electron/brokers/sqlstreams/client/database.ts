@@ -65,6 +65,8 @@ export class Database {
       const { silenceMs = ANSWER_MS } = this.route.network.dialer;
       const silence = `${formatAddress(this.route.target)} has not answered for ${silenceMs / 1000} s.`;
       const timer = setTimeout(() => session.socket.destroy(new WeirError('CONNECTION_LOST', silence)), silenceMs);
+      const hear = (): void => void timer.refresh();
+      session.socket.on('data', hear);
       try {
         return (await session.client.query(statement.compile())).rows as Row[];
       } catch (error) {
@@ -73,6 +75,7 @@ export class Database {
         throw explained;
       } finally {
         clearTimeout(timer);
+        session.socket.off('data', hear);
       }
     }, signal);
   }

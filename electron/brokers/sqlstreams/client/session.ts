@@ -99,7 +99,7 @@ async function attempt(
   const { target, network } = route;
   const server = formatAddress(target);
   let socket = await network.dialer.dial({ ...target, tls: false }, closing);
-  const late = AbortSignal.timeout(HANDSHAKE_MS);
+  const late = AbortSignal.timeout(network.dialer.silenceMs ?? HANDSHAKE_MS);
   const signal = AbortSignal.any([closing, late]);
   try {
     const verified = tls !== 'never' && (await offersTls(socket, target, signal)) ? verificationOf(route) : null;

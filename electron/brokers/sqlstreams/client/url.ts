@@ -13,7 +13,6 @@ const ELSEWHERE: Record<string, string> = {
   sslrootcert: "Give it as the connection's CA file (--ca-file).",
   sslcert: "Give it as the connection's client certificate (--cert-file).",
   sslkey: "Give it as the connection's client key (--key-file).",
-  password: 'Write postgres://user:password@host, or give a source for the password.',
   user: 'Write postgres://user@host.',
 };
 
