@@ -2,6 +2,7 @@ import { afterAll, expect, test } from 'vitest';
 import { startKafka } from '../servers/kafka.ts';
 import { applied } from '../support/changes.ts';
 import { connection, valuesOf } from '../support/engine.ts';
+import { watcherOf } from '../support/findings.ts';
 import { kafkaEngine, kafkaWitness } from './support.ts';
 
 const MESSAGES = 300_000;
@@ -16,6 +17,11 @@ const doomed = cluster.nodes[1]!;
 const [witness, api] = await Promise.all([
   kafkaWitness(cluster),
   kafkaEngine({ url: `kafka://${doomed.address}`, maxMessagesPerSecond: 50_000 }),
+]);
+/** One has its only replica on that broker, and the other one of two. */
+const [lone, paired] = await Promise.all([
+  witness.createTopic({ replicas: [[2]] }),
+  witness.createTopic({ replicas: [[3, 2]], configs: { 'min.insync.replicas': '2' } }),
 ]);
 
 test('a search finishes exactly while a leader is killed, and groups and writes follow to its successors', async () => {
@@ -70,4 +76,20 @@ test('a search finishes exactly while a leader is killed, and groups and writes 
   }
   const source = { message: { key: { text: 'k' }, value: { text: 'after' } } };
   expect((await applied(api, api.call('messages.produce', { connection, topic, source }))).counts).toEqual({ sent: 1 });
+}, 240_000);
+
+test('the partitions that a lost broker leaves without a leader or short of replicas are found, until it returns', async () => {
+  const [ofLone, ofPaired] = [watcherOf(api, lone, { forMs: 0 }), watcherOf(api, paired, { forMs: 0 })];
+  await doomed.kill();
+  expect(await ofLone.sees('part-unavailable')).toMatchObject({
+    severity: 'critical',
+    evidence: [['Partition 0', 'No leader; its replicas are on broker 2']],
+  });
+  expect(await ofPaired.sees('under-replicated')).toMatchObject({
+    severity: 'critical',
+    evidence: [['Partition 0', '1 of 2 in sync, 2 needed']],
+  });
+  await doomed.start();
+  await ofLone.seesClear('part-unavailable');
+  await ofPaired.seesClear('under-replicated');
 }, 240_000);

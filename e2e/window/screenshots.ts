@@ -28,6 +28,12 @@ await page.getByRole('button', { name: /active.*holds the key$/ }).click();
 await rowsOf(page, 'Messages of the key').first().waitFor();
 await take('segments');
 
+await page.getByRole('button', { name: /^Overview/ }).click();
+await page.getByRole('button', { name: 'Evidence' }).first().click();
+await page.getByRole('img', { name: /samples$/ }).waitFor();
+await take('overview');
+await page.getByRole('treeitem', { name: 'orders', exact: true }).click();
+
 await openTab(page, 'Search');
 await page.getByRole('button', { name: 'Add a column' }).click();
 await page.getByRole('option', { name: 'value.amount' }).click();

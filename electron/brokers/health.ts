@@ -23,8 +23,6 @@ export interface Progress {
   mark: string;
   /** Its consumers hold nothing and ask for more, so what waits is not theirs to take, as with delayed messages. */
   starved?: boolean;
-  /** Where members are not listed: whether a client asks for messages or is working on some. */
-  attended?: boolean;
 }
 
 export interface BlockedConsumer {

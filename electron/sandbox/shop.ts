@@ -53,9 +53,9 @@ async function openWriter(client: PulsarClient): Promise<() => Promise<unknown>>
   };
 }
 
-/** A Queue consumer that is away during a split leaves its subscription missing from the children. */
+/** Java's Queue consumer subscribes to segments only, so a split while it is away leaves the children without it. */
 async function strandRestocking(client: PulsarClient): Promise<void> {
-  await (await client.createQueueConsumer({ topic: RETURNS, subscription: 'restocking' })).close();
+  await client.admin.request('PUT', `/admin/v2/segments/${NAMESPACE}/returns/0000-ffff-0/subscription/restocking`);
   await client.admin.split(RETURNS, 0);
   await using producer = await client.createProducer({ topic: RETURNS, name: 'service-desk' });
   const orders = Array.from({ length: 12 }, (_, index) => `order-${1003 + index * 11}`);

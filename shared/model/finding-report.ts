@@ -22,9 +22,9 @@ export function describeTally(findings: Finding[]): string {
 
 export function describeCoverage({ topics, examined, read }: Coverage): string {
   const share = examined < topics ? `${examined.toLocaleString('en')} of ` : '';
-  const messages =
-    read >= topics ? 'with messages' : read > 0 ? `the messages of ${read.toLocaleString('en')}` : 'no messages';
-  return `Examined ${share}${count(topics, 'topic')}${topics === 0 ? '' : `, ${read >= topics ? '' : 'and read '}${messages}`}.`;
+  const all = topics === 1 ? 'its messages' : 'their messages';
+  const messages = read >= topics ? all : read > 0 ? `the messages of ${read.toLocaleString('en')}` : 'no messages';
+  return topics === 0 ? 'There are no topics.' : `Examined ${share}${count(topics, 'topic')}, and read ${messages}.`;
 }
 
 /** One sentence for each reason, however many topics it holds for. */

@@ -117,7 +117,7 @@ function Body({ connection }: { connection: string }): ReactNode {
           <strong>Stale.</strong> This is what Weir last saw. <span className="muted">{stale.message}</span>
         </Notice>
       )}
-      <div className="split overview">
+      <div className="split overview-body">
         <div className="pane">
           <Findings connection={connection} diagnosis={diagnosis} />
           <Coverage diagnosis={diagnosis} paused={paused} />

@@ -1,6 +1,6 @@
 // Findings about the consumers of a subscription.
 
-import { describeAmount } from '../../../../shared/model/consumers.ts';
+import { describeAmount, isAttended } from '../../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../../shared/model/consumers.ts';
 import { capitalised, counted } from '../../changes/words.ts';
 import type { Glimpse } from '../observation.ts';
@@ -19,16 +19,7 @@ function isAmong(list: { subscription: string }[] | undefined, name: string): bo
   return list?.some(({ subscription }) => subscription === name) ?? false;
 }
 
-/** Undefined where the broker gives no sign either way. */
-function isAttended(
-  then: Pick<Glimpse, 'progress'>,
-  { name, members, membersUnknown }: Subscription,
-): boolean | undefined {
-  if (membersUnknown === undefined) return members.length > 0;
-  return then.progress?.find(({ subscription }) => subscription === name)?.attended;
-}
-
-function hasMoved(known: Case, then: Glimpse, name: string): boolean {
+export function hasMoved(known: Case, then: Glimpse, name: string): boolean {
   return (known.progress ?? []).some(
     ({ subscription, part, mark }) => subscription === name && (markIn(then, name, part) ?? mark) !== mark,
   );
@@ -36,13 +27,13 @@ function hasMoved(known: Case, then: Glimpse, name: string): boolean {
 
 export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
   const { subscriptions, history, now, patienceMs, role, canUnsubscribe } = known;
-  const isIdle = (then: Pick<Glimpse, 'progress'>, one: Subscription | undefined): boolean =>
-    one !== undefined && one.backlog > 0 && one.pausedUntil === undefined && isAttended(then, one) === false;
+  const isIdle = (one: Subscription | undefined): boolean =>
+    one !== undefined && one.backlog > 0 && one.pausedUntil === undefined && !isAttended(one);
   // On a dead-letter queue, such a subscription is what keeps the letters.
-  const idle = role === 'dead' ? [] : subscriptions.filter((one) => isIdle(known, one));
+  const idle = role === 'dead' ? [] : subscriptions.filter(isIdle);
   return idle.flatMap(({ name, backlog, unit, parts, membersUnknown }): Verdict[] => {
     // A consumer may be restarting or between two pulls, or take its parts without joining and only move its position.
-    const forMs = lasted(known, (then) => isIdle(then, subscriptionIn(then, name)) && !hasMoved(known, then, name));
+    const forMs = lasted(known, (then) => isIdle(subscriptionIn(then, name)) && !hasMoved(known, then, name));
     const isAllThatWasSeen = membersUnknown === undefined && forMs === now - (history[0]?.at ?? now);
     if (forMs < patienceMs && !isAllThatWasSeen) return [SUSPECTED];
     return [
@@ -52,7 +43,7 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
         message: `${name} is ${describeAmount(backlog, unit)} behind, and no consumer is connected.`,
         fix: 'Start its consumers, or delete it if nothing uses it any more.',
         plan: canUnsubscribe
-          ? { label: 'Delete it', operation: 'subscription.delete', input: { subscription: name } }
+          ? { label: 'Delete the subscription', operation: 'subscription.delete', input: { subscription: name } }
           : null,
         evidence: rows(
           parts.filter((part) => part.backlog),
@@ -82,11 +73,7 @@ function standstills(known: Case, { name, parts }: Subscription): { id: string; 
       const earlier = subscriptionIn(then, name);
       const wasWaiting = earlier?.parts.some((part) => part.id === id && part.waitingFor.length > 0);
       return (
-        !!earlier &&
-        isAttended(then, earlier) === true &&
-        !wasWaiting &&
-        backlogIn(earlier, id) > 0 &&
-        markIn(then, name, id) === mark
+        !!earlier && isAttended(earlier) && !wasWaiting && backlogIn(earlier, id) > 0 && markIn(then, name, id) === mark
       );
     };
     return [{ id, forMs: lasted(known, isSame) }];
@@ -96,7 +83,7 @@ function standstills(known: Case, { name, parts }: Subscription): { id: string; 
 export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progress'], (known) =>
   known.subscriptions.flatMap((subscription): Verdict[] => {
     const { name, members, unit } = subscription;
-    if (!isAttended(known, subscription) || isAmong(known.blocked, name) || isAmong(known.rebalancing, name)) return [];
+    if (!isAttended(subscription) || isAmong(known.blocked, name) || isAmong(known.rebalancing, name)) return [];
     const suspects = standstills(known, subscription);
     const stalled = suspects.filter(({ forMs }) => forMs >= known.patienceMs);
     if (stalled.length === 0) return suspects.length > 0 ? [SUSPECTED] : [];

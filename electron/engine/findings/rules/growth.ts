@@ -2,6 +2,7 @@ import { describeAmount, isAttended } from '../../../../shared/model/consumers.t
 import { rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { Verdict } from '../rule.ts';
 import { span } from '../words.ts';
+import { hasMoved } from './consumers.ts';
 
 const LEAST_GROWTH = 10;
 const SAMPLES_FOR_STEADY = 5;
@@ -41,14 +42,14 @@ export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known)
     const [first] = [all.slice(start), all].find((run) => isGrowing(run.map((sample) => sample.backlog))) ?? [];
     if (!first) return [];
     const [growth, forMs] = [backlog - first.backlog, now - first.at];
+    // Then `no-consumers` is the warning, and this only tells how fast it gets worse.
+    const isDeserted = !isAttended(subscription) && !hasMoved(known, history[0]!, name);
     return [
       {
         subject: name,
-        severity: 'warning',
+        severity: isDeserted ? 'info' : 'warning',
         message: `${name} is falling behind: its backlog grew by ${describeAmount(growth, unit)} in ${span(forMs)}, to ${backlog.toLocaleString('en')}.`,
-        fix: !isAttended(subscription)
-          ? 'Start its consumers.'
-          : 'Add consumers or make them faster, or slow the producers.',
+        fix: isDeserted ? 'Start its consumers.' : 'Add consumers or make them faster, or slow the producers.',
         evidence: [
           [`${span(forMs)} ago`, describeAmount(first.backlog, unit)],
           ['Now', describeAmount(backlog, unit)],

@@ -43,7 +43,7 @@ export const waitingForParent = rule('waiting-for-parent', ['subscriptions'], (k
     const { name, parts, unit } = subscription;
     const waiting = parts.filter(({ waitingFor }) => waitingFor.length > 0);
     if (waiting.length === 0) return [];
-    const parents = [...new Set(waiting.flatMap(({ waitingFor }) => waitingFor))];
+    const parents = parts.map(({ id }) => id).filter((id) => waiting.some(({ waitingFor }) => waitingFor.includes(id)));
     const left = total(parents.map((id) => backlogIn(subscription, id)));
     const stillMs = lasted(
       known,
