@@ -12,6 +12,12 @@ const TASKS: Record<string, (args: string[]) => Promise<unknown>> = {
   weir: async (args) => (await import('./launch.ts')).runCli(args),
   lint: async () => (await import('./checks.ts')).lint(),
   test: async () => (await import('./checks.ts')).test(),
+  fuzz: async (args) => {
+    const { WEIR_FUZZ_RUNS = '100000' } = process.env;
+    const { runTool } = await import('./tools.ts');
+    const passed = await runTool('vitest', ['run', '--project=unit', 'electron/fuzz', ...args], { WEIR_FUZZ_RUNS });
+    process.exitCode = Number(!passed);
+  },
   bench: (args) => handOver(process.execPath, [inProject('e2e', 'bench', 'run.ts'), ...args]),
 };
 
