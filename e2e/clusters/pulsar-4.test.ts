@@ -1,0 +1,85 @@
+import { afterAll, describe, expect, test } from 'vitest';
+import { startStandalone } from '../../electron/sandbox/standalone.ts';
+import { pulsarTarget } from '../faults/pulsar-target.ts';
+import { expectToOutlast, startObserver } from '../faults/scenarios.ts';
+import { applied } from '../support/changes.ts';
+import { deadLetter } from '../support/dead-letters.ts';
+import { connection, expectedByKey, gather, numbered, read } from '../support/engine.ts';
+import { attachedEngine, valuesByKey, valuesOf } from '../support/engine.ts';
+import { createTopic } from '../support/pulsar-topics.ts';
+import { startWitness } from '../witnesses/pulsar.ts';
+import { PULSAR_4 } from './pulsar-4-distribution.ts';
+
+const NAMESPACE = 'public/default';
+const server = await startStandalone({ release: PULSAR_4, onProgress: (text) => console.error(text) });
+afterAll(() => server.stop());
+const witness = await startWitness(server);
+afterAll(() => witness.close());
+const api = await attachedEngine({ url: server.serviceUrl, adminUrl: server.adminUrl, readOnly: false });
+const observer = startObserver();
+const messages = numbered(0, 50);
+
+describe.each(['plain', 'partitioned'] as const)('a %s topic on Pulsar 4', (kind) => {
+  let filling: Promise<string> | undefined;
+  const filled = (): Promise<string> =>
+    (filling ??= createTopic(NAMESPACE, kind, { server }).then(async (topic) => {
+      await witness.produce({ topic, messages, batching: { maxMessages: 5 } });
+      return topic;
+    }));
+
+  test('is listed, browsed and searched', async () => {
+    const topic = await filled();
+    const { topics, incomplete } = await api.call('topics.list', { connection });
+    expect([topics.find(({ name }) => name === topic)?.kind, incomplete]).toEqual([kind, []]);
+    const page = await api.call('messages.page', { connection, topic, from: 'latest', direction: 'older', limit: 20 });
+    expect(page.rows).toHaveLength(20);
+    expect(valuesByKey(await read(api, topic))).toEqual(expectedByKey(messages));
+    expect(valuesOf(await read(api, topic, { criteria: { contains: 'v42' } }))).toEqual(['v42']);
+    await using stats = gather((signal) => api.stream('stats.watch', { connection, topic }, signal));
+    await expect.poll(() => stats.error ?? stats.items[0]).toHaveProperty('current');
+  });
+
+  test('shows its consumers and its dead letters, which can be replayed', async () => {
+    const topic = await filled();
+    await witness.take({ topic, subscription: 'slow', count: 1, acknowledge: false });
+    const queue = await deadLetter(witness, { topic, on: '^v7$', queue: `${topic}-billing-DLQ` }, server);
+    const listed = await Array.fromAsync(api.stream('consumers.list', { connection, topic }));
+    const subscriptions = listed.flatMap((some) => some.subscriptions);
+    expect(subscriptions.map(({ name }) => name).sort()).toEqual(['billing', 'slow']);
+    const standing = await api.call('consumers.standing', { connection, topic, subscription: 'slow' });
+    expect(Object.keys(standing.oldest).length).toBeGreaterThan(0);
+
+    const inbox = await Array.fromAsync(api.stream('queues.list', { connection }));
+    expect(JSON.stringify(inbox)).toContain(queue);
+    const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+    expect(await api.call('letters.rows', { pileId: pileId!, start: 0, count: 10 })).toHaveLength(1);
+    expect((await applied(api, api.call('letters.replay', { pileId: pileId! }))).state).toBe('done');
+    expect((await witness.read({ topic, count: 51 })).filter(({ text }) => text === 'v7')).toHaveLength(2);
+  });
+});
+
+test('on Pulsar 4, each scalable feature says why it is absent', async () => {
+  const reason = expect.stringContaining(`(${PULSAR_4.version}) is older than Pulsar 5`);
+  const refusal = { code: 'UNSUPPORTED', message: reason };
+  const on = { connection, topic: await createTopic(NAMESPACE, 'plain', { server }) };
+  const { absent } = await api.call('topic.describe', on);
+  expect(absent).toMatchObject({ layoutChanges: reason, autoScale: reason, migration: reason, checkpoints: reason });
+  expect(absent).toMatchObject({ layoutWatch: expect.any(String), keyRouting: expect.any(String) });
+  const scalable = { connection, topic: `topic://${NAMESPACE}/orders` };
+  for (const attempt of [
+    () => api.call('topic.migrate', on),
+    () => api.call('autoScale.get', on),
+    () => api.call('layout.change', { ...on, edit: { kind: 'split', part: '0' } }),
+    () => api.call('checkpoint.make', { ...on, at: 'latest' }),
+    () => api.call('topic.describe', scalable),
+    () => api.call('topic.create', scalable),
+  ]) {
+    await expect(attempt()).rejects.toMatchObject(refusal);
+  }
+  expect((await api.call('topic.kinds', { connection })).map(({ kind }) => kind)).toEqual(['partitioned', 'plain']);
+});
+
+test('a search and a tail outlast a restart of the Pulsar broker', async () => {
+  const target = pulsarTarget(server, witness, NAMESPACE, 'partitioned');
+  await expectToOutlast(observer, target, () => server.kill('SIGTERM').then(() => server.start()));
+}, 240_000);
