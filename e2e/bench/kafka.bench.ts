@@ -3,9 +3,8 @@ import { aptCommand, installWithApt } from '../../electron/sandbox/apt.ts';
 import { findProgram } from '../../electron/sandbox/programs.ts';
 import { provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
 import { kafkaWitnessCommand, startKafkaWitness } from '../witnesses/kafka.ts';
-import { timeProcess } from './harness.ts';
-import type { Measurement, ProcessRun } from './harness.ts';
-import { checked, race, weir } from './peers.ts';
+import type { Measurement } from './harness.ts';
+import { race, throughGrep, weir } from './peers.ts';
 
 const MESSAGES = 1_000_000;
 const MATCHES = 10;
@@ -18,11 +17,6 @@ async function provideKcat(): Promise<string> {
   const kcat = findProgram('kcat');
   if (!kcat) throw new Error(`This benchmark needs kcat. Install it with: ${aptCommand(['kcat'])}`);
   return kcat;
-}
-
-async function throughGrep(name: string, command: string[]): Promise<ProcessRun> {
-  const run = await timeProcess('sh', ['-c', '"$@" | grep -cF needle', 'sh', ...command]);
-  return checked(run, name, Number(run.stdout), MATCHES);
 }
 
 async function* measure(kcat: string): AsyncGenerator<Measurement> {
@@ -49,9 +43,10 @@ async function* measure(kcat: string): AsyncGenerator<Measurement> {
   const consume = [kcat, '-C', '-b', servers, '-t', topic, '-e', '-q'];
   const { ours, ...peers } = await race(ROUNDS, {
     ours: () => weir(['read', topic, '--contains', 'needle'], MATCHES, ['-c', url]),
-    kcat: () => throughGrep('kcat', consume),
-    'tuned kcat': () => throughGrep('tuned kcat', [...consume, ...KCAT_TUNING.flatMap((setting) => ['-X', setting])]),
-    'Java console consumer': () => throughGrep('Java', [...consoleConsumer, ...wholeTopic]),
+    kcat: () => throughGrep('kcat', consume, MATCHES),
+    'tuned kcat': () =>
+      throughGrep('tuned kcat', [...consume, ...KCAT_TUNING.flatMap((setting) => ['-X', setting])], MATCHES),
+    'Java console consumer': () => throughGrep('Java', [...consoleConsumer, ...wholeTopic], MATCHES),
   });
   for (const [name, ratioAtMost] of [
     ['kcat', 1],

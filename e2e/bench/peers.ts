@@ -15,6 +15,11 @@ export function checked(run: ProcessRun, who: string, found: number, expected: n
   return run;
 }
 
+export async function throughGrep(name: string, command: string[], matches: number): Promise<ProcessRun> {
+  const run = await timeProcess('sh', ['-c', '"$@" | grep -cF needle', 'sh', ...command]);
+  return checked(run, name, Number(run.stdout), matches);
+}
+
 /** Half of the messages before a split and half after it. */
 export async function topicAcrossSplit(
   witness: Witness,

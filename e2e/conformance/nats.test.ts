@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { afterAll, expect } from 'vitest';
 import { brokerFor } from '../../electron/brokers/registry.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
@@ -27,8 +28,7 @@ function asStored(topic: string, { key, value, headers }: Written): Written {
 
 async function write(topic: string, messages: Written[]): Promise<void> {
   // The server sets the time, and some rules need each call to begin in a later millisecond than the last ended.
-  const began = Date.now();
-  await expect.poll(() => Date.now(), { interval: 1 }).toBeGreaterThan(began);
+  for (const began = Date.now(); Date.now() === began;) await setImmediate();
   const stored = messages.map((message) => asStored(topic, message));
   await witness.publish(
     stored.map(({ key, value, headers }) => ({ subject: bucketPrefix(topic) + key!, value: value!, headers })),

@@ -78,6 +78,8 @@ export interface ConnectionCheck {
 export interface Topic {
   readonly summary: TopicSummary;
   readonly partNoun: string;
+  /** It is one log, and can never have more. */
+  readonly onePart?: true;
   /** The unpacker for its blocks. */
   readonly blockFormat: string;
   readonly capabilities: Capabilities;

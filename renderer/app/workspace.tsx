@@ -13,7 +13,7 @@ import { Failed, Loading, Notice } from '../ui/states.tsx';
 import { useActions } from './actions.ts';
 import { navigate, useRoute } from './navigation.ts';
 import { StatusBar } from './status-bar.tsx';
-import { useAttempt } from './tasks.ts';
+import { useAttempt, useCall } from './tasks.ts';
 
 const OverviewPage = deferred(async () => (await import('../features/findings/overview-page.tsx')).OverviewPage);
 
@@ -40,9 +40,11 @@ export function Workspace({ connection }: { connection: string }): ReactNode {
   const [attempt, retry] = useAttempt();
   useEffect(() => watchConnection(connection), [connection, attempt]);
   useFindingsWatch(connection, attempt);
+  const requests = useCall('request.absent', { connection }, attempt).value === null;
+  const pages = PAGES.filter(({ offered }) => offered?.({ requests }) ?? true);
   const openPage = (page?: string): void => navigate({ connection, page });
   useActions([{ id: 'page.overview', label: 'Overview', menu: 'Go', run: () => openPage() }]);
-  useActions(PAGES.map(({ id, label }) => ({ id: `page.${id}`, label, menu: 'Go', run: () => openPage(id) })));
+  useActions(pages.map(({ id, label }) => ({ id: `page.${id}`, label, menu: 'Go', run: () => openPage(id) })));
   const Page = PAGES.find(({ id }) => id === route.page)?.View;
   return (
     <>
@@ -52,7 +54,7 @@ export function Workspace({ connection }: { connection: string }): ReactNode {
             <span className="grow">Overview</span>
             <ConnectionMark />
           </button>
-          {PAGES.map(({ id, label }) => (
+          {pages.map(({ id, label }) => (
             <button
               key={id}
               type="button"

@@ -4,6 +4,7 @@ import type { Part, TopicDescription } from '../../shared/model/topic.ts';
 import { deferred } from '../ui/deferred.tsx';
 import { capitalise } from '../ui/format.ts';
 import { SegmentsTab } from './segments/segments-tab.tsx';
+import { OnePartTab } from './topic/one-part-tab.tsx';
 
 export interface TopicProps {
   connection: string;
@@ -26,12 +27,20 @@ interface TopicTab {
 interface Page {
   id: string;
   label: string;
+  /** Leaves the page out where a broker has no use for it. */
+  offered?: (broker: { requests: boolean }) => boolean;
   View: ComponentType<{ connection: string }>;
 }
 
 /** The tabs of a topic. Each gets a shortcut, a menu item and a line in the palette. */
 export const TOPIC_TABS: TopicTab[] = [
-  { id: 'parts', label: ({ partNoun }) => `${capitalise(partNoun)}s`, View: SegmentsTab },
+  {
+    id: 'parts',
+    label: ({ partNoun }) => `${capitalise(partNoun)}s`,
+    offered: ({ onePart }) => !onePart,
+    View: SegmentsTab,
+  },
+  { id: 'parts', label: ({ partNoun }) => capitalise(partNoun), offered: ({ onePart }) => onePart, View: OnePartTab },
   {
     id: 'messages',
     label: () => 'Messages',
@@ -91,6 +100,12 @@ export const PAGES: Page[] = [
     id: 'checks',
     label: 'Checks',
     View: deferred(async () => (await import('./checks/checks-page.tsx')).ChecksPage),
+  },
+  {
+    id: 'request',
+    label: 'Request',
+    offered: ({ requests }) => requests,
+    View: deferred(async () => (await import('./requests/request-page.tsx')).RequestPage),
   },
   {
     id: 'activity',

@@ -27,11 +27,17 @@ export interface Subscription {
   members: Member[];
   /** Why `members` is empty whoever is connected, on a broker that does not list them. */
   membersUnknown?: string;
+  /** On such a broker, whether some client is asking for its messages, or has just taken some. */
+  attended?: boolean;
   /** The broker delivers nothing to it until then. */
   pausedUntil?: string;
   parts: (PartBacklog & { id: string })[];
   /** What else the broker tells of it, as labels and values that are ready to show. */
   facts?: [label: string, value: string][];
+}
+
+export function isAttended({ members, attended }: Subscription): boolean {
+  return attended ?? members.length > 0;
 }
 
 export interface Standing {

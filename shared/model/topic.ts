@@ -46,6 +46,10 @@ export interface TopicDescription extends TopicSummary {
   partNoun: string;
   /** What a producer states on this broker, in place of headers and an event time. */
   ownFields?: OwnField[];
+  /** It is one log and always will be, so there is no part to choose or to draw. */
+  onePart: boolean;
+  /** `Subject` where a message's key is its subject. */
+  keyNoun: 'Key' | 'Subject';
   /** Null where the capability is present, and otherwise the reason that it is not. */
   absent: Record<CapabilityName, string | null>;
 }

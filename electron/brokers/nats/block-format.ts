@@ -9,7 +9,7 @@ export const FIRST_ENTRY = 2;
 export const [SEQUENCE, TIME, NANOS, SUBJECT_SIZE, HEADERS_SIZE, BODY_SIZE, CONTENT] = [0, 8, 16, 20, 24, 28, 32];
 
 function sizeOf({ subject, headers, body }: Stored): number {
-  return CONTENT + Buffer.byteLength(subject) + headers.length + body.length;
+  return CONTENT + subject.length + headers.length + body.length;
 }
 
 function pack(messages: Stored[], size: number, keyPrefix: string): Buffer<ArrayBuffer> {
@@ -18,15 +18,15 @@ function pack(messages: Stored[], size: number, keyPrefix: string): Buffer<Array
   view.setUint16(0, Buffer.byteLength(keyPrefix));
   let at = FIRST_ENTRY;
   for (const { sequence, time, nanos, subject, headers, body } of messages) {
-    const subjectSize = bytes.write(subject, at + CONTENT);
     view.setFloat64(at + SEQUENCE, sequence);
     view.setFloat64(at + TIME, time);
     view.setUint32(at + NANOS, nanos);
-    view.setUint32(at + SUBJECT_SIZE, subjectSize);
+    view.setUint32(at + SUBJECT_SIZE, subject.length);
     view.setUint32(at + HEADERS_SIZE, headers.length);
     view.setUint32(at + BODY_SIZE, body.length);
-    at += CONTENT + subjectSize;
-    bytes.set(headers, at);
+    bytes.set(subject, at + CONTENT);
+    at += CONTENT + subject.length;
+    if (headers.length > 0) bytes.set(headers, at);
     bytes.set(body, at + headers.length);
     at += headers.length + body.length;
   }

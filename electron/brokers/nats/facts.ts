@@ -19,7 +19,7 @@ export function describeDuration(nanoseconds: number): string {
   return `${(nanoseconds / size).toLocaleString('en')} ${unit}`;
 }
 
-export function factsOf({ config, state }: StreamInfo): [string, string][] {
+export function factsOf({ config }: StreamInfo): [string, string][] {
   const limit = (value: number, unit: string): string | false => value > 0 && `${value.toLocaleString('en')} ${unit}`;
   const limits = [
     config.max_age > 0 && describeDuration(config.max_age),
@@ -34,10 +34,8 @@ export function factsOf({ config, state }: StreamInfo): [string, string][] {
     Retention: RETENTIONS[config.retention],
     Limits: limits.filter(Boolean).join(', ') || 'none',
     Storage: `${config.storage}, ${config.num_replicas} ${config.num_replicas === 1 ? 'replica' : 'replicas'}`,
-    Sequences:
-      state.messages > 0 && `${state.first_seq.toLocaleString('en')} to ${state.last_seq.toLocaleString('en')}`,
-    'Subjects in use': (state.num_subjects ?? 0).toLocaleString('en'),
     'Duplicate window': config.duplicate_window && describeDuration(config.duplicate_window),
+    'Atomic batches': config.allow_atomic ? 'allowed' : 'off',
     'Direct gets': config.allow_direct ? 'allowed' : 'off, so long reads are slower',
   };
   return Object.entries(facts).flatMap(([label, value]): [string, string][] => (value ? [[label, value]] : []));

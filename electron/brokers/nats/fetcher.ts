@@ -3,7 +3,7 @@ import type { Stream, StreamInfo } from './client/stream.ts';
 import type { Stored } from './wire/stored.ts';
 
 const BATCH_MESSAGES = 10_000;
-/** With what the server adds to each message, a batch of this size still fills just one block. */
+/** With what a block adds to each message, a batch of this size mostly fills just one. */
 const BATCH_BYTES = 900 * 1024;
 const MAX_STRIPES = 32;
 const MESSAGES_PER_STRIPE = 16;

@@ -80,13 +80,13 @@ class HeadsLog extends StreamLog {
     const keep = (head: Stored | null): void => {
       if (!head) return;
       heldBytes += OVERHEAD_BYTES + head.headers.length + head.body.length;
-      found.push(heldBytes <= HELD_BYTES ? head : { sequence: head.sequence, subject: head.subject });
+      found.push(heldBytes <= HELD_BYTES ? head : { sequence: head.sequence, subject: head.subject.toString() });
     };
     for (let at = 0; at < subjects.length; at += SUBJECTS_PER_GET) {
       const wanted = new Set(subjects.slice(at, at + SUBJECTS_PER_GET));
       const query = { multi_last: [...wanted], up_to_seq: Number(to) - 1, max_bytes: BATCH_BYTES };
       const batch = wanted.size > 1 && query.up_to_seq > 0 ? await stream.batch(config, query, signal) : null;
-      for (const head of batch?.messages ?? []) if (wanted.delete(head.subject)) keep(head);
+      for (const head of batch?.messages ?? []) if (wanted.delete(head.subject.toString())) keep(head);
       await mapLimited([...wanted], GETS_AT_ONCE, async (subject) => keep(await this.#headOf(subject, to, signal)));
     }
     return found.sort((one, other) => one.sequence - other.sequence);
@@ -122,6 +122,7 @@ function subjectOf({ keyPrefix }: LogSource, key: Buffer): string {
 export function natsSubjects(source: LogSource): Subjects {
   const { keyPrefix } = source;
   return {
+    areKeys: keyPrefix === '',
     matching(_, filter): PartLog {
       const whole = filter.startsWith(keyPrefix) ? filter : keyPrefix + filter;
       const objection = subjectObjection(whole, { wildcards: true });

@@ -7,6 +7,15 @@ import type { Stream } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
 
+/** A worker asks for nothing while it deals with what it has. This is how long the server lets it take by default. */
+const BUSY_MS = 30_000;
+
+function isAttended({ config, num_waiting: waiting, push_bound: bound, delivered, ts }: ConsumerInfo): boolean {
+  if (config.deliver_subject !== undefined) return bound === true;
+  const quietMs = (ts ? Date.parse(ts) : Date.now()) - Date.parse(delivered.last_active ?? '');
+  return waiting > 0 || quietMs < BUSY_MS;
+}
+
 export function backlogOf(consumer: ConsumerInfo): number {
   return consumer.num_pending + consumer.num_ack_pending;
 }
@@ -52,6 +61,7 @@ function toSubscription(topic: string, consumer: ConsumerInfo): Subscription {
     messagesOutPerSecond: null,
     members: [],
     membersUnknown: 'NATS does not tell which clients use a consumer.',
+    attended: isAttended(consumer),
     parts: [{ id: PART, backlog, waitingFor: [] }],
     facts: factsOf(consumer),
     ...(paused && config.pause_until && { pausedUntil: new Date(config.pause_until).toISOString() }),

@@ -1,16 +1,18 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
-import { sleep } from '../../async/flow.ts';
+import { scope, sleep } from '../../async/flow.ts';
 import type { PartLog, ReadAhead } from '../adapter.ts';
 import type { Block } from '../block.ts';
 import { BlockMaker } from './block-format.ts';
 import type { Stream } from './client/stream.ts';
 import { Fetcher } from './fetcher.ts';
+import type { Fetched } from './fetcher.ts';
 
 /** Being told of new messages would take a consumer or a subscription, and both change what others see. */
 const POLL_MS = { least: 25, most: 250 };
 const POLLS_BETWEEN_CHECKS = 20;
+const LONG_READ_MESSAGES = 1000;
 
 export interface LogSource {
   stream: Stream;
@@ -40,10 +42,16 @@ export class StreamLog implements PartLog {
     const limit = to === null ? Infinity : Number(to);
     const blocks = new BlockMaker(from, info.state.first_seq, keyPrefix);
     const fetcher = new Fetcher(stream, this.#filter, info);
+    using reading = scope(signal);
+    let ahead: Promise<Fetched> | undefined;
     for (let idlePolls = 0; blocks.from < limit;) {
       const start = Math.max(1, blocks.from, info.state.first_seq);
       if (start >= limit || (to !== null && start > info.state.last_seq)) return yield* blocks.upTo(limit, []);
-      const { messages, to: reached, exhausted } = await fetcher.fetch(start, limit, readAhead(), signal);
+      const { messages, to: reached, exhausted } = await (ahead ?? fetcher.fetch(start, limit, readAhead(), signal));
+      // The server works on the next batch while this one is packed and handed on.
+      const goesOn = messages.length >= LONG_READ_MESSAGES && !exhausted && reached < limit;
+      ahead = goesOn ? fetcher.fetch(reached, limit, readAhead(), reading.signal) : undefined;
+      ahead?.catch(() => undefined);
       if (exhausted && to !== null) return yield* blocks.upTo(limit, messages);
       if (messages.length > 0 || reached > start) yield* blocks.upTo(reached, messages);
       if (messages.length > 0) idlePolls = 0;

@@ -10,6 +10,7 @@ import type { StreamContext } from './context.ts';
 import { natsDeadLetters } from './dead-letters.ts';
 import { factsOf } from './facts.ts';
 import { natsHeads, natsSubjects } from './heads.ts';
+import { natsHealth } from './health.ts';
 import { natsPause, natsPositions } from './positions.ts';
 import { natsBatches, natsPublish } from './publish.ts';
 import { natsReset } from './reset.ts';
@@ -66,6 +67,7 @@ async function capabilitiesOf(context: StreamContext, signal: AbortSignal): Prom
     ...NEVER,
     subjects: natsSubjects(context),
     heads: natsHeads(context),
+    health: natsHealth(context),
     stats: natsStats(context),
     positions: natsPositions(context),
     pause: (await since(11, 'Pausing a consumer')) ?? natsPause(context),
@@ -114,6 +116,7 @@ export async function openTopic(client: Client, rates: RateMeter, name: string, 
   return {
     summary,
     partNoun: summary.kind,
+    onePart: true,
     blockFormat: 'nats',
     capabilities: await capabilitiesOf(context, signal),
     layout: async (asking) => ({ topic: config.name, epoch: 0, parts: [toPart(await stream.info(asking))] }),

@@ -99,6 +99,7 @@ export function toTopic(context: Context, named: Named): Topic {
   return {
     summary,
     partNoun: 'log',
+    onePart: true,
     blockFormat: 'sqlstreams',
     capabilities: group
       ? {

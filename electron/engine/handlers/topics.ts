@@ -23,7 +23,7 @@ export function required<Name extends CapabilityName>(topic: Topic, name: Name):
   return capability as Exclude<Capabilities[Name], Absent>;
 }
 
-function describe({ summary, partNoun, capabilities }: Topic): TopicDescription {
+function describe({ summary, partNoun, onePart, capabilities }: Topic): TopicDescription {
   const reasons = CAPABILITY_NAMES.map((name) => {
     const capability = capabilities[name];
     return [name, 'absent' in capability ? capability.absent : null];
@@ -32,6 +32,8 @@ function describe({ summary, partNoun, capabilities }: Topic): TopicDescription 
   return {
     ...summary,
     partNoun,
+    onePart: onePart ?? false,
+    keyNoun: 'areKeys' in capabilities.subjects && capabilities.subjects.areKeys ? 'Subject' : 'Key',
     ...(ownFields && { ownFields }),
     absent: Object.fromEntries(reasons) as TopicDescription['absent'],
   };

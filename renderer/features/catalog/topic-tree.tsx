@@ -111,7 +111,13 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
     else if (event.key === 'ArrowLeft')
       setActiveId(rows.slice(0, active).findLast(({ depth }) => depth < row.depth)?.id ?? row.id);
   };
-  const emptyText = namespaces ? (filter ? 'No topic matches.' : 'No namespaces.') : 'Loading topics…';
+  const emptyText = namespaces
+    ? filter
+      ? 'No topic matches.'
+      : hasNamespaces
+        ? 'No namespaces.'
+        : 'No topics.'
+    : 'Loading topics…';
 
   return (
     <>

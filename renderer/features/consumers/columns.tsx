@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { isAttended } from '../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
@@ -13,10 +14,11 @@ export function missingFrom({ parts }: Subscription): string[] {
 function State({ subscription }: { subscription: Subscription }): ReactNode {
   const missing = missingFrom(subscription);
   const awaited = [...new Set(subscription.parts.flatMap(({ waitingFor }) => waitingFor))];
+  if (subscription.pausedUntil) return <Badge tone="info">paused</Badge>;
   if (missing.length > 0) return <Badge tone="danger">missing from {missing.join(', ')}</Badge>;
   if (awaited.length > 0) return <Badge tone="warning">waits for {awaited.join(', ')}</Badge>;
   if (subscription.caughtUp) return <Badge tone="good">caught up</Badge>;
-  return subscription.members.length === 0 ? <Badge tone="warning">nobody reading</Badge> : <Badge>behind</Badge>;
+  return !isAttended(subscription) ? <Badge tone="warning">nobody reading</Badge> : <Badge>behind</Badge>;
 }
 
 export const NAME_COLUMN: Column<Subscription> = {
@@ -35,7 +37,13 @@ export const FIGURE_COLUMNS: Column<Subscription>[] = [
     width: '90px',
     cell: ({ type }) => type ?? <Unknown why="The broker tells it only while a consumer is connected" />,
   },
-  { title: 'Members', width: '64px', className: 'figure end', cell: ({ members }) => formatCount(members.length) },
+  {
+    title: 'Members',
+    width: '64px',
+    className: 'figure end',
+    cell: ({ members, membersUnknown }) =>
+      membersUnknown ? <Unknown why={membersUnknown} /> : formatCount(members.length),
+  },
   { title: 'Backlog', width: '130px', className: 'figure end', cell: ({ backlog, unit }) => counted(backlog, unit) },
   { title: 'State', width: '150px', className: 'end', cell: (subscription) => <State subscription={subscription} /> },
 ];

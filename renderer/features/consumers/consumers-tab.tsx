@@ -16,6 +16,7 @@ import { Empty, Failed, FailureNotice, Loading, Notice, Unsupported } from '../.
 import { useChangesMade } from '../changes/jobs.ts';
 import type { TopicProps } from '../registry.ts';
 import { FIGURE_COLUMNS, missingFrom, NAME_COLUMN } from './columns.tsx';
+import { NextMessages } from './next-messages.tsx';
 import { PositionGraph } from './position-graph.tsx';
 import { SubscriptionDetail } from './subscription-detail.tsx';
 
@@ -63,10 +64,11 @@ function Pasted({ connection, topic, text }: TopicProps & { text: string }): Rea
 }
 
 function Positions({
+  connection,
   topic,
   subscription,
   standing,
-}: Pick<TopicProps, 'topic'> & { subscription: Subscription; standing: Standing | undefined }): ReactNode {
+}: TopicProps & { subscription: Subscription; standing: Standing | undefined }): ReactNode {
   const { part } = useRoute().params ?? {};
   const { name, unit, parts, backlog } = subscription;
   const missing = missingFrom(subscription);
@@ -93,13 +95,17 @@ function Positions({
           its backlog, and is not kept for it.
         </Notice>
       )}
-      <PositionGraph
-        topic={topic}
-        parts={placed}
-        unit={unit}
-        selected={part}
-        onSelect={(id) => setParams({ part: id })}
-      />
+      {topic.onePart ? (
+        <NextMessages connection={connection} topic={topic} standing={standing} backlog={backlog} />
+      ) : (
+        <PositionGraph
+          topic={topic}
+          parts={placed}
+          unit={unit}
+          selected={part}
+          onSelect={(id) => setParams({ part: id })}
+        />
+      )}
     </>
   );
 }
@@ -165,7 +171,9 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
           </div>
         )}
         {standing.failure && <FailureNotice failure={standing.failure} onRetry={standing.retry} />}
-        {selected && <Positions topic={topic} subscription={selected} standing={standing.value} />}
+        {selected && (
+          <Positions connection={connection} topic={topic} subscription={selected} standing={standing.value} />
+        )}
         {pasted && <Pasted connection={connection} topic={topic} text={pasted} />}
         {!selected && !pasted && (
           <Empty icon={Users} title="No subscriptions">

@@ -109,6 +109,29 @@ export function RestoreDialog({ connection, topic, subscription }: SubscriptionP
   );
 }
 
+export function PauseDialog({ connection, topic, subscription }: SubscriptionProps): ReactNode {
+  const zone = useTimeZone();
+  const [typed, setTyped] = useState('1h');
+  const until = placeOf(typed, zone);
+  const input = until ? { connection, topic: topic.name, subscription, until } : null;
+  return (
+    <PlanDialog title={`Pause ${subscription}`} verb="Pause" operation="consumers.pause" input={input}>
+      <TextField
+        mono
+        label="Until"
+        hint={`How long from now, as in 30m, or a time in ${zone}.`}
+        value={typed}
+        onChange={setTyped}
+      />
+    </PlanDialog>
+  );
+}
+
+export function ResumeDialog({ connection, topic, subscription }: SubscriptionProps): ReactNode {
+  const input = { connection, topic: topic.name, subscription };
+  return <PlanDialog title={`Resume ${subscription}`} verb="Resume" operation="consumers.resume" input={input} />;
+}
+
 export function SkipDialog({
   connection,
   topic,

@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import { secondsToCatchUp } from '../../../shared/model/consumers.ts';
 import type { ConsumersUpdate, Member, Standing, Subscription } from '../../../shared/model/consumers.ts';
 import { useActions } from '../../app/actions.ts';
+import { useTimeZone } from '../../app/settings.ts';
 import { Button } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
@@ -9,8 +10,9 @@ import { Fact, Facts, Section } from '../../ui/facts.tsx';
 import { counted, formatDuration, formatRate } from '../../ui/format.ts';
 import { Age } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
+import { formatSecond } from '../../ui/time.ts';
 import type { TopicProps } from '../registry.ts';
-import { ResetDialog, RestoreDialog, SkipDialog } from './move-dialogs.tsx';
+import { PauseDialog, ResetDialog, RestoreDialog, ResumeDialog, SkipDialog } from './move-dialogs.tsx';
 
 const HistoryChart = deferred(async () => (await import('./history-chart.tsx')).HistoryChart);
 const MAX_MEMBERS = 200;
@@ -61,6 +63,8 @@ export function SubscriptionDetail({
   part,
 }: DetailProps): ReactNode {
   const { name, type, backlog, unit, unacknowledged, members } = subscription;
+  const { pausedUntil, membersUnknown } = subscription;
+  const zone = useTimeZone();
   const history = (Object.hasOwn(update.history, name) ? update.history[name] : undefined) ?? [];
   const oldest = Math.min(...Object.values(standing?.oldest ?? {}).map(({ publishedAt }) => Date.parse(publishedAt)));
   const props = { connection, topic, subscription: name };
@@ -80,6 +84,13 @@ export function SubscriptionDetail({
     },
     { id: 'restore', label: 'Restore…', absent: topic.absent.reset, dialog: <RestoreDialog {...props} /> },
   ];
+  if (topic.absent.pause === null) {
+    changes.push(
+      pausedUntil === undefined
+        ? { id: 'pause', label: 'Pause…', absent: null, dialog: <PauseDialog {...props} /> }
+        : { id: 'pause', label: 'Resume…', absent: null, dialog: <ResumeDialog {...props} /> },
+    );
+  }
   useActions(
     changes.map(({ id, label, absent, dialog }) => ({
       id: `consumer.${id}`,
@@ -98,6 +109,7 @@ export function SubscriptionDetail({
       </header>
       <Facts>
         <Fact label="Type">{type}</Fact>
+        <Fact label={`Paused until (${zone})`}>{pausedUntil && formatSecond(Date.parse(pausedUntil), zone)}</Fact>
         <Fact label="Unacknowledged">{unacknowledged === null ? null : counted(unacknowledged, 'messages')}</Fact>
         <Fact label="Oldest waiting">
           {backlog === 0 ? (
@@ -138,7 +150,7 @@ export function SubscriptionDetail({
         />
       </Section>
       <Section title="Members">
-        {members.length === 0 && <p className="muted">None is connected.</p>}
+        {members.length === 0 && <p className="muted">{membersUnknown ?? 'None is connected.'}</p>}
         {members.slice(0, MAX_MEMBERS).map((member, index) => (
           <MemberLine key={index} member={member} noun={topic.partNoun} />
         ))}

@@ -159,8 +159,10 @@ export function KeyDetail({
           <p className="row muted small">
             {!ended && !failure && <Spinner />}
             {messages.length === limit ? 'The newest ' : ''}
-            {counted(messages.length, 'versions')}, from {value.lineage.length} of{' '}
-            {counted(value.partCount, `${topic.partNoun}s`)}.
+            {counted(messages.length, 'versions')}
+            {topic.onePart
+              ? '.'
+              : `, from ${value.lineage.length} of ${counted(value.partCount, `${topic.partNoun}s`)}.`}
             {messages.length === limit && <Link onClick={() => setLimit(limit * 4)}>Show more</Link>}
           </p>
           <DataGrid

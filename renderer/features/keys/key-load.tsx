@@ -186,13 +186,15 @@ export function KeyLoadView({ connection, topic, switcher }: TopicProps & { swit
           options={SAMPLES}
           onChange={(next) => setParams({ last: next })}
         />
-        <Select
-          label={noun}
-          prefix={noun}
-          value={part ?? ''}
-          options={[['', 'All'], ...parts.map(({ id, state }) => [id, `${id} (${state})`] as const)]}
-          onChange={(next) => setParams({ part: next || undefined })}
-        />
+        {!topic.onePart && (
+          <Select
+            label={noun}
+            prefix={noun}
+            value={part ?? ''}
+            options={[['', 'All'], ...parts.map(({ id, state }) => [id, `${id} (${state})`] as const)]}
+            onChange={(next) => setParams({ part: next || undefined })}
+          />
+        )}
         <span className="grow" />
         <IconButton icon={RefreshCw} label="Sample again" onClick={retry} />
       </div>

@@ -7,7 +7,7 @@ import { useActions } from '../../app/actions.ts';
 import { engine } from '../../app/engine.ts';
 import { navigate } from '../../app/navigation.ts';
 import { startTask, useAttempt, useSubmit } from '../../app/tasks.ts';
-import { Button, IconButton } from '../../ui/button.tsx';
+import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { counted, formatCount, formatDuration } from '../../ui/format.ts';
@@ -17,6 +17,7 @@ import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui
 import { useCatalog } from '../catalog/store.ts';
 import { Grid, shortName } from './parts.tsx';
 import type { Column } from './parts.tsx';
+import { CaptureDialog } from './queue-dialogs.tsx';
 
 const VERDICTS = [
   ['queue', 'A dead-letter queue'],
@@ -101,7 +102,7 @@ function columnsAt(now: number): Column<QueueSummary>[] {
       width: 'minmax(90px, 1fr)',
       cell: ({ source }) => (source === null ? 'unknown' : shortName(source)),
     },
-    { title: 'Written by', width: '110px', className: 'muted', cell: ({ convention }) => convention ?? 'unknown' },
+    { title: 'Written by', width: '140px', className: 'muted', cell: ({ convention }) => convention ?? 'unknown' },
     { title: 'Letters', width: '70px', className, cell: ({ count }) => number(count) },
     {
       title: 'Not replayed',
@@ -140,11 +141,12 @@ function useInbox(connection: string, namespace: string | undefined, attempt: nu
 export function Inbox({ connection, namespace }: { connection: string; namespace: string | undefined }): ReactNode {
   const now = useNow();
   const [attempt, reload] = useAttempt();
-  const { queues, incomplete, endedAt, failure } = useInbox(connection, namespace, attempt);
+  const { queues, incomplete, uncaptured, endedAt, failure } = useInbox(connection, namespace, attempt);
   const [active, setActive] = useState(-1);
   const namespaces = useCatalog((catalog) => catalog.namespaces) ?? [];
   const go = (params: Record<string, string | undefined>): void => navigate({ connection, page: 'letters', params });
   const mark = (): void => showDialog(<MarkDialog connection={connection} onMarked={reload} />);
+  const capture = (): void => showDialog(<CaptureDialog connection={connection} onDone={reload} />);
   useActions([
     { id: 'letters.reload', label: 'Count the queues again', menu: 'Topic', shortcut: 'R', run: reload },
     { id: 'letters.mark', label: 'Mark a topic as a dead-letter queue…', menu: 'Topic', run: mark },
@@ -174,6 +176,11 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
         <Notice tone="warning">
           This list may be incomplete. {incomplete[0]}
           {incomplete.length > 1 && ` There are ${counted(incomplete.length - 1, 'more problems')}.`}
+        </Notice>
+      )}
+      {uncaptured && (
+        <Notice tone="warning" action={<Link onClick={capture}>Capture them…</Link>}>
+          {uncaptured}
         </Notice>
       )}
       {failure && <Failed title="Weir cannot list the queues" failure={failure} onRetry={reload} />}

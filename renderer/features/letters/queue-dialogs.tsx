@@ -14,6 +14,16 @@ export function ProtectDialog({ connection, queue }: { connection: string; queue
   );
 }
 
+export function CaptureDialog({ connection, onDone }: { connection: string; onDone: () => void }): ReactNode {
+  const [name, setName] = useState('');
+  const input = { connection, queue: name.trim() || undefined };
+  return (
+    <PlanDialog title="Capture dead letters" verb="Create" operation="queues.capture" input={input} onDone={onDone}>
+      <TextField mono label="Name" placeholder="The default one" value={name} onChange={setName} />
+    </PlanDialog>
+  );
+}
+
 interface SettleProps {
   verb: 'Acknowledge' | 'Discard';
   pileId: string;

@@ -4,9 +4,11 @@ import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import type { Message } from '../../../shared/model/message.ts';
+import { useCall } from '../../app/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { counted } from '../../ui/format.ts';
+import { useSettled } from '../../ui/hooks.ts';
 import { Checkbox, Field, Select, TextField } from '../../ui/inputs.tsx';
 import { Failed, Loading } from '../../ui/states.tsx';
 import { PlanReview } from '../changes/plan-review.tsx';
@@ -25,6 +27,7 @@ const UNKNOWN_CHOICES = [
 
 const BLANK = {
   topic: '',
+  subject: '',
   targetConnection: '',
   rate: '',
   acknowledge: '',
@@ -67,6 +70,7 @@ function toInput({ pileId, choice }: ReplayProps, form: Form): InputOf<'letters.
     unknown,
     edit,
     topic: form.topic.trim() || undefined,
+    subject: form.subject.trim() || undefined,
     targetConnection: form.targetConnection || undefined,
     acknowledge: form.acknowledge || undefined,
     assumeSchema: form.assumeSchema.trim() || undefined,
@@ -87,6 +91,12 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
   const change = useChange('letters.replay', toInput(props, form));
   const { plan, job, busy, failure } = change;
   const others = useConnections((state) => state.connections).filter(({ name }) => name !== connection);
+  const target = useSettled(form.topic.trim(), 250) || plan?.detail.targets[0]?.topic;
+  const described = useCall(
+    'topic.describe',
+    target ? { connection: form.targetConnection || connection, topic: target } : null,
+  );
+  const hasSubjects = described.value?.keyNoun === 'Subject';
   const original = editable && editableText(editable);
   const hasEnded = job !== undefined && !busy;
   const goesOn = hasEnded && form.tryOne && job.state === 'done';
@@ -113,6 +123,9 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
       <div className="replay">
         <fieldset className="stack plan-form" disabled={busy}>
           <TextField mono label="Target" placeholder="Its source" value={form.topic} onChange={set('topic')} />
+          {(hasSubjects || form.subject !== '') && (
+            <TextField mono label="Subject" placeholder="Its own" value={form.subject} onChange={set('subject')} />
+          )}
           {others.length > 0 && (
             <Field label="Connection">
               <Select

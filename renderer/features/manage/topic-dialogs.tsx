@@ -3,7 +3,8 @@ import type { ReactNode } from 'react';
 import type { Job } from '../../../shared/model/change.ts';
 import { currentRoute, navigate } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
-import { closeDialog } from '../../ui/dialog.tsx';
+import { Button } from '../../ui/button.tsx';
+import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
@@ -32,7 +33,8 @@ export function toCount(text: string): number {
 }
 
 export function CreateTopicDialog({ connection }: { connection: string }): ReactNode {
-  const { value: kinds = [], failure } = useCall('topic.kinds', { connection });
+  const { value: offered, failure } = useCall('topic.kinds', { connection });
+  const kinds = offered ?? [];
   const [namespace, setNamespace] = useState(() => useTopic.getState().description?.namespace ?? '');
   const hasNamespaces = useHasNamespaces();
   const [name, setName] = useState('');
@@ -41,6 +43,13 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
   const kind = kinds.find((each) => each.kind === chosen) ?? kinds[0];
   const topic = [name.includes('://') ? '' : namespace.trim(), name.trim()].filter(Boolean).join('/');
   const input = { connection, topic, kind: kind?.kind, parts: kind?.partNoun ? toCount(parts) : undefined };
+  if (offered?.length === 0) {
+    return (
+      <Dialog title="Create a topic" footer={<Button onClick={closeDialog}>Close</Button>}>
+        <p>Weir creates no topics on this broker. Use the broker's own tools, or the service that owns the topic.</p>
+      </Dialog>
+    );
+  }
   return (
     <PlanDialog
       title="Create a topic"

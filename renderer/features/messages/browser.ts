@@ -16,6 +16,7 @@ export interface Source {
   connection: string;
   topic: string;
   key: string | undefined;
+  subject?: string | undefined;
   parts: string[] | undefined;
   uncommitted?: boolean;
 }

@@ -9,6 +9,7 @@ import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatTime } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { ListBehaviour, RowProps } from '../../ui/virtual-list.tsx';
+import { useTopic } from '../topic/store.ts';
 import type { Entry } from './pages.ts';
 
 /** More than a row can show on any screen. */
@@ -91,11 +92,14 @@ export function MessageTable(props: MessageTableProps): ReactNode {
   const { partNoun, entryAt, onOpen, columns, showTopic, hideKey, ...list } = props;
   const { active = -1, shift = 0 } = list;
   const zone = useTimeZone();
+  const { onePart, keyNoun = 'Key' } = useTopic((state) => state.description) ?? {};
   const heads: [title: string, width: string][] = [
     [`Published (${zone})`, '172px'],
     ...(showTopic ? [['Topic', '120px'] satisfies [string, string]] : []),
-    [`${capitalise(partNoun)}/position`, '122px'],
-    ...(hideKey ? [] : [['Key', 'minmax(110px, 13%)'] satisfies [string, string]]),
+    [onePart ? 'Position' : `${capitalise(partNoun)}/position`, '122px'],
+    ...(hideKey
+      ? []
+      : [[keyNoun, keyNoun === 'Key' ? 'minmax(110px, 13%)' : 'minmax(150px, 22%)'] satisfies [string, string]]),
     ...(columns ?? []).map((column): [string, string] => [column, 'minmax(90px, 140px)']),
     ['Value', 'minmax(140px, 1fr)'],
   ];

@@ -45,6 +45,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   const tail = useStore(browser.store, (state) => state.tail);
   const layout = useTopic((state) => state.layout);
   const [key, setKey] = useDraft(params.key ?? '');
+  const [subject, setSubject] = useDraft(params.subject ?? '');
   const [place, setPlace] = useDraft(fromPlace(params.at ?? '', zone));
   const { failure, submit } = useSubmit();
   const placeInput = useRef<HTMLInputElement>(null);
@@ -61,6 +62,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   const exportAll = (): void => {
     const criteria = {
       key: params.key,
+      subject: params.subject,
       where: params.part === undefined ? undefined : `part == ${JSON.stringify(params.part)}`,
     };
     const uncommitted = params.uncommitted !== undefined;
@@ -86,6 +88,8 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   ]);
 
   const noun = capitalise(topic.partNoun);
+  // A subject filter can name one key, so that field shows only when a link has filled it.
+  const hidesKey = topic.absent.subjects === null && params.key === undefined;
   const parts = useMemo(
     () =>
       (layout?.parts ?? []).filter(({ pruned }) => !pruned).map(({ id, state }) => [id, `${id} (${state})`] as const),
@@ -100,24 +104,41 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
           options={ORDERS}
           onChange={(order) => change({ order, at: undefined })}
         />
-        <Select
-          label={noun}
-          prefix={noun}
-          value={params.part ?? ''}
-          options={[['', 'All'], ...parts]}
-          onChange={(part) => change({ part: part || undefined, at: undefined })}
-        />
-        <TextInput
-          ref={keyInput}
-          mono
-          label="Key"
-          prefix="Key"
-          placeholder="Any"
-          width={170}
-          value={key}
-          onChange={setKey}
-          onEnter={() => change({ key: key || undefined, at: undefined })}
-        />
+        {!topic.onePart && (
+          <Select
+            label={noun}
+            prefix={noun}
+            value={params.part ?? ''}
+            options={[['', 'All'], ...parts]}
+            onChange={(part) => change({ part: part || undefined, at: undefined })}
+          />
+        )}
+        {topic.absent.subjects === null && (
+          <TextInput
+            ref={hidesKey ? keyInput : undefined}
+            mono
+            label="Subject"
+            prefix="Subject"
+            placeholder="Any; * and > are wildcards"
+            width={270}
+            value={subject}
+            onChange={setSubject}
+            onEnter={() => change({ subject: subject.trim() || undefined, at: undefined })}
+          />
+        )}
+        {!hidesKey && (
+          <TextInput
+            ref={keyInput}
+            mono
+            label="Key"
+            prefix="Key"
+            placeholder="Any"
+            width={170}
+            value={key}
+            onChange={setKey}
+            onEnter={() => change({ key: key || undefined, at: undefined })}
+          />
+        )}
         <TextInput
           ref={placeInput}
           mono
@@ -153,6 +174,12 @@ function startOf(params: RouteParams): string {
   return params.order === 'oldest' ? 'earliest' : 'latest';
 }
 
+function whyNone({ onePart, partNoun }: TopicProps['topic'], { key, part, subject }: RouteParams): string {
+  if (subject !== undefined) return 'None has a subject that matches.';
+  if ((key ?? part) === undefined) return `This ${onePart ? partNoun : 'topic'} holds none at the moment.`;
+  return onePart ? 'None has this key.' : `None has this key or is in this ${partNoun}.`;
+}
+
 function Rows({ topic, browser, params }: BrowserProps): ReactNode {
   const { stretch, jumps, loading, failure, tail, skipped, selected } = useStore(browser.store);
   const isNewestFirst = params.order !== 'oldest';
@@ -183,9 +210,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
       {entries.length === 0 ? (
         <Empty icon={Inbox} title={tail === 'live' ? 'Waiting for messages' : 'No messages'}>
-          {(params.key ?? params.part) === undefined
-            ? 'This topic holds none at the moment.'
-            : `None has this key or is in this ${topic.partNoun}.`}
+          {whyNone(topic, params)}
         </Empty>
       ) : (
         <MessageTable
@@ -227,12 +252,19 @@ function Detail({ connection, browser }: BrowserProps): ReactNode {
 
 export function MessagesTab({ connection, topic }: TopicProps): ReactNode {
   const { params = {} } = useRoute();
-  const { key, part, cursor } = params;
+  const { key, subject, part, cursor } = params;
   const uncommitted = params.uncommitted !== undefined;
   const browser = useMemo(
     () =>
-      new Browser({ connection, topic: topic.name, key, parts: part === undefined ? undefined : [part], uncommitted }),
-    [connection, topic.name, key, part, uncommitted],
+      new Browser({
+        connection,
+        topic: topic.name,
+        key,
+        subject,
+        parts: part === undefined ? undefined : [part],
+        uncommitted,
+      }),
+    [connection, topic.name, key, subject, part, uncommitted],
   );
   const place = params.at ?? startOf(params);
   useEffect(() => {

@@ -17,7 +17,7 @@ function Hex({ value }: { value: NonNullable<Bytes> }): ReactNode {
   return <HexView bytes={useMemo(() => toBytes(value), [value])} />;
 }
 
-export function ValueView({ message }: { message: Message }): ReactNode {
+export function ValueView({ message }: { message: Pick<Message, 'value' | 'decodedValue' | 'position'> }): ReactNode {
   const { value, decodedValue, position } = message;
   const [preferred, setPreferred] = useState<Format>('json');
   const text = value !== null && 'text' in value ? value.text : undefined;

@@ -1,6 +1,6 @@
 import { Plus, X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { OwnField } from '../../../shared/model/topic.ts';
+import type { OwnField, TopicDescription } from '../../../shared/model/topic.ts';
 import { useTimeZone } from '../../app/settings.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Field, Select, TextField, TextInput } from '../../ui/inputs.tsx';
@@ -58,24 +58,34 @@ const OWN_FIELD_LABELS: Record<OwnField, string> = {
   schemaVersion: 'Schema version',
 };
 
-export function MessageEditor(props: {
+interface EditorProps {
   fields: EditorFields;
   hasSchema: boolean;
-  ownFields: OwnField[] | undefined;
+  ownFields?: OwnField[] | undefined;
   onChange: (fields: EditorFields) => void;
-}): ReactNode {
+}
+
+function formsOf({ form }: Typed, hasSchema: boolean): Options<Form> {
+  return hasSchema || form === 'decoded' ? ALL_FORMS : STORED_FORMS;
+}
+
+export function MessageEditor({ topic, ...props }: EditorProps & { topic: TopicDescription | undefined }): ReactNode {
   const { fields, hasSchema, ownFields } = props;
-  const { key, value, headers, eventAt } = fields;
+  const { key, eventAt, kept } = fields;
+  const keyNoun = topic?.keyNoun ?? 'Key';
+  const isAddressed = topic?.absent.subjects === null;
   const zone = useTimeZone();
   const change = (changes: Partial<EditorFields>): void => props.onChange({ ...fields, ...changes });
-  const formsOf = ({ form }: Typed): Options<Form> => (hasSchema || form === 'decoded' ? ALL_FORMS : STORED_FORMS);
+  // Where the key names the subject, an original's subject must not overrule a new key.
+  const changeKey = (next: Typed): void =>
+    change({ key: next, kept: isAddressed ? { ...kept, subject: undefined } : kept });
   return (
     <>
       <div className="key-and-time">
-        <Field label="Key">
-          <TypedLine label="Key" typed={key} forms={formsOf(key)} onChange={(next) => change({ key: next })} />
+        <Field label={keyNoun}>
+          <TypedLine label={keyNoun} typed={key} forms={formsOf(key, hasSchema)} onChange={changeKey} />
         </Field>
-        {(!ownFields || eventAt !== '') && (
+        {((!ownFields && !isAddressed) || eventAt !== '') && (
           <TextField
             label={`Event time (${zone})`}
             placeholder="None"
@@ -98,10 +108,26 @@ export function MessageEditor(props: {
           ))}
         </div>
       )}
+      <ContentEditor {...props} />
+    </>
+  );
+}
+
+/** The value and the headers. */
+export function ContentEditor({ fields, hasSchema, ownFields, onChange }: EditorProps): ReactNode {
+  const { value, headers } = fields;
+  const change = (changes: Partial<EditorFields>): void => onChange({ ...fields, ...changes });
+  return (
+    <>
       <div className="field">
         <div className="row">
           <span className="field-label grow">Value</span>
-          <FormSelect label="Value" typed={value} forms={formsOf(value)} onChange={(next) => change({ value: next })} />
+          <FormSelect
+            label="Value"
+            typed={value}
+            forms={formsOf(value, hasSchema)}
+            onChange={(next) => change({ value: next })}
+          />
         </div>
         <textarea
           className="mono value-editor"

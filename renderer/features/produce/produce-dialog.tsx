@@ -82,7 +82,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const [chosenSchema, setSchema] = useState<string>();
   const listed = useCall('schemas.list', { connection, topic: props.topic });
   const versions = listed.value ?? [];
-  const ownFields = useCall('topic.describe', { connection, topic: props.topic }).value?.ownFields;
+  const described = useCall('topic.describe', { connection, topic: props.topic }).value;
   // The schema decides how a value is typed, so the editor waits for it.
   const isReady = (listed.value ?? listed.failure) !== undefined;
   const hasSchema = versions.length > 0;
@@ -136,7 +136,13 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
       {original && <TextInput mono label="Target topic" prefix="To" value={topic} onChange={setTopic} />}
       {mode === 'editor' && !isReady && <Loading what="Reading the schema" />}
       {mode === 'editor' && isReady && (
-        <MessageEditor fields={fields} hasSchema={hasSchema} ownFields={ownFields} onChange={setEdited} />
+        <MessageEditor
+          fields={fields}
+          hasSchema={hasSchema}
+          topic={described}
+          ownFields={described?.ownFields}
+          onChange={setEdited}
+        />
       )}
       {mode === 'file' && (
         <>

@@ -7,6 +7,7 @@ export interface Form extends Pick<Search, 'topics' | 'order' | 'columns'> {
   contains: string;
   matchCase: boolean;
   key: string;
+  subject: string;
   /** `name` or `name=value`. */
   header: string;
   from: string;
@@ -16,7 +17,7 @@ export interface Form extends Pick<Search, 'topics' | 'order' | 'columns'> {
 
 export function toForm(search: Partial<Search>, zone: string): Form {
   const { topics = [], criteria = {}, order = 'newest', columns = [] } = search;
-  const { contains = '', key = '', header, where = '' } = criteria;
+  const { contains = '', key = '', subject = '', header, where = '' } = criteria;
   return {
     topics,
     order,
@@ -24,6 +25,7 @@ export function toForm(search: Partial<Search>, zone: string): Form {
     contains,
     matchCase: criteria.ignoreCase !== true,
     key,
+    subject,
     header: header ? header.name + (header.value === undefined ? '' : `=${header.value}`) : '',
     from: fromPlace(search.from ?? '', zone),
     to: fromPlace(search.to ?? '', zone),
@@ -53,6 +55,7 @@ export function toSearch(form: Form, zone: string, fullSpeed = false): Search {
       contains: form.contains || undefined,
       ignoreCase: form.matchCase ? undefined : true,
       key: form.key || undefined,
+      subject: form.subject.trim() || undefined,
       header: toHeader(form.header),
       where: form.where.trim() || undefined,
     },

@@ -64,10 +64,12 @@ function PartLine({ progress, showTopic }: { progress: PartProgress; showTopic: 
 export function Coverage({
   status,
   partNoun,
+  onePart,
   showTopic,
 }: {
   status: SearchStatus;
   partNoun: string;
+  onePart: boolean;
   showTopic: boolean;
 }): ReactNode {
   const done = status.parts.filter((part) => part.done).length;
@@ -76,10 +78,14 @@ export function Coverage({
       label="Coverage"
       className="figure"
       trigger={
-        <>
-          <Unseen>Coverage:</Unseen>
-          {`${done} of ${counted(status.parts.length, `${partNoun}s`)}`}
-        </>
+        onePart && status.parts.length === 1 ? (
+          'Coverage'
+        ) : (
+          <>
+            <Unseen>Coverage:</Unseen>
+            {`${done} of ${counted(status.parts.length, `${partNoun}s`)}`}
+          </>
+        )
       }
     >
       <table className="coverage figure">

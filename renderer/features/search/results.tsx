@@ -113,7 +113,12 @@ export function Results(props: ResultsProps): ReactNode {
             Continue
           </Button>
         )}
-        <Coverage status={status} partNoun={topic.partNoun} showTopic={open.search.topics.length > 1} />
+        <Coverage
+          status={status}
+          partNoun={topic.partNoun}
+          onePart={topic.onePart}
+          showTopic={open.search.topics.length > 1}
+        />
         <Button icon={Undo2} disabled={!canReplay} onClick={replay}>
           Replay…
         </Button>

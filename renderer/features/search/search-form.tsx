@@ -75,7 +75,7 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
   ]);
 
   const bind = (
-    name: 'contains' | 'key' | 'header' | 'from' | 'to',
+    name: 'contains' | 'key' | 'subject' | 'header' | 'from' | 'to',
   ): { value: string; onChange: (text: string) => void; onEnter: () => void; mono: true } => ({
     value: form[name],
     onChange: (text) => changeForm({ [name]: text }),
@@ -104,7 +104,11 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
         }
         {...bind('contains')}
       />
-      <TextInput label="Key" prefix="Key" placeholder="The whole key" {...bind('key')} />
+      {topic.absent.subjects === null && form.key === '' ? (
+        <TextInput label="Subject" prefix="Subject" placeholder="Any; * and > are wildcards" {...bind('subject')} />
+      ) : (
+        <TextInput label="Key" prefix="Key" placeholder="The whole key" {...bind('key')} />
+      )}
       <TextInput label="Header" prefix="Header" placeholder="name or name=value" {...bind('header')} />
       <div className="wide filter-slot">
         <FilterEditor value={form.where} fields={fields} onChange={(where) => changeForm({ where })} onEnter={run} />

@@ -20,7 +20,7 @@ export interface ConsumerInfo {
     pause_until?: string;
   };
   delivered: { stream_seq: number; consumer_seq: number; last_active?: string };
-  ack_floor: { stream_seq: number };
+  ack_floor: { stream_seq: number; consumer_seq: number };
   /** In flight. */
   num_ack_pending: number;
   num_redelivered: number;
@@ -30,6 +30,8 @@ export interface ConsumerInfo {
   num_pending: number;
   push_bound?: boolean;
   paused?: boolean;
+  /** The server's time. */
+  ts?: string;
 }
 
 export function listConsumers({ client, name }: Stream, signal: AbortSignal): Promise<ConsumerInfo[]> {

@@ -21,8 +21,6 @@ export interface StreamConfig {
   duplicate_window?: number;
   allow_direct?: boolean;
   allow_atomic?: boolean;
-  allow_msg_ttl?: boolean;
-  allow_rollup_hdrs?: boolean;
   no_ack?: boolean;
   sealed?: boolean;
   mirror?: { name: string };
@@ -34,7 +32,6 @@ export interface StreamState {
   bytes: number;
   first_seq: number;
   last_seq: number;
-  num_subjects?: number;
   subjects?: Record<string, number>;
 }
 
@@ -42,7 +39,7 @@ export interface StreamInfo {
   config: StreamConfig;
   created: string;
   state: StreamState;
-  cluster?: { leader?: string };
+  cluster?: { leader?: string; replicas?: { name: string; current: boolean }[] };
 }
 
 /** The filter that takes every subject. */

@@ -1,4 +1,5 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
+import { find, findLast, hasAt, wholeNumber } from './bytes.ts';
 
 /** A message as it was delivered. Its buffers are views of what the socket read. */
 export interface Delivery {
@@ -18,7 +19,8 @@ const MAX_LINE_BYTES = 1024 * 1024;
 /** No server can be set to take more than 64 MiB, and a get wraps that in base64. */
 const MAX_FRAME_BYTES = 96 * 1024 * 1024;
 const CONTROL_VERBS = new Set(['INFO', 'PING', 'PONG', '+OK', '-ERR']);
-const [CR, LF] = [13, 10];
+const [CR, LF, SPACE] = [13, 10, 32];
+const [HMSG, MSG] = [Buffer.from('HMSG '), Buffer.from('MSG ')];
 
 function malformed(what: string): WeirError {
   return new WeirError('WRONG_PROTOCOL', `The server does not speak NATS: it sent ${what}.`, {
@@ -33,6 +35,8 @@ export class FrameParser {
   #heldBytes = 0;
   /** Nothing is joined until this much is held, so that a large message is copied once. */
   #needed = 0;
+  /** With the space after it. */
+  #subject = { bytes: Buffer.from(' '), text: '' };
 
   constructor(sink: FrameSink) {
     this.#sink = sink;
@@ -40,40 +44,39 @@ export class FrameParser {
 
   /** Throws WRONG_PROTOCOL, after which it is of no use. */
   push(chunk: Buffer): void {
-    this.#held.push(chunk);
-    this.#heldBytes += chunk.length;
-    if (this.#heldBytes < this.#needed) return;
-    const bytes = this.#held.length === 1 ? chunk : Buffer.concat(this.#held);
-    const rest = bytes.subarray(this.#parse(bytes));
-    this.#held = rest.length > 0 ? [rest] : [];
-    this.#heldBytes = rest.length;
+    if (this.#heldBytes + chunk.length < this.#needed) return this.#hold(chunk);
+    // Only the frame that was cut is joined, where its size is known.
+    const taken = this.#needed > 0 ? this.#needed - this.#heldBytes : chunk.length;
+    const bytes = this.#heldBytes === 0 ? chunk : Buffer.concat([...this.#held, chunk], this.#heldBytes + taken);
+    [this.#held, this.#heldBytes] = [[], 0];
+    this.#hold(bytes.subarray(this.#parse(bytes)));
+    if (taken < chunk.length) this.push(chunk.subarray(taken));
+  }
+
+  #hold(bytes: Buffer): void {
+    if (bytes.length > 0) this.#held.push(bytes);
+    this.#heldBytes += bytes.length;
   }
 
   /** Gives the start of the first frame that is not whole. */
   #parse(bytes: Buffer): number {
     this.#needed = 0;
     for (let at = 0; ;) {
-      const lineEnd = bytes.indexOf(LF, at);
-      if (lineEnd < 0) {
+      const start = find(bytes, LF, at, bytes.length) + 1;
+      if (start > bytes.length) {
         if (bytes.length - at > MAX_LINE_BYTES) throw malformed('a line without an end');
         return at;
       }
-      const line = bytes.toString('utf8', at, lineEnd).trimEnd();
-      const start = lineEnd + 1;
-      const hasHeaders = line.startsWith('HMSG ');
-      if (!hasHeaders && !line.startsWith('MSG ')) {
-        const [verb = ''] = line.split(' ', 1);
-        if (!CONTROL_VERBS.has(verb)) throw malformed(JSON.stringify(line.slice(0, 40)));
-        this.#sink.control(verb, line.slice(verb.length + 1));
+      const hasHeaders = hasAt(bytes, at, HMSG);
+      if (!hasHeaders && !hasAt(bytes, at, MSG)) {
+        this.#control(bytes.toString('utf8', at, start).trimEnd());
         at = start;
         continue;
       }
-      const words = line.split(' ');
-      const size = Number(words.at(-1));
-      const headerSize = hasHeaders ? Number(words.at(-2)) : 0;
-      if (!Number.isInteger(size) || !Number.isInteger(headerSize) || headerSize < 0 || headerSize > size) {
-        throw malformed('a message without a valid size');
-      }
+      const lastSpace = findLast(bytes, SPACE, at, start);
+      const size = wholeNumber(bytes, lastSpace + 1, start - 2);
+      const headerSize = hasHeaders ? wholeNumber(bytes, findLast(bytes, SPACE, at, lastSpace) + 1, lastSpace) : 0;
+      if (!(headerSize <= size)) throw malformed('a message without a valid size');
       if (size > MAX_FRAME_BYTES) throw malformed(`a message of ${size} bytes`);
       const end = start + size;
       if (end + 2 > bytes.length) {
@@ -82,11 +85,26 @@ export class FrameParser {
       }
       if (bytes[end] !== CR || bytes[end + 1] !== LF) throw malformed('a message that is longer than it says');
       this.#sink.message({
-        subject: words[1] ?? '',
+        subject: this.#subjectAt(bytes, at + (hasHeaders ? HMSG : MSG).length, start),
         headers: bytes.subarray(start, start + headerSize),
         body: bytes.subarray(start + headerSize, end),
       });
       at = end + 2;
     }
+  }
+
+  #control(line: string): void {
+    const [verb = ''] = line.split(' ', 1);
+    if (!CONTROL_VERBS.has(verb)) throw malformed(JSON.stringify(line.slice(0, 40)));
+    this.#sink.control(verb, line.slice(verb.length + 1));
+  }
+
+  /** The messages of a batch all come to one subject. */
+  #subjectAt(bytes: Buffer, at: number, lineEnd: number): string {
+    if (!hasAt(bytes, at, this.#subject.bytes)) {
+      const end = find(bytes, SPACE, at, lineEnd);
+      this.#subject = { bytes: Buffer.from(bytes.subarray(at, end + 1)), text: bytes.toString('utf8', at, end) };
+    }
+    return this.#subject.text;
   }
 }

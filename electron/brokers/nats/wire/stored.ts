@@ -1,4 +1,5 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
+import { findLast, hasAt, wholeNumber } from './bytes.ts';
 import type { Delivery } from './parser.ts';
 
 /** A message of a stream, whichever get fetched it. */
@@ -7,7 +8,7 @@ export interface Stored {
   /** Milliseconds since 1970, and the nanoseconds beyond them. */
   time: number;
   nanos: number;
-  subject: string;
+  subject: Buffer;
   /** As the publisher sent them, though the empty line at the end may be missing. */
   headers: Buffer;
   body: Buffer;
@@ -17,36 +18,58 @@ export interface GetReply {
   message: { subject: string; seq: number; time: string; hdrs?: string; data?: string };
 }
 
-const ADDED_FROM = Buffer.from('Nats-Stream: ');
-const ADDED = /^[^\r]*\r\nNats-Subject: ([^\r]*)\r\nNats-Sequence: (\d+)\r\nNats-Time-Stamp: ([^\r]+)\r\n/;
+const STREAM = Buffer.from('Nats-Stream: ');
+const SUBJECT = Buffer.from('Nats-Subject: ');
+const SEQUENCE = Buffer.from('Nats-Sequence: ');
+const STAMP = Buffer.from('Nats-Time-Stamp: ');
+const NO_HEADERS = Buffer.alloc(0);
+const VERSION_LINE_BYTES = 'NATS/1.0\r\n'.length;
 const WHOLE_SECONDS = '2026-01-31T09:30:00'.length;
+const NANOS_BY_DIGITS = Array.from({ length: 10 }, (_, digits) => 10 ** (9 - digits));
+const LF = 10;
 
-let lastSecond = { text: '', time: NaN };
+let lastSecond = { bytes: Buffer.from('none'), time: NaN };
 
 /** The server writes UTC, and drops the zeros at the end of the fraction. */
-function parseTime(text: string): { time: number; nanos: number } {
-  const second = text.slice(0, WHOLE_SECONDS);
-  if (second !== lastSecond.text) lastSecond = { text: second, time: Date.parse(`${second}Z`) };
-  const digits = text.slice(WHOLE_SECONDS + 1, -1);
-  const fraction = Number(digits) * 10 ** (9 - digits.length);
-  if (Number.isNaN(lastSecond.time) || !(fraction >= 0 && fraction < 1e9)) {
-    throw new WeirError('CORRUPT_DATA', `The server dates a message ${JSON.stringify(text.slice(0, 40))}.`);
+function parseTime(bytes: Buffer, start: number, end: number): { time: number; nanos: number } {
+  const dot = start + WHOLE_SECONDS;
+  if (dot >= end || !hasAt(bytes, start, lastSecond.bytes) || Number.isNaN(lastSecond.time)) {
+    const second = Buffer.from(bytes.subarray(start, dot));
+    lastSecond = { bytes: second, time: dot < end ? Date.parse(`${second.toString()}Z`) : NaN };
   }
-  return { time: lastSecond.time + Math.floor(fraction / 1e6), nanos: fraction % 1e6 };
+  const digits = end - dot - 2;
+  const fraction = digits < 0 ? 0 : wholeNumber(bytes, dot + 1, end - 1) * (NANOS_BY_DIGITS[digits] ?? NaN);
+  const time = lastSecond.time + Math.floor(fraction / 1e6);
+  if (!Number.isNaN(time)) return { time, nanos: fraction % 1e6 };
+  const text = bytes.toString('utf8', start, Math.min(end, start + 40));
+  throw new WeirError('CORRUPT_DATA', `The server dates a message ${JSON.stringify(text)}.`);
 }
 
 export function fromGetReply({ message: { subject, seq, time, hdrs = '', data = '' } }: GetReply): Stored {
   const [headers, body] = [Buffer.from(hdrs, 'base64'), Buffer.from(data, 'base64')];
-  return { sequence: seq, ...parseTime(time), subject, headers, body };
+  const { time: milliseconds, nanos } = parseTime(Buffer.from(time), 0, time.length);
+  return { sequence: seq, time: milliseconds, nanos, subject: Buffer.from(subject), headers, body };
+}
+
+function lineBefore(bytes: Buffer, line: number): number {
+  return findLast(bytes, LF, 0, line - 1) + 1;
 }
 
 /** A direct get appends its own headers. A copy may have been stored with the same names, so only the last set goes. */
 export function fromDirectReply({ headers, body }: Delivery): Stored {
-  const added = headers.lastIndexOf(ADDED_FROM);
-  const [, subject, sequence, stamp] = ADDED.exec(headers.toString('utf8', Math.max(0, added))) ?? [];
-  if (added < 0 || subject === undefined || stamp === undefined) {
+  let afterStamp = headers.length;
+  let stamp = lineBefore(headers, afterStamp);
+  while (stamp > 0 && !hasAt(headers, stamp, STAMP)) stamp = lineBefore(headers, (afterStamp = stamp));
+  const numbered = lineBefore(headers, stamp);
+  const named = lineBefore(headers, numbered);
+  const added = lineBefore(headers, named);
+  const sequence = wholeNumber(headers, numbered + SEQUENCE.length, stamp - 2);
+  const isWhole = hasAt(headers, added, STREAM) && hasAt(headers, named, SUBJECT) && hasAt(headers, numbered, SEQUENCE);
+  if (!isWhole || !Number.isSafeInteger(sequence)) {
     throw new WeirError('CORRUPT_DATA', 'The reply to a direct get does not say which message it is.');
   }
-  const { time, nanos } = parseTime(stamp);
-  return { sequence: Number(sequence), time, nanos, subject, headers: headers.subarray(0, added), body };
+  const { time, nanos } = parseTime(headers, stamp + STAMP.length, afterStamp - 2);
+  const subject = headers.subarray(named + SUBJECT.length, numbered - 2);
+  const own = added > VERSION_LINE_BYTES ? headers.subarray(0, added) : NO_HEADERS;
+  return { sequence, time, nanos, subject, headers: own, body };
 }

@@ -1,0 +1,92 @@
+import type { StreamConfig } from '@nats-io/jetstream';
+import { expect, test } from 'vitest';
+import { applied } from '../support/changes.ts';
+import { connection } from '../support/engine.ts';
+import { natsStage, sequenced } from './support.ts';
+
+const { witness, api } = await natsStage();
+const subscription = 'billing';
+
+async function behind(stream: Partial<StreamConfig> = {}, consumer: (topic: string) => object = () => ({})) {
+  const topic = await witness.createStream(stream);
+  await witness.addConsumer(topic, subscription, { ack_wait: 600e9, ...consumer(topic) });
+  await witness.publish(sequenced(topic, 10));
+  return { connection, topic, subscription };
+}
+
+async function listed(topic: string) {
+  const updates = await Array.fromAsync(api.stream('consumers.list', { connection, topic }));
+  return updates.flatMap(({ subscriptions }) => subscriptions);
+}
+
+const storedIn = async (topic: string) => (await witness.manager.streams.info(topic)).state.messages;
+
+test('the backlog counts what is in flight and what was never delivered', async () => {
+  const input = await behind();
+  await witness.take(input.topic, subscription, 6, (message) => message.seq === 3 || message.ackAck());
+  expect(await listed(input.topic)).toMatchObject([{ backlog: 5, unit: 'messages', unacknowledged: 1, type: 'pull' }]);
+  expect(await api.call('consumers.standing', input)).toMatchObject({
+    oldest: { 0: { position: '0/3' } },
+    approximate: expect.stringContaining('does not tell which'),
+  });
+});
+
+test.each([true, false])('a filtered consumer is reset as previewed, with allow_direct %s', async (allow_direct) => {
+  const input = await behind({ allow_direct }, (topic) => ({ filter_subject: `${topic}.even` }));
+  for (const [to, after] of [
+    ['0/9', 1],
+    ['3', 4],
+  ] as const) {
+    const plan = await api.call('consumers.reset', { ...input, to });
+    expect(plan.detail.parts).toMatchObject([{ after }]);
+    expect((await applied(api, plan)).result).toMatchObject({ verified: true, backlog: after });
+  }
+  expect((await api.call('consumers.standing', input)).oldest[0]?.position).toBe('0/4');
+  await applied(api, api.call('consumers.skip', input));
+  expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v6']);
+  await applied(api, api.call('consumers.restore', input));
+  expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v4']);
+});
+
+test.each([
+  ['limits', [], 10],
+  ['interest', [expect.stringContaining('DELETES up to 6 messages')], 4],
+  ['workqueue', [expect.stringContaining('strands 6 messages')], 10],
+] as const)('a reset forward on a %s stream says what becomes of the rest', async (retention, warnings, left) => {
+  const input = await behind({ retention });
+  const plan = await api.call('consumers.reset', { ...input, to: '0/7' });
+  expect([plan.warnings, await storedIn(input.topic)]).toEqual([warnings, 10]);
+  await applied(api, plan);
+  await expect.poll(() => storedIn(input.topic)).toBe(left);
+  expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v7']);
+});
+
+test('a reset never lands past the end or before the start, and is refused where the server would', async () => {
+  const input = await behind({}, () => ({ deliver_policy: 'by_start_sequence', opt_start_seq: 1 }));
+  await applied(api, api.call('consumers.reset', { ...input, to: '2999-01-01' }));
+  await witness.publish(sequenced(input.topic, 1, 11));
+  expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v11']);
+
+  const fifth = (await witness.read(input.topic))[4]!;
+  await witness.addConsumer(input.topic, 'late', { deliver_policy: 'by_start_time', opt_start_time: fifth.timestamp });
+  await applied(api, api.call('consumers.reset', { ...input, subscription: 'late', to: 'earliest' }));
+  expect(await witness.consume(input.topic, 'late', 1)).toEqual(['v5']);
+
+  await witness.addConsumer(input.topic, 'fresh', { deliver_policy: 'new' });
+  const refused = api.call('consumers.reset', { ...input, subscription: 'fresh', to: 'earliest' });
+  await expect(refused).rejects.toMatchObject({ code: 'UNSUPPORTED', message: expect.stringContaining('"new"') });
+});
+
+test('a consumer is paused until a time to come, and resumed', async () => {
+  const input = await behind();
+  const info = () => witness.manager.consumers.info(input.topic, subscription);
+  for (const until of ['2020-01-01', 'soon', '99999w']) {
+    await expect(api.call('consumers.pause', { ...input, until })).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+  }
+  const { result } = await applied(api, api.call('consumers.pause', { ...input, until: '2h' }));
+  const { paused, config } = await info();
+  expect([paused, Date.parse(config.pause_until!)]).toEqual([true, Date.parse(String(result.pausedUntil))]);
+  expect(Math.round((Date.parse(config.pause_until!) - Date.now()) / 3_600_000)).toBe(2);
+  await applied(api, api.call('consumers.resume', input));
+  expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v1']);
+});

@@ -1,0 +1,78 @@
+import type { Fill, Health } from '../health.ts';
+import { filtersOf, listConsumers } from './client/consumers.ts';
+import type { ConsumerInfo } from './client/consumers.ts';
+import { ALL } from './client/stream.ts';
+import type { StreamInfo } from './client/stream.ts';
+import { PART } from './context.ts';
+import type { StreamContext } from './context.ts';
+import { backlogOf } from './positions.ts';
+
+/** How much of each size limit so many messages take, if they are of the stream's average size. */
+function fills({ config, state }: StreamInfo, subscription: string | null, messages: number): Fill[] {
+  const bytes = (state.bytes * messages) / Math.max(1, state.messages);
+  const all: Fill[] = [
+    { part: PART, subscription, used: messages, limit: config.max_msgs, unit: 'messages', setting: 'max_msgs' },
+    { part: PART, subscription, used: bytes, limit: config.max_bytes, unit: 'bytes', setting: 'max_bytes' },
+  ];
+  return all.filter(({ limit }) => limit > 0);
+}
+
+function isAtLimit({ config: { max_ack_pending: limit = -1 }, num_ack_pending: held }: ConsumerInfo): boolean {
+  return limit > 0 && held >= limit;
+}
+
+export function natsHealth({ stream }: StreamContext): Health {
+  const look = (signal: AbortSignal): Promise<[StreamInfo, ConsumerInfo[]]> =>
+    Promise.all([stream.info(signal), listConsumers(stream, signal)]);
+  return {
+    async unavailable(signal) {
+      const { config, cluster } = await stream.info(signal);
+      return config.num_replicas > 1 && !cluster?.leader ? [{ part: PART, reason: 'No leader' }] : [];
+    },
+    async replication(signal) {
+      const { config, cluster } = await stream.info(signal);
+      if (!cluster?.leader) return [];
+      const followers = cluster.replicas ?? [];
+      const lagging = followers.filter(({ current }) => !current).map(({ name }) => name);
+      const wanted = config.num_replicas;
+      const inSync = 1 + followers.length - lagging.length;
+      return [{ part: PART, wanted, inSync, needed: Math.floor(wanted / 2) + 1, lagging }];
+    },
+    progress: async (signal) =>
+      (await listConsumers(stream, signal)).map((consumer) => ({
+        subscription: consumer.name,
+        part: PART,
+        mark: String(consumer.ack_floor.consumer_seq),
+        starved: consumer.paused === true,
+      })),
+    blocked: async (signal) =>
+      (await listConsumers(stream, signal))
+        .filter((consumer) => isAtLimit(consumer) && consumer.num_pending > 0)
+        .map(({ name, num_ack_pending: unacknowledged }) => {
+          return { subscription: name, member: null, part: PART, unacknowledged, setting: 'max_ack_pending' };
+        }),
+    async expired(signal) {
+      const [{ config, state }, consumers] = await look(signal);
+      // Elsewhere a message that has gone may have been consumed, superseded or of no concern to the consumer.
+      if (config.retention !== 'limits' || config.max_msgs_per_subject > 0) return [];
+      return consumers.flatMap((consumer) => {
+        const lost = state.first_seq - 1 - consumer.delivered.stream_seq;
+        const isLoss = lost > 0 && consumer.delivered.consumer_seq > 0 && filtersOf(consumer).includes(ALL);
+        return isLoss ? [{ subscription: consumer.name, part: PART, lost, unit: 'messages', dangling: false }] : [];
+      });
+    },
+    async retention(signal) {
+      const [info, consumers] = await look(signal);
+      const { max_age: age, discard } = info.config;
+      const behind = discard === 'old' ? consumers.filter((consumer) => backlogOf(consumer) > 0) : [];
+      return {
+        age: age > 0 ? { ms: age / 1e6, setting: 'max_age' } : null,
+        sizes: behind.flatMap((consumer) => fills(info, consumer.name, backlogOf(consumer))),
+      };
+    },
+    async quotas(signal) {
+      const info = await stream.info(signal);
+      return info.config.discard === 'new' ? fills(info, null, info.state.messages) : [];
+    },
+  };
+}

@@ -1,0 +1,36 @@
+import { CircleCheck } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Standing } from '../../../shared/model/consumers.ts';
+import { openTab } from '../../app/navigation.ts';
+import { useCall } from '../../app/tasks.ts';
+import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
+import { MessageTable } from '../messages/message-table.tsx';
+import type { TopicProps } from '../registry.ts';
+
+const SHOWN = 50;
+
+/** In a topic of one part there is no graph to place a subscription on, so this shows what waits for it. */
+export function NextMessages(props: TopicProps & { standing: Standing | undefined; backlog: number }): ReactNode {
+  const { connection, topic, standing, backlog } = props;
+  const page = { connection, topic: topic.name, direction: 'newer', limit: SHOWN } as const;
+  const { value, failure, retry } = useCall(
+    'messages.page',
+    standing && backlog > 0 ? { ...page, from: standing.cursor } : null,
+  );
+  if (backlog === 0) return <Empty icon={CircleCheck} title="Nothing waits" />;
+  if (failure) return <FailureNotice failure={failure} onRetry={retry} />;
+  if (!value) return standing && <Loading what="Reading what waits" />;
+  const { rows } = value;
+  return (
+    <>
+      {standing?.approximate && <Notice tone="info">These are approximate. {standing.approximate}</Notice>}
+      <MessageTable
+        label="Next messages"
+        partNoun={topic.partNoun}
+        count={rows.length}
+        entryAt={(index) => rows[index]}
+        onOpen={(index) => openTab('messages', { order: 'oldest', at: rows[index]?.position })}
+      />
+    </>
+  );
+}

@@ -1,0 +1,84 @@
+import type { ReactNode } from 'react';
+import { openTab } from '../../app/navigation.ts';
+import { useTimeZone } from '../../app/settings.ts';
+import { Link } from '../../ui/button.tsx';
+import { deferred } from '../../ui/deferred.tsx';
+import { Fact, Facts, Section } from '../../ui/facts.tsx';
+import { counted, formatCount, formatSize } from '../../ui/format.ts';
+import { Age } from '../../ui/sampled.tsx';
+import { FailureNotice, Loading } from '../../ui/states.tsx';
+import { VisibleText } from '../../ui/stored.tsx';
+import { formatSecond } from '../../ui/time.ts';
+import type { TopicProps } from '../registry.ts';
+import { useTopic } from './store.ts';
+
+const RateChart = deferred(async () => (await import('../segments/rate-chart.tsx')).RateChart);
+const FACT_LIMIT = 2000;
+const BACKLOGS_SHOWN = 12;
+
+/** Takes the place of the graph, which has nothing to show of a topic that is one log. */
+export function OnePartTab({ topic }: TopicProps): ReactNode {
+  const zone = useTimeZone();
+  const { layout, stats, samples, statsFailure } = useTopic();
+  const part = layout?.parts[0];
+  if (!part) return <Loading what={`Reading the ${topic.partNoun}`} />;
+  const { messages, messagesAtMost = null, sizeBytes = null, subscriptions = [] } = stats ?? {};
+  const bound = messagesAtMost === null ? null : `at most ${formatCount(messagesAtMost)}`;
+  const furthest = subscriptions.toSorted((one, other) => other.backlog - one.backlog).slice(0, BACKLOGS_SHOWN);
+  return (
+    <div className="sheet">
+      {statsFailure && <FailureNotice failure={statsFailure} />}
+      <div className="one-part">
+        <Section title="Settings">
+          <Facts>
+            {part.facts?.map(([label, value]) => (
+              <Fact key={label} label={label}>
+                <VisibleText text={value} limit={FACT_LIMIT} />
+              </Fact>
+            ))}
+            <Fact label="Served by">{part.owner ?? undefined}</Fact>
+            <Fact label={`Created (${zone})`}>
+              {part.createdAt === null ? undefined : formatSecond(part.createdAt, zone)}
+            </Fact>
+          </Facts>
+        </Section>
+        <div className="one-part-figures">
+          <Section
+            title="Stored"
+            aside={
+              stats && (
+                <span className="muted small">
+                  sampled <Age since={stats.sampledAt} /> ago
+                </span>
+              )
+            }
+          >
+            <Facts>
+              <Fact label="Messages">{messages === undefined ? bound : formatCount(messages)}</Fact>
+              <Fact label="Size">{sizeBytes === null ? null : formatSize(sizeBytes)}</Fact>
+            </Facts>
+          </Section>
+          <Section title="Messages in per second">
+            <div className="rate-chart">
+              <RateChart samples={samples} part={undefined} />
+            </div>
+          </Section>
+          {furthest.length > 0 && (
+            <Section title="Backlog">
+              <Facts>
+                {furthest.map(({ name, backlog, unit }) => (
+                  <Fact
+                    key={name}
+                    label={<Link onClick={() => openTab('consumers', { subscription: name })}>{name}</Link>}
+                  >
+                    {counted(backlog, unit)}
+                  </Fact>
+                ))}
+              </Facts>
+            </Section>
+          )}
+        </div>
+      </div>
+    </div>
+  );
+}
