@@ -23,10 +23,21 @@ interface Entry {
   saved: boolean;
 }
 
+const LOOPBACK_HOST = /(?<=[/,])(localhost|127\.0\.0\.1|\[::1\])(?=:)/g;
+
 export type BrokerFinder = (url: string) => Promise<Broker>;
 
 function summarise({ profile, saved }: Entry): ConnectionSummary {
   return { ...profile, saved };
+}
+
+/**
+ * Leases, journals and the audit log must not take two names of this computer for two clusters, nor the loopback
+ * addresses beyond two tunnels for one.
+ */
+function clusterOf(broker: Broker, profile: Profile): string {
+  const named = (cluster: string, host: string): string => cluster.replace(LOOPBACK_HOST, () => host.toLowerCase());
+  return named(named(broker.clusterOf(profile), profile.tunnel?.host ?? 'localhost'), '127.0.0.1');
 }
 
 function nameTaken(name: string): WeirError {
@@ -162,9 +173,7 @@ export class Connections {
     const broker = await this.#findBroker(profile.url);
     const route = await openRoute(profile, (slot) => this.secrets.read(secretId, slot));
     const adapter = broker.open(profile, route.network);
-    // Leases, journals and the audit log must not take two names of this computer for two clusters.
-    const cluster = broker.clusterOf(profile).replace(/(?<=[/,])(localhost|\[::1\])(?=:)/g, '127.0.0.1');
-    const connection = new Connection(profile, adapter, new TopicNotes(this.#store, cluster));
+    const connection = new Connection(profile, adapter, new TopicNotes(this.#store, clusterOf(broker, profile)));
     this.#routes.set(connection, route);
     return connection;
   }

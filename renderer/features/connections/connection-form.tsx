@@ -12,7 +12,7 @@ import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 import { toDraft, toFields } from './draft.ts';
 import { Choice, Pair, Text } from './form-fields.tsx';
 import type { Form } from './form-fields.tsx';
-import { SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
+import { Limits, SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
 import { askToRemove, openConnection, storeConnection } from './store.ts';
 import { TestSteps } from './test-steps.tsx';
 
@@ -111,15 +111,10 @@ export function ConnectionForm({ existing, imported }: Props): ReactNode {
       </Pair>
       {kind && <SignIn form={form} kind={kind} />}
       {kind?.fields.includes('schemaRegistry') && <SchemaRegistry form={form} />}
-      <Pair>
-        {kind?.fields.includes('namespaces') && (
-          <Text form={form} name="namespaces" label="Namespaces" placeholder="Only for a role that may not list them" />
-        )}
-        <Text plain form={form} name="readRate" label="Read rate cap" placeholder="Messages a second; no cap" />
-      </Pair>
       <div>
         <Tls form={form} />
         <Tunnel form={form} />
+        <Limits form={form} kind={kind} />
       </div>
       <Checkbox label="Read-only" checked={fields.readOnly} onChange={(readOnly) => form.change({ readOnly })} />
       {kind?.fields.includes('allowUnsupportedWrites') && (

@@ -101,9 +101,11 @@ export function Tls({ form }: { form: Form }): ReactNode {
     verify === 'none'
       ? 'Any certificate is accepted'
       : caFile.trim()
-        ? 'A private authority'
-        : "The system's authorities";
-  const summary = [trust, verify === 'ca' && 'any host name', hasIdentity && 'a client certificate'].filter(Boolean);
+        ? 'Trusts a private authority'
+        : "Trusts the system's authorities";
+  const summary = [trust, verify === 'ca' && 'any host name', hasIdentity && 'shows a client certificate'].filter(
+    Boolean,
+  );
   return (
     <Folded title="TLS" summary={summary.join(', ')}>
       <Pair>
@@ -167,6 +169,37 @@ export function Tunnel({ form }: { form: Form }): ReactNode {
           <Secret form={form} slot="tunnelPassword" label="Proxy password" optional />
         </Pair>
       )}
+    </Folded>
+  );
+}
+
+export function Limits({ form, kind }: { form: Form; kind: BrokerKind | undefined }): ReactNode {
+  const { namespaces, readRate } = form.fields;
+  const hasNamespaces = kind?.fields.includes('namespaces') ?? false;
+  const summary = [hasNamespaces && namespaces.trim(), readRate.trim() && `${readRate} messages a second`].filter(
+    Boolean,
+  );
+  return (
+    <Folded title="Limits" summary={summary.join('; ') || 'None'}>
+      <Pair>
+        {hasNamespaces && (
+          <Text
+            form={form}
+            name="namespaces"
+            label="Namespaces"
+            placeholder="tenant/namespace, …"
+            hint="For a role that may not list them."
+          />
+        )}
+        <Text
+          plain
+          form={form}
+          name="readRate"
+          label="Read rate cap"
+          placeholder="No cap"
+          hint="Messages a second, for each scan."
+        />
+      </Pair>
     </Folded>
   );
 }

@@ -10,8 +10,10 @@ const KNOWN = "Weir reads Pulsar's client.conf, Kafka's client properties, NATS 
 /** Tells the client by what the file holds, whatever it is called. */
 export async function parseClientFile(file: string, text: string): Promise<{ profile: ProfileInput; found: Found }> {
   const found = new Found(file);
-  if (/^\s*\{/.test(text)) {
-    const json = parseJsonObject(text);
+  // Neither comment lines nor a comma before the closing line can be inside a JSON string.
+  const bare = text.replace(/^[ \t]*(\/\/|#).*$/gm, '').replace(/,(?=[ \t]*[\r\n]\s*\})/g, '');
+  if (/^\s*\{/.test(bare)) {
+    const json = parseJsonObject(bare);
     if (!json) throw found.refuse('it is not valid JSON');
     if (typeof json.url !== 'string') throw found.refuse('it has no url, as a NATS context does', KNOWN);
     return { profile: fromNatsContext(found, json), found };

@@ -42,10 +42,9 @@ export function fromNatsContext(found: Found, json: Record<string, unknown>): Pr
     certFile: found.optionalPath(fields.cert),
     keyFile: found.optionalPath(fields.key),
   });
-  const secure = tls !== undefined || servers.some(({ url }) => /^tls:/i.test(url));
+  const secure = tls !== undefined || json.tls_first === true || servers.some(({ url }) => /^tls:/i.test(url));
   const hosts = servers.map(({ url }) => url.replace(/^\w+:\/\/|\/$/g, ''));
   for (const name of LEFT_OUT) if (fields[name]) found.notes.push(`${name} was left out.`);
-  if (json.tls_first === true) found.notes.push('tls_first was left out.');
   const inUrl = servers.find(({ username }) => username);
   return {
     name: found.name,
