@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SocksClient } from 'socks';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import { abortable } from './abort.ts';
@@ -34,8 +35,8 @@ export function socksTunnel({ host, port, username, password }: SocksSettings): 
           timeout: TUNNEL_TIMEOUT_MS,
         });
         await abortable(request, running);
-        // At once: the library is about to emit what the server has sent already.
-        return asSocket(socket);
+        // On its next turn the library emits what the server has sent already. Reading sooner would overtake that.
+        return await nextTurn(asSocket(socket));
       } catch (error) {
         socket.destroy();
         if (running.aborted) throw error;

@@ -151,7 +151,7 @@ export function sshTunnel(settings: SshSettings): Tunnel {
   }
 
   return {
-    ready: async (signal) => void (await abortable(client(), signal)),
+    ready: (signal) => abortable(client(), signal).then(() => undefined),
     async open(address, signal) {
       const carrier = await abortable(client(), signal);
       const opening = new Promise<Socket>((resolve, reject) => {

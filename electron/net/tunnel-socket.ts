@@ -11,6 +11,8 @@ class TunnelSocket extends Duplex {
   constructor(inner: Duplex) {
     super({ allowHalfOpen: false });
     this.#inner = inner;
+    // So that an error before the caller has added its own listener cannot end the process.
+    this.on('error', () => undefined);
     inner.on('data', (chunk: Buffer) => {
       this.#idle?.refresh();
       if (!this.push(chunk)) inner.pause();

@@ -38,11 +38,7 @@ function ConnectionList(): ReactNode {
       <li className="row offer">
         <Plug size={18} className="muted" />
         <p className="grow muted">{connections.length === 0 ? 'No connections yet. ' : ''}Looking changes nothing.</p>
-        {connections.some(({ saved }) => saved) && (
-          <Button look="quiet" onClick={exportConnections}>
-            Export…
-          </Button>
-        )}
+        {connections.some(({ saved }) => saved) && <Button onClick={exportConnections}>Export…</Button>}
         <Button onClick={importConnections}>Import…</Button>
         <Button look="primary" icon={Plus} onClick={() => editConnection()}>
           Add connection
