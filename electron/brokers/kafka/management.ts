@@ -76,7 +76,10 @@ export function kafkaOverview(context: TopicContext): Overview {
   return {
     producers: (signal) => recentProducers(context, signal),
     async policies(signal) {
-      const settings = await topicSettings(context.cluster, context.topic, signal);
+      const settings = await topicSettings(context.cluster, context.topic, signal).catch((error: unknown) =>
+        hasCode(error, 'NOT_ALLOWED') ? error : Promise.reject(error),
+      );
+      if (settings instanceof WeirError) return [{ name: 'Settings', value: null, note: settings.message }];
       const rank = ({ name, own }: (typeof settings)[number]): number => (own ? 0 : MAIN_SETTINGS.test(name) ? 1 : 2);
       return settings
         .sort((one, other) => rank(one) - rank(other))
