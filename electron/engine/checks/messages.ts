@@ -11,7 +11,7 @@ import type { Judge } from './verdict.ts';
 type Range = Pick<InputOf<'messages.read'>, 'from' | 'last' | 'limit'> & { follow?: boolean };
 
 /** Its first update comes once the range is fixed, so that a follower misses nothing written after that. */
-export function readTopic(
+function readTopic(
   bench: Workbench,
   { topic, key, where }: Pick<Criteria, 'key' | 'where'> & { topic: string },
   range: Range,

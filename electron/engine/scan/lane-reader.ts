@@ -40,6 +40,8 @@ export interface ReadOptions {
   expected?: number | undefined;
   /** Never give up on a broker that is away. */
   endless?: boolean;
+  /** Fetches at most this many messages ahead. With very few, an adapter does not wait to fill a block. */
+  mostAhead?: number | undefined;
 }
 
 /** Turns lanes into runs of matching messages: fetches blocks, paces them, sifts them in workers, outlasts outages. */
@@ -126,7 +128,12 @@ export class LaneReader<S extends Shape> {
       // A caller that wants few gets little ahead at first, and more the longer it goes on asking.
       const wanted = Math.max(this.#options.expected ?? Infinity, fetched + progress.scanned);
       const affordable = Math.min(READ_AHEAD_MESSAGES, READ_AHEAD_WEIGHT / this.#weightPerMessage);
-      const messages = Math.min(wanted, this.#share(affordable), meter.readAhead());
+      const messages = Math.min(
+        wanted,
+        this.#share(affordable),
+        meter.readAhead(),
+        this.#options.mostAhead ?? Infinity,
+      );
       const isFiltered = fetched + progress.scanned >= unfiltered;
       return { bytes: this.#share(READ_AHEAD_BYTES), messages, prefilter: isFiltered ? prefilter : undefined };
     };

@@ -1,8 +1,10 @@
 import type { Bytes, Message } from '../../../../shared/model/message.ts';
-import { Bell } from '../../../async/flow.ts';
+import { Bell, scope } from '../../../async/flow.ts';
 import { abortable } from '../../../net/abort.ts';
-import type { Workbench } from '../../scan/lane-reader.ts';
-import { readTopic } from '../messages.ts';
+import { Follow } from '../../scan/follow.ts';
+import { LaneReader } from '../../scan/lane-reader.ts';
+import type { ReadOptions, Workbench } from '../../scan/lane-reader.ts';
+import { survey } from '../../scan/plan.ts';
 
 export interface Heard {
   message: Message;
@@ -15,17 +17,20 @@ export function textOf(bytes: Bytes): string | undefined {
 }
 
 /** Follows a scratch topic from its start, and remembers each message by its value, which the probe keeps unique. */
-export class Listener {
+export class Listener implements Disposable {
   readonly #heard = new Map<string | undefined, Heard>();
   readonly #news = new Bell();
-  readonly #signal: AbortSignal;
+  readonly #listening: ReturnType<typeof scope>;
   #ending: { error: unknown } | undefined;
 
-  constructor(bench: Workbench, topic: string, signal: AbortSignal) {
-    this.#signal = signal;
+  constructor(bench: Workbench, topic: string, parent: AbortSignal, options: ReadOptions = {}) {
+    this.#listening = scope(parent);
+    const { signal } = this.#listening;
     const listen = async (): Promise<void> => {
-      for await (const { messages } of readTopic(bench, { topic }, { follow: true }, signal)) {
-        for (const message of messages) this.#heard.set(textOf(message.value), { message, at: performance.now() });
+      const territory = await survey(bench, topic, {}, signal);
+      const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, { ...options, endless: true });
+      for await (const hits of new Follow(reader, [{ territory, cursor: {} }]).hits(signal)) {
+        for (const { message } of hits) this.#heard.set(textOf(message.value), { message, at: performance.now() });
         this.#news.ring();
       }
     };
@@ -43,7 +48,11 @@ export class Listener {
       const heard = this.#heard.get(value);
       if (heard) return heard;
       if (this.#ending) throw this.#ending.error;
-      await abortable(this.#news.wait(), this.#signal);
+      await abortable(this.#news.wait(), this.#listening.signal);
     }
+  }
+
+  [Symbol.dispose](): void {
+    this.#listening.abort();
   }
 }

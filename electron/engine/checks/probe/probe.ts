@@ -8,7 +8,6 @@ import type { Planner } from '../../handlers/gate.ts';
 import { required } from '../../handlers/topics.ts';
 import type { Workbench } from '../../scan/lane-reader.ts';
 import { milliseconds, timeLimit } from '../time.ts';
-import { Listener } from './listener.ts';
 import { orderingSteps } from './ordering.ts';
 import { deadLetterStep, transactionSteps } from './outcomes.ts';
 import { roundTripSteps } from './round-trip.ts';
@@ -37,7 +36,7 @@ async function takeSteps(probe: Probe, job: JobControl, tell: Tell): Promise<Pro
     const topic = await scratch.create(probe.topic, signal);
     signal.throwIfAborted();
     const publisher = await scratch.keep(required(topic, 'publish').open());
-    trial = { bench, scratch, topic, publisher, signal, listener: new Listener(bench, probe.topic.name, signal) };
+    trial = { bench, scratch, topic, publisher, signal };
     return `Created ${probe.topic.name}.`;
   }
 

@@ -1,7 +1,7 @@
 import type { CheckOf } from '../../../../shared/model/check-file.ts';
 import { counted } from '../../changes/words.ts';
 import { describeSpan, milliseconds } from '../time.ts';
-import { textOf } from './listener.ts';
+import { Listener, textOf } from './listener.ts';
 import { send } from './trial.ts';
 import type { Step, Trial } from './trial.ts';
 
@@ -9,8 +9,9 @@ import type { Step, Trial } from './trial.ts';
 const FIRST = 'first';
 
 /** One message at a time, from just before it is sent until a reader has it. */
-async function timeTrips({ topic, publisher, listener }: Trial, count: number): Promise<number[]> {
+async function timeTrips({ bench, topic, publisher, signal }: Trial, count: number): Promise<number[]> {
   const key = topic.summary.shortName;
+  using listener = new Listener(bench, topic.summary.name, signal, { mostAhead: 4 });
   await listener.hear(FIRST);
   const times: number[] = [];
   for (let index = 0; index < count; index++) {

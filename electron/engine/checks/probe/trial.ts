@@ -3,7 +3,6 @@ import { fromFailure } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import type { Publisher } from '../../../brokers/publish.ts';
 import type { Workbench } from '../../scan/lane-reader.ts';
-import type { Listener } from './listener.ts';
 import type { Scratch } from './scratch.ts';
 
 /** What the steps of one probe share, once its topic has been made. */
@@ -12,7 +11,6 @@ export interface Trial {
   scratch: Scratch;
   topic: Topic;
   publisher: Publisher;
-  listener: Listener;
   signal: AbortSignal;
   latency?: Latency;
 }
