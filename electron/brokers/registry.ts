@@ -16,7 +16,7 @@ const registrations: Registration[] = [
     title: 'Pulsar',
     schemes: ['pulsar', 'pulsar+ssl'],
     exampleUrl: 'pulsar://localhost:6650',
-    fields: ['adminUrl', 'namespaces'],
+    fields: ['adminUrl', 'listenerName', 'namespaces'],
     logins: ['token', 'oauth2'],
     broker: () => import('./pulsar/adapter.ts'),
     unpacker: () => import('./pulsar/unpack.ts'),

@@ -11,6 +11,7 @@ import { inert, inertJson, note, print, printJson } from './terminal.ts';
 export interface CommonOptions {
   connection?: string;
   admin?: string;
+  listener?: string;
   maxRate?: number;
   allowUnsupportedWrites?: boolean;
   json?: boolean;
@@ -33,6 +34,7 @@ export function addCommonOptions(program: Command): Command {
     .addHelpText('after', '\nFor signing in, TLS and tunnels, see `weir connection --help`.')
     .option('-c, --connection <name|url>', 'a saved connection, or a URL (default: $WEIR_CONNECTION)')
     .option('--admin <url>', "Pulsar's REST address (default: the same host, port 8080, or 8443 with TLS)")
+    .option('--listener <name>', 'which of their advertised listeners Pulsar brokers are to name')
     .option('--max-rate <messages>', 'read at most this many messages a second', wholeNumber)
     .option('--allow-unsupported-writes', "allow writes that the broker's makers do not support")
     .option('--json', 'print JSON Lines');
@@ -59,9 +61,10 @@ export class Invocation {
 
   /** The parts of a profile that the common flags and a command's `own` set, laid over `base`. */
   profileFromFlags(base: Partial<ProfileInput> = {}, own: object = {}): Partial<ProfileInput> {
-    const { admin, maxRate, allowUnsupportedWrites } = this.options;
+    const { admin, listener, maxRate, allowUnsupportedWrites } = this.options;
     return {
       ...(admin !== undefined && { adminUrl: admin }),
+      ...(listener !== undefined && { listenerName: listener || undefined }),
       ...accessFromFlags(new Flags({ ...this.options, ...own }), base),
       ...(allowUnsupportedWrites && { allowUnsupportedWrites }),
       ...(maxRate !== undefined && { maxMessagesPerSecond: maxRate === 0 ? undefined : maxRate }),

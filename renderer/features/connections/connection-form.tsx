@@ -12,7 +12,7 @@ import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 import { toDraft, toFields } from './draft.ts';
 import { Choice, Pair, Text } from './form-fields.tsx';
 import type { Form } from './form-fields.tsx';
-import { Limits, SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
+import { Limits, Listener, SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
 import { askToRemove, openConnection, storeConnection } from './store.ts';
 import { TestSteps } from './test-steps.tsx';
 
@@ -114,6 +114,7 @@ export function ConnectionForm({ existing, imported }: Props): ReactNode {
       <div>
         <Tls form={form} />
         <Tunnel form={form} />
+        {kind?.fields.includes('listenerName') && <Listener form={form} />}
         <Limits form={form} kind={kind} />
       </div>
       <Checkbox label="Read-only" checked={fields.readOnly} onChange={(readOnly) => form.change({ readOnly })} />

@@ -23,6 +23,7 @@ function textsOf(profile: Partial<Profile>): Record<TextName, string | undefined
     label: profile.label,
     url: profile.url,
     adminUrl: profile.adminUrl,
+    listenerName: profile.listenerName,
     namespaces: profile.namespaces?.join(', '),
     readRate: profile.maxMessagesPerSecond?.toString(),
     username: login?.kind === 'password' ? login.username : undefined,
@@ -48,6 +49,7 @@ export type TextName =
   | 'label'
   | 'url'
   | 'adminUrl'
+  | 'listenerName'
   | 'namespaces'
   | 'readRate'
   | 'username'
@@ -221,6 +223,7 @@ export function toDraft(
     name: optional(fields.name) ?? optional(URL.parse(plainUrl)?.host ?? '') ?? plainUrl,
     url,
     adminUrl: has('adminUrl') ? optional(fields.adminUrl) : undefined,
+    listenerName: has('listenerName') ? optional(fields.listenerName) : undefined,
     ...toSignIn(fields, kind),
     schemaRegistry: has('schemaRegistry') ? toRegistry(fields) : undefined,
     tls: toTls(fields),

@@ -173,6 +173,20 @@ export function Tunnel({ form }: { form: Form }): ReactNode {
   );
 }
 
+export function Listener({ form }: { form: Form }): ReactNode {
+  return (
+    <Folded title="Listener" summary={form.fields.listenerName.trim() || 'Default'}>
+      <Text
+        form={form}
+        name="listenerName"
+        label="Listener name"
+        placeholder="external"
+        hint="For brokers that advertise other addresses to this network. Give that listener's admin URL too."
+      />
+    </Folded>
+  );
+}
+
 export function Limits({ form, kind }: { form: Form; kind: BrokerKind | undefined }): ReactNode {
   const { namespaces, readRate } = form.fields;
   const hasNamespaces = kind?.fields.includes('namespaces') ?? false;

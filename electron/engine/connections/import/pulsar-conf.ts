@@ -93,6 +93,7 @@ export async function fromPulsarConf(found: Found, properties: Map<string, strin
     name: found.name,
     url: found.plainUrl(url).replace(/\/$/, ''),
     adminUrl: adminUrl?.replace(/\/$/, ''),
+    listenerName: get('listenerName'),
     ...signIn,
     tls: unlessEmpty(tls),
   };
