@@ -45,7 +45,9 @@ function subjectOf(home: Installation): Subject {
     inventory: () =>
       sql.run(`SELECT oid::regclass, CASE WHEN relname ~ 'cursor' THEN query_to_xml('TABLE ' || oid::regclass, true, true, '') END
                FROM pg_class WHERE relkind IN ('r', 'p') AND oid >= 16384 ORDER BY oid`),
-    subscribe: async (topic, name) => void (await stream(topic).group(name)),
+    async subscribe(topic, name) {
+      await stream(topic).group(name);
+    },
     consume: async (topic, name, count) => (await stream(topic).consume(name, count)).map((text) => JSON.parse(text)),
     async deadLetter(topic, group) {
       for (const { id } of await sql.run(`SELECT id FROM ${stream(topic).log}`))

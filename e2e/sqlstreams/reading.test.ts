@@ -144,7 +144,7 @@ test.each([
 });
 
 test("the server's prefilter loses no match, whatever the text and its case", async () => {
-  const piece = fc.constantFrom(...'aAbkKn/u%_ "\\\n\t\x01éÉßİıſK東😀\ufffd', '\\u00e9', '\\n');
+  const piece = fc.constantFrom(...Array.from('aAbkKn/u%_ "\\\n\t\x01éÉßİıſK東😀\ufffd'), '\\u00e9', '\\n');
   const text = fc.array(piece, { minLength: 1, maxLength: 6 }).map((pieces) => pieces.join(''));
   const stream = await released.stream();
   const rows = await fc.sample(fc.tuple(text, text), { numRuns: 300, seed: 9 });

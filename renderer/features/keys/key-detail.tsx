@@ -86,7 +86,7 @@ export function KeyDetail({
   const zone = useTimeZone();
   const [limit, setLimit] = useState(FIRST_VERSIONS);
   const [quick, setQuick] = useState(false);
-  const [chosen, choose] = useState(0);
+  const [picked, choose] = useState<number>();
   const key = 'text' in messageKey ? messageKey.text : messageKey;
   const { value, ended, failure, retry } = useStream(
     'key.messages',
@@ -99,10 +99,12 @@ export function KeyDetail({
   const [newest] = messages;
   const head = value?.head === undefined ? newest : messages.find(({ position }) => position === value.head);
   const look = (quickly: boolean) => (): void => {
-    choose(0);
+    choose(undefined);
     setQuick(quickly);
   };
+  const chosen = picked ?? (head ? messages.indexOf(head) : 0);
   const shown = messages[chosen];
+  const ranks = rankColumns(messages);
   const columns: Column<Message>[] = [
     {
       title: `Published (${zone})`,
@@ -111,7 +113,6 @@ export function KeyDetail({
       cell: ({ publishedAt }) => formatTime(publishedAt, zone),
     },
     { title: 'Position', width: 'minmax(56px, 1fr)', className: 'mono', cell: ({ position }) => position },
-    ...rankColumns(messages),
     {
       title: 'Version',
       width: '64px',
@@ -123,9 +124,10 @@ export function KeyDetail({
           message === head && <Badge tone="info">head</Badge>
         ),
     },
+    ...ranks,
   ];
   return (
-    <aside className="side-pane key-detail" aria-label="Key">
+    <aside className={`side-pane key-detail${ranks.length > 0 ? ' ranked' : ''}`} aria-label="Key">
       <header className="row">
         <h2 className="mono ellipsis">
           <StoredBytes bytes={messageKey} limit={200} />
