@@ -43,10 +43,10 @@ export async function followFindingToItsFix(app: ElectronApplication, page: Page
   await page.getByRole('button', { name: 'Show 1 muted finding' }).click();
   await finding.getByRole('button', { name: 'Unmute' }).click();
 
-  await page.getByRole('region', { name: 'Critical' }).getByRole('button', { name: 'Add it…' }).click();
+  await page.getByRole('region', { name: 'Critical' }).getByRole('button', { name: 'Add to every segment…' }).click();
   const dialog = page.getByRole('dialog');
   await expect(dialog).toContainText('the earliest message');
-  await dialog.getByRole('button', { name: 'Add it' }).click();
+  await dialog.getByRole('button', { name: 'Add to every segment' }).click();
   await dialog.getByRole('button', { name: 'Done' }).click();
   await expect(finding).toHaveCount(0);
   const stats = await fetch(`${adminUrl}/admin/v2/scalable/public/shop/returns/stats`);

@@ -2,7 +2,7 @@ import { describeAmount } from './consumers.ts';
 import { SEVERITIES, unmuted } from './finding.ts';
 import type { Coverage, Diagnosis, Finding, Unchecked } from './finding.ts';
 
-const MARKUP = /[\\`*_[\]<>|~#&!@$]|:(?=\/\/)/g;
+const MARKUP = /[\\`*_[\]<>|~#&!@$]|(?<=https?):(?=\/\/)/g;
 const UNSEEN = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]+/gu;
 const URL_LOGIN = /(?<=:\/\/)[^\s/]*@/g;
 

@@ -10,10 +10,17 @@ import type { StreamContext } from './context.ts';
 /** A worker asks for nothing while it deals with what it has. This is how long the server lets it take by default. */
 const BUSY_MS = 30_000;
 
-function isAttended({ config, num_waiting: waiting, push_bound: bound, delivered, ts }: ConsumerInfo): boolean {
+function isAttended({
+  config,
+  num_waiting: waiting,
+  num_ack_pending: held,
+  push_bound: bound,
+  delivered,
+  ts,
+}: ConsumerInfo): boolean {
   if (config.deliver_subject !== undefined) return bound === true;
   const quietMs = (ts ? Date.parse(ts) : Date.now()) - Date.parse(delivered.last_active ?? '');
-  return waiting > 0 || quietMs < BUSY_MS;
+  return waiting > 0 || (held > 0 && quietMs < BUSY_MS);
 }
 
 export function backlogOf(consumer: ConsumerInfo): number {

@@ -18,6 +18,8 @@ import type { Figures } from './summary.ts';
 
 const MAX_GLIMPSES = 40;
 const MAX_STUCK_LOOKED_UP = 4;
+/** What reading showed is no longer claimed after this, unless the topic is read again. */
+const CONTENTS_LIFE_MS = 30 * 60_000;
 /** Nothing ages faster than time passes, so a backlog that was young need not be asked about for a while. */
 const AGEING_REST = { share: 0.05, mostMs: 10 * 60_000 };
 
@@ -46,7 +48,7 @@ export class Dossier {
   }
 
   get readAt(): number | null {
-    return this.#contents?.at ?? null;
+    return this.#contents && Date.now() - this.#contents.at < CONTENTS_LIFE_MS ? this.#contents.at : null;
   }
 
   /** Whether something may be going on, so that it deserves a look in every round. */
@@ -156,6 +158,7 @@ export class Dossier {
   #addContents(seen: Observation): void {
     const { layout, stats, letters: estimate } = seen.facts;
     this.#latest = { layout, stats, letters: estimate };
+    if (this.readAt === null) return;
     const { letters, ...rest } = this.#contents?.facts ?? {};
     this.#lettersEstimate ??= letters && estimate?.waiting;
     Object.assign(seen.facts, rest, letters && estimate?.waiting === this.#lettersEstimate && { letters });

@@ -49,6 +49,10 @@ export class Monitor {
     this.#examiner = new Examiner(bench, PACE.patienceMs);
   }
 
+  get #isBehind(): boolean {
+    return this.#listedAt === 0 || [...this.#examiner.dossiers.values()].some(({ dueSince }) => dueSince === 0);
+  }
+
   /** Has the watchers report again, as after a mute. */
   readonly announce = (): void => {
     this.#revision++;
@@ -74,7 +78,7 @@ export class Monitor {
     // The open topic gets its first look at once. The others keep their pace, however often the operator moves.
     for (let isFirst = true; ; isFirst = false) {
       const revision = this.#revision;
-      const isDue = Date.now() >= this.#restUntil || (isFirst && sweep && this.#listedAt === 0);
+      const isDue = Date.now() >= this.#restUntil || (isFirst && sweep && this.#isBehind);
       try {
         if (isDue || isFirst) {
           const focus = await this.#round(topic, sweep && isDue, signal);
@@ -107,7 +111,7 @@ export class Monitor {
     const due = [...(focus ? [focus] : []), ...(sweep ? examiner.due(PACE.roundMs / 2, PACE.quietMs) : [])];
     await examiner.examine(due, (dossier) => dossier === focus, signal);
     this.#failures = 0;
-    const isBehind = sweep && [...examiner.dossiers.values()].some(({ dueSince }) => dueSince === 0);
+    const isBehind = sweep && this.#isBehind;
     // A request that came during the round may have been too late for it.
     const isAskedAgain = revision !== this.#revision && this.#restUntil === 0;
     const until = Date.now() + restAfter(Date.now() - began, isBehind || isAskedAgain);

@@ -99,7 +99,7 @@ export const heldByTransaction = rule('held-by-transaction', ['transactions'], (
       severity: age >= LONG_HOLD_MS ? 'critical' : 'warning',
       message: `${id === null ? 'A transaction' : `The transaction ${id}`} has been open for ${openedAt === null ? 'at least ' : ''}${span(age)}, and keeps ${held} from every consumer.`,
       fix: `Have its producer commit or abort it, or ${abortable ? 'abort it here' : holder ? 'end its session' : 'wait for its timeout'}.`,
-      plan: abortable ? { label: 'Abort it', operation: 'transactions.abort', input: { id } } : null,
+      plan: abortable ? { label: 'Abort the transaction', operation: 'transactions.abort', input: { id } } : null,
       evidence: [
         ...rows(holds, ({ part, heldBack, startPosition }) => [
           `${capitalised(partNoun)} ${part}`,
@@ -121,7 +121,7 @@ export const autoscaleBlocked = rule('autoscale-blocked', ['scaling'], ({ scalin
       message: `The topic cannot ${wants === 'grow' ? 'scale out' : 'merge its quiet segments'}, because ${explanation}.`,
       fix: limit ? `Raise ${limit.name}.` : 'Spread the load over more keys, or run fewer consumers.',
       plan: limit && {
-        label: `Raise it to ${limit.value * 2}`,
+        label: `Raise the limit to ${limit.value * 2}`,
         operation: 'autoScale.set',
         input: { settings: { [limit.name]: limit.value * 2 } },
       },

@@ -26,7 +26,9 @@ export const segmentUncovered = rule('segment-uncovered', ['subscriptions'], (kn
         severity: 'critical',
         message: `${name} is missing from ${partsNamed(partNoun, missing)}, so its backlog is understated and pruning can lose its messages.`,
         fix: `${canCover ? `Add it to every ${partNoun}, or start` : 'Start'} one of its consumers.`,
-        plan: canCover ? { label: 'Add it', operation: 'subscription.cover', input: { subscription: name } } : null,
+        plan: canCover
+          ? { label: `Add to every ${partNoun}`, operation: 'subscription.cover', input: { subscription: name } }
+          : null,
         evidence: [
           ['Missing from', partsNamed(partNoun, missing)],
           ['Backlog elsewhere', describeAmount(backlog, unit)],
