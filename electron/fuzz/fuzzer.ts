@@ -1,5 +1,6 @@
 // Feeds a parser valid inputs that have been damaged, and some noise. WEIR_FUZZ_RUNS and WEIR_FUZZ_SEED vary the run.
 
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
@@ -131,6 +132,8 @@ export function fuzz(what: string, prepare: () => Target | Promise<Target>): voi
         throw error;
       }
       await expect(Promise.all(settling.splice(0))).resolves.toBeDefined();
+      // Node frees a failed zlib stream only between turns.
+      await nextTurn();
     }
   });
 }
