@@ -18,6 +18,7 @@ import { onSubscription } from '../dead-letters.ts';
 import { autoScale } from './auto-scale.ts';
 import { readProducers, readUsage } from './clients.ts';
 import { layoutChanges } from './layout-changes.ts';
+import { clearLingeringName } from './lingering-name.ts';
 import { readPolicies } from './policies.ts';
 
 const COMPACTION_POLL_MS = 250;
@@ -29,6 +30,7 @@ const CLASSIC_ONLY = 'Only a scalable topic has segments.';
 async function deleteScalable(session: Session, topic: string, signal: AbortSignal): Promise<void> {
   const { segments } = await fetchLayout(session, topic, signal);
   await session.admin.deleteScalableTopic(topic, { force: true, signal });
+  await clearLingeringName(session.admin, topic, signal);
   // The broker deletes a migrated topic's partitions, but keeps the record that they exist, and with it the name.
   const partitioned = parsePartition(segments.find(({ legacy }) => legacy)?.topic ?? '')?.topic;
   if (partitioned === undefined) return;
