@@ -7,6 +7,7 @@ import { createEngine } from '../../electron/engine/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { makeCertificates } from '../servers/credentials.ts';
 import { startNats } from '../servers/nats.ts';
+import { farUrl, startSocksProxy } from '../servers/tunnels.ts';
 import { applied } from '../support/changes.ts';
 import { read, scratchFolder, valuesOf } from '../support/engine.ts';
 import { freshName, startNatsWitness } from '../witnesses/nats.ts';
@@ -119,6 +120,15 @@ test('mutual TLS needs a certificate from the authority', async () => {
   const { url } = server;
   expect(await outcome({ url, tls: { caFile, certFile, keyFile } })).toBe('passed');
   expect(await outcome({ url, tls: { caFile } })).toBe('TLS_FAILED');
+});
+
+test('a tunnel carries the connection, and TLS begins inside it', async () => {
+  await using server = await startNats({ tls: { cert_file: certFile, key_file: keyFile, timeout: 30 } });
+  await using proxy = await startSocksProxy();
+  const tunnel = { kind: 'socks5', host: proxy.host, port: proxy.port } as const;
+  const url = farUrl(server.url, 'nats');
+  expect(await outcome({ url, tunnel, tls: { caFile, skipHostnameCheck: true } })).toBe('passed');
+  expect(new Set(proxy.destinations)).toEqual(new Set([new URL(url).host]));
 });
 
 test('a user with read-only permissions can look at all that they allow, and is told which one is lacking', async () => {

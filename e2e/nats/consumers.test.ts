@@ -1,10 +1,14 @@
 import type { StreamConfig } from '@nats-io/jetstream';
 import { expect, test } from 'vitest';
+import { offered } from '../../electron/brokers/adapter.ts';
+import { broker } from '../../electron/brokers/nats/adapter.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
 import { applied } from '../support/changes.ts';
 import { connection } from '../support/engine.ts';
 import { natsStage, sequenced } from './support.ts';
 
-const { witness, api } = await natsStage();
+const { server, witness, api } = await natsStage();
 const subscription = 'billing';
 
 async function behind(stream: Partial<StreamConfig> = {}, consumer: (topic: string) => object = () => ({})) {
@@ -75,6 +79,30 @@ test('a reset never lands past the end or before the start, and is refused where
   await witness.addConsumer(input.topic, 'fresh', { deliver_policy: 'new' });
   const refused = api.call('consumers.reset', { ...input, subscription: 'fresh', to: 'earliest' });
   await expect(refused).rejects.toMatchObject({ code: 'UNSUPPORTED', message: expect.stringContaining('"new"') });
+});
+
+test('health tells a consumer at its limit, a filling stream and messages lost to retention', async () => {
+  const { topic } = await behind({ max_msgs: 10 }, () => ({ max_ack_pending: 2 }));
+  await witness.take(topic, subscription, 2, () => undefined);
+  const signal = AbortSignal.timeout(60_000);
+  const network = { dialer: createDialer({}), token: undefined, login: undefined };
+  const adapter = broker.open(profileSchema.parse({ name: 'health', url: server.url }), network);
+  await using _ = { [Symbol.asyncDispose]: () => adapter.close() };
+  const health = offered(await adapter.openTopic(topic, signal), 'health')!;
+  expect(await health.blocked!(signal)).toMatchObject([{ subscription, unacknowledged: 2 }]);
+  expect((await health.retention!(signal)).sizes).toMatchObject([{ used: 10, limit: 10, setting: 'max_msgs' }]);
+  await witness.publish(sequenced(topic, 5, 11));
+  expect(await health.expired!(signal)).toMatchObject([{ subscription, lost: 3 }]);
+});
+
+test('a consumer is attended while a pull request waits, though its members are unknown', async () => {
+  const topic = await witness.createStream();
+  await witness.addConsumer(topic, subscription);
+  expect(await listed(topic)).toMatchObject([{ attended: false, membersUnknown: expect.any(String) }]);
+  const waiting = witness.consume(topic, subscription, 1);
+  await expect.poll(() => listed(topic)).toMatchObject([{ attended: true }]);
+  await witness.publish(sequenced(topic, 1));
+  await waiting;
 });
 
 test('a consumer is paused until a time to come, and resumed', async () => {

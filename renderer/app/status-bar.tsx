@@ -21,7 +21,7 @@ export function StatusBar(): ReactNode {
         <StatusDot status={status} />
         {status ? (offline ? 'Offline' : 'Connected') : 'Connecting'}
       </span>
-      {layout && (
+      {layout && !description?.onePart && (
         <span>
           {stale || offline ? 'Stale' : following} layout, epoch {layout.epoch}
         </span>

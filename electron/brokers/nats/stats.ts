@@ -28,7 +28,7 @@ export function natsStats(context: StreamContext): Stats {
       return {
         sampledAt: Date.now(),
         ...load,
-        parts: { [PART]: { ...load, owner: cluster?.leader ?? null } },
+        parts: { [PART]: { ...load, owner: (cluster?.name && cluster.leader) ?? null } },
         subscriptions: subscriptions.map(({ name, type, unit, backlog }) => {
           return { name, type, unit, backlog, parts: { [PART]: { backlog, waitingFor: [] } } };
         }),

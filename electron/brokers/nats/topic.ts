@@ -90,7 +90,7 @@ function toPart(info: StreamInfo): Part {
     sealedEpoch: null,
     createdAt: Date.parse(info.created),
     sealedAt: null,
-    owner: info.cluster?.leader ?? null,
+    owner: (info.cluster?.name && info.cluster.leader) ?? null,
     buckets: null,
     facts: factsOf(info),
   };

@@ -9,7 +9,7 @@ import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Move, ResetTarget } from '../../brokers/positions.ts';
 import { readAudit } from '../gate/audit.ts';
-import type { Change, Ending, JobControl } from '../gate/change.ts';
+import type { Change, Ending, JobControl, Precondition } from '../gate/change.ts';
 import type { Planner } from '../handlers/gate.ts';
 import { required } from '../handlers/topics.ts';
 import { workbench } from '../handlers/types.ts';
@@ -63,6 +63,10 @@ function common({
   subscription: { name },
 }: Subject): Pick<Change, 'connection' | 'topic' | 'lease' | 'before'> & Required<Pick<Change, 'preconditions'>> {
   const partsOf = ({ parts }: typeof layout): string => parts.map(({ id }) => id).join();
+  const sameParts: Precondition = {
+    text: `The topic has the same ${topic.partNoun}s.`,
+    holds: async (signal) => partsOf(await topic.layout(signal)) === partsOf(layout),
+  };
   return {
     connection: bench.connection,
     topic: topic.summary.name,
@@ -72,10 +76,7 @@ function common({
         text: `The subscription ${name} exists.`,
         holds: async (signal) => (await findSubscription(topic, name, signal)) !== undefined,
       },
-      {
-        text: `The topic has the same ${topic.partNoun}s.`,
-        holds: async (signal) => partsOf(await topic.layout(signal)) === partsOf(layout),
-      },
+      ...(topic.onePart ? [] : [sameParts]),
     ],
     before: async (signal) => ({ subscription: name, ...(await required(topic, 'positions').locate(name, signal)) }),
   };

@@ -53,6 +53,7 @@ export interface Observation {
 /** What a rule needs to know of a topic that is not observed. */
 export interface Traits {
   partNoun: string;
+  onePart?: true | undefined;
   role: 'dead' | 'retry' | null;
   /** Its parts split and merge. */
   reshapes: boolean;

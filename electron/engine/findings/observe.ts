@@ -46,6 +46,7 @@ export function traitsOf(topic: Topic, role: Traits['role']): Traits {
   return {
     role,
     partNoun: topic.partNoun,
+    onePart: topic.onePart,
     reshapes: offered(topic, 'layoutChanges') !== undefined,
     canReset: reset !== undefined,
     canSkip: reset !== undefined && !('absent' in reset.skip),

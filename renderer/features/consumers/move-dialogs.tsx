@@ -14,12 +14,12 @@ export type SubscriptionProps = TopicProps & { subscription: string };
 
 const PREVIEW_CHARACTERS = 400;
 
-function Moves({ noun, preview: { unit, parts } }: { noun: string; preview: ResetPreview }): ReactNode {
+function Moves({ topic, preview: { unit, parts } }: Pick<TopicProps, 'topic'> & { preview: ResetPreview }): ReactNode {
   return (
     <table className="plain-table" aria-label="Preview">
       <thead>
         <tr>
-          <th>{capitalise(noun)}</th>
+          {!topic.onePart && <th>{capitalise(topic.partNoun)}</th>}
           {[`${capitalise(unit)} behind`, 'Afterwards', 'Skipped', 'Read again'].map((title) => (
             <th key={title} className="end">
               {title}
@@ -30,7 +30,7 @@ function Moves({ noun, preview: { unit, parts } }: { noun: string; preview: Rese
       <tbody>
         {parts.map(({ id, before, after, skipped, readAgain }) => (
           <tr key={id}>
-            <td>{id}</td>
+            {!topic.onePart && <td>{id}</td>}
             {[before, after, skipped, readAgain].map((amount, column) => (
               <td key={column} className={`end figure ${amount === 0 ? 'muted' : ''}`}>
                 {formatCount(amount)}
@@ -69,7 +69,7 @@ export function ResetDialog({
       verb="Reset"
       operation="consumers.reset"
       input={to ? { connection, topic: topic.name, subscription, to } : null}
-      preview={({ detail }) => <Moves noun={topic.partNoun} preview={detail} />}
+      preview={({ detail }) => <Moves topic={topic} preview={detail} />}
     >
       <div>
         <Segmented
@@ -104,7 +104,7 @@ export function RestoreDialog({ connection, topic, subscription }: SubscriptionP
       verb="Restore"
       operation="consumers.restore"
       input={{ connection, topic: topic.name, subscription }}
-      preview={({ detail }) => <Moves noun={topic.partNoun} preview={detail} />}
+      preview={({ detail }) => <Moves topic={topic} preview={detail} />}
     />
   );
 }

@@ -84,8 +84,8 @@ function Footer({
       {state === 'following' && <span className="dot online" />}
       {state === 'reading' && <Spinner />}
       <span className="ellipsis">
-        {formatCount(total ?? 0)} shown of {counted(keys, 'keys')}, {formatCount(deleted)} deleted, in{' '}
-        {counted(progress.scanned, 'messages')}. {doing[state]}{' '}
+        {formatCount(total ?? 0)} shown of {counted(keys, 'keys')}, {formatCount(deleted)} deleted
+        {status.countsVersions && `, in ${counted(progress.scanned, 'messages')}`}. {doing[state]}{' '}
         <span className="warning-text">{progress.stale?.message ?? progress.throttled}</span>
       </span>
     </div>

@@ -4,7 +4,7 @@ import type { LetterChoice, LetterRow } from '../../../shared/model/dead-letter.
 import { engine } from '../../app/engine.ts';
 import { useTimeZone } from '../../app/settings.ts';
 import { FailureNotice } from '../../ui/states.tsx';
-import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
+import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { Value } from '../messages/message-table.tsx';
 import { useFetchedRows } from '../search/use-rows.ts';
@@ -70,9 +70,12 @@ export function LetterList(props: ListProps): ReactNode {
       title: 'Key',
       width: 'minmax(80px, 14%)',
       className: 'mono',
-      cell: ({ key, decodedKey }) => (
-        <StoredBytes bytes={decodedKey === undefined ? key : { text: decodedKey }} limit={80} />
-      ),
+      cell: ({ key, decodedKey, body, original }) =>
+        body === 'pointer' && original !== 'found' ? (
+          <StandIn>no original</StandIn>
+        ) : (
+          <StoredBytes bytes={decodedKey === undefined ? key : { text: decodedKey }} limit={80} />
+        ),
     },
     ...(hasReasons ? [reason] : []),
     { title: 'Value', width: 'minmax(120px, 1fr)', className: 'mono', cell: (letter) => <Value row={letter} /> },

@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import { navigate, openTab } from '../../app/navigation.ts';
 import { Button } from '../../ui/button.tsx';
 import type { MessageProps, PartProps } from '../registry.ts';
+import { useTopic } from '../topic/store.ts';
 
 export function BrowsePart({ part }: PartProps): ReactNode {
   return <Button onClick={() => openTab('messages', { part: part.id })}>Browse messages</Button>;
@@ -19,5 +20,6 @@ export function KeyMessages(props: MessageProps): ReactNode {
 }
 
 export function LocateKey(props: MessageProps): ReactNode {
-  return <KeyLink {...props} tab="parts" label="Show in the graph" />;
+  const onePart = useTopic((state) => state.description?.onePart);
+  return !onePart && <KeyLink {...props} tab="parts" label="Show in the graph" />;
 }

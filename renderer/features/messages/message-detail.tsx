@@ -117,7 +117,7 @@ export function MessageDetail({
         <IconButton icon={X} label="Close the message" onClick={onClose} />
       </header>
       <Facts>
-        <Fact label="Key" mono>
+        <Fact label={row.key && 'text' in row.key && row.key.text === row.subject ? 'Subject' : 'Key'} mono>
           {stored(message.key)}
         </Fact>
         <Fact label="Decoded key" mono>

@@ -1,3 +1,4 @@
+import './produce.css';
 import { Plus, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { OwnField, TopicDescription } from '../../../shared/model/topic.ts';

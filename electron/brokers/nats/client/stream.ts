@@ -39,7 +39,8 @@ export interface StreamInfo {
   config: StreamConfig;
   created: string;
   state: StreamState;
-  cluster?: { leader?: string; replicas?: { name: string; current: boolean }[] };
+  /** A single server gives its own id as the leader, and no name. */
+  cluster?: { name?: string; leader?: string; replicas?: { name: string; current: boolean }[] };
 }
 
 /** The filter that takes every subject. */

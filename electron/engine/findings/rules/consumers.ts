@@ -47,7 +47,10 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
           : null,
         evidence: rows(
           parts.filter((part) => part.backlog),
-          ({ id, backlog: own }) => [`${capitalised(known.partNoun)} ${id}`, describeAmount(own ?? 0, unit)],
+          ({ id, backlog: own }) => [
+            known.onePart ? 'Waiting' : `${capitalised(known.partNoun)} ${id}`,
+            describeAmount(own ?? 0, unit),
+          ],
         ),
         view: { kind: 'subscription', subscription: name },
       },
@@ -100,7 +103,7 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
       {
         subject: name,
         severity: forMs >= LONG_STALL_MS ? 'critical' : 'warning',
-        message: `${name} is connected, but has acknowledged nothing on ${partsNamed(known.partNoun, ids)} for at least ${span(forMs)}, with ${waiting} waiting.`,
+        message: `${name} is connected, but has acknowledged nothing${known.onePart ? '' : ` on ${partsNamed(known.partNoun, ids)}`} for at least ${span(forMs)}, with ${waiting} waiting.`,
         fix: `Look in its consumer's log, and restart it. If it fails on its oldest message, ${known.canSkip ? 'skip that' : known.canReset ? 'reset it past that' : 'have it give that up'}.`,
         plan: known.canSkip ? { label: 'Skip the message', operation: 'consumers.skip', input } : null,
         evidence: [
