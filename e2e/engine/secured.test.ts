@@ -1,7 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { freePort } from '../../electron/sandbox/ports.ts';
+import { toFailure } from '../../shared/model/errors.ts';
+import { makeClientCertificate } from '../servers/client-certificate.ts';
+import { startIssuer } from '../servers/issuer.ts';
 import { freshNamespace, startPrivatePulsar } from '../servers/pulsar.ts';
+import { FAR_DOMAIN, farUrl, startSshServer } from '../servers/tunnels.ts';
+import { applied } from '../support/changes.ts';
 import {
   connection,
   expectedByKey,
@@ -15,7 +21,14 @@ import {
 import { createTopic } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 
-const server = await startPrivatePulsar({ secure: true });
+const server = await startPrivatePulsar({
+  secure: true,
+  settings: {
+    authenticationProviders: ['Token', 'Tls']
+      .map((name) => `org.apache.pulsar.broker.authentication.AuthenticationProvider${name}`)
+      .join(),
+  },
+});
 afterAll(() => server.stop());
 const witness = await startWitness(server);
 afterAll(() => witness.close());
@@ -73,6 +86,112 @@ test('a token that was typed is used, and never handed back', async () => {
   await api.call('connections.attach', { profile, secrets: { token: server.adminToken } });
   expect((await api.call('topics.list', { connection: 'typed' })).incomplete).toEqual([]);
   expect(JSON.stringify(await api.call('connections.list', {}))).not.toContain(server.adminToken);
+});
+
+const source = { message: { value: { text: 'one more' } } };
+
+/** What an operation gives, or how it fails, as one text. A stream gives its first item. */
+async function told(asking: Promise<unknown> | AsyncIterable<unknown>) {
+  try {
+    if (asking instanceof Promise) return JSON.stringify(await asking);
+    for await (const item of asking) return JSON.stringify(item);
+    return '';
+  } catch (error) {
+    return JSON.stringify(toFailure(error));
+  }
+}
+
+async function filledTopic(name: string, kind: 'scalable' | 'plain' = 'scalable') {
+  const topic = await createTopic(namespace, kind, { server, name });
+  await witness.produce({ topic, messages: numbered(0, 5) });
+  return topic;
+}
+
+test('a client certificate with an encrypted key signs in on both ports, as its common name', async () => {
+  const topic = await filledTopic('mutual');
+  const { certFile, encryptedKeyFile: keyFile } = await makeClientCertificate(server.caFile, 'viewer', 'phrase');
+  const tls = { caFile: server.caFile, certFile, keyFile, keyPassphrase: { kind: 'held' } as const };
+  const draft = { profile: { ...viewer, name: 'mutual', token: undefined, tls }, secrets: { keyPassphrase: 'phrase' } };
+  await api.call('connections.attach', draft);
+  expect(await read(api, topic, { connection: 'mutual' })).toHaveLength(5);
+  expect(await told(api.stream('stats.watch', { connection: 'mutual', topic }))).toMatch(/^{"current"/);
+  expect(await firstTrouble(draft)).toEqual(['List namespaces', 'warning', 'NOT_ALLOWED']);
+  expect(await firstTrouble({ profile: { ...viewer, token: undefined } })).toEqual([
+    'Sign in',
+    'failed',
+    'AUTHENTICATION_FAILED',
+  ]);
+});
+
+test('an SSH tunnel carries the token request, the admin API and the binary protocol', async () => {
+  const topic = await filledTopic('tunnelled');
+  await using issuer = await startIssuer({
+    secret: 'client',
+    sign: (role, expiresAt) => server.tokenFor(role, expiresAt),
+  });
+  await using ssh = await startSshServer({ password: 'tunnel' });
+  const knownHostsFile = `${path}.hosts`;
+  writeFileSync(knownHostsFile, `* ${ssh.hostKeys[0]}`);
+  const held = { kind: 'held' } as const;
+  const profile = {
+    name: 'far',
+    url: farUrl(server.serviceUrl, 'service'),
+    adminUrl: farUrl(server.adminUrl, 'admin'),
+    tls: { caFile: server.caFile, skipHostnameCheck: true },
+    login: { kind: 'oauth2', issuerUrl: farUrl(issuer.url, 'issuer'), clientId: 'admin', clientSecret: held },
+    tunnel: { kind: 'ssh', host: ssh.host, port: ssh.port, username: 'operator', password: held, knownHostsFile },
+  } as const;
+  const secrets = { clientSecret: 'client', tunnelPassword: 'tunnel' };
+  await api.call('connections.attach', { profile, secrets });
+  expect(valuesByKey(await read(api, 'tunnelled', { connection: 'far' }))).toEqual(expectedByKey(numbered(0, 5)));
+  expect(await told(api.stream('stats.watch', { connection: 'far', topic }))).toMatch(/^{"current"/);
+  expect(issuer.grants).toHaveLength(1);
+  const hosts = new Set(ssh.destinations.map((destination) => destination.split(':')[0]));
+  expect(hosts).toEqual(new Set(['service', 'admin', 'issuer'].map((name) => `${name}.${FAR_DOMAIN}`)));
+  expect(await firstTrouble({ profile, secrets: { ...secrets, tunnelPassword: 'no' } })).toEqual([
+    'Open the tunnel',
+    'failed',
+    'AUTHENTICATION_FAILED',
+  ]);
+  expect(await firstTrouble({ profile, secrets: { ...secrets, clientSecret: 'no' } })).toEqual([
+    'Ask the issuer',
+    'failed',
+    'AUTHENTICATION_FAILED',
+  ]);
+  await api.call('connections.remove', { connection: 'far' });
+});
+
+test('a role that may only consume can look at everything that it may, and is told what the rest takes', async () => {
+  const on = { connection: 'consumer', topic: await filledTopic('consumed') };
+  await api.call('connections.attach', { profile: { ...viewer, name: on.connection, readOnly: false } });
+  for (const watch of ['stats.watch', 'consumers.watch', 'transactions.watch'] as const) {
+    expect(await told(api.stream(watch, on))).toMatch(/^{"current"/);
+  }
+  expect(await told(api.call('topic.overview', on))).toMatch(/"Retention","value":null.*an admin of the tenant/);
+  expect(await told(api.call('topics.list', on))).toContain('It takes a super-user');
+  expect(await told(applied(api, api.call('messages.produce', { ...on, source })))).toContain('the produce permission');
+  expect(await told(applied(api, api.call('topic.delete', { ...on, force: true })))).toContain(
+    'an admin of the tenant',
+  );
+});
+
+test('without the admin port a topic is read and written, and the rest says that it needs that port', async () => {
+  const on = { connection: 'binary', topic: await filledTopic('binary', 'plain') };
+  const adminUrl = `http://127.0.0.1:${await freePort()}`;
+  const profile = {
+    ...viewer,
+    name: on.connection,
+    adminUrl,
+    namespaces: [],
+    readOnly: false,
+    token: { kind: 'held' } as const,
+  };
+  await api.call('connections.attach', { profile, secrets: { token: server.adminToken } });
+  expect(await applied(api, api.call('messages.produce', { ...on, source }))).toMatchObject({ state: 'done' });
+  expect(await read(api, `${namespace}/binary`, on)).toHaveLength(6);
+  expect(await told(api.stream('stats.watch', on))).toMatch(/^{"stale".*needs the admin API/);
+  expect(await told(read(api, 'binary', on))).toMatch(/CONNECT_FAILED.*Cannot tell which topic.*whole namespace/);
+  expect(await told(read(api, `${namespace}/typo`, on))).toContain('TOPIC_NOT_FOUND');
 });
 
 test('through a restart every watch says stale and recovers, a tail has no gap or repeat, and a read ends exact', async () => {

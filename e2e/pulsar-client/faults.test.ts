@@ -136,6 +136,25 @@ test.each([
   ]);
 });
 
+test.each([
+  ["to the host of the topic's owner keeps the token", '127.0.0.1', '', 'Bearer secret'],
+  ['to another path there loses it', '127.0.0.1', '/login', ''],
+  ['to a host that the cluster does not name loses it', 'elsewhere.invalid', '', ''],
+])('for a role that may not list brokers, a 307 %s', async (_what, ownerHost, prefix, authorization) => {
+  const broker = await fakeBroker({
+    lookupTopic: ({ requestId }) => lookupAnswer(requestId, 'Connect', `pulsar://${ownerHost}:6650`),
+  });
+  const target = await httpServer((request, response) =>
+    response.end(JSON.stringify(request.headers.authorization ?? '')),
+  );
+  const first = await httpServer((request, response) => {
+    if (request.url === '/admin/v2/brokers') response.writeHead(401).end('{"reason":"Super-users only"}');
+    else response.writeHead(307, { location: `http://${target}${prefix}${request.url}?authoritative=true` }).end();
+  });
+  const { admin } = openSession({ serviceUrl: broker.serviceUrl, adminUrl: `http://${first}`, token });
+  expect(await admin.request('GET', '/admin/v2/persistent/public/default/a%20b/stats')).toBe(authorization);
+});
+
 test('an HTTP answer that is too large, too slow or redirected for ever is cut off', async () => {
   const address = await httpServer((request, response) => {
     if (request.url === '/large') response.end(Buffer.alloc(2000));

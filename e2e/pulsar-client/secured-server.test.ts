@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { fetchLayout, watchLayout } from '../../electron/pulsar-client/core/watches.ts';
+import { startIssuer } from '../servers/issuer.ts';
 import { freshNamespace, rest, type SecurePulsar, startPrivatePulsar } from '../servers/pulsar.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { consume, PATIENTLY } from './peers.ts';
@@ -63,6 +64,22 @@ test('an expiring token is renewed on the same connection', async () => {
   await expect.poll(() => issued).toBe(2);
   expect(await session.classicTopics('public/default')).toBeInstanceOf(Array);
   expect(await session.serviceConnection()).toBe(connection);
+});
+
+test('a client with OAuth2 credentials gets a token for both ports, and another when the broker asks', async () => {
+  const topic = await newTopic(1, { namespace, server });
+  await using issuer = await startIssuer({
+    secret: 'secret',
+    sign: (role, expiresAt) => server.tokenFor(role, expiresAt),
+  });
+  issuer.lifetimesSeconds.push(5);
+  const oauth2 = { issuerUrl: issuer.url, clientId: 'admin', clientSecret: 'secret', audience: 'urn:pulsar' };
+  const client = openClient({ oauth2, tls: { caFile: server.caFile } }, server);
+  const producer = await client.createProducer({ topic });
+  await expect.poll(() => issuer.grants).toMatchObject([{ audience: 'urn:pulsar' }, { audience: 'urn:pulsar' }]);
+  await producer.sendAll(numbered(0, 1));
+  expect(await client.admin.tenants()).toContain('public');
+  expect(issuer.grants).toHaveLength(2);
 });
 
 test('a watch, a producer and the consumers carry on through a restart with nothing lost', async () => {
