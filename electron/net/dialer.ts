@@ -128,7 +128,8 @@ export function createDialer(options: DialerOptions = {}): Dialer {
   const dial: Dialer['dial'] = async (address, signal, onread) => {
     if (signal?.aborted) throw cancelled(signal);
     if (tunnel) {
-      const carried = (await tunnel.open(address, signal)).on('error', () => undefined);
+      const carried = await tunnel.open(address, signal);
+      if (carried.destroyed) throw unreachable(address, 'the server closed the connection');
       const socket = address.tls ? await secure(carried, address, signal) : carried;
       if (onread) readInto(socket, onread);
       return socket;
