@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Locator, Page } from '@playwright/test';
 import { brokerInventory, rest } from '../servers/pulsar.ts';
 import { createTopic as createOfKind, routeOf } from '../support/pulsar-topics.ts';
+import { expectAccessible } from './accessibility.ts';
 import { answerFileDialog, at, openTab, rowsOf, segment } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { createTopic } from './topics.ts';
@@ -47,6 +48,7 @@ test('a layout change is previewed on the graph, refused while read-only, and th
   await expect(segment(page, 2)).toHaveAccessibleName(/25% of traffic/);
   await expect(panel).toContainText('is read-only');
   await expect(button(panel, 'Split')).toBeDisabled();
+  await expectAccessible(page);
   await page.keyboard.press('Escape');
   await expect(segment(page, 1)).toHaveCount(0);
 
@@ -68,6 +70,7 @@ test('a layout change is previewed on the graph, refused while read-only, and th
   await change(page, 'Edit the auto-scale policy…');
   await field(page, 'Most segments').fill('8');
   await expect(planOf(page)).toContainText('64 segments → 8 segments');
+  await expectAccessible(page);
   await button(page, 'Save').click();
   await expect(page.getByRole('dialog')).toHaveCount(0);
   expect(await rest('GET', `${routeOf(topic.name)}/autoScalePolicy`)).toMatchObject({ maxSegments: 8 });
@@ -77,6 +80,7 @@ test('a layout change is previewed on the graph, refused while read-only, and th
   await expect(log).toHaveText([/doneChange the auto-scale/, /doneMerge/, /doneRebucket/, /doneSplit segment 0/]);
   await log.last().click();
   await expect(page.getByRole('complementary', { name: 'Audit entry' })).toContainText('75% of traffic');
+  await expectAccessible(page);
 });
 
 test('a topic is created, subscribed to, compacted, migrated and deleted', async ({ launch, namespace }) => {
@@ -85,6 +89,7 @@ test('a topic is created, subscribed to, compacted, migrated and deleted', async
   const confirmWith = async (verb: string) => {
     await field(page, 'Topic name, to confirm').fill('invoice');
     await expect(button(page, verb)).toBeDisabled();
+    await expectAccessible(page);
     await field(page, 'Topic name, to confirm').fill('invoices');
     await button(page, verb).click();
     await expect(page.getByRole('dialog')).toHaveCount(0);
@@ -98,13 +103,16 @@ test('a topic is created, subscribed to, compacted, migrated and deleted', async
   await page.getByRole('radio', { name: 'Partitioned' }).check();
   await field(page, 'Partitions').fill('2');
   await expect(planOf(page)).toContainText(/Partitions\s*2/);
+  await expectAccessible(page);
   await button(page, 'Create').click();
   await expect(page.getByRole('heading', { name: 'invoices', level: 1 })).toBeVisible();
 
   await openTab(page, 'Details');
   await expect(page.getByRole('row', { name: /Retention/ })).toContainText('Up to 2 hours');
+  await expectAccessible(page);
   await button(page, 'Create…').click();
   await field(page, 'Name').fill('ledger');
+  await expectAccessible(page);
   await button(page, 'Create').click();
   await button(page, 'Delete ledger').waitFor();
   expect(JSON.stringify(await inventory())).toContain('ledger');
@@ -114,6 +122,7 @@ test('a topic is created, subscribed to, compacted, migrated and deleted', async
 
   await change(page, 'Compact now…');
   await button(page, 'Compact').click();
+  await expectAccessible(page);
   await button(page, 'Done').click();
   await change(page, 'Migrate to a scalable topic…');
   await confirmWith('Migrate');
@@ -153,6 +162,7 @@ test('a message is produced from the editor, as an edited copy and from a file',
   await button(page, 'Add a header').click();
   await field(page, 'Header 1 name').fill('trace');
   await field(page, 'Header 1 value').fill('t43');
+  await expectAccessible(page);
   await send('Sent 1 message.');
 
   await openTab(page, 'Messages');
@@ -171,6 +181,7 @@ test('a message is produced from the editor, as an edited copy and from a file',
   await page.getByRole('radio', { name: 'From a file' }).check();
   await button(page, 'Choose…').click();
   await expect(page.getByRole('dialog').getByRole('alert')).toContainText('payments.jsonl, line 2');
+  await expectAccessible(page);
   await writeFile(file, line.repeat(2));
   await button(page, 'Plan again').click();
   await page.getByLabel('As one transaction').check();

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { brokerInventory } from '../servers/pulsar.ts';
 import { createTopic } from '../support/pulsar-topics.ts';
+import { expectAccessible } from './accessibility.ts';
 import { allowWrites, answerFileDialog, at, segment } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
@@ -32,8 +33,10 @@ test('a check file shows its mistakes, then its results as they come, and its pr
     .getByRole('option', { name: /Checks/ })
     .first()
     .click();
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'Choose a file…' }).click();
   await expect(page.getByRole('list', { name: 'Mistakes' })).toContainText(/Line 2"mxa".*Did you mean "max"/);
+  await expectAccessible(page);
 
   await save('max');
   await page.getByRole('button', { name: 'Run', exact: true }).click();
@@ -51,9 +54,11 @@ test('a check file shows its mistakes, then its results as they come, and its pr
   await page.getByRole('button', { name: 'Run probe…' }).click();
   const dialog = page.getByRole('dialog', { name: 'Run the probe' });
   await expect(dialog.getByRole('region', { name: 'Plan' })).toContainText(`topic://${namespace}/probe-`);
+  await expectAccessible(page);
   await dialog.getByRole('button', { name: 'Run', exact: true }).click();
   await dialog.getByRole('button', { name: 'Done' }).click({ timeout: 70_000 });
   await expect(row('Whole trip')).toContainText(/2 round trips: median.*Stream consumer.*Removed topic/);
   await expect(page.getByText('2 passed, 2 failed')).toBeVisible();
+  await expectAccessible(page);
   expect(Object.keys(await brokerInventory(namespace))).toEqual([topic]);
 });

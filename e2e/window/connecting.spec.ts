@@ -6,6 +6,7 @@ import { freePort } from '../../electron/sandbox/ports.ts';
 import { sharedPulsar } from '../servers/pulsar.ts';
 import { farUrl, startSshServer } from '../servers/tunnels.ts';
 import { everythingIn, leaked } from '../support/secrets.ts';
+import { expectAccessible } from './accessibility.ts';
 import { answerFileDialog } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
@@ -53,6 +54,7 @@ test('a file is imported, tunnelled and exported, and no secret reaches the page
   await button('Import…').click();
   await expect(field('Name')).toHaveValue('staging');
   await expect(field('Token')).toHaveValue(conf);
+  await expectAccessible(page);
   await form.getByText('Tunnel', { exact: true }).click();
   await field('Connect through').selectOption('ssh');
   await field('Tunnel host').fill(ssh.host);
@@ -65,6 +67,7 @@ test('a file is imported, tunnelled and exported, and no secret reaches the page
   await button('Test').click();
   const refused = form.getByRole('listitem', { name: 'Open the tunnel: failed' });
   await field('Host key').fill(/SHA256:[\w+/]+/.exec(await refused.innerText())![0]);
+  await expectAccessible(page);
   shown += await page.content();
   await button('Save').click();
   await expect(button(/^Connection: staging/)).toContainText('Pulsar 5');

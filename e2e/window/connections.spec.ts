@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import type { AddressInfo } from 'node:net';
 import { freePort } from '../../electron/sandbox/ports.ts';
 import { brokerInventory, sharedPulsar } from '../servers/pulsar.ts';
+import { expectAccessible } from './accessibility.ts';
 import { at, segment } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { createTopic } from './topics.ts';
@@ -29,6 +30,7 @@ test('a connection is tested step by step, saved, opened again by name, edited a
   await expect(steps('failed')).toContainText('HTTP');
   await tryWith(serviceUrl, `http://${closed}`);
   await expect(steps('(warning|failed)').first()).toContainText(closed);
+  await expectAccessible(first.page);
   await expect(steps('passed').first()).toBeVisible();
   await tryWith(serviceUrl, adminUrl);
   await expect(steps('passed').first()).toBeVisible();
@@ -48,7 +50,9 @@ test('a connection is tested step by step, saved, opened again by name, edited a
   await expect(page.getByRole('treeitem', { name: 'public' })).toBeVisible();
 
   await page.getByRole('button', { name: 'All connections' }).click();
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'Remove production' }).click();
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'Remove', exact: true }).click();
   await expect(page.getByText('No connections yet')).toBeVisible();
 });
@@ -72,6 +76,7 @@ test('a server that answers with a corrupt frame is named as the cause', async (
     at(undefined, { serviceUrl: `pulsar://${address}`, adminUrl: sharedPulsar().adminUrl }),
   );
   await expect(page.getByRole('main').getByRole('alert')).toContainText(address);
+  await expectAccessible(page);
   await app.close();
 });
 
@@ -81,6 +86,7 @@ test('a missing topic is reported and not created, and one that is deleted is re
 }) => {
   const { page } = await launch(at(`topic://${namespace}/ordres`));
   await expect(page.getByRole('alert')).toContainText('TOPIC_NOT_FOUND');
+  await expectAccessible(page);
   expect(await brokerInventory(namespace)).toEqual({});
 
   const topic = await createTopic(namespace, 'ordres');

@@ -1,4 +1,5 @@
 import type { ElectronApplication, Page } from '@playwright/test';
+import { expectAccessible } from './accessibility.ts';
 import { expect } from './fixtures.ts';
 
 const RETURNS = 'topic://public/shop/returns';
@@ -32,6 +33,7 @@ export async function followFindingToItsFix(app: ElectronApplication, page: Page
   await expect(page.getByRole('region', { name: 'Largest backlogs' })).toContainText('ledger');
   await finding.getByRole('button', { name: 'Evidence' }).click();
   await expect(finding.getByRole('group', { name: 'Evidence' })).toContainText('segments 1 and 2');
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'Copy as Markdown' }).click();
   await expect
     .poll(() => app.evaluate(({ clipboard }) => clipboard.readText()))
@@ -46,6 +48,7 @@ export async function followFindingToItsFix(app: ElectronApplication, page: Page
   await page.getByRole('region', { name: 'Critical' }).getByRole('button', { name: 'Add to every segment…' }).click();
   const dialog = page.getByRole('dialog');
   await expect(dialog).toContainText('the earliest message');
+  await expectAccessible(page);
   await dialog.getByRole('button', { name: 'Add to every segment' }).click();
   await dialog.getByRole('button', { name: 'Done' }).click();
   await expect(finding).toHaveCount(0);

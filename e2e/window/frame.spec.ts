@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { rest } from '../servers/pulsar.ts';
+import { expectAccessible } from './accessibility.ts';
 import { at, segment } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { createTopic } from './topics.ts';
@@ -54,6 +55,7 @@ test('the palette, the shortcuts and the native menu run the same actions, and h
 
   await page.keyboard.press('?');
   await expect(page.getByRole('dialog', { name: 'Keyboard shortcuts' })).toContainText('Jump to a time or id');
+  await expectAccessible(page);
   await page.keyboard.press('Escape');
   await expect(page.getByRole('dialog')).toHaveCount(0);
   await palette('dark theme', /dark theme/);

@@ -1,4 +1,5 @@
 import { freshNamespace, rest } from '../servers/pulsar.ts';
+import { expectAccessible } from './accessibility.ts';
 import { at, enter, rowsOf, segment } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { numbered } from './lists.ts';
@@ -35,6 +36,7 @@ test('a key lights its lineage, epochs step back, and the inspector follows the 
   ]) {
     await expect(inspector).toContainText(fact);
   }
+  await expectAccessible(page);
   await page.keyboard.press('ArrowDown');
   await expect(inspector.getByRole('heading', { level: 2 })).toHaveText('Segment 2');
   await page.keyboard.press('ArrowLeft');
@@ -66,6 +68,7 @@ test('shading shows size, and a backlog in the unit that the broker counts', asy
   await page.getByLabel('Shade by').selectOption({ label: 'Backlog of audit' });
   await expect(segment(page, 0)).toHaveAccessibleName(/, 1 entry behind$/);
   await expect(segment(page, 1)).toHaveAccessibleName(/, caught up$/);
+  await expectAccessible(page);
   await page.getByLabel('Shade by').selectOption({ label: 'Size' });
   await expect(segment(page, 0)).toHaveAccessibleName(/, [\d.]+ kB$/);
 });
@@ -77,6 +80,7 @@ test('partitions show in the same view', async ({ launch, namespace, witness }) 
   const { page } = await launch(at(topic));
   const partitions = page.getByRole('group', { name: 'Partition graph' }).getByRole('button');
   await expect(partitions).toHaveCount(3);
+  await expectAccessible(page);
   await partitions.nth(1).click();
   await page.getByRole('button', { name: 'Browse messages' }).click();
   await expect(rowsOf(page).first()).toBeVisible();

@@ -2,6 +2,7 @@ import type { Locator, Page } from '@playwright/test';
 import { provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
 import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
 import type { KafkaWitness } from '../witnesses/kafka.ts';
+import { expectAccessible } from './accessibility.ts';
 import { allowWrites, enter, exportLines, openTab, rowsOf } from './app.ts';
 import { test as base, expect } from './fixtures.ts';
 import { scrollThrough, seqOf } from './lists.ts';
@@ -67,6 +68,7 @@ test('a Kafka connection asks for its own fields, and its topic is browsed once 
   const key = page.getByRole('complementary', { name: 'Key' });
   await key.getByRole('button', { name: /^Read only partition/ }).click();
   await expect(key).toContainText(/Only partition \d of 3 was read.*30 versions, from 1 of 3/);
+  await expectAccessible(page);
   await button(key, 'Read the rest').click();
   await expect(key).toContainText('30 versions, from 3 of 3');
   expect(await kafka.inventory()).toEqual(before);

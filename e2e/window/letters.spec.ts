@@ -2,6 +2,7 @@ import type { Locator, Page } from '@playwright/test';
 import { REPLAY_HEADER } from '../../shared/model/dead-letter.ts';
 import { deadLetter, namespaceWithoutRetention } from '../support/dead-letters.ts';
 import { createTopic } from '../support/pulsar-topics.ts';
+import { expectAccessible } from './accessibility.ts';
 import { at, enter, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
@@ -37,10 +38,13 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await button(page.getByRole('navigation'), 'Dead letters').click();
   await page.getByLabel('Namespace', { exact: true }).selectOption(namespace);
   await expect(rowsOf(page, 'Queues')).toHaveText([/orders-DLQ.*orders.*Pulsar V5.*60.*60.*at risk/]);
+  await expectAccessible(page);
   await rowsOf(page, 'Queues').click();
 
   await expect(button(page, /^value.country == "BR"/)).toContainText('100% of letters, 0% of others');
+  await expectAccessible(page);
   await button(page, 'Keep them…').click();
+  await expectAccessible(page);
   await finish('Create the subscription', 'now holds the letters');
   await expect(button(page, 'Keep them…')).toBeHidden();
 
@@ -52,6 +56,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await expect(plan.getByRole('group', { name: 'Before and after' })).toContainText(
     /−\s+"country": "BR",\+\s+"country": "PT"/,
   );
+  await expectAccessible(page);
   await finish('Replay', 'Sent 1 letter.');
   await expect(letters.filter({ hasText: '"id":5,' })).toContainText('replayed');
 
@@ -68,6 +73,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await expect(plan).toContainText('"country": "ES"');
   await dialog.getByLabel('Leave out letters').check();
   await dialog.getByLabel('Try one first').check();
+  await expectAccessible(page);
   await finish('Replay', 'Sent 1 letter, and skipped 1.', 'Plan the rest');
   await expect(plan).toContainText('Replay 18 letters to orders');
   await finish('Replay', 'Sent 18 letters, and skipped 2.');
@@ -99,6 +105,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await expect(letters).toHaveCount(1);
   await button(page, 'Discard…').click();
   await expect(plan).toContainText('Discard 1 letter of orders-DLQ');
+  await expectAccessible(page);
   await expect(button(dialog, 'Discard')).toBeDisabled();
   await dialog.getByLabel('Topic name, to confirm').fill('orders-DLQ');
   await finish('Discard', 'Discarded 1 letter.');
@@ -108,6 +115,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await page.getByLabel('Namespace', { exact: true }).selectOption(namespace);
   await button(page, 'Mark a topic…').click();
   await dialog.getByRole('textbox', { name: 'Topic' }).fill(source);
+  await expectAccessible(page);
   await button(dialog, 'Mark').click();
   await expect(rowsOf(page, 'Queues')).toHaveCount(2);
 });

@@ -1,3 +1,4 @@
+import { expectAccessible } from './accessibility.ts';
 import { at, enter, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { drawnRows, numbered, scrollThrough, seqOf } from './lists.ts';
@@ -35,6 +36,7 @@ test('a time shown at UTC+05:30, a position and a Java id each jump to their rec
   await openTab(page, 'Messages');
   await page.getByRole('button', { name: 'Time zone: UTC' }).click();
   await page.getByRole('combobox', { name: 'Time zone' }).fill('kolkata');
+  await expectAccessible(page);
   await page.keyboard.press('Enter');
 
   const selected = page.getByRole('row', { selected: true });
@@ -82,6 +84,7 @@ test('the tail follows a split, holds still while paused, and resumes with what 
   expect(await shown()).toEqual([5, 4, 3, 2, 1, 0]);
   await page.getByRole('button', { name: 'Resume' }).click();
   await expect.poll(shown).toEqual([8, 7, 6, 5, 4, 3, 2, 1, 0]);
+  await expectAccessible(page);
 
   await witness.generate({ topic: topic.name, count: 30_000, firstSeq: 9, keys: 1 });
   await expect(rowsOf(page).first()).toContainText('"seq":30008');

@@ -1,5 +1,6 @@
 import { startNats } from '../servers/nats.ts';
 import { startNatsWitness } from '../witnesses/nats.ts';
+import { expectAccessible } from './accessibility.ts';
 import { allowWrites, enter, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
@@ -20,6 +21,7 @@ test("a bucket's heads show with history and markers, and a stream is filtered b
   const { page } = await launch(['-c', server.url, 'KV_settings']);
   await expect(page.getByRole('tab', { selected: true })).toHaveText('Bucket');
   await expect(page.getByRole('region', { name: 'Settings' })).toContainText('5 per subject');
+  await expectAccessible(page);
   await openTab(page, 'Keys');
   await expect(rowsOf(page, 'Keys')).toHaveText([/limit.*250/]);
   await rowsOf(page, 'Keys').click();
@@ -39,6 +41,7 @@ test("a bucket's heads show with history and markers, and a stream is filtered b
   await allowWrites(page);
   await openTab(page, 'Consumers');
   await page.getByRole('button', { name: 'Pause…' }).click();
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'Pause', exact: true }).click();
   await page.getByRole('button', { name: 'Done' }).click();
   await expect(rowsOf(page, 'Subscriptions')).toHaveText([/billing.*3 messages.*paused/]);
@@ -56,6 +59,7 @@ test('dead letters are captured on request and replayed, and a request tells its
   await allowWrites(page);
   await page.getByRole('button', { name: 'Dead letters', exact: true }).click();
   await page.getByRole('button', { name: 'Capture them…' }).click();
+  await expectAccessible(page);
   await dialog.getByRole('button', { name: 'Create' }).click();
   await dialog.getByRole('button', { name: 'Done' }).click();
   await expect(rowsOf(page, 'Queues')).toHaveText([/DEAD_LETTERS/]);
@@ -87,5 +91,6 @@ test('dead letters are captured on request and replayed, and a request tells its
     await page.getByRole('textbox', { name: 'Subject' }).fill(subject);
     await page.getByRole('button', { name: 'Send', exact: true }).click();
     await expect(page.getByRole('complementary', { name: 'Reply' })).toContainText(ending);
+    await expectAccessible(page);
   }
 });

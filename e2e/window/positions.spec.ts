@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createTopic as createOfKind } from '../support/pulsar-topics.ts';
+import { expectAccessible } from './accessibility.ts';
 import { allowWrites, answerFileDialog, at, enter, openTab, rowsOf, segment } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { numbered } from './lists.ts';
@@ -34,6 +35,7 @@ test('the Keys tab shows heads across a split, a history with its changes, and t
   const difference = page.getByRole('grid', { name: 'Difference' });
   await expect(difference.locator('.removed')).toHaveText(/"status": "paid"/);
   await expect(difference.locator('.added')).toHaveText(/"status": "shipped"/);
+  await expectAccessible(page);
   const firstWritten = await rowsOf(page, 'History').last().getByRole('gridcell').nth(1).innerText();
   await page.getByRole('button', { name: 'Close the key' }).click();
 
@@ -62,6 +64,7 @@ test('the Keys tab shows heads across a split, a history with its changes, and t
   await page.getByRole('spinbutton', { name: 'Workers' }).fill('100');
   await page.getByRole('textbox', { name: 'Key to route' }).fill('order-42');
   await expect(page.getByRole('region', { name: 'Worker simulation' })).toContainText(/worker 97.*beyond3 workers/);
+  await expectAccessible(page);
 });
 
 test('a consumer is found by name, drawn on the graph, followed to its messages, reset and restored', async ({
@@ -92,6 +95,7 @@ test('a consumer is found by name, drawn on the graph, followed to its messages,
   await expect(detail).toContainText(/STREAM.*Oldest waiting\d+ (s|min) old.*pod-1127\.0\.0\.1:\d+segment 0/);
   await expect(segment(page, 0)).toHaveAccessibleName(/6 entries behind, at 0\//);
   await expect(segment(page, 1)).toHaveAccessibleName(/1 entry waiting for 0/);
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'Show next messages' }).click();
   await expect(rowsOf(page).and(page.locator('[aria-selected=true]'))).toContainText('{"seq":4}');
   await expect(page.getByRole('button', { name: 'Copy as Checkpoint' })).toBeVisible();
@@ -112,6 +116,7 @@ test('a consumer is found by name, drawn on the graph, followed to its messages,
     await expect(dialog.getByRole('table', { name: 'Preview' }).getByRole('row').nth(1)).toHaveText(
       verb === 'Reset' ? '06060' : '00606',
     );
+    await expectAccessible(page);
     await dialog.getByRole('button', { name: verb, exact: true }).click();
     await expect(dialog).toContainText('which agrees with the preview');
     await dialog.getByRole('button', { name: 'Done' }).click();
@@ -121,6 +126,7 @@ test('a consumer is found by name, drawn on the graph, followed to its messages,
   await page.getByRole('navigation', { name: 'Connection' }).getByRole('button', { name: 'Consumers' }).click();
   await page.getByRole('textbox', { name: 'Filter consumers' }).fill(subscription);
   await expect(rowsOf(page, 'Consumers')).toHaveText([/payments.*7 entries/], { timeout: 90_000 });
+  await expectAccessible(page);
 });
 
 test('an open transaction is listed, its messages are labelled, and it is aborted', async ({
@@ -138,11 +144,13 @@ test('an open transaction is listed, its messages are labelled, and it is aborte
   const open = page.getByRole('table', { name: 'Open transactions' });
   await expect(open).toContainText(/ledger02 entries.*10 min/);
   await expect(page.getByRole('table', { name: 'Coordinators' })).toContainText('Ready');
+  await expectAccessible(page);
   await open.getByRole('button', { name: 'Messages' }).click();
   await expect(rowsOf(page)).toHaveText([/heldx$/, /openx$/, /abortedx$/, /committedx$/]);
 
   await openTab(page, 'Transactions');
   await open.getByRole('button', { name: 'Abort…' }).click();
+  await expectAccessible(page);
   await page.getByRole('dialog').getByRole('button', { name: 'Abort', exact: true }).click();
   await page.getByRole('dialog').getByRole('button', { name: 'Done' }).click();
   await expect(page.getByText('None is open')).toBeVisible();

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { startPrivatePulsar } from '../servers/pulsar.ts';
 import type { SecurePulsar } from '../servers/pulsar.ts';
+import { expectAccessible } from './accessibility.ts';
 import { segment } from './app.ts';
 import type { Weir } from './app.ts';
 import { expect, test } from './fixtures.ts';
@@ -31,6 +32,7 @@ async function connect(weir: Weir, token: string) {
   await page.getByLabel('Authentication').selectOption('token');
   await page.getByLabel('Token from').selectOption('file');
   await page.getByLabel('Token', { exact: true }).fill(join(home, 'token'));
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'Save' }).click();
   return weir;
 }
@@ -53,6 +55,7 @@ test('a restart of the broker marks the view stale, and it recovers by itself', 
   const stale = page.getByRole('status').filter({ hasText: 'Stale.' });
   await server.kill('SIGTERM');
   await expect(stale).toBeVisible();
+  await expectAccessible(page);
   await expect(segment(page, 0)).toBeVisible();
   await server.start();
   await expect(stale).toBeHidden({ timeout: 60_000 });

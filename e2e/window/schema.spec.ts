@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { expectAccessible } from './accessibility.ts';
 import { answerFileDialog, at, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
@@ -33,6 +34,7 @@ test('each message is decoded by its own schema version, a bad one keeps its byt
   await expect(detail.getByRole('alert')).toContainText('could not be decoded');
   await page.keyboard.press('ArrowDown');
   await expect(detail.locator('pre')).toContainText('"amount": "-12.30"');
+  await expectAccessible(page);
 
   await openTab(page, 'Search');
   await page.getByRole('button', { name: 'Search', exact: true }).click();
@@ -41,6 +43,7 @@ test('each message is decoded by its own schema version, a bad one keeps its byt
   await openTab(page, 'Schema');
   const added = page.getByRole('row').filter({ has: page.getByRole('rowheader', { name: 'added' }) });
   await expect(added.filter({ hasText: 'currency' })).toHaveCount(1);
+  await expectAccessible(page);
   await page.getByLabel('Version', { exact: true }).selectOption('0');
   await expect(added).toHaveCount(0);
   await expect(page.getByRole('grid', { name: 'Definition' })).not.toContainText('currency');
@@ -79,6 +82,7 @@ test('a topic without a schema is decoded by a chosen .proto file, Avro file or 
   );
   await pane.getByLabel('Message type of the value').selectOption('shop.Stock');
   await expect(pane).toContainText('{"left":150}');
+  await expectAccessible(page);
   await openTab(page, 'Messages');
   await expect(rowsOf(page)).toContainText(['{"left":150}']);
 

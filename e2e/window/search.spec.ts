@@ -1,5 +1,6 @@
 import type { Page } from '@playwright/test';
 import { rest } from '../servers/pulsar.ts';
+import { expectAccessible } from './accessibility.ts';
 import { at, enter, exportLines, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { numbered } from './lists.ts';
@@ -36,6 +37,7 @@ test('a stopped search says what it covered, continues to the same matches, and 
   await expect(statusOf(page)).toContainText(/Stopped.*covered/);
   await page.getByRole('button', { name: 'Coverage' }).click();
   await expect(page.getByRole('group', { name: 'Coverage' }).getByRole('rowheader')).toHaveCount(3);
+  await expectAccessible(page);
   await page.keyboard.press('Escape');
   const covered = Number(/(\d+) match/.exec((await statusOf(page).textContent()) ?? '')?.[1]);
   expect(covered).toBeLessThan(200);
@@ -80,6 +82,7 @@ test('the editor completes and checks a filter, which is exact, counts its error
   await page.getByRole('button', { name: 'Show them' }).click();
   await rowsOf(page, 'Problems').click();
   await expect(page.getByRole('complementary', { name: 'Message' })).toContainText(/filter failed.*identifier/);
+  await expectAccessible(page);
 
   await page.getByRole('button', { name: 'Add a column' }).click();
   await page.getByRole('option', { name: 'value.status' }).click();
@@ -99,6 +102,7 @@ test('the editor completes and checks a filter, which is exact, counts its error
   expect(csv.join()).not.toMatch(/,"?=1\+1/);
 
   await page.getByRole('button', { name: 'Saved searches' }).click();
+  await expectAccessible(page);
   await page.getByRole('button', { name: 'From the till', exact: true }).click();
   await expect(statusOf(page)).toContainText('Complete1 match');
   await expect(editor).toHaveText('value.identifier > 0');
@@ -119,9 +123,11 @@ test('a search spans topics, narrows by its histogram, and can follow new messag
   await expect(page.getByRole('treeitem', { name: 'late' })).toBeVisible();
   await page.getByRole('button', { name: 'Add a topic' }).click();
   await page.getByRole('combobox', { name: 'Add a topic' }).fill(late);
+  await expectAccessible(page);
   await page.keyboard.press('Enter');
   await enter(page, 'Text', 'seq');
   await expect(statusOf(page)).toContainText('Complete25 matches');
+  await expectAccessible(page);
 
   const plot = (await page.getByRole('img', { name: 'Matches over time' }).boundingBox())!;
   await page.mouse.move(plot.x + plot.width / 2, plot.y + 10);

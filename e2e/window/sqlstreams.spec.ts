@@ -1,6 +1,7 @@
 import type { Locator, Page } from '@playwright/test';
 import { startPostgres } from '../servers/postgres.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
+import { expectAccessible } from './accessibility.ts';
 import { openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
@@ -39,6 +40,7 @@ test('a SQL stream shows ranked heads, groups, a blocking transaction and dead l
     await expect(page.getByRole('complementary', { name: 'Subscription' })).toContainText(
       /Committed id\s*3.*Dead letters\s*1/,
     );
+    await expectAccessible(page);
     await openTab(page, 'Transactions');
     await expect(page.getByRole('table', { name: 'Open transactions' })).toContainText(
       /\(nightly\).*idle in transaction.*stalls cache/,
@@ -50,6 +52,7 @@ test('a SQL stream shows ranked heads, groups, a blocking transaction and dead l
     await rowsOf(page, 'Queues').filter({ hasText: 'devices:dead:cache' }).click();
     await rowsOf(page, 'Letters').click();
     const attempts = page.getByRole('list', { name: 'Attempts' }).getByRole('listitem');
+    await expectAccessible(page);
     await expect(attempts).toHaveText([
       /Try 1.*registry timed out/,
       /Try 2.*connection reset/,

@@ -1,6 +1,7 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sharedPulsar } from '../servers/pulsar.ts';
+import { expectAccessible } from './accessibility.ts';
 import { expect, test } from './fixtures.ts';
 
 test('the window says where a damaged store went until that is acknowledged, and then saves again', async ({
@@ -17,6 +18,7 @@ test('the window says where a damaged store went until that is acknowledged, and
     (await readdir(home)).find((name) => /damaged-\w+$/.test(name))!,
   );
   await expect(notice).toContainText(kept);
+  await expectAccessible(page);
 
   await notice.getByRole('button', { name: 'I understand' }).click();
   await expect(notice).toBeHidden();

@@ -116,6 +116,7 @@ function Panel({ connection }: { connection: string }): ReactNode {
           </div>
           <ContentEditor fields={fields} hasSchema={false} onChange={setFields} />
         </fieldset>
+        <h2 className="unseen">What will be sent</h2>
         <PlanReview change={{ ...change, job: undefined, busy: false }} />
         <div className="row">
           <Button look={change.plan?.confirm ? 'danger' : 'primary'} icon={Send} disabled={!canApply} onClick={apply}>

@@ -29,7 +29,7 @@ export function OnePartTab({ topic }: TopicProps): ReactNode {
     <div className="sheet">
       {statsFailure && <FailureNotice failure={statsFailure} />}
       <div className="one-part">
-        <Section title="Settings">
+        <Section level={2} title="Settings">
           <Facts>
             {part.facts?.map(([label, value]) => (
               <Fact key={label} label={label}>
@@ -44,6 +44,7 @@ export function OnePartTab({ topic }: TopicProps): ReactNode {
         </Section>
         <div className="one-part-figures">
           <Section
+            level={2}
             title="Stored"
             aside={
               stats && (
@@ -58,13 +59,13 @@ export function OnePartTab({ topic }: TopicProps): ReactNode {
               <Fact label="Size">{sizeBytes === null ? null : formatSize(sizeBytes)}</Fact>
             </Facts>
           </Section>
-          <Section title="Messages in per second">
+          <Section level={2} title="Messages in per second">
             <div className="rate-chart">
               <RateChart samples={samples} part={undefined} />
             </div>
           </Section>
           {furthest.length > 0 && (
-            <Section title="Backlog">
+            <Section level={2} title="Backlog">
               <Facts>
                 {furthest.map(({ name, backlog, unit }) => (
                   <Fact
