@@ -51,6 +51,12 @@ describe.concurrent('weir check', () => {
     expect(stderr).toContain(`${file}:3:20: "mesages" is not a field of the probe check. Did you mean "messages"?\n`);
   });
 
+  test('does not write its report over a check file', async () => {
+    const file = await fileOf('kept', segments(1));
+    expect((await start(['check', '--junit', file, 'report.xml']).ended).status).toBe(2);
+    expect(await readFile(file, 'utf8')).toContain('segments');
+  });
+
   test('fails every check, with the cause, when the broker cannot be reached', async () => {
     const port = await freePort();
     const file = await fileOf('away', segments(1), '{check: probe}');

@@ -164,6 +164,11 @@ describe.concurrent('a probe of Pulsar', () => {
     expect(left).toEqual([]);
   });
 
+  test('skips a step that the broker does not offer, and says so', async () => {
+    const { result } = await probeWith(pastConsumers(onTopics(() => ({ transactionalPublish: { absent: 'Off.' } }))));
+    expect(result).toMatchObject({ passed: true, detail: expect.stringContaining('skipped: commit, abort') });
+  });
+
   test('fails at its timeout when messages are confirmed and lost, and leaves nothing', async () => {
     const losing = onSends(() => async () => ({ outcome: 'sent' }));
     const { result, left } = await probeWith(losing, { timeout: '1s' });

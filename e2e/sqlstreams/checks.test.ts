@@ -1,0 +1,41 @@
+import { afterAll, describe, expect, test } from 'vitest';
+import { commonChecks } from '../checks/common-checks.ts';
+import { probed } from '../checks/support.ts';
+import { startPostgres } from '../servers/postgres.ts';
+import { attachedEngine } from '../support/engine.ts';
+import { Installation, openSql } from '../witnesses/sqlstreams.ts';
+import type { WitnessedStream } from '../witnesses/sqlstreams.ts';
+
+const server = await startPostgres();
+const sql = await openSql(server.url);
+const [home, api] = await Promise.all([Installation.create(sql, 'released'), attachedEngine({ url: server.url })]);
+afterAll(async () => {
+  await sql[Symbol.asyncDispose]();
+  await server[Symbol.asyncDispose]();
+});
+
+const streams = new Map<string, WitnessedStream>();
+
+describe('on sqlstreams', () => {
+  commonChecks({
+    api,
+    async createTopic() {
+      const stream = await home.stream();
+      streams.set(stream.name, stream);
+      return stream.name;
+    },
+    keyOf: (_, key) => key,
+    write: (name, messages) => streams.get(name)!.produce(messages.map(({ key, value }) => ({ key, payload: value }))),
+    consume: (name, group, count) => streams.get(name)!.consume(group, count),
+    async deadLetter(name, count) {
+      const stream = streams.get(name)!;
+      await stream.consume('failing', count);
+      for (let id = 1; id <= count; id++) await stream.fail('failing', String(id), ['No.']);
+      return stream.queue('failing');
+    },
+  });
+
+  test('a probe says that it cannot make its scratch topic', async () => {
+    await expect(probed(api)).rejects.toMatchObject({ code: 'UNSUPPORTED' });
+  });
+});
