@@ -38,6 +38,7 @@ describe.each([released, vulkan])('in the $layout layout', (home) => {
     await stream.skipTo(2n ** 53n + 1n);
     const ids = [early, ...(await stream.produce(payloads('1', '2', '3', '4')))];
     expect(ids[1]).toBe('9007199254740993');
+    expect((await read(api, stream.name, { criteria: { contains: '4' } })).map(idOf)).toEqual(ids.slice(-1));
     for (const direction of ['newer', 'older'] as const) {
       const seen: string[] = [];
       let from: string | Cursor = direction === 'newer' ? 'earliest' : 'latest';

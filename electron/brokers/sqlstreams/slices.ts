@@ -28,11 +28,12 @@ export async function* siftOnServer(
   signal: AbortSignal,
 ): AsyncGenerator<Page & { passedOver?: Tally }> {
   let span = FIRST_SLICE_IDS;
+  let wasEmpty = false;
 
   async function* slices(slicing: AbortSignal): AsyncGenerator<[bigint, bigint]> {
     for (let low = start; low < end;) {
-      // Ids can leap, so a slice is measured from its first message.
-      const first = (await edgeId(view, 'first', slicing, low, end)) ?? end;
+      // Ids can leap, so after an empty slice the next starts at a message.
+      const first = wasEmpty ? ((await edgeId(view, 'first', slicing, low, end)) ?? end) : low;
       const high = first + BigInt(Math.max(1, Math.floor(Math.min(span, readAhead().messages))));
       yield [first, (low = high < end ? high : end)];
     }
@@ -48,6 +49,7 @@ export async function* siftOnServer(
     try {
       const [row] = await view.db.once<Omit<Sifted, 'high'>>(statement, sifting);
       span = Math.max(1, Math.min(4 * span, (size * SLICE_MS) / (performance.now() - began)));
+      wasEmpty = row!.count === 0;
       return [{ ...row!, high }];
     } catch (error) {
       if (!timedOut(error) || size <= 1) throw error;
