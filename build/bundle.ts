@@ -1,6 +1,7 @@
 import { copyFile, glob, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, isAbsolute, join } from 'node:path';
 import type { OutputOptions } from 'rolldown';
+import manifest from '../package.json' with { type: 'json' };
 import { DIST, inProject, ROOT } from './project.ts';
 import { runTool } from './tools.ts';
 
@@ -11,7 +12,10 @@ type Bundler = () => Promise<string[]>;
 const INLINED_PACKAGES = /^(zod|commander|@marcbachmann\/cel-js)(\/|$)/;
 
 function isPackage(id: string): boolean {
-  return !id.startsWith('.') && !isAbsolute(id) && !INLINED_PACKAGES.test(id);
+  if (id.startsWith('.') || isAbsolute(id) || INLINED_PACKAGES.test(id)) return false;
+  const name = /^(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? id;
+  if (name === 'electron' || !Object.hasOwn(manifest.devDependencies, name)) return true;
+  throw new Error(`${name} is a development dependency, so the packaged app and the npm package would lack it.`);
 }
 
 async function bundle(
