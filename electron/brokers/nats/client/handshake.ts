@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { z } from 'zod';
-import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
+import { hasCode, messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import { scope } from '../../../async/flow.ts';
 import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
@@ -94,13 +94,12 @@ function parseGreeting(text: string | null, address: Address): Greeting {
   }
 }
 
-/** Gives a socket that is signed in. Nothing secret is sent before TLS, if either side wants that. */
-export async function handshake(address: Address, network: Network, parent: AbortSignal): Promise<Greeted> {
+async function attempt(address: Address, network: Network, greetingMs: number, parent: AbortSignal): Promise<Greeted> {
   using setup = scope(parent);
   const { signal } = setup;
   let socket = await network.dialer.dial({ ...address, tls: false }, signal);
   try {
-    const first = await hear(socket, 'INFO', address.tls ? TLS_FIRST_AFTER_MS : ANSWER_MS, signal);
+    const first = await hear(socket, 'INFO', greetingMs, signal);
     const early = first === null && address.tls ? undefined : parseGreeting(first, address);
     if (early && address.tls && !early.tls_required && !early.tls_available) {
       throw new WeirError('WRONG_PROTOCOL', `${formatAddress(address)} does not offer TLS.`, {
@@ -118,5 +117,16 @@ export async function handshake(address: Address, network: Network, parent: Abor
   } catch (error) {
     socket.destroy();
     throw error;
+  }
+}
+
+/** Gives a socket that is signed in. Nothing secret is sent before TLS, if either side wants that. */
+export async function handshake(address: Address, network: Network, signal: AbortSignal): Promise<Greeted> {
+  try {
+    return await attempt(address, network, address.tls ? TLS_FIRST_AFTER_MS : ANSWER_MS, signal);
+  } catch (error) {
+    // A greeting that was only slow arrives in the middle of the TLS handshake.
+    if (!address.tls || !hasCode(error, 'WRONG_PROTOCOL')) throw error;
+    return attempt(address, network, ANSWER_MS, signal);
   }
 }
