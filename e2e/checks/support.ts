@@ -36,7 +36,7 @@ export function expecting(api: EngineClient) {
 }
 
 export async function probed(api: EngineClient, fields: ProbeInput = {}): Promise<CheckResult> {
-  const check = { check: 'probe' as const, messages: 3, ...fields };
+  const check = { check: 'probe' as const, messages: 3, timeout: '110s', ...fields };
   const { results, ...job } = await applied(api, api.call('checks.probe', { connection, check }));
   return probeResult(job, stepsIn(results))!;
 }
