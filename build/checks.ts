@@ -1,4 +1,5 @@
 import { mkdir, readFile, rm } from 'node:fs/promises';
+import { installServers } from '../e2e/servers/install.ts';
 import { provideSharedKafka } from '../e2e/servers/kafka.ts';
 import { provideSharedPulsar } from '../e2e/servers/pulsar.ts';
 import { build } from './build.ts';
@@ -132,6 +133,7 @@ export async function test(): Promise<void> {
     ...STATIC_STAGES,
     ['build', () => build().then(() => asOneCheck(true))],
     ['unit tests', () => runVitest('unit', 'unit')],
+    ['server installation', () => installServers().then(() => asOneCheck(true))],
     ['server tests', withServers(() => runVitest('server', '!unit', `--retry=${RETRIES}`))],
     ['window tests', withServers(runPlaywright)],
   ]);

@@ -25,7 +25,7 @@ const pomOf = (...dependencies: string[]): string => `<project>
 `;
 const LOGGER = dependency('org.apache.logging.log4j', 'log4j-slf4j-impl', '2.25.5');
 
-const KAFKA: Distribution = {
+export const KAFKA: Distribution = {
   name: 'Kafka',
   version: VERSION,
   megabytes: 55,

@@ -4,7 +4,6 @@ import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { aptCommand, installWithApt } from '../../electron/sandbox/apt.ts';
 import {
   cachePath,
   installOnce,
@@ -14,13 +13,21 @@ import {
 } from '../../electron/sandbox/cache.ts';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
 import { findProgram, runProgram } from '../../electron/sandbox/programs.ts';
+import { provideTool, type Tool } from '../../electron/sandbox/tools.ts';
 
 const PROGRAMS = {
   'nats-server': { module: 'github.com/nats-io/nats-server/v2', version: '2.15.3' },
   nats: { module: 'github.com/nats-io/natscli/nats', version: '0.5.0' },
 };
-const GO_FOLDERS = ['/usr/local/go/bin'];
-const GO_PACKAGES = ['golang-go', 'ca-certificates'];
+const GO: Tool = {
+  name: 'Go 1.21 or later',
+  neededBy: 'Building NATS',
+  find: () => findProgram('go', ['/usr/local/go/bin', cachePath('tools', 'go', 'bin')]),
+  conda: 'go',
+  apt: 'golang-go',
+  brew: 'go',
+  windowsCommand: 'winget install GoLang.Go',
+};
 
 /** Runs the server until its own standard input closes, so that a killed test run leaves none behind. */
 const TETHER = `const server = require('node:child_process').spawn(process.argv[1], process.argv.slice(2), { stdio: ['ignore', 'inherit', 'inherit'] });
@@ -32,9 +39,7 @@ export async function natsProgram(name: keyof typeof PROGRAMS): Promise<string> 
   const { module, version } = PROGRAMS[name];
   const setup = { onProgress: (text: string) => console.error(text) };
   const folder = await installOnce(cachePath(`${name}-${version}`), setup, async (staging) => {
-    if (!findProgram('go', GO_FOLDERS)) await installWithApt(GO_PACKAGES, setup);
-    const go = findProgram('go', GO_FOLDERS);
-    if (!go) throw new Error(`Building ${name} needs Go. Install it with: ${aptCommand(GO_PACKAGES)}`);
+    const go = await provideTool(GO, setup);
     setup.onProgress(`Compiling ${name} ${version}`);
     const env = { ...process.env, GOBIN: join(staging, 'bin'), CGO_ENABLED: '0' };
     await runProgram(go, ['install', '-ldflags=-s -w', `${module}@v${version}`], { env, cwd: staging });

@@ -71,7 +71,7 @@ async function unpackDebian(): Promise<string | undefined> {
 }
 
 /** The folder of its programs. */
-async function providePostgres(): Promise<string> {
+export async function providePostgres(): Promise<string> {
   if (!installed()) await installWithApt(['postgresql'], { onProgress: say });
   const folder = installed() ?? (findProgram('apt-get') && !OWNER && (await unpackDebian()));
   if (folder) return folder;

@@ -1,21 +1,11 @@
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { WeirError } from '../../shared/model/errors.ts';
-import { aptCommand, installWithApt } from './apt.ts';
 import { cachePath } from './cache.ts';
-import { findProgram, runProgram, succeeds, type Setup } from './programs.ts';
+import { findProgram, type Setup } from './programs.ts';
+import { provideTool, type Tool } from './tools.ts';
 
 export const OLDEST_JAVA = 21;
-
-interface Tool {
-  name: string;
-  find(): string | undefined;
-  conda: string;
-  apt: string;
-  brew: string;
-  windowsCommand: string;
-}
 
 const HOMEBREW_PREFIXES = ['/opt/homebrew', '/usr/local'];
 
@@ -65,6 +55,7 @@ function findJdk(): string | undefined {
 
 const JDK: Tool = {
   name: `a JDK of Java ${OLDEST_JAVA} or later`,
+  neededBy: 'The local Pulsar',
   find: findJdk,
   conda: `openjdk>=${OLDEST_JAVA}`,
   apt: `openjdk-${OLDEST_JAVA}-jdk-headless`,
@@ -74,6 +65,7 @@ const JDK: Tool = {
 
 const MAVEN: Tool = {
   name: 'Maven',
+  neededBy: 'The local Pulsar',
   // An app started from the macOS Dock does not inherit the shell's PATH.
   find: () =>
     findProgram(
@@ -86,43 +78,12 @@ const MAVEN: Tool = {
   windowsCommand: 'choco install maven',
 };
 
-function manualCommand(tool: Tool): string {
-  if (process.platform === 'win32') return tool.windowsCommand;
-  return process.platform === 'darwin' ? `brew install ${tool.brew}` : aptCommand([tool.apt]);
-}
-
-async function installWith(manager: string, args: string[], tool: Tool, setup: Setup): Promise<boolean> {
-  const program = findProgram(manager);
-  if (!program) return false;
-  setup.onProgress?.(`Installing ${tool.name} with ${manager}`);
-  return succeeds(runProgram(program, args, { signal: setup.signal }));
-}
-
-async function provide(tool: Tool, setup: Setup): Promise<string> {
-  const prefix = cachePath('tools', tool.conda.replace(/\W.*/, ''));
-  // The installer that leaves the system alone comes first.
-  const installers = [
-    () => installWith('micromamba', ['create', '-y', '-p', prefix, '-c', 'conda-forge', tool.conda], tool, setup),
-    () => installWith('brew', ['install', tool.brew], tool, setup),
-    () => installWithApt([tool.apt], setup),
-  ];
-  let found = tool.find();
-  for (const install of installers) {
-    if (!found && (await install())) found = tool.find();
-    setup.signal?.throwIfAborted();
-  }
-  if (found) return found;
-  throw new WeirError('SETUP_FAILED', `The local Pulsar needs ${tool.name}, which could not be found or installed.`, {
-    hint: `Install it with: ${manualCommand(tool)}`,
-  });
-}
-
 /** The home folder of a JDK that can run the broker. */
 export function provideJdk(setup: Setup): Promise<string> {
-  return provide(JDK, setup);
+  return provideTool(JDK, setup);
 }
 
 /** The path of `mvn`. */
 export function provideMaven(setup: Setup): Promise<string> {
-  return provide(MAVEN, setup);
+  return provideTool(MAVEN, setup);
 }

@@ -107,7 +107,7 @@ async function download(distribution: Distribution, staging: string, jdk: string
   return libraries;
 }
 
-async function install(distribution: Distribution, setup: Setup): Promise<PulsarInstallation> {
+export async function install(distribution: Distribution, setup: Setup): Promise<PulsarInstallation> {
   const jdk = await provideJdk(setup);
   const target = cachePath(`${distribution.name.toLowerCase()}-${distribution.version}`);
   return { jdk, libraries: await installOnce(target, setup, (staging) => download(distribution, staging, jdk, setup)) };

@@ -1,0 +1,18 @@
+import { say } from '../../build/project.ts';
+import { install, installPulsar } from '../../electron/sandbox/pulsar-install.ts';
+import { PULSAR_4 } from '../clusters/pulsar-4-distribution.ts';
+import { KAFKA, KAFKA_3 } from './kafka.ts';
+import { natsProgram } from './nats.ts';
+import { providePostgres } from './postgres.ts';
+
+/** Each fixture would install its own server, but on a fresh machine that takes longer than a test may. */
+export async function installServers(): Promise<void> {
+  const setup = { onProgress: say };
+  await providePostgres();
+  const fromMaven = async (): Promise<void> => {
+    // One at a time, since they share Maven's local repository.
+    await installPulsar(setup);
+    for (const distribution of [PULSAR_4, KAFKA, KAFKA_3]) await install(distribution, setup);
+  };
+  await Promise.all([fromMaven(), natsProgram('nats-server')]);
+}
