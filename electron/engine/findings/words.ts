@@ -1,5 +1,6 @@
 import type { Fill } from '../../brokers/health.ts';
 import { counted } from '../changes/words.ts';
+import type { Traits } from './observation.ts';
 
 const MAX_NAMED = 6;
 const MAX_ROWS = 8;
@@ -25,6 +26,11 @@ export function joined(names: string[]): string {
 export function partsNamed(noun: string, ids: string[]): string {
   const distinct = [...new Set(ids)];
   return `${noun}${distinct.length === 1 ? '' : 's'} ${joined(distinct)}`;
+}
+
+/** A topic that can only have one part is not said to have a part 0. */
+export function placeOf({ partNoun, onePart }: Pick<Traits, 'partNoun' | 'onePart'>, ids: string[]): string {
+  return onePart ? `the ${partNoun}` : partsNamed(partNoun, ids);
 }
 
 export function span(ms: number): string {

@@ -41,6 +41,8 @@ const coordinatorsOf = oncePerSample(
       return await session.admin.request('GET', `${ROUTES}/coordinators`, { signal });
     } catch (error) {
       if (/transactionCoordinatorEnabled/.test(messageOf(error))) return null;
+      // A cluster that was never set up for classic transactions has no coordinators.
+      if (/transaction_coordinator_assign not found/.test(messageOf(error))) return [];
       throw error;
     }
   },

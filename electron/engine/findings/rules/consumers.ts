@@ -6,7 +6,7 @@ import { capitalised, counted } from '../../changes/words.ts';
 import type { Glimpse } from '../observation.ts';
 import { backlogIn, lasted, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { Case, Draft, Verdict } from '../rule.ts';
-import { joined, partsNamed, rows, span, total } from '../words.ts';
+import { joined, partsNamed, placeOf, rows, span, total } from '../words.ts';
 
 const LONG_STALL_MS = 10 * 60_000;
 
@@ -142,7 +142,7 @@ export const consumerBlocked = rule('consumer-blocked', ['blocked'], (known) =>
       message: `The broker sends nothing more to ${who}, because of ${unacknowledged}.`,
       fix: `Make the consumers acknowledge what they hold, or raise ${joined([...new Set(blocks.map(({ setting }) => setting))])}.`,
       evidence: rows(blocks, (block) => [
-        `${block.member ?? 'All consumers'}, ${known.partNoun} ${block.part}`,
+        `${block.member ?? 'All consumers'}, on ${placeOf(known, [block.part])}`,
         `${block.unacknowledged.toLocaleString('en')} unacknowledged`,
       ]),
       view: { kind: 'subscription', subscription: name },

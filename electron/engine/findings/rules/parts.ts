@@ -4,16 +4,17 @@ import { describeAmount } from '../../../../shared/model/consumers.ts';
 import { capitalised } from '../../changes/words.ts';
 import { rule, SUSPECTED } from '../rule.ts';
 import type { Verdict } from '../rule.ts';
-import { joined, measured, partsNamed, rows, span, total } from '../words.ts';
+import { joined, measured, placeOf, rows, span, total } from '../words.ts';
 
 const NEAR_QUOTA = 0.9;
 const LONG_HOLD_MS = 15 * 60_000;
 
-export const partUnavailable = rule('part-unavailable', ['unavailable'], ({ unavailable, partNoun }) => {
+export const partUnavailable = rule('part-unavailable', ['unavailable'], (known) => {
+  const { unavailable } = known;
   const [first] = unavailable;
   if (!first) return [];
-  const parts = partsNamed(
-    partNoun,
+  const parts = placeOf(
+    known,
     unavailable.map(({ part }) => part),
   );
   return [
@@ -21,29 +22,29 @@ export const partUnavailable = rule('part-unavailable', ['unavailable'], ({ unav
       severity: 'critical',
       message: `No broker serves ${parts}, so nothing can be written or read there.`,
       fix: 'Bring back the broker that holds it, and look in the logs of the others for why none took over.',
-      evidence: rows(unavailable, ({ part, reason }) => [`${capitalised(partNoun)} ${part}`, reason]),
+      evidence: rows(unavailable, ({ part, reason }) => [capitalised(placeOf(known, [part])), reason]),
       view: { kind: 'part', part: first.part },
     },
   ];
 });
 
-export const underReplicated = rule('under-replicated', ['replication'], ({ replication, partNoun }) => {
+export const underReplicated = rule('under-replicated', ['replication'], (known) => {
+  const { replication } = known;
   const short = replication.filter(({ inSync, wanted }) => inSync < wanted);
   const [first] = short;
   if (!first) return [];
   const refusing = short.filter(({ inSync, needed }) => inSync < (needed ?? 0)).map(({ part }) => part);
-  const consequence =
-    refusing.length > 0 ? `, and too few on ${partsNamed(partNoun, refusing)} to confirm a write` : '';
+  const consequence = refusing.length > 0 ? `, and too few on ${placeOf(known, refusing)} to confirm a write` : '';
   return [
     {
       severity: refusing.length > 0 ? 'critical' : 'warning',
-      message: `Not all replicas of ${partsNamed(
-        partNoun,
+      message: `Not all replicas of ${placeOf(
+        known,
         short.map(({ part }) => part),
       )} are in sync${consequence}.`,
       fix: `Restart or repair ${joined([...new Set(short.flatMap(({ lagging }) => lagging))]) || 'the missing replicas'}, or move the replicas elsewhere.`,
       evidence: rows(short, ({ part, inSync, wanted, needed }) => [
-        `${capitalised(partNoun)} ${part}`,
+        capitalised(placeOf(known, [part])),
         `${inSync} of ${wanted} in sync${needed === null ? '' : `, ${needed} needed`}`,
       ]),
       view: { kind: 'part', part: first.part },
@@ -51,7 +52,8 @@ export const underReplicated = rule('under-replicated', ['replication'], ({ repl
   ];
 });
 
-export const producerBlocked = rule('producer-blocked', ['quotas'], ({ quotas, partNoun, canReset }) => {
+export const producerBlocked = rule('producer-blocked', ['quotas'], (known) => {
+  const { quotas, canReset } = known;
   const full = quotas
     .filter(({ used, limit }) => used >= limit * NEAR_QUOTA)
     .toSorted((one, other) => other.used / other.limit - one.used / one.limit);
@@ -59,7 +61,7 @@ export const producerBlocked = rule('producer-blocked', ['quotas'], ({ quotas, p
   if (!worst) return [];
   const { subscription, setting } = worst;
   const isOver = worst.used >= worst.limit;
-  const quota = `${measured(worst.limit, worst.unit)} on ${partNoun} ${worst.part}`;
+  const quota = `${measured(worst.limit, worst.unit)} on ${placeOf(known, [worst.part])}`;
   return [
     {
       severity: isOver ? 'critical' : 'warning',
@@ -72,7 +74,7 @@ export const producerBlocked = rule('producer-blocked', ['quotas'], ({ quotas, p
           ? { label: 'Skip the backlog', operation: 'consumers.reset', input: { subscription, to: 'latest' } }
           : null,
       evidence: rows(full, ({ part, used, limit, unit }) => [
-        `${capitalised(partNoun)} ${part}`,
+        capitalised(placeOf(known, [part])),
         `${measured(used, unit)} of ${measured(limit, unit)}`,
       ]),
       view: subscription === null ? { kind: 'details' } : { kind: 'subscription', subscription },
@@ -81,7 +83,7 @@ export const producerBlocked = rule('producer-blocked', ['quotas'], ({ quotas, p
 });
 
 export const heldByTransaction = rule('held-by-transaction', ['transactions'], (known) => {
-  const { transactions, now, patienceMs, partNoun, canAbort } = known;
+  const { transactions, now, patienceMs, canAbort } = known;
   // Where any transaction on the server can hold a topic back, one counts only once it is seen to.
   const holding = transactions.filter(
     ({ heldBack, stalled, topic, topics }) => heldBack !== null || stalled?.length || topics.includes(topic),
@@ -102,7 +104,7 @@ export const heldByTransaction = rule('held-by-transaction', ['transactions'], (
       plan: abortable ? { label: 'Abort the transaction', operation: 'transactions.abort', input: { id } } : null,
       evidence: [
         ...rows(holds, ({ part, heldBack, startPosition }) => [
-          `${capitalised(partNoun)} ${part}`,
+          capitalised(placeOf(known, [part])),
           `${heldBack === null ? 'held' : describeAmount(heldBack, unit)} from ${startPosition ?? 'the start'}`,
         ]),
         holder ? ['Held by', holder] : ['Timeout', timeoutMs === null ? 'unknown' : span(timeoutMs)],

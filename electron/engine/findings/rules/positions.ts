@@ -4,7 +4,7 @@ import { describeAmount } from '../../../../shared/model/consumers.ts';
 import { capitalised } from '../../changes/words.ts';
 import { backlogIn, lasted, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { Draft, Verdict } from '../rule.ts';
-import { joined, measured, partsNamed, percent, rows, span, total } from '../words.ts';
+import { joined, measured, partsNamed, percent, placeOf, rows, span, total } from '../words.ts';
 
 /** The shares of a limit at which a backlog is near it, and very near. */
 export const NEAR_LIMIT = { warning: 0.75, critical: 0.9 };
@@ -73,21 +73,21 @@ export const waitingForParent = rule('waiting-for-parent', ['subscriptions'], (k
 );
 
 export const retentionWillDrop = rule('retention-will-drop', ['retention', 'ageing'], (known) => {
-  const { retention, ageing, partNoun } = known;
+  const { retention, ageing } = known;
   const { age } = retention;
   const byAge = (age ? ageing : []).map(({ subscription, parts, share }) => ({
     subscription,
     share,
     setting: age!.setting,
     cause: `its oldest have used over ${percent(share)} of the ${span(age!.ms)} that they are kept`,
-    row: [capitalised(partsNamed(partNoun, parts)), `older than ${span(age!.ms * share)}`] as [string, string],
+    row: [capitalised(placeOf(known, parts)), `older than ${span(age!.ms * share)}`] as [string, string],
   }));
   const bySize = retention.sizes.map(({ subscription, part, used, limit, unit, setting }) => ({
     subscription,
     share: used / limit,
     setting,
-    cause: `its backlog fills ${percent(used / limit)} of the ${measured(limit, unit)} that ${partNoun} ${part} keeps`,
-    row: [`${capitalised(partNoun)} ${part}`, `about ${measured(used, unit)} of ${measured(limit, unit)}`] as [
+    cause: `its backlog fills ${percent(used / limit)} of the ${measured(limit, unit)} that ${placeOf(known, [part])} keeps`,
+    row: [capitalised(placeOf(known, [part])), `about ${measured(used, unit)} of ${measured(limit, unit)}`] as [
       string,
       string,
     ],
@@ -108,8 +108,8 @@ export const retentionWillDrop = rule('retention-will-drop', ['retention', 'agei
   });
 });
 
-export const positionExpired = rule('position-expired', ['expired'], ({ expired, partNoun, canReset }) =>
-  [...Map.groupBy(expired, ({ subscription }) => subscription)].map(([subscription, parts]): Draft => {
+export const positionExpired = rule('position-expired', ['expired'], (known) =>
+  [...Map.groupBy(known.expired, ({ subscription }) => subscription)].map(([subscription, parts]): Draft => {
     const { unit, dangling } = parts[0]!;
     return {
       subject: subscription,
@@ -117,11 +117,11 @@ export const positionExpired = rule('position-expired', ['expired'], ({ expired,
       message: `Retention has passed ${subscription}: the broker dropped ${describeAmount(total(parts.map(({ lost }) => lost)), unit)} before it got to them.`,
       fix: `Recover them from their source. ${dangling ? 'Reset it to the earliest message, or its consumers may jump to the end and skip the rest too.' : 'Start its consumers, or keep messages for longer.'}`,
       plan:
-        dangling && canReset
+        dangling && known.canReset
           ? { label: 'Reset to the earliest', operation: 'consumers.reset', input: { subscription, to: 'earliest' } }
           : null,
       evidence: rows(parts, ({ part, lost }) => [
-        `${capitalised(partNoun)} ${part}`,
+        capitalised(placeOf(known, [part])),
         `${describeAmount(lost, unit)} lost`,
       ]),
       view: { kind: 'subscription', subscription },
