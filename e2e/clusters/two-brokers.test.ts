@@ -9,7 +9,8 @@ import { expectToOutlast, startObserver } from '../faults/scenarios.ts';
 import { openSession } from '../pulsar-client/support.ts';
 import { type PulsarServer, rest } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
-import { expectedByKey, gather, numbered, read, valuesByKey } from '../support/engine.ts';
+import { builtCli } from '../support/cli.ts';
+import { expectedByKey, gather, numbered, read, scratchFolder, valuesByKey } from '../support/engine.ts';
 import { createTopic, reshape } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { startProxyStandIn } from './proxy-stand-in.ts';
@@ -22,6 +23,7 @@ const witness = await startWitness(survivor);
 afterAll(() => witness.close());
 const observer = startObserver();
 const { api } = observer;
+const home = scratchFolder();
 
 const hostsOf = (...urls: string[]): string[] => urls.map((url) => new URL(url).host).sort();
 const addressesOf = (...servers: PulsarServer[]): string[] =>
@@ -126,14 +128,20 @@ test("with a listener name, no socket goes to an internal address but the URL's 
   expect(await useEverything(entrance, LISTENER)).toEqual(allowed.sort());
 });
 
-test('a listener that the brokers lack is named, and not waited for', async () => {
+test('on the command line, a listener that the brokers lack is named as a mistake', async () => {
   const topic = await createTopic(namespace, 'plain', { server: survivor });
-  const { serviceUrl: url, adminUrl } = survivor;
-  const connection = await observer.attach({ url, adminUrl, listenerName: 'mistyped' }, createDialer());
-  await expect(read(api, topic, { connection })).rejects.toMatchObject({
-    code: 'INVALID_INPUT',
-    message: expect.stringContaining('mistyped'),
-  });
+  const weir = await builtCli(home);
+  const { status, stderr } = await weir([
+    '-c',
+    survivor.serviceUrl,
+    '--admin',
+    survivor.adminUrl,
+    '--listener',
+    'mistyped',
+    'read',
+    topic,
+  ]).ended;
+  expect([status, stderr]).toEqual([2, expect.stringContaining("'mistyped' listener")]);
 });
 
 test('through a proxy, both brokers are reached and no socket goes to either', async () => {

@@ -13,18 +13,25 @@ export interface GroupMember extends Omit<Requests['scalableTopicSubscribe'][0],
   onEnd(error: unknown): void;
 }
 
-/** The layout names the controller only by its plain internal URL, so over TLS or a listener a lookup has to find it. */
+/**
+ * The layout names the controller only by its plain internal URL, so over TLS or a listener a lookup has to find it:
+ * that of a segment which it owns. If it owns none, attempts alternate between the topic's owner and the URL's broker.
+ */
 async function controllerConnection(
   { session }: ClientContext,
   topic: string,
+  attempt: number,
   signal: AbortSignal,
 ): Promise<Connection> {
-  const { controller } = await fetchLayout(session, topic, signal);
+  const { controller, segments } = await fetchLayout(session, topic, signal);
   if (!controller) return session.scalableConnection(signal);
   if (!session.usesTls && !session.listenerName)
     return session.brokerConnection({ brokerServiceUrl: controller }, topic, signal);
-  session.forgetOwner(topic);
-  return session.ownerConnection(topic, signal);
+  const own = segments.find(({ ownerUrl }) => ownerUrl === controller);
+  if (!own && attempt % 2 === 1) return session.scalableConnection(signal);
+  const name = own?.topic ?? topic;
+  session.forgetOwner(name);
+  return session.ownerConnection(name, signal);
 }
 
 /**
@@ -41,6 +48,7 @@ export async function joinGroup(
   const consumerId = nextId();
   let connection: Connection | undefined;
   let epoch = -1;
+  let attempts = 0;
   const accept = (assignment: Assignment | undefined): void => {
     if (!assignment || assignment.layoutEpoch < epoch || signal.aborted) return;
     epoch = assignment.layoutEpoch;
@@ -48,7 +56,7 @@ export async function joinGroup(
   };
   const register = async (): Promise<void> => {
     connection?.unlisten(consumerId);
-    connection = await controllerConnection(context, topic, signal);
+    connection = await controllerConnection(context, topic, attempts++, signal);
     // An update can overtake the answer, and is then the newer of the two.
     let updated = false;
     connection.listen(consumerId, {
