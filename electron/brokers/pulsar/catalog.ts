@@ -43,6 +43,7 @@ async function migratedNames(
   classic: string[],
   signal: AbortSignal,
 ): Promise<Set<string>> {
+  if (scalable.length === 0) return new Set();
   const namesakes = new Set(
     classic.map((name) => (parsePartition(name)?.topic ?? name).replace(/^persistent/, 'topic')),
   );
@@ -64,6 +65,7 @@ export async function listTopics(session: Session, namespace: string, signal: Ab
     const whole = parsePartition(name)?.topic;
     topics.set(whole ?? name, summarise(whole ?? name, whole === undefined ? 'plain' : 'partitioned'));
   }
-  const order = (topic: TopicSummary): string => `${topic.shortName} ${topic.name}`;
-  return [...topics.values()].sort((one, other) => (order(one) < order(other) ? -1 : 1));
+  const isBefore = (one: TopicSummary, other: TopicSummary): boolean =>
+    one.shortName === other.shortName ? one.name < other.name : one.shortName < other.shortName;
+  return [...topics.values()].sort((one, other) => (isBefore(one, other) ? -1 : 1));
 }
