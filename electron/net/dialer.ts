@@ -25,6 +25,7 @@ export interface DialerOptions extends TlsSources {
   tls?: TlsPolicy | undefined;
   tunnel?: Tunnel | undefined;
   timeoutMs?: number | undefined;
+  silenceMs?: number | undefined;
 }
 
 /** `ca` checks who signed the certificate, but not the name on it. */
@@ -32,6 +33,8 @@ export type Verification = 'full' | 'ca' | 'none';
 
 /** Opens every socket, so that a tunnel or a proxy has one place to go. */
 export interface Dialer {
+  /** How long a server on this network may stay silent before it is given up. Without it, each client has its own. */
+  readonly silenceMs?: number | undefined;
   /** With `onread` the socket reads into the caller's memory, and the caller must not listen for `data`. */
   dial(address: Address, signal?: AbortSignal, onread?: OnReadOpts): Promise<Socket>;
   /** Starts TLS on an open socket, which is destroyed if that fails. Without `verify` the TLS policy decides. */
@@ -143,7 +146,7 @@ export function createDialer(options: DialerOptions = {}): Dialer {
     );
   };
 
-  return { dial, secure };
+  return { dial, secure, silenceMs: options.silenceMs };
 }
 
 /** The error for a server that ended TLS over the client's certificate, which TLS 1.3 does only after the handshake. */
