@@ -55,6 +55,10 @@ async function sample({ app, page }: Weir): Promise<Sample> {
   };
 }
 
+function lowerQuartile(values: number[]): number {
+  return values.toSorted((one, other) => one - other)[Math.floor(values.length / 4)]!;
+}
+
 /** The first third fills caches. Pools rise and fall, but a leak raises the floor: of the last third over the middle one. */
 async function* growthOver(
   weir: Weir,
@@ -71,7 +75,7 @@ async function* growthOver(
   for (const [gauge, [unit, atMost]] of Object.entries(GAUGES)) {
     const values = samples.map((each) => each[gauge as keyof Sample]);
     say(`${what}, ${gauge}: ${values.map((value) => Number(value.toFixed(1))).join(' ')}`);
-    const ours = Math.min(...values.slice(-third)) - Math.min(...values.slice(-2 * third, -third));
+    const ours = lowerQuartile(values.slice(-third)) - lowerQuartile(values.slice(-2 * third, -third));
     yield {
       measure: `Soak: growth of the ${gauge}, ${minutes.toFixed(1)} min of ${what}`,
       unit,
