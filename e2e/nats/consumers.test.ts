@@ -60,6 +60,9 @@ test.each([
   const input = await behind({ retention });
   const plan = await api.call('consumers.reset', { ...input, to: '0/7' });
   expect([plan.warnings, await storedIn(input.topic)]).toEqual([warnings, 10]);
+  const typed = retention === 'limits' ? null : input.topic;
+  expect([plan.confirm, (await api.call('consumers.skip', input)).confirm]).toEqual([typed, typed]);
+  expect((await api.call('consumers.reset', { ...input, to: 'earliest' })).confirm).toBeNull();
   await applied(api, plan);
   await expect.poll(() => storedIn(input.topic)).toBe(left);
   expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v7']);
@@ -103,6 +106,14 @@ test('a consumer is attended while a pull request waits, though its members are 
   await expect.poll(() => listed(topic)).toMatchObject([{ attended: true }]);
   await witness.publish(sequenced(topic, 1));
   await waiting;
+});
+
+test('the transactions of the whole server say that JetStream has none', async () => {
+  await witness.createStream();
+  const watch = api.stream('transactions.watch', { connection })[Symbol.asyncIterator]();
+  const { value: event } = await watch.next();
+  await watch.return?.(undefined);
+  expect(event).toMatchObject({ current: { open: [], off: expect.stringContaining('JetStream has no open') } });
 });
 
 test('a consumer is paused until a time to come, and resumed', async () => {

@@ -52,6 +52,13 @@ export interface Move {
   subscription?: string;
 }
 
+/** What a move would do to the messages. */
+export interface Consequences {
+  warnings: string[];
+  /** It deletes or strands some, so the topic's name must be typed. */
+  discards?: boolean;
+}
+
 export interface Reset {
   /** Why it cannot move to one message, or null if it can. */
   readonly toMessage: string | null;
@@ -59,8 +66,7 @@ export interface Reset {
   readonly addsMissingParts?: true;
   /** What the operator should know first. It throws if the broker would refuse, as some do while members are connected. */
   warnings(subscription: Subscription, target: ResetTarget): string[];
-  /** Further warnings, about what these very moves would do to the messages. */
-  consequences?(subscription: Subscription, moves: Move[], signal: AbortSignal): Promise<string[]>;
+  consequences?(subscription: Subscription, moves: Move[], signal: AbortSignal): Promise<Consequences>;
   /** Where the broker would really put it, given the cut that is wanted. */
   landing(move: Move, target: ResetTarget, signal: AbortSignal): Promise<Offset>;
   /** The backlog that a subscription at this cut has now, in the unit of `Positions`. */
@@ -75,7 +81,7 @@ export interface Skip {
     subscription: string,
     message: Move,
     signal: AbortSignal,
-  ): Promise<{ warnings: string[]; apply(signal: AbortSignal): Promise<void> }>;
+  ): Promise<Consequences & { apply(signal: AbortSignal): Promise<void> }>;
 }
 
 export interface Pause {

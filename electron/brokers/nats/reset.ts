@@ -1,6 +1,6 @@
 import { describeAmount } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { Reset } from '../positions.ts';
+import type { Consequences, Reset } from '../positions.ts';
 import { callConsumer, consumerInfo, filtersOf } from './client/consumers.ts';
 import type { ConsumerInfo } from './client/consumers.ts';
 import { ALL } from './client/stream.ts';
@@ -67,7 +67,12 @@ async function startOf(context: StreamContext, { name, config }: ConsumerInfo, s
   });
 }
 
-async function consequences(context: StreamContext, name: string, cut: number, signal: AbortSignal): Promise<string[]> {
+async function consequences(
+  context: StreamContext,
+  name: string,
+  cut: number,
+  signal: AbortSignal,
+): Promise<Consequences> {
   const { stream } = context;
   const [consumer, { config }] = await Promise.all([consumerInfo(stream, name, signal), stream.info(signal)]);
   const filters = filtersOf(consumer);
@@ -88,7 +93,10 @@ async function consequences(context: StreamContext, name: string, cut: number, s
     consumer.num_ack_pending > 0 &&
       `It forgets the ${describeAmount(consumer.num_ack_pending, 'messages')} in flight. Everything from the new position on is delivered, acknowledged or not.`,
   ];
-  return warnings.filter((warning) => warning !== false);
+  return {
+    warnings: warnings.filter((warning) => warning !== false),
+    discards: passed > 0 && config.retention !== 'limits',
+  };
 }
 
 export function natsReset(context: StreamContext): Reset {
@@ -122,7 +130,7 @@ export function natsReset(context: StreamContext): Reset {
         }
         const after = Number(cut) + 1;
         return {
-          warnings: await consequences(context, name, after, signal),
+          ...(await consequences(context, name, after, signal)),
           apply: (applying) => moveTo(name, after, applying),
         };
       },

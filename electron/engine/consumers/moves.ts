@@ -150,10 +150,8 @@ async function planMove(
   const { subscription, territory } = subject;
   const { name, unit } = subscription;
   const reset = required(territory.topic, 'reset');
-  const warnings = [
-    ...reset.warnings(subscription, target),
-    ...((await reset.consequences?.(subscription, moves, signal)) ?? []),
-  ];
+  const warnings = reset.warnings(subscription, target);
+  const consequences = await reset.consequences?.(subscription, moves, signal);
   const parts = await mapLimited(moves, PARTS_AT_ONCE, async (move) => {
     const before = subscription.parts.find(({ id }) => id === move.part.id)?.backlog ?? 0;
     const after = await reset.backlogAt(move, signal);
@@ -181,7 +179,8 @@ async function planMove(
     ],
     detail: { unit, parts },
     total: moves.length,
-    warnings,
+    warnings: [...warnings, ...(consequences?.warnings ?? [])],
+    confirm: consequences?.discards ? territory.topic.summary.name : undefined,
     async apply(job) {
       await reset.move(name, moves, target, job.signal);
       return verify(subject, moves, target, job);
@@ -278,6 +277,7 @@ export const planSkip: Planner<'consumers.skip'> = async (input, context) => {
     ],
     detail: { message },
     warnings: prepared.warnings,
+    confirm: prepared.discards ? topic.summary.name : undefined,
     preconditions: [...shared.preconditions, { text: 'It still waits for that message.', holds: isUnmoved }],
     async apply(job) {
       await prepared.apply(job.signal);

@@ -1,7 +1,6 @@
 import type { Watched } from '../../../shared/model/topic.ts';
 import type { TransactionsReport, TransactionState } from '../../../shared/model/transactions.ts';
 import { scope } from '../../async/flow.ts';
-import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
 import { askEachTopic } from '../consumers/each-topic.ts';
@@ -37,16 +36,20 @@ async function sample(
 ): Promise<TransactionsReport> {
   using sampling = scope(parent);
   const { signal } = sampling;
+  let whyAbsent: string | null = null;
   const ask = async (topic: Topic): Promise<Seen[]> => {
-    const transactions = only === undefined ? offered(topic, 'transactions') : required(topic, 'transactions');
-    return transactions ? [await withFirstSightings(connection, topic, await transactions.state(signal))] : [];
+    const transactions = only === undefined ? topic.capabilities.transactions : required(topic, 'transactions');
+    if (!('absent' in transactions))
+      return [await withFirstSightings(connection, topic, await transactions.state(signal))];
+    whyAbsent ??= transactions.absent;
+    return [];
   };
   const steps = await Array.fromAsync(askEachTopic(connection, only, ask, signal));
   const states = steps.flatMap(({ answers }) => answers);
   const coordinators = new Map(states.flatMap((state) => state.coordinators).map((one) => [one.id, one]));
   return {
     sampledAt: Date.now(),
-    off: states.every(({ off }) => off !== null) ? (states[0]?.off ?? null) : null,
+    off: states.every(({ off }) => off !== null) ? (states[0]?.off ?? whyAbsent) : null,
     open: states.flatMap(({ open }) => open),
     counts: only === undefined ? [] : states.flatMap(({ counts }) => counts),
     coordinators: [...coordinators.values()],

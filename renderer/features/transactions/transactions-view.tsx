@@ -126,7 +126,7 @@ function Transactions(props: ViewProps): ReactNode {
   const trouble = failure ?? (report ? undefined : stale);
   if (trouble) return <Failed title="Weir cannot list the transactions" failure={trouble} onRetry={retry} />;
   if (!report) return <Loading what="Asking for open transactions" />;
-  if (report.off !== null) return <Unsupported title="Transactions are switched off" reason={report.off} />;
+  if (report.off !== null) return <Unsupported title="This broker runs no transactions" reason={report.off} />;
   const { open, counts, coordinators, incomplete, sampledAt } = report;
   const noun = capitalise(topic?.partNoun ?? 'part');
   const limits = [...report.hidden, topic?.absent.transactionAbort, topic?.absent.uncommitted].filter(Boolean);
