@@ -3,6 +3,7 @@ import type { WeirError } from '../../shared/model/errors.ts';
 import type { Offset } from '../../shared/model/offset.ts';
 import type { Decoding, SchemaVersion } from '../../shared/model/schema.ts';
 import type { TopicStats } from '../../shared/model/stats.ts';
+import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
 import type { Login, TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
@@ -171,6 +172,11 @@ export interface Absent {
 }
 
 export type Capabilities = { [Name in CapabilityName]: CapabilityTypes[Name] | Absent };
+
+/** A base to spread an adapter's own capabilities over. */
+export function everyCapability(absent: string): Capabilities {
+  return Object.fromEntries(CAPABILITY_NAMES.map((name): [string, Absent] => [name, { absent }])) as Capabilities;
+}
 
 export function offered<Name extends CapabilityName>(topic: Topic, name: Name): CapabilityTypes[Name] | undefined {
   const capability: CapabilityTypes[Name] | Absent = topic.capabilities[name];

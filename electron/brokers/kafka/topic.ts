@@ -1,7 +1,8 @@
-import { CAPABILITY_NAMES } from '../../../shared/model/topic.ts';
 import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
 import { formatAddress } from '../../net/dialer.ts';
+import { everyCapability } from '../adapter.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
+import { plainPart } from '../plain-part.ts';
 import type { Cluster, TopicMetadata } from './client/cluster.ts';
 import type { ClusterContext, TopicContext } from './context.ts';
 import { kafkaDeadLetters } from './dead-letters.ts';
@@ -17,10 +18,6 @@ import { registrySchemas } from './registry/schemas.ts';
 import { kafkaStats } from './stats.ts';
 import { kafkaAbort, kafkaTransactions } from './transactions.ts';
 
-const NOTHING = Object.fromEntries(
-  CAPABILITY_NAMES.map((name) => [name, { absent: 'Kafka has nothing of this kind.' }]),
-) as Capabilities;
-
 export function summarise({ name, internal }: TopicMetadata): TopicSummary {
   return { name, kind: internal ? 'internal' : TOPIC_KIND, namespace: '', shortName: name };
 }
@@ -32,26 +29,16 @@ function toPart(
   const node = cluster.node(leader);
   const behind = replicas.filter((id) => !inSync.includes(id) && !offline.includes(id));
   const lists = { Replicas: replicas, 'In sync': inSync, 'Out of sync': behind, Offline: offline };
-  return {
+  return plainPart({
     id: String(partition),
-    state: 'active',
-    hashStart: null,
-    hashEnd: null,
-    parents: [],
-    children: [],
-    createdEpoch: 0,
-    sealedEpoch: null,
-    createdAt: null,
-    sealedAt: null,
     owner: node ? formatAddress(node) : null,
-    buckets: null,
     facts: [
       ['Leader', leader < 0 ? 'none' : `broker ${leader}`],
       ...Object.entries(lists).flatMap(([label, ids]): [string, string][] =>
         ids.length > 0 ? [[label, ids.join(', ')]] : [],
       ),
     ],
-  };
+  });
 }
 
 /** As Java prints a record's place, `orders-2@17`, or a bare offset where there is only one partition. */
@@ -93,7 +80,7 @@ function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log:
     deadLetters: kafkaDeadLetters(context),
     ...(internal ? { publish: brokersOwn, transactionalPublish: brokersOwn, deletion: brokersOwn } : changes),
   };
-  return { ...NOTHING, ...own };
+  return { ...everyCapability('Kafka has nothing of this kind.'), ...own };
 }
 
 export async function openTopic(shared: ClusterContext, topic: string, signal: AbortSignal): Promise<Topic> {

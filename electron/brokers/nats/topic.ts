@@ -1,6 +1,7 @@
 import { hasCode } from '../../../shared/model/errors.ts';
 import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
 import type { Absent, Capabilities, Topic } from '../adapter.ts';
+import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
 import type { Client } from './client/client.ts';
 import { ALL, Stream } from './client/stream.ts';
@@ -79,21 +80,12 @@ async function capabilitiesOf(context: StreamContext, signal: AbortSignal): Prom
 }
 
 function toPart(info: StreamInfo): Part {
-  return {
+  return plainPart({
     id: PART,
-    state: 'active',
-    hashStart: null,
-    hashEnd: null,
-    parents: [],
-    children: [],
-    createdEpoch: 0,
-    sealedEpoch: null,
     createdAt: Date.parse(info.created),
-    sealedAt: null,
     owner: (info.cluster?.name && info.cluster.leader) ?? null,
-    buckets: null,
     facts: factsOf(info),
-  };
+  });
 }
 
 /** A bucket also opens by its own name, where no stream has that. */

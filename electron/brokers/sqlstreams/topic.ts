@@ -1,6 +1,7 @@
-import { CAPABILITY_NAMES } from '../../../shared/model/topic.ts';
 import type { Part } from '../../../shared/model/topic.ts';
-import type { Absent, Capabilities, Topic } from '../adapter.ts';
+import { everyCapability } from '../adapter.ts';
+import type { Capabilities, Topic } from '../adapter.ts';
+import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
 import type { Stream } from './catalog.ts';
 import type { Database } from './client/database.ts';
@@ -19,10 +20,6 @@ export interface Context {
   reader: Database;
   writer: Database;
   rates: RateMeter;
-}
-
-function everyCapability(absent: string): Capabilities {
-  return Object.fromEntries(CAPABILITY_NAMES.map((name): [string, Absent] => [name, { absent }])) as Capabilities;
 }
 
 function streamCapabilities(log: View, { writer, rates }: Context): Capabilities {
@@ -67,19 +64,8 @@ function streamCapabilities(log: View, { writer, rates }: Context): Capabilities
 
 function toPart({ generation, id, version, partitionSize, retentionMs, logMode }: Stream): Part {
   const hours = (retentionMs / 3_600_000).toLocaleString('en', { maximumSignificantDigits: 4 });
-  return {
+  return plainPart({
     id: PART,
-    state: 'active',
-    hashStart: null,
-    hashEnd: null,
-    parents: [],
-    children: [],
-    createdEpoch: 0,
-    sealedEpoch: null,
-    createdAt: null,
-    sealedAt: null,
-    owner: null,
-    buckets: null,
     facts: [
       ['Layout', generation.title],
       ['Table', `${generation.perStream.log}_${id}`],
@@ -88,7 +74,7 @@ function toPart({ generation, id, version, partitionSize, retentionMs, logMode }
       ['Retention', retentionMs === 0 ? 'for ever' : `${hours} h`],
       ['Delivery log', logMode],
     ],
-  };
+  });
 }
 
 export function toTopic(context: Context, named: Named): Topic {
