@@ -87,9 +87,13 @@ test('a later schema version outranks any rank, and neither an uncompacted key n
   ]);
   await sql.run(`INSERT INTO ${stream.table('compaction_head')} (compaction_key) VALUES ('locked')`);
   expect(await headsOf(api, stream.name)).toMatchObject([{ key: { text: 'user' }, schemaVersion: '2', rank: '0' }]);
-  for (const key of ['plain', 'locked']) {
+  for (const [key, why] of [
+    ['plain', 'has messages, and no head'],
+    ['locked', 'not in the retained data'],
+  ] as const) {
     await expect(api.call('key.get', { connection, topic: stream.name, key })).rejects.toMatchObject({
       brokerCode: 'SQL0066',
+      message: expect.stringContaining(why),
     });
   }
   expect(await historyOf(api, stream.name, 'plain')).toMatchObject({ head: null, messages: [{ position: '0/3' }] });

@@ -4,6 +4,7 @@ import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { withTicks } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
+import type { HeadIndex } from '../../brokers/positions.ts';
 import type { Territory } from '../scan/cursors.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
@@ -66,14 +67,17 @@ async function* readBack(
   yield update();
 }
 
+function historyLook(look: Look, index: HeadIndex, input: Input): Look {
+  const topic = withLogs(look.territory.topic, (part) => index.history(part, bytesOf(input)));
+  return { ...look, territory: { ...look.territory, topic } };
+}
+
 export async function* keyMessages(bench: Workbench, input: Input, signal: AbortSignal): AsyncGenerator<KeyHistory> {
   const look = await lookFor(bench, input, signal);
-  const { territory } = look;
-  const index = indexOf(territory);
+  const index = indexOf(look.territory);
   if (!index) return yield* readBack(bench, look, input, signal);
   const head = (await newest(bench, look, { ...input, at: undefined }, signal))?.message.position ?? null;
-  const topic = withLogs(territory.topic, (part) => index.history(part, bytesOf(input)));
-  for await (const update of readBack(bench, { ...look, territory: { ...territory, topic } }, input, signal)) {
+  for await (const update of readBack(bench, historyLook(look, index, input), input, signal)) {
     yield { ...update, head };
   }
 }
@@ -109,6 +113,13 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
     throw missing(
       `was deleted at ${publishedAt}, by ${position}`,
       'Its earlier values are in its history: `weir key messages`.',
+    );
+  }
+  if (index && (await newest(bench, historyLook(look, index, input), input, signal))) {
+    throw missing(
+      'has messages, and no head',
+      'See them with `weir key messages`.',
+      ...(await caveatsOf(territory, signal)),
     );
   }
   throw missing(
