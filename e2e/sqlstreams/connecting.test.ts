@@ -60,7 +60,7 @@ test('a password signs in, and a wrong or missing one is named without being sho
     /^AUTHENTICATION_FAILED: (?!.*mistyped).*password authentication failed/,
   );
   expect(await signIn(urlOf('either', '', ''))).toMatch(/^AUTHENTICATION_FAILED: .*asks for the password/);
-  expect(await signIn(urlOf('either').replace(/postgres$/, 'absent'))).toMatch(/^NOT_FOUND: .*"absent"/);
+  expect(await signIn(urlOf('either').replace(/postgres$/, 'absent'))).toMatch(/^BROKER_REFUSED: .*"absent"/);
 });
 
 test.each([

@@ -15,7 +15,7 @@ const MEANINGS: [prefix: string, ErrorCode, hint?: string][] = [
     'AUTHENTICATION_FAILED',
     "Check the user, the sslmode and the client certificate against the server's pg_hba.conf.",
   ],
-  ['3D000', 'NOT_FOUND', 'Name the database at the end of the URL.'],
+  ['3D000', 'BROKER_REFUSED', 'Name the database at the end of the URL.'],
   ['42P01', 'TOPIC_NOT_FOUND', 'The stream has been deleted.'],
   ['42703', 'UNSUPPORTED', 'The tables have changed to a layout that Weir does not know.'],
   ['25006', 'NOT_ALLOWED', 'A standby takes no writes: connect to the primary.'],
