@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { commonChecks } from '../checks/common-checks.ts';
-import { probed } from '../checks/support.ts';
+import { probed, resultOf } from '../checks/support.ts';
 import { startPostgres } from '../servers/postgres.ts';
 import { attachedEngine } from '../support/engine.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
@@ -33,6 +33,16 @@ describe('on sqlstreams', () => {
       for (let id = 1; id <= count; id++) await stream.fail('failing', String(id), ['No.']);
       return stream.queue('failing');
     },
+  });
+
+  test('without a topic, a transaction that holds every stream back is named once, by the one it wrote to', async () => {
+    const [, written] = [await home.stream(), await home.stream()];
+    await using writer = await openSql(server.url);
+    await writer.run('BEGIN');
+    await writer.run(`INSERT INTO ${written.table('message_log')} (schema_version, payload) VALUES (1, '1')`);
+    const result = await resultOf(api, { check: 'transaction-age', max: '1h' });
+    await writer.run('ROLLBACK');
+    expect(result.detail.match(/on \S+ has been open/g)).toEqual([`on ${written.name} has been open`]);
   });
 
   test('a probe says that it cannot make its scratch topic', async () => {

@@ -20,8 +20,9 @@ async function heldNoEarlierThan(bench: CheckBench, hold: Hold, signal: AbortSig
 
 async function judgeHold(bench: CheckBench, hold: Hold, max: string, signal: AbortSignal): Promise<Verdict> {
   const { id, topic, part, openedAt, seenSince } = hold;
-  const { partNoun } = await bench.connection.topic(topic, signal);
-  const subject = `${id === null ? 'A transaction' : `Transaction ${id}`} on ${partNoun} ${part} of ${topic}`;
+  const { partNoun, onePart } = await bench.connection.topic(topic, signal);
+  const place = onePart ? topic : `${partNoun} ${part} of ${topic}`;
+  const subject = `${id === null ? 'A transaction' : `Transaction ${id}`} on ${place}`;
   const limit = milliseconds(max);
   const judge = (since: number, bound: string): Verdict => {
     const age = Date.now() - since;
@@ -35,6 +36,14 @@ async function judgeHold(bench: CheckBench, hold: Hold, max: string, signal: Abo
   return failed(`${subject} is open, and may be older than ${max}: the broker does not reveal its age.`);
 }
 
+/** One transaction can hold many parts and topics back. Where its age is known, that is the same in all of them. */
+function onceEach(open: Hold[]): Hold[] {
+  const groups = Map.groupBy(open, (hold) =>
+    hold.id === null || hold.openedAt === null ? hold : `${hold.id} ${hold.openedAt}`,
+  );
+  return [...groups.values()].map((holds) => holds.find(({ topic, topics }) => topics.includes(topic)) ?? holds[0]!);
+}
+
 export async function judgeHolds(
   bench: CheckBench,
   { topic, max }: { topic?: string | undefined; max: string },
@@ -43,7 +52,7 @@ export async function judgeHolds(
   for await (const event of watchTransactions(bench.connection, topic, signal)) {
     if ('stale' in event) throw fromFailure(event.stale);
     const { open, off, incomplete } = event.current;
-    const verdicts = await mapLimited(open, PARTS_AT_ONCE, (hold) => judgeHold(bench, hold, max, signal));
+    const verdicts = await mapLimited(onceEach(open), PARTS_AT_ONCE, (hold) => judgeHold(bench, hold, max, signal));
     verdicts.push(...incomplete.map((cause) => failed(`Not everything could be looked at. ${asSentence(cause)}`)));
     if (verdicts.length > 0) return allOf(verdicts);
     return passed(['No transaction is open.', off].filter(Boolean).join(' '));
