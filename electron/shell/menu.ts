@@ -4,6 +4,10 @@ import { ACTION_CHANNEL } from '../../shared/contract/bridge.ts';
 import type { MenuEntry, MenuName } from '../../shared/contract/bridge.ts';
 
 const SEPARATOR: MenuItemConstructorOptions = { type: 'separator' };
+const MAX_BUILT_MENUS = 200;
+
+/** A menu that has been replaced is not freed, and views come round again, so each menu is built once. */
+const builtMenus = new Map<string, Menu>();
 
 function toItem(window: BrowserWindow, { id, label, enabled, shortcut }: MenuEntry): MenuItemConstructorOptions {
   return {
@@ -17,23 +21,29 @@ function toItem(window: BrowserWindow, { id, label, enabled, shortcut }: MenuEnt
   };
 }
 
-/** Shows the window's registry of actions as the native menu. */
-export function showMenu(window: BrowserWindow, entries: MenuEntry[]): void {
+function buildMenu(window: BrowserWindow, entries: MenuEntry[]): Menu {
   const isMac = process.platform === 'darwin';
   const menu = (label: MenuName, ...standard: MenuItemConstructorOptions[]): MenuItemConstructorOptions[] => {
     const own = entries.filter((entry) => entry.menu === label).map((entry) => toItem(window, entry));
     const submenu = standard.length > 0 ? [...own, SEPARATOR, ...standard] : own;
     return submenu.length > 0 ? [{ label, submenu }] : [];
   };
-  Menu.setApplicationMenu(
-    Menu.buildFromTemplate([
-      ...(isMac ? [{ role: 'appMenu' } as const] : []),
-      ...menu('File', { role: isMac ? 'close' : 'quit' }),
-      { role: 'editMenu' },
-      ...menu('View', { role: 'zoomIn' }, { role: 'zoomOut' }, { role: 'resetZoom' }, { role: 'togglefullscreen' }),
-      ...menu('Go'),
-      ...menu('Topic'),
-      ...menu('Help'),
-    ]),
-  );
+  return Menu.buildFromTemplate([
+    ...(isMac ? [{ role: 'appMenu' } as const] : []),
+    ...menu('File', { role: isMac ? 'close' : 'quit' }),
+    { role: 'editMenu' },
+    ...menu('View', { role: 'zoomIn' }, { role: 'zoomOut' }, { role: 'resetZoom' }, { role: 'togglefullscreen' }),
+    ...menu('Go'),
+    ...menu('Topic'),
+    ...menu('Help'),
+  ]);
+}
+
+/** Shows the window's registry of actions as the native menu. */
+export function showMenu(window: BrowserWindow, entries: MenuEntry[]): void {
+  const key = JSON.stringify([window.id, entries]);
+  const menu = builtMenus.get(key) ?? buildMenu(window, entries);
+  if (builtMenus.size >= MAX_BUILT_MENUS) builtMenus.clear();
+  builtMenus.set(key, menu);
+  Menu.setApplicationMenu(menu);
 }
