@@ -72,6 +72,21 @@ test('the offer adds only the kind that is missing, and other advisories are not
   expect(facts.filter(([label]) => label === 'Captures')).toEqual([['Captures', expect.stringContaining('MAX_DELIV')]]);
 });
 
+test('a stream that is made again at once does not lend its messages to old letters', async () => {
+  const queue = await capture();
+  const topic = await witness.createStream();
+  await witness.publish(sequenced(topic, 1));
+  await terminate(topic, 1, queue);
+  const { config } = await witness.manager.streams.info(topic);
+  await witness.manager.streams.delete(topic);
+  // Times are compared in whole milliseconds.
+  const deletedAt = Date.now();
+  await expect.poll(() => Date.now()).toBeGreaterThan(deletedAt);
+  await witness.manager.streams.add(config);
+  await witness.publish(sequenced(topic, 1));
+  expect((await open(queue)).letters).toMatchObject([{ original: 'gone' }]);
+});
+
 test('a replay inside the duplicate window stores the same bytes anew, and sends no command to the server', async () => {
   const queue = await capture();
   const topic = await witness.createStream({ allow_rollup_hdrs: true, allow_msg_ttl: true, allow_direct: true });

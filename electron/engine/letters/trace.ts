@@ -106,7 +106,8 @@ class Tracer {
         for (this.#passBefore(record.offset); this.#nextWanted === record.offset; this.#next++) {
           const letter = this.#wanted[this.#next]!;
           // A topic that was made again gives the same offset to a later message.
-          if (letter.isPointer && record.publishedAt > letter.time + CLOCK_SKEW_MS) continue;
+          const isLater = record.publishedAt > letter.time + CLOCK_SKEW_MS || (part.createdAt ?? 0) > letter.time;
+          if (letter.isPointer && isLater) continue;
           if (letter.isPointer) await this.#takeContent(letter, record);
           letter.original = 'found';
           letter.originPart = part.id;
