@@ -42,11 +42,13 @@ test("a group's dead rows are counted, for its stream and for the whole connecti
 
 test('an open transaction that has written to a stream is found until it ends', async () => {
   const { stream, watcher } = await behind('held', 1);
+  const idle = await behind('idle', 1);
   await using other = await openSql(server.url);
   await other.run('BEGIN');
   await stream.produce([{ payload: '1' }], other);
   await stream.produce([{ payload: '2' }]);
   await watcher.sees('held-by-transaction');
+  await idle.watcher.seesClear('held-by-transaction');
   await other.run('ROLLBACK');
   await watcher.seesClear('held-by-transaction');
 });

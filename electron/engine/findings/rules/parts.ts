@@ -86,7 +86,7 @@ export const heldByTransaction = rule('held-by-transaction', ['transactions'], (
   const { transactions, now, patienceMs, canAbort } = known;
   // Where any transaction on the server can hold a topic back, one counts only once it is seen to.
   const holding = transactions.filter(
-    ({ heldBack, stalled, topic, topics }) => heldBack !== null || stalled?.length || topics.includes(topic),
+    ({ heldBack, stalled, topic, topics }) => (heldBack ?? 0) > 0 || stalled?.length || topics.includes(topic),
   );
   return [...Map.groupBy(holding, ({ id }) => id)].map(([id, holds]): Verdict => {
     const { openedAt, timeoutMs, unit, holder } = holds[0]!;
