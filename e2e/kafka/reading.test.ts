@@ -17,8 +17,9 @@ import { PLENTY } from '../conformance/subject.ts';
 import { sharedKafka } from '../servers/kafka.ts';
 import { connection, gather, numbered, read, textOf, valuesOf } from '../support/engine.ts';
 import { freshName } from '../witnesses/kafka.ts';
-import { first, kafkaEngine, kafkaWitness } from './support.ts';
+import { first, kafkaEngine, kafkaWitness, useOwnKafka } from './support.ts';
 
+await useOwnKafka();
 const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
 const { signal } = new AbortController();
 const DAY_MS = 86_400_000;

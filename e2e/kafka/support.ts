@@ -1,10 +1,17 @@
-import { afterAll } from 'vitest';
+import { afterAll, vi } from 'vitest';
 import type { EngineClient } from '../../electron/engine/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
-import { sharedKafka } from '../servers/kafka.ts';
+import { sharedKafka, startKafka } from '../servers/kafka.ts';
 import { attachedEngine } from '../support/engine.ts';
 import { startKafkaWitness } from '../witnesses/kafka.ts';
 import type { KafkaWitness } from '../witnesses/kafka.ts';
+
+/** For a file that compares all of a broker's topics and groups. It becomes that file's `sharedKafka`. */
+export async function useOwnKafka(): Promise<void> {
+  const server = await startKafka();
+  vi.stubEnv('WEIR_TEST_KAFKA', server.url);
+  afterAll(() => server.stop());
+}
 
 export async function kafkaWitness(server = sharedKafka()): Promise<KafkaWitness> {
   const witness = await startKafkaWitness(server);

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
 import { startStandalone, type BrokerSettings, type Standalone } from '../../electron/sandbox/standalone.ts';
 import { makeCertificates, signToken } from './credentials.ts';
@@ -151,6 +152,18 @@ interface InternalStats {
 
 /** Everything that looking must leave alone. An attached reader shows too, so poll for it after closing one. */
 export async function brokerInventory(namespace: string, server = sharedPulsar()): Promise<BrokerInventory> {
+  // A deleted topic stays listed for a moment, in which its stats fail.
+  for (let tries = 1; ; tries++) {
+    try {
+      return await takeInventory(namespace, server);
+    } catch (error) {
+      if (tries === 20) throw error;
+      await sleep(100);
+    }
+  }
+}
+
+async function takeInventory(namespace: string, server: PulsarServer): Promise<BrokerInventory> {
   const get = <T>(path: string): Promise<T> => rest<T>('GET', `/admin/v2/${path}`, undefined, server);
   const localName = (topic: string): string => topic.slice(topic.indexOf(namespace) + namespace.length + 1);
   const inventory: BrokerInventory = {};
