@@ -32,7 +32,7 @@ await page.getByRole('button', { name: /^Overview/ }).click();
 await page.getByRole('button', { name: 'Evidence' }).first().click();
 await page.getByRole('img', { name: /samples$/ }).waitFor();
 await take('overview');
-await page.getByRole('treeitem', { name: 'orders', exact: true }).click();
+await page.getByRole('button', { name: 'Back', exact: true }).click();
 
 await openTab(page, 'Search');
 await page.getByRole('button', { name: 'Add a column' }).click();
