@@ -100,6 +100,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await rowsOf(page, 'Queues').click();
   await button(page, 'Acknowledge…').click();
   await expect(plan).toContainText('40 letters never replayed will be left as they are');
+  await expectAccessible(page);
   await finish('Acknowledge', 'Acknowledged 20 letters.');
   await filter('value.id == 10');
   await expect(letters).toHaveCount(1);

@@ -40,6 +40,10 @@ test("a bucket's heads show with history and markers, and a stream is filtered b
 
   await allowWrites(page);
   await openTab(page, 'Consumers');
+  await page.getByRole('button', { name: 'Skip one…' }).click();
+  await page.getByRole('region', { name: 'Plan' }).getByText('billing').first().waitFor();
+  await expectAccessible(page);
+  await page.getByRole('button', { name: 'Cancel' }).click();
   await page.getByRole('button', { name: 'Pause…' }).click();
   await expectAccessible(page);
   await page.getByRole('button', { name: 'Pause', exact: true }).click();

@@ -92,6 +92,8 @@ test('the editor completes and checks a filter, which is exact, counts its error
   await expect(rowsOf(page, 'Matches').getByRole('gridcell').nth(3)).toHaveText('open');
 
   await page.keyboard.press('ControlOrMeta+s');
+  await field(page, 'Name').waitFor();
+  await expectAccessible(page);
   await enter(page, 'Name', 'From the till');
   await expect(page.getByRole('dialog')).toHaveCount(0);
   await field(page, 'Header').fill('');

@@ -34,7 +34,8 @@ function MemberLine({
   noun,
 }: {
   member: Member;
-  noun: string;
+  /** Null where the topic is one part, so that nothing is assigned. */
+  noun: string | null;
 }): ReactNode {
   const assigned =
     parts.length === 0 ? 'nothing assigned' : `${noun}${parts.length > 1 ? 's' : ''} ${parts.join(', ')}`;
@@ -47,8 +48,9 @@ function MemberLine({
         <span className="mono muted">{address}</span>
       </div>
       <div className="muted small">
-        {assigned}
-        {unacknowledged !== null && `, ${counted(unacknowledged, 'messages')} unacknowledged`}
+        {[noun && assigned, unacknowledged !== null && `${counted(unacknowledged, 'messages')} unacknowledged`]
+          .filter(Boolean)
+          .join(', ')}
       </div>
     </div>
   );
@@ -152,7 +154,7 @@ export function SubscriptionDetail({
       <Section title="Members">
         {members.length === 0 && <p className="muted">{membersUnknown ?? 'None is connected.'}</p>}
         {members.slice(0, MAX_MEMBERS).map((member, index) => (
-          <MemberLine key={index} member={member} noun={topic.partNoun} />
+          <MemberLine key={index} member={member} noun={topic.onePart ? null : topic.partNoun} />
         ))}
         {members.length > MAX_MEMBERS && <p className="muted">And {members.length - MAX_MEMBERS} more.</p>}
       </Section>
