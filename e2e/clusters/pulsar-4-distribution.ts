@@ -1,4 +1,4 @@
-import type { Distribution } from '../../electron/sandbox/pulsar-install.ts';
+import { brokerDependency, type Distribution } from '../../electron/sandbox/pulsar-install.ts';
 
 const VERSION = '4.2.4';
 
@@ -20,17 +20,7 @@ const POM = `<project>
     </dependencies>
   </dependencyManagement>
   <dependencies>
-    <dependency>
-      <groupId>org.apache.pulsar</groupId>
-      <artifactId>pulsar-broker</artifactId>
-      <version>${VERSION}</version>
-      <exclusions>
-        <exclusion>
-          <groupId>org.apache.distributedlog</groupId>
-          <artifactId>distributedlog-core</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
+    ${brokerDependency(VERSION)}
   </dependencies>
 </project>
 `;

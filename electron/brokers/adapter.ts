@@ -182,3 +182,14 @@ export function offered<Name extends CapabilityName>(topic: Topic, name: Name): 
   const capability: CapabilityTypes[Name] | Absent = topic.capabilities[name];
   return 'absent' in capability ? undefined : capability;
 }
+
+const NEVER_SPLIT = { absent: 'A stream is one log, which is never split.' };
+
+/** What a topic lacks for being a single log. */
+export const ONE_LOG = {
+  layoutWatch: NEVER_SPLIT,
+  keyRouting: NEVER_SPLIT,
+  layoutChanges: NEVER_SPLIT,
+  autoScale: NEVER_SPLIT,
+  readLimits: NEVER_SPLIT,
+};

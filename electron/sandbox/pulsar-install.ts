@@ -9,23 +9,27 @@ import { findProgram, runProgram, type Setup } from './programs.ts';
 export const PULSAR_VERSION = '5.0.1';
 
 // Only Pulsar Functions use distributedlog, and it depends on a test jar that some mirrors lack.
-const POM = `<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>weir</groupId>
-  <artifactId>sandbox</artifactId>
-  <version>0</version>
-  <dependencies>
-    <dependency>
+export function brokerDependency(version: string): string {
+  return `<dependency>
       <groupId>org.apache.pulsar</groupId>
       <artifactId>pulsar-broker</artifactId>
-      <version>${PULSAR_VERSION}</version>
+      <version>${version}</version>
       <exclusions>
         <exclusion>
           <groupId>org.apache.distributedlog</groupId>
           <artifactId>distributedlog-core</artifactId>
         </exclusion>
       </exclusions>
-    </dependency>
+    </dependency>`;
+}
+
+const POM = `<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>weir</groupId>
+  <artifactId>sandbox</artifactId>
+  <version>0</version>
+  <dependencies>
+    ${brokerDependency(PULSAR_VERSION)}
     <dependency>
       <groupId>org.apache.pulsar</groupId>
       <artifactId>pulsar-client-v5</artifactId>

@@ -1,5 +1,6 @@
 import { hasCode } from '../../../shared/model/errors.ts';
 import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
+import { ONE_LOG } from '../adapter.ts';
 import type { Absent, Capabilities, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
@@ -19,15 +20,10 @@ import { natsStats } from './stats.ts';
 import { StreamLog } from './stream-log.ts';
 
 const BUCKET_PREFIX = 'KV_';
-const ONE_LOG = { absent: 'A stream is one log, which is never split.' };
 const NO_TRANSACTIONS = { absent: 'A batch is stored whole or not at all, so JetStream has no open transactions.' };
 
 const NEVER = {
-  layoutWatch: ONE_LOG,
-  keyRouting: ONE_LOG,
-  layoutChanges: ONE_LOG,
-  autoScale: ONE_LOG,
-  readLimits: ONE_LOG,
+  ...ONE_LOG,
   migration: { absent: 'JetStream has one kind of stream.' },
   compaction: { absent: "The server drops a subject's older messages as it goes, by the stream's limit per subject." },
   schemas: { absent: 'NATS keeps no schemas.' },

@@ -1,5 +1,5 @@
 import type { Part } from '../../../shared/model/topic.ts';
-import { everyCapability } from '../adapter.ts';
+import { everyCapability, ONE_LOG } from '../adapter.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
@@ -23,14 +23,9 @@ export interface Context {
 }
 
 function streamCapabilities(log: View, { writer, rates }: Context): Capabilities {
-  const oneLog = { absent: 'A stream is one log, which is never split.' };
   return {
     ...everyCapability('sqlstreams has nothing of this kind.'),
-    layoutWatch: oneLog,
-    keyRouting: oneLog,
-    layoutChanges: oneLog,
-    autoScale: oneLog,
-    readLimits: oneLog,
+    ...ONE_LOG,
     schemas: { absent: 'A message states the number of its schema version, and the library keeps no schemas.' },
     transactionalPublish: { absent: 'A transaction that stayed open would hold back every consumer on the server.' },
     deletion: { absent: "A stream's tables are the library's to drop." },

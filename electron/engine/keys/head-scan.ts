@@ -15,7 +15,7 @@ import { Decodings } from '../schemas/decodings.ts';
 import type { HeadTable, Spill } from './head-table.ts';
 import { RecentHeads } from './recent-heads.ts';
 import type { Survivors } from './recent-heads.ts';
-import { caveatsOf, indexOf, noEarlierHeads, surveyHeads } from './territory.ts';
+import { caveatsOf, checkReachesBack, indexOf, surveyHeads } from './territory.ts';
 
 const STATUS_EVERY_MS = 200;
 const SPILLS_IN_FLIGHT = 4;
@@ -85,8 +85,9 @@ export class HeadScan {
       );
     }
     const territory = await surveyHeads(this.#bench, topic, undefined, signal);
-    this.#isIndexed = indexOf(territory) !== undefined;
-    if (this.#isIndexed && at !== undefined && !indexOf(territory)?.knowsPast) throw noEarlierHeads();
+    const index = indexOf(territory);
+    checkReachesBack(index, at);
+    this.#isIndexed = index !== undefined;
     this.#place = { territory };
     const [plan, caveats] = await Promise.all([
       planRange(this.#bench, [territory], { to: at }, signal),

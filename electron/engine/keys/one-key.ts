@@ -12,7 +12,7 @@ import { Merge } from '../scan/merge.ts';
 import { planRange } from '../scan/plan.ts';
 import type { Hit } from '../scan/task.ts';
 import { withLogs } from '../scan/with-logs.ts';
-import { caveatsOf, indexOf, noEarlierHeads, surveyHeads } from './territory.ts';
+import { caveatsOf, checkReachesBack, indexOf, surveyHeads } from './territory.ts';
 
 const PROGRESS_EVERY_MS = 250;
 /** About how far back a key that was written recently lies. */
@@ -98,7 +98,7 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
   const look = await lookFor(bench, input, signal);
   const { territory, caveat } = look;
   const index = indexOf(territory);
-  if (index && !index.knowsPast && input.at !== undefined) throw noEarlierHeads();
+  checkReachesBack(index, input.at);
   const found = await newest(bench, look, input, signal);
   if (found && !found.deletes) return { ...found.message, deleted: false, ...(caveat && { caveat }) };
 

@@ -28,8 +28,9 @@ export function caveatsOf({ topic, layout }: Territory, signal: AbortSignal): Pr
   return offered(topic, 'heads')?.caveats(layout, signal) ?? Promise.resolve([]);
 }
 
-export function noEarlierHeads(): WeirError {
-  return new WeirError('UNSUPPORTED', "The broker's index has only the heads as they are now.", {
+export function checkReachesBack(index: HeadIndex | undefined, at: string | undefined): void {
+  if (!index || index.knowsPast || at === undefined) return;
+  throw new WeirError('UNSUPPORTED', "The broker's index has only the heads as they are now.", {
     hint: "A key's history shows its earlier values.",
   });
 }
