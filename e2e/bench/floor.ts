@@ -14,14 +14,14 @@ let messages = 0;
 
 async function receive(segment: string): Promise<void> {
   const { promise, resolve, reject } = Promise.withResolvers<void>();
-  const onEntry = ({ ledger, entry, bytes }: RawEntry): void => {
+  const onEntry = ({ bytes }: RawEntry): void => {
     messages += peekEntry(bytes).messageCount;
-    if (ledger === last.ledger && entry === last.entry) resolve();
+    if (--left === 0) resolve();
   };
   const reader = await EntryReader.open(session, { topic: segment, start: 'earliest', onEntry, onClosed: reject });
-  const last = await reader.lastMessageId();
+  let left = await reader.backlog();
   reader.flow(ALL_PERMITS);
-  if (last.entry >= 0) await promise;
+  if (left > 0) await promise;
 }
 
 await Promise.all((await fetchLayout(session, topic)).segments.map((segment) => receive(segment.topic)));

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { freePort } from '../../electron/sandbox/ports.ts';
 import { toFailure } from '../../shared/model/errors.ts';
+import { openClient } from '../pulsar-client/support.ts';
 import { makeClientCertificate } from '../servers/client-certificate.ts';
 import { startIssuer } from '../servers/issuer.ts';
-import { freshNamespace, startPrivatePulsar } from '../servers/pulsar.ts';
+import { freshNamespace, rest, startPrivatePulsar } from '../servers/pulsar.ts';
 import { FAR_DOMAIN, farUrl, startSshServer } from '../servers/tunnels.ts';
 import { applied } from '../support/changes.ts';
 import {
@@ -18,7 +19,8 @@ import {
   testEngine,
   valuesByKey,
 } from '../support/engine.ts';
-import { createTopic } from '../support/pulsar-topics.ts';
+import { diagnosis } from '../support/findings.ts';
+import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 
 const server = await startPrivatePulsar({
@@ -173,6 +175,53 @@ test('a role that may only consume can look at everything that it may, and is to
   expect(await told(applied(api, api.call('topic.delete', { ...on, force: true })))).toContain(
     'an admin of the tenant',
   );
+});
+
+/** The bytes of Java's `Checkpoint.latest()`. */
+const LATEST_CHECKPOINT = '02';
+
+test("no look at an active segment changes what Java's Checkpoint consumer gets", async () => {
+  const client = openClient({ token: server.viewerToken }, { ...server, ...server.plain });
+  const looks: Record<string, (topic: string) => Promise<unknown>> = {
+    control: () => Promise.resolve(),
+    read: async (topic) => expect(await read(api, topic, { last: 1 })).toHaveLength(1),
+    time: async (topic) => expect(await read(api, topic, { from: '1h' })).toHaveLength(5),
+    tail: (topic) => told(api.stream('messages.tail', { connection, topic })),
+    heads: (topic) => Array.fromAsync(api.stream('heads.read', { connection, topic, query: {} })),
+    standing: (topic) => api.call('consumers.standing', { connection, topic, subscription: 'billing' }),
+    findings: (topic) => diagnosis(api, { topic, read: true }),
+    library: async (topic) => (await client.createCheckpointConsumer({ topic, start: 'latest' })).close(),
+  };
+  const outcomes = await Promise.all(
+    Object.entries(looks).map(async ([name, look]) => {
+      const topic = await createTopic(namespace, 'scalable', { name: `look-${name}`, server });
+      await rest('PUT', `${routeOf(topic)}/subscriptions/billing?type=STREAM`, undefined, server);
+      await witness.produce({ topic, messages: numbered(0, 5) });
+      await look(topic);
+      await witness.generate({ topic, count: 1995 });
+      const repeated = (await witness.resume({ topic, from: LATEST_CHECKPOINT })).texts.length;
+      return [name, repeated];
+    }),
+  );
+  expect(Object.fromEntries(outcomes)).toEqual(Object.fromEntries(Object.keys(looks).map((name) => [name, 0])));
+});
+
+test("Java's Checkpoint consumer gets every message of a segment that was looked at and then split", async () => {
+  const throttled = await freshNamespace(server);
+  const topics = await Promise.all(
+    ['control', 'looked-at'].map((name) => createTopic(throttled, 'scalable', { name, server })),
+  );
+  for (const topic of topics) {
+    await rest('PUT', `${routeOf(topic)}/subscriptions/keeper?type=STREAM`, undefined, server);
+    await witness.produce({ topic, messages: numbered(0, 5) });
+    if (topic.endsWith('looked-at')) expect(await read(api, topic, { last: 1 })).toHaveLength(1);
+    await witness.generate({ topic, count: 19_995 });
+    await reshape(topic, 'split/0', server);
+  }
+  const rate = { dispatchThrottlingRateInMsg: 4000, dispatchThrottlingRateInByte: -1, ratePeriodInSecond: 1 };
+  await rest('POST', `/admin/v2/namespaces/${throttled}/dispatchRate`, rate, server);
+  const got = await Promise.all(topics.map((topic) => witness.resume({ topic, count: 20_000 })));
+  expect(got.map(({ texts }) => texts.length)).toEqual([20_000, 20_000]);
 });
 
 test('without the admin port a topic is read and written, and the rest says that it needs that port', async () => {

@@ -29,7 +29,7 @@ function withLateDelivery(questions: number): Dialer {
       const write = socket.write.bind(socket);
       socket.write = (frame: Buffer) => {
         const { name } = decodeCommand(frame, 8, frame.length)!;
-        if (name === 'getLastMessageId' && ++asked === questions) for (const send of heldBack) send();
+        if (name === 'consumerStats' && ++asked === questions) for (const send of heldBack) send();
         return name === 'flow' && asked < questions ? heldBack.push(() => write(frame)) > 0 : write(frame);
       };
       return socket;
@@ -40,11 +40,8 @@ function withLateDelivery(questions: number): Dialer {
 test('a broker that is slow to deliver is not taken for one that holds messages back', async () => {
   const topic = await createTopic(namespace, 'scalable');
   const messages = numbered(0, 4);
-  await witness.produce({ topic, messages: messages.slice(0, 3) });
-  // From this read on, the broker repeats an end that is too early.
-  await read(observer.api, topic, { connection: await observer.attach(target.profile, createDialer()) });
-  await witness.produce({ topic, messages: messages.slice(3) });
-  // Without metrics to say that no transaction is open, a silence of forty questions would be taken for one.
+  await witness.produce({ topic, messages });
+  // No metrics can say that no transaction is open.
   const profile = { url: target.profile.url, adminUrl: `http://127.0.0.1:${await freePort()}` };
   const connection = await observer.attach(profile, withLateDelivery(55));
   expect(valuesByKey(await read(observer.api, topic, { connection }))).toEqual(expectedByKey(messages));

@@ -10,8 +10,9 @@ import type { Block } from '../block.ts';
 import { BlockBuilder } from './block-format.ts';
 import { ChunkJoiner } from './chunks.ts';
 import { compareEntries, entryBeyond, nextEntry, toOffset, toPoint } from './offsets.ts';
+import type { PhysicalTopic } from './physical-topic.ts';
 import { visit } from './visit.ts';
-import type { PhysicalTopic, Visitor } from './visit.ts';
+import type { Visitor } from './visit.ts';
 
 /** The first rows are wanted at once; after them, fuller blocks mean fewer hand-overs between threads. */
 const FIRST_FLUSH_MS = 3;

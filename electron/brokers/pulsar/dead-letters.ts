@@ -8,11 +8,12 @@ import { offered } from '../adapter.ts';
 import type { Topic } from '../adapter.ts';
 import type { DeadLetters, LetterAddress, Retention } from '../dead-letters.ts';
 import { letterConventions } from './letter-conventions.ts';
-import { compareEntries, nextEntry, toPoint } from './offsets.ts';
+import { compareEntries, FIRST_ENTRY, nextEntry, toPoint } from './offsets.ts';
 import { unlessMissing } from './part-log.ts';
 import type { PulsarLog } from './part-log.ts';
-import { findEnds, withReader } from './readable-end.ts';
-import type { PhysicalTopic } from './visit.ts';
+import { countFrom, markDeleteAt } from './physical-topic.ts';
+import type { PhysicalTopic } from './physical-topic.ts';
+import { findEnds } from './readable-end.ts';
 
 const ACKS_PER_REQUEST = 1000;
 
@@ -69,7 +70,7 @@ async function retentionOf(queue: Queue, signal: AbortSignal): Promise<Retention
 
 /** It grants no permits, so it takes no message from the subscription's own consumers. */
 export async function onSubscription(
-  { session, name, managed }: PhysicalTopic,
+  { session, name, managed }: Pick<PhysicalTopic, 'session' | 'name' | 'managed'>,
   subscription: string,
   signal: AbortSignal,
   use?: (channel: Channel) => Promise<void>,
@@ -113,8 +114,7 @@ export function pulsarDeadLetters(queue: Queue): DeadLetters {
 
     /** A reader at the earliest stands just before the first ledger, and only whole ledgers are removed. */
     async floor(part, signal) {
-      const asking = withReader(physical(part), 'earliest', (reader) => reader.lastMessageId(signal), signal);
-      const first = (await unlessMissing(asking, undefined))?.markDelete;
+      const first = await unlessMissing(markDeleteAt(physical(part), 'earliest', signal), undefined);
       return first && first.ledger >= 0 ? `${first.ledger}:${first.entry}` : null;
     },
 
@@ -122,8 +122,7 @@ export function pulsarDeadLetters(queue: Queue): DeadLetters {
       const { readable, stored } = (await unlessMissing(findEnds(physical(part), signal), undefined)) ?? {};
       if (!stored || (readable && compareEntries(readable, stored) >= 0)) return false;
       // The last stored entry may also be unreadable because retention has removed it.
-      const start = readable ? nextEntry(readable) : 'earliest';
-      return (await withReader(physical(part), start, (reader) => reader.backlog(signal), signal)) > 0;
+      return (await countFrom(physical(part), readable ? nextEntry(readable) : FIRST_ENTRY, signal)) > 0;
     },
 
     async protect(subscription, signal) {

@@ -6,6 +6,8 @@ export interface Point extends EntryPosition {
   index: number;
 }
 
+export const FIRST_ENTRY: EntryPosition = { ledger: 0, entry: 0 };
+
 export function toOffset({ ledger, entry }: EntryPosition, index = 0): Offset {
   return `${ledger}:${entry}:${index}`;
 }

@@ -1,5 +1,5 @@
 import { hasCode } from '../../../shared/model/errors.ts';
-import { START } from '../../../shared/model/offset.ts';
+import { compareOffsets, START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { sleep } from '../../async/flow.ts';
 import type { EntryPosition } from '../../pulsar-client/core/entry-reader.ts';
@@ -7,10 +7,11 @@ import type { PartLog, ReadAhead } from '../adapter.ts';
 import type { Block } from '../block.ts';
 import { BlockReader } from './block-reader.ts';
 import type { BlockSource, Density } from './block-reader.ts';
-import { entryBeyond, nextEntry, toOffset, toPoint } from './offsets.ts';
-import { findEnds, withReader } from './readable-end.ts';
-import { FIRST_ENTRY, lastPassing, probe } from './seek.ts';
-import type { PhysicalTopic } from './visit.ts';
+import { compareEntries, entryBeyond, FIRST_ENTRY, nextEntry, toOffset, toPoint } from './offsets.ts';
+import { countFrom } from './physical-topic.ts';
+import type { PhysicalTopic } from './physical-topic.ts';
+import { findEnds, readablePart } from './readable-end.ts';
+import { lastPassing, probe } from './seek.ts';
 
 /** Until an entry has been seen, each could hold a thousand messages. */
 const FIRST_STEP_ENTRIES = 2;
@@ -48,7 +49,9 @@ export class PulsarLog implements PartLog, BlockSource {
   async *read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     for (let start = from; ; await sleep(AWAIT_CREATION_MS, signal)) {
       try {
-        for await (const block of new BlockReader(this, start, to, readAhead).blocks(signal)) {
+        const until = to === null ? null : await this.#readableUpTo(to, signal);
+        if (until !== null && compareOffsets(start, until) >= 0) return;
+        for await (const block of new BlockReader(this, start, until, readAhead).blocks(signal)) {
           start = block.to;
           yield block;
         }
@@ -96,10 +99,7 @@ export class PulsarLog implements PartLog, BlockSource {
     const [first, until] = [toPoint(from), entryBeyond(toPoint(to))];
     if (first.ledger === until.ledger) return Math.max(0, until.entry - first.entry);
     const backlogFrom = (start: EntryPosition): Promise<number> =>
-      unlessMissing(
-        withReader(this.topic, start, (reader) => reader.backlog(signal), signal),
-        0,
-      );
+      unlessMissing(countFrom(this.topic, start, signal), 0);
     const [all, after] = await Promise.all([backlogFrom(first), backlogFrom(until)]);
     return Math.max(0, all - after);
   }
@@ -117,7 +117,14 @@ export class PulsarLog implements PartLog, BlockSource {
     return { ledger: edge.ledger, entry: Math.max(0, edge.entry - entries) };
   }
 
-  async #lastBefore(until: EntryPosition, signal: AbortSignal): Promise<EntryPosition | undefined> {
+  async #readableUpTo(to: Offset, signal: AbortSignal): Promise<Offset> {
+    const wanted = entryBeyond(toPoint(to));
+    const { until } = await readablePart(this.topic, wanted, signal);
+    return compareEntries(until, wanted) < 0 ? toOffset(until) : to;
+  }
+
+  async #lastBefore(position: EntryPosition, signal: AbortSignal): Promise<EntryPosition | undefined> {
+    const { until } = await readablePart(this.topic, position, signal);
     const first = await probe(this.topic, FIRST_ENTRY, until, signal);
     return first && lastPassing(this.topic, first, until, () => true, signal);
   }

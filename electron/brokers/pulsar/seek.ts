@@ -4,10 +4,10 @@
 import type { EntryPosition } from '../../pulsar-client/core/entry-reader.ts';
 import { peekEntry } from '../../pulsar-client/wire/entry.ts';
 import { compareEntries } from './offsets.ts';
+import type { PhysicalTopic } from './physical-topic.ts';
 import { visit } from './visit.ts';
-import type { PhysicalTopic, Visitor } from './visit.ts';
+import type { Visitor } from './visit.ts';
 
-export const FIRST_ENTRY: EntryPosition = { ledger: 0, entry: 0 };
 const FIRST_STRIDE = 256;
 
 export interface Probed extends EntryPosition {
@@ -15,7 +15,7 @@ export interface Probed extends EntryPosition {
   messageCount: number;
 }
 
-/** The first entry in `[from, until)`. */
+/** The first entry in `[from, until)`, a range that nothing holds back. */
 export async function probe(
   topic: PhysicalTopic,
   from: EntryPosition,

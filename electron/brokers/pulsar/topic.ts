@@ -148,7 +148,7 @@ class PulsarTopic implements Topic {
     const scalable = this.summary.kind === 'scalable';
     for (const { id, topic: name, legacy } of segments) {
       if (this.#logs.get(String(id))?.topic.name === name) continue;
-      const physical = { session: this.#session, name, managed: legacy };
+      const physical = { session: this.#session, name, managed: legacy, known: {} };
       this.#logs.set(String(id), new PulsarLog(physical, this.#density, (signal) => this.layout(signal)));
     }
     return { topic: this.summary.name, epoch, parts: segments.map((segment) => toPart(segment, scalable)) };

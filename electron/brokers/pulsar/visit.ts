@@ -1,24 +1,14 @@
-import { WeirError } from '../../../shared/model/errors.ts';
 import { scope, sleep } from '../../async/flow.ts';
 import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
 import type { EntryPosition, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import { isSegment } from '../../pulsar-client/core/topic-name.ts';
 import { peekEntry } from '../../pulsar-client/wire/entry.ts';
 import { compareEntries, nextEntry } from './offsets.ts';
-import { findEnds, hasStaleEnd } from './readable-end.ts';
+import type { PhysicalTopic } from './physical-topic.ts';
+import { MAX_SILENCE_MS, silence } from './read-on.ts';
 
 const FIRST_IDLE_CHECK_MS = 25;
 const LAST_IDLE_CHECK_MS = 1000;
-const MAX_SILENCE_MS = 30_000;
-
-/** A segment, a partition or a plain topic. */
-export interface PhysicalTopic {
-  session: Session;
-  name: string;
-  managed: boolean;
-  /** Read what compaction kept, in place of the entries that it has passed. */
-  compacted?: true;
-}
 
 export interface Visitor {
   /** Nothing arrives until the visitor grants permits. */
@@ -65,15 +55,15 @@ export async function visit(
   const options = { topic: name, managed, readCompacted: compacted, start, onEntry, onClosed: outcome.reject };
   const reader = await EntryReader.open(session, options, signal);
 
-  const hasSeenAll = async (silentMs: number): Promise<boolean> => {
+  const hasSeenAll = async (): Promise<boolean> => {
+    if (isSegment(name)) {
+      if (compacted) return false;
+      const cursor = await reader.markDelete(visiting.signal);
+      return (cursor !== undefined && isLast(cursor)) || (await reader.backlog(visiting.signal)) === 0;
+    }
     const last = await reader.lastMessageId(visiting.signal);
     const passed = [received, compacted ? undefined : last.markDelete].filter((position) => position !== undefined);
-    const hasPassed = (end: EntryPosition | undefined): boolean =>
-      !end || end.entry < 0 || passed.some((position) => compareEntries(position, end) >= 0);
-    if (passed.some(isLast)) return true;
-    if (!hasPassed(last)) return false;
-    if (compacted || !hasStaleEnd(topic) || (await reader.backlog(visiting.signal)) === 0) return true;
-    return silentMs >= LAST_IDLE_CHECK_MS && hasPassed((await findEnds(topic, visiting.signal)).readable);
+    return last.entry < 0 || passed.some((position) => isLast(position) || compareEntries(position, last) >= 0);
   };
 
   const watchSilence = async (): Promise<void> => {
@@ -85,11 +75,13 @@ export async function visit(
         continue;
       }
       if (before) reader.acknowledgeThrough(before.ledger, before.entry);
-      if (await hasSeenAll(silentMs)) return finish(true);
+      if (await hasSeenAll()) return finish(true);
       silentMs += pauseMs;
       pauseMs = Math.min(LAST_IDLE_CHECK_MS, pauseMs * 2);
     }
-    throw new WeirError('TIMEOUT', `The broker sent nothing from ${name} for ${MAX_SILENCE_MS / 1000} seconds.`);
+    // After a failover an open transaction can hold back entries that were readable before.
+    topic.known.readable = undefined;
+    throw silence(topic);
   };
 
   try {

@@ -4,6 +4,7 @@ import { EntryReader } from '../core/entry-reader.ts';
 import { followTopic } from '../core/follow-topic.ts';
 import { isClassicLayout, type Segment, type TopicLayout } from '../core/layout.ts';
 import { retry } from '../core/retry.ts';
+import { isSegment } from '../core/topic-name.ts';
 import { EARLIEST, LATEST, type Position } from '../position.ts';
 import { type GroupMember, joinGroup } from './assignments.ts';
 import { Checkpoint } from './checkpoint.ts';
@@ -105,8 +106,9 @@ export class PositionedConsumer<T> extends Receiver<T> implements CheckpointCons
       const ignore = (): void => undefined;
       const options = { topic, start: 'latest', managed: legacy, onEntry: ignore, onClosed: ignore } as const;
       const reader = await EntryReader.open(session, options, signal);
-      const { ledger, entry } = await reader.lastMessageId(signal).finally(() => reader.close());
-      return entry < 0 ? EARLIEST : { ledger, entry };
+      const asking = isSegment(topic) ? reader.markDelete(signal) : reader.lastMessageId(signal);
+      const last = await asking.finally(() => reader.close());
+      return last && last.entry >= 0 ? { ledger: last.ledger, entry: last.entry } : EARLIEST;
     };
     try {
       this.#positions.set(id, await retry(findEnd, { signal, backoff, forMs }));

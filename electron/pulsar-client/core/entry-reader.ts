@@ -1,11 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import type { WeirError } from '../../../shared/model/errors.ts';
+import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Delivery } from '../wire/frames.ts';
+import { BrokerError } from './broker-errors.ts';
 import { Channel, MANAGED } from './channel.ts';
 import type { Session } from './session.ts';
+import { isSegment } from './topic-name.ts';
 
 /** Starts the name of every reader's subscription, so that they can be left out of stats. */
 export const READER_PREFIX = 'weir-reader-';
+
+/** Earlier than any cursor can stand. */
+const BEFORE_EVERYTHING = { ledgerId: -2, entryId: -1 };
+const CURSOR_IN_REFUSAL = /Current mark-delete: (-?\d+):(-?\d+)/;
 
 export interface EntryPosition {
   ledger: number;
@@ -38,9 +44,11 @@ export interface LastMessageId extends EntryPosition {
 /** Reads the entries of one physical topic and leaves no trace. It neither buffers nor reconnects. */
 export class EntryReader {
   readonly #channel: Channel;
+  readonly #topic: string;
 
-  private constructor(channel: Channel) {
+  private constructor(channel: Channel, topic: string) {
     this.#channel = channel;
+    this.#topic = topic;
   }
 
   /** Nothing arrives before the first `flow`. */
@@ -63,7 +71,7 @@ export class EntryReader {
       { onDelivery: (delivery) => options.onEntry(delivery), onClosed: (error) => options.onClosed(error) },
       signal,
     );
-    return new EntryReader(channel);
+    return new EntryReader(channel, topic);
   }
 
   /** Permits count messages. The broker sends whole entries, so it may overdraw them. */
@@ -71,8 +79,12 @@ export class EntryReader {
     this.#channel.flow(permits);
   }
 
-  /** An `entry` of -1 means that the topic is empty. */
+  /**
+   * An `entry` of -1 means that the topic is empty. It refuses a segment: Pulsar 5.0.1 repeats its first answer there to
+   * every client, and Java's Checkpoint consumer then ends the segment at that entry and loses the rest.
+   */
   async lastMessageId(signal?: AbortSignal): Promise<LastMessageId> {
+    if (isSegment(this.#topic)) throw new WeirError('INTERNAL', 'A segment must not be asked for its last message id.');
     this.#channel.check();
     const { connection, consumerId } = this.#channel;
     const answer = await connection.request('getLastMessageId', { consumerId }, signal);
@@ -86,6 +98,26 @@ export class EntryReader {
     };
   }
 
+  /**
+   * Everything up to here is behind this reader; undefined from a broker too old to tell. On a segment it acknowledges
+   * a position that the cursor has long passed, which changes nothing, and the refusal names where the cursor stands.
+   */
+  async markDelete(signal?: AbortSignal): Promise<EntryPosition | undefined> {
+    if (!isSegment(this.#topic)) return (await this.lastMessageId(signal)).markDelete;
+    this.#channel.check();
+    const { connection, consumerId } = this.#channel;
+    let cause: unknown;
+    try {
+      await connection.request('ack', { consumerId, ackType: 'Cumulative', messageId: [BEFORE_EVERYTHING] }, signal);
+    } catch (error) {
+      const [, ledger, entry] = CURSOR_IN_REFUSAL.exec(messageOf(error)) ?? [];
+      if (ledger !== undefined) return { ledger: Number(ledger), entry: Number(entry) };
+      if (!(error instanceof BrokerError) || error.code !== 'BROKER_REFUSED') throw error;
+      cause = error;
+    }
+    throw new WeirError('UNSUPPORTED', `This broker does not tell where a reader stands in ${this.#topic}.`, { cause });
+  }
+
   /** Moves only this reader's own cursor, so that it holds no data back. */
   acknowledgeThrough(ledger: number, entry: number): void {
     const { connection, consumerId } = this.#channel;
@@ -96,7 +128,9 @@ export class EntryReader {
   async backlog(signal?: AbortSignal): Promise<number> {
     this.#channel.check();
     const { connection, consumerId } = this.#channel;
-    return (await connection.request('consumerStats', { consumerId }, signal)).msgBacklog ?? 0;
+    const { msgBacklog } = await connection.request('consumerStats', { consumerId }, signal);
+    if (msgBacklog !== undefined && msgBacklog >= 0) return msgBacklog;
+    throw new WeirError('BROKER_UNAVAILABLE', `The broker did not count the entries of ${this.#topic}.`);
   }
 
   close(): Promise<void> {

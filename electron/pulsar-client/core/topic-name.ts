@@ -59,3 +59,13 @@ export function segmentName(topic: string, id: number, range: { start: number; e
   const [start, end] = [range.start, range.end].map((hash) => hash.toString(16).padStart(4, '0'));
   return `segment://${namespace}/${local}/${start}-${end}-${id}`;
 }
+
+export function isSegment(topic: string): boolean {
+  return topic.startsWith('segment://');
+}
+
+/** The inverse of `segmentName`. */
+export function parseSegment(segment: string): { topic: string; id: number } {
+  const topic = segment.slice(0, segment.lastIndexOf('/')).replace('segment://', 'topic://');
+  return { topic, id: Number(segment.slice(segment.lastIndexOf('-') + 1)) };
+}

@@ -4,29 +4,31 @@ import { mapLimited } from '../../../async/flow.ts';
 import type { PartLog } from '../../adapter.ts';
 import type { Heads } from '../../positions.ts';
 import { BlockReader } from '../block-reader.ts';
-import { nextEntry, toOffset } from '../offsets.ts';
+import { BlockBuilder } from '../block-format.ts';
+import { FIRST_ENTRY, toOffset } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
-import { withReader } from '../readable-end.ts';
-import { FIRST_ENTRY, probe } from '../seek.ts';
 import type { OpenedTopic } from './capabilities.ts';
+import { findCompactedCopy } from './compacted-copy.ts';
+import type { CompactedCopy } from './compacted-copy.ts';
 
 const SEGMENTS_AT_ONCE = 8;
 const MAX_IDS_NAMED = 10;
 
-/** Where the part's own log begins, if compaction has kept messages from before that. Otherwise START. */
-async function remnantEnd({ topic }: PulsarLog, signal: AbortSignal): Promise<Offset> {
-  const { markDelete } = await withReader(topic, FIRST_ENTRY, (reader) => reader.lastMessageId(signal), signal);
-  if (!markDelete) return START;
-  const first = nextEntry(markDelete);
-  return (await probe({ ...topic, compacted: true }, FIRST_ENTRY, first, signal)) ? toOffset(first) : START;
+function copyOf({ topic }: PulsarLog, signal: AbortSignal): Promise<CompactedCopy | undefined> {
+  return unlessMissing(findCompactedCopy(topic, signal), undefined);
 }
 
 /** The compacted copy up to where the log begins, and the log from there, since only the log has the tombstones. */
 function withRemnant(log: PulsarLog): PartLog {
   let known: Offset | undefined;
-  const seam = async (signal: AbortSignal): Promise<Offset> =>
-    (known ??= await unlessMissing(remnantEnd(log, signal), START));
+  let copy: CompactedCopy | undefined;
+  /** Where the log begins, if the copy has messages from before that. Otherwise START. */
+  const seam = async (signal: AbortSignal): Promise<Offset> => {
+    if (known !== undefined) return known;
+    copy = await copyOf(log, signal);
+    return (known = copy ? toOffset(copy.logStart) : START);
+  };
   return {
     async end(signal) {
       const end = await log.end(signal);
@@ -42,7 +44,9 @@ function withRemnant(log: PulsarLog): PartLog {
           density: log.density,
           entriesBefore: () => Promise.resolve(FIRST_ENTRY),
         };
-        yield* new BlockReader(source, from, joint, readAhead).blocks(signal);
+        const sent = copy?.assumedEnd ? laterOffset(from, earlierOffset(joint, toOffset(copy.assumedEnd))) : joint;
+        if (compareOffsets(from, sent) < 0) yield* new BlockReader(source, from, sent, readAhead).blocks(signal);
+        if (compareOffsets(sent, joint) < 0) yield new BlockBuilder().finish(sent, joint);
       }
       const rest = laterOffset(from, joint);
       if (to === null || compareOffsets(rest, to) < 0) yield* log.read(rest, to, readAhead, signal);
@@ -72,10 +76,8 @@ export function pulsarHeads(topic: OpenedTopic): Heads {
       const ids = new Set(parts.map(({ id }) => Number(id)));
       const pruned = Array.from({ length: Math.max(0, ...ids) }, (_, id) => id).filter((id) => !ids.has(id));
       const children = parts.filter(({ parents }) => parents.some((id) => ids.has(Number(id))));
-      const seams = await mapLimited(children, SEGMENTS_AT_ONCE, ({ id }) =>
-        unlessMissing(remnantEnd(topic.log(id), signal), START),
-      );
-      const trimmed = children.filter((_, index) => seams[index] !== START).map(({ id }) => id);
+      const copies = await mapLimited(children, SEGMENTS_AT_ONCE, ({ id }) => copyOf(topic.log(id), signal));
+      const trimmed = children.filter((_, index) => copies[index]).map(({ id }) => id);
       return [
         pruned.length > 0 &&
           `The broker has pruned ${listed(pruned)}, and with that any key that was last written there.`,

@@ -5,11 +5,11 @@ import { mapLimited } from '../../../async/flow.ts';
 import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import type { Positions, Reset } from '../../positions.ts';
-import { compareEntries, nextEntry, toOffset, toPoint } from '../offsets.ts';
+import { compareEntries, FIRST_ENTRY, nextEntry, toOffset, toPoint } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
-import { withReader } from '../readable-end.ts';
-import { FIRST_ENTRY, probe } from '../seek.ts';
+import { markDeleteAt } from '../physical-topic.ts';
+import { probe } from '../seek.ts';
 import { scalableSubscriptions } from '../stats.ts';
 import type { OpenedTopic } from './capabilities.ts';
 import {
@@ -30,8 +30,7 @@ const MOVING =
 
 /** The first entry that is not stored yet, whether or not a transaction holds back those before it. */
 async function storedEnd({ topic }: PulsarLog, signal: AbortSignal): Promise<EntryPosition> {
-  const asking = withReader(topic, 'latest', (reader) => reader.lastMessageId(signal), signal);
-  const last = (await unlessMissing(asking, undefined))?.markDelete;
+  const last = await unlessMissing(markDeleteAt(topic, 'latest', signal), undefined);
   return last ? nextEntry(last) : FIRST_ENTRY;
 }
 

@@ -6,7 +6,7 @@ import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts'
 import { toPoint } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
-import { withReader } from '../readable-end.ts';
+import { countFrom } from '../physical-topic.ts';
 
 export const PARTS_AT_ONCE = 8;
 
@@ -51,10 +51,7 @@ export function parseEntry(text: string): EntryPosition {
 
 /** Counted by the broker, as a subscription's own backlog is, so markers and held entries are included. */
 export function entriesFrom({ topic }: PulsarLog, cut: Offset, signal: AbortSignal): Promise<number> {
-  return unlessMissing(
-    withReader(topic, toPoint(cut), (reader) => reader.backlog(signal), signal),
-    0,
-  );
+  return unlessMissing(countFrom(topic, toPoint(cut), signal), 0);
 }
 
 export function disconnects({ members }: Subscription): string[] {

@@ -1,0 +1,45 @@
+import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
+import type { EntryPosition, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
+import type { Session } from '../../pulsar-client/core/session.ts';
+
+/** A segment, a partition or a plain topic. */
+export interface PhysicalTopic {
+  session: Session;
+  name: string;
+  managed: boolean;
+  /** Read what compaction kept, in place of the entries that it has passed. */
+  compacted?: true;
+  /** The latest entry that was found not to be held back. Copies of this object share it. */
+  known: { readable?: EntryPosition | undefined };
+}
+
+/** Opens a reader for one question, and closes it again. */
+export async function withReader<T>(
+  { session, name, managed, compacted: readCompacted }: PhysicalTopic,
+  start: EntryPosition | 'earliest' | 'latest',
+  ask: (reader: EntryReader) => Promise<T>,
+  signal: AbortSignal,
+  onEntry: (entry: RawEntry) => void = () => undefined,
+): Promise<T> {
+  const options = { topic: name, managed, readCompacted, start, onEntry, onClosed: () => undefined };
+  const reader = await EntryReader.open(session, options, signal);
+  try {
+    return await ask(reader);
+  } finally {
+    void reader.close();
+  }
+}
+
+/** Where a new reader stands: at `latest` on the last stored entry, and at `earliest` just before the first. */
+export function markDeleteAt(
+  topic: PhysicalTopic,
+  start: EntryPosition | 'earliest' | 'latest',
+  signal: AbortSignal,
+): Promise<EntryPosition | undefined> {
+  return withReader(topic, start, (reader) => reader.markDelete(signal), signal);
+}
+
+/** The entries that are stored from a position on, with markers and held entries. */
+export function countFrom(topic: PhysicalTopic, start: EntryPosition, signal: AbortSignal): Promise<number> {
+  return withReader(topic, start, (reader) => reader.backlog(signal), signal);
+}

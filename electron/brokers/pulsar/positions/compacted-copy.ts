@@ -1,0 +1,49 @@
+import { hasCode } from '../../../../shared/model/errors.ts';
+import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
+import { isSegment, parseSegment } from '../../../pulsar-client/core/topic-name.ts';
+import { compareEntries, FIRST_ENTRY, nextEntry } from '../offsets.ts';
+import { markDeleteAt } from '../physical-topic.ts';
+import type { PhysicalTopic } from '../physical-topic.ts';
+import { MAX_SILENCE_MS, readOn } from '../read-on.ts';
+import { readablePart } from '../readable-end.ts';
+import { probe } from '../seek.ts';
+
+const COMPACTION_SUBSCRIPTION = '__compaction';
+/** Longer than the second for which a dispatch rate pauses a reader. */
+const QUIET_MS = 1500;
+
+/** The messages that compaction has kept from before the start of a part's own log. */
+export interface CompactedCopy {
+  /** Where the log begins. */
+  logStart: EntryPosition;
+  /** Where the broker stopped sending the copy of a segment, when no entry of the log follows to show its end. */
+  assumedEnd?: EntryPosition;
+}
+
+async function wasCompacted({ session, name }: PhysicalTopic, signal: AbortSignal): Promise<boolean | undefined> {
+  const { topic, id } = parseSegment(name);
+  try {
+    return COMPACTION_SUBSCRIPTION in (await session.admin.segmentStats(topic, id, signal)).subscriptions;
+  } catch (error) {
+    if (signal.aborted || hasCode(error, 'INTERNAL')) throw error;
+    return undefined;
+  }
+}
+
+/** Undefined where compaction has kept nothing that the log lacks. */
+export async function findCompactedCopy(topic: PhysicalTopic, signal: AbortSignal): Promise<CompactedCopy | undefined> {
+  const beforeLog = await markDeleteAt(topic, FIRST_ENTRY, signal);
+  if (!beforeLog) return undefined;
+  const logStart = nextEntry(beforeLog);
+  const copy = { ...topic, compacted: true as const };
+  const { until } = await readablePart(topic, nextEntry(logStart), signal);
+  if (!isSegment(topic.name) || compareEntries(until, logStart) > 0) {
+    return (await probe(copy, FIRST_ENTRY, logStart, signal)) && { logStart };
+  }
+  const compacted = await wasCompacted(topic, signal);
+  if (compacted === false) return undefined;
+  // Compaction that met only tombstones leaves an empty copy, so even the first entry may never come.
+  const waits = { firstMs: compacted ? MAX_SILENCE_MS / 10 : QUIET_MS, laterMs: QUIET_MS };
+  const { reached, through } = await readOn(copy, 'earliest', beforeLog, waits, signal);
+  return through ? { logStart } : { logStart, assumedEnd: reached ? nextEntry(reached) : FIRST_ENTRY };
+}
