@@ -7,7 +7,7 @@ import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
 import type { Login, TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
-import type { Block } from './block.ts';
+import type { Block, Omission } from './block.ts';
 import type { Convention, DeadLetters, LetterCapture } from './dead-letters.ts';
 import type { Health } from './health.ts';
 import type { ManagementCapabilities, TopicCreation } from './management.ts';
@@ -90,13 +90,30 @@ export interface Topic {
   parseId(text: string): { part: string | undefined; offset: Offset } | undefined;
 }
 
+/** What a part holds at one moment. */
+export interface Extent {
+  /** The cut before its oldest message: a read from here meets no range that was removed already. */
+  start: Offset;
+  /** As `PartLog.end` gives it. */
+  end: Offset;
+  /** What is stored from `end` on and cannot be read, as behind an open transaction. */
+  withheld?: (Omission & { to: Offset | null }) | undefined;
+}
+
 /** The messages of one part. A part that has been pruned is empty. */
 export interface PartLog {
+  /**
+   * How far `offsetAt` can be trusted. `rising`: the broker stamps the times, in order. `indexed`: nothing before the
+   * cut has reached the time, though what follows may be earlier. Without it, any message can have any time.
+   */
+  readonly timeOrder?: 'rising' | 'indexed' | undefined;
+  extent?(signal: AbortSignal): Promise<Extent>;
   /** The cut after its newest readable message, or START if it has none. */
   end(signal: AbortSignal): Promise<Offset>;
   /**
    * Blocks that cover `[from, to)` in order, each starting where the last ended. With a null `to` it never ends.
-   * It does not reconnect: the engine reads again from where the last block ended.
+   * It does not reconnect: the engine reads again from where the last block ended. A range that it cannot read, as
+   * one before the log's start, is an `omittedBlock`. It throws TOPIC_NOT_FOUND once its topic is deleted or made again.
    */
   read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncIterable<Block>;
   /** A cut about `count` messages before `offset`, and always earlier than it. Null when no message is before it. */

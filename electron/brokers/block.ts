@@ -1,3 +1,4 @@
+import type { Amount, HoleReason } from '../../shared/model/coverage.ts';
 import type { Attempt, MessageState } from '../../shared/model/message.ts';
 import type { Offset } from '../../shared/model/offset.ts';
 
@@ -23,6 +24,20 @@ export interface Block {
   hidesSchemas?: boolean;
   /** The messages of its range that the server left out, because they fail the prefilter. */
   passedOver?: Pick<Batch, 'count' | 'earliestTime' | 'latestTime'>;
+  /** Its range was not read. */
+  omitted?: Omission;
+}
+
+/** Why an adapter could not read a range. The engine makes a hole of it, and names the place. */
+export interface Omission {
+  reason: HoleReason;
+  /** One or more sentences, such as `Retention or a purge has moved the start of the log.` */
+  cause: string;
+  amount?: Amount | undefined;
+}
+
+export function omittedBlock(from: Offset, to: Offset, omitted: Omission): Block {
+  return { bytes: new Uint8Array(0), from, to, messages: 0, units: 0, schemaVersions: [], omitted };
 }
 
 /** Runs in a worker. It yields only messages within the block's range. */

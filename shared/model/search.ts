@@ -34,6 +34,8 @@ export const searchSchema = z.object({
   fullSpeed: z.boolean().default(false),
   /** Also aborted, open and held messages. */
   uncommitted: z.boolean().optional(),
+  /** Read whatever it takes to find every message of a range of time, where producers stamp them out of order. */
+  exact: z.boolean().optional(),
 });
 export type Search = z.infer<typeof searchSchema>;
 

@@ -70,6 +70,10 @@ export interface Part {
   /** The address of the broker that serves it, where known. */
   owner: string | null;
   buckets: number | null;
+  /** Differs when a topic of the same name is made again and its offsets start over. */
+  instance?: string;
+  /** Why the broker says that it cannot be read now. It follows the part's name, as in `has no leader`. */
+  offline?: string;
   /** What else the broker tells of it, such as its replicas, as labels and values that are ready to show. */
   facts?: [label: string, value: string][];
   /** It was a classic topic before a migration, so its range says nothing about its keys. */

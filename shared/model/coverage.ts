@@ -1,0 +1,60 @@
+import type { BacklogUnit } from './consumers.ts';
+import type { Offset } from './offset.ts';
+
+/**
+ * Why a range was not read. `removed`: it went after the scan was planned. `held`: an open transaction holds it back.
+ * `assumed`: it was taken to lie outside the range of time.
+ */
+export type HoleReason = 'removed' | 'held' | 'unreachable' | 'not-allowed' | 'assumed';
+
+export interface Amount {
+  count: number;
+  unit: BacklogUnit;
+}
+
+/** What an answer leaves out. */
+export interface Hole {
+  topic: string;
+  /** Null for the whole topic. */
+  part: string | null;
+  reason: HoleReason;
+  /** The range `[from, to)`. An end that is not known is null. */
+  from: Offset | null;
+  to: Offset | null;
+  amount: Amount | null;
+  /** Names the place and the cause, in sentences that are ready to show. */
+  message: string;
+}
+
+/** What a scan or a sample read, and what it did not. Whatever calls an answer complete derives that from here. */
+export interface Coverage {
+  /** By topic and part, the range `[from, to)` that the scan went through. Holes can lie within. */
+  ranges: { topic: string; part: string; from: Offset; to: Offset }[];
+  /** How many messages it looked at. */
+  messages: number;
+  holes: Hole[];
+  /** It went as far as it was asked to. False while it runs, and once it is stopped or has failed. */
+  finished: boolean;
+}
+
+export function isComplete({ finished, holes }: Coverage): boolean {
+  return finished && holes.length === 0;
+}
+
+/** The holes that the caller did not choose. Held and assumed ranges follow from a default that one flag changes. */
+export function faultyHoles({ holes }: Pick<Coverage, 'holes'>): Hole[] {
+  return holes.filter(({ reason }) => reason !== 'held' && reason !== 'assumed');
+}
+
+const HOLES_NAMED_PER_REASON = 3;
+
+/** A sentence for each hole. Past a few of one reason, the rest are counted. */
+export function describeHoles(holes: Hole[]): { reason: HoleReason; message: string }[] {
+  return [...Map.groupBy(holes, ({ reason }) => reason)].flatMap(([reason, own]) => {
+    const messages = [...new Set(own.map(({ message }) => message))];
+    const rest = messages.length - HOLES_NAMED_PER_REASON;
+    const named = rest > 1 ? messages.slice(0, HOLES_NAMED_PER_REASON) : messages;
+    const counted = rest > 1 ? [`The same goes for ${rest.toLocaleString('en')} more ranges.`] : [];
+    return [...named, ...counted].map((message) => ({ reason, message }));
+  });
+}
