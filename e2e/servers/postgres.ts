@@ -33,6 +33,8 @@ const SETTINGS = [
 export interface PostgresOptions {
   /** Lines of pg_hba.conf, after one that trusts `postgres`. Without them everyone is trusted. */
   rules?: string[];
+  /** Makes it a hot standby of this server. */
+  primary?: Postgres;
   tls?: { caFile: string; certificateFile: string; keyFile: string };
 }
 
@@ -128,13 +130,17 @@ export async function startPostgres(options: PostgresOptions = {}): Promise<Post
   const env = environmentFor(bin);
   const start = (program: string, args: string[]): ChildProcess =>
     spawn(join(bin, program), args, { ...OWNER, env, cwd: data, stdio: ['ignore', 'ignore', 'pipe'] });
-  await watch(start('initdb', ['-D', data, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync']));
+  await watch(
+    options.primary
+      ? start('pg_basebackup', ['-D', data, '-d', options.primary.url, '-R', '-c', 'fast', '--no-sync'])
+      : start('initdb', ['-D', data, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync']),
+  );
+  await chmod(data, 0o700);
   const settings = [...(await configure(data, options)), `port=${port}`].flatMap((setting) => ['-c', setting]);
 
   let server: ChildProcess;
   const abandon = (): boolean => server.kill('SIGQUIT');
-  const run = (): Promise<void> =>
-    watch((server = start('postgres', ['-D', data, ...settings])), 'ready to accept connections');
+  const run = (): Promise<void> => watch((server = start('postgres', ['-D', data, ...settings])), 'ready to accept');
   async function stop(signal: NodeJS.Signals): Promise<void> {
     if (server.kill(signal)) await once(server, 'exit');
   }

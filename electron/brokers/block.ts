@@ -26,6 +26,8 @@ export interface Block {
   passedOver?: Pick<Batch, 'count' | 'earliestTime' | 'latestTime'>;
   /** Its range was not read. */
   omitted?: Omission;
+  /** Messages are missing here and there in its range, between those that it has. */
+  lacks?: Omission;
 }
 
 /** Why an adapter could not read a range. The engine makes a hole of it, and names the place. */

@@ -1,8 +1,10 @@
 import type { Part } from '../../shared/model/topic.ts';
 
 /** A part that is never split, merged or sealed, and has no range of hashes. */
-export function plainPart(own: Pick<Part, 'id' | 'facts'> & Partial<Pick<Part, 'createdAt' | 'owner'>>): Part {
-  const { id, facts, createdAt = null, owner = null } = own;
+export function plainPart(
+  own: Pick<Part, 'id' | 'facts'> & Partial<Pick<Part, 'createdAt' | 'owner' | 'instance'>>,
+): Part {
+  const { id, facts, createdAt = null, owner = null, instance } = own;
   return {
     id,
     state: 'active',
@@ -17,5 +19,6 @@ export function plainPart(own: Pick<Part, 'id' | 'facts'> & Partial<Pick<Part, '
     owner,
     buckets: null,
     facts,
+    ...(instance !== undefined && { instance }),
   };
 }

@@ -35,9 +35,11 @@ export interface TransactionState {
   coordinators: Coordinator[];
   /** What the broker does not reveal, in sentences. */
   hidden: string[];
+  /** Why transactions may be open that `open` lacks. A report has it in `incomplete`. */
+  unseen?: string;
 }
 
-export interface TransactionsReport extends Omit<TransactionState, 'open'> {
+export interface TransactionsReport extends Omit<TransactionState, 'open' | 'unseen'> {
   sampledAt: number;
   /** `seenSince` is when Weir first found the part held at this place. */
   open: (OpenTransaction & { seenSince: number })[];

@@ -1,6 +1,6 @@
 import type { Offset } from '../../../shared/model/offset.ts';
 import { BLOCK_BYTES, takeBlockBuffer } from '../block.ts';
-import type { Block } from '../block.ts';
+import type { Block, Omission } from '../block.ts';
 import type { Stored } from './wire/stored.ts';
 
 // A block starts with how many bytes of a subject come before its key. Each entry has these fields, and then its
@@ -46,21 +46,23 @@ export class BlockMaker {
     this.#keyPrefix = keyPrefix;
   }
 
-  /** `messages` are all that is wanted before `to`. */
-  *upTo(to: number, messages: Stored[]): Generator<Block> {
+  /** `messages` are all that is wanted before `to`. The first block has the whole amount that they lack. */
+  *upTo(to: number, messages: Stored[], lacks?: Omission): Generator<Block> {
+    const lacksFrom = (start: number): Omission | undefined =>
+      lacks && (start === 0 ? lacks : { ...lacks, amount: lacks.amount && { ...lacks.amount, count: 0 } });
     let [start, size] = [0, FIRST_ENTRY];
     for (const [index, message] of messages.entries()) {
       const own = sizeOf(message);
       if (size + own > BLOCK_BYTES && index > start && message.sequence < to) {
-        yield this.#block(messages.slice(start, index), size, message.sequence);
+        yield this.#block(messages.slice(start, index), size, message.sequence, lacksFrom(start));
         [start, size] = [index, FIRST_ENTRY];
       }
       size += own;
     }
-    yield this.#block(messages.slice(start), size, to);
+    yield this.#block(messages.slice(start), size, to, lacksFrom(start));
   }
 
-  #block(messages: Stored[], size: number, to: number): Block {
+  #block(messages: Stored[], size: number, to: number, lacks: Omission | undefined): Block {
     const { from } = this;
     this.from = to;
     return {
@@ -70,6 +72,7 @@ export class BlockMaker {
       messages: messages.length,
       units: Math.max(0, to - Math.max(from, this.#firstSequence)),
       schemaVersions: [],
+      ...(lacks && { lacks }),
     };
   }
 }

@@ -28,7 +28,7 @@ async function countFrom(
   if (batch) return batch.messages.length + batch.pending;
   const counted = async (start: number, stop: number): Promise<number> => {
     let count = 0;
-    const blocks = new StreamLog(context, filter).read(String(start), String(stop), () => PLENTY, signal);
+    const blocks = new StreamLog(context, {}, filter).read(String(start), String(stop), () => PLENTY, signal);
     for await (const { messages } of blocks) count += messages;
     return count;
   };
@@ -60,7 +60,7 @@ async function startOf(context: StreamContext, { name, config }: ConsumerInfo, s
       .call<{ message: { seq: number } }>(`STREAM.MSG.GET.${stream.name}`, query, signal)
       .catch(() => undefined);
     const time = Date.parse(query.start_time ?? '');
-    return found?.message.seq ?? Number(await new StreamLog(context, ALL).offsetAt(time + 1, signal));
+    return found?.message.seq ?? Number(await new StreamLog(context, {}, ALL).offsetAt(time + 1, signal));
   }
   throw new WeirError('UNSUPPORTED', `NATS does not reset ${name}, because its deliver policy is "${policy}".`, {
     hint: 'It can only be made again. On an interest stream, create the new one first: deleting the last empties it.',

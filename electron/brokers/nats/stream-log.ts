@@ -1,18 +1,15 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
-import { scope, sleep } from '../../async/flow.ts';
-import type { PartLog, ReadAhead } from '../adapter.ts';
+import type { Part } from '../../../shared/model/topic.ts';
+import type { Extent, PartLog, ReadAhead } from '../adapter.ts';
 import type { Block } from '../block.ts';
 import { BlockMaker } from './block-format.ts';
-import type { Stream } from './client/stream.ts';
-import { Fetcher } from './fetcher.ts';
-import type { Fetched } from './fetcher.ts';
-
-/** Being told of new messages would take a consumer or a subscription, and both change what others see. */
-const POLL_MS = { least: 25, most: 250 };
-const POLLS_BETWEEN_CHECKS = 20;
-const LONG_READ_MESSAGES = 1000;
+import { ALL } from './client/stream.ts';
+import type { Stream, StreamInfo, StreamState } from './client/stream.ts';
+import { firstOf, takeBaseline } from './removals.ts';
+import type { Baseline } from './removals.ts';
+import { StreamRead } from './stream-read.ts';
 
 export interface LogSource {
   stream: Stream;
@@ -20,46 +17,53 @@ export interface LogSource {
   keyPrefix: string;
 }
 
+export function endOf({ last_seq: last }: StreamState): Offset {
+  return last === 0 ? START : String(last + 1);
+}
+
 /** The messages of a stream whose subjects match a filter. An offset is a sequence. */
 export class StreamLog implements PartLog {
+  readonly timeOrder = 'rising';
   readonly #source: LogSource;
+  readonly #instance: string | undefined;
   readonly #filter: string;
+  /** Of the last `extent`, so that the reads of one plan agree on which gaps are old. */
+  #baseline: Baseline | undefined;
 
-  constructor(source: LogSource, filter: string) {
+  constructor(source: LogSource, { instance }: Pick<Part, 'instance'>, filter: string) {
     this.#source = source;
+    this.#instance = instance;
     this.#filter = filter;
   }
 
+  async extent(signal: AbortSignal): Promise<Extent> {
+    const { stream } = this.#source;
+    const baseline = await takeBaseline(stream, await this.describe(signal), this.#filter, signal);
+    const { state, matching } = (this.#baseline = baseline);
+    const end = endOf(state);
+    if (state.messages === 0 || matching === 0) return { start: end, end };
+    const first = this.#filter === ALL ? state.first_seq : (await stream.next(1, this.#filter, signal))?.sequence;
+    return { start: String(Math.min(first ?? Infinity, Number(end))), end };
+  }
+
   async end(signal: AbortSignal): Promise<Offset> {
-    const { state } = await this.#source.stream.info(signal);
-    return state.last_seq === 0 ? START : String(state.last_seq + 1);
+    return endOf((await this.describe(signal)).state);
   }
 
   async *read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     const { stream, keyPrefix } = this.#source;
-    const info = await stream.info(signal);
+    const filter = this.#filter;
+    const info = await this.describe(signal);
+    const describe = async (asking: AbortSignal): Promise<StreamInfo> => {
+      const now = await this.describe(asking);
+      if (now.created !== info.created) throw this.#madeAgain();
+      return now;
+    };
     if (to === null && Number(from) > info.state.last_seq + 1) throw this.#madeAgain();
-    const limit = to === null ? Infinity : Number(to);
+    const baseline = this.#baseline ?? (await takeBaseline(stream, info, filter, signal));
     const blocks = new BlockMaker(from, info.state.first_seq, keyPrefix);
-    const fetcher = new Fetcher(stream, this.#filter, info);
-    using reading = scope(signal);
-    let ahead: Promise<Fetched> | undefined;
-    for (let idlePolls = 0; blocks.from < limit;) {
-      const start = Math.max(1, blocks.from, info.state.first_seq);
-      if (start >= limit || (to !== null && start > info.state.last_seq)) return yield* blocks.upTo(limit, []);
-      const { messages, to: reached, exhausted } = await (ahead ?? fetcher.fetch(start, limit, readAhead(), signal));
-      // The server works on the next batch while this one is packed and handed on.
-      const goesOn = messages.length >= LONG_READ_MESSAGES && !exhausted && reached < limit;
-      ahead = goesOn ? fetcher.fetch(reached, limit, readAhead(), reading.signal) : undefined;
-      ahead?.catch(() => undefined);
-      if (exhausted && to !== null) return yield* blocks.upTo(limit, messages);
-      if (messages.length > 0 || reached > start) yield* blocks.upTo(reached, messages);
-      if (messages.length > 0) idlePolls = 0;
-      if (!exhausted) continue;
-      await sleep(Math.min(POLL_MS.most, POLL_MS.least * ++idlePolls), signal);
-      if (idlePolls % POLLS_BETWEEN_CHECKS > 0) continue;
-      if ((await stream.info(signal)).state.last_seq + 1 < blocks.from) throw this.#madeAgain();
-    }
+    const read = new StreamRead({ stream, filter, describe, baseline, blocks, readAhead }, info);
+    yield* to === null ? read.follow(signal) : read.upTo(Number(to), signal);
   }
 
   /** Gaps and other subjects can fill any span, so it looks ever further back until the span has a message. */
@@ -77,8 +81,8 @@ export class StreamLog implements PartLog {
 
   async offsetAt(time: number, signal: AbortSignal): Promise<Offset> {
     const { stream } = this.#source;
-    const { state } = await stream.info(signal);
-    let [low, high] = [Math.max(1, state.first_seq), state.last_seq + 1];
+    const { state } = await this.describe(signal);
+    let [low, high] = [firstOf(state), state.last_seq + 1];
     while (low < high) {
       const middle = Math.floor((low + high) / 2);
       const found = await stream.next(middle, this.#filter, signal);
@@ -89,8 +93,15 @@ export class StreamLog implements PartLog {
   }
 
   async measure(from: Offset, to: Offset, signal: AbortSignal): Promise<number> {
-    const { state } = await this.#source.stream.info(signal);
+    const { state } = await this.describe(signal);
     return Math.max(0, Number(to) - Math.max(1, Number(from), state.first_seq));
+  }
+
+  /** The stream as it is now. Throws TOPIC_NOT_FOUND if it is another of the same name. */
+  protected async describe(signal: AbortSignal): Promise<StreamInfo> {
+    const info = await this.#source.stream.info(signal);
+    if (this.#instance !== undefined && info.created !== this.#instance) throw this.#madeAgain();
+    return info;
   }
 
   #madeAgain(): WeirError {

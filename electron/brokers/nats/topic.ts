@@ -78,6 +78,7 @@ async function capabilitiesOf(context: StreamContext, signal: AbortSignal): Prom
 function toPart(info: StreamInfo): Part {
   return plainPart({
     id: PART,
+    instance: info.created,
     createdAt: Date.parse(info.created),
     owner: (info.cluster?.name && info.cluster.leader) ?? null,
     facts: factsOf(info),
@@ -100,7 +101,8 @@ export async function openTopic(client: Client, rates: RateMeter, name: string, 
   const maxPayload = (await client.connection(signal)).greeting.max_payload;
   const context = { stream, config, maxPayload, rates, keyPrefix: keyPrefixOf(config) };
   const summary = summarise(config.name);
-  const log = new StreamLog(context, ALL);
+  // Each layout has its own part, so scans do not share what their logs remember.
+  const logs = new WeakMap<Part, StreamLog>();
   return {
     summary,
     partNoun: summary.kind,
@@ -108,7 +110,11 @@ export async function openTopic(client: Client, rates: RateMeter, name: string, 
     blockFormat: 'nats',
     capabilities: await capabilitiesOf(context, signal),
     layout: async (asking) => ({ topic: config.name, epoch: 0, parts: [toPart(await stream.info(asking))] }),
-    log: () => log,
+    log(part) {
+      const log = logs.get(part) ?? new StreamLog(context, part, ALL);
+      logs.set(part, log);
+      return log;
+    },
     parseId: (text) => (/^\d{1,15}$/.test(text) ? { part: PART, offset: String(Number(text)) } : undefined),
   };
 }

@@ -41,6 +41,8 @@ export function letterLog(log: View, group: Group): PartLog {
       { hint },
     );
   return {
+    // A transaction that is producing holds no letters back.
+    extent: (signal) => rows.ends(signal),
     end: (signal) => rows.end(signal),
     before: (offset, count, signal) => rows.before(offset, count, signal),
     measure: (from, to, signal) => rows.measure(from, to, signal),

@@ -1,12 +1,14 @@
 import { START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
-import type { PartLog, ReadAhead } from '../adapter.ts';
-import type { Block } from '../block.ts';
+import type { Extent, PartLog, ReadAhead } from '../adapter.ts';
+import type { Block, Omission } from '../block.ts';
 import type { Heads } from '../positions.ts';
 import { sql } from './client/sql.ts';
+import { floorOf } from './floor.ts';
 import { ViewLog } from './log.ts';
 import { equalsKey, fetchIds, narrowed, ofKey, toBlock, toId } from './view.ts';
 import type { View } from './view.ts';
+import { withheldBy } from './writers.ts';
 
 const KEYS_PER_STATEMENT = 20_000;
 const MESSAGES_SAMPLED = 1000;
@@ -16,6 +18,14 @@ interface Snapshot {
   ids: BigInt64Array;
   /** Where the log ended before the first of them was read. */
   logEnd: Offset;
+}
+
+function removedHeads(count: number): Omission {
+  return {
+    reason: 'removed',
+    cause: 'Retention or a delete has removed the messages of heads.',
+    amount: { count, unit: 'messages' },
+  };
 }
 
 /** The messages that the head table names. That table has no index by id, so it is read first, in the order of keys. */
@@ -33,6 +43,10 @@ class HeadLog implements PartLog {
     this.#current = new ViewLog(narrowed(key ? ofKey(log, key) : log, isHead));
   }
 
+  async extent(signal: AbortSignal): Promise<Extent> {
+    return { start: START, end: await this.end(signal), withheld: await withheldBy(this.#log, signal) };
+  }
+
   /** Fixes the heads as well, or one that moved past this end before it was read would be missed. */
   async end(signal: AbortSignal): Promise<Offset> {
     const last = (this.#snapshot = await this.#take(signal)).ids.at(-1);
@@ -43,12 +57,16 @@ class HeadLog implements PartLog {
     // A head can move while the others are read, so following starts from before that. A repeat changes nothing.
     if (to === null) return yield* this.#current.read(this.#snapshot?.logEnd ?? from, null, readAhead, signal);
     const ids = await this.#within(from, to, signal);
-    let cut = from;
+    let [cut, taken] = [from, 0];
     for await (const { rows, next } of fetchIds(this.#log, ids, signal)) {
-      const block = toBlock(rows, cut, next > ids.at(-1)! ? to : String(next), rows.length);
+      await floorOf(this.#log, signal);
+      const before = taken;
+      while (taken < ids.length && ids[taken]! < next) taken++;
+      const block = toBlock(rows, cut, taken === ids.length ? to : String(next), rows.length);
       cut = block.to;
-      yield block;
+      yield rows.length < taken - before ? { ...block, lacks: removedHeads(taken - before - rows.length) } : block;
     }
+    if (ids.length === 0) await floorOf(this.#log, signal);
     if (cut !== to) yield toBlock([], cut, to, 0);
   }
 
@@ -92,8 +110,8 @@ class HeadLog implements PartLog {
 export function sqlHeads(log: View): Heads {
   const { db, stream } = log;
   return {
-    log: (_, key) => new HeadLog(log, key),
-    index: { history: (_, key) => new ViewLog(ofKey(log, key)), missingCode: 'SQL0066' },
+    log: ({ instance }, key) => new HeadLog({ ...log, instance }, key),
+    index: { history: ({ instance }, key) => new ViewLog(ofKey({ ...log, instance }, key)), missingCode: 'SQL0066' },
     async caveats(_, signal) {
       const { uncompacted } = await db.row<{ uncompacted: boolean | null }>(
         sql`SELECT bool_or(${stream.column.key} IS NOT NULL AND compaction_rank IS NULL) AS uncompacted

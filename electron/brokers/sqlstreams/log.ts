@@ -1,13 +1,15 @@
 import { START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
-import type { PartLog, ReadAhead } from '../adapter.ts';
+import type { Extent, PartLog, ReadAhead } from '../adapter.ts';
 import type { Block } from '../block.ts';
 import { milliseconds, sql } from './client/sql.ts';
+import { blocksOf, floorOf } from './floor.ts';
 import { textCondition } from './prefilter.ts';
 import { siftOnServer } from './slices.ts';
 import { Tail } from './tail.ts';
-import { between, edgeId, fetchPage, ofKey, toBlock, toId, wholeLog } from './view.ts';
+import { between, edgeId, fetchPage, ofKey, toId, wholeLog } from './view.ts';
 import type { Page, View } from './view.ts';
+import { withheldBy } from './writers.ts';
 
 const MAX_STEP_BACK = 100_000;
 const TIME_SCAN_IDS = 2000n;
@@ -24,6 +26,17 @@ export class ViewLog implements PartLog {
     this.#view = view;
   }
 
+  async extent(signal: AbortSignal): Promise<Extent> {
+    return { ...(await this.ends(signal)), withheld: await withheldBy(this.#view, signal) };
+  }
+
+  async ends(signal: AbortSignal): Promise<Extent> {
+    const first = await edgeId(this.#view, 'first', signal);
+    const end = await this.end(signal);
+    await floorOf(this.#view, signal);
+    return { start: first === null || end === START ? START : String(first), end };
+  }
+
   async end(signal: AbortSignal): Promise<Offset> {
     const last = await edgeId(this.#view, 'last', signal);
     return last === null ? START : String(last + 1n);
@@ -38,11 +51,12 @@ export class ViewLog implements PartLog {
     }
     const end = toId(to);
     let [cut, id] = [from, (await edgeId(view, 'first', signal, toId(from), end)) ?? end];
-    if (id === end) return yield toBlock([], from, to, 0);
-    for await (const { rows, next, passedOver } of this.#pages(id, end, readAhead, signal)) {
-      const block = toBlock(rows, cut, next === end ? to : String(next), Number(next - id), passedOver);
-      [cut, id] = [block.to, next];
-      yield block;
+    if (id === end) return yield* await blocksOf(view, { rows: [], next: end }, { from, to, units: 0 }, signal);
+    for await (const page of this.#pages(id, end, readAhead, signal)) {
+      const { next } = page;
+      const range = { from: cut, to: next === end ? to : String(next), units: Number(next - id) };
+      yield* await blocksOf(view, page, range, signal);
+      [cut, id] = [range.to, next];
     }
   }
 

@@ -4,10 +4,14 @@ import { sleep } from '../../async/flow.ts';
 import type { ReadAhead } from '../adapter.ts';
 import type { Block } from '../block.ts';
 import { sql } from './client/sql.ts';
-import { between, fetchIds, MAX_ID, PAGE_ROWS, toBlock, toId } from './view.ts';
+import { blocksOf, floorOf } from './floor.ts';
+import { between, fetchIds, MAX_ID, PAGE_ROWS, toId } from './view.ts';
 import type { View } from './view.ts';
+import { areAny, stillOpen, writersOf } from './writers.ts';
+import type { Writers } from './writers.ts';
 
 const POLL_MS = 200;
+const POLLS_BETWEEN_CHECKS = 5;
 const ASK_WRITERS_MS = 1000;
 /** How far before its start a tail looks for ids that have been taken and not yet committed. */
 const LOOK_BACK_IDS = 10_000n;
@@ -17,7 +21,7 @@ export interface Gap {
   low: bigint;
   high: bigint;
   /** The transactions that may still fill it, once that has been asked. */
-  writers?: string[];
+  writers?: Writers;
 }
 
 /** What is left of these gaps once the ids have been seen. Both are in rising order. */
@@ -54,7 +58,7 @@ export class Tail {
   async *read(start: Offset, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     let from = start;
     let gaps = (this.#gaps ??= await this.#gapsAt(toId(start), signal));
-    for (;;) {
+    for (let idlePolls = 0; ;) {
       const limit = Math.max(1, Math.floor(Math.min(PAGE_ROWS, readAhead().messages)));
       const settled = await this.#settled(gaps.slice(0, -1), signal);
       const ids = await this.#idsIn(gaps, limit, signal);
@@ -63,22 +67,24 @@ export class Tail {
         gaps = gaps.filter((gap) => !settled.has(gap) || ids.some((id) => id >= gap.low && id < gap.high));
       this.#gaps = gaps;
       let taken = 0;
-      for await (const { rows, next } of fetchIds(this.#shown, ids, signal)) {
-        const seen = ids.slice(taken).filter((id) => id < next);
+      for await (const page of fetchIds(this.#shown, ids, signal)) {
+        const seen = ids.slice(taken).filter((id) => id < page.next);
+        const range = { from, to: laterOffset(from, String(page.next)), units: seen.length };
+        const blocks = await blocksOf(this.#shown, page, range, signal);
         taken += seen.length;
         this.#gaps = gaps = without(gaps, seen);
-        const block = toBlock(rows, from, laterOffset(from, String(next)), seen.length);
-        from = block.to;
-        yield block;
+        from = range.to;
+        yield* blocks;
       }
+      if (ids.length === 0 && ++idlePolls % POLLS_BETWEEN_CHECKS === 0) await floorOf(this.#shown, signal);
       if (ids.length < limit) await sleep(POLL_MS, signal);
     }
   }
 
   async #gapsAt(start: bigint, signal: AbortSignal): Promise<Gap[]> {
     const ahead = { low: start, high: MAX_ID };
-    const writers = await this.#writers(signal);
-    if (writers.length === 0) return [ahead];
+    const writers = await writersOf(this.#log, signal);
+    if (!areAny(writers)) return [ahead];
     const behind = [{ low: start > LOOK_BACK_IDS ? start - LOOK_BACK_IDS : 0n, high: start, writers }];
     return [...without(behind, await this.#idsIn(behind, Number(LOOK_BACK_IDS), signal)), ahead];
   }
@@ -98,23 +104,9 @@ export class Tail {
   /** The gaps whose possible writers have all ended. */
   async #settled(gaps: Gap[], signal: AbortSignal): Promise<Set<Gap>> {
     if (gaps.length === 0 || Date.now() - this.#askedAt < ASK_WRITERS_MS) return new Set();
-    const writers = await this.#writers(signal);
+    const writers = await writersOf(this.#log, signal);
     this.#askedAt = Date.now();
-    // A transaction changes its name when it is prepared, so any prepared one may be the writer.
-    if (writers.includes('prepared')) return new Set();
-    for (const gap of gaps) gap.writers = gap.writers?.filter((writer) => writers.includes(writer)) ?? writers;
-    return new Set(gaps.filter((gap) => gap.writers?.length === 0));
-  }
-
-  /** An insert takes this lock before it takes an id, and keeps it to the end of its transaction. */
-  async #writers(signal: AbortSignal): Promise<string[]> {
-    const { db, stream } = this.#log;
-    const rows = await db.query<{ writer: string }>(
-      sql`SELECT CASE WHEN pid IS NULL THEN 'prepared' ELSE virtualtransaction END AS writer FROM pg_locks
-          WHERE relation = ${stream.table.log.compile().text}::regclass AND mode = 'RowExclusiveLock'
-            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`,
-      signal,
-    );
-    return rows.map(({ writer }) => writer);
+    for (const gap of gaps) gap.writers = gap.writers ? stillOpen(gap.writers, writers) : writers;
+    return new Set(gaps.filter((gap) => gap.writers && !areAny(gap.writers)));
   }
 }

@@ -1,11 +1,12 @@
 import type { Part } from '../../../shared/model/topic.ts';
 import { everyCapability, ONE_LOG } from '../adapter.ts';
-import type { Capabilities, Topic } from '../adapter.ts';
+import type { Capabilities, PartLog, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
 import type { Stream } from './catalog.ts';
 import type { Database } from './client/database.ts';
 import { letterLog, sqlDeadLetters } from './dead-letters.ts';
+import { floorOf } from './floor.ts';
 import { PART, sqlHealth, sqlPositions, sqlStats } from './groups.ts';
 import { sqlHeads } from './heads.ts';
 import { ViewLog } from './log.ts';
@@ -13,7 +14,7 @@ import { summaryOf } from './names.ts';
 import type { Named } from './names.ts';
 import { sqlPublish } from './publish.ts';
 import { sqlTransactions } from './transactions.ts';
-import { edgeId, MAX_ID, wholeLog } from './view.ts';
+import { MAX_ID, wholeLog } from './view.ts';
 import type { View } from './view.ts';
 
 export interface Context {
@@ -57,10 +58,11 @@ function streamCapabilities(log: View, { writer, rates }: Context): Capabilities
   };
 }
 
-function toPart({ generation, id, version, partitionSize, retentionMs, logMode }: Stream): Part {
+function toPart({ generation, id, version, partitionSize, retentionMs, logMode }: Stream, instance: string): Part {
   const hours = (retentionMs / 3_600_000).toLocaleString('en', { maximumSignificantDigits: 4 });
   return plainPart({
     id: PART,
+    instance,
     facts: [
       ['Layout', generation.title],
       ['Table', `${generation.perStream.log}_${id}`],
@@ -76,7 +78,7 @@ export function toTopic(context: Context, named: Named): Topic {
   const { stream, group } = named;
   const summary = summaryOf(named);
   const view = wholeLog(context.reader, stream);
-  const log = group ? letterLog(view, group) : new ViewLog(view);
+  const logs = new Map<string | undefined, PartLog>();
   return {
     summary,
     partNoun: 'log',
@@ -89,11 +91,15 @@ export function toTopic(context: Context, named: Named): Topic {
         }
       : streamCapabilities(view, context),
     async layout(signal) {
-      // Fails once the stream has been deleted.
-      await edgeId(view, 'last', signal);
-      return { topic: summary.name, epoch: 0, parts: [toPart(stream)] };
+      const { instance } = await floorOf(view, signal);
+      return { topic: summary.name, epoch: 0, parts: [toPart(stream, instance)] };
     },
-    log: () => log,
+    log({ instance }) {
+      const own = { ...view, instance };
+      const log = logs.get(instance) ?? (group ? letterLog(own, group) : new ViewLog(own));
+      logs.set(instance, log);
+      return log;
+    },
     parseId: (text) =>
       /^\d{1,19}$/.test(text) && BigInt(text) < MAX_ID ? { part: PART, offset: String(BigInt(text)) } : undefined,
   };

@@ -1,9 +1,10 @@
 import { formatPosition } from '../../../shared/model/offset.ts';
-import type { OpenTransaction } from '../../../shared/model/transactions.ts';
+import type { OpenTransaction, TransactionState } from '../../../shared/model/transactions.ts';
 import type { Transactions } from '../positions.ts';
 import { milliseconds, sql } from './client/sql.ts';
 import { PART, readGroups } from './groups.ts';
 import type { View } from './view.ts';
+import { areAny, writersOf } from './writers.ts';
 
 const MAX_LISTED = 20;
 /** How many of the newest messages are looked at for the last one that is older than a transaction. */
@@ -65,10 +66,19 @@ async function heldBy(
   return { from, count: Number(last + 1n - from) };
 }
 
+/** A standby has neither the primary's sessions nor their locks, and may be behind it. */
+function onStandby(seesOne: boolean): TransactionState {
+  const evidence = seesOne ? ' At least one is open, by what it has replayed.' : '';
+  const unseen = `This server is a standby, so the primary's open transactions are hidden.${evidence} Connect to the primary to see them.`;
+  return { off: null, open: [], counts: [], coordinators: [], hidden: [], unseen };
+}
+
 export function sqlTransactions(log: View): Transactions {
   const topic = log.stream.summary.name;
   return {
     async state(signal) {
+      const writers = await writersOf(log, signal);
+      if ('oldest' in writers) return onStandby(areAny(writers));
       const blockers = await findBlockers(log, signal);
       const groups = blockers.length > 0 ? await readGroups(log, signal) : [];
       const stalled = groups

@@ -16,6 +16,8 @@ export const PAGE_ROWS = 2000;
 export interface View {
   db: Database;
   stream: Stream;
+  /** The `Part.instance` that reads must find. */
+  instance?: string | undefined;
   from: Sql;
   where: Sql;
   id: Sql;

@@ -32,7 +32,7 @@ export function addTransactionCommands(program: Command, run: Invocation): void 
     .description('list open transactions and what they hold back, or abort one')
     .argument('[topic]')
     .action(async (topic: string | undefined) => {
-      const { open, hidden, sampledAt } = await sample(run, topic);
+      const { open, hidden, incomplete, sampledAt } = await sample(run, topic);
       await run.list(
         open,
         {
@@ -49,7 +49,7 @@ export function addTransactionCommands(program: Command, run: Invocation): void 
             'OPENED BY': ({ holder }) => holder ?? '-',
           }),
         },
-        'No open transactions.',
+        incomplete.length > 0 ? 'Weir cannot tell whether a transaction is open.' : 'No open transactions.',
       );
       if (open.length > 0) for (const sentence of hidden) run.warn('NOT_REVEALED', sentence);
     });

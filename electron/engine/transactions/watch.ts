@@ -54,7 +54,10 @@ async function sample(
     counts: only === undefined ? [] : states.flatMap(({ counts }) => counts),
     coordinators: [...coordinators.values()],
     hidden: [...new Set(states.flatMap(({ hidden, open }) => (only !== undefined || open.length > 0 ? hidden : [])))],
-    incomplete: steps.flatMap(({ incomplete }) => incomplete),
+    incomplete: [
+      ...steps.flatMap(({ incomplete }) => incomplete),
+      ...new Set(states.flatMap(({ unseen }) => unseen ?? [])),
+    ],
   };
 }
 

@@ -153,7 +153,11 @@ function Transactions(props: ViewProps): ReactNode {
         }
       >
         {open.length === 0 ? (
-          <p className="muted">None is open, so no reader is held back.</p>
+          <p className="muted">
+            {incomplete.length > 0
+              ? 'Weir cannot tell whether one is open.'
+              : 'None is open, so no reader is held back.'}
+          </p>
         ) : (
           <Table
             label="Open transactions"

@@ -1,6 +1,6 @@
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { statusOf } from '../wire/headers.ts';
-import { fromDirectReply, fromGetReply } from '../wire/stored.ts';
+import { answeringStream, fromDirectReply, fromGetReply } from '../wire/stored.ts';
 import type { GetReply, Stored } from '../wire/stored.ts';
 import { isName } from '../wire/subjects.ts';
 import type { Client } from './client.ts';
@@ -20,6 +20,7 @@ export interface StreamConfig {
   max_msg_size?: number;
   duplicate_window?: number;
   allow_direct?: boolean;
+  allow_msg_ttl?: boolean;
   allow_atomic?: boolean;
   no_ack?: boolean;
   sealed?: boolean;
@@ -32,6 +33,10 @@ export interface StreamState {
   bytes: number;
   first_seq: number;
   last_seq: number;
+  last_ts: string;
+  num_subjects?: number;
+  /** The gaps between its ends, where they were asked for. */
+  deleted?: number[];
   subjects?: Record<string, number>;
 }
 
@@ -46,6 +51,9 @@ export interface StreamInfo {
 /** The filter that takes every subject. */
 export const ALL = '>';
 const [END_OF_BATCH, NOT_FOUND] = [204, 404];
+
+/** The stream and its mirrors take turns at random, so this many tries all but surely reach the stream. */
+const DIRECT_TRIES = { batch: 4, single: 100 };
 
 type Query = { seq: number; next_by_subj: string } | { last_by_subj: string };
 
@@ -66,10 +74,13 @@ export class Stream {
     this.name = name;
   }
 
-  async info(signal: AbortSignal): Promise<StreamInfo> {
+  async info(
+    signal: AbortSignal,
+    details: { deleted_details?: boolean; subjects_filter?: string } | null = null,
+  ): Promise<StreamInfo> {
     if (!isName(this.name)) throw this.#missing();
     try {
-      return await this.client.call<StreamInfo>(`STREAM.INFO.${this.name}`, null, signal);
+      return await this.client.call<StreamInfo>(`STREAM.INFO.${this.name}`, details, signal);
     } catch (error) {
       throw hasCode(error, 'TOPIC_NOT_FOUND') ? this.#missing() : error;
     }
@@ -93,7 +104,7 @@ export class Stream {
 
   /**
    * Many messages in one direct get, and how many more match. Null where that cannot be had: the stream lacks
-   * `allow_direct`, the server is older than 2.11, or the user may not. A replica that lags may answer it.
+   * `allow_direct`, the server is older than 2.11, the user may not, or the stream itself gave none. A replica that lags may answer it.
    */
   async batch(
     config: StreamConfig,
@@ -101,19 +112,28 @@ export class Stream {
     signal: AbortSignal,
   ): Promise<{ messages: Stored[]; pending: number } | null> {
     if (!config.allow_direct || !this.#mayAskDirectly || !(await this.client.isAtLeast(2, 11, signal))) return null;
-    const messages: Stored[] = [];
     const connection = await this.client.connection(signal);
     try {
-      return await connection.exchange(
-        { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) },
-        (delivery) => {
-          const status = statusOf(delivery.headers);
-          if (!status) return void messages.push(fromDirectReply(delivery));
-          if (status.code !== END_OF_BATCH && status.code !== NOT_FOUND) throw this.#refused(status);
-          return { messages, pending: Number(/Nats-Num-Pending: (\d+)/.exec(delivery.headers.toString())?.[1] ?? 0) };
-        },
-        signal,
-      );
+      for (let tries = 0; tries < DIRECT_TRIES.batch; tries++) {
+        const messages: Stored[] = [];
+        const answer = await connection.exchange(
+          { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) },
+          (delivery) => {
+            const status = statusOf(delivery.headers);
+            if (!status) {
+              // One stream gives the whole batch.
+              if (messages.length === 0 && answeringStream(delivery) !== this.name) return null;
+              return void messages.push(fromDirectReply(delivery));
+            }
+            if (status.code !== END_OF_BATCH && status.code !== NOT_FOUND) throw this.#refused(status);
+            return { messages, pending: Number(/Nats-Num-Pending: (\d+)/.exec(delivery.headers.toString())?.[1] ?? 0) };
+          },
+          signal,
+        );
+        // A mirror that has nothing gives no name.
+        if (answer) return answer.messages.length > 0 ? answer : null;
+      }
+      return null;
     } catch (error) {
       if (!hasCode(error, 'NOT_ALLOWED', 'NO_RESPONDERS')) throw error;
       if (error.code === 'NOT_ALLOWED') this.#mayAskDirectly = false;
@@ -137,15 +157,38 @@ export class Stream {
     }
   }
 
+  /** A mirror answers for its origin too, with its own messages. Only a reply that names this stream counts. */
   async #getDirectly(query: Query, signal: AbortSignal): Promise<Stored | null> {
     const request = { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) };
-    const reply = await (await this.client.connection(signal)).request(request, signal).catch((error: unknown) => {
-      if (!hasCode(error, 'NO_RESPONDERS')) throw error;
-      throw new WeirError('BROKER_UNAVAILABLE', `No server answers direct gets of ${this.name}.`);
+    for (let tries = 0; tries < DIRECT_TRIES.single; tries++) {
+      const reply = await (
+        await this.client.connection(signal)
+      )
+        .request(request, signal)
+        .catch(async (error: unknown) => {
+          if (!hasCode(error, 'NO_RESPONDERS')) throw error;
+          // Throws if the stream has been deleted.
+          await this.info(signal);
+          throw new WeirError('BROKER_UNAVAILABLE', `No server answers direct gets of ${this.name}.`);
+        });
+      const status = statusOf(reply.headers);
+      if (status && status.code !== NOT_FOUND) throw this.#refused(status);
+      if (!status && answeringStream(reply) === this.name) return fromDirectReply(reply);
+      if (status && (await this.#hasNone(query, signal))) return null;
+    }
+    throw new WeirError('BROKER_UNAVAILABLE', `Only mirrors answer direct gets of ${this.name}.`, {
+      hint: `Allow this user to publish to $JS.API.STREAM.MSG.GET.${this.name}, which the stream itself answers.`,
     });
-    const status = statusOf(reply.headers);
-    if (status && status.code !== NOT_FOUND) throw this.#refused(status);
-    return status ? null : fromDirectReply(reply);
+  }
+
+  /** "Not found" does not say who found nothing, so it is checked against the stream's own index. */
+  async #hasNone(query: Query, signal: AbortSignal): Promise<boolean> {
+    if ('seq' in query) {
+      const last = await this.#getDirectly({ last_by_subj: query.next_by_subj }, signal);
+      return last === null || last.sequence < query.seq;
+    }
+    if (query.last_by_subj === ALL) return (await this.info(signal)).state.messages === 0;
+    return (await this.subjects(query.last_by_subj, signal)).length === 0;
   }
 
   #refused({ code, text }: { code: number; text: string }): WeirError {

@@ -55,6 +55,12 @@ function lineBefore(bytes: Buffer, line: number): number {
   return findLast(bytes, LF, 0, line - 1) + 1;
 }
 
+/** The stream that answered a direct get, which may be a mirror of the one that was asked. */
+export function answeringStream({ headers }: Delivery): string | undefined {
+  const line = headers.lastIndexOf(`\n${STREAM.toString()}`) + 1;
+  return line === 0 ? undefined : headers.toString('utf8', line + STREAM.length, headers.indexOf('\r', line));
+}
+
 /** A direct get appends its own headers. A copy may have been stored with the same names, so only the last set goes. */
 export function fromDirectReply({ headers, body }: Delivery): Stored {
   let afterStamp = headers.length;

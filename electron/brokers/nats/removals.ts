@@ -1,0 +1,121 @@
+// Tells the messages that went during a read from the gaps that the stream had before it.
+
+import type { Omission } from '../block.ts';
+import { ALL } from './client/stream.ts';
+import type { Stream, StreamConfig, StreamInfo, StreamState } from './client/stream.ts';
+import type { Stored } from './wire/stored.ts';
+
+/** The server locks the stream while it lists gaps or subjects, so it is asked only for short lists. */
+const MAX_LISTED = 10_000;
+
+/** What a stream held when a read was planned. */
+export interface Baseline {
+  state: StreamState;
+  /** The sequences that were missing between its ends. Null where they are too many to list. */
+  gaps: number[] | null;
+  /** How many messages matched the filter. Null where that was not counted. */
+  matching: number | null;
+}
+
+function gapCount({ first_seq: first, last_seq: last, messages }: StreamState): number {
+  return messages === 0 ? 0 : last - first + 1 - messages;
+}
+
+export function firstOf(state: StreamState): number {
+  return Math.max(1, state.first_seq);
+}
+
+export function baselineOf(state: StreamState): Baseline {
+  return { state, gaps: gapCount(state) === 0 ? [] : (state.deleted ?? null), matching: null };
+}
+
+function countMatching({ subjects = {} }: StreamState): number {
+  return Object.values(subjects).reduce((sum, count) => sum + count, 0);
+}
+
+export async function takeBaseline(
+  stream: Stream,
+  { state }: StreamInfo,
+  filter: string,
+  signal: AbortSignal,
+): Promise<Baseline> {
+  const listsGaps = gapCount(state) > 0 && gapCount(state) <= MAX_LISTED;
+  const counts = filter !== ALL && (!/[*>]/.test(filter) || (state.num_subjects ?? 0) <= MAX_LISTED);
+  if (!listsGaps && !counts) return baselineOf(state);
+  const detailed = await stream.info(signal, {
+    deleted_details: listsGaps,
+    ...(counts && { subjects_filter: filter }),
+  });
+  return { ...baselineOf(detailed.state), matching: counts ? countMatching(detailed.state) : null };
+}
+
+function causesOf({ retention }: StreamConfig): string {
+  return retention === 'limits' ? 'A limit, a purge or a delete' : 'A consumer, a limit or a purge';
+}
+
+/** Judges the sequences that one read did not get. */
+export class Removals {
+  baseline: Baseline;
+  readonly #stream: Stream;
+  readonly #filter: string;
+
+  constructor(stream: Stream, filter: string, baseline: Baseline) {
+    this.#stream = stream;
+    this.#filter = filter;
+    this.baseline = baseline;
+  }
+
+  /** For `[from, to)`, which lies before the stream's first message by now. Undefined if it was an old gap. */
+  atStart(from: number, to: number, { config }: StreamInfo): Omission | undefined {
+    const count = to - from - this.#oldGaps(from, to);
+    if (count <= 0) return undefined;
+    const cause = `${causesOf(config)} has moved the start of the stream.`;
+    if (this.#filter !== ALL) return { reason: 'removed', cause: `${cause} Some of what went may have matched.` };
+    // What went before the baseline may have had gaps of its own.
+    const isExact = from > this.baseline.state.last_seq || (this.baseline.gaps && from >= firstOf(this.baseline.state));
+    return { reason: 'removed', cause, amount: { count, unit: isExact ? 'messages' : 'offsets' } };
+  }
+
+  /** For `[from, to)`, of which `found` is what was there. `countAll` counts that range without the filter. */
+  async within(
+    [from, to]: [number, number],
+    found: Stored[],
+    now: StreamInfo,
+    countAll: () => Promise<number>,
+    signal: AbortSignal,
+  ): Promise<Omission | undefined> {
+    const { state, gaps } = this.baseline;
+    const isCountable = gaps !== null || from > state.last_seq;
+    const lacking = (present: number): number => to - from - present - this.#oldGaps(from, to);
+    const removed = `${causesOf(now.config)} removed messages from within the stream meanwhile.`;
+    if (lacking(found.length) <= 0) return undefined;
+    if (this.#filter === ALL && isCountable) {
+      return { reason: 'removed', cause: removed, amount: { count: lacking(found.length), unit: 'messages' } };
+    }
+    if (!this.#mayHaveLost(from, now.state) || (await this.#matchesAreIntact(to, now, signal))) return undefined;
+    if (isCountable && to - from <= MAX_LISTED && lacking(await countAll()) <= 0) return undefined;
+    return { reason: 'removed', cause: `${removed} NATS does not tell which, so some may be missing here.` };
+  }
+
+  #oldGaps(from: number, to: number): number {
+    return this.baseline.gaps?.filter((gap) => gap >= from && gap < to).length ?? 0;
+  }
+
+  /** False when the move of the stream's start, short of `from`, accounts for all that has gone. */
+  #mayHaveLost(from: number, now: StreamState): boolean {
+    const { state, gaps } = this.baseline;
+    const gone = now.last_seq - now.messages - (state.last_seq - state.messages);
+    const [was, is] = [firstOf(state), firstOf(now)];
+    const passedGaps = gaps ? this.#oldGaps(was, is) : gapCount(state);
+    return is > from || gone > Math.max(is > was ? 1 : 0, is - was - passedGaps);
+  }
+
+  /** As many match as before, and none of them is new. Where consuming removes, one may have come and gone. */
+  async #matchesAreIntact(to: number, { config }: StreamInfo, signal: AbortSignal): Promise<boolean> {
+    const { state, matching } = this.baseline;
+    if (matching === null || (to > state.last_seq + 1 && config.retention !== 'limits')) return false;
+    const now = await this.#stream.info(signal, { subjects_filter: this.#filter });
+    if (countMatching(now.state) !== matching) return false;
+    return ((await this.#stream.last(this.#filter, signal))?.sequence ?? 0) <= state.last_seq;
+  }
+}
