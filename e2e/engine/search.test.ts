@@ -347,6 +347,18 @@ test('a live search covers several topics, and after a stop goes on without a ga
   expect((await search.exported('jsonl')).trimEnd().split('\n')).toHaveLength(4);
 });
 
+test('a sampled field of several types has them all', async () => {
+  const topic = await createTopic(namespace, 'plain');
+  const amounts = [1, 2, '3', 4, 5, '6'];
+  await witness.produce({ topic, messages: amounts.map((amount) => ({ value: JSON.stringify({ amount, n: 1 }) })) });
+  expect(await api.call('fields.sample', { connection, topic })).toEqual(
+    expect.arrayContaining([
+      { path: 'value.amount', type: 'number', types: ['number', 'string'] },
+      { path: 'value.n', type: 'number' },
+    ]),
+  );
+});
+
 describe('bad input costs a record or a search, and names the limit', () => {
   const around = (bad: object) => [{ value: '{"n":1}' }, bad, { value: '{"n":3}' }];
 

@@ -110,7 +110,14 @@ export interface FilterProblem {
 export interface SampledField {
   /** As a filter writes it, such as `value.customer.id` or `headers["content-type"]`. */
   path: string;
+  /** The commonest, other than null. */
   type: string;
+  /** Where the sample has more than one: all of them, the commonest first. */
+  types?: string[];
+}
+
+export function describeTypes({ type, types = [type] }: SampledField): string {
+  return types.join(' or ');
 }
 
 export interface ExportProgress {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { describeTypes } from '../../../shared/model/search.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { Invocation } from '../invocation.ts';
 import { addOutputOptions, printSearch } from './read.ts';
@@ -55,6 +56,6 @@ export function addSearchCommands(program: Command, run: Invocation): void {
     .argument('<topic>')
     .action(async (topic: string) => {
       const fields = await api.call('fields.sample', { connection: await run.connection(), topic }, signal);
-      await run.list(fields, { FIELD: ({ path }) => path, TYPE: ({ type }) => type }, 'No fields.');
+      await run.list(fields, { FIELD: ({ path }) => path, TYPE: describeTypes }, 'No fields.');
     });
 }

@@ -3,10 +3,13 @@ import { Worker } from 'node:worker_threads';
 import { fromFailure, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { workerFile } from '../../async/worker-file.ts';
 import { returnBlockBuffer } from '../../brokers/block.ts';
+import { cancelled } from '../../net/abort.ts';
+import { isEvaluating } from '../sift/filter-clock.ts';
 import type { Run, SiftReply, SiftTask } from './task.ts';
 
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
 const MAX_SECONDS_PER_MESSAGE = 5;
+const MAX_UNWANTED_SECONDS = 5;
 const LASTING_QUEUE_MS = 150;
 const MAX_HEAP_MB = 512;
 
@@ -17,8 +20,8 @@ interface Job extends PromiseWithResolvers<Run> {
 
 interface Slot {
   worker: Worker;
-  /** The worker counts each message here, which is how a stuck one is told from a busy one. */
-  heartbeat: Int32Array;
+  /** See `filter-clock.ts`. */
+  clock: Int32Array;
   started: boolean;
   job: Job | undefined;
   watchdog: NodeJS.Timeout | undefined;
@@ -82,15 +85,19 @@ export class WorkerPool {
     slot.job = job;
     slot.worker.ref();
     slot.worker.postMessage(job.task, [job.task.block.bytes.buffer]);
-    let lastBeat = Atomics.load(slot.heartbeat, 0);
-    let quietSeconds = 0;
-    // Counting ticks, and not the clock, forgives a computer that was asleep.
+    let lastReading = 0;
+    let [evaluatingSeconds, unwantedSeconds] = [0, 0];
+    // Counting ticks, and not the time of day, forgives a computer that was asleep.
     slot.watchdog = setInterval(() => {
-      const beat = Atomics.load(slot.heartbeat, 0);
-      slot.started ||= beat !== 0;
-      quietSeconds = beat === lastBeat && beat !== 0 ? quietSeconds + 1 : 0;
-      lastBeat = beat;
-      if (quietSeconds < MAX_SECONDS_PER_MESSAGE) return;
+      const reading = Atomics.load(slot.clock, 0);
+      slot.started = true;
+      evaluatingSeconds = reading === lastReading && isEvaluating(reading) ? evaluatingSeconds + 1 : 0;
+      lastReading = reading;
+      // Unpacking and decoding may take as long as they take, but not once nobody waits for them.
+      if (job.signal.aborted && ++unwantedSeconds >= MAX_UNWANTED_SECONDS) {
+        return void this.#discard(slot, cancelled(job.signal));
+      }
+      if (evaluatingSeconds < MAX_SECONDS_PER_MESSAGE) return;
       const message = `One message took longer than the limit of ${MAX_SECONDS_PER_MESSAGE} seconds to test.`;
       const hint = 'A pattern in matches() that repeats a repetition, such as (a+)+, can take forever. Simplify it.';
       void this.#discard(slot, new WeirError('LIMIT_EXCEEDED', message, { hint }));
@@ -98,12 +105,12 @@ export class WorkerPool {
   }
 
   #spawn(): Slot {
-    const heartbeat = new Int32Array(new SharedArrayBuffer(4));
+    const clock = new Int32Array(new SharedArrayBuffer(4));
     const worker = new Worker(workerFile('scan-worker', import.meta.url), {
-      workerData: heartbeat,
+      workerData: clock,
       resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 12 },
     });
-    const slot: Slot = { worker, heartbeat, started: false, job: undefined, watchdog: undefined };
+    const slot: Slot = { worker, clock, started: false, job: undefined, watchdog: undefined };
     worker.on('message', (reply: SiftReply) => {
       // Releasing a thread that is being ended would let the process exit before the ending was seen.
       if (!this.#slots.has(slot)) return;
@@ -137,7 +144,7 @@ export class WorkerPool {
     return job;
   }
 
-  async #discard(slot: Slot, error: WeirError): Promise<void> {
+  async #discard(slot: Slot, error: unknown): Promise<void> {
     this.#slots.delete(slot);
     this.#release(slot)?.reject(error);
     this.#dispatch();

@@ -9,6 +9,7 @@ import { weightOf } from '../sift/present.ts';
 const SAMPLED_MESSAGES = 200;
 const MAX_SAMPLED_BYTES = 256 * 1024;
 const MAX_FIELDS = 500;
+const MAX_ITEMS = 20;
 const MAX_DEPTH = 8;
 const CEL_NAME = /^(?!(?:in|true|false|null)$)[A-Za-z_]\w*$/;
 
@@ -29,14 +30,15 @@ function shapeOf(decoded: string | undefined, bytes: Bytes): unknown {
 }
 
 function fieldsOf(messages: Message[]): SampledField[] {
-  const types = new Map<string, string>();
+  const types = new Map<string, Map<string, number>>();
   const visit = (path: string, value: unknown, depth: number): void => {
     if (value === undefined || (types.size >= MAX_FIELDS && !types.has(path))) return;
     const type =
       value === null ? 'null' : Array.isArray(value) ? 'list' : typeof value === 'object' ? 'map' : typeof value;
-    if ((types.get(path) ?? 'null') === 'null') types.set(path, type);
+    const counts = types.get(path) ?? new Map<string, number>();
+    types.set(path, counts.set(type, (counts.get(type) ?? 0) + 1));
     if (depth >= MAX_DEPTH || value === null || typeof value !== 'object') return;
-    if (Array.isArray(value)) return visit(`${path}[0]`, value[0], depth + 1);
+    if (Array.isArray(value)) return value.slice(0, MAX_ITEMS).forEach((item) => visit(`${path}[0]`, item, depth + 1));
     for (const [name, field] of Object.entries(value)) visit(pathTo(path, name), field, depth + 1);
   };
   for (const message of messages) {
@@ -44,7 +46,10 @@ function fieldsOf(messages: Message[]): SampledField[] {
     visit('key', shapeOf(message.decodedKey, message.key), 0);
     for (const [name] of message.headers) visit(pathTo('headers', name), '', 0);
   }
-  return [...types].map(([path, type]) => ({ path, type }));
+  return [...types].map(([path, counts]) => {
+    const all = [...counts].sort(([, one], [, other]) => other - one).map(([type]) => type);
+    return { path, type: all.find((type) => type !== 'null') ?? 'null', ...(all.length > 1 && { types: all }) };
+  });
 }
 
 /** The fields of a topic's newest messages, as a filter would name them. */

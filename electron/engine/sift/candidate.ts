@@ -7,6 +7,7 @@ import { setField } from '../../codecs/decoding/decoded.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
 import type { RecordView } from '../../codecs/filter/filter.ts';
 import type { Codec } from './codec.ts';
+import { untimed } from './filter-clock.ts';
 
 type Side = 'key' | 'value';
 type Outcome = { decoded: Decoded } | { error: string };
@@ -89,11 +90,11 @@ export class Candidate implements RecordView {
   }
 
   get key(): Decoded {
-    return (this.#key ??= this.#forFilter('key'));
+    return (this.#key ??= untimed(() => this.#forFilter('key')));
   }
 
   get value(): Decoded {
-    return (this.#value ??= this.#forFilter('value'));
+    return (this.#value ??= untimed(() => this.#forFilter('value')));
   }
 
   get headers(): RecordView['headers'] {

@@ -44,7 +44,6 @@ function deletes({ deletesKey, value, unreadable }: RawRecord): boolean {
 function visit(
   task: SiftTask,
   unpack: Unpacker,
-  beat: () => void,
   take: (record: RawRecord, ordinal: number, batch: Batch) => void,
 ): Run {
   const { from, to, units } = task.block;
@@ -65,7 +64,6 @@ function visit(
   };
   let ordinal = 0;
   for (const batch of unpack(task.block)) {
-    beat();
     run.times = {
       earliest: Math.min(run.times?.earliest ?? Infinity, batch.earliestTime),
       latest: Math.max(run.times?.latest ?? -Infinity, batch.latestTime),
@@ -85,7 +83,7 @@ function visit(
   return run;
 }
 
-function fold(task: SiftTask, unpack: Unpacker, beat: () => void): Run {
+function fold(task: SiftTask, unpack: Unpacker): Run {
   const folded: Fold = {
     part: task.part,
     block: task.block,
@@ -99,7 +97,7 @@ function fold(task: SiftTask, unpack: Unpacker, beat: () => void): Run {
   const { keys, versions, ordinals, tombstones } = folded;
   const slots = new Map<string, number>();
   let last: RawRecord | undefined;
-  const run = visit(task, unpack, beat, (record, ordinal) => {
+  const run = visit(task, unpack, (record, ordinal) => {
     last = record;
     const key = record.key?.toString('latin1');
     if (key === undefined) {
@@ -117,9 +115,9 @@ function fold(task: SiftTask, unpack: Unpacker, beat: () => void): Run {
   return run;
 }
 
-function listKeys(task: SiftTask, unpack: Unpacker, beat: () => void): Run {
+function listKeys(task: SiftTask, unpack: Unpacker): Run {
   const hits: Hit<'key'>[] = [];
-  const run = visit(task, unpack, beat, (record) => {
+  const run = visit(task, unpack, (record) => {
     const message = { part: task.part, key: record.key?.toString('latin1') ?? null, deletes: deletes(record) };
     hits.push({ offset: record.offset, time: record.publishedAt, message });
   });
@@ -127,7 +125,7 @@ function listKeys(task: SiftTask, unpack: Unpacker, beat: () => void): Run {
 }
 
 /** The records that `picks` names by ordinal, or those with the key `rawKey`, in the block's order. */
-async function pick(task: SiftTask, unpack: Unpacker, beat: () => void): Promise<Run> {
+async function pick(task: SiftTask, unpack: Unpacker): Promise<Run> {
   const { picks, rawKey } = task.selection;
   const schemaless = await codecFor({}, task.override);
   const versions = Object.entries(task.decodings).map(
@@ -137,9 +135,8 @@ async function pick(task: SiftTask, unpack: Unpacker, beat: () => void): Promise
   const ordinals = new Set(picks);
   const key = rawKey === undefined ? undefined : Buffer.from(rawKey, 'latin1');
   const hits: Hit<'picked'>[] = [];
-  const run = visit(task, unpack, beat, (record, ordinal, { schemaVersion }) => {
+  const run = visit(task, unpack, (record, ordinal, { schemaVersion }) => {
     if (key ? !record.key?.equals(key) : !ordinals.has(ordinal)) return;
-    beat();
     const message = toMessage(new Candidate(record, task, schemaVersion, codecs.get(schemaVersion) ?? schemaless));
     hits.push({
       offset: record.offset,
@@ -151,9 +148,7 @@ async function pick(task: SiftTask, unpack: Unpacker, beat: () => void): Promise
   return { ...run, hits, weight };
 }
 
-export const KEY_SHAPES: Partial<
-  Record<string, (task: SiftTask, unpack: Unpacker, beat: () => void) => Run | Promise<Run>>
-> = {
+export const KEY_SHAPES: Partial<Record<string, (task: SiftTask, unpack: Unpacker) => Run | Promise<Run>>> = {
   fold,
   key: listKeys,
   picked: pick,

@@ -4,6 +4,7 @@ import { compileFilter } from '../../codecs/filter/filter.ts';
 import type { Filter } from '../../codecs/filter/filter.ts';
 import { cached } from './cached.ts';
 import type { Candidate } from './candidate.ts';
+import { timedFilter } from './filter-clock.ts';
 import { Needle } from './text-search.ts';
 
 function someBytes(record: RawRecord, test: (bytes: Buffer) => boolean): boolean {
@@ -74,5 +75,8 @@ export class Matcher {
 }
 
 export const matcherFor = cached(async (criteria: Criteria): Promise<Matcher> => {
-  return new Matcher(criteria, criteria.where === undefined ? undefined : await compileFilter(criteria.where));
+  return new Matcher(
+    criteria,
+    criteria.where === undefined ? undefined : timedFilter(await compileFilter(criteria.where)),
+  );
 });

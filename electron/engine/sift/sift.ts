@@ -8,6 +8,7 @@ import { cached } from './cached.ts';
 import { Candidate } from './candidate.ts';
 import { codecFor } from './codec.ts';
 import type { Codec } from './codec.ts';
+import { timedColumn } from './filter-clock.ts';
 import { matcherFor } from './matcher.ts';
 import type { Matcher } from './matcher.ts';
 import { pack } from './packed.ts';
@@ -15,25 +16,25 @@ import { toMessage, toRow, weightOf } from './present.ts';
 
 const ROW_CELL_LENGTH = 256;
 
-const columnsFor = cached((sources: string[]) => Promise.all(sources.map((source) => compileColumn(source))));
+const columnsFor = cached((sources: string[]) =>
+  Promise.all(sources.map(async (source) => timedColumn(await compileColumn(source)))),
+);
 
 class Sieve {
   readonly run: Run;
   readonly #task: SiftTask;
   readonly #matcher: Matcher;
   readonly #columns: Column[];
-  readonly #beat: () => void;
   readonly #notBefore: number;
   readonly #notAfter: number;
 
-  constructor(task: SiftTask, matcher: Matcher, columns: Column[], beat: () => void) {
+  constructor(task: SiftTask, matcher: Matcher, columns: Column[]) {
     const { from, to, units } = task.block;
     const tally = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
     this.run = { from, to, units, ...tally, hits: [], problems: [], times: null, weight: 0 };
     this.#task = task;
     this.#matcher = matcher;
     this.#columns = columns;
-    this.#beat = beat;
     this.#notBefore = task.selection.notBefore ?? -Infinity;
     this.#notAfter = task.selection.notAfter ?? Infinity;
   }
@@ -56,7 +57,6 @@ class Sieve {
   }
 
   takeBatch(batch: Batch, codec: Codec): void {
-    this.#beat();
     if (!this.#cover(batch)) return;
     const { earliestTime, latestTime, schemaVersion } = batch;
     const { run } = this;
@@ -69,7 +69,6 @@ class Sieve {
     }
     for (const record of batch.records()) {
       if (record.publishedAt < this.#notBefore || record.publishedAt > this.#notAfter) continue;
-      this.#beat();
       run.scanned++;
       this.#takeRecord(new Candidate(record, this.#task, schemaVersion, codec), thorough);
     }
@@ -127,13 +126,13 @@ class Sieve {
   }
 }
 
-/** Finds what a task selects in its block. `beat` is called for each message, to show that the work goes on. */
-export async function sift(task: SiftTask, unpack: Unpacker, beat: () => void): Promise<Run> {
+/** Finds what a task selects in its block. */
+export async function sift(task: SiftTask, unpack: Unpacker): Promise<Run> {
   const { selection, decodings, override } = task;
   const schemaless = await codecFor({}, override);
   const codecs = new Map<string | undefined, Codec>();
   for (const [version, decoding] of Object.entries(decodings)) codecs.set(version, await codecFor(decoding, override));
-  const sieve = new Sieve(task, await matcherFor(selection.criteria), await columnsFor(selection.columns ?? []), beat);
+  const sieve = new Sieve(task, await matcherFor(selection.criteria), await columnsFor(selection.columns ?? []));
   const versions = new Set<string>();
   let lacksOne = false;
   for (const batch of unpack(task.block)) {

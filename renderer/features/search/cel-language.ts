@@ -1,6 +1,7 @@
 import type { Completion, CompletionContext, CompletionResult } from '@codemirror/autocomplete';
 import { Decoration, EditorView, MatchDecorator, ViewPlugin } from '@codemirror/view';
 import type { DecorationSet, ViewUpdate } from '@codemirror/view';
+import { describeTypes } from '../../../shared/model/search.ts';
 import type { SampledField } from '../../../shared/model/search.ts';
 
 const MESSAGE_FIELDS = ['key', 'value', 'headers', 'topic', 'part', 'position', 'publishedAt', 'eventAt', 'producer'];
@@ -35,7 +36,7 @@ export function completeCel(context: CompletionContext, fields: SampledField[]):
   const isLeaf = fields.some(({ path }) => path === owner) && !fields.some(({ path }) => path.startsWith(`${owner}.`));
   const call = (name: string): Completion => ({ label: name, apply: `${name}(`, detail: 'function', boost: -2 });
   const options = [
-    ...fields.map(({ path, type }) => ({ label: path, detail: type })),
+    ...fields.map((field) => ({ label: field.path, detail: describeTypes(field) })),
     ...MESSAGE_FIELDS.filter((name) => !fields.some(({ path }) => path === name)).map((label) => ({
       label,
       boost: -1,
