@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
 import type { InputOf } from '../../shared/contract/api.ts';
+import { parseNumber } from '../../shared/input/number.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { EngineClient } from '../engine/engine.ts';
 import { accessFromFlags, accessOptions, Flags } from './connection-flags.ts';
@@ -22,6 +23,12 @@ export type { ProfileInput };
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
   return Number(text);
+}
+
+export function positiveNumber(text: string): number {
+  const number = parseNumber(text);
+  if (!number) throw new InvalidArgumentError('It must be a number above zero, such as 200 or 0.5.');
+  return number;
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {
@@ -48,6 +55,7 @@ export class Invocation {
   /** Aborts on Ctrl-C. */
   readonly signal: AbortSignal;
   readonly #program: Command;
+  #connection: Promise<string> | undefined;
 
   constructor(program: Command, api: EngineClient, signal: AbortSignal) {
     this.#program = program;
@@ -96,8 +104,9 @@ export class Invocation {
   }
 
   /** The name to pass to operations. Flags change a saved connection for this run only. */
-  async connection(): Promise<string> {
-    return (await this.api.call('connections.attach', await this.draft())).name;
+  connection(): Promise<string> {
+    this.#connection ??= this.draft().then(async (draft) => (await this.api.call('connections.attach', draft)).name);
+    return this.#connection;
   }
 
   /** One JSON line for each item, or for people one row. */

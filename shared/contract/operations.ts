@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { PlaceReading } from '../input/place.ts';
 import { profileSchema } from '../model/connection.ts';
 import type { BrokerKind, ConnectionStatus, ConnectionSummary, SandboxEvent, TestStep } from '../model/connection.ts';
 import type { Message, MessagePage, MessageRow } from '../model/message.ts';
@@ -25,7 +26,7 @@ import { checkOperations } from './checks.ts';
 import { deadLetterOperations } from './dead-letters.ts';
 import { findingOperations } from './findings.ts';
 import { gateOperations } from './gate.ts';
-import { name, nothing, onConnection, onTopic } from './inputs.ts';
+import { name, nothing, onConnection, onTopic, zone } from './inputs.ts';
 import { call, stream } from './operation.ts';
 import { positionOperations } from './positions.ts';
 import { requestOperations } from './requests.ts';
@@ -94,6 +95,11 @@ export const operations = {
   'stats.watch': stream<Watched<StatsUpdate>>()('read', onTopic, 'stats'),
   'key.locate': call<KeyLocation>()('read', onTopic.extend({ key: z.string().max(65536) }), 'keyRouting'),
 
+  /** How a typed place reads: in two ways if it is both a time and a message's id. `start` is that of its range. */
+  'place.read': call<PlaceReading[]>()(
+    'read',
+    onTopic.extend({ text: placeSchema, zone, start: placeSchema.optional() }),
+  ),
   /** A place that names a message includes it, whichever the direction. */
   'messages.page': call<MessagePage>()(
     'read',

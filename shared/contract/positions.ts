@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { PlaceReading } from '../input/place.ts';
 import type { ConsumersUpdate, ResetPreview, ResolvedPlace, Standing, Subscription } from '../model/consumers.ts';
 import { headsQuerySchema, keySchema } from '../model/keys.ts';
 import type { Head, HeadRow, HeadsStatus, KeyHistory, KeyLoad } from '../model/keys.ts';
@@ -8,7 +9,7 @@ import type { ExportProgress } from '../model/search.ts';
 import type { Watched } from '../model/topic.ts';
 import type { TransactionsReport } from '../model/transactions.ts';
 import { write } from './gate.ts';
-import { name, onConnection, onTopic } from './inputs.ts';
+import { name, onConnection, onTopic, zone } from './inputs.ts';
 import { call, stream } from './operation.ts';
 
 /** `at` shows the keys as they were at that time or message. */
@@ -55,13 +56,16 @@ export const positionOperations = {
   ),
   'consumers.watch': stream<Watched<ConsumersUpdate>>()('read', onTopic, 'positions'),
   'consumers.standing': call<Standing>()('read', onSubscription, 'positions'),
-  'consumers.reset': write<ResetPreview>()(onSubscription.extend({ to: placeSchema }), 'reset'),
+  'consumers.reset': write<ResetPreview & { reading: PlaceReading }>()(
+    onSubscription.extend({ to: placeSchema, zone }),
+    'reset',
+  ),
   /** Without a position, the oldest message that waits. */
   'consumers.skip': write<{ message: Message }>()(onSubscription.extend({ position: placeSchema.optional() }), 'reset'),
   /** Back to where it stood before a job; without one, before the latest that moved it. */
   'consumers.restore': write<ResetPreview>()(onSubscription.extend({ job: name.optional() }), 'reset'),
   /** `until` is a time, or how long from now, as in `2h`. */
-  'consumers.pause': write()(onSubscription.extend({ until: placeSchema }), 'pause'),
+  'consumers.pause': write<{ reading: PlaceReading }>()(onSubscription.extend({ until: placeSchema, zone }), 'pause'),
   'consumers.resume': write()(onSubscription, 'pause'),
   /** Takes a checkpoint or a message id, in hex or base64. */
   'checkpoint.read': call<ResolvedPlace>()(

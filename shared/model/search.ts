@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Failure } from './errors.ts';
 import type { Cursor, MessageRow } from './message.ts';
 
-/** `earliest`, `latest`, a time (ISO 8601, or relative as in `2h`), a position, or an id as the broker prints it. */
+/** `earliest`, `latest`, a time as `readTime` takes it, a position, or an id as the broker prints it. */
 export const placeSchema = z.string().trim().min(1).max(4096);
 
 /** What a message must satisfy. Every field that is given must hold. */

@@ -5,6 +5,7 @@ import type { ResetPreview, Subscription } from '../../../shared/model/consumers
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import type { Invocation } from '../invocation.ts';
+import { settlePlace, tellReading } from '../places.ts';
 import { Table } from '../table.ts';
 import { inert, note, print, printJson, showBytes } from '../terminal.ts';
 import { showValue } from './read.ts';
@@ -100,11 +101,9 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
   addWriteOptions(onSubscription('reset', 'move a subscription'))
     .requiredOption('--to <x>', 'earliest, latest, a time, or where the broker can, a position or an id')
     .action(async (topic: string, name: string, options: WriteOptions & { to: string }) => {
-      await applyMove(
-        run,
-        await api.call('consumers.reset', { ...(await named(topic, name)), to: options.to }, signal),
-        options,
-      );
+      const plan = await api.call('consumers.reset', { ...(await named(topic, name)), to: options.to }, signal);
+      tellReading(run, options.to, plan.detail.reading);
+      await applyMove(run, plan, options);
     });
 
   addWriteOptions(onSubscription('restore', 'put a subscription back where it stood before it was last moved'))
@@ -135,7 +134,9 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
     .requiredOption('--until <x>', 'a time, or how long from now, as in 30m')
     .action(async (topic: string, name: string, options: WriteOptions & { until: string }) => {
       const input = { ...(await named(topic, name)), until: options.until };
-      await applyPlan(run, await api.call('consumers.pause', input, signal), options);
+      const plan = await api.call('consumers.pause', input, signal);
+      tellReading(run, options.until, plan.detail.reading);
+      await applyPlan(run, plan, options);
     });
 
   addWriteOptions(onSubscription('resume', 'end a pause')).action(
@@ -173,7 +174,8 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
     .description('print a Checkpoint, in hex, from which a consumer gets this place and all after it')
     .argument('<topic>')
     .argument('<x>', 'earliest, latest, a time, a position or an id')
-    .action(async (topic: string, at: string) => {
+    .action(async (topic: string, typed: string) => {
+      const at = await settlePlace(run, topic, typed);
       const made = await api.call('checkpoint.make', { connection: await run.connection(), topic, at }, signal);
       await run.done(made, made.hex);
     });

@@ -8,6 +8,7 @@ import type { WriteOptions } from '../apply-plan.ts';
 import { collectOldGarbageEarly, stopYoungGrowth } from '../heap.ts';
 import { collect, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
+import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
 import { count, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
 import { addReplayOptions, replay, splitAtEquals } from './replay-options.ts';
@@ -245,7 +246,7 @@ export function addDeadLetterCommands(program: Command, run: Invocation): void {
   const steps = addReplayOptions(found);
   found.action(async (topics: string[], flags: SearchOptions & ReplayFlags & ChoiceFlags & { target?: string }) => {
     if (flags.follow) throw new WeirError('INVALID_INPUT', 'A replay needs an end: drop --follow.');
-    const pileId = await openPile(run, { search: toSearch(topics, flags) });
+    const pileId = await openPile(run, { search: await settleRange(run, toSearch(topics, flags)) });
     await replay(run, { pileId, choice: { positions: flags.position }, topic: flags.target, steps }, flags);
   });
 }

@@ -1,5 +1,6 @@
 import { Argument, InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
+import { parseDuration } from '../../../shared/input/duration.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import {
   describeCoverage,
@@ -9,7 +10,6 @@ import {
 } from '../../../shared/model/finding-report.ts';
 import { FINDING_CODES, isComplete, unmuted } from '../../../shared/model/finding.ts';
 import type { Diagnosis, Finding, FindingCode, FixPlan } from '../../../shared/model/finding.ts';
-import { parseTime } from '../../engine/scan/place.ts';
 import { collect } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
@@ -24,8 +24,8 @@ interface DoctorOptions {
 }
 
 function duration(text: string): number {
-  if (text === '0') return 0;
-  if (/^(\d+(\.\d+)?(ms|[smhdw]))+$/.test(text)) return Math.abs(parseTime(text, 0) ?? 0);
+  const length = text === '0' ? 0 : parseDuration(text);
+  if (length !== undefined) return length;
   throw new InvalidArgumentError('It must be a length of time, such as 10s or 2h.');
 }
 

@@ -16,6 +16,7 @@ import { headsHeader } from '../../engine/keys/head-formats.ts';
 import { collectOldGarbageEarly, keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
+import { settlePlace } from '../places.ts';
 import { Table } from '../table.ts';
 import { count, inert, inertJson, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
 import { delayReporter, showValue } from './read.ts';
@@ -62,7 +63,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     connection: await run.connection(),
     topic,
     query,
-    at,
+    at: await settlePlace(run, topic, at),
     follow,
     fullSpeed,
     format,
@@ -224,7 +225,7 @@ export function addKeyCommands(program: Command, run: Invocation): void {
     connection: await run.connection(),
     topic,
     key: base64 ? { base64: key } : key,
-    at,
+    at: await settlePlace(run, topic, at),
     quick,
   });
   const offerTheRest = (caveat: string | undefined): void => {

@@ -8,6 +8,7 @@ import type { ExportFormat } from '../../engine/export/formats.ts';
 import { keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
+import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
 import { count, inert, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
 import { addSearchOptions, toSearch } from './search-options.ts';
@@ -124,7 +125,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   const follow = search.order === 'live';
   const connection = await run.connection();
   const input: InputOf<'messages.read'> = {
-    ...search,
+    ...(await settleRange(run, search)),
     connection,
     last,
     limit,

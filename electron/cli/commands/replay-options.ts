@@ -8,7 +8,7 @@ import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
-import { wholeNumber } from '../invocation.ts';
+import { positiveNumber, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, print, showBytes } from '../terminal.ts';
 
@@ -65,7 +65,7 @@ export function addReplayOptions(command: Command): ReplayStep[] {
     .option('--assume-schema <version>', "the source's schema version, where the original is gone")
     .option('--limit <n>', 'send only the first n', wholeNumber)
     .option('--try-one', 'send only the first, to see what becomes of it')
-    .option('--rate <n>', 'send at most n a second', wholeNumber);
+    .option('--rate <n>', 'send at most n a second', positiveNumber);
   addWriteOptions(command);
   return steps;
 }

@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { parseDuration } from '../../../shared/input/duration.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Bytes } from '../../../shared/model/message.ts';
 import { isReplyResult } from '../../../shared/model/request.ts';
 import type { Reply } from '../../../shared/model/request.ts';
-import { parseTime } from '../../engine/scan/place.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import { collect } from '../invocation.ts';
@@ -30,7 +30,7 @@ async function bodyOf(text: string | undefined, file: string | undefined): Promi
 }
 
 function millisecondsOf(text: string): number {
-  const length = -(parseTime(text, 0) ?? 0);
+  const length = parseDuration(text) ?? 0;
   if (length > 0) return length;
   throw new WeirError('INVALID_INPUT', `"${text}" is not a length of time.`, { hint: 'Write it as 500ms or 10s.' });
 }

@@ -1,5 +1,5 @@
+import { parseDuration } from '../../../shared/input/duration.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import { parseTime } from '../scan/place.ts';
 
 /** A timer that is set for longer fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -12,7 +12,7 @@ const UNITS = [
 
 /** Of a duration that the format has accepted. */
 export function milliseconds(duration: string): number {
-  return Math.abs(parseTime(duration, 0) ?? NaN);
+  return parseDuration(duration) ?? NaN;
 }
 
 /** In the notation of a check file, to two units. */

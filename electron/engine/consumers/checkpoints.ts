@@ -7,8 +7,8 @@ import { cursorAt } from '../scan/cursors.ts';
 import type { Territory } from '../scan/cursors.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { isEmpty } from '../scan/lane.ts';
-import { parsePlace } from '../scan/place.ts';
 import { lanesBetween } from '../scan/plan.ts';
+import { resolvePlace } from '../scan/resolve-place.ts';
 import { edgeOfEach, PARTS_AT_ONCE } from './standing.ts';
 
 function decode(text: string): Buffer {
@@ -57,7 +57,7 @@ export async function makeCheckpoint(
   signal: AbortSignal,
 ): Promise<Buffer> {
   const checkpoints = required(territory.topic, 'checkpoints');
-  const cursor = await cursorAt(bench, territory, parsePlace(at, territory.topic), 'before', signal);
+  const cursor = await cursorAt(bench, territory, await resolvePlace(bench, territory, at, signal), 'before', signal);
   const last = await edgeOfEach(bench, lanesBetween(territory, {}, cursor), 'backward', signal);
   return checkpoints.format(Object.fromEntries(last.map(({ message, offset }) => [message.part, offset])));
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ItemResult } from '../../../shared/model/change.ts';
+import { onlyReading } from '../../../shared/input/place.ts';
 import { describeAmount } from '../../../shared/model/consumers.ts';
 import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
@@ -19,8 +20,10 @@ import type { Territory } from '../scan/cursors.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { SEALED_END } from '../scan/lane.ts';
 import { parsePlace } from '../scan/place.ts';
+import { readPlace, toPlace } from '../scan/resolve-place.ts';
 import { survey } from '../scan/plan.ts';
 import { PARTS_AT_ONCE, standingOf } from './standing.ts';
+import { withReading } from './with-reading.ts';
 
 const AUDIT_ENTRIES_SEARCHED = 10_000;
 const savedPositions = z.object({ subscription: z.string(), cuts: z.record(z.string(), z.string()) });
@@ -191,19 +194,15 @@ async function planMove(
 export const planReset: Planner<'consumers.reset'> = async (input, context) => {
   const subject = await openSubject(input, context);
   const { topic } = subject.territory;
-  const place = parsePlace(input.to, topic);
+  const readings = await readPlace(subject.bench, subject.territory, input.to, { zone: input.zone }, context.signal);
+  const reading = onlyReading(input.to, readings);
+  const place = toPlace(reading, topic);
   const { toMessage } = required(topic, 'reset');
   if (place.kind === 'message' && toMessage !== null) throw new WeirError('UNSUPPORTED', toMessage);
   const cursor = await cursorAt(subject.bench, subject.territory, place, 'before', context.signal);
   const moves = await resolveMoves(subject, cursor, place, context.signal);
-  const to = place.kind === 'time' ? new Date(place.time).toISOString() : input.to;
-  return planMove(
-    subject,
-    { title: `Reset ${input.subscription} on ${topic.summary.shortName}`, to },
-    moves,
-    place,
-    context.signal,
-  );
+  const heading = { title: `Reset ${input.subscription} on ${topic.summary.shortName}`, to: reading.place };
+  return withReading(await planMove(subject, heading, moves, place, context.signal), reading);
 };
 
 export const planRestore: Planner<'consumers.restore'> = async (input, context) => {

@@ -1,23 +1,11 @@
+import { readPauseEnd } from '../../../shared/input/place.ts';
 import { describeAmount } from '../../../shared/model/consumers.ts';
-import { WeirError } from '../../../shared/model/errors.ts';
 import type { Change } from '../gate/change.ts';
 import type { Planner } from '../handlers/gate.ts';
 import { required } from '../handlers/topics.ts';
 import type { Context } from '../handlers/types.ts';
-import { parseTime } from '../scan/place.ts';
 import { findSubscription, openSubject } from './moves.ts';
-
-const LONGEST_PAUSE_MS = 100 * 365 * 86_400_000;
-
-/** Elsewhere `2h` is two hours ago. A pause can only end in the future, so here it is two hours from now. */
-function parseEnd(text: string, now: number): number {
-  const parsed = parseTime(text, now);
-  const end = parsed === undefined || /^\d{4}-/.test(text) ? parsed : 2 * now - parsed;
-  if (end !== undefined && end > now && end < now + LONGEST_PAUSE_MS) return end;
-  throw new WeirError('INVALID_INPUT', `"${text}" is not a time within the next hundred years.`, {
-    hint: 'Give a time such as 2036-01-31T09:30:00Z, or how long from now, such as 30m or 2h.',
-  });
-}
+import { withReading } from './with-reading.ts';
 
 async function planPausing(
   input: { connection: string; topic: string; subscription: string },
@@ -57,7 +45,9 @@ async function planPausing(
   };
 }
 
-export const planPause: Planner<'consumers.pause'> = async (input, context) =>
-  planPausing(input, parseEnd(input.until, Date.now()), context);
+export const planPause: Planner<'consumers.pause'> = async (input, context) => {
+  const reading = readPauseEnd(input.until, input.zone);
+  return withReading({ ...(await planPausing(input, Date.parse(reading.place), context)), detail: {} }, reading);
+};
 
 export const planResume: Planner<'consumers.resume'> = (input, context) => planPausing(input, null, context);

@@ -1,10 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import { certainTime } from '../../../shared/input/place.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { searchSchema } from '../../../shared/model/search.ts';
 import { checkFilter } from '../../codecs/filter/filter.ts';
 import { readMessage, readPage } from '../browse/page.ts';
 import { readMessages } from '../browse/read.ts';
 import { tail } from '../browse/tail.ts';
+import { survey } from '../scan/plan.ts';
+import { readPlace } from '../scan/resolve-place.ts';
 import { checkExpressions } from '../search/expressions.ts';
 import { sampleFields } from '../search/fields.ts';
 import { OpenSearch } from '../search/open-search.ts';
@@ -18,6 +21,12 @@ function searchOf({ searchId }: { searchId: string }, { searches }: Context): Op
 }
 
 export const messageHandlers = {
+  async 'place.read'(input, context) {
+    const { topic, text, zone, start = '' } = input;
+    const bench = await workbench(input, context);
+    const territory = await survey(bench, topic, {}, context.signal);
+    return readPlace(bench, territory, text, { zone, after: certainTime(start)?.time }, context.signal);
+  },
   'messages.page': async (input, context) => readPage(await workbench(input, context), input, context.signal),
   'messages.get': async (input, context) => readMessage(await workbench(input, context), input, context.signal),
   async *'messages.tail'(input, context) {

@@ -1,3 +1,4 @@
+import { parseEventTime } from '../../../shared/input/event-time.ts';
 import { hasCode, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Draft } from '../../../shared/model/produce.ts';
 import type { Decoding, SchemaVersion } from '../../../shared/model/schema.ts';
@@ -9,7 +10,6 @@ import { compileMessageCodec } from '../../codecs/encoding/message-codec.ts';
 import type { MessageCodec } from '../../codecs/encoding/message-codec.ts';
 import type { Connection } from '../connections/connection.ts';
 import { required } from '../handlers/topics.ts';
-import { parseTime } from '../scan/place.ts';
 import { toOutgoing } from './outgoing.ts';
 import { SchemaMatcher } from './schema-matcher.ts';
 
@@ -22,11 +22,7 @@ export interface Binding {
 }
 
 function eventTime(text: string | null): string | null {
-  if (text === null || /^-?\d{1,19}$/.test(text)) return text;
-  // An export writes years beyond 9999 with a sign.
-  const time = /^[+-]\d{6}-.*Z$/.test(text) ? Date.parse(text) : /^\d{4}-/.test(text) ? parseTime(text) : undefined;
-  if (time === undefined || Number.isNaN(time)) throw new Error(`"eventAt" is not an ISO 8601 time: ${text}.`);
-  return String(time);
+  return text === null ? null : parseEventTime(text);
 }
 
 /** Turns drafts into the exact messages for one topic. */

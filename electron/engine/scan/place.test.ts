@@ -1,21 +1,12 @@
 import { expect, test } from 'vitest';
 import { compareOffsets, offsetAfter } from '../../../shared/model/offset.ts';
-import { parsePlace, parseTime } from './place.ts';
+import { parsePlace } from './place.ts';
 
 const noIds = { parseId: () => undefined };
 
-test.each([
-  ['2026-03-01T10:00:00.123Z', '2026-03-01T10:00:00.123Z'],
-  ['2026-03-01 15:30:00.123+05:30', '2026-03-01T10:00:00.123Z'],
-  ['2026-03-01T15:30+0530', '2026-03-01T10:00:00.000Z'],
-  ['2026-03-01T05:00-05', '2026-03-01T10:00:00.000Z'],
-  ['2026-03-01T10:00:00', '2026-03-01T10:00:00.000Z'],
-  ['2026-03-01', '2026-03-01T00:00:00.000Z'],
-  ['2h', '2026-03-01T10:00:00.000Z'],
-  ['1h30m', '2026-03-01T10:30:00.000Z'],
-  ['500ms', '2026-03-01T11:59:59.500Z'],
-])('%s is the time %s', (text, expected) => {
-  expect(new Date(parseTime(text, Date.parse('2026-03-01T12:00Z'))!).toISOString()).toBe(expected);
+test('a date is a time even where it has the form of an id', () => {
+  const anyId = { parseId: () => ({ part: '0', offset: '15' }) };
+  expect(parsePlace('2026-01-15', anyId)).toEqual({ kind: 'time', time: Date.parse('2026-01-15T00:00Z') });
 });
 
 test.each(['2026-02-30', '2026-03-01T25:00', 'yesterday', '2 h', '4/x'])('%s is refused by name', (text) => {

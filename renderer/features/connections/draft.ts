@@ -1,3 +1,4 @@
+import { parseCount } from '../../../shared/input/number.ts';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import { loginKindOf } from '../../../shared/model/connection.ts';
 import type { BrokerKind, LoginKind, MECHANISMS, Profile, SecretSource } from '../../../shared/model/connection.ts';
@@ -124,9 +125,8 @@ function required(text: string, what: string): string {
 }
 
 function wholeNumber(text: string, what: string): number | undefined {
-  const digits = text.replace(/[\s,_]/g, '');
-  if (digits === '') return undefined;
-  if (/^[1-9]\d{0,11}$/.test(digits)) return Number(digits);
+  const count = parseCount(text);
+  if (count !== undefined || text.trim() === '') return count;
   throw new WeirError('INVALID_INPUT', `${what} must be a whole number above zero, not "${text}"`);
 }
 

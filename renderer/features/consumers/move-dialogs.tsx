@@ -1,12 +1,15 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { readPauseEnd } from '../../../shared/input/place.ts';
 import type { ResetPreview } from '../../../shared/model/consumers.ts';
+import { PlaceInput } from '../../app/place-input.tsx';
+import { NO_PLACE, readingsOf, usePlaceReadings } from '../../app/places.ts';
+import type { TypedPlace } from '../../app/places.ts';
 import { useTimeZone } from '../../app/settings.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
 import { capitalise, formatCount } from '../../ui/format.ts';
-import { Segmented, TextField } from '../../ui/inputs.tsx';
+import { Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
-import { toPlace } from '../../ui/time.ts';
 import { PlanDialog } from '../changes/plan-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
 
@@ -43,15 +46,6 @@ function Moves({ topic, preview: { unit, parts } }: Pick<TopicProps, 'topic'> & 
   );
 }
 
-/** A time that does not exist is passed on as typed, for the engine to name what is wrong with it. */
-function placeOf(typed: string, zone: string): string {
-  try {
-    return toPlace(typed, zone);
-  } catch {
-    return typed;
-  }
-}
-
 export function ResetDialog({
   connection,
   topic,
@@ -60,15 +54,16 @@ export function ResetDialog({
 }: SubscriptionProps & { noMessage: string | null }): ReactNode {
   const zone = useTimeZone();
   const [target, setTarget] = useState<'earliest' | 'latest' | 'place'>('place');
-  const [typed, setTyped] = useState('');
-  const to = target === 'place' ? placeOf(typed, zone) : target;
+  const [typed, setTyped] = useState(NO_PLACE);
+  const read = usePlaceReadings({ connection, topic: topic.name }, typed);
+  const to = target === 'place' ? typed.text.trim() : target;
   const place = noMessage === null ? 'A time or message' : 'A time';
   return (
     <PlanDialog
       title={`Reset ${subscription}`}
       verb="Reset"
       operation="consumers.reset"
-      input={to ? { connection, topic: topic.name, subscription, to } : null}
+      input={to ? { connection, topic: topic.name, subscription, to, zone: typed.zone } : null}
       preview={({ detail }) => <Moves topic={topic} preview={detail} />}
     >
       <div>
@@ -84,14 +79,15 @@ export function ResetDialog({
         />
       </div>
       {target === 'place' && (
-        <TextField
-          mono
-          label={place}
-          placeholder={noMessage === null ? 'A time, 2h, position or id' : 'A time, or 2h'}
-          hint={`A time is in ${zone}. ${noMessage ?? 'The message that is named comes next.'}`}
-          value={typed}
-          onChange={setTyped}
-        />
+        <Field label={place} hint={`A time is in ${zone}. ${noMessage ?? 'The message that is named comes next.'}`}>
+          <PlaceInput
+            label={place}
+            placeholder={noMessage === null ? 'A time, 2h, position or id' : 'A time, or 2h'}
+            value={typed}
+            read={read}
+            onChange={setTyped}
+          />
+        </Field>
       )}
     </PlanDialog>
   );
@@ -111,18 +107,15 @@ export function RestoreDialog({ connection, topic, subscription }: SubscriptionP
 
 export function PauseDialog({ connection, topic, subscription }: SubscriptionProps): ReactNode {
   const zone = useTimeZone();
-  const [typed, setTyped] = useState('1h');
-  const until = placeOf(typed, zone);
-  const input = until ? { connection, topic: topic.name, subscription, until } : null;
+  const [typed, setTyped] = useState<TypedPlace>({ text: '1h' });
+  const until = typed.text.trim();
+  const read = until ? readingsOf(() => readPauseEnd(until, typed.zone)) : {};
+  const input = until ? { connection, topic: topic.name, subscription, until, zone: typed.zone } : null;
   return (
     <PlanDialog title={`Pause ${subscription}`} verb="Pause" operation="consumers.pause" input={input}>
-      <TextField
-        mono
-        label="Until"
-        hint={`How long from now, as in 30m, or a time in ${zone}.`}
-        value={typed}
-        onChange={setTyped}
-      />
+      <Field label="Until" hint={`How long from now, as in 30m, or a time in ${zone}.`}>
+        <PlaceInput label="Until" value={typed} read={read} onChange={setTyped} />
+      </Field>
     </PlanDialog>
   );
 }

@@ -3,6 +3,7 @@ import { KeyRound, RefreshCw } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
 import { Bar, BarChart, Tooltip, XAxis, YAxis } from 'recharts';
+import { parseCount } from '../../../shared/input/number.ts';
 import type { KeyLoad } from '../../../shared/model/keys.ts';
 import {
   DEFAULT_POLL_SIZE,
@@ -16,7 +17,7 @@ import { useCall } from '../../app/tasks.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { TOOLTIP_STYLE } from '../../ui/chart.ts';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
-import { capitalise, clamp, counted, formatCount, formatShare } from '../../ui/format.ts';
+import { capitalise, counted, formatCount, formatShare } from '../../ui/format.ts';
 import { Unseen } from '../../ui/heading.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Notice } from '../../ui/states.tsx';
@@ -70,10 +71,17 @@ function Busiest({ load }: { load: KeyLoad }): ReactNode {
   );
 }
 
-function Workers({ load }: { load: KeyLoad }): ReactNode {
-  const [typed, setTyped] = useState({ workers: '8', poll: String(DEFAULT_POLL_SIZE), key: '' });
-  const workers = clamp(Math.floor(Number(typed.workers)) || 1, 1, MAX_WORKERS);
-  const poll = Math.max(1, Math.floor(Number(typed.poll)) || DEFAULT_POLL_SIZE);
+function Simulation({
+  load,
+  workers,
+  poll,
+  routedKey,
+}: {
+  load: KeyLoad;
+  workers: number;
+  poll: number;
+  routedKey: string;
+}): ReactNode {
   const { loads, imbalance, speedUp, misrouted } = useMemo(
     () => simulateWorkers(load.hashes, workers, poll),
     [load, workers, poll],
@@ -84,36 +92,8 @@ function Workers({ load }: { load: KeyLoad }): ReactNode {
     load.tombstones > 0 && counted(load.tombstones, 'tombstones'),
     misrouted > 0 && `${counted(misrouted, 'messages')} whose worker comes out negative`,
   ].filter(Boolean);
-  const field = (name: keyof typeof typed): { value: string; onChange: (text: string) => void } => ({
-    value: typed[name],
-    onChange: (text) => setTyped({ ...typed, [name]: text }),
-  });
   return (
-    <div className="stack">
-      <p className="muted">
-        For a consumer that gives each message to worker <code>abs(key.hashCode()) % N</code>, if every message takes as
-        long.
-      </p>
-      <div className="row wrap">
-        <TextInput
-          label="Workers"
-          prefix="Workers"
-          type="number"
-          min={1}
-          max={MAX_WORKERS}
-          width={130}
-          {...field('workers')}
-        />
-        <TextInput label="Poll size" prefix="Poll" type="number" min={1} width={112} {...field('poll')} />
-        <TextInput
-          mono
-          label="Key to route"
-          prefix="Key"
-          placeholder="Find its worker"
-          className="grow"
-          {...field('key')}
-        />
-      </div>
+    <>
       <div
         className="chart"
         role="img"
@@ -151,7 +131,7 @@ function Workers({ load }: { load: KeyLoad }): ReactNode {
       </div>
       <Facts>
         <Fact label="That key goes to">
-          {typed.key === '' ? undefined : `worker ${workerOf(javaHash(typed.key), workers)}`}
+          {routedKey === '' ? undefined : `worker ${workerOf(javaHash(routedKey), workers)}`}
         </Fact>
         <Fact label="Busiest worker">{`${formatShare(Math.max(...loads) / load.hashes.length)}, ${imbalance.toFixed(2)} times an even share`}</Fact>
         <Fact label="Idle workers">{formatCount(loads.filter((messages) => messages === 0).length)}</Fact>
@@ -162,6 +142,50 @@ function Workers({ load }: { load: KeyLoad }): ReactNode {
         </Fact>
       </Facts>
       {hazards.length > 0 && <Notice tone="warning">These can stop such a consumer: {hazards.join(', ')}.</Notice>}
+    </>
+  );
+}
+
+function Workers({ load }: { load: KeyLoad }): ReactNode {
+  const [typed, setTyped] = useState({ workers: '8', poll: String(DEFAULT_POLL_SIZE), key: '' });
+  const [workers, poll] = [parseCount(typed.workers), parseCount(typed.poll)];
+  const field = (name: keyof typeof typed): { value: string; onChange: (text: string) => void } => ({
+    value: typed[name],
+    onChange: (text) => setTyped({ ...typed, [name]: text }),
+  });
+  return (
+    <div className="stack">
+      <p className="muted">
+        For a consumer that gives each message to worker <code>abs(key.hashCode()) % N</code>, if every message takes as
+        long.
+      </p>
+      <div className="row wrap">
+        <TextInput
+          label="Workers"
+          prefix="Workers"
+          type="number"
+          min={1}
+          max={MAX_WORKERS}
+          width={130}
+          {...field('workers')}
+        />
+        <TextInput label="Poll size" prefix="Poll" type="number" min={1} width={112} {...field('poll')} />
+        <TextInput
+          mono
+          label="Key to route"
+          prefix="Key"
+          placeholder="Find its worker"
+          className="grow"
+          {...field('key')}
+        />
+      </div>
+      {workers && workers <= MAX_WORKERS && poll ? (
+        <Simulation load={load} workers={workers} poll={poll} routedKey={typed.key} />
+      ) : (
+        <Notice tone="warning">
+          Give whole numbers: from 1 to {formatCount(MAX_WORKERS)} workers, and a poll of at least one message.
+        </Notice>
+      )}
     </div>
   );
 }

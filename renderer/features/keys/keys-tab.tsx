@@ -1,11 +1,16 @@
 import './keys.css';
 import { Download, KeyRound, Pause, Play, RefreshCw } from 'lucide-react';
-import { useRef, useState } from 'react';
+import { useRef } from 'react';
 import type { ReactNode } from 'react';
 import type { ResultOf } from '../../../shared/contract/api.ts';
+import { certainTime } from '../../../shared/input/place.ts';
+import { describeTime } from '../../../shared/input/time.ts';
 import type { HeadRow, HeadsQuery } from '../../../shared/model/keys.ts';
 import { useActions } from '../../app/actions.ts';
 import { openTab, setParams, useRoute } from '../../app/navigation.ts';
+import { PlaceInput, usePlaceDraft } from '../../app/place-input.tsx';
+import { NO_PLACE, settlePlace, usePlaceReadings } from '../../app/places.ts';
+import type { TypedPlace } from '../../app/places.ts';
 import { useTimeZone } from '../../app/settings.ts';
 import { useSubmit } from '../../app/tasks.ts';
 import { useStream } from '../../app/use-stream.ts';
@@ -20,7 +25,7 @@ import { useSettled } from '../../ui/hooks.ts';
 import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner, Unsupported } from '../../ui/states.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
-import { formatTime, fromPlace, toPlace } from '../../ui/time.ts';
+import { formatTime } from '../../ui/time.ts';
 import { ExportDialog } from '../export/export-dialog.tsx';
 import { Value } from '../messages/message-table.tsx';
 import type { TopicProps } from '../registry.ts';
@@ -44,6 +49,11 @@ const SHOWN = [
 
 type Status = ResultOf<'heads.watch'>;
 const latest = (_: Status | undefined, status: Status): Status => status;
+
+function describePlace(place: string, zone: string): string {
+  const time = certainTime(place);
+  return time ? describeTime(time, zone) : place;
+}
 
 function HeadValue({ head }: { head: HeadRow }): ReactNode {
   if (head.deleted) {
@@ -163,13 +173,12 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
           onRange={show}
         />
       )}
-      <Footer status={status} total={total} at={at} />
+      <Footer status={status} total={total} at={at && describePlace(at, zone)} />
     </>
   );
 }
 
 function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNode }): ReactNode {
-  const zone = useTimeZone();
   const { params = {} } = useRoute();
   const { at } = params;
   const follow = params.follow !== undefined && at === undefined;
@@ -184,11 +193,17 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
     sort: params.sort === 'versions' || params.sort === 'time' ? params.sort : 'key',
     descending: params.descending !== undefined,
   };
-  const [draft, setDraft] = useState(fromPlace(at ?? '', zone));
+  const scope = { connection, topic: topic.name };
+  const [draft, setDraft] = usePlaceDraft(at);
+  const draftRead = usePlaceReadings(scope, draft);
   const typing = useSubmit();
+  const applyPlace = (typed: TypedPlace): void => {
+    setDraft(typed);
+    typing.submit(async () => setParams({ at: (await settlePlace(scope, typed))?.place }));
+  };
   const filter = useRef<HTMLInputElement>(null);
   const toggleFollow = (): void => {
-    setDraft('');
+    setDraft(NO_PLACE);
     setParams({ follow: follow ? undefined : 'yes', at: undefined });
   };
   const exportAll = (): void => {
@@ -239,15 +254,16 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
           options={SHOWN}
           onChange={(show) => setParams({ show })}
         />
-        <TextInput
-          mono
+        <PlaceInput
           label="As of"
           prefix="As of"
           placeholder="Now"
           width={236}
           value={draft}
           onChange={setDraft}
-          onEnter={() => typing.submit(async () => setParams({ at: toPlace(draft, zone) || undefined }))}
+          read={draftRead}
+          onChoose={applyPlace}
+          onEnter={() => applyPlace(draft)}
         />
         <span className="grow" />
         <IconButton icon={RefreshCw} label="Read the keys again" onClick={retry} />
@@ -270,7 +286,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
           {failure ? (
             <Failed title="Weir cannot read these keys" failure={failure} onRetry={retry} />
           ) : status ? (
-            <HeadGrid key={status.tableId} status={status} query={query} at={at && fromPlace(at, zone)} />
+            <HeadGrid key={status.tableId} status={status} query={query} at={at} />
           ) : (
             <Loading what="Reading keys" />
           )}

@@ -2,6 +2,7 @@ import './letters.css';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
+import { parseNumber } from '../../../shared/input/number.ts';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { useCall } from '../../app/tasks.ts';
@@ -74,7 +75,7 @@ function toInput({ pileId, choice }: ReplayProps, form: Form): InputOf<'letters.
     targetConnection: form.targetConnection || undefined,
     acknowledge: form.acknowledge || undefined,
     assumeSchema: form.assumeSchema.trim() || undefined,
-    rate: form.rate === '' ? undefined : Number(form.rate),
+    rate: parseNumber(form.rate),
     steps: toSteps(form.steps),
     superseded: form.skipSuperseded ? 'skip' : 'send',
     limit: form.tryOne ? 1 : undefined,
@@ -88,7 +89,8 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
     <Name extends keyof Form>(name: Name) =>
     (value: Form[Name]): void =>
       setForm({ ...form, [name]: value });
-  const change = useChange('letters.replay', toInput(props, form));
+  const isRateWrong = form.rate.trim() !== '' && !parseNumber(form.rate);
+  const change = useChange('letters.replay', isRateWrong ? null : toInput(props, form));
   const { plan, job, busy, failure } = change;
   const others = useConnections((state) => state.connections).filter(({ name }) => name !== connection);
   const target = useSettled(form.topic.trim(), 250) || plan?.detail.targets[0]?.topic;
@@ -154,9 +156,11 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
             <TextField
               label="Letters a second"
               placeholder="No limit"
-              inputMode="numeric"
+              inputMode="decimal"
+              aria-invalid={isRateWrong}
+              hint={isRateWrong && <span className="danger-text">Give a number above zero, such as 200 or 0.5.</span>}
               value={form.rate}
-              onChange={(text) => set('rate')(text.replace(/\D|^0+/g, ''))}
+              onChange={set('rate')}
             />
             {subscriptions.length > 0 && (
               <Field label="Once sent">

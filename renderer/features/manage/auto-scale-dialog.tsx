@@ -1,6 +1,7 @@
 import './manage.css';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { parseNumber } from '../../../shared/input/number.ts';
 import type { AutoScaleSetting, SettingValue } from '../../../shared/model/management.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Section } from '../../ui/facts.tsx';
@@ -10,12 +11,12 @@ import { PlanDialog } from '../changes/plan-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
 import { closeWithNote } from './topic-dialogs.tsx';
 
-/** Empty text inherits. A comma is taken only between thousands, since `1,5` could mean either thing. */
+/** Empty text inherits. */
 function parse(text: string): SettingValue | null | undefined {
   const trimmed = text.trim();
   if (trimmed === '') return null;
   if (trimmed === 'true' || trimmed === 'false') return trimmed === 'true';
-  return /^(\d+|\d{1,3}(,\d{3})+)(\.\d+)?$/.test(trimmed) ? Number(trimmed.replaceAll(',', '')) : undefined;
+  return parseNumber(trimmed);
 }
 
 function Setting(props: { setting: AutoScaleSetting; text: string; onChange: (text: string) => void }): ReactNode {

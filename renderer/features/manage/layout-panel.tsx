@@ -1,6 +1,7 @@
 import { X } from 'lucide-react';
 import { useEffect, useEffectEvent, useState } from 'react';
 import type { ReactNode } from 'react';
+import { parseCount } from '../../../shared/input/number.ts';
 import type { LayoutEdit } from '../../../shared/model/management.ts';
 import { useActions } from '../../app/actions.ts';
 import { setParams } from '../../app/navigation.ts';
@@ -14,7 +15,7 @@ import { useChange } from '../changes/use-change.ts';
 import type { TopicProps } from '../registry.ts';
 import { useTopic } from '../topic/store.ts';
 import { endLayoutEdit, neighboursOf, useLayoutEdit } from './layout-edit.tsx';
-import { toCount } from './topic-dialogs.tsx';
+import { countHint } from './topic-dialogs.tsx';
 
 function Options({ edit, noun }: { edit: LayoutEdit; noun: string }): ReactNode {
   const layout = useTopic((state) => state.layout);
@@ -23,9 +24,9 @@ function Options({ edit, noun }: { edit: LayoutEdit; noun: string }): ReactNode 
   if (edit.kind === 'rebucket') {
     const onChange = (text: string): void => {
       setBuckets(text);
-      useLayoutEdit.setState({ edit: { ...edit, buckets: toCount(text) } });
+      useLayoutEdit.setState({ edit: { ...edit, buckets: parseCount(text) ?? 0 } });
     };
-    const hint = 'As many Stream consumers can share it.';
+    const hint = countHint(buckets) || 'As many Stream consumers can share it.';
     return <TextField label="Buckets" inputMode="numeric" hint={hint} value={buckets} onChange={onChange} />;
   }
   const [own, other] = edit.parts;
@@ -46,7 +47,7 @@ function Options({ edit, noun }: { edit: LayoutEdit; noun: string }): ReactNode 
 export function LayoutPanel({ connection, topic, edit }: TopicProps & { edit: LayoutEdit }): ReactNode {
   const change = useChange(
     'layout.change',
-    { connection, topic: topic.name, edit },
+    edit.kind === 'rebucket' && edit.buckets === 0 ? null : { connection, topic: topic.name, edit },
     {
       onDone({ note, result }) {
         endLayoutEdit();

@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { parseCount } from '../../../shared/input/number.ts';
 import type { Job } from '../../../shared/model/change.ts';
 import { currentRoute, navigate } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
@@ -27,9 +28,9 @@ function moveOn(job: Job): void {
   navigate({ connection: currentRoute().connection, topic: typeof topic === 'string' ? topic : undefined });
 }
 
-/** Text that is no whole number goes to the engine as zero, which it refuses in words. */
-export function toCount(text: string): number {
-  return /^\d{1,9}$/.test(text.trim()) ? Number(text) : 0;
+/** The hint of a field for a count, while its text is none. */
+export function countHint(text: string): ReactNode {
+  return parseCount(text) === undefined && <span className="danger-text">Give a whole number above zero.</span>;
 }
 
 export function CreateTopicDialog({ connection }: { connection: string }): ReactNode {
@@ -42,7 +43,7 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
   const [parts, setParts] = useState('1');
   const kind = kinds.find((each) => each.kind === chosen) ?? kinds[0];
   const topic = [name.includes('://') ? '' : namespace.trim(), name.trim()].filter(Boolean).join('/');
-  const input = { connection, topic, kind: kind?.kind, parts: kind?.partNoun ? toCount(parts) : undefined };
+  const input = { connection, topic, kind: kind?.kind, parts: kind?.partNoun ? parseCount(parts) : undefined };
   if (offered?.length === 0) {
     return (
       <Dialog title="Create a topic" footer={<Button onClick={closeDialog}>Close</Button>}>
@@ -55,7 +56,7 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
       title="Create a topic"
       verb="Create"
       operation="topic.create"
-      input={name.trim() ? input : null}
+      input={name.trim() && (input.parts || !kind?.partNoun) ? input : null}
       onDone={moveOn}
     >
       <div className="field-pair">
@@ -78,7 +79,13 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
             </div>
           </Field>
           {kind.partNoun && (
-            <TextField label={capitalise(`${kind.partNoun}s`)} inputMode="numeric" value={parts} onChange={setParts} />
+            <TextField
+              label={capitalise(`${kind.partNoun}s`)}
+              inputMode="numeric"
+              hint={countHint(parts)}
+              value={parts}
+              onChange={setParts}
+            />
           )}
         </div>
       )}

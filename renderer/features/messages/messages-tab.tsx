@@ -6,14 +6,15 @@ import type { Cursor } from '../../../shared/model/message.ts';
 import { useActions } from '../../app/actions.ts';
 import { openTab, useRoute } from '../../app/navigation.ts';
 import type { RouteParams } from '../../app/navigation.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { PlaceInput, usePlaceDraft } from '../../app/place-input.tsx';
+import { settlePlace, usePlaceReadings } from '../../app/places.ts';
+import type { TypedPlace } from '../../app/places.ts';
 import { useSubmit } from '../../app/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { capitalise, counted } from '../../ui/format.ts';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
-import { fromPlace, toPlace } from '../../ui/time.ts';
 import { ExportDialog } from '../export/export-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
 import { useTopic } from '../topic/store.ts';
@@ -41,12 +42,13 @@ function useDraft(applied: string): [string, (text: string) => void] {
 }
 
 function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNode {
-  const zone = useTimeZone();
   const tail = useStore(browser.store, (state) => state.tail);
   const layout = useTopic((state) => state.layout);
   const [key, setKey] = useDraft(params.key ?? '');
   const [subject, setSubject] = useDraft(params.subject ?? '');
-  const [place, setPlace] = useDraft(fromPlace(params.at ?? '', zone));
+  const scope = { connection, topic: topic.name };
+  const [place, setPlace] = usePlaceDraft(params.at);
+  const placeRead = usePlaceReadings(scope, place);
   const { failure, submit } = useSubmit();
   const placeInput = useRef<HTMLInputElement>(null);
   const keyInput = useRef<HTMLInputElement>(null);
@@ -56,6 +58,10 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   const jumpTo = (at: string | undefined): void => {
     if (at === params.at && params.cursor === undefined) browser.jump(at ?? startOf(params));
     else change({ at });
+  };
+  const jumpToTyped = (typed: TypedPlace): void => {
+    setPlace(typed);
+    submit(async () => jumpTo((await settlePlace(scope, typed))?.place));
   };
   const toggleTail = (): void => (tail === 'live' ? browser.pause() : browser.follow());
   const tailLabel = { off: 'Live tail', live: 'Pause', paused: 'Resume' }[tail];
@@ -139,16 +145,17 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
             onEnter={() => change({ key: key || undefined, at: undefined })}
           />
         )}
-        <TextInput
+        <PlaceInput
           ref={placeInput}
-          mono
           label="Jump to"
           prefix="Jump to"
           placeholder="A time, 2h, position or id"
           width={260}
           value={place}
           onChange={setPlace}
-          onEnter={() => submit(async () => jumpTo(toPlace(place, zone) || undefined))}
+          read={placeRead}
+          onChoose={jumpToTyped}
+          onEnter={() => jumpToTyped(place)}
         />
         {topic.absent.uncommitted === null && (
           <Checkbox

@@ -1,5 +1,9 @@
+import { timeAsPlace } from '../../../shared/input/place.ts';
+import { requireTime } from '../../../shared/input/time.ts';
 import type { Bytes, Message } from '../../../shared/model/message.ts';
 import type { Draft } from '../../../shared/model/produce.ts';
+import { NO_PLACE, readingsOf } from '../../app/places.ts';
+import type { Readings, TypedPlace } from '../../app/places.ts';
 
 /** `decoded` is JSON that the topic's schema encodes. The rest are the stored bytes. */
 export type Form = 'decoded' | 'text' | 'base64' | 'null';
@@ -13,7 +17,7 @@ export interface EditorFields {
   key: Typed;
   value: Typed;
   headers: { name: string; value: Typed }[];
-  eventAt: string;
+  eventAt: TypedPlace;
   /** What an original has besides. The editor shows only the topic's own fields among them. */
   kept: Pick<Draft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic' | 'subject' | 'rank'>;
 }
@@ -28,7 +32,13 @@ function toTyped(bytes: Bytes, decoded: string | undefined, unsafe = /\p{Cc}/u):
 
 export function toFields(original: Message | undefined): EditorFields {
   if (!original)
-    return { key: { form: 'null', text: '' }, value: { form: 'text', text: '' }, headers: [], eventAt: '', kept: {} };
+    return {
+      key: { form: 'null', text: '' },
+      value: { form: 'text', text: '' },
+      headers: [],
+      eventAt: NO_PLACE,
+      kept: {},
+    };
   const { key, value, decodedKey, decodedValue, orderingKey, details, schemaVersion, topic, subject, rank } = original;
   const isEncoded = decodedValue !== undefined && !(value && 'text' in value && /^\s*[[{]/.test(value.text));
   const isInline = isEncoded && key === null && decodedKey !== undefined;
@@ -36,7 +46,7 @@ export function toFields(original: Message | undefined): EditorFields {
     key: isInline ? { form: 'decoded', text: decodedKey } : toTyped(key, decodedKey),
     value: isEncoded ? { form: 'decoded', text: decodedValue } : toTyped(value, undefined, /[^\P{Cc}\n\t]/u),
     headers: original.headers.map(([name, bytes]) => ({ name, value: toTyped(bytes, undefined) })),
-    eventAt: original.eventAt ?? '',
+    eventAt: { text: original.eventAt ?? '' },
     kept: { orderingKey, details, schemaVersion, topic, subject, rank },
   };
 }
@@ -46,7 +56,13 @@ function toBytes({ form, text }: Typed): Bytes {
   return form === 'base64' ? { base64: text.replace(/\s/g, '') } : { text };
 }
 
-/** `eventAt` is the field's text, once it has been placed in the chosen time zone. */
+/** An original's stamp is kept as it is, even one that is no date. */
+export function readEventTime({ text, zone }: TypedPlace): Readings {
+  if (text.trim() === '' || (zone === undefined && !/^\d{4}-/.test(text))) return {};
+  return readingsOf(() => timeAsPlace(requireTime(text, { zone }), zone));
+}
+
+/** `eventAt` is the instant that the field's text was read as. */
 export function toDraft({ key, value, headers, kept }: EditorFields, eventAt: string): Draft {
   return {
     ...kept,

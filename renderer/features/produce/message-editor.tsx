@@ -2,10 +2,12 @@ import './produce.css';
 import { Plus, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { OwnField, TopicDescription } from '../../../shared/model/topic.ts';
+import { PlaceInput } from '../../app/place-input.tsx';
 import { useTimeZone } from '../../app/settings.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Field, Select, TextField, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
+import { readEventTime } from './editor-fields.ts';
 import type { EditorFields, Form, Typed } from './editor-fields.ts';
 
 const STORED_FORMS: Options<Form> = [
@@ -86,13 +88,16 @@ export function MessageEditor({ topic, ...props }: EditorProps & { topic: TopicD
         <Field label={keyNoun}>
           <TypedLine label={keyNoun} typed={key} forms={formsOf(key, hasSchema)} onChange={changeKey} />
         </Field>
-        {((!ownFields && !isAddressed) || eventAt !== '') && (
-          <TextField
-            label={`Event time (${zone})`}
-            placeholder="None"
-            value={eventAt}
-            onChange={(next) => change({ eventAt: next })}
-          />
+        {((!ownFields && !isAddressed) || eventAt.text !== '') && (
+          <Field label={`Event time (${zone})`}>
+            <PlaceInput
+              label={`Event time (${zone})`}
+              placeholder="None"
+              value={eventAt}
+              read={readEventTime(eventAt)}
+              onChange={(next) => change({ eventAt: next })}
+            />
+          </Field>
         )}
       </div>
       {ownFields && (

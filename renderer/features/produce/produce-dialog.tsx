@@ -1,21 +1,19 @@
 import './produce.css';
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ProducePreview } from '../../../shared/model/produce.ts';
 import { shell } from '../../app/engine.ts';
-import { useTimeZone } from '../../app/settings.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
 import { Loading } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
-import { fromPlace, toPlace } from '../../ui/time.ts';
 import { reportError } from '../../ui/toast.tsx';
 import { PlanDialog } from '../changes/plan-dialog.tsx';
-import { toDraft, toFields } from './editor-fields.ts';
+import { readEventTime, toDraft, toFields } from './editor-fields.ts';
 import type { EditorFields } from './editor-fields.ts';
 import { MessageEditor } from './message-editor.tsx';
 
@@ -23,15 +21,6 @@ type Mode = 'copy' | 'editor' | 'file';
 type Source = InputOf<'messages.produce'>['source'];
 
 const SAMPLE_LIMIT = 200;
-
-/** A time that does not exist goes to the engine as typed, which says so in the plan's place. */
-function inZone(typed: string, zone: string): string {
-  try {
-    return toPlace(typed, zone);
-  } catch {
-    return typed;
-  }
-}
 
 function Samples({ samples }: ProducePreview): ReactNode {
   return (
@@ -73,7 +62,6 @@ function FileChooser({ file, onChange }: { file: string; onChange: (file: string
 /** With `original` it starts as an exact copy of that message, which can then be edited. */
 export function ProduceDialog(props: { connection: string; topic: string; original?: Message }): ReactNode {
   const { connection, original } = props;
-  const zone = useTimeZone();
   const [topic, setTopic] = useState(props.topic);
   const [mode, setMode] = useState<Mode>(original ? 'copy' : 'editor');
   const [edited, setEdited] = useState<EditorFields>();
@@ -89,7 +77,11 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
 
   const initial = toFields(original);
   if (!original && hasSchema && versions.at(-1)?.type !== 'STRING') initial.value.form = 'decoded';
-  const fields = edited ?? { ...initial, eventAt: initial.eventAt && fromPlace(initial.eventAt, zone) };
+  const fields = edited ?? initial;
+  const { text: eventText, zone: eventZone } = fields.eventAt;
+  // Read once for each text, since `now` would otherwise be planned anew on every render.
+  const eventTime = useMemo(() => readEventTime({ text: eventText, zone: eventZone }), [eventText, eventZone]);
+  const draft = toDraft(fields, eventTime.readings?.[0]?.place ?? eventText.trim());
   const isFresh = mode === 'editor' && !original;
   const schema = chosenSchema ?? (isFresh ? 'latest' : 'match');
   const schemas: Options<string> = [
@@ -100,7 +92,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   ];
   const sources: Record<Mode, Source | undefined> = {
     copy: original && { copyOf: { topic: original.topic, position: original.position } },
-    editor: (edited ?? original) && { message: toDraft(fields, inZone(fields.eventAt, zone)) },
+    editor: (edited ?? original) && !eventTime.failure ? { message: draft } : undefined,
     file: file.trim() ? { file: file.trim() } : undefined,
   };
   const source = sources[mode];

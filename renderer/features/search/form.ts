@@ -1,6 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { Search } from '../../../shared/model/search.ts';
-import { fromPlace, toPlace } from '../../ui/time.ts';
+import { settlePlace } from '../../app/places.ts';
+import type { TypedPlace } from '../../app/places.ts';
 
 /** The search form's fields, as typed. */
 export interface Form extends Pick<Search, 'topics' | 'order' | 'columns'> {
@@ -10,12 +11,14 @@ export interface Form extends Pick<Search, 'topics' | 'order' | 'columns'> {
   subject: string;
   /** `name` or `name=value`. */
   header: string;
-  from: string;
-  to: string;
+  from: TypedPlace;
+  to: TypedPlace;
   where: string;
+  uncommitted: boolean;
+  exact: boolean;
 }
 
-export function toForm(search: Partial<Search>, zone: string): Form {
+export function toForm(search: Partial<Search>): Form {
   const { topics = [], criteria = {}, order = 'newest', columns = [] } = search;
   const { contains = '', key = '', subject = '', header, where = '' } = criteria;
   return {
@@ -27,9 +30,11 @@ export function toForm(search: Partial<Search>, zone: string): Form {
     key,
     subject,
     header: header ? header.name + (header.value === undefined ? '' : `=${header.value}`) : '',
-    from: fromPlace(search.from ?? '', zone),
-    to: fromPlace(search.to ?? '', zone),
+    from: { text: search.from ?? '' },
+    to: { text: search.to ?? '' },
     where,
+    uncommitted: search.uncommitted === true,
+    exact: search.exact === true,
   };
 }
 
@@ -40,17 +45,29 @@ function toHeader(text: string): Search['criteria']['header'] {
   return cut < 0 ? { name: text } : { name: text.slice(0, cut), value: text.slice(cut + 1) };
 }
 
+/** A relative time stays as it was typed, so that a saved search keeps moving with the clock. */
+async function toRange(connection: string, form: Form): Promise<Pick<Search, 'from' | 'to'>> {
+  if (form.order === 'live') return {};
+  const scope = { connection, topic: form.topics[0] ?? '' };
+  const from = await settlePlace(scope, form.from);
+  const to = await settlePlace({ ...scope, start: from?.place }, form.to);
+  return {
+    from: from?.time?.form === 'relative' ? form.from.text.trim() : from?.place,
+    to: to?.time?.form === 'relative' ? form.to.text.trim() : to?.place,
+  };
+}
+
 /** Full speed is no field of the form, because it is granted for one run at a time. */
-export function toSearch(form: Form, zone: string, fullSpeed = false): Search {
+export async function toSearch(connection: string, form: Form, fullSpeed = false): Promise<Search> {
   const { topics, order, columns } = form;
-  const place = (text: string): string | undefined => (order === 'live' ? undefined : toPlace(text, zone) || undefined);
   return {
     topics,
     order,
     columns,
     fullSpeed,
-    from: place(form.from),
-    to: place(form.to),
+    ...(await toRange(connection, form)),
+    uncommitted: form.uncommitted || undefined,
+    exact: form.exact || undefined,
     criteria: {
       contains: form.contains || undefined,
       ignoreCase: form.matchCase ? undefined : true,

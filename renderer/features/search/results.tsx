@@ -4,13 +4,11 @@ import type { ReactNode } from 'react';
 import type { MessageRow } from '../../../shared/model/message.ts';
 import type { SearchStatus } from '../../../shared/model/search.ts';
 import { useActions } from '../../app/actions.ts';
-import { useTimeZone } from '../../app/settings.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { counted, formatCount } from '../../ui/format.ts';
 import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
-import { formatTime } from '../../ui/time.ts';
 import { useConnections } from '../connections/store.ts';
 import { ExportDialog } from '../export/export-dialog.tsx';
 import { SearchReplayDialog } from '../letters/links.tsx';
@@ -73,7 +71,6 @@ function ResultList(props: ResultsProps & { list: 'matches' | 'problems'; count:
 
 export function Results(props: ResultsProps): ReactNode {
   const { connection, topic, open, status, running } = props;
-  const zone = useTimeZone();
   const isCapped = useConnections(({ connections }) =>
     connections.some((each) => each.name === connection && each.maxMessagesPerSecond),
   );
@@ -99,8 +96,8 @@ export function Results(props: ResultsProps): ReactNode {
   ]);
   const narrow = (from: number, to: number): void =>
     runSearch(connection, {
-      from: formatTime(from, zone),
-      to: formatTime(to, zone),
+      from: { text: new Date(from).toISOString() },
+      to: { text: new Date(to).toISOString() },
       order: open.search.order === 'oldest' ? 'oldest' : 'newest',
     });
 

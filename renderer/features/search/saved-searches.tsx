@@ -3,7 +3,6 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { useActions } from '../../app/actions.ts';
 import { engine } from '../../app/engine.ts';
-import { useTimeZone } from '../../app/settings.ts';
 import { useCall, useSubmit } from '../../app/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
@@ -15,13 +14,12 @@ import { reportError, toast } from '../../ui/toast.tsx';
 import { toForm, toSearch } from './form.ts';
 import { runSearch, useSearch } from './store.ts';
 
-function SaveDialog(): ReactNode {
-  const zone = useTimeZone();
+function SaveDialog({ connection }: { connection: string }): ReactNode {
   const [name, setName] = useState('');
   const { busy, failure, submit } = useSubmit();
   const isTaken = useCall('searches.list', {}).value?.some((saved) => saved.name === name.trim());
   const save = async (): Promise<void> => {
-    await engine.call('searches.save', { name, search: toSearch(useSearch.getState().form, zone) });
+    await engine.call('searches.save', { name, search: await toSearch(connection, useSearch.getState().form) });
     closeDialog();
     toast('Saved the search');
   };
@@ -36,7 +34,7 @@ function SaveDialog(): ReactNode {
         label="Name"
         value={name}
         onChange={setName}
-        hint="Its topics, criteria and columns are kept. A time such as 2h stays relative."
+        hint="Its topics, criteria, options and columns are kept. A time such as 2h stays relative."
       />
       {failure && <FailureNotice failure={failure} />}
     </Dialog>
@@ -44,13 +42,12 @@ function SaveDialog(): ReactNode {
 }
 
 function SavedList({ connection }: { connection: string }): ReactNode {
-  const zone = useTimeZone();
   const { value, failure, retry } = useCall('searches.list', {});
   if (failure) return <FailureNotice failure={failure} />;
   if (value?.length === 0) return <p className="muted saved-none">No saved searches.</p>;
   return value?.map(({ name, search }) => (
     <div key={name} className="row">
-      <button type="button" className="item grow" onClick={() => runSearch(connection, toForm(search, zone))}>
+      <button type="button" className="item grow" onClick={() => runSearch(connection, toForm(search))}>
         <span className="ellipsis">{name}</span>
       </button>
       <IconButton
@@ -63,7 +60,7 @@ function SavedList({ connection }: { connection: string }): ReactNode {
 }
 
 export function SavedSearches({ connection }: { connection: string }): ReactNode {
-  const save = (): void => showDialog(<SaveDialog />);
+  const save = (): void => showDialog(<SaveDialog connection={connection} />);
   useActions([{ id: 'search.save', label: 'Save the search…', menu: 'File', shortcut: 'Mod+S', run: save }]);
   return (
     <Popover

@@ -2,11 +2,13 @@ import { CaseSensitive, Plus, Search, Square, X } from 'lucide-react';
 import { useRef } from 'react';
 import type { ReactNode } from 'react';
 import { useActions } from '../../app/actions.ts';
+import { PlaceInput } from '../../app/place-input.tsx';
+import { usePlaceReadings } from '../../app/places.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
-import { Segmented, TextInput } from '../../ui/inputs.tsx';
+import { Checkbox, Segmented, TextInput } from '../../ui/inputs.tsx';
 import type { TopicProps } from '../registry.ts';
 import { ColumnPicker, TopicPicker } from './pickers.tsx';
 import { SavedSearches } from './saved-searches.tsx';
@@ -53,6 +55,11 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
   const running = useSearch((state) => state.running);
   const sampled = { connection, topic: form.topics[0] ?? topic.name };
   const fields = useCall('fields.sample', sampled).value ?? [];
+  const fromRead = usePlaceReadings(sampled, form.from);
+  const [from] = fromRead.readings ?? [];
+  // A relative start is another instant on each render, and would have the end read again each time.
+  const start = from?.time?.form === 'relative' ? form.from.text : from?.place;
+  const toRead = usePlaceReadings({ ...sampled, start }, form.to);
   const textInput = useRef<HTMLInputElement>(null);
   const run = (): void => runSearch(connection);
   useActions([
@@ -75,7 +82,7 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
   ]);
 
   const bind = (
-    name: 'contains' | 'key' | 'subject' | 'header' | 'from' | 'to',
+    name: 'contains' | 'key' | 'subject' | 'header',
   ): { value: string; onChange: (text: string) => void; onEnter: () => void; mono: true } => ({
     value: form[name],
     onChange: (text) => changeForm({ [name]: text }),
@@ -113,19 +120,25 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
       <div className="wide filter-slot">
         <FilterEditor value={form.where} fields={fields} onChange={(where) => changeForm({ where })} onEnter={run} />
       </div>
-      <TextInput
+      <PlaceInput
         label="From"
         prefix="From"
         placeholder={isLive ? 'Now' : 'The start, a time or 2h'}
         disabled={isLive}
-        {...bind('from')}
+        value={form.from}
+        read={fromRead}
+        onChange={(typed) => changeForm({ from: typed })}
+        onEnter={run}
       />
-      <TextInput
+      <PlaceInput
         label="To"
         prefix="To"
         placeholder={isLive ? 'Until stopped' : 'Now'}
         disabled={isLive}
-        {...bind('to')}
+        value={form.to}
+        read={toRead}
+        onChange={(typed) => changeForm({ to: typed })}
+        onEnter={run}
       />
       <div className="row whole">
         <div className="row wrap grow scope">
@@ -144,6 +157,16 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
             onChange={setColumns}
           />
         </div>
+        {(topic.absent.uncommitted === null || form.uncommitted) && (
+          <Checkbox
+            label="Uncommitted"
+            checked={form.uncommitted}
+            onChange={(uncommitted) => changeForm({ uncommitted })}
+          />
+        )}
+        {!isLive && (form.exact || form.from.text !== '' || form.to.text !== '') && (
+          <Checkbox label="Exact times" checked={form.exact} onChange={(exact) => changeForm({ exact })} />
+        )}
         <SavedSearches connection={connection} />
         <Segmented label="Order" value={form.order} options={ORDERS} onChange={(order) => changeForm({ order })} />
         <Button

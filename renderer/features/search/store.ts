@@ -3,7 +3,6 @@ import type { Failure } from '../../../shared/model/errors.ts';
 import type { Search, SearchStatus } from '../../../shared/model/search.ts';
 import { engine } from '../../app/engine.ts';
 import { useHistory } from '../../app/navigation.ts';
-import { useSettings } from '../../app/settings.ts';
 import { pause, startTask } from '../../app/tasks.ts';
 import { reportError } from '../../ui/toast.tsx';
 import { useConnections } from '../connections/store.ts';
@@ -31,7 +30,7 @@ interface SearchState {
 const NOT_RUN = { open: null, status: null, running: false, failure: null };
 
 /** It outlives its tab, so that the operator can look at the graph or a key and come back to the results. */
-export const useSearch = create<SearchState>(() => ({ topic: null, form: toForm({}, 'UTC'), ...NOT_RUN }));
+export const useSearch = create<SearchState>(() => ({ topic: null, form: toForm({}), ...NOT_RUN }));
 let cancel: (() => void) | undefined;
 
 function closeInEngine(searchId: string): void {
@@ -58,7 +57,7 @@ useConnections.subscribe(({ revision }, previous) => {
 });
 
 export function enterSearch(topic: string): void {
-  if (useSearch.getState().topic !== topic) useSearch.setState({ topic, form: toForm({ topics: [topic] }, 'UTC') });
+  if (useSearch.getState().topic !== topic) useSearch.setState({ topic, form: toForm({ topics: [topic] }) });
 }
 
 export function changeForm(changes: Partial<Form>): void {
@@ -91,7 +90,7 @@ export function runSearch(connection: string, changes: Partial<Form> = {}, fullS
   changeForm(changes);
   closeSearch();
   perform(async (signal) => {
-    const search = toSearch(useSearch.getState().form, useSettings.getState().timeZone, fullSpeed);
+    const search = await toSearch(connection, useSearch.getState().form, fullSpeed);
     // Not cancelled, because only its answer tells which search to close.
     const { searchId } = await engine.call('search.open', { connection, search });
     if (signal.aborted) return closeInEngine(searchId);
