@@ -52,6 +52,12 @@ export function segment(page: Page, id: number): Locator {
     .getByRole('button', { name: new RegExp(`^Segment ${id},`) });
 }
 
+export async function chooseZone(page: Page, zone: string): Promise<void> {
+  await page.getByRole('button', { name: /^Time zone:/ }).click();
+  await page.getByRole('combobox', { name: 'Time zone' }).fill(zone);
+  await page.keyboard.press('Enter');
+}
+
 export function openTab(page: Page, name: string): Promise<void> {
   return page.getByRole('tab', { name }).click();
 }

@@ -162,11 +162,18 @@ test('a message is produced from the editor, as an edited copy and from a file',
   await button(page, 'Add a header').click();
   await field(page, 'Header 1 name').fill('trace');
   await field(page, 'Header 1 value').fill('t43');
+  const eventTime = field(page, 'Event time (UTC)');
+  await eventTime.fill('2026');
+  await expect(eventTime).toHaveAccessibleDescription('"2026" is not a time.');
+  await expect(button(page, 'Send')).toBeDisabled();
+  await eventTime.fill('1773439500');
+  await expect(eventTime).toHaveAccessibleDescription('2026-03-13 22:05:00 UTC, seconds since 1970');
   await expectAccessible(page);
   await send('Sent 1 message.');
 
   await openTab(page, 'Messages');
   await rowsOf(page).first().click();
+  await expect(page.getByRole('complementary', { name: 'Message' })).toContainText('2026-03-13 22:05:00.000');
   await button(page, 'Produce a copy…').click();
   await expect(planOf(page)).toContainText('9007199254740993');
   await page.getByRole('radio', { name: 'Edited copy' }).check();

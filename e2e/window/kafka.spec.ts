@@ -1,23 +1,11 @@
 import type { Locator, Page } from '@playwright/test';
-import { provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
-import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
-import type { KafkaWitness } from '../witnesses/kafka.ts';
+import { sharedKafka } from '../servers/kafka.ts';
+import { freshName, rejectAll } from '../witnesses/kafka.ts';
 import { expectAccessible } from './accessibility.ts';
 import { allowWrites, enter, exportLines, openTab, rowsOf } from './app.ts';
-import { test as base, expect } from './fixtures.ts';
+import { expect } from './fixtures.ts';
+import { test } from './kafka-fixture.ts';
 import { scrollThrough, seqOf } from './lists.ts';
-
-const test = base.extend<object, { kafka: KafkaWitness }>({
-  kafka: [
-    async ({}, provide) => {
-      const stop = await provideSharedKafka();
-      const witness = await startKafkaWitness();
-      await provide(witness);
-      await witness.close().then(stop);
-    },
-    { scope: 'worker', timeout: 240_000 },
-  ],
-});
 
 const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
 

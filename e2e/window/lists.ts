@@ -1,5 +1,6 @@
 import { expect } from '@playwright/test';
 import type { Page } from '@playwright/test';
+import type { KafkaMessage } from '../witnesses/kafka.ts';
 import type { WitnessMessage } from '../witnesses/pulsar.ts';
 
 // A plain selector, because finding by role takes too long to do on every screen.
@@ -18,6 +19,14 @@ export function numbered(first: number, count: number, keys = 10): WitnessMessag
     key: `k${(first + index) % keys}`,
     value: `{"seq":${first + index}}`,
   }));
+}
+
+/** The same for Kafka, whose producer stamps message N at `start + N * stepMs`. */
+export function stamped(start: number, stepMs: number, first: number, count: number): KafkaMessage[] {
+  return Array.from({ length: count }, (_, index) => {
+    const seq = first + index;
+    return { key: `k${seq % 10}`, value: `{"seq":${seq}}`, timestamp: start + seq * stepMs };
+  });
 }
 
 export function seqOf({ value }: ShownRow): number {

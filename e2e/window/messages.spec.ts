@@ -85,8 +85,4 @@ test('the tail follows a split, holds still while paused, and resumes with what 
   await page.getByRole('button', { name: 'Resume' }).click();
   await expect.poll(shown).toEqual([8, 7, 6, 5, 4, 3, 2, 1, 0]);
   await expectAccessible(page);
-
-  await witness.generate({ topic: topic.name, count: 30_000, firstSeq: 9, keys: 1 });
-  await expect(rowsOf(page).first()).toContainText('"seq":30008');
-  await expect(page.getByText(/[\d,]+ messages came too fast and are not shown/)).toBeVisible();
 });

@@ -30,6 +30,8 @@ export async function settlePlace<Text extends string | undefined>(
 }
 
 export async function settleRange(run: Invocation, search: Search): Promise<Search> {
+  // The engine refuses an end to a live search, and nothing should be said before that.
+  if (search.order === 'live' && search.to !== undefined) return search;
   const [topic = ''] = search.topics;
   const from = await settlePlace(run, topic, search.from);
   return { ...search, from, to: await settlePlace(run, topic, search.to, from) };

@@ -93,6 +93,8 @@ export interface TailUpdate {
   rows: MessageRow[];
   /** How many messages arrived before these rows and are not shown, because they came too fast. */
   skipped: number;
+  /** Where those end and these rows begin, to page to them from. Null if none was skipped. */
+  afterSkipped: Cursor | null;
   /** Where the tail began, to page older from. */
   start: Cursor;
   /** Where it has got to, to resume from. */

@@ -5,8 +5,8 @@ import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/mess
 import type { TailUpdate } from '../../../shared/model/search.ts';
 import { engine } from '../../app/engine.ts';
 import { pause, startTask } from '../../app/tasks.ts';
-import { addPage, edgeOf, NO_PAGES, toPage } from './pages.ts';
-import type { Direction, Stretch } from './pages.ts';
+import { addPage, cutAtGap, edgeOf, NO_PAGES, toPage } from './pages.ts';
+import type { Direction, Gap, Stretch } from './pages.ts';
 
 const PAGE_SIZE = 200;
 /** The tail makes its next update only when asked, so this sets how often the list is redrawn. */
@@ -28,8 +28,6 @@ interface BrowserState {
   loading: Direction | 'place' | null;
   failure: Failure | null;
   tail: 'off' | 'live' | 'paused';
-  /** How many messages the tail has passed over. */
-  skipped: number;
   selected: MessageRow | null;
 }
 
@@ -41,7 +39,6 @@ export class Browser {
     loading: 'place',
     failure: null,
     tail: 'off',
-    skipped: 0,
     selected: null,
   }));
   readonly #source: Source;
@@ -54,11 +51,13 @@ export class Browser {
 
   /** Shows the messages around a place. What is shown now stays if the place cannot be found. */
   jump(place: Cursor | string): void {
-    this.#run({ loading: 'place', tail: 'off', skipped: 0 }, (signal) => this.#load(place, signal));
+    this.#run({ loading: 'place', tail: 'off' }, (signal) => this.#load(place, signal));
   }
 
-  extend(direction: Direction): void {
-    const { stretch, tail } = this.store.getState();
+  /** Loads the next page at one end, or with `gap` the messages that it stands for. */
+  extend(direction: Direction, gap?: Gap): void {
+    const { stretch: held, tail } = this.store.getState();
+    const stretch = gap ? cutAtGap(held, gap, direction) : held;
     const from = edgeOf(stretch, direction);
     if (!from) return;
     this.#run({ loading: direction, tail: tail === 'live' ? 'paused' : tail }, async (signal) => {
@@ -121,10 +120,12 @@ export class Browser {
     this.store.setState(({ jumps }) => ({ stretch, selected, loading: null, jumps: jumps + 1 }));
   }
 
-  #append({ rows, skipped, start, next }: TailUpdate): void {
-    const state = this.store.getState();
-    const entries = [...rows.toReversed(), ...(skipped > 0 ? [{ skipped }] : [])];
-    const page = { entries, newer: next, older: edgeOf(state.stretch, 'newer') ?? start };
-    this.store.setState({ stretch: addPage(state.stretch, page, 'newer', false), skipped: state.skipped + skipped });
+  #append({ rows, skipped, afterSkipped, start, next }: TailUpdate): void {
+    let { stretch } = this.store.getState();
+    const edge = edgeOf(stretch, 'newer') ?? start;
+    if (afterSkipped)
+      stretch = addPage(stretch, { entries: [{ skipped }], newer: afterSkipped, older: edge }, 'newer', false);
+    const page = { entries: rows.toReversed(), newer: next, older: afterSkipped ?? edge };
+    this.store.setState({ stretch: addPage(stretch, page, 'newer', false) });
   }
 }

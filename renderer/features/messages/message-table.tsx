@@ -10,7 +10,7 @@ import { formatTime } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { ListBehaviour, RowProps } from '../../ui/virtual-list.tsx';
 import { useTopic } from '../topic/store.ts';
-import type { Entry } from './pages.ts';
+import type { Entry, Gap } from './pages.ts';
 
 /** More than a row can show on any screen. */
 const PREVIEW = 320;
@@ -29,6 +29,7 @@ interface MessageTableProps extends ListBehaviour, Columns {
   entryAt: (index: number) => Entry | undefined;
   /** Called on a click or Enter, where that does more than select the row. */
   onOpen?: (index: number) => void;
+  onOpenGap?: (gap: Gap) => void;
 }
 
 function Cell({ className = '', children }: { className?: string; children: ReactNode }): ReactNode {
@@ -89,7 +90,7 @@ const Cells = memo(function Cells({
 
 /** The one list of messages, for browsing, a key's history and search results. */
 export function MessageTable(props: MessageTableProps): ReactNode {
-  const { partNoun, entryAt, onOpen, columns, showTopic, hideKey, ...list } = props;
+  const { partNoun, entryAt, onOpen, onOpenGap, columns, showTopic, hideKey, ...list } = props;
   const { active = -1, shift = 0 } = list;
   const zone = useTimeZone();
   const { onePart, keyNoun = 'Key' } = useTopic((state) => state.description) ?? {};
@@ -107,6 +108,7 @@ export function MessageTable(props: MessageTableProps): ReactNode {
   const renderRow = (index: number, row: RowProps): ReactNode => {
     const entry = entryAt(index);
     const isMessage = entry !== undefined && 'position' in entry;
+    const gap = isMessage ? undefined : entry;
     return (
       <div
         key={index - shift}
@@ -114,14 +116,15 @@ export function MessageTable(props: MessageTableProps): ReactNode {
         role="row"
         aria-rowindex={index + 2}
         aria-selected={index === active}
-        onClick={() => (onOpen ?? list.onActiveChange)?.(index)}
+        onClick={() => (gap ? onOpenGap?.(gap) : (onOpen ?? list.onActiveChange)?.(index))}
       >
         {isMessage && <Cells row={entry} zone={zone} columns={columns} showTopic={showTopic} hideKey={hideKey} />}
-        {!isMessage && (
-          <Cell className={entry ? 'gap' : 'pending'}>
-            {entry && `${counted(entry.skipped, 'messages')} not shown`}
+        {gap && (
+          <Cell className="gap">
+            {counted(gap.skipped, 'messages')} came too fast to show. <span className="open">Load them</span>
           </Cell>
         )}
+        {!entry && <Cell className="pending">{null}</Cell>}
       </div>
     );
   };

@@ -10,7 +10,7 @@ import { PlaceInput, usePlaceDraft } from '../../app/place-input.tsx';
 import { settlePlace, usePlaceReadings } from '../../app/places.ts';
 import type { TypedPlace } from '../../app/places.ts';
 import { useSubmit } from '../../app/tasks.ts';
-import { Button, IconButton } from '../../ui/button.tsx';
+import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { capitalise, counted } from '../../ui/format.ts';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
@@ -21,7 +21,7 @@ import { useTopic } from '../topic/store.ts';
 import { Browser } from './browser.ts';
 import { MessageDetail } from './message-detail.tsx';
 import { MessageTable } from './message-table.tsx';
-import type { Direction } from './pages.ts';
+import type { Direction, Gap } from './pages.ts';
 
 const ORDERS = [
   ['newest', 'Newest first'],
@@ -188,7 +188,7 @@ function whyNone({ onePart, partNoun }: TopicProps['topic'], { key, part, subjec
 }
 
 function Rows({ topic, browser, params }: BrowserProps): ReactNode {
-  const { stretch, jumps, loading, failure, tail, skipped, selected } = useStore(browser.store);
+  const { stretch, jumps, loading, failure, tail, selected } = useStore(browser.store);
   const isNewestFirst = params.order !== 'oldest';
   const entries = useMemo(() => {
     const newestFirst = stretch.pages.flatMap((page) => page.entries);
@@ -203,13 +203,16 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
       <Loading what="Reading messages" />
     );
   }
+  const [above, below]: [Direction, Direction] = isNewestFirst ? ['newer', 'older'] : ['older', 'newer'];
   const onRange = (start: number, end: number): void => {
     if (loading || failure || tail === 'live') return;
-    const [above, below]: [Direction, Direction] = isNewestFirst ? ['newer', 'older'] : ['older', 'newer'];
     if (end > entries.length - NEAR_END && stretch.more[below]) browser.extend(below);
     else if (start < NEAR_END && stretch.more[above]) browser.extend(above);
   };
-  const shown = entries.filter((entry) => 'position' in entry).length;
+  const gaps = entries.filter((entry) => 'skipped' in entry);
+  const skipped = gaps.reduce((sum, gap) => sum + gap.skipped, 0);
+  const openGap = (gap: Gap): void => browser.extend(below, gap);
+  const shown = entries.length - gaps.length;
   const further = (['newer', 'older'] as const).filter((direction) => stretch.more[direction]);
   const extent = further.length === 0 ? 'That is all of them.' : `Scroll for ${further.join(' and ')} ones.`;
   return (
@@ -234,6 +237,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
             if (entry) browser.select(entry);
           }}
           onRange={onRange}
+          onOpenGap={openGap}
         />
       )}
       <footer className="row list-foot">
@@ -246,6 +250,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
             {counted(skipped, 'messages')} came too fast and {skipped === 1 ? 'is' : 'are'} not shown.
           </span>
         )}
+        {gaps[0] && <Link onClick={() => openGap(gaps[0]!)}>Load them</Link>}
         {loading && <Spinner />}
       </footer>
     </>

@@ -2,7 +2,7 @@ import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/mess
 
 export type Direction = 'older' | 'newer';
 
-/** Stands for messages that a tail passed over. */
+/** Stands for messages that a tail passed over. It is a page by itself, whose cuts enclose them. */
 export interface Gap {
   skipped: number;
 }
@@ -51,4 +51,16 @@ export function addPage(stretch: Stretch, page: Page, direction: Direction, hasM
     more: { ...stretch.more, [direction]: hasMore, [opposite]: stretch.more[opposite] || dropped > 0 },
     shift: stretch.shift + (isNewer ? page.entries.length : -dropped),
   };
+}
+
+/** Lets go of a gap and of all beyond it, so that paging in that direction goes on through the gap's messages. */
+export function cutAtGap(stretch: Stretch, gap: Gap, direction: Direction): Stretch {
+  const index = stretch.pages.findIndex(({ entries }) => entries[0] === gap);
+  const edge = stretch.pages[index]?.[direction === 'older' ? 'newer' : 'older'];
+  if (!edge) return stretch;
+  const [newer, older] = [stretch.pages.slice(0, index), stretch.pages.slice(index + 1)];
+  const end = { entries: [], newer: edge, older: edge };
+  const more = { ...stretch.more, [direction]: true };
+  if (direction === 'older') return { ...stretch, more, pages: [...newer, end] };
+  return { more, pages: [end, ...older], shift: stretch.shift - newer.flatMap(({ entries }) => entries).length - 1 };
 }
