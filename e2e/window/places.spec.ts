@@ -68,7 +68,7 @@ test('a reset names its reading in the plan, and a rate or a count is never chan
   await page.getByRole('row', { name: group }).click();
   await button('Reset…').click();
   await dialog.getByRole('textbox', { name: /^A time/ }).fill(wall(25, 540).slice(11));
-  await expect(dialog).toContainText(new RegExp(`Read as\\s*${wall(25, 540)} Asia/Tokyo`));
+  await expect(dialog).toContainText(`read as ${wall(25, 540)} Asia/Tokyo`);
   await expectAccessible(page);
   await button('Reset').click();
   await button('Done').click();

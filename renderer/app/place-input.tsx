@@ -64,7 +64,7 @@ export function PlaceInput({
         value={only?.time && isWallTime && value.zone !== zone ? formatTime(only.time.time, zone) : value.text}
         onChange={(text) => onChange({ text, zone })}
       />
-      <div id={id} className="reading figure">
+      <div id={id} className="reading">
         {only && <Reading reading={only} typed={value} />}
         {failure && <span className="warning-text">{failure.message}</span>}
         {readings.length > 1 && (

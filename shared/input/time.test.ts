@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDuration } from './duration.ts';
 import { parseEventTime } from './event-time.ts';
-import { readPauseEnd } from './place.ts';
+import { possibleTime, readPauseEnd } from './place.ts';
 import { describeTime, readTime } from './time.ts';
 import type { TimeContext } from './time.ts';
 import { formatInZone } from './zone.ts';
@@ -123,4 +123,35 @@ test('an event time keeps a stored stamp, and refuses a number that is unlikely 
   for (const text of ['2026', '20260313', '1773439500', '10:30', '2h', '01/02/2026']) {
     expect(() => parseEventTime(text)).toThrow('"eventAt"');
   }
+});
+
+test('any jumble of the pieces of times is a real instant, no time, or refused in words', () => {
+  const pieces = [
+    '2026',
+    '0001',
+    '13',
+    '3',
+    '00',
+    '24',
+    '99',
+    ':',
+    '-',
+    '+',
+    '/',
+    '.',
+    ' ',
+    'T',
+    'Z',
+    'Mar',
+    'pm',
+    'w',
+  ];
+  const texts = fc.array(fc.constantFrom(...pieces, '10:30', '2026-03-13', 'constructor', 'Asia/Tokyo'), {
+    maxLength: 7,
+  });
+  const property = fc.property(texts, (parts) => {
+    const reading = possibleTime(parts.join(''), { now, zone: 'Europe/Berlin' });
+    if (reading) expect(describeTime(reading, 'Europe/Berlin')).toContain('Europe/Berlin');
+  });
+  fc.assert(property, { seed: 14, numRuns: 20_000 });
 });

@@ -27,8 +27,12 @@ export function addSearchCommands(program: Command, run: Invocation): void {
     });
 
   const save = search.command('save').description('save a search').argument('<name>').argument('<topics...>');
-  addSearchOptions(save).action(async (name: string, topics: string[], options: SearchOptions) => {
-    await api.call('searches.save', { name, search: toSearch(topics, options) });
+  save.option('--uncommitted', 'also aborted and open messages, and those that an open transaction holds back');
+  addSearchOptions(save).action(async (name: string, topics: string[], options: SearchOptions & OutputOptions) => {
+    await api.call('searches.save', {
+      name,
+      search: { ...toSearch(topics, options), uncommitted: options.uncommitted },
+    });
     await run.done({ saved: name }, `Saved "${name}".`);
   });
 
@@ -38,7 +42,7 @@ export function addSearchCommands(program: Command, run: Invocation): void {
     if (!saved) throw new WeirError('NOT_FOUND', `No saved search is named "${name}".`);
     const live = saved.order === 'live' ? { from: 'latest', to: undefined } : {};
     const resumed = options.resume === undefined ? {} : { from: undefined, to: undefined };
-    await printSearch(run, { ...saved, ...live, ...resumed }, options);
+    await printSearch(run, { ...saved, ...live, ...resumed }, { uncommitted: saved.uncommitted, ...options });
   });
 
   search

@@ -202,7 +202,7 @@ export const planReset: Planner<'consumers.reset'> = async (input, context) => {
   const cursor = await cursorAt(subject.bench, subject.territory, place, 'before', context.signal);
   const moves = await resolveMoves(subject, cursor, place, context.signal);
   const heading = { title: `Reset ${input.subscription} on ${topic.summary.shortName}`, to: reading.place };
-  return withReading(await planMove(subject, heading, moves, place, context.signal), reading);
+  return withReading(await planMove(subject, heading, moves, place, context.signal), input.to, reading);
 };
 
 export const planRestore: Planner<'consumers.restore'> = async (input, context) => {

@@ -47,7 +47,11 @@ async function planPausing(
 
 export const planPause: Planner<'consumers.pause'> = async (input, context) => {
   const reading = readPauseEnd(input.until, input.zone);
-  return withReading({ ...(await planPausing(input, Date.parse(reading.place), context)), detail: {} }, reading);
+  return withReading(
+    { ...(await planPausing(input, Date.parse(reading.place), context)), detail: {} },
+    input.until,
+    reading,
+  );
 };
 
 export const planResume: Planner<'consumers.resume'> = (input, context) => planPausing(input, null, context);

@@ -4,9 +4,10 @@ import type { Change } from '../gate/change.ts';
 /** Has a plan name how it read the place that was typed. */
 export function withReading<Detail extends object>(
   change: Change<Detail>,
+  typed: string,
   reading: PlaceReading,
 ): Change<Detail & { reading: PlaceReading }> {
-  const facts: Change['facts'] = [...change.facts, ['Read as', reading.description]];
+  const facts: Change['facts'] = [['Typed', `${typed}, read as ${reading.description}`], ...change.facts];
   const isPlain = reading.kind === 'earliest' || reading.kind === 'latest';
   return { ...change, facts: isPlain ? change.facts : facts, detail: { ...change.detail, reading } };
 }

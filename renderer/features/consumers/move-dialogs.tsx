@@ -79,7 +79,10 @@ export function ResetDialog({
         />
       </div>
       {target === 'place' && (
-        <Field label={place} hint={`A time is in ${zone}. ${noMessage ?? 'The message that is named comes next.'}`}>
+        <Field
+          label={place}
+          hint={typed.text === '' && `A time is in ${zone}. ${noMessage ?? 'The message that is named comes next.'}`}
+        >
           <PlaceInput
             label={place}
             placeholder={noMessage === null ? 'A time, 2h, position or id' : 'A time, or 2h'}

@@ -117,7 +117,7 @@ export function Results(props: ResultsProps): ReactNode {
           showTopic={open.search.topics.length > 1}
         />
         <Button icon={Undo2} disabled={!canReplay} onClick={replay}>
-          Replay…
+          {open.search.uncommitted ? 'Replay committed…' : 'Replay…'}
         </Button>
         <Button icon={Download} disabled={!canExport} onClick={exportMatches}>
           Export
