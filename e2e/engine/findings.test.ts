@@ -154,7 +154,7 @@ describe.concurrent('on Pulsar', () => {
     await write(topic, 0, 3);
     const queue = await deadLetter(witness, { topic, on: 'v1' });
     const watcher = watcherOf(api, queue);
-    expect((await watcher.sees('dead-letters')).message).toMatch(/^About 1 dead letter has/);
+    expect((await watcher.sees('dead-letters')).message).toMatch(/^At least 1 dead letter has/);
     expect((await watcherOf(api, topic, { read: true }).sees('dead-letters')).message).toMatch(/^1 dead letter has/);
     await watcher.fix(await watcher.sees('dlq-unprotected'));
     await watcher.seesClear('dlq-unprotected');
@@ -162,6 +162,34 @@ describe.concurrent('on Pulsar', () => {
     const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
     await applied(api, api.call('letters.replay', { pileId: pileId! }));
     expect((await diagnosis(api, { topic: queue })).findings).toEqual([]);
+  });
+
+  test.each([20, 1])('3,000 letters in %i batches are still reported once 76 are replayed', async (batches) => {
+    const own = await freshNamespace();
+    const topic = await createTopic(own, 'plain');
+    const queue = `${topic}-billing-DLQ`;
+    await rest('PUT', routeOf(queue));
+    const batching = { maxMessages: 3000 / batches };
+    await witness.produce({ topic: queue, messages: numbered(0, 3000), batching });
+    const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+    await applied(api, api.call('letters.replay', { pileId: pileId!, topic, limit: 76 }));
+    const { message } = await watcherOf(api, queue).sees('dead-letters');
+    expect(message).toMatch(batches === 1 ? /^2,924 dead letters have/ : /^At least \d+ dead letters have/);
+  });
+
+  test.each(['plain', 'partitioned', 'scalable'] as const)("Java's reader protects no %s queue", async (kind) => {
+    const queue = await createTopic(await namespaceWithoutRetention(), kind);
+    await api.call('queues.mark', { connection, topic: queue, mark: { isQueue: true } });
+    const reading = witness.read({ topic: queue, count: 2 });
+    await write(queue, 0, 1);
+    const route = `${routeOf(queue)}/${kind === 'partitioned' ? 'partitioned-stats' : 'stats'}`;
+    const listed = async () => Object.keys((await rest<{ subscriptions: object }>('GET', route)).subscriptions);
+    await expect.poll(listed, { timeout: 20_000 }).not.toEqual([]);
+    const { protection } = (await api.call('queues.get', { connection, topic: queue }))!;
+    expect(protection).toMatchObject({ subscriptions: [], risk: expect.stringContaining('No subscription holds') });
+    expect((await watcherOf(api, queue).sees('dlq-unprotected')).plan).not.toBeNull();
+    await write(queue, 1, 1);
+    await reading;
   });
 
   test('a hot key and a revived key are found only by reading, and no key reaches the Markdown', async () => {

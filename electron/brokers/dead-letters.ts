@@ -44,6 +44,8 @@ export interface Retention {
   risk: string | null;
   /** The subscriptions that hold its messages until they acknowledge them. */
   subscriptions: string[];
+  /** Those that the broker lists as subscriptions, though they hold nothing. */
+  readers?: string[] | undefined;
 }
 
 export interface LetterAddress {
@@ -79,6 +81,8 @@ export interface DeadLetters {
   retention(signal: AbortSignal): Promise<Retention>;
   /** How many letters it holds, where the distance between its ends says nothing of that. */
   count?(signal: AbortSignal): Promise<number>;
+  /** Where `PartLog.measure` counts batches and not letters: what the letters of one batch have in common. */
+  batchOf?(offset: Offset): string;
   /** A value that changes whenever messages are removed from the start of a part, or null if that cannot be told. */
   floor?(part: string, signal: AbortSignal): Promise<string | null>;
   /** Whether a part has stored messages that cannot be read yet, as behind an open transaction. */

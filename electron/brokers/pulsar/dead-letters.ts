@@ -1,3 +1,4 @@
+import type { Offset } from '../../../shared/model/offset.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import { toAckData } from '../../pulsar-client/consumer/held-entry.ts';
 import { classicPath, namespacePath } from '../../pulsar-client/core/admin-paths.ts';
@@ -9,6 +10,7 @@ import type { Topic } from '../adapter.ts';
 import type { DeadLetters, LetterAddress, Retention } from '../dead-letters.ts';
 import { letterConventions } from './letter-conventions.ts';
 import { compareEntries, FIRST_ENTRY, nextEntry, toPoint } from './offsets.ts';
+import { readersOf } from './other-readers.ts';
 import { unlessMissing } from './part-log.ts';
 import type { PulsarLog } from './part-log.ts';
 import { countFrom, markDeleteAt } from './physical-topic.ts';
@@ -53,7 +55,8 @@ async function policiesOf(
 async function retentionOf(queue: Queue, signal: AbortSignal): Promise<Retention> {
   const [policy, stats] = await Promise.all([policiesOf(queue, signal), offered(queue.topic, 'stats')!.sample(signal)]);
   const { retentionTimeInMinutes: minutes, retentionSizeInMB: megabytes, ttl } = policy;
-  const subscriptions = stats.subscriptions.map(({ name }) => name);
+  const readers = await readersOf(queue.session.admin, queue.topic.summary, stats, signal);
+  const subscriptions = stats.subscriptions.map(({ name }) => name).filter((name) => !readers.includes(name));
   const keptMs = megabytes >= 0 ? 0 : minutes < 0 ? Infinity : minutes * 60_000;
   const limits = [
     minutes > 0 && `after ${minutes.toLocaleString('en')} minutes`,
@@ -65,7 +68,7 @@ async function retentionOf(queue: Queue, signal: AbortSignal): Promise<Retention
       ? 'No subscription holds this queue'
       : ttl > 0 && `Its messages expire after ${ttl.toLocaleString('en')} seconds, even under a subscription`;
   const risk = keptMs === Infinity || !unheld ? null : `${unheld}, so the broker may delete its letters ${when}.`;
-  return { keptMs, risk, subscriptions };
+  return { keptMs, risk, subscriptions, readers };
 }
 
 /** It grants no permits, so it takes no message from the subscription's own consumers. */
@@ -95,8 +98,12 @@ export async function onSubscription(
   }
 }
 
+function batchOf(offset: Offset): string {
+  return offset.slice(0, offset.lastIndexOf(':'));
+}
+
 function toAcks(letters: LetterAddress[]): MessageIdData[] {
-  const entries = Map.groupBy(letters, ({ offset }) => offset.slice(0, offset.lastIndexOf(':')));
+  const entries = Map.groupBy(letters, ({ offset }) => batchOf(offset));
   return [...entries.values()].map((ofEntry) => {
     const indexes = new Set(ofEntry.map(({ offset }) => toPoint(offset).index));
     const { offset, details } = ofEntry[0]!;
@@ -110,6 +117,7 @@ export function pulsarDeadLetters(queue: Queue): DeadLetters {
   const physical = (id: string): PhysicalTopic => (topic.log({ id } as Part) as PulsarLog).topic;
   return {
     conventions: letterConventions,
+    batchOf,
     retention: (signal) => retentionOf(queue, signal),
 
     /** A reader at the earliest stands just before the first ledger, and only whole ledgers are removed. */

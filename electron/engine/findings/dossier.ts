@@ -7,10 +7,11 @@ import { standingOf } from '../consumers/standing.ts';
 import { byName } from '../letters/queues.ts';
 import { conventionsOf } from '../letters/records.ts';
 import { survey } from '../scan/plan.ts';
+import { countLetters } from './count-letters.ts';
 import { judge } from './judge.ts';
 import type { Judgement } from './judge.ts';
 import type { Facts, Glimpse, Observation, Traits } from './observation.ts';
-import { countLetters, readContents } from './observe-contents.ts';
+import { readContents } from './observe-contents.ts';
 import type { Bench, Contents } from './observe-contents.ts';
 import { findAgeing, observe, record, traitsOf } from './observe.ts';
 import { figuresOf, NO_FIGURES } from './summary.ts';
@@ -38,8 +39,8 @@ export class Dossier {
   #youngAt = 0;
   #latest: Partial<Facts> = {};
   #contents: Contents | undefined;
-  /** The estimate that stood when the letters were counted. The count holds for as long as that does. */
-  #lettersEstimate: number | undefined;
+  /** The basis of the estimate that stood when the letters were counted. The count holds for as long as that does. */
+  #lettersEstimate: string | undefined;
   #looks = 0;
 
   constructor(bench: Bench, name: string) {
@@ -112,7 +113,7 @@ export class Dossier {
       signal.throwIfAborted();
       this.#contents = { at: Date.now(), facts: {}, failures: { keyLoad: asSentence(messageOf(error)) }, role: null };
     }
-    this.#lettersEstimate = latest.letters?.waiting;
+    this.#lettersEstimate = latest.letters?.basis;
     this.dueSince = 0;
   }
 
@@ -130,14 +131,17 @@ export class Dossier {
   async #addQueue(queue: Topic, seen: Observation, signal: AbortSignal): Promise<void> {
     const capability = offered(queue, 'deadLetters')!;
     const abilities = { canProtect: 'protect' in capability, canAcknowledge: 'acknowledge' in capability };
-    const { layout } = seen.facts;
+    const { layout, stats } = seen.facts;
+    const known = { sizeBytes: stats?.sizeBytes, last: this.#latest.letters };
     if (!layout) seen.failures.letters = seen.failures.layout;
     await Promise.all([
-      record(seen, 'letters', layout && countLetters(this.#bench, queue, layout, signal)),
+      record(seen, 'letters', layout && countLetters(this.#bench, queue, { ...known, parts: layout.parts }, signal)),
       record(
         seen,
         'protection',
-        capability.retention(signal).then(({ risk, subscriptions }) => ({ risk, subscriptions, ...abilities })),
+        capability
+          .retention(signal)
+          .then(({ risk, subscriptions, readers }) => ({ risk, subscriptions, readers, ...abilities })),
       ),
     ]);
   }
@@ -160,8 +164,8 @@ export class Dossier {
     this.#latest = { layout, stats, letters: estimate };
     if (this.readAt === null) return;
     const { letters, ...rest } = this.#contents?.facts ?? {};
-    this.#lettersEstimate ??= letters && estimate?.waiting;
-    Object.assign(seen.facts, rest, letters && estimate?.waiting === this.#lettersEstimate && { letters });
+    this.#lettersEstimate ??= letters && estimate?.basis;
+    Object.assign(seen.facts, rest, letters && estimate?.basis === this.#lettersEstimate && { letters });
     seen.failures = { ...this.#contents?.failures, ...seen.failures };
   }
 

@@ -5,6 +5,7 @@ import type { Bytes } from '../../../shared/model/message.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
+import type { Retention } from '../../brokers/dead-letters.ts';
 import type { Health } from '../../brokers/health.ts';
 
 type HealthFacts = { [Name in keyof Health]-?: Awaited<ReturnType<NonNullable<Health[Name]>>> };
@@ -22,6 +23,10 @@ export interface Letters {
   waiting: number;
   /** False when it was worked out from the queue's ends, without reading it. */
   exact: boolean;
+  /** It counts whole batches, each of which is one letter or more. */
+  atLeast?: boolean;
+  /** Changes with whatever an estimate was worked out from. */
+  basis?: string;
   source: string | null;
 }
 
@@ -33,7 +38,7 @@ export interface Facts extends HealthFacts {
   transactions: TransactionsReport['open'];
   ageing: Ageing[];
   letters: Letters;
-  protection: QueueProtection;
+  protection: QueueProtection & Pick<Retention, 'readers'>;
   /** The rest come from reading messages. */
   keyLoad: KeyLoad;
   revived: { count: number; keys: Bytes[] };

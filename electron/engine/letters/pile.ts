@@ -1,5 +1,4 @@
 import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
-import { WeirError } from '../../../shared/model/errors.ts';
 import type { Search } from '../../../shared/model/search.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { headerText } from '../../brokers/dead-letters.ts';
@@ -11,13 +10,12 @@ import { PackedRecord } from '../sift/packed.ts';
 import type { Store } from '../store/store.ts';
 import { BodyFile } from './body-file.ts';
 import { Journal } from './journal.ts';
+import { Capacity } from './capacity.ts';
 import { copyMark, journalId, positionOf } from './letter.ts';
 import type { Letter, SchemaRef } from './letter.ts';
 import { presumedSource } from './queues.ts';
 import { conventionsOf, isBystander, readLetter, readRecords } from './records.ts';
 import type { Records } from './records.ts';
-
-const MAX_LETTERS = 1_000_000;
 
 export type PileSource = { queue: string } | { search: Search };
 
@@ -63,18 +61,12 @@ export class Pile {
       planRange(bench, territories, 'search' in from ? from.search : {}, signal),
       this.isQueue ? presumedSource(bench.connection, territories[0]!.topic, signal) : null,
     ]);
-    const reader = new LaneReader(bench, { criteria: search.criteria, notBefore, notAfter, shape: 'packed' }, search);
+    const wanted = { criteria: search.criteria, notBefore, notAfter };
+    const reader = new LaneReader(bench, { ...wanted, shape: 'packed' }, search);
+    const capacity = new Capacity(bench, lanes, wanted, search);
     for await (const run of readRecords(reader, lanes, signal)) {
       if (run.records.length > 0) this.#index(run, await this.bodies.append(run.bytes), presumed);
-      if (this.letters.length > MAX_LETTERS) {
-        throw new WeirError(
-          'LIMIT_EXCEEDED',
-          `Weir takes at most ${MAX_LETTERS.toLocaleString('en')} letters at once.`,
-          {
-            hint: 'Search the topic with a range of time or a filter, and replay what that finds.',
-          },
-        );
-      }
+      await capacity.check(run, this.letters.length, signal);
       yield this.letters.length;
     }
     const returned = new Set(this.letters.map(({ returnOf }) => returnOf));

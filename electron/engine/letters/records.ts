@@ -12,9 +12,11 @@ export interface Records {
   /** The records' bytes, one after another. */
   bytes: Buffer;
   records: PackedRecord[];
+  /** The size of the range that they came from, as `PartLog.measure` gives it. */
+  units: number;
 }
 
-export function toRecords(hits: Hit<'packed' | 'envelope'>[]): Omit<Records, 'lane'> {
+export function toRecords(hits: Hit<'packed' | 'envelope'>[]): Pick<Records, 'bytes' | 'records'> {
   const bytes = Buffer.allocUnsafe(hits.reduce((sum, { message }) => sum + message.length, 0));
   let at = 0;
   const records = hits.map(({ offset, message }) => {
@@ -32,7 +34,7 @@ export async function* readRecords(
   signal: AbortSignal,
 ): AsyncGenerator<Records> {
   for (const lane of lanes.filter((each) => !isEmpty(each))) {
-    for await (const { hits } of reader.forward(lane, signal)) yield { lane, ...toRecords(hits) };
+    for await (const { hits, units } of reader.forward(lane, signal)) yield { lane, units, ...toRecords(hits) };
   }
 }
 

@@ -1,6 +1,7 @@
 // Findings about what a topic holds. Their sentences never quote a key.
 
 import { capitalised, counted } from '../../changes/words.ts';
+import type { Letters } from '../observation.ts';
 import { rule } from '../rule.ts';
 import { percent, rows } from '../words.ts';
 
@@ -9,27 +10,33 @@ const HOT_SHARE = { info: 0.25, warning: 0.4 };
 /** Among three or four keys, each has a large share and none is hot. */
 const TIMES_THE_AVERAGE = 3;
 
-export const deadLetters = rule(
-  'dead-letters',
-  ['letters'],
-  ({ letters: { waiting, exact, source }, subscriptions }) => {
-    if (waiting === 0) return [];
-    const reader = subscriptions?.find(({ caughtUp, members }) => caughtUp && members.length > 0);
-    const amount = `${exact ? '' : 'About '}${counted(waiting, 'dead letter')}`;
-    return [
-      {
-        severity: reader ? 'info' : 'warning',
-        message: `${amount} ${waiting === 1 ? 'has' : 'have'} been neither replayed nor discarded${reader ? `, though ${reader.name} reads the queue` : ''}.`,
-        fix: 'Find what they have in common, mend that, and replay them.',
-        evidence: [
-          ['Source', source ?? 'unknown'],
-          ['Counted', exact ? 'by reading the queue' : 'without reading the queue'],
+function qualifierOf({ exact, atLeast }: Letters): string {
+  return exact ? '' : atLeast ? 'at least ' : 'about ';
+}
+
+export const deadLetters = rule('dead-letters', ['letters'], ({ letters, subscriptions, protection }) => {
+  const { waiting, exact, source } = letters;
+  if (waiting === 0) return [];
+  const reader = subscriptions?.find(
+    ({ name, caughtUp, members }) => caughtUp && members.length > 0 && !protection?.readers?.includes(name),
+  );
+  const amount = capitalised(`${qualifierOf(letters)}${counted(waiting, 'dead letter')}`);
+  return [
+    {
+      severity: reader ? 'info' : 'warning',
+      message: `${amount} ${waiting === 1 ? 'has' : 'have'} been neither replayed nor discarded${reader ? `, though ${reader.name} reads the queue` : ''}.`,
+      fix: 'Find what they have in common, mend that, and replay them.',
+      evidence: [
+        ['Source', source ?? 'unknown'],
+        [
+          'Counted',
+          exact ? 'by reading the queue' : `without reading the queue${letters.atLeast ? ', each batch as one' : ''}`,
         ],
-        view: { kind: 'letters' },
-      },
-    ];
-  },
-);
+      ],
+      view: { kind: 'letters' },
+    },
+  ];
+});
 
 export const dlqUnprotected = rule('dlq-unprotected', ['protection'], ({ protection, letters }) => {
   const { risk, canProtect, subscriptions } = protection;
@@ -45,10 +52,7 @@ export const dlqUnprotected = rule('dlq-unprotected', ['protection'], ({ protect
       plan: helps ? { label: 'Keep the letters', operation: 'queues.protect', input: {} } : null,
       evidence: [
         ['Subscriptions', subscriptions.join(', ') || 'none'],
-        [
-          'Letters at risk',
-          letters ? `${letters.exact ? '' : 'about '}${letters.waiting.toLocaleString('en')}` : 'unknown',
-        ],
+        ['Letters at risk', letters ? `${qualifierOf(letters)}${letters.waiting.toLocaleString('en')}` : 'unknown'],
       ],
       view: { kind: 'letters' },
     },

@@ -1,0 +1,81 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import { compareOffsets, offsetAfter, parsePosition, START } from '../../../shared/model/offset.ts';
+import type { Offset } from '../../../shared/model/offset.ts';
+import type { Part } from '../../../shared/model/topic.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import { PARTS_AT_ONCE } from '../consumers/standing.ts';
+import { Journal } from '../letters/journal.ts';
+import { presumedSource } from '../letters/queues.ts';
+import type { Letters } from './observation.ts';
+import { lettersByReading, UNASKED_BYTES } from './observe-contents.ts';
+import type { Bench } from './observe-contents.ts';
+import { total } from './words.ts';
+
+/** Both are in the units of the log, which are batches where the broker stores letters so. */
+interface PartCount {
+  stored: number;
+  /** Those of which no letter has been replayed or discarded. */
+  untouched: number;
+}
+
+async function countPart(queue: Topic, part: Part, settled: Offset[], signal: AbortSignal): Promise<PartCount> {
+  const log = queue.log(part);
+  const end = await log.end(signal);
+  if (end === START) return { stored: 0, untouched: 0 };
+  const stored = await log.measure(START, end, signal);
+  const newest = settled.sort(compareOffsets).at(-1);
+  if (newest === undefined) return { stored, untouched: stored };
+  const batches = offered(queue, 'deadLetters');
+  const touched = new Set(settled.map((offset) => batches?.batchOf?.(offset) ?? offset)).size;
+  // The journal outlives letters that retention removes, so those after its newest are counted on their own.
+  const [since, itself] = await Promise.all([end, offsetAfter(newest)].map((to) => log.measure(newest, to, signal)));
+  return { stored, untouched: Math.max(0, stored - touched, since! - itself!) };
+}
+
+/** What lies between the queue's ends, less what the journal has dealt with. `last` is the answer before this. */
+export async function countLetters(
+  bench: Bench,
+  queue: Topic,
+  { parts, sizeBytes, last }: { parts: Part[]; sizeBytes: number | null | undefined; last: Letters | undefined },
+  signal: AbortSignal,
+): Promise<Letters> {
+  const { connection, store } = bench;
+  const capability = offered(queue, 'deadLetters');
+  const memories = await new Journal(store, connection.cluster, queue.summary.name).recall();
+  const held = await capability?.count?.(signal);
+  if (held !== undefined) {
+    // Such a queue loses a letter when it is replayed, and keeps those that were discarded.
+    const discarded = [...memories.values()].filter(({ outcome }) => outcome?.state === 'discarded').length;
+    const source = await presumedSource(connection, queue, signal);
+    return {
+      waiting: Math.max(0, held - discarded),
+      exact: memories.size === 0,
+      source,
+      basis: `${held} ${discarded}`,
+    };
+  }
+  const settled = [...memories].flatMap(([id, { outcome }]) =>
+    outcome?.state === 'sent' || outcome?.state === 'discarded' ? (parsePosition(id.split('@')[0]!) ?? []) : [],
+  );
+  const byPart = Map.groupBy(settled, ({ part }) => part);
+  const counts = await mapLimited(parts, PARTS_AT_ONCE, (part) =>
+    countPart(queue, part, byPart.get(part.id)?.map(({ offset }) => offset) ?? [], signal),
+  );
+  const [stored, waiting] = [total(counts.map((one) => one.stored)), total(counts.map((one) => one.untouched))];
+  const basis = `${stored} ${waiting} ${settled.length}`;
+  const isBatched = capability?.batchOf !== undefined;
+  if (!isBatched || waiting > 0 || stored === 0) {
+    const source = waiting > 0 ? await presumedSource(connection, queue, signal) : null;
+    return { waiting, exact: false, atLeast: isBatched, source, basis };
+  }
+  // Each batch has had a letter dealt with, and only its content tells whether that was all of them.
+  if (last?.basis === basis) return last;
+  const read = (sizeBytes ?? Infinity) <= UNASKED_BYTES ? (await lettersByReading(bench, queue, signal)).letters : null;
+  if (read) return { ...read, basis };
+  throw new WeirError(
+    'LIMIT_EXCEEDED',
+    'Letters may remain in batches that were partly replayed, and only reading the queue tells.',
+  );
+}
