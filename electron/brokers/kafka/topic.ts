@@ -3,6 +3,7 @@ import { formatAddress } from '../../net/dialer.ts';
 import { everyCapability } from '../adapter.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
+import { topicIdOf } from './client/cluster.ts';
 import type { Cluster, TopicMetadata } from './client/cluster.ts';
 import type { ClusterContext, TopicContext } from './context.ts';
 import { kafkaDeadLetters } from './dead-letters.ts';
@@ -24,12 +25,13 @@ export function summarise({ name, internal }: TopicMetadata): TopicSummary {
 
 function toPart(
   cluster: Cluster,
+  instance: string | undefined,
   { partition, leader, replicas, inSync, offline }: TopicMetadata['partitions'][number],
 ): Part {
   const node = cluster.node(leader);
   const behind = replicas.filter((id) => !inSync.includes(id) && !offline.includes(id));
   const lists = { Replicas: replicas, 'In sync': inSync, 'Out of sync': behind, Offline: offline };
-  return plainPart({
+  const part = plainPart({
     id: String(partition),
     owner: node ? formatAddress(node) : null,
     facts: [
@@ -39,6 +41,7 @@ function toPart(
       ),
     ],
   });
+  return { ...part, ...(instance && { instance }), ...(!node && { offline: 'has no leader' }) };
 }
 
 /** As Java prints a record's place, `orders-2@17`, or a bare offset where there is only one partition. */
@@ -50,7 +53,10 @@ function parseId({ name, partitions }: TopicMetadata, text: string): ReturnType<
 
 function logsOf(source: LogSource): Topic['log'] {
   const logs = new Map<string, PartitionLog>();
-  return ({ id }) => logs.get(id) ?? logs.set(id, new PartitionLog(source, Number(id))).get(id)!;
+  return ({ id, instance }) => {
+    const key = `${id} ${instance}`;
+    return logs.get(key) ?? logs.set(key, new PartitionLog(source, Number(id), instance)).get(key)!;
+  };
 }
 
 function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log: Topic['log']): Capabilities {
@@ -93,8 +99,9 @@ export async function openTopic(shared: ClusterContext, topic: string, signal: A
     blockFormat: 'kafka',
     capabilities: capabilitiesOf({ ...source, lag: new LagMeter(source) }, metadata, log),
     async layout(asking) {
-      const { partitions } = await shared.cluster.topic(topic, asking, true);
-      return { topic, epoch: 0, parts: partitions.map((partition) => toPart(shared.cluster, partition)) };
+      const now = await shared.cluster.topic(topic, asking, true);
+      const instance = topicIdOf(now);
+      return { topic, epoch: 0, parts: now.partitions.map((partition) => toPart(shared.cluster, instance, partition)) };
     },
     log,
     parseId: (text) => parseId(metadata, text),

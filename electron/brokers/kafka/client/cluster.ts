@@ -14,6 +14,13 @@ export type ClusterMetadata = ResponseOf<typeof Metadata>;
 export type TopicMetadata = ClusterMetadata['topics'][number];
 export type Node = Pick<ClusterMetadata['brokers'][number], 'id' | 'host' | 'port'>;
 
+export interface TopicPartition {
+  topic: string;
+  partition: number;
+  /** The id that the topic must still have. Without it, any topic of the name will do. */
+  topicId?: string | undefined;
+}
+
 /** Sends one request, to a broker that the cluster chose. */
 export type Send = <Request, Response>(api: Api<Request, Response>, request: Draft<Request>) => Promise<Response>;
 
@@ -21,6 +28,8 @@ export type Send = <Request, Response>(api: Api<Request, Response>, request: Dra
 const RETRY_MS = 3000;
 /** The next bootstrap address is tried as well if the last has not answered by then. */
 const HEAD_START_MS = 300;
+/** However many partitions of a topic fail, its leaders are asked for no more often. */
+const REFRESH_EVERY_MS = 100;
 const LEGAL_TOPIC_NAME = /^(?!\.\.?$)[\w.-]{1,249}$/;
 const COORDINATOR_TYPES = { group: 0, transaction: 1 };
 
@@ -33,6 +42,17 @@ function topicNotFound(name: string): WeirError {
   return new WeirError('TOPIC_NOT_FOUND', `The topic ${name} does not exist.`, { hint });
 }
 
+/** Undefined on a cluster that gives its topics no ids. */
+export function topicIdOf({ id }: Pick<TopicMetadata, 'id'>): string | undefined {
+  return id.some(Boolean) ? id.toString('base64url') : undefined;
+}
+
+export function checkTopicId(metadata: TopicMetadata, expected: string | undefined): void {
+  if (expected === undefined || (topicIdOf(metadata) ?? expected) === expected) return;
+  const message = `The topic ${metadata.name} was deleted, and another was made under its name.`;
+  throw new WeirError('TOPIC_NOT_FOUND', message, { hint: 'Start again to read the new one.' });
+}
+
 /** Knows which broker leads or coordinates what, keeps connections to them, and follows their changes. */
 export class Cluster {
   readonly bootstrap: Address[];
@@ -40,6 +60,7 @@ export class Cluster {
   readonly #closing = new AbortController();
   readonly #connections = new Map<string, Promise<Connection>>();
   readonly #topics = new Map<string, Promise<TopicMetadata>>();
+  readonly #refreshing = new Map<string, Promise<TopicMetadata>>();
   readonly #coordinators = new Map<string, Node>();
   #nodes = new Map<number, Node>();
   #entry: Promise<Connection> | undefined;
@@ -95,13 +116,11 @@ export class Cluster {
 
   /** As last seen, unless `fresh`. Its partitions are in order. */
   topic(name: string, signal: AbortSignal, fresh = false): Promise<TopicMetadata> {
-    let describing = fresh ? undefined : this.#topics.get(name);
-    if (!describing) {
-      describing = this.#describe(name);
-      this.#topics.set(name, describing);
-      describing.catch(() => this.#topics.delete(name));
+    if (fresh) {
+      this.#topics.delete(name);
+      this.#refreshing.delete(name);
     }
-    return abortable(describing, signal);
+    return abortable(this.#known(name), signal);
   }
 
   /** Those that have a leader now. */
@@ -140,6 +159,23 @@ export class Cluster {
       }
     };
     return this.retrying(attempt, signal, limitMs);
+  }
+
+  /** Runs `work` on a partition's leader, and again if that has moved. Other partitions never wait for its retries. */
+  onLeader<T>(
+    { topic, partition, topicId }: TopicPartition,
+    work: (leader: Node) => Promise<T>,
+    signal: AbortSignal,
+  ): Promise<T> {
+    let hasFailed = false;
+    const attempt = async (): Promise<T> => {
+      let metadata = await (hasFailed ? this.#refresh(topic) : this.#known(topic));
+      hasFailed = true;
+      if (topicId !== undefined && topicIdOf(metadata) !== topicId) metadata = await this.#refresh(topic);
+      checkTopicId(metadata, topicId);
+      return work(this.#leaderOf(metadata, partition));
+    };
+    return abortable(this.retrying(attempt, signal), signal);
   }
 
   /** The first question about a group or transaction makes a new cluster create its internal topic for them. */
@@ -206,6 +242,32 @@ export class Cluster {
       if (connection) return connection;
     }
     return Promise.any(attempts).catch(() => attempts[0]!);
+  }
+
+  #known(name: string): Promise<TopicMetadata> {
+    let describing = this.#topics.get(name);
+    if (!describing) {
+      describing = this.#describe(name);
+      this.#topics.set(name, describing);
+      describing.catch(() => this.#topics.delete(name));
+    }
+    return describing;
+  }
+
+  /** Until the answer is there, everybody else goes on with the leaders as last seen. */
+  #refresh(name: string): Promise<TopicMetadata> {
+    let refreshing = this.#refreshing.get(name);
+    if (!refreshing) {
+      const describing = (refreshing = this.#describe(name));
+      this.#refreshing.set(name, describing);
+      void describing
+        .then(
+          () => this.#topics.set(name, describing),
+          (error: unknown) => hasCode(error, 'TOPIC_NOT_FOUND') && this.#topics.delete(name),
+        )
+        .then(() => setTimeout(() => this.#refreshing.delete(name), REFRESH_EVERY_MS).unref());
+    }
+    return refreshing;
   }
 
   async #describe(name: string): Promise<TopicMetadata> {

@@ -1,118 +1,140 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { sleep } from '../../../async/flow.ts';
-import { abortable } from '../../../net/abort.ts';
 import { BLOCK_BYTES } from '../../block.ts';
+import { wholeBatchBytes } from '../wire/batch.ts';
 import { check, isError } from '../wire/errors.ts';
-import { Fetch } from '../wire/log-apis.ts';
+import { Fetch, FetchByName } from '../wire/log-apis.ts';
 import type { ResponseOf } from '../wire/types.ts';
-import type { Cluster, Node, Send } from './cluster.ts';
+import { answersByPartition, Batcher } from './batcher.ts';
+import { checkTopicId, topicIdOf } from './cluster.ts';
+import type { Cluster, Node, TopicPartition } from './cluster.ts';
 
 const CONNECTIONS_PER_BROKER = 4;
 /** A reader that joins the others waits this long at most for their round to end. */
 const ROUND_MS = 200;
+/** A larger fetch goes alone, so that its response becomes a block without being copied. */
+const MAX_SHARING_BYTES = BLOCK_BYTES / 4;
+const SHARED_FETCH_BYTES = 8 * BLOCK_BYTES;
+const LIMIT_GROWTH = 4;
 
-export interface Want {
-  topic: string;
-  partition: number;
+export interface Want extends TopicPartition {
   offset: number;
   /** The first batch comes whole, however large it is. */
   maxBytes: number;
   committedOnly: boolean;
+  /** The leader epoch of what was read before `offset`. With it, the broker tells if that has been truncated. */
+  lastFetchedEpoch?: number | undefined;
 }
 
-type Answer = ResponseOf<typeof Fetch>;
 /** `records` has its ArrayBuffer to itself. */
-export type Fetched = Answer['topics'][number]['partitions'][number];
+export type Fetched = ResponseOf<typeof Fetch>['topics'][number]['partitions'][number];
 
-interface Waiter extends Want {
-  arrival: PromiseWithResolvers<Fetched | undefined>;
+interface Ask extends Want {
+  leader: Node;
 }
 
-function fetchAll(send: Send, wants: Want[], maxWaitMs: number): Promise<Answer> {
-  const topics = [...Map.groupBy(wants, ({ topic }) => topic)].map(([name, partitions]) => ({ name, partitions }));
-  const committedOnly = wants.every((want) => want.committedOnly);
-  return send(Fetch, { maxWaitMs, minBytes: 1, maxBytes: 4 * BLOCK_BYTES, committedOnly, topics });
+/** Only the first partition of a response gets a batch that is over its limit. The others get none of it. */
+function wasCutShort({ offset, committedOnly }: Want, fetched: Fetched): boolean {
+  if (fetched.error !== 0 || fetched.diverging) return false;
+  const end = committedOnly ? fetched.lastStable : fetched.highWatermark;
+  return offset < end && wholeBatchBytes(fetched.records, 0) === 0;
 }
 
-function answerTo({ topic, partition }: Want, answer: Answer): Fetched | undefined {
-  return answer.topics.find(({ name }) => name === topic)?.partitions.find((found) => found.partition === partition);
+function withOwnRecords(fetched: Fetched, maxBytes: number): Fetched {
+  const records = Buffer.allocUnsafeSlow(wholeBatchBytes(fetched.records, maxBytes));
+  fetched.records.copy(records);
+  return { ...fetched, records };
 }
 
-/** Reads partitions by plain Fetch requests, which join no group and leave nothing behind on the broker. */
+/** Reads partitions by plain Fetch requests, which join no group and open no fetch session. */
 export class Fetcher {
   readonly #cluster: Cluster;
-  /** By broker and isolation level, who waits for the next round. */
-  readonly #waiting = new Map<string, Waiter[]>();
+  readonly #reading = new Batcher<Ask, Fetched | undefined>({
+    send: (asks, slot) => this.#send(asks, `fetch ${slot}`, 0),
+    width: 2,
+    share: ({ maxBytes }) => maxBytes / SHARED_FETCH_BYTES,
+  });
+  /** However many partitions are followed, they share one waiting request to each broker. */
+  readonly #waiting = new Batcher<Ask, Fetched | undefined>({
+    send: (asks) => this.#send(asks, `wait ${asks[0]!.committedOnly}`, ROUND_MS),
+    width: 1,
+    share: () => 0,
+  });
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
   }
 
-  /** Null when the offset is outside the log. With `wait`, the broker is given a moment for records to arrive. */
-  async fetch(want: Want, signal: AbortSignal, wait = false): Promise<Fetched | null> {
-    const action = `read partition ${want.partition} of ${want.topic}`;
+  /** Null when the offset is outside the log. Concurrent calls for little share one request to each broker. */
+  fetch(want: Want, signal: AbortSignal): Promise<Fetched | null> {
+    let { maxBytes } = want;
+    return this.#onLeader(want, signal, async (leader, kind) => {
+      const ask = { ...want, leader, maxBytes };
+      if (maxBytes > MAX_SHARING_BYTES) {
+        return (await this.#send([ask], `fetch ${want.partition % CONNECTIONS_PER_BROKER}`, 0))[0];
+      }
+      const fetched = await this.#reading.ask(kind, ask);
+      if (!fetched || !wasCutShort(want, fetched)) return fetched && withOwnRecords(fetched, want.maxBytes);
+      maxBytes *= LIMIT_GROWTH;
+      return undefined;
+    });
+  }
+
+  /** Gives the broker a moment for records to arrive, and tells where the log ends then. */
+  poll(want: Omit<Want, 'maxBytes'>, signal: AbortSignal): Promise<Omit<Fetched, 'records'> | null> {
+    return this.#onLeader(want, signal, (leader, kind) => this.#waiting.ask(kind, { ...want, leader, maxBytes: 1 }));
+  }
+
+  /** Repeats `ask` until it gives an answer. */
+  #onLeader(
+    want: Omit<Want, 'maxBytes'>,
+    signal: AbortSignal,
+    ask: (leader: Node, kind: string) => Promise<Fetched | undefined>,
+  ): Promise<Fetched | null> {
     const attempt = async (leader: Node): Promise<Fetched | null> => {
+      const kind = `${leader.id} ${leader.host} ${leader.port} ${want.committedOnly} ${want.topicId === undefined}`;
       let fetched: Fetched | undefined;
-      while (!fetched)
-        fetched = await (wait ? abortable(this.#join(leader, want), signal) : this.#now(leader, want, signal));
+      while (!(fetched = await ask(leader, kind))) signal.throwIfAborted();
       if (isError(fetched.error, 'OFFSET_OUT_OF_RANGE')) return null;
-      check(fetched, action);
+      check(fetched, `read partition ${want.partition} of ${want.topic}`);
       return fetched;
     };
-    const [fetched = null] = await this.#cluster.onLeaders(want.topic, [want.partition], attempt, signal);
-    return fetched;
+    return this.#cluster.onLeader(want, attempt, signal);
   }
 
-  async #now(leader: Node, want: Want, signal: AbortSignal): Promise<Fetched | undefined> {
-    const send = this.#cluster.sender(leader, signal, `fetch ${want.partition % CONNECTIONS_PER_BROKER}`);
-    const answer = await fetchAll(send, [want], 0);
-    await this.#heed(answer, signal);
-    return answerTo(want, answer);
-  }
-
-  /** A client over its quota gets an empty answer, and the time to stay away. */
-  async #heed(answer: Answer, signal: AbortSignal): Promise<void> {
-    check(answer, 'fetch');
-    if (answer.throttleMs > 0) return sleep(answer.throttleMs, signal);
-    if (answer.topics.length === 0)
-      throw new WeirError('BROKER_UNAVAILABLE', 'The broker answered a fetch with nothing.');
-  }
-
-  /** However many partitions are followed, they share one waiting request to each broker. */
-  #join(leader: Node, want: Want): Promise<Fetched | undefined> {
-    const channel = `wait ${leader.id} ${leader.host} ${leader.port} ${want.committedOnly}`;
-    const waiter: Waiter = { ...want, arrival: Promise.withResolvers() };
-    const waiters = this.#waiting.get(channel);
-    if (waiters) waiters.push(waiter);
-    else void this.#serve(leader, channel, [waiter]);
-    return waiter.arrival.promise;
-  }
-
-  async #serve(leader: Node, channel: string, waiters: Waiter[]): Promise<void> {
+  /** A client over its quota gets an empty answer, and the time to stay away. Its asks are then undefined. */
+  async #send(asks: Ask[], channel: string, maxWaitMs: number): Promise<(Fetched | undefined)[]> {
     const { signal } = this.#cluster;
-    const send = this.#cluster.sender(leader, signal, channel);
-    this.#waiting.set(channel, waiters);
-    for (await nextTurn(); waiters.length > 0; await nextTurn()) {
-      // A request can name a partition only once, so a second reader of it waits for the next round.
-      const byPartition = [
-        ...Map.groupBy(waiters.splice(0), ({ topic, partition }) => `${partition} ${topic}`).values(),
-      ];
-      const round = byPartition.map(([first]) => first!);
-      waiters.push(...byPartition.flatMap((readers) => readers.slice(1)));
+    const { leader, committedOnly, topicId } = asks[0]!;
+    const topics = [...Map.groupBy(asks, (ask) => ask.topicId ?? ask.topic).values()].map((partitions) => ({
+      name: partitions[0]!.topic,
+      ...(topicId && { id: Buffer.from(partitions[0]!.topicId!, 'base64url') }),
+      partitions,
+    }));
+    const request = { maxWaitMs, minBytes: 1, maxBytes: 2 * SHARED_FETCH_BYTES, committedOnly, topics };
+    const answer = await this.#cluster.sender(leader, signal, channel)(topicId ? Fetch : FetchByName, request);
+    check(answer, 'fetch');
+    if (answer.throttleMs > 0) await sleep(answer.throttleMs, signal);
+    const answerTo = answersByPartition(answer.topics, (topic) => topicIdOf(topic) ?? topic.name);
+    const wentById = answer.topics.some(topicIdOf);
+    const found = asks.map((ask) => answerTo(wentById ? ask.topicId! : ask.topic, ask.partition));
+    if (answer.throttleMs === 0 && !found.some(Boolean)) {
+      throw new WeirError('BROKER_UNAVAILABLE', 'The broker answered a fetch with nothing.');
+    }
+    if (topicId && !wentById && found.some((fetched) => fetched?.records.length)) await this.#checkIds(asks);
+    return found;
+  }
+
+  /** Before Kafka 3.1 a fetch goes by name, so only asking afterwards tells whose records it brought. */
+  async #checkIds(asks: Ask[]): Promise<void> {
+    const { signal } = this.#cluster;
+    for (const { topic, topicId } of new Map(asks.map((ask) => [ask.topicId, ask])).values()) {
       try {
-        const answer = await fetchAll(send, round, ROUND_MS);
-        await this.#heed(answer, signal);
-        for (const waiter of round) {
-          const fetched = answerTo(waiter, answer);
-          waiter.arrival.resolve(
-            fetched && { ...fetched, records: Buffer.from(new Uint8Array(fetched.records).buffer) },
-          );
-        }
-      } catch (error) {
-        for (const { arrival } of round) arrival.reject(error);
+        checkTopicId(await this.#cluster.topic(topic, signal, true), topicId);
+      } catch (cause) {
+        // Other topics may share the request. Each asks again, and only this one then fails for good.
+        throw new WeirError('BROKER_UNAVAILABLE', `The topic ${topic} may have changed during a fetch.`, { cause });
       }
     }
-    this.#waiting.delete(channel);
   }
 }

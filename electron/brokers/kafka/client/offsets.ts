@@ -1,13 +1,69 @@
+import { WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { check } from '../wire/errors.ts';
 import { ListOffsets } from '../wire/log-apis.ts';
-import type { Cluster, Node } from './cluster.ts';
+import type { ResponseOf } from '../wire/types.ts';
+import { answersByPartition, Batcher } from './batcher.ts';
+import type { Cluster, Node, TopicPartition } from './cluster.ts';
 
 /** `stable` is the first offset of the oldest open transaction, or else the `end`. A number is a time. */
 export type Landmark = 'start' | 'stable' | 'end' | number;
 
-const LATEST = -1;
-const EARLIEST = -2;
+const SPECIAL_TIMES = { start: -2, stable: -1, end: -1 };
+const PARTITIONS_PER_REQUEST = 10_000;
+
+type Found = ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number];
+
+interface Ask extends TopicPartition {
+  leader: Node;
+  landmark: Landmark;
+}
+
+const batchers = new WeakMap<Cluster, Batcher<Ask, Found | undefined>>();
+
+function timeOf(landmark: Landmark): number {
+  return typeof landmark === 'number' ? Math.max(0, Math.ceil(landmark)) : SPECIAL_TIMES[landmark];
+}
+
+async function listAll(cluster: Cluster, asks: Ask[]): Promise<(Found | undefined)[]> {
+  const topics = [...Map.groupBy(asks, ({ topic }) => topic)].map(([name, own]) => ({
+    name,
+    partitions: own.map(({ partition, landmark }) => ({ partition, time: timeOf(landmark) })),
+  }));
+  const { leader, landmark } = asks[0]!;
+  const send = cluster.sender(leader, cluster.signal);
+  const answer = await send(ListOffsets, { committedOnly: landmark === 'stable', topics });
+  const answerTo = answersByPartition(answer.topics, ({ name }) => name);
+  return asks.map(({ topic, partition }) => answerTo(topic, partition));
+}
+
+function batcherOf(cluster: Cluster): Batcher<Ask, Found | undefined> {
+  const batcher =
+    batchers.get(cluster) ??
+    new Batcher({ send: (asks: Ask[]) => listAll(cluster, asks), width: 1, share: () => 1 / PARTITIONS_PER_REQUEST });
+  batchers.set(cluster, batcher);
+  return batcher;
+}
+
+/** Concurrent calls share one request to each broker. A time that no record has reached gives the offset -1. */
+export function findOffset(
+  cluster: Cluster,
+  place: TopicPartition,
+  landmark: Landmark,
+  signal: AbortSignal,
+): Promise<Found> {
+  const { topic, partition } = place;
+  const isTime = typeof landmark === 'number';
+  const ask = async (leader: Node): Promise<Found> => {
+    const kind = `${leader.id} ${leader.host} ${leader.port} ${isTime ? 'time' : landmark}`;
+    const found = await batcherOf(cluster).ask(kind, { topic, partition, leader, landmark });
+    const action = `find offsets in partition ${partition} of ${topic}`;
+    if (found) check(found, action);
+    if (found && (found.offset >= 0 || isTime)) return found;
+    throw new WeirError('BROKER_UNAVAILABLE', `Cannot ${action}: the broker gave none.`);
+  };
+  return cluster.onLeader(place, ask, signal);
+}
 
 /** By partition. A time that no record has reached gives -1. */
 export async function listOffsets(
@@ -17,23 +73,27 @@ export async function listOffsets(
   landmark: Landmark,
   signal: AbortSignal,
 ): Promise<Map<number, number>> {
-  const time =
-    typeof landmark === 'number' ? Math.max(0, Math.ceil(landmark)) : landmark === 'start' ? EARLIEST : LATEST;
-  const ask = async (leader: Node, own: number[]): Promise<[number, number][]> => {
-    const topics = [{ name: topic, partitions: own.map((partition) => ({ partition, time })) }];
-    const answer = await cluster.sender(leader, signal)(ListOffsets, { committedOnly: landmark === 'stable', topics });
-    return (answer.topics[0]?.partitions ?? []).map((found) => {
-      check(found, `find offsets in partition ${found.partition} of ${topic}`);
-      return [found.partition, found.offset];
-    });
-  };
-  return new Map((await cluster.onLeaders(topic, partitions, ask, signal)).flat());
+  const found = partitions.map((partition) => findOffset(cluster, { topic, partition }, landmark, signal));
+  return new Map((await Promise.all(found)).map(({ partition, offset }) => [partition, offset]));
 }
 
 export interface Bounds {
   start: number;
   stable: number;
   end: number;
+}
+
+/** `stable` is below `end` only where a transaction is open. The epoch is that of the leader that told it. */
+export async function findBounds(
+  cluster: Cluster,
+  place: TopicPartition,
+  signal: AbortSignal,
+): Promise<{ bounds: Bounds; leaderEpoch: number }> {
+  const find = (landmark: Landmark): Promise<Found> => findOffset(cluster, place, landmark, signal);
+  const [start, end] = await Promise.all([find('start'), find('end')]);
+  // Asked any sooner, it would make records that arrive between the two questions look held back.
+  const { offset: stable, leaderEpoch } = await find('stable');
+  return { bounds: { start: start.offset, stable, end: Math.max(end.offset, stable) }, leaderEpoch };
 }
 
 /** Of every partition that has a leader, unless some are named. */
@@ -43,20 +103,9 @@ export function listBounds(
   signal: AbortSignal,
   only?: number[],
 ): Promise<Map<number, Bounds>> {
-  return sharedInSample(signal, cluster, `bounds ${topic} ${only?.join()}`, () =>
-    askBounds(cluster, topic, signal, only),
-  );
-}
-
-async function askBounds(
-  cluster: Cluster,
-  topic: string,
-  signal: AbortSignal,
-  only?: number[],
-): Promise<Map<number, Bounds>> {
-  const led = only ?? (await cluster.ledPartitions(topic, signal));
-  const [start, stable, end] = await Promise.all(
-    (['start', 'stable', 'end'] as const).map((landmark) => listOffsets(cluster, topic, led, landmark, signal)),
-  );
-  return new Map(led.map((id) => [id, { start: start!.get(id)!, stable: stable!.get(id)!, end: end!.get(id)! }]));
+  return sharedInSample(signal, cluster, `bounds ${topic} ${only?.join()}`, async () => {
+    const led = only ?? (await cluster.ledPartitions(topic, signal));
+    const found = await Promise.all(led.map((partition) => findBounds(cluster, { topic, partition }, signal)));
+    return new Map(found.map(({ bounds }, index) => [led[index]!, bounds]));
+  });
 }

@@ -15,7 +15,7 @@ const APPEND_TIME = 0x08;
 const TRANSACTIONAL = 0x10;
 const CONTROL = 0x20;
 
-/** Four bytes that the checksum leaves out and that no reader needs. */
+/** Four bytes that the checksum leaves out and that no worker needs. */
 export const LEADER_EPOCH_AT = 12;
 
 export interface BatchHeader {
@@ -33,6 +33,7 @@ export interface BatchHeader {
   control: boolean;
   producerId: number;
   epoch: number;
+  leaderEpoch: number;
 }
 
 export interface WireRecord {
@@ -70,9 +71,21 @@ export function* batchesIn(records: Buffer): Generator<BatchHeader> {
       control: (attributes & CONTROL) !== 0,
       producerId: readLong(records, at + 43),
       epoch: records.readInt16BE(at + 51),
+      leaderEpoch: records.readInt32BE(at + LEADER_EPOCH_AT),
     };
     at = end;
   }
+}
+
+/** The size of the whole batches that fit in `limit`, and of the first in any case. */
+export function wholeBatchBytes(records: Buffer, limit: number): number {
+  let size = 0;
+  while (size + LENGTH_END <= records.length) {
+    const end = size + LENGTH_END + Math.max(0, records.readInt32BE(size + 8));
+    if (end > records.length || (size > 0 && end > limit)) break;
+    size = end;
+  }
+  return size;
 }
 
 export function payloadOf({ bytes }: BatchHeader): Buffer {

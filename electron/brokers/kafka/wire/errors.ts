@@ -59,6 +59,7 @@ const ERRORS = {
   THROTTLING_QUOTA_EXCEEDED: [89, AWAY, 'a quota is used up'],
   PRODUCER_FENCED: [90, REFUSED, 'the producer has been fenced'],
   UNKNOWN_TOPIC_ID: [100, AWAY, 'the broker does not have it'],
+  INCONSISTENT_TOPIC_ID: [103, AWAY, 'the broker has another topic of that name'],
   TRANSACTIONAL_ID_NOT_FOUND: [105, 'NOT_FOUND', 'there is no such transactional id'],
 } as const satisfies Record<string, readonly [number, ErrorCode, string]>;
 

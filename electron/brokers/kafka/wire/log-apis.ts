@@ -1,7 +1,7 @@
 // Fields are in the order of the wire, after the message definitions in Kafka's client jar.
 
 import { api, array, bool, bytes, int16, int32, int64, int8, list, nullableArray } from './types.ts';
-import { nullableString, orNone, since, string, struct, uuid } from './types.ts';
+import { nullableString, orNone, since, string, struct, tagged, uuid } from './types.ts';
 
 /** Version 0 is the one that every broker answers. */
 export const ApiVersions = api(
@@ -44,8 +44,9 @@ export const Metadata = api(
   },
 );
 
+/** From version 13 a topic goes by its id. A session of 0 with an epoch of -1 takes no slot in the broker's cache. */
 export const Fetch = api(
-  ['Fetch', 1, 4, 12, 12],
+  ['Fetch', 1, 4, 13, 12],
   {
     replica: orNone(int32),
     maxWaitMs: int32,
@@ -55,7 +56,8 @@ export const Fetch = api(
     session: since(7, int32),
     sessionEpoch: since(7, orNone(int32)),
     topics: list({
-      name: string,
+      name: since(0, string, 12),
+      id: since(13, uuid),
       partitions: list({
         partition: int32,
         leaderEpoch: since(9, orNone(int32)),
@@ -73,7 +75,8 @@ export const Fetch = api(
     error: since(7, int16),
     session: since(7, int32),
     topics: list({
-      name: string,
+      name: since(0, string, 12),
+      id: since(13, uuid),
       partitions: list({
         partition: int32,
         error: int16,
@@ -83,10 +86,15 @@ export const Fetch = api(
         aborted: list({ producerId: int64, firstOffset: int64 }),
         preferredReplica: since(11, int32),
         records: bytes,
+        /** In place of records, when the log does not have `lastFetchedEpoch` all the way to the offset. */
+        diverging: tagged(0, struct({ epoch: int32, end: int64 })),
       }),
     }),
   },
 );
+
+/** For a cluster that has given its topics no ids. */
+export const FetchByName: typeof Fetch = { ...Fetch, versions: [4, 12] };
 
 export const ListOffsets = api(
   ['ListOffsets', 2, 2, 7, 6],
@@ -102,7 +110,13 @@ export const ListOffsets = api(
     throttleMs: int32,
     topics: list({
       name: string,
-      partitions: list({ partition: int32, error: int16, time: int64, offset: int64, leaderEpoch: since(4, int32) }),
+      partitions: list({
+        partition: int32,
+        error: int16,
+        time: int64,
+        offset: int64,
+        leaderEpoch: since(4, orNone(int32)),
+      }),
     }),
   },
 );

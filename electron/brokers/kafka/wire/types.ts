@@ -1,7 +1,8 @@
 // The protocol's types, from which each message is declared once for all of its versions.
 
 import { WeirError } from '../../../../shared/model/errors.ts';
-import type { Input, Output } from './bytes.ts';
+import { Input } from './bytes.ts';
+import type { Output } from './bytes.ts';
 
 /** Flexible versions write lengths as varints, and end each structure with tagged fields. */
 export interface Dialect {
@@ -12,6 +13,7 @@ export interface Dialect {
 export interface Type<T> {
   /** Stands for a field that a version lacks, or that a request leaves out. */
   readonly initial: T;
+  readonly tagged?: { tag: number; type: Type<unknown> };
   read(input: Input, dialect: Dialect): T;
   write(output: Output, value: T, dialect: Dialect): void;
 }
@@ -117,6 +119,11 @@ export function skipTaggedFields(input: Input): void {
   }
 }
 
+/** A tagged field of a response, which is null unless the broker sends it. */
+export function tagged<T>(tag: number, type: Type<T>): Type<T | null> {
+  return { initial: null, read: () => null, write: () => undefined, tagged: { tag, type } };
+}
+
 export function struct<F extends Fields>(fields: F): Type<Values<F>> {
   const entries = Object.entries(fields);
   return {
@@ -124,7 +131,12 @@ export function struct<F extends Fields>(fields: F): Type<Values<F>> {
     read(input, dialect) {
       const value: Record<string, unknown> = {};
       for (const [name, type] of entries) value[name] = type.read(input, dialect);
-      if (dialect.flexible) skipTaggedFields(input);
+      for (let count = dialect.flexible ? input.unsigned() : 0; count > 0; count--) {
+        const [tag, content] = [input.unsigned(), input.take(input.unsigned())];
+        for (const [name, { tagged: field }] of entries) {
+          if (field?.tag === tag) value[name] = field.type.read(new Input(content), dialect);
+        }
+      }
       return value as Values<F>;
     },
     write(output, value, dialect) {
