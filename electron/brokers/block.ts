@@ -48,6 +48,7 @@ export type Unpacker = (block: Block) => Iterable<Batch>;
 /** Messages that were stored together. */
 export interface Batch {
   readonly count: number;
+  /** Messages without a time are in batches of their own, where both are NO_TIME. */
   readonly earliestTime: number;
   readonly latestTime: number;
   readonly schemaVersion: string | undefined;
@@ -59,6 +60,7 @@ export interface Batch {
 
 export interface RawRecord {
   readonly offset: Offset;
+  /** NO_TIME where its producer gave none. */
   readonly publishedAt: number;
   readonly eventAt: number | null;
   readonly key: Buffer | null;

@@ -1,13 +1,15 @@
 import { formatInZone } from '../../shared/input/zone.ts';
+import { showTime } from '../../shared/model/message.ts';
 
 /** Such as `2026-12-25 10:42:07.118`. A stamp that is no date is shown as it is. */
-export function formatTime(time: number | string, zone: string): string {
+export function formatTime(time: number | string | null, zone: string): string {
+  if (time === null) return showTime(time);
   const instant = new Date(time).getTime();
   // No zone is a day away from UTC, and its wall time must be a date too.
   return Math.abs(instant) < 8.64e15 - 2 * 86_400_000 ? formatInZone(instant, zone) : String(time);
 }
 
-export function formatSecond(time: number, zone: string): string {
+export function formatSecond(time: number | string | null, zone: string): string {
   return formatTime(time, zone).slice(0, 19);
 }
 

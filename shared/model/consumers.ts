@@ -46,7 +46,7 @@ export interface Standing {
   /** Why those may not be exactly the ones, or null. */
   approximate: string | null;
   /** By part, the oldest message that waits. */
-  oldest: Record<string, { position: string; publishedAt: string }>;
+  oldest: Record<string, { position: string; publishedAt: string | null }>;
 }
 
 export interface BacklogSample {

@@ -96,8 +96,9 @@ export interface LetterGroup {
   value: string | null;
   count: number;
   notReplayed: number;
-  firstAt: number;
-  lastAt: number;
+  /** Null where none of its letters has a time. */
+  firstAt: number | null;
+  lastAt: number | null;
   /** Letters in each of a few equal steps of time, the same for every group. */
   timeline: number[];
 }
@@ -181,7 +182,7 @@ export interface SupersededLetter {
   position: string;
   key: string;
   /** The key's newest message in the source. */
-  newer: { topic: string; position: string; publishedAt: string };
+  newer: { topic: string; position: string; publishedAt: string | null };
 }
 
 export interface ReplayPreview {

@@ -6,6 +6,19 @@ export type JsonText = string;
 
 export type MessageState = 'plain' | 'committed' | 'aborted' | 'open' | 'held';
 
+/** Stands for a missing publish time wherever one is kept as a number. It sorts first, and is in no range of time. */
+export const NO_TIME = -1;
+
+/** A publish time for people to read. */
+export function showTime(publishedAt: string | null): string {
+  return publishedAt ?? 'No time';
+}
+
+/** For sorting, oldest first. */
+export function byPublishTime(one: Pick<Message, 'publishedAt'>, other: Pick<Message, 'publishedAt'>): number {
+  return (one.publishedAt ?? '').localeCompare(other.publishedAt ?? '');
+}
+
 /** One try of a consumer at a message. */
 export interface Attempt {
   /** From 1. It starts again after a redrive. */
@@ -20,7 +33,8 @@ export interface Message {
   part: string;
   /** `part/offset`. It names one message for good. */
   position: string;
-  publishedAt: string;
+  /** Null where its producer gave it no time, as Kafka allows. */
+  publishedAt: string | null;
   eventAt: string | null;
   key: Bytes;
   value: Bytes;

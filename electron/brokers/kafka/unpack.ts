@@ -1,4 +1,5 @@
 import { messageOf } from '../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import type { MessageState } from '../../../shared/model/message.ts';
 import { MAX_MESSAGE_BYTES, tooLarge } from '../block.ts';
 import type { Batch, Block, RawRecord } from '../block.ts';
@@ -71,7 +72,7 @@ class KafkaRecord implements RawRecord {
   }
 }
 
-/** Neighbours in one batch that are within the block's range and have the same schemas. */
+/** Neighbours in one batch that are within the block's range and have the same schemas. All have a time, or none has. */
 class RecordRun implements Batch {
   count = 0;
   earliestTime = Infinity;
@@ -140,9 +141,9 @@ function outline(header: BatchHeader, state: MessageState, framed: boolean, from
     const schemaVersion = framed ? formatSchemaIds(schemaIdOfField(input), schemaIdOfField(input)) : undefined;
     input.skip(end - input.at);
     if (offset < from || offset >= to) continue;
-    if (!run || run.schemaVersion !== schemaVersion)
-      runs.push((run = new RecordRun(header, state, start, schemaVersion)));
     const time = appendTime ?? baseTime + delta;
+    if (!run || run.schemaVersion !== schemaVersion || (time === NO_TIME) !== (run.latestTime === NO_TIME))
+      runs.push((run = new RecordRun(header, state, start, schemaVersion)));
     if (time < run.earliestTime) run.earliestTime = time;
     if (time > run.latestTime) run.latestTime = time;
     run.end = end;

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Plan } from '../../../shared/model/change.ts';
 import { describeAmount } from '../../../shared/model/consumers.ts';
 import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
+import { showTime } from '../../../shared/model/message.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import type { Invocation } from '../invocation.ts';
@@ -90,7 +91,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
         {
           PART: ({ part }) => part,
           POSITION: ({ position }) => position,
-          'PUBLISHED (UTC)': ({ publishedAt }) => publishedAt,
+          'PUBLISHED (UTC)': ({ publishedAt }) => showTime(publishedAt),
         },
         'Nothing waits.',
       );

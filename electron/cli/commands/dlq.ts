@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import type { DeadLetter, LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { showTime } from '../../../shared/model/message.ts';
 import { toJsonLine } from '../../engine/export/formats.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
@@ -98,7 +99,7 @@ async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & 
   const input = { ...(await chosen(run, queue, flags)), limit: flags.limit };
   const table = new Table(['FAILED (UTC)', 'POSITION', 'STATUS', 'CONSUMER', 'ORIGINAL', 'KEY', 'REASON', 'VALUE']);
   const toRow = (letter: DeadLetter): string[] => [
-    letter.publishedAt,
+    showTime(letter.publishedAt),
     letter.position,
     letter.status,
     letter.consumer ?? '-',
@@ -126,13 +127,14 @@ async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & 
 async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & { by: string }): Promise<void> {
   const input = { ...(await chosen(run, queue, flags)), groupBy: flags.by };
   const { groups, groupsLeftOut, filterErrors } = await run.api.call('letters.overview', input, run.signal);
-  const iso = (time: number): string => new Date(time).toJSON() ?? String(time);
+  const iso = (time: number | null): string | null =>
+    time === null ? null : (new Date(time).toJSON() ?? String(time));
   const rows = groups.map((group) => ({ ...group, firstAt: iso(group.firstAt), lastAt: iso(group.lastAt) }));
   const columns: Record<string, (group: (typeof rows)[number]) => string> = {
     LETTERS: (group) => group.count.toLocaleString('en'),
     'NOT REPLAYED': ({ notReplayed }) => notReplayed.toLocaleString('en'),
-    'FIRST (UTC)': ({ firstAt }) => firstAt,
-    'LAST (UTC)': ({ lastAt }) => lastAt,
+    'FIRST (UTC)': ({ firstAt }) => showTime(firstAt),
+    'LAST (UTC)': ({ lastAt }) => showTime(lastAt),
     GROUP: ({ value }) => value ?? '(none)',
   };
   await run.list(rows, columns, 'No letters.');

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { Head, HeadsQuery, KeyLoad } from '../../../shared/model/keys.ts';
+import { showTime } from '../../../shared/model/message.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import {
   DEFAULT_POLL_SIZE,
@@ -114,7 +115,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
       heads.map((head) => [
         head.decodedKey ?? showBytes(head.key),
         ...(isRanked ? rankCells(head) : [String(head.versions ?? '-')]),
-        head.publishedAt,
+        showTime(head.publishedAt),
         head.position,
         headValue(head),
       ]),
@@ -143,7 +144,7 @@ function messagePrinter(
     table ??= new Table(['PUBLISHED (UTC)', 'POSITION', ...(isRanked ? RANK_HEADINGS : []), 'VALUE']);
     return table.print(
       marked.map((one) => [
-        one.publishedAt,
+        showTime(one.publishedAt),
         isRanked && one.head ? `${one.position} (head)` : one.position,
         ...(isRanked ? rankCells(one) : []),
         one.deleted ? '(deleted)' : showValue(one),

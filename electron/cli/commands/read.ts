@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import { asSentence, WeirError } from '../../../shared/model/errors.ts';
+import { showTime } from '../../../shared/model/message.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ScanProgress, Search } from '../../../shared/model/search.ts';
 import { exportHeader } from '../../engine/export/formats.ts';
@@ -57,7 +58,7 @@ function tablePrinter({ topics, columns }: Search, withState: boolean): Printer 
     table.print(
       messages.map((message) => [
         ...(several ? [message.topic] : []),
-        message.publishedAt,
+        showTime(message.publishedAt),
         message.position,
         ...(withState ? [message.state] : []),
         message.decodedKey ?? showBytes(message.key),

@@ -89,7 +89,7 @@ function printPreview({ detail: { samples, superseded, counts } }: Plan<ReplayPr
       .slice(0, SUPERSEDED_SHOWN)
       .map(
         ({ position, key, newer }) =>
-          `Superseded: ${position}, key ${key}, by ${newer.position} at ${newer.publishedAt}`,
+          `Superseded: ${position}, key ${key}, by ${newer.position} at ${newer.publishedAt ?? 'an unknown time'}`,
       ),
     ...(more > 0 ? [`Superseded: ${more.toLocaleString('en')} more. Leave them out with --superseded skip`] : []),
   ];

@@ -52,7 +52,10 @@ export const judgeBacklogAge: Judge<'backlog-age'> = (bench, check, signal) => {
   let holds: Promise<Verdict> | undefined;
   async function judge({ name, caughtUp }: Subscription, territory: Territory): Promise<Verdict> {
     const standing = caughtUp ? undefined : await standingOf(bench, territory, name, signal);
-    const times = Object.values(standing?.oldest ?? {}).map(({ publishedAt }) => Date.parse(publishedAt));
+    const oldest = Object.values(standing?.oldest ?? {});
+    const timeless = oldest.find(({ publishedAt }) => publishedAt === null);
+    if (timeless) return failed(`The message ${timeless.position} waits for ${name}, and has no time to tell its age.`);
+    const times = oldest.map(({ publishedAt }) => Date.parse(publishedAt!));
     const age = Date.now() - Math.min(...times);
     const finding = `The oldest message that waits for ${name} is ${describeSpan(age)} old`;
     const verdict =

@@ -43,7 +43,7 @@ export const judgeHead: Judge<'head'> = async (bench, { topic, key, expect }, si
       throw error;
     });
     if (head instanceof WeirError) return failed(head.message);
-    const subject = `The head of ${JSON.stringify(key)} (${head.position}, published ${head.publishedAt})`;
+    const subject = `The head of ${JSON.stringify(key)} (${head.position}, published ${head.publishedAt ?? 'without a time'})`;
     if (expect === undefined) return passed(`${subject} exists.`);
     const trial = await tryOn(bench, head, key, expect, signal);
     if (!trial) continue;

@@ -59,6 +59,7 @@ export const judgeMessageAge: Judge<'message-age'> = async (bench, check, signal
   const [newest] = updates.flatMap(({ messages }) => messages);
   if (!newest && from === undefined) return failed('The topic has no message.');
   if (!newest) return failed(`No ${noun} came in the last ${check.max}.${passedOver(updates.at(-1)?.progress)}`);
+  if (newest.publishedAt === null) return failed(`The newest ${noun}, ${newest.position}, has no time.`);
   const age = Date.now() - Date.parse(newest.publishedAt);
   const finding = `The newest ${noun}, ${newest.position}, is ${describeSpan(age)} old`;
   return atMost(age, milliseconds(check.max), finding, check.max);

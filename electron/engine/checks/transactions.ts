@@ -1,4 +1,5 @@
 import { asSentence, fromFailure } from '../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { edgeOfEach, PARTS_AT_ONCE } from '../consumers/standing.ts';
@@ -15,7 +16,8 @@ async function heldNoEarlierThan(bench: CheckBench, hold: Hold, signal: AbortSig
   const territory = await survey(bench, hold.topic, { parts: [hold.part] }, signal);
   const { lanes } = await planRange(bench, [territory], {}, signal);
   const [last] = await edgeOfEach(bench, lanes, 'backward', signal);
-  return last?.time ?? territory.layout.parts.find(({ id }) => id === hold.part)?.createdAt ?? -Infinity;
+  if (last && last.time !== NO_TIME) return last.time;
+  return territory.layout.parts.find(({ id }) => id === hold.part)?.createdAt ?? -Infinity;
 }
 
 async function judgeHold(bench: CheckBench, hold: Hold, max: string, signal: AbortSignal): Promise<Verdict> {

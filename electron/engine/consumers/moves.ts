@@ -4,6 +4,7 @@ import { onlyReading } from '../../../shared/input/place.ts';
 import { describeAmount } from '../../../shared/model/consumers.ts';
 import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { byPublishTime, showTime } from '../../../shared/model/message.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { START } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
@@ -251,9 +252,7 @@ export const planSkip: Planner<'consumers.skip'> = async (input, context) => {
   const { skip } = required(topic, 'reset');
   if ('absent' in skip) throw new WeirError('UNSUPPORTED', skip.absent);
   const { cursor, oldest } = await standingOf(bench, territory, name, signal);
-  const [first] = Object.values(oldest).sort(
-    (one, other) => Date.parse(one.publishedAt) - Date.parse(other.publishedAt),
-  );
+  const [first] = Object.values(oldest).sort(byPublishTime);
   const position = input.position ?? first?.position;
   if (position === undefined) throw new WeirError('MESSAGE_NOT_FOUND', `No message waits for "${name}".`);
   const place = parsePlace(position, topic);
@@ -272,7 +271,7 @@ export const planSkip: Planner<'consumers.skip'> = async (input, context) => {
     facts: [
       ['Subscription', name],
       ['Message', message.position],
-      ['Published', message.publishedAt],
+      ['Published', showTime(message.publishedAt)],
     ],
     detail: { message },
     warnings: prepared.warnings,

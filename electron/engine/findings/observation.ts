@@ -43,7 +43,7 @@ export interface Facts extends HealthFacts {
   keyLoad: KeyLoad;
   revived: { count: number; keys: Bytes[] };
   /** By subscription and part, the oldest message that waits. */
-  oldest: Map<string, Record<string, { position: string; publishedAt: string }>>;
+  oldest: Map<string, Record<string, { position: string; publishedAt: string | null }>>;
 }
 
 export type FactName = keyof Facts;

@@ -111,7 +111,7 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
   if (found) {
     const { publishedAt, position } = found.message;
     throw missing(
-      `was deleted at ${publishedAt}, by ${position}`,
+      `was deleted at ${publishedAt ?? 'an unknown time'}, by ${position}`,
       'Its earlier values are in its history: `weir key messages`.',
     );
   }

@@ -1,5 +1,6 @@
 import type { LetterChoice, LetterGroup, LetterOverview } from '../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import { checkExpressions } from '../search/expressions.ts';
 import { GrowingHistogram } from '../search/histogram.ts';
 import { causeOf } from './cause.ts';
@@ -75,9 +76,11 @@ export async function choose(
   return { letters, filterErrors };
 }
 
-function timeSpan(letters: Letter[]): { firstAt: number; lastAt: number } {
-  const firstAt = letters.reduce((first, { time }) => Math.min(first, time), Infinity);
-  return { firstAt, lastAt: letters.reduce((last, { time }) => Math.max(last, time), firstAt) };
+function timeSpan(letters: Letter[]): Pick<LetterGroup, 'firstAt' | 'lastAt'> {
+  const timed = letters.filter(({ time }) => time !== NO_TIME);
+  if (timed.length === 0) return { firstAt: null, lastAt: null };
+  const firstAt = timed.reduce((first, { time }) => Math.min(first, time), Infinity);
+  return { firstAt, lastAt: timed.reduce((last, { time }) => Math.max(last, time), firstAt) };
 }
 
 export async function overview(
@@ -92,8 +95,10 @@ export async function overview(
   const { firstAt, lastAt } = timeSpan(letters);
   const toGroup = ([value, members]: [string | null, Letter[]]): LetterGroup => {
     const timeline = Array.from({ length: TIMELINE_STEPS }, () => 0);
-    for (const { time } of members)
+    for (const { time } of members) {
+      if (time === NO_TIME || firstAt === null || lastAt === null) continue;
       timeline[Math.floor(((time - firstAt) / (lastAt - firstAt + 1)) * TIMELINE_STEPS)]!++;
+    }
     const notReplayed = members.filter(isOutstanding).length;
     return { value, count: members.length, notReplayed, ...timeSpan(members), timeline };
   };

@@ -53,7 +53,7 @@ export async function contrast(pile: Pile, chosen: Letter[], signal: AbortSignal
     .filter(({ size }) => size <= MAX_SAMPLED_BYTES)
     .sort((one, other) => timeOf(one) - timeOf(other));
   const others = await neighbours(pile, source, timeOf(small.at(-1) ?? letters[0]!), signal);
-  const since = others[0] ? Date.parse(others[0].publishedAt) : 0;
+  const since = others[0]?.publishedAt ? Date.parse(others[0].publishedAt) : 0;
   const recent = small.filter((letter) => timeOf(letter) >= since);
   const sample = spread(recent.length >= 30 ? recent : small.slice(-30), SAMPLE_SIZE);
   const { matches } = await examineAll(pile, sample, { criteria: {}, shape: 'whole' }, signal);

@@ -1,5 +1,6 @@
 import type { InboxEvent, QueueProtection, QueueSummary } from '../../../shared/model/dead-letter.ts';
 import { hasCode, isTransient, messageOf, toFailure } from '../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import { START } from '../../../shared/model/offset.ts';
 import { mapAhead } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
@@ -100,7 +101,7 @@ async function census(bench: Workbench, store: Store, name: string, signal: Abor
       const state = memories.get(journalId({ part: lane.part.id, offset, time }))?.outcome?.state;
       count++;
       if (state !== 'sent' && state !== 'discarded') notReplayed++;
-      [oldest, newest] = [Math.min(oldest, time), Math.max(newest, time)];
+      if (time !== NO_TIME) [oldest, newest] = [Math.min(oldest, time), Math.max(newest, time)];
       const letter = readLetter(conventions, record);
       convention ??= letter?.convention.name ?? null;
       const source = letter?.facts.origin?.topic;

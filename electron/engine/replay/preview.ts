@@ -2,6 +2,7 @@ import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
 import type { ReplayPreview, SupersededLetter } from '../../../shared/model/dead-letter.ts';
 import { fromFailure, toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { RawRecord } from '../../brokers/block.ts';
 import { counted } from '../changes/words.ts';
@@ -88,7 +89,11 @@ export function listSuperseded({ supersession }: Draft, letters: Letter[]): Supe
     return {
       position: positionOf(letter),
       key: Buffer.from(letter.key ?? '', 'latin1').toString(),
-      newer: { topic: letter.source!, position: positionOf(newer), publishedAt: new Date(newer.time).toJSON() ?? '' },
+      newer: {
+        topic: letter.source!,
+        position: positionOf(newer),
+        publishedAt: newer.time === NO_TIME ? null : (new Date(newer.time).toJSON() ?? ''),
+      },
     };
   });
 }

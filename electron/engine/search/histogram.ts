@@ -1,3 +1,4 @@
+import { NO_TIME } from '../../../shared/model/message.ts';
 import type { Histogram } from '../../../shared/model/search.ts';
 
 const MAX_BUCKETS = 120;
@@ -28,6 +29,7 @@ export class GrowingHistogram {
   #latest = -Infinity;
 
   add(time: number): void {
+    if (time === NO_TIME) return;
     this.#earliest = Math.min(this.#earliest, time);
     this.#latest = Math.max(this.#latest, time);
     while (this.#bucketOf(this.#latest) - this.#bucketOf(this.#earliest) >= MAX_BUCKETS) this.#widen();

@@ -1,4 +1,5 @@
 import { hasCode, messageOf, WeirError } from '../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { RawRecord } from '../../brokers/block.ts';
 import { parseExactJson, splitKeyValue, toExactJson } from '../../codecs/decoding/decoder.ts';
@@ -82,6 +83,7 @@ export class Candidate implements RecordView {
   }
 
   get publishedAt(): Date {
+    if (this.record.publishedAt === NO_TIME) throw new WeirError('INVALID_INPUT', 'The message has no time.');
     return new Date(this.record.publishedAt);
   }
 

@@ -1,6 +1,7 @@
 // The shapes that look only at keys. A fold names each key's last record without building its message; most are
 // overwritten by a later block, and only the rest are asked for, by a second task over the same block.
 
+import { NO_TIME } from '../../../shared/model/message.ts';
 import type { Batch, Block, RawRecord, Unpacker } from '../../brokers/block.ts';
 import type { Hit, Run, SiftTask } from '../scan/task.ts';
 import { Candidate } from './candidate.ts';
@@ -64,10 +65,12 @@ function visit(
   };
   let ordinal = 0;
   for (const batch of unpack(task.block)) {
-    run.times = {
-      earliest: Math.min(run.times?.earliest ?? Infinity, batch.earliestTime),
-      latest: Math.max(run.times?.latest ?? -Infinity, batch.latestTime),
-    };
+    if (batch.latestTime !== NO_TIME) {
+      run.times = {
+        earliest: Math.min(run.times?.earliest ?? Infinity, batch.earliestTime),
+        latest: Math.max(run.times?.latest ?? -Infinity, batch.latestTime),
+      };
+    }
     // Its times count even so: they are what lets a merge stop reading a part that lacks the key.
     if (key && batch.verbatim()?.some((bytes) => bytes.includes(key)) === false) {
       run.ruledOut += batch.count;

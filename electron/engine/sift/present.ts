@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import type { Bytes, Message, MessageRow } from '../../../shared/model/message.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { Candidate } from './candidate.ts';
@@ -56,7 +57,7 @@ function build(candidate: Candidate, trimmer: Trimmer, scale: number): Message {
     topic: source.topic,
     part: source.part,
     position: formatPosition(source.part, record.offset),
-    publishedAt: toIsoTime(record.publishedAt),
+    publishedAt: record.publishedAt === NO_TIME ? null : toIsoTime(record.publishedAt),
     eventAt: record.eventAt === null ? null : toIsoTime(record.eventAt),
     key: trimmer.bytes(record.key, field),
     value: trimmer.bytes(record.value, ROW_VALUE_BYTES * scale),

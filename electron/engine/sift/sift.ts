@@ -1,4 +1,5 @@
 import { messageOf } from '../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../shared/model/message.ts';
 import type { Batch, Block, Unpacker } from '../../brokers/block.ts';
 import { compileColumn } from '../../codecs/filter/filter.ts';
 import type { Column } from '../../codecs/filter/filter.ts';
@@ -41,6 +42,7 @@ class Sieve {
 
   /** Notes the times that a scan has covered. False for messages wholly outside its range. */
   #cover({ earliestTime, latestTime }: Pick<Batch, 'earliestTime' | 'latestTime'>): boolean {
+    if (latestTime === NO_TIME) return this.#notBefore === -Infinity && this.#notAfter === Infinity;
     if (latestTime < this.#notBefore || earliestTime > this.#notAfter) return false;
     const { run } = this;
     run.times = {

@@ -68,7 +68,8 @@ export function SubscriptionDetail({
   const { pausedUntil, membersUnknown } = subscription;
   const zone = useTimeZone();
   const history = (Object.hasOwn(update.history, name) ? update.history[name] : undefined) ?? [];
-  const oldest = Math.min(...Object.values(standing?.oldest ?? {}).map(({ publishedAt }) => Date.parse(publishedAt)));
+  const times = Object.values(standing?.oldest ?? {}).flatMap(({ publishedAt }) => publishedAt ?? []);
+  const oldest = Math.min(...times.map(Date.parse));
   const props = { connection, topic, subscription: name };
   const noSkip = topic.absent.reset ?? update.absent.skip;
   const changes = [

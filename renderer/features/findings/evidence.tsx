@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { EvidenceView, Finding } from '../../../shared/model/finding.ts';
+import { byPublishTime } from '../../../shared/model/message.ts';
 import type { Route } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
@@ -42,9 +43,7 @@ function StuckMessage({ connection, finding: { topic, subject, position: known }
     'consumers.standing',
     known || subject === null ? null : { connection, topic, subscription: subject },
   );
-  const [oldest] = Object.values(standing.value?.oldest ?? {}).sort((one, other) =>
-    one.publishedAt.localeCompare(other.publishedAt),
-  );
+  const [oldest] = Object.values(standing.value?.oldest ?? {}).sort(byPublishTime);
   const position = known ?? oldest?.position;
   const { value: message, failure = standing.failure } = useCall(
     'messages.get',

@@ -63,7 +63,7 @@ export function LetterList(props: ListProps): ReactNode {
       title: `Failed (${zone})`,
       width: '136px',
       className: 'figure',
-      cell: (one) => formatSecond(Date.parse(one.publishedAt), zone),
+      cell: (one) => formatSecond(one.publishedAt, zone),
     },
     { title: 'Status', width: '92px', cell: ({ status }) => <StatusBadge status={status} /> },
     {

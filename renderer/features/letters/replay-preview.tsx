@@ -84,7 +84,7 @@ export function Preview({ preview: { samples, superseded, counts } }: { preview:
                   <td>
                     <VisibleText text={key} limit={80} />
                   </td>
-                  <td title={newer.position}>{formatSecond(Date.parse(newer.publishedAt), zone)}</td>
+                  <td title={newer.position}>{formatSecond(newer.publishedAt, zone)}</td>
                 </tr>
               ))}
             </tbody>

@@ -2,6 +2,7 @@
 
 import { describeAmount, isAttended } from '../../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../../shared/model/consumers.ts';
+import { byPublishTime } from '../../../../shared/model/message.ts';
 import { capitalised, counted } from '../../changes/words.ts';
 import type { Glimpse } from '../observation.ts';
 import { backlogIn, lasted, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
@@ -93,9 +94,7 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
     const ids = stalled.map(({ id }) => id);
     const forMs = Math.min(...stalled.map((part) => part.forMs));
     const oldest = known.oldest?.get(name) ?? {};
-    const [stuck] = ids
-      .flatMap((id) => oldest[id] ?? [])
-      .sort((one, other) => one.publishedAt.localeCompare(other.publishedAt));
+    const [stuck] = ids.flatMap((id) => oldest[id] ?? []).sort(byPublishTime);
     const holders = members.filter(({ parts }) => parts.some((id) => ids.includes(id)));
     const waiting = describeAmount(total(ids.map((id) => backlogIn(subscription, id))), unit);
     const input = { subscription: name, ...(stuck && { position: stuck.position }) };
@@ -108,7 +107,14 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
         plan: known.canSkip ? { label: 'Skip the message', operation: 'consumers.skip', input } : null,
         evidence: [
           ['Waiting', waiting],
-          ...(stuck ? [['Stuck on', `${stuck.position}, published ${stuck.publishedAt}`] as [string, string]] : []),
+          ...(stuck
+            ? [
+                ['Stuck on', `${stuck.position}, published ${stuck.publishedAt ?? 'without a time'}`] as [
+                  string,
+                  string,
+                ],
+              ]
+            : []),
           ...rows(holders.length > 0 ? holders : members, (member) => [
             `Consumer ${member.name}`,
             [
