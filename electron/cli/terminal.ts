@@ -1,25 +1,15 @@
 import { once } from 'node:events';
 import type { Bytes } from '../../shared/model/message.ts';
+import { escapeCode, inertJson } from '../codecs/inert-json.ts';
+
+export { inertJson };
 
 /** Controls, and the marks that reorder or break a line: a terminal would obey them instead of showing them. */
 const UNSAFE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
 const NAMED: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
-/** JSON.stringify escapes the C0 controls but leaves these, and one of them starts a terminal command. */
-const UNSAFE_IN_JSON = /[\u007f-\u009f]/g;
-
-function escapeCode(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-}
 
 export function inert(text: string): string {
   return text.replace(UNSAFE, (character) => NAMED[character] ?? escapeCode(character));
-}
-
-/** The same JSON, safe to show. */
-export function inertJson(json: string): string {
-  // Most output is ASCII, and these two tests are many times faster than the pattern.
-  if (Buffer.byteLength(json) === json.length && !json.includes('\u007f')) return json;
-  return json.replace(UNSAFE_IN_JSON, escapeCode);
 }
 
 /** Null, empty and the text `null` must not look alike, so text that could pass for a marker is quoted. */
@@ -31,8 +21,8 @@ export function showBytes(bytes: Bytes): string {
 }
 
 /** Waits while the reader of stdout is behind, which is what slows a scan down to its sink. */
-export async function print(text: string): Promise<void> {
-  if (text !== '' && !process.stdout.write(text)) await once(process.stdout, 'drain');
+export async function print(output: string | Uint8Array): Promise<void> {
+  if (output.length > 0 && !process.stdout.write(output)) await once(process.stdout, 'drain');
 }
 
 export function printJson(values: unknown[]): Promise<void> {

@@ -25,54 +25,46 @@ function expand(header: BatchHeader): Buffer {
   return payload;
 }
 
-class KafkaRecord implements RawRecord {
-  readonly eventAt = null;
-  readonly orderingKey = undefined;
-  readonly transactionId = undefined;
-  readonly key: Buffer | null;
-  readonly value: Buffer | null;
-  readonly headers: WireRecord['headers'];
-  readonly publishedAt: number;
-  readonly state: MessageState;
-  readonly unreadable: string | undefined;
-  readonly #header: BatchHeader;
-  readonly #offsetDelta: number;
+/** What the records of a batch have in common. */
+type Shared = Pick<BatchHeader, 'baseOffset' | 'baseTime' | 'appendTime'> &
+  Pick<RawRecord, 'state' | 'producer' | 'details'>;
 
-  constructor(header: BatchHeader, state: MessageState, record: WireRecord, unreadable?: string) {
-    this.key = record.key;
-    this.value = record.value;
-    this.headers = record.headers;
-    this.publishedAt = header.appendTime ?? header.baseTime + record.timeDelta;
-    this.state = state;
-    this.unreadable = unreadable;
-    this.#header = header;
-    this.#offsetDelta = record.offsetDelta;
-  }
-
-  get offset(): string {
-    return String(this.#header.baseOffset + this.#offsetDelta);
-  }
-
-  get deletesKey(): boolean {
-    return this.value === null && this.unreadable === undefined;
-  }
-
-  get producer(): string | undefined {
-    return this.#header.producerId < 0 ? undefined : String(this.#header.producerId);
-  }
-
-  get details(): Record<string, string> {
-    const { count, codec, appendTime, producerId, epoch } = this.#header;
-    return {
-      timestampType: appendTime === undefined ? 'CreateTime' : 'LogAppendTime',
-      batchSize: String(count),
-      ...(codec > 0 && { compression: CODEC_NAMES[codec] ?? String(codec) }),
-      ...(producerId >= 0 && { producerEpoch: String(epoch) }),
-    };
-  }
+function sharedBy(header: BatchHeader, state: MessageState): Shared {
+  const { baseOffset, baseTime, appendTime, count, codec, producerId, epoch } = header;
+  const details = {
+    timestampType: appendTime === undefined ? 'CreateTime' : 'LogAppendTime',
+    batchSize: String(count),
+    ...(codec > 0 && { compression: CODEC_NAMES[codec] ?? String(codec) }),
+    ...(producerId >= 0 && { producerEpoch: String(epoch) }),
+  };
+  return {
+    baseOffset,
+    baseTime,
+    appendTime,
+    state,
+    producer: producerId < 0 ? undefined : String(producerId),
+    details,
+  };
 }
 
-/** Neighbours in one batch that are within the block's range and have the same schemas. All have a time, or none has. */
+function toRecord(shared: Shared, record: WireRecord, unreadable?: string): RawRecord {
+  return {
+    offset: String(shared.baseOffset + record.offsetDelta),
+    publishedAt: shared.appendTime ?? shared.baseTime + record.timeDelta,
+    eventAt: null,
+    key: record.key,
+    value: record.value,
+    headers: record.headers,
+    state: shared.state,
+    orderingKey: undefined,
+    producer: shared.producer,
+    transactionId: undefined,
+    details: shared.details,
+    unreadable,
+  };
+}
+
+/** Neighbours in one batch, within the block's range and of the same schemas. All have a time, or none has. */
 class RecordRun implements Batch {
   count = 0;
   earliestTime = Infinity;
@@ -97,27 +89,24 @@ class RecordRun implements Batch {
 
   records(): RawRecord[] {
     const input = new Input(Buffer.from(this.verbatim()[0]!));
+    const shared = sharedBy(this.#header, this.#state);
     try {
-      return Array.from({ length: this.count }, () => new KafkaRecord(this.#header, this.#state, readRecord(input)));
+      const records: RawRecord[] = [];
+      while (records.length < this.count) records.push(toRecord(shared, readRecord(input)));
+      return records;
     } catch (error) {
       const heads = new Input(input.buffer);
       return Array.from({ length: this.count }, () => {
         const head = new Input(heads.take(heads.zigzag()), 1);
-        return unreadableRecord(this.#header, this.#state, error, head.zigzag(), head.zigzag());
+        return unreadableRecord(shared, error, head.zigzag(), head.zigzag());
       });
     }
   }
 }
 
-function unreadableRecord(
-  header: BatchHeader,
-  state: MessageState,
-  cause: unknown,
-  timeDelta: number,
-  offsetDelta: number,
-): RawRecord {
+function unreadableRecord(shared: Shared, cause: unknown, timeDelta: number, offsetDelta: number): RawRecord {
   const empty = { timeDelta, offsetDelta, key: null, value: null, headers: [] };
-  return new KafkaRecord(header, state, empty, `${messageOf(cause)}.`);
+  return toRecord(shared, empty, `${messageOf(cause)}.`);
 }
 
 function schemaIdOfField(input: Input): number {
@@ -159,7 +148,9 @@ function damaged(header: BatchHeader, state: MessageState, cause: unknown, from:
   const count = Math.max(0, end - first);
   const time = header.appendTime ?? header.baseTime;
   const records = (): RawRecord[] =>
-    Array.from({ length: count }, (_, index) => unreadableRecord(header, state, cause, 0, first - baseOffset + index));
+    Array.from({ length: count }, (_, index) =>
+      unreadableRecord(sharedBy(header, state), cause, 0, first - baseOffset + index),
+    );
   return { count, earliestTime: time, latestTime: time, schemaVersion: undefined, verbatim: () => null, records };
 }
 

@@ -3,7 +3,7 @@ import type { Bytes, Message } from '../../../shared/model/message.ts';
 export type ExportFormat = 'jsonl' | 'csv';
 
 /** Decoded values are spliced in as they are, since parsing them would round large numbers. */
-export function toJsonLine(message: Message): string {
+export function toJsonLine(message: Partial<Message>): string {
   if (message.decodedKey === undefined && message.decodedValue === undefined) return `${JSON.stringify(message)}\n`;
   const { decodedKey, decodedValue, ...rest } = message;
   const key = decodedKey === undefined ? '' : `,"decodedKey":${decodedKey}`;

@@ -5,6 +5,7 @@ import type { Decoding, DecodingOverride } from '../../../shared/model/schema.ts
 import type { Criteria } from '../../../shared/model/search.ts';
 import type { Block } from '../../brokers/block.ts';
 import type { Fold, Keyed, Picked } from '../sift/fold.ts';
+import type { Line, PackedLines } from './lines.ts';
 
 export interface Shapes {
   whole: Message;
@@ -12,6 +13,8 @@ export interface Shapes {
   /** A line of an export. Text crosses between threads several times faster than objects do. */
   jsonl: string;
   csv: string;
+  /** A JSON line that is safe for a terminal. It is never a string, which makes it several times faster still. */
+  jsonBytes: Line;
   /** What `pack` makes, one character to a byte. An envelope has only the keys, headers, times and schema version. */
   packed: string;
   envelope: string;
@@ -70,6 +73,8 @@ export interface Run<S extends Shape = Shape> extends Tally {
   to: Offset;
   units: number;
   hits: Hit<S>[];
+  /** How hits of the shape `jsonBytes` leave the worker. */
+  lines?: PackedLines | undefined;
   problems: MessageRow[];
   /** The publish times of what was scanned; null for a block without messages. */
   times: { earliest: number; latest: number } | null;

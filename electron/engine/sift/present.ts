@@ -41,23 +41,37 @@ export function toBytes(bytes: Buffer | null): Bytes {
   return isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString('base64') };
 }
 
-let lastTime = { ms: NaN, text: '' };
+/** The last second that was formatted, up to its decimal point. */
+let lastSecond = { second: NaN, text: '' };
 
 /** A producer can stamp any number, nanoseconds by mistake included, and one that is no date is shown as it is. */
-function toIsoTime(ms: number): string {
-  if (ms !== lastTime.ms)
-    lastTime = { ms, text: Math.abs(ms) <= MAX_DATE_MS ? new Date(ms).toISOString() : String(ms) };
-  return lastTime.text;
+export function toIsoTime(ms: number): string {
+  if (!(Math.abs(ms) <= MAX_DATE_MS)) return String(ms);
+  const whole = Math.trunc(ms);
+  const second = Math.floor(whole / 1000);
+  if (second !== lastSecond.second)
+    lastSecond = { second, text: new Date(whole).toISOString().slice(0, -'000Z'.length) };
+  return `${lastSecond.text}${String(whole - second * 1000).padStart(3, '0')}Z`;
 }
 
+export function toPublishedAt(ms: number): string | null {
+  return ms === NO_TIME ? null : toIsoTime(ms);
+}
+
+/** The fields of a message from `state` on. */
+type Annotations = Omit<
+  Message,
+  'topic' | 'part' | 'position' | 'publishedAt' | 'eventAt' | 'key' | 'value' | 'headers'
+>;
+
 function build(candidate: Candidate, trimmer: Trimmer, scale: number): Message {
-  const { record, source, schemaVersion } = candidate;
+  const { record, source } = candidate;
   const field = ROW_FIELD_BYTES * scale;
   const message: Message = {
     topic: source.topic,
     part: source.part,
     position: formatPosition(source.part, record.offset),
-    publishedAt: record.publishedAt === NO_TIME ? null : toIsoTime(record.publishedAt),
+    publishedAt: toPublishedAt(record.publishedAt),
     eventAt: record.eventAt === null ? null : toIsoTime(record.eventAt),
     key: trimmer.bytes(record.key, field),
     value: trimmer.bytes(record.value, ROW_VALUE_BYTES * scale),
@@ -66,6 +80,13 @@ function build(candidate: Candidate, trimmer: Trimmer, scale: number): Message {
       .map(([name, value]) => [trimmer.text(name, field), trimmer.bytes(value, field)]),
     state: record.state,
   };
+  annotate(message, candidate, trimmer, scale);
+  return message;
+}
+
+function annotate(message: Annotations, candidate: Candidate, trimmer: Trimmer, scale: number): void {
+  const { record, schemaVersion } = candidate;
+  const field = ROW_FIELD_BYTES * scale;
   if (record.orderingKey) message.orderingKey = trimmer.bytes(record.orderingKey, field);
   if (schemaVersion !== null) message.schemaVersion = schemaVersion;
   if (record.producer !== undefined) message.producer = record.producer;
@@ -83,14 +104,43 @@ function build(candidate: Candidate, trimmer: Trimmer, scale: number): Message {
   if (decodedValueJson !== undefined) message.decodedValue = trimmer.text(decodedValueJson, ROW_VALUE_BYTES * scale);
   if (decodeError !== undefined) message.decodeError = decodeError;
   if (record.unreadable !== undefined) message.unreadable = record.unreadable;
+}
+
+function withDetails<T extends Annotations>(message: T, { record: { details } }: Candidate): T {
+  if (Object.keys(details).length > 0) message.details = details;
   return message;
 }
 
 export function toMessage(candidate: Candidate): Message {
-  const message = build(candidate, new Trimmer(), Infinity);
-  const { details } = candidate.record;
-  if (Object.keys(details).length > 0) message.details = details;
-  return message;
+  return withDetails(build(candidate, new Trimmer(), Infinity), candidate);
+}
+
+export function toAnnotations(candidate: Candidate): Annotations {
+  const annotations: Annotations = { state: candidate.record.state };
+  annotate(annotations, candidate, new Trimmer(), Infinity);
+  return withDetails(annotations, candidate);
+}
+
+/** True only if `toAnnotations` gives the same for both. It is cheap, and so misses some that do. */
+export function hasSameAnnotations(one: Candidate, other: Candidate): boolean {
+  const { codec, record: left } = one;
+  const { record: right } = other;
+  return (
+    codec === other.codec &&
+    !codec.key &&
+    !codec.value &&
+    codec.fault === undefined &&
+    one.schemaVersion === other.schemaVersion &&
+    left.details === right.details &&
+    left.state === right.state &&
+    left.orderingKey === right.orderingKey &&
+    left.producer === right.producer &&
+    left.transactionId === right.transactionId &&
+    left.subject === right.subject &&
+    left.rank === right.rank &&
+    left.attemptLog === right.attemptLog &&
+    left.unreadable === right.unreadable
+  );
 }
 
 export function toRow(candidate: Candidate): MessageRow {

@@ -10,6 +10,7 @@ import { Candidate } from './candidate.ts';
 import { codecFor } from './codec.ts';
 import type { Codec } from './codec.ts';
 import { timedColumn } from './filter-clock.ts';
+import { JsonLines } from './json-lines.ts';
 import { matcherFor } from './matcher.ts';
 import type { Matcher } from './matcher.ts';
 import { pack } from './packed.ts';
@@ -23,6 +24,7 @@ const columnsFor = cached((sources: string[]) =>
 
 class Sieve {
   readonly run: Run;
+  readonly lines: JsonLines | undefined;
   readonly #task: SiftTask;
   readonly #matcher: Matcher;
   readonly #columns: Column[];
@@ -33,6 +35,7 @@ class Sieve {
     const { from, to, units } = task.block;
     const tally = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
     this.run = { from, to, units, ...tally, hits: [], problems: [], times: null, weight: 0 };
+    this.lines = task.selection.shape === 'jsonBytes' ? new JsonLines(task) : undefined;
     this.#task = task;
     this.#matcher = matcher;
     this.#columns = columns;
@@ -114,10 +117,11 @@ class Sieve {
   #keep(candidate: Candidate): void {
     const { shape } = this.#task.selection;
     if (shape === 'packed' || shape === 'envelope' || shape === 'cell') return this.#keepText(candidate, shape);
+    const cells = this.#columns.length > 0 ? this.#columns.map((column) => column.cell(candidate)) : undefined;
+    if (this.lines) return this.lines.add(candidate, cells);
     const whole = shape !== 'row';
     const message = whole ? toMessage(candidate) : toRow(candidate);
-    if (this.#columns.length > 0) {
-      const cells = this.#columns.map((column) => column.cell(candidate));
+    if (cells) {
       const shorten = (cell: string | null): string | null =>
         cell !== null && cell.length > ROW_CELL_LENGTH ? `${cell.slice(0, ROW_CELL_LENGTH).toWellFormed()}…` : cell;
       message.cells = whole ? cells : cells.map(shorten);
@@ -147,5 +151,6 @@ export async function sift(task: SiftTask, unpack: Unpacker): Promise<Run> {
   }
   sieve.takePassedOver(task.block);
   if (versions.size > 0) sieve.run.schemaVersions = [...versions];
-  return sieve.run;
+  const lines = sieve.lines?.finish();
+  return lines ? { ...sieve.run, lines, weight: lines.bytes.length } : sieve.run;
 }

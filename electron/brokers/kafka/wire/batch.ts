@@ -101,12 +101,18 @@ function readField(input: Input): Buffer | null {
   return size < 0 ? null : input.take(size);
 }
 
-export function readRecord(outer: Input): WireRecord {
+export function readRecord(input: Input): WireRecord {
+  const end = input.zigzag() + input.at;
   // The first byte holds attributes, of which none is defined.
-  const input = new Input(outer.take(outer.zigzag()), 1);
-  const [timeDelta, offsetDelta, key, value] = [input.zigzag(), input.zigzag(), readField(input), readField(input)];
+  input.skip(1);
+  const timeDelta = input.zigzag();
+  const offsetDelta = input.zigzag();
+  const key = readField(input);
+  const value = readField(input);
   const headers: WireRecord['headers'] = [];
   for (let count = input.zigzag(); count > 0; count--) headers.push([String(readField(input) ?? ''), readField(input)]);
+  // This fails if the fields ran past the record's end.
+  input.skip(end - input.at);
   return { timeDelta, offsetDelta, key, value, headers };
 }
 
