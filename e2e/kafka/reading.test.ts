@@ -124,6 +124,12 @@ test('one key in 500 of a million records, the very last among them, is found tw
     const found = await read(api, topic, { criteria });
     expect(valuesOf(found).map((value) => JSON.parse(value!).seq)).toEqual(expected);
   }
+
+  // One more makes it too large for a queue of dead letters, which is refused before much of it is kept.
+  await witness.produce({ topic, messages: numbered(0, 1) });
+  await using opening = gather((signal) => api.stream('letters.open', { connection, from: { queue: topic } }, signal));
+  await expect.poll(() => opening.error, { timeout: 60_000 }).toMatchObject({ code: 'LIMIT_EXCEEDED' });
+  expect(opening.items.at(-1)?.read ?? 0).toBeLessThan(100_000);
 });
 
 test('after compaction the newest three make a full page, and the count is an upper bound', async () => {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import type { ErrorCode } from '../../../../shared/model/errors.ts';
-import { scope, sleep } from '../../../async/flow.ts';
+import { Bell, scope, sleep } from '../../../async/flow.ts';
 import { abortable } from '../../../net/abort.ts';
 import type { Address } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
@@ -10,6 +10,8 @@ import { handshake } from './handshake.ts';
 
 /** The next server is tried this long after the one before, so that a silent one holds nothing up. */
 const STAGGER_MS = 250;
+/** All clients share the server's queue of API calls, and it drops every call in it once it is full. */
+const CALLS_AT_ONCE = 64;
 
 export interface ApiError {
   code: number;
@@ -50,6 +52,8 @@ export class Client {
   readonly addresses: Address[];
   readonly #network: Network;
   readonly #closing = new AbortController();
+  readonly #callEnded = new Bell();
+  #calls = 0;
   #opening: Promise<Connection> | undefined;
 
   constructor(addresses: Address[], network: Network) {
@@ -76,6 +80,8 @@ export class Client {
   async call<T>(endpoint: string, input: object | null, signal: AbortSignal): Promise<T> {
     const subject = `$JS.API.${endpoint}`;
     const connection = await this.connection(signal);
+    while (this.#calls >= CALLS_AT_ONCE) await abortable(this.#callEnded.wait(), signal);
+    this.#calls++;
     try {
       const { body } = await connection.request({ subject, body: input ? JSON.stringify(input) : '' }, signal);
       return parseReply<T>(body, subject);
@@ -84,6 +90,9 @@ export class Client {
       throw new WeirError('BROKER_UNAVAILABLE', 'JetStream does not answer on this server.', {
         hint: 'Check that it is enabled, for the server and for this account.',
       });
+    } finally {
+      this.#calls--;
+      this.#callEnded.ring();
     }
   }
 

@@ -6,6 +6,7 @@ import { formatAddress } from '../../../net/dialer.ts';
 import { explain, STATE } from './errors.ts';
 import { openSession } from './session.ts';
 import type { Route, Session } from './session.ts';
+import { freeSlots, SLOTS_LEFT_FOR_OTHERS } from './slots.ts';
 import type { Sql } from './sql.ts';
 
 const MAX_READERS = 4;
@@ -28,6 +29,8 @@ export class Database {
   readonly #freed = new Bell();
   readonly #trimming: NodeJS.Timeout;
   #inUse = 0;
+  /** Each new session learns whether the server has room for one more. */
+  #allowed = 1;
   #loss = Promise.withResolvers<WeirError>();
 
   /** The server itself refuses every write from one that is not `writable`. */
@@ -62,20 +65,12 @@ export class Database {
   /** `privileges` are those that it needs on its tables, for the error that names them. */
   once<Row>(statement: Sql, signal: AbortSignal, privileges?: string): Promise<Row[]> {
     return this.withSession(async (session) => {
-      const { silenceMs = ANSWER_MS } = this.route.network.dialer;
-      const silence = `${formatAddress(this.route.target)} has not answered for ${silenceMs / 1000} s.`;
-      const timer = setTimeout(() => session.socket.destroy(new WeirError('CONNECTION_LOST', silence)), silenceMs);
-      const hear = (): void => void timer.refresh();
-      session.socket.on('data', hear);
       try {
-        return (await session.client.query(statement.compile())).rows as Row[];
+        return (await this.#listening(session, () => session.client.query(statement.compile()))).rows as Row[];
       } catch (error) {
         const explained = explain(error, this.route.target, privileges);
         if (['CONNECTION_LOST', 'BROKER_UNAVAILABLE'].includes(explained.code)) this.#drop(session, explained);
         throw explained;
-      } finally {
-        clearTimeout(timer);
-        session.socket.off('data', hear);
       }
     }, signal);
   }
@@ -83,7 +78,7 @@ export class Database {
   /** A caller that leaves does not cut its statement short: that ends by itself, and frees the session. */
   withSession<T>(work: (session: Session) => Promise<T> | T, signal: AbortSignal): Promise<T> {
     const use = async (): Promise<T> => {
-      while (this.#inUse >= (this.#writable ? 1 : MAX_READERS)) await this.#freed.wait();
+      while (this.#inUse >= this.#allowed) await this.#freed.wait();
       this.#closing.signal.throwIfAborted();
       signal.throwIfAborted();
       this.#inUse++;
@@ -106,10 +101,30 @@ export class Database {
     for (const session of this.#sessions) this.#end(session);
   }
 
+  /** Cuts the session off if the server falls silent during `work`. */
+  async #listening<T>({ socket }: Session, work: () => Promise<T>): Promise<T> {
+    const { silenceMs = ANSWER_MS } = this.route.network.dialer;
+    const silence = `${formatAddress(this.route.target)} has not answered for ${silenceMs / 1000} s.`;
+    const timer = setTimeout(() => socket.destroy(new WeirError('CONNECTION_LOST', silence)), silenceMs);
+    const hear = (): void => void timer.refresh();
+    socket.on('data', hear);
+    try {
+      return await work();
+    } finally {
+      clearTimeout(timer);
+      socket.off('data', hear);
+    }
+  }
+
   async #open(): Promise<Session> {
     const session = await openSession(this.route, this.#writable, this.#closing.signal);
     this.#sessions.add(session);
     session.client.on('error', (error) => this.#drop(session, explain(error, this.route.target)));
+    if (this.#writable) return session;
+    const free = await this.#listening(session, () => freeSlots(session));
+    const hasRoom = (free?.count ?? Infinity) > SLOTS_LEFT_FOR_OTHERS;
+    this.#allowed = Math.min(MAX_READERS, Math.max(1, this.#sessions.size + (hasRoom ? 1 : 0)));
+    this.#freed.ring();
     return session;
   }
 
