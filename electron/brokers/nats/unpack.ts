@@ -80,6 +80,7 @@ function* recordsOf(entries: Buffer, keyStart: number): Generator<RawRecord> {
 }
 
 export function* unpack(block: Block): Generator<Batch> {
+  if (block.omitted) return;
   const bytes = Buffer.from(block.bytes.buffer, block.bytes.byteOffset, block.bytes.length);
   const keyStart = bytes.readUInt16BE(0);
   for (let at = FIRST_ENTRY; at < bytes.length;) {

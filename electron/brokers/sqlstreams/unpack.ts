@@ -49,7 +49,8 @@ function toRecord({ id, time, createdAt, key, payload, size, routingKey, rank, o
   };
 }
 
-export function* unpack({ bytes }: Block): Generator<Batch> {
+export function* unpack({ bytes, omitted }: Block): Generator<Batch> {
+  if (omitted) return;
   for (const row of JSON.parse(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString()) as Row[]) {
     const times = { earliestTime: row.time, latestTime: row.time };
     yield {
