@@ -2,22 +2,41 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { startStandalone } from '../../electron/sandbox/standalone.ts';
 import { pulsarTarget } from '../faults/pulsar-target.ts';
 import { expectToOutlast, startObserver } from '../faults/scenarios.ts';
+import { rest } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
 import { deadLetter } from '../support/dead-letters.ts';
 import { connection, expectedByKey, gather, numbered, read } from '../support/engine.ts';
 import { attachedEngine, valuesByKey, valuesOf } from '../support/engine.ts';
-import { createTopic } from '../support/pulsar-topics.ts';
+import { createTopic, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
-import { PULSAR_4 } from './pulsar-4-distribution.ts';
+import { PULSAR_4 } from './older-pulsars.ts';
 
 const NAMESPACE = 'public/default';
-const server = await startStandalone({ release: PULSAR_4, onProgress: (text) => console.error(text) });
+const settings = { managedLedgerMaxEntriesPerLedger: 40, managedLedgerMinLedgerRolloverTimeMinutes: 0 };
+const server = await startStandalone({ release: PULSAR_4, settings, onProgress: (text) => console.error(text) });
 afterAll(() => server.stop());
 const witness = await startWitness(server);
 afterAll(() => witness.close());
 const api = await attachedEngine({ url: server.serviceUrl, adminUrl: server.adminUrl, readOnly: false });
 const observer = startObserver();
 const messages = numbered(0, 50);
+
+test('a tail that keeps up sees no hole when each ledger is trimmed as the next begins', async () => {
+  const namespace = 'public/fleeting';
+  const policies = { retention_policies: { retentionTimeInMinutes: 0, retentionSizeInMB: 0 } };
+  await rest('PUT', `/admin/v2/namespaces/${namespace}`, policies, server);
+  const topic = await createTopic(namespace, 'plain', { server });
+  await using tail = gather((signal) => api.stream('messages.tail', { connection, topic }, signal));
+  const stats = () =>
+    rest<{ storageSize: number; subscriptions: object }>('GET', `${routeOf(topic)}/stats`, undefined, server);
+  await expect.poll(async () => tail.items.length > 0 && Object.keys((await stats()).subscriptions)).toHaveLength(1);
+  for (let sent = 0; sent < 130; sent += 13) {
+    await witness.produce({ topic, messages: numbered(sent, 13) });
+    await expect.poll(() => tail.error ?? tail.items.flatMap(({ rows }) => rows).length).toBe(sent + 13);
+  }
+  expect(tail.items.at(-1)!.coverage.holes).toEqual([]);
+  expect((await read(api, topic)).length).toBeLessThan(130);
+});
 
 describe.each(['plain', 'partitioned'] as const)('a %s topic on Pulsar 4', (kind) => {
   let filling: Promise<string> | undefined;

@@ -151,7 +151,7 @@ test('through a proxy, both brokers are reached and no socket goes to either', a
   expect(proxy.dropped).toEqual([]);
 });
 
-test('when a broker is killed, a search ends exact, and a tail, a producer and the layout watch go on', async () => {
+test('when a broker is killed, a search ends exact, a new read waits, and a tail, a producer and the layout watch go on', async () => {
   // The victim comes first in the URL, so that the watches are on it.
   const url = `${victim.serviceUrl},${new URL(survivor.serviceUrl).host}`;
   const profile = { url, adminUrl: survivor.adminUrl, readOnly: false };
@@ -165,9 +165,22 @@ test('when a broker is killed, a search ends exact, and a tail, a producer and t
   const messages = numbered(0, 100);
   await Promise.all(messages.slice(0, 50).map((message) => producer.send(message)));
 
+  const resting = await spreadTopic();
+  await witness.produce({ topic: resting, messages });
+  const late = { connection: await observer.attach(profile, createDialer()), topics: [resting] };
+
   await expectToOutlast(observer, target, async () => {
     await victim.kill();
-    await Promise.all(messages.slice(50).map((message) => producer.send(message)));
+    const [updates] = await Promise.all([
+      Array.fromAsync(api.stream('messages.read', late)),
+      Promise.all(messages.slice(50).map((message) => producer.send(message))),
+    ]);
+    // This read began while the dead broker still owned its segments.
+    expect(updates[0]!.progress.stale).not.toBeNull();
+    expect([updates.flatMap((update) => update.messages).length, updates.at(-1)!.progress.coverage.holes]).toEqual([
+      100,
+      [],
+    ]);
   });
 
   const stored = await witness.read({ topic, count: 100 });

@@ -22,7 +22,7 @@ export function patched<T extends object>(original: T, changes: Partial<T>): T {
   });
 }
 
-function onTopic(change: (topic: Topic) => Partial<Topic>): Fault['spoil'] {
+export function onTopic(change: (topic: Topic) => Partial<Topic>): Fault['spoil'] {
   return ({ adapter }) =>
     patched(adapter, {
       async openTopic(name, signal) {
@@ -32,7 +32,7 @@ function onTopic(change: (topic: Topic) => Partial<Topic>): Fault['spoil'] {
     });
 }
 
-function onLog(change: (log: PartLog) => Partial<PartLog>): Fault['spoil'] {
+export function onLog(change: (log: PartLog) => Partial<PartLog>): Fault['spoil'] {
   return onTopic((topic) => ({ log: (part) => patched(topic.log(part), change(topic.log(part))) }));
 }
 

@@ -5,6 +5,7 @@ import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import { capabilitySuites } from './capability-suites.ts';
 import { changeFaults } from './change-faults.ts';
 import { coreSuite } from './core-suite.ts';
+import { coverageFaults, coverageSuite } from './coverage-suite.ts';
 import { deadLetterFaults } from './dead-letter-suite.ts';
 import { faults } from './faults.ts';
 import { healthFaults } from './health-suite.ts';
@@ -24,7 +25,7 @@ export async function conform(
 ): Promise<void> {
   const sample = await writeSample(subject);
   const topic = await subject.adapter.openTopic(sample.name, new AbortController().signal);
-  const suites = new Map<string, Suite>([['core', coreSuite]]);
+  const suites = new Map<string, Suite>([['core', { ...coreSuite, ...coverageSuite }]]);
   for (const name of CAPABILITY_NAMES) if (offered(topic, name)) suites.set(name, capabilitySuites[name]);
 
   async function attempt(rule: Suite[string], adapter: Adapter): Promise<void> {
@@ -41,6 +42,7 @@ export async function conform(
         if (Array.isArray(testTheSuites) ? !testTheSuites.includes(name) : !testTheSuites) continue;
         const own = [
           ...faults,
+          ...coverageFaults,
           ...changeFaults,
           ...positionFaults,
           ...deadLetterFaults,

@@ -33,6 +33,17 @@ export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise
       );
       await witness.produce({ topic, messages, transaction: { id: 'gaps', end: 'abort' } });
     },
+    async removeOldest(topic, count) {
+      const [oldest] = await witness.read(topic);
+      await witness.deleteRecords(topic, oldest!.partition, count);
+    },
+    async recreate(name) {
+      await witness.deleteTopic(name);
+      await witness.createTopic({ name, partitions: PARTITIONS.length });
+    },
+    async writeStamped(topic, times) {
+      await witness.produce({ topic, messages: times.map((timestamp) => ({ key: 'same', value: 'v', timestamp })) });
+    },
     inventory: () => witness.inventory(),
     subscribe: (topic, name) => witness.commit(name, topic, { 0: 0, 1: 0, 2: 0 }),
     async writeWithSchema(topic, text) {

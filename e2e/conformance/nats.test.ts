@@ -48,6 +48,14 @@ function subjectOf(createTopic: () => Promise<string>): Subject {
       await write(topic, gap);
       await witness.manager.streams.purge(topic, { filter: bucketPrefix(topic) + asStored(topic, gap[0]!).key! });
     },
+    async removeOldest(topic, count) {
+      await witness.manager.streams.purge(topic, { seq: count + 1 });
+    },
+    async recreate(topic) {
+      const { config } = await witness.manager.streams.info(topic);
+      await witness.manager.streams.delete(topic);
+      await witness.manager.streams.add(config);
+    },
     inventory: () => witness.inventory(),
     subscribe: (topic, name) => witness.addConsumer(topic, name),
     async consume(topic, name, count) {

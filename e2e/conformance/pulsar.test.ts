@@ -4,7 +4,7 @@ import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { brokerInventory, freshNamespace, rest, sharedPulsar } from '../servers/pulsar.ts';
 import { deadLetter } from '../support/dead-letters.ts';
-import { createTopic, reshape, routeOf, startNewLedgers } from '../support/pulsar-topics.ts';
+import { createTopic, recreateTopic, removeAll, reshape, routeOf, startNewLedgers } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { conform } from './harness.ts';
 
@@ -21,7 +21,7 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
     `a ${kind} Pulsar topic`,
     {
       adapter,
-      createTopic: () => createTopic(namespace, kind),
+      createTopic: async ({ apart } = {}) => createTopic(apart ? await freshNamespace() : namespace, kind),
       missingTopic: () => `${scalable ? 'topic' : 'persistent'}://${namespace}/mistyped`,
       async write(topic, written) {
         const messages = written.map(({ key, value, headers }) => ({
@@ -32,6 +32,14 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
         await witness.produce({ topic, messages, batching: { maxMessages: 10 } });
       },
       leaveGap: () => startNewLedgers(namespace),
+      removeOldest: (topic) => removeAll(topic),
+      recreate: (topic) => recreateTopic(topic, kind),
+      async writeStamped(topic, times) {
+        await witness.produce({
+          topic,
+          messages: times.map((publishTime) => ({ key: 'same', value: 'v', publishTime })),
+        });
+      },
       inventory: () => brokerInventory(namespace),
       reshape: scalable ? (topic) => reshape(topic, 'split/0') : undefined,
       subscribe: (topic, name) =>

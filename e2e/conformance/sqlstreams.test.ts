@@ -42,6 +42,20 @@ function subjectOf(home: Installation): Subject {
       await stream(topic).produce(messages.map(produced));
     },
     leaveGap: (topic) => stream(topic).skipTo(50_000),
+    async removeOldest(topic, count) {
+      const { log } = stream(topic);
+      await sql.run(`DELETE FROM ${log} WHERE id IN (SELECT id FROM ${log} ORDER BY id LIMIT ${count})`);
+    },
+    async recreate(topic) {
+      await stream(topic).drop();
+      streams.set(topic, await home.stream({ name: topic.slice(home.schema.length + 1) }));
+    },
+    async writeStamped(topic, times) {
+      const ids = await stream(topic).produce(times.map(() => ({ key: 'same', payload: '"v"' })));
+      for (const [index, id] of ids.entries()) {
+        await sql.run(`UPDATE ${stream(topic).log} SET created_at = $1 WHERE id = $2`, new Date(times[index]!), id);
+      }
+    },
     inventory: () =>
       sql.run(`SELECT oid::regclass, CASE WHEN relname ~ 'cursor' THEN query_to_xml('TABLE ' || oid::regclass, true, true, '') END
                FROM pg_class WHERE relkind IN ('r', 'p') AND oid >= 16384 ORDER BY oid`),

@@ -22,8 +22,8 @@ export interface ReadBack {
 /** One kind of topic on one real broker. All but `adapter` goes through the broker's own client or admin API. */
 export interface Subject {
   adapter: Adapter;
-  /** A new, empty topic. */
-  createTopic(): Promise<string>;
+  /** A new, empty topic. One that is `apart` can lose its messages without harm to the others. */
+  createTopic(options?: { apart?: boolean }): Promise<string>;
   /** A name in the same place that nothing has. */
   missingTopic(): string;
   write(topic: string, messages: Written[]): Promise<void>;
@@ -35,6 +35,12 @@ export interface Subject {
   cannotStore?: ('null' | 'eventTime' | 'binaryKey' | 'headers' | 'anythingButJson')[];
   /** Makes the ids of what is written next jump, as a new ledger or a compaction does. */
   leaveGap(topic: string): Promise<void>;
+  /** Removes the first messages that were written, all of one key, as retention does. */
+  removeOldest(topic: string, count: number): Promise<void>;
+  /** Deletes the topic and creates an empty one of the same name. */
+  recreate(topic: string): Promise<void>;
+  /** Where a producer can choose the publish time: one message for each, all of one key. */
+  writeStamped?(topic: string, times: number[]): Promise<void>;
   /** Whatever looking must leave as it is. */
   inventory(): Promise<unknown>;
   /** The rest are needed only by the capability that uses them. */

@@ -283,7 +283,7 @@ describe('an Avro topic with two versions and a bad record', () => {
     ]);
     expect(await api.call('fields.sample', { connection, topic })).toEqual(
       expect.arrayContaining([
-        { path: 'value.amount', type: 'string' },
+        expect.objectContaining({ path: 'value.amount', type: 'string' }),
         { path: 'value.day', type: 'string' },
       ]),
     );

@@ -9,6 +9,7 @@ import { startIssuer } from '../servers/issuer.ts';
 import { freshNamespace, rest, startPrivatePulsar } from '../servers/pulsar.ts';
 import { FAR_DOMAIN, farUrl, startSshServer } from '../servers/tunnels.ts';
 import { applied } from '../support/changes.ts';
+import { readCovered } from '../support/coverage.ts';
 import {
   connection,
   expectedByKey,
@@ -222,6 +223,15 @@ test("Java's Checkpoint consumer gets every message of a segment that was looked
   await rest('POST', `/admin/v2/namespaces/${throttled}/dispatchRate`, rate, server);
   const got = await Promise.all(topics.map((topic) => witness.resume({ topic, count: 20_000 })));
   expect(got.map(({ texts }) => texts.length)).toEqual([20_000, 20_000]);
+});
+
+test('a topic that may not be read costs a read of several only itself', async () => {
+  const allowed = await filledTopic('allowed');
+  await rest('PUT', '/admin/v2/namespaces/public/closed', undefined, server);
+  const closed = await createTopic('public/closed', 'plain', { server });
+  const { messages, coverage } = await readCovered(api, allowed, { topics: [closed, allowed] });
+  expect([messages.length, coverage.holes]).toMatchObject([5, [{ topic: closed, reason: 'not-allowed' }]]);
+  await expect(read(api, closed)).rejects.toMatchObject({ code: 'NOT_ALLOWED' });
 });
 
 test('without the admin port a topic is read and written, and the rest says that it needs that port', async () => {

@@ -1,6 +1,6 @@
 import { say } from '../../build/project.ts';
 import { install, installPulsar } from '../../electron/sandbox/pulsar-install.ts';
-import { PULSAR_4 } from '../clusters/pulsar-4-distribution.ts';
+import { PULSAR_3, PULSAR_4 } from '../clusters/older-pulsars.ts';
 import { KAFKA, KAFKA_3 } from './kafka.ts';
 import { natsProgram } from './nats.ts';
 import { providePostgres } from './postgres.ts';
@@ -12,7 +12,7 @@ export async function installServers(): Promise<void> {
   const fromMaven = async (): Promise<void> => {
     // One at a time, since they share Maven's local repository.
     await installPulsar(setup);
-    for (const distribution of [PULSAR_4, KAFKA, KAFKA_3]) await install(distribution, setup);
+    for (const distribution of [PULSAR_4, PULSAR_3, KAFKA, KAFKA_3]) await install(distribution, setup);
   };
   await Promise.all([fromMaven(), natsProgram('nats-server')]);
 }

@@ -1,3 +1,4 @@
+import { expect } from 'vitest';
 import { rest, sharedPulsar } from '../servers/pulsar.ts';
 import type { PulsarServer } from '../servers/pulsar.ts';
 
@@ -30,4 +31,33 @@ export async function reshape(topic: string, change: string, server: PulsarServe
 /** Closes every topic of the namespace, so that each opens a new ledger. */
 export async function startNewLedgers(namespace: string): Promise<void> {
   await rest('PUT', `/admin/v2/namespaces/${namespace}/unload`);
+}
+
+export async function recreateTopic(topic: string, kind: Kind, server = sharedPulsar()): Promise<void> {
+  await rest('DELETE', `${routeOf(topic)}${kind === 'partitioned' ? '/partitions' : ''}?force=true`, undefined, server);
+  const [, namespace = '', name] = /\/\/([^/]+\/[^/]+)\/(.*)/.exec(topic) ?? [];
+  await createTopic(namespace, kind, { name, server });
+}
+
+/** Lets retention take every message of a namespace whose topics have no subscription, as it does of this one. */
+export async function removeAll(topic: string, server = sharedPulsar()): Promise<void> {
+  const namespace = `/admin/v2/namespaces/${topic.split('/').slice(2, 4).join('/')}`;
+  const passing = `${routeOf(topic)}/${topic.startsWith('topic://') ? 'subscriptions' : 'subscription'}/passing`;
+  await rest('POST', `${namespace}/retention`, { retentionTimeInMinutes: 0, retentionSizeInMB: 0 }, server);
+  await rest('PUT', `${namespace}/unload`, undefined, server);
+  const isEmpty = async (): Promise<boolean> => {
+    // The broker trims closed ledgers when a subscription goes.
+    await rest('PUT', `${passing}?type=QUEUE`, undefined, server);
+    await rest('DELETE', passing, undefined, server);
+    const route = `${routeOf(topic)}/${await statsRouteOf(topic, server)}`;
+    return (await rest<{ storageSize: number }>('GET', route, undefined, server)).storageSize === 0;
+  };
+  await expect.poll(isEmpty, { timeout: 60_000, interval: 200 }).toBe(true);
+  await rest('DELETE', `${namespace}/retention`, undefined, server);
+}
+
+async function statsRouteOf(topic: string, server: PulsarServer): Promise<string> {
+  if (topic.startsWith('topic://')) return 'segments/0/stats';
+  const { partitions } = await rest<{ partitions: number }>('GET', `${routeOf(topic)}/partitions`, undefined, server);
+  return partitions > 0 ? 'partitioned-stats' : 'stats';
 }

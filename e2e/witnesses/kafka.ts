@@ -65,6 +65,7 @@ export interface KafkaWitness {
   commit(group: string, topic: string, offsets: Record<number, number>): Promise<void>;
   committed(group: string, topic: string): Promise<Record<number, number>>;
   configureGroup(group: string, configs: Record<string, string>): Promise<void>;
+  deleteTopic(topic: string): Promise<void>;
   deleteRecords(topic: string, partition: number, before: number): Promise<void>;
   /** Every topic, and every group with its offsets, whose name starts so. */
   inventory(prefix?: string): Promise<Record<string, unknown>>;
@@ -95,6 +96,7 @@ export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaW
     commit: (group, topic, offsets) => call('commit', { group, topic, offsets }),
     committed: (group, topic) => call('committed', { group, topic }),
     configureGroup: (group, configs) => call('configureGroup', { group, configs }),
+    deleteTopic: (topic) => call('deleteTopic', { topic }),
     deleteRecords: (topic, partition, before) => call('deleteRecords', { topic, partition, before }),
     inventory: (prefix = '') => call('inventory', { prefix }),
     close,

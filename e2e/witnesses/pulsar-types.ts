@@ -39,6 +39,8 @@ export interface WitnessMessage {
   properties?: Record<string, string>;
   /** Milliseconds since 1970. */
   eventTime?: number;
+  /** In place of the producer's clock, as geo-replication keeps it. */
+  publishTime?: number;
   orderingKey?: string | Uint8Array;
 }
 
@@ -115,6 +117,8 @@ export interface TakeRequest {
   acknowledge?: boolean;
   /** The values that a shared consumer leaves unacknowledged. */
   except?: string[];
+  /** On a classic topic, subscribes with `Schema.STRING`. */
+  stringSchema?: boolean;
   /** Stays connected until `leave`. */
   stay?: boolean;
 }

@@ -52,6 +52,12 @@ export class WitnessedStream {
     return `${this.name}:dead:${group}`;
   }
 
+  async drop(): Promise<void> {
+    const { sql, quoted } = this.#home;
+    await sql.run(`DROP TABLE ${this.log}`);
+    await sql.run(`DELETE FROM ${quoted}.${this.names.streams} WHERE id = $1`, this.#id);
+  }
+
   async addPartition(from: bigint | number, to: bigint | number, session = this.#home.sql): Promise<void> {
     await session.run(`CREATE TABLE ${this.log}_${from} PARTITION OF ${this.log} FOR VALUES FROM (${from}) TO (${to})`);
   }

@@ -36,6 +36,8 @@ export interface Network {
   /** Also a user and password that were in the URL: `profile.url` holds neither. */
   login: Login | undefined;
   registryPassword?: TokenProvider | undefined;
+  /** Call it before a look that costs other clients something, as by taking the last place for a consumer. */
+  onCost?: ((message: string) => void) | undefined;
 }
 
 /** One cluster. Only what the write gate calls from a plan's `apply` may change anything on the broker. */
@@ -107,7 +109,9 @@ export interface PartLog {
    * cut has reached the time, though what follows may be earlier. Without it, any message can have any time.
    */
   readonly timeOrder?: 'rising' | 'indexed' | undefined;
-  extent?(signal: AbortSignal): Promise<Extent>;
+  /** About how many messages one unit of `measure` holds, where that is not one. */
+  readonly messagesPerUnit?: number | undefined;
+  extent(signal: AbortSignal): Promise<Extent>;
   /** The cut after its newest readable message, or START if it has none. */
   end(signal: AbortSignal): Promise<Offset>;
   /**

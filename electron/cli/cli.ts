@@ -60,8 +60,13 @@ function usageFailure(error: CommanderError): Failure {
 
 async function main(): Promise<number> {
   const json = process.argv.includes('--json');
+  const costsTold = new Set<string>();
   const engine = createEngine({
     onStoreDamage: ({ message, keptAt }) => invocation.warn('STORE_DAMAGED', message, { keptAt }),
+    onCost(message) {
+      if (!costsTold.has(message)) invocation.warn('COSTS_OTHERS', message);
+      costsTold.add(message);
+    },
   });
   const interrupted = new AbortController();
   const interrupt = (): void =>

@@ -5,6 +5,7 @@ import type { StoreDamage } from '../../shared/model/store.ts';
 import { scope } from '../async/flow.ts';
 import { Connections } from './connections/connections.ts';
 import type { BrokerFinder } from './connections/connections.ts';
+import { Costs } from './connections/costs.ts';
 import { SandboxHost } from './connections/sandbox-host.ts';
 import { Gate } from './gate/gate.ts';
 import { changeHandlers } from './handlers/changes.ts';
@@ -41,6 +42,8 @@ export interface EngineOptions {
   /** Stands in for the registry of brokers. */
   findBroker?: BrokerFinder;
   onStoreDamage?: (damage: StoreDamage) => void;
+  /** Hears at once what `costs.watch` streams. */
+  onCost?: (message: string) => void;
 }
 
 const handlers: Handlers = {
@@ -122,9 +125,9 @@ function createClient(services: Services, onClosed: () => void): EngineClient {
 }
 
 /** Cheap: no file is opened and no thread is started until an operation needs it. */
-export function createEngine({ home = defaultHome(), findBroker, onStoreDamage }: EngineOptions = {}): Engine {
+export function createEngine({ home = defaultHome(), findBroker, onStoreDamage, onCost }: EngineOptions = {}): Engine {
   const store = new Store(home, onStoreDamage);
-  const connections = new Connections(store, findBroker);
+  const connections = new Connections(store, findBroker, new Costs(onCost));
   const gate = new Gate(store, connections);
   const services: Services = {
     gate,

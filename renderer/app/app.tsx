@@ -6,6 +6,7 @@ import { ErrorBoundary } from '../ui/boundary.tsx';
 import { deferred } from '../ui/deferred.tsx';
 import { DialogHost } from '../ui/dialog.tsx';
 import { Toasts } from '../ui/toast.tsx';
+import { CostNotice } from './cost-notice.tsx';
 import { useGlobalActions } from './global-actions.tsx';
 import { useLaunch } from './launch.ts';
 import { useRoute } from './navigation.ts';
@@ -22,7 +23,10 @@ export function App(): ReactNode {
   return (
     <div className="app">
       <TopBar />
-      <StoreNotice />
+      <div className="app-notices">
+        <StoreNotice />
+        <CostNotice />
+      </div>
       <ErrorBoundary key={`${revision} ${connection}`}>
         {connection === undefined ? <Welcome ready={ready} failure={failure} /> : <Workspace connection={connection} />}
       </ErrorBoundary>

@@ -18,7 +18,7 @@ export function StoreNotice(): ReactNode {
   const { value: damage } = useStream('store.watch', {}, latest);
   if (!damage) return null;
   return (
-    <aside className="store-notice" aria-label="Damaged store">
+    <aside aria-label="Damaged store">
       <Notice tone="danger" action={<Link onClick={acknowledge}>I understand</Link>}>
         {damage.message}
         <div className="muted">Weir saves nothing and changes no broker until you acknowledge this.</div>

@@ -73,6 +73,8 @@ export const operations = {
   'connections.remove': call<null>()('local', onConnection),
   'connections.test': call<TestStep[]>()('read', draftConnection),
   'connections.watch': stream<ConnectionStatus>()('read', onConnection),
+  /** A sentence before each look that costs a broker's other clients something. */
+  'costs.watch': stream<string>()('read', nothing),
   /** Whether a held secret outlives this process. */
   'secrets.keychain': call<{ available: boolean }>()('read', nothing),
 
@@ -107,6 +109,7 @@ export const operations = {
       ...narrowing,
       from: z.union([placeSchema, cursor]),
       direction: z.enum(['older', 'newer']),
+      exact: searchSchema.shape.exact,
       limit: z.number().int().min(1).max(1000),
     }),
   ),

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { PlaceReading } from '../input/place.ts';
 import type { ConsumersUpdate, ResetPreview, ResolvedPlace, Standing, Subscription } from '../model/consumers.ts';
+import type { Coverage } from '../model/coverage.ts';
 import { headsQuerySchema, keySchema } from '../model/keys.ts';
 import type { Head, HeadRow, HeadsStatus, KeyHistory, KeyLoad } from '../model/keys.ts';
 import type { Message } from '../model/message.ts';
-import { placeSchema } from '../model/search.ts';
+import { placeSchema, searchSchema } from '../model/search.ts';
 import type { ExportProgress } from '../model/search.ts';
 import type { Watched } from '../model/topic.ts';
 import type { TransactionsReport } from '../model/transactions.ts';
@@ -15,6 +16,7 @@ import { call, stream } from './operation.ts';
 /** `at` shows the keys as they were at that time or message. */
 const headsSource = onTopic.extend({
   at: placeSchema.optional(),
+  exact: searchSchema.shape.exact,
   follow: z.boolean().default(false),
   fullSpeed: z.boolean().default(false),
 });
@@ -22,6 +24,7 @@ const onTable = z.object({ tableId: name, query: headsQuerySchema });
 const onKey = onTopic.extend({
   key: keySchema,
   at: placeSchema.optional(),
+  exact: searchSchema.shape.exact,
   /** Reads only the part that most producers would choose, where there is such a choice. */
   quick: z.boolean().default(false),
 });
@@ -41,8 +44,8 @@ export const positionOperations = {
     headsSource.extend({ query: headsQuerySchema, format: z.enum(['jsonl', 'csv']).optional() }),
     'heads',
   ),
-  /** Throws HEAD_NOT_FOUND for a key that is deleted or has no message. */
-  'key.get': call<Message & { deleted: false; caveat?: string }>()('read', onKey, 'heads'),
+  /** Throws HEAD_NOT_FOUND for a key that is deleted or has no message, and PARTLY_DONE if a hole leaves that open. */
+  'key.get': call<Message & { deleted: false; caveat?: string; coverage: Coverage }>()('read', onKey, 'heads'),
   'key.messages': stream<KeyHistory>()('read', onKey.extend({ limit: z.number().int().min(0).optional() }), 'heads'),
   'keys.load': call<KeyLoad>()(
     'read',

@@ -24,6 +24,8 @@ export interface Hole {
   amount: Amount | null;
   /** Names the place and the cause, in sentences that are ready to show. */
   message: string;
+  /** What would fill it: the option of that name, or another try. */
+  remedy?: 'exact' | 'uncommitted' | 'retry';
 }
 
 /** What a scan or a sample read, and what it did not. Whatever calls an answer complete derives that from here. */

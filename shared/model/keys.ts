@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Coverage } from './coverage.ts';
 import type { Failure } from './errors.ts';
 import type { Bytes, Message, MessageRow } from './message.ts';
 import type { ScanProgress } from './search.ts';
@@ -78,4 +79,5 @@ export interface KeyLoad {
   parts: { id: string; messages: number; busiest: KeyShare[] }[];
   /** Java's `hashCode` of each keyed message's key, oldest first. */
   hashes: number[];
+  coverage: Coverage;
 }

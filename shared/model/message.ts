@@ -1,3 +1,5 @@
+import type { Coverage } from './coverage.ts';
+
 /** Stored bytes: text where they are valid UTF-8. Null is not the same as empty. */
 export type Bytes = null | { text: string } | { base64: string };
 
@@ -83,4 +85,5 @@ export interface MessagePage {
   next: Cursor;
   /** False once there is nothing further in this direction. */
   more: boolean;
+  coverage: Coverage;
 }

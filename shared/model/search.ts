@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Coverage } from './coverage.ts';
 import type { Failure } from './errors.ts';
 import type { Cursor, MessageRow } from './message.ts';
 
@@ -72,6 +73,7 @@ export interface ScanProgress {
   throttled: string | null;
   /** The broker cannot be reached, and the scan is waiting for it. */
   stale: Failure | null;
+  coverage: Coverage;
 }
 
 /** Matches per bucket of publish time. */
@@ -82,7 +84,7 @@ export interface Histogram {
 }
 
 export interface SearchStatus extends ScanProgress {
-  /** After `stopped` or `failed`, running it again continues where it was. */
+  /** `complete` is only the end of the run: `coverage` tells what it read. Running it again continues, or retries holes. */
   state: 'ready' | 'running' | 'stopped' | 'failed' | 'complete';
   failure: Failure | null;
   histogram: Histogram | null;
@@ -100,6 +102,8 @@ export interface TailUpdate {
   /** Where it has got to, to resume from. */
   next: Cursor;
   stale: Failure | null;
+  /** Since the tail began. */
+  coverage: Coverage;
 }
 
 export interface FilterProblem {
@@ -125,4 +129,15 @@ export function describeTypes({ type, types = [type] }: SampledField): string {
 export interface ExportProgress {
   written: number;
   done: boolean;
+  /** Once it is done: of the scan that it came from, and of reading that again. */
+  coverage?: Coverage;
+  /** Once it is done, if it wrote another number of messages than the search had found. */
+  mismatch?: ExportMismatch;
+}
+
+export interface ExportMismatch {
+  expected: number;
+  /** Where the messages went: beside the chosen file if that existed, which is then kept. Null if there were none. */
+  file: string | null;
+  message: string;
 }

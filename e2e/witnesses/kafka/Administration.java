@@ -70,6 +70,11 @@ final class Administration {
     admin.incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.GROUP, group), changes)).all().get();
   }
 
+  void deleteTopic(String topic) throws Exception {
+    admin.deleteTopics(List.of(topic)).all().get();
+    while (admin.listTopics().names().get().contains(topic)) Thread.sleep(20);
+  }
+
   void deleteRecords(String topic, JsonNode request) throws Exception {
     var partition = new TopicPartition(topic, request.get("partition").asInt());
     admin.deleteRecords(Map.of(partition, RecordsToDelete.beforeOffset(request.get("before").asLong()))).all().get();

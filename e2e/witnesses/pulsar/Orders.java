@@ -23,6 +23,6 @@ record Orders(int keys, long needleEvery) {
         + "},{\"sku\":\"sku-" + random.nextInt(10_000) + "\",\"quantity\":" + random.nextInt(1, 9)
         + "}],\"trace\":\"t-" + Long.toUnsignedString(random.nextLong(), 36)
         + "\",\"note\":\"Leave the parcel with the concierge if nobody answers the door before six.\"}";
-    return new Outgoing("k" + seq % keys, null, json.getBytes(), Map.of(), 0, null);
+    return new Outgoing("k" + seq % keys, null, json.getBytes(), Map.of(), 0, null, 0);
   }
 }

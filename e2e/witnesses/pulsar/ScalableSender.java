@@ -25,7 +25,7 @@ final class ScalableSender implements Sender {
 
   @Override
   public CompletableFuture<?> send(Outgoing message) throws Exception {
-    if (message.binaryKey() != null || message.orderingKey() != null || message.value() == null) {
+    if (message.binaryKey() != null || message.orderingKey() != null || message.value() == null || message.publishTime() != 0) {
       return sendThroughSegmentProducer(message);
     }
     var builder = producer.async().newMessage().value(message.value()).properties(message.properties());

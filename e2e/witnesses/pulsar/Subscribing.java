@@ -34,7 +34,9 @@ final class Subscribing {
     var earliest = org.apache.pulsar.client.api.v5.config.SubscriptionInitialPosition.EARLIEST;
     boolean shared = request.path("shared").asBoolean();
     if (!Clients.isScalable(topic)) {
-      var consumer = clients.classic(false).newConsumer().topic(topic).subscriptionName(subscription)
+      org.apache.pulsar.client.api.Schema<?> schema = request.path("stringSchema").asBoolean()
+          ? org.apache.pulsar.client.api.Schema.STRING : org.apache.pulsar.client.api.Schema.BYTES;
+      var consumer = clients.classic(false).newConsumer(schema).topic(topic).subscriptionName(subscription)
           .consumerName(name).subscriptionType(shared ? SubscriptionType.Shared : SubscriptionType.Exclusive)
           .subscriptionInitialPosition(SubscriptionInitialPosition.Earliest)
           .acknowledgmentGroupTime(0, TimeUnit.SECONDS).isAckReceiptEnabled(true).subscribe();

@@ -10,6 +10,7 @@ import { pulsarConsuming } from './consuming.ts';
 import { advertisedEndpoints, endpointsIn } from './endpoints.ts';
 import { topicCreation } from './management/creation.ts';
 import { letterConventions } from './letter-conventions.ts';
+import { Readers } from './readers.ts';
 import { openTopic } from './topic.ts';
 
 const DEFAULT_NAMESPACE = 'public/default';
@@ -75,6 +76,7 @@ export const broker: Broker = {
       ...network,
       certificateAuthentication,
     });
+    const readers = new Readers(session, (message) => network.onCost?.(message));
     return {
       letterConventions,
       wellKnownNamespaces: [DEFAULT_NAMESPACE],
@@ -91,7 +93,7 @@ export const broker: Broker = {
       creation: topicCreation(session),
       isFullName: (name) => /^[a-z-]+:\/\//.test(name),
       // Connecting tells what the cluster offers, on which a topic's capabilities depend.
-      openTopic: (name, signal) => session.connect(signal).then(() => openTopic(session, name, signal)),
+      openTopic: (name, signal) => session.connect(signal).then(() => openTopic(session, readers, name, signal)),
       close: () => session.close(),
     };
   },

@@ -9,7 +9,8 @@ import { BLOCK_BYTES } from '../block.ts';
 import type { Block } from '../block.ts';
 import { BlockBuilder } from './block-format.ts';
 import { ChunkJoiner } from './chunks.ts';
-import { compareEntries, entryBeyond, nextEntry, toOffset, toPoint } from './offsets.ts';
+import { GapWatch } from './gap-watch.ts';
+import { compareEntries, entryBeyond, FIRST_ENTRY, nextEntry, toOffset, toPoint } from './offsets.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
 import { visit } from './visit.ts';
 import type { Visitor } from './visit.ts';
@@ -17,7 +18,6 @@ import type { Visitor } from './visit.ts';
 /** The first rows are wanted at once; after them, fuller blocks mean fewer hand-overs between threads. */
 const FIRST_FLUSH_MS = 3;
 const LATER_FLUSH_MS = 25;
-const ACKNOWLEDGE_EVERY_MS = 1000;
 const MAX_BLOCK_MESSAGES = 5000;
 const MAX_BLOCK_INFLATED_BYTES = 4 * 1024 * 1024;
 /** Until an entry has been seen, each could be megabytes. */
@@ -44,18 +44,20 @@ export class BlockReader implements Visitor {
   readonly #to: Offset | null;
   readonly #until: EntryPosition | null;
   readonly #readAhead: () => ReadAhead;
-  readonly #blocks = new AsyncQueue<Block>();
+  readonly #blocks = new AsyncQueue<{ block: Block; isSound: Promise<boolean> | boolean }>();
   readonly #drained = new Bell();
   #builder = new BlockBuilder();
   #joiner = new ChunkJoiner();
   #reader: EntryReader | undefined;
+  #gaps: GapWatch | undefined;
+  /** The first gap starts a block, so that a read which is in doubt about it gets as far as that. */
+  #hasMetGap = false;
   #flushTimer: NodeJS.Timeout | undefined;
   #ahead: ReadAhead;
   /** Where the next block starts, and the first entry that no block has yet. */
   #blockStart: Offset;
   #next: EntryPosition;
   #flushAfterMs = FIRST_FLUSH_MS;
-  #acknowledgedAt = Date.now();
   #permits = 0;
   #queued = { bytes: 0, messages: 0 };
   #bytesPerEntry: number | undefined;
@@ -73,6 +75,7 @@ export class BlockReader implements Visitor {
     this.#next = toPoint(from);
   }
 
+  /** It ends early, before a gap that may hide messages, so the caller must compare where it ended with the range. */
   async *blocks(signal: AbortSignal): AsyncGenerator<Block> {
     using reading = scope(signal);
     reading.signal.addEventListener('abort', this.#drained.ring);
@@ -82,7 +85,8 @@ export class BlockReader implements Visitor {
         () => this.#blocks.end(),
         (error: unknown) => this.#blocks.fail(error),
       );
-    for await (const block of this.#blocks) {
+    for await (const { block, isSound } of this.#blocks) {
+      if (!(await isSound)) return;
       signal.throwIfAborted();
       const { bytes, messages } = this.#queued;
       this.#queued = { bytes: bytes - block.bytes.length, messages: messages - block.messages };
@@ -95,8 +99,15 @@ export class BlockReader implements Visitor {
 
   onOpen(reader: EntryReader): void {
     this.#reader = reader;
+    // Compaction leaves gaps everywhere, and does not use the cursor.
+    this.#gaps = this.#source.topic.compacted ? undefined : new GapWatch(reader, this.#to === null);
     this.#permits = 0;
     this.#grant();
+  }
+
+  onClosing(sawAll: boolean): void {
+    if (sawAll && this.#until && compareEntries(this.#next, this.#until) < 0) this.#onGap(undefined);
+    this.#flush((sawAll && this.#to) || undefined);
   }
 
   isWaiting(): boolean {
@@ -107,6 +118,8 @@ export class BlockReader implements Visitor {
     const summary = peekEntry(entry.bytes);
     const { chunk, messageCount, payloadStart } = summary;
     const isNew = compareEntries(entry, this.#next) >= 0;
+    if (compareEntries(entry, this.#next) > 0) this.#onGap(entry);
+    this.#gaps?.onEntry(entry);
     this.#permits -= messageCount;
     this.#learn(entry.bytes.length, messageCount);
     if (isNew && chunk && !this.#lookBack.spent && this.#joiner.lacksStartOf(chunk)) {
@@ -124,7 +137,15 @@ export class BlockReader implements Visitor {
     // Permits cannot be taken back, so if entries suddenly grow, the only brake is to hang up and come back.
     if (this.#queued.bytes > this.#ahead.bytes + OVERFLOW_BYTES) return false;
     this.#grant();
+    if (this.#permits <= 0) this.#gaps?.onStarved();
     return true;
+  }
+
+  #onGap(to: EntryPosition | undefined): void {
+    if (!this.#gaps || compareEntries(this.#next, FIRST_ENTRY) === 0) return;
+    if (!this.#hasMetGap || to?.ledger !== this.#next.ledger) this.#flush();
+    this.#hasMetGap = true;
+    this.#gaps.onGap(this.#next, to);
   }
 
   async #fetch(signal: AbortSignal): Promise<void> {
@@ -132,8 +153,7 @@ export class BlockReader implements Visitor {
       const sawAll = await visit(this.#source.topic, start, this.#until, this, signal).finally(() => {
         this.#reader = undefined;
       });
-      if (sawAll) return this.#flush(this.#to ?? undefined);
-      this.#flush();
+      if (sawAll) return;
       while (this.#blocks.size > 0 && !signal.aborted) await this.#drained.wait();
       start = this.#next;
       if (!this.#lookBack.wanted) continue;
@@ -169,13 +189,8 @@ export class BlockReader implements Visitor {
     this.#builder = new BlockBuilder();
     this.#blockStart = to;
     this.#queued = { bytes: this.#queued.bytes + block.bytes.length, messages: this.#queued.messages + block.messages };
-    this.#blocks.push(block);
+    this.#blocks.push({ block, isSound: this.#gaps?.check() ?? true });
     this.#flushAfterMs = LATER_FLUSH_MS;
-    // A reader's cursor holds data back like any other, so it keeps moving.
-    if (block.units > 0 && (this.#to === null || Date.now() - this.#acknowledgedAt >= ACKNOWLEDGE_EVERY_MS)) {
-      this.#reader?.acknowledgeThrough(this.#next.ledger, this.#next.entry - 1);
-      this.#acknowledgedAt = Date.now();
-    }
   }
 
   #grant(): void {

@@ -2,20 +2,19 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import { toAckData } from '../../pulsar-client/consumer/held-entry.ts';
 import { classicPath, namespacePath } from '../../pulsar-client/core/admin-paths.ts';
-import { Channel, MANAGED } from '../../pulsar-client/core/channel.ts';
+import { ANY_SCHEMA, Channel, MANAGED } from '../../pulsar-client/core/channel.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
 import type { MessageIdData } from '../../pulsar-client/wire/commands.ts';
 import { offered } from '../adapter.ts';
 import type { Topic } from '../adapter.ts';
 import type { DeadLetters, LetterAddress, Retention } from '../dead-letters.ts';
 import { letterConventions } from './letter-conventions.ts';
-import { compareEntries, FIRST_ENTRY, nextEntry, toPoint } from './offsets.ts';
+import { toPoint } from './offsets.ts';
 import { readersOf } from './other-readers.ts';
 import { unlessMissing } from './part-log.ts';
 import type { PulsarLog } from './part-log.ts';
-import { countFrom, markDeleteAt } from './physical-topic.ts';
+import { markDeleteAt } from './physical-topic.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
-import { findEnds } from './readable-end.ts';
 
 const ACKS_PER_REQUEST = 1000;
 
@@ -85,6 +84,7 @@ export async function onSubscription(
       subscription,
       subType: 'Shared',
       durable: true,
+      schema: ANY_SCHEMA,
       initialPosition: 'Earliest',
       metadata: managed ? [MANAGED] : [],
     },
@@ -127,10 +127,7 @@ export function pulsarDeadLetters(queue: Queue): DeadLetters {
     },
 
     async isHeldBack(part, signal) {
-      const { readable, stored } = (await unlessMissing(findEnds(physical(part), signal), undefined)) ?? {};
-      if (!stored || (readable && compareEntries(readable, stored) >= 0)) return false;
-      // The last stored entry may also be unreadable because retention has removed it.
-      return (await countFrom(physical(part), readable ? nextEntry(readable) : FIRST_ENTRY, signal)) > 0;
+      return (await topic.log({ id: part } as Part).extent(signal)).withheld !== undefined;
     },
 
     async protect(subscription, signal) {

@@ -1,21 +1,48 @@
 import { hasCode } from '../../../shared/model/errors.ts';
-import { compareOffsets, START } from '../../../shared/model/offset.ts';
+import { compareOffsets, earlierOffset, laterOffset, START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { sleep } from '../../async/flow.ts';
 import type { EntryPosition } from '../../pulsar-client/core/entry-reader.ts';
-import type { PartLog, ReadAhead } from '../adapter.ts';
-import type { Block } from '../block.ts';
+import type { Extent, PartLog, ReadAhead } from '../adapter.ts';
+import { omittedBlock } from '../block.ts';
+import type { Block, Omission } from '../block.ts';
+import { BlockBuilder } from './block-format.ts';
 import { BlockReader } from './block-reader.ts';
 import type { BlockSource, Density } from './block-reader.ts';
 import { compareEntries, entryBeyond, FIRST_ENTRY, nextEntry, toOffset, toPoint } from './offsets.ts';
-import { countFrom } from './physical-topic.ts';
+import { countFrom, markDeleteAt } from './physical-topic.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
-import { findEnds, readablePart } from './readable-end.ts';
+import { findEnds, findHeld, findStart, readablePart } from './readable-end.ts';
+import type { Held } from './readable-end.ts';
 import { lastPassing, probe } from './seek.ts';
 
 /** Until an entry has been seen, each could hold a thousand messages. */
 const FIRST_STEP_ENTRIES = 2;
 const AWAIT_CREATION_MS = 1000;
+
+export const TRIMMED: Omission = {
+  reason: 'removed',
+  cause:
+    'The log now starts after it: retention, a truncation or a new topic of this name took what was written there.',
+};
+const PRUNED: Omission = { reason: 'removed', cause: 'The broker has removed that part of the topic.' };
+
+const HOLDS: Record<Held['evidence'], Omission> = {
+  told: { reason: 'held', cause: 'An open transaction holds it back.' },
+  resent: {
+    reason: 'held',
+    cause:
+      'The broker sends what comes before it and no more, as behind an open transaction. Its metrics do not confirm one.',
+  },
+  none: {
+    reason: 'unreachable',
+    cause: 'The broker stores it and sends none of it. Its metrics do not confirm an open transaction.',
+  },
+};
+
+function heldBack({ entries, evidence }: Held): Omission {
+  return { ...HOLDS[evidence], amount: { count: entries, unit: 'entries' } };
+}
 
 /** A pruned segment, and a partition that nobody has written to yet, do not exist on the broker. Both are empty. */
 export async function unlessMissing<T>(answer: Promise<T>, fallback: T): Promise<T> {
@@ -46,12 +73,24 @@ export class PulsarLog implements PartLog, BlockSource {
     return last ? toOffset(nextEntry(last)) : START;
   }
 
+  get messagesPerUnit(): number | undefined {
+    return this.density.messagesPerEntry;
+  }
+
+  extent(signal: AbortSignal): Promise<Extent> {
+    return unlessMissing(this.#findExtent(signal), { start: START, end: START });
+  }
+
+  /** The cut before the oldest entry that is stored. */
+  async start(signal: AbortSignal): Promise<Offset> {
+    return toOffset(await findStart(this.topic, await markDeleteAt(this.topic, 'latest', signal), signal));
+  }
+
   async *read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     for (let start = from; ; await sleep(AWAIT_CREATION_MS, signal)) {
       try {
-        const until = to === null ? null : await this.#readableUpTo(to, signal);
-        if (until !== null && compareOffsets(start, until) >= 0) return;
-        for await (const block of new BlockReader(this, start, until, readAhead).blocks(signal)) {
+        const blocks = to === null ? this.#follow(start, readAhead, signal) : this.#range(start, to, readAhead, signal);
+        for await (const block of blocks) {
           start = block.to;
           yield block;
         }
@@ -59,7 +98,7 @@ export class PulsarLog implements PartLog, BlockSource {
       } catch (error) {
         if (!hasCode(error, 'TOPIC_NOT_FOUND')) throw error;
         await this.#checkTopic(signal);
-        if (to !== null) return;
+        if (to !== null) return yield omittedBlock(start, to, PRUNED);
       }
     }
   }
@@ -88,6 +127,7 @@ export class PulsarLog implements PartLog, BlockSource {
       probe(this.topic, FIRST_ENTRY, until, signal),
       probe(this.topic, { ledger: until.ledger, entry: Math.max(0, until.entry - 1) }, until, signal),
     ]);
+    if (first) this.density.messagesPerEntry ??= Math.max(first.messageCount, last?.messageCount ?? 1);
     if (!first || first.publishTime >= time) return START;
     if (last && last.publishTime < time) return end;
     return toOffset(
@@ -117,10 +157,56 @@ export class PulsarLog implements PartLog, BlockSource {
     return { ledger: edge.ledger, entry: Math.max(0, edge.entry - entries) };
   }
 
-  async #readableUpTo(to: Offset, signal: AbortSignal): Promise<Offset> {
+  async #findExtent(signal: AbortSignal): Promise<Extent> {
+    const ends = await findEnds(this.topic, signal);
+    const held = await findHeld(this.topic, ends, signal);
+    const { readable, stored } = ends;
+    const end = readable ? toOffset(nextEntry(readable)) : START;
+    const start = readable ? earlierOffset(toOffset(await findStart(this.topic, stored, signal)), end) : START;
+    return { start, end, withheld: held && { ...heldBack(held), to: stored ? toOffset(nextEntry(stored)) : null } };
+  }
+
+  async *#range(from: Offset, to: Offset, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     const wanted = entryBeyond(toPoint(to));
-    const { until } = await readablePart(this.topic, wanted, signal);
-    return compareEntries(until, wanted) < 0 ? toOffset(until) : to;
+    const { until, held } = await readablePart(this.topic, wanted, signal);
+    const readable = compareEntries(until, wanted) < 0 ? toOffset(until) : to;
+    let start = from;
+    while (compareOffsets(start, readable) < 0) {
+      for await (const block of new BlockReader(this, start, readable, readAhead).blocks(signal)) {
+        start = block.to;
+        yield block;
+      }
+      if (compareOffsets(start, readable) < 0) start = yield* this.#crossGap(start, readable, signal);
+    }
+    if (compareOffsets(start, to) < 0) yield* this.#pass(start, to, held && heldBack(held), signal);
+  }
+
+  async *#follow(from: Offset, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
+    // A reader cannot tell by itself what went while it was away, unless something is left.
+    let start = from === START ? from : laterOffset(from, await this.start(signal));
+    if (start !== from) yield omittedBlock(from, start, TRIMMED);
+    for (;;) {
+      for await (const block of new BlockReader(this, start, null, readAhead).blocks(signal)) {
+        start = block.to;
+        yield block;
+      }
+      start = yield* this.#crossGap(start, laterOffset(start, await this.end(signal)), signal);
+    }
+  }
+
+  /** A reader's cursor was moved, or may have been. A new reader shows what is really next, and gives where that is. */
+  async *#crossGap(from: Offset, to: Offset, signal: AbortSignal): AsyncGenerator<Block, Offset> {
+    const next = await probe(this.topic, toPoint(from), entryBeyond(toPoint(to)), signal);
+    const resumesAt = next ? laterOffset(from, toOffset(next)) : to;
+    if (resumesAt !== from) yield* this.#pass(from, resumesAt, undefined, signal);
+    return resumesAt;
+  }
+
+  /** Covers a range that the broker sends nothing of. Whatever of it lies before the log's start was removed. */
+  async *#pass(from: Offset, to: Offset, rest: Omission | undefined, signal: AbortSignal): AsyncGenerator<Block> {
+    const kept = from === START ? from : earlierOffset(to, laterOffset(from, await this.start(signal)));
+    if (kept !== from) yield omittedBlock(from, kept, TRIMMED);
+    if (kept !== to) yield rest ? omittedBlock(kept, to, rest) : new BlockBuilder().finish(kept, to);
   }
 
   async #lastBefore(position: EntryPosition, signal: AbortSignal): Promise<EntryPosition | undefined> {

@@ -1,10 +1,11 @@
-import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
-import type { EntryPosition, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
+import type { EntryPosition, EntryReader, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
+import type { Readers } from './readers.ts';
 
 /** A segment, a partition or a plain topic. */
 export interface PhysicalTopic {
   session: Session;
+  readers: Readers;
   name: string;
   managed: boolean;
   /** Read what compaction kept, in place of the entries that it has passed. */
@@ -15,19 +16,15 @@ export interface PhysicalTopic {
 
 /** Opens a reader for one question, and closes it again. */
 export async function withReader<T>(
-  { session, name, managed, compacted: readCompacted }: PhysicalTopic,
+  { readers, name, managed, compacted: readCompacted }: PhysicalTopic,
   start: EntryPosition | 'earliest' | 'latest',
   ask: (reader: EntryReader) => Promise<T>,
   signal: AbortSignal,
   onEntry: (entry: RawEntry) => void = () => undefined,
 ): Promise<T> {
   const options = { topic: name, managed, readCompacted, start, onEntry, onClosed: () => undefined };
-  const reader = await EntryReader.open(session, options, signal);
-  try {
-    return await ask(reader);
-  } finally {
-    void reader.close();
-  }
+  using open = await readers.open(options, signal);
+  return await ask(open.reader);
 }
 
 /** Where a new reader stands: at `latest` on the last stored entry, and at `earliest` just before the first. */

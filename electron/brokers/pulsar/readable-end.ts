@@ -3,7 +3,7 @@
 // so whatever it has not sent is reported as held, and never taken for the end of the segment.
 
 import { isSegment } from '../../pulsar-client/core/topic-name.ts';
-import type { EntryPosition } from '../../pulsar-client/core/entry-reader.ts';
+import type { EntryPosition, EntryReader } from '../../pulsar-client/core/entry-reader.ts';
 import { compareEntries, FIRST_ENTRY, nextEntry } from './offsets.ts';
 import { countFrom, markDeleteAt, withReader } from './physical-topic.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
@@ -17,8 +17,11 @@ const STRIDE_GROWTH = 64;
 /** Stored entries that the broker does not send. */
 export interface Held {
   entries: number;
-  /** The broker says that a transaction is open there. */
-  confirmed: boolean;
+  /**
+   * Why a transaction is thought to hold them. `told`: the broker says so. `resent`: it sends the entry before them
+   * again and again, and never the next. `none`: it sends nothing at all.
+   */
+  evidence: 'told' | 'resent' | 'none';
 }
 
 export interface Ends {
@@ -32,8 +35,8 @@ function asEntry(position: EntryPosition | undefined): EntryPosition | undefined
   return position && position.entry >= 0 ? { ledger: position.ledger, entry: position.entry } : undefined;
 }
 
-async function hasOpenTransaction({ session, name }: PhysicalTopic): Promise<boolean | undefined> {
-  const { byTopic, isFresh } = await transactionCounts(session);
+async function hasOpenTransaction({ session, name }: PhysicalTopic, insist = false): Promise<boolean | undefined> {
+  const { byTopic, isFresh } = await transactionCounts(session, { insist });
   const open = isFresh ? byTopic.get(name)?.open : undefined;
   return open === undefined ? undefined : open > 0;
 }
@@ -74,12 +77,15 @@ async function findSegmentEnds(topic: PhysicalTopic, stored: EntryPosition, sign
   for (let entries = STRIDE_GROWTH; !readable; entries *= STRIDE_GROWTH) {
     const start = await backFrom(topic, stored, entries, signal);
     const isFirst = start === FIRST_ENTRY;
-    const { through, reached, left } = await readFrom(
-      start,
-      isFirst && !confirmed ? MAX_SILENCE_MS : QUIET_MS.confirmed,
-    );
+    let { through, reached, left } = await readFrom(start, QUIET_MS.confirmed);
+    if (isFirst && !through && !reached) {
+      if (confirmed || (await hasOpenTransaction(topic, true))) {
+        return { readable: undefined, stored, held: { entries: left, evidence: 'told' } };
+      }
+      ({ through, reached, left } = await readFrom(start, MAX_SILENCE_MS));
+      if (!through && !reached) return { readable: undefined, stored, held: { entries: left, evidence: 'none' } };
+    }
     if (through) return whole;
-    if (isFirst && !reached) return { readable: undefined, stored, held: { entries: left, confirmed } };
     readable = reached;
   }
   // The evidence for a hold: the broker sends the same entry once more, and again not the next.
@@ -88,7 +94,8 @@ async function findSegmentEnds(topic: PhysicalTopic, stored: EntryPosition, sign
     const { through, reached, left } = await readFrom(readable, MAX_SILENCE_MS, laterMs);
     if (through) return whole;
     if (!reached) throw silence(topic);
-    if (compareEntries(reached, readable) === 0) return { readable, stored, held: { entries: left, confirmed } };
+    if (compareEntries(reached, readable) === 0)
+      return { readable, stored, held: { entries: left, evidence: confirmed ? 'told' : 'resent' } };
     readable = reached;
   }
 }
@@ -117,4 +124,31 @@ export async function readablePart(
   if (!isSegment(topic.name) || reaches(topic.known.readable)) return { until };
   const { readable, held } = await findEnds(topic, signal);
   return reaches(readable) ? { until } : { until: readable ? nextEntry(readable) : FIRST_ENTRY, held };
+}
+
+/** What a classic topic stores past its readable end is held, unless it is only markers and aborted entries. */
+export async function findHeld(
+  topic: PhysicalTopic,
+  { readable, stored, held }: Ends,
+  signal: AbortSignal,
+): Promise<Held | undefined> {
+  if (held || !stored || (readable && compareEntries(readable, stored) >= 0)) return held;
+  const waits = { firstMs: QUIET_MS.confirmed, laterMs: QUIET_MS.confirmed };
+  const { through, left } = await readOn(topic, readable ? nextEntry(readable) : FIRST_ENTRY, stored, waits, signal);
+  return through || (await hasOpenTransaction(topic)) === false ? undefined : { entries: left, evidence: 'told' };
+}
+
+/** Where the log begins. Everything before has been removed, or was never written. */
+export async function findStart(
+  topic: PhysicalTopic,
+  stored: EntryPosition | undefined,
+  signal: AbortSignal,
+): Promise<EntryPosition> {
+  const ask = (reader: EntryReader): Promise<[EntryPosition | undefined, number]> =>
+    Promise.all([reader.markDelete(signal), reader.backlog(signal)]);
+  const [beforeFirst, entries] = await withReader(topic, 'earliest', ask, signal);
+  // The broker goes on naming the last ledger that was written to, even once it has trimmed it.
+  const isTrimmed = entries === 0 && stored && (!beforeFirst || compareEntries(beforeFirst, stored) < 0);
+  const before = isTrimmed ? stored : beforeFirst;
+  return before && before.ledger >= 0 ? nextEntry(before) : FIRST_ENTRY;
 }

@@ -14,6 +14,7 @@ import { parseMessageId } from './offsets.ts';
 import { PulsarLog } from './part-log.ts';
 import { pulsarPositions } from './positions/capabilities.ts';
 import { pulsarPublishing } from './publish.ts';
+import type { Readers } from './readers.ts';
 import { pulsarSchemas } from './schemas.ts';
 import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
 
@@ -76,12 +77,14 @@ class PulsarTopic implements Topic {
   readonly partNoun: string;
   readonly capabilities: Capabilities;
   readonly #session: Session;
+  readonly #readers: Readers;
   readonly #density: Density = { messagesPerEntry: undefined };
   readonly #logs = new Map<string, PulsarLog>();
 
-  constructor(session: Session, first: TopicLayout, kind: Kind) {
+  constructor(session: Session, readers: Readers, first: TopicLayout, kind: Kind) {
     const name = first.topic;
     this.#session = session;
+    this.#readers = readers;
     this.summary = summarise(name, kind);
     this.partNoun = kind === 'scalable' ? 'segment' : 'partition';
     const anyPart = first.segments.at(-1)?.topic ?? name;
@@ -148,14 +151,19 @@ class PulsarTopic implements Topic {
     const scalable = this.summary.kind === 'scalable';
     for (const { id, topic: name, legacy } of segments) {
       if (this.#logs.get(String(id))?.topic.name === name) continue;
-      const physical = { session: this.#session, name, managed: legacy, known: {} };
+      const physical = { session: this.#session, readers: this.#readers, name, managed: legacy, known: {} };
       this.#logs.set(String(id), new PulsarLog(physical, this.#density, (signal) => this.layout(signal)));
     }
     return { topic: this.summary.name, epoch, parts: segments.map((segment) => toPart(segment, scalable)) };
   }
 }
 
-export async function openTopic(session: Session, fullName: string, signal: AbortSignal): Promise<Topic> {
+export async function openTopic(
+  session: Session,
+  readers: Readers,
+  fullName: string,
+  signal: AbortSignal,
+): Promise<Topic> {
   const parsed = parseTopicName(fullName);
   if (parsed.domain === 'non-persistent') {
     throw new WeirError('UNSUPPORTED', 'A non-persistent topic stores no messages, so there is nothing to look at.');
@@ -165,6 +173,11 @@ export async function openTopic(session: Session, fullName: string, signal: Abor
     throw new WeirError('INVALID_INPUT', `${fullName} is a segment.`, { hint: `Name its topic, ${whole}.` });
   }
   const layout = await fetchAny(session, formatTopicName(parsed), signal);
-  if (!isClassicLayout(layout)) return new PulsarTopic(session, layout, 'scalable');
-  return new PulsarTopic(session, layout, layout.segments[0]?.topic === layout.topic ? 'plain' : 'partitioned');
+  if (!isClassicLayout(layout)) return new PulsarTopic(session, readers, layout, 'scalable');
+  return new PulsarTopic(
+    session,
+    readers,
+    layout,
+    layout.segments[0]?.topic === layout.topic ? 'plain' : 'partitioned',
+  );
 }

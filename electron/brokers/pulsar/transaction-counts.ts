@@ -11,6 +11,7 @@ const COUNTER = /^pulsar_txn_tb_(active|committed|aborted)_total\{.*\btopic="((?
 const FIELDS = { active: 'open', committed: 'committed', aborted: 'aborted' } as const;
 
 const WAIT_MS = 1000;
+const INSISTENT_WAIT_MS = 15_000;
 /** A broker with many topics takes seconds over its metrics, and then earns this many times as long a rest. */
 const REST_PER_WORK = 10;
 
@@ -41,13 +42,14 @@ async function fetchCounts(session: Session): Promise<Map<string, TransactionCou
 
 /**
  * By physical topic, since each was loaded. Only the metrics tell this of a segment, and only those of its own broker,
- * so a topic can be missing. The page is large, so callers that ask together share one answer.
+ * so a topic can be missing. The page is large, so callers that ask together share one answer. A caller
+ * that has nothing else to go by can `insist` on a fresh one.
  */
-export async function transactionCounts(session: Session): Promise<CountsByTopic> {
+export async function transactionCounts(session: Session, { insist = false } = {}): Promise<CountsByTopic> {
   const state = fetchings.get(session) ?? { last: new Map(), pending: undefined, restUntil: 0 };
   fetchings.set(session, state);
   const began = Date.now();
-  if (state.restUntil > began) return { byTopic: state.last, isFresh: false };
+  if (state.restUntil > began && !insist) return { byTopic: state.last, isFresh: false };
   state.pending ??= fetchCounts(session).then((last) => {
     const took = Date.now() - began;
     Object.assign(state, {
@@ -57,6 +59,9 @@ export async function transactionCounts(session: Session): Promise<CountsByTopic
     });
     return true;
   });
-  const isFresh = await Promise.race([state.pending, setTimeout(WAIT_MS, false, { ref: false })]);
+  const isFresh = await Promise.race([
+    state.pending,
+    setTimeout(insist ? INSISTENT_WAIT_MS : WAIT_MS, false, { ref: false }),
+  ]);
   return { byTopic: state.last, isFresh };
 }

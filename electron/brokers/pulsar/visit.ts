@@ -1,6 +1,5 @@
 import { scope, sleep } from '../../async/flow.ts';
-import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
-import type { EntryPosition, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
+import type { EntryPosition, EntryReader, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
 import { isSegment } from '../../pulsar-client/core/topic-name.ts';
 import { peekEntry } from '../../pulsar-client/wire/entry.ts';
 import { compareEntries, nextEntry } from './offsets.ts';
@@ -17,10 +16,13 @@ export interface Visitor {
   onEntry(entry: RawEntry): boolean;
   /** Whether it has granted permits that the broker has not used. */
   isWaiting(): boolean;
+  /** The last moment at which the reader answers questions. Not called after a failure. */
+  onClosing?(sawAll: boolean): void;
 }
 
 /**
- * Shows the visitor the entries in `[from, until)`, and resolves with whether it saw them all.
+ * Shows the visitor the entries in `[from, until)`, and resolves with whether it saw them all. It has not when it
+ * stopped the visit, or another reader needed the topic's only place.
  * The range can end in entries that the broker withholds or has trimmed, and it says nothing when it skips those.
  * So a reader that has gone quiet asks where its cursor stands.
  */
@@ -31,13 +33,15 @@ export async function visit(
   visitor: Visitor,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { session, name, managed, compacted } = topic;
+  const { readers, name, managed, compacted } = topic;
   using visiting = scope(signal);
   const outcome = Promise.withResolvers<boolean>();
   outcome.promise.catch(() => undefined);
   let received: EntryPosition | undefined;
   const isLast = (entry: EntryPosition): boolean => until !== null && compareEntries(nextEntry(entry), until) >= 0;
   const finish = (sawAll: boolean): void => {
+    if (visiting.signal.aborted) return;
+    visitor.onClosing?.(sawAll);
     outcome.resolve(sawAll);
     visiting.abort();
   };
@@ -53,7 +57,9 @@ export async function visit(
   // Only a reader that starts at the earliest is given compacted entries that the log itself has lost.
   const start = compacted ? ('earliest' as const) : from;
   const options = { topic: name, managed, readCompacted: compacted, start, onEntry, onClosed: outcome.reject };
-  const reader = await EntryReader.open(session, options, signal);
+  const yieldPlace = visitor.onClosing && ((): void => finish(false));
+  using open = await readers.open(options, signal, yieldPlace);
+  const { reader } = open;
 
   const hasSeenAll = async (): Promise<boolean> => {
     if (isSegment(name)) {
@@ -84,13 +90,9 @@ export async function visit(
     throw silence(topic);
   };
 
-  try {
-    signal.throwIfAborted();
-    visiting.signal.addEventListener('abort', () => outcome.reject(visiting.signal.reason));
-    visitor.onOpen(reader);
-    if (until) watchSilence().catch(outcome.reject);
-    return await outcome.promise;
-  } finally {
-    void reader.close();
-  }
+  signal.throwIfAborted();
+  visiting.signal.addEventListener('abort', () => outcome.reject(visiting.signal.reason));
+  visitor.onOpen(reader);
+  if (until) watchSilence().catch(outcome.reject);
+  return await outcome.promise;
 }

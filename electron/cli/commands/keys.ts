@@ -1,8 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { Head, HeadsQuery, KeyLoad } from '../../../shared/model/keys.ts';
+import type { Head, HeadsQuery, KeyHistory, KeyLoad } from '../../../shared/model/keys.ts';
 import { showTime } from '../../../shared/model/message.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import {
@@ -14,6 +15,7 @@ import {
 } from '../../../shared/model/workers.ts';
 import { toJsonLine } from '../../engine/export/formats.ts';
 import { headsHeader } from '../../engine/keys/head-formats.ts';
+import { EXACT_ADVICE, holeReporter, nothingFound, reportHoles } from '../coverage.ts';
 import { collectOldGarbageEarly, keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
@@ -21,6 +23,7 @@ import { settlePlace } from '../places.ts';
 import { Table } from '../table.ts';
 import { count, inert, inertJson, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
 import { delayReporter, showValue } from './read.ts';
+import { EXACT_HELP } from './search-options.ts';
 
 const AT_HELP = 'as it was at this time or message';
 const RANK_HEADINGS = ['SCHEMA VERSION', 'RANK'];
@@ -29,6 +32,7 @@ const MAX_WORKERS = 10_000;
 interface HeadsOptions extends Partial<Pick<HeadsQuery, 'contains' | 'sort' | 'descending'>> {
   deleted?: boolean;
   at?: string;
+  exact?: boolean;
   follow?: boolean;
   fullSpeed?: boolean;
   csv?: boolean;
@@ -36,6 +40,7 @@ interface HeadsOptions extends Partial<Pick<HeadsQuery, 'contains' | 'sort' | 'd
 
 interface KeyOptions {
   at?: string;
+  exact?: boolean;
   base64?: boolean;
   quick?: boolean;
   limit?: number;
@@ -56,7 +61,7 @@ function headValue(head: Head): string {
 
 async function printHeads(run: Invocation, topic: string, options: HeadsOptions): Promise<void> {
   const { json } = run.options;
-  const { deleted, contains, sort, descending, at, follow, fullSpeed, csv } = options;
+  const { deleted, contains, sort, descending, at, exact, follow, fullSpeed, csv } = options;
   if (json && csv) throw new WeirError('INVALID_INPUT', 'Choose --json or --csv, not both.');
   const query = { show: deleted ? ('all' as const) : ('live' as const), contains, sort, descending };
   const format = json ? 'jsonl' : csv ? 'csv' : undefined;
@@ -65,6 +70,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     topic,
     query,
     at: await settlePlace(run, topic, at),
+    exact,
     follow,
     fullSpeed,
     format,
@@ -77,6 +83,8 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
       ? (line: string): string => `${inert(line.trimEnd())}\n`
       : String;
   const reportDelays = delayReporter(run);
+  const tellHoles = holeReporter(run, EXACT_ADVICE);
+  let coverage: Coverage | undefined;
   collectOldGarbageEarly();
   let counted = 0;
   let isListing = false;
@@ -92,6 +100,8 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
       );
       continue;
     }
+    ({ coverage } = status.progress);
+    tellHoles(coverage);
     if (!isListing) {
       showProgress(null);
       for (const caveat of status.caveats) run.warn('HEADS_CAVEAT', caveat);
@@ -123,7 +133,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
   }
   showProgress(null);
   if (run.signal.aborted && !follow) run.status = 4;
-  else if (printed === 0 && !json) note('No keys.');
+  else if (printed === 0 && !json) note(nothingFound('keys', coverage));
 }
 
 /** `head` is given where the broker names it, and it need not be the newest. */
@@ -203,6 +213,7 @@ export function addKeyCommands(program: Command, run: Invocation): void {
     .addOption(new Option('--sort <by>', 'the order').choices(['key', 'versions', 'time']))
     .option('--descending', 'turn the order round')
     .option('--at <x>', AT_HELP)
+    .option('--exact', EXACT_HELP)
     .option('-f, --follow', 'go on with each head that changes, deletes included')
     .option('--full-speed', 'do not slow down to keep the broker from splitting a segment')
     .option('--csv', 'print CSV')
@@ -216,26 +227,29 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       .argument('<topic>')
       .argument('<key>')
       .option('--at <x>', AT_HELP)
+      .option('--exact', EXACT_HELP)
       .option('--base64', 'the key is binary, and given in base64')
       .option('--quick', 'read only the partition that most producers would choose');
   const keyInput = async (
     topic: string,
     key: string,
-    { at, base64, quick }: KeyOptions,
+    { at, exact, base64, quick }: KeyOptions,
   ): Promise<InputOf<'key.get'>> => ({
     connection: await run.connection(),
     topic,
     key: base64 ? { base64: key } : key,
     at: await settlePlace(run, topic, at),
+    exact,
     quick,
   });
-  const offerTheRest = (caveat: string | undefined): void => {
+  const reportUnread = (caveat: string | undefined, { holes }: Coverage): void => {
     if (caveat) run.warn('ONE_PART_READ', `${caveat} Leave out --quick to read the rest.`);
+    reportHoles(run, { holes: holes.filter(({ message }) => message !== caveat) }, EXACT_ADVICE);
   };
 
   onKey('get', "print a key's current value").action(async (topic: string, key: string, options: KeyOptions) => {
-    const { caveat, ...head } = await api.call('key.get', await keyInput(topic, key, options), signal);
-    offerTheRest(caveat);
+    const { caveat, coverage, ...head } = await api.call('key.get', await keyInput(topic, key, options), signal);
+    reportUnread(caveat, coverage);
     await messagePrinter(run)([head]);
   });
 
@@ -246,16 +260,16 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       const reportDelays = delayReporter(run);
       const input = { ...(await keyInput(topic, key, options)), limit: options.limit };
       let printed = 0;
-      let caveat: string | undefined;
+      let latest: KeyHistory | undefined;
       for await (const update of api.stream('key.messages', input, signal)) {
         reportDelays(update.progress);
         await printMessages(update.messages, update.tombstones, update.head);
         printed += update.messages.length;
-        ({ caveat } = update);
+        latest = update;
       }
-      offerTheRest(caveat);
+      if (latest) reportUnread(latest.caveat, latest.progress.coverage);
       if (signal.aborted) run.status = 4;
-      else if (printed === 0 && !run.options.json) note('No messages.');
+      else if (printed === 0 && !run.options.json) note(nothingFound('messages', latest?.progress.coverage));
     });
 
   const onSample = (name: string, description: string): Command =>
@@ -265,8 +279,11 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       .argument('<topic>')
       .option('--last <n>', 'look at the newest n messages (default: 10,000)', wholeNumber)
       .option('--part <id>', 'only this segment or partition');
-  const sample = async (topic: string, { last, part }: { last?: number; part?: string }): Promise<KeyLoad> =>
-    api.call('keys.load', { connection: await run.connection(), topic, last, part }, signal);
+  const sample = async (topic: string, { last, part }: { last?: number; part?: string }): Promise<KeyLoad> => {
+    const load = await api.call('keys.load', { connection: await run.connection(), topic, last, part }, signal);
+    reportHoles(run, load.coverage);
+    return load;
+  };
 
   onSample('busiest', 'show the keys with the most recent messages').action(
     async (topic: string, options: { last?: number }) => {
@@ -278,7 +295,7 @@ export function addKeyCommands(program: Command, run: Invocation): void {
           MESSAGES: ({ messages }) => String(messages),
           SHARE: ({ messages, of }) => percent(messages, of),
         },
-        'No keys.',
+        nothingFound('keys', load.coverage),
       );
     },
   );

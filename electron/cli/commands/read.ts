@@ -6,6 +6,7 @@ import type { Message } from '../../../shared/model/message.ts';
 import type { ScanProgress, Search } from '../../../shared/model/search.ts';
 import { exportHeader } from '../../engine/export/formats.ts';
 import type { ExportFormat } from '../../engine/export/formats.ts';
+import { EXACT_ADVICE, holeReporter, nothingFound } from '../coverage.ts';
 import { keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
@@ -16,6 +17,7 @@ import { addSearchOptions, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
 
 const PROGRESS_EVERY_MS = 100;
+const ADVICE = { ...EXACT_ADVICE, uncommitted: 'Add --uncommitted to include it.' };
 
 export interface OutputOptions {
   last?: number;
@@ -120,9 +122,9 @@ function reportStop(run: Invocation, { scanned, parts }: ScanProgress, resume: s
 export async function printSearch(run: Invocation, search: Search, options: OutputOptions): Promise<void> {
   const { json } = run.options;
   if (json && options.csv) throw new WeirError('INVALID_INPUT', 'Choose --json or --csv, not both.');
+  const { last, limit, uncommitted = search.uncommitted, resume: token } = options;
   const format = json ? 'jsonl' : options.csv ? 'csv' : undefined;
-  const printer = format ? exportPrinter(format, search) : tablePrinter(search, options.uncommitted ?? false);
-  const { last, limit, uncommitted, resume: token } = options;
+  const printer = format ? exportPrinter(format, search) : tablePrinter(search, uncommitted ?? false);
   const follow = search.order === 'live';
   const connection = await run.connection();
   const input: InputOf<'messages.read'> = {
@@ -136,9 +138,10 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
     resume: token,
   };
   const reportDelays = delayReporter(run);
+  const reportHoles = holeReporter(run, ADVICE);
   let latest: ScanProgress | undefined;
   let printed = 0;
-  let resumable = false;
+  let resumeToken: string | undefined;
   let shownAt = Date.now();
   try {
     for await (const { progress, resume, ...found } of run.api.stream('messages.read', input, run.signal)) {
@@ -148,9 +151,10 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
       await printer(found);
       printed += arrived;
       latest = progress;
-      resumable ||= resume !== undefined;
+      resumeToken ??= resume;
       reportDelays(progress);
-      if (resume !== undefined && (run.signal.aborted || progress.scanned > 0)) reportStop(run, progress, resume);
+      // A follower has no end at which to tell of its holes.
+      if (follow) reportHoles({ holes: progress.coverage.holes.filter(({ reason }) => reason !== 'held') });
       if (process.stderr.isTTY && resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
         shownAt = Date.now();
         showProgress(describeProgress(progress));
@@ -158,13 +162,17 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
     }
   } finally {
     showProgress(null);
+    if (latest && !follow) reportHoles(latest.coverage);
+    if (latest && resumeToken !== undefined && (run.signal.aborted || latest.scanned > 0)) {
+      reportStop(run, latest, resumeToken);
+    }
   }
   if (latest) reportProblems(run, latest);
   if (run.signal.aborted && !follow) {
     run.status = 4;
-    if (!resumable) run.warn('STOPPED', 'Stopped too early to be continued. Run it again.');
+    if (resumeToken === undefined) run.warn('STOPPED', 'Stopped too early to be continued. Run it again.');
   } else if (printed === 0 && !json) {
-    note('No messages.');
+    note(nothingFound('messages', latest?.coverage));
   }
 }
 

@@ -3,6 +3,8 @@ import type { Command } from 'commander';
 import type { Search } from '../../../shared/model/search.ts';
 import { collect } from '../invocation.ts';
 
+export const EXACT_HELP = 'read the whole log if need be, to find messages whose times are out of order';
+
 export interface SearchOptions {
   from?: string;
   to?: string;
@@ -14,6 +16,7 @@ export interface SearchOptions {
   where?: string;
   column?: string[];
   fullSpeed?: boolean;
+  exact?: boolean;
   follow?: boolean;
 }
 
@@ -27,6 +30,7 @@ export function addSearchOptions(command: Command): Command {
   return command
     .option('--from <x>', 'start at earliest, latest, a time (ISO 8601, or 2h for two hours ago), a position or an id')
     .option('--to <x>', 'stop there; the message named is included')
+    .option('--exact', EXACT_HELP)
     .option('--key <key>', 'only messages with this key', once)
     .option('--subject <filter>', 'only subjects that match, as in orders.*.paid; the server applies it', once)
     .option('--contains <text>', 'only messages with this text in the key, the value or a header', once)
@@ -57,6 +61,7 @@ export function toSearch(topics: string[], options: SearchOptions): Search {
     },
     from,
     to,
+    exact: options.exact,
     columns: column,
     fullSpeed,
     order: options.follow ? 'live' : 'newest',

@@ -4,7 +4,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import type { Invocation } from '../invocation.ts';
 import { addOutputOptions, printSearch } from './read.ts';
 import type { OutputOptions } from './read.ts';
-import { addSearchOptions, toSearch } from './search-options.ts';
+import { addSearchOptions, EXACT_HELP, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
 
 export function addSearchCommands(program: Command, run: Invocation): void {
@@ -37,12 +37,13 @@ export function addSearchCommands(program: Command, run: Invocation): void {
   });
 
   const runSaved = search.command('run').description('run a saved search, as `read` would').argument('<name>');
-  addOutputOptions(runSaved).action(async (name: string, options: OutputOptions) => {
+  addOutputOptions(runSaved).option('--exact', EXACT_HELP);
+  runSaved.action(async (name: string, options: OutputOptions & Pick<SearchOptions, 'exact'>) => {
     const saved = (await api.call('searches.list', {})).find((other) => other.name === name)?.search;
     if (!saved) throw new WeirError('NOT_FOUND', `No saved search is named "${name}".`);
     const live = saved.order === 'live' ? { from: 'latest', to: undefined } : {};
     const resumed = options.resume === undefined ? {} : { from: undefined, to: undefined };
-    await printSearch(run, { ...saved, ...live, ...resumed }, { uncommitted: saved.uncommitted, ...options });
+    await printSearch(run, { ...saved, ...live, ...resumed, exact: options.exact ?? saved.exact }, options);
   });
 
   search

@@ -5,10 +5,12 @@ import type { ExportFormat } from '../export/formats.ts';
 import { Follow, followFromEnd } from '../scan/follow.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
+import { isEmpty } from '../scan/lane.ts';
 import type { Lane } from '../scan/lane.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange, surveyAll } from '../scan/plan.ts';
 import type { Plan } from '../scan/plan.ts';
+import { Progress, whileWaiting } from '../scan/progress.ts';
 import type { Hit } from '../scan/task.ts';
 import { planFromToken, toResumeToken } from './resume-token.ts';
 
@@ -33,16 +35,19 @@ function checkCombination({ follow, to, resume, last, from }: Input): void {
 export async function* readMessages(bench: Workbench, input: Input, signal: AbortSignal): AsyncGenerator<Update> {
   checkCombination(input);
   const { criteria, columns, fullSpeed, last } = input;
-  const territories = await surveyAll(
-    bench,
-    input.topics,
-    { key: criteria.key, subject: criteria.subject, uncommitted: input.uncommitted },
-    signal,
-  );
+  const progress = new Progress();
+  const narrowing = { key: criteria.key, subject: criteria.subject, uncommitted: input.uncommitted };
+  const territories = await surveyAll(bench, input.topics, narrowing, signal, progress);
+  const brief = (last ?? input.limit) !== undefined;
   const plan: Plan =
     input.resume === undefined
-      ? await planRange(bench, territories, input, signal)
-      : planFromToken(input.resume, territories);
+      ? yield* whileWaiting(
+          planRange(bench, territories, input, signal, { progress, brief }),
+          progress,
+          (waiting): Update => ({ messages: [], lines: [], progress: waiting }),
+          signal,
+        )
+      : planFromToken(input.resume, territories, progress.holes);
   const selection = {
     criteria,
     columns,
@@ -50,28 +55,33 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
     notAfter: plan.notAfter,
     shape: input.format ?? ('whole' as const),
   };
-  const newReader = (expected: number | undefined): LaneReader<Form> =>
-    new LaneReader(bench, selection, { fullSpeed, expected, endless: input.follow });
-  let reader = newReader(last ?? input.limit);
+  const newReader = (expected: number | undefined, own: Progress): LaneReader<Form> =>
+    new LaneReader(bench, selection, { fullSpeed, expected, reportsHoles: true, progress: own });
+  let reader = newReader(last ?? input.limit, progress);
   let wanted = input.limit ?? Infinity;
 
-  function update(hits: Hit<Form>[] = []): Update {
-    const taken = hits.slice(0, wanted).map(({ message }) => message);
+  function update(hits?: Hit<Form>[]): Update {
+    const taken = (hits ?? []).slice(0, wanted).map(({ message }) => message);
     wanted -= taken.length;
     const messages = taken.filter((item) => typeof item !== 'string');
-    return { messages, lines: taken.filter((item) => typeof item === 'string'), progress: reader.progress.snapshot() };
+    const lines = taken.filter((item) => typeof item === 'string');
+    return { messages, lines, progress: hits ? reader.progress.recentSnapshot() : reader.progress.snapshot() };
   }
 
   async function* forward(lanes: Lane[]): AsyncGenerator<Update> {
     const merge = new Merge(reader, lanes, 'forward');
+    const resume = (): Pick<Update, 'resume'> =>
+      input.follow ? {} : { resume: toResumeToken(plan, merge.remaining()) };
     try {
       const hits = (reading: AbortSignal): AsyncGenerator<Hit<Form>[]> =>
         merge.hits(reading, { limit: wanted, estimate: true });
       for await (const batch of withTicks(hits, PROGRESS_EVERY_MS, signal)) yield update(batch);
     } catch (error) {
-      if (!input.follow) yield { ...update(), resume: toResumeToken(plan, merge.remaining()) };
+      yield { ...update(), ...resume() };
       throw error;
     }
+    const canRetry = wanted > 0 && last === undefined && merge.remaining().some((lane) => !isEmpty(lane));
+    yield { ...update(), ...(canRetry && resume()) };
   }
 
   async function* newest(count: number): AsyncGenerator<Update> {
@@ -84,24 +94,22 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
       signal,
     )) {
       if (holds) held.push(...(batch ?? []));
-      yield update();
+      yield update(batch && []);
     }
-    if (holds) return yield update(held.reverse());
-    reader = newReader(input.limit);
+    if (holds) return yield { ...update(held.reverse()), progress: progress.snapshot() };
+    reader = newReader(input.limit, new Progress());
+    reader.progress.holes.addAll(progress.holes);
     yield* forward(merge.covered());
   }
 
   yield* last === undefined ? forward(plan.lanes) : newest(last);
-  yield update();
   if (!input.follow || wanted === 0) return;
 
   const follow = new Follow(reader, followFromEnd(territories, plan.lanes));
   for await (const batch of withTicks((reading) => follow.hits(reading), PROGRESS_EVERY_MS, signal)) {
-    const { progress, ...found } = update(batch);
-    yield {
-      ...found,
-      progress: { ...progress, fraction: null, secondsLeft: null, stale: follow.stale ?? progress.stale },
-    };
+    const found = update(batch);
+    const sofar = wanted === 0 ? reader.progress.snapshot() : found.progress;
+    yield { ...found, progress: { ...sofar, fraction: null, secondsLeft: null, stale: follow.stale ?? sofar.stale } };
     if (wanted === 0) return;
   }
 }

@@ -1,27 +1,33 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { START } from '../../../shared/model/offset.ts';
 import type { Territory } from '../scan/cursors.ts';
-import { isEmpty } from '../scan/lane.ts';
+import type { Holes } from '../scan/holes.ts';
+import { isEmpty, SEALED_END } from '../scan/lane.ts';
 import type { Lane } from '../scan/lane.ts';
 import { lanesBetween } from '../scan/plan.ts';
 import type { Plan } from '../scan/plan.ts';
 
 const MAX_TOKEN_BYTES = 16 * 1024 * 1024;
+const MADE_AGAIN = 'The topic has been deleted and made again since the read began.';
 const cut = z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/);
 const tokenSchema = z.object({
   lanes: z.array(z.tuple([z.string(), z.string(), cut, cut])),
   notBefore: z.number().optional(),
   notAfter: z.number().optional(),
+  /** By topic, the `instance` of its parts. The first release wrote none. */
+  instances: z.record(z.string(), z.string()).optional(),
 });
 
 /** What a stopped read has left to do, as one word for a command line. */
 export function toResumeToken({ notBefore, notAfter }: Plan, remaining: Lane[]): string {
   const lanes = remaining
-    .filter((lane) => !isEmpty(lane))
+    .filter(({ from, to }) => !isEmpty({ from, to }))
     .map(({ topic, part, from, to }) => [topic.summary.name, part.id, from, to]);
+  const instances = Object.fromEntries(remaining.map(({ topic, part }) => [topic.summary.name, part.instance]));
   // The letter names the format, and keeps the word from starting with a dash.
-  return `r${deflateRawSync(JSON.stringify({ lanes, notBefore, notAfter })).toString('base64url')}`;
+  return `r${deflateRawSync(JSON.stringify({ lanes, notBefore, notAfter, instances })).toString('base64url')}`;
 }
 
 function readToken(token: string): z.infer<typeof tokenSchema> {
@@ -33,15 +39,29 @@ function readToken(token: string): z.infer<typeof tokenSchema> {
   }
 }
 
-export function planFromToken(token: string, territories: Territory[]): Plan {
-  const { lanes, notBefore, notAfter } = readToken(token);
+/** What the token names and the topics no longer have goes into `holes`. */
+export function planFromToken(token: string, territories: Territory[], holes: Holes): Plan {
+  const { lanes, notBefore, notAfter, instances = {} } = readToken(token);
   const stranger = lanes.find(([name]) => !territories.some(({ topic }) => topic.summary.name === name));
   if (stranger) throw new WeirError('INVALID_INPUT', `That resume token is for ${stranger[0]}.`);
-  const planned = territories.flatMap((territory) => {
-    const own = lanes.filter(([name]) => name === territory.topic.summary.name);
-    const from = Object.fromEntries(own.map(([, part, cutFrom]) => [part, cutFrom]));
-    const to = Object.fromEntries(own.map(([, part, , cutTo]) => [part, cutTo]));
-    return lanesBetween(territory, from, to);
+  const planned = territories.flatMap((territory): Lane[] => {
+    const { topic, layout } = territory;
+    const instance = instances[topic.summary.name];
+    const isNew = instance !== undefined && layout.parts.some((part) => (part.instance ?? instance) !== instance);
+    const ids = new Set(isNew ? [] : layout.parts.map(({ id }) => id));
+    const own = lanes.filter(([name]) => name === topic.summary.name);
+    const cause = isNew ? MADE_AGAIN : 'The topic no longer has that part.';
+    for (const [, id, from, to] of own.filter(([, part]) => !ids.has(part))) {
+      holes.add({ topic, part: { id }, from, to, reason: 'removed', cause });
+    }
+    const kept = own.filter(([, part]) => ids.has(part));
+    const from = Object.fromEntries(kept.map(([, part, cutFrom]) => [part, cutFrom]));
+    const to = Object.fromEntries(kept.map(([, part, , cutTo]) => [part, cutTo]));
+    // A lane that is open at both ends was never looked at, so it starts wherever its log does.
+    return lanesBetween(territory, from, to).map((lane) => ({
+      ...lane,
+      fixed: lane.from !== START || lane.to !== SEALED_END,
+    }));
   });
   return { territories, lanes: planned, notBefore, notAfter };
 }

@@ -2,11 +2,12 @@ import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import type { TailUpdate } from '../../../shared/model/search.ts';
 import { scope, sleep } from '../../async/flow.ts';
-import { cursorAt } from '../scan/cursors.ts';
+import type { Territory } from '../scan/cursors.ts';
 import { Follow } from '../scan/follow.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
-import { survey } from '../scan/plan.ts';
+import { cursorFrom, planRange, survey } from '../scan/plan.ts';
+import { Progress } from '../scan/progress.ts';
 import type { Hit } from '../scan/task.ts';
 import { readPage } from './page.ts';
 
@@ -20,13 +21,18 @@ async function* catchUp(
   bench: Workbench,
   input: ParsedInputOf<'messages.tail'>,
   start: Cursor,
+  progress: Progress,
   signal: AbortSignal,
 ): AsyncGenerator<TailUpdate, Cursor> {
   let from = start;
   for (let pages = 0, hasMore = true; hasMore && pages < CATCH_UP_PAGES; pages++) {
     const paging = { ...input, from, direction: 'newer', limit: MAX_ROWS_PER_UPDATE } as const;
-    const { rows, next, more } = await readPage(bench, paging, signal);
-    if (rows.length > 0) yield { rows, skipped: 0, afterSkipped: null, start, next, stale: null };
+    const { rows, next, more, coverage } = await readPage(bench, paging, signal);
+    // What was held or out of reach lies ahead of the cursor, and comes when it can.
+    progress.holes.adopt(coverage.holes.filter(({ reason }) => reason === 'removed'));
+    if (rows.length > 0) {
+      yield { rows, skipped: 0, afterSkipped: null, start, next, stale: null, coverage: progress.coverage() };
+    }
     [from, hasMore] = [next, more];
   }
   return from;
@@ -37,6 +43,17 @@ function cursorBefore(hits: Hit<'row'>[], end: Cursor): Cursor {
   return { ...end, ...Object.fromEntries(hits.toReversed().map(({ message, offset }) => [message.part, offset])) };
 }
 
+async function latestCursor(
+  bench: Workbench,
+  territory: Territory,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<Cursor> {
+  const { lanes } = await planRange(bench, [territory], { from: 'latest' }, signal);
+  for (const lane of lanes) progress.admitLive(lane);
+  return cursorFrom(lanes, 'to');
+}
+
 /** For a person's eyes: it keeps up with the topic, and tells where the messages lie that came too fast to show. */
 export async function* tail(
   bench: Workbench,
@@ -44,11 +61,12 @@ export async function* tail(
   signal: AbortSignal,
 ): AsyncGenerator<TailUpdate> {
   using running = scope(signal);
-  const resumed = input.from && (yield* catchUp(bench, input, input.from, signal));
+  const progress = new Progress();
+  const resumed = input.from && (yield* catchUp(bench, input, input.from, progress, signal));
   const territory = await survey(bench, input.topic, input, signal);
-  const start = input.from ?? (await cursorAt(bench, territory, { kind: 'latest' }, 'after', signal));
-  const followed = { territory, cursor: { ...(resumed ?? start) } };
-  const reader = new LaneReader(bench, { criteria: { key: input.key }, shape: 'row' }, { endless: true });
+  const start = input.from ?? (await latestCursor(bench, territory, progress, signal));
+  const followed = { territory, cursor: { ...start, ...resumed } };
+  const reader = new LaneReader(bench, { criteria: { key: input.key }, shape: 'row' }, { progress });
   const follow = new Follow(reader, [followed]);
 
   let kept: Hit<'row'>[] = [];
@@ -65,14 +83,16 @@ export async function* tail(
   let ending: { error: unknown } | undefined;
   collect().catch((error: unknown) => (ending = { error }));
 
-  for (let reported: string | null | undefined; ; await sleep(UPDATE_EVERY_MS, signal)) {
-    const stale = follow.stale ?? reader.progress.snapshot().stale;
-    if (kept.length > 0 || reported !== (stale?.message ?? null)) {
+  for (let reported: string | undefined; ; await sleep(UPDATE_EVERY_MS, signal)) {
+    const { coverage, stale: waiting } = progress.snapshot();
+    const stale = follow.stale ?? waiting;
+    const state = JSON.stringify([stale?.message, coverage.holes]);
+    if (kept.length > 0 || reported !== state) {
       const afterSkipped = skipped > 0 ? cursorBefore(kept, next) : null;
-      const update = { rows: kept.map(({ message }) => message), skipped, afterSkipped, start, next, stale };
+      const update = { rows: kept.map(({ message }) => message), skipped, afterSkipped, start, next, stale, coverage };
       kept = [];
       skipped = 0;
-      reported = stale?.message ?? null;
+      reported = state;
       yield update;
     } else if (ending) {
       throw ending.error;

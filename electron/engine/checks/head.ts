@@ -4,8 +4,8 @@ import { offsetAfter, parsePosition } from '../../../shared/model/offset.ts';
 import { keyHead } from '../keys/one-key.ts';
 import { surveyHeads } from '../keys/territory.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
-import { failed, passed } from './verdict.ts';
-import type { CheckBench, Judge } from './verdict.ts';
+import { failed, passed, withCoverage } from './verdict.ts';
+import type { CheckBench, Judge, Verdict } from './verdict.ts';
 
 /** Where the broker keeps only heads, the one that was found can be replaced before it is read again. */
 const ATTEMPTS = 3;
@@ -35,6 +35,12 @@ async function tryOn(
   };
 }
 
+function verdictOn(subject: string, expect: string, { holds, problem }: NonNullable<Trial>): Verdict {
+  if (holds) return passed(`${subject} meets ${expect.trim()}.`);
+  if (problem === undefined) return failed(`${subject} does not meet ${expect.trim()}.`);
+  return failed(`${subject} could not be tested: ${asSentence(problem)}`);
+}
+
 export const judgeHead: Judge<'head'> = async (bench, { topic, key, expect }, signal) => {
   const input = { connection: bench.connection.profile.name, topic, key, quick: false };
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -44,12 +50,10 @@ export const judgeHead: Judge<'head'> = async (bench, { topic, key, expect }, si
     });
     if (head instanceof WeirError) return failed(head.message);
     const subject = `The head of ${JSON.stringify(key)} (${head.position}, published ${head.publishedAt ?? 'without a time'})`;
-    if (expect === undefined) return passed(`${subject} exists.`);
+    if (expect === undefined) return withCoverage(passed(`${subject} exists.`), head.coverage);
     const trial = await tryOn(bench, head, key, expect, signal);
     if (!trial) continue;
-    if (trial.holds) return passed(`${subject} meets ${expect.trim()}.`);
-    if (trial.problem === undefined) return failed(`${subject} does not meet ${expect.trim()}.`);
-    return failed(`${subject} could not be tested: ${asSentence(trial.problem)}`);
+    return withCoverage(verdictOn(subject, expect, trial), head.coverage);
   }
   throw new WeirError('MESSAGE_NOT_FOUND', 'The head was replaced each time before it could be tested.');
 };

@@ -5,12 +5,12 @@ import { readMessages } from '../browse/read.ts';
 import { counted } from '../changes/words.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { describeSpan, milliseconds } from './time.ts';
-import { atMost, failed, passed } from './verdict.ts';
+import { atMost, failed, passed, withCoverage } from './verdict.ts';
 import type { Judge } from './verdict.ts';
 
 type Range = Pick<InputOf<'messages.read'>, 'from' | 'last' | 'limit'> & { follow?: boolean };
 
-/** Its first update comes once the range is fixed, so that a follower misses nothing written after that. */
+/** Unless it waits for a broker, its first update comes once the range is fixed, so a follower misses nothing after it. */
 function readTopic(
   bench: Workbench,
   { topic, key, where }: Pick<Criteria, 'key' | 'where'> & { topic: string },
@@ -46,7 +46,8 @@ export const judgeArrival: Judge<'arrival'> = async (bench, check, signal) => {
     if (message) return passed(`A ${nounOf(check)} arrived after ${describeSpan(waited)}, at ${message.position}.`);
     if (waited < milliseconds(check.within)) continue;
     if (progress.stale) throw fromFailure(progress.stale);
-    return failed(`No ${nounOf(check)} arrived within ${check.within}.${passedOver(progress)}`);
+    const verdict = failed(`No ${nounOf(check)} arrived within ${check.within}.${passedOver(progress)}`);
+    return withCoverage(verdict, progress.coverage);
   }
   throw signal.reason;
 };
@@ -57,10 +58,14 @@ export const judgeMessageAge: Judge<'message-age'> = async (bench, check, signal
   const from = noun === 'message' ? undefined : check.max;
   const updates = await Array.fromAsync(readTopic(bench, check, { from, last: 1 }, signal));
   const [newest] = updates.flatMap(({ messages }) => messages);
-  if (!newest && from === undefined) return failed('The topic has no message.');
-  if (!newest) return failed(`No ${noun} came in the last ${check.max}.${passedOver(updates.at(-1)?.progress)}`);
+  const { progress } = updates.at(-1) ?? {};
+  if (!newest) {
+    const none = progress?.coverage.holes.length ? 'No message could be read.' : 'The topic has no message.';
+    const finding = from === undefined ? none : `No ${noun} came in the last ${check.max}.${passedOver(progress)}`;
+    return withCoverage(failed(finding), progress?.coverage);
+  }
   if (newest.publishedAt === null) return failed(`The newest ${noun}, ${newest.position}, has no time.`);
   const age = Date.now() - Date.parse(newest.publishedAt);
   const finding = `The newest ${noun}, ${newest.position}, is ${describeSpan(age)} old`;
-  return atMost(age, milliseconds(check.max), finding, check.max);
+  return withCoverage(atMost(age, milliseconds(check.max), finding, check.max), progress?.coverage);
 };

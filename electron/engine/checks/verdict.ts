@@ -1,4 +1,6 @@
 import type { CheckKind, CheckOf } from '../../../shared/model/check-file.ts';
+import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import type { Store } from '../store/store.ts';
 
@@ -47,4 +49,11 @@ export function atMost(figure: number, limit: number, finding: string, limitText
     passed: figure <= limit,
     detail: `${finding}, ${figure <= limit ? 'within' : 'over'} the limit of ${limitText}.`,
   };
+}
+
+/** A verdict on a scan says what that left out, and does not pass if it was a fault. */
+export function withCoverage(verdict: Verdict, coverage: Pick<Coverage, 'holes'> | undefined): Verdict {
+  if (!coverage) return verdict;
+  const holes = describeHoles(coverage.holes).map(({ message }) => message);
+  return { passed: verdict.passed && faultyHoles(coverage).length === 0, detail: abridged([verdict.detail, ...holes]) };
 }

@@ -10,6 +10,7 @@ import { brokerFor } from '../../brokers/registry.ts';
 import type { Statement, Store } from '../store/store.ts';
 import { TopicNotes } from '../store/topic-notes.ts';
 import { Connection } from './connection.ts';
+import { Costs } from './costs.ts';
 import { HeldSecrets } from './held-secrets.ts';
 import { openRoute } from './route.ts';
 import type { Route } from './route.ts';
@@ -55,13 +56,15 @@ function endpointOf({ profile, secretId }: Entry): string {
 /** The saved and the temporary connections, and those of them that are open. */
 export class Connections {
   readonly secrets = new HeldSecrets();
+  readonly costs: Costs;
   readonly #store: Store;
   readonly #findBroker: BrokerFinder;
   readonly #temporary = new Map<string, Entry>();
   readonly #open = new Map<string, Promise<Connection>>();
   readonly #routes = new WeakMap<Connection, Route>();
 
-  constructor(store: Store, findBroker: BrokerFinder = brokerFor) {
+  constructor(store: Store, findBroker: BrokerFinder = brokerFor, costs: Costs = new Costs()) {
+    this.costs = costs;
     this.#store = store;
     this.#findBroker = findBroker;
   }
@@ -172,7 +175,7 @@ export class Connections {
     const { profile, secretId } = await this.#find(name);
     const broker = await this.#findBroker(profile.url);
     const route = await openRoute(profile, (slot) => this.secrets.read(secretId, slot));
-    const adapter = broker.open(profile, route.network);
+    const adapter = broker.open(profile, { ...route.network, onCost: this.costs.announce });
     const connection = new Connection(profile, adapter, new TopicNotes(this.#store, clusterOf(broker, profile)));
     this.#routes.set(connection, route);
     return connection;

@@ -34,6 +34,7 @@ export const connectionHandlers = {
   async *'connections.watch'({ connection }, { connections, signal }) {
     yield* (await connections.open(connection)).watchStatus(signal);
   },
+  'costs.watch': (_, { connections, signal }) => connections.costs.watch(signal),
   'secrets.keychain': async (_, { connections }) => ({ available: await connections.secrets.hasKeychain() }),
 
   'sandbox.start': (_, { sandbox, signal }) => sandbox.start(signal),

@@ -1,4 +1,5 @@
 import type { ParsedInputOf } from '../../../shared/contract/api.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { HeadCounts, HeadsStatus } from '../../../shared/model/keys.ts';
 import { withTicks } from '../../async/flow.ts';
@@ -9,7 +10,7 @@ import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange } from '../scan/plan.ts';
-import { Progress } from '../scan/progress.ts';
+import { Progress, whileWaiting } from '../scan/progress.ts';
 import type { Hit, Run } from '../scan/task.ts';
 import { Decodings } from '../schemas/decodings.ts';
 import type { HeadTable, Spill } from './head-table.ts';
@@ -40,19 +41,25 @@ export class HeadScan {
   readonly #depths = new Map<string, number>();
   readonly #spills: Promise<void>[] = [];
   #place: Pick<Followed, 'territory'> | undefined;
-  #progress = new Progress();
+  readonly #progress = new Progress();
   #counts: HeadCounts = { keys: 0, deleted: 0, resurrecting: 0 };
   #caveats: string[] = [];
   #revision = 0;
   #keyless = 0;
   #hidden = 0;
   #isIndexed = false;
+  /** The table has all that was there when the scan began, holes aside. */
+  #isFilled = false;
 
   constructor(bench: Workbench, table: HeadTable, source: Source) {
     this.#bench = bench;
     this.#table = table;
     this.#source = source;
     this.#decodings = new Decodings(bench.connection.notes);
+  }
+
+  coverage(): Coverage {
+    return { ...this.#progress.coverage(), finished: this.#isFilled };
   }
 
   status(state: HeadsStatus['state']): HeadsStatus {
@@ -68,7 +75,7 @@ export class HeadScan {
       state,
       failure: null,
       ...this.#counts,
-      progress: this.#progress.snapshot(),
+      progress: { ...this.#progress.snapshot(), coverage: this.coverage() },
       revision: this.#revision,
       caveats,
       countsVersions: !this.#isIndexed,
@@ -77,7 +84,7 @@ export class HeadScan {
 
   /** With `watched`, the table is kept nearly current while it fills. It is whole once the state is not `reading`. */
   async *run(watched: boolean, signal: AbortSignal): AsyncGenerator<Step> {
-    const { topic, at, follow, fullSpeed } = this.#source;
+    const { topic, at, exact, follow, fullSpeed } = this.#source;
     if (follow && at !== undefined) {
       throw new WeirError(
         'INVALID_INPUT',
@@ -89,17 +96,19 @@ export class HeadScan {
     checkReachesBack(index, at);
     this.#isIndexed = index !== undefined;
     this.#place = { territory };
-    const [plan, caveats] = await Promise.all([
-      planRange(this.#bench, [territory], { to: at }, signal),
-      caveatsOf(territory, signal),
-    ]);
-    this.#caveats = caveats;
+    const progress = this.#progress;
+    const plan = yield* whileWaiting(
+      planRange(this.#bench, [territory], { to: at, exact }, signal, { progress }),
+      progress,
+      (): Step => ({ status: this.status('reading'), changed: [] }),
+      signal,
+    );
+    this.#caveats = await caveatsOf(territory, signal);
     const reader = new LaneReader(
       this.#bench,
       { criteria: {}, notAfter: plan.notAfter, shape: 'fold' },
-      { fullSpeed, endless: follow },
+      { fullSpeed, reportsHoles: true, progress },
     );
-    this.#progress = reader.progress;
 
     const merge = new Merge(reader, plan.lanes, 'forward');
     let [reportAt, flushAt] = [0, Date.now() + STATUS_EVERY_MS];
@@ -115,6 +124,7 @@ export class HeadScan {
       yield { status: this.status('reading'), changed: [] };
     }
     await this.#flush(signal);
+    this.#isFilled = true;
     yield { status: this.status(follow ? 'following' : 'complete'), changed: [] };
     if (!follow) return;
 

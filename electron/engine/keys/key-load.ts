@@ -36,8 +36,8 @@ export async function keyLoad(
   if (only !== undefined && !layout.parts.some(({ id }) => id === only)) {
     throw new WeirError('NOT_FOUND', `${topic.summary.name} has no ${topic.partNoun} ${only}.`);
   }
-  const { lanes } = await planRange(bench, [territory], {}, signal);
-  const reader = new LaneReader(bench, { criteria: {}, shape: 'key' }, { expected: last });
+  const { lanes } = await planRange(bench, [territory], {}, signal, { brief: true });
+  const reader = new LaneReader(bench, { criteria: {}, shape: 'key' }, { expected: last, reportsHoles: true });
   const load = { messages: 0, keyless: 0, tombstones: 0, hashes: [] as number[] };
   const overall = new Map<string, number>();
   const parts = new Map(layout.parts.map(({ id }) => [id, { id, messages: 0, counts: new Map<string, number>() }]));
@@ -60,6 +60,7 @@ export async function keyLoad(
   return {
     ...load,
     hashes: load.hashes.reverse(),
+    coverage: reader.progress.coverage(),
     distinctKeys: overall.size,
     busiest: busiest(overall, BUSIEST_OF_TOPIC),
     parts: [...parts.values()]

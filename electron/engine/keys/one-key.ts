@@ -1,4 +1,6 @@
 import type { ParsedInputOf, ResultOf } from '../../../shared/contract/api.ts';
+import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
+import type { Coverage, Hole } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
@@ -10,6 +12,7 @@ import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange } from '../scan/plan.ts';
+import { Progress, whileWaiting } from '../scan/progress.ts';
 import type { Hit } from '../scan/task.ts';
 import { withLogs } from '../scan/with-logs.ts';
 import { caveatsOf, checkReachesBack, indexOf, surveyHeads } from './territory.ts';
@@ -26,6 +29,8 @@ function bytesOf({ key }: Input): Buffer {
 
 interface Look extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
   territory: Territory;
+  /** What a quick look leaves out. */
+  unread?: Hole[];
 }
 
 async function lookFor(bench: Workbench, input: Input, signal: AbortSignal): Promise<Look> {
@@ -33,33 +38,42 @@ async function lookFor(bench: Workbench, input: Input, signal: AbortSignal): Pro
   const { topic, layout } = territory;
   const likely = layout.parts.length > 1 ? offered(topic, 'heads')?.likelyPart?.(layout, bytesOf(input)) : undefined;
   if (!likely || !input.quick) return { territory, likelyPart: likely?.id ?? null };
+  const caveat = `Only ${topic.partNoun} ${likely.id} of ${layout.parts.length} was read, where ${likely.chosenBy} puts this key. Other producers may have put it elsewhere.`;
+  const whole = { topic: topic.summary.name, part: null, from: null, to: null, amount: null };
   return {
     territory: { ...territory, includes: () => (part) => part.id === likely.id },
     likelyPart: likely.id,
-    caveat: `Only ${topic.partNoun} ${likely.id} of ${layout.parts.length} was read, where ${likely.chosenBy} puts this key. Other producers may have put it elsewhere.`,
+    caveat,
+    unread: [{ ...whole, reason: 'assumed', message: caveat }],
   };
 }
 
 /** Reads only the key's lineage, a child before its parents, and no further back than `limit` takes. */
 async function* readBack(
   bench: Workbench,
-  { territory, ...facts }: Look,
+  { territory, unread = [], ...facts }: Look,
   input: Input,
   signal: AbortSignal,
 ): AsyncGenerator<KeyHistory> {
-  const { lanes, notAfter } = await planRange(bench, [territory], { to: input.at }, signal);
-  const selection = { criteria: {}, rawKey: bytesOf(input).toString('latin1'), notAfter, shape: 'picked' as const };
-  const reader = new LaneReader(bench, selection, {
-    expected: input.limit === undefined ? undefined : FIRST_LOOK_MESSAGES,
-  });
-  const merge = new Merge(reader, lanes, 'backward');
+  const progress = new Progress();
+  progress.holes.adopt(unread);
   const { parts } = territory.layout;
   const lineage = parts.filter(territory.includes(territory.layout)).map(({ id }) => id);
   const update = (hits: Hit<'picked'>[] = []): KeyHistory => {
     const messages = hits.map(({ message }) => JSON.parse(message.json) as Message);
     const tombstones = messages.filter((_, index) => hits[index]?.message.deletes).map(({ position }) => position);
-    return { messages, tombstones, progress: reader.progress.snapshot(), lineage, partCount: parts.length, ...facts };
+    return { messages, tombstones, progress: progress.snapshot(), lineage, partCount: parts.length, ...facts };
   };
+  const brief = input.limit !== undefined;
+  const planning = planRange(bench, [territory], { to: input.at, exact: input.exact }, signal, { progress, brief });
+  const { lanes, notAfter } = yield* whileWaiting(planning, progress, () => update(), signal);
+  const selection = { criteria: {}, rawKey: bytesOf(input).toString('latin1'), notAfter, shape: 'picked' as const };
+  const expected = brief ? FIRST_LOOK_MESSAGES : undefined;
+  const merge = new Merge(
+    new LaneReader(bench, selection, { expected, reportsHoles: true, progress }),
+    lanes,
+    'backward',
+  );
   const options = { limit: input.limit ?? Infinity, estimate: true };
   for await (const hits of withTicks((reading) => merge.hits(reading, options), PROGRESS_EVERY_MS, signal)) {
     if (hits?.length !== 0) yield update(hits);
@@ -76,7 +90,7 @@ export async function* keyMessages(bench: Workbench, input: Input, signal: Abort
   const look = await lookFor(bench, input, signal);
   const index = indexOf(look.territory);
   if (!index) return yield* readBack(bench, look, input, signal);
-  const head = (await newest(bench, look, { ...input, at: undefined }, signal))?.message.position ?? null;
+  const head = (await newest(bench, look, { ...input, at: undefined }, signal)).found?.message.position ?? null;
   for await (const update of readBack(bench, historyLook(look, index, input), input, signal)) {
     yield { ...update, head };
   }
@@ -87,11 +101,10 @@ async function newest(
   look: Look,
   input: Input,
   signal: AbortSignal,
-): Promise<{ message: Message; deletes: boolean } | undefined> {
-  for await (const { messages, tombstones } of readBack(bench, look, { ...input, limit: 1 }, signal)) {
-    if (messages[0]) return { message: messages[0], deletes: tombstones.length > 0 };
-  }
-  return undefined;
+): Promise<{ found: { message: Message; deletes: boolean } | undefined; coverage: Coverage }> {
+  const updates = await Array.fromAsync(readBack(bench, look, { ...input, limit: 1 }, signal));
+  const { messages: [message] = [], tombstones = [] } = updates.find(({ messages }) => messages.length > 0) ?? {};
+  return { found: message && { message, deletes: tombstones.length > 0 }, coverage: updates.at(-1)!.progress.coverage };
 }
 
 export async function keyHead(bench: Workbench, input: Input, signal: AbortSignal): Promise<ResultOf<'key.get'>> {
@@ -99,13 +112,23 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
   const { territory, caveat } = look;
   const index = indexOf(territory);
   checkReachesBack(index, input.at);
-  const found = await newest(bench, look, input, signal);
-  if (found && !found.deletes) return { ...found.message, deleted: false, ...(caveat && { caveat }) };
+  const { found, coverage } = await newest(bench, look, input, signal);
+  if (found && !found.deletes) return { ...found.message, deleted: false, coverage, ...(caveat && { caveat }) };
 
   const key = typeof input.key === 'string' ? JSON.stringify(input.key) : `${input.key.base64} (base64)`;
+  const holes = describeHoles(coverage.holes).map(({ message }) => message);
+  if (faultyHoles(coverage).length > 0) {
+    const outcome = found ? `is deleted as of ${found.message.position}` : 'was not found';
+    throw new WeirError('PARTLY_DONE', `The key ${key} ${outcome} in what could be read. ${holes.join(' ')}`);
+  }
+  const isAssumed = coverage.holes.some(({ remedy }) => remedy === 'exact');
+  const remedies = [
+    ...(caveat ? ['Leave out --quick to read the rest.'] : []),
+    ...(isAssumed ? ['Add --exact to read it too.'] : []),
+  ];
   const missing = (what: string, ...hints: string[]): WeirError =>
-    new WeirError('HEAD_NOT_FOUND', `The key ${key} ${what}.${caveat ? ` ${caveat}` : ''}`, {
-      hint: (caveat ? ['Leave out --quick to read the rest.'] : hints).join(' '),
+    new WeirError('HEAD_NOT_FOUND', [`The key ${key} ${what}.`, ...holes].join(' '), {
+      hint: (remedies.length > 0 ? remedies : hints).join(' '),
       brokerCode: index?.missingCode,
     });
   if (found) {
@@ -115,7 +138,7 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
       'Its earlier values are in its history: `weir key messages`.',
     );
   }
-  if (index && (await newest(bench, historyLook(look, index, input), input, signal))) {
+  if (index && (await newest(bench, historyLook(look, index, input), input, signal)).found) {
     throw missing(
       'has messages, and no head',
       'See them with `weir key messages`.',
@@ -123,7 +146,7 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
     );
   }
   throw missing(
-    caveat ? 'was not found' : `is not in the retained data of ${territory.topic.summary.name}`,
+    holes.length > 0 ? 'was not found' : `is not in the retained data of ${territory.topic.summary.name}`,
     'Either it was never written, or retention or compaction has removed its messages.',
     ...(await caveatsOf(territory, signal)),
   );

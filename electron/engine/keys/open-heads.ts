@@ -17,6 +17,7 @@ const ARRANGE_SHARE = 0.25;
 
 interface OpenTable {
   table: HeadTable;
+  scan: HeadScan;
   revision: number;
   isFilling: boolean;
   arranged?: { query: HeadsQuery; revision: number; goodUntil: number; view: View };
@@ -40,8 +41,8 @@ export async function* watchHeads(
 ): AsyncGenerator<ResultOf<'heads.watch'>> {
   await using table = new HeadTable();
   const tableId = randomUUID();
-  const open: OpenTable = { table, revision: 0, isFilling: true, turn: Promise.resolve() };
   const scan = new HeadScan(bench, table, input);
+  const open: OpenTable = { table, scan, revision: 0, isFilling: true, turn: Promise.resolve() };
   tables.set(tableId, open);
   try {
     try {
@@ -97,7 +98,9 @@ export function exportHeads(
       yield page.map((json) => ({ message: headLine(format, json) }));
     }
   }
-  return exportToFile(lines(), headsHeader(format), file);
+  // As it is when the rows are taken, and not when they have been written.
+  const coverage = tableOf(tableId).scan.coverage();
+  return exportToFile(lines(), headsHeader(format), file, { coverage: () => coverage });
 }
 
 export async function* readHeads(

@@ -1,8 +1,9 @@
-import { WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { HeadIndex } from '../../brokers/positions.ts';
 import { required } from '../handlers/topics.ts';
 import type { Territory } from '../scan/cursors.ts';
+import { reasonFor } from '../scan/holes.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { survey } from '../scan/plan.ts';
 import { withLogs } from '../scan/with-logs.ts';
@@ -24,8 +25,13 @@ export function indexOf({ topic }: Territory): HeadIndex | undefined {
   return offered(topic, 'heads')?.index;
 }
 
-export function caveatsOf({ topic, layout }: Territory, signal: AbortSignal): Promise<string[]> {
-  return offered(topic, 'heads')?.caveats(layout, signal) ?? Promise.resolve([]);
+export async function caveatsOf({ topic, layout }: Territory, signal: AbortSignal): Promise<string[]> {
+  try {
+    return (await offered(topic, 'heads')?.caveats(layout, signal)) ?? [];
+  } catch (error) {
+    if (signal.aborted || reasonFor(error) === undefined) throw error;
+    return [`Weir could not check what the broker may have lost. ${asSentence(messageOf(error))}`];
+  }
 }
 
 export function checkReachesBack(index: HeadIndex | undefined, at: string | undefined): void {

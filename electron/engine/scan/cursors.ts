@@ -5,11 +5,13 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import { askParts } from './extents.ts';
+import type { Answers } from './extents.ts';
 import { LaneReader } from './lane-reader.ts';
 import type { Workbench } from './lane-reader.ts';
 import { SEALED_END } from './lane.ts';
-import { FIRST_CONTACT_MS, Patience } from './patience.ts';
 import type { Place } from './place.ts';
+import type { Progress } from './progress.ts';
 import type { Hit } from './task.ts';
 
 const PARTS_AT_ONCE = 16;
@@ -27,17 +29,12 @@ export interface Territory {
 
 async function cursorOf(
   territory: Territory,
-  cutOf: (part: Part, index: number) => Promise<Offset> | Offset,
+  cutOf: (part: Part) => Promise<Offset> | Offset,
+  progress: Progress | undefined,
   signal: AbortSignal,
-): Promise<Cursor> {
-  const { layout } = territory;
-  const included = territory.includes(layout);
-  const parts = [...layout.parts.entries()].filter(([, part]) => included(part));
-  const cuts = await mapLimited(parts, PARTS_AT_ONCE, async ([index, part]) => {
-    const cut = await new Patience(() => FIRST_CONTACT_MS).persist(async () => cutOf(part, index), signal);
-    return [part.id, cut] as const;
-  });
-  return Object.fromEntries(cuts);
+): Promise<Answers<Offset>> {
+  const { topic, layout } = territory;
+  return askParts(topic, layout.parts.filter(territory.includes(layout)), cutOf, progress, signal);
 }
 
 function endOf(topic: Topic, part: Part, signal: AbortSignal): Promise<Offset> | Offset {
@@ -66,24 +63,68 @@ export async function findMessage(
 ): Promise<{ part: Part; hit: Hit<'whole'> }> {
   const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, { expected: 1 });
   const candidates = layout.parts.filter(({ id }) => place.part === undefined || id === place.part);
+  let hidden: string | undefined;
   let found: { part: Part; hit: Hit<'whole'> } | undefined;
-  await mapLimited(candidates, PARTS_AT_ONCE, async (part) => {
+  const search = async (part: Part): Promise<void> => {
     if (found) return;
-    for await (const run of reader.forward(
-      { topic, part, from: place.offset, to: offsetAfter(place.offset) },
-      signal,
-    )) {
+    const lane = { topic, part, from: place.offset, to: offsetAfter(place.offset) };
+    for await (const run of reader.forward(lane, signal)) {
       const hit = run.hits.find(({ offset }) => compareOffsets(offset, place.offset) === 0);
       if (hit) found = { part, hit };
+      if (run.omitted && run.omitted.reason !== 'removed') hidden = run.omitted.cause;
     }
-  });
+  };
+  // A part that fails matters only if no other has the message.
+  const failures: unknown[] = [];
+  await mapLimited(candidates, PARTS_AT_ONCE, (part) =>
+    search(part).catch((error: unknown) => void failures.push(error)),
+  );
   if (found) return found;
+  if (failures.length > 0) throw failures[0];
   const cause =
-    candidates.length === 0 ? `It has no ${topic.partNoun} ${place.part}.` : 'Retention may have removed it.';
+    candidates.length === 0
+      ? `It has no ${topic.partNoun} ${place.part}.`
+      : (hidden ?? 'Retention may have removed it.');
   throw new WeirError('MESSAGE_NOT_FOUND', `${topic.summary.name} has no message ${place.text}.`, { hint: cause });
 }
 
 /** The cut through every part at a place: just before what the place names, or just after it. */
+export async function cutsAt(
+  bench: Workbench,
+  territory: Territory,
+  place: Place,
+  side: 'before' | 'after',
+  progress: Progress | undefined,
+  signal: AbortSignal,
+): Promise<Answers<Offset>> {
+  const { topic, layout } = territory;
+  if (place.kind === 'time') {
+    const time = side === 'after' ? place.time + 1 : place.time;
+    return cursorOf(territory, (part) => cutAtTime(topic, part, time, signal), progress, signal);
+  }
+  if (place.kind !== 'message') {
+    return cursorOf(
+      territory,
+      (part) => (place.kind === 'latest' ? endOf(topic, part, signal) : START),
+      progress,
+      signal,
+    );
+  }
+  const { part: home, hit } = await findMessage(bench, { topic: territory.whole ?? topic, layout }, place, signal);
+  const homeIndex = layout.parts.indexOf(home);
+  const ancestors = relativesOf(layout, home, 'parents');
+  const descendants = relativesOf(layout, home, 'children');
+  const cutOf = (part: Part): Promise<Offset> | Offset => {
+    if (part === home) return side === 'after' ? offsetAfter(hit.offset) : hit.offset;
+    if (ancestors.has(part.id)) return SEALED_END;
+    if (descendants.has(part.id)) return START;
+    // Within one millisecond the merge takes earlier parts first, and the cut must agree with it.
+    return cutAtTime(topic, part, layout.parts.indexOf(part) < homeIndex ? hit.time + 1 : hit.time, signal);
+  };
+  return cursorOf(territory, cutOf, progress, signal);
+}
+
+/** As `cutsAt`, for callers that need every part. */
 export async function cursorAt(
   bench: Workbench,
   territory: Territory,
@@ -91,24 +132,7 @@ export async function cursorAt(
   side: 'before' | 'after',
   signal: AbortSignal,
 ): Promise<Cursor> {
-  const { topic, layout } = territory;
-  if (place.kind === 'time') {
-    const time = side === 'after' ? place.time + 1 : place.time;
-    return cursorOf(territory, (part) => cutAtTime(topic, part, time, signal), signal);
-  }
-  if (place.kind !== 'message') {
-    return cursorOf(territory, (part) => (place.kind === 'latest' ? endOf(topic, part, signal) : START), signal);
-  }
-  const { part: home, hit } = await findMessage(bench, { topic: territory.whole ?? topic, layout }, place, signal);
-  const homeIndex = layout.parts.indexOf(home);
-  const ancestors = relativesOf(layout, home, 'parents');
-  const descendants = relativesOf(layout, home, 'children');
-  const cutOf = (part: Part, index: number): Promise<Offset> | Offset => {
-    if (part === home) return side === 'after' ? offsetAfter(hit.offset) : hit.offset;
-    if (ancestors.has(part.id)) return SEALED_END;
-    if (descendants.has(part.id)) return START;
-    // Within one millisecond the merge takes earlier parts first, and the cut must agree with it.
-    return cutAtTime(topic, part, index < homeIndex ? hit.time + 1 : hit.time, signal);
-  };
-  return cursorOf(territory, cutOf, signal);
+  const { answers, failures } = await cutsAt(bench, territory, place, side, undefined, signal);
+  for (const failure of failures.values()) throw failure;
+  return Object.fromEntries(answers);
 }

@@ -46,6 +46,9 @@ export class Follow<S extends Shape> {
     this.#reader = reader;
     this.#topics = topics;
     this.#starts = topics.map(({ cursor }) => ({ ...cursor }));
+    // What was held back lies ahead of the cursor, and comes when it is released.
+    reader.progress.holes.remove(({ reason }) => reason === 'held');
+    for (const followed of topics) for (const id of Object.keys(followed.cursor)) this.#noteIfPruned(followed, id);
   }
 
   get stale(): Failure | null {
@@ -53,9 +56,9 @@ export class Follow<S extends Shape> {
   }
 
   covered(): Lane[] {
-    return this.#topics.flatMap(({ territory, cursor }, index) =>
-      lanesBetween(territory, this.#starts[index] ?? {}, cursor),
-    );
+    return this.#topics
+      .flatMap(({ territory, cursor }, index) => lanesBetween(territory, this.#starts[index] ?? {}, cursor))
+      .map((lane) => ({ ...lane, fixed: true }));
   }
 
   /** Like a merge, it can be stopped and run again. */
@@ -72,6 +75,7 @@ export class Follow<S extends Shape> {
       while (arrivals.size >= MAX_QUEUED_RUNS && !running.signal.aborted) await room.wait();
     };
     this.#reader.progress.restartClock();
+    this.#reader.progress.finished = false;
     signal.throwIfAborted();
     for (const followed of this.#topics) {
       const fail = (error: unknown): void => arrivals.fail(error);
@@ -89,6 +93,13 @@ export class Follow<S extends Shape> {
     }
   }
 
+  #noteIfPruned({ territory: { topic, layout }, cursor }: Followed, id: string): void {
+    const from = cursor[id] ?? START;
+    if (from === SEALED_END || layout.parts.some((part) => part.id === id)) return;
+    const cause = 'The broker has pruned it, with any message that was written after that.';
+    this.#reader.progress.holes.add({ topic, part: { id }, from, to: null, reason: 'removed', cause });
+  }
+
   async #followTopic(
     followed: Followed,
     deliver: (arrival: Arrival<S>) => Promise<void>,
@@ -99,8 +110,20 @@ export class Follow<S extends Shape> {
     const started = new Map<string, { seal(): void; drained: Promise<unknown> }>();
 
     const followPart = async (part: Part, sealing: AbortSignal): Promise<void> => {
-      const lane: Lane = { topic, part, from: followed.cursor[part.id] ?? START, to: SEALED_END };
-      if (lane.from === SEALED_END) return;
+      const lane: Lane = {
+        topic,
+        part,
+        from: followed.cursor[part.id] ?? START,
+        to: SEALED_END,
+        fixed: true,
+        followed: true,
+      };
+      if (lane.from === SEALED_END) {
+        if (part.state === 'sealed') return;
+        // The part did not answer when the scan was planned, so it is followed from when it does.
+        lane.from = followed.cursor[part.id] = await this.#reader.endOf(lane, signal);
+        this.#starts[this.#topics.indexOf(followed)]![part.id] = lane.from;
+      }
       const pass = async (runs: AsyncIterable<Run<S>>): Promise<void> => {
         for await (const run of runs) {
           lane.from = run.to;
@@ -112,6 +135,7 @@ export class Follow<S extends Shape> {
         if (!sealing.aborted) throw error;
       });
       await pass(this.#reader.forward({ ...lane, part: { ...part, state: 'sealed' } }, signal));
+      this.#noteIfPruned(followed, part.id);
       await deliver({ followed, lane });
     };
 

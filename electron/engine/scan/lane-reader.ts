@@ -1,12 +1,14 @@
 import { hasCode } from '../../../shared/model/errors.ts';
-import { compareOffsets, laterOffset } from '../../../shared/model/offset.ts';
+import { compareOffsets, earlierOffset, laterOffset, START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { mapAhead } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Prefilter, ReadAhead } from '../../brokers/adapter.ts';
-import type { Block } from '../../brokers/block.ts';
+import { omittedBlock } from '../../brokers/block.ts';
+import type { Block, Omission } from '../../brokers/block.ts';
 import type { Connection } from '../connections/connection.ts';
 import { Decodings } from '../schemas/decodings.ts';
+import { withheldRanges } from './extents.ts';
 import { SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
 import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
@@ -28,6 +30,17 @@ const FIRST_BACKWARD_WINDOW = 2000;
 /** So that a mistyped field or a wrong schema shows as errors, and not as a search without matches. */
 const THOROUGH_MESSAGES_PER_PART = 1000;
 
+const UNEXPLAINED: Omission = { reason: 'unreachable', cause: 'The broker sent none of it, and gave no reason.' };
+const START_MOVED: Omission = {
+  reason: 'removed',
+  cause: 'The start of the log has moved past it since the scan began.',
+};
+
+function omittedRun<S extends Shape>(from: Offset, to: Offset, omitted: Omission | undefined): Run<S> {
+  const nothing = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0, units: 0, weight: 0 };
+  return { from, to, ...nothing, hits: [], problems: [], times: null, ...(omitted && { omitted }) };
+}
+
 export interface Workbench {
   connection: Connection;
   pool: WorkerPool;
@@ -38,15 +51,18 @@ export interface ReadOptions {
   fullSpeed?: boolean;
   /** About how many messages the caller will take, if it is few. */
   expected?: number | undefined;
-  /** Never give up on a broker that is away. */
-  endless?: boolean;
   /** Fetches at most this many messages ahead. With very few, an adapter does not wait to fill a block. */
   mostAhead?: number | undefined;
+  /** The caller passes the coverage on, so a part that fails becomes a hole in it. Otherwise that fails the scan. */
+  reportsHoles?: boolean;
+  /** The one that planning already reported to. */
+  progress?: Progress;
 }
 
 /** Turns lanes into runs of matching messages: fetches blocks, paces them, sifts them in workers, outlasts outages. */
 export class LaneReader<S extends Shape> {
-  readonly progress = new Progress();
+  readonly progress: Progress;
+  readonly reportsHoles: boolean;
   readonly #bench: Workbench;
   readonly #selection: Selection<S>;
   readonly #options: ReadOptions;
@@ -59,6 +75,8 @@ export class LaneReader<S extends Shape> {
   #hasWorked = false;
 
   constructor(bench: Workbench, selection: Selection<S>, options: ReadOptions = {}) {
+    this.progress = options.progress ?? new Progress();
+    this.reportsHoles = options.reportsHoles ?? false;
     this.#bench = bench;
     this.#selection = selection;
     this.#options = options;
@@ -68,7 +86,7 @@ export class LaneReader<S extends Shape> {
 
   async *forward(lane: Lane, signal: AbortSignal): AsyncGenerator<Run<S>> {
     using _ = this.#open();
-    const to = await this.#endOf(lane, signal);
+    const to = await this.endOf(lane, signal);
     if (compareOffsets(lane.from, to) < 0) yield* this.#runs(lane, lane.from, to, signal);
   }
 
@@ -82,13 +100,13 @@ export class LaneReader<S extends Shape> {
   async *backward(lane: Lane, signal: AbortSignal): AsyncGenerator<Run<S>> {
     using _ = this.#open();
     const log = lane.topic.log(lane.part);
-    let to = await this.#endOf(lane, signal);
+    let to = await this.endOf(lane, signal);
     let size = Math.min(this.#options.expected ?? Infinity, FIRST_BACKWARD_WINDOW);
     while (compareOffsets(lane.from, to) < 0) {
       // Nothing of a window shows until all of it is read, so under a rate cap it is at most half a second's worth.
       size = Math.min(size, this.#share((this.#bench.connection.profile.maxMessagesPerSecond ?? Infinity) / 2));
       const earlier = await this.#patience(lane).persist(() => log.before(to, size, signal), signal);
-      if (earlier === null) return;
+      if (earlier === null) return yield* this.#removedBefore(lane, to, signal);
       const budget = this.#share(BACKWARD_WINDOW_WEIGHT);
       const kept: Run<S>[] = [];
       let weight = 0;
@@ -105,6 +123,14 @@ export class LaneReader<S extends Shape> {
       size = Math.ceil(Math.min(size * growth, this.#share(BACKWARD_WINDOW_MESSAGES)));
       for (let run = kept.pop(); run; run = kept.pop()) yield { ...run, hits: run.hits.reverse() };
     }
+  }
+
+  /** Nothing lies before `to` now, which may not have been so when the lane was planned. */
+  async *#removedBefore(lane: Lane, to: Offset, signal: AbortSignal): AsyncGenerator<Run<S>> {
+    if (!lane.fixed) return;
+    const { start, end } = await this.#patience(lane).persist(() => lane.topic.log(lane.part).extent(signal), signal);
+    const gone = end === START ? to : earlierOffset(start, to);
+    if (compareOffsets(lane.from, gone) < 0) yield omittedRun(lane.from, gone, START_MOVED);
   }
 
   #runs(lane: Lane, from: Offset, to: Offset | null, signal: AbortSignal): AsyncGenerator<Run<S>> {
@@ -144,9 +170,12 @@ export class LaneReader<S extends Shape> {
           patience.recovered();
           fetched += block.messages;
           await meter.spend(block, signal);
+          // No adapter can skip a range in silence: what its blocks leave uncovered is a hole.
+          if (compareOffsets(from, block.from) < 0) yield omittedBlock(from, block.from, UNEXPLAINED);
           from = block.to;
           yield block;
         }
+        if (to !== null && compareOffsets(from, to) < 0) yield omittedBlock(from, to, UNEXPLAINED);
         return patience.recovered();
       } catch (error) {
         // Only a connection that worked can be lost.
@@ -160,6 +189,12 @@ export class LaneReader<S extends Shape> {
 
   async #sift(lane: Lane, block: Block, signal: AbortSignal): Promise<Run<S>> {
     const { topic, part } = lane;
+    if (block.omitted) {
+      // A lane that starts wherever the log does has lost nothing before that.
+      const isBeforeLog = block.omitted.reason === 'removed' && block.from === START && !lane.fixed;
+      return omittedRun(block.from, block.to, isBeforeLog ? undefined : block.omitted);
+    }
+    const fetched = { messages: block.messages, bytes: block.bytes.length };
     const sifted = this.#siftedMessages.get(part) ?? 0;
     this.#siftedMessages.set(part, sifted + block.messages);
     const versions = block.hidesSchemas ? (this.#lastVersions.get(part) ?? []) : block.schemaVersions;
@@ -184,7 +219,7 @@ export class LaneReader<S extends Shape> {
       return this.#sift(lane, { ...block, bytes: copy, schemaVersions, hidesSchemas: false }, signal);
     }
     this.#weightPerMessage = (this.#weightPerMessage + run.weight / Math.max(1, run.scanned)) / 2;
-    return run as Run<S>;
+    return Object.assign(run as Run<S>, { fetched });
   }
 
   async #prefilter({ topic }: Lane): Promise<Prefilter | undefined> {
@@ -192,14 +227,21 @@ export class LaneReader<S extends Shape> {
     return prefilterFor(this.#selection.criteria, textual);
   }
 
-  #endOf(lane: Lane, signal: AbortSignal): Promise<Offset> | Offset {
+  async endOf(lane: Lane, signal: AbortSignal): Promise<Offset> {
+    if (lane.failure !== undefined) throw lane.failure;
     if (lane.to !== SEALED_END) return lane.to;
-    return this.#patience(lane).persist(() => lane.topic.log(lane.part).end(signal), signal);
+    const extent = await this.#patience(lane).persist(() => lane.topic.log(lane.part).extent(signal), signal);
+    for (const range of withheldRanges(lane, extent)) this.progress.holes.add(range);
+    return extent.end;
   }
 
   #patience(lane: Lane): Patience {
-    const limitMs = (): number => (this.#options.endless ? Infinity : this.#hasWorked ? OUTAGE_MS : FIRST_CONTACT_MS);
-    return new Patience(limitMs, (failure) => (this.progress.of(lane).stale = failure));
+    const limitMs = (): number => {
+      if (lane.followed) return Infinity;
+      const hasWorked = this.#hasWorked || (this.#options.progress !== undefined && lane.fixed);
+      return hasWorked && lane.part.offline === undefined ? OUTAGE_MS : FIRST_CONTACT_MS;
+    };
+    return new Patience(limitMs, (failure) => this.progress.waitFor(lane, failure));
   }
 
   #share(budget: number): number {

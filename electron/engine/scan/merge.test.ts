@@ -36,6 +36,9 @@ function build(specs, { weight = 1, failOnce = false } = {}) {
   let blocksUntilFault = failOnce ? 2 : Infinity;
   const log = ({ messages, blockSize }) => ({
     end: async () => (messages.length === 0 ? START : String(messages.at(-1).offset + 1)),
+    async extent() {
+      return { start: START, end: await this.end() };
+    },
     async before(offset, count) {
       const earlier = messages.filter((message) => message.offset < Number(offset)).slice(-count);
       return earlier.length === 0 ? null : String(earlier[0].offset);

@@ -1,5 +1,8 @@
 import { offsetAfter } from '../../../shared/model/offset.ts';
 import { mapLimited, scope, sleep } from '../../async/flow.ts';
+import { Heap } from './heap.ts';
+import { failedRange, reasonFor } from './holes.ts';
+import type { OmittedRange } from './holes.ts';
 import type { LaneReader } from './lane-reader.ts';
 import { isEmpty, laneKey, SEALED_END } from './lane.ts';
 import type { Direction, Lane } from './lane.ts';
@@ -11,14 +14,23 @@ const MEASURES_AT_ONCE = 4;
 
 interface Track<S extends Shape> {
   planned: Lane;
-  /** What has not been handed on yet. */
+  /** What had not been handed on when its run arrived. */
   left: Lane;
-  /** The tracks that must finish first: parents going forward, children going backward. */
-  after: Track<S>[];
+  /** Breaks ties. */
+  order: number;
+  /** The tracks that wait for this one: children going forward, parents going backward. */
+  successors: Track<S>[];
+  unfinishedPredecessors: number;
   run: Run<S> | undefined;
   taken: number;
+  /** Lower goes first. */
+  rank: number;
   done: boolean;
+  /** It could not be read to its end, and the others went on without it. */
+  hole: OmittedRange | undefined;
 }
+
+type Sources<S extends Shape> = Map<Track<S>, AsyncGenerator<Run<S>>>;
 
 /**
  * Merges lanes by publish time, but never against the order within a part or between parent and child.
@@ -27,99 +39,160 @@ interface Track<S extends Shape> {
 export class Merge<S extends Shape> {
   readonly #reader: LaneReader<S>;
   readonly #forward: boolean;
-  /** In the order that breaks ties. */
   readonly #tracks: Track<S>[];
+  /** The tracks that have a run, and those that need their next before anything can be handed on. */
+  readonly #running = new Heap<Track<S>>((one, other) =>
+    one.rank === other.rank ? one.order < other.order : one.rank < other.rank,
+  );
+  readonly #hungry = new Set<Track<S>>();
+  #isExhausted = false;
 
   constructor(reader: LaneReader<S>, lanes: Lane[], direction: Direction) {
     this.#reader = reader;
     this.#forward = direction === 'forward';
-    const byKey = new Map<string, Track<S>>();
-    for (const planned of lanes) {
-      const track = { planned, left: { ...planned }, after: [], run: undefined, taken: 0, done: false };
-      byKey.set(laneKey(planned.topic, planned.part.id), track);
-      if (!isEmpty(planned)) reader.progress.of(planned);
-    }
-    for (const track of byKey.values()) {
+    this.#tracks = lanes.map((planned, index) => ({
+      planned,
+      left: { ...planned },
+      order: this.#forward ? index : -index,
+      successors: [],
+      unfinishedPredecessors: 0,
+      run: undefined,
+      taken: 0,
+      rank: 0,
+      done: false,
+      hole: undefined,
+    }));
+    const byKey = new Map(this.#tracks.map((track) => [laneKey(track.planned.topic, track.planned.part.id), track]));
+    for (const track of this.#tracks) {
       const { topic, part } = track.planned;
-      track.after = (this.#forward ? part.parents : part.children).flatMap((id) => byKey.get(laneKey(topic, id)) ?? []);
+      reader.progress.admit(track.planned);
+      for (const id of this.#forward ? part.parents : part.children) {
+        const predecessor = byKey.get(laneKey(topic, id));
+        predecessor?.successors.push(track);
+        if (predecessor) track.unfinishedPredecessors++;
+      }
     }
-    this.#tracks = this.#forward ? [...byKey.values()] : [...byKey.values()].reverse();
+    for (const track of this.#tracks) if (track.unfinishedPredecessors === 0) this.#hungry.add(track);
   }
 
-  /** One for each planned lane, empty where it is finished. */
+  /** One for each planned lane, empty where it is finished. A lane that failed keeps what it has left. */
   remaining(): Lane[] {
-    return this.#inPlanOrder().map(({ left }) => ({ ...left }));
+    return this.#tracks.map((track) => this.#leftOf(track));
+  }
+
+  /** Whether a lane that has not failed has anything left. */
+  get hasMore(): boolean {
+    return this.#tracks.some((track) => !track.hole && !isEmpty(this.#leftOf(track)));
   }
 
   covered(): Lane[] {
-    return this.#inPlanOrder().map(({ planned, left }) =>
-      this.#forward ? { ...planned, to: left.from } : { ...planned, from: left.to },
-    );
+    return this.#tracks.map((track) => {
+      const [{ topic, part, fixed, from, to }, left] = [track.planned, this.#leftOf(track)];
+      return { topic, part, fixed, ...(this.#forward ? { from, to: left.from } : { from: left.to, to }) };
+    });
   }
 
   /** A batch counts as handed on once it is yielded. With `estimate`, progress gets a fraction and a time left. */
   async *hits(signal: AbortSignal, { limit = Infinity, estimate = false } = {}): AsyncGenerator<Hit<S>[]> {
     using running = scope(signal);
-    const sources = new Map<Track<S>, AsyncGenerator<Run<S>>>();
-    this.#reader.progress.restartClock();
+    const { progress } = this.#reader;
+    const sources: Sources<S> = new Map();
+    progress.restartClock();
+    progress.finished = false;
+    if (this.#isExhausted) this.#retryFailed();
     if (estimate) this.#measure(running.signal).catch(() => undefined);
     try {
       for (let wanted = limit; wanted > 0;) {
         signal.throwIfAborted();
-        const ready = this.#ready();
-        if (ready.length === 0) return;
-        const hungry = ready.filter(({ run }) => !run);
-        if (hungry.length > 0) {
-          await Promise.all(hungry.map((track) => this.#refill(track, sources, running.signal)));
+        if (this.#hungry.size > 0) {
+          await Promise.all([...this.#hungry].map((track) => this.#refill(track, sources, running.signal)));
           continue;
         }
-        const batch = this.#take(ready, wanted);
+        this.#isExhausted = !this.#running.top;
+        if (this.#isExhausted) break;
+        const batch = this.#take(wanted);
         wanted -= batch.length;
-        this.#reader.progress.matched += batch.length;
+        progress.matched += batch.length;
+        progress.finished = wanted === 0;
         yield batch;
       }
+      progress.finished = true;
     } finally {
       running.abort();
       await Promise.allSettled(sources.values().map((source) => source.return(undefined)));
     }
   }
 
-  #inPlanOrder(): Track<S>[] {
-    return this.#forward ? this.#tracks : this.#tracks.toReversed();
+  #leftOf({ left, run, taken }: Track<S>): Lane {
+    const last = run?.hits[taken - 1]?.offset;
+    if (last === undefined) return { ...left };
+    return this.#forward ? { ...left, from: offsetAfter(last) } : { ...left, to: last };
   }
 
-  #ready(): Track<S>[] {
-    const ready: Track<S>[] = [];
-    // A track's predecessors come before it, so one pass finishes whole chains of empty ones.
-    for (const track of this.#tracks) {
-      if (track.done || !track.after.every(({ done }) => done)) continue;
-      if (track.run || !isEmpty(track.left)) ready.push(track);
-      else this.#finish(track);
-    }
-    return ready;
-  }
-
-  async #refill(track: Track<S>, sources: Map<Track<S>, AsyncGenerator<Run<S>>>, signal: AbortSignal): Promise<void> {
+  async #refill(track: Track<S>, sources: Sources<S>, signal: AbortSignal): Promise<void> {
     const lane = { ...track.left };
+    if (isEmpty(lane)) return this.#finish(track);
     const source =
       sources.get(track) ?? (this.#forward ? this.#reader.forward(lane, signal) : this.#reader.backward(lane, signal));
     sources.set(track, source);
-    const next = await source.next();
+    let next: IteratorResult<Run<S>>;
+    try {
+      next = await source.next();
+    } catch (error) {
+      return this.#giveUp(track, error, signal);
+    }
     if (next.done) return this.#finish(track);
-    track.run = next.value;
-    track.taken = 0;
+    Object.assign(track, { run: next.value, taken: 0 });
+    track.rank = this.#rank(track);
+    this.#hungry.delete(track);
+    this.#running.push(track);
     this.#reader.progress.count(lane, next.value);
   }
 
+  /** A part that fails costs only itself. When the others are gone too, or the broker is, the scan fails. */
+  async #giveUp(track: Track<S>, error: unknown, signal: AbortSignal): Promise<void> {
+    const { left } = track;
+    // What failed while planning gets a new try when the scan is continued.
+    left.failure = undefined;
+    const reason = reasonFor(error);
+    if (signal.aborted || !this.#reader.reportsHoles || reason === undefined) throw error;
+    if (reason === 'removed') {
+      if (!left.fixed) throw error;
+      this.#reader.progress.holes.add(failedRange(left, reason, error));
+      return this.#finish(track);
+    }
+    await left.topic.layout(signal).catch(() => Promise.reject(error));
+    if (!this.#tracks.some((other) => other !== track && !other.hole && !other.planned.excluded && !other.left.failure))
+      throw error;
+    track.hole = failedRange(left, reason, error);
+    this.#reader.progress.holes.add(track.hole);
+    this.#release(track);
+  }
+
+  #retryFailed(): void {
+    const failed = this.#tracks.filter(({ hole }) => hole);
+    const holes = new Set(failed.map(({ hole }) => hole));
+    this.#reader.progress.holes.remove((hole) => holes.has(hole));
+    for (const track of failed) this.#hungry.add(Object.assign(track, { hole: undefined }));
+    this.#isExhausted = false;
+  }
+
   #finish(track: Track<S>): void {
-    track.done = true;
+    this.#release(track);
     if (isEmpty(track.planned)) return;
     if (this.#forward) track.left.from = track.left.to;
     else track.left.to = track.left.from;
     this.#reader.progress.of(track.planned).done = true;
   }
 
-  /** Lower goes first. A run's end ranks too: until a part has been read past a time, no other may go beyond it. */
+  #release(track: Track<S>): void {
+    this.#hungry.delete(track);
+    if (track.done) return;
+    track.done = true;
+    for (const successor of track.successors) if (--successor.unfinishedPredecessors === 0) this.#hungry.add(successor);
+  }
+
+  /** A run's end ranks too: until a part has been read past a time, no other may go beyond it. */
   #rank({ run, taken }: Track<S>): number {
     const time = run?.hits[taken]?.time ?? (this.#forward ? run?.times?.latest : run?.times?.earliest);
     if (time === undefined) return -Infinity;
@@ -127,29 +200,31 @@ export class Merge<S extends Shape> {
   }
 
   /** Takes hits in order until some track needs its next run. */
-  #take(ready: Track<S>[], wanted: number): Hit<S>[] {
+  #take(wanted: number): Hit<S>[] {
     const batch: Hit<S>[] = [];
     for (;;) {
-      const track = ready.reduce((best, other) => (this.#rank(other) < this.#rank(best) ? other : best));
-      const { run, left } = track;
-      const hit = run?.hits[track.taken];
-      if (run && !hit) {
-        if (this.#forward) left.from = run.to;
-        else left.to = run.from;
+      const track = this.#running.top!;
+      const run = track.run!;
+      const hit = run.hits[track.taken];
+      if (!hit) {
+        if (this.#forward) track.left.from = run.to;
+        else track.left.to = run.from;
         track.run = undefined;
+        this.#running.removeTop();
+        this.#hungry.add(track);
       }
       if (!hit || batch.length >= wanted) return batch;
       batch.push(hit);
       track.taken++;
-      if (this.#forward) left.from = offsetAfter(hit.offset);
-      else left.to = hit.offset;
+      track.rank = this.#rank(track);
+      this.#running.reorderTop();
     }
   }
 
   async #measure(signal: AbortSignal): Promise<void> {
     await sleep(MEASURE_AFTER_MS, signal);
     await mapLimited(this.#tracks, MEASURES_AT_ONCE, async ({ planned, done }) => {
-      if (done || isEmpty(planned)) return;
+      if (done || isEmpty(planned) || planned.failure) return;
       const log = planned.topic.log(planned.part);
       const progress = this.#reader.progress.of(planned);
       if (progress.units !== null) return;

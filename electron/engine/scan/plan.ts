@@ -1,17 +1,23 @@
-import { WeirError } from '../../../shared/model/errors.ts';
+import type { Hole } from '../../../shared/model/coverage.ts';
+import { asSentence, hasCode, WeirError } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
-import { START } from '../../../shared/model/offset.ts';
+import { compareOffsets, earlierOffset, laterOffset, START } from '../../../shared/model/offset.ts';
+import type { Offset } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
-import type { Topic } from '../../brokers/adapter.ts';
-import { cursorAt } from './cursors.ts';
+import type { Extent, Topic } from '../../brokers/adapter.ts';
+import { cutsAt } from './cursors.ts';
 import type { Territory } from './cursors.ts';
+import { askParts, withheldRanges } from './extents.ts';
+import type { Answers } from './extents.ts';
 import type { Workbench } from './lane-reader.ts';
-import { isEmpty } from './lane.ts';
+import { isEmpty, SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
 import { parsePlace } from './place.ts';
 import type { Place } from './place.ts';
+import type { Progress } from './progress.ts';
+import { coverTimeRange } from './time-range.ts';
 import { withSubjects, withUncommitted } from './with-logs.ts';
 
 const TOPICS_AT_ONCE = 4;
@@ -61,38 +67,127 @@ export async function survey(
   return { topic, whole, layout: await topic.layout(signal), includes };
 }
 
+/** With a `progress`, a topic that may not be read becomes a hole in it, unless that goes for all of them. */
 export async function surveyAll(
   bench: Workbench,
   names: string[],
   narrowing: Narrowing,
   signal: AbortSignal,
+  progress?: Progress,
 ): Promise<Territory[]> {
-  const territories = await mapLimited(names, TOPICS_AT_ONCE, (name) => survey(bench, name, narrowing, signal));
-  return [...new Map(territories.map((territory) => [territory.topic.summary.name, territory])).values()];
+  const refusals: { topic: string; error: WeirError }[] = [];
+  const surveyed = await mapLimited(names, TOPICS_AT_ONCE, (topic) =>
+    survey(bench, topic, narrowing, signal).catch((error: unknown) => {
+      if (!progress || !hasCode(error, 'NOT_ALLOWED') || refusals.push({ topic, error }) === names.length) throw error;
+      return [];
+    }),
+  );
+  progress?.holes.adopt(
+    refusals.map(({ topic, error }): Hole => {
+      const message = `Not read: ${topic}. ${asSentence(error.message)}`;
+      return { topic, part: null, reason: 'not-allowed', from: null, to: null, amount: null, message };
+    }),
+  );
+  return [...new Map(surveyed.flat().map((territory) => [territory.topic.summary.name, territory])).values()];
 }
 
 /** A part that a cursor does not name was made after the cursor was, so all of it lies ahead. */
 export function lanesBetween(territory: Territory, from: Cursor, to: Cursor): Lane[] {
   const { topic, layout } = territory;
   const included = territory.includes(layout);
-  const cut = (cursor: Cursor, part: Part): string => (included(part) ? (cursor[part.id] ?? START) : START);
-  return layout.parts.map((part) => ({ topic, part, from: cut(from, part), to: cut(to, part) }));
+  return layout.parts.map((part) =>
+    included(part)
+      ? { topic, part, from: from[part.id] ?? START, to: to[part.id] ?? START }
+      : { topic, part, from: START, to: START, excluded: true },
+  );
 }
 
 export function cursorFrom(lanes: Lane[], end: 'from' | 'to'): Cursor {
-  return Object.fromEntries(lanes.filter((lane) => lane[end] !== START).map((lane) => [lane.part.id, lane[end]]));
+  return Object.fromEntries(
+    lanes.filter((lane) => lane.fixed || lane[end] !== START).map((lane) => [lane.part.id, lane[end]]),
+  );
+}
+
+export interface Range {
+  from?: string | undefined;
+  to?: string | undefined;
+  /** See `Search.exact`. */
+  exact?: boolean | undefined;
+}
+
+export interface PlanOptions {
+  /** Hears of a part that is being waited for, and makes the plan wait out a failover. */
+  progress?: Progress | undefined;
+  /** The scan will stop after a few messages, so a sealed part is looked at only if the scan gets there. */
+  brief?: boolean | undefined;
+}
+
+export interface CutLane {
+  lane: Lane;
+  /** Of a part that answered. */
+  extent?: Extent | undefined;
+}
+
+/** The lanes of one topic between two places. A part that does not answer gets a lane that tells why. */
+export async function cutLanes(
+  bench: Workbench,
+  territory: Territory,
+  { from, to }: { from: Place; to: Place },
+  { progress, brief }: PlanOptions,
+  signal: AbortSignal,
+): Promise<CutLane[]> {
+  const { topic, layout } = territory;
+  const included = territory.includes(layout);
+  const hasTime = from.kind === 'time' || to.kind === 'time';
+  const defersSealed = from.kind === 'latest' || (brief && !hasTime);
+  const asked = layout.parts.filter((part) => included(part) && !(defersSealed && part.state === 'sealed'));
+  const extents = await askParts(topic, asked, (part) => topic.log(part).extent(signal), progress, signal);
+  const answering = { ...territory, includes: () => (part: Part) => included(part) && !extents.failures.has(part.id) };
+  const cutsOf = (place: Place, side: 'before' | 'after'): Promise<Answers<Offset>> | undefined =>
+    place.kind === 'time' || place.kind === 'message'
+      ? cutsAt(bench, answering, place, side, progress, signal)
+      : undefined;
+  const starts = await cutsOf(from, 'before');
+  const ends = await cutsOf(to, 'after');
+
+  return layout.parts.map((part): CutLane => {
+    if (!included(part)) return { lane: { topic, part, from: START, to: START, excluded: true } };
+    const failure = extents.failures.get(part.id) ?? starts?.failures.get(part.id) ?? ends?.failures.get(part.id);
+    const extent = failure === undefined ? extents.answers.get(part.id) : undefined;
+    const cutOf = ({ kind }: Place, cuts: Answers<Offset> | undefined, open: Offset): Offset =>
+      kind === 'latest' ? SEALED_END : kind === 'earliest' ? START : (cuts?.answers.get(part.id) ?? open);
+    const [first, last] = [cutOf(from, starts, START), cutOf(to, ends, SEALED_END)];
+    if (!extent) return { lane: { topic, part, from: first, to: last, failure } };
+
+    const { start, end } = extent;
+    const within = (cut: Offset): Offset => (cut === SEALED_END ? end : earlierOffset(laterOffset(cut, start), end));
+    const lane: Lane = { topic, part, from: within(first), to: within(last), fixed: true };
+    if (compareOffsets(lane.from, lane.to) > 0) {
+      if (to.kind === 'time') lane.to = lane.from;
+      else lane.from = lane.to;
+    }
+    // What a transaction holds back lies at the end, but can have been stamped at any time since it began.
+    const reachesEnd = lane.to === end && to.kind !== 'message' && to.kind !== 'earliest';
+    if (reachesEnd) lane.omitted = withheldRanges(lane, extent);
+    return { lane, extent };
+  });
 }
 
 function widened(place: Place, byMs: number): Place {
   return place.kind === 'time' ? { kind: 'time', time: place.time + byMs } : place;
 }
 
-/** Fixes what a scan will read, its end included, before it reads anything. */
+export function withExtents(lanes: CutLane[]): { lane: Lane; extent: Extent }[] {
+  return lanes.flatMap(({ lane, extent }) => (extent ? { lane, extent } : []));
+}
+
+/** Fixes what a scan will read, its start and end included, before it reads anything. */
 export async function planRange(
   bench: Workbench,
   territories: Territory[],
-  range: { from?: string | undefined; to?: string | undefined },
+  range: Range,
   signal: AbortSignal,
+  options: PlanOptions = {},
 ): Promise<Plan> {
   const [first] = territories;
   if (!first) throw new WeirError('INVALID_INPUT', 'Name at least one topic.');
@@ -106,16 +201,15 @@ export async function planRange(
   const reversed = (): WeirError =>
     new WeirError('INVALID_INPUT', `The range starts (${range.from}) after it ends (${range.to}).`);
   if (notBefore !== undefined && notAfter !== undefined && notBefore > notAfter) throw reversed();
-  const lanes = await mapLimited(territories, TOPICS_AT_ONCE, async (territory) => {
-    const [end, start] = await Promise.all([
-      cursorAt(bench, territory, widened(to, TIME_DISORDER_MS), 'after', signal),
-      cursorAt(bench, territory, widened(from, -TIME_DISORDER_MS), 'before', signal),
-    ]);
-    const own = lanesBetween(territory, start, end);
-    // Two messages in order enclose at least themselves, unless the scan leaves their parts out.
-    const isWhole = territory.layout.parts.every(territory.includes(territory.layout));
-    if (from.kind === 'message' && to.kind === 'message' && isWhole && own.every(isEmpty)) throw reversed();
-    return own;
-  });
-  return { territories, lanes: lanes.flat(), notBefore, notAfter };
+  const places = { from: widened(from, -TIME_DISORDER_MS), to: widened(to, TIME_DISORDER_MS) };
+  const cut = (
+    await mapLimited(territories, TOPICS_AT_ONCE, (territory) => cutLanes(bench, territory, places, options, signal))
+  ).flat();
+  const lanes = cut.map(({ lane }) => lane);
+  // Two messages in order enclose at least themselves, unless the scan leaves their parts out.
+  if (from.kind === 'message' && to.kind === 'message' && lanes.every((lane) => isEmpty(lane) && !lane.excluded)) {
+    throw reversed();
+  }
+  await coverTimeRange(bench, withExtents(cut), { notBefore, notAfter, exact: range.exact }, signal);
+  return { territories, lanes, notBefore, notAfter };
 }

@@ -3,7 +3,7 @@ import type { Message, MessageRow } from '../../../shared/model/message.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Decoding, DecodingOverride } from '../../../shared/model/schema.ts';
 import type { Criteria } from '../../../shared/model/search.ts';
-import type { Block } from '../../brokers/block.ts';
+import type { Block, Omission } from '../../brokers/block.ts';
 import type { Fold, Keyed, Picked } from '../sift/fold.ts';
 import type { Line, PackedLines } from './lines.ts';
 
@@ -82,6 +82,10 @@ export interface Run<S extends Shape = Shape> extends Tally {
   weight: number;
   /** Of a block that hid them. If the task lacked the decoding of one, the run is incomplete and must be repeated. */
   schemaVersions?: string[];
+  /** The size of its block, with the messages outside the range of time. */
+  fetched?: { messages: number; bytes: number };
+  /** Its range was not read. */
+  omitted?: Omission;
 }
 
 export type SiftReply = { run: Run; buffer: ArrayBuffer } | { failure: Failure };

@@ -10,6 +10,7 @@ export function withLogs(topic: Topic, logOf: (part: Part) => PartLog): Topic {
   return {
     summary,
     partNoun,
+    ...(topic.onePart && { onePart: true }),
     blockFormat,
     capabilities,
     layout: (signal) => topic.layout(signal),

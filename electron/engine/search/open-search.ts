@@ -1,3 +1,4 @@
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { MessageRow } from '../../../shared/model/message.ts';
@@ -19,7 +20,6 @@ const STATUS_EVERY_MS = 100;
 const MAX_MATCHES = 5_000_000;
 
 interface Scan {
-  reader: LaneReader<'row'>;
   source: Merge<'row'> | Follow<'row'>;
   selection: Selection<'row'>;
 }
@@ -30,6 +30,7 @@ export class OpenSearch {
   readonly #search: Search;
   readonly #rows = new Spool<MessageRow>();
   readonly #histogram = new GrowingHistogram();
+  readonly #progress = new Progress();
   readonly #closing = new AbortController();
   #scan: Scan | undefined;
   #state: SearchStatus['state'] = 'ready';
@@ -64,7 +65,7 @@ export class OpenSearch {
 
   async rows(list: 'matches' | 'problems', start: number, count: number): Promise<MessageRow[]> {
     if (list === 'matches') return this.#rows.slice(start, count);
-    return this.#scan?.reader.progress.problems.slice(start, start + count) ?? [];
+    return this.#progress.problems.slice(start, start + count);
   }
 
   /** Reads the covered ranges again, because the rows that were kept are cut short. Oldest first, as a replay needs. */
@@ -72,9 +73,17 @@ export class OpenSearch {
     await this.#stopped();
     const { source, selection } = this.#scan ?? (await this.#plan(signal));
     const columns = format === 'csv' ? this.#search.columns : [];
-    const reader = new LaneReader(this.#bench, { ...selection, columns, shape: format }, this.#search);
+    const { fullSpeed } = this.#search;
+    const reader = new LaneReader(
+      this.#bench,
+      { ...selection, columns, shape: format },
+      { fullSpeed, reportsHoles: true },
+    );
+    reader.progress.holes.addAll(this.#progress.holes);
+    const { matched: expected, finished } = this.#progress;
     const hits = new Merge(reader, source.covered(), 'forward').hits(signal);
-    yield* exportToFile(hits, exportHeader(format, columns), file);
+    const coverage = (): Coverage => ({ ...reader.progress.coverage(), finished });
+    yield* exportToFile(hits, exportHeader(format, columns), file, { expected, coverage });
   }
 
   async close(): Promise<void> {
@@ -88,7 +97,7 @@ export class OpenSearch {
   }
 
   #snapshot(): SearchStatus {
-    const progress = (this.#scan?.reader.progress ?? new Progress()).snapshot();
+    const progress = this.#progress.snapshot();
     const source = this.#scan?.source;
     const open =
       source instanceof Merge ? {} : { fraction: null, secondsLeft: null, stale: source?.stale ?? progress.stale };
@@ -99,14 +108,17 @@ export class OpenSearch {
   async #plan(signal: AbortSignal): Promise<Scan> {
     const { topics, criteria, columns, order, fullSpeed, uncommitted } = this.#search;
     const live = order === 'live';
-    const territories = await surveyAll(this.#bench, topics, { ...criteria, uncommitted }, signal);
-    const { lanes, notBefore, notAfter } = await planRange(this.#bench, territories, live ? {} : this.#search, signal);
+    const progress = this.#progress;
+    const territories = await surveyAll(this.#bench, topics, { ...criteria, uncommitted }, signal, progress);
+    const range = live ? { from: 'latest' } : this.#search;
+    const { lanes, notBefore, notAfter } = await planRange(this.#bench, territories, range, signal, { progress });
     const selection: Selection<'row'> = { criteria, columns, notBefore, notAfter, shape: 'row' };
-    const reader = new LaneReader(this.#bench, selection, { fullSpeed, endless: live });
+    const reader = new LaneReader(this.#bench, selection, { fullSpeed, reportsHoles: true, progress });
+    if (live) for (const lane of lanes) progress.admitLive(lane);
     const source = live
       ? new Follow(reader, followFromEnd(territories, lanes))
       : new Merge(reader, lanes, order === 'newest' ? 'backward' : 'forward');
-    return { reader, source, selection };
+    return { source, selection };
   }
 
   async #collect(news: Bell, signal: AbortSignal): Promise<void> {

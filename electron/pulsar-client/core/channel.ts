@@ -1,5 +1,5 @@
 import { isTransient, WeirError } from '../../../shared/model/errors.ts';
-import type { KeyValue, Subscribe } from '../wire/commands.ts';
+import type { KeyValue, SchemaData, Subscribe } from '../wire/commands.ts';
 import type { Delivery } from '../wire/frames.ts';
 import { asWeirError } from './broker-errors.ts';
 import { type Connection, nextId } from './connection.ts';
@@ -7,6 +7,9 @@ import type { Session } from './session.ts';
 
 /** Marks a client of a legacy segment as one that follows layouts. Any other client blocks a migration. */
 export const MANAGED: KeyValue = { key: '__pulsar.v5.managed', value: 'true' };
+
+/** A consumer without a schema counts as one of bytes, and keeps an empty topic from taking its first schema. */
+export const ANY_SCHEMA: SchemaData = { name: '', type: 'AutoConsume', schemaData: new Uint8Array(), properties: [] };
 
 export interface ChannelEvents {
   onDelivery(delivery: Delivery): void;
@@ -61,7 +64,10 @@ export class Channel {
         }
       },
     });
-    const subscribing = connection.request('subscribe', { ...request, consumerId, forceTopicCreation: false }, signal);
+    // An older broker would take the unknown type for a schema to register.
+    const schema = request.schema === ANY_SCHEMA && !connection.knowsAnySchema ? undefined : request.schema;
+    const subscribe = { ...request, schema, consumerId, forceTopicCreation: false } as const;
+    const subscribing = connection.request('subscribe', subscribe, signal);
     try {
       await subscribing;
       if (channel.#failure) throw channel.#failure;

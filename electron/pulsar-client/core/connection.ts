@@ -41,6 +41,7 @@ const HANDSHAKE_TIMEOUT_MS = 8000;
 const DEFAULT_MAX_MESSAGE_SIZE = 5 * 1024 * 1024;
 /** Topic lists and layouts are not bound by the broker's message size. */
 const MIN_FRAME_LIMIT = 64 * 1024 * 1024;
+const ANY_SCHEMA_PROTOCOL = 21;
 const IDENTITY = { clientVersion: 'Weir', protocolVersion: 21 };
 const FEATURES: FeatureFlags = {
   supportsAuthRefresh: true,
@@ -108,6 +109,11 @@ export class Connection {
 
   get serverVersion(): string {
     return this.#server?.serverVersion ?? '';
+  }
+
+  /** Whether a consumer may declare that it takes any schema. */
+  get knowsAnySchema(): boolean {
+    return (this.#server?.protocolVersion ?? 0) >= ANY_SCHEMA_PROTOCOL;
   }
 
   get features(): FeatureFlags {

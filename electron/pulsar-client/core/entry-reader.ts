@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Delivery } from '../wire/frames.ts';
 import { BrokerError } from './broker-errors.ts';
-import { Channel, MANAGED } from './channel.ts';
+import { ANY_SCHEMA, Channel, MANAGED } from './channel.ts';
 import type { Session } from './session.ts';
 import { isSegment } from './topic-name.ts';
 
@@ -67,6 +67,7 @@ export class EntryReader {
         startMessageId: from === 'latest' ? undefined : { ledgerId: from.ledger, entryId: from.entry },
         metadata: managed ? [MANAGED] : [],
         readCompacted,
+        schema: ANY_SCHEMA,
       },
       { onDelivery: (delivery) => options.onEntry(delivery), onClosed: (error) => options.onClosed(error) },
       signal,

@@ -218,6 +218,7 @@ export interface Push {
 
 export interface Connected {
   serverVersion: string;
+  protocolVersion?: number;
   maxMessageSize?: number;
   featureFlags?: FeatureFlags;
 }

@@ -2,9 +2,10 @@ import { compareOffsets, earlierOffset, laterOffset, START } from '../../../../s
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
 import type { PartLog } from '../../adapter.ts';
+import { omittedBlock } from '../../block.ts';
+import type { Omission } from '../../block.ts';
 import type { Heads } from '../../positions.ts';
 import { BlockReader } from '../block-reader.ts';
-import { BlockBuilder } from '../block-format.ts';
 import { FIRST_ENTRY, toOffset } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
@@ -14,6 +15,10 @@ import type { CompactedCopy } from './compacted-copy.ts';
 
 const SEGMENTS_AT_ONCE = 8;
 const MAX_IDS_NAMED = 10;
+const END_ASSUMED: Omission = {
+  reason: 'assumed',
+  cause: 'Only a compacted copy could be left of it. The broker does not say where that ends, and it sent no more.',
+};
 
 function copyOf({ topic }: PulsarLog, signal: AbortSignal): Promise<CompactedCopy | undefined> {
   return unlessMissing(findCompactedCopy(topic, signal), undefined);
@@ -34,6 +39,14 @@ function withRemnant(log: PulsarLog): PartLog {
       const end = await log.end(signal);
       return end === START ? seam(signal) : end;
     },
+    get messagesPerUnit() {
+      return log.messagesPerUnit;
+    },
+    async extent(signal) {
+      const extent = await log.extent(signal);
+      const joint = await seam(signal);
+      return joint === START ? extent : { ...extent, start: START, end: laterOffset(extent.end, joint) };
+    },
     async *read(from, to, readAhead, signal) {
       // A read that stays within the log, as the lookup of a recent key does, never asks about the copy.
       const seamAt = from === START ? await seam(signal) : (known ?? START);
@@ -46,7 +59,7 @@ function withRemnant(log: PulsarLog): PartLog {
         };
         const sent = copy?.assumedEnd ? laterOffset(from, earlierOffset(joint, toOffset(copy.assumedEnd))) : joint;
         if (compareOffsets(from, sent) < 0) yield* new BlockReader(source, from, sent, readAhead).blocks(signal);
-        if (compareOffsets(sent, joint) < 0) yield new BlockBuilder().finish(sent, joint);
+        if (compareOffsets(sent, joint) < 0) yield omittedBlock(sent, joint, END_ASSUMED);
       }
       const rest = laterOffset(from, joint);
       if (to === null || compareOffsets(rest, to) < 0) yield* log.read(rest, to, readAhead, signal);

@@ -5,7 +5,7 @@ import { mapLimited } from '../../../async/flow.ts';
 import type { Session } from '../../../pulsar-client/core/session.ts';
 import { parsePartition } from '../../../pulsar-client/core/topic-name.ts';
 import type { TransactionAbort, Transactions } from '../../positions.ts';
-import { compareEntries, nextEntry, toOffset } from '../offsets.ts';
+import { nextEntry, toOffset } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
 import { findEnds } from '../readable-end.ts';
 import { transactionCounts } from '../transaction-counts.ts';
@@ -48,7 +48,7 @@ const coordinatorsOf = oncePerSample(
   },
 );
 
-const countsOf = oncePerSample(transactionCounts);
+const countsOf = oncePerSample((session) => transactionCounts(session));
 
 const classicOverview = oncePerSample(async (session, signal) => {
   const assigned = await coordinatorsOf(session, signal);
@@ -146,11 +146,10 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
       const [logs, { byTopic, isFresh }] = await Promise.all([topic.logs(signal), countsOf(session, signal)]);
       const suspects = logs.filter(([, log]) => !isFresh || byTopic.get(log.topic.name)?.open !== 0);
       const open = await mapLimited(suspects, PARTS_AT_ONCE, async ([part, log]): Promise<OpenTransaction[]> => {
-        const { readable, stored } = (await unlessMissing(findEnds(log.topic, signal), undefined)) ?? {};
-        if (!stored || (readable && compareEntries(readable, stored) >= 0)) return [];
+        const { readable, held } = (await unlessMissing(findEnds(log.topic, signal), undefined)) ?? {};
+        if (!held) return [];
         const cut = readable ? toOffset(nextEntry(readable)) : START;
-        const heldBack = await entriesFrom(log, cut, signal);
-        if (heldBack === 0) return [];
+        const heldBack = held.entries;
         const startPosition = readable ? formatPosition(part, cut) : null;
         return [
           {

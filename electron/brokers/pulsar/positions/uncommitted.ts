@@ -12,10 +12,12 @@ import { peekEntry } from '../../../pulsar-client/wire/entry.ts';
 import { ProtoWriter } from '../../../pulsar-client/wire/proto-writer.ts';
 import { METADATA, PAIR } from '../../../pulsar-client/wire/tags.ts';
 import type { PartLog } from '../../adapter.ts';
+import { omittedBlock } from '../../block.ts';
 import type { Block } from '../../block.ts';
 import { BlockBuilder, entriesOf } from '../block-format.ts';
 import type { StoredEntry } from '../block-format.ts';
 import { compareEntries, entryBeyond, nextEntry, toOffset, toPoint } from '../offsets.ts';
+import { TRIMMED } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
 import { internalStats } from './classic-subscriptions.ts';
 import type { InternalStats } from './classic-subscriptions.ts';
@@ -121,6 +123,9 @@ export function uncommittedLog(log: PulsarLog): PartLog {
     return last && last.entry >= 0 ? toOffset(nextEntry(last)) : START;
   };
 
+  const firstCut = (stats: InternalStats | undefined): Offset =>
+    stats?.ledgers[0] ? toOffset({ ledger: stats.ledgers[0].ledgerId, entry: 0 }) : START;
+
   async function* fill(
     stats: InternalStats,
     known: StoredEntry[],
@@ -152,15 +157,24 @@ export function uncommittedLog(log: PulsarLog): PartLog {
 
   return {
     end: async (signal) => storedEnd(await internalStats(log, signal)),
+    async extent(signal) {
+      const stats = await internalStats(log, signal);
+      const end = storedEnd(stats);
+      return { start: earlierOffset(firstCut(stats), end), end };
+    },
     async *read(from, to, readAhead, signal) {
       for (let start = from; ; await sleep(POLL_MS, signal)) {
         const readable = await log.end(signal);
         const stats = await internalStats(log, signal);
         const end = to ?? storedEnd(stats);
+        const kept = start === START ? start : laterOffset(start, earlierOffset(stats ? firstCut(stats) : end, end));
+        if (kept !== start) yield omittedBlock(start, kept, TRIMMED);
+        start = kept;
         const joint = laterOffset(start, earlierOffset(readable, end));
         if (stats && compareOffsets(start, joint) < 0) {
           for await (const block of log.read(start, joint, readAhead, signal)) {
-            yield* fill(stats, [...entriesOf(block)], block.from, block.to, signal);
+            if (block.omitted) yield block;
+            else yield* fill(stats, [...entriesOf(block)], block.from, block.to, signal);
           }
         }
         if (stats) yield* fill(stats, [], joint, end, signal);

@@ -28,7 +28,7 @@ export class Listener implements Disposable {
     const { signal } = this.#listening;
     const listen = async (): Promise<void> => {
       const territory = await survey(bench, topic, {}, signal);
-      const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, { ...options, endless: true });
+      const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, options);
       for await (const hits of new Follow(reader, [{ territory, cursor: {} }]).hits(signal)) {
         for (const { message } of hits) this.#heard.set(textOf(message.value), { message, at: performance.now() });
         this.#news.ring();

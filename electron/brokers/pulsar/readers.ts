@@ -1,0 +1,114 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import { Bell } from '../../async/flow.ts';
+import { abortable } from '../../net/abort.ts';
+import { isServerError } from '../../pulsar-client/core/broker-errors.ts';
+import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
+import type { EntryReaderOptions } from '../../pulsar-client/core/entry-reader.ts';
+import type { Session } from '../../pulsar-client/core/session.ts';
+import { ReaderLimits } from './reader-limits.ts';
+
+/** How long a reader keeps a topic's only place once another wants it. */
+const TURN_MS = 250;
+const MAX_OPENING = 32;
+const LIMIT_REACHED = /max(imum)? (number of )?(consumers|subscriptions)/i;
+
+/** Weir's readers of one physical topic. */
+interface Places {
+  /** Each holds a place, from before it subscribes until the broker has closed it. */
+  holders: Set<{ onWanted: (() => void) | undefined }>;
+  /** First come, first served. */
+  waiting: object[];
+  /** Weir keeps to one at a time, since the topic limits its consumers. */
+  isScarce: boolean;
+  changed: Bell;
+}
+
+export interface OpenReader extends Disposable {
+  reader: EntryReader;
+}
+
+/** Opens every reader of a connection, so that together they take no more from other clients than they must. */
+export class Readers {
+  readonly #session: Session;
+  readonly #limits: ReaderLimits;
+  readonly #warn: (message: string) => void;
+  readonly #places = new Map<string, Places>();
+  readonly #told = new WeakSet<object>();
+  readonly #opened = new Bell();
+  #opening = 0;
+
+  constructor(session: Session, warn: (message: string) => void) {
+    this.#session = session;
+    this.#limits = new ReaderLimits(session.admin);
+    this.#warn = warn;
+  }
+
+  /** A reader that stays gives `onWanted`, which asks it to close and queue up again behind the others. */
+  async open(options: EntryReaderOptions, signal: AbortSignal, onWanted?: () => void): Promise<OpenReader> {
+    const { topic } = options;
+    const cost = await abortable(this.#limits.costOf(topic), signal);
+    if (!this.#told.has(cost)) for (const warning of cost.warnings) this.#warn(warning);
+    this.#told.add(cost);
+    const places = this.#places.get(topic) ?? { holders: new Set(), waiting: [], isScarce: false, changed: new Bell() };
+    this.#places.set(topic, places);
+    places.isScarce ||= cost.isLimited;
+    for (;;) {
+      const holder = await this.#take(topic, places, signal);
+      const wasAlone = places.holders.size === 1 && places.isScarce;
+      try {
+        const reader = await this.#subscribe(options, signal);
+        holder.onWanted = onWanted;
+        return { reader, [Symbol.dispose]: () => void reader.close().then(() => this.#leave(topic, places, holder)) };
+      } catch (error) {
+        const isFull = isServerError(error, 'ConsumerBusy', 'NotAllowedError') && LIMIT_REACHED.test(String(error));
+        places.isScarce ||= isFull;
+        // The place that it lacked may be one that Weir itself holds.
+        const triesAgain = isFull && !wasAlone;
+        places.holders.delete(holder);
+        if (triesAgain) continue;
+        this.#leave(topic, places, holder);
+        if (!isFull) throw error;
+        throw new WeirError('BROKER_REFUSED', `${topic} has all the consumers or subscriptions that it allows.`, {
+          hint: 'Weir needs one place to read it. Raise maxConsumersPerTopic or maxSubscriptionsPerTopic.',
+          cause: error,
+        });
+      }
+    }
+  }
+
+  async #take(topic: string, places: Places, signal: AbortSignal): Promise<{ onWanted: (() => void) | undefined }> {
+    const holder = { onWanted: undefined };
+    const mustWait = (): boolean => places.isScarce && (places.holders.size > 0 || places.waiting[0] !== holder);
+    places.waiting.push(holder);
+    try {
+      for (let askAt = performance.now() + TURN_MS; mustWait();) {
+        await places.changed.waitAtMost(TURN_MS, signal);
+        if (places.waiting[0] !== holder) askAt = performance.now() + TURN_MS;
+        else if (performance.now() >= askAt) for (const other of places.holders) other.onWanted?.();
+      }
+      places.holders.add(holder);
+      return holder;
+    } finally {
+      places.waiting.splice(places.waiting.indexOf(holder), 1);
+      if (!places.holders.has(holder)) this.#leave(topic, places, holder);
+    }
+  }
+
+  #leave(topic: string, places: Places, holder: { onWanted: (() => void) | undefined }): void {
+    places.holders.delete(holder);
+    places.changed.ring();
+    if (places.holders.size === 0 && places.waiting.length === 0 && !places.isScarce) this.#places.delete(topic);
+  }
+
+  /** A broker loads each topic that is subscribed to, so a topic of many parts does not ask for all at once. */
+  async #subscribe(options: EntryReaderOptions, signal: AbortSignal): Promise<EntryReader> {
+    while (this.#opening >= MAX_OPENING) await abortable(this.#opened.wait(), signal);
+    this.#opening++;
+    try {
+      return await EntryReader.open(this.#session, options, signal);
+    } finally {
+      this.#opening--;
+      this.#opened.ring();
+    }
+  }
+}

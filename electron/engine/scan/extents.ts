@@ -1,0 +1,50 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Part } from '../../../shared/model/topic.ts';
+import { mapLimited } from '../../async/flow.ts';
+import type { Extent, Topic } from '../../brokers/adapter.ts';
+import { reasonFor } from './holes.ts';
+import type { OmittedRange } from './holes.ts';
+import type { Lane } from './lane.ts';
+import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
+import type { Progress } from './progress.ts';
+
+/** All at once in effect, so that an adapter can ask each broker in one request. It limits its own load. */
+export const PARTS_AT_ONCE = 4096;
+
+/** By part. */
+export interface Answers<T> {
+  answers: Map<string, T>;
+  failures: Map<string, WeirError>;
+}
+
+/** Asks each part, and keeps the failure of one from the others. With a `progress` to say why, it waits out a failover. */
+export async function askParts<T>(
+  topic: Topic,
+  parts: Part[],
+  ask: (part: Part) => Promise<T> | T,
+  progress: Progress | undefined,
+  signal: AbortSignal,
+): Promise<Answers<T>> {
+  const asked: Answers<T> = { answers: new Map(), failures: new Map() };
+  await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+    const patience = new Patience(
+      () => (progress && part.offline === undefined ? OUTAGE_MS : FIRST_CONTACT_MS),
+      (failure) => progress?.waitFor({ topic, part }, failure),
+    );
+    try {
+      asked.answers.set(part.id, await patience.persist(async () => ask(part), signal));
+    } catch (error) {
+      const reason = reasonFor(error);
+      if (signal.aborted || !(error instanceof WeirError) || reason === undefined || reason === 'removed') throw error;
+      asked.failures.set(part.id, error);
+    }
+  });
+  return asked;
+}
+
+export function withheldRanges(
+  { topic, part }: Pick<Lane, 'topic' | 'part'>,
+  { end, withheld }: Extent,
+): OmittedRange[] {
+  return withheld ? [{ topic, part, from: end, ...withheld }] : [];
+}
