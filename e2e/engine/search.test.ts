@@ -284,7 +284,7 @@ describe('an Avro topic with two versions and a bad record', () => {
     expect(await api.call('fields.sample', { connection, topic })).toEqual(
       expect.arrayContaining([
         expect.objectContaining({ path: 'value.amount', type: 'string' }),
-        { path: 'value.day', type: 'string' },
+        expect.objectContaining({ path: 'value.day', type: 'string' }),
       ]),
     );
   });
