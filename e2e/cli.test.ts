@@ -60,6 +60,14 @@ test('topics, layout and read print the fields of the contract, as JSON Lines an
   ]);
 });
 
+test('a time of day is not taken for a ledger and an entry', async () => {
+  const all = (await weir('read', topic, '--json')).lines();
+  const second = String(all[0]?.publishedAt).slice(0, 19);
+  const outcome = await weir('read', topic, '--json', '--from', second.slice(11));
+  expect(outcome.lines()).toEqual(all);
+  expect(outcome.notices()).toMatchObject([{ warning: { code: 'READ_AS', place: `${second}.000Z` } }]);
+});
+
 test('read takes ranges, --last and each kind of filter', async () => {
   const read = async (...args: string[]) => values((await weir('read', topic, '--json', ...args)).lines());
   const [, , second, , fourth] = (await weir('read', topic, '--json')).lines().map(({ position }) => String(position));

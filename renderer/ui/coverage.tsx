@@ -1,6 +1,6 @@
-import type { ReactNode } from 'react';
+import type { ComponentProps, ReactNode } from 'react';
 import { describeHoles, isComplete } from '../../shared/model/coverage.ts';
-import type { Coverage, HoleReason } from '../../shared/model/coverage.ts';
+import type { Coverage, Hole, HoleReason } from '../../shared/model/coverage.ts';
 import { Link } from './button.tsx';
 import { Badge } from './facts.tsx';
 import { Notice } from './states.tsx';
@@ -12,12 +12,17 @@ export interface Remedies {
   tryAgain?: (() => void) | undefined;
 }
 
-const REASONS: Record<HoleReason, { title: string; remedy?: [keyof Remedies, label: string] }> = {
-  removed: { title: 'Removed meanwhile' },
-  held: { title: 'Held back', remedy: ['includeUncommitted', 'Include uncommitted'] },
-  unreachable: { title: 'Unreachable', remedy: ['tryAgain', 'Try again'] },
-  'not-allowed': { title: 'Not allowed' },
-  assumed: { title: 'Assumed', remedy: ['makeExact', 'Make it exact'] },
+const TITLES: Record<HoleReason, string> = {
+  removed: 'Removed meanwhile',
+  held: 'Held back',
+  unreachable: 'Unreachable',
+  'not-allowed': 'Not allowed',
+  assumed: 'Assumed',
+};
+const OFFERS: Record<NonNullable<Hole['remedy']>, [keyof Remedies, label: string]> = {
+  uncommitted: ['includeUncommitted', 'Include uncommitted'],
+  exact: ['makeExact', 'Make it exact'],
+  retry: ['tryAgain', 'Try again'],
 };
 
 /** The only source of the word "Complete" in the window. */
@@ -38,14 +43,32 @@ export function describeAbsence(coverage: Coverage, whole: string): string {
 
 /** A notice for each reason why an answer leaves something out, with the click that mends it. */
 export function CoverageHoles({ coverage, ...remedies }: { coverage: Pick<Coverage, 'holes'> } & Remedies): ReactNode {
-  const byReason = Map.groupBy(describeHoles(coverage.holes), ({ reason }) => reason);
-  return [...byReason].map(([reason, holes]) => {
-    const { title, remedy } = REASONS[reason];
-    const mend = remedy && remedies[remedy[0]];
+  return [...Map.groupBy(coverage.holes, ({ reason }) => reason)].map(([reason, holes]) => {
+    const remedy = holes.find((hole) => hole.remedy)?.remedy;
+    const [name, label] = remedy ? OFFERS[remedy] : [];
+    const mend = name && remedies[name];
     return (
-      <Notice key={reason} tone="warning" action={mend && <Link onClick={() => mend()}>{remedy[1]}</Link>}>
-        <strong>{title}.</strong> {holes.map(({ message }) => message).join(' ')}
+      <Notice key={reason} tone="warning" action={mend && <Link onClick={() => mend()}>{label}</Link>}>
+        <strong>{TITLES[reason]}.</strong>{' '}
+        {describeHoles(holes)
+          .map(({ message }) => message)
+          .join(' ')}
       </Notice>
     );
   });
+}
+
+/** Ends a list: what it leaves out, and below that a line about what it has. */
+export function CoverageFooter({
+  children,
+  ...holes
+}: ComponentProps<typeof CoverageHoles> & { children: ReactNode }): ReactNode {
+  return (
+    <footer className="coverage-footer">
+      <CoverageHoles {...holes} />
+      <div className="row list-foot" role="status">
+        {children}
+      </div>
+    </footer>
+  );
 }

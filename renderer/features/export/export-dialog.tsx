@@ -1,11 +1,14 @@
 import { useEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
+import { isComplete } from '../../../shared/model/coverage.ts';
 import { fromFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
+import type { ExportProgress } from '../../../shared/model/search.ts';
 import { engine, shell } from '../../app/engine.ts';
 import { startTask } from '../../app/tasks.ts';
 import { Button } from '../../ui/button.tsx';
+import { CoverageHoles } from '../../ui/coverage.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { counted } from '../../ui/format.ts';
 import { Segmented } from '../../ui/inputs.tsx';
@@ -15,7 +18,8 @@ type Format = InputOf<'search.export'>['format'];
 /** A search or a table of keys that is already open, or a search to run for the export alone. */
 type Written = { searchId: string } | Pick<InputOf<'heads.export'>, 'tableId' | 'query'>;
 type Source = (Written & { isPartial: boolean }) | InputOf<'search.open'>;
-type Progress = { doing: string } | { written: number; file: string } | { failure: Failure } | null;
+type Outcome = ExportProgress & { file: string };
+type Progress = { doing: string } | Outcome | { failure: Failure } | null;
 
 const FORMATS = [
   ['jsonl', 'JSON Lines'],
@@ -39,8 +43,8 @@ async function write(source: Written, { file, format, report, signal }: Job): Pr
     'tableId' in source
       ? engine.stream('heads.export', { ...source, file, format }, signal)
       : engine.stream('search.export', { ...source, file, format }, signal);
-  for await (const { written, done } of progress) {
-    report(done ? { written, file } : { doing: `Written ${counted(written, 'messages')}` });
+  for await (const update of progress) {
+    report(update.done ? { ...update, file } : { doing: `Written ${counted(update.written, 'messages')}` });
   }
 }
 
@@ -67,6 +71,18 @@ function describeScope(source: Source): string {
   return source.isPartial
     ? 'The search is not complete. This exports the matches in what it has covered.'
     : 'Exports every match.';
+}
+
+/** Green only for an export that has all that was asked for. */
+function Result({ written, file, coverage, mismatch }: Outcome): ReactNode {
+  const wrote = `Wrote ${counted(written, 'messages')} to ${file}`;
+  if (!mismatch && coverage && isComplete(coverage)) return <Notice tone="good">{wrote}</Notice>;
+  return (
+    <>
+      <Notice tone="warning">{mismatch?.message ?? `${wrote}. Not all of the range was read.`}</Notice>
+      {coverage && <CoverageHoles coverage={coverage} />}
+    </>
+  );
 }
 
 export function ExportDialog({ name, source }: { name: string; source: Source }): ReactNode {
@@ -111,11 +127,7 @@ export function ExportDialog({ name, source }: { name: string; source: Source })
           <Spinner /> {progress.doing}
         </p>
       )}
-      {isDone && (
-        <Notice tone="good">
-          Wrote {counted(progress.written, 'messages')} to {progress.file}
-        </Notice>
-      )}
+      {isDone && <Result {...progress} />}
       {progress && 'failure' in progress && <FailureNotice failure={progress.failure} />}
     </Dialog>
   );

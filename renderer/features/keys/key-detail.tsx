@@ -1,6 +1,7 @@
 import { RefreshCw, X } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
+import { isComplete } from '../../../shared/model/coverage.ts';
 import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { useActions } from '../../app/actions.ts';
@@ -9,6 +10,7 @@ import { useTimeZone } from '../../app/settings.ts';
 import { useStream } from '../../app/use-stream.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { spacedHex, toBytes } from '../../ui/bytes.ts';
+import { CoverageHoles } from '../../ui/coverage.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
@@ -82,7 +84,8 @@ export function KeyDetail({
   topic,
   messageKey,
   at,
-}: TopicProps & { messageKey: Key; at: string | undefined }): ReactNode {
+  exact,
+}: TopicProps & { messageKey: Key; at: string | undefined; exact: boolean }): ReactNode {
   const zone = useTimeZone();
   const [limit, setLimit] = useState(FIRST_VERSIONS);
   const [quick, setQuick] = useState(false);
@@ -90,13 +93,15 @@ export function KeyDetail({
   const key = 'text' in messageKey ? messageKey.text : messageKey;
   const { value, ended, failure, retry } = useStream(
     'key.messages',
-    { connection, topic: topic.name, key, at, limit, quick },
+    { connection, topic: topic.name, key, at, exact, limit, quick },
     gather,
   );
   const close = (): void => setParams(keyParams(null));
   useActions([{ id: 'selection.clear', label: 'Close the key', menu: 'Topic', shortcut: 'Escape', run: close }]);
   const { messages = [], tombstones = [] } = value ?? {};
   const [newest] = messages;
+  // What a quick look leaves out has a notice of its own.
+  const holes = value?.progress.coverage.holes.filter(({ message }) => message !== value.caveat) ?? [];
   const head = value?.head === undefined ? newest : messages.find(({ position }) => position === value.head);
   const look = (quickly: boolean) => (): void => {
     choose(undefined);
@@ -138,6 +143,16 @@ export function KeyDetail({
         <IconButton icon={X} label="Close the key" onClick={close} />
       </header>
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
+      {value && (
+        <CoverageHoles
+          coverage={{ holes }}
+          includeUncommitted={() =>
+            openTab('messages', { key: typeof key === 'string' ? key : undefined, uncommitted: 'yes' })
+          }
+          makeExact={() => setParams({ exact: 'yes' })}
+          tryAgain={retry}
+        />
+      )}
       {value?.caveat && (
         <Notice tone="warning" action={<Link onClick={look(false)}>Read the rest</Link>}>
           {value.caveat}
@@ -149,10 +164,11 @@ export function KeyDetail({
         </p>
       )}
       {!newest && !ended && !failure && <Loading what="Looking for the key" />}
-      {!newest && ended && !value?.caveat && (
+      {!newest && ended && value && !value.caveat && (
         <Notice tone="info">
-          This key is not in the retained data. Either it was never written, or retention or compaction has removed its
-          messages.
+          {isComplete(value.progress.coverage)
+            ? 'This key is not in the retained data. Either it was never written, or retention or compaction has removed its messages.'
+            : 'This key is not in what was read.'}
         </Notice>
       )}
       {newest && value?.head === null && <Notice tone="info">This key has messages, and no head.</Notice>}

@@ -16,6 +16,7 @@ import { openTab, setParams, useRoute } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { TOOLTIP_STYLE } from '../../ui/chart.ts';
+import { CoverageHoles, describeAbsence } from '../../ui/coverage.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
 import { capitalise, counted, formatCount, formatShare } from '../../ui/format.ts';
 import { Unseen } from '../../ui/heading.tsx';
@@ -222,12 +223,19 @@ export function KeyLoadView({ connection, topic, switcher }: TopicProps & { swit
         <span className="grow" />
         <IconButton icon={RefreshCw} label="Sample again" onClick={retry} />
       </div>
+      {load && (
+        <CoverageHoles
+          coverage={load.coverage}
+          includeUncommitted={() => openTab('messages', { part, uncommitted: 'yes' })}
+          tryAgain={retry}
+        />
+      )}
       <div className="split ruled">
         {failure && <Failed title="Weir cannot sample these keys" failure={failure} onRetry={retry} />}
         {!failure && !load && <Loading what="Counting keys" />}
         {load?.distinctKeys === 0 && (
           <Empty icon={KeyRound} title="No keys">
-            None of the newest messages has a key.
+            {describeAbsence(load.coverage, 'None of the newest messages has a key.')}
           </Empty>
         )}
         {load && load.distinctKeys > 0 && (

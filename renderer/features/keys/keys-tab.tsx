@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import type { ResultOf } from '../../../shared/contract/api.ts';
 import { certainTime } from '../../../shared/input/place.ts';
 import { describeTime } from '../../../shared/input/time.ts';
+import { isComplete } from '../../../shared/model/coverage.ts';
 import type { HeadRow, HeadsQuery } from '../../../shared/model/keys.ts';
 import { useActions } from '../../app/actions.ts';
 import { openTab, setParams, useRoute } from '../../app/navigation.ts';
@@ -15,6 +16,8 @@ import { useTimeZone } from '../../app/settings.ts';
 import { useSubmit } from '../../app/tasks.ts';
 import { useStream } from '../../app/use-stream.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
+import { CoverageFooter, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
+import type { Remedies } from '../../ui/coverage.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { deferred } from '../../ui/deferred.tsx';
@@ -76,7 +79,9 @@ function Footer({
   status,
   total,
   at,
+  remedies,
 }: {
+  remedies: Remedies;
   status: Status;
   total: number | undefined;
   at: string | undefined;
@@ -85,12 +90,12 @@ function Footer({
   const share = progress.fraction === null ? '' : `, about ${formatShare(progress.fraction)}`;
   const doing = {
     reading: `Reading${share}.`,
-    complete: at ? `Complete, as of ${at}.` : 'Complete.',
+    complete: `${verdictOf(progress.coverage)}${at ? `, as of ${at}` : ''}.`,
     following: 'Following new messages.',
     failed: 'Incomplete.',
   };
   return (
-    <div className="row list-foot" role="status">
+    <CoverageFooter coverage={progress.coverage} {...remedies}>
       {state === 'following' && <span className="dot online" />}
       {state === 'reading' && <Spinner />}
       <span className="ellipsis">
@@ -98,11 +103,21 @@ function Footer({
         {status.countsVersions && `, in ${counted(progress.scanned, 'messages')}`}. {doing[state]}{' '}
         <span className="warning-text">{progress.stale?.message ?? progress.throttled}</span>
       </span>
-    </div>
+    </CoverageFooter>
   );
 }
 
-function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at: string | undefined }): ReactNode {
+function HeadGrid({
+  status,
+  query,
+  at,
+  remedies,
+}: {
+  status: Status;
+  query: HeadsQuery;
+  at: string | undefined;
+  remedies: Remedies;
+}): ReactNode {
   const zone = useTimeZone();
   const selected = keyOf(useRoute().params ?? {});
   const { total, start, rows, show, failure, retry } = useHeadRows(
@@ -159,7 +174,10 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
         <Loading what="Reading keys" />
       ) : total === 0 ? (
         <Empty icon={KeyRound} title="No keys">
-          {status.keys === 0 ? 'No message of this topic has a key.' : 'None passes the filter.'}
+          {describeAbsence(
+            status.progress.coverage,
+            status.keys === 0 ? 'No message of this topic has a key.' : 'None passes the filter.',
+          )}
         </Empty>
       ) : (
         <DataGrid
@@ -173,7 +191,7 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
           onRange={show}
         />
       )}
-      <Footer status={status} total={total} at={at && describePlace(at, zone)} />
+      <Footer remedies={remedies} status={status} total={total} at={at && describePlace(at, zone)} />
     </>
   );
 }
@@ -181,12 +199,13 @@ function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at
 function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNode }): ReactNode {
   const { params = {} } = useRoute();
   const { at } = params;
+  const exact = params.exact !== undefined;
   const follow = params.follow !== undefined && at === undefined;
   const {
     value: status,
     failure,
     retry,
-  } = useStream('heads.watch', { connection, topic: topic.name, at, follow }, latest);
+  } = useStream('heads.watch', { connection, topic: topic.name, at, exact, follow }, latest);
   const query: HeadsQuery = {
     show: SHOWN.find(([option]) => option === params.show)?.[0] ?? 'live',
     contains: useSettled(params.filter ?? '', 150) || undefined,
@@ -199,7 +218,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
   const typing = useSubmit();
   const applyPlace = (typed: TypedPlace): void => {
     setDraft(typed);
-    typing.submit(async () => setParams({ at: (await settlePlace(scope, typed))?.place }));
+    typing.submit(async () => setParams({ at: (await settlePlace(scope, typed))?.place, exact: undefined }));
   };
   const filter = useRef<HTMLInputElement>(null);
   const toggleFollow = (): void => {
@@ -214,7 +233,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
           source={{
             tableId: status.tableId,
             query,
-            isPartial: status.state === 'reading' || status.state === 'failed',
+            isPartial: !isComplete(status.progress.coverage),
           }}
         />,
       );
@@ -233,6 +252,11 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
     },
   ]);
   const key = keyOf(params);
+  const remedies: Remedies = {
+    includeUncommitted: () => openTab('messages', { uncommitted: 'yes' }),
+    makeExact: () => setParams({ exact: 'yes' }),
+    tryAgain: retry,
+  };
   return (
     <div className="pane">
       <div className="toolbar">
@@ -286,12 +310,21 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
           {failure ? (
             <Failed title="Weir cannot read these keys" failure={failure} onRetry={retry} />
           ) : status ? (
-            <HeadGrid key={status.tableId} status={status} query={query} at={at} />
+            <HeadGrid key={status.tableId} status={status} query={query} at={at} remedies={remedies} />
           ) : (
             <Loading what="Reading keys" />
           )}
         </div>
-        {key && <KeyDetail key={JSON.stringify(key)} connection={connection} topic={topic} messageKey={key} at={at} />}
+        {key && (
+          <KeyDetail
+            key={JSON.stringify(key)}
+            connection={connection}
+            topic={topic}
+            messageKey={key}
+            at={at}
+            exact={exact}
+          />
+        )}
       </div>
     </div>
   );

@@ -1,10 +1,12 @@
 import { createStore } from 'zustand';
 import type { StoreApi } from 'zustand';
+import type { Hole } from '../../../shared/model/coverage.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
 import type { TailUpdate } from '../../../shared/model/search.ts';
 import { engine } from '../../app/engine.ts';
 import { pause, startTask } from '../../app/tasks.ts';
+import { addHoles, withoutReleased } from './holes.ts';
 import { addPage, cutAtGap, edgeOf, NO_PAGES, toPage } from './pages.ts';
 import type { Direction, Gap, Stretch } from './pages.ts';
 
@@ -19,10 +21,16 @@ export interface Source {
   subject?: string | undefined;
   parts: string[] | undefined;
   uncommitted?: boolean;
+  /** A jump to a time reads all that it takes to find messages that were stamped out of order. */
+  exact?: boolean;
 }
 
 interface BrowserState {
   stretch: Stretch;
+  /** What the pages since the last jump have left out. */
+  holes: Hole[];
+  /** What the tail leaves out, as its latest update has it. */
+  tailHoles: Hole[];
   /** Rises with each jump, after which the list starts afresh. */
   jumps: number;
   loading: Direction | 'place' | null;
@@ -35,6 +43,8 @@ interface BrowserState {
 export class Browser {
   readonly store: StoreApi<BrowserState> = createStore(() => ({
     stretch: NO_PAGES,
+    holes: [],
+    tailHoles: [],
     jumps: 0,
     loading: 'place',
     failure: null,
@@ -44,6 +54,7 @@ export class Browser {
   readonly #source: Source;
   #stop: (() => void) | undefined;
   #repeat: (() => void) | undefined;
+  #place: Cursor | string = 'latest';
 
   constructor(source: Source) {
     this.#source = source;
@@ -51,7 +62,14 @@ export class Browser {
 
   /** Shows the messages around a place. What is shown now stays if the place cannot be found. */
   jump(place: Cursor | string): void {
+    this.#place = place;
     this.#run({ loading: 'place', tail: 'off' }, (signal) => this.#load(place, signal));
+  }
+
+  /** Reads all again, since a part that was left out has rows between those that are shown. */
+  reload(): void {
+    if (this.store.getState().tail === 'live') this.follow();
+    else this.jump(this.#place);
   }
 
   /** Loads the next page at one end, or with `gap` the messages that it stands for. */
@@ -62,7 +80,11 @@ export class Browser {
     if (!from) return;
     this.#run({ loading: direction, tail: tail === 'live' ? 'paused' : tail }, async (signal) => {
       const page = await this.#page(from, direction, signal);
-      this.store.setState({ stretch: addPage(stretch, toPage(page, direction), direction, page.more), loading: null });
+      this.store.setState(({ holes }) => ({
+        stretch: addPage(stretch, toPage(page, direction), direction, page.more),
+        holes: addHoles(direction === 'newer' ? withoutReleased(holes, page.next) : holes, page.coverage.holes),
+        loading: null,
+      }));
     });
   }
 
@@ -72,6 +94,14 @@ export class Browser {
     const resumes = tail === 'paused' && !stretch.more.newer && stretch.pages.length > 0;
     this.#run({ tail: 'live', loading: resumes ? null : 'place' }, async (signal) => {
       if (!resumes) await this.#load('latest', signal);
+      // A tail tells only of its own holes, so those of the one before are kept with the pages.
+      this.store.setState(({ holes, tailHoles }) => ({
+        holes: addHoles(
+          holes,
+          tailHoles.filter(({ reason }) => reason === 'removed'),
+        ),
+        tailHoles: [],
+      }));
       const from = edgeOf(this.store.getState().stretch, 'newer');
       for await (const update of engine.stream('messages.tail', { ...this.#source, from }, signal)) {
         this.#append(update);
@@ -117,15 +147,20 @@ export class Browser {
     if (newer) stretch = addPage(stretch, toPage(newer, 'newer'), 'newer', newer.more);
     if (older) stretch = addPage(stretch, toPage(older, 'older'), 'older', older.more);
     const selected = newer && older ? (newer.rows[0] ?? older.rows[0] ?? null) : null;
-    this.store.setState(({ jumps }) => ({ stretch, selected, loading: null, jumps: jumps + 1 }));
+    const holes = addHoles(older?.coverage.holes ?? [], newer?.coverage.holes ?? []);
+    this.store.setState(({ jumps }) => ({ stretch, holes, tailHoles: [], selected, loading: null, jumps: jumps + 1 }));
   }
 
-  #append({ rows, skipped, afterSkipped, start, next }: TailUpdate): void {
+  #append({ rows, skipped, afterSkipped, start, next, coverage }: TailUpdate): void {
     let { stretch } = this.store.getState();
     const edge = edgeOf(stretch, 'newer') ?? start;
     if (afterSkipped)
       stretch = addPage(stretch, { entries: [{ skipped }], newer: afterSkipped, older: edge }, 'newer', false);
     const page = { entries: rows.toReversed(), newer: next, older: afterSkipped ?? edge };
-    this.store.setState({ stretch: addPage(stretch, page, 'newer', false) });
+    this.store.setState(({ holes }) => ({
+      stretch: addPage(stretch, page, 'newer', false),
+      holes: withoutReleased(holes, next),
+      tailHoles: coverage.holes,
+    }));
   }
 }

@@ -2,6 +2,7 @@ import { Download, Inbox, Pause, Play, RefreshCw } from 'lucide-react';
 import { useEffect, useMemo, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import { useStore } from 'zustand';
+import { isComplete } from '../../../shared/model/coverage.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { useActions } from '../../app/actions.ts';
 import { openTab, useRoute } from '../../app/navigation.ts';
@@ -11,6 +12,7 @@ import { settlePlace, usePlaceReadings } from '../../app/places.ts';
 import type { TypedPlace } from '../../app/places.ts';
 import { useSubmit } from '../../app/tasks.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
+import { CoverageFooter, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { capitalise, counted } from '../../ui/format.ts';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
@@ -19,6 +21,7 @@ import { ExportDialog } from '../export/export-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
 import { useTopic } from '../topic/store.ts';
 import { Browser } from './browser.ts';
+import { addHoles } from './holes.ts';
 import { MessageDetail } from './message-detail.tsx';
 import { MessageTable } from './message-table.tsx';
 import type { Direction, Gap } from './pages.ts';
@@ -54,7 +57,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   const keyInput = useRef<HTMLInputElement>(null);
 
   const change = (changes: RouteParams): void =>
-    openTab('messages', { ...params, cursor: undefined, about: undefined, ...changes });
+    openTab('messages', { ...params, cursor: undefined, about: undefined, exact: undefined, ...changes });
   const jumpTo = (at: string | undefined): void => {
     if (at === params.at && params.cursor === undefined) browser.jump(at ?? startOf(params));
     else change({ at });
@@ -188,7 +191,7 @@ function whyNone({ onePart, partNoun }: TopicProps['topic'], { key, part, subjec
 }
 
 function Rows({ topic, browser, params }: BrowserProps): ReactNode {
-  const { stretch, jumps, loading, failure, tail, selected } = useStore(browser.store);
+  const { stretch, holes, tailHoles, jumps, loading, failure, tail, selected } = useStore(browser.store);
   const isNewestFirst = params.order !== 'oldest';
   const entries = useMemo(() => {
     const newestFirst = stretch.pages.flatMap((page) => page.entries);
@@ -214,13 +217,16 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
   const openGap = (gap: Gap): void => browser.extend(below, gap);
   const shown = entries.length - gaps.length;
   const further = (['newer', 'older'] as const).filter((direction) => stretch.more[direction]);
-  const extent = further.length === 0 ? 'That is all of them.' : `Scroll for ${further.join(' and ')} ones.`;
+  const finished = further.length === 0;
+  const coverage = { ranges: [], messages: shown, holes: addHoles(holes, tailHoles), finished };
+  const verdict = isComplete(coverage) ? 'That is all of them.' : `${verdictOf(coverage)}.`;
+  const extent = finished ? verdict : `Scroll for ${further.join(' and ')} ones.`;
   return (
     <>
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
       {entries.length === 0 ? (
         <Empty icon={Inbox} title={tail === 'live' ? 'Waiting for messages' : 'No messages'}>
-          {whyNone(topic, params)}
+          {describeAbsence(coverage, whyNone(topic, params))}
         </Empty>
       ) : (
         <MessageTable
@@ -240,7 +246,12 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
           onOpenGap={openGap}
         />
       )}
-      <footer className="row list-foot">
+      <CoverageFooter
+        coverage={coverage}
+        includeUncommitted={() => openTab('messages', { ...params, uncommitted: 'yes' })}
+        makeExact={() => openTab('messages', { ...params, exact: 'yes' })}
+        tryAgain={() => browser.reload()}
+      >
         {tail === 'live' && <span className="dot online" />}
         <span>
           {counted(shown, 'messages')} loaded. {{ off: extent, live: 'Following new ones.', paused: 'Paused.' }[tail]}
@@ -252,7 +263,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
         )}
         {gaps[0] && <Link onClick={() => openGap(gaps[0]!)}>Load them</Link>}
         {loading && <Spinner />}
-      </footer>
+      </CoverageFooter>
     </>
   );
 }
@@ -266,6 +277,7 @@ export function MessagesTab({ connection, topic }: TopicProps): ReactNode {
   const { params = {} } = useRoute();
   const { key, subject, part, cursor } = params;
   const uncommitted = params.uncommitted !== undefined;
+  const exact = params.exact !== undefined;
   const browser = useMemo(
     () =>
       new Browser({
@@ -275,8 +287,9 @@ export function MessagesTab({ connection, topic }: TopicProps): ReactNode {
         subject,
         parts: part === undefined ? undefined : [part],
         uncommitted,
+        exact,
       }),
-    [connection, topic.name, key, subject, part, uncommitted],
+    [connection, topic.name, key, subject, part, uncommitted, exact],
   );
   const place = params.at ?? startOf(params);
   useEffect(() => {

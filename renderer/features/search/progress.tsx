@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { PartProgress, SearchStatus } from '../../../shared/model/search.ts';
 import { useTimeZone } from '../../app/settings.ts';
-import { Badge } from '../../ui/facts.tsx';
+import { CoverageBadge } from '../../ui/coverage.tsx';
 import { capitalise, counted, formatCount, formatDuration, formatRate } from '../../ui/format.ts';
 import { Unseen } from '../../ui/heading.tsx';
 import { Popover } from '../../ui/popover.tsx';
@@ -26,17 +26,17 @@ export function Summary({
   running: boolean;
   isLive: boolean;
 }): ReactNode {
-  const isComplete = status.state === 'complete';
+  const { coverage } = status;
   const partsDone = status.parts.filter(({ done }) => done).length;
   return (
     <div className="row grow figure" role="status" aria-label="Search status" aria-busy={running}>
       {running && <Spinner />}
-      {!running && <Badge tone={isComplete ? 'good' : 'warning'}>{isComplete ? 'Complete' : 'Stopped'}</Badge>}
+      {!running && <CoverageBadge coverage={coverage} />}
       <span className="ellipsis">
         <strong>{counted(status.matched, 'matches')}</strong> in {counted(status.scanned, 'messages')}
         <span className="muted">
           {running && ` · ${describePace(status)}`}
-          {!running && !isComplete && !isLive && ` · ${describeCovered(status, partsDone)}`}
+          {!running && !coverage.finished && !isLive && ` · ${describeCovered(status, partsDone)}`}
         </span>
       </span>
     </div>
@@ -61,7 +61,7 @@ function PartLine({ progress, showTopic }: { progress: PartProgress; showTopic: 
 }
 
 /** What has been read of each part. */
-export function Coverage({
+export function PartsRead({
   status,
   partNoun,
   onePart,

@@ -1,10 +1,12 @@
 import { Download, Play, SearchX, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { isComplete } from '../../../shared/model/coverage.ts';
 import type { MessageRow } from '../../../shared/model/message.ts';
-import type { SearchStatus } from '../../../shared/model/search.ts';
+import type { Search, SearchStatus } from '../../../shared/model/search.ts';
 import { useActions } from '../../app/actions.ts';
 import { Button, Link } from '../../ui/button.tsx';
+import { CoverageHoles, describeAbsence } from '../../ui/coverage.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { counted, formatCount } from '../../ui/format.ts';
@@ -15,7 +17,8 @@ import { SearchReplayDialog } from '../letters/links.tsx';
 import { MessageDetail } from '../messages/message-detail.tsx';
 import { MessageTable } from '../messages/message-table.tsx';
 import type { TopicProps } from '../registry.ts';
-import { Coverage, Summary } from './progress.tsx';
+import { toForm } from './form.ts';
+import { PartsRead, Summary } from './progress.tsx';
 import { continueSearch, runSearch } from './store.ts';
 import type { OpenSearch } from './store.ts';
 import { useRows } from './use-rows.ts';
@@ -43,7 +46,7 @@ function ResultList(props: ResultsProps & { list: 'matches' | 'problems'; count:
     if (running) return <Loading what={open.search.order === 'live' ? 'Waiting for a match' : 'No match yet'} />;
     return (
       <Empty icon={SearchX} title="No matches">
-        {status.state === 'complete' ? 'The whole range was read.' : 'There is none in what was covered.'}
+        {describeAbsence(status.coverage, 'The whole range was read.')}
       </Empty>
     );
   }
@@ -84,7 +87,7 @@ export function Results(props: ResultsProps): ReactNode {
     showDialog(
       <ExportDialog
         name={topic.shortName}
-        source={{ searchId: open.searchId, isPartial: status.state !== 'complete' }}
+        source={{ searchId: open.searchId, isPartial: !isComplete(status.coverage) }}
       />,
     );
   const canReplay = canExport && open.search.order !== 'live';
@@ -94,6 +97,9 @@ export function Results(props: ResultsProps): ReactNode {
     { id: 'search.continue', label: 'Continue the search', menu: 'Topic', enabled: canContinue, run: continueSearch },
     { id: 'export', label: 'Export matches…', menu: 'File', shortcut: 'Mod+E', enabled: canExport, run: exportMatches },
   ]);
+  // The form may have been edited since, and the notice is about the search that ran.
+  const searchAgain = (changes: Partial<Search>): void =>
+    runSearch(connection, toForm({ ...open.search, ...changes }), open.search.fullSpeed);
   const narrow = (from: number, to: number): void =>
     runSearch(connection, {
       from: { text: new Date(from).toISOString() },
@@ -110,7 +116,7 @@ export function Results(props: ResultsProps): ReactNode {
             Continue
           </Button>
         )}
-        <Coverage
+        <PartsRead
           status={status}
           partNoun={topic.partNoun}
           onePart={topic.onePart}
@@ -124,6 +130,12 @@ export function Results(props: ResultsProps): ReactNode {
         </Button>
         {running && status.fraction !== null && <progress aria-label="Search progress" value={status.fraction} />}
       </div>
+      <CoverageHoles
+        coverage={status.coverage}
+        includeUncommitted={() => searchAgain({ uncommitted: true })}
+        makeExact={() => searchAgain({ exact: true })}
+        tryAgain={() => searchAgain({})}
+      />
       {running && status.stale && <Notice tone="warning">Waiting for the broker: {status.stale.message}</Notice>}
       {running && status.throttled !== null && (
         <Notice

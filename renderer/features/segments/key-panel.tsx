@@ -4,6 +4,7 @@ import type { KeyLocation } from '../../../shared/model/topic.ts';
 import { openTab } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Link } from '../../ui/button.tsx';
+import { CoverageHoles, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
 import { counted, formatHash } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { FailureNotice, Loading } from '../../ui/states.tsx';
@@ -28,13 +29,23 @@ export function KeyPanel(props: TopicProps & { messageKey: string; location: Key
         <span className="muted grow ellipsis">
           {location && `hash ${formatHash(location.hash)}, in ${location.parts.join(' → ')}. `}
           {topic.absent.keyRouting}
-          {page && ` ${page.more ? 'The newest' : 'Complete:'} ${counted(page.rows.length, 'messages')}.`}
+          {page &&
+            ` ${page.more ? 'The newest' : `${verdictOf(page.coverage)}:`} ${counted(page.rows.length, 'messages')}.`}
         </span>
         <Link onClick={() => openTab('messages', { key })}>Browse this key</Link>
       </header>
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
       {!page && !failure && <Loading what="Looking for its messages" />}
-      {page?.rows.length === 0 && <p className="state muted">No message has this key.</p>}
+      {page && (
+        <CoverageHoles
+          coverage={page.coverage}
+          includeUncommitted={() => openTab('messages', { key, uncommitted: 'yes' })}
+          tryAgain={retry}
+        />
+      )}
+      {page?.rows.length === 0 && (
+        <p className="state muted">{describeAbsence(page.coverage, 'No message has this key.')}</p>
+      )}
       {page && page.rows.length > 0 && (
         <MessageTable
           label="Messages of the key"
