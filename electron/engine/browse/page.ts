@@ -10,6 +10,7 @@ import { Merge } from '../scan/merge.ts';
 import { parsePlace } from '../scan/place.ts';
 import type { Place } from '../scan/place.ts';
 import { cursorFrom, cutLanes, lanesBetween, survey, withExtents } from '../scan/plan.ts';
+import { resolvePlace } from '../scan/resolve-place.ts';
 import { coverTimeRange } from '../scan/time-range.ts';
 
 type Input = ParsedInputOf<'messages.page'>;
@@ -25,7 +26,7 @@ async function lanesAt(
   text: string,
   signal: AbortSignal,
 ): Promise<Lane[]> {
-  const place = parsePlace(text, territory.topic);
+  const place = await resolvePlace(bench, territory, text, signal);
   const older = input.direction === 'older';
   const range = older ? { from: EARLIEST, to: place } : { from: place, to: LATEST };
   const cut = await cutLanes(bench, territory, range, { brief: true }, signal);

@@ -14,9 +14,9 @@ import type { Answers } from './extents.ts';
 import type { Workbench } from './lane-reader.ts';
 import { isEmpty, SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
-import { parsePlace } from './place.ts';
 import type { Place } from './place.ts';
 import type { Progress } from './progress.ts';
+import { resolvePlace } from './resolve-place.ts';
 import { coverTimeRange } from './time-range.ts';
 import { withSubjects, withUncommitted } from './with-logs.ts';
 
@@ -191,8 +191,9 @@ export async function planRange(
 ): Promise<Plan> {
   const [first] = territories;
   if (!first) throw new WeirError('INVALID_INPUT', 'Name at least one topic.');
-  const from = parsePlace(range.from ?? 'earliest', first.topic);
-  const to = parsePlace(range.to ?? 'latest', first.topic);
+  const from = await resolvePlace(bench, first, range.from ?? 'earliest', signal);
+  const after = from.kind === 'time' ? from.time : undefined;
+  const to = await resolvePlace(bench, first, range.to ?? 'latest', signal, { after });
   if (territories.length > 1 && (from.kind === 'message' || to.kind === 'message')) {
     throw new WeirError('INVALID_INPUT', 'A position belongs to one topic. For several topics, give a time.');
   }

@@ -2,7 +2,7 @@ import { onlyReading, possibleTime, timeAsPlace } from '../../../shared/input/pl
 import type { PlaceReading } from '../../../shared/input/place.ts';
 import { readTime } from '../../../shared/input/time.ts';
 import type { TimeContext } from '../../../shared/input/time.ts';
-import { hasCode } from '../../../shared/model/errors.ts';
+import { hasCode, isTransient } from '../../../shared/model/errors.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { findMessage } from './cursors.ts';
@@ -39,7 +39,9 @@ export async function readPlace(
     const { hit } = await findMessage(bench, { topic: whole, layout }, { kind: 'message', ...id, text }, signal);
     position = hit.message.position;
   } catch (error) {
-    if (hasCode(error, 'MESSAGE_NOT_FOUND')) return [timeAsPlace(time, context.zone)];
+    // An id that names no part is looked for in all, and one that is down must not rule out every time of day.
+    if (hasCode(error, 'MESSAGE_NOT_FOUND') || (id.part === undefined && isTransient(error)))
+      return [timeAsPlace(time, context.zone)];
     throw error;
   }
   // Scripts pass ids such as `1:30` and 3000000000. Logs pad their hours and show no future, so these stay ids.
