@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
+import { START } from '../../shared/model/offset.ts';
 import { onCapabilities } from './faults.ts';
 import type { Fault } from './faults.ts';
 import type { Suite } from './subject.ts';
@@ -24,13 +25,27 @@ export const healthSuite: Suite = {
     const marks = async () =>
       (await health.progress!(signal)).filter((one) => one.subscription === 'health').map(({ mark }) => mark);
     const backlog = async () =>
-      (await offered(await open(name), 'positions')!.list(signal)).find((one) => one.name === 'health')?.backlog;
+      (await offered(await open(name), 'positions')!.list(signal)).subscriptions.find((one) => one.name === 'health')
+        ?.backlog;
     const before = await marks();
     const behind = await backlog();
     expect(before).not.toEqual([]);
     await write();
     expect(await backlog()).toBeGreaterThan(behind!);
     expect(await marks()).toEqual(before);
+  },
+
+  async 'a cut that comes with a mark is where the subscription stands'({ subject, open, signal }) {
+    const name = await subject.createTopic();
+    await subject.write(
+      name,
+      ['a', 'b', 'c'].map((value) => ({ key: 'one', value, headers: [] })),
+    );
+    await subject.consume!(name, 'health', 1);
+    const topic = await open(name);
+    const { cuts } = await offered(topic, 'positions')!.locate('health', signal);
+    const progress = (await offered(topic, 'health')!.progress?.(signal)) ?? [];
+    expect(progress.filter(({ part, cut }) => cut !== undefined && cut !== cuts[part])).toEqual([]);
   },
 };
 
@@ -42,5 +57,16 @@ export const healthFaults: Fault[] = [
     spoil: onCapabilities((topic) => ({
       health: { ...offered(topic, 'health'), unavailable: async () => [{ part: '0', reason: 'None' }] },
     })),
+  },
+  {
+    name: 'puts every subscription at the start',
+    suite: 'health',
+    caughtBy: 'a cut that comes',
+    spoil: onCapabilities((topic) => {
+      const health = offered(topic, 'health')!;
+      const progress: typeof health.progress = async (signal) =>
+        (await health.progress!(signal)).map((one) => ({ ...one, cut: START }));
+      return { health: { ...health, progress } };
+    }),
   },
 ];

@@ -46,6 +46,7 @@ export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise
     },
     inventory: () => witness.inventory(),
     subscribe: (topic, name) => witness.commit(name, topic, { 0: 0, 1: 0, 2: 0 }),
+    subscribeAstray: (topic, name) => witness.commit(name, topic, { 0: 5000, 1: 5000, 2: 5000 }),
     async writeWithSchema(topic, text) {
       const prefix = registry.register(`${topic}-value`, { schema: '"string"' });
       await witness.produce({

@@ -58,6 +58,10 @@ function subjectOf(createTopic: () => Promise<string>): Subject {
     },
     inventory: () => witness.inventory(),
     subscribe: (topic, name) => witness.addConsumer(topic, name),
+    async subscribeAstray(topic, name) {
+      await witness.addConsumer(topic, name);
+      await witness.manager.consumers.reset(topic, name, 5000);
+    },
     async consume(topic, name, count) {
       await witness.addConsumer(topic, name);
       return witness.consume(topic, name, count);

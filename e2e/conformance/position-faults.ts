@@ -1,9 +1,35 @@
 import { offered } from '../../electron/brokers/adapter.ts';
+import { figureOf } from '../../shared/model/backlog.ts';
+import type { Subscription } from '../../shared/model/consumers.ts';
 import { offsetAfter, START } from '../../shared/model/offset.ts';
 import { onCapabilities, patched } from './faults.ts';
 import type { Fault } from './faults.ts';
 
+function onUnknownBacklog(name: string, spoil: (subscription: Subscription) => Subscription[]): Fault {
+  return {
+    name,
+    suite: 'positions',
+    caughtBy: 'a backlog that cannot be counted',
+    spoil: onCapabilities((topic) => ({
+      positions: patched(offered(topic, 'positions')!, {
+        async list(signal) {
+          const { subscriptions, holes } = await offered(topic, 'positions')!.list(signal);
+          return {
+            subscriptions: subscriptions.flatMap((one) => (figureOf(one).kind === 'known' ? one : spoil(one))),
+            holes,
+          };
+        },
+      }),
+    })),
+  };
+}
+
 export const positionFaults: Fault[] = [
+  onUnknownBacklog('takes an unknown backlog for zero', (one) => [{ ...one, backlog: 0, backlogUnknown: undefined }]),
+  onUnknownBacklog('leaves such a subscription out', () => []),
+  onUnknownBacklog('fails the whole list for it', ({ name }) => {
+    throw new Error(`${name} is astray.`);
+  }),
   {
     name: 'remembers where a part ended',
     suite: 'heads',

@@ -4,6 +4,7 @@ import type { PartLog, Topic } from '../../electron/brokers/adapter.ts';
 import type { PositionCapabilities } from '../../electron/brokers/positions.ts';
 import { unpackerFor } from '../../electron/brokers/registry.ts';
 import { scope } from '../../electron/async/flow.ts';
+import { figureOf } from '../../shared/model/backlog.ts';
 import { START } from '../../shared/model/offset.ts';
 import { fullestPart, PLENTY, readRange, valueOf } from './subject.ts';
 import type { Suite, Trial, Written } from './subject.ts';
@@ -71,7 +72,7 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       const { cuts, approximate } = await positions.locate('billing', signal);
       expect((await readRange(topic, part, signal, cuts[part.id])).map(({ value }) => value)).toEqual(['e', 'f']);
       expect(approximate !== null).toBe(trial.subject.skipsReplaced ?? false);
-      const [{ name, unit, backlog, caughtUp } = {}, ...others] = await positions.list(signal);
+      const [{ name, unit, backlog, caughtUp } = {}, ...others] = (await positions.list(signal)).subscriptions;
       expect({ name, backlog, caughtUp, others }).toEqual({
         name: 'billing',
         backlog: unit === 'entries' ? 1 : 2,
@@ -79,6 +80,31 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
         others: [],
       });
       await expect(positions.locate('mistyped', signal)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    },
+
+    async 'a backlog that cannot be counted says why, is not caught up, and costs only its own subscription'({
+      subject,
+      open,
+      signal,
+    }) {
+      const name = await subject.createTopic();
+      await (subject.subscribeAstray?.(name, 'astray') ?? subject.subscribe!(name, 'astray'));
+      await subject.subscribe!(name, 'billing');
+      await subject.write(name, written('a'));
+      const topic = await open(name);
+      const sound = { name: 'billing', backlog: 1 };
+      const astray = subject.subscribeAstray ? { backlogUnknown: expect.stringMatching(/\.$/) } : { backlog: 1 };
+      const sampling = [offered(topic, 'positions')!.list(signal), offered(topic, 'stats')!.sample(signal)] as const;
+      await expect(Promise.all(sampling)).resolves.toMatchObject([{ holes: [] }, { holes: [] }]);
+      for (const { subscriptions } of await Promise.all(sampling)) {
+        expect(subscriptions.find((one) => one.name === 'billing')).toMatchObject(sound);
+        const found = subscriptions.find((one) => one.name === 'astray');
+        expect(found).toBeDefined();
+        expect(figureOf(found!).kind === 'known').toBe(!subject.subscribeAstray);
+        expect(found).not.toMatchObject({ backlog: 0 });
+        expect(found).not.toMatchObject({ caughtUp: true });
+        expect(Object.values(found!.parts)).toContainEqual(expect.objectContaining(astray));
+      }
     },
   },
 
@@ -94,7 +120,7 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       };
       const foretold = await reset.backlogAt(move, signal);
       await reset.move('billing', [move], target, signal);
-      expect((await offered(topic, 'positions')!.list(signal))[0]?.backlog).toBe(foretold);
+      expect((await offered(topic, 'positions')!.list(signal)).subscriptions[0]?.backlog).toBe(foretold);
       expect(await subject.consume!(name, 'billing', 4)).toEqual(['c', 'd', 'e', 'f']);
     },
   },

@@ -5,14 +5,27 @@ import { profileSchema } from '../../shared/model/connection.ts';
 import { brokerInventory, freshNamespace, rest, sharedPulsar } from '../servers/pulsar.ts';
 import { deadLetter } from '../support/dead-letters.ts';
 import { createTopic, recreateTopic, removeAll, reshape, routeOf, startNewLedgers } from '../support/pulsar-topics.ts';
+import type { Kind } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { conform } from './harness.ts';
+import type { Subject } from './subject.ts';
 
 const { serviceUrl: url, adminUrl } = sharedPulsar();
 const profile = profileSchema.parse({ name: 'conformance', url, adminUrl });
 const adapter = (await brokerFor(url)).open(profile, { dialer: createDialer({}), token: undefined, login: undefined });
 const witness = await startWitness();
 afterAll(() => Promise.all([adapter.close(), witness.close()]));
+
+/** A plain topic has no way to lose a subscription's place. */
+const ASTRAY: Record<Kind, Subject['subscribeAstray']> = {
+  async scalable(topic, subscription) {
+    // A split leaves behind a subscription that a consumer made and left.
+    await witness.take({ topic, subscription, shared: true, count: 0 });
+    await reshape(topic, 'split/0');
+  },
+  partitioned: (topic, name) => rest('PUT', `${routeOf(topic)}-partition-0/subscription/${name}`),
+  plain: undefined,
+};
 
 for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
   const namespace = await freshNamespace();
@@ -47,6 +60,7 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
           'PUT',
           `${routeOf(topic)}/${scalable ? 'subscriptions' : 'subscription'}/${encodeURIComponent(name)}?type=STREAM`,
         ),
+      subscribeAstray: ASTRAY[kind],
       async writeWithSchema(topic, text) {
         await witness.produce({ topic, schema: { type: 'STRING' }, messages: [{ data: text }] });
       },

@@ -62,6 +62,7 @@ function subjectOf(home: Installation): Subject {
     async subscribe(topic, name) {
       await stream(topic).group(name);
     },
+    subscribeAstray: (topic, name) => stream(topic).moveCursor(name, 5000),
     consume: async (topic, name, count) => (await stream(topic).consume(name, count)).map((text) => JSON.parse(text)),
     async deadLetter(topic, group) {
       for (const { id } of await sql.run(`SELECT id FROM ${stream(topic).log}`))

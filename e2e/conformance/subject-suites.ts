@@ -30,7 +30,7 @@ export const subjectSuites: Record<'subjects' | 'pause', Suite> = {
       const name = await subject.createTopic();
       await subject.subscribe!(name, 'billing');
       const topic = await open(name);
-      const pausedUntil = async () => (await offered(topic, 'positions')!.list(signal))[0]?.pausedUntil;
+      const pausedUntil = async () => (await offered(topic, 'positions')!.list(signal)).subscriptions[0]?.pausedUntil;
       const until = Date.now() + 3_600_000;
       await offered(topic, 'pause')!.set('billing', until, signal);
       expect(await pausedUntil()).toBe(new Date(until).toISOString());

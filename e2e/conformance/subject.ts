@@ -46,6 +46,8 @@ export interface Subject {
   /** The rest are needed only by the capability that uses them. */
   reshape?(topic: string): Promise<void>;
   subscribe?(topic: string, name: string): Promise<void>;
+  /** Subscribes without a position in some part, or with one past the end, so that no count of the backlog is right. */
+  subscribeAstray?(topic: string, name: string): Promise<void>;
   /** Writes one message of text under a schema. */
   writeWithSchema?(topic: string, text: string): Promise<void>;
   /** Every committed message, each key's in order. */

@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
 import type { Plan } from '../../shared/model/change.ts';
+import type { ResetPreview } from '../../shared/model/consumers.ts';
 import type { Cursor } from '../../shared/model/message.ts';
 import { freshNamespace, rest } from '../servers/pulsar.ts';
 import { builtCli, sharedPulsarFlags } from '../support/cli.ts';
@@ -94,8 +95,10 @@ test.each(['scalable', 'partitioned'] as const)(
     await witness.take({ topic, subscription, count: 11 });
     await witness.produce({ topic, messages: numbered(11, 11) });
     const input = { connection, topic, subscription };
-    const total = (plan: Plan<{ parts: { skipped: number; readAgain: number }[] }>) =>
-      (['skipped', 'readAgain'] as const).map((field) => plan.detail.parts.reduce((sum, part) => sum + part[field], 0));
+    const total = (plan: Plan<ResetPreview>) =>
+      (['skipped', 'readAgain'] as const).map((field) =>
+        plan.detail.parts.reduce((sum, part) => sum + part[field]!, 0),
+      );
 
     const forward = await api.call('consumers.reset', { ...input, to: 'latest' });
     expect([total(forward), (await list(topic)).billing?.backlog]).toEqual([[11, 0], 11]);

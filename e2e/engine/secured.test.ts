@@ -30,6 +30,7 @@ const server = await startPrivatePulsar({
     authenticationProviders: ['Token', 'Tls']
       .map((name) => `org.apache.pulsar.broker.authentication.AuthenticationProvider${name}`)
       .join(),
+    backlogQuotaDefaultLimitBytes: 10 * 2 ** 30,
   },
 });
 afterAll(() => server.stop());
@@ -48,6 +49,8 @@ const viewer = {
   namespaces: [namespace],
 };
 const api = await testEngine(viewer);
+writeFileSync(`${path}-admin`, server.adminToken);
+const superuser = await testEngine({ ...viewer, token: { kind: 'file', path: `${path}-admin` } });
 
 async function firstTrouble(draft: Parameters<typeof api.call<'connections.test'>>[1]) {
   const step = (await api.call('connections.test', draft)).find(({ outcome }) => outcome !== 'passed');
@@ -285,3 +288,14 @@ test('through a restart every watch says stale and recovers, a tail has no gap o
   expect([positions().length, new Set(positions()).size]).toEqual([40_000, 40_000]);
   expect(reading.items.some(({ progress }) => progress.stale !== null)).toBe(true);
 }, 240_000);
+
+test("a scalable topic is under the broker's default backlog quota, which is unknown to a role that may not read it", async () => {
+  const topic = await createTopic(namespace, 'scalable', { server });
+  const quotaFor = async (client: typeof api) =>
+    (await client.call('topic.overview', { connection, topic })).policies.find(({ name }) => name === 'Backlog quota');
+  expect(await quotaFor(superuser)).toMatchObject({
+    value: '10 GiB, then producers are held',
+    note: "The broker's default",
+  });
+  expect(await quotaFor(api)).toMatchObject({ value: null });
+});

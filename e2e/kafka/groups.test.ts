@@ -1,21 +1,19 @@
 import { expect, test } from 'vitest';
 import { applied } from '../support/changes.ts';
+import { listConsumers } from '../support/consumers.ts';
 import { connection, numbered } from '../support/engine.ts';
 import { freshName } from '../witnesses/kafka.ts';
 import { kafkaEngine, kafkaWitness } from './support.ts';
 
 const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
 
-async function groupsOn(topic: string) {
-  return (await Array.fromAsync(api.stream('consumers.list', { connection, topic }))).flatMap(
-    ({ subscriptions }) => subscriptions,
-  );
-}
+const groupsOn = async (topic: string) => (await listConsumers(api, topic)).subscriptions;
 
 test.each([
   ['classic', 'classic'],
   ['consumer', 'consumer (KIP-848)'],
   ['share', 'share'],
+  ['streams', 'streams'],
 ] as const)('a %s group shows its member and lag, and moves only once it is empty', async (type, label) => {
   const [topic, group] = [await witness.createTopic(), `${freshName('billing')}/eu a+b`];
   await witness.produce({ topic, messages: numbered(0, 30) });
@@ -34,6 +32,8 @@ test.each([
     ]);
   const reset = () => api.call('consumers.reset', { connection, topic, subscription: group, to: '0/5' });
   await expect(reset()).rejects.toMatchObject({ code: 'BROKER_REFUSED', message: expect.stringContaining('1 member') });
+  const { warnings } = await api.call('topic.delete', { connection, topic });
+  expect(warnings).toContainEqual(expect.stringContaining('1 consumer,'));
 
   await witness.leave(group);
   await expect.poll(async () => (await groupsOn(topic))[0]?.members).toEqual([]);
@@ -62,6 +62,28 @@ test('a group that has read a transactional topic to its last record is caught u
     api.call('consumers.reset', { connection, topic, subscription: group, to: 'earliest' }),
   );
   expect(job).toMatchObject({ state: 'done', result: { verified: true } });
+});
+
+test('a group that has committed on one partition of three shows what the others hold, and what decides its fate', async () => {
+  const [topic, group] = [await witness.createTopic({ partitions: 3 }), freshName()];
+  await witness.produce({
+    topic,
+    messages: numbered(0, 30).map((message, index) => ({ ...message, partition: index % 3 })),
+  });
+  await witness.commit(group, topic, { 0: 4 });
+  const backlogEstimate = {
+    bound: 'at most',
+    reason: expect.stringMatching(/auto\.offset\.reset is earliest.*latest/),
+  };
+  const unread = { backlog: 10, missing: true, backlogEstimate };
+  expect(await groupsOn(topic)).toMatchObject([
+    { backlog: 26, backlogEstimate, parts: [{ backlog: 6 }, unread, unread] },
+  ]);
+  const plan = await api.call('consumers.reset', { connection, topic, subscription: group, to: 'latest' });
+  expect(plan.facts).toContainEqual(['Skipped', '26 messages']);
+  expect(await witness.join({ topic, group, type: 'classic', count: 26 })).toHaveLength(26);
+  await witness.leave(group);
+  expect(await groupsOn(topic)).toMatchObject([{ backlog: 0, caughtUp: true }]);
 });
 
 test('a reset makes no group and stores no offset outside the log, and can be undone', async () => {

@@ -93,7 +93,9 @@ test('health tells a consumer at its limit, a filling stream and messages lost t
   await using _ = { [Symbol.asyncDispose]: () => adapter.close() };
   const health = offered(await adapter.openTopic(topic, signal), 'health')!;
   expect(await health.blocked!(signal)).toMatchObject([{ subscription, unacknowledged: 2 }]);
-  expect((await health.retention!(signal)).sizes).toMatchObject([{ used: 10, limit: 10, setting: 'max_msgs' }]);
+  expect((await health.retention!(signal)).sizes).toMatchObject([
+    { used: { value: 10 }, limit: 10, setting: 'max_msgs' },
+  ]);
   await witness.publish(sequenced(topic, 5, 11));
   expect(await health.expired!(signal)).toMatchObject([{ subscription, lost: 3 }]);
 });

@@ -30,7 +30,13 @@ interface Producing {
   settings?: Record<string, string | number>;
 }
 
-export type GroupType = 'classic' | 'consumer' | 'share';
+export type GroupType = 'classic' | 'consumer' | 'share' | 'streams';
+
+/** The resources whose names start so. */
+export interface Denial {
+  type: 'CLUSTER' | 'GROUP' | 'TOPIC';
+  name: string;
+}
 
 export interface KafkaWitness {
   /** Gives its name, which is random unless given. */
@@ -66,6 +72,8 @@ export interface KafkaWitness {
   committed(group: string, topic: string): Promise<Record<number, number>>;
   configureGroup(group: string, configs: Record<string, string>): Promise<void>;
   deleteTopic(topic: string): Promise<void>;
+  /** Replaces all ACLs by ones that allow everybody everything on these resources but to describe them. */
+  deny(denials: Denial[]): Promise<void>;
   deleteRecords(topic: string, partition: number, before: number): Promise<void>;
   /** Every topic, and every group with its offsets, whose name starts so. */
   inventory(prefix?: string): Promise<Record<string, unknown>>;
@@ -97,6 +105,7 @@ export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaW
     committed: (group, topic) => call('committed', { group, topic }),
     configureGroup: (group, configs) => call('configureGroup', { group, configs }),
     deleteTopic: (topic) => call('deleteTopic', { topic }),
+    deny: (denials) => call('deny', { denials }),
     deleteRecords: (topic, partition, before) => call('deleteRecords', { topic, partition, before }),
     inventory: (prefix = '') => call('inventory', { prefix }),
     close,

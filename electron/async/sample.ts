@@ -9,6 +9,13 @@ export function sampleScope(parent: AbortSignal): ReturnType<typeof scope> {
   return sampling;
 }
 
+/** Runs `work` in the sample that `signal` belongs to, or else in one of its own. */
+export async function inSample<T>(signal: AbortSignal, work: (sample: AbortSignal) => Promise<T>): Promise<T> {
+  if (samples.has(signal)) return work(signal);
+  using sampling = sampleScope(signal);
+  return await work(sampling.signal);
+}
+
 /** Shares the answer within a `sampleScope`, whose callers must not change it. With any other signal it just asks. */
 export function sharedInSample<T>(
   signal: AbortSignal | undefined,

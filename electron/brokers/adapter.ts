@@ -48,6 +48,8 @@ export interface Adapter {
   checks(): ConnectionCheck[];
   /** Tried when `listNamespaces` is refused. */
   readonly wellKnownNamespaces: string[];
+  /** Where requests about many topics travel together: how many the engine is to ask about at the same moment. */
+  readonly topicsAtOnce?: number;
   listNamespaces(signal: AbortSignal): Promise<string[]>;
   listTopics(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
   /** Yields when the topics may have changed. It need not tell every change: the engine polls as well. */

@@ -1,5 +1,8 @@
 // What findings need beyond the other capabilities. None of it reads a message.
 
+import type { Figure } from '../../shared/model/figure.ts';
+import type { Offset } from '../../shared/model/offset.ts';
+
 export interface UnavailablePart {
   part: string;
   /** Follows the part's name, as in `has no leader`. */
@@ -21,6 +24,8 @@ export interface Progress {
   part: string;
   /** Changes whenever a consumer that stays connected acknowledges something there. */
   mark: string;
+  /** Its cut in `Positions.locate`, from a broker that knows it without another request. */
+  cut?: Offset;
   /** Its consumers hold nothing and ask for more, so what waits is not theirs to take, as with delayed messages. */
   starved?: boolean;
 }
@@ -50,12 +55,12 @@ export interface ExpiredPosition {
   dangling: boolean;
 }
 
-/** How near a backlog is to a limit. */
+/** How near a backlog is to a limit. Where the limit itself is not known, `used` is unknown. */
 export interface Fill {
   part: string;
   /** The one that is furthest behind. */
   subscription: string | null;
-  used: number;
+  used: Figure;
   limit: number;
   unit: 'bytes' | 'seconds' | 'messages';
   setting: string;

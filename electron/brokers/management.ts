@@ -1,3 +1,5 @@
+import type { Backlog } from '../../shared/model/backlog.ts';
+import type { Hole } from '../../shared/model/coverage.ts';
 import type { AutoScaleSetting, LayoutEdit, SettingValue, SubscriptionChoices } from '../../shared/model/management.ts';
 import type { Policy, ProducerInfo, TopicKind } from '../../shared/model/management.ts';
 import type { SubscriptionStats } from '../../shared/model/stats.ts';
@@ -20,7 +22,10 @@ export interface TopicCreation {
 /** What is attached to a topic, leaving out Weir's own readers. */
 export interface Usage {
   producers: number;
-  subscriptions: { name: string; consumers: number; backlog: number; unit: SubscriptionStats['unit'] }[];
+  /** `consumers` is null where some may be connected and the broker does not list them. */
+  subscriptions: (Backlog & { name: string; consumers: number | null; unit: SubscriptionStats['unit'] })[];
+  /** Why more may be attached. */
+  holes: Hole[];
 }
 
 export interface Deletion {

@@ -1,6 +1,6 @@
 // The capabilities behind the views of keys, consumers and transactions.
 
-import type { BacklogUnit, Subscription } from '../../shared/model/consumers.ts';
+import type { BacklogUnit, Subscription, SubscriptionListing } from '../../shared/model/consumers.ts';
 import type { Offset } from '../../shared/model/offset.ts';
 import type { Layout, Part } from '../../shared/model/topic.ts';
 import type { TransactionState } from '../../shared/model/transactions.ts';
@@ -37,7 +37,8 @@ export interface Location {
 }
 
 export interface Positions {
-  list(signal: AbortSignal): Promise<Subscription[]>;
+  /** One subscription or part that cannot be asked costs only itself: its figures are unknown, or a hole tells of it. */
+  list(signal: AbortSignal): Promise<SubscriptionListing>;
   /** Throws NOT_FOUND. */
   locate(subscription: string, signal: AbortSignal): Promise<Location>;
 }

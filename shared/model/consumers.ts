@@ -1,5 +1,10 @@
+import { figureOf, isUnmeasured, totalBacklog } from './backlog.ts';
+import type { Backlog, PartBacklog } from './backlog.ts';
+import type { Hole } from './coverage.ts';
+import { WeirError } from './errors.ts';
+import { describeFigure } from './figure.ts';
 import type { Cursor } from './message.ts';
-import type { PartBacklog, SubscriptionStats } from './stats.ts';
+import type { SubscriptionStats } from './stats.ts';
 
 export type BacklogUnit = SubscriptionStats['unit'];
 
@@ -12,28 +17,69 @@ export interface Member {
 }
 
 /** A subscription or a consumer group, on one topic. A null figure is one that the broker does not tell. */
-export interface Subscription {
+export type Subscription = Backlog & {
   topic: string;
   name: string;
   type: string | null;
   unit: BacklogUnit;
-  /** Of the parts that it is on. */
-  backlog: number;
-  /** Nothing waits, and it is missing from no part. */
+  /** Every part is known to have nothing waiting. */
   caughtUp: boolean;
   /** Messages that were delivered and not acknowledged. */
   unacknowledged: number | null;
   messagesOutPerSecond: number | null;
   members: Member[];
-  /** Why `members` is empty whoever is connected, on a broker that does not list them. */
+  /** Why `members` is empty whoever is connected, where the broker does not list them. */
   membersUnknown?: string;
-  /** On such a broker, whether some client is asking for its messages, or has just taken some. */
+  /** There, whether some client is asking for its messages, or has just taken some. */
   attended?: boolean;
+  /** It exists, but no server answers for it. */
+  offline?: true;
   /** The broker delivers nothing to it until then. */
   pausedUntil?: string;
   parts: (PartBacklog & { id: string })[];
   /** What else the broker tells of it, as labels and values that are ready to show. */
   facts?: [label: string, value: string][];
+};
+
+export interface SubscriptionListing {
+  subscriptions: Subscription[];
+  /** Why there may be others. */
+  holes: Hole[];
+}
+
+/** What a listing could not see or measure, in sentences. It is complete only if there are none. */
+export function listingGaps({
+  subscriptions,
+  holes,
+}: {
+  subscriptions: { name: string; parts: PartBacklog[] | Record<string, PartBacklog> }[];
+  holes: Hole[];
+}): string[] {
+  const told = new Set(holes.map(({ message }) => message));
+  const unmeasured = subscriptions.flatMap(({ name, parts }) => {
+    const untold = Object.values(parts).filter((part) => isUnmeasured(part) && !told.has(part.backlogUnknown!));
+    return untold.length > 0 ? [`The backlog of ${name} is unknown. ${totalBacklog(untold).backlogUnknown}`] : [];
+  });
+  return [...told, ...unmeasured];
+}
+
+/** For a name that a listing lacks. `absence` is claimed only where the listing has no holes. */
+export function notListed(
+  absence: string,
+  name: string,
+  holes: Hole[],
+  hint: string = 'List them with `weir consumers`.',
+): WeirError {
+  if (holes.length === 0) return new WeirError('NOT_FOUND', absence, { hint });
+  const code = holes.some(({ reason }) => reason === 'unreachable') ? 'BROKER_UNAVAILABLE' : 'NOT_ALLOWED';
+  return new WeirError(
+    code,
+    `Whether "${name}" exists is unknown. ${listingGaps({ subscriptions: [], holes }).join(' ')}`,
+  );
+}
+
+export function missingFrom({ parts }: Subscription): string[] {
+  return parts.filter(({ missing }) => missing).map(({ id }) => id);
 }
 
 export function isAttended({ members, attended }: Subscription): boolean {
@@ -51,13 +97,12 @@ export interface Standing {
 
 export interface BacklogSample {
   at: number;
-  backlog: number;
+  backlog: number | null;
   messagesOutPerSecond: number | null;
 }
 
-export interface ConsumersUpdate {
+export interface ConsumersUpdate extends SubscriptionListing {
   sampledAt: number;
-  subscriptions: Subscription[];
   /** By subscription, oldest first. Older samples lie further apart. */
   history: Record<string, BacklogSample[]>;
   /** Null where the change can be made on this topic, and otherwise the reason that it cannot. */
@@ -66,11 +111,11 @@ export interface ConsumersUpdate {
 
 export interface PartMove {
   id: string;
-  /** The backlog now, and once it has moved. */
-  before: number;
+  /** The backlog now, and once it has moved. Where the first is unknown, so are the differences. */
+  before: number | null;
   after: number;
-  skipped: number;
-  readAgain: number;
+  skipped: number | null;
+  readAgain: number | null;
 }
 
 export interface ResetPreview {
@@ -93,7 +138,12 @@ const TREND_MS = 5 * 60_000;
 const SHORTEST_TREND_MS = 4000;
 
 /** From how fast the backlog has lately shrunk. Infinity if it is not shrinking, and null if that is not known yet. */
-export function secondsToCatchUp(history: BacklogSample[]): number | null {
+export function secondsToCatchUp(samples: BacklogSample[]): number | null {
+  // A trend does not reach across a time when the backlog was unknown.
+  const history = samples.slice(samples.findLastIndex(({ backlog }) => backlog === null) + 1) as {
+    at: number;
+    backlog: number;
+  }[];
   const last = history.at(-1);
   if (!last) return null;
   if (last.backlog === 0) return 0;
@@ -106,4 +156,8 @@ export function secondsToCatchUp(history: BacklogSample[]): number | null {
 export function describeAmount(count: number, unit: BacklogUnit): string {
   const noun = count !== 1 ? unit : unit === 'entries' ? 'entry' : unit.slice(0, -1);
   return `${count.toLocaleString('en')} ${noun}`;
+}
+
+export function describeBacklog(backlog: Backlog, unit: BacklogUnit): string {
+  return describeFigure(figureOf(backlog), (count) => describeAmount(count, unit));
 }

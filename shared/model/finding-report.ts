@@ -1,4 +1,4 @@
-import { describeAmount } from './consumers.ts';
+import { describeBacklog } from './consumers.ts';
 import { SEVERITIES, unmuted } from './finding.ts';
 import type { Coverage, Diagnosis, Finding, Unchecked } from './finding.ts';
 
@@ -69,17 +69,18 @@ export function toMarkdown(diagnosis: Diagnosis, connection: string): string {
   const { at, coverage, throughput, backlogs, layoutChanges, unchecked, omitted } = diagnosis;
   const findings = unmuted(diagnosis.findings);
   const muted = diagnosis.findings.length - findings.length;
-  const rate = (figure: number | null): string =>
-    figure === null ? 'unknown' : `${figure.toLocaleString('en', { maximumFractionDigits: 1 })} msg/s`;
+  const rate = (name: 'messagesInPerSecond' | 'messagesOutPerSecond'): string => {
+    const figure = throughput[name]?.toLocaleString('en', { maximumFractionDigits: 1 });
+    return figure === undefined ? 'unknown' : `${throughput.partial.includes(name) ? 'at least ' : ''}${figure} msg/s`;
+  };
   const backlogRows = backlogs.map(
-    ({ topic, subscription, backlog, unit }) =>
-      `| ${plain(topic)} | ${plain(subscription)} | ${describeAmount(backlog, unit)} |`,
+    (entry) => `| ${plain(entry.topic)} | ${plain(entry.subscription)} | ${describeBacklog(entry, entry.unit)} |`,
   );
   const lines = [
     `## ${plain(connection)} at ${time(at)}`,
     '',
     `${describeTally(findings)}${muted > 0 ? `; ${muted} muted` : ''}${omitted > 0 ? `; ${omitted} more left out` : ''}. ${describeCoverage(coverage)}`,
-    `Throughput: ${rate(throughput.messagesInPerSecond)} in, ${rate(throughput.messagesOutPerSecond)} out.`,
+    `Throughput: ${rate('messagesInPerSecond')} in, ${rate('messagesOutPerSecond')} out.`,
     ...section('Findings', findings.flatMap(findingLines)),
     ...section(
       'Not checked',

@@ -1,5 +1,7 @@
+import type { Backlog } from './backlog.ts';
 import type { BacklogUnit } from './consumers.ts';
 import type { Bytes } from './message.ts';
+import type { LoadName } from './stats.ts';
 
 /** Scripts depend on these names. */
 export const FINDING_CODES = [
@@ -98,19 +100,20 @@ export interface Throughput {
   messagesInPerSecond: number | null;
   messagesOutPerSecond: number | null;
   sizeBytes: number | null;
+  /** Those of the sums that leave out a topic, and so are lower bounds. */
+  partial: LoadName[];
   /** How many topics the rate in covers. */
   topics: number;
   busiest: { topic: string; messagesInPerSecond: number }[];
 }
 
-export interface BacklogEntry {
+export type BacklogEntry = Backlog & {
   topic: string;
   subscription: string;
-  backlog: number;
   unit: BacklogUnit;
   /** Since its topic was last examined. */
   trend: 'rising' | 'falling' | null;
-}
+};
 
 export interface LayoutEvent {
   topic: string;
@@ -128,7 +131,7 @@ export interface Diagnosis {
   unchecked: Unchecked[];
   coverage: Coverage;
   throughput: Throughput;
-  /** The largest first. */
+  /** The unknown ones first, then the largest. */
   backlogs: BacklogEntry[];
   /** The newest first. */
   layoutChanges: LayoutEvent[];

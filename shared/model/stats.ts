@@ -1,9 +1,17 @@
+import type { Backlog, PartBacklog } from './backlog.ts';
+import type { Hole } from './coverage.ts';
+
+export const LOAD_NAMES = ['messagesInPerSecond', 'messagesOutPerSecond', 'bytesInPerSecond', 'sizeBytes'] as const;
+export type LoadName = (typeof LOAD_NAMES)[number];
+
 /** A null figure is one that the broker did not tell. It is never shown as zero. */
 export interface Load {
   messagesInPerSecond: number | null;
   messagesOutPerSecond: number | null;
   bytesInPerSecond: number | null;
   sizeBytes: number | null;
+  /** Why each of those that is null is. */
+  unknown?: Partial<Record<LoadName, string>>;
   /** From brokers that count their messages. */
   messages?: number;
   /** An upper bound, from brokers that number their messages but leave gaps. */
@@ -14,21 +22,13 @@ export interface PartStats extends Load {
   owner: string | null;
 }
 
-export interface PartBacklog {
-  /** Null where the subscription is missing from the part. */
-  backlog: number | null;
-  /** The parents that must drain before this part is handed to a consumer. */
-  waitingFor: string[];
-}
-
-export interface SubscriptionStats {
+export type SubscriptionStats = Backlog & {
   name: string;
   type: string | null;
   /** An entry can be a batch of many messages. An offset can be a gap or a marker, and so none. */
   unit: 'entries' | 'messages' | 'offsets';
-  backlog: number;
   parts: Record<string, PartBacklog>;
-}
+};
 
 export interface AutoScalePolicy {
   enabled: boolean;
@@ -46,6 +46,8 @@ export interface TopicStats extends Load {
   sampledAt: number;
   parts: Record<string, PartStats>;
   subscriptions: SubscriptionStats[];
+  /** The parts and subscriptions that the sample could not see. */
+  holes: Hole[];
   autoScale: AutoScalePolicy | null;
   /** The broker tells only its latest change; earlier ones are those that Weir has seen. */
   changes: LayoutChange[];

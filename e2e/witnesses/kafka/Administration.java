@@ -4,8 +4,10 @@ import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.*;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.*;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.resource.*;
 
 final class Administration {
   private final Admin admin;
@@ -14,7 +16,6 @@ final class Administration {
     admin = Admin.create(Map.<String, Object>of("bootstrap.servers", servers, "retry.backoff.ms", "20"));
   }
 
-  /** Returns once every partition's leader answers for it. */
   String createTopic(JsonNode request) throws Exception {
     String name = request.get("name").asText();
     Map<Integer, List<Integer>> replicas = new HashMap<>();
@@ -25,7 +26,13 @@ final class Administration {
     var topic = replicas.isEmpty()
         ? new NewTopic(name, Optional.of(partitions), Optional.empty())
         : new NewTopic(name, replicas);
-    admin.createTopics(List.of(topic.configs(Json.strings(request.path("configs"))))).all().get();
+    return create(topic.configs(Json.strings(request.path("configs"))), partitions);
+  }
+
+  /** Returns once every partition's leader answers for it. */
+  private String create(NewTopic topic, int partitions) throws Exception {
+    String name = topic.name();
+    admin.createTopics(List.of(topic)).all().get();
     Map<TopicPartition, OffsetSpec> ends = new HashMap<>();
     for (int partition = 0; partition < partitions; partition++) {
       ends.put(new TopicPartition(name, partition), OffsetSpec.latest());
@@ -73,6 +80,24 @@ final class Administration {
   void deleteTopic(String topic) throws Exception {
     admin.deleteTopics(List.of(topic)).all().get();
     while (admin.listTopics().names().get().contains(topic)) Thread.sleep(20);
+  }
+
+  /** Returns once every broker has applied the change. */
+  void deny(JsonNode denials) throws Exception {
+    admin.deleteAcls(List.of(AclBindingFilter.ANY)).all().get();
+    List<AclBinding> acls = new ArrayList<>();
+    for (JsonNode denial : denials) {
+      var type = ResourceType.valueOf(denial.get("type").asText());
+      var pattern = new ResourcePattern(type, denial.get("name").asText(),
+          type == ResourceType.CLUSTER ? PatternType.LITERAL : PatternType.PREFIXED);
+      acls.add(new AclBinding(pattern, new AccessControlEntry("User:*", "*", AclOperation.ALL, AclPermissionType.ALLOW)));
+      acls.add(new AclBinding(pattern, new AccessControlEntry("User:*", "*", AclOperation.DESCRIBE, AclPermissionType.DENY)));
+    }
+    if (!acls.isEmpty()) admin.createAcls(acls).all().get();
+    // A broker applies metadata in order, so one that leads a newer topic has the ACLs too.
+    Map<Integer, List<Integer>> replicas = new HashMap<>();
+    for (var node : admin.describeCluster().nodes().get()) replicas.put(replicas.size(), List.of(node.id()));
+    create(new NewTopic("sentinel-" + UUID.randomUUID(), replicas), replicas.size());
   }
 
   void deleteRecords(String topic, JsonNode request) throws Exception {

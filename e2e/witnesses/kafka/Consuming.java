@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.*;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.consumer.*;
+import org.apache.kafka.clients.consumer.internals.*;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
@@ -67,6 +68,7 @@ final class Consuming {
     var topics = List.of(request.get("topic").asText());
     int count = request.get("count").asInt();
     if (type.equals("share")) return joinShare(group, topics, count, request.path("reject").asBoolean());
+    if (type.equals("streams")) return joinStreams(group, topics, count);
     var consumer = open(Map.of("group.id", group, "group.protocol", type, "max.poll.records", "1"));
     members.put(request.path("member").asText(group), consumer);
     consumer.subscribe(topics);
@@ -90,6 +92,26 @@ final class Consuming {
     }
     consumer.commitSync(read);
     return values;
+  }
+
+  /** The consumer that Kafka Streams makes for group.protocol=streams, with a topology of one source. */
+  private List<String> joinStreams(String group, List<String> topics, int count) throws Exception {
+    administration.configureGroup(group, Map.of("streams.initial.rebalance.delay.ms", "0"));
+    var source = new StreamsRebalanceData.Subtopology(Set.copyOf(topics), Set.of(), Map.of(), Map.of(), List.of());
+    var data = new StreamsRebalanceData(
+        UUID.randomUUID(), Optional.empty(), Optional.empty(), Map.of("0", source), Map.of(), Map::of, Map::of);
+    var config = new ConsumerConfig(settings(Map.of("group.id", group, "group.protocol", "consumer",
+        "auto.offset.reset", "earliest", "enable.auto.commit", "false", "max.poll.records", "1")));
+    var consumer = new AsyncKafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer(), Optional.of(data));
+    members.put(group, consumer);
+    consumer.subscribe(topics, new StreamsRebalanceListener() {
+      public void onTasksRevoked(Set<StreamsRebalanceData.TaskId> tasks) {}
+
+      public void onTasksAssigned(StreamsRebalanceData.Assignment assignment) {}
+
+      public void onAllTasksLost() {}
+    });
+    return take(consumer, count);
   }
 
   private List<String> joinShare(String group, List<String> topics, int count, boolean reject) throws Exception {

@@ -18,6 +18,8 @@ import { checkRegistryUrl, RegistryClient } from './registry/client.ts';
 import { openTopic, summarise } from './topic.ts';
 import { ApiVersions } from './wire/log-apis.ts';
 
+const TOPICS_AT_ONCE = 250;
+
 /** A broker does not tell its release. These requests came with the one beside them: key, version, release. */
 const LANDMARKS = [
   [90, 1, '4.2'],
@@ -92,6 +94,7 @@ export const broker: Broker = {
     };
     return {
       wellKnownNamespaces: [''],
+      topicsAtOnce: TOPICS_AT_ONCE,
       letterConventions: CONVENTIONS,
       creation: kafkaCreation(cluster),
       async connect(signal) {

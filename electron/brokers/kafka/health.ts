@@ -1,7 +1,11 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import { estimated, scaled } from '../../../shared/model/figure.ts';
 import type { Fill, Health } from '../health.ts';
 import { listBounds } from './client/offsets.ts';
-import { partitionSizes, settingOf, topicSettings } from './client/topic-admin.ts';
+import type { Bounds } from './client/offsets.ts';
+import { settingOf, topicSettings } from './client/topic-admin.ts';
 import type { TopicContext } from './context.ts';
+import { sizesOf } from './stats.ts';
 
 /** The first two are those of classic groups, and the others those of KIP-848. */
 const REBALANCING = /^(PreparingRebalance|CompletingRebalance|Assigning|Reconciling)$/;
@@ -12,25 +16,44 @@ interface Standing {
   offset: number;
 }
 
+/** Of the groups whose offsets could be read. The listing of positions tells of the others. */
 async function standings({ groups, topic }: TopicContext, signal: AbortSignal): Promise<Standing[]> {
-  return (await groups.on(topic, signal)).flatMap(({ name: subscription, positions }) =>
-    [...(positions.get(topic) ?? [])].map(([partition, position]) => ({ subscription, partition, ...position })),
+  return (await groups.on(topic, signal)).groups.flatMap(({ name: subscription, positions }) =>
+    [...((positions instanceof WeirError ? undefined : positions.get(topic)) ?? [])].map(([partition, { offset }]) => ({
+      subscription,
+      partition,
+      offset,
+    })),
   );
+}
+
+/** Those in partitions that have a leader, each with the bounds of its partition. */
+async function boundedStandings(context: TopicContext, signal: AbortSignal): Promise<(Standing & Bounds)[]> {
+  const [bounds, all] = await Promise.all([
+    listBounds(context.cluster, context.topic, signal),
+    standings(context, signal),
+  ]);
+  return all.flatMap((standing) => {
+    const own = bounds.get(standing.partition);
+    return own ? [{ ...standing, ...own }] : [];
+  });
 }
 
 /** The broker tells no size of a range, so a backlog is taken to be as dense as its partition. */
 async function backlogSizes(
   context: TopicContext,
-  behind: Standing[],
+  behind: (Standing & Bounds)[],
   limit: number,
   signal: AbortSignal,
 ): Promise<Fill[]> {
-  const { cluster, topic } = context;
-  const bounds = await listBounds(cluster, topic, signal);
-  const sizes = await partitionSizes(cluster, topic, [...bounds.keys()], signal);
-  return behind.map(({ subscription, partition, offset }) => {
-    const { start, end } = bounds.get(partition)!;
-    const used = ((sizes.get(partition) ?? 0) * (end - Math.max(offset, start))) / Math.max(1, end - start);
+  const sizeOf = await sizesOf(context, signal);
+  return behind.map(({ subscription, partition, offset, start, end }) => {
+    const share = (end - Math.max(offset, start)) / (end - start);
+    const used = estimated(
+      scaled(sizeOf(partition), share),
+      'about',
+      'Its records are taken to be of the average size.',
+    );
     return { subscription, part: String(partition), used, limit, unit: 'bytes', setting: 'retention.bytes' };
   });
 }
@@ -65,15 +88,15 @@ export function kafkaHealth(context: TopicContext): Health {
         subscription,
         part: String(partition),
         mark: String(offset),
+        cut: String(offset),
       })),
     rebalancing: async (signal) =>
-      (await groups.on(topic, signal))
+      (await groups.on(topic, signal)).groups
         .filter(({ state }) => REBALANCING.test(state))
         .map(({ name, state }) => ({ subscription: name, state })),
     async expired(signal) {
-      const [bounds, all] = await Promise.all([listBounds(cluster, topic, signal), standings(context, signal)]);
-      const passed = all.flatMap(({ subscription, partition, offset }) => {
-        const lost = (bounds.get(partition)?.start ?? 0) - offset;
+      const passed = (await boundedStandings(context, signal)).flatMap(({ subscription, partition, offset, start }) => {
+        const lost = start - offset;
         return lost > 0
           ? [{ subscription, part: String(partition), lost, unit: 'offsets' as const, dangling: true }]
           : [];
@@ -82,8 +105,9 @@ export function kafkaHealth(context: TopicContext): Health {
       return passed.length === 0 || (await deletes(signal).catch(() => true)) ? passed : [];
     },
     async retention(signal) {
-      const [bounds, all] = await Promise.all([listBounds(cluster, topic, signal), standings(context, signal)]);
-      const behind = all.filter(({ partition, offset }) => offset < (bounds.get(partition)?.stable ?? 0));
+      const behind = (await boundedStandings(context, signal)).filter(
+        ({ offset, start, stable }) => Math.max(offset, start) < stable,
+      );
       if (behind.length === 0 || !(await deletes(signal))) return { age: null, sizes: [] };
       const settings = await topicSettings(cluster, topic, signal);
       const [ms = -1, bytes = -1] = ['retention.ms', 'retention.bytes'].map((name) =>

@@ -1,3 +1,4 @@
+import { figureOf, toBacklog } from '../../../shared/model/backlog.ts';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import type { Policy, ProducerInfo } from '../../../shared/model/management.ts';
 import type { Deletion, NewTopic, Overview, TopicCreation } from '../management.ts';
@@ -8,6 +9,7 @@ import { createTopic, deleteTopic, topicSettings } from './client/topic-admin.ts
 import { listProducers } from './client/transactions.ts';
 import type { TopicContext } from './context.ts';
 import { subscriptionsOf } from './positions.ts';
+import { leaderlessHoles } from './stats.ts';
 
 export const TOPIC_KIND = 'partitioned';
 
@@ -95,18 +97,19 @@ export function kafkaDeletion(context: TopicContext): Deletion {
   const { cluster, topic } = context;
   return {
     async usage(signal) {
-      const [producers, subscriptions] = await Promise.all([
+      const [producers, { subscriptions, holes }] = await Promise.all([
         recentProducers(context, signal),
-        listBounds(cluster, topic, signal).then((bounds) => subscriptionsOf(context, bounds, signal)),
+        subscriptionsOf(context, signal),
       ]);
       return {
         producers: producers.length,
-        subscriptions: subscriptions.map(({ name, members, backlog, unit }) => ({
-          name,
-          consumers: members.length,
-          backlog,
-          unit,
+        subscriptions: subscriptions.map((one) => ({
+          name: one.name,
+          consumers: one.attended ? null : one.members.length,
+          ...toBacklog(figureOf(one)),
+          unit: one.unit,
         })),
+        holes: [...(await leaderlessHoles(context, signal)), ...holes],
       };
     },
     async remove(signal) {

@@ -1,72 +1,93 @@
-import { describeAmount } from '../../../shared/model/consumers.ts';
-import type { Subscription } from '../../../shared/model/consumers.ts';
-import { WeirError } from '../../../shared/model/errors.ts';
+import { describeAmount, notListed } from '../../../shared/model/consumers.ts';
+import type { Subscription, SubscriptionListing } from '../../../shared/model/consumers.ts';
+import { asSentence, WeirError } from '../../../shared/model/errors.ts';
+import { unknown } from '../../../shared/model/figure.ts';
+import { sharedInSample } from '../../async/sample.ts';
+import { toSubscription } from '../figures.ts';
 import type { Move, Positions, Reset, Skip } from '../positions.ts';
-import { listGroups, loadGroup, storePositions, topicsOf } from './client/groups.ts';
-import type { Group } from './client/groups.ts';
+import { hasMembers, storePositions } from './client/groups.ts';
+import type { Group, Positions as GroupPositions } from './client/groups.ts';
 import { listBounds } from './client/offsets.ts';
 import type { Bounds } from './client/offsets.ts';
 import type { TopicContext } from './context.ts';
 import { groupLabel } from './group-directory.ts';
 import { countMessages, MAX_COUNTED_OFFSETS } from './lag.ts';
+import type { Lag } from './lag.ts';
 import { toNumber } from './partition-log.ts';
 
 const SHARE_CAVEAT = 'A share group takes records out of order, so it has had some of those after its start already.';
 
-export async function subscriptionsOf(
-  context: TopicContext,
-  bounds: Map<number, Bounds>,
-  signal: AbortSignal,
-): Promise<Subscription[]> {
-  const { topic } = context;
-  const [groups, { partitions }] = await Promise.all([
-    context.groups.on(topic, signal),
-    context.cluster.topic(topic, signal),
-  ]);
-  const describe = async (group: Group): Promise<Subscription> => {
-    const lags = await context.lag.of(group, bounds, signal);
-    const parts = partitions.map(({ partition }) => ({
-      id: String(partition),
-      backlog: lags.get(partition)?.behind ?? null,
-      waitingFor: [],
-    }));
-    return {
-      topic,
-      name: group.name,
-      type: groupLabel(group),
-      unit: [...lags.values()].every(({ exact }) => exact) ? 'messages' : 'offsets',
-      backlog: parts.reduce((total, { backlog }) => total + (backlog ?? 0), 0),
-      caughtUp: parts.every(({ backlog }) => backlog === 0),
-      unacknowledged: null,
-      messagesOutPerSecond: null,
-      members: group.members
-        .filter(({ subscribed, assigned }) => subscribed.includes(topic) || assigned.has(topic))
-        .map(({ id, instance, host, client, assigned }) => ({
-          name: instance ?? id,
-          address: host.replace(/^\//, ''),
-          client,
-          parts: (assigned.get(topic) ?? []).map(String),
-          unacknowledged: null,
-        })),
-      parts,
-    };
-  };
-  return Promise.all(groups.map(describe));
+export function leaderless(topic: string, partition: number): string {
+  return `Partition ${partition} of ${topic} has no leader.`;
 }
 
-async function findGroup({ cluster, topic }: TopicContext, name: string, signal: AbortSignal): Promise<Group> {
-  const listing = (await listGroups(cluster, signal)).find((group) => group.name === name);
-  const group = listing && (await loadGroup(cluster, listing, signal));
-  if (group && topicsOf(group).has(topic)) return group;
-  throw new WeirError('NOT_FOUND', `No group named "${name}" reads ${topic}.`, {
-    hint: 'List them with `weir consumers`.',
-  });
+function membersOn(topic: string, group: Group): Pick<Subscription, 'members' | 'membersUnknown' | 'attended'> {
+  if (group.members instanceof WeirError)
+    return { members: [], membersUnknown: asSentence(group.members.message), attended: hasMembers(group) };
+  const members = group.members
+    .filter(({ subscribed, assigned }) => subscribed.includes(topic) || assigned.has(topic))
+    .map(({ id, instance, host, client, assigned }) => ({
+      name: instance ?? id,
+      address: host.replace(/^\//, ''),
+      client,
+      parts: (assigned.get(topic) ?? []).map(String),
+      unacknowledged: null,
+    }));
+  return { members };
+}
+
+async function askSubscriptions(context: TopicContext, signal: AbortSignal): Promise<SubscriptionListing> {
+  const { cluster, topic } = context;
+  const { groups, holes } = await context.groups.on(topic, signal);
+  if (groups.length === 0) return { subscriptions: [], holes };
+  const bounds = await listBounds(cluster, topic, signal);
+  const { partitions } = await cluster.topic(topic, signal);
+  const describe = async (group: Group): Promise<Subscription> => {
+    const { name, type, positions } = group;
+    const failure = positions instanceof WeirError ? asSentence(positions.message) : undefined;
+    const lags =
+      positions instanceof WeirError
+        ? new Map<number, Lag>()
+        : await context.lag.of(type, positions.get(topic), bounds, signal);
+    const parts = partitions.map(({ partition }) => {
+      const { behind, missing } = lags.get(partition) ?? { behind: unknown(failure ?? leaderless(topic, partition)) };
+      return { id: String(partition), backlog: behind, missing };
+    });
+    const unit = [...lags.values()].some(({ inOffsets }) => inOffsets) ? 'offsets' : 'messages';
+    return toSubscription(
+      {
+        topic,
+        name,
+        type: groupLabel(group),
+        unit,
+        unacknowledged: null,
+        messagesOutPerSecond: null,
+        ...membersOn(topic, group),
+      },
+      parts,
+    );
+  };
+  return { subscriptions: await Promise.all(groups.map(describe)), holes };
+}
+
+export function subscriptionsOf(context: TopicContext, signal: AbortSignal): Promise<SubscriptionListing> {
+  return sharedInSample(signal, context, 'subscriptions', () => askSubscriptions(context, signal));
+}
+
+type PlacedGroup = Group & { positions: GroupPositions };
+
+async function findGroup(context: TopicContext, name: string, signal: AbortSignal): Promise<PlacedGroup> {
+  const { groups, holes } = await context.groups.on(context.topic, signal);
+  const group = groups.find((one) => one.name === name);
+  if (!group) throw notListed(`No group named "${name}" reads ${context.topic}.`, name, holes);
+  if (group.positions instanceof WeirError) throw group.positions;
+  return { ...group, positions: group.positions };
 }
 
 export function kafkaPositions(context: TopicContext): Positions {
-  const { cluster, topic } = context;
+  const { topic } = context;
   return {
-    list: async (signal) => subscriptionsOf(context, await listBounds(cluster, topic, signal), signal),
+    list: (signal) => subscriptionsOf(context, signal),
     async locate(name, signal) {
       const { type, positions } = await findGroup(context, name, signal);
       const cuts = [...(positions.get(topic) ?? [])].map(
@@ -77,15 +98,21 @@ export function kafkaPositions(context: TopicContext): Positions {
   };
 }
 
-function refuseWhileActive(name: string, members: number): void {
+/** `members` is null where it has some that are not listed. */
+function refuseWhileActive(name: string, members: number | null): void {
   if (members === 0) return;
   throw new WeirError(
     'BROKER_REFUSED',
-    `The group ${name} has ${members} ${members === 1 ? 'member' : 'members'}, and Kafka moves only an empty group.`,
+    `The group ${name} has ${members === null ? 'members' : `${members} ${members === 1 ? 'member' : 'members'}`}, and Kafka moves only an empty group.`,
     {
       hint: 'Stop its consumers, on every topic, and try again.',
     },
   );
+}
+
+function memberCount(group: Group): number | null {
+  if (!(group.members instanceof WeirError)) return group.members.length;
+  return hasMembers(group) ? null : 0;
 }
 
 async function boundsOf({ cluster, topic }: TopicContext, { part }: Move, signal: AbortSignal): Promise<Bounds> {
@@ -100,7 +127,7 @@ async function landingOf(context: TopicContext, move: Move, signal: AbortSignal)
 
 async function moveGroup(context: TopicContext, name: string, moves: Move[], signal: AbortSignal): Promise<void> {
   const group = await findGroup(context, name, signal);
-  refuseWhileActive(name, group.members.length);
+  refuseWhileActive(name, memberCount(group));
   const offsets = await Promise.all(
     moves.map(async (move) => ({ partition: Number(move.part.id), offset: await landingOf(context, move, signal) })),
   );
@@ -110,7 +137,7 @@ async function moveGroup(context: TopicContext, name: string, moves: Move[], sig
 function kafkaSkip(context: TopicContext): Skip {
   async function checkIsNext(name: string, { part, cut }: Move, signal: AbortSignal): Promise<Group> {
     const group = await findGroup(context, name, signal);
-    refuseWhileActive(name, group.members.length);
+    refuseWhileActive(name, memberCount(group));
     const [partition, offset] = [Number(part.id), toNumber(cut)];
     const position = group.positions.get(context.topic)?.get(partition)?.offset;
     if (
@@ -143,8 +170,8 @@ export function kafkaReset(context: TopicContext): Reset {
   return {
     toMessage: null,
     addsMissingParts: true,
-    warnings({ name, type, members }) {
-      refuseWhileActive(name, members.length);
+    warnings({ name, type, members, attended }) {
+      refuseWhileActive(name, attended ? null : members.length);
       const counted = `Beyond ${describeAmount(MAX_COUNTED_OFFSETS, 'offsets')} in a partition, a figure here is an upper bound: it includes markers and gaps.`;
       return type === 'share' ? [`${SHARE_CAVEAT} A reset forgets which.`, counted] : [counted];
     },

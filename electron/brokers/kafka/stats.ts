@@ -1,63 +1,94 @@
-import type { Subscription } from '../../../shared/model/consumers.ts';
-import type { PartStats, SubscriptionStats, TopicStats } from '../../../shared/model/stats.ts';
+import type { Hole } from '../../../shared/model/coverage.ts';
+import { asSentence, messageOf } from '../../../shared/model/errors.ts';
+import { distance, reported, scaled, sum, unknown, valueOf } from '../../../shared/model/figure.ts';
+import type { Figure } from '../../../shared/model/figure.ts';
+import type { TopicStats } from '../../../shared/model/stats.ts';
+import { inSample, sharedInSample } from '../../async/sample.ts';
 import type { Stats } from '../adapter.ts';
+import { loadFigures, sampleHole, toLoad, toSubscriptionStats, totalLoad } from '../figures.ts';
+import type { LoadFigures } from '../figures.ts';
 import { listBounds } from './client/offsets.ts';
 import { partitionSizes } from './client/topic-admin.ts';
 import type { Reading, TopicContext } from './context.ts';
-import { subscriptionsOf } from './positions.ts';
+import { leaderless, subscriptionsOf } from './positions.ts';
 
 /** A rate over less time than this is mostly noise, and over more it is no longer current. */
 const RATE_SPAN_MS = { least: 1000, most: 60_000 };
+const UNTOLD = unknown('Kafka tells it only over JMX.');
 
-function sum(figures: (number | null)[]): number | null {
-  return figures.includes(null) ? null : figures.reduce<number>((total, figure) => total + figure!, 0);
+/** Gives the size of each partition. Sizes take a right on the whole cluster, so a failure costs only them. */
+export function sizesOf(context: TopicContext, signal: AbortSignal): Promise<(partition: number) => Figure> {
+  const { cluster, topic } = context;
+  return sharedInSample(signal, context, 'sizes', async () => {
+    try {
+      const sizes = await partitionSizes(
+        cluster,
+        topic,
+        [...(await listBounds(cluster, topic, signal)).keys()],
+        signal,
+      );
+      return (partition: number) =>
+        reported(sizes.get(partition), `The broker did not tell the size of partition ${partition}.`);
+    } catch (error) {
+      signal.throwIfAborted();
+      return () => unknown(asSentence(messageOf(error)));
+    }
+  });
 }
 
-function toStats({ name, type, unit, backlog, parts }: Subscription): SubscriptionStats {
-  return { name, type, unit, backlog, parts: Object.fromEntries(parts.map(({ id, ...own }) => [id, own])) };
+/** For the partitions that had no leader when the topic was last described. */
+export async function leaderlessHoles({ cluster, topic }: TopicContext, signal: AbortSignal): Promise<Hole[]> {
+  return (await cluster.topic(topic, signal)).partitions
+    .filter(({ leader }) => leader < 0)
+    .map(({ partition }) => sampleHole(topic, String(partition), 'unreachable', leaderless(topic, partition)));
+}
+
+function rateIn(partition: number, now: Reading, earlier: Reading | undefined): Figure {
+  const [current, before] = [now.bounds.get(partition), earlier?.bounds.get(partition)];
+  if (!earlier || !current || !before) return unknown('A rate takes two samples.');
+  const written = distance(before.end, current.end, `The end of partition ${partition} has moved back.`);
+  return scaled(written, 1000 / (now.at - earlier.at));
 }
 
 /** Kafka tells rates only over JMX, so the one here is how fast the ends move between two samples. */
 export function kafkaStats(context: TopicContext): Stats {
   const { cluster, topic } = context;
-  return {
-    async sample(signal): Promise<TopicStats> {
-      const now: Reading = { bounds: await listBounds(cluster, topic, signal), at: Date.now() };
-      const readings = (context.readings.get(topic) ?? []).filter(({ at }) => now.at - at < RATE_SPAN_MS.most);
-      const earlier = readings.findLast(({ at }) => now.at - at >= RATE_SPAN_MS.least);
-      context.readings.set(topic, [...readings.slice(-4), now]);
-      const [{ partitions }, sizes, subscriptions] = await Promise.all([
-        cluster.topic(topic, signal),
-        // Sizes take a right on the whole cluster.
-        partitionSizes(cluster, topic, [...now.bounds.keys()], signal).catch(() => undefined),
-        subscriptionsOf(context, now.bounds, signal),
-      ]);
-      const parts = partitions.map(({ partition }): PartStats => {
-        const [current, before] = [now.bounds.get(partition), earlier?.bounds.get(partition)];
-        return {
-          messagesInPerSecond:
-            earlier && current && before
-              ? (Math.max(0, current.end - before.end) * 1000) / (now.at - earlier.at)
-              : null,
-          messagesOutPerSecond: null,
-          bytesInPerSecond: null,
-          sizeBytes: sizes?.get(partition) ?? null,
-          messagesAtMost: current ? current.end - current.start : null,
-          owner: null,
-        };
-      });
-      return {
-        sampledAt: now.at,
-        messagesInPerSecond: sum(parts.map((part) => part.messagesInPerSecond)),
-        messagesOutPerSecond: null,
-        bytesInPerSecond: null,
-        sizeBytes: sum(parts.map((part) => part.sizeBytes)),
-        messagesAtMost: sum(parts.map((part) => part.messagesAtMost ?? null)),
-        parts: Object.fromEntries(parts.entries()),
-        subscriptions: subscriptions.map(toStats),
-        autoScale: null,
-        changes: [],
+  async function sample(signal: AbortSignal): Promise<TopicStats> {
+    const now: Reading = { bounds: await listBounds(cluster, topic, signal), at: Date.now() };
+    const readings = (context.readings.get(topic) ?? []).filter(({ at }) => now.at - at < RATE_SPAN_MS.most);
+    const earlier = readings.findLast(({ at }) => now.at - at >= RATE_SPAN_MS.least);
+    context.readings.set(topic, [...readings.slice(-4), now]);
+    const [{ partitions }, offline, sizeOf, { subscriptions, holes }] = await Promise.all([
+      cluster.topic(topic, signal),
+      leaderlessHoles(context, signal),
+      sizesOf(context, signal),
+      subscriptionsOf(context, signal),
+    ]);
+    const parts = partitions.map(({ partition }): { load: LoadFigures; offsets: Figure } => {
+      const bounds = now.bounds.get(partition);
+      const offsets = bounds
+        ? distance(bounds.start, bounds.end, 'It ends before it starts.')
+        : unknown(leaderless(topic, partition));
+      if (!bounds) return { load: loadFigures(() => offsets), offsets };
+      const rates = {
+        messagesInPerSecond: rateIn(partition, now, earlier),
+        messagesOutPerSecond: UNTOLD,
+        bytesInPerSecond: UNTOLD,
       };
-    },
-  };
+      return { load: { ...rates, sizeBytes: sizeOf(partition) }, offsets };
+    });
+    return {
+      sampledAt: now.at,
+      ...totalLoad(parts.map(({ load }) => load)),
+      messagesAtMost: valueOf(sum(parts.map(({ offsets }) => offsets))),
+      parts: Object.fromEntries(
+        parts.map(({ load, offsets }, id) => [id, { ...toLoad(load), messagesAtMost: valueOf(offsets), owner: null }]),
+      ),
+      subscriptions: subscriptions.map(toSubscriptionStats),
+      holes: [...offline, ...holes],
+      autoScale: null,
+      changes: [],
+    };
+  }
+  return { sample: (signal) => inSample(signal, sample) };
 }

@@ -1,3 +1,4 @@
+import { describeHoles } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { OpenTransaction } from '../../../shared/model/transactions.ts';
@@ -7,6 +8,7 @@ import { claimTransactionalId, findCoordinated, listProducers, writeAbortMarker 
 import type { Coordinated, ProducerState } from './client/transactions.ts';
 import type { TopicContext } from './context.ts';
 import { countMessages } from './lag.ts';
+import { leaderlessHoles } from './stats.ts';
 
 const STATE_TOPIC = '__transaction_state';
 const RUNNING_STATES = /^(Ongoing|Prepare)/;
@@ -51,18 +53,15 @@ export function kafkaTransactions(context: TopicContext): Transactions {
         producer: { partition, transactionStart },
         coordinated,
       }: Hold): Promise<OpenTransaction> => {
-        const end = bounds?.get(partition)?.end ?? transactionStart;
-        const counted = await countMessages(
-          { ...context, uncommitted: true },
-          partition,
-          [transactionStart, end],
-          signal,
-        );
+        const end = bounds?.get(partition)?.end;
+        const source = { ...context, uncommitted: true };
+        const counted =
+          end === undefined ? undefined : await countMessages(source, partition, [transactionStart, end], signal);
         return {
           id,
           topic,
           part: String(partition),
-          heldBack: counted ?? end - transactionStart,
+          heldBack: counted ?? (end === undefined ? null : end - transactionStart),
           unit: counted === undefined ? 'offsets' : 'messages',
           startPosition: formatPosition(String(partition), String(transactionStart)),
           openedAt: coordinated?.startedAt ?? null,
@@ -75,7 +74,17 @@ export function kafkaTransactions(context: TopicContext): Transactions {
           one.partition - other.partition || one.transactionStart - other.transactionStart,
       );
       const hidden = holds.every(({ coordinated }) => coordinated) ? HIDDEN : [...HIDDEN, ORPHAN_NOTE];
-      return { off: null, open: await Promise.all(holds.map(describe)), counts: [], coordinators: [], hidden };
+      const unseen = describeHoles(await leaderlessHoles(context, signal))
+        .map(({ message }) => message)
+        .join(' ');
+      return {
+        off: null,
+        open: await Promise.all(holds.map(describe)),
+        counts: [],
+        coordinators: [],
+        hidden,
+        ...(unseen && { unseen }),
+      };
     },
   };
 }

@@ -1,3 +1,4 @@
+import { estimated, reported } from '../../../shared/model/figure.ts';
 import type { Fill, Health } from '../health.ts';
 import { filtersOf, listConsumers } from './client/consumers.ts';
 import type { ConsumerInfo } from './client/consumers.ts';
@@ -9,9 +10,17 @@ import { backlogOf } from './positions.ts';
 
 /** How much of each size limit so many messages take, if they are of the stream's average size. */
 function fills({ config, state }: StreamInfo, subscription: string | null, messages: number): Fill[] {
-  const bytes = (state.bytes * messages) / Math.max(1, state.messages);
+  const share = state.messages === 0 ? 0 : messages / state.messages;
+  const bytes = estimated(reported(state.bytes * share), 'about', 'Its messages are taken to be of the average size.');
   const all: Fill[] = [
-    { part: PART, subscription, used: messages, limit: config.max_msgs, unit: 'messages', setting: 'max_msgs' },
+    {
+      part: PART,
+      subscription,
+      used: reported(messages),
+      limit: config.max_msgs,
+      unit: 'messages',
+      setting: 'max_msgs',
+    },
     { part: PART, subscription, used: bytes, limit: config.max_bytes, unit: 'bytes', setting: 'max_bytes' },
   ];
   return all.filter(({ limit }) => limit > 0);
@@ -22,8 +31,10 @@ function isAtLimit({ config: { max_ack_pending: limit = -1 }, num_ack_pending: h
 }
 
 export function natsHealth({ stream }: StreamContext): Health {
+  // The listing of positions names those that are offline.
+  const online = async (signal: AbortSignal): Promise<ConsumerInfo[]> => (await listConsumers(stream, signal)).online;
   const look = (signal: AbortSignal): Promise<[StreamInfo, ConsumerInfo[]]> =>
-    Promise.all([stream.info(signal), listConsumers(stream, signal)]);
+    Promise.all([stream.info(signal), online(signal)]);
   return {
     async unavailable(signal) {
       const { config, cluster } = await stream.info(signal);
@@ -39,14 +50,14 @@ export function natsHealth({ stream }: StreamContext): Health {
       return [{ part: PART, wanted, inSync, needed: Math.floor(wanted / 2) + 1, lagging }];
     },
     progress: async (signal) =>
-      (await listConsumers(stream, signal)).map((consumer) => ({
+      (await online(signal)).map((consumer) => ({
         subscription: consumer.name,
         part: PART,
         mark: String(consumer.ack_floor.consumer_seq),
         starved: consumer.paused === true,
       })),
     blocked: async (signal) =>
-      (await listConsumers(stream, signal))
+      (await online(signal))
         .filter((consumer) => isAtLimit(consumer) && consumer.num_pending > 0)
         .map(({ name, num_ack_pending: unacknowledged }) => {
           return { subscription: name, member: null, part: PART, unacknowledged, setting: 'max_ack_pending' };

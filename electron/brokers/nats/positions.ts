@@ -1,4 +1,7 @@
-import type { Subscription } from '../../../shared/model/consumers.ts';
+import type { Subscription, SubscriptionListing } from '../../../shared/model/consumers.ts';
+import { asSentence } from '../../../shared/model/errors.ts';
+import { reported, unknown, valueOf } from '../../../shared/model/figure.ts';
+import { toSubscription } from '../figures.ts';
 import type { Pause, Positions } from '../positions.ts';
 import { callConsumer, consumerInfo, filtersOf, listConsumers } from './client/consumers.ts';
 import type { ConsumerInfo } from './client/consumers.ts';
@@ -53,33 +56,47 @@ function factsOf(consumer: ConsumerInfo): [string, string][] {
   ];
 }
 
-function toSubscription(topic: string, consumer: ConsumerInfo): Subscription {
-  const { name, config, paused } = consumer;
-  const backlog = backlogOf(consumer);
+const NO_MEMBERS = { members: [], membersUnknown: 'NATS does not tell which clients use a consumer.' };
+
+function describeOnline({ stream, rates }: StreamContext, consumer: ConsumerInfo, lastSequence: number): Subscription {
+  const { name, config, paused, delivered } = consumer;
+  // The server accepts a position past the end, and then counts nothing as pending.
+  const beyond = `It stands at sequence ${delivered.stream_seq}, past the end of the stream, ${lastSequence}, so it will skip the messages up to there.`;
+  const backlog = delivered.stream_seq > lastSequence ? unknown(beyond) : reported(backlogOf(consumer));
   const style = config.deliver_subject === undefined ? 'pull' : 'push';
-  return {
-    topic,
-    name,
-    type: config.durable_name ? style : `ephemeral ${style}`,
-    unit: 'messages',
-    backlog,
-    caughtUp: backlog === 0,
-    unacknowledged: consumer.num_ack_pending,
-    messagesOutPerSecond: null,
-    members: [],
-    membersUnknown: 'NATS does not tell which clients use a consumer.',
-    attended: isAttended(consumer),
-    parts: [{ id: PART, backlog, waitingFor: [] }],
-    facts: factsOf(consumer),
-    ...(paused && config.pause_until && { pausedUntil: new Date(config.pause_until).toISOString() }),
-  };
+  return toSubscription(
+    {
+      topic: stream.name,
+      name,
+      type: config.durable_name ? style : `ephemeral ${style}`,
+      unit: 'messages',
+      unacknowledged: consumer.num_ack_pending,
+      messagesOutPerSecond: valueOf(rates.of(`${stream.name}.${name}`, consumer.delivered.consumer_seq)),
+      ...NO_MEMBERS,
+      attended: isAttended(consumer),
+      facts: factsOf(consumer),
+      ...(paused && config.pause_until && { pausedUntil: new Date(config.pause_until).toISOString() }),
+    },
+    [{ id: PART, backlog }],
+  );
 }
 
-export async function subscriptionsOf({ stream, rates }: StreamContext, signal: AbortSignal): Promise<Subscription[]> {
-  return (await listConsumers(stream, signal)).map((consumer) => ({
-    ...toSubscription(stream.name, consumer),
-    messagesOutPerSecond: rates.of(`${stream.name}.${consumer.name}`, consumer.delivered.consumer_seq),
-  }));
+function describeOffline(topic: string, name: string, reason: string): Subscription {
+  const figures = { unit: 'messages', unacknowledged: null, messagesOutPerSecond: null } as const;
+  return toSubscription({ topic, name, type: null, offline: true, ...figures, ...NO_MEMBERS }, [
+    { id: PART, backlog: unknown(asSentence(`The consumer is offline: ${reason}`)) },
+  ]);
+}
+
+export async function subscriptionsOf(context: StreamContext, signal: AbortSignal): Promise<SubscriptionListing> {
+  const { online, offline } = await listConsumers(context.stream, signal);
+  // Asked second, so that no consumer can have passed this end meanwhile.
+  const { state } = await context.stream.info(signal);
+  const subscriptions = [
+    ...online.map((consumer) => describeOnline(context, consumer, state.last_seq)),
+    ...[...offline].map(([name, reason]) => describeOffline(context.stream.name, name, reason)),
+  ];
+  return { subscriptions, holes: [] };
 }
 
 export function natsPositions(context: StreamContext): Positions {

@@ -1,10 +1,13 @@
 import { asSentence, hasCode, isTransient } from '../../../shared/model/errors.ts';
+import { reported, unknown } from '../../../shared/model/figure.ts';
+import type { Figure } from '../../../shared/model/figure.ts';
 import { mapLimited, sleep } from '../../async/flow.ts';
 import { sharedInSample } from '../../async/sample.ts';
 import type { ScalableStats } from '../../pulsar-client/core/admin-types.ts';
 import type { Fill, Health, ScalingBlock, UnavailablePart } from '../health.ts';
 import { quotasOf, ttlOf } from './management/policies.ts';
 import type { Quotas } from './management/policies.ts';
+import { readPartitionStats } from './partition-stats.ts';
 import type { OpenedTopic } from './positions/capabilities.ts';
 import { statsByPart } from './positions/classic-subscriptions.ts';
 import { countsUnacknowledged, PARTS_AT_ONCE } from './positions/subscriptions.ts';
@@ -38,9 +41,8 @@ interface Cursor {
 interface PartState {
   part: string;
   isSealed: boolean;
-  backlogSize: number;
-  /** -1 until the broker's periodic check has looked. */
-  oldestSeconds: number;
+  backlogSize: Figure;
+  oldestSeconds: Figure;
   cursors: (Cursor & { subscription: string })[];
 }
 
@@ -57,8 +59,11 @@ function toState(
   return {
     part,
     isSealed: stats.terminated === true,
-    backlogSize: stats.backlogSize,
-    oldestSeconds: stats.oldestBacklogMessageAgeSeconds ?? -1,
+    backlogSize: reported(stats.backlogSize, 'The broker did not tell the size of the backlog.'),
+    oldestSeconds: reported(
+      stats.oldestBacklogMessageAgeSeconds,
+      'The broker has yet to measure the age of the backlog.',
+    ),
     cursors: cursors.map(([subscription, cursor]) => ({ ...cursor, subscription })),
   };
 }
@@ -84,7 +89,7 @@ async function ownedParts(topic: OpenedTopic, signal: AbortSignal): Promise<stri
   return Object.keys(segments).filter((id) => segments[id]?.ownerBroker);
 }
 
-/** A part that has no stats may only be unused, so it counts when its owner cannot be found or reached. */
+/** A part that has no stats may only be unused, so it counts when its owner cannot be found or reached, or fails to load it. */
 async function unavailable(topic: OpenedTopic, signal: AbortSignal): Promise<UnavailablePart[]> {
   const { session, summary } = topic;
   const [logs, owned] = await Promise.all([
@@ -101,7 +106,14 @@ async function unavailable(topic: OpenedTopic, signal: AbortSignal): Promise<Una
       if (!isTransient(error)) throw error;
       return [{ part, reason: asSentence(error.message) }];
     }
-    if (summary.kind !== 'scalable' || !owned) return [];
+    if (!owned) return [];
+    if (summary.kind !== 'scalable') {
+      // Its owner answers, and cannot load it.
+      const { holes } = await readPartitionStats(session.admin, summary, signal);
+      return holes
+        .filter((hole) => hole.part === part && hole.reason === 'unreachable')
+        .map(({ message }) => ({ part, reason: message }));
+    }
     // A sealed segment goes when it is pruned, but an active one must exist.
     const { segments } = (await session.admin.scalableStats(summary.name, signal)).layout;
     if (segments[part]?.state !== 'ACTIVE') return [];
@@ -116,7 +128,11 @@ async function unavailable(topic: OpenedTopic, signal: AbortSignal): Promise<Una
   return found.flat();
 }
 
-function fills(states: PartState[], quotas: Quotas, evicts: boolean): Fill[] {
+function fills(
+  states: PartState[],
+  { value: quotas, unread }: { value: Quotas; unread?: string },
+  evicts: boolean,
+): Fill[] {
   const { destination_storage: bySize, message_age: byAge } = quotas;
   return states.flatMap(({ part, backlogSize, oldestSeconds, cursors }) => {
     const [slowest] = cursors.toSorted((one, other) => other.msgBacklog - one.msgBacklog);
@@ -133,7 +149,8 @@ function fills(states: PartState[], quotas: Quotas, evicts: boolean): Fill[] {
         byAge.policy !== EVICTION &&
         !evicts && { ...common, used: oldestSeconds, limit: byAge.limitTime, unit: 'seconds' },
     ];
-    return found.filter((fill) => typeof fill === 'object').filter(({ used, limit }) => used > 0 && limit > 0);
+    const limited = found.filter((fill) => typeof fill === 'object').filter(({ limit }) => limit > 0);
+    return unread ? [...limited, { ...common, used: unknown(unread), limit: Infinity, unit: 'bytes' }] : limited;
   });
 }
 
@@ -210,7 +227,8 @@ export function pulsarHealth(topic: OpenedTopic): Health {
         ttlOf(admin, summary.name, signal),
         quotasOf(admin, summary.name, signal),
       ]);
-      const evictsAfter = quotas.message_age?.policy === EVICTION ? quotas.message_age.limitTime : 0;
+      const { message_age: byAge } = quotas.value;
+      const evictsAfter = byAge?.policy === EVICTION ? byAge.limitTime : 0;
       const ages = [
         { ms: ttl * 1000, setting: 'the message TTL' },
         { ms: evictsAfter * 1000, setting: 'the backlog quota' },

@@ -1,10 +1,16 @@
-import type { AutoScalePolicy, Load, PartStats, SubscriptionStats, TopicStats } from '../../../shared/model/stats.ts';
+import { totalBacklog } from '../../../shared/model/backlog.ts';
+import type { Hole } from '../../../shared/model/coverage.ts';
+import { reported, unknown } from '../../../shared/model/figure.ts';
+import type { AutoScalePolicy, PartStats, SubscriptionStats, TopicStats } from '../../../shared/model/stats.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type * as Pulsar from '../../pulsar-client/core/admin-types.ts';
 import { READER_PREFIX } from '../../pulsar-client/core/entry-reader.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
-import { parsePartition } from '../../pulsar-client/core/topic-name.ts';
 import type { ReadLimits, ReadRate, Stats } from '../adapter.ts';
+import { loadFigures, sampleHole, toLoad, toPartBacklog, totalLoad } from '../figures.ts';
+import type { LoadFigures, PartFigure } from '../figures.ts';
+import { readPartitionStats } from './partition-stats.ts';
+import type { StatsByPartition } from './partition-stats.ts';
 
 /** A segment's size takes a request of its own, so each sample renews only the stalest few. */
 const SEGMENTS_PER_SAMPLE = 64;
@@ -45,20 +51,74 @@ function describePolicy(policy: Pulsar.AutoScalePolicy): AutoScalePolicy {
   };
 }
 
-export function scalableSubscriptions({ subscriptions, layout }: Pulsar.ScalableStats): SubscriptionStats[] {
+/** The stats of a scalable topic, too, leave out a segment that fails. They then name no owner for it. */
+export function segmentHoles(topic: string, { layout }: Pulsar.ScalableStats): Hole[] {
+  return Object.entries(layout.segments)
+    .filter(([, { ownerBroker }]) => !ownerBroker)
+    .map(([id]) => sampleHole(topic, id, 'unreachable', `Segment ${id} of ${topic} gave no stats.`));
+}
+
+function missingFromPart(id: string, noun: string): PartFigure {
+  return {
+    id,
+    missing: true,
+    backlog: unknown(`It is missing from ${noun} ${id}, so what waits there is not counted.`),
+  };
+}
+
+/** `due` has the segments that the subscription has to read, and `all` also those from before it began. */
+export function segmentBacklogs(
+  topic: string,
+  stats: Pulsar.ScalableStats,
+): { name: string; all: PartFigure[]; due: PartFigure[] }[] {
+  const holes = new Map(segmentHoles(topic, stats).map(({ part, message }) => [part, message]));
   // A group of Checkpoint consumers is listed too, but has no position on the broker, and so no backlog.
-  const visible = Object.entries(subscriptions).filter(
+  const visible = Object.entries(stats.subscriptions).filter(
     ([name, own]) => isOperators(name) && (own.uncoveredSegmentIds || Object.keys(own.segments).length > 0),
   );
-  return visible.map(([name, { type, msgBacklog, segments, uncoveredSegmentIds = [] }]) => {
-    const isBehind = (id: string): boolean => (segments[id]?.msgBacklog ?? 0) > 0 || segments[id]?.blocked === true;
-    const parts = Object.entries(layout.segments).map(([id, { parentIds = [] }]) => {
+  return visible.map(([name, { segments, uncoveredSegmentIds = [] }]) => {
+    const isBehind = (id: string): boolean => !!segments[id]?.msgBacklog || segments[id]?.blocked === true;
+    const due = new Set<string>();
+    const all = Object.entries(stats.layout.segments).map(([id, { state, parentIds = [] }]): PartFigure => {
       const covered = uncoveredSegmentIds.includes(Number(id)) ? undefined : segments[id];
-      const waitingFor = covered?.blocked ? parentIds.map(String).filter(isBehind) : [];
-      return [id, { backlog: covered?.msgBacklog ?? null, waitingFor }] as const;
+      // A subscription that began after a segment was sealed has no business there, which is not the same as missing.
+      // The broker stops calling a segment uncovered once it is sealed, but one that descends from a covered one still is.
+      if (state === 'ACTIVE' || covered || holes.has(id) || parentIds.some((parent) => due.has(String(parent))))
+        due.add(id);
+      if (!covered) return holes.has(id) ? { id, backlog: unknown(holes.get(id)!) } : missingFromPart(id, 'segment');
+      const waitingFor = covered.blocked ? parentIds.map(String).filter(isBehind) : [];
+      return { id, backlog: reported(covered.msgBacklog), waitingFor };
     });
-    return { name, type, unit: 'entries', backlog: msgBacklog, parts: Object.fromEntries(parts) };
+    return { name, all, due: all.filter(({ id }) => due.has(id)) };
   });
+}
+
+export function partitionBacklogs({ answered, holes }: StatsByPartition, name: string): PartFigure[] {
+  const parts = answered.map(([id, { subscriptions }]) =>
+    Object.hasOwn(subscriptions, name)
+      ? { id, backlog: reported(subscriptions[name]?.msgBacklog) }
+      : missingFromPart(id, 'partition'),
+  );
+  const unanswered = holes.map(({ part: id, message }) => ({ id, backlog: unknown(message) }));
+  return [...parts, ...unanswered].sort((one, other) => Number(one.id) - Number(other.id));
+}
+
+export function subscriptionNames({ answered }: StatsByPartition): string[] {
+  return [...new Set(answered.flatMap(([, { subscriptions }]) => Object.keys(subscriptions)))].filter(isOperators);
+}
+
+/** The broker tells it only where a consumer has been connected. */
+export function subscriptionType({ answered }: StatsByPartition, name: string): string | null {
+  return answered.map(([, stats]) => stats.subscriptions[name]?.type).find((type) => type && type !== 'None') ?? null;
+}
+
+function subscriptionStats(name: string, type: string | null, all: PartFigure[], due = all): SubscriptionStats {
+  const parts = Object.fromEntries(all.map((part) => [part.id, toPartBacklog(part)]));
+  return { name, type, unit: 'entries', ...totalBacklog(due.map(toPartBacklog)), parts };
+}
+
+function unansweredLoad({ message }: Hole): LoadFigures {
+  return loadFigures(() => unknown(message));
 }
 
 export function scalableStats(session: Session, topic: string): Stats {
@@ -90,10 +150,12 @@ export function scalableStats(session: Session, topic: string): Stats {
     const detail = details.get(id)?.stats;
     const rates = detail ?? load;
     return {
-      messagesInPerSecond: numberOrNull(rates?.msgRateIn),
-      messagesOutPerSecond: numberOrNull(rates?.msgRateOut),
-      bytesInPerSecond: numberOrNull(rates?.byteRateIn),
-      sizeBytes: detail?.storageSize ?? null,
+      ...toLoad({
+        messagesInPerSecond: reported(rates?.msgRateIn),
+        messagesOutPerSecond: reported(rates?.msgRateOut),
+        bytesInPerSecond: reported(rates?.byteRateIn),
+        sizeBytes: reported(detail?.storageSize),
+      }),
       owner: ownerBroker ?? null,
     };
   }
@@ -105,14 +167,21 @@ export function scalableStats(session: Session, topic: string): Stats {
       const { segments, epoch, lastOperation } = stats.layout;
       await renewDetails(segments, signal);
       const policy = stats.autoScale?.policy;
+      const holes = segmentHoles(topic, stats);
+      const totals: LoadFigures = {
+        messagesInPerSecond: reported(stats.msgRateIn),
+        messagesOutPerSecond: reported(stats.msgRateOut),
+        bytesInPerSecond: reported(stats.byteRateIn),
+        sizeBytes: reported(stats.storageSize),
+      };
       return {
         sampledAt,
-        messagesInPerSecond: stats.msgRateIn,
-        messagesOutPerSecond: stats.msgRateOut,
-        bytesInPerSecond: stats.byteRateIn,
-        sizeBytes: stats.storageSize,
+        ...totalLoad([totals, ...holes.map(unansweredLoad)]),
         parts: Object.fromEntries(Object.entries(segments).map(([id, segment]) => [id, partStats(id, segment)])),
-        subscriptions: scalableSubscriptions(stats),
+        subscriptions: segmentBacklogs(topic, stats).map(({ name, all, due }) =>
+          subscriptionStats(name, stats.subscriptions[name]!.type, all, due),
+        ),
+        holes,
         autoScale: policy ? describePolicy(policy) : null,
         changes: lastOperation?.status === 'success' ? [{ epoch, trigger: lastOperation.trigger }] : [],
       };
@@ -120,51 +189,38 @@ export function scalableStats(session: Session, topic: string): Stats {
   };
 }
 
-function classicLoad(stats: Pulsar.ClassicStats): Load {
+function classicLoad(stats: Pulsar.ClassicStats): LoadFigures {
   return {
-    messagesInPerSecond: stats.msgRateIn,
-    messagesOutPerSecond: stats.msgRateOut,
-    bytesInPerSecond: stats.msgThroughputIn,
-    sizeBytes: stats.storageSize,
+    messagesInPerSecond: reported(stats.msgRateIn),
+    messagesOutPerSecond: reported(stats.msgRateOut),
+    bytesInPerSecond: reported(stats.msgThroughputIn),
+    sizeBytes: reported(stats.storageSize),
   };
 }
 
-function fromClassic(total: Pulsar.ClassicStats, parts: [id: string, stats: Pulsar.ClassicStats][]): TopicStats {
-  const visible = Object.entries(total.subscriptions).filter(([name]) => isOperators(name));
+export function classicStats(session: Session, name: string, partitioned: boolean): Stats {
   return {
-    ...classicLoad(total),
-    sampledAt: Date.now(),
-    parts: Object.fromEntries(
-      parts.map(([id, stats]) => [id, { ...classicLoad(stats), owner: stats.ownerBroker ?? null }]),
-    ),
-    subscriptions: visible.map(([name, { type, msgBacklog }]) => {
-      const backlogs = parts.map(([id, stats]) => [
-        id,
-        { backlog: stats.subscriptions[name]?.msgBacklog ?? null, waitingFor: [] },
-      ]);
-      const known = [type, ...parts.map(([, stats]) => stats.subscriptions[name]?.type)].find(
-        (kind) => kind && kind !== 'None',
+    async sample(signal): Promise<TopicStats> {
+      const found = await readPartitionStats(
+        session.admin,
+        { name, kind: partitioned ? 'partitioned' : 'plain' },
+        signal,
       );
-      return { name, type: known ?? null, unit: 'entries', backlog: msgBacklog, parts: Object.fromEntries(backlogs) };
-    }),
-    autoScale: null,
-    changes: [],
-  };
-}
-
-export function classicStats(session: Session, topic: string, partitioned: boolean): Stats {
-  return {
-    async sample(signal) {
-      if (!partitioned) {
-        const stats = await session.admin.classicStats(topic, signal);
-        return fromClassic(stats, [['0', stats]]);
-      }
-      const stats = await session.admin.partitionedStats(topic, signal);
-      const parts = Object.entries(stats.partitions).flatMap(([name, part]): [string, Pulsar.ClassicStats][] => {
-        const index = parsePartition(name)?.index;
-        return index === undefined ? [] : [[String(index), part]];
-      });
-      return fromClassic(stats, parts);
+      const parts = [
+        ...found.answered.map(([id, stats]) => ({ id, load: classicLoad(stats), owner: stats.ownerBroker ?? null })),
+        ...found.holes.map((hole) => ({ id: hole.part, load: unansweredLoad(hole), owner: null })),
+      ];
+      return {
+        ...totalLoad(parts.map(({ load }) => load)),
+        sampledAt: Date.now(),
+        parts: Object.fromEntries(parts.map(({ id, load, owner }) => [id, { ...toLoad(load), owner }])),
+        subscriptions: subscriptionNames(found).map((one) =>
+          subscriptionStats(one, subscriptionType(found, one), partitionBacklogs(found, one)),
+        ),
+        holes: found.holes,
+        autoScale: null,
+        changes: [],
+      };
     },
   };
 }

@@ -1,6 +1,9 @@
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { distance, reported, sum, unknown, valueOf } from '../../../shared/model/figure.ts';
+import type { Figure } from '../../../shared/model/figure.ts';
 import type { Stats } from '../adapter.ts';
+import { toLoad, toSubscription, toSubscriptionStats } from '../figures.ts';
 import type { Health } from '../health.ts';
 import type { Positions } from '../positions.ts';
 import type { RateMeter } from '../rate-meter.ts';
@@ -54,9 +57,10 @@ export function readGroups({ db, stream: { table, column } }: View, signal: Abor
   );
 }
 
-/** The library's own figure, which is negative once retention has emptied the log. */
-function backlogOf({ head, committed }: GroupState): number {
-  return Math.max(0, Number(BigInt(head) - BigInt(committed)));
+/** Once retention has emptied the log, its head is 0 and nothing waits. */
+function backlogOf({ head, committed }: GroupState): Figure {
+  if (head === '0') return reported(0);
+  return distance(BigInt(committed), BigInt(head), `It has committed id ${committed}, and the log ends at ${head}.`);
 }
 
 function factsOf(group: GroupState): [string, string][] {
@@ -81,29 +85,29 @@ function factsOf(group: GroupState): [string, string][] {
   ];
 }
 
-function toSubscription(topic: string, group: GroupState, rates: RateMeter): Subscription {
+function describeGroup(topic: string, group: GroupState, rates: RateMeter): Subscription {
   const { name, leases, ready, inflight, deferred, instances } = group;
-  const backlog = backlogOf(group);
-  const unacknowledged = leases.reduce((sum, { messages }) => sum + messages, ready + inflight + deferred);
-  return {
-    topic,
-    name,
-    type: 'group',
-    unit: 'offsets',
-    backlog,
-    caughtUp: backlog === 0 && unacknowledged === 0,
-    unacknowledged,
-    messagesOutPerSecond: rates.of(`${topic}\n${name}`, Number(group.claimed)),
-    members: instances.map((id) => ({
-      name: `instance ${id}`,
-      address: null,
-      client: null,
-      parts: [PART],
-      unacknowledged: null,
-    })),
-    parts: [{ id: PART, backlog, waitingFor: [] }],
-    facts: factsOf(group),
-  };
+  const unacknowledged = leases.reduce((total, { messages }) => total + messages, ready + inflight + deferred);
+  const subscription = toSubscription(
+    {
+      topic,
+      name,
+      type: 'group',
+      unit: 'offsets',
+      unacknowledged,
+      messagesOutPerSecond: valueOf(rates.of(`${topic}\n${name}`, Number(group.claimed))),
+      members: instances.map((id) => ({
+        name: `instance ${id}`,
+        address: null,
+        client: null,
+        parts: [PART],
+        unacknowledged: null,
+      })),
+      facts: factsOf(group),
+    },
+    [{ id: PART, backlog: backlogOf(group) }],
+  );
+  return { ...subscription, caughtUp: subscription.caughtUp && unacknowledged === 0 };
 }
 
 async function whyApproximate({ db, stream }: View, group: GroupState, signal: AbortSignal): Promise<string | null> {
@@ -121,7 +125,10 @@ async function whyApproximate({ db, stream }: View, group: GroupState, signal: A
 export function sqlPositions(log: View, rates: RateMeter): Positions {
   const topic = log.stream.summary.name;
   return {
-    list: async (signal) => (await readGroups(log, signal)).map((group) => toSubscription(topic, group, rates)),
+    list: async (signal) => ({
+      subscriptions: (await readGroups(log, signal)).map((group) => describeGroup(topic, group, rates)),
+      holes: [],
+    }),
     async locate(name, signal) {
       const group = (await readGroups(log, signal)).find((each) => each.name === name);
       if (!group) throw new WeirError('NOT_FOUND', `${topic} has no group "${name}".`);
@@ -173,22 +180,25 @@ export function sqlStats(log: View, rates: RateMeter): Stats {
           signal,
         ),
       ]);
-      const subscriptions = groups.map((group) => toSubscription(topic, group, rates));
-      const outs = subscriptions.map(({ messagesOutPerSecond }) => messagesOutPerSecond);
+      const subscriptions = groups.map((group) => describeGroup(topic, group, rates));
+      const outs = subscriptions.map(({ messagesOutPerSecond }) =>
+        reported(messagesOutPerSecond, 'A rate takes two samples.'),
+      );
       const load = {
-        messagesInPerSecond: rates.of(topic, Number(last ?? 0)),
-        messagesOutPerSecond: outs.every((rate) => rate !== null) ? outs.reduce((sum, rate) => sum + rate, 0) : null,
-        bytesInPerSecond: null,
-        sizeBytes: bytes,
+        ...toLoad({
+          messagesInPerSecond: rates.of(topic, Number(last ?? 0)),
+          messagesOutPerSecond: sum(outs),
+          bytesInPerSecond: unknown('PostgreSQL keeps no count of it.'),
+          sizeBytes: reported(bytes),
+        }),
         messagesAtMost: first === null || last === null ? 0 : Number(last - first) + 1,
       };
       return {
         ...load,
         sampledAt: Date.now(),
         parts: { [PART]: { ...load, owner: null } },
-        subscriptions: subscriptions.map(({ name, type, unit, backlog }) => {
-          return { name, type, unit, backlog, parts: { [PART]: { backlog, waitingFor: [] } } };
-        }),
+        subscriptions: subscriptions.map(toSubscriptionStats),
+        holes: [],
         autoScale: null,
         changes: [],
       };

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import { backlogCaveat, isUnmeasured } from '../../../shared/model/backlog.ts';
 import type { Plan } from '../../../shared/model/change.ts';
-import { describeAmount } from '../../../shared/model/consumers.ts';
+import { describeAmount, describeBacklog, missingFrom } from '../../../shared/model/consumers.ts';
 import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
 import { showTime } from '../../../shared/model/message.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
@@ -11,9 +12,14 @@ import { Table } from '../table.ts';
 import { inert, note, print, printJson, showBytes } from '../terminal.ts';
 import { showValue } from './read.ts';
 
-function trouble({ parts, caughtUp, pausedUntil }: Subscription): string {
+function trouble(subscription: Subscription): string {
+  const { parts, caughtUp, pausedUntil, offline } = subscription;
+  if (offline) return 'offline';
   if (pausedUntil !== undefined) return `paused until ${pausedUntil}`;
-  const missing = parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
+  const missing = missingFrom(subscription);
+  const unmeasured = parts.filter(isUnmeasured).map(({ id }) => id);
+  if (unmeasured.length > 0)
+    return unmeasured.length === parts.length ? 'unknown' : `unknown on ${unmeasured.join(',')}`;
   const waits = parts
     .filter(({ waitingFor }) => waitingFor.length > 0)
     .map(({ id, waitingFor }) => `${id} waits for ${waitingFor.join(',')}`);
@@ -23,8 +29,15 @@ function trouble({ parts, caughtUp, pausedUntil }: Subscription): string {
   );
 }
 
-function describeFacts({ name, facts = [] }: Subscription): string {
-  const lines = facts.map(([label, value]) => `  ${inert(`${label}: ${value}`)}\n`);
+function describeFacts(subscription: Subscription): string {
+  const { name, unit, parts, facts = [] } = subscription;
+  const unplaced = parts.filter(({ missing, backlog }) => missing && backlog !== null);
+  const caveat = parts.some(isUnmeasured) ? undefined : backlogCaveat(subscription);
+  const lines = [
+    ...facts,
+    ...unplaced.map((part) => [`No position in ${part.id}`, describeBacklog(part, unit)]),
+    ...(caveat ? [['Backlog', caveat]] : []),
+  ].map(([label, value]) => `  ${inert(`${label}: ${value}`)}\n`);
   return lines.length === 0 ? '' : `\n${inert(name)}\n${lines.join('')}`;
 }
 
@@ -41,7 +54,7 @@ async function printSubscriptions(run: Invocation, topic: string | undefined): P
       one.topic,
       one.type ?? '-',
       one.membersUnknown ? 'unknown' : String(one.members.length),
-      describeAmount(one.backlog, one.unit),
+      describeBacklog(one, one.unit),
       trouble(one),
     ]);
     await (run.options.json ? printJson(subscriptions) : table.print(rows));
@@ -51,14 +64,15 @@ async function printSubscriptions(run: Invocation, topic: string | undefined): P
     if (incomplete.length > 0) run.status = 4;
   }
   if (run.signal.aborted) run.status = 4;
-  else if (printed === 0 && !run.options.json) note('No subscriptions.');
+  else if (printed === 0 && !run.options.json)
+    note(run.status === 0 ? 'No subscriptions.' : 'No subscription could be seen.');
 }
 
 async function applyMove(run: Invocation, plan: Plan<ResetPreview>, options: WriteOptions): Promise<void> {
   const { unit, parts } = plan.detail;
   const rows = parts.map(({ id, before, after, skipped, readAgain }) => [
     id,
-    ...[before, after, skipped, readAgain].map(String),
+    ...[before, after, skipped, readAgain].map((count) => String(count ?? 'unknown')),
   ]);
   const table = new Table(['PART', `${unit.toUpperCase()} BEHIND`, 'AFTERWARDS', 'SKIPPED', 'READ AGAIN']);
   await applyPlan(run, plan, options, { preview: () => table.print(rows) });

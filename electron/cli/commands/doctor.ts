@@ -122,7 +122,7 @@ async function doctor(run: Invocation, topic: string | undefined, options: Docto
   if (json)
     for (const { reason, topic: where, codes } of unchecked)
       run.warn('RULE_NOT_RUN', reason, { topic: where, rules: codes });
-  else for (const sentence of describeUnchecked(unchecked)) note(sentence);
+  else for (const sentence of describeUnchecked(unchecked)) note(`Not checked: ${sentence}`);
   const muted = diagnosis.findings.length - counting.length;
   if (!json && !options.markdown)
     note(`${describeTally(counting)}${muted > 0 ? `; ${muted} muted` : ''}. ${describeCoverage(coverage)}`);

@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
+import { backlogCaveat, figureOf, isUnmeasured } from '../../../shared/model/backlog.ts';
+import { listingGaps } from '../../../shared/model/consumers.ts';
 import { asSentence, fromFailure } from '../../../shared/model/errors.ts';
+import { describeFigure } from '../../../shared/model/figure.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { collect } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
-import { inert, print, printJson } from '../terminal.ts';
+import { inert, note, print, printJson } from '../terminal.ts';
 
 function hex(hash: number): string {
   return hash.toString(16).padStart(4, '0');
@@ -34,14 +37,24 @@ async function printLayout(layout: Layout, json: boolean | undefined): Promise<v
   await new Table(['PART', 'STATE', 'HASH RANGE', 'PARENTS', 'CHILDREN', 'OWNER']).print(layout.parts.map(partRow));
 }
 
-async function printStats({ parts, subscriptions }: TopicStats): Promise<void> {
+async function printStats({ parts, subscriptions, unknown = {} }: TopicStats): Promise<void> {
   const backlogs = subscriptions.map(({ name, unit }) => `${name} (${unit} behind)`);
   const rows = Object.entries(parts).map(([id, load]) => [
     id,
     ...[load.messagesInPerSecond, load.messagesOutPerSecond, load.sizeBytes].map(figure),
-    ...subscriptions.map((subscription) => figure(subscription.parts[id]?.backlog ?? null)),
+    ...subscriptions.map(({ parts: { [id]: own } }) => (own ? describeFigure(figureOf(own), figure) : 'unknown')),
   ]);
   await new Table(['PART', 'MESSAGES IN/S', 'MESSAGES OUT/S', 'BYTES', ...backlogs]).print(rows);
+  const reasons = [
+    ['Messages in', unknown.messagesInPerSecond],
+    ['Messages out', unknown.messagesOutPerSecond],
+    ['Bytes', unknown.sizeBytes],
+    ...subscriptions.map((one) => [
+      one.name,
+      Object.values(one.parts).some(isUnmeasured) ? undefined : backlogCaveat(one),
+    ]),
+  ];
+  for (const [subject, reason] of reasons) if (reason !== undefined) note(`${subject}: ${reason}`);
 }
 
 export function addTopicCommands(program: Command, run: Invocation): void {
@@ -90,7 +103,12 @@ export function addTopicCommands(program: Command, run: Invocation): void {
     .action(async (topic: string) => {
       for await (const event of api.stream('stats.watch', { connection: await run.connection(), topic }, signal)) {
         if ('stale' in event) throw fromFailure(event.stale);
-        return run.options.json ? printJson([event.current.stats]) : printStats(event.current.stats);
+        const { stats } = event.current;
+        await (run.options.json ? printJson([stats]) : printStats(stats));
+        const gaps = listingGaps(stats);
+        for (const gap of gaps) run.warn('INCOMPLETE', gap);
+        if (gaps.length > 0) run.status = 4;
+        return;
       }
     });
 

@@ -1,9 +1,9 @@
+import { describeBacklog } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { SubscriptionChanges, Usage } from '../../brokers/management.ts';
 import type { Planner } from '../handlers/gate.ts';
 import { openTopic, required } from '../handlers/topics.ts';
-import { clientsWarning, inUse } from './topics.ts';
-import { backlogText, counted } from './words.ts';
+import { clientsWarning, connectedConsumers, inUse } from './topics.ts';
 
 function finder(
   changes: SubscriptionChanges,
@@ -62,26 +62,28 @@ export const planUnsubscription: Planner<'subscription.delete'> = async (input, 
   const find = finder(changes, subscription);
   const found = await find(context.signal);
   if (!found) throw new WeirError('NOT_FOUND', `${name} has no subscription named "${subscription}".`);
+  const clients = connectedConsumers([found]);
   return {
     connection,
     topic: name,
     title: `Delete the subscription ${subscription} of ${name}`,
     facts: [
-      ['Backlog', backlogText(found)],
-      ['Consumers', String(found.consumers)],
+      ['Backlog', describeBacklog(found, found.unit)],
+      ['Consumers', String(found.consumers ?? 'unknown')],
     ],
     detail: null,
     confirm: name,
     lease: `subscription ${name} ${subscription}`,
     warnings: [
       'Its position is lost, and the broker may remove the messages that only it was keeping.',
-      ...(found.consumers > 0 ? [clientsWarning(counted(found.consumers, 'consumer'), force)] : []),
+      ...(clients ? [clientsWarning(clients, force)] : []),
     ],
     preconditions: [{ text: 'The subscription exists.', holds: async (now) => (await find(now)) !== undefined }],
     before: find,
     async apply(job) {
-      const consumers = force ? 0 : ((await find(job.signal))?.consumers ?? 0);
-      if (consumers > 0) throw inUse(subscription, counted(consumers, 'consumer'));
+      const now = force ? undefined : await find(job.signal);
+      const still = now && connectedConsumers([now]);
+      if (still) throw inUse(subscription, still);
       await changes.remove(subscription, job.signal);
       return { note: `Deleted the subscription ${subscription}.` };
     },

@@ -1,9 +1,11 @@
+import { describeBacklog } from '../../../shared/model/consumers.ts';
+import { describeHoles } from '../../../shared/model/coverage.ts';
 import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Usage } from '../../brokers/management.ts';
 import type { Planner } from '../handlers/gate.ts';
 import { openTopic, required } from '../handlers/topics.ts';
-import { backlogText, capitalised, counted } from './words.ts';
+import { capitalised, counted } from './words.ts';
 
 /** Resolves with false where `attempt` fails with one of `codes`. */
 async function succeeds(attempt: Promise<unknown>, ...codes: WeirError['code'][]): Promise<boolean> {
@@ -42,10 +44,26 @@ export const planCreation: Planner<'topic.create'> = async (input, { connections
   };
 };
 
-function connectedClients({ producers, subscriptions }: Usage): string | undefined {
-  const consumers = subscriptions.reduce((sum, subscription) => sum + subscription.consumers, 0);
-  const groups = [producers > 0 && counted(producers, 'producer'), consumers > 0 && counted(consumers, 'consumer')];
+export function connectedConsumers(subscriptions: Usage['subscriptions']): string | undefined {
+  const listed = subscriptions.flatMap(({ consumers }) => consumers ?? []).reduce((sum, count) => sum + count, 0);
+  const unlisted = subscriptions.filter(({ consumers }) => consumers === null).map(({ name }) => name);
+  const groups = [
+    listed > 0 && counted(listed, 'consumer'),
+    unlisted.length > 0 && `any consumers of ${unlisted.join(', ')}`,
+  ];
   return groups.filter(Boolean).join(' and ') || undefined;
+}
+
+function connectedClients({ producers, subscriptions }: Usage): string | undefined {
+  const groups = [producers > 0 && counted(producers, 'producer'), connectedConsumers(subscriptions)];
+  return groups.filter(Boolean).join(' and ') || undefined;
+}
+
+function backlogWarning(subscription: Usage['subscriptions'][number]): string {
+  const { name, unit, backlogUnknown } = subscription;
+  return backlogUnknown === undefined
+    ? `${name} has yet to consume ${describeBacklog(subscription, unit)}.`
+    : `What ${name} has yet to consume is unknown. ${backlogUnknown}`;
 }
 
 export function clientsWarning(clients: string, force: boolean): string {
@@ -72,7 +90,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
   ]);
   const clients = connectedClients(usage);
   const known = new Set(usage.subscriptions.map((subscription) => subscription.name));
-  const waiting = usage.subscriptions.filter(({ backlog }) => backlog > 0);
+  const waiting = usage.subscriptions.filter(({ backlog }) => backlog !== 0);
   return {
     connection,
     topic: name,
@@ -80,13 +98,14 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
     facts: [
       ['Kind', `${kind}, ${counted(layout.parts.length, topic.partNoun)}`],
       ['Stored', typeof stats?.sizeBytes === 'number' ? counted(stats.sizeBytes, 'byte') : 'unknown'],
-      ['Subscriptions', [...known].join(', ') || 'none'],
+      ['Subscriptions', [...known].join(', ') || (usage.holes.length > 0 ? 'unknown' : 'none')],
     ],
     detail: null,
     confirm: name,
     warnings: [
       'Its messages and subscriptions are gone for good.',
-      ...waiting.map((subscription) => `${subscription.name} has yet to consume ${backlogText(subscription)}.`),
+      ...waiting.map(backlogWarning),
+      ...describeHoles(usage.holes).map(({ message }) => `It may have users that Weir cannot see. ${message}`),
       ...(clients ? [clientsWarning(clients, input.force)] : []),
     ],
     preconditions: [
@@ -125,7 +144,7 @@ export const planMigration: Planner<'topic.migrate'> = async (input, context) =>
     facts: [
       ['Becomes', becomes],
       ['Seals', counted(layout.parts.length, topic.partNoun)],
-      ['Connected', usage ? (connectedClients(usage) ?? 'no clients') : 'unknown'],
+      ['Connected', (usage && connectedClients(usage)) ?? (usage?.holes.length === 0 ? 'no clients' : 'unknown')],
     ],
     detail: { becomes },
     confirm: name,

@@ -2,10 +2,14 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count.toLocaleString('en')} ${count === 1 ? noun : plural}`;
 }
 
-export function backlogText({ backlog, unit }: { backlog: number; unit: string }): string {
-  return counted(backlog, unit === 'entries' ? 'entry' : unit.slice(0, -1), unit);
-}
-
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+const SENTENCES_SHOWN = 5;
+
+/** The first few, and how many are left out. */
+export function abridged(sentences: string[]): string {
+  const rest = sentences.length - SENTENCES_SHOWN;
+  return [...sentences.slice(0, SENTENCES_SHOWN), ...(rest > 0 ? [`And ${rest} more.`] : [])].join(' ');
 }

@@ -1,5 +1,5 @@
 import type { CheckOf } from '../../../shared/model/check-file.ts';
-import { describeAmount } from '../../../shared/model/consumers.ts';
+import { describeBacklog, listingGaps, missingFrom } from '../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { mapLimited } from '../../async/flow.ts';
@@ -16,16 +16,21 @@ import type { CheckBench, Judge, Verdict } from './verdict.ts';
 
 const SUBSCRIPTIONS_AT_ONCE = 4;
 
-/** A subscription that is missing from a part has no known backlog, so it fails before it is judged. */
+type Measured = Subscription & { backlog: number };
+
+/** A subscription that has no known backlog in some part fails before it is judged. */
 async function judgeEach(
   bench: CheckBench,
   check: CheckOf<'backlog' | 'backlog-age'>,
-  judge: (subscription: Subscription, territory: Territory) => Promise<Verdict> | Verdict,
+  judge: (subscription: Measured, territory: Territory) => Promise<Verdict> | Verdict,
   signal: AbortSignal,
 ): Promise<Verdict> {
   const territory = await survey(bench, check.topic, {}, signal);
-  const all = await required(territory.topic, 'positions').list(signal);
+  const { subscriptions: all, holes } = await required(territory.topic, 'positions').list(signal);
   const chosen = all.filter(({ name }) => name === (check.subscription ?? name));
+  const unseen = listingGaps({ subscriptions: [], holes }).join(' ');
+  if (chosen.length === 0 && unseen)
+    return failed(`The backlog of ${check.subscription ?? check.topic} is unknown. ${unseen}`);
   if (all.length === 0) throw new WeirError('NOT_FOUND', `${check.topic} has no subscription.`);
   if (chosen.length === 0) {
     const names = all.map(({ name }) => name);
@@ -34,17 +39,24 @@ async function judgeEach(
     });
   }
   const verdicts = await mapLimited(chosen, SUBSCRIPTIONS_AT_ONCE, async (subscription) => {
-    const missing = subscription.parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
-    if (missing.length === 0) return judge(subscription, territory);
+    const { name } = subscription;
+    const missing = missingFrom(subscription);
     const where = `${territory.topic.partNoun} ${missing.join(', ')}`;
-    return failed(`The backlog of ${subscription.name} is unknown, because it has no position in ${where}.`);
+    if (missing.length > 0) return failed(`The backlog of ${name} is unknown, because it has no position in ${where}.`);
+    if (subscription.backlog === null)
+      return failed(`The backlog of ${name} is unknown. ${subscription.backlogUnknown}`);
+    return judge(subscription, territory);
   });
+  if (check.subscription === undefined && unseen)
+    verdicts.push(failed(`Not every subscription could be seen. ${unseen}`));
   return allOf(verdicts);
 }
 
 export const judgeBacklog: Judge<'backlog'> = (bench, check, signal) => {
-  const judge = ({ name, backlog, unit }: Subscription): Verdict =>
-    atMost(backlog, check.max, `${name} has ${describeAmount(backlog, unit)} waiting`, check.max.toLocaleString('en'));
+  const judge = (subscription: Measured): Verdict => {
+    const finding = `${subscription.name} has ${describeBacklog(subscription, subscription.unit)} waiting`;
+    return atMost(subscription.backlog, check.max, finding, check.max.toLocaleString('en'));
+  };
   return judgeEach(bench, check, judge, signal);
 };
 

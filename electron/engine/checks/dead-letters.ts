@@ -1,12 +1,12 @@
 import type { CheckOf } from '../../../shared/model/check-file.ts';
 import type { QueueSummary } from '../../../shared/model/dead-letter.ts';
 import { asSentence, fromFailure, WeirError } from '../../../shared/model/errors.ts';
-import { counted } from '../changes/words.ts';
+import { abridged, counted } from '../changes/words.ts';
 import { required } from '../handlers/topics.ts';
 import { isOutstanding } from '../letters/letter.ts';
 import { Pile } from '../letters/pile.ts';
 import { describeQueue, listQueues } from '../letters/queues.ts';
-import { abridged, atMost, failed } from './verdict.ts';
+import { atMost, failed } from './verdict.ts';
 import type { CheckBench, Judge } from './verdict.ts';
 
 async function findQueues(

@@ -1,9 +1,10 @@
 import { asSentence } from '../../../shared/model/errors.ts';
 import { describeCoverage, describeTally, describeUnchecked } from '../../../shared/model/finding-report.ts';
 import { isComplete, severityRank, unmuted } from '../../../shared/model/finding.ts';
+import { abridged } from '../changes/words.ts';
 import { diagnose } from '../findings/diagnose.ts';
 import { milliseconds } from './time.ts';
-import { abridged, failed, passed } from './verdict.ts';
+import { failed, passed } from './verdict.ts';
 import type { Judge } from './verdict.ts';
 
 export const judgeFindings: Judge<'findings'> = async (bench, check, signal) => {

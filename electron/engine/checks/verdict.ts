@@ -1,6 +1,7 @@
 import type { CheckKind, CheckOf } from '../../../shared/model/check-file.ts';
 import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
 import type { Coverage } from '../../../shared/model/coverage.ts';
+import { abridged } from '../changes/words.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import type { Store } from '../store/store.ts';
 
@@ -20,20 +21,12 @@ export type Judge<Kind extends CheckKind> = (
   signal: AbortSignal,
 ) => Promise<Verdict>;
 
-const SENTENCES_SHOWN = 5;
-
 export function passed(detail: string): Verdict {
   return { passed: true, detail };
 }
 
 export function failed(detail: string): Verdict {
   return { passed: false, detail };
-}
-
-/** The first few, and how many are left out. */
-export function abridged(sentences: string[]): string {
-  const rest = sentences.length - SENTENCES_SHOWN;
-  return [...sentences.slice(0, SENTENCES_SHOWN), ...(rest > 0 ? [`And ${rest} more.`] : [])].join(' ');
 }
 
 /** Passes only if each does. Where some fail, it tells only of those. */

@@ -15,20 +15,18 @@ export async function* askEachTopic<T>(
 ): AsyncGenerator<{ answers: T[]; incomplete: string[] }> {
   if (only !== undefined) return yield { answers: await ask(await connection.topic(only, signal)), incomplete: [] };
   const { topics, incomplete } = await listTopics(connection, undefined, signal);
-  for (let start = 0; start === 0 || start < topics.length; start += TOPICS_PER_STEP) {
-    const answers = await mapLimited(
-      topics.slice(start, start + TOPICS_PER_STEP),
-      LISTINGS_AT_ONCE,
-      async ({ name }) => {
-        try {
-          return await ask(await connection.topic(name, signal));
-        } catch (error) {
-          signal.throwIfAborted();
-          if (!hasCode(error, 'TOPIC_NOT_FOUND')) incomplete.push(`${name}: ${messageOf(error)}`);
-          return [];
-        }
-      },
-    );
+  const { topicsAtOnce = LISTINGS_AT_ONCE } = connection.adapter;
+  const step = Math.max(TOPICS_PER_STEP, topicsAtOnce);
+  for (let start = 0; start === 0 || start < topics.length; start += step) {
+    const answers = await mapLimited(topics.slice(start, start + step), topicsAtOnce, async ({ name }) => {
+      try {
+        return await ask(await connection.topic(name, signal));
+      } catch (error) {
+        signal.throwIfAborted();
+        if (!hasCode(error, 'TOPIC_NOT_FOUND')) incomplete.push(`${name}: ${messageOf(error)}`);
+        return [];
+      }
+    });
     yield { answers: answers.flat(), incomplete: incomplete.splice(0) };
   }
 }

@@ -3,7 +3,7 @@ import { secondsToCatchUp } from '../../../shared/model/consumers.ts';
 import type { BacklogSample, Subscription } from '../../../shared/model/consumers.ts';
 import { MAX_SAMPLES, withSample } from './history.ts';
 
-function recorded(samples: number, backlogAt: (index: number) => number): BacklogSample[] {
+function recorded(samples: number, backlogAt: (index: number) => number | null): BacklogSample[] {
   let history = {};
   for (let index = 0; index < samples; index++) {
     const subscription = { name: 'constructor', backlog: backlogAt(index), messagesOutPerSecond: null } as Subscription;
@@ -21,5 +21,6 @@ test('a long history stays bounded, keeps its start, and is densest at its end',
 test('the time to catch up follows the recent trend, and is unknown without one', () => {
   expect(secondsToCatchUp(recorded(11, (index) => 1000 - index * 20))).toBe(80);
   expect(secondsToCatchUp(recorded(11, (index) => 1 + index))).toBe(Infinity);
+  expect(secondsToCatchUp(recorded(11, (index) => (index === 10 ? null : 0)))).toBeNull();
   expect(secondsToCatchUp(recorded(1, () => 5))).toBeNull();
 });

@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { backlogCaveat } from '../../../shared/model/backlog.ts';
 import type { ItemResult } from '../../../shared/model/change.ts';
 import { onlyReading } from '../../../shared/input/place.ts';
-import { describeAmount } from '../../../shared/model/consumers.ts';
+import { describeAmount, describeBacklog, notListed } from '../../../shared/model/consumers.ts';
 import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { describeFigure, reported, sum } from '../../../shared/model/figure.ts';
 import { byPublishTime, showTime } from '../../../shared/model/message.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { START } from '../../../shared/model/offset.ts';
@@ -40,7 +42,7 @@ export async function findSubscription(
   name: string,
   signal: AbortSignal,
 ): Promise<Subscription | undefined> {
-  return (await required(topic, 'positions').list(signal)).find((one) => one.name === name);
+  return (await required(topic, 'positions').list(signal)).subscriptions.find((one) => one.name === name);
 }
 
 export async function openSubject(
@@ -49,15 +51,11 @@ export async function openSubject(
 ): Promise<Subject> {
   const bench = await workbench(input, context);
   const territory = await survey(bench, input.topic, {}, context.signal);
-  const subscription = await findSubscription(territory.topic, input.subscription, context.signal);
+  const { subscriptions, holes } = await required(territory.topic, 'positions').list(context.signal);
+  const subscription = subscriptions.find(({ name }) => name === input.subscription);
   if (subscription) return { bench, territory, subscription };
-  throw new WeirError(
-    'NOT_FOUND',
-    `${territory.topic.summary.name} has no subscription named "${input.subscription}".`,
-    {
-      hint: 'List them with `weir consumers`.',
-    },
-  );
+  const absence = `${territory.topic.summary.name} has no subscription named "${input.subscription}".`;
+  throw notListed(absence, input.subscription, holes);
 }
 
 /** What every change to a subscription's position shares. The audit log keeps where it stood, for a restore. */
@@ -92,7 +90,7 @@ async function resolveMoves(
   target: ResetTarget,
   signal: AbortSignal,
 ): Promise<Move[]> {
-  const covered = new Set(subscription.parts.filter(({ backlog }) => backlog !== null).map(({ id }) => id));
+  const covered = new Set(subscription.parts.filter(({ missing }) => !missing).map(({ id }) => id));
   const everywhere = required(topic, 'reset').addsMissingParts && target.kind !== 'cuts';
   const parts = layout.parts.filter(({ id }) => everywhere || covered.has(id));
   return mapLimited(parts, PARTS_AT_ONCE, async (part) => {
@@ -140,7 +138,7 @@ async function verify(
     }),
   );
   const verified = parts.every(({ matches }) => matches);
-  const note = `Moved ${name}. Its backlog is now ${describeAmount(now?.backlog ?? 0, unit)}, ${verified ? 'which agrees' : 'which does not agree'} with the preview.`;
+  const note = `Moved ${name}. Its backlog is now ${now ? describeBacklog(now, unit) : 'unknown'}, ${verified ? 'which agrees' : 'which does not agree'} with the preview.`;
   return { note, result: { verified, backlog: now?.backlog ?? null, unit, parts } };
 }
 
@@ -157,21 +155,19 @@ async function planMove(
   const warnings = reset.warnings(subscription, target);
   const consequences = await reset.consequences?.(subscription, moves, signal);
   const parts = await mapLimited(moves, PARTS_AT_ONCE, async (move) => {
-    const before = subscription.parts.find(({ id }) => id === move.part.id)?.backlog ?? 0;
+    const before = subscription.parts.find(({ id }) => id === move.part.id)?.backlog ?? null;
     const after = await reset.backlogAt(move, signal);
     return {
       id: move.part.id,
       before,
       after,
-      skipped: Math.max(0, before - after),
-      readAgain: Math.max(0, after - before),
+      skipped: before === null ? null : Math.max(0, before - after),
+      readAgain: before === null ? null : Math.max(0, after - before),
     };
   });
   const total = (field: 'skipped' | 'readAgain'): string =>
-    describeAmount(
-      parts.reduce((sum, part) => sum + part[field], 0),
-      unit,
-    );
+    describeFigure(sum(parts.map((part) => reported(part[field]))), (count) => describeAmount(count, unit));
+  const caveat = backlogCaveat(subscription);
   return {
     ...common(subject),
     title: heading.title,
@@ -183,7 +179,7 @@ async function planMove(
     ],
     detail: { unit, parts },
     total: moves.length,
-    warnings: [...warnings, ...(consequences?.warnings ?? [])],
+    warnings: [...(caveat ? [caveat] : []), ...warnings, ...(consequences?.warnings ?? [])],
     confirm: consequences?.discards ? territory.topic.summary.name : undefined,
     async apply(job) {
       await reset.move(name, moves, target, job.signal);

@@ -1,5 +1,5 @@
 import { readPauseEnd } from '../../../shared/input/place.ts';
-import { describeAmount } from '../../../shared/model/consumers.ts';
+import { describeBacklog } from '../../../shared/model/consumers.ts';
 import type { Change } from '../gate/change.ts';
 import type { Planner } from '../handlers/gate.ts';
 import { required } from '../handlers/topics.ts';
@@ -14,7 +14,7 @@ async function planPausing(
 ): Promise<Change> {
   const { bench, territory, subscription } = await openSubject(input, context);
   const { topic } = territory;
-  const { name, backlog, unit, pausedUntil } = subscription;
+  const { name, unit, pausedUntil } = subscription;
   const pause = required(topic, 'pause');
   const state = (end: string | undefined): string => (end === undefined ? 'running' : `paused until ${end}`);
   const afterwards = state(until === null ? undefined : new Date(until).toISOString());
@@ -25,7 +25,7 @@ async function planPausing(
     facts: [
       ['Now', state(pausedUntil)],
       ['Afterwards', afterwards],
-      ['Backlog', describeAmount(backlog, unit)],
+      ['Backlog', describeBacklog(subscription, unit)],
     ],
     detail: null,
     lease: `consumers ${topic.summary.name} ${name}`,

@@ -31,11 +31,13 @@ export async function* watchConsumers(
       continue;
     }
     const sampledAt = Date.now();
-    history = withSample(history, event.current, sampledAt);
+    const { subscriptions, holes } = event.current;
+    // A subscription that a listing with holes lacks need not be gone.
+    history = { ...(holes.length > 0 && history), ...withSample(history, subscriptions, sampledAt) };
     if (sampledAt - savedAt >= SAVE_EVERY_MS) {
       savedAt = sampledAt;
       await notes.set(name, 'backlogs', history).catch(() => undefined);
     }
-    yield { current: { sampledAt, subscriptions: event.current, history, absent: absentChanges(topic) } };
+    yield { current: { sampledAt, subscriptions, holes, history, absent: absentChanges(topic) } };
   }
 }

@@ -1,4 +1,6 @@
+import { missingFrom } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { findSubscription } from '../consumers/moves.ts';
 import type { Planner } from '../handlers/gate.ts';
 import { openTopic, required } from '../handlers/topics.ts';
 import { partsNamed } from './words.ts';
@@ -9,10 +11,10 @@ export const planCover: Planner<'subscription.cover'> = async (input, context) =
   const { name } = topic.summary;
   const changes = required(topic, 'subscriptionChanges');
   if (!changes.cover) throw new WeirError('UNSUPPORTED', `A subscription of ${name} is on all its parts by itself.`);
-  const missing = async (signal: AbortSignal): Promise<string[] | undefined> =>
-    (await required(topic, 'positions').list(signal))
-      .find((one) => one.name === subscription)
-      ?.parts.flatMap(({ id, backlog }) => (backlog === null ? id : []));
+  const missing = async (signal: AbortSignal): Promise<string[] | undefined> => {
+    const found = await findSubscription(topic, subscription, signal);
+    return found && missingFrom(found);
+  };
   const parts = await missing(context.signal);
   if (!parts) throw new WeirError('NOT_FOUND', `${name} has no subscription named "${subscription}".`);
   if (parts.length === 0)

@@ -1,3 +1,4 @@
+import { measuredBacklog } from '../../../shared/model/backlog.ts';
 import { asSentence, hasCode, messageOf } from '../../../shared/model/errors.ts';
 import { FINDING_CODES } from '../../../shared/model/finding.ts';
 import type { Unchecked } from '../../../shared/model/finding.ts';
@@ -147,14 +148,14 @@ export class Dossier {
   }
 
   async #addAgeing(topic: Topic, seen: Observation, signal: AbortSignal): Promise<void> {
-    const { retention, layout, subscriptions } = seen.facts;
+    const { retention, layout, subscriptions, progress = [] } = seen.facts;
     if (!retention) return;
-    const behind = subscriptions?.filter(({ backlog }) => backlog > 0);
+    const behind = subscriptions?.filter((one) => measuredBacklog(one) > 0);
     const restMs = Math.min((retention.age?.ms ?? 0) * AGEING_REST.share, AGEING_REST.mostMs);
     if (!retention.age || behind?.length === 0 || seen.at - this.#youngAt < restMs) seen.facts.ageing = [];
     else if (!behind || !layout) seen.failures.ageing = seen.failures.subscriptions ?? seen.failures.layout;
     else {
-      await record(seen, 'ageing', findAgeing(topic, layout, behind, retention.age.ms, signal));
+      await record(seen, 'ageing', findAgeing(topic, layout, behind, progress, retention.age.ms, signal));
       if (seen.facts.ageing?.length === 0) this.#youngAt = seen.at;
     }
   }

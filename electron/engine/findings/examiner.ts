@@ -9,7 +9,7 @@ import { listMutes, withMutes } from './mutes.ts';
 import type { Bench } from './observe-contents.ts';
 import { byGravity, summarise } from './summary.ts';
 
-/** A round asks about this many lively topics, and as many others, however many the cluster has. */
+/** A round asks about this many lively topics, and as many others, however many the cluster has. It takes more where they travel together. */
 export const TOPICS_PER_ROUND = 40;
 const TOPICS_AT_ONCE = 4;
 const MAX_REPORTED = 2000;
@@ -26,6 +26,10 @@ export class Examiner {
   constructor(bench: Bench, patienceMs: number) {
     this.#bench = bench;
     this.#patienceMs = patienceMs;
+  }
+
+  get #topicsAtOnce(): number {
+    return this.#bench.connection.adapter.topicsAtOnce ?? TOPICS_AT_ONCE;
   }
 
   /** Takes a full or a short name. */
@@ -69,13 +73,13 @@ export class Examiner {
       .filter(({ dueSince, isLively }) => now - dueSince >= (isLively ? livelyMs : quietMs))
       .sort((one, other) => one.dueSince - other.dueSince);
     return [...Map.groupBy(waiting, ({ isLively }) => isLively).values()].flatMap((kind) =>
-      kind.slice(0, TOPICS_PER_ROUND),
+      kind.slice(0, Math.max(TOPICS_PER_ROUND, this.#topicsAtOnce)),
     );
   }
 
   async examine(dossiers: Dossier[], findStuck: (dossier: Dossier) => boolean, signal: AbortSignal): Promise<void> {
     using sampling = sampleScope(signal);
-    await mapLimited([...new Set(dossiers)], TOPICS_AT_ONCE, async (dossier) => {
+    await mapLimited([...new Set(dossiers)], this.#topicsAtOnce, async (dossier) => {
       await dossier.examine(this.#patienceMs, findStuck(dossier), sampling.signal, signal);
       if (dossier.isGone) this.#drop(dossier);
     });

@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Subscription } from '../../../shared/model/consumers.ts';
+import { reported, unknown } from '../../../shared/model/figure.ts';
 import { FINDING_CODES } from '../../../shared/model/finding.ts';
 import { judge, RULES } from './judge.ts';
 import type { Facts, Observation } from './observation.ts';
@@ -19,7 +20,12 @@ const TRAITS = {
 };
 const MEMBER = { name: 'pod', address: null, client: null, parts: ['0'], unacknowledged: null };
 
-function billing(backlog: number, mark: number, changes: Partial<Subscription> = {}, progress = {}): Partial<Facts> {
+function billing(
+  backlog: number,
+  mark: number,
+  changes: Partial<Pick<Subscription, 'members'>> = {},
+  progress = {},
+): Partial<Facts> {
   const figures = { backlog, caughtUp: backlog === 0, unacknowledged: null, messagesOutPerSecond: null };
   const parts = [{ id: '0', backlog, waitingFor: [] }];
   return {
@@ -93,6 +99,29 @@ test('a rule whose fact failed says why and keeps its finding, and one that does
   expect(judged([{}], { subscriptions: 'Not allowed.' }, findings)).toMatchObject({
     findings,
     unchecked: [{ reason: 'Not allowed.', codes: expect.arrayContaining(['no-consumers', 'backlog-growing']) }],
+  });
+});
+
+test('a rule runs on what could be seen, says what could not, and keeps what it had found there', () => {
+  const { findings } = judged([billing(5, 7, { members: [] })]);
+  const partly = (facts: Partial<Facts>) =>
+    judge(
+      TOPIC,
+      { at: 0, facts, failures: {}, gaps: { subscriptions: 'Offline.' } },
+      { ...TRAITS, now: 0, history: [], patienceMs: 3000 },
+      findings,
+    );
+  const unchecked = [{ reason: 'Offline.', codes: expect.arrayContaining(['no-consumers']) }];
+  expect(partly({ subscriptions: [] })).toMatchObject({ findings, unchecked });
+  expect(partly(billing(0, 12, { members: [] }))).toMatchObject({ findings: [], unchecked });
+});
+
+test('a limit whose use is unknown is not checked, and the others are', () => {
+  const fill = { part: '0', subscription: null, limit: 10, unit: 'bytes', setting: 'limit' } as const;
+  const quotas = [unknown('Unmeasured.'), reported(10)].map((used) => ({ ...fill, used }));
+  expect(judged([{ quotas }])).toMatchObject({
+    findings: [{ code: 'producer-blocked' }],
+    unchecked: [{ reason: 'Unmeasured.', codes: ['producer-blocked'] }],
   });
 });
 

@@ -1,3 +1,4 @@
+import { isUnmeasured } from '../../../shared/model/backlog.ts';
 import type { Finding, FindingCode, Unchecked } from '../../../shared/model/finding.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import type { Observation } from './observation.ts';
@@ -43,29 +44,35 @@ export interface Judgement {
   suspected: FindingCode[];
 }
 
-/** A rule that cannot run keeps its `earlier` findings, since nothing says that they are over. */
+/** A rule keeps those of its `earlier` findings that it cannot check, since nothing says that they are over. */
 export function judge(
   { name: topic, namespace }: Pick<TopicSummary, 'name' | 'namespace'>,
-  { facts, failures }: Observation,
+  { facts, failures, gaps = {} }: Observation,
   setting: Setting,
   earlier: Finding[],
 ): Judgement {
   const findings: Finding[] = [];
   const suspected: FindingCode[] = [];
   const failed = new Map<string, FindingCode[]>();
+  const measured = new Set<string | null>(
+    facts.subscriptions?.filter(({ parts }) => !parts.some(isUnmeasured)).map(({ name }) => name),
+  );
   for (const rule of RULES) {
     const { code } = rule;
     const missing = rule.needs.filter((name) => facts[name] === undefined);
-    const reason = missing.map((name) => failures[name]).find((text) => text !== undefined);
-    if (reason !== undefined) {
-      failed.set(reason, [...(failed.get(reason) ?? []), code]);
-      findings.push(...earlier.filter((finding) => finding.code === code));
-    }
-    for (const verdict of missing.length > 0 ? [] : rule.judge({ ...setting, ...facts })) {
+    const verdicts = missing.length > 0 ? [] : rule.judge({ ...setting, ...facts });
+    const causes = [
+      missing.map((name) => failures[name]).find((text) => text !== undefined),
+      ...verdicts.map((verdict) => (verdict !== SUSPECTED && 'notChecked' in verdict ? verdict.notChecked : undefined)),
+    ].filter((text) => text !== undefined);
+    const partly = missing.length > 0 ? [] : rule.needs.flatMap((name) => gaps[name] ?? []);
+    for (const reason of new Set([...causes, ...partly])) failed.set(reason, [...(failed.get(reason) ?? []), code]);
+    for (const verdict of verdicts) {
       if (verdict === SUSPECTED) {
         if (!suspected.includes(code)) suspected.push(code);
         continue;
       }
+      if ('notChecked' in verdict) continue;
       const { severity, subject = null, plan = null, ...rest } = verdict;
       const id = JSON.stringify([topic, code, subject]);
       const since = earlier.find((finding) => finding.id === id)?.since ?? setting.now;
@@ -83,6 +90,10 @@ export function judge(
         muted: false,
       });
     }
+    const isOpen = ({ subject }: Finding): boolean =>
+      causes.length > 0 || (partly.length > 0 && !measured.has(subject));
+    const kept = earlier.filter((finding) => finding.code === code && isOpen(finding));
+    findings.push(...kept.filter(({ id }) => !findings.some((finding) => finding.id === id)));
   }
   const unchecked = [...failed].map(([reason, codes]) => ({ topic, codes, reason, early: false }));
   return { findings, unchecked, suspected };

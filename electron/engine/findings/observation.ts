@@ -53,6 +53,8 @@ export interface Observation {
   facts: Partial<Facts>;
   /** Why a fact that applies is missing. */
   failures: Partial<Record<FactName, string>>;
+  /** What a fact that is there leaves out. Rules run on the rest, and say so. */
+  gaps?: Partial<Record<FactName, string>>;
 }
 
 /** What a rule needs to know of a topic that is not observed. */

@@ -1,4 +1,6 @@
+import { measuredBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
+import { listingGaps } from '../../../shared/model/consumers.ts';
 import { asSentence, hasCode, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { compareOffsets } from '../../../shared/model/offset.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
@@ -7,6 +9,7 @@ import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Progress } from '../../brokers/health.ts';
 import { abortable } from '../../net/abort.ts';
+import { abridged } from '../changes/words.ts';
 import type { Connection } from '../connections/connection.ts';
 import { PARTS_AT_ONCE } from '../consumers/standing.ts';
 import { required } from '../handlers/topics.ts';
@@ -16,6 +19,8 @@ import { NEAR_LIMIT } from './rules/positions.ts';
 
 const ANSWER_MS = 8000;
 const SUBSCRIPTIONS_AT_ONCE = 4;
+/** A subscription or a part that the listing could not see is missing from these too. */
+const ABOUT_SUBSCRIPTIONS: FactName[] = ['subscriptions', 'blocked', 'rebalancing', 'expired', 'retention', 'quotas'];
 
 /** Records a fact, or why it could not be had. Only a topic that is gone, or a cancellation, throws. */
 export async function record<Name extends FactName>(
@@ -69,13 +74,18 @@ export async function findAgeing(
   topic: Topic,
   { parts }: Layout,
   behind: Subscription[],
+  progress: Progress[],
   maxAgeMs: number,
   signal: AbortSignal,
 ): Promise<Ageing[]> {
   const now = Date.now();
   const horizons = new Map<string, Promise<string>>();
   const found = await mapLimited(behind, SUBSCRIPTIONS_AT_ONCE, async ({ name, parts: own }): Promise<Ageing[]> => {
-    const { cuts } = await required(topic, 'positions').locate(name, signal);
+    const told = progress.flatMap(({ subscription, part, cut }) =>
+      subscription === name && cut ? [[part, cut] as const] : [],
+    );
+    const cuts =
+      told.length > 0 ? Object.fromEntries(told) : (await required(topic, 'positions').locate(name, signal)).cuts;
     let old = parts.filter(({ id }) => id in cuts && own.some((part) => part.id === id && part.backlog));
     let ageing: Ageing[] = [];
     for (const share of [NEAR_LIMIT.warning, NEAR_LIMIT.critical]) {
@@ -98,10 +108,15 @@ export async function observe(connection: Connection, topic: Topic, signal: Abor
   const seen: Observation = { at: Date.now(), facts: {}, failures: {} };
   const health = offered(topic, 'health');
   const transactions = offered(topic, 'transactions')?.state(signal);
+  const listing = offered(topic, 'positions')?.list(signal);
   await Promise.all([
     record(seen, 'layout', topic.layout(signal)),
     record(seen, 'stats', offered(topic, 'stats')?.sample(signal)),
-    record(seen, 'subscriptions', offered(topic, 'positions')?.list(signal)),
+    record(
+      seen,
+      'subscriptions',
+      listing?.then(({ subscriptions }) => subscriptions),
+    ),
     record(
       seen,
       'transactions',
@@ -117,7 +132,11 @@ export async function observe(connection: Connection, topic: Topic, signal: Abor
     record(seen, 'quotas', health?.quotas?.(signal)),
     record(seen, 'scaling', health?.scaling?.(signal)),
   ]);
-  const behind = seen.facts.subscriptions?.filter(({ backlog }) => backlog > 0);
+  seen.gaps = {};
+  const unlisted = seen.facts.subscriptions ? abridged(listingGaps((await listing)!)) : undefined;
+  if (unlisted) for (const name of ABOUT_SUBSCRIPTIONS) seen.gaps[name] = unlisted;
+  if (seen.facts.transactions) seen.gaps.transactions = (await transactions)?.unseen;
+  const behind = seen.facts.subscriptions?.filter((one) => measuredBacklog(one) > 0);
   if (behind && !health?.progress) await record(seen, 'progress', progressByCuts(topic, behind, signal));
   signal.throwIfAborted();
   return seen;

@@ -1,5 +1,7 @@
+import { measuredBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import type { Finding, FindingCode } from '../../../shared/model/finding.ts';
+import type { Fill } from '../../brokers/health.ts';
 import type { FactName, Facts, Glimpse, Traits } from './observation.ts';
 
 export type Draft = Pick<Finding, 'severity' | 'message' | 'fix' | 'evidence' | 'view' | 'position' | 'keys'> &
@@ -7,7 +9,12 @@ export type Draft = Pick<Finding, 'severity' | 'message' | 'fix' | 'evidence' | 
 
 /** Stands for a suspicion that only time can confirm. */
 export const SUSPECTED = 'suspected';
-export type Verdict = Draft | typeof SUSPECTED;
+/** A figure that the rule needs is unknown, for this reason. */
+export interface NotChecked {
+  notChecked: string;
+}
+
+export type Verdict = Draft | NotChecked | typeof SUSPECTED;
 
 export interface Setting extends Traits {
   now: number;
@@ -43,6 +50,18 @@ export function subscriptionIn({ subscriptions }: Glimpse, name: string): Subscr
   return subscriptions?.find((one) => one.name === name);
 }
 
+/** What is sure to wait there. The observation's gaps tell of a part whose backlog is unknown. */
 export function backlogIn(subscription: Subscription | undefined, part: string): number {
-  return subscription?.parts.find(({ id }) => id === part)?.backlog ?? 0;
+  return measuredBacklog({ parts: subscription?.parts.filter(({ id }) => id === part) ?? [] });
+}
+
+/** The fills whose use is known, and a verdict for each of the others. */
+export function measuredFills(fills: Fill[]): {
+  known: (Omit<Fill, 'used'> & { used: number })[];
+  unknown: NotChecked[];
+} {
+  return {
+    known: fills.flatMap(({ used, ...rest }) => (used.kind === 'unknown' ? [] : [{ ...rest, used: used.value }])),
+    unknown: fills.flatMap(({ used }) => (used.kind === 'unknown' ? [{ notChecked: used.reason }] : [])),
+  };
 }

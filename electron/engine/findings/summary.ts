@@ -1,3 +1,4 @@
+import { byLargestBacklog, figureOf, toBacklog } from '../../../shared/model/backlog.ts';
 import { FINDING_CODES, severityRank } from '../../../shared/model/finding.ts';
 import type { BacklogEntry, Finding, LayoutEvent, Throughput } from '../../../shared/model/finding.ts';
 import type { Load } from '../../../shared/model/stats.ts';
@@ -8,6 +9,7 @@ import { joined, partsNamed, total } from './words.ts';
 
 const LISTED = 8;
 const BUSIEST = 4;
+const SUMMED = ['messagesInPerSecond', 'messagesOutPerSecond', 'sizeBytes'] as const;
 
 /** What the overview shows of one topic. */
 export interface Figures {
@@ -54,11 +56,13 @@ function witnessedChanges(noun: string, parts: Part[], owners: Figures['owners']
 export function figuresOf(topic: string, noun: string, { at, facts }: Observation, earlier: Figures): Figures {
   const { stats, subscriptions = [], layout } = facts;
   const backlogs = subscriptions
-    .filter(({ backlog }) => backlog > 0)
-    .map(({ name, backlog, unit }): BacklogEntry => {
+    .filter(({ backlog }) => backlog !== 0)
+    .map((one): BacklogEntry => {
+      const { name, backlog, unit } = one;
       const before = earlier.backlogs.find(({ subscription }) => subscription === name)?.backlog ?? backlog;
-      const trend = backlog === before ? null : backlog > before ? 'rising' : 'falling';
-      return { topic, subscription: name, backlog, unit, trend };
+      const trend =
+        backlog === null || before === null || backlog === before ? null : backlog > before ? 'rising' : 'falling';
+      return { topic, subscription: name, ...toBacklog(figureOf(one)), unit, trend };
     });
   const { messagesInPerSecond = null, messagesOutPerSecond = null, sizeBytes = null } = stats ?? {};
   const figures = { ...earlier, backlogs, load: { messagesInPerSecond, messagesOutPerSecond, sizeBytes } };
@@ -105,13 +109,16 @@ export function summarise(topics: { name: string; figures: Figures }[]): {
       messagesInPerSecond: sum('messagesInPerSecond'),
       messagesOutPerSecond: sum('messagesOutPerSecond'),
       sizeBytes: sum('sizeBytes'),
+      partial: SUMMED.filter(
+        (name) => sum(name) !== null && topics.some(({ figures }) => typeof figures.load?.[name] !== 'number'),
+      ),
       topics: rates.length,
       busiest: greatest(rates, (rate) => rate.messagesInPerSecond, BUSIEST),
     },
-    backlogs: greatest(
-      topics.flatMap(({ figures }) => figures.backlogs),
-      ({ backlog }) => backlog,
-    ),
+    backlogs: topics
+      .flatMap(({ figures }) => figures.backlogs)
+      .sort(byLargestBacklog)
+      .slice(0, LISTED),
     layoutChanges: greatest(
       topics.flatMap(({ figures }) => [...figures.recorded, ...figures.witnessed]),
       ({ at }) => at,

@@ -1,6 +1,5 @@
-import { offered } from '../../brokers/adapter.ts';
 import { makeCheckpoint, readCheckpoint } from '../consumers/checkpoints.ts';
-import { askEachTopic } from '../consumers/each-topic.ts';
+import { listSubscriptions } from '../consumers/list.ts';
 import { planReset, planRestore, planSkip } from '../consumers/moves.ts';
 import { planPause, planResume } from '../consumers/pause.ts';
 import { standingOf } from '../consumers/standing.ts';
@@ -14,7 +13,7 @@ import { survey } from '../scan/plan.ts';
 import { planAbort } from '../transactions/abort.ts';
 import { watchTransactions } from '../transactions/watch.ts';
 import { gated } from './gate.ts';
-import { openTopic, required } from './topics.ts';
+import { openTopic } from './topics.ts';
 import { workbench } from './types.ts';
 import type { Context, Handlers } from './types.ts';
 
@@ -42,14 +41,7 @@ export const positionHandlers = {
   'keys.load': async (input, context) => keyLoad(await workbench(input, context), input, context.signal),
 
   async *'consumers.list'({ connection, topic: only }, { connections, signal }) {
-    const positionsOf = only === undefined ? offered<'positions'> : required<'positions'>;
-    const steps = askEachTopic(
-      await connections.open(connection),
-      only,
-      async (topic) => positionsOf(topic, 'positions')?.list(signal) ?? [],
-      signal,
-    );
-    for await (const { answers, incomplete } of steps) yield { subscriptions: answers, incomplete };
+    yield* listSubscriptions(await connections.open(connection), only, signal);
   },
   async *'consumers.watch'(input, context) {
     const { connection, topic } = await openTopic(input, context);

@@ -1,21 +1,26 @@
 import type { ReactNode } from 'react';
-import { isAttended } from '../../../shared/model/consumers.ts';
+import { isUnmeasured } from '../../../shared/model/backlog.ts';
+import { isAttended, missingFrom } from '../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
+import { BacklogAmount } from '../../ui/backlog.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { counted, formatCount } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
 import { Unknown } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
-
-export function missingFrom({ parts }: Subscription): string[] {
-  return parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
-}
 
 function State({ subscription }: { subscription: Subscription }): ReactNode {
   const missing = missingFrom(subscription);
   const awaited = [...new Set(subscription.parts.flatMap(({ waitingFor }) => waitingFor))];
+  if (subscription.offline) return <Badge tone="danger">offline</Badge>;
+  if (subscription.parts.some(isUnmeasured)) return <Badge tone="warning">unknown</Badge>;
   if (subscription.pausedUntil) return <Badge tone="info">paused</Badge>;
-  if (missing.length > 0) return <Badge tone="danger">missing from {missing.join(', ')}</Badge>;
+  if (missing.length > 0)
+    return subscription.parts.some((part) => part.missing && part.backlog === null) ? (
+      <Badge tone="danger">missing from {missing.join(', ')}</Badge>
+    ) : (
+      <Badge tone="warning">no position in {missing.join(', ')}</Badge>
+    );
   if (awaited.length > 0) return <Badge tone="warning">waits for {awaited.join(', ')}</Badge>;
   if (subscription.caughtUp) return <Badge tone="good">caught up</Badge>;
   return !isAttended(subscription) ? <Badge tone="warning">nobody reading</Badge> : <Badge>behind</Badge>;
@@ -35,7 +40,8 @@ export const FIGURE_COLUMNS: Column<Subscription>[] = [
   {
     title: 'Type',
     width: '90px',
-    cell: ({ type }) => type ?? <Unknown why="The broker tells it only while a consumer is connected" />,
+    cell: ({ type, offline }) =>
+      type ?? <Unknown why={offline ? 'It is offline' : 'The broker tells it only while a consumer is connected'} />,
   },
   {
     title: 'Members',
@@ -44,6 +50,11 @@ export const FIGURE_COLUMNS: Column<Subscription>[] = [
     cell: ({ members, membersUnknown }) =>
       membersUnknown ? <Unknown why={membersUnknown} /> : formatCount(members.length),
   },
-  { title: 'Backlog', width: '130px', className: 'figure end', cell: ({ backlog, unit }) => counted(backlog, unit) },
+  {
+    title: 'Backlog',
+    width: '160px',
+    className: 'figure end',
+    cell: (one) => <BacklogAmount of={one} unit={one.unit} />,
+  },
   { title: 'State', width: '150px', className: 'end', cell: (subscription) => <State subscription={subscription} /> },
 ];

@@ -2,9 +2,11 @@ import './consumers.css';
 import { RefreshCw, Users } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { byLargestBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import { setParams, useRoute } from '../../app/navigation.ts';
 import { useStream } from '../../app/use-stream.ts';
+import { Incomplete } from '../../ui/backlog.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
@@ -12,7 +14,7 @@ import { counted } from '../../ui/format.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { matchesWords } from '../../ui/match.ts';
 import { Age } from '../../ui/sampled.tsx';
-import { Empty, Failed, Loading, Notice, Spinner } from '../../ui/states.tsx';
+import { Empty, Failed, Loading, Spinner } from '../../ui/states.tsx';
 import { FIGURE_COLUMNS, NAME_COLUMN } from './columns.tsx';
 import { gatherListing, openSubscription } from './directory.ts';
 
@@ -28,12 +30,13 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
   const [active, setActive] = useState(-1);
   const { value, ended, failure, retry } = useStream('consumers.list', { connection }, gatherListing, askedAt);
   if (failure) return <Failed title="Weir cannot list the consumers" failure={failure} onRetry={retry} />;
+  const incomplete = value?.incomplete ?? [];
   const matches = matchesWords(filter);
   const shown = (value?.subscriptions ?? [])
     .filter(({ name, topic, members }) =>
       matches([name, topic, ...members.map((member) => `${member.name} ${member.address}`)].join(' ')),
     )
-    .sort((one, other) => other.backlog - one.backlog || one.name.localeCompare(other.name));
+    .sort((one, other) => byLargestBacklog(one, other) || one.name.localeCompare(other.name));
   const open = (index: number): void => shown[index] && openSubscription(connection, shown[index]);
   return (
     <>
@@ -49,12 +52,7 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
         />
         <IconButton icon={RefreshCw} label="List them again" onClick={() => setAskedAt(Date.now())} />
       </header>
-      {value?.incomplete[0] !== undefined && (
-        <Notice tone="warning">
-          <strong>Incomplete.</strong> {value.incomplete[0]}
-          {value.incomplete.length > 1 && ` (and ${value.incomplete.length - 1} more)`}
-        </Notice>
-      )}
+      <Incomplete gaps={incomplete} />
       <div className="pane ruled">
         {shown.length > 0 && (
           <DataGrid
@@ -69,8 +67,8 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
         )}
         {shown.length === 0 && !ended && <Loading what="Asking each topic" />}
         {shown.length === 0 && ended && (
-          <Empty icon={Users} title="No subscriptions">
-            {filter ? 'None passes the filter.' : 'No topic of this connection has one.'}
+          <Empty icon={Users} title={incomplete.length > 0 ? 'No subscription could be seen' : 'No subscriptions'}>
+            {filter ? 'None passes the filter.' : incomplete.length === 0 && 'No topic of this connection has one.'}
           </Empty>
         )}
         <footer className="row list-foot">

@@ -1,11 +1,14 @@
 import './consumers.css';
 import { Users } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { isUnmeasured } from '../../../shared/model/backlog.ts';
 import type { ConsumersUpdate, Standing, Subscription } from '../../../shared/model/consumers.ts';
+import { listingGaps, missingFrom } from '../../../shared/model/consumers.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { openTab, setParams, useRoute } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
 import { keepCurrent, useStream } from '../../app/use-stream.ts';
+import { Incomplete } from '../../ui/backlog.tsx';
 import { Button } from '../../ui/button.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import { counted } from '../../ui/format.ts';
@@ -15,7 +18,7 @@ import { Age } from '../../ui/sampled.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Unsupported } from '../../ui/states.tsx';
 import { useChangesMade } from '../changes/jobs.ts';
 import type { TopicProps } from '../registry.ts';
-import { FIGURE_COLUMNS, missingFrom, NAME_COLUMN } from './columns.tsx';
+import { FIGURE_COLUMNS, NAME_COLUMN } from './columns.tsx';
 import { NextMessages } from './next-messages.tsx';
 import { PositionGraph } from './position-graph.tsx';
 import { SubscriptionDetail } from './subscription-detail.tsx';
@@ -56,6 +59,7 @@ function Pasted({ connection, topic, text }: TopicProps & { text: string }): Rea
         parts={parts.map(({ id, backlog, position }) => ({
           id,
           backlog,
+          waitingFor: [],
           at: position ? `after ${position}` : undefined,
         }))}
       />
@@ -72,6 +76,7 @@ function Positions({
   const { part } = useRoute().params ?? {};
   const { name, unit, parts, backlog } = subscription;
   const missing = missingFrom(subscription);
+  const unread = parts.find((own) => own.missing)?.backlogEstimate;
   const about = `What ${name} gets next starts at the selected message. ${standing?.approximate ? `This is approximate. ${standing.approximate}` : ''}`;
   const placed = parts.map((own) => {
     const next = standing?.oldest[own.id]?.position;
@@ -91,8 +96,9 @@ function Positions({
       </div>
       {missing.length > 0 && (
         <Notice tone="warning">
-          <strong>{name}</strong> is missing from {topic.partNoun} {missing.join(', ')}. What is written there is not in
-          its backlog, and is not kept for it.
+          <strong>{name}</strong> {unread ? 'has no position in' : 'is missing from'} {topic.partNoun}{' '}
+          {missing.join(', ')}.{' '}
+          {unread?.reason ?? 'What is written there is not in its backlog, and is not kept for it.'}
         </Notice>
       )}
       {topic.onePart ? (
@@ -125,7 +131,9 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
   const selected = pasted ? undefined : (all.find(({ name }) => name === params.subscription) ?? all[0]);
   const standing = useCall(
     'consumers.standing',
-    selected ? { connection, topic: topic.name, subscription: selected.name } : null,
+    selected?.parts.some((part) => !isUnmeasured(part))
+      ? { connection, topic: topic.name, subscription: selected.name }
+      : null,
     changes + Math.floor((update?.sampledAt ?? 0) / STANDING_EVERY_MS),
   );
   if (failure) return <Failed title="Weir cannot list the subscriptions" failure={failure} onRetry={retry} />;
@@ -158,6 +166,7 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
             <strong>Stale.</strong> {stale.message}
           </Notice>
         )}
+        <Incomplete gaps={listingGaps(update)} />
         {all.length > 0 && (
           <div className="consumer-list" style={{ height: (all.length + 1) * ROW_HEIGHT + 1 }}>
             <DataGrid
@@ -176,8 +185,8 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
         )}
         {pasted && <Pasted connection={connection} topic={topic} text={pasted} />}
         {!selected && !pasted && (
-          <Empty icon={Users} title="No subscriptions">
-            The broker keeps no position for anyone on this topic.
+          <Empty icon={Users} title={update.holes.length > 0 ? 'No subscription could be seen' : 'No subscriptions'}>
+            {update.holes.length === 0 && 'The broker keeps no position for anyone on this topic.'}
           </Empty>
         )}
       </div>

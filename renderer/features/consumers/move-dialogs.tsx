@@ -9,6 +9,7 @@ import { useTimeZone } from '../../app/settings.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
 import { capitalise, formatCount } from '../../ui/format.ts';
 import { Field, Segmented, TextField } from '../../ui/inputs.tsx';
+import { Unknown } from '../../ui/sampled.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { PlanDialog } from '../changes/plan-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
@@ -36,7 +37,7 @@ function Moves({ topic, preview: { unit, parts } }: Pick<TopicProps, 'topic'> & 
             {!topic.onePart && <td>{id}</td>}
             {[before, after, skipped, readAgain].map((amount, column) => (
               <td key={column} className={`end figure ${amount === 0 ? 'muted' : ''}`}>
-                {formatCount(amount)}
+                {amount === null ? <Unknown /> : formatCount(amount)}
               </td>
             ))}
           </tr>

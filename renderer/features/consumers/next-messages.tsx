@@ -1,4 +1,4 @@
-import { CircleCheck } from 'lucide-react';
+import { CircleCheck, CircleHelp } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Standing } from '../../../shared/model/consumers.ts';
 import { openTab } from '../../app/navigation.ts';
@@ -10,13 +10,16 @@ import type { TopicProps } from '../registry.ts';
 const SHOWN = 50;
 
 /** In a topic of one part there is no graph to place a subscription on, so this shows what waits for it. */
-export function NextMessages(props: TopicProps & { standing: Standing | undefined; backlog: number }): ReactNode {
+export function NextMessages(
+  props: TopicProps & { standing: Standing | undefined; backlog: number | null },
+): ReactNode {
   const { connection, topic, standing, backlog } = props;
   const page = { connection, topic: topic.name, direction: 'newer', limit: SHOWN } as const;
   const { value, failure, retry } = useCall(
     'messages.page',
-    standing && backlog > 0 ? { ...page, from: standing.cursor } : null,
+    standing && backlog ? { ...page, from: standing.cursor } : null,
   );
+  if (backlog === null) return <Empty icon={CircleHelp} title="What waits is unknown" />;
   if (backlog === 0) return <Empty icon={CircleCheck} title="Nothing waits" />;
   if (failure) return <FailureNotice failure={failure} onRetry={retry} />;
   if (!value) return standing && <Loading what="Reading what waits" />;

@@ -1,6 +1,8 @@
 import type { ReactNode } from 'react';
+import type { PartBacklog } from '../../../shared/model/backlog.ts';
 import type { BacklogUnit } from '../../../shared/model/consumers.ts';
-import { capitalise, counted } from '../../ui/format.ts';
+import { describePartBacklog } from '../../ui/backlog.tsx';
+import { capitalise } from '../../ui/format.ts';
 import { Loading } from '../../ui/states.tsx';
 import type { TopicProps } from '../registry.ts';
 import { suitableHeights } from '../segments/geometry.ts';
@@ -8,21 +10,16 @@ import { Graph } from '../segments/graph.tsx';
 import type { Reading } from '../segments/shading.ts';
 import { useTopic } from '../topic/store.ts';
 
-export interface PartPosition {
+export type PartPosition = PartBacklog & {
   id: string;
-  backlog: number | null;
-  waitingFor?: string[];
   /** Where in the part it stands, in words. */
   at?: string | undefined;
-}
+};
 
 const ignore = (): void => undefined;
 
-function describe({ backlog, waitingFor = [], at }: PartPosition, unit: BacklogUnit): string {
-  if (backlog === null) return 'not subscribed';
-  if (backlog === 0) return 'nothing waits';
-  const status = waitingFor.length > 0 ? `waiting for ${waitingFor.join(', ')}` : 'behind';
-  return `${counted(backlog, unit)} ${status}${at ? `, ${at}` : ''}`;
+function describe(part: PartPosition, unit: BacklogUnit): string {
+  return `${describePartBacklog(part, unit, 'nothing waits')}${part.backlog && part.at ? `, ${part.at}` : ''}`;
 }
 
 interface PositionGraphProps extends Pick<TopicProps, 'topic'> {
@@ -40,7 +37,7 @@ export function PositionGraph({ topic, parts, unit, selected, onSelect = ignore 
   const readings = new Map(
     parts.map((part): [string, Reading] => [
       part.id,
-      { text: describe(part, unit), heat: (part.backlog ?? 0) / most, waiting: (part.waitingFor?.length ?? 0) > 0 },
+      { text: describe(part, unit), heat: (part.backlog ?? 0) / most, waiting: part.waitingFor.length > 0 },
     ]),
   );
   return (

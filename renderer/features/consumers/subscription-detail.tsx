@@ -124,7 +124,9 @@ export function SubscriptionDetail({
             </>
           )}
         </Fact>
-        <Fact label="Time to catch up">{backlog === 0 ? undefined : describeCatchUp(secondsToCatchUp(history))}</Fact>
+        <Fact label="Time to catch up">
+          {backlog === 0 ? undefined : backlog === null ? null : describeCatchUp(secondsToCatchUp(history))}
+        </Fact>
         {subscription.facts?.map(([label, value]) => (
           <Fact key={label} label={label}>
             <VisibleText text={value} limit={1000} />

@@ -1,9 +1,10 @@
 import { ArrowDownRight, ArrowUpRight } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { describeAmount } from '../../../shared/model/consumers.ts';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
+import type { LoadName } from '../../../shared/model/stats.ts';
 import { navigate } from '../../app/navigation.ts';
 import { useTimeZone } from '../../app/settings.ts';
+import { BacklogAmount } from '../../ui/backlog.tsx';
 import { Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
@@ -29,7 +30,11 @@ function lastName(topic: string): string {
 }
 
 function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureProps): ReactNode {
-  const { messagesInPerSecond, messagesOutPerSecond, sizeBytes, topics, busiest } = throughput;
+  const { messagesInPerSecond, topics, busiest, partial } = throughput;
+  const total = (name: LoadName & keyof typeof throughput, format: (sum: number) => string): string | null => {
+    const sum = throughput[name];
+    return sum === null ? null : `${partial.includes(name) ? 'at least ' : ''}${format(sum)}`;
+  };
   const rates = useFindings((state) => state.rates);
   const share = topics > 0 && topics < coverage.topics && (
     <span className="muted small">of {counted(topics, 'topics')}</span>
@@ -42,9 +47,9 @@ function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureP
             <HistoryChart points={rates} format={perSecond} tone="accent" />
           )}
           <Facts>
-            <Fact label="In">{messagesInPerSecond === null ? null : perSecond(messagesInPerSecond)}</Fact>
-            <Fact label="Out">{messagesOutPerSecond === null ? null : perSecond(messagesOutPerSecond)}</Fact>
-            <Fact label="Stored">{sizeBytes === null ? null : formatSize(sizeBytes)}</Fact>
+            <Fact label="In">{total('messagesInPerSecond', perSecond)}</Fact>
+            <Fact label="Out">{total('messagesOutPerSecond', perSecond)}</Fact>
+            <Fact label="Stored">{total('sizeBytes', formatSize)}</Fact>
           </Facts>
         </div>
       </Section>
@@ -69,7 +74,7 @@ function Backlogs({ connection, diagnosis: { backlogs } }: FigureProps): ReactNo
     <Section level={2} title="Largest backlogs">
       {backlogs.length === 0 && <p className="muted">None was found.</p>}
       <ul className="figure-list">
-        {backlogs.map(({ topic, subscription, backlog, unit, trend }) => (
+        {backlogs.map(({ topic, subscription, unit, trend, ...backlog }) => (
           <li key={`${topic} ${subscription}`} className="row">
             <Link
               className="ellipsis"
@@ -81,7 +86,7 @@ function Backlogs({ connection, diagnosis: { backlogs } }: FigureProps): ReactNo
             <span className="row figure amount">
               {trend === 'rising' && <ArrowUpRight size={13} className="warning-text" role="img" aria-label={trend} />}
               {trend === 'falling' && <ArrowDownRight size={13} className="muted" role="img" aria-label={trend} />}
-              {describeAmount(backlog, unit)}
+              <BacklogAmount of={backlog} unit={unit} />
             </span>
           </li>
         ))}

@@ -2,14 +2,16 @@ import '../changes/changes.css';
 import './manage.css';
 import { Plus, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { listingGaps } from '../../../shared/model/consumers.ts';
 import type { ProducerInfo, TopicOverview } from '../../../shared/model/management.ts';
 import { openTab } from '../../app/navigation.ts';
 import { useTimeZone } from '../../app/settings.ts';
 import { useCall } from '../../app/tasks.ts';
+import { BacklogAmount, Incomplete } from '../../ui/backlog.tsx';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Section } from '../../ui/facts.tsx';
-import { capitalise, counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { capitalise, formatDuration, formatRate } from '../../ui/format.ts';
 import { useNow } from '../../ui/hooks.ts';
 import { Failed, Loading } from '../../ui/states.tsx';
 import { formatSecond, formatTime } from '../../ui/time.ts';
@@ -88,7 +90,8 @@ function Producers({ producers, partNoun }: { producers: ProducerInfo[]; partNou
 }
 
 function Subscriptions(props: TopicProps): ReactNode {
-  const subscriptions = useTopic((state) => state.stats?.subscriptions);
+  const stats = useTopic((state) => state.stats);
+  const { subscriptions, holes = [] } = stats ?? {};
   const create = (
     <Button icon={Plus} onClick={() => showDialog(<CreateSubscriptionDialog {...props} />)}>
       Create…
@@ -96,14 +99,18 @@ function Subscriptions(props: TopicProps): ReactNode {
   );
   return (
     <Section level={2} title="Subscriptions" aside={create}>
-      {subscriptions?.length === 0 && <p className="muted">No subscriptions.</p>}
+      {stats && <Incomplete gaps={listingGaps(stats)} />}
+      {subscriptions?.length === 0 && holes.length === 0 && <p className="muted">No subscriptions.</p>}
       <table className="plain-table">
         <tbody>
-          {subscriptions?.map(({ name, type, backlog, unit }) => (
+          {subscriptions?.map(({ name, type, unit, ...own }) => (
             <tr key={name}>
               <td className="mono">{name}</td>
               <td className="muted">{type && capitalise(type.toLowerCase())}</td>
-              <td className="figure">{counted(backlog, unit)} behind</td>
+              <td className="figure">
+                <BacklogAmount of={own} unit={unit} />
+                {own.backlog !== null && ' behind'}
+              </td>
               <td className="end">
                 <IconButton
                   icon={Trash2}

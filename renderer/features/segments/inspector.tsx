@@ -1,13 +1,17 @@
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
+import type { PartBacklog } from '../../../shared/model/backlog.ts';
+import { describeHoles } from '../../../shared/model/coverage.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { setParams } from '../../app/navigation.ts';
 import { useTimeZone } from '../../app/settings.ts';
+import { BacklogAmount } from '../../ui/backlog.tsx';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { Badge, Fact, Facts, Section } from '../../ui/facts.tsx';
-import { capitalise, counted, formatCount, formatHash, formatShare, formatSize } from '../../ui/format.ts';
+import { capitalise, formatCount, formatHash, formatShare, formatSize } from '../../ui/format.ts';
+import { Unknown } from '../../ui/sampled.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { PART_ACTIONS } from '../inspector-actions.ts';
 import type { TopicProps } from '../registry.ts';
@@ -68,7 +72,9 @@ function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: P
         </Fact>
       ))}
       <Fact label="Messages">{atMost(load?.messagesAtMost)}</Fact>
-      <Fact label="Size">{part.pruned ? undefined : size === null ? null : formatSize(size)}</Fact>
+      <Fact label="Size">
+        {part.pruned ? undefined : size === null ? <Unknown why={load?.unknown?.sizeBytes} /> : formatSize(size)}
+      </Fact>
       <Fact label="Created">{part.createdAt === null ? undefined : formatSecond(part.createdAt, zone)}</Fact>
       {part.createdEpoch > 0 && (
         <>
@@ -112,10 +118,10 @@ function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
 function Backlogs({ stats, part }: { stats: TopicStats; part: Part | undefined }): ReactNode {
   return (
     <Section title="Backlog">
-      {stats.subscriptions.length === 0 && <p className="muted">No subscriptions.</p>}
+      {stats.subscriptions.length + stats.holes.length === 0 && <p className="muted">No subscriptions.</p>}
       <Facts>
-        {stats.subscriptions.map(({ name, unit, backlog, parts }) => {
-          const own = part ? parts[part.id] : { backlog, waitingFor: [] };
+        {stats.subscriptions.map(({ name, unit, parts, ...total }) => {
+          const own: PartBacklog | undefined = part ? parts[part.id] : { ...total, waitingFor: [] };
           return (
             <Fact
               key={name}
@@ -130,10 +136,10 @@ function Backlogs({ stats, part }: { stats: TopicStats; part: Part | undefined }
             >
               {own ? (
                 <>
-                  {own.backlog === null ? (
+                  {own.missing && own.backlog === null ? (
                     <span className="warning-text">not subscribed</span>
                   ) : (
-                    counted(own.backlog, unit)
+                    <BacklogAmount of={own} unit={unit} />
                   )}
                   {own.waitingFor.length > 0 && (
                     <div className="warning-text">waits for {own.waitingFor.join(', ')}</div>
@@ -144,6 +150,11 @@ function Backlogs({ stats, part }: { stats: TopicStats; part: Part | undefined }
           );
         })}
       </Facts>
+      {describeHoles(stats.holes).map(({ message }) => (
+        <p key={message} className="warning-text small">
+          {message}
+        </p>
+      ))}
     </Section>
   );
 }

@@ -1,6 +1,7 @@
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Part } from '../../../shared/model/topic.ts';
-import { counted, formatRate, formatSize } from '../../ui/format.ts';
+import { describePartBacklog } from '../../ui/backlog.tsx';
+import { formatRate, formatSize } from '../../ui/format.ts';
 import type { Options } from '../../ui/inputs.tsx';
 
 /** What a part's colour stands for. The text says the same, so that colour is never the only signal. */
@@ -31,11 +32,8 @@ function amountOf(part: Part, shade: string, stats: TopicStats): { amount: numbe
   if (subscription) {
     const own = subscription.parts[part.id];
     if (!own) return { amount: 0, text: 'backlog unknown' };
-    if (own.backlog === null) return { amount: 0, text: 'not subscribed' };
-    if (own.backlog === 0) return { amount: 0, text: part.state === 'sealed' ? 'drained' : 'caught up' };
-    const waiting = own.waitingFor.length > 0;
-    const status = waiting ? `waiting for ${own.waitingFor.join(', ')}` : 'behind';
-    return { amount: own.backlog, text: `${counted(own.backlog, subscription.unit)} ${status}`, waiting };
+    const text = describePartBacklog(own, subscription.unit, part.state === 'sealed' ? 'drained' : 'caught up');
+    return { amount: own.backlog ?? 0, text, waiting: !!own.backlog && own.waitingFor.length > 0 };
   }
   if (part.state === 'sealed') return { amount: 0, text: '' };
   const rate = load?.messagesInPerSecond ?? null;

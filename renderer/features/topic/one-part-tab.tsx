@@ -1,11 +1,14 @@
 import type { ReactNode } from 'react';
+import { byLargestBacklog } from '../../../shared/model/backlog.ts';
+import { listingGaps } from '../../../shared/model/consumers.ts';
 import { openTab } from '../../app/navigation.ts';
 import { useTimeZone } from '../../app/settings.ts';
+import { BacklogAmount, Incomplete } from '../../ui/backlog.tsx';
 import { Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
-import { counted, formatCount, formatSize } from '../../ui/format.ts';
-import { Age } from '../../ui/sampled.tsx';
+import { formatCount, formatSize } from '../../ui/format.ts';
+import { Age, Unknown } from '../../ui/sampled.tsx';
 import { FailureNotice, Loading } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
@@ -24,10 +27,11 @@ export function OnePartTab({ topic }: TopicProps): ReactNode {
   if (!part) return <Loading what={`Reading the ${topic.partNoun}`} />;
   const { messages, messagesAtMost = null, sizeBytes = null, subscriptions = [] } = stats ?? {};
   const bound = messagesAtMost === null ? null : `at most ${formatCount(messagesAtMost)}`;
-  const furthest = subscriptions.toSorted((one, other) => other.backlog - one.backlog).slice(0, BACKLOGS_SHOWN);
+  const furthest = subscriptions.toSorted(byLargestBacklog).slice(0, BACKLOGS_SHOWN);
   return (
     <div className="sheet">
       {statsFailure && <FailureNotice failure={statsFailure} />}
+      {stats && <Incomplete gaps={listingGaps(stats)} />}
       <div className="one-part">
         <Section level={2} title="Settings">
           <Facts>
@@ -56,7 +60,9 @@ export function OnePartTab({ topic }: TopicProps): ReactNode {
           >
             <Facts>
               <Fact label="Messages">{messages === undefined ? bound : formatCount(messages)}</Fact>
-              <Fact label="Size">{sizeBytes === null ? null : formatSize(sizeBytes)}</Fact>
+              <Fact label="Size">
+                {sizeBytes === null ? <Unknown why={stats?.unknown?.sizeBytes} /> : formatSize(sizeBytes)}
+              </Fact>
             </Facts>
           </Section>
           <Section level={2} title="Messages in per second">
@@ -67,12 +73,12 @@ export function OnePartTab({ topic }: TopicProps): ReactNode {
           {furthest.length > 0 && (
             <Section level={2} title="Backlog">
               <Facts>
-                {furthest.map(({ name, backlog, unit }) => (
+                {furthest.map(({ name, unit, ...own }) => (
                   <Fact
                     key={name}
                     label={<Link onClick={() => openTab('consumers', { subscription: name })}>{name}</Link>}
                   >
-                    {counted(backlog, unit)}
+                    <BacklogAmount of={own} unit={unit} />
                   </Fact>
                 ))}
               </Facts>

@@ -9,6 +9,7 @@ import type { Api, Draft, ResponseOf } from '../wire/types.ts';
 import { Connection } from './connection.ts';
 import type { Access } from './connection.ts';
 import type { Sasl } from './sasl.ts';
+import { TopicGatherer } from './topic-gatherer.ts';
 
 export type ClusterMetadata = ResponseOf<typeof Metadata>;
 export type TopicMetadata = ClusterMetadata['topics'][number];
@@ -56,6 +57,7 @@ export function checkTopicId(metadata: TopicMetadata, expected: string | undefin
 /** Knows which broker leads or coordinates what, keeps connections to them, and follows their changes. */
 export class Cluster {
   readonly bootstrap: Address[];
+  readonly gatherer = new TopicGatherer();
   readonly #access: Access;
   readonly #closing = new AbortController();
   readonly #connections = new Map<string, Promise<Connection>>();
@@ -178,6 +180,21 @@ export class Cluster {
     return abortable(this.retrying(attempt, signal), signal);
   }
 
+  /** The request, and so the answer, also has the other topics that are asked about just now. */
+  askTogether<Response>(
+    api: Api<{ topics: { name: string; partitions: number[] }[] }, Response>,
+    leader: Node,
+    topic: { name: string; partitions: number[] },
+    signal: AbortSignal,
+  ): Promise<Response> {
+    const send = this.sender(leader, this.signal);
+    const kind = `${api.name} ${formatAddress(leader)}`;
+    return abortable(
+      this.gatherer.ask(kind, topic, (topics) => send(api, { topics })),
+      signal,
+    );
+  }
+
   /** The first question about a group or transaction makes a new cluster create its internal topic for them. */
   onCoordinator<T>(
     type: keyof typeof COORDINATOR_TYPES,
@@ -271,7 +288,14 @@ export class Cluster {
   }
 
   async #describe(name: string): Promise<TopicMetadata> {
-    const [topic] = isLegalTopicName(name) ? (await this.metadata([name], this.signal)).topics : [];
+    if (!isLegalTopicName(name)) throw topicNotFound(name);
+    const { topics } = await this.gatherer.ask('Metadata', { name }, (asked) =>
+      this.metadata(
+        asked.map((one) => one.name),
+        this.signal,
+      ),
+    );
+    const topic = topics.find((one) => one.name === name);
     if (!topic || isError(topic.error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw topicNotFound(name);
     check(topic, `describe ${name}`);
     topic.partitions.sort((one, other) => one.partition - other.partition);

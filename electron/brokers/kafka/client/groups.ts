@@ -1,19 +1,15 @@
-// Kafka has three kinds of group, each with requests of its own. Asked in the classic way, the others look dead.
-
-import { hasCode } from '../../../../shared/model/errors.ts';
-import { mapLimited } from '../../../async/flow.ts';
-import { Input } from '../wire/bytes.ts';
+import { asSentence, isTransient, WeirError } from '../../../../shared/model/errors.ts';
 import { check } from '../wire/errors.ts';
 import * as apis from '../wire/group-apis.ts';
-import type { Type } from '../wire/types.ts';
-import type { Cluster, Send } from './cluster.ts';
-
-const GROUPS_AT_ONCE = 16;
+import type { Cluster, Node, Send } from './cluster.ts';
+import { asWeirError, loadGroups } from './group-loading.ts';
 
 export interface GroupListing {
   name: string;
-  /** `classic`, `consumer` (KIP-848), `share`, or whatever a later broker adds. */
+  /** `classic`, `consumer` (KIP-848), `share`, `streams`, or whatever a later broker adds. */
   type: string;
+  /** Empty where the broker does not tell. */
+  state: string;
 }
 
 export interface Member {
@@ -33,103 +29,79 @@ export interface Position {
   lag: number | null;
 }
 
+/** By topic and partition. */
+export type Positions = Map<string, Map<number, Position>>;
+
+/** Either half can be refused alone, and is then the error that says why. */
 export interface Group extends GroupListing {
-  state: string;
   /** Of every topic. */
-  members: Member[];
-  /** By topic and partition. */
-  positions: Map<string, Map<number, Position>>;
+  members: Member[] | WeirError;
+  positions: Positions | WeirError;
 }
 
-type Description = Pick<Group, 'state' | 'members'>;
-
-function byTopic(topics: { name: string; partitions: number[] }[]): Map<string, number[]> {
-  return new Map(topics.map(({ name, partitions }) => [name, partitions.toSorted((one, other) => one - other)]));
+interface EveryGroup {
+  groups: Group[];
+  /** A sentence for each broker that did not list its groups. */
+  unanswered: string[];
 }
 
-/** Members write these bytes themselves, and leave them empty during a rebalance. */
-function parseEmbedded<T>(type: Type<T>, bytes: Buffer): T {
-  try {
-    return type.read(new Input(bytes), { version: 0, flexible: false });
-  } catch {
-    return type.initial;
-  }
+/** Those that it coordinates, but for those that do something other than reading, such as Connect's workers. */
+async function groupsOfBroker(send: Send): Promise<Group[]> {
+  const answer = await send(apis.ListGroups, {});
+  check(answer, 'list the groups');
+  const readers = answer.groups.filter(({ protocol }) => ['', 'consumer', 'share', 'streams'].includes(protocol));
+  return loadGroups(
+    send,
+    readers.map(({ name, type, state }) => ({ name, state, type: type.toLowerCase() || 'classic' })),
+  );
 }
 
-async function describe(send: Send, { name, type }: GroupListing): Promise<Description> {
-  const action = `describe the group ${name}`;
-  const query = { groups: [name] };
-  if (type === 'consumer' || type === 'share') {
-    const answer = await (type === 'share'
-      ? send(apis.ShareGroupDescribe, query)
-      : send(apis.ConsumerGroupDescribe, query));
-    const group = answer.groups[0]!;
-    check(group, action);
-    const members = group.members.map((one) => ({ instance: null, ...one, assigned: byTopic(one.assignment.topics) }));
-    return { state: group.state, members };
-  }
-  const group = (await send(apis.DescribeGroups, query)).groups[0]!;
-  check(group, action);
-  const members = group.members.map((one) => ({
-    ...one,
-    subscribed: parseEmbedded(apis.ClassicSubscription, one.subscription).topics,
-    assigned: byTopic(parseEmbedded(apis.ClassicAssignment, one.assignment).topics),
-  }));
-  return { state: group.state, members };
-}
-
-async function positionsOf(send: Send, { name, type }: GroupListing): Promise<Group['positions']> {
-  const action = `read the offsets of the group ${name}`;
-  const answer =
-    type === 'share'
-      ? (await send(apis.DescribeShareGroupOffsets, { groups: [{ name }] })).groups[0]!
-      : await send(apis.OffsetFetch, { group: name });
-  check(answer, action);
-  const positions: Group['positions'] = new Map();
-  for (const topic of answer.topics) {
-    const own = new Map<number, Position>();
-    for (const found of topic.partitions) {
-      check(found, action);
-      const lag = 'lag' in found && found.lag >= 0 ? found.lag : null;
-      if (found.offset >= 0) own.set(found.partition, { offset: found.offset, lag });
-    }
-    if (own.size > 0 || type === 'share') positions.set(topic.name, own);
-  }
-  return positions;
-}
-
-/** Leaves out those that coordinate something other than reading, such as Connect's workers. */
-export async function listGroups(cluster: Cluster, signal: AbortSignal): Promise<GroupListing[]> {
-  const listed = await cluster.onEveryBroker(async (send) => {
-    const answer = await send(apis.ListGroups, {});
-    check(answer, 'list the groups');
-    return answer.groups.filter(({ protocol }) => ['', 'consumer', 'share', 'streams'].includes(protocol));
-  }, signal);
-  const groups = new Map(listed.map(({ name, type }) => [name, { name, type: type.toLowerCase() || 'classic' }]));
-  return [...groups.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
-}
-
-export function loadGroup(cluster: Cluster, listing: GroupListing, signal: AbortSignal): Promise<Group> {
-  const load = async (send: Send): Promise<Group> => {
-    const [description, positions] = await Promise.all([describe(send, listing), positionsOf(send, listing)]);
-    return { ...listing, ...description, positions };
+/** A few requests to each broker. It waits out a change of coordinator, and then gives what it could get. */
+export async function loadEveryGroup(cluster: Cluster, signal: AbortSignal): Promise<EveryGroup> {
+  let latest: EveryGroup | undefined;
+  const ask = async (node: Node): Promise<{ node: Node; found: Group[] | WeirError }> => ({
+    node,
+    found: await groupsOfBroker(cluster.sender(node, signal)).catch(asWeirError),
+  });
+  const attempt = async (): Promise<EveryGroup> => {
+    latest = undefined;
+    const answers = await Promise.all((await cluster.metadata([], signal)).brokers.map(ask));
+    const failed = answers.flatMap(({ node, found }) => (found instanceof WeirError ? [{ node, error: found }] : []));
+    if (failed[0] && failed.length === answers.length) throw failed[0].error;
+    const groups = answers.flatMap(({ found }) => (found instanceof WeirError ? [] : found));
+    latest = {
+      groups: [...new Map(groups.map((group) => [group.name, group])).values()],
+      unanswered: failed.map(
+        ({ node, error }) => `The groups of broker ${node.id} could not be listed. ${asSentence(error.message)}`,
+      ),
+    };
+    const outcomes = [
+      ...failed.map(({ error }) => error),
+      ...groups.flatMap(({ members, positions }) => [members, positions]),
+    ];
+    const passing = outcomes.find(isTransient);
+    if (passing) throw passing;
+    return latest;
   };
-  return cluster.onCoordinator('group', listing.name, load, signal);
+  return cluster
+    .retrying(attempt, signal)
+    .catch((error: unknown) => (latest && !signal.aborted ? latest : Promise.reject(error)));
 }
 
+/** Those that it is seen to read. */
 export function topicsOf({ positions, members }: Group): Set<string> {
   return new Set([
-    ...positions.keys(),
-    ...members.flatMap(({ subscribed, assigned }) => [...subscribed, ...assigned.keys()]),
+    ...(positions instanceof WeirError ? [] : positions.keys()),
+    ...(members instanceof WeirError ? [] : members).flatMap(({ subscribed, assigned }) => [
+      ...subscribed,
+      ...assigned.keys(),
+    ]),
   ]);
 }
 
-export async function loadGroups(cluster: Cluster, signal: AbortSignal): Promise<Group[]> {
-  const unlessGone = (error: unknown): Promise<Group[]> =>
-    hasCode(error, 'NOT_FOUND') ? Promise.resolve([]) : Promise.reject(error);
-  const load = (listing: GroupListing): Promise<Group[]> =>
-    loadGroup(cluster, listing, signal).then((group) => [group], unlessGone);
-  return (await mapLimited(await listGroups(cluster, signal), GROUPS_AT_ONCE, load)).flat();
+/** Without `members`, the state that the list of groups gave still tells whether it has any. */
+export function hasMembers({ members, state }: Group): boolean {
+  return members instanceof WeirError ? state !== 'Empty' : members.length > 0;
 }
 
 /** The broker stores any offset, and creates a group that it does not know. It refuses only while there are members. */

@@ -1,3 +1,4 @@
+import { WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { abortable } from '../../../net/abort.ts';
 import { check } from '../wire/errors.ts';
@@ -60,10 +61,11 @@ export function topicSettings(cluster: Cluster, name: string, signal: AbortSigna
 
 function askSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<Setting[]> {
   return cluster.retrying(async () => {
-    const asking = (await cluster.entry(signal)).request(DescribeConfigs, {
-      resources: [{ type: TOPIC_RESOURCE, name }],
+    const asking = cluster.gatherer.ask(DescribeConfigs.name, { name }, async (topics) => {
+      const resources = topics.map((topic) => ({ type: TOPIC_RESOURCE, name: topic.name }));
+      return (await cluster.entry()).request(DescribeConfigs, { resources });
     });
-    const result = (await abortable(asking, signal)).results[0]!;
+    const result = (await abortable(asking, signal)).results.find((one) => one.name === name)!;
     check(result, `read the configuration of ${name}`);
     const settings = result.configs.map((one) => ({
       name: one.name,
@@ -86,8 +88,13 @@ export async function partitionSizes(
   signal: AbortSignal,
 ): Promise<Map<number, number>> {
   const ask = async (leader: Node, own: number[]): Promise<[number, number][]> => {
-    const { folders } = await cluster.sender(leader, signal)(DescribeLogDirs, { topics: [{ name, partitions: own }] });
-    const logs = folders.flatMap(({ topics }) => topics).flatMap((topic) => topic.partitions);
+    const { folders } = await cluster.askTogether(DescribeLogDirs, leader, { name, partitions: own }, signal);
+    // These versions have no field for an error, and a broker has at least one folder.
+    if (folders.length === 0)
+      throw new WeirError('NOT_ALLOWED', 'Cannot read the sizes of partitions: no ACL allows Describe on the cluster.');
+    const logs = folders
+      .flatMap(({ topics }) => topics)
+      .flatMap((topic) => (topic.name === name ? topic.partitions : []));
     return logs.filter(({ future }) => !future).map(({ partition, size }) => [partition, size]);
   };
   return new Map((await cluster.onLeaders(name, partitions, ask, signal)).flat());

@@ -23,13 +23,13 @@ export type Coordinated = ResponseOf<typeof DescribeTransactions>['transactions'
 /** Only idempotent and transactional producers are remembered. */
 export async function listProducers(cluster: Cluster, topic: string, signal: AbortSignal): Promise<ProducerState[]> {
   const ask = async (leader: Node, own: number[]): Promise<ProducerState[]> => {
-    const answer = await cluster.sender(leader, signal)(DescribeProducers, {
-      topics: [{ name: topic, partitions: own }],
-    });
-    return (answer.topics[0]?.partitions ?? []).flatMap(({ partition, producers, ...outcome }) => {
-      check(outcome, `list the producers of partition ${partition} of ${topic}`);
-      return producers.map((one) => ({ ...one, partition }));
-    });
+    const answer = await cluster.askTogether(DescribeProducers, leader, { name: topic, partitions: own }, signal);
+    return (answer.topics.find(({ name }) => name === topic)?.partitions ?? []).flatMap(
+      ({ partition, producers, ...outcome }) => {
+        check(outcome, `list the producers of partition ${partition} of ${topic}`);
+        return producers.map((one) => ({ ...one, partition }));
+      },
+    );
   };
   return (await cluster.onLeaders(topic, await cluster.ledPartitions(topic, signal), ask, signal)).flat();
 }

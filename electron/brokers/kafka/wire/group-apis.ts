@@ -1,5 +1,5 @@
-import { api, array, bool, bytes, int16, int32, int64, list, nullableArray, nullableString } from './types.ts';
-import { orNone, since, string, struct, uuid } from './types.ts';
+import { api, array, bool, bytes, int16, int32, int64, int8, list, nullableArray, nullableString } from './types.ts';
+import { nullableStruct, orNone, since, string, struct, uuid } from './types.ts';
 
 const topicPartitions = struct({ name: string, partitions: array(int32) });
 const assignment = struct({ topics: list({ id: uuid, name: string, partitions: array(int32) }) });
@@ -71,22 +71,92 @@ export const ShareGroupDescribe = api(['ShareGroupDescribe', 77, 1, 1, 0], group
   groups: list({ ...groupHeading, members: list({ id: string, ...client, assignment }), operations: int32 }),
 });
 
-export const OffsetFetch = api(
-  ['OffsetFetch', 9, 3, 7, 6],
-  { group: string, topics: nullableArray(topicPartitions), requireStable: since(7, bool) },
-  {
-    throttleMs: int32,
-    topics: list({
-      name: string,
-      partitions: list({
-        partition: int32,
-        offset: int64,
-        leaderEpoch: since(5, int32),
-        metadata: nullableString,
-        error: int16,
+const keyValues = list({ key: string, value: string });
+const internalTopics = list({ name: string, partitions: int32, replicas: int16, configs: keyValues });
+const taskOffsets = list({ subtopology: string, partition: int32, offset: int64 });
+const tasks = list({ subtopology: string, partitions: array(int32) });
+const taskAssignment = struct({ active: tasks, standby: tasks, warmUp: tasks });
+
+export const StreamsGroupDescribe = api(['StreamsGroupDescribe', 89, 0, 0, 0], groupQuery, {
+  throttleMs: int32,
+  groups: list({
+    ...outcome,
+    name: string,
+    state: string,
+    epoch: int32,
+    assignmentEpoch: int32,
+    topology: nullableStruct({
+      epoch: int32,
+      subtopologies: list({
+        id: string,
+        sources: array(string),
+        repartitionSinks: array(string),
+        changelogs: internalTopics,
+        repartitionSources: internalTopics,
       }),
     }),
+    members: list({
+      id: string,
+      epoch: int32,
+      instance: nullableString,
+      rack: nullableString,
+      client: string,
+      host: string,
+      topologyEpoch: int32,
+      process: string,
+      endpoint: nullableStruct({ host: string, port: int16 }),
+      tags: keyValues,
+      taskOffsets,
+      taskEndOffsets: taskOffsets,
+      assignment: taskAssignment,
+      target: taskAssignment,
+      isClassic: bool,
+    }),
+    operations: int32,
+  }),
+});
+
+const committedOffsets = list({
+  name: string,
+  partitions: list({
+    partition: int32,
+    offset: int64,
+    leaderEpoch: since(5, int32),
+    metadata: nullableString,
     error: int16,
+  }),
+});
+
+export const OffsetFetch = api(
+  ['OffsetFetch', 9, 8, 8, 6],
+  { groups: list({ name: string, topics: nullableArray(topicPartitions) }), requireStable: bool },
+  { throttleMs: int32, groups: list({ name: string, topics: committedOffsets, error: int16 }) },
+);
+
+/** Before Kafka 3.0, a request has room for one group. */
+export const OffsetFetchOfOne = api(
+  ['OffsetFetch', 9, 3, 7, 6],
+  { group: string, topics: nullableArray(topicPartitions), requireStable: since(7, bool) },
+  { throttleMs: int32, topics: committedOffsets, error: int16 },
+);
+
+export const FindCoordinators = api(
+  ['FindCoordinator', 10, 4, 4, 3],
+  { keyType: int8, keys: array(string) },
+  { throttleMs: int32, coordinators: list({ key: string, id: int32, host: string, port: int32, ...outcome }) },
+);
+
+/** `operations` has a bit for each that the ACLs allow on the cluster. */
+export const DescribeCluster = api(
+  ['DescribeCluster', 60, 0, 0, 0],
+  { operations: bool },
+  {
+    throttleMs: int32,
+    ...outcome,
+    clusterId: string,
+    controller: int32,
+    brokers: list({ id: int32, host: string, port: int32, rack: nullableString }),
+    operations: int32,
   },
 );
 

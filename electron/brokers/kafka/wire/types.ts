@@ -146,6 +146,19 @@ export function struct<F extends Fields>(fields: F): Type<Values<F>> {
   };
 }
 
+/** A byte before it tells whether it is there. */
+export function nullableStruct<F extends Fields>(fields: F): Type<Values<F> | null> {
+  const type = struct(fields);
+  return {
+    initial: null,
+    read: (input, dialect) => (int8.read(input, dialect) < 0 ? null : type.read(input, dialect)),
+    write(output, value, dialect) {
+      int8.write(output, value === null ? -1 : 1, dialect);
+      if (value !== null) type.write(output, value, dialect);
+    },
+  };
+}
+
 export function list<F extends Fields>(fields: F): Type<Values<F>[]> {
   return array(struct(fields));
 }

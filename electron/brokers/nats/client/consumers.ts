@@ -1,4 +1,5 @@
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
+import { sharedInSample } from '../../../async/sample.ts';
 import { isName } from '../wire/subjects.ts';
 import { ALL } from './stream.ts';
 import type { Stream } from './stream.ts';
@@ -34,9 +35,35 @@ export interface ConsumerInfo {
   ts?: string;
 }
 
-export function listConsumers({ client, name }: Stream, signal: AbortSignal): Promise<ConsumerInfo[]> {
-  type Page = { total: number; consumers: ConsumerInfo[] | null };
-  return client.list(`CONSUMER.LIST.${name}`, {}, ({ consumers }: Page) => consumers ?? [], signal);
+export interface ConsumerListing {
+  online: ConsumerInfo[];
+  /** By name, why each gave no answer. */
+  offline: Map<string, string>;
+}
+
+interface ConsumerPage {
+  total: number;
+  consumers: ConsumerInfo[] | null;
+  missing?: string[] | null;
+  offline?: Record<string, string>;
+}
+
+async function askConsumers({ client, name: stream }: Stream, signal: AbortSignal): Promise<ConsumerListing> {
+  const listing: ConsumerListing = { online: [], offline: new Map() };
+  // Those that are missing count towards the offset of the next page. An entry without a name stands for one of them.
+  const namesOf = ({ consumers, missing, offline = {} }: ConsumerPage): string[] => {
+    const named = (consumers ?? []).filter(({ name }) => name);
+    listing.online.push(...named);
+    const reasons = new Map(Object.entries(offline));
+    for (const name of missing ?? []) listing.offline.set(name, reasons.get(name) ?? 'no server answers for it');
+    return [...named.map(({ name }) => name), ...(missing ?? [])];
+  };
+  await client.list(`CONSUMER.LIST.${stream}`, {}, namesOf, signal);
+  return listing;
+}
+
+export function listConsumers(stream: Stream, signal: AbortSignal): Promise<ConsumerListing> {
+  return sharedInSample(signal, stream, 'consumers', () => askConsumers(stream, signal));
 }
 
 /** As in `CONSUMER.PAUSE.orders.billing`. Throws NOT_FOUND. */

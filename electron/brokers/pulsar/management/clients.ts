@@ -1,34 +1,47 @@
+import { totalBacklog } from '../../../../shared/model/backlog.ts';
+import type { Hole } from '../../../../shared/model/coverage.ts';
 import type { ProducerInfo } from '../../../../shared/model/management.ts';
 import type { TopicSummary } from '../../../../shared/model/topic.ts';
 import type { Admin, ClientStats } from '../../../pulsar-client/core/admin.ts';
-import { parsePartition } from '../../../pulsar-client/core/topic-name.ts';
+import { toPartBacklog } from '../../figures.ts';
+import type { PartFigure } from '../../figures.ts';
 import type { Usage } from '../../management.ts';
-import { isOperators } from '../stats.ts';
+import { readPartitionStats } from '../partition-stats.ts';
+import { isOperators, partitionBacklogs, segmentBacklogs, segmentHoles, subscriptionNames } from '../stats.ts';
 
 type Attached = ClientStats & { msgRateIn?: number; segmentId?: number; segmentIds?: number[] };
 
 interface Clients {
   producers: { stats: Attached; part: string | undefined }[];
-  subscriptions: Record<string, { consumers: ClientStats[]; msgBacklog: number }>;
+  subscriptions: { name: string; consumers: ClientStats[]; parts: PartFigure[] }[];
+  holes: Hole[];
 }
 
 const PER_SEGMENT = /-seg-(\d+)$/;
 
-async function fetchClients(admin: Admin, { name, kind }: TopicSummary, signal: AbortSignal): Promise<Clients> {
-  if (kind === 'scalable') {
-    const { producers, subscriptions } = await admin.scalableStats(name, signal);
+async function fetchClients(admin: Admin, topic: TopicSummary, signal: AbortSignal): Promise<Clients> {
+  if (topic.kind === 'scalable') {
+    const all = await admin.scalableStats(topic.name, signal);
     const partOf = (stats: Attached): string | undefined => PER_SEGMENT.exec(stats.producerName ?? '')?.[1];
-    return { subscriptions, producers: producers.map((stats) => ({ stats, part: partOf(stats) })) };
+    const backlogs = new Map(segmentBacklogs(topic.name, all).map(({ name, due }) => [name, due]));
+    return {
+      producers: all.producers.map((stats) => ({ stats, part: partOf(stats) })),
+      subscriptions: Object.entries(all.subscriptions)
+        .filter(([name]) => isOperators(name))
+        .map(([name, { consumers }]) => ({ name, consumers, parts: backlogs.get(name) ?? [] })),
+      holes: segmentHoles(topic.name, all),
+    };
   }
-  if (kind === 'plain') {
-    const { publishers, subscriptions } = await admin.classicStats(name, signal);
-    return { subscriptions, producers: publishers.map((stats) => ({ stats, part: '0' })) };
-  }
-  const { partitions, subscriptions } = await admin.partitionedStats(name, signal);
-  const producers = Object.entries(partitions).flatMap(([partition, { publishers }]) =>
-    publishers.map((stats) => ({ stats, part: parsePartition(partition)?.index.toString() })),
-  );
-  return { subscriptions, producers };
+  const found = await readPartitionStats(admin, topic, signal);
+  return {
+    producers: found.answered.flatMap(([part, { publishers }]) => publishers.map((stats) => ({ stats, part }))),
+    subscriptions: subscriptionNames(found).map((name) => ({
+      name,
+      consumers: found.answered.flatMap(([, { subscriptions }]) => subscriptions[name]?.consumers ?? []),
+      parts: partitionBacklogs(found, name),
+    })),
+    holes: found.holes,
+  };
 }
 
 /** A producer attaches to each part on its own, and is listed once. */
@@ -55,14 +68,14 @@ export async function readProducers(admin: Admin, topic: TopicSummary, signal: A
 
 export async function readUsage(admin: Admin, topic: TopicSummary, signal: AbortSignal): Promise<Usage> {
   const clients = await fetchClients(admin, topic, signal);
-  const subscriptions = Object.entries(clients.subscriptions).filter(([name]) => isOperators(name));
   return {
     producers: mergeProducers(clients).length,
-    subscriptions: subscriptions.map(([name, { consumers, msgBacklog }]) => ({
+    subscriptions: clients.subscriptions.map(({ name, consumers, parts }) => ({
       name,
       consumers: new Set(consumers.map(({ consumerName = '' }) => consumerName.replace(PER_SEGMENT, ''))).size,
-      backlog: msgBacklog,
+      ...totalBacklog(parts.map(toPartBacklog)),
       unit: 'entries',
     })),
+    holes: clients.holes,
   };
 }

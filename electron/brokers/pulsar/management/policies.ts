@@ -1,4 +1,4 @@
-import { messageOf } from '../../../../shared/model/errors.ts';
+import { asSentence, hasCode, messageOf } from '../../../../shared/model/errors.ts';
 import type { Policy } from '../../../../shared/model/management.ts';
 import { sampleScope } from '../../../async/sample.ts';
 import type { Admin } from '../../../pulsar-client/core/admin.ts';
@@ -78,8 +78,9 @@ const TTL: Source<number> = { route: 'messageTTL', fallback: (of) => Number(of.t
 const QUOTAS: Source<Quotas> = {
   route: 'backlogQuotaMap',
   fallback(of) {
+    const gigabytes = Number(of.backlogQuotaDefaultLimitGB);
     const quota = {
-      limitSize: Number(of.backlogQuotaDefaultLimitBytes),
+      limitSize: gigabytes > 0 ? Math.floor(gigabytes * 2 ** 30) : Number(of.backlogQuotaDefaultLimitBytes),
       limitTime: Number(of.backlogQuotaDefaultLimitSecond),
       policy: of.backlogQuotaDefaultRetentionPolicy ?? '',
     };
@@ -87,20 +88,60 @@ const QUOTAS: Source<Quotas> = {
   },
 };
 
+interface InForce<T> {
+  value: T;
+  note: string | null;
+}
+
+const BROKERS_DEFAULT = "The broker's default";
+
 /** A classic topic's routes give what is in force. A scalable topic has none, and follows its namespace. */
-async function inForce<T>(
+async function ownPolicy<T>(
   admin: Admin,
   topic: string,
-  source: Source<T>,
+  { route }: Source<T>,
   signal: AbortSignal,
-): Promise<{ value: T; note: string | null }> {
+): Promise<InForce<T | undefined>> {
   const { domain, namespace } = parseTopicName(topic);
   const scalable = domain === 'topic';
-  const path = `${scalable ? namespacePath(namespace) : classicPath(topic)}/${source.route}`;
+  const path = `${scalable ? namespacePath(namespace) : classicPath(topic)}/${route}`;
   const value = await admin.request<T | undefined>('GET', path, { query: { applied: true }, signal });
-  if (value !== undefined) return { value, note: scalable ? 'From the namespace' : null };
-  const defaults = await admin.request<Defaults>('GET', '/admin/v2/brokers/configuration/runtime', { signal });
-  return { value: source.fallback(defaults), note: "The broker's default" };
+  return { value, note: scalable ? 'From the namespace' : null };
+}
+
+async function defaultPolicy<T>(admin: Admin, source: Source<T>, signal: AbortSignal): Promise<T> {
+  return source.fallback(await admin.request<Defaults>('GET', '/admin/v2/brokers/configuration/runtime', { signal }));
+}
+
+async function inForce<T>(admin: Admin, topic: string, source: Source<T>, signal: AbortSignal): Promise<InForce<T>> {
+  const { value, note } = await ownPolicy(admin, topic, source, signal);
+  return value === undefined
+    ? { value: await defaultPolicy(admin, source, signal), note: BROKERS_DEFAULT }
+    : { value, note };
+}
+
+/**
+ * A map of quotas lacks each kind that is not set, and the broker's default holds for that kind. Only a superuser may
+ * read the defaults: `unread` says why a kind is still lacking.
+ */
+export async function quotasOf(
+  admin: Admin,
+  topic: string,
+  signal: AbortSignal,
+): Promise<InForce<Quotas> & { unread?: string }> {
+  const { value: own = {}, note } = await ownPolicy(admin, topic, QUOTAS, signal);
+  if (own.destination_storage && own.message_age) return { value: own, note };
+  const isUnset = !own.destination_storage && !own.message_age;
+  try {
+    return {
+      value: { ...(await defaultPolicy(admin, QUOTAS, signal)), ...own },
+      note: isUnset ? BROKERS_DEFAULT : note,
+    };
+  } catch (error) {
+    if (isUnset || !hasCode(error, 'NOT_ALLOWED')) throw error;
+    const unread = `The broker's default quota by ${own.message_age ? 'size' : 'age'} cannot be read. ${asSentence(error.message)}`;
+    return { value: own, note: unread, unread };
+  }
 }
 
 /** In seconds, and zero for none. */
@@ -108,15 +149,11 @@ export async function ttlOf(admin: Admin, topic: string, signal: AbortSignal): P
   return (await inForce(admin, topic, TTL, signal)).value;
 }
 
-export async function quotasOf(admin: Admin, topic: string, signal: AbortSignal): Promise<Quotas> {
-  return (await inForce(admin, topic, QUOTAS, signal)).value;
-}
-
 export async function readPolicies(admin: Admin, topic: string, parent: AbortSignal): Promise<Policy[]> {
   using sampling = sampleScope(parent);
-  async function read<T>(name: string, source: Source<T>, describe: (value: T) => string): Promise<Policy> {
+  async function read<T>(name: string, asking: Promise<InForce<T>>, describe: (value: T) => string): Promise<Policy> {
     try {
-      const { value, note } = await inForce(admin, topic, source, sampling.signal);
+      const { value, note } = await asking;
       return { name, value: describe(value), note };
     } catch (error) {
       parent.throwIfAborted();
@@ -124,8 +161,8 @@ export async function readPolicies(admin: Admin, topic: string, parent: AbortSig
     }
   }
   return await Promise.all([
-    read('Retention', RETENTION, describeRetention),
-    read('Time to live', TTL, describeTtl),
-    read('Backlog quota', QUOTAS, describeQuotas),
+    read('Retention', inForce(admin, topic, RETENTION, sampling.signal), describeRetention),
+    read('Time to live', inForce(admin, topic, TTL, sampling.signal), describeTtl),
+    read('Backlog quota', quotasOf(admin, topic, sampling.signal), describeQuotas),
   ]);
 }

@@ -1,25 +1,25 @@
 import type { Member, Subscription } from '../../../../shared/model/consumers.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
+import { reported, sum, valueOf } from '../../../../shared/model/figure.ts';
 import { compareOffsets, START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
 import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
-import type { ClassicStats } from '../../../pulsar-client/core/admin-types.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
-import { parsePartition } from '../../../pulsar-client/core/topic-name.ts';
+import { toSubscription } from '../../figures.ts';
 import type { Positions, Reset } from '../../positions.ts';
 import { compareEntries, nextEntry, toOffset, toPoint } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
+import { readPartitionStats } from '../partition-stats.ts';
+import type { PartitionStats, StatsByPartition } from '../partition-stats.ts';
 import { probe } from '../seek.ts';
-import { isOperators } from '../stats.ts';
+import { partitionBacklogs, subscriptionNames, subscriptionType } from '../stats.ts';
 import type { OpenedTopic } from './capabilities.ts';
 import {
-  counted,
   countsUnacknowledged,
   disconnects,
   entriesFrom,
-  isCaughtUp,
   noSuchSubscription,
   parseEntry,
   PARTS_AT_ONCE,
@@ -34,8 +34,6 @@ export interface InternalStats {
   cursors: Record<string, { markDeletePosition: string; totalNonContiguousDeletedMessagesRange: number }>;
 }
 
-export type PartitionStats = ClassicStats & Partial<Record<`${'ongoing' | 'committed' | 'aborted'}TxnCount`, number>>;
-
 export function internalStats({ topic }: PulsarLog, signal: AbortSignal): Promise<InternalStats | undefined> {
   const asking = topic.session.admin.request<InternalStats>('GET', `${classicPath(topic.name)}/internalStats`, {
     signal,
@@ -43,18 +41,12 @@ export function internalStats({ topic }: PulsarLog, signal: AbortSignal): Promis
   return unlessMissing(asking, undefined);
 }
 
+/** Of the partitions that answer. */
 export async function statsByPart(
   { session, summary }: OpenedTopic,
   signal: AbortSignal,
 ): Promise<[string, PartitionStats][]> {
-  if (summary.kind === 'plain') return [['0', await session.admin.classicStats(summary.name, signal)]];
-  const { partitions } = await session.admin.partitionedStats(summary.name, signal);
-  return Object.entries(partitions)
-    .flatMap(([name, stats]): [string, PartitionStats][] => {
-      const index = parsePartition(name)?.index;
-      return index === undefined ? [] : [[String(index), stats]];
-    })
-    .sort(([one], [other]) => Number(one) - Number(other));
+  return (await readPartitionStats(session.admin, summary, signal)).answered;
 }
 
 async function cursorOf(
@@ -89,14 +81,14 @@ async function waitsOnlyForMarkers(
 async function describe(
   topic: OpenedTopic,
   name: string,
-  byPart: [string, PartitionStats][],
+  found: StatsByPartition,
   signal: AbortSignal,
 ): Promise<Subscription> {
-  const held = byPart.flatMap(([id, { subscriptions }]) => {
+  const held = found.answered.flatMap(([id, { subscriptions }]) => {
     const own = Object.hasOwn(subscriptions, name) ? subscriptions[name] : undefined;
     return own ? [{ id, ...own }] : [];
   });
-  const type = held.map((own) => own.type).find((kind) => kind && kind !== 'None') ?? null;
+  const type = subscriptionType(found, name);
   const members = new Map<string, Member>();
   for (const { id, consumers } of held) {
     for (const consumer of consumers) {
@@ -104,38 +96,45 @@ async function describe(
       const known = members.get(`${member.name} ${member.address}`);
       if (!known) members.set(`${member.name} ${member.address}`, member);
       known?.parts.push(id);
-      if (known && known.unacknowledged !== null) known.unacknowledged += member.unacknowledged ?? 0;
+      if (known) known.unacknowledged = valueOf(sum([reported(known.unacknowledged), reported(member.unacknowledged)]));
     }
   }
-  const parts = await mapLimited(byPart, PARTS_AT_ONCE, async ([id, stats]) => {
-    const backlog = held.find((own) => own.id === id)?.msgBacklog ?? null;
-    const isOnlyMarkers = !!backlog && (await waitsOnlyForMarkers(topic.log(id), name, stats, signal));
-    return { id, backlog: isOnlyMarkers ? 0 : backlog, waitingFor: [] };
+  const answered = new Map(found.answered);
+  const parts = await mapLimited(partitionBacklogs(found, name), PARTS_AT_ONCE, async (part) => {
+    const { id, backlog } = part;
+    const isOnlyMarkers =
+      !!valueOf(backlog) && (await waitsOnlyForMarkers(topic.log(id), name, answered.get(id)!, signal));
+    return isOnlyMarkers ? { id, backlog: reported(0) } : part;
   });
-  const sum = (figures: (number | null)[]): number =>
-    figures.reduce<number>((total, figure) => total + (figure ?? 0), 0);
-  return {
-    topic: topic.summary.name,
-    name,
-    type,
-    unit: 'entries',
-    backlog: sum(parts.map(({ backlog }) => backlog)),
-    caughtUp: isCaughtUp(parts),
-    unacknowledged: countsUnacknowledged(type)
-      ? sum(held.map(({ unackedMessages }) => counted(unackedMessages)))
-      : null,
-    messagesOutPerSecond: sum(held.map(({ msgRateOut }) => msgRateOut)),
-    members: [...members.values()],
+  const total = (field: 'unackedMessages' | 'msgRateOut'): number | null =>
+    found.holes.length > 0 ? null : valueOf(sum(held.map((own) => reported(own[field]))));
+  return toSubscription(
+    {
+      topic: topic.summary.name,
+      name,
+      type,
+      unit: 'entries',
+      unacknowledged: countsUnacknowledged(type) ? total('unackedMessages') : null,
+      messagesOutPerSecond: total('msgRateOut'),
+      members: [...members.values()],
+      // Its consumers may be on a partition that gave no stats.
+      ...(members.size === 0 && found.holes[0] && { membersUnknown: found.holes[0].message }),
+    },
     parts,
-  };
+  );
 }
 
 export function classicPositions(topic: OpenedTopic): Positions {
   return {
     async list(signal) {
-      const [byPart] = await Promise.all([statsByPart(topic, signal), topic.logs(signal)]);
-      const names = new Set(byPart.flatMap(([, { subscriptions }]) => Object.keys(subscriptions)));
-      return mapLimited([...names].filter(isOperators), 1, (name) => describe(topic, name, byPart, signal));
+      const [found] = await Promise.all([
+        readPartitionStats(topic.session.admin, topic.summary, signal),
+        topic.logs(signal),
+      ]);
+      const subscriptions = await mapLimited(subscriptionNames(found), 1, (name) =>
+        describe(topic, name, found, signal),
+      );
+      return { subscriptions, holes: found.holes };
     },
     async locate(name, signal) {
       const found = await mapLimited(await topic.logs(signal), PARTS_AT_ONCE, async ([id, log]) => {

@@ -1,23 +1,26 @@
-import type { Subscription } from '../../../../shared/model/consumers.ts';
+import { isUnmeasured, measuredBacklog } from '../../../../shared/model/backlog.ts';
+import type { SubscriptionListing } from '../../../../shared/model/consumers.ts';
+import { missingFrom } from '../../../../shared/model/consumers.ts';
+import { WeirError } from '../../../../shared/model/errors.ts';
+import { reported, valueOf } from '../../../../shared/model/figure.ts';
 import { START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
 import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
+import { toSubscription } from '../../figures.ts';
 import type { Positions, Reset } from '../../positions.ts';
 import { compareEntries, FIRST_ENTRY, nextEntry, toOffset, toPoint } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
 import { markDeleteAt } from '../physical-topic.ts';
 import { probe } from '../seek.ts';
-import { scalableSubscriptions } from '../stats.ts';
+import { segmentBacklogs, segmentHoles } from '../stats.ts';
 import type { OpenedTopic } from './capabilities.ts';
 import {
-  counted,
   countsUnacknowledged,
   disconnects,
   entriesFrom,
-  isCaughtUp,
   noSuchSubscription,
   PARTS_AT_ONCE,
   toMember,
@@ -34,37 +37,26 @@ async function storedEnd({ topic }: PulsarLog, signal: AbortSignal): Promise<Ent
   return last ? nextEntry(last) : FIRST_ENTRY;
 }
 
-async function listSubscriptions({ session, summary }: OpenedTopic, signal: AbortSignal): Promise<Subscription[]> {
+async function listSubscriptions({ session, summary }: OpenedTopic, signal: AbortSignal): Promise<SubscriptionListing> {
   const stats = await session.admin.scalableStats(summary.name, signal);
-  return scalableSubscriptions(stats).map(({ name, type: told, unit, backlog, parts: byId }) => {
-    const own = stats.subscriptions[name];
+  const subscriptions = segmentBacklogs(summary.name, stats).map(({ name, due }) => {
+    const own = stats.subscriptions[name]!;
     // The broker also calls a Stream subscription a Queue once the consumers that created it have left.
-    const type = told === 'QUEUE' && own?.consumers.length === 0 ? null : told;
-    // A subscription that began after a segment was sealed has no business there, which is not the same as missing.
-    // The broker stops calling a segment uncovered once it is sealed, but one that descends from a covered one still is.
-    const due = new Set<string>();
-    for (const [id, { state, parentIds = [] }] of Object.entries(stats.layout.segments)) {
-      const descends = parentIds.some((parent) => due.has(String(parent)));
-      if (state === 'ACTIVE' || descends || byId[id]?.backlog !== null) due.add(id);
-    }
-    const parts = Object.entries(byId)
-      .filter(([id]) => due.has(id))
-      .map(([id, part]) => ({ id, ...part }));
-    return {
-      topic: summary.name,
-      name,
-      type,
-      unit,
-      backlog,
-      caughtUp: isCaughtUp(parts),
-      unacknowledged: countsUnacknowledged(type) ? counted(own?.unackedMessages) : null,
-      messagesOutPerSecond: own?.msgRateOut ?? null,
-      members: (own?.consumers ?? []).map((one: ConsumerStats) =>
-        toMember(one, (one.segmentIds ?? []).map(String), type),
-      ),
-      parts,
-    };
+    const type = own.type === 'QUEUE' && own.consumers.length === 0 ? null : own.type;
+    return toSubscription(
+      {
+        topic: summary.name,
+        name,
+        type,
+        unit: 'entries',
+        unacknowledged: countsUnacknowledged(type) ? valueOf(reported(own.unackedMessages)) : null,
+        messagesOutPerSecond: valueOf(reported(own.msgRateOut)),
+        members: own.consumers.map((one: ConsumerStats) => toMember(one, (one.segmentIds ?? []).map(String), type)),
+      },
+      due,
+    );
   });
+  return { subscriptions, holes: segmentHoles(summary.name, stats) };
 }
 
 export function scalablePositions(topic: OpenedTopic): Positions {
@@ -73,10 +65,12 @@ export function scalablePositions(topic: OpenedTopic): Positions {
     async locate(name, signal) {
       const logs = await topic.logs(signal);
       const endsBefore = await mapLimited(logs, PARTS_AT_ONCE, ([, log]) => storedEnd(log, signal));
-      const subscription = (await listSubscriptions(topic, signal)).find((one) => one.name === name);
+      const subscription = (await listSubscriptions(topic, signal)).subscriptions.find((one) => one.name === name);
       if (!subscription) throw noSuchSubscription(topic.summary.name, name);
+      const unmeasured = subscription.parts.find(isUnmeasured);
+      if (unmeasured) throw new WeirError('BROKER_UNAVAILABLE', unmeasured.backlogUnknown!);
       const cuts: Record<string, Offset> = {};
-      let approximate = subscription.type !== 'STREAM' && subscription.backlog > 0 ? HOLES : null;
+      let approximate = subscription.type !== 'STREAM' && measuredBacklog(subscription) > 0 ? HOLES : null;
       await mapLimited([...logs.entries()], PARTS_AT_ONCE, async ([index, [id, log]]) => {
         const { backlog } = subscription.parts.find((part) => part.id === id) ?? { backlog: 0 };
         if (backlog === null) return;
@@ -101,7 +95,7 @@ export function scalableReset(topic: OpenedTopic): Reset {
         "The broker cannot skip one message of a scalable topic's subscription. Reset it to a time just after that message.",
     },
     warnings(subscription, { kind }) {
-      const missing = subscription.parts.filter(({ backlog }) => backlog === null).map(({ id }) => id);
+      const missing = missingFrom(subscription);
       return [
         ...(kind === 'latest' ? [] : disconnects(subscription)),
         ...(kind === 'latest' && subscription.members.length > 0

@@ -1,5 +1,6 @@
 import type { Member, Subscription } from '../../../../shared/model/consumers.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
+import { reported, valueOf } from '../../../../shared/model/figure.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import type { ClientStats } from '../../../pulsar-client/core/admin-types.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
@@ -15,11 +16,6 @@ export interface ConsumerStats extends ClientStats {
   segmentIds?: number[];
 }
 
-/** The broker says -1 where it has not counted. */
-export function counted(figure: number | undefined): number | null {
-  return figure === undefined || figure < 0 ? null : figure;
-}
-
 /** Only consumers that acknowledge one message at a time have them counted; for the rest the broker says zero. */
 export function countsUnacknowledged(type: string | null): boolean {
   return type === 'QUEUE' || type === 'Shared' || type === 'Key_Shared';
@@ -31,12 +27,8 @@ export function toMember(consumer: ConsumerStats, parts: string[], type: string 
     address: consumer.address?.replace(/^[^/]*\//, '') ?? null,
     client: consumer.clientVersion ?? null,
     parts,
-    unacknowledged: countsUnacknowledged(type) ? counted(consumer.unackedMessages) : null,
+    unacknowledged: countsUnacknowledged(type) ? valueOf(reported(consumer.unackedMessages)) : null,
   };
-}
-
-export function isCaughtUp(parts: Subscription['parts']): boolean {
-  return parts.every(({ backlog }) => backlog === 0);
 }
 
 export function noSuchSubscription(topic: string, name: string): WeirError {

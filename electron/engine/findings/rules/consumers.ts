@@ -1,7 +1,9 @@
 // Findings about the consumers of a subscription.
 
-import { describeAmount, isAttended } from '../../../../shared/model/consumers.ts';
+import { measuredBacklog, toBacklog } from '../../../../shared/model/backlog.ts';
+import { describeAmount, describeBacklog, isAttended } from '../../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../../shared/model/consumers.ts';
+import { estimated, reported } from '../../../../shared/model/figure.ts';
 import { byPublishTime } from '../../../../shared/model/message.ts';
 import { capitalised, counted } from '../../changes/words.ts';
 import type { Glimpse } from '../observation.ts';
@@ -29,28 +31,32 @@ export function hasMoved(known: Case, then: Glimpse, name: string): boolean {
 export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
   const { subscriptions, history, now, patienceMs, role, canUnsubscribe } = known;
   const isIdle = (one: Subscription | undefined): boolean =>
-    one !== undefined && one.backlog > 0 && one.pausedUntil === undefined && !isAttended(one);
+    one !== undefined && measuredBacklog(one) > 0 && one.pausedUntil === undefined && !isAttended(one);
   // On a dead-letter queue, such a subscription is what keeps the letters.
   const idle = role === 'dead' ? [] : subscriptions.filter(isIdle);
-  return idle.flatMap(({ name, backlog, unit, parts, membersUnknown }): Verdict[] => {
+  return idle.flatMap((subscription): Verdict[] => {
+    const { name, unit, parts, membersUnknown } = subscription;
+    // Its consumers may be on the part that gave no answer.
+    if (membersUnknown !== undefined && subscription.attended === undefined) return [];
     // A consumer may be restarting or between two pulls, or take its parts without joining and only move its position.
     const forMs = lasted(known, (then) => isIdle(subscriptionIn(then, name)) && !hasMoved(known, then, name));
     const isAllThatWasSeen = membersUnknown === undefined && forMs === now - (history[0]?.at ?? now);
     if (forMs < patienceMs && !isAllThatWasSeen) return [SUSPECTED];
+    const least = estimated(reported(measuredBacklog(subscription)), 'at least', 'Some parts are unknown.');
     return [
       {
         subject: name,
         severity: 'warning',
-        message: `${name} is ${describeAmount(backlog, unit)} behind, and no consumer is connected.`,
+        message: `${name} is ${describeBacklog(subscription.backlog === null ? toBacklog(least) : subscription, unit)} behind, and no consumer is connected.`,
         fix: 'Start its consumers, or delete it if nothing uses it any more.',
         plan: canUnsubscribe
           ? { label: 'Delete the subscription', operation: 'subscription.delete', input: { subscription: name } }
           : null,
         evidence: rows(
-          parts.filter((part) => part.backlog),
-          ({ id, backlog: own }) => [
-            known.onePart ? 'Waiting' : `${capitalised(known.partNoun)} ${id}`,
-            describeAmount(own ?? 0, unit),
+          parts.filter((part) => part.backlog !== 0),
+          (part) => [
+            known.onePart ? 'Waiting' : `${capitalised(known.partNoun)} ${part.id}`,
+            describeBacklog(part, unit),
           ],
         ),
         view: { kind: 'subscription', subscription: name },
@@ -72,7 +78,7 @@ function standstills(known: Case, { name, parts }: Subscription): { id: string; 
   };
   return parts.flatMap(({ id, backlog, waitingFor }) => {
     const mark = markIn(known, name, id);
-    if (mark === undefined || waitingFor.length > 0 || (backlog ?? 0) <= heldIn(id)) return [];
+    if (mark === undefined || waitingFor.length > 0 || backlog === null || backlog <= heldIn(id)) return [];
     const isSame = (then: Glimpse): boolean => {
       const earlier = subscriptionIn(then, name);
       const wasWaiting = earlier?.parts.some((part) => part.id === id && part.waitingFor.length > 0);

@@ -1,4 +1,6 @@
+import { isUnmeasured, measuredBacklog } from '../../../../shared/model/backlog.ts';
 import { describeAmount, isAttended } from '../../../../shared/model/consumers.ts';
+import type { Subscription } from '../../../../shared/model/consumers.ts';
 import { rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { Verdict } from '../rule.ts';
 import { span } from '../words.ts';
@@ -26,13 +28,24 @@ export function isGrowing(backlogs: number[]): boolean {
   );
 }
 
+function unmeasuredIn({ parts }: Subscription): string {
+  return parts
+    .filter(isUnmeasured)
+    .map(({ id }) => id)
+    .join();
+}
+
 export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known) => {
   const { subscriptions, history, now, patienceMs, role } = known;
   return (role === 'dead' ? [] : subscriptions).flatMap((subscription): Verdict[] => {
-    const { name, backlog, unit, members, membersUnknown } = subscription;
+    const { name, unit, members, membersUnknown } = subscription;
+    const backlog = measuredBacklog(subscription);
+    // Sums over different parts cannot be compared, so a sample counts only if it measured the same ones.
     const all = history.flatMap((then) => {
       const earlier = subscriptionIn(then, name);
-      return earlier ? [{ at: then.at, backlog: earlier.backlog }] : [];
+      return earlier && unmeasuredIn(earlier) === unmeasuredIn(subscription)
+        ? [{ at: then.at, backlog: measuredBacklog(earlier) }]
+        : [];
     });
     const start = Math.min(
       all.length - SAMPLES_FOR_STEADY,

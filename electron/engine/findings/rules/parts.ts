@@ -2,7 +2,7 @@
 
 import { describeAmount } from '../../../../shared/model/consumers.ts';
 import { capitalised } from '../../changes/words.ts';
-import { rule, SUSPECTED } from '../rule.ts';
+import { measuredFills, rule, SUSPECTED } from '../rule.ts';
 import type { Verdict } from '../rule.ts';
 import { joined, measured, placeOf, rows, span, total } from '../words.ts';
 
@@ -53,16 +53,18 @@ export const underReplicated = rule('under-replicated', ['replication'], (known)
 });
 
 export const producerBlocked = rule('producer-blocked', ['quotas'], (known) => {
-  const { quotas, canReset } = known;
+  const { canReset } = known;
+  const { known: quotas, unknown } = measuredFills(known.quotas);
   const full = quotas
     .filter(({ used, limit }) => used >= limit * NEAR_QUOTA)
     .toSorted((one, other) => other.used / other.limit - one.used / one.limit);
   const [worst] = full;
-  if (!worst) return [];
+  if (!worst) return unknown;
   const { subscription, setting } = worst;
   const isOver = worst.used >= worst.limit;
   const quota = `${measured(worst.limit, worst.unit)} on ${placeOf(known, [worst.part])}`;
   return [
+    ...unknown,
     {
       severity: isOver ? 'critical' : 'warning',
       message: isOver

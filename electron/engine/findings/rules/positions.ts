@@ -1,8 +1,9 @@
 // Findings about where a subscription stands, and what it may lose.
 
-import { describeAmount } from '../../../../shared/model/consumers.ts';
+import { measuredBacklog } from '../../../../shared/model/backlog.ts';
+import { describeAmount, describeBacklog, missingFrom } from '../../../../shared/model/consumers.ts';
 import { capitalised } from '../../changes/words.ts';
-import { backlogIn, lasted, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
+import { backlogIn, lasted, measuredFills, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { Draft, Verdict } from '../rule.ts';
 import { joined, measured, partsNamed, percent, placeOf, rows, span, total } from '../words.ts';
 
@@ -11,13 +12,11 @@ export const NEAR_LIMIT = { warning: 0.75, critical: 0.9 };
 
 export const segmentUncovered = rule('segment-uncovered', ['subscriptions'], (known) => {
   const { subscriptions, reshapes, partNoun, patienceMs, canCover } = known;
-  return (reshapes ? subscriptions : []).flatMap(({ name, parts, members, backlog, unit }): Verdict[] => {
-    const missing = parts.filter((part) => part.backlog === null).map(({ id }) => id);
+  return (reshapes ? subscriptions : []).flatMap((subscription): Verdict[] => {
+    const { name, members, unit } = subscription;
+    const missing = missingFrom(subscription);
     if (missing.length === 0) return [];
-    const forMs = lasted(
-      known,
-      (then) => subscriptionIn(then, name)?.parts.some((part) => part.backlog === null) === true,
-    );
+    const forMs = lasted(known, (then) => subscriptionIn(then, name)?.parts.some((part) => part.missing) === true);
     // A consumer that is connected joins a new part by itself, a moment after the split.
     if (members.length > 0 && forMs < patienceMs) return [SUSPECTED];
     return [
@@ -31,7 +30,7 @@ export const segmentUncovered = rule('segment-uncovered', ['subscriptions'], (kn
           : null,
         evidence: [
           ['Missing from', partsNamed(partNoun, missing)],
-          ['Backlog elsewhere', describeAmount(backlog, unit)],
+          ['Backlog elsewhere', describeAmount(measuredBacklog(subscription), unit)],
           ['Consumers', String(members.length)],
         ],
         view: { kind: 'subscription', subscription: name },
@@ -62,9 +61,9 @@ export const waitingForParent = rule('waiting-for-parent', ['subscriptions'], (k
           waiting.map(({ id }) => id),
         )} until it has drained ${partsNamed(partNoun, parents)}: ${describeAmount(left, unit)}${isStuck ? ', and not moving' : ''}.`,
         fix: `The wait keeps each key in order, and more consumers will not shorten it. ${isStuck ? 'Find out why the parent is not being read.' : 'It ends by itself.'}`,
-        evidence: rows(waiting, ({ id, backlog, waitingFor }) => [
-          `${capitalised(partNoun)} ${id}`,
-          `${describeAmount(backlog ?? 0, unit)} behind ${joined(waitingFor)}`,
+        evidence: rows(waiting, (part) => [
+          `${capitalised(partNoun)} ${part.id}`,
+          `${describeBacklog(part, unit)} behind ${joined(part.waitingFor)}`,
         ]),
         view: { kind: 'subscription', subscription: name },
       },
@@ -82,7 +81,8 @@ export const retentionWillDrop = rule('retention-will-drop', ['retention', 'agei
     cause: `its oldest have used over ${percent(share)} of the ${span(age!.ms)} that they are kept`,
     row: [capitalised(placeOf(known, parts)), `older than ${span(age!.ms * share)}`] as [string, string],
   }));
-  const bySize = retention.sizes.map(({ subscription, part, used, limit, unit, setting }) => ({
+  const sizes = measuredFills(retention.sizes);
+  const bySize = sizes.known.map(({ subscription, part, used, limit, unit, setting }) => ({
     subscription,
     share: used / limit,
     setting,
@@ -95,7 +95,7 @@ export const retentionWillDrop = rule('retention-will-drop', ['retention', 'agei
   const risks = [...byAge, ...bySize]
     .filter(({ share }) => share >= NEAR_LIMIT.warning)
     .sort((one, other) => other.share - one.share);
-  return [...Map.groupBy(risks, ({ subscription }) => subscription)].map(([subscription, own]): Draft => {
+  const drafts = [...Map.groupBy(risks, ({ subscription }) => subscription)].map(([subscription, own]): Draft => {
     const { share, cause, setting } = own[0]!;
     return {
       subject: subscription,
@@ -106,6 +106,7 @@ export const retentionWillDrop = rule('retention-will-drop', ['retention', 'agei
       view: subscription === null ? { kind: 'details' } : { kind: 'subscription', subscription },
     };
   });
+  return [...drafts, ...sizes.unknown];
 });
 
 export const positionExpired = rule('position-expired', ['expired'], (known) =>

@@ -1,0 +1,165 @@
+// Kafka has four kinds of group, each with requests of its own. Asked in the classic way, the others look dead.
+// A request carries many groups, and its answer has an outcome for each.
+
+import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
+import { Input } from '../wire/bytes.ts';
+import { check } from '../wire/errors.ts';
+import * as apis from '../wire/group-apis.ts';
+import type { ResponseOf, Type } from '../wire/types.ts';
+import type { Send } from './cluster.ts';
+import type { Group, GroupListing, Member, Position, Positions } from './groups.ts';
+
+const GROUPS_PER_REQUEST = 250;
+
+interface Outcome {
+  name: string;
+  error: number;
+  message?: string | null;
+}
+
+type Described = Outcome & { state: string; members: Member[] };
+type Offsets = Outcome & {
+  topics: { name: string; partitions: { partition: number; offset: number; error: number; lag?: number }[] }[];
+};
+
+function byTopic(topics: { name: string; partitions: number[] }[]): Map<string, number[]> {
+  return new Map(topics.map(({ name, partitions }) => [name, partitions.toSorted((one, other) => one - other)]));
+}
+
+/** Members write these bytes themselves, and leave them empty during a rebalance. */
+function parseEmbedded<T>(type: Type<T>, bytes: Buffer): T {
+  try {
+    return type.read(new Input(bytes), { version: 0, flexible: false });
+  } catch {
+    return type.initial;
+  }
+}
+
+/** A task is one partition of each topic that its subtopology reads. */
+function streamsMembers({
+  topology,
+  members,
+}: ResponseOf<typeof apis.StreamsGroupDescribe>['groups'][number]): Member[] {
+  const sources = new Map(
+    topology?.subtopologies.map(({ id, sources: own, repartitionSources }) => [
+      id,
+      [...own, ...repartitionSources.map(({ name }) => name)],
+    ]),
+  );
+  return members.map((member) => ({
+    ...member,
+    subscribed: [...sources.values()].flat(),
+    assigned: byTopic(
+      member.assignment.active.flatMap(({ subtopology, partitions }) =>
+        (sources.get(subtopology) ?? []).map((name) => ({ name, partitions })),
+      ),
+    ),
+  }));
+}
+
+async function describe(send: Send, type: string, groups: string[]): Promise<Described[]> {
+  switch (type) {
+    case 'classic':
+      return (await send(apis.DescribeGroups, { groups })).groups.map((group) => ({
+        ...group,
+        members: group.members.map((one) => ({
+          ...one,
+          subscribed: parseEmbedded(apis.ClassicSubscription, one.subscription).topics,
+          assigned: byTopic(parseEmbedded(apis.ClassicAssignment, one.assignment).topics),
+        })),
+      }));
+    case 'consumer':
+    case 'share': {
+      const answer = await (type === 'share'
+        ? send(apis.ShareGroupDescribe, { groups })
+        : send(apis.ConsumerGroupDescribe, { groups }));
+      return answer.groups.map((group) => ({
+        ...group,
+        members: group.members.map((one) => ({ instance: null, ...one, assigned: byTopic(one.assignment.topics) })),
+      }));
+    }
+    case 'streams':
+      return (await send(apis.StreamsGroupDescribe, { groups })).groups.map((group) => ({
+        ...group,
+        members: streamsMembers(group),
+      }));
+    default:
+      throw new WeirError('UNSUPPORTED', `Weir cannot list the members of a group of the type ${type}.`);
+  }
+}
+
+async function fetchOffsets(send: Send, type: string, names: string[]): Promise<Offsets[]> {
+  const groups = names.map((name) => ({ name }));
+  if (type === 'share') return (await send(apis.DescribeShareGroupOffsets, { groups })).groups;
+  try {
+    return (await send(apis.OffsetFetch, { groups })).groups;
+  } catch (error) {
+    if (!hasCode(error, 'UNSUPPORTED')) throw error;
+    return Promise.all(names.map(async (name) => ({ name, ...(await send(apis.OffsetFetchOfOne, { group: name })) })));
+  }
+}
+
+function toPositions({ topics }: Offsets, type: string, action: string): Positions {
+  const positions: Positions = new Map();
+  for (const topic of topics) {
+    const own = new Map<number, Position>();
+    for (const found of topic.partitions) {
+      check(found, action);
+      const { partition, offset, lag = -1 } = found;
+      if (offset >= 0) own.set(partition, { offset, lag: lag >= 0 ? lag : null });
+    }
+    if (own.size > 0 || type === 'share') positions.set(topic.name, own);
+  }
+  return positions;
+}
+
+export function asWeirError(error: unknown): WeirError {
+  if (error instanceof WeirError) return error;
+  throw error;
+}
+
+/** One group's share of an answer, or why there is none. */
+function pick<Answer extends Outcome, T>(
+  answers: Answer[] | WeirError,
+  name: string,
+  action: string,
+  read: (answer: Answer, action: string) => T,
+): T | WeirError {
+  if (answers instanceof WeirError) return answers;
+  try {
+    const answer = answers.find((one) => one.name === name);
+    if (!answer) return new WeirError('BROKER_REFUSED', `Cannot ${action}: the broker left it out of its answer.`);
+    check(answer, action);
+    return read(answer, action);
+  } catch (error) {
+    return asWeirError(error);
+  }
+}
+
+async function loadAlike(send: Send, type: string, listings: GroupListing[]): Promise<Group[]> {
+  const names = listings.map(({ name }) => name);
+  const [described, offsets] = await Promise.all([
+    describe(send, type, names).catch(asWeirError),
+    fetchOffsets(send, type, names).catch(asWeirError),
+  ]);
+  return listings.flatMap((listing): Group[] => {
+    const { name } = listing;
+    const description = pick(described, name, `describe the group ${name}`, (group) => group);
+    const positions = pick(offsets, name, `read the offsets of the group ${name}`, (answer, action) =>
+      toPositions(answer, type, action),
+    );
+    if (hasCode(positions, 'NOT_FOUND')) return [];
+    if (description instanceof WeirError) return [{ ...listing, members: description, positions }];
+    return [{ ...listing, state: description.state, members: description.members, positions }];
+  });
+}
+
+/** `send` reaches the coordinator of them all. A group that has gone since it was listed is left out, or has nothing. */
+export async function loadGroups(send: Send, listings: GroupListing[]): Promise<Group[]> {
+  const loading = [...Map.groupBy(listings, ({ type }) => type)].flatMap(([type, own]) =>
+    Array.from({ length: Math.ceil(own.length / GROUPS_PER_REQUEST) }, (_, page) =>
+      loadAlike(send, type, own.slice(page * GROUPS_PER_REQUEST, (page + 1) * GROUPS_PER_REQUEST)),
+    ),
+  );
+  return (await Promise.all(loading)).flat();
+}

@@ -1,0 +1,30 @@
+import type { ResultOf } from '../../../shared/contract/api.ts';
+import { listingGaps } from '../../../shared/model/consumers.ts';
+import type { SubscriptionListing } from '../../../shared/model/consumers.ts';
+import { sampleScope } from '../../async/sample.ts';
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import type { Connection } from '../connections/connection.ts';
+import { required } from '../handlers/topics.ts';
+import { askEachTopic } from './each-topic.ts';
+
+/** It is one sample, so what concerns the whole cluster is asked once, and told of once. */
+export async function* listSubscriptions(
+  connection: Connection,
+  only: string | undefined,
+  parent: AbortSignal,
+): AsyncGenerator<ResultOf<'consumers.list'>> {
+  using sampling = sampleScope(parent);
+  const { signal } = sampling;
+  const positionsOf = only === undefined ? offered<'positions'> : required<'positions'>;
+  const ask = async (topic: Topic): Promise<SubscriptionListing[]> => {
+    const positions = positionsOf(topic, 'positions');
+    return positions ? [await positions.list(signal)] : [];
+  };
+  let told = new Set<string>();
+  for await (const { answers, incomplete } of askEachTopic(connection, only, ask, signal)) {
+    const gaps = new Set([...incomplete, ...answers.flatMap(listingGaps)]).difference(told);
+    told = told.union(gaps);
+    yield { subscriptions: answers.flatMap(({ subscriptions }) => subscriptions), incomplete: [...gaps] };
+  }
+}
