@@ -219,7 +219,7 @@ export class LaneReader<S extends Shape> {
       return this.#sift(lane, { ...block, bytes: copy, schemaVersions, hidesSchemas: false }, signal);
     }
     this.#weightPerMessage = (this.#weightPerMessage + run.weight / Math.max(1, run.scanned)) / 2;
-    return Object.assign(run as Run<S>, { fetched });
+    return Object.assign(run as Run<S>, { fetched }, block.lacks && { omitted: block.lacks });
   }
 
   async #prefilter({ topic }: Lane): Promise<Prefilter | undefined> {

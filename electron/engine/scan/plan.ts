@@ -202,9 +202,15 @@ export async function planRange(
   const reversed = (): WeirError =>
     new WeirError('INVALID_INPUT', `The range starts (${range.from}) after it ends (${range.to}).`);
   if (notBefore !== undefined && notAfter !== undefined && notBefore > notAfter) throw reversed();
-  const places = { from: widened(from, -TIME_DISORDER_MS), to: widened(to, TIME_DISORDER_MS) };
+  const placesIn = ({ topic, layout }: Territory): { from: Place; to: Place } => {
+    // An index of heads answers for the very cut that it is given, so times that rise are cut exactly.
+    const slackMs = layout.parts.every((part) => topic.log(part).timeOrder === 'rising') ? 0 : TIME_DISORDER_MS;
+    return { from: widened(from, -slackMs), to: widened(to, slackMs) };
+  };
   const cut = (
-    await mapLimited(territories, TOPICS_AT_ONCE, (territory) => cutLanes(bench, territory, places, options, signal))
+    await mapLimited(territories, TOPICS_AT_ONCE, (territory) =>
+      cutLanes(bench, territory, placesIn(territory), options, signal),
+    )
   ).flat();
   const lanes = cut.map(({ lane }) => lane);
   // Two messages in order enclose at least themselves, unless the scan leaves their parts out.

@@ -84,7 +84,7 @@ export interface Run<S extends Shape = Shape> extends Tally {
   schemaVersions?: string[];
   /** The size of its block, with the messages outside the range of time. */
   fetched?: { messages: number; bytes: number };
-  /** Its range was not read. */
+  /** Its range was not read, or with hits not all of it. */
   omitted?: Omission;
 }
 
