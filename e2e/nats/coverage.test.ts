@@ -1,16 +1,22 @@
+import { once } from 'node:events';
 import type { StreamConfig } from '@nats-io/jetstream';
 import { afterAll, describe, expect, test } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { PartLog } from '../../electron/brokers/adapter.ts';
 import { PLENTY } from '../conformance/subject.ts';
 import { startNats } from '../servers/nats.ts';
-import { attachedEngine, connection, gather, read, valuesOf } from '../support/engine.ts';
+import { builtCli } from '../support/cli.ts';
+import type { Outcome } from '../support/cli.ts';
+import { attachedEngine, connection, gather, read, scratchFolder, valuesOf } from '../support/engine.ts';
 import { never, openAdapter, readAfter, tally } from '../support/omissions.ts';
+import { holesOf, LARGE, testOvertakenReads } from '../support/overtaken.ts';
 import { freshName, startNatsWitness } from '../witnesses/nats.ts';
 import { headsOf, natsStage, sequenced } from './support.ts';
 
 const { server, witness, api } = await natsStage();
 const adapter = await openAdapter(server.url);
+const cli = await builtCli(scratchFolder());
+const start = (args: string[]) => cli(['-c', server.url, ...args]);
 const { streams } = witness.manager;
 
 async function filled(count: number, config: Partial<StreamConfig> = {}): Promise<string> {
@@ -60,7 +66,7 @@ describe.each([true, false])('with allow_direct %s', (allow_direct) => {
   test('a stream that is made again and grows past the read is not taken for the old one', async () => {
     const topic = await filled(40, { allow_direct });
     const log = await logOf(topic);
-    const { start, end } = await log.extent!(never);
+    const { start, end } = await log.extent(never);
     const blocks = log.read(start, end, () => ({ bytes: 1 << 20, messages: 5 }), never)[Symbol.asyncIterator]();
     await blocks.next();
     await streams.delete(topic);
@@ -107,6 +113,76 @@ test('an idle tail causes no API error, and does not feed a stream that captures
   expect((await witness.manager.getAccountInfo()).api.errors).toBe(errors);
   expect((await streams.info(capture)).state.messages).toBeLessThan(30);
   await streams.delete(capture);
+});
+
+describe('on the command line', () => {
+  async function fill(name = freshName()): Promise<string> {
+    await witness.createStream({ name, allow_direct: true, storage: 'memory' });
+    await witness.publish(Array.from({ length: LARGE.count }, () => ({ subject: `${name}.a`, value: LARGE.value })));
+    return name;
+  }
+
+  testOvertakenReads({
+    start,
+    fill,
+    ways: [
+      ['a limit', 10, (topic) => streams.update(topic, { max_msgs: 10 })],
+      ['a purge', 0, (topic) => streams.purge(topic)],
+      ['a new stream of that name', 0, (topic) => streams.delete(topic).then(() => fill(topic))],
+    ],
+  });
+
+  test('a purge by subject during a read is counted, though no range can name it', async () => {
+    const topic = await witness.createStream({ allow_direct: true, storage: 'memory' });
+    await witness.publish(sequenced(topic, LARGE.count).map(({ subject }) => ({ subject, value: LARGE.value })));
+    const run = start(['read', topic, '--json']);
+    await once(run.child.stdout, 'data');
+    run.child.stdout.pause();
+    await streams.purge(topic, { filter: `${topic}.even` });
+    run.child.stdout.resume();
+    const lost = holesOf(await run.ended).reduce((sum, { amount }) => sum + amount!.count, 0);
+    expect([run.status, run.lines().length + lost]).toEqual([4, LARGE.count]);
+  });
+
+  /** `limit` is 10 at the time that it gives, and 20 later. `late` is first written after that time. */
+  async function rewritten(history: number): Promise<{ topic: string; at: string }> {
+    const { stream: topic, kv } = await witness.createBucket({ history });
+    await kv.put('steady', '1');
+    await kv.put('limit', '10');
+    const at = Date.now() + 1;
+    await expect.poll(Date.now, { interval: 1 }).toBeGreaterThan(at);
+    await kv.put('limit', '20');
+    if (history > 1) await kv.put('late', '1');
+    return { topic, at: new Date(at).toISOString() };
+  }
+  const entries = ({ lines }: Outcome) => lines().map(({ key, value }) => [key, value]);
+
+  test('heads at a time have the value of that time', async () => {
+    const { topic, at } = await rewritten(5);
+    const [heads, one] = await Promise.all(
+      [
+        ['heads', topic],
+        ['key', 'get', topic, 'limit'],
+      ].map((args) => start([...args, '--at', at, '--json']).ended),
+    );
+    const limit = [{ text: 'limit' }, { text: '10' }];
+    expect([heads!.status, entries(heads!)]).toEqual([0, [limit, [{ text: 'steady' }, { text: '1' }]]]);
+    expect([one!.status, entries(one!)]).toEqual([0, [limit]]);
+  });
+
+  test('where that value is no longer kept, they say that they cannot know', async () => {
+    const { topic, at } = await rewritten(1);
+    for (const args of [
+      ['heads', topic],
+      ['key', 'get', topic, 'limit'],
+    ]) {
+      const { status, stderr } = await start([...args, '--at', at]).ended;
+      expect([status, stderr]).toEqual([
+        4,
+        expect.stringContaining('only later versions of "limit", so Weir cannot know'),
+      ]);
+    }
+  });
 });
 
 describe('beside a mirror that answers direct gets', async () => {

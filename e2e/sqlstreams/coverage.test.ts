@@ -4,14 +4,18 @@ import type { PartLog } from '../../electron/brokers/adapter.ts';
 import { resultOf } from '../checks/support.ts';
 import { PLENTY } from '../conformance/subject.ts';
 import { startPostgres } from '../servers/postgres.ts';
-import { attachedEngine, connection, gather, read } from '../support/engine.ts';
+import { builtCli } from '../support/cli.ts';
+import { attachedEngine, connection, gather, read, scratchFolder } from '../support/engine.ts';
 import { never, openAdapter, readAfter, tally } from '../support/omissions.ts';
+import { holesOf, LARGE, testOvertakenReads } from '../support/overtaken.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
 import type { WitnessedStream } from '../witnesses/sqlstreams.ts';
 import { idOf, ownServer, transactionsOf } from './support.ts';
 
 const { server, sql } = await ownServer();
 const [adapter, home] = await Promise.all([openAdapter(server.url), Installation.create(sql, 'released')]);
+const cli = await builtCli(scratchFolder());
+const start = (args: string[]) => cli(['-c', server.url, ...args]);
 const keyed = (count: number) => Array.from({ length: count }, (_, index) => ({ key: `k${index}`, payload: '"x"' }));
 
 async function logOf(name: string, heads = false): Promise<PartLog> {
@@ -79,7 +83,7 @@ test('a transaction that is producing withholds from its own stream, and from no
   await using writer = await openSql(server.url);
   await writer.run('BEGIN');
   await stream.produce(keyed(1), writer);
-  const withheld = async ({ name }: WitnessedStream) => (await (await logOf(name)).extent!(never)).withheld?.reason;
+  const withheld = async ({ name }: WitnessedStream) => (await (await logOf(name)).extent(never)).withheld?.reason;
   expect([await withheld(stream), await withheld(other)]).toEqual(['held', undefined]);
   await writer.run('COMMIT');
   expect(await withheld(stream)).toBeUndefined();
@@ -93,6 +97,54 @@ test('with few connections left, a search makes do with one', async () => {
   const searches = [1, 2, 3].map(() => read(api, stream.name, { criteria: { contains: 'needle' } }));
   expect((await Promise.all(searches)).map(({ length }) => length)).toEqual([100, 100, 100]);
   expect(await sql.run("SELECT count(*) FROM pg_stat_activity WHERE usename = 'shared'")).toEqual([{ count: '1' }]);
+});
+
+describe('on the command line', () => {
+  const logs = new Map<string, string>();
+  async function fill(name?: string): Promise<string> {
+    const stream = await home.stream({ name });
+    // Stored as they are, or they would all fit into one block.
+    await sql.run(`ALTER TABLE ${stream.log} ALTER payload SET STORAGE EXTERNAL`);
+    await sql.run(
+      `INSERT INTO ${stream.log} (schema_version, payload) SELECT 1, $1 FROM generate_series(1, ${LARGE.count})`,
+      LARGE.value,
+    );
+    logs.set(stream.name, stream.log);
+    return stream.name;
+  }
+
+  async function makeAgain(topic: string): Promise<void> {
+    const name = topic.slice(home.schema.length + 1);
+    await sql.run(`DROP TABLE ${logs.get(topic)}`);
+    await sql.run(`DELETE FROM ${home.quoted}.stream_config WHERE name = $1`, name);
+    await fill(name);
+  }
+
+  testOvertakenReads({
+    start,
+    fill,
+    ways: [
+      ['retention', 10, (topic) => sql.run(`DELETE FROM ${logs.get(topic)} WHERE id <= ${LARGE.count - 10}`)],
+      ['a new stream of that name', 0, makeAgain],
+    ],
+  });
+
+  test('a read says that an open transaction holds messages back', async () => {
+    const stream = await filled(1);
+    await using writer = await openSql(server.url);
+    await writer.run('BEGIN');
+    await stream.produce(keyed(1), writer);
+    const run = await start(['read', stream.name, '--json']).ended;
+    expect([run.lines().length, holesOf(run).map(({ reason }) => reason)]).toEqual([1, ['held']]);
+  });
+
+  test('a read that takes the last connection says so before it reads', async () => {
+    const stream = await filled(1);
+    await sql.run('CREATE ROLE single LOGIN CONNECTION LIMIT 1 IN ROLE pg_read_all_data');
+    const run = await cli(['-c', server.url.replace('postgres@', 'single@'), 'read', stream.name, '--json']).ended;
+    const warning = { code: 'COSTS_OTHERS', message: expect.stringContaining("the role's connection limit") };
+    expect([run.status, run.lines().length, run.notices()]).toMatchObject([0, 1, [{ warning }]]);
+  });
 });
 
 describe('on a standby', async () => {

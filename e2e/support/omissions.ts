@@ -26,7 +26,7 @@ export function tally(blocks: Block[]): { messages: number; missing: string[] } 
 
 /** Plans a read of the whole log, lets `meanwhile` happen, and only then reads. */
 export async function readAfter(log: PartLog, meanwhile: () => Promise<unknown>): Promise<ReturnType<typeof tally>> {
-  const { start, end } = await log.extent!(never);
+  const { start, end } = await log.extent(never);
   await meanwhile();
   return tally(await Array.fromAsync(log.read(start, end, PLENTY, never)));
 }

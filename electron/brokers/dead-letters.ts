@@ -83,6 +83,8 @@ export interface DeadLetters {
   count?(signal: AbortSignal): Promise<number>;
   /** Where `PartLog.measure` counts batches and not letters: what the letters of one batch have in common. */
   batchOf?(offset: Offset): string;
+  /** Where messages can go from within a log, and every offset was one: how many were written between two cuts. */
+  writtenBetween?(from: Offset, to: Offset): number;
   /** A value that changes whenever messages are removed from the start of a part, or null if that cannot be told. */
   floor?(part: string, signal: AbortSignal): Promise<string | null>;
   /** Whether a part has stored messages that cannot be read yet, as behind an open transaction. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Coverage, Hole } from '../model/coverage.ts';
 import { groupingSchema, letterChoiceSchema, queueMarkSchema, replayOptionsSchema } from '../model/dead-letter.ts';
 import type {
   Contrast,
@@ -31,7 +32,7 @@ export const deadLetterOperations = {
   'queues.protect': write()(onTopic.extend({ subscription: name.default('weir-keep') }), 'deadLetters'),
 
   /** Reads a queue, or what a search matches, into a pile that is held until it is closed. The last item names it. */
-  'letters.open': stream<{ read: number; pileId?: string }>()(
+  'letters.open': stream<{ read: number; pileId?: string; coverage?: Coverage }>()(
     'read',
     onConnection.extend({ from: z.union([z.object({ queue: name }), z.object({ search: searchSchema })]) }),
   ),
@@ -44,7 +45,8 @@ export const deadLetterOperations = {
     onChoice.extend({ start: z.number().int().min(0), count: z.number().int().min(1).max(1000) }),
   ),
   'letters.get': call<DeadLetter>()('read', onPile.extend({ position: name })),
-  'letters.read': stream<{ letters: DeadLetter[]; filterErrors: number }>()(
+  /** `sourceHoles` are where originals could not be looked for. */
+  'letters.read': stream<{ letters: DeadLetter[]; filterErrors: number; sourceHoles: Hole[] }>()(
     'read',
     onChoice.extend({ limit: z.number().int().min(0).optional() }),
   ),

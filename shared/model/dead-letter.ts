@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Coverage } from './coverage.ts';
 import type { Failure } from './errors.ts';
 import type { Message, MessageRow } from './message.ts';
 import { criteriaSchema } from './search.ts';
@@ -65,6 +66,8 @@ export interface QueueSummary {
   notReplayed: number | null;
   oldestAt: string | null;
   newestAt: string | null;
+  /** With a hole, the counts are of what was read. */
+  coverage: Coverage | null;
   /** Null when the broker would not tell. */
   protection: QueueProtection | null;
   failure: Failure | null;
@@ -129,6 +132,8 @@ export interface Contrast {
   lettersSampled: number;
   othersSampled: number;
   distinctions: Distinction[];
+  /** Of the source. Null without one. */
+  coverage: Coverage | null;
 }
 
 const headerName = z

@@ -96,6 +96,7 @@ export function natsDeadLetters({ stream, config }: StreamContext): DeadLetters 
     isControlHeader,
     isBystander: ({ key, value }) => key?.indexOf('$JS.EVENT.') === 0 && !parseAdvisory(value),
     retention: async (signal) => retentionOf((await stream.info(signal)).config),
+    writtenBetween: (from, to) => Number(to) - Math.max(1, Number(from)),
     async floor(_, signal) {
       // Most ways of losing a message leave a gap within the stream, so the gaps are counted too.
       const { created, state } = await stream.info(signal);

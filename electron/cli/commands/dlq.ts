@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
+import type { Coverage, Hole } from '../../../shared/model/coverage.ts';
 import type { DeadLetter, LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { showTime } from '../../../shared/model/message.ts';
 import { toJsonLine } from '../../engine/export/formats.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
+import { EXACT_ADVICE, nothingFound, reportHoles } from '../coverage.ts';
 import { collectOldGarbageEarly, stopYoungGrowth } from '../heap.ts';
 import { collect, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
@@ -38,13 +40,18 @@ function toChoice({ where, position, group, outstanding }: ChoiceFlags): LetterC
   return { where, positions: position, outstanding, group: group && { by: group[0], value: value ?? null } };
 }
 
-async function openPile(run: Invocation, from: InputOf<'letters.open'>['from']): Promise<string> {
+async function openPile(
+  run: Invocation,
+  from: InputOf<'letters.open'>['from'],
+): Promise<{ pileId: string; coverage: Coverage }> {
   const input = { connection: await run.connection(), from };
   collectOldGarbageEarly(20);
   stopYoungGrowth();
-  for await (const { read, pileId } of run.api.stream('letters.open', input, run.signal)) {
+  for await (const { read, pileId, coverage } of run.api.stream('letters.open', input, run.signal)) {
     showProgress(pileId === undefined ? `Read ${count(read, 'letter')}` : null);
-    if (pileId !== undefined) return pileId;
+    if (pileId === undefined || !coverage) continue;
+    reportHoles(run, coverage, EXACT_ADVICE);
+    return { pileId, coverage };
   }
   throw new WeirError('CANCELLED', 'Cancelled.');
 }
@@ -53,8 +60,8 @@ async function chosen(
   run: Invocation,
   queue: string,
   flags: ChoiceFlags,
-): Promise<{ pileId: string; choice: LetterChoice }> {
-  return { pileId: await openPile(run, { queue }), choice: toChoice(flags) };
+): Promise<{ pileId: string; choice: LetterChoice; coverage: Coverage }> {
+  return { ...(await openPile(run, { queue })), choice: toChoice(flags) };
 }
 
 function warnOfFilter(run: Invocation, filterErrors: number): void {
@@ -78,16 +85,18 @@ async function listQueues(run: Invocation, flags: { namespace?: string[]; namesO
   }
   if (run.signal.aborted) run.status = 4;
   queues.sort((one, other) => (one.name < other.name ? -1 : 1));
-  const number = (value: number | null): string => value?.toLocaleString('en') ?? 'unknown';
+  const number = (value: number | null, { coverage }: QueueSummary): string =>
+    value === null ? 'unknown' : `${coverage?.holes.length ? 'at least ' : ''}${value.toLocaleString('en')}`;
   const columns: Record<string, (queue: QueueSummary) => string> = {
     QUEUE: ({ name }) => name,
     KIND: ({ role }) => role,
     SOURCE: ({ source }) => source ?? 'unknown',
-    LETTERS: (queue) => number(queue.count),
-    'NOT REPLAYED': ({ notReplayed }) => number(notReplayed),
+    LETTERS: (queue) => number(queue.count, queue),
+    'NOT REPLAYED': (queue) => number(queue.notReplayed, queue),
     'OLDEST (UTC)': ({ oldestAt }) => oldestAt ?? '-',
   };
   await run.list(queues, columns, 'No dead-letter or retry queues.');
+  reportHoles(run, { holes: queues.flatMap(({ coverage }) => coverage?.holes ?? []) });
   for (const { name, failure, protection } of queues) {
     if (failure) fallShort(`${name}: ${failure.message}`);
     const fix = protection?.canProtect ? ` Keep them with \`weir dlq protect ${name}\`.` : '';
@@ -96,7 +105,8 @@ async function listQueues(run: Invocation, flags: { namespace?: string[]; namesO
 }
 
 async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & { limit?: number }): Promise<void> {
-  const input = { ...(await chosen(run, queue, flags)), limit: flags.limit };
+  const { coverage, ...pile } = await chosen(run, queue, flags);
+  const input = { ...pile, limit: flags.limit };
   const table = new Table(['FAILED (UTC)', 'POSITION', 'STATUS', 'CONSUMER', 'ORIGINAL', 'KEY', 'REASON', 'VALUE']);
   const toRow = (letter: DeadLetter): string[] => [
     showTime(letter.publishedAt),
@@ -112,20 +122,24 @@ async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & 
     attemptLog.map(({ at, number, outcome, error }) => [at, `  try ${number}`, outcome, '', '', '', error]);
   const toRows = (letter: DeadLetter): string[][] => [toRow(letter), ...attemptRows(letter)];
   let [printed, errors] = [0, 0];
-  for await (const { letters, filterErrors } of run.api.stream('letters.read', input, run.signal)) {
+  let holes: Hole[] = [];
+  for await (const { letters, filterErrors, sourceHoles } of run.api.stream('letters.read', input, run.signal)) {
     await (run.options.json
       ? print(inertJson(letters.map(toJsonLine).join('')))
       : table.print(letters.flatMap(toRows)));
     printed += letters.length;
     errors = filterErrors;
+    holes = sourceHoles;
   }
+  reportHoles(run, { holes });
   warnOfFilter(run, errors);
   if (run.signal.aborted) run.status = 4;
-  else if (printed === 0 && !run.options.json) note('No letters.');
+  else if (printed === 0 && !run.options.json) note(nothingFound('letters', coverage));
 }
 
 async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & { by: string }): Promise<void> {
-  const input = { ...(await chosen(run, queue, flags)), groupBy: flags.by };
+  const { coverage, ...pile } = await chosen(run, queue, flags);
+  const input = { ...pile, groupBy: flags.by };
   const { groups, groupsLeftOut, filterErrors } = await run.api.call('letters.overview', input, run.signal);
   const iso = (time: number | null): string | null =>
     time === null ? null : (new Date(time).toJSON() ?? String(time));
@@ -137,7 +151,7 @@ async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & {
     'LAST (UTC)': ({ lastAt }) => showTime(lastAt),
     GROUP: ({ value }) => value ?? '(none)',
   };
-  await run.list(rows, columns, 'No letters.');
+  await run.list(rows, columns, nothingFound('letters', coverage));
   warnOfFilter(run, filterErrors);
   if (groupsLeftOut > 0)
     run.warn('INCOMPLETE', `${count(groupsLeftOut, 'smaller group')} left out.`, { groupsLeftOut });
@@ -145,7 +159,8 @@ async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & {
 
 async function explain(run: Invocation, queue: string, flags: ChoiceFlags): Promise<void> {
   const found = await run.api.call('letters.contrast', await chosen(run, queue, flags), run.signal);
-  const { source, lettersSampled, othersSampled, distinctions } = found;
+  const { source, lettersSampled, othersSampled, distinctions, coverage } = found;
+  if (coverage) reportHoles(run, coverage);
   const percent = (share: number): string => `${Math.round(share * 100)}%`;
   await run.list(
     distinctions.map((distinction) => ({ ...distinction, source, lettersSampled, othersSampled })),
@@ -248,7 +263,7 @@ export function addDeadLetterCommands(program: Command, run: Invocation): void {
   const steps = addReplayOptions(found);
   found.action(async (topics: string[], flags: SearchOptions & ReplayFlags & ChoiceFlags & { target?: string }) => {
     if (flags.follow) throw new WeirError('INVALID_INPUT', 'A replay needs an end: drop --follow.');
-    const pileId = await openPile(run, { search: await settleRange(run, toSearch(topics, flags)) });
+    const { pileId } = await openPile(run, { search: await settleRange(run, toSearch(topics, flags)) });
     await replay(run, { pileId, choice: { positions: flags.position }, topic: flags.target, steps }, flags);
   });
 }

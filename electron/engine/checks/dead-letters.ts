@@ -1,4 +1,5 @@
 import type { CheckOf } from '../../../shared/model/check-file.ts';
+import { describeHoles } from '../../../shared/model/coverage.ts';
 import type { QueueSummary } from '../../../shared/model/dead-letter.ts';
 import { asSentence, fromFailure, WeirError } from '../../../shared/model/errors.ts';
 import { abridged, counted } from '../changes/words.ts';
@@ -33,12 +34,18 @@ async function findQueues(
 }
 
 /** A queue can serve many topics, so each letter is asked where it came from. One that does not say is counted. */
-async function waitingFrom(bench: CheckBench, queue: string, topic: string, signal: AbortSignal): Promise<number> {
+async function waitingFrom(
+  bench: CheckBench,
+  queue: string,
+  topic: string,
+  signal: AbortSignal,
+): Promise<{ count: number; omissions: string[] }> {
   const pile = new Pile(bench, bench.store, { queue });
   try {
     await Array.fromAsync(pile.fill(signal));
     await pile.recall();
-    return pile.letters.filter((letter) => (letter.source ?? topic) === topic && isOutstanding(letter)).length;
+    const waiting = pile.letters.filter((letter) => (letter.source ?? topic) === topic && isOutstanding(letter));
+    return { count: waiting.length, omissions: pile.omissions() };
   } finally {
     await pile.close();
   }
@@ -47,11 +54,14 @@ async function waitingFrom(bench: CheckBench, queue: string, topic: string, sign
 export const judgeDeadLetters: Judge<'dead-letters'> = async (bench, check, signal) => {
   const { queues, unseen } = await findQueues(bench, check, signal);
   const counts: { name: string; count: number }[] = [];
-  for (const { name, notReplayed, failure } of queues) {
+  for (const { name, notReplayed, failure, coverage } of queues) {
     if (failure && check.queue !== undefined) throw fromFailure(failure);
     if (notReplayed === null) unseen.push(asSentence(`${name}: ${failure?.message}`));
-    if (!notReplayed) continue;
-    const count = check.topic === undefined ? notReplayed : await waitingFrom(bench, name, check.topic, signal);
+    const { count, omissions } =
+      notReplayed && check.topic !== undefined
+        ? await waitingFrom(bench, name, check.topic, signal)
+        : { count: notReplayed ?? 0, omissions: describeHoles(coverage?.holes ?? []).map(({ message }) => message) };
+    unseen.push(...omissions);
     if (count > 0) counts.push({ name, count });
   }
   counts.sort((one, other) => other.count - one.count);
@@ -60,5 +70,5 @@ export const judgeDeadLetters: Judge<'dead-letters'> = async (bench, check, sign
   const verdict = atMost(total, check.max, finding, check.max.toLocaleString('en'));
   if (verdict.passed && unseen.length > 0) return failed(`The number of dead letters is unknown. ${abridged(unseen)}`);
   const places = counts.map(({ name, count }) => `${name} has ${count.toLocaleString('en')}.`);
-  return { ...verdict, detail: `${verdict.detail} ${abridged(places)}`.trim() };
+  return { ...verdict, detail: `${verdict.detail} ${abridged([...places, ...unseen])}`.trim() };
 };

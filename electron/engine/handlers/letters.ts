@@ -63,7 +63,7 @@ export const letterHandlers = {
     } finally {
       if (!context.piles.has(pileId)) await pile.close();
     }
-    yield { read: pile.letters.length, pileId };
+    yield { read: pile.letters.length, pileId, coverage: pile.coverage() };
   },
   async 'letters.close'({ pileId }, { piles }) {
     const pile = piles.get(pileId);
@@ -94,9 +94,9 @@ export const letterHandlers = {
     const { letters, filterErrors } = await choose(pile, input.choice, context.signal);
     const whole = { criteria: {}, shape: 'whole' as const };
     for await (const { matches } of examine(pile, letters.slice(0, input.limit), whole, context.signal)) {
-      yield { letters: matches.map(withFields), filterErrors };
+      yield { letters: matches.map(withFields), filterErrors, sourceHoles: pile.untraced.holes.list() };
     }
-    yield { letters: [], filterErrors };
+    yield { letters: [], filterErrors, sourceHoles: pile.untraced.holes.list() };
   },
   async 'letters.contrast'(input, context) {
     const pile = pileOf(input, context);

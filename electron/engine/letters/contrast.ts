@@ -1,3 +1,4 @@
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
 import type { Contrast } from '../../../shared/model/dead-letter.ts';
 import type { Message } from '../../../shared/model/message.ts';
@@ -23,12 +24,21 @@ function spread<T>(items: T[], count: number): T[] {
 }
 
 /** Messages from just before the newest letter that did not become letters, oldest first. */
-async function neighbours(pile: Pile, source: string, until: number, signal: AbortSignal): Promise<Message[]> {
+async function neighbours(
+  pile: Pile,
+  source: string,
+  until: number,
+  signal: AbortSignal,
+): Promise<{ others: Message[]; coverage: Coverage }> {
   const { bench } = pile;
   const failed = new Set(pile.letters.map((letter) => letter.source === source && fieldsOf(letter).origin?.position));
   const territory = await survey(bench, source, {}, signal);
   const { lanes, notAfter } = await planRange(bench, [territory], { to: new Date(until).toISOString() }, signal);
-  const reader = new LaneReader(bench, { criteria: {}, shape: 'whole', notAfter }, { expected: 4 * SAMPLE_SIZE });
+  const reader = new LaneReader(
+    bench,
+    { criteria: {}, shape: 'whole', notAfter },
+    { expected: 4 * SAMPLE_SIZE, reportsHoles: true },
+  );
   const others: Message[] = [];
   for await (const hits of new Merge(reader, lanes, 'backward').hits(signal, { limit: MAX_MESSAGES_READ })) {
     for (const { message } of hits) {
@@ -37,7 +47,11 @@ async function neighbours(pile: Pile, source: string, until: number, signal: Abo
     }
     if (others.length >= SAMPLE_SIZE) break;
   }
-  return others.slice(0, SAMPLE_SIZE).reverse();
+  reader.progress.holes.addAll(pile.untraced.holes);
+  const coverage = reader.progress.coverage();
+  // A sample need not have every message of its time.
+  const holes = coverage.holes.filter(({ reason }) => reason !== 'assumed');
+  return { others: others.slice(0, SAMPLE_SIZE).reverse(), coverage: { ...coverage, holes, finished: true } };
 }
 
 /** Compares letters with the messages that their source had at the same time, so that ids and dates do not stand out. */
@@ -45,14 +59,14 @@ export async function contrast(pile: Pile, chosen: Letter[], signal: AbortSignal
   const bySource = [...Map.groupBy(chosen, ({ source }) => source)];
   const [source, letters] = bySource.sort(([, one], [, other]) => other.length - one.length)[0] ?? [null, []];
   if (source === null || !(await topicIfAny(pile.bench.connection, source, signal))) {
-    return { source: null, lettersSampled: 0, othersSampled: 0, distinctions: [] };
+    return { source: null, lettersSampled: 0, othersSampled: 0, distinctions: [], coverage: null };
   }
   await trace(pile, pile.letters, signal);
   const timeOf = ({ originTime, time }: Letter): number => originTime ?? time;
   const small = letters
     .filter(({ size }) => size <= MAX_SAMPLED_BYTES)
     .sort((one, other) => timeOf(one) - timeOf(other));
-  const others = await neighbours(pile, source, timeOf(small.at(-1) ?? letters[0]!), signal);
+  const { others, coverage } = await neighbours(pile, source, timeOf(small.at(-1) ?? letters[0]!), signal);
   const since = others[0]?.publishedAt ? Date.parse(others[0].publishedAt) : 0;
   const recent = small.filter((letter) => timeOf(letter) >= since);
   const sample = spread(recent.length >= 30 ? recent : small.slice(-30), SAMPLE_SIZE);
@@ -61,5 +75,5 @@ export async function contrast(pile: Pile, chosen: Letter[], signal: AbortSignal
   const isOwn = (name: string): boolean => name === REPLAY_HEADER || conventions.some((each) => each.owns(name));
   const messages = matches.map(({ message }) => message);
   const distinctions = distinguish(messages, others, isOwn);
-  return { source, lettersSampled: messages.length, othersSampled: others.length, distinctions };
+  return { source, lettersSampled: messages.length, othersSampled: others.length, distinctions, coverage };
 }

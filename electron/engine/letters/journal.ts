@@ -14,6 +14,8 @@ export interface Watermark {
   ends: Cursor;
   /** By part, what `DeadLetters.floor` gave. */
   floors: Record<string, string | null>;
+  /** By part, its `instance`. Earlier versions did not record it. */
+  instances?: Record<string, string | undefined>;
 }
 
 export interface Outcome {

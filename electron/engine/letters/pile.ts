@@ -1,11 +1,15 @@
+import { describeHoles } from '../../../shared/model/coverage.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
 import type { Search } from '../../../shared/model/search.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { headerText } from '../../brokers/dead-letters.ts';
 import { Decodings } from '../schemas/decodings.ts';
+import { Holes } from '../scan/holes.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { planRange, surveyAll } from '../scan/plan.ts';
+import { Progress } from '../scan/progress.ts';
 import { PackedRecord } from '../sift/packed.ts';
 import type { Store } from '../store/store.ts';
 import { BodyFile } from './body-file.ts';
@@ -30,6 +34,9 @@ export class Pile {
   readonly decodings: Decodings;
   /** The name of every header on any letter's content. */
   readonly headerNames = new Set<string>();
+  /** What could not be read of the sources, and the letters whose originals may be there. */
+  readonly untraced = { holes: new Holes(), letters: new Set<Letter>() };
+  readonly #progress = new Progress();
   readonly #store: Store;
   readonly #from: PileSource;
   readonly #texts = new Map<string, string>();
@@ -48,12 +55,22 @@ export class Pile {
     return [...this.journals.keys()];
   }
 
+  coverage(): Coverage {
+    return this.#progress.coverage();
+  }
+
+  /** For a plan, which acts only on the letters that were read. */
+  omissions(): string[] {
+    return describeHoles(this.coverage().holes).map(({ message }) => message);
+  }
+
   /** Yields how many letters it has so far. */
   async *fill(signal: AbortSignal): AsyncGenerator<number> {
     const { bench } = this;
+    const progress = this.#progress;
     const from = this.#from;
     const search = 'search' in from ? from.search : { topics: [from.queue], criteria: {}, fullSpeed: false };
-    const territories = await surveyAll(bench, search.topics, search.criteria, signal);
+    const territories = await surveyAll(bench, search.topics, search.criteria, signal, progress);
     for (const { topic } of territories) {
       this.journals.set(topic, new Journal(this.#store, bench.connection.cluster, topic.summary.name));
     }
@@ -62,7 +79,11 @@ export class Pile {
       this.isQueue ? presumedSource(bench.connection, territories[0]!.topic, signal) : null,
     ]);
     const wanted = { criteria: search.criteria, notBefore, notAfter };
-    const reader = new LaneReader(bench, { ...wanted, shape: 'packed' }, search);
+    const reader = new LaneReader(
+      bench,
+      { ...wanted, shape: 'packed' },
+      { fullSpeed: search.fullSpeed, reportsHoles: true, progress },
+    );
     const capacity = new Capacity(bench, lanes, wanted, search);
     for await (const run of readRecords(reader, lanes, signal)) {
       if (run.records.length > 0) this.#index(run, await this.bodies.append(run.bytes), presumed);

@@ -81,7 +81,10 @@ async function startsWithLetter(bench: Workbench, topic: Topic, signal: AbortSig
   return false;
 }
 
-type Census = Pick<QueueSummary, 'convention' | 'source' | 'count' | 'notReplayed' | 'oldestAt' | 'newestAt'>;
+type Census = Pick<
+  QueueSummary,
+  'convention' | 'source' | 'count' | 'notReplayed' | 'oldestAt' | 'newestAt' | 'coverage'
+>;
 
 async function census(bench: Workbench, store: Store, name: string, signal: AbortSignal): Promise<Census> {
   const [territory, memories] = await Promise.all([
@@ -93,7 +96,7 @@ async function census(bench: Workbench, store: Store, name: string, signal: Abor
   const sources = new Map<string, number>();
   let [count, notReplayed, oldest, newest] = [0, 0, Infinity, -Infinity];
   let convention: string | null = null;
-  const reader = new LaneReader(bench, { criteria: {}, shape: 'packed' });
+  const reader = new LaneReader(bench, { criteria: {}, shape: 'packed' }, { reportsHoles: true });
   for await (const { lane, records } of readRecords(reader, lanes, signal)) {
     for (const record of records) {
       if (isBystander(territory.topic, record)) continue;
@@ -111,7 +114,7 @@ async function census(bench: Workbench, store: Store, name: string, signal: Abor
   const commonest = [...sources].sort(([, one], [, other]) => other - one)[0]?.[0];
   const source = commonest ?? (await presumedSource(bench.connection, territory.topic, signal));
   const [oldestAt, newestAt] = [new Date(oldest).toJSON(), new Date(newest).toJSON()];
-  return { convention, source, count, notReplayed, oldestAt, newestAt };
+  return { convention, source, count, notReplayed, oldestAt, newestAt, coverage: reader.progress.coverage() };
 }
 
 /** Null for a topic that is not a queue. */
@@ -130,7 +133,7 @@ export async function describeQueue(
   const [counted, protection] = await Promise.all([
     census(bench, store, name, signal).then(
       (found) => ({ ...found, failure: null }),
-      (error: unknown) => ({ ...unread, failure: toFailure(error) }),
+      (error: unknown) => ({ ...unread, coverage: null, failure: toFailure(error) }),
     ),
     protectionOf(topic, signal),
   ]);
@@ -174,7 +177,8 @@ export async function* listQueues(
     try {
       const queue = await describeQueue(bench, store, await connection.topic(name, looking), looking);
       // Every group has such a queue, so only those with something in them are news.
-      return !queue || (adapter.listQueues && queue.count === 0) ? null : { queue };
+      const isEmpty = queue?.count === 0 && queue.coverage?.holes.length === 0;
+      return !queue || (adapter.listQueues && isEmpty) ? null : { queue };
     } catch (error) {
       looking.throwIfAborted();
       return hasCode(error, 'TOPIC_NOT_FOUND', 'UNSUPPORTED') ? null : { incomplete: `${name}: ${messageOf(error)}` };

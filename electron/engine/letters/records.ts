@@ -1,6 +1,7 @@
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Convention, LetterFacts } from '../../brokers/dead-letters.ts';
+import { failedRange, reasonFor } from '../scan/holes.ts';
 import type { LaneReader } from '../scan/lane-reader.ts';
 import { isEmpty } from '../scan/lane.ts';
 import type { Lane } from '../scan/lane.ts';
@@ -27,15 +28,33 @@ export function toRecords(hits: Hit<'packed' | 'envelope'>[]): Pick<Records, 'by
   return { bytes, records };
 }
 
-/** One part after another, parents first, for readers that need no order by time. */
+/**
+ * One part after another, parents first, for readers that need no order by time. What it leaves out is in the reader's
+ * coverage. If the reader reports holes, a part that fails is one, unless every part fails.
+ */
 export async function* readRecords(
   reader: LaneReader<'packed' | 'envelope'>,
   lanes: Lane[],
   signal: AbortSignal,
 ): AsyncGenerator<Records> {
+  const { progress } = reader;
+  let unfailed = lanes.filter(({ excluded }) => !excluded).length;
+  for (const lane of lanes) progress.admit(lane);
   for (const lane of lanes.filter((each) => !isEmpty(each))) {
-    for await (const { hits, units } of reader.forward(lane, signal)) yield { lane, units, ...toRecords(hits) };
+    let { from } = lane;
+    try {
+      for await (const run of reader.forward(lane, signal)) {
+        progress.count(lane, run);
+        from = run.to;
+        yield { lane, units: run.units, ...toRecords(run.hits) };
+      }
+    } catch (error) {
+      const reason = reasonFor(error);
+      if (signal.aborted || !reader.reportsHoles || !reason || (reason !== 'removed' && --unfailed === 0)) throw error;
+      progress.holes.add(failedRange({ ...lane, from }, reason, error));
+    }
   }
+  progress.finished = true;
 }
 
 export function conventionsOf(topic: Topic): readonly Convention[] {

@@ -1,10 +1,13 @@
+import { faultyHoles } from '../../../shared/model/coverage.ts';
 import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
-import { hasCode } from '../../../shared/model/errors.ts';
-import { compareOffsets, earlierOffset, offsetAfter, START } from '../../../shared/model/offset.ts';
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { compareOffsets, earlierOffset, laterOffset, offsetAfter } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import { failedRange, reasonFor } from '../scan/holes.ts';
+import type { OmittedRange } from '../scan/holes.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { PackedRecord } from '../sift/packed.ts';
 import type { Letter, Newer } from './letter.ts';
@@ -31,6 +34,8 @@ export function byOriginOffset(one: Letter, other: Letter): number {
 class Tracer {
   readonly newest = new Map<string, Newer | null>();
   budget: number;
+  /** It has left out nothing in which a newer message could be. */
+  isWhole = true;
   readonly #pile: Pile;
   readonly #source: Topic;
   readonly #letters: Letter[];
@@ -52,14 +57,42 @@ class Tracer {
     this.#reader = new LaneReader(pile.bench, { criteria: {}, shape }, { expected: LEAP_AFTER_MESSAGES });
   }
 
+  /** A part that fails costs only the letters whose originals may be in it. */
   async trace(part: Part, signal: AbortSignal): Promise<void> {
-    const log = this.#source.log(part);
-    const end = await log.end(signal);
     this.#wanted = this.#sought.filter(({ originPart }) => (originPart ?? part.id) === part.id);
     this.#next = 0;
-    let from = START;
+    if (this.#wanted.length === 0 && this.budget <= 0) return;
+    try {
+      await this.#trace(part, signal);
+    } catch (error) {
+      if (signal.aborted || reasonFor(error) !== 'unreachable') throw error;
+      this.#leaveOut(failedRange({ topic: this.#source, part, from: null, to: null }, 'unreachable', error));
+    }
+  }
+
+  /** An original in a range that was removed is gone. In any other that was not read, it may still be there. */
+  #leaveOut(range: OmittedRange): void {
+    this.isWhole = false;
+    const { reason, from, to } = range;
+    const isWithin = (offset: Offset): boolean =>
+      (from === null || compareOffsets(from, offset) <= 0) && (to === null || compareOffsets(offset, to) < 0);
+    const hidden = this.#wanted.filter(({ original, originOffset }) => original === null && isWithin(originOffset!));
+    if (reason === 'removed' || hidden.length === 0) return;
+    this.#pile.untraced.holes.add(range);
+    for (const letter of hidden) this.#pile.untraced.letters.add(letter);
+  }
+
+  async #trace(part: Part, signal: AbortSignal): Promise<void> {
+    const { start, end, withheld } = await this.#source.log(part).extent(signal);
+    if (withheld) this.#leaveOut({ topic: this.#source, part, from: end, ...withheld });
+    let from = start;
     if (this.budget > 0) {
-      for await (const to of this.#read(part, await this.#startOf(part, end, signal), end, signal)) {
+      for await (const to of this.#read(
+        part,
+        laterOffset(start, await this.#startOf(part, end, signal)),
+        end,
+        signal,
+      )) {
         from = to;
         if (this.budget <= 0) break;
       }
@@ -116,6 +149,7 @@ class Tracer {
         }
         if (this.budget > 0) this.#noteNewest(part, record);
       }
+      if (run.omitted) this.#leaveOut({ topic: this.#source, part, from: run.from, to: run.to, ...run.omitted });
       this.budget -= run.scanned;
       yield run.to;
     }
@@ -146,7 +180,7 @@ function isNewer(newest: Newer, { originPart, originOffset, originTime, time }: 
 
 /** What cannot be found is said to be so, and takes the source's newest schema for want of its own. */
 async function settleRest(pile: Pile, source: Topic, letters: Letter[], signal: AbortSignal): Promise<void> {
-  const rest = letters.filter(({ original }) => original === null);
+  const rest = letters.filter((letter) => letter.original === null && !pile.untraced.letters.has(letter));
   if (rest.length === 0) return;
   const schemas = offered(source, 'schemas');
   // Where the bytes name their schema, a letter that names none has none.
@@ -177,7 +211,7 @@ export async function trace(pile: Pile, letters: Letter[], signal: AbortSignal, 
       const tracer = new Tracer(pile, source, ofSource, budget);
       for (const part of layout.parts) await tracer.trace(part, signal);
       await settleRest(pile, source, ofSource, signal);
-      found.complete &&= tracer.budget > 0;
+      found.complete &&= tracer.budget > 0 && tracer.isWhole;
       for (const letter of ofSource) {
         const newest = letter.key === null ? null : tracer.newest.get(letter.key);
         if (newest && isNewer(newest, letter, layout)) found.newer.set(letter, newest);
@@ -187,6 +221,28 @@ export async function trace(pile: Pile, letters: Letter[], signal: AbortSignal, 
       found.complete = false;
     }
   }
-  for (const letter of due) letter.original ??= 'unknown';
+  for (const letter of due) {
+    if (letter.original === 'found') pile.untraced.letters.delete(letter);
+    letter.original ??= 'unknown';
+  }
   return found;
+}
+
+/** Tries again where a source could not be read, and fails if it still cannot: a copy needs its original's place and schema. */
+export async function traceForReplay(
+  pile: Pile,
+  letters: Letter[],
+  signal: AbortSignal,
+  budget: number,
+): Promise<Supersession> {
+  const { untraced } = pile;
+  for (const letter of untraced.letters) letter.original = null;
+  untraced.letters.clear();
+  untraced.holes.remove(() => true);
+  const supersession = await trace(pile, letters, signal, budget);
+  const [hole] = faultyHoles({ holes: untraced.holes.list() });
+  if (!hole) return supersession;
+  throw new WeirError('BROKER_UNAVAILABLE', `The originals of some letters cannot be looked up. ${hole.message}`, {
+    hint: 'Replay again later, or choose other letters.',
+  });
 }

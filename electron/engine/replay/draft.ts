@@ -9,7 +9,7 @@ import { examineAll } from '../letters/examine.ts';
 import { isOutstanding, isReplayed } from '../letters/letter.ts';
 import type { Letter, SchemaRef } from '../letters/letter.ts';
 import type { Pile } from '../letters/pile.ts';
-import { trace } from '../letters/trace.ts';
+import { trace, traceForReplay } from '../letters/trace.ts';
 import type { Supersession } from '../letters/trace.ts';
 import { SchemaMatcher } from '../publish/schema-matcher.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
@@ -155,7 +155,7 @@ export async function draftReplay(
 
   let due = without(chosen, (letter) => reasonToSkip(letter, options));
   const budget = { send: NEWER_MESSAGES_READ, skip: Infinity, unchecked: 0 }[superseded];
-  const supersession = await trace(pile, due, signal, budget);
+  const supersession = await traceForReplay(pile, due, signal, budget);
   if (superseded !== 'unchecked') draft.supersession = supersession;
   for (const letter of assumeSchema === undefined ? [] : due) {
     if (letter.schemaAssumed) letter.schema = pile.schemaOf(letter.schema!.topic, assumeSchema!);

@@ -108,7 +108,7 @@ function warningsOf(draft: Draft, { counts }: ReplayPreview, due: Letter[], fail
       `For ${letterCount(counts.superseded)}, the key has had a newer message since. A replay makes the old value the newest again.`,
     due.length > 0 &&
       supersession?.complete === false &&
-      `Not every newer message was seen: a source is gone, cannot be read, or has had over ${limit} since.`,
+      `Not every newer message was seen: a source is gone, could not be read in full, or has had over ${limit} since.`,
     counts.repeated > 0 &&
       `Some messages were dead-lettered more than once, so ${letterCount(counts.repeated)} will repeat another, unless you send each original once.`,
     counts.unconfirmed > 0 &&
@@ -195,6 +195,6 @@ export async function previewOf(
     samples,
     superseded: listSuperseded(draft, superseded),
   };
-  const warnings = [...ofLegs.flat(), ...warningsOf(draft, detail, due, failure)];
+  const warnings = [...pile.omissions(), ...ofLegs.flat(), ...warningsOf(draft, detail, due, failure)];
   return { facts: factsOf(draft, detail), warnings, detail };
 }

@@ -120,6 +120,7 @@ export async function planRedrive(
     superseded: listSuperseded({ ...draft, supersession: { newer, complete: true } }, superseded),
   };
   const warnings = [
+    ...pile.omissions(),
     ...redrive.caveats,
     options.superseded === 'send' &&
       superseded.length > 0 &&

@@ -71,6 +71,7 @@ export async function planSettling(
   const letters = discards ? chosen : chosen.filter(isReplayed);
   const unsent = chosen.filter(isOutstanding).length;
   const warnings = [
+    ...pile.omissions(),
     unsent > 0 && `${letterCount(unsent)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
     subscription !== undefined &&
       `${subscription} will not get these letters again, and the broker may delete them once no subscription holds them.`,

@@ -1,5 +1,7 @@
 import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
-import { compareOffsets, formatPosition, START } from '../../../shared/model/offset.ts';
+import type { Cursor } from '../../../shared/model/message.ts';
+import { compareOffsets, formatPosition, laterOffset, START } from '../../../shared/model/offset.ts';
+import type { ScanProgress } from '../../../shared/model/search.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { mapLimited, sleep } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
@@ -17,11 +19,13 @@ const PARTS_AT_ONCE = 16;
 /** A send whose sender has just died or lost its connection may still be on its way into the log. */
 const SETTLE_MS = 1000;
 
+type Doubt = 'unknown' | 'hidden';
+
 export interface Sighting {
   /** By mark, the position of each copy that is there. */
   found: Map<string, string>;
   /** `unknown` if a copy with this key could have been stored and removed, and `hidden` if it could be out of sight. */
-  verdict(key: string | undefined): 'absent' | 'unknown' | 'hidden';
+  verdict(key: string | undefined): 'absent' | Doubt;
 }
 
 /** A topic that letters are sent to, and the search in it for copies whose receipt never came. */
@@ -38,8 +42,11 @@ export class Target {
   }
 
   async watermark(signal: AbortSignal): Promise<Watermark> {
-    const watermark: Watermark = { at: Date.now(), ends: {}, floors: {} };
-    await mapLimited((await this.topic.layout(signal)).parts, PARTS_AT_ONCE, async (part) => {
+    const at = Date.now();
+    const { parts } = await this.topic.layout(signal);
+    const instances = Object.fromEntries(parts.map(({ id, instance }) => [id, instance]));
+    const watermark: Watermark = { at, ends: {}, floors: {}, instances };
+    await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
       if (part.state === 'sealed') return void (watermark.ends[part.id] = SEALED_END);
       const [end, floor] = await Promise.all([this.topic.log(part).end(signal), this.#floorOf(part, signal)]);
       watermark.ends[part.id] = end;
@@ -58,13 +65,20 @@ export class Target {
     const found = new Map<string, string>();
     if (offered(topic, 'publish')?.unmarked) return { found, verdict: () => 'unknown' };
     const cuts = { ...since.ends };
+    const held = new Set<string>();
     const reader = new LaneReader(this.bench, { criteria: { header: { name: REPLAY_HEADER } }, shape: 'envelope' });
     for (let pass = 0; ; pass++) {
       const before = found.size;
       const layout = await topic.layout(signal);
       const parts = layout.parts.filter(({ id }) => since.ends[id] !== SEALED_END);
+      if (parts.some(({ id, instance }) => (since.instances?.[id] ?? instance) !== instance)) {
+        return { found, verdict: () => 'unknown' };
+      }
       const lanes = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
-        return { topic, part, from: cuts[part.id] ?? START, to: await topic.log(part).end(signal) };
+        const { end, withheld } = await topic.log(part).extent(signal);
+        if (withheld) held.add(part.id);
+        else held.delete(part.id);
+        return { topic, part, from: cuts[part.id] ?? START, to: end, fixed: part.id in cuts };
       });
       for await (const { lane, records } of readRecords(reader, lanes, signal)) {
         for (const record of records) {
@@ -72,19 +86,49 @@ export class Target {
           if (marks.has(mark)) found.set(mark, formatPosition(lane.part.id, record.offset));
         }
       }
-      for (const { part, to } of lanes) cuts[part.id] = to;
+      for (const { part, to } of lanes) cuts[part.id] = laterOffset(to, cuts[part.id] ?? START);
       if (found.size === marks.size) return { found, verdict: () => 'absent' };
-      if (pass > 0 && found.size === before) return { found, verdict: await this.#judge(layout, parts, since, signal) };
+      if (pass > 0 && found.size === before) {
+        const doubts = this.#doubtsOf(reader.progress.snapshot(), held, since, cuts);
+        return { found, verdict: await this.#judge(layout, parts, doubts, since, signal) };
+      }
       await sleep(SETTLE_MS, signal);
     }
   }
 
-  async #judge(layout: Layout, parts: Part[], since: Watermark, signal: AbortSignal): Promise<Sighting['verdict']> {
+  /** By part, what the search itself shows that it has missed. No hole is ever taken for absence. */
+  #doubtsOf(
+    { coverage, parts }: ScanProgress,
+    held: Set<string>,
+    since: Watermark,
+    ends: Cursor,
+  ): Map<string | null, Doubt> {
+    const doubts = new Map<string | null, Doubt>();
+    for (const { part, scanned } of parts) {
+      const written = offered(this.topic, 'deadLetters')?.writtenBetween?.(since.ends[part] ?? START, ends[part]!);
+      if (scanned < (written ?? 0)) doubts.set(part, 'unknown');
+    }
+    for (const { part, reason } of coverage.holes) {
+      if (doubts.get(part) !== 'hidden') doubts.set(part, reason === 'removed' ? 'unknown' : 'hidden');
+    }
+    for (const part of held) doubts.set(part, 'hidden');
+    return doubts;
+  }
+
+  async #judge(
+    layout: Layout,
+    parts: Part[],
+    doubts: Map<string | null, Doubt>,
+    since: Watermark,
+    signal: AbortSignal,
+  ): Promise<Sighting['verdict']> {
     const capability = offered(this.topic, 'deadLetters');
     const keptMs = (await capability?.retention(signal).catch(() => undefined))?.keptMs ?? 0;
     const isRetained = keptMs > Date.now() - since.at;
     const verdicts = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
       if (await capability?.isHeldBack?.(part.id, signal)) return [part.id, 'hidden'] as const;
+      const doubt = doubts.get(part.id);
+      if (doubt) return [part.id, doubt] as const;
       return [part.id, isRetained || (await this.#isIntact(part, since, signal)) ? 'absent' : 'unknown'] as const;
     });
     const present = new Set(layout.parts.map(({ id }) => id));

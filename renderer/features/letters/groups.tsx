@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import { BUILT_IN_GROUPINGS } from '../../../shared/model/dead-letter.ts';
 import type { LetterChoice, LetterGroup, LetterOverview } from '../../../shared/model/dead-letter.ts';
 import { useCall } from '../../app/tasks.ts';
+import { CoverageHoles } from '../../ui/coverage.tsx';
 import { Section } from '../../ui/facts.tsx';
 import { capitalise, counted, formatCount, formatShare } from '../../ui/format.ts';
 import { Select, TextInput } from '../../ui/inputs.tsx';
@@ -99,6 +100,7 @@ export function Distinctions(props: {
   return (
     <Section level={2} title="What sets them apart">
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
+      {value?.coverage && <CoverageHoles coverage={value.coverage} tryAgain={retry} />}
       {!value && !failure && (
         <p className="row muted small">
           <Spinner /> Comparing with the source…

@@ -8,6 +8,7 @@ import { engine } from '../../app/engine.ts';
 import { navigate } from '../../app/navigation.ts';
 import { startTask, useAttempt, useSubmit } from '../../app/tasks.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
+import { CoverageHoles } from '../../ui/coverage.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { counted, formatCount, formatDuration } from '../../ui/format.ts';
@@ -82,7 +83,8 @@ function Retention({ queue: { failure, protection } }: { queue: QueueSummary }):
 }
 
 function columnsAt(now: number): Column<QueueSummary>[] {
-  const number = (value: number | null): string => (value === null ? 'unknown' : formatCount(value));
+  const number = (value: number | null, { coverage }: QueueSummary): string =>
+    value === null ? 'unknown' : `${coverage?.holes.length ? '≥ ' : ''}${formatCount(value)}`;
   const age = (time: string | null): string =>
     time === null ? '–' : `${formatDuration(Math.max(0, now - Date.parse(time)) / 1000)} ago`;
   const className = 'figure number';
@@ -103,12 +105,13 @@ function columnsAt(now: number): Column<QueueSummary>[] {
       cell: ({ source }) => (source === null ? 'unknown' : shortName(source)),
     },
     { title: 'Written by', width: '140px', className: 'muted', cell: ({ convention }) => convention ?? 'unknown' },
-    { title: 'Letters', width: '70px', className, cell: ({ count }) => number(count) },
+    { title: 'Letters', width: '70px', className, cell: (queue) => number(queue.count, queue) },
     {
       title: 'Not replayed',
       width: '90px',
       className,
-      cell: ({ notReplayed }) => (notReplayed ? <strong>{number(notReplayed)}</strong> : number(notReplayed)),
+      cell: (queue) =>
+        queue.notReplayed ? <strong>{number(queue.notReplayed, queue)}</strong> : number(queue.notReplayed, queue),
     },
     { title: 'Oldest', width: '90px', className, cell: ({ oldestAt }) => age(oldestAt) },
     { title: 'Newest', width: '90px', className, cell: ({ newestAt }) => age(newestAt) },
@@ -178,6 +181,7 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
           {incomplete.length > 1 && ` There are ${counted(incomplete.length - 1, 'more problems')}.`}
         </Notice>
       )}
+      <CoverageHoles coverage={{ holes: queues.flatMap(({ coverage }) => coverage?.holes ?? []) }} tryAgain={reload} />
       {uncaptured && (
         <Notice tone="warning" action={<Link onClick={capture}>Capture them…</Link>}>
           {uncaptured}

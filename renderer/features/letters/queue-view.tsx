@@ -1,11 +1,14 @@
 import { ChevronRight, MailCheck, RefreshCw, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { isComplete } from '../../../shared/model/coverage.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import type { LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
 import { useActions } from '../../app/actions.ts';
 import { navigate, setParams, useRoute } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
+import { CoverageHoles } from '../../ui/coverage.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { counted, formatCount } from '../../ui/format.ts';
@@ -24,6 +27,7 @@ import { usePile } from './use-pile.ts';
 interface LettersProps {
   connection: string;
   pileId: string;
+  coverage: Coverage;
   summary: QueueSummary | null | undefined;
 }
 
@@ -32,7 +36,7 @@ function between(from: number, to: number): string {
   return `publishedAt >= ${stamp(from)} && publishedAt <= ${stamp(to)}`;
 }
 
-function Letters({ connection, pileId, summary }: LettersProps): ReactNode {
+function Letters({ connection, pileId, coverage, summary }: LettersProps): ReactNode {
   const { params = {} } = useRoute();
   const revision = useChangesMade((state) => state.revision);
   const [typed, setTyped] = useState(params.where ?? '');
@@ -80,7 +84,9 @@ function Letters({ connection, pileId, summary }: LettersProps): ReactNode {
   if (whole?.count === 0) {
     return (
       <Empty icon={MailCheck} title="No letters">
-        Nothing has failed, or the broker has removed what did.
+        {isComplete(coverage)
+          ? 'Nothing has failed, or the broker has removed what did.'
+          : 'There is none in what was read, which is not the whole queue.'}
       </Empty>
     );
   }
@@ -153,8 +159,8 @@ function Letters({ connection, pileId, summary }: LettersProps): ReactNode {
       <div className="row list-foot" role="status">
         {shown.value && whole && (
           <span className="grow">
-            {formatCount(shown.value.count)} of {counted(whole.count, 'letters')},{' '}
-            {formatCount(shown.value.notReplayed)} not replayed
+            {formatCount(shown.value.count)} of {counted(whole.count, 'letters')}
+            {isComplete(coverage) ? '' : ' that were read'}, {formatCount(shown.value.notReplayed)} not replayed
           </span>
         )}
         {ticked.size > 0 && (
@@ -167,7 +173,7 @@ function Letters({ connection, pileId, summary }: LettersProps): ReactNode {
 
 /** One queue's letters as they stood when it was opened. */
 export function QueueView({ connection, queue }: { connection: string; queue: string }): ReactNode {
-  const { pileId, read, failure, reload } = usePile({ connection, from: { queue } });
+  const { pileId, coverage, read, failure, reload } = usePile({ connection, from: { queue } });
   const revision = useChangesMade((state) => state.revision);
   const { value: summary } = useCall('queues.get', { connection, topic: queue }, revision);
   const { source, protection } = summary ?? {};
@@ -196,11 +202,14 @@ export function QueueView({ connection, queue }: { connection: string; queue: st
           {protection.risk}
         </Notice>
       )}
+      {coverage && <CoverageHoles coverage={coverage} tryAgain={reload} />}
       {failure && <Failed title={`Weir cannot read ${queue}`} failure={failure} onRetry={reload} />}
       {!failure && pileId === undefined && (
         <Loading what={read > 0 ? `Read ${counted(read, 'letters')}` : 'Reading the letters'} />
       )}
-      {pileId !== undefined && <Letters connection={connection} pileId={pileId} summary={summary} />}
+      {pileId !== undefined && coverage && (
+        <Letters connection={connection} pileId={pileId} coverage={coverage} summary={summary} />
+      )}
     </div>
   );
 }

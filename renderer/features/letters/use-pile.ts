@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { engine } from '../../app/engine.ts';
 import { startTask, useAttempt } from '../../app/tasks.ts';
@@ -8,6 +9,7 @@ import { reportError } from '../../ui/toast.tsx';
 interface Opening {
   read: number;
   pileId?: string;
+  coverage?: Coverage;
   failure?: Failure;
 }
 

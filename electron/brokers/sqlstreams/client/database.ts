@@ -120,9 +120,13 @@ export class Database {
     const session = await openSession(this.route, this.#writable, this.#closing.signal);
     this.#sessions.add(session);
     session.client.on('error', (error) => this.#drop(session, explain(error, this.route.target)));
-    if (this.#writable) return session;
     const free = await this.#listening(session, () => freeSlots(session));
-    const hasRoom = (free?.count ?? Infinity) > SLOTS_LEFT_FOR_OTHERS;
+    if (free && free.count <= 0) {
+      this.route.network.onCost?.(
+        `Weir has the last connection that ${free.limit} allows. PostgreSQL refuses other clients under that limit until Weir has finished.`,
+      );
+    }
+    const hasRoom = !this.#writable && (free?.count ?? Infinity) > SLOTS_LEFT_FOR_OTHERS;
     this.#allowed = Math.min(MAX_READERS, Math.max(1, this.#sessions.size + (hasRoom ? 1 : 0)));
     this.#freed.ring();
     return session;
