@@ -281,7 +281,7 @@ describe('an Avro topic with two versions and a bad record', () => {
       ['0', 'AVRO', false],
       ['1', 'AVRO', true],
     ]);
-    expect(await api.call('fields.sample', { connection, topic })).toEqual(
+    expect((await api.call('fields.sample', { connection, topic })).fields).toEqual(
       expect.arrayContaining([
         expect.objectContaining({ path: 'value.amount', type: 'string' }),
         expect.objectContaining({ path: 'value.day', type: 'string' }),
@@ -351,7 +351,7 @@ test('a sampled field of several types has them all', async () => {
   const topic = await createTopic(namespace, 'plain');
   const amounts = [1, 2, '3', 4, 5, '6'];
   await witness.produce({ topic, messages: amounts.map((amount) => ({ value: JSON.stringify({ amount, n: 1 }) })) });
-  expect(await api.call('fields.sample', { connection, topic })).toEqual(
+  expect((await api.call('fields.sample', { connection, topic })).fields).toEqual(
     expect.arrayContaining([
       { path: 'value.amount', type: 'number', types: ['number', 'string'] },
       { path: 'value.n', type: 'number' },
@@ -394,7 +394,10 @@ describe('bad input costs a record or a search, and names the limit', () => {
       truncated: true,
       filterError: expect.stringContaining('500 levels'),
     });
-    expect(await api.call('fields.sample', { connection, topic })).toContainEqual({ path: 'value.n', type: 'number' });
+    expect((await api.call('fields.sample', { connection, topic })).fields).toContainEqual({
+      path: 'value.n',
+      type: 'number',
+    });
   });
 
   test('an export that cannot be written leaves nothing behind', async () => {

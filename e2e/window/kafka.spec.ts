@@ -111,3 +111,22 @@ test("a share group's dead letters are replayed from their originals, each to it
     [0, 0, 1, 1].map((seq) => [seq, `{"seq":${seq}}`]),
   );
 });
+
+test('a queue whose letters a transaction holds back says so, in the inbox and in its own view', async ({
+  launch,
+  kafka,
+}) => {
+  const source = await kafka.createTopic({ name: freshName('orders') });
+  const topic = await kafka.createTopic({ name: `${source}.DLT` });
+  const id = freshName();
+  await kafka.produce({ topic, messages: orders(12) });
+  await kafka.produce({ topic, messages: orders(3), transaction: { id, end: 'open' } });
+  const { page } = await launch(['-c', sharedKafka().url]);
+  await button(page, 'Dead letters').click();
+  const row = rowsOf(page, 'Queues').filter({ hasText: topic });
+  await expect(row).toContainText('≥ 12');
+  await row.click();
+  await expect(page.getByText('12 of 12 letters that were read')).toBeVisible();
+  await expect(page.getByText('Held back.')).toBeVisible();
+  await kafka.endTransaction(id, 'commit');
+});

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { PlaceReading } from '../input/place.ts';
+import type { Coverage } from '../model/coverage.ts';
 import { profileSchema } from '../model/connection.ts';
 import type { BrokerKind, ConnectionStatus, ConnectionSummary, SandboxEvent, TestStep } from '../model/connection.ts';
 import type { Message, MessagePage, MessageRow } from '../model/message.ts';
@@ -152,7 +153,7 @@ export const operations = {
   'searches.save': call<null>()('local', z.object({ name: z.string().trim().min(1).max(200), search: searchSchema })),
   'searches.remove': call<null>()('local', z.object({ name })),
   'filter.check': call<FilterProblem[]>()('read', z.object({ where: z.string().max(16384) })),
-  'fields.sample': call<SampledField[]>()('read', onTopic),
+  'fields.sample': call<{ fields: SampledField[]; coverage: Coverage }>()('read', onTopic),
 
   /** Oldest first; empty for a topic without a schema. */
   'schemas.list': call<SchemaVersion[]>()('read', onTopic, 'schemas'),

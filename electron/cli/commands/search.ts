@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { describeTypes } from '../../../shared/model/search.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { nothingFound, reportHoles } from '../coverage.ts';
 import type { Invocation } from '../invocation.ts';
 import { addOutputOptions, printSearch } from './read.ts';
 import type { OutputOptions } from './read.ts';
@@ -60,7 +61,12 @@ export function addSearchCommands(program: Command, run: Invocation): void {
     .description('list the fields that a filter can use, from the newest messages')
     .argument('<topic>')
     .action(async (topic: string) => {
-      const fields = await api.call('fields.sample', { connection: await run.connection(), topic }, signal);
-      await run.list(fields, { FIELD: ({ path }) => path, TYPE: describeTypes }, 'No fields.');
+      const { fields, coverage } = await api.call(
+        'fields.sample',
+        { connection: await run.connection(), topic },
+        signal,
+      );
+      await run.list(fields, { FIELD: ({ path }) => path, TYPE: describeTypes }, nothingFound('fields', coverage));
+      reportHoles(run, coverage);
     });
 }

@@ -1,13 +1,15 @@
-import { WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { compareOffsets, offsetAfter, parsePosition, START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import { abridged } from '../changes/words.ts';
 import { PARTS_AT_ONCE } from '../consumers/standing.ts';
 import { Journal } from '../letters/journal.ts';
 import { presumedSource } from '../letters/queues.ts';
+import { reasonFor } from '../scan/holes.ts';
 import type { Letters } from './observation.ts';
 import { lettersByReading, UNASKED_BYTES } from './observe-contents.ts';
 import type { Bench } from './observe-contents.ts';
@@ -18,6 +20,7 @@ interface PartCount {
   stored: number;
   /** Those of which no letter has been replayed or discarded. */
   untouched: number;
+  failure?: string;
 }
 
 async function countPart(queue: Topic, part: Part, settled: Offset[], signal: AbortSignal): Promise<PartCount> {
@@ -61,14 +64,21 @@ export async function countLetters(
   );
   const byPart = Map.groupBy(settled, ({ part }) => part);
   const counts = await mapLimited(parts, PARTS_AT_ONCE, (part) =>
-    countPart(queue, part, byPart.get(part.id)?.map(({ offset }) => offset) ?? [], signal),
+    countPart(queue, part, byPart.get(part.id)?.map(({ offset }) => offset) ?? [], signal).catch(
+      (error: unknown): PartCount => {
+        if (signal.aborted || parts.length === 1 || (reasonFor(error) ?? 'removed') === 'removed') throw error;
+        const failure = `Not counted: ${queue.partNoun} ${part.id}. ${asSentence(messageOf(error))}`;
+        return { stored: 0, untouched: 0, failure };
+      },
+    ),
   );
+  const gap = abridged(counts.flatMap(({ failure }) => failure ?? [])) || undefined;
   const [stored, waiting] = [total(counts.map((one) => one.stored)), total(counts.map((one) => one.untouched))];
   const basis = `${stored} ${waiting} ${settled.length}`;
   const isBatched = capability?.batchOf !== undefined;
   if (!isBatched || waiting > 0 || stored === 0) {
     const source = waiting > 0 ? await presumedSource(connection, queue, signal) : null;
-    return { waiting, exact: false, atLeast: isBatched, source, basis };
+    return { waiting, exact: false, atLeast: isBatched || gap !== undefined, source, basis, gap };
   }
   // Each batch has had a letter dealt with, and only its content tells whether that was all of them.
   if (last?.basis === basis) return last;

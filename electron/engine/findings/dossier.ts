@@ -12,7 +12,7 @@ import { countLetters } from './count-letters.ts';
 import { judge } from './judge.ts';
 import type { Judgement } from './judge.ts';
 import type { Facts, Glimpse, Observation, Traits } from './observation.ts';
-import { readContents } from './observe-contents.ts';
+import { gapsIn, readContents } from './observe-contents.ts';
 import type { Bench, Contents } from './observe-contents.ts';
 import { findAgeing, observe, record, traitsOf } from './observe.ts';
 import { figuresOf, NO_FIGURES } from './summary.ts';
@@ -76,6 +76,7 @@ export class Dossier {
       await Promise.all([this.#addAgeing(topic, seen, signal), role === 'dead' && this.#addQueue(topic, seen, sample)]);
       signal.throwIfAborted();
       this.#addContents(seen);
+      seen.gaps = { ...seen.gaps, ...gapsIn(seen.facts) };
       this.#remember(seen, patienceMs);
       const setting = { ...traitsOf(topic, role), now: seen.at, history: this.#history, patienceMs };
       const conclude = (): Judgement => judge(topic.summary, seen, setting, this.judgement.findings);

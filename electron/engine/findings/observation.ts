@@ -23,8 +23,10 @@ export interface Letters {
   waiting: number;
   /** False when it was worked out from the queue's ends, without reading it. */
   exact: boolean;
-  /** It counts whole batches, each of which is one letter or more. */
+  /** It counts a batch as one letter, or leaves something out. */
   atLeast?: boolean;
+  /** What it leaves out. */
+  gap?: string | undefined;
   /** Changes with whatever an estimate was worked out from. */
   basis?: string;
   source: string | null;
@@ -41,7 +43,7 @@ export interface Facts extends HealthFacts {
   protection: QueueProtection & Pick<Retention, 'readers'>;
   /** The rest come from reading messages. */
   keyLoad: KeyLoad;
-  revived: { count: number; keys: Bytes[] };
+  revived: { count: number; keys: Bytes[]; gap?: string | undefined };
   /** By subscription and part, the oldest message that waits. */
   oldest: Map<string, Record<string, { position: string; publishedAt: string | null }>>;
 }

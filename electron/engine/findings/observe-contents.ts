@@ -1,8 +1,11 @@
 // Observations of what a topic holds, which read its messages.
 
+import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import { headsQuerySchema } from '../../../shared/model/keys.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import { abridged } from '../changes/words.ts';
 import { keyLoad } from '../keys/key-load.ts';
 import { readHeads } from '../keys/open-heads.ts';
 import { describeQueue } from '../letters/queues.ts';
@@ -26,6 +29,19 @@ export interface Contents extends Observation {
   role: Traits['role'];
 }
 
+function gapOf(coverage: Pick<Coverage, 'holes'> | null | undefined): string | undefined {
+  return coverage?.holes.length ? abridged(describeHoles(coverage.holes).map(({ message }) => message)) : undefined;
+}
+
+/** What the facts that come from messages leave out. Any newest messages do for a sample, so held ones are no gap in it. */
+export function gapsIn({ letters, keyLoad: load, revived }: Partial<Facts>): Observation['gaps'] {
+  return {
+    letters: letters?.gap,
+    keyLoad: load && gapOf({ holes: faultyHoles(load.coverage) }),
+    revived: revived?.gap,
+  };
+}
+
 /** `letters` is there for a dead-letter queue. */
 export async function lettersByReading(
   bench: Bench,
@@ -34,17 +50,21 @@ export async function lettersByReading(
 ): Promise<{ role: Traits['role']; letters: Letters | undefined }> {
   const queue = await describeQueue(bench, bench.store, topic, signal);
   if (queue?.role !== 'dead' || queue.notReplayed === null) return { role: queue?.role ?? null, letters: undefined };
-  return { role: 'dead', letters: { waiting: queue.notReplayed, exact: true, source: queue.source } };
+  const gap = gapOf(queue.coverage);
+  const letters = { waiting: queue.notReplayed, exact: !gap, atLeast: Boolean(gap), source: queue.source, gap };
+  return { role: 'dead', letters };
 }
 
 async function findRevived(bench: Bench, topic: string, signal: AbortSignal): Promise<Facts['revived']> {
   const query = headsQuerySchema.parse({ show: 'resurrecting' });
   const input = { connection: bench.connection.profile.name, topic, query, follow: false, fullSpeed: false };
+  let gap: string | undefined;
   for await (const { heads, status } of readHeads(bench, input, signal)) {
+    gap = gapOf(status.progress.coverage);
     if (heads.length === 0) continue;
-    return { count: status.resurrecting, keys: heads.slice(0, KEYS_NAMED).map(({ key }) => key) };
+    return { count: status.resurrecting, keys: heads.slice(0, KEYS_NAMED).map(({ key }) => key), gap };
   }
-  return { count: 0, keys: [] };
+  return { count: 0, keys: [], gap };
 }
 
 export async function readContents(

@@ -1,3 +1,4 @@
+import type { Coverage } from '../../../shared/model/coverage.ts';
 import type { Bytes, Message } from '../../../shared/model/message.ts';
 import type { SampledField } from '../../../shared/model/search.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
@@ -53,13 +54,21 @@ function fieldsOf(messages: Message[]): SampledField[] {
 }
 
 /** The fields of a topic's newest messages, as a filter would name them. */
-export async function sampleFields(bench: Workbench, topic: string, signal: AbortSignal): Promise<SampledField[]> {
-  const { lanes } = await planRange(bench, [await survey(bench, topic, {}, signal)], {}, signal);
-  const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, { expected: SAMPLED_MESSAGES });
+export async function sampleFields(
+  bench: Workbench,
+  topic: string,
+  signal: AbortSignal,
+): Promise<{ fields: SampledField[]; coverage: Coverage }> {
+  const { lanes } = await planRange(bench, [await survey(bench, topic, {}, signal)], {}, signal, { brief: true });
+  const reader = new LaneReader(
+    bench,
+    { criteria: {}, shape: 'whole' },
+    { expected: SAMPLED_MESSAGES, reportsHoles: true },
+  );
   const messages: Message[] = [];
   for await (const hits of new Merge(reader, lanes, 'backward').hits(signal, { limit: SAMPLED_MESSAGES })) {
     const small = hits.filter(({ message }) => weightOf(message) <= MAX_SAMPLED_BYTES);
     messages.push(...small.map(({ message }) => message));
   }
-  return fieldsOf(messages);
+  return { fields: fieldsOf(messages), coverage: reader.progress.coverage() };
 }

@@ -48,7 +48,8 @@ function Letters({ connection, pileId, coverage, summary }: LettersProps): React
   const whole = useCall('letters.overview', { pileId }, revision).value;
   const by = params.by ?? (whole?.hasReasons ? 'cause' : 'consumer');
   const grouped = useCall('letters.overview', whole ? { pileId, choice: filtered, groupBy: by } : null, revision);
-  const fields = useCall('fields.sample', summary?.source ? { connection, topic: summary.source } : null).value ?? [];
+  const fields =
+    useCall('fields.sample', summary?.source ? { connection, topic: summary.source } : null).value?.fields ?? [];
   const subscriptions = summary?.protection?.canAcknowledge ? summary.protection.subscriptions : [];
   const failure = shown.failure ?? grouped.failure;
 

@@ -31,7 +31,8 @@ export function ColumnPicker({
   chosen,
   onChange,
 }: AddingProps & { sampled: InputOf<'fields.sample'> }): ReactNode {
-  const { value: fields, failure } = useCall('fields.sample', sampled);
+  const { value: sample, failure } = useCall('fields.sample', sampled);
+  const fields = sample?.fields;
   const choicesFor = (query: string): Choice[] => {
     const matches = matchesWords(query);
     const found = (fields ?? []).filter(({ path }) => matches(path));

@@ -54,7 +54,7 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
   const form = useSearch((state) => state.form);
   const running = useSearch((state) => state.running);
   const sampled = { connection, topic: form.topics[0] ?? topic.name };
-  const fields = useCall('fields.sample', sampled).value ?? [];
+  const fields = useCall('fields.sample', sampled).value?.fields ?? [];
   const fromRead = usePlaceReadings(sampled, form.from);
   const [from] = fromRead.readings ?? [];
   // A relative start is another instant on each render, and would have the end read again each time.

@@ -14,8 +14,13 @@ function qualifierOf({ exact, atLeast }: Letters): string {
   return exact ? '' : atLeast ? 'at least ' : 'about ';
 }
 
+function howCounted({ exact, atLeast, gap }: Letters): string {
+  if (gap) return 'in part of the queue';
+  return exact ? 'by reading the queue' : `without reading the queue${atLeast ? ', each batch as one' : ''}`;
+}
+
 export const deadLetters = rule('dead-letters', ['letters'], ({ letters, subscriptions, protection }) => {
-  const { waiting, exact, source } = letters;
+  const { waiting, source } = letters;
   if (waiting === 0) return [];
   const reader = subscriptions?.find(
     ({ name, caughtUp, members }) => caughtUp && members.length > 0 && !protection?.readers?.includes(name),
@@ -28,10 +33,7 @@ export const deadLetters = rule('dead-letters', ['letters'], ({ letters, subscri
       fix: 'Find what they have in common, mend that, and replay them.',
       evidence: [
         ['Source', source ?? 'unknown'],
-        [
-          'Counted',
-          exact ? 'by reading the queue' : `without reading the queue${letters.atLeast ? ', each batch as one' : ''}`,
-        ],
+        ['Counted', howCounted(letters)],
       ],
       view: { kind: 'letters' },
     },
