@@ -1,5 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
+import { onAbort } from './on-abort.ts';
+
+/** What `abort()` would make anew each time, with a stack trace that nobody reads. */
+const SCOPE_ENDED = new DOMException('This operation was aborted', 'AbortError');
 
 export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   return setTimeout(ms, undefined, { signal });
@@ -8,13 +12,11 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
 /** A signal that aborts with its parent, and when its block ends, so that no background work outlives the block. */
 export function scope(parent: AbortSignal): { signal: AbortSignal; abort(): void } & Disposable {
   const controller = new AbortController();
-  const forward = (): void => controller.abort(parent.reason);
+  const stopWatching = onAbort(parent, () => controller.abort(parent.reason));
   const abort = (): void => {
-    parent.removeEventListener('abort', forward);
-    controller.abort();
+    stopWatching();
+    controller.abort(SCOPE_ENDED);
   };
-  if (parent.aborted) forward();
-  else parent.addEventListener('abort', forward, { once: true });
   setMaxListeners(0, controller.signal);
   return { signal: controller.signal, abort, [Symbol.dispose]: abort };
 }

@@ -56,6 +56,23 @@ export interface Batch {
   verbatim(): Buffer[] | null;
   /** Damage gives records that are `unreadable`; it never throws. */
   records(): Iterable<RawRecord>;
+  /** The same messages without an object for each. Undefined if one is damaged. The next batch may overwrite it. */
+  cursor?(): RecordCursor | undefined;
+}
+
+export const NULL_FIELD = -1;
+
+/** Steps through messages that have plain numbers as offsets, and no event time. */
+export interface RecordCursor {
+  /** Has what is the same for all of them: everything but the offset, time, key, value and headers. */
+  readonly common: RawRecord;
+  readonly source: DataView;
+  /** Where in `source` the key starts and ends, then the value, then each header's name and value. Or NULL_FIELD. */
+  readonly fields: readonly number[];
+  readonly offset: number;
+  readonly publishedAt: number;
+  /** Moves to the next message, and gives how many of `fields` are its. Zero after the last. */
+  next(): number;
 }
 
 export interface RawRecord {

@@ -21,8 +21,14 @@ export function showBytes(bytes: Bytes): string {
 }
 
 /** Waits while the reader of stdout is behind, which is what slows a scan down to its sink. */
-export async function print(output: string | Uint8Array): Promise<void> {
-  if (output.length > 0 && !process.stdout.write(output)) await once(process.stdout, 'drain');
+export async function print(text: string): Promise<void> {
+  if (text !== '' && !process.stdout.write(text)) await once(process.stdout, 'drain');
+}
+
+/** For bytes that own their ArrayBuffer. The collector would let a hundred megabytes of them pile up. */
+export async function printAndFree(bytes: Uint8Array<ArrayBuffer>): Promise<void> {
+  if (bytes.length > 0 && !process.stdout.write(bytes, () => bytes.buffer.transfer(0)))
+    await once(process.stdout, 'drain');
 }
 
 export function printJson(values: unknown[]): Promise<void> {

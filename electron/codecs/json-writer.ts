@@ -2,6 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { inertJson } from './inert-json.ts';
 
 const SCRATCH_BYTES = 4 * 1024 * 1024;
+const MAX_INT32 = 2 ** 31 - 1;
+const ZERO = 0x30;
 const FIRST_NON_ASCII = 0x80;
 /** U+0080 to U+009F are controls. In UTF-8 each is this byte and then its own number. */
 const C1_LEAD = 0xc2;
@@ -11,6 +13,8 @@ const C1_END = 0xa0;
 const ESCAPES = Array.from({ length: C1_END }, (_, code) =>
   Buffer.from(inertJson(JSON.stringify(String.fromCharCode(code)).slice(1, -1))),
 );
+
+const IS_PLAIN = Uint8Array.from(ESCAPES, ({ length }) => Number(length === 1));
 
 /** By two ASCII bytes, little-endian: the up to four that they become, and how many. The size is zero for the rest. */
 interface PairTable {
@@ -42,8 +46,6 @@ export class JsonWriter {
   readonly #shared = (shared ??= { ...makePairTable(), scratch: Buffer.allocUnsafeSlow(SCRATCH_BYTES) });
   #target = this.#shared.scratch;
   #targetWords = new DataView(this.#target.buffer);
-  /** Neighbouring fields are mostly in one buffer, and a view costs more than a short field does. */
-  #sourceWords: DataView = this.#targetWords;
 
   /** For short text that needs no escaping, which is copied faster than the encoder can be called. */
   ascii(text: string): void {
@@ -68,18 +70,36 @@ export class JsonWriter {
     this.#target.copyWithin(at, start, end);
   }
 
+  wholeNumber(value: number): void {
+    if (value < 0 || value > MAX_INT32) return this.ascii(String(value));
+    let digits = 1;
+    for (let limit = 10; limit <= value; limit *= 10) digits++;
+    this.putDigits(this.#take(digits), digits, value);
+  }
+
+  /** Overwrites what was written there with the last `count` digits of a whole number of 31 bits. */
+  putDigits(at: number, count: number, value: number): void {
+    for (let index = at + count, rest = value | 0; index > at; rest = (rest / 10) | 0) {
+      this.#target[--index] = ZERO + (rest % 10);
+    }
+  }
+
   /** Writes the inside of a string. False, with a part of it written, if the bytes are not UTF-8. */
-  escaped(source: Buffer): boolean {
+  escaped(source: DataView, start: number, end: number): boolean {
     let isChecked = false;
-    for (let index = this.#escapeWords(source, 0); index < source.length; index = this.#escapeWords(source, index)) {
-      const wordEnd = Math.min(index + 4, source.length);
-      for (; index < wordEnd || (index < source.length && source[index]! >= FIRST_NON_ASCII); index++) {
-        const byte = source[index]!;
-        if (byte >= FIRST_NON_ASCII && !(isChecked ||= isUtf8(source))) return false;
-        if (byte === C1_LEAD && source[index + 1]! < C1_END) this.bytes(ESCAPES[source[++index]!]!);
-        else if (byte < FIRST_NON_ASCII && ESCAPES[byte]!.length > 1) this.bytes(ESCAPES[byte]!);
-        else this.#byte(byte);
+    for (let index = start; (index = this.#escapeWords(source, index, end)) < end;) {
+      const wordEnd = Math.min(index + 4, end);
+      while (index < wordEnd || (index < end && source.getUint8(index) >= FIRST_NON_ASCII)) {
+        const byte = source.getUint8(index++);
+        if (byte >= FIRST_NON_ASCII) {
+          isChecked ||= isUtf8(new Uint8Array(source.buffer, source.byteOffset + start, end - start));
+          if (!isChecked) return false;
+        }
+        if (byte === C1_LEAD && source.getUint8(index) < C1_END) this.bytes(ESCAPES[source.getUint8(index++)]!);
+        else if (byte >= FIRST_NON_ASCII || IS_PLAIN[byte]) this.#byte(byte);
+        else this.bytes(ESCAPES[byte]!);
       }
+      if (index === end) break;
     }
     return true;
   }
@@ -92,27 +112,25 @@ export class JsonWriter {
   }
 
   /** Takes four bytes at a time while the table has them, and gives where it stopped. A branch on quotes is slower. */
-  #escapeWords(source: Buffer, from: number): number {
-    const { buffer, byteOffset, length } = source;
-    if (this.#sourceWords.buffer !== buffer) this.#sourceWords = new DataView(buffer);
-    let at = this.#take(2 * (length - from));
+  #escapeWords(source: DataView, start: number, end: number): number {
+    let at = this.#take(2 * (end - start)) | 0;
     const { words, sizes } = this.#shared;
-    const sourceWords = this.#sourceWords;
     const targetWords = this.#targetWords;
-    let read = byteOffset + from;
-    for (const last = byteOffset + length - 4; read <= last; read += 4) {
-      const word = sourceWords.getInt32(read, true);
+    let read = start | 0;
+    for (const last = (end - 4) | 0; read <= last; read = (read + 4) | 0) {
+      const word = source.getInt32(read, true);
       const low = word & 0xffff;
       const high = word >>> 16;
       const lowSize = sizes[low]!;
       const highSize = sizes[high]!;
       if (lowSize === 0 || highSize === 0) break;
       targetWords.setInt32(at, words[low]!, true);
-      targetWords.setInt32(at + lowSize, words[high]!, true);
-      at += lowSize + highSize;
+      at = (at + lowSize) | 0;
+      targetWords.setInt32(at, words[high]!, true);
+      at = (at + highSize) | 0;
     }
     this.size = at;
-    return read - byteOffset;
+    return read;
   }
 
   #byte(byte: number): void {

@@ -1,4 +1,5 @@
 import { WeirError } from '../../shared/model/errors.ts';
+import { onAbort } from '../async/on-abort.ts';
 
 /** The error for an aborted signal. A reason that is already one of ours is kept. */
 export function cancelled(signal: AbortSignal | undefined): WeirError {
@@ -14,9 +15,7 @@ export function cancelled(signal: AbortSignal | undefined): WeirError {
 export function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
   return new Promise((resolve, reject) => {
-    const onAbort = (): void => reject(cancelled(signal));
-    if (signal.aborted) onAbort();
-    else signal.addEventListener('abort', onAbort, { once: true });
-    work.finally(() => signal.removeEventListener('abort', onAbort)).then(resolve, reject);
+    const stopWatching = onAbort(signal, () => reject(cancelled(signal)));
+    work.finally(stopWatching).then(resolve, reject);
   });
 }

@@ -117,7 +117,13 @@ export const operations = {
   'messages.get': call<Message>()('read', onTopic.extend({ position: placeSchema, uncommitted })),
   'messages.tail': stream<TailUpdate>()('read', onTopic.extend({ ...narrowing, from: cursor.optional() })),
   /** Whole messages, oldest first. A read that is cut short ends with `resume`, which stands for what is left. */
-  'messages.read': stream<{ messages: Message[]; lines: string[]; progress: ScanProgress; resume?: string }>()(
+  'messages.read': stream<{
+    messages: Message[];
+    lines: string[];
+    bytes?: Uint8Array<ArrayBuffer>;
+    progress: ScanProgress;
+    resume?: string;
+  }>()(
     'read',
     onConnection.extend({
       ...searchSchema.omit({ order: true }).shape,
@@ -126,8 +132,8 @@ export const operations = {
       follow: z.boolean().default(false),
       uncommitted,
       resume: z.string().min(1).optional(),
-      /** Gives `lines` of that export format instead of `messages`. */
-      format: z.enum(['jsonl', 'csv']).optional(),
+      /** Gives `lines` of that export format instead of `messages`. `jsonBytes` gives JSON lines as `bytes`. */
+      format: z.enum(['jsonl', 'csv', 'jsonBytes']).optional(),
     }),
   ),
 

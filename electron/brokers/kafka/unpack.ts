@@ -2,7 +2,8 @@ import { messageOf } from '../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../shared/model/message.ts';
 import type { MessageState } from '../../../shared/model/message.ts';
 import { MAX_MESSAGE_BYTES, tooLarge } from '../block.ts';
-import type { Batch, Block, RawRecord } from '../block.ts';
+import type { Batch, Block, RawRecord, RecordCursor } from '../block.ts';
+import { FieldCursor } from './field-cursor.ts';
 import { readLabel } from './labels.ts';
 import { formatSchemaIds, schemaIdAt } from './registry/schema-ids.ts';
 import { batchesIn, isIntact, payloadOf, readRecord } from './wire/batch.ts';
@@ -12,6 +13,7 @@ import { CODEC_NAMES, decompress } from './wire/decompress.ts';
 
 /** A damaged batch gets one row per message it claims, and the claim is not to be trusted. */
 const MAX_UNREADABLE_ROWS = 10_000;
+const MAX_KNOWN_DETAILS = 256;
 
 /** Decompression reuses its memory, so only the batch that was expanded last is at hand. */
 let expanded: { header: BatchHeader; payload: Buffer } | undefined;
@@ -29,22 +31,28 @@ function expand(header: BatchHeader): Buffer {
 type Shared = Pick<BatchHeader, 'baseOffset' | 'baseTime' | 'appendTime'> &
   Pick<RawRecord, 'state' | 'producer' | 'details'>;
 
-function sharedBy(header: BatchHeader, state: MessageState): Shared {
-  const { baseOffset, baseTime, appendTime, count, codec, producerId, epoch } = header;
-  const details = {
+/** Batches that are alike share their details, so that whoever writes those out can tell that by identity. */
+const knownDetails = new Map<string, RawRecord['details']>();
+
+function detailsOf({ appendTime, count, codec, producerId, epoch }: BatchHeader): RawRecord['details'] {
+  const key = `${appendTime === undefined} ${count} ${codec} ${producerId >= 0 && epoch}`;
+  let details = knownDetails.get(key);
+  if (details) return details;
+  details = {
     timestampType: appendTime === undefined ? 'CreateTime' : 'LogAppendTime',
     batchSize: String(count),
     ...(codec > 0 && { compression: CODEC_NAMES[codec] ?? String(codec) }),
     ...(producerId >= 0 && { producerEpoch: String(epoch) }),
   };
-  return {
-    baseOffset,
-    baseTime,
-    appendTime,
-    state,
-    producer: producerId < 0 ? undefined : String(producerId),
-    details,
-  };
+  if (knownDetails.size >= MAX_KNOWN_DETAILS) knownDetails.clear();
+  knownDetails.set(key, details);
+  return details;
+}
+
+function sharedBy(header: BatchHeader, state: MessageState): Shared {
+  const { baseOffset, baseTime, appendTime, producerId } = header;
+  const producer = producerId < 0 ? undefined : String(producerId);
+  return { baseOffset, baseTime, appendTime, state, producer, details: detailsOf(header) };
 }
 
 function toRecord(shared: Shared, record: WireRecord, unreadable?: string): RawRecord {
@@ -85,6 +93,12 @@ class RecordRun implements Batch {
 
   verbatim(): Buffer[] {
     return [expand(this.#header).subarray(this.start, this.end)];
+  }
+
+  cursor(): RecordCursor | undefined {
+    const shared = sharedBy(this.#header, this.#state);
+    const common = toRecord(shared, { timeDelta: 0, offsetDelta: 0, key: null, value: null, headers: [] });
+    return FieldCursor.over(this.verbatim()[0]!, shared, common);
   }
 
   records(): RawRecord[] {
@@ -129,7 +143,10 @@ function outline(header: BatchHeader, state: MessageState, framed: boolean, from
     const offset = baseOffset + input.zigzag();
     const schemaVersion = framed ? formatSchemaIds(schemaIdOfField(input), schemaIdOfField(input)) : undefined;
     input.skip(end - input.at);
-    if (offset < from || offset >= to) continue;
+    if (offset < from || offset >= to) {
+      run = undefined;
+      continue;
+    }
     const time = appendTime ?? baseTime + delta;
     if (!run || run.schemaVersion !== schemaVersion || (time === NO_TIME) !== (run.latestTime === NO_TIME))
       runs.push((run = new RecordRun(header, state, start, schemaVersion)));

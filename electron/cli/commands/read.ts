@@ -5,14 +5,13 @@ import { showTime } from '../../../shared/model/message.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ScanProgress, Search } from '../../../shared/model/search.ts';
 import { exportHeader } from '../../engine/export/formats.ts';
-import type { ExportFormat } from '../../engine/export/formats.ts';
 import { EXACT_ADVICE, holeReporter, nothingFound } from '../coverage.ts';
 import { keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
-import { count, inert, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
+import { count, inert, note, print, printAndFree, showBytes, showProgress } from '../terminal.ts';
 import { addSearchOptions, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
 
@@ -27,7 +26,7 @@ export interface OutputOptions {
   resume?: string;
 }
 
-type Printer = (found: { messages: Message[]; lines: string[] }) => Promise<void>;
+type Printer = (found: { messages: Message[]; lines: string[]; bytes?: Uint8Array<ArrayBuffer> }) => Promise<void>;
 
 export function addOutputOptions(command: Command): Command {
   return command
@@ -70,16 +69,17 @@ function tablePrinter({ topics, columns }: Search, withState: boolean): Printer 
     );
 }
 
-function exportPrinter(format: ExportFormat, { columns }: Search): Printer {
-  const csvOnTerminal = (lines: string[]): string => lines.map((line) => line && `${inert(line.trimEnd())}\n`).join('');
-  let header = exportHeader(format, columns);
+function csvPrinter({ columns }: Search): Printer {
+  const onTerminal = (lines: string[]): string => lines.map((line) => line && `${inert(line.trimEnd())}\n`).join('');
+  let header = exportHeader('csv', columns);
   return ({ lines }) => {
     const all = [header, ...lines];
     header = '';
-    if (format === 'jsonl') return print(inertJson(all.join('')));
-    return print(process.stdout.isTTY ? csvOnTerminal(all) : all.join(''));
+    return print(process.stdout.isTTY ? onTerminal(all) : all.join(''));
   };
 }
+
+const printBytes: Printer = async ({ bytes }) => bytes && printAndFree(bytes);
 
 function describeProgress({ scanned, matched, messagesPerSecond, fraction, secondsLeft }: ScanProgress): string {
   const share = fraction === null ? '' : ` (about ${Math.floor(fraction * 100)}%)`;
@@ -123,8 +123,8 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   const { json } = run.options;
   if (json && options.csv) throw new WeirError('INVALID_INPUT', 'Choose --json or --csv, not both.');
   const { last, limit, uncommitted = search.uncommitted, resume: token } = options;
-  const format = json ? 'jsonl' : options.csv ? 'csv' : undefined;
-  const printer = format ? exportPrinter(format, search) : tablePrinter(search, uncommitted ?? false);
+  const format = json ? 'jsonBytes' : options.csv ? 'csv' : undefined;
+  const printer = json ? printBytes : options.csv ? csvPrinter(search) : tablePrinter(search, uncommitted ?? false);
   const follow = search.order === 'live';
   const connection = await run.connection();
   const input: InputOf<'messages.read'> = {
@@ -146,7 +146,8 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   try {
     for await (const { progress, resume, ...found } of run.api.stream('messages.read', input, run.signal)) {
       const arrived = found.messages.length + found.lines.length;
-      if (arrived > 0) showProgress(null);
+      const isEmpty = arrived === 0 && !found.bytes?.length;
+      if (!isEmpty) showProgress(null);
       keepHeapSmall(arrived);
       await printer(found);
       printed += arrived;

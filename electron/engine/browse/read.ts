@@ -1,12 +1,14 @@
 import type { ParsedInputOf, ResultOf } from '../../../shared/contract/api.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import type { Message } from '../../../shared/model/message.ts';
 import { withTicks } from '../../async/flow.ts';
-import type { ExportFormat } from '../export/formats.ts';
 import { Follow, followFromEnd } from '../scan/follow.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
 import { isEmpty } from '../scan/lane.ts';
 import type { Lane } from '../scan/lane.ts';
+import { joinLines } from '../scan/lines.ts';
+import type { Line } from '../scan/lines.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange, surveyAll } from '../scan/plan.ts';
 import type { Plan } from '../scan/plan.ts';
@@ -19,7 +21,7 @@ const PROGRESS_EVERY_MS = 250;
 const MAX_HELD_MESSAGES = 2000;
 
 type Input = ParsedInputOf<'messages.read'>;
-type Form = 'whole' | ExportFormat;
+type Form = 'whole' | NonNullable<Input['format']>;
 type Update = ResultOf<'messages.read'>;
 
 function checkCombination({ follow, to, resume, last, from }: Input): void {
@@ -63,9 +65,14 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
   function update(hits?: Hit<Form>[]): Update {
     const taken = (hits ?? []).slice(0, wanted).map(({ message }) => message);
     wanted -= taken.length;
-    const messages = taken.filter((item) => typeof item !== 'string');
-    const lines = taken.filter((item) => typeof item === 'string');
-    return { messages, lines, progress: hits ? reader.progress.recentSnapshot() : reader.progress.snapshot() };
+    const empty = {
+      messages: [],
+      lines: [],
+      progress: hits ? reader.progress.recentSnapshot() : reader.progress.snapshot(),
+    };
+    if (selection.shape === 'whole') return { ...empty, messages: taken as Message[] };
+    if (selection.shape === 'jsonBytes') return { ...empty, bytes: joinLines(taken as Line[]) };
+    return { ...empty, lines: taken as string[] };
   }
 
   async function* forward(lanes: Lane[]): AsyncGenerator<Update> {

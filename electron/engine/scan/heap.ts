@@ -1,43 +1,55 @@
-/** A binary heap whose top can be changed in place, as a merge does for every message. */
-export class Heap<T> {
-  readonly #items: T[] = [];
-  readonly #precedes: (one: T, other: T) => boolean;
+/**
+ * A binary heap of small whole numbers, the lowest rank on top and then the lowest number. A merge reranks the top for
+ * every message, so the ranks lie side by side in memory.
+ */
+export class Heap {
+  readonly #ids: Int32Array;
+  readonly #ranks: Float64Array;
+  #size = 0;
 
-  constructor(precedes: (one: T, other: T) => boolean) {
-    this.#precedes = precedes;
+  constructor(capacity: number) {
+    this.#ids = new Int32Array(capacity);
+    this.#ranks = new Float64Array(capacity);
   }
 
-  get top(): T | undefined {
-    return this.#items[0];
+  get top(): number | undefined {
+    return this.#size === 0 ? undefined : this.#ids[0];
   }
 
-  push(item: T): void {
-    const items = this.#items;
-    let index = items.length;
-    for (let parent; index > 0 && this.#precedes(item, items[(parent = (index - 1) >> 1)]!); index = parent) {
-      items[index] = items[parent]!;
+  push(id: number, rank: number): void {
+    let index = this.#size++;
+    for (let parent; index > 0 && !this.#precedes((parent = (index - 1) >> 1), id, rank); index = parent) {
+      this.#move(parent, index);
     }
-    items[index] = item;
+    this.#ids[index] = id;
+    this.#ranks[index] = rank;
   }
 
   removeTop(): void {
-    const last = this.#items.pop();
-    if (last === undefined || this.#items.length === 0) return;
-    this.#items[0] = last;
-    this.reorderTop();
+    this.#move(--this.#size, 0);
+    this.rerankTop(this.#ranks[0]!);
   }
 
-  /** Call it after the top's rank has changed. */
-  reorderTop(): void {
-    const items = this.#items;
-    const item = items[0]!;
+  rerankTop(rank: number): void {
+    const id = this.#ids[0]!;
     let index = 0;
-    for (let child = 1; child < items.length; child = 2 * index + 1) {
-      if (child + 1 < items.length && this.#precedes(items[child + 1]!, items[child]!)) child++;
-      if (!this.#precedes(items[child]!, item)) break;
-      items[index] = items[child]!;
+    for (let child = 1; child < this.#size; child = 2 * index + 1) {
+      if (child + 1 < this.#size && this.#precedes(child + 1, this.#ids[child]!, this.#ranks[child]!)) child++;
+      if (!this.#precedes(child, id, rank)) break;
+      this.#move(child, index);
       index = child;
     }
-    items[index] = item;
+    this.#ids[index] = id;
+    this.#ranks[index] = rank;
+  }
+
+  #precedes(index: number, id: number, rank: number): boolean {
+    const own = this.#ranks[index]!;
+    return own < rank || (own === rank && this.#ids[index]! < id);
+  }
+
+  #move(from: number, to: number): void {
+    this.#ids[to] = this.#ids[from]!;
+    this.#ranks[to] = this.#ranks[from]!;
   }
 }

@@ -11,6 +11,7 @@ import { Decodings } from '../schemas/decodings.ts';
 import { withheldRanges } from './extents.ts';
 import { SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
+import { toHits } from './lines.ts';
 import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
 import { prefilterFor } from './prefilter.ts';
 import { Progress } from './progress.ts';
@@ -22,6 +23,9 @@ const READ_AHEAD_BYTES = 16 * 1024 * 1024;
 const READ_AHEAD_MESSAGES = 100_000;
 /** Where most messages match, small blocks let their results die young, which keeps the heaps small. */
 const READ_AHEAD_WEIGHT = 3 * 1024 * 1024;
+/** Among thousands of parts a share would be a message or two, and each block has its overhead. */
+const LEAST_AHEAD_MESSAGES = 400;
+const LEAST_AHEAD_WEIGHT = 48 * 1024;
 const BLOCKS_IN_FLIGHT = 6;
 const BACKWARD_WINDOW_MESSAGES = 400_000;
 const BACKWARD_WINDOW_WEIGHT = 24 * 1024 * 1024;
@@ -69,6 +73,7 @@ export class LaneReader<S extends Shape> {
   readonly #decodings: Decodings;
   readonly #siftedMessages = new Map<Lane['part'], number>();
   #weightPerMessage = 0;
+  #hasSifted = false;
   /** For blocks that hide their schema versions, the best guess is those of the one before. */
   readonly #lastVersions = new Map<Lane['part'], string[]>();
   #openLanes = 0;
@@ -154,9 +159,12 @@ export class LaneReader<S extends Shape> {
       // A caller that wants few gets little ahead at first, and more the longer it goes on asking.
       const wanted = Math.max(this.#options.expected ?? Infinity, fetched + progress.scanned);
       const affordable = Math.min(READ_AHEAD_MESSAGES, READ_AHEAD_WEIGHT / this.#weightPerMessage);
+      const least = this.#hasSifted
+        ? Math.min(LEAST_AHEAD_MESSAGES, Math.floor(LEAST_AHEAD_WEIGHT / this.#weightPerMessage))
+        : 0;
       const messages = Math.min(
         wanted,
-        this.#share(affordable),
+        Math.max(least, this.#share(affordable)),
         meter.readAhead(),
         this.#options.mostAhead ?? Infinity,
       );
@@ -218,7 +226,10 @@ export class LaneReader<S extends Shape> {
       this.#siftedMessages.set(part, sifted);
       return this.#sift(lane, { ...block, bytes: copy, schemaVersions, hidesSchemas: false }, signal);
     }
-    this.#weightPerMessage = (this.#weightPerMessage + run.weight / Math.max(1, run.scanned)) / 2;
+    const weight = run.weight / Math.max(1, run.scanned);
+    this.#weightPerMessage = this.#hasSifted ? (this.#weightPerMessage + weight) / 2 : weight;
+    this.#hasSifted = true;
+    if (run.lines) run.hits = toHits(run.lines);
     return Object.assign(run as Run<S>, { fetched }, block.lacks && { omitted: block.lacks });
   }
 

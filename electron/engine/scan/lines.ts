@@ -10,33 +10,64 @@ export interface PackedLines {
   /** Where each line ends in `bytes`. */
   ends: Uint32Array;
   times: Float64Array;
-  /** Joined by commas. */
-  offsets: string;
+  /** As numbers, or joined by commas. */
+  offsets: Float64Array | string;
 }
 
 export interface Line {
-  bytes: Uint8Array;
+  bytes: Buffer<ArrayBuffer>;
   start: number;
   end: number;
 }
 
-export function toHits({ bytes, ends, times, offsets }: PackedLines): Hit<'jsonBytes'>[] {
-  if (ends.length === 0) return [];
-  return offsets.split(',').map((offset: Offset, index) => {
-    const message = { bytes, start: index === 0 ? 0 : ends[index - 1]!, end: ends[index]! };
-    return { offset, time: times[index]!, message };
-  });
+/** A long read makes millions, so it is its own message, and its offset is worked out only when asked for. */
+class LineHit implements Hit<'jsonBytes'>, Line {
+  readonly time: number;
+  readonly bytes: Buffer<ArrayBuffer>;
+  readonly start: number;
+  readonly end: number;
+  readonly #offsets: PackedLines['offsets'];
+  readonly #index: number;
+
+  constructor({ ends, times, offsets }: PackedLines, bytes: Buffer<ArrayBuffer>, index: number) {
+    this.time = times[index]!;
+    this.bytes = bytes;
+    this.start = index === 0 ? 0 : ends[index - 1]!;
+    this.end = ends[index]!;
+    this.#offsets = offsets;
+    this.#index = index;
+  }
+
+  get offset(): Offset {
+    const offsets = this.#offsets;
+    return String((typeof offsets === 'string' ? offsets.split(',', this.#index + 1) : offsets)[this.#index]);
+  }
+
+  get message(): Line {
+    return this;
+  }
 }
 
-/** Lines that were neighbours in their block are copied in one go. */
-export function joinLines(lines: Line[]): Uint8Array {
-  const joined = Buffer.allocUnsafe(lines.reduce((size, { start, end }) => size + end - start, 0));
-  for (let [index, at] = [0, 0]; index < lines.length;) {
-    const { bytes, start } = lines[index]!;
+export function toHits(lines: PackedLines): Hit<'jsonBytes'>[] {
+  const bytes = Buffer.from(lines.bytes.buffer);
+  const hits: LineHit[] = [];
+  while (hits.length < lines.ends.length) hits.push(new LineHit(lines, bytes, hits.length));
+  return hits;
+}
+
+/**
+ * Lines that were neighbours in their block are copied in one go. A block's lines must come in their order, and once:
+ * its memory is freed with the last, since the collector would let many blocks pile up first.
+ */
+export function joinLines(lines: Line[]): Uint8Array<ArrayBuffer> {
+  const joined = Buffer.allocUnsafeSlow(lines.reduce((size, { start, end }) => size + end - start, 0));
+  for (let next = 0, at = 0; next < lines.length;) {
+    const { bytes, start } = lines[next]!;
     let end = start;
-    while (lines[index]?.bytes === bytes && lines[index]!.start === end) end = lines[index++]!.end;
-    joined.set(bytes.subarray(start, end), at);
+    while (next < lines.length && lines[next]!.bytes === bytes && lines[next]!.start === end) end = lines[next++]!.end;
+    bytes.copy(joined, at, start, end);
     at += end - start;
+    if (end === bytes.length) bytes.buffer.transfer(0);
   }
   return joined;
 }

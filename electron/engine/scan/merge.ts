@@ -16,15 +16,15 @@ interface Track<S extends Shape> {
   planned: Lane;
   /** What had not been handed on when its run arrived. */
   left: Lane;
-  /** Breaks ties. */
+  /** Its index in the order that breaks ties. */
   order: number;
   /** The tracks that wait for this one: children going forward, parents going backward. */
   successors: Track<S>[];
   unfinishedPredecessors: number;
   run: Run<S> | undefined;
+  /** Those of its run. With thousands of tracks, each step through an object is a miss in the processor's cache. */
+  hits: Hit<S>[];
   taken: number;
-  /** Lower goes first. */
-  rank: number;
   done: boolean;
   /** It could not be read to its end, and the others went on without it. */
   hole: OmittedRange | undefined;
@@ -40,10 +40,9 @@ export class Merge<S extends Shape> {
   readonly #reader: LaneReader<S>;
   readonly #forward: boolean;
   readonly #tracks: Track<S>[];
+  readonly #byOrder: Track<S>[];
   /** The tracks that have a run, and those that need their next before anything can be handed on. */
-  readonly #running = new Heap<Track<S>>((one, other) =>
-    one.rank === other.rank ? one.order < other.order : one.rank < other.rank,
-  );
+  readonly #running: Heap;
   readonly #hungry = new Set<Track<S>>();
   #isExhausted = false;
 
@@ -53,15 +52,17 @@ export class Merge<S extends Shape> {
     this.#tracks = lanes.map((planned, index) => ({
       planned,
       left: { ...planned },
-      order: this.#forward ? index : -index,
+      order: this.#forward ? index : lanes.length - 1 - index,
       successors: [],
       unfinishedPredecessors: 0,
       run: undefined,
+      hits: [],
       taken: 0,
-      rank: 0,
       done: false,
       hole: undefined,
     }));
+    this.#byOrder = this.#forward ? this.#tracks : this.#tracks.toReversed();
+    this.#running = new Heap(lanes.length);
     const byKey = new Map(this.#tracks.map((track) => [laneKey(track.planned.topic, track.planned.part.id), track]));
     for (const track of this.#tracks) {
       const { topic, part } = track.planned;
@@ -108,7 +109,7 @@ export class Merge<S extends Shape> {
           await Promise.all([...this.#hungry].map((track) => this.#refill(track, sources, running.signal)));
           continue;
         }
-        this.#isExhausted = !this.#running.top;
+        this.#isExhausted = this.#running.top === undefined;
         if (this.#isExhausted) break;
         const batch = this.#take(wanted);
         wanted -= batch.length;
@@ -142,10 +143,9 @@ export class Merge<S extends Shape> {
       return this.#giveUp(track, error, signal);
     }
     if (next.done) return this.#finish(track);
-    Object.assign(track, { run: next.value, taken: 0 });
-    track.rank = this.#rank(track);
+    Object.assign(track, { run: next.value, hits: next.value.hits, taken: 0 });
     this.#hungry.delete(track);
-    this.#running.push(track);
+    this.#running.push(track.order, this.#rank(track));
     this.#reader.progress.count(lane, next.value);
   }
 
@@ -192,9 +192,9 @@ export class Merge<S extends Shape> {
     for (const successor of track.successors) if (--successor.unfinishedPredecessors === 0) this.#hungry.add(successor);
   }
 
-  /** A run's end ranks too: until a part has been read past a time, no other may go beyond it. */
-  #rank({ run, taken }: Track<S>): number {
-    const time = run?.hits[taken]?.time ?? (this.#forward ? run?.times?.latest : run?.times?.earliest);
+  /** Lower goes first. A run's end ranks too: until a part has been read past a time, no other may go beyond it. */
+  #rank({ run, hits, taken }: Track<S>): number {
+    const time = hits[taken]?.time ?? (this.#forward ? run?.times?.latest : run?.times?.earliest);
     if (time === undefined) return -Infinity;
     return this.#forward ? time : -time;
   }
@@ -203,9 +203,9 @@ export class Merge<S extends Shape> {
   #take(wanted: number): Hit<S>[] {
     const batch: Hit<S>[] = [];
     for (;;) {
-      const track = this.#running.top!;
+      const track = this.#byOrder[this.#running.top!]!;
       const run = track.run!;
-      const hit = run.hits[track.taken];
+      const hit = track.hits[track.taken];
       if (!hit) {
         if (this.#forward) track.left.from = run.to;
         else track.left.to = run.from;
@@ -216,8 +216,7 @@ export class Merge<S extends Shape> {
       if (!hit || batch.length >= wanted) return batch;
       batch.push(hit);
       track.taken++;
-      track.rank = this.#rank(track);
-      this.#running.reorderTop();
+      this.#running.rerankTop(this.#rank(track));
     }
   }
 

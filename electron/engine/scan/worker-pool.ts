@@ -12,6 +12,8 @@ const MAX_SECONDS_PER_MESSAGE = 5;
 const MAX_UNWANTED_SECONDS = 5;
 const LASTING_QUEUE_MS = 150;
 const MAX_HEAP_MB = 512;
+/** Waking a thread costs more than sifting a small block, so those of one scan go together, up to this much. */
+const MAX_GROUP_BYTES = 256 * 1024;
 
 interface Job extends PromiseWithResolvers<Run> {
   task: SiftTask;
@@ -23,11 +25,11 @@ interface Slot {
   /** See `filter-clock.ts`. */
   clock: Int32Array;
   started: boolean;
-  job: Job | undefined;
+  jobs: Job[];
   watchdog: NodeJS.Timeout | undefined;
 }
 
-/** The threads that unpack and filter blocks. One that hangs or runs out of memory costs only the block it had. */
+/** The threads that unpack and filter blocks. One that hangs or runs out of memory costs only the scan it served. */
 export class WorkerPool {
   readonly #slots = new Set<Slot>();
   readonly #waiting: Job[] = [];
@@ -57,15 +59,25 @@ export class WorkerPool {
   #dispatch(): void {
     for (let job = this.#waiting[0]; job; job = this.#waiting[0]) {
       if (job.signal.aborted || this.#closed) {
+        this.#waiting.shift();
         job.reject(job.signal.reason ?? new WeirError('CLOSED', 'Weir is closing.'));
       } else {
-        const idle = this.#slots.values().find((slot) => !slot.job);
+        const idle = this.#slots.values().find((slot) => slot.jobs.length === 0);
         if (!idle && !this.#needsAnother()) return;
-        this.#assign(idle ?? this.#spawn(), job);
+        this.#assign(idle ?? this.#spawn(), this.#takeGroup());
       }
-      this.#waiting.shift();
     }
     this.#queuedSince = undefined;
+  }
+
+  #takeGroup(): Job[] {
+    const { selection } = this.#waiting[0]!.task;
+    let bytes = 0;
+    const end = this.#waiting.findIndex(({ task, signal }, index) => {
+      bytes += task.block.bytes.length;
+      return index > 0 && (bytes > MAX_GROUP_BYTES || task.selection !== selection || signal.aborted);
+    });
+    return this.#waiting.splice(0, end < 0 ? Infinity : end);
   }
 
   /** A thread costs a tenth of a second and its own compiling, so one is added only when a queue has lasted. */
@@ -81,10 +93,14 @@ export class WorkerPool {
     return false;
   }
 
-  #assign(slot: Slot, job: Job): void {
-    slot.job = job;
+  #assign(slot: Slot, jobs: Job[]): void {
+    slot.jobs = jobs;
     slot.worker.ref();
-    slot.worker.postMessage(job.task, [job.task.block.bytes.buffer]);
+    const tasks = jobs.map(({ task }) => task);
+    slot.worker.postMessage(
+      tasks,
+      tasks.map(({ block }) => block.bytes.buffer),
+    );
     let lastReading = 0;
     let [evaluatingSeconds, unwantedSeconds] = [0, 0];
     // Counting ticks, and not the time of day, forgives a computer that was asleep.
@@ -94,8 +110,8 @@ export class WorkerPool {
       evaluatingSeconds = reading === lastReading && isEvaluating(reading) ? evaluatingSeconds + 1 : 0;
       lastReading = reading;
       // Unpacking and decoding may take as long as they take, but not once nobody waits for them.
-      if (job.signal.aborted && ++unwantedSeconds >= MAX_UNWANTED_SECONDS) {
-        return void this.#discard(slot, cancelled(job.signal));
+      if (jobs.every(({ signal }) => signal.aborted) && ++unwantedSeconds >= MAX_UNWANTED_SECONDS) {
+        return void this.#discard(slot, cancelled(jobs[0]?.signal));
       }
       if (evaluatingSeconds < MAX_SECONDS_PER_MESSAGE) return;
       const message = `One message took longer than the limit of ${MAX_SECONDS_PER_MESSAGE} seconds to test.`;
@@ -110,17 +126,19 @@ export class WorkerPool {
       workerData: clock,
       resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 12 },
     });
-    const slot: Slot = { worker, clock, started: false, job: undefined, watchdog: undefined };
-    worker.on('message', (reply: SiftReply) => {
+    const slot: Slot = { worker, clock, started: false, jobs: [], watchdog: undefined };
+    worker.on('message', (replies: SiftReply[]) => {
       // Releasing a thread that is being ended would let the process exit before the ending was seen.
       if (!this.#slots.has(slot)) return;
-      const job = this.#release(slot);
       slot.started = true;
-      if ('run' in reply) {
-        if (job?.task.selection.shape !== 'fold') returnBlockBuffer(reply.buffer);
-        job?.resolve(reply.run);
-      } else {
-        job?.reject(fromFailure(reply.failure));
+      for (const [index, job] of this.#release(slot).entries()) {
+        const reply = replies[index]!;
+        if ('run' in reply) {
+          if (job.task.selection.shape !== 'fold') returnBlockBuffer(reply.buffer);
+          job.resolve(reply.run);
+        } else {
+          job.reject(fromFailure(reply.failure));
+        }
       }
       this.#dispatch();
     });
@@ -136,17 +154,17 @@ export class WorkerPool {
     return slot;
   }
 
-  #release(slot: Slot): Job | undefined {
-    const { job } = slot;
+  #release(slot: Slot): Job[] {
+    const { jobs } = slot;
     clearInterval(slot.watchdog);
-    slot.job = undefined;
+    slot.jobs = [];
     slot.worker.unref();
-    return job;
+    return jobs;
   }
 
   async #discard(slot: Slot, error: unknown): Promise<void> {
     this.#slots.delete(slot);
-    this.#release(slot)?.reject(error);
+    for (const { reject } of this.#release(slot)) reject(error);
     this.#dispatch();
     await slot.worker.terminate();
   }

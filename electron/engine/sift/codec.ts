@@ -17,6 +17,11 @@ export interface Codec {
   isText: { key: boolean; value: boolean };
 }
 
+/** It leaves every message as it is stored, and finds no fault in any. */
+export function isRaw({ key, value, fault }: Codec): boolean {
+  return !key && !value && fault === undefined;
+}
+
 function isText(spec: DecoderSpec | undefined): boolean {
   return spec?.format === 'primitive' && spec.type === 'string';
 }

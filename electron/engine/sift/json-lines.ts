@@ -2,6 +2,8 @@
 // time here, so no key or value becomes a string, and what neighbours have in common is encoded once.
 
 import type { Offset } from '../../../shared/model/offset.ts';
+import { NULL_FIELD } from '../../brokers/block.ts';
+import type { RecordCursor } from '../../brokers/block.ts';
 import { inertJson } from '../../codecs/inert-json.ts';
 import { JsonWriter } from '../../codecs/json-writer.ts';
 import { toJsonLine } from '../export/formats.ts';
@@ -9,85 +11,153 @@ import type { PackedLines } from '../scan/lines.ts';
 import type { Candidate, Source } from './candidate.ts';
 import { hasSameAnnotations, toAnnotations, toIsoTime, toPublishedAt } from './present.ts';
 
+const MAX_LINE_ENDS = 4;
+const MINUTE_MS = 60_000;
+const YEAR_10000 = Date.UTC(10_000, 0);
+
 const encode = (json: string): Buffer => Buffer.from(inertJson(json));
-const TEXT_START = encode('{"text":"');
-const VALUE_START = encode(',"value":');
-const HEADERS_START = encode(',"headers":[');
+const quoted = (time: string | null): string => (time === null ? 'null' : `"${time}"`);
+
+const PUBLISHED_START = encode('","publishedAt":');
+const EVENT_START = encode(',"eventAt":');
+const SECONDS_AT = PUBLISHED_START.length + '"2000-01-01T00:00:'.length;
+
+function bytesOf(source: DataView, start: number, end: number): Buffer {
+  return Buffer.from(source.buffer, source.byteOffset + start, end - start);
+}
 
 /** The lines of one block. */
 export class JsonLines {
+  readonly #out = new JsonWriter();
   readonly #lineStart: Buffer;
-  readonly #offsets: Offset[] = [];
+  readonly #offsets: (Offset | number)[] = [];
   readonly #times: number[] = [];
   readonly #ends: number[] = [];
-  readonly #out = new JsonWriter();
-  #previous: Candidate | undefined;
-  /** Where the previous line has its times. */
-  #timesAt = [0, 0] as [start: number, end: number];
-  #lineEnd: Buffer = Buffer.alloc(0);
+  /** Where times were last written in full. Within the same minute, a copy needs only other seconds. */
+  readonly #lastTimes = { minute: NaN, eventAt: null as number | null, start: 0, end: 0 };
+  /** The ends of recent lines, the latest first. */
+  readonly #lineEnds: { of: Candidate; bytes: Buffer }[] = [];
+  /** Neighbouring fields are mostly in one buffer, and a view costs more than a short field does. */
+  #source: DataView | undefined;
 
   constructor({ topic, part }: Source) {
     this.#lineStart = encode(JSON.stringify({ topic, part, position: `${part}/` }).slice(0, -'"}'.length));
   }
 
   add(candidate: Candidate, cells: (string | null)[] | undefined): void {
-    const { offset, publishedAt, key, value, headers } = candidate.record;
-    this.#out.bytes(this.#lineStart);
-    this.#out.ascii(offset);
-    this.#timesOf(candidate);
-    this.#field(key);
-    this.#out.bytes(VALUE_START);
-    this.#field(value);
-    this.#out.bytes(HEADERS_START);
-    for (let index = 0; index < headers.length; index++) {
-      const [name, bytes] = headers[index]!;
-      this.#out.text(`${index > 0 ? ',' : ''}[${inertJson(JSON.stringify(name))},`);
-      this.#field(bytes);
-      this.#out.ascii(']');
+    const { offset, publishedAt, eventAt, key, value, headers } = candidate.record;
+    const out = this.#out;
+    this.#begin(offset, publishedAt, eventAt);
+    this.#buffer(key);
+    out.ascii(',"value":');
+    this.#buffer(value);
+    for (const [index, [name, bytes]] of headers.entries()) {
+      out.text(`${index === 0 ? ',"headers":[' : ','}[${inertJson(JSON.stringify(name))},`);
+      this.#buffer(bytes);
+      out.ascii(']');
     }
-    if (cells || !this.#previous || !hasSameAnnotations(candidate, this.#previous)) {
-      this.#lineEnd = encode(`],${toJsonLine({ ...toAnnotations(candidate), ...(cells && { cells }) }).slice(1)}`);
+    this.#end(this.#endOf(candidate, cells), headers.length > 0);
+  }
+
+  /** Adds all of a batch whose messages need no decoding. `common` stands for `cursor.common`. */
+  addAll(cursor: RecordCursor, common: Candidate): void {
+    const { source, fields } = cursor;
+    const out = this.#out;
+    const lineEnd = this.#endOf(common, undefined);
+    for (let length; (length = cursor.next()) > 0;) {
+      this.#begin(cursor.offset, cursor.publishedAt, null);
+      this.#field(source, fields[0]!, fields[1]!);
+      out.ascii(',"value":');
+      this.#field(source, fields[2]!, fields[3]!);
+      for (let at = 4; at < length; at += 4) {
+        out.ascii(at === 4 ? ',"headers":[[' : ',[');
+        this.#name(source, fields[at]!, fields[at + 1]!);
+        this.#field(source, fields[at + 2]!, fields[at + 3]!);
+        out.ascii(']');
+      }
+      this.#end(lineEnd, length > 4);
     }
-    this.#out.bytes(this.#lineEnd);
-    this.#previous = candidate;
-    this.#offsets.push(offset);
-    this.#times.push(publishedAt);
-    this.#ends.push(this.#out.size);
   }
 
   finish(): PackedLines {
-    const bytes = this.#out.finish();
-    const [times, ends] = [Float64Array.from(this.#times), Uint32Array.from(this.#ends)];
-    return { bytes, offsets: this.#offsets.join(), times, ends };
+    const isNumber = (offset: Offset | number): offset is number => typeof offset === 'number';
+    const offsets = this.#offsets;
+    return {
+      bytes: this.#out.finish(),
+      offsets: offsets.every(isNumber) ? new Float64Array(offsets) : offsets.join(),
+      times: new Float64Array(this.#times),
+      ends: new Uint32Array(this.#ends),
+    };
   }
 
-  #timesOf({ record: { publishedAt, eventAt } }: Candidate): void {
-    const before = this.#previous?.record;
-    const timesAt = this.#timesAt;
-    if (before?.publishedAt === publishedAt && before.eventAt === eventAt) {
-      return this.#out.repeat(timesAt[0], timesAt[1]);
+  /** Writes a line up to its key. */
+  #begin(offset: Offset | number, publishedAt: number, eventAt: number | null): void {
+    const out = this.#out;
+    const last = this.#lastTimes;
+    this.#offsets.push(offset);
+    this.#times.push(publishedAt);
+    out.bytes(this.#lineStart);
+    if (typeof offset === 'number') out.wholeNumber(offset);
+    else out.ascii(offset);
+    const sinceMinute = publishedAt - last.minute;
+    if (sinceMinute >= 0 && sinceMinute < MINUTE_MS && last.eventAt === eventAt) {
+      const secondsAt = out.size + SECONDS_AT;
+      out.repeat(last.start, last.end);
+      out.putDigits(secondsAt, 2, sinceMinute / 1000);
+      return out.putDigits(secondsAt + '00.'.length, 3, sinceMinute);
     }
-    timesAt[0] = this.#out.size;
-    this.#out.ascii('","publishedAt":');
-    this.#time(toPublishedAt(publishedAt));
-    this.#out.ascii(',"eventAt":');
-    this.#time(eventAt === null ? null : toIsoTime(eventAt));
-    this.#out.ascii(',"key":');
-    timesAt[1] = this.#out.size;
+    last.start = out.size;
+    out.bytes(PUBLISHED_START);
+    out.ascii(quoted(toPublishedAt(publishedAt)));
+    out.bytes(EVENT_START);
+    out.ascii(quoted(eventAt === null ? null : toIsoTime(eventAt)));
+    out.ascii(',"key":');
+    last.end = out.size;
+    last.minute = publishedAt >= 0 && publishedAt < YEAR_10000 ? publishedAt - (publishedAt % MINUTE_MS) : NaN;
+    last.eventAt = eventAt;
   }
 
-  #time(time: string | null): void {
-    this.#out.ascii(time === null ? 'null' : `"${time}"`);
+  #end(lineEnd: Buffer, hasHeaders: boolean): void {
+    if (!hasHeaders) this.#out.ascii(',"headers":[');
+    this.#out.bytes(lineEnd);
+    this.#ends.push(this.#out.size);
   }
 
-  #field(field: Buffer | null): void {
+  #endOf(candidate: Candidate, cells: (string | null)[] | undefined): Buffer {
+    for (const { of, bytes } of this.#lineEnds) if (hasSameAnnotations(candidate, of)) return bytes;
+    const bytes = encode(`],${toJsonLine({ ...toAnnotations(candidate), ...(cells && { cells }) }).slice(1)}`);
+    if (!cells && this.#lineEnds.unshift({ of: candidate, bytes }) > MAX_LINE_ENDS) this.#lineEnds.pop();
+    return bytes;
+  }
+
+  #buffer(field: Buffer | null): void {
     if (field === null) return this.#out.ascii('null');
-    const start = this.#out.size;
-    this.#out.bytes(TEXT_START);
-    if (!this.#out.escaped(field)) {
-      this.#out.size = start;
-      this.#out.text(`{"base64":"${field.toString('base64')}`);
+    const { buffer, byteOffset, length } = field;
+    if (this.#source?.buffer !== buffer) this.#source = new DataView(buffer);
+    this.#field(this.#source, byteOffset, byteOffset + length);
+  }
+
+  #field(source: DataView, start: number, end: number): void {
+    const out = this.#out;
+    if (start === NULL_FIELD) return out.ascii('null');
+    const before = out.size;
+    out.ascii('{"text":"');
+    if (!out.escaped(source, start, end)) {
+      out.size = before;
+      out.text(`{"base64":"${bytesOf(source, start, end).toString('base64')}`);
     }
-    this.#out.ascii('"}');
+    out.ascii('"}');
+  }
+
+  /** A header's name is text whatever its bytes are. */
+  #name(source: DataView, start: number, end: number): void {
+    const out = this.#out;
+    out.ascii('"');
+    const before = out.size;
+    if (start !== NULL_FIELD && !out.escaped(source, start, end)) {
+      out.size = before;
+      out.text(inertJson(JSON.stringify(String(bytesOf(source, start, end)))).slice(1, -1));
+    }
+    out.ascii('",');
   }
 }

@@ -39,6 +39,10 @@ export class Matcher {
     this.#requiredText = [...(this.#contains ? [[this.#contains]] : []), ...this.#requiredByFilter];
   }
 
+  get matchesEverything(): boolean {
+    return !this.filter && !this.#key && !this.#header && !this.#contains;
+  }
+
   /** True only if no message within these bytes can match. They are fetched only when there is a test to run. */
   rulesOutBatch(verbatim: () => Buffer[] | null, textual: boolean): boolean {
     const requiredText = textual ? this.#requiredText : [];

@@ -3,6 +3,7 @@ import { NO_TIME } from '../../../shared/model/message.ts';
 import type { Bytes, Message, MessageRow } from '../../../shared/model/message.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { Candidate } from './candidate.ts';
+import { isRaw } from './codec.ts';
 
 const ROW_VALUE_BYTES = 1024;
 export const ROW_FIELD_BYTES = 256;
@@ -41,17 +42,13 @@ export function toBytes(bytes: Buffer | null): Bytes {
   return isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString('base64') };
 }
 
-/** The last second that was formatted, up to its decimal point. */
-let lastSecond = { second: NaN, text: '' };
+let lastTime = { ms: NaN, text: '' };
 
 /** A producer can stamp any number, nanoseconds by mistake included, and one that is no date is shown as it is. */
 export function toIsoTime(ms: number): string {
-  if (!(Math.abs(ms) <= MAX_DATE_MS)) return String(ms);
-  const whole = Math.trunc(ms);
-  const second = Math.floor(whole / 1000);
-  if (second !== lastSecond.second)
-    lastSecond = { second, text: new Date(whole).toISOString().slice(0, -'000Z'.length) };
-  return `${lastSecond.text}${String(whole - second * 1000).padStart(3, '0')}Z`;
+  if (ms !== lastTime.ms)
+    lastTime = { ms, text: Math.abs(ms) <= MAX_DATE_MS ? new Date(ms).toISOString() : String(ms) };
+  return lastTime.text;
 }
 
 export function toPublishedAt(ms: number): string | null {
@@ -127,9 +124,7 @@ export function hasSameAnnotations(one: Candidate, other: Candidate): boolean {
   const { record: right } = other;
   return (
     codec === other.codec &&
-    !codec.key &&
-    !codec.value &&
-    codec.fault === undefined &&
+    isRaw(codec) &&
     one.schemaVersion === other.schemaVersion &&
     left.details === right.details &&
     left.state === right.state &&

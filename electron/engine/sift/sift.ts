@@ -7,7 +7,7 @@ import { exportLine } from '../export/formats.ts';
 import type { Run, SiftTask } from '../scan/task.ts';
 import { cached } from './cached.ts';
 import { Candidate } from './candidate.ts';
-import { codecFor } from './codec.ts';
+import { codecFor, isRaw } from './codec.ts';
 import type { Codec } from './codec.ts';
 import { timedColumn } from './filter-clock.ts';
 import { JsonLines } from './json-lines.ts';
@@ -28,6 +28,8 @@ class Sieve {
   readonly #task: SiftTask;
   readonly #matcher: Matcher;
   readonly #columns: Column[];
+  /** Every message in the range of time becomes a line, so none need be looked at by itself. */
+  readonly #takesAsStored: boolean;
   readonly #notBefore: number;
   readonly #notAfter: number;
 
@@ -39,6 +41,7 @@ class Sieve {
     this.#task = task;
     this.#matcher = matcher;
     this.#columns = columns;
+    this.#takesAsStored = this.lines !== undefined && columns.length === 0 && matcher.matchesEverything;
     this.#notBefore = task.selection.notBefore ?? -Infinity;
     this.#notAfter = task.selection.notAfter ?? Infinity;
   }
@@ -71,6 +74,11 @@ class Sieve {
       run.scanned += batch.count;
       run.ruledOut += batch.count;
       return;
+    }
+    const cursor = wholly && this.#takesAsStored && isRaw(codec) ? batch.cursor?.() : undefined;
+    if (cursor) {
+      run.scanned += batch.count;
+      return this.lines?.addAll(cursor, new Candidate(cursor.common, this.#task, schemaVersion, codec));
     }
     for (const record of batch.records()) {
       if (record.publishedAt < this.#notBefore || record.publishedAt > this.#notAfter) continue;

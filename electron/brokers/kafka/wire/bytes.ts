@@ -35,7 +35,15 @@ export class Input {
 
   /** The sign is taken from the first byte, since a double cannot hold the lowest bit of a large number. */
   zigzag(): number {
-    const negative = (this.buffer[this.at] ?? 0) & 1;
+    const { buffer, at } = this;
+    // Most lengths and deltas have one byte or two, which need no arithmetic on doubles.
+    if (at + 1 < buffer.length && (buffer[at]! & buffer[at + 1]!) < 0x80) {
+      const isLong = buffer[at]! >= 0x80;
+      const small = isLong ? (buffer[at]! & 0x7f) | (buffer[at + 1]! << 7) : buffer[at]!;
+      this.at = at + (isLong ? 2 : 1);
+      return (small >>> 1) ^ -(small & 1);
+    }
+    const negative = (buffer[at] ?? 0) & 1;
     const value = this.unsigned();
     return negative ? -(value + 1) / 2 : value / 2;
   }
