@@ -1,10 +1,18 @@
-import { afterAll, expect, test } from 'vitest';
+import { stat, truncate } from 'node:fs/promises';
+import { join } from 'node:path';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { broker } from '../../electron/brokers/kafka/adapter.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
+import { PLENTY } from '../conformance/subject.ts';
 import { startKafka } from '../servers/kafka.ts';
 import { applied } from '../support/changes.ts';
-import { connection, valuesOf } from '../support/engine.ts';
+import { builtCli } from '../support/cli.ts';
+import { connection, numbered, scratchFolder, valuesOf } from '../support/engine.ts';
 import { watcherOf } from '../support/findings.ts';
-import { kafkaEngine, kafkaWitness } from './support.ts';
+import { holesOf, kafkaEngine, kafkaWitness, printedValues } from './support.ts';
 
+const { signal } = new AbortController();
 const MESSAGES = 300_000;
 const NEEDLE_EVERY = 1000;
 /** Their names put one on each coordinator. */
@@ -92,4 +100,55 @@ test('the partitions that a lost broker leaves without a leader or short of repl
   await doomed.start();
   await ofLone.seesClear('part-unavailable');
   await ofPaired.seesClear('under-replicated');
+}, 240_000);
+
+const start = await builtCli(scratchFolder());
+
+test('a partition without a leader costs a read only itself, and a log that comes back shorter is noticed', async () => {
+  const [split, cut] = await Promise.all([
+    witness.createTopic({ replicas: [[1], [2], [3]] }),
+    witness.createTopic({ replicas: [[2]] }),
+  ]);
+  await witness.produce({
+    topic: split,
+    messages: [0, 1, 2].map((partition) => ({ partition, value: `in ${partition}`, timestamp: partition })),
+  });
+  const segment = join(doomed.dataFolder, `${cut}-0`, `${'0'.repeat(20)}.log`);
+  await witness.produce({ topic: cut, messages: numbered(0, 3) });
+  const { size } = await stat(segment);
+  await witness.produce({ topic: cut, messages: numbered(3, 2) });
+
+  const tail = start(['-c', cluster.url, '--json', 'read', cut, '--from', 'earliest', '--follow']);
+  await expect.poll(() => printedValues(tail)).toHaveLength(5);
+  const adapter = broker.open(profileSchema.parse({ name: 'own', url: cluster.url }), { dialer: createDialer() });
+  onTestFinished(() => adapter.close());
+  const opened = await adapter.openTopic(cut, signal);
+  const planned = opened.log((await opened.layout(signal)).parts[0]!);
+  expect(await planned.extent(signal)).toMatchObject({ start: '0', end: '5' });
+  // It sleeps through the outage, and wakes when the log has grown past its offset again.
+  tail.child.kill('SIGSTOP');
+  onTestFinished(() => void tail.child.kill('SIGKILL'));
+  await doomed.kill();
+  // As a power cut does to what was not flushed.
+  await truncate(segment, size);
+
+  const offline = async () => (await api.call('layout.get', { connection, topic: split })).parts[1]?.offline;
+  await expect.poll(offline).toBe('has no leader');
+  const partial = await start(['-c', cluster.url, '--json', 'read', split]).ended;
+  expect([partial.status, printedValues(partial)]).toEqual([4, ['in 0', 'in 2']]);
+  expect(holesOf(partial)).toMatchObject([
+    { part: '1', reason: 'unreachable', message: expect.stringContaining('no leader') },
+  ]);
+
+  await doomed.start();
+  expect(await witness.produce({ topic: cut, messages: numbered(100, 4) })).toEqual(['0/3', '0/4', '0/5', '0/6']);
+  tail.child.kill('SIGCONT');
+  await expect.poll(() => printedValues(tail).slice(5)).toEqual(['v100', 'v101', 'v102', 'v103']);
+  await expect
+    .poll(() => holesOf(tail))
+    .toMatchObject([{ reason: 'removed', from: '3', to: '5', message: expect.stringContaining('truncated') }]);
+  expect(await Array.fromAsync(planned.read('0', '5', PLENTY, signal))).toMatchObject([
+    { from: '0', to: '3', messages: 3 },
+    { from: '3', to: '5', omitted: { reason: 'removed' } },
+  ]);
 }, 240_000);

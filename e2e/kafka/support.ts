@@ -1,8 +1,11 @@
 import { afterAll, vi } from 'vitest';
 import type { EngineClient } from '../../electron/engine/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
+import type { Hole } from '../../shared/model/coverage.ts';
+import type { Message } from '../../shared/model/message.ts';
 import { sharedKafka, startKafka } from '../servers/kafka.ts';
-import { attachedEngine } from '../support/engine.ts';
+import type { Outcome } from '../support/cli.ts';
+import { attachedEngine, valuesOf } from '../support/engine.ts';
 import { startKafkaWitness } from '../witnesses/kafka.ts';
 import type { KafkaWitness } from '../witnesses/kafka.ts';
 
@@ -27,4 +30,13 @@ export function kafkaEngine(profile: Partial<InputOf<'connections.attach'>['prof
 export async function first<T>(items: AsyncIterable<T>): Promise<T> {
   for await (const item of items) return item;
   throw new Error('The stream ended without an item.');
+}
+
+/** Of a command that was run with --json. */
+export function holesOf({ notices }: Outcome): Hole[] {
+  return notices().flatMap(({ warning }) => (warning?.holes as Hole[] | undefined) ?? []);
+}
+
+export function printedValues({ lines }: Outcome): (string | undefined)[] {
+  return valuesOf(lines() as unknown as Message[]);
 }

@@ -59,6 +59,8 @@ export interface KafkaNode {
   id: number;
   /** `host:port`. */
   address: string;
+  /** Has a folder for each partition. */
+  dataFolder: string;
   /** Ends the process and keeps its data. With SIGTERM it hands over its partitions first. */
   kill(signal?: 'SIGKILL' | 'SIGTERM'): Promise<void>;
   /** Starts it again after `kill`, on the same port. */
@@ -150,7 +152,7 @@ export async function startKafka(brokers = 1, settings: BrokerSettings = {}, rel
     };
     cleanUps.push(() => kill().then(() => removeFolder(folder)));
     await start();
-    return { id, address, kill, start };
+    return { id, address, dataFolder: own['log.dirs'], kill, start };
   }
 
   try {

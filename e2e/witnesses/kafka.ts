@@ -74,6 +74,8 @@ export interface KafkaWitness {
   deleteTopic(topic: string): Promise<void>;
   /** Replaces all ACLs by ones that allow everybody everything on these resources but to describe them. */
   deny(denials: Denial[]): Promise<void>;
+  /** Sets the bytes a second that a client id may fetch. Null lifts that. */
+  limitFetches(clientId: string, bytesPerSecond: number | null): Promise<void>;
   deleteRecords(topic: string, partition: number, before: number): Promise<void>;
   /** Every topic, and every group with its offsets, whose name starts so. */
   inventory(prefix?: string): Promise<Record<string, unknown>>;
@@ -106,6 +108,7 @@ export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaW
     configureGroup: (group, configs) => call('configureGroup', { group, configs }),
     deleteTopic: (topic) => call('deleteTopic', { topic }),
     deny: (denials) => call('deny', { denials }),
+    limitFetches: (clientId, bytesPerSecond) => call('limitFetches', { clientId, bytesPerSecond }),
     deleteRecords: (topic, partition, before) => call('deleteRecords', { topic, partition, before }),
     inventory: (prefix = '') => call('inventory', { prefix }),
     close,

@@ -120,6 +120,7 @@ export interface PartLog {
    * Blocks that cover `[from, to)` in order, each starting where the last ended. With a null `to` it never ends.
    * It does not reconnect: the engine reads again from where the last block ended. A range that it cannot read, as
    * one before the log's start, is an `omittedBlock`. It throws TOPIC_NOT_FOUND once its topic is deleted or made again.
+   * Where a log is truncated under an endless read, an `omittedBlock` leads back: its `to` is before its `from`.
    */
   read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncIterable<Block>;
   /** A cut about `count` messages before `offset`, and always earlier than it. Null when no message is before it. */

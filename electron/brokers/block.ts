@@ -24,6 +24,8 @@ export interface Block {
   hidesSchemas?: boolean;
   /** The messages of its range that the server left out, because they fail the prefilter. */
   passedOver?: Pick<Batch, 'count' | 'earliestTime' | 'latestTime'>;
+  /** A sentence, while the broker is slowing the read down. */
+  throttled?: string | undefined;
   /** Its range was not read. */
   omitted?: Omission;
   /** Messages are missing here and there in its range, between those that it has. */

@@ -7,6 +7,8 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.*;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import org.apache.kafka.common.quota.ClientQuotaEntity;
 import org.apache.kafka.common.resource.*;
 
 final class Administration {
@@ -98,6 +100,13 @@ final class Administration {
     Map<Integer, List<Integer>> replicas = new HashMap<>();
     for (var node : admin.describeCluster().nodes().get()) replicas.put(replicas.size(), List.of(node.id()));
     create(new NewTopic("sentinel-" + UUID.randomUUID(), replicas), replicas.size());
+  }
+
+  void limitFetches(JsonNode request) throws Exception {
+    var client = new ClientQuotaEntity(Map.of(ClientQuotaEntity.CLIENT_ID, request.get("clientId").asText()));
+    Double rate = request.hasNonNull("bytesPerSecond") ? Double.valueOf(request.get("bytesPerSecond").asDouble()) : null;
+    var change = new ClientQuotaAlteration(client, List.of(new ClientQuotaAlteration.Op("consumer_byte_rate", rate)));
+    admin.alterClientQuotas(List.of(change)).all().get();
   }
 
   void deleteRecords(String topic, JsonNode request) throws Exception {

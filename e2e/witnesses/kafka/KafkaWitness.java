@@ -55,6 +55,7 @@ public final class KafkaWitness {
       case "configureGroup": administration.configureGroup(group, Json.strings(request.get("configs"))); break;
       case "deleteTopic": administration.deleteTopic(topic); break;
       case "deny": administration.deny(request.get("denials")); break;
+      case "limitFetches": administration.limitFetches(request); break;
       case "deleteRecords": administration.deleteRecords(topic, request); break;
       case "inventory": return administration.inventory(request.get("prefix").asText());
       default: throw new IllegalArgumentException("Unknown operation");

@@ -1,7 +1,8 @@
+import { hasCode } from '../../../shared/model/errors.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { scope } from '../../async/flow.ts';
 import type { Extent, PartLog, ReadAhead } from '../adapter.ts';
-import { omittedBlock } from '../block.ts';
+import { BLOCK_BYTES, omittedBlock } from '../block.ts';
 import type { Block } from '../block.ts';
 import type { TopicPartition } from './client/cluster.ts';
 import { findBounds, findOffset } from './client/offsets.ts';
@@ -9,12 +10,14 @@ import type { Landmark } from './client/offsets.ts';
 import { writeLabel } from './labels.ts';
 import { heldBack, MIN_FETCH_BYTES, PartitionReader } from './partition-reader.ts';
 import type { FetchedBatches, LogSource, Position, Step } from './partition-reader.ts';
+import { unpack } from './unpack.ts';
 import { batchesIn } from './wire/batch.ts';
 
 export type { LogSource };
 
 const GAP_GROWTH = 4;
 const MAX_REMEMBERED_CUTS = 32;
+const OVER_QUOTA = 'This read has used up a quota of the broker, which other clients of the same user may share.';
 
 /** An offset of another broker's shape is after the Kafka offset that it starts with. */
 export function toNumber(offset: Offset): number {
@@ -73,7 +76,7 @@ export class PartitionLog implements PartLog {
         const reached = String(step.next.offset);
         const block = 'omitted' in step ? omittedBlock(cut, reached, step.omitted) : this.#toBlock(step, cut, reached);
         [cut, position] = [reached, step.next];
-        yield block;
+        yield this.#source.fetcher.isThrottled ? { ...block, throttled: OVER_QUOTA } : block;
       }
     } finally {
       if (position.offset < until.offset) this.#remember(position);
@@ -98,7 +101,8 @@ export class PartitionLog implements PartLog {
     // The end first, so that what is written between the two questions is not passed over.
     const end = Number(await this.end(signal));
     const found = await this.#find(time, signal);
-    return String(found < 0 ? end : Math.min(found, end));
+    if (found >= 0) return String(Math.min(found, end));
+    return (await this.#isHiddenFromIndex(time, signal)) ? this.#searchFor(time, String(end), signal) : String(end);
   }
 
   /** In offsets, which markers and compaction make more than the messages. */
@@ -108,6 +112,28 @@ export class PartitionLog implements PartLog {
 
   async #find(landmark: Landmark, signal: AbortSignal): Promise<number> {
     return (await findOffset(this.#source.cluster, this.#place, landmark, signal)).offset;
+  }
+
+  /** A broker looks only in the first segment that reached a time, even if the record that did so has been purged. */
+  async #isHiddenFromIndex(time: number, signal: AbortSignal): Promise<boolean> {
+    try {
+      const newest = await findOffset(this.#source.cluster, this.#place, 'newest', signal);
+      // Asked again, since a record that has just arrived explains the difference too.
+      return newest.offset >= 0 && newest.time >= time && (await this.#find(time, signal)) < 0;
+    } catch (error) {
+      if (hasCode(error, 'UNSUPPORTED')) return false;
+      throw error;
+    }
+  }
+
+  async #searchFor(time: number, end: Offset, signal: AbortSignal): Promise<Offset> {
+    for await (const block of this.read('0', end, () => ({ bytes: BLOCK_BYTES, messages: Infinity }), signal)) {
+      for (const batch of unpack(block)) {
+        if (batch.latestTime < time) continue;
+        for (const { offset, publishedAt } of batch.records()) if (publishedAt >= time) return offset;
+      }
+    }
+    return end;
   }
 
   async #currentEpoch(signal: AbortSignal): Promise<number | undefined> {

@@ -131,7 +131,10 @@ export class PartitionReader {
     }
     this.#markers = undefined;
     return {
-      omitted: removed(offset - end, `${cause} Its offsets from there on now name other records.`),
+      omitted: removed(
+        offset - end,
+        `${cause} Any record that was shown from there on is gone, and its offset may come again.`,
+      ),
       next: { offset: end, epoch: epoch < 0 ? undefined : epoch },
     };
   }

@@ -16,6 +16,7 @@ import { addSearchOptions, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
 
 const PROGRESS_EVERY_MS = 100;
+const TYPICAL_LINE_BYTES = 500;
 const ADVICE = { ...EXACT_ADVICE, uncommitted: 'Add --uncommitted to include it.' };
 
 export interface OutputOptions {
@@ -145,9 +146,9 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   let shownAt = Date.now();
   try {
     for await (const { progress, resume, ...found } of run.api.stream('messages.read', input, run.signal)) {
-      const arrived = found.messages.length + found.lines.length;
-      const isEmpty = arrived === 0 && !found.bytes?.length;
-      if (!isEmpty) showProgress(null);
+      // Bytes count as the lines that they would about be.
+      const arrived = found.messages.length + found.lines.length + (found.bytes?.length ?? 0) / TYPICAL_LINE_BYTES;
+      if (arrived > 0) showProgress(null);
       keepHeapSmall(arrived);
       await printer(found);
       printed += arrived;

@@ -178,6 +178,7 @@ export class LaneReader<S extends Shape> {
           patience.recovered();
           fetched += block.messages;
           await meter.spend(block, signal);
+          progress.throttled = block.throttled ?? null;
           // No adapter can skip a range in silence: what its blocks leave uncovered is a hole.
           if (compareOffsets(from, block.from) < 0) yield omittedBlock(from, block.from, UNEXPLAINED);
           from = block.to;

@@ -138,7 +138,7 @@ export class Progress {
         const { topic, part, scanned, done, coveredFrom, coveredTo } = lane;
         return { topic, part, scanned, done, coveredFrom, coveredTo, fraction: fractionOf(lane) };
       }),
-      throttled: lanes.find(({ throttled }) => throttled)?.throttled ?? null,
+      throttled: lanes.find(({ throttled, done }) => throttled && !done)?.throttled ?? null,
       stale: this.#waiting.values().next().value ?? null,
       coverage: this.coverage(),
     };

@@ -16,6 +16,8 @@ const ROUND_MS = 200;
 const MAX_SHARING_BYTES = BLOCK_BYTES / 4;
 const SHARED_FETCH_BYTES = 8 * BLOCK_BYTES;
 const LIMIT_GROWTH = 4;
+/** Between two waits, a client at its quota gets some answers at once. */
+const THROTTLED_FOR_MS = 3000;
 
 export interface Want extends TopicPartition {
   offset: number;
@@ -60,9 +62,14 @@ export class Fetcher {
     width: 1,
     share: () => 0,
   });
+  #throttledUntil = 0;
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
+  }
+
+  get isThrottled(): boolean {
+    return performance.now() < this.#throttledUntil;
   }
 
   /** Null when the offset is outside the log. Concurrent calls for little share one request to each broker. */
@@ -114,7 +121,10 @@ export class Fetcher {
     const request = { maxWaitMs, minBytes: 1, maxBytes: 2 * SHARED_FETCH_BYTES, committedOnly, topics };
     const answer = await this.#cluster.sender(leader, signal, channel)(topicId ? Fetch : FetchByName, request);
     check(answer, 'fetch');
-    if (answer.throttleMs > 0) await sleep(answer.throttleMs, signal);
+    if (answer.throttleMs > 0) {
+      this.#throttledUntil = performance.now() + answer.throttleMs + THROTTLED_FOR_MS;
+      await sleep(answer.throttleMs, signal);
+    }
     const answerTo = answersByPartition(answer.topics, (topic) => topicIdOf(topic) ?? topic.name);
     const wentById = answer.topics.some(topicIdOf);
     const found = asks.map((ask) => answerTo(wentById ? ask.topicId! : ask.topic, ask.partition));

@@ -6,10 +6,13 @@ import type { ResponseOf } from '../wire/types.ts';
 import { answersByPartition, Batcher } from './batcher.ts';
 import type { Cluster, Node, TopicPartition } from './cluster.ts';
 
-/** `stable` is the first offset of the oldest open transaction, or else the `end`. A number is a time. */
-export type Landmark = 'start' | 'stable' | 'end' | number;
+/**
+ * `stable` is the first offset of the oldest open transaction, or else the `end`. `newest` is the record with the
+ * latest timestamp. A number is a time.
+ */
+export type Landmark = 'start' | 'stable' | 'end' | 'newest' | number;
 
-const SPECIAL_TIMES = { start: -2, stable: -1, end: -1 };
+const SPECIAL_TIMES = { start: -2, stable: -1, end: -1, newest: -3 };
 const PARTITIONS_PER_REQUEST = 10_000;
 
 type Found = ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number];
@@ -59,7 +62,7 @@ export function findOffset(
     const found = await batcherOf(cluster).ask(kind, { topic, partition, leader, landmark });
     const action = `find offsets in partition ${partition} of ${topic}`;
     if (found) check(found, action);
-    if (found && (found.offset >= 0 || isTime)) return found;
+    if (found && (found.offset >= 0 || isTime || landmark === 'newest')) return found;
     throw new WeirError('BROKER_UNAVAILABLE', `Cannot ${action}: the broker gave none.`);
   };
   return cluster.onLeader(place, ask, signal);
