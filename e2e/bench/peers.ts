@@ -70,11 +70,23 @@ export async function receiveOnly(topic: string, count: number): Promise<Process
   return checked(run, 'The floor', Number(run.stdout), count);
 }
 
+const BENCH_HOME = { WEIR_HOME: join(DIST, 'bench-home') };
+
+/** The arguments with which Node runs the built command line with --json. */
+export function weirArguments(args: string[], target: string[]): string[] {
+  return [inProject('bin/weir.js'), ...target, '--json', ...args];
+}
+
 /** Runs the built command line with --json, which must print this many lines. */
 export async function weir(args: string[], lines: number, target = sharedPulsarFlags()): Promise<ProcessRun> {
-  const all = [inProject('bin/weir.js'), ...target, '--json', ...args];
-  const run = await timeProcess(process.execPath, all, { WEIR_HOME: join(DIST, 'bench-home') });
+  const run = await timeProcess(process.execPath, weirArguments(args, target), BENCH_HOME);
   return checked(run, `weir ${args.join(' ')}`, run.lines, lines);
+}
+
+/** For so much output that taking it in here would cost as much as making it. The shell becomes the command. */
+export async function throughLineCount(name: string, command: string[], lines: number): Promise<ProcessRun> {
+  const run = await timeProcess('bash', ['-c', 'exec "$@" > >(wc -l)', 'bash', ...command], BENCH_HOME);
+  return checked(run, name, Number(run.stdout), lines);
 }
 
 export interface Summary {

@@ -102,7 +102,7 @@ test('the partitions that a lost broker leaves without a leader or short of repl
   await ofPaired.seesClear('under-replicated');
 }, 240_000);
 
-const start = await builtCli(scratchFolder());
+const [start, onAnyBroker] = await Promise.all([builtCli(scratchFolder()), kafkaEngine({ url: cluster.url })]);
 
 test('a partition without a leader costs a read only itself, and a log that comes back shorter is noticed', async () => {
   const [split, cut] = await Promise.all([
@@ -132,7 +132,7 @@ test('a partition without a leader costs a read only itself, and a log that come
   // As a power cut does to what was not flushed.
   await truncate(segment, size);
 
-  const offline = async () => (await api.call('layout.get', { connection, topic: split })).parts[1]?.offline;
+  const offline = async () => (await onAnyBroker.call('layout.get', { connection, topic: split })).parts[1]?.offline;
   await expect.poll(offline).toBe('has no leader');
   const partial = await start(['-c', cluster.url, '--json', 'read', split]).ended;
   expect([partial.status, printedValues(partial)]).toEqual([4, ['in 0', 'in 2']]);

@@ -32,6 +32,7 @@ export class PartitionLog implements PartLog {
   readonly #place: TopicPartition;
   /** The leader epochs of the cuts where plans and reads ended. A read from or to one notices a truncation by it. */
   readonly #epochs = new Map<number, number>();
+  #plannedStart = Infinity;
 
   /** With `topicId`, it fails once the name belongs to another topic. */
   constructor(source: LogSource, partition: number, topicId?: string) {
@@ -43,6 +44,7 @@ export class PartitionLog implements PartLog {
     const { bounds, leaderEpoch } = await findBounds(this.#source.cluster, this.#place, signal);
     const end = this.#source.uncommitted ? bounds.end : bounds.stable;
     this.#remember({ offset: end, epoch: leaderEpoch });
+    this.#plannedStart = bounds.start;
     const withheld = end < bounds.end ? { ...heldBack(bounds.end - end), to: String(bounds.end) } : undefined;
     return { start: String(bounds.start), end: String(end), withheld };
   }
@@ -107,7 +109,9 @@ export class PartitionLog implements PartLog {
 
   /** In offsets, which markers and compaction make more than the messages. */
   async measure(from: Offset, to: Offset, signal: AbortSignal): Promise<number> {
-    return Math.max(0, toNumber(to) - Math.max(toNumber(from), await this.#find('start', signal)));
+    // A planned range needs no request, which matters where a scan measures thousands.
+    const start = toNumber(from) >= this.#plannedStart ? this.#plannedStart : await this.#find('start', signal);
+    return Math.max(0, toNumber(to) - Math.max(toNumber(from), start));
   }
 
   async #find(landmark: Landmark, signal: AbortSignal): Promise<number> {

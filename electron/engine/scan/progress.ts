@@ -11,7 +11,7 @@ import type { Run, Tally } from './task.ts';
 
 const MAX_PROBLEMS = 1000;
 const RATE_WINDOW_MS = 3000;
-const REUSE_MS_PER_PART = 0.05;
+const REUSE_MS_PER_PART = 0.2;
 const WAITING_EVERY_MS = 250;
 
 export interface LaneProgress extends Omit<PartProgress, 'fraction'> {
