@@ -46,6 +46,8 @@ export const changeFaults: Fault[] = [
     name: 'lists no producers',
     suite: 'overview',
     caughtBy: 'a connected producer',
-    spoil: onCapabilities((topic) => ({ overview: { ...offered(topic, 'overview')!, producers: async () => [] } })),
+    spoil: onCapabilities((topic) => ({
+      overview: { ...offered(topic, 'overview')!, producers: async () => ({ producers: [], holes: [] }) },
+    })),
   },
 ];

@@ -115,10 +115,10 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
     async 'a connected producer is listed once, and every policy has a value'({ subject, open, signal }) {
       const topic = await open(await subject.createTopic());
       const overview = offered(topic, 'overview')!;
-      expect(await overview.producers(signal)).toEqual([]);
+      expect(await overview.producers(signal)).toEqual({ producers: [], holes: [] });
       await using publisher = offered(topic, 'publish')!.open();
       await publisher.send({ key: null, value: null, headers: [], eventAt: null });
-      expect(await overview.producers(signal)).toMatchObject([
+      expect((await overview.producers(signal)).producers).toMatchObject([
         { address: expect.toBeOneOf([null, expect.stringContaining('127.0.0.1')]) },
       ]);
       expect((await overview.policies(signal)).filter(({ value }) => value === null)).toEqual([]);

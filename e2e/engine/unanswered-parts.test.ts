@@ -5,19 +5,10 @@ import { builtCli, sharedPulsarFlags } from '../support/cli.ts';
 import { listConsumers } from '../support/consumers.ts';
 import { connection, scratchFolder, testEngine } from '../support/engine.ts';
 import { diagnosis } from '../support/findings.ts';
-import { createTopic, routeOf, startNewLedgers } from '../support/pulsar-topics.ts';
+import { breakLoading, createTopic, routeOf, startNewLedgers } from '../support/pulsar-topics.ts';
 
 const [api, cli] = await Promise.all([testEngine({ readOnly: false }), builtCli(scratchFolder())]);
 const reason = expect.stringContaining('gave no stats');
-
-/** A part that is not loaded now cannot be: its next ledger needs more bookies than there are. */
-function breakLoading(namespace: string): Promise<void> {
-  const quorum = { bookkeeperEnsemble: 3, bookkeeperWriteQuorum: 3, bookkeeperAckQuorum: 3 };
-  return rest('POST', `/admin/v2/namespaces/${namespace}/persistence`, {
-    ...quorum,
-    managedLedgerMaxMarkDeleteRate: 1,
-  });
-}
 
 test.each(['partitioned', 'scalable'] as const)(
   'where the stats of a %s topic succeed without a part, its backlog is unknown until the part is back',
@@ -30,10 +21,9 @@ test.each(['partitioned', 'scalable'] as const)(
     );
     const sound = { subscriptions: [{ backlog: 0, caughtUp: true }], incomplete: [] };
     expect(await listConsumers(api, topic)).toMatchObject(sound);
-    await (kind === 'scalable' ? startNewLedgers(namespace) : rest('PUT', `${routeOf(topic)}-partition-1/unload`));
-    // Every load waits for the namespace's topic of policies, so that one is loaded again first.
-    await createTopic(namespace, 'plain');
-    await breakLoading(namespace);
+    await using broken = await breakLoading(namespace, () =>
+      kind === 'scalable' ? startNewLedgers(namespace) : rest('PUT', `${routeOf(topic)}-partition-1/unload`),
+    );
 
     const unknown = { backlog: null, backlogUnknown: reason };
     expect(await listConsumers(api, topic)).toMatchObject({
@@ -58,8 +48,10 @@ test.each(['partitioned', 'scalable'] as const)(
     expect((await api.call('topic.delete', { connection, topic })).warnings).toContainEqual(reason);
     const stats = await cli([...sharedPulsarFlags(), 'stats', topic, '--json']).ended;
     expect([stats.status, stats.lines()]).toMatchObject([4, [{ sizeBytes: null, unknown: { sizeBytes: reason } }]]);
+    if (kind === 'partitioned')
+      expect((await api.call('topic.overview', { connection, topic })).incomplete).toContainEqual(reason);
 
-    await rest('DELETE', `/admin/v2/namespaces/${namespace}/persistence`);
+    await broken[Symbol.asyncDispose]();
     await expect.poll(() => listConsumers(api, topic)).toMatchObject(sound);
   },
 );

@@ -38,7 +38,7 @@ test.each([
   await witness.leave(group);
   await expect.poll(async () => (await groupsOn(topic))[0]?.members).toEqual([]);
   const plan = await reset();
-  expect(plan.detail).toEqual({
+  expect(plan.detail).toMatchObject({
     unit: 'messages',
     parts: [{ id: '0', before: 10, after: 25, skipped: 0, readAgain: 15 }],
   });
@@ -84,6 +84,18 @@ test('a group that has committed on one partition of three shows what the others
   expect(await witness.join({ topic, group, type: 'classic', count: 26 })).toHaveLength(26);
   await witness.leave(group);
   expect(await groupsOn(topic)).toMatchObject([{ backlog: 0, caughtUp: true }]);
+});
+
+test('an offset past the end of the log is no sign of having caught up, and a reset mends it', async () => {
+  const [topic, group] = [await witness.createTopic(), freshName()];
+  await witness.produce({ topic, messages: numbered(0, 3) });
+  await witness.commit(group, topic, { 0: 5000 });
+  const [input, reason] = [{ connection, topic, subscription: group }, expect.stringContaining('past the end')];
+  expect(await groupsOn(topic)).toMatchObject([{ backlog: null, backlogUnknown: reason, caughtUp: false }]);
+  expect(await api.call('consumers.standing', input)).toMatchObject({ approximate: reason });
+  const plan = await api.call('consumers.reset', { ...input, to: 'earliest' });
+  expect(plan.detail.parts).toEqual([{ id: '0', before: null, after: 3, skipped: null, readAgain: null }]);
+  expect(await applied(api, plan)).toMatchObject({ state: 'done', result: { verified: true, backlog: 3 } });
 });
 
 test('a reset makes no group and stores no offset outside the log, and can be undone', async () => {

@@ -61,3 +61,14 @@ async function statsRouteOf(topic: string, server: PulsarServer): Promise<string
   const { partitions } = await rest<{ partitions: number }>('GET', `${routeOf(topic)}/partitions`, undefined, server);
   return partitions > 0 ? 'partitioned-stats' : 'stats';
 }
+
+/** What `unload` closes cannot be loaded again until this is disposed: its next ledger needs more bookies than there are. */
+export async function breakLoading(namespace: string, unload: () => Promise<void>): Promise<AsyncDisposable> {
+  await unload();
+  // Every load waits for the namespace's topic of policies, so that one is loaded again first.
+  await createTopic(namespace, 'plain');
+  const quorum = { bookkeeperEnsemble: 3, bookkeeperWriteQuorum: 3, bookkeeperAckQuorum: 3 };
+  const route = `/admin/v2/namespaces/${namespace}/persistence`;
+  await rest('POST', route, { ...quorum, managedLedgerMaxMarkDeleteRate: 1 });
+  return { [Symbol.asyncDispose]: () => rest('DELETE', route) };
+}

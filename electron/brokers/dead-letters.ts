@@ -46,6 +46,8 @@ export interface Retention {
   subscriptions: string[];
   /** Those that the broker lists as subscriptions, though they hold nothing. */
   readers?: string[] | undefined;
+  /** Why `risk` may be wrong: a policy or a part could not be read. */
+  unread?: string | undefined;
 }
 
 export interface LetterAddress {

@@ -74,7 +74,8 @@ export interface Compaction {
 }
 
 export interface Overview {
-  producers(signal: AbortSignal): Promise<ProducerInfo[]>;
+  /** The holes are the parts that could not be asked. */
+  producers(signal: AbortSignal): Promise<{ producers: ProducerInfo[]; holes: Hole[] }>;
   policies(signal: AbortSignal): Promise<Policy[]>;
 }
 

@@ -70,4 +70,6 @@ export interface TopicOverview {
   policies: Policy[];
   /** When the oldest message that can still be read was published. Null for an empty topic. */
   earliestRetained: string | null;
+  /** The parts that may have more producers or older messages, in sentences. */
+  incomplete: string[];
 }

@@ -13,16 +13,18 @@ export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']):
     async caveats(_, signal) {
       const [bounds, settings] = await Promise.all([
         listBounds(cluster, topic, signal),
-        topicSettings(cluster, topic, signal).catch(() => []),
+        topicSettings(cluster, topic, signal).catch(() => undefined),
       ]);
-      const policy = settingOf(settings, 'cleanup.policy');
+      const policy = settings && settingOf(settings, 'cleanup.policy');
       const where = (test: (own: { start: number; stable: number; end: number }) => boolean): string =>
         [...bounds].flatMap(([partition, own]) => (test(own) ? [partition] : [])).join(', ');
       const [cut, held] = [where(({ start }) => start > 0), where(({ stable, end }) => stable < end)];
       return [
         cut &&
           `Old messages have been removed from partition ${cut}, and with them any key that was not written since.`,
-        policy.includes('compact') && 'Compaction removes earlier versions, and in time the tombstones too.',
+        policy === undefined &&
+          "The topic's settings could not be read, so compaction may have removed earlier versions.",
+        policy?.includes('compact') && 'Compaction removes earlier versions, and in time the tombstones too.',
         held && `An open transaction holds back newer messages in partition ${held}.`,
       ].filter((caveat): caveat is string => Boolean(caveat));
     },

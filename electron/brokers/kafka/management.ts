@@ -76,7 +76,10 @@ async function recentProducers({ cluster, topic }: TopicContext, signal: AbortSi
 
 export function kafkaOverview(context: TopicContext): Overview {
   return {
-    producers: (signal) => recentProducers(context, signal),
+    producers: async (signal) => ({
+      producers: await recentProducers(context, signal),
+      holes: await leaderlessHoles(context, signal),
+    }),
     async policies(signal) {
       const settings = await topicSettings(context.cluster, context.topic, signal).catch((error: unknown) =>
         hasCode(error, 'NOT_ALLOWED') ? error : Promise.reject(error),

@@ -24,6 +24,9 @@ interface Queue {
 }
 
 /** -1 is without limit, and 0 in either is none. */
+const ASSUMED_DEFAULTS =
+  "The broker's default retention and TTL could not be read, and are taken to be Pulsar's own: none.";
+
 interface RetentionPolicy {
   retentionTimeInMinutes: number;
   retentionSizeInMB: number;
@@ -33,7 +36,7 @@ interface RetentionPolicy {
 async function policiesOf(
   { session, topic: { summary } }: Queue,
   signal: AbortSignal,
-): Promise<RetentionPolicy & { ttl: number }> {
+): Promise<RetentionPolicy & { ttl: number; isAssumed: boolean }> {
   const get = <T>(path: string, query = {}): Promise<T | undefined> =>
     session.admin.request<T | undefined>('GET', path, { query, signal });
   const base = summary.kind === 'scalable' ? namespacePath(summary.namespace) : classicPath(summary.name);
@@ -48,6 +51,7 @@ async function policiesOf(
     retentionTimeInMinutes: retention?.retentionTimeInMinutes ?? Number(defaults?.defaultRetentionTimeInMinutes ?? 0),
     retentionSizeInMB: retention?.retentionSizeInMB ?? Number(defaults?.defaultRetentionSizeInMB ?? 0),
     ttl: ttl ?? Number(defaults?.ttlDurationDefaultInSeconds ?? 0),
+    isAssumed: !isKnown && !defaults,
   };
 }
 
@@ -67,7 +71,8 @@ async function retentionOf(queue: Queue, signal: AbortSignal): Promise<Retention
       ? 'No subscription holds this queue'
       : ttl > 0 && `Its messages expire after ${ttl.toLocaleString('en')} seconds, even under a subscription`;
   const risk = keptMs === Infinity || !unheld ? null : `${unheld}, so the broker may delete its letters ${when}.`;
-  return { keptMs, risk, subscriptions, readers };
+  const unread = policy.isAssumed ? ASSUMED_DEFAULTS : stats.holes[0]?.message;
+  return { keptMs, risk, subscriptions, readers, unread };
 }
 
 /** It grants no permits, so it takes no message from the subscription's own consumers. */

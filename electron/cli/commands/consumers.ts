@@ -107,7 +107,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
           POSITION: ({ position }) => position,
           'PUBLISHED (UTC)': ({ publishedAt }) => showTime(publishedAt),
         },
-        'Nothing waits.',
+        approximate === null ? 'Nothing waits.' : 'No waiting message was found.',
       );
       if (approximate) run.warn('APPROXIMATE', approximate);
     },

@@ -39,13 +39,15 @@ function addSetting(text: string, earlier: Settings = {}): Settings {
 
 async function printOverview(run: Invocation, topic: string): Promise<void> {
   const overview = await run.api.call('topic.overview', { connection: await run.connection(), topic }, run.signal);
+  const { policies, earliestRetained, producers, incomplete } = overview;
+  for (const cause of incomplete) run.warn('INCOMPLETE', cause);
+  if (incomplete.length > 0) run.status = 4;
   if (run.options.json) return printJson([overview]);
-  const { policies, earliestRetained, producers } = overview;
   await new Table(['POLICY', 'IN FORCE', 'NOTE']).print([
     ...policies.map(({ name, value, note }) => [name, value ?? 'unknown', note ?? '']),
-    ['Earliest retained', earliestRetained ?? 'no messages', ''],
+    ['Earliest retained', earliestRetained ?? (incomplete.length > 0 ? 'unknown' : 'no messages'), ''],
   ]);
-  await print(producers.length === 0 ? '\nNo producer is connected.\n' : '\n');
+  await print(producers.length + incomplete.length === 0 ? '\nNo producer is connected.\n' : '\n');
   await new Table(['PRODUCER', 'ADDRESS', 'SINCE', 'CLIENT']).print(
     producers.map((each) =>
       [each.name, each.address, each.connectedSince, each.client].map((cell) => cell ?? 'unknown'),

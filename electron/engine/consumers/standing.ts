@@ -1,3 +1,4 @@
+import { isUnmeasured } from '../../../shared/model/backlog.ts';
 import type { Standing } from '../../../shared/model/consumers.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { required } from '../handlers/topics.ts';
@@ -52,4 +53,19 @@ export async function standingOf(
     approximate: [approximate, unsure].filter(Boolean).join(' ') || null,
     oldest: Object.fromEntries(oldest),
   };
+}
+
+/** That nothing lies after a position is no proof that nothing waits: a position past the end finds nothing too. */
+export async function checkedStanding(
+  bench: Workbench,
+  territory: Territory,
+  name: string,
+  signal: AbortSignal,
+): Promise<Standing> {
+  const standing = await standingOf(bench, territory, name, signal);
+  const { subscriptions } = await required(territory.topic, 'positions').list(signal);
+  const unknown = subscriptions.find((one) => one.name === name)?.parts.find(isUnmeasured)?.backlogUnknown;
+  return unknown === undefined
+    ? standing
+    : { ...standing, approximate: [unknown, standing.approximate].filter(Boolean).join(' ') };
 }

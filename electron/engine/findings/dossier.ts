@@ -141,9 +141,10 @@ export class Dossier {
       record(
         seen,
         'protection',
-        capability
-          .retention(signal)
-          .then(({ risk, subscriptions, readers }) => ({ risk, subscriptions, readers, ...abilities })),
+        capability.retention(signal).then(({ risk, subscriptions, readers, unread }) => {
+          seen.gaps = { ...seen.gaps, protection: unread };
+          return { risk, subscriptions, readers, ...abilities };
+        }),
       ),
     ]);
   }

@@ -93,7 +93,8 @@ export function summarise(topics: { name: string; figures: Figures }[]): {
 } {
   const sum = (name: keyof NonNullable<Figures['load']>): number | null => {
     const told = topics.flatMap(({ figures }) => figures.load?.[name] ?? []);
-    return told.length > 0 ? total(told) : null;
+    // Nothing on some topics says nothing of the others.
+    return told.length > 0 && (told.length === topics.length || total(told) > 0) ? total(told) : null;
   };
   const rates = topics.flatMap(({ name, figures }) => {
     const rate = figures.load?.messagesInPerSecond ?? null;

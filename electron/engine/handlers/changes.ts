@@ -1,3 +1,4 @@
+import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
 import { readPage } from '../browse/page.ts';
 import { planAutoScale, planLayoutChange } from '../changes/layout.ts';
 import { planSubscription, planUnsubscription } from '../changes/subscriptions.ts';
@@ -25,12 +26,13 @@ export const changeHandlers = {
     const { signal } = context;
     const overview = required((await openTopic(input, context)).topic, 'overview');
     const bench = await workbench(input, context);
-    const [producers, policies, { rows }] = await Promise.all([
+    const [{ producers, holes }, policies, { rows, coverage }] = await Promise.all([
       overview.producers(signal),
       overview.policies(signal),
       readPage(bench, { ...input, from: 'earliest', direction: 'newer', limit: 1 }, signal),
     ]);
-    return { sampledAt: Date.now(), producers, policies, earliestRetained: rows[0]?.publishedAt ?? null };
+    const incomplete = describeHoles([...holes, ...faultyHoles(coverage)]).map(({ message }) => message);
+    return { sampledAt: Date.now(), producers, policies, earliestRetained: rows[0]?.publishedAt ?? null, incomplete };
   },
   'autoScale.get': async (input, context) =>
     required((await openTopic(input, context)).topic, 'autoScale').settings(context.signal),

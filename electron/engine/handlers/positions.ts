@@ -2,7 +2,7 @@ import { makeCheckpoint, readCheckpoint } from '../consumers/checkpoints.ts';
 import { listSubscriptions } from '../consumers/list.ts';
 import { planReset, planRestore, planSkip } from '../consumers/moves.ts';
 import { planPause, planResume } from '../consumers/pause.ts';
-import { standingOf } from '../consumers/standing.ts';
+import { checkedStanding } from '../consumers/standing.ts';
 import { watchConsumers } from '../consumers/watch.ts';
 import { keyLoad } from '../keys/key-load.ts';
 import { keyHead, keyMessages } from '../keys/one-key.ts';
@@ -48,7 +48,7 @@ export const positionHandlers = {
     yield* watchConsumers(connection, topic, context.signal);
   },
   'consumers.standing': async (input, context) =>
-    standingOf(...(await surveyed(input, context)), input.subscription, context.signal),
+    checkedStanding(...(await surveyed(input, context)), input.subscription, context.signal),
   ...gated('consumers.reset', planReset),
   ...gated('consumers.skip', planSkip),
   ...gated('consumers.restore', planRestore),

@@ -131,7 +131,7 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
   const selected = pasted ? undefined : (all.find(({ name }) => name === params.subscription) ?? all[0]);
   const standing = useCall(
     'consumers.standing',
-    selected?.parts.some((part) => !isUnmeasured(part))
+    selected && !selected.parts.some(isUnmeasured)
       ? { connection, topic: topic.name, subscription: selected.name }
       : null,
     changes + Math.floor((update?.sampledAt ?? 0) / STANDING_EVERY_MS),

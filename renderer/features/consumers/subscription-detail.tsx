@@ -65,7 +65,7 @@ export function SubscriptionDetail({
   part,
 }: DetailProps): ReactNode {
   const { name, type, backlog, unit, unacknowledged, members } = subscription;
-  const { pausedUntil, membersUnknown } = subscription;
+  const { pausedUntil, membersUnknown, backlogEstimate } = subscription;
   const zone = useTimeZone();
   const history = (Object.hasOwn(update.history, name) ? update.history[name] : undefined) ?? [];
   const times = Object.values(standing?.oldest ?? {}).flatMap(({ publishedAt }) => publishedAt ?? []);
@@ -140,7 +140,16 @@ export function SubscriptionDetail({
           </Button>
         ))}
       </div>
-      <Section title="Backlog">
+      <Section
+        title="Backlog"
+        aside={
+          backlogEstimate && (
+            <span className="muted small" title={backlogEstimate.reason}>
+              {backlogEstimate.bound}
+            </span>
+          )
+        }
+      >
         <HistoryChart
           tone="warning"
           points={history.map((sample) => ({ at: sample.at, value: sample.backlog }))}
@@ -155,7 +164,7 @@ export function SubscriptionDetail({
         />
       </Section>
       <Section title="Members">
-        {members.length === 0 && <p className="muted">{membersUnknown ?? 'None is connected.'}</p>}
+        {members.length === 0 && <p className="muted member">{membersUnknown ?? 'None is connected.'}</p>}
         {members.slice(0, MAX_MEMBERS).map((member, index) => (
           <MemberLine key={index} member={member} noun={topic.onePart ? null : topic.partNoun} />
         ))}

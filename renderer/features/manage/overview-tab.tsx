@@ -2,7 +2,6 @@ import '../changes/changes.css';
 import './manage.css';
 import { Plus, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { listingGaps } from '../../../shared/model/consumers.ts';
 import type { ProducerInfo, TopicOverview } from '../../../shared/model/management.ts';
 import { openTab } from '../../app/navigation.ts';
 import { useTimeZone } from '../../app/settings.ts';
@@ -22,7 +21,7 @@ import { CreateSubscriptionDialog, DeleteSubscriptionDialog } from './dialogs.ts
 const REFRESH_MS = 10_000;
 const UNKNOWN = <span className="muted">unknown</span>;
 
-function Policies({ overview: { policies, earliestRetained } }: { overview: TopicOverview }): ReactNode {
+function Policies({ overview: { policies, earliestRetained, incomplete } }: { overview: TopicOverview }): ReactNode {
   const zone = useTimeZone();
   return (
     <table className="plain-table policies">
@@ -39,7 +38,11 @@ function Policies({ overview: { policies, earliestRetained } }: { overview: Topi
         <tr>
           <th scope="row">Earliest retained</th>
           <td className="figure">
-            {earliestRetained === null ? 'No messages' : `${formatTime(earliestRetained, zone)} (${zone})`}
+            {earliestRetained === null
+              ? incomplete.length > 0
+                ? UNKNOWN
+                : 'No messages'
+              : `${formatTime(earliestRetained, zone)} (${zone})`}
           </td>
           <td className="end">
             {earliestRetained !== null && (
@@ -99,7 +102,6 @@ function Subscriptions(props: TopicProps): ReactNode {
   );
   return (
     <Section level={2} title="Subscriptions" aside={create}>
-      {stats && <Incomplete gaps={listingGaps(stats)} />}
       {subscriptions?.length === 0 && holes.length === 0 && <p className="muted">No subscriptions.</p>}
       <table className="plain-table">
         <tbody>
@@ -144,11 +146,16 @@ export function OverviewTab(props: TopicProps): ReactNode {
   const age = <span className="muted small">{formatDuration(Math.max(0, now - value.sampledAt) / 1000)} ago</span>;
   return (
     <div className="pane overview">
+      <Incomplete gaps={value.incomplete} />
       <Section level={2} title="Policies in force" aside={age}>
         <Policies overview={value} />
       </Section>
       <Section level={2} title="Producers">
-        <Producers producers={value.producers} partNoun={topic.partNoun} />
+        {value.producers.length === 0 && value.incomplete.length > 0 ? (
+          <p className="muted">None could be seen.</p>
+        ) : (
+          <Producers producers={value.producers} partNoun={topic.partNoun} />
+        )}
       </Section>
       {topic.absent.subscriptionChanges === null && <Subscriptions {...props} />}
     </div>

@@ -151,7 +151,7 @@ function Backlogs({ stats, part }: { stats: TopicStats; part: Part | undefined }
         })}
       </Facts>
       {describeHoles(stats.holes).map(({ message }) => (
-        <p key={message} className="warning-text small">
+        <p key={message} className="warning-text small sample-hole">
           {message}
         </p>
       ))}

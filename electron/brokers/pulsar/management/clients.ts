@@ -5,7 +5,7 @@ import type { TopicSummary } from '../../../../shared/model/topic.ts';
 import type { Admin, ClientStats } from '../../../pulsar-client/core/admin.ts';
 import { toPartBacklog } from '../../figures.ts';
 import type { PartFigure } from '../../figures.ts';
-import type { Usage } from '../../management.ts';
+import type { Overview, Usage } from '../../management.ts';
 import { readPartitionStats } from '../partition-stats.ts';
 import { isOperators, partitionBacklogs, segmentBacklogs, segmentHoles, subscriptionNames } from '../stats.ts';
 
@@ -62,8 +62,13 @@ function mergeProducers({ producers }: Clients): ProducerInfo[] {
   });
 }
 
-export async function readProducers(admin: Admin, topic: TopicSummary, signal: AbortSignal): Promise<ProducerInfo[]> {
-  return mergeProducers(await fetchClients(admin, topic, signal));
+export async function readProducers(
+  admin: Admin,
+  topic: TopicSummary,
+  signal: AbortSignal,
+): ReturnType<Overview['producers']> {
+  const clients = await fetchClients(admin, topic, signal);
+  return { producers: mergeProducers(clients), holes: clients.holes };
 }
 
 export async function readUsage(admin: Admin, topic: TopicSummary, signal: AbortSignal): Promise<Usage> {

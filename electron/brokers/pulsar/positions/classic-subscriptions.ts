@@ -117,8 +117,8 @@ async function describe(
       unacknowledged: countsUnacknowledged(type) ? total('unackedMessages') : null,
       messagesOutPerSecond: total('msgRateOut'),
       members: [...members.values()],
-      // Its consumers may be on a partition that gave no stats.
-      ...(members.size === 0 && found.holes[0] && { membersUnknown: found.holes[0].message }),
+      ...(members.size === 0 &&
+        found.holes.length > 0 && { membersUnknown: 'Some may be on a partition that gave no stats.' }),
     },
     parts,
   );

@@ -102,12 +102,12 @@ export function classicTransactions(topic: OpenedTopic): Transactions {
           topics: [...new Set(written)],
         };
       });
-      const counts = byPart.map(([part, { ongoingTxnCount = 0, committedTxnCount = 0, abortedTxnCount = 0 }]) => ({
-        part,
-        open: ongoingTxnCount,
-        committed: committedTxnCount,
-        aborted: abortedTxnCount,
-      }));
+      const counts = byPart.flatMap(
+        ([part, { ongoingTxnCount: ongoing, committedTxnCount: committed, abortedTxnCount: aborted }]) =>
+          ongoing === undefined || committed === undefined || aborted === undefined
+            ? []
+            : [{ part, open: ongoing, committed, aborted }],
+      );
       const unlisted = counts.filter(({ part, open: count }) => count > 0 && !open.some((one) => one.part === part));
       const hidden = unlisted.map(
         ({ part }) => `Partition ${part} counts an open transaction that no coordinator lists.`,
