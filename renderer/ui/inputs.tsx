@@ -16,7 +16,7 @@ interface TextInputProps extends Omit<ComponentProps<'input'>, 'onChange' | 'pre
 export function TextInput(props: TextInputProps): ReactNode {
   const { label, onChange, prefix, suffix, mono, width, onEnter, className = '', ...rest } = props;
   return (
-    <label className={`input ${className}`} style={{ width }}>
+    <label className={`input ${className}`} style={{ width, maxWidth: width }}>
       {prefix && <span className="row muted prefix">{prefix}</span>}
       <input
         aria-label={label}

@@ -267,6 +267,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
           label="Filter keys"
           placeholder="Text in a key or value, or Enter for one key"
           width={330}
+          className="narrows"
           value={params.filter ?? ''}
           onChange={(text) => setParams({ filter: text })}
           onEnter={() => setParams(keyParams({ text: params.filter ?? '' }))}

@@ -130,6 +130,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
             prefix="Subject"
             placeholder="Any; * and > are wildcards"
             width={270}
+            className="narrows"
             value={subject}
             onChange={setSubject}
             onEnter={() => change({ subject: subject.trim() || undefined, at: undefined })}
@@ -143,6 +144,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
             prefix="Key"
             placeholder="Any"
             width={170}
+            className="narrows"
             value={key}
             onChange={setKey}
             onEnter={() => change({ key: key || undefined, at: undefined })}

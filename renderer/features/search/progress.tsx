@@ -12,9 +12,16 @@ function describePace({ messagesPerSecond, secondsLeft }: SearchStatus): string 
   return `${formatRate(messagesPerSecond)} msg/s${secondsLeft === null ? '' : `, about ${formatDuration(Math.ceil(secondsLeft))} left`}`;
 }
 
-function describeCovered({ fraction, parts }: SearchStatus, partsDone: number): string {
+/** The parts that the search went through to their end, with no hole in them. */
+function readInFull({ parts, coverage }: SearchStatus): Set<PartProgress> {
+  const holed = new Set(coverage.holes.map(({ topic, part }) => `${topic} ${part}`));
+  return new Set(parts.filter(({ topic, part, done }) => done && !holed.has(`${topic} ${part}`)));
+}
+
+function describeCovered(status: SearchStatus): string {
+  const { fraction, parts } = status;
   const share = fraction === null ? '' : `about ${Math.min(99, Math.floor(fraction * 100))}% of the range, `;
-  return `covered ${share}${partsDone} of ${parts.length} parts in full`;
+  return `covered ${share}${readInFull(status).size} of ${parts.length} parts in full`;
 }
 
 export function Summary({
@@ -27,7 +34,6 @@ export function Summary({
   isLive: boolean;
 }): ReactNode {
   const { coverage } = status;
-  const partsDone = status.parts.filter(({ done }) => done).length;
   return (
     <div className="row grow figure" role="status" aria-label="Search status" aria-busy={running}>
       {running && <Spinner />}
@@ -36,20 +42,31 @@ export function Summary({
         <strong>{counted(status.matched, 'matches')}</strong> in {counted(status.scanned, 'messages')}
         <span className="muted">
           {running && ` · ${describePace(status)}`}
-          {!running && !coverage.finished && !isLive && ` · ${describeCovered(status, partsDone)}`}
+          {!running && !coverage.finished && !isLive && ` · ${describeCovered(status)}`}
         </span>
       </span>
     </div>
   );
 }
 
-function PartLine({ progress, showTopic }: { progress: PartProgress; showTopic: boolean }): ReactNode {
+function PartLine({
+  progress,
+  isWhole,
+  showTopic,
+}: {
+  progress: PartProgress;
+  isWhole: boolean;
+  showTopic: boolean;
+}): ReactNode {
   const zone = useTimeZone();
   const { topic, part, scanned, fraction, done, coveredFrom, coveredTo } = progress;
   return (
     <tr>
       <th scope="row">{showTopic ? `${topic.slice(topic.lastIndexOf('/') + 1)} ${part}` : part}</th>
-      <td>{done ? 'done' : <progress aria-label={`Progress of ${part}`} value={fraction ?? 0} />}</td>
+      <td>
+        {done && (isWhole ? 'done' : <span className="warning-text">incomplete</span>)}
+        {!done && <progress aria-label={`Progress of ${part}`} value={fraction ?? 0} />}
+      </td>
       <td>{formatCount(scanned)}</td>
       <td className="muted">
         {coveredFrom === null || coveredTo === null
@@ -72,7 +89,8 @@ export function PartsRead({
   onePart: boolean;
   showTopic: boolean;
 }): ReactNode {
-  const done = status.parts.filter((part) => part.done).length;
+  if (status.parts.length === 0) return null;
+  const whole = readInFull(status);
   return (
     <Popover
       label="Coverage"
@@ -83,7 +101,7 @@ export function PartsRead({
         ) : (
           <>
             <Unseen>Coverage:</Unseen>
-            {`${done} of ${counted(status.parts.length, `${partNoun}s`)}`}
+            {`${whole.size} of ${counted(status.parts.length, `${partNoun}s`)}`}
           </>
         )
       }
@@ -99,7 +117,12 @@ export function PartsRead({
         </thead>
         <tbody>
           {status.parts.map((progress) => (
-            <PartLine key={`${progress.topic} ${progress.part}`} progress={progress} showTopic={showTopic} />
+            <PartLine
+              key={`${progress.topic} ${progress.part}`}
+              progress={progress}
+              isWhole={whole.has(progress)}
+              showTopic={showTopic}
+            />
           ))}
         </tbody>
       </table>
