@@ -184,7 +184,7 @@ describe.concurrent('on Pulsar', () => {
     await write(queue, 0, 1);
     const route = `${routeOf(queue)}/${kind === 'partitioned' ? 'partitioned-stats' : 'stats'}`;
     const listed = async () => Object.keys((await rest<{ subscriptions: object }>('GET', route)).subscriptions);
-    await expect.poll(listed, { timeout: 20_000 }).not.toEqual([]);
+    await vi.waitFor(async () => expect(await listed()).not.toEqual([]), 20_000);
     const { protection } = (await api.call('queues.get', { connection, topic: queue }))!;
     expect(protection).toMatchObject({ subscriptions: [], risk: expect.stringContaining('No subscription holds') });
     expect((await watcherOf(api, queue).sees('dlq-unprotected')).plan).not.toBeNull();
