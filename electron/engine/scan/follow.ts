@@ -9,6 +9,7 @@ import type { Territory } from './cursors.ts';
 import type { LaneReader } from './lane-reader.ts';
 import { SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
+import { allHits } from './lines.ts';
 import { cursorFrom, lanesBetween } from './plan.ts';
 import type { Hit, Run, Shape } from './task.ts';
 
@@ -88,8 +89,9 @@ export class Follow<S extends Shape> {
       this.#reader.progress.of(lane).done = !run;
       if (!run) continue;
       this.#reader.progress.count(lane, run);
-      this.#reader.progress.matched += run.hits.length;
-      yield run.hits;
+      const hits = allHits(run);
+      this.#reader.progress.matched += hits.length;
+      yield hits;
     }
   }
 

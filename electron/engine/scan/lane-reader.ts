@@ -11,7 +11,7 @@ import { Decodings } from '../schemas/decodings.ts';
 import { withheldRanges } from './extents.ts';
 import { SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
-import { toHits } from './lines.ts';
+import { allHits } from './lines.ts';
 import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
 import { prefilterFor } from './prefilter.ts';
 import { Progress } from './progress.ts';
@@ -126,7 +126,8 @@ export class LaneReader<S extends Shape> {
       to = kept[0]?.from ?? earlier;
       const growth = Math.min(4, (0.7 * budget) / Math.max(1, weight));
       size = Math.ceil(Math.min(size * growth, this.#share(BACKWARD_WINDOW_MESSAGES)));
-      for (let run = kept.pop(); run; run = kept.pop()) yield { ...run, hits: run.hits.reverse() };
+      for (let run = kept.pop(); run; run = kept.pop())
+        yield { ...run, lines: undefined, hits: allHits(run).reverse() };
     }
   }
 
@@ -230,7 +231,6 @@ export class LaneReader<S extends Shape> {
     const weight = run.weight / Math.max(1, run.scanned);
     this.#weightPerMessage = this.#hasSifted ? (this.#weightPerMessage + weight) / 2 : weight;
     this.#hasSifted = true;
-    if (run.lines) run.hits = toHits(run.lines);
     return Object.assign(run as Run<S>, { fetched }, block.lacks && { omitted: block.lacks });
   }
 

@@ -1,7 +1,7 @@
 // Lines of output that stay bytes from the worker that wrote them to the stream that takes them.
 
 import type { Offset } from '../../../shared/model/offset.ts';
-import type { Hit } from './task.ts';
+import type { Hit, Run, Shape } from './task.ts';
 
 /** The lines of one block, in columns, which cross between threads far faster than an object for each line does. */
 export interface PackedLines {
@@ -48,11 +48,23 @@ class LineHit implements Hit<'jsonBytes'>, Line {
   }
 }
 
-export function toHits(lines: PackedLines): Hit<'jsonBytes'>[] {
+/** Gives the hit at an index, or undefined outside of them. */
+export type HitLookup<S extends Shape> = (index: number) => Hit<S> | undefined;
+
+/** A line's hit is made when it is asked for. Kept for thousands of parts, hits would keep the collector busy. */
+export function lookUpHits<S extends Shape>({ lines, hits }: Run<S>): HitLookup<S> {
+  if (!lines) return (index) => hits[index];
   const bytes = Buffer.from(lines.bytes.buffer);
-  const hits: LineHit[] = [];
-  while (hits.length < lines.ends.length) hits.push(new LineHit(lines, bytes, hits.length));
-  return hits;
+  const { length } = lines.ends;
+  const lookup: HitLookup<'jsonBytes'> = (index) =>
+    index >= 0 && index < length ? new LineHit(lines, bytes, index) : undefined;
+  return lookup as HitLookup<S>;
+}
+
+export function allHits<S extends Shape>(run: Run<S>): Hit<S>[] {
+  if (!run.lines) return run.hits;
+  const hitAt = lookUpHits(run);
+  return Array.from(run.lines.ends, (_, index) => hitAt(index)!);
 }
 
 /**

@@ -6,6 +6,8 @@ import type { OmittedRange } from './holes.ts';
 import type { LaneReader } from './lane-reader.ts';
 import { isEmpty, laneKey, SEALED_END } from './lane.ts';
 import type { Direction, Lane } from './lane.ts';
+import { lookUpHits } from './lines.ts';
+import type { HitLookup } from './lines.ts';
 import type { Hit, Run, Shape } from './task.ts';
 
 /** A scan that ends sooner than this needs no estimate of its length. */
@@ -22,9 +24,10 @@ interface Track<S extends Shape> {
   successors: Track<S>[];
   unfinishedPredecessors: number;
   run: Run<S> | undefined;
-  /** Those of its run. With thousands of tracks, each step through an object is a miss in the processor's cache. */
-  hits: Hit<S>[];
+  hitAt: HitLookup<S> | undefined;
   taken: number;
+  /** The first hit of its run that has not been taken. */
+  next: Hit<S> | undefined;
   done: boolean;
   /** It could not be read to its end, and the others went on without it. */
   hole: OmittedRange | undefined;
@@ -56,8 +59,9 @@ export class Merge<S extends Shape> {
       successors: [],
       unfinishedPredecessors: 0,
       run: undefined,
-      hits: [],
+      hitAt: undefined,
       taken: 0,
+      next: undefined,
       done: false,
       hole: undefined,
     }));
@@ -124,8 +128,8 @@ export class Merge<S extends Shape> {
     }
   }
 
-  #leftOf({ left, run, taken }: Track<S>): Lane {
-    const last = run?.hits[taken - 1]?.offset;
+  #leftOf({ left, hitAt, taken }: Track<S>): Lane {
+    const last = hitAt?.(taken - 1)?.offset;
     if (last === undefined) return { ...left };
     return this.#forward ? { ...left, from: offsetAfter(last) } : { ...left, to: last };
   }
@@ -143,7 +147,8 @@ export class Merge<S extends Shape> {
       return this.#giveUp(track, error, signal);
     }
     if (next.done) return this.#finish(track);
-    Object.assign(track, { run: next.value, hits: next.value.hits, taken: 0 });
+    const hitAt = lookUpHits(next.value);
+    Object.assign(track, { run: next.value, hitAt, taken: 0, next: hitAt(0) });
     this.#hungry.delete(track);
     this.#running.push(track.order, this.#rank(track));
     this.#reader.progress.count(lane, next.value);
@@ -193,8 +198,8 @@ export class Merge<S extends Shape> {
   }
 
   /** Lower goes first. A run's end ranks too: until a part has been read past a time, no other may go beyond it. */
-  #rank({ run, hits, taken }: Track<S>): number {
-    const time = hits[taken]?.time ?? (this.#forward ? run?.times?.latest : run?.times?.earliest);
+  #rank({ run, next }: Track<S>): number {
+    const time = next?.time ?? (this.#forward ? run?.times?.latest : run?.times?.earliest);
     if (time === undefined) return -Infinity;
     return this.#forward ? time : -time;
   }
@@ -205,17 +210,17 @@ export class Merge<S extends Shape> {
     for (;;) {
       const track = this.#byOrder[this.#running.top!]!;
       const run = track.run!;
-      const hit = track.hits[track.taken];
+      const hit = track.next;
       if (!hit) {
         if (this.#forward) track.left.from = run.to;
         else track.left.to = run.from;
-        track.run = undefined;
+        track.run = track.hitAt = undefined;
         this.#running.removeTop();
         this.#hungry.add(track);
       }
       if (!hit || batch.length >= wanted) return batch;
       batch.push(hit);
-      track.taken++;
+      track.next = track.hitAt!(++track.taken);
       this.#running.rerankTop(this.#rank(track));
     }
   }

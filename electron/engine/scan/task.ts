@@ -73,7 +73,7 @@ export interface Run<S extends Shape = Shape> extends Tally {
   to: Offset;
   units: number;
   hits: Hit<S>[];
-  /** How hits of the shape `jsonBytes` leave the worker. */
+  /** For the shape `jsonBytes` these stand in for `hits`. `allHits` and `lookUpHits` give either. */
   lines?: PackedLines | undefined;
   problems: MessageRow[];
   /** The publish times of what was scanned; null for a block without messages. */

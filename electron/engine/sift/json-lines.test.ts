@@ -6,7 +6,7 @@ import { unpack as unpackKafka } from '../../brokers/kafka/unpack.ts';
 import { batchesIn, encodeBatch, payloadOf } from '../../brokers/kafka/wire/batch.ts';
 import { crc32c } from '../../codecs/crc32c.ts';
 import { inertJson } from '../../codecs/inert-json.ts';
-import { joinLines, toHits } from '../scan/lines.ts';
+import { allHits, joinLines } from '../scan/lines.ts';
 import { sift } from './sift.ts';
 
 const SEEDED = { seed: 20_240_229, numRuns: 300 };
@@ -76,7 +76,7 @@ async function expectSameLines(unpack, { topic = 't', columns = [] } = {}) {
   const { hits: expected } = await runOf('jsonl');
   const placeOf = (hit) => [hit.offset, hit.time];
   for (const isTaken of [() => true, (_, index) => index % 3 !== 1]) {
-    const hits = toHits((await runOf('jsonBytes')).lines);
+    const hits = allHits(await runOf('jsonBytes'));
     expect(hits.map(placeOf)).toEqual(expected.map(placeOf));
     const messagesOf = (all) => all.filter(isTaken).map(({ message }) => message);
     const wanted = Buffer.from(inertJson(messagesOf(expected).join('')));
