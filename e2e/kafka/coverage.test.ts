@@ -1,20 +1,15 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { Cluster } from '../../electron/brokers/kafka/client/cluster.ts';
-import { parseBootstrapUrl } from '../../electron/brokers/kafka/client/url.ts';
-import { encodeBatch } from '../../electron/brokers/kafka/wire/batch.ts';
-import { Produce } from '../../electron/brokers/kafka/wire/log-apis.ts';
-import { createDialer } from '../../electron/net/dialer.ts';
 import { sharedKafka } from '../servers/kafka.ts';
 import { builtCli } from '../support/cli.ts';
 import type { RunningCli } from '../support/cli.ts';
 import { connection, gather, numbered, read, scratchFolder, valuesOf } from '../support/engine.ts';
+import { produceStamped } from '../support/kafka-records.ts';
 import { freshName } from '../witnesses/kafka.ts';
 import { holesOf, kafkaEngine, kafkaWitness, printedValues } from './support.ts';
 
 const MESSAGES = 150_000;
 const HOUR_MS = 3_600_000;
-const { signal } = new AbortController();
 const [witness, api, start] = await Promise.all([kafkaWitness(), kafkaEngine(), builtCli(scratchFolder())]);
 const weir = (...args: string[]): RunningCli => start(['-c', sharedKafka().url, ...args]);
 const fill = (topic: string, count = MESSAGES): Promise<void> =>
@@ -127,18 +122,7 @@ test('a time is found beyond a segment whose only record that late was purged', 
 test('a record with the timestamp -1 has no time, and lies in no range of time', async () => {
   const topic = await witness.createTopic();
   const time = Date.now() - HOUR_MS;
-  // Java's producer refuses to write one.
-  const cluster = new Cluster(parseBootstrapUrl(sharedKafka().url), createDialer());
-  const stamped = [-1, time, -1].map((stamp) => ({
-    time: stamp,
-    key: null,
-    value: Buffer.from(`${stamp}`),
-    headers: [],
-  }));
-  const records = encodeBatch(stamped, { producerId: -1, epoch: -1, sequence: -1, transactional: false });
-  const request = { acks: -1, timeoutMs: 10_000, topics: [{ name: topic, partitions: [{ partition: 0, records }] }] };
-  await (await cluster.entry(signal)).request(Produce, request);
-  await cluster.close();
+  await produceStamped(topic, [-1, time, -1]);
   expect((await witness.read(topic)).map(({ timestamp }) => timestamp)).toEqual([-1, time, -1]);
 
   const [json, table] = await Promise.all([weir('--json', 'read', topic).ended, weir('read', topic).ended]);

@@ -1,5 +1,6 @@
 import type { Locator, Page } from '@playwright/test';
 import { sharedKafka } from '../servers/kafka.ts';
+import { produceStamped } from '../support/kafka-records.ts';
 import { freshName, rejectAll } from '../witnesses/kafka.ts';
 import { expectAccessible } from './accessibility.ts';
 import { allowWrites, enter, exportLines, openTab, rowsOf } from './app.ts';
@@ -60,6 +61,15 @@ test('a Kafka connection asks for its own fields, and its topic is browsed once 
   await button(key, 'Read the rest').click();
   await expect(key).toContainText('30 versions, from 3 of 3');
   expect(await kafka.inventory()).toEqual(before);
+});
+
+test('a record without a timestamp shows no time, in the list and in its detail', async ({ launch, kafka }) => {
+  const topic = await kafka.createTopic();
+  await produceStamped(topic, [Date.now(), -1]);
+  const { page } = await launch(['-c', sharedKafka().url, topic]);
+  await openTab(page, 'Messages');
+  await rowsOf(page).filter({ hasText: 'No time' }).click();
+  await expect(page.getByRole('complementary', { name: 'Message' })).toContainText(/Published.*No time/);
 });
 
 test('a group is reset after a preview, and Java reads on from there', async ({ launch, kafka }) => {
