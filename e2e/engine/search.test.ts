@@ -272,7 +272,8 @@ describe('an Avro topic with two versions and a bad record', () => {
   test('a filter on a field that one version lacks counts that as an error, with its cause', async () => {
     const search = await open({ topics: [topic], criteria: { where: 'value.day == "2026-02-03"' } });
     expect(await search.run()).toMatchObject({ matched: 1, undecodable: 1, filterErrors: 1 });
-    expect((await search.rows('problems'))[0]?.filterError).toContain('day');
+    const causes = (await search.rows('problems')).flatMap(({ filterError }) => filterError ?? []);
+    expect(causes).toEqual([expect.stringContaining('day')]);
   });
 
   test('lists its versions and its fields', async () => {

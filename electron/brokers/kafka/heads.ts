@@ -16,16 +16,13 @@ export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']):
         topicSettings(cluster, topic, signal).catch(() => undefined),
       ]);
       const policy = settings && settingOf(settings, 'cleanup.policy');
-      const where = (test: (own: { start: number; stable: number; end: number }) => boolean): string =>
-        [...bounds].flatMap(([partition, own]) => (test(own) ? [partition] : [])).join(', ');
-      const [cut, held] = [where(({ start }) => start > 0), where(({ stable, end }) => stable < end)];
+      const cut = [...bounds].flatMap(([partition, { start }]) => (start > 0 ? [partition] : [])).join(', ');
       return [
         cut &&
           `Old messages have been removed from partition ${cut}, and with them any key that was not written since.`,
         policy === undefined &&
           "The topic's settings could not be read, so compaction may have removed earlier versions.",
         policy?.includes('compact') && 'Compaction removes earlier versions, and in time the tombstones too.',
-        held && `An open transaction holds back newer messages in partition ${held}.`,
       ].filter((caveat): caveat is string => Boolean(caveat));
     },
   };

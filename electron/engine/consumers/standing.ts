@@ -1,8 +1,9 @@
 import { isUnmeasured } from '../../../shared/model/backlog.ts';
 import type { Standing } from '../../../shared/model/consumers.ts';
+import { asSentence } from '../../../shared/model/errors.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { required } from '../handlers/topics.ts';
-import { cursorAt } from '../scan/cursors.ts';
+import { cutsAt } from '../scan/cursors.ts';
 import type { Territory } from '../scan/cursors.ts';
 import { LaneReader } from '../scan/lane-reader.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
@@ -32,15 +33,21 @@ export async function edgeOfEach(
   return found.flat(2);
 }
 
+/** With `partly`, a part that does not answer is named in `approximate`. Otherwise it fails the call. */
 export async function standingOf(
   bench: Workbench,
   territory: Territory,
   subscription: string,
   signal: AbortSignal,
+  { partly = false } = {},
 ): Promise<Standing> {
   const { cuts, approximate } = await required(territory.topic, 'positions').locate(subscription, signal);
-  const end = await cursorAt(bench, territory, { kind: 'latest' }, 'after', signal);
-  const lanes = lanesBetween(territory, cuts, end).filter(({ part }) => part.id in cuts);
+  const { answers: ends, failures } = await cutsAt(bench, territory, { kind: 'latest' }, 'after', undefined, signal);
+  if (!partly) for (const failure of failures.values()) throw failure;
+  const unread = [...failures].map(
+    ([id, { message }]) => `What waits in ${territory.topic.partNoun} ${id} could not be read. ${asSentence(message)}`,
+  );
+  const lanes = lanesBetween(territory, cuts, Object.fromEntries(ends)).filter(({ part }) => part.id in cuts);
   const oldest = (await edgeOfEach(bench, lanes, 'forward', signal)).map(
     ({ message: { part, position, publishedAt } }) => [part, { position, publishedAt }] as const,
   );
@@ -50,7 +57,7 @@ export async function standingOf(
     `It is missing from ${territory.topic.partNoun} ${missing.join(', ')}, so where it starts there is up to its next consumer.`;
   return {
     cursor: cuts,
-    approximate: [approximate, unsure].filter(Boolean).join(' ') || null,
+    approximate: [...unread, approximate, unsure].filter(Boolean).join(' ') || null,
     oldest: Object.fromEntries(oldest),
   };
 }
@@ -62,7 +69,7 @@ export async function checkedStanding(
   name: string,
   signal: AbortSignal,
 ): Promise<Standing> {
-  const standing = await standingOf(bench, territory, name, signal);
+  const standing = await standingOf(bench, territory, name, signal, { partly: true });
   const { subscriptions } = await required(territory.topic, 'positions').list(signal);
   const unknown = subscriptions.find((one) => one.name === name)?.parts.find(isUnmeasured)?.backlogUnknown;
   return unknown === undefined
