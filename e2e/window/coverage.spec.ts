@@ -2,9 +2,11 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { sharedKafka } from '../servers/kafka.ts';
+import { rest } from '../servers/pulsar.ts';
+import { createTopic } from '../support/pulsar-topics.ts';
 import { freshName } from '../witnesses/kafka.ts';
 import { expectAccessible } from './accessibility.ts';
-import { answerFileDialog, enter, exportLines, openTab, rowsOf } from './app.ts';
+import { answerFileDialog, at, enter, exportLines, openTab, rowsOf } from './app.ts';
 import type { Weir } from './app.ts';
 import { expect } from './fixtures.ts';
 import { test } from './kafka-fixture.ts';
@@ -150,4 +152,25 @@ test('a range of time that is too long to verify says what it assumed, and one c
   await button(page, 'Make it exact').click();
   await expect(rowsOf(page, 'Keys')).toHaveText([/late.*stamped long ago/]);
   await expect(page.getByText(/Complete, as of/)).toBeVisible();
+});
+
+test("a look that takes a Pulsar topic's last place for a consumer says so above the screen", async ({
+  launch,
+  namespace,
+  witness,
+}) => {
+  await rest('POST', `/admin/v2/namespaces/${namespace}/maxConsumersPerTopic`, 1);
+  const topic = await createTopic(namespace, 'plain');
+  await witness.produce({ topic, messages: [{ value: 'first' }] });
+  const { page } = await atSmallestDesignedSize(launch(at(topic)));
+  await openTab(page, 'Messages');
+  const cost = page.getByRole('complementary', { name: 'Cost to other clients' });
+  await expect(cost).toContainText('takes the last place that maxConsumersPerTopic=1 allows');
+  await expect(cost).toBeInViewport({ ratio: 1 });
+  await button(page, 'Live tail').click();
+  await witness.produce({ topic, messages: [{ value: 'second' }] });
+  await expect(rowsOf(page)).toHaveCount(2);
+  await expectAccessible(page);
+  await button(page, 'Dismiss').click();
+  await expect(cost).toHaveCount(0);
 });
