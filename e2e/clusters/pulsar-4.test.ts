@@ -1,12 +1,15 @@
-import { afterAll, describe, expect, test } from 'vitest';
+import { setTimeout } from 'node:timers/promises';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startStandalone } from '../../electron/sandbox/standalone.ts';
 import { pulsarTarget } from '../faults/pulsar-target.ts';
 import { expectToOutlast, startObserver } from '../faults/scenarios.ts';
 import { rest } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
+import { builtCli } from '../support/cli.ts';
+import { holesOf } from '../support/coverage.ts';
 import { deadLetter } from '../support/dead-letters.ts';
 import { connection, expectedByKey, gather, numbered, read } from '../support/engine.ts';
-import { attachedEngine, valuesByKey, valuesOf } from '../support/engine.ts';
+import { attachedEngine, scratchFolder, valuesByKey, valuesOf } from '../support/engine.ts';
 import { createTopic, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { PULSAR_4 } from './older-pulsars.ts';
@@ -20,12 +23,13 @@ afterAll(() => witness.close());
 const api = await attachedEngine({ url: server.serviceUrl, adminUrl: server.adminUrl, readOnly: false });
 const observer = startObserver();
 const messages = numbered(0, 50);
+const home = scratchFolder();
+const FLEETING = 'public/fleeting';
+const noRetention = { retention_policies: { retentionTimeInMinutes: 0, retentionSizeInMB: 0 } };
+await rest('PUT', `/admin/v2/namespaces/${FLEETING}`, noRetention, server);
 
 test('a tail that keeps up sees no hole when each ledger is trimmed as the next begins', async () => {
-  const namespace = 'public/fleeting';
-  const policies = { retention_policies: { retentionTimeInMinutes: 0, retentionSizeInMB: 0 } };
-  await rest('PUT', `/admin/v2/namespaces/${namespace}`, policies, server);
-  const topic = await createTopic(namespace, 'plain', { server });
+  const topic = await createTopic(FLEETING, 'plain', { server });
   await using tail = gather((signal) => api.stream('messages.tail', { connection, topic }, signal));
   const stats = () =>
     rest<{ storageSize: number; subscriptions: object }>('GET', `${routeOf(topic)}/stats`, undefined, server);
@@ -36,6 +40,32 @@ test('a tail that keeps up sees no hole when each ledger is trimmed as the next 
   }
   expect(tail.items.at(-1)!.coverage.holes).toEqual([]);
   expect((await read(api, topic)).length).toBeLessThan(130);
+});
+
+test('a follower that is stalled while ledgers are trimmed says that it lost messages', async () => {
+  const topic = await createTopic(FLEETING, 'plain', { server });
+  const start = await builtCli(home);
+  const follower = start(['-c', server.serviceUrl, '--admin', server.adminUrl, '--json', 'read', topic, '--follow']);
+  onTestFinished(() => void follower.child.kill('SIGKILL'));
+  const ledgers = async () =>
+    (await rest<{ ledgers: unknown[] }>('GET', `${routeOf(topic)}/internalStats`, undefined, server)).ledgers.length;
+  const stats = () => rest<{ subscriptions: object }>('GET', `${routeOf(topic)}/stats`, undefined, server);
+  const readers = async () => Object.keys((await stats()).subscriptions).join();
+  // A reader that stays is the follower's own, and not one that looks for an end.
+  await expect
+    .poll(async () => {
+      const before = await readers();
+      await setTimeout(300);
+      return before !== '' && before === (await readers());
+    })
+    .toBe(true);
+  follower.child.kill('SIGSTOP');
+  await witness.produce({ topic, messages: numbered(0, 130) });
+  await expect.poll(ledgers).toBe(1);
+  follower.child.kill('SIGCONT');
+  await expect.poll(() => follower.stdout).toContain('"v129"');
+  expect(follower.lines().length).toBeLessThan(130);
+  await expect.poll(() => holesOf(follower)).toMatchObject([{ reason: 'removed' }]);
 });
 
 describe.each(['plain', 'partitioned'] as const)('a %s topic on Pulsar 4', (kind) => {

@@ -47,9 +47,12 @@ export const coverageSuite: Suite = {
     for (const { part, seen } of await readParts(topic, signal)) {
       const log = topic.log(part);
       const { start, end, withheld } = await log.extent(signal);
-      expect([end, withheld]).toEqual([await log.end(signal), undefined]);
-      if (compareOffsets(start, end) >= 0) expect(seen).toEqual([]);
-      if (compareOffsets(start, end) >= 0) continue;
+      expect(withheld).toBeUndefined();
+      if (compareOffsets(start, end) >= 0) {
+        expect(seen).toEqual([]);
+        continue;
+      }
+      expect(end).toBe(await log.end(signal));
       const blocks = await Array.fromAsync(log.read(start, end, PLENTY, signal));
       expect(blocks.flatMap(({ omitted }) => omitted ?? [])).toEqual([]);
       expect([...blocks.map(({ from }) => from), end]).toEqual([start, ...blocks.map(({ to }) => to)]);

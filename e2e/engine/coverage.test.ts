@@ -8,7 +8,15 @@ import { freshNamespace, rest } from '../servers/pulsar.ts';
 import { builtCli, sharedPulsarFlags } from '../support/cli.ts';
 import { holesOf, readCovered } from '../support/coverage.ts';
 import { connection, gather, numbered, read, scratchFolder, testEngine, valuesOf } from '../support/engine.ts';
-import { createTopic, recreateTopic, removeAll, startNewLedgers } from '../support/pulsar-topics.ts';
+import {
+  breakLoading,
+  createTopic,
+  recreateTopic,
+  removeAll,
+  reshape,
+  routeOf,
+  startNewLedgers,
+} from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 
 const witness = await startWitness();
@@ -119,6 +127,76 @@ describe.each(['plain', 'scalable'] as const)('on a %s topic', (kind) => {
     await using tail = gather((signal) => api.stream('messages.tail', { connection, topic, from }, signal));
     await expect.poll(() => tail.error ?? tail.items.at(-1)?.coverage.holes).toMatchObject([{ reason: 'removed' }]);
   });
+});
+
+test('a follower waits for what a transaction holds in a segment that has been split meanwhile', async () => {
+  const topic = await createTopic(namespace, 'scalable');
+  const send = (value: string, transaction?: 'open') =>
+    witness.produce({ topic, messages: [{ key: 'k', value }], transaction });
+  const follow = () => gather((signal) => api.stream('messages.tail', { connection, topic }, signal));
+  await using early = follow();
+  await expect.poll(() => early.items.length).toBeGreaterThan(0);
+  await send('in the transaction', 'open');
+  await send('behind it');
+  await reshape(topic, 'split/0');
+  await using late = follow();
+  for (const tail of [early, late]) {
+    await expect.poll(() => tail.items.at(-1)?.coverage.holes, { timeout: 60_000 }).toMatchObject([{ reason: 'held' }]);
+  }
+  await send('after');
+  await witness.endTransactions('commit');
+  for (const tail of [early, late]) {
+    await expect
+      .poll(() => valuesOf(tail.items.flatMap(({ rows }) => rows)))
+      .toEqual(['in the transaction', 'behind it', 'after']);
+    expect(tail.items.at(-1)!.coverage.holes).toEqual([]);
+  }
+});
+
+test('a tail that was paused on an empty topic does not pass over what came and went', async () => {
+  const topic = await createTopic(await freshNamespace(), 'plain');
+  const page = await api.call('messages.page', { connection, topic, from: 'latest', direction: 'older', limit: 1 });
+  await witness.produce({ topic, messages: numbered(0, 2) });
+  await removeAll(topic);
+  await using tail = gather((signal) => api.stream('messages.tail', { connection, topic, from: page.start }, signal));
+  await expect.poll(() => tail.items.at(-1)?.coverage.holes).toMatchObject([{ reason: 'removed' }]);
+});
+
+test('a segment that holds only an aborted transaction has no heads', async () => {
+  const topic = await createTopic(namespace, 'scalable');
+  await witness.produce({ topic, messages: numbered(0, 2), transaction: 'abort' });
+  await expect.poll(() => weir('heads', topic)).toMatchObject({ status: 0, stdout: '', stderr: '' });
+});
+
+test('a range that ends in the past says that held messages may belong to it', async () => {
+  const topic = await createTopic(namespace, 'plain');
+  const stamped = (minutesAgo: number) => [{ value: `${minutesAgo}`, publishTime: Date.now() - minutesAgo * 60_000 }];
+  await witness.produce({ topic, messages: [...stamped(120), ...stamped(0)] });
+  await witness.produce({ topic, messages: numbered(0, 1), transaction: 'open' });
+  await witness.produce({ topic, messages: stamped(117) });
+  const { messages, coverage } = await readCovered(api, topic, { to: '1h', exact: true });
+  await witness.endTransactions('abort');
+  expect([valuesOf(messages), coverage.holes]).toMatchObject([['120'], [{ reason: 'held' }]]);
+});
+
+test('a partition that cannot be loaded costs a read only itself, after the wait that was asked for', async () => {
+  const own = await freshNamespace();
+  const topic = await createTopic(own, 'partitioned');
+  await witness.produce({ topic, messages: numbered(0, 30) });
+  const all = await read(api, topic);
+  const others = all.filter(({ part }) => part !== '1');
+  await using broken = await breakLoading(own, () => rest('PUT', `${routeOf(topic)}-partition-1/unload`));
+  const [partial, positioned] = await Promise.all([
+    weir('read', topic, '--wait', '2s'),
+    weir('read', topic, '--wait', '2s', '--from', others.at(-1)!.position),
+  ]);
+  expect([partial.status, partial.lines().length, holesOf(partial)]).toMatchObject([4, others.length, [{ part: '1' }]]);
+  expect(partial.stderr).toContain('for up to 2 s');
+  // No token could say where that partition's share of the range begins.
+  expect([positioned.status, positioned.stderr.includes('"resume"')]).toEqual([4, false]);
+  await broken[Symbol.asyncDispose]();
+  const resumed = await weir('read', topic, '--resume', String(partial.notices().at(-1)!.warning!.resume));
+  expect([resumed.status, resumed.lines().length]).toEqual([0, all.length - others.length]);
 });
 
 test('on a large log a range of time says what it assumed, and --exact reads that too', async () => {

@@ -54,7 +54,7 @@ test('a tail and a read share the only place, and the warning comes before it is
   await using costs = gather((signal) => api.stream('costs.watch', {}, signal));
   await using tail = gather((signal) => api.stream('messages.tail', { connection, topic }, signal));
   await expect.poll(() => tail.items.length).toBeGreaterThan(0);
-  expect(costs.items).toEqual([expect.stringContaining('takes the last place')]);
+  expect(costs.items.at(-1)).toEqual([expect.stringContaining('takes the last place')]);
   await expect.poll(() => readersOn(topic)).toBe(1);
   expect(await read(api, topic, { from: '1h' })).toHaveLength(10);
   await witness.produce({ topic, messages: numbered(10, 5) });

@@ -2,6 +2,7 @@ import { stat, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { broker } from '../../electron/brokers/kafka/adapter.ts';
+import { toResumeToken } from '../../electron/engine/browse/resume-token.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { PLENTY } from '../conformance/subject.ts';
@@ -123,8 +124,10 @@ test('a partition without a leader costs a read only itself, and a log that come
   const adapter = broker.open(profileSchema.parse({ name: 'own', url: cluster.url }), { dialer: createDialer() });
   onTestFinished(() => adapter.close());
   const opened = await adapter.openTopic(cut, signal);
-  const planned = opened.log((await opened.layout(signal)).parts[0]!);
+  const [part] = (await opened.layout(signal)).parts;
+  const planned = opened.log(part);
   expect(await planned.extent(signal)).toMatchObject({ start: '0', end: '5' });
+  const token = toResumeToken({}, [{ topic: opened, part, from: '0', to: '5' }]);
   // It sleeps through the outage, and wakes when the log has grown past its offset again.
   tail.child.kill('SIGSTOP');
   onTestFinished(() => void tail.child.kill('SIGKILL'));
@@ -150,5 +153,11 @@ test('a partition without a leader costs a read only itself, and a log that come
   expect(await Array.fromAsync(planned.read('0', '5', PLENTY, signal))).toMatchObject([
     { from: '0', to: '3', messages: 3 },
     { from: '3', to: '5', omitted: { reason: 'removed' } },
+  ]);
+  const resumed = await start(['-c', cluster.url, '--json', 'read', cut, '--resume', token]).ended;
+  expect([resumed.status, printedValues(resumed), holesOf(resumed)]).toMatchObject([
+    4,
+    ['v0', 'v1', 'v2'],
+    [{ from: '3' }],
   ]);
 }, 240_000);

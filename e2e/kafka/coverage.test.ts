@@ -166,3 +166,41 @@ test('records that arrive while a read is planned do not look held back', async 
   await written;
   expect(holes).toEqual([]);
 });
+
+test('past heads say that they cannot be known once compaction or retention has taken older versions', async () => {
+  const hoursAgo = (hours: number) => Date.now() - hours * HOUR_MS;
+  const versions = [
+    { key: 'other', value: '1', timestamp: hoursAgo(4) },
+    { key: 'limit', value: '10', timestamp: hoursAgo(3) },
+    { key: 'limit', value: '20', timestamp: hoursAgo(1) },
+  ];
+  const configs = { 'cleanup.policy': 'compact', 'segment.ms': '86400000', 'min.cleanable.dirty.ratio': '0' };
+  const [compacted, trimmed] = await Promise.all([
+    witness.createTopic({ configs: { ...configs, 'message.timestamp.after.max.ms': String(48 * HOUR_MS) } }),
+    witness.createTopic(),
+  ]);
+  const then = (...command: string[]) => weir('--json', ...command, '--at', new Date(hoursAgo(2)).toISOString()).ended;
+  for (const topic of [compacted, trimmed]) {
+    await witness.produce({ topic, messages: versions });
+    const whole = await then('heads', topic);
+    expect([whole.status, printedValues(whole), holesOf(whole)]).toEqual([0, ['10', '1'], []]);
+  }
+  await witness.deleteRecords(trimmed, 0, 2);
+  // A later timestamp rolls the segment, and only a rolled one is compacted.
+  await witness.produce({ topic: compacted, messages: [{ key: 'z', value: 'z', timestamp: hoursAgo(-25) }] });
+  await expect.poll(async () => (await witness.read(compacted)).length, { timeout: 60_000 }).toBe(3);
+  for (const topic of [compacted, trimmed]) {
+    const heads = await then('heads', topic);
+    expect([heads.status, holesOf(heads)]).toMatchObject([4, [{ reason: 'removed' }]]);
+    const key = await then('key', 'get', topic, 'limit');
+    expect([key.status, key.notices().at(-1)]).toMatchObject([4, { error: { code: 'PARTLY_DONE' } }]);
+    expect((await weir('--json', 'heads', topic).ended).status).toBe(0);
+  }
+});
+
+test('an offset past the end is not blamed on retention', async () => {
+  const topic = await witness.createTopic();
+  await witness.produce({ topic, messages: numbered(0, 5) });
+  const { status, stderr } = await weir('read', topic, '--from', '0/99').ended;
+  expect([status, stderr]).toEqual([1, expect.stringContaining('past its newest message')]);
+});

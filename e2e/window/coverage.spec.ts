@@ -154,7 +154,7 @@ test('a range of time that is too long to verify says what it assumed, and one c
   await expect(page.getByText(/Complete, as of/)).toBeVisible();
 });
 
-test("a look that takes a Pulsar topic's last place for a consumer says so above the screen", async ({
+test("a look that takes a Pulsar topic's last place for a consumer says so for as long as it has it", async ({
   launch,
   namespace,
   witness,
@@ -167,10 +167,12 @@ test("a look that takes a Pulsar topic's last place for a consumer says so above
   const cost = page.getByRole('complementary', { name: 'Cost to other clients' });
   await expect(cost).toContainText('takes the last place that maxConsumersPerTopic=1 allows');
   await expect(cost).toBeInViewport({ ratio: 1 });
+  await expect(cost).toHaveCount(0);
   await button(page, 'Live tail').click();
   await witness.produce({ topic, messages: [{ value: 'second' }] });
   await expect(rowsOf(page)).toHaveCount(2);
+  await expect(cost).toBeVisible();
   await expectAccessible(page);
-  await button(page, 'Dismiss').click();
+  await button(page, 'Pause').click();
   await expect(cost).toHaveCount(0);
 });

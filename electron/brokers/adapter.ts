@@ -37,7 +37,7 @@ export interface Network {
   login: Login | undefined;
   registryPassword?: TokenProvider | undefined;
   /** Call it before a look that costs other clients something, as by taking the last place for a consumer. */
-  onCost?: ((message: string) => void) | undefined;
+  onCost?: ((message: string, until?: Promise<unknown>) => void) | undefined;
 }
 
 /** One cluster. Only what the write gate calls from a plan's `apply` may change anything on the broker. */
@@ -113,6 +113,8 @@ export interface PartLog {
   readonly timeOrder?: 'rising' | 'indexed' | undefined;
   /** About how many messages one unit of `measure` holds, where that is not one. */
   readonly messagesPerUnit?: number | undefined;
+  /** Where a log can be truncated and grow again: the generation of a cut, which a later read of it is told to expect. */
+  readonly epochs?: { at(cut: Offset): number | undefined; expect(cut: Offset, epoch: number): void } | undefined;
   extent(signal: AbortSignal): Promise<Extent>;
   /** The cut after its newest readable message, or START if it has none. */
   end(signal: AbortSignal): Promise<Offset>;

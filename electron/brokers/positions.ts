@@ -12,6 +12,8 @@ export interface Heads {
    * Given a key, it may leave out the others. The unpacker marks tombstones with `deletesKey`.
    */
   log(part: Part, key?: Buffer): PartLog;
+  /** In place of `log` for heads as they once were, where it must also report the versions that have gone since. */
+  pastLog?(part: Part): PartLog;
   /** What the broker may have lost that bears on these heads, in sentences. */
   caveats(layout: Layout, signal: AbortSignal): Promise<string[]>;
   /** The broker keeps its own index of heads. Then `log` has the heads alone, and versions are not counted. */

@@ -2,6 +2,7 @@ import { InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { parseNumber } from '../../shared/input/number.ts';
+import { parseDuration } from '../../shared/input/duration.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { EngineClient } from '../engine/engine.ts';
 import { accessFromFlags, accessOptions, Flags } from './connection-flags.ts';
@@ -29,6 +30,12 @@ export function positiveNumber(text: string): number {
   const number = parseNumber(text);
   if (!number) throw new InvalidArgumentError('It must be a number above zero, such as 200 or 0.5.');
   return number;
+}
+
+export function duration(text: string): number {
+  const length = text === '0' ? 0 : parseDuration(text);
+  if (length !== undefined) return length;
+  throw new InvalidArgumentError('It must be a length of time, such as 10s or 2h.');
 }
 
 export function collect(value: string, earlier: string[] = []): string[] {

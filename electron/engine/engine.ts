@@ -42,7 +42,7 @@ export interface EngineOptions {
   /** Stands in for the registry of brokers. */
   findBroker?: BrokerFinder;
   onStoreDamage?: (damage: StoreDamage) => void;
-  /** Hears at once what `costs.watch` streams. */
+  /** Hears of each cost that `costs.watch` lists, before it begins. */
   onCost?: (message: string) => void;
 }
 

@@ -74,8 +74,8 @@ export const operations = {
   'connections.remove': call<null>()('local', onConnection),
   'connections.test': call<TestStep[]>()('read', draftConnection),
   'connections.watch': stream<ConnectionStatus>()('read', onConnection),
-  /** A sentence before each look that costs a broker's other clients something. */
-  'costs.watch': stream<string>()('read', nothing),
+  /** What the looks that are under way cost a broker's other clients, in sentences. */
+  'costs.watch': stream<string[]>()('read', nothing),
   /** Whether a held secret outlives this process. */
   'secrets.keychain': call<{ available: boolean }>()('read', nothing),
 
@@ -132,6 +132,8 @@ export const operations = {
       follow: z.boolean().default(false),
       uncommitted,
       resume: z.string().min(1).optional(),
+      /** How long to wait for a part that does not answer, before going on without it. */
+      waitMs: z.number().min(0).optional(),
       /** Gives `lines` of that export format instead of `messages`. `jsonBytes` gives JSON lines as `bytes`. */
       format: z.enum(['jsonl', 'csv', 'jsonBytes']).optional(),
     }),

@@ -4,11 +4,20 @@ import { listBounds } from './client/offsets.ts';
 import { settingOf, topicSettings } from './client/topic-admin.ts';
 import type { TopicContext } from './context.ts';
 import { javaPartition } from './partitioners.ts';
+import { pastLog } from './past-log.ts';
 
 /** Compaction rewrites the log in place, so the log itself has every head. */
 export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']): Heads {
+  const mayBeCompacted = async (signal: AbortSignal): Promise<boolean> => {
+    const settings = await topicSettings(cluster, topic, signal).catch(() => undefined);
+    return (settings && settingOf(settings, 'cleanup.policy'))?.includes('compact') ?? true;
+  };
   return {
     log,
+    pastLog(part) {
+      let answer: Promise<boolean> | undefined;
+      return pastLog(log(part), (signal) => (answer ??= mayBeCompacted(signal)));
+    },
     likelyPart: ({ parts }, key) => ({ id: String(javaPartition(key, parts.length)), chosenBy: "Java's producer" }),
     async caveats(_, signal) {
       const [bounds, settings] = await Promise.all([

@@ -33,6 +33,10 @@ export class PartitionLog implements PartLog {
   /** The leader epochs of the cuts where plans and reads ended. A read from or to one notices a truncation by it. */
   readonly #epochs = new Map<number, number>();
   #plannedStart = Infinity;
+  readonly epochs: PartLog['epochs'] = {
+    at: (cut) => this.#epochs.get(toNumber(cut)),
+    expect: (cut, epoch) => this.#remember({ offset: toNumber(cut), epoch }),
+  };
 
   /** With `topicId`, it fails once the name belongs to another topic. */
   constructor(source: LogSource, partition: number, topicId?: string) {

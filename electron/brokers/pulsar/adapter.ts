@@ -76,7 +76,7 @@ export const broker: Broker = {
       ...network,
       certificateAuthentication,
     });
-    const readers = new Readers(session, (message) => network.onCost?.(message));
+    const readers = new Readers(session, network.onCost);
     return {
       letterConventions,
       wellKnownNamespaces: [DEFAULT_NAMESPACE],

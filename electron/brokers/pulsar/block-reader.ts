@@ -119,7 +119,7 @@ export class BlockReader implements Visitor {
     const { chunk, messageCount, payloadStart } = summary;
     const isNew = compareEntries(entry, this.#next) >= 0;
     if (compareEntries(entry, this.#next) > 0) this.#onGap(entry);
-    this.#gaps?.onEntry(entry);
+    this.#gaps?.onEntry(entry, messageCount, entry.bytes.length);
     this.#permits -= messageCount;
     this.#learn(entry.bytes.length, messageCount);
     if (isNew && chunk && !this.#lookBack.spent && this.#joiner.lacksStartOf(chunk)) {
@@ -137,7 +137,6 @@ export class BlockReader implements Visitor {
     // Permits cannot be taken back, so if entries suddenly grow, the only brake is to hang up and come back.
     if (this.#queued.bytes > this.#ahead.bytes + OVERFLOW_BYTES) return false;
     this.#grant();
-    if (this.#permits <= 0) this.#gaps?.onStarved();
     return true;
   }
 
@@ -208,6 +207,7 @@ export class BlockReader implements Visitor {
     const wanted = entries <= BROKER_READ_ENTRIES ? entries : Math.ceil(entries * this.#messagesPerEntry);
     if (this.#permits > wanted / 2) return;
     this.#reader.flow(wanted - this.#permits);
+    this.#gaps?.onPermits(wanted - this.#permits);
     this.#permits = wanted;
   }
 }

@@ -23,8 +23,15 @@ const AWAIT_CREATION_MS = 1000;
 export const TRIMMED: Omission = {
   reason: 'removed',
   cause:
-    'The log now starts after it: retention, a truncation or a new topic of this name took what was written there.',
+    'The log now starts after it: retention, a truncation or a new topic of this name took whatever was written there.',
 };
+/** A follower has no end that shows what was there, and the broker does not tell how long a trimmed ledger was. */
+function trimmedUnderFollower(from: Offset): Omission {
+  const cause = 'The log now starts after it, and the broker does not tell whether anything was written there.';
+  // A ledger that is still empty is replaced whenever its topic is loaded again.
+  return { reason: toPoint(from).entry === 0 ? 'assumed' : 'removed', cause: `Messages may have been lost. ${cause}` };
+}
+
 const PRUNED: Omission = { reason: 'removed', cause: 'The broker has removed that part of the topic.' };
 
 const HOLDS: Record<Held['evidence'], Omission> = {
@@ -161,8 +168,10 @@ export class PulsarLog implements PartLog, BlockSource {
     const ends = await findEnds(this.topic, signal);
     const held = await findHeld(this.topic, ends, signal);
     const { readable, stored } = ends;
-    const end = readable ? toOffset(nextEntry(readable)) : START;
-    const start = readable ? earlierOffset(toOffset(await findStart(this.topic, stored, signal)), end) : START;
+    // Even an empty log has a place, from which a follower can later tell that messages have come and gone.
+    const first = toOffset(await findStart(this.topic, stored, signal));
+    const end = readable ? toOffset(nextEntry(readable)) : first;
+    const start = earlierOffset(first, end);
     return { start, end, withheld: held && { ...heldBack(held), to: stored ? toOffset(nextEntry(stored)) : null } };
   }
 
@@ -176,36 +185,47 @@ export class PulsarLog implements PartLog, BlockSource {
         start = block.to;
         yield block;
       }
-      if (compareOffsets(start, readable) < 0) start = yield* this.#crossGap(start, readable, signal);
+      if (compareOffsets(start, readable) < 0) start = yield* this.#crossGap(start, readable, TRIMMED, signal);
     }
-    if (compareOffsets(start, to) < 0) yield* this.#pass(start, to, held && heldBack(held), signal);
+    if (compareOffsets(start, to) < 0)
+      yield* this.#pass(start, to, { gone: TRIMMED, rest: held && heldBack(held) }, signal);
   }
 
   async *#follow(from: Offset, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     // A reader cannot tell by itself what went while it was away, unless something is left.
     let start = from === START ? from : laterOffset(from, await this.start(signal));
-    if (start !== from) yield omittedBlock(from, start, TRIMMED);
+    if (start !== from) yield omittedBlock(from, start, trimmedUnderFollower(from));
     for (;;) {
       for await (const block of new BlockReader(this, start, null, readAhead).blocks(signal)) {
         start = block.to;
         yield block;
       }
-      start = yield* this.#crossGap(start, laterOffset(start, await this.end(signal)), signal);
+      start = yield* this.#crossGap(
+        start,
+        laterOffset(start, await this.end(signal)),
+        trimmedUnderFollower(start),
+        signal,
+      );
     }
   }
 
   /** A reader's cursor was moved, or may have been. A new reader shows what is really next, and gives where that is. */
-  async *#crossGap(from: Offset, to: Offset, signal: AbortSignal): AsyncGenerator<Block, Offset> {
+  async *#crossGap(from: Offset, to: Offset, gone: Omission, signal: AbortSignal): AsyncGenerator<Block, Offset> {
     const next = await probe(this.topic, toPoint(from), entryBeyond(toPoint(to)), signal);
     const resumesAt = next ? laterOffset(from, toOffset(next)) : to;
-    if (resumesAt !== from) yield* this.#pass(from, resumesAt, undefined, signal);
+    if (resumesAt !== from) yield* this.#pass(from, resumesAt, { gone }, signal);
     return resumesAt;
   }
 
-  /** Covers a range that the broker sends nothing of. Whatever of it lies before the log's start was removed. */
-  async *#pass(from: Offset, to: Offset, rest: Omission | undefined, signal: AbortSignal): AsyncGenerator<Block> {
+  /** Covers a range that the broker sends nothing of. Whatever of it lies before the log's start is `gone`. */
+  async *#pass(
+    from: Offset,
+    to: Offset,
+    { gone, rest }: { gone: Omission; rest?: Omission | undefined },
+    signal: AbortSignal,
+  ): AsyncGenerator<Block> {
     const kept = from === START ? from : earlierOffset(to, laterOffset(from, await this.start(signal)));
-    if (kept !== from) yield omittedBlock(from, kept, TRIMMED);
+    if (kept !== from) yield omittedBlock(from, kept, gone);
     if (kept !== to) yield rest ? omittedBlock(kept, to, rest) : new BlockBuilder().finish(kept, to);
   }
 

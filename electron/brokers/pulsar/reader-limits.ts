@@ -66,7 +66,7 @@ export class ReaderLimits {
     const takesLast = (limit: number, taken: number | undefined): boolean =>
       limit > 0 && (taken ?? limit - 1) + 1 === limit;
     const lastPlace = (limit: number, setting: string, noun: string): string =>
-      `Reading ${topic} ${others ? 'takes' : 'may take'} the last place that ${setting}=${limit} allows. The broker refuses any further ${noun} until Weir has finished.`;
+      `Reading ${topic} ${others ? 'takes' : 'may take'} the last place that ${setting}=${limit} allows. The broker refuses any further ${noun} while Weir reads or tails it.`;
     const warnings = [
       takesLast(maxConsumers, others?.consumers) && lastPlace(maxConsumers, 'maxConsumersPerTopic', 'consumer'),
       takesLast(maxSubscriptions, others?.subscriptions) &&

@@ -5,6 +5,7 @@ import { isServerError } from '../../pulsar-client/core/broker-errors.ts';
 import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
 import type { EntryReaderOptions } from '../../pulsar-client/core/entry-reader.ts';
 import type { Session } from '../../pulsar-client/core/session.ts';
+import type { Network } from '../adapter.ts';
 import { ReaderLimits } from './reader-limits.ts';
 
 /** How long a reader keeps a topic's only place once another wants it. */
@@ -31,34 +32,48 @@ export interface OpenReader extends Disposable {
 export class Readers {
   readonly #session: Session;
   readonly #limits: ReaderLimits;
-  readonly #warn: (message: string) => void;
+  readonly #onCost: Network['onCost'];
   readonly #places = new Map<string, Places>();
-  readonly #told = new WeakSet<object>();
   readonly #opened = new Bell();
   #opening = 0;
 
-  constructor(session: Session, warn: (message: string) => void) {
+  constructor(session: Session, onCost: Network['onCost']) {
     this.#session = session;
     this.#limits = new ReaderLimits(session.admin);
-    this.#warn = warn;
+    this.#onCost = onCost;
   }
 
   /** A reader that stays gives `onWanted`, which asks it to close and queue up again behind the others. */
   async open(options: EntryReaderOptions, signal: AbortSignal, onWanted?: () => void): Promise<OpenReader> {
+    const { isLimited, warnings } = await abortable(this.#limits.costOf(options.topic), signal);
+    const closed = Promise.withResolvers<void>();
+    for (const warning of warnings) this.#onCost?.(warning, closed.promise);
+    try {
+      const { reader, leave } = await this.#openInTurn(options, isLimited, signal, onWanted);
+      return { reader, [Symbol.dispose]: () => void reader.close().then(leave).then(closed.resolve) };
+    } catch (error) {
+      closed.resolve();
+      throw error;
+    }
+  }
+
+  async #openInTurn(
+    options: EntryReaderOptions,
+    isLimited: boolean,
+    signal: AbortSignal,
+    onWanted: (() => void) | undefined,
+  ): Promise<{ reader: EntryReader; leave: () => void }> {
     const { topic } = options;
-    const cost = await abortable(this.#limits.costOf(topic), signal);
-    if (!this.#told.has(cost)) for (const warning of cost.warnings) this.#warn(warning);
-    this.#told.add(cost);
     const places = this.#places.get(topic) ?? { holders: new Set(), waiting: [], isScarce: false, changed: new Bell() };
     this.#places.set(topic, places);
-    places.isScarce ||= cost.isLimited;
+    places.isScarce ||= isLimited;
     for (;;) {
       const holder = await this.#take(topic, places, signal);
       const wasAlone = places.holders.size === 1 && places.isScarce;
       try {
         const reader = await this.#subscribe(options, signal);
         holder.onWanted = onWanted;
-        return { reader, [Symbol.dispose]: () => void reader.close().then(() => this.#leave(topic, places, holder)) };
+        return { reader, leave: () => this.#leave(topic, places, holder) };
       } catch (error) {
         const isFull = isServerError(error, 'ConsumerBusy', 'NotAllowedError') && LIMIT_REACHED.test(String(error));
         places.isScarce ||= isFull;

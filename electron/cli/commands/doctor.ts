@@ -1,6 +1,5 @@
-import { Argument, InvalidArgumentError } from 'commander';
+import { Argument } from 'commander';
 import type { Command } from 'commander';
-import { parseDuration } from '../../../shared/input/duration.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import {
   describeCoverage,
@@ -10,7 +9,7 @@ import {
 } from '../../../shared/model/finding-report.ts';
 import { FINDING_CODES, isComplete, unmuted } from '../../../shared/model/finding.ts';
 import type { Diagnosis, Finding, FindingCode, FixPlan } from '../../../shared/model/finding.ts';
-import { collect } from '../invocation.ts';
+import { collect, duration } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
 
@@ -21,12 +20,6 @@ interface DoctorOptions {
   namespace?: string[];
   muted?: boolean;
   markdown?: boolean;
-}
-
-function duration(text: string): number {
-  const length = text === '0' ? 0 : parseDuration(text);
-  if (length !== undefined) return length;
-  throw new InvalidArgumentError('It must be a length of time, such as 10s or 2h.');
 }
 
 function quoted(word: string): string {

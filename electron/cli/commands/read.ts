@@ -5,9 +5,10 @@ import { showTime } from '../../../shared/model/message.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ScanProgress, Search } from '../../../shared/model/search.ts';
 import { exportHeader } from '../../engine/export/formats.ts';
+import { OUTAGE_MS } from '../../engine/scan/patience.ts';
 import { EXACT_ADVICE, holeReporter, nothingFound } from '../coverage.ts';
 import { keepHeapSmall } from '../heap.ts';
-import { wholeNumber } from '../invocation.ts';
+import { duration, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
@@ -25,6 +26,7 @@ export interface OutputOptions {
   csv?: boolean;
   uncommitted?: boolean;
   resume?: string;
+  wait?: number;
 }
 
 type Printer = (found: { messages: Message[]; lines: string[]; bytes?: Uint8Array<ArrayBuffer> }) => Promise<void>;
@@ -34,6 +36,7 @@ export function addOutputOptions(command: Command): Command {
     .option('--last <n>', 'only the newest n that match, still oldest first', wholeNumber)
     .option('--limit <n>', 'stop after n messages', wholeNumber)
     .option('--uncommitted', 'also aborted and open messages, and those that an open transaction holds back')
+    .option('--wait <duration>', 'how long to wait for a part that does not answer (default: 60s)', duration)
     .option('--csv', 'print CSV')
     .option('--resume <token>', 'continue a read that was stopped');
 }
@@ -90,15 +93,19 @@ function describeProgress({ scanned, matched, messagesPerSecond, fraction, secon
 }
 
 /** Says once, and not on every update, why the read is slow or waiting. */
-export function delayReporter(run: Invocation): (progress: ScanProgress) => void {
+export function delayReporter(run: Invocation, retrying: string = 'Trying again.'): (progress: ScanProgress) => void {
   let throttleTold = false;
   let staleTold = false;
   return ({ throttled, stale }) => {
     if (throttled && !throttleTold) run.warn('THROTTLED', `${throttled} Reading more slowly.`);
-    if (stale && !staleTold) run.warn(stale.code, `${asSentence(stale.message)} Trying again.`);
+    if (stale && !staleTold) run.warn(stale.code, `${asSentence(stale.message)} ${retrying}`);
     throttleTold ||= throttled !== null;
     staleTold = stale !== null;
   };
+}
+
+function describeWait(waitMs: number = OUTAGE_MS): string {
+  return `Trying again for up to ${Math.ceil(waitMs / 1000)} s, and then reading what answers. --wait sets how long.`;
 }
 
 function reportProblems(run: Invocation, { undecodable, filterErrors }: ScanProgress): void {
@@ -137,8 +144,9 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
     format,
     uncommitted,
     resume: token,
+    waitMs: options.wait,
   };
-  const reportDelays = delayReporter(run);
+  const reportDelays = delayReporter(run, follow ? undefined : describeWait(options.wait));
   const reportHoles = holeReporter(run, ADVICE);
   let latest: ScanProgress | undefined;
   let printed = 0;
@@ -156,7 +164,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
       resumeToken ??= resume;
       reportDelays(progress);
       // A follower has no end at which to tell of its holes.
-      if (follow) reportHoles({ holes: progress.coverage.holes.filter(({ reason }) => reason !== 'held') });
+      if (follow) reportHoles(progress.coverage);
       if (process.stderr.isTTY && resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
         shownAt = Date.now();
         showProgress(describeProgress(progress));

@@ -37,7 +37,7 @@ function checkCombination({ follow, to, resume, last, from }: Input): void {
 export async function* readMessages(bench: Workbench, input: Input, signal: AbortSignal): AsyncGenerator<Update> {
   checkCombination(input);
   const { criteria, columns, fullSpeed, last } = input;
-  const progress = new Progress();
+  const progress = new Progress(input.waitMs);
   const narrowing = { key: criteria.key, subject: criteria.subject, uncommitted: input.uncommitted };
   const territories = await surveyAll(bench, input.topics, narrowing, signal, progress);
   const brief = (last ?? input.limit) !== undefined;
@@ -87,7 +87,8 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
       yield { ...update(), ...resume() };
       throw error;
     }
-    const canRetry = wanted > 0 && last === undefined && merge.remaining().some((lane) => !isEmpty(lane));
+    const canRetry =
+      wanted > 0 && last === undefined && merge.remaining().some((lane) => !lane.isUncut && !isEmpty(lane));
     yield { ...update(), ...(canRetry && resume()) };
   }
 
@@ -104,7 +105,7 @@ export async function* readMessages(bench: Workbench, input: Input, signal: Abor
       yield update(batch && []);
     }
     if (holds) return yield { ...update(held.reverse()), progress: progress.snapshot() };
-    reader = newReader(input.limit, new Progress());
+    reader = newReader(input.limit, new Progress(input.waitMs));
     reader.progress.holes.addAll(progress.holes);
     yield* forward(merge.covered());
   }

@@ -11,6 +11,7 @@ import type { Plan } from '../scan/plan.ts';
 
 const MAX_TOKEN_BYTES = 16 * 1024 * 1024;
 const MADE_AGAIN = 'The topic has been deleted and made again since the read began.';
+const NEVER_CUT = 'It did not answer when the read began, so its range is not known. Read it again without --resume.';
 const cut = z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/);
 const tokenSchema = z.object({
   lanes: z.array(z.tuple([z.string(), z.string(), cut, cut])),
@@ -18,16 +19,21 @@ const tokenSchema = z.object({
   notAfter: z.number().optional(),
   /** By topic, the `instance` of its parts. The first release wrote none. */
   instances: z.record(z.string(), z.string()).optional(),
+  /** The parts whose range is not known, as topic and id. */
+  uncut: z.array(z.tuple([z.string(), z.string()])).optional(),
+  /** For each lane, the epoch of its end. */
+  epochs: z.array(z.number().int().nullable()).optional(),
 });
 
 /** What a stopped read has left to do, as one word for a command line. */
 export function toResumeToken({ notBefore, notAfter }: Plan, remaining: Lane[]): string {
-  const lanes = remaining
-    .filter(({ from, to }) => !isEmpty({ from, to }))
-    .map(({ topic, part, from, to }) => [topic.summary.name, part.id, from, to]);
+  const left = remaining.filter(({ from, to, isUncut }) => !isUncut && !isEmpty({ from, to }));
+  const uncut = remaining.filter(({ isUncut }) => isUncut).map(({ topic, part }) => [topic.summary.name, part.id]);
+  const lanes = left.map(({ topic, part, from, to }) => [topic.summary.name, part.id, from, to]);
+  const epochs = left.map(({ topic, part, to }) => topic.log(part).epochs?.at(to) ?? null);
   const instances = Object.fromEntries(remaining.map(({ topic, part }) => [topic.summary.name, part.instance]));
   // The letter names the format, and keeps the word from starting with a dash.
-  return `r${deflateRawSync(JSON.stringify({ lanes, notBefore, notAfter, instances })).toString('base64url')}`;
+  return `r${deflateRawSync(JSON.stringify({ lanes, notBefore, notAfter, instances, epochs, uncut })).toString('base64url')}`;
 }
 
 function readToken(token: string): z.infer<typeof tokenSchema> {
@@ -41,26 +47,33 @@ function readToken(token: string): z.infer<typeof tokenSchema> {
 
 /** What the token names and the topics no longer have goes into `holes`. */
 export function planFromToken(token: string, territories: Territory[], holes: Holes): Plan {
-  const { lanes, notBefore, notAfter, instances = {} } = readToken(token);
+  const { lanes, notBefore, notAfter, instances, epochs = [], uncut = [] } = readToken(token);
   const stranger = lanes.find(([name]) => !territories.some(({ topic }) => topic.summary.name === name));
   if (stranger) throw new WeirError('INVALID_INPUT', `That resume token is for ${stranger[0]}.`);
   const planned = territories.flatMap((territory): Lane[] => {
     const { topic, layout } = territory;
-    const instance = instances[topic.summary.name];
+    const instance = instances?.[topic.summary.name];
     const isNew = instance !== undefined && layout.parts.some((part) => (part.instance ?? instance) !== instance);
-    const ids = new Set(isNew ? [] : layout.parts.map(({ id }) => id));
+    const parts = new Map(isNew ? [] : layout.parts.map((part) => [part.id, part]));
+    for (const [index, [name, id, , to]] of lanes.entries()) {
+      const [part, epoch] = [name === topic.summary.name && parts.get(id), epochs[index]];
+      if (part && typeof epoch === 'number') topic.log(part).epochs?.expect(to, epoch);
+    }
     const own = lanes.filter(([name]) => name === topic.summary.name);
     const cause = isNew ? MADE_AGAIN : 'The topic no longer has that part.';
-    for (const [, id, from, to] of own.filter(([, part]) => !ids.has(part))) {
+    for (const [, id, from, to] of own.filter(([, part]) => !parts.has(part))) {
       holes.add({ topic, part: { id }, from, to, reason: 'removed', cause });
     }
-    const kept = own.filter(([, part]) => ids.has(part));
+    for (const [, id] of uncut.filter(([name]) => name === topic.summary.name)) {
+      holes.add({ topic, part: { id }, from: null, to: null, reason: 'unreachable', cause: NEVER_CUT });
+    }
+    const kept = own.filter(([, part]) => parts.has(part));
     const from = Object.fromEntries(kept.map(([, part, cutFrom]) => [part, cutFrom]));
     const to = Object.fromEntries(kept.map(([, part, , cutTo]) => [part, cutTo]));
-    // A lane that is open at both ends was never looked at, so it starts wherever its log does.
+    // A lane that is open at both ends was never looked at, and the first release fixed no start at all.
     return lanesBetween(territory, from, to).map((lane) => ({
       ...lane,
-      fixed: lane.from !== START || lane.to !== SEALED_END,
+      fixed: lane.from !== START || (lane.to !== SEALED_END && instances !== undefined),
     }));
   });
   return { territories, lanes: planned, notBefore, notAfter };

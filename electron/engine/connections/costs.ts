@@ -1,27 +1,45 @@
 import { AsyncQueue } from '../../async/queue.ts';
 
-/** Tells whoever listens what a look is about to cost a broker's other clients. */
+/** A look can be over before its warning has been read. */
+const LINGER_MS = 8000;
+
+/** Tells whoever listens what looks are costing a broker's other clients. */
 export class Costs {
-  readonly #listeners = new Set<(message: string) => void>();
+  readonly #onCost: ((message: string) => void) | undefined;
+  /** By message, how many looks have that cost. */
+  readonly #current = new Map<string, number>();
+  readonly #watchers = new Set<AsyncQueue<string[]>>();
 
   constructor(onCost?: (message: string) => void) {
-    if (onCost) this.#listeners.add(onCost);
+    this.#onCost = onCost;
   }
 
-  readonly announce = (message: string): void => {
-    for (const listener of this.#listeners) listener(message);
+  readonly announce = (message: string, until: Promise<unknown> = Promise.resolve()): void => {
+    this.#onCost?.(message);
+    this.#count(message, 1);
+    const linger = (): void => void setTimeout(() => this.#count(message, -1), LINGER_MS).unref();
+    until.then(linger, linger);
   };
 
-  async *watch(signal: AbortSignal): AsyncGenerator<string> {
+  /** The costs as they are, and again whenever one begins or has ended. */
+  async *watch(signal: AbortSignal): AsyncGenerator<string[]> {
     signal.throwIfAborted();
-    const messages = new AsyncQueue<string>();
-    const listener = (message: string): void => messages.push(message);
-    signal.addEventListener('abort', () => messages.end(), { once: true });
-    this.#listeners.add(listener);
+    const updates = new AsyncQueue<string[]>();
+    updates.push([...this.#current.keys()]);
+    signal.addEventListener('abort', () => updates.end(), { once: true });
+    this.#watchers.add(updates);
     try {
-      yield* messages;
+      yield* updates;
     } finally {
-      this.#listeners.delete(listener);
+      this.#watchers.delete(updates);
     }
+  }
+
+  #count(message: string, change: number): void {
+    const before = this.#current.get(message) ?? 0;
+    if (before + change > 0) this.#current.set(message, before + change);
+    else this.#current.delete(message);
+    if (before > 0 && this.#current.has(message)) return;
+    for (const updates of this.#watchers) updates.replace([...this.#current.keys()]);
   }
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { open, rename, rm } from 'node:fs/promises';
-import { extname } from 'node:path';
+import { basename, extname } from 'node:path';
 import type { Coverage } from '../../../shared/model/coverage.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { ExportMismatch, ExportProgress } from '../../../shared/model/search.ts';
@@ -31,9 +31,11 @@ function mismatchOf(written: number, expected: number, chosen: string): ExportMi
   const [found, again] = [expected, written].map((count) => count.toLocaleString('en'));
   const sentences = [
     `The search found ${found} ${expected === 1 ? 'message' : 'messages'}, but reading the same range again found ${again}.`,
-    'Messages have been removed since, or the decoding has changed.',
-    file === null ? 'Nothing was written.' : `Those were written to ${file}.`,
-    ...(isTaken ? [`${chosen} was kept as it was.`] : []),
+    'Some have been removed since, or the decoding has changed.',
+    ...(isTaken ? ['The earlier file was kept as it was.'] : []),
+    file === null
+      ? 'Nothing was written.'
+      : `The ${again} found now ${written === 1 ? 'is' : 'are'} in ${basename(file)}.`,
   ];
   return { expected, file, message: sentences.join(' ') };
 }

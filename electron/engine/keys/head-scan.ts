@@ -91,7 +91,7 @@ export class HeadScan {
         'Keys as they were at one moment cannot follow the topic: drop --at or --follow.',
       );
     }
-    const territory = await surveyHeads(this.#bench, topic, undefined, signal);
+    const territory = await surveyHeads(this.#bench, topic, undefined, signal, at);
     const index = indexOf(territory);
     checkReachesBack(index, at);
     this.#isIndexed = index !== undefined;

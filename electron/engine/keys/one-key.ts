@@ -34,7 +34,7 @@ interface Look extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
 }
 
 async function lookFor(bench: Workbench, input: Input, signal: AbortSignal): Promise<Look> {
-  const territory = await surveyHeads(bench, input.topic, bytesOf(input), signal);
+  const territory = await surveyHeads(bench, input.topic, bytesOf(input), signal, input.at);
   const { topic, layout } = territory;
   const likely = layout.parts.length > 1 ? offered(topic, 'heads')?.likelyPart?.(layout, bytesOf(input)) : undefined;
   if (!likely || !input.quick) return { territory, likelyPart: likely?.id ?? null };
@@ -146,8 +146,12 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
     );
   }
   throw missing(
-    holes.length > 0 ? 'was not found' : `is not in the retained data of ${territory.topic.summary.name}`,
-    'Either it was never written, or retention or compaction has removed its messages.',
+    holes.length > 0
+      ? 'was not found'
+      : `is not in the retained data of ${territory.topic.summary.name}${input.at === undefined ? '' : ' up to that place'}`,
+    coverage.holes.some(({ reason }) => reason === 'held')
+      ? 'It may be among the messages that are held back.'
+      : 'Either it was never written, or retention or compaction has removed its messages.',
     ...(await caveatsOf(territory, signal)),
   );
 }

@@ -1,5 +1,7 @@
 import { asSentence, messageOf, WeirError } from '../../../shared/model/errors.ts';
+import type { Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
+import type { PartLog } from '../../brokers/adapter.ts';
 import type { HeadIndex } from '../../brokers/positions.ts';
 import { required } from '../handlers/topics.ts';
 import type { Territory } from '../scan/cursors.ts';
@@ -9,16 +11,19 @@ import { survey } from '../scan/plan.ts';
 import { withLogs } from '../scan/with-logs.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
 
-/** A topic as its heads are read. Given a key, only the parts that can hold it. */
+/** A topic as its heads are read, now or `at` a place. Given a key, only the parts that can hold it. */
 export async function surveyHeads(
   bench: Workbench,
   name: string,
   key: Buffer | undefined,
   signal: AbortSignal,
+  at?: string,
 ): Promise<Territory> {
   const territory = await survey(bench, name, { key: key && (strictUtf8(key) ?? undefined) }, signal);
   const heads = required(territory.topic, 'heads');
-  return { ...territory, topic: withLogs(territory.topic, (part) => heads.log(part, key)) };
+  const isPast = at !== undefined && at !== 'latest';
+  const logOf = (part: Part): PartLog => (isPast ? heads.pastLog?.(part) : undefined) ?? heads.log(part, key);
+  return { ...territory, topic: withLogs(territory.topic, logOf) };
 }
 
 export function indexOf({ topic }: Territory): HeadIndex | undefined {

@@ -81,10 +81,16 @@ export async function findMessage(
   );
   if (found) return found;
   if (failures.length > 0) throw failures[0];
+  const ends = await mapLimited(candidates, PARTS_AT_ONCE, (part) => topic.log(part).extent(signal));
+  const isPastEnd = ends.every(
+    ({ end, withheld }) => !withheld && end !== START && compareOffsets(place.offset, end) >= 0,
+  );
   const cause =
     candidates.length === 0
       ? `It has no ${topic.partNoun} ${place.part}.`
-      : (hidden ?? 'Retention may have removed it.');
+      : isPastEnd
+        ? 'That lies past its newest message.'
+        : (hidden ?? 'Retention may have removed it.');
   throw new WeirError('MESSAGE_NOT_FOUND', `${topic.summary.name} has no message ${place.text}.`, { hint: cause });
 }
 

@@ -5,7 +5,7 @@ import type { Extent, Topic } from '../../brokers/adapter.ts';
 import { reasonFor } from './holes.ts';
 import type { OmittedRange } from './holes.ts';
 import type { Lane } from './lane.ts';
-import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
+import { FIRST_CONTACT_MS, Patience } from './patience.ts';
 import type { Progress } from './progress.ts';
 
 /** All at once in effect, so that an adapter can ask each broker in one request. It limits its own load. */
@@ -28,7 +28,8 @@ export async function askParts<T>(
   const asked: Answers<T> = { answers: new Map(), failures: new Map() };
   await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
     const patience = new Patience(
-      () => (progress && part.offline === undefined ? OUTAGE_MS : FIRST_CONTACT_MS),
+      () =>
+        Math.min(progress?.patienceMs ?? FIRST_CONTACT_MS, part.offline === undefined ? Infinity : FIRST_CONTACT_MS),
       (failure) => progress?.waitFor({ topic, part }, failure),
     );
     try {

@@ -1,11 +1,13 @@
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { START } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
-import { Bell, scope } from '../../async/flow.ts';
+import { Bell, scope, sleep } from '../../async/flow.ts';
 import { AsyncQueue } from '../../async/queue.ts';
 import { watchLayout } from '../topics/watch-layout.ts';
 import type { Territory } from './cursors.ts';
+import { withheldRanges } from './extents.ts';
 import type { LaneReader } from './lane-reader.ts';
 import { SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
@@ -14,6 +16,7 @@ import { cursorFrom, lanesBetween } from './plan.ts';
 import type { Hit, Run, Shape } from './task.ts';
 
 const MAX_QUEUED_RUNS = 4;
+const AWAIT_RELEASE_MS = 1000;
 
 /** A topic being followed. Both its layout and its cursor move on as it is read. */
 export interface Followed {
@@ -34,6 +37,15 @@ interface Arrival<S extends Shape> {
   lane: Lane;
   /** Absent when the part is sealed and has been read to its end. */
   run?: Run<S>;
+}
+
+/** The topic was there when the scan began, so its name is not at fault. */
+function asDeletion(error: unknown): unknown {
+  if (!hasCode(error, 'TOPIC_NOT_FOUND')) return error;
+  return new WeirError(error.code, error.message, {
+    hint: 'It was deleted while Weir was following it.',
+    cause: error,
+  });
 }
 
 /** Messages as they arrive, in every part, present and future. A child waits until its parents have been drained. */
@@ -79,7 +91,7 @@ export class Follow<S extends Shape> {
     this.#reader.progress.finished = false;
     signal.throwIfAborted();
     for (const followed of this.#topics) {
-      const fail = (error: unknown): void => arrivals.fail(error);
+      const fail = (error: unknown): void => arrivals.fail(asDeletion(error));
       this.#followTopic(followed, deliver, fail, running.signal).catch(fail);
     }
     for await (const { followed, lane, run } of arrivals) {
@@ -109,6 +121,7 @@ export class Follow<S extends Shape> {
     signal: AbortSignal,
   ): Promise<void> {
     const { topic } = followed.territory;
+    const { holes } = this.#reader.progress;
     const started = new Map<string, { seal(): void; drained: Promise<unknown> }>();
 
     const followPart = async (part: Part, sealing: AbortSignal): Promise<void> => {
@@ -123,7 +136,7 @@ export class Follow<S extends Shape> {
       if (lane.from === SEALED_END) {
         if (part.state === 'sealed') return;
         // The part did not answer when the scan was planned, so it is followed from when it does.
-        lane.from = followed.cursor[part.id] = await this.#reader.endOf(lane, signal);
+        lane.from = followed.cursor[part.id] = (await this.#reader.extentOf(lane, signal)).end;
         this.#starts[this.#topics.indexOf(followed)]![part.id] = lane.from;
       }
       const pass = async (runs: AsyncIterable<Run<S>>): Promise<void> => {
@@ -136,7 +149,15 @@ export class Follow<S extends Shape> {
       await pass(this.#reader.live({ ...lane }, sealing)).catch((error: unknown) => {
         if (!sealing.aborted) throw error;
       });
-      await pass(this.#reader.forward({ ...lane, part: { ...part, state: 'sealed' } }, signal));
+      // A transaction can outlast the part that it wrote to, and the part's children must wait for what it holds.
+      for (let isHeld = false; ; await sleep(AWAIT_RELEASE_MS, signal)) {
+        const extent = await this.#reader.extentOf(lane, signal);
+        await pass(this.#reader.forward({ ...lane, part: { ...part, state: 'sealed' }, to: extent.end }, signal));
+        if (!extent.withheld) break;
+        if (!isHeld) for (const range of withheldRanges(lane, extent)) holes.add({ ...range, isAwaited: true });
+        isHeld = true;
+      }
+      holes.remove((range) => range.isAwaited === true && range.topic === topic && range.part.id === part.id);
       this.#noteIfPruned(followed, part.id);
       await deliver({ followed, lane });
     };

@@ -8,6 +8,7 @@ import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Omission } from '../../brokers/block.ts';
 import { laneKey, SEALED_END } from './lane.ts';
+import type { Lane } from './lane.ts';
 
 /** Past this many in one part, further holes of a reason widen its last one. */
 const MAX_HOLES_PER_PART = 20;
@@ -19,6 +20,8 @@ export interface OmittedRange extends Omission {
   from: Offset | null;
   to: Offset | null;
   remedy?: Hole['remedy'];
+  /** A follower is waiting for it, and forgets the hole once it has come. */
+  isAwaited?: true;
 }
 
 /** Undefined for an error that is no fault of one part, and must end the whole scan. */
@@ -29,12 +32,12 @@ export function reasonFor(error: unknown): HoleReason | undefined {
 }
 
 export function failedRange(
-  { topic, part, from, to }: Pick<OmittedRange, 'topic' | 'from' | 'to'> & { part: Part },
+  { topic, part, from, to, isUncut }: Pick<OmittedRange, 'from' | 'to'> & Pick<Lane, 'topic' | 'part' | 'isUncut'>,
   reason: HoleReason,
   error: unknown,
 ): OmittedRange {
   const cause = asSentence(part.offline !== undefined && isTransient(error) ? `It ${part.offline}` : messageOf(error));
-  return { topic, part, from, to, reason, cause, remedy: reason === 'removed' ? undefined : 'retry' };
+  return { topic, part, from, to, reason, cause, remedy: reason === 'removed' || isUncut ? undefined : 'retry' };
 }
 
 function describeRange({ part, amount }: OmittedRange, from: Offset | null, to: Offset | null): string {

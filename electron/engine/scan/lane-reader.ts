@@ -3,7 +3,7 @@ import { compareOffsets, earlierOffset, laterOffset, START } from '../../../shar
 import type { Offset } from '../../../shared/model/offset.ts';
 import { mapAhead } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
-import type { Prefilter, ReadAhead } from '../../brokers/adapter.ts';
+import type { Extent, Prefilter, ReadAhead } from '../../brokers/adapter.ts';
 import { omittedBlock } from '../../brokers/block.ts';
 import type { Block, Omission } from '../../brokers/block.ts';
 import type { Connection } from '../connections/connection.ts';
@@ -12,7 +12,7 @@ import { withheldRanges } from './extents.ts';
 import { SEALED_END } from './lane.ts';
 import type { Lane } from './lane.ts';
 import { allHits } from './lines.ts';
-import { FIRST_CONTACT_MS, OUTAGE_MS, Patience } from './patience.ts';
+import { FIRST_CONTACT_MS, Patience } from './patience.ts';
 import { prefilterFor } from './prefilter.ts';
 import { Progress } from './progress.ts';
 import type { Run, Selection, Shape } from './task.ts';
@@ -91,7 +91,7 @@ export class LaneReader<S extends Shape> {
 
   async *forward(lane: Lane, signal: AbortSignal): AsyncGenerator<Run<S>> {
     using _ = this.#open();
-    const to = await this.endOf(lane, signal);
+    const to = await this.#endOf(lane, signal);
     if (compareOffsets(lane.from, to) < 0) yield* this.#runs(lane, lane.from, to, signal);
   }
 
@@ -105,7 +105,7 @@ export class LaneReader<S extends Shape> {
   async *backward(lane: Lane, signal: AbortSignal): AsyncGenerator<Run<S>> {
     using _ = this.#open();
     const log = lane.topic.log(lane.part);
-    let to = await this.endOf(lane, signal);
+    let to = await this.#endOf(lane, signal);
     let size = Math.min(this.#options.expected ?? Infinity, FIRST_BACKWARD_WINDOW);
     while (compareOffsets(lane.from, to) < 0) {
       // Nothing of a window shows until all of it is read, so under a rate cap it is at most half a second's worth.
@@ -134,7 +134,7 @@ export class LaneReader<S extends Shape> {
   /** Nothing lies before `to` now, which may not have been so when the lane was planned. */
   async *#removedBefore(lane: Lane, to: Offset, signal: AbortSignal): AsyncGenerator<Run<S>> {
     if (!lane.fixed) return;
-    const { start, end } = await this.#patience(lane).persist(() => lane.topic.log(lane.part).extent(signal), signal);
+    const { start, end } = await this.extentOf(lane, signal);
     const gone = end === START ? to : earlierOffset(start, to);
     if (compareOffsets(lane.from, gone) < 0) yield omittedRun(lane.from, gone, START_MOVED);
   }
@@ -239,10 +239,14 @@ export class LaneReader<S extends Shape> {
     return prefilterFor(this.#selection.criteria, textual);
   }
 
-  async endOf(lane: Lane, signal: AbortSignal): Promise<Offset> {
+  extentOf(lane: Lane, signal: AbortSignal): Promise<Extent> {
+    return this.#patience(lane).persist(() => lane.topic.log(lane.part).extent(signal), signal);
+  }
+
+  async #endOf(lane: Lane, signal: AbortSignal): Promise<Offset> {
     if (lane.failure !== undefined) throw lane.failure;
     if (lane.to !== SEALED_END) return lane.to;
-    const extent = await this.#patience(lane).persist(() => lane.topic.log(lane.part).extent(signal), signal);
+    const extent = await this.extentOf(lane, signal);
     for (const range of withheldRanges(lane, extent)) this.progress.holes.add(range);
     return extent.end;
   }
@@ -251,7 +255,10 @@ export class LaneReader<S extends Shape> {
     const limitMs = (): number => {
       if (lane.followed) return Infinity;
       const hasWorked = this.#hasWorked || (this.#options.progress !== undefined && lane.fixed);
-      return hasWorked && lane.part.offline === undefined ? OUTAGE_MS : FIRST_CONTACT_MS;
+      return Math.min(
+        this.progress.patienceMs,
+        hasWorked && lane.part.offline === undefined ? Infinity : FIRST_CONTACT_MS,
+      );
     };
     return new Patience(limitMs, (failure) => this.progress.waitFor(lane, failure));
   }

@@ -24,6 +24,8 @@ export interface Lane {
   omitted?: OmittedRange[] | undefined;
   /** Why the part could not be planned. Reading the lane throws it. */
   failure?: WeirError | undefined;
+  /** It failed before it could be cut at a position, so its range is too wide to try again. */
+  isUncut?: boolean | undefined;
 }
 
 export type Direction = 'forward' | 'backward';

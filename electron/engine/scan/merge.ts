@@ -158,7 +158,7 @@ export class Merge<S extends Shape> {
   async #giveUp(track: Track<S>, error: unknown, signal: AbortSignal): Promise<void> {
     const { left } = track;
     // What failed while planning gets a new try when the scan is continued.
-    left.failure = undefined;
+    if (!left.isUncut) left.failure = undefined;
     const reason = reasonFor(error);
     if (signal.aborted || !this.#reader.reportsHoles || reason === undefined) throw error;
     if (reason === 'removed') {

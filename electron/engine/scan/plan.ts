@@ -27,6 +27,9 @@ const TOPICS_AT_ONCE = 4;
  */
 const TIME_DISORDER_MS = 60_000;
 
+/** Until this long after a part was sealed, a transaction that wrote to it may well be open still. */
+const SETTLED_AFTER_MS = 3_600_000;
+
 export interface Narrowing {
   key?: string | undefined;
   subject?: string | undefined;
@@ -128,6 +131,10 @@ export interface CutLane {
   extent?: Extent | undefined;
 }
 
+function isSettled({ state, sealedAt }: Part): boolean {
+  return state === 'sealed' && Date.now() - (sealedAt ?? 0) > SETTLED_AFTER_MS;
+}
+
 /** The lanes of one topic between two places. A part that does not answer gets a lane that tells why. */
 export async function cutLanes(
   bench: Workbench,
@@ -140,7 +147,7 @@ export async function cutLanes(
   const included = territory.includes(layout);
   const hasTime = from.kind === 'time' || to.kind === 'time';
   const defersSealed = from.kind === 'latest' || (brief && !hasTime);
-  const asked = layout.parts.filter((part) => included(part) && !(defersSealed && part.state === 'sealed'));
+  const asked = layout.parts.filter((part) => included(part) && !(defersSealed && isSettled(part)));
   const extents = await askParts(topic, asked, (part) => topic.log(part).extent(signal), progress, signal);
   const answering = { ...territory, includes: () => (part: Part) => included(part) && !extents.failures.has(part.id) };
   const cutsOf = (place: Place, side: 'before' | 'after'): Promise<Answers<Offset>> | undefined =>
@@ -157,7 +164,8 @@ export async function cutLanes(
     const cutOf = ({ kind }: Place, cuts: Answers<Offset> | undefined, open: Offset): Offset =>
       kind === 'latest' ? SEALED_END : kind === 'earliest' ? START : (cuts?.answers.get(part.id) ?? open);
     const [first, last] = [cutOf(from, starts, START), cutOf(to, ends, SEALED_END)];
-    if (!extent) return { lane: { topic, part, from: first, to: last, failure } };
+    const isUncut = failure !== undefined && (from.kind === 'message' || to.kind === 'message');
+    if (!extent) return { lane: { topic, part, from: first, to: last, failure, isUncut } };
 
     const { start, end } = extent;
     const within = (cut: Offset): Offset => (cut === SEALED_END ? end : earlierOffset(laterOffset(cut, start), end));
@@ -166,9 +174,10 @@ export async function cutLanes(
       if (to.kind === 'time') lane.to = lane.from;
       else lane.from = lane.to;
     }
-    // What a transaction holds back lies at the end, but can have been stamped at any time since it began.
-    const reachesEnd = lane.to === end && to.kind !== 'message' && to.kind !== 'earliest';
-    if (reachesEnd) lane.omitted = withheldRanges(lane, extent);
+    // What a transaction holds back lies at the end, but can have any time where producers stamp it.
+    const reachesHeld =
+      to.kind === 'latest' || (to.kind === 'time' && (lane.to === end || topic.log(part).timeOrder !== 'rising'));
+    if (reachesHeld) lane.omitted = withheldRanges(lane, extent);
     return { lane, extent };
   });
 }

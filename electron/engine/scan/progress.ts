@@ -7,6 +7,7 @@ import { withTicks } from '../../async/flow.ts';
 import { failedRange, Holes, reasonFor } from './holes.ts';
 import { isEmpty, laneKey } from './lane.ts';
 import type { Lane } from './lane.ts';
+import { OUTAGE_MS } from './patience.ts';
 import type { Run, Tally } from './task.ts';
 
 const MAX_PROBLEMS = 1000;
@@ -30,6 +31,8 @@ function fractionOf({ done, units, unitsRead }: LaneProgress): number | null {
 export class Progress {
   readonly problems: MessageRow[] = [];
   readonly holes = new Holes();
+  /** How long the scan waits for a part that has gone away. */
+  readonly patienceMs: number;
   matched = 0;
   /** See `Coverage.finished`. */
   finished = false;
@@ -40,6 +43,10 @@ export class Progress {
   #recent: { at: number; scanned: number; units: number }[] = [];
   #unitsRead = 0;
   #last: { at: number; snapshot: ScanProgress } | undefined;
+
+  constructor(patienceMs: number = OUTAGE_MS) {
+    this.patienceMs = patienceMs;
+  }
 
   get problemsWanted(): number {
     return MAX_PROBLEMS - this.problems.length;

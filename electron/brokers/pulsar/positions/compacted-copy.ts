@@ -1,11 +1,11 @@
 import { hasCode } from '../../../../shared/model/errors.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import { isSegment, parseSegment } from '../../../pulsar-client/core/topic-name.ts';
-import { compareEntries, FIRST_ENTRY, nextEntry } from '../offsets.ts';
+import { FIRST_ENTRY, nextEntry } from '../offsets.ts';
 import { markDeleteAt } from '../physical-topic.ts';
 import type { PhysicalTopic } from '../physical-topic.ts';
 import { MAX_SILENCE_MS, readOn } from '../read-on.ts';
-import { readablePart } from '../readable-end.ts';
+import { findEnds } from '../readable-end.ts';
 import { probe } from '../seek.ts';
 
 const COMPACTION_SUBSCRIPTION = '__compaction';
@@ -36,8 +36,12 @@ export async function findCompactedCopy(topic: PhysicalTopic, signal: AbortSigna
   if (!beforeLog) return undefined;
   const logStart = nextEntry(beforeLog);
   const copy = { ...topic, compacted: true as const };
-  const { until } = await readablePart(topic, nextEntry(logStart), signal);
-  if (!isSegment(topic.name) || compareEntries(until, logStart) > 0) {
+  // A reader of the copy goes on into the log, so an entry that the log delivers shows where the copy ends.
+  const logDelivers = async (): Promise<boolean> => {
+    const { readable } = await findEnds(topic, signal);
+    return readable !== undefined && (await probe(topic, logStart, nextEntry(readable), signal)) !== undefined;
+  };
+  if (!isSegment(topic.name) || (await logDelivers())) {
     return (await probe(copy, FIRST_ENTRY, logStart, signal)) && { logStart };
   }
   const compacted = await wasCompacted(topic, signal);

@@ -15,9 +15,14 @@ import type { CompactedCopy } from './compacted-copy.ts';
 
 const SEGMENTS_AT_ONCE = 8;
 const MAX_IDS_NAMED = 10;
+const ONLY_NEWEST_KEPT: Omission = {
+  reason: 'removed',
+  cause:
+    'Only its compacted copy is left, without the versions that were replaced later, so Weir cannot know each value as it was then.',
+};
 const END_ASSUMED: Omission = {
   reason: 'assumed',
-  cause: 'Only a compacted copy could be left of it. The broker does not say where that ends, and it sent no more.',
+  cause: 'The log has nothing there. The broker does not say whether a compacted copy has more, and it sent none.',
 };
 
 function copyOf({ topic }: PulsarLog, signal: AbortSignal): Promise<CompactedCopy | undefined> {
@@ -25,7 +30,7 @@ function copyOf({ topic }: PulsarLog, signal: AbortSignal): Promise<CompactedCop
 }
 
 /** The compacted copy up to where the log begins, and the log from there, since only the log has the tombstones. */
-function withRemnant(log: PulsarLog): PartLog {
+function withRemnant(log: PulsarLog, lacks?: Omission): PartLog {
   let known: Offset | undefined;
   let copy: CompactedCopy | undefined;
   /** Where the log begins, if the copy has messages from before that. Otherwise START. */
@@ -58,7 +63,9 @@ function withRemnant(log: PulsarLog): PartLog {
           entriesBefore: () => Promise.resolve(FIRST_ENTRY),
         };
         const sent = copy?.assumedEnd ? laterOffset(from, earlierOffset(joint, toOffset(copy.assumedEnd))) : joint;
-        if (compareOffsets(from, sent) < 0) yield* new BlockReader(source, from, sent, readAhead).blocks(signal);
+        const blocks =
+          compareOffsets(from, sent) < 0 ? new BlockReader(source, from, sent, readAhead).blocks(signal) : [];
+        for await (const block of blocks) yield lacks ? { ...block, lacks } : block;
         if (compareOffsets(sent, joint) < 0) yield omittedBlock(sent, joint, END_ASSUMED);
       }
       const rest = laterOffset(from, joint);
@@ -84,13 +91,16 @@ function listed(ids: (string | number)[]): string {
 export function pulsarHeads(topic: OpenedTopic): Heads {
   return {
     log: ({ id }) => withRemnant(topic.log(id)),
+    pastLog: ({ id }) => withRemnant(topic.log(id), ONLY_NEWEST_KEPT),
     async caveats({ parts }, signal) {
       // Ids are handed out in sequence, and only pruning removes one.
       const ids = new Set(parts.map(({ id }) => Number(id)));
       const pruned = Array.from({ length: Math.max(0, ...ids) }, (_, id) => id).filter((id) => !ids.has(id));
       const children = parts.filter(({ parents }) => parents.some((id) => ids.has(Number(id))));
       const copies = await mapLimited(children, SEGMENTS_AT_ONCE, ({ id }) => copyOf(topic.log(id), signal));
-      const trimmed = children.filter((_, index) => copies[index]).map(({ id }) => id);
+      const trimmed = children
+        .filter((_, index) => copies[index] && copies[index].assumedEnd !== FIRST_ENTRY)
+        .map(({ id }) => id);
       return [
         pruned.length > 0 &&
           `The broker has pruned ${listed(pruned)}, and with that any key that was last written there.`,

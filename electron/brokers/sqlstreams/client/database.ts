@@ -124,6 +124,7 @@ export class Database {
     if (free && free.count <= 0) {
       this.route.network.onCost?.(
         `Weir has the last connection that ${free.limit} allows. PostgreSQL refuses other clients under that limit until Weir has finished.`,
+        new Promise((resolve) => session.client.once('end', resolve)),
       );
     }
     const hasRoom = !this.#writable && (free?.count ?? Infinity) > SLOTS_LEFT_FOR_OTHERS;
