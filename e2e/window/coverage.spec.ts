@@ -1,6 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Page } from '@playwright/test';
+import type { Locator, Page } from '@playwright/test';
 import { sharedKafka } from '../servers/kafka.ts';
 import { rest } from '../servers/pulsar.ts';
 import { createTopic } from '../support/pulsar-topics.ts';
@@ -15,6 +15,10 @@ import { stamped } from './lists.ts';
 const statusOf = (page: Page) => page.getByRole('status', { name: 'Search status' });
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const hole = (page: Page, title: string) => page.getByRole('status').filter({ hasText: `${title}.` });
+
+async function expectAbove(upper: Locator, lower: Locator): Promise<void> {
+  expect((await upper.boundingBox())!.y).toBeLessThan((await lower.boundingBox())!.y);
+}
 
 async function atSmallestDesignedSize(launched: Promise<Weir>): Promise<Weir> {
   const weir = await launched;
@@ -60,7 +64,11 @@ test('every view says what a transaction holds back, and a search includes it wi
   await openTab(page, 'Keys');
   await expect(page.getByText(/3 shown of 3 keys.*Incomplete\./)).toBeVisible();
   await rowsOf(page, 'Keys').filter({ hasText: 'k1' }).click();
-  await expect(page.getByRole('complementary', { name: 'Key' })).toContainText('Held back.');
+  await expect(page.getByRole('complementary', { name: 'Key' })).toContainText(
+    '1 version, and maybe more: partition 0 was not read in full.',
+  );
+  await expect(held).toHaveCount(1);
+  await expectAbove(held, rowsOf(page, 'Keys').first());
   await expectAccessible(page);
   await page.getByRole('radio', { name: 'Busiest' }).check();
   await page.getByRole('table', { name: 'Busiest keys' }).waitFor();
@@ -69,6 +77,7 @@ test('every view says what a transaction holds back, and a search includes it wi
 
   await openTab(page, 'Messages');
   await expect(page.getByText('3 messages loaded. Incomplete.')).toBeVisible();
+  await expectAbove(held, rowsOf(page).first());
   await expect(held).toBeInViewport({ ratio: 1 });
   await expectAccessible(page);
   await button(page, 'Live tail').click();
@@ -140,9 +149,12 @@ test('a range of time that is too long to verify says what it assumed, and one c
   await enter(page, 'To', '2h');
   await expect(statusOf(page)).toContainText('Not verified0 matches');
   await expect(hole(page, 'Assumed')).toBeInViewport({ ratio: 1 });
+  await expect(page.getByRole('button', { name: /^Coverage/ })).toContainText('1 partition not read in full');
   await expectAccessible(page);
   await button(page, 'Make it exact').click();
   await expect(statusOf(page)).toContainText('Complete1 match');
+  await expect(button(page, 'Coverage')).toBeVisible();
+  await expect(page.locator('.histogram')).toHaveCount(0);
   await expect(page.getByLabel('Exact times')).toBeChecked();
 
   await openTab(page, 'Keys');

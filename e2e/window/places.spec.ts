@@ -30,8 +30,11 @@ test('a place field says how it reads its text, asks where two readings hold, an
   await expect(selected).toContainText('{"seq":12}');
   await expect(field('Jump to')).toHaveAccessibleDescription(`${wall(12)} UTC`);
 
+  const listTop = async () => (await page.getByRole('grid', { name: 'Messages' }).boundingBox())!.y;
+  const topBefore = await listTop();
   await field('Jump to').fill('10:30');
   await expect(field('Jump to')).toHaveAccessibleDescription(/Which do you mean\?.*10:30:00 UTC.*The message 10\/30/);
+  expect(await listTop()).toBeLessThanOrEqual(topBefore);
   await expectAccessible(page);
   await page.getByRole('button', { name: 'The message 10/30' }).click();
   await expect(selected).toContainText('{"seq":30}');

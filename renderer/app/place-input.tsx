@@ -68,14 +68,14 @@ export function PlaceInput({
         {only && <Reading reading={only} typed={value} />}
         {failure && <span className="warning-text">{failure.message}</span>}
         {readings.length > 1 && (
-          <>
+          <div className="question">
             <span className="warning-text">Which do you mean?</span>
             {readings.map((reading) => (
               <Link key={reading.place} onClick={() => onChoose({ text: reading.place })}>
                 <Reading reading={reading} typed={value} />
               </Link>
             ))}
-          </>
+          </div>
         )}
       </div>
     </div>

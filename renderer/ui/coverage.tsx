@@ -1,4 +1,4 @@
-import type { ComponentProps, ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { describeHoles, isComplete } from '../../shared/model/coverage.ts';
 import type { Coverage, Hole, HoleReason } from '../../shared/model/coverage.ts';
 import { Link } from './button.tsx';
@@ -41,7 +41,7 @@ export function describeAbsence(coverage: Coverage, whole: string): string {
   return isComplete(coverage) ? whole : 'There is none in what was read, which is not the whole range.';
 }
 
-/** A notice for each reason why an answer leaves something out, with the click that mends it. */
+/** A notice for each reason why an answer leaves something out, with the click that mends it. It stands above the answer. */
 export function CoverageHoles({ coverage, ...remedies }: { coverage: Pick<Coverage, 'holes'> } & Remedies): ReactNode {
   return [...Map.groupBy(coverage.holes, ({ reason }) => reason)].map(([reason, holes]) => {
     const remedy = holes.find((hole) => hole.remedy)?.remedy;
@@ -56,19 +56,4 @@ export function CoverageHoles({ coverage, ...remedies }: { coverage: Pick<Covera
       </Notice>
     );
   });
-}
-
-/** Ends a list: what it leaves out, and below that a line about what it has. */
-export function CoverageFooter({
-  children,
-  ...holes
-}: ComponentProps<typeof CoverageHoles> & { children: ReactNode }): ReactNode {
-  return (
-    <footer className="coverage-footer">
-      <CoverageHoles {...holes} />
-      <div className="row list-foot" role="status">
-        {children}
-      </div>
-    </footer>
-  );
 }

@@ -8,7 +8,7 @@ import type { TopicProps } from '../registry.ts';
 import { suitableHeights } from '../segments/geometry.ts';
 import { Graph } from '../segments/graph.tsx';
 import type { Reading } from '../segments/shading.ts';
-import { useTopic } from '../topic/store.ts';
+import { useLayoutWithOutages } from '../topic/outages.ts';
 
 export type PartPosition = PartBacklog & {
   id: string;
@@ -31,7 +31,7 @@ interface PositionGraphProps extends Pick<TopicProps, 'topic'> {
 
 /** The layout, shaded by how much lies after a position in each part. */
 export function PositionGraph({ topic, parts, unit, selected, onSelect = ignore }: PositionGraphProps): ReactNode {
-  const layout = useTopic((state) => state.layout);
+  const layout = useLayoutWithOutages();
   if (!layout) return <Loading what="Loading the layout" />;
   const most = Math.max(1, ...parts.map(({ backlog }) => backlog ?? 0));
   const readings = new Map(

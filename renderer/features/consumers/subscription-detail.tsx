@@ -8,6 +8,7 @@ import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
 import { counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { Reason } from '../../ui/reason.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
@@ -65,7 +66,7 @@ export function SubscriptionDetail({
   part,
 }: DetailProps): ReactNode {
   const { name, type, backlog, unit, unacknowledged, members } = subscription;
-  const { pausedUntil, membersUnknown, backlogEstimate } = subscription;
+  const { pausedUntil, membersUnknown, backlogEstimate, backlogUnknown } = subscription;
   const zone = useTimeZone();
   const history = (Object.hasOwn(update.history, name) ? update.history[name] : undefined) ?? [];
   const times = Object.values(standing?.oldest ?? {}).flatMap(({ publishedAt }) => publishedAt ?? []);
@@ -133,6 +134,7 @@ export function SubscriptionDetail({
           </Fact>
         ))}
       </Facts>
+      {backlogUnknown && <Reason className="muted" text={backlogUnknown} />}
       <div className="row wrap">
         {changes.map(({ id, label, absent, dialog }) => (
           <Button key={id} disabled={absent !== null} title={absent ?? undefined} onClick={() => showDialog(dialog)}>

@@ -2,6 +2,7 @@ import { RefreshCw, X } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
 import { isComplete } from '../../../shared/model/coverage.ts';
+import type { Hole } from '../../../shared/model/coverage.ts';
 import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { useActions } from '../../app/actions.ts';
@@ -19,6 +20,7 @@ import { isJson, layOutJson } from '../../ui/json.ts';
 import { FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { StoredBytes } from '../../ui/stored.tsx';
 import { formatTime } from '../../ui/time.ts';
+import { identifyHole } from '../messages/holes.ts';
 import type { TopicProps } from '../registry.ts';
 import { diffLines } from '../schema/diff.ts';
 import { DiffView } from '../schema/diff-view.tsx';
@@ -79,13 +81,28 @@ function Version({ message, earlier }: { message: Message; earlier: Message | un
   );
 }
 
-export function KeyDetail({
-  connection,
-  topic,
-  messageKey,
-  at,
-  exact,
-}: TopicProps & { messageKey: Key; at: string | undefined; exact: boolean }): ReactNode {
+/** Ends the sentence that counts the versions. */
+function describeReach(
+  { lineage, partCount }: KeyHistory,
+  holes: Hole[],
+  { onePart, partNoun }: TopicProps['topic'],
+): string {
+  if (holes.length === 0) return onePart ? '.' : `, from ${lineage.length} of ${counted(partCount, `${partNoun}s`)}.`;
+  const parts = [...new Set(holes.map(({ part }) => part))];
+  if (onePart || parts.includes(null)) return ', and maybe more: not everything was read.';
+  const subject = parts.length === 1 ? `${partNoun} ${parts[0]} was` : `${counted(parts.length, `${partNoun}s`)} were`;
+  return `, and maybe more: ${subject} not read in full.`;
+}
+
+interface KeyDetailProps extends TopicProps {
+  messageKey: Key;
+  at: string | undefined;
+  exact: boolean;
+  /** The holes that already have a notice above the pane. */
+  announced: Hole[];
+}
+
+export function KeyDetail({ connection, topic, messageKey, at, exact, announced }: KeyDetailProps): ReactNode {
   const zone = useTimeZone();
   const [limit, setLimit] = useState(FIRST_VERSIONS);
   const [quick, setQuick] = useState(false);
@@ -102,6 +119,7 @@ export function KeyDetail({
   const [newest] = messages;
   // What a quick look leaves out has a notice of its own.
   const holes = value?.progress.coverage.holes.filter(({ message }) => message !== value.caveat) ?? [];
+  const unannounced = holes.filter((hole) => !announced.some((other) => identifyHole(other) === identifyHole(hole)));
   const head = value?.head === undefined ? newest : messages.find(({ position }) => position === value.head);
   const look = (quickly: boolean) => (): void => {
     choose(undefined);
@@ -145,7 +163,7 @@ export function KeyDetail({
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
       {value && (
         <CoverageHoles
-          coverage={{ holes }}
+          coverage={{ holes: unannounced }}
           includeUncommitted={() =>
             openTab('messages', { key: typeof key === 'string' ? key : undefined, uncommitted: 'yes' })
           }
@@ -178,9 +196,7 @@ export function KeyDetail({
             {!ended && !failure && <Spinner />}
             {messages.length === limit ? 'The newest ' : ''}
             {counted(messages.length, 'versions')}
-            {topic.onePart
-              ? '.'
-              : `, from ${value.lineage.length} of ${counted(value.partCount, `${topic.partNoun}s`)}.`}
+            {describeReach(value, holes, topic)}
             {messages.length === limit && <Link onClick={() => setLimit(limit * 4)}>Show more</Link>}
           </p>
           <DataGrid

@@ -24,7 +24,7 @@ import { Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Notice } from '../../ui/states.tsx';
 import { StoredBytes } from '../../ui/stored.tsx';
 import type { TopicProps } from '../registry.ts';
-import { useTopic } from '../topic/store.ts';
+import { usePartOptions } from '../segments/part-options.ts';
 import { keyParams } from './key-param.ts';
 
 const SAMPLES = [
@@ -193,7 +193,7 @@ function Workers({ load }: { load: KeyLoad }): ReactNode {
 
 export function KeyLoadView({ connection, topic, switcher }: TopicProps & { switcher: ReactNode }): ReactNode {
   const { part, last = '10000' } = useRoute().params ?? {};
-  const parts = useTopic((state) => state.layout)?.parts.filter(({ pruned }) => !pruned) ?? [];
+  const parts = usePartOptions();
   const {
     value: load,
     failure,
@@ -216,7 +216,7 @@ export function KeyLoadView({ connection, topic, switcher }: TopicProps & { swit
             label={noun}
             prefix={noun}
             value={part ?? ''}
-            options={[['', 'All'], ...parts.map(({ id, state }) => [id, `${id} (${state})`] as const)]}
+            options={parts}
             onChange={(next) => setParams({ part: next || undefined })}
           />
         )}

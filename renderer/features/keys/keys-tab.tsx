@@ -16,8 +16,7 @@ import { useTimeZone } from '../../app/settings.ts';
 import { useSubmit } from '../../app/tasks.ts';
 import { useStream } from '../../app/use-stream.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
-import { CoverageFooter, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
-import type { Remedies } from '../../ui/coverage.tsx';
+import { CoverageHoles, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { deferred } from '../../ui/deferred.tsx';
@@ -79,9 +78,7 @@ function Footer({
   status,
   total,
   at,
-  remedies,
 }: {
-  remedies: Remedies;
   status: Status;
   total: number | undefined;
   at: string | undefined;
@@ -95,7 +92,7 @@ function Footer({
     failed: 'Incomplete.',
   };
   return (
-    <CoverageFooter coverage={progress.coverage} {...remedies}>
+    <div className="row list-foot" role="status">
       {state === 'following' && <span className="dot online" />}
       {state === 'reading' && <Spinner />}
       <span className="ellipsis">
@@ -103,21 +100,11 @@ function Footer({
         {status.countsVersions && `, in ${counted(progress.scanned, 'messages')}`}. {doing[state]}{' '}
         <span className="warning-text">{progress.stale?.message ?? progress.throttled}</span>
       </span>
-    </CoverageFooter>
+    </div>
   );
 }
 
-function HeadGrid({
-  status,
-  query,
-  at,
-  remedies,
-}: {
-  status: Status;
-  query: HeadsQuery;
-  at: string | undefined;
-  remedies: Remedies;
-}): ReactNode {
+function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at: string | undefined }): ReactNode {
   const zone = useTimeZone();
   const selected = keyOf(useRoute().params ?? {});
   const { total, start, rows, show, failure, retry } = useHeadRows(
@@ -191,7 +178,7 @@ function HeadGrid({
           onRange={show}
         />
       )}
-      <Footer remedies={remedies} status={status} total={total} at={at && describePlace(at, zone)} />
+      <Footer status={status} total={total} at={at && describePlace(at, zone)} />
     </>
   );
 }
@@ -252,11 +239,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
     },
   ]);
   const key = keyOf(params);
-  const remedies: Remedies = {
-    includeUncommitted: () => openTab('messages', { uncommitted: 'yes' }),
-    makeExact: () => setParams({ exact: 'yes' }),
-    tryAgain: retry,
-  };
+  const holes = (!failure && status?.progress.coverage.holes) || [];
   return (
     <div className="pane">
       <div className="toolbar">
@@ -299,6 +282,12 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
       </div>
       {typing.failure && <FailureNotice failure={typing.failure} />}
       {status?.failure && <FailureNotice failure={status.failure} onRetry={retry} />}
+      <CoverageHoles
+        coverage={{ holes }}
+        includeUncommitted={() => openTab('messages', { uncommitted: 'yes' })}
+        makeExact={() => setParams({ exact: 'yes' })}
+        tryAgain={retry}
+      />
       {status && status.resurrecting > 0 && (
         <Notice tone="warning" action={<Link onClick={() => setParams({ show: 'resurrecting' })}>Show them</Link>}>
           A compacted read would bring back {counted(status.resurrecting, 'deleted keys')}: each {topic.partNoun}{' '}
@@ -311,7 +300,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
           {failure ? (
             <Failed title="Weir cannot read these keys" failure={failure} onRetry={retry} />
           ) : status ? (
-            <HeadGrid key={status.tableId} status={status} query={query} at={at} remedies={remedies} />
+            <HeadGrid key={status.tableId} status={status} query={query} at={at} />
           ) : (
             <Loading what="Reading keys" />
           )}
@@ -324,6 +313,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
             messageKey={key}
             at={at}
             exact={exact}
+            announced={holes}
           />
         )}
       </div>

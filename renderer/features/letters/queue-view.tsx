@@ -118,7 +118,7 @@ function Letters({ connection, pileId, coverage, summary }: LettersProps): React
           The filter failed on {counted(shown.value.filterErrors, 'letters')}, as it does where a field is missing.
         </Notice>
       )}
-      <div className="histogram">
+      <div className="histogram" hidden={shown.value?.histogram?.counts.length === 1}>
         {shown.value?.histogram && (
           <Histogram
             noun="letters"

@@ -12,14 +12,14 @@ import { settlePlace, usePlaceReadings } from '../../app/places.ts';
 import type { TypedPlace } from '../../app/places.ts';
 import { useSubmit } from '../../app/tasks.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
-import { CoverageFooter, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
+import { CoverageHoles, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { capitalise, counted } from '../../ui/format.ts';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { ExportDialog } from '../export/export-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
-import { useTopic } from '../topic/store.ts';
+import { usePartOptions } from '../segments/part-options.ts';
 import { Browser } from './browser.ts';
 import { addHoles } from './holes.ts';
 import { MessageDetail } from './message-detail.tsx';
@@ -46,7 +46,7 @@ function useDraft(applied: string): [string, (text: string) => void] {
 
 function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNode {
   const tail = useStore(browser.store, (state) => state.tail);
-  const layout = useTopic((state) => state.layout);
+  const parts = usePartOptions();
   const [key, setKey] = useDraft(params.key ?? '');
   const [subject, setSubject] = useDraft(params.subject ?? '');
   const scope = { connection, topic: topic.name };
@@ -99,11 +99,6 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   const noun = capitalise(topic.partNoun);
   // A subject filter can name one key, so that field shows only when a link has filled it.
   const hidesKey = topic.absent.subjects === null && params.key === undefined;
-  const parts = useMemo(
-    () =>
-      (layout?.parts ?? []).filter(({ pruned }) => !pruned).map(({ id, state }) => [id, `${id} (${state})`] as const),
-    [layout],
-  );
   return (
     <>
       <div className="toolbar">
@@ -118,7 +113,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
             label={noun}
             prefix={noun}
             value={params.part ?? ''}
-            options={[['', 'All'], ...parts]}
+            options={parts}
             onChange={(part) => change({ part: part || undefined, at: undefined })}
           />
         )}
@@ -226,6 +221,12 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
   return (
     <>
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
+      <CoverageHoles
+        coverage={coverage}
+        includeUncommitted={() => openTab('messages', { ...params, uncommitted: 'yes' })}
+        makeExact={() => openTab('messages', { ...params, exact: 'yes' })}
+        tryAgain={() => browser.reload()}
+      />
       {entries.length === 0 ? (
         <Empty icon={Inbox} title={tail === 'live' ? 'Waiting for messages' : 'No messages'}>
           {describeAbsence(coverage, whyNone(topic, params))}
@@ -248,12 +249,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
           onOpenGap={openGap}
         />
       )}
-      <CoverageFooter
-        coverage={coverage}
-        includeUncommitted={() => openTab('messages', { ...params, uncommitted: 'yes' })}
-        makeExact={() => openTab('messages', { ...params, exact: 'yes' })}
-        tryAgain={() => browser.reload()}
-      >
+      <div className="row list-foot" role="status">
         {tail === 'live' && <span className="dot online" />}
         <span>
           {counted(shown, 'messages')} loaded. {{ off: extent, live: 'Following new ones.', paused: 'Paused.' }[tail]}
@@ -265,7 +261,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
         )}
         {gaps[0] && <Link onClick={() => openGap(gaps[0]!)}>Load them</Link>}
         {loading && <Spinner />}
-      </CoverageFooter>
+      </div>
     </>
   );
 }

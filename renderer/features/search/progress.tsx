@@ -12,16 +12,23 @@ function describePace({ messagesPerSecond, secondsLeft }: SearchStatus): string 
   return `${formatRate(messagesPerSecond)} msg/s${secondsLeft === null ? '' : `, about ${formatDuration(Math.ceil(secondsLeft))} left`}`;
 }
 
-/** The parts that the search went through to their end, with no hole in them. */
-function readInFull({ parts, coverage }: SearchStatus): Set<PartProgress> {
-  const holed = new Set(coverage.holes.map(({ topic, part }) => `${topic} ${part}`));
-  return new Set(parts.filter(({ topic, part, done }) => done && !holed.has(`${topic} ${part}`)));
+function keyOf({ topic, part }: Pick<PartProgress, 'topic' | 'part'>): string {
+  return `${topic} ${part}`;
 }
 
-function describeCovered(status: SearchStatus): string {
-  const { fraction, parts } = status;
-  const share = fraction === null ? '' : `about ${Math.min(99, Math.floor(fraction * 100))}% of the range, `;
-  return `covered ${share}${readInFull(status).size} of ${parts.length} parts in full`;
+/** The engine lists only the parts that have something to read. One that a hole takes up whole is added. */
+function listParts({ parts, coverage }: SearchStatus): (PartProgress & { hasHole: boolean })[] {
+  const listed = new Map(parts.map((progress) => [keyOf(progress), { ...progress, hasHole: false }]));
+  for (const { topic, part } of coverage.holes) {
+    if (part === null) continue;
+    const unread = { topic, part, scanned: 0, done: true, fraction: null, coveredFrom: null, coveredTo: null };
+    listed.set(keyOf(unread), { ...(listed.get(keyOf(unread)) ?? unread), hasHole: true });
+  }
+  return [...listed.values()];
+}
+
+function describeCovered({ fraction }: SearchStatus): string {
+  return `covered ${fraction === null ? 'part' : `about ${Math.min(99, Math.floor(fraction * 100))}%`} of the range`;
 }
 
 export function Summary({
@@ -82,26 +89,27 @@ export function PartsRead({
   status,
   partNoun,
   onePart,
+  isStopped,
   showTopic,
 }: {
   status: SearchStatus;
   partNoun: string;
   onePart: boolean;
+  isStopped: boolean;
   showTopic: boolean;
 }): ReactNode {
-  if (status.parts.length === 0) return null;
-  const whole = readInFull(status);
+  const parts = listParts(status);
+  if (parts.length === 0) return null;
+  const short = parts.filter(({ done, hasHole }) => hasHole || (isStopped && !done)).length;
   return (
     <Popover
       label="Coverage"
       className="figure"
       trigger={
-        onePart && status.parts.length === 1 ? (
-          'Coverage'
-        ) : (
+        onePart || short === 0 ? undefined : (
           <>
             <Unseen>Coverage:</Unseen>
-            {`${whole.size} of ${counted(status.parts.length, `${partNoun}s`)}`}
+            {`${counted(short, `${partNoun}s`)} not read in full`}
           </>
         )
       }
@@ -116,16 +124,14 @@ export function PartsRead({
           </tr>
         </thead>
         <tbody>
-          {status.parts.map((progress) => (
-            <PartLine
-              key={`${progress.topic} ${progress.part}`}
-              progress={progress}
-              isWhole={whole.has(progress)}
-              showTopic={showTopic}
-            />
+          {parts.map((progress) => (
+            <PartLine key={keyOf(progress)} progress={progress} isWhole={!progress.hasHole} showTopic={showTopic} />
           ))}
         </tbody>
       </table>
+      {!onePart && (
+        <p className="coverage-note muted small">{`A ${partNoun} with nothing to read for this search is not listed.`}</p>
+      )}
     </Popover>
   );
 }

@@ -120,6 +120,7 @@ export function Results(props: ResultsProps): ReactNode {
           status={status}
           partNoun={topic.partNoun}
           onePart={topic.onePart}
+          isStopped={!running && open.search.order !== 'live'}
           showTopic={open.search.topics.length > 1}
         />
         <Button icon={Undo2} disabled={!canReplay} onClick={replay}>
@@ -161,7 +162,8 @@ export function Results(props: ResultsProps): ReactNode {
           {showsProblems && problems > MAX_PROBLEMS && `These are the first ${formatCount(MAX_PROBLEMS)}.`}
         </Notice>
       )}
-      {status.histogram && status.matched > 0 && (
+      {/* A single bucket shows no course over time, and would fill the whole chart. */}
+      {status.histogram && status.histogram.counts.length > 1 && status.matched > 0 && (
         <div className="histogram">
           <Histogram histogram={status.histogram} onNarrow={narrow} />
         </div>

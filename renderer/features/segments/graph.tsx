@@ -122,7 +122,7 @@ export function Graph(props: GraphProps): ReactNode {
       const { part, ...place } = box;
       const reading = readings.get(part.id);
       const holdsKey = lineage?.parts.includes(part.id);
-      const className = `part ${stateOf(part)} ${reading?.heat ? 'shaded' : ''} ${holdsKey ? 'lineage' : ''}`;
+      const className = `part ${stateOf(part).replace(' ', '-')} ${reading?.heat ? 'shaded' : ''} ${holdsKey ? 'lineage' : ''}`;
       return (
         <Shape
           key={part.id}

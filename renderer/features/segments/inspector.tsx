@@ -10,7 +10,9 @@ import { BacklogAmount } from '../../ui/backlog.tsx';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { Badge, Fact, Facts, Section } from '../../ui/facts.tsx';
+import type { Tone } from '../../ui/facts.tsx';
 import { capitalise, formatCount, formatHash, formatShare, formatSize } from '../../ui/format.ts';
+import { Reason } from '../../ui/reason.tsx';
 import { Unknown } from '../../ui/sampled.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { PART_ACTIONS } from '../inspector-actions.ts';
@@ -18,9 +20,11 @@ import type { TopicProps } from '../registry.ts';
 import { useTopic } from '../topic/store.ts';
 import { HASH_SPACE } from './geometry.ts';
 import { stepsOf } from './history.ts';
-import { BACKLOG_PREFIX, stateOf } from './shading.ts';
+import { BACKLOG_PREFIX, NOT_ANSWERING, stateOf } from './shading.ts';
 
 const RateChart = deferred(async () => (await import('./rate-chart.tsx')).RateChart);
+
+const STATE_TONES: Partial<Record<string, Tone>> = { active: 'good', [NOT_ANSWERING]: 'danger' };
 
 interface InspectorProps extends TopicProps {
   layout: Layout;
@@ -96,7 +100,7 @@ function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
   const byState = Map.groupBy(layout.parts, stateOf);
   return (
     <Facts>
-      {['active', 'sealed', 'pruned'].map((state) => {
+      {['active', NOT_ANSWERING, 'sealed', 'pruned'].map((state) => {
         const count = byState.get(state)?.length;
         return (
           <Fact key={state} label={capitalise(state)}>
@@ -151,9 +155,7 @@ function Backlogs({ stats, part }: { stats: TopicStats; part: Part | undefined }
         })}
       </Facts>
       {describeHoles(stats.holes).map(({ message }) => (
-        <p key={message} className="warning-text small sample-hole">
-          {message}
-        </p>
+        <Reason key={message} className="warning-text" text={message} />
       ))}
     </Section>
   );
@@ -200,7 +202,7 @@ export function Inspector(props: InspectorProps): ReactNode {
     <aside className="side-pane" aria-label="Inspector">
       <header className="row">
         <h2>{part ? `${noun} ${part.id}` : `All ${topic.partNoun}s`}</h2>
-        {part && <Badge tone={part.state === 'active' ? 'good' : 'neutral'}>{stateOf(part)}</Badge>}
+        {part && <Badge tone={STATE_TONES[stateOf(part)] ?? 'neutral'}>{stateOf(part)}</Badge>}
         <span className="grow" />
         {part && <IconButton icon={X} label="Clear the selection" onClick={() => onSelect(undefined)} />}
       </header>

@@ -14,6 +14,7 @@ import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Loading, Notice } from '../../ui/states.tsx';
 import { endLayoutEdit, previewReadings, useLayoutEdit, withPreview } from '../manage/layout-edit.tsx';
 import type { TopicProps } from '../registry.ts';
+import { useLayoutWithOutages } from '../topic/outages.ts';
 import { useTopic } from '../topic/store.ts';
 import { suitableHeights } from './geometry.ts';
 import type { Heights } from './geometry.ts';
@@ -63,7 +64,9 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
 
   const { edit, preview } = useLayoutEdit();
   useEffect(() => endLayoutEdit, []);
-  const drawn = useMemo(() => withPreview(layout, preview), [layout, preview]);
+  const present = useLayoutWithOutages() ?? latest;
+  const shown = isPast ? layout : present;
+  const drawn = useMemo(() => withPreview(shown, preview), [shown, preview]);
 
   const key = useSettled(params.key ?? '', 120);
   const routesKeys = topic.absent.keyRouting === null;
@@ -174,8 +177,8 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
           noun={capitalise(topic.partNoun)}
           heights={heights}
           zoom={zoom}
-          readings={preview && drawn !== layout ? previewReadings(preview) : readings}
-          isBacklog={drawn === layout && shade.startsWith(BACKLOG_PREFIX)}
+          readings={preview && drawn !== shown ? previewReadings(preview) : readings}
+          isBacklog={drawn === shown && shade.startsWith(BACKLOG_PREFIX)}
           lineage={lineage}
           selected={params.part}
           onSelect={select}
@@ -187,7 +190,7 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
       {edit ? (
         <LayoutPanel connection={connection} topic={topic} edit={edit} />
       ) : (
-        <Inspector connection={connection} topic={topic} layout={latest} selected={params.part} onSelect={select} />
+        <Inspector connection={connection} topic={topic} layout={present} selected={params.part} onSelect={select} />
       )}
     </>
   );

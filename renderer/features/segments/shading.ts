@@ -13,6 +13,7 @@ export interface Reading {
 }
 
 export const BACKLOG_PREFIX = 'backlog:';
+export const NOT_ANSWERING = 'not answering';
 
 export function shadeOptions(stats: TopicStats | null): Options<string> {
   return [
@@ -56,5 +57,6 @@ export function readingsOf(parts: Part[], shade: string, stats: TopicStats | nul
 
 export function stateOf(part: Part): string {
   if (part.proposed) return 'proposed';
-  return part.pruned ? 'pruned' : part.state;
+  if (part.pruned) return 'pruned';
+  return part.offline === undefined ? part.state : NOT_ANSWERING;
 }

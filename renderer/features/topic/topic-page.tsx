@@ -2,6 +2,7 @@ import './topic.css';
 import { Copy } from 'lucide-react';
 import { useEffect } from 'react';
 import type { ReactNode } from 'react';
+import type { Load, LoadName } from '../../../shared/model/stats.ts';
 import { useActions } from '../../app/actions.ts';
 import type { Action } from '../../app/actions.ts';
 import { openTab, useRoute } from '../../app/navigation.ts';
@@ -11,6 +12,7 @@ import { ErrorBoundary } from '../../ui/boundary.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { formatRate, formatSize } from '../../ui/format.ts';
+import { Unknown } from '../../ui/sampled.tsx';
 import { Failed, Loading, Notice } from '../../ui/states.tsx';
 import { Tabs } from '../../ui/tabs.tsx';
 import { useConnections } from '../connections/store.ts';
@@ -20,18 +22,18 @@ import { TOPIC_TABS } from '../registry.ts';
 import type { TopicProps } from '../registry.ts';
 import { useTopic, watchTopic } from './store.ts';
 
-function Figure({
-  label,
-  value,
-  format,
-}: {
+interface FigureProps {
   label: string;
-  value: number | null;
+  load: Load;
+  name: LoadName;
   format: (value: number) => string;
-}): ReactNode {
+}
+
+function Figure({ label, load, name, format }: FigureProps): ReactNode {
+  const value = load[name];
   return (
     <span className="muted figure">
-      {label} {value === null ? 'unknown' : <strong>{format(value)}</strong>}
+      {label} {value === null ? <Unknown why={load.unknown?.[name]} /> : <strong>{format(value)}</strong>}
     </span>
   );
 }
@@ -42,9 +44,9 @@ function Figures(): ReactNode {
   const perSecond = (rate: number): string => `${formatRate(rate)} msg/s`;
   return (
     <div className="row topic-figures">
-      <Figure label="in" value={stats.messagesInPerSecond} format={perSecond} />
-      <Figure label="out" value={stats.messagesOutPerSecond} format={perSecond} />
-      <Figure label="stored" value={stats.sizeBytes} format={formatSize} />
+      <Figure label="in" load={stats} name="messagesInPerSecond" format={perSecond} />
+      <Figure label="out" load={stats} name="messagesOutPerSecond" format={perSecond} />
+      <Figure label="stored" load={stats} name="sizeBytes" format={formatSize} />
     </div>
   );
 }
