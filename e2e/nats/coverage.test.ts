@@ -3,6 +3,7 @@ import type { StreamConfig } from '@nats-io/jetstream';
 import { afterAll, describe, expect, test } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { PartLog } from '../../electron/brokers/adapter.ts';
+import type { Block } from '../../electron/brokers/block.ts';
 import { PLENTY } from '../conformance/subject.ts';
 import { startNats } from '../servers/nats.ts';
 import { builtCli } from '../support/cli.ts';
@@ -93,6 +94,71 @@ test.each(['workqueue', 'interest'] as StreamConfig['retention'][])(
     await blocks.return?.();
   },
 );
+
+/** What a tail gives for one `change`, which comes whole between two of its polls. It starts at the last message. */
+async function tailAcross(topic: string, subject: string | undefined, change: () => Promise<unknown>) {
+  const lastOf = async () => (await streams.info(topic)).state.last_seq;
+  const log = await logOf(topic, subject);
+  const blocks = log.read(String(await lastOf()), null, PLENTY, never)[Symbol.asyncIterator]();
+  await blocks.next();
+  await change();
+  const [end, seen] = [String((await lastOf()) + 1), [] as Block[]];
+  while (seen.at(-1)?.to !== end) seen.push((await blocks.next()).value);
+  await blocks.return?.();
+  return { ...tally(seen), reasons: seen.flatMap(({ omitted, lacks }) => (omitted ?? lacks)?.reason ?? []) };
+}
+
+test('a filtered tail tells of matches that came and were purged between two polls', async () => {
+  const topic = await filled(3);
+  const seen = await tailAcross(topic, `${topic}.want`, async () => {
+    await witness.publish(['want', 'want', 'other'].map((name) => ({ subject: `${topic}.${name}`, value: 'v' })));
+    await streams.purge(topic, { filter: `${topic}.want` });
+  });
+  expect(seen).toMatchObject({ messages: 0, reasons: ['removed'] });
+});
+
+test('where newer versions replace those of other subjects, a filtered tail says what it assumes', async () => {
+  const topic = await witness.createStream({ max_msgs_per_subject: 1 });
+  await witness.publish([{ subject: `${topic}.want`, value: 'v' }, ...sequenced(topic, 1, 2)]);
+  const seen = await tailAcross(topic, `${topic}.want`, () => witness.publish(sequenced(topic, 6, 3)));
+  expect(seen).toMatchObject({ messages: 0, reasons: ['assumed'] });
+});
+
+describe('a mirror with a filter', () => {
+  async function mirrorOf(origin: string, config: Partial<StreamConfig> = {}) {
+    const name = freshName();
+    await streams.add({ name, mirror: { name: origin, filter_subject: `${origin}.odd` }, ...config });
+    const reaches = (last: number) => expect.poll(async () => (await streams.info(name)).state.last_seq).toBe(last);
+    const grow = (count: number, first: number) =>
+      witness.publish(sequenced(origin, count, first)).then(() => reaches(first + count - 1));
+    return { name, reaches, grow };
+  }
+
+  test('loses nothing by the sequences that it skips, and still tells of a delete', async () => {
+    const { name, reaches, grow } = await mirrorOf(await filled(3));
+    await reaches(3);
+    expect(await tailAcross(name, undefined, () => grow(10, 4))).toMatchObject({ messages: 5, reasons: [] });
+    const { missing } = await readAfter(await logOf(name), () => streams.deleteMessage(name, 5));
+    expect(missing).toEqual([expect.stringMatching(/: 1$/)]);
+  });
+
+  test('loses nothing by what it skips before its first message', async () => {
+    const origin = await witness.createStream();
+    const { name, grow } = await mirrorOf(origin);
+    const log = await logOf(name);
+    const blocks = log.read((await log.extent(never)).end, null, PLENTY, never)[Symbol.asyncIterator]();
+    await witness.publish([{ subject: `${origin}.even`, value: 'v' }]);
+    await grow(2, 2);
+    expect(tally([(await blocks.next()).value])).toEqual({ messages: 1, missing: [] });
+    await blocks.return?.();
+  });
+
+  test('tells when its limit overtakes a tail', async () => {
+    const { name, reaches, grow } = await mirrorOf(await filled(3), { max_msgs: 1 });
+    await reaches(3);
+    expect(await tailAcross(name, undefined, () => grow(10, 4))).toMatchObject({ messages: 1, reasons: ['removed'] });
+  });
+});
 
 test('an idle tail causes no API error, and does not feed a stream that captures advisories', async () => {
   const capture = await witness.createStream({ subjects: ['$JS.EVENT.ADVISORY.API'] });

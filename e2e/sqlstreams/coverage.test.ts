@@ -1,4 +1,4 @@
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { PartLog } from '../../electron/brokers/adapter.ts';
 import { resultOf } from '../checks/support.ts';
@@ -97,6 +97,33 @@ test('with few connections left, a search makes do with one', async () => {
   const searches = [1, 2, 3].map(() => read(api, stream.name, { criteria: { contains: 'needle' } }));
   expect((await Promise.all(searches)).map(({ length }) => length)).toEqual([100, 100, 100]);
   expect(await sql.run("SELECT count(*) FROM pg_stat_activity WHERE usename = 'shared'")).toEqual([{ count: '1' }]);
+});
+
+test('a role that may not see locks or sessions reads and follows, and is told that writers are unseen', async () => {
+  const stream = await filled(5);
+  const catalogs = 'pg_locks, pg_stat_activity, pg_prepared_xacts, pg_database, pg_roles';
+  await sql.run('CREATE ROLE plain LOGIN');
+  await sql.run(`GRANT USAGE ON SCHEMA ${home.quoted} TO plain`);
+  await sql.run(`GRANT SELECT ON ALL TABLES IN SCHEMA ${home.quoted} TO plain`);
+  await sql.run(`REVOKE SELECT ON ${catalogs} FROM PUBLIC`);
+  onTestFinished(async () => void (await sql.run(`GRANT SELECT ON ${catalogs} TO PUBLIC`)));
+  const url = server.url.replace('postgres@', 'plain@');
+  const run = await cli(['-c', url, 'read', stream.name, '--json']).ended;
+  expect([run.status, run.lines().length]).toEqual([0, 5]);
+  expect(holesOf(run)).toMatchObject([{ reason: 'assumed', message: expect.stringContaining('pg_locks') }]);
+  expect((await cli(['-c', url, 'heads', stream.name]).ended).status).toBe(0);
+
+  await using writer = await openSql(server.url);
+  await writer.run('BEGIN');
+  await stream.produce(keyed(1), writer);
+  await stream.produce(keyed(1));
+  const tail = cli(['-c', url, 'read', stream.name, '--follow', '--last', '1', '--json']);
+  onTestFinished(() => void tail.child.kill());
+  await expect.poll(() => tail.lines().length, { timeout: 20_000 }).toBe(1);
+  await stream.produce(keyed(1));
+  await expect.poll(() => tail.lines().length, { timeout: 20_000 }).toBe(2);
+  await writer.run('COMMIT');
+  await expect.poll(() => tail.lines().length, { timeout: 20_000 }).toBe(3);
 });
 
 describe('on the command line', () => {

@@ -8,6 +8,8 @@ import type { Stored } from './wire/stored.ts';
 /** The server locks the stream while it lists gaps or subjects, so it is asked only for short lists. */
 const MAX_LISTED = 10_000;
 
+type Range = [from: number, to: number];
+
 /** What a stream held when a read was planned. */
 export interface Baseline {
   state: StreamState;
@@ -53,11 +55,32 @@ function causesOf({ retention }: StreamConfig): string {
   return retention === 'limits' ? 'A limit, a purge or a delete' : 'A consumer, a limit or a purge';
 }
 
+/** Such a mirror keeps its origin's sequences, and leaves a gap for each message that it does not take. */
+function skipsSequences({ mirror }: StreamConfig): boolean {
+  const filters = [mirror?.filter_subject, ...(mirror?.subject_transforms ?? []).map(({ src }) => src)];
+  return filters.some((filter) => filter && filter !== ALL);
+}
+
+function removesFromWithin(config: StreamConfig): boolean {
+  return config.retention !== 'limits' || config.max_msgs_per_subject > 0 || config.allow_msg_ttl === true;
+}
+
+function removesByItself(config: StreamConfig): boolean {
+  return removesFromWithin(config) || [config.max_age, config.max_msgs, config.max_bytes].some((limit) => limit > 0);
+}
+
+const SKIPPED =
+  "From here on, new gaps are taken for messages that the mirror's filter left out. NATS does not tell them from removed ones.";
+const REPLACED =
+  'From here on, new gaps are taken for replaced versions of other subjects. A match that is purged as soon as it comes looks the same.';
+
 /** Judges the sequences that one read did not get. */
 export class Removals {
   baseline: Baseline;
   readonly #stream: Stream;
   readonly #filter: string;
+  readonly #assumed = new Set<string>();
+  #hasFound = false;
 
   constructor(stream: Stream, filter: string, baseline: Baseline) {
     this.#stream = stream;
@@ -69,19 +92,48 @@ export class Removals {
   atStart(from: number, to: number, { config }: StreamInfo): Omission | undefined {
     const count = to - from - this.#oldGaps(from, to);
     if (count <= 0) return undefined;
+    const skips = skipsSequences(config);
+    const { state } = this.baseline;
+    // The start of an empty mirror moves with each sequence that it skips.
+    if (skips && !this.#hasFound && state.messages === 0 && from > state.last_seq)
+      return removesByItself(config) ? this.#assume(SKIPPED) : undefined;
     const cause = `${causesOf(config)} has moved the start of the stream.`;
     if (this.#filter !== ALL) return { reason: 'removed', cause: `${cause} Some of what went may have matched.` };
     // What went before the baseline may have had gaps of its own.
-    const isExact = from > this.baseline.state.last_seq || (this.baseline.gaps && from >= firstOf(this.baseline.state));
+    const isExact = !skips && (from > state.last_seq || (this.baseline.gaps && from >= firstOf(state)));
     return { reason: 'removed', cause, amount: { count, unit: isExact ? 'messages' : 'offsets' } };
   }
 
   /** For `[from, to)`, of which `found` is what was there. `countAll` counts that range without the filter. */
   async within(
-    [from, to]: [number, number],
+    [from, to]: Range,
     found: Stored[],
     now: StreamInfo,
-    countAll: () => Promise<number>,
+    countAll: (range: Range) => Promise<number>,
+    signal: AbortSignal,
+  ): Promise<Omission | undefined> {
+    this.#hasFound ||= found.length > 0;
+    if (!skipsSequences(now.config)) return this.#lost([from, to], found, now, countAll, signal);
+    // Only of the sequences that the baseline covers is it known which the mirror took.
+    const known = Math.max(from, Math.min(to, this.baseline.state.last_seq + 1));
+    const old = found.filter(({ sequence }) => sequence < known);
+    const lost = await this.#lost([from, known], old, now, countAll, signal);
+    const hasNewGaps = found.length - old.length < to - known;
+    return lost ?? (hasNewGaps && removesFromWithin(now.config) ? this.#assume(SKIPPED) : undefined);
+  }
+
+  /** Once for a read, since a tail would otherwise say it with every poll. */
+  #assume(cause: string): Omission | undefined {
+    if (this.#assumed.has(cause)) return undefined;
+    this.#assumed.add(cause);
+    return { reason: 'assumed', cause };
+  }
+
+  async #lost(
+    [from, to]: Range,
+    found: Stored[],
+    now: StreamInfo,
+    countAll: (range: Range) => Promise<number>,
     signal: AbortSignal,
   ): Promise<Omission | undefined> {
     const { state, gaps } = this.baseline;
@@ -92,8 +144,14 @@ export class Removals {
     if (this.#filter === ALL && isCountable) {
       return { reason: 'removed', cause: removed, amount: { count: lacking(found.length), unit: 'messages' } };
     }
-    if (!this.#mayHaveLost(from, now.state) || (await this.#matchesAreIntact(to, now, signal))) return undefined;
-    if (isCountable && to - from <= MAX_LISTED && lacking(await countAll()) <= 0) return undefined;
+    if (!this.#mayHaveLost(from, now.state)) return undefined;
+    // Among sequences that are newer than the baseline, a match may have come and gone without changing any count.
+    const isNew = to > state.last_seq + 1;
+    if (!isNew && (await this.#matchesAreIntact(signal))) return undefined;
+    if (isCountable && to - from <= MAX_LISTED && lacking(await countAll([from, to])) <= 0) return undefined;
+    // In a bucket such gaps are routine, and the limit that makes them never takes a subject's last message.
+    const replaces = now.config.retention === 'limits' && now.config.max_msgs_per_subject > 0;
+    if (isNew && replaces && (await this.#matchesAreIntact(signal))) return this.#assume(REPLACED);
     return { reason: 'removed', cause: `${removed} NATS does not tell which, so some may be missing here.` };
   }
 
@@ -110,10 +168,10 @@ export class Removals {
     return is > from || gone > Math.max(is > was ? 1 : 0, is - was - passedGaps);
   }
 
-  /** As many match as before, and none of them is new. Where consuming removes, one may have come and gone. */
-  async #matchesAreIntact(to: number, { config }: StreamInfo, signal: AbortSignal): Promise<boolean> {
+  /** As many match as before, and none of them is new. */
+  async #matchesAreIntact(signal: AbortSignal): Promise<boolean> {
     const { state, matching } = this.baseline;
-    if (matching === null || (to > state.last_seq + 1 && config.retention !== 'limits')) return false;
+    if (matching === null) return false;
     const now = await this.#stream.info(signal, { subjects_filter: this.#filter });
     if (countMatching(now.state) !== matching) return false;
     return ((await this.#stream.last(this.#filter, signal))?.sequence ?? 0) <= state.last_seq;

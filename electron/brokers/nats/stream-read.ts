@@ -81,7 +81,7 @@ export class StreamRead {
 
       const kept = Math.max(from, Math.min(firstOf(this.#info.state), messages[0]?.sequence ?? to));
       const passed = this.#removals.atStart(from, kept, this.#info);
-      const countAll = (): Promise<number> => this.#countAll(kept, to, signal);
+      const countAll = (range: [number, number]): Promise<number> => this.#countAll(...range, signal);
       const lacks = await this.#removals.within([kept, to], messages, this.#info, countAll, signal);
       if (passed) {
         if (blocks.from < from) yield* blocks.upTo(from, []);

@@ -4,21 +4,35 @@ import type { Extent } from '../adapter.ts';
 import { sql } from './client/sql.ts';
 import type { View } from './view.ts';
 
-/** A primary names the writers of one table. A standby tells only the span of the primary's open transactions. */
-export type Writers = { names: string[] } | { oldest: bigint; next: bigint };
+const UNSEEN =
+  'Open transactions that write to this stream could not be seen, so messages may yet commit with lower ids than the newest here. SELECT on pg_locks and pg_database would tell.';
+
+/**
+ * `pg_locks` names the writers of one table. A standby, and a role that may not read that view, learn only the span
+ * of all open transactions.
+ */
+export type Writers = { names: string[] } | { oldest: bigint; next: bigint; onStandby: boolean };
 
 /** An insert locks the table before it takes an id, and keeps the lock to the end of its transaction. */
 export async function writersOf({ db, stream }: View, signal: AbortSignal): Promise<Writers> {
-  const { names, oldest, age } = await db.row<{ names: string[] | null; oldest: string; age: number }>(
-    sql`SELECT oldest::text, age((oldest % 4294967296)::text::xid) AS age,
-          CASE WHEN NOT pg_is_in_recovery() THEN (
-            SELECT coalesce(json_agg(CASE WHEN pid IS NULL THEN 'prepared' ELSE virtualtransaction END), '[]')
-            FROM pg_locks WHERE relation = ${stream.table.log.compile().text}::regclass AND mode = 'RowExclusiveLock'
-              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())) END AS names
+  // The rights are asked for first, because the server logs each statement that it refuses.
+  const span = await db.row<{ oldest: string; age: number; standby: boolean; allowed: boolean }>(
+    sql`SELECT oldest::text, age((oldest % 4294967296)::text::xid) AS age, pg_is_in_recovery() AS standby,
+          has_table_privilege('pg_catalog.pg_locks', 'SELECT') AND has_table_privilege('pg_catalog.pg_database', 'SELECT')
+            AND has_function_privilege('pg_catalog.pg_lock_status()', 'EXECUTE') AS allowed
         FROM txid_snapshot_xmin(txid_current_snapshot()) oldest`,
     signal,
   );
-  return names ? { names } : { oldest: BigInt(oldest), next: BigInt(oldest) + BigInt(age) };
+  if (span.standby || !span.allowed) {
+    const oldest = BigInt(span.oldest);
+    return { oldest, next: oldest + BigInt(span.age), onStandby: span.standby };
+  }
+  return db.row<{ names: string[] }>(
+    sql`SELECT coalesce(json_agg(CASE WHEN pid IS NULL THEN 'prepared' ELSE virtualtransaction END), '[]') AS names
+        FROM pg_locks WHERE relation = ${stream.table.log.compile().text}::regclass AND mode = 'RowExclusiveLock'
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`,
+    signal,
+  );
 }
 
 export function areAny(writers: Writers): boolean {
@@ -27,7 +41,7 @@ export function areAny(writers: Writers): boolean {
 
 /** Those of `earlier` that are still open `now`. */
 export function stillOpen(earlier: Writers, now: Writers): Writers {
-  if ('oldest' in earlier && 'oldest' in now) return { oldest: now.oldest, next: earlier.next };
+  if ('oldest' in earlier && 'oldest' in now) return { ...now, next: earlier.next };
   // The standby has been promoted, or a transaction has changed its name by being prepared.
   if ('oldest' in earlier || 'oldest' in now || now.names.includes('prepared')) return now;
   return { names: earlier.names.filter((name) => now.names.includes(name)) };
@@ -36,6 +50,7 @@ export function stillOpen(earlier: Writers, now: Writers): Writers {
 /** Ask once the log's end is fixed: a transaction that could still write below it is open by then. */
 export async function withheldBy(log: View, signal: AbortSignal): Promise<Extent['withheld']> {
   const writers = await writersOf(log, signal);
+  if ('oldest' in writers && !writers.onStandby) return { reason: 'assumed', cause: UNSEEN, to: null };
   if (!areAny(writers)) return undefined;
   const who =
     'names' in writers

@@ -24,7 +24,7 @@ export interface StreamConfig {
   allow_atomic?: boolean;
   no_ack?: boolean;
   sealed?: boolean;
-  mirror?: { name: string };
+  mirror?: { name: string; filter_subject?: string; subject_transforms?: { src?: string }[] };
   sources?: { name: string }[];
 }
 
