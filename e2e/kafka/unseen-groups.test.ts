@@ -28,6 +28,8 @@ const url = `kafka://${cluster.nodes[0]!.address}`;
 const [witness, cli] = await Promise.all([kafkaWitness({ url }), builtCli(scratchFolder())]);
 const weir = (...args: string[]) => cli(['-c', url, ...args]).ended;
 /** A connection remembers its rights for a while, so each test has its own. */
+const engines = await Promise.all(Array.from({ length: 3 }, () => kafkaEngine({ url })));
+const [refused, older] = [engines[0]!, engines.slice(1)];
 const [counted, someGroups, someTopics, noCluster, fewRights, outage, blind] = await Promise.all([
   kafkaEngine({ url }),
   kafkaEngine({ url }),
@@ -108,7 +110,7 @@ test('without Describe on the cluster, a limit on size is not checked, and one o
   await deny({ type: 'CLUSTER', name: 'kafka-cluster' });
   const { findings, unchecked } = await diagnosis(noCluster, { topic });
   expect(findings.find(({ code }) => code === 'retention-will-drop')?.fix).toContain('retention.ms');
-  expect(unchecked).toMatchObject([
+  expect(unchecked.filter(({ assumed }) => !assumed)).toMatchObject([
     { codes: ['retention-will-drop'], reason: expect.stringContaining('Describe on the cluster') },
   ]);
   const { status, stderr } = await weir('doctor', topic, '--for', '0', '--no-read');
@@ -117,11 +119,43 @@ test('without Describe on the cluster, a limit on size is not checked, and one o
 
 test('a user from whom Kafka hides groups without a word is told that there may be more', async () => {
   const topic = await readByBoth();
-  await deny({ type: 'CLUSTER', name: 'kafka-cluster' }, { type: 'GROUP', name: 'b' }, { type: 'GROUP', name: 'w' });
+  await deny({ type: 'CLUSTER', name: 'kafka-cluster' }, { type: 'GROUP', name: 'b' });
   expect(await listConsumers(fewRights, topic)).toMatchObject({
     subscriptions: [{ name: 'a' }],
     incomplete: [expect.stringContaining('there may be others')],
   });
+  for (const command of ['consumers', 'stats']) {
+    const { status, stderr } = await weir(command, topic);
+    expect([status, stderr]).toEqual([0, expect.stringContaining('there may be others')]);
+  }
+  const check = { check: 'backlog', topic, max: 100 } as const;
+  expect(await resultOf(fewRights, check)).toMatchObject({ passed: false });
+  expect(await resultOf(fewRights, { ...check, subscription: 'a' })).toMatchObject({ passed: true });
+  await witness.commit('a', topic, { 0: 10 });
+  const { status, stderr } = await weir('doctor', topic, '--for', '0', '--no-read');
+  expect([status, stderr]).toEqual([0, expect.stringContaining('there may be others')]);
+});
+
+test('a broker without DescribeCluster still tells whether its list is whole', async () => {
+  const topic = await readByBoth();
+  const versionOf: Connection['versionOf'] = Reflect.get(Connection.prototype, 'versionOf');
+  const versions = vi.spyOn(Connection.prototype, 'versionOf').mockImplementation(function (this: Connection, api) {
+    return api.name === 'DescribeCluster' ? undefined : versionOf.call(this, api);
+  });
+  onTestFinished(() => versions.mockRestore());
+  expect((await listConsumers(older[0]!, topic)).incomplete).toEqual([]);
+  await deny({ type: 'CLUSTER', name: 'kafka-cluster' });
+  expect((await listConsumers(older[1]!, topic)).incomplete).toEqual([expect.stringContaining('there may be others')]);
+});
+
+test('a user who is refused the coordinator of a made-up group is refused once', async () => {
+  const topic = await readByBoth();
+  await deny({ type: 'TOPIC', name: '__consumer_offsets' }, { type: 'GROUP', name: 'weir-probe-' });
+  const requests = vi.spyOn(Connection.prototype, 'request');
+  onTestFinished(() => requests.mockRestore());
+  for (let sample = 0; sample < 3; sample++) await listConsumers(refused, topic);
+  const asked = requests.mock.calls.filter(([{ name }]) => name === 'FindCoordinator');
+  expect(asked.map(([, request]) => request)).toEqual([{ keys: [expect.any(String)] }]);
 });
 
 test('the requests of a listing and of a diagnosis do not grow with the topics or the groups', async () => {

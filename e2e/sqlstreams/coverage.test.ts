@@ -106,7 +106,9 @@ test('a role that may not see locks or sessions reads and follows, and is told t
   await sql.run(`GRANT USAGE ON SCHEMA ${home.quoted} TO plain`);
   await sql.run(`GRANT SELECT ON ALL TABLES IN SCHEMA ${home.quoted} TO plain`);
   await sql.run(`REVOKE SELECT ON ${catalogs} FROM PUBLIC`);
-  onTestFinished(async () => void (await sql.run(`GRANT SELECT ON ${catalogs} TO PUBLIC`)));
+  onTestFinished(async () => {
+    await sql.run(`GRANT SELECT ON ${catalogs} TO PUBLIC`);
+  });
   const url = server.url.replace('postgres@', 'plain@');
   const run = await cli(['-c', url, 'read', stream.name, '--json']).ended;
   expect([run.status, run.lines().length]).toEqual([0, 5]);

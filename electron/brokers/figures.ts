@@ -61,7 +61,7 @@ export function totalLoad(parts: LoadFigures[]): Load {
 export function sampleHole(
   topic: string,
   part: string | null,
-  reason: 'unreachable' | 'not-allowed',
+  reason: 'unreachable' | 'not-allowed' | 'assumed',
   message: string,
 ): Hole {
   return { topic, part, reason, from: null, to: null, amount: null, message };

@@ -40,6 +40,12 @@ export function reportHoles(run: Invocation, coverage: Pick<Coverage, 'holes'>, 
   holeReporter(run, advice)(coverage);
 }
 
+/** Warns of what a listing could not see. A gap that is not among the `assumed` makes the status 4. */
+export function reportGaps(run: Invocation, gaps: string[], assumed: string[]): void {
+  for (const gap of gaps) run.warn(assumed.includes(gap) ? CODES.assumed : 'INCOMPLETE', gap);
+  if (gaps.some((gap) => !assumed.includes(gap))) run.status = 4;
+}
+
 /** What to say of an empty result. Only a read without holes may say that there is nothing. */
 export function nothingFound(noun: string, coverage: Pick<Coverage, 'holes'> | undefined): string {
   return coverage?.holes.length ? `No ${noun} in what was read.` : `No ${noun}.`;

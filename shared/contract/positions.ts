@@ -53,7 +53,8 @@ export const positionOperations = {
   ),
 
   /** Of one topic, or of the whole connection a few topics at a time. */
-  'consumers.list': stream<{ subscriptions: Subscription[]; incomplete: string[] }>()(
+  /** `assumed` has those of `incomplete` that are only a doubt. */
+  'consumers.list': stream<{ subscriptions: Subscription[]; incomplete: string[]; assumed?: string[] }>()(
     'read',
     onConnection.extend({ topic: name.optional() }),
   ),

@@ -63,6 +63,11 @@ export function listingGaps({
   return [...told, ...unmeasured];
 }
 
+/** Those of a listing's gaps that are only a doubt: nothing is known to be missing. */
+export function assumedGaps({ holes }: { holes: Hole[] }): string[] {
+  return holes.filter(({ reason }) => reason === 'assumed').map(({ message }) => message);
+}
+
 /** For a name that a listing lacks. `absence` is claimed only where the listing has no holes. */
 export function notListed(
   absence: string,

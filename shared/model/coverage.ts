@@ -3,7 +3,7 @@ import type { Offset } from './offset.ts';
 
 /**
  * Why a range was not read. `removed`: it went after the scan was planned. `held`: an open transaction holds it back.
- * `assumed`: it was taken to lie outside the range of time.
+ * `assumed`: nothing is known to be missing, but that could not be verified, as outside a range of time.
  */
 export type HoleReason = 'removed' | 'held' | 'unreachable' | 'not-allowed' | 'assumed';
 
@@ -43,7 +43,7 @@ export function isComplete({ finished, holes }: Coverage): boolean {
   return finished && holes.length === 0;
 }
 
-/** The holes that the caller did not choose. Held and assumed ranges follow from a default that one flag changes. */
+/** The holes that are failures. Held and assumed ones follow from a default, or from the rights that a user was given. */
 export function faultyHoles({ holes }: Pick<Coverage, 'holes'>): Hole[] {
   return holes.filter(({ reason }) => reason !== 'held' && reason !== 'assumed');
 }

@@ -80,6 +80,8 @@ export interface Unchecked {
   reason: string;
   /** It is no failure: the topic has not been watched for long enough. */
   early: boolean;
+  /** It is no failure either: the rules ran on all that was listed, and that list may not be whole. */
+  assumed?: true;
 }
 
 export interface Coverage {

@@ -13,11 +13,11 @@ const LABELS: Record<string, string> = { consumer: 'consumer (KIP-848)' };
 /** The broker logs each refusal, so rights are not tried with every sample. */
 const RIGHTS_LIFE_MS = 60_000;
 const UNLISTED =
-  'Kafka lists only the groups that this user may describe, so there may be others. Describe on the cluster, or on every group, would tell.';
+  'Kafka lists only the groups that this user may describe, so there may be others. Describe on the cluster would tell.';
 
 /** Why groups may be missing from every topic's list. */
 interface Gap {
-  reason: 'unreachable' | 'not-allowed';
+  reason: 'unreachable' | 'not-allowed' | 'assumed';
   message: string;
 }
 
@@ -95,7 +95,7 @@ export class GroupDirectory {
     const gaps: Gap[] = [
       ...outages.map((message): Gap => ({ reason: 'unreachable', message })),
       ...groupGaps(groups),
-      ...(rights.listsAll ? [] : [{ reason: 'not-allowed' as const, message: UNLISTED }]),
+      ...(rights.listsAll ? [] : [{ reason: 'assumed' as const, message: UNLISTED }]),
     ];
     return { byTopic: this.#last, gaps };
   }

@@ -1,6 +1,6 @@
 import type { Topic } from '../adapter.ts';
 import type { Heads } from '../positions.ts';
-import { listBounds } from './client/offsets.ts';
+import { reachBounds } from './client/offsets.ts';
 import { settingOf, topicSettings } from './client/topic-admin.ts';
 import type { TopicContext } from './context.ts';
 import { javaPartition } from './partitioners.ts';
@@ -20,8 +20,8 @@ export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']):
     },
     likelyPart: ({ parts }, key) => ({ id: String(javaPartition(key, parts.length)), chosenBy: "Java's producer" }),
     async caveats(_, signal) {
-      const [bounds, settings] = await Promise.all([
-        listBounds(cluster, topic, signal),
+      const [{ bounds, failures }, settings] = await Promise.all([
+        reachBounds(cluster, topic, signal),
         topicSettings(cluster, topic, signal).catch(() => undefined),
       ]);
       const policy = settings && settingOf(settings, 'cleanup.policy');
@@ -29,6 +29,8 @@ export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']):
       return [
         cut &&
           `Old messages have been removed from partition ${cut}, and with them any key that was not written since.`,
+        failures.size > 0 &&
+          `Whether old messages have been removed from partition ${[...failures.keys()].join(', ')} is unknown, because its leader did not answer.`,
         policy === undefined &&
           "The topic's settings could not be read, so compaction may have removed earlier versions.",
         policy?.includes('compact') && 'Compaction removes earlier versions, and in time the tombstones too.',

@@ -1,7 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { estimated, scaled } from '../../../shared/model/figure.ts';
 import type { Fill, Health } from '../health.ts';
-import { listBounds } from './client/offsets.ts';
+import { reachBounds } from './client/offsets.ts';
 import type { Bounds } from './client/offsets.ts';
 import { settingOf, topicSettings } from './client/topic-admin.ts';
 import type { TopicContext } from './context.ts';
@@ -19,18 +19,16 @@ interface Standing {
 /** Of the groups whose offsets could be read. The listing of positions tells of the others. */
 async function standings({ groups, topic }: TopicContext, signal: AbortSignal): Promise<Standing[]> {
   return (await groups.on(topic, signal)).groups.flatMap(({ name: subscription, positions }) =>
-    [...((positions instanceof WeirError ? undefined : positions.get(topic)) ?? [])].map(([partition, { offset }]) => ({
-      subscription,
-      partition,
-      offset,
-    })),
+    [...((positions instanceof WeirError ? undefined : positions.get(topic)) ?? [])].flatMap(([partition, position]) =>
+      position instanceof WeirError ? [] : [{ subscription, partition, offset: position.offset }],
+    ),
   );
 }
 
-/** Those in partitions that have a leader, each with the bounds of its partition. */
+/** Those in partitions whose leader answers, each with the bounds of its partition. */
 async function boundedStandings(context: TopicContext, signal: AbortSignal): Promise<(Standing & Bounds)[]> {
-  const [bounds, all] = await Promise.all([
-    listBounds(context.cluster, context.topic, signal),
+  const [{ bounds }, all] = await Promise.all([
+    reachBounds(context.cluster, context.topic, signal),
     standings(context, signal),
   ]);
   return all.flatMap((standing) => {

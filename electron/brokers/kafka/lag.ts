@@ -1,6 +1,7 @@
 // Markers and aborted records take offsets, so a consumer that has read every message can still be short of the end.
 
-import { distance, estimated, reported } from '../../../shared/model/figure.ts';
+import { asSentence, WeirError } from '../../../shared/model/errors.ts';
+import { distance, estimated, reported, unknown } from '../../../shared/model/figure.ts';
 import type { Figure } from '../../../shared/model/figure.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
 import { sharedInSample } from '../../async/sample.ts';
@@ -65,12 +66,13 @@ export class LagMeter {
   /** `type` is the group's, and `positions` are by partition. */
   async of(
     type: string,
-    positions: Map<number, Position> | undefined,
+    positions: Map<number, Position | WeirError> | undefined,
     bounds: Map<number, Bounds>,
     signal: AbortSignal,
   ): Promise<Map<number, Lag>> {
     const measure = async ([partition, own]: [number, Bounds]): Promise<[number, Lag]> => {
       const position = positions?.get(partition);
+      if (position instanceof WeirError) return [partition, { behind: unknown(asSentence(position.message)) }];
       const lag = position
         ? this.#behind(type, partition, position, own, signal)
         : this.#unread(type, partition, own, signal);

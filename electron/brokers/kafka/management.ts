@@ -7,9 +7,10 @@ import type { Cluster } from './client/cluster.ts';
 import { listBounds } from './client/offsets.ts';
 import { createTopic, deleteTopic, topicSettings } from './client/topic-admin.ts';
 import { listProducers } from './client/transactions.ts';
+import type { ProducerState } from './client/transactions.ts';
 import type { TopicContext } from './context.ts';
 import { subscriptionsOf } from './positions.ts';
-import { leaderlessHoles } from './stats.ts';
+import { unreachedHoles } from './unreached.ts';
 
 export const TOPIC_KIND = 'partitioned';
 
@@ -57,10 +58,8 @@ export function kafkaCreation(cluster: Cluster): TopicCreation {
   };
 }
 
-async function recentProducers({ cluster, topic }: TopicContext, signal: AbortSignal): Promise<ProducerInfo[]> {
-  const recent = (await listProducers(cluster, topic, signal)).filter(
-    ({ lastTime }) => Date.now() - lastTime < ACTIVE_PRODUCER_MS,
-  );
+function describeRecent(states: ProducerState[]): ProducerInfo[] {
+  const recent = states.filter(({ lastTime }) => Date.now() - lastTime < ACTIVE_PRODUCER_MS);
   return [...Map.groupBy(recent, ({ producerId }) => producerId)].map(([id, seen]) => ({
     name: `producer ${id}`,
     address: null,
@@ -74,12 +73,14 @@ async function recentProducers({ cluster, topic }: TopicContext, signal: AbortSi
   }));
 }
 
+async function recentProducers(context: TopicContext, signal: AbortSignal): ReturnType<Overview['producers']> {
+  const { producers, failures } = await listProducers(context.cluster, context.topic, signal);
+  return { producers: describeRecent(producers), holes: await unreachedHoles(context, failures, signal) };
+}
+
 export function kafkaOverview(context: TopicContext): Overview {
   return {
-    producers: async (signal) => ({
-      producers: await recentProducers(context, signal),
-      holes: await leaderlessHoles(context, signal),
-    }),
+    producers: (signal) => recentProducers(context, signal),
     async policies(signal) {
       const settings = await topicSettings(context.cluster, context.topic, signal).catch((error: unknown) =>
         hasCode(error, 'NOT_ALLOWED') ? error : Promise.reject(error),
@@ -100,7 +101,7 @@ export function kafkaDeletion(context: TopicContext): Deletion {
   const { cluster, topic } = context;
   return {
     async usage(signal) {
-      const [producers, { subscriptions, holes }] = await Promise.all([
+      const [{ producers, holes: unreached }, { subscriptions, holes }] = await Promise.all([
         recentProducers(context, signal),
         subscriptionsOf(context, signal),
       ]);
@@ -112,7 +113,7 @@ export function kafkaDeletion(context: TopicContext): Deletion {
           ...toBacklog(figureOf(one)),
           unit: one.unit,
         })),
-        holes: [...(await leaderlessHoles(context, signal)), ...holes],
+        holes: [...unreached, ...holes],
       };
     },
     async remove(signal) {

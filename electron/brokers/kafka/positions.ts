@@ -6,20 +6,17 @@ import { sharedInSample } from '../../async/sample.ts';
 import { toSubscription } from '../figures.ts';
 import type { Move, Positions, Reset, Skip } from '../positions.ts';
 import { hasMembers, storePositions } from './client/groups.ts';
-import type { Group, Positions as GroupPositions } from './client/groups.ts';
-import { listBounds } from './client/offsets.ts';
+import type { Group } from './client/groups.ts';
+import { listBounds, reachBounds } from './client/offsets.ts';
 import type { Bounds } from './client/offsets.ts';
 import type { TopicContext } from './context.ts';
 import { groupLabel } from './group-directory.ts';
 import { countMessages, MAX_COUNTED_OFFSETS } from './lag.ts';
 import type { Lag } from './lag.ts';
 import { toNumber } from './partition-log.ts';
+import { whyUnreached } from './unreached.ts';
 
 const SHARE_CAVEAT = 'A share group takes records out of order, so it has had some of those after its start already.';
-
-export function leaderless(topic: string, partition: number): string {
-  return `Partition ${partition} of ${topic} has no leader.`;
-}
 
 function membersOn(topic: string, group: Group): Pick<Subscription, 'members' | 'membersUnknown' | 'attended'> {
   if (group.members instanceof WeirError)
@@ -40,7 +37,7 @@ async function askSubscriptions(context: TopicContext, signal: AbortSignal): Pro
   const { cluster, topic } = context;
   const { groups, holes } = await context.groups.on(topic, signal);
   if (groups.length === 0) return { subscriptions: [], holes };
-  const bounds = await listBounds(cluster, topic, signal);
+  const { bounds, failures } = await reachBounds(cluster, topic, signal);
   const { partitions } = await cluster.topic(topic, signal);
   const describe = async (group: Group): Promise<Subscription> => {
     const { name, type, positions } = group;
@@ -50,7 +47,9 @@ async function askSubscriptions(context: TopicContext, signal: AbortSignal): Pro
         ? new Map<number, Lag>()
         : await context.lag.of(type, positions.get(topic), bounds, signal);
     const parts = partitions.map(({ partition }) => {
-      const { behind, missing } = lags.get(partition) ?? { behind: unknown(failure ?? leaderless(topic, partition)) };
+      const { behind, missing } = lags.get(partition) ?? {
+        behind: unknown(failure ?? whyUnreached(topic, partition, failures)),
+      };
       return { id: String(partition), backlog: behind, missing };
     });
     const unit = [...lags.values()].some(({ inOffsets }) => inOffsets) ? 'offsets' : 'messages';
@@ -74,25 +73,28 @@ export function subscriptionsOf(context: TopicContext, signal: AbortSignal): Pro
   return sharedInSample(signal, context, 'subscriptions', () => askSubscriptions(context, signal));
 }
 
-type PlacedGroup = Group & { positions: GroupPositions };
+/** `offsets` are those in the topic, by partition. */
+type PlacedGroup = Group & { offsets: Map<number, number> };
 
 async function findGroup(context: TopicContext, name: string, signal: AbortSignal): Promise<PlacedGroup> {
   const { groups, holes } = await context.groups.on(context.topic, signal);
   const group = groups.find((one) => one.name === name);
   if (!group) throw notListed(`No group named "${name}" reads ${context.topic}.`, name, holes);
   if (group.positions instanceof WeirError) throw group.positions;
-  return { ...group, positions: group.positions };
+  const offsets = new Map<number, number>();
+  for (const [partition, position] of group.positions.get(context.topic) ?? []) {
+    if (position instanceof WeirError) throw position;
+    offsets.set(partition, position.offset);
+  }
+  return { ...group, offsets };
 }
 
 export function kafkaPositions(context: TopicContext): Positions {
-  const { topic } = context;
   return {
     list: (signal) => subscriptionsOf(context, signal),
     async locate(name, signal) {
-      const { type, positions } = await findGroup(context, name, signal);
-      const cuts = [...(positions.get(topic) ?? [])].map(
-        ([partition, { offset }]) => [partition, String(offset)] as const,
-      );
+      const { type, offsets } = await findGroup(context, name, signal);
+      const cuts = [...offsets].map(([partition, offset]) => [partition, String(offset)] as const);
       return { cuts: Object.fromEntries(cuts), approximate: type === 'share' ? SHARE_CAVEAT : null };
     },
   };
@@ -139,7 +141,7 @@ function kafkaSkip(context: TopicContext): Skip {
     const group = await findGroup(context, name, signal);
     refuseWhileActive(name, memberCount(group));
     const [partition, offset] = [Number(part.id), toNumber(cut)];
-    const position = group.positions.get(context.topic)?.get(partition)?.offset;
+    const position = group.offsets.get(partition);
     if (
       position !== undefined &&
       position <= offset &&

@@ -1,16 +1,16 @@
-import type { Hole } from '../../../shared/model/coverage.ts';
 import { asSentence, messageOf } from '../../../shared/model/errors.ts';
 import { distance, reported, scaled, sum, unknown, valueOf } from '../../../shared/model/figure.ts';
 import type { Figure } from '../../../shared/model/figure.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import { inSample, sharedInSample } from '../../async/sample.ts';
 import type { Stats } from '../adapter.ts';
-import { loadFigures, sampleHole, toLoad, toSubscriptionStats, totalLoad } from '../figures.ts';
+import { loadFigures, toLoad, toSubscriptionStats, totalLoad } from '../figures.ts';
 import type { LoadFigures } from '../figures.ts';
-import { listBounds } from './client/offsets.ts';
+import { reachBounds } from './client/offsets.ts';
 import { partitionSizes } from './client/topic-admin.ts';
 import type { Reading, TopicContext } from './context.ts';
-import { leaderless, subscriptionsOf } from './positions.ts';
+import { subscriptionsOf } from './positions.ts';
+import { unreachedHoles, whyUnreached } from './unreached.ts';
 
 /** A rate over less time than this is mostly noise, and over more it is no longer current. */
 const RATE_SPAN_MS = { least: 1000, most: 60_000 };
@@ -24,7 +24,7 @@ export function sizesOf(context: TopicContext, signal: AbortSignal): Promise<(pa
       const sizes = await partitionSizes(
         cluster,
         topic,
-        [...(await listBounds(cluster, topic, signal)).keys()],
+        [...(await reachBounds(cluster, topic, signal)).bounds.keys()],
         signal,
       );
       return (partition: number) =>
@@ -34,13 +34,6 @@ export function sizesOf(context: TopicContext, signal: AbortSignal): Promise<(pa
       return () => unknown(asSentence(messageOf(error)));
     }
   });
-}
-
-/** For the partitions that had no leader when the topic was last described. */
-export async function leaderlessHoles({ cluster, topic }: TopicContext, signal: AbortSignal): Promise<Hole[]> {
-  return (await cluster.topic(topic, signal)).partitions
-    .filter(({ leader }) => leader < 0)
-    .map(({ partition }) => sampleHole(topic, String(partition), 'unreachable', leaderless(topic, partition)));
 }
 
 function rateIn(partition: number, now: Reading, earlier: Reading | undefined): Figure {
@@ -54,13 +47,14 @@ function rateIn(partition: number, now: Reading, earlier: Reading | undefined): 
 export function kafkaStats(context: TopicContext): Stats {
   const { cluster, topic } = context;
   async function sample(signal: AbortSignal): Promise<TopicStats> {
-    const now: Reading = { bounds: await listBounds(cluster, topic, signal), at: Date.now() };
+    const reached = await reachBounds(cluster, topic, signal);
+    const now: Reading = { bounds: reached.bounds, at: Date.now() };
     const readings = (context.readings.get(topic) ?? []).filter(({ at }) => now.at - at < RATE_SPAN_MS.most);
     const earlier = readings.findLast(({ at }) => now.at - at >= RATE_SPAN_MS.least);
     context.readings.set(topic, [...readings.slice(-4), now]);
     const [{ partitions }, offline, sizeOf, { subscriptions, holes }] = await Promise.all([
       cluster.topic(topic, signal),
-      leaderlessHoles(context, signal),
+      unreachedHoles(context, reached.failures, signal),
       sizesOf(context, signal),
       subscriptionsOf(context, signal),
     ]);
@@ -68,7 +62,7 @@ export function kafkaStats(context: TopicContext): Stats {
       const bounds = now.bounds.get(partition);
       const offsets = bounds
         ? distance(bounds.start, bounds.end, 'It ends before it starts.')
-        : unknown(leaderless(topic, partition));
+        : unknown(whyUnreached(topic, partition, reached.failures));
       if (!bounds) return { load: loadFigures(() => offsets), offsets };
       const rates = {
         messagesInPerSecond: rateIn(partition, now, earlier),

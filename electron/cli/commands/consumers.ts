@@ -6,6 +6,7 @@ import type { ResetPreview, Subscription } from '../../../shared/model/consumers
 import { showTime } from '../../../shared/model/message.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
+import { reportGaps } from '../coverage.ts';
 import type { Invocation } from '../invocation.ts';
 import { settlePlace, tellReading } from '../places.ts';
 import { Table } from '../table.ts';
@@ -44,7 +45,8 @@ function describeFacts(subscription: Subscription): string {
 async function printSubscriptions(run: Invocation, topic: string | undefined): Promise<void> {
   const table = new Table(['NAME', 'TOPIC', 'TYPE', 'MEMBERS', 'BACKLOG', 'STATE']);
   let printed = 0;
-  for await (const { subscriptions, incomplete } of run.api.stream(
+  let isWhole = true;
+  for await (const { subscriptions, incomplete, assumed = [] } of run.api.stream(
     'consumers.list',
     { connection: await run.connection(), topic },
     run.signal,
@@ -60,12 +62,11 @@ async function printSubscriptions(run: Invocation, topic: string | undefined): P
     await (run.options.json ? printJson(subscriptions) : table.print(rows));
     printed += subscriptions.length;
     if (topic !== undefined && !run.options.json) await print(subscriptions.map(describeFacts).join(''));
-    for (const cause of incomplete) run.warn('INCOMPLETE', cause);
-    if (incomplete.length > 0) run.status = 4;
+    reportGaps(run, incomplete, assumed);
+    isWhole &&= incomplete.length === 0;
   }
   if (run.signal.aborted) run.status = 4;
-  else if (printed === 0 && !run.options.json)
-    note(run.status === 0 ? 'No subscriptions.' : 'No subscription could be seen.');
+  else if (printed === 0 && !run.options.json) note(isWhole ? 'No subscriptions.' : 'No subscription could be seen.');
 }
 
 async function applyMove(run: Invocation, plan: Plan<ResetPreview>, options: WriteOptions): Promise<void> {

@@ -119,7 +119,8 @@ async function doctor(run: Invocation, topic: string | undefined, options: Docto
   const muted = diagnosis.findings.length - counting.length;
   if (!json && !options.markdown)
     note(`${describeTally(counting)}${muted > 0 ? `; ${muted} muted` : ''}. ${describeCoverage(coverage)}`);
-  const isWhole = isComplete(diagnosis) && !run.signal.aborted;
+  const isWhole =
+    isComplete({ ...diagnosis, unchecked: unchecked.filter(({ assumed }) => !assumed) }) && !run.signal.aborted;
   run.status = counting.some(({ severity }) => severity === 'critical') ? 1 : isWhole ? 0 : 4;
 }
 

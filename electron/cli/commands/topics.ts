@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import { backlogCaveat, figureOf, isUnmeasured } from '../../../shared/model/backlog.ts';
-import { listingGaps } from '../../../shared/model/consumers.ts';
+import { assumedGaps, listingGaps } from '../../../shared/model/consumers.ts';
 import { asSentence, fromFailure } from '../../../shared/model/errors.ts';
 import { describeFigure } from '../../../shared/model/figure.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { collect } from '../invocation.ts';
+import { reportGaps } from '../coverage.ts';
 import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
 import { inert, note, print, printJson } from '../terminal.ts';
@@ -106,8 +107,7 @@ export function addTopicCommands(program: Command, run: Invocation): void {
         const { stats } = event.current;
         await (run.options.json ? printJson([stats]) : printStats(stats));
         const gaps = listingGaps(stats);
-        for (const gap of gaps) run.warn('INCOMPLETE', gap);
-        if (gaps.length > 0) run.status = 4;
+        reportGaps(run, gaps, assumedGaps(stats));
         return;
       }
     });

@@ -1,5 +1,5 @@
 import type { ResultOf } from '../../../shared/contract/api.ts';
-import { listingGaps } from '../../../shared/model/consumers.ts';
+import { assumedGaps, listingGaps } from '../../../shared/model/consumers.ts';
 import type { SubscriptionListing } from '../../../shared/model/consumers.ts';
 import { sampleScope } from '../../async/sample.ts';
 import { offered } from '../../brokers/adapter.ts';
@@ -25,6 +25,11 @@ export async function* listSubscriptions(
   for await (const { answers, incomplete } of askEachTopic(connection, only, ask, signal)) {
     const gaps = new Set([...incomplete, ...answers.flatMap(listingGaps)]).difference(told);
     told = told.union(gaps);
-    yield { subscriptions: answers.flatMap(({ subscriptions }) => subscriptions), incomplete: [...gaps] };
+    const assumed = [...gaps.intersection(new Set(answers.flatMap(assumedGaps)))];
+    yield {
+      subscriptions: answers.flatMap(({ subscriptions }) => subscriptions),
+      incomplete: [...gaps],
+      ...(assumed.length > 0 && { assumed }),
+    };
   }
 }

@@ -47,7 +47,7 @@ export interface Judgement {
 /** A rule keeps those of its `earlier` findings that it cannot check, since nothing says that they are over. */
 export function judge(
   { name: topic, namespace }: Pick<TopicSummary, 'name' | 'namespace'>,
-  { facts, failures, gaps = {} }: Observation,
+  { facts, failures, gaps = {}, doubt }: Observation,
   setting: Setting,
   earlier: Finding[],
 ): Judgement {
@@ -95,6 +95,10 @@ export function judge(
     const kept = earlier.filter((finding) => finding.code === code && isOpen(finding));
     findings.push(...kept.filter(({ id }) => !findings.some((finding) => finding.id === id)));
   }
-  const unchecked = [...failed].map(([reason, codes]) => ({ topic, codes, reason, early: false }));
+  const unchecked: Unchecked[] = [...failed].map(([reason, codes]) => ({ topic, codes, reason, early: false }));
+  if (doubt) {
+    const codes = RULES.filter(({ needs }) => needs.includes('subscriptions')).map(({ code }) => code);
+    unchecked.push({ topic, codes, reason: doubt, early: false, assumed: true });
+  }
   return { findings, unchecked, suspected };
 }

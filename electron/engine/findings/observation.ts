@@ -55,6 +55,8 @@ export interface Observation {
   facts: Partial<Facts>;
   /** Why a fact that applies is missing. */
   failures: Partial<Record<FactName, string>>;
+  /** Why there may be more subscriptions, though none is known to be missing. */
+  doubt?: string | undefined;
   /** What a fact that is there leaves out. Rules run on the rest, and say so. */
   gaps?: Partial<Record<FactName, string>>;
 }

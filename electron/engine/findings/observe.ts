@@ -1,6 +1,7 @@
 import { measuredBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
-import { listingGaps } from '../../../shared/model/consumers.ts';
+import { assumedGaps, listingGaps } from '../../../shared/model/consumers.ts';
+import { faultyHoles } from '../../../shared/model/coverage.ts';
 import { asSentence, hasCode, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { compareOffsets } from '../../../shared/model/offset.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
@@ -133,7 +134,9 @@ export async function observe(connection: Connection, topic: Topic, signal: Abor
     record(seen, 'scaling', health?.scaling?.(signal)),
   ]);
   seen.gaps = {};
-  const unlisted = seen.facts.subscriptions ? abridged(listingGaps((await listing)!)) : undefined;
+  const listed = seen.facts.subscriptions && (await listing);
+  const unlisted = listed && abridged(listingGaps({ ...listed, holes: faultyHoles(listed) }));
+  seen.doubt = listed && abridged(assumedGaps(listed));
   if (unlisted) for (const name of ABOUT_SUBSCRIPTIONS) seen.gaps[name] = unlisted;
   if (seen.facts.transactions) seen.gaps.transactions = (await transactions)?.unseen;
   const behind = seen.facts.subscriptions?.filter((one) => measuredBacklog(one) > 0);

@@ -220,14 +220,6 @@ export class Cluster {
     return this.retrying(attempt, signal, limitMs);
   }
 
-  /** For lists of which each broker knows only its own share. */
-  onEveryBroker<T>(work: (send: Send) => Promise<T[]>, signal: AbortSignal): Promise<T[]> {
-    return this.retrying(async () => {
-      const { brokers } = await this.metadata([], signal);
-      return (await Promise.all(brokers.map((node) => work(this.sender(node, signal))))).flat();
-    }, signal);
-  }
-
   async close(): Promise<void> {
     this.#closing.abort(new WeirError('CLOSED', 'The connection was closed'));
     const closing = [...this.#connections.values()].map(async (opening) => (await opening).close());

@@ -3,13 +3,16 @@
 
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { Input } from '../wire/bytes.ts';
-import { check } from '../wire/errors.ts';
+import { check, isError } from '../wire/errors.ts';
 import * as apis from '../wire/group-apis.ts';
 import type { ResponseOf, Type } from '../wire/types.ts';
 import type { Send } from './cluster.ts';
 import type { Group, GroupListing, Member, Position, Positions } from './groups.ts';
 
 const GROUPS_PER_REQUEST = 250;
+
+/** Reaches one broker, on the connection of that channel. */
+export type Sender = (channel?: string) => Send;
 
 interface Outcome {
   name: string;
@@ -88,9 +91,11 @@ async function describe(send: Send, type: string, groups: string[]): Promise<Des
   }
 }
 
-async function fetchOffsets(send: Send, type: string, names: string[]): Promise<Offsets[]> {
+async function fetchOffsets(sender: Sender, type: string, names: string[]): Promise<Offsets[]> {
   const groups = names.map((name) => ({ name }));
-  if (type === 'share') return (await send(apis.DescribeShareGroupOffsets, { groups })).groups;
+  // For this answer the broker waits for the partitions' leaders, which must not hold up the other groups.
+  if (type === 'share') return (await sender('share')(apis.DescribeShareGroupOffsets, { groups })).groups;
+  const send = sender();
   try {
     return (await send(apis.OffsetFetch, { groups })).groups;
   } catch (error) {
@@ -99,14 +104,20 @@ async function fetchOffsets(send: Send, type: string, names: string[]): Promise<
   }
 }
 
-function toPositions({ topics }: Offsets, type: string, action: string): Positions {
+function toPositions({ name, topics }: Offsets, type: string): Positions {
   const positions: Positions = new Map();
   for (const topic of topics) {
-    const own = new Map<number, Position>();
+    const own = new Map<number, Position | WeirError>();
     for (const found of topic.partitions) {
-      check(found, action);
       const { partition, offset, lag = -1 } = found;
-      if (offset >= 0) own.set(partition, { offset, lag: lag >= 0 ? lag : null });
+      try {
+        check(found, `read the offset of the group ${name} in partition ${partition} of ${topic.name}`);
+        if (offset >= 0) own.set(partition, { offset, lag: lag >= 0 ? lag : null });
+      } catch (error) {
+        // A change of coordinator passes, so the group is asked for again.
+        if (isError(found.error, 'COORDINATOR_LOAD_IN_PROGRESS', 'NOT_COORDINATOR')) throw error;
+        own.set(partition, asWeirError(error));
+      }
     }
     if (own.size > 0 || type === 'share') positions.set(topic.name, own);
   }
@@ -123,30 +134,30 @@ function pick<Answer extends Outcome, T>(
   answers: Answer[] | WeirError,
   name: string,
   action: string,
-  read: (answer: Answer, action: string) => T,
+  read: (answer: Answer) => T,
 ): T | WeirError {
   if (answers instanceof WeirError) return answers;
   try {
     const answer = answers.find((one) => one.name === name);
     if (!answer) return new WeirError('BROKER_REFUSED', `Cannot ${action}: the broker left it out of its answer.`);
     check(answer, action);
-    return read(answer, action);
+    return read(answer);
   } catch (error) {
     return asWeirError(error);
   }
 }
 
-async function loadAlike(send: Send, type: string, listings: GroupListing[]): Promise<Group[]> {
+async function loadAlike(sender: Sender, type: string, listings: GroupListing[]): Promise<Group[]> {
   const names = listings.map(({ name }) => name);
   const [described, offsets] = await Promise.all([
-    describe(send, type, names).catch(asWeirError),
-    fetchOffsets(send, type, names).catch(asWeirError),
+    describe(sender(), type, names).catch(asWeirError),
+    fetchOffsets(sender, type, names).catch(asWeirError),
   ]);
   return listings.flatMap((listing): Group[] => {
     const { name } = listing;
     const description = pick(described, name, `describe the group ${name}`, (group) => group);
-    const positions = pick(offsets, name, `read the offsets of the group ${name}`, (answer, action) =>
-      toPositions(answer, type, action),
+    const positions = pick(offsets, name, `read the offsets of the group ${name}`, (answer) =>
+      toPositions(answer, type),
     );
     if (hasCode(positions, 'NOT_FOUND')) return [];
     if (description instanceof WeirError) return [{ ...listing, members: description, positions }];
@@ -154,11 +165,11 @@ async function loadAlike(send: Send, type: string, listings: GroupListing[]): Pr
   });
 }
 
-/** `send` reaches the coordinator of them all. A group that has gone since it was listed is left out, or has nothing. */
-export async function loadGroups(send: Send, listings: GroupListing[]): Promise<Group[]> {
+/** `sender` reaches the coordinator of them all. A group that has gone since it was listed is left out, or has nothing. */
+export async function loadGroups(sender: Sender, listings: GroupListing[]): Promise<Group[]> {
   const loading = [...Map.groupBy(listings, ({ type }) => type)].flatMap(([type, own]) =>
     Array.from({ length: Math.ceil(own.length / GROUPS_PER_REQUEST) }, (_, page) =>
-      loadAlike(send, type, own.slice(page * GROUPS_PER_REQUEST, (page + 1) * GROUPS_PER_REQUEST)),
+      loadAlike(sender, type, own.slice(page * GROUPS_PER_REQUEST, (page + 1) * GROUPS_PER_REQUEST)),
     ),
   );
   return (await Promise.all(loading)).flat();

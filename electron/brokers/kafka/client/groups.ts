@@ -3,6 +3,7 @@ import { check } from '../wire/errors.ts';
 import * as apis from '../wire/group-apis.ts';
 import type { Cluster, Node, Send } from './cluster.ts';
 import { asWeirError, loadGroups } from './group-loading.ts';
+import type { Sender } from './group-loading.ts';
 
 export interface GroupListing {
   name: string;
@@ -29,8 +30,8 @@ export interface Position {
   lag: number | null;
 }
 
-/** By topic and partition. */
-export type Positions = Map<string, Map<number, Position>>;
+/** By topic and partition. An error tells why the position in that partition could not be read. */
+export type Positions = Map<string, Map<number, Position | WeirError>>;
 
 /** Either half can be refused alone, and is then the error that says why. */
 export interface Group extends GroupListing {
@@ -46,12 +47,12 @@ interface EveryGroup {
 }
 
 /** Those that it coordinates, but for those that do something other than reading, such as Connect's workers. */
-async function groupsOfBroker(send: Send): Promise<Group[]> {
-  const answer = await send(apis.ListGroups, {});
+async function groupsOfBroker(sender: Sender): Promise<Group[]> {
+  const answer = await sender()(apis.ListGroups, {});
   check(answer, 'list the groups');
   const readers = answer.groups.filter(({ protocol }) => ['', 'consumer', 'share', 'streams'].includes(protocol));
   return loadGroups(
-    send,
+    sender,
     readers.map(({ name, type, state }) => ({ name, state, type: type.toLowerCase() || 'classic' })),
   );
 }
@@ -61,7 +62,7 @@ export async function loadEveryGroup(cluster: Cluster, signal: AbortSignal): Pro
   let latest: EveryGroup | undefined;
   const ask = async (node: Node): Promise<{ node: Node; found: Group[] | WeirError }> => ({
     node,
-    found: await groupsOfBroker(cluster.sender(node, signal)).catch(asWeirError),
+    found: await groupsOfBroker((channel) => cluster.sender(node, signal, channel)).catch(asWeirError),
   });
   const attempt = async (): Promise<EveryGroup> => {
     latest = undefined;

@@ -1,4 +1,4 @@
-import { WeirError } from '../../../../shared/model/errors.ts';
+import { isTransient, WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { check } from '../wire/errors.ts';
 import { ListOffsets } from '../wire/log-apis.ts';
@@ -99,7 +99,29 @@ export async function findBounds(
   return { bounds: { start: start.offset, stable, end: Math.max(end.offset, stable) }, leaderEpoch };
 }
 
-/** Of every partition that has a leader, unless some are named. */
+export interface ReachedBounds {
+  bounds: Map<number, Bounds>;
+  /** By partition, why its leader did not answer. A partition without a leader is in neither. */
+  failures: Map<number, WeirError>;
+}
+
+/** A leader that is listed and does not answer costs only its own partitions. */
+export function reachBounds(cluster: Cluster, topic: string, signal: AbortSignal): Promise<ReachedBounds> {
+  return sharedInSample(signal, cluster, `reached bounds ${topic}`, async () => {
+    const led = await cluster.ledPartitions(topic, signal);
+    const answers = await Promise.allSettled(led.map((partition) => findBounds(cluster, { topic, partition }, signal)));
+    signal.throwIfAborted();
+    const reached: ReachedBounds = { bounds: new Map(), failures: new Map() };
+    for (const [index, answer] of answers.entries()) {
+      if (answer.status === 'fulfilled') reached.bounds.set(led[index]!, answer.value.bounds);
+      else if (isTransient(answer.reason)) reached.failures.set(led[index]!, answer.reason);
+      else throw answer.reason;
+    }
+    return reached;
+  });
+}
+
+/** Of every partition that has a leader, unless some are named. It fails if one of them does. */
 export function listBounds(
   cluster: Cluster,
   topic: string,

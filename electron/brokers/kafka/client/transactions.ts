@@ -1,3 +1,5 @@
+import { isTransient } from '../../../../shared/model/errors.ts';
+import type { WeirError } from '../../../../shared/model/errors.ts';
 import { check } from '../wire/errors.ts';
 import { DescribeProducers, DescribeTransactions, InitProducerId, ListTransactions } from '../wire/transaction-apis.ts';
 import { WriteTxnMarkers } from '../wire/transaction-apis.ts';
@@ -20,8 +22,14 @@ export interface ProducerState {
 
 export type Coordinated = ResponseOf<typeof DescribeTransactions>['transactions'][number];
 
+export interface Producers {
+  producers: ProducerState[];
+  /** By partition, why its leader did not answer. */
+  failures: Map<number, WeirError>;
+}
+
 /** Only idempotent and transactional producers are remembered. */
-export async function listProducers(cluster: Cluster, topic: string, signal: AbortSignal): Promise<ProducerState[]> {
+export async function listProducers(cluster: Cluster, topic: string, signal: AbortSignal): Promise<Producers> {
   const ask = async (leader: Node, own: number[]): Promise<ProducerState[]> => {
     const answer = await cluster.askTogether(DescribeProducers, leader, { name: topic, partitions: own }, signal);
     return (answer.topics.find(({ name }) => name === topic)?.partitions ?? []).flatMap(
@@ -31,25 +39,49 @@ export async function listProducers(cluster: Cluster, topic: string, signal: Abo
       },
     );
   };
-  return (await cluster.onLeaders(topic, await cluster.ledPartitions(topic, signal), ask, signal)).flat();
+  const failures = new Map<number, WeirError>();
+  const askLeaderOf = (partitions: number[]): Promise<ProducerState[][]> =>
+    cluster.onLeaders(topic, partitions, ask, signal).catch((error: unknown) => {
+      if (!isTransient(error) || signal.aborted) throw error;
+      for (const partition of partitions) failures.set(partition, error);
+      return [];
+    });
+  const led = (await cluster.topic(topic, signal, true)).partitions.filter(({ leader }) => leader >= 0);
+  const byLeader = [...Map.groupBy(led, ({ leader }) => leader).values()];
+  const answers = await Promise.all(byLeader.map((own) => askLeaderOf(own.map(({ partition }) => partition))));
+  return { producers: answers.flat(2), failures };
 }
 
-/** By producer id, what the coordinators know. They leave out transactional ids that no ACL lets Weir describe. */
+/**
+ * By producer id, what the coordinators know. They leave out transactional ids that no ACL lets Weir describe.
+ * `failure` tells why one of them did not answer.
+ */
 export async function findCoordinated(
   cluster: Cluster,
   producerIds: number[],
   signal: AbortSignal,
-): Promise<Map<number, Coordinated>> {
-  if (producerIds.length === 0) return new Map();
-  const known = await cluster.onEveryBroker(async (send) => {
+): Promise<{ known: Map<number, Coordinated>; failure?: WeirError | undefined }> {
+  const known = new Map<number, Coordinated>();
+  if (producerIds.length === 0) return { known };
+  const ask = async (send: Send): Promise<void> => {
     const listed = await send(ListTransactions, { producerIds });
     check(listed, 'list transactions');
-    if (listed.transactions.length === 0) return [];
+    if (listed.transactions.length === 0) return;
     const { transactions } = await send(DescribeTransactions, { ids: listed.transactions.map(({ id }) => id) });
-    for (const transaction of transactions) check(transaction, `describe the transaction ${transaction.id}`);
-    return transactions;
-  }, signal);
-  return new Map(known.map((transaction) => [transaction.producerId, transaction]));
+    for (const transaction of transactions) {
+      check(transaction, `describe the transaction ${transaction.id}`);
+      known.set(transaction.producerId, transaction);
+    }
+  };
+  const { brokers } = await cluster.retrying(() => cluster.metadata([], signal), signal);
+  const failures = await Promise.all(
+    brokers.map((node) =>
+      cluster
+        .retrying(() => ask(cluster.sender(node, signal)), signal)
+        .catch((error: unknown) => (isTransient(error) && !signal.aborted ? error : Promise.reject(error))),
+    ),
+  );
+  return { known, failure: failures.find(isTransient) };
 }
 
 /** Takes over a transactional id, which aborts its open transaction everywhere and fences its last producer. */
