@@ -15,56 +15,58 @@ export interface PackedLines {
 }
 
 export interface Line {
-  bytes: Buffer<ArrayBuffer>;
-  start: number;
-  end: number;
-}
-
-/** A long read makes millions, so it is its own message, and its offset is worked out only when asked for. */
-class LineHit implements Hit<'jsonBytes'>, Line {
-  readonly time: number;
-  readonly bytes: Buffer<ArrayBuffer>;
+  readonly bytes: Uint8Array<ArrayBuffer>;
   readonly start: number;
   readonly end: number;
-  readonly #offsets: PackedLines['offsets'];
+}
+
+/** A long read makes millions, so it is its own message, and reads its columns only when asked. */
+class LineHit implements Hit<'jsonBytes'>, Line {
+  readonly #lines: PackedLines;
   readonly #index: number;
 
-  constructor({ ends, times, offsets }: PackedLines, bytes: Buffer<ArrayBuffer>, index: number) {
-    this.time = times[index]!;
-    this.bytes = bytes;
-    this.start = index === 0 ? 0 : ends[index - 1]!;
-    this.end = ends[index]!;
-    this.#offsets = offsets;
+  constructor(lines: PackedLines, index: number) {
+    this.#lines = lines;
     this.#index = index;
   }
 
+  get time(): number {
+    return this.#lines.times[this.#index]!;
+  }
+
   get offset(): Offset {
-    const offsets = this.#offsets;
+    const { offsets } = this.#lines;
     return String((typeof offsets === 'string' ? offsets.split(',', this.#index + 1) : offsets)[this.#index]);
   }
 
   get message(): Line {
     return this;
   }
+
+  get bytes(): Uint8Array<ArrayBuffer> {
+    return this.#lines.bytes;
+  }
+
+  get start(): number {
+    return this.#index === 0 ? 0 : this.#lines.ends[this.#index - 1]!;
+  }
+
+  get end(): number {
+    return this.#lines.ends[this.#index]!;
+  }
 }
 
-/** Gives the hit at an index, or undefined outside of them. */
-export type HitLookup<S extends Shape> = (index: number) => Hit<S> | undefined;
-
 /** A line's hit is made when it is asked for. Kept for thousands of parts, hits would keep the collector busy. */
-export function lookUpHits<S extends Shape>({ lines, hits }: Run<S>): HitLookup<S> {
-  if (!lines) return (index) => hits[index];
-  const bytes = Buffer.from(lines.bytes.buffer);
-  const { length } = lines.ends;
-  const lookup: HitLookup<'jsonBytes'> = (index) =>
-    index >= 0 && index < length ? new LineHit(lines, bytes, index) : undefined;
-  return lookup as HitLookup<S>;
+export function hitAt<S extends Shape>({ lines, hits }: Run<S>, index: number): Hit<S> {
+  return lines ? (new LineHit(lines, index) as Hit as Hit<S>) : hits[index]!;
+}
+
+export function hitTimes({ lines, hits }: Run): Float64Array {
+  return lines?.times ?? new Float64Array(hits.map(({ time }) => time));
 }
 
 export function allHits<S extends Shape>(run: Run<S>): Hit<S>[] {
-  if (!run.lines) return run.hits;
-  const hitAt = lookUpHits(run);
-  return Array.from(run.lines.ends, (_, index) => hitAt(index)!);
+  return run.lines ? Array.from(run.lines.ends, (_, index) => hitAt(run, index)) : run.hits;
 }
 
 /**
@@ -77,7 +79,7 @@ export function joinLines(lines: Line[]): Uint8Array<ArrayBuffer> {
     const { bytes, start } = lines[next]!;
     let end = start;
     while (next < lines.length && lines[next]!.bytes === bytes && lines[next]!.start === end) end = lines[next++]!.end;
-    bytes.copy(joined, at, start, end);
+    Buffer.prototype.copy.call(bytes, joined, at, start, end);
     at += end - start;
     if (end === bytes.length) bytes.buffer.transfer(0);
   }

@@ -6,13 +6,13 @@ import type { OmittedRange } from './holes.ts';
 import type { LaneReader } from './lane-reader.ts';
 import { isEmpty, laneKey, SEALED_END } from './lane.ts';
 import type { Direction, Lane } from './lane.ts';
-import { lookUpHits } from './lines.ts';
-import type { HitLookup } from './lines.ts';
+import { hitAt, hitTimes } from './lines.ts';
 import type { Hit, Run, Shape } from './task.ts';
 
 /** A scan that ends sooner than this needs no estimate of its length. */
 const MEASURE_AFTER_MS = 300;
 const MEASURES_AT_ONCE = 4;
+const NO_TIMES = new Float64Array(0);
 
 interface Track<S extends Shape> {
   planned: Lane;
@@ -24,10 +24,9 @@ interface Track<S extends Shape> {
   successors: Track<S>[];
   unfinishedPredecessors: number;
   run: Run<S> | undefined;
-  hitAt: HitLookup<S> | undefined;
+  /** Of its run's hits. Ranking by these touches far less memory than ranking by the hits does. */
+  times: Float64Array;
   taken: number;
-  /** The first hit of its run that has not been taken. */
-  next: Hit<S> | undefined;
   done: boolean;
   /** It could not be read to its end, and the others went on without it. */
   hole: OmittedRange | undefined;
@@ -59,9 +58,8 @@ export class Merge<S extends Shape> {
       successors: [],
       unfinishedPredecessors: 0,
       run: undefined,
-      hitAt: undefined,
+      times: NO_TIMES,
       taken: 0,
-      next: undefined,
       done: false,
       hole: undefined,
     }));
@@ -128,9 +126,9 @@ export class Merge<S extends Shape> {
     }
   }
 
-  #leftOf({ left, hitAt, taken }: Track<S>): Lane {
-    const last = hitAt?.(taken - 1)?.offset;
-    if (last === undefined) return { ...left };
+  #leftOf({ left, run, taken }: Track<S>): Lane {
+    if (!run || taken === 0) return { ...left };
+    const last = hitAt(run, taken - 1).offset;
     return this.#forward ? { ...left, from: offsetAfter(last) } : { ...left, to: last };
   }
 
@@ -147,8 +145,7 @@ export class Merge<S extends Shape> {
       return this.#giveUp(track, error, signal);
     }
     if (next.done) return this.#finish(track);
-    const hitAt = lookUpHits(next.value);
-    Object.assign(track, { run: next.value, hitAt, taken: 0, next: hitAt(0) });
+    Object.assign(track, { run: next.value, times: hitTimes(next.value), taken: 0 });
     this.#hungry.delete(track);
     this.#running.push(track.order, this.#rank(track));
     this.#reader.progress.count(lane, next.value);
@@ -198,8 +195,9 @@ export class Merge<S extends Shape> {
   }
 
   /** Lower goes first. A run's end ranks too: until a part has been read past a time, no other may go beyond it. */
-  #rank({ run, next }: Track<S>): number {
-    const time = next?.time ?? (this.#forward ? run?.times?.latest : run?.times?.earliest);
+  #rank({ run, times, taken }: Track<S>): number {
+    if (taken < times.length) return this.#forward ? times[taken]! : -times[taken]!;
+    const time = this.#forward ? run?.times?.latest : run?.times?.earliest;
     if (time === undefined) return -Infinity;
     return this.#forward ? time : -time;
   }
@@ -210,17 +208,16 @@ export class Merge<S extends Shape> {
     for (;;) {
       const track = this.#byOrder[this.#running.top!]!;
       const run = track.run!;
-      const hit = track.next;
-      if (!hit) {
+      const isSpent = track.taken === track.times.length;
+      if (isSpent) {
         if (this.#forward) track.left.from = run.to;
         else track.left.to = run.from;
-        track.run = track.hitAt = undefined;
+        track.run = undefined;
         this.#running.removeTop();
         this.#hungry.add(track);
       }
-      if (!hit || batch.length >= wanted) return batch;
-      batch.push(hit);
-      track.next = track.hitAt!(++track.taken);
+      if (isSpent || batch.length >= wanted) return batch;
+      batch.push(hitAt(run, track.taken++));
       this.#running.rerankTop(this.#rank(track));
     }
   }

@@ -73,7 +73,7 @@ export interface Run<S extends Shape = Shape> extends Tally {
   to: Offset;
   units: number;
   hits: Hit<S>[];
-  /** For the shape `jsonBytes` these stand in for `hits`. `allHits` and `lookUpHits` give either. */
+  /** For the shape `jsonBytes` these stand in for `hits`. `allHits` and `hitAt` give either. */
   lines?: PackedLines | undefined;
   problems: MessageRow[];
   /** The publish times of what was scanned; null for a block without messages. */
