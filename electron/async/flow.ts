@@ -53,7 +53,7 @@ export class Bell {
   };
 }
 
-/** Starts `map` on items ahead of the reader, up to `depth()` of them, and yields the results in order. */
+/** Starts `map` on items ahead of the reader, up to `depth()` of them, which may be none. Yields the results in order. */
 export async function* mapAhead<T, R>(
   source: (signal: AbortSignal) => AsyncIterable<T>,
   map: (item: T, signal: AbortSignal) => Promise<R>,
@@ -64,6 +64,7 @@ export async function* mapAhead<T, R>(
   const started: Promise<R>[] = [];
   const changed = new Bell();
   let ending: { error?: unknown } | undefined;
+  let isAsked = false;
   running.signal.addEventListener('abort', changed.ring);
 
   const feed = async (): Promise<void> => {
@@ -72,8 +73,9 @@ export async function* mapAhead<T, R>(
       // The reader meets a failure in its turn, unless it has left by then.
       result.catch(() => undefined);
       started.push(result);
+      isAsked = false;
       changed.ring();
-      while (started.length >= depth() && !running.signal.aborted) await changed.wait();
+      while (!isAsked && started.length >= depth() && !running.signal.aborted) await changed.wait();
       running.signal.throwIfAborted();
     }
   };
@@ -95,6 +97,8 @@ export async function* mapAhead<T, R>(
       if ('error' in ending) throw ending.error;
       return;
     } else {
+      isAsked = true;
+      changed.ring();
       await changed.wait();
     }
   }

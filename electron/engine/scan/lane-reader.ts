@@ -27,6 +27,8 @@ const READ_AHEAD_WEIGHT = 3 * 1024 * 1024;
 const LEAST_AHEAD_MESSAGES = 400;
 const LEAST_AHEAD_WEIGHT = 48 * 1024;
 const BLOCKS_IN_FLIGHT = 6;
+/** A part whose run is over its share of this sifts the next only when asked for it. */
+const SIFT_AHEAD_WEIGHT = 32 * 1024 * 1024;
 const BACKWARD_WINDOW_MESSAGES = 400_000;
 const BACKWARD_WINDOW_WEIGHT = 24 * 1024 * 1024;
 
@@ -140,9 +142,15 @@ export class LaneReader<S extends Shape> {
   }
 
   #runs(lane: Lane, from: Offset, to: Offset | null, signal: AbortSignal): AsyncGenerator<Run<S>> {
-    const depth = (): number => this.#share(BLOCKS_IN_FLIGHT);
+    let lastWeight = 0;
+    const depth = (): number => (lastWeight > this.#share(SIFT_AHEAD_WEIGHT) ? 0 : this.#share(BLOCKS_IN_FLIGHT));
     const blocks = (fetching: AbortSignal): AsyncIterable<Block> => this.#blocks(lane, from, to, fetching);
-    return mapAhead(blocks, (block, sifting) => this.#sift(lane, block, sifting), depth, signal);
+    const sift = async (block: Block, sifting: AbortSignal): Promise<Run<S>> => {
+      const run = await this.#sift(lane, block, sifting);
+      lastWeight = run.weight;
+      return run;
+    };
+    return mapAhead(blocks, sift, depth, signal);
   }
 
   async *#blocks(lane: Lane, start: Offset, to: Offset | null, signal: AbortSignal): AsyncGenerator<Block> {

@@ -12,6 +12,8 @@ import type { Hit, Run, Shape } from './task.ts';
 /** A scan that ends sooner than this needs no estimate of its length. */
 const MEASURE_AFTER_MS = 300;
 const MEASURES_AT_ONCE = 4;
+/** With this share of a run left, the next is asked for. Asking sooner would hold two runs for every part. */
+const LOW_SHARE = 1 / 8;
 const NO_TIMES = new Float64Array(0);
 
 interface Track<S extends Shape> {
@@ -27,6 +29,8 @@ interface Track<S extends Shape> {
   /** Of its run's hits. Ranking by these touches far less memory than ranking by the hits does. */
   times: Float64Array;
   taken: number;
+  /** Its next run, if that has been asked for early. */
+  coming: Promise<IteratorResult<Run<S>>> | undefined;
   done: boolean;
   /** It could not be read to its end, and the others went on without it. */
   hole: OmittedRange | undefined;
@@ -60,6 +64,7 @@ export class Merge<S extends Shape> {
       run: undefined,
       times: NO_TIMES,
       taken: 0,
+      coming: undefined,
       done: false,
       hole: undefined,
     }));
@@ -113,7 +118,7 @@ export class Merge<S extends Shape> {
         }
         this.#isExhausted = this.#running.top === undefined;
         if (this.#isExhausted) break;
-        const batch = this.#take(wanted);
+        const batch = this.#take(wanted, sources);
         wanted -= batch.length;
         progress.matched += batch.length;
         progress.finished = wanted === 0;
@@ -122,6 +127,7 @@ export class Merge<S extends Shape> {
       progress.finished = true;
     } finally {
       running.abort();
+      for (const track of sources.keys()) track.coming = undefined;
       await Promise.allSettled(sources.values().map((source) => source.return(undefined)));
     }
   }
@@ -139,8 +145,10 @@ export class Merge<S extends Shape> {
       sources.get(track) ?? (this.#forward ? this.#reader.forward(lane, signal) : this.#reader.backward(lane, signal));
     sources.set(track, source);
     let next: IteratorResult<Run<S>>;
+    const { coming } = track;
+    track.coming = undefined;
     try {
-      next = await source.next();
+      next = await (coming ?? source.next());
     } catch (error) {
       return this.#giveUp(track, error, signal);
     }
@@ -203,7 +211,7 @@ export class Merge<S extends Shape> {
   }
 
   /** Takes hits in order until some track needs its next run. */
-  #take(wanted: number): Hit<S>[] {
+  #take(wanted: number, sources: Sources<S>): Hit<S>[] {
     const batch: Hit<S>[] = [];
     for (;;) {
       const track = this.#byOrder[this.#running.top!]!;
@@ -218,6 +226,11 @@ export class Merge<S extends Shape> {
       }
       if (isSpent || batch.length >= wanted) return batch;
       batch.push(hitAt(run, track.taken++));
+      if (this.#forward && !track.coming && track.taken >= (1 - LOW_SHARE) * track.times.length) {
+        track.coming = sources.get(track)?.next();
+        // The refill meets a failure in its turn, unless the merge has stopped by then.
+        track.coming?.catch(() => undefined);
+      }
       this.#running.rerankTop(this.#rank(track));
     }
   }
