@@ -4,6 +4,7 @@ import { PulsarClient } from '../../electron/pulsar-client/index.ts';
 import { brokerInventory, freshNamespace, rest, sharedPulsar } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli, sharedPulsarFlags } from '../support/cli.ts';
+import { expectLoss } from '../support/consumers.ts';
 import { deadLetter, namespaceWithoutRetention } from '../support/dead-letters.ts';
 import { connection, numbered, scratchFolder, testEngine } from '../support/engine.ts';
 import { diagnosis, watcherOf } from '../support/findings.ts';
@@ -272,6 +273,7 @@ describe.concurrent('on Pulsar', () => {
     await rest('POST', `${routeOf(topic)}/subscription/late/expireMessages/1`);
     await watcher.seesClear('retention-will-drop');
     await watcher.sees('position-expired', ({ message }) => message.includes('dropped 4 entries'));
+    await expectLoss(api, topic, 'late', { backlog: 0, lost: 4, unit: 'entries' });
     await write(topic, 4, 1);
     await witness.take({ topic, subscription: 'late', count: 1 });
     await watcher.seesClear('position-expired');

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { expectLoss } from '../support/consumers.ts';
 import { diagnosis, watcherOf } from '../support/findings.ts';
 import { natsStage, sequenced } from './support.ts';
 
@@ -37,6 +38,7 @@ describe.concurrent('on NATS', () => {
     await watcher.sees('retention-will-drop');
     await witness.publish(sequenced(topic, 4, 11));
     expect((await watcher.sees('position-expired')).message).toContain('dropped 3 messages');
+    await expectLoss(api, topic, 'billing', { backlog: 10, lost: 3, unit: 'messages' });
     await witness.consume(topic, 'billing', 10);
     await watcher.seesClear('position-expired');
     await watcher.seesClear('retention-will-drop');

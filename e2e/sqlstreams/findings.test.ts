@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
 import { startPostgres } from '../servers/postgres.ts';
+import { expectLoss, listConsumers } from '../support/consumers.ts';
 import { attachedEngine } from '../support/engine.ts';
 import { diagnosis, watcherOf } from '../support/findings.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
@@ -63,6 +64,12 @@ test('where retention does not wait for groups, old messages are found, and then
   await sql.run(`DELETE FROM ${stream.log} WHERE id <= 3`);
   await watcher.seesClear('retention-will-drop');
   expect((await watcher.sees('position-expired')).message).toContain('dropped 2 offsets');
+  await expectLoss(api, stream.name, 'billing', { backlog: 4, lost: 2, unit: 'offsets' });
   await stream.consume('billing', 2);
   await watcher.seesClear('position-expired');
+  await sql.run(`DELETE FROM ${stream.log}`);
+  expect((await listConsumers(api, stream.name)).subscriptions).toMatchObject([{ caughtUp: true }]);
+  await stream.produce([{ payload: '5' }]);
+  await sql.run(`DELETE FROM ${stream.log}`);
+  await expectLoss(api, stream.name, 'billing', { backlog: 0, lost: 1, unit: 'offsets' });
 });

@@ -1,5 +1,8 @@
+import { expect } from 'vitest';
 import type { EngineClient } from '../../electron/engine/engine.ts';
-import type { Subscription } from '../../shared/model/consumers.ts';
+import { describeAmount } from '../../shared/model/consumers.ts';
+import type { BacklogUnit, Subscription } from '../../shared/model/consumers.ts';
+import { resultOf } from '../checks/support.ts';
 import { connection } from './engine.ts';
 
 export interface Listed {
@@ -14,4 +17,20 @@ export async function listConsumers(api: EngineClient, topic?: string): Promise<
     subscriptions: steps.flatMap(({ subscriptions }) => subscriptions),
     incomplete: steps.flatMap(({ incomplete }) => incomplete),
   };
+}
+
+/** Both the listing and a check of the backlog must tell what retention took from a subscription. */
+export async function expectLoss(
+  api: EngineClient,
+  topic: string,
+  subscription: string,
+  { backlog, lost, unit }: { backlog: number; lost: number; unit: BacklogUnit },
+): Promise<void> {
+  expect((await listConsumers(api, topic)).subscriptions).toMatchObject([
+    { name: subscription, backlog, caughtUp: false, expired: { lost, unit, parts: { 0: lost } } },
+  ]);
+  const { detail } = await resultOf(api, { check: 'backlog', topic, subscription, max: backlog });
+  expect(detail).toContain(
+    `The position of ${subscription} has expired: the broker dropped ${describeAmount(lost, unit)}`,
+  );
 }

@@ -36,13 +36,15 @@ export interface Location {
   cuts: Record<string, Offset>;
   /** Why what lies after the cuts may not be exactly what it gets, or null. */
   approximate: string | null;
+  /** By part, why its cut could not be had. Only where `partly` was asked for. */
+  unreached?: Record<string, string>;
 }
 
 export interface Positions {
   /** One subscription or part that cannot be asked costs only itself: its figures are unknown, or a hole tells of it. */
   list(signal: AbortSignal): Promise<SubscriptionListing>;
-  /** Throws NOT_FOUND. */
-  locate(subscription: string, signal: AbortSignal): Promise<Location>;
+  /** Throws NOT_FOUND. Without `partly`, it also throws where the cut of one part cannot be had. */
+  locate(subscription: string, signal: AbortSignal, options?: { partly?: boolean }): Promise<Location>;
 }
 
 /** What was asked for. `cuts` is a place that differs by part, as in a restore. */

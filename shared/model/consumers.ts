@@ -22,8 +22,10 @@ export type Subscription = Backlog & {
   name: string;
   type: string | null;
   unit: BacklogUnit;
-  /** Every part is known to have nothing waiting. */
+  /** Every part is known to have nothing waiting, and its position has not expired. */
   caughtUp: boolean;
+  /** What the broker dropped before the subscription got to it: in all, and by part. */
+  expired?: { lost: number; unit: BacklogUnit; parts: Record<string, number> };
   /** Messages that were delivered and not acknowledged. */
   unacknowledged: number | null;
   messagesOutPerSecond: number | null;
@@ -98,6 +100,8 @@ export interface Standing {
   approximate: string | null;
   /** By part, the oldest message that waits. */
   oldest: Record<string, { position: string; publishedAt: string | null }>;
+  /** The parts that could not be asked. `approximate` says why. */
+  unreadParts?: string[];
 }
 
 export interface BacklogSample {

@@ -29,16 +29,23 @@ export function describeCoverage({ topics, examined, read }: Coverage): string {
 
 /** One sentence for each reason, however many topics it holds for. */
 export function describeUnchecked(unchecked: Unchecked[]): string[] {
-  const byReason = new Map<string, { codes: Set<string>; topics: Set<string> }>();
-  for (const { reason, codes, topic } of unchecked) {
-    const group = byReason.get(reason) ?? { codes: new Set(), topics: new Set() };
-    byReason.set(reason, group);
-    for (const code of codes) group.codes.add(code);
-    group.topics.add(topic);
-  }
-  return [...byReason].map(([reason, { codes, topics }]) => {
+  const named = (names: string[], noun: string): string => {
+    const distinct = [...new Set(names)];
+    return distinct.length > 2 ? count(distinct.length, noun) : distinct.join(' and ');
+  };
+  return [...Map.groupBy(unchecked, ({ reason }) => reason)].map(([reason, own]) => {
+    const codes = new Set(own.flatMap((one) => one.codes));
     const what = codes.size > 8 ? count(codes.size, 'rule') : [...codes].join(', ');
-    return `${what} could not run on ${topics.size > 2 ? count(topics.size, 'topic') : [...topics].join(' and ')}: ${reason}`;
+    const topics = named(
+      own.map(({ topic }) => topic),
+      'topic',
+    );
+    if (own.some(({ subscriptions }) => !subscriptions)) return `${what} could not run on ${topics}: ${reason}`;
+    const left = named(
+      own.flatMap(({ subscriptions = [] }) => subscriptions),
+      'subscription',
+    );
+    return `${what} left out ${left} on ${topics}: ${reason}`;
   });
 }
 

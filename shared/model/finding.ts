@@ -78,6 +78,8 @@ export interface Unchecked {
   topic: string;
   codes: FindingCode[];
   reason: string;
+  /** The rules ran for every subscription but these. */
+  subscriptions?: string[];
   /** It is no failure: the topic has not been watched for long enough. */
   early: boolean;
   /** It is no failure either: the rules ran on all that was listed, and that list may not be whole. */

@@ -11,6 +11,7 @@ import { isoTime, sql } from './client/sql.ts';
 import type { Sql } from './client/sql.ts';
 import { edgeId } from './view.ts';
 import type { View } from './view.ts';
+import { areAny, writersOf } from './writers.ts';
 
 /** A stream is one log. */
 export const PART = '0';
@@ -138,6 +139,21 @@ export function sqlPositions(log: View, rates: RateMeter): Positions {
   };
 }
 
+/** The oldest id that the log has. In one that retention has emptied, the next, unless a writer may still commit less. */
+async function firstKept(log: View, signal: AbortSignal): Promise<bigint | null> {
+  const first = await edgeId(log, 'first', signal);
+  if (first !== null) return first;
+  // The view hides the value from a role that may not read the sequence.
+  const [taken] = await log.db.query<{ last: string | null }>(
+    sql`SELECT last_value::text AS last FROM pg_sequences
+        WHERE format('%I.%I', schemaname, sequencename) = pg_get_serial_sequence(${log.stream.table.log.compile().text}, 'id')
+          AND NOT pg_is_in_recovery()`,
+    signal,
+  );
+  if (!taken?.last || areAny(await writersOf(log, signal))) return null;
+  return (await edgeId(log, 'first', signal)) ?? BigInt(taken.last) + 1n;
+}
+
 export function sqlHealth(log: View): Health {
   const { retentionMs } = log.stream;
   return {
@@ -147,7 +163,7 @@ export function sqlHealth(log: View): Health {
         return { subscription: name, part: PART, mark: `${committed} ${claimed}` };
       }),
     async expired(signal) {
-      const first = log.stream.dropsUnread && retentionMs > 0 ? await edgeId(log, 'first', signal) : null;
+      const first = log.stream.dropsUnread && retentionMs > 0 ? await firstKept(log, signal) : null;
       if (first === null) return [];
       // A group that has claimed nothing yet starts wherever the log does.
       return (await readGroups(log, signal)).flatMap(({ name: subscription, claimed }) => {

@@ -30,6 +30,14 @@ function trouble(subscription: Subscription): string {
   );
 }
 
+function stateOf(subscription: Subscription): string {
+  const { expired, backlog } = subscription;
+  const state = trouble(subscription);
+  if (!expired) return state;
+  const loss = `position expired, ${describeAmount(expired.lost, expired.unit)} lost`;
+  return state === 'behind' && backlog === 0 ? loss : `${loss}; ${state}`;
+}
+
 function describeFacts(subscription: Subscription): string {
   const { name, unit, parts, facts = [] } = subscription;
   const unplaced = parts.filter(({ missing, backlog }) => missing && backlog !== null);
@@ -57,7 +65,7 @@ async function printSubscriptions(run: Invocation, topic: string | undefined): P
       one.type ?? '-',
       one.membersUnknown ? 'unknown' : String(one.members.length),
       describeBacklog(one, one.unit),
-      trouble(one),
+      stateOf(one),
     ]);
     await (run.options.json ? printJson(subscriptions) : table.print(rows));
     printed += subscriptions.length;
@@ -99,7 +107,11 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
 
   onSubscription('next', 'show the oldest message that waits in each part').action(
     async (topic: string, name: string) => {
-      const { oldest, approximate } = await api.call('consumers.standing', await named(topic, name), signal);
+      const { oldest, approximate, unreadParts } = await api.call(
+        'consumers.standing',
+        await named(topic, name),
+        signal,
+      );
       const rows = Object.entries(oldest).map(([part, message]) => ({ part, ...message, exact: approximate === null }));
       await run.list(
         rows,
@@ -111,6 +123,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
         approximate === null ? 'Nothing waits.' : 'No waiting message was found.',
       );
       if (approximate) run.warn('APPROXIMATE', approximate);
+      if (unreadParts) run.status = 4;
     },
   );
 

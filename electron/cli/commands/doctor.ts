@@ -113,8 +113,8 @@ async function doctor(run: Invocation, topic: string | undefined, options: Docto
   if (coverage.examined < coverage.topics && json) run.warn('INCOMPLETE', describeCoverage(coverage));
   if (omitted > 0) run.warn('OMITTED', `The ${omitted.toLocaleString('en')} mildest findings are left out.`);
   if (json)
-    for (const { reason, topic: where, codes } of unchecked)
-      run.warn('RULE_NOT_RUN', reason, { topic: where, rules: codes });
+    for (const { reason, topic: where, codes, subscriptions } of unchecked)
+      run.warn('RULE_NOT_RUN', reason, { topic: where, rules: codes, subscriptions });
   else for (const sentence of describeUnchecked(unchecked)) note(`Not checked: ${sentence}`);
   const muted = diagnosis.findings.length - counting.length;
   if (!json && !options.markdown)

@@ -38,7 +38,8 @@ async function printLayout(layout: Layout, json: boolean | undefined): Promise<v
   await new Table(['PART', 'STATE', 'HASH RANGE', 'PARENTS', 'CHILDREN', 'OWNER']).print(layout.parts.map(partRow));
 }
 
-async function printStats({ parts, subscriptions, unknown = {} }: TopicStats): Promise<void> {
+/** A reason that is among the `gaps` is left to their warnings. */
+async function printStats({ parts, subscriptions, unknown = {} }: TopicStats, gaps: string[]): Promise<void> {
   const backlogs = subscriptions.map(({ name, unit }) => `${name} (${unit} behind)`);
   const rows = Object.entries(parts).map(([id, load]) => [
     id,
@@ -55,7 +56,10 @@ async function printStats({ parts, subscriptions, unknown = {} }: TopicStats): P
       Object.values(one.parts).some(isUnmeasured) ? undefined : backlogCaveat(one),
     ]),
   ];
-  for (const [subject, reason] of reasons) if (reason !== undefined) note(`${subject}: ${reason}`);
+  for (const [reason, own] of Map.groupBy(reasons, ([, why]) => why)) {
+    if (reason === undefined || gaps.some((gap) => reason.includes(gap))) continue;
+    note(`${own.map(([subject]) => subject).join(', ')}: ${reason}`);
+  }
 }
 
 export function addTopicCommands(program: Command, run: Invocation): void {
@@ -105,8 +109,8 @@ export function addTopicCommands(program: Command, run: Invocation): void {
       for await (const event of api.stream('stats.watch', { connection: await run.connection(), topic }, signal)) {
         if ('stale' in event) throw fromFailure(event.stale);
         const { stats } = event.current;
-        await (run.options.json ? printJson([stats]) : printStats(stats));
         const gaps = listingGaps(stats);
+        await (run.options.json ? printJson([stats]) : printStats(stats, gaps));
         reportGaps(run, gaps, assumedGaps(stats));
         return;
       }

@@ -1,15 +1,17 @@
 import type { CheckOf } from '../../../shared/model/check-file.ts';
-import { describeBacklog, listingGaps, missingFrom } from '../../../shared/model/consumers.ts';
+import { isAhead } from '../../../shared/model/clock.ts';
+import { describeAmount, describeBacklog, listingGaps, missingFrom } from '../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
+import { abridged } from '../changes/words.ts';
+import { listingOf } from '../consumers/listing.ts';
 import { standingOf } from '../consumers/standing.ts';
-import { required } from '../handlers/topics.ts';
 import type { Territory } from '../scan/cursors.ts';
 import { survey } from '../scan/plan.ts';
 import { nearest } from './file/nearest.ts';
-import { describeSpan, milliseconds } from './time.ts';
+import { describeSpan, milliseconds, whyAgeless } from './time.ts';
 import { judgeHolds } from './transactions.ts';
 import { allOf, atMost, failed, passed } from './verdict.ts';
 import type { CheckBench, Judge, Verdict } from './verdict.ts';
@@ -17,6 +19,12 @@ import type { CheckBench, Judge, Verdict } from './verdict.ts';
 const SUBSCRIPTIONS_AT_ONCE = 4;
 
 type Measured = Subscription & { backlog: number };
+
+function describeLoss({ name, expired }: Subscription): string[] {
+  if (!expired) return [];
+  const lost = describeAmount(expired.lost, expired.unit);
+  return [`The position of ${name} has expired: the broker dropped ${lost} before it got to them.`];
+}
 
 /** A subscription that has no known backlog in some part fails before it is judged. */
 async function judgeEach(
@@ -26,7 +34,7 @@ async function judgeEach(
   signal: AbortSignal,
 ): Promise<Verdict> {
   const territory = await survey(bench, check.topic, {}, signal);
-  const { subscriptions: all, holes } = await required(territory.topic, 'positions').list(signal);
+  const { subscriptions: all, holes } = await listingOf(territory.topic, signal);
   const chosen = all.filter(({ name }) => name === (check.subscription ?? name));
   const unseen = listingGaps({ subscriptions: [], holes }).join(' ');
   if (chosen.length === 0 && unseen)
@@ -49,7 +57,8 @@ async function judgeEach(
   });
   if (check.subscription === undefined && unseen)
     verdicts.push(failed(`Not every subscription could be seen. ${unseen}`));
-  return allOf(verdicts);
+  const verdict = allOf(verdicts);
+  return { ...verdict, detail: `${verdict.detail} ${abridged(chosen.flatMap(describeLoss))}`.trim() };
 }
 
 export const judgeBacklog: Judge<'backlog'> = (bench, check, signal) => {
@@ -68,6 +77,9 @@ export const judgeBacklogAge: Judge<'backlog-age'> = (bench, check, signal) => {
     const timeless = oldest.find(({ publishedAt }) => publishedAt === null);
     if (timeless) return failed(`The message ${timeless.position} waits for ${name}, and has no time to tell its age.`);
     const times = oldest.map(({ publishedAt }) => Date.parse(publishedAt!));
+    const ahead = oldest.find(({ publishedAt }) => isAhead(Date.parse(publishedAt!)));
+    if (ahead)
+      return failed(`The message ${ahead.position} waits for ${name}. ${whyAgeless(Date.parse(ahead.publishedAt!))}`);
     const age = Date.now() - Math.min(...times);
     const finding = `The oldest message that waits for ${name} is ${describeSpan(age)} old`;
     const verdict =

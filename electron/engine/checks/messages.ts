@@ -1,14 +1,19 @@
 import type { InputOf, ResultOf } from '../../../shared/contract/api.ts';
+import type { CheckOf } from '../../../shared/model/check-file.ts';
+import { isAhead, MAX_SKEW_MS } from '../../../shared/model/clock.ts';
 import { fromFailure } from '../../../shared/model/errors.ts';
+import type { Message } from '../../../shared/model/message.ts';
 import type { Criteria, ScanProgress } from '../../../shared/model/search.ts';
 import { readMessages } from '../browse/read.ts';
 import { counted } from '../changes/words.ts';
 import type { Workbench } from '../scan/lane-reader.ts';
-import { describeSpan, milliseconds } from './time.ts';
+import { describeSpan, milliseconds, whyAgeless } from './time.ts';
 import { atMost, failed, passed, withCoverage } from './verdict.ts';
-import type { Judge } from './verdict.ts';
+import type { Judge, Verdict } from './verdict.ts';
 
-type Range = Pick<InputOf<'messages.read'>, 'from' | 'last' | 'limit'> & { follow?: boolean };
+const LAST_FEW = 200;
+
+type Range = Pick<InputOf<'messages.read'>, 'from' | 'to' | 'last' | 'limit'> & { follow?: boolean };
 
 /** Unless it waits for a broker, its first update comes once the range is fixed, so a follower misses nothing after it. */
 function readTopic(
@@ -52,20 +57,46 @@ export const judgeArrival: Judge<'arrival'> = async (bench, check, signal) => {
   throw signal.reason;
 };
 
+/** One fresh message is enough. Without one, a message of unknown age is the reason to give, since it may be fresh. */
+function judgeNewest(seen: Pick<Message, 'position' | 'publishedAt'>[], noun: string, max: string): Verdict {
+  const timed = seen
+    .flatMap(({ position, publishedAt }) => (publishedAt === null ? [] : [{ position, time: Date.parse(publishedAt) }]))
+    .sort((one, other) => one.time - other.time);
+  const newest = timed.findLast(({ time }) => !isAhead(time));
+  const age = Date.now() - (newest?.time ?? 0);
+  const finding = `The newest ${noun}, ${newest?.position}, is ${describeSpan(age)} old`;
+  const verdict = newest && atMost(age, milliseconds(max), finding, max);
+  if (verdict?.passed) return verdict;
+  const ahead = timed.findLast(({ time }) => isAhead(time));
+  if (ahead) return failed(`The newest ${noun} is ${ahead.position}. ${whyAgeless(ahead.time)}`);
+  const last = seen[0]!;
+  return verdict && last.publishedAt !== null ? verdict : failed(`The newest ${noun}, ${last.position}, has no time.`);
+}
+
+/** Producers stamp the times, so the last message need not be the newest. Each range is tried until one has a fresh one. */
+function rangesToTry(check: CheckOf<'message-age'>): Range[] {
+  const fresh = { from: check.max, to: new Date(Date.now() + MAX_SKEW_MS).toISOString(), last: 1 };
+  // Without a bound, a filter that fits nothing would read the whole topic.
+  if (nounOf(check) !== 'message') return [{ from: check.max, last: 1 }, fresh];
+  // A late message can mislead a broker's search by time, so the last few are read as they lie.
+  return [{ last: 1 }, { last: LAST_FEW }, fresh];
+}
+
 export const judgeMessageAge: Judge<'message-age'> = async (bench, check, signal) => {
   const noun = nounOf(check);
-  // Without a bound, a filter that fits nothing would read the whole topic.
-  const from = noun === 'message' ? undefined : check.max;
-  const updates = await Array.fromAsync(readTopic(bench, check, { from, last: 1 }, signal));
-  const [newest] = updates.flatMap(({ messages }) => messages);
-  const { progress } = updates.at(-1) ?? {};
-  if (!newest) {
-    const none = progress?.coverage.holes.length ? 'No message could be read.' : 'The topic has no message.';
-    const finding = from === undefined ? none : `No ${noun} came in the last ${check.max}.${passedOver(progress)}`;
-    return withCoverage(failed(finding), progress?.coverage);
+  const seen: Pick<Message, 'position' | 'publishedAt'>[] = [];
+  let progress: ScanProgress | undefined;
+  let verdict: Verdict | undefined;
+  for (const range of rangesToTry(check)) {
+    for await (const update of readTopic(bench, check, range, signal)) {
+      seen.push(...update.messages.map(({ position, publishedAt }) => ({ position, publishedAt })));
+      progress = update.progress;
+    }
+    if (seen.length === 0) break;
+    verdict = judgeNewest(seen, noun, check.max);
+    if (verdict.passed) break;
   }
-  if (newest.publishedAt === null) return failed(`The newest ${noun}, ${newest.position}, has no time.`);
-  const age = Date.now() - Date.parse(newest.publishedAt);
-  const finding = `The newest ${noun}, ${newest.position}, is ${describeSpan(age)} old`;
-  return withCoverage(atMost(age, milliseconds(check.max), finding, check.max), progress?.coverage);
+  const none = progress?.coverage.holes.length ? 'No message could be read.' : 'The topic has no message.';
+  verdict ??= failed(noun === 'message' ? none : `No ${noun} came in the last ${check.max}.${passedOver(progress)}`);
+  return withCoverage(verdict, progress?.coverage);
 };

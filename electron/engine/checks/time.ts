@@ -26,6 +26,11 @@ export function describeSpan(ms: number): string {
   return `${Math.floor(seconds / size)}${unit}${rest > 0 ? `${rest}${nextUnit}` : ''}`;
 }
 
+/** For a message whose time `isAhead`. */
+export function whyAgeless(time: number): string {
+  return `Its age is unknown: it is stamped ${describeSpan(time - Date.now())} in the future, so its producer's clock or this machine's is wrong.`;
+}
+
 /** A signal that aborts with its parent, with TIMEOUT after a time, and when its block ends. */
 export function timeLimit(ms: number, message: string, parent?: AbortSignal): { signal: AbortSignal } & Disposable {
   const own = new AbortController();

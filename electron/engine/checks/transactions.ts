@@ -1,3 +1,4 @@
+import { isAhead } from '../../../shared/model/clock.ts';
 import { asSentence, fromFailure } from '../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../shared/model/message.ts';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
@@ -16,7 +17,7 @@ async function heldNoEarlierThan(bench: CheckBench, hold: Hold, signal: AbortSig
   const territory = await survey(bench, hold.topic, { parts: [hold.part] }, signal);
   const { lanes } = await planRange(bench, [territory], {}, signal);
   const [last] = await edgeOfEach(bench, lanes, 'backward', signal);
-  if (last && last.time !== NO_TIME) return last.time;
+  if (last && last.time !== NO_TIME && !isAhead(last.time)) return last.time;
   return territory.layout.parts.find(({ id }) => id === hold.part)?.createdAt ?? -Infinity;
 }
 

@@ -5,8 +5,8 @@ import { sampleScope } from '../../async/sample.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
-import { required } from '../handlers/topics.ts';
 import { askEachTopic } from './each-topic.ts';
+import { listingOf } from './listing.ts';
 
 /** It is one sample, so what concerns the whole cluster is asked once, and told of once. */
 export async function* listSubscriptions(
@@ -16,11 +16,8 @@ export async function* listSubscriptions(
 ): AsyncGenerator<ResultOf<'consumers.list'>> {
   using sampling = sampleScope(parent);
   const { signal } = sampling;
-  const positionsOf = only === undefined ? offered<'positions'> : required<'positions'>;
-  const ask = async (topic: Topic): Promise<SubscriptionListing[]> => {
-    const positions = positionsOf(topic, 'positions');
-    return positions ? [await positions.list(signal)] : [];
-  };
+  const ask = async (topic: Topic): Promise<SubscriptionListing[]> =>
+    only !== undefined || offered(topic, 'positions') ? [await listingOf(topic, signal)] : [];
   let told = new Set<string>();
   for await (const { answers, incomplete } of askEachTopic(connection, only, ask, signal)) {
     const gaps = new Set([...incomplete, ...answers.flatMap(listingGaps)]).difference(told);

@@ -1,6 +1,7 @@
 import { isUnmeasured } from '../../../shared/model/backlog.ts';
 import type { Standing } from '../../../shared/model/consumers.ts';
 import { asSentence } from '../../../shared/model/errors.ts';
+import type { Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { required } from '../handlers/topics.ts';
 import { cutsAt } from '../scan/cursors.ts';
@@ -41,24 +42,30 @@ export async function standingOf(
   signal: AbortSignal,
   { partly = false } = {},
 ): Promise<Standing> {
-  const { cuts, approximate } = await required(territory.topic, 'positions').locate(subscription, signal);
-  const { answers: ends, failures } = await cutsAt(bench, territory, { kind: 'latest' }, 'after', undefined, signal);
+  const { topic, layout } = territory;
+  const positions = required(topic, 'positions');
+  const { cuts, approximate, unreached = {} } = await positions.locate(subscription, signal, { partly });
+  const included = territory.includes(layout);
+  const reached = { ...territory, includes: () => (part: Part) => included(part) && !(part.id in unreached) };
+  const { answers: ends, failures } = await cutsAt(bench, reached, { kind: 'latest' }, 'after', undefined, signal);
   if (!partly) for (const failure of failures.values()) throw failure;
-  const unread = [...failures].map(
-    ([id, { message }]) => `What waits in ${territory.topic.partNoun} ${id} could not be read. ${asSentence(message)}`,
+  const reasons = { ...unreached, ...Object.fromEntries([...failures].map(([id, { message }]) => [id, message])) };
+  const unread = Object.entries(reasons).map(
+    ([id, reason]) => `What waits in ${topic.partNoun} ${id} could not be read. ${asSentence(reason)}`,
   );
   const lanes = lanesBetween(territory, cuts, Object.fromEntries(ends)).filter(({ part }) => part.id in cuts);
   const oldest = (await edgeOfEach(bench, lanes, 'forward', signal)).map(
     ({ message: { part, position, publishedAt } }) => [part, { position, publishedAt }] as const,
   );
-  const missing = territory.layout.parts.filter(({ id }) => !(id in cuts)).map(({ id }) => id);
+  const missing = layout.parts.filter(({ id }) => !(id in cuts || id in unreached)).map(({ id }) => id);
   const unsure =
     missing.length > 0 &&
-    `It is missing from ${territory.topic.partNoun} ${missing.join(', ')}, so where it starts there is up to its next consumer.`;
+    `It is missing from ${topic.partNoun} ${missing.join(', ')}, so where it starts there is up to its next consumer.`;
   return {
     cursor: cuts,
     approximate: [...unread, approximate, unsure].filter(Boolean).join(' ') || null,
     oldest: Object.fromEntries(oldest),
+    ...(unread.length > 0 && { unreadParts: Object.keys(reasons) }),
   };
 }
 
@@ -71,7 +78,8 @@ export async function checkedStanding(
 ): Promise<Standing> {
   const standing = await standingOf(bench, territory, name, signal, { partly: true });
   const { subscriptions } = await required(territory.topic, 'positions').list(signal);
-  const unknown = subscriptions.find((one) => one.name === name)?.parts.find(isUnmeasured)?.backlogUnknown;
+  const parts = subscriptions.find((one) => one.name === name)?.parts ?? [];
+  const unknown = parts.find((part) => isUnmeasured(part) && !standing.unreadParts?.includes(part.id))?.backlogUnknown;
   return unknown === undefined
     ? standing
     : { ...standing, approximate: [unknown, standing.approximate].filter(Boolean).join(' ') };

@@ -6,6 +6,7 @@ import type { Connection } from '../connections/connection.ts';
 import { required } from '../handlers/topics.ts';
 import { poll } from '../topics/poll.ts';
 import { withSample } from './history.ts';
+import { listingOf } from './listing.ts';
 
 const POLL_MS = 2000;
 const SAVE_EVERY_MS = 10_000;
@@ -20,12 +21,12 @@ export async function* watchConsumers(
   topic: Topic,
   signal: AbortSignal,
 ): AsyncGenerator<Watched<ConsumersUpdate>> {
-  const positions = required(topic, 'positions');
+  required(topic, 'positions');
   const { name } = topic.summary;
   // History is a nicety: a store that cannot be used must not take the live figures with it.
   let history = (await notes.get(name, 'backlogs').catch(() => null)) ?? {};
   let savedAt = 0;
-  for await (const event of poll(() => positions.list(signal), POLL_MS, signal)) {
+  for await (const event of poll(() => listingOf(topic, signal), POLL_MS, signal)) {
     if ('stale' in event) {
       yield event;
       continue;

@@ -190,7 +190,8 @@ export class Dossier {
   async #oldestOf(subscriptions: string[], signal: AbortSignal): Promise<Facts['oldest']> {
     const territory = await survey(this.#bench, this.name, {}, signal);
     const oldest: Facts['oldest'] = new Map();
-    for (const name of subscriptions) oldest.set(name, (await standingOf(this.#bench, territory, name, signal)).oldest);
+    for (const name of subscriptions)
+      oldest.set(name, (await standingOf(this.#bench, territory, name, signal, { partly: true })).oldest);
     return oldest;
   }
 }

@@ -47,7 +47,7 @@ export interface Judgement {
 /** A rule keeps those of its `earlier` findings that it cannot check, since nothing says that they are over. */
 export function judge(
   { name: topic, namespace }: Pick<TopicSummary, 'name' | 'namespace'>,
-  { facts, failures, gaps = {}, doubt }: Observation,
+  { facts, failures, gaps = {}, doubt, unmeasured }: Observation,
   setting: Setting,
   earlier: Finding[],
 ): Judgement {
@@ -95,7 +95,13 @@ export function judge(
     const kept = earlier.filter((finding) => finding.code === code && isOpen(finding));
     findings.push(...kept.filter(({ id }) => !findings.some((finding) => finding.id === id)));
   }
-  const unchecked: Unchecked[] = [...failed].map(([reason, codes]) => ({ topic, codes, reason, early: false }));
+  const unchecked: Unchecked[] = [...failed].map(([reason, codes]) => ({
+    topic,
+    codes,
+    reason,
+    early: false,
+    ...(reason === unmeasured?.gap && { subscriptions: unmeasured.subscriptions }),
+  }));
   if (doubt) {
     const codes = RULES.filter(({ needs }) => needs.includes('subscriptions')).map(({ code }) => code);
     unchecked.push({ topic, codes, reason: doubt, early: false, assumed: true });

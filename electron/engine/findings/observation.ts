@@ -59,6 +59,8 @@ export interface Observation {
   doubt?: string | undefined;
   /** What a fact that is there leaves out. Rules run on the rest, and say so. */
   gaps?: Partial<Record<FactName, string>>;
+  /** A gap that concerns only these subscriptions. */
+  unmeasured?: { gap: string; subscriptions: string[] };
 }
 
 /** What a rule needs to know of a topic that is not observed. */

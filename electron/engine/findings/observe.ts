@@ -1,4 +1,4 @@
-import { measuredBacklog } from '../../../shared/model/backlog.ts';
+import { isUnmeasured, measuredBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import { assumedGaps, listingGaps } from '../../../shared/model/consumers.ts';
 import { faultyHoles } from '../../../shared/model/coverage.ts';
@@ -86,7 +86,9 @@ export async function findAgeing(
       subscription === name && cut ? [[part, cut] as const] : [],
     );
     const cuts =
-      told.length > 0 ? Object.fromEntries(told) : (await required(topic, 'positions').locate(name, signal)).cuts;
+      told.length > 0
+        ? Object.fromEntries(told)
+        : (await required(topic, 'positions').locate(name, signal, { partly: true })).cuts;
     let old = parts.filter(({ id }) => id in cuts && own.some((part) => part.id === id && part.backlog));
     let ageing: Ageing[] = [];
     for (const share of [NEAR_LIMIT.warning, NEAR_LIMIT.critical]) {
@@ -138,6 +140,10 @@ export async function observe(connection: Connection, topic: Topic, signal: Abor
   const unlisted = listed && abridged(listingGaps({ ...listed, holes: faultyHoles(listed) }));
   seen.doubt = listed && abridged(assumedGaps(listed));
   if (unlisted) for (const name of ABOUT_SUBSCRIPTIONS) seen.gaps[name] = unlisted;
+  if (unlisted && faultyHoles(listed).length === 0) {
+    const unmeasured = listed.subscriptions.filter(({ parts }) => parts.some(isUnmeasured));
+    seen.unmeasured = { gap: unlisted, subscriptions: unmeasured.map(({ name }) => name) };
+  }
   if (seen.facts.transactions) seen.gaps.transactions = (await transactions)?.unseen;
   const behind = seen.facts.subscriptions?.filter((one) => measuredBacklog(one) > 0);
   if (behind && !health?.progress) await record(seen, 'progress', progressByCuts(topic, behind, signal));

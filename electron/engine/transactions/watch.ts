@@ -1,5 +1,6 @@
+import { isAhead } from '../../../shared/model/clock.ts';
 import type { Watched } from '../../../shared/model/topic.ts';
-import type { TransactionsReport, TransactionState } from '../../../shared/model/transactions.ts';
+import type { OpenTransaction, TransactionsReport, TransactionState } from '../../../shared/model/transactions.ts';
 import { scope } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
@@ -8,8 +9,14 @@ import { required } from '../handlers/topics.ts';
 import { poll } from '../topics/poll.ts';
 
 const POLL_MS = { topic: 2000, connection: 10_000 };
+const OPENS_AHEAD =
+  "By the broker's clock a transaction opens in the future, so its age counts from when Weir first saw it.";
 
 type Seen = Omit<TransactionState, 'open'> & Pick<TransactionsReport, 'open'>;
+
+function opensAhead({ openedAt }: OpenTransaction): boolean {
+  return openedAt !== null && isAhead(openedAt);
+}
 
 /** Kept in the store, since where the broker hides a transaction's age this is all that tells a stuck one. */
 export async function withFirstSightings(
@@ -25,7 +32,12 @@ export async function withFirstSightings(
   }
   return {
     ...state,
-    open: state.open.map((one, index) => ({ ...one, seenSince: since[marks[index] ?? ''] ?? Date.now() })),
+    open: state.open.map((one, index) => ({
+      ...one,
+      openedAt: opensAhead(one) ? null : one.openedAt,
+      seenSince: since[marks[index] ?? ''] ?? Date.now(),
+    })),
+    hidden: state.open.some(opensAhead) ? [...state.hidden, OPENS_AHEAD] : state.hidden,
   };
 }
 

@@ -1,6 +1,7 @@
 import { asSentence, type ErrorCode, WeirError } from '../../../shared/model/errors.ts';
 import type { Refusal } from '../wire/commands.ts';
 import { neededForCommand } from './permissions.ts';
+import { plainReason } from './plain-reason.ts';
 
 const CODES: Record<string, ErrorCode> = {
   MetadataError: 'BROKER_UNAVAILABLE',
@@ -38,7 +39,7 @@ export class BrokerError extends WeirError {
 
   constructor({ error = 'UnknownError', message = '' }: Refusal, subject?: string) {
     const code = classify(error, message);
-    const said = message.replace(/^([\w.]+\.[\w$]+(Exception|Error): )+/, '').trim() || inWords(error);
+    const said = plainReason(message).trim() || inWords(error);
     const reason = code === 'NOT_ALLOWED' ? `${asSentence(said)} It takes ${neededForCommand(said)}.` : said;
     super(code, subject && !reason.includes(subject) ? `${subject}: ${reason}` : reason, { hint: HINTS[code] });
     this.serverError = error;

@@ -16,6 +16,7 @@ import type { PartitionStats, StatsByPartition } from '../partition-stats.ts';
 import { probe } from '../seek.ts';
 import { partitionBacklogs, subscriptionNames, subscriptionType } from '../stats.ts';
 import type { OpenedTopic } from './capabilities.ts';
+import { askEachPart } from './each-part.ts';
 import {
   countsUnacknowledged,
   disconnects,
@@ -136,16 +137,17 @@ export function classicPositions(topic: OpenedTopic): Positions {
       );
       return { subscriptions, holes: found.holes };
     },
-    async locate(name, signal) {
-      const found = await mapLimited(await topic.logs(signal), PARTS_AT_ONCE, async ([id, log]) => {
-        const cursor = await cursorOf(log, name, signal);
-        return cursor ? [{ id, ...cursor }] : [];
-      });
-      const cursors = found.flat();
+    async locate(name, signal, { partly = false } = {}) {
+      const ask = (log: PulsarLog): ReturnType<typeof cursorOf> => cursorOf(log, name, signal);
+      const { answers, failures } = await askEachPart(await topic.logs(signal), ask, partly, signal);
+      const cursors = [...answers].flatMap(([id, cursor]) => (cursor ? [{ id, ...cursor }] : []));
+      const [failure] = Object.values(failures);
+      if (cursors.length === 0 && failure) throw new WeirError('BROKER_UNAVAILABLE', failure);
       if (cursors.length === 0) throw noSuchSubscription(topic.summary.name, name);
       return {
         cuts: Object.fromEntries(cursors.map(({ id, next }) => [id, toOffset(next)])),
         approximate: cursors.some(({ hasHoles }) => hasHoles) ? HOLES : null,
+        ...(failure && { unreached: failures }),
       };
     },
   };

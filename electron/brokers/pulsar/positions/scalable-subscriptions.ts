@@ -1,11 +1,10 @@
 import { isUnmeasured, measuredBacklog } from '../../../../shared/model/backlog.ts';
 import type { SubscriptionListing } from '../../../../shared/model/consumers.ts';
-import { missingFrom } from '../../../../shared/model/consumers.ts';
+import { missingFrom, notListed } from '../../../../shared/model/consumers.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { reported, valueOf } from '../../../../shared/model/figure.ts';
 import { START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
-import { mapLimited } from '../../../async/flow.ts';
 import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import { toSubscription } from '../../figures.ts';
@@ -17,14 +16,8 @@ import { markDeleteAt } from '../physical-topic.ts';
 import { probe } from '../seek.ts';
 import { segmentBacklogs, segmentHoles } from '../stats.ts';
 import type { OpenedTopic } from './capabilities.ts';
-import {
-  countsUnacknowledged,
-  disconnects,
-  entriesFrom,
-  noSuchSubscription,
-  PARTS_AT_ONCE,
-  toMember,
-} from './subscriptions.ts';
+import { askEachPart } from './each-part.ts';
+import { countsUnacknowledged, disconnects, entriesFrom, noSuchSubscription, toMember } from './subscriptions.ts';
 import type { ConsumerStats } from './subscriptions.ts';
 
 const HOLES = 'It may have acknowledged out of order, and the broker tells only how many entries wait, not which.';
@@ -62,24 +55,26 @@ async function listSubscriptions({ session, summary }: OpenedTopic, signal: Abor
 export function scalablePositions(topic: OpenedTopic): Positions {
   return {
     list: (signal) => listSubscriptions(topic, signal),
-    async locate(name, signal) {
+    async locate(name, signal, { partly = false } = {}) {
       const logs = await topic.logs(signal);
-      const endsBefore = await mapLimited(logs, PARTS_AT_ONCE, ([, log]) => storedEnd(log, signal));
-      const subscription = (await listSubscriptions(topic, signal)).subscriptions.find((one) => one.name === name);
-      if (!subscription) throw noSuchSubscription(topic.summary.name, name);
-      const unmeasured = subscription.parts.find(isUnmeasured);
-      if (unmeasured) throw new WeirError('BROKER_UNAVAILABLE', unmeasured.backlogUnknown!);
+      const ends = await askEachPart(logs, (log) => storedEnd(log, signal), partly, signal);
+      const { subscriptions, holes } = await listSubscriptions(topic, signal);
+      const subscription = subscriptions.find((one) => one.name === name);
+      if (!subscription) throw notListed(noSuchSubscription(topic.summary.name, name).message, name, holes);
       const cuts: Record<string, Offset> = {};
       let approximate = subscription.type !== 'STREAM' && measuredBacklog(subscription) > 0 ? HOLES : null;
-      await mapLimited([...logs.entries()], PARTS_AT_ONCE, async ([index, [id, log]]) => {
-        const { backlog } = subscription.parts.find((part) => part.id === id) ?? { backlog: 0 };
-        if (backlog === null) return;
+      const countBack = async (log: PulsarLog, id: string): Promise<void> => {
+        const own = subscription.parts.find((part) => part.id === id) ?? { backlog: 0, waitingFor: [] };
+        if (own.backlog === null && isUnmeasured(own)) throw new WeirError('BROKER_UNAVAILABLE', own.backlogUnknown);
+        if (own.backlog === null) return;
         // Counting from the earlier end errs towards messages that were already read, and never past one that waits.
-        const end = endsBefore[index] ?? FIRST_ENTRY;
+        const end = ends.answers.get(id)!;
         if (compareEntries(end, await storedEnd(log, signal)) !== 0) approximate ??= MOVING;
-        cuts[id] = toOffset(backlog === 0 ? end : await log.entriesBefore(end, backlog, signal));
-      });
-      return { cuts, approximate };
+        cuts[id] = toOffset(own.backlog === 0 ? end : await log.entriesBefore(end, own.backlog, signal));
+      };
+      const answering = logs.filter(([id]) => ends.answers.has(id));
+      const unreached = { ...ends.failures, ...(await askEachPart(answering, countBack, partly, signal)).failures };
+      return { cuts, approximate, ...(Object.keys(unreached).length > 0 && { unreached }) };
     },
   };
 }

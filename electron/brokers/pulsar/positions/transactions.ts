@@ -1,118 +1,113 @@
-import { hasCode, messageOf, WeirError } from '../../../../shared/model/errors.ts';
+import { describeHoles } from '../../../../shared/model/coverage.ts';
+import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { formatPosition, START } from '../../../../shared/model/offset.ts';
-import type { Coordinator, OpenTransaction, TransactionState } from '../../../../shared/model/transactions.ts';
+import type { OpenTransaction, TransactionState } from '../../../../shared/model/transactions.ts';
 import { mapLimited } from '../../../async/flow.ts';
-import type { Session } from '../../../pulsar-client/core/session.ts';
+import { classicPath } from '../../../pulsar-client/core/admin-paths.ts';
 import { parsePartition } from '../../../pulsar-client/core/topic-name.ts';
 import type { TransactionAbort, Transactions } from '../../positions.ts';
 import { nextEntry, toOffset } from '../offsets.ts';
 import { unlessMissing } from '../part-log.ts';
+import type { PulsarLog } from '../part-log.ts';
+import { readPartitionStats } from '../partition-stats.ts';
 import { findEnds } from '../readable-end.ts';
 import { transactionCounts } from '../transaction-counts.ts';
 import type { OpenedTopic } from './capabilities.ts';
-import { statsByPart } from './classic-subscriptions.ts';
-import { entriesFrom, parseEntry, PARTS_AT_ONCE } from './subscriptions.ts';
+import { classicOverview, coordinatorsOf, oncePerSample, ROUTES } from './coordinators.ts';
+import type { Listed, Overview } from './coordinators.ts';
+import { askEachPart } from './each-part.ts';
+import { entriesFrom, parseEntry } from './subscriptions.ts';
 
-const ROUTES = '/admin/v3/transactions';
 const OFF = 'Transactions are switched off on this broker: transactionCoordinatorEnabled is false.';
 const NOTHING: TransactionState = { off: null, open: [], counts: [], coordinators: [], hidden: [] };
 
-interface Listed {
-  txnId: string;
-  openTimestamp: number;
-  /** In spite of its name, a duration. */
-  timeoutAt: number;
-  producedPartitions: Record<string, { startPosition?: string }>;
-}
-
-function oncePerSample<T>(ask: (session: Session, signal: AbortSignal) => Promise<T>): typeof ask {
-  const answers = new WeakMap<AbortSignal, Promise<T>>();
-  return (session, signal) => {
-    const answer = answers.get(signal) ?? ask(session, signal);
-    answers.set(signal, answer);
-    return answer;
-  };
-}
-
-/** Null when transactions are switched off. */
-const coordinatorsOf = oncePerSample(
-  async (session, signal): Promise<{ id: number; brokerServiceUrl?: string }[] | null> => {
-    try {
-      return await session.admin.request('GET', `${ROUTES}/coordinators`, { signal });
-    } catch (error) {
-      if (/transactionCoordinatorEnabled/.test(messageOf(error))) return null;
-      // A cluster that was never set up for classic transactions has no coordinators.
-      if (/transaction_coordinator_assign not found/.test(messageOf(error))) return [];
-      throw error;
-    }
-  },
-);
-
 const countsOf = oncePerSample((session) => transactionCounts(session));
 
-const classicOverview = oncePerSample(async (session, signal) => {
-  const assigned = await coordinatorsOf(session, signal);
-  if (!assigned) return null;
-  const listed: Listed[] = [];
-  const coordinators = await mapLimited(
-    assigned,
-    PARTS_AT_ONCE,
-    async ({ id, brokerServiceUrl }): Promise<Coordinator> => {
-      const options = { query: { coordinatorId: id }, signal };
-      const broker = brokerServiceUrl?.replace(/^[\w+]+:\/\//, '') ?? null;
-      try {
-        const [{ state }, open] = await Promise.all([
-          session.admin.request<{ state: string }>('GET', `${ROUTES}/coordinatorStats`, options),
-          session.admin.request<Record<string, Listed>>('GET', `${ROUTES}/slowTransactions/0`, options),
-        ]);
-        listed.push(...Object.values(open));
-        return { id: String(id), state, broker, open: Object.keys(open).length };
-      } catch (error) {
-        // A coordinator is loaded when a client first uses it.
-        if (!/coordinator.*not found/i.test(messageOf(error))) throw error;
-        return { id: String(id), state: 'Not in use', broker, open: null };
-      }
-    },
-  );
-  return { coordinators, listed };
-});
+const UNDESCRIBED =
+  'The broker does not reveal the age, timeout or other topics of a transaction that has written to a partition which it cannot load.';
+
+/** A transaction on one partition. Without `listed`, its coordinator could not describe it. */
+interface Hold {
+  id: string;
+  start: string | undefined;
+  listed?: Listed;
+}
+
+/** `count` is how many the partition itself says are open. */
+async function holdsOn(log: PulsarLog, overview: Overview, count: number, signal: AbortSignal): Promise<Hold[]> {
+  const { session, name } = log.topic;
+  const holds: Hold[] = overview.listed
+    .filter(({ producedPartitions }) => name in producedPartitions)
+    .map((listed) => ({
+      id: listed.txnId.replace(/^\((.*),(.*)\)$/, '$1:$2'),
+      start: listed.producedPartitions[name]?.startPosition,
+      listed,
+    }));
+  const route = classicPath(name).replace('/admin/v2/persistent', `${ROUTES}/transactionInBufferStats`);
+  for (const id of overview.undescribed) {
+    if (holds.length >= count) break;
+    const path = `${route}/${id.replace(':', '/')}`;
+    const { startPosition } = await session.admin.request<{ startPosition?: string }>('GET', path, { signal });
+    if (startPosition) holds.push({ id, start: startPosition });
+  }
+  return holds;
+}
+
+function unseenIn(noun: string, topic: string, failures: Record<string, string>): string[] {
+  return Object.entries(failures).map(([id, reason]) => `${noun} ${id} of ${topic} could not be asked. ${reason}`);
+}
 
 export function classicTransactions(topic: OpenedTopic): Transactions {
+  const { session, summary } = topic;
   return {
     async state(signal) {
-      const overview = await classicOverview(topic.session, signal);
+      const overview = await classicOverview(session, signal);
       if (!overview) return { ...NOTHING, off: OFF };
-      const [logs, byPart] = await Promise.all([topic.logs(signal), statsByPart(topic, signal)]);
-      const pairs = overview.listed.flatMap((one) =>
-        logs.filter(([, log]) => log.topic.name in one.producedPartitions).map(([part, log]) => ({ one, part, log })),
-      );
-      const open = await mapLimited(pairs, PARTS_AT_ONCE, async ({ one, part, log }): Promise<OpenTransaction> => {
-        const start = one.producedPartitions[log.topic.name]?.startPosition;
-        const cut = start ? toOffset(parseEntry(start)) : null;
-        const written = Object.keys(one.producedPartitions).map((name) => parsePartition(name)?.topic ?? name);
-        return {
-          id: one.txnId.replace(/^\((.*),(.*)\)$/, '$1:$2'),
-          topic: topic.summary.name,
-          part,
-          heldBack: cut === null ? null : await entriesFrom(log, cut, signal),
-          unit: 'entries',
-          startPosition: cut && formatPosition(part, cut),
-          openedAt: one.openTimestamp,
-          timeoutMs: one.timeoutAt,
-          topics: [...new Set(written)],
-        };
-      });
-      const counts = byPart.flatMap(
+      const [logs, { answered, holes }] = await Promise.all([
+        topic.logs(signal),
+        readPartitionStats(session.admin, summary, signal),
+      ]);
+      const counts = answered.flatMap(
         ([part, { ongoingTxnCount: ongoing, committedTxnCount: committed, abortedTxnCount: aborted }]) =>
           ongoing === undefined || committed === undefined || aborted === undefined
             ? []
             : [{ part, open: ongoing, committed, aborted }],
       );
-      const unlisted = counts.filter(({ part, open: count }) => count > 0 && !open.some((one) => one.part === part));
-      const hidden = unlisted.map(
-        ({ part }) => `Partition ${part} counts an open transaction that no coordinator lists.`,
-      );
-      return { off: null, open, counts, coordinators: overview.coordinators, hidden };
+      const counted = new Map(counts.map(({ part, open }) => [part, open]));
+      const describe = async (log: PulsarLog, part: string): Promise<OpenTransaction[]> =>
+        mapLimited(await holdsOn(log, overview, counted.get(part) ?? 0, signal), 1, async ({ id, start, listed }) => {
+          const cut = start ? toOffset(parseEntry(start)) : null;
+          const written = listed ? Object.keys(listed.producedPartitions) : [summary.name];
+          return {
+            id,
+            topic: summary.name,
+            part,
+            heldBack: cut === null ? null : await entriesFrom(log, cut, signal),
+            unit: 'entries',
+            startPosition: cut && formatPosition(part, cut),
+            openedAt: listed?.openTimestamp ?? null,
+            timeoutMs: listed?.timeoutAt ?? null,
+            topics: [...new Set(written.map((name) => parsePartition(name)?.topic ?? name))],
+          };
+        });
+      const answering = logs.filter(([id]) => !holes.some(({ part }) => part === id));
+      const { answers, failures } = await askEachPart(answering, describe, true, signal);
+      const open = [...answers.values()].flat();
+      const short = [...answers].filter(([part, own]) => own.length < (counted.get(part) ?? 0));
+      const unseen = [
+        ...describeHoles(holes).map(({ message }) => message),
+        ...unseenIn('Partition', summary.name, failures),
+        ...(overview.isWhole ? [] : short).map(
+          ([part]) => `Partition ${part} of ${summary.name} counts an open transaction that could not be found.`,
+        ),
+      ].join(' ');
+      const hidden = [
+        ...(overview.isWhole ? short : [])
+          .filter(([, own]) => own.length === 0)
+          .map(([part]) => `Partition ${part} counts an open transaction that no coordinator lists.`),
+        ...(open.some(({ openedAt }) => openedAt === null) ? [UNDESCRIBED] : []),
+      ];
+      return { off: null, open, counts, coordinators: overview.coordinators, hidden, ...(unseen && { unseen }) };
     },
   };
 }
@@ -145,7 +140,7 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
       if (!coordinators) return { ...NOTHING, off: OFF };
       const [logs, { byTopic, isFresh }] = await Promise.all([topic.logs(signal), countsOf(session, signal)]);
       const suspects = logs.filter(([, log]) => !isFresh || byTopic.get(log.topic.name)?.open !== 0);
-      const open = await mapLimited(suspects, PARTS_AT_ONCE, async ([part, log]): Promise<OpenTransaction[]> => {
+      const describe = async (log: PulsarLog, part: string): Promise<OpenTransaction[]> => {
         const { readable, held } = (await unlessMissing(findEnds(log.topic, signal), undefined)) ?? {};
         if (!held) return [];
         const cut = readable ? toOffset(nextEntry(readable)) : START;
@@ -164,7 +159,9 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
             topics: [summary.name],
           },
         ];
-      });
+      };
+      const { answers, failures } = await askEachPart(suspects, describe, true, signal);
+      const unseen = unseenIn('Segment', summary.name, failures).join(' ');
       const counts = logs.flatMap(([part, log]) => {
         const own = byTopic.get(log.topic.name);
         return own ? [{ part, ...own }] : [];
@@ -173,7 +170,8 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
         counts.length < logs.length
           ? ['Counts come from the metrics of the broker at the admin URL, which do not cover every segment.']
           : [];
-      return { ...NOTHING, open: open.flat(), counts, hidden: [...HIDDEN, ...(isFresh ? uncounted : [SLOW_METRICS])] };
+      const hidden = [...HIDDEN, ...(isFresh ? uncounted : [SLOW_METRICS])];
+      return { ...NOTHING, open: [...answers.values()].flat(), counts, hidden, ...(unseen && { unseen }) };
     },
   };
 }
