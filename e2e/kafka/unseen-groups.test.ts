@@ -210,7 +210,7 @@ test('a group whose coordinator is offline is unknown, as is a backlog in a part
     const result = await resultOf(outage, { check: 'backlog', topic, subscription, max: 100 });
     expect(result).toMatchObject({ passed: false, detail: expect.stringContaining('is unknown') });
   }
-  const { name: subscription } = subscriptions.find(({ backlogUnknown }) => backlogUnknown?.includes('no leader'))!;
+  const { name: subscription } = subscriptions.find(({ backlogUnknown }) => backlogUnknown?.includes('has no leader'))!;
   const standing = await outage.call('consumers.standing', { connection, topic, subscription });
   expect([Object.keys(standing.oldest), standing.approximate]).toEqual([['0'], expect.stringContaining('partition 1')]);
   const { status, stdout, stderr } = await weir('consumers', topic);
