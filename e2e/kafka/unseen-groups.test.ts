@@ -2,6 +2,7 @@
 
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { Connection } from '../../electron/brokers/kafka/client/connection.ts';
+import { DescribeCluster } from '../../electron/brokers/kafka/wire/group-apis.ts';
 import { resultOf } from '../checks/support.ts';
 import { startKafka } from '../servers/kafka.ts';
 import { applied } from '../support/changes.ts';
@@ -140,7 +141,7 @@ test('a broker without DescribeCluster still tells whether its list is whole', a
   const topic = await readByBoth();
   const versionOf: Connection['versionOf'] = Reflect.get(Connection.prototype, 'versionOf');
   const versions = vi.spyOn(Connection.prototype, 'versionOf').mockImplementation(function (this: Connection, api) {
-    return api.name === 'DescribeCluster' ? undefined : versionOf.call(this, api);
+    return api.key === DescribeCluster.key ? undefined : versionOf.call(this, api);
   });
   onTestFinished(() => versions.mockRestore());
   expect((await listConsumers(older[0]!, topic)).incomplete).toEqual([]);
