@@ -188,3 +188,14 @@ test("a look that takes a Pulsar topic's last place for a consumer says so for a
   await button(page, 'Pause').click();
   await expect(cost).toHaveCount(0);
 });
+
+test('a group whose position retention has passed shows what it lost', async ({ launch, kafka }) => {
+  const topic = await kafka.createTopic();
+  await kafka.produce({ topic, messages: stamped(Date.now(), 0, 0, 100) });
+  await kafka.commit(freshName(), topic, { 0: 10 });
+  await kafka.deleteRecords(topic, 0, 100);
+  const { page } = await atSmallestDesignedSize(launch(['-c', sharedKafka().url, topic]));
+  await openTab(page, 'Consumers');
+  await expect(page.getByText('lost 90 offsets').first()).toBeInViewport({ ratio: 1 });
+  await expect(page.getByText('caught up')).toHaveCount(0);
+});

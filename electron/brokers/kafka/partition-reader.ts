@@ -44,7 +44,7 @@ export interface FetchedBatches {
 export type Step = { next: Position } & (FetchedBatches | { omitted: Omission });
 
 export function heldBack(count: number): Omission {
-  return { reason: 'held', cause: 'An open transaction holds them back.', amount: { count, unit: 'offsets' } };
+  return { reason: 'held', cause: 'An open transaction holds it back.', amount: { count, unit: 'offsets' } };
 }
 
 function removed(count: number, cause: string): Omission {

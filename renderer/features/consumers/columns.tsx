@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { isUnmeasured } from '../../../shared/model/backlog.ts';
-import { isAttended, missingFrom } from '../../../shared/model/consumers.ts';
+import { describeAmount, isAttended, missingFrom } from '../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
@@ -10,9 +10,11 @@ import { Unknown } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 
 function State({ subscription }: { subscription: Subscription }): ReactNode {
+  const { expired } = subscription;
   const missing = missingFrom(subscription);
   const awaited = [...new Set(subscription.parts.flatMap(({ waitingFor }) => waitingFor))];
   if (subscription.offline) return <Badge tone="danger">offline</Badge>;
+  if (expired) return <Badge tone="danger">lost {describeAmount(expired.lost, expired.unit)}</Badge>;
   if (subscription.parts.some(isUnmeasured)) return <Badge tone="warning">unknown</Badge>;
   if (subscription.pausedUntil) return <Badge tone="info">paused</Badge>;
   if (missing.length > 0)
