@@ -73,29 +73,41 @@ export function subscriptionsOf(context: TopicContext, signal: AbortSignal): Pro
   return sharedInSample(signal, context, 'subscriptions', () => askSubscriptions(context, signal));
 }
 
-/** `offsets` are those in the topic, by partition. */
-type PlacedGroup = Group & { offsets: Map<number, number> };
+/** By partition of the topic, its offset or why that could not be read. */
+type PlacedGroup = Group & { offsets: Map<number, number>; unreached: Record<string, string> };
 
-async function findGroup(context: TopicContext, name: string, signal: AbortSignal): Promise<PlacedGroup> {
+/** Without `partly`, an offset that cannot be read fails the call. */
+async function findGroup(
+  context: TopicContext,
+  name: string,
+  signal: AbortSignal,
+  partly = false,
+): Promise<PlacedGroup> {
   const { groups, holes } = await context.groups.on(context.topic, signal);
   const group = groups.find((one) => one.name === name);
   if (!group) throw notListed(`No group named "${name}" reads ${context.topic}.`, name, holes);
   if (group.positions instanceof WeirError) throw group.positions;
   const offsets = new Map<number, number>();
+  const unreached: Record<string, string> = {};
   for (const [partition, position] of group.positions.get(context.topic) ?? []) {
-    if (position instanceof WeirError) throw position;
-    offsets.set(partition, position.offset);
+    if (!(position instanceof WeirError)) offsets.set(partition, position.offset);
+    else if (partly) unreached[partition] = asSentence(position.message);
+    else throw position;
   }
-  return { ...group, offsets };
+  return { ...group, offsets, unreached };
 }
 
 export function kafkaPositions(context: TopicContext): Positions {
   return {
     list: (signal) => subscriptionsOf(context, signal),
-    async locate(name, signal) {
-      const { type, offsets } = await findGroup(context, name, signal);
+    async locate(name, signal, { partly = false } = {}) {
+      const { type, offsets, unreached } = await findGroup(context, name, signal, partly);
       const cuts = [...offsets].map(([partition, offset]) => [partition, String(offset)] as const);
-      return { cuts: Object.fromEntries(cuts), approximate: type === 'share' ? SHARE_CAVEAT : null };
+      return {
+        cuts: Object.fromEntries(cuts),
+        approximate: type === 'share' ? SHARE_CAVEAT : null,
+        ...(Object.keys(unreached).length > 0 && { unreached }),
+      };
     },
   };
 }

@@ -9,6 +9,7 @@ import type { Stored } from './wire/stored.ts';
 const MAX_LISTED = 10_000;
 
 type Range = [from: number, to: number];
+type CountAll = (range: Range) => Promise<number>;
 
 /** What a stream held when a read was planned. */
 export interface Baseline {
@@ -109,7 +110,7 @@ export class Removals {
     [from, to]: Range,
     found: Stored[],
     now: StreamInfo,
-    countAll: (range: Range) => Promise<number>,
+    countAll: CountAll,
     signal: AbortSignal,
   ): Promise<Omission | undefined> {
     this.#hasFound ||= found.length > 0;
@@ -133,7 +134,7 @@ export class Removals {
     [from, to]: Range,
     found: Stored[],
     now: StreamInfo,
-    countAll: (range: Range) => Promise<number>,
+    countAll: CountAll,
     signal: AbortSignal,
   ): Promise<Omission | undefined> {
     const { state, gaps } = this.baseline;
