@@ -128,6 +128,29 @@ test('a role that may not see locks or sessions reads and follows, and is told t
   await expect.poll(() => tail.lines().length, { timeout: 20_000 }).toBe(3);
 });
 
+test.each(['before', 'after'])(
+  'a follower gets a low id once, if it commits %s the first read and before the tail',
+  async (when) => {
+    const stream = await filled(2);
+    await using writer = await openSql(server.url);
+    await writer.run('BEGIN');
+    await stream.produce(keyed(1), writer);
+    await stream.produce(keyed(1));
+    const log = await logOf(stream.name);
+    const { start: first, end } = await log.extent(never);
+    if (when === 'before') await writer.run('COMMIT');
+    const ranged = await Array.fromAsync(log.read(first, end, PLENTY, never));
+    if (when === 'after') await writer.run('COMMIT');
+    await stream.produce(keyed(1));
+    let messages = ranged.reduce((sum, block) => sum + block.messages, 0);
+    for await (const block of log.read(end, null, PLENTY, never)) {
+      messages += block.messages;
+      if (block.to === '6') break;
+    }
+    expect(messages).toBe(5);
+  },
+);
+
 describe('on the command line', () => {
   const logs = new Map<string, string>();
   async function fill(name?: string): Promise<string> {

@@ -6,7 +6,8 @@ import { milliseconds, sql } from './client/sql.ts';
 import { blocksOf, floorOf } from './floor.ts';
 import { textCondition } from './prefilter.ts';
 import { siftOnServer } from './slices.ts';
-import { Tail } from './tail.ts';
+import { gapsBefore, Tail, without } from './tail.ts';
+import type { Gap } from './tail.ts';
 import { between, edgeId, fetchPage, ofKey, toId, wholeLog } from './view.ts';
 import type { Page, View } from './view.ts';
 import { withheldBy } from './writers.ts';
@@ -21,13 +22,19 @@ export class ViewLog implements PartLog {
   readonly #view: View;
   /** By the signal of the read, which stays the same when the engine reads again after a lost connection. */
   readonly #tails = new WeakMap<AbortSignal, Tail>();
+  /** The gaps below the latest planned end that no read has seen filled. A tail from that end goes on with them. */
+  #unseen: { end: Offset; gaps: Gap[] } | undefined;
 
   constructor(view: View) {
     this.#view = view;
   }
 
   async extent(signal: AbortSignal): Promise<Extent> {
-    return { ...(await this.ends(signal)), withheld: await withheldBy(this.#view, signal) };
+    const view = this.#view;
+    const { start, end } = await this.ends(signal);
+    const withheld = await withheldBy(view, signal);
+    this.#unseen = withheld && { end, gaps: await gapsBefore(wholeLog(view.db, view.stream), toId(end), signal) };
+    return { start, end, withheld };
   }
 
   async ends(signal: AbortSignal): Promise<Extent> {
@@ -45,7 +52,9 @@ export class ViewLog implements PartLog {
   async *read(from: Offset, to: Offset | null, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     const view = this.#view;
     if (to === null) {
-      const tail = this.#tails.get(signal) ?? new Tail(wholeLog(view.db, view.stream), view);
+      const behind = this.#unseen?.end === from ? this.#unseen.gaps : undefined;
+      this.#unseen = undefined;
+      const tail = this.#tails.get(signal) ?? new Tail(wholeLog(view.db, view.stream), view, behind);
       this.#tails.set(signal, tail);
       return yield* tail.read(from, readAhead, signal);
     }
@@ -53,7 +62,12 @@ export class ViewLog implements PartLog {
     let [cut, id] = [from, (await edgeId(view, 'first', signal, toId(from), end)) ?? end];
     if (id === end) return yield* await blocksOf(view, { rows: [], next: end }, { from, to, units: 0 }, signal);
     for await (const page of this.#pages(id, end, readAhead, signal)) {
-      const { next } = page;
+      const { rows, next } = page;
+      if (this.#unseen)
+        this.#unseen.gaps = without(
+          this.#unseen.gaps,
+          rows.map((row) => BigInt(row.id)),
+        );
       const range = { from: cut, to: next === end ? to : String(next), units: Number(next - id) };
       yield* await blocksOf(view, page, range, signal);
       [cut, id] = [range.to, next];

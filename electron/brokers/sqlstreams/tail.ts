@@ -30,11 +30,32 @@ export function without(gaps: Gap[], ids: bigint[]): Gap[] {
   return gaps.flatMap((gap) => {
     const left: Gap[] = [];
     let { low } = gap;
+    while (next < ids.length && ids[next]! < low) next++;
     for (; next < ids.length && ids[next]! < gap.high; low = ids[next++]! + 1n) {
       if (ids[next]! > low) left.push({ ...gap, low, high: ids[next]! });
     }
     return low < gap.high ? [...left, { ...gap, low }] : left;
   });
+}
+
+async function idsIn(log: View, gaps: Gap[], limit: number, signal: AbortSignal): Promise<bigint[]> {
+  const rows = await log.db.query<{ id: string }>(
+    sql`SELECT found.id
+        FROM unnest(${gaps.map(({ low }) => low)}::bigint[], ${gaps.map(({ high }) => high)}::bigint[]) gap (low, high),
+          LATERAL (SELECT m.id ${between(log, gaps[0]?.low ?? MAX_ID, MAX_ID)}
+                   AND m.id >= gap.low AND m.id < gap.high ORDER BY 1 LIMIT ${limit}) found
+        ORDER BY 1 LIMIT ${limit}`,
+    signal,
+  );
+  return rows.map(({ id }) => BigInt(id));
+}
+
+/** The ids just before `end` that an open transaction may yet commit. */
+export async function gapsBefore(log: View, end: bigint, signal: AbortSignal): Promise<Gap[]> {
+  const writers = await writersOf(log, signal);
+  if (!areAny(writers)) return [];
+  const behind = [{ low: end > LOOK_BACK_IDS ? end - LOOK_BACK_IDS : 0n, high: end, writers }];
+  return without(behind, await idsIn(log, behind, Number(LOOK_BACK_IDS), signal));
 }
 
 /**
@@ -44,12 +65,14 @@ export function without(gaps: Gap[], ids: bigint[]): Gap[] {
 export class Tail {
   readonly #log: View;
   readonly #shown: View;
+  readonly #behind: Gap[] | undefined;
   /** The last one is open-ended. */
   #gaps: Gap[] | undefined;
   #askedAt = 0;
 
-  /** `shown` is the part of `log` that is passed on. */
-  constructor(log: View, shown: View) {
+  /** `shown` is the part of `log` that is passed on. `behind` has the gaps before its start, if those are known. */
+  constructor(log: View, shown: View, behind?: Gap[]) {
+    this.#behind = behind;
     this.#log = log;
     this.#shown = shown;
   }
@@ -57,11 +80,12 @@ export class Tail {
   /** Reading again after a lost connection goes on with the same gaps. */
   async *read(start: Offset, readAhead: () => ReadAhead, signal: AbortSignal): AsyncGenerator<Block> {
     let from = start;
-    let gaps = (this.#gaps ??= await this.#gapsAt(toId(start), signal));
+    const ahead = { low: toId(start), high: MAX_ID };
+    let gaps = (this.#gaps ??= [...(this.#behind ?? (await gapsBefore(this.#log, ahead.low, signal))), ahead]);
     for (let idlePolls = 0; ;) {
       const limit = Math.max(1, Math.floor(Math.min(PAGE_ROWS, readAhead().messages)));
       const settled = await this.#settled(gaps.slice(0, -1), signal);
-      const ids = await this.#idsIn(gaps, limit, signal);
+      const ids = await idsIn(this.#log, gaps, limit, signal);
       // Nobody could add to these when they were last read.
       if (ids.length < limit)
         gaps = gaps.filter((gap) => !settled.has(gap) || ids.some((id) => id >= gap.low && id < gap.high));
@@ -79,26 +103,6 @@ export class Tail {
       if (ids.length === 0 && ++idlePolls % POLLS_BETWEEN_CHECKS === 0) await floorOf(this.#shown, signal);
       if (ids.length < limit) await sleep(POLL_MS, signal);
     }
-  }
-
-  async #gapsAt(start: bigint, signal: AbortSignal): Promise<Gap[]> {
-    const ahead = { low: start, high: MAX_ID };
-    const writers = await writersOf(this.#log, signal);
-    if (!areAny(writers)) return [ahead];
-    const behind = [{ low: start > LOOK_BACK_IDS ? start - LOOK_BACK_IDS : 0n, high: start, writers }];
-    return [...without(behind, await this.#idsIn(behind, Number(LOOK_BACK_IDS), signal)), ahead];
-  }
-
-  async #idsIn(gaps: Gap[], limit: number, signal: AbortSignal): Promise<bigint[]> {
-    const rows = await this.#log.db.query<{ id: string }>(
-      sql`SELECT found.id
-          FROM unnest(${gaps.map(({ low }) => low)}::bigint[], ${gaps.map(({ high }) => high)}::bigint[]) gap (low, high),
-            LATERAL (SELECT m.id ${between(this.#log, gaps[0]?.low ?? MAX_ID, MAX_ID)}
-                     AND m.id >= gap.low AND m.id < gap.high ORDER BY 1 LIMIT ${limit}) found
-          ORDER BY 1 LIMIT ${limit}`,
-      signal,
-    );
-    return rows.map(({ id }) => BigInt(id));
   }
 
   /** The gaps whose possible writers have all ended. */
