@@ -27,7 +27,9 @@ test('a Kafka connection asks for its own fields, and its topic is browsed once 
     messages: [{ value: 'never committed' }],
     transaction: { id: freshName(), end: 'abort' },
   });
-  const before = await kafka.inventory();
+  // Other specs make topics and groups on the same server meanwhile.
+  const traces = async () =>
+    Object.entries(await kafka.inventory()).filter((entry) => new RegExp(`${topic}|weir`).test(JSON.stringify(entry)));
   const weir = await launch();
   const { page } = weir;
   await button(page, 'Add connection').click();
@@ -60,7 +62,7 @@ test('a Kafka connection asks for its own fields, and its topic is browsed once 
   await expectAccessible(page);
   await button(key, 'Read the rest').click();
   await expect(key).toContainText('30 versions, from 3 of 3');
-  expect(await kafka.inventory()).toEqual(before);
+  expect(await traces()).toEqual([[topic, 'topic']]);
 });
 
 test('a record without a timestamp shows no time, in the list and in its detail', async ({ launch, kafka }) => {
