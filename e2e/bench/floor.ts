@@ -3,13 +3,13 @@
 import { createDialer } from '../../electron/net/dialer.ts';
 import { EntryReader } from '../../electron/pulsar-client/core/entry-reader.ts';
 import type { RawEntry } from '../../electron/pulsar-client/core/entry-reader.ts';
-import { Session } from '../../electron/pulsar-client/core/session.ts';
+import { PulsarSession } from '../../electron/pulsar-client/core/session.ts';
 import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
 import { peekEntry } from '../../electron/pulsar-client/wire/entry.ts';
 
 const ALL_PERMITS = 2 ** 30;
 const [serviceUrl = '', topic = ''] = process.argv.slice(2);
-const session = new Session({ serviceUrl, dialer: createDialer({}) });
+const session = new PulsarSession({ serviceUrl, dialer: createDialer({}) });
 let messages = 0;
 
 async function receive(segment: string): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Page } from '@playwright/test';
 import { createDialer } from '../../electron/net/dialer.ts';
-import { Session } from '../../electron/pulsar-client/core/session.ts';
+import { PulsarSession } from '../../electron/pulsar-client/core/session.ts';
 import { watchLayout } from '../../electron/pulsar-client/core/watches.ts';
 import { sharedPulsar } from '../servers/pulsar.ts';
 import { at, launchWeir, segment } from '../window/app.ts';
@@ -30,7 +30,7 @@ function timeOfDrawing(page: Page, id: number): Promise<number> {
 
 /** A bare watch in this process gets each push when the app does, and so dates it. */
 async function pushToDrawing(page: Page, topic: ScalableTopic, newestId: number): Promise<number> {
-  const session = new Session({ ...sharedPulsar(), dialer: createDialer() });
+  const session = new PulsarSession({ ...sharedPulsar(), dialer: createDialer() });
   const pushes = watchLayout(session, topic.name, session.signal)[Symbol.asyncIterator]();
   const nextEpoch = async (after: number): Promise<{ epoch: number; at: number }> => {
     for (;;) {

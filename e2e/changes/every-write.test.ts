@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
-import { createEngine } from '../../electron/engine/engine.ts';
+import { createEngine } from '../../electron/engine/api/engine.ts';
 import type { WriteName } from '../../shared/contract/api.ts';
 import { operations } from '../../shared/contract/operations.ts';
 import type { Plan } from '../../shared/model/change.ts';

@@ -1,4 +1,4 @@
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { InputOf, WriteName } from '../../shared/contract/api.ts';
 import type { NatsWriteName } from '../nats/write-examples.ts';
 import { rest } from '../servers/pulsar.ts';
@@ -31,12 +31,7 @@ async function behind({ namespace, witness }: Stage): Promise<{ topic: string; s
 }
 
 /** A queue that `weir-keep` protects, with one letter. */
-async function piled({
-  namespace,
-  witness,
-  api,
-  connection,
-}: Stage): Promise<{ pileId: string; subscription: string }> {
+async function piled({ namespace, witness, api, connection }: Stage): Promise<{ setId: string; subscription: string }> {
   const source = await createTopic(namespace, 'plain', { name: 'orders' });
   const queue = await createTopic(namespace, 'plain', { name: 'orders-billing-DLQ' });
   await rest('PUT', `${routeOf(queue)}/subscription/weir-keep`);
@@ -44,7 +39,7 @@ async function piled({
   const properties = { REAL_TOPIC: source, REAL_SUBSCRIPTION: 'billing', ORIGIN_MESSAGE_ID: id };
   await witness.produce({ topic: queue, messages: [{ key: 'k', value: 'a', properties }] });
   const updates = await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }));
-  return { pileId: updates.at(-1)!.pileId!, subscription: 'weir-keep' };
+  return { setId: updates.at(-1)!.setId!, subscription: 'weir-keep' };
 }
 
 /** For each kind of write, the input of one that would succeed. The type asks for an example of any new kind. */

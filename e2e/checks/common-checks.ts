@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import { expecting, resultOf } from './support.ts';
 
 /** One kind of topic on one real broker. All but `api` goes through the broker's own client. */

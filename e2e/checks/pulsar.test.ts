@@ -49,8 +49,8 @@ describe.concurrent('on Pulsar', () => {
     await witness.produce({ topic, messages: numbered(0, 1) });
     const queue = await deadLetter(witness, { topic });
     await fails({ check: 'dead-letters', topic, max: 0 }, new RegExp(`^1 dead letter waits.* ${queue} has 1\\.$`));
-    const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
-    await applied(api, api.call('letters.replay', { pileId: pileId! }));
+    const { setId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+    await applied(api, api.call('letters.replay', { setId: setId! }));
     await passes({ check: 'dead-letters', topic, max: 0 });
   });
 

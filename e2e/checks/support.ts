@@ -1,8 +1,8 @@
 import { afterAll, expect, vi } from 'vitest';
 import type { Adapter } from '../../electron/brokers/adapter.ts';
 import { brokerFor } from '../../electron/brokers/registry.ts';
-import { createEngine } from '../../electron/engine/engine.ts';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import { createEngine } from '../../electron/engine/api/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { probeResult, stepsIn } from '../../shared/model/check.ts';
 import type { CheckResult } from '../../shared/model/check.ts';

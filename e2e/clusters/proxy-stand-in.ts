@@ -8,7 +8,7 @@ import { type AddressInfo, connect, createServer, type Server, type Socket } fro
 import { buffer } from 'node:stream/consumers';
 import { createDialer, formatAddress } from '../../electron/net/dialer.ts';
 import { BrokerError } from '../../electron/pulsar-client/core/broker-errors.ts';
-import { Connection } from '../../electron/pulsar-client/core/connection.ts';
+import { PulsarConnection } from '../../electron/pulsar-client/core/connection.ts';
 import { parseServiceUrl } from '../../electron/pulsar-client/core/service-url.ts';
 import type { Requests } from '../../electron/pulsar-client/wire/commands.ts';
 import { FrameDecoder } from '../../electron/pulsar-client/wire/frames.ts';
@@ -41,10 +41,10 @@ export async function startProxyStandIn(broker: PulsarServer): Promise<ProxyStan
   const targets = new Set<string>();
   const dropped: string[] = [];
   const sockets = new Set<Socket>();
-  const upstream = new Map<string, Promise<Connection>>();
-  const connectionTo = (url: string): Promise<Connection> => {
-    const open = (): Promise<Connection> =>
-      Connection.open(parseServiceUrl(url)[0], undefined, { dialer: createDialer() }, closing.signal);
+  const upstream = new Map<string, Promise<PulsarConnection>>();
+  const connectionTo = (url: string): Promise<PulsarConnection> => {
+    const open = (): Promise<PulsarConnection> =>
+      PulsarConnection.open(parseServiceUrl(url)[0], undefined, { dialer: createDialer() }, closing.signal);
     if (!upstream.has(url)) upstream.set(url, open());
     return upstream.get(url)!;
   };

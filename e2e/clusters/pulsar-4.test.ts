@@ -95,14 +95,14 @@ describe.each(['plain', 'partitioned'] as const)('a %s topic on Pulsar 4', (kind
     const listed = await Array.fromAsync(api.stream('consumers.list', { connection, topic }));
     const subscriptions = listed.flatMap((some) => some.subscriptions);
     expect(subscriptions.map(({ name }) => name).sort()).toEqual(['billing', 'slow']);
-    const standing = await api.call('consumers.standing', { connection, topic, subscription: 'slow' });
-    expect(Object.keys(standing.oldest).length).toBeGreaterThan(0);
+    const subscriptionPosition = await api.call('consumers.position', { connection, topic, subscription: 'slow' });
+    expect(Object.keys(subscriptionPosition.oldest).length).toBeGreaterThan(0);
 
     const inbox = await Array.fromAsync(api.stream('queues.list', { connection }));
     expect(JSON.stringify(inbox)).toContain(queue);
-    const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
-    expect(await api.call('letters.rows', { pileId: pileId!, start: 0, count: 10 })).toHaveLength(1);
-    expect((await applied(api, api.call('letters.replay', { pileId: pileId! }))).state).toBe('done');
+    const { setId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+    expect(await api.call('letters.rows', { setId: setId!, start: 0, count: 10 })).toHaveLength(1);
+    expect((await applied(api, api.call('letters.replay', { setId: setId! }))).state).toBe('done');
     expect((await witness.read({ topic, count: 51 })).filter(({ text }) => text === 'v7')).toHaveLength(2);
   });
 });

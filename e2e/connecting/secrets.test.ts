@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Broker, Network } from '../../electron/brokers/adapter.ts';
 import { brokerFor } from '../../electron/brokers/registry.ts';
-import { createEngine } from '../../electron/engine/engine.ts';
+import { createEngine } from '../../electron/engine/api/engine.ts';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { toFailure } from '../../shared/model/errors.ts';

@@ -311,7 +311,9 @@ test('the catalog tells of new and deleted topics, and a layout watch ends with 
   ];
   await expect.poll(listed, { timeout: 60_000 }).toMatchObject({ topics: both });
 
-  await using layouts = gather((signal) => api.stream('layout.watch', { connection, topic, ghosts: true }, signal));
+  await using layouts = gather((signal) =>
+    api.stream('layout.watch', { connection, topic, prunedParts: true }, signal),
+  );
   await expect.poll(() => layouts.items.length).toBeGreaterThan(0);
   await rest('DELETE', `${routeOf(topic)}?force=true`);
   await expect.poll(listed).toMatchObject({ topics: [{ shortName: 'old' }] });

@@ -55,7 +55,7 @@ test('a split shows which parent a segment waits for, and which segments a subsc
   expect(away).toMatchObject({ caughtUp: false, parts: [{ backlog: 0 }, { backlog: null }, { backlog: null }] });
   await witness.leave();
 
-  const { cursor, approximate } = await api.call('consumers.standing', { connection, topic, subscription: 'audit' });
+  const { cursor, approximate } = await api.call('consumers.position', { connection, topic, subscription: 'audit' });
   expect(approximate).toBeNull();
   const next = await witness.take({ topic, subscription: 'audit', count: 18 });
   expect(new Set(await after(topic, cursor))).toEqual(new Set(next));

@@ -160,8 +160,8 @@ describe.concurrent('on Pulsar', () => {
     await watcher.fix(await watcher.sees('dlq-unprotected'));
     await watcher.seesClear('dlq-unprotected');
 
-    const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
-    await applied(api, api.call('letters.replay', { pileId: pileId! }));
+    const { setId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+    await applied(api, api.call('letters.replay', { setId: setId! }));
     expect((await diagnosis(api, { topic: queue })).findings).toEqual([]);
   });
 
@@ -172,8 +172,8 @@ describe.concurrent('on Pulsar', () => {
     await rest('PUT', routeOf(queue));
     const batching = { maxMessages: 3000 / batches };
     await witness.produce({ topic: queue, messages: numbered(0, 3000), batching });
-    const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
-    await applied(api, api.call('letters.replay', { pileId: pileId!, topic, limit: 76 }));
+    const { setId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+    await applied(api, api.call('letters.replay', { setId: setId!, topic, limit: 76 }));
     const { message } = await watcherOf(api, queue).sees('dead-letters');
     expect(message).toMatch(batches === 1 ? /^2,924 dead letters have/ : /^At least \d+ dead letters have/);
   });

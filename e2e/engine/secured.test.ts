@@ -192,7 +192,7 @@ test("no look at an active segment changes what Java's Checkpoint consumer gets"
     time: async (topic) => expect(await read(api, topic, { from: '1h' })).toHaveLength(5),
     tail: (topic) => told(api.stream('messages.tail', { connection, topic })),
     heads: (topic) => Array.fromAsync(api.stream('heads.read', { connection, topic, query: {} })),
-    standing: (topic) => api.call('consumers.standing', { connection, topic, subscription: 'billing' }),
+    subscriptionPosition: (topic) => api.call('consumers.position', { connection, topic, subscription: 'billing' }),
     findings: (topic) => diagnosis(api, { topic, read: true }),
     library: async (topic) => (await client.createCheckpointConsumer({ topic, start: 'latest' })).close(),
   };

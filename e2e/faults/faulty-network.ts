@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Bell } from '../../electron/async/flow.ts';
+import { Notifier } from '../../electron/async/flow.ts';
 import { type Address, createDialer, type Dialer, formatAddress } from '../../electron/net/dialer.ts';
 import { LOOPBACK } from '../../electron/sandbox/ports.ts';
 
@@ -26,7 +26,7 @@ export class FaultyNetwork implements AsyncDisposable {
   mode: 'sound' | 'stalled' | 'down' | 'trickling' = 'sound';
   readonly #proxies = new Map<string, Promise<Server>>();
   readonly #links = new Set<Link>();
-  readonly #healed = new Bell();
+  readonly #healed = new Notifier();
   readonly #serverLeft = Promise.withResolvers<void>();
   /** Resolves when a server first hangs up. In a stall that can go unnoticed behind what it sent before. */
   readonly serverLeft = this.#serverLeft.promise;
@@ -71,13 +71,13 @@ export class FaultyNetwork implements AsyncDisposable {
   readonly goDown = (): void => {
     this.mode = 'down';
     this.cut();
-    this.#healed.ring();
+    this.#healed.notify();
   };
 
   heal(): void {
     this.mode = 'sound';
     this.#trap = undefined;
-    this.#healed.ring();
+    this.#healed.notify();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -3,8 +3,8 @@
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Broker } from '../../electron/brokers/adapter.ts';
 import { brokerFor } from '../../electron/brokers/registry.ts';
-import { createEngine } from '../../electron/engine/engine.ts';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import { createEngine } from '../../electron/engine/api/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { Dialer } from '../../electron/net/dialer.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import type { MessageRow } from '../../shared/model/message.ts';

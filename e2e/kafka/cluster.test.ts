@@ -2,7 +2,7 @@ import { stat, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { broker } from '../../electron/brokers/kafka/adapter.ts';
-import { toResumeToken } from '../../electron/engine/browse/resume-token.ts';
+import { toResumeToken } from '../../electron/engine/messages/resume-token.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { PLENTY } from '../conformance/subject.ts';

@@ -114,8 +114,8 @@ describe.concurrent('on Kafka', () => {
     const { topic: queue, watcher } = await filled(3, { name: `${freshName()}-dlt`, configs });
     expect((await watcher.sees('dead-letters')).message).toMatch(/^About 3 dead letters/);
     await watcher.sees('dlq-unprotected', ({ severity }) => severity === 'warning');
-    const { pileId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
-    await applied(api, api.call('letters.discard', { pileId: pileId! }));
+    const { setId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+    await applied(api, api.call('letters.discard', { setId: setId! }));
     await watcher.seesClear('dead-letters');
     await watcher.seesClear('dlq-unprotected');
     await witness.deleteRecords(queue, 0, 3);

@@ -92,7 +92,7 @@ test('an offset past the end of the log is no sign of having caught up, and a re
   await witness.commit(group, topic, { 0: 5000 });
   const [input, reason] = [{ connection, topic, subscription: group }, expect.stringContaining('past the end')];
   expect(await groupsOn(topic)).toMatchObject([{ backlog: null, backlogUnknown: reason, caughtUp: false }]);
-  expect(await api.call('consumers.standing', input)).toMatchObject({ approximate: reason });
+  expect(await api.call('consumers.position', input)).toMatchObject({ approximate: reason });
   const plan = await api.call('consumers.reset', { ...input, to: 'earliest' });
   expect(plan.detail.parts).toEqual([{ id: '0', before: null, after: 3, skipped: null, readAgain: null }]);
   expect(await applied(api, plan)).toMatchObject({ state: 'done', result: { verified: true, backlog: 3 } });

@@ -60,8 +60,12 @@ test('a partition without a leader costs a share group only that partition', asy
     });
   const { subscriptions } = await listConsumers(api, leaderless);
   expect(subscriptions[0]).toMatchObject({ name: 'shared', backlog: null, parts: [{ backlog: 0 }, { backlog: null }] });
-  const standing = await api.call('consumers.standing', { connection, topic: leaderless, subscription: 'shared' });
-  expect([Object.keys(standing.cursor), standing.unreadParts]).toEqual([['0'], ['1']]);
+  const subscriptionPosition = await api.call('consumers.position', {
+    connection,
+    topic: leaderless,
+    subscription: 'shared',
+  });
+  expect([Object.keys(subscriptionPosition.cursor), subscriptionPosition.unreadParts]).toEqual([['0'], ['1']]);
 });
 
 describe('while a leader is listed and does not answer', () => {

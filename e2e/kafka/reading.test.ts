@@ -4,7 +4,7 @@ import type { AddressInfo, Server } from 'node:net';
 import { expect, test } from 'vitest';
 import { broker } from '../../electron/brokers/kafka/adapter.ts';
 import { Cluster } from '../../electron/brokers/kafka/client/cluster.ts';
-import { Fetcher } from '../../electron/brokers/kafka/client/fetcher.ts';
+import { KafkaFetcher } from '../../electron/brokers/kafka/client/fetcher.ts';
 import { listBounds } from '../../electron/brokers/kafka/client/offsets.ts';
 import { parseBootstrapUrl } from '../../electron/brokers/kafka/client/url.ts';
 import { batchesIn } from '../../electron/brokers/kafka/wire/batch.ts';
@@ -240,7 +240,7 @@ test('every version of the requests that read gives the same answer', async () =
     for (let version = oldest; version <= newest; version++) {
       request.versions = [oldest, version];
       expect([...(await listBounds(cluster, topic, signal))]).toEqual([[0, { start: 0, stable: 3, end: 3 }]]);
-      const fetched = await new Fetcher(cluster).fetch(want, signal);
+      const fetched = await new KafkaFetcher(cluster).fetch(want, signal);
       expect([...batchesIn(fetched!.records)].at(-1)?.nextOffset).toBe(3);
     }
   }

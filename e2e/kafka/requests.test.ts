@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { Cluster } from '../../electron/brokers/kafka/client/cluster.ts';
-import { Connection } from '../../electron/brokers/kafka/client/connection.ts';
+import { KafkaConnection } from '../../electron/brokers/kafka/client/connection.ts';
 import { parseBootstrapUrl } from '../../electron/brokers/kafka/client/url.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { sharedKafka } from '../servers/kafka.ts';
@@ -23,7 +23,7 @@ const values = messages.map(({ value }) => value);
 afterEach(() => vi.restoreAllMocks());
 
 function watchRequests() {
-  const { mock } = vi.spyOn(Connection.prototype, 'request');
+  const { mock } = vi.spyOn(KafkaConnection.prototype, 'request');
   return { mock, names: () => mock.calls.map(([{ name }]) => name) };
 }
 
@@ -72,7 +72,7 @@ test('a look at a new cluster makes it create none of its internal topics', asyn
   await Array.fromAsync(api.stream('consumers.list', { connection, topic }));
   await first(api.stream('transactions.watch', { connection, topic }));
   await api
-    .call('consumers.standing', { connection, topic, subscription: 'nobody' })
+    .call('consumers.position', { connection, topic, subscription: 'nobody' })
     .then(expect.unreachable, (error) => {
       expect(error.code).toMatch(/NOT_FOUND/);
     });

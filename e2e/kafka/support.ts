@@ -1,5 +1,5 @@
 import { afterAll, vi } from 'vitest';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import type { Hole } from '../../shared/model/coverage.ts';
 import type { Message } from '../../shared/model/message.ts';

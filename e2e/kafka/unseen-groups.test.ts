@@ -1,7 +1,7 @@
 // Groups that ACLs or an outage hide, and what it costs to ask for all. The last test kills a broker.
 
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { Connection } from '../../electron/brokers/kafka/client/connection.ts';
+import { KafkaConnection } from '../../electron/brokers/kafka/client/connection.ts';
 import { DescribeCluster } from '../../electron/brokers/kafka/wire/group-apis.ts';
 import { resultOf } from '../checks/support.ts';
 import { startKafka } from '../servers/kafka.ts';
@@ -139,8 +139,11 @@ test('a user from whom Kafka hides groups without a word is told that there may 
 
 test('a broker without DescribeCluster still tells whether its list is whole', async () => {
   const topic = await readByBoth();
-  const versionOf: Connection['versionOf'] = Reflect.get(Connection.prototype, 'versionOf');
-  const versions = vi.spyOn(Connection.prototype, 'versionOf').mockImplementation(function (this: Connection, api) {
+  const versionOf: KafkaConnection['versionOf'] = Reflect.get(KafkaConnection.prototype, 'versionOf');
+  const versions = vi.spyOn(KafkaConnection.prototype, 'versionOf').mockImplementation(function (
+    this: KafkaConnection,
+    api,
+  ) {
     return api.key === DescribeCluster.key ? undefined : versionOf.call(this, api);
   });
   onTestFinished(() => versions.mockRestore());
@@ -152,7 +155,7 @@ test('a broker without DescribeCluster still tells whether its list is whole', a
 test('a user who is refused the coordinator of a made-up group is refused once', async () => {
   const topic = await readByBoth();
   await deny({ type: 'TOPIC', name: '__consumer_offsets' }, { type: 'GROUP', name: 'weir-probe-' });
-  const requests = vi.spyOn(Connection.prototype, 'request');
+  const requests = vi.spyOn(KafkaConnection.prototype, 'request');
   onTestFinished(() => requests.mockRestore());
   for (let sample = 0; sample < 3; sample++) await listConsumers(refused, topic);
   const asked = requests.mock.calls.filter(([{ name }]) => name === 'FindCoordinator');
@@ -165,7 +168,7 @@ test('the requests of a listing and of a diagnosis do not grow with the topics o
   const topics = await Promise.all(Array.from({ length: TOPICS }, () => witness.createTopic(options)));
   for (const topic of topics.slice(0, READERS)) await witness.produce({ topic, messages: numbered(0, 3) });
   await Promise.all(topics.map((topic, index) => witness.commit(`reader-${index % READERS}`, topic, { 0: 0 })));
-  const requests = vi.spyOn(Connection.prototype, 'request');
+  const requests = vi.spyOn(KafkaConnection.prototype, 'request');
   onTestFinished(() => requests.mockRestore());
   const tally = () => {
     const byName = Map.groupBy(requests.mock.calls, ([{ name }]) => name);
@@ -212,8 +215,11 @@ test('a group whose coordinator is offline is unknown, as is a backlog in a part
     expect(result).toMatchObject({ passed: false, detail: expect.stringContaining('is unknown') });
   }
   const { name: subscription } = subscriptions.find(({ backlogUnknown }) => backlogUnknown?.includes('has no leader'))!;
-  const standing = await outage.call('consumers.standing', { connection, topic, subscription });
-  expect([Object.keys(standing.oldest), standing.approximate]).toEqual([['0'], expect.stringContaining('partition 1')]);
+  const subscriptionPosition = await outage.call('consumers.position', { connection, topic, subscription });
+  expect([Object.keys(subscriptionPosition.oldest), subscriptionPosition.approximate]).toEqual([
+    ['0'],
+    expect.stringContaining('partition 1'),
+  ]);
   const { status, stdout, stderr } = await weir('consumers', topic);
   expect([status, stdout, stderr]).toEqual([4, expect.stringMatching(/unknown +unknown on 1/), offline]);
   const holds = await resultOf(outage, { check: 'transaction-age', topic, max: '1h' });

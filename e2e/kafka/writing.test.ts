@@ -18,9 +18,9 @@ function produce(topic: string, drafts: object[], transaction = false) {
 }
 
 async function openLetters(queue: string) {
-  const { pileId = '' } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
-  const letters = (await Array.fromAsync(api.stream('letters.read', { pileId }))).flatMap((update) => update.letters);
-  return { pileId, letters };
+  const { setId = '' } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
+  const letters = (await Array.fromAsync(api.stream('letters.read', { setId }))).flatMap((update) => update.letters);
+  return { setId, letters };
 }
 
 function binary(value: number, size: number) {
@@ -109,11 +109,11 @@ test("a share group's letter is replayed with its original's bytes and headers, 
     messages: [0, 1, 2].map((partition) => ({ partition, key: `k${partition % 2}`, value: EVERY_BYTE, headers })),
   });
   const originals = await witness.read(topic);
-  const { pileId, letters } = await openLetters(await rejectAll(witness, topic, group));
+  const { setId, letters } = await openLetters(await rejectAll(witness, topic, group));
   expect(letters).toMatchObject(
     originals.map(() => ({ body: 'pointer', original: 'found', consumer: group, origin: { topic } })),
   );
-  expect((await applied(api, api.call('letters.replay', { pileId }))).counts).toEqual({ sent: 3 });
+  expect((await applied(api, api.call('letters.replay', { setId }))).counts).toEqual({ sent: 3 });
   expect((await witness.read(topic)).filter(({ offset }) => offset === 1)).toMatchObject(
     originals.map(({ partition, key, value, headers: own }) => ({
       partition,
@@ -162,7 +162,7 @@ test("letters of Connect, Streams, Spring and ruststream are understood, and los
   await witness.produce({ topic: queue, messages });
   await witness.produce({ topic: queue, messages, transaction: { id: freshName(), end: 'abort' } });
 
-  const { pileId, letters } = await openLetters(queue);
+  const { setId, letters } = await openLetters(queue);
   expect(
     letters.map(({ origin: from, consumer, reason, attempts }) => [from?.position ?? null, consumer, reason, attempts]),
   ).toEqual([
@@ -172,7 +172,7 @@ test("letters of Connect, Streams, Spring and ruststream are understood, and los
     [`0/${2 ** 40}`, null, 'Timeout', 4],
     [null, null, null, 3],
   ]);
-  expect((await applied(api, api.call('letters.replay', { pileId }))).counts).toEqual({ sent: 5 });
+  expect((await applied(api, api.call('letters.replay', { setId }))).counts).toEqual({ sent: 5 });
   const copies = (await witness.read(topic)).filter(({ value }) => String(value) === '{ "n": 1.0 }');
   expect(Object.fromEntries(copies.map(({ key, partition }) => [String(key), partition]))).toEqual({
     connect: 2,

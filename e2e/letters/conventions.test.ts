@@ -4,7 +4,7 @@ import type { Adapter } from '../../electron/brokers/adapter.ts';
 import { headerText } from '../../electron/brokers/dead-letters.ts';
 import type { Convention } from '../../electron/brokers/dead-letters.ts';
 import { brokerFor } from '../../electron/brokers/registry.ts';
-import { createEngine } from '../../electron/engine/engine.ts';
+import { createEngine } from '../../electron/engine/api/engine.ts';
 import { sharedPulsar } from '../servers/pulsar.ts';
 import { connection, numbered, read, scratchFolder } from '../support/engine.ts';
 import { createTopic } from '../support/pulsar-topics.ts';
@@ -67,19 +67,19 @@ test("a convention of an adapter's own gives causes to group by, and pointers th
   ];
   await witness.produce({ topic: queue, messages });
 
-  const pileId = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.pileId!;
-  expect((await api.call('letters.overview', { pileId })).groups).toMatchObject([
+  const setId = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.setId!;
+  expect((await api.call('letters.overview', { setId })).groups).toMatchObject([
     { value: 'Order # timed out', count: 2 },
     { value: 'Out of stock', count: 1 },
   ]);
   const choice = { where: 'reason.contains("stock") || key == "k1"' };
-  expect(await api.call('letters.rows', { pileId, choice, start: 0, count: 9 })).toMatchObject([
+  expect(await api.call('letters.rows', { setId, choice, start: 0, count: 9 })).toMatchObject([
     { original: 'found', value: { text: 'v1' } },
     { original: 'gone', body: 'pointer' },
   ]);
 
   const target = await createTopic(namespace, 'plain');
-  const plan = await api.call('letters.replay', { pileId, topic: target });
+  const plan = await api.call('letters.replay', { setId, topic: target });
   expect(plan.detail).toMatchObject({ counts: { unsendable: 1, superseded: 1 }, headersRemoved: ['dedup-id'] });
   const { job } = (await Array.fromAsync(api.stream('plan.apply', { planId: plan.id }))).at(-1)!;
   expect(job).toMatchObject({ counts: { sent: 2, failed: 1 }, problems: [{ error: { code: 'MESSAGE_NOT_FOUND' } }] });

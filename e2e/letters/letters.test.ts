@@ -119,16 +119,16 @@ describe.concurrent('finding', () => {
       key: `k${id % 7}`,
       value: JSON.stringify({ id, country: id % 5 === 0 ? 'BR' : 'PT', tier: ['gold', 'plain', 'plain'][id % 3] }),
     }));
-    const pileId = await open((await failed(messages, { on: 'BR' })).queue);
-    const { groups, histogram } = await api.call('letters.overview', { pileId, groupBy: 'value.tier' });
+    const setId = await open((await failed(messages, { on: 'BR' })).queue);
+    const { groups, histogram } = await api.call('letters.overview', { setId, groupBy: 'value.tier' });
     expect(groups.map(({ value, count }) => [value, count])).toEqual([
       ['plain', 40],
       ['gold', 20],
     ]);
     expect(histogram?.counts.reduce((sum, count) => sum + count)).toBe(60);
     const choice = { group: { by: 'value.tier', value: 'gold' }, where: 'value.id < 100' };
-    expect(await api.call('letters.rows', { pileId, choice, start: 0, count: 100 })).toHaveLength(7);
-    expect((await api.call('letters.contrast', { pileId })).distinctions).toEqual([
+    expect(await api.call('letters.rows', { setId, choice, start: 0, count: 100 })).toHaveLength(7);
+    expect((await api.call('letters.contrast', { setId })).distinctions).toEqual([
       { where: 'value.country == "BR"', shareOfLetters: 1, shareOfOthers: 0 },
     ]);
   });
@@ -144,7 +144,7 @@ describe.concurrent('finding', () => {
     const backlog = await backlogOf(queue, 'weir-keep');
     await apply(planReplay(queue, { choice: { where: 'value == "v0"' } }));
     expect(await backlogOf(queue, 'weir-keep')).toBe(backlog);
-    const settling = { pileId: await open(queue), subscription: 'weir-keep' };
+    const settling = { setId: await open(queue), subscription: 'weir-keep' };
     expect((await apply(api.call('letters.acknowledge', settling))).counts).toEqual({ done: 1 });
     await apply(planReplay(queue, { choice: { where: 'value == "v1"' }, acknowledge: 'weir-keep' }));
     const discarding = await api.call('letters.discard', { ...settling, choice: { where: 'value == "v2"' } });
@@ -277,10 +277,10 @@ describe.concurrent('replaying', () => {
       messages: [...numbered(0, 2), { key: 'k1', value: null }],
       batching: { maxMessages: 3 },
     });
-    const pileId = await open({ search: { topics: [topic], criteria: { key: 'k1' } } });
-    await apply(api.call('letters.replay', { pileId, limit: 1 }));
+    const setId = await open({ search: { topics: [topic], criteria: { key: 'k1' } } });
+    await apply(api.call('letters.replay', { setId, limit: 1 }));
     expect(await copiesIn(topic, 4)).toMatchObject([{ key: 'k1', text: 'v1' }]);
-    await apply(api.call('letters.replay', { pileId }));
+    await apply(api.call('letters.replay', { setId }));
     expect((await copiesIn(topic, 5))[1]).toMatchObject({ key: 'k1', value: null });
   });
 

@@ -64,15 +64,15 @@ test('a partition of a queue that fails costs only its own letters, and no count
 
 test('an original in a partition that fails is unknown and not gone, and its letter is not replayed blind', async () => {
   const api = await spoiled(withoutPartition(source));
-  const pileId = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.pileId!;
-  const updates = await Array.fromAsync(api.stream('letters.read', { pileId }));
+  const setId = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.setId!;
+  const updates = await Array.fromAsync(api.stream('letters.read', { setId }));
   const originals = updates.flatMap(({ letters }) => letters.map(({ original }) => original));
   expect(originals).toEqual(['found', 'found', 'found', 'unknown', 'unknown', 'unknown']);
   const holes = [{ topic: source, part: '1', reason: 'unreachable' }];
   expect(updates.at(-1)!.sourceHoles).toMatchObject(holes);
-  expect((await api.call('letters.contrast', { pileId })).coverage?.holes[0]).toMatchObject(holes[0]!);
-  await expect(api.call('letters.replay', { pileId })).rejects.toMatchObject({ code: 'BROKER_UNAVAILABLE' });
-  const plan = await api.call('letters.replay', { pileId, choice: { where: 'part == "0"' } });
+  expect((await api.call('letters.contrast', { setId })).coverage?.holes[0]).toMatchObject(holes[0]!);
+  await expect(api.call('letters.replay', { setId })).rejects.toMatchObject({ code: 'BROKER_UNAVAILABLE' });
+  const plan = await api.call('letters.replay', { setId, choice: { where: 'part == "0"' } });
   expect([plan.detail.counts.toSend, plan.warnings]).toEqual([
     3,
     expect.arrayContaining([expect.stringContaining('Not every newer message')]),

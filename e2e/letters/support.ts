@@ -17,16 +17,16 @@ afterAll(() => witness.close());
 
 export async function open(from: string | InputOf<'letters.open'>['from']): Promise<string> {
   const input = { connection, from: typeof from === 'string' ? { queue: from } : from };
-  return (await Array.fromAsync(api.stream('letters.open', input))).at(-1)!.pileId!;
+  return (await Array.fromAsync(api.stream('letters.open', input))).at(-1)!.setId!;
 }
 
 export async function lettersOf(queue: string, choice: LetterChoice = {}): Promise<DeadLetter[]> {
-  const updates = await Array.fromAsync(api.stream('letters.read', { pileId: await open(queue), choice }));
+  const updates = await Array.fromAsync(api.stream('letters.read', { setId: await open(queue), choice }));
   return updates.flatMap(({ letters }) => letters);
 }
 
-export async function planReplay(queue: string, options: Omit<InputOf<'letters.replay'>, 'pileId'> = {}) {
-  return api.call('letters.replay', { pileId: await open(queue), ...options });
+export async function planReplay(queue: string, options: Omit<InputOf<'letters.replay'>, 'setId'> = {}) {
+  return api.call('letters.replay', { setId: await open(queue), ...options });
 }
 
 export async function apply(plan: Plan | Promise<Plan>, confirm?: string): Promise<Job & { results: ItemResult[] }> {

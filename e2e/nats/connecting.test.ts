@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { createAccount, createOperator, createUser } from '@nats-io/nkeys';
 import type { KeyPair } from '@nats-io/nkeys';
 import { afterAll, expect, test } from 'vitest';
-import { createEngine } from '../../electron/engine/engine.ts';
+import { createEngine } from '../../electron/engine/api/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { makeCertificates } from '../servers/credentials.ts';
 import { startNats } from '../servers/nats.ts';

@@ -29,7 +29,7 @@ test('the backlog counts what is in flight and what was never delivered', async 
   const input = await behind();
   await witness.take(input.topic, subscription, 6, (message) => message.seq === 3 || message.ackAck());
   expect(await listed(input.topic)).toMatchObject([{ backlog: 5, unit: 'messages', unacknowledged: 1, type: 'pull' }]);
-  expect(await api.call('consumers.standing', input)).toMatchObject({
+  expect(await api.call('consumers.position', input)).toMatchObject({
     oldest: { 0: { position: '0/3' } },
     approximate: expect.stringContaining('does not tell which'),
   });
@@ -45,7 +45,7 @@ test.each([true, false])('a filtered consumer is reset as previewed, with allow_
     expect(plan.detail.parts).toMatchObject([{ after }]);
     expect((await applied(api, plan)).result).toMatchObject({ verified: true, backlog: after });
   }
-  expect((await api.call('consumers.standing', input)).oldest[0]?.position).toBe('0/4');
+  expect((await api.call('consumers.position', input)).oldest[0]?.position).toBe('0/4');
   await applied(api, api.call('consumers.skip', input));
   expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v6']);
   await applied(api, api.call('consumers.restore', input));

@@ -15,10 +15,10 @@ const inbox = () => Array.fromAsync(api.stream('queues.list', { connection }));
 const capture = (subjects = ['$JS.EVENT.ADVISORY.CONSUMER.MSG_TERMINATED.>']) => witness.createStream({ subjects });
 
 async function open(queue: string) {
-  const pileId = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.pileId!;
-  const letters = (await Array.fromAsync(api.stream('letters.read', { pileId }))).flatMap((update) => update.letters);
+  const setId = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.setId!;
+  const letters = (await Array.fromAsync(api.stream('letters.read', { setId }))).flatMap((update) => update.letters);
   const replay = (options: Partial<InputOf<'letters.replay'>> = {}) =>
-    api.call('letters.replay', { pileId, ...options });
+    api.call('letters.replay', { setId, ...options });
   return { letters, replay };
 }
 

@@ -53,9 +53,9 @@ test('a check does not pass on part of a queue, and a plan says what it lacks', 
   const opened = await purgedDuring(other, () =>
     Array.fromAsync(slow.stream('letters.open', { connection, from: { queue: other } })),
   );
-  const { pileId, read, coverage } = opened.at(-1)!;
+  const { setId, read, coverage } = opened.at(-1)!;
   expect(read + coverage!.holes[0]!.amount!.count).toBe(LETTERS);
-  const { warnings } = await slow.call('letters.replay', { pileId: pileId!, topic, subject: `${topic}.a` });
+  const { warnings } = await slow.call('letters.replay', { setId: setId!, topic, subject: `${topic}.a` });
   expect(warnings).toContain(coverage!.holes[0]!.message);
 });
 

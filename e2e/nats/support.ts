@@ -1,5 +1,5 @@
 import { afterAll } from 'vitest';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { startNats } from '../servers/nats.ts';
 import { attachedEngine, connection } from '../support/engine.ts';

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { EntryReader, type EntryReaderOptions } from '../../electron/pulsar-client/core/entry-reader.ts';
-import type { Session } from '../../electron/pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../electron/pulsar-client/core/session.ts';
 import { fetchLayout, watchLayout, watchNamespace } from '../../electron/pulsar-client/core/watches.ts';
 import { parseMetadata, peekEntry, splitBatch } from '../../electron/pulsar-client/wire/entry.ts';
 import { brokerInventory, freshNamespace } from '../servers/pulsar.ts';
 import { newClassicTopic, newName, newTopic, onTopic, openClient, openSession, record } from './support.ts';
 
-async function openReader(session: Session, topic: string, start: EntryReaderOptions['start']) {
+async function openReader(session: PulsarSession, topic: string, start: EntryReaderOptions['start']) {
   const seen = { items: [] as ReturnType<typeof splitBatch>, closedBy: '' };
   const reader = await EntryReader.open(session, {
     topic,

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { createDialer } from '../../electron/net/dialer.ts';
-import { Session, type SessionOptions } from '../../electron/pulsar-client/core/session.ts';
+import { PulsarSession, type SessionOptions } from '../../electron/pulsar-client/core/session.ts';
 import { type ClientOptions, PulsarClient } from '../../electron/pulsar-client/index.ts';
 import { freshNamespace, type PulsarServer, rest, sharedPulsar } from '../servers/pulsar.ts';
 
@@ -16,9 +16,12 @@ export function openClient(options: Partial<ClientOptions> = {}, server: PulsarS
 }
 
 /** Closed when the test ends. */
-export function openSession(options: Partial<SessionOptions> = {}, server: PulsarServer = sharedPulsar()): Session {
+export function openSession(
+  options: Partial<SessionOptions> = {},
+  server: PulsarServer = sharedPulsar(),
+): PulsarSession {
   const { serviceUrl, adminUrl } = server;
-  const session = new Session({ serviceUrl, adminUrl, dialer: createDialer(), ...options });
+  const session = new PulsarSession({ serviceUrl, adminUrl, dialer: createDialer(), ...options });
   onTestFinished(() => session.close());
   return session;
 }

@@ -11,7 +11,7 @@ import { FAR_DOMAIN, farUrl, startSocksProxy } from '../servers/tunnels.ts';
 import { applied } from '../support/changes.ts';
 import { attachedEngine, connection, read, scratchFolder, valuesOf } from '../support/engine.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
-import { groupsOf, headsOf, lettersOf, ownServer, pileOf, transactionsOf } from './support.ts';
+import { groupsOf, headsOf, lettersOf, ownServer, messageSetOf, transactionsOf } from './support.ts';
 
 const PASSWORD = 'p@ss/wörd';
 const folder = scratchFolder();
@@ -142,7 +142,7 @@ test('a role with SELECT only can see everything, and each write names the privi
   });
   const redriven = await applied(
     api,
-    api.call('letters.replay', { pileId: await pileOf(api, stream.queue('billing')) }),
+    api.call('letters.replay', { setId: await messageSetOf(api, stream.queue('billing')) }),
   );
   expect(redriven.failure).toMatchObject({
     code: 'NOT_ALLOWED',

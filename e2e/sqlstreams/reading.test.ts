@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Needle } from '../../electron/engine/sift/text-search.ts';
+import { Needle } from '../../electron/engine/scan/filter/text-search.ts';
 import type { Cursor } from '../../shared/model/message.ts';
 import { attachedEngine, connection, gather, read, textOf, valuesOf } from '../support/engine.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';

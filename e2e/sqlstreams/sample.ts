@@ -7,7 +7,7 @@ import { runProgram } from '../../electron/sandbox/programs.ts';
 import type { Message } from '../../shared/model/message.ts';
 import { applied } from '../support/changes.ts';
 import { attachedEngine, connection, textOf } from '../support/engine.ts';
-import { groupsOf, headsOf, historyOf, idOf, lettersOf, ownServer, pileOf } from './support.ts';
+import { groupsOf, headsOf, historyOf, idOf, lettersOf, ownServer, messageSetOf } from './support.ts';
 
 const FOLDER = inProject('..', 'shared', 'samples', 'sqlstreams');
 
@@ -116,8 +116,8 @@ export async function checkAgainstSample(): Promise<void> {
       expect(await writer.call('key.get', { connection, topic, key: 'dev-2' })).toMatchObject({
         position: sent.results[0]!.position,
       });
-      const pileId = await pileOf(writer, `${topic}:dead:cache`);
-      expect((await applied(writer, writer.call('letters.replay', { pileId }))).counts).toEqual({ sent: 1 });
+      const setId = await messageSetOf(writer, `${topic}:dead:cache`);
+      expect((await applied(writer, writer.call('letters.replay', { setId }))).counts).toEqual({ sent: 1 });
     }
   });
 }

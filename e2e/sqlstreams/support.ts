@@ -1,5 +1,5 @@
 import { afterAll } from 'vitest';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { Head, KeyHistory } from '../../shared/model/keys.ts';
 import type { Subscription } from '../../shared/model/consumers.ts';
 import type { DeadLetter } from '../../shared/model/dead-letter.ts';
@@ -44,12 +44,12 @@ export async function groupsOf(api: EngineClient, topic: string): Promise<Subscr
   return updates.flatMap(({ subscriptions }) => subscriptions);
 }
 
-export async function pileOf(api: EngineClient, queue: string): Promise<string> {
-  return (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.pileId!;
+export async function messageSetOf(api: EngineClient, queue: string): Promise<string> {
+  return (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!.setId!;
 }
 
 export async function lettersOf(api: EngineClient, queue: string): Promise<DeadLetter[]> {
-  const updates = await Array.fromAsync(api.stream('letters.read', { pileId: await pileOf(api, queue) }));
+  const updates = await Array.fromAsync(api.stream('letters.read', { setId: await messageSetOf(api, queue) }));
   return updates.flatMap(({ letters }) => letters);
 }
 

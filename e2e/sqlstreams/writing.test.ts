@@ -6,7 +6,7 @@ import { applied } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { attachedEngine, connection, read, scratchFolder } from '../support/engine.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
-import { groupsOf, headsOf, idOf, lettersOf, ownServer, pileOf, transactionsOf } from './support.ts';
+import { groupsOf, headsOf, idOf, lettersOf, ownServer, messageSetOf, transactionsOf } from './support.ts';
 
 const { server, sql } = await ownServer();
 const api = await attachedEngine({ url: server.url, readOnly: false, allowUnsupportedWrites: true });
@@ -93,12 +93,12 @@ describe.each([released, vulkan])('in the $layout layout', (home) => {
     for (const id of ['1', '2', '3']) await stream.fail('billing', id, ['one', 'two']);
     await stream.fail('other', '1', ['one']);
     const failures = stream.table(stream.names.failures);
-    const pileId = await pileOf(api, stream.queue('billing'));
-    const careless = await api.call('letters.replay', { pileId });
+    const setId = await messageSetOf(api, stream.queue('billing'));
+    const careless = await api.call('letters.replay', { setId });
     expect(careless.warnings[0]).toMatch(/^Unsupported\. .* does not support a redrive/);
     expect(careless.detail.superseded).toMatchObject([{ position: '0/3', key: 'k', newer: { position: '0/4' } }]);
 
-    const plan = await api.call('letters.replay', { pileId, superseded: 'skip' });
+    const plan = await api.call('letters.replay', { setId, superseded: 'skip' });
     await sql.run(`UPDATE ${failures} SET status = 'inflight' WHERE message_id = 2`);
     const { results } = await applied(api, plan);
     expect(results.map(({ item, outcome, reason }) => `${item} ${reason ?? outcome}`)).toEqual([
@@ -127,7 +127,7 @@ describe.each([released, vulkan])('in the $layout layout', (home) => {
     ]);
     await stream.fail('billing', '1', ['no']);
     const steps = [{ kind: 'setField' as const, path: 'value.ok', value: 'true' }];
-    const plan = await api.call('letters.replay', { pileId: await pileOf(api, stream.queue('billing')), steps });
+    const plan = await api.call('letters.replay', { setId: await messageSetOf(api, stream.queue('billing')), steps });
     expect(plan.warnings.join()).toMatch(/^Unsupported.*every other subscription/);
     expect((await applied(api, plan)).counts).toEqual({ sent: 1 });
     expect(await headsOf(api, stream.name)).toMatchObject([
@@ -169,11 +169,11 @@ test('produce and redrive need their own opt-in, and their plans say that they a
   const stream = await released.stream();
   await stream.produce(numbers(1));
   await stream.fail('billing', '1', ['no']);
-  const pileId = await pileOf(withoutOptIn, stream.queue('billing'));
+  const setId = await messageSetOf(withoutOptIn, stream.queue('billing'));
   for (const plan of [
     await produce(stream.name, { value: { text: '1' } }, withoutOptIn),
-    await withoutOptIn.call('letters.replay', { pileId }),
-    await withoutOptIn.call('letters.replay', { pileId, topic: stream.name }),
+    await withoutOptIn.call('letters.replay', { setId }),
+    await withoutOptIn.call('letters.replay', { setId, topic: stream.name }),
   ]) {
     expect(plan.warnings[0]).toMatch(/^Unsupported\. sqlstreams does not support/);
     expect(plan.refusal?.hint).toContain('--allow-unsupported-writes');

@@ -1,4 +1,4 @@
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { ItemResult, Job, Plan } from '../../shared/model/change.ts';
 
 /** Applies a plan with its name typed, and gives how the job ended. */

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import { describeAmount } from '../../shared/model/consumers.ts';
 import type { BacklogUnit, Subscription } from '../../shared/model/consumers.ts';
 import { resultOf } from '../checks/support.ts';

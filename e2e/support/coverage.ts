@@ -1,4 +1,4 @@
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import type { Coverage, Hole } from '../../shared/model/coverage.ts';
 import type { Message } from '../../shared/model/message.ts';

@@ -1,5 +1,5 @@
 import { vi } from 'vitest';
-import type { EngineClient } from '../../electron/engine/engine.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import type { Plan } from '../../shared/model/change.ts';
 import type { Diagnosis, Finding, FindingCode } from '../../shared/model/finding.ts';

@@ -87,7 +87,7 @@ test('partitions show in the same view', async ({ launch, namespace, witness }) 
   await expect(rowsOf(page).filter({ hasNotText: /\.\d{3}1\// })).toHaveCount(0);
 });
 
-test('a segment that the broker prunes stays as a ghost', async ({ launch }) => {
+test('a segment that the broker prunes stays in the layout', async ({ launch }) => {
   // The broker looks for segments to prune once a minute, and no setting changes that.
   test.slow();
   const namespace = await freshNamespace();

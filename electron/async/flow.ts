@@ -33,7 +33,7 @@ export async function mapLimited<T, R>(items: readonly T[], limit: number, map: 
 }
 
 /** Lets tasks wait until another one says that something has changed. */
-export class Bell {
+export class Notifier {
   #ringing: PromiseWithResolvers<void> | undefined;
 
   wait(): Promise<void> {
@@ -47,7 +47,7 @@ export class Bell {
     await Promise.race([this.wait(), sleep(ms, waiting.signal)]);
   }
 
-  readonly ring = (): void => {
+  readonly notify = (): void => {
     this.#ringing?.resolve();
     this.#ringing = undefined;
   };
@@ -62,10 +62,10 @@ export async function* mapAhead<T, R>(
 ): AsyncGenerator<R> {
   using running = scope(signal);
   const started: Promise<R>[] = [];
-  const changed = new Bell();
+  const changed = new Notifier();
   let ending: { error?: unknown } | undefined;
   let isAsked = false;
-  running.signal.addEventListener('abort', changed.ring);
+  running.signal.addEventListener('abort', changed.notify);
 
   const feed = async (): Promise<void> => {
     for await (const item of source(running.signal)) {
@@ -74,7 +74,7 @@ export async function* mapAhead<T, R>(
       result.catch(() => undefined);
       started.push(result);
       isAsked = false;
-      changed.ring();
+      changed.notify();
       while (!isAsked && started.length >= depth() && !running.signal.aborted) await changed.wait();
       running.signal.throwIfAborted();
     }
@@ -84,21 +84,21 @@ export async function* mapAhead<T, R>(
       () => (ending = {}),
       (error: unknown) => (ending = { error }),
     )
-    .finally(changed.ring);
+    .finally(changed.notify);
 
   for (;;) {
     signal.throwIfAborted();
     if (started[0]) {
       const result = await started[0];
       void started.shift();
-      changed.ring();
+      changed.notify();
       yield result;
     } else if (ending) {
       if ('error' in ending) throw ending.error;
       return;
     } else {
       isAsked = true;
-      changed.ring();
+      changed.notify();
       await changed.wait();
     }
   }
@@ -112,15 +112,15 @@ export async function* withTicks<T>(
 ): AsyncGenerator<T | undefined> {
   using running = scope(signal);
   const items = source(running.signal);
-  const wake = new Bell();
-  const timer = setInterval(wake.ring, ms);
+  const wake = new Notifier();
+  const timer = setInterval(wake.notify, ms);
   try {
     for (;;) {
       const next = items.next();
       const waiting = { settled: false };
       const settle = (): void => {
         waiting.settled = true;
-        wake.ring();
+        wake.notify();
       };
       next.then(settle, settle);
       while (!waiting.settled) {

@@ -77,7 +77,7 @@ export interface DeadLetters {
   /** The topic's own settings make it a queue of this convention, even while it is empty. */
   readonly setUpFor?: Convention;
   /** Whether a message of a queue is surely no letter, as with the broker's other notices. */
-  isBystander?(message: Pick<RawRecord, 'key' | 'value'>): boolean;
+  isUnrelated?(message: Pick<RawRecord, 'key' | 'value'>): boolean;
   /** Headers that steer the broker itself, which a replay must not send again. */
   isControlHeader?(name: string): boolean;
   retention(signal: AbortSignal): Promise<Retention>;

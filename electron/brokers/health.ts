@@ -19,7 +19,7 @@ export interface Replication {
   lagging: string[];
 }
 
-export interface Progress {
+export interface ConsumerProgress {
   subscription: string;
   part: string;
   /** Changes whenever a consumer that stays connected acknowledges something there. */
@@ -88,7 +88,7 @@ export interface Health {
   unavailable?(signal: AbortSignal): Promise<UnavailablePart[]>;
   replication?(signal: AbortSignal): Promise<Replication[]>;
   /** At least for the parts where something waits. Without it, the engine compares the cuts of `Positions.locate`. */
-  progress?(signal: AbortSignal): Promise<Progress[]>;
+  progress?(signal: AbortSignal): Promise<ConsumerProgress[]>;
   blocked?(signal: AbortSignal): Promise<BlockedConsumer[]>;
   rebalancing?(signal: AbortSignal): Promise<Rebalance[]>;
   expired?(signal: AbortSignal): Promise<ExpiredPosition[]>;

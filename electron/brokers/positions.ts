@@ -3,7 +3,7 @@
 import type { BacklogUnit, Subscription, SubscriptionListing } from '../../shared/model/consumers.ts';
 import type { Offset } from '../../shared/model/offset.ts';
 import type { Layout, Part } from '../../shared/model/topic.ts';
-import type { TransactionState } from '../../shared/model/transactions.ts';
+import type { BrokerTransactionState } from '../../shared/model/transactions.ts';
 import type { Absent, PartLog } from './adapter.ts';
 
 export interface Heads {
@@ -109,7 +109,7 @@ export interface Checkpoints {
 
 export interface Transactions {
   /** Calls with the same signal belong to one sample, and may share what is asked of the whole cluster. */
-  state(signal: AbortSignal): Promise<TransactionState>;
+  state(signal: AbortSignal): Promise<BrokerTransactionState>;
 }
 
 export interface TransactionAbort {

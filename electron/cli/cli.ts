@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { EXIT_STATUS_BY_CODE, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
-import { createEngine } from '../engine/engine.ts';
+import { createEngine } from '../engine/api/engine.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addCheckCommand } from './commands/check.ts';
 import { addConnectionCommands } from './commands/connection.ts';

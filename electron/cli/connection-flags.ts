@@ -8,7 +8,7 @@ import { SECRET_NAMES, SECRET_SLOTS } from '../../shared/model/secrets.ts';
 import type { SecretSlot } from '../../shared/model/secrets.ts';
 
 export type ProfileInput = InputOf<'connections.save'>['profile'];
-type Base = Partial<ProfileInput>;
+type BaseProfile = Partial<ProfileInput>;
 
 /** What each secret's flags start with. */
 export const SECRET_FLAGS: Record<SecretSlot, string> = {
@@ -109,7 +109,7 @@ export class Flags {
   }
 }
 
-function passwordLogin(flags: Flags, { login }: Base): Base['login'] {
+function passwordLogin(flags: Flags, { login }: BaseProfile): BaseProfile['login'] {
   const named = flags.text('mechanism')?.toLowerCase();
   const mechanism = MECHANISMS.find((known) => known === named);
   if (named !== undefined && !mechanism) throw wrong(`--mechanism is one of ${MECHANISMS.join(', ')}.`);
@@ -120,7 +120,7 @@ function passwordLogin(flags: Flags, { login }: Base): Base['login'] {
     : { ...(login?.kind === 'password' ? login : { kind: 'password', username: '' }), ...given };
 }
 
-function oauth2Login(flags: Flags, { login }: Base): Base['login'] {
+function oauth2Login(flags: Flags, { login }: BaseProfile): BaseProfile['login'] {
   const issuer = defined({ issuerUrl: flags.text('oauth-issuer'), tokenUrl: flags.text('oauth-token-url') });
   const given = defined({
     ...issuer,
@@ -137,9 +137,9 @@ function oauth2Login(flags: Flags, { login }: Base): Base['login'] {
   throw wrong('OAuth2 needs --oauth-client-id, and --oauth-secret-env, -file or -command.');
 }
 
-function signIn(flags: Flags, base: Base): Base {
+function signIn(flags: Flags, base: BaseProfile): BaseProfile {
   const [token, seed, contents] = [flags.secret('token'), flags.secret('seed'), flags.secret('creds')];
-  const logins: Base['login'][] = [
+  const logins: BaseProfile['login'][] = [
     passwordLogin(flags, base),
     oauth2Login(flags, base),
     seed && { kind: 'nkey', seed },
@@ -150,7 +150,7 @@ function signIn(flags: Flags, base: Base): Base {
   return ways === 0 ? {} : { token, login: logins.find(Boolean) };
 }
 
-function tls(flags: Flags, base: Base): Base {
+function tls(flags: Flags, base: BaseProfile): BaseProfile {
   const given = defined({
     caFile: flags.path('ca-file'),
     certFile: flags.path('cert-file'),
@@ -173,7 +173,7 @@ function server(flag: string, text: string, defaultPort: number): { host: string
   return { host, port: Number(port ?? defaultPort), ...defined({ username }) };
 }
 
-function tunnel(flags: Flags, base: Base): Base {
+function tunnel(flags: Flags, base: BaseProfile): BaseProfile {
   const [ssh, socks5] = [flags.text('ssh'), flags.text('socks5')];
   if (ssh !== undefined && socks5 !== undefined) throw wrong('Give --ssh or --socks5, not both.');
   // What was saved for one server is not for another.
@@ -192,7 +192,7 @@ function tunnel(flags: Flags, base: Base): Base {
   return chosen ? { tunnel: { ...chosen, ...password, ...ofSsh } } : {};
 }
 
-function registry(flags: Flags, { schemaRegistry: saved }: Base): Base {
+function registry(flags: Flags, { schemaRegistry: saved }: BaseProfile): BaseProfile {
   const named = flags.text('registry');
   const given = defined({ username: flags.text('registry-user'), password: flags.secret('registryPassword') });
   if (named === undefined && isEmpty(given)) return {};
@@ -204,6 +204,6 @@ function registry(flags: Flags, { schemaRegistry: saved }: Base): Base {
 }
 
 /** The parts of a profile that these flags set, laid over `base`. */
-export function accessFromFlags(flags: Flags, base: Base): Base {
+export function accessFromFlags(flags: Flags, base: BaseProfile): BaseProfile {
   return { ...signIn(flags, base), ...tls(flags, base), ...tunnel(flags, base), ...registry(flags, base) };
 }

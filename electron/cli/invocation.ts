@@ -4,7 +4,7 @@ import type { InputOf } from '../../shared/contract/api.ts';
 import { parseNumber } from '../../shared/input/number.ts';
 import { parseDuration } from '../../shared/input/duration.ts';
 import { WeirError } from '../../shared/model/errors.ts';
-import type { EngineClient } from '../engine/engine.ts';
+import type { EngineClient } from '../engine/api/engine.ts';
 import { accessFromFlags, accessOptions, Flags } from './connection-flags.ts';
 import type { ProfileInput } from './connection-flags.ts';
 import { Table } from './table.ts';

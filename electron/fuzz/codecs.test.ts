@@ -4,7 +4,7 @@ import { type DecoderSpec, PRIMITIVE_TYPES } from '../../shared/model/schema.ts'
 import { compress, decompress, decompressBriefly } from '../codecs/compression.ts';
 import { compileDecoder, splitKeyValue, toExactJson } from '../codecs/decoding/decoder.ts';
 import { sizedBytes } from '../pulsar-client/position.ts';
-import { fuzz, pick, type Target } from './fuzzer.ts';
+import { fuzz, pick, type FuzzTarget } from './fuzzer.ts';
 
 const LIMIT = 32 * 2 ** 20;
 const text = Buffer.from(`${'a'.repeat(400)}${'order 17 paid; '.repeat(30)}and a literal of more than fifteen bytes`);
@@ -25,7 +25,7 @@ for (const codec of ['lz4-block', 'snappy', 'zlib', 'zstd'] as const) {
   });
 }
 
-async function decoding(spec: DecoderSpec, valid: Buffer[]): Promise<Target> {
+async function decoding(spec: DecoderSpec, valid: Buffer[]): Promise<FuzzTarget> {
   const decoder = await compileDecoder(spec);
   return { valid, parse: (bytes) => toExactJson(decoder.decode(bytes)) };
 }

@@ -84,7 +84,7 @@ function megabytesInUse(): number {
   return (heap + buffers) / 2 ** 20;
 }
 
-export interface Target {
+export interface FuzzTarget {
   /** It must take each of these without an error. */
   valid: Buffer[];
   /** May throw a WeirError, and nothing else. */
@@ -94,7 +94,7 @@ export interface Target {
 }
 
 /** Adds a test that the parser gives a result or an error, in bounded time and memory. */
-export function fuzz(what: string, prepare: () => Target | Promise<Target>): void {
+export function fuzz(what: string, prepare: () => FuzzTarget | Promise<FuzzTarget>): void {
   test(`${what}: damage gives an error, and no crash, hang or large allocation`, { timeout: 0 }, async () => {
     const target = await prepare();
     const { valid, maxMegabytes = MAX_MEGABYTES } = target;

@@ -1,17 +1,17 @@
 import { Socket } from 'node:net';
 import { gzipSync, zstdCompressSync } from 'node:zlib';
-import { Connection } from '../brokers/kafka/client/connection.ts';
+import { KafkaConnection } from '../brokers/kafka/client/connection.ts';
 import { writeLabel } from '../brokers/kafka/labels.ts';
 import { unpack } from '../brokers/kafka/unpack.ts';
 import { batchesIn, encodeBatch, markerOf } from '../brokers/kafka/wire/batch.ts';
-import { Input } from '../brokers/kafka/wire/bytes.ts';
+import { WireReader } from '../brokers/kafka/wire/bytes.ts';
 import { decompress } from '../brokers/kafka/wire/decompress.ts';
 import * as groupApis from '../brokers/kafka/wire/group-apis.ts';
 import * as logApis from '../brokers/kafka/wire/log-apis.ts';
 import * as saslApis from '../brokers/kafka/wire/sasl-apis.ts';
 import * as topicApis from '../brokers/kafka/wire/topic-apis.ts';
 import * as transactionApis from '../brokers/kafka/wire/transaction-apis.ts';
-import type { Api } from '../brokers/kafka/wire/types.ts';
+import type { KafkaApi } from '../brokers/kafka/wire/types.ts';
 import { wasmCodecs } from '../codecs/compression-wasm.ts';
 import { crc32c } from '../codecs/crc32c.ts';
 import { createDialer, type Dialer } from '../net/dialer.ts';
@@ -86,10 +86,10 @@ fuzz("Kafka's LZ4 frames, Snappy blocks, gzip and zstd", () => {
 fuzz('Kafka responses of every API and version', () => {
   const apis = [groupApis, logApis, saslApis, topicApis, transactionApis]
     .flatMap((module): object[] => Object.values(module))
-    .filter((each): each is Api => 'response' in each);
+    .filter((each): each is KafkaApi => 'response' in each);
   const readers = apis.flatMap(({ response, versions: [oldest, newest], flexibleFrom }) =>
     Array.from({ length: newest - oldest + 1 }, (_, index) => oldest + index).map(
-      (version) => (input: Input) => response.read(input, { version, flexible: version >= flexibleFrom }),
+      (version) => (input: WireReader) => response.read(input, { version, flexible: version >= flexibleFrom }),
     ),
   );
   // Most strings of small numbers are valid up to some point. The longest found has lists with items in them.
@@ -97,7 +97,9 @@ fuzz('Kafka responses of every API and version', () => {
   const valid = readers.map((read, index) => {
     let longest = Buffer.alloc(0);
     for (let tries = 0; tries < 100; tries++) {
-      const input = new Input(Buffer.from(Array.from({ length: 300 }, () => (random(4) === 0 ? 1 + random(2) : 0))));
+      const input = new WireReader(
+        Buffer.from(Array.from({ length: 300 }, () => (random(4) === 0 ? 1 + random(2) : 0))),
+      );
       try {
         read(input);
         if (input.at > longest.length) longest = Buffer.from(input.buffer.subarray(0, input.at));
@@ -109,7 +111,7 @@ fuzz('Kafka responses of every API and version', () => {
   });
   return {
     valid: valid.filter((bytes) => bytes.length > 1),
-    parse: (bytes) => readers[(bytes[0] ?? 0) % readers.length]!(new Input(bytes, 1)),
+    parse: (bytes) => readers[(bytes[0] ?? 0) % readers.length]!(new WireReader(bytes, 1)),
   };
 });
 
@@ -128,6 +130,6 @@ fuzz('Kafka frames', () => ({
       return Promise.resolve(socket);
     };
     const access = { dialer: { ...createDialer(), dial }, sasl: undefined };
-    return Connection.open(access, { host: 'broker', port: 1, tls: false }, new AbortController().signal);
+    return KafkaConnection.open(access, { host: 'broker', port: 1, tls: false }, new AbortController().signal);
   },
 }));

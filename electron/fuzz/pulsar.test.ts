@@ -1,5 +1,5 @@
 import { BlockBuilder } from '../brokers/pulsar/block-format.ts';
-import { ChunkJoiner } from '../brokers/pulsar/chunks.ts';
+import { EntryChunkJoiner } from '../brokers/pulsar/chunks.ts';
 import { parseMessageId } from '../brokers/pulsar/offsets.ts';
 import { pulsarCheckpoints } from '../brokers/pulsar/positions/checkpoints.ts';
 import { unpack } from '../brokers/pulsar/unpack.ts';
@@ -53,7 +53,7 @@ const entries = [
 
 /** As the reader does, from the wire to the records. */
 function readEntries(received: Buffer[]): void {
-  const [joiner, builder] = [new ChunkJoiner(), new BlockBuilder()];
+  const [joiner, builder] = [new EntryChunkJoiner(), new BlockBuilder()];
   for (const [entry, bytes] of received.entries()) {
     const raw = { ledger: 1, entry, bytes, ackSet: undefined };
     const summary = peekEntry(bytes);

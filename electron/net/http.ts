@@ -41,7 +41,7 @@ export interface HttpResponse {
   tokenWithheld: boolean;
 }
 
-type Answer = Omit<HttpResponse, 'tokenWithheld'>;
+type HttpAnswer = Omit<HttpResponse, 'tokenWithheld'>;
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const DEFAULT_MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
@@ -119,7 +119,7 @@ export class HttpClient {
     return agent;
   }
 
-  #exchange(target: URL, path: string, request: HttpRequest, token: string | undefined): Promise<Answer> {
+  #exchange(target: URL, path: string, request: HttpRequest, token: string | undefined): Promise<HttpAnswer> {
     const { origin } = target;
     const { maxResponseBytes = DEFAULT_MAX_RESPONSE_BYTES } = this.#options;
     const timeoutMs =
@@ -141,7 +141,7 @@ export class HttpClient {
         },
       });
       let settled = false;
-      const settle = (outcome: Answer | Promise<Answer> | WeirError): void => {
+      const settle = (outcome: HttpAnswer | Promise<HttpAnswer> | WeirError): void => {
         settled = true;
         clearTimeout(timer);
         signal.removeEventListener('abort', onAbort);

@@ -15,7 +15,7 @@ export interface OAuth2Options {
   scope?: string | undefined;
 }
 
-type Answer = Pick<HttpResponse, 'status'> & { fields: Record<string, unknown> };
+type IssuerAnswer = Pick<HttpResponse, 'status'> & { fields: Record<string, unknown> };
 
 const TIMEOUT_MS = 8000;
 const MAX_ANSWER_BYTES = 1024 * 1024;
@@ -46,7 +46,7 @@ function lifeOf(token: string, expiresIn: unknown): number {
   return typeof exp === 'number' ? exp * 1000 - Date.now() : ASSUMED_LIFE_MS;
 }
 
-function refusal(origin: string, { status, fields }: Answer, secret: string): WeirError {
+function refusal(origin: string, { status, fields }: IssuerAnswer, secret: string): WeirError {
   const said = [fields.error, fields.error_description].filter((part) => typeof part === 'string').join(': ');
   const reason = [secret, encodeURIComponent(secret)].reduce((text, form) => text.replaceAll(form, '…'), said);
   const message = `The issuer ${origin} gave no token: ${reason.slice(0, 300) || `it answered ${status}`}`;
@@ -64,7 +64,7 @@ export function oauth2Tokens(options: OAuth2Options, dialer: Dialer, signal?: Ab
   let current: { token: string; renewAt: number; expiresAt: number } | undefined;
   let renewing: Promise<string> | undefined;
 
-  async function ask(url: URL, request: Pick<HttpRequest, 'method' | 'body' | 'headers'>): Promise<Answer> {
+  async function ask(url: URL, request: Pick<HttpRequest, 'method' | 'body' | 'headers'>): Promise<IssuerAnswer> {
     const http = new HttpClient({
       baseUrl: url.origin,
       dialer,
@@ -110,7 +110,7 @@ export function oauth2Tokens(options: OAuth2Options, dialer: Dialer, signal?: Ab
   async function renew(): Promise<string> {
     const secret = typeof clientSecret === 'string' ? clientSecret : await clientSecret();
     const url = (endpoint ??= await discover());
-    const post = (form: Record<string, string>, headers = {}): Promise<Answer> => {
+    const post = (form: Record<string, string>, headers = {}): Promise<IssuerAnswer> => {
       const grant = { grant_type: 'client_credentials', ...(audience && { audience }), ...(scope && { scope }) };
       const body = new URLSearchParams({ ...grant, ...form }).toString();
       return ask(url, {

@@ -2,11 +2,15 @@ import type { Socket } from 'node:net';
 import { hasCode, WeirError } from '../../shared/model/errors.ts';
 import { type Address, createDialer, formatAddress } from './dialer.ts';
 
-type Endpoint = Pick<Address, 'host' | 'port'>;
+type TunnelEndpoint = Pick<Address, 'host' | 'port'>;
 
 export const TUNNEL_TIMEOUT_MS = 8000;
 
-export async function dialTunnelServer(noun: string, { host, port }: Endpoint, signal: AbortSignal): Promise<Socket> {
+export async function dialTunnelServer(
+  noun: string,
+  { host, port }: TunnelEndpoint,
+  signal: AbortSignal,
+): Promise<Socket> {
   try {
     return await createDialer().dial({ host, port, tls: false }, signal);
   } catch (error) {
@@ -19,7 +23,7 @@ export async function dialTunnelServer(noun: string, { host, port }: Endpoint, s
 }
 
 export function unreachableThrough(
-  address: Endpoint,
+  address: TunnelEndpoint,
   via: string,
   reason: string,
   code: 'CONNECT_FAILED' | 'NOT_ALLOWED' = 'CONNECT_FAILED',

@@ -10,7 +10,7 @@ import { OrderedConsumer, type StreamConsumer } from './consumer/stream-consumer
 import { type ClientContext, wholeNumber } from './context.ts';
 import type { Admin } from './core/admin.ts';
 import { DEFAULT_OPERATION_TIMEOUT_MS } from './core/connection.ts';
-import { Session } from './core/session.ts';
+import { PulsarSession } from './core/session.ts';
 import { MemoryBudget, type MemoryPolicy } from './producer/memory.ts';
 import type { ProducerOptions } from './producer/options.ts';
 import { type Producer, TopicProducer } from './producer/producer.ts';
@@ -60,13 +60,13 @@ const DEFAULT_MEMORY_BYTES = 64 * 1024 * 1024;
 const DEFAULT_TRANSACTION_MS = 60_000;
 const ATTACH_TIMEOUT_MS = 5000;
 
-function openSession({ serviceUrl, adminUrl, token, oauth2, tls, connection = {} }: ClientOptions): Session {
+function openSession({ serviceUrl, adminUrl, token, oauth2, tls, connection = {} }: ClientOptions): PulsarSession {
   const positive = (name: 'connectTimeoutMs' | 'operationTimeoutMs' | 'keepAliveMs'): number | undefined =>
     wholeNumber(name, connection[name], 0) || undefined;
   if (oauth2 && token !== undefined) throw new WeirError('INVALID_INPUT', 'Give token or oauth2, not both');
   const dialing = { tls, timeoutMs: positive('connectTimeoutMs') };
   const given = oauth2 ? oauth2Tokens(oauth2, createDialer({ ...dialing, alsoTrustSystem: true })) : token;
-  return new Session({
+  return new PulsarSession({
     serviceUrl,
     adminUrl,
     dialer: createDialer(dialing),
@@ -86,7 +86,7 @@ export class PulsarClient implements AsyncDisposable {
   readonly #coordinators = new Map<boolean, Coordinator>();
   #closed = false;
 
-  constructor(options: ClientOptions | (ClientPolicies & { session: Session })) {
+  constructor(options: ClientOptions | (ClientPolicies & { session: PulsarSession })) {
     const { memory = {}, backoff, transactions = {} } = options;
     const limitBytes = wholeNumber('limitBytes', memory.limitBytes, DEFAULT_MEMORY_BYTES);
     const connection = 'session' in options ? undefined : options.connection;

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { BackoffPolicy } from '../async/backoff.ts';
-import type { Session } from './core/session.ts';
+import type { PulsarSession } from './core/session.ts';
 import type { MemoryBudget } from './producer/memory.ts';
 
 /** What a client shares with its producers, consumers and transactions. */
 export interface ClientContext {
-  session: Session;
+  session: PulsarSession;
   memory: MemoryBudget;
   backoff: BackoffPolicy | undefined;
   operationTimeoutMs: number;

@@ -29,13 +29,13 @@ export interface ShopEvent {
   stock?: OutgoingMessage<string>;
 }
 
-type Status = 'amended' | 'created' | 'paid' | 'packed' | 'shipped' | 'delivered' | 'payment_failed' | 'cancelled';
+type OrderStatus = 'amended' | 'created' | 'paid' | 'packed' | 'shipped' | 'delivered' | 'payment_failed' | 'cancelled';
 
 interface Order {
   number: number;
   customer: { id: string; name: string; city: string; country: string };
   items: { sku: string; name: string; quantity: number; priceCents: number }[];
-  stepsLeft: Status[];
+  stepsLeft: OrderStatus[];
 }
 
 /** Above 2^53, where a tool that reads JSON numbers as doubles shows another id. */
@@ -72,8 +72,8 @@ const PRODUCTS = [
   { sku: 'BEA-550', name: 'Ethiopian beans, 1 kg', priceCents: 2875 },
   { sku: 'ESP-900', name: 'Espresso machine', priceCents: 74900 },
 ];
-const HAPPY_PATH: Status[] = ['created', 'paid', 'packed', 'shipped', 'delivered'];
-const DECLINED_PATH: Status[] = ['created', 'payment_failed', 'cancelled'];
+const HAPPY_PATH: OrderStatus[] = ['created', 'paid', 'packed', 'shipped', 'delivered'];
+const DECLINED_PATH: OrderStatus[] = ['created', 'payment_failed', 'cancelled'];
 
 /** Gives whole numbers below a bound, the same ones in every run, so that examples can name a key. */
 function seededRandom(): (bound: number) => number {
@@ -88,7 +88,7 @@ function stockChange({ items, customer, number }: Order): OutgoingMessage<string
   return { key: `${sku}@${shelf}`, value: number % CLEARANCE_EVERY === 0 ? null : level };
 }
 
-function describe(order: Order, status: Status, random: (bound: number) => number): ShopEvent {
+function describe(order: Order, status: OrderStatus, random: (bound: number) => number): ShopEvent {
   const { customer, items, number } = order;
   const key = `order-${number}`;
   const orderId = FIRST_ORDER_ID + BigInt(number - FIRST_ORDER_NUMBER);
@@ -114,7 +114,10 @@ function describe(order: Order, status: Status, random: (bound: number) => numbe
   }
   if (status === 'packed') event.stock = stockChange(order);
   if (status === 'shipped' || status === 'delivered') {
-    event.shipment = { key, value: JSON.stringify({ order: key, status, to: customer.city, parcels: items.length }) };
+    event.shipment = {
+      key,
+      value: JSON.stringify({ order: key, status, to: customer.city, pendingSends: items.length }),
+    };
   }
   if (status === 'created' || status === 'cancelled') {
     event.audit = { value: `${key} ${status} for ${customer.name} (${customer.id})` };

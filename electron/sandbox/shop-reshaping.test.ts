@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { nextReshaping } from './shop-reshaping.ts';
-import type { Span } from './shop-reshaping.ts';
+import type { HashInterval } from './shop-reshaping.ts';
 
 test('however long the shop runs, orders has a few segments and none too thin to read', () => {
-  let active: Span[] = [{ id: 0, start: 0, end: 0xffff }];
+  let active: HashInterval[] = [{ id: 0, start: 0, end: 0xffff }];
   let nextId = 1;
   for (let step = 0; step < 200; step++) {
     const ids: number[] = nextReshaping(active);

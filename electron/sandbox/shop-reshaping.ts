@@ -6,16 +6,16 @@ import { ORDERS } from './shop-topics.ts';
 const FIRST_WAIT_MS = 2 * 60_000;
 const MOST_ACTIVE = 6;
 
-export interface Span {
+export interface HashInterval {
   id: number;
   start: number;
   end: number;
 }
 
 /** The widest segment to split, or with enough of them the two narrowest neighbours to merge. */
-export function nextReshaping(active: Span[]): [number] | [number, number] {
+export function nextReshaping(active: HashInterval[]): [number] | [number, number] {
   const ordered = active.toSorted((one, other) => one.start - other.start);
-  const width = ({ start, end }: Span): number => end - start;
+  const width = ({ start, end }: HashInterval): number => end - start;
   if (ordered.length < MOST_ACTIVE) return [ordered.toSorted((one, other) => width(other) - width(one))[0]!.id];
   const pairs = ordered.slice(1).map((second, index) => [ordered[index]!, second] as const);
   const [first, second] = pairs.sort(([a, b], [c, d]) => width(a) + width(b) - width(c) - width(d))[0]!;
@@ -31,7 +31,7 @@ export function reshaping({ admin }: PulsarClient): Activity {
       waitMs = Math.min(waitMs * 2, 2 ** 30);
       const { segments } = (await admin.scalableStats(ORDERS, signal)).layout;
       const active = Object.values(segments).filter(({ state }) => state === 'ACTIVE');
-      const spans = active.map(({ name }): Span => {
+      const spans = active.map(({ name }): HashInterval => {
         const [start = '', end = '', id] = name.slice(name.lastIndexOf('/') + 1).split('-');
         return { id: Number(id), start: parseInt(start, 16), end: parseInt(end, 16) };
       });

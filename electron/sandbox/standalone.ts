@@ -139,9 +139,9 @@ export async function startStandalone(options: StandaloneOptions = {}): Promise<
     if (!jvm) return;
     const { child, ended } = jvm;
     child.kill(signal);
-    const impatience = setTimeout(() => child.kill('SIGKILL'), SHUTDOWN_TIMEOUT_MS);
+    const killTimer = setTimeout(() => child.kill('SIGKILL'), SHUTDOWN_TIMEOUT_MS);
     await ended;
-    clearTimeout(impatience);
+    clearTimeout(killTimer);
     jvm = undefined;
   }
 

@@ -3,7 +3,7 @@ import type { EngineRequest, StreamBatch } from '../../shared/contract/bridge.ts
 import { WeirError } from '../../shared/model/errors.ts';
 
 /** The engine as IPC sees it: it checks names and input itself. */
-export interface EngineClient {
+export interface ExchangeClient {
   call(name: string, input: unknown, signal: AbortSignal): Promise<unknown>;
   stream(name: string, input: unknown, signal: AbortSignal): AsyncIterable<unknown>;
   close(): Promise<void>;
@@ -20,11 +20,11 @@ const ignore = (): undefined => undefined;
 
 /** One page's calls and streams. A stream runs at most one item ahead of what the page has acknowledged. */
 export class Exchange {
-  readonly #client: EngineClient;
+  readonly #client: ExchangeClient;
   readonly #controllers = new Map<number, AbortController>();
   readonly #streams = new Map<number, OpenStream>();
 
-  constructor(client: EngineClient) {
+  constructor(client: ExchangeClient) {
     this.#client = client;
   }
 

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { app, Menu } from 'electron';
 import { REQUEST_CHANNEL } from '../../shared/contract/bridge.ts';
-import type { Outcome } from '../../shared/contract/bridge.ts';
+import type { CallOutcome } from '../../shared/contract/bridge.ts';
 import { toFailure } from '../../shared/model/errors.ts';
 import { parseLaunch } from './launch.ts';
 import { disableBackgroundNetworking } from './lockdown.ts';
-import type { Services } from './services.ts';
+import type { ShellServices } from './services.ts';
 import { createWindow } from './window.ts';
 
-let services: Promise<Services> | undefined;
+let services: Promise<ShellServices> | undefined;
 
 function openWindow(): void {
   const window = createWindow();
@@ -16,7 +16,7 @@ function openWindow(): void {
   // The engine loads while the window's own process starts, so that neither waits for the other.
   services = import('./services.ts').then(({ startServices }) => startServices(window, launch));
   const ready = services;
-  window.webContents.ipc.handle(REQUEST_CHANNEL, async (_event, channel, input): Promise<Outcome<unknown>> => {
+  window.webContents.ipc.handle(REQUEST_CHANNEL, async (_event, channel, input): Promise<CallOutcome<unknown>> => {
     try {
       return { value: await (await ready).answer(channel, input) };
     } catch (error) {

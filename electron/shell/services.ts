@@ -6,14 +6,14 @@ import type { ChannelName, Channels, FileChoice, Launch } from '../../shared/con
 import { WeirError } from '../../shared/model/errors.ts';
 import { settingsSchema } from '../../shared/model/settings.ts';
 import { splitCredentials } from '../../shared/model/url-credentials.ts';
-import { createEngine } from '../engine/engine.ts';
-import type { Engine } from '../engine/engine.ts';
+import { createEngine } from '../engine/api/engine.ts';
+import type { Engine } from '../engine/api/engine.ts';
 import { Exchange } from './exchange.ts';
-import type { EngineClient } from './exchange.ts';
+import type { ExchangeClient } from './exchange.ts';
 import { showMenu } from './menu.ts';
 import { notify } from './notify.ts';
 
-export interface Services {
+export interface ShellServices {
   answer(channel: unknown, input: unknown): Promise<unknown>;
   close(): Promise<void>;
 }
@@ -38,14 +38,20 @@ const INPUTS: { [Name in ChannelName]: z.ZodType<Channels[Name]['input']> } = {
 };
 
 /** A handler with nothing to tell returns nothing. */
-type Reply<Result> = [Result] extends [null] ? unknown : Result | Promise<Result>;
-type Handlers = { [Name in ChannelName]: (input: Channels[Name]['input']) => Reply<Channels[Name]['result']> };
+type ShellReply<Result> = [Result] extends [null] ? unknown : Result | Promise<Result>;
+type ShellHandlers = {
+  [Name in ChannelName]: (input: Channels[Name]['input']) => ShellReply<Channels[Name]['result']>;
+};
 
 function isChannel(name: unknown): name is ChannelName {
   return typeof name === 'string' && Object.hasOwn(INPUTS, name);
 }
 
-function dispatch<Name extends ChannelName>(handlers: Pick<Handlers, Name>, channel: Name, input: unknown): unknown {
+function dispatch<Name extends ChannelName>(
+  handlers: Pick<ShellHandlers, Name>,
+  channel: Name,
+  input: unknown,
+): unknown {
   const parsed = INPUTS[channel].safeParse(input);
   if (!parsed.success) throw new WeirError('INVALID_INPUT', `Bad ${channel} request: ${z.prettifyError(parsed.error)}`);
   return handlers[channel](parsed.data);
@@ -85,13 +91,13 @@ async function attachLaunchUrl(engine: Engine, launch: Launch): Promise<Launch> 
 }
 
 /** Starts the engine, and answers the window's requests. */
-export function startServices(window: BrowserWindow, launch: Launch): Services {
+export function startServices(window: BrowserWindow, launch: Launch): ShellServices {
   const engine = createEngine({});
   let launched: Promise<Launch> | undefined;
   let exchange: Exchange | undefined;
-  const current = (): Exchange => (exchange ??= new Exchange(engine.client() as EngineClient));
+  const current = (): Exchange => (exchange ??= new Exchange(engine.client() as ExchangeClient));
 
-  const handlers: Handlers = {
+  const handlers: ShellHandlers = {
     call: (input) => current().call(input),
     open: (input) => current().open(input),
     pull: (input) => current().pull(input),

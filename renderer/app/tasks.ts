@@ -26,7 +26,7 @@ export function useAttempt(): [attempt: number, retry: () => void] {
   return [attempt, () => setAttempt((count) => count + 1)];
 }
 
-interface Answer<T> {
+interface TaskResult<T> {
   value?: T;
   failure?: Failure;
 }
@@ -39,10 +39,10 @@ export function useCall<Name extends CallName>(
   name: Name,
   input: InputOf<Name> | null,
   revision?: number,
-): Answer<ResultOf<Name>> & { retry: () => void } {
+): TaskResult<ResultOf<Name>> & { retry: () => void } {
   const asked = JSON.stringify(input);
   const [attempt, retry] = useAttempt();
-  const [answer, setAnswer] = useState<Answer<ResultOf<Name>> & { asked?: string }>({});
+  const [answer, setAnswer] = useState<TaskResult<ResultOf<Name>> & { asked?: string }>({});
   useEffect(() => {
     const parsed = JSON.parse(asked) as InputOf<Name> | null;
     if (parsed === null) return undefined;

@@ -2,18 +2,20 @@ import type { z } from 'zod';
 import type { Plan } from '../model/change.ts';
 import type { operations } from './operations.ts';
 
-type Table = typeof operations;
-type NamesOf<Kind> = { [Name in keyof Table]: Table[Name]['kind'] extends Kind ? Name : never }[keyof Table];
+type OperationTable = typeof operations;
+type NamesOf<Kind> = {
+  [Name in keyof OperationTable]: OperationTable[Name]['kind'] extends Kind ? Name : never;
+}[keyof OperationTable];
 
-export type OperationName = keyof Table;
+export type OperationName = keyof OperationTable;
 export type CallName = NamesOf<'call'>;
 export type StreamName = NamesOf<'stream'>;
 
 /** What a caller passes. */
-export type InputOf<Name extends OperationName> = z.input<Table[Name]['input']>;
+export type InputOf<Name extends OperationName> = z.input<OperationTable[Name]['input']>;
 /** What a handler gets, once defaults are filled in. */
-export type ParsedInputOf<Name extends OperationName> = z.output<Table[Name]['input']>;
-export type ResultOf<Name extends OperationName> = Required<Table[Name]>['result'];
+export type ParsedInputOf<Name extends OperationName> = z.output<OperationTable[Name]['input']>;
+export type ResultOf<Name extends OperationName> = Required<OperationTable[Name]>['result'];
 
 /** The operations that give a plan for the write gate. */
 export type WriteName = { [Name in CallName]: ResultOf<Name> extends Plan ? Name : never }[CallName];

@@ -2,7 +2,7 @@ import type { Failure } from '../model/errors.ts';
 import type { Settings } from '../model/settings.ts';
 
 /** A thrown error loses its fields on the way across IPC, so every reply is one of these. */
-export type Outcome<T> = { value: T } | { failure: Failure };
+export type CallOutcome<T> = { value: T } | { failure: Failure };
 
 /** `id` is chosen by the window, and names the call or stream when it is pulled or cancelled. */
 export interface EngineRequest {
@@ -71,7 +71,7 @@ export interface Bridge {
   request<Name extends ChannelName>(
     channel: Name,
     input: Channels[Name]['input'],
-  ): Promise<Outcome<Channels[Name]['result']>>;
+  ): Promise<CallOutcome<Channels[Name]['result']>>;
   /** Tells the id of each action chosen from the native menu. */
   onAction(listener: (id: string) => void): void;
 }

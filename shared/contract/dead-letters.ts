@@ -15,8 +15,8 @@ import { write } from './gate.ts';
 import { name, onConnection, onTopic } from './inputs.ts';
 import { call, stream } from './operation.ts';
 
-const onPile = z.object({ pileId: name });
-const onChoice = onPile.extend({ choice: letterChoiceSchema.default({}) });
+const onMessageSet = z.object({ setId: name });
+const onChoice = onMessageSet.extend({ choice: letterChoiceSchema.default({}) });
 
 export const deadLetterOperations = {
   /** Each queue as soon as it has been counted. `namesOnly` spares a look into every other topic. */
@@ -31,20 +31,20 @@ export const deadLetterOperations = {
   'queues.capture': write()(onConnection.extend({ queue: name.optional() })),
   'queues.protect': write()(onTopic.extend({ subscription: name.default('weir-keep') }), 'deadLetters'),
 
-  /** Reads a queue, or what a search matches, into a pile that is held until it is closed. The last item names it. */
-  'letters.open': stream<{ read: number; pileId?: string; coverage?: Coverage }>()(
+  /** Reads a queue, or what a search matches, into a message set that is held until it is closed. The last item names it. */
+  'letters.open': stream<{ read: number; setId?: string; coverage?: Coverage }>()(
     'read',
     onConnection.extend({ from: z.union([z.object({ queue: name }), z.object({ search: searchSchema })]) }),
   ),
-  'letters.close': call<null>()('read', onPile),
-  /** Also takes in what replays have done since the pile was opened. */
+  'letters.close': call<null>()('read', onMessageSet),
+  /** Also takes in what replays have done since the set was opened. */
   'letters.overview': call<LetterOverview>()('read', onChoice.extend({ groupBy: groupingSchema.default('cause') })),
   /** In the queue's order. */
   'letters.rows': call<LetterRow[]>()(
     'read',
     onChoice.extend({ start: z.number().int().min(0), count: z.number().int().min(1).max(1000) }),
   ),
-  'letters.get': call<DeadLetter>()('read', onPile.extend({ position: name })),
+  'letters.get': call<DeadLetter>()('read', onMessageSet.extend({ position: name })),
   /** `sourceHoles` are where originals could not be looked for. */
   'letters.read': stream<{ letters: DeadLetter[]; filterErrors: number; sourceHoles: Hole[] }>()(
     'read',

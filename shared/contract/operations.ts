@@ -93,8 +93,8 @@ export const operations = {
   'topic.describe': call<TopicDescription>()('read', onTopic),
 
   'layout.get': call<Layout>()('read', onTopic),
-  /** Polls where the broker has no watch. With `ghosts`, pruned parts that Weir has seen are included. */
-  'layout.watch': stream<Watched<Layout>>()('read', onTopic.extend({ ghosts: z.boolean().default(false) })),
+  /** Polls where the broker has no watch. With `prunedParts`, pruned parts that Weir has seen are included. */
+  'layout.watch': stream<Watched<Layout>>()('read', onTopic.extend({ prunedParts: z.boolean().default(false) })),
   'stats.watch': stream<Watched<StatsUpdate>>()('read', onTopic, 'stats'),
   'key.locate': call<KeyLocation>()('read', onTopic.extend({ key: z.string().max(65536) }), 'keyRouting'),
 

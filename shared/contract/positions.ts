@@ -1,6 +1,12 @@
 import { z } from 'zod';
 import type { PlaceReading } from '../input/place.ts';
-import type { ConsumersUpdate, ResetPreview, ResolvedPlace, Standing, Subscription } from '../model/consumers.ts';
+import type {
+  ConsumersUpdate,
+  ResetPreview,
+  ResolvedPlace,
+  SubscriptionPosition,
+  Subscription,
+} from '../model/consumers.ts';
 import type { Coverage } from '../model/coverage.ts';
 import { headsQuerySchema, keySchema } from '../model/keys.ts';
 import type { Head, HeadRow, HeadsStatus, KeyHistory, KeyLoad } from '../model/keys.ts';
@@ -59,7 +65,7 @@ export const positionOperations = {
     onConnection.extend({ topic: name.optional() }),
   ),
   'consumers.watch': stream<Watched<ConsumersUpdate>>()('read', onTopic, 'positions'),
-  'consumers.standing': call<Standing>()('read', onSubscription, 'positions'),
+  'consumers.position': call<SubscriptionPosition>()('read', onSubscription, 'positions'),
   'consumers.reset': write<ResetPreview & { reading: PlaceReading }>()(
     onSubscription.extend({ to: placeSchema, zone }),
     'reset',

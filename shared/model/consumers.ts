@@ -93,7 +93,7 @@ export function isAttended({ members, attended }: Subscription): boolean {
   return attended ?? members.length > 0;
 }
 
-export interface Standing {
+export interface SubscriptionPosition {
   /** The messages that it gets next lie after this. */
   cursor: Cursor;
   /** Why those may not be exactly the ones, or null. */

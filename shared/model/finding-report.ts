@@ -1,6 +1,6 @@
 import { describeBacklog } from './consumers.ts';
 import { SEVERITIES, unmuted } from './finding.ts';
-import type { Coverage, Diagnosis, Finding, Unchecked } from './finding.ts';
+import type { DiagnosisCoverage, Diagnosis, Finding, Unchecked } from './finding.ts';
 
 const MARKUP = /[\\`*_[\]<>|~#&!@$]|(?<=https?):(?=\/\/)/g;
 const UNSEEN = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]+/gu;
@@ -20,7 +20,7 @@ export function describeTally(findings: Finding[]): string {
   return tally.join(', ') || 'No findings';
 }
 
-export function describeCoverage({ topics, examined, read }: Coverage): string {
+export function describeCoverage({ topics, examined, read }: DiagnosisCoverage): string {
   const share = examined < topics ? `${examined.toLocaleString('en')} of ` : '';
   const all = topics === 1 ? 'its messages' : 'their messages';
   const messages = read >= topics ? all : read > 0 ? `the messages of ${read.toLocaleString('en')}` : 'no messages';

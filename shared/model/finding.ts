@@ -86,7 +86,7 @@ export interface Unchecked {
   assumed?: true;
 }
 
-export interface Coverage {
+export interface DiagnosisCoverage {
   topics: number;
   examined: number;
   /** Of those examined, how many also had their messages read. */
@@ -119,7 +119,7 @@ export type BacklogEntry = Backlog & {
   trend: 'rising' | 'falling' | null;
 };
 
-export interface LayoutEvent {
+export interface LayoutChangeEvent {
   topic: string;
   at: number;
   /** As in `Segment 0 split into 1 and 2`. */
@@ -133,12 +133,12 @@ export interface Diagnosis {
   /** How many of the mildest findings are left out, on a cluster that has very many. */
   omitted: number;
   unchecked: Unchecked[];
-  coverage: Coverage;
+  coverage: DiagnosisCoverage;
   throughput: Throughput;
   /** The unknown ones first, then the largest. */
   backlogs: BacklogEntry[];
   /** The newest first. */
-  layoutChanges: LayoutEvent[];
+  layoutChanges: LayoutChangeEvent[];
 }
 
 export interface Mute {

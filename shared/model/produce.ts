@@ -31,7 +31,7 @@ export const draftSchema = z.object({
   unreadable: z.string().optional(),
   state: z.string().optional(),
 });
-export type Draft = z.infer<typeof draftSchema>;
+export type MessageDraft = z.infer<typeof draftSchema>;
 
 export const produceSourceSchema = z.union([
   z.strictObject({ message: draftSchema }),

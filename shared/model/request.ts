@@ -10,14 +10,14 @@ export const requestSchema = z.object({
   timeoutMs: z.number().int().min(1).max(600_000).default(5000),
 });
 
-export interface Reply {
+export interface RequestAnswer {
   value: Bytes;
   headers: [name: string, value: Bytes][];
   milliseconds: number;
 }
 
 export interface ReplyResult extends ItemResult {
-  reply: Reply;
+  reply: RequestAnswer;
 }
 
 export function isReplyResult(result: ItemResult): result is ReplyResult {

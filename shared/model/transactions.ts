@@ -1,7 +1,7 @@
 import type { BacklogUnit } from './consumers.ts';
 
 /** An open transaction, as it bears on one part. Null is what the broker does not reveal. */
-export interface OpenTransaction {
+export interface TransactionSummary {
   id: string | null;
   topic: string;
   part: string;
@@ -19,30 +19,30 @@ export interface OpenTransaction {
   stalled?: string[];
 }
 
-export interface Coordinator {
+export interface CoordinatorSummary {
   id: string;
   state: string;
   broker: string | null;
   open: number | null;
 }
 
-export interface TransactionState {
+export interface BrokerTransactionState {
   /** Why the broker runs no transactions, or null if it does. */
   off: string | null;
-  open: OpenTransaction[];
+  open: TransactionSummary[];
   /** By part, since the broker loaded it. */
   counts: { part: string; open: number; committed: number; aborted: number }[];
-  coordinators: Coordinator[];
+  coordinators: CoordinatorSummary[];
   /** What the broker does not reveal, in sentences. */
   hidden: string[];
   /** Why transactions may be open that `open` lacks. A report has it in `incomplete`. */
   unseen?: string;
 }
 
-export interface TransactionsReport extends Omit<TransactionState, 'open' | 'unseen'> {
+export interface TransactionsReport extends Omit<BrokerTransactionState, 'open' | 'unseen'> {
   sampledAt: number;
   /** `seenSince` is when Weir first found the part held at this place. */
-  open: (OpenTransaction & { seenSince: number })[];
+  open: (TransactionSummary & { seenSince: number })[];
   /** The topics that could not be asked, and why. */
   incomplete: string[];
 }

@@ -6,8 +6,8 @@ import type { Address } from '../../net/dialer.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { reachChecks } from '../reach-checks.ts';
 import { Cluster } from './client/cluster.ts';
-import type { Connection } from './client/connection.ts';
-import { Fetcher } from './client/fetcher.ts';
+import type { KafkaConnection } from './client/connection.ts';
+import { KafkaFetcher } from './client/fetcher.ts';
 import { saslOf } from './client/sasl.ts';
 import { parseBootstrapUrl } from './client/url.ts';
 import type { ClusterContext } from './context.ts';
@@ -29,7 +29,7 @@ const LANDMARKS = [
   [66, 0, '3.0'],
 ] as const;
 
-function serverOf(connection: Connection): ServerInfo {
+function serverOf(connection: KafkaConnection): ServerInfo {
   const reached = LANDMARKS.find(
     ([key, version]) => connection.versionOf({ key, versions: [version, version] }) !== undefined,
   );
@@ -88,7 +88,7 @@ export const broker: Broker = {
     const context = {
       cluster,
       registry,
-      fetcher: new Fetcher(cluster),
+      fetcher: new KafkaFetcher(cluster),
       groups: new GroupDirectory(cluster),
       readings: new Map(),
     };

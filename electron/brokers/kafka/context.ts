@@ -1,12 +1,12 @@
 import type { Cluster } from './client/cluster.ts';
-import type { Fetcher } from './client/fetcher.ts';
+import type { KafkaFetcher } from './client/fetcher.ts';
 import type { Bounds } from './client/offsets.ts';
 import type { GroupDirectory } from './group-directory.ts';
 import type { LagMeter } from './lag.ts';
-import type { LogSource } from './partition-log.ts';
+import type { PartitionSource } from './partition-log.ts';
 import type { RegistryClient } from './registry/client.ts';
 
-export interface Reading {
+export interface ReadSettings {
   at: number;
   bounds: Map<number, Bounds>;
 }
@@ -14,13 +14,13 @@ export interface Reading {
 /** What all the topics of a connection share. */
 export interface ClusterContext {
   cluster: Cluster;
-  fetcher: Fetcher;
+  fetcher: KafkaFetcher;
   groups: GroupDirectory;
   registry: RegistryClient | undefined;
   /** By topic, the last few samples of its offsets. */
-  readings: Map<string, Reading[]>;
+  readings: Map<string, ReadSettings[]>;
 }
 
-export interface TopicContext extends ClusterContext, LogSource {
+export interface TopicContext extends ClusterContext, PartitionSource {
   lag: LagMeter;
 }

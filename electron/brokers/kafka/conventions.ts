@@ -3,7 +3,7 @@
 import { headerText } from '../dead-letters.ts';
 import type { Convention, LetterFacts, Origin, QueueName } from '../dead-letters.ts';
 
-type Letter = Parameters<Convention['read']>[0];
+type KafkaLetter = Parameters<Convention['read']>[0];
 
 function wholeNumber(text: string | null): string | null {
   return text !== null && /^\d{1,19}$/.test(text) ? String(BigInt(text)) : null;
@@ -13,7 +13,7 @@ function count(text: string | null): number | null {
   return wholeNumber(text) === null ? null : Number(text);
 }
 
-function textOrigin(letter: Letter, prefix: string): Origin | null {
+function textOrigin(letter: KafkaLetter, prefix: string): Origin | null {
   const topic = headerText(letter, `${prefix}topic`);
   const part = wholeNumber(headerText(letter, `${prefix}partition`));
   return topic ? { topic, part, offset: part && wholeNumber(headerText(letter, `${prefix}offset`)) } : null;
@@ -32,7 +32,7 @@ function named(topic: string, role: QueueName['role'], pattern: RegExp): QueueNa
 function prefixed(
   name: string,
   prefix: string,
-  facts: (field: (name: string) => string | null, letter: Letter) => Partial<LetterFacts>,
+  facts: (field: (name: string) => string | null, letter: KafkaLetter) => Partial<LetterFacts>,
 ): Convention {
   const owns = (header: string): boolean => header.startsWith(prefix);
   return {
@@ -79,7 +79,7 @@ const streams = prefixed('Kafka Streams', '__streams.errors.', (field) => ({
 const SPRING_HEADER = /^(kafka_(dlt-|original-|(key-)?exception-)|retry_topic-)/;
 
 /** Spring adds its origin headers again on each failure, so the first is where the message began. */
-function firstBytes({ headers }: Letter, name: string): Buffer | null {
+function firstBytes({ headers }: KafkaLetter, name: string): Buffer | null {
   return headers.find(([own]) => own === name)?.[1] ?? null;
 }
 

@@ -1,12 +1,12 @@
 import type { DeadLetters, Retention } from '../dead-letters.ts';
 import { listBounds, listOffsets } from './client/offsets.ts';
 import { settingOf, topicSettings } from './client/topic-admin.ts';
-import type { Setting } from './client/topic-admin.ts';
+import type { TopicConfigEntry } from './client/topic-admin.ts';
 import type { TopicContext } from './context.ts';
 import { CONVENTIONS } from './conventions.ts';
 
 /** No group holds messages back from retention. */
-function retentionOf(settings: Setting[]): Retention {
+function retentionOf(settings: TopicConfigEntry[]): Retention {
   const policy = settingOf(settings, 'cleanup.policy');
   const [ms = -1, bytes = -1] = ['retention.ms', 'retention.bytes'].map((name) => Number(settingOf(settings, name)));
   const risky = (keptMs: number, risk: string): Retention => ({ keptMs, risk, subscriptions: [] });

@@ -1,9 +1,9 @@
 import { NULL_FIELD } from '../block.ts';
 import type { RawRecord, RecordCursor } from '../block.ts';
 import type { BatchHeader } from './wire/batch.ts';
-import { Input } from './wire/bytes.ts';
+import { WireReader } from './wire/bytes.ts';
 
-type Base = Pick<BatchHeader, 'baseOffset' | 'baseTime' | 'appendTime'>;
+type BatchBase = Pick<BatchHeader, 'baseOffset' | 'baseTime' | 'appendTime'>;
 
 /** Finds the fields that `readRecord` would give, and leaves them where they are. */
 export class FieldCursor implements RecordCursor {
@@ -12,18 +12,18 @@ export class FieldCursor implements RecordCursor {
   readonly fields: number[] = [];
   offset = 0;
   publishedAt = 0;
-  readonly #input: Input;
-  readonly #base: Base;
+  readonly #input: WireReader;
+  readonly #base: BatchBase;
 
-  private constructor(records: Buffer, base: Base, common: RawRecord) {
+  private constructor(records: Buffer, base: BatchBase, common: RawRecord) {
     this.common = common;
     this.source = new DataView(records.buffer, records.byteOffset, records.length);
-    this.#input = new Input(records);
+    this.#input = new WireReader(records);
     this.#base = base;
   }
 
   /** Goes through the records once beforehand, so that a reader never meets damage halfway. */
-  static over(records: Buffer, base: Base, common: RawRecord): FieldCursor | undefined {
+  static over(records: Buffer, base: BatchBase, common: RawRecord): FieldCursor | undefined {
     const cursor = new FieldCursor(records, base, common);
     try {
       while (cursor.next() > 0);

@@ -7,7 +7,7 @@ import type { Cluster } from './client/cluster.ts';
 import { findGroupRights, offlineCoordinators } from './client/group-visibility.ts';
 import type { GroupRights } from './client/group-visibility.ts';
 import { hasMembers, loadEveryGroup, topicsOf } from './client/groups.ts';
-import type { Group, GroupListing } from './client/groups.ts';
+import type { KafkaGroup, GroupListing } from './client/groups.ts';
 
 const LABELS: Record<string, string> = { consumer: 'consumer (KIP-848)' };
 /** The broker logs each refusal, so rights are not tried with every sample. */
@@ -16,14 +16,14 @@ const UNLISTED =
   'Kafka lists only the groups that this user may describe, so there may be others. Describe on the cluster would tell.';
 
 /** Why groups may be missing from every topic's list. */
-interface Gap {
+interface DirectoryGap {
   reason: 'unreachable' | 'not-allowed' | 'assumed';
   message: string;
 }
 
 interface Directory {
-  byTopic: Map<string, Group[]>;
-  gaps: Gap[];
+  byTopic: Map<string, KafkaGroup[]>;
+  gaps: DirectoryGap[];
 }
 
 export function groupLabel({ type }: GroupListing): string {
@@ -31,7 +31,7 @@ export function groupLabel({ type }: GroupListing): string {
 }
 
 /** One for each kind of failure, with a count and the first cause. */
-function failureGaps(failures: WeirError[], describe: (groups: string) => string): Gap[] {
+function failureGaps(failures: WeirError[], describe: (groups: string) => string): DirectoryGap[] {
   const kinds = Map.groupBy(failures, (error) => (hasCode(error, 'NOT_ALLOWED') ? 'not-allowed' : 'unreachable'));
   return [...kinds].map(([reason, own]) => {
     const groups = `${own.length.toLocaleString('en')} ${own.length === 1 ? 'group' : 'groups'}`;
@@ -39,7 +39,7 @@ function failureGaps(failures: WeirError[], describe: (groups: string) => string
   });
 }
 
-function groupGaps(groups: Group[]): Gap[] {
+function groupGaps(groups: KafkaGroup[]): DirectoryGap[] {
   const unread = groups.flatMap(({ positions }) => (positions instanceof WeirError ? [positions] : []));
   // A group whose members are hidden may read a topic on which it has yet to commit.
   const undescribed = groups
@@ -66,7 +66,7 @@ export class GroupDirectory {
   }
 
   /** Never older than the call, or than the sample that it belongs to. The holes tell why there may be more. */
-  async on(topic: string, signal: AbortSignal): Promise<{ groups: Group[]; holes: Hole[] }> {
+  async on(topic: string, signal: AbortSignal): Promise<{ groups: KafkaGroup[]; holes: Hole[] }> {
     const { byTopic, gaps } = await sharedInSample(signal, this, 'groups', () => abortable(this.#round(), signal));
     const holes = gaps.map(({ reason, message }) => sampleHole(topic, null, reason, message));
     return { groups: byTopic.get(topic) ?? [], holes };
@@ -92,8 +92,8 @@ export class GroupDirectory {
     const offline = await cluster.retrying(() => offlineCoordinators(cluster, rights, hasGroups, signal), signal);
     const outages = [...unanswered, ...(offline === undefined ? [] : [offline])];
     this.#last = this.#index(groups, outages[0]);
-    const gaps: Gap[] = [
-      ...outages.map((message): Gap => ({ reason: 'unreachable', message })),
+    const gaps: DirectoryGap[] = [
+      ...outages.map((message): DirectoryGap => ({ reason: 'unreachable', message })),
       ...groupGaps(groups),
       ...(rights.listsAll ? [] : [{ reason: 'assumed' as const, message: UNLISTED }]),
     ];
@@ -107,7 +107,7 @@ export class GroupDirectory {
   }
 
   /** A group that cannot be reached stays, as unknown, on the topics where it was last seen. */
-  #index(groups: Group[], outage: string | undefined): Directory['byTopic'] {
+  #index(groups: KafkaGroup[], outage: string | undefined): Directory['byTopic'] {
     const byName = new Map(groups.map((group) => [group.name, group]));
     const pairs = groups.flatMap((group) => [...topicsOf(group)].map((topic) => ({ topic, group })));
     const lost = outage === undefined ? undefined : new WeirError('BROKER_UNAVAILABLE', outage);

@@ -10,14 +10,14 @@ import { sizesOf } from './stats.ts';
 /** The first two are those of classic groups, and the others those of KIP-848. */
 const REBALANCING = /^(PreparingRebalance|CompletingRebalance|Assigning|Reconciling)$/;
 
-interface Standing {
+interface CommittedPosition {
   subscription: string;
   partition: number;
   offset: number;
 }
 
 /** Of the groups whose offsets could be read. The listing of positions tells of the others. */
-async function standings({ groups, topic }: TopicContext, signal: AbortSignal): Promise<Standing[]> {
+async function standings({ groups, topic }: TopicContext, signal: AbortSignal): Promise<CommittedPosition[]> {
   return (await groups.on(topic, signal)).groups.flatMap(({ name: subscription, positions }) =>
     [...((positions instanceof WeirError ? undefined : positions.get(topic)) ?? [])].flatMap(([partition, position]) =>
       position instanceof WeirError ? [] : [{ subscription, partition, offset: position.offset }],
@@ -26,21 +26,24 @@ async function standings({ groups, topic }: TopicContext, signal: AbortSignal): 
 }
 
 /** Those in partitions whose leader answers, each with the bounds of its partition. */
-async function boundedStandings(context: TopicContext, signal: AbortSignal): Promise<(Standing & Bounds)[]> {
+async function committedWithBounds(
+  context: TopicContext,
+  signal: AbortSignal,
+): Promise<(CommittedPosition & Bounds)[]> {
   const [{ bounds }, all] = await Promise.all([
     reachBounds(context.cluster, context.topic, signal),
     standings(context, signal),
   ]);
-  return all.flatMap((standing) => {
-    const own = bounds.get(standing.partition);
-    return own ? [{ ...standing, ...own }] : [];
+  return all.flatMap((committed) => {
+    const own = bounds.get(committed.partition);
+    return own ? [{ ...committed, ...own }] : [];
   });
 }
 
 /** The broker tells no size of a range, so a backlog is taken to be as dense as its partition. */
 async function backlogSizes(
   context: TopicContext,
-  behind: (Standing & Bounds)[],
+  behind: (CommittedPosition & Bounds)[],
   limit: number,
   signal: AbortSignal,
 ): Promise<Fill[]> {
@@ -93,17 +96,19 @@ export function kafkaHealth(context: TopicContext): Health {
         .filter(({ state }) => REBALANCING.test(state))
         .map(({ name, state }) => ({ subscription: name, state })),
     async expired(signal) {
-      const passed = (await boundedStandings(context, signal)).flatMap(({ subscription, partition, offset, start }) => {
-        const lost = start - offset;
-        return lost > 0
-          ? [{ subscription, part: String(partition), lost, unit: 'offsets' as const, dangling: true }]
-          : [];
-      });
+      const passed = (await committedWithBounds(context, signal)).flatMap(
+        ({ subscription, partition, offset, start }) => {
+          const lost = start - offset;
+          return lost > 0
+            ? [{ subscription, part: String(partition), lost, unit: 'offsets' as const, dangling: true }]
+            : [];
+        },
+      );
       // On a topic that is only compacted, what has gone from the start was superseded.
       return passed.length === 0 || (await deletes(signal).catch(() => true)) ? passed : [];
     },
     async retention(signal) {
-      const behind = (await boundedStandings(context, signal)).filter(
+      const behind = (await committedWithBounds(context, signal)).filter(
         ({ offset, start, stable }) => Math.max(offset, start) < stable,
       );
       if (behind.length === 0 || !(await deletes(signal))) return { age: null, sizes: [] };

@@ -6,11 +6,11 @@ import type { Figure } from '../../../shared/model/figure.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
 import { sharedInSample } from '../../async/sample.ts';
 import { BLOCK_BYTES, returnBlockBuffer } from '../block.ts';
-import type { Position } from './client/groups.ts';
+import type { GroupOffset } from './client/groups.ts';
 import type { Bounds } from './client/offsets.ts';
 import { listBounds } from './client/offsets.ts';
 import { PartitionLog } from './partition-log.ts';
-import type { LogSource } from './partition-log.ts';
+import type { PartitionSource } from './partition-log.ts';
 import { unpack } from './unpack.ts';
 
 /** A lag is polled, so only a small one is fetched and counted. */
@@ -32,7 +32,7 @@ export interface Lag {
 
 /** Fetches a range and counts what a reader would get. Undefined beyond the limits, or where reading is refused. */
 export async function countMessages(
-  source: LogSource,
+  source: PartitionSource,
   partition: number,
   [from, to]: [number, number],
   signal: AbortSignal,
@@ -55,18 +55,18 @@ export async function countMessages(
 }
 
 export class LagMeter {
-  readonly #source: LogSource;
+  readonly #source: PartitionSource;
   /** A stalled group asks the same question every time. */
   readonly #counted = new Map<string, number | undefined>();
 
-  constructor(source: LogSource) {
+  constructor(source: PartitionSource) {
     this.#source = source;
   }
 
   /** `type` is the group's, and `positions` are by partition. */
   async of(
     type: string,
-    positions: Map<number, Position | WeirError> | undefined,
+    positions: Map<number, GroupOffset | WeirError> | undefined,
     bounds: Map<number, Bounds>,
     signal: AbortSignal,
   ): Promise<Map<number, Lag>> {
@@ -84,7 +84,7 @@ export class LagMeter {
   async #behind(
     type: string,
     partition: number,
-    { offset, lag }: Position,
+    { offset, lag }: GroupOffset,
     sampled: Bounds,
     signal: AbortSignal,
   ): Promise<Lag> {

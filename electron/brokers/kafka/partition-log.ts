@@ -9,11 +9,11 @@ import { findBounds, findOffset } from './client/offsets.ts';
 import type { Landmark } from './client/offsets.ts';
 import { writeLabel } from './labels.ts';
 import { heldBack, MIN_FETCH_BYTES, PartitionReader } from './partition-reader.ts';
-import type { FetchedBatches, LogSource, Position, Step } from './partition-reader.ts';
+import type { FetchedBatches, PartitionSource, FetchPosition, FetchStep } from './partition-reader.ts';
 import { unpack } from './unpack.ts';
 import { batchesIn } from './wire/batch.ts';
 
-export type { LogSource };
+export type { PartitionSource };
 
 const GAP_GROWTH = 4;
 const MAX_REMEMBERED_CUTS = 32;
@@ -28,7 +28,7 @@ export function toNumber(offset: Offset): number {
 export class PartitionLog implements PartLog {
   /** Even under LogAppendTime, since a topic's setting can change and its leaders' clocks can differ. */
   readonly timeOrder = 'indexed';
-  readonly #source: LogSource;
+  readonly #source: PartitionSource;
   readonly #place: TopicPartition;
   /** The leader epochs of the cuts where plans and reads ended. A read from or to one notices a truncation by it. */
   readonly #epochs = new Map<number, number>();
@@ -39,7 +39,7 @@ export class PartitionLog implements PartLog {
   };
 
   /** With `topicId`, it fails once the name belongs to another topic. */
-  constructor(source: LogSource, partition: number, topicId?: string) {
+  constructor(source: PartitionSource, partition: number, topicId?: string) {
     this.#source = source;
     this.#place = { topic: source.topic, partition, topicId };
   }
@@ -66,7 +66,7 @@ export class PartitionLog implements PartLog {
     using reading = scope(signal);
     const until = this.#positionOf(to === null ? Infinity : toNumber(to));
     const reader = new PartitionReader(this.#source, this.#place, until, reading.signal);
-    const stepFrom = (position: Position): Promise<Step> | undefined => {
+    const stepFrom = (position: FetchPosition): Promise<FetchStep> | undefined => {
       if (position.offset >= until.offset) return undefined;
       const stepping = reader.step(position, readAhead().messages);
       // The reader meets a failure in its turn, unless it has left by then.
@@ -149,11 +149,11 @@ export class PartitionLog implements PartLog {
     return leaderEpoch < 0 ? undefined : leaderEpoch;
   }
 
-  #positionOf(offset: number): Position {
+  #positionOf(offset: number): FetchPosition {
     return { offset, epoch: this.#epochs.get(offset) };
   }
 
-  #remember({ offset, epoch = -1 }: Position): void {
+  #remember({ offset, epoch = -1 }: FetchPosition): void {
     this.#epochs.delete(offset);
     if (epoch >= 0) this.#epochs.set(offset, epoch);
     if (this.#epochs.size > MAX_REMEMBERED_CUTS) this.#epochs.delete(this.#epochs.keys().next().value!);

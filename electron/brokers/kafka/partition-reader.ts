@@ -3,7 +3,7 @@ import type { MessageState } from '../../../shared/model/message.ts';
 import { BLOCK_BYTES } from '../block.ts';
 import type { Omission } from '../block.ts';
 import type { Cluster, TopicPartition } from './client/cluster.ts';
-import type { Fetched, Fetcher } from './client/fetcher.ts';
+import type { FetchedPartition, KafkaFetcher } from './client/fetcher.ts';
 import { findBounds } from './client/offsets.ts';
 import { MarkerSearch, stableStates } from './states.ts';
 import { batchesIn } from './wire/batch.ts';
@@ -17,9 +17,9 @@ export const MIN_FETCH_BYTES = 16 * 1024;
 const MAX_BLOCK_MESSAGES = 16_000;
 const MAX_EMPTY_FETCHES = 3;
 
-export interface LogSource {
+export interface PartitionSource {
   cluster: Cluster;
-  fetcher: Fetcher;
+  fetcher: KafkaFetcher;
   topic: string;
   /** A schema registry is configured. */
   framed: boolean;
@@ -28,7 +28,7 @@ export interface LogSource {
 }
 
 /** An offset, and the leader epoch under which the log was seen to reach it. */
-export interface Position {
+export interface FetchPosition {
   offset: number;
   epoch: number | undefined;
 }
@@ -41,7 +41,7 @@ export interface FetchedBatches {
 }
 
 /** One step of a read, and where it leads. Only after a truncation does that lie before where it began. */
-export type Step = { next: Position } & (FetchedBatches | { omitted: Omission });
+export type FetchStep = { next: FetchPosition } & (FetchedBatches | { omitted: Omission });
 
 export function heldBack(count: number): Omission {
   return { reason: 'held', cause: 'An open transaction holds it back.', amount: { count, unit: 'offsets' } };
@@ -53,15 +53,15 @@ function removed(count: number, cause: string): Omission {
 
 /** The fetches of one read of a partition, which ends at `until` or, where that is infinite, never. */
 export class PartitionReader {
-  readonly #source: LogSource;
+  readonly #source: PartitionSource;
   readonly #place: TopicPartition;
-  readonly #until: Position;
+  readonly #until: FetchPosition;
   readonly #signal: AbortSignal;
   #markers: MarkerSearch | undefined;
   #bytesPerOffset = 0;
   #largestBatch = 0;
 
-  constructor(source: LogSource, place: TopicPartition, until: Position, signal: AbortSignal) {
+  constructor(source: PartitionSource, place: TopicPartition, until: FetchPosition, signal: AbortSignal) {
     this.#source = source;
     this.#place = place;
     this.#until = until;
@@ -69,7 +69,7 @@ export class PartitionReader {
   }
 
   /** The next batches, of about `wanted` messages, or the range that cannot be read. A live read waits for them. */
-  async step(from: Position, wanted: number): Promise<Step> {
+  async step(from: FetchPosition, wanted: number): Promise<FetchStep> {
     const { offset } = from;
     const until = this.#until.offset;
     const offsets = Math.min(wanted, MAX_BLOCK_MESSAGES, until - offset);
@@ -102,13 +102,13 @@ export class PartitionReader {
   }
 
   /** A new leader may tell a fetch too low an end. Asked for the end itself, it refuses until it is sure. */
-  async #whyNothingAt(offset: number): Promise<Step | undefined> {
+  async #whyNothingAt(offset: number): Promise<FetchStep | undefined> {
     const { bounds, leaderEpoch } = await findBounds(this.#source.cluster, this.#place, this.#signal);
     // ListOffsets goes by name. This fetch fails if its answers were about a new topic.
     await this.#fetch({ offset: bounds.end, epoch: undefined }, 1, true);
     const { start, stable, end } = bounds;
     const until = this.#until.offset;
-    const skipTo = (limit: number, omit: (count: number) => Omission): Step => {
+    const skipTo = (limit: number, omit: (count: number) => Omission): FetchStep => {
       const next = Math.min(limit, until);
       return { omitted: omit(next - offset), next: { offset: next, epoch: leaderEpoch < 0 ? undefined : leaderEpoch } };
     };
@@ -124,7 +124,7 @@ export class PartitionReader {
    * A live read goes back to where the log was cut, for what has been written there since.
    * Any other was planned before those records were, and has lost the rest of its range.
    */
-  #truncated(offset: number, { end, epoch }: { end: number; epoch: number }): Step {
+  #truncated(offset: number, { end, epoch }: { end: number; epoch: number }): FetchStep {
     const cause = `The log was truncated to offset ${end}, as after an unclean leader election or a lost disk write.`;
     if (this.#until.offset < Infinity) {
       return { omitted: removed(this.#until.offset - offset, cause), next: this.#until };
@@ -140,7 +140,7 @@ export class PartitionReader {
   }
 
   /** A batch within the range, from a later leader than the one that told the range's end, has replaced another. */
-  #advance(offset: number, found: FetchedBatches): Step {
+  #advance(offset: number, found: FetchedBatches): FetchStep {
     const { offset: until, epoch = Infinity } = this.#until;
     const replacement = found.batches.findIndex((batch) => batch.baseOffset < until && batch.leaderEpoch > epoch);
     if (replacement === 0) return this.#truncated(offset, { end: found.batches[0]!.baseOffset, epoch });
@@ -150,16 +150,16 @@ export class PartitionReader {
     return { records: found.records, batches, states: found.states, next };
   }
 
-  #fetch({ offset, epoch }: Position, maxBytes: number, committedOnly: boolean): Promise<Fetched | null> {
+  #fetch({ offset, epoch }: FetchPosition, maxBytes: number, committedOnly: boolean): Promise<FetchedPartition | null> {
     const want = { ...this.#place, offset, lastFetchedEpoch: epoch, maxBytes, committedOnly };
     return this.#source.fetcher.fetch(want, this.#signal);
   }
 
-  #endOf({ highWatermark, lastStable }: Omit<Fetched, 'records'>): number {
+  #endOf({ highWatermark, lastStable }: Omit<FetchedPartition, 'records'>): number {
     return this.#source.uncommitted ? highWatermark : lastStable;
   }
 
-  async #awaitRecords({ offset, epoch }: Position): Promise<void> {
+  async #awaitRecords({ offset, epoch }: FetchPosition): Promise<void> {
     const { fetcher, uncommitted } = this.#source;
     const want = { ...this.#place, offset, lastFetchedEpoch: epoch, committedOnly: !uncommitted };
     for (;;) {
@@ -169,7 +169,11 @@ export class PartitionReader {
   }
 
   /** From the last stable offset on, records take a second fetch, by which time the log may have `changed`. */
-  async #batchesOf(stable: Fetched, from: Position, maxBytes: number): Promise<FetchedBatches | 'changed'> {
+  async #batchesOf(
+    stable: FetchedPartition,
+    from: FetchPosition,
+    maxBytes: number,
+  ): Promise<FetchedBatches | 'changed'> {
     const { offset } = from;
     if (offset < stable.lastStable || offset >= this.#endOf(stable)) {
       const batches = this.#split(stable.records, offset);

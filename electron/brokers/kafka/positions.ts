@@ -6,7 +6,7 @@ import { sharedInSample } from '../../async/sample.ts';
 import { toSubscription } from '../figures.ts';
 import type { Move, Positions, Reset, Skip } from '../positions.ts';
 import { hasMembers, storePositions } from './client/groups.ts';
-import type { Group } from './client/groups.ts';
+import type { KafkaGroup } from './client/groups.ts';
 import { listBounds, reachBounds } from './client/offsets.ts';
 import type { Bounds } from './client/offsets.ts';
 import type { TopicContext } from './context.ts';
@@ -18,7 +18,7 @@ import { whyUnreached } from './unreached.ts';
 
 const SHARE_CAVEAT = 'A share group takes records out of order, so it has had some of those after its start already.';
 
-function membersOn(topic: string, group: Group): Pick<Subscription, 'members' | 'membersUnknown' | 'attended'> {
+function membersOn(topic: string, group: KafkaGroup): Pick<Subscription, 'members' | 'membersUnknown' | 'attended'> {
   if (group.members instanceof WeirError)
     return { members: [], membersUnknown: asSentence(group.members.message), attended: hasMembers(group) };
   const members = group.members
@@ -39,7 +39,7 @@ async function askSubscriptions(context: TopicContext, signal: AbortSignal): Pro
   if (groups.length === 0) return { subscriptions: [], holes };
   const { bounds, failures } = await reachBounds(cluster, topic, signal);
   const { partitions } = await cluster.topic(topic, signal);
-  const describe = async (group: Group): Promise<Subscription> => {
+  const describe = async (group: KafkaGroup): Promise<Subscription> => {
     const { name, type, positions } = group;
     const failure = positions instanceof WeirError ? asSentence(positions.message) : undefined;
     const lags =
@@ -74,7 +74,7 @@ export function subscriptionsOf(context: TopicContext, signal: AbortSignal): Pro
 }
 
 /** By partition of the topic, its offset or why that could not be read. */
-type PlacedGroup = Group & { offsets: Map<number, number>; unreached: Record<string, string> };
+type PlacedGroup = KafkaGroup & { offsets: Map<number, number>; unreached: Record<string, string> };
 
 /** Without `partly`, an offset that cannot be read fails the call. */
 async function findGroup(
@@ -124,7 +124,7 @@ function refuseWhileActive(name: string, members: number | null): void {
   );
 }
 
-function memberCount(group: Group): number | null {
+function memberCount(group: KafkaGroup): number | null {
   if (!(group.members instanceof WeirError)) return group.members.length;
   return hasMembers(group) ? null : 0;
 }
@@ -149,7 +149,7 @@ async function moveGroup(context: TopicContext, name: string, moves: Move[], sig
 }
 
 function kafkaSkip(context: TopicContext): Skip {
-  async function checkIsNext(name: string, { part, cut }: Move, signal: AbortSignal): Promise<Group> {
+  async function checkIsNext(name: string, { part, cut }: Move, signal: AbortSignal): Promise<KafkaGroup> {
     const group = await findGroup(context, name, signal);
     refuseWhileActive(name, memberCount(group));
     const [partition, offset] = [Number(part.id), toNumber(cut)];
@@ -160,10 +160,10 @@ function kafkaSkip(context: TopicContext): Skip {
       (await countMessages(context, partition, [position, offset], signal)) === 0
     )
       return group;
-    const standing = position === undefined ? 'has no position there' : `is at offset ${position}`;
+    const whereItIs = position === undefined ? 'has no position there' : `is at offset ${position}`;
     throw new WeirError(
       'INVALID_INPUT',
-      `Offset ${offset} is not the next message of partition ${partition} for ${name}, which ${standing}.`,
+      `Offset ${offset} is not the next message of partition ${partition} for ${name}, which ${whereItIs}.`,
     );
   }
   return {

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Outgoing, Publish, Publisher, SendOutcome, TransactionalPublish } from '../publish.ts';
 import type { Cluster } from './client/cluster.ts';
-import { Producer } from './client/producer.ts';
-import type { Transaction } from './client/producer.ts';
+import { KafkaProducer } from './client/producer.ts';
+import type { KafkaTransaction } from './client/producer.ts';
 import { claimTransactionalId } from './client/transactions.ts';
 import { javaPartition } from './partitioners.ts';
 
@@ -18,14 +18,14 @@ function objection({ eventAt, orderingKey }: Outgoing): string | undefined {
 }
 
 class KafkaPublisher implements Publisher {
-  readonly producer: Producer;
+  readonly producer: KafkaProducer;
   readonly #countPartitions: () => Promise<number>;
   #partitions: Promise<number> | undefined;
   #keyless = Math.floor(Math.random() * 1000) * KEYLESS_RUN;
 
-  constructor(cluster: Cluster, topic: string, timeoutMs: number, transaction?: Transaction) {
+  constructor(cluster: Cluster, topic: string, timeoutMs: number, transaction?: KafkaTransaction) {
     const { signal } = cluster;
-    this.producer = new Producer(cluster, topic, timeoutMs, transaction);
+    this.producer = new KafkaProducer(cluster, topic, timeoutMs, transaction);
     this.#countPartitions = async () =>
       (await cluster.retrying(() => cluster.topic(topic, signal, true), signal, timeoutMs)).partitions.length;
   }

@@ -1,12 +1,12 @@
 // What became of the transaction of each batch. Null is for a marker, which is no message.
 
 import type { MessageState } from '../../../shared/model/message.ts';
-import type { Fetched } from './client/fetcher.ts';
+import type { FetchedPartition } from './client/fetcher.ts';
 import { markerOf } from './wire/batch.ts';
 import type { BatchHeader } from './wire/batch.ts';
 
 /** Below the last stable offset, the broker lists where aborted transactions begin. Each lasts until its marker. */
-export function stableStates(batches: BatchHeader[], aborted: Fetched['aborted']): (MessageState | null)[] {
+export function stableStates(batches: BatchHeader[], aborted: FetchedPartition['aborted']): (MessageState | null)[] {
   const ahead = aborted.toSorted((one, other) => other.firstOffset - one.firstOffset);
   const aborting = new Set<number>();
   return batches.map((batch) => {

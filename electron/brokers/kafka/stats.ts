@@ -8,7 +8,7 @@ import { loadFigures, toLoad, toSubscriptionStats, totalLoad } from '../figures.
 import type { LoadFigures } from '../figures.ts';
 import { reachBounds } from './client/offsets.ts';
 import { partitionSizes } from './client/topic-admin.ts';
-import type { Reading, TopicContext } from './context.ts';
+import type { ReadSettings, TopicContext } from './context.ts';
 import { subscriptionsOf } from './positions.ts';
 import { unreachedHoles, whyUnreached } from './unreached.ts';
 
@@ -36,7 +36,7 @@ export function sizesOf(context: TopicContext, signal: AbortSignal): Promise<(pa
   });
 }
 
-function rateIn(partition: number, now: Reading, earlier: Reading | undefined): Figure {
+function rateIn(partition: number, now: ReadSettings, earlier: ReadSettings | undefined): Figure {
   const [current, before] = [now.bounds.get(partition), earlier?.bounds.get(partition)];
   if (!earlier || !current || !before) return unknown('A rate takes two samples.');
   const written = distance(before.end, current.end, `The end of partition ${partition} has moved back.`);
@@ -48,7 +48,7 @@ export function kafkaStats(context: TopicContext): Stats {
   const { cluster, topic } = context;
   async function sample(signal: AbortSignal): Promise<TopicStats> {
     const reached = await reachBounds(cluster, topic, signal);
-    const now: Reading = { bounds: reached.bounds, at: Date.now() };
+    const now: ReadSettings = { bounds: reached.bounds, at: Date.now() };
     const readings = (context.readings.get(topic) ?? []).filter(({ at }) => now.at - at < RATE_SPAN_MS.most);
     const earlier = readings.findLast(({ at }) => now.at - at >= RATE_SPAN_MS.least);
     context.readings.set(topic, [...readings.slice(-4), now]);

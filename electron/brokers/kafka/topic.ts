@@ -12,7 +12,7 @@ import { kafkaHealth } from './health.ts';
 import { LagMeter } from './lag.ts';
 import { kafkaDeletion, kafkaOverview, TOPIC_KIND } from './management.ts';
 import { PartitionLog } from './partition-log.ts';
-import type { LogSource } from './partition-log.ts';
+import type { PartitionSource } from './partition-log.ts';
 import { kafkaPositions, kafkaReset } from './positions.ts';
 import { kafkaPublishing } from './publish.ts';
 import { registrySchemas } from './registry/schemas.ts';
@@ -51,7 +51,7 @@ function parseId({ name, partitions }: TopicMetadata, text: string): ReturnType<
   return part && offset ? { part: String(Number(part)), offset: String(Number(offset)) } : undefined;
 }
 
-function logsOf(source: LogSource): Topic['log'] {
+function logsOf(source: PartitionSource): Topic['log'] {
   const logs = new Map<string, PartitionLog>();
   return ({ id, instance }) => {
     const key = `${id} ${instance}`;

@@ -1,7 +1,7 @@
 import { describeHoles } from '../../../shared/model/coverage.ts';
 import { asSentence, WeirError } from '../../../shared/model/errors.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
-import type { OpenTransaction } from '../../../shared/model/transactions.ts';
+import type { TransactionSummary } from '../../../shared/model/transactions.ts';
 import type { TransactionAbort, Transactions } from '../positions.ts';
 import { reachBounds } from './client/offsets.ts';
 import { claimTransactionalId, findCoordinated, listProducers, writeAbortMarker } from './client/transactions.ts';
@@ -17,14 +17,14 @@ const UNNAMED = 'A coordinator did not answer, so some transactions are known on
 const ORPHAN_NOTE = 'No coordinator runs a transaction that is named "orphan", so no timeout will end it.';
 
 /** An open transaction on one partition, with its coordinator's account of it unless it is an orphan. */
-interface Hold {
+interface PartitionHold {
   id: string;
   producer: ProducerState;
   coordinated: Coordinated | undefined;
 }
 
 interface Holds {
-  holds: Hold[];
+  holds: PartitionHold[];
   /** By partition, why its leader did not answer. */
   failures: Map<number, WeirError>;
   /** Why a coordinator did not answer, so that a hold without one need not be an orphan. */
@@ -41,7 +41,7 @@ async function findHolds({ cluster, topic }: TopicContext, signal: AbortSignal):
   const producers = await open();
   const ids = [...new Set(producers.map(({ producerId }) => producerId))];
   const { known, failure: doubt } = await findCoordinated(cluster, ids, signal);
-  const holds = producers.map((producer): Hold => {
+  const holds = producers.map((producer): PartitionHold => {
     const found = known.get(producer.producerId);
     const covers = found?.topics.some(
       ({ name, partitions }) => name === topic && partitions.includes(producer.partition),
@@ -66,7 +66,7 @@ export function kafkaTransactions(context: TopicContext): Transactions {
         id,
         producer: { partition, transactionStart },
         coordinated,
-      }: Hold): Promise<OpenTransaction> => {
+      }: PartitionHold): Promise<TransactionSummary> => {
         const end = bounds?.get(partition)?.end;
         const source = { ...context, uncommitted: true };
         const counted =

@@ -8,7 +8,7 @@ import { readLabel } from './labels.ts';
 import { formatSchemaIds, schemaIdAt } from './registry/schema-ids.ts';
 import { batchesIn, isIntact, payloadOf, readRecord } from './wire/batch.ts';
 import type { BatchHeader, WireRecord } from './wire/batch.ts';
-import { Input } from './wire/bytes.ts';
+import { WireReader } from './wire/bytes.ts';
 import { CODEC_NAMES, decompress } from './wire/decompress.ts';
 
 /** A damaged batch gets one row per message it claims, and the claim is not to be trusted. */
@@ -102,16 +102,16 @@ class RecordRun implements Batch {
   }
 
   records(): RawRecord[] {
-    const input = new Input(Buffer.from(this.verbatim()[0]!));
+    const input = new WireReader(Buffer.from(this.verbatim()[0]!));
     const shared = sharedBy(this.#header, this.#state);
     try {
       const records: RawRecord[] = [];
       while (records.length < this.count) records.push(toRecord(shared, readRecord(input)));
       return records;
     } catch (error) {
-      const heads = new Input(input.buffer);
+      const heads = new WireReader(input.buffer);
       return Array.from({ length: this.count }, () => {
-        const head = new Input(heads.take(heads.zigzag()), 1);
+        const head = new WireReader(heads.take(heads.zigzag()), 1);
         return unreadableRecord(shared, error, head.zigzag(), head.zigzag());
       });
     }
@@ -123,7 +123,7 @@ function unreadableRecord(shared: Shared, cause: unknown, timeDelta: number, off
   return toRecord(shared, empty, `${messageOf(cause)}.`);
 }
 
-function schemaIdOfField(input: Input): number {
+function schemaIdOfField(input: WireReader): number {
   const size = Math.max(0, input.zigzag());
   return schemaIdAt(input.buffer, input.skip(size), size);
 }
@@ -132,7 +132,7 @@ function schemaIdOfField(input: Input): number {
 function outline(header: BatchHeader, state: MessageState, framed: boolean, from: number, to: number): RecordRun[] {
   if (!isIntact(header)) throw new Error('Its checksum does not match');
   const { baseOffset, baseTime, appendTime, count } = header;
-  const input = new Input(expand(header));
+  const input = new WireReader(expand(header));
   const runs: RecordRun[] = [];
   let run: RecordRun | undefined;
   for (let index = 0; index < count; index++) {

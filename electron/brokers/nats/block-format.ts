@@ -1,18 +1,18 @@
 import type { Offset } from '../../../shared/model/offset.ts';
 import { BLOCK_BYTES, takeBlockBuffer } from '../block.ts';
 import type { Block, Omission } from '../block.ts';
-import type { Stored } from './wire/stored.ts';
+import type { StoredRecord } from './wire/stored.ts';
 
 // A block starts with how many bytes of a subject come before its key. Each entry has these fields, and then its
 // subject, headers and body.
 export const FIRST_ENTRY = 2;
 export const [SEQUENCE, TIME, NANOS, SUBJECT_SIZE, HEADERS_SIZE, BODY_SIZE, CONTENT] = [0, 8, 16, 20, 24, 28, 32];
 
-function sizeOf({ subject, headers, body }: Stored): number {
+function sizeOf({ subject, headers, body }: StoredRecord): number {
   return CONTENT + subject.length + headers.length + body.length;
 }
 
-function pack(messages: Stored[], size: number, keyPrefix: string): Buffer<ArrayBuffer> {
+function pack(messages: StoredRecord[], size: number, keyPrefix: string): Buffer<ArrayBuffer> {
   const bytes = takeBlockBuffer(size > BLOCK_BYTES / 4 ? Math.max(size, BLOCK_BYTES) : size);
   const view = new DataView(bytes.buffer);
   view.setUint16(0, Buffer.byteLength(keyPrefix));
@@ -47,7 +47,7 @@ export class BlockMaker {
   }
 
   /** `messages` are all that is wanted before `to`. The first block has the whole amount that they lack. */
-  *upTo(to: number, messages: Stored[], lacks?: Omission): Generator<Block> {
+  *upTo(to: number, messages: StoredRecord[], lacks?: Omission): Generator<Block> {
     const lacksFrom = (start: number): Omission | undefined =>
       lacks && (start === 0 ? lacks : { ...lacks, amount: lacks.amount && { ...lacks.amount, count: 0 } });
     let [start, size] = [0, FIRST_ENTRY];
@@ -62,7 +62,7 @@ export class BlockMaker {
     yield this.#block(messages.slice(start), size, to, lacksFrom(start));
   }
 
-  #block(messages: Stored[], size: number, to: number, lacks: Omission | undefined): Block {
+  #block(messages: StoredRecord[], size: number, to: number, lacks: Omission | undefined): Block {
     const { from } = this;
     this.from = to;
     return {

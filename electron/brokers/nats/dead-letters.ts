@@ -94,7 +94,7 @@ export function natsDeadLetters({ stream, config }: StreamContext): DeadLetters 
     conventions: CONVENTIONS,
     ...(capturesAdvisories(config) && { setUpFor: advisories }),
     isControlHeader,
-    isBystander: ({ key, value }) => key?.indexOf('$JS.EVENT.') === 0 && !parseAdvisory(value),
+    isUnrelated: ({ key, value }) => key?.indexOf('$JS.EVENT.') === 0 && !parseAdvisory(value),
     retention: async (signal) => retentionOf((await stream.info(signal)).config),
     writtenBetween: (from, to) => Number(to) - Math.max(1, Number(from)),
     async floor(_, signal) {
@@ -106,7 +106,7 @@ export function natsDeadLetters({ stream, config }: StreamContext): DeadLetters 
 }
 
 export function natsCapture(client: Client): LetterCapture {
-  const survey = (signal: AbortSignal): Promise<{ subject: string; what: string; streams: string[] }[]> =>
+  const listAdvisoryStreams = (signal: AbortSignal): Promise<{ subject: string; what: string; streams: string[] }[]> =>
     Promise.all(
       Object.entries(ADVISORIES).map(async ([prefix, what]) => {
         return { subject: `${prefix}.>`, what, streams: await listStreams(client, `${prefix}.>`, signal) };
@@ -114,7 +114,7 @@ export function natsCapture(client: Client): LetterCapture {
     );
   return {
     async state(signal) {
-      const kinds = await survey(signal);
+      const kinds = await listAdvisoryStreams(signal);
       const missed = kinds.filter(({ streams }) => streams.length === 0).map(({ what }) => what);
       return {
         queues: [...new Set(kinds.flatMap(({ streams }) => streams))],
@@ -128,7 +128,7 @@ export function natsCapture(client: Client): LetterCapture {
       if (!isName(name)) {
         throw new WeirError('INVALID_INPUT', "A stream's name has no white space, dot, slash or wildcard.");
       }
-      const kinds = await survey(signal);
+      const kinds = await listAdvisoryStreams(signal);
       const subjects = kinds.filter(({ streams }) => streams.length === 0).map(({ subject }) => subject);
       if (subjects.length === 0) {
         throw new WeirError('ALREADY_EXISTS', `${kinds[0]?.streams.join(', ')} captures the advisories already.`);

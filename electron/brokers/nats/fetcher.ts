@@ -1,6 +1,6 @@
 import type { ReadAhead } from '../adapter.ts';
-import type { Stream, StreamInfo } from './client/stream.ts';
-import type { Stored } from './wire/stored.ts';
+import type { JetStreamApi, StreamInfo } from './client/stream.ts';
+import type { StoredRecord } from './wire/stored.ts';
 
 const BATCH_MESSAGES = 10_000;
 /** With what a block adds to each message, a batch of this size mostly fills just one. */
@@ -9,33 +9,33 @@ const MAX_STRIPES = 32;
 const MESSAGES_PER_STRIPE = 16;
 
 /** Every message that matches from where the fetch began up to `to`. */
-export interface Fetched {
-  messages: Stored[];
+export interface FetchedMessages {
+  messages: StoredRecord[];
   to: number;
   /** Nothing that matches lies beyond. */
   exhausted: boolean;
 }
 
-interface Stripe extends Fetched {
+interface Stripe extends FetchedMessages {
   /** It stopped before its end, having as many messages as it may hold. */
   full: boolean;
 }
 
 /** Fetches the messages of one read: in direct batches where it can, and otherwise in many single gets at once. */
-export class Fetcher {
-  readonly #stream: Stream;
+export class NatsFetcher {
+  readonly #stream: JetStreamApi;
   readonly #filter: string;
   readonly #info: StreamInfo;
   #stripes = 1;
   #stripeWidth = MESSAGES_PER_STRIPE;
 
-  constructor(stream: Stream, filter: string, info: StreamInfo) {
+  constructor(stream: JetStreamApi, filter: string, info: StreamInfo) {
     this.#stream = stream;
     this.#filter = filter;
     this.#info = info;
   }
 
-  async fetch(from: number, limit: number, ahead: ReadAhead, signal: AbortSignal): Promise<Fetched> {
+  async fetch(from: number, limit: number, ahead: ReadAhead, signal: AbortSignal): Promise<FetchedMessages> {
     const wanted = Math.max(1, Math.ceil(Math.min(ahead.messages, BATCH_MESSAGES, limit - from)));
     const query = {
       seq: from,
@@ -58,7 +58,7 @@ export class Fetcher {
     wanted: number,
     bytes: number,
     signal: AbortSignal,
-  ): Promise<Fetched> {
+  ): Promise<FetchedMessages> {
     const { state } = this.#info;
     const affordable = Math.min(wanted, Math.ceil(bytes / (1 + state.bytes / Math.max(1, state.messages))));
     const perStripe = Math.min(affordable, 2 * MESSAGES_PER_STRIPE);
@@ -83,7 +83,7 @@ export class Fetcher {
   }
 
   async #walk(from: number, end: number, most: number, signal: AbortSignal): Promise<Stripe> {
-    const messages: Stored[] = [];
+    const messages: StoredRecord[] = [];
     let to = from;
     while (to < end && messages.length < most) {
       const message = await this.#stream.next(to, this.#filter, signal);

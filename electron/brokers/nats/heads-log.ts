@@ -9,8 +9,8 @@ import { ALL } from './client/stream.ts';
 import type { StreamConfig, StreamInfo } from './client/stream.ts';
 import { takeBaseline } from './removals.ts';
 import { StreamLog } from './stream-log.ts';
-import type { LogSource } from './stream-log.ts';
-import type { Stored } from './wire/stored.ts';
+import type { StreamSource } from './stream-log.ts';
+import type { StoredRecord } from './wire/stored.ts';
 
 /** The server answers for at most 1,024 subjects at once. */
 const SUBJECTS_PER_GET = 500;
@@ -21,7 +21,7 @@ const HELD_BYTES = 32 * 1024 * 1024;
 const OVERHEAD_BYTES = 600;
 const KEYS_NAMED = 3;
 
-type Found = Stored | { sequence: number; subject: string };
+type FoundHeads = StoredRecord | { sequence: number; subject: string };
 
 /** Whether anything but the limit for each subject removes messages without leaving a marker. */
 function dropsByItself({ retention, max_age, max_msgs, max_bytes, discard, allow_msg_ttl }: StreamConfig): boolean {
@@ -31,13 +31,13 @@ function dropsByItself({ retention, max_age, max_msgs, max_bytes, discard, allow
 
 /** The last message of each subject that matches, by the server's index. Followed, it has every new message. */
 export class HeadsLog extends StreamLog {
-  readonly #source: LogSource;
+  readonly #source: StreamSource;
   readonly #part: Part;
   readonly #filter: string;
   #end: Offset | undefined;
   #endsAtTime = false;
 
-  constructor(source: LogSource, part: Part, filter: string) {
+  constructor(source: StreamSource, part: Part, filter: string) {
     super(source, part, filter);
     this.#source = source;
     this.#part = part;
@@ -108,14 +108,18 @@ export class HeadsLog extends StreamLog {
   }
 
   /** `later` has the subjects whose messages all lie from `to` on. */
-  async #find(config: StreamConfig, to: Offset, signal: AbortSignal): Promise<{ found: Found[]; later: string[] }> {
+  async #find(
+    config: StreamConfig,
+    to: Offset,
+    signal: AbortSignal,
+  ): Promise<{ found: FoundHeads[]; later: string[] }> {
     const { stream } = this.#source;
     const listed = this.#filter === ALL ? await stream.subjects(ALL, signal) : [[this.#filter] as const];
     const subjects = [...new Set(listed.map(([subject]) => subject))];
-    const found: Found[] = [];
+    const found: FoundHeads[] = [];
     const later: string[] = [];
     let heldBytes = 0;
-    const keep = (head: Stored): void => {
+    const keep = (head: StoredRecord): void => {
       heldBytes += OVERHEAD_BYTES + head.headers.length + head.body.length;
       found.push(heldBytes <= HELD_BYTES ? head : { sequence: head.sequence, subject: head.subject.toString() });
     };
@@ -137,8 +141,8 @@ export class HeadsLog extends StreamLog {
     return { found: found.sort((one, other) => one.sequence - other.sequence), later };
   }
 
-  async #lastBefore(subject: string, to: Offset, signal: AbortSignal): Promise<Stored | null> {
-    let head: Stored | null = null;
+  async #lastBefore(subject: string, to: Offset, signal: AbortSignal): Promise<StoredRecord | null> {
+    let head: StoredRecord | null = null;
     for (let [low, high] = [1, Number(to)]; low < high;) {
       const middle = head ? Math.floor((low + high) / 2) : low;
       const next = await this.#source.stream.next(middle, subject, signal);

@@ -7,18 +7,18 @@ import { ALL } from './client/stream.ts';
 import { describeDuration } from './facts.ts';
 import { HeadsLog } from './heads-log.ts';
 import { StreamLog } from './stream-log.ts';
-import type { LogSource } from './stream-log.ts';
+import type { StreamSource } from './stream-log.ts';
 import { subjectObjection } from './wire/subjects.ts';
 
 /** No stored subject has this form, so it stands for a key that cannot be one. */
 const NO_SUBJECT = '$WEIR.NO.SUCH.SUBJECT';
 
-function subjectOf({ keyPrefix }: LogSource, key: Buffer): string {
+function subjectOf({ keyPrefix }: StreamSource, key: Buffer): string {
   const subject = keyPrefix + (strictUtf8(key) ?? '');
   return subjectObjection(subject) === undefined ? subject : NO_SUBJECT;
 }
 
-export function natsSubjects(source: LogSource): Subjects {
+export function natsSubjects(source: StreamSource): Subjects {
   const { keyPrefix } = source;
   return {
     areKeys: keyPrefix === '',
@@ -34,7 +34,7 @@ export function natsSubjects(source: LogSource): Subjects {
   };
 }
 
-export function natsHeads(source: LogSource): Heads {
+export function natsHeads(source: StreamSource): Heads {
   return {
     log: (part, key) => new HeadsLog(source, part, key ? subjectOf(source, key) : ALL),
     index: { knowsPast: true, history: (part, key) => new StreamLog(source, part, subjectOf(source, key)) },

@@ -6,7 +6,7 @@ import type { Pause, Positions } from '../positions.ts';
 import { callConsumer, consumerInfo, filtersOf, listConsumers } from './client/consumers.ts';
 import type { ConsumerInfo } from './client/consumers.ts';
 import { ALL } from './client/stream.ts';
-import type { Stream } from './client/stream.ts';
+import type { JetStreamApi } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
 
@@ -31,7 +31,7 @@ export function backlogOf(consumer: ConsumerInfo): number {
 }
 
 /** The sequence of the oldest message that it may still have to deal with, or the end of the stream. */
-export async function nextFor(stream: Stream, consumer: ConsumerInfo, signal: AbortSignal): Promise<number> {
+export async function nextFor(stream: JetStreamApi, consumer: ConsumerInfo, signal: AbortSignal): Promise<number> {
   const from = (consumer.num_ack_pending > 0 ? consumer.ack_floor : consumer.delivered).stream_seq + 1;
   const end = (await stream.info(signal)).state.last_seq + 1;
   const firsts = await Promise.all(filtersOf(consumer).map((filter) => stream.next(from, filter, signal)));

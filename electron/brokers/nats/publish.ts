@@ -5,7 +5,7 @@ import { strictUtf8 } from '../../codecs/decoding/text.ts';
 import { headerText } from '../dead-letters.ts';
 import type { Outgoing, Publish, Publisher, SendOutcome, TransactionalPublish } from '../publish.ts';
 import { parseReply } from './client/client.ts';
-import type { Connection, Request } from './client/connection.ts';
+import type { NatsSocket, Request } from './client/connection.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
 import { effectOf, isBatchHeader } from './control-headers.ts';
@@ -84,7 +84,7 @@ function acknowledgementIn(body: Buffer, subject: string): Acknowledgement | und
   return /^\{(?:"error":\{.*\},)?"stream":"/s.test(body.toString()) ? parseReply(body, subject) : undefined;
 }
 
-async function deliver({ config }: StreamContext, connection: Connection, request: Request): Promise<SendOutcome> {
+async function deliver({ config }: StreamContext, connection: NatsSocket, request: Request): Promise<SendOutcome> {
   const { subject } = request;
   const { stream, seq, duplicate } = await connection.exchange(request, ({ body }) => acknowledgementIn(body, subject));
   if (duplicate) {

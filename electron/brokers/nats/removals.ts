@@ -2,14 +2,14 @@
 
 import type { Omission } from '../block.ts';
 import { ALL } from './client/stream.ts';
-import type { Stream, StreamConfig, StreamInfo, StreamState } from './client/stream.ts';
-import type { Stored } from './wire/stored.ts';
+import type { JetStreamApi, StreamConfig, StreamInfo, StreamState } from './client/stream.ts';
+import type { StoredRecord } from './wire/stored.ts';
 
 /** The server locks the stream while it lists gaps or subjects, so it is asked only for short lists. */
 const MAX_LISTED = 10_000;
 
-type Range = [from: number, to: number];
-type CountAll = (range: Range) => Promise<number>;
+type SequenceRange = [from: number, to: number];
+type CountAll = (range: SequenceRange) => Promise<number>;
 
 /** What a stream held when a read was planned. */
 export interface Baseline {
@@ -37,7 +37,7 @@ function countMatching({ subjects = {} }: StreamState): number {
 }
 
 export async function takeBaseline(
-  stream: Stream,
+  stream: JetStreamApi,
   { state }: StreamInfo,
   filter: string,
   signal: AbortSignal,
@@ -78,12 +78,12 @@ const REPLACED =
 /** Judges the sequences that one read did not get. */
 export class Removals {
   baseline: Baseline;
-  readonly #stream: Stream;
+  readonly #stream: JetStreamApi;
   readonly #filter: string;
   readonly #assumed = new Set<string>();
   #hasFound = false;
 
-  constructor(stream: Stream, filter: string, baseline: Baseline) {
+  constructor(stream: JetStreamApi, filter: string, baseline: Baseline) {
     this.#stream = stream;
     this.#filter = filter;
     this.baseline = baseline;
@@ -107,8 +107,8 @@ export class Removals {
 
   /** For `[from, to)`, of which `found` is what was there. `countAll` counts that range without the filter. */
   async within(
-    [from, to]: Range,
-    found: Stored[],
+    [from, to]: SequenceRange,
+    found: StoredRecord[],
     now: StreamInfo,
     countAll: CountAll,
     signal: AbortSignal,
@@ -131,8 +131,8 @@ export class Removals {
   }
 
   async #lost(
-    [from, to]: Range,
-    found: Stored[],
+    [from, to]: SequenceRange,
+    found: StoredRecord[],
     now: StreamInfo,
     countAll: CountAll,
     signal: AbortSignal,

@@ -6,13 +6,13 @@ import type { Extent, PartLog, ReadAhead } from '../adapter.ts';
 import type { Block } from '../block.ts';
 import { BlockMaker } from './block-format.ts';
 import { ALL } from './client/stream.ts';
-import type { Stream, StreamInfo, StreamState } from './client/stream.ts';
+import type { JetStreamApi, StreamInfo, StreamState } from './client/stream.ts';
 import { firstOf, takeBaseline } from './removals.ts';
 import type { Baseline } from './removals.ts';
 import { StreamRead } from './stream-read.ts';
 
-export interface LogSource {
-  stream: Stream;
+export interface StreamSource {
+  stream: JetStreamApi;
   /** What precedes the key in a subject: `$KV.NAME.` in a bucket, and nothing in any other stream. */
   keyPrefix: string;
 }
@@ -24,13 +24,13 @@ export function endOf({ last_seq: last }: StreamState): Offset {
 /** The messages of a stream whose subjects match a filter. An offset is a sequence. */
 export class StreamLog implements PartLog {
   readonly timeOrder = 'rising';
-  readonly #source: LogSource;
+  readonly #source: StreamSource;
   readonly #instance: string | undefined;
   readonly #filter: string;
   /** Of the last `extent`, so that the reads of one plan agree on which gaps are old. */
   #baseline: Baseline | undefined;
 
-  constructor(source: LogSource, { instance }: Pick<Part, 'instance'>, filter: string) {
+  constructor(source: StreamSource, { instance }: Pick<Part, 'instance'>, filter: string) {
     this.#source = source;
     this.#instance = instance;
     this.#filter = filter;

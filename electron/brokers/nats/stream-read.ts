@@ -4,12 +4,12 @@ import { omittedBlock } from '../block.ts';
 import type { Block } from '../block.ts';
 import type { BlockMaker } from './block-format.ts';
 import { ALL } from './client/stream.ts';
-import type { Stream, StreamInfo } from './client/stream.ts';
-import { Fetcher } from './fetcher.ts';
-import type { Fetched } from './fetcher.ts';
+import type { JetStreamApi, StreamInfo } from './client/stream.ts';
+import { NatsFetcher } from './fetcher.ts';
+import type { FetchedMessages } from './fetcher.ts';
 import { firstOf, Removals, takeBaseline } from './removals.ts';
 import type { Baseline } from './removals.ts';
-import type { Stored } from './wire/stored.ts';
+import type { StoredRecord } from './wire/stored.ts';
 
 /** Being told of new messages would take a consumer or a subscription, and both change what others see. */
 const POLL_MS = { least: 25, most: 250 };
@@ -19,7 +19,7 @@ const LONG_READ_MESSAGES = 1000;
 const API_ADVISORY = '$JS.EVENT.ADVISORY.API';
 
 export interface ReadPlan {
-  stream: Stream;
+  stream: JetStreamApi;
   filter: string;
   /** The stream's state as it is now. Throws TOPIC_NOT_FOUND once the stream is another. */
   describe: (signal: AbortSignal) => Promise<StreamInfo>;
@@ -31,14 +31,14 @@ export interface ReadPlan {
 /** One read of a stream. Every sequence that it passes is a message, an old gap, another subject or an omission. */
 export class StreamRead {
   readonly #plan: ReadPlan;
-  readonly #fetcher: Fetcher;
+  readonly #fetcher: NatsFetcher;
   readonly #removals: Removals;
   #info: StreamInfo;
 
   constructor(plan: ReadPlan, info: StreamInfo) {
     this.#plan = plan;
     this.#info = info;
-    this.#fetcher = new Fetcher(plan.stream, plan.filter, info);
+    this.#fetcher = new NatsFetcher(plan.stream, plan.filter, info);
     this.#removals = new Removals(plan.stream, plan.filter, plan.baseline);
   }
 
@@ -67,7 +67,7 @@ export class StreamRead {
   async *#stored(limit: number, signal: AbortSignal): AsyncGenerator<Block> {
     const { blocks, readAhead, describe } = this.#plan;
     using reading = scope(signal);
-    let ahead: Promise<Fetched> | undefined;
+    let ahead: Promise<FetchedMessages> | undefined;
     while (this.#position < limit) {
       const from = this.#position;
       const fetched = await (ahead ?? this.#fetcher.fetch(from, limit, readAhead(), signal));
@@ -92,13 +92,13 @@ export class StreamRead {
   }
 
   /** Nothing is missing, and the messages are too old for a stream that was made since. A mirror keeps old times. */
-  #isAccountedFor(sequences: number, messages: Stored[]): boolean {
+  #isAccountedFor(sequences: number, messages: StoredRecord[]): boolean {
     const { config, state } = this.#info;
     return messages.length === sequences && !config.mirror && messages.at(-1)!.time <= Date.parse(state.last_ts);
   }
 
   async #countAll(from: number, to: number, signal: AbortSignal): Promise<number> {
-    const fetcher = new Fetcher(this.#plan.stream, ALL, this.#info);
+    const fetcher = new NatsFetcher(this.#plan.stream, ALL, this.#info);
     let count = 0;
     for (let at = from; at < to;) {
       const fetched = await fetcher.fetch(at, to, this.#plan.readAhead(), signal);

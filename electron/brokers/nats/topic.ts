@@ -5,7 +5,7 @@ import type { Absent, Capabilities, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
 import type { Client } from './client/client.ts';
-import { ALL, Stream } from './client/stream.ts';
+import { ALL, JetStreamApi } from './client/stream.ts';
 import type { StreamConfig, StreamInfo } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
@@ -88,16 +88,16 @@ function toPart(info: StreamInfo): Part {
 /** A bucket also opens by its own name, where no stream has that. */
 async function find(client: Client, name: string, signal: AbortSignal): Promise<StreamInfo> {
   try {
-    return await new Stream(client, name).info(signal);
+    return await new JetStreamApi(client, name).info(signal);
   } catch (error) {
     if (!hasCode(error, 'TOPIC_NOT_FOUND', 'NOT_ALLOWED')) throw error;
-    return new Stream(client, BUCKET_PREFIX + name).info(signal).catch(() => Promise.reject(error));
+    return new JetStreamApi(client, BUCKET_PREFIX + name).info(signal).catch(() => Promise.reject(error));
   }
 }
 
 export async function openTopic(client: Client, rates: RateMeter, name: string, signal: AbortSignal): Promise<Topic> {
   const { config } = await find(client, name, signal);
-  const stream = new Stream(client, config.name);
+  const stream = new JetStreamApi(client, config.name);
   const maxPayload = (await client.connection(signal)).greeting.max_payload;
   const context = { stream, config, maxPayload, rates, keyPrefix: keyPrefixOf(config) };
   const summary = summarise(config.name);

@@ -2,7 +2,7 @@ import type { Profile, ServerInfo } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { formatAddress } from '../../net/dialer.ts';
 import { parseServiceUrl } from '../../pulsar-client/core/service-url.ts';
-import { Session } from '../../pulsar-client/core/session.ts';
+import { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { reachChecks } from '../reach-checks.ts';
 import { listNamespaces, listTopics, scalableTopics } from './catalog.ts';
@@ -31,7 +31,7 @@ function toServerInfo(serverVersion: string): ServerInfo {
   return { product: 'Pulsar', version: serverVersion.replace(/^Pulsar Server\s*/, '') };
 }
 
-function checksOf(profile: Profile, { dialer, token }: Network, session: Session): ConnectionCheck[] {
+function checksOf(profile: Profile, { dialer, token }: Network, session: PulsarSession): ConnectionCheck[] {
   const addresses = parseServiceUrl(profile.url);
   const namespace = profile.namespaces[0] ?? DEFAULT_NAMESPACE;
   const checks: (ConnectionCheck | false | undefined)[] = [
@@ -69,7 +69,7 @@ export const broker: Broker = {
 
   open(profile, network): Adapter {
     const certificateAuthentication = (profile.tls?.certFile ?? profile.tls?.keyFile) !== undefined;
-    const session = new Session({
+    const session = new PulsarSession({
       serviceUrl: profile.url,
       adminUrl: adminUrlOf(profile),
       listenerName: profile.listenerName,

@@ -1,6 +1,6 @@
 import { compareOffsets } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
-import { Bell, scope } from '../../async/flow.ts';
+import { Notifier, scope } from '../../async/flow.ts';
 import { AsyncQueue } from '../../async/queue.ts';
 import type { EntryPosition, EntryReader, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
 import { peekEntry } from '../../pulsar-client/wire/entry.ts';
@@ -8,12 +8,12 @@ import type { ReadAhead } from '../adapter.ts';
 import { BLOCK_BYTES } from '../block.ts';
 import type { Block } from '../block.ts';
 import { BlockBuilder } from './block-format.ts';
-import { ChunkJoiner } from './chunks.ts';
+import { EntryChunkJoiner } from './chunks.ts';
 import { GapWatch } from './gap-watch.ts';
 import { compareEntries, entryBeyond, FIRST_ENTRY, nextEntry, toOffset, toPoint } from './offsets.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
-import { visit } from './visit.ts';
-import type { Visitor } from './visit.ts';
+import { readEntries } from './read-entries.ts';
+import type { EntryHandler } from './read-entries.ts';
 
 /** The first rows are wanted at once; after them, fuller blocks mean fewer hand-overs between threads. */
 const FIRST_FLUSH_MS = 3;
@@ -39,15 +39,15 @@ export interface BlockSource {
 }
 
 /** One read of a range: grants permits as the caller keeps up, joins chunks, and packs entries into blocks. */
-export class BlockReader implements Visitor {
+export class BlockReader implements EntryHandler {
   readonly #source: BlockSource;
   readonly #to: Offset | null;
   readonly #until: EntryPosition | null;
   readonly #readAhead: () => ReadAhead;
   readonly #blocks = new AsyncQueue<{ block: Block; isSound: Promise<boolean> | boolean }>();
-  readonly #drained = new Bell();
+  readonly #drained = new Notifier();
   #builder = new BlockBuilder();
-  #joiner = new ChunkJoiner();
+  #joiner = new EntryChunkJoiner();
   #reader: EntryReader | undefined;
   #gaps: GapWatch | undefined;
   /** The first gap starts a block, so that a read which is in doubt about it gets as far as that. */
@@ -78,7 +78,7 @@ export class BlockReader implements Visitor {
   /** It ends early, before a gap that may hide messages, so the caller must compare where it ended with the range. */
   async *blocks(signal: AbortSignal): AsyncGenerator<Block> {
     using reading = scope(signal);
-    reading.signal.addEventListener('abort', this.#drained.ring);
+    reading.signal.addEventListener('abort', this.#drained.notify);
     this.#fetch(reading.signal)
       .finally(() => clearTimeout(this.#flushTimer))
       .then(
@@ -92,7 +92,7 @@ export class BlockReader implements Visitor {
       this.#queued = { bytes: bytes - block.bytes.length, messages: messages - block.messages };
       yield block;
       this.#ahead = this.#readAhead();
-      this.#drained.ring();
+      this.#drained.notify();
       this.#grant();
     }
   }
@@ -149,7 +149,7 @@ export class BlockReader implements Visitor {
 
   async #fetch(signal: AbortSignal): Promise<void> {
     for (let start = this.#next; ;) {
-      const sawAll = await visit(this.#source.topic, start, this.#until, this, signal).finally(() => {
+      const sawAll = await readEntries(this.#source.topic, start, this.#until, this, signal).finally(() => {
         this.#reader = undefined;
       });
       if (sawAll) return;
@@ -159,7 +159,7 @@ export class BlockReader implements Visitor {
       const { entries } = this.#lookBack;
       start = await this.#source.entriesBefore(this.#next, entries, signal);
       this.#lookBack = { entries, wanted: false, spent: entries >= MAX_CHUNK_LOOK_BACK };
-      this.#joiner = new ChunkJoiner();
+      this.#joiner = new EntryChunkJoiner();
     }
   }
 

@@ -1,6 +1,6 @@
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import { parsePartition } from '../../pulsar-client/core/topic-name.ts';
 import { fetchLayout, watchNamespace } from '../../pulsar-client/core/watches.ts';
 import { summarise } from './topic.ts';
@@ -9,7 +9,7 @@ const BROKERS_OWN = /\/__(change_events|transaction_\w+)(-partition-\d+)?$|__tra
 /** Tenants are cheap to list, so a port that takes longer is silent, and that should be told soon. */
 const FIRST_ANSWER_MS = 8000;
 
-export async function listNamespaces(session: Session, signal: AbortSignal): Promise<string[]> {
+export async function listNamespaces(session: PulsarSession, signal: AbortSignal): Promise<string[]> {
   const tenants = await session.admin.request<string[]>('GET', '/admin/v2/tenants', {
     signal,
     timeoutMs: FIRST_ANSWER_MS,
@@ -19,7 +19,7 @@ export async function listNamespaces(session: Session, signal: AbortSignal): Pro
 
 /** Yields a namespace's scalable topics, now and on each change. Brokers before Pulsar 5 have none. */
 export async function* scalableTopics(
-  session: Session,
+  session: PulsarSession,
   namespace: string,
   signal: AbortSignal,
 ): AsyncGenerator<string[]> {
@@ -30,7 +30,11 @@ export async function* scalableTopics(
   }
 }
 
-async function currentScalableTopics(session: Session, namespace: string, signal: AbortSignal): Promise<string[]> {
+async function currentScalableTopics(
+  session: PulsarSession,
+  namespace: string,
+  signal: AbortSignal,
+): Promise<string[]> {
   for await (const topics of scalableTopics(session, namespace, signal)) return topics;
   signal.throwIfAborted();
   return [];
@@ -38,7 +42,7 @@ async function currentScalableTopics(session: Session, namespace: string, signal
 
 /** The broker goes on listing the classic topics that a migration has made into segments. */
 async function migratedNames(
-  session: Session,
+  session: PulsarSession,
   scalable: string[],
   classic: string[],
   signal: AbortSignal,
@@ -53,7 +57,11 @@ async function migratedNames(
 }
 
 /** Over the binary protocol alone, so that it works without the admin port. */
-export async function listTopics(session: Session, namespace: string, signal: AbortSignal): Promise<TopicSummary[]> {
+export async function listTopics(
+  session: PulsarSession,
+  namespace: string,
+  signal: AbortSignal,
+): Promise<TopicSummary[]> {
   const [scalable, classic] = await Promise.all([
     currentScalableTopics(session, namespace, signal),
     session.classicTopics(namespace, signal),

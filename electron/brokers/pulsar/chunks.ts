@@ -6,15 +6,15 @@ import type { StoredEntry } from './block-format.ts';
 
 const MAX_PENDING_BYTES = 2 * MAX_MESSAGE_BYTES;
 
-interface Pending {
+interface PendingChunks {
   payloads: Buffer[];
   size: number;
   damaged: boolean;
 }
 
 /** Joins the chunks of messages, which producers can interleave. A message stands where its last chunk does. */
-export class ChunkJoiner {
-  readonly #pending = new Map<string, Pending>();
+export class EntryChunkJoiner {
+  readonly #pending = new Map<string, PendingChunks>();
   #pendingBytes = 0;
 
   /** Whether the chunks before this one were missed, so that reading from further back would help. */
@@ -52,7 +52,7 @@ export class ChunkJoiner {
     };
   }
 
-  #fault(pending: Pending | undefined, { count, totalSize }: Chunk): string | undefined {
+  #fault(pending: PendingChunks | undefined, { count, totalSize }: Chunk): string | undefined {
     if (totalSize > MAX_MESSAGE_BYTES) return tooLarge(totalSize);
     if (pending?.payloads.length !== count) return `Some of its ${count} chunks are no longer on the broker.`;
     return pending.damaged ? 'The checksum of one of its chunks does not match.' : undefined;

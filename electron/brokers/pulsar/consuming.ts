@@ -1,7 +1,7 @@
 import type { PulsarClient } from '../../pulsar-client/client.ts';
 import type { Message } from '../../pulsar-client/consumer/message.ts';
 import type { Consumer } from '../../pulsar-client/consumer/receiver.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Consuming, TrialConsumer } from '../probing.ts';
 
 const REDELIVER_AFTER_MS = 10;
@@ -33,7 +33,7 @@ async function open(client: PulsarClient, topic: string, type: string, signal: A
   return trialOf(await client.createCheckpointConsumer({ topic, onError, signal }));
 }
 
-export function pulsarConsuming(session: Session): Consuming {
+export function pulsarConsuming(session: PulsarSession): Consuming {
   const newClient = (): Promise<PulsarClient> =>
     import('../../pulsar-client/client.ts').then((loaded) => new loaded.PulsarClient({ session }));
   return {

@@ -3,7 +3,7 @@ import type { Part } from '../../../shared/model/topic.ts';
 import { toAckData } from '../../pulsar-client/consumer/held-entry.ts';
 import { classicPath, namespacePath } from '../../pulsar-client/core/admin-paths.ts';
 import { ANY_SCHEMA, Channel, MANAGED } from '../../pulsar-client/core/channel.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { MessageIdData } from '../../pulsar-client/wire/commands.ts';
 import { offered } from '../adapter.ts';
 import type { Topic } from '../adapter.ts';
@@ -18,8 +18,8 @@ import type { PhysicalTopic } from './physical-topic.ts';
 
 const ACKS_PER_REQUEST = 1000;
 
-interface Queue {
-  session: Session;
+interface DeadLetterTopic {
+  session: PulsarSession;
   topic: Topic;
 }
 
@@ -34,7 +34,7 @@ interface RetentionPolicy {
 
 /** A scalable topic has only its namespace's policies. The broker's defaults are told to a superuser alone. */
 async function policiesOf(
-  { session, topic: { summary } }: Queue,
+  { session, topic: { summary } }: DeadLetterTopic,
   signal: AbortSignal,
 ): Promise<RetentionPolicy & { ttl: number; isAssumed: boolean }> {
   const get = <T>(path: string, query = {}): Promise<T | undefined> =>
@@ -55,7 +55,7 @@ async function policiesOf(
   };
 }
 
-async function retentionOf(queue: Queue, signal: AbortSignal): Promise<Retention> {
+async function retentionOf(queue: DeadLetterTopic, signal: AbortSignal): Promise<Retention> {
   const [policy, stats] = await Promise.all([policiesOf(queue, signal), offered(queue.topic, 'stats')!.sample(signal)]);
   const { retentionTimeInMinutes: minutes, retentionSizeInMB: megabytes, ttl } = policy;
   const readers = await readersOf(queue.session.admin, queue.topic.summary, stats, signal);
@@ -116,7 +116,7 @@ function toAcks(letters: LetterAddress[]): MessageIdData[] {
   });
 }
 
-export function pulsarDeadLetters(queue: Queue): DeadLetters {
+export function pulsarDeadLetters(queue: DeadLetterTopic): DeadLetters {
   const { session, topic } = queue;
   const { summary } = topic;
   const physical = (id: string): PhysicalTopic => (topic.log({ id } as Part) as PulsarLog).topic;

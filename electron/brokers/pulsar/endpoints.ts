@@ -1,6 +1,6 @@
 import { hostOf } from '../../net/dialer.ts';
 import { portOf } from '../../net/http.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Endpoint } from '../adapter.ts';
 
 const BINARY_PORTS: Record<string, number> = { 'pulsar:': 6650, 'pulsar+ssl:': 6651 };
@@ -16,7 +16,7 @@ export function endpointsIn(urls: string | undefined): Endpoint[] {
 }
 
 /** Every listener of the broker that answers, and every broker's HTTP address. Only a super-user may ask. */
-export async function advertisedEndpoints({ admin }: Session, signal: AbortSignal): Promise<Endpoint[]> {
+export async function advertisedEndpoints({ admin }: PulsarSession, signal: AbortSignal): Promise<Endpoint[]> {
   type Report = Record<`${'web' | 'pulsar'}ServiceUrl${'' | 'Tls'}`, string | undefined> | undefined;
   const [brokers, report] = await Promise.all([
     admin.request<string[]>('GET', '/admin/v2/brokers', { signal }),

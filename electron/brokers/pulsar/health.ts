@@ -18,7 +18,7 @@ const STATS_WAIT_MS = 4000;
 const EVICTION = 'consumer_backlog_eviction';
 
 /** Segments and classic topics tell much the same, but name their times differently. */
-interface Cursor {
+interface ManagedCursor {
   type: string;
   msgBacklog: number;
   msgBacklogNoDelayed?: number;
@@ -43,7 +43,7 @@ interface PartState {
   isSealed: boolean;
   backlogSize: Figure;
   oldestSeconds: Figure;
-  cursors: (Cursor & { subscription: string })[];
+  cursors: (ManagedCursor & { subscription: string })[];
 }
 
 function toState(
@@ -52,7 +52,7 @@ function toState(
     terminated?: boolean;
     backlogSize: number;
     oldestBacklogMessageAgeSeconds?: number;
-    subscriptions: Record<string, Cursor>;
+    subscriptions: Record<string, ManagedCursor>;
   },
 ): PartState {
   const cursors = Object.entries(stats.subscriptions).filter(([name]) => isOperators(name));

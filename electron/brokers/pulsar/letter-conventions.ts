@@ -3,7 +3,7 @@ import { headerText } from '../dead-letters.ts';
 import type { Convention, LetterFacts } from '../dead-letters.ts';
 import { parseMessageId } from './offsets.ts';
 
-type Stored = Parameters<Convention['read']>[0];
+type StoredLetter = Parameters<Convention['read']>[0];
 
 const V5_HEADERS = new Set(['REAL_TOPIC', 'REAL_SUBSCRIPTION', 'ORIGIN_MESSAGE_ID']);
 /** The last is a misspelling of ORIGIN_MESSAGE_ID, which Java's client still writes beside it. */
@@ -16,7 +16,7 @@ const CLASSIC_HEADERS = new Set([
 ]);
 
 /** No Pulsar client records why a message failed. */
-function factsOf(message: Stored, topic: string, part: string | undefined, partitioned: boolean): LetterFacts {
+function factsOf(message: StoredLetter, topic: string, part: string | undefined, partitioned: boolean): LetterFacts {
   const text = headerText(message, 'ORIGIN_MESSAGE_ID') ?? headerText(message, 'ORIGIN_MESSAGE_IDY_TIME');
   const id = text === null ? undefined : parseMessageId(text, partitioned);
   const attempts = headerText(message, 'RECONSUMETIMES');

@@ -13,7 +13,7 @@ import { compareEntries, entryBeyond, FIRST_ENTRY, nextEntry, toOffset, toPoint 
 import { countFrom, markDeleteAt } from './physical-topic.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
 import { findEnds, findHeld, findStart, readablePart } from './readable-end.ts';
-import type { Held } from './readable-end.ts';
+import type { HeldRange } from './readable-end.ts';
 import { lastPassing, probe } from './seek.ts';
 
 /** Until an entry has been seen, each could hold a thousand messages. */
@@ -34,7 +34,7 @@ function trimmedUnderFollower(from: Offset): Omission {
 
 const PRUNED: Omission = { reason: 'removed', cause: 'The broker has removed that part of the topic.' };
 
-const HOLDS: Record<Held['evidence'], Omission> = {
+const HOLDS: Record<HeldRange['evidence'], Omission> = {
   told: { reason: 'held', cause: 'An open transaction holds it back.' },
   resent: {
     reason: 'held',
@@ -47,7 +47,7 @@ const HOLDS: Record<Held['evidence'], Omission> = {
   },
 };
 
-function heldBack({ entries, evidence }: Held): Omission {
+function heldBack({ entries, evidence }: HeldRange): Omission {
   return { ...HOLDS[evidence], amount: { count: entries, unit: 'entries' } };
 }
 

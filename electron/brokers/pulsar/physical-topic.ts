@@ -1,10 +1,10 @@
 import type { EntryPosition, EntryReader, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Readers } from './readers.ts';
 
 /** A segment, a partition or a plain topic. */
 export interface PhysicalTopic {
-  session: Session;
+  session: PulsarSession;
   readers: Readers;
   name: string;
   managed: boolean;

@@ -3,7 +3,7 @@ import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import type { PulsarClient } from '../../pulsar-client/client.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { MessageId } from '../../pulsar-client/message-id.ts';
 import type { Producer } from '../../pulsar-client/producer/producer.ts';
 import type { Transaction } from '../../pulsar-client/transaction/transaction.ts';
@@ -13,15 +13,15 @@ import { toOffset, versionBytes } from './offsets.ts';
 /** A killed broker stays the owner of its topics for a little over 30 s. */
 const SEND_TIMEOUT_MS = 60_000;
 
-interface Target {
-  session: Session;
+interface PublishTarget {
+  session: PulsarSession;
   summary: TopicSummary;
   /** All the parts of a topic share its schemas. */
   anyPart: string;
 }
 
 /** On first use, so that reading does not pay for the producer's code. */
-async function newClient(session: Session): Promise<PulsarClient> {
+async function newClient(session: PulsarSession): Promise<PulsarClient> {
   return new (await import('../../pulsar-client/client.ts')).PulsarClient({ session });
 }
 
@@ -42,14 +42,19 @@ function objection({ headers }: Outgoing): string | undefined {
 
 /** A producer has one schema version, so there is one for each, and they take turns to keep the order. */
 class PulsarPublisher implements Publisher {
-  readonly #target: Target;
+  readonly #target: PublishTarget;
   readonly #client: Promise<PulsarClient>;
   readonly #options: PublisherOptions;
   readonly #transaction: Transaction | undefined;
   readonly #producers = new Map<string | undefined, Promise<Producer<Buffer>>>();
   #turn: { version: string | undefined; producer: Promise<Producer<Buffer>> } | undefined;
 
-  constructor(target: Target, client: Promise<PulsarClient>, options: PublisherOptions, transaction?: Transaction) {
+  constructor(
+    target: PublishTarget,
+    client: Promise<PulsarClient>,
+    options: PublisherOptions,
+    transaction?: Transaction,
+  ) {
     this.#target = target;
     this.#client = client;
     this.#options = options;
@@ -111,7 +116,10 @@ class PulsarPublisher implements Publisher {
   }
 }
 
-export function pulsarPublishing(target: Target): { publish: Publish; transactionalPublish: TransactionalPublish } {
+export function pulsarPublishing(target: PublishTarget): {
+  publish: Publish;
+  transactionalPublish: TransactionalPublish;
+} {
   const { session, summary } = target;
   const placement = "Keys go to the partition that Java's classic client would choose. Other clients hash differently.";
   return {

@@ -1,5 +1,5 @@
 import { WeirError } from '../../../shared/model/errors.ts';
-import { Bell } from '../../async/flow.ts';
+import { Notifier } from '../../async/flow.ts';
 import type { EntryPosition, EntryReader, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
 import { peekEntry } from '../../pulsar-client/wire/entry.ts';
 import { compareEntries } from './offsets.ts';
@@ -43,13 +43,13 @@ export function readOn(
   { firstMs, laterMs }: Waits,
   signal: AbortSignal,
 ): Promise<Delivered> {
-  const arrived = new Bell();
+  const arrived = new Notifier();
   let reached: EntryPosition | undefined;
   let spentPermits = 0;
   const onEntry = ({ ledger, entry, bytes }: RawEntry): void => {
     reached = { ledger, entry };
     spentPermits += peekEntry(bytes).messageCount;
-    arrived.ring();
+    arrived.notify();
   };
   const isLast = (position: EntryPosition | undefined): boolean =>
     position !== undefined && compareEntries(position, last) >= 0;

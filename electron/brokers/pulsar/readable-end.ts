@@ -15,7 +15,7 @@ const QUIET_MS = { confirmed: 300, unconfirmed: 2000 };
 const STRIDE_GROWTH = 64;
 
 /** Stored entries that the broker does not send. */
-export interface Held {
+export interface HeldRange {
   entries: number;
   /**
    * Why a transaction is thought to hold them. `told`: the broker says so. `resent`: it sends the entry before them
@@ -28,7 +28,7 @@ export interface Ends {
   /** The last entry that is not held back by an open transaction. */
   readable: EntryPosition | undefined;
   stored: EntryPosition | undefined;
-  held?: Held | undefined;
+  held?: HeldRange | undefined;
 }
 
 function asEntry(position: EntryPosition | undefined): EntryPosition | undefined {
@@ -118,7 +118,7 @@ export async function readablePart(
   topic: PhysicalTopic,
   until: EntryPosition,
   signal: AbortSignal,
-): Promise<{ until: EntryPosition; held?: Held | undefined }> {
+): Promise<{ until: EntryPosition; held?: HeldRange | undefined }> {
   const reaches = (last: EntryPosition | undefined): boolean =>
     last !== undefined && compareEntries(nextEntry(last), until) >= 0;
   if (!isSegment(topic.name) || reaches(topic.known.readable)) return { until };
@@ -131,7 +131,7 @@ export async function findHeld(
   topic: PhysicalTopic,
   { readable, stored, held }: Ends,
   signal: AbortSignal,
-): Promise<Held | undefined> {
+): Promise<HeldRange | undefined> {
   if (held || !stored || (readable && compareEntries(readable, stored) >= 0)) return held;
   const waits = { firstMs: QUIET_MS.confirmed, laterMs: QUIET_MS.confirmed };
   const { through, left } = await readOn(topic, readable ? nextEntry(readable) : FIRST_ENTRY, stored, waits, signal);

@@ -1,10 +1,10 @@
 import { WeirError } from '../../../shared/model/errors.ts';
-import { Bell } from '../../async/flow.ts';
+import { Notifier } from '../../async/flow.ts';
 import { abortable } from '../../net/abort.ts';
 import { isServerError } from '../../pulsar-client/core/broker-errors.ts';
 import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
 import type { EntryReaderOptions } from '../../pulsar-client/core/entry-reader.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Network } from '../adapter.ts';
 import { ReaderLimits } from './reader-limits.ts';
 
@@ -21,7 +21,7 @@ interface Places {
   waiting: object[];
   /** Weir keeps to one at a time, since the topic limits its consumers. */
   isScarce: boolean;
-  changed: Bell;
+  changed: Notifier;
 }
 
 export interface OpenReader extends Disposable {
@@ -30,14 +30,14 @@ export interface OpenReader extends Disposable {
 
 /** Opens every reader of a connection, so that together they take no more from other clients than they must. */
 export class Readers {
-  readonly #session: Session;
+  readonly #session: PulsarSession;
   readonly #limits: ReaderLimits;
   readonly #onCost: Network['onCost'];
   readonly #places = new Map<string, Places>();
-  readonly #opened = new Bell();
+  readonly #opened = new Notifier();
   #opening = 0;
 
-  constructor(session: Session, onCost: Network['onCost']) {
+  constructor(session: PulsarSession, onCost: Network['onCost']) {
     this.#session = session;
     this.#limits = new ReaderLimits(session.admin);
     this.#onCost = onCost;
@@ -64,7 +64,12 @@ export class Readers {
     onWanted: (() => void) | undefined,
   ): Promise<{ reader: EntryReader; leave: () => void }> {
     const { topic } = options;
-    const places = this.#places.get(topic) ?? { holders: new Set(), waiting: [], isScarce: false, changed: new Bell() };
+    const places = this.#places.get(topic) ?? {
+      holders: new Set(),
+      waiting: [],
+      isScarce: false,
+      changed: new Notifier(),
+    };
     this.#places.set(topic, places);
     places.isScarce ||= isLimited;
     for (;;) {
@@ -111,7 +116,7 @@ export class Readers {
 
   #leave(topic: string, places: Places, holder: { onWanted: (() => void) | undefined }): void {
     places.holders.delete(holder);
-    places.changed.ring();
+    places.changed.notify();
     if (places.holders.size === 0 && places.waiting.length === 0 && !places.isScarce) this.#places.delete(topic);
   }
 
@@ -123,7 +128,7 @@ export class Readers {
       return await EntryReader.open(this.#session, options, signal);
     } finally {
       this.#opening--;
-      this.#opened.ring();
+      this.#opened.notify();
     }
   }
 }

@@ -4,7 +4,7 @@ import { PRIMITIVE_TYPES } from '../../../shared/model/schema.ts';
 import type { DecoderSpec, Decoding, SchemaVersion } from '../../../shared/model/schema.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { pathSegment } from '../../pulsar-client/core/admin-paths.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import { parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 import type { Schemas } from '../adapter.ts';
 import { indentJson } from '../schema-text.ts';
@@ -13,7 +13,7 @@ import { versionBytes, versionText } from './offsets.ts';
 const MAX_LISTED_VERSIONS = 200;
 const DATES_TIMEOUT_MS = 2000;
 
-interface Definition {
+interface SchemaDefinition {
   type: string;
   data: Buffer;
   properties: Record<string, string>;
@@ -23,14 +23,14 @@ const nativeProtobuf = z.object({ fileDescriptorSet: z.string(), rootMessageType
 const stringMap = z.record(z.string(), z.string());
 
 /** The protocol writes `LocalDate`, and a KeyValue schema's properties `LOCAL_DATE`. */
-function typeName({ type }: Definition): string {
+function typeName({ type }: SchemaDefinition): string {
   const name = type.replace(/(?<=[a-z])(?=[A-Z])/g, '_').toUpperCase();
   return name === 'BOOL' ? 'BOOLEAN' : name;
 }
 
-function sidesOf({ data, properties }: Definition): Record<'key' | 'value', Definition> {
+function sidesOf({ data, properties }: SchemaDefinition): Record<'key' | 'value', SchemaDefinition> {
   const keySize = Math.max(0, data.readInt32BE(0));
-  const side = (name: string, bytes: Buffer): Definition => ({
+  const side = (name: string, bytes: Buffer): SchemaDefinition => ({
     type: properties[`${name}.schema.type`] ?? 'BYTES',
     data: bytes,
     properties: stringMap.parse(JSON.parse(properties[`${name}.schema.properties`] || '{}')),
@@ -38,7 +38,7 @@ function sidesOf({ data, properties }: Definition): Record<'key' | 'value', Defi
   return { key: side('key', data.subarray(4, 4 + keySize)), value: side('value', data.subarray(8 + keySize)) };
 }
 
-function specOf(definition: Definition): DecoderSpec | undefined {
+function specOf(definition: SchemaDefinition): DecoderSpec | undefined {
   const name = typeName(definition);
   if (name === 'NONE' || name === 'BYTES') return undefined;
   if (name === 'JSON') return { format: 'json' };
@@ -58,7 +58,7 @@ function specOf(definition: Definition): DecoderSpec | undefined {
   );
 }
 
-export function decodingOf(definition: Definition): Decoding {
+export function decodingOf(definition: SchemaDefinition): Decoding {
   try {
     if (typeName(definition) !== 'KEY_VALUE') return { value: specOf(definition) };
     const { key, value } = sidesOf(definition);
@@ -71,7 +71,7 @@ export function decodingOf(definition: Definition): Decoding {
   }
 }
 
-async function textOf(definition: Definition): Promise<string> {
+async function textOf(definition: SchemaDefinition): Promise<string> {
   const name = typeName(definition);
   try {
     if (name === 'KEY_VALUE') {
@@ -89,7 +89,7 @@ async function textOf(definition: Definition): Promise<string> {
 }
 
 /** Only the admin API has the dates, and the list is of use without them. */
-async function creationTimes(session: Session, topic: string, signal: AbortSignal): Promise<Map<string, number>> {
+async function creationTimes(session: PulsarSession, topic: string, signal: AbortSignal): Promise<Map<string, number>> {
   const { namespace, local } = parseTopicName(topic);
   const path = `/admin/v2/schemas/${namespace}/${pathSegment(local)}/schemas`;
   type Answer = { getSchemaResponses?: { version: number; timestamp: number }[] } | undefined;
@@ -100,7 +100,7 @@ async function creationTimes(session: Session, topic: string, signal: AbortSigna
 }
 
 /** All the parts of a topic share its schemas, so any one of them can be asked. */
-export function pulsarSchemas(session: Session, topic: string, anyPart: string): Schemas {
+export function pulsarSchemas(session: PulsarSession, topic: string, anyPart: string): Schemas {
   return {
     async list(signal) {
       const latest = await session.getSchema(anyPart, undefined, signal);

@@ -5,8 +5,8 @@ import type { EntryPosition } from '../../pulsar-client/core/entry-reader.ts';
 import { peekEntry } from '../../pulsar-client/wire/entry.ts';
 import { compareEntries } from './offsets.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
-import { visit } from './visit.ts';
-import type { Visitor } from './visit.ts';
+import { readEntries } from './read-entries.ts';
+import type { EntryHandler } from './read-entries.ts';
 
 const FIRST_STRIDE = 256;
 
@@ -23,7 +23,7 @@ export async function probe(
   signal: AbortSignal,
 ): Promise<Probed | undefined> {
   let found: Probed | undefined;
-  const visitor: Visitor = {
+  const visitor: EntryHandler = {
     onOpen: (reader) => reader.flow(1),
     isWaiting: () => true,
     onEntry({ ledger, entry, bytes }) {
@@ -32,7 +32,7 @@ export async function probe(
       return false;
     },
   };
-  if (compareEntries(from, until) < 0) await visit(topic, from, until, visitor, signal);
+  if (compareEntries(from, until) < 0) await readEntries(topic, from, until, visitor, signal);
   return found;
 }
 

@@ -5,7 +5,7 @@ import type { AutoScalePolicy, PartStats, SubscriptionStats, TopicStats } from '
 import { mapLimited } from '../../async/flow.ts';
 import type * as Pulsar from '../../pulsar-client/core/admin-types.ts';
 import { READER_PREFIX } from '../../pulsar-client/core/entry-reader.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { ReadLimits, ReadRate, Stats } from '../adapter.ts';
 import { loadFigures, sampleHole, toLoad, toPartBacklog, totalLoad } from '../figures.ts';
 import type { LoadFigures, PartFigure } from '../figures.ts';
@@ -28,7 +28,7 @@ function numberOrNull(value: unknown): number | null {
   return typeof value === 'number' ? value : null;
 }
 
-function describePolicy(policy: Pulsar.AutoScalePolicy): AutoScalePolicy {
+function describePolicy(policy: Pulsar.AdminAutoScalePolicy): AutoScalePolicy {
   const megabytes = (bytes: number | undefined): number | undefined => (bytes === undefined ? undefined : bytes / 1e6);
   const rows: [string, number | undefined, string][] = [
     ['Fewest segments', policy.minSegments, ''],
@@ -121,7 +121,7 @@ function unansweredLoad({ message }: Hole): LoadFigures {
   return loadFigures(() => unknown(message));
 }
 
-export function scalableStats(session: Session, topic: string): Stats {
+export function scalableStats(session: PulsarSession, topic: string): Stats {
   const details = new Map<string, { at: number; stats: Pulsar.SegmentStats | undefined }>();
 
   async function renewDetails(
@@ -198,7 +198,7 @@ function classicLoad(stats: Pulsar.ClassicStats): LoadFigures {
   };
 }
 
-export function classicStats(session: Session, name: string, partitioned: boolean): Stats {
+export function classicStats(session: PulsarSession, name: string, partitioned: boolean): Stats {
   return {
     async sample(signal): Promise<TopicStats> {
       const found = await readPartitionStats(
@@ -230,7 +230,7 @@ function spare(threshold: number, used: unknown): number {
   return Math.max(threshold / 10, threshold * 0.8 - (numberOrNull(used) ?? 0));
 }
 
-export function autoScaleLimits(session: Session, topic: string): ReadLimits {
+export function autoScaleLimits(session: PulsarSession, topic: string): ReadLimits {
   return {
     async headroom(signal) {
       const soon = AbortSignal.any([signal, AbortSignal.timeout(POLICY_TIMEOUT_MS)]);

@@ -3,7 +3,7 @@ import type { KeyLocation, Layout, Part, TopicSummary, Watched } from '../../../
 import { sharedInSample } from '../../async/sample.ts';
 import { classicLayout, isClassicLayout, keyHash } from '../../pulsar-client/core/layout.ts';
 import type { Segment, TopicLayout } from '../../pulsar-client/core/layout.ts';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
@@ -18,9 +18,9 @@ import type { Readers } from './readers.ts';
 import { pulsarSchemas } from './schemas.ts';
 import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
 
-type Kind = 'scalable' | 'partitioned' | 'plain';
+type PulsarTopicKind = 'scalable' | 'partitioned' | 'plain';
 
-export function summarise(name: string, kind: Kind): TopicSummary {
+export function summarise(name: string, kind: PulsarTopicKind): TopicSummary {
   const { namespace, local } = parseTopicName(name);
   return { name, kind, namespace, shortName: local };
 }
@@ -62,7 +62,7 @@ function explained(name: string, error: unknown): unknown {
   return hasCode(error, 'TOPIC_NOT_FOUND') ? notFound(name, error) : error;
 }
 
-async function fetchAny(session: Session, name: string, signal: AbortSignal): Promise<TopicLayout> {
+async function fetchAny(session: PulsarSession, name: string, signal: AbortSignal): Promise<TopicLayout> {
   try {
     if (parseTopicName(name).domain === 'topic') return await fetchLayout(session, name, signal);
     return classicLayout(name, await session.partitionCount(name, signal));
@@ -76,12 +76,12 @@ class PulsarTopic implements Topic {
   readonly summary: TopicSummary;
   readonly partNoun: string;
   readonly capabilities: Capabilities;
-  readonly #session: Session;
+  readonly #session: PulsarSession;
   readonly #readers: Readers;
   readonly #density: Density = { messagesPerEntry: undefined };
   readonly #logs = new Map<string, PulsarLog>();
 
-  constructor(session: Session, readers: Readers, first: TopicLayout, kind: Kind) {
+  constructor(session: PulsarSession, readers: Readers, first: TopicLayout, kind: PulsarTopicKind) {
     const name = first.topic;
     this.#session = session;
     this.#readers = readers;
@@ -159,7 +159,7 @@ class PulsarTopic implements Topic {
 }
 
 export async function openTopic(
-  session: Session,
+  session: PulsarSession,
   readers: Readers,
   fullName: string,
   signal: AbortSignal,

@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Session } from '../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 
 export interface TransactionCounts {
   open: number;
@@ -27,9 +27,9 @@ interface Fetching {
   restUntil: number;
 }
 
-const fetchings = new WeakMap<Session, Fetching>();
+const fetchings = new WeakMap<PulsarSession, Fetching>();
 
-async function fetchCounts(session: Session): Promise<Map<string, TransactionCounts>> {
+async function fetchCounts(session: PulsarSession): Promise<Map<string, TransactionCounts>> {
   const byTopic = new Map<string, TransactionCounts>();
   const response = await session.admin.raw('GET', '/metrics/').catch(() => undefined);
   for (const [, kind, label = '', value] of response?.body.toString().matchAll(COUNTER) ?? []) {
@@ -45,7 +45,7 @@ async function fetchCounts(session: Session): Promise<Map<string, TransactionCou
  * so a topic can be missing. The page is large, so callers that ask together share one answer. A caller
  * that has nothing else to go by can `insist` on a fresh one.
  */
-export async function transactionCounts(session: Session, { insist = false } = {}): Promise<CountsByTopic> {
+export async function transactionCounts(session: PulsarSession, { insist = false } = {}): Promise<CountsByTopic> {
   const state = fetchings.get(session) ?? { last: new Map(), pending: undefined, restUntil: 0 };
   fetchings.set(session, state);
   const began = Date.now();

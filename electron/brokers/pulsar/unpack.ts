@@ -14,7 +14,7 @@ import { compareEntries, toOffset, toPoint, versionText } from './offsets.ts';
 const MAX_UNREADABLE_ROWS = 10_000;
 
 /** What every record of an entry shares. */
-interface Envelope {
+interface EntryEnvelope {
   stored: StoredEntry;
   metadata: EntryMetadata;
 }
@@ -22,10 +22,10 @@ interface Envelope {
 /** Most records are only tested and dropped, so each field is worked out when it is asked for. */
 class PulsarRecord implements RawRecord {
   readonly unreadable: string | undefined;
-  readonly #envelope: Envelope;
+  readonly #envelope: EntryEnvelope;
   readonly #item: EntryItem;
 
-  constructor(envelope: Envelope, item: EntryItem, unreadable?: string) {
+  constructor(envelope: EntryEnvelope, item: EntryItem, unreadable?: string) {
     this.#envelope = envelope;
     this.#item = item;
     this.unreadable = unreadable;
@@ -96,14 +96,14 @@ class PulsarRecord implements RawRecord {
 }
 
 class PulsarBatch implements Batch {
-  readonly #envelope: Envelope;
+  readonly #envelope: EntryEnvelope;
   readonly #payloadStart: number;
   /** The batch indexes within the block's range. */
   readonly #first: number;
   readonly #end: number;
   #opened: Buffer | { unreadable: string } | undefined;
 
-  constructor(envelope: Envelope, payloadStart: number, first: number, end: number) {
+  constructor(envelope: EntryEnvelope, payloadStart: number, first: number, end: number) {
     this.#envelope = envelope;
     this.#payloadStart = payloadStart;
     this.#first = first;
@@ -181,7 +181,7 @@ class PulsarBatch implements Batch {
   }
 }
 
-function openEnvelope(stored: StoredEntry): { envelope: Envelope; payloadStart: number } {
+function openEnvelope(stored: StoredEntry): { envelope: EntryEnvelope; payloadStart: number } {
   // The reader has peeked at the same bytes, so only the closer reading can fail.
   const { metadataStart, payloadStart, publishTime, messageCount } = peekEntry(stored.bytes);
   try {

@@ -5,7 +5,7 @@ import type { Adapter, Broker, ConnectionCheck } from '../adapter.ts';
 import { RateMeter } from '../rate-meter.ts';
 import { reachChecks } from '../reach-checks.ts';
 import { findCandidates, listStreams, recognise } from './catalog.ts';
-import type { Stream } from './catalog.ts';
+import type { SqlStream } from './catalog.ts';
 import { Database } from './client/database.ts';
 import { sql } from './client/sql.ts';
 import { targetOf } from './client/url.ts';
@@ -27,7 +27,7 @@ async function serverOf(db: Database, signal: AbortSignal): Promise<ServerInfo> 
 }
 
 /** Leaves out the library's own, which still open by name. */
-async function streamsOf(db: Database, schema: string, signal: AbortSignal): Promise<Stream[]> {
+async function streamsOf(db: Database, schema: string, signal: AbortSignal): Promise<SqlStream[]> {
   const candidate = (await findCandidates(db, signal)).find((each) => each.schema === schema);
   if (!candidate) throw new WeirError('NAMESPACE_NOT_FOUND', `No schema "${schema}" has the tables of sqlstreams.`);
   const streams = await listStreams(db, await recognise(db, candidate, signal), signal);

@@ -10,7 +10,7 @@ const KNOWN_MIGRATION = 1;
 const SYSTEM_PREFIX = '__system.';
 
 /** A schema that looks like the library's. */
-export interface Candidate {
+export interface SchemaCandidate {
   schema: string;
   catalogues: string[];
 }
@@ -33,7 +33,7 @@ export interface StreamRow {
 }
 
 /** One stream, with the quoted names of its tables and of the columns that differ between layouts. */
-export interface Stream extends Installation, StreamRow {
+export interface SqlStream extends Installation, StreamRow {
   summary: TopicSummary;
   table: Record<TableName, Sql>;
   column: Record<ColumnName, Sql>;
@@ -49,7 +49,7 @@ function unknownLayout(schema: string, cause: string): WeirError {
   });
 }
 
-export function findCandidates(db: Database, signal: AbortSignal): Promise<Candidate[]> {
+export function findCandidates(db: Database, signal: AbortSignal): Promise<SchemaCandidate[]> {
   const catalogues = [RELEASED.shared.streams, VULKAN.shared.streams, LATE_VULKAN_CATALOGUE];
   return db.query(
     sql`SELECT n.nspname AS schema, json_agg(c.relname) AS catalogues
@@ -101,7 +101,7 @@ async function checkMigration(
 }
 
 /** Throws UNSUPPORTED, naming the schema and what is strange about it. */
-export async function recognise(db: Database, candidate: Candidate, signal: AbortSignal): Promise<Installation> {
+export async function recognise(db: Database, candidate: SchemaCandidate, signal: AbortSignal): Promise<Installation> {
   const { schema, catalogues } = candidate;
   const generation = [RELEASED, VULKAN].find(({ shared }) => catalogues.includes(shared.streams));
   if (!generation) throw unknownLayout(schema, `that of late Vulkan, with ${LATE_VULKAN_CATALOGUE}`);
@@ -115,12 +115,12 @@ function tablesOf({ perStream }: Generation, id: string): Generation['perStream'
   return mapValues(perStream, (name) => `${name}_${id}`);
 }
 
-export async function checkStream(db: Database, stream: Stream, signal: AbortSignal): Promise<void> {
+export async function checkStream(db: Database, stream: SqlStream, signal: AbortSignal): Promise<void> {
   await checkTables(db, stream, tablesOf(stream.generation, stream.id), signal);
   await checkMigration(db, stream, stream.id, signal);
 }
 
-function toStream(installation: Installation, row: StreamRow): Stream {
+function toStream(installation: Installation, row: StreamRow): SqlStream {
   const { schema, generation } = installation;
   const shortName = row.version === null || row.version === '1' ? row.name : `${row.name}@v${row.version}`;
   const kind = row.name.startsWith(SYSTEM_PREFIX) ? 'system' : 'stream';
@@ -139,7 +139,7 @@ export async function listStreams(
   installation: Installation,
   signal: AbortSignal,
   within?: string,
-): Promise<Stream[]> {
+): Promise<SqlStream[]> {
   const { schema, generation } = installation;
   const rows = await db.query<StreamRow>(
     sql`SELECT id::text, name, ${generation.isReleased ? sql`NULL` : sql`schema_version`}::text AS version,

@@ -1,20 +1,20 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { PartLog } from '../adapter.ts';
 import type { Convention, DeadLetters, Redrive, Retention } from '../dead-letters.ts';
-import type { Stream } from './catalog.ts';
+import type { SqlStream } from './catalog.ts';
 import type { Database } from './client/database.ts';
 import { isoTime, milliseconds, sql } from './client/sql.ts';
 import { PART } from './groups.ts';
 import { ViewLog } from './log.ts';
 import { summaryOf } from './names.ts';
-import type { Group } from './names.ts';
+import type { GroupName } from './names.ts';
 import { unsupportedWrite } from './publish.ts';
-import type { View } from './view.ts';
+import type { StreamView } from './view.ts';
 
 const MAX_ATTEMPTS_SHOWN = 100;
 
 /** A group's dead rows, each with its message and the newest of its attempts. Its time is when it died. */
-function deadRows(log: View, group: Group): View {
+function deadRows(log: StreamView, group: GroupName): StreamView {
   const { table } = log.stream;
   const attempts = sql`
     SELECT coalesce(json_agg(json_build_object('number', attempt + 1, 'at', ${isoTime(sql`attempted_at`)},
@@ -32,7 +32,7 @@ function deadRows(log: View, group: Group): View {
   };
 }
 
-export function letterLog(log: View, group: Group): PartLog {
+export function letterLog(log: StreamView, group: GroupName): PartLog {
   const rows = new ViewLog(deadRows(log, group));
   const unordered = (what: string, hint: string): WeirError =>
     new WeirError(
@@ -54,14 +54,14 @@ export function letterLog(log: View, group: Group): PartLog {
   };
 }
 
-function retentionOf({ retentionMs }: Stream): Retention {
+function retentionOf({ retentionMs }: SqlStream): Retention {
   if (retentionMs === 0) return { keptMs: Infinity, risk: null, subscriptions: [] };
   const hours = (retentionMs / 3_600_000).toLocaleString('en', { maximumSignificantDigits: 4 });
   const risk = `A letter is deleted with its message, ${hours} h after that was produced, whether or not anyone has dealt with it.`;
   return { keptMs: retentionMs, risk, subscriptions: [] };
 }
 
-function conventionOf(stream: Stream, group: Group): Convention {
+function conventionOf(stream: SqlStream, group: GroupName): Convention {
   const source = stream.summary.name;
   return {
     name: stream.generation.title,
@@ -82,7 +82,7 @@ function conventionOf(stream: Stream, group: Group): Convention {
   };
 }
 
-function redriveOf({ db, stream }: View, writer: Database, group: Group): Redrive {
+function redriveOf({ db, stream }: StreamView, writer: Database, group: GroupName): Redrive {
   const { table, column, generation } = stream;
   return {
     consumer: group.name,
@@ -123,7 +123,7 @@ function redriveOf({ db, stream }: View, writer: Database, group: Group): Redriv
 }
 
 /** Without a group, it is that of the stream itself, which holds no letters and can be the target of a replay. */
-export function sqlDeadLetters(log: View, writer: Database, group: Group | undefined): DeadLetters {
+export function sqlDeadLetters(log: StreamView, writer: Database, group: GroupName | undefined): DeadLetters {
   const retention = (): Promise<Retention> => Promise.resolve(retentionOf(log.stream));
   if (!group) return { conventions: [], retention };
   const { from, where } = deadRows(log, group);

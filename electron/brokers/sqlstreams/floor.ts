@@ -7,7 +7,7 @@ import { omittedBlock } from '../block.ts';
 import type { Block, Omission } from '../block.ts';
 import { sql } from './client/sql.ts';
 import { edgeId, MAX_ID, toBlock, toId } from './view.ts';
-import type { Page, View } from './view.ts';
+import type { RowPage, StreamView } from './view.ts';
 
 const REMOVED: Omission = { reason: 'removed', cause: 'Retention or a delete has moved the start of the log.' };
 
@@ -19,7 +19,7 @@ export interface Floor {
 }
 
 /** Throws TOPIC_NOT_FOUND once the stream has been deleted, or is no longer the view's instance. */
-export async function floorOf({ db, stream, instance: expected }: View, signal: AbortSignal): Promise<Floor> {
+export async function floorOf({ db, stream, instance: expected }: StreamView, signal: AbortSignal): Promise<Floor> {
   const { log } = stream.table;
   const { oid, first } = await db.row<{ oid: string; first: string | null }>(
     sql`SELECT ${log.compile().text}::regclass::oid::text AS oid, (SELECT min(id) FROM ${log}) AS first`,
@@ -37,8 +37,8 @@ export async function floorOf({ db, stream, instance: expected }: View, signal: 
  * below the floor are an omission, and those above it were rolled back.
  */
 export async function blocksOf(
-  view: View,
-  { rows, next, passedOver }: Page & Pick<Block, 'passedOver'>,
+  view: StreamView,
+  { rows, next, passedOver }: RowPage & Pick<Block, 'passedOver'>,
   range: { from: Offset; to: Offset; units: number },
   signal: AbortSignal,
 ): Promise<Block[]> {

@@ -10,7 +10,7 @@ import type { RateMeter } from '../rate-meter.ts';
 import { isoTime, sql } from './client/sql.ts';
 import type { Sql } from './client/sql.ts';
 import { edgeId } from './view.ts';
-import type { View } from './view.ts';
+import type { StreamView } from './view.ts';
 import { areAny, writersOf } from './writers.ts';
 
 /** A stream is one log. */
@@ -34,7 +34,7 @@ export interface GroupState {
   instances: string[];
 }
 
-export function readGroups({ db, stream: { table, column } }: View, signal: AbortSignal): Promise<GroupState[]> {
+export function readGroups({ db, stream: { table, column } }: StreamView, signal: AbortSignal): Promise<GroupState[]> {
   const withStatus = (status: string): Sql => sql`(count(*) FILTER (WHERE status = ${status}))::float8`;
   return db.query(
     sql`SELECT g.name, (SELECT coalesce(max(id), 0) FROM ${table.log}) AS head, c.claimed, c.committed,
@@ -111,7 +111,11 @@ function describeGroup(topic: string, group: GroupState, rates: RateMeter): Subs
   return { ...subscription, caughtUp: subscription.caughtUp && unacknowledged === 0 };
 }
 
-async function whyApproximate({ db, stream }: View, group: GroupState, signal: AbortSignal): Promise<string | null> {
+async function whyApproximate(
+  { db, stream }: StreamView,
+  group: GroupState,
+  signal: AbortSignal,
+): Promise<string | null> {
   if (group.claimed !== group.committed) return 'Some of these have been handled already, behind a lease or a retry.';
   if (group.bindings.length > 0) return 'The group skips messages that miss its bindings.';
   const versions = stream.generation.isReleased ? sql`count(DISTINCT schema_version)` : sql`1`;
@@ -123,7 +127,7 @@ async function whyApproximate({ db, stream }: View, group: GroupState, signal: A
   return skips ? "The group skips messages that are not their key's head, or are of another schema version." : null;
 }
 
-export function sqlPositions(log: View, rates: RateMeter): Positions {
+export function sqlPositions(log: StreamView, rates: RateMeter): Positions {
   const topic = log.stream.summary.name;
   return {
     list: async (signal) => ({
@@ -140,7 +144,7 @@ export function sqlPositions(log: View, rates: RateMeter): Positions {
 }
 
 /** The oldest id that the log has. In one that retention has emptied, the next, unless a writer may still commit less. */
-async function firstKept(log: View, signal: AbortSignal): Promise<bigint | null> {
+async function firstKept(log: StreamView, signal: AbortSignal): Promise<bigint | null> {
   const first = await edgeId(log, 'first', signal);
   if (first !== null) return first;
   // The view hides the value from a role that may not read the sequence.
@@ -154,7 +158,7 @@ async function firstKept(log: View, signal: AbortSignal): Promise<bigint | null>
   return (await edgeId(log, 'first', signal)) ?? BigInt(taken.last) + 1n;
 }
 
-export function sqlHealth(log: View): Health {
+export function sqlHealth(log: StreamView): Health {
   const { retentionMs } = log.stream;
   return {
     // One waiting retry pins `committed` while the group reads on, so a claim counts as progress too.
@@ -181,7 +185,7 @@ export function sqlHealth(log: View): Health {
   };
 }
 
-export function sqlStats(log: View, rates: RateMeter): Stats {
+export function sqlStats(log: StreamView, rates: RateMeter): Stats {
   const { db, stream } = log;
   const topic = stream.summary.name;
   return {

@@ -7,7 +7,7 @@ import { sql } from './client/sql.ts';
 import { floorOf } from './floor.ts';
 import { ViewLog } from './log.ts';
 import { equalsKey, fetchIds, narrowed, ofKey, toBlock, toId } from './view.ts';
-import type { View } from './view.ts';
+import type { StreamView } from './view.ts';
 import { withheldBy } from './writers.ts';
 
 const KEYS_PER_STATEMENT = 20_000;
@@ -30,12 +30,12 @@ function removedHeads(count: number): Omission {
 
 /** The messages that the head table names. That table has no index by id, so it is read first, in the order of keys. */
 class HeadLog implements PartLog {
-  readonly #log: View;
+  readonly #log: StreamView;
   readonly #key: Buffer | undefined;
   readonly #current: ViewLog;
   #snapshot: Snapshot | undefined;
 
-  constructor(log: View, key: Buffer | undefined) {
+  constructor(log: StreamView, key: Buffer | undefined) {
     const { table, column } = log.stream;
     const isHead = sql`EXISTS (SELECT FROM ${table.heads} h WHERE h.compaction_key = m.${column.key} AND h.${column.headId} = m.id)`;
     this.#log = log;
@@ -107,7 +107,7 @@ class HeadLog implements PartLog {
   }
 }
 
-export function sqlHeads(log: View): Heads {
+export function sqlHeads(log: StreamView): Heads {
   const { db, stream } = log;
   return {
     log: ({ instance }, key) => new HeadLog({ ...log, instance }, key),

@@ -5,11 +5,11 @@ import type { Block } from '../block.ts';
 import { milliseconds, sql } from './client/sql.ts';
 import { blocksOf, floorOf } from './floor.ts';
 import { textCondition } from './prefilter.ts';
-import { siftOnServer } from './slices.ts';
+import { filterOnServer } from './slices.ts';
 import { gapsBefore, Tail, without } from './tail.ts';
-import type { Gap } from './tail.ts';
+import type { IdGap } from './tail.ts';
 import { between, edgeId, fetchPage, ofKey, toId, wholeLog } from './view.ts';
-import type { Page, View } from './view.ts';
+import type { RowPage, StreamView } from './view.ts';
 import { withheldBy } from './writers.ts';
 
 const MAX_STEP_BACK = 100_000;
@@ -19,13 +19,13 @@ const TIME_PROBE_ROWS = 200;
 
 /** A view's messages as a log. Its units are ids, gaps among them included. */
 export class ViewLog implements PartLog {
-  readonly #view: View;
+  readonly #view: StreamView;
   /** By the signal of the read, which stays the same when the engine reads again after a lost connection. */
   readonly #tails = new WeakMap<AbortSignal, Tail>();
   /** The gaps below the latest planned end that no read has seen filled. A tail from that end goes on with them. */
-  #unseen: { end: Offset; gaps: Gap[] } | undefined;
+  #unseen: { end: Offset; gaps: IdGap[] } | undefined;
 
-  constructor(view: View) {
+  constructor(view: StreamView) {
     this.#view = view;
   }
 
@@ -110,7 +110,7 @@ export class ViewLog implements PartLog {
     end: bigint,
     readAhead: () => ReadAhead,
     signal: AbortSignal,
-  ): AsyncGenerator<Page & Pick<Block, 'passedOver'>> {
+  ): AsyncGenerator<RowPage & Pick<Block, 'passedOver'>> {
     const view = this.#view;
     let isUtf8: boolean | undefined;
     for (let low = start; low < end;) {
@@ -118,7 +118,7 @@ export class ViewLog implements PartLog {
       if (key === undefined && texts.length > 0) {
         isUtf8 ??= (await view.db.row<{ yes: boolean }>(sql`SELECT getdatabaseencoding() = 'UTF8' AS yes`, signal)).yes;
         const condition = textCondition(view.stream.column.key, texts, isUtf8);
-        if (condition) return yield* siftOnServer(view, condition, [low, end], readAhead, signal);
+        if (condition) return yield* filterOnServer(view, condition, [low, end], readAhead, signal);
       }
       const page = await fetchPage(
         key === undefined ? view : ofKey(view, Buffer.from(key)),

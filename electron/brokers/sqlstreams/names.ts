@@ -1,22 +1,22 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { checkStream, findCandidates, listStreams, recognise } from './catalog.ts';
-import type { Candidate, Installation, Stream } from './catalog.ts';
+import type { SchemaCandidate, Installation, SqlStream } from './catalog.ts';
 import type { Database } from './client/database.ts';
 import { identifier, isStorable, sql } from './client/sql.ts';
 
 /** A group's dead letters are named like `shop.orders:dead:billing`. */
 const QUEUE_INFIX = ':dead:';
 
-export interface Group {
+export interface GroupName {
   id: string;
   name: string;
 }
 
 /** A stream, or with `group` the dead letters of one of its groups. */
 export interface Named {
-  stream: Stream;
-  group?: Group;
+  stream: SqlStream;
+  group?: GroupName;
 }
 
 export function summaryOf({ stream: { summary }, group }: Named): TopicSummary {
@@ -30,7 +30,7 @@ export function listGroups(
   { schema, generation: { shared, columns } }: Installation,
   signal: AbortSignal,
   streamId?: string,
-): Promise<(Group & { streamId: string })[]> {
+): Promise<(GroupName & { streamId: string })[]> {
   const owner = identifier(columns.streamId);
   return db.query(
     sql`SELECT id::text, name, ${owner}::text AS "streamId" FROM ${identifier(schema, shared.groups)}
@@ -39,7 +39,12 @@ export function listGroups(
   );
 }
 
-async function findIn(db: Database, candidate: Candidate, shortName: string, signal: AbortSignal): Promise<Named[]> {
+async function findIn(
+  db: Database,
+  candidate: SchemaCandidate,
+  shortName: string,
+  signal: AbortSignal,
+): Promise<Named[]> {
   const streams = await listStreams(db, await recognise(db, candidate, signal), signal, shortName);
   const exact = streams.find(({ summary, name, version }) =>
     [summary.shortName, version && `${name}@v${version}`].includes(shortName),

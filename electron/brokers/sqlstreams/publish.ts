@@ -3,7 +3,7 @@ import { hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/
 import { formatPosition } from '../../../shared/model/offset.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
 import type { Outgoing, Publish, Publisher, SendOutcome } from '../publish.ts';
-import type { Stream } from './catalog.ts';
+import type { SqlStream } from './catalog.ts';
 import type { Database } from './client/database.ts';
 import { STATE } from './client/errors.ts';
 import { isStorable, sql } from './client/sql.ts';
@@ -13,7 +13,7 @@ import { PART } from './groups.ts';
 const NEVER = new AbortController().signal;
 const MAX_VERSION = 2 ** 31 - 1;
 
-export function unsupportedWrite({ generation }: Stream, what: string): string {
+export function unsupportedWrite({ generation }: SqlStream, what: string): string {
   return `${generation.title} does not support ${what}: Weir edits the library's tables itself.`;
 }
 
@@ -29,7 +29,7 @@ function jsonObjection(text: string): string | undefined {
   }
 }
 
-function objection({ version }: Stream, message: Outgoing): string | undefined {
+function objection({ version }: SqlStream, message: Outgoing): string | undefined {
   const { key, value, headers, eventAt, orderingKey, subject, rank, schemaVersion, details } = message;
   if (value === null) return 'It has no value. A stream has no tombstones; the JSON null is the text null.';
   const text = strictUtf8(value);
@@ -58,11 +58,11 @@ function objection({ version }: Stream, message: Outgoing): string | undefined {
  * One statement, as consumers need it: the idempotency key comes first, so that the transaction has an id before the
  * message has one, and the head moves with it, since a compacted message that is no head is never delivered.
  */
-function insertion({ table, column, generation }: Stream, message: Outgoing, token: string): Sql {
+function insertion({ table, column, generation }: SqlStream, message: Outgoing, token: string): Sql {
   const { isReleased } = generation;
   const { key, value, subject, rank, schemaVersion = '1', details } = message;
   const since = (piece: Sql): Sql => (isReleased ? piece : sql``);
-  const standing = (row: Sql): Sql =>
+  const precedence = (row: Sql): Sql =>
     sql`(${since(sql`${row}.schema_version,`)} ${row}.compaction_rank, ${row}.${column.headId})`;
   return sql`
     WITH claim AS (
@@ -79,13 +79,13 @@ function insertion({ table, column, generation }: Stream, message: Outgoing, tok
       ON CONFLICT (compaction_key) DO UPDATE
       SET ${column.headId} = excluded.${column.headId}, compaction_rank = excluded.compaction_rank
         ${since(sql`, schema_version = excluded.schema_version, updated_at = now()`)}
-      WHERE (${standing(sql`held`)} > ${standing(sql`excluded`)}) IS NOT TRUE
+      WHERE (${precedence(sql`held`)} > ${precedence(sql`excluded`)}) IS NOT TRUE
     )
     SELECT id FROM message`;
 }
 
 /** After a lost connection it sends again under the same idempotency key, which stores nothing twice. */
-async function store(db: Database, stream: Stream, message: Outgoing): Promise<SendOutcome> {
+async function store(db: Database, stream: SqlStream, message: Outgoing): Promise<SendOutcome> {
   const statement = insertion(stream, message, randomUUID());
   for (let isRepeat = false; ; isRepeat = true) {
     try {
@@ -106,7 +106,7 @@ async function store(db: Database, stream: Stream, message: Outgoing): Promise<S
   }
 }
 
-function openPublisher(db: Database, stream: Stream): Publisher {
+function openPublisher(db: Database, stream: SqlStream): Publisher {
   let turn: Promise<unknown> = Promise.resolve();
   let stoppedBy: SendOutcome | undefined;
   async function sendNow(message: Outgoing): Promise<SendOutcome> {
@@ -130,7 +130,7 @@ function openPublisher(db: Database, stream: Stream): Publisher {
   };
 }
 
-export function sqlPublish(writer: Database, stream: Stream): Publish {
+export function sqlPublish(writer: Database, stream: SqlStream): Publish {
   return {
     unsupported: unsupportedWrite(stream, 'producing from outside its Go API'),
     plainVersions: true,

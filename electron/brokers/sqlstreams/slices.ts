@@ -5,28 +5,28 @@ import { timedOut } from './client/database.ts';
 import { milliseconds, sql } from './client/sql.ts';
 import type { Sql } from './client/sql.ts';
 import { between, edgeId, fetchIds } from './view.ts';
-import type { Page, View } from './view.ts';
+import type { RowPage, StreamView } from './view.ts';
 
 const SLICES_AT_ONCE = 3;
 const FIRST_SLICE_IDS = 20_000;
 /** How long one statement should hold its lock on the log. */
 const SLICE_MS = 200;
 
-type Tally = NonNullable<Block['passedOver']>;
+type SliceCounts = NonNullable<Block['passedOver']>;
 
-interface Sifted extends Tally {
+interface FilteredSlice extends SliceCounts {
   high: bigint;
   ids: string[] | null;
 }
 
 /** Tests a range on the server, in slices of ids that are sized to take a moment each, and fetches what passes. */
-export async function* siftOnServer(
-  view: View,
+export async function* filterOnServer(
+  view: StreamView,
   condition: Sql,
   [start, end]: [bigint, bigint],
   readAhead: () => ReadAhead,
   signal: AbortSignal,
-): AsyncGenerator<Page & { passedOver?: Tally }> {
+): AsyncGenerator<RowPage & { passedOver?: SliceCounts }> {
   let span = FIRST_SLICE_IDS;
   let wasEmpty = false;
 
@@ -39,7 +39,7 @@ export async function* siftOnServer(
     }
   }
 
-  async function sift([low, high]: [bigint, bigint], sifting: AbortSignal): Promise<Sifted[]> {
+  async function filterBlock([low, high]: [bigint, bigint], filtering: AbortSignal): Promise<FilteredSlice[]> {
     const statement = sql`
       SELECT count(*)::float8 AS count, json_agg(${view.id}::text) FILTER (WHERE ${condition}) AS ids,
         ${milliseconds(sql`min(${view.time})`)} AS "earliestTime", ${milliseconds(sql`max(${view.time})`)} AS "latestTime"
@@ -47,7 +47,7 @@ export async function* siftOnServer(
     const size = Number(high - low);
     const began = performance.now();
     try {
-      const [row] = await view.db.once<Omit<Sifted, 'high'>>(statement, sifting);
+      const [row] = await view.db.once<Omit<FilteredSlice, 'high'>>(statement, filtering);
       span = Math.max(1, Math.min(4 * span, (size * SLICE_MS) / (performance.now() - began)));
       wasEmpty = row!.count === 0;
       return [{ ...row!, high }];
@@ -55,16 +55,16 @@ export async function* siftOnServer(
       if (!timedOut(error) || size <= 1) throw error;
       span = Math.min(span, size / 8);
       const middle = low + BigInt(Math.ceil(size / 8));
-      const parts = [await sift([low, middle], sifting)];
+      const parts = [await filterBlock([low, middle], filtering)];
       for (let from = middle; from < high;) {
         const to = from + BigInt(Math.ceil(span));
-        parts.push(await sift([from, (from = to < high ? to : high)], sifting));
+        parts.push(await filterBlock([from, (from = to < high ? to : high)], filtering));
       }
       return parts.flat();
     }
   }
 
-  for await (const results of mapAhead(slices, sift, () => SLICES_AT_ONCE, signal)) {
+  for await (const results of mapAhead(slices, filterBlock, () => SLICES_AT_ONCE, signal)) {
     for (const { high, ids, count, earliestTime, latestTime } of results) {
       const passing = BigInt64Array.from(ids ?? [], BigInt).sort();
       const passedOver = { count: count - passing.length, earliestTime, latestTime };

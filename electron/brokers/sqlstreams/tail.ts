@@ -6,7 +6,7 @@ import type { Block } from '../block.ts';
 import { sql } from './client/sql.ts';
 import { blocksOf, floorOf } from './floor.ts';
 import { between, fetchIds, MAX_ID, PAGE_ROWS, toId } from './view.ts';
-import type { View } from './view.ts';
+import type { StreamView } from './view.ts';
 import { areAny, stillOpen, writersOf } from './writers.ts';
 import type { Writers } from './writers.ts';
 
@@ -17,7 +17,7 @@ const ASK_WRITERS_MS = 1000;
 const LOOK_BACK_IDS = 10_000n;
 
 /** Ids in `[low, high)` that have not been seen. */
-export interface Gap {
+export interface IdGap {
   low: bigint;
   high: bigint;
   /** The transactions that may still fill it, once that has been asked. */
@@ -25,10 +25,10 @@ export interface Gap {
 }
 
 /** What is left of these gaps once the ids have been seen. Both are in rising order. */
-export function without(gaps: Gap[], ids: bigint[]): Gap[] {
+export function without(gaps: IdGap[], ids: bigint[]): IdGap[] {
   let next = 0;
   return gaps.flatMap((gap) => {
-    const left: Gap[] = [];
+    const left: IdGap[] = [];
     let { low } = gap;
     while (next < ids.length && ids[next]! < low) next++;
     for (; next < ids.length && ids[next]! < gap.high; low = ids[next++]! + 1n) {
@@ -38,7 +38,7 @@ export function without(gaps: Gap[], ids: bigint[]): Gap[] {
   });
 }
 
-async function idsIn(log: View, gaps: Gap[], limit: number, signal: AbortSignal): Promise<bigint[]> {
+async function idsIn(log: StreamView, gaps: IdGap[], limit: number, signal: AbortSignal): Promise<bigint[]> {
   const rows = await log.db.query<{ id: string }>(
     sql`SELECT found.id
         FROM unnest(${gaps.map(({ low }) => low)}::bigint[], ${gaps.map(({ high }) => high)}::bigint[]) gap (low, high),
@@ -51,7 +51,7 @@ async function idsIn(log: View, gaps: Gap[], limit: number, signal: AbortSignal)
 }
 
 /** The ids just before `end` that an open transaction may yet commit. */
-export async function gapsBefore(log: View, end: bigint, signal: AbortSignal): Promise<Gap[]> {
+export async function gapsBefore(log: StreamView, end: bigint, signal: AbortSignal): Promise<IdGap[]> {
   const writers = await writersOf(log, signal);
   if (!areAny(writers)) return [];
   const behind = [{ low: end > LOOK_BACK_IDS ? end - LOOK_BACK_IDS : 0n, high: end, writers }];
@@ -63,15 +63,15 @@ export async function gapsBefore(log: View, end: bigint, signal: AbortSignal): P
  * is therefore read again until every transaction that could fill it has ended, and a late message comes out of order.
  */
 export class Tail {
-  readonly #log: View;
-  readonly #shown: View;
-  readonly #behind: Gap[] | undefined;
+  readonly #log: StreamView;
+  readonly #shown: StreamView;
+  readonly #behind: IdGap[] | undefined;
   /** The last one is open-ended. */
-  #gaps: Gap[] | undefined;
+  #gaps: IdGap[] | undefined;
   #askedAt = 0;
 
   /** `shown` is the part of `log` that is passed on. `behind` has the gaps before its start, if those are known. */
-  constructor(log: View, shown: View, behind?: Gap[]) {
+  constructor(log: StreamView, shown: StreamView, behind?: IdGap[]) {
     this.#behind = behind;
     this.#log = log;
     this.#shown = shown;
@@ -106,7 +106,7 @@ export class Tail {
   }
 
   /** The gaps whose possible writers have all ended. */
-  async #settled(gaps: Gap[], signal: AbortSignal): Promise<Set<Gap>> {
+  async #settled(gaps: IdGap[], signal: AbortSignal): Promise<Set<IdGap>> {
     if (gaps.length === 0 || Date.now() - this.#askedAt < ASK_WRITERS_MS) return new Set();
     const writers = await writersOf(this.#log, signal);
     this.#askedAt = Date.now();

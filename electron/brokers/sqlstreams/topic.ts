@@ -3,7 +3,7 @@ import { everyCapability, ONE_LOG } from '../adapter.ts';
 import type { Capabilities, PartLog, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
-import type { Stream } from './catalog.ts';
+import type { SqlStream } from './catalog.ts';
 import type { Database } from './client/database.ts';
 import { letterLog, sqlDeadLetters } from './dead-letters.ts';
 import { floorOf } from './floor.ts';
@@ -15,15 +15,15 @@ import type { Named } from './names.ts';
 import { sqlPublish } from './publish.ts';
 import { sqlTransactions } from './transactions.ts';
 import { MAX_ID, wholeLog } from './view.ts';
-import type { View } from './view.ts';
+import type { StreamView } from './view.ts';
 
-export interface Context {
+export interface SqlTopicContext {
   reader: Database;
   writer: Database;
   rates: RateMeter;
 }
 
-function streamCapabilities(log: View, { writer, rates }: Context): Capabilities {
+function streamCapabilities(log: StreamView, { writer, rates }: SqlTopicContext): Capabilities {
   return {
     ...everyCapability('sqlstreams has nothing of this kind.'),
     ...ONE_LOG,
@@ -58,7 +58,7 @@ function streamCapabilities(log: View, { writer, rates }: Context): Capabilities
   };
 }
 
-function toPart({ generation, id, version, partitionSize, retentionMs, logMode }: Stream, instance: string): Part {
+function toPart({ generation, id, version, partitionSize, retentionMs, logMode }: SqlStream, instance: string): Part {
   const hours = (retentionMs / 3_600_000).toLocaleString('en', { maximumSignificantDigits: 4 });
   return plainPart({
     id: PART,
@@ -74,7 +74,7 @@ function toPart({ generation, id, version, partitionSize, retentionMs, logMode }
   });
 }
 
-export function toTopic(context: Context, named: Named): Topic {
+export function toTopic(context: SqlTopicContext, named: Named): Topic {
   const { stream, group } = named;
   const summary = summaryOf(named);
   const view = wholeLog(context.reader, stream);

@@ -1,9 +1,9 @@
 import { formatPosition } from '../../../shared/model/offset.ts';
-import type { OpenTransaction, TransactionState } from '../../../shared/model/transactions.ts';
+import type { TransactionSummary, BrokerTransactionState } from '../../../shared/model/transactions.ts';
 import type { Transactions } from '../positions.ts';
 import { milliseconds, sql } from './client/sql.ts';
 import { PART, readGroups } from './groups.ts';
-import type { View } from './view.ts';
+import type { StreamView } from './view.ts';
 import { areAny, writersOf } from './writers.ts';
 
 const MAX_LISTED = 20;
@@ -23,7 +23,7 @@ interface Blocker {
 }
 
 /** Consumers wait for every transaction that has an id, in any database of the server. The oldest is first. */
-function findBlockers({ db, stream }: View, signal: AbortSignal): Promise<Blocker[]> {
+function findBlockers({ db, stream }: StreamView, signal: AbortSignal): Promise<Blocker[]> {
   return db.query(
     sql`WITH locks AS MATERIALIZED (SELECT * FROM pg_locks), open AS (
           SELECT backend_xid AS xid, pid, datname, usename, application_name, state, xact_start
@@ -49,7 +49,7 @@ function describe({ pid, database, role, application, state }: Blocker): string 
 
 /** The ids after the last message of an older transaction. Null when there are more than Weir looks through. */
 async function heldBy(
-  { db, stream }: View,
+  { db, stream }: StreamView,
   xid: string,
   signal: AbortSignal,
 ): Promise<{ from: bigint; count: number } | null> {
@@ -67,13 +67,13 @@ async function heldBy(
 }
 
 /** A standby has neither the primary's sessions nor their locks, and may be behind it. */
-function onStandby(seesOne: boolean): TransactionState {
+function onStandby(seesOne: boolean): BrokerTransactionState {
   const evidence = seesOne ? ' At least one is open, by what it has replayed.' : '';
   const unseen = `This server is a standby, so the primary's open transactions are hidden.${evidence} Connect to the primary to see them.`;
   return { off: null, open: [], counts: [], coordinators: [], hidden: [], unseen };
 }
 
-export function sqlTransactions(log: View): Transactions {
+export function sqlTransactions(log: StreamView): Transactions {
   const topic = log.stream.summary.name;
   return {
     async state(signal) {
@@ -87,7 +87,7 @@ export function sqlTransactions(log: View): Transactions {
             instances.length > 0 && claimed === settledHead && BigInt(claimed) < BigInt(head),
         )
         .map(({ name }) => name);
-      const open: OpenTransaction[] = [];
+      const open: TransactionSummary[] = [];
       for (const blocker of blockers.slice(0, MAX_LISTED)) {
         const held = await heldBy(log, blocker.xid, signal);
         open.push({

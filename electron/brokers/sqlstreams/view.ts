@@ -2,7 +2,7 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
 import { BLOCK_BYTES, MAX_MESSAGE_BYTES } from '../block.ts';
 import type { Block } from '../block.ts';
-import type { Stream } from './catalog.ts';
+import type { SqlStream } from './catalog.ts';
 import { timedOut } from './client/database.ts';
 import type { Database } from './client/database.ts';
 import { isoTime, isStorable, milliseconds, sql } from './client/sql.ts';
@@ -13,9 +13,9 @@ export const MAX_ID = 2n ** 63n - 1n;
 export const PAGE_ROWS = 2000;
 
 /** Some of a stream's messages, which an index finds in the order of their ids. The log's alias is `m`. */
-export interface View {
+export interface StreamView {
   db: Database;
-  stream: Stream;
+  stream: SqlStream;
   /** The `Part.instance` that reads must find. */
   instance?: string | undefined;
   from: Sql;
@@ -26,12 +26,12 @@ export interface View {
   death: Sql;
 }
 
-export function wholeLog(db: Database, stream: Stream): View {
+export function wholeLog(db: Database, stream: SqlStream): StreamView {
   const from = sql`${stream.table.log} m`;
   return { db, stream, from, where: sql`true`, id: sql`m.id`, time: sql`m.created_at`, death: sql`NULL::json` };
 }
 
-export function narrowed(view: View, condition: Sql): View {
+export function narrowed(view: StreamView, condition: Sql): StreamView {
   return { ...view, where: sql`${view.where} AND ${condition}` };
 }
 
@@ -41,7 +41,7 @@ export function equalsKey(column: Sql, key: Buffer): Sql {
   return typeof text === 'string' && isStorable(text) ? sql`${column} = ${text}` : sql`false`;
 }
 
-export function ofKey(view: View, key: Buffer): View {
+export function ofKey(view: StreamView, key: Buffer): StreamView {
   return narrowed(view, equalsKey(sql`m.${view.stream.column.key}`, key));
 }
 
@@ -52,12 +52,12 @@ export function toId(offset: Offset): bigint {
   return id < MAX_ID ? id : MAX_ID;
 }
 
-export function between({ from, where, id }: View, low: bigint, high: bigint): Sql {
+export function between({ from, where, id }: StreamView, low: bigint, high: bigint): Sql {
   return sql`FROM ${from} WHERE ${where} AND ${id} >= ${low} AND ${id} < ${high}`;
 }
 
 export async function edgeId(
-  view: View,
+  view: StreamView,
   edge: 'first' | 'last',
   signal: AbortSignal,
   low = 0n,
@@ -70,7 +70,7 @@ export async function edgeId(
 }
 
 /** The rows stop after about a block of stored bytes, before the rest are turned into text. */
-function pageStatement(view: View, low: bigint, high: bigint, limit: number): Sql {
+function pageStatement(view: StreamView, low: bigint, high: bigint, limit: number): Sql {
   const { generation, column, version } = view.stream;
   return sql`
     SELECT id, ${milliseconds(sql`time`)} AS time, ${isoTime(sql`created_at`)} AS "createdAt", key, version::text,
@@ -89,7 +89,7 @@ function pageStatement(view: View, low: bigint, high: bigint, limit: number): Sq
     ) page ORDER BY id`;
 }
 
-export interface Page {
+export interface RowPage {
   rows: Row[];
   /** Every row of the range before this is in `rows`. */
   next: bigint;
@@ -97,12 +97,12 @@ export interface Page {
 
 /** The first rows of `[low, high)`, and fewer if that many take too long. */
 export async function fetchPage(
-  view: View,
+  view: StreamView,
   low: bigint,
   high: bigint,
   wanted: number,
   signal: AbortSignal,
-): Promise<Page> {
+): Promise<RowPage> {
   for (let limit = Math.max(1, Math.min(PAGE_ROWS, Math.floor(wanted))); ; limit = Math.ceil(limit / 10)) {
     try {
       const rows = await view.db.once<Row & { isFull: boolean }>(pageStatement(view, low, high, limit), signal);
@@ -115,7 +115,11 @@ export async function fetchPage(
 }
 
 /** The rows with these ids, which are in rising order. */
-export async function* fetchIds(view: View, ids: ArrayLike<bigint>, signal: AbortSignal): AsyncGenerator<Page> {
+export async function* fetchIds(
+  view: StreamView,
+  ids: ArrayLike<bigint>,
+  signal: AbortSignal,
+): AsyncGenerator<RowPage> {
   for (let start = 0; start < ids.length;) {
     const some = Array.from({ length: Math.min(PAGE_ROWS, ids.length - start) }, (_, index) => ids[start + index]!);
     const chosen = narrowed(view, sql`${view.id} = ANY (${some}::bigint[])`);

@@ -2,7 +2,7 @@
 
 import type { Extent } from '../adapter.ts';
 import { sql } from './client/sql.ts';
-import type { View } from './view.ts';
+import type { StreamView } from './view.ts';
 
 const UNSEEN =
   'Open transactions that write to this stream could not be seen, so messages may yet commit with lower ids than the newest here. SELECT on pg_locks and pg_database would tell.';
@@ -14,7 +14,7 @@ const UNSEEN =
 export type Writers = { names: string[] } | { oldest: bigint; next: bigint; onStandby: boolean };
 
 /** An insert locks the table before it takes an id, and keeps the lock to the end of its transaction. */
-export async function writersOf({ db, stream }: View, signal: AbortSignal): Promise<Writers> {
+export async function writersOf({ db, stream }: StreamView, signal: AbortSignal): Promise<Writers> {
   // The rights are asked for first, because the server logs each statement that it refuses.
   const span = await db.row<{ oldest: string; age: number; standby: boolean; allowed: boolean }>(
     sql`SELECT oldest::text, age((oldest % 4294967296)::text::xid) AS age, pg_is_in_recovery() AS standby,
@@ -48,7 +48,7 @@ export function stillOpen(earlier: Writers, now: Writers): Writers {
 }
 
 /** Ask once the log's end is fixed: a transaction that could still write below it is open by then. */
-export async function withheldBy(log: View, signal: AbortSignal): Promise<Extent['withheld']> {
+export async function withheldBy(log: StreamView, signal: AbortSignal): Promise<Extent['withheld']> {
   const writers = await writersOf(log, signal);
   if ('oldest' in writers && !writers.onStandby) return { reason: 'assumed', cause: UNSEEN, to: null };
   if (!areAny(writers)) return undefined;

@@ -108,7 +108,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
   onSubscription('next', 'show the oldest message that waits in each part').action(
     async (topic: string, name: string) => {
       const { oldest, approximate, unreadParts } = await api.call(
-        'consumers.standing',
+        'consumers.position',
         await named(topic, name),
         signal,
       );

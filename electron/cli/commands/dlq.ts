@@ -4,7 +4,7 @@ import type { Coverage, Hole } from '../../../shared/model/coverage.ts';
 import type { DeadLetter, LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { showTime } from '../../../shared/model/message.ts';
-import { toJsonLine } from '../../engine/export/formats.ts';
+import { toJsonLine } from '../../engine/scan/export/formats.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import { EXACT_ADVICE, nothingFound, reportHoles } from '../coverage.ts';
@@ -40,18 +40,18 @@ function toChoice({ where, position, group, outstanding }: ChoiceFlags): LetterC
   return { where, positions: position, outstanding, group: group && { by: group[0], value: value ?? null } };
 }
 
-async function openPile(
+async function openMessageSet(
   run: Invocation,
   from: InputOf<'letters.open'>['from'],
-): Promise<{ pileId: string; coverage: Coverage }> {
+): Promise<{ setId: string; coverage: Coverage }> {
   const input = { connection: await run.connection(), from };
   collectOldGarbageEarly(20);
   stopYoungGrowth();
-  for await (const { read, pileId, coverage } of run.api.stream('letters.open', input, run.signal)) {
-    showProgress(pileId === undefined ? `Read ${count(read, 'letter')}` : null);
-    if (pileId === undefined || !coverage) continue;
+  for await (const { read, setId, coverage } of run.api.stream('letters.open', input, run.signal)) {
+    showProgress(setId === undefined ? `Read ${count(read, 'letter')}` : null);
+    if (setId === undefined || !coverage) continue;
     reportHoles(run, coverage, EXACT_ADVICE);
-    return { pileId, coverage };
+    return { setId, coverage };
   }
   throw new WeirError('CANCELLED', 'Cancelled.');
 }
@@ -60,8 +60,8 @@ async function chosen(
   run: Invocation,
   queue: string,
   flags: ChoiceFlags,
-): Promise<{ pileId: string; choice: LetterChoice; coverage: Coverage }> {
-  return { ...(await openPile(run, { queue })), choice: toChoice(flags) };
+): Promise<{ setId: string; choice: LetterChoice; coverage: Coverage }> {
+  return { ...(await openMessageSet(run, { queue })), choice: toChoice(flags) };
 }
 
 function warnOfFilter(run: Invocation, filterErrors: number): void {
@@ -105,8 +105,8 @@ async function listQueues(run: Invocation, flags: { namespace?: string[]; namesO
 }
 
 async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & { limit?: number }): Promise<void> {
-  const { coverage, ...pile } = await chosen(run, queue, flags);
-  const input = { ...pile, limit: flags.limit };
+  const { coverage, ...messageSet } = await chosen(run, queue, flags);
+  const input = { ...messageSet, limit: flags.limit };
   const table = new Table(['FAILED (UTC)', 'POSITION', 'STATUS', 'CONSUMER', 'ORIGINAL', 'KEY', 'REASON', 'VALUE']);
   const toRow = (letter: DeadLetter): string[] => [
     showTime(letter.publishedAt),
@@ -138,8 +138,8 @@ async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & 
 }
 
 async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & { by: string }): Promise<void> {
-  const { coverage, ...pile } = await chosen(run, queue, flags);
-  const input = { ...pile, groupBy: flags.by };
+  const { coverage, ...messageSet } = await chosen(run, queue, flags);
+  const input = { ...messageSet, groupBy: flags.by };
   const { groups, groupsLeftOut, filterErrors } = await run.api.call('letters.overview', input, run.signal);
   const iso = (time: number | null): string | null =>
     time === null ? null : (new Date(time).toJSON() ?? String(time));
@@ -263,7 +263,7 @@ export function addDeadLetterCommands(program: Command, run: Invocation): void {
   const steps = addReplayOptions(found);
   found.action(async (topics: string[], flags: SearchOptions & ReplayFlags & ChoiceFlags & { target?: string }) => {
     if (flags.follow) throw new WeirError('INVALID_INPUT', 'A replay needs an end: drop --follow.');
-    const { pileId } = await openPile(run, { search: await settleRange(run, toSearch(topics, flags)) });
-    await replay(run, { pileId, choice: { positions: flags.position }, topic: flags.target, steps }, flags);
+    const { setId } = await openMessageSet(run, { search: await settleRange(run, toSearch(topics, flags)) });
+    await replay(run, { setId, choice: { positions: flags.position }, topic: flags.target, steps }, flags);
   });
 }

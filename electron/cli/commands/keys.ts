@@ -13,7 +13,7 @@ import {
   usefulWorkers,
   workerOf,
 } from '../../../shared/model/workers.ts';
-import { toJsonLine } from '../../engine/export/formats.ts';
+import { toJsonLine } from '../../engine/scan/export/formats.ts';
 import { headsHeader } from '../../engine/keys/head-formats.ts';
 import { EXACT_ADVICE, holeReporter, nothingFound, reportHoles } from '../coverage.ts';
 import { collectOldGarbageEarly, keepHeapSmall } from '../heap.ts';

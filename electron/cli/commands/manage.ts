@@ -11,7 +11,7 @@ import { Table } from '../table.ts';
 import { print, printJson } from '../terminal.ts';
 
 type Forced = WriteOptions & { force?: boolean };
-type Settings = Record<string, SettingValue | null>;
+type TopicSettingFlags = Record<string, SettingValue | null>;
 
 const FORCE = ['--force', 'disconnect the clients that stand in the way'] as const;
 
@@ -29,7 +29,7 @@ function writeCommand(parent: Command, name: string, description: string): Comma
   return addWriteOptions(parent.command(name).description(description).argument('<topic>'));
 }
 
-function addSetting(text: string, earlier: Settings = {}): Settings {
+function addSetting(text: string, earlier: TopicSettingFlags = {}): TopicSettingFlags {
   const [, name, value] = /^(\w+)=(true|false|inherit|\d+(?:\.\d+)?)$/.exec(text) ?? [];
   if (name === undefined || value === undefined) {
     throw new InvalidArgumentError('Write it as NAME=VALUE, with a number, true, false or inherit.');
@@ -92,7 +92,7 @@ function addTopicCommand(program: Command, run: Invocation): void {
   writeCommand(parent, 'auto-scale', "print or change a topic's auto-scale policy")
     .option('--set <name=value>', 'a number, true, false or inherit (repeatable)', addSetting)
     .option('--inherit-all', "drop the topic's own settings")
-    .action((topic: string, options: WriteOptions & { set?: Settings; inheritAll?: boolean }) => {
+    .action((topic: string, options: WriteOptions & { set?: TopicSettingFlags; inheritAll?: boolean }) => {
       const { set: settings, inheritAll } = options;
       if (!settings && !inheritAll) return printAutoScale(run, topic);
       return write(run, 'autoScale.set', { topic, settings: settings ?? {}, inheritAll }, options);

@@ -11,7 +11,7 @@ import type { WriteOptions } from '../apply-plan.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, print } from '../terminal.ts';
 
-type Input = InputOf<'messages.produce'>;
+type ProduceRequest = InputOf<'messages.produce'>;
 type ProducePlan = ResultOf<'messages.produce'>;
 
 interface ProduceOptions extends WriteOptions {
@@ -20,7 +20,7 @@ interface ProduceOptions extends WriteOptions {
   sourceConnection?: string;
 }
 
-async function planFromStdin(run: Invocation, input: Omit<Input, 'source'>): Promise<ProducePlan> {
+async function planFromStdin(run: Invocation, input: Omit<ProduceRequest, 'source'>): Promise<ProducePlan> {
   if (process.stdin.isTTY) {
     throw new WeirError('INVALID_INPUT', 'No messages were given.', { hint: 'Name a file, or pipe them in.' });
   }

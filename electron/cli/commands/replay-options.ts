@@ -15,10 +15,10 @@ import { inert, print, showBytes } from '../terminal.ts';
 const SHOWN_CHARACTERS = 400;
 const SUPERSEDED_SHOWN = 10;
 
-type Input = InputOf<'letters.replay'>;
+type ReplayInput = InputOf<'letters.replay'>;
 
 export interface ReplayFlags
-  extends WriteOptions, Pick<Input, 'again' | 'once' | 'superseded' | 'unknown' | 'assumeSchema'> {
+  extends WriteOptions, Pick<ReplayInput, 'again' | 'once' | 'superseded' | 'unknown' | 'assumeSchema'> {
   toConnection?: string;
   toAdmin?: string;
   toSubject?: string;
@@ -113,11 +113,11 @@ async function attachTarget(run: Invocation, target: string, adminUrl: string | 
 
 export async function replay(
   run: Invocation,
-  request: { pileId: string; choice: LetterChoice; topic: string | undefined; steps: ReplayStep[] },
+  request: { setId: string; choice: LetterChoice; topic: string | undefined; steps: ReplayStep[] },
   flags: ReplayFlags,
 ): Promise<void> {
   const { again, once, superseded, unknown, assumeSchema, rate, acknowledge, toConnection } = flags;
-  const input: Input = {
+  const input: ReplayInput = {
     ...request,
     subject: flags.toSubject,
     again,

@@ -5,7 +5,7 @@ import { parseDuration } from '../../../shared/input/duration.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Bytes } from '../../../shared/model/message.ts';
 import { isReplyResult } from '../../../shared/model/request.ts';
-import type { Reply } from '../../../shared/model/request.ts';
+import type { RequestAnswer } from '../../../shared/model/request.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import { collect } from '../invocation.ts';
@@ -35,7 +35,7 @@ function millisecondsOf(text: string): number {
   throw new WeirError('INVALID_INPUT', `"${text}" is not a length of time.`, { hint: 'Write it as 500ms or 10s.' });
 }
 
-function printReply({ headers, value }: Reply): Promise<void> {
+function printReply({ headers, value }: RequestAnswer): Promise<void> {
   const body = value && 'text' in value ? value.text.split(/\r?\n/) : [showBytes(value)];
   const lines = ['', ...headers.map(([name, own]) => `${name}: ${showBytes(own)}`), ...body, ''];
   return print(lines.map((line) => `${inert(line)}\n`).join(''));

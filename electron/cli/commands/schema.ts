@@ -5,7 +5,7 @@ import type { DecodingOverride } from '../../../shared/model/schema.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, note, print, printJson } from '../terminal.ts';
 
-type Choice = NonNullable<DecodingOverride['value']>;
+type DecodingChoice = NonNullable<DecodingOverride['value']>;
 
 interface DecodingOptions {
   key?: string;
@@ -15,7 +15,7 @@ interface DecodingOptions {
 
 const FORMATS = `bytes, json, avro:FILE, protobuf:FILE[#MESSAGE], ${PRIMITIVE_TYPES.join(', ')}`;
 
-async function parseChoice(run: Invocation, text: string): Promise<Choice> {
+async function parseChoice(run: Invocation, text: string): Promise<DecodingChoice> {
   if (text === 'bytes' || text === 'json') return { format: text };
   const type = PRIMITIVE_TYPES.find((known) => known === text);
   if (type) return { format: 'primitive', type };
@@ -33,7 +33,7 @@ async function parseChoice(run: Invocation, text: string): Promise<Choice> {
   });
 }
 
-function describeChoice(choice: Choice | undefined): string {
+function describeChoice(choice: DecodingChoice | undefined): string {
   if (!choice) return "by the topic's schema";
   if (choice.format === 'primitive') return choice.type;
   return choice.format === 'protobuf' ? `protobuf ${choice.messageType}` : choice.format;

@@ -91,7 +91,7 @@ export function addTopicCommands(program: Command, run: Invocation): void {
     .action(async (topic: string, { watch, pruned }: { watch?: boolean; pruned?: boolean }) => {
       const input = { connection: await run.connection(), topic };
       if (!watch && !pruned) return printLayout(await api.call('layout.get', input, signal), run.options.json);
-      for await (const event of api.stream('layout.watch', { ...input, ghosts: pruned ?? false }, signal)) {
+      for await (const event of api.stream('layout.watch', { ...input, prunedParts: pruned ?? false }, signal)) {
         if ('stale' in event) {
           run.warn(event.stale.code, `${asSentence(event.stale.message)} Trying again.`);
           continue;

@@ -7,7 +7,7 @@ import { setField, shortestFloat, type Decoded, type DecodedRecord, type Decoder
 
 type Read = (input: AvroInput) => Decoded;
 
-interface Definition extends Annotated {
+interface AvroDefinition extends Annotated {
   name?: unknown;
   namespace?: unknown;
   fields?: unknown;
@@ -16,7 +16,7 @@ interface Definition extends Annotated {
   values?: unknown;
 }
 
-interface Scope {
+interface AvroScope {
   namespace: string;
   named: Map<string, Read>;
 }
@@ -38,7 +38,7 @@ function readBoolean(input: AvroInput): boolean {
   return byte === 1;
 }
 
-function nameOf(definition: Definition | null): string {
+function nameOf(definition: AvroDefinition | null): string {
   if (typeof definition?.name !== 'string') throw new Error('a record, field, enum or fixed has no "name"');
   return definition.name;
 }
@@ -47,21 +47,21 @@ function fullName(name: string, namespace: string): string {
   return name.includes('.') || namespace === '' ? name : `${namespace}.${name}`;
 }
 
-function listOf<T>(definition: Definition, property: 'fields' | 'symbols'): T[] {
+function listOf<T>(definition: AvroDefinition, property: 'fields' | 'symbols'): T[] {
   const list = definition[property];
   if (!Array.isArray(list)) throw new Error(`${nameOf(definition)} has no list of "${property}"`);
   return list as T[];
 }
 
 /** Registers a named type, and gives the scope of what it contains. */
-function define(definition: Definition, scope: Scope, read: Read): Scope {
+function define(definition: AvroDefinition, scope: AvroScope, read: Read): AvroScope {
   const namespace = typeof definition.namespace === 'string' ? definition.namespace : scope.namespace;
   const name = fullName(nameOf(definition), namespace);
   scope.named.set(name, read);
   return { named: scope.named, namespace: name.slice(0, Math.max(0, name.lastIndexOf('.'))) };
 }
 
-function compileRecord(definition: Definition, scope: Scope): Read {
+function compileRecord(definition: AvroDefinition, scope: AvroScope): Read {
   const fields: { name: string; read: Read }[] = [];
   const read: Read = (input) => {
     input.enter();
@@ -73,7 +73,7 @@ function compileRecord(definition: Definition, scope: Scope): Read {
   };
   // Defined before its fields are, since they may refer to it.
   const inner = define(definition, scope, read);
-  for (const field of listOf<Definition>(definition, 'fields')) {
+  for (const field of listOf<AvroDefinition>(definition, 'fields')) {
     fields.push({ name: nameOf(field), read: compile(field.type, inner) });
   }
   return read;
@@ -91,12 +91,12 @@ function collectionOf<T extends Decoded>(empty: () => T, readItem: (input: AvroI
   };
 }
 
-function withLogicalType(definition: Definition, read: Read): Read {
+function withLogicalType(definition: AvroDefinition, read: Read): Read {
   const convert = logicalConversion(definition);
   return convert ? (input) => convert(read(input)) : read;
 }
 
-function compileDefinition(definition: Definition, scope: Scope): Read {
+function compileDefinition(definition: AvroDefinition, scope: AvroScope): Read {
   switch (definition.type) {
     case 'record':
     case 'error':
@@ -126,7 +126,7 @@ function compileDefinition(definition: Definition, scope: Scope): Read {
   }
 }
 
-function compile(schema: unknown, scope: Scope): Read {
+function compile(schema: unknown, scope: AvroScope): Read {
   if (typeof schema === 'string') {
     const read =
       PRIMITIVES.get(schema) ?? scope.named.get(fullName(schema, scope.namespace)) ?? scope.named.get(schema);
@@ -145,7 +145,7 @@ function compile(schema: unknown, scope: Scope): Read {
 export function avroDecoder(schema: string, references: string[] = []): Decoder {
   let read: Read;
   try {
-    const scope: Scope = { namespace: '', named: new Map() };
+    const scope: AvroScope = { namespace: '', named: new Map() };
     for (const reference of references) compile(JSON.parse(reference), scope);
     read = compile(JSON.parse(schema), scope);
   } catch (error) {

@@ -6,7 +6,7 @@ import { loadSchema, messageTypesOf, type ProtobufSpec } from './protobuf-schema
 import { instantText } from './time.ts';
 
 type Convert = (value: unknown) => Decoded;
-type Message = Record<string, unknown> & { $unknowns?: Uint8Array[] };
+type ProtobufMessage = Record<string, unknown> & { $unknowns?: Uint8Array[] };
 
 /** Holds the bytes of fields that the schema lacks. No field can have this name. */
 const UNKNOWN_FIELDS = '@unknown';
@@ -82,7 +82,7 @@ function messageConverter(type: protobuf.Type, known: Map<protobuf.Type, Convert
   const fields: { name: string; convert: Convert; unset: unknown }[] = [];
   const simplify = simplifierOf(type);
   const convert: Convert = (value) => {
-    const message = value as Message;
+    const message = value as ProtobufMessage;
     const record: DecodedRecord = {};
     for (const field of fields) {
       const stored = Object.hasOwn(message, field.name) ? message[field.name] : field.unset;

@@ -7,7 +7,7 @@ import type { Path } from './json-splice.ts';
 
 const STEP = /\.([A-Za-z_]\w*)|\[(\d{1,9}|"(?:[^"\\]|\\.)*")\]/g;
 
-export interface Assignment {
+export interface FieldAssignment {
   /** As the operator wrote it. */
   name: string;
   path: Path;
@@ -16,12 +16,12 @@ export interface Assignment {
 
 /** Changes stored values. Both throw where the result would not fit the schema. */
 export interface Editor {
-  set(value: Buffer | null, assignment: Assignment): Buffer | null;
+  set(value: Buffer | null, assignment: FieldAssignment): Buffer | null;
   /** `text` is the value itself, or under a binary schema its decoded JSON. */
   replace(value: Buffer | null, text: string): Buffer | null;
 }
 
-export function parseAssignment(name: string, json: string): Assignment {
+export function parseAssignment(name: string, json: string): FieldAssignment {
   let path: Path;
   try {
     if (name.replace(STEP, '') !== 'value' || !name.startsWith('value')) throw new Error('it is not a plain path');
@@ -39,7 +39,7 @@ export function parseAssignment(name: string, json: string): Assignment {
   return { name, path, json: json.trim() };
 }
 
-function assign(json: string | undefined, { name, path, json: value }: Assignment): string {
+function assign(json: string | undefined, { name, path, json: value }: FieldAssignment): string {
   const changed = json === undefined ? undefined : spliceJson(json, path, value);
   if (changed === undefined) throw new WeirError('INVALID_INPUT', `Its value has no place for ${name}.`);
   return changed;

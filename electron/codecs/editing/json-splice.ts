@@ -2,18 +2,18 @@ export type Path = (string | number)[];
 
 const TOKEN = /\s*("[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}:,]|[^\s[\]{}:,"]+)/y;
 
-interface Span {
+interface TextSpan {
   start: number;
   end: number;
 }
 
-function tokenAt(json: string, at: number): Span & { text: string } {
+function tokenAt(json: string, at: number): TextSpan & { text: string } {
   TOKEN.lastIndex = at;
   const text = TOKEN.exec(json)![1]!;
   return { text, start: TOKEN.lastIndex - text.length, end: TOKEN.lastIndex };
 }
 
-function valueAt(json: string, at: number): Span {
+function valueAt(json: string, at: number): TextSpan {
   const { start } = tokenAt(json, at);
   let [end, depth] = [start, 0];
   do {
@@ -26,8 +26,8 @@ function valueAt(json: string, at: number): Span {
 }
 
 /** Of two fields with one name the last counts, as it does for a parser. */
-function membersOf(json: string, { start }: Span): Map<string | number, Span> {
-  const members = new Map<string | number, Span>();
+function membersOf(json: string, { start }: TextSpan): Map<string | number, TextSpan> {
+  const members = new Map<string | number, TextSpan>();
   const isObject = json[start] === '{';
   if (!isObject && json[start] !== '[') return members;
   for (let at = start + 1; !/^[\]}]$/.test(tokenAt(json, at).text);) {

@@ -22,7 +22,7 @@ export interface AvroType {
   branches?: AvroType[];
 }
 
-type Written = Omit<AvroType, 'type' | 'fields' | 'items'> & {
+type WrittenType = Omit<AvroType, 'type' | 'fields' | 'items'> & {
   type: unknown;
   namespace?: string;
   fields?: (Omit<AvroField, 'type'> & { type: unknown })[];
@@ -33,7 +33,7 @@ type Written = Omit<AvroType, 'type' | 'fields' | 'items'> & {
 function resolve(schema: unknown, namespace: string, named: Map<string, AvroType>): AvroType {
   if (typeof schema === 'string') return named.get(`${namespace}.${schema}`) ?? named.get(schema) ?? { type: schema };
   if (Array.isArray(schema)) return { type: 'union', branches: schema.map((each) => resolve(each, namespace, named)) };
-  const { type, fields, items, values, namespace: own = namespace, ...rest } = schema as Written;
+  const { type, fields, items, values, namespace: own = namespace, ...rest } = schema as WrittenType;
   if (typeof type !== 'string' || named.has(type) || named.has(`${namespace}.${type}`))
     return resolve(type, namespace, named);
   const resolved: AvroType = { ...rest, type: type === 'error' ? 'record' : type };

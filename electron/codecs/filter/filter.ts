@@ -22,7 +22,7 @@ export interface Filter {
   variables: ReadonlySet<keyof RecordView>;
 }
 
-export interface Column {
+export interface FilterColumn {
   /** A string as it is and anything else as exact JSON. Null where the record has no such field, or is undecodable. */
   cell(view: RecordView): string | null;
 }
@@ -58,7 +58,7 @@ export async function checkFilter(source: string): Promise<FilterProblem[]> {
   return Array.isArray(result) ? result : [];
 }
 
-export async function compileColumn(source: string): Promise<Column> {
+export async function compileColumn(source: string): Promise<FilterColumn> {
   const [expression, { cellReader }] = await Promise.all([compile(source, 'column'), import('./cell.ts')]);
   return { cell: cellReader(expression) };
 }

@@ -11,19 +11,19 @@ export interface RequiredText {
 type Requirements = RequiredText[][];
 
 /** The variables whose strings are strings of a field of the record. */
-type Scope = ReadonlyMap<string, ContentField | undefined>;
+type VariableScope = ReadonlyMap<string, ContentField | undefined>;
 
 const SUBSTRING_TESTS = new Set(['contains', 'startsWith', 'endsWith']);
 /** Each `||` multiplies the clauses of its sides. Dropping some is always safe. */
 const MAX_CLAUSES = 16;
 
-function fieldOf(node: ASTNode, scope: Scope): ContentField | undefined {
+function fieldOf(node: ASTNode, scope: VariableScope): ContentField | undefined {
   if (node.op === 'id') return scope.get(node.args);
   return node.op === '.' || node.op === '[]' ? fieldOf(node.args[0], scope) : undefined;
 }
 
 /** The field that holds a collection's members. Those of `headers` are names, which are not promised as its text. */
-function fieldOfMembers(collection: ASTNode, scope: Scope): ContentField | undefined {
+function fieldOfMembers(collection: ASTNode, scope: VariableScope): ContentField | undefined {
   const field = fieldOf(collection, scope);
   return field === 'headers' ? undefined : field;
 }
@@ -38,7 +38,7 @@ function anyOf(literals: ASTNode[], field: ContentField | undefined): Requiremen
   return field && texts.length > 0 && texts.every(isSearchable) ? [texts.map((text) => ({ text, field }))] : [];
 }
 
-function ofMethod(name: string, receiver: ASTNode, args: ASTNode[], scope: Scope): Requirements {
+function ofMethod(name: string, receiver: ASTNode, args: ASTNode[], scope: VariableScope): Requirements {
   if (SUBSTRING_TESTS.has(name)) return anyOf(args, fieldOf(receiver, scope));
   const [variable, predicate] = args;
   // Unlike `all`, these two are true only if their predicate was true once.
@@ -46,7 +46,7 @@ function ofMethod(name: string, receiver: ASTNode, args: ASTNode[], scope: Scope
   return whenTrue(predicate, new Map(scope).set(variable.args, fieldOfMembers(receiver, scope)));
 }
 
-function whenTrue(node: ASTNode, scope: Scope): Requirements {
+function whenTrue(node: ASTNode, scope: VariableScope): Requirements {
   switch (node.op) {
     case '&&':
       return node.args.flatMap((side) => whenTrue(side, scope)).slice(0, MAX_CLAUSES);

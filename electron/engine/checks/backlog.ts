@@ -5,16 +5,16 @@ import type { Subscription } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
-import { abridged } from '../changes/words.ts';
+import { abridged } from '../text/words.ts';
 import { listingOf } from '../consumers/listing.ts';
-import { standingOf } from '../consumers/standing.ts';
-import type { Territory } from '../scan/cursors.ts';
-import { survey } from '../scan/plan.ts';
+import { positionOfSubscription } from '../consumers/position.ts';
+import type { ScanScope } from '../scan/cursors.ts';
+import { resolveScope } from '../scan/plan.ts';
 import { nearest } from './file/nearest.ts';
 import { describeSpan, milliseconds, whyAgeless } from './time.ts';
-import { judgeHolds } from './transactions.ts';
+import { checkHolds } from './transactions.ts';
 import { allOf, atMost, failed, passed } from './verdict.ts';
-import type { CheckBench, Judge, Verdict } from './verdict.ts';
+import type { CheckContext, CheckRunner, CheckVerdict } from './verdict.ts';
 
 const SUBSCRIPTIONS_AT_ONCE = 4;
 
@@ -27,14 +27,14 @@ function describeLoss({ name, expired }: Subscription): string[] {
 }
 
 /** A subscription that has no known backlog in some part fails before it is judged. */
-async function judgeEach(
-  bench: CheckBench,
+async function checkEach(
+  scanContext: CheckContext,
   check: CheckOf<'backlog' | 'backlog-age'>,
-  judge: (subscription: Measured, territory: Territory) => Promise<Verdict> | Verdict,
+  evaluate: (subscription: Measured, scanScope: ScanScope) => Promise<CheckVerdict> | CheckVerdict,
   signal: AbortSignal,
-): Promise<Verdict> {
-  const territory = await survey(bench, check.topic, {}, signal);
-  const { subscriptions: all, holes } = await listingOf(territory.topic, signal);
+): Promise<CheckVerdict> {
+  const scanScope = await resolveScope(scanContext, check.topic, {}, signal);
+  const { subscriptions: all, holes } = await listingOf(scanScope.topic, signal);
   const chosen = all.filter(({ name }) => name === (check.subscription ?? name));
   const unseen = listingGaps({ subscriptions: [], holes }).join(' ');
   if (chosen.length === 0 && unseen)
@@ -49,11 +49,11 @@ async function judgeEach(
   const verdicts = await mapLimited(chosen, SUBSCRIPTIONS_AT_ONCE, async (subscription) => {
     const { name } = subscription;
     const missing = missingFrom(subscription);
-    const where = `${territory.topic.partNoun} ${missing.join(', ')}`;
+    const where = `${scanScope.topic.partNoun} ${missing.join(', ')}`;
     if (missing.length > 0) return failed(`The backlog of ${name} is unknown, because it has no position in ${where}.`);
     if (subscription.backlog === null)
       return failed(`The backlog of ${name} is unknown. ${subscription.backlogUnknown}`);
-    return judge(subscription, territory);
+    return evaluate(subscription, scanScope);
   });
   if (check.subscription === undefined && unseen)
     verdicts.push(failed(`Not every subscription could be seen. ${unseen}`));
@@ -61,19 +61,21 @@ async function judgeEach(
   return { ...verdict, detail: `${verdict.detail} ${abridged(chosen.flatMap(describeLoss))}`.trim() };
 }
 
-export const judgeBacklog: Judge<'backlog'> = (bench, check, signal) => {
-  const judge = (subscription: Measured): Verdict => {
+export const checkBacklog: CheckRunner<'backlog'> = (scanContext, check, signal) => {
+  const evaluate = (subscription: Measured): CheckVerdict => {
     const finding = `${subscription.name} has ${describeBacklog(subscription, subscription.unit)} waiting`;
     return atMost(subscription.backlog, check.max, finding, check.max.toLocaleString('en'));
   };
-  return judgeEach(bench, check, judge, signal);
+  return checkEach(scanContext, check, evaluate, signal);
 };
 
-export const judgeBacklogAge: Judge<'backlog-age'> = (bench, check, signal) => {
-  let holds: Promise<Verdict> | undefined;
-  async function judge({ name, caughtUp }: Subscription, territory: Territory): Promise<Verdict> {
-    const standing = caughtUp ? undefined : await standingOf(bench, territory, name, signal);
-    const oldest = Object.values(standing?.oldest ?? {});
+export const checkBacklogAge: CheckRunner<'backlog-age'> = (scanContext, check, signal) => {
+  let holds: Promise<CheckVerdict> | undefined;
+  async function evaluate({ name, caughtUp }: Subscription, scanScope: ScanScope): Promise<CheckVerdict> {
+    const subscriptionPosition = caughtUp
+      ? undefined
+      : await positionOfSubscription(scanContext, scanScope, name, signal);
+    const oldest = Object.values(subscriptionPosition?.oldest ?? {});
     const timeless = oldest.find(({ publishedAt }) => publishedAt === null);
     if (timeless) return failed(`The message ${timeless.position} waits for ${name}, and has no time to tell its age.`);
     const times = oldest.map(({ publishedAt }) => Date.parse(publishedAt!));
@@ -86,11 +88,12 @@ export const judgeBacklogAge: Judge<'backlog-age'> = (bench, check, signal) => {
       times.length > 0
         ? atMost(age, milliseconds(check.max), finding, check.max)
         : passed(`Nothing waits for ${name}.`);
-    if (standing?.approximate) verdict.detail += ` That is an estimate. ${standing.approximate}`;
-    if (!verdict.passed || !offered(territory.topic, 'transactions')) return verdict;
+    if (subscriptionPosition?.approximate)
+      verdict.detail += ` That is an estimate. ${subscriptionPosition.approximate}`;
+    if (!verdict.passed || !offered(scanScope.topic, 'transactions')) return verdict;
     // What lies behind an open transaction waits too, though it cannot be read.
-    const held = await (holds ??= judgeHolds(bench, check, signal));
+    const held = await (holds ??= checkHolds(scanContext, check, signal));
     return held.passed ? verdict : failed(`Messages for ${name} are held back, at an unknown age. ${held.detail}`);
   }
-  return judgeEach(bench, check, judge, signal);
+  return checkEach(scanContext, check, evaluate, signal);
 };

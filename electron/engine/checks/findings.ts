@@ -1,14 +1,14 @@
 import { asSentence } from '../../../shared/model/errors.ts';
 import { describeCoverage, describeTally, describeUnchecked } from '../../../shared/model/finding-report.ts';
 import { isComplete, severityRank, unmuted } from '../../../shared/model/finding.ts';
-import { abridged } from '../changes/words.ts';
+import { abridged } from '../text/words.ts';
 import { diagnose } from '../findings/diagnose.ts';
 import { milliseconds } from './time.ts';
 import { failed, passed } from './verdict.ts';
-import type { Judge } from './verdict.ts';
+import type { CheckRunner } from './verdict.ts';
 
-export const judgeFindings: Judge<'findings'> = async (bench, check, signal) => {
-  const diagnosis = await diagnose(bench, { topic: check.topic, forMs: milliseconds(check.for) }, signal);
+export const checkFindings: CheckRunner<'findings'> = async (scanContext, check, signal) => {
+  const diagnosis = await diagnose(scanContext, { topic: check.topic, forMs: milliseconds(check.for) }, signal);
   const { coverage, unchecked } = diagnosis;
   const findings = unmuted(diagnosis.findings);
   const allowed = check.max === 'none' ? -1 : severityRank(check.max);

@@ -2,29 +2,29 @@ import { asSentence, hasCode, WeirError } from '../../../shared/model/errors.ts'
 import type { Message, MessageRow } from '../../../shared/model/message.ts';
 import { offsetAfter, parsePosition } from '../../../shared/model/offset.ts';
 import { keyHead } from '../keys/one-key.ts';
-import { surveyHeads } from '../keys/territory.ts';
-import { LaneReader } from '../scan/lane-reader.ts';
+import { resolveHeadScope } from '../keys/head-scope.ts';
+import { RangeReader } from '../scan/range-reader.ts';
 import { failed, passed, withCoverage } from './verdict.ts';
-import type { CheckBench, Judge, Verdict } from './verdict.ts';
+import type { CheckContext, CheckRunner, CheckVerdict } from './verdict.ts';
 
 /** Where the broker keeps only heads, the one that was found can be replaced before it is read again. */
 const ATTEMPTS = 3;
 
-type Trial = { holds: boolean; problem: string | undefined } | undefined;
+type ExpressionResult = { holds: boolean; problem: string | undefined } | undefined;
 
 /** Reads the head again through a filter, so that the expression runs in a worker as any other does. */
 async function tryOn(
-  bench: CheckBench,
+  scanContext: CheckContext,
   head: Message,
   key: string,
   where: string,
   signal: AbortSignal,
-): Promise<Trial> {
-  const { topic, layout } = await surveyHeads(bench, head.topic, Buffer.from(key), signal);
+): Promise<ExpressionResult> {
+  const { topic, layout } = await resolveHeadScope(scanContext, head.topic, Buffer.from(key), signal);
   const part = layout.parts.find(({ id }) => id === head.part);
   const from = parsePosition(head.position)?.offset;
   if (!part || from === undefined) return undefined;
-  const reader = new LaneReader(bench, { criteria: { where }, shape: 'row' }, { expected: 1 });
+  const reader = new RangeReader(scanContext, { criteria: { where }, shape: 'row' }, { expected: 1 });
   const runs = await Array.fromAsync(reader.forward({ topic, part, from, to: offsetAfter(from) }, signal));
   if (runs.every(({ scanned }) => scanned === 0)) return undefined;
   const isHead = ({ position }: MessageRow): boolean => position === head.position;
@@ -35,23 +35,23 @@ async function tryOn(
   };
 }
 
-function verdictOn(subject: string, expect: string, { holds, problem }: NonNullable<Trial>): Verdict {
+function verdictOn(subject: string, expect: string, { holds, problem }: NonNullable<ExpressionResult>): CheckVerdict {
   if (holds) return passed(`${subject} meets ${expect.trim()}.`);
   if (problem === undefined) return failed(`${subject} does not meet ${expect.trim()}.`);
   return failed(`${subject} could not be tested: ${asSentence(problem)}`);
 }
 
-export const judgeHead: Judge<'head'> = async (bench, { topic, key, expect }, signal) => {
-  const input = { connection: bench.connection.profile.name, topic, key, quick: false };
+export const checkHead: CheckRunner<'head'> = async (scanContext, { topic, key, expect }, signal) => {
+  const input = { connection: scanContext.connection.profile.name, topic, key, quick: false };
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const head = await keyHead(bench, input, signal).catch((error: unknown) => {
+    const head = await keyHead(scanContext, input, signal).catch((error: unknown) => {
       if (hasCode(error, 'HEAD_NOT_FOUND')) return error;
       throw error;
     });
     if (head instanceof WeirError) return failed(head.message);
     const subject = `The head of ${JSON.stringify(key)} (${head.position}, published ${head.publishedAt ?? 'without a time'})`;
     if (expect === undefined) return withCoverage(passed(`${subject} exists.`), head.coverage);
-    const trial = await tryOn(bench, head, key, expect, signal);
+    const trial = await tryOn(scanContext, head, key, expect, signal);
     if (!trial) continue;
     return withCoverage(verdictOn(subject, expect, trial), head.coverage);
   }

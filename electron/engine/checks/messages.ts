@@ -4,26 +4,26 @@ import { isAhead, MAX_SKEW_MS } from '../../../shared/model/clock.ts';
 import { fromFailure } from '../../../shared/model/errors.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { Criteria, ScanProgress } from '../../../shared/model/search.ts';
-import { readMessages } from '../browse/read.ts';
-import { counted } from '../changes/words.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
+import { readMessages } from '../messages/read.ts';
+import { counted } from '../text/words.ts';
+import type { ScanContext } from '../scan/context.ts';
 import { describeSpan, milliseconds, whyAgeless } from './time.ts';
 import { atMost, failed, passed, withCoverage } from './verdict.ts';
-import type { Judge, Verdict } from './verdict.ts';
+import type { CheckRunner, CheckVerdict } from './verdict.ts';
 
 const LAST_FEW = 200;
 
-type Range = Pick<InputOf<'messages.read'>, 'from' | 'to' | 'last' | 'limit'> & { follow?: boolean };
+type CheckRange = Pick<InputOf<'messages.read'>, 'from' | 'to' | 'last' | 'limit'> & { follow?: boolean };
 
 /** Unless it waits for a broker, its first update comes once the range is fixed, so a follower misses nothing after it. */
 function readTopic(
-  bench: Workbench,
+  scanContext: ScanContext,
   { topic, key, where }: Pick<Criteria, 'key' | 'where'> & { topic: string },
-  range: Range,
+  range: CheckRange,
   signal: AbortSignal,
 ): AsyncGenerator<ResultOf<'messages.read'>> {
-  const source = { connection: bench.connection.profile.name, topics: [topic], criteria: { key, where } };
-  return readMessages(bench, { ...source, columns: [], fullSpeed: false, follow: false, ...range }, signal);
+  const source = { connection: scanContext.connection.profile.name, topics: [topic], criteria: { key, where } };
+  return readMessages(scanContext, { ...source, columns: [], fullSpeed: false, follow: false, ...range }, signal);
 }
 
 function nounOf({ key, where }: Criteria): string {
@@ -41,9 +41,9 @@ function passedOver(progress: ScanProgress | undefined): string {
   ].join('');
 }
 
-export const judgeArrival: Judge<'arrival'> = async (bench, check, signal) => {
+export const checkArrival: CheckRunner<'arrival'> = async (scanContext, check, signal) => {
   let began: number | undefined;
-  const updates = readTopic(bench, check, { from: 'latest', follow: true, limit: 1 }, signal);
+  const updates = readTopic(scanContext, check, { from: 'latest', follow: true, limit: 1 }, signal);
   // A follower gives an update several times a second, even while nothing arrives.
   for await (const { messages, progress } of updates) {
     const waited = performance.now() - (began ??= performance.now());
@@ -58,7 +58,7 @@ export const judgeArrival: Judge<'arrival'> = async (bench, check, signal) => {
 };
 
 /** One fresh message is enough. Without one, a message of unknown age is the reason to give, since it may be fresh. */
-function judgeNewest(seen: Pick<Message, 'position' | 'publishedAt'>[], noun: string, max: string): Verdict {
+function checkNewest(seen: Pick<Message, 'position' | 'publishedAt'>[], noun: string, max: string): CheckVerdict {
   const timed = seen
     .flatMap(({ position, publishedAt }) => (publishedAt === null ? [] : [{ position, time: Date.parse(publishedAt) }]))
     .sort((one, other) => one.time - other.time);
@@ -74,7 +74,7 @@ function judgeNewest(seen: Pick<Message, 'position' | 'publishedAt'>[], noun: st
 }
 
 /** Producers stamp the times, so the last message need not be the newest. Each range is tried until one has a fresh one. */
-function rangesToTry(check: CheckOf<'message-age'>): Range[] {
+function rangesToTry(check: CheckOf<'message-age'>): CheckRange[] {
   const fresh = { from: check.max, to: new Date(Date.now() + MAX_SKEW_MS).toISOString(), last: 1 };
   // Without a bound, a filter that fits nothing would read the whole topic.
   if (nounOf(check) !== 'message') return [{ from: check.max, last: 1 }, fresh];
@@ -82,18 +82,18 @@ function rangesToTry(check: CheckOf<'message-age'>): Range[] {
   return [{ last: 1 }, { last: LAST_FEW }, fresh];
 }
 
-export const judgeMessageAge: Judge<'message-age'> = async (bench, check, signal) => {
+export const checkMessageAge: CheckRunner<'message-age'> = async (scanContext, check, signal) => {
   const noun = nounOf(check);
   const seen: Pick<Message, 'position' | 'publishedAt'>[] = [];
   let progress: ScanProgress | undefined;
-  let verdict: Verdict | undefined;
+  let verdict: CheckVerdict | undefined;
   for (const range of rangesToTry(check)) {
-    for await (const update of readTopic(bench, check, range, signal)) {
+    for await (const update of readTopic(scanContext, check, range, signal)) {
       seen.push(...update.messages.map(({ position, publishedAt }) => ({ position, publishedAt })));
       progress = update.progress;
     }
     if (seen.length === 0) break;
-    verdict = judgeNewest(seen, noun, check.max);
+    verdict = checkNewest(seen, noun, check.max);
     if (verdict.passed) break;
   }
   const none = progress?.coverage.holes.length ? 'No message could be read.' : 'The topic has no message.';

@@ -6,40 +6,40 @@ import { toFailure } from '../../../shared/model/errors.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { AsyncQueue } from '../../async/queue.ts';
 import { abortable } from '../../net/abort.ts';
-import { judgeBacklog, judgeBacklogAge } from './backlog.ts';
-import { judgeDeadLetters } from './dead-letters.ts';
-import { judgeFindings } from './findings.ts';
-import { judgeHead } from './head.ts';
-import { judgeArrival, judgeMessageAge } from './messages.ts';
-import { judgeSegments } from './segments.ts';
+import { checkBacklog, checkBacklogAge } from './backlog.ts';
+import { checkDeadLetters } from './dead-letters.ts';
+import { checkFindings } from './findings.ts';
+import { checkHead } from './head.ts';
+import { checkArrival, checkMessageAge } from './messages.ts';
+import { checkSegments } from './segments.ts';
 import { milliseconds, timeLimit } from './time.ts';
-import { judgeHolds } from './transactions.ts';
-import type { CheckBench, Judge } from './verdict.ts';
+import { checkHolds } from './transactions.ts';
+import type { CheckContext, CheckRunner } from './verdict.ts';
 
-type ReadingKind = Exclude<CheckKind, 'probe'>;
-type Reading = CheckOf<ReadingKind>;
+type ReadOnlyCheckKind = Exclude<CheckKind, 'probe'>;
+type ReadOnlyCheck = CheckOf<ReadOnlyCheckKind>;
 
 const CHECKS_AT_ONCE = 8;
 /** Those that mostly wait have places of their own, so that they hold up no other. */
 const WAITS_AT_ONCE = 32;
 
-const JUDGES: { [Kind in ReadingKind]: Judge<Kind> } = {
-  backlog: judgeBacklog,
-  'backlog-age': judgeBacklogAge,
-  'dead-letters': judgeDeadLetters,
-  head: judgeHead,
-  arrival: judgeArrival,
-  'message-age': judgeMessageAge,
-  segments: judgeSegments,
-  'transaction-age': judgeHolds,
-  findings: judgeFindings,
+const CHECK_RUNNERS: { [Kind in ReadOnlyCheckKind]: CheckRunner<Kind> } = {
+  backlog: checkBacklog,
+  'backlog-age': checkBacklogAge,
+  'dead-letters': checkDeadLetters,
+  head: checkHead,
+  arrival: checkArrival,
+  'message-age': checkMessageAge,
+  segments: checkSegments,
+  'transaction-age': checkHolds,
+  findings: checkFindings,
 };
 
-function waitOf(check: Reading): number {
+function waitOf(check: ReadOnlyCheck): number {
   return milliseconds('within' in check ? check.within : 'for' in check ? check.for : '0s');
 }
 
-async function runOne(bench: CheckBench, check: Reading, parent: AbortSignal): Promise<CheckResult> {
+async function runOne(scanContext: CheckContext, check: ReadOnlyCheck, parent: AbortSignal): Promise<CheckResult> {
   const began = performance.now();
   const seconds = (): number => Math.round(performance.now() - began) / 1000;
   const allowed = waitOf(check) + milliseconds(check.timeout);
@@ -48,10 +48,10 @@ async function runOne(bench: CheckBench, check: Reading, parent: AbortSignal): P
   const place: { topic?: string } = {};
   try {
     if (check.topic !== undefined) {
-      place.topic = (await abortable(bench.connection.topic(check.topic, signal), signal)).summary.name;
+      place.topic = (await abortable(scanContext.connection.topic(check.topic, signal), signal)).summary.name;
     }
-    const judge = JUDGES[check.check] as Judge<ReadingKind>;
-    const verdict = await abortable(judge(bench, { ...check, ...place }, signal), signal);
+    const evaluate = CHECK_RUNNERS[check.check] as CheckRunner<ReadOnlyCheckKind>;
+    const verdict = await abortable(evaluate(scanContext, { ...check, ...place }, signal), signal);
     return { ...verdict, error: null, seconds: seconds(), ...place };
   } catch (error) {
     parent.throwIfAborted();
@@ -61,16 +61,16 @@ async function runOne(bench: CheckBench, check: Reading, parent: AbortSignal): P
 
 /** Throws if the broker cannot be reached at all, which spares each check finding that out. */
 export async function* runChecks(
-  bench: CheckBench,
+  scanContext: CheckContext,
   checks: Check[],
   signal: AbortSignal,
 ): AsyncGenerator<ResultOf<'checks.run'>> {
   const reading = checks.flatMap((check, index) => (check.check === 'probe' ? [] : [{ check, index }]));
   if (reading.length === 0) return;
-  await bench.connection.adapter.connect(signal);
+  await scanContext.connection.adapter.connect(signal);
   const results = new AsyncQueue<ResultOf<'checks.run'>>();
   const run = async ({ check, index }: (typeof reading)[number]): Promise<void> =>
-    results.push({ index, result: await runOne(bench, check, signal) });
+    results.push({ index, result: await runOne(scanContext, check, signal) });
   const { waiting = [], quick = [] } = Object.groupBy(reading, ({ check }) => (waitOf(check) ? 'waiting' : 'quick'));
   Promise.all([mapLimited(waiting, WAITS_AT_ONCE, run), mapLimited(quick, CHECKS_AT_ONCE, run)]).then(
     () => results.end(),

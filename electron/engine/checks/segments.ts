@@ -1,8 +1,8 @@
-import { counted } from '../changes/words.ts';
+import { counted } from '../text/words.ts';
 import { failed, passed } from './verdict.ts';
-import type { Judge } from './verdict.ts';
+import type { CheckRunner } from './verdict.ts';
 
-export const judgeSegments: Judge<'segments'> = async ({ connection }, check, signal) => {
+export const checkSegments: CheckRunner<'segments'> = async ({ connection }, check, signal) => {
   const { min = 0, max = Infinity } = check;
   const topic = await connection.topic(check.topic, signal);
   const { length } = (await topic.layout(signal)).parts.filter(({ state }) => state === 'active');

@@ -1,43 +1,43 @@
 import type { CheckKind, CheckOf } from '../../../shared/model/check-file.ts';
 import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
 import type { Coverage } from '../../../shared/model/coverage.ts';
-import { abridged } from '../changes/words.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
+import { abridged } from '../text/words.ts';
+import type { ScanContext } from '../scan/context.ts';
 import type { Store } from '../store/store.ts';
 
-export interface CheckBench extends Workbench {
+export interface CheckContext extends ScanContext {
   store: Store;
 }
 
-export interface Verdict {
+export interface CheckVerdict {
   passed: boolean;
   detail: string;
 }
 
 /** A check's `topic` is a full name by now. One that cannot run throws. */
-export type Judge<Kind extends CheckKind> = (
-  bench: CheckBench,
+export type CheckRunner<Kind extends CheckKind> = (
+  scanContext: CheckContext,
   check: CheckOf<Kind>,
   signal: AbortSignal,
-) => Promise<Verdict>;
+) => Promise<CheckVerdict>;
 
-export function passed(detail: string): Verdict {
+export function passed(detail: string): CheckVerdict {
   return { passed: true, detail };
 }
 
-export function failed(detail: string): Verdict {
+export function failed(detail: string): CheckVerdict {
   return { passed: false, detail };
 }
 
 /** Passes only if each does. Where some fail, it tells only of those. */
-export function allOf(verdicts: Verdict[]): Verdict {
+export function allOf(verdicts: CheckVerdict[]): CheckVerdict {
   const failures = verdicts.filter((verdict) => !verdict.passed);
   const told = failures.length > 0 ? failures : verdicts;
   return { passed: failures.length === 0, detail: abridged(told.map(({ detail }) => detail)) };
 }
 
 /** `finding` is a sentence without its full stop, to which the limit is added. */
-export function atMost(figure: number, limit: number, finding: string, limitText: string): Verdict {
+export function atMost(figure: number, limit: number, finding: string, limitText: string): CheckVerdict {
   return {
     passed: figure <= limit,
     detail: `${finding}, ${figure <= limit ? 'within' : 'over'} the limit of ${limitText}.`,
@@ -45,7 +45,7 @@ export function atMost(figure: number, limit: number, finding: string, limitText
 }
 
 /** A verdict on a scan says what that left out, and does not pass if it was a fault. */
-export function withCoverage(verdict: Verdict, coverage: Pick<Coverage, 'holes'> | undefined): Verdict {
+export function withCoverage(verdict: CheckVerdict, coverage: Pick<Coverage, 'holes'> | undefined): CheckVerdict {
   if (!coverage) return verdict;
   const holes = describeHoles(coverage.holes).map(({ message }) => message);
   return { passed: verdict.passed && faultyHoles(coverage).length === 0, detail: abridged([verdict.detail, ...holes]) };

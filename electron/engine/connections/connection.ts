@@ -1,12 +1,12 @@
 import type { ConnectionStatus, Profile } from '../../../shared/model/connection.ts';
 import { isTransient, toFailure } from '../../../shared/model/errors.ts';
 import { Backoff } from '../../async/backoff.ts';
-import { Bell } from '../../async/flow.ts';
+import { Notifier } from '../../async/flow.ts';
 import type { Adapter, Topic } from '../../brokers/adapter.ts';
 import { abortable } from '../../net/abort.ts';
-import { ReadLimiter } from '../scan/read-limiter.ts';
+import { ReadLimiter } from './read-limiter.ts';
 import type { TopicNotes } from '../store/topic-notes.ts';
-import { resolveTopicName } from '../topics/catalog.ts';
+import { resolveTopicName } from './catalog.ts';
 
 /** A topic can be deleted and made again as another kind, so what was learnt about it is not kept for long. */
 const TOPIC_MEMORY_MS = 30_000;
@@ -18,8 +18,8 @@ export class Connection {
   readonly cluster: string;
   readonly notes: TopicNotes;
   readonly limiter = new ReadLimiter(() => this.profile.maxMessagesPerSecond);
-  /** Rings when the profile is edited in a way that keeps the connection open. */
-  readonly edited = new Bell();
+  /** Notifies when the profile is edited in a way that keeps the connection open. */
+  readonly edited = new Notifier();
   profile: Profile;
   readonly #topics = new Map<string, Topic>();
 

@@ -12,13 +12,13 @@ import { TopicNotes } from '../store/topic-notes.ts';
 import { Connection } from './connection.ts';
 import { Costs } from './costs.ts';
 import { HeldSecrets } from './held-secrets.ts';
-import { openRoute } from './route.ts';
-import type { Route } from './route.ts';
+import { openNetworkPath } from './network-path.ts';
+import type { NetworkPath } from './network-path.ts';
 import { runChecks } from './run-checks.ts';
 import { settleLogin } from './url-login.ts';
-import type { Draft } from './url-login.ts';
+import type { ConnectionDraft } from './url-login.ts';
 
-interface Entry {
+interface ConnectionEntry {
   profile: Profile;
   secretId: string | null;
   saved: boolean;
@@ -28,7 +28,7 @@ const LOOPBACK_HOST = /(?<=[/,])(localhost|127\.0\.0\.1|\[::1\])(?=:)/g;
 
 export type BrokerFinder = (url: string) => Promise<Broker>;
 
-function summarise({ profile, saved }: Entry): ConnectionSummary {
+function summarise({ profile, saved }: ConnectionEntry): ConnectionSummary {
   return { ...profile, saved };
 }
 
@@ -48,7 +48,7 @@ function nameTaken(name: string): WeirError {
 }
 
 /** What an open adapter was made from. A change to anything else leaves it open. */
-function endpointOf({ profile, secretId }: Entry): string {
+function endpointOf({ profile, secretId }: ConnectionEntry): string {
   const { url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry } = profile;
   return JSON.stringify([url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry, secretId]);
 }
@@ -59,9 +59,9 @@ export class Connections {
   readonly costs: Costs;
   readonly #store: Store;
   readonly #findBroker: BrokerFinder;
-  readonly #temporary = new Map<string, Entry>();
+  readonly #temporary = new Map<string, ConnectionEntry>();
   readonly #open = new Map<string, Promise<Connection>>();
-  readonly #routes = new WeakMap<Connection, Route>();
+  readonly #routes = new WeakMap<Connection, NetworkPath>();
 
   constructor(store: Store, findBroker: BrokerFinder = brokerFor, costs: Costs = new Costs()) {
     this.costs = costs;
@@ -87,7 +87,7 @@ export class Connections {
     return (await this.#findBroker(profile.url)).endpointsOf(profile);
   }
 
-  async save(given: Draft): Promise<ConnectionSummary> {
+  async save(given: ConnectionDraft): Promise<ConnectionSummary> {
     const draft = settleLogin(given);
     const { profile, replaces } = draft;
     const previous = replaces === undefined ? undefined : await this.#find(replaces);
@@ -119,7 +119,7 @@ export class Connections {
     return profiles.map((profile) => ({ ...profile, saved: true }));
   }
 
-  async attach(given: Draft): Promise<ConnectionSummary> {
+  async attach(given: ConnectionDraft): Promise<ConnectionSummary> {
     const draft = settleLogin(given);
     const previous = this.#temporary.get(draft.replaces ?? draft.profile.name);
     const origin = draft.replaces === undefined ? previous : await this.#find(draft.replaces);
@@ -144,11 +144,11 @@ export class Connections {
     await this.#retire(entry, undefined);
   }
 
-  async test(draft: Draft, signal: AbortSignal): Promise<TestStep[]> {
+  async test(draft: ConnectionDraft, signal: AbortSignal): Promise<TestStep[]> {
     const { profile, secrets, replaces } = settleLogin(draft);
     const secretId = replaces === undefined ? null : (await this.#find(replaces)).secretId;
     const broker = await this.#findBroker(profile.url);
-    const route = await openRoute(profile, async (slot) => secrets?.[slot] ?? this.secrets.read(secretId, slot));
+    const route = await openNetworkPath(profile, async (slot) => secrets?.[slot] ?? this.secrets.read(secretId, slot));
     const adapter = broker.open(profile, route.network);
     try {
       return await runChecks([...route.checks, ...adapter.checks()], signal);
@@ -174,7 +174,7 @@ export class Connections {
   async #connect(name: string): Promise<Connection> {
     const { profile, secretId } = await this.#find(name);
     const broker = await this.#findBroker(profile.url);
-    const route = await openRoute(profile, (slot) => this.secrets.read(secretId, slot));
+    const route = await openNetworkPath(profile, (slot) => this.secrets.read(secretId, slot));
     const adapter = broker.open(profile, { ...route.network, onCost: this.costs.announce });
     const connection = new Connection(profile, adapter, new TopicNotes(this.#store, clusterOf(broker, profile)));
     this.#routes.set(connection, route);
@@ -188,7 +188,11 @@ export class Connections {
     await connection?.adapter.close().finally(() => this.#routes.get(connection)?.close());
   }
 
-  async #entryFor({ profile, secrets = {} }: Draft, previous: Entry | undefined, saved: boolean): Promise<Entry> {
+  async #entryFor(
+    { profile, secrets = {} }: ConnectionDraft,
+    previous: ConnectionEntry | undefined,
+    saved: boolean,
+  ): Promise<ConnectionEntry> {
     (await this.#findBroker(profile.url)).clusterOf(profile);
     const slots = heldSlots(profile);
     if (slots.length === 0) return { profile, secretId: null, saved };
@@ -214,13 +218,13 @@ export class Connections {
   }
 
   /** Releases what an entry held, unless its successor goes on using it. */
-  async #retire(previous: Entry, successor: Entry | undefined): Promise<void> {
+  async #retire(previous: ConnectionEntry, successor: ConnectionEntry | undefined): Promise<void> {
     const { name } = previous.profile;
     if (successor?.profile.name === name && endpointOf(previous) === endpointOf(successor)) {
       const connection = await this.#open.get(name);
       if (connection && !isDeepStrictEqual(connection.profile, successor.profile)) {
         connection.profile = successor.profile;
-        connection.edited.ring();
+        connection.edited.notify();
       }
       return;
     }
@@ -231,7 +235,7 @@ export class Connections {
     }
   }
 
-  async #saved(): Promise<Entry[]> {
+  async #saved(): Promise<ConnectionEntry[]> {
     const sql = 'SELECT profile, secret_id FROM connections ORDER BY name COLLATE NOCASE';
     const rows = await this.#store.read<{ profile: string; secret_id: string | null }>(sql);
     return rows.map((row) => ({
@@ -241,7 +245,7 @@ export class Connections {
     }));
   }
 
-  async #find(name: string): Promise<Entry> {
+  async #find(name: string): Promise<ConnectionEntry> {
     const entry = this.#temporary.get(name) ?? (await this.#saved()).find(({ profile }) => profile.name === name);
     if (entry) return entry;
     throw new WeirError('CONNECTION_NOT_FOUND', `No connection is named "${name}".`, {

@@ -7,7 +7,7 @@ import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { heldSlots, mapSecrets, SECRET_NAMES, sourcesOf } from '../../../shared/model/secrets.ts';
 import { expandHome } from '../../net/user-files.ts';
 import { parseClientFile } from './import/client-file.ts';
-import { Found, parseJsonObject } from './import/found.ts';
+import { ImportedSettings, parseJsonObject } from './import/found.ts';
 import { readSettingsFile } from './import/settings-file.ts';
 
 const VERSION = 1;
@@ -37,13 +37,13 @@ export async function exportConnections(
   return exported;
 }
 
-function checked<T>(found: Found, schema: z.ZodType<T>, value: unknown): T {
+function checked<T>(found: ImportedSettings, schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value);
   if (!error) return data;
   throw found.refuse(`${error.issues[0]!.path.join('.')}: ${error.issues[0]!.message}`);
 }
 
-function fromExport(found: Found, json: Record<string, unknown>): Profile[] {
+function fromExport(found: ImportedSettings, json: Record<string, unknown>): Profile[] {
   if (json.weirConnections !== VERSION) throw found.refuse('it was exported by another version of Weir');
   return checked(found, exportSchema, json).connections.map((profile) => ({
     ...withoutCommands(profile),
@@ -72,7 +72,7 @@ export async function readConnections(given: string, servers: string | undefined
   const text = await readSettingsFile(file);
   const json = parseJsonObject(text);
   if (json && 'weirConnections' in json) {
-    return fromExport(new Found(file), json).map((profile) => ({ profile, notes: notesOn(profile) }));
+    return fromExport(new ImportedSettings(file), json).map((profile) => ({ profile, notes: notesOn(profile) }));
   }
   const { profile: parsed, found } = await parseClientFile(file, text);
   if (servers)

@@ -6,7 +6,7 @@ import { splitCredentials } from '../../../shared/model/url-credentials.ts';
 import { brokerKinds } from '../../brokers/registry.ts';
 import { oauth2Url } from '../../net/oauth2.ts';
 
-export interface Draft {
+export interface ConnectionDraft {
   profile: Profile;
   secrets?: Secrets | undefined;
   replaces?: string | undefined;
@@ -20,7 +20,7 @@ const LOGIN_NAMES: Record<LoginKind, string> = {
   creds: 'a creds file',
 };
 
-function withoutUrlCredentials(draft: Draft, takesToken: boolean): Draft {
+function withoutUrlCredentials(draft: ConnectionDraft, takesToken: boolean): ConnectionDraft {
   const { url, username, password } = splitCredentials(draft.profile.url);
   const profile = { ...draft.profile, url, name: draft.profile.name.replace(/(?<=:\/\/).*@/s, '') };
   if (username === undefined && password === undefined) return { ...draft, profile };
@@ -43,7 +43,7 @@ function withoutUrlCredentials(draft: Draft, takesToken: boolean): Draft {
 }
 
 /** Moves credentials out of the URL, before anything can store or show it, and checks that the broker takes them. */
-export function settleLogin(given: Draft): Draft {
+export function settleLogin(given: ConnectionDraft): ConnectionDraft {
   const kind = kindOfUrl(given.profile.url, brokerKinds());
   const draft = withoutUrlCredentials(given, kind?.logins.includes('token') ?? false);
   const { token, login } = draft.profile;

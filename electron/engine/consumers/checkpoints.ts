@@ -2,14 +2,14 @@ import type { ResolvedPlace } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { formatPosition, START } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
-import { required } from '../handlers/topics.ts';
+import { required } from '../connections/capabilities.ts';
 import { cursorAt } from '../scan/cursors.ts';
-import type { Territory } from '../scan/cursors.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
-import { isEmpty } from '../scan/lane.ts';
-import { lanesBetween } from '../scan/plan.ts';
+import type { ScanScope } from '../scan/cursors.ts';
+import type { ScanContext } from '../scan/context.ts';
+import { isEmpty } from '../scan/part-range.ts';
+import { rangesBetween } from '../scan/plan.ts';
 import { resolvePlace } from '../scan/resolve-place.ts';
-import { edgeOfEach, PARTS_AT_ONCE } from './standing.ts';
+import { edgeOfEach, PARTS_AT_ONCE } from './position.ts';
 
 function decode(text: string): Buffer {
   const compact = text.replace(/\s/g, '');
@@ -19,21 +19,23 @@ function decode(text: string): Buffer {
 }
 
 export async function readCheckpoint(
-  bench: Workbench,
-  territory: Territory,
+  scanContext: ScanContext,
+  scanScope: ScanScope,
   text: string,
   signal: AbortSignal,
 ): Promise<ResolvedPlace> {
-  const { topic, layout } = territory;
+  const { topic, layout } = scanScope;
   const checkpoints = required(topic, 'checkpoints');
   const parsed = checkpoints.parse(decode(text));
   const last = 'message' in parsed ? { [parsed.message.part]: parsed.message.offset } : parsed.last;
   const cuts = async (): Promise<Record<string, string>> => {
     if (!('message' in parsed))
-      return parsed.cuts === 'latest' ? cursorAt(bench, territory, { kind: 'latest' }, 'after', signal) : parsed.cuts;
+      return parsed.cuts === 'latest'
+        ? cursorAt(scanContext, scanScope, { kind: 'latest' }, 'after', signal)
+        : parsed.cuts;
     const { part, offset, cut } = parsed.message;
     const place = { kind: 'message' as const, part, offset, text: formatPosition(part, offset) };
-    return { ...(await cursorAt(bench, territory, place, 'after', signal)), [part]: cut };
+    return { ...(await cursorAt(scanContext, scanScope, place, 'after', signal)), [part]: cut };
   };
   const cursor = await cuts();
   const parts = await mapLimited(layout.parts, PARTS_AT_ONCE, async (part) => {
@@ -51,13 +53,19 @@ export async function readCheckpoint(
 }
 
 export async function makeCheckpoint(
-  bench: Workbench,
-  territory: Territory,
+  scanContext: ScanContext,
+  scanScope: ScanScope,
   at: string,
   signal: AbortSignal,
 ): Promise<Buffer> {
-  const checkpoints = required(territory.topic, 'checkpoints');
-  const cursor = await cursorAt(bench, territory, await resolvePlace(bench, territory, at, signal), 'before', signal);
-  const last = await edgeOfEach(bench, lanesBetween(territory, {}, cursor), 'backward', signal);
+  const checkpoints = required(scanScope.topic, 'checkpoints');
+  const cursor = await cursorAt(
+    scanContext,
+    scanScope,
+    await resolvePlace(scanContext, scanScope, at, signal),
+    'before',
+    signal,
+  );
+  const last = await edgeOfEach(scanContext, rangesBetween(scanScope, {}, cursor), 'backward', signal);
   return checkpoints.format(Object.fromEntries(last.map(({ message, offset }) => [message.part, offset])));
 }

@@ -5,7 +5,7 @@ import { sampleScope } from '../../async/sample.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
-import { askEachTopic } from './each-topic.ts';
+import { askEachTopic } from '../connections/each-topic.ts';
 import { listingOf } from './listing.ts';
 
 /** It is one sample, so what concerns the whole cluster is asked once, and told of once. */

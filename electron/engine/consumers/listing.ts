@@ -3,7 +3,7 @@ import { inSample } from '../../async/sample.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { ExpiredPosition } from '../../brokers/health.ts';
-import { required } from '../handlers/topics.ts';
+import { required } from '../connections/capabilities.ts';
 
 function withLosses(subscription: Subscription, losses: ExpiredPosition[] | undefined): Subscription {
   if (!losses?.[0]) return subscription;

@@ -12,28 +12,28 @@ import { START } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Move, ResetTarget } from '../../brokers/positions.ts';
-import { readAudit } from '../gate/audit.ts';
-import type { Change, Ending, JobControl, Precondition } from '../gate/change.ts';
-import type { Planner } from '../handlers/gate.ts';
-import { required } from '../handlers/topics.ts';
-import { workbench } from '../handlers/types.ts';
-import type { Context } from '../handlers/types.ts';
+import { readAudit } from '../writes/audit.ts';
+import type { Change, ChangeResult, JobControl, Precondition } from '../writes/change.ts';
+import type { Planner } from '../writes/planner.ts';
+import { required } from '../connections/capabilities.ts';
+import { openScanContext } from '../scan/context.ts';
+import type { ScanCallContext } from '../scan/context.ts';
 import { cursorAt, findMessage } from '../scan/cursors.ts';
-import type { Territory } from '../scan/cursors.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
-import { SEALED_END } from '../scan/lane.ts';
+import type { ScanScope } from '../scan/cursors.ts';
+import type { ScanContext } from '../scan/context.ts';
+import { SEALED_END } from '../scan/part-range.ts';
 import { parsePlace } from '../scan/place.ts';
 import { readPlace, toPlace } from '../scan/resolve-place.ts';
-import { survey } from '../scan/plan.ts';
-import { PARTS_AT_ONCE, standingOf } from './standing.ts';
+import { resolveScope } from '../scan/plan.ts';
+import { PARTS_AT_ONCE, positionOfSubscription } from './position.ts';
 import { withReading } from './with-reading.ts';
 
 const AUDIT_ENTRIES_SEARCHED = 10_000;
 const savedPositions = z.object({ subscription: z.string(), cuts: z.record(z.string(), z.string()) });
 
-interface Subject {
-  bench: Workbench;
-  territory: Territory;
+interface OpenSubscription {
+  scanContext: ScanContext;
+  scanScope: ScanScope;
   subscription: Subscription;
 }
 
@@ -45,32 +45,33 @@ export async function findSubscription(
   return (await required(topic, 'positions').list(signal)).subscriptions.find((one) => one.name === name);
 }
 
-export async function openSubject(
+export async function openSubscription(
   input: { connection: string; topic: string; subscription: string },
-  context: Context,
-): Promise<Subject> {
-  const bench = await workbench(input, context);
-  const territory = await survey(bench, input.topic, {}, context.signal);
-  const { subscriptions, holes } = await required(territory.topic, 'positions').list(context.signal);
+  context: ScanCallContext,
+): Promise<OpenSubscription> {
+  const scanContext = await openScanContext(input, context);
+  const scanScope = await resolveScope(scanContext, input.topic, {}, context.signal);
+  const { subscriptions, holes } = await required(scanScope.topic, 'positions').list(context.signal);
   const subscription = subscriptions.find(({ name }) => name === input.subscription);
-  if (subscription) return { bench, territory, subscription };
-  const absence = `${territory.topic.summary.name} has no subscription named "${input.subscription}".`;
+  if (subscription) return { scanContext, scanScope, subscription };
+  const absence = `${scanScope.topic.summary.name} has no subscription named "${input.subscription}".`;
   throw notListed(absence, input.subscription, holes);
 }
 
 /** What every change to a subscription's position shares. The audit log keeps where it stood, for a restore. */
 function common({
-  bench,
-  territory: { topic, layout },
+  scanContext,
+  scanScope: { topic, layout },
   subscription: { name },
-}: Subject): Pick<Change, 'connection' | 'topic' | 'lease' | 'before'> & Required<Pick<Change, 'preconditions'>> {
+}: OpenSubscription): Pick<Change, 'connection' | 'topic' | 'lease' | 'before'> &
+  Required<Pick<Change, 'preconditions'>> {
   const partsOf = ({ parts }: typeof layout): string => parts.map(({ id }) => id).join();
   const sameParts: Precondition = {
     text: `The topic has the same ${topic.partNoun}s.`,
     holds: async (signal) => partsOf(await topic.layout(signal)) === partsOf(layout),
   };
   return {
-    connection: bench.connection,
+    connection: scanContext.connection,
     topic: topic.summary.name,
     lease: `consumers ${topic.summary.name} ${name}`,
     preconditions: [
@@ -85,7 +86,7 @@ function common({
 }
 
 async function resolveMoves(
-  { territory: { topic, layout }, subscription }: Subject,
+  { scanScope: { topic, layout }, subscription }: OpenSubscription,
   cursor: Cursor,
   target: ResetTarget,
   signal: AbortSignal,
@@ -106,11 +107,11 @@ async function resolveMoves(
  * real one. A connected consumer can only have made it smaller.
  */
 async function verify(
-  { territory: { topic }, subscription: { name, unit } }: Subject,
+  { scanScope: { topic }, subscription: { name, unit } }: OpenSubscription,
   moves: Move[],
   target: ResetTarget,
   job: JobControl,
-): Promise<Ending> {
+): Promise<ChangeResult> {
   const { signal } = job;
   const expected = (): Promise<number[]> =>
     mapLimited(moves, PARTS_AT_ONCE, (move) => required(topic, 'reset').backlogAt(move, signal));
@@ -143,15 +144,15 @@ async function verify(
 }
 
 async function planMove(
-  subject: Subject,
+  subject: OpenSubscription,
   heading: { title: string; to: string },
   moves: Move[],
   target: ResetTarget,
   signal: AbortSignal,
 ): Promise<Change<ResetPreview>> {
-  const { subscription, territory } = subject;
+  const { subscription, scanScope } = subject;
   const { name, unit } = subscription;
-  const reset = required(territory.topic, 'reset');
+  const reset = required(scanScope.topic, 'reset');
   const warnings = reset.warnings(subscription, target);
   const consequences = await reset.consequences?.(subscription, moves, signal);
   const parts = await mapLimited(moves, PARTS_AT_ONCE, async (move) => {
@@ -180,7 +181,7 @@ async function planMove(
     detail: { unit, parts },
     total: moves.length,
     warnings: [...(caveat ? [caveat] : []), ...warnings, ...(consequences?.warnings ?? [])],
-    confirm: consequences?.discards ? territory.topic.summary.name : undefined,
+    confirm: consequences?.discards ? scanScope.topic.summary.name : undefined,
     async apply(job) {
       await reset.move(name, moves, target, job.signal);
       return verify(subject, moves, target, job);
@@ -188,25 +189,31 @@ async function planMove(
   };
 }
 
-export const planReset: Planner<'consumers.reset'> = async (input, context) => {
-  const subject = await openSubject(input, context);
-  const { topic } = subject.territory;
-  const readings = await readPlace(subject.bench, subject.territory, input.to, { zone: input.zone }, context.signal);
+export const planReset: Planner<'consumers.reset', ScanCallContext> = async (input, context) => {
+  const subject = await openSubscription(input, context);
+  const { topic } = subject.scanScope;
+  const readings = await readPlace(
+    subject.scanContext,
+    subject.scanScope,
+    input.to,
+    { zone: input.zone },
+    context.signal,
+  );
   const reading = onlyReading(input.to, readings);
   const place = toPlace(reading, topic);
   const { toMessage } = required(topic, 'reset');
   if (place.kind === 'message' && toMessage !== null) throw new WeirError('UNSUPPORTED', toMessage);
-  const cursor = await cursorAt(subject.bench, subject.territory, place, 'before', context.signal);
+  const cursor = await cursorAt(subject.scanContext, subject.scanScope, place, 'before', context.signal);
   const moves = await resolveMoves(subject, cursor, place, context.signal);
   const heading = { title: `Reset ${input.subscription} on ${topic.summary.shortName}`, to: reading.place };
   return withReading(await planMove(subject, heading, moves, place, context.signal), input.to, reading);
 };
 
-export const planRestore: Planner<'consumers.restore'> = async (input, context) => {
-  const subject = await openSubject(input, context);
-  const { summary } = subject.territory.topic;
+export const planRestore: Planner<'consumers.restore', ScanCallContext> = async (input, context) => {
+  const subject = await openSubscription(input, context);
+  const { summary } = subject.scanScope.topic;
   const query = {
-    cluster: subject.bench.connection.cluster,
+    cluster: subject.scanContext.connection.cluster,
     topic: summary.name,
     job: input.job,
     limit: AUDIT_ENTRIES_SEARCHED,
@@ -236,18 +243,18 @@ export const planRestore: Planner<'consumers.restore'> = async (input, context) 
   );
 };
 
-export const planSkip: Planner<'consumers.skip'> = async (input, context) => {
+export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input, context) => {
   const { signal } = context;
-  const subject = await openSubject(input, context);
+  const subject = await openSubscription(input, context);
   const {
-    bench,
-    territory,
+    scanContext,
+    scanScope,
     subscription: { name },
   } = subject;
-  const { topic } = territory;
+  const { topic } = scanScope;
   const { skip } = required(topic, 'reset');
   if ('absent' in skip) throw new WeirError('UNSUPPORTED', skip.absent);
-  const { cursor, oldest } = await standingOf(bench, territory, name, signal);
+  const { cursor, oldest } = await positionOfSubscription(scanContext, scanScope, name, signal);
   const [first] = Object.values(oldest).sort(byPublishTime);
   const position = input.position ?? first?.position;
   if (position === undefined) throw new WeirError('MESSAGE_NOT_FOUND', `No message waits for "${name}".`);
@@ -256,7 +263,7 @@ export const planSkip: Planner<'consumers.skip'> = async (input, context) => {
   const {
     part,
     hit: { message, offset },
-  } = await findMessage(bench, territory, place, signal);
+  } = await findMessage(scanContext, scanScope, place, signal);
   const prepared = await skip.prepare(name, { part, cut: offset }, signal);
   const shared = common(subject);
   const isUnmoved = async (checking: AbortSignal): Promise<boolean> =>

@@ -1,25 +1,25 @@
 import { readPauseEnd } from '../../../shared/input/place.ts';
 import { describeBacklog } from '../../../shared/model/consumers.ts';
-import type { Change } from '../gate/change.ts';
-import type { Planner } from '../handlers/gate.ts';
-import { required } from '../handlers/topics.ts';
-import type { Context } from '../handlers/types.ts';
-import { findSubscription, openSubject } from './moves.ts';
+import type { Change } from '../writes/change.ts';
+import type { Planner } from '../writes/planner.ts';
+import { required } from '../connections/capabilities.ts';
+import type { ScanCallContext } from '../scan/context.ts';
+import { findSubscription, openSubscription } from './moves.ts';
 import { withReading } from './with-reading.ts';
 
 async function planPausing(
   input: { connection: string; topic: string; subscription: string },
   until: number | null,
-  context: Context,
+  context: ScanCallContext,
 ): Promise<Change> {
-  const { bench, territory, subscription } = await openSubject(input, context);
-  const { topic } = territory;
+  const { scanContext, scanScope, subscription } = await openSubscription(input, context);
+  const { topic } = scanScope;
   const { name, unit, pausedUntil } = subscription;
   const pause = required(topic, 'pause');
   const state = (end: string | undefined): string => (end === undefined ? 'running' : `paused until ${end}`);
   const afterwards = state(until === null ? undefined : new Date(until).toISOString());
   return {
-    connection: bench.connection,
+    connection: scanContext.connection,
     topic: topic.summary.name,
     title: `${until === null ? 'Resume' : 'Pause'} ${name} on ${topic.summary.shortName}`,
     facts: [
@@ -45,7 +45,7 @@ async function planPausing(
   };
 }
 
-export const planPause: Planner<'consumers.pause'> = async (input, context) => {
+export const planPause: Planner<'consumers.pause', ScanCallContext> = async (input, context) => {
   const reading = readPauseEnd(input.until, input.zone);
   return withReading(
     { ...(await planPausing(input, Date.parse(reading.place), context)), detail: {} },
@@ -54,4 +54,5 @@ export const planPause: Planner<'consumers.pause'> = async (input, context) => {
   );
 };
 
-export const planResume: Planner<'consumers.resume'> = (input, context) => planPausing(input, null, context);
+export const planResume: Planner<'consumers.resume', ScanCallContext> = (input, context) =>
+  planPausing(input, null, context);

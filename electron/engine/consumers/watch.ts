@@ -3,8 +3,8 @@ import type { Watched } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
-import { required } from '../handlers/topics.ts';
-import { poll } from '../topics/poll.ts';
+import { required } from '../connections/capabilities.ts';
+import { poll } from '../connections/poll.ts';
 import { withSample } from './history.ts';
 import { listingOf } from './listing.ts';
 

@@ -1,5 +1,5 @@
 import type { PlaceReading } from '../../../shared/input/place.ts';
-import type { Change } from '../gate/change.ts';
+import type { Change } from '../writes/change.ts';
 
 /** Has a plan name how it read the place that was typed. */
 export function withReading<Detail extends object>(

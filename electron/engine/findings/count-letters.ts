@@ -5,14 +5,14 @@ import type { Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
-import { abridged } from '../changes/words.ts';
-import { PARTS_AT_ONCE } from '../consumers/standing.ts';
-import { Journal } from '../letters/journal.ts';
-import { presumedSource } from '../letters/queues.ts';
+import { abridged } from '../text/words.ts';
+import { PARTS_AT_ONCE } from '../consumers/position.ts';
+import { Journal } from '../dead-letters/journal.ts';
+import { presumedSource } from '../dead-letters/queues.ts';
 import { reasonFor } from '../scan/holes.ts';
 import type { Letters } from './observation.ts';
 import { lettersByReading, UNASKED_BYTES } from './observe-contents.ts';
-import type { Bench } from './observe-contents.ts';
+import type { FindingsContext } from './observe-contents.ts';
 import { total } from './words.ts';
 
 /** Both are in the units of the log, which are batches where the broker stores letters so. */
@@ -39,12 +39,12 @@ async function countPart(queue: Topic, part: Part, settled: Offset[], signal: Ab
 
 /** What lies between the queue's ends, less what the journal has dealt with. `last` is the answer before this. */
 export async function countLetters(
-  bench: Bench,
+  scanContext: FindingsContext,
   queue: Topic,
   { parts, sizeBytes, last }: { parts: Part[]; sizeBytes: number | null | undefined; last: Letters | undefined },
   signal: AbortSignal,
 ): Promise<Letters> {
-  const { connection, store } = bench;
+  const { connection, store } = scanContext;
   const capability = offered(queue, 'deadLetters');
   const memories = await new Journal(store, connection.cluster, queue.summary.name).recall();
   const held = await capability?.count?.(signal);
@@ -82,7 +82,8 @@ export async function countLetters(
   }
   // Each batch has had a letter dealt with, and only its content tells whether that was all of them.
   if (last?.basis === basis) return last;
-  const read = (sizeBytes ?? Infinity) <= UNASKED_BYTES ? (await lettersByReading(bench, queue, signal)).letters : null;
+  const read =
+    (sizeBytes ?? Infinity) <= UNASKED_BYTES ? (await lettersByReading(scanContext, queue, signal)).letters : null;
   if (read) return { ...read, basis };
   throw new WeirError(
     'LIMIT_EXCEEDED',

@@ -1,8 +1,9 @@
 import { missingFrom } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { findSubscription } from '../consumers/moves.ts';
-import type { Planner } from '../handlers/gate.ts';
-import { openTopic, required } from '../handlers/topics.ts';
+import type { Planner } from '../writes/planner.ts';
+import { required } from '../connections/capabilities.ts';
+import { openTopic } from '../connections/context.ts';
 import { partsNamed } from './words.ts';
 
 export const planCover: Planner<'subscription.cover'> = async (input, context) => {

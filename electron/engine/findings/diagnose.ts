@@ -1,9 +1,9 @@
 import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import { scope, sleep } from '../../async/flow.ts';
-import type { Dossier } from './dossier.ts';
-import { Examiner } from './examiner.ts';
-import type { Bench } from './observe-contents.ts';
+import type { TopicHealth } from './topic-health.ts';
+import { ClusterSampler } from './cluster-sampler.ts';
+import type { FindingsContext } from './observe-contents.ts';
 
 /** The least is just over the five seconds for which a healthy Kafka consumer commits nothing. */
 const PATIENCE_MS = { least: 6000, most: 30_000 };
@@ -16,7 +16,7 @@ export type DiagnosisRequest = Omit<ParsedInputOf<'findings.diagnose'>, 'connect
 
 /** Watches a topic, or all, for `forMs`. It yields the diagnosis after each round, and the last is the answer. */
 export async function* diagnosing(
-  bench: Bench,
+  scanContext: FindingsContext,
   request: DiagnosisRequest,
   parent: AbortSignal,
 ): AsyncGenerator<Diagnosis> {
@@ -24,31 +24,31 @@ export async function* diagnosing(
   const { patienceMs = Math.min(PATIENCE_MS.most, Math.max(PATIENCE_MS.least, forMs * PATIENCE_SHARE)) } = request;
   using running = scope(parent);
   const { signal } = running;
-  const examiner = new Examiner(bench, patienceMs);
-  const only = topic === undefined ? undefined : await examiner.open(topic, signal);
-  await (only ? examiner.addQueuesOf(only, signal) : examiner.list(namespaces, undefined, signal));
-  if (read) for (const dossier of examiner.dossiers.values()) examiner.toRead.add(dossier);
+  const sampler = new ClusterSampler(scanContext, patienceMs);
+  const only = topic === undefined ? undefined : await sampler.open(topic, signal);
+  await (only ? sampler.addQueuesOf(only, signal) : sampler.list(namespaces, undefined, signal));
+  if (read) for (const topicHealth of sampler.healthByTopic.values()) sampler.toRead.add(topicHealth);
 
   const began = Date.now();
-  const isOwed = (dossier: Dossier): boolean =>
-    dossier.dueSince === 0 || (forMs > 0 && dossier.tooEarly(patienceMs).length > 0);
+  const isOwed = (topicHealth: TopicHealth): boolean =>
+    topicHealth.dueSince === 0 || (forMs > 0 && topicHealth.tooEarly(patienceMs).length > 0);
   let reading: Promise<void> | undefined;
   for (let isOver = false; ;) {
     const roundBegan = Date.now();
     const wasOver: boolean = isOver;
     isOver = roundBegan - began >= forMs;
-    const due = examiner.due(0, 0);
-    await examiner.examine(wasOver ? due.filter(isOwed) : due, () => read, signal);
-    if (only) examiner.insistOn(only);
-    reading ??= examiner
+    const due = sampler.due(0, 0);
+    await sampler.examine(wasOver ? due.filter(isOwed) : due, () => read, signal);
+    if (only) sampler.insistOn(only);
+    reading ??= sampler
       .readRequested(signal)
       .catch(() => undefined)
       .finally(() => (reading = undefined));
-    yield await examiner.report();
+    yield await sampler.report();
 
-    const all = [...examiner.dossiers.values()];
+    const all = [...sampler.healthByTopic.values()];
     const isSettled = !all.some(isOwed) || Date.now() - began > forMs + OVERTIME_MS;
-    if (isOver && isSettled && examiner.toRead.size === 0) return;
+    if (isOver && isSettled && sampler.toRead.size === 0) return;
     if (all.some(({ dueSince }) => dueSince === 0)) continue;
     const workMs = Date.now() - roundBegan;
     const restMs = Math.max(patienceMs / ROUNDS_PER_PATIENCE - workMs, workMs / 2);
@@ -57,8 +57,12 @@ export async function* diagnosing(
 }
 
 /** The answer alone. */
-export async function diagnose(bench: Bench, request: DiagnosisRequest, signal: AbortSignal): Promise<Diagnosis> {
+export async function diagnose(
+  scanContext: FindingsContext,
+  request: DiagnosisRequest,
+  signal: AbortSignal,
+): Promise<Diagnosis> {
   let latest: Diagnosis | undefined;
-  for await (const diagnosis of diagnosing(bench, request, signal)) latest = diagnosis;
+  for await (const diagnosis of diagnosing(scanContext, request, signal)) latest = diagnosis;
   return latest!;
 }

@@ -6,8 +6,8 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import { describeCoverage } from '../../../shared/model/finding-report.ts';
 import { CAPABILITY_NAMES } from '../../../shared/model/topic.ts';
 import type { Adapter, Broker } from '../../brokers/adapter.ts';
-import { createEngine } from '../engine.ts';
-import { TOPICS_PER_ROUND } from './examiner.ts';
+import { createEngine } from '../api/engine.ts';
+import { TOPICS_PER_ROUND } from './cluster-sampler.ts';
 import { restAfter, restAfterFailures } from './monitor.ts';
 
 const connection = 'large';

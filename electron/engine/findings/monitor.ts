@@ -1,11 +1,11 @@
 import { hasCode, isTransient, toFailure } from '../../../shared/model/errors.ts';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import type { Watched } from '../../../shared/model/topic.ts';
-import { Bell, scope } from '../../async/flow.ts';
+import { Notifier, scope } from '../../async/flow.ts';
 import type { Connection } from '../connections/connection.ts';
-import type { Dossier } from './dossier.ts';
-import { Examiner } from './examiner.ts';
-import type { Bench } from './observe-contents.ts';
+import type { TopicHealth } from './topic-health.ts';
+import { ClusterSampler } from './cluster-sampler.ts';
+import type { FindingsContext } from './observe-contents.ts';
 
 const PACE = {
   patienceMs: 30_000,
@@ -35,36 +35,38 @@ export function restAfterFailures(count: number): number {
 
 /** The endless watch of one connection. */
 export class Monitor {
-  readonly #bench: Bench;
-  readonly #examiner: Examiner;
-  readonly #changed = new Bell();
+  readonly #scanContext: FindingsContext;
+  readonly #sampler: ClusterSampler;
+  readonly #changed = new Notifier();
   #listedAt = 0;
   #restUntil = 0;
   #failures = 0;
-  /** Rises with whatever a watcher must hear of, even one that was busy when the bell rang. */
+  /** Rises with whatever a watcher must hear of, even one that was busy when it was notified. */
   #revision = 0;
 
-  constructor(bench: Bench) {
-    this.#bench = bench;
-    this.#examiner = new Examiner(bench, PACE.patienceMs);
+  constructor(scanContext: FindingsContext) {
+    this.#scanContext = scanContext;
+    this.#sampler = new ClusterSampler(scanContext, PACE.patienceMs);
   }
 
   get #isBehind(): boolean {
-    return this.#listedAt === 0 || [...this.#examiner.dossiers.values()].some(({ dueSince }) => dueSince === 0);
+    return this.#listedAt === 0 || [...this.#sampler.healthByTopic.values()].some(({ dueSince }) => dueSince === 0);
   }
 
   /** Has the watchers report again, as after a mute. */
   readonly announce = (): void => {
     this.#revision++;
-    this.#changed.ring();
+    this.#changed.notify();
   };
 
   async refresh(topic: string | undefined, read: boolean, signal: AbortSignal): Promise<void> {
-    const examiner = this.#examiner;
+    const sampler = this.#sampler;
     if (topic === undefined) this.#listedAt = 0;
-    for (const dossier of topic === undefined ? examiner.dossiers.values() : [await examiner.open(topic, signal)]) {
-      dossier.dueSince = 0;
-      if (read) examiner.toRead.add(dossier);
+    for (const topicHealth of topic === undefined
+      ? sampler.healthByTopic.values()
+      : [await sampler.open(topic, signal)]) {
+      topicHealth.dueSince = 0;
+      if (read) sampler.toRead.add(topicHealth);
     }
     this.#restUntil = 0;
     this.announce();
@@ -86,7 +88,7 @@ export class Monitor {
             .catch(() => undefined)
             .finally(() => (reading = undefined));
         }
-        if (this.#failures === 0) yield { current: await this.#examiner.report() };
+        if (this.#failures === 0) yield { current: await this.#sampler.report() };
       } catch (error) {
         if (signal.aborted || !isTransient(error)) throw error;
         this.#restUntil = Date.now() + restAfterFailures(++this.#failures);
@@ -97,19 +99,19 @@ export class Monitor {
     }
   }
 
-  async #round(topic: string | undefined, sweep: boolean, signal: AbortSignal): Promise<Dossier | undefined> {
-    const [examiner, began, revision] = [this.#examiner, Date.now(), this.#revision];
-    await this.#bench.connection.adapter.connect(signal);
+  async #round(topic: string | undefined, sweep: boolean, signal: AbortSignal): Promise<TopicHealth | undefined> {
+    const [sampler, began, revision] = [this.#sampler, Date.now(), this.#revision];
+    await this.#scanContext.connection.adapter.connect(signal);
     const unlessUnknown = (error: unknown): undefined => {
       if (isTransient(error) || hasCode(error, 'CANCELLED')) throw error;
     };
-    const focus = topic === undefined ? undefined : await examiner.open(topic, signal).catch(unlessUnknown);
+    const focus = topic === undefined ? undefined : await sampler.open(topic, signal).catch(unlessUnknown);
     if (sweep && began - this.#listedAt >= PACE.listMs) {
-      await examiner.list(undefined, focus, signal);
+      await sampler.list(undefined, focus, signal);
       this.#listedAt = Date.now();
     }
-    const due = [...(focus ? [focus] : []), ...(sweep ? examiner.due(PACE.roundMs / 2, PACE.quietMs) : [])];
-    await examiner.examine(due, (dossier) => dossier === focus, signal);
+    const due = [...(focus ? [focus] : []), ...(sweep ? sampler.due(PACE.roundMs / 2, PACE.quietMs) : [])];
+    await sampler.examine(due, (topicHealth) => topicHealth === focus, signal);
     this.#failures = 0;
     const isBehind = sweep && this.#isBehind;
     // A request that came during the round may have been too late for it.
@@ -119,12 +121,12 @@ export class Monitor {
     return focus;
   }
 
-  async #read(focus: Dossier | undefined, signal: AbortSignal): Promise<void> {
+  async #read(focus: TopicHealth | undefined, signal: AbortSignal): Promise<void> {
     const onRead = (): void => {
-      if (this.#examiner.toRead.size === 0) this.#restUntil = 0;
+      if (this.#sampler.toRead.size === 0) this.#restUntil = 0;
       this.announce();
     };
-    await this.#examiner.readRequested(signal, onRead);
+    await this.#sampler.readRequested(signal, onRead);
     if (!focus || focus.isGone || Date.now() - (focus.readAt ?? 0) < PACE.readEveryMs) return;
     await focus.read(false, signal);
     onRead();
@@ -133,8 +135,8 @@ export class Monitor {
 
 const monitors = new WeakMap<Connection, Monitor>();
 
-export function monitorOf(bench: Bench): Monitor {
-  const monitor = monitors.get(bench.connection) ?? new Monitor(bench);
-  monitors.set(bench.connection, monitor);
+export function monitorOf(scanContext: FindingsContext): Monitor {
+  const monitor = monitors.get(scanContext.connection) ?? new Monitor(scanContext);
+  monitors.set(scanContext.connection, monitor);
   return monitor;
 }

@@ -8,7 +8,7 @@ export interface MuteScope {
   connection: { cluster: string };
 }
 
-type Target = Omit<Mute, 'until'>;
+type MuteTarget = Omit<Mute, 'until'>;
 
 export function listMutes({ store, connection }: MuteScope): Promise<Mute[]> {
   const sql = `SELECT topic, code, nullif(subject, '') AS subject, until FROM mutes
@@ -26,7 +26,7 @@ export async function addMute({ store, connection }: MuteScope, mute: Mute): Pro
 }
 
 /** Lifts whichever mutes cover the target. */
-export async function liftMute({ store, connection }: MuteScope, { topic, code, subject }: Target): Promise<void> {
+export async function liftMute({ store, connection }: MuteScope, { topic, code, subject }: MuteTarget): Promise<void> {
   const sql = `DELETE FROM mutes WHERE cluster = ? AND topic = ? AND code = ? AND subject IN ('', coalesce(?, subject))
     RETURNING code`;
   const lifted = await store.write([sql, connection.cluster, topic, code, subject]);

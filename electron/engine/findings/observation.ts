@@ -78,6 +78,6 @@ export interface Traits {
 }
 
 /** What is kept of an earlier observation, for the rules that look at time. */
-export interface Glimpse extends Partial<Pick<Facts, 'subscriptions' | 'progress' | 'rebalancing' | 'blocked'>> {
+export interface Sample extends Partial<Pick<Facts, 'subscriptions' | 'progress' | 'rebalancing' | 'blocked'>> {
   at: number;
 }

@@ -5,11 +5,11 @@ import type { Coverage } from '../../../shared/model/coverage.ts';
 import { headsQuerySchema } from '../../../shared/model/keys.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
-import { abridged } from '../changes/words.ts';
+import { abridged } from '../text/words.ts';
 import { keyLoad } from '../keys/key-load.ts';
 import { readHeads } from '../keys/open-heads.ts';
-import { describeQueue } from '../letters/queues.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
+import { describeQueue } from '../dead-letters/queues.ts';
+import type { ScanContext } from '../scan/context.ts';
 import type { Store } from '../store/store.ts';
 import type { Facts, Letters, Observation, Traits } from './observation.ts';
 import { record } from './observe.ts';
@@ -20,11 +20,11 @@ const READING_MS = 10 * 60_000;
 /** Unless it was asked for, no topic is read from end to end beyond this size. */
 export const UNASKED_BYTES = 32_000_000;
 
-export interface Bench extends Workbench {
+export interface FindingsContext extends ScanContext {
   store: Store;
 }
 
-export interface Contents extends Observation {
+export interface ContentFacts extends Observation {
   /** Set where reading showed it to be a queue. */
   role: Traits['role'];
 }
@@ -44,22 +44,26 @@ export function gapsIn({ letters, keyLoad: load, revived }: Partial<Facts>): Obs
 
 /** `letters` is there for a dead-letter queue. */
 export async function lettersByReading(
-  bench: Bench,
+  scanContext: FindingsContext,
   topic: Topic,
   signal: AbortSignal,
 ): Promise<{ role: Traits['role']; letters: Letters | undefined }> {
-  const queue = await describeQueue(bench, bench.store, topic, signal);
+  const queue = await describeQueue(scanContext, scanContext.store, topic, signal);
   if (queue?.role !== 'dead' || queue.notReplayed === null) return { role: queue?.role ?? null, letters: undefined };
   const gap = gapOf(queue.coverage);
   const letters = { waiting: queue.notReplayed, exact: !gap, atLeast: Boolean(gap), source: queue.source, gap };
   return { role: 'dead', letters };
 }
 
-async function findRevived(bench: Bench, topic: string, signal: AbortSignal): Promise<Facts['revived']> {
+async function findRevived(
+  scanContext: FindingsContext,
+  topic: string,
+  signal: AbortSignal,
+): Promise<Facts['revived']> {
   const query = headsQuerySchema.parse({ show: 'resurrecting' });
-  const input = { connection: bench.connection.profile.name, topic, query, follow: false, fullSpeed: false };
+  const input = { connection: scanContext.connection.profile.name, topic, query, follow: false, fullSpeed: false };
   let gap: string | undefined;
-  for await (const { heads, status } of readHeads(bench, input, signal)) {
+  for await (const { heads, status } of readHeads(scanContext, input, signal)) {
     gap = gapOf(status.progress.coverage);
     if (heads.length === 0) continue;
     return { count: status.resurrecting, keys: heads.slice(0, KEYS_NAMED).map(({ key }) => key), gap };
@@ -68,17 +72,17 @@ async function findRevived(bench: Bench, topic: string, signal: AbortSignal): Pr
 }
 
 export async function readContents(
-  bench: Bench,
+  scanContext: FindingsContext,
   topic: Topic,
   { layout, stats }: Partial<Facts>,
   isAsked: boolean,
   signal: AbortSignal,
-): Promise<Contents> {
+): Promise<ContentFacts> {
   const { name } = topic.summary;
-  const seen: Contents = { at: Date.now(), facts: {}, failures: {}, role: null };
+  const seen: ContentFacts = { at: Date.now(), facts: {}, failures: {}, role: null };
   const mayReadAll = isAsked || (stats?.sizeBytes ?? Infinity) <= UNASKED_BYTES;
   const counting = async (): Promise<Letters | undefined> => {
-    const { role, letters } = await lettersByReading(bench, topic, signal);
+    const { role, letters } = await lettersByReading(scanContext, topic, signal);
     seen.role = role;
     return letters;
   };
@@ -87,15 +91,15 @@ export async function readContents(
 
   const parts = layout?.parts ?? [];
   if (parts.length > 1 || offered(topic, 'layoutChanges')) {
-    const input = { connection: bench.connection.profile.name, topic: name, last: KEY_SAMPLE };
-    const loading = keyLoad(bench, input, signal).then((load) => ({ ...load, hashes: [] }));
+    const input = { connection: scanContext.connection.profile.name, topic: name, last: KEY_SAMPLE };
+    const loading = keyLoad(scanContext, input, signal).then((load) => ({ ...load, hashes: [] }));
     await record(seen, 'keyLoad', loading, READING_MS);
   }
   if (
     offered(topic, 'heads') &&
     parts.some(({ parents }) => parents.some((id) => parts.some((part) => part.id === id)))
   ) {
-    if (mayReadAll) await record(seen, 'revived', findRevived(bench, name, signal), READING_MS);
+    if (mayReadAll) await record(seen, 'revived', findRevived(scanContext, name, signal), READING_MS);
     else seen.failures.revived = 'It reads the whole topic, and this one is large, so it runs only on request.';
   }
   signal.throwIfAborted();

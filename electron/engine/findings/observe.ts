@@ -8,13 +8,13 @@ import type { Layout } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
-import type { Progress } from '../../brokers/health.ts';
+import type { ConsumerProgress } from '../../brokers/health.ts';
 import { abortable } from '../../net/abort.ts';
-import { abridged } from '../changes/words.ts';
+import { abridged } from '../text/words.ts';
 import type { Connection } from '../connections/connection.ts';
-import { PARTS_AT_ONCE } from '../consumers/standing.ts';
-import { required } from '../handlers/topics.ts';
-import { withFirstSightings } from '../transactions/watch.ts';
+import { PARTS_AT_ONCE } from '../consumers/position.ts';
+import { required } from '../connections/capabilities.ts';
+import { withFirstSeen } from '../consumers/transactions/watch.ts';
 import type { Ageing, FactName, Facts, Observation, Traits } from './observation.ts';
 import { NEAR_LIMIT } from './rules/positions.ts';
 
@@ -62,7 +62,7 @@ export function traitsOf(topic: Topic, role: Traits['role']): Traits {
   };
 }
 
-async function progressByCuts(topic: Topic, behind: Subscription[], signal: AbortSignal): Promise<Progress[]> {
+async function progressByCuts(topic: Topic, behind: Subscription[], signal: AbortSignal): Promise<ConsumerProgress[]> {
   const found = await mapLimited(behind, SUBSCRIPTIONS_AT_ONCE, async ({ name: subscription }) => {
     const { cuts } = await required(topic, 'positions').locate(subscription, signal);
     return Object.entries(cuts).map(([part, mark]) => ({ subscription, part, mark }));
@@ -75,7 +75,7 @@ export async function findAgeing(
   topic: Topic,
   { parts }: Layout,
   behind: Subscription[],
-  progress: Progress[],
+  progress: ConsumerProgress[],
   maxAgeMs: number,
   signal: AbortSignal,
 ): Promise<Ageing[]> {
@@ -123,7 +123,7 @@ export async function observe(connection: Connection, topic: Topic, signal: Abor
     record(
       seen,
       'transactions',
-      transactions?.then(async (state) => (await withFirstSightings(connection, topic, state)).open),
+      transactions?.then(async (state) => (await withFirstSeen(connection, topic, state)).open),
     ),
     record(seen, 'unavailable', health?.unavailable?.(signal)),
     record(seen, 'replication', health?.replication?.(signal)),

@@ -2,9 +2,9 @@ import { measuredBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import type { Finding, FindingCode } from '../../../shared/model/finding.ts';
 import type { Fill } from '../../brokers/health.ts';
-import type { FactName, Facts, Glimpse, Traits } from './observation.ts';
+import type { FactName, Facts, Sample, Traits } from './observation.ts';
 
-export type Draft = Pick<Finding, 'severity' | 'message' | 'fix' | 'evidence' | 'view' | 'position' | 'keys'> &
+export type FindingDraft = Pick<Finding, 'severity' | 'message' | 'fix' | 'evidence' | 'view' | 'position' | 'keys'> &
   Partial<Pick<Finding, 'subject' | 'plan'>>;
 
 /** Stands for a suspicion that only time can confirm. */
@@ -14,39 +14,39 @@ export interface NotChecked {
   notChecked: string;
 }
 
-export type Verdict = Draft | NotChecked | typeof SUSPECTED;
+export type RuleResult = FindingDraft | NotChecked | typeof SUSPECTED;
 
-export interface Setting extends Traits {
+export interface RuleContext extends Traits {
   now: number;
   /** Oldest first, ending with the present. */
-  history: Glimpse[];
+  history: Sample[];
   /** How long a passing state must last before it is a finding. */
   patienceMs: number;
 }
 
-export type Case<Needs extends FactName = never> = Setting & Partial<Facts> & Pick<Facts, Needs>;
+export type RuleInput<Needs extends FactName = never> = RuleContext & Partial<Facts> & Pick<Facts, Needs>;
 
 /** It applies where the broker has all the facts that it needs, and may use any others that are at hand. */
 export interface Rule {
   code: FindingCode;
   needs: FactName[];
-  judge(known: Case): Verdict[];
+  evaluate(known: RuleInput): RuleResult[];
 }
 
 export function rule<Needs extends FactName>(
   code: FindingCode,
   needs: Needs[],
-  judge: (known: Case<Needs>) => Verdict[],
+  evaluate: (known: RuleInput<Needs>) => RuleResult[],
 ): Rule {
-  return { code, needs, judge: (known) => judge(known as Case<Needs>) };
+  return { code, needs, evaluate: (known) => evaluate(known as RuleInput<Needs>) };
 }
 
 /** For how long something has been true without a break, up to now. */
-export function lasted({ history, now }: Setting, holds: (glimpse: Glimpse) => boolean): number {
-  return now - (history[history.findLastIndex((glimpse) => !holds(glimpse)) + 1]?.at ?? now);
+export function lasted({ history, now }: RuleContext, holds: (sample: Sample) => boolean): number {
+  return now - (history[history.findLastIndex((sample) => !holds(sample)) + 1]?.at ?? now);
 }
 
-export function subscriptionIn({ subscriptions }: Glimpse, name: string): Subscription | undefined {
+export function subscriptionIn({ subscriptions }: Sample, name: string): Subscription | undefined {
   return subscriptions?.find((one) => one.name === name);
 }
 

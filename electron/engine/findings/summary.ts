@@ -1,9 +1,9 @@
 import { byLargestBacklog, figureOf, toBacklog } from '../../../shared/model/backlog.ts';
 import { FINDING_CODES, severityRank } from '../../../shared/model/finding.ts';
-import type { BacklogEntry, Finding, LayoutEvent, Throughput } from '../../../shared/model/finding.ts';
+import type { BacklogEntry, Finding, LayoutChangeEvent, Throughput } from '../../../shared/model/finding.ts';
 import type { Load } from '../../../shared/model/stats.ts';
 import type { Part } from '../../../shared/model/topic.ts';
-import { capitalised } from '../changes/words.ts';
+import { capitalised } from '../text/words.ts';
 import type { Observation } from './observation.ts';
 import { joined, partsNamed, total } from './words.ts';
 
@@ -16,14 +16,14 @@ export interface Figures {
   load: Pick<Load, 'messagesInPerSecond' | 'messagesOutPerSecond' | 'sizeBytes'> | null;
   backlogs: BacklogEntry[];
   /** Those that the layout itself records, and those that Weir saw happen. */
-  recorded: LayoutEvent[];
-  witnessed: LayoutEvent[];
+  recorded: LayoutChangeEvent[];
+  witnessed: LayoutChangeEvent[];
   owners: Map<string, string | null> | null;
 }
 
 export const NO_FIGURES: Figures = { load: null, backlogs: [], recorded: [], witnessed: [], owners: null };
 
-function recordedChanges(topic: string, noun: string, parts: Part[]): LayoutEvent[] {
+function recordedChanges(topic: string, noun: string, parts: Part[]): LayoutChangeEvent[] {
   const made = parts.filter(({ parents, createdAt }) => parents.length > 0 && createdAt !== null);
   return [...Map.groupBy(made, ({ parents }) => parents.join()).values()].slice(-LISTED).map((children) => {
     const { parents, createdAt } = children[0]!;
@@ -77,7 +77,7 @@ export function figuresOf(topic: string, noun: string, { at, facts }: Observatio
   };
 }
 
-export function byGravity(one: Finding, other: Finding): number {
+export function bySeverity(one: Finding, other: Finding): number {
   return (
     Number(one.muted) - Number(other.muted) ||
     severityRank(other.severity) - severityRank(one.severity) ||
@@ -89,7 +89,7 @@ export function byGravity(one: Finding, other: Finding): number {
 export function summarise(topics: { name: string; figures: Figures }[]): {
   throughput: Throughput;
   backlogs: BacklogEntry[];
-  layoutChanges: LayoutEvent[];
+  layoutChanges: LayoutChangeEvent[];
 } {
   const sum = (name: keyof NonNullable<Figures['load']>): number | null => {
     const told = topics.flatMap(({ figures }) => figures.load?.[name] ?? []);

@@ -1,5 +1,5 @@
 import type { Fill } from '../../brokers/health.ts';
-import { counted } from '../changes/words.ts';
+import { counted } from '../text/words.ts';
 import type { Traits } from './observation.ts';
 
 const MAX_NAMED = 6;

@@ -1,7 +1,7 @@
 import type { Head, HeadRow } from '../../../shared/model/keys.ts';
 import type { Bytes } from '../../../shared/model/message.ts';
-import { exportHeader, exportLine } from '../export/formats.ts';
-import type { ExportFormat } from '../export/formats.ts';
+import { exportHeader, exportLine } from '../scan/export/formats.ts';
+import type { ExportFormat } from '../scan/export/formats.ts';
 
 const ROW_CHARACTERS = 1024;
 const FACT_COLUMNS = ['deleted', 'versions', 'resurrects'] as const;

@@ -3,29 +3,29 @@ import type { Coverage } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { HeadCounts, HeadsStatus } from '../../../shared/model/keys.ts';
 import { withTicks } from '../../async/flow.ts';
-import type { Territory } from '../scan/cursors.ts';
+import type { ScanScope } from '../scan/cursors.ts';
 import { Follow, followFromEnd } from '../scan/follow.ts';
 import type { Followed } from '../scan/follow.ts';
-import { LaneReader } from '../scan/lane-reader.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
+import { RangeReader } from '../scan/range-reader.ts';
+import type { ScanContext } from '../scan/context.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange } from '../scan/plan.ts';
-import { Progress, whileWaiting } from '../scan/progress.ts';
+import { ProgressTracker, whileWaiting } from '../scan/progress.ts';
 import type { Hit, Run } from '../scan/task.ts';
-import { Decodings } from '../schemas/decodings.ts';
+import { Decodings } from '../scan/schemas/decodings.ts';
 import type { HeadTable, Spill } from './head-table.ts';
 import { RecentHeads } from './recent-heads.ts';
 import type { Survivors } from './recent-heads.ts';
-import { caveatsOf, checkReachesBack, indexOf, surveyHeads } from './territory.ts';
+import { caveatsOf, checkReachesBack, indexOf, resolveHeadScope } from './head-scope.ts';
 
 const STATUS_EVERY_MS = 200;
 const SPILLS_IN_FLIGHT = 4;
 /** Bringing the table up to date for a watcher may take this share of the time at most. */
 const FLUSH_SHARE = 0.25;
 
-type Source = ParsedInputOf<'heads.watch'>;
+type HeadScanInput = ParsedInputOf<'heads.watch'>;
 
-export interface Step {
+export interface HeadScanUpdate {
   status: HeadsStatus;
   /** While following: the keys that have just changed. */
   changed: string[];
@@ -33,15 +33,15 @@ export interface Step {
 
 /** Folds a topic into a table of heads. */
 export class HeadScan {
-  readonly #bench: Workbench;
+  readonly #scanContext: ScanContext;
   readonly #table: HeadTable;
-  readonly #source: Source;
+  readonly #source: HeadScanInput;
   readonly #decodings: Decodings;
   readonly #recent = new RecentHeads();
   readonly #depths = new Map<string, number>();
   readonly #spills: Promise<void>[] = [];
-  #place: Pick<Followed, 'territory'> | undefined;
-  readonly #progress = new Progress();
+  #place: Pick<Followed, 'scanScope'> | undefined;
+  readonly #progress = new ProgressTracker();
   #counts: HeadCounts = { keys: 0, deleted: 0, resurrecting: 0 };
   #caveats: string[] = [];
   #revision = 0;
@@ -51,11 +51,11 @@ export class HeadScan {
   /** The table has all that was there when the scan began, holes aside. */
   #isFilled = false;
 
-  constructor(bench: Workbench, table: HeadTable, source: Source) {
-    this.#bench = bench;
+  constructor(scanContext: ScanContext, table: HeadTable, source: HeadScanInput) {
+    this.#scanContext = scanContext;
     this.#table = table;
     this.#source = source;
-    this.#decodings = new Decodings(bench.connection.notes);
+    this.#decodings = new Decodings(scanContext.connection.notes);
   }
 
   coverage(): Coverage {
@@ -83,7 +83,7 @@ export class HeadScan {
   }
 
   /** With `watched`, the table is kept nearly current while it fills. It is whole once the state is not `reading`. */
-  async *run(watched: boolean, signal: AbortSignal): AsyncGenerator<Step> {
+  async *run(watched: boolean, signal: AbortSignal): AsyncGenerator<HeadScanUpdate> {
     const { topic, at, exact, follow, fullSpeed } = this.#source;
     if (follow && at !== undefined) {
       throw new WeirError(
@@ -91,26 +91,26 @@ export class HeadScan {
         'Keys as they were at one moment cannot follow the topic: drop --at or --follow.',
       );
     }
-    const territory = await surveyHeads(this.#bench, topic, undefined, signal, at);
-    const index = indexOf(territory);
+    const scanScope = await resolveHeadScope(this.#scanContext, topic, undefined, signal, at);
+    const index = indexOf(scanScope);
     checkReachesBack(index, at);
     this.#isIndexed = index !== undefined;
-    this.#place = { territory };
+    this.#place = { scanScope };
     const progress = this.#progress;
     const plan = yield* whileWaiting(
-      planRange(this.#bench, [territory], { to: at, exact }, signal, { progress }),
+      planRange(this.#scanContext, [scanScope], { to: at, exact }, signal, { progress }),
       progress,
-      (): Step => ({ status: this.status('reading'), changed: [] }),
+      (): HeadScanUpdate => ({ status: this.status('reading'), changed: [] }),
       signal,
     );
-    this.#caveats = await caveatsOf(territory, signal);
-    const reader = new LaneReader(
-      this.#bench,
+    this.#caveats = await caveatsOf(scanScope, signal);
+    const reader = new RangeReader(
+      this.#scanContext,
       { criteria: {}, notAfter: plan.notAfter, shape: 'fold' },
       { fullSpeed, reportsHoles: true, progress },
     );
 
-    const merge = new Merge(reader, plan.lanes, 'forward');
+    const merge = new Merge(reader, plan.partRanges, 'forward');
     let [reportAt, flushAt] = [0, Date.now() + STATUS_EVERY_MS];
     for await (const hits of withTicks((reading) => merge.hits(reading, { estimate: true }), STATUS_EVERY_MS, signal)) {
       await this.#add(hits ?? [], signal);
@@ -128,7 +128,7 @@ export class HeadScan {
     yield { status: this.status(follow ? 'following' : 'complete'), changed: [] };
     if (!follow) return;
 
-    const followed = followFromEnd([territory], plan.lanes);
+    const followed = followFromEnd([scanScope], plan.partRanges);
     this.#place = followed[0];
     const tail = new Follow(reader, followed);
     const changed = new Set<string>();
@@ -163,7 +163,7 @@ export class HeadScan {
   async #spillOldest(signal: AbortSignal): Promise<boolean> {
     const survivors = this.#recent.takeOldest();
     if (!survivors || !this.#place) return false;
-    const stored = Promise.all([this.#open(survivors, this.#place.territory, signal), this.#spills.at(-1)]).then(
+    const stored = Promise.all([this.#open(survivors, this.#place.scanScope, signal), this.#spills.at(-1)]).then(
       async ([spill]) => {
         this.#counts = await this.#table.call('put', spill);
         this.#revision++;
@@ -176,10 +176,10 @@ export class HeadScan {
 
   async #open(
     { fold: { block, part }, keys, versions, ordinals, shadowed }: Survivors,
-    territory: Territory,
+    scanScope: ScanScope,
     signal: AbortSignal,
   ): Promise<Spill> {
-    const { topic } = territory;
+    const { topic } = scanScope;
     const task = {
       blockFormat: topic.blockFormat,
       block,
@@ -190,7 +190,7 @@ export class HeadScan {
       thoroughMessages: 0,
       problemsWanted: 0,
     };
-    const { hits } = (await this.#bench.pool.sift(task, signal)) as Run<'picked'>;
+    const { hits } = (await this.#scanContext.pool.filterBlock(task, signal)) as Run<'picked'>;
     return {
       part,
       depth: this.#depthOf(part),
@@ -205,7 +205,7 @@ export class HeadScan {
 
   /** Remembered, since a part's ancestors can be pruned while the topic is followed. */
   #depthOf(part: string): number {
-    for (const { id, parents } of this.#depths.has(part) ? [] : (this.#place?.territory.layout.parts ?? [])) {
+    for (const { id, parents } of this.#depths.has(part) ? [] : (this.#place?.scanScope.layout.parts ?? [])) {
       if (!this.#depths.has(id))
         this.#depths.set(id, Math.max(-1, ...parents.map((parent) => this.#depths.get(parent) ?? -1)) + 1);
     }

@@ -36,7 +36,7 @@ export interface TableRequest {
 }
 export type TableReply = { result: unknown } | { error: string };
 
-export interface View {
+export interface SortedView {
   id: number;
   total: number;
 }
@@ -73,17 +73,17 @@ export class HeadTable {
     return reply.promise as Promise<ReturnType<TableCalls[Name]>>;
   }
 
-  async arrange(query: HeadsQuery): Promise<View> {
+  async arrange(query: HeadsQuery): Promise<SortedView> {
     const id = this.#views++;
     return { id, total: await this.call('arrange', { view: id, query }) };
   }
 
-  drop({ id }: View): void {
+  drop({ id }: SortedView): void {
     this.call('drop', { view: id }).catch(() => undefined);
   }
 
   /** The next page is fetched while the caller works on this one. */
-  async *pages({ id, total }: View, from = 0, to: number = total): AsyncGenerator<string[]> {
+  async *pages({ id, total }: SortedView, from = 0, to: number = total): AsyncGenerator<string[]> {
     const end = Math.min(to, total);
     const fetch = (start: number): Promise<string[]> | undefined => {
       if (start >= end) return undefined;

@@ -2,11 +2,11 @@ import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { KeyLoad, KeyShare } from '../../../shared/model/keys.ts';
 import { javaHash } from '../../../shared/model/workers.ts';
-import { LaneReader } from '../scan/lane-reader.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
+import { RangeReader } from '../scan/range-reader.ts';
+import type { ScanContext } from '../scan/context.ts';
 import { Merge } from '../scan/merge.ts';
-import { planRange, survey } from '../scan/plan.ts';
-import { toBytes } from '../sift/present.ts';
+import { planRange, resolveScope } from '../scan/plan.ts';
+import { toBytes } from '../scan/filter/present.ts';
 
 const BUSIEST_OF_TOPIC = 20;
 const BUSIEST_OF_PART = 5;
@@ -26,22 +26,27 @@ function busiest(counts: Map<string, number>, limit: number): KeyShare[] {
 }
 
 export async function keyLoad(
-  bench: Workbench,
+  scanContext: ScanContext,
   input: ParsedInputOf<'keys.load'>,
   signal: AbortSignal,
 ): Promise<KeyLoad> {
   const { part: only, last } = input;
-  const territory = await survey(bench, input.topic, { parts: only === undefined ? undefined : [only] }, signal);
-  const { topic, layout } = territory;
+  const scanScope = await resolveScope(
+    scanContext,
+    input.topic,
+    { parts: only === undefined ? undefined : [only] },
+    signal,
+  );
+  const { topic, layout } = scanScope;
   if (only !== undefined && !layout.parts.some(({ id }) => id === only)) {
     throw new WeirError('NOT_FOUND', `${topic.summary.name} has no ${topic.partNoun} ${only}.`);
   }
-  const { lanes } = await planRange(bench, [territory], {}, signal, { brief: true });
-  const reader = new LaneReader(bench, { criteria: {}, shape: 'key' }, { expected: last, reportsHoles: true });
+  const { partRanges } = await planRange(scanContext, [scanScope], {}, signal, { brief: true });
+  const reader = new RangeReader(scanContext, { criteria: {}, shape: 'key' }, { expected: last, reportsHoles: true });
   const load = { messages: 0, keyless: 0, tombstones: 0, hashes: [] as number[] };
   const overall = new Map<string, number>();
   const parts = new Map(layout.parts.map(({ id }) => [id, { id, messages: 0, counts: new Map<string, number>() }]));
-  for await (const hits of new Merge(reader, lanes, 'backward').hits(signal, { limit: last })) {
+  for await (const hits of new Merge(reader, partRanges, 'backward').hits(signal, { limit: last })) {
     for (const {
       message: { key, part, deletes },
     } of hits) {

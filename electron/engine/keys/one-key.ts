@@ -7,41 +7,41 @@ import type { Message } from '../../../shared/model/message.ts';
 import { withTicks } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { HeadIndex } from '../../brokers/positions.ts';
-import type { Territory } from '../scan/cursors.ts';
-import { LaneReader } from '../scan/lane-reader.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
+import type { ScanScope } from '../scan/cursors.ts';
+import { RangeReader } from '../scan/range-reader.ts';
+import type { ScanContext } from '../scan/context.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange } from '../scan/plan.ts';
-import { Progress, whileWaiting } from '../scan/progress.ts';
+import { ProgressTracker, whileWaiting } from '../scan/progress.ts';
 import type { Hit } from '../scan/task.ts';
 import { withLogs } from '../scan/with-logs.ts';
-import { caveatsOf, checkReachesBack, indexOf, surveyHeads } from './territory.ts';
+import { caveatsOf, checkReachesBack, indexOf, resolveHeadScope } from './head-scope.ts';
 
 const PROGRESS_EVERY_MS = 250;
 /** About how far back a key that was written recently lies. */
 const FIRST_LOOK_MESSAGES = 1000;
 
-type Input = ParsedInputOf<'key.messages'>;
+type KeyInput = ParsedInputOf<'key.messages'>;
 
-function bytesOf({ key }: Input): Buffer {
+function bytesOf({ key }: KeyInput): Buffer {
   return typeof key === 'string' ? Buffer.from(key) : Buffer.from(key.base64, 'base64');
 }
 
-interface Look extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
-  territory: Territory;
+interface KeyLookup extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
+  scanScope: ScanScope;
   /** What a quick look leaves out. */
   unread?: Hole[];
 }
 
-async function lookFor(bench: Workbench, input: Input, signal: AbortSignal): Promise<Look> {
-  const territory = await surveyHeads(bench, input.topic, bytesOf(input), signal, input.at);
-  const { topic, layout } = territory;
+async function lookupFor(scanContext: ScanContext, input: KeyInput, signal: AbortSignal): Promise<KeyLookup> {
+  const scanScope = await resolveHeadScope(scanContext, input.topic, bytesOf(input), signal, input.at);
+  const { topic, layout } = scanScope;
   const likely = layout.parts.length > 1 ? offered(topic, 'heads')?.likelyPart?.(layout, bytesOf(input)) : undefined;
-  if (!likely || !input.quick) return { territory, likelyPart: likely?.id ?? null };
+  if (!likely || !input.quick) return { scanScope, likelyPart: likely?.id ?? null };
   const caveat = `Only ${topic.partNoun} ${likely.id} of ${layout.parts.length} was read, where ${likely.chosenBy} puts this key. Other producers may have put it elsewhere.`;
   const whole = { topic: topic.summary.name, part: null, from: null, to: null, amount: null };
   return {
-    territory: { ...territory, includes: () => (part) => part.id === likely.id },
+    scanScope: { ...scanScope, includes: () => (part) => part.id === likely.id },
     likelyPart: likely.id,
     caveat,
     unread: [{ ...whole, reason: 'assumed', message: caveat }],
@@ -50,28 +50,31 @@ async function lookFor(bench: Workbench, input: Input, signal: AbortSignal): Pro
 
 /** Reads only the key's lineage, a child before its parents, and no further back than `limit` takes. */
 async function* readBack(
-  bench: Workbench,
-  { territory, unread = [], ...facts }: Look,
-  input: Input,
+  scanContext: ScanContext,
+  { scanScope, unread = [], ...facts }: KeyLookup,
+  input: KeyInput,
   signal: AbortSignal,
 ): AsyncGenerator<KeyHistory> {
-  const progress = new Progress();
+  const progress = new ProgressTracker();
   progress.holes.adopt(unread);
-  const { parts } = territory.layout;
-  const lineage = parts.filter(territory.includes(territory.layout)).map(({ id }) => id);
+  const { parts } = scanScope.layout;
+  const lineage = parts.filter(scanScope.includes(scanScope.layout)).map(({ id }) => id);
   const update = (hits: Hit<'picked'>[] = []): KeyHistory => {
     const messages = hits.map(({ message }) => JSON.parse(message.json) as Message);
     const tombstones = messages.filter((_, index) => hits[index]?.message.deletes).map(({ position }) => position);
     return { messages, tombstones, progress: progress.snapshot(), lineage, partCount: parts.length, ...facts };
   };
   const brief = input.limit !== undefined;
-  const planning = planRange(bench, [territory], { to: input.at, exact: input.exact }, signal, { progress, brief });
-  const { lanes, notAfter } = yield* whileWaiting(planning, progress, () => update(), signal);
+  const planning = planRange(scanContext, [scanScope], { to: input.at, exact: input.exact }, signal, {
+    progress,
+    brief,
+  });
+  const { partRanges, notAfter } = yield* whileWaiting(planning, progress, () => update(), signal);
   const selection = { criteria: {}, rawKey: bytesOf(input).toString('latin1'), notAfter, shape: 'picked' as const };
   const expected = brief ? FIRST_LOOK_MESSAGES : undefined;
   const merge = new Merge(
-    new LaneReader(bench, selection, { expected, reportsHoles: true, progress }),
-    lanes,
+    new RangeReader(scanContext, selection, { expected, reportsHoles: true, progress }),
+    partRanges,
     'backward',
   );
   const options = { limit: input.limit ?? Infinity, estimate: true };
@@ -81,38 +84,46 @@ async function* readBack(
   yield update();
 }
 
-function historyLook(look: Look, index: HeadIndex, input: Input): Look {
-  const topic = withLogs(look.territory.topic, (part) => index.history(part, bytesOf(input)));
-  return { ...look, territory: { ...look.territory, topic } };
+function historyLookup(look: KeyLookup, index: HeadIndex, input: KeyInput): KeyLookup {
+  const topic = withLogs(look.scanScope.topic, (part) => index.history(part, bytesOf(input)));
+  return { ...look, scanScope: { ...look.scanScope, topic } };
 }
 
-export async function* keyMessages(bench: Workbench, input: Input, signal: AbortSignal): AsyncGenerator<KeyHistory> {
-  const look = await lookFor(bench, input, signal);
-  const index = indexOf(look.territory);
-  if (!index) return yield* readBack(bench, look, input, signal);
-  const head = (await newest(bench, look, { ...input, at: undefined }, signal)).found?.message.position ?? null;
-  for await (const update of readBack(bench, historyLook(look, index, input), input, signal)) {
+export async function* keyMessages(
+  scanContext: ScanContext,
+  input: KeyInput,
+  signal: AbortSignal,
+): AsyncGenerator<KeyHistory> {
+  const look = await lookupFor(scanContext, input, signal);
+  const index = indexOf(look.scanScope);
+  if (!index) return yield* readBack(scanContext, look, input, signal);
+  const head = (await newest(scanContext, look, { ...input, at: undefined }, signal)).found?.message.position ?? null;
+  for await (const update of readBack(scanContext, historyLookup(look, index, input), input, signal)) {
     yield { ...update, head };
   }
 }
 
 async function newest(
-  bench: Workbench,
-  look: Look,
-  input: Input,
+  scanContext: ScanContext,
+  look: KeyLookup,
+  input: KeyInput,
   signal: AbortSignal,
 ): Promise<{ found: { message: Message; deletes: boolean } | undefined; coverage: Coverage }> {
-  const updates = await Array.fromAsync(readBack(bench, look, { ...input, limit: 1 }, signal));
+  const updates = await Array.fromAsync(readBack(scanContext, look, { ...input, limit: 1 }, signal));
   const { messages: [message] = [], tombstones = [] } = updates.find(({ messages }) => messages.length > 0) ?? {};
   return { found: message && { message, deletes: tombstones.length > 0 }, coverage: updates.at(-1)!.progress.coverage };
 }
 
-export async function keyHead(bench: Workbench, input: Input, signal: AbortSignal): Promise<ResultOf<'key.get'>> {
-  const look = await lookFor(bench, input, signal);
-  const { territory, caveat } = look;
-  const index = indexOf(territory);
+export async function keyHead(
+  scanContext: ScanContext,
+  input: KeyInput,
+  signal: AbortSignal,
+): Promise<ResultOf<'key.get'>> {
+  const look = await lookupFor(scanContext, input, signal);
+  const { scanScope, caveat } = look;
+  const index = indexOf(scanScope);
   checkReachesBack(index, input.at);
-  const { found, coverage } = await newest(bench, look, input, signal);
+  const { found, coverage } = await newest(scanContext, look, input, signal);
   if (found && !found.deletes) return { ...found.message, deleted: false, coverage, ...(caveat && { caveat }) };
 
   const key = typeof input.key === 'string' ? JSON.stringify(input.key) : `${input.key.base64} (base64)`;
@@ -138,20 +149,20 @@ export async function keyHead(bench: Workbench, input: Input, signal: AbortSigna
       'Its earlier values are in its history: `weir key messages`.',
     );
   }
-  if (index && (await newest(bench, historyLook(look, index, input), input, signal)).found) {
+  if (index && (await newest(scanContext, historyLookup(look, index, input), input, signal)).found) {
     throw missing(
       'has messages, and no head',
       'See them with `weir key messages`.',
-      ...(await caveatsOf(territory, signal)),
+      ...(await caveatsOf(scanScope, signal)),
     );
   }
   throw missing(
     holes.length > 0
       ? 'was not found'
-      : `is not in the retained data of ${territory.topic.summary.name}${input.at === undefined ? '' : ' up to that place'}`,
+      : `is not in the retained data of ${scanScope.topic.summary.name}${input.at === undefined ? '' : ' up to that place'}`,
     coverage.holes.some(({ reason }) => reason === 'held')
       ? 'It may be among the messages that are held back.'
       : 'Either it was never written, or retention or compaction has removed its messages.',
-    ...(await caveatsOf(territory, signal)),
+    ...(await caveatsOf(scanScope, signal)),
   );
 }

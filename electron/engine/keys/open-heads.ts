@@ -5,12 +5,12 @@ import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { HeadsQuery } from '../../../shared/model/keys.ts';
 import type { ExportProgress } from '../../../shared/model/search.ts';
 import { abortable } from '../../net/abort.ts';
-import { exportToFile } from '../export/export-file.ts';
-import type { Workbench } from '../scan/lane-reader.ts';
+import { exportToFile } from '../scan/export/export-file.ts';
+import type { ScanContext } from '../scan/context.ts';
 import { headLine, headsHeader, parseHead, toHeadRow } from './head-formats.ts';
 import { HeadScan } from './head-scan.ts';
 import { HeadTable } from './head-table.ts';
-import type { View } from './head-table.ts';
+import type { SortedView } from './head-table.ts';
 
 /** While the table changes, ordering it again may take this share of the time at most. */
 const ARRANGE_SHARE = 0.25;
@@ -20,7 +20,7 @@ interface OpenTable {
   scan: HeadScan;
   revision: number;
   isFilling: boolean;
-  arranged?: { query: HeadsQuery; revision: number; goodUntil: number; view: View };
+  arranged?: { query: HeadsQuery; revision: number; goodUntil: number; view: SortedView };
   /** One request for rows at a time, so that none loses its view to another. */
   turn: Promise<unknown>;
 }
@@ -35,13 +35,13 @@ function tableOf(tableId: string): OpenTable {
 }
 
 export async function* watchHeads(
-  bench: Workbench,
+  scanContext: ScanContext,
   input: ParsedInputOf<'heads.watch'>,
   signal: AbortSignal,
 ): AsyncGenerator<ResultOf<'heads.watch'>> {
   await using table = new HeadTable();
   const tableId = randomUUID();
-  const scan = new HeadScan(bench, table, input);
+  const scan = new HeadScan(scanContext, table, input);
   const open: OpenTable = { table, scan, revision: 0, isFilling: true, turn: Promise.resolve() };
   tables.set(tableId, open);
   try {
@@ -62,7 +62,7 @@ export async function* watchHeads(
   }
 }
 
-async function currentView(open: OpenTable, query: HeadsQuery): Promise<View> {
+async function currentView(open: OpenTable, query: HeadsQuery): Promise<SortedView> {
   const { arranged, table, revision } = open;
   const isFresh = arranged?.revision === revision || (open.isFilling && Date.now() < (arranged?.goodUntil ?? 0));
   if (arranged && isFresh && isDeepStrictEqual(arranged.query, query)) return arranged.view;
@@ -104,7 +104,7 @@ export function exportHeads(
 }
 
 export async function* readHeads(
-  bench: Workbench,
+  scanContext: ScanContext,
   input: ParsedInputOf<'heads.read'>,
   signal: AbortSignal,
 ): AsyncGenerator<ResultOf<'heads.read'>> {
@@ -115,7 +115,7 @@ export async function* readHeads(
       ? { heads: [], lines: page.map((json) => headLine(format, json)) }
       : { heads: page.map(parseHead), lines: [] };
   let isListed = false;
-  for await (const { status, changed } of new HeadScan(bench, table, input).run(false, signal)) {
+  for await (const { status, changed } of new HeadScan(scanContext, table, input).run(false, signal)) {
     const page = changed.length > 0 ? await table.call('lookUp', { keys: changed, contains: query.contains }) : [];
     yield { ...present(page), status };
     if (isListed || status.state === 'reading') continue;

@@ -1,12 +1,12 @@
 import { returnBlockBuffer } from '../../brokers/block.ts';
-import type { Fold } from '../sift/fold.ts';
+import type { Fold } from '../scan/filter/fold.ts';
 
 const MAX_BYTES = 48 * 1024 * 1024;
 const MAX_KEYS = 150_000;
 /** Slots of keys that have been overwritten take memory too, for as long as their block is held. */
 const MAX_SLOTS = 600_000;
 
-interface Held {
+interface HeldBlock {
   fold: Fold;
   /** How many of its keys no later block has written. The others have had their `versions` set to zero. */
   live: number;
@@ -14,7 +14,7 @@ interface Held {
 
 interface Latest {
   key: string;
-  held: Held;
+  held: HeldBlock;
   slot: number;
   /** An ancestor part ends with a value for this key. */
   shadowed: boolean;
@@ -35,7 +35,7 @@ export interface Survivors {
  */
 export class RecentHeads {
   /** Oldest first. */
-  readonly #held = new Set<Held>();
+  readonly #held = new Set<HeldBlock>();
   readonly #byPart = new Map<string, { depth: number; latest: Map<string, Latest> }>();
   #bytes = 0;
   #keys = 0;
@@ -49,7 +49,7 @@ export class RecentHeads {
   add(fold: Fold, depth: number): void {
     const { part, keys, versions, block } = fold;
     if (keys.length === 0) return returnBlockBuffer(block.bytes.buffer);
-    const held: Held = { fold, live: keys.length };
+    const held: HeldBlock = { fold, live: keys.length };
     const { latest } = this.#byPart.get(part) ?? { latest: new Map<string, Latest>() };
     this.#byPart.set(part, { depth, latest });
     const above = [...this.#byPart.values()].filter((other) => other.depth < depth && other.latest.size > 0);
@@ -92,7 +92,7 @@ export class RecentHeads {
     return { fold, keys, shadowed, versions: column(fold.versions), ordinals: column(fold.ordinals) };
   }
 
-  #release(held: Held): void {
+  #release(held: HeldBlock): void {
     this.#held.delete(held);
     this.#bytes -= held.fold.block.bytes.buffer.byteLength;
     this.#slots -= held.fold.keys.length;

@@ -7,11 +7,11 @@ import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { askParts } from './extents.ts';
 import type { Answers } from './extents.ts';
-import { LaneReader } from './lane-reader.ts';
-import type { Workbench } from './lane-reader.ts';
-import { SEALED_END } from './lane.ts';
+import { RangeReader } from './range-reader.ts';
+import type { ScanContext } from './context.ts';
+import { SEALED_END } from './part-range.ts';
 import type { Place } from './place.ts';
-import type { Progress } from './progress.ts';
+import type { ProgressTracker } from './progress.ts';
 import type { Hit } from './task.ts';
 
 const PARTS_AT_ONCE = 16;
@@ -19,7 +19,7 @@ const PARTS_AT_ONCE = 16;
 const PART_DATE_SLACK_MS = 5 * 60_000;
 
 /** A topic as a scan found it, and which of its parts the scan is about. */
-export interface Territory {
+export interface ScanScope {
   topic: Topic;
   /** The same with every message, where `topic` may leave some out. A place can name any of them. */
   whole?: Topic;
@@ -28,13 +28,13 @@ export interface Territory {
 }
 
 async function cursorOf(
-  territory: Territory,
+  scanScope: ScanScope,
   cutOf: (part: Part) => Promise<Offset> | Offset,
-  progress: Progress | undefined,
+  progress: ProgressTracker | undefined,
   signal: AbortSignal,
 ): Promise<Answers<Offset>> {
-  const { topic, layout } = territory;
-  return askParts(topic, layout.parts.filter(territory.includes(layout)), cutOf, progress, signal);
+  const { topic, layout } = scanScope;
+  return askParts(topic, layout.parts.filter(scanScope.includes(layout)), cutOf, progress, signal);
 }
 
 function endOf(topic: Topic, part: Part, signal: AbortSignal): Promise<Offset> | Offset {
@@ -56,19 +56,19 @@ function relativesOf(layout: Layout, origin: Part, edge: 'parents' | 'children')
 
 /** Fetches the one message that a position or id names. An id that names no part is looked for in all of them. */
 export async function findMessage(
-  bench: Workbench,
-  { topic, layout }: Pick<Territory, 'topic' | 'layout'>,
+  scanContext: ScanContext,
+  { topic, layout }: Pick<ScanScope, 'topic' | 'layout'>,
   place: Place & { kind: 'message' },
   signal: AbortSignal,
 ): Promise<{ part: Part; hit: Hit<'whole'> }> {
-  const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, { expected: 1 });
+  const reader = new RangeReader(scanContext, { criteria: {}, shape: 'whole' }, { expected: 1 });
   const candidates = layout.parts.filter(({ id }) => place.part === undefined || id === place.part);
   let hidden: string | undefined;
   let found: { part: Part; hit: Hit<'whole'> } | undefined;
   const search = async (part: Part): Promise<void> => {
     if (found) return;
-    const lane = { topic, part, from: place.offset, to: offsetAfter(place.offset) };
-    for await (const run of reader.forward(lane, signal)) {
+    const partRange = { topic, part, from: place.offset, to: offsetAfter(place.offset) };
+    for await (const run of reader.forward(partRange, signal)) {
       const hit = run.hits.find(({ offset }) => compareOffsets(offset, place.offset) === 0);
       if (hit) found = { part, hit };
       if (run.omitted && run.omitted.reason !== 'removed') hidden = run.omitted.cause;
@@ -96,27 +96,32 @@ export async function findMessage(
 
 /** The cut through every part at a place: just before what the place names, or just after it. */
 export async function cutsAt(
-  bench: Workbench,
-  territory: Territory,
+  scanContext: ScanContext,
+  scanScope: ScanScope,
   place: Place,
   side: 'before' | 'after',
-  progress: Progress | undefined,
+  progress: ProgressTracker | undefined,
   signal: AbortSignal,
 ): Promise<Answers<Offset>> {
-  const { topic, layout } = territory;
+  const { topic, layout } = scanScope;
   if (place.kind === 'time') {
     const time = side === 'after' ? place.time + 1 : place.time;
-    return cursorOf(territory, (part) => cutAtTime(topic, part, time, signal), progress, signal);
+    return cursorOf(scanScope, (part) => cutAtTime(topic, part, time, signal), progress, signal);
   }
   if (place.kind !== 'message') {
     return cursorOf(
-      territory,
+      scanScope,
       (part) => (place.kind === 'latest' ? endOf(topic, part, signal) : START),
       progress,
       signal,
     );
   }
-  const { part: home, hit } = await findMessage(bench, { topic: territory.whole ?? topic, layout }, place, signal);
+  const { part: home, hit } = await findMessage(
+    scanContext,
+    { topic: scanScope.whole ?? topic, layout },
+    place,
+    signal,
+  );
   const homeIndex = layout.parts.indexOf(home);
   const ancestors = relativesOf(layout, home, 'parents');
   const descendants = relativesOf(layout, home, 'children');
@@ -127,18 +132,18 @@ export async function cutsAt(
     // Within one millisecond the merge takes earlier parts first, and the cut must agree with it.
     return cutAtTime(topic, part, layout.parts.indexOf(part) < homeIndex ? hit.time + 1 : hit.time, signal);
   };
-  return cursorOf(territory, cutOf, progress, signal);
+  return cursorOf(scanScope, cutOf, progress, signal);
 }
 
 /** As `cutsAt`, for callers that need every part. */
 export async function cursorAt(
-  bench: Workbench,
-  territory: Territory,
+  scanContext: ScanContext,
+  scanScope: ScanScope,
   place: Place,
   side: 'before' | 'after',
   signal: AbortSignal,
 ): Promise<Cursor> {
-  const { answers, failures } = await cutsAt(bench, territory, place, side, undefined, signal);
+  const { answers, failures } = await cutsAt(scanContext, scanScope, place, side, undefined, signal);
   for (const failure of failures.values()) throw failure;
   return Object.fromEntries(answers);
 }

@@ -4,9 +4,9 @@ import { mapLimited } from '../../async/flow.ts';
 import type { Extent, Topic } from '../../brokers/adapter.ts';
 import { reasonFor } from './holes.ts';
 import type { OmittedRange } from './holes.ts';
-import type { Lane } from './lane.ts';
-import { FIRST_CONTACT_MS, Patience } from './patience.ts';
-import type { Progress } from './progress.ts';
+import type { PartRange } from './part-range.ts';
+import { FIRST_CONTACT_MS, RetryBudget } from './retry-budget.ts';
+import type { ProgressTracker } from './progress.ts';
 
 /** All at once in effect, so that an adapter can ask each broker in one request. It limits its own load. */
 export const PARTS_AT_ONCE = 4096;
@@ -22,18 +22,18 @@ export async function askParts<T>(
   topic: Topic,
   parts: Part[],
   ask: (part: Part) => Promise<T> | T,
-  progress: Progress | undefined,
+  progress: ProgressTracker | undefined,
   signal: AbortSignal,
 ): Promise<Answers<T>> {
   const asked: Answers<T> = { answers: new Map(), failures: new Map() };
   await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
-    const patience = new Patience(
+    const retryBudget = new RetryBudget(
       () =>
-        Math.min(progress?.patienceMs ?? FIRST_CONTACT_MS, part.offline === undefined ? Infinity : FIRST_CONTACT_MS),
+        Math.min(progress?.retryForMs ?? FIRST_CONTACT_MS, part.offline === undefined ? Infinity : FIRST_CONTACT_MS),
       (failure) => progress?.waitFor({ topic, part }, failure),
     );
     try {
-      asked.answers.set(part.id, await patience.persist(async () => ask(part), signal));
+      asked.answers.set(part.id, await retryBudget.persist(async () => ask(part), signal));
     } catch (error) {
       const reason = reasonFor(error);
       if (signal.aborted || !(error instanceof WeirError) || reason === undefined || reason === 'removed') throw error;
@@ -44,7 +44,7 @@ export async function askParts<T>(
 }
 
 export function withheldRanges(
-  { topic, part }: Pick<Lane, 'topic' | 'part'>,
+  { topic, part }: Pick<PartRange, 'topic' | 'part'>,
   { end, withheld }: Extent,
 ): OmittedRange[] {
   return withheld ? [{ topic, part, from: end, ...withheld }] : [];

@@ -3,38 +3,38 @@ import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { START } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
-import { Bell, scope, sleep } from '../../async/flow.ts';
+import { Notifier, scope, sleep } from '../../async/flow.ts';
 import { AsyncQueue } from '../../async/queue.ts';
-import { watchLayout } from '../topics/watch-layout.ts';
-import type { Territory } from './cursors.ts';
+import { watchLayout } from '../connections/watch-layout.ts';
+import type { ScanScope } from './cursors.ts';
 import { withheldRanges } from './extents.ts';
-import type { LaneReader } from './lane-reader.ts';
-import { SEALED_END } from './lane.ts';
-import type { Lane } from './lane.ts';
+import type { RangeReader } from './range-reader.ts';
+import { SEALED_END } from './part-range.ts';
+import type { PartRange } from './part-range.ts';
 import { allHits } from './lines.ts';
-import { cursorFrom, lanesBetween } from './plan.ts';
-import type { Hit, Run, Shape } from './task.ts';
+import { cursorFrom, rangesBetween } from './plan.ts';
+import type { Hit, Run, HitShape } from './task.ts';
 
 const MAX_QUEUED_RUNS = 4;
 const AWAIT_RELEASE_MS = 1000;
 
 /** A topic being followed. Both its layout and its cursor move on as it is read. */
 export interface Followed {
-  territory: Territory;
+  scanScope: ScanScope;
   cursor: Cursor;
 }
 
-/** Takes over where the lanes of a plan end. */
-export function followFromEnd(territories: Territory[], lanes: Lane[]): Followed[] {
-  return territories.map((territory) => {
-    const own = lanes.filter(({ topic }) => topic === territory.topic);
-    return { territory, cursor: cursorFrom(own, 'to') };
+/** Takes over where the ranges of a plan end. */
+export function followFromEnd(scanScopes: ScanScope[], partRanges: PartRange[]): Followed[] {
+  return scanScopes.map((scanScope) => {
+    const own = partRanges.filter(({ topic }) => topic === scanScope.topic);
+    return { scanScope, cursor: cursorFrom(own, 'to') };
   });
 }
 
-interface Arrival<S extends Shape> {
+interface ArrivedRun<S extends HitShape> {
   followed: Followed;
-  lane: Lane;
+  partRange: PartRange;
   /** Absent when the part is sealed and has been read to its end. */
   run?: Run<S>;
 }
@@ -49,13 +49,13 @@ function asDeletion(error: unknown): unknown {
 }
 
 /** Messages as they arrive, in every part, present and future. A child waits until its parents have been drained. */
-export class Follow<S extends Shape> {
-  readonly #reader: LaneReader<S>;
+export class Follow<S extends HitShape> {
+  readonly #reader: RangeReader<S>;
   readonly #topics: Followed[];
   readonly #starts: Cursor[];
   readonly #lostWatches = new Map<Followed, Failure>();
 
-  constructor(reader: LaneReader<S>, topics: Followed[]) {
+  constructor(reader: RangeReader<S>, topics: Followed[]) {
     this.#reader = reader;
     this.#topics = topics;
     this.#starts = topics.map(({ cursor }) => ({ ...cursor }));
@@ -68,22 +68,22 @@ export class Follow<S extends Shape> {
     return this.#lostWatches.values().next().value ?? null;
   }
 
-  covered(): Lane[] {
+  covered(): PartRange[] {
     return this.#topics
-      .flatMap(({ territory, cursor }, index) => lanesBetween(territory, this.#starts[index] ?? {}, cursor))
-      .map((lane) => ({ ...lane, fixed: true }));
+      .flatMap(({ scanScope, cursor }, index) => rangesBetween(scanScope, this.#starts[index] ?? {}, cursor))
+      .map((partRange) => ({ ...partRange, fixed: true }));
   }
 
   /** Like a merge, it can be stopped and run again. */
   async *hits(signal: AbortSignal): AsyncGenerator<Hit<S>[]> {
     using running = scope(signal);
-    const arrivals = new AsyncQueue<Arrival<S>>();
-    const room = new Bell();
+    const arrivals = new AsyncQueue<ArrivedRun<S>>();
+    const room = new Notifier();
     running.signal.addEventListener('abort', () => {
       arrivals.fail(running.signal.reason);
-      room.ring();
+      room.notify();
     });
-    const deliver = async (arrival: Arrival<S>): Promise<void> => {
+    const deliver = async (arrival: ArrivedRun<S>): Promise<void> => {
       arrivals.push(arrival);
       while (arrivals.size >= MAX_QUEUED_RUNS && !running.signal.aborted) await room.wait();
     };
@@ -94,20 +94,20 @@ export class Follow<S extends Shape> {
       const fail = (error: unknown): void => arrivals.fail(asDeletion(error));
       this.#followTopic(followed, deliver, fail, running.signal).catch(fail);
     }
-    for await (const { followed, lane, run } of arrivals) {
+    for await (const { followed, partRange, run } of arrivals) {
       signal.throwIfAborted();
-      room.ring();
-      followed.cursor[lane.part.id] = run?.to ?? SEALED_END;
-      this.#reader.progress.of(lane).done = !run;
+      room.notify();
+      followed.cursor[partRange.part.id] = run?.to ?? SEALED_END;
+      this.#reader.progress.of(partRange).done = !run;
       if (!run) continue;
-      this.#reader.progress.count(lane, run);
+      this.#reader.progress.count(partRange, run);
       const hits = allHits(run);
       this.#reader.progress.matched += hits.length;
       yield hits;
     }
   }
 
-  #noteIfPruned({ territory: { topic, layout }, cursor }: Followed, id: string): void {
+  #noteIfPruned({ scanScope: { topic, layout }, cursor }: Followed, id: string): void {
     const from = cursor[id] ?? START;
     if (from === SEALED_END || layout.parts.some((part) => part.id === id)) return;
     const cause = 'The broker has pruned it, with any message that was written after that.';
@@ -116,16 +116,16 @@ export class Follow<S extends Shape> {
 
   async #followTopic(
     followed: Followed,
-    deliver: (arrival: Arrival<S>) => Promise<void>,
+    deliver: (arrival: ArrivedRun<S>) => Promise<void>,
     fail: (error: unknown) => void,
     signal: AbortSignal,
   ): Promise<void> {
-    const { topic } = followed.territory;
+    const { topic } = followed.scanScope;
     const { holes } = this.#reader.progress;
     const started = new Map<string, { seal(): void; drained: Promise<unknown> }>();
 
     const followPart = async (part: Part, sealing: AbortSignal): Promise<void> => {
-      const lane: Lane = {
+      const partRange: PartRange = {
         topic,
         part,
         from: followed.cursor[part.id] ?? START,
@@ -133,37 +133,37 @@ export class Follow<S extends Shape> {
         fixed: true,
         followed: true,
       };
-      if (lane.from === SEALED_END) {
+      if (partRange.from === SEALED_END) {
         if (part.state === 'sealed') return;
         // The part did not answer when the scan was planned, so it is followed from when it does.
-        lane.from = followed.cursor[part.id] = (await this.#reader.extentOf(lane, signal)).end;
-        this.#starts[this.#topics.indexOf(followed)]![part.id] = lane.from;
+        partRange.from = followed.cursor[part.id] = (await this.#reader.extentOf(partRange, signal)).end;
+        this.#starts[this.#topics.indexOf(followed)]![part.id] = partRange.from;
       }
       const pass = async (runs: AsyncIterable<Run<S>>): Promise<void> => {
         for await (const run of runs) {
-          lane.from = run.to;
-          await deliver({ followed, lane, run });
+          partRange.from = run.to;
+          await deliver({ followed, partRange, run });
         }
       };
-      this.#reader.progress.of(lane);
-      await pass(this.#reader.live({ ...lane }, sealing)).catch((error: unknown) => {
+      this.#reader.progress.of(partRange);
+      await pass(this.#reader.live({ ...partRange }, sealing)).catch((error: unknown) => {
         if (!sealing.aborted) throw error;
       });
       // A transaction can outlast the part that it wrote to, and the part's children must wait for what it holds.
       for (let isHeld = false; ; await sleep(AWAIT_RELEASE_MS, signal)) {
-        const extent = await this.#reader.extentOf(lane, signal);
-        await pass(this.#reader.forward({ ...lane, part: { ...part, state: 'sealed' }, to: extent.end }, signal));
+        const extent = await this.#reader.extentOf(partRange, signal);
+        await pass(this.#reader.forward({ ...partRange, part: { ...part, state: 'sealed' }, to: extent.end }, signal));
         if (!extent.withheld) break;
-        if (!isHeld) for (const range of withheldRanges(lane, extent)) holes.add({ ...range, isAwaited: true });
+        if (!isHeld) for (const range of withheldRanges(partRange, extent)) holes.add({ ...range, isAwaited: true });
         isHeld = true;
       }
       holes.remove((range) => range.isAwaited === true && range.topic === topic && range.part.id === part.id);
       this.#noteIfPruned(followed, part.id);
-      await deliver({ followed, lane });
+      await deliver({ followed, partRange });
     };
 
     const adopt = (layout: Layout): void => {
-      const included = followed.territory.includes(layout);
+      const included = followed.scanScope.includes(layout);
       for (const part of layout.parts) {
         if (started.has(part.id)) continue;
         const sealing = scope(signal);
@@ -174,11 +174,11 @@ export class Follow<S extends Shape> {
       }
       const active = new Set(layout.parts.filter(({ state }) => state === 'active').map(({ id }) => id));
       for (const [id, part] of started) if (!active.has(id)) part.seal();
-      followed.territory = { ...followed.territory, layout };
+      followed.scanScope = { ...followed.scanScope, layout };
     };
 
     this.#lostWatches.delete(followed);
-    adopt(followed.territory.layout);
+    adopt(followed.scanScope.layout);
     for await (const event of watchLayout(topic, signal)) {
       if ('stale' in event) {
         this.#lostWatches.set(followed, event.stale);

@@ -7,8 +7,8 @@ import type { Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Omission } from '../../brokers/block.ts';
-import { laneKey, SEALED_END } from './lane.ts';
-import type { Lane } from './lane.ts';
+import { partKey, SEALED_END } from './part-range.ts';
+import type { PartRange } from './part-range.ts';
 
 /** Past this many in one part, further holes of a reason widen its last one. */
 const MAX_HOLES_PER_PART = 20;
@@ -32,7 +32,7 @@ export function reasonFor(error: unknown): HoleReason | undefined {
 }
 
 export function failedRange(
-  { topic, part, from, to, isUncut }: Pick<OmittedRange, 'from' | 'to'> & Pick<Lane, 'topic' | 'part' | 'isUncut'>,
+  { topic, part, from, to, isUncut }: Pick<OmittedRange, 'from' | 'to'> & Pick<PartRange, 'topic' | 'part' | 'isUncut'>,
   reason: HoleReason,
   error: unknown,
 ): OmittedRange {
@@ -71,7 +71,7 @@ export class Holes {
   #listed: Hole[] | undefined;
 
   add(range: OmittedRange): void {
-    const key = laneKey(range.topic, range.part.id);
+    const key = partKey(range.topic, range.part.id);
     const own = this.#byPart.get(key) ?? [];
     const alike = own.filter(({ reason, cause }) => reason === range.reason && cause === range.cause);
     if (alike.some(({ from, to }) => from === range.from && to === range.to)) return;

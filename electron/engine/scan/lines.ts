@@ -1,7 +1,7 @@
 // Lines of output that stay bytes from the worker that wrote them to the stream that takes them.
 
 import type { Offset } from '../../../shared/model/offset.ts';
-import type { Hit, Run, Shape } from './task.ts';
+import type { Hit, Run, HitShape } from './task.ts';
 
 /** The lines of one block, in columns, which cross between threads far faster than an object for each line does. */
 export interface PackedLines {
@@ -57,7 +57,7 @@ class LineHit implements Hit<'jsonBytes'>, Line {
 }
 
 /** A line's hit is made when it is asked for. Kept for thousands of parts, hits would keep the collector busy. */
-export function hitAt<S extends Shape>({ lines, hits }: Run<S>, index: number): Hit<S> {
+export function hitAt<S extends HitShape>({ lines, hits }: Run<S>, index: number): Hit<S> {
   return lines ? (new LineHit(lines, index) as Hit as Hit<S>) : hits[index]!;
 }
 
@@ -65,7 +65,7 @@ export function hitTimes({ lines, hits }: Run): Float64Array {
   return lines?.times ?? new Float64Array(hits.map(({ time }) => time));
 }
 
-export function allHits<S extends Shape>(run: Run<S>): Hit<S>[] {
+export function allHits<S extends HitShape>(run: Run<S>): Hit<S>[] {
   return run.lines ? Array.from(run.lines.ends, (_, index) => hitAt(run, index)) : run.hits;
 }
 

@@ -2,10 +2,10 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { START } from '../../../shared/model/offset.ts';
-import { LaneReader } from './lane-reader.ts';
-import { SEALED_END } from './lane.ts';
+import { RangeReader } from './range-reader.ts';
+import { SEALED_END } from './part-range.ts';
 import { Merge } from './merge.ts';
-import { ReadLimiter } from './read-limiter.ts';
+import { ReadLimiter } from '../connections/read-limiter.ts';
 
 /** Parts with random parents, gaps in their ids, and clocks that jump both ways. */
 const partsArbitrary = fc.array(
@@ -19,7 +19,7 @@ const partsArbitrary = fc.array(
   { minLength: 1, maxLength: 6 },
 );
 
-/** A topic in memory, with a pool that sifts on this thread. Each hit weighs `weight` bytes. */
+/** A topic in memory, with a pool that filters on this thread. Each hit weighs `weight` bytes. */
 function build(specs, { weight = 1, failOnce = false } = {}) {
   const parts = specs.map((spec, index) => {
     let offset = 0;
@@ -63,7 +63,7 @@ function build(specs, { weight = 1, failOnce = false } = {}) {
     },
   });
   const topic = { summary: { name: 't' }, capabilities: { schemas: { absent: '' }, readLimits: { absent: '' } }, log };
-  const sift = async ({ block: { from, to, held }, part }) => {
+  const filterBlock = async ({ block: { from, to, held }, part }) => {
     const hits = held
       .filter(({ hit }) => hit)
       .map(({ offset, time }) => ({ offset: String(offset), time, message: `${part}/${offset}` }));
@@ -74,9 +74,9 @@ function build(specs, { weight = 1, failOnce = false } = {}) {
   };
   const connection = { profile: {}, limiter: new ReadLimiter(() => undefined), notes: { get: async () => null } };
   const newReader = (expected) =>
-    new LaneReader({ connection, pool: { warm() {}, sift } }, { criteria: {}, shape: 'whole' }, { expected });
-  const lanes = parts.map((part) => ({ topic, part, from: START, to: SEALED_END }));
-  return { parts, lanes, newReader };
+    new RangeReader({ connection, pool: { warm() {}, filterBlock } }, { criteria: {}, shape: 'whole' }, { expected });
+  const partRanges = parts.map((part) => ({ topic, part, from: START, to: SEALED_END }));
+  return { parts, partRanges, newReader };
 }
 
 const signal = new AbortController().signal;
@@ -103,9 +103,9 @@ test('pages of any size, each from the cursor of the last, give every match once
     direction,
     fc.integer({ min: 1, max: 9 }),
     async (specs, way, size) => {
-      const { parts, lanes, newReader } = build(specs);
+      const { parts, partRanges, newReader } = build(specs);
       const seen = [];
-      for (let left = lanes, full = true; full;) {
+      for (let left = partRanges, full = true; full;) {
         const merge = new Merge(newReader(size), left, way);
         const page = await drain(merge, size);
         expect(await drain(new Merge(newReader(), merge.covered(), 'forward'))).toEqual(expect.arrayContaining(page));
@@ -121,9 +121,9 @@ test('pages of any size, each from the cursor of the last, give every match once
 
 test('a merge that is stopped after every batch, with matches too heavy for one window, counts each message once', async () => {
   const property = fc.asyncProperty(partsArbitrary, direction, async (specs, way) => {
-    const { parts, lanes, newReader } = build(specs, { weight: 5_000_000 });
+    const { parts, partRanges, newReader } = build(specs, { weight: 5_000_000 });
     const reader = newReader();
-    const merge = new Merge(reader, lanes, way);
+    const merge = new Merge(reader, partRanges, way);
     const seen = [];
     for (let more = true; more;) {
       more = false;
@@ -141,8 +141,8 @@ test('a merge that is stopped after every batch, with matches too heavy for one 
 
 test('a connection that drops in the middle costs no message and repeats none', async () => {
   const property = fc.asyncProperty(partsArbitrary, direction, async (specs, way) => {
-    const { parts, lanes, newReader } = build(specs, { failOnce: true });
-    expectWholeAndOrdered(oldestFirst(await drain(new Merge(newReader(), lanes, way)), way), parts);
+    const { parts, partRanges, newReader } = build(specs, { failOnce: true });
+    expectWholeAndOrdered(oldestFirst(await drain(new Merge(newReader(), partRanges, way)), way), parts);
   });
   await fc.assert(property, { seed: 3, numRuns: 15 });
 });
@@ -153,8 +153,8 @@ test('unrelated parts are interleaved by publish time', async () => {
     blockSize: 2,
     messages: times.map((time) => ({ gap: 1, time, hit: true })),
   });
-  const { lanes, newReader } = build([part(1, 4, 5), part(2, 3, 6)]);
+  const { partRanges, newReader } = build([part(1, 4, 5), part(2, 3, 6)]);
   const expected = ['0/1', '1/1', '1/2', '0/2', '0/3', '1/3'];
-  expect(await drain(new Merge(newReader(), lanes, 'forward'))).toEqual(expected);
-  expect(await drain(new Merge(newReader(), lanes, 'backward'))).toEqual(expected.toReversed());
+  expect(await drain(new Merge(newReader(), partRanges, 'forward'))).toEqual(expected);
+  expect(await drain(new Merge(newReader(), partRanges, 'backward'))).toEqual(expected.toReversed());
 });

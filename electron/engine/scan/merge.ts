@@ -3,11 +3,11 @@ import { mapLimited, scope, sleep } from '../../async/flow.ts';
 import { Heap } from './heap.ts';
 import { failedRange, reasonFor } from './holes.ts';
 import type { OmittedRange } from './holes.ts';
-import type { LaneReader } from './lane-reader.ts';
-import { isEmpty, laneKey, SEALED_END } from './lane.ts';
-import type { Direction, Lane } from './lane.ts';
+import type { RangeReader } from './range-reader.ts';
+import { isEmpty, partKey, SEALED_END } from './part-range.ts';
+import type { Direction, PartRange } from './part-range.ts';
 import { hitAt, hitTimes } from './lines.ts';
-import type { Hit, Run, Shape } from './task.ts';
+import type { Hit, Run, HitShape } from './task.ts';
 
 /** A scan that ends sooner than this needs no estimate of its length. */
 const MEASURE_AFTER_MS = 300;
@@ -16,10 +16,10 @@ const MEASURES_AT_ONCE = 4;
 const LOW_SHARE = 1 / 8;
 const NO_TIMES = new Float64Array(0);
 
-interface Track<S extends Shape> {
-  planned: Lane;
+interface Track<S extends HitShape> {
+  planned: PartRange;
   /** What had not been handed on when its run arrived. */
-  left: Lane;
+  left: PartRange;
   /** Its index in the order that breaks ties. */
   order: number;
   /** The tracks that wait for this one: children going forward, parents going backward. */
@@ -36,29 +36,29 @@ interface Track<S extends Shape> {
   hole: OmittedRange | undefined;
 }
 
-type Sources<S extends Shape> = Map<Track<S>, AsyncGenerator<Run<S>>>;
+type Sources<S extends HitShape> = Map<Track<S>, AsyncGenerator<Run<S>>>;
 
 /**
- * Merges lanes by publish time, but never against the order within a part or between parent and child.
+ * Merges ranges by publish time, but never against the order within a part or between parent and child.
  * It can be stopped and run again: each message comes out once.
  */
-export class Merge<S extends Shape> {
-  readonly #reader: LaneReader<S>;
+export class Merge<S extends HitShape> {
+  readonly #reader: RangeReader<S>;
   readonly #forward: boolean;
   readonly #tracks: Track<S>[];
   readonly #byOrder: Track<S>[];
   /** The tracks that have a run, and those that need their next before anything can be handed on. */
   readonly #running: Heap;
-  readonly #hungry = new Set<Track<S>>();
+  readonly #awaitingRun = new Set<Track<S>>();
   #isExhausted = false;
 
-  constructor(reader: LaneReader<S>, lanes: Lane[], direction: Direction) {
+  constructor(reader: RangeReader<S>, partRanges: PartRange[], direction: Direction) {
     this.#reader = reader;
     this.#forward = direction === 'forward';
-    this.#tracks = lanes.map((planned, index) => ({
+    this.#tracks = partRanges.map((planned, index) => ({
       planned,
       left: { ...planned },
-      order: this.#forward ? index : lanes.length - 1 - index,
+      order: this.#forward ? index : partRanges.length - 1 - index,
       successors: [],
       unfinishedPredecessors: 0,
       run: undefined,
@@ -69,31 +69,31 @@ export class Merge<S extends Shape> {
       hole: undefined,
     }));
     this.#byOrder = this.#forward ? this.#tracks : this.#tracks.toReversed();
-    this.#running = new Heap(lanes.length);
-    const byKey = new Map(this.#tracks.map((track) => [laneKey(track.planned.topic, track.planned.part.id), track]));
+    this.#running = new Heap(partRanges.length);
+    const byKey = new Map(this.#tracks.map((track) => [partKey(track.planned.topic, track.planned.part.id), track]));
     for (const track of this.#tracks) {
       const { topic, part } = track.planned;
       reader.progress.admit(track.planned);
       for (const id of this.#forward ? part.parents : part.children) {
-        const predecessor = byKey.get(laneKey(topic, id));
+        const predecessor = byKey.get(partKey(topic, id));
         predecessor?.successors.push(track);
         if (predecessor) track.unfinishedPredecessors++;
       }
     }
-    for (const track of this.#tracks) if (track.unfinishedPredecessors === 0) this.#hungry.add(track);
+    for (const track of this.#tracks) if (track.unfinishedPredecessors === 0) this.#awaitingRun.add(track);
   }
 
-  /** One for each planned lane, empty where it is finished. A lane that failed keeps what it has left. */
-  remaining(): Lane[] {
+  /** One for each planned range, empty where it is finished. A range that failed keeps what it has left. */
+  remaining(): PartRange[] {
     return this.#tracks.map((track) => this.#leftOf(track));
   }
 
-  /** Whether a lane that has not failed has anything left. */
+  /** Whether a range that has not failed has anything left. */
   get hasMore(): boolean {
     return this.#tracks.some((track) => !track.hole && !isEmpty(this.#leftOf(track)));
   }
 
-  covered(): Lane[] {
+  covered(): PartRange[] {
     return this.#tracks.map((track) => {
       const [{ topic, part, fixed, from, to }, left] = [track.planned, this.#leftOf(track)];
       return { topic, part, fixed, ...(this.#forward ? { from, to: left.from } : { from: left.to, to }) };
@@ -112,8 +112,8 @@ export class Merge<S extends Shape> {
     try {
       for (let wanted = limit; wanted > 0;) {
         signal.throwIfAborted();
-        if (this.#hungry.size > 0) {
-          await Promise.all([...this.#hungry].map((track) => this.#refill(track, sources, running.signal)));
+        if (this.#awaitingRun.size > 0) {
+          await Promise.all([...this.#awaitingRun].map((track) => this.#refill(track, sources, running.signal)));
           continue;
         }
         this.#isExhausted = this.#running.top === undefined;
@@ -132,17 +132,18 @@ export class Merge<S extends Shape> {
     }
   }
 
-  #leftOf({ left, run, taken }: Track<S>): Lane {
+  #leftOf({ left, run, taken }: Track<S>): PartRange {
     if (!run || taken === 0) return { ...left };
     const last = hitAt(run, taken - 1).offset;
     return this.#forward ? { ...left, from: offsetAfter(last) } : { ...left, to: last };
   }
 
   async #refill(track: Track<S>, sources: Sources<S>, signal: AbortSignal): Promise<void> {
-    const lane = { ...track.left };
-    if (isEmpty(lane)) return this.#finish(track);
+    const partRange = { ...track.left };
+    if (isEmpty(partRange)) return this.#finish(track);
     const source =
-      sources.get(track) ?? (this.#forward ? this.#reader.forward(lane, signal) : this.#reader.backward(lane, signal));
+      sources.get(track) ??
+      (this.#forward ? this.#reader.forward(partRange, signal) : this.#reader.backward(partRange, signal));
     sources.set(track, source);
     let next: IteratorResult<Run<S>>;
     const { coming } = track;
@@ -154,9 +155,9 @@ export class Merge<S extends Shape> {
     }
     if (next.done) return this.#finish(track);
     Object.assign(track, { run: next.value, times: hitTimes(next.value), taken: 0 });
-    this.#hungry.delete(track);
+    this.#awaitingRun.delete(track);
     this.#running.push(track.order, this.#rank(track));
-    this.#reader.progress.count(lane, next.value);
+    this.#reader.progress.count(partRange, next.value);
   }
 
   /** A part that fails costs only itself. When the others are gone too, or the broker is, the scan fails. */
@@ -183,7 +184,7 @@ export class Merge<S extends Shape> {
     const failed = this.#tracks.filter(({ hole }) => hole);
     const holes = new Set(failed.map(({ hole }) => hole));
     this.#reader.progress.holes.remove((hole) => holes.has(hole));
-    for (const track of failed) this.#hungry.add(Object.assign(track, { hole: undefined }));
+    for (const track of failed) this.#awaitingRun.add(Object.assign(track, { hole: undefined }));
     this.#isExhausted = false;
   }
 
@@ -196,10 +197,11 @@ export class Merge<S extends Shape> {
   }
 
   #release(track: Track<S>): void {
-    this.#hungry.delete(track);
+    this.#awaitingRun.delete(track);
     if (track.done) return;
     track.done = true;
-    for (const successor of track.successors) if (--successor.unfinishedPredecessors === 0) this.#hungry.add(successor);
+    for (const successor of track.successors)
+      if (--successor.unfinishedPredecessors === 0) this.#awaitingRun.add(successor);
   }
 
   /** Lower goes first. A run's end ranks too: until a part has been read past a time, no other may go beyond it. */
@@ -222,7 +224,7 @@ export class Merge<S extends Shape> {
         else track.left.to = run.from;
         track.run = undefined;
         this.#running.removeTop();
-        this.#hungry.add(track);
+        this.#awaitingRun.add(track);
       }
       if (isSpent || batch.length >= wanted) return batch;
       batch.push(hitAt(run, track.taken++));

@@ -8,14 +8,14 @@ import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Extent, Topic } from '../../brokers/adapter.ts';
 import { cutsAt } from './cursors.ts';
-import type { Territory } from './cursors.ts';
+import type { ScanScope } from './cursors.ts';
 import { askParts, withheldRanges } from './extents.ts';
 import type { Answers } from './extents.ts';
-import type { Workbench } from './lane-reader.ts';
-import { isEmpty, SEALED_END } from './lane.ts';
-import type { Lane } from './lane.ts';
+import type { ScanContext } from './context.ts';
+import { isEmpty, SEALED_END } from './part-range.ts';
+import type { PartRange } from './part-range.ts';
 import type { Place } from './place.ts';
-import type { Progress } from './progress.ts';
+import type { ProgressTracker } from './progress.ts';
 import { resolvePlace } from './resolve-place.ts';
 import { coverTimeRange } from './time-range.ts';
 import { withSubjects, withUncommitted } from './with-logs.ts';
@@ -30,17 +30,17 @@ const TIME_DISORDER_MS = 60_000;
 /** Until this long after a part was sealed, a transaction that wrote to it may well be open still. */
 const SETTLED_AFTER_MS = 3_600_000;
 
-export interface Narrowing {
+export interface ScanLimits {
   key?: string | undefined;
   subject?: string | undefined;
   parts?: string[] | undefined;
   uncommitted?: boolean | undefined;
 }
 
-export interface Plan {
-  territories: Territory[];
+export interface ScanPlan {
+  scanScopes: ScanScope[];
   /** One for every part of every topic, empty where there is nothing to read, so that no edge is lost. */
-  lanes: Lane[];
+  partRanges: PartRange[];
   notBefore: number | undefined;
   notAfter: number | undefined;
 }
@@ -51,14 +51,14 @@ function partsForKey(topic: Topic, layout: Layout, key: string): string[] | unde
   return routing && [...routing.locate(layout, key).parts, ...routing.locate(layout, key, 'binary').parts];
 }
 
-export async function survey(
-  bench: Workbench,
+export async function resolveScope(
+  scanContext: ScanContext,
   name: string,
-  narrowing: Narrowing,
+  narrowing: ScanLimits,
   signal: AbortSignal,
-): Promise<Territory> {
-  bench.pool.warm();
-  const opened = await bench.connection.topic(name, signal);
+): Promise<ScanScope> {
+  scanContext.pool.warm();
+  const opened = await scanContext.connection.topic(name, signal);
   const whole = narrowing.uncommitted ? withUncommitted(opened) : opened;
   const topic = withSubjects(whole, narrowing);
   const includes = (layout: Layout): ((part: Part) => boolean) => {
@@ -71,16 +71,16 @@ export async function survey(
 }
 
 /** With a `progress`, a topic that may not be read becomes a hole in it, unless that goes for all of them. */
-export async function surveyAll(
-  bench: Workbench,
+export async function resolveScopes(
+  scanContext: ScanContext,
   names: string[],
-  narrowing: Narrowing,
+  narrowing: ScanLimits,
   signal: AbortSignal,
-  progress?: Progress,
-): Promise<Territory[]> {
+  progress?: ProgressTracker,
+): Promise<ScanScope[]> {
   const refusals: { topic: string; error: WeirError }[] = [];
-  const surveyed = await mapLimited(names, TOPICS_AT_ONCE, (topic) =>
-    survey(bench, topic, narrowing, signal).catch((error: unknown) => {
+  const withScope = await mapLimited(names, TOPICS_AT_ONCE, (topic) =>
+    resolveScope(scanContext, topic, narrowing, signal).catch((error: unknown) => {
       if (!progress || !hasCode(error, 'NOT_ALLOWED') || refusals.push({ topic, error }) === names.length) throw error;
       return [];
     }),
@@ -91,13 +91,13 @@ export async function surveyAll(
       return { topic, part: null, reason: 'not-allowed', from: null, to: null, amount: null, message };
     }),
   );
-  return [...new Map(surveyed.flat().map((territory) => [territory.topic.summary.name, territory])).values()];
+  return [...new Map(withScope.flat().map((scanScope) => [scanScope.topic.summary.name, scanScope])).values()];
 }
 
 /** A part that a cursor does not name was made after the cursor was, so all of it lies ahead. */
-export function lanesBetween(territory: Territory, from: Cursor, to: Cursor): Lane[] {
-  const { topic, layout } = territory;
-  const included = territory.includes(layout);
+export function rangesBetween(scanScope: ScanScope, from: Cursor, to: Cursor): PartRange[] {
+  const { topic, layout } = scanScope;
+  const included = scanScope.includes(layout);
   return layout.parts.map((part) =>
     included(part)
       ? { topic, part, from: from[part.id] ?? START, to: to[part.id] ?? START }
@@ -105,13 +105,15 @@ export function lanesBetween(territory: Territory, from: Cursor, to: Cursor): La
   );
 }
 
-export function cursorFrom(lanes: Lane[], end: 'from' | 'to'): Cursor {
+export function cursorFrom(partRanges: PartRange[], end: 'from' | 'to'): Cursor {
   return Object.fromEntries(
-    lanes.filter((lane) => lane.fixed || lane[end] !== START).map((lane) => [lane.part.id, lane[end]]),
+    partRanges
+      .filter((partRange) => partRange.fixed || partRange[end] !== START)
+      .map((partRange) => [partRange.part.id, partRange[end]]),
   );
 }
 
-export interface Range {
+export interface PlaceRange {
   from?: string | undefined;
   to?: string | undefined;
   /** See `Search.exact`. */
@@ -120,13 +122,13 @@ export interface Range {
 
 export interface PlanOptions {
   /** Hears of a part that is being waited for, and makes the plan wait out a failover. */
-  progress?: Progress | undefined;
+  progress?: ProgressTracker | undefined;
   /** The scan will stop after a few messages, so a sealed part is looked at only if the scan gets there. */
   brief?: boolean | undefined;
 }
 
-export interface CutLane {
-  lane: Lane;
+export interface CutRange {
+  partRange: PartRange;
   /** Of a part that answered. */
   extent?: Extent | undefined;
 }
@@ -135,50 +137,50 @@ function isSettled({ state, sealedAt }: Part): boolean {
   return state === 'sealed' && Date.now() - (sealedAt ?? 0) > SETTLED_AFTER_MS;
 }
 
-/** The lanes of one topic between two places. A part that does not answer gets a lane that tells why. */
-export async function cutLanes(
-  bench: Workbench,
-  territory: Territory,
+/** The ranges of one topic between two places. A part that does not answer gets a range that tells why. */
+export async function cutRanges(
+  scanContext: ScanContext,
+  scanScope: ScanScope,
   { from, to }: { from: Place; to: Place },
   { progress, brief }: PlanOptions,
   signal: AbortSignal,
-): Promise<CutLane[]> {
-  const { topic, layout } = territory;
-  const included = territory.includes(layout);
+): Promise<CutRange[]> {
+  const { topic, layout } = scanScope;
+  const included = scanScope.includes(layout);
   const hasTime = from.kind === 'time' || to.kind === 'time';
   const defersSealed = from.kind === 'latest' || (brief && !hasTime);
   const asked = layout.parts.filter((part) => included(part) && !(defersSealed && isSettled(part)));
   const extents = await askParts(topic, asked, (part) => topic.log(part).extent(signal), progress, signal);
-  const answering = { ...territory, includes: () => (part: Part) => included(part) && !extents.failures.has(part.id) };
+  const answering = { ...scanScope, includes: () => (part: Part) => included(part) && !extents.failures.has(part.id) };
   const cutsOf = (place: Place, side: 'before' | 'after'): Promise<Answers<Offset>> | undefined =>
     place.kind === 'time' || place.kind === 'message'
-      ? cutsAt(bench, answering, place, side, progress, signal)
+      ? cutsAt(scanContext, answering, place, side, progress, signal)
       : undefined;
   const starts = await cutsOf(from, 'before');
   const ends = await cutsOf(to, 'after');
 
-  return layout.parts.map((part): CutLane => {
-    if (!included(part)) return { lane: { topic, part, from: START, to: START, excluded: true } };
+  return layout.parts.map((part): CutRange => {
+    if (!included(part)) return { partRange: { topic, part, from: START, to: START, excluded: true } };
     const failure = extents.failures.get(part.id) ?? starts?.failures.get(part.id) ?? ends?.failures.get(part.id);
     const extent = failure === undefined ? extents.answers.get(part.id) : undefined;
     const cutOf = ({ kind }: Place, cuts: Answers<Offset> | undefined, open: Offset): Offset =>
       kind === 'latest' ? SEALED_END : kind === 'earliest' ? START : (cuts?.answers.get(part.id) ?? open);
     const [first, last] = [cutOf(from, starts, START), cutOf(to, ends, SEALED_END)];
     const isUncut = failure !== undefined && (from.kind === 'message' || to.kind === 'message');
-    if (!extent) return { lane: { topic, part, from: first, to: last, failure, isUncut } };
+    if (!extent) return { partRange: { topic, part, from: first, to: last, failure, isUncut } };
 
     const { start, end } = extent;
     const within = (cut: Offset): Offset => (cut === SEALED_END ? end : earlierOffset(laterOffset(cut, start), end));
-    const lane: Lane = { topic, part, from: within(first), to: within(last), fixed: true };
-    if (compareOffsets(lane.from, lane.to) > 0) {
-      if (to.kind === 'time') lane.to = lane.from;
-      else lane.from = lane.to;
+    const partRange: PartRange = { topic, part, from: within(first), to: within(last), fixed: true };
+    if (compareOffsets(partRange.from, partRange.to) > 0) {
+      if (to.kind === 'time') partRange.to = partRange.from;
+      else partRange.from = partRange.to;
     }
     // What a transaction holds back lies at the end, but can have any time where producers stamp it.
     const reachesHeld =
-      to.kind === 'latest' || (to.kind === 'time' && (lane.to === end || topic.log(part).timeOrder !== 'rising'));
-    if (reachesHeld) lane.omitted = withheldRanges(lane, extent);
-    return { lane, extent };
+      to.kind === 'latest' || (to.kind === 'time' && (partRange.to === end || topic.log(part).timeOrder !== 'rising'));
+    if (reachesHeld) partRange.omitted = withheldRanges(partRange, extent);
+    return { partRange, extent };
   });
 }
 
@@ -186,24 +188,24 @@ function widened(place: Place, byMs: number): Place {
   return place.kind === 'time' ? { kind: 'time', time: place.time + byMs } : place;
 }
 
-export function withExtents(lanes: CutLane[]): { lane: Lane; extent: Extent }[] {
-  return lanes.flatMap(({ lane, extent }) => (extent ? { lane, extent } : []));
+export function withExtents(partRanges: CutRange[]): { partRange: PartRange; extent: Extent }[] {
+  return partRanges.flatMap(({ partRange, extent }) => (extent ? { partRange, extent } : []));
 }
 
 /** Fixes what a scan will read, its start and end included, before it reads anything. */
 export async function planRange(
-  bench: Workbench,
-  territories: Territory[],
-  range: Range,
+  scanContext: ScanContext,
+  scanScopes: ScanScope[],
+  range: PlaceRange,
   signal: AbortSignal,
   options: PlanOptions = {},
-): Promise<Plan> {
-  const [first] = territories;
+): Promise<ScanPlan> {
+  const [first] = scanScopes;
   if (!first) throw new WeirError('INVALID_INPUT', 'Name at least one topic.');
-  const from = await resolvePlace(bench, first, range.from ?? 'earliest', signal);
+  const from = await resolvePlace(scanContext, first, range.from ?? 'earliest', signal);
   const after = from.kind === 'time' ? from.time : undefined;
-  const to = await resolvePlace(bench, first, range.to ?? 'latest', signal, { after });
-  if (territories.length > 1 && (from.kind === 'message' || to.kind === 'message')) {
+  const to = await resolvePlace(scanContext, first, range.to ?? 'latest', signal, { after });
+  if (scanScopes.length > 1 && (from.kind === 'message' || to.kind === 'message')) {
     throw new WeirError('INVALID_INPUT', 'A position belongs to one topic. For several topics, give a time.');
   }
   const notBefore = from.kind === 'time' ? from.time : undefined;
@@ -211,21 +213,25 @@ export async function planRange(
   const reversed = (): WeirError =>
     new WeirError('INVALID_INPUT', `The range starts (${range.from}) after it ends (${range.to}).`);
   if (notBefore !== undefined && notAfter !== undefined && notBefore > notAfter) throw reversed();
-  const placesIn = ({ topic, layout }: Territory): { from: Place; to: Place } => {
+  const placesIn = ({ topic, layout }: ScanScope): { from: Place; to: Place } => {
     // An index of heads answers for the very cut that it is given, so times that rise are cut exactly.
     const slackMs = layout.parts.every((part) => topic.log(part).timeOrder === 'rising') ? 0 : TIME_DISORDER_MS;
     return { from: widened(from, -slackMs), to: widened(to, slackMs) };
   };
   const cut = (
-    await mapLimited(territories, TOPICS_AT_ONCE, (territory) =>
-      cutLanes(bench, territory, placesIn(territory), options, signal),
+    await mapLimited(scanScopes, TOPICS_AT_ONCE, (scanScope) =>
+      cutRanges(scanContext, scanScope, placesIn(scanScope), options, signal),
     )
   ).flat();
-  const lanes = cut.map(({ lane }) => lane);
+  const partRanges = cut.map(({ partRange }) => partRange);
   // Two messages in order enclose at least themselves, unless the scan leaves their parts out.
-  if (from.kind === 'message' && to.kind === 'message' && lanes.every((lane) => isEmpty(lane) && !lane.excluded)) {
+  if (
+    from.kind === 'message' &&
+    to.kind === 'message' &&
+    partRanges.every((partRange) => isEmpty(partRange) && !partRange.excluded)
+  ) {
     throw reversed();
   }
-  await coverTimeRange(bench, withExtents(cut), { notBefore, notAfter, exact: range.exact }, signal);
-  return { territories, lanes, notBefore, notAfter };
+  await coverTimeRange(scanContext, withExtents(cut), { notBefore, notAfter, exact: range.exact }, signal);
+  return { scanScopes, partRanges, notBefore, notAfter };
 }

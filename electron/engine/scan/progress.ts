@@ -5,56 +5,56 @@ import { earlierOffset, laterOffset } from '../../../shared/model/offset.ts';
 import type { PartProgress, ScanProgress } from '../../../shared/model/search.ts';
 import { withTicks } from '../../async/flow.ts';
 import { failedRange, Holes, reasonFor } from './holes.ts';
-import { isEmpty, laneKey } from './lane.ts';
-import type { Lane } from './lane.ts';
-import { OUTAGE_MS } from './patience.ts';
-import type { Run, Tally } from './task.ts';
+import { isEmpty, partKey } from './part-range.ts';
+import type { PartRange } from './part-range.ts';
+import { OUTAGE_MS } from './retry-budget.ts';
+import type { Run, ScanCounts } from './task.ts';
 
 const MAX_PROBLEMS = 1000;
 const RATE_WINDOW_MS = 3000;
 const REUSE_MS_PER_PART = 0.2;
 const WAITING_EVERY_MS = 250;
 
-export interface LaneProgress extends Omit<PartProgress, 'fraction'> {
+export interface RangeProgress extends Omit<PartProgress, 'fraction'> {
   unitsRead: number;
   units: number | null;
   throttled: string | null;
   range: Pick<Run, 'from' | 'to'> | null;
 }
 
-function fractionOf({ done, units, unitsRead }: LaneProgress): number | null {
+function fractionOf({ done, units, unitsRead }: RangeProgress): number | null {
   if (done) return 1;
   return units === null ? null : Math.min(0.99, unitsRead / Math.max(1, units));
 }
 
 /** The running totals of one scan, across stops and continuations. */
-export class Progress {
+export class ProgressTracker {
   readonly problems: MessageRow[] = [];
   readonly holes = new Holes();
   /** How long the scan waits for a part that has gone away. */
-  readonly patienceMs: number;
+  readonly retryForMs: number;
   matched = 0;
   /** See `Coverage.finished`. */
   finished = false;
-  /** By lane, why it is waiting for the broker. */
+  /** By range, why it is waiting for the broker. */
   readonly #waiting = new Map<string, Failure>();
-  readonly #tally: Tally = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
-  readonly #lanes = new Map<string, LaneProgress>();
+  readonly #tally: ScanCounts = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
+  readonly #partRanges = new Map<string, RangeProgress>();
   #recent: { at: number; scanned: number; units: number }[] = [];
   #unitsRead = 0;
   #last: { at: number; snapshot: ScanProgress } | undefined;
 
-  constructor(patienceMs: number = OUTAGE_MS) {
-    this.patienceMs = patienceMs;
+  constructor(retryForMs: number = OUTAGE_MS) {
+    this.retryForMs = retryForMs;
   }
 
   get problemsWanted(): number {
     return MAX_PROBLEMS - this.problems.length;
   }
 
-  of({ topic, part }: Pick<Lane, 'topic' | 'part'>): LaneProgress {
-    const key = laneKey(topic, part.id);
-    const lane = this.#lanes.get(key) ?? {
+  of({ topic, part }: Pick<PartRange, 'topic' | 'part'>): RangeProgress {
+    const key = partKey(topic, part.id);
+    const partRange = this.#partRanges.get(key) ?? {
       topic: topic.summary.name,
       part: part.id,
       scanned: 0,
@@ -66,29 +66,29 @@ export class Progress {
       throttled: null,
       range: null,
     };
-    this.#lanes.set(key, lane);
-    return lane;
+    this.#partRanges.set(key, partRange);
+    return partRange;
   }
 
-  /** Takes in a planned lane, with what planning left out of its part. */
-  admit(lane: Lane): void {
-    if (!isEmpty(lane)) this.of(lane);
-    for (const range of lane.omitted ?? []) this.holes.add(range);
+  /** Takes in a planned range, with what planning left out of its part. */
+  admit(partRange: PartRange): void {
+    if (!isEmpty(partRange)) this.of(partRange);
+    for (const range of partRange.omitted ?? []) this.holes.add(range);
   }
 
-  /** Takes in a lane that will be followed from its end. A part that did not answer has no end yet. */
-  admitLive(lane: Lane): void {
-    const reason = lane.failure === undefined ? undefined : reasonFor(lane.failure);
-    if (reason) this.holes.add({ ...failedRange(lane, reason, lane.failure), remedy: undefined });
+  /** Takes in a range that will be followed from its end. A part that did not answer has no end yet. */
+  admitLive(partRange: PartRange): void {
+    const reason = partRange.failure === undefined ? undefined : reasonFor(partRange.failure);
+    if (reason) this.holes.add({ ...failedRange(partRange, reason, partRange.failure), remedy: undefined });
   }
 
-  waitFor({ topic, part }: Pick<Lane, 'topic' | 'part'>, failure: Failure | null): void {
-    if (failure) this.#waiting.set(laneKey(topic, part.id), failure);
-    else this.#waiting.delete(laneKey(topic, part.id));
+  waitFor({ topic, part }: Pick<PartRange, 'topic' | 'part'>, failure: Failure | null): void {
+    if (failure) this.#waiting.set(partKey(topic, part.id), failure);
+    else this.#waiting.delete(partKey(topic, part.id));
   }
 
   coverage(): Coverage {
-    const ranges = [...this.#lanes.values()].flatMap(({ topic, part, range }) =>
+    const ranges = [...this.#partRanges.values()].flatMap(({ topic, part, range }) =>
       range ? { topic, part, ...range } : [],
     );
     return { ranges, messages: this.#tally.scanned, holes: this.holes.list(), finished: this.finished };
@@ -101,13 +101,13 @@ export class Progress {
     this.#mark();
   }
 
-  count(lane: Pick<Lane, 'topic' | 'part'>, run: Run): void {
-    const progress = this.of(lane);
+  count(partRange: Pick<PartRange, 'topic' | 'part'>, run: Run): void {
+    const progress = this.of(partRange);
     // After a truncation a live read goes back, over a hole that ends where it stood.
     const [from, to] = [earlierOffset(run.from, run.to), laterOffset(run.from, run.to)];
     const known = progress.range ?? { from, to };
     progress.range = { from: earlierOffset(known.from, from), to: laterOffset(known.to, to) };
-    if (run.omitted) this.holes.add({ topic: lane.topic, part: lane.part, from, to, ...run.omitted });
+    if (run.omitted) this.holes.add({ topic: partRange.topic, part: partRange.part, from, to, ...run.omitted });
     progress.scanned += run.scanned;
     progress.unitsRead += run.units;
     if (run.times) {
@@ -122,7 +122,7 @@ export class Progress {
   /** A snapshot goes through every part, so one for each batch would cost more than the batch. This may be a moment old. */
   recentSnapshot(): ScanProgress {
     const at = performance.now();
-    if (!this.#last || at - this.#last.at >= this.#lanes.size * REUSE_MS_PER_PART) {
+    if (!this.#last || at - this.#last.at >= this.#partRanges.size * REUSE_MS_PER_PART) {
       this.#last = { at, snapshot: this.snapshot() };
     }
     return this.#last.snapshot;
@@ -130,8 +130,8 @@ export class Progress {
 
   snapshot(): ScanProgress {
     const { messagesPerSecond, unitsPerSecond } = this.#mark();
-    const lanes = [...this.#lanes.values()];
-    const unfinished = lanes.filter(({ done }) => !done);
+    const partRanges = [...this.#partRanges.values()];
+    const unfinished = partRanges.filter(({ done }) => !done);
     const unitsLeft = unfinished.some(({ units }) => units === null)
       ? null
       : unfinished.reduce((sum, { units, unitsRead }) => sum + Math.max(1, (units ?? 0) - unitsRead), 0);
@@ -141,11 +141,11 @@ export class Progress {
       messagesPerSecond,
       fraction: unitsLeft === null ? null : 1 - unitsLeft / Math.max(1, unitsLeft + this.#unitsRead),
       secondsLeft: unitsLeft === null || unitsPerSecond === 0 ? null : unitsLeft / unitsPerSecond,
-      parts: lanes.map((lane) => {
-        const { topic, part, scanned, done, coveredFrom, coveredTo } = lane;
-        return { topic, part, scanned, done, coveredFrom, coveredTo, fraction: fractionOf(lane) };
+      parts: partRanges.map((partRange) => {
+        const { topic, part, scanned, done, coveredFrom, coveredTo } = partRange;
+        return { topic, part, scanned, done, coveredFrom, coveredTo, fraction: fractionOf(partRange) };
       }),
-      throttled: lanes.find(({ throttled, done }) => throttled && !done)?.throttled ?? null,
+      throttled: partRanges.find(({ throttled, done }) => throttled && !done)?.throttled ?? null,
       stale: this.#waiting.values().next().value ?? null,
       coverage: this.coverage(),
     };
@@ -167,7 +167,7 @@ export class Progress {
 /** Awaits a plan, and meanwhile yields a report whenever the plan is waiting for a broker. */
 export async function* whileWaiting<T, Report>(
   planning: Promise<T>,
-  progress: Progress,
+  progress: ProgressTracker,
   report: (waiting: ScanProgress) => Report,
   signal: AbortSignal,
 ): AsyncGenerator<Report, T> {

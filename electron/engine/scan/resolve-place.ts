@@ -6,8 +6,8 @@ import { hasCode, isTransient } from '../../../shared/model/errors.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { findMessage } from './cursors.ts';
-import type { Territory } from './cursors.ts';
-import type { Workbench } from './lane-reader.ts';
+import type { ScanScope } from './cursors.ts';
+import type { ScanContext } from './context.ts';
 import { notAPlace, parseId, parsePlace } from './place.ts';
 import type { Place } from './place.ts';
 
@@ -17,8 +17,8 @@ function messageReading(place: string, name: string = place): PlaceReading {
 
 /** Every reading of a text that holds on a topic. The broker is asked only about text that could be a time or an id. */
 export async function readPlace(
-  bench: Workbench,
-  { topic, whole = topic, layout }: Territory,
+  scanContext: ScanContext,
+  { topic, whole = topic, layout }: ScanScope,
   text: string,
   context: TimeContext,
   signal: AbortSignal,
@@ -36,7 +36,7 @@ export async function readPlace(
 
   let position: string;
   try {
-    const { hit } = await findMessage(bench, { topic: whole, layout }, { kind: 'message', ...id, text }, signal);
+    const { hit } = await findMessage(scanContext, { topic: whole, layout }, { kind: 'message', ...id, text }, signal);
     position = hit.message.position;
   } catch (error) {
     // An id that names no part is looked for in all, and one that is down must not rule out every time of day.
@@ -56,11 +56,11 @@ export function toPlace({ place, time }: PlaceReading, topic: Topic): Place {
 
 /** The place that a text names on a topic. It throws a question where the text is both a time and a message's id. */
 export async function resolvePlace(
-  bench: Workbench,
-  territory: Territory,
+  scanContext: ScanContext,
+  scanScope: ScanScope,
   text: string,
   signal: AbortSignal,
   context: TimeContext = {},
 ): Promise<Place> {
-  return toPlace(onlyReading(text, await readPlace(bench, territory, text, context, signal)), territory.topic);
+  return toPlace(onlyReading(text, await readPlace(scanContext, scanScope, text, context, signal)), scanScope.topic);
 }

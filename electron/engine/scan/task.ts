@@ -4,10 +4,10 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import type { Decoding, DecodingOverride } from '../../../shared/model/schema.ts';
 import type { Criteria } from '../../../shared/model/search.ts';
 import type { Block, Omission } from '../../brokers/block.ts';
-import type { Fold, Keyed, Picked } from '../sift/fold.ts';
+import type { Fold, Keyed, Picked } from './filter/fold.ts';
 import type { Line, PackedLines } from './lines.ts';
 
-export interface Shapes {
+export interface HitShapes {
   whole: Message;
   row: MessageRow;
   /** A line of an export. Text crosses between threads several times faster than objects do. */
@@ -25,10 +25,10 @@ export interface Shapes {
   key: Keyed;
   picked: Picked;
 }
-export type Shape = keyof Shapes;
+export type HitShape = keyof HitShapes;
 
 /** Which messages a scan wants, and in what form. */
-export interface Selection<S extends Shape = Shape> {
+export interface Selection<S extends HitShape = HitShape> {
   criteria: Criteria;
   /** Inclusive bounds on the publish time. */
   notBefore?: number | undefined;
@@ -40,7 +40,7 @@ export interface Selection<S extends Shape = Shape> {
   rawKey?: string;
 }
 
-export interface SiftTask {
+export interface FilterTask {
   blockFormat: string;
   block: Block;
   topic: string;
@@ -54,13 +54,13 @@ export interface SiftTask {
   problemsWanted: number;
 }
 
-export interface Hit<S extends Shape = Shape> {
+export interface Hit<S extends HitShape = HitShape> {
   offset: Offset;
   time: number;
-  message: Shapes[S];
+  message: HitShapes[S];
 }
 
-export interface Tally {
+export interface ScanCounts {
   scanned: number;
   ruledOut: number;
   undecodable: number;
@@ -68,7 +68,7 @@ export interface Tally {
 }
 
 /** What one block came to. */
-export interface Run<S extends Shape = Shape> extends Tally {
+export interface Run<S extends HitShape = HitShape> extends ScanCounts {
   from: Offset;
   to: Offset;
   units: number;
@@ -88,4 +88,4 @@ export interface Run<S extends Shape = Shape> extends Tally {
   omitted?: Omission;
 }
 
-export type SiftReply = { run: Run; buffer: ArrayBuffer } | { failure: Failure };
+export type FilterReply = { run: Run; buffer: ArrayBuffer } | { failure: Failure };

@@ -5,9 +5,9 @@ import { compareOffsets, offsetAfter } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Extent } from '../../brokers/adapter.ts';
-import { LaneReader } from './lane-reader.ts';
-import type { Workbench } from './lane-reader.ts';
-import type { Lane } from './lane.ts';
+import { RangeReader } from './range-reader.ts';
+import type { ScanContext } from './context.ts';
+import type { PartRange } from './part-range.ts';
 
 /** What counts as cheap, for all the parts of a scan together. */
 const CHEAP = { messages: 250_000, bytes: 100 * 1024 * 1024, ms: 10_000 };
@@ -25,26 +25,28 @@ export interface TimeRange {
   exact?: boolean | undefined;
 }
 
-/** What a lane leaves out on one side because of a time. */
+/** What a range leaves out on one side because of a time. */
 interface Outside {
-  lane: Lane;
+  partRange: PartRange;
   side: 'before' | 'after';
   from: Offset;
   to: Offset;
 }
 
-function outsidesOf(lane: Lane, { start, end }: Extent, { notBefore, notAfter }: TimeRange): Outside[] {
-  const { timeOrder } = lane.topic.log(lane.part);
+function outsidesOf(partRange: PartRange, { start, end }: Extent, { notBefore, notAfter }: TimeRange): Outside[] {
+  const { timeOrder } = partRange.topic.log(partRange.part);
   const outsides: Outside[] = [];
-  if (notBefore !== undefined && !timeOrder) outsides.push({ lane, side: 'before', from: start, to: lane.from });
-  if (notAfter !== undefined && timeOrder !== 'rising') outsides.push({ lane, side: 'after', from: lane.to, to: end });
+  if (notBefore !== undefined && !timeOrder)
+    outsides.push({ partRange, side: 'before', from: start, to: partRange.from });
+  if (notAfter !== undefined && timeOrder !== 'rising')
+    outsides.push({ partRange, side: 'after', from: partRange.to, to: end });
   return outsides.filter(({ from, to }) => compareOffsets(from, to) < 0);
 }
 
 /** The smallest ranges that fit the budget together. */
 async function affordable(outsides: Outside[], messages: number, signal: AbortSignal): Promise<Outside[]> {
   const measured = await mapLimited(outsides, RANGES_AT_ONCE, async (outside) => {
-    const log = outside.lane.topic.log(outside.lane.part);
+    const log = outside.partRange.topic.log(outside.partRange.part);
     const units = await log.measure(outside.from, outside.to, signal).catch(() => Infinity);
     return { outside, size: units * (log.messagesPerUnit ?? 1) };
   });
@@ -55,29 +57,29 @@ async function affordable(outsides: Outside[], messages: number, signal: AbortSi
     .map(({ outside }) => outside);
 }
 
-/** Widens each lane over the stragglers that it finds, and moves `from` of each range past what it has read. */
+/** Widens each part's range to hold the out-of-order messages found outside it, and records how far it has read. */
 async function readOutsides(
-  bench: Workbench,
+  scanContext: ScanContext,
   outsides: Outside[],
   { notBefore, notAfter }: TimeRange,
   signal: AbortSignal,
 ): Promise<void> {
-  const cap = bench.connection.profile.maxMessagesPerSecond ?? Infinity;
+  const cap = scanContext.connection.profile.maxMessagesPerSecond ?? Infinity;
   const left = { messages: Math.min(CHEAP.messages, (cap * CHEAP.ms) / 2000), bytes: CHEAP.bytes };
   const reading = AbortSignal.any([signal, AbortSignal.timeout(CHEAP.ms)]);
-  const reader = new LaneReader(bench, { criteria: {}, notBefore, notAfter, shape: 'cell' });
+  const reader = new RangeReader(scanContext, { criteria: {}, notBefore, notAfter, shape: 'cell' });
 
   async function read(outside: Outside): Promise<void> {
-    const { lane, side } = outside;
+    const { partRange, side } = outside;
     if (left.messages < 0 || left.bytes < 0) return;
-    for await (const run of reader.forward({ topic: lane.topic, part: lane.part, ...outside }, reading)) {
+    for await (const run of reader.forward({ topic: partRange.topic, part: partRange.part, ...outside }, reading)) {
       if (run.omitted && run.omitted.reason !== 'removed') return;
       const [first, last] = [run.hits[0], run.hits.at(-1)];
       if (side === 'before' && first) {
-        outside.to = outside.from = lane.from = first.offset;
+        outside.to = outside.from = partRange.from = first.offset;
         return;
       }
-      if (last) lane.to = offsetAfter(last.offset);
+      if (last) partRange.to = offsetAfter(last.offset);
       outside.from = run.to;
       left.messages -= run.fetched?.messages ?? 0;
       left.bytes -= run.fetched?.bytes ?? 0;
@@ -91,22 +93,23 @@ async function readOutsides(
   signal.throwIfAborted();
 }
 
-/** Makes lanes that were cut at times hold every message of those times, or gives them a hole that says they may not. */
+/** Makes ranges that were cut at times hold every message of those times, or gives them a hole that says they may not. */
 export async function coverTimeRange(
-  bench: Workbench,
-  cut: { lane: Lane; extent: Extent }[],
+  scanContext: ScanContext,
+  cut: { partRange: PartRange; extent: Extent }[],
   range: TimeRange,
   signal: AbortSignal,
 ): Promise<void> {
-  const outsides = cut.flatMap(({ lane, extent }) => outsidesOf(lane, extent, range));
+  const outsides = cut.flatMap(({ partRange, extent }) => outsidesOf(partRange, extent, range));
   if (outsides.length === 0) return;
   if (range.exact) {
-    for (const { lane, side, from, to } of outsides) Object.assign(lane, side === 'before' ? { from } : { to });
+    for (const { partRange, side, from, to } of outsides)
+      Object.assign(partRange, side === 'before' ? { from } : { to });
     return;
   }
-  await readOutsides(bench, outsides, range, signal);
-  for (const { lane, side, from, to } of outsides.filter((one) => compareOffsets(one.from, one.to) < 0)) {
-    const { topic, part } = lane;
-    (lane.omitted ??= []).push({ topic, part, from, to, reason: 'assumed', cause: CAUSES[side], remedy: 'exact' });
+  await readOutsides(scanContext, outsides, range, signal);
+  for (const { partRange, side, from, to } of outsides.filter((one) => compareOffsets(one.from, one.to) < 0)) {
+    const { topic, part } = partRange;
+    (partRange.omitted ??= []).push({ topic, part, from, to, reason: 'assumed', cause: CAUSES[side], remedy: 'exact' });
   }
 }

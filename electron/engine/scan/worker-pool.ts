@@ -4,19 +4,19 @@ import { fromFailure, messageOf, WeirError } from '../../../shared/model/errors.
 import { workerFile } from '../../async/worker-file.ts';
 import { returnBlockBuffer } from '../../brokers/block.ts';
 import { cancelled } from '../../net/abort.ts';
-import { isEvaluating } from '../sift/filter-clock.ts';
-import type { Run, SiftReply, SiftTask } from './task.ts';
+import { isEvaluating } from './filter/filter-clock.ts';
+import type { Run, FilterReply, FilterTask } from './task.ts';
 
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
 const MAX_SECONDS_PER_MESSAGE = 5;
 const MAX_UNWANTED_SECONDS = 5;
 const LASTING_QUEUE_MS = 150;
 const MAX_HEAP_MB = 512;
-/** Waking a thread costs more than sifting a small block, so those of one scan go together, up to this much. */
+/** Waking a thread costs more than filtering a small block, so those of one scan go together, up to this much. */
 const MAX_GROUP_BYTES = 256 * 1024;
 
-interface Job extends PromiseWithResolvers<Run> {
-  task: SiftTask;
+interface QueuedTask extends PromiseWithResolvers<Run> {
+  task: FilterTask;
   signal: AbortSignal;
 }
 
@@ -25,14 +25,14 @@ interface Slot {
   /** See `filter-clock.ts`. */
   clock: Int32Array;
   started: boolean;
-  jobs: Job[];
+  jobs: QueuedTask[];
   watchdog: NodeJS.Timeout | undefined;
 }
 
 /** The threads that unpack and filter blocks. One that hangs or runs out of memory costs only the scan it served. */
 export class WorkerPool {
   readonly #slots = new Set<Slot>();
-  readonly #waiting: Job[] = [];
+  readonly #waiting: QueuedTask[] = [];
   #queuedSince: number | undefined;
   #recheck: NodeJS.Timeout | undefined;
   #closed = false;
@@ -42,8 +42,8 @@ export class WorkerPool {
     if (this.#slots.size === 0 && !this.#closed) this.#spawn();
   }
 
-  sift(task: SiftTask, signal: AbortSignal): Promise<Run> {
-    const job: Job = { task, signal, ...Promise.withResolvers<Run>() };
+  filterBlock(task: FilterTask, signal: AbortSignal): Promise<Run> {
+    const job: QueuedTask = { task, signal, ...Promise.withResolvers<Run>() };
     this.#waiting.push(job);
     this.#dispatch();
     return job.promise;
@@ -70,7 +70,7 @@ export class WorkerPool {
     this.#queuedSince = undefined;
   }
 
-  #takeGroup(): Job[] {
+  #takeGroup(): QueuedTask[] {
     const { selection } = this.#waiting[0]!.task;
     let bytes = 0;
     const end = this.#waiting.findIndex(({ task, signal }, index) => {
@@ -93,7 +93,7 @@ export class WorkerPool {
     return false;
   }
 
-  #assign(slot: Slot, jobs: Job[]): void {
+  #assign(slot: Slot, jobs: QueuedTask[]): void {
     slot.jobs = jobs;
     slot.worker.ref();
     const tasks = jobs.map(({ task }) => task);
@@ -127,7 +127,7 @@ export class WorkerPool {
       resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 12 },
     });
     const slot: Slot = { worker, clock, started: false, jobs: [], watchdog: undefined };
-    worker.on('message', (replies: SiftReply[]) => {
+    worker.on('message', (replies: FilterReply[]) => {
       // Releasing a thread that is being ended would let the process exit before the ending was seen.
       if (!this.#slots.has(slot)) return;
       slot.started = true;
@@ -154,7 +154,7 @@ export class WorkerPool {
     return slot;
   }
 
-  #release(slot: Slot): Job[] {
+  #release(slot: Slot): QueuedTask[] {
     const { jobs } = slot;
     clearInterval(slot.watchdog);
     slot.jobs = [];

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import type { StoreDamage } from '../../../shared/model/store.ts';
-import { createEngine } from '../engine.ts';
+import { createEngine } from '../api/engine.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { Store } from './store.ts';
 

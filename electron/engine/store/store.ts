@@ -6,7 +6,7 @@ import { Worker } from 'node:worker_threads';
 import { fromFailure, toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { StoreDamage } from '../../../shared/model/store.ts';
-import { Bell } from '../../async/flow.ts';
+import { Notifier } from '../../async/flow.ts';
 import { workerFile } from '../../async/worker-file.ts';
 import { explain, refusalAfterDamage } from './faults.ts';
 
@@ -35,7 +35,7 @@ export class Store {
   readonly #file: string;
   readonly #pending = new Map<number, PromiseWithResolvers<unknown[]>>();
   readonly #onDamage: ((damage: StoreDamage) => void) | undefined;
-  readonly #damageChanged = new Bell();
+  readonly #damageChanged = new Notifier();
   #damage: StoreDamage | null = null;
   #worker: Worker | undefined;
   #nextId = 0;
@@ -58,7 +58,7 @@ export class Store {
   }
 
   async *watchDamage(signal: AbortSignal): AsyncGenerator<StoreDamage | null> {
-    signal.addEventListener('abort', this.#damageChanged.ring, { once: true });
+    signal.addEventListener('abort', this.#damageChanged.notify, { once: true });
     while (!signal.aborted) {
       const changed = this.#damageChanged.wait();
       yield this.#damage;
@@ -68,7 +68,7 @@ export class Store {
 
   acknowledgeDamage(): void {
     this.#damage = null;
-    this.#damageChanged.ring();
+    this.#damageChanged.notify();
   }
 
   async close(): Promise<void> {
@@ -112,7 +112,7 @@ export class Store {
       'read-only marks, saved searches, audit log or record of replayed dead letters.';
     this.#damage = { keptAt, message };
     this.#onDamage?.(this.#damage);
-    this.#damageChanged.ring();
+    this.#damageChanged.notify();
   }
 
   #settle(reply: StoreReply): void {

@@ -1,8 +1,8 @@
 import { isTransient, toFailure } from '../../../shared/model/errors.ts';
 import type { CatalogEvent } from '../../../shared/model/topic.ts';
-import { Bell, mapLimited, scope, sleep } from '../../async/flow.ts';
+import { Notifier, mapLimited, scope, sleep } from '../../async/flow.ts';
 import type { Connection } from '../connections/connection.ts';
-import { findNamespaces, LISTINGS_AT_ONCE } from './catalog.ts';
+import { findNamespaces, LISTINGS_AT_ONCE } from '../connections/catalog.ts';
 
 const POLL_MS = 4000;
 /** Polling takes at most about a tenth of the time, however large the cluster. */
@@ -15,7 +15,7 @@ const MAX_WATCHED_NAMESPACES = 200;
 export async function* watchCatalog(connection: Connection, signal: AbortSignal): AsyncGenerator<CatalogEvent> {
   using running = scope(signal);
   const { adapter } = connection;
-  const wake = new Bell();
+  const wake = new Notifier();
   const changed = new Set<string>();
   const watchers = new Map<string, { abort(): void }>();
   const lastSent = new Map<string, string>([['stale', JSON.stringify({ stale: null })]]);
@@ -37,7 +37,7 @@ export async function* watchCatalog(connection: Connection, signal: AbortSignal)
     const listen = async (): Promise<void> => {
       for await (const _ of changes) {
         changed.add(namespace);
-        wake.ring();
+        wake.notify();
       }
     };
     // A watch that fails leaves the namespace to polling, which reports the cause.

@@ -1,30 +1,17 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Layout, Watched } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { TopicNotes } from '../store/topic-notes.ts';
-import { isSameTopic, withGhosts } from './ghosts.ts';
-import { poll } from './poll.ts';
+import { isSameTopic, withPrunedParts } from './pruned-parts.ts';
+import { watchLayout } from '../connections/watch-layout.ts';
 
-const POLL_MS = 2000;
-
-/** Each different layout, pushed where the broker can and polled where it cannot. */
-export async function* watchLayout(topic: Topic, signal: AbortSignal): AsyncGenerator<Watched<Layout>> {
-  const events = offered(topic, 'layoutWatch')?.watch(signal) ?? poll(() => topic.layout(signal), POLL_MS, signal);
-  let last: Watched<Layout> | undefined;
-  for await (const event of events) {
-    if (!isDeepStrictEqual(event, last)) yield event;
-    last = event;
-  }
-}
-
-export async function* watchLayoutWithGhosts(
+export async function* watchLayoutWithPrunedParts(
   topic: Topic,
   notes: TopicNotes,
   signal: AbortSignal,
 ): AsyncGenerator<Watched<Layout>> {
   const { name } = topic.summary;
-  // Ghosts are a nicety: a store that cannot be used must not take the live graph with it.
+  // Pruned parts are optional: a store that cannot be used must not take the live graph with it.
   let seen = (await notes.get(name, 'parts').catch(() => null)) ?? [];
   for await (const event of watchLayout(topic, signal)) {
     if ('stale' in event) {
@@ -35,7 +22,7 @@ export async function* watchLayoutWithGhosts(
       seen = [];
       notes.set(name, 'changes', null).catch(() => undefined);
     }
-    seen = withGhosts(seen, event.current);
+    seen = withPrunedParts(seen, event.current);
     if (offered(topic, 'layoutWatch')) notes.set(name, 'parts', seen).catch(() => undefined);
     yield { current: { ...event.current, parts: seen } };
   }

@@ -3,8 +3,8 @@ import type { LayoutChange, RateSample, StatsUpdate, TopicStats } from '../../..
 import type { Watched } from '../../../shared/model/topic.ts';
 import type { Stats } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
-import { MAX_GHOSTS } from './ghosts.ts';
-import { poll } from './poll.ts';
+import { MAX_PRUNED_PARTS } from './pruned-parts.ts';
+import { poll } from '../connections/poll.ts';
 
 const POLL_MS = 2000;
 const MAX_SAMPLES = 900;
@@ -38,7 +38,7 @@ async function withEarlierChanges(
 ): Promise<LayoutChange[]> {
   const seen = (await connection.notes.get(topic, 'changes')) ?? [];
   const byEpoch = new Map([...seen, ...latest].map((change) => [change.epoch, change]));
-  const changes = [...byEpoch.values()].slice(-MAX_GHOSTS);
+  const changes = [...byEpoch.values()].slice(-MAX_PRUNED_PARTS);
   if (!isDeepStrictEqual(changes, seen)) await connection.notes.set(topic, 'changes', changes).catch(() => undefined);
   return changes;
 }

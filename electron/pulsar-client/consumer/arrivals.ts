@@ -1,7 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { decompress } from '../../codecs/compression.ts';
 import { asWeirError } from '../core/broker-errors.ts';
-import type { Position } from '../position.ts';
+import type { EntryPosition } from '../position.ts';
 import {
   type EntryItem,
   type EntrySummary,
@@ -16,7 +16,7 @@ import { corrupt } from '../wire/proto-reader.ts';
 import type { Envelope } from './message.ts';
 
 /** An entry, or a chunked message's last entry, in memory of its own. */
-export interface Arrival extends Position {
+export interface Arrival extends EntryPosition {
   redeliveryCount: number;
   ackSet: bigint[] | undefined;
   bytes: Buffer;
@@ -27,7 +27,7 @@ export interface Arrival extends Position {
   earlierChunks: Arrival[] | undefined;
 }
 
-export type Contents = Pick<Envelope<unknown>, 'metadata' | 'damage'> & {
+export type EntryContents = Pick<Envelope<unknown>, 'metadata' | 'damage'> & {
   /** Less those that are acknowledged already. */
   items: EntryItem[];
   /** Absent when the entry counts as one message. */
@@ -115,9 +115,9 @@ function payloadOf(arrival: Arrival, payloadStart: number): Buffer {
 }
 
 /** Never throws: an entry that cannot be opened becomes one message that says why. */
-export function unpack(arrival: Arrival, topic: string): Contents {
+export function unpack(arrival: Arrival, topic: string): EntryContents {
   const { bytes, ackSet } = arrival;
-  let origin: Contents['metadata'] = UNKNOWN_ORIGIN;
+  let origin: EntryContents['metadata'] = UNKNOWN_ORIGIN;
   try {
     const { metadataStart, payloadStart } = arrival.summary ?? peekEntry(bytes);
     const metadata = parseMetadata(bytes, metadataStart, payloadStart);

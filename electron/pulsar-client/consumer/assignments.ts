@@ -1,12 +1,12 @@
 import { abortable } from '../../net/abort.ts';
 import type { ClientContext } from '../context.ts';
 import { BrokerError } from '../core/broker-errors.ts';
-import { type Connection, nextId } from '../core/connection.ts';
+import { type PulsarConnection, nextId } from '../core/connection.ts';
 import { retry } from '../core/retry.ts';
 import { fetchLayout } from '../core/watches.ts';
-import type { Assignment, Requests } from '../wire/commands.ts';
+import type { SegmentAssignment, Requests } from '../wire/commands.ts';
 
-export type AssignedSegment = Assignment['segments'][number];
+export type AssignedSegment = SegmentAssignment['segments'][number];
 
 export interface GroupMember extends Omit<Requests['scalableTopicSubscribe'][0], 'consumerId'> {
   onAssignment(segments: AssignedSegment[]): void;
@@ -22,7 +22,7 @@ async function controllerConnection(
   topic: string,
   attempt: number,
   signal: AbortSignal,
-): Promise<Connection> {
+): Promise<PulsarConnection> {
   const { controller, segments } = await fetchLayout(session, topic, signal);
   if (!controller) return session.scalableConnection(signal);
   if (!session.usesTls && !session.listenerName)
@@ -42,14 +42,14 @@ export async function joinGroup(
   context: ClientContext,
   member: GroupMember,
   signal: AbortSignal,
-  patienceMs: number | undefined,
+  retryForMs: number | undefined,
 ): Promise<{ left: Promise<void> }> {
   const { topic, subscription, consumerName, consumerType } = member;
   const consumerId = nextId();
-  let connection: Connection | undefined;
+  let connection: PulsarConnection | undefined;
   let epoch = -1;
   let attempts = 0;
-  const accept = (assignment: Assignment | undefined): void => {
+  const accept = (assignment: SegmentAssignment | undefined): void => {
     if (!assignment || assignment.layoutEpoch < epoch || signal.aborted) return;
     epoch = assignment.layoutEpoch;
     member.onAssignment(assignment.segments);
@@ -84,7 +84,7 @@ export async function joinGroup(
       await registerWithin();
     }
   };
-  await registerWithin(patienceMs).catch(async (error: unknown) => {
+  await registerWithin(retryForMs).catch(async (error: unknown) => {
     await leave();
     throw error;
   });

@@ -5,16 +5,16 @@ import { TopicProducer } from '../producer/producer.ts';
 import type { ReceivedMessage } from './message.ts';
 import type { DeadLetterPolicy } from './options.ts';
 
-type Producer = TopicProducer<Uint8Array | string>;
+type DeadLetterProducer = TopicProducer<Uint8Array | string>;
 
 const SUFFIX = '-DLQ';
 
 /** Publishes a consumer's dead letters as Java's V5 client does, with one producer for each dead-letter topic. */
-export class DeadLetters {
+export class DeadLetterSender {
   readonly #context: ClientContext;
   readonly #subscription: string;
   readonly #policy: Partial<DeadLetterPolicy>;
-  readonly #producers = new Map<string, Promise<Producer>>();
+  readonly #producers = new Map<string, Promise<DeadLetterProducer>>();
 
   constructor(context: ClientContext, subscription: string, policy: Partial<DeadLetterPolicy> = {}) {
     if (policy.topic !== undefined) parseTopicName(policy.topic);
@@ -63,7 +63,7 @@ export class DeadLetters {
     await Promise.allSettled([...this.#producers.values()].map(async (producer) => (await producer).close()));
   }
 
-  #producerFor(source: string): Promise<Producer> {
+  #producerFor(source: string): Promise<DeadLetterProducer> {
     const key = this.#policy.topic ?? source;
     let producer = this.#producers.get(key);
     if (!producer) {
@@ -75,7 +75,7 @@ export class DeadLetters {
     return producer;
   }
 
-  async #create(source: string): Promise<Producer> {
+  async #create(source: string): Promise<DeadLetterProducer> {
     const { session } = this.#context;
     const { namespace, local } = parseTopicName(source);
     const domain = (await session.connect()).supportsScalableTopics ? 'topic' : 'persistent';

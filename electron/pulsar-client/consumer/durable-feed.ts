@@ -1,5 +1,5 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
-import { compareEntries, type Position } from '../position.ts';
+import { compareEntries, type EntryPosition } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { Ack, MessageIdData } from '../wire/commands.ts';
 import type { Arrival } from './arrivals.ts';
@@ -10,7 +10,7 @@ import type { ReceivedMessage } from './message.ts';
 /** Keeps a command far below the broker's frame limit. */
 export const MAX_IDS_PER_COMMAND = 1000;
 
-const keyOf = ({ ledger, entry }: Position): string => `${ledger}:${entry}`;
+const keyOf = ({ ledger, entry }: EntryPosition): string => `${ledger}:${entry}`;
 
 /** A feed of a subscription that the broker keeps, which remembers what it has handed over until that is settled. */
 export abstract class DurableFeed<T> extends Feed<T> {
@@ -94,7 +94,7 @@ export abstract class DurableFeed<T> extends Feed<T> {
     this.current = this.#recent = undefined;
   }
 
-  protected find(position: Position): HeldEntry | undefined {
+  protected find(position: EntryPosition): HeldEntry | undefined {
     if (this.#recent && compareEntries(this.#recent, position) === 0) return this.#recent;
     return (this.#recent = this.held.get(keyOf(position)));
   }

@@ -8,7 +8,7 @@ import type { Schema } from '../schema/schema.ts';
 import type { KeyValue, SchemaData } from '../wire/commands.ts';
 import type { EntryItem } from '../wire/entry.ts';
 import type { Delivery } from '../wire/frames.ts';
-import { type Arrival, ChunkJoiner, type Contents, toArrival, unpack } from './arrivals.ts';
+import { type Arrival, ChunkJoiner, type EntryContents, toArrival, unpack } from './arrivals.ts';
 import { Decoders } from './decoders.ts';
 import { type Envelope, ReceivedMessage } from './message.ts';
 
@@ -95,9 +95,9 @@ export abstract class Feed<T> {
   }
 
   /** Resolves once subscribed, or once it is clear that this takes waiting. Failures go to `onFatal`. */
-  start(patienceMs?: number): Promise<void> {
+  start(retryForMs?: number): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>();
-    const deadline = Date.now() + (patienceMs ?? Infinity);
+    const deadline = Date.now() + (retryForMs ?? Infinity);
     let waiting = false;
     const attempt = (): Promise<void> =>
       this.#subscribe().catch((error: unknown) => {
@@ -107,7 +107,7 @@ export abstract class Feed<T> {
       });
     const alsoWhen = (error: unknown): boolean =>
       // The broker may not have noticed yet that our earlier connection is gone.
-      this.outwaits(error) || (patienceMs === undefined && isServerError(error, 'ConsumerBusy'));
+      this.outwaits(error) || (retryForMs === undefined && isServerError(error, 'ConsumerBusy'));
     void retry(attempt, { signal: this.signal, backoff: this.host.context.backoff, alsoWhen })
       .catch((error: unknown) => this.#fail(error))
       .then(resolve);
@@ -133,7 +133,7 @@ export abstract class Feed<T> {
     this.#arrivals.shift();
     this.#repay(arrival.permits);
     const { topic } = this.place;
-    const { items, batchSize, metadata, damage }: Contents = unpack(arrival, topic);
+    const { items, batchSize, metadata, damage }: EntryContents = unpack(arrival, topic);
     const envelope = { topic, metadata, damage, decode, redeliveryCount: arrival.redeliveryCount };
     this.#open = { arrival, items, batchSize, envelope, context: undefined };
     this.#nextItem = 0;

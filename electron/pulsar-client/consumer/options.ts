@@ -21,12 +21,12 @@ export interface ConsumerOptions<T> {
 }
 
 /** One topic, or every scalable topic of a namespace that has all of `topicProperties`, now or later. */
-export type Source =
+export type ConsumerSource =
   | { topic: string; namespace?: undefined; topicProperties?: undefined }
   | { namespace: string; topicProperties?: Record<string, string> | undefined; topic?: undefined };
 
 export type SubscriberOptions<T> = ConsumerOptions<T> &
-  Source & {
+  ConsumerSource & {
     subscription: string;
     /** Where a new subscription starts. `earliest` by default. */
     initialPosition?: 'earliest' | 'latest' | undefined;

@@ -4,7 +4,7 @@ import { asWeirError } from '../core/broker-errors.ts';
 import { isClassicLayout, type Segment } from '../core/layout.ts';
 import type { MessageId } from '../message-id.ts';
 import { OpenTransaction, type Transaction } from '../transaction/transaction.ts';
-import { DeadLetters } from './dead-letters.ts';
+import { DeadLetterSender } from './dead-letters.ts';
 import { type Message, ReceivedMessage } from './message.ts';
 import type { QueueConsumerOptions } from './options.ts';
 import { QueueFeed, type QueueRules } from './queue-feed.ts';
@@ -30,7 +30,7 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
   readonly #rules: Omit<QueueRules<T>, 'context' | 'onFatal'>;
   readonly #priority: number;
   readonly #processingTimeoutMs: number;
-  readonly #deadLetters: DeadLetters;
+  readonly #deadLetters: DeadLetterSender;
   readonly #moving = new Set<Promise<void>>();
   readonly #registered = new WeakSet<Membership<QueueFeed<T>>>();
   #expiry: NodeJS.Timeout | undefined;
@@ -40,7 +40,7 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
     const { negativeAckBackoff: backoff, deadLetter } = options;
     this.#priority = wholeNumber('priority', options.priority, 0, 0);
     this.#processingTimeoutMs = wholeNumber('processingTimeoutMs', options.processingTimeoutMs, 0);
-    this.#deadLetters = new DeadLetters(context, options.subscription, deadLetter);
+    this.#deadLetters = new DeadLetterSender(context, options.subscription, deadLetter);
     this.#rules = {
       negativeAckBackoff: {
         initialMs: wholeNumber('initialMs', backoff?.initialMs, 1000, 0),
@@ -101,7 +101,7 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
     await Promise.all([super.stop(), this.#deadLetters.close()]);
   }
 
-  protected async apply(membership: Membership<QueueFeed<T>>, patienceMs?: number): Promise<void> {
+  protected async apply(membership: Membership<QueueFeed<T>>, retryForMs?: number): Promise<void> {
     const { layout, feeds } = membership;
     for (const [id, feed] of feeds) {
       if (layout.segments.some((segment) => segment.id === id && segment.topic === feed.place.physical)) continue;
@@ -110,7 +110,7 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
     }
     const starting = layout.segments
       .filter(({ id }) => !feeds.has(id))
-      .map((segment) => this.#addFeed(membership, segment).start(patienceMs));
+      .map((segment) => this.#addFeed(membership, segment).start(retryForMs));
     this.noteSealed(membership);
     await Promise.all(starting);
     if (isClassicLayout(layout) || this.#registered.has(membership) || this.isEnding) return;

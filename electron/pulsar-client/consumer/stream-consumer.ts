@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ClientContext } from '../context.ts';
 import { isClassicLayout } from '../core/layout.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
-import { compareEntries, type Position, type SegmentPositions } from '../position.ts';
+import { compareEntries, type EntryPosition, type SegmentPositions } from '../position.ts';
 import { OpenTransaction, type Transaction } from '../transaction/transaction.ts';
 import { type AssignedSegment, joinGroup } from './assignments.ts';
 import type { FeedRequest } from './feed.ts';
@@ -73,7 +73,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     return super.flush();
   }
 
-  protected async apply(membership: StreamMembership<T>, patienceMs?: number): Promise<void> {
+  protected async apply(membership: StreamMembership<T>, retryForMs?: number): Promise<void> {
     const { layout, signal, fail } = membership;
     const shares = this.#shares.get(membership) ?? {
       wanted: new Map(),
@@ -86,14 +86,14 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
       // With no controller, the broker itself gives each partition to one consumer.
       const request = this.requestFor('Failover');
       shares.wanted = new Map(layout.segments.map(({ id, topic }) => [id, { physical: topic, request }]));
-      return this.#reconcile(membership, shares, patienceMs);
+      return this.#reconcile(membership, shares, retryForMs);
     }
     if (shares.joined) return this.noteSealed(membership);
     shares.joined = true;
     let first: Promise<void> | undefined;
     const onAssignment = (segments: AssignedSegment[]): void => {
       shares.wanted = new Map(segments.map((segment) => [segment.segmentId, this.#shareOf(segment)]));
-      const reconciling = this.#reconcile(membership, shares, first ? undefined : patienceMs);
+      const reconciling = this.#reconcile(membership, shares, first ? undefined : retryForMs);
       first ??= reconciling;
     };
     const member = {
@@ -103,7 +103,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
       onAssignment,
       onEnd: fail,
     };
-    const joining = joinGroup(this.host.context, { ...member, consumerType: 'STREAM' }, signal, patienceMs);
+    const joining = joinGroup(this.host.context, { ...member, consumerType: 'STREAM' }, signal, retryForMs);
     membership.left = joining.then(
       ({ left }) => left,
       () => undefined,
@@ -118,7 +118,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     return { physical, request: { ...this.requestFor('Key_Shared'), keySharedMeta } };
   }
 
-  async #reconcile(membership: StreamMembership<T>, shares: Shares, patienceMs?: number): Promise<void> {
+  async #reconcile(membership: StreamMembership<T>, shares: Shares, retryForMs?: number): Promise<void> {
     const { key, feeds, layout, signal, fail } = membership;
     if (signal.aborted || this.isEnding) return;
     for (const [segment, feed] of feeds) {
@@ -147,7 +147,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
         );
         feeds.set(segment, feed);
         shares.held.set(segment, share);
-        return feed.start(patienceMs);
+        return feed.start(retryForMs);
       });
     this.noteSealed(membership);
     await Promise.all(starting);
@@ -171,7 +171,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     else if (this.#speaking) this.#speaking.context = { ...this.#speaking.context, positions: this.#positions };
   }
 
-  #change(key: string, change: (positions: Map<number, Position>) => void): void {
+  #change(key: string, change: (positions: Map<number, EntryPosition>) => void): void {
     const positions = new Map(this.#positions.get(key));
     change(positions);
     // Topics that the consumer has left drop out here.
@@ -184,7 +184,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
       this.#cover(id, (feed, position) => feed.acknowledgeThrough(position));
   }
 
-  #cover(id: MessageId, acknowledge: (feed: StreamFeed<T>, position: Position) => void): void {
+  #cover(id: MessageId, acknowledge: (feed: StreamFeed<T>, position: EntryPosition) => void): void {
     for (const [key, positions] of id.coverage()) {
       for (const [segment, position] of positions) {
         const feed = this.memberships.get(key)?.feeds.get(segment);

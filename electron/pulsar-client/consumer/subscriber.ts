@@ -61,7 +61,7 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
   /** The type in which this kind of consumer can hold a segment for a moment. */
   protected abstract readonly anchorType: FeedRequest['subType'];
   /** Follows `membership.layout`. The first call has `patienceMs`, and resolves once the consumer is attached. */
-  protected abstract apply(membership: Membership<F>, patienceMs?: number): Promise<void>;
+  protected abstract apply(membership: Membership<F>, retryForMs?: number): Promise<void>;
 
   /** Whether a topic of the namespace is one to read. */
   protected wants(_topic: string): boolean {

@@ -1,6 +1,6 @@
 // The parts of the admin API's answers that Weir uses. Times are ISO 8601 unless named as milliseconds.
 
-export interface AutoScalePolicy {
+export interface AdminAutoScalePolicy {
   enabled?: boolean;
   maxSegments?: number;
   minSegments?: number;
@@ -20,7 +20,7 @@ export interface AutoScalePolicy {
   mergeBytesRateOutThreshold?: number;
 }
 
-interface Traffic {
+interface AdminTraffic {
   msgRateIn: number;
   byteRateIn: number;
   msgRateOut: number;
@@ -29,7 +29,7 @@ interface Traffic {
   backlogSize: number;
 }
 
-export interface Backlog {
+export interface AdminBacklog {
   /** In entries, each of which can be a batch. */
   msgBacklog: number;
   backlogSize: number;
@@ -58,17 +58,17 @@ export interface ScalableSegmentSummary {
   load?: Record<string, number | string>;
 }
 
-export interface ScalableSubscriptionStats extends Backlog {
+export interface ScalableSubscriptionStats extends AdminBacklog {
   type: string;
   /** Names active segments only, and is absent for a group of Checkpoint consumers. */
   uncoveredSegmentIds?: number[];
-  segments: Record<string, Backlog & { blocked: boolean; drainingBuckets: number; consumerCount: number }>;
+  segments: Record<string, AdminBacklog & { blocked: boolean; drainingBuckets: number; consumerCount: number }>;
   consumers: ClientStats[];
 }
 
-export interface ScalableStats extends Traffic {
+export interface ScalableStats extends AdminTraffic {
   controllerBroker?: string;
-  autoScale?: { policy?: AutoScalePolicy; blockedReason?: string; lastSplitAt?: string; lastMergeAt?: string };
+  autoScale?: { policy?: AdminAutoScalePolicy; blockedReason?: string; lastSplitAt?: string; lastMergeAt?: string };
   layout: {
     epoch: number;
     lastOperation?: { operation: string; trigger: string; segmentIds: number[]; status: string; at: string };
@@ -78,16 +78,16 @@ export interface ScalableStats extends Traffic {
   subscriptions: Record<string, ScalableSubscriptionStats>;
 }
 
-export interface SubscriptionStats extends Backlog {
+export interface AdminSubscriptionStats extends AdminBacklog {
   type: string;
   consumers: ClientStats[];
 }
 
-export interface SegmentStats extends Traffic {
+export interface SegmentStats extends AdminTraffic {
   ownerBroker?: string;
   terminated: boolean;
   producers: ClientStats[];
-  subscriptions: Record<string, SubscriptionStats>;
+  subscriptions: Record<string, AdminSubscriptionStats>;
 }
 
 export interface ClassicStats {
@@ -100,7 +100,7 @@ export interface ClassicStats {
   backlogSize: number;
   ownerBroker?: string;
   publishers: ClientStats[];
-  subscriptions: Record<string, SubscriptionStats & { isDurable?: boolean; durable?: boolean }>;
+  subscriptions: Record<string, AdminSubscriptionStats & { isDurable?: boolean; durable?: boolean }>;
 }
 
 export interface PartitionedStats extends ClassicStats {

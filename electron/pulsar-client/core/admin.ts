@@ -13,7 +13,13 @@ import {
   scalablePath,
   scalableSubscriptionRoute,
 } from './admin-paths.ts';
-import type { AutoScalePolicy, ClassicStats, PartitionedStats, ScalableStats, SegmentStats } from './admin-types.ts';
+import type {
+  AdminAutoScalePolicy,
+  ClassicStats,
+  PartitionedStats,
+  ScalableStats,
+  SegmentStats,
+} from './admin-types.ts';
 import { ListenerDirectory } from './listener-directory.ts';
 import { checkNamespace } from './topic-name.ts';
 
@@ -187,12 +193,12 @@ export class Admin {
   }
 
   /** Only the topic's override. The policy in force is in its stats. */
-  autoScalePolicy(topic: string, signal?: AbortSignal): Promise<AutoScalePolicy | undefined> {
+  autoScalePolicy(topic: string, signal?: AbortSignal): Promise<AdminAutoScalePolicy | undefined> {
     return this.#scalable('GET', topic, '/autoScalePolicy', { signal });
   }
 
   /** `undefined` removes the override. */
-  setAutoScalePolicy(topic: string, policy: AutoScalePolicy | undefined, signal?: AbortSignal): Promise<void> {
+  setAutoScalePolicy(topic: string, policy: AdminAutoScalePolicy | undefined, signal?: AbortSignal): Promise<void> {
     return this.#scalable(policy ? 'POST' : 'DELETE', topic, '/autoScalePolicy', { body: policy, signal });
   }
 

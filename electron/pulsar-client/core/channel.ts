@@ -2,8 +2,8 @@ import { isTransient, WeirError } from '../../../shared/model/errors.ts';
 import type { KeyValue, SchemaData, Subscribe } from '../wire/commands.ts';
 import type { Delivery } from '../wire/frames.ts';
 import { asWeirError } from './broker-errors.ts';
-import { type Connection, nextId } from './connection.ts';
-import type { Session } from './session.ts';
+import { type PulsarConnection, nextId } from './connection.ts';
+import type { PulsarSession } from './session.ts';
 
 /** Marks a client of a legacy segment as one that follows layouts. Any other client blocks a migration. */
 export const MANAGED: KeyValue = { key: '__pulsar.v5.managed', value: 'true' };
@@ -24,16 +24,16 @@ export type ChannelRequest = Omit<Subscribe, 'consumerId' | 'forceTopicCreation'
 /** One consumer on one physical topic, for as long as its connection lasts. It never creates the topic. */
 export class Channel {
   readonly consumerId = nextId();
-  readonly connection: Connection;
+  readonly connection: PulsarConnection;
   #subscribed = false;
   #failure: WeirError | undefined;
 
-  private constructor(connection: Connection) {
+  private constructor(connection: PulsarConnection) {
     this.connection = connection;
   }
 
   static async open(
-    session: Session,
+    session: PulsarSession,
     request: ChannelRequest,
     events: ChannelEvents,
     signal?: AbortSignal,

@@ -21,13 +21,13 @@ export interface ConnectionSettings {
 }
 
 /** A producer, consumer or watch on a connection. */
-export interface Listener {
+export interface CommandListener {
   onPush(push: Push): void;
   onDelivery?(delivery: Delivery): void;
   onLost(error: WeirError): void;
 }
 
-interface Waiter {
+interface PendingCommand {
   subject: string | undefined;
   timer: NodeJS.Timeout;
   resolve(answer: object): void;
@@ -61,13 +61,13 @@ export function nextId(): number {
 }
 
 /** One socket to one broker. It never reconnects: its users do, through the session. */
-export class Connection {
+export class PulsarConnection {
   readonly address: Address;
   readonly #settings: ConnectionSettings;
   readonly #closed = Promise.withResolvers<WeirError>();
   readonly #greeting = Promise.withResolvers<Connected>();
-  readonly #waiters = new Map<number, Waiter>();
-  readonly #listeners = new Map<number, Listener>();
+  readonly #waiters = new Map<number, PendingCommand>();
+  readonly #listeners = new Map<number, CommandListener>();
   readonly #decoder = new FrameDecoder(MIN_FRAME_LIMIT, this.#onFrame.bind(this));
   #socket: Socket | undefined;
   #server: Connected | undefined;
@@ -87,8 +87,8 @@ export class Connection {
     proxyTo: string | undefined,
     settings: ConnectionSettings,
     signal: AbortSignal,
-  ): Promise<Connection> {
-    const connection = new Connection(address, settings);
+  ): Promise<PulsarConnection> {
+    const connection = new PulsarConnection(address, settings);
     try {
       await connection.#handshake(proxyTo, signal);
       return connection;
@@ -128,7 +128,7 @@ export class Connection {
     return this.#settings.operationTimeoutMs ?? DEFAULT_OPERATION_TIMEOUT_MS;
   }
 
-  listen(id: number, listener: Listener): void {
+  listen(id: number, listener: CommandListener): void {
     if (this.#failure) throw this.#failure;
     this.#listeners.set(id, listener);
   }

@@ -3,7 +3,7 @@ import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Delivery } from '../wire/frames.ts';
 import { BrokerError } from './broker-errors.ts';
 import { ANY_SCHEMA, Channel, MANAGED } from './channel.ts';
-import type { Session } from './session.ts';
+import type { PulsarSession } from './session.ts';
 import { isSegment } from './topic-name.ts';
 
 /** Starts the name of every reader's subscription, so that they can be left out of stats. */
@@ -52,7 +52,7 @@ export class EntryReader {
   }
 
   /** Nothing arrives before the first `flow`. */
-  static async open(session: Session, options: EntryReaderOptions, signal?: AbortSignal): Promise<EntryReader> {
+  static async open(session: PulsarSession, options: EntryReaderOptions, signal?: AbortSignal): Promise<EntryReader> {
     const { topic, start, managed, readCompacted } = options;
     const from = start === 'earliest' ? { ledger: -1, entry: -1 } : start;
     const subscription = READER_PREFIX + randomUUID();

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, isTransient } from '../../../shared/model/errors.ts';
 import { cancelled } from '../../net/abort.ts';
 import { classicLayout, type TopicLayout } from './layout.ts';
-import type { Session } from './session.ts';
+import type { PulsarSession } from './session.ts';
 import { formatTopicName, isClassic, parsePartition, parseTopicName } from './topic-name.ts';
 import { type LayoutWatchOptions, watchLayout } from './watches.ts';
 
@@ -10,7 +10,7 @@ import { type LayoutWatchOptions, watchLayout } from './watches.ts';
 const PARTITION_POLL_MS = 60_000;
 
 async function* pollPartitions(
-  session: Session,
+  session: PulsarSession,
   topic: string,
   createIfMissing: boolean | undefined,
   signal: AbortSignal,
@@ -30,7 +30,7 @@ async function* pollPartitions(
 }
 
 async function* layoutsOf(
-  session: Session,
+  session: PulsarSession,
   name: string,
   options: LayoutWatchOptions,
   signal: AbortSignal,
@@ -52,7 +52,7 @@ export interface TopicFollower extends LayoutWatchOptions {
 
 /** Resolves once `onLayout` has had the first layout of a topic of any kind, and goes on until the signal aborts. */
 export async function followTopic(
-  session: Session,
+  session: PulsarSession,
   topic: string,
   follower: TopicFollower,
   signal: AbortSignal,

@@ -5,7 +5,7 @@ import { type Address, formatAddress, hostOf } from '../../net/dialer.ts';
 import type { BrokerUrls, Requests } from '../wire/commands.ts';
 import { Admin } from './admin.ts';
 import { isServerError } from './broker-errors.ts';
-import { Connection, type ConnectionSettings } from './connection.ts';
+import { PulsarConnection, type ConnectionSettings } from './connection.ts';
 import { parseServiceUrl } from './service-url.ts';
 import { checkNamespace } from './topic-name.ts';
 
@@ -34,7 +34,7 @@ export interface StoredSchema {
 }
 
 /** A broker, and whether it is reached by way of the service URL. */
-interface Route {
+interface BrokerRoute {
   broker: Address;
   proxied: boolean;
 }
@@ -58,13 +58,13 @@ function noScalableTopics(serverVersion: string): WeirError {
 }
 
 /** Everything shared by the users of one cluster: its connections, its lookups and its admin API. */
-export class Session {
+export class PulsarSession {
   readonly admin: Admin;
   readonly #options: SessionOptions;
   readonly #service: [Address, ...Address[]];
   readonly #closing = new AbortController();
-  readonly #pool = new Map<string, Promise<Connection>>();
-  readonly #routes = new Map<string, Promise<Route>>();
+  readonly #pool = new Map<string, Promise<PulsarConnection>>();
+  readonly #routes = new Map<string, Promise<BrokerRoute>>();
   readonly #brokerHosts = new Set<string>();
   #preferred = 0;
   /** Unknown until a lookup has been answered. */
@@ -127,7 +127,7 @@ export class Session {
   }
 
   /** The connection to a broker that the cluster has named outside a lookup, as serving `topic`. */
-  async brokerConnection(urls: BrokerUrls, topic: string, signal?: AbortSignal): Promise<Connection> {
+  async brokerConnection(urls: BrokerUrls, topic: string, signal?: AbortSignal): Promise<PulsarConnection> {
     // Only a lookup tells whether there is a proxy.
     if (this.#behindProxy === undefined)
       await abortable(
@@ -166,7 +166,7 @@ export class Session {
   }
 
   /** The connection for lookups. With `proxyTo`, one that a proxy passes on to a broker. */
-  async serviceConnection(signal?: AbortSignal, proxyTo?: string): Promise<Connection> {
+  async serviceConnection(signal?: AbortSignal, proxyTo?: string): Promise<PulsarConnection> {
     for (let tried = 1; ; tried++) {
       const index = this.#preferred;
       try {
@@ -183,7 +183,7 @@ export class Session {
    * For the commands of scalable topics, which a proxy drops unless it is passing the connection on to a broker.
    * Refuses on brokers before Pulsar 5, which hang up on them.
    */
-  async scalableConnection(signal?: AbortSignal): Promise<Connection> {
+  async scalableConnection(signal?: AbortSignal): Promise<PulsarConnection> {
     const { serverVersion, supportsScalableTopics } = await this.connect(signal);
     if (!supportsScalableTopics) throw noScalableTopics(serverVersion);
     const connection = await this.serviceConnection(signal, ANY_BROKER);
@@ -192,7 +192,7 @@ export class Session {
   }
 
   /** The connection to a physical topic's owner. The lookup is remembered until `forgetOwner`. */
-  async ownerConnection(topic: string, signal?: AbortSignal): Promise<Connection> {
+  async ownerConnection(topic: string, signal?: AbortSignal): Promise<PulsarConnection> {
     let route = this.#routes.get(topic);
     if (!route) {
       if (this.#routes.size >= MAX_REMEMBERED_ROUTES) this.#routes.clear();
@@ -224,12 +224,12 @@ export class Session {
     await Promise.allSettled([...this.#pool.values()].map(async (opening) => (await opening).close(reason)));
   }
 
-  #pooled(address: Address, proxyTo: string | undefined): Promise<Connection> {
+  #pooled(address: Address, proxyTo: string | undefined): Promise<PulsarConnection> {
     if (this.signal.aborted) return Promise.reject(this.signal.reason as WeirError);
     const key = `${formatAddress(address)} ${proxyTo}`;
     let opening = this.#pool.get(key);
     if (!opening) {
-      opening = Connection.open(address, proxyTo, this.#options, AbortSignal.any([this.signal]));
+      opening = PulsarConnection.open(address, proxyTo, this.#options, AbortSignal.any([this.signal]));
       this.#pool.set(key, opening);
       const evict = (): void => void this.#pool.delete(key);
       opening.then((connection) => connection.closed.then(evict), evict).catch(evict);
@@ -237,7 +237,7 @@ export class Session {
     return opening;
   }
 
-  async #follow({ broker, proxied }: Route, signal?: AbortSignal): Promise<Connection> {
+  async #follow({ broker, proxied }: BrokerRoute, signal?: AbortSignal): Promise<PulsarConnection> {
     try {
       if (proxied) return await this.serviceConnection(signal, formatAddress(broker));
       return await abortable(this.#pooled(broker, undefined), signal);
@@ -250,7 +250,7 @@ export class Session {
     }
   }
 
-  async #lookUp(topic: string): Promise<Route> {
+  async #lookUp(topic: string): Promise<BrokerRoute> {
     let connection = await this.serviceConnection();
     let authoritative = false;
     for (let hops = 0; hops < MAX_LOOKUP_REDIRECTS; hops++) {

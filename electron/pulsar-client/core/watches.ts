@@ -5,9 +5,9 @@ import { AsyncQueue } from '../../async/queue.ts';
 import { cancelled } from '../../net/abort.ts';
 import type { Push } from '../wire/commands.ts';
 import { BrokerError } from './broker-errors.ts';
-import { type Connection, nextId } from './connection.ts';
+import { type PulsarConnection, nextId } from './connection.ts';
 import { isClassicLayout, toLayout, type TopicLayout } from './layout.ts';
-import type { Session } from './session.ts';
+import type { PulsarSession } from './session.ts';
 import { checkNamespace, formatTopicName, parseTopicName } from './topic-name.ts';
 
 export type LayoutEvent = { layout: TopicLayout } | { lost: WeirError };
@@ -27,7 +27,7 @@ export interface NamespaceWatchOptions {
 
 /** The pushes of one watch on one connection. It throws when the connection is lost or the signal aborts. */
 export async function* pushesOf(
-  connection: Connection,
+  connection: PulsarConnection,
   signal: AbortSignal | undefined,
   open: (id: number) => void,
   close: (id: number) => void,
@@ -57,7 +57,7 @@ export async function* pushesOf(
 }
 
 async function* layoutsOf(
-  session: Session,
+  session: PulsarSession,
   name: string,
   createIfMissing: boolean,
   signal: AbortSignal | undefined,
@@ -90,7 +90,7 @@ async function* layoutsOf(
 }
 
 async function* topicListsOf(
-  session: Session,
+  session: PulsarSession,
   namespace: string,
   properties: Record<string, string>,
   signal: AbortSignal,
@@ -117,7 +117,7 @@ async function* topicListsOf(
 
 /** A topic's own watch is silent about its deletion, so the namespace is watched beside it. */
 async function* layoutsUntilDeleted(
-  session: Session,
+  session: PulsarSession,
   topic: string,
   createIfMissing: boolean,
   signal: AbortSignal,
@@ -174,14 +174,14 @@ async function* persist<T, Event>(
 }
 
 /** Never creates the topic. A classic topic's layout has only legacy segments, and its persistent:// name. */
-export async function fetchLayout(session: Session, topic: string, signal?: AbortSignal): Promise<TopicLayout> {
+export async function fetchLayout(session: PulsarSession, topic: string, signal?: AbortSignal): Promise<TopicLayout> {
   for await (const layout of layoutsOf(session, topic, false, signal)) return layout;
   throw cancelled(signal);
 }
 
 /** Every change of a layout. After `lost` the layout comes again; a deleted topic ends it with TOPIC_NOT_FOUND. */
 export function watchLayout(
-  session: Session,
+  session: PulsarSession,
   topic: string,
   signal: AbortSignal,
   { createIfMissing = false, backoff }: LayoutWatchOptions = {},
@@ -193,7 +193,7 @@ export function watchLayout(
 
 /** The sorted names of a namespace's scalable topics, whenever they change. */
 export function watchNamespace(
-  session: Session,
+  session: PulsarSession,
   namespace: string,
   signal: AbortSignal,
   { properties = {}, backoff }: NamespaceWatchOptions = {},

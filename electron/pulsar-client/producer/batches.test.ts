@@ -1,12 +1,12 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { cutBatches } from './batches.ts';
-import { type Pending, toPending } from './pending.ts';
+import { type PendingMessage, toPending } from './pending.ts';
 
 const SPLITS = [0x4000, 0x8000, 0xc000];
 const LIMITS = { maxMessages: 5, maxBytes: 600 };
 const outcome = { resolve: () => undefined, reject: () => undefined };
-const bucketOf = (message: Pending) => message.bucketHash >>> 14;
+const bucketOf = (message: PendingMessage) => message.bucketHash >>> 14;
 const sample = fc.record({
   key: fc.string({ maxLength: 2 }),
   size: fc.nat(700),
@@ -31,7 +31,7 @@ test('batches stay within a bucket and the limits, and keep the order that bucke
       expect(batch.reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(LIMITS.maxBytes);
       expect(batch.filter(({ deliverAt }) => deliverAt)).toEqual([]);
     }
-    const orders = (all: Pending[]) =>
+    const orders = (all: PendingMessage[]) =>
       (numbered ? all : all.toSorted((a, b) => bucketOf(a) - bucketOf(b))).map(({ order }) => order);
     expect(orders(batches.flat())).toEqual(orders(messages));
   });

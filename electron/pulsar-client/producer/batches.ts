@@ -1,4 +1,4 @@
-import type { Pending } from './pending.ts';
+import type { PendingMessage } from './pending.ts';
 
 export interface BatchLimits {
   maxMessages: number;
@@ -6,18 +6,22 @@ export interface BatchLimits {
 }
 
 interface OpenBatch {
-  messages: Pending[];
+  messages: PendingMessage[];
   size: number;
 }
 
 /** Delivery time and replication belong to a whole entry. */
-function mustGoAlone(message: Pending): boolean {
+function mustGoAlone(message: PendingMessage): boolean {
   return message.deliverAt !== undefined || message.replicateTo !== undefined;
 }
 
 /** Divides a segment's messages into entries. Each stays inside one bucket, and each bucket keeps its order. */
-export function cutBatches(messages: Pending[], bucketSplits: readonly number[], limits: BatchLimits): Pending[][] {
-  const batches: Pending[][] = [];
+export function cutBatches(
+  messages: PendingMessage[],
+  bucketSplits: readonly number[],
+  limits: BatchLimits,
+): PendingMessage[][] {
+  const batches: PendingMessage[][] = [];
   const open: (OpenBatch | undefined)[] = [];
   // Deduplication drops an entry whose ids are below an earlier one's, so callers' own ids forbid any reordering.
   const keepsSequence = messages.some((message) => message.sequenceId !== undefined);
@@ -44,6 +48,6 @@ export function cutBatches(messages: Pending[], bucketSplits: readonly number[],
 }
 
 /** A repeated id must be an entry of its own for the broker to recognise it. */
-function follows(message: Pending, previous: Pending): boolean {
+function follows(message: PendingMessage, previous: PendingMessage): boolean {
   return message.sequenceId === undefined || message.sequenceId > (previous.sequenceId ?? Infinity);
 }

@@ -1,7 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { TopicLayout } from '../core/layout.ts';
 import type { ProducerOptions } from './options.ts';
-import type { Pending } from './pending.ts';
+import type { PendingMessage } from './pending.ts';
 import { activeSegments, createRouter, type Router } from './router.ts';
 import { SegmentWriter, type WriterHost } from './segment-writer.ts';
 
@@ -16,7 +16,7 @@ export class Dispatcher {
   readonly #retiring = new Set<SegmentWriter>();
   /** Segments that refused a send, and that the layout may still call active. */
   readonly #sealed = new Map<number, WeirError>();
-  #held: Pending[] = [];
+  #held: PendingMessage[] = [];
   #layout: TopicLayout | undefined;
   #router: Router | undefined;
   #attaching: Promise<unknown> = Promise.resolve();
@@ -44,7 +44,7 @@ export class Dispatcher {
     this.#resume();
   }
 
-  dispatch(message: Pending): void {
+  dispatch(message: PendingMessage): void {
     const writer = this.#router && this.#writers.get(this.#router(message));
     if (writer) writer.add(message);
     else this.#held.push(message);
@@ -57,7 +57,7 @@ export class Dispatcher {
   /** Fails all that waits behind an overdue message too, so that no key's later messages overtake it. */
   expire(timeoutMs: number): void {
     const cutoff = Date.now() - timeoutMs;
-    const fail = (messages: Pending[], cause: WeirError | undefined): void => {
+    const fail = (messages: PendingMessage[], cause: WeirError | undefined): void => {
       const text = `No receipt came within ${timeoutMs} ms${cause ? `. ${cause.message}` : ''}`;
       const hint = 'The message may or may not be stored.';
       this.#host.onFailed(messages, new WeirError('TIMEOUT', text, { hint, cause }));

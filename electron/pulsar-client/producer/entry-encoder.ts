@@ -5,7 +5,7 @@ import { crc32c } from '../../codecs/crc32c.ts';
 import { encodeBytes } from '../schema/schema.ts';
 import { ProtoWriter, varintSize } from '../wire/proto-writer.ts';
 import { CHECKSUM_MAGIC, CODECS, ITEM, METADATA, PAIR } from '../wire/tags.ts';
-import type { Pending } from './pending.ts';
+import type { PendingMessage } from './pending.ts';
 
 export interface EntrySettings {
   producerName: string;
@@ -31,7 +31,7 @@ const CHUNK_FIELDS_SIZE = 64;
 const items = new ProtoWriter();
 const metadata = new ProtoWriter();
 
-function writeContent(writer: ProtoWriter, tags: typeof ITEM | typeof METADATA, message: Pending): void {
+function writeContent(writer: ProtoWriter, tags: typeof ITEM | typeof METADATA, message: PendingMessage): void {
   if (message.properties) {
     for (const [name, value] of message.properties) {
       const [nameSize, valueSize] = [Buffer.byteLength(name), Buffer.byteLength(value)];
@@ -47,7 +47,7 @@ function writeContent(writer: ProtoWriter, tags: typeof ITEM | typeof METADATA, 
   if (message.value === null) writer.number(tags.nullValue, 1);
 }
 
-function writeItem(message: Pending, sequenceId: number): void {
+function writeItem(message: PendingMessage, sequenceId: number): void {
   const sizeAt = items.skip(4);
   writeContent(items, ITEM, message);
   items.number(ITEM.payloadSize, message.valueSize);
@@ -56,7 +56,7 @@ function writeItem(message: Pending, sequenceId: number): void {
   if (message.value) items.raw(message.value, message.valueSize);
 }
 
-function writeEnvelope(messages: Pending[], sequenceId: number, size: number, settings: EntrySettings): void {
+function writeEnvelope(messages: PendingMessage[], sequenceId: number, size: number, settings: EntrySettings): void {
   const { transaction, deliverAt, replicateTo = [] } = messages[0]!;
   metadata.reset().bytes(METADATA.producerName, settings.producerName);
   metadata.number(METADATA.sequenceId, sequenceId);
@@ -109,7 +109,7 @@ function tooLarge(size: number, limit: number): WeirError {
   });
 }
 
-function encodeSingle(message: Pending, sequenceId: number, settings: EntrySettings): Buffer[] {
+function encodeSingle(message: PendingMessage, sequenceId: number, settings: EntrySettings): Buffer[] {
   const { buffer, byteOffset, length } = encodeBytes(message.value ?? '');
   const payload = compress(settings.codec, Buffer.from(buffer, byteOffset, length));
   writeEnvelope([message], sequenceId, length, settings);
@@ -124,8 +124,8 @@ function encodeSingle(message: Pending, sequenceId: number, settings: EntrySetti
 
 /** `number` gives each message its sequence id. A lone message is not wrapped as a batch. */
 export function encodeEntry(
-  messages: Pending[],
-  number: (message: Pending) => number,
+  messages: PendingMessage[],
+  number: (message: PendingMessage) => number,
   settings: EntrySettings,
 ): EncodedEntry {
   const first = messages[0]!;

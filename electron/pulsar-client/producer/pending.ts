@@ -10,19 +10,19 @@ import type { OutgoingMessage, OutgoingProperties } from './options.ts';
 
 export type Pair = readonly [string | Uint8Array, string | Uint8Array];
 
-export interface Outcome {
+export interface SendReceipt {
   resolve(id: MessageId): void;
   reject(error: WeirError): void;
 }
 
 /** A message between its `send` and its receipt. */
-export interface Pending {
+export interface PendingMessage {
   /** Its place among the producer's sends. */
   order: number;
   /** When it was given memory, from which the send timeout counts. */
   admittedAt: number;
   size: number;
-  outcome: Outcome;
+  outcome: SendReceipt;
   /** Text is left as it is until it can be written straight into its batch. */
   value: Uint8Array | string | null;
   valueSize: number;
@@ -89,8 +89,8 @@ export function toPending<T>(
   message: OutgoingMessage<T>,
   schema: ValueCodec<T> | undefined,
   order: number,
-  outcome: Outcome,
-): Pending {
+  outcome: SendReceipt,
+): PendingMessage {
   const { orderingKey, deliverAfterMs, sequenceId, replicationClusters: clusters, transaction } = message;
   const key = message.key ?? undefined;
   const value = encode(schema, message.value);

@@ -1,35 +1,38 @@
 import { isTransient, WeirError } from '../../../shared/model/errors.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { MANAGED } from '../core/channel.ts';
-import { type Connection, type Listener, nextId } from '../core/connection.ts';
+import { type PulsarConnection, type CommandListener, nextId } from '../core/connection.ts';
 import type { Segment } from '../core/layout.ts';
-import type { Session } from '../core/session.ts';
+import type { PulsarSession } from '../core/session.ts';
 import type { Requests } from '../wire/commands.ts';
 import { encodeCommand } from '../wire/protocol.ts';
 import type { EncodedEntry } from './entry-encoder.ts';
-import type { Pending } from './pending.ts';
+import type { PendingMessage } from './pending.ts';
 import type { ProducerSettings } from './settings.ts';
 
 /** A producer's registration on one physical topic, across the connections that carry it in turn. */
 export class ProducerLink {
   readonly name: string;
   readonly #id = nextId();
-  readonly #session: Session;
+  readonly #session: PulsarSession;
   readonly #segment: Segment;
   readonly #settings: ProducerSettings;
-  #connection: Connection | undefined;
+  #connection: PulsarConnection | undefined;
   #epoch = 0;
   /** Lets an exclusive producer learn that another took the topic while it was away. */
   #topicEpoch: number | undefined;
 
-  constructor(session: Session, segment: Segment, settings: ProducerSettings) {
+  constructor(session: PulsarSession, segment: Segment, settings: ProducerSettings) {
     this.#session = session;
     this.#segment = segment;
     this.#settings = settings;
     this.name = segment.legacy ? settings.name : `${settings.name}-seg-${segment.id}`;
   }
 
-  async open(listener: Listener, signal: AbortSignal): Promise<Requests['producer'][1] & { maxMessageSize: number }> {
+  async open(
+    listener: CommandListener,
+    signal: AbortSignal,
+  ): Promise<Requests['producer'][1] & { maxMessageSize: number }> {
     const { topic, legacy } = this.#segment;
     const { nameIsChosen, properties, schema, accessMode } = this.#settings;
     const connection = await this.#session.ownerConnection(topic, signal);
@@ -69,7 +72,7 @@ export class ProducerLink {
     }
   }
 
-  send({ parts, sequenceId, highestSequenceId }: EncodedEntry, messages: Pending[]): void {
+  send({ parts, sequenceId, highestSequenceId }: EncodedEntry, messages: PendingMessage[]): void {
     const command = {
       producerId: this.#id,
       sequenceId,
@@ -90,7 +93,7 @@ export class ProducerLink {
       .catch(() => undefined);
   }
 
-  #detach(): Connection | undefined {
+  #detach(): PulsarConnection | undefined {
     const connection = this.#connection;
     this.#connection = undefined;
     connection?.unlisten(this.#id);

@@ -5,11 +5,11 @@ import { type ClientContext, lifetime } from '../context.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { followTopic } from '../core/follow-topic.ts';
 import { MessageId } from '../message-id.ts';
-import type { Position } from '../position.ts';
+import type { EntryPosition } from '../position.ts';
 import type { Schema } from '../schema/schema.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { OutgoingMessage, ProducerOptions } from './options.ts';
-import { type Outcome, type Pending, toPending } from './pending.ts';
+import { type SendReceipt, type PendingMessage, toPending } from './pending.ts';
 import { type ProducerSettings, toSettings } from './settings.ts';
 
 export interface Producer<T = Uint8Array | string> extends AsyncDisposable {
@@ -47,7 +47,7 @@ export class TopicProducer<T> implements Producer<T> {
   readonly #life: ReturnType<typeof lifetime>;
   readonly #dispatcher: Dispatcher;
   readonly #expiry: NodeJS.Timeout | undefined;
-  #blocked: Pending[] = [];
+  #blocked: PendingMessage[] = [];
   #unblocked: PromiseWithResolvers<void> | undefined;
   #flushes: Flush[] = [];
   #sends = 0;
@@ -120,7 +120,7 @@ export class TopicProducer<T> implements Producer<T> {
   async sendAll(messages: Iterable<OutgoingMessage<T>> | AsyncIterable<OutgoingMessage<T>>): Promise<void> {
     let failure: WeirError | undefined;
     let bytes = 0;
-    const outcome: Outcome = { resolve: () => undefined, reject: (error) => void (failure ??= error) };
+    const outcome: SendReceipt = { resolve: () => undefined, reject: (error) => void (failure ??= error) };
     const mustPause = (message: OutgoingMessage<T>): boolean =>
       (bytes += this.#submit(message, outcome, true)) > BYTES_PER_TURN || this.#blocked.length > 0 || !!failure;
     const pause = async (): Promise<void> => {
@@ -182,7 +182,7 @@ export class TopicProducer<T> implements Producer<T> {
   }
 
   /** Gives the message's size. */
-  #submit(message: OutgoingMessage<T>, outcome: Outcome, mayWait: boolean): number {
+  #submit(message: OutgoingMessage<T>, outcome: SendReceipt, mayWait: boolean): number {
     if (this.#refusal) throw this.#refusal;
     const pending = toPending(message, this.#schema, this.#sends, outcome);
     const { memory } = this.#context;
@@ -200,7 +200,7 @@ export class TopicProducer<T> implements Producer<T> {
     return pending.size;
   }
 
-  #admit(message: Pending): void {
+  #admit(message: PendingMessage): void {
     message.admittedAt = Date.now();
     this.#dispatcher.dispatch(message);
   }
@@ -229,7 +229,7 @@ export class TopicProducer<T> implements Producer<T> {
     this.#lastAssigned = Math.max(this.#lastAssigned, sequenceId);
   }
 
-  #onStored(segment: number, messages: Pending[], position: Position, highestSequenceId: number): void {
+  #onStored(segment: number, messages: PendingMessage[], position: EntryPosition, highestSequenceId: number): void {
     this.#confirm(highestSequenceId);
     const batchSize = messages.length > 1 ? messages.length : undefined;
     messages.forEach(({ outcome, transaction }, index) => {
@@ -239,7 +239,7 @@ export class TopicProducer<T> implements Producer<T> {
     this.#settled(messages);
   }
 
-  #onFailed(messages: Pending[], error: WeirError): void {
+  #onFailed(messages: PendingMessage[], error: WeirError): void {
     for (const { outcome, transaction } of messages) {
       outcome.reject(error);
       transaction?.ended(error);
@@ -247,7 +247,7 @@ export class TopicProducer<T> implements Producer<T> {
     this.#settled(messages);
   }
 
-  #settled(messages: Pending[]): void {
+  #settled(messages: PendingMessage[]): void {
     let size = 0;
     for (const message of messages) if (message.admittedAt > 0) size += message.size;
     this.#context.memory.release(size);

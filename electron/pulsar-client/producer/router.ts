@@ -1,10 +1,10 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { isClassicLayout, type Segment, type TopicLayout } from '../core/layout.ts';
 import type { ProducerOptions } from './options.ts';
-import { hashOf, type Pending } from './pending.ts';
+import { hashOf, type PendingMessage } from './pending.ts';
 
 /** Gives the id of the segment that a message belongs in. */
-export type Router = (message: Pending) => number;
+export type Router = (message: PendingMessage) => number;
 
 export function activeSegments(layout: TopicLayout): Segment[] {
   return layout.segments.filter((segment) => segment.state === 'active');

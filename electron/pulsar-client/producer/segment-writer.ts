@@ -2,15 +2,15 @@ import { hasCode, isTransient, WeirError } from '../../../shared/model/errors.ts
 import { Backoff } from '../../async/backoff.ts';
 import { type ClientContext, lifetime } from '../context.ts';
 import { asWeirError, BrokerError, isServerError } from '../core/broker-errors.ts';
-import type { Listener } from '../core/connection.ts';
+import type { CommandListener } from '../core/connection.ts';
 import type { Segment } from '../core/layout.ts';
 import { retry } from '../core/retry.ts';
-import { EARLIEST, type Position } from '../position.ts';
+import { EARLIEST, type EntryPosition } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { Push } from '../wire/commands.ts';
 import { cutBatches } from './batches.ts';
 import { type EncodedEntry, encodeEntry, type EntrySettings } from './entry-encoder.ts';
-import type { Pending } from './pending.ts';
+import type { PendingMessage } from './pending.ts';
 import { ProducerLink } from './producer-link.ts';
 import type { ProducerSettings } from './settings.ts';
 
@@ -19,17 +19,17 @@ export interface WriterHost {
   settings: ProducerSettings;
   signal: AbortSignal;
   /** Gives a message its sequence id. */
-  number: (message: Pending) => number;
+  number: (message: PendingMessage) => number;
   onAttached(lastSequenceId: number): void;
-  onStored(segment: number, messages: Pending[], position: Position, highestSequenceId: number): void;
-  onFailed(messages: Pending[], error: WeirError): void;
+  onStored(segment: number, messages: PendingMessage[], position: EntryPosition, highestSequenceId: number): void;
+  onFailed(messages: PendingMessage[], error: WeirError): void;
   /** The segment takes no more, and the layout has yet to say what follows it. */
   onSealed(writer: SegmentWriter, error: WeirError): void;
   onFatal(error: WeirError): void;
 }
 
 interface SentEntry extends EncodedEntry {
-  messages: Pending[];
+  messages: PendingMessage[];
   /** Still due on the present connection. */
   answersDue: number;
   refused: boolean;
@@ -48,7 +48,7 @@ export class SegmentWriter {
   readonly #life: ReturnType<typeof lifetime>;
   readonly #backoff: Backoff;
   #encoding: EntrySettings | undefined;
-  #waiting: Pending[] = [];
+  #waiting: PendingMessage[] = [];
   #waitingBytes = 0;
   #sent: SentEntry[] = [];
   #scheduled = false;
@@ -86,7 +86,7 @@ export class SegmentWriter {
     }
   }
 
-  add(message: Pending): void {
+  add(message: PendingMessage): void {
     const { maxMessages, maxBytes, maxDelayMs } = this.#host.settings;
     const buckets = this.segment.bucketSplits.length + 1;
     this.#waiting.push(message);
@@ -130,7 +130,7 @@ export class SegmentWriter {
   }
 
   /** Gives up every message that has no receipt. */
-  takeAll(): Pending[] {
+  takeAll(): PendingMessage[] {
     const messages = [...this.#sent.flatMap((entry) => entry.messages), ...this.#takeWaiting()];
     this.#sent = [];
     this.#onAnswered?.();
@@ -145,7 +145,7 @@ export class SegmentWriter {
     await this.#link.close();
   }
 
-  #takeWaiting(): Pending[] {
+  #takeWaiting(): PendingMessage[] {
     const messages = this.#waiting;
     this.#waiting = [];
     this.#waitingBytes = 0;
@@ -153,7 +153,7 @@ export class SegmentWriter {
   }
 
   async #open(): Promise<void> {
-    const listener: Listener = {
+    const listener: CommandListener = {
       onPush: (push) => this.#onPush(push),
       onLost: (error) => {
         this.#interrupt(error);

@@ -2,7 +2,7 @@ import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { cancelled } from '../../net/abort.ts';
 import type { ClientContext } from '../context.ts';
 import { BrokerError } from '../core/broker-errors.ts';
-import type { Connection } from '../core/connection.ts';
+import type { PulsarConnection } from '../core/connection.ts';
 import { retry } from '../core/retry.ts';
 import { partitionName } from '../core/topic-name.ts';
 import { pushesOf } from '../core/watches.ts';
@@ -42,7 +42,7 @@ export class Coordinator {
   readonly id: number;
   readonly scalable: boolean;
   readonly #context: ClientContext;
-  #connection: Promise<Connection> | undefined;
+  #connection: Promise<PulsarConnection> | undefined;
 
   private constructor(context: ClientContext, id: number, scalable: boolean) {
     this.#context = context;
@@ -74,11 +74,11 @@ export class Coordinator {
     return retry(attempt, { signal: session.signal, backoff, forMs });
   }
 
-  async #connect(): Promise<Connection> {
+  async #connect(): Promise<PulsarConnection> {
     const { session } = this.#context;
     const topic = partitionName(CLASSIC_ASSIGNMENTS, this.id);
     if (this.scalable && session.listenerName) return this.#askEachBroker();
-    let connection: Connection;
+    let connection: PulsarConnection;
     if (this.scalable) {
       const owner = (await fetchAssignments(this.#context)).assignments.find(({ tcId }) => tcId === this.id);
       if (!owner) throw new WeirError('BROKER_UNAVAILABLE', `The transaction coordinator ${this.id} has no broker yet`);
@@ -90,13 +90,13 @@ export class Coordinator {
     return this.#greet(connection);
   }
 
-  async #greet(connection: Connection): Promise<Connection> {
+  async #greet(connection: PulsarConnection): Promise<PulsarConnection> {
     await connection.request('tcClientConnectRequest', { tcId: this.id, scalable: this.scalable });
     return connection;
   }
 
   /** Assignments name a broker only by its internal address, while lookups name brokers on the listener. */
-  async #askEachBroker(): Promise<Connection> {
+  async #askEachBroker(): Promise<PulsarConnection> {
     const { session } = this.#context;
     const lookups = Array.from({ length: LOOKUPS_TO_MEET_BROKERS }, (_, index) =>
       session.ownerConnection(partitionName(CLASSIC_ASSIGNMENTS, index)),

@@ -58,7 +58,7 @@ export interface TopicDag {
   controllerBrokerUrlTls?: string;
 }
 
-export interface Assignment {
+export interface SegmentAssignment {
   layoutEpoch: number;
   segments: { segmentId: number; segmentTopic: string; bucketRanges: IntRange[] }[];
 }
@@ -150,7 +150,7 @@ export interface Requests {
       consumerId: number;
       consumerType: 'STREAM' | 'CHECKPOINT';
     },
-    { assignment?: Assignment },
+    { assignment?: SegmentAssignment },
   ];
   scalableTopicUnsubscribe: [{ consumerId: number }, Empty];
   tcClientConnectRequest: [{ tcId: number; scalable: boolean }, Empty];
@@ -206,7 +206,7 @@ export interface Push {
   closeConsumer?: Empty;
   reachedEndOfTopic?: Empty;
   scalableTopicUpdate?: Refusal & { dag?: TopicDag; resolvedTopicName?: string };
-  scalableTopicAssignmentUpdate?: { assignment: Assignment };
+  scalableTopicAssignmentUpdate?: { assignment: SegmentAssignment };
   watchScalableTopicsUpdate?: Refusal & {
     snapshot?: { topics: string[] };
     diff?: { added: string[]; removed: string[] };

@@ -9,7 +9,7 @@ import { Notice, Spinner } from '../../ui/states.tsx';
 import { ConnectionLabel } from '../connections/label.tsx';
 import { editConnection, useConnections } from '../connections/store.ts';
 import { JobProgress } from './job-progress.tsx';
-import type { Change } from './use-change.ts';
+import type { ChangeState } from './use-change.ts';
 
 function Summary({ plan, stale, children }: { plan: Plan; stale: boolean; children: ReactNode }): ReactNode {
   const connection = useConnections((state) => state.connections.find(({ name }) => name === plan.connection));
@@ -51,7 +51,7 @@ function Refusal({ plan }: { plan: Plan }): ReactNode {
   );
 }
 
-function TypedName({ name, change }: { name: string; change: Change }): ReactNode {
+function TypedName({ name, change }: { name: string; change: ChangeState }): ReactNode {
   return (
     <div className="field">
       <span className="small">
@@ -69,7 +69,7 @@ function TypedName({ name, change }: { name: string; change: Change }): ReactNod
 }
 
 /** A change from its plan to its result. `children` is a preview of its own, shown inside the plan. */
-export function PlanReview({ change, children }: { change: Change; children?: ReactNode }): ReactNode {
+export function PlanReview({ change, children }: { change: ChangeState; children?: ReactNode }): ReactNode {
   const { plan, planning, failure, job, busy } = change;
   const isOpen = plan && !job && !busy && !failure;
   return (

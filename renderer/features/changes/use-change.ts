@@ -13,7 +13,7 @@ import { applyPlan } from './jobs.ts';
 const TYPING_MS = 250;
 
 /** One write on its way through the gate. */
-export interface Change<Shown extends Plan = Plan> {
+export interface ChangeState<Shown extends Plan = Plan> {
   /** The last plan stays while the next is being made, but cannot be applied. */
   plan: Shown | undefined;
   planning: boolean;
@@ -49,7 +49,7 @@ export function useChange<Name extends WriteName>(
   name: Name,
   input: InputOf<Name> | null,
   { onUpdate, onDone }: ChangeEvents = {},
-): Change<ResultOf<Name> & Plan> {
+): ChangeState<ResultOf<Name> & Plan> {
   const [attempt, planAgain] = useAttempt();
   const question = JSON.stringify([input, attempt]);
   const asked = useSettled(question, TYPING_MS);

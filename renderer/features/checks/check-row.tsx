@@ -8,7 +8,7 @@ import { Button, Link } from '../../ui/button.tsx';
 import { capitalise, formatDuration } from '../../ui/format.ts';
 import { Spinner } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
-import type { Progress } from './store.ts';
+import type { CheckProgress } from './store.ts';
 
 const MARKS = {
   passed: { Icon: CircleCheck, label: 'Passed' },
@@ -77,7 +77,7 @@ function Steps({ steps }: { steps: ProbeStep[] }): ReactNode {
 interface CheckRowProps {
   connection: string;
   listed: ListedCheck;
-  progress: Progress | undefined;
+  progress: CheckProgress | undefined;
   onProbe: (() => void) | undefined;
 }
 

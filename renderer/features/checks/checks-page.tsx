@@ -15,7 +15,7 @@ import { reportError } from '../../ui/toast.tsx';
 import { PlanDialog } from '../changes/plan-dialog.tsx';
 import { CheckRow } from './check-row.tsx';
 import { chooseCheckFile, followProbe, runChecks, useChecks } from './store.ts';
-import type { Session } from './store.ts';
+import type { ChecksState } from './store.ts';
 
 const EXAMPLE = `checks:
   - check: backlog
@@ -68,7 +68,7 @@ function Mistakes({ mistakes }: { mistakes: Mistake[] }): ReactNode {
   );
 }
 
-function Summary({ session, total }: { session: Session; total: number }): ReactNode {
+function Summary({ session, total }: { session: ChecksState; total: number }): ReactNode {
   const { progress, stop, ranAt } = session;
   const results = Object.values(progress).flatMap(({ result }) => result ?? []);
   const running = Object.values(progress).filter((each) => each.running).length;
@@ -92,7 +92,7 @@ function Summary({ session, total }: { session: Session; total: number }): React
   );
 }
 
-function Results(props: { connection: string; session: Session; checks: ListedCheck[] }): ReactNode {
+function Results(props: { connection: string; session: ChecksState; checks: ListedCheck[] }): ReactNode {
   const { connection, session, checks } = props;
   const planProbe = (check: CheckOf<'probe'>, index: number): void =>
     showDialog(

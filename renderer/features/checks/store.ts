@@ -6,7 +6,7 @@ import { toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { engine, shell } from '../../app/engine.ts';
 
-export interface Progress {
+export interface CheckProgress {
   result?: CheckResult | undefined;
   running?: boolean;
   /** A probe's, as far as it has got. */
@@ -14,34 +14,34 @@ export interface Progress {
 }
 
 /** One reading of a file, and its run. It outlasts the page, so that a link can be followed and come back from. */
-export interface Session {
+export interface ChecksState {
   id: number;
   file: string;
   loaded?: CheckFile;
   failure?: Failure;
   /** By the index of the check. */
-  progress: Record<number, Progress>;
+  progress: Record<number, CheckProgress>;
   /** Set while its checks run. */
   stop?: (() => void) | undefined;
   ranAt?: number;
 }
 
 /** By connection. */
-export const useChecks = create<Partial<Record<string, Session>>>(() => ({}));
+export const useChecks = create<Partial<Record<string, ChecksState>>>(() => ({}));
 
 let lastId = 0;
 
 /** News of a session that has been replaced is dropped. */
-function update(connection: string, id: number, change: (session: Session) => Partial<Session>): void {
+function update(connection: string, id: number, change: (session: ChecksState) => Partial<ChecksState>): void {
   const session = useChecks.getState()[connection];
   if (session?.id === id) useChecks.setState({ [connection]: { ...session, ...change(session) } });
 }
 
-function setProgress(connection: string, id: number, index: number, progress: Progress): void {
+function setProgress(connection: string, id: number, index: number, progress: CheckProgress): void {
   update(connection, id, (session) => ({ progress: { ...session.progress, [index]: progress } }));
 }
 
-async function load(connection: string, file: string): Promise<Session> {
+async function load(connection: string, file: string): Promise<ChecksState> {
   const earlier = useChecks.getState()[connection];
   earlier?.stop?.();
   const id = ++lastId;

@@ -11,7 +11,7 @@ import { Checkbox, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 import { toDraft, toFields } from './draft.ts';
 import { Choice, Pair, Text } from './form-fields.tsx';
-import type { Form } from './form-fields.tsx';
+import type { ConnectionFormState } from './form-fields.tsx';
 import { Limits, Listener, SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
 import { askToRemove, openConnection, storeConnection } from './store.ts';
 import { TestSteps } from './test-steps.tsx';
@@ -36,7 +36,7 @@ export function ConnectionForm({ existing, imported }: Props): ReactNode {
     outcome.current?.scrollIntoView({ block: 'nearest' });
   }, [steps, failure]);
 
-  const form: Form = {
+  const form: ConnectionFormState = {
     fields,
     change(changes) {
       setFields((current) => ({ ...current, ...changes }));

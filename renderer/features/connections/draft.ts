@@ -70,7 +70,7 @@ export type TextName =
   | 'hostKey';
 
 /** The connection form's fields, as typed. */
-export interface Fields extends Record<TextName, string>, Record<SecretSlot, SecretField> {
+export interface ConnectionFields extends Record<TextName, string>, Record<SecretSlot, SecretField> {
   login: LoginKind | 'none';
   mechanism: (typeof MECHANISMS)[number];
   issuerKind: 'issuerUrl' | 'tokenUrl';
@@ -91,13 +91,13 @@ function toSecretField(source: SecretSource | undefined, slot: SecretSlot): Secr
   return { kind: source.kind, text, kept: false };
 }
 
-export function toFields(profile: Profile | undefined): Fields {
+export function toFields(profile: Profile | undefined): ConnectionFields {
   const { login, tls, tunnel } = profile ?? {};
   const sources = profile && sourcesOf(profile);
   const texts = Object.entries(textsOf(profile ?? {})).map(([name, text]) => [name, text ?? '']);
   const secrets = SECRET_SLOTS.map((slot) => [slot, toSecretField(sources?.get(slot), slot)]);
   return {
-    ...(Object.fromEntries([...texts, ...secrets]) as Pick<Fields, TextName | SecretSlot>),
+    ...(Object.fromEntries([...texts, ...secrets]) as Pick<ConnectionFields, TextName | SecretSlot>),
     login: (profile && loginKindOf(profile)) ?? 'none',
     mechanism: (login?.kind === 'password' ? login.mechanism : undefined) ?? 'plain',
     issuerKind: login?.kind === 'oauth2' && login.tokenUrl ? 'tokenUrl' : 'issuerUrl',
@@ -111,7 +111,7 @@ export function toFields(profile: Profile | undefined): Fields {
 }
 
 /** What was chosen for one broker may mean nothing to the next. */
-export function loginFor({ login }: Fields, kind: BrokerKind | undefined): Fields['login'] {
+export function loginFor({ login }: ConnectionFields, kind: BrokerKind | undefined): ConnectionFields['login'] {
   return login !== 'none' && kind?.logins.includes(login) ? login : 'none';
 }
 
@@ -138,13 +138,13 @@ function optionalSource({ kind, text, kept }: SecretField): SecretSource | undef
   return kind === 'command' ? { kind, command: place } : { kind, path: place };
 }
 
-function requiredSource(fields: Fields, slot: SecretSlot): SecretSource {
+function requiredSource(fields: ConnectionFields, slot: SecretSlot): SecretSource {
   const source = optionalSource(fields[slot]);
   if (source) return source;
   throw new WeirError('INVALID_INPUT', `Give the ${SECRET_NAMES[slot]}, or say where it comes from`);
 }
 
-function toSignIn(fields: Fields, kind: BrokerKind | undefined): Pick<Profile, 'token' | 'login'> {
+function toSignIn(fields: ConnectionFields, kind: BrokerKind | undefined): Pick<Profile, 'token' | 'login'> {
   const login = loginFor(fields, kind);
   if (login === 'none') return {};
   if (login === 'token') return { token: requiredSource(fields, 'token') };
@@ -168,7 +168,7 @@ function toSignIn(fields: Fields, kind: BrokerKind | undefined): Pick<Profile, '
   };
 }
 
-function toTls({ caFile, certFile, keyFile, keyPassphrase, verify }: Fields): Profile['tls'] {
+function toTls({ caFile, certFile, keyFile, keyPassphrase, verify }: ConnectionFields): Profile['tls'] {
   const tls = {
     caFile: optional(caFile),
     certFile: optional(certFile),
@@ -180,7 +180,7 @@ function toTls({ caFile, certFile, keyFile, keyPassphrase, verify }: Fields): Pr
   return Object.values(tls).some(Boolean) ? tls : undefined;
 }
 
-function toTunnel(fields: Fields): Profile['tunnel'] {
+function toTunnel(fields: ConnectionFields): Profile['tunnel'] {
   const { tunnel: kind, sshLogin } = fields;
   if (kind === 'none') return undefined;
   const server = {
@@ -203,7 +203,7 @@ function toTunnel(fields: Fields): Profile['tunnel'] {
   };
 }
 
-function toRegistry({ registryUrl, registryUser, registryPassword }: Fields): Profile['schemaRegistry'] {
+function toRegistry({ registryUrl, registryUser, registryPassword }: ConnectionFields): Profile['schemaRegistry'] {
   const [url, username] = [optional(registryUrl), optional(registryUser)];
   return url === undefined
     ? undefined
@@ -212,7 +212,7 @@ function toRegistry({ registryUrl, registryUser, registryPassword }: Fields): Pr
 
 /** Leaves out whatever the form does not show for this kind of broker. */
 export function toDraft(
-  fields: Fields,
+  fields: ConnectionFields,
   kind: BrokerKind | undefined,
   replaces: string | undefined,
 ): InputOf<'connections.save'> {

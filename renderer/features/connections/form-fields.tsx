@@ -7,15 +7,15 @@ import { IconButton } from '../../ui/button.tsx';
 import { Field, Select, TextField, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
 import { reportError } from '../../ui/toast.tsx';
-import type { Fields, TextName } from './draft.ts';
+import type { ConnectionFields, TextName } from './draft.ts';
 
-export interface Form {
-  fields: Fields;
-  change: (changes: Partial<Fields>) => void;
+export interface ConnectionFormState {
+  fields: ConnectionFields;
+  change: (changes: Partial<ConnectionFields>) => void;
 }
 
 interface TextProps {
-  form: Form;
+  form: ConnectionFormState;
   name: TextName;
   label: string;
   placeholder?: string | undefined;
@@ -47,10 +47,10 @@ export function Text({ form, name, plain, file, ...rest }: TextProps & { plain?:
 type ChoiceName = 'login' | 'mechanism' | 'issuerKind' | 'verify' | 'tunnel' | 'sshLogin' | 'colour';
 
 export function Choice<Name extends ChoiceName>(props: {
-  form: Form;
+  form: ConnectionFormState;
   name: Name;
   label: string;
-  options: Options<Fields[Name]>;
+  options: Options<ConnectionFields[Name]>;
 }): ReactNode {
   const { form, name, label, options } = props;
   return (
@@ -66,7 +66,12 @@ export function Choice<Name extends ChoiceName>(props: {
 }
 
 /** The secret itself, or where to get it. */
-export function Secret(props: { form: Form; slot: SecretSlot; label: string; optional?: boolean }): ReactNode {
+export function Secret(props: {
+  form: ConnectionFormState;
+  slot: SecretSlot;
+  label: string;
+  optional?: boolean;
+}): ReactNode {
   const { form, slot, label, optional } = props;
   const field = form.fields[slot];
   const { kind, text, kept } = field;

@@ -3,7 +3,7 @@ import { MECHANISMS } from '../../../shared/model/connection.ts';
 import type { BrokerKind } from '../../../shared/model/connection.ts';
 import { loginFor, TUNNEL_PORTS } from './draft.ts';
 import { Choice, Folded, Pair, Secret, Text } from './form-fields.tsx';
-import type { Form } from './form-fields.tsx';
+import type { ConnectionFormState } from './form-fields.tsx';
 
 const LOGINS = {
   none: 'None',
@@ -34,7 +34,7 @@ const SSH_LOGINS = [
   ['password', 'A password'],
 ] as const;
 
-function OAuth2({ form }: { form: Form }): ReactNode {
+function OAuth2({ form }: { form: ConnectionFormState }): ReactNode {
   const label = form.fields.issuerKind === 'issuerUrl' ? 'Issuer URL' : 'Token endpoint URL';
   return (
     <>
@@ -51,7 +51,7 @@ function OAuth2({ form }: { form: Form }): ReactNode {
   );
 }
 
-export function SignIn({ form: given, kind }: { form: Form; kind: BrokerKind }): ReactNode {
+export function SignIn({ form: given, kind }: { form: ConnectionFormState; kind: BrokerKind }): ReactNode {
   const login = loginFor(given.fields, kind);
   const form = { ...given, fields: { ...given.fields, login } };
   const options = (['none', ...kind.logins] as const).map((name) => [name, LOGINS[name]] as const);
@@ -80,7 +80,7 @@ export function SignIn({ form: given, kind }: { form: Form; kind: BrokerKind }):
   );
 }
 
-export function SchemaRegistry({ form }: { form: Form }): ReactNode {
+export function SchemaRegistry({ form }: { form: ConnectionFormState }): ReactNode {
   return (
     <>
       <Text form={form} name="registryUrl" label="Schema registry URL" placeholder="None" />
@@ -94,7 +94,7 @@ export function SchemaRegistry({ form }: { form: Form }): ReactNode {
   );
 }
 
-export function Tls({ form }: { form: Form }): ReactNode {
+export function Tls({ form }: { form: ConnectionFormState }): ReactNode {
   const { caFile, certFile, keyFile, verify } = form.fields;
   const hasIdentity = (certFile + keyFile).trim() !== '';
   const trust =
@@ -121,7 +121,7 @@ export function Tls({ form }: { form: Form }): ReactNode {
   );
 }
 
-function Ssh({ form }: { form: Form }): ReactNode {
+function Ssh({ form }: { form: ConnectionFormState }): ReactNode {
   const { sshLogin } = form.fields;
   return (
     <>
@@ -148,7 +148,7 @@ function Ssh({ form }: { form: Form }): ReactNode {
   );
 }
 
-export function Tunnel({ form }: { form: Form }): ReactNode {
+export function Tunnel({ form }: { form: ConnectionFormState }): ReactNode {
   const { tunnel, tunnelHost } = form.fields;
   const summary = tunnel === 'none' ? 'None' : `${tunnel.toUpperCase()} ${tunnelHost}`;
   return (
@@ -173,7 +173,7 @@ export function Tunnel({ form }: { form: Form }): ReactNode {
   );
 }
 
-export function Listener({ form }: { form: Form }): ReactNode {
+export function Listener({ form }: { form: ConnectionFormState }): ReactNode {
   return (
     <Folded title="Listener" summary={form.fields.listenerName.trim() || 'Default'}>
       <Text
@@ -187,7 +187,7 @@ export function Listener({ form }: { form: Form }): ReactNode {
   );
 }
 
-export function Limits({ form, kind }: { form: Form; kind: BrokerKind | undefined }): ReactNode {
+export function Limits({ form, kind }: { form: ConnectionFormState; kind: BrokerKind | undefined }): ReactNode {
   const { namespaces, readRate } = form.fields;
   const hasNamespaces = kind?.fields.includes('namespaces') ?? false;
   const summary = [hasNamespaces && namespaces.trim(), readRate.trim() && `${readRate} messages a second`].filter(

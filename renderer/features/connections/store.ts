@@ -10,7 +10,7 @@ import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { reportError, toast } from '../../ui/toast.tsx';
 
-interface Connections {
+interface ConnectionsState {
   connections: ConnectionSummary[];
   /** Of the open connection; null while it is first being made. */
   status: ConnectionStatus | null;
@@ -18,7 +18,7 @@ interface Connections {
   revision: number;
 }
 
-export const useConnections = create<Connections>(() => ({ connections: [], status: null, revision: 0 }));
+export const useConnections = create<ConnectionsState>(() => ({ connections: [], status: null, revision: 0 }));
 
 const ConnectionForm = deferred(async () => (await import('./connection-form.tsx')).ConnectionForm);
 const ImportDialog = deferred(async () => (await import('./import-dialog.tsx')).ImportDialog);

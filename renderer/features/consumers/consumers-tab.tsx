@@ -2,7 +2,7 @@ import './consumers.css';
 import { Users } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { isUnmeasured } from '../../../shared/model/backlog.ts';
-import type { ConsumersUpdate, Standing, Subscription } from '../../../shared/model/consumers.ts';
+import type { ConsumersUpdate, SubscriptionPosition, Subscription } from '../../../shared/model/consumers.ts';
 import { listingGaps, missingFrom } from '../../../shared/model/consumers.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { openTab, setParams, useRoute } from '../../app/navigation.ts';
@@ -71,16 +71,16 @@ function Positions({
   connection,
   topic,
   subscription,
-  standing,
-}: TopicProps & { subscription: Subscription; standing: Standing | undefined }): ReactNode {
+  subscriptionPosition,
+}: TopicProps & { subscription: Subscription; subscriptionPosition: SubscriptionPosition | undefined }): ReactNode {
   const { part } = useRoute().params ?? {};
   const { name, unit, parts, backlog } = subscription;
   const missing = missingFrom(subscription);
   const unread = parts.find((own) => own.missing)?.backlogEstimate;
-  const about = `What ${name} gets next starts at the selected message. ${standing?.approximate ? `This is approximate. ${standing.approximate}` : ''}`;
+  const about = `What ${name} gets next starts at the selected message. ${subscriptionPosition?.approximate ? `This is approximate. ${subscriptionPosition.approximate}` : ''}`;
   const placed = parts.map((own) => {
-    const next = standing?.oldest[own.id]?.position;
-    return { ...own, at: next && `${standing?.approximate ? 'near' : 'at'} ${next}` };
+    const next = subscriptionPosition?.oldest[own.id]?.position;
+    return { ...own, at: next && `${subscriptionPosition?.approximate ? 'near' : 'at'} ${next}` };
   });
   return (
     <>
@@ -88,8 +88,8 @@ function Positions({
         <h2 className="caption">Position</h2>
         <span className="grow ellipsis muted">{name}</span>
         <Button
-          disabled={!standing || (backlog === 0 && missing.length === 0)}
-          onClick={() => standing && showMessages(standing.cursor, about)}
+          disabled={!subscriptionPosition || (backlog === 0 && missing.length === 0)}
+          onClick={() => subscriptionPosition && showMessages(subscriptionPosition.cursor, about)}
         >
           Show next messages
         </Button>
@@ -102,7 +102,12 @@ function Positions({
         </Notice>
       )}
       {topic.onePart ? (
-        <NextMessages connection={connection} topic={topic} standing={standing} backlog={backlog} />
+        <NextMessages
+          connection={connection}
+          topic={topic}
+          subscriptionPosition={subscriptionPosition}
+          backlog={backlog}
+        />
       ) : (
         <PositionGraph
           topic={topic}
@@ -129,8 +134,8 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
   const { current: update, stale } = value ?? {};
   const all = update?.subscriptions.toSorted((one, other) => one.name.localeCompare(other.name)) ?? [];
   const selected = pasted ? undefined : (all.find(({ name }) => name === params.subscription) ?? all[0]);
-  const standing = useCall(
-    'consumers.standing',
+  const subscriptionPosition = useCall(
+    'consumers.position',
     selected && !selected.parts.some(isUnmeasured)
       ? { connection, topic: topic.name, subscription: selected.name }
       : null,
@@ -179,9 +184,16 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
             />
           </div>
         )}
-        {standing.failure && <FailureNotice failure={standing.failure} onRetry={standing.retry} />}
+        {subscriptionPosition.failure && (
+          <FailureNotice failure={subscriptionPosition.failure} onRetry={subscriptionPosition.retry} />
+        )}
         {selected && (
-          <Positions connection={connection} topic={topic} subscription={selected} standing={standing.value} />
+          <Positions
+            connection={connection}
+            topic={topic}
+            subscription={selected}
+            subscriptionPosition={subscriptionPosition.value}
+          />
         )}
         {pasted && <Pasted connection={connection} topic={topic} text={pasted} />}
         {!selected && !pasted && (
@@ -196,7 +208,7 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
           topic={topic}
           subscription={selected}
           update={update}
-          standing={standing.value}
+          subscriptionPosition={subscriptionPosition.value}
           part={params.part}
         />
       )}

@@ -6,9 +6,9 @@ import { engine } from '../../app/engine.ts';
 import { navigate } from '../../app/navigation.ts';
 import { startTask } from '../../app/tasks.ts';
 
-type Listing = ResultOf<'consumers.list'>;
+type DirectoryListing = ResultOf<'consumers.list'>;
 
-export function gatherListing(known: Listing | undefined, step: Listing): Listing {
+export function gatherListing(known: DirectoryListing | undefined, step: DirectoryListing): DirectoryListing {
   return {
     subscriptions: [...(known?.subscriptions ?? []), ...step.subscriptions],
     incomplete: [...(known?.incomplete ?? []), ...step.incomplete],

@@ -1,6 +1,6 @@
 import { CircleCheck, CircleHelp } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { Standing } from '../../../shared/model/consumers.ts';
+import type { SubscriptionPosition } from '../../../shared/model/consumers.ts';
 import { openTab } from '../../app/navigation.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
@@ -11,22 +11,24 @@ const SHOWN = 50;
 
 /** In a topic of one part there is no graph to place a subscription on, so this shows what waits for it. */
 export function NextMessages(
-  props: TopicProps & { standing: Standing | undefined; backlog: number | null },
+  props: TopicProps & { subscriptionPosition: SubscriptionPosition | undefined; backlog: number | null },
 ): ReactNode {
-  const { connection, topic, standing, backlog } = props;
+  const { connection, topic, subscriptionPosition, backlog } = props;
   const page = { connection, topic: topic.name, direction: 'newer', limit: SHOWN } as const;
   const { value, failure, retry } = useCall(
     'messages.page',
-    standing && backlog ? { ...page, from: standing.cursor } : null,
+    subscriptionPosition && backlog ? { ...page, from: subscriptionPosition.cursor } : null,
   );
   if (backlog === null) return <Empty icon={CircleHelp} title="What waits is unknown" />;
   if (backlog === 0) return <Empty icon={CircleCheck} title="Nothing waits" />;
   if (failure) return <FailureNotice failure={failure} onRetry={retry} />;
-  if (!value) return standing && <Loading what="Reading what waits" />;
+  if (!value) return subscriptionPosition && <Loading what="Reading what waits" />;
   const { rows } = value;
   return (
     <>
-      {standing?.approximate && <Notice tone="info">These are approximate. {standing.approximate}</Notice>}
+      {subscriptionPosition?.approximate && (
+        <Notice tone="info">These are approximate. {subscriptionPosition.approximate}</Notice>
+      )}
       <MessageTable
         label="Next messages"
         partNoun={topic.partNoun}

@@ -7,7 +7,7 @@ import { Loading } from '../../ui/states.tsx';
 import type { TopicProps } from '../registry.ts';
 import { suitableHeights } from '../segments/geometry.ts';
 import { Graph } from '../segments/graph.tsx';
-import type { Reading } from '../segments/shading.ts';
+import type { ShadeValue } from '../segments/shading.ts';
 import { useLayoutWithOutages } from '../topic/outages.ts';
 
 export type PartPosition = PartBacklog & {
@@ -35,7 +35,7 @@ export function PositionGraph({ topic, parts, unit, selected, onSelect = ignore 
   if (!layout) return <Loading what="Loading the layout" />;
   const most = Math.max(1, ...parts.map(({ backlog }) => backlog ?? 0));
   const readings = new Map(
-    parts.map((part): [string, Reading] => [
+    parts.map((part): [string, ShadeValue] => [
       part.id,
       { text: describe(part, unit), heat: (part.backlog ?? 0) / most, waiting: part.waitingFor.length > 0 },
     ]),

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { secondsToCatchUp } from '../../../shared/model/consumers.ts';
-import type { ConsumersUpdate, Member, Standing, Subscription } from '../../../shared/model/consumers.ts';
+import type { ConsumersUpdate, Member, SubscriptionPosition, Subscription } from '../../../shared/model/consumers.ts';
 import { useActions } from '../../app/actions.ts';
 import { useTimeZone } from '../../app/settings.ts';
 import { Button } from '../../ui/button.tsx';
@@ -18,10 +18,10 @@ import { PauseDialog, ResetDialog, RestoreDialog, ResumeDialog, SkipDialog } fro
 const HistoryChart = deferred(async () => (await import('./history-chart.tsx')).HistoryChart);
 const MAX_MEMBERS = 200;
 
-interface DetailProps extends TopicProps {
+interface SubscriptionDetailProps extends TopicProps {
   subscription: Subscription;
   update: ConsumersUpdate;
-  standing: Standing | undefined;
+  subscriptionPosition: SubscriptionPosition | undefined;
   part: string | undefined;
 }
 
@@ -62,14 +62,14 @@ export function SubscriptionDetail({
   topic,
   subscription,
   update,
-  standing,
+  subscriptionPosition,
   part,
-}: DetailProps): ReactNode {
+}: SubscriptionDetailProps): ReactNode {
   const { name, type, backlog, unit, unacknowledged, members } = subscription;
   const { pausedUntil, membersUnknown, backlogEstimate, backlogUnknown } = subscription;
   const zone = useTimeZone();
   const history = (Object.hasOwn(update.history, name) ? update.history[name] : undefined) ?? [];
-  const times = Object.values(standing?.oldest ?? {}).flatMap(({ publishedAt }) => publishedAt ?? []);
+  const times = Object.values(subscriptionPosition?.oldest ?? {}).flatMap(({ publishedAt }) => publishedAt ?? []);
   const oldest = Math.min(...times.map(Date.parse));
   const props = { connection, topic, subscription: name };
   const noSkip = topic.absent.reset ?? update.absent.skip;
@@ -84,7 +84,12 @@ export function SubscriptionDetail({
       id: 'skip',
       label: 'Skip one…',
       absent: noSkip,
-      dialog: <SkipDialog {...props} position={part === undefined ? undefined : standing?.oldest[part]?.position} />,
+      dialog: (
+        <SkipDialog
+          {...props}
+          position={part === undefined ? undefined : subscriptionPosition?.oldest[part]?.position}
+        />
+      ),
     },
     { id: 'restore', label: 'Restore…', absent: topic.absent.reset, dialog: <RestoreDialog {...props} /> },
   ];
@@ -120,7 +125,7 @@ export function SubscriptionDetail({
             'none'
           ) : oldest === Infinity ? null : (
             <>
-              {standing?.approximate && 'about '}
+              {subscriptionPosition?.approximate && 'about '}
               <Age since={oldest} /> old
             </>
           )}

@@ -14,12 +14,12 @@ import { counted } from '../../ui/format.ts';
 import { Segmented } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 
-type Format = InputOf<'search.export'>['format'];
+type ExportFileFormat = InputOf<'search.export'>['format'];
 /** A search or a table of keys that is already open, or a search to run for the export alone. */
-type Written = { searchId: string } | Pick<InputOf<'heads.export'>, 'tableId' | 'query'>;
-type Source = (Written & { isPartial: boolean }) | InputOf<'search.open'>;
-type Outcome = ExportProgress & { file: string };
-type Progress = { doing: string } | Outcome | { failure: Failure } | null;
+type WrittenFile = { searchId: string } | Pick<InputOf<'heads.export'>, 'tableId' | 'query'>;
+type ExportOrigin = (WrittenFile & { isPartial: boolean }) | InputOf<'search.open'>;
+type ExportOutcome = ExportProgress & { file: string };
+type ExportProgressState = { doing: string } | ExportOutcome | { failure: Failure } | null;
 
 const FORMATS = [
   ['jsonl', 'JSON Lines'],
@@ -30,14 +30,14 @@ const ABOUT = {
   csv: 'One message in each row, for a spreadsheet. Text that looks like a formula stays text.',
 };
 
-interface Job {
+interface ExportRequest {
   file: string;
-  format: Format;
-  report: (progress: Progress) => void;
+  format: ExportFileFormat;
+  report: (progress: ExportProgressState) => void;
   signal: AbortSignal;
 }
 
-async function write(source: Written, { file, format, report, signal }: Job): Promise<void> {
+async function write(source: WrittenFile, { file, format, report, signal }: ExportRequest): Promise<void> {
   report({ doing: 'Writing' });
   const progress =
     'tableId' in source
@@ -48,7 +48,7 @@ async function write(source: Written, { file, format, report, signal }: Job): Pr
   }
 }
 
-async function searchAndWrite(input: InputOf<'search.open'>, job: Job): Promise<void> {
+async function searchAndWrite(input: InputOf<'search.open'>, job: ExportRequest): Promise<void> {
   job.report({ doing: 'Reading' });
   const { searchId } = await engine.call('search.open', input);
   try {
@@ -63,7 +63,7 @@ async function searchAndWrite(input: InputOf<'search.open'>, job: Job): Promise<
   }
 }
 
-function describeScope(source: Source): string {
+function describeScope(source: ExportOrigin): string {
   if ('tableId' in source)
     return `Exports the head of every key that passes the filter${source.isPartial ? ', as far as the topic has been read' : ''}.`;
   if (!('searchId' in source))
@@ -74,7 +74,7 @@ function describeScope(source: Source): string {
 }
 
 /** Green only for an export that has all that was asked for. */
-function Result({ written, file, coverage, mismatch }: Outcome): ReactNode {
+function Result({ written, file, coverage, mismatch }: ExportOutcome): ReactNode {
   const wrote = `Wrote ${counted(written, 'messages')} to ${file}`;
   if (!mismatch && coverage && isComplete(coverage)) return <Notice tone="good">{wrote}</Notice>;
   return (
@@ -85,9 +85,9 @@ function Result({ written, file, coverage, mismatch }: Outcome): ReactNode {
   );
 }
 
-export function ExportDialog({ name, source }: { name: string; source: Source }): ReactNode {
-  const [format, setFormat] = useState<Format>('jsonl');
-  const [progress, report] = useState<Progress>(null);
+export function ExportDialog({ name, source }: { name: string; source: ExportOrigin }): ReactNode {
+  const [format, setFormat] = useState<ExportFileFormat>('jsonl');
+  const [progress, report] = useState<ExportProgressState>(null);
   const stop = useRef<() => void>(undefined);
   useEffect(() => () => stop.current?.(), []);
 

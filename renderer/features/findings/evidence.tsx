@@ -39,13 +39,13 @@ export function viewOf({ connection, finding }: FindingProps): { label: string; 
 
 /** Read only now, since the watch itself reads no message of a topic that is not open. */
 function StuckMessage({ connection, finding: { topic, subject, position: known } }: FindingProps): ReactNode {
-  const standing = useCall(
-    'consumers.standing',
+  const subscriptionPosition = useCall(
+    'consumers.position',
     known || subject === null ? null : { connection, topic, subscription: subject },
   );
-  const [oldest] = Object.values(standing.value?.oldest ?? {}).sort(byPublishTime);
+  const [oldest] = Object.values(subscriptionPosition.value?.oldest ?? {}).sort(byPublishTime);
   const position = known ?? oldest?.position;
-  const { value: message, failure = standing.failure } = useCall(
+  const { value: message, failure = subscriptionPosition.failure } = useCall(
     'messages.get',
     position ? { connection, topic, position } : null,
   );

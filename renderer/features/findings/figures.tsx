@@ -16,7 +16,7 @@ import { useFindings } from './store.ts';
 // The chart's library is large, and this is the first screen.
 const HistoryChart = deferred(async () => (await import('../consumers/history-chart.tsx')).HistoryChart);
 
-interface FigureProps {
+interface OverviewFigureProps {
   connection: string;
   diagnosis: Diagnosis;
 }
@@ -29,7 +29,7 @@ function lastName(topic: string): string {
   return topic.slice(topic.lastIndexOf('/') + 1);
 }
 
-function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureProps): ReactNode {
+function Throughput({ connection, diagnosis: { throughput, coverage } }: OverviewFigureProps): ReactNode {
   const { messagesInPerSecond, topics, busiest, partial } = throughput;
   const total = (name: LoadName & keyof typeof throughput, format: (sum: number) => string): string | null => {
     const sum = throughput[name];
@@ -69,7 +69,7 @@ function Throughput({ connection, diagnosis: { throughput, coverage } }: FigureP
   );
 }
 
-function Backlogs({ connection, diagnosis: { backlogs } }: FigureProps): ReactNode {
+function Backlogs({ connection, diagnosis: { backlogs } }: OverviewFigureProps): ReactNode {
   return (
     <Section level={2} title="Largest backlogs">
       {backlogs.length === 0 && <p className="muted">None was found.</p>}
@@ -95,7 +95,7 @@ function Backlogs({ connection, diagnosis: { backlogs } }: FigureProps): ReactNo
   );
 }
 
-function LayoutChanges({ connection, diagnosis: { layoutChanges } }: FigureProps): ReactNode {
+function LayoutChanges({ connection, diagnosis: { layoutChanges } }: OverviewFigureProps): ReactNode {
   const zone = useTimeZone();
   return (
     <Section
@@ -119,7 +119,7 @@ function LayoutChanges({ connection, diagnosis: { layoutChanges } }: FigureProps
   );
 }
 
-export function Figures(props: FigureProps): ReactNode {
+export function Figures(props: OverviewFigureProps): ReactNode {
   return (
     <aside className="side-pane overview-figures" aria-label="Figures">
       <Throughput {...props} />

@@ -22,7 +22,7 @@ const NOTIFY = [
   ['never', 'never'],
 ] as const;
 
-interface ViewProps {
+interface OverviewViewProps {
   connection: string;
   diagnosis: Diagnosis;
 }
@@ -40,7 +40,7 @@ function NothingFound({ coverage, unchecked }: Diagnosis): ReactNode {
   );
 }
 
-function Findings({ connection, diagnosis }: ViewProps): ReactNode {
+function Findings({ connection, diagnosis }: OverviewViewProps): ReactNode {
   const [showsMuted, setShowsMuted] = useState(false);
   const { findings, omitted, unchecked, coverage } = diagnosis;
   const counting = unmuted(findings);

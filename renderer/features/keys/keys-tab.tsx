@@ -49,8 +49,8 @@ const SHOWN = [
   ['all', 'All'],
 ] as const;
 
-type Status = ResultOf<'heads.watch'>;
-const latest = (_: Status | undefined, status: Status): Status => status;
+type HeadsStatusProps = ResultOf<'heads.watch'>;
+const latest = (_: HeadsStatusProps | undefined, status: HeadsStatusProps): HeadsStatusProps => status;
 
 function describePlace(place: string, zone: string): string {
   const time = certainTime(place);
@@ -79,7 +79,7 @@ function Footer({
   total,
   at,
 }: {
-  status: Status;
+  status: HeadsStatusProps;
   total: number | undefined;
   at: string | undefined;
 }): ReactNode {
@@ -104,7 +104,15 @@ function Footer({
   );
 }
 
-function HeadGrid({ status, query, at }: { status: Status; query: HeadsQuery; at: string | undefined }): ReactNode {
+function HeadGrid({
+  status,
+  query,
+  at,
+}: {
+  status: HeadsStatusProps;
+  query: HeadsQuery;
+  at: string | undefined;
+}): ReactNode {
   const zone = useTimeZone();
   const selected = keyOf(useRoute().params ?? {});
   const { total, start, rows, show, failure, retry } = useHeadRows(

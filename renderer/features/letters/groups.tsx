@@ -92,11 +92,11 @@ export function Groups({ by, overview, chosen, onGroupBy, onChoose }: GroupsProp
 
 /** Stands in for a reason, where the broker's clients record none. */
 export function Distinctions(props: {
-  pileId: string;
+  setId: string;
   choice: LetterChoice;
   onFilter: (where: string) => void;
 }): ReactNode {
-  const { value, failure, retry } = useCall('letters.contrast', { pileId: props.pileId, choice: props.choice });
+  const { value, failure, retry } = useCall('letters.contrast', { setId: props.setId, choice: props.choice });
   return (
     <Section level={2} title="What sets them apart">
       {failure && <FailureNotice failure={failure} onRetry={retry} />}

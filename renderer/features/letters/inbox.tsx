@@ -17,7 +17,7 @@ import { Segmented, Select, TextField } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { useCatalog } from '../catalog/store.ts';
 import { Grid, shortName } from './parts.tsx';
-import type { Column } from './parts.tsx';
+import type { LetterColumn } from './parts.tsx';
 import { CaptureDialog } from './queue-dialogs.tsx';
 
 const VERDICTS = [
@@ -26,7 +26,7 @@ const VERDICTS = [
   ['clear', 'Let Weir decide'],
 ] as const;
 
-interface Found {
+interface FoundQueues {
   attempt: number;
   queues: QueueSummary[];
   incomplete: string[];
@@ -82,7 +82,7 @@ function Retention({ queue: { failure, protection } }: { queue: QueueSummary }):
   return protection.risk === null ? <span className="muted">kept</span> : <Badge tone="warning">at risk</Badge>;
 }
 
-function columnsAt(now: number): Column<QueueSummary>[] {
+function columnsAt(now: number): LetterColumn<QueueSummary>[] {
   const number = (value: number | null, { coverage }: QueueSummary): string =>
     value === null ? 'unknown' : `${coverage?.holes.length ? '≥ ' : ''}${formatCount(value)}`;
   const age = (time: string | null): string =>
@@ -119,11 +119,11 @@ function columnsAt(now: number): Column<QueueSummary>[] {
   ];
 }
 
-function useInbox(connection: string, namespace: string | undefined, attempt: number): Found {
-  const [found, setFound] = useState<Found>();
+function useInbox(connection: string, namespace: string | undefined, attempt: number): FoundQueues {
+  const [found, setFound] = useState<FoundQueues>();
   useEffect(() => {
-    let latest: Found = { attempt, queues: [], incomplete: [] };
-    const update = (change: Partial<Found>): void => setFound((latest = { ...latest, ...change }));
+    let latest: FoundQueues = { attempt, queues: [], incomplete: [] };
+    const update = (change: Partial<FoundQueues>): void => setFound((latest = { ...latest, ...change }));
     const input = { connection, namespaces: namespace === undefined ? undefined : [namespace] };
     return startTask(
       async (signal) => {

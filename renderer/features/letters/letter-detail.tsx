@@ -17,9 +17,9 @@ import { ReplayDialog } from './replay-dialog.tsx';
 
 const REASON_LIMIT = 4000;
 
-interface DetailProps {
+interface LetterDetailProps {
   connection: string;
-  pileId: string;
+  setId: string;
   row: LetterRow;
   subscriptions: string[];
   onClose: () => void;
@@ -84,9 +84,9 @@ function Story({ connection, letter }: { connection: string; letter: DeadLetter 
   );
 }
 
-export function LetterDetail({ connection, pileId, row, subscriptions, onClose }: DetailProps): ReactNode {
+export function LetterDetail({ connection, setId, row, subscriptions, onClose }: LetterDetailProps): ReactNode {
   const { position, origin } = row;
-  const { value, failure, retry } = useCall('letters.get', row.truncated ? { pileId, position } : null);
+  const { value, failure, retry } = useCall('letters.get', row.truncated ? { setId, position } : null);
   const letter = row.truncated ? value : row;
   if (!letter) {
     return (
@@ -101,7 +101,7 @@ export function LetterDetail({ connection, pileId, row, subscriptions, onClose }
   }
   const replay = (): void =>
     showDialog(
-      <ReplayDialog {...{ connection, pileId, subscriptions }} choice={{ positions: [position] }} editable={letter} />,
+      <ReplayDialog {...{ connection, setId, subscriptions }} choice={{ positions: [position] }} editable={letter} />,
     );
   return (
     <MessageDetail connection={connection} row={{ ...row, ...letter, truncated: false }} onClose={onClose}>

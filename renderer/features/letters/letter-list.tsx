@@ -10,11 +10,11 @@ import { Value } from '../messages/message-table.tsx';
 import { useFetchedRows } from '../search/use-rows.ts';
 import { LetterDetail } from './letter-detail.tsx';
 import { Grid, StatusBadge } from './parts.tsx';
-import type { Column } from './parts.tsx';
+import type { LetterColumn } from './parts.tsx';
 
 interface ListProps {
   connection: string;
-  pileId: string;
+  setId: string;
   choice: LetterChoice;
   count: number;
   hasReasons: boolean;
@@ -25,25 +25,25 @@ interface ListProps {
 
 /** Give it a new key whenever its letters or their statuses may have changed. */
 export function LetterList(props: ListProps): ReactNode {
-  const { connection, pileId, count, hasReasons, subscriptions, ticked, onTick } = props;
+  const { connection, setId, count, hasReasons, subscriptions, ticked, onTick } = props;
   const zone = useTimeZone();
   const [choice] = useState(props.choice);
   const fetchRows = useCallback(
     (start: number, wanted: number, signal: AbortSignal) =>
-      engine.call('letters.rows', { pileId, choice, start, count: wanted }, signal),
-    [pileId, choice],
+      engine.call('letters.rows', { setId, choice, start, count: wanted }, signal),
+    [setId, choice],
   );
   const { rowAt, show, failure, retry } = useFetchedRows(fetchRows, count);
   const [open, setOpen] = useState<{ index: number; row?: LetterRow | undefined }>({ index: -1 });
   const row = open.row ?? rowAt(open.index);
   const select = (index: number): void => setOpen({ index, row: rowAt(index) });
 
-  const reason: Column<LetterRow> = {
+  const reason: LetterColumn<LetterRow> = {
     title: 'Reason',
     width: 'minmax(120px, 1fr)',
     cell: (letter) => <VisibleText text={letter.reason?.split('\n', 1)[0] ?? ''} limit={200} />,
   };
-  const columns: Column<LetterRow>[] = [
+  const columns: LetterColumn<LetterRow>[] = [
     {
       title: '',
       width: '14px',
@@ -97,7 +97,7 @@ export function LetterList(props: ListProps): ReactNode {
           onRange={show}
         />
       </div>
-      {row && <LetterDetail {...{ connection, pileId, row, subscriptions }} onClose={() => setOpen({ index: -1 })} />}
+      {row && <LetterDetail {...{ connection, setId, row, subscriptions }} onClose={() => setOpen({ index: -1 })} />}
     </>
   );
 }

@@ -24,7 +24,7 @@ export function shortName(topic: string): string {
   return topic.slice(topic.lastIndexOf('/') + 1);
 }
 
-export interface Column<Row> {
+export interface LetterColumn<Row> {
   title: string;
   width: string;
   className?: string;
@@ -33,7 +33,7 @@ export interface Column<Row> {
 
 interface GridProps<Row> extends ListBehaviour {
   label: string;
-  columns: Column<Row>[];
+  columns: LetterColumn<Row>[];
   rowHeight: number;
   /** Undefined while the row is on its way. */
   rowAt: (index: number) => Row | undefined;

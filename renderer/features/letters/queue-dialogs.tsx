@@ -26,12 +26,12 @@ export function CaptureDialog({ connection, onDone }: { connection: string; onDo
 
 interface SettleProps {
   verb: 'Acknowledge' | 'Discard';
-  pileId: string;
+  setId: string;
   choice: LetterChoice;
   subscriptions: string[];
 }
 
-export function SettleDialog({ verb, pileId, choice, subscriptions }: SettleProps): ReactNode {
+export function SettleDialog({ verb, setId, choice, subscriptions }: SettleProps): ReactNode {
   const discards = verb === 'Discard';
   const [subscription, setSubscription] = useState(discards ? '' : (subscriptions[0] ?? ''));
   const options = subscriptions.map((name) => [name, name] as const);
@@ -40,7 +40,7 @@ export function SettleDialog({ verb, pileId, choice, subscriptions }: SettleProp
       title={`${verb} letters`}
       verb={verb}
       operation={discards ? 'letters.discard' : 'letters.acknowledge'}
-      input={{ pileId, choice, subscription: subscription || undefined }}
+      input={{ setId, choice, subscription: subscription || undefined }}
     >
       {subscriptions.length > 0 && (
         <div className="row">

@@ -22,11 +22,11 @@ import { LetterList } from './letter-list.tsx';
 import { shortName } from './parts.tsx';
 import { ProtectDialog, SettleDialog } from './queue-dialogs.tsx';
 import { ReplayDialog } from './replay-dialog.tsx';
-import { usePile } from './use-pile.ts';
+import { useMessageSet } from './use-message-set.ts';
 
 interface LettersProps {
   connection: string;
-  pileId: string;
+  setId: string;
   coverage: Coverage;
   summary: QueueSummary | null | undefined;
 }
@@ -36,7 +36,7 @@ function between(from: number, to: number): string {
   return `publishedAt >= ${stamp(from)} && publishedAt <= ${stamp(to)}`;
 }
 
-function Letters({ connection, pileId, coverage, summary }: LettersProps): ReactNode {
+function Letters({ connection, setId, coverage, summary }: LettersProps): ReactNode {
   const { params = {} } = useRoute();
   const revision = useChangesMade((state) => state.revision);
   const [typed, setTyped] = useState(params.where ?? '');
@@ -44,16 +44,16 @@ function Letters({ connection, pileId, coverage, summary }: LettersProps): React
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const filtered = { where: params.where, outstanding: params.outstanding !== undefined };
   const choice: LetterChoice = { ...filtered, group };
-  const shown = useCall('letters.overview', { pileId, choice }, revision);
-  const whole = useCall('letters.overview', { pileId }, revision).value;
+  const shown = useCall('letters.overview', { setId, choice }, revision);
+  const whole = useCall('letters.overview', { setId }, revision).value;
   const by = params.by ?? (whole?.hasReasons ? 'cause' : 'consumer');
-  const grouped = useCall('letters.overview', whole ? { pileId, choice: filtered, groupBy: by } : null, revision);
+  const grouped = useCall('letters.overview', whole ? { setId, choice: filtered, groupBy: by } : null, revision);
   const fields =
     useCall('fields.sample', summary?.source ? { connection, topic: summary.source } : null).value?.fields ?? [];
   const subscriptions = summary?.protection?.canAcknowledge ? summary.protection.subscriptions : [];
   const failure = shown.failure ?? grouped.failure;
 
-  const chosen = { pileId, subscriptions, choice: ticked.size > 0 ? { positions: [...ticked] } : choice };
+  const chosen = { setId, subscriptions, choice: ticked.size > 0 ? { positions: [...ticked] } : choice };
   const count = ticked.size || (shown.value?.count ?? 0);
   const replay = (): void => showDialog(<ReplayDialog connection={connection} {...chosen} />);
   const settle = (verb: 'Acknowledge' | 'Discard') => (): void => showDialog(<SettleDialog verb={verb} {...chosen} />);
@@ -129,7 +129,7 @@ function Letters({ connection, pileId, coverage, summary }: LettersProps): React
       </div>
       <div className="split ruled">
         <div className="side-pane letter-insight">
-          <Distinctions pileId={pileId} choice={{ group }} onFilter={narrow} />
+          <Distinctions setId={setId} choice={{ group }} onFilter={narrow} />
           <Groups
             by={by}
             overview={grouped.value}
@@ -150,7 +150,7 @@ function Letters({ connection, pileId, coverage, summary }: LettersProps): React
         {!!shown.value?.count && (
           <LetterList
             key={JSON.stringify([choice, shown.value.count, shown.value.byStatus])}
-            {...{ connection, pileId, choice, subscriptions, ticked }}
+            {...{ connection, setId, choice, subscriptions, ticked }}
             count={shown.value.count}
             hasReasons={shown.value.hasReasons}
             onTick={tick}
@@ -174,7 +174,7 @@ function Letters({ connection, pileId, coverage, summary }: LettersProps): React
 
 /** One queue's letters as they stood when it was opened. */
 export function QueueView({ connection, queue }: { connection: string; queue: string }): ReactNode {
-  const { pileId, coverage, read, failure, reload } = usePile({ connection, from: { queue } });
+  const { setId, coverage, read, failure, reload } = useMessageSet({ connection, from: { queue } });
   const revision = useChangesMade((state) => state.revision);
   const { value: summary } = useCall('queues.get', { connection, topic: queue }, revision);
   const { source, protection } = summary ?? {};
@@ -205,11 +205,11 @@ export function QueueView({ connection, queue }: { connection: string; queue: st
       )}
       {coverage && <CoverageHoles coverage={coverage} tryAgain={reload} />}
       {failure && <Failed title={`Weir cannot read ${queue}`} failure={failure} onRetry={reload} />}
-      {!failure && pileId === undefined && (
+      {!failure && setId === undefined && (
         <Loading what={read > 0 ? `Read ${counted(read, 'letters')}` : 'Reading the letters'} />
       )}
-      {pileId !== undefined && coverage && (
-        <Letters connection={connection} pileId={pileId} coverage={coverage} summary={summary} />
+      {setId !== undefined && coverage && (
+        <Letters connection={connection} setId={setId} coverage={coverage} summary={summary} />
       )}
     </div>
   );

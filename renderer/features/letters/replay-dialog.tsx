@@ -18,7 +18,7 @@ import { useConnections } from '../connections/store.ts';
 import { laidOut, Preview } from './replay-preview.tsx';
 import { StepEditor, toSteps } from './step-editor.tsx';
 import type { StepDraft } from './step-editor.tsx';
-import { usePile } from './use-pile.ts';
+import { useMessageSet } from './use-message-set.ts';
 
 const UNKNOWN_CHOICES = [
   ['ask', 'Hold them, and their keys'],
@@ -41,11 +41,11 @@ const BLANK = {
   once: false,
   tryOne: false,
 };
-type Form = typeof BLANK;
+type ReplayFormState = typeof BLANK;
 
 interface ReplayProps {
   connection: string;
-  pileId: string;
+  setId: string;
   choice: LetterChoice;
   /** The queue's, on which letters can be acknowledged. */
   subscriptions?: string[];
@@ -61,10 +61,10 @@ function editableText({ value, decodedValue }: Message): string | undefined {
   return isStoredAsText ? text : laidOut(decodedValue);
 }
 
-function toInput({ pileId, choice }: ReplayProps, form: Form): InputOf<'letters.replay'> {
+function toInput({ setId, choice }: ReplayProps, form: ReplayFormState): InputOf<'letters.replay'> {
   const { again, once, unknown, edit } = form;
   return {
-    pileId,
+    setId,
     choice,
     again,
     once,
@@ -86,8 +86,8 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
   const { connection, subscriptions = [], editable } = props;
   const [form, setForm] = useState(BLANK);
   const set =
-    <Name extends keyof Form>(name: Name) =>
-    (value: Form[Name]): void =>
+    <Name extends keyof ReplayFormState>(name: Name) =>
+    (value: ReplayFormState[Name]): void =>
       setForm({ ...form, [name]: value });
   const isRateWrong = form.rate.trim() !== '' && !parseNumber(form.rate);
   const change = useChange('letters.replay', isRateWrong ? null : toInput(props, form));
@@ -213,10 +213,10 @@ type Searched = Extract<InputOf<'letters.open'>['from'], { search: unknown }>['s
 /** Replays all that a search matches, or with `only` that one message. */
 export function SearchReplayDialog(props: { connection: string; search: Searched; only?: Message }): ReactNode {
   const { connection, search, only } = props;
-  const { pileId, read, failure, reload } = usePile({ connection, from: { search } });
+  const { setId, read, failure, reload } = useMessageSet({ connection, from: { search } });
   const choice = { positions: only && [only.position] };
-  if (pileId !== undefined)
-    return <ReplayDialog connection={connection} pileId={pileId} choice={choice} editable={only} />;
+  if (setId !== undefined)
+    return <ReplayDialog connection={connection} setId={setId} choice={choice} editable={only} />;
   return (
     <Dialog title="Replay">
       {failure && <Failed title="Weir cannot read these messages" failure={failure} onRetry={reload} />}

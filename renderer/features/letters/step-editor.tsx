@@ -4,16 +4,16 @@ import type { ReplayStep } from '../../../shared/model/dead-letter.ts';
 import { IconButton } from '../../ui/button.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 
-type Kind = ReplayStep['kind'];
+type StepKind = ReplayStep['kind'];
 
 export interface StepDraft {
-  kind: Kind;
+  kind: StepKind;
   subject: string;
   value: string;
 }
 
 /** The label, and an example for each of its inputs. */
-const KINDS: Record<Kind, [label: string, subject: string, value?: string]> = {
+const KINDS: Record<StepKind, [label: string, subject: string, value?: string]> = {
   filter: ['Keep only', 'value.total > 0'],
   setHeader: ['Set header', 'name', 'value'],
   removeHeader: ['Remove header', 'name'],
@@ -37,7 +37,7 @@ export function StepEditor({
   steps: StepDraft[];
   onChange: (steps: StepDraft[]) => void;
 }): ReactNode {
-  const options = Object.entries(KINDS).map(([kind, [label]]) => [kind as Kind, label] as const);
+  const options = Object.entries(KINDS).map(([kind, [label]]) => [kind as StepKind, label] as const);
   return (
     <div className="replay-steps">
       {steps.map((step, index) => {
@@ -66,7 +66,7 @@ export function StepEditor({
         );
       })}
       <div className="row">
-        <Select<Kind | ''>
+        <Select<StepKind | ''>
           label="Add a step"
           value=""
           options={[['', 'Add a step'], ...options]}

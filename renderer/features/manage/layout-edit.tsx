@@ -5,7 +5,7 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { Button } from '../../ui/button.tsx';
 import { formatShare } from '../../ui/format.ts';
 import type { PartProps } from '../registry.ts';
-import type { Reading } from '../segments/shading.ts';
+import type { ShadeValue } from '../segments/shading.ts';
 import { useTopic } from '../topic/store.ts';
 
 /** The layout change that is being considered, which the graph draws in place. */
@@ -30,7 +30,7 @@ export function withPreview(layout: Layout, preview: LayoutPreview | null): Layo
   return { ...layout, epoch, parts: [...parts, ...preview.created.map((part): Part => ({ ...part, proposed: true }))] };
 }
 
-export function previewReadings({ created, shares }: LayoutPreview): Map<string, Reading> {
+export function previewReadings({ created, shares }: LayoutPreview): Map<string, ShadeValue> {
   return new Map(
     created.map(({ id }) => {
       const share = shares?.[id];

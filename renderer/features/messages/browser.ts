@@ -8,13 +8,13 @@ import { engine } from '../../app/engine.ts';
 import { pause, startTask } from '../../app/tasks.ts';
 import { addHoles, withoutReleased } from './holes.ts';
 import { addPage, cutAtGap, edgeOf, NO_PAGES, toPage } from './pages.ts';
-import type { Direction, Gap, Stretch } from './pages.ts';
+import type { PagingDirection, ListGap, Stretch } from './pages.ts';
 
 const PAGE_SIZE = 200;
 /** The tail makes its next update only when asked, so this sets how often the list is redrawn. */
 const TAIL_PACE_MS = 120;
 
-export interface Source {
+export interface BrowserSource {
   connection: string;
   topic: string;
   key: string | undefined;
@@ -33,7 +33,7 @@ interface BrowserState {
   tailHoles: Hole[];
   /** Rises with each jump, after which the list starts afresh. */
   jumps: number;
-  loading: Direction | 'place' | null;
+  loading: PagingDirection | 'place' | null;
   failure: Failure | null;
   tail: 'off' | 'live' | 'paused';
   selected: MessageRow | null;
@@ -51,12 +51,12 @@ export class Browser {
     tail: 'off',
     selected: null,
   }));
-  readonly #source: Source;
+  readonly #source: BrowserSource;
   #stop: (() => void) | undefined;
   #repeat: (() => void) | undefined;
   #place: Cursor | string = 'latest';
 
-  constructor(source: Source) {
+  constructor(source: BrowserSource) {
     this.#source = source;
   }
 
@@ -73,7 +73,7 @@ export class Browser {
   }
 
   /** Loads the next page at one end, or with `gap` the messages that it stands for. */
-  extend(direction: Direction, gap?: Gap): void {
+  extend(direction: PagingDirection, gap?: ListGap): void {
     const { stretch: held, tail } = this.store.getState();
     const stretch = gap ? cutAtGap(held, gap, direction) : held;
     const from = edgeOf(stretch, direction);
@@ -136,7 +136,7 @@ export class Browser {
     );
   }
 
-  #page(from: Cursor | string, direction: Direction, signal: AbortSignal): Promise<MessagePage> {
+  #page(from: Cursor | string, direction: PagingDirection, signal: AbortSignal): Promise<MessagePage> {
     return engine.call('messages.page', { ...this.#source, from, direction, limit: PAGE_SIZE }, signal);
   }
 

@@ -10,7 +10,7 @@ import { formatTime } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { ListBehaviour, RowProps } from '../../ui/virtual-list.tsx';
 import { useTopic } from '../topic/store.ts';
-import type { Entry, Gap } from './pages.ts';
+import type { ListEntry, ListGap } from './pages.ts';
 
 /** More than a row can show on any screen. */
 const PREVIEW = 320;
@@ -26,10 +26,10 @@ interface MessageTableProps extends ListBehaviour, Columns {
   label: string;
   partNoun: string;
   /** Undefined while the row is on its way. */
-  entryAt: (index: number) => Entry | undefined;
+  entryAt: (index: number) => ListEntry | undefined;
   /** Called on a click or Enter, where that does more than select the row. */
   onOpen?: (index: number) => void;
-  onOpenGap?: (gap: Gap) => void;
+  onOpenGap?: (gap: ListGap) => void;
 }
 
 function Cell({ className = '', children }: { className?: string; children: ReactNode }): ReactNode {

@@ -24,7 +24,7 @@ import { Browser } from './browser.ts';
 import { addHoles } from './holes.ts';
 import { MessageDetail } from './message-detail.tsx';
 import { MessageTable } from './message-table.tsx';
-import type { Direction, Gap } from './pages.ts';
+import type { PagingDirection, ListGap } from './pages.ts';
 
 const ORDERS = [
   ['newest', 'Newest first'],
@@ -203,7 +203,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
       <Loading what="Reading messages" />
     );
   }
-  const [above, below]: [Direction, Direction] = isNewestFirst ? ['newer', 'older'] : ['older', 'newer'];
+  const [above, below]: [PagingDirection, PagingDirection] = isNewestFirst ? ['newer', 'older'] : ['older', 'newer'];
   const onRange = (start: number, end: number): void => {
     if (loading || failure || tail === 'live') return;
     if (end > entries.length - NEAR_END && stretch.more[below]) browser.extend(below);
@@ -211,7 +211,7 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
   };
   const gaps = entries.filter((entry) => 'skipped' in entry);
   const skipped = gaps.reduce((sum, gap) => sum + gap.skipped, 0);
-  const openGap = (gap: Gap): void => browser.extend(below, gap);
+  const openGap = (gap: ListGap): void => browser.extend(below, gap);
   const shown = entries.length - gaps.length;
   const further = (['newer', 'older'] as const).filter((direction) => stretch.more[direction]);
   const finished = further.length === 0;

@@ -1,22 +1,22 @@
 import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
 
-export type Direction = 'older' | 'newer';
+export type PagingDirection = 'older' | 'newer';
 
 /** Stands for messages that a tail passed over. It is a page by itself, whose cuts enclose them. */
-export interface Gap {
+export interface ListGap {
   skipped: number;
 }
-export type Entry = MessageRow | Gap;
+export type ListEntry = MessageRow | ListGap;
 
 /** A run of entries, newest first, and the cuts at its two ends. */
-export interface Page extends Record<Direction, Cursor> {
-  entries: Entry[];
+export interface LoadedPage extends Record<PagingDirection, Cursor> {
+  entries: ListEntry[];
 }
 
 /** The stretch of a topic that the browser holds, newest page first. */
 export interface Stretch {
-  pages: Page[];
-  more: Record<Direction, boolean>;
+  pages: LoadedPage[];
+  more: Record<PagingDirection, boolean>;
   /** How many entries have been added at the newer end, less those dropped there. */
   shift: number;
 }
@@ -24,18 +24,18 @@ export interface Stretch {
 export const MAX_ENTRIES = 2000;
 export const NO_PAGES: Stretch = { pages: [], more: { older: false, newer: false }, shift: 0 };
 
-export function toPage({ rows, start, next }: MessagePage, direction: Direction): Page {
+export function toPage({ rows, start, next }: MessagePage, direction: PagingDirection): LoadedPage {
   return direction === 'older'
     ? { entries: rows, newer: start, older: next }
     : { entries: rows.toReversed(), newer: next, older: start };
 }
 
-export function edgeOf({ pages }: Stretch, direction: Direction): Cursor | undefined {
+export function edgeOf({ pages }: Stretch, direction: PagingDirection): Cursor | undefined {
   return pages.at(direction === 'newer' ? 0 : -1)?.[direction];
 }
 
 /** Adds a page at one end, and lets go of whole pages at the other, from where they can be read again. */
-export function addPage(stretch: Stretch, page: Page, direction: Direction, hasMore: boolean): Stretch {
+export function addPage(stretch: Stretch, page: LoadedPage, direction: PagingDirection, hasMore: boolean): Stretch {
   const isNewer = direction === 'newer';
   // From the far end to the end that grows.
   const pages = isNewer ? stretch.pages.toReversed() : [...stretch.pages];
@@ -54,7 +54,7 @@ export function addPage(stretch: Stretch, page: Page, direction: Direction, hasM
 }
 
 /** Lets go of a gap and of all beyond it, so that paging in that direction goes on through the gap's messages. */
-export function cutAtGap(stretch: Stretch, gap: Gap, direction: Direction): Stretch {
+export function cutAtGap(stretch: Stretch, gap: ListGap, direction: PagingDirection): Stretch {
   const index = stretch.pages.findIndex(({ entries }) => entries[0] === gap);
   const edge = stretch.pages[index]?.[direction === 'older' ? 'newer' : 'older'];
   if (!edge) return stretch;

@@ -11,7 +11,7 @@ import { Segmented } from '../../ui/inputs.tsx';
 import { isJson } from '../../ui/json.ts';
 import { StoredBytes } from '../../ui/stored.tsx';
 
-type Format = 'json' | 'text' | 'hex';
+type ValueFormat = 'json' | 'text' | 'hex';
 
 function Hex({ value }: { value: NonNullable<Bytes> }): ReactNode {
   return <HexView bytes={useMemo(() => toBytes(value), [value])} />;
@@ -19,7 +19,7 @@ function Hex({ value }: { value: NonNullable<Bytes> }): ReactNode {
 
 export function ValueView({ message }: { message: Pick<Message, 'value' | 'decodedValue' | 'position'> }): ReactNode {
   const { value, decodedValue, position } = message;
-  const [preferred, setPreferred] = useState<Format>('json');
+  const [preferred, setPreferred] = useState<ValueFormat>('json');
   const text = value !== null && 'text' in value ? value.text : undefined;
   const json = useMemo(
     () => decodedValue ?? (text !== undefined && isJson(text) ? text : undefined),
@@ -33,7 +33,7 @@ export function ValueView({ message }: { message: Pick<Message, 'value' | 'decod
     );
   }
 
-  const formats: [Format, string][] = [];
+  const formats: [ValueFormat, string][] = [];
   if (json !== undefined) formats.push(['json', decodedValue === undefined ? 'JSON' : 'Decoded']);
   if (text !== undefined) formats.push(['text', 'Text']);
   formats.push(['hex', 'Hex']);

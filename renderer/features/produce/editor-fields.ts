@@ -1,15 +1,15 @@
 import { timeAsPlace } from '../../../shared/input/place.ts';
 import { requireTime } from '../../../shared/input/time.ts';
 import type { Bytes, Message } from '../../../shared/model/message.ts';
-import type { Draft } from '../../../shared/model/produce.ts';
+import type { MessageDraft } from '../../../shared/model/produce.ts';
 import { NO_PLACE, readingsOf } from '../../app/places.ts';
 import type { Readings, TypedPlace } from '../../app/places.ts';
 
 /** `decoded` is JSON that the topic's schema encodes. The rest are the stored bytes. */
-export type Form = 'decoded' | 'text' | 'base64' | 'null';
+export type MessageFormState = 'decoded' | 'text' | 'base64' | 'null';
 
 export interface Typed {
-  form: Form;
+  form: MessageFormState;
   text: string;
 }
 
@@ -19,7 +19,7 @@ export interface EditorFields {
   headers: { name: string; value: Typed }[];
   eventAt: TypedPlace;
   /** What an original has besides. The editor shows only the topic's own fields among them. */
-  kept: Pick<Draft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic' | 'subject' | 'rank'>;
+  kept: Pick<MessageDraft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic' | 'subject' | 'rank'>;
 }
 
 /** A text field would drop or change line ends and controls, so such text is edited as base64. */
@@ -63,7 +63,7 @@ export function readEventTime({ text, zone }: TypedPlace): Readings {
 }
 
 /** `eventAt` is the instant that the field's text was read as. */
-export function toDraft({ key, value, headers, kept }: EditorFields, eventAt: string): Draft {
+export function toDraft({ key, value, headers, kept }: EditorFields, eventAt: string): MessageDraft {
   return {
     ...kept,
     ...(key.form === 'decoded' ? { decodedKey: key.text } : { key: toBytes(key) }),

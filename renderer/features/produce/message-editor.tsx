@@ -8,24 +8,24 @@ import { Button, IconButton } from '../../ui/button.tsx';
 import { Field, Select, TextField, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
 import { readEventTime } from './editor-fields.ts';
-import type { EditorFields, Form, Typed } from './editor-fields.ts';
+import type { EditorFields, MessageFormState, Typed } from './editor-fields.ts';
 
-const STORED_FORMS: Options<Form> = [
+const STORED_FORMS: Options<MessageFormState> = [
   ['text', 'Text'],
   ['base64', 'Base64'],
   ['null', 'Null'],
 ];
-const ALL_FORMS: Options<Form> = [['decoded', 'JSON, by schema'], ...STORED_FORMS];
+const ALL_FORMS: Options<MessageFormState> = [['decoded', 'JSON, by schema'], ...STORED_FORMS];
 
 interface TypedProps {
   label: string;
   typed: Typed;
-  forms: Options<Form>;
+  forms: Options<MessageFormState>;
   onChange: (typed: Typed) => void;
 }
 
 function FormSelect({ label, typed, forms, onChange }: TypedProps): ReactNode {
-  const choose = (form: Form): void => onChange({ form, text: form === 'null' ? '' : typed.text });
+  const choose = (form: MessageFormState): void => onChange({ form, text: form === 'null' ? '' : typed.text });
   return <Select label={`${label} as`} value={typed.form} options={forms} onChange={choose} />;
 }
 
@@ -68,7 +68,7 @@ interface EditorProps {
   onChange: (fields: EditorFields) => void;
 }
 
-function formsOf({ form }: Typed, hasSchema: boolean): Options<Form> {
+function formsOf({ form }: Typed, hasSchema: boolean): Options<MessageFormState> {
   return hasSchema || form === 'decoded' ? ALL_FORMS : STORED_FORMS;
 }
 

@@ -18,7 +18,7 @@ import type { EditorFields } from './editor-fields.ts';
 import { MessageEditor } from './message-editor.tsx';
 
 type Mode = 'copy' | 'editor' | 'file';
-type Source = InputOf<'messages.produce'>['source'];
+type ProduceSource = InputOf<'messages.produce'>['source'];
 
 const SAMPLE_LIMIT = 200;
 
@@ -90,7 +90,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
     ...versions.map(({ version, type }) => [version, `Version ${version}, ${type}`] as const),
     ['none', 'None'],
   ];
-  const sources: Record<Mode, Source | undefined> = {
+  const sources: Record<Mode, ProduceSource | undefined> = {
     copy: original && { copyOf: { topic: original.topic, position: original.position } },
     editor: (edited ?? original) && !eventTime.failure ? { message: draft } : undefined,
     file: file.trim() ? { file: file.trim() } : undefined,

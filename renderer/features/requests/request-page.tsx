@@ -4,7 +4,7 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { Job } from '../../../shared/model/change.ts';
 import { isReplyResult } from '../../../shared/model/request.ts';
-import type { Reply } from '../../../shared/model/request.ts';
+import type { RequestAnswer } from '../../../shared/model/request.ts';
 import { useActions } from '../../app/actions.ts';
 import { useCall } from '../../app/tasks.ts';
 import { Button } from '../../ui/button.tsx';
@@ -22,12 +22,12 @@ import { ContentEditor } from '../produce/message-editor.tsx';
 const HEADER_LIMIT = 2000;
 const TIMEOUTS = [1, 5, 30, 120].map((seconds) => [String(seconds * 1000), `${seconds} s`] as const);
 
-interface Answer {
+interface RequestOutcome {
   job: Job;
-  reply: Reply | undefined;
+  reply: RequestAnswer | undefined;
 }
 
-function Outcome({ answer }: { answer: Answer | undefined }): ReactNode {
+function Outcome({ answer }: { answer: RequestOutcome | undefined }): ReactNode {
   if (!answer) {
     return (
       <Empty icon={MessagesSquare} title="No request sent yet">
@@ -81,7 +81,7 @@ function Panel({ connection }: { connection: string }): ReactNode {
   const [subject, setSubject] = useState('');
   const [timeout, setTimeoutText] = useState('5000');
   const [fields, setFields] = useState(() => toFields(undefined));
-  const [answer, setAnswer] = useState<Answer>();
+  const [answer, setAnswer] = useState<RequestOutcome>();
   const { value, headers } = toDraft(fields, '');
   const input = { connection, subject: subject.trim(), value, headers, timeoutMs: Number(timeout) };
   const change = useChange('request.send', input.subject ? input : null, {

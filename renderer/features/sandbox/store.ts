@@ -7,7 +7,7 @@ import { startTask } from '../../app/tasks.ts';
 import { reportError, toast } from '../../ui/toast.tsx';
 import { refreshConnections } from '../connections/store.ts';
 
-interface Sandbox {
+interface SandboxState {
   state: 'stopped' | 'starting' | 'running' | 'stopping';
   progress: string;
   failure: Failure | null;
@@ -16,9 +16,9 @@ interface Sandbox {
   url: string;
 }
 
-const STOPPED: Sandbox = { state: 'stopped', progress: '', failure: null, route: null, url: '' };
+const STOPPED: SandboxState = { state: 'stopped', progress: '', failure: null, route: null, url: '' };
 
-export const useSandbox = create<Sandbox>(() => STOPPED);
+export const useSandbox = create<SandboxState>(() => STOPPED);
 let cancelStart: (() => void) | undefined;
 
 async function follow(signal: AbortSignal): Promise<void> {

@@ -4,7 +4,7 @@ import { settlePlace } from '../../app/places.ts';
 import type { TypedPlace } from '../../app/places.ts';
 
 /** The search form's fields, as typed. */
-export interface Form extends Pick<Search, 'topics' | 'order' | 'columns'> {
+export interface SearchFormState extends Pick<Search, 'topics' | 'order' | 'columns'> {
   contains: string;
   matchCase: boolean;
   key: string;
@@ -18,7 +18,7 @@ export interface Form extends Pick<Search, 'topics' | 'order' | 'columns'> {
   exact: boolean;
 }
 
-export function toForm(search: Partial<Search>): Form {
+export function toForm(search: Partial<Search>): SearchFormState {
   const { topics = [], criteria = {}, order = 'newest', columns = [] } = search;
   const { contains = '', key = '', subject = '', header, where = '' } = criteria;
   return {
@@ -46,7 +46,7 @@ function toHeader(text: string): Search['criteria']['header'] {
 }
 
 /** A relative time stays as it was typed, so that a saved search keeps moving with the clock. */
-async function toRange(connection: string, form: Form): Promise<Pick<Search, 'from' | 'to'>> {
+async function toRange(connection: string, form: SearchFormState): Promise<Pick<Search, 'from' | 'to'>> {
   if (form.order === 'live') return {};
   const scope = { connection, topic: form.topics[0] ?? '' };
   const from = await settlePlace(scope, form.from);
@@ -58,7 +58,7 @@ async function toRange(connection: string, form: Form): Promise<Pick<Search, 'fr
 }
 
 /** Full speed is no field of the form, because it is granted for one run at a time. */
-export async function toSearch(connection: string, form: Form, fullSpeed = false): Promise<Search> {
+export async function toSearch(connection: string, form: SearchFormState, fullSpeed = false): Promise<Search> {
   const { topics, order, columns } = form;
   return {
     topics,

@@ -20,7 +20,7 @@ import type { TopicProps } from '../registry.ts';
 import { toForm } from './form.ts';
 import { PartsRead, Summary } from './progress.tsx';
 import { continueSearch, runSearch } from './store.ts';
-import type { OpenSearch } from './store.ts';
+import type { SearchHandle } from './store.ts';
 import { useRows } from './use-rows.ts';
 
 const Histogram = deferred(async () => (await import('./histogram.tsx')).Histogram);
@@ -29,7 +29,7 @@ const Histogram = deferred(async () => (await import('./histogram.tsx')).Histogr
 const MAX_PROBLEMS = 1000;
 
 interface ResultsProps extends TopicProps {
-  open: OpenSearch;
+  open: SearchHandle;
   status: SearchStatus;
   running: boolean;
 }

@@ -7,12 +7,12 @@ import { pause, startTask } from '../../app/tasks.ts';
 import { reportError } from '../../ui/toast.tsx';
 import { useConnections } from '../connections/store.ts';
 import { toForm, toSearch } from './form.ts';
-import type { Form } from './form.ts';
+import type { SearchFormState } from './form.ts';
 
 /** How often a running search is redrawn. */
 const PACE_MS = 80;
 
-export interface OpenSearch {
+export interface SearchHandle {
   searchId: string;
   search: Search;
 }
@@ -20,8 +20,8 @@ export interface OpenSearch {
 interface SearchState {
   /** The topic whose tab this is. */
   topic: string | null;
-  form: Form;
-  open: OpenSearch | null;
+  form: SearchFormState;
+  open: SearchHandle | null;
   status: SearchStatus | null;
   running: boolean;
   failure: Failure | null;
@@ -60,7 +60,7 @@ export function enterSearch(topic: string): void {
   if (useSearch.getState().topic !== topic) useSearch.setState({ topic, form: toForm({ topics: [topic] }) });
 }
 
-export function changeForm(changes: Partial<Form>): void {
+export function changeForm(changes: Partial<SearchFormState>): void {
   useSearch.setState(({ form }) => ({ form: { ...form, ...changes } }));
 }
 
@@ -86,7 +86,7 @@ async function follow(searchId: string, signal: AbortSignal): Promise<void> {
   }
 }
 
-export function runSearch(connection: string, changes: Partial<Form> = {}, fullSpeed = false): void {
+export function runSearch(connection: string, changes: Partial<SearchFormState> = {}, fullSpeed = false): void {
   changeForm(changes);
   closeSearch();
   perform(async (signal) => {

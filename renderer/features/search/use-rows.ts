@@ -7,7 +7,7 @@ import { startTask, useAttempt } from '../../app/tasks.ts';
 /** Rows fetched beyond the view on each side, so that scrolling seldom meets a blank. */
 const MARGIN = 80;
 
-interface Held<Row> {
+interface HeldRows<Row> {
   start: number;
   /** Where the fetch was meant to end; the rows stop short of it only if the list does. */
   end: number;
@@ -27,8 +27,8 @@ export function useFetchedRows<Row>(
   count: number,
 ): Rows<Row> {
   const [view, setView] = useState({ start: 0, end: 1 });
-  const [held, setHeld] = useState<Held<Row>>({ start: 0, end: 0, rows: [] });
-  const [wanted, setWanted] = useState<Omit<Held<Row>, 'rows'> | null>(null);
+  const [held, setHeld] = useState<HeldRows<Row>>({ start: 0, end: 0, rows: [] });
+  const [wanted, setWanted] = useState<Omit<HeldRows<Row>, 'rows'> | null>(null);
   const [failure, setFailure] = useState<Failure | null>(null);
   const [attempt, retry] = useAttempt();
 

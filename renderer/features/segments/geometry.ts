@@ -2,7 +2,7 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { clamp } from '../../ui/format.ts';
 import type { Size } from '../../ui/hooks.ts';
 import { firstEpochOf, stepsOf } from './history.ts';
-import type { Step } from './history.ts';
+import type { LayoutStep } from './history.ts';
 
 export const HASH_SPACE = 0x10000;
 const COLUMN_WIDTH = 120;
@@ -23,7 +23,7 @@ export interface Box {
 
 export interface Geometry extends Size {
   boxes: Box[];
-  steps: Step[];
+  steps: LayoutStep[];
   columnWidth: number;
   /** The ribbons from parents to children, as one SVG path. */
   ribbons: string;

@@ -12,12 +12,12 @@ const LINE_HEIGHT = 15;
 const CHARACTER_WIDTH = 6.5;
 
 /** Text is drawn only for what is in view, and slides to stay there. */
-interface ViewProps {
+interface GraphLabelProps {
   geometry: Geometry;
   view: Omit<Box, 'part'>;
 }
 
-export function StepHeads({ geometry, view, onEpoch }: ViewProps & Pick<GraphProps, 'onEpoch'>): ReactNode {
+export function StepHeads({ geometry, view, onEpoch }: GraphLabelProps & Pick<GraphProps, 'onEpoch'>): ReactNode {
   const zone = useTimeZone();
   const { steps, columnWidth } = geometry;
   const every = Math.ceil(STEP_WIDTH / columnWidth);
@@ -49,7 +49,7 @@ export function StepHeads({ geometry, view, onEpoch }: ViewProps & Pick<GraphPro
   );
 }
 
-export function HashAxis({ geometry: { ticks, height }, view }: ViewProps): ReactNode {
+export function HashAxis({ geometry: { ticks, height }, view }: GraphLabelProps): ReactNode {
   const spaced: Geometry['ticks'] = [];
   for (const tick of ticks) {
     if (tick.y - (spaced.at(-1)?.y ?? -Infinity) >= LINE_HEIGHT + 5 && tick.y < height - LINE_HEIGHT - 5)
@@ -76,7 +76,7 @@ function fit(text: string, width: number): string {
   return room < 6 ? '' : `${text.slice(0, room - 1).trimEnd()}…`;
 }
 
-type LabelsProps = ViewProps & Pick<GraphProps, 'readings' | 'lineage'> & { keyY: number | null };
+type LabelsProps = GraphLabelProps & Pick<GraphProps, 'readings' | 'lineage'> & { keyY: number | null };
 
 function PartLabel({ box, view, readings, keyY }: LabelsProps & { box: Box }): ReactNode {
   const { part, ...place } = box;

@@ -7,7 +7,7 @@ import { measure, neighbourOf } from './geometry.ts';
 import type { Box, Heights } from './geometry.ts';
 import { HashAxis, Labels, StepHeads } from './graph-labels.tsx';
 import { stateOf } from './shading.ts';
-import type { Reading } from './shading.ts';
+import type { ShadeValue } from './shading.ts';
 
 const AXIS_WIDTH = 44;
 const STEPS_HEIGHT = 40;
@@ -45,7 +45,7 @@ export interface GraphProps {
   noun: string;
   heights: Heights;
   zoom: number;
-  readings: Map<string, Reading>;
+  readings: Map<string, ShadeValue>;
   /** Backlog is trouble and takes the warning colour; rate and size are not. */
   isBacklog: boolean;
   lineage: (KeyLocation & { key: string }) | null;
@@ -55,7 +55,7 @@ export interface GraphProps {
   onFitZoom: (zoom: number) => void;
 }
 
-function describe({ part }: Box, noun: string, reading: Reading | undefined): string {
+function describe({ part }: Box, noun: string, reading: ShadeValue | undefined): string {
   const range =
     part.hashStart === null || part.hashEnd === null
       ? ''

@@ -1,7 +1,7 @@
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 
 /** One column of the graph: an epoch at which parts began or ended. */
-export interface Step {
+export interface LayoutStep {
   epoch: number;
   /** Such as `split 3`, `merge 5 + 6` or `rebucket 1`. */
   label: string;
@@ -40,7 +40,7 @@ export function firstEpochOf(part: Part): number {
   return part.legacy ? -1 : part.createdEpoch;
 }
 
-export function stepsOf({ parts }: Layout): Step[] {
+export function stepsOf({ parts }: Layout): LayoutStep[] {
   const born = Map.groupBy(parts, firstEpochOf);
   const ended = Map.groupBy(parts, (part) => part.sealedEpoch);
   const epochs = [...new Set([...born.keys(), ...ended.keys()])].filter((epoch) => epoch !== null);

@@ -5,7 +5,7 @@ import { formatRate, formatSize } from '../../ui/format.ts';
 import type { Options } from '../../ui/inputs.tsx';
 
 /** What a part's colour stands for. The text says the same, so that colour is never the only signal. */
-export interface Reading {
+export interface ShadeValue {
   text: string;
   /** From 0 to 1, against the part that has the most. */
   heat: number;
@@ -41,7 +41,7 @@ function amountOf(part: Part, shade: string, stats: TopicStats): { amount: numbe
   return { amount: rate ?? 0, text: rate === null ? 'rate unknown' : `${formatRate(rate)} msg/s` };
 }
 
-export function readingsOf(parts: Part[], shade: string, stats: TopicStats | null): Map<string, Reading> {
+export function readingsOf(parts: Part[], shade: string, stats: TopicStats | null): Map<string, ShadeValue> {
   if (!stats) return new Map();
   const amounts = parts
     .filter((part) => !part.pruned)

@@ -6,7 +6,7 @@ import { engine } from '../../app/engine.ts';
 import { startTask } from '../../app/tasks.ts';
 
 /** What is known of the open topic, for every tab to use. */
-interface Topic {
+interface TopicState {
   description: TopicDescription | null;
   layout: Layout | null;
   /** Why the layout may be out of date. */
@@ -18,7 +18,7 @@ interface Topic {
   statsFailure: Failure | null;
 }
 
-const EMPTY: Topic = {
+const EMPTY: TopicState = {
   description: null,
   layout: null,
   stale: null,
@@ -29,14 +29,14 @@ const EMPTY: Topic = {
 };
 const MAX_SAMPLES = 720;
 
-export const useTopic = create<Topic>(() => EMPTY);
+export const useTopic = create<TopicState>(() => EMPTY);
 
 export function watchTopic(connection: string, description: TopicDescription): () => void {
   const input = { connection, topic: description.name };
   useTopic.setState({ description });
   const stopLayout = startTask(
     async (signal) => {
-      for await (const event of engine.stream('layout.watch', { ...input, ghosts: true }, signal)) {
+      for await (const event of engine.stream('layout.watch', { ...input, prunedParts: true }, signal)) {
         useTopic.setState('stale' in event ? { stale: event.stale } : { layout: event.current, stale: null });
       }
     },

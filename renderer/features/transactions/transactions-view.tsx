@@ -18,7 +18,7 @@ import { PlanDialog } from '../changes/plan-dialog.tsx';
 import type { TopicProps } from '../registry.ts';
 
 type Open = TransactionsReport['open'][number];
-type ViewProps = Pick<TopicProps, 'connection'> & Partial<TopicProps>;
+type TransactionsViewProps = Pick<TopicProps, 'connection'> & Partial<TopicProps>;
 
 function Table({ label, heads, rows }: { label: string; heads: string[]; rows: ReactNode[][] }): ReactNode {
   return (
@@ -43,7 +43,7 @@ function Table({ label, heads, rows }: { label: string; heads: string[]; rows: R
   );
 }
 
-function openRow({ connection, topic: description }: ViewProps, one: Open): ReactNode[] {
+function openRow({ connection, topic: description }: TransactionsViewProps, one: Open): ReactNode[] {
   const {
     id,
     topic,
@@ -113,7 +113,7 @@ function openRow({ connection, topic: description }: ViewProps, one: Open): Reac
   ];
 }
 
-function Transactions(props: ViewProps): ReactNode {
+function Transactions(props: TransactionsViewProps): ReactNode {
   const { connection, topic } = props;
   const changes = useChangesMade((state) => state.revision);
   const { value, failure, retry } = useStream(

@@ -10,19 +10,19 @@ export interface Batching<Ask, Answer> {
   share(ask: Ask): number;
 }
 
-interface Pending<Ask, Answer> extends PromiseWithResolvers<Answer> {
+interface PendingItem<Ask, Answer> extends PromiseWithResolvers<Answer> {
   ask: Ask;
 }
 
-interface Queue<Ask, Answer> {
-  waiting: Pending<Ask, Answer>[];
+interface BatchQueue<Ask, Answer> {
+  waiting: PendingItem<Ask, Answer>[];
   freeSlots: number[];
 }
 
 /** Joins what is asked about many partitions, in one turn or while a request is under way, into one request. */
 export class Batcher<Ask extends TopicPartition, Answer> {
   readonly #batching: Batching<Ask, Answer>;
-  readonly #queues = new Map<string, Queue<Ask, Answer>>();
+  readonly #queues = new Map<string, BatchQueue<Ask, Answer>>();
 
   constructor(batching: Batching<Ask, Answer>) {
     this.#batching = batching;
@@ -42,7 +42,7 @@ export class Batcher<Ask extends TopicPartition, Answer> {
     return promise;
   }
 
-  async #serve(queue: Queue<Ask, Answer>, slot: number): Promise<void> {
+  async #serve(queue: BatchQueue<Ask, Answer>, slot: number): Promise<void> {
     for (await nextTurn(); queue.waiting.length > 0; await nextTurn()) {
       const batch = this.#take(queue);
       try {
@@ -59,8 +59,8 @@ export class Batcher<Ask extends TopicPartition, Answer> {
   }
 
   /** A request can name a partition only once, so a second ask about it waits for the next. */
-  #take(queue: Queue<Ask, Answer>): Pending<Ask, Answer>[] {
-    const batch = new Map<string, Pending<Ask, Answer>>();
+  #take(queue: BatchQueue<Ask, Answer>): PendingItem<Ask, Answer>[] {
+    const batch = new Map<string, PendingItem<Ask, Answer>>();
     let filled = 0;
     queue.waiting = queue.waiting.filter((pending) => {
       if (filled >= 1) return true;

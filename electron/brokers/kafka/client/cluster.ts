@@ -5,8 +5,8 @@ import { formatAddress } from '../../../net/dialer.ts';
 import type { Address, Dialer } from '../../../net/dialer.ts';
 import { check, isError } from '../wire/errors.ts';
 import { FindCoordinator, Metadata } from '../wire/log-apis.ts';
-import type { Api, Draft, ResponseOf } from '../wire/types.ts';
-import { Connection } from './connection.ts';
+import type { KafkaApi, RequestDraft, ResponseOf } from '../wire/types.ts';
+import { KafkaConnection } from './connection.ts';
 import type { Access } from './connection.ts';
 import type { Sasl } from './sasl.ts';
 import { TopicGatherer } from './topic-gatherer.ts';
@@ -23,7 +23,10 @@ export interface TopicPartition {
 }
 
 /** Sends one request, to a broker that the cluster chose. */
-export type Send = <Request, Response>(api: Api<Request, Response>, request: Draft<Request>) => Promise<Response>;
+export type SendRequest = <Request, Response>(
+  api: KafkaApi<Request, Response>,
+  request: RequestDraft<Request>,
+) => Promise<Response>;
 
 /** Long enough for a planned change of leader. Outlasting a crash is left to the caller. */
 const RETRY_MS = 3000;
@@ -60,12 +63,12 @@ export class Cluster {
   readonly gatherer = new TopicGatherer();
   readonly #access: Access;
   readonly #closing = new AbortController();
-  readonly #connections = new Map<string, Promise<Connection>>();
+  readonly #connections = new Map<string, Promise<KafkaConnection>>();
   readonly #topics = new Map<string, Promise<TopicMetadata>>();
   readonly #refreshing = new Map<string, Promise<TopicMetadata>>();
   readonly #coordinators = new Map<string, Node>();
   #nodes = new Map<number, Node>();
-  #entry: Promise<Connection> | undefined;
+  #entry: Promise<KafkaConnection> | undefined;
 
   constructor(bootstrap: Address[], dialer: Dialer, sasl?: Sasl) {
     this.bootstrap = bootstrap;
@@ -77,7 +80,7 @@ export class Cluster {
   }
 
   /** A connection to whichever broker answers. */
-  entry(signal?: AbortSignal): Promise<Connection> {
+  entry(signal?: AbortSignal): Promise<KafkaConnection> {
     if (!this.#entry) {
       const forget = (): void => (this.#entry = undefined);
       this.#entry = this.#enter();
@@ -87,7 +90,7 @@ export class Cluster {
   }
 
   /** A broker answers a connection's requests in turn, so slow ones take another `channel`. */
-  sender(node: Node, signal: AbortSignal, channel = ''): Send {
+  sender(node: Node, signal: AbortSignal, channel = ''): SendRequest {
     const explain = (error: unknown): never => {
       if (!hasCode(error, 'CONNECT_FAILED')) throw error;
       const hint = `Broker ${node.id} advertises that address. It may be down, or its advertised.listeners out of reach.`;
@@ -182,7 +185,7 @@ export class Cluster {
 
   /** The request, and so the answer, also has the other topics that are asked about just now. */
   askTogether<Response>(
-    api: Api<{ topics: { name: string; partitions: number[] }[] }, Response>,
+    api: KafkaApi<{ topics: { name: string; partitions: number[] }[] }, Response>,
     leader: Node,
     topic: { name: string; partitions: number[] },
     signal: AbortSignal,
@@ -199,7 +202,7 @@ export class Cluster {
   onCoordinator<T>(
     type: keyof typeof COORDINATOR_TYPES,
     key: string,
-    work: (send: Send) => Promise<T>,
+    work: (send: SendRequest) => Promise<T>,
     signal: AbortSignal,
     limitMs?: number,
   ): Promise<T> {
@@ -230,20 +233,20 @@ export class Cluster {
     return { host, port, tls: this.bootstrap.some(({ tls }) => tls) };
   }
 
-  #connect(address: Address, channel: string): Promise<Connection> {
+  #connect(address: Address, channel: string): Promise<KafkaConnection> {
     const key = `${formatAddress(address)} ${channel}`;
     let opening = this.#connections.get(key);
     if (!opening) {
       const forget = (): boolean => this.#connections.delete(key);
-      opening = Connection.open(this.#access, address, AbortSignal.any([this.signal]));
+      opening = KafkaConnection.open(this.#access, address, AbortSignal.any([this.signal]));
       opening.then(({ closed }) => closed).then(forget, forget);
       this.#connections.set(key, opening);
     }
     return opening;
   }
 
-  async #enter(): Promise<Connection> {
-    const attempts: Promise<Connection>[] = [];
+  async #enter(): Promise<KafkaConnection> {
+    const attempts: Promise<KafkaConnection>[] = [];
     for (const address of [...this.bootstrap, ...[...this.#nodes.values()].map((node) => this.#addressOf(node))]) {
       attempts.push(this.#connect(address, ''));
       const answered = abortable(Promise.any(attempts), AbortSignal.timeout(HEAD_START_MS));

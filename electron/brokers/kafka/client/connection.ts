@@ -3,11 +3,11 @@ import { fromFailure, hasCode, messageOf, toFailure, WeirError } from '../../../
 import { formatAddress, refusedCertificate } from '../../../net/dialer.ts';
 import type { Address, Dialer } from '../../../net/dialer.ts';
 import { BLOCK_BYTES, takeBlockBuffer } from '../../block.ts';
-import { Input, Output } from '../wire/bytes.ts';
+import { WireReader, WireWriter } from '../wire/bytes.ts';
 import { check } from '../wire/errors.ts';
 import { ApiVersions } from '../wire/log-apis.ts';
 import { skipTaggedFields, string } from '../wire/types.ts';
-import type { Api, Draft } from '../wire/types.ts';
+import type { KafkaApi, RequestDraft } from '../wire/types.ts';
 import { requiredMechanisms, signIn } from './sasl.ts';
 import type { Sasl } from './sasl.ts';
 
@@ -27,21 +27,21 @@ export interface Access {
   sasl: Sasl | undefined;
 }
 
-interface Pending {
+interface PendingRequest {
   id: number;
   resolve(frame: Buffer): void;
   reject(error: WeirError): void;
 }
 
 /** One socket to one broker. Requests may overlap, but the broker answers them one at a time, in order. */
-export class Connection {
+export class KafkaConnection {
   readonly name: string;
   readonly #address: Address;
   readonly #access: Access;
   readonly #closing = Promise.withResolvers<WeirError>();
   readonly closed = this.#closing.promise;
   readonly #offered = new Map<number, { oldest: number; newest: number }>();
-  readonly #pending: Pending[] = [];
+  readonly #pending: PendingRequest[] = [];
   readonly #sizeBytes = Buffer.alloc(4);
   /** What is being filled: a response, or the size of the next. */
   #filling: Buffer = this.#sizeBytes;
@@ -62,8 +62,8 @@ export class Connection {
     this.#access = access;
   }
 
-  static async open(access: Access, address: Address, signal: AbortSignal): Promise<Connection> {
-    const connection = new Connection(address, access);
+  static async open(access: Access, address: Address, signal: AbortSignal): Promise<KafkaConnection> {
+    const connection = new KafkaConnection(address, access);
     const callback = (size: number): boolean => connection.#receive(READ_BUFFER.subarray(0, size));
     const socket = await access.dialer.dial(address, signal, { buffer: READ_BUFFER, callback });
     connection.#socket = socket;
@@ -99,13 +99,16 @@ export class Connection {
   }
 
   /** The newest version that both sides speak. */
-  versionOf({ key, versions: [oldest, newest] }: Pick<Api, 'key' | 'versions'>): number | undefined {
+  versionOf({ key, versions: [oldest, newest] }: Pick<KafkaApi, 'key' | 'versions'>): number | undefined {
     const offer = this.#offered.get(key);
     return offer && offer.oldest <= newest && offer.newest >= oldest ? Math.min(offer.newest, newest) : undefined;
   }
 
   /** Bytes in the response are views of a buffer that nothing else uses. */
-  async request<Request, Response>(api: Api<Request, Response>, request: Draft<Request>): Promise<Response> {
+  async request<Request, Response>(
+    api: KafkaApi<Request, Response>,
+    request: RequestDraft<Request>,
+  ): Promise<Response> {
     if (performance.now() >= this.#renewAt) this.#renewing ??= this.#renew();
     if (this.#renewing) await this.#renewing;
     if (this.#admitted || api.key === ApiVersions.key) return this.#send(api, request);
@@ -127,7 +130,7 @@ export class Connection {
     this.#closing.resolve(reason);
   }
 
-  async #send<Request, Response>(api: Api<Request, Response>, request: Draft<Request>): Promise<Response> {
+  async #send<Request, Response>(api: KafkaApi<Request, Response>, request: RequestDraft<Request>): Promise<Response> {
     const version = this.versionOf(api);
     if (version !== undefined) return this.#exchange(api, version, request);
     throw new WeirError('UNSUPPORTED', `${this.name} offers no version of ${api.name} that Weir speaks.`);
@@ -154,7 +157,7 @@ export class Connection {
 
   /** A listener that requires SASL hangs up without a word, as a stopping broker does. Only asking tells them apart. */
   async #missingSasl(): Promise<WeirError | undefined> {
-    const probe = await Connection.open(this.#access, this.#address, AbortSignal.timeout(PROBE_MS)).catch(
+    const probe = await KafkaConnection.open(this.#access, this.#address, AbortSignal.timeout(PROBE_MS)).catch(
       () => undefined,
     );
     if (!probe) return undefined;
@@ -171,14 +174,14 @@ export class Connection {
   }
 
   async #exchange<Request, Response>(
-    api: Api<Request, Response>,
+    api: KafkaApi<Request, Response>,
     version: number,
-    request: Draft<Request>,
+    request: RequestDraft<Request>,
   ): Promise<Response> {
     if (this.#failure) throw this.#failure;
     const dialect = { version, flexible: version >= api.flexibleFrom };
     const id = this.#nextId++;
-    const output = new Output().int(0, 4).int(api.key, 2).int(version, 2).int(id, 4);
+    const output = new WireWriter().int(0, 4).int(api.key, 2).int(version, 2).int(id, 4);
     string.write(output, CLIENT_ID, { version, flexible: false });
     if (dialect.flexible) output.unsigned(0);
     api.request.write(output, request as Request, dialect);
@@ -189,7 +192,7 @@ export class Connection {
       this.#socket?.write(bytes);
     });
     try {
-      const input = new Input(frame, 4);
+      const input = new WireReader(frame, 4);
       if (dialect.flexible) skipTaggedFields(input);
       return api.response.read(input, dialect);
     } catch (error) {

@@ -29,35 +29,35 @@ export interface Want extends TopicPartition {
 }
 
 /** `records` has its ArrayBuffer to itself. */
-export type Fetched = ResponseOf<typeof Fetch>['topics'][number]['partitions'][number];
+export type FetchedPartition = ResponseOf<typeof Fetch>['topics'][number]['partitions'][number];
 
-interface Ask extends Want {
+interface FetchRequest extends Want {
   leader: Node;
 }
 
 /** Only the first partition of a response gets a batch that is over its limit. The others get none of it. */
-function wasCutShort({ offset, committedOnly }: Want, fetched: Fetched): boolean {
+function wasCutShort({ offset, committedOnly }: Want, fetched: FetchedPartition): boolean {
   if (fetched.error !== 0 || fetched.diverging) return false;
   const end = committedOnly ? fetched.lastStable : fetched.highWatermark;
   return offset < end && wholeBatchBytes(fetched.records, 0) === 0;
 }
 
-function withOwnRecords(fetched: Fetched, maxBytes: number): Fetched {
+function withOwnRecords(fetched: FetchedPartition, maxBytes: number): FetchedPartition {
   const records = Buffer.allocUnsafeSlow(wholeBatchBytes(fetched.records, maxBytes));
   fetched.records.copy(records);
   return { ...fetched, records };
 }
 
 /** Reads partitions by plain Fetch requests, which join no group and open no fetch session. */
-export class Fetcher {
+export class KafkaFetcher {
   readonly #cluster: Cluster;
-  readonly #reading = new Batcher<Ask, Fetched | undefined>({
+  readonly #reading = new Batcher<FetchRequest, FetchedPartition | undefined>({
     send: (asks, slot) => this.#send(asks, `fetch ${slot}`, 0),
     width: 2,
     share: ({ maxBytes }) => maxBytes / SHARED_FETCH_BYTES,
   });
   /** However many partitions are followed, they share one waiting request to each broker. */
-  readonly #waiting = new Batcher<Ask, Fetched | undefined>({
+  readonly #waiting = new Batcher<FetchRequest, FetchedPartition | undefined>({
     send: (asks) => this.#send(asks, `wait ${asks[0]!.committedOnly}`, ROUND_MS),
     width: 1,
     share: () => 0,
@@ -73,7 +73,7 @@ export class Fetcher {
   }
 
   /** Null when the offset is outside the log. Concurrent calls for little share one request to each broker. */
-  fetch(want: Want, signal: AbortSignal): Promise<Fetched | null> {
+  fetch(want: Want, signal: AbortSignal): Promise<FetchedPartition | null> {
     let { maxBytes } = want;
     return this.#onLeader(want, signal, async (leader, kind) => {
       const ask = { ...want, leader, maxBytes };
@@ -88,7 +88,7 @@ export class Fetcher {
   }
 
   /** Gives the broker a moment for records to arrive, and tells where the log ends then. */
-  poll(want: Omit<Want, 'maxBytes'>, signal: AbortSignal): Promise<Omit<Fetched, 'records'> | null> {
+  poll(want: Omit<Want, 'maxBytes'>, signal: AbortSignal): Promise<Omit<FetchedPartition, 'records'> | null> {
     return this.#onLeader(want, signal, (leader, kind) => this.#waiting.ask(kind, { ...want, leader, maxBytes: 1 }));
   }
 
@@ -96,11 +96,11 @@ export class Fetcher {
   #onLeader(
     want: Omit<Want, 'maxBytes'>,
     signal: AbortSignal,
-    ask: (leader: Node, kind: string) => Promise<Fetched | undefined>,
-  ): Promise<Fetched | null> {
-    const attempt = async (leader: Node): Promise<Fetched | null> => {
+    ask: (leader: Node, kind: string) => Promise<FetchedPartition | undefined>,
+  ): Promise<FetchedPartition | null> {
+    const attempt = async (leader: Node): Promise<FetchedPartition | null> => {
       const kind = `${leader.id} ${leader.host} ${leader.port} ${want.committedOnly} ${want.topicId === undefined}`;
-      let fetched: Fetched | undefined;
+      let fetched: FetchedPartition | undefined;
       while (!(fetched = await ask(leader, kind))) signal.throwIfAborted();
       if (isError(fetched.error, 'OFFSET_OUT_OF_RANGE')) return null;
       check(fetched, `read partition ${want.partition} of ${want.topic}`);
@@ -110,7 +110,7 @@ export class Fetcher {
   }
 
   /** A client over its quota gets an empty answer, and the time to stay away. Its asks are then undefined. */
-  async #send(asks: Ask[], channel: string, maxWaitMs: number): Promise<(Fetched | undefined)[]> {
+  async #send(asks: FetchRequest[], channel: string, maxWaitMs: number): Promise<(FetchedPartition | undefined)[]> {
     const { signal } = this.#cluster;
     const { leader, committedOnly, topicId } = asks[0]!;
     const topics = [...Map.groupBy(asks, (ask) => ask.topicId ?? ask.topic).values()].map((partitions) => ({
@@ -136,7 +136,7 @@ export class Fetcher {
   }
 
   /** Before Kafka 3.1 a fetch goes by name, so only asking afterwards tells whose records it brought. */
-  async #checkIds(asks: Ask[]): Promise<void> {
+  async #checkIds(asks: FetchRequest[]): Promise<void> {
     const { signal } = this.#cluster;
     for (const { topic, topicId } of new Map(asks.map((ask) => [ask.topicId, ask])).values()) {
       try {

@@ -2,26 +2,26 @@
 // A request carries many groups, and its answer has an outcome for each.
 
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
-import { Input } from '../wire/bytes.ts';
+import { WireReader } from '../wire/bytes.ts';
 import { check, isError } from '../wire/errors.ts';
 import * as apis from '../wire/group-apis.ts';
 import type { ResponseOf, Type } from '../wire/types.ts';
-import type { Send } from './cluster.ts';
-import type { Group, GroupListing, Member, Position, Positions } from './groups.ts';
+import type { SendRequest } from './cluster.ts';
+import type { KafkaGroup, GroupListing, KafkaMember, GroupOffset, GroupOffsets } from './groups.ts';
 
 const GROUPS_PER_REQUEST = 250;
 
 /** Reaches one broker, on the connection of that channel. */
-export type Sender = (channel?: string) => Send;
+export type Sender = (channel?: string) => SendRequest;
 
-interface Outcome {
+interface LoadResult {
   name: string;
   error: number;
   message?: string | null;
 }
 
-type Described = Outcome & { state: string; members: Member[] };
-type Offsets = Outcome & {
+type Described = LoadResult & { state: string; members: KafkaMember[] };
+type Offsets = LoadResult & {
   topics: { name: string; partitions: { partition: number; offset: number; error: number; lag?: number }[] }[];
 };
 
@@ -32,7 +32,7 @@ function byTopic(topics: { name: string; partitions: number[] }[]): Map<string, 
 /** Members write these bytes themselves, and leave them empty during a rebalance. */
 function parseEmbedded<T>(type: Type<T>, bytes: Buffer): T {
   try {
-    return type.read(new Input(bytes), { version: 0, flexible: false });
+    return type.read(new WireReader(bytes), { version: 0, flexible: false });
   } catch {
     return type.initial;
   }
@@ -42,7 +42,7 @@ function parseEmbedded<T>(type: Type<T>, bytes: Buffer): T {
 function streamsMembers({
   topology,
   members,
-}: ResponseOf<typeof apis.StreamsGroupDescribe>['groups'][number]): Member[] {
+}: ResponseOf<typeof apis.StreamsGroupDescribe>['groups'][number]): KafkaMember[] {
   const sources = new Map(
     topology?.subtopologies.map(({ id, sources: own, repartitionSources }) => [
       id,
@@ -60,7 +60,7 @@ function streamsMembers({
   }));
 }
 
-async function describe(send: Send, type: string, groups: string[]): Promise<Described[]> {
+async function describe(send: SendRequest, type: string, groups: string[]): Promise<Described[]> {
   switch (type) {
     case 'classic':
       return (await send(apis.DescribeGroups, { groups })).groups.map((group) => ({
@@ -104,10 +104,10 @@ async function fetchOffsets(sender: Sender, type: string, names: string[]): Prom
   }
 }
 
-function toPositions({ name, topics }: Offsets, type: string): Positions {
-  const positions: Positions = new Map();
+function toPositions({ name, topics }: Offsets, type: string): GroupOffsets {
+  const positions: GroupOffsets = new Map();
   for (const topic of topics) {
-    const own = new Map<number, Position | WeirError>();
+    const own = new Map<number, GroupOffset | WeirError>();
     for (const found of topic.partitions) {
       const { partition, offset, lag = -1 } = found;
       try {
@@ -130,7 +130,7 @@ export function asWeirError(error: unknown): WeirError {
 }
 
 /** One group's share of an answer, or why there is none. */
-function pick<Answer extends Outcome, T>(
+function pick<Answer extends LoadResult, T>(
   answers: Answer[] | WeirError,
   name: string,
   action: string,
@@ -147,13 +147,13 @@ function pick<Answer extends Outcome, T>(
   }
 }
 
-async function loadAlike(sender: Sender, type: string, listings: GroupListing[]): Promise<Group[]> {
+async function loadAlike(sender: Sender, type: string, listings: GroupListing[]): Promise<KafkaGroup[]> {
   const names = listings.map(({ name }) => name);
   const [described, offsets] = await Promise.all([
     describe(sender(), type, names).catch(asWeirError),
     fetchOffsets(sender, type, names).catch(asWeirError),
   ]);
-  return listings.flatMap((listing): Group[] => {
+  return listings.flatMap((listing): KafkaGroup[] => {
     const { name } = listing;
     const description = pick(described, name, `describe the group ${name}`, (group) => group);
     const positions = pick(offsets, name, `read the offsets of the group ${name}`, (answer) =>
@@ -166,7 +166,7 @@ async function loadAlike(sender: Sender, type: string, listings: GroupListing[])
 }
 
 /** `sender` reaches the coordinator of them all. A group that has gone since it was listed is left out, or has nothing. */
-export async function loadGroups(sender: Sender, listings: GroupListing[]): Promise<Group[]> {
+export async function loadGroups(sender: Sender, listings: GroupListing[]): Promise<KafkaGroup[]> {
   const loading = [...Map.groupBy(listings, ({ type }) => type)].flatMap(([type, own]) =>
     Array.from({ length: Math.ceil(own.length / GROUPS_PER_REQUEST) }, (_, page) =>
       loadAlike(sender, type, own.slice(page * GROUPS_PER_REQUEST, (page + 1) * GROUPS_PER_REQUEST)),

@@ -3,7 +3,7 @@
 import { isError } from '../wire/errors.ts';
 import { DescribeCluster, FindCoordinators } from '../wire/group-apis.ts';
 import { DescribeLogDirs } from '../wire/topic-apis.ts';
-import type { Cluster, Send } from './cluster.ts';
+import type { Cluster, SendRequest } from './cluster.ts';
 
 const OFFSETS_TOPIC = '__consumer_offsets';
 const DESCRIBE_OPERATION = 8;
@@ -19,7 +19,7 @@ export interface GroupRights {
   probeRefused?: true;
 }
 
-async function anyBroker(cluster: Cluster, signal: AbortSignal): Promise<Send> {
+async function anyBroker(cluster: Cluster, signal: AbortSignal): Promise<SendRequest> {
   const connection = await cluster.entry(signal);
   return (api, request) => connection.request(api, request);
 }

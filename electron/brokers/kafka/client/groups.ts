@@ -1,7 +1,7 @@
 import { asSentence, isTransient, WeirError } from '../../../../shared/model/errors.ts';
 import { check } from '../wire/errors.ts';
 import * as apis from '../wire/group-apis.ts';
-import type { Cluster, Node, Send } from './cluster.ts';
+import type { Cluster, Node, SendRequest } from './cluster.ts';
 import { asWeirError, loadGroups } from './group-loading.ts';
 import type { Sender } from './group-loading.ts';
 
@@ -13,7 +13,7 @@ export interface GroupListing {
   state: string;
 }
 
-export interface Member {
+export interface KafkaMember {
   id: string;
   instance: string | null;
   client: string;
@@ -23,7 +23,7 @@ export interface Member {
   assigned: Map<string, number[]>;
 }
 
-export interface Position {
+export interface GroupOffset {
   /** The next offset to read. A share group has read everything before it, and perhaps some after. */
   offset: number;
   /** Told only for a share group. */
@@ -31,23 +31,23 @@ export interface Position {
 }
 
 /** By topic and partition. An error tells why the position in that partition could not be read. */
-export type Positions = Map<string, Map<number, Position | WeirError>>;
+export type GroupOffsets = Map<string, Map<number, GroupOffset | WeirError>>;
 
 /** Either half can be refused alone, and is then the error that says why. */
-export interface Group extends GroupListing {
+export interface KafkaGroup extends GroupListing {
   /** Of every topic. */
-  members: Member[] | WeirError;
-  positions: Positions | WeirError;
+  members: KafkaMember[] | WeirError;
+  positions: GroupOffsets | WeirError;
 }
 
 interface EveryGroup {
-  groups: Group[];
+  groups: KafkaGroup[];
   /** A sentence for each broker that did not list its groups. */
   unanswered: string[];
 }
 
 /** Those that it coordinates, but for those that do something other than reading, such as Connect's workers. */
-async function groupsOfBroker(sender: Sender): Promise<Group[]> {
+async function groupsOfBroker(sender: Sender): Promise<KafkaGroup[]> {
   const answer = await sender()(apis.ListGroups, {});
   check(answer, 'list the groups');
   const readers = answer.groups.filter(({ protocol }) => ['', 'consumer', 'share', 'streams'].includes(protocol));
@@ -60,7 +60,7 @@ async function groupsOfBroker(sender: Sender): Promise<Group[]> {
 /** A few requests to each broker. It waits out a change of coordinator, and then gives what it could get. */
 export async function loadEveryGroup(cluster: Cluster, signal: AbortSignal): Promise<EveryGroup> {
   let latest: EveryGroup | undefined;
-  const ask = async (node: Node): Promise<{ node: Node; found: Group[] | WeirError }> => ({
+  const ask = async (node: Node): Promise<{ node: Node; found: KafkaGroup[] | WeirError }> => ({
     node,
     found: await groupsOfBroker((channel) => cluster.sender(node, signal, channel)).catch(asWeirError),
   });
@@ -90,7 +90,7 @@ export async function loadEveryGroup(cluster: Cluster, signal: AbortSignal): Pro
 }
 
 /** Those that it is seen to read. */
-export function topicsOf({ positions, members }: Group): Set<string> {
+export function topicsOf({ positions, members }: KafkaGroup): Set<string> {
   return new Set([
     ...(positions instanceof WeirError ? [] : positions.keys()),
     ...(members instanceof WeirError ? [] : members).flatMap(({ subscribed, assigned }) => [
@@ -101,7 +101,7 @@ export function topicsOf({ positions, members }: Group): Set<string> {
 }
 
 /** Without `members`, the state that the list of groups gave still tells whether it has any. */
-export function hasMembers({ members, state }: Group): boolean {
+export function hasMembers({ members, state }: KafkaGroup): boolean {
   return members instanceof WeirError ? state !== 'Empty' : members.length > 0;
 }
 
@@ -115,7 +115,7 @@ export function storePositions(
 ): Promise<void> {
   const action = `move the group ${group}`;
   const request = { group, topics: [{ name: topic, partitions }] };
-  const store = async (send: Send): Promise<void> => {
+  const store = async (send: SendRequest): Promise<void> => {
     const answer =
       type === 'share'
         ? await send(apis.AlterShareGroupOffsets, request)

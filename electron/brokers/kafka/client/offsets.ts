@@ -15,20 +15,20 @@ export type Landmark = 'start' | 'stable' | 'end' | 'newest' | number;
 const SPECIAL_TIMES = { start: -2, stable: -1, end: -1, newest: -3 };
 const PARTITIONS_PER_REQUEST = 10_000;
 
-type Found = ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number];
+type FoundOffset = ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number];
 
-interface Ask extends TopicPartition {
+interface OffsetQuery extends TopicPartition {
   leader: Node;
   landmark: Landmark;
 }
 
-const batchers = new WeakMap<Cluster, Batcher<Ask, Found | undefined>>();
+const batchers = new WeakMap<Cluster, Batcher<OffsetQuery, FoundOffset | undefined>>();
 
 function timeOf(landmark: Landmark): number {
   return typeof landmark === 'number' ? Math.max(0, Math.ceil(landmark)) : SPECIAL_TIMES[landmark];
 }
 
-async function listAll(cluster: Cluster, asks: Ask[]): Promise<(Found | undefined)[]> {
+async function listAll(cluster: Cluster, asks: OffsetQuery[]): Promise<(FoundOffset | undefined)[]> {
   const topics = [...Map.groupBy(asks, ({ topic }) => topic)].map(([name, own]) => ({
     name,
     partitions: own.map(({ partition, landmark }) => ({ partition, time: timeOf(landmark) })),
@@ -40,10 +40,14 @@ async function listAll(cluster: Cluster, asks: Ask[]): Promise<(Found | undefine
   return asks.map(({ topic, partition }) => answerTo(topic, partition));
 }
 
-function batcherOf(cluster: Cluster): Batcher<Ask, Found | undefined> {
+function batcherOf(cluster: Cluster): Batcher<OffsetQuery, FoundOffset | undefined> {
   const batcher =
     batchers.get(cluster) ??
-    new Batcher({ send: (asks: Ask[]) => listAll(cluster, asks), width: 1, share: () => 1 / PARTITIONS_PER_REQUEST });
+    new Batcher({
+      send: (asks: OffsetQuery[]) => listAll(cluster, asks),
+      width: 1,
+      share: () => 1 / PARTITIONS_PER_REQUEST,
+    });
   batchers.set(cluster, batcher);
   return batcher;
 }
@@ -54,10 +58,10 @@ export function findOffset(
   place: TopicPartition,
   landmark: Landmark,
   signal: AbortSignal,
-): Promise<Found> {
+): Promise<FoundOffset> {
   const { topic, partition } = place;
   const isTime = typeof landmark === 'number';
-  const ask = async (leader: Node): Promise<Found> => {
+  const ask = async (leader: Node): Promise<FoundOffset> => {
     const kind = `${leader.id} ${leader.host} ${leader.port} ${isTime ? 'time' : landmark}`;
     const found = await batcherOf(cluster).ask(kind, { topic, partition, leader, landmark });
     const action = `find offsets in partition ${partition} of ${topic}`;
@@ -92,7 +96,7 @@ export async function findBounds(
   place: TopicPartition,
   signal: AbortSignal,
 ): Promise<{ bounds: Bounds; leaderEpoch: number }> {
-  const find = (landmark: Landmark): Promise<Found> => findOffset(cluster, place, landmark, signal);
+  const find = (landmark: Landmark): Promise<FoundOffset> => findOffset(cluster, place, landmark, signal);
   const [start, end] = await Promise.all([find('start'), find('end')]);
   // Asked any sooner, it would make records that arrive between the two questions look held back.
   const { offset: stable, leaderEpoch } = await find('stable');

@@ -8,7 +8,7 @@ import type { NewRecord } from '../wire/batch.ts';
 import { check, isError } from '../wire/errors.ts';
 import { Produce } from '../wire/log-apis.ts';
 import { AddPartitionsToTxn, EndTxn, InitProducerId } from '../wire/transaction-apis.ts';
-import type { Cluster, Node, Send } from './cluster.ts';
+import type { Cluster, Node, SendRequest } from './cluster.ts';
 
 const BATCH_BYTES = 256 * 1024;
 const RECORD_OVERHEAD_BYTES = 24;
@@ -20,7 +20,7 @@ interface Identity {
   epoch: number;
 }
 
-export interface Transaction extends Identity {
+export interface KafkaTransaction extends Identity {
   transactionalId: string;
 }
 
@@ -29,7 +29,7 @@ interface Queued {
   settle(outcome: SendOutcome): void;
 }
 
-interface Lane {
+interface PartitionQueue {
   partition: number;
   queue: Queued[];
   identity: Identity | undefined;
@@ -49,18 +49,18 @@ function takeBatch(queue: Queued[]): Queued[] {
 }
 
 /** Writes to one topic. It is idempotent, with one batch under way per partition, so a retry adds and reorders nothing. */
-export class Producer {
+export class KafkaProducer {
   readonly #cluster: Cluster;
   readonly #topic: string;
   readonly #timeoutMs: number;
-  readonly #transaction: Transaction | undefined;
-  readonly #lanes = new Map<number, Lane>();
+  readonly #transaction: KafkaTransaction | undefined;
+  readonly #partitionQueues = new Map<number, PartitionQueue>();
   #identity: Promise<Identity> | undefined;
   /** A transaction with a failed send can only be aborted. */
   #spoilt: Failure | undefined;
   #enlisted = false;
 
-  constructor(cluster: Cluster, topic: string, timeoutMs: number, transaction?: Transaction) {
+  constructor(cluster: Cluster, topic: string, timeoutMs: number, transaction?: KafkaTransaction) {
     this.#cluster = cluster;
     this.#topic = topic;
     this.#timeoutMs = timeoutMs;
@@ -68,22 +68,22 @@ export class Producer {
   }
 
   send(partition: number, record: NewRecord): Promise<SendOutcome> {
-    const lane = this.#lanes.get(partition) ?? {
+    const partitionQueue = this.#partitionQueues.get(partition) ?? {
       partition,
       queue: [],
       identity: undefined,
       sequence: 0,
       draining: undefined,
     };
-    this.#lanes.set(partition, lane);
+    this.#partitionQueues.set(partition, partitionQueue);
     return new Promise((settle) => {
-      lane.queue.push({ record, settle });
-      lane.draining ??= this.#drain(lane);
+      partitionQueue.queue.push({ record, settle });
+      partitionQueue.draining ??= this.#drain(partitionQueue);
     });
   }
 
   async flush(): Promise<void> {
-    for (const { draining } of this.#lanes.values()) await draining;
+    for (const { draining } of this.#partitionQueues.values()) await draining;
   }
 
   async endTransaction(commit: boolean): Promise<void> {
@@ -95,44 +95,51 @@ export class Producer {
     this.#enlisted = false;
   }
 
-  async #drain(lane: Lane): Promise<void> {
-    for (await nextTurn(); lane.queue.length > 0;) await this.#deliver(lane, takeBatch(lane.queue));
-    lane.draining = undefined;
+  async #drain(partitionQueue: PartitionQueue): Promise<void> {
+    for (await nextTurn(); partitionQueue.queue.length > 0;)
+      await this.#deliver(partitionQueue, takeBatch(partitionQueue.queue));
+    partitionQueue.draining = undefined;
   }
 
-  async #deliver(lane: Lane, batch: Queued[]): Promise<void> {
+  async #deliver(partitionQueue: PartitionQueue, batch: Queued[]): Promise<void> {
     const attempt = { mayBeStored: false };
     try {
       if (this.#spoilt) throw fromFailure(this.#spoilt);
-      const first = await this.#write(lane, batch, attempt);
+      const first = await this.#write(partitionQueue, batch, attempt);
       for (const [index, queued] of batch.entries()) {
-        const position = formatPosition(String(lane.partition), String(first + index));
+        const position = formatPosition(String(partitionQueue.partition), String(first + index));
         queued.settle(first < 0 ? { outcome: 'sent' } : { outcome: 'sent', position });
       }
     } catch (error) {
       // The broker refuses a whole batch for one record's fault, so halving it finds the record and saves the rest.
       if (!attempt.mayBeStored && batch.length > 1 && hasCode(error, 'INVALID_INPUT', 'LIMIT_EXCEEDED')) {
-        await this.#deliver(lane, batch.splice(0, batch.length >>> 1));
-        return this.#deliver(lane, batch);
+        await this.#deliver(partitionQueue, batch.splice(0, batch.length >>> 1));
+        return this.#deliver(partitionQueue, batch);
       }
       if (this.#transaction) this.#spoilt = toFailure(error);
       // The next batch would have this one's sequence numbers, and might be taken for it.
-      if (attempt.mayBeStored) this.#identity = lane.identity = undefined;
+      if (attempt.mayBeStored) this.#identity = partitionQueue.identity = undefined;
       for (const queued of batch)
         queued.settle({ outcome: attempt.mayBeStored ? 'unknown' : 'failed', error: toFailure(error) });
       // Those behind it would each wait as long again.
       if (isTransient(error))
-        for (const queued of lane.queue.splice(0)) queued.settle({ outcome: 'failed', error: toFailure(error) });
+        for (const queued of partitionQueue.queue.splice(0))
+          queued.settle({ outcome: 'failed', error: toFailure(error) });
     }
   }
 
   /** Gives the first offset, or -1 if the broker had the batch already and no longer knows where. */
-  async #write(lane: Lane, batch: Queued[], attempt: { mayBeStored: boolean }): Promise<number> {
-    const { partition } = lane;
+  async #write(partitionQueue: PartitionQueue, batch: Queued[], attempt: { mayBeStored: boolean }): Promise<number> {
+    const { partition } = partitionQueue;
     const { signal } = this.#cluster;
-    if (!lane.identity) Object.assign(lane, { identity: await this.#identify(partition), sequence: 0 });
+    if (!partitionQueue.identity)
+      Object.assign(partitionQueue, { identity: await this.#identify(partition), sequence: 0 });
     const transactionalId = this.#transaction?.transactionalId ?? null;
-    const authorship = { ...lane.identity!, sequence: lane.sequence, transactional: transactionalId !== null };
+    const authorship = {
+      ...partitionQueue.identity!,
+      sequence: partitionQueue.sequence,
+      transactional: transactionalId !== null,
+    };
     const records = encodeBatch(
       batch.map(({ record }) => record),
       authorship,
@@ -157,7 +164,7 @@ export class Producer {
       }
     };
     const [first = -1] = await this.#cluster.onLeaders(this.#topic, [partition], produce, signal, this.#timeoutMs);
-    lane.sequence += batch.length;
+    partitionQueue.sequence += batch.length;
     return first;
   }
 
@@ -187,7 +194,7 @@ export class Producer {
     return this.#cluster.retrying(ask, this.#cluster.signal, this.#timeoutMs);
   }
 
-  #onCoordinator(work: (send: Send) => Promise<void>): Promise<void> {
+  #onCoordinator(work: (send: SendRequest) => Promise<void>): Promise<void> {
     if (!this.#transaction) throw new WeirError('INTERNAL', 'The producer has no transaction.');
     return this.#cluster.onCoordinator(
       'transaction',

@@ -2,19 +2,22 @@ import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Network } from '../../adapter.ts';
 import { check, isError } from '../wire/errors.ts';
 import { SaslAuthenticate, SaslHandshake } from '../wire/sasl-apis.ts';
-import type { Api, Draft } from '../wire/types.ts';
+import type { KafkaApi, RequestDraft } from '../wire/types.ts';
 import { scram } from './scram.ts';
 
-type Send = <Request, Response>(api: Api<Request, Response>, request: Draft<Request>) => Promise<Response>;
-type Exchange = (step: (message: string) => Promise<string>) => Promise<unknown>;
+type SendSaslBytes = <Request, Response>(
+  api: KafkaApi<Request, Response>,
+  request: RequestDraft<Request>,
+) => Promise<Response>;
+type SaslExchange = (step: (message: string) => Promise<string>) => Promise<unknown>;
 
 export interface Sasl {
   mechanism: string;
   /** Gets the secret first, since a broker does not wait long in the middle of an exchange. */
-  prepare(): Promise<Exchange>;
+  prepare(): Promise<SaslExchange>;
 }
 
-function bearer(token: string): Exchange {
+function bearer(token: string): SaslExchange {
   return async (step) => {
     const complaint = await step(`n,,\u0001auth=Bearer ${token}\u0001\u0001`);
     // The broker reports its refusal only once the complaint is acknowledged.
@@ -37,13 +40,13 @@ export function saslOf({ token, login }: Pick<Network, 'token' | 'login'>): Sasl
 }
 
 /** The mechanisms of a listener that requires SASL. The broker hangs up after telling them. */
-export async function requiredMechanisms(send: Send): Promise<string[]> {
+export async function requiredMechanisms(send: SendSaslBytes): Promise<string[]> {
   const { error, mechanisms } = await send(SaslHandshake, { mechanism: '' });
   return isError(error, 'UNSUPPORTED_SASL_MECHANISM') ? mechanisms : [];
 }
 
 /** Gives how long the session lasts, in milliseconds, or 0 if it never ends. */
-export async function signIn(sasl: Sasl, send: Send, server: string): Promise<number> {
+export async function signIn(sasl: Sasl, send: SendSaslBytes, server: string): Promise<number> {
   const { mechanism } = sasl;
   const exchange = await sasl.prepare();
   const action = `sign in to ${server} with ${mechanism}`;

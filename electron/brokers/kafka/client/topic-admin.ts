@@ -3,13 +3,13 @@ import { sharedInSample } from '../../../async/sample.ts';
 import { abortable } from '../../../net/abort.ts';
 import { check } from '../wire/errors.ts';
 import { CreateTopics, DeleteTopics, DescribeConfigs, DescribeLogDirs } from '../wire/topic-apis.ts';
-import type { Cluster, Node, Send } from './cluster.ts';
+import type { Cluster, Node, SendRequest } from './cluster.ts';
 
 const TOPIC_RESOURCE = 2;
 const SET_ON_TOPIC = 1;
 const CONTROLLER_WAIT_MS = 6000;
 
-export interface Setting {
+export interface TopicConfigEntry {
   name: string;
   /** Null where the broker keeps it secret. */
   value: string | null;
@@ -17,7 +17,7 @@ export interface Setting {
   own: boolean;
 }
 
-export interface NewTopic {
+export interface KafkaTopicSpec {
   name: string;
   partitions: number;
   /** -1 takes the broker's default. */
@@ -25,7 +25,11 @@ export interface NewTopic {
 }
 
 /** Under ZooKeeper only the controller takes these requests. Under KRaft any broker passes them on. */
-function onController(cluster: Cluster, work: (send: Send) => Promise<void>, signal: AbortSignal): Promise<void> {
+function onController(
+  cluster: Cluster,
+  work: (send: SendRequest) => Promise<void>,
+  signal: AbortSignal,
+): Promise<void> {
   return cluster.retrying(async () => {
     const { controller, brokers } = await cluster.metadata([], signal);
     return work(cluster.sender(cluster.node(controller) ?? brokers[0]!, signal, 'admin'));
@@ -34,7 +38,7 @@ function onController(cluster: Cluster, work: (send: Send) => Promise<void>, sig
 
 export function createTopic(
   cluster: Cluster,
-  topic: NewTopic,
+  topic: KafkaTopicSpec,
   validateOnly: boolean,
   signal: AbortSignal,
 ): Promise<void> {
@@ -55,11 +59,11 @@ export function deleteTopic(cluster: Cluster, name: string, signal: AbortSignal)
   );
 }
 
-export function topicSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<Setting[]> {
+export function topicSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<TopicConfigEntry[]> {
   return sharedInSample(signal, cluster, `settings ${name}`, () => askSettings(cluster, name, signal));
 }
 
-function askSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<Setting[]> {
+function askSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<TopicConfigEntry[]> {
   return cluster.retrying(async () => {
     const asking = cluster.gatherer.ask(DescribeConfigs.name, { name }, async (topics) => {
       const resources = topics.map((topic) => ({ type: TOPIC_RESOURCE, name: topic.name }));
@@ -76,7 +80,7 @@ function askSettings(cluster: Cluster, name: string, signal: AbortSignal): Promi
   }, signal);
 }
 
-export function settingOf(settings: Setting[], name: string): string {
+export function settingOf(settings: TopicConfigEntry[], name: string): string {
   return settings.find((setting) => setting.name === name)?.value ?? '';
 }
 

@@ -4,7 +4,7 @@ import { check } from '../wire/errors.ts';
 import { DescribeProducers, DescribeTransactions, InitProducerId, ListTransactions } from '../wire/transaction-apis.ts';
 import { WriteTxnMarkers } from '../wire/transaction-apis.ts';
 import type { ResponseOf } from '../wire/types.ts';
-import type { Cluster, Node, Send } from './cluster.ts';
+import type { Cluster, Node, SendRequest } from './cluster.ts';
 
 /** A new cluster first has to create its topic for transactions. */
 const COORDINATOR_WAIT_MS = 20_000;
@@ -63,7 +63,7 @@ export async function findCoordinated(
 ): Promise<{ known: Map<number, Coordinated>; failure?: WeirError | undefined }> {
   const known = new Map<number, Coordinated>();
   if (producerIds.length === 0) return { known };
-  const ask = async (send: Send): Promise<void> => {
+  const ask = async (send: SendRequest): Promise<void> => {
     const listed = await send(ListTransactions, { producerIds });
     check(listed, 'list transactions');
     if (listed.transactions.length === 0) return;
@@ -91,7 +91,7 @@ export function claimTransactionalId(
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<{ producerId: number; epoch: number }> {
-  const claim = async (send: Send): Promise<{ producerId: number; epoch: number }> => {
+  const claim = async (send: SendRequest): Promise<{ producerId: number; epoch: number }> => {
     const { error, producerId, epoch } = await send(InitProducerId, { transactionalId, timeoutMs });
     check({ error }, `take the transactional id ${transactionalId}`);
     return { producerId, epoch };

@@ -7,7 +7,7 @@ import type { Network } from '../../adapter.ts';
 
 const TIMEOUT_MS = 8000;
 
-type Settings = NonNullable<Profile['schemaRegistry']>;
+type RegistrySettings = NonNullable<Profile['schemaRegistry']>;
 
 const schemaShape = z.object({
   schema: z.string(),
@@ -19,7 +19,7 @@ const versionShape = schemaShape.extend({ id: z.number(), version: z.number(), t
 export type RegisteredSchema = z.infer<typeof schemaShape>;
 export type SubjectVersion = z.infer<typeof versionShape>;
 
-export function checkRegistryUrl({ url }: Settings): void {
+export function checkRegistryUrl({ url }: RegistrySettings): void {
   const parsed = URL.parse(url);
   if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password) return;
   throw new WeirError('INVALID_INPUT', "The schema registry's URL is not a plain HTTP address.", {
@@ -29,11 +29,11 @@ export function checkRegistryUrl({ url }: Settings): void {
 
 /** The read-only part of Confluent's schema registry API. */
 export class RegistryClient {
-  readonly #settings: Settings;
+  readonly #settings: RegistrySettings;
   readonly #http: HttpClient;
   readonly #password: TokenProvider | undefined;
 
-  constructor(settings: Settings, { dialer, registryPassword }: Network) {
+  constructor(settings: RegistrySettings, { dialer, registryPassword }: Network) {
     checkRegistryUrl(settings);
     this.#settings = settings;
     this.#password = registryPassword;

@@ -2,7 +2,7 @@
 
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { crc32c } from '../../../codecs/crc32c.ts';
-import { Input, Output } from './bytes.ts';
+import { WireReader, WireWriter } from './bytes.ts';
 import { readLong } from './types.ts';
 
 const LENGTH_END = 12;
@@ -96,12 +96,12 @@ export function isIntact({ bytes }: BatchHeader): boolean {
   return crc32c(bytes.subarray(CHECKED_FROM)) === bytes.readUInt32BE(CHECKSUM_AT);
 }
 
-function readField(input: Input): Buffer | null {
+function readField(input: WireReader): Buffer | null {
   const size = input.zigzag();
   return size < 0 ? null : input.take(size);
 }
 
-export function readRecord(input: Input): WireRecord {
+export function readRecord(input: WireReader): WireRecord {
   const end = input.zigzag() + input.at;
   // The first byte holds attributes, of which none is defined.
   input.skip(1);
@@ -125,7 +125,7 @@ export function markerOf(batch: BatchHeader): 'commit' | 'abort' | undefined {
       `The checksum of the transaction marker at offset ${batch.baseOffset} is wrong.`,
     );
   }
-  const { key } = readRecord(new Input(payloadOf(batch)));
+  const { key } = readRecord(new WireReader(payloadOf(batch)));
   return key && key.length >= 4 ? (['abort', 'commit'] as const)[key.readInt16BE(2)] : undefined;
 }
 
@@ -140,7 +140,7 @@ export interface Authorship {
   transactional: boolean;
 }
 
-function writeField(output: Output, bytes: Buffer | null): void {
+function writeField(output: WireWriter, bytes: Buffer | null): void {
   output.zigzag(bytes?.length ?? -1);
   if (bytes) output.bytes(bytes);
 }
@@ -148,11 +148,11 @@ function writeField(output: Output, bytes: Buffer | null): void {
 export function encodeBatch(records: NewRecord[], { producerId, epoch, sequence, transactional }: Authorship): Buffer {
   const baseTime = records[0]?.time ?? 0;
   const latest = records.reduce((time, record) => Math.max(time, record.time), baseTime);
-  const output = new Output().long(0).int(0, 4).int(-1, 4).int(2, 1).int(0, 4);
+  const output = new WireWriter().long(0).int(0, 4).int(-1, 4).int(2, 1).int(0, 4);
   output.int(transactional ? TRANSACTIONAL : 0, 2).int(records.length - 1, 4);
   output.long(baseTime).long(latest).long(producerId).int(epoch, 2).int(sequence, 4).int(records.length, 4);
   for (const [index, { time, key, value, headers }] of records.entries()) {
-    const record = new Output().int(0, 1).zigzag(time - baseTime);
+    const record = new WireWriter().int(0, 1).zigzag(time - baseTime);
     writeField(record.zigzag(index), key);
     writeField(record, value);
     record.zigzag(headers.length);

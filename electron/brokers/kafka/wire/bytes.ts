@@ -1,7 +1,7 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 
 /** Reads big-endian numbers and varints, and refuses to pass its end. */
-export class Input {
+export class WireReader {
   readonly buffer: Buffer;
   at: number;
 
@@ -49,7 +49,7 @@ export class Input {
   }
 }
 
-export class Output {
+export class WireWriter {
   #buffer = Buffer.allocUnsafe(256);
   #size = 0;
 

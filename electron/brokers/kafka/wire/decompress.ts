@@ -4,7 +4,7 @@ import { gunzipSync, zstdDecompressSync } from 'node:zlib';
 import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import { decompressSnappy, readSnappyHeader } from '../../../codecs/compression-snappy.ts';
 import { decompressLz4Frames } from '../../../codecs/lz4-frame.ts';
-import { Input } from './bytes.ts';
+import { WireReader } from './bytes.ts';
 
 export const CODEC_NAMES = ['none', 'gzip', 'snappy', 'lz4', 'zstd'];
 
@@ -15,7 +15,7 @@ const XERIAL_HEADER_BYTES = 16;
 function snappyBlocks(bytes: Buffer): Buffer[] {
   if (!bytes.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC)) return [bytes];
   const blocks: Buffer[] = [];
-  for (const input = new Input(bytes, XERIAL_HEADER_BYTES); input.at < bytes.length;) {
+  for (const input = new WireReader(bytes, XERIAL_HEADER_BYTES); input.at < bytes.length;) {
     blocks.push(input.take(bytes.readInt32BE(input.skip(4))));
   }
   return blocks;

@@ -1,8 +1,8 @@
 // The protocol's types, from which each message is declared once for all of its versions.
 
 import { WeirError } from '../../../../shared/model/errors.ts';
-import { Input } from './bytes.ts';
-import type { Output } from './bytes.ts';
+import { WireReader } from './bytes.ts';
+import type { WireWriter } from './bytes.ts';
 
 /** Flexible versions write lengths as varints, and end each structure with tagged fields. */
 export interface Dialect {
@@ -14,16 +14,20 @@ export interface Type<T> {
   /** Stands for a field that a version lacks, or that a request leaves out. */
   readonly initial: T;
   readonly tagged?: { tag: number; type: Type<unknown> };
-  read(input: Input, dialect: Dialect): T;
-  write(output: Output, value: T, dialect: Dialect): void;
+  read(input: WireReader, dialect: Dialect): T;
+  write(output: WireWriter, value: T, dialect: Dialect): void;
 }
 
-type Fields = Record<string, Type<unknown>>;
+type WireFields = Record<string, Type<unknown>>;
 export type ValueOf<T> = T extends Type<infer Value> ? Value : never;
-type Values<F extends Fields> = { [Name in keyof F]: ValueOf<F[Name]> };
+type Values<F extends WireFields> = { [Name in keyof F]: ValueOf<F[Name]> };
 
 /** A value in which any field may be left out. */
-export type Draft<T> = T extends Buffer ? T : T extends object ? { [Name in keyof T]?: Draft<T[Name]> } : T;
+export type RequestDraft<T> = T extends Buffer
+  ? T
+  : T extends object
+    ? { [Name in keyof T]?: RequestDraft<T[Name]> }
+    : T;
 
 function integer(width: 1 | 2 | 4): Type<number> {
   return {
@@ -60,11 +64,11 @@ export const uuid: Type<Buffer> = {
   write: (output, value) => void output.bytes(value),
 };
 
-function readLength(input: Input, width: 2 | 4, { flexible }: Dialect): number {
+function readLength(input: WireReader, width: 2 | 4, { flexible }: Dialect): number {
   return flexible ? input.unsigned() - 1 : input.buffer.readIntBE(input.skip(width), width);
 }
 
-function writeLength(output: Output, length: number, width: 2 | 4, { flexible }: Dialect): Output {
+function writeLength(output: WireWriter, length: number, width: 2 | 4, { flexible }: Dialect): WireWriter {
   return flexible ? output.unsigned(length + 1) : output.int(length, width);
 }
 
@@ -112,7 +116,7 @@ export function array<T>(item: Type<T>): Type<T[]> {
   return present(nullableArray(item), []);
 }
 
-export function skipTaggedFields(input: Input): void {
+export function skipTaggedFields(input: WireReader): void {
   for (let count = input.unsigned(); count > 0; count--) {
     input.unsigned();
     input.skip(input.unsigned());
@@ -124,7 +128,7 @@ export function tagged<T>(tag: number, type: Type<T>): Type<T | null> {
   return { initial: null, read: () => null, write: () => undefined, tagged: { tag, type } };
 }
 
-export function struct<F extends Fields>(fields: F): Type<Values<F>> {
+export function struct<F extends WireFields>(fields: F): Type<Values<F>> {
   const entries = Object.entries(fields);
   return {
     initial: Object.fromEntries(entries.map(([name, { initial }]) => [name, initial])) as Values<F>,
@@ -134,7 +138,7 @@ export function struct<F extends Fields>(fields: F): Type<Values<F>> {
       for (let count = dialect.flexible ? input.unsigned() : 0; count > 0; count--) {
         const [tag, content] = [input.unsigned(), input.take(input.unsigned())];
         for (const [name, { tagged: field }] of entries) {
-          if (field?.tag === tag) value[name] = field.type.read(new Input(content), dialect);
+          if (field?.tag === tag) value[name] = field.type.read(new WireReader(content), dialect);
         }
       }
       return value as Values<F>;
@@ -147,7 +151,7 @@ export function struct<F extends Fields>(fields: F): Type<Values<F>> {
 }
 
 /** A byte before it tells whether it is there. */
-export function nullableStruct<F extends Fields>(fields: F): Type<Values<F> | null> {
+export function nullableStruct<F extends WireFields>(fields: F): Type<Values<F> | null> {
   const type = struct(fields);
   return {
     initial: null,
@@ -159,7 +163,7 @@ export function nullableStruct<F extends Fields>(fields: F): Type<Values<F> | nu
   };
 }
 
-export function list<F extends Fields>(fields: F): Type<Values<F>[]> {
+export function list<F extends WireFields>(fields: F): Type<Values<F>[]> {
   return array(struct(fields));
 }
 
@@ -178,7 +182,7 @@ export function orNone(type: Type<number>): Type<number> {
   return { ...type, initial: -1 };
 }
 
-export interface Api<Request = unknown, Response = unknown> {
+export interface KafkaApi<Request = unknown, Response = unknown> {
   name: string;
   key: number;
   /** The versions that Weir speaks. A connection uses the newest of them that its broker offers. */
@@ -188,12 +192,12 @@ export interface Api<Request = unknown, Response = unknown> {
   response: Type<Response>;
 }
 
-export type ResponseOf<A> = A extends Api<unknown, infer Response> ? Response : never;
+export type ResponseOf<A> = A extends KafkaApi<unknown, infer Response> ? Response : never;
 
-export function api<Request extends Fields, Response extends Fields>(
+export function api<Request extends WireFields, Response extends WireFields>(
   [name, key, oldest, newest, flexibleFrom]: [string, key: number, oldest: number, newest: number, flexible: number],
   request: Request,
   response: Response,
-): Api<Values<Request>, Values<Response>> {
+): KafkaApi<Values<Request>, Values<Response>> {
   return { name, key, versions: [oldest, newest], flexibleFrom, request: struct(request), response: struct(response) };
 }

@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import type { ErrorCode } from '../../../../shared/model/errors.ts';
-import { Bell, scope, sleep } from '../../../async/flow.ts';
+import { Notifier, scope, sleep } from '../../../async/flow.ts';
 import { abortable } from '../../../net/abort.ts';
 import type { Address } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
-import { Connection } from './connection.ts';
+import { NatsSocket } from './connection.ts';
 import { handshake } from './handshake.ts';
 
 /** The next server is tried this long after the one before, so that a silent one holds nothing up. */
@@ -52,9 +52,9 @@ export class Client {
   readonly addresses: Address[];
   readonly #network: Network;
   readonly #closing = new AbortController();
-  readonly #callEnded = new Bell();
+  readonly #callEnded = new Notifier();
   #calls = 0;
-  #opening: Promise<Connection> | undefined;
+  #opening: Promise<NatsSocket> | undefined;
 
   constructor(addresses: Address[], network: Network) {
     this.addresses = addresses;
@@ -62,7 +62,7 @@ export class Client {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  connection(signal?: AbortSignal): Promise<Connection> {
+  connection(signal?: AbortSignal): Promise<NatsSocket> {
     if (!this.#opening) {
       this.#opening = this.#open();
       const forget = (): void => (this.#opening = undefined);
@@ -92,7 +92,7 @@ export class Client {
       });
     } finally {
       this.#calls--;
-      this.#callEnded.ring();
+      this.#callEnded.notify();
     }
   }
 
@@ -117,7 +117,7 @@ export class Client {
     (await this.#opening?.catch(() => undefined))?.close();
   }
 
-  async #open(): Promise<Connection> {
+  async #open(): Promise<NatsSocket> {
     this.#closing.signal.throwIfAborted();
     using racing = scope(this.#closing.signal);
     const attempts = this.addresses.map(async (address, index) => {
@@ -130,6 +130,6 @@ export class Client {
     for (const attempt of attempts) {
       attempt.then((other) => other === winner || other.socket.destroy()).catch(() => undefined);
     }
-    return new Connection(winner, this.#network.dialer.silenceMs);
+    return new NatsSocket(winner, this.#network.dialer.silenceMs);
   }
 }

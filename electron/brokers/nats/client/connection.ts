@@ -4,7 +4,7 @@ import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import { cancelled } from '../../../net/abort.ts';
 import { statusOf } from '../wire/headers.ts';
 import { FrameParser } from '../wire/parser.ts';
-import type { Delivery } from '../wire/parser.ts';
+import type { NatsDelivery } from '../wire/parser.ts';
 import type { Greeted, Greeting } from './handshake.ts';
 
 export const ANSWER_MS = 8000;
@@ -21,9 +21,9 @@ export interface Request {
   timeoutMs?: number | undefined;
 }
 
-interface Pending {
+interface PendingReply {
   subject: string;
-  take(delivery: Delivery): void;
+  take(delivery: NatsDelivery): void;
   fail(error: unknown): void;
 }
 
@@ -34,12 +34,12 @@ function notAllowed(action: string, subject: string): WeirError {
 }
 
 /** One socket, and requests over it. Its only subscription is its own inbox, so it changes what no one else gets. */
-export class Connection {
+export class NatsSocket {
   readonly greeting: Greeting;
   readonly secure: boolean;
   readonly #socket: Socket;
   readonly #inbox = `_INBOX.${randomBytes(9).toString('hex')}.`;
-  readonly #pending = new Map<string, Pending>();
+  readonly #pending = new Map<string, PendingReply>();
   readonly #ended = Promise.withResolvers<WeirError>();
   readonly #pinging: NodeJS.Timeout;
   #failure: WeirError | undefined;
@@ -81,12 +81,12 @@ export class Connection {
   }
 
   /** Throws NO_RESPONDERS when nothing is subscribed, and TIMEOUT when something is and stays silent. */
-  request(request: Request, signal?: AbortSignal): Promise<Delivery> {
+  request(request: Request, signal?: AbortSignal): Promise<NatsDelivery> {
     return this.exchange(request, (delivery) => delivery, signal);
   }
 
   /** Hands each reply to `take`, until that gives a result. Requests are sent in the order of these calls. */
-  exchange<T>(request: Request, take: (delivery: Delivery) => T | undefined, signal?: AbortSignal): Promise<T> {
+  exchange<T>(request: Request, take: (delivery: NatsDelivery) => T | undefined, signal?: AbortSignal): Promise<T> {
     const { subject, timeoutMs = ANSWER_MS } = request;
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;

@@ -2,7 +2,7 @@ import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { isName } from '../wire/subjects.ts';
 import { ALL } from './stream.ts';
-import type { Stream } from './stream.ts';
+import type { JetStreamApi } from './stream.ts';
 
 export interface ConsumerInfo {
   name: string;
@@ -48,7 +48,7 @@ interface ConsumerPage {
   offline?: Record<string, string>;
 }
 
-async function askConsumers({ client, name: stream }: Stream, signal: AbortSignal): Promise<ConsumerListing> {
+async function askConsumers({ client, name: stream }: JetStreamApi, signal: AbortSignal): Promise<ConsumerListing> {
   const listing: ConsumerListing = { online: [], offline: new Map() };
   // Those that are missing count towards the offset of the next page. An entry without a name stands for one of them.
   const namesOf = ({ consumers, missing, offline = {} }: ConsumerPage): string[] => {
@@ -62,13 +62,13 @@ async function askConsumers({ client, name: stream }: Stream, signal: AbortSigna
   return listing;
 }
 
-export function listConsumers(stream: Stream, signal: AbortSignal): Promise<ConsumerListing> {
+export function listConsumers(stream: JetStreamApi, signal: AbortSignal): Promise<ConsumerListing> {
   return sharedInSample(signal, stream, 'consumers', () => askConsumers(stream, signal));
 }
 
 /** As in `CONSUMER.PAUSE.orders.billing`. Throws NOT_FOUND. */
 export async function callConsumer<T>(
-  stream: Stream,
+  stream: JetStreamApi,
   verb: 'INFO' | 'PAUSE' | 'RESET',
   consumer: string,
   input: object | null,
@@ -85,7 +85,7 @@ export async function callConsumer<T>(
   }
 }
 
-export function consumerInfo(stream: Stream, consumer: string, signal: AbortSignal): Promise<ConsumerInfo> {
+export function consumerInfo(stream: JetStreamApi, consumer: string, signal: AbortSignal): Promise<ConsumerInfo> {
   return callConsumer(stream, 'INFO', consumer, null, signal);
 }
 

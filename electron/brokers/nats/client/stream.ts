@@ -1,7 +1,7 @@
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { statusOf } from '../wire/headers.ts';
 import { answeringStream, fromDirectReply, fromGetReply } from '../wire/stored.ts';
-import type { GetReply, Stored } from '../wire/stored.ts';
+import type { GetReply, StoredRecord } from '../wire/stored.ts';
 import { isName } from '../wire/subjects.ts';
 import type { Client } from './client.ts';
 
@@ -63,7 +63,7 @@ export function listStreams(client: Client, subject: string | undefined, signal:
 }
 
 /** Looks into one stream with gets, which no retention policy counts as consuming. */
-export class Stream {
+export class JetStreamApi {
   readonly client: Client;
   readonly name: string;
   #mayAskLeader = true;
@@ -94,11 +94,11 @@ export class Stream {
   }
 
   /** The first message at or after a sequence. */
-  next(sequence: number, filter: string, signal: AbortSignal): Promise<Stored | null> {
+  next(sequence: number, filter: string, signal: AbortSignal): Promise<StoredRecord | null> {
     return this.#get({ seq: Math.max(1, sequence), next_by_subj: filter }, signal);
   }
 
-  last(filter: string, signal: AbortSignal): Promise<Stored | null> {
+  last(filter: string, signal: AbortSignal): Promise<StoredRecord | null> {
     return this.#get({ last_by_subj: filter }, signal);
   }
 
@@ -110,12 +110,12 @@ export class Stream {
     config: StreamConfig,
     query: object,
     signal: AbortSignal,
-  ): Promise<{ messages: Stored[]; pending: number } | null> {
+  ): Promise<{ messages: StoredRecord[]; pending: number } | null> {
     if (!config.allow_direct || !this.#mayAskDirectly || !(await this.client.isAtLeast(2, 11, signal))) return null;
     const connection = await this.client.connection(signal);
     try {
       for (let tries = 0; tries < DIRECT_TRIES.batch; tries++) {
-        const messages: Stored[] = [];
+        const messages: StoredRecord[] = [];
         const answer = await connection.exchange(
           { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) },
           (delivery) => {
@@ -142,7 +142,7 @@ export class Stream {
   }
 
   /** The leader's answer is never behind. A user who may only get directly has to do with any replica's. */
-  async #get(query: Query, signal: AbortSignal): Promise<Stored | null> {
+  async #get(query: Query, signal: AbortSignal): Promise<StoredRecord | null> {
     if (!this.#mayAskLeader) return this.#getDirectly(query, signal);
     try {
       return fromGetReply(await this.client.call<GetReply>(`STREAM.MSG.GET.${this.name}`, query, signal));
@@ -158,7 +158,7 @@ export class Stream {
   }
 
   /** A mirror answers for its origin too, with its own messages. Only a reply that names this stream counts. */
-  async #getDirectly(query: Query, signal: AbortSignal): Promise<Stored | null> {
+  async #getDirectly(query: Query, signal: AbortSignal): Promise<StoredRecord | null> {
     const request = { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) };
     for (let tries = 0; tries < DIRECT_TRIES.single; tries++) {
       const reply = await (

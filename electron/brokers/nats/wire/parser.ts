@@ -2,7 +2,7 @@ import { WeirError } from '../../../../shared/model/errors.ts';
 import { find, findLast, hasAt, wholeNumber } from './bytes.ts';
 
 /** A message as it was delivered. Its buffers are views of what the socket read. */
-export interface Delivery {
+export interface NatsDelivery {
   subject: string;
   /** The whole block, from `NATS/1.0` to the empty line; empty if there is none. */
   headers: Buffer;
@@ -10,7 +10,7 @@ export interface Delivery {
 }
 
 export interface FrameSink {
-  message(delivery: Delivery): void;
+  message(delivery: NatsDelivery): void;
   /** Any other line, as in `INFO` and its JSON. */
   control(verb: string, argument: string): void;
 }

@@ -1,9 +1,9 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { findLast, hasAt, wholeNumber } from './bytes.ts';
-import type { Delivery } from './parser.ts';
+import type { NatsDelivery } from './parser.ts';
 
 /** A message of a stream, whichever get fetched it. */
-export interface Stored {
+export interface StoredRecord {
   sequence: number;
   /** Milliseconds since 1970, and the nanoseconds beyond them. */
   time: number;
@@ -45,7 +45,7 @@ function parseTime(bytes: Buffer, start: number, end: number): { time: number; n
   throw new WeirError('CORRUPT_DATA', `The server dates a message ${JSON.stringify(text)}.`);
 }
 
-export function fromGetReply({ message: { subject, seq, time, hdrs = '', data = '' } }: GetReply): Stored {
+export function fromGetReply({ message: { subject, seq, time, hdrs = '', data = '' } }: GetReply): StoredRecord {
   const [headers, body] = [Buffer.from(hdrs, 'base64'), Buffer.from(data, 'base64')];
   const { time: milliseconds, nanos } = parseTime(Buffer.from(time), 0, time.length);
   return { sequence: seq, time: milliseconds, nanos, subject: Buffer.from(subject), headers, body };
@@ -56,13 +56,13 @@ function lineBefore(bytes: Buffer, line: number): number {
 }
 
 /** The stream that answered a direct get, which may be a mirror of the one that was asked. */
-export function answeringStream({ headers }: Delivery): string | undefined {
+export function answeringStream({ headers }: NatsDelivery): string | undefined {
   const line = headers.lastIndexOf(`\n${STREAM.toString()}`) + 1;
   return line === 0 ? undefined : headers.toString('utf8', line + STREAM.length, headers.indexOf('\r', line));
 }
 
 /** A direct get appends its own headers. A copy may have been stored with the same names, so only the last set goes. */
-export function fromDirectReply({ headers, body }: Delivery): Stored {
+export function fromDirectReply({ headers, body }: NatsDelivery): StoredRecord {
   let afterStamp = headers.length;
   let stamp = lineBefore(headers, afterStamp);
   while (stamp > 0 && !hasAt(headers, stamp, STAMP)) stamp = lineBefore(headers, (afterStamp = stamp));

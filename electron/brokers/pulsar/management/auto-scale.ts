@@ -1,8 +1,8 @@
 import type { SettingValue } from '../../../../shared/model/management.ts';
-import type { Admin, AutoScalePolicy } from '../../../pulsar-client/core/admin.ts';
+import type { Admin, AdminAutoScalePolicy } from '../../../pulsar-client/core/admin.ts';
 import type { AutoScale } from '../../management.ts';
 
-type Name = keyof AutoScalePolicy;
+type Name = keyof AdminAutoScalePolicy;
 
 const SETTINGS: [name: Name, group: string, label: string, unit: string | null][] = [
   ['enabled', 'Limits', 'Scale automatically', null],

@@ -4,7 +4,7 @@ import type { TopicSummary } from '../../../../shared/model/topic.ts';
 import { sleep } from '../../../async/flow.ts';
 import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
 import type { Admin } from '../../../pulsar-client/core/admin.ts';
-import type { Session } from '../../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../../pulsar-client/core/session.ts';
 import {
   formatTopicName,
   parsePartition,
@@ -27,7 +27,7 @@ const EARLIEST_ID = { ledgerId: -1, entryId: -1 };
 const DECODED_TWICE = /\/|%[\da-f]{2}/i;
 const CLASSIC_ONLY = 'Only a scalable topic has segments.';
 
-async function deleteScalable(session: Session, topic: string, signal: AbortSignal): Promise<void> {
+async function deleteScalable(session: PulsarSession, topic: string, signal: AbortSignal): Promise<void> {
   const { segments } = await fetchLayout(session, topic, signal);
   await session.admin.deleteScalableTopic(topic, { force: true, signal });
   await clearLingeringName(session.admin, topic, signal);
@@ -41,7 +41,7 @@ async function deleteScalable(session: Session, topic: string, signal: AbortSign
 
 /** The broker's route covers the active segments and later ones. A consumer that takes nothing covers the sealed. */
 async function cover(
-  session: Session,
+  session: PulsarSession,
   topic: string,
   name: string,
   parts: string[],
@@ -56,7 +56,7 @@ async function cover(
   }
 }
 
-function subscriptionChanges(session: Session, topic: TopicSummary): SubscriptionChanges {
+function subscriptionChanges(session: PulsarSession, topic: TopicSummary): SubscriptionChanges {
   const { admin } = session;
   const list: SubscriptionChanges['list'] = async (signal) => (await readUsage(admin, topic, signal)).subscriptions;
   if (topic.kind === 'scalable') {
@@ -92,7 +92,7 @@ function subscriptionChanges(session: Session, topic: TopicSummary): Subscriptio
   };
 }
 
-function migration(session: Session, topic: string): Migration {
+function migration(session: PulsarSession, topic: string): Migration {
   return {
     becomes: formatTopicName({ ...parseTopicName(topic), domain: 'topic' }),
     consequences: [
@@ -124,7 +124,7 @@ function compaction(admin: Admin, { name, kind }: TopicSummary): Compaction {
 }
 
 export function pulsarManagement(
-  session: Session,
+  session: PulsarSession,
   topic: TopicSummary,
 ): Pick<Capabilities, keyof ManagementCapabilities> {
   const { admin } = session;

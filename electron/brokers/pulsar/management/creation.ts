@@ -1,7 +1,7 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { TopicKind } from '../../../../shared/model/management.ts';
 import { scalablePath } from '../../../pulsar-client/core/admin-paths.ts';
-import type { Session } from '../../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../../pulsar-client/core/session.ts';
 import { formatTopicName, parsePartition, parseTopicName } from '../../../pulsar-client/core/topic-name.ts';
 import type { NewTopic, TopicCreation } from '../../management.ts';
 import { listTopics } from '../catalog.ts';
@@ -41,7 +41,7 @@ function resolve(wanted: Parameters<TopicCreation['prepare']>[0], kinds: TopicKi
   return { name, kind, parts };
 }
 
-export function topicCreation(session: Session): TopicCreation {
+export function topicCreation(session: PulsarSession): TopicCreation {
   const kinds = async (signal: AbortSignal): Promise<TopicKind[]> =>
     (await session.connect(signal)).supportsScalableTopics ? KINDS : KINDS.slice(1);
   return {

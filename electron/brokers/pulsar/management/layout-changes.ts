@@ -8,9 +8,9 @@ import type { LayoutChanges } from '../../management.ts';
 /** The broker's default limit. */
 const MAX_BUCKETS = 1024;
 
-type Range = [start: number, end: number];
+type HashSpan = [start: number, end: number];
 
-function rangeOf({ hashStart, hashEnd }: Part): Range {
+function rangeOf({ hashStart, hashEnd }: Part): HashSpan {
   return [hashStart ?? 0, hashEnd ?? 0];
 }
 
@@ -18,7 +18,7 @@ function refuse(message: string): never {
   throw new WeirError('INVALID_INPUT', message);
 }
 
-function newRanges(edit: LayoutEdit, [first, second]: Part[]): Range[] {
+function newRanges(edit: LayoutEdit, [first, second]: Part[]): HashSpan[] {
   const [start, end] = rangeOf(first!);
   if (edit.kind === 'split') {
     if (start === end) refuse(`Segment ${edit.part} has a single hash, which cannot be divided.`);

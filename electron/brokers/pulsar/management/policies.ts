@@ -5,7 +5,7 @@ import type { Admin } from '../../../pulsar-client/core/admin.ts';
 import { classicPath, namespacePath } from '../../../pulsar-client/core/admin-paths.ts';
 import { parseTopicName } from '../../../pulsar-client/core/topic-name.ts';
 
-interface Retention {
+interface RetentionSetting {
   retentionTimeInMinutes: number;
   retentionSizeInMB: number;
 }
@@ -43,7 +43,10 @@ function size(bytes: number): string {
   ]);
 }
 
-function describeRetention({ retentionTimeInMinutes: minutes, retentionSizeInMB: megabytes }: Retention): string {
+function describeRetention({
+  retentionTimeInMinutes: minutes,
+  retentionSizeInMB: megabytes,
+}: RetentionSetting): string {
   if (minutes === 0 || megabytes === 0) return 'None: a message goes once every subscription has acknowledged it';
   const limits = [minutes > 0 && duration(minutes * 60), megabytes > 0 && size(megabytes * 2 ** 20)].filter(Boolean);
   return limits.length === 0 ? 'For ever' : `Up to ${limits.join(' and ')}`;
@@ -62,20 +65,20 @@ function describeQuotas({ destination_storage: bySize, message_age: byAge }: Quo
   return limits.filter(Boolean).join('; ') || 'None';
 }
 
-interface Source<T> {
+interface PolicySource<T> {
   route: string;
   fallback(of: Defaults): T;
 }
 
-const RETENTION: Source<Retention> = {
+const RETENTION: PolicySource<RetentionSetting> = {
   route: 'retention',
   fallback: (of) => ({
     retentionTimeInMinutes: Number(of.defaultRetentionTimeInMinutes),
     retentionSizeInMB: Number(of.defaultRetentionSizeInMB),
   }),
 };
-const TTL: Source<number> = { route: 'messageTTL', fallback: (of) => Number(of.ttlDurationDefaultInSeconds) };
-const QUOTAS: Source<Quotas> = {
+const TTL: PolicySource<number> = { route: 'messageTTL', fallback: (of) => Number(of.ttlDurationDefaultInSeconds) };
+const QUOTAS: PolicySource<Quotas> = {
   route: 'backlogQuotaMap',
   fallback(of) {
     const gigabytes = Number(of.backlogQuotaDefaultLimitGB);
@@ -99,7 +102,7 @@ const BROKERS_DEFAULT = "The broker's default";
 async function ownPolicy<T>(
   admin: Admin,
   topic: string,
-  { route }: Source<T>,
+  { route }: PolicySource<T>,
   signal: AbortSignal,
 ): Promise<InForce<T | undefined>> {
   const { domain, namespace } = parseTopicName(topic);
@@ -109,11 +112,16 @@ async function ownPolicy<T>(
   return { value, note: scalable ? 'From the namespace' : null };
 }
 
-async function defaultPolicy<T>(admin: Admin, source: Source<T>, signal: AbortSignal): Promise<T> {
+async function defaultPolicy<T>(admin: Admin, source: PolicySource<T>, signal: AbortSignal): Promise<T> {
   return source.fallback(await admin.request<Defaults>('GET', '/admin/v2/brokers/configuration/runtime', { signal }));
 }
 
-async function inForce<T>(admin: Admin, topic: string, source: Source<T>, signal: AbortSignal): Promise<InForce<T>> {
+async function inForce<T>(
+  admin: Admin,
+  topic: string,
+  source: PolicySource<T>,
+  signal: AbortSignal,
+): Promise<InForce<T>> {
   const { value, note } = await ownPolicy(admin, topic, source, signal);
   return value === undefined
     ? { value: await defaultPolicy(admin, source, signal), note: BROKERS_DEFAULT }

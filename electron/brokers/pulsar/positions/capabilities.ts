@@ -1,5 +1,5 @@
 import type { TopicSummary } from '../../../../shared/model/topic.ts';
-import type { Session } from '../../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../../pulsar-client/core/session.ts';
 import type { Capabilities } from '../../adapter.ts';
 import type { PositionCapabilities } from '../../positions.ts';
 import { pulsarHealth } from '../health.ts';
@@ -12,7 +12,7 @@ import { classicAbort, classicTransactions, scalableTransactions } from './trans
 import { uncommittedLog } from './uncommitted.ts';
 
 export interface OpenedTopic {
-  session: Session;
+  session: PulsarSession;
   summary: TopicSummary;
   log(part: string): PulsarLog;
   /** By part, as the layout is now. */

@@ -1,15 +1,15 @@
 // What the coordinators of classic transactions tell, asked once for all the topics of a sample.
 
 import { hasCode, messageOf } from '../../../../shared/model/errors.ts';
-import type { Coordinator } from '../../../../shared/model/transactions.ts';
+import type { CoordinatorSummary } from '../../../../shared/model/transactions.ts';
 import { mapLimited } from '../../../async/flow.ts';
-import type { Session } from '../../../pulsar-client/core/session.ts';
+import type { PulsarSession } from '../../../pulsar-client/core/session.ts';
 import { PARTS_AT_ONCE } from './subscriptions.ts';
 
 export const ROUTES = '/admin/v3/transactions';
 const MAX_IDS_ASKED = 1000;
 
-export interface Listed {
+export interface ListedTransaction {
   txnId: string;
   openTimestamp: number;
   /** In spite of its name, a duration. */
@@ -17,7 +17,7 @@ export interface Listed {
   producedPartitions: Record<string, { startPosition?: string }>;
 }
 
-export function oncePerSample<T>(ask: (session: Session, signal: AbortSignal) => Promise<T>): typeof ask {
+export function oncePerSample<T>(ask: (session: PulsarSession, signal: AbortSignal) => Promise<T>): typeof ask {
   const answers = new WeakMap<AbortSignal, Promise<T>>();
   return (session, signal) => {
     const answer = answers.get(signal) ?? ask(session, signal);
@@ -48,37 +48,37 @@ interface CoordinatorStats {
   ongoingTxnSize: number;
 }
 
-interface Listing {
-  listed: Listed[];
+interface CoordinatorListing {
+  listed: ListedTransaction[];
   /** The ids of those that are open, and of which a coordinator tells no more. */
   undescribed: string[];
   /** Every open transaction is among those two. */
   isWhole: boolean;
 }
 
-export interface Overview extends Listing {
-  coordinators: Coordinator[];
+export interface CoordinatorOverview extends CoordinatorListing {
+  coordinators: CoordinatorSummary[];
 }
 
 /** From both ends inwards, since a forgotten transaction is among the oldest and a running one among the newest. */
 async function askOneByOne(
-  session: Session,
+  session: PulsarSession,
   coordinator: number,
   { lowWaterMark, leastSigBits, ongoingTxnSize }: CoordinatorStats,
   signal: AbortSignal,
-): Promise<Listing> {
+): Promise<CoordinatorListing> {
   const span = leastSigBits - lowWaterMark;
   const numbers = Array.from({ length: Math.min(span, MAX_IDS_ASKED) }, (_, index) =>
     index % 2 === 0 ? lowWaterMark + 1 + index / 2 : leastSigBits - (index - 1) / 2,
   );
-  const listed: Listed[] = [];
+  const listed: ListedTransaction[] = [];
   const undescribed: string[] = [];
   const hasAll = (): boolean => listed.length + undescribed.length >= ongoingTxnSize;
   await mapLimited(numbers, PARTS_AT_ONCE, async (number) => {
     if (hasAll()) return;
     const path = `${ROUTES}/transactionMetadata/${coordinator}/${number}`;
     try {
-      listed.push(await session.admin.request<Listed>('GET', path, { signal }));
+      listed.push(await session.admin.request<ListedTransaction>('GET', path, { signal }));
     } catch (error) {
       if (hasCode(error, 'BROKER_REFUSED')) undescribed.push(`${coordinator}:${number}`);
       else if (!hasCode(error, 'NOT_FOUND')) throw error;
@@ -88,13 +88,17 @@ async function askOneByOne(
   return { listed, undescribed: undescribed.sort(), isWhole: hasAll() || span <= MAX_IDS_ASKED };
 }
 
-async function askCoordinator(session: Session, id: number, signal: AbortSignal): Promise<Listing & { state: string }> {
+async function askCoordinator(
+  session: PulsarSession,
+  id: number,
+  signal: AbortSignal,
+): Promise<CoordinatorListing & { state: string }> {
   const options = { query: { coordinatorId: id }, signal };
   const [stats, open] = await Promise.all([
     session.admin.request<CoordinatorStats>('GET', `${ROUTES}/coordinatorStats`, options),
     // The whole list fails if one transaction has written to a partition that is not loaded.
     session.admin
-      .request<Record<string, Listed>>('GET', `${ROUTES}/slowTransactions/0`, options)
+      .request<Record<string, ListedTransaction>>('GET', `${ROUTES}/slowTransactions/0`, options)
       .catch((error: unknown) => (hasCode(error, 'BROKER_REFUSED') ? undefined : Promise.reject(error))),
   ]);
   const listing = open
@@ -104,14 +108,14 @@ async function askCoordinator(session: Session, id: number, signal: AbortSignal)
 }
 
 /** Null when transactions are switched off. */
-export const classicOverview = oncePerSample(async (session, signal): Promise<Overview | null> => {
+export const classicOverview = oncePerSample(async (session, signal): Promise<CoordinatorOverview | null> => {
   const assigned = await coordinatorsOf(session, signal);
   if (!assigned) return null;
-  const listings: Listing[] = [];
+  const listings: CoordinatorListing[] = [];
   const coordinators = await mapLimited(
     assigned,
     PARTS_AT_ONCE,
-    async ({ id, brokerServiceUrl }): Promise<Coordinator> => {
+    async ({ id, brokerServiceUrl }): Promise<CoordinatorSummary> => {
       const broker = brokerServiceUrl?.replace(/^[\w+]+:\/\//, '') ?? null;
       try {
         const { state, ...listing } = await askCoordinator(session, id, signal);

@@ -1,7 +1,7 @@
 import { describeHoles } from '../../../../shared/model/coverage.ts';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { formatPosition, START } from '../../../../shared/model/offset.ts';
-import type { OpenTransaction, TransactionState } from '../../../../shared/model/transactions.ts';
+import type { TransactionSummary, BrokerTransactionState } from '../../../../shared/model/transactions.ts';
 import { mapLimited } from '../../../async/flow.ts';
 import { classicPath } from '../../../pulsar-client/core/admin-paths.ts';
 import { parsePartition } from '../../../pulsar-client/core/topic-name.ts';
@@ -14,12 +14,12 @@ import { findEnds } from '../readable-end.ts';
 import { transactionCounts } from '../transaction-counts.ts';
 import type { OpenedTopic } from './capabilities.ts';
 import { classicOverview, coordinatorsOf, oncePerSample, ROUTES } from './coordinators.ts';
-import type { Listed, Overview } from './coordinators.ts';
+import type { ListedTransaction, CoordinatorOverview } from './coordinators.ts';
 import { askEachPart } from './each-part.ts';
 import { entriesFrom, parseEntry } from './subscriptions.ts';
 
 const OFF = 'Transactions are switched off on this broker: transactionCoordinatorEnabled is false.';
-const NOTHING: TransactionState = { off: null, open: [], counts: [], coordinators: [], hidden: [] };
+const NOTHING: BrokerTransactionState = { off: null, open: [], counts: [], coordinators: [], hidden: [] };
 
 const countsOf = oncePerSample((session) => transactionCounts(session));
 
@@ -27,16 +27,21 @@ const UNDESCRIBED =
   'The broker does not reveal the age, timeout or other topics of a transaction that has written to a partition which it cannot load.';
 
 /** A transaction on one partition. Without `listed`, its coordinator could not describe it. */
-interface Hold {
+interface SegmentHold {
   id: string;
   start: string | undefined;
-  listed?: Listed;
+  listed?: ListedTransaction;
 }
 
 /** `count` is how many the partition itself says are open. */
-async function holdsOn(log: PulsarLog, overview: Overview, count: number, signal: AbortSignal): Promise<Hold[]> {
+async function holdsOn(
+  log: PulsarLog,
+  overview: CoordinatorOverview,
+  count: number,
+  signal: AbortSignal,
+): Promise<SegmentHold[]> {
   const { session, name } = log.topic;
-  const holds: Hold[] = overview.listed
+  const holds: SegmentHold[] = overview.listed
     .filter(({ producedPartitions }) => name in producedPartitions)
     .map((listed) => ({
       id: listed.txnId.replace(/^\((.*),(.*)\)$/, '$1:$2'),
@@ -74,7 +79,7 @@ export function classicTransactions(topic: OpenedTopic): Transactions {
             : [{ part, open: ongoing, committed, aborted }],
       );
       const counted = new Map(counts.map(({ part, open }) => [part, open]));
-      const describe = async (log: PulsarLog, part: string): Promise<OpenTransaction[]> =>
+      const describe = async (log: PulsarLog, part: string): Promise<TransactionSummary[]> =>
         mapLimited(await holdsOn(log, overview, counted.get(part) ?? 0, signal), 1, async ({ id, start, listed }) => {
           const cut = start ? toOffset(parseEntry(start)) : null;
           const written = listed ? Object.keys(listed.producedPartitions) : [summary.name];
@@ -140,7 +145,7 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
       if (!coordinators) return { ...NOTHING, off: OFF };
       const [logs, { byTopic, isFresh }] = await Promise.all([topic.logs(signal), countsOf(session, signal)]);
       const suspects = logs.filter(([, log]) => !isFresh || byTopic.get(log.topic.name)?.open !== 0);
-      const describe = async (log: PulsarLog, part: string): Promise<OpenTransaction[]> => {
+      const describe = async (log: PulsarLog, part: string): Promise<TransactionSummary[]> => {
         const { readable, held } = (await unlessMissing(findEnds(log.topic, signal), undefined)) ?? {};
         if (!held) return [];
         const cut = readable ? toOffset(nextEntry(readable)) : START;

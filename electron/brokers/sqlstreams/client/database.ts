@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { WeirError } from '../../../../shared/model/errors.ts';
-import { Bell } from '../../../async/flow.ts';
+import { Notifier } from '../../../async/flow.ts';
 import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
 import { explain, STATE } from './errors.ts';
 import { openSession } from './session.ts';
-import type { Route, Session } from './session.ts';
+import type { DatabaseRoute, DatabaseSession } from './session.ts';
 import { freeSlots, SLOTS_LEFT_FOR_OTHERS } from './slots.ts';
 import type { Sql } from './sql.ts';
 
@@ -21,12 +21,12 @@ export function timedOut(error: unknown): boolean {
 
 /** A few sessions, each running one statement at a time. Nothing here opens a transaction or a cursor. */
 export class Database {
-  readonly route: Route;
+  readonly route: DatabaseRoute;
   readonly #writable: boolean;
   readonly #closing = new AbortController();
-  readonly #sessions = new Set<Session>();
-  readonly #idle: Session[] = [];
-  readonly #freed = new Bell();
+  readonly #sessions = new Set<DatabaseSession>();
+  readonly #idle: DatabaseSession[] = [];
+  readonly #freed = new Notifier();
   readonly #trimming: NodeJS.Timeout;
   #inUse = 0;
   /** Each new session learns whether the server has room for one more. */
@@ -34,7 +34,7 @@ export class Database {
   #loss = Promise.withResolvers<WeirError>();
 
   /** The server itself refuses every write from one that is not `writable`. */
-  constructor(route: Route, writable: boolean) {
+  constructor(route: DatabaseRoute, writable: boolean) {
     this.route = route;
     this.#writable = writable;
     setMaxListeners(0, this.#closing.signal);
@@ -76,20 +76,20 @@ export class Database {
   }
 
   /** A caller that leaves does not cut its statement short: that ends by itself, and frees the session. */
-  withSession<T>(work: (session: Session) => Promise<T> | T, signal: AbortSignal): Promise<T> {
+  withSession<T>(work: (session: DatabaseSession) => Promise<T> | T, signal: AbortSignal): Promise<T> {
     const use = async (): Promise<T> => {
       while (this.#inUse >= this.#allowed) await this.#freed.wait();
       this.#closing.signal.throwIfAborted();
       signal.throwIfAborted();
       this.#inUse++;
-      let session: Session | undefined;
+      let session: DatabaseSession | undefined;
       try {
         session = this.#idle.pop() ?? (await this.#open());
         return await work(session);
       } finally {
         if (session && this.#sessions.has(session)) this.#idle.push(session);
         this.#inUse--;
-        this.#freed.ring();
+        this.#freed.notify();
       }
     };
     return abortable(use(), signal);
@@ -102,7 +102,7 @@ export class Database {
   }
 
   /** Cuts the session off if the server falls silent during `work`. */
-  async #listening<T>({ socket }: Session, work: () => Promise<T>): Promise<T> {
+  async #listening<T>({ socket }: DatabaseSession, work: () => Promise<T>): Promise<T> {
     const { silenceMs = ANSWER_MS } = this.route.network.dialer;
     const silence = `${formatAddress(this.route.target)} has not answered for ${silenceMs / 1000} s.`;
     const timer = setTimeout(() => socket.destroy(new WeirError('CONNECTION_LOST', silence)), silenceMs);
@@ -116,7 +116,7 @@ export class Database {
     }
   }
 
-  async #open(): Promise<Session> {
+  async #open(): Promise<DatabaseSession> {
     const session = await openSession(this.route, this.#writable, this.#closing.signal);
     this.#sessions.add(session);
     session.client.on('error', (error) => this.#drop(session, explain(error, this.route.target)));
@@ -129,11 +129,11 @@ export class Database {
     }
     const hasRoom = !this.#writable && (free?.count ?? Infinity) > SLOTS_LEFT_FOR_OTHERS;
     this.#allowed = Math.min(MAX_READERS, Math.max(1, this.#sessions.size + (hasRoom ? 1 : 0)));
-    this.#freed.ring();
+    this.#freed.notify();
     return session;
   }
 
-  #drop(session: Session, cause: WeirError): void {
+  #drop(session: DatabaseSession, cause: WeirError): void {
     if (!this.#sessions.has(session)) return;
     // Whatever cut this one off has probably cut the idle ones too, and they might take as long to show it.
     for (const each of [session, ...this.#idle]) this.#end(each);
@@ -145,7 +145,7 @@ export class Database {
     for (const session of this.#idle.slice(0, this.#writable ? undefined : -1)) this.#end(session);
   }
 
-  #end(session: Session): void {
+  #end(session: DatabaseSession): void {
     this.#sessions.delete(session);
     if (this.#idle.includes(session)) this.#idle.splice(this.#idle.indexOf(session), 1);
     // Says goodbye, which keeps the server's log quiet, without waiting for a server that may be gone.

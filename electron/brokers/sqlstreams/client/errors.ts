@@ -2,7 +2,7 @@ import { DatabaseError } from 'pg';
 import { asSentence, messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import type { ErrorCode } from '../../../../shared/model/errors.ts';
 import { formatAddress, refusedCertificate } from '../../../net/dialer.ts';
-import type { Target } from './url.ts';
+import type { DatabaseAddress } from './url.ts';
 
 /** The SQLSTATEs that callers act on. An error carries its own as `brokerCode`. */
 export const STATE = { timedOut: '57014', noPartition: '23514', noRule: '28000' } as const;
@@ -27,7 +27,7 @@ const MEANINGS: [prefix: string, ErrorCode, hint?: string][] = [
 ];
 
 /** The server names the object, and never the privilege. */
-function denied({ message, code }: DatabaseError, { user }: Target, onTables: string): WeirError {
+function denied({ message, code }: DatabaseError, { user }: DatabaseAddress, onTables: string): WeirError {
   const [, kind = '', name = ''] = /for (table|schema|sequence|database) "?([^"]+)/.exec(message) ?? [];
   const privilege = { table: onTables, database: 'CONNECT' }[kind] ?? 'USAGE';
   const cause = kind ? `The role "${user}" lacks ${privilege} on the ${kind} ${name}.` : asSentence(message);
@@ -35,7 +35,7 @@ function denied({ message, code }: DatabaseError, { user }: Target, onTables: st
 }
 
 /** `privileges` are those that the statement needs on its tables. */
-export function explain(error: unknown, target: Target, privileges = 'SELECT'): WeirError {
+export function explain(error: unknown, target: DatabaseAddress, privileges = 'SELECT'): WeirError {
   if (error instanceof WeirError) return error;
   const server = formatAddress(target);
   if (!(error instanceof DatabaseError)) {

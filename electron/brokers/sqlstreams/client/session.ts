@@ -7,7 +7,7 @@ import { formatAddress } from '../../../net/dialer.ts';
 import type { Verification } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
 import { explain, STATE } from './errors.ts';
-import type { Target } from './url.ts';
+import type { DatabaseAddress } from './url.ts';
 
 /** A producer waits two seconds for the lock that a new partition needs, and a reader of the log holds that up. */
 export const STATEMENT_TIMEOUT_MS = 1500;
@@ -22,26 +22,26 @@ const PARSERS: Record<number, (text: string) => unknown> = {
   [JSON_TYPE]: JSON.parse,
 };
 
-export interface Route {
-  target: Target;
+export interface DatabaseRoute {
+  target: DatabaseAddress;
   tls: Profile['tls'];
   network: Network;
 }
 
-export interface Session {
+export interface DatabaseSession {
   client: Client;
   socket: Socket;
   /** Whether the server's certificate was checked, and how far. Null without TLS. */
   verified: Verification | null;
 }
 
-function verificationOf({ target: { sslMode }, tls }: Route): Verification {
+function verificationOf({ target: { sslMode }, tls }: DatabaseRoute): Verification {
   if (tls?.allowInsecure) return 'none';
   if (sslMode === 'verify-full') return tls?.skipHostnameCheck ? 'ca' : 'full';
   return sslMode === 'verify-ca' || tls?.caFile ? 'ca' : 'none';
 }
 
-async function offersTls(socket: Socket, target: Target, signal: AbortSignal): Promise<boolean> {
+async function offersTls(socket: Socket, target: DatabaseAddress, signal: AbortSignal): Promise<boolean> {
   const server = formatAddress(target);
   const answering = new Promise<Buffer>((resolve, reject) => {
     socket.once('data', resolve).once('close', () => {
@@ -56,7 +56,7 @@ async function offersTls(socket: Socket, target: Target, signal: AbortSignal): P
   throw new WeirError('WRONG_PROTOCOL', `${server} does not speak PostgreSQL's protocol.`);
 }
 
-function clientOn(socket: Socket, { target, network: { login } }: Route, writable: boolean): Client {
+function clientOn(socket: Socket, { target, network: { login } }: DatabaseRoute, writable: boolean): Client {
   const settings = {
     statement_timeout: STATEMENT_TIMEOUT_MS,
     default_transaction_read_only: writable ? 'off' : 'on',
@@ -91,11 +91,11 @@ function clientOn(socket: Socket, { target, network: { login } }: Route, writabl
 }
 
 async function attempt(
-  route: Route,
+  route: DatabaseRoute,
   tls: 'never' | 'if offered' | 'always',
   writable: boolean,
   closing: AbortSignal,
-): Promise<Session> {
+): Promise<DatabaseSession> {
   const { target, network } = route;
   const server = formatAddress(target);
   let socket = await network.dialer.dial({ ...target, tls: false }, closing);
@@ -121,7 +121,11 @@ async function attempt(
 }
 
 /** `allow` and `prefer` try the other way when pg_hba.conf has no rule for the first, as libpq does. */
-export async function openSession(route: Route, writable: boolean, signal: AbortSignal): Promise<Session> {
+export async function openSession(
+  route: DatabaseRoute,
+  writable: boolean,
+  signal: AbortSignal,
+): Promise<DatabaseSession> {
   const { sslMode } = route.target;
   if (sslMode === 'disable') return attempt(route, 'never', writable, signal);
   if (sslMode !== 'allow' && sslMode !== 'prefer') return attempt(route, 'always', writable, signal);

@@ -1,4 +1,4 @@
-import type { Session } from './session.ts';
+import type { DatabaseSession } from './session.ts';
 
 /** Weir opens a further session only while others would have this many left. */
 export const SLOTS_LEFT_FOR_OTHERS = 2;
@@ -21,6 +21,6 @@ const FREE_SLOTS = `
   ORDER BY 1 LIMIT 1`;
 
 /** How many more sessions the server would let in. Undefined for a role that may not see that. */
-export async function freeSlots({ client }: Session): Promise<FreeSlots | undefined> {
+export async function freeSlots({ client }: DatabaseSession): Promise<FreeSlots | undefined> {
   return (await client.query<FreeSlots>(FREE_SLOTS).catch(() => undefined))?.rows[0];
 }

@@ -16,7 +16,7 @@ const ELSEWHERE: Record<string, string> = {
   user: 'Write postgres://user@host.',
 };
 
-export interface Target {
+export interface DatabaseAddress {
   host: string;
   port: number;
   user: string;
@@ -29,7 +29,7 @@ function invalid(cause: string, hint = EXAMPLE): WeirError {
 }
 
 /** libpq's default is `prefer`, but whoever names TLS files does not mean to go without TLS. */
-function sslModeOf({ searchParams }: URL, tls: Profile['tls']): Target['sslMode'] {
+function sslModeOf({ searchParams }: URL, tls: Profile['tls']): DatabaseAddress['sslMode'] {
   const named = searchParams.get('sslmode') ?? (tls?.caFile ? 'verify-full' : tls?.certFile ? 'require' : 'prefer');
   const mode = SSL_MODES.find((known) => known === named);
   if (!mode) throw invalid(`"${named}" is not an sslmode.`, `Choose from ${SSL_MODES.join(', ')}.`);
@@ -46,7 +46,7 @@ function databaseOf({ pathname }: URL): string {
   throw invalid("The database's name is not validly percent-encoded.");
 }
 
-export function targetOf({ url: text, adminUrl, tls, login }: Profile): Target {
+export function targetOf({ url: text, adminUrl, tls, login }: Profile): DatabaseAddress {
   if (adminUrl !== undefined) throw new WeirError('INVALID_INPUT', 'A PostgreSQL connection has no admin URL.');
   const url = URL.parse(text);
   if (!url?.hostname || /[,%]/.test(url.hostname)) throw invalid('A PostgreSQL URL names one host, reached over TCP.');

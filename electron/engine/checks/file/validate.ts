@@ -4,10 +4,10 @@ import type { Check } from '../../../../shared/model/check-file.ts';
 import { asSentence } from '../../../../shared/model/errors.ts';
 import { checkFilter } from '../../../codecs/filter/filter.ts';
 import { nearest } from './nearest.ts';
-import type { Field, Report, Value } from './yaml-tree.ts';
+import type { YamlField, Report, Value } from './yaml-tree.ts';
 
-type Fields = Map<string, Field>;
-type Shape = Record<string, z.ZodType>;
+type YamlFields = Map<string, YamlField>;
+type CheckShape = Record<string, z.ZodType>;
 
 const KINDS = new Map(checkSchema.options.map((option) => [option.shape.check.value as string, option]));
 const EXPRESSIONS = ['where', 'expect'];
@@ -27,7 +27,7 @@ function unknownWord(at: number, typed: string, role: string, valid: string[], r
 }
 
 /** The known fields. A mistyped one stands in for what was meant, so that it is not also reported as missing. */
-function knownFields(fields: Fields, shape: Shape, owner: string, report: Report): Fields {
+function knownFields(fields: YamlFields, shape: CheckShape, owner: string, report: Report): YamlFields {
   const known = new Map([...fields].filter(([name]) => Object.hasOwn(shape, name)));
   for (const [name, field] of fields) {
     if (Object.hasOwn(shape, name)) continue;
@@ -38,7 +38,7 @@ function knownFields(fields: Fields, shape: Shape, owner: string, report: Report
 }
 
 /** Undefined for a mistake. */
-function scalarOf(name: string, { at, value }: Field, schema: z.ZodType, report: Report): unknown {
+function scalarOf(name: string, { at, value }: YamlField, schema: z.ZodType, report: Report): unknown {
   if (value.type !== 'scalar') return report(at, `"${name}" takes one value, not a ${value.type}.`);
   const { text } = value;
   if (text === null) return report(at, `"${name}" has no value.`);
@@ -66,7 +66,7 @@ async function checkOf(item: Value, report: Report): Promise<Check | undefined> 
   const kind = kindOf(item, report);
   const schema = KINDS.get(kind ?? '');
   if (!schema) return undefined;
-  const shape: Shape = schema.shape;
+  const shape: CheckShape = schema.shape;
   const fields = knownFields(item.fields, shape, `the ${kind} check`, report);
   const values: Record<string, unknown> = { check: kind };
   for (const [name, fieldSchema] of Object.entries(shape)) {

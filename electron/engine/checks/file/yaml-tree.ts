@@ -10,10 +10,10 @@ const MAX_DEPTH = 16;
 export type Value = { at: number } & (
   | { type: 'scalar'; text: string | null }
   | { type: 'list'; items: Value[] }
-  | { type: 'map'; fields: Map<string, Field> }
+  | { type: 'map'; fields: Map<string, YamlField> }
 );
 
-export interface Field {
+export interface YamlField {
   /** Of its name. */
   at: number;
   value: Value;
@@ -49,9 +49,9 @@ function expand(document: Document.Parsed, report: Report): Value | undefined {
   const targets = aliasTargets(document);
   let [values, characters, reached] = [0, 0, 0];
 
-  function fieldsOf({ items, range }: YAMLMap.Parsed, depth: number): Map<string, Field> {
-    const own = new Map<string, Field>();
-    const merged: [string, Field][] = [];
+  function fieldsOf({ items, range }: YAMLMap.Parsed, depth: number): Map<string, YamlField> {
+    const own = new Map<string, YamlField>();
+    const merged: [string, YamlField][] = [];
     for (const pair of items) {
       const key = valueOf(pair.key, range[0], depth);
       const value = valueOf(pair.value, key.at, depth);

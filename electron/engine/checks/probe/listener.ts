@@ -1,12 +1,13 @@
 import type { Bytes, Message } from '../../../../shared/model/message.ts';
-import { Bell, scope } from '../../../async/flow.ts';
+import { Notifier, scope } from '../../../async/flow.ts';
 import { abortable } from '../../../net/abort.ts';
 import { Follow } from '../../scan/follow.ts';
-import { LaneReader } from '../../scan/lane-reader.ts';
-import type { ReadOptions, Workbench } from '../../scan/lane-reader.ts';
-import { survey } from '../../scan/plan.ts';
+import { RangeReader } from '../../scan/range-reader.ts';
+import type { ReadOptions } from '../../scan/range-reader.ts';
+import type { ScanContext } from '../../scan/context.ts';
+import { resolveScope } from '../../scan/plan.ts';
 
-export interface Heard {
+export interface Received {
   message: Message;
   /** By `performance.now`, so that no clock but this one counts. */
   at: number;
@@ -17,33 +18,33 @@ export function textOf(bytes: Bytes): string | undefined {
 }
 
 /** Follows a scratch topic from its start, and remembers each message by its value, which the probe keeps unique. */
-export class Listener implements Disposable {
-  readonly #heard = new Map<string | undefined, Heard>();
-  readonly #news = new Bell();
+export class ProbeReceiver implements Disposable {
+  readonly #heard = new Map<string | undefined, Received>();
+  readonly #news = new Notifier();
   readonly #listening: ReturnType<typeof scope>;
   #ending: { error: unknown } | undefined;
 
-  constructor(bench: Workbench, topic: string, parent: AbortSignal, options: ReadOptions = {}) {
+  constructor(scanContext: ScanContext, topic: string, parent: AbortSignal, options: ReadOptions = {}) {
     this.#listening = scope(parent);
     const { signal } = this.#listening;
     const listen = async (): Promise<void> => {
-      const territory = await survey(bench, topic, {}, signal);
-      const reader = new LaneReader(bench, { criteria: {}, shape: 'whole' }, options);
-      for await (const hits of new Follow(reader, [{ territory, cursor: {} }]).hits(signal)) {
+      const scanScope = await resolveScope(scanContext, topic, {}, signal);
+      const reader = new RangeReader(scanContext, { criteria: {}, shape: 'whole' }, options);
+      for await (const hits of new Follow(reader, [{ scanScope, cursor: {} }]).hits(signal)) {
         for (const { message } of hits) this.#heard.set(textOf(message.value), { message, at: performance.now() });
-        this.#news.ring();
+        this.#news.notify();
       }
     };
     listen()
       .catch((error: unknown) => (this.#ending = { error }))
-      .finally(this.#news.ring);
+      .finally(this.#news.notify);
   }
 
   has(value: string): boolean {
     return this.#heard.has(value);
   }
 
-  async hear(value: string): Promise<Heard> {
+  async hear(value: string): Promise<Received> {
     for (;;) {
       const heard = this.#heard.get(value);
       if (heard) return heard;

@@ -1,15 +1,15 @@
 import { parsePosition } from '../../../../shared/model/offset.ts';
 import type { ConsumerType, Consuming, TrialConsumer } from '../../../brokers/probing.ts';
-import { required } from '../../handlers/topics.ts';
-import { send } from './trial.ts';
-import type { Step, Trial } from './trial.ts';
+import { required } from '../../connections/capabilities.ts';
+import { send } from './probe-run.ts';
+import type { ProbeAction, ProbeRun } from './probe-run.ts';
 
 const KEYS = 16;
 const ROUNDS_ON_EACH_SIDE = 5;
 const VALUE = /^order (\d+)$/;
 
 /** Writes to every key in rounds, which go on while the first part is split. Gives how many rounds there were. */
-async function splitMidStream({ topic, publisher, signal }: Trial): Promise<{ rounds: number; parts: string[] }> {
+async function splitMidStream({ topic, publisher, signal }: ProbeRun): Promise<{ rounds: number; parts: string[] }> {
   const parts = new Set<string>();
   let rounds = 0;
   async function writeRound(): Promise<void> {
@@ -61,10 +61,10 @@ async function consumeAll(
 }
 
 /** The consumers attach before the split and receive after it, so each has both sides of it to keep in order. */
-export function orderingSteps(consuming: Consuming): Step[] {
+export function orderingSteps(consuming: Consuming): ProbeAction[] {
   const consumers = new Map<ConsumerType, Promise<TrialConsumer>>();
   let rounds = 0;
-  const split: Step = {
+  const split: ProbeAction = {
     name: 'split',
     async run(trial) {
       const { scratch, topic, signal } = trial;
@@ -79,7 +79,7 @@ export function orderingSteps(consuming: Consuming): Step[] {
       return `Split ${topic.partNoun} ${parent} into ${children.join(' and ')} while ${KEYS} keys were being written.`;
     },
   };
-  const receiving = consuming.types.map((type): Step => ({
+  const receiving = consuming.types.map((type): ProbeAction => ({
     name: `${type.name} consumer`,
     run: async ({ signal }) => consumeAll(await consumers.get(type)!, type, rounds, signal),
   }));

@@ -4,20 +4,20 @@ import { offered } from '../../../brokers/adapter.ts';
 import type { Consuming } from '../../../brokers/probing.ts';
 import type { NewTopic } from '../../../brokers/management.ts';
 import type { TransactionalPublisher } from '../../../brokers/publish.ts';
-import { conventionsOf } from '../../letters/records.ts';
-import { Listener, textOf } from './listener.ts';
-import { send } from './trial.ts';
-import type { Step, Trial } from './trial.ts';
+import { conventionsOf } from '../../dead-letters/records.ts';
+import { ProbeReceiver, textOf } from './listener.ts';
+import { send } from './probe-run.ts';
+import type { ProbeAction, ProbeRun } from './probe-run.ts';
 
 const TRANSACTION_MS = 60_000;
 
-export function deadLetterStep(consuming: Consuming, wanted: NewTopic): Step {
+export function deadLetterStep(consuming: Consuming, wanted: NewTopic): ProbeAction {
   return {
     name: 'dead letter',
-    async run({ bench, scratch, topic, publisher, signal }) {
+    async run({ scanContext, scratch, topic, publisher, signal }) {
       const { name } = topic.summary;
       const queue = await scratch.create(wanted, signal);
-      using letters = new Listener(bench, wanted.name, signal);
+      using letters = new ProbeReceiver(scanContext, wanted.name, signal);
       await using _ = await scratch.keep(consuming.refuseAll(name, wanted.name, signal));
       await send(publisher, 'refused', 'refused');
       const { message } = await letters.hear('refused');
@@ -35,8 +35,8 @@ export function deadLetterStep(consuming: Consuming, wanted: NewTopic): Step {
 
 function inTransaction(
   name: string,
-  test: (trial: Trial & { listener: Listener }, open: TransactionalPublisher) => Promise<string>,
-): Step {
+  test: (trial: ProbeRun & { listener: ProbeReceiver }, open: TransactionalPublisher) => Promise<string>,
+): ProbeAction {
   return {
     name,
     async run(trial) {
@@ -44,13 +44,13 @@ function inTransaction(
       if ('absent' in transactionalPublish) return { skipped: transactionalPublish.absent };
       const off = (await offered(trial.topic, 'transactions')?.state(trial.signal))?.off;
       if (off) return { skipped: off };
-      using listener = new Listener(trial.bench, trial.topic.summary.name, trial.signal);
+      using listener = new ProbeReceiver(trial.scanContext, trial.topic.summary.name, trial.signal);
       return await test({ ...trial, listener }, await trial.scratch.keep(transactionalPublish.begin(TRANSACTION_MS)));
     },
   };
 }
 
-export const transactionSteps: Step[] = [
+export const transactionSteps: ProbeAction[] = [
   inTransaction('commit', async ({ listener }, transaction) => {
     await send(transaction, 'transaction', 'committed');
     await transaction.commit();

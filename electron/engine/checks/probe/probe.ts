@@ -3,40 +3,41 @@ import type { ProbeFacts, ProbeStep, StepItem } from '../../../../shared/model/c
 import { asSentence, toFailure, WeirError } from '../../../../shared/model/errors.ts';
 import type { NewTopic } from '../../../brokers/management.ts';
 import { abortable } from '../../../net/abort.ts';
-import type { Ending, JobControl } from '../../gate/change.ts';
-import type { Planner } from '../../handlers/gate.ts';
-import { required } from '../../handlers/topics.ts';
-import type { Workbench } from '../../scan/lane-reader.ts';
+import type { ChangeResult, JobControl } from '../../writes/change.ts';
+import type { ScanCallContext } from '../../scan/context.ts';
+import type { Planner } from '../../writes/planner.ts';
+import { required } from '../../connections/capabilities.ts';
+import type { ScanContext } from '../../scan/context.ts';
 import { milliseconds, timeLimit } from '../time.ts';
 import { orderingSteps } from './ordering.ts';
 import { deadLetterStep, transactionSteps } from './outcomes.ts';
 import { roundTripSteps } from './round-trip.ts';
 import { Scratch } from './scratch.ts';
-import type { Step, Trial } from './trial.ts';
+import type { ProbeAction, ProbeRun } from './probe-run.ts';
 
 const ITEM_OUTCOMES = { passed: 'done', failed: 'failed', skipped: 'skipped' } as const;
 
 interface Probe {
-  bench: Workbench;
+  scanContext: ScanContext;
   scratch: Scratch;
   topic: NewTopic;
-  steps: Step[];
+  steps: ProbeAction[];
   timeout: string;
 }
 
-type Tell = (step: ProbeStep) => Promise<void>;
+type ReportStep = (step: ProbeStep) => Promise<void>;
 
 /** Stops at the first step that fails, since each builds on those before. */
-async function takeSteps(probe: Probe, job: JobControl, tell: Tell): Promise<ProbeFacts> {
-  const { bench, scratch, timeout } = probe;
+async function takeSteps(probe: Probe, job: JobControl, tell: ReportStep): Promise<ProbeFacts> {
+  const { scanContext, scratch, timeout } = probe;
   using limit = timeLimit(milliseconds(timeout), `The probe's timeout of ${timeout} ran out.`, job.signal);
   const { signal } = limit;
-  let trial: Trial | undefined;
+  let trial: ProbeRun | undefined;
   async function create(): Promise<string> {
     const topic = await scratch.create(probe.topic, signal);
     signal.throwIfAborted();
     const publisher = await scratch.keep(required(topic, 'publish').open());
-    trial = { bench, scratch, topic, publisher, signal };
+    trial = { scanContext, scratch, topic, publisher, signal };
     return `Created ${probe.topic.name}.`;
   }
 
@@ -58,9 +59,9 @@ async function takeSteps(probe: Probe, job: JobControl, tell: Tell): Promise<Pro
   return trial?.latency ? { latency: trial.latency } : {};
 }
 
-async function runProbe(probe: Probe, job: JobControl): Promise<Ending> {
+async function runProbe(probe: Probe, job: JobControl): Promise<ChangeResult> {
   const told: ProbeStep[] = [];
-  const tell: Tell = (step) => {
+  const tell: ReportStep = (step) => {
     told.push(step);
     const error = step.outcome === 'failed' ? { code: 'PARTLY_DONE' as const, message: step.detail } : undefined;
     const item: StepItem = { item: step.name, outcome: ITEM_OUTCOMES[step.outcome], error, step };
@@ -88,7 +89,10 @@ async function runProbe(probe: Probe, job: JobControl): Promise<Ending> {
   return { note, result: { ...facts, leftBehind: left.map(({ topic }) => topic) } satisfies ProbeFacts };
 }
 
-export const planProbe: Planner<'checks.probe'> = async ({ check, ...input }, { connections, pool, signal }) => {
+export const planProbe: Planner<'checks.probe', ScanCallContext> = async (
+  { check, ...input },
+  { connections, pool, signal },
+) => {
   const connection = await connections.open(input.connection);
   const { scratchTopics, consuming } = connection.adapter;
   const creation = scratchTopics ?? connection.adapter.creation;
@@ -102,7 +106,13 @@ export const planProbe: Planner<'checks.probe'> = async ({ check, ...input }, { 
     facts.push(['Also creates', queue.name]);
     steps.push(...orderingSteps(consuming), deadLetterStep(consuming, queue), ...transactionSteps);
   }
-  const probe = { bench: { connection, pool }, scratch: new Scratch(connection, creation), topic, steps, ...check };
+  const probe = {
+    scanContext: { connection, pool },
+    scratch: new Scratch(connection, creation),
+    topic,
+    steps,
+    ...check,
+  };
   return {
     connection,
     topic: topic.name,

@@ -1,17 +1,17 @@
 import type { CheckOf } from '../../../../shared/model/check-file.ts';
-import { counted } from '../../changes/words.ts';
+import { counted } from '../../text/words.ts';
 import { describeSpan, milliseconds } from '../time.ts';
-import { Listener, textOf } from './listener.ts';
-import { send } from './trial.ts';
-import type { Step, Trial } from './trial.ts';
+import { ProbeReceiver, textOf } from './listener.ts';
+import { send } from './probe-run.ts';
+import type { ProbeAction, ProbeRun } from './probe-run.ts';
 
 /** It pays for connecting, so it is not timed. */
 const FIRST = 'first';
 
 /** One message at a time, from just before it is sent until a reader has it. */
-async function timeTrips({ bench, topic, publisher, signal }: Trial, count: number): Promise<number[]> {
+async function timeTrips({ scanContext, topic, publisher, signal }: ProbeRun, count: number): Promise<number[]> {
   const key = topic.summary.shortName;
-  using listener = new Listener(bench, topic.summary.name, signal, { mostAhead: 4 });
+  using listener = new ProbeReceiver(scanContext, topic.summary.name, signal, { mostAhead: 4 });
   await listener.hear(FIRST);
   const times: number[] = [];
   for (let index = 0; index < count; index++) {
@@ -24,7 +24,7 @@ async function timeTrips({ bench, topic, publisher, signal }: Trial, count: numb
   return times.sort((one, other) => one - other);
 }
 
-export function roundTripSteps({ messages, maxLatency }: CheckOf<'probe'>): Step[] {
+export function roundTripSteps({ messages, maxLatency }: CheckOf<'probe'>): ProbeAction[] {
   return [
     {
       name: 'publish',

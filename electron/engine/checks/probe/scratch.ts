@@ -4,8 +4,8 @@ import type { NewTopic } from '../../../brokers/management.ts';
 import type { ScratchTopics } from '../../../brokers/probing.ts';
 import { abortable } from '../../../net/abort.ts';
 import type { Connection } from '../../connections/connection.ts';
-import { required } from '../../handlers/topics.ts';
-import { FIRST_CONTACT_MS, Patience } from '../../scan/patience.ts';
+import { required } from '../../connections/capabilities.ts';
+import { FIRST_CONTACT_MS, RetryBudget } from '../../scan/retry-budget.ts';
 import { timeLimit } from '../time.ts';
 
 /** These run on their own time, since they are needed most when the probe's has run out. */
@@ -96,7 +96,7 @@ export class Scratch {
       if (await find())
         throw new WeirError('BROKER_UNAVAILABLE', 'The broker accepted its deletion, but still has it.');
     };
-    await abortable(new Patience(() => FIRST_CONTACT_MS).persist(attempt, signal), signal);
+    await abortable(new RetryBudget(() => FIRST_CONTACT_MS).persist(attempt, signal), signal);
     return existed;
   }
 }

@@ -1,5 +1,5 @@
-import { Found, parseJsonObject } from './found.ts';
-import type { ProfileInput } from './found.ts';
+import { ImportedSettings, parseJsonObject } from './found.ts';
+import type { ImportedProfile } from './found.ts';
 import { fromKafkaProperties } from './kafka-properties.ts';
 import { fromNatsContext } from './nats-context.ts';
 import { parseProperties } from './properties.ts';
@@ -8,8 +8,11 @@ import { fromPulsarConf } from './pulsar-conf.ts';
 const KNOWN = "Weir reads Pulsar's client.conf, Kafka's client properties, NATS contexts and its own exports.";
 
 /** Tells the client by what the file holds, whatever it is called. */
-export async function parseClientFile(file: string, text: string): Promise<{ profile: ProfileInput; found: Found }> {
-  const found = new Found(file);
+export async function parseClientFile(
+  file: string,
+  text: string,
+): Promise<{ profile: ImportedProfile; found: ImportedSettings }> {
+  const found = new ImportedSettings(file);
   // Neither comment lines nor a comma before the closing line can be inside a JSON string.
   const bare = text.replace(/^[ \t]*(\/\/|#).*$/gm, '').replace(/,(?=[ \t]*[\r\n]\s*\})/g, '');
   if (/^\s*\{/.test(bare)) {

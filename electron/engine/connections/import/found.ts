@@ -7,11 +7,11 @@ import type { SecretSlot, Secrets } from '../../../../shared/model/secrets.ts';
 import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { expandHome } from '../../../net/user-files.ts';
 
-export type ProfileInput = z.input<typeof profileSchema>;
+export type ImportedProfile = z.input<typeof profileSchema>;
 export type TlsRole = 'ca' | 'cert' | 'key';
 
 /** What is found in another client's settings file, besides the profile. */
-export class Found {
+export class ImportedSettings {
   readonly file: string;
   /** They stay in the file: the profile only points at it. */
   readonly secrets: Secrets = {};

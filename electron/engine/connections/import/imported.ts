@@ -2,10 +2,10 @@ import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import { SECRET_NAMES } from '../../../../shared/model/secrets.ts';
 import type { SecretSlot } from '../../../../shared/model/secrets.ts';
 import { readUserFile } from '../../../net/user-files.ts';
-import type { Found, TlsRole } from './found.ts';
+import type { ImportedSettings, TlsRole } from './found.ts';
 import { readSettingsFile } from './settings-file.ts';
 
-async function readAgain(file: string): Promise<Found> {
+async function readAgain(file: string): Promise<ImportedSettings> {
   const { parseClientFile } = await import('./client-file.ts');
   return (await parseClientFile(file, await readSettingsFile(file))).found;
 }

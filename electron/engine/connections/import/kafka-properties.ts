@@ -1,7 +1,7 @@
 import { MECHANISMS } from '../../../../shared/model/connection.ts';
 import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { unlessEmpty } from './found.ts';
-import type { Found, ProfileInput, TlsRole } from './found.ts';
+import type { ImportedSettings, ImportedProfile, TlsRole } from './found.ts';
 import { storePath } from './key-stores.ts';
 
 type Get = (...names: string[]) => string | undefined;
@@ -28,7 +28,11 @@ function restorePem(text: string): string {
   return blocks.join('');
 }
 
-function oauth2Of(found: Found, get: Get, jaas: Record<string, string | undefined>): ProfileInput['login'] {
+function oauth2Of(
+  found: ImportedSettings,
+  get: Get,
+  jaas: Record<string, string | undefined>,
+): ImportedProfile['login'] {
   const own = (name: string): string | undefined =>
     get(`sasl.oauthbearer.client.credentials.${name}`, `sasl.oauthbearer.${name}`);
   const tokenUrl = own('token.endpoint.url') ?? jaas['oauth.token.endpoint.uri'];
@@ -53,7 +57,7 @@ function oauth2Of(found: Found, get: Get, jaas: Record<string, string | undefine
   };
 }
 
-function signInOf(found: Found, get: Get): Pick<ProfileInput, 'login' | 'token'> {
+function signInOf(found: ImportedSettings, get: Get): Pick<ImportedProfile, 'login' | 'token'> {
   const named = get('sasl.mechanism', 'sasl.mechanisms')?.toUpperCase() ?? 'GSSAPI';
   const jaas = jaasOptions(get('sasl.jaas.config') ?? '');
   if (named === 'OAUTHBEARER') {
@@ -77,7 +81,11 @@ function signInOf(found: Found, get: Get): Pick<ProfileInput, 'login' | 'token'>
   return { login: { kind: 'password', mechanism, username, password: source } };
 }
 
-async function tlsOf(found: Found, get: Get, properties: Map<string, string>): Promise<ProfileInput['tls']> {
+async function tlsOf(
+  found: ImportedSettings,
+  get: Get,
+  properties: Map<string, string>,
+): Promise<ImportedProfile['tls']> {
   const inline = (role: TlsRole, name: string): string | undefined => {
     const text = get(name);
     if (text === undefined) return undefined;
@@ -106,7 +114,7 @@ async function tlsOf(found: Found, get: Get, properties: Map<string, string>): P
   });
 }
 
-function registryOf(found: Found, get: Get): ProfileInput['schemaRegistry'] {
+function registryOf(found: ImportedSettings, get: Get): ImportedProfile['schemaRegistry'] {
   const [first, ...others] = get('schema.registry.url')?.split(/\s*,\s*/) ?? [];
   if (!first) return undefined;
   if (others.length > 0) found.notes.push('Only the first schema registry is used.');
@@ -117,7 +125,10 @@ function registryOf(found: Found, get: Get): ProfileInput['schemaRegistry'] {
 }
 
 /** The properties of Kafka's Java client, or of librdkafka. */
-export async function fromKafkaProperties(found: Found, properties: Map<string, string>): Promise<ProfileInput> {
+export async function fromKafkaProperties(
+  found: ImportedSettings,
+  properties: Map<string, string>,
+): Promise<ImportedProfile> {
   const get: Get = (...names) => names.map((name) => properties.get(name)).find(Boolean);
   const protocol = get('security.protocol')?.toUpperCase() ?? 'PLAINTEXT';
   if (!PROTOCOLS.includes(protocol)) throw found.refuse(`security.protocol is none of ${PROTOCOLS.join(', ')}`);

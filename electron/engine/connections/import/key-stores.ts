@@ -1,6 +1,6 @@
 import { JKS_HINTS } from '../../../net/tls-files.ts';
 import { readUserFile } from '../../../net/user-files.ts';
-import type { Found } from './found.ts';
+import type { ImportedSettings } from './found.ts';
 
 /** By its first bytes, since a setting's type is often left at JKS for a PKCS #12 file. Else by what it is called. */
 async function formatOf(path: string, declared: string | undefined): Promise<string> {
@@ -14,7 +14,7 @@ async function formatOf(path: string, declared: string | undefined): Promise<str
 
 /** The path of a Java client's trust store or key store, if Weir can read it. */
 export async function storePath(
-  found: Found,
+  found: ImportedSettings,
   role: 'trust' | 'key',
   location: string | undefined,
   type: string | undefined,

@@ -1,13 +1,16 @@
 import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { textsOf, unlessEmpty } from './found.ts';
-import type { Found, ProfileInput } from './found.ts';
+import type { ImportedSettings, ImportedProfile } from './found.ts';
 
 const LEFT_OUT = ['nsc', 'user_jwt', 'jetstream_domain', 'jetstream_api_prefix', 'inbox_prefix', 'windows_cert_store'];
 
-type Fields = Record<string, string | undefined>;
+type ContextFields = Record<string, string | undefined>;
 
 /** In the order in which the `nats` tool prefers them. A user without a password is a token. */
-function signInOf(found: Found, { user, password, creds, nkey, token }: Fields): Pick<ProfileInput, 'login' | 'token'> {
+function signInOf(
+  found: ImportedSettings,
+  { user, password, creds, nkey, token }: ContextFields,
+): Pick<ImportedProfile, 'login' | 'token'> {
   if (user && password)
     return { login: { kind: 'password', username: user, password: found.secret('password', password) } };
   if (creds) return { login: { kind: 'creds', contents: { kind: 'file', path: found.path(creds) } } };
@@ -20,7 +23,7 @@ function signInOf(found: Found, { user, password, creds, nkey, token }: Fields):
   return { token: found.optionalSecret('token', token ?? user) };
 }
 
-function proxyOf(found: Found, address: string | undefined): ProfileInput['tunnel'] {
+function proxyOf(found: ImportedSettings, address: string | undefined): ImportedProfile['tunnel'] {
   if (!address) return undefined;
   const { url, username, password } = splitCredentials(address);
   const parsed = URL.parse(url.includes('://') ? url : `socks5://${url}`);
@@ -30,7 +33,7 @@ function proxyOf(found: Found, address: string | undefined): ProfileInput['tunne
 }
 
 /** A context of the `nats` tool. */
-export function fromNatsContext(found: Found, json: Record<string, unknown>): ProfileInput {
+export function fromNatsContext(found: ImportedSettings, json: Record<string, unknown>): ImportedProfile {
   const fields = textsOf(json);
   const servers = (fields.url ?? '127.0.0.1:4222')
     .split(/[\s,]+/)

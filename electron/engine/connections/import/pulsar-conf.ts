@@ -1,10 +1,10 @@
 import { parseJsonObject, textsOf, unlessEmpty } from './found.ts';
-import type { Found, ProfileInput } from './found.ts';
+import type { ImportedSettings, ImportedProfile } from './found.ts';
 import { storePath } from './key-stores.ts';
 import { readSettingsFile } from './settings-file.ts';
 
 type Parameters = Record<string, string | undefined>;
-type SignIn = Pick<ProfileInput, 'token' | 'login' | 'tls'>;
+type SignIn = Pick<ImportedProfile, 'token' | 'login' | 'tls'>;
 
 /** JSON, or `name:value` pairs divided by commas. */
 function parseParameters(text: string): Parameters {
@@ -17,7 +17,7 @@ function parseParameters(text: string): Parameters {
   return textsOf(parseJsonObject(text) ?? (Object.fromEntries(pairs) as Parameters));
 }
 
-function tokenOf(found: Found, parameters: string): SignIn {
+function tokenOf(found: ImportedSettings, parameters: string): SignIn {
   const text = textsOf(parseJsonObject(parameters) ?? {}).token ?? parameters.replace(/\s+#.*$/, '');
   if (text === '') throw found.refuse('authParams holds no token');
   if (text.startsWith('file:')) return { token: { kind: 'file', path: found.path(text) } };
@@ -25,13 +25,16 @@ function tokenOf(found: Found, parameters: string): SignIn {
 }
 
 /** The key is JSON with the client's id and secret, in a file or a `data:` URL. */
-async function readOAuth2Key(found: Found, privateKey: string): Promise<Parameters> {
+async function readOAuth2Key(found: ImportedSettings, privateKey: string): Promise<Parameters> {
   const [, base64, data] = /^data:[^,]*?(;base64)?,(.*)$/s.exec(privateKey) ?? [];
   const inline = base64 ? Buffer.from(data!, 'base64').toString() : data;
   return textsOf(parseJsonObject(inline ?? (await readSettingsFile(found.path(privateKey)))) ?? {});
 }
 
-async function oauth2Of(found: Found, { privateKey, issuerUrl, audience, scope }: Parameters): Promise<SignIn> {
+async function oauth2Of(
+  found: ImportedSettings,
+  { privateKey, issuerUrl, audience, scope }: Parameters,
+): Promise<SignIn> {
   if (!privateKey) throw found.refuse('authParams has no privateKey');
   const { client_id: clientId, client_secret: secret, issuer_url: ownIssuer } = await readOAuth2Key(found, privateKey);
   if (!clientId || !secret) throw found.refuse('its OAuth2 key is not JSON with a client_id and a client_secret');
@@ -41,7 +44,7 @@ async function oauth2Of(found: Found, { privateKey, issuerUrl, audience, scope }
   return { login: { kind: 'oauth2', issuerUrl: found.plainUrl(issuer), clientId, clientSecret, audience, scope } };
 }
 
-async function signInOf(found: Found, plugin: string, text: string): Promise<SignIn> {
+async function signInOf(found: ImportedSettings, plugin: string, text: string): Promise<SignIn> {
   const parameters = parseParameters(text.replace(/\s+#[^"]*$/, ''));
   const name = plugin.split('.').at(-1);
   if (name === '' || name === 'AuthenticationDisabled') return {};
@@ -60,7 +63,10 @@ async function signInOf(found: Found, plugin: string, text: string): Promise<Sig
 }
 
 /** Pulsar's client.conf. */
-export async function fromPulsarConf(found: Found, properties: Map<string, string>): Promise<ProfileInput> {
+export async function fromPulsarConf(
+  found: ImportedSettings,
+  properties: Map<string, string>,
+): Promise<ImportedProfile> {
   const get = (name: string): string | undefined => properties.get(name) || undefined;
   const isOn = (name: string): boolean => get(name)?.toLowerCase() === 'true';
   const url = [get('brokerServiceUrl'), get('serviceUrl')].find((given) => /^pulsar/i.test(given ?? ''));

@@ -5,15 +5,15 @@ import { describeAmount, describeBacklog, isAttended } from '../../../../shared/
 import type { Subscription } from '../../../../shared/model/consumers.ts';
 import { estimated, reported } from '../../../../shared/model/figure.ts';
 import { byPublishTime } from '../../../../shared/model/message.ts';
-import { capitalised, counted } from '../../changes/words.ts';
-import type { Glimpse } from '../observation.ts';
+import { capitalised, counted } from '../../text/words.ts';
+import type { Sample } from '../observation.ts';
 import { backlogIn, lasted, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
-import type { Case, Draft, Verdict } from '../rule.ts';
+import type { RuleInput, FindingDraft, RuleResult } from '../rule.ts';
 import { joined, partsNamed, placeOf, rows, span, total } from '../words.ts';
 
 const LONG_STALL_MS = 10 * 60_000;
 
-function markIn({ progress }: Pick<Glimpse, 'progress'>, name: string, part: string): string | undefined {
+function markIn({ progress }: Pick<Sample, 'progress'>, name: string, part: string): string | undefined {
   const found = progress?.find((one) => one.subscription === name && one.part === part);
   return found?.starved ? undefined : found?.mark;
 }
@@ -22,7 +22,7 @@ function isAmong(list: { subscription: string }[] | undefined, name: string): bo
   return list?.some(({ subscription }) => subscription === name) ?? false;
 }
 
-export function hasMoved(known: Case, then: Glimpse, name: string): boolean {
+export function hasMoved(known: RuleInput, then: Sample, name: string): boolean {
   return (known.progress ?? []).some(
     ({ subscription, part, mark }) => subscription === name && (markIn(then, name, part) ?? mark) !== mark,
   );
@@ -34,7 +34,7 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
     one !== undefined && measuredBacklog(one) > 0 && one.pausedUntil === undefined && !isAttended(one);
   // On a dead-letter queue, such a subscription is what keeps the letters.
   const idle = role === 'dead' ? [] : subscriptions.filter(isIdle);
-  return idle.flatMap((subscription): Verdict[] => {
+  return idle.flatMap((subscription): RuleResult[] => {
     const { name, unit, parts, membersUnknown } = subscription;
     // Its consumers may be on the part that gave no answer.
     if (membersUnknown !== undefined && subscription.attended === undefined) return [];
@@ -66,7 +66,7 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
 });
 
 /** The parts where it has work that it is free to take, each with the time for which it has acknowledged none. */
-function standstills(known: Case, { name, parts }: Subscription): { id: string; forMs: number }[] {
+function standstills(known: RuleInput, { name, parts }: Subscription): { id: string; forMs: number }[] {
   const heldIn = (part: string): number => {
     const holds = (known.transactions ?? []).filter((one) => one.part === part);
     return Math.max(
@@ -79,7 +79,7 @@ function standstills(known: Case, { name, parts }: Subscription): { id: string; 
   return parts.flatMap(({ id, backlog, waitingFor }) => {
     const mark = markIn(known, name, id);
     if (mark === undefined || waitingFor.length > 0 || backlog === null || backlog <= heldIn(id)) return [];
-    const isSame = (then: Glimpse): boolean => {
+    const isSame = (then: Sample): boolean => {
       const earlier = subscriptionIn(then, name);
       const wasWaiting = earlier?.parts.some((part) => part.id === id && part.waitingFor.length > 0);
       return (
@@ -91,7 +91,7 @@ function standstills(known: Case, { name, parts }: Subscription): { id: string; 
 }
 
 export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progress'], (known) =>
-  known.subscriptions.flatMap((subscription): Verdict[] => {
+  known.subscriptions.flatMap((subscription): RuleResult[] => {
     const { name, members, unit } = subscription;
     if (!isAttended(subscription) || isAmong(known.blocked, name) || isAmong(known.rebalancing, name)) return [];
     const suspects = standstills(known, subscription);
@@ -139,10 +139,10 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
 );
 
 export const consumerBlocked = rule('consumer-blocked', ['blocked'], (known) =>
-  [...Map.groupBy(known.blocked, ({ subscription }) => subscription)].map(([name, blocks]): Verdict => {
+  [...Map.groupBy(known.blocked, ({ subscription }) => subscription)].map(([name, blocks]): RuleResult => {
     // A fast consumer touches its limit and leaves it again, which is flow control at work.
     const isWhole = blocks.some(({ member }) => member === null);
-    const wasBlocked = (then: Glimpse): boolean =>
+    const wasBlocked = (then: Sample): boolean =>
       isAmong(then.blocked, name) && !(isWhole && hasMoved(known, then, name));
     if (lasted(known, wasBlocked) < known.patienceMs) return SUSPECTED;
     const members = [...new Set(blocks.flatMap(({ member }) => member ?? []))];
@@ -163,7 +163,7 @@ export const consumerBlocked = rule('consumer-blocked', ['blocked'], (known) =>
 );
 
 export const groupRebalancing = rule('group-rebalancing', ['rebalancing'], (known) =>
-  known.rebalancing.map(({ subscription, state }): Draft => {
+  known.rebalancing.map(({ subscription, state }): FindingDraft => {
     const forMs = lasted(known, (then) => isAmong(then.rebalancing, subscription));
     const isLong = forMs >= known.patienceMs;
     const members = known.subscriptions?.find(({ name }) => name === subscription)?.members ?? [];

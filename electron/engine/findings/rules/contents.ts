@@ -1,6 +1,6 @@
 // Findings about what a topic holds. Their sentences never quote a key.
 
-import { capitalised, counted } from '../../changes/words.ts';
+import { capitalised, counted } from '../../text/words.ts';
 import type { Letters } from '../observation.ts';
 import { rule } from '../rule.ts';
 import { percent, rows } from '../words.ts';

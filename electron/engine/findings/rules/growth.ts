@@ -2,7 +2,7 @@ import { isUnmeasured, measuredBacklog } from '../../../../shared/model/backlog.
 import { describeAmount, isAttended } from '../../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../../shared/model/consumers.ts';
 import { rule, subscriptionIn, SUSPECTED } from '../rule.ts';
-import type { Verdict } from '../rule.ts';
+import type { RuleResult } from '../rule.ts';
 import { span } from '../words.ts';
 import { hasMoved } from './consumers.ts';
 
@@ -37,7 +37,7 @@ function unmeasuredIn({ parts }: Subscription): string {
 
 export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known) => {
   const { subscriptions, history, now, patienceMs, role } = known;
-  return (role === 'dead' ? [] : subscriptions).flatMap((subscription): Verdict[] => {
+  return (role === 'dead' ? [] : subscriptions).flatMap((subscription): RuleResult[] => {
     const { name, unit, members, membersUnknown } = subscription;
     const backlog = measuredBacklog(subscription);
     // Sums over different parts cannot be compared, so a sample counts only if it measured the same ones.

@@ -1,9 +1,9 @@
 // Findings about the topic's own parts.
 
 import { describeAmount } from '../../../../shared/model/consumers.ts';
-import { capitalised } from '../../changes/words.ts';
+import { capitalised } from '../../text/words.ts';
 import { measuredFills, rule, SUSPECTED } from '../rule.ts';
-import type { Verdict } from '../rule.ts';
+import type { RuleResult } from '../rule.ts';
 import { joined, measured, placeOf, rows, span, total } from '../words.ts';
 
 const NEAR_QUOTA = 0.9;
@@ -90,9 +90,9 @@ export const heldByTransaction = rule('held-by-transaction', ['transactions'], (
   const holding = transactions.filter(
     ({ heldBack, stalled, topic, topics }) => (heldBack ?? 0) > 0 || stalled?.length || topics.includes(topic),
   );
-  return [...Map.groupBy(holding, ({ id }) => id)].map(([id, holds]): Verdict => {
+  return [...Map.groupBy(holding, ({ id }) => id)].map(([id, holds]): RuleResult => {
     const { openedAt, timeoutMs, unit, holder } = holds[0]!;
-    // The broker's clock may differ from ours, and then Weir's own sighting is the longer of the two.
+    // The broker's clock may differ from ours, and then the time since Weir first saw it is the longer of the two.
     const age = now - Math.min(openedAt ?? now, ...holds.map(({ seenSince }) => seenSince));
     if (age < patienceMs) return SUSPECTED;
     const isCounted = holds.every(({ heldBack }) => heldBack !== null);

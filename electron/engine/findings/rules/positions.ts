@@ -2,9 +2,9 @@
 
 import { measuredBacklog } from '../../../../shared/model/backlog.ts';
 import { describeAmount, describeBacklog, missingFrom } from '../../../../shared/model/consumers.ts';
-import { capitalised } from '../../changes/words.ts';
+import { capitalised } from '../../text/words.ts';
 import { backlogIn, lasted, measuredFills, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
-import type { Draft, Verdict } from '../rule.ts';
+import type { FindingDraft, RuleResult } from '../rule.ts';
 import { joined, measured, partsNamed, percent, placeOf, rows, span, total } from '../words.ts';
 
 /** The shares of a limit at which a backlog is near it, and very near. */
@@ -12,7 +12,7 @@ export const NEAR_LIMIT = { warning: 0.75, critical: 0.9 };
 
 export const segmentUncovered = rule('segment-uncovered', ['subscriptions'], (known) => {
   const { subscriptions, reshapes, partNoun, patienceMs, canCover } = known;
-  return (reshapes ? subscriptions : []).flatMap((subscription): Verdict[] => {
+  return (reshapes ? subscriptions : []).flatMap((subscription): RuleResult[] => {
     const { name, members, unit } = subscription;
     const missing = missingFrom(subscription);
     if (missing.length === 0) return [];
@@ -40,7 +40,7 @@ export const segmentUncovered = rule('segment-uncovered', ['subscriptions'], (kn
 });
 
 export const waitingForParent = rule('waiting-for-parent', ['subscriptions'], (known) =>
-  known.subscriptions.flatMap((subscription): Draft[] => {
+  known.subscriptions.flatMap((subscription): FindingDraft[] => {
     const { name, parts, unit } = subscription;
     const waiting = parts.filter(({ waitingFor }) => waitingFor.length > 0);
     if (waiting.length === 0) return [];
@@ -95,22 +95,24 @@ export const retentionWillDrop = rule('retention-will-drop', ['retention', 'agei
   const risks = [...byAge, ...bySize]
     .filter(({ share }) => share >= NEAR_LIMIT.warning)
     .sort((one, other) => other.share - one.share);
-  const drafts = [...Map.groupBy(risks, ({ subscription }) => subscription)].map(([subscription, own]): Draft => {
-    const { share, cause, setting } = own[0]!;
-    return {
-      subject: subscription,
-      severity: share >= NEAR_LIMIT.critical ? 'critical' : 'warning',
-      message: `The broker is about to drop messages that ${subscription ?? 'a subscription'} has not had: ${cause}.`,
-      fix: `Raise ${setting} until it has caught up.`,
-      evidence: [...rows(own, ({ row }) => row), ['Limit', setting]],
-      view: subscription === null ? { kind: 'details' } : { kind: 'subscription', subscription },
-    };
-  });
+  const drafts = [...Map.groupBy(risks, ({ subscription }) => subscription)].map(
+    ([subscription, own]): FindingDraft => {
+      const { share, cause, setting } = own[0]!;
+      return {
+        subject: subscription,
+        severity: share >= NEAR_LIMIT.critical ? 'critical' : 'warning',
+        message: `The broker is about to drop messages that ${subscription ?? 'a subscription'} has not had: ${cause}.`,
+        fix: `Raise ${setting} until it has caught up.`,
+        evidence: [...rows(own, ({ row }) => row), ['Limit', setting]],
+        view: subscription === null ? { kind: 'details' } : { kind: 'subscription', subscription },
+      };
+    },
+  );
   return [...drafts, ...sizes.unknown];
 });
 
 export const positionExpired = rule('position-expired', ['expired'], (known) =>
-  [...Map.groupBy(known.expired, ({ subscription }) => subscription)].map(([subscription, parts]): Draft => {
+  [...Map.groupBy(known.expired, ({ subscription }) => subscription)].map(([subscription, parts]): FindingDraft => {
     const { unit, dangling } = parts[0]!;
     return {
       subject: subscription,

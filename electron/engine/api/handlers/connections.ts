@@ -1,0 +1,42 @@
+import { DEFAULT_SETTINGS } from '../../../../shared/model/settings.ts';
+import type { Settings } from '../../../../shared/model/settings.ts';
+import { brokerKinds } from '../../../brokers/registry.ts';
+import type { Statement, Store } from '../../store/store.ts';
+import type { Handlers } from './types.ts';
+
+async function readSettings(store: Store): Promise<Settings> {
+  const rows = await store.read<{ name: string; value: string }>('SELECT name, value FROM settings');
+  return { ...DEFAULT_SETTINGS, ...Object.fromEntries(rows.map(({ name, value }) => [name, JSON.parse(value)])) };
+}
+
+export const connectionHandlers = {
+  'settings.get': (_, { store }) => readSettings(store),
+  async 'settings.set'(changes, { store }) {
+    const given = Object.entries<unknown>(changes).filter(([, value]) => value !== undefined);
+    const sql = 'INSERT OR REPLACE INTO settings VALUES (?, ?)';
+    await store.write(...given.map(([name, value]): Statement => [sql, name, JSON.stringify(value)]));
+    return readSettings(store);
+  },
+
+  'brokers.list': () => Promise.resolve(brokerKinds()),
+  'connections.list': (_, { connections }) => connections.list(),
+  'connections.save': (draft, { connections }) => connections.save(draft),
+  'connections.attach': (draft, { connections }) => connections.attach(draft),
+  'connections.remove': ({ connection }, { connections }) => connections.remove(connection).then(() => null),
+  'connections.test': (draft, { connections, signal }) => connections.test(draft, signal),
+  'connections.read': async ({ file, servers }) =>
+    (await import('../../connections/transfer.ts')).readConnections(file, servers),
+  'connections.import': ({ profiles }, { connections }) => connections.import(profiles),
+  async 'connections.export'(input, { connections }) {
+    const { exportConnections } = await import('../../connections/transfer.ts');
+    return exportConnections(await connections.savedProfiles(), input);
+  },
+  async *'connections.watch'({ connection }, { connections, signal }) {
+    yield* (await connections.open(connection)).watchStatus(signal);
+  },
+  'costs.watch': (_, { connections, signal }) => connections.costs.watch(signal),
+  'secrets.keychain': async (_, { connections }) => ({ available: await connections.secrets.hasKeychain() }),
+
+  'sandbox.start': (_, { sandbox, signal }) => sandbox.start(signal),
+  'sandbox.stop': (_, { sandbox }) => sandbox.stop().then(() => null),
+} satisfies Partial<Handlers>;

@@ -1,0 +1,77 @@
+import { randomUUID } from 'node:crypto';
+import { certainTime } from '../../../../shared/input/place.ts';
+import { WeirError } from '../../../../shared/model/errors.ts';
+import { searchSchema } from '../../../../shared/model/search.ts';
+import { checkFilter } from '../../../codecs/filter/filter.ts';
+import { readPage } from '../../messages/page.ts';
+import { readMessage } from '../../scan/read-message.ts';
+import { readMessages } from '../../messages/read.ts';
+import { tail } from '../../messages/tail.ts';
+import { resolveScope } from '../../scan/plan.ts';
+import { readPlace } from '../../scan/resolve-place.ts';
+import { checkExpressions } from '../../messages/search/expressions.ts';
+import { sampleFields } from '../../messages/search/fields.ts';
+import { OpenSearch } from '../../messages/search/open-search.ts';
+import { openScanContext } from '../../scan/context.ts';
+import type { HandlerContext, Handlers } from './types.ts';
+
+function searchOf({ searchId }: { searchId: string }, { searches }: HandlerContext): OpenSearch {
+  const search = searches.get(searchId);
+  if (!search) throw new WeirError('NOT_FOUND', 'That search has been closed.');
+  return search;
+}
+
+export const messageHandlers = {
+  async 'place.read'(input, context) {
+    const { topic, text, zone, start = '' } = input;
+    const scanContext = await openScanContext(input, context);
+    const scanScope = await resolveScope(scanContext, topic, {}, context.signal);
+    return readPlace(scanContext, scanScope, text, { zone, after: certainTime(start)?.time }, context.signal);
+  },
+  'messages.page': async (input, context) => readPage(await openScanContext(input, context), input, context.signal),
+  'messages.get': async (input, context) => readMessage(await openScanContext(input, context), input, context.signal),
+  async *'messages.tail'(input, context) {
+    yield* tail(await openScanContext(input, context), input, context.signal);
+  },
+  async *'messages.read'(input, context) {
+    context.pool.warm();
+    await checkExpressions(input);
+    yield* readMessages(await openScanContext(input, context), input, context.signal);
+  },
+
+  async 'search.open'(input, context) {
+    await checkExpressions(input.search);
+    const searchId = randomUUID();
+    context.searches.set(searchId, new OpenSearch(await openScanContext(input, context), input.search));
+    return { searchId };
+  },
+  'search.run': (input, context) => searchOf(input, context).run(context.signal),
+  'search.status': (input, context) => searchOf(input, context).status(),
+  'search.rows': (input, context) => searchOf(input, context).rows(input.list, input.start, input.count),
+  'search.export': (input, context) => searchOf(input, context).export(input.file, input.format, context.signal),
+  async 'search.close'({ searchId }, { searches }) {
+    const search = searches.get(searchId);
+    searches.delete(searchId);
+    await search?.close();
+    return null;
+  },
+
+  async 'searches.list'(_, { store }) {
+    const sql = 'SELECT name, search FROM searches ORDER BY name COLLATE NOCASE';
+    const rows = await store.read<{ name: string; search: string }>(sql);
+    return rows.map(({ name, search }) => ({ name, search: searchSchema.parse(JSON.parse(search)) }));
+  },
+  async 'searches.save'({ name, search }, { store }) {
+    await checkExpressions(search);
+    await store.write(['INSERT OR REPLACE INTO searches VALUES (?, ?)', name, JSON.stringify(search)]);
+    return null;
+  },
+  async 'searches.remove'({ name }, { store }) {
+    const removed = await store.write(['DELETE FROM searches WHERE name = ? RETURNING name', name]);
+    if (removed.length === 0) throw new WeirError('NOT_FOUND', `No saved search is named "${name}".`);
+    return null;
+  },
+  'filter.check': ({ where }) => checkFilter(where),
+  'fields.sample': async (input, context) =>
+    sampleFields(await openScanContext(input, context), input.topic, context.signal),
+} satisfies Partial<Handlers>;

@@ -1,0 +1,57 @@
+import { WeirError } from '../../../../shared/model/errors.ts';
+import type { ReplyResult } from '../../../../shared/model/request.ts';
+import { counted } from '../../text/words.ts';
+import { fromBytes } from '../../produce/outgoing.ts';
+import { toBytes } from '../../scan/filter/present.ts';
+import { gated } from './gate.ts';
+import type { Planner } from '../../writes/planner.ts';
+import type { Handlers } from './types.ts';
+
+const NO_REQUESTS = 'This broker has no request-reply of its own.';
+
+const planRequest: Planner<'request.send'> = async (input, { connections, signal }) => {
+  const { subject, timeoutMs } = input;
+  const connection = await connections.open(input.connection);
+  const { requests } = connection.adapter;
+  if (!requests) throw new WeirError('UNSUPPORTED', NO_REQUESTS);
+  const question = {
+    subject,
+    value: fromBytes(input.value ?? null) ?? Buffer.alloc(0),
+    headers: input.headers.map(([name, value]): [string, Buffer | null] => [name, fromBytes(value)]),
+  };
+  const { warnings, commandsServer } = await requests.prepare(question, signal);
+  return {
+    connection,
+    topic: subject,
+    title: `Send a request to ${subject}`,
+    facts: [
+      ['Body', counted(question.value.length, 'byte')],
+      ['Headers', input.headers.map(([name]) => name).join(', ') || 'none'],
+      ['Waits for', `the first reply, at most ${timeoutMs.toLocaleString('en')} ms`],
+    ],
+    detail: null,
+    warnings,
+    confirm: commandsServer ? subject : undefined,
+    // Two requests do each other no harm.
+    lease: crypto.randomUUID(),
+    async apply(job) {
+      const sentAt = performance.now();
+      const { value, headers } = await requests.send(question, timeoutMs, job.signal);
+      const milliseconds = Math.round((performance.now() - sentAt) * 10) / 10;
+      const result: ReplyResult = {
+        item: 'reply',
+        outcome: 'done',
+        reply: { value: toBytes(value), headers: headers.map(([name, own]) => [name, toBytes(own)]), milliseconds },
+      };
+      await job.report([result]);
+      const note = `Got a reply of ${counted(value.length, 'byte')} after ${milliseconds} ms.`;
+      return { note, result: { replyBytes: value.length, milliseconds } };
+    },
+  };
+};
+
+export const requestHandlers = {
+  'request.absent': async ({ connection }, { connections }) =>
+    (await connections.open(connection)).adapter.requests ? null : NO_REQUESTS,
+  ...gated('request.send', planRequest),
+} satisfies Partial<Handlers>;

@@ -1,0 +1,33 @@
+import { WeirError } from '../../../../shared/model/errors.ts';
+import type { DecoderSpec } from '../../../../shared/model/schema.ts';
+import { compileDecoder } from '../../../codecs/decoding/decoder.ts';
+import { loadProtobufFile, readSchemaFile } from '../../scan/schemas/protobuf-file.ts';
+import { required } from '../../connections/capabilities.ts';
+import { openTopic } from '../../connections/context.ts';
+import type { Handlers } from './types.ts';
+
+async function loadAvroFile(file: string): Promise<DecoderSpec> {
+  const bytes = await readSchemaFile(file);
+  if (bytes.includes(0)) throw new WeirError('INVALID_INPUT', `${file} is not an Avro schema in UTF-8 JSON.`);
+  const spec: DecoderSpec = { format: 'avro', schema: new TextDecoder().decode(bytes) };
+  await compileDecoder(spec);
+  return spec;
+}
+
+export const schemaHandlers = {
+  'schemas.list': async (input, context) =>
+    required((await openTopic(input, context)).topic, 'schemas').list(context.signal),
+  async 'decoding.get'(input, context) {
+    const { connection, topic } = await openTopic(input, context);
+    return connection.notes.get(topic.summary.name, 'decoding');
+  },
+  async 'decoding.set'(input, context) {
+    const { connection, topic } = await openTopic(input, context);
+    const { key, value } = input.override ?? {};
+    for (const spec of [key, value]) if (spec && spec.format !== 'bytes') await compileDecoder(spec);
+    await connection.notes.set(topic.summary.name, 'decoding', key || value ? input.override : null);
+    return null;
+  },
+  'decoding.load': async ({ format, file }) =>
+    format === 'protobuf' ? loadProtobufFile(file) : { spec: await loadAvroFile(file), messageTypes: [] },
+} satisfies Partial<Handlers>;

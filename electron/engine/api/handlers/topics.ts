@@ -1,0 +1,54 @@
+import { CAPABILITY_NAMES } from '../../../../shared/model/topic.ts';
+import type { TopicDescription } from '../../../../shared/model/topic.ts';
+import type { Topic } from '../../../brokers/adapter.ts';
+import { required } from '../../connections/capabilities.ts';
+import { openTopic } from '../../connections/context.ts';
+import { listTopics } from '../../connections/catalog.ts';
+import { watchCatalog } from '../../topics/watch-catalog.ts';
+import { watchLayoutWithPrunedParts } from '../../topics/watch-layout.ts';
+import { watchLayout } from '../../connections/watch-layout.ts';
+import { watchStats } from '../../topics/watch-stats.ts';
+import type { Handlers } from './types.ts';
+
+function describe({ summary, partNoun, onePart, capabilities }: Topic): TopicDescription {
+  const reasons = CAPABILITY_NAMES.map((name) => {
+    const capability = capabilities[name];
+    return [name, 'absent' in capability ? capability.absent : null];
+  });
+  const ownFields = 'absent' in capabilities.publish ? undefined : capabilities.publish.ownFields;
+  return {
+    ...summary,
+    partNoun,
+    onePart: onePart ?? false,
+    keyNoun: 'areKeys' in capabilities.subjects && capabilities.subjects.areKeys ? 'Subject' : 'Key',
+    ...(ownFields && { ownFields }),
+    absent: Object.fromEntries(reasons) as TopicDescription['absent'],
+  };
+}
+
+export const topicHandlers = {
+  async 'topics.list'({ connection, text = '', namespaces }, { connections, signal }) {
+    const { topics, incomplete } = await listTopics(await connections.open(connection), namespaces, signal);
+    const wanted = text.toLowerCase();
+    return { topics: topics.filter(({ name }) => name.toLowerCase().includes(wanted)), incomplete };
+  },
+  async *'topics.watch'({ connection }, { connections, signal }) {
+    yield* watchCatalog(await connections.open(connection), signal);
+  },
+  'topic.describe': async (input, context) => describe((await openTopic(input, context)).topic),
+
+  'layout.get': async (input, context) => (await openTopic(input, context)).topic.layout(context.signal),
+  async *'layout.watch'(input, context) {
+    const { connection, topic } = await openTopic(input, context);
+    const { signal } = context;
+    yield* input.prunedParts ? watchLayoutWithPrunedParts(topic, connection.notes, signal) : watchLayout(topic, signal);
+  },
+  async *'stats.watch'(input, context) {
+    const { connection, topic } = await openTopic(input, context);
+    yield* watchStats(connection, topic.summary.name, required(topic, 'stats'), context.signal);
+  },
+  async 'key.locate'(input, context) {
+    const { topic } = await openTopic(input, context);
+    return required(topic, 'keyRouting').locate(await topic.layout(context.signal), input.key);
+  },
+} satisfies Partial<Handlers>;

@@ -1,0 +1,80 @@
+import { randomUUID } from 'node:crypto';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { PARTS_AT_ONCE } from '../consumers/position.ts';
+import { RangeReader } from '../scan/range-reader.ts';
+import type { ReadOptions } from '../scan/range-reader.ts';
+import type { ScanContext } from '../scan/context.ts';
+import { isEmpty } from '../scan/part-range.ts';
+import type { PartRange } from '../scan/part-range.ts';
+import type { Selection } from '../scan/task.ts';
+import type { Records } from './records.ts';
+
+const MAX_LETTERS = 1_000_000;
+/** The first letters show how many there are to a unit of the log. */
+const SAMPLED_LETTERS = 20_000;
+/** The estimate is rough, so a count is made well before it reaches the limit. */
+const COUNT_FROM = 0.8 * MAX_LETTERS;
+
+type Wanted = Omit<Selection, 'shape'>;
+
+/** Refuses more letters than memory holds. Counting is many times cheaper than keeping, so a large queue is counted first. */
+export class Capacity {
+  readonly #scanContext: ScanContext;
+  readonly #partRanges: PartRange[];
+  readonly #wanted: Wanted;
+  readonly #options: ReadOptions;
+  readonly #sample = { records: 0, units: 0, isEvaluated: false };
+
+  constructor(scanContext: ScanContext, partRanges: PartRange[], wanted: Wanted, options: ReadOptions) {
+    this.#scanContext = scanContext;
+    this.#partRanges = partRanges.filter((partRange) => !isEmpty(partRange));
+    this.#wanted = wanted;
+    this.#options = options;
+  }
+
+  /** Call it with each run, and the number of letters so far. Throws LIMIT_EXCEEDED. */
+  async check({ records, units }: Records, letters: number, signal: AbortSignal): Promise<void> {
+    const sample = this.#sample;
+    sample.records += records.length;
+    sample.units += units;
+    let isTooMany = letters > MAX_LETTERS;
+    if (!sample.isEvaluated && letters >= SAMPLED_LETTERS) {
+      sample.isEvaluated = true;
+      // Where some messages are no letters, only reading tells how many are.
+      isTooMany ||=
+        letters === sample.records &&
+        (await this.#estimate(signal)) > COUNT_FROM &&
+        (await this.#countsPastLimit(signal));
+    }
+    if (!isTooMany) return;
+    throw new WeirError('LIMIT_EXCEEDED', `Weir takes at most ${MAX_LETTERS.toLocaleString('en')} letters at once.`, {
+      hint: 'Search the topic with a range of time or a filter, and replay what that finds.',
+    });
+  }
+
+  async #estimate(signal: AbortSignal): Promise<number> {
+    const sizes = await mapLimited(this.#partRanges, PARTS_AT_ONCE, ({ topic, part, from, to }) =>
+      topic
+        .log(part)
+        .measure(from, to, signal)
+        .catch(() => 0),
+    );
+    const { records, units } = this.#sample;
+    return (sizes.reduce((sum, size) => sum + size, 0) * records) / Math.max(1, units);
+  }
+
+  async #countsPastLimit(signal: AbortSignal): Promise<boolean> {
+    const takesAll = Object.values(this.#wanted.criteria).every((criterion) => criterion === undefined);
+    // A header that nothing has lets the scan count whole batches without opening them.
+    const criteria = takesAll ? { header: { name: randomUUID() } } : this.#wanted.criteria;
+    const reader = new RangeReader(this.#scanContext, { ...this.#wanted, criteria, shape: 'cell' }, this.#options);
+    let count = 0;
+    for (const partRange of this.#partRanges) {
+      for await (const { scanned, hits } of reader.forward(partRange, signal)) {
+        if ((count += takesAll ? scanned : hits.length) > MAX_LETTERS) return true;
+      }
+    }
+    return false;
+  }
+}

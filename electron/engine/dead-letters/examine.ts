@@ -1,0 +1,102 @@
+import { mapAhead } from '../../async/flow.ts';
+import type { RawRecord } from '../../brokers/block.ts';
+import type { Selection, HitShape, HitShapes } from '../scan/task.ts';
+import { pack, PACKED_FORMAT, toPackedBlock } from '../scan/filter/packed.ts';
+import type { PackedRecord } from '../scan/filter/packed.ts';
+import { inChunks } from './body-file.ts';
+import type { Letter } from './letter.ts';
+import type { MessageSet } from './message-set.ts';
+import { topicIfAny } from './queues.ts';
+import { trace } from './trace.ts';
+
+const CHUNKS_IN_FLIGHT = 3;
+
+export interface Examination<S extends HitShape> extends Selection<S> {
+  /** Shows the worker a letter as this would change it. */
+  rewrite?: (letter: Letter, record: PackedRecord) => RawRecord;
+}
+
+export interface Examined<S extends HitShape> {
+  /** Those that match, in the order given. */
+  matches: { letter: Letter; message: HitShapes[S] }[];
+  filterErrors: number;
+}
+
+/** How a letter decodes: by its schema, unless the operator chose otherwise for its queue or else for its source. */
+export async function decodingsOf(
+  messageSet: MessageSet,
+  { home, source, schema }: Letter,
+  versions: string[],
+  signal: AbortSignal,
+): ReturnType<MessageSet['decodings']['for']> {
+  const origin = source === null ? undefined : await topicIfAny(messageSet.scanContext.connection, source, signal);
+  const [own, inherited, { decodings }] = await Promise.all([
+    messageSet.decodings.for(home, []),
+    origin && messageSet.decodings.for(origin, []),
+    messageSet.decodings.for(schema?.topic ?? home, versions),
+  ]);
+  return { decodings, override: own.override ?? inherited?.override ?? null };
+}
+
+async function examineChunk<S extends HitShape>(
+  messageSet: MessageSet,
+  letters: Letter[],
+  { rewrite, ...selection }: Examination<S>,
+  signal: AbortSignal,
+): Promise<Examined<S>> {
+  const records = await messageSet.records(letters);
+  const entries = letters.map((letter, index) => {
+    const record = records[index]!;
+    const bytes = rewrite ? Buffer.from(pack(rewrite(letter, record), null, true)) : record.bytes;
+    const { offset, time, reason, schema } = letter;
+    return { letter, bytes, offset, time, reason, schemaVersion: schema?.version ?? null };
+  });
+  const messages = new Map<Letter, HitShapes[S]>();
+  let filterErrors = 0;
+  const alike = ({ letter: { home, part, source, schema } }: { letter: Letter }): string =>
+    `${home.summary.name}\n${part}\n${source}\n${schema?.topic.summary.name}`;
+  for (const group of Map.groupBy(entries, alike).values()) {
+    const first = group[0]!.letter;
+    const block = toPackedBlock(group);
+    const run = await messageSet.scanContext.pool.filterBlock(
+      {
+        blockFormat: PACKED_FORMAT,
+        block,
+        topic: first.home.summary.name,
+        part: first.part,
+        selection,
+        ...(await decodingsOf(messageSet, first, block.schemaVersions, signal)),
+        thoroughMessages: group.length,
+        problemsWanted: 0,
+      },
+      signal,
+    );
+    const byOffset = new Map(group.map(({ offset, letter }) => [offset, letter]));
+    for (const { offset, message } of run.hits) messages.set(byOffset.get(offset)!, message as HitShapes[S]);
+    filterErrors += run.filterErrors;
+  }
+  const matching = letters.filter((letter) => messages.has(letter));
+  return { matches: matching.map((letter) => ({ letter, message: messages.get(letter)! })), filterErrors };
+}
+
+/** Filters and decodes kept letters in the scan's workers, each with its original's schema. */
+export async function* examine<S extends HitShape>(
+  messageSet: MessageSet,
+  letters: Letter[],
+  examination: Examination<S>,
+  signal: AbortSignal,
+): AsyncGenerator<Examined<S>> {
+  await trace(messageSet, letters, signal);
+  async function* chunks(): AsyncGenerator<Letter[]> {
+    yield* inChunks(letters);
+  }
+  const work = (chunk: Letter[], working: AbortSignal): Promise<Examined<S>> =>
+    examineChunk(messageSet, chunk, examination, working);
+  yield* mapAhead(chunks, work, () => CHUNKS_IN_FLIGHT, signal);
+}
+
+export async function examineAll<S extends HitShape>(...request: Parameters<typeof examine<S>>): Promise<Examined<S>> {
+  const chunks = await Array.fromAsync(examine(...request));
+  const filterErrors = chunks.reduce((sum, chunk) => sum + chunk.filterErrors, 0);
+  return { matches: chunks.flatMap(({ matches }) => matches), filterErrors };
+}

@@ -1,0 +1,106 @@
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { Cursor } from '../../../shared/model/message.ts';
+import type { Statement, Store } from '../store/store.ts';
+
+export interface TargetName {
+  cluster: string;
+  connection: string;
+  topic: string;
+}
+
+/** Where a target ended before a send, and so where to look for its copy. */
+export interface Watermark {
+  at: number;
+  ends: Cursor;
+  /** By part, what `DeadLetters.floor` gave. */
+  floors: Record<string, string | null>;
+  /** By part, its `instance`. Earlier versions did not record it. */
+  instances?: Record<string, string | undefined>;
+}
+
+export interface LetterOutcome {
+  state: 'sent' | 'failed' | 'unknown' | 'discarded';
+  at: number;
+  target?: TargetName;
+  error?: Failure;
+}
+
+/** Written before letters are sent, and replaced by their outcomes. One that is found later was interrupted. */
+export interface Intent {
+  state: 'sending';
+  at: number;
+  target: TargetName;
+  watermark: Watermark;
+}
+
+/** One row says the same of many letters, which is what makes a commit per batch cheap. */
+export interface JournalEntry<Fact = LetterOutcome | Intent> {
+  fact: Fact;
+  /** By `journalId`. */
+  letters: string[];
+  /** Where each copy was stored. */
+  positions?: string[];
+}
+
+export interface JournalState {
+  outcome: LetterOutcome | undefined;
+  position: string | undefined;
+  unconfirmed: boolean;
+}
+
+/** What became of the letters of one topic of one cluster, whichever connection or process replayed them. */
+export class Journal {
+  readonly #store: Store;
+  readonly #cluster: string;
+  readonly topic: string;
+
+  constructor(store: Store, cluster: string, topic: string) {
+    this.#store = store;
+    this.#cluster = cluster;
+    this.topic = topic;
+  }
+
+  async recall(): Promise<Map<string, JournalState>> {
+    const journalStates = new Map<string, JournalState>();
+    for (const { entry } of await this.#rows('1')) {
+      const { fact, letters, positions } = JSON.parse(entry) as JournalEntry;
+      for (const [index, id] of letters.entries()) {
+        const journalState = journalStates.get(id) ?? { outcome: undefined, position: undefined, unconfirmed: false };
+        journalStates.set(id, journalState);
+        if (fact.state === 'sending') journalState.unconfirmed = true;
+        // A repeat that goes wrong does not undo the send before it.
+        else if (fact.state === 'sent' || journalState.outcome?.state !== 'sent') {
+          journalState.outcome = fact;
+          journalState.position = positions?.[index];
+        }
+      }
+    }
+    return journalStates;
+  }
+
+  async intents(): Promise<(JournalEntry<Intent> & { id: number })[]> {
+    const rows = await this.#rows("state = 'sending'");
+    return rows.map(({ id, entry }) => ({ id, ...(JSON.parse(entry) as JournalEntry<Intent>) }));
+  }
+
+  /** Gives the id by which `commit` replaces it. */
+  async intend(entry: JournalEntry<Intent>): Promise<number> {
+    const [row] = await this.#store.write(this.#insert(entry));
+    return (row as { id: number }).id;
+  }
+
+  async commit(entries: JournalEntry[], replaces: number | null = null): Promise<void> {
+    const inserts = entries.filter(({ letters }) => letters.length > 0).map((entry) => this.#insert(entry));
+    await this.#store.write(['DELETE FROM replay_journal WHERE id = ?', replaces], ...inserts);
+  }
+
+  #insert(entry: JournalEntry): Statement {
+    const sql = 'INSERT INTO replay_journal (cluster, topic, state, entry) VALUES (?, ?, ?, ?) RETURNING id';
+    return [sql, this.#cluster, this.topic, entry.fact.state, JSON.stringify(entry)];
+  }
+
+  #rows(condition: string): Promise<{ id: number; entry: string }[]> {
+    const sql = `SELECT id, entry FROM replay_journal WHERE cluster = ? AND topic = ? AND ${condition} ORDER BY id`;
+    return this.#store.read(sql, this.#cluster, this.topic);
+  }
+}

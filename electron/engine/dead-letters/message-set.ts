@@ -1,0 +1,181 @@
+import { describeHoles } from '../../../shared/model/coverage.ts';
+import type { Coverage } from '../../../shared/model/coverage.ts';
+import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
+import type { Search } from '../../../shared/model/search.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import { headerText } from '../../brokers/dead-letters.ts';
+import { Decodings } from '../scan/schemas/decodings.ts';
+import { Holes } from '../scan/holes.ts';
+import { RangeReader } from '../scan/range-reader.ts';
+import type { ScanContext } from '../scan/context.ts';
+import { planRange, resolveScopes } from '../scan/plan.ts';
+import { ProgressTracker } from '../scan/progress.ts';
+import { PackedRecord } from '../scan/filter/packed.ts';
+import type { Store } from '../store/store.ts';
+import { BodyFile } from './body-file.ts';
+import { Journal } from './journal.ts';
+import { Capacity } from './capacity.ts';
+import { copyMark, journalId, positionOf } from './letter.ts';
+import type { Letter, SchemaRef } from './letter.ts';
+import { presumedSource } from './queues.ts';
+import { conventionsOf, isUnrelated, readLetter, readRecords } from './records.ts';
+import type { Records } from './records.ts';
+
+export type MessageSetSource = { queue: string } | { search: Search };
+
+/** Letters as they stood at one moment: an index in memory, and their content in a file. */
+export class MessageSet {
+  readonly scanContext: ScanContext;
+  readonly isQueue: boolean;
+  /** Part by part, each in its stored order. */
+  readonly letters: Letter[] = [];
+  readonly journals = new Map<Topic, Journal>();
+  readonly bodies = new BodyFile();
+  readonly decodings: Decodings;
+  /** The name of every header on any letter's content. */
+  readonly headerNames = new Set<string>();
+  /** What could not be read of the sources, and the letters whose originals may be there. */
+  readonly untraced = { holes: new Holes(), letters: new Set<Letter>() };
+  readonly #progress = new ProgressTracker();
+  readonly #store: Store;
+  readonly #from: MessageSetSource;
+  readonly #texts = new Map<string, string>();
+  readonly #schemas = new Map<Topic, Map<string, SchemaRef>>();
+  #users = 1;
+
+  constructor(scanContext: ScanContext, store: Store, from: MessageSetSource) {
+    this.scanContext = scanContext;
+    this.isQueue = 'queue' in from;
+    this.decodings = new Decodings(scanContext.connection.notes);
+    this.#store = store;
+    this.#from = from;
+  }
+
+  get topics(): Topic[] {
+    return [...this.journals.keys()];
+  }
+
+  coverage(): Coverage {
+    return this.#progress.coverage();
+  }
+
+  /** For a plan, which acts only on the letters that were read. */
+  omissions(): string[] {
+    return describeHoles(this.coverage().holes).map(({ message }) => message);
+  }
+
+  /** Yields how many letters it has so far. */
+  async *fill(signal: AbortSignal): AsyncGenerator<number> {
+    const { scanContext } = this;
+    const progress = this.#progress;
+    const from = this.#from;
+    const search = 'search' in from ? from.search : { topics: [from.queue], criteria: {}, fullSpeed: false };
+    const scanScopes = await resolveScopes(scanContext, search.topics, search.criteria, signal, progress);
+    for (const { topic } of scanScopes) {
+      this.journals.set(topic, new Journal(this.#store, scanContext.connection.cluster, topic.summary.name));
+    }
+    const [{ partRanges, notBefore, notAfter }, presumed] = await Promise.all([
+      planRange(scanContext, scanScopes, 'search' in from ? from.search : {}, signal),
+      this.isQueue ? presumedSource(scanContext.connection, scanScopes[0]!.topic, signal) : null,
+    ]);
+    const wanted = { criteria: search.criteria, notBefore, notAfter };
+    const reader = new RangeReader(
+      scanContext,
+      { ...wanted, shape: 'packed' },
+      { fullSpeed: search.fullSpeed, reportsHoles: true, progress },
+    );
+    const capacity = new Capacity(scanContext, partRanges, wanted, search);
+    for await (const run of readRecords(reader, partRanges, signal)) {
+      if (run.records.length > 0) this.#index(run, await this.bodies.append(run.bytes), presumed);
+      await capacity.check(run, this.letters.length, signal);
+      yield this.letters.length;
+    }
+    const returned = new Set(this.letters.map(({ returnOf }) => returnOf));
+    if (returned.values().every((mark) => mark === null)) return;
+    for (const letter of this.letters) {
+      letter.cameBack = this.isQueue && returned.has(copyMark(letter.home.summary.name, positionOf(letter)));
+    }
+  }
+
+  /** Takes in what the journals say now. */
+  async recall(): Promise<void> {
+    for (const [topic, journal] of this.journals) {
+      const journalStates = await journal.recall();
+      for (const letter of this.letters) {
+        if (letter.home === topic)
+          letter.journalState = journalStates.size === 0 ? undefined : journalStates.get(journalId(letter));
+      }
+    }
+  }
+
+  async records(letters: readonly Letter[]): Promise<PackedRecord[]> {
+    const bodies = await this.bodies.read(letters);
+    return letters.map(({ offset, time }, index) => new PackedRecord(bodies[index]!, offset, time));
+  }
+
+  schemaOf(topic: Topic, version: string | null): SchemaRef | null {
+    if (version === null) return null;
+    if (!this.#schemas.has(topic)) this.#schemas.set(topic, new Map());
+    const versions = this.#schemas.get(topic)!;
+    if (!versions.has(version)) versions.set(version, { topic, version });
+    return versions.get(version)!;
+  }
+
+  /** A plan can outlast the view that it was made from. Each `retain` needs a `close` of its own. */
+  retain(): void {
+    this.#users++;
+  }
+
+  async close(): Promise<void> {
+    if (--this.#users === 0) await this.bodies.close();
+  }
+
+  #index({ partRange: { topic, part }, records }: Records, start: number, presumed: string | null): void {
+    const conventions = conventionsOf(topic);
+    let at = start;
+    for (const record of records) {
+      const facts = readLetter(conventions, record)?.facts;
+      if (!facts && this.isQueue && isUnrelated(topic, record)) {
+        at += record.bytes.length;
+        continue;
+      }
+      // A message that a search found, and that no convention explains, is its own original.
+      const isOwn = !this.isQueue && !facts?.origin;
+      const origin = isOwn ? { topic: topic.summary.name, part: part.id, offset: record.offset } : facts?.origin;
+      const isPointer = !isOwn && facts?.body === 'pointer';
+      if (!isPointer) for (const [name] of record.headers) this.headerNames.add(name);
+      this.letters.push({
+        home: topic,
+        part: part.id,
+        offset: record.offset,
+        time: record.publishedAt,
+        isPointer,
+        consumer: this.#shared(facts?.consumer),
+        reason: this.#shared(facts?.reason),
+        attempts: facts?.attempts ?? null,
+        returnOf: isOwn ? null : headerText(record, REPLAY_HEADER),
+        source: this.#shared(origin?.topic ?? presumed),
+        originOffset: origin?.offset ?? null,
+        originPart: this.#shared(origin?.part),
+        originTime: isOwn ? record.publishedAt : null,
+        original: isOwn ? 'found' : null,
+        key: isPointer ? null : this.#shared(record.orderedBy),
+        schema: this.schemaOf(topic, record.schemaVersion),
+        schemaAssumed: false,
+        at,
+        size: record.bytes.length,
+        journalState: undefined,
+        cameBack: false,
+      });
+      at += record.bytes.length;
+    }
+  }
+
+  /** Letters repeat a few sources, consumers and reasons, which are kept once each. */
+  #shared(text: string | null | undefined): string | null {
+    if (text === null || text === undefined) return null;
+    const known = this.#texts.get(text);
+    if (known === undefined) this.#texts.set(text, text);
+    return known ?? text;
+  }
+}

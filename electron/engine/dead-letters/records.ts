@@ -1,0 +1,77 @@
+import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import type { Convention, LetterFacts } from '../../brokers/dead-letters.ts';
+import { failedRange, reasonFor } from '../scan/holes.ts';
+import type { RangeReader } from '../scan/range-reader.ts';
+import { isEmpty } from '../scan/part-range.ts';
+import type { PartRange } from '../scan/part-range.ts';
+import type { Hit } from '../scan/task.ts';
+import { PackedRecord } from '../scan/filter/packed.ts';
+
+export interface Records {
+  partRange: PartRange;
+  /** The records' bytes, one after another. */
+  bytes: Buffer;
+  records: PackedRecord[];
+  /** The size of the range that they came from, as `PartLog.measure` gives it. */
+  units: number;
+}
+
+export function toRecords(hits: Hit<'packed' | 'envelope'>[]): Pick<Records, 'bytes' | 'records'> {
+  const bytes = Buffer.allocUnsafe(hits.reduce((sum, { message }) => sum + message.length, 0));
+  let at = 0;
+  const records = hits.map(({ offset, message }) => {
+    const start = at;
+    at += bytes.write(message, at, 'latin1');
+    return new PackedRecord(bytes.subarray(start, at), offset);
+  });
+  return { bytes, records };
+}
+
+/**
+ * One part after another, parents first, for readers that need no order by time. What it leaves out is in the reader's
+ * coverage. If the reader reports holes, a part that fails is one, unless every part fails.
+ */
+export async function* readRecords(
+  reader: RangeReader<'packed' | 'envelope'>,
+  partRanges: PartRange[],
+  signal: AbortSignal,
+): AsyncGenerator<Records> {
+  const { progress } = reader;
+  let unfailed = partRanges.filter(({ excluded }) => !excluded).length;
+  for (const partRange of partRanges) progress.admit(partRange);
+  for (const partRange of partRanges.filter((each) => !isEmpty(each))) {
+    let { from } = partRange;
+    try {
+      for await (const run of reader.forward(partRange, signal)) {
+        progress.count(partRange, run);
+        from = run.to;
+        yield { partRange, units: run.units, ...toRecords(run.hits) };
+      }
+    } catch (error) {
+      const reason = reasonFor(error);
+      if (signal.aborted || !reader.reportsHoles || !reason || (reason !== 'removed' && --unfailed === 0)) throw error;
+      progress.holes.add(failedRange({ ...partRange, from }, reason, error));
+    }
+  }
+  progress.finished = true;
+}
+
+export function conventionsOf(topic: Topic): readonly Convention[] {
+  return offered(topic, 'deadLetters')?.conventions ?? [];
+}
+
+export function isUnrelated(topic: Topic, record: PackedRecord): boolean {
+  return offered(topic, 'deadLetters')?.isUnrelated?.(record) ?? false;
+}
+
+export function readLetter(
+  conventions: readonly Convention[],
+  record: PackedRecord,
+): { convention: Convention; facts: LetterFacts } | undefined {
+  for (const convention of conventions) {
+    const facts = convention.read(record);
+    if (facts) return { convention, facts };
+  }
+  return undefined;
+}

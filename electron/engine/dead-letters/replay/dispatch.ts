@@ -1,0 +1,114 @@
+import { Notifier, scope, sleep } from '../../../async/flow.ts';
+import { murmur3 } from '../../../codecs/murmur3.ts';
+import type { JobControl } from '../../writes/change.ts';
+import { inChunks } from '../body-file.ts';
+import type { Letter } from '../letter.ts';
+import { OrderedSender } from './ordered-sender.ts';
+import type { LetterResult, PendingSend, SendContext } from './ordered-sender.ts';
+
+const SENDERS = 4;
+const QUEUED_LETTERS = 1000;
+const QUEUED_BYTES = 2 * 1024 * 1024;
+/** A key's letters go one at a time, so more of them would put off the batch's commit, and a pause with it. */
+const MAX_OF_ONE_KEY = 25;
+const PACED_STEPS_PER_SECOND = 10;
+
+/** A sender's next letters. Whoever fills it waits while it is full. */
+class SendQueue {
+  readonly #capacity: number;
+  #pendingSends: PendingSend[] = [];
+  #bytes = 0;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  get isFull(): boolean {
+    return this.#pendingSends.length >= this.#capacity || this.#bytes >= QUEUED_BYTES;
+  }
+
+  put(pendingSend: PendingSend): void {
+    this.#pendingSends.push(pendingSend);
+    this.#bytes += pendingSend.letter.size;
+  }
+
+  /** As many from the front as make a batch: of one topic, and not too many of one key. */
+  take(): PendingSend[] {
+    const counts = new Map<string | null, number>();
+    const end = this.#pendingSends.findIndex(({ letter: { key, home } }) => {
+      const count = key === null ? 0 : (counts.get(key) ?? 0) + 1;
+      counts.set(key, count);
+      return count > MAX_OF_ONE_KEY || home !== this.#pendingSends[0]!.letter.home;
+    });
+    const batch = this.#pendingSends.splice(0, end < 0 ? Infinity : end);
+    for (const { letter } of batch) this.#bytes -= letter.size;
+    return batch;
+  }
+}
+
+/** Routes letters by key to parallel senders. Their queues are bounded, so a slow target slows the reading. */
+export async function dispatch(
+  letters: Letter[],
+  route: Omit<SendContext, 'signal'>,
+  rate: number | undefined,
+  job: Pick<JobControl, 'signal'> & { report(results: LetterResult[]): Promise<void> },
+): Promise<void> {
+  using running = scope(job.signal);
+  const { signal } = running;
+  const step = Math.min(QUEUED_LETTERS, Math.ceil((rate ?? Infinity) / PACED_STEPS_PER_SECOND));
+  const sendQueues = Array.from({ length: SENDERS }, () => new SendQueue(step));
+  const [filled, emptied] = [new Notifier(), new Notifier()];
+  for (const notifier of [filled, emptied]) signal.addEventListener('abort', notifier.notify);
+  const shared: SendContext = { ...route, signal };
+  let isSorted = false;
+
+  async function sort(): Promise<void> {
+    let turn = 0;
+    let dueAt = 0;
+    for (const chunk of inChunks(letters, step)) {
+      if (rate !== undefined) {
+        await sleep(Math.max(0, dueAt - Date.now()), signal);
+        dueAt = Math.max(dueAt, Date.now()) + (chunk.length * 1000) / rate;
+      }
+      for (const [index, record] of (await route.messageSet.records(chunk)).entries()) {
+        const letter = chunk[index]!;
+        const hash = letter.key === null ? turn++ : murmur3(record.key ?? record.orderingKey!);
+        const sendQueue = sendQueues[hash % SENDERS]!;
+        while (sendQueue.isFull) {
+          signal.throwIfAborted();
+          filled.notify();
+          await emptied.wait();
+        }
+        sendQueue.put({ letter, record });
+      }
+      filled.notify();
+      signal.throwIfAborted();
+    }
+    isSorted = true;
+    filled.notify();
+  }
+
+  async function carry(sendQueue: SendQueue): Promise<void> {
+    const sender = new OrderedSender(shared);
+    while (!signal.aborted) {
+      const batch = sendQueue.take();
+      if (batch.length === 0 && isSorted) return;
+      if (batch.length === 0) {
+        await filled.wait();
+        continue;
+      }
+      emptied.notify();
+      await job.report(await sender.deliver(batch));
+    }
+  }
+
+  // Every sender must have committed its batch before the job ends, whichever of them fails first.
+  const errors: unknown[] = [];
+  const stop = (error: unknown): void => {
+    errors.push(error);
+    running.abort();
+  };
+  await Promise.all([sort(), ...sendQueues.map(carry)].map((task) => task.catch(stop)));
+  job.signal.throwIfAborted();
+  if (errors.length > 0) throw errors[0];
+}

@@ -1,0 +1,214 @@
+import { REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
+import type { ReplayPreview, SupersededLetter } from '../../../../shared/model/dead-letter.ts';
+import { fromFailure, toFailure } from '../../../../shared/model/errors.ts';
+import type { Failure } from '../../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../../shared/model/message.ts';
+import { offered } from '../../../brokers/adapter.ts';
+import type { RawRecord } from '../../../brokers/block.ts';
+import { counted } from '../../text/words.ts';
+import type { Change } from '../../writes/change.ts';
+import { required } from '../../connections/capabilities.ts';
+import { inChunks } from '../body-file.ts';
+import { examineAll } from '../examine.ts';
+import { positionOf, statusOf } from '../letter.ts';
+import type { Letter } from '../letter.ts';
+import { compose, NEWER_MESSAGES_READ } from './replay-plan.ts';
+import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
+import { repeatsIn } from './order.ts';
+import { withContent } from './rewrite.ts';
+
+const SAMPLES = 3;
+const SUPERSEDED_LISTED = 100;
+
+export function letterCount(count: number): string {
+  return counted(count, 'letter');
+}
+
+/** Composes every copy that could go wrong, and keeps none. */
+async function dryRun(draft: ReplayPlan, signal: AbortSignal): Promise<Map<Letter, Failure>> {
+  const { messageSet, rewriter } = draft;
+  const failures = new Map<Letter, Failure>();
+  for (const targetBatch of draft.targetBatches) {
+    const isOtherCluster = targetBatch.target.name.cluster !== messageSet.scanContext.connection.cluster;
+    // Where messages have subjects, the target must take each one.
+    const mayRefuseLetters = isOtherCluster || !('absent' in targetBatch.target.topic.capabilities.subjects);
+    const doubtful = targetBatch.letters.filter(
+      (letter) => rewriter.changesValues || mayRefuseLetters || letter.original !== 'found',
+    );
+    for (const chunk of inChunks(doubtful)) {
+      signal.throwIfAborted();
+      for (const [index, record] of (await messageSet.records(chunk)).entries()) {
+        const letter = chunk[index]!;
+        try {
+          const message = required(targetBatch.target.topic, 'publish').objection(
+            compose(draft, targetBatch, { letter, record }),
+          );
+          if (message !== undefined) failures.set(letter, { code: 'INVALID_INPUT', message });
+        } catch (error) {
+          failures.set(letter, toFailure(error));
+        }
+      }
+    }
+  }
+  return failures;
+}
+
+async function samplesOf(draft: ReplayPlan, letters: Letter[], signal: AbortSignal): Promise<ReplayPreview['samples']> {
+  const { messageSet, rewriter, options } = draft;
+  const rewrite = (letter: Letter, record: RawRecord): RawRecord =>
+    withContent(record, rewriter.copyOf(letter, record));
+  // A change can lie anywhere in a value, so one that is changed is shown whole.
+  const isSmall = options.edit !== undefined || letters.every(({ size }) => size <= 64 * 1024);
+  const selection = { criteria: {}, shape: isSmall ? ('whole' as const) : ('row' as const) };
+  const before = await examineAll(messageSet, letters, selection, signal);
+  const after = await examineAll(messageSet, letters, { ...selection, rewrite }, signal);
+  const uncut = { valueSize: null, truncated: false };
+  return before.matches.map(({ message }, index) => ({
+    before: { ...uncut, ...message },
+    after: { ...uncut, ...after.matches[index]!.message },
+  }));
+}
+
+async function targetWarnings(
+  { messageSet }: ReplayPlan,
+  targetBatch: TargetBatch,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const { target, letters, targetHasSchemas } = targetBatch;
+  const { topic } = target.name;
+  const sampling = offered(target.topic, 'stats')?.sample(signal);
+  const names = (await sampling?.catch(() => undefined))?.subscriptions.map(({ name }) => name);
+  const failedIn = new Set(letters.map(({ consumer }) => consumer));
+  const others = names?.filter((name) => failedIn.size > 1 || !failedIn.has(name)) ?? [];
+  const among = others.length > 0 ? `, among them ${others.slice(0, 10).join(', ')}` : '';
+  const bare = targetHasSchemas ? letters.filter(({ schema }) => !schema).length : 0;
+  const isOwnQueue = messageSet.isQueue && letters[0]!.home.summary.name === topic;
+  return [
+    `A replay is a new publish: every other subscription of ${topic} gets these messages too${among}.`,
+    ...required(target.topic, 'publish').caveats,
+    ...(bare > 0 ? [`${topic} has a schema, and ${letterCount(bare)} will be sent without one.`] : []),
+    ...(isOwnQueue ? ['The target has the name of the queue itself.'] : []),
+  ];
+}
+
+export function listSuperseded({ supersession }: ReplayPlan, letters: Letter[]): SupersededLetter[] {
+  return letters.slice(0, SUPERSEDED_LISTED).map((letter) => {
+    const newer = supersession!.newer.get(letter)!;
+    return {
+      position: positionOf(letter),
+      key: Buffer.from(letter.key ?? '', 'latin1').toString(),
+      newer: {
+        topic: letter.source!,
+        position: positionOf(newer),
+        publishedAt: newer.time === NO_TIME ? null : (new Date(newer.time).toJSON() ?? ''),
+      },
+    };
+  });
+}
+
+function warningsOf(
+  draft: ReplayPlan,
+  { counts }: ReplayPreview,
+  due: Letter[],
+  failure: Failure | undefined,
+): string[] {
+  const { options, supersession, filterErrors } = draft;
+  const assumed = due.filter(({ schemaAssumed }) => schemaAssumed);
+  const limit = NEWER_MESSAGES_READ.toLocaleString('en');
+  const warnings = [
+    options.superseded === 'send' &&
+      counts.superseded > 0 &&
+      `For ${letterCount(counts.superseded)}, the key has had a newer message since. A replay makes the old value the newest again.`,
+    due.length > 0 &&
+      supersession?.complete === false &&
+      `Not every newer message was seen: a source is gone, could not be read in full, or has had over ${limit} since.`,
+    counts.repeated > 0 &&
+      `Some messages were dead-lettered more than once, so ${letterCount(counts.repeated)} will repeat another, unless you send each original once.`,
+    counts.unconfirmed > 0 &&
+      `An earlier replay left ${letterCount(counts.unconfirmed)} unconfirmed. Weir looks in the target first, and sends only what is not there.`,
+    counts.unknown > 0 &&
+      (options.unknown === 'ask' && !options.again
+        ? `${letterCount(counts.unknown)} may have been sent before, and the target cannot tell. Until you choose to send or skip them, their keys are held back.`
+        : `${letterCount(counts.unknown)} may have been sent before, and will be sent again.`),
+    failure && `${letterCount(counts.unsendable)} will fail, and hold back their keys. The first: ${failure.message}`,
+    assumed[0] &&
+      `For ${letterCount(assumed.length)} without an original, schema version ${assumed[0].schema?.version} is assumed.`,
+    filterErrors > 0 &&
+      `A filter failed on ${letterCount(filterErrors)}, as it does where a field is missing. They are left out.`,
+  ];
+  return warnings.filter((warning) => typeof warning === 'string');
+}
+
+function factsOf({ messageSet, options }: ReplayPlan, preview: ReplayPreview): Change['facts'] {
+  const { counts, skipped, targets, headersRemoved, headersAdded } = preview;
+  const elsewhere = (name: string): string =>
+    name === messageSet.scanContext.connection.profile.name ? '' : ` on ${name}`;
+  const afterwards = options.acknowledge
+    ? `acknowledged on ${options.acknowledge} once they are sent`
+    : 'left in place';
+  const facts: (Change['facts'][number] | false)[] = [
+    ['From', messageSet.topics.map(({ summary }) => summary.name).join(', ')],
+    ...targets.map(({ connection, topic, count }): [string, string] => [
+      'To',
+      topic + elsewhere(connection) + (targets.length > 1 ? ` (${letterCount(count)})` : ''),
+    ]),
+    options.subject !== undefined && ['Subject', options.subject],
+    ['To send', `${counts.toSend.toLocaleString('en')} of ${letterCount(counts.chosen)} chosen`],
+    ...skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
+    ['Headers removed', headersRemoved.join(', ') || 'none'],
+    ['Headers added', headersAdded.join(', ') || 'none'],
+    options.rate !== undefined && ['Rate', `at most ${options.rate.toLocaleString('en')} a second`],
+    ['The letters are', afterwards],
+  ];
+  return facts.filter((fact) => fact !== false);
+}
+
+export async function previewOf(
+  draft: ReplayPlan,
+  signal: AbortSignal,
+): Promise<Pick<Change<ReplayPreview>, 'facts' | 'warnings' | 'detail'>> {
+  const { messageSet, targetBatches, options, rewriter, skipped, supersession } = draft;
+  const due = targetBatches.flatMap(({ letters }) => letters);
+  const failures = await dryRun(draft, signal);
+  const [failure] = failures.values();
+  if (failure && rewriter.changesValues && failures.size === due.length) throw fromFailure(failure);
+  const superseded = (options.superseded === 'skip' ? [...skipped.keys()] : due).filter((letter) =>
+    supersession?.newer.has(letter),
+  );
+  const withStatus = (status: string): number => due.filter((letter) => statusOf(letter) === status).length;
+  const lastStepOn = new Map(
+    options.steps.flatMap((step) => ('name' in step ? [[step.name, step.kind] as const] : [])),
+  );
+  const sendable = due.values().filter((letter) => !failures.has(letter));
+  const [samples, ofTargets] = await Promise.all([
+    samplesOf(draft, sendable.take(SAMPLES).toArray(), signal),
+    Promise.all(targetBatches.map((targetBatch) => targetWarnings(draft, targetBatch, signal))),
+  ]);
+  const isMarked = !targetBatches.some(({ target }) => required(target.topic, 'publish').unmarked);
+  const detail: ReplayPreview = {
+    counts: {
+      chosen: draft.chosen.length,
+      toSend: due.length,
+      superseded: superseded.length,
+      repeated: repeatsIn(due).size,
+      unconfirmed: withStatus('unconfirmed'),
+      unknown: withStatus('unknown'),
+      unsendable: failures.size,
+    },
+    skipped: [...Map.groupBy(skipped.values(), (reason) => reason)].map(([reason, all]) => [reason, all.length]),
+    targets: targetBatches.map(({ target: { name }, letters }) => {
+      return { connection: name.connection, topic: name.topic, count: letters.length };
+    }),
+    headersRemoved: [...messageSet.headerNames]
+      .filter((name) => rewriter.removes(name) || lastStepOn.get(name) === 'removeHeader')
+      .sort(),
+    headersAdded: [
+      ...lastStepOn.keys().filter((name) => lastStepOn.get(name) === 'setHeader'),
+      ...(isMarked ? [REPLAY_HEADER] : []),
+    ],
+    samples,
+    superseded: listSuperseded(draft, superseded),
+  };
+  const warnings = [...messageSet.omissions(), ...ofTargets.flat(), ...warningsOf(draft, detail, due, failure)];
+  return { facts: factsOf(draft, detail), warnings, detail };
+}

@@ -1,0 +1,155 @@
+import type { ItemResult } from '../../../../shared/model/change.ts';
+import type { LetterChoice, ReplayOptions, ReplayPreview } from '../../../../shared/model/dead-letter.ts';
+import { hasCode, toFailure } from '../../../../shared/model/errors.ts';
+import { sleep } from '../../../async/flow.ts';
+import { offered } from '../../../brokers/adapter.ts';
+import type { Redrive } from '../../../brokers/dead-letters.ts';
+import type { Change, ChangeResult, JobControl } from '../../writes/change.ts';
+import { inChunks } from '../body-file.ts';
+import { itemOf, journalId } from '../letter.ts';
+import type { Letter, Newer } from '../letter.ts';
+import type { MessageSet } from '../message-set.ts';
+import { buildReplayPlan } from './replay-plan.ts';
+import type { ReplayPlan } from './replay-plan.ts';
+import { letterCount, listSuperseded } from './preview.ts';
+import { leaseOf } from './settle.ts';
+
+const LETTERS_PER_STEP = 500;
+const PACED_STEPS_PER_SECOND = 10;
+/** A step that has begun is seen through, so that its letters get their outcomes. */
+const UNINTERRUPTED = new AbortController().signal;
+
+/** The queue's own way of handing letters back, unless the replay sends them elsewhere or changes them. */
+export function redriveFor(messageSet: MessageSet, options: ReplayOptions): Redrive | undefined {
+  const { topic, targetConnection, edit, subject, steps, acknowledge } = options;
+  const isPlain = [topic, targetConnection, edit, subject, acknowledge].every((option) => option === undefined);
+  if (!messageSet.isQueue || !isPlain || steps.some(({ kind }) => kind !== 'filter')) return undefined;
+  return offered(messageSet.topics[0]!, 'deadLetters')?.redrive;
+}
+
+async function findNewer(redrive: Redrive, letters: Letter[], signal: AbortSignal): Promise<Map<Letter, Newer>> {
+  const newer = new Map<Letter, Newer>();
+  for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
+    const heads = await redrive.superseded(
+      chunk.map(({ offset }) => offset),
+      signal,
+    );
+    for (const letter of chunk) {
+      const head = heads.get(letter.offset);
+      if (head) newer.set(letter, { ...head, part: letter.part });
+    }
+  }
+  return newer;
+}
+
+async function step(
+  { messageSet, targetBatches }: ReplayPlan,
+  redrive: Redrive,
+  letters: Letter[],
+  job: JobControl,
+): Promise<number> {
+  let revived: Set<string>;
+  try {
+    revived = new Set(
+      await redrive.apply(
+        letters.map(({ offset }) => offset),
+        UNINTERRUPTED,
+      ),
+    );
+  } catch (error) {
+    const outcome = hasCode(error, 'CONNECTION_LOST') ? 'unknown' : 'failed';
+    await job.report(letters.map((letter) => ({ ...itemOf(letter), outcome, error: toFailure(error) })));
+    throw error;
+  }
+  const sent = letters.filter(({ offset }) => revived.has(offset));
+  const fact = { state: 'sent' as const, at: Date.now(), target: targetBatches[0]!.target.name };
+  await messageSet.journals.get(messageSet.topics[0]!)!.commit([{ fact, letters: sent.map(journalId) }]);
+  const resultOf = (letter: Letter): ItemResult =>
+    revived.has(letter.offset)
+      ? { ...itemOf(letter), outcome: 'sent', position: itemOf(letter).item }
+      : { ...itemOf(letter), outcome: 'skipped', reason: 'No longer dead' };
+  await job.report(letters.map(resultOf));
+  return sent.length;
+}
+
+async function carryOut(draft: ReplayPlan, redrive: Redrive, due: Letter[], job: JobControl): Promise<ChangeResult> {
+  const { skipped, options } = draft;
+  for (const letters of inChunks(skipped.keys())) {
+    await job.report(
+      letters.map((letter) => ({ ...itemOf(letter), outcome: 'skipped', reason: skipped.get(letter)! })),
+    );
+  }
+  const rate = options.rate ?? Infinity;
+  let [sent, dueAt] = [0, 0];
+  for (const letters of inChunks(due, Math.min(LETTERS_PER_STEP, Math.ceil(rate / PACED_STEPS_PER_SECOND)))) {
+    await sleep(Math.max(0, dueAt - Date.now()), job.signal);
+    dueAt = Date.now() + (letters.length * 1000) / rate;
+    sent += await step(draft, redrive, letters, job);
+  }
+  return { note: `Handed ${letterCount(sent)} back to ${redrive.consumer}.` };
+}
+
+export async function planRedrive(
+  messageSet: MessageSet,
+  redrive: Redrive,
+  choice: LetterChoice,
+  options: ReplayOptions,
+  signal: AbortSignal,
+): Promise<Change<ReplayPreview>> {
+  // The broker's own heads say what is superseded, and the limit counts only what is left after that.
+  const chosenAs = { ...options, superseded: 'unchecked' as const, limit: undefined };
+  const draft = await buildReplayPlan(messageSet, messageSet.scanContext, choice, chosenAs, signal);
+  const { chosen, skipped, targetBatches, filterErrors } = draft;
+  const candidates = targetBatches.flatMap(({ letters }) => letters);
+  const newer = await findNewer(redrive, options.superseded === 'unchecked' ? [] : candidates, signal);
+  for (const letter of candidates) {
+    if (letter.original === 'gone') skipped.set(letter, 'Its message is gone');
+    else if (options.superseded === 'skip' && newer.has(letter)) skipped.set(letter, 'Superseded');
+  }
+  const due = candidates.filter((letter) => !skipped.has(letter)).slice(0, options.limit);
+  const superseded = (options.superseded === 'skip' ? candidates : due).filter((letter) => newer.has(letter));
+  const { connection } = messageSet.scanContext;
+  const queue = messageSet.topics[0]!.summary.name;
+  const counts = { chosen: chosen.length, toSend: due.length, superseded: superseded.length };
+  const detail: ReplayPreview = {
+    counts: { ...counts, repeated: 0, unconfirmed: 0, unknown: 0, unsendable: 0 },
+    skipped: [...Map.groupBy(skipped.values(), String)].map(([reason, all]) => [reason, all.length]),
+    targets: targetBatches.map(({ target }) => ({
+      connection: target.name.connection,
+      topic: target.name.topic,
+      count: due.length,
+    })),
+    headersRemoved: [],
+    headersAdded: [],
+    samples: [],
+    superseded: listSuperseded({ ...draft, supersession: { newer, complete: true } }, superseded),
+  };
+  const warnings = [
+    ...messageSet.omissions(),
+    ...redrive.caveats,
+    options.superseded === 'send' &&
+      superseded.length > 0 &&
+      `For ${letterCount(superseded.length)}, the key has another head by now. The old value may be delivered after the newer one.`,
+    filterErrors > 0 && `A filter failed on ${letterCount(filterErrors)}, which are left out.`,
+  ];
+  messageSet.retain();
+  return {
+    title: `Redrive ${letterCount(due.length)} to ${redrive.consumer}`,
+    connection,
+    topic: targetBatches[0]?.target.name.topic ?? queue,
+    facts: [
+      ['From', queue],
+      ['To', `${redrive.consumer} alone. No new message is written`],
+      ['To send', `${due.length.toLocaleString('en')} of ${letterCount(chosen.length)} chosen`],
+      ...detail.skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
+      ['The letters are', 'made ready again, with their attempts counted from zero'],
+    ],
+    detail,
+    total: due.length + skipped.size,
+    warnings: warnings.filter((warning) => warning !== false),
+    unsupported: redrive.unsupported,
+    ...leaseOf(messageSet),
+    apply: (job) => carryOut(draft, redrive, due, job),
+    dispose: () => messageSet.close(),
+  };
+}

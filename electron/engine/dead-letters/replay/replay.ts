@@ -1,0 +1,154 @@
+import type { LetterChoice, ReplayOptions, ReplayPreview } from '../../../../shared/model/dead-letter.ts';
+import type { Connections } from '../../connections/connections.ts';
+import type { Change, ChangeResult, JobControl } from '../../writes/change.ts';
+import { required } from '../../connections/capabilities.ts';
+import { inChunks } from '../body-file.ts';
+import type { TargetName } from '../journal.ts';
+import { isReplayed, itemOf, journalId } from '../letter.ts';
+import type { Letter } from '../letter.ts';
+import type { MessageSet } from '../message-set.ts';
+import { topicIfAny } from '../queues.ts';
+import { OUTAGE_MS, RetryBudget } from '../../scan/retry-budget.ts';
+import { dispatch } from './dispatch.ts';
+import { resendRisk, buildReplayPlan, compose, reasonToSkip } from './replay-plan.ts';
+import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
+import { letterCount, previewOf } from './preview.ts';
+import { recover } from './recover.ts';
+import { planRedrive, redriveFor } from './redrive.ts';
+import { acknowledge, leaseOf, subscriptionExists } from './settle.ts';
+import { ReplayTarget } from './target.ts';
+
+/** The later the watermark, the less there is to read after a crash, and the likelier it is to be there still. */
+const WATERMARK_LIFE_MS = 5000;
+
+/** An interrupted replay may have used another connection, or a URL that has another name by now. */
+async function reach(
+  draft: ReplayPlan,
+  all: Connections,
+  name: TargetName,
+  signal: AbortSignal,
+): Promise<ReplayTarget | null> {
+  const { scanContext } = draft.messageSet;
+  const open = [...draft.targetBatches.map(({ target }) => target.scanContext.connection), scanContext.connection];
+  const connection =
+    open.find(({ cluster }) => cluster === name.cluster) ?? (await all.open(name.connection).catch(() => undefined));
+  if (connection?.cluster !== name.cluster) return null;
+  const topic = await topicIfAny(connection, name.topic, signal);
+  return topic ? new ReplayTarget({ ...scanContext, connection }, topic) : null;
+}
+
+async function sendTargetBatch(
+  draft: ReplayPlan,
+  targetBatch: TargetBatch,
+  letters: Letter[],
+  job: JobControl,
+): Promise<void> {
+  const { target } = targetBatch;
+  const { signal } = job;
+  let watermark = await new RetryBudget(() => OUTAGE_MS).persist(() => target.watermark(signal), signal);
+  let askedAt = Date.now();
+  await using publisher = required(target.topic, 'publish').open({ sendTimeoutMs: OUTAGE_MS, repeatLost: false });
+  const route = {
+    messageSet: draft.messageSet,
+    target,
+    publisher,
+    silence: undefined,
+    compose: compose.bind(null, draft, targetBatch),
+    doubt: (letter: Letter) => resendRisk(letter, draft.options),
+    watermark() {
+      if (Date.now() - askedAt > WATERMARK_LIFE_MS) {
+        askedAt = Date.now();
+        // An older one is as right, so nothing waits for this.
+        target.watermark(signal).then((fresh) => (watermark = fresh), Boolean);
+      }
+      return watermark;
+    },
+  };
+  await dispatch(letters, route, draft.options.rate, job);
+}
+
+async function carryOut(draft: ReplayPlan, connections: Connections, job: JobControl): Promise<ChangeResult> {
+  const { messageSet, options, targetBatches, skipped } = draft;
+  const { signal } = job;
+  job.note('Checking the journal');
+  const found = await recover(messageSet, (name) => reach(draft, connections, name, signal), signal);
+  await messageSet.recall();
+  job.note(null);
+
+  for (const letter of targetBatches.flatMap(({ letters }) => letters)) {
+    const { outcome } = letter.journalState ?? {};
+    const wasFound = outcome?.state === 'sent' && found.has(journalId(letter));
+    const reason = wasFound ? 'Found in the target' : reasonToSkip(letter, options);
+    if (reason !== undefined) skipped.set(letter, reason);
+  }
+  for (const letters of inChunks(skipped.keys())) {
+    await job.report(
+      letters.map((letter) => ({ ...itemOf(letter), outcome: 'skipped', reason: skipped.get(letter)! })),
+    );
+    signal.throwIfAborted();
+  }
+
+  const counts = { sent: 0, skipped: skipped.size, failed: 0, unknown: 0, done: 0 };
+  const counting: JobControl = {
+    id: job.id,
+    signal,
+    note: (text) => job.note(text),
+    report(results) {
+      for (const { outcome } of results) counts[outcome]++;
+      return job.report(results);
+    },
+  };
+  for (const targetBatch of targetBatches) {
+    const letters = targetBatch.letters.filter((letter) => !skipped.has(letter));
+    if (letters.length > 0) await sendTargetBatch(draft, targetBatch, letters, counting);
+  }
+  const rest = counts.skipped > 0 ? `, and skipped ${counts.skipped.toLocaleString('en')}` : '';
+  const note = `Sent ${letterCount(counts.sent)}${rest}.`;
+  if (options.acknowledge === undefined) return { note };
+
+  job.note(`Acknowledging on ${options.acknowledge}`);
+  await messageSet.recall();
+  const confirmed = draft.chosen.filter(isReplayed);
+  await acknowledge(messageSet, options.acknowledge, confirmed, signal);
+  const acknowledged = confirmed.length;
+  return { note: `${note} Acknowledged ${letterCount(acknowledged)}.`, result: { acknowledged } };
+}
+
+export async function planReplay(
+  messageSet: MessageSet,
+  connections: Connections,
+  choice: LetterChoice,
+  options: ReplayOptions,
+  signal: AbortSignal,
+): Promise<Change<ReplayPreview>> {
+  const redrive = redriveFor(messageSet, options);
+  if (redrive) return planRedrive(messageSet, redrive, choice, options, signal);
+  const own = messageSet.scanContext.connection;
+  const connection = options.targetConnection === undefined ? own : await connections.open(options.targetConnection);
+  const preconditions =
+    options.acknowledge === undefined ? [] : [await subscriptionExists(messageSet, options.acknowledge, signal)];
+  const draft = await buildReplayPlan(messageSet, { ...messageSet.scanContext, connection }, choice, options, signal);
+  const preview = await previewOf(draft, signal);
+  const { toSend } = preview.detail.counts;
+  const [first] = draft.targetBatches;
+  const to =
+    draft.targetBatches.length > 1
+      ? ` to ${draft.targetBatches.length} topics`
+      : first
+        ? ` to ${first.target.topic.summary.shortName}`
+        : '';
+  messageSet.retain();
+  return {
+    ...preview,
+    title: `Replay ${letterCount(toSend)}${to}`,
+    connection,
+    alsoWrites: options.acknowledge === undefined ? [] : [own],
+    topic: first?.target.name.topic ?? messageSet.topics[0]!.summary.name,
+    total: toSend + draft.skipped.size,
+    preconditions,
+    unsupported: first && required(first.target.topic, 'publish').unsupported,
+    ...leaseOf(messageSet),
+    apply: (job) => carryOut(draft, connections, job),
+    dispose: () => messageSet.close(),
+  };
+}

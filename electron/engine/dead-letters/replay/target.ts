@@ -1,0 +1,169 @@
+import { REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
+import type { Cursor } from '../../../../shared/model/message.ts';
+import { compareOffsets, formatPosition, laterOffset, START } from '../../../../shared/model/offset.ts';
+import type { ScanProgress } from '../../../../shared/model/search.ts';
+import type { Layout, Part } from '../../../../shared/model/topic.ts';
+import { mapLimited, sleep } from '../../../async/flow.ts';
+import { offered } from '../../../brokers/adapter.ts';
+import type { Topic } from '../../../brokers/adapter.ts';
+import { headerText } from '../../../brokers/dead-letters.ts';
+import type { TargetName, Watermark } from '../journal.ts';
+import { readRecords } from '../records.ts';
+import { RangeReader } from '../../scan/range-reader.ts';
+import type { ScanContext } from '../../scan/context.ts';
+import { SEALED_END } from '../../scan/part-range.ts';
+import { OUTAGE_MS, RetryBudget } from '../../scan/retry-budget.ts';
+import type { PackedRecord } from '../../scan/filter/packed.ts';
+
+const PARTS_AT_ONCE = 16;
+/** A send whose sender has just died or lost its connection may still be on its way into the log. */
+const SETTLE_MS = 1000;
+
+type Uncertainty = 'unknown' | 'hidden';
+
+export interface CopySearch {
+  /** By mark, the position of each copy that is there. */
+  found: Map<string, string>;
+  /** `unknown` if a copy with this key could have been stored and removed, and `hidden` if it could be out of sight. */
+  verdict(key: string | undefined): 'absent' | Uncertainty;
+}
+
+/** A topic that letters are sent to, and the search in it for copies whose receipt never came. */
+export class ReplayTarget {
+  readonly scanContext: ScanContext;
+  readonly topic: Topic;
+  readonly name: TargetName;
+
+  constructor(scanContext: ScanContext, topic: Topic) {
+    this.scanContext = scanContext;
+    this.topic = topic;
+    const { cluster, profile } = scanContext.connection;
+    this.name = { cluster, connection: profile.name, topic: topic.summary.name };
+  }
+
+  async watermark(signal: AbortSignal): Promise<Watermark> {
+    const at = Date.now();
+    const { parts } = await this.topic.layout(signal);
+    const instances = Object.fromEntries(parts.map(({ id, instance }) => [id, instance]));
+    const watermark: Watermark = { at, ends: {}, floors: {}, instances };
+    await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+      if (part.state === 'sealed') return void (watermark.ends[part.id] = SEALED_END);
+      const [end, floor] = await Promise.all([this.topic.log(part).end(signal), this.#floorOf(part, signal)]);
+      watermark.ends[part.id] = end;
+      watermark.floors[part.id] = floor;
+    });
+    return watermark;
+  }
+
+  /** Looks for the copies with these marks among all that has arrived since the watermark. */
+  look(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
+    return new RetryBudget(() => OUTAGE_MS).persist(() => this.#look(marks, since, signal), signal);
+  }
+
+  async #look(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
+    const { topic } = this;
+    const found = new Map<string, string>();
+    if (offered(topic, 'publish')?.unmarked) return { found, verdict: () => 'unknown' };
+    const cuts = { ...since.ends };
+    const held = new Set<string>();
+    const reader = new RangeReader(this.scanContext, {
+      criteria: { header: { name: REPLAY_HEADER } },
+      shape: 'envelope',
+    });
+    for (let pass = 0; ; pass++) {
+      const before = found.size;
+      const layout = await topic.layout(signal);
+      const parts = layout.parts.filter(({ id }) => since.ends[id] !== SEALED_END);
+      if (parts.some(({ id, instance }) => (since.instances?.[id] ?? instance) !== instance)) {
+        return { found, verdict: () => 'unknown' };
+      }
+      const partRanges = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+        const { end, withheld } = await topic.log(part).extent(signal);
+        if (withheld) held.add(part.id);
+        else held.delete(part.id);
+        return { topic, part, from: cuts[part.id] ?? START, to: end, fixed: part.id in cuts };
+      });
+      for await (const { partRange, records } of readRecords(reader, partRanges, signal)) {
+        for (const record of records) {
+          const mark = headerText(record, REPLAY_HEADER) ?? '';
+          if (marks.has(mark)) found.set(mark, formatPosition(partRange.part.id, record.offset));
+        }
+      }
+      for (const { part, to } of partRanges) cuts[part.id] = laterOffset(to, cuts[part.id] ?? START);
+      if (found.size === marks.size) return { found, verdict: () => 'absent' };
+      if (pass > 0 && found.size === before) {
+        const doubts = this.#doubtsOf(reader.progress.snapshot(), held, since, cuts);
+        return { found, verdict: await this.#evaluate(layout, parts, doubts, since, signal) };
+      }
+      await sleep(SETTLE_MS, signal);
+    }
+  }
+
+  /** By part, what the search itself shows that it has missed. No hole is ever taken for absence. */
+  #doubtsOf(
+    { coverage, parts }: ScanProgress,
+    held: Set<string>,
+    since: Watermark,
+    ends: Cursor,
+  ): Map<string | null, Uncertainty> {
+    const doubts = new Map<string | null, Uncertainty>();
+    for (const { part, scanned } of parts) {
+      const written = offered(this.topic, 'deadLetters')?.writtenBetween?.(since.ends[part] ?? START, ends[part]!);
+      if (scanned < (written ?? 0)) doubts.set(part, 'unknown');
+    }
+    for (const { part, reason } of coverage.holes) {
+      if (doubts.get(part) !== 'hidden') doubts.set(part, reason === 'removed' ? 'unknown' : 'hidden');
+    }
+    for (const part of held) doubts.set(part, 'hidden');
+    return doubts;
+  }
+
+  async #evaluate(
+    layout: Layout,
+    parts: Part[],
+    doubts: Map<string | null, Uncertainty>,
+    since: Watermark,
+    signal: AbortSignal,
+  ): Promise<CopySearch['verdict']> {
+    const capability = offered(this.topic, 'deadLetters');
+    const keptMs = (await capability?.retention(signal).catch(() => undefined))?.keptMs ?? 0;
+    const isRetained = keptMs > Date.now() - since.at;
+    const verdicts = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+      if (await capability?.isHeldBack?.(part.id, signal)) return [part.id, 'hidden'] as const;
+      const doubt = doubts.get(part.id);
+      if (doubt) return [part.id, doubt] as const;
+      return [part.id, isRetained || (await this.#isIntact(part, since, signal)) ? 'absent' : 'unknown'] as const;
+    });
+    const present = new Set(layout.parts.map(({ id }) => id));
+    const written = [
+      ...Object.keys(since.floors),
+      ...parts.flatMap(({ id, parents }) => (id in since.ends ? [] : parents)),
+    ];
+    const lostPart = written.some((id) => !present.has(id));
+    return (key) => {
+      const lineage = key === undefined ? undefined : offered(this.topic, 'keyRouting')?.locate(layout, key).parts;
+      const relevant = verdicts.filter(([id]) => lineage?.includes(id) ?? true).map(([, verdict]) => verdict);
+      if (relevant.includes('hidden')) return 'hidden';
+      return lostPart || relevant.includes('unknown') ? 'unknown' : 'absent';
+    };
+  }
+
+  /** Logs lose their oldest messages first, so a part is whole from its cut if it still has anything before that. */
+  async #isIntact(part: Part, since: Watermark, signal: AbortSignal): Promise<boolean> {
+    const floor = since.floors[part.id] ?? null;
+    if (floor !== null && floor === (await this.#floorOf(part, signal))) return true;
+    const oldest = await this.#oldestOf(part, signal);
+    return oldest !== undefined && compareOffsets(oldest.offset, since.ends[part.id] ?? START) < 0;
+  }
+
+  async #oldestOf(part: Part, signal: AbortSignal): Promise<PackedRecord | undefined> {
+    const reader = new RangeReader(this.scanContext, { criteria: {}, shape: 'envelope' }, { expected: 1 });
+    const partRange = { topic: this.topic, part, from: START, to: SEALED_END };
+    for await (const { records } of readRecords(reader, [partRange], signal)) if (records[0]) return records[0];
+    return undefined;
+  }
+
+  async #floorOf({ id }: Part, signal: AbortSignal): Promise<string | null> {
+    return (await offered(this.topic, 'deadLetters')?.floor?.(id, signal)) ?? null;
+  }
+}

@@ -1,0 +1,151 @@
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { Diagnosis } from '../../../shared/model/finding.ts';
+import { mapLimited } from '../../async/flow.ts';
+import { sampleScope } from '../../async/sample.ts';
+import { byName, presumedSource, topicIfAny } from '../dead-letters/queues.ts';
+import { listTopics } from '../connections/catalog.ts';
+import { TopicHealth } from './topic-health.ts';
+import { listMutes, withMutes } from './mutes.ts';
+import type { FindingsContext } from './observe-contents.ts';
+import { bySeverity, summarise } from './summary.ts';
+
+/** A round asks about this many lively topics, and as many others, however many the cluster has. It takes more where they travel together. */
+export const TOPICS_PER_ROUND = 40;
+const TOPICS_AT_ONCE = 4;
+const MAX_REPORTED = 2000;
+
+/** The health of some topics, and the choice of which to examine next. */
+export class ClusterSampler {
+  readonly healthByTopic = new Map<string, TopicHealth>();
+  /** Those whose messages are to be read on request. */
+  readonly toRead = new Set<TopicHealth>();
+  readonly #scanContext: FindingsContext;
+  readonly #patienceMs: number;
+  #incomplete: string[] = [];
+
+  constructor(scanContext: FindingsContext, patienceMs: number) {
+    this.#scanContext = scanContext;
+    this.#patienceMs = patienceMs;
+  }
+
+  get #topicsAtOnce(): number {
+    return this.#scanContext.connection.adapter.topicsAtOnce ?? TOPICS_AT_ONCE;
+  }
+
+  /** Takes a full or a short name. */
+  async open(name: string, signal: AbortSignal): Promise<TopicHealth> {
+    return this.#healthOf((await this.#scanContext.connection.topic(name, signal)).summary.name);
+  }
+
+  /** Takes in the queues that are named after a topic, since their letters are its failures. */
+  async addQueuesOf({ name }: TopicHealth, signal: AbortSignal): Promise<void> {
+    const { connection } = this.#scanContext;
+    const { adapter } = connection;
+    const { namespace, shortName } = (await connection.topic(name, signal)).summary;
+    // A role that may not list the namespace can still have its topic examined.
+    const listed = await (adapter.listQueues?.(namespace, signal) ?? adapter.listTopics(namespace, signal)).catch(
+      () => [],
+    );
+    const isNamed = (other: string): boolean => byName(adapter.letterConventions ?? [], other)?.role === 'dead';
+    for (const other of listed.filter((one) => one.name !== name && one.shortName.includes(shortName))) {
+      const queue = (adapter.listQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
+      if (queue && (await presumedSource(connection, queue, signal).catch(() => null)) === name)
+        this.#healthOf(other.name);
+    }
+  }
+
+  /** Takes in the topics that there are now. One that is not listed stays if `keep` says so, or the list has gaps. */
+  async list(namespaces: string[] | undefined, keep: TopicHealth | undefined, signal: AbortSignal): Promise<void> {
+    const { connection } = this.#scanContext;
+    const { topics, incomplete } = await listTopics(connection, namespaces, signal);
+    const listQueues = connection.adapter.listQueues?.bind(connection.adapter);
+    const queues = listQueues ? (await listTopics(connection, namespaces, signal, listQueues)).topics : [];
+    const listed = new Set([...topics, ...queues].map(({ name }) => this.#healthOf(name)));
+    this.#incomplete = incomplete;
+    if (incomplete.length > 0) return;
+    for (const topicHealth of this.healthByTopic.values())
+      if (!listed.has(topicHealth) && topicHealth !== keep) this.#drop(topicHealth);
+  }
+
+  /** Those that have waited longest, and at least as long as their kind must. */
+  due(livelyMs: number, quietMs: number): TopicHealth[] {
+    const now = Date.now();
+    const waiting = [...this.healthByTopic.values()]
+      .filter(({ dueSince, isLively }) => now - dueSince >= (isLively ? livelyMs : quietMs))
+      .sort((one, other) => one.dueSince - other.dueSince);
+    return [...Map.groupBy(waiting, ({ isLively }) => isLively).values()].flatMap((kind) =>
+      kind.slice(0, Math.max(TOPICS_PER_ROUND, this.#topicsAtOnce)),
+    );
+  }
+
+  async examine(
+    healthByTopic: TopicHealth[],
+    findStuck: (topicHealth: TopicHealth) => boolean,
+    signal: AbortSignal,
+  ): Promise<void> {
+    using sampling = sampleScope(signal);
+    await mapLimited([...new Set(healthByTopic)], this.#topicsAtOnce, async (topicHealth) => {
+      await topicHealth.examine(this.#patienceMs, findStuck(topicHealth), sampling.signal, signal);
+      if (topicHealth.isGone) this.#drop(topicHealth);
+    });
+  }
+
+  /** Reads the messages of each topic that is waiting for that and has been examined, one at a time. */
+  async readRequested(signal: AbortSignal, onRead?: () => void): Promise<void> {
+    for (const topicHealth of this.toRead) {
+      if (topicHealth.examinedAt === null) continue;
+      await topicHealth.read(true, signal);
+      this.toRead.delete(topicHealth);
+      onRead?.();
+    }
+  }
+
+  async report(): Promise<Diagnosis> {
+    const all = [...this.healthByTopic.values()];
+    const examined = all.filter(({ examinedAt }) => examinedAt !== null);
+    // Without its store Weir still diagnoses, and errs towards showing too much.
+    const mutes = await listMutes(this.#scanContext).catch(() => []);
+    const findings = withMutes(
+      examined.flatMap(({ evaluation }) => evaluation.findings),
+      mutes,
+    ).sort(bySeverity);
+    const unchecked = [
+      ...examined.flatMap(({ evaluation }) => evaluation.unchecked),
+      ...examined.flatMap((topicHealth) => topicHealth.tooEarly(this.#patienceMs)),
+    ];
+    return {
+      at: Date.now(),
+      findings: findings.slice(0, MAX_REPORTED),
+      omitted: Math.max(0, findings.length - MAX_REPORTED),
+      unchecked: unchecked.slice(0, MAX_REPORTED),
+      coverage: {
+        topics: all.length,
+        examined: examined.length,
+        read: examined.filter(({ readAt }) => readAt !== null).length,
+        toRead: this.toRead.size,
+        oldestAt: examined.reduce<number | null>(
+          (oldest, { examinedAt }) => Math.min(oldest ?? Infinity, examinedAt!),
+          null,
+        ),
+        incomplete: this.#incomplete,
+      },
+      ...summarise(examined),
+    };
+  }
+
+  /** Throws for a topic that has been deleted since it was opened. */
+  insistOn({ isGone, name }: TopicHealth): void {
+    if (isGone) throw new WeirError('TOPIC_NOT_FOUND', `The topic ${name} does not exist.`);
+  }
+
+  #healthOf(name: string): TopicHealth {
+    const topicHealth = this.healthByTopic.get(name) ?? new TopicHealth(this.#scanContext, name);
+    this.healthByTopic.set(name, topicHealth);
+    return topicHealth;
+  }
+
+  #drop(topicHealth: TopicHealth): void {
+    this.healthByTopic.delete(topicHealth.name);
+    this.toRead.delete(topicHealth);
+  }
+}

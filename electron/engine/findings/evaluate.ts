@@ -1,0 +1,110 @@
+import { isUnmeasured } from '../../../shared/model/backlog.ts';
+import type { Finding, FindingCode, Unchecked } from '../../../shared/model/finding.ts';
+import type { TopicSummary } from '../../../shared/model/topic.ts';
+import type { Observation } from './observation.ts';
+import { SUSPECTED } from './rule.ts';
+import type { Rule, RuleContext } from './rule.ts';
+import { consumerBlocked, consumerStalled, groupRebalancing, noConsumers } from './rules/consumers.ts';
+import { compactionRevivesKey, deadLetters, dlqUnprotected, hotKey } from './rules/contents.ts';
+import { backlogGrowing } from './rules/growth.ts';
+import {
+  autoscaleBlocked,
+  heldByTransaction,
+  partUnavailable,
+  producerBlocked,
+  underReplicated,
+} from './rules/parts.ts';
+import { positionExpired, retentionWillDrop, segmentUncovered, waitingForParent } from './rules/positions.ts';
+
+export const RULES: Rule[] = [
+  partUnavailable,
+  underReplicated,
+  producerBlocked,
+  segmentUncovered,
+  positionExpired,
+  retentionWillDrop,
+  heldByTransaction,
+  consumerBlocked,
+  consumerStalled,
+  groupRebalancing,
+  noConsumers,
+  backlogGrowing,
+  waitingForParent,
+  deadLetters,
+  dlqUnprotected,
+  autoscaleBlocked,
+  hotKey,
+  compactionRevivesKey,
+];
+
+export interface Evaluation {
+  findings: Finding[];
+  unchecked: Unchecked[];
+  /** The rules that have a suspicion and need more time. */
+  suspected: FindingCode[];
+}
+
+/** A rule keeps those of its `earlier` findings that it cannot check, since nothing says that they are over. */
+export function evaluate(
+  { name: topic, namespace }: Pick<TopicSummary, 'name' | 'namespace'>,
+  { facts, failures, gaps = {}, doubt, unmeasured }: Observation,
+  setting: RuleContext,
+  earlier: Finding[],
+): Evaluation {
+  const findings: Finding[] = [];
+  const suspected: FindingCode[] = [];
+  const failed = new Map<string, FindingCode[]>();
+  const measured = new Set<string | null>(
+    facts.subscriptions?.filter(({ parts }) => !parts.some(isUnmeasured)).map(({ name }) => name),
+  );
+  for (const rule of RULES) {
+    const { code } = rule;
+    const missing = rule.needs.filter((name) => facts[name] === undefined);
+    const verdicts = missing.length > 0 ? [] : rule.evaluate({ ...setting, ...facts });
+    const causes = [
+      missing.map((name) => failures[name]).find((text) => text !== undefined),
+      ...verdicts.map((verdict) => (verdict !== SUSPECTED && 'notChecked' in verdict ? verdict.notChecked : undefined)),
+    ].filter((text) => text !== undefined);
+    const partly = missing.length > 0 ? [] : rule.needs.flatMap((name) => gaps[name] ?? []);
+    for (const reason of new Set([...causes, ...partly])) failed.set(reason, [...(failed.get(reason) ?? []), code]);
+    for (const verdict of verdicts) {
+      if (verdict === SUSPECTED) {
+        if (!suspected.includes(code)) suspected.push(code);
+        continue;
+      }
+      if ('notChecked' in verdict) continue;
+      const { severity, subject = null, plan = null, ...rest } = verdict;
+      const id = JSON.stringify([topic, code, subject]);
+      const since = earlier.find((finding) => finding.id === id)?.since ?? setting.now;
+      findings.push({
+        code,
+        severity,
+        topic,
+        namespace,
+        subject,
+        ...rest,
+        plan,
+        id,
+        since,
+        seenAt: setting.now,
+        muted: false,
+      });
+    }
+    const isOpen = ({ subject }: Finding): boolean =>
+      causes.length > 0 || (partly.length > 0 && !measured.has(subject));
+    const kept = earlier.filter((finding) => finding.code === code && isOpen(finding));
+    findings.push(...kept.filter(({ id }) => !findings.some((finding) => finding.id === id)));
+  }
+  const unchecked: Unchecked[] = [...failed].map(([reason, codes]) => ({
+    topic,
+    codes,
+    reason,
+    early: false,
+    ...(reason === unmeasured?.gap && { subscriptions: unmeasured.subscriptions }),
+  }));
+  if (doubt) {
+    const codes = RULES.filter(({ needs }) => needs.includes('subscriptions')).map(({ code }) => code);
+    unchecked.push({ topic, codes, reason: doubt, early: false, assumed: true });
+  }
+  return { findings, unchecked, suspected };
+}

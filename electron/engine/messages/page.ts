@@ -1,0 +1,78 @@
+import type { ParsedInputOf } from '../../../shared/contract/api.ts';
+import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
+import type { ScanScope } from '../scan/cursors.ts';
+import { RangeReader } from '../scan/range-reader.ts';
+import type { ScanContext } from '../scan/context.ts';
+import type { PartRange } from '../scan/part-range.ts';
+import { Merge } from '../scan/merge.ts';
+import type { Place } from '../scan/place.ts';
+import { cursorFrom, cutRanges, rangesBetween, resolveScope, withExtents } from '../scan/plan.ts';
+import { resolvePlace } from '../scan/resolve-place.ts';
+import { coverTimeRange } from '../scan/time-range.ts';
+
+type PageInput = ParsedInputOf<'messages.page'>;
+
+const EARLIEST: Place = { kind: 'earliest' };
+const LATEST: Place = { kind: 'latest' };
+
+/** The ranges on one side of a place. */
+async function rangesAt(
+  scanContext: ScanContext,
+  scanScope: ScanScope,
+  input: PageInput,
+  text: string,
+  signal: AbortSignal,
+): Promise<PartRange[]> {
+  const place = await resolvePlace(scanContext, scanScope, text, signal);
+  const older = input.direction === 'older';
+  const range = older ? { from: EARLIEST, to: place } : { from: place, to: LATEST };
+  const cut = await cutRanges(scanContext, scanScope, range, { brief: true }, signal);
+  if (place.kind === 'time') {
+    const times = older ? { notAfter: place.time } : { notBefore: place.time };
+    await coverTimeRange(scanContext, withExtents(cut), { ...times, exact: input.exact }, signal);
+  }
+  return cut.map(({ partRange }) => partRange);
+}
+
+/** The ranges from a cursor to the end. What has been removed since the cursor was made is a hole. */
+async function rangesAfter(
+  scanContext: ScanContext,
+  scanScope: ScanScope,
+  cursor: Cursor,
+  signal: AbortSignal,
+): Promise<PartRange[]> {
+  const cut = await cutRanges(scanContext, scanScope, { from: EARLIEST, to: LATEST }, { brief: true }, signal);
+  return cut.map(({ partRange }) => {
+    const from = partRange.excluded ? undefined : cursor[partRange.part.id];
+    return from === undefined ? partRange : { ...partRange, from };
+  });
+}
+
+export async function readPage(scanContext: ScanContext, input: PageInput, signal: AbortSignal): Promise<MessagePage> {
+  const { from, limit, key } = input;
+  const older = input.direction === 'older';
+  const scanScope = await resolveScope(scanContext, input.topic, input, signal);
+  const partRanges =
+    typeof from === 'string'
+      ? await rangesAt(scanContext, scanScope, input, from, signal)
+      : older
+        ? rangesBetween(scanScope, {}, from)
+        : await rangesAfter(scanContext, scanScope, from, signal);
+
+  const reader = new RangeReader(
+    scanContext,
+    { criteria: { key }, shape: 'row' },
+    { expected: limit, reportsHoles: true },
+  );
+  const merge = new Merge(reader, partRanges, older ? 'backward' : 'forward');
+  const rows: MessageRow[] = [];
+  for await (const hits of merge.hits(signal, { limit })) rows.push(...hits.map(({ message }) => message));
+  const edge = older ? 'to' : 'from';
+  return {
+    rows,
+    start: typeof from === 'string' ? cursorFrom(partRanges, edge) : from,
+    next: cursorFrom(merge.remaining(), edge),
+    more: merge.hasMore,
+    coverage: reader.progress.coverage(),
+  };
+}

@@ -1,0 +1,128 @@
+import { mkdtemp, open, rm } from 'node:fs/promises';
+import type { FileHandle } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { messageOf, WeirError } from '../../../shared/model/errors.ts';
+import { draftSchema } from '../../../shared/model/produce.ts';
+import type { MessageDraft } from '../../../shared/model/produce.ts';
+import { MAX_MESSAGE_BYTES } from '../../brokers/block.ts';
+import { isRecord, parseExactJson, toExactJson } from '../../codecs/decoding/decoder.ts';
+import { strictUtf8 } from '../../codecs/decoding/text.ts';
+
+const CHUNK_BYTES = 256 * 1024;
+/** Room for the largest message with its escapes, and decoded a second time. */
+const MAX_LINE_BYTES = 8 * MAX_MESSAGE_BYTES;
+const NEWLINE = 0x0a;
+const FORMAT_HINT = 'Nothing was sent. Each line is one message, as `weir read --json` prints it.';
+/** Fields of an export that say where a message was, and are not sent. */
+const IGNORED = ['part', 'position', 'publishedAt', 'producer', 'transactionId', 'subject', 'cells'];
+const KNOWN = new Set([...Object.keys(draftSchema.shape), ...IGNORED]);
+
+export interface NumberedDraft {
+  line: number;
+  draft: MessageDraft;
+  /** What it has besides the fields of a message. */
+  strayFields: string[];
+}
+
+/** A decoded side that is to be encoded must keep every digit, which JSON.parse does not. */
+function decodedText(record: Record<string, unknown>, text: string, side: 'Key' | 'Value'): string | undefined {
+  const name = `decoded${side}`;
+  if (!Object.hasOwn(record, name)) return undefined;
+  if (Object.hasOwn(record, side.toLowerCase())) return JSON.stringify(record[name]);
+  const exact = parseExactJson(text);
+  return isRecord(exact) ? toExactJson(exact[name] ?? null) : undefined;
+}
+
+function parseLine(bytes: Buffer): Omit<NumberedDraft, 'line'> | undefined {
+  // Trimming also drops a byte-order mark, which joined files have on any line.
+  const text = strictUtf8(bytes)?.trim();
+  if (text === undefined || text.includes('\0')) throw new Error('it is not UTF-8 text. Save the file as UTF-8.');
+  if (text === '') return undefined;
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(text);
+  } catch (error) {
+    throw new Error(`it is not one whole JSON object (${messageOf(error)}).`, { cause: error });
+  }
+  if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed))
+    throw new Error('it is not a JSON object.');
+  const record = parsed as Record<string, unknown>;
+  const strayFields = Object.keys(record).filter((name) => !KNOWN.has(name));
+  const decoded = { decodedKey: decodedText(record, text, 'Key'), decodedValue: decodedText(record, text, 'Value') };
+  const { data: draft, error } = draftSchema.safeParse(Object.assign(record, decoded));
+  if (draft) return { draft, strayFields };
+  const [{ path, message }] = error.issues as [(typeof error.issues)[number]];
+  throw new Error(
+    `"${path.join('.')}" ${message.replace(/^Invalid input:/, 'is wrong:').replace(/^Unrecognized key/, 'has a stray field')}.`,
+  );
+}
+
+/** A private copy of a file of messages, so that what is sent is what was checked, even from a pipe. */
+export class DraftFile {
+  readonly #copy: FileHandle;
+  readonly #label: string;
+
+  private constructor(copy: FileHandle, label: string) {
+    this.#copy = copy;
+    this.#label = label;
+  }
+
+  static async copyOf(path: string, label: string, signal: AbortSignal): Promise<DraftFile> {
+    const folder = await mkdtemp(join(tmpdir(), 'weir-produce-'));
+    // It has no name from the start, so a killed process leaves no messages behind.
+    const copy = await open(join(folder, 'messages'), 'w+', 0o600);
+    await rm(folder, { recursive: true, force: true });
+    try {
+      await using source = await open(path);
+      await copy.writeFile(source.createReadStream({ autoClose: false, highWaterMark: CHUNK_BYTES }), { signal });
+      return new DraftFile(copy, label);
+    } catch (error) {
+      await copy.close();
+      signal.throwIfAborted();
+      throw new WeirError('INVALID_INPUT', `Cannot read ${label}: ${messageOf(error)}`);
+    }
+  }
+
+  /** From the start, in batches. Throws at the first line that is not a message. */
+  async *drafts(): AsyncGenerator<NumberedDraft[]> {
+    let line = 0;
+    for await (const lines of this.#lines()) {
+      yield lines.flatMap((bytes): NumberedDraft[] => {
+        line++;
+        try {
+          if (!bytes) throw new Error(`it is longer than ${MAX_LINE_BYTES / 2 ** 20} MiB.`);
+          const parsed = parseLine(bytes);
+          return parsed ? [{ line, ...parsed }] : [];
+        } catch (error) {
+          throw new WeirError('INVALID_INPUT', `${this.#label}, line ${line}: ${messageOf(error)}`, {
+            hint: FORMAT_HINT,
+          });
+        }
+      });
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#copy.close();
+  }
+
+  /** Null stands for a line that is too long to hold. */
+  async *#lines(): AsyncGenerator<(Buffer | null)[]> {
+    let begun: Buffer[] = [];
+    for (let position = 0; ;) {
+      const { buffer, bytesRead } = await this.#copy.read({ buffer: Buffer.allocUnsafe(CHUNK_BYTES), position });
+      if (bytesRead === 0) return yield [Buffer.concat(begun)];
+      position += bytesRead;
+      const lines: Buffer[] = [];
+      let rest = buffer.subarray(0, bytesRead);
+      for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
+        lines.push(begun.length > 0 ? Buffer.concat([...begun, rest.subarray(0, end)]) : rest.subarray(0, end));
+        begun = [];
+        rest = rest.subarray(end + 1);
+      }
+      if (begun.push(rest) * CHUNK_BYTES > MAX_LINE_BYTES) return yield [null];
+      yield lines;
+    }
+  }
+}

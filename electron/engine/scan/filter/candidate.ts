@@ -1,0 +1,163 @@
+import { hasCode, messageOf, WeirError } from '../../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../../shared/model/message.ts';
+import { formatPosition } from '../../../../shared/model/offset.ts';
+import type { RawRecord } from '../../../brokers/block.ts';
+import { parseExactJson, splitKeyValue, toExactJson } from '../../../codecs/decoding/decoder.ts';
+import type { Decoded } from '../../../codecs/decoding/decoder.ts';
+import { setField } from '../../../codecs/decoding/decoded.ts';
+import { strictUtf8 } from '../../../codecs/decoding/text.ts';
+import type { RecordView } from '../../../codecs/filter/filter.ts';
+import type { RecordCodec } from './codec.ts';
+import { untimed } from './filter-clock.ts';
+
+type KeyOrValue = 'key' | 'value';
+type DecodeResult = { decoded: Decoded } | { error: string };
+
+const JSON_STRUCTURE = /^\s*[[{]/;
+const JSON_VALUE = /^\s*(?:[[{"\d-]|true|false)/;
+
+export interface CandidateSource {
+  topic: string;
+  part: string;
+}
+
+function textOrBytes(bytes: Buffer | null): string | Buffer | null {
+  return bytes && (strictUtf8(bytes) ?? bytes);
+}
+
+function parsedIfJson(text: string, looksLikeJson: RegExp): Decoded {
+  if (text.charCodeAt(0) !== 0x7b && !looksLikeJson.test(text)) return text;
+  try {
+    return parseExactJson(text);
+  } catch (error) {
+    if (hasCode(error, 'LIMIT_EXCEEDED')) throw error;
+    return text;
+  }
+}
+
+/** One record under test. Nothing is decoded until something asks, and then only once. */
+export class Candidate implements RecordView {
+  readonly record: RawRecord;
+  readonly source: CandidateSource;
+  readonly schemaVersion: string | null;
+  readonly codec: RecordCodec;
+  #keyOutcome: DecodeResult | null | undefined;
+  #valueOutcome: DecodeResult | null | undefined;
+  #key: Decoded | undefined;
+  #value: Decoded | undefined;
+
+  constructor(record: RawRecord, source: CandidateSource, schemaVersion: string | undefined, codec: RecordCodec) {
+    this.record = record;
+    this.source = source;
+    this.schemaVersion = schemaVersion ?? null;
+    this.codec = codec;
+  }
+
+  get decodeError(): string | undefined {
+    const key = this.#outcome('key');
+    const value = this.#outcome('value');
+    if (value && 'error' in value) return value.error;
+    return key && 'error' in key ? `Its key: ${key.error}` : undefined;
+  }
+
+  /** Undefined where no schema applies, or where it does not fit. */
+  decodedJson(side: KeyOrValue): string | undefined {
+    const outcome = this.#outcome(side);
+    return outcome && 'decoded' in outcome ? toExactJson(outcome.decoded) : undefined;
+  }
+
+  get reason(): string | null {
+    return this.record.reason ?? null;
+  }
+
+  get topic(): string {
+    return this.source.topic;
+  }
+
+  get part(): string {
+    return this.source.part;
+  }
+
+  get position(): string {
+    return formatPosition(this.source.part, this.record.offset);
+  }
+
+  get publishedAt(): Date {
+    if (this.record.publishedAt === NO_TIME) throw new WeirError('INVALID_INPUT', 'The message has no time.');
+    return new Date(this.record.publishedAt);
+  }
+
+  get eventAt(): Date | null {
+    return this.record.eventAt === null ? null : new Date(this.record.eventAt);
+  }
+
+  get key(): Decoded {
+    return (this.#key ??= untimed(() => this.#forFilter('key')));
+  }
+
+  get value(): Decoded {
+    return (this.#value ??= untimed(() => this.#forFilter('value')));
+  }
+
+  get headers(): RecordView['headers'] {
+    const headers: Record<string, string | Buffer | null> = {};
+    for (const [name, value] of this.record.headers) setField(headers, name, textOrBytes(value));
+    return headers;
+  }
+
+  get state(): string {
+    return this.record.state;
+  }
+
+  get producer(): string | null {
+    return this.record.producer ?? null;
+  }
+
+  get orderingKey(): string | Buffer | null {
+    return textOrBytes(this.record.orderingKey ?? null);
+  }
+
+  get subject(): string | null {
+    return this.record.subject ?? null;
+  }
+
+  get transactionId(): string | null {
+    return this.record.transactionId ?? null;
+  }
+
+  #forFilter(side: KeyOrValue): Decoded {
+    const outcome = this.#outcome(side);
+    if (outcome && 'error' in outcome) throw new WeirError('CORRUPT_DATA', outcome.error);
+    if (outcome && !this.codec.isText[side]) return outcome.decoded;
+    const plain = outcome ? outcome.decoded : textOrBytes(this.#bytes(side));
+    if (typeof plain !== 'string') return plain;
+    // A key such as 42 is text, and so is anything that a schema says is; only a whole structure is taken for JSON.
+    return parsedIfJson(plain, outcome || side === 'key' ? JSON_STRUCTURE : JSON_VALUE);
+  }
+
+  #bytes(side: KeyOrValue): Buffer | null {
+    const { value } = this.record;
+    return this.codec.inlineKey && value ? splitKeyValue(value)[side] : this.record[side];
+  }
+
+  /** Null where there is nothing to decode. */
+  #outcome(side: KeyOrValue): DecodeResult | null {
+    if (side === 'key')
+      return this.#keyOutcome === undefined ? (this.#keyOutcome = this.#decode(side)) : this.#keyOutcome;
+    return this.#valueOutcome === undefined ? (this.#valueOutcome = this.#decode(side)) : this.#valueOutcome;
+  }
+
+  #decode(side: KeyOrValue): DecodeResult | null {
+    const { record, codec } = this;
+    const fault = record.unreadable ?? (record.value === null ? undefined : codec.fault);
+    if (fault !== undefined) return side === 'value' ? { error: fault } : null;
+    const decoder = codec[side];
+    if (!decoder) return null;
+    try {
+      const bytes = this.#bytes(side);
+      return bytes && { decoded: decoder.decode(bytes) };
+    } catch (error) {
+      return { error: messageOf(error) };
+    }
+  }
+}

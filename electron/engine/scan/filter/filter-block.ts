@@ -1,0 +1,168 @@
+import { messageOf } from '../../../../shared/model/errors.ts';
+import { NO_TIME } from '../../../../shared/model/message.ts';
+import type { Batch, Block, Unpacker } from '../../../brokers/block.ts';
+import { compileColumn } from '../../../codecs/filter/filter.ts';
+import type { FilterColumn } from '../../../codecs/filter/filter.ts';
+import { exportLine } from '../export/formats.ts';
+import type { Run, FilterTask } from '../task.ts';
+import { cached } from './cached.ts';
+import { Candidate } from './candidate.ts';
+import { codecFor, isRaw } from './codec.ts';
+import type { RecordCodec } from './codec.ts';
+import { timedColumn } from './filter-clock.ts';
+import { JsonLines } from './json-lines.ts';
+import { matcherFor } from './matcher.ts';
+import type { Matcher } from './matcher.ts';
+import { pack } from './packed.ts';
+import { toMessage, toRow, weightOf } from './present.ts';
+
+const ROW_CELL_LENGTH = 256;
+
+const columnsFor = cached((sources: string[]) =>
+  Promise.all(sources.map(async (source) => timedColumn(await compileColumn(source)))),
+);
+
+class BlockFilter {
+  readonly run: Run;
+  readonly lines: JsonLines | undefined;
+  readonly #task: FilterTask;
+  readonly #matcher: Matcher;
+  readonly #columns: FilterColumn[];
+  /** Every message in the range of time becomes a line, so none need be looked at by itself. */
+  readonly #takesAsStored: boolean;
+  readonly #notBefore: number;
+  readonly #notAfter: number;
+
+  constructor(task: FilterTask, matcher: Matcher, columns: FilterColumn[]) {
+    const { from, to, units } = task.block;
+    const tally = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
+    this.run = { from, to, units, ...tally, hits: [], problems: [], times: null, weight: 0 };
+    this.lines = task.selection.shape === 'jsonBytes' ? new JsonLines(task) : undefined;
+    this.#task = task;
+    this.#matcher = matcher;
+    this.#columns = columns;
+    this.#takesAsStored = this.lines !== undefined && columns.length === 0 && matcher.matchesEverything;
+    this.#notBefore = task.selection.notBefore ?? -Infinity;
+    this.#notAfter = task.selection.notAfter ?? Infinity;
+  }
+
+  /** Notes the times that a scan has covered. False for messages wholly outside its range. */
+  #cover({ earliestTime, latestTime }: Pick<Batch, 'earliestTime' | 'latestTime'>): boolean {
+    if (latestTime === NO_TIME) return this.#notBefore === -Infinity && this.#notAfter === Infinity;
+    if (latestTime < this.#notBefore || earliestTime > this.#notAfter) return false;
+    const { run } = this;
+    run.times = {
+      earliest: Math.min(run.times?.earliest ?? Infinity, Math.max(earliestTime, this.#notBefore)),
+      latest: Math.max(run.times?.latest ?? -Infinity, Math.min(latestTime, this.#notAfter)),
+    };
+    return true;
+  }
+
+  takePassedOver({ passedOver }: Block): void {
+    if (!passedOver || !this.#cover(passedOver)) return;
+    this.run.scanned += passedOver.count;
+    this.run.ruledOut += passedOver.count;
+  }
+
+  takeBatch(batch: Batch, codec: RecordCodec): void {
+    if (!this.#cover(batch)) return;
+    const { earliestTime, latestTime, schemaVersion } = batch;
+    const { run } = this;
+    const thorough = run.scanned < this.#task.thoroughMessages;
+    const wholly = earliestTime >= this.#notBefore && latestTime <= this.#notAfter;
+    if (!thorough && wholly && this.#matcher.rulesOutBatch(() => batch.verbatim(), codec.textual)) {
+      run.scanned += batch.count;
+      run.ruledOut += batch.count;
+      return;
+    }
+    const cursor = wholly && this.#takesAsStored && isRaw(codec) ? batch.cursor?.() : undefined;
+    if (cursor) {
+      run.scanned += batch.count;
+      return this.lines?.addAll(cursor, new Candidate(cursor.common, this.#task, schemaVersion, codec));
+    }
+    for (const record of batch.records()) {
+      if (record.publishedAt < this.#notBefore || record.publishedAt > this.#notAfter) continue;
+      run.scanned++;
+      this.#takeRecord(new Candidate(record, this.#task, schemaVersion, codec), thorough);
+    }
+  }
+
+  #takeRecord(candidate: Candidate, thorough: boolean): void {
+    const matcher = this.#matcher;
+    const mustLook = thorough || candidate.record.unreadable !== undefined;
+    let matches = matcher.passesPlainTests(candidate);
+    if (!mustLook && candidate.codec.textual && (!matches || matcher.filterCannotHold(candidate))) {
+      this.run.ruledOut++;
+      return;
+    }
+    let filterError: string | undefined;
+    try {
+      matches &&= matcher.filter?.test(candidate) ?? true;
+    } catch (error) {
+      matches = false;
+      filterError = messageOf(error);
+    }
+    if (candidate.decodeError !== undefined) this.#noteProblem('undecodable', candidate, {});
+    else if (filterError !== undefined) this.#noteProblem('filterErrors', candidate, { filterError });
+    if (matches) this.#keep(candidate);
+  }
+
+  #noteProblem(kind: 'undecodable' | 'filterErrors', candidate: Candidate, cause: { filterError?: string }): void {
+    this.run[kind]++;
+    if (this.run.problems.length < this.#task.problemsWanted) this.run.problems.push({ ...toRow(candidate), ...cause });
+  }
+
+  #keepText(candidate: Candidate, shape: 'packed' | 'envelope' | 'cell'): void {
+    const { record, schemaVersion } = candidate;
+    const message =
+      shape === 'cell'
+        ? (this.#columns[0]?.cell(candidate) ?? null)
+        : pack(record, schemaVersion, shape === 'packed').toString('latin1');
+    this.run.hits.push({ offset: record.offset, time: record.publishedAt, message });
+    this.run.weight += message?.length ?? 0;
+  }
+
+  #keep(candidate: Candidate): void {
+    const { shape } = this.#task.selection;
+    if (shape === 'packed' || shape === 'envelope' || shape === 'cell') return this.#keepText(candidate, shape);
+    const cells = this.#columns.length > 0 ? this.#columns.map((column) => column.cell(candidate)) : undefined;
+    if (this.lines) return this.lines.add(candidate, cells);
+    const whole = shape !== 'row';
+    const message = whole ? toMessage(candidate) : toRow(candidate);
+    if (cells) {
+      const shorten = (cell: string | null): string | null =>
+        cell !== null && cell.length > ROW_CELL_LENGTH ? `${cell.slice(0, ROW_CELL_LENGTH).toWellFormed()}…` : cell;
+      message.cells = whole ? cells : cells.map(shorten);
+    }
+    const shaped = shape === 'jsonl' || shape === 'csv' ? exportLine(shape, message) : message;
+    this.run.hits.push({ offset: candidate.record.offset, time: candidate.record.publishedAt, message: shaped });
+    this.run.weight += weightOf(message);
+  }
+}
+
+/** Finds what a task selects in its block. */
+export async function filterBlock(task: FilterTask, unpack: Unpacker): Promise<Run> {
+  const { selection, decodings, override } = task;
+  const schemaless = await codecFor({}, override);
+  const codecs = new Map<string | undefined, RecordCodec>();
+  for (const [version, decoding] of Object.entries(decodings)) codecs.set(version, await codecFor(decoding, override));
+  const blockFilter = new BlockFilter(
+    task,
+    await matcherFor(selection.criteria),
+    await columnsFor(selection.columns ?? []),
+  );
+  const versions = new Set<string>();
+  let lacksOne = false;
+  for (const batch of unpack(task.block)) {
+    const codec = codecs.get(batch.schemaVersion);
+    if (task.block.hidesSchemas && batch.schemaVersion !== undefined) {
+      versions.add(batch.schemaVersion);
+      lacksOne ||= !codec;
+    }
+    if (!lacksOne) blockFilter.takeBatch(batch, codec ?? schemaless);
+  }
+  blockFilter.takePassedOver(task.block);
+  if (versions.size > 0) blockFilter.run.schemaVersions = [...versions];
+  const lines = blockFilter.lines?.finish();
+  return lines ? { ...blockFilter.run, lines, weight: lines.bytes.length } : blockFilter.run;
+}

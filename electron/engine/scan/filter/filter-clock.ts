@@ -1,0 +1,38 @@
+// Shows the pool when a worker is running an operator's expression, which is the only work that has a time limit.
+
+import type { FilterColumn, Filter } from '../../../codecs/filter/filter.ts';
+
+/** It counts each start and each end, so it is odd during one evaluation, and differs for the next. */
+let clock: Int32Array = new Int32Array(1);
+
+export function shareClock(shared: Int32Array): void {
+  clock = shared;
+}
+
+export function isEvaluating(reading: number): boolean {
+  return (reading & 1) === 1;
+}
+
+function toggled<Input, Output>(work: (input: Input) => Output, input: Input): Output {
+  clock[0]!++;
+  try {
+    return work(input);
+  } finally {
+    clock[0]!++;
+  }
+}
+
+export function timedFilter(filter: Filter): Filter {
+  const test = filter.test.bind(filter);
+  return { ...filter, test: (view) => toggled(test, view) };
+}
+
+export function timedColumn(column: FilterColumn): FilterColumn {
+  const cell = column.cell.bind(column);
+  return { cell: (view) => toggled(cell, view) };
+}
+
+/** For decoding, which an expression sets off by naming a field. */
+export function untimed<Output>(work: () => Output): Output {
+  return isEvaluating(clock[0]!) ? toggled(work, undefined) : work();
+}

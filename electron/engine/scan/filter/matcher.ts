@@ -1,0 +1,86 @@
+import type { Criteria } from '../../../../shared/model/search.ts';
+import type { RawRecord } from '../../../brokers/block.ts';
+import { compileFilter } from '../../../codecs/filter/filter.ts';
+import type { Filter } from '../../../codecs/filter/filter.ts';
+import { cached } from './cached.ts';
+import type { Candidate } from './candidate.ts';
+import { timedFilter } from './filter-clock.ts';
+import { Needle } from './text-search.ts';
+
+function someBytes(record: RawRecord, test: (bytes: Buffer) => boolean): boolean {
+  const { key, value } = record;
+  if ((value !== null && test(value)) || (key !== null && test(key))) return true;
+  return record.headers.some(([name, bytes]) => (bytes !== null && test(bytes)) || test(Buffer.from(name)));
+}
+
+/** Criteria, compiled into tests that run from the cheapest to the dearest. */
+export class Matcher {
+  readonly filter: Filter | undefined;
+  readonly #key: Buffer | undefined;
+  readonly #header: { name: string; value: Buffer | undefined } | undefined;
+  readonly #contains: Needle | undefined;
+  /** Bytes that a match must have, whatever its format. */
+  readonly #requiredBytes: Buffer[];
+  /** Of each list, a match in a textual format must have one. */
+  readonly #requiredByFilter: Needle[][];
+  readonly #requiredText: Needle[][];
+
+  constructor({ key, header, contains, ignoreCase }: Criteria, filter: Filter | undefined) {
+    this.filter = filter;
+    this.#key = key === undefined ? undefined : Buffer.from(key);
+    this.#header = header && {
+      name: header.name,
+      value: header.value === undefined ? undefined : Buffer.from(header.value),
+    };
+    this.#contains = contains === undefined ? undefined : new Needle(contains, ignoreCase);
+    const headerName = header && !header.name.includes('\ufffd') ? Buffer.from(header.name) : undefined;
+    this.#requiredBytes = [this.#key, this.#header?.value, headerName].filter((bytes) => bytes !== undefined);
+    this.#requiredByFilter = (filter?.requiredText ?? []).map((texts) => texts.map((text) => new Needle(text)));
+    this.#requiredText = [...(this.#contains ? [[this.#contains]] : []), ...this.#requiredByFilter];
+  }
+
+  get matchesEverything(): boolean {
+    return !this.filter && !this.#key && !this.#header && !this.#contains;
+  }
+
+  /** True only if no message within these bytes can match. They are fetched only when there is a test to run. */
+  rulesOutBatch(verbatim: () => Buffer[] | null, textual: boolean): boolean {
+    const requiredText = textual ? this.#requiredText : [];
+    if (this.#requiredBytes.length === 0 && requiredText.length === 0) return false;
+    const buffers = verbatim();
+    if (!buffers) return false;
+    return (
+      this.#requiredBytes.some((bytes) => !buffers.some((buffer) => buffer.includes(bytes))) ||
+      requiredText.some((needles) => !needles.some((needle) => buffers.some((buffer) => needle.mayBeIn(buffer))))
+    );
+  }
+
+  /** True only if the filter cannot hold, which spares parsing the record. */
+  filterCannotHold({ record, codec }: Candidate): boolean {
+    const isPresent = (needle: Needle): boolean => someBytes(record, (bytes) => needle.mayBeIn(bytes));
+    return codec.textual && this.#requiredByFilter.some((needles) => !needles.some(isPresent));
+  }
+
+  /** Every criterion but the filter. */
+  passesPlainTests(candidate: Candidate): boolean {
+    const { record } = candidate;
+    if (this.#key && !record.key?.equals(this.#key)) return false;
+    const header = this.#header;
+    const isWanted = ([name, value]: RawRecord['headers'][number]): boolean =>
+      name === header?.name && (header.value === undefined || value?.equals(header.value) === true);
+    if (header && !record.headers.some(isWanted)) return false;
+    const needle = this.#contains;
+    if (!needle || someBytes(record, (bytes) => needle.isIn(bytes))) return true;
+    if (candidate.codec.textual) return false;
+    return [candidate.decodedJson('value'), candidate.decodedJson('key')].some(
+      (json) => json !== undefined && needle.isInText(json),
+    );
+  }
+}
+
+export const matcherFor = cached(async (criteria: Criteria): Promise<Matcher> => {
+  return new Matcher(
+    criteria,
+    criteria.where === undefined ? undefined : timedFilter(await compileFilter(criteria.where)),
+  );
+});

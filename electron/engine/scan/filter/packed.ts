@@ -1,0 +1,191 @@
+import type { Attempt, MessageState } from '../../../../shared/model/message.ts';
+import type { Offset } from '../../../../shared/model/offset.ts';
+import type { Batch, Block, RawRecord } from '../../../brokers/block.ts';
+
+/** The block format of records that the engine has kept, and hands back to a worker to be filtered or decoded. */
+export const PACKED_FORMAT = 'packed';
+
+const ABSENT = -1;
+const TIMES_BYTES = 16;
+const SCRATCH_BYTES = 64 * 1024;
+const scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
+
+type PackedField = Buffer | string | null | undefined;
+type Rare = [MessageState, producer: string | null, transaction: string | null, unreadable: string | null];
+type Extras = Pick<RawRecord, 'subject' | 'rank' | 'attemptLog'>;
+type RareFields = [Rare, details: Record<string, string>, Extras];
+
+/** Two times, then fields that each have their length in front. The result is valid until the next call. */
+export function pack(record: RawRecord, schemaVersion: string | null, withValue: boolean): Buffer {
+  const { state, producer, transactionId, unreadable, subject, rank, attemptLog } = record;
+  const fields: PackedField[] = [record.key, schemaVersion, record.orderingKey];
+  if (withValue)
+    fields.push(
+      record.value,
+      JSON.stringify([[state, producer, transactionId, unreadable], record.details, { subject, rank, attemptLog }]),
+    );
+  else fields.push(null, null);
+  for (const [name, value] of record.headers) fields.push(name, value);
+
+  let room = TIMES_BYTES;
+  for (const field of fields) room += 4 + (field?.length ?? 0) * (typeof field === 'string' ? 3 : 1);
+  const bytes = room <= SCRATCH_BYTES ? scratch : Buffer.allocUnsafe(room);
+  let at = bytes.writeDoubleLE(record.eventAt ?? NaN, bytes.writeDoubleLE(record.publishedAt));
+  for (const field of fields) {
+    let length = ABSENT;
+    if (typeof field === 'string') length = bytes.write(field, at + 4);
+    else if (field) {
+      bytes.set(field, at + 4);
+      ({ length } = field);
+    }
+    at = bytes.writeInt32LE(length, at) + Math.max(0, length);
+  }
+  return bytes.subarray(0, at);
+}
+
+const [KEY, SCHEMA_VERSION, ORDERING_KEY, VALUE, RARE, HEADERS] = [0, 1, 2, 3, 4, 5];
+
+/** Reads what `pack` wrote, each field when it is asked for. */
+export class PackedRecord implements RawRecord {
+  readonly offset: Offset;
+  readonly publishedAt: number;
+  readonly reason: string | null;
+  readonly bytes: Buffer;
+  #headers: RawRecord['headers'] | undefined;
+  #rare: RareFields | undefined;
+
+  constructor(bytes: Buffer, offset: Offset, publishedAt = bytes.readDoubleLE(0), reason: string | null = null) {
+    this.bytes = bytes;
+    this.offset = offset;
+    this.publishedAt = publishedAt;
+    this.reason = reason;
+  }
+
+  get eventAt(): number | null {
+    const time = this.bytes.readDoubleLE(8);
+    return Number.isNaN(time) ? null : time;
+  }
+
+  get key(): Buffer | null {
+    return this.#bytesAt(this.#startOf(KEY));
+  }
+
+  /** The key, or else the ordering key, as a string with one character for each byte. */
+  get orderedBy(): string | null {
+    return this.#textAt(this.#startOf(KEY), 'latin1') ?? this.#textAt(this.#startOf(ORDERING_KEY), 'latin1');
+  }
+
+  get schemaVersion(): string | null {
+    return this.#textAt(this.#startOf(SCHEMA_VERSION), 'utf8');
+  }
+
+  get orderingKey(): Buffer | undefined {
+    return this.#bytesAt(this.#startOf(ORDERING_KEY)) ?? undefined;
+  }
+
+  get value(): Buffer | null {
+    return this.#bytesAt(this.#startOf(VALUE));
+  }
+
+  get headers(): RawRecord['headers'] {
+    if (this.#headers) return this.#headers;
+    const headers: RawRecord['headers'] = [];
+    for (let at = this.#startOf(HEADERS); at < this.bytes.length; at = this.#after(this.#after(at))) {
+      headers.push([this.#textAt(at, 'utf8') ?? '', this.#bytesAt(this.#after(at))]);
+    }
+    return (this.#headers = headers);
+  }
+
+  get state(): MessageState {
+    return this.#rareFields()[0][0];
+  }
+
+  get producer(): string | undefined {
+    return this.#rareFields()[0][1] ?? undefined;
+  }
+
+  get transactionId(): string | undefined {
+    return this.#rareFields()[0][2] ?? undefined;
+  }
+
+  get unreadable(): string | undefined {
+    return this.#rareFields()[0][3] ?? undefined;
+  }
+
+  get details(): Record<string, string> {
+    return this.#rareFields()[1];
+  }
+
+  get subject(): string | undefined {
+    return this.#rareFields()[2].subject;
+  }
+
+  get rank(): string | undefined {
+    return this.#rareFields()[2].rank;
+  }
+
+  get attemptLog(): Attempt[] | undefined {
+    return this.#rareFields()[2].attemptLog;
+  }
+
+  #rareFields(): RareFields {
+    const text = (): string => this.#textAt(this.#startOf(RARE), 'utf8') ?? '[["plain"],{},{}]';
+    return (this.#rare ??= JSON.parse(text()) as RareFields);
+  }
+
+  #startOf(field: number): number {
+    let at = TIMES_BYTES;
+    for (let passed = 0; passed < field; passed++) at = this.#after(at);
+    return at;
+  }
+
+  #after(at: number): number {
+    return at + 4 + Math.max(0, this.bytes.readInt32LE(at));
+  }
+
+  #bytesAt(at: number): Buffer | null {
+    const length = this.bytes.readInt32LE(at);
+    return length === ABSENT ? null : this.bytes.subarray(at + 4, at + 4 + length);
+  }
+
+  #textAt(at: number, encoding: 'utf8' | 'latin1'): string | null {
+    const length = this.bytes.readInt32LE(at);
+    return length === ABSENT ? null : this.bytes.toString(encoding, at + 4, at + 4 + length);
+  }
+}
+
+export interface PackedEntry {
+  bytes: Buffer;
+  offset: Offset;
+  time: number;
+  reason: string | null;
+  schemaVersion: string | null;
+}
+
+type ListedRecord = [size: number, Offset, time: number, reason: string | null, schemaVersion: string | null];
+
+/** A line that lists the records, and then the records. */
+export function toPackedBlock(entries: PackedEntry[]): Block {
+  const list = entries.map((each): ListedRecord => [
+    each.bytes.length,
+    each.offset,
+    each.time,
+    each.reason,
+    each.schemaVersion,
+  ]);
+  const pieces = [Buffer.from(`${JSON.stringify(list)}\n`), ...entries.map(({ bytes }) => bytes)];
+  const bytes = Buffer.allocUnsafeSlow(pieces.reduce((sum, { length }) => sum + length, 0));
+  pieces.reduce((at, piece) => at + piece.copy(bytes, at), 0);
+  const schemaVersions = [...new Set(entries.flatMap(({ schemaVersion }) => schemaVersion ?? []))];
+  return { bytes, from: '0', to: '0', messages: entries.length, units: entries.length, schemaVersions };
+}
+
+export function* unpackPacked(block: Block): Generator<Batch> {
+  const bytes = Buffer.from(block.bytes.buffer, block.bytes.byteOffset, block.bytes.length);
+  let at = bytes.indexOf('\n') + 1;
+  for (const [size, offset, time, reason, version] of JSON.parse(bytes.toString('utf8', 0, at)) as ListedRecord[]) {
+    const record = new PackedRecord(bytes.subarray(at, (at += size)), offset, time, reason);
+    const times = { earliestTime: time, latestTime: time };
+    yield { count: 1, ...times, schemaVersion: version ?? undefined, verbatim: () => null, records: () => [record] };
+  }
+}

@@ -1,0 +1,41 @@
+import type { WeirError } from '../../../shared/model/errors.ts';
+import { compareOffsets, START } from '../../../shared/model/offset.ts';
+import type { Offset } from '../../../shared/model/offset.ts';
+import type { Part } from '../../../shared/model/topic.ts';
+import type { Topic } from '../../brokers/adapter.ts';
+import type { OmittedRange } from './holes.ts';
+
+/** An end that is looked up only if the scan gets that far: that of a sealed part, or of one that did not answer. */
+export const SEALED_END = 'latest';
+
+/** The range `[from, to)` of one part. Either end can be SEALED_END. */
+export interface PartRange {
+  topic: Topic;
+  part: Part;
+  from: Offset;
+  to: Offset;
+  /** The part still had `from` when the scan was planned, so whatever is gone from there on was removed meanwhile. */
+  fixed?: boolean | undefined;
+  /** It belongs to a live scan, which never gives up on a broker that is away. */
+  followed?: boolean | undefined;
+  /** The scan is not about this part. Its range only keeps the edges. */
+  excluded?: boolean | undefined;
+  /** What planning left out beside the range. */
+  omitted?: OmittedRange[] | undefined;
+  /** Why the part could not be planned. Reading the range throws it. */
+  failure?: WeirError | undefined;
+  /** It failed before it could be cut at a position, so its range is too wide to try again. */
+  isUncut?: boolean | undefined;
+}
+
+export type Direction = 'forward' | 'backward';
+
+export function isEmpty({ from, to, failure }: Pick<PartRange, 'from' | 'to' | 'failure'>): boolean {
+  if (failure !== undefined) return false;
+  if (from === SEALED_END || to === START) return true;
+  return to !== SEALED_END && compareOffsets(from, to) >= 0;
+}
+
+export function partKey(topic: Topic, partId: string): string {
+  return `${partId} ${topic.summary.name}`;
+}

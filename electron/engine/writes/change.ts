@@ -1,0 +1,49 @@
+import type { ItemResult, Plan } from '../../../shared/model/change.ts';
+import type { Connection } from '../connections/connection.ts';
+
+export interface Precondition {
+  /** A sentence, as in `Segment 3 is active.` */
+  text: string;
+  holds(signal: AbortSignal): Promise<boolean>;
+}
+
+/** What a running change is given. */
+export interface JobControl {
+  readonly id: string;
+  /** Aborts on cancellation. Settle and report what is under way, and then throw. */
+  readonly signal: AbortSignal;
+  /** Waits while the job's reader is behind, and while the job is paused. */
+  report(results: ItemResult[]): Promise<void>;
+  /** Says what the job is doing. */
+  note(text: string | null): void;
+}
+
+export interface ChangeResult {
+  /** A sentence, as in `Deleted orders.` */
+  note: string;
+  /** Goes to the caller and into the audit log. */
+  result?: Record<string, unknown>;
+}
+
+/** What a planner gives the gate. Only `apply` may change the broker. */
+export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'topic' | 'facts' | 'detail'> {
+  connection: Connection;
+  /** Further connections that it writes through. Each must allow that. */
+  alsoWrites?: Connection[];
+  total?: number | null;
+  warnings?: string[];
+  /** Why the broker's makers do not support this write. The plan says so, and the connection must allow it. */
+  unsupported?: string | undefined;
+  preconditions?: Precondition[];
+  /** The name that must be typed: the topic's, for whatever deletes, migrates or discards. */
+  confirm?: string | undefined;
+  /** Jobs with the same lease on one cluster exclude each other, across processes. By default, action and topic. */
+  lease?: string;
+  /** The connection whose cluster the lease is on, if that is not the one written to. */
+  leaseOn?: Connection;
+  /** Read just before `apply`, and kept in the audit log as `before`. It must hold no secret. */
+  before?(signal: AbortSignal): Promise<unknown>;
+  apply(job: JobControl): Promise<ChangeResult>;
+  /** Frees what the plan holds, whether or not it was applied. */
+  dispose?(): Promise<void>;
+}

@@ -1,0 +1,167 @@
+import { randomUUID } from 'node:crypto';
+import { isConfirmed } from '../../../shared/model/change.ts';
+import type { Job, JobUpdate, Plan } from '../../../shared/model/change.ts';
+import { toFailure, WeirError } from '../../../shared/model/errors.ts';
+import type { Connections } from '../connections/connections.ts';
+import type { Store } from '../store/store.ts';
+import { auditStatement } from './audit.ts';
+import type { Change } from './change.ts';
+import { JobTable } from './job-table.ts';
+import type { JobRequest } from './job-table.ts';
+import { unsupportedRefusal, writeRefusal } from './read-only.ts';
+import { RunningJob } from './running-job.ts';
+
+const PLAN_LIFE_MS = 30 * 60_000;
+const PLAN_AGAIN = 'Nothing was changed. Plan it again.';
+
+interface HeldPlan {
+  plan: Plan;
+  change: Change<unknown>;
+  expiry: NodeJS.Timeout;
+}
+
+function newJob({ id, action, title, connection, topic, total }: Plan): Job {
+  const blank = { endedAt: null, counts: {}, note: null, failure: null, problems: [], result: {} };
+  return { id, action, title, connection, topic, total, state: 'running', startedAt: Date.now(), ...blank };
+}
+
+/** The one way to change a broker: it holds plans, and applies each at most once, as an audited job. */
+export class Gate {
+  readonly jobs: JobTable;
+  readonly #store: Store;
+  readonly #connections: Connections;
+  readonly #held = new Map<string, HeldPlan>();
+  readonly #running = new Map<string, { job: RunningJob; released: Promise<void> }>();
+
+  constructor(store: Store, connections: Connections) {
+    this.jobs = new JobTable(store);
+    this.#store = store;
+    this.#connections = connections;
+  }
+
+  async hold<Detail>(action: string, change: Change<Detail>, signal: AbortSignal): Promise<Plan<Detail>> {
+    const { title, topic, facts, detail, total = null, warnings = [], preconditions = [], confirm = null } = change;
+    const id = randomUUID();
+    const plan: Plan<Detail> = {
+      id,
+      action,
+      title,
+      connection: change.connection.profile.name,
+      topic,
+      facts,
+      total,
+      warnings: change.unsupported === undefined ? warnings : [`Unsupported. ${change.unsupported}`, ...warnings],
+      preconditions: preconditions.map(({ text }) => text),
+      confirm,
+      refusal: null,
+      detail,
+    };
+    this.#held.set(id, { plan, change, expiry: setTimeout(() => void this.discard(id), PLAN_LIFE_MS).unref() });
+    const refusal = await this.#refusal(change, signal);
+    return { ...plan, refusal: refusal && toFailure(refusal) };
+  }
+
+  async discard(id: string): Promise<void> {
+    await this.#take(id)
+      ?.change.dispose?.()
+      .catch(() => undefined);
+  }
+
+  async *apply(id: string, typed: string | undefined, signal: AbortSignal): AsyncGenerator<JobUpdate> {
+    const job = await this.#start(id, typed, signal);
+    const cancel = (): void => job.obey('cancel');
+    signal.addEventListener('abort', cancel);
+    try {
+      if (signal.aborted) cancel();
+      yield* job.updates();
+    } finally {
+      signal.removeEventListener('abort', cancel);
+      cancel();
+      await this.#running.get(id)?.released;
+    }
+  }
+
+  /** A job of another process hears of it when it next renews its lease. */
+  async control(id: string, request: JobRequest): Promise<void> {
+    await this.jobs.ask(id, request);
+    this.#running.get(id)?.job.obey(request);
+  }
+
+  async close(): Promise<void> {
+    const running = [...this.#running.values()];
+    for (const { job } of running) job.obey('cancel');
+    const discarding = [...this.#held.keys()].map((id) => this.discard(id));
+    await Promise.all([...running.map(({ released }) => released), ...discarding]);
+  }
+
+  #take(id: string): HeldPlan | undefined {
+    const held = this.#held.get(id);
+    this.#held.delete(id);
+    clearTimeout(held?.expiry);
+    return held;
+  }
+
+  async #start(id: string, typed: string | undefined, signal: AbortSignal): Promise<RunningJob> {
+    const held = this.#held.get(id);
+    const gone = new WeirError('PLAN_STALE', 'That plan has been applied, discarded or kept too long.', {
+      hint: PLAN_AGAIN,
+    });
+    if (!held) throw gone;
+    const { plan, change } = held;
+    const refusal = await this.#refusal(change, signal);
+    if (!refusal && !isConfirmed(plan, typed)) {
+      const cause = typed ? `"${typed}" is not the name of ${plan.confirm}.` : "This needs the topic's name typed.";
+      throw new WeirError('CONFIRMATION_REQUIRED', cause, { hint: `Confirm it with ${plan.confirm}.` });
+    }
+    if (!this.#take(id)) throw gone;
+
+    const { cluster } = change.connection;
+    const record = newJob(plan);
+    const release = async (): Promise<void> => {
+      await change.dispose?.().catch(() => undefined);
+      this.#running.delete(id);
+    };
+    try {
+      if (refusal) throw refusal;
+      await this.#checkPreconditions(change, signal);
+      const data = { facts: plan.facts, warnings: plan.warnings, before: await change.before?.(signal) };
+      signal.throwIfAborted();
+      const lease = change.lease ?? `${plan.action} ${plan.topic}`;
+      await this.jobs.begin(record, cluster, lease, data, change.leaseOn?.cluster);
+    } catch (error) {
+      await release();
+      const entry = auditStatement(plan, cluster, 'refused', { error: toFailure(error) });
+      // The refusal matters more to the caller than a store that could not record it.
+      if (!signal.aborted) await this.#store.write(entry).catch(() => undefined);
+      throw error;
+    }
+    const job = new RunningJob(record, change, this.jobs);
+    this.#running.set(id, { job, released: job.ended.then(release) });
+    return job;
+  }
+
+  async #refusal(
+    { connection, alsoWrites = [], unsupported }: Change<unknown>,
+    signal: AbortSignal,
+  ): Promise<WeirError | null> {
+    for (const each of [connection, ...alsoWrites]) {
+      const refusal = await writeRefusal(this.#connections, each, signal);
+      if (refusal) return refusal;
+    }
+    return unsupported === undefined ? null : unsupportedRefusal(this.#connections, connection);
+  }
+
+  async #checkPreconditions(change: Change<unknown>, signal: AbortSignal): Promise<void> {
+    for (const connection of [change.connection, ...(change.alsoWrites ?? [])]) {
+      const { name } = connection.profile;
+      if ((await this.#connections.open(name)) === connection) continue;
+      throw new WeirError('PLAN_STALE', `The connection "${name}" was edited after the plan was made.`, {
+        hint: PLAN_AGAIN,
+      });
+    }
+    for (const precondition of change.preconditions ?? []) {
+      if (await precondition.holds(signal)) continue;
+      throw new WeirError('PLAN_STALE', `This is no longer true: ${precondition.text}`, { hint: PLAN_AGAIN });
+    }
+  }
+}

@@ -1,0 +1,106 @@
+import type { ItemResult, Job, JobUpdate } from '../../../shared/model/change.ts';
+import { toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { Notifier } from '../../async/flow.ts';
+import type { Change, JobControl } from './change.ts';
+import type { JobRequest, JobTable } from './job-table.ts';
+
+const RENEW_EVERY_MS = 1000;
+const MAX_UNREAD_RESULTS = 10_000;
+const MAX_PROBLEMS = 100;
+
+/** One change being applied, from the moment that it holds its lease. */
+export class RunningJob implements JobControl {
+  readonly id: string;
+  readonly signal: AbortSignal;
+  /** Resolves once its end is in the audit log. */
+  readonly ended: Promise<void>;
+  readonly #job: Job;
+  readonly #stopping = new AbortController();
+  readonly #changed = new Notifier();
+  readonly #mayGoOn = new Notifier();
+  #unread: ItemResult[] = [];
+  #hasNews = true;
+  #isRecorded = false;
+
+  constructor(job: Job, change: Change<unknown>, table: JobTable) {
+    this.id = job.id;
+    this.signal = this.#stopping.signal;
+    this.#job = job;
+    this.ended = this.#run(change, table);
+  }
+
+  async report(results: ItemResult[]): Promise<void> {
+    const { counts, problems } = this.#job;
+    for (const result of results) {
+      counts[result.outcome] = (counts[result.outcome] ?? 0) + 1;
+      const isProblem = result.outcome === 'failed' || result.outcome === 'unknown';
+      if (isProblem && problems.length < MAX_PROBLEMS) problems.push(result);
+      this.#unread.push(result);
+    }
+    this.#announce();
+    const mustWait = (): boolean => this.#unread.length > MAX_UNREAD_RESULTS || this.#job.state === 'paused';
+    while (mustWait() && !this.signal.aborted) await this.#mayGoOn.wait();
+  }
+
+  note(text: string | null): void {
+    this.#job.note = text;
+    this.#announce();
+  }
+
+  obey(request: JobRequest | null): void {
+    if (request === null || this.#job.endedAt !== null) return;
+    if (request === 'cancel')
+      this.#stopping.abort(
+        new WeirError('CANCELLED', 'The job was cancelled.', {
+          hint: 'What had reached the broker by then stays done.',
+        }),
+      );
+    this.#job.state = request === 'pause' && !this.signal.aborted ? 'paused' : 'running';
+    this.#mayGoOn.notify();
+    this.#announce();
+  }
+
+  /** For one reader. The job's end is told only once it has been recorded. */
+  async *updates(): AsyncGenerator<JobUpdate> {
+    for (;;) {
+      while (!this.#isRecorded && (!this.#hasNews || this.#job.endedAt !== null)) await this.#changed.wait();
+      const isLast = this.#isRecorded;
+      const results = this.#unread;
+      this.#unread = [];
+      this.#hasNews = false;
+      this.#mayGoOn.notify();
+      yield { job: structuredClone(this.#job), results };
+      if (isLast) return;
+    }
+  }
+
+  #announce(): void {
+    this.#hasNews = true;
+    this.#changed.notify();
+  }
+
+  async #run(change: Change<unknown>, table: JobTable): Promise<void> {
+    const job = this.#job;
+    // A renewal that fails is tried again, and the lease outlasts many of them.
+    const renew = (): void =>
+      void table.renew(job).then(
+        (request) => this.obey(request),
+        () => undefined,
+      );
+    const renewing = setInterval(renew, RENEW_EVERY_MS);
+    try {
+      const { note, result = {} } = await change.apply(this);
+      Object.assign(job, { state: job.problems.length > 0 ? 'partial' : 'done', note, result });
+    } catch (error) {
+      const failure = toFailure(this.signal.aborted ? this.signal.reason : error);
+      Object.assign(job, { state: this.signal.aborted ? 'cancelled' : 'failed', note: null, failure });
+    }
+    clearInterval(renewing);
+    job.endedAt = Date.now();
+    await table.end(job, change.connection.cluster).catch((error: unknown) => {
+      job.note = `${job.note ?? ''} Its end is not in the audit log. ${toFailure(error).message}`.trim();
+    });
+    this.#isRecorded = true;
+    this.#changed.notify();
+  }
+}

@@ -1,0 +1,117 @@
+import { defineConfig } from 'oxlint';
+import type { OxlintOverride } from 'oxlint';
+
+interface Restriction {
+  regex: string;
+  message: string;
+}
+
+/** The engine's folders, lowest layer first. A folder imports only from the layers before its own. */
+const ENGINE_LAYERS = [
+  ['store', 'text'],
+  ['connections'],
+  ['scan', 'writes'],
+  ['topics', 'messages', 'keys', 'consumers', 'produce'],
+  ['dead-letters', 'admin'],
+  ['findings'],
+  ['checks'],
+  ['api'],
+];
+
+function noFolders(folders: string[], message: string): Restriction {
+  return { regex: `^(\\.\\./)+(electron/)?(${folders.join('|')})/`, message };
+}
+
+function restrict(files: string, ...patterns: Restriction[]): OxlintOverride {
+  return { files: [files], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+}
+
+const OUTSIDE = ['renderer', 'build', 'e2e'];
+const CALLERS = ['shell', 'cli', ...OUTSIDE];
+const NO_ELECTRON = { regex: '^electron(/|$)', message: 'Only electron/shell imports Electron.' };
+const NO_ADAPTERS = {
+  regex: '^(\\.\\./)+brokers/[^/]+/',
+  message: 'Reach brokers through brokers/adapter.ts and the registry.',
+};
+const ENGINE_RESTRICTIONS = [
+  NO_ELECTRON,
+  NO_ADAPTERS,
+  noFolders([...CALLERS, 'pulsar-client'], 'The engine knows only the adapter interface.'),
+];
+
+const engineLayers = ENGINE_LAYERS.flatMap((layer, index) =>
+  layer.map((folder) => {
+    const others = ENGINE_LAYERS.slice(index).flatMap((folders) => folders.filter((other) => other !== folder));
+    const layering = others.length > 0 ? [noFolders(others, `engine/${folder} imports only from lower layers.`)] : [];
+    return restrict(`electron/engine/${folder}/**`, ...ENGINE_RESTRICTIONS, ...layering);
+  }),
+);
+
+export default defineConfig({
+  plugins: ['typescript', 'unicorn', 'oxc', 'import', 'react'],
+  categories: { correctness: 'error' },
+  ignorePatterns: ['dist', 'test-results'],
+  rules: {
+    eqeqeq: ['error', 'always', { null: 'ignore' }],
+    'no-var': 'error',
+    'prefer-const': 'error',
+    'no-warning-comments': 'error',
+    'import/no-cycle': 'error',
+    'typescript/no-explicit-any': 'error',
+    'typescript/no-misused-promises': 'error',
+    'typescript/only-throw-error': 'error',
+    'typescript/ban-ts-comment': 'error',
+    'unicorn/prefer-node-protocol': 'error',
+  },
+  // Of the overrides that match a file, the last one sets all its restrictions.
+  overrides: [
+    restrict(
+      'shared/**',
+      { regex: '^(node:|electron$|react)', message: 'shared/ runs in every runtime.' },
+      noFolders(['electron', ...OUTSIDE], 'shared/ imports no other layer.'),
+    ),
+    { files: ['renderer/**'], rules: { 'react/rules-of-hooks': 'error', 'react/no-danger': 'error' } },
+    restrict('renderer/**', {
+      regex: '^(node:|electron$)|^(\\.\\./)+(electron|build|e2e)/',
+      message: 'The renderer imports only shared/.',
+    }),
+    restrict(
+      'electron/shell/**',
+      NO_ADAPTERS,
+      noFolders(['pulsar-client', ...OUTSIDE], 'The shell goes through the engine.'),
+    ),
+    restrict(
+      'electron/cli/**',
+      NO_ELECTRON,
+      NO_ADAPTERS,
+      noFolders(['shell', 'pulsar-client', ...OUTSIDE], 'The command line goes through the engine.'),
+    ),
+    restrict('electron/engine/**', { regex: '.', message: 'Give this folder a place in ENGINE_LAYERS.' }),
+    ...engineLayers,
+    restrict(
+      'electron/brokers/**',
+      NO_ELECTRON,
+      noFolders([...CALLERS, 'engine', 'sandbox'], 'An adapter knows nothing of the layers above it.'),
+    ),
+    restrict(
+      'electron/sandbox/**',
+      NO_ELECTRON,
+      noFolders([...CALLERS, 'engine', 'brokers'], 'The sandbox uses only the Pulsar client.'),
+    ),
+    restrict(
+      'electron/pulsar-client/**',
+      NO_ELECTRON,
+      noFolders([...CALLERS, 'engine', 'brokers', 'sandbox'], 'The Pulsar client stands alone.'),
+    ),
+    restrict(
+      'electron/{codecs,net,async}/**',
+      NO_ELECTRON,
+      noFolders(
+        [...CALLERS, 'engine', 'brokers', 'sandbox', 'pulsar-client'],
+        'The lowest layer imports nothing above it.',
+      ),
+    ),
+    { files: ['**/*.test.{ts,tsx}'], rules: { 'no-restricted-imports': 'off' } },
+    { files: ['e2e/**'], rules: { 'no-empty-pattern': 'off' } },
+  ],
+});
