@@ -14,6 +14,8 @@ const MEASURE_AFTER_MS = 300;
 const MEASURES_AT_ONCE = 4;
 /** With this share of a run left, the next is asked for. Asking sooner would hold two runs for every part. */
 const LOW_SHARE = 1 / 8;
+/** Thousands of parts can supply tens of megabytes at once, which would not stay in the processor's cache. */
+const MAX_BATCH_HITS = 2048;
 const NO_TIMES = new Float64Array(0);
 
 interface Track<S extends HitShape> {
@@ -118,7 +120,7 @@ export class Merge<S extends HitShape> {
         }
         this.#isExhausted = this.#running.top === undefined;
         if (this.#isExhausted) break;
-        const batch = this.#take(wanted, sources);
+        const batch = this.#take(Math.min(wanted, MAX_BATCH_HITS), sources);
         wanted -= batch.length;
         progress.matched += batch.length;
         progress.finished = wanted === 0;
