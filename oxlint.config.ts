@@ -34,6 +34,7 @@ const NO_ADAPTERS = {
   message: 'Reach brokers through brokers/adapter.ts and the registry.',
 };
 const ENGINE_RESTRICTIONS = [
+  { regex: '/store/store-(thread|file)', message: 'SQL for weir.db belongs in a table of engine/store/tables.' },
   NO_ELECTRON,
   NO_ADAPTERS,
   noFolders([...CALLERS, 'pulsar-client'], 'The engine knows only the adapter interface.'),

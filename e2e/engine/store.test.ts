@@ -28,7 +28,7 @@ test('when the disk takes no more, a write is refused before the broker sees it'
   const weir = await builtCli(homes.full);
   const { produce, received } = await target();
   const store = new Store(homes.full);
-  await store.write();
+  await store.settings.set({});
   await store.close();
   // A limit on file size fills the disk for one process, without root. This keeps the log open and beyond it.
   using other = new DatabaseSync(join(homes.full, 'weir.db'));

@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { profileSchema } from '../../../shared/model/connection.ts';
 import type { ConnectionSummary, Profile, TestStep } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { heldSlots, SECRET_NAMES } from '../../../shared/model/secrets.ts';
 import type { SecretSlot } from '../../../shared/model/secrets.ts';
 import type { Broker, Endpoint } from '../../brokers/adapter.ts';
 import { brokerFor } from '../../brokers/registry.ts';
-import type { Statement, Store } from '../store/store.ts';
+import type { Store } from '../store/store.ts';
 import { TopicNotes } from '../store/topic-notes.ts';
 import { Connection } from './connection.ts';
 import { Costs } from './costs.ts';
@@ -22,6 +21,8 @@ interface ConnectionEntry {
   profile: Profile;
   secretId: string | null;
   saved: boolean;
+  /** Of the stored row that it was read from. */
+  revision?: string;
 }
 
 const LOOPBACK_HOST = /(?<=[/,])(localhost|127\.0\.0\.1|\[::1\])(?=:)/g;
@@ -95,10 +96,17 @@ export class Connections {
       throw nameTaken(profile.name);
     }
     const entry = await this.#entryFor(draft, previous, true);
-    await this.#store.write(
-      ['DELETE FROM connections WHERE name = ?', previous?.saved ? previous.profile.name : null],
-      ['INSERT INTO connections VALUES (?, ?, ?)', profile.name, JSON.stringify(profile), entry.secretId],
-    );
+    const { connections } = this.#store;
+    if (previous?.revision === undefined) {
+      if (!(await connections.add(profile, entry.secretId))) throw nameTaken(profile.name);
+    } else {
+      const { name } = previous.profile;
+      if (!(await connections.replace({ name, revision: previous.revision }, profile, entry.secretId))) {
+        throw new WeirError('PLAN_STALE', `The connection "${name}" was changed while it was being saved.`, {
+          hint: 'Nothing was saved. Make the edit again.',
+        });
+      }
+    }
     if (previous) {
       this.#temporary.delete(previous.profile.name);
       await this.#retire(previous, entry);
@@ -114,8 +122,7 @@ export class Connections {
       names.add(profile.name);
       (await this.#findBroker(profile.url)).clusterOf(profile);
     }
-    const sql = 'INSERT INTO connections VALUES (?, ?, NULL)';
-    await this.#store.write(...profiles.map((profile): Statement => [sql, profile.name, JSON.stringify(profile)]));
+    await this.#store.connections.addAll(profiles);
     return profiles.map((profile) => ({ ...profile, saved: true }));
   }
 
@@ -140,7 +147,7 @@ export class Connections {
   async remove(name: string): Promise<void> {
     const entry = await this.#find(name);
     if (!entry.saved) return this.detach(name);
-    await this.#store.write(['DELETE FROM connections WHERE name = ?', name]);
+    await this.#store.connections.remove(name);
     await this.#retire(entry, undefined);
   }
 
@@ -236,13 +243,7 @@ export class Connections {
   }
 
   async #saved(): Promise<ConnectionEntry[]> {
-    const sql = 'SELECT profile, secret_id FROM connections ORDER BY name COLLATE NOCASE';
-    const rows = await this.#store.read<{ profile: string; secret_id: string | null }>(sql);
-    return rows.map((row) => ({
-      profile: profileSchema.parse(JSON.parse(row.profile)),
-      secretId: row.secret_id,
-      saved: true,
-    }));
+    return (await this.#store.connections.list()).map((stored) => ({ ...stored, saved: true }));
   }
 
   async #find(name: string): Promise<ConnectionEntry> {

@@ -12,7 +12,6 @@ import { START } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Move, ResetTarget } from '../../brokers/positions.ts';
-import { readAudit } from '../writes/audit.ts';
 import type { Change, ChangeResult, JobControl, Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
@@ -218,7 +217,7 @@ export const planRestore: Planner<'consumers.restore', ScanCallContext> = async 
     job: input.job,
     limit: AUDIT_ENTRIES_SEARCHED,
   };
-  for (const { at, data, title } of await readAudit(context.store, query)) {
+  for (const { at, data, title } of await context.store.audit.list(query)) {
     const saved = savedPositions.safeParse(data.before).data;
     if (saved?.subscription !== input.subscription) continue;
     const moves = await resolveMoves(subject, saved.cuts, { kind: 'cuts' }, context.signal);

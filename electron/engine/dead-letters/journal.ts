@@ -1,6 +1,7 @@
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
-import type { Statement, Store } from '../store/store.ts';
+import type { Store } from '../store/store.ts';
+import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
 
 export interface TargetName {
   cluster: string;
@@ -51,19 +52,19 @@ export interface JournalState {
 /** What became of the letters of one topic of one cluster, whichever connection or process replayed them. */
 export class Journal {
   readonly #store: Store;
-  readonly #cluster: string;
+  readonly #key: JournalKey;
   readonly topic: string;
 
   constructor(store: Store, cluster: string, topic: string) {
     this.#store = store;
-    this.#cluster = cluster;
+    this.#key = { cluster, topic };
     this.topic = topic;
   }
 
   async recall(): Promise<Map<string, JournalState>> {
     const journalStates = new Map<string, JournalState>();
-    for (const { entry } of await this.#rows('1')) {
-      const { fact, letters, positions } = JSON.parse(entry) as JournalEntry;
+    for (const { entry } of await this.#store.journal.list<JournalEntry>(this.#key)) {
+      const { fact, letters, positions } = entry;
       for (const [index, id] of letters.entries()) {
         const journalState = journalStates.get(id) ?? { outcome: undefined, position: undefined, unconfirmed: false };
         journalStates.set(id, journalState);
@@ -79,28 +80,21 @@ export class Journal {
   }
 
   async intents(): Promise<(JournalEntry<Intent> & { id: number })[]> {
-    const rows = await this.#rows("state = 'sending'");
-    return rows.map(({ id, entry }) => ({ id, ...(JSON.parse(entry) as JournalEntry<Intent>) }));
+    const rows = await this.#store.journal.list<JournalEntry<Intent>>(this.#key, 'sending');
+    return rows.map(({ id, entry }) => ({ id, ...entry }));
   }
 
   /** Gives the id by which `commit` replaces it. */
-  async intend(entry: JournalEntry<Intent>): Promise<number> {
-    const [row] = await this.#store.write(this.#insert(entry));
-    return (row as { id: number }).id;
+  intend(entry: JournalEntry<Intent>): Promise<number> {
+    return this.#store.journal.add(this.#key, this.#row(entry));
   }
 
   async commit(entries: JournalEntry[], replaces: number | null = null): Promise<void> {
-    const inserts = entries.filter(({ letters }) => letters.length > 0).map((entry) => this.#insert(entry));
-    await this.#store.write(['DELETE FROM replay_journal WHERE id = ?', replaces], ...inserts);
+    const rows = entries.filter(({ letters }) => letters.length > 0).map((entry) => this.#row(entry));
+    await this.#store.journal.replace(this.#key, replaces, rows);
   }
 
-  #insert(entry: JournalEntry): Statement {
-    const sql = 'INSERT INTO replay_journal (cluster, topic, state, entry) VALUES (?, ?, ?, ?) RETURNING id';
-    return [sql, this.#cluster, this.topic, entry.fact.state, JSON.stringify(entry)];
-  }
-
-  #rows(condition: string): Promise<{ id: number; entry: string }[]> {
-    const sql = `SELECT id, entry FROM replay_journal WHERE cluster = ? AND topic = ? AND ${condition} ORDER BY id`;
-    return this.#store.read(sql, this.#cluster, this.topic);
+  #row(entry: JournalEntry): JournalRow<JournalEntry> {
+    return { state: entry.fact.state, entry, topicInstance: null };
   }
 }

@@ -164,8 +164,7 @@ export async function* listQueues(
   const { adapter } = connection;
   const { topics, incomplete } = await listTopics(connection, namespaces, signal, adapter.listQueues?.bind(adapter));
   for (const text of incomplete) yield { incomplete: text };
-  const sql = "SELECT topic FROM topic_notes WHERE cluster = ? AND kind = 'queue'";
-  const marked = new Set((await store.read<{ topic: string }>(sql, connection.cluster)).map(({ topic }) => topic));
+  const marked = new Set(await connection.notes.topicsWith('queue'));
   const capture = await connection.adapter.letterCapture?.state(signal);
   if (capture?.gap) yield { uncaptured: capture.gap };
   for (const name of capture?.queues ?? []) marked.add(name);

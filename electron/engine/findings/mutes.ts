@@ -11,27 +11,18 @@ export interface MuteScope {
 type MuteTarget = Omit<Mute, 'until'>;
 
 export function listMutes({ store, connection }: MuteScope): Promise<Mute[]> {
-  const sql = `SELECT topic, code, nullif(subject, '') AS subject, until FROM mutes
-    WHERE cluster = ? AND (until IS NULL OR until > ?) ORDER BY topic, code, subject`;
-  return store.read<Mute>(sql, connection.cluster, Date.now());
+  return store.mutes.list(connection.cluster);
 }
 
 export async function addMute({ store, connection }: MuteScope, mute: Mute): Promise<Mute> {
-  const { topic, code, subject, until } = mute;
-  await store.write(
-    ['DELETE FROM mutes WHERE until <= ?', Date.now()],
-    ['INSERT OR REPLACE INTO mutes VALUES (?, ?, ?, ?, ?)', connection.cluster, topic, code, subject ?? '', until],
-  );
+  await store.mutes.add(connection.cluster, mute);
   return mute;
 }
 
 /** Lifts whichever mutes cover the target. */
-export async function liftMute({ store, connection }: MuteScope, { topic, code, subject }: MuteTarget): Promise<void> {
-  const sql = `DELETE FROM mutes WHERE cluster = ? AND topic = ? AND code = ? AND subject IN ('', coalesce(?, subject))
-    RETURNING code`;
-  const lifted = await store.write([sql, connection.cluster, topic, code, subject]);
-  if (lifted.length > 0) return;
-  throw new WeirError('NOT_FOUND', `${code} is not muted on ${topic}.`, {
+export async function liftMute({ store, connection }: MuteScope, target: MuteTarget): Promise<void> {
+  if (await store.mutes.lift(connection.cluster, target)) return;
+  throw new WeirError('NOT_FOUND', `${target.code} is not muted on ${target.topic}.`, {
     hint: 'List the mutes with `weir doctor mutes`.',
   });
 }

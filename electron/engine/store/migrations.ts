@@ -24,4 +24,7 @@ export const MIGRATIONS: string[] = [
      cluster TEXT NOT NULL, topic TEXT NOT NULL, code TEXT NOT NULL, subject TEXT NOT NULL, until INTEGER,
      PRIMARY KEY (cluster, topic, code, subject)
    ) STRICT;`,
+  `ALTER TABLE replay_journal ADD COLUMN topic_instance TEXT;
+   ALTER TABLE audit ADD COLUMN topic_instance TEXT;
+   ALTER TABLE topic_notes ADD COLUMN topic_instance TEXT;`,
 ];

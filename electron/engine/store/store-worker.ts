@@ -3,7 +3,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { toFailure } from '../../../shared/model/errors.ts';
 import { explain, isDamage, isDiskFull, refusalAfterDamage } from './faults.ts';
 import { StoreFile } from './store-file.ts';
-import type { StoreNews, StoreRequest } from './store.ts';
+import type { StoreNews, StoreRequest } from './store-thread.ts';
 
 const path = String(workerData);
 const tell = (news: StoreNews): void => parentPort?.postMessage(news);

@@ -3,10 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
+import { profileSchema } from '../../../shared/model/connection.ts';
 import type { StoreDamage } from '../../../shared/model/store.ts';
 import { createEngine } from '../api/engine.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { Store } from './store.ts';
+import { StoreThread } from './store-thread.ts';
 
 function freshHome(): string {
   const home = mkdtempSync(join(tmpdir(), 'weir-store-'));
@@ -43,6 +45,21 @@ test('a rename onto another connection is refused, and both remain', async () =>
   expect(await api.call('connections.list', {})).toHaveLength(2);
 });
 
+test('a connection is replaced only at the revision that was read', async () => {
+  const store = new Store(freshHome());
+  onTestFinished(() => store.close());
+  const first = profileSchema.parse({ ...profile('a'), readOnly: false });
+  const read = { name: 'a', revision: (await store.connections.add(first, null))!.revision };
+  const edits = [
+    { ...first, readOnly: true },
+    { ...first, name: 'b' },
+  ];
+  const written = await Promise.all(edits.map((edit) => store.connections.replace(read, edit, null)));
+  expect(written).toMatchObject([{ profile: edits[0] }, null]);
+  expect(await store.connections.replace(read, first, null)).toBeNull();
+  expect(await store.connections.list()).toEqual([written[0]]);
+});
+
 test('a store from a newer version is refused and left untouched', async () => {
   const home = freshHome();
   const file = join(home, 'weir.db');
@@ -56,13 +73,13 @@ test('a store from a newer version is refused and left untouched', async () => {
 
 function openStore(home: string) {
   const told: StoreDamage[] = [];
-  const store = new Store(home, (damage) => told.push(damage));
+  const store = new StoreThread(home, (damage) => told.push(damage));
   onTestFinished(() => store.close());
   return Object.assign(store, { told });
 }
 
-const save = (store: Store, name: string) => store.write(['INSERT INTO settings VALUES (?, ?)', name, '1']);
-const names = async (store: Store) =>
+const save = (store: StoreThread, name: string) => store.write(['INSERT INTO settings VALUES (?, ?)', name, '1']);
+const names = async (store: StoreThread) =>
   (await store.read<{ name: string }>('SELECT name, value FROM settings ORDER BY name')).map(({ name }) => name);
 const keptFiles = (home: string) => readdirSync(home).filter((name) => /damaged-\w+$/.test(name));
 

@@ -26,16 +26,16 @@ export class TopicNotes {
   }
 
   async get<Kind extends keyof NoteTypes>(topic: string, kind: Kind): Promise<NoteTypes[Kind] | null> {
-    const sql = 'SELECT value FROM topic_notes WHERE cluster = ? AND topic = ? AND kind = ?';
-    const [row] = await this.#store.read<{ value: string }>(sql, this.cluster, topic, kind);
-    return row ? (JSON.parse(row.value) as NoteTypes[Kind]) : null;
+    const note = await this.#store.notes.get(this.cluster, topic, kind);
+    return note && (note.value as NoteTypes[Kind]);
   }
 
   async set<Kind extends keyof NoteTypes>(topic: string, kind: Kind, value: NoteTypes[Kind] | null): Promise<void> {
-    await this.#store.write(
-      value === null
-        ? ['DELETE FROM topic_notes WHERE cluster = ? AND topic = ? AND kind = ?', this.cluster, topic, kind]
-        : ['INSERT OR REPLACE INTO topic_notes VALUES (?, ?, ?, ?)', this.cluster, topic, kind, JSON.stringify(value)],
-    );
+    if (value === null) await this.#store.notes.remove(this.cluster, topic, kind);
+    else await this.#store.notes.set(this.cluster, topic, kind, { value, topicInstance: null });
+  }
+
+  topicsWith(kind: keyof NoteTypes): Promise<string[]> {
+    return this.#store.notes.topicsWith(this.cluster, kind);
   }
 }

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { profileSchema } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
@@ -9,7 +10,6 @@ import { sleep } from '../../async/flow.ts';
 import type { Adapter, Broker } from '../../brokers/adapter.ts';
 import { Connections } from '../connections/connections.ts';
 import { Store } from '../store/store.ts';
-import { readAudit } from './audit.ts';
 import type { Change } from './change.ts';
 import { Gate } from './gate.ts';
 
@@ -47,7 +47,7 @@ async function openGate(home = newHome()) {
   };
   const apply = async (id: string, typed?: string) =>
     (await Array.fromAsync(gate.apply(id, typed, signal))).at(-1)!.job;
-  const audit = async () => (await readAudit(store, { limit: 100 })).reverse();
+  const audit = async () => (await store.audit.list({ limit: 100 })).reverse();
   return { home, store, connections, gate, plan, apply, audit };
 }
 
@@ -100,10 +100,11 @@ test('a precondition that no longer holds, or a connection that another process 
 });
 
 test('nothing is applied when the audit log cannot be written', async () => {
-  const { store, plan, apply } = await openGate();
+  const { home, plan, apply } = await openGate();
   const never = vi.fn<Change['apply']>();
   const id = await plan({ apply: never });
-  await store.write(['DROP TABLE audit']);
+  using db = new DatabaseSync(join(home, 'weir.db'));
+  db.exec('DROP TABLE audit');
   await expect(apply(id)).rejects.toMatchObject({ code: 'STORE_FAILED' });
   expect(never).not.toHaveBeenCalled();
 });
@@ -138,10 +139,11 @@ test('another process cannot run the same job, but can watch, pause and cancel i
 }, 30_000);
 
 test('leaving the stream cancels the job, and a job whose process is gone frees its lease at once', async () => {
-  const { store, gate, plan, apply, audit } = await openGate();
+  const { home, gate, plan, apply, audit } = await openGate();
   for await (const { results } of gate.apply(await plan({ apply: endless }), undefined, signal)) if (results[0]) break;
   const revive = `UPDATE jobs SET lease = 'test.write ns/orders', pid = ?, job = json_set(job, '$.state', 'running')`;
-  await store.write([revive, spawnSync(process.execPath, ['--version']).pid]);
+  using db = new DatabaseSync(join(home, 'weir.db'));
+  db.prepare(revive).run(spawnSync(process.execPath, ['--version']).pid);
   await apply(await plan());
   expect((await audit()).map(({ event }) => event)).toEqual(['started', 'cancelled', 'interrupted', 'started', 'done']);
 });

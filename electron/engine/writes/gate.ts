@@ -4,10 +4,10 @@ import type { Job, JobUpdate, Plan } from '../../../shared/model/change.ts';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Connections } from '../connections/connections.ts';
 import type { Store } from '../store/store.ts';
-import { auditStatement } from './audit.ts';
+import type { JobRequest } from '../store/tables/jobs.ts';
+import { auditRow } from './audit.ts';
 import type { Change } from './change.ts';
-import { JobTable } from './job-table.ts';
-import type { JobRequest } from './job-table.ts';
+import { Jobs } from './jobs.ts';
 import { unsupportedRefusal, writeRefusal } from './read-only.ts';
 import { RunningJob } from './running-job.ts';
 
@@ -27,14 +27,14 @@ function newJob({ id, action, title, connection, topic, total }: Plan): Job {
 
 /** The one way to change a broker: it holds plans, and applies each at most once, as an audited job. */
 export class Gate {
-  readonly jobs: JobTable;
+  readonly jobs: Jobs;
   readonly #store: Store;
   readonly #connections: Connections;
   readonly #held = new Map<string, HeldPlan>();
   readonly #running = new Map<string, { job: RunningJob; released: Promise<void> }>();
 
   constructor(store: Store, connections: Connections) {
-    this.jobs = new JobTable(store);
+    this.jobs = new Jobs(store.jobs);
     this.#store = store;
     this.#connections = connections;
   }
@@ -130,9 +130,9 @@ export class Gate {
       await this.jobs.begin(record, cluster, lease, data, change.leaseOn?.cluster);
     } catch (error) {
       await release();
-      const entry = auditStatement(plan, cluster, 'refused', { error: toFailure(error) });
+      const entry = auditRow(plan, cluster, 'refused', { error: toFailure(error) });
       // The refusal matters more to the caller than a store that could not record it.
-      if (!signal.aborted) await this.#store.write(entry).catch(() => undefined);
+      if (!signal.aborted) await this.#store.audit.add(entry).catch(() => undefined);
       throw error;
     }
     const job = new RunningJob(record, change, this.jobs);

@@ -1,8 +1,9 @@
 import type { ItemResult, Job, JobUpdate } from '../../../shared/model/change.ts';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { Notifier } from '../../async/flow.ts';
+import type { JobRequest } from '../store/tables/jobs.ts';
 import type { Change, JobControl } from './change.ts';
-import type { JobRequest, JobTable } from './job-table.ts';
+import type { Jobs } from './jobs.ts';
 
 const RENEW_EVERY_MS = 1000;
 const MAX_UNREAD_RESULTS = 10_000;
@@ -22,11 +23,11 @@ export class RunningJob implements JobControl {
   #hasNews = true;
   #isRecorded = false;
 
-  constructor(job: Job, change: Change<unknown>, table: JobTable) {
+  constructor(job: Job, change: Change<unknown>, jobs: Jobs) {
     this.id = job.id;
     this.signal = this.#stopping.signal;
     this.#job = job;
-    this.ended = this.#run(change, table);
+    this.ended = this.#run(change, jobs);
   }
 
   async report(results: ItemResult[]): Promise<void> {
@@ -79,11 +80,11 @@ export class RunningJob implements JobControl {
     this.#changed.notify();
   }
 
-  async #run(change: Change<unknown>, table: JobTable): Promise<void> {
+  async #run(change: Change<unknown>, jobs: Jobs): Promise<void> {
     const job = this.#job;
     // A renewal that fails is tried again, and the lease outlasts many of them.
     const renew = (): void =>
-      void table.renew(job).then(
+      void jobs.renew(job).then(
         (request) => this.obey(request),
         () => undefined,
       );
@@ -97,7 +98,7 @@ export class RunningJob implements JobControl {
     }
     clearInterval(renewing);
     job.endedAt = Date.now();
-    await table.end(job, change.connection.cluster).catch((error: unknown) => {
+    await jobs.end(job, change.connection.cluster).catch((error: unknown) => {
       job.note = `${job.note ?? ''} Its end is not in the audit log. ${toFailure(error).message}`.trim();
     });
     this.#isRecorded = true;

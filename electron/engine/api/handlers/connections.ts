@@ -1,21 +1,11 @@
-import { DEFAULT_SETTINGS } from '../../../../shared/model/settings.ts';
-import type { Settings } from '../../../../shared/model/settings.ts';
 import { brokerKinds } from '../../../brokers/registry.ts';
-import type { Statement, Store } from '../../store/store.ts';
 import type { Handlers } from './types.ts';
 
-async function readSettings(store: Store): Promise<Settings> {
-  const rows = await store.read<{ name: string; value: string }>('SELECT name, value FROM settings');
-  return { ...DEFAULT_SETTINGS, ...Object.fromEntries(rows.map(({ name, value }) => [name, JSON.parse(value)])) };
-}
-
 export const connectionHandlers = {
-  'settings.get': (_, { store }) => readSettings(store),
+  'settings.get': (_, { store }) => store.settings.get(),
   async 'settings.set'(changes, { store }) {
-    const given = Object.entries<unknown>(changes).filter(([, value]) => value !== undefined);
-    const sql = 'INSERT OR REPLACE INTO settings VALUES (?, ?)';
-    await store.write(...given.map(([name, value]): Statement => [sql, name, JSON.stringify(value)]));
-    return readSettings(store);
+    await store.settings.set(changes);
+    return store.settings.get();
   },
 
   'brokers.list': () => Promise.resolve(brokerKinds()),

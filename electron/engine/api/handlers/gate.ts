@@ -1,7 +1,6 @@
 import type { OperationName, ParsedInputOf } from '../../../../shared/contract/api.ts';
 import type { Plan } from '../../../../shared/model/change.ts';
 import { toFailure } from '../../../../shared/model/errors.ts';
-import { readAudit } from '../../writes/audit.ts';
 import type { Planner } from '../../writes/planner.ts';
 import { writeRefusal } from '../../writes/read-only.ts';
 import type { HandlerContext, Handlers } from './types.ts';
@@ -28,6 +27,6 @@ export const gateHandlers = {
   async 'audit.list'({ connection, ...query }, { connections, gate, store }) {
     await gate.jobs.closeAbandoned();
     const cluster = connection === undefined ? undefined : (await connections.open(connection)).cluster;
-    return readAudit(store, { ...query, cluster });
+    return store.audit.list({ ...query, cluster });
   },
 } satisfies Partial<Handlers>;

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { certainTime } from '../../../../shared/input/place.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
-import { searchSchema } from '../../../../shared/model/search.ts';
 import { checkFilter } from '../../../codecs/filter/filter.ts';
 import { readPage } from '../../messages/page.ts';
 import { readMessage } from '../../scan/read-message.ts';
@@ -56,19 +55,14 @@ export const messageHandlers = {
     return null;
   },
 
-  async 'searches.list'(_, { store }) {
-    const sql = 'SELECT name, search FROM searches ORDER BY name COLLATE NOCASE';
-    const rows = await store.read<{ name: string; search: string }>(sql);
-    return rows.map(({ name, search }) => ({ name, search: searchSchema.parse(JSON.parse(search)) }));
-  },
+  'searches.list': (_, { store }) => store.searches.list(),
   async 'searches.save'({ name, search }, { store }) {
     await checkExpressions(search);
-    await store.write(['INSERT OR REPLACE INTO searches VALUES (?, ?)', name, JSON.stringify(search)]);
+    await store.searches.save(name, search);
     return null;
   },
   async 'searches.remove'({ name }, { store }) {
-    const removed = await store.write(['DELETE FROM searches WHERE name = ? RETURNING name', name]);
-    if (removed.length === 0) throw new WeirError('NOT_FOUND', `No saved search is named "${name}".`);
+    if (!(await store.searches.remove(name))) throw new WeirError('NOT_FOUND', `No saved search is named "${name}".`);
     return null;
   },
   'filter.check': ({ where }) => checkFilter(where),

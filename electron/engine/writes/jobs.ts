@@ -1,0 +1,70 @@
+import { hostname } from 'node:os';
+import { isLive } from '../../../shared/model/change.ts';
+import type { AuditEntry, Job } from '../../../shared/model/change.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import type { JobRequest, JobTable, LeaseHolder } from '../store/tables/jobs.ts';
+import { auditRow } from './audit.ts';
+
+const LEASE_MS = 30_000;
+
+/** On this computer the process is asked, so that work can go on at once after a crash. */
+function isAbandoned({ host, pid, expires }: LeaseHolder): boolean {
+  if (expires < Date.now()) return true;
+  if (host !== hostname()) return false;
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'ESRCH';
+  }
+}
+
+/** The jobs of every process that shares the store. A live one holds a lease, which it keeps renewing. */
+export class Jobs {
+  readonly #table: JobTable;
+
+  constructor(table: JobTable) {
+    this.#table = table;
+  }
+
+  /** Takes the lease and writes the first audit entry, or does neither. */
+  async begin(job: Job, cluster: string, lease: string, data: AuditEntry['data'], leaseOn = cluster): Promise<void> {
+    await this.closeAbandoned();
+    const holder = { job, cluster: leaseOn, host: hostname(), pid: process.pid, expires: Date.now() + LEASE_MS };
+    if (await this.#table.begin(holder, lease, auditRow(job, cluster, 'started', { data }))) return;
+    throw new WeirError('JOB_RUNNING', `Another job is doing the same to ${job.topic}.`, {
+      hint: 'Wait for it, or cancel it under Activity or with `weir jobs cancel`.',
+    });
+  }
+
+  /** Saves the progress, and gives what has been asked of the job. One that has lost its lease must stop. */
+  async renew(job: Job): Promise<JobRequest | null> {
+    const renewed = await this.#table.renew(job, Date.now() + LEASE_MS);
+    return renewed ? renewed.request : 'cancel';
+  }
+
+  async end(job: Job, cluster: string): Promise<void> {
+    const data = { counts: job.counts, note: job.note, result: job.result };
+    await this.#table.end(job, auditRow(job, cluster, job.state as AuditEntry['event'], { error: job.failure, data }));
+  }
+
+  async ask(id: string, request: JobRequest): Promise<void> {
+    if (!(await this.#table.ask(id, request))) throw new WeirError('NOT_FOUND', `No job with the id ${id} is running.`);
+  }
+
+  async list(limit: number): Promise<Job[]> {
+    await this.closeAbandoned();
+    return this.#table.list(limit);
+  }
+
+  /** Gives each job whose process is gone the audit entry that it could not write. */
+  async closeAbandoned(): Promise<void> {
+    for (const holder of (await this.#table.leaseHolders()).filter(isAbandoned)) {
+      if (!(await this.#table.release(holder))) continue;
+      const note = 'Its process ended first. More may have been done than was counted.';
+      const job: Job = isLive(holder.job)
+        ? { ...holder.job, state: 'interrupted', endedAt: holder.expires - LEASE_MS, note }
+        : holder.job;
+      await this.end(job, holder.cluster);
+    }
+  }
+}
