@@ -15,6 +15,7 @@ const withServer = {
 
 export default defineConfig({
   test: {
+    reporters: ['default', './build/skip-reporter.ts'],
     projects: [
       {
         test: {

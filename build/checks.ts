@@ -9,33 +9,26 @@ import { runTool } from './tools.ts';
 interface Tally {
   passed: number;
   failed: number;
-  /** The names of tests that passed only on their second try. */
-  flaky?: string[];
+  skipped: number;
 }
 
 interface VitestReport {
   numPassedTests: number;
   numFailedTests: number;
-  testResults: { assertionResults: { fullName: string; status: string; failureMessages: string[] | null }[] }[];
+  numPendingTests: number;
 }
 
-interface PlaywrightSuite {
-  suites?: PlaywrightSuite[];
-  specs?: { title: string; tests: { status: string }[] }[];
+interface PlaywrightReport {
+  stats: { expected: number; unexpected: number; skipped: number };
 }
 
 type Stage = [name: string, run: () => Promise<Tally>];
 
 const TYPE_CHECKED_PROJECTS = ['shared', 'electron', 'renderer', 'build'];
-/**
- * Real brokers and windows share the cores, so a test of them gets a second try. The summary names each that needed it,
- * and WEIR_TEST_RETRIES=0 makes those fail.
- */
-const RETRIES = process.env.WEIR_TEST_RETRIES ?? '1';
 const REPORTS = inProject('test-results', 'reports');
 
 function asOneCheck(passed: boolean): Tally {
-  return { passed: Number(passed), failed: Number(!passed) };
+  return { passed: Number(passed), failed: Number(!passed), skipped: 0 };
 }
 
 /** A runner can fail with no failing test, as when its set-up throws; that counts as one failure. */
@@ -52,38 +45,20 @@ async function tallyReport<Report>(
   return { ...tally, failed: Math.max(tally.failed, Number(!succeeded)) };
 }
 
-function runVitest(name: string, projects: string, ...options: string[]): Promise<Tally> {
-  const reporters = ['--reporter=default', '--reporter=json'];
+function runVitest(name: string, projects: string): Promise<Tally> {
+  const reporters = ['default', 'json', inProject('build', 'skip-reporter.ts')].map((one) => `--reporter=${one}`);
   return tallyReport<VitestReport>(
     name,
-    (file) =>
-      runTool('vitest', ['run', `--project=${projects}`, ...options, ...reporters, `--outputFile.json=${file}`]),
-    (report) => ({
-      passed: report.numPassedTests,
-      failed: report.numFailedTests,
-      flaky: report.testResults
-        .flatMap(({ assertionResults }) => assertionResults)
-        .filter(({ status, failureMessages }) => status === 'passed' && failureMessages?.length)
-        .map(({ fullName }) => fullName),
-    }),
+    (file) => runTool('vitest', ['run', `--project=${projects}`, ...reporters, `--outputFile.json=${file}`]),
+    (report) => ({ passed: report.numPassedTests, failed: report.numFailedTests, skipped: report.numPendingTests }),
   );
 }
 
-function flakyIn({ suites = [], specs = [] }: PlaywrightSuite): string[] {
-  const own = specs.filter(({ tests }) => tests.some(({ status }) => status === 'flaky'));
-  return [...own.map(({ title }) => title), ...suites.flatMap(flakyIn)];
-}
-
 function runPlaywright(): Promise<Tally> {
-  const args = ['test', `--retries=${RETRIES}`, '--reporter=list,json'];
-  return tallyReport<PlaywrightSuite & { stats: { expected: number; unexpected: number; flaky: number } }>(
+  return tallyReport<PlaywrightReport>(
     'window',
-    (file) => runTool('playwright', args, { PLAYWRIGHT_JSON_OUTPUT_FILE: file }),
-    ({ stats, ...suite }) => ({
-      passed: stats.expected + stats.flaky,
-      failed: stats.unexpected,
-      flaky: flakyIn(suite),
-    }),
+    (file) => runTool('playwright', ['test', '--reporter=list,json'], { PLAYWRIGHT_JSON_OUTPUT_FILE: file }),
+    ({ stats }) => ({ passed: stats.expected, failed: stats.unexpected, skipped: stats.skipped }),
   );
 }
 
@@ -98,7 +73,7 @@ const STATIC_STAGES: Stage[] = [
 
 /** Runs every stage, whatever became of the ones before, and prints the totals as the last line. */
 async function runStages(stages: Stage[]): Promise<void> {
-  const total: Tally = { passed: 0, failed: 0 };
+  const total: Tally = { passed: 0, failed: 0, skipped: 0 };
   const summary: string[] = [];
   for (const [name, run] of stages) {
     console.log(`\n== ${name}`);
@@ -109,10 +84,14 @@ async function runStages(stages: Stage[]): Promise<void> {
     });
     total.passed += tally.passed;
     total.failed += tally.failed;
-    summary.push(`${tally.failed > 0 ? 'FAIL' : 'ok  '}  ${name} (${Math.round((Date.now() - startedAt) / 1000)} s)`);
-    summary.push(...(tally.flaky ?? []).map((test) => `      passed only on its second try: ${test}`));
+    total.skipped += tally.skipped;
+    const seconds = Math.round((Date.now() - startedAt) / 1000);
+    const skipped = tally.skipped > 0 ? `, ${tally.skipped} skipped` : '';
+    summary.push(`${tally.failed > 0 ? 'FAIL' : 'ok  '}  ${name} (${seconds} s${skipped})`);
   }
-  console.log(`\n${summary.join('\n')}\n\n${total.passed} passed, ${total.failed} failed`);
+  console.log(`\n${summary.join('\n')}\n`);
+  if (total.skipped > 0) console.log(`${total.skipped} skipped, which count as neither passed nor failed`);
+  console.log(`${total.passed} passed, ${total.failed} failed`);
   process.exitCode = total.failed > 0 ? 1 : 0;
 }
 
@@ -134,7 +113,7 @@ export async function test(): Promise<void> {
     ['build', () => build().then(() => asOneCheck(true))],
     ['unit tests', () => runVitest('unit', 'unit')],
     ['server installation', () => installServers().then(() => asOneCheck(true))],
-    ['server tests', withServers(() => runVitest('server', '!unit', `--retry=${RETRIES}`))],
+    ['server tests', withServers(() => runVitest('server', '!unit'))],
     ['window tests', withServers(runPlaywright)],
   ]);
   // A server that failed to start has been reported by its stages.
