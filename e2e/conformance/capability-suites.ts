@@ -11,8 +11,6 @@ import { PLENTY, readParts } from './subject.ts';
 import type { Suite } from './subject.ts';
 import { subjectSuites } from './subject-suites.ts';
 
-const WATCH_PATIENCE_MS = 5000;
-
 /** Typed by capability, so that a new one cannot be added without its suite. */
 export const capabilitySuites: Record<CapabilityName, Suite> = {
   ...positionSuites,
@@ -22,12 +20,12 @@ export const capabilitySuites: Record<CapabilityName, Suite> = {
   deadLetters: deadLetterSuite,
   health: healthSuite,
   layoutWatch: {
-    async 'a watch gives the layout, and then a change made by someone else'({ subject, open, signal }) {
+    async 'a watch gives the layout, and then a change made by someone else'({ subject, open, signal, waitMs }) {
       const name = await subject.createTopic();
       const topic = await open(name);
       const before = await topic.layout(signal);
       const epochs = new Set<number>();
-      const watching = AbortSignal.any([signal, AbortSignal.timeout(WATCH_PATIENCE_MS)]);
+      const watching = AbortSignal.any([signal, AbortSignal.timeout(waitMs)]);
       for await (const event of offered(topic, 'layoutWatch')!.watch(watching)) {
         if ('stale' in event) continue;
         if (epochs.size === 0) await subject.reshape!(name);

@@ -37,6 +37,13 @@ export const changeFaults: Fault[] = [
     })),
   },
   idle('deletion', 'remove', 'a deleted topic'),
+  {
+    name: 'only says that it created a topic',
+    suite: 'deletion',
+    caughtBy: 'the name of a deleted topic',
+    spoil: ({ adapter }) =>
+      patched(adapter, { creation: adapter.creation && patched(adapter.creation, { create: async () => undefined }) }),
+  },
   idle('subscriptionChanges', 'remove', 'a subscription is created'),
   idle('layoutChanges', 'apply', 'each edit'),
   idle('autoScale', 'set', "a topic's own setting"),

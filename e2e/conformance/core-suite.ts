@@ -127,7 +127,7 @@ export const coreSuite: Suite = {
     expect((await unpackAll(topic, [next.value])).map(({ value }) => value)).toEqual(['sentinel']);
   },
 
-  async 'a missing topic is refused as such, and looking changes nothing'({ subject, open, signal }) {
+  async 'a missing topic is refused as such, and looking changes nothing'({ subject, open, signal, waitMs }) {
     const settled = async (): Promise<unknown> => {
       const inventory = await subject.inventory();
       expect(JSON.stringify(inventory)).not.toContain('weir');
@@ -137,6 +137,6 @@ export const coreSuite: Suite = {
     await expect.poll(async () => (before = await settled())).toBeDefined();
     await expect(open(subject.missingTopic())).rejects.toMatchObject({ code: 'TOPIC_NOT_FOUND' });
     await readParts(await open(), signal);
-    await expect.poll(() => subject.inventory(), { timeout: 3000 }).toEqual(before);
+    await expect.poll(() => subject.inventory(), { timeout: waitMs }).toEqual(before);
   },
 };

@@ -7,7 +7,7 @@ import { hasCode } from '../../shared/model/errors.ts';
 import { compareOffsets } from '../../shared/model/offset.ts';
 import { onLog, onTopic, patched } from './faults.ts';
 import type { Fault } from './faults.ts';
-import { fullestPart, PLENTY, readParts, unpackAll } from './subject.ts';
+import { fullestPart, NotApplicable, PLENTY, readParts, unpackAll } from './subject.ts';
 import type { Seen, Suite, Trial, Written } from './subject.ts';
 
 const HOUR_MS = 3_600_000;
@@ -99,6 +99,9 @@ export const coverageSuite: Suite = {
     const topic = await open(name);
     const { part, seen } = await fullestPart(topic, signal);
     const log = topic.log(part);
+    if (!subject.writeStamped && !log.timeOrder) {
+      throw new NotApplicable('The log claims no order, and no producer can choose its times.');
+    }
     const stamps = seen.map(({ publishedAt }) => publishedAt);
     if (subject.writeStamped) expect(stamps).toEqual(times);
     if (log.timeOrder === 'rising') expect(stamps).toEqual(stamps.toSorted((one, other) => one - other));

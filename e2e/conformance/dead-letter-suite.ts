@@ -7,7 +7,7 @@ import { unpackerFor } from '../../electron/brokers/registry.ts';
 import { START } from '../../shared/model/offset.ts';
 import { onCapabilities } from './faults.ts';
 import type { Fault } from './faults.ts';
-import { PLENTY, readParts, valueOf } from './subject.ts';
+import { NotApplicable, PLENTY, readParts, valueOf } from './subject.ts';
 import type { Subject, Suite, Trial } from './subject.ts';
 
 const VALUES = ['one', 'two', 'three', 'four'];
@@ -75,6 +75,11 @@ export const deadLetterSuite: Suite = {
     expect(plain.filter((message) => conventions.some((convention) => convention.read(message)))).toEqual([]);
   },
 
+  async 'no subscription protects a new queue'({ subject, open, signal }) {
+    const capability = offered(await open(await subject.createTopic()), 'deadLetters')!;
+    expect((await capability.retention(signal)).subscriptions).toEqual([]);
+  },
+
   async 'a protecting subscription holds every letter, and only those that are named are acknowledged'({
     subject,
     open,
@@ -83,8 +88,9 @@ export const deadLetterSuite: Suite = {
     const name = await subject.createTopic();
     const topic = await open(name);
     const capability = offered(topic, 'deadLetters')!;
-    expect((await capability.retention(signal)).subscriptions).toEqual([]);
-    if (!capability.protect || !capability.acknowledge) return;
+    if (!capability.protect || !capability.acknowledge) {
+      throw new NotApplicable('A subscription cannot protect the letters of this kind of queue.');
+    }
     await subject.write(
       name,
       VALUES.map((value) => ({ key: 'k', value, headers: [] })),
@@ -130,12 +136,17 @@ export const deadLetterFaults: Fault[] = [
     })),
   },
   {
+    name: 'invents a protecting subscription',
+    suite: 'deadLetters',
+    caughtBy: 'no subscription protects',
+    spoil: spoilt(() => ({ retention: async () => ({ keptMs: 0, risk: null, subscriptions: ['invented'] }) })),
+  },
+  {
     name: 'acknowledges other letters than those named',
     suite: 'deadLetters',
     caughtBy: 'a protecting subscription',
     spoil: spoilt((real) => ({
       acknowledge: (name, letters, signal) => real.acknowledge!(name, [{ ...letters[0]!, details: {} }], signal),
-      ...(!real.acknowledge && { retention: async () => ({ keptMs: 0, risk: null, subscriptions: ['ghost'] }) }),
     })),
   },
 ];

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { offered } from '../../electron/brokers/adapter.ts';
+import type { TestContext } from 'vitest';
 import type { Adapter } from '../../electron/brokers/adapter.ts';
 import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import { capabilitySuites } from './capability-suites.ts';
@@ -10,12 +10,35 @@ import { deadLetterFaults } from './dead-letter-suite.ts';
 import { faults } from './faults.ts';
 import { healthFaults } from './health-suite.ts';
 import { positionFaults } from './position-faults.ts';
-import { writeSample } from './subject.ts';
+import { NotApplicable, writeSample } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
 import { subjectFaults } from './subject-suites.ts';
 
+/** A sound adapter gets all the time that a busy machine needs. A spoilt one is meant to run out of it. */
+const WAIT_MS = { sound: 30_000, spoilt: 2000 };
+
+const FAULTS = [
+  ...faults,
+  ...coverageFaults,
+  ...changeFaults,
+  ...positionFaults,
+  ...deadLetterFaults,
+  ...subjectFaults,
+  ...healthFaults,
+];
+
+async function skipIfNotApplicable(context: TestContext, trying: Promise<void>): Promise<void> {
+  try {
+    await trying;
+  } catch (error) {
+    if (error instanceof NotApplicable) context.skip(error.message);
+    throw error;
+  }
+}
+
 /**
- * Declares the tests for a subject: the core suite, and one for each capability that its topics offer.
+ * Declares the tests for a subject: the core suite, and one for each capability. The rules of a capability that its
+ * topics lack are skipped, with the adapter's reason.
  * With `testTheSuites`, for all suites or those named, each fault that applies must also be caught by its rule.
  */
 export async function conform(
@@ -26,33 +49,38 @@ export async function conform(
   const sample = await writeSample(subject);
   const topic = await subject.adapter.openTopic(sample.name, new AbortController().signal);
   const suites = new Map<string, Suite>([['core', { ...coreSuite, ...coverageSuite }]]);
-  for (const name of CAPABILITY_NAMES) if (offered(topic, name)) suites.set(name, capabilitySuites[name]);
+  const whyAbsent = new Map<string, string>();
+  for (const name of CAPABILITY_NAMES) {
+    const capability = topic.capabilities[name];
+    suites.set(name, capabilitySuites[name]);
+    if ('absent' in capability) whyAbsent.set(name, capability.absent);
+  }
 
   async function attempt(rule: Suite[string], adapter: Adapter): Promise<void> {
+    const waitMs = adapter === subject.adapter ? WAIT_MS.sound : WAIT_MS.spoilt;
     const ending = new AbortController();
     const { signal } = ending;
     const open = (name = sample.name) => adapter.openTopic(name, signal);
-    await rule({ subject: { ...subject, adapter }, sample, signal, open }).finally(() => ending.abort());
+    await rule({ subject: { ...subject, adapter }, sample, signal, open, waitMs }).finally(() => ending.abort());
   }
 
   describe(title, () => {
     for (const [name, suite] of suites) {
       for (const [sentence, rule] of Object.entries(suite)) {
-        test(`${name}: ${sentence}`, () => attempt(rule, subject.adapter));
+        if (whyAbsent.has(name)) {
+          test(`${name}: ${sentence}`, (context) => context.skip(`${name}: ${whyAbsent.get(name)}`));
+          continue;
+        }
+        test(`${name}: ${sentence}`, (context) => skipIfNotApplicable(context, attempt(rule, subject.adapter)));
         if (Array.isArray(testTheSuites) ? !testTheSuites.includes(name) : !testTheSuites) continue;
-        const own = [
-          ...faults,
-          ...coverageFaults,
-          ...changeFaults,
-          ...positionFaults,
-          ...deadLetterFaults,
-          ...subjectFaults,
-          ...healthFaults,
-        ].filter((fault) => fault.suite === name && sentence.startsWith(fault.caughtBy));
-        test(`${name}: that rule catches an adapter that ${own.map((fault) => fault.name).join(', or ')}`, async () => {
+        const own = FAULTS.filter((fault) => fault.suite === name && sentence.startsWith(fault.caughtBy));
+        const spoilers = own.map((fault) => fault.name).join(', or ');
+        test(`${name}: that rule catches an adapter that ${spoilers}`, async (context) => {
           expect(own).not.toHaveLength(0);
           for (const fault of own) {
-            await expect(attempt(rule, fault.spoil(subject))).rejects.toMatchObject({ name: 'AssertionError' });
+            const outcome = await attempt(rule, fault.spoil(subject)).catch((error: unknown) => error);
+            if (outcome instanceof NotApplicable) context.skip(outcome.message);
+            expect(outcome, fault.name).toMatchObject({ name: 'AssertionError' });
           }
         });
       }

@@ -7,6 +7,7 @@ import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
 import type { Subject } from './subject.ts';
 
 const PARTITIONS = [0, 1, 2];
+const MARKERS_MS = 20_000;
 /** Kafka has one time for both, so a time this early was given by the writer, and any other is the time of writing. */
 const LATEST_EVENT_TIME = Date.UTC(2000, 0);
 
@@ -69,7 +70,8 @@ export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise
     readBack: async (topic, count) => {
       let records = await witness.read(topic);
       // A commit is confirmed before its markers are written.
-      for (let tries = 0; records.length < count && tries < 20; tries++) records = await witness.read(topic);
+      const deadline = Date.now() + MARKERS_MS;
+      while (records.length < count && Date.now() < deadline) records = await witness.read(topic);
       return records.map(({ key, value, headers, timestamp }) => ({
         key,
         value,

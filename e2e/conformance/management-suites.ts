@@ -3,7 +3,7 @@ import { offered } from '../../electron/brokers/adapter.ts';
 import type { ManagementCapabilities } from '../../electron/brokers/management.ts';
 import type { LayoutEdit } from '../../shared/model/management.ts';
 import type { Part } from '../../shared/model/topic.ts';
-import { readParts } from './subject.ts';
+import { NotApplicable, readParts } from './subject.ts';
 import type { Suite, Written } from './subject.ts';
 
 const ODD_NAME = 'billing eu+a:b';
@@ -18,19 +18,25 @@ function shapeOf({ id, hashStart, hashEnd, parents, createdEpoch }: Part): unkno
 
 export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
   deletion: {
-    async 'a deleted topic leaves nothing behind, and its name can be created again'({ subject, open, signal }) {
+    async 'a deleted topic leaves nothing behind'({ subject, open, signal }) {
       const before = await subject.inventory();
       const name = await subject.createTopic();
       await subject.write(name, written('a'));
       const topic = await open(name);
       await offered(topic, 'deletion')!.remove(signal);
       expect(Object.keys((await subject.inventory()) as object)).toEqual(Object.keys(before as object));
+    },
 
+    async 'the name of a deleted topic can be created again, and only once'({ subject, open, signal }) {
       const { creation } = subject.adapter;
-      if (!creation) return;
+      if (!creation) throw new NotApplicable('The adapter creates no topics.');
+      const name = await subject.createTopic();
+      await subject.write(name, written('a'));
+      const topic = await open(name);
+      await offered(topic, 'deletion')!.remove(signal);
       const wanted = { name, kind: topic.summary.kind };
       await creation.create(await creation.prepare(wanted, signal), signal);
-      expect((await open(name)).summary).toEqual(topic.summary);
+      await expect(open(name)).resolves.toHaveProperty('summary', topic.summary);
       await expect(creation.prepare(wanted, signal)).rejects.toMatchObject({ code: 'ALREADY_EXISTS' });
     },
   },

@@ -6,10 +6,8 @@ import { unpackerFor } from '../../electron/brokers/registry.ts';
 import { scope } from '../../electron/async/flow.ts';
 import { figureOf } from '../../shared/model/backlog.ts';
 import { START } from '../../shared/model/offset.ts';
-import { fullestPart, PLENTY, readRange, valueOf } from './subject.ts';
+import { fullestPart, NotApplicable, PLENTY, readRange, valueOf } from './subject.ts';
 import type { Suite, Trial, Written } from './subject.ts';
-
-const SOON = { timeout: 3000 };
 
 /** All under one key, so that they share a part. */
 function written(...values: (string | null)[]): Written[] {
@@ -87,20 +85,21 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       open,
       signal,
     }) {
+      if (!subject.subscribeAstray) throw new NotApplicable('A subscription cannot lose its place on such a topic.');
       const name = await subject.createTopic();
-      await (subject.subscribeAstray?.(name, 'astray') ?? subject.subscribe!(name, 'astray'));
+      await subject.subscribeAstray(name, 'astray');
       await subject.subscribe!(name, 'billing');
       await subject.write(name, written('a'));
       const topic = await open(name);
       const sound = { name: 'billing', backlog: 1 };
-      const astray = subject.subscribeAstray ? { backlogUnknown: expect.stringMatching(/\.$/) } : { backlog: 1 };
+      const astray = { backlogUnknown: expect.stringMatching(/\.$/) };
       const sampling = [offered(topic, 'positions')!.list(signal), offered(topic, 'stats')!.sample(signal)] as const;
       await expect(Promise.all(sampling)).resolves.toMatchObject([{ holes: [] }, { holes: [] }]);
       for (const { subscriptions } of await Promise.all(sampling)) {
         expect(subscriptions.find((one) => one.name === 'billing')).toMatchObject(sound);
         const found = subscriptions.find((one) => one.name === 'astray');
         expect(found).toBeDefined();
-        expect(figureOf(found!).kind === 'known').toBe(!subject.subscribeAstray);
+        expect(figureOf(found!).kind).not.toBe('known');
         expect(found).not.toMatchObject({ backlog: 0 });
         expect(found).not.toMatchObject({ caughtUp: true });
         expect(Object.values(found!.parts)).toContainEqual(expect.objectContaining(astray));
@@ -153,13 +152,18 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
   },
 
   transactionAbort: {
-    async 'an abort frees what was held back, and discards what the transaction wrote'({ subject, open, signal }) {
+    async 'an abort frees what was held back, and discards what the transaction wrote'({
+      subject,
+      open,
+      signal,
+      waitMs,
+    }) {
       const name = await subject.createTopic();
       const topic = await open(name);
       await using _ = await subject.transact!(name, written('open'), 'open');
       await subject.write(name, written('held'));
       await offered(topic, 'transactionAbort')!.abort((await openState(topic, signal))[0]!.id!, signal);
-      await expect.poll(() => openState(topic, signal), SOON).toEqual([]);
+      await expect.poll(() => openState(topic, signal), { timeout: waitMs }).toEqual([]);
       expect(await subject.consume!(name, 'billing', 1)).toEqual(['held']);
     },
   },

@@ -78,7 +78,12 @@ export interface Trial {
   sample: Sample;
   signal: AbortSignal;
   open: (name?: string) => Promise<Topic>;
+  /** How long to wait for what the broker does in its own time. */
+  waitMs: number;
 }
+
+/** Thrown by a rule that cannot be tried on a subject, so that it is skipped with this reason and does not pass. */
+export class NotApplicable extends Error {}
 
 /** Its name is the sentence that a failure breaks. */
 export type Suite = Record<string, (trial: Trial) => Promise<void>>;
