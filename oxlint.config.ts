@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { defineConfig } from 'oxlint';
 import type { OxlintOverride } from 'oxlint';
 
@@ -17,6 +18,10 @@ const ENGINE_LAYERS = [
   ['checks'],
   ['api'],
 ];
+
+/** The renderer's folders, lowest layer first: the kit, shared state, shared views, features, and what composes them. */
+const RENDERER_LAYERS = ['ui', 'state', 'views', 'features', 'app'];
+const FEATURES = readdirSync(new URL('renderer/features', import.meta.url));
 
 function noFolders(folders: string[], message: string): Restriction {
   return { regex: `^(\\.\\./)+(electron/)?(${folders.join('|')})/`, message };
@@ -48,6 +53,32 @@ const engineLayers = ENGINE_LAYERS.flatMap((layer, index) =>
   }),
 );
 
+const ONLY_SHARED = {
+  regex: '^(node:|electron$)|^(\\.\\./)+(electron|build|e2e)/',
+  message: 'The renderer imports only shared/.',
+};
+
+function noHigherLayers(folder: string): Restriction[] {
+  const higher = RENDERER_LAYERS.slice(RENDERER_LAYERS.indexOf(folder) + 1);
+  return higher.length > 0 ? [noFolders(higher, `renderer/${folder} imports only from lower layers.`)] : [];
+}
+
+const rendererLayers = RENDERER_LAYERS.map((folder) =>
+  restrict(`renderer/${folder}/**`, ONLY_SHARED, ...noHigherLayers(folder)),
+);
+
+const rendererFeatures = FEATURES.map((feature) =>
+  restrict(
+    `renderer/features/${feature}/**`,
+    ONLY_SHARED,
+    ...noHigherLayers('features'),
+    noFolders(
+      ['features', ...FEATURES.filter((other) => other !== feature)],
+      'A feature imports no other. Share through state/ or views/, or compose them in app/.',
+    ),
+  ),
+);
+
 export default defineConfig({
   plugins: ['typescript', 'unicorn', 'oxc', 'import', 'react'],
   categories: { correctness: 'error' },
@@ -71,11 +102,18 @@ export default defineConfig({
       { regex: '^(node:|electron$|react)', message: 'shared/ runs in every runtime.' },
       noFolders(['electron', ...OUTSIDE], 'shared/ imports no other layer.'),
     ),
-    { files: ['renderer/**'], rules: { 'react/rules-of-hooks': 'error', 'react/no-danger': 'error' } },
-    restrict('renderer/**', {
-      regex: '^(node:|electron$)|^(\\.\\./)+(electron|build|e2e)/',
-      message: 'The renderer imports only shared/.',
-    }),
+    {
+      files: ['renderer/**'],
+      rules: {
+        'react/rules-of-hooks': 'error',
+        'react/no-danger': 'error',
+        'import/no-cycle': ['error', { ignoreTypes: false }],
+      },
+    },
+    restrict('renderer/*/**', { regex: '.', message: 'Give this folder a place in RENDERER_LAYERS.' }),
+    restrict('renderer/*', ONLY_SHARED),
+    ...rendererLayers,
+    ...rendererFeatures,
     restrict(
       'electron/shell/**',
       NO_ADAPTERS,

@@ -3,12 +3,21 @@ import '@fontsource-variable/jetbrains-mono/wght.css';
 import './ui/tokens.css';
 import './ui/controls.css';
 import './ui/surfaces.css';
+import './ui/tables.css';
 import { createRoot } from 'react-dom/client';
-import { installActions } from './app/actions.ts';
+import { installActions } from './state/actions.ts';
 import { App } from './app/app.tsx';
 import { launch } from './app/launch.ts';
+import { SLOTS } from './app/slots.ts';
+import { SlotsContext } from './views/slots.ts';
 
 installActions();
 void launch();
 const root = document.getElementById('root');
-if (root) createRoot(root).render(<App />);
+if (root) {
+  createRoot(root).render(
+    <SlotsContext value={SLOTS}>
+      <App />
+    </SlotsContext>,
+  );
+}

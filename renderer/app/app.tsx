@@ -1,7 +1,7 @@
 import './app.css';
 import type { ReactNode } from 'react';
-import { Welcome } from '../features/connections/welcome.tsx';
-import { useConnections } from '../features/connections/store.ts';
+import { useConnections } from '../state/connections.ts';
+import { useRoute } from '../state/navigation.ts';
 import { ErrorBoundary } from '../ui/boundary.tsx';
 import { deferred } from '../ui/deferred.tsx';
 import { DialogHost } from '../ui/dialog.tsx';
@@ -9,9 +9,9 @@ import { Toasts } from '../ui/toast.tsx';
 import { CostNotice } from './cost-notice.tsx';
 import { useGlobalActions } from './global-actions.tsx';
 import { useLaunch } from './launch.ts';
-import { useRoute } from './navigation.ts';
 import { StoreNotice } from './store-notice.tsx';
 import { TopBar } from './top-bar.tsx';
+import { Welcome } from './welcome.tsx';
 
 const Workspace = deferred(async () => (await import('./workspace.tsx')).Workspace);
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
+import { useStream } from '../state/use-stream.ts';
 import { Notice } from '../ui/states.tsx';
-import { useStream } from './use-stream.ts';
 
 const MAX_SHOWN = 3;
 

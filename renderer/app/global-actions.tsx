@@ -1,19 +1,14 @@
-import {
-  editConnection,
-  exportConnections,
-  importConnections,
-  openConnection,
-  useConnections,
-} from '../features/connections/store.ts';
+import { editConnection, exportConnections, importConnections } from '../features/connections/commands.ts';
 import { startSandbox, stopSandbox, useSandbox } from '../features/sandbox/store.ts';
+import { useActions } from '../state/actions.ts';
+import type { Action } from '../state/actions.ts';
+import { openConnection, useConnections } from '../state/connections.ts';
+import { goBack, goForward, navigate, useHistory } from '../state/navigation.ts';
+import { changeSettings, useSettings } from '../state/settings.ts';
 import { deferred } from '../ui/deferred.tsx';
 import { showDialog } from '../ui/dialog.tsx';
 import { IS_MAC } from '../ui/shortcut.ts';
-import { useActions } from './actions.ts';
-import type { Action } from './actions.ts';
-import { goBack, goForward, navigate, useHistory } from './navigation.ts';
 import { Palette } from './palette.tsx';
-import { changeSettings, useSettings } from './settings.ts';
 
 // The palette is not deferred, because people start typing before it has opened.
 const ZonePicker = deferred(async () => (await import('./zone-picker.tsx')).ZonePicker);

@@ -2,12 +2,12 @@ import { create } from 'zustand';
 import type { Launch } from '../../shared/contract/bridge.ts';
 import { toFailure, WeirError } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
-import { refreshConnections, useConnections } from '../features/connections/store.ts';
 import { setPaused } from '../features/findings/store.ts';
 import { startSandbox } from '../features/sandbox/store.ts';
-import { engine, shell } from './engine.ts';
-import { navigate } from './navigation.ts';
-import { useSettings } from './settings.ts';
+import { refreshConnections, useConnections } from '../state/connections.ts';
+import { engine, shell } from '../state/engine.ts';
+import { navigate } from '../state/navigation.ts';
+import { useSettings } from '../state/settings.ts';
 
 export const useLaunch = create<{ ready: boolean; failure: Failure | null }>(() => ({ ready: false, failure: null }));
 

@@ -1,13 +1,13 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
-import { allTopics, useCatalog } from '../features/catalog/store.ts';
 import { openSubscription, useKnownSubscriptions } from '../features/consumers/directory.ts';
+import { useRegisteredActions } from '../state/actions.ts';
+import { allTopics, useCatalog } from '../state/catalog.ts';
+import { openTab, openTopic, useRoute } from '../state/navigation.ts';
 import { matchesWords } from '../ui/match.ts';
 import { Picker } from '../ui/picker.tsx';
 import type { Choice } from '../ui/picker.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
-import { useRegisteredActions } from './actions.ts';
-import { openTab, openTopic, useRoute } from './navigation.ts';
 
 export function Palette(): ReactNode {
   const actions = useRegisteredActions((state) => state.actions);

@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
 import { MENU_NAMES } from '../../shared/contract/bridge.ts';
+import { useRegisteredActions } from '../state/actions.ts';
 import { Dialog } from '../ui/dialog.tsx';
 import { Fact, Facts, Section } from '../ui/facts.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
-import { useRegisteredActions } from './actions.ts';
 
 export function ShortcutList(): ReactNode {
   const actions = useRegisteredActions((state) => state.actions).toSorted((a, b) => a.id.localeCompare(b.id));

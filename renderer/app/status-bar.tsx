@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { StatusDot } from '../features/connections/switcher.tsx';
-import { useConnections } from '../features/connections/store.ts';
-import { useTopic } from '../features/topic/store.ts';
+import { useConnections } from '../state/connections.ts';
+import { useTopic } from '../state/topic.ts';
 import { formatDuration } from '../ui/format.ts';
 import { useNow } from '../ui/hooks.ts';
 import { showShortcuts } from './global-actions.tsx';

@@ -1,11 +1,11 @@
 import type { ReactNode } from 'react';
 import type { StoreDamage } from '../../shared/model/store.ts';
-import { refreshConnections } from '../features/connections/store.ts';
+import { refreshConnections } from '../state/connections.ts';
+import { engine } from '../state/engine.ts';
+import { useStream } from '../state/use-stream.ts';
 import { Link } from '../ui/button.tsx';
 import { Notice } from '../ui/states.tsx';
 import { reportError } from '../ui/toast.tsx';
-import { engine } from './engine.ts';
-import { useStream } from './use-stream.ts';
 
 const latest = (_: unknown, damage: StoreDamage | null): StoreDamage | null => damage;
 

@@ -1,13 +1,13 @@
 import { ArrowLeft, ArrowRight, Globe, Lock, Monitor, Moon, Search, Sun } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { useConnections } from '../features/connections/store.ts';
 import { ConnectionSwitcher } from '../features/connections/switcher.tsx';
+import { useConnections } from '../state/connections.ts';
+import { goBack, goForward, navigate, useHistory } from '../state/navigation.ts';
+import { changeSettings, useSettings } from '../state/settings.ts';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Logo } from '../ui/logo.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
 import { showPalette, showZonePicker } from './global-actions.tsx';
-import { goBack, goForward, navigate, useHistory } from './navigation.ts';
-import { changeSettings, useSettings } from './settings.ts';
 
 const THEMES = {
   system: { icon: Monitor, next: 'light' },

@@ -1,19 +1,21 @@
 import { useEffect } from 'react';
 import type { ReactNode } from 'react';
 import { TopicTree } from '../features/catalog/topic-tree.tsx';
-import { editConnection, useConnections, watchConnection } from '../features/connections/store.ts';
-import { ConnectionMark } from '../features/findings/marks.tsx';
+import { editConnection } from '../features/connections/commands.ts';
+import { ConnectionMark, FolderMark, TopicMark } from '../features/findings/marks.tsx';
 import { isOverview, useFindingsWatch } from '../features/findings/store.ts';
-import { PAGES } from '../features/registry.ts';
-import { TopicPage } from '../features/topic/topic-page.tsx';
+import { showCreateTopic } from '../features/manage/dialogs.tsx';
+import { useActions } from '../state/actions.ts';
+import { useConnections, watchConnection } from '../state/connections.ts';
+import { navigate, useRoute } from '../state/navigation.ts';
+import { useAttempt, useCall } from '../state/tasks.ts';
 import { ErrorBoundary } from '../ui/boundary.tsx';
 import { Button } from '../ui/button.tsx';
 import { deferred } from '../ui/deferred.tsx';
 import { Failed, Loading, Notice } from '../ui/states.tsx';
-import { useActions } from './actions.ts';
-import { navigate, useRoute } from './navigation.ts';
+import { PAGES } from './registry.ts';
 import { StatusBar } from './status-bar.tsx';
-import { useAttempt, useCall } from './tasks.ts';
+import { TopicPage } from './topic-page.tsx';
 
 const OverviewPage = deferred(async () => (await import('../features/findings/overview-page.tsx')).OverviewPage);
 
@@ -65,7 +67,12 @@ export function Workspace({ connection }: { connection: string }): ReactNode {
               {label}
             </button>
           ))}
-          <TopicTree key={attempt} connection={connection} />
+          <TopicTree
+            key={attempt}
+            connection={connection}
+            marks={{ TopicMark, FolderMark }}
+            onCreateTopic={() => showCreateTopic(connection)}
+          />
         </nav>
         <main className="content">
           <ErrorBoundary key={`${route.page} ${route.topic}`}>

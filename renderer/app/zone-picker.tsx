@@ -1,9 +1,9 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { changeSettings } from '../state/settings.ts';
 import { matchesWords } from '../ui/match.ts';
 import { Picker } from '../ui/picker.tsx';
 import type { Choice } from '../ui/picker.tsx';
-import { changeSettings } from './settings.ts';
 
 /** Intl still lists some zones under names that their cities have dropped. */
 const RENAMED: Record<string, string> = {

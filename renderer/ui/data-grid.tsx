@@ -1,4 +1,3 @@
-import '../features/messages/messages.css';
 import './data-grid.css';
 import { ArrowDown, ArrowUp } from 'lucide-react';
 import type { CSSProperties, ReactNode } from 'react';

@@ -1,11 +1,11 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
-import { useSubmit } from '../../app/tasks.ts';
+import { storeConnection, useConnections } from '../../state/connections.ts';
+import { useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { TextField } from '../../ui/inputs.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
-import { storeConnection, useConnections } from '../connections/store.ts';
 
 export function NamespaceDialog({ connection }: { connection: string }): ReactNode {
   const existing = useConnections((state) => state.connections.find(({ name }) => name === connection));

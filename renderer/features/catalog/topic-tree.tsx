@@ -1,10 +1,13 @@
 import './catalog.css';
 import { ChevronDown, ChevronRight, FolderPlus, Plus } from 'lucide-react';
 import { useDeferredValue, useEffect, useMemo, useRef, useState } from 'react';
-import type { KeyboardEvent, ReactNode } from 'react';
-import { useActions } from '../../app/actions.ts';
-import { openTopic } from '../../app/navigation.ts';
-import { useAttempt } from '../../app/tasks.ts';
+import type { ComponentType, KeyboardEvent, ReactNode } from 'react';
+import { useActions } from '../../state/actions.ts';
+import { useCatalog, useHasNamespaces, watchCatalog } from '../../state/catalog.ts';
+import { useConnections } from '../../state/connections.ts';
+import { openTopic } from '../../state/navigation.ts';
+import { useAttempt } from '../../state/tasks.ts';
+import { useTopic } from '../../state/topic.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
@@ -13,24 +16,32 @@ import { TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice } from '../../ui/states.tsx';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { RowProps } from '../../ui/virtual-list.tsx';
-import { useConnections } from '../connections/store.ts';
-import { FolderMark, TopicMark } from '../findings/marks.tsx';
-import { useTopic } from '../topic/store.ts';
-import { showCreateTopic } from '../manage/dialogs.tsx';
 import { NamespaceDialog } from './namespace-dialog.tsx';
-import { useCatalog, useHasNamespaces, watchCatalog } from './store.ts';
 import { flattenTree } from './tree.ts';
 import type { TreeRow } from './tree.ts';
 
 /** With more namespaces than this, they start closed. */
 const FEW_NAMESPACES = 6;
 
+/** What stands beside a topic's name, and beside that of a closed folder. */
+interface TreeMarks {
+  TopicMark: ComponentType<{ topic: string }>;
+  FolderMark: ComponentType<{ path: string }>;
+}
+
+interface TopicTreeProps {
+  connection: string;
+  marks: TreeMarks;
+  onCreateTopic: () => void;
+}
+
 function TreeItem({
   row,
   selected,
+  marks: { TopicMark, FolderMark },
   style,
   ...rest
-}: RowProps & { row: TreeRow; selected: boolean; onClick: () => void }): ReactNode {
+}: RowProps & { row: TreeRow; selected: boolean; marks: TreeMarks; onClick: () => void }): ReactNode {
   const Chevron = row.type === 'folder' && row.open ? ChevronDown : ChevronRight;
   return (
     <div
@@ -55,7 +66,7 @@ function TreeItem({
   );
 }
 
-export function TopicTree({ connection }: { connection: string }): ReactNode {
+export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps): ReactNode {
   const [attempt, retry] = useAttempt();
   useEffect(() => watchCatalog(connection), [connection, attempt]);
   const { namespaces, unlisted, stale, failure } = useCatalog();
@@ -92,7 +103,7 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
       shortcut: '/',
       run: () => filterInput.current?.select(),
     },
-    { id: 'topics.create', label: 'Create a topic…', menu: 'File', run: () => showCreateTopic(connection) },
+    { id: 'topics.create', label: 'Create a topic…', menu: 'File', run: onCreateTopic },
     ...(hasNamespaces
       ? [{ id: 'topics.namespace', label: 'Add a namespace by name…', menu: 'File' as const, run: addNamespace }]
       : []),
@@ -126,7 +137,7 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
           <h2 className="caption grow">Topics</h2>
           {stale && namespaces && <Badge tone="warning">stale</Badge>}
           {hasNamespaces && <IconButton icon={FolderPlus} label="Add a namespace by name" onClick={addNamespace} />}
-          <IconButton icon={Plus} label="Create a topic" onClick={() => showCreateTopic(connection)} />
+          <IconButton icon={Plus} label="Create a topic" onClick={onCreateTopic} />
         </div>
         <TextInput
           ref={filterInput}
@@ -168,6 +179,7 @@ export function TopicTree({ connection }: { connection: string }): ReactNode {
                 key={row.id}
                 {...props}
                 row={row}
+                marks={marks}
                 selected={row.id === current?.name}
                 onClick={() => choose(row)}
               />

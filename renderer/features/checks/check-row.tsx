@@ -2,8 +2,8 @@ import { CircleAlert, CircleCheck, CircleDashed, CircleMinus, CircleX } from 'lu
 import type { ReactNode } from 'react';
 import type { Check } from '../../../shared/model/check-file.ts';
 import type { ListedCheck, ProbeStep } from '../../../shared/model/check.ts';
-import { navigate } from '../../app/navigation.ts';
-import type { Route } from '../../app/navigation.ts';
+import { navigate } from '../../state/navigation.ts';
+import type { Route } from '../../state/navigation.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { capitalise, formatDuration } from '../../ui/format.ts';
 import { Spinner } from '../../ui/states.tsx';

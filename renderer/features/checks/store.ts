@@ -1,10 +1,10 @@
 import { create } from 'zustand';
+import type { JobUpdate } from '../../../shared/model/change.ts';
 import { notRun, probeResult, stepsIn, STOPPED } from '../../../shared/model/check.ts';
 import type { CheckFile, CheckResult, ProbeStep } from '../../../shared/model/check.ts';
-import type { JobUpdate } from '../../../shared/model/change.ts';
 import { toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
-import { engine, shell } from '../../app/engine.ts';
+import { engine, shell } from '../../state/engine.ts';
 
 export interface CheckProgress {
   result?: CheckResult | undefined;

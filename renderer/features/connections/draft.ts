@@ -1,5 +1,5 @@
-import { parseCount } from '../../../shared/input/number.ts';
 import type { InputOf } from '../../../shared/contract/api.ts';
+import { parseCount } from '../../../shared/input/number.ts';
 import { loginKindOf } from '../../../shared/model/connection.ts';
 import type { BrokerKind, LoginKind, MECHANISMS, Profile, SecretSource } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';

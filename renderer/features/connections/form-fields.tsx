@@ -1,8 +1,8 @@
 import { ChevronRight, FolderOpen } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { SecretSlot } from '../../../shared/model/secrets.ts';
-import { shell } from '../../app/engine.ts';
-import { useCall } from '../../app/tasks.ts';
+import { shell } from '../../state/engine.ts';
+import { useCall } from '../../state/tasks.ts';
 import { IconButton } from '../../ui/button.tsx';
 import { Field, Select, TextField, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';

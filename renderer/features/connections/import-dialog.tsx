@@ -2,14 +2,14 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { ImportedConnection } from '../../../shared/model/connection.ts';
 import { heldSlots } from '../../../shared/model/secrets.ts';
-import { engine } from '../../app/engine.ts';
-import { useCall, useSubmit } from '../../app/tasks.ts';
+import { refreshConnections, useConnections } from '../../state/connections.ts';
+import { engine } from '../../state/engine.ts';
+import { useCall, useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { Checkbox } from '../../ui/inputs.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { ConnectionForm } from './connection-form.tsx';
-import { refreshConnections, useConnections } from './store.ts';
 
 function ChooseConnections({ found }: { found: ImportedConnection[] }): ReactNode {
   const existing = useConnections((state) => state.connections);

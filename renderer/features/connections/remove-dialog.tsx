@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
-import { useSubmit } from '../../app/tasks.ts';
+import { removeConnection } from '../../state/connections.ts';
+import { useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
-import { removeConnection } from './store.ts';
 
 export function RemoveDialog({ name }: { name: string }): ReactNode {
   const { busy, failure, submit } = useSubmit();

@@ -1,10 +1,11 @@
 import { Pencil, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ConnectionStatus, ConnectionSummary } from '../../../shared/model/connection.ts';
+import { openConnection, useConnections } from '../../state/connections.ts';
 import { Unseen } from '../../ui/heading.tsx';
 import { Popover } from '../../ui/popover.tsx';
-import { ConnectionLabel } from './label.tsx';
-import { editConnection, openConnection, useConnections } from './store.ts';
+import { ConnectionLabel } from '../../views/connection-label.tsx';
+import { editConnection } from './commands.ts';
 
 export function StatusDot({ status }: { status: ConnectionStatus | null }): ReactNode {
   return <span className={`dot ${status?.state ?? ''}`} />;

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
-import { engine } from '../../app/engine.ts';
-import { copyText } from '../../app/settings.ts';
+import { engine } from '../../state/engine.ts';
+import { copyText } from '../../state/settings.ts';
+import { useTopic } from '../../state/topic.ts';
 import { Button } from '../../ui/button.tsx';
 import { reportError } from '../../ui/toast.tsx';
-import type { MessageProps } from '../registry.ts';
-import { useTopic } from '../topic/store.ts';
+import type { MessageProps } from '../../views/props.ts';
 
 export function CopyCheckpoint({ connection, message: { topic, position } }: MessageProps): ReactNode {
   const description = useTopic((state) => state.description);

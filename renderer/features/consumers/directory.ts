@@ -2,9 +2,9 @@ import { useEffect } from 'react';
 import { create } from 'zustand';
 import type { ResultOf } from '../../../shared/contract/api.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
-import { engine } from '../../app/engine.ts';
-import { navigate } from '../../app/navigation.ts';
-import { startTask } from '../../app/tasks.ts';
+import { engine } from '../../state/engine.ts';
+import { navigate } from '../../state/navigation.ts';
+import { startTask } from '../../state/tasks.ts';
 
 type DirectoryListing = ResultOf<'consumers.list'>;
 

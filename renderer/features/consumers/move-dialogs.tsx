@@ -2,17 +2,17 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { readPauseEnd } from '../../../shared/input/place.ts';
 import type { ResetPreview } from '../../../shared/model/consumers.ts';
-import { PlaceInput } from '../../app/place-input.tsx';
-import { NO_PLACE, readingsOf, usePlaceReadings } from '../../app/places.ts';
-import type { TypedPlace } from '../../app/places.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { NO_PLACE, readingsOf, usePlaceReadings } from '../../state/places.ts';
+import type { TypedPlace } from '../../state/places.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
 import { capitalise, formatCount } from '../../ui/format.ts';
 import { Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { Unknown } from '../../ui/sampled.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
-import { PlanDialog } from '../changes/plan-dialog.tsx';
-import type { TopicProps } from '../registry.ts';
+import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
+import { PlaceInput } from '../../views/place-input.tsx';
+import type { TopicProps } from '../../views/props.ts';
 
 export type SubscriptionProps = TopicProps & { subscription: string };
 

@@ -1,11 +1,11 @@
 import { CircleCheck, CircleHelp } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { SubscriptionPosition } from '../../../shared/model/consumers.ts';
-import { openTab } from '../../app/navigation.ts';
-import { useCall } from '../../app/tasks.ts';
+import { openTab } from '../../state/navigation.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
-import { MessageTable } from '../messages/message-table.tsx';
-import type { TopicProps } from '../registry.ts';
+import { MessageTable } from '../../views/messages/message-table.tsx';
+import type { TopicProps } from '../../views/props.ts';
 
 const SHOWN = 50;
 

@@ -1,14 +1,14 @@
 import type { ReactNode } from 'react';
 import type { PartBacklog } from '../../../shared/model/backlog.ts';
 import type { BacklogUnit } from '../../../shared/model/consumers.ts';
+import { useLayoutWithOutages } from '../../state/outages.ts';
 import { describePartBacklog } from '../../ui/backlog.tsx';
 import { capitalise } from '../../ui/format.ts';
 import { Loading } from '../../ui/states.tsx';
-import type { TopicProps } from '../registry.ts';
-import { suitableHeights } from '../segments/geometry.ts';
-import { Graph } from '../segments/graph.tsx';
-import type { ShadeValue } from '../segments/shading.ts';
-import { useLayoutWithOutages } from '../topic/outages.ts';
+import { suitableHeights } from '../../views/graph/geometry.ts';
+import { Graph } from '../../views/graph/graph.tsx';
+import type { ShadeValue } from '../../views/graph/shading.ts';
+import type { TopicProps } from '../../views/props.ts';
 
 export type PartPosition = PartBacklog & {
   id: string;

@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { secondsToCatchUp } from '../../../shared/model/consumers.ts';
 import type { ConsumersUpdate, Member, SubscriptionPosition, Subscription } from '../../../shared/model/consumers.ts';
-import { useActions } from '../../app/actions.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { useActions } from '../../state/actions.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { Button } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
@@ -12,10 +12,10 @@ import { Reason } from '../../ui/reason.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
-import type { TopicProps } from '../registry.ts';
+import type { TopicProps } from '../../views/props.ts';
 import { PauseDialog, ResetDialog, RestoreDialog, ResumeDialog, SkipDialog } from './move-dialogs.tsx';
 
-const HistoryChart = deferred(async () => (await import('./history-chart.tsx')).HistoryChart);
+const HistoryChart = deferred(async () => (await import('../../views/history-chart.tsx')).HistoryChart);
 const MAX_MEMBERS = 200;
 
 interface SubscriptionDetailProps extends TopicProps {

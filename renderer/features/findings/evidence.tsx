@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import type { EvidenceView, Finding } from '../../../shared/model/finding.ts';
 import { byPublishTime } from '../../../shared/model/message.ts';
-import type { Route } from '../../app/navigation.ts';
-import { useCall } from '../../app/tasks.ts';
+import type { Route } from '../../state/navigation.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
 

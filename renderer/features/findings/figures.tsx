@@ -2,8 +2,8 @@ import { ArrowDownRight, ArrowUpRight } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import type { LoadName } from '../../../shared/model/stats.ts';
-import { navigate } from '../../app/navigation.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { navigate } from '../../state/navigation.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import { Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
@@ -14,7 +14,7 @@ import { TopicLink } from './finding-list.tsx';
 import { useFindings } from './store.ts';
 
 // The chart's library is large, and this is the first screen.
-const HistoryChart = deferred(async () => (await import('../consumers/history-chart.tsx')).HistoryChart);
+const HistoryChart = deferred(async () => (await import('../../views/history-chart.tsx')).HistoryChart);
 
 interface OverviewFigureProps {
   connection: string;

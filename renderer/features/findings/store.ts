@@ -3,11 +3,11 @@ import { create } from 'zustand';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { unmuted } from '../../../shared/model/finding.ts';
 import type { Diagnosis, Finding } from '../../../shared/model/finding.ts';
-import { engine, shell } from '../../app/engine.ts';
-import { currentRoute, useRoute } from '../../app/navigation.ts';
-import type { Route } from '../../app/navigation.ts';
-import { useSettings } from '../../app/settings.ts';
-import { startTask } from '../../app/tasks.ts';
+import { engine, shell } from '../../state/engine.ts';
+import { currentRoute, useRoute } from '../../state/navigation.ts';
+import type { Route } from '../../state/navigation.ts';
+import { useSettings } from '../../state/settings.ts';
+import { startTask } from '../../state/tasks.ts';
 import { reportError } from '../../ui/toast.tsx';
 import { newsOf } from './news.ts';
 

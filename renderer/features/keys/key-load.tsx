@@ -1,4 +1,3 @@
-import '../changes/changes.css';
 import { KeyRound, RefreshCw } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
@@ -12,8 +11,9 @@ import {
   usefulWorkers,
   workerOf,
 } from '../../../shared/model/workers.ts';
-import { openTab, setParams, useRoute } from '../../app/navigation.ts';
-import { useCall } from '../../app/tasks.ts';
+import { keyParams } from '../../state/key-param.ts';
+import { openTab, setParams, useRoute } from '../../state/navigation.ts';
+import { useCall } from '../../state/tasks.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { TOOLTIP_STYLE } from '../../ui/chart.ts';
 import { CoverageHoles, describeAbsence } from '../../ui/coverage.tsx';
@@ -23,9 +23,8 @@ import { Unseen } from '../../ui/heading.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Notice } from '../../ui/states.tsx';
 import { StoredBytes } from '../../ui/stored.tsx';
-import type { TopicProps } from '../registry.ts';
-import { usePartOptions } from '../segments/part-options.ts';
-import { keyParams } from './key-param.ts';
+import { usePartOptions } from '../../views/graph/part-options.ts';
+import type { TopicProps } from '../../views/props.ts';
 
 const SAMPLES = [
   ['1000', '1,000 messages'],

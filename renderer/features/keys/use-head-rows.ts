@@ -1,8 +1,8 @@
 import { useEffect, useState } from 'react';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { HeadRow, HeadsQuery } from '../../../shared/model/keys.ts';
-import { engine } from '../../app/engine.ts';
-import { startTask, useAttempt } from '../../app/tasks.ts';
+import { engine } from '../../state/engine.ts';
+import { startTask, useAttempt } from '../../state/tasks.ts';
 
 /** Rows are fetched in whole pages around the view, so that scrolling seldom asks again. */
 const PAGE = 100;

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { BUILT_IN_GROUPINGS } from '../../../shared/model/dead-letter.ts';
 import type { LetterChoice, LetterGroup, LetterOverview } from '../../../shared/model/dead-letter.ts';
-import { useCall } from '../../app/tasks.ts';
+import { useCall } from '../../state/tasks.ts';
 import { CoverageHoles } from '../../ui/coverage.tsx';
 import { Section } from '../../ui/facts.tsx';
 import { capitalise, counted, formatCount, formatShare } from '../../ui/format.ts';

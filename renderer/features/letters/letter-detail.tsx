@@ -1,17 +1,16 @@
 import type { ReactNode } from 'react';
 import type { DeadLetter, LetterRow } from '../../../shared/model/dead-letter.ts';
-import { navigate } from '../../app/navigation.ts';
-import { useTimeZone } from '../../app/settings.ts';
-import { useCall } from '../../app/tasks.ts';
+import { navigate } from '../../state/navigation.ts';
+import { useTimeZone } from '../../state/settings.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Fact, Facts } from '../../ui/facts.tsx';
 import { Failed, Loading, Notice } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
-import { KeyVersions } from '../keys/links.tsx';
-import { KeyMessages } from '../messages/links.tsx';
-import { MessageDetail } from '../messages/message-detail.tsx';
+import { KeyMessages, KeyVersions } from '../../views/messages/key-links.tsx';
+import { MessageDetail } from '../../views/messages/message-detail.tsx';
 import { shortName, StatusBadge } from './parts.tsx';
 import { ReplayDialog } from './replay-dialog.tsx';
 

@@ -1,13 +1,13 @@
 import { useCallback, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { LetterChoice, LetterRow } from '../../../shared/model/dead-letter.ts';
-import { engine } from '../../app/engine.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { engine } from '../../state/engine.ts';
+import { useTimeZone } from '../../state/settings.ts';
+import { useFetchedRows } from '../../state/use-fetched-rows.ts';
 import { FailureNotice } from '../../ui/states.tsx';
 import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
-import { Value } from '../messages/message-table.tsx';
-import { useFetchedRows } from '../search/use-rows.ts';
+import { Value } from '../../views/messages/message-table.tsx';
 import { LetterDetail } from './letter-detail.tsx';
 import { Grid, StatusBadge } from './parts.tsx';
 import type { LetterColumn } from './parts.tsx';

@@ -1,8 +1,6 @@
-import '../messages/messages.css';
-import '../search/search.css';
 import './letters.css';
 import type { ReactNode } from 'react';
-import { useRoute } from '../../app/navigation.ts';
+import { useRoute } from '../../state/navigation.ts';
 import { Inbox } from './inbox.tsx';
 import { QueueView } from './queue-view.tsx';
 

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { Button } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
-import type { MessageProps } from '../registry.ts';
+import type { MessageProps } from '../../views/props.ts';
 
 export const SearchReplayDialog = deferred(async () => (await import('./replay-dialog.tsx')).SearchReplayDialog);
 

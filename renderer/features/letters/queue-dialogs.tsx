@@ -2,7 +2,7 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import { Select, TextField } from '../../ui/inputs.tsx';
-import { PlanDialog } from '../changes/plan-dialog.tsx';
+import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 
 export function ProtectDialog({ connection, queue }: { connection: string; queue: string }): ReactNode {
   const [name, setName] = useState('weir-keep');

@@ -5,16 +5,17 @@ import type { InputOf } from '../../../shared/contract/api.ts';
 import { parseNumber } from '../../../shared/input/number.ts';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import type { Message } from '../../../shared/model/message.ts';
-import { useCall } from '../../app/tasks.ts';
+import { useConnections } from '../../state/connections.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { counted } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { Checkbox, Field, Select, TextField } from '../../ui/inputs.tsx';
 import { Failed, Loading } from '../../ui/states.tsx';
-import { PlanReview } from '../changes/plan-review.tsx';
-import { useChange } from '../changes/use-change.ts';
-import { useConnections } from '../connections/store.ts';
+import { PlanReview } from '../../views/changes/plan-review.tsx';
+import { useChange } from '../../views/changes/use-change.ts';
+import type { Searched } from '../../views/slots.ts';
 import { laidOut, Preview } from './replay-preview.tsx';
 import { StepEditor, toSteps } from './step-editor.tsx';
 import type { StepDraft } from './step-editor.tsx';
@@ -207,8 +208,6 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
     </Dialog>
   );
 }
-
-type Searched = Extract<InputOf<'letters.open'>['from'], { search: unknown }>['search'];
 
 /** Replays all that a search matches, or with `only` that one message. */
 export function SearchReplayDialog(props: { connection: string; search: Searched; only?: Message }): ReactNode {

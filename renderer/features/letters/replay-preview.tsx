@@ -2,14 +2,14 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { ReplayPreview } from '../../../shared/model/dead-letter.ts';
 import type { Bytes, Message } from '../../../shared/model/message.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { Section } from '../../ui/facts.tsx';
 import { counted } from '../../ui/format.ts';
 import { Segmented } from '../../ui/inputs.tsx';
 import { isJson, layOutJson } from '../../ui/json.ts';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
-import { diffLines } from '../schema/diff.ts';
+import { diffLines } from '../../views/diff/diff.ts';
 
 const CONTEXT_LINES = 8;
 const MAX_LINES = 400;

@@ -2,8 +2,8 @@ import { useEffect, useState } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import type { Coverage } from '../../../shared/model/coverage.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
-import { engine } from '../../app/engine.ts';
-import { startTask, useAttempt } from '../../app/tasks.ts';
+import { engine } from '../../state/engine.ts';
+import { startTask, useAttempt } from '../../state/tasks.ts';
 import { reportError } from '../../ui/toast.tsx';
 
 interface Opening {

@@ -3,12 +3,12 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { parseNumber } from '../../../shared/input/number.ts';
 import type { AutoScaleSetting, SettingValue } from '../../../shared/model/management.ts';
-import { useCall } from '../../app/tasks.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Section } from '../../ui/facts.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Loading, Notice } from '../../ui/states.tsx';
-import { PlanDialog } from '../changes/plan-dialog.tsx';
-import type { TopicProps } from '../registry.ts';
+import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
+import type { TopicProps } from '../../views/props.ts';
 import { closeWithNote } from './topic-dialogs.tsx';
 
 /** Empty text inherits. */

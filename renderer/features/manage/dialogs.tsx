@@ -13,7 +13,6 @@ export const CreateSubscriptionDialog = deferred(
 export const DeleteSubscriptionDialog = deferred(
   async () => (await import('./subscription-dialogs.tsx')).DeleteSubscriptionDialog,
 );
-export const ProduceDialog = deferred(async () => (await import('../produce/produce-dialog.tsx')).ProduceDialog);
 
 export function showCreateTopic(connection: string): void {
   showDialog(<CreateTopicDialog connection={connection} />);

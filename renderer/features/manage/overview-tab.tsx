@@ -1,11 +1,11 @@
-import '../changes/changes.css';
 import './manage.css';
 import { Plus, Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ProducerInfo, TopicOverview } from '../../../shared/model/management.ts';
-import { openTab } from '../../app/navigation.ts';
-import { useTimeZone } from '../../app/settings.ts';
-import { useCall } from '../../app/tasks.ts';
+import { openTab } from '../../state/navigation.ts';
+import { useTimeZone } from '../../state/settings.ts';
+import { useCall } from '../../state/tasks.ts';
+import { useTopic } from '../../state/topic.ts';
 import { BacklogAmount, Incomplete } from '../../ui/backlog.tsx';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
@@ -14,8 +14,7 @@ import { capitalise, formatDuration, formatRate } from '../../ui/format.ts';
 import { useNow } from '../../ui/hooks.ts';
 import { Failed, Loading } from '../../ui/states.tsx';
 import { formatSecond, formatTime } from '../../ui/time.ts';
-import type { TopicProps } from '../registry.ts';
-import { useTopic } from '../topic/store.ts';
+import type { TopicProps } from '../../views/props.ts';
 import { CreateSubscriptionDialog, DeleteSubscriptionDialog } from './dialogs.tsx';
 
 const REFRESH_MS = 10_000;

@@ -1,10 +1,10 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
-import { useCall } from '../../app/tasks.ts';
+import { useCall } from '../../state/tasks.ts';
 import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
-import { PlanDialog } from '../changes/plan-dialog.tsx';
-import type { TopicProps } from '../registry.ts';
+import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
+import type { TopicProps } from '../../views/props.ts';
 import { closeWithNote } from './topic-dialogs.tsx';
 
 function Choice<Value extends string>(props: {

@@ -2,18 +2,19 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { parseCount } from '../../../shared/input/number.ts';
 import type { Job } from '../../../shared/model/change.ts';
-import { currentRoute, navigate } from '../../app/navigation.ts';
-import { useCall } from '../../app/tasks.ts';
+import { useHasNamespaces } from '../../state/catalog.ts';
+import { currentRoute, navigate } from '../../state/navigation.ts';
+import { useCall } from '../../state/tasks.ts';
+import { useTopic } from '../../state/topic.ts';
 import { Button } from '../../ui/button.tsx';
+import { countHint } from '../../ui/count-hint.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { toast } from '../../ui/toast.tsx';
-import { useHasNamespaces } from '../catalog/store.ts';
-import { PlanDialog } from '../changes/plan-dialog.tsx';
-import type { TopicProps } from '../registry.ts';
-import { useTopic } from '../topic/store.ts';
+import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
+import type { TopicProps } from '../../views/props.ts';
 
 /** For a change whose result is plain to see behind its dialog. */
 export function closeWithNote({ note }: Job): void {
@@ -29,10 +30,6 @@ function moveOn(job: Job): void {
 }
 
 /** The hint of a field for a count, while its text is none. */
-export function countHint(text: string): ReactNode {
-  return parseCount(text) === undefined && <span className="danger-text">Give a whole number above zero.</span>;
-}
-
 export function CreateTopicDialog({ connection }: { connection: string }): ReactNode {
   const { value: offered, failure } = useCall('topic.kinds', { connection });
   const kinds = offered ?? [];

@@ -4,11 +4,12 @@ import type { Hole } from '../../../shared/model/coverage.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
 import type { TailUpdate } from '../../../shared/model/search.ts';
-import { engine } from '../../app/engine.ts';
-import { pause, startTask } from '../../app/tasks.ts';
-import { addHoles, withoutReleased } from './holes.ts';
+import { engine } from '../../state/engine.ts';
+import { addHoles, withoutReleased } from '../../state/holes.ts';
+import { pause, startTask } from '../../state/tasks.ts';
+import type { ListGap } from '../../views/messages/list-entry.ts';
 import { addPage, cutAtGap, edgeOf, NO_PAGES, toPage } from './pages.ts';
-import type { PagingDirection, ListGap, Stretch } from './pages.ts';
+import type { PagingDirection, Stretch } from './pages.ts';
 
 const PAGE_SIZE = 200;
 /** The tail makes its next update only when asked, so this sets how often the list is redrawn. */

@@ -1,25 +1,8 @@
 import type { ReactNode } from 'react';
-import { navigate, openTab } from '../../app/navigation.ts';
+import { openTab } from '../../state/navigation.ts';
 import { Button } from '../../ui/button.tsx';
-import type { MessageProps, PartProps } from '../registry.ts';
-import { useTopic } from '../topic/store.ts';
+import type { PartProps } from '../../views/props.ts';
 
 export function BrowsePart({ part }: PartProps): ReactNode {
   return <Button onClick={() => openTab('messages', { part: part.id })}>Browse messages</Button>;
-}
-
-function KeyLink({ connection, message, tab, label }: MessageProps & { tab: string; label: string }): ReactNode {
-  const { key, topic, part } = message;
-  if (key === null || !('text' in key) || key.text === '') return null;
-  const params = { key: key.text, part: tab === 'parts' ? part : undefined };
-  return <Button onClick={() => navigate({ connection, topic, tab, params })}>{label}</Button>;
-}
-
-export function KeyMessages(props: MessageProps): ReactNode {
-  return <KeyLink {...props} tab="messages" label="History of this key" />;
-}
-
-export function LocateKey(props: MessageProps): ReactNode {
-  const onePart = useTopic((state) => state.description?.onePart);
-  return !onePart && <KeyLink {...props} tab="parts" label="Show in the graph" />;
 }

@@ -1,12 +1,7 @@
 import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
+import type { ListEntry, ListGap } from '../../views/messages/list-entry.ts';
 
 export type PagingDirection = 'older' | 'newer';
-
-/** Stands for messages that a tail passed over. It is a page by itself, whose cuts enclose them. */
-export interface ListGap {
-  skipped: number;
-}
-export type ListEntry = MessageRow | ListGap;
 
 /** A run of entries, newest first, and the cuts at its two ends. */
 export interface LoadedPage extends Record<PagingDirection, Cursor> {

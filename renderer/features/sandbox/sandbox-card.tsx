@@ -1,6 +1,6 @@
 import { FlaskConical, Play } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { navigate } from '../../app/navigation.ts';
+import { navigate } from '../../state/navigation.ts';
 import { Button } from '../../ui/button.tsx';
 import { FailureNotice, Spinner } from '../../ui/states.tsx';
 import { startSandbox, stopSandbox, useSandbox } from './store.ts';

@@ -1,11 +1,11 @@
 import { create } from 'zustand';
 import type { Failure } from '../../../shared/model/errors.ts';
-import { engine } from '../../app/engine.ts';
-import { currentRoute, navigate, redirectConnection } from '../../app/navigation.ts';
-import type { Route } from '../../app/navigation.ts';
-import { startTask } from '../../app/tasks.ts';
+import { refreshConnections } from '../../state/connections.ts';
+import { engine } from '../../state/engine.ts';
+import { currentRoute, navigate, redirectConnection } from '../../state/navigation.ts';
+import type { Route } from '../../state/navigation.ts';
+import { startTask } from '../../state/tasks.ts';
 import { reportError, toast } from '../../ui/toast.tsx';
-import { refreshConnections } from '../connections/store.ts';
 
 interface SandboxState {
   state: 'stopped' | 'starting' | 'running' | 'stopping';

@@ -1,14 +1,14 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { DecodingOverride, PrimitiveType } from '../../../shared/model/schema.ts';
-import { engine, shell } from '../../app/engine.ts';
-import { useCall, useSubmit } from '../../app/tasks.ts';
+import { engine, shell } from '../../state/engine.ts';
+import { useCall, useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { Section } from '../../ui/facts.tsx';
 import { Select } from '../../ui/inputs.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
-import type { TopicProps } from '../registry.ts';
+import type { TopicProps } from '../../views/props.ts';
 
 type Spec = DecodingOverride['value'];
 

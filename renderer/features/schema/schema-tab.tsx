@@ -3,18 +3,18 @@ import { Braces } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { SchemaVersion } from '../../../shared/model/schema.ts';
-import { useTimeZone } from '../../app/settings.ts';
-import { useCall } from '../../app/tasks.ts';
+import { useTimeZone } from '../../state/settings.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Badge, Fact, Facts, Section } from '../../ui/facts.tsx';
 import { counted } from '../../ui/format.ts';
 import { Select } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Unsupported } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
-import type { TopicProps } from '../registry.ts';
+import { DiffView } from '../../views/diff/diff-view.tsx';
+import { diffLines } from '../../views/diff/diff.ts';
+import type { TopicProps } from '../../views/props.ts';
 import { DecodingPane } from './decoding-pane.tsx';
-import { DiffView } from './diff-view.tsx';
-import { diffLines } from './diff.ts';
 
 function Versions({ versions, latest }: { versions: SchemaVersion[]; latest: SchemaVersion }): ReactNode {
   const zone = useTimeZone();

@@ -1,7 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { Search } from '../../../shared/model/search.ts';
-import { settlePlace } from '../../app/places.ts';
-import type { TypedPlace } from '../../app/places.ts';
+import { settlePlace } from '../../state/places.ts';
+import type { TypedPlace } from '../../state/places.ts';
 
 /** The search form's fields, as typed. */
 export interface SearchFormState extends Pick<Search, 'topics' | 'order' | 'columns'> {

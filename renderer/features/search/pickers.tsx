@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
-import { useCall } from '../../app/tasks.ts';
+import { allTopics, useCatalog } from '../../state/catalog.ts';
+import { useCall } from '../../state/tasks.ts';
 import { matchesWords } from '../../ui/match.ts';
 import { Picker } from '../../ui/picker.tsx';
 import type { Choice } from '../../ui/picker.tsx';
-import { allTopics, useCatalog } from '../catalog/store.ts';
 
 interface AddingProps {
   chosen: string[];

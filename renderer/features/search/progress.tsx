@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { PartProgress, SearchStatus } from '../../../shared/model/search.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { CoverageBadge } from '../../ui/coverage.tsx';
 import { capitalise, counted, formatCount, formatDuration, formatRate } from '../../ui/format.ts';
 import { Unseen } from '../../ui/heading.tsx';

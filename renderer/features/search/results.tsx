@@ -4,26 +4,26 @@ import type { ReactNode } from 'react';
 import { isComplete } from '../../../shared/model/coverage.ts';
 import type { MessageRow } from '../../../shared/model/message.ts';
 import type { Search, SearchStatus } from '../../../shared/model/search.ts';
-import { useActions } from '../../app/actions.ts';
+import { useActions } from '../../state/actions.ts';
+import { useConnections } from '../../state/connections.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { CoverageHoles, describeAbsence } from '../../ui/coverage.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { counted, formatCount } from '../../ui/format.ts';
 import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
-import { useConnections } from '../connections/store.ts';
-import { ExportDialog } from '../export/export-dialog.tsx';
-import { SearchReplayDialog } from '../letters/links.tsx';
-import { MessageDetail } from '../messages/message-detail.tsx';
-import { MessageTable } from '../messages/message-table.tsx';
-import type { TopicProps } from '../registry.ts';
+import { ExportDialog } from '../../views/export-dialog.tsx';
+import { MessageDetail } from '../../views/messages/message-detail.tsx';
+import { MessageTable } from '../../views/messages/message-table.tsx';
+import type { TopicProps } from '../../views/props.ts';
+import { useSlots } from '../../views/slots.ts';
 import { toForm } from './form.ts';
 import { PartsRead, Summary } from './progress.tsx';
 import { continueSearch, runSearch } from './store.ts';
 import type { SearchHandle } from './store.ts';
 import { useRows } from './use-rows.ts';
 
-const Histogram = deferred(async () => (await import('./histogram.tsx')).Histogram);
+const Histogram = deferred(async () => (await import('../../views/histogram.tsx')).Histogram);
 
 /** The engine keeps only this many. */
 const MAX_PROBLEMS = 1000;
@@ -77,6 +77,7 @@ export function Results(props: ResultsProps): ReactNode {
   const isCapped = useConnections(({ connections }) =>
     connections.some((each) => each.name === connection && each.maxMessagesPerSecond),
   );
+  const { SearchReplayDialog } = useSlots();
   const [showsProblems, setShowsProblems] = useState(false);
   const problems = status.undecodable + status.filterErrors;
   const list = showsProblems ? 'problems' : 'matches';

@@ -1,9 +1,9 @@
 import { Bookmark, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
-import { useActions } from '../../app/actions.ts';
-import { engine } from '../../app/engine.ts';
-import { useCall, useSubmit } from '../../app/tasks.ts';
+import { useActions } from '../../state/actions.ts';
+import { engine } from '../../state/engine.ts';
+import { useCall, useSubmit } from '../../state/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
 import { Unseen } from '../../ui/heading.tsx';

@@ -1,20 +1,21 @@
+import '../../views/filter/filter.css';
 import { CaseSensitive, Plus, Search, Square, X } from 'lucide-react';
 import { useRef } from 'react';
 import type { ReactNode } from 'react';
-import { useActions } from '../../app/actions.ts';
-import { PlaceInput } from '../../app/place-input.tsx';
-import { usePlaceReadings } from '../../app/places.ts';
-import { useCall } from '../../app/tasks.ts';
+import { useActions } from '../../state/actions.ts';
+import { usePlaceReadings } from '../../state/places.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Checkbox, Segmented, TextInput } from '../../ui/inputs.tsx';
-import type { TopicProps } from '../registry.ts';
+import { PlaceInput } from '../../views/place-input.tsx';
+import type { TopicProps } from '../../views/props.ts';
 import { ColumnPicker, TopicPicker } from './pickers.tsx';
 import { SavedSearches } from './saved-searches.tsx';
 import { changeForm, runSearch, stopSearch, useSearch } from './store.ts';
 
-const FilterEditor = deferred(async () => (await import('./filter-editor.tsx')).FilterEditor);
+const FilterEditor = deferred(async () => (await import('../../views/filter/filter-editor.tsx')).FilterEditor);
 
 const ORDERS = [
   ['newest', 'Newest first'],

@@ -3,7 +3,7 @@ import { Search as SearchIcon } from 'lucide-react';
 import { useLayoutEffect } from 'react';
 import type { ReactNode } from 'react';
 import { Empty, FailureNotice, Loading } from '../../ui/states.tsx';
-import type { TopicProps } from '../registry.ts';
+import type { TopicProps } from '../../views/props.ts';
 import { Results } from './results.tsx';
 import { SearchForm } from './search-form.tsx';
 import { enterSearch, useSearch } from './store.ts';

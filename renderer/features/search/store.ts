@@ -1,11 +1,11 @@
 import { create } from 'zustand';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Search, SearchStatus } from '../../../shared/model/search.ts';
-import { engine } from '../../app/engine.ts';
-import { useHistory } from '../../app/navigation.ts';
-import { pause, startTask } from '../../app/tasks.ts';
+import { useConnections } from '../../state/connections.ts';
+import { engine } from '../../state/engine.ts';
+import { useHistory } from '../../state/navigation.ts';
+import { pause, startTask } from '../../state/tasks.ts';
 import { reportError } from '../../ui/toast.tsx';
-import { useConnections } from '../connections/store.ts';
 import { toForm, toSearch } from './form.ts';
 import type { SearchFormState } from './form.ts';
 

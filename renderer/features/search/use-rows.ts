@@ -1,58 +1,8 @@
-import { useCallback, useEffect, useState } from 'react';
-import type { Failure } from '../../../shared/model/errors.ts';
+import { useCallback } from 'react';
 import type { MessageRow } from '../../../shared/model/message.ts';
-import { engine } from '../../app/engine.ts';
-import { startTask, useAttempt } from '../../app/tasks.ts';
-
-/** Rows fetched beyond the view on each side, so that scrolling seldom meets a blank. */
-const MARGIN = 80;
-
-interface HeldRows<Row> {
-  start: number;
-  /** Where the fetch was meant to end; the rows stop short of it only if the list does. */
-  end: number;
-  rows: Row[];
-}
-
-interface Rows<Row> {
-  rowAt: (index: number) => Row | undefined;
-  show: (start: number, end: number) => void;
-  failure: Failure | null;
-  retry: () => void;
-}
-
-/** Holds the rows around the view of a result of any size, with one fetch at a time. */
-export function useFetchedRows<Row>(
-  fetchRows: (start: number, count: number, signal: AbortSignal) => Promise<Row[]>,
-  count: number,
-): Rows<Row> {
-  const [view, setView] = useState({ start: 0, end: 1 });
-  const [held, setHeld] = useState<HeldRows<Row>>({ start: 0, end: 0, rows: [] });
-  const [wanted, setWanted] = useState<Omit<HeldRows<Row>, 'rows'> | null>(null);
-  const [failure, setFailure] = useState<Failure | null>(null);
-  const [attempt, retry] = useAttempt();
-
-  const end = Math.min(count, view.end);
-  if (!wanted && end > view.start && (view.start < held.start || end > held.end)) {
-    setWanted({ start: Math.max(0, view.start - MARGIN), end: Math.min(count, end + MARGIN) });
-  }
-  useEffect(() => {
-    if (!wanted) return undefined;
-    return startTask(async (signal) => {
-      const rows = await fetchRows(wanted.start, wanted.end - wanted.start, signal);
-      setHeld({ ...wanted, rows });
-      setWanted(null);
-      setFailure(null);
-    }, setFailure);
-  }, [fetchRows, wanted, attempt]);
-
-  return {
-    rowAt: (index) => held.rows[index - held.start],
-    show: (start, stop) => setView({ start, end: stop }),
-    failure,
-    retry,
-  };
-}
+import { engine } from '../../state/engine.ts';
+import { useFetchedRows } from '../../state/use-fetched-rows.ts';
+import type { Rows } from '../../state/use-fetched-rows.ts';
 
 export function useRows(searchId: string, list: 'matches' | 'problems', count: number): Rows<MessageRow> {
   const fetchRows = useCallback(

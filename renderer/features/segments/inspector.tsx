@@ -4,8 +4,9 @@ import type { PartBacklog } from '../../../shared/model/backlog.ts';
 import { describeHoles } from '../../../shared/model/coverage.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
-import { setParams } from '../../app/navigation.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { setParams } from '../../state/navigation.ts';
+import { useTimeZone } from '../../state/settings.ts';
+import { useTopic } from '../../state/topic.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
@@ -15,12 +16,11 @@ import { capitalise, formatCount, formatHash, formatShare, formatSize } from '..
 import { Reason } from '../../ui/reason.tsx';
 import { Unknown } from '../../ui/sampled.tsx';
 import { formatSecond } from '../../ui/time.ts';
-import { PART_ACTIONS } from '../inspector-actions.ts';
-import type { TopicProps } from '../registry.ts';
-import { useTopic } from '../topic/store.ts';
-import { HASH_SPACE } from './geometry.ts';
-import { stepsOf } from './history.ts';
-import { BACKLOG_PREFIX, NOT_ANSWERING, stateOf } from './shading.ts';
+import { HASH_SPACE } from '../../views/graph/geometry.ts';
+import { stepsOf } from '../../views/graph/history.ts';
+import { BACKLOG_PREFIX, NOT_ANSWERING, stateOf } from '../../views/graph/shading.ts';
+import type { TopicProps } from '../../views/props.ts';
+import { useSlots } from '../../views/slots.ts';
 
 const RateChart = deferred(async () => (await import('./rate-chart.tsx')).RateChart);
 
@@ -196,6 +196,7 @@ function Figures({ topic, part }: Pick<TopicProps, 'topic'> & { part: Part | und
 /** The selected part, or with none selected the whole topic. */
 export function Inspector(props: InspectorProps): ReactNode {
   const { connection, topic, layout, selected, onSelect } = props;
+  const { partActions } = useSlots();
   const part = layout.parts.find(({ id }) => id === selected);
   const noun = capitalise(topic.partNoun);
   return (
@@ -213,7 +214,7 @@ export function Inspector(props: InspectorProps): ReactNode {
       )}
       {part && !part.pruned && (
         <div className="row wrap">
-          {PART_ACTIONS.map((PartAction, index) => (
+          {partActions.map((PartAction, index) => (
             <PartAction key={index} connection={connection} topic={topic} part={part} />
           ))}
         </div>

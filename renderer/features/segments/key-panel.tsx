@@ -1,15 +1,15 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { KeyLocation } from '../../../shared/model/topic.ts';
-import { openTab } from '../../app/navigation.ts';
-import { useCall } from '../../app/tasks.ts';
+import { openTab } from '../../state/navigation.ts';
+import { useCall } from '../../state/tasks.ts';
 import { Link } from '../../ui/button.tsx';
 import { CoverageHoles, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
 import { counted, formatHash } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { FailureNotice, Loading } from '../../ui/states.tsx';
-import { MessageTable } from '../messages/message-table.tsx';
-import type { TopicProps } from '../registry.ts';
+import { MessageTable } from '../../views/messages/message-table.tsx';
+import type { TopicProps } from '../../views/props.ts';
 
 const NEWEST = 50;
 

@@ -1,7 +1,7 @@
 import { memo, useDeferredValue } from 'react';
 import type { ReactNode } from 'react';
 import type { RateSample } from '../../../shared/model/stats.ts';
-import { useTimeZone } from '../../app/settings.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { formatRate } from '../../ui/format.ts';
 import { TimeChart } from '../../ui/time-chart.tsx';
 

@@ -3,27 +3,27 @@ import { ChevronLeft, ChevronRight, Maximize, ZoomIn, ZoomOut } from 'lucide-rea
 import { useEffect, useMemo, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { Layout } from '../../../shared/model/topic.ts';
-import { useActions } from '../../app/actions.ts';
-import { setParams, useRoute } from '../../app/navigation.ts';
-import { useCall } from '../../app/tasks.ts';
+import { useActions } from '../../state/actions.ts';
+import { setParams, useRoute } from '../../state/navigation.ts';
+import { useLayoutWithOutages } from '../../state/outages.ts';
+import { useCall } from '../../state/tasks.ts';
+import { useTopic } from '../../state/topic.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { capitalise, clamp } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Loading, Notice } from '../../ui/states.tsx';
-import { endLayoutEdit, previewReadings, useLayoutEdit, withPreview } from '../manage/layout-edit.tsx';
-import type { TopicProps } from '../registry.ts';
-import { useLayoutWithOutages } from '../topic/outages.ts';
-import { useTopic } from '../topic/store.ts';
-import { suitableHeights } from './geometry.ts';
-import type { Heights } from './geometry.ts';
-import { Graph } from './graph.tsx';
-import { layoutAt, stepsOf } from './history.ts';
+import { suitableHeights } from '../../views/graph/geometry.ts';
+import type { Heights } from '../../views/graph/geometry.ts';
+import { Graph } from '../../views/graph/graph.tsx';
+import { layoutAt, stepsOf } from '../../views/graph/history.ts';
+import { BACKLOG_PREFIX, readingsOf, shadeOptions } from '../../views/graph/shading.ts';
+import type { TopicProps } from '../../views/props.ts';
 import { Inspector } from './inspector.tsx';
-import { BACKLOG_PREFIX, readingsOf, shadeOptions } from './shading.ts';
+import { endLayoutEdit, previewReadings, useLayoutEdit, withPreview } from './layout-edit.tsx';
 
-const LayoutPanel = deferred(async () => (await import('../manage/layout-panel.tsx')).LayoutPanel);
+const LayoutPanel = deferred(async () => (await import('./layout-panel.tsx')).LayoutPanel);
 const KeyPanel = deferred(async () => (await import('./key-panel.tsx')).KeyPanel);
 
 const HEIGHTS = [

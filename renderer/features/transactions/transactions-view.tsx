@@ -1,10 +1,10 @@
-import '../changes/changes.css';
-import '../consumers/consumers.css';
 import '../../ui/data-grid.css';
+import './transactions.css';
 import type { ReactNode } from 'react';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
-import { navigate, openTab } from '../../app/navigation.ts';
-import { keepCurrent, useStream } from '../../app/use-stream.ts';
+import { useChangesMade } from '../../state/jobs.ts';
+import { navigate, openTab } from '../../state/navigation.ts';
+import { keepCurrent, useStream } from '../../state/use-stream.ts';
 import { Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Section } from '../../ui/facts.tsx';
@@ -13,9 +13,8 @@ import { Unseen } from '../../ui/heading.tsx';
 import { Age, Unknown } from '../../ui/sampled.tsx';
 import { Failed, Loading, Notice, Unsupported } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
-import { useChangesMade } from '../changes/jobs.ts';
-import { PlanDialog } from '../changes/plan-dialog.tsx';
-import type { TopicProps } from '../registry.ts';
+import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
+import type { TopicProps } from '../../views/props.ts';
 
 type Open = TransactionsReport['open'][number];
 type TransactionsViewProps = Pick<TopicProps, 'connection'> & Partial<TopicProps>;

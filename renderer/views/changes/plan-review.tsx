@@ -1,0 +1,100 @@
+import './changes.css';
+import { TriangleAlert } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Plan } from '../../../shared/model/change.ts';
+import { useConnections } from '../../state/connections.ts';
+import { Link } from '../../ui/button.tsx';
+import { Fact, Facts } from '../../ui/facts.tsx';
+import { TextInput } from '../../ui/inputs.tsx';
+import { Notice, Spinner } from '../../ui/states.tsx';
+import { ConnectionLabel } from '../connection-label.tsx';
+import { useSlots } from '../slots.ts';
+import { JobProgress } from './job-progress.tsx';
+import type { ChangeState } from './use-change.ts';
+
+function Summary({ plan, stale, children }: { plan: Plan; stale: boolean; children: ReactNode }): ReactNode {
+  const connection = useConnections((state) => state.connections.find(({ name }) => name === plan.connection));
+  return (
+    <section className="plan" aria-label="Plan" aria-busy={stale}>
+      <h3>{plan.title}</h3>
+      <Facts>
+        <Fact label="Connection">
+          {plan.connection} {connection && <ConnectionLabel connection={connection} />}
+        </Fact>
+        {plan.facts.map(([label, value], index) => (
+          <Fact key={index} label={label}>
+            {value}
+          </Fact>
+        ))}
+        <Fact label="Only if">{plan.preconditions.join(' ') || undefined}</Fact>
+      </Facts>
+      {children}
+      {plan.warnings.length > 0 && (
+        <ul className="plan-warnings" aria-label="Warnings">
+          {plan.warnings.map((warning, index) => (
+            <li key={index}>
+              <TriangleAlert size={14} className="warning-text" /> {warning}
+            </li>
+          ))}
+        </ul>
+      )}
+    </section>
+  );
+}
+
+function Refusal({ plan }: { plan: Plan }): ReactNode {
+  const { editConnection } = useSlots();
+  const connection = useConnections((state) => state.connections.find(({ name }) => name === plan.connection));
+  return (
+    <Notice tone="info">
+      {plan.refusal?.message} You can preview this change, but not make it.{' '}
+      {connection?.readOnly && <Link onClick={() => editConnection(connection)}>Edit the connection</Link>}
+    </Notice>
+  );
+}
+
+function TypedName({ name, change }: { name: string; change: ChangeState }): ReactNode {
+  return (
+    <div className="field">
+      <span className="small">
+        Type <strong className="mono">{name.slice(name.lastIndexOf('/') + 1)}</strong> to confirm
+      </span>
+      <TextInput
+        mono
+        label="Topic name, to confirm"
+        value={change.typed}
+        onChange={change.setTyped}
+        onEnter={change.apply}
+      />
+    </div>
+  );
+}
+
+/** A change from its plan to its result. `children` is a preview of its own, shown inside the plan. */
+export function PlanReview({ change, children }: { change: ChangeState; children?: ReactNode }): ReactNode {
+  const { plan, planning, failure, job, busy } = change;
+  const isOpen = plan && !job && !busy && !failure;
+  return (
+    <>
+      {plan && (
+        <Summary plan={plan} stale={planning}>
+          {children}
+        </Summary>
+      )}
+      {((planning && !plan && !failure) || (busy && !job)) && (
+        <p className="row muted" role="status">
+          <Spinner /> {busy ? 'Checking that the plan still holds…' : 'Planning…'}
+        </p>
+      )}
+      {failure && (
+        <Notice tone="danger" action={<Link onClick={change.planAgain}>Plan again</Link>}>
+          {failure.message}
+          {failure.hint && <div className="muted">{failure.hint}</div>}
+        </Notice>
+      )}
+      {isOpen && plan.refusal && <Refusal plan={plan} />}
+      {isOpen && !plan.refusal && plan.confirm !== null && <TypedName name={plan.confirm} change={change} />}
+      {job && <JobProgress job={job} />}
+    </>
+  );
+}
