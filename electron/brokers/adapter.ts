@@ -5,6 +5,7 @@ import type { Decoding, SchemaVersion } from '../../shared/model/schema.ts';
 import type { TopicStats } from '../../shared/model/stats.ts';
 import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
+import type { Vocabulary } from '../../shared/model/vocabulary.ts';
 import type { Login, TokenProvider } from '../net/credentials.ts';
 import type { Address, Dialer } from '../net/dialer.ts';
 import type { Block, Omission } from './block.ts';
@@ -83,6 +84,7 @@ export interface ConnectionCheck {
 export interface Topic {
   readonly summary: TopicSummary;
   readonly partNoun: string;
+  readonly vocabulary: Vocabulary;
   /** It is one log, and can never have more. */
   readonly onePart?: true;
   /** The unpacker for its blocks. */

@@ -2,6 +2,10 @@ import type { BrokerKind } from '../../shared/model/connection.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { Broker } from './adapter.ts';
 import type { Unpacker } from './block.ts';
+import { PULSAR_VOCABULARY } from './pulsar/vocabulary.ts';
+import { KAFKA_VOCABULARY } from './kafka/vocabulary.ts';
+import { NATS_VOCABULARY } from './nats/vocabulary.ts';
+import { SQLSTREAMS_VOCABULARY } from './sqlstreams/vocabulary.ts';
 
 interface Registration extends BrokerKind {
   name: string;
@@ -18,6 +22,7 @@ const registrations: Registration[] = [
     exampleUrl: 'pulsar://localhost:6650',
     fields: ['adminUrl', 'listenerName', 'namespaces'],
     logins: ['token', 'oauth2'],
+    vocabulary: PULSAR_VOCABULARY,
     broker: () => import('./pulsar/adapter.ts'),
     unpacker: () => import('./pulsar/unpack.ts'),
   },
@@ -28,6 +33,7 @@ const registrations: Registration[] = [
     exampleUrl: 'kafka://localhost:9092',
     fields: ['schemaRegistry', 'mechanism'],
     logins: ['password', 'oauth2', 'token'],
+    vocabulary: KAFKA_VOCABULARY,
     broker: () => import('./kafka/adapter.ts'),
     unpacker: () => import('./kafka/unpack.ts'),
   },
@@ -38,6 +44,7 @@ const registrations: Registration[] = [
     exampleUrl: 'nats://localhost:4222',
     fields: [],
     logins: ['password', 'token', 'nkey', 'creds'],
+    vocabulary: NATS_VOCABULARY,
     broker: () => import('./nats/adapter.ts'),
     unpacker: () => import('./nats/unpack.ts'),
   },
@@ -48,18 +55,20 @@ const registrations: Registration[] = [
     exampleUrl: 'postgres://user@localhost:5432/database',
     fields: ['allowUnsupportedWrites'],
     logins: ['password'],
+    vocabulary: SQLSTREAMS_VOCABULARY,
     broker: () => import('./sqlstreams/adapter.ts'),
     unpacker: () => import('./sqlstreams/unpack.ts'),
   },
 ];
 
 export function brokerKinds(): BrokerKind[] {
-  return registrations.map(({ title, schemes, exampleUrl, fields, logins }) => ({
+  return registrations.map(({ title, schemes, exampleUrl, fields, logins, vocabulary }) => ({
     title,
     schemes,
     exampleUrl,
     fields,
     logins,
+    vocabulary,
   }));
 }
 

@@ -1,4 +1,5 @@
 import type { Failure } from './errors.ts';
+import type { Vocabulary } from './vocabulary.ts';
 
 export interface TopicSummary {
   /** The full name, which every operation accepts. */
@@ -44,6 +45,7 @@ export type OwnField = 'subject' | 'rank' | 'schemaVersion';
 export interface TopicDescription extends TopicSummary {
   /** What the broker calls a part of this topic, in lower case: `segment` or `partition`. */
   partNoun: string;
+  vocabulary: Vocabulary;
   /** What a producer states on this broker, in place of headers and an event time. */
   ownFields?: OwnField[];
   /** It is one log and always will be, so there is no part to choose or to draw. */

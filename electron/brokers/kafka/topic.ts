@@ -18,6 +18,7 @@ import { kafkaPublishing } from './publish.ts';
 import { registrySchemas } from './registry/schemas.ts';
 import { kafkaStats } from './stats.ts';
 import { kafkaAbort, kafkaTransactions } from './transactions.ts';
+import { KAFKA_VOCABULARY } from './vocabulary.ts';
 
 export function summarise({ name, internal }: TopicMetadata): TopicSummary {
   return { name, kind: internal ? 'internal' : TOPIC_KIND, namespace: '', shortName: name };
@@ -96,6 +97,7 @@ export async function openTopic(shared: ClusterContext, topic: string, signal: A
   return {
     summary: summarise(metadata),
     partNoun: 'partition',
+    vocabulary: KAFKA_VOCABULARY,
     blockFormat: 'kafka',
     capabilities: capabilitiesOf({ ...source, lag: new LagMeter(source) }, metadata, log),
     async layout(asking) {

@@ -18,6 +18,7 @@ import { natsBatches, natsPublish } from './publish.ts';
 import { natsReset } from './reset.ts';
 import { natsStats } from './stats.ts';
 import { StreamLog } from './stream-log.ts';
+import { NATS_VOCABULARY } from './vocabulary.ts';
 
 const BUCKET_PREFIX = 'KV_';
 const NO_TRANSACTIONS = { absent: 'A batch is stored whole or not at all, so JetStream has no open transactions.' };
@@ -106,6 +107,7 @@ export async function openTopic(client: Client, rates: RateMeter, name: string, 
   return {
     summary,
     partNoun: summary.kind,
+    vocabulary: NATS_VOCABULARY,
     onePart: true,
     blockFormat: 'nats',
     capabilities: await capabilitiesOf(context, signal),

@@ -17,6 +17,7 @@ import { pulsarPublishing } from './publish.ts';
 import type { Readers } from './readers.ts';
 import { pulsarSchemas } from './schemas.ts';
 import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
+import { PULSAR_VOCABULARY } from './vocabulary.ts';
 
 type PulsarTopicKind = 'scalable' | 'partitioned' | 'plain';
 
@@ -75,6 +76,7 @@ class PulsarTopic implements Topic {
   readonly blockFormat = 'pulsar';
   readonly summary: TopicSummary;
   readonly partNoun: string;
+  readonly vocabulary = PULSAR_VOCABULARY;
   readonly capabilities: Capabilities;
   readonly #session: PulsarSession;
   readonly #readers: Readers;

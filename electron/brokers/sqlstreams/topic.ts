@@ -16,6 +16,7 @@ import { sqlPublish } from './publish.ts';
 import { sqlTransactions } from './transactions.ts';
 import { MAX_ID, wholeLog } from './view.ts';
 import type { StreamView } from './view.ts';
+import { SQLSTREAMS_VOCABULARY } from './vocabulary.ts';
 
 export interface SqlTopicContext {
   reader: Database;
@@ -82,6 +83,7 @@ export function toTopic(context: SqlTopicContext, named: Named): Topic {
   return {
     summary,
     partNoun: 'log',
+    vocabulary: SQLSTREAMS_VOCABULARY,
     onePart: true,
     blockFormat: 'sqlstreams',
     capabilities: group

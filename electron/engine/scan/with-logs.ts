@@ -6,10 +6,11 @@ import type { PartLog, Topic } from '../../brokers/adapter.ts';
 /** The same topic with its parts read another way, so that the one scan serves that way too. */
 export function withLogs(topic: Topic, logOf: (part: Part) => PartLog): Topic {
   const logs = new Map<string, PartLog>();
-  const { summary, partNoun, blockFormat, capabilities } = topic;
+  const { summary, partNoun, vocabulary, blockFormat, capabilities } = topic;
   return {
     summary,
     partNoun,
+    vocabulary,
     ...(topic.onePart && { onePart: true }),
     blockFormat,
     capabilities,

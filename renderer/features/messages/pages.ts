@@ -1,4 +1,4 @@
-import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
+import type { Cursor, MessagePage } from '../../../shared/model/message.ts';
 import type { ListEntry, ListGap } from '../../views/messages/list-entry.ts';
 
 export type PagingDirection = 'older' | 'newer';

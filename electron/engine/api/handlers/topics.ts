@@ -10,7 +10,7 @@ import { watchLayout } from '../../connections/watch-layout.ts';
 import { watchStats } from '../../topics/watch-stats.ts';
 import type { Handlers } from './types.ts';
 
-function describe({ summary, partNoun, onePart, capabilities }: Topic): TopicDescription {
+function describe({ summary, partNoun, vocabulary, onePart, capabilities }: Topic): TopicDescription {
   const reasons = CAPABILITY_NAMES.map((name) => {
     const capability = capabilities[name];
     return [name, 'absent' in capability ? capability.absent : null];
@@ -19,6 +19,7 @@ function describe({ summary, partNoun, onePart, capabilities }: Topic): TopicDes
   return {
     ...summary,
     partNoun,
+    vocabulary,
     onePart: onePart ?? false,
     keyNoun: 'areKeys' in capabilities.subjects && capabilities.subjects.areKeys ? 'Subject' : 'Key',
     ...(ownFields && { ownFields }),
