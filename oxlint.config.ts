@@ -150,6 +150,10 @@ export default defineConfig({
         'The lowest layer imports nothing above it.',
       ),
     ),
+    restrict('electron/log/**', NO_ELECTRON, {
+      regex: '^\\.\\./[^.]',
+      message: 'Every layer logs, so the log imports only shared/.',
+    }),
     { files: ['**/*.test.{ts,tsx}'], rules: { 'no-restricted-imports': 'off' } },
     { files: ['e2e/**'], rules: { 'no-empty-pattern': 'off' } },
   ],

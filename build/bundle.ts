@@ -9,7 +9,7 @@ import { runTool } from './tools.ts';
 type Bundler = () => Promise<string[]>;
 
 /** Every command loads these, and they are hundreds of files, which take longer to find than to run. */
-const INLINED_PACKAGES = /^(zod|commander|@marcbachmann\/cel-js)(\/|$)/;
+const INLINED_PACKAGES = /^(zod|commander|@marcbachmann\/cel-js|@logtape\/logtape)(\/|$)/;
 
 function isPackage(id: string): boolean {
   if (id.startsWith('.') || isAbsolute(id) || INLINED_PACKAGES.test(id)) return false;
