@@ -24,11 +24,10 @@ await api.call('connections.save', { profile });
 const allowWrites = (allowed: boolean) =>
   api.call('connections.save', { profile: { ...profile, readOnly: !allowed }, replaces: connection });
 
-const onTheBroker = Object.entries(operations).filter(([, { effect }]) => effect === 'broker');
-const writes = onTheBroker.filter(([, { kind }]) => kind === 'call').map(([name]) => name as WriteName);
+const planning = Object.entries(operations).filter(([, { access }]) => access.needs === 'plan');
+const writes = planning.map(([name]) => name).filter((name) => name !== 'plan.discard') as WriteName[];
 
-test('applying a plan is the only operation on the broker that is not a plan, and each plan has an example', () => {
-  expect(onTheBroker.filter(([, { kind }]) => kind !== 'call').map(([name]) => name)).toEqual(['plan.apply']);
+test('each kind of write has an example', () => {
   expect(Object.keys({ ...writeExamples, ...natsWriteExamples }).sort()).toEqual(writes.toSorted());
 });
 

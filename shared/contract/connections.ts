@@ -3,18 +3,22 @@ import { profileSchema } from '../model/connection.ts';
 import type { ConnectionExport, ConnectionSummary, ImportedConnection } from '../model/connection.ts';
 import { name } from './inputs.ts';
 import { call } from './operation.ts';
+import { everything } from './resources.ts';
 
 export const transferOperations = {
   /** Reads another client's settings, or an export, and saves nothing. `servers` replaces the hosts that it names. */
-  'connections.read': call<ImportedConnection[]>()('read', z.object({ file: name, servers: name.optional() })),
+  'connections.read': call<ImportedConnection[]>()(
+    { needs: 'configure', on: everything, host: 'full' },
+    z.object({ file: name, servers: name.optional() }),
+  ),
   /** Saves all or none. Unlike `connections.save` it lets a held secret be missing, to be given later. */
   'connections.import': call<ConnectionSummary[]>()(
-    'local',
+    { needs: 'configure', on: everything, host: 'full' },
     z.object({ profiles: z.array(profileSchema).min(1).max(1000) }),
   ),
   /** Every saved connection unless `names` chooses some, without secrets. */
   'connections.export': call<ConnectionExport>()(
-    'local',
+    { needs: 'configure', on: everything, host: 'handles' },
     z.object({ names: z.array(name).optional(), file: name.optional() }),
   ),
 };

@@ -5,6 +5,7 @@ import type { Watched } from '../model/topic.ts';
 import { write } from './gate.ts';
 import { name, onConnection, onTopic } from './inputs.ts';
 import { call, stream } from './operation.ts';
+import { everyTopic, itsTopic } from './resources.ts';
 
 const DAY_MS = 86_400_000;
 
@@ -13,7 +14,7 @@ const onFinding = onTopic.extend({ code: z.enum(FINDING_CODES), subject: name.nu
 export const findingOperations = {
   /** Watches a topic, or every topic, for a time. Each item is the diagnosis so far, and the last is the answer. */
   'findings.diagnose': stream<Diagnosis>()(
-    'read',
+    { needs: 'read', on: itsTopic, host: 'none' },
     onConnection.extend({
       topic: name.optional(),
       namespaces: z.array(name).optional(),
@@ -26,7 +27,7 @@ export const findingOperations = {
   ),
   /** Goes round the topics without end. What it has learnt outlives the stream, for as long as the connection is open. */
   'findings.watch': stream<Watched<Diagnosis>>()(
-    'read',
+    { needs: 'read', on: everyTopic, host: 'none' },
     onConnection.extend({
       /** The open topic: it is examined in every round, and has its messages read. */
       focus: name.optional(),
@@ -36,11 +37,11 @@ export const findingOperations = {
   ),
   /** Has the watch examine a topic, or all of them, as soon as it can. With `read`, their messages too. */
   'findings.refresh': call<null>()(
-    'read',
+    { needs: 'read', on: itsTopic, host: 'none' },
     onConnection.extend({ topic: name.optional(), read: z.boolean().default(false) }),
   ),
   'findings.mute': call<Mute>()(
-    'local',
+    { needs: 'annotate', on: itsTopic, host: 'none' },
     onFinding.extend({
       forMs: z
         .number()
@@ -50,8 +51,12 @@ export const findingOperations = {
     }),
   ),
   /** Without a subject, lifts every mute of the code on that topic. Throws NOT_FOUND. */
-  'findings.unmute': call<null>()('local', onFinding),
-  'findings.mutes': call<Mute[]>()('read', onConnection),
+  'findings.unmute': call<null>()({ needs: 'annotate', on: itsTopic, host: 'none' }, onFinding),
+  'findings.mutes': call<Mute[]>()({ needs: 'inspect', on: everyTopic, host: 'none' }, onConnection),
   /** Adds a subscription to the parts that it is missing from, at their earliest message. */
-  'subscription.cover': write()(onTopic.extend({ subscription: name }), 'subscriptionChanges'),
+  'subscription.cover': write()(
+    { on: itsTopic, host: 'none' },
+    onTopic.extend({ subscription: name }),
+    'subscriptionChanges',
+  ),
 };

@@ -1,17 +1,18 @@
 import { z } from 'zod';
 import type { AuditEntry, Job, JobUpdate, Plan } from '../model/change.ts';
 import type { Failure } from '../model/errors.ts';
-import type { CapabilityName } from '../model/topic.ts';
 import { name, onConnection } from './inputs.ts';
 import { call, stream } from './operation.ts';
-import type { Operation } from './operation.ts';
+import type { CapabilityFor, Operation, OperationAccess } from './operation.ts';
+import { everything, everyTopic, itsConnection, noResource } from './resources.ts';
 
 /** Declares a kind of write. Calling it only gives a plan; `plan.apply` is the one way to carry that out. */
 export function write<Detail = null>(): <Input extends z.ZodType>(
+  access: NoInfer<Omit<OperationAccess<z.output<Input>>, 'needs'>>,
   input: Input,
-  capability?: CapabilityName,
+  capability?: CapabilityFor<Input>,
 ) => Operation<'call', Input, Plan<Detail>> {
-  return (input, capability) => call<Plan<Detail>>()('broker', input, capability);
+  return (access, input, capability) => ({ kind: 'call', access: { ...access, needs: 'plan' }, input, capability });
 }
 
 const onPlan = z.object({ planId: name });
@@ -22,17 +23,27 @@ export const gateOperations = {
    * Throws if the plan is refused. Once it has started, the last update tells how the job ended, even if it failed.
    * A slow reader slows the job, and leaving the stream cancels it.
    */
-  'plan.apply': stream<JobUpdate>()('broker', onPlan.extend({ confirm: z.string().max(4096).optional() })),
-  'plan.discard': call<null>()('read', onPlan),
+  'plan.apply': stream<JobUpdate>()(
+    { needs: 'apply', on: ({ planId }, session) => session.plan(planId), host: 'none' },
+    onPlan.extend({ confirm: z.string().max(4096).optional() }),
+  ),
+  'plan.discard': call<null>()({ needs: 'plan', on: noResource, host: 'none' }, onPlan),
   /** Why writes through this connection are refused, or null. */
-  'writes.refusal': call<Failure | null>()('read', onConnection),
+  'writes.refusal': call<Failure | null>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection),
 
   /** Newest first, of every process that shares the store. */
-  'jobs.list': call<Job[]>()('read', z.object({ limit })),
-  'jobs.control': call<null>()('local', z.object({ jobId: name, request: z.enum(['cancel', 'pause', 'resume']) })),
+  'jobs.list': call<Job[]>()({ needs: 'audit', on: noResource, host: 'none' }, z.object({ limit })),
+  'jobs.control': call<null>()(
+    { needs: 'apply', on: ({ jobId }, session) => session.job(jobId) ?? everything(), host: 'none' },
+    z.object({ jobId: name, request: z.enum(['cancel', 'pause', 'resume']) }),
+  ),
   /** Newest first. With `connection`, only its cluster's; `before` is an entry's id, to page from. */
   'audit.list': call<AuditEntry[]>()(
-    'read',
+    {
+      needs: 'audit',
+      on: ({ connection }) => (connection === undefined ? everything() : everyTopic({ connection })),
+      host: 'none',
+    },
     z.object({
       connection: name.optional(),
       topic: name.optional(),

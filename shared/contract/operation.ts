@@ -1,12 +1,20 @@
 import type { z } from 'zod';
+import type { HostAccess, Permission } from '../model/access.ts';
+import type { Message } from '../model/message.ts';
 import type { CapabilityName } from '../model/topic.ts';
+import type { NamedResource, SessionLookup } from './resources.ts';
 
-/** What an operation can change: nothing, Weir's own state on this computer, or the broker. */
-export type Effect = 'read' | 'local' | 'broker';
+/** What a session must be allowed before an operation runs for it. */
+export interface OperationAccess<Input, Needs extends Permission = Permission> {
+  needs: Needs;
+  /** Every connection and topic that the input names, however deep. The permission is needed on each. */
+  on: (input: Input, session: SessionLookup) => NamedResource[];
+  host: HostAccess | ((input: Input) => HostAccess);
+}
 
 export interface Operation<Kind extends 'call' | 'stream', Input extends z.ZodType, Result> {
   kind: Kind;
-  effect: Effect;
+  access: OperationAccess<z.output<Input>>;
   input: Input;
   /** What the topic named in the input must offer. */
   capability: CapabilityName | undefined;
@@ -14,17 +22,35 @@ export interface Operation<Kind extends 'call' | 'stream', Input extends z.ZodTy
   result?: Result;
 }
 
+/** Only an input that names one topic can ask for a capability of it. */
+export type CapabilityFor<Input extends z.ZodType> =
+  z.output<Input> extends { connection: string; topic: string } ? CapabilityName : never;
+
+/** True where a message is anywhere in the type. `Depth` ends the search in a recursive type. */
+type HoldsMessage<Type, Depth extends unknown[] = []> = Depth['length'] extends 6
+  ? never
+  : Type extends Message
+    ? true
+    : Type extends readonly (infer Item)[]
+      ? HoldsMessage<Item, [...Depth, unknown]>
+      : Type extends object
+        ? { [Key in keyof Type]-?: HoldsMessage<Type[Key], [...Depth, unknown]> }[keyof Type]
+        : never;
+
+/** An operation that gives messages cannot ask for less than `read`. */
+type PermissionFor<Result> = true extends HoldsMessage<Result> ? 'read' : Permission;
+
 type Declare<Kind extends 'call' | 'stream', Result> = <Input extends z.ZodType>(
-  effect: Effect,
+  access: NoInfer<OperationAccess<z.output<Input>, PermissionFor<Result>>>,
   input: Input,
-  capability?: CapabilityName,
+  capability?: CapabilityFor<Input>,
 ) => Operation<Kind, Input, Result>;
 
 // Two steps, because TypeScript cannot infer the input's type while the result's is given.
 export function call<Result>(): Declare<'call', Result> {
-  return (effect, input, capability) => ({ kind: 'call', effect, input, capability });
+  return (access, input, capability) => ({ kind: 'call', access, input, capability });
 }
 
 export function stream<Item>(): Declare<'stream', Item> {
-  return (effect, input, capability) => ({ kind: 'stream', effect, input, capability });
+  return (access, input, capability) => ({ kind: 'stream', access, input, capability });
 }

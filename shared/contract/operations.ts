@@ -31,6 +31,7 @@ import { name, nothing, onConnection, onTopic, zone } from './inputs.ts';
 import { call, stream } from './operation.ts';
 import { positionOperations } from './positions.ts';
 import { requestOperations } from './requests.ts';
+import { everything, itsConnection, itsTopic, itsTopics, noResource } from './resources.ts';
 import { storeOperations } from './store.ts';
 
 const onSearch = z.object({ searchId: name });
@@ -63,49 +64,59 @@ export const operations = {
   ...checkOperations,
   ...requestOperations,
   ...storeOperations,
-  'settings.get': call<Settings>()('read', nothing),
-  'settings.set': call<Settings>()('local', settingsSchema.partial()),
+  'settings.get': call<Settings>()({ needs: 'inspect', on: noResource, host: 'none' }, nothing),
+  'settings.set': call<Settings>()({ needs: 'configure', on: everything, host: 'none' }, settingsSchema.partial()),
 
-  'brokers.list': call<BrokerKind[]>()('read', nothing),
-  'connections.list': call<ConnectionSummary[]>()('read', nothing),
-  'connections.save': call<ConnectionSummary>()('local', draftConnection),
+  'brokers.list': call<BrokerKind[]>()({ needs: 'inspect', on: noResource, host: 'none' }, nothing),
+  'connections.list': call<ConnectionSummary[]>()({ needs: 'inspect', on: noResource, host: 'none' }, nothing),
+  'connections.save': call<ConnectionSummary>()({ needs: 'configure', on: everything, host: 'full' }, draftConnection),
   /** Adds a connection that lasts until exit. */
-  'connections.attach': call<ConnectionSummary>()('local', draftConnection),
-  'connections.remove': call<null>()('local', onConnection),
-  'connections.test': call<TestStep[]>()('read', draftConnection),
-  'connections.watch': stream<ConnectionStatus>()('read', onConnection),
+  'connections.attach': call<ConnectionSummary>()(
+    { needs: 'configure', on: everything, host: 'full' },
+    draftConnection,
+  ),
+  'connections.remove': call<null>()({ needs: 'configure', on: everything, host: 'full' }, onConnection),
+  'connections.test': call<TestStep[]>()({ needs: 'configure', on: everything, host: 'full' }, draftConnection),
+  'connections.watch': stream<ConnectionStatus>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection),
   /** What the looks that are under way cost a broker's other clients, in sentences. */
-  'costs.watch': stream<string[]>()('read', nothing),
+  'costs.watch': stream<string[]>()({ needs: 'inspect', on: everything, host: 'none' }, nothing),
   /** Whether a held secret outlives this process. */
-  'secrets.keychain': call<{ available: boolean }>()('read', nothing),
+  'secrets.keychain': call<{ available: boolean }>()({ needs: 'configure', on: everything, host: 'full' }, nothing),
 
   /** Ends with the sandbox's connection. The server runs until `sandbox.stop`, or until the engine closes. */
-  'sandbox.start': stream<SandboxEvent>()('local', nothing),
-  'sandbox.stop': call<null>()('local', nothing),
+  'sandbox.start': stream<SandboxEvent>()({ needs: 'configure', on: everything, host: 'full' }, nothing),
+  'sandbox.stop': call<null>()({ needs: 'configure', on: everything, host: 'full' }, nothing),
 
   /** `incomplete` names what could not be listed. */
   'topics.list': call<{ topics: TopicSummary[]; incomplete: string[] }>()(
-    'read',
+    { needs: 'inspect', on: itsConnection, host: 'none' },
     onConnection.extend({ text: z.string().optional(), namespaces: z.array(name).optional() }),
   ),
-  'topics.watch': stream<CatalogEvent>()('read', onConnection),
+  'topics.watch': stream<CatalogEvent>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection),
   /** Also turns a short name into the full one. */
-  'topic.describe': call<TopicDescription>()('read', onTopic),
+  'topic.describe': call<TopicDescription>()({ needs: 'inspect', on: itsTopic, host: 'none' }, onTopic),
 
-  'layout.get': call<Layout>()('read', onTopic),
+  'layout.get': call<Layout>()({ needs: 'inspect', on: itsTopic, host: 'none' }, onTopic),
   /** Polls where the broker has no watch. With `prunedParts`, pruned parts that Weir has seen are included. */
-  'layout.watch': stream<Watched<Layout>>()('read', onTopic.extend({ prunedParts: z.boolean().default(false) })),
-  'stats.watch': stream<Watched<StatsUpdate>>()('read', onTopic, 'stats'),
-  'key.locate': call<KeyLocation>()('read', onTopic.extend({ key: z.string().max(65536) }), 'keyRouting'),
+  'layout.watch': stream<Watched<Layout>>()(
+    { needs: 'inspect', on: itsTopic, host: 'none' },
+    onTopic.extend({ prunedParts: z.boolean().default(false) }),
+  ),
+  'stats.watch': stream<Watched<StatsUpdate>>()({ needs: 'inspect', on: itsTopic, host: 'none' }, onTopic, 'stats'),
+  'key.locate': call<KeyLocation>()(
+    { needs: 'inspect', on: itsTopic, host: 'none' },
+    onTopic.extend({ key: z.string().max(65536) }),
+    'keyRouting',
+  ),
 
   /** How a typed place reads: in two ways if it is both a time and a message's id. `start` is that of its range. */
   'place.read': call<PlaceReading[]>()(
-    'read',
+    { needs: 'inspect', on: itsTopic, host: 'none' },
     onTopic.extend({ text: placeSchema, zone, start: placeSchema.optional() }),
   ),
   /** A place that names a message includes it, whichever the direction. */
   'messages.page': call<MessagePage>()(
-    'read',
+    { needs: 'read', on: itsTopic, host: 'none' },
     onTopic.extend({
       ...narrowing,
       from: z.union([placeSchema, cursor]),
@@ -114,8 +125,14 @@ export const operations = {
       limit: z.number().int().min(1).max(1000),
     }),
   ),
-  'messages.get': call<Message>()('read', onTopic.extend({ position: placeSchema, uncommitted })),
-  'messages.tail': stream<TailUpdate>()('read', onTopic.extend({ ...narrowing, from: cursor.optional() })),
+  'messages.get': call<Message>()(
+    { needs: 'read', on: itsTopic, host: 'none' },
+    onTopic.extend({ position: placeSchema, uncommitted }),
+  ),
+  'messages.tail': stream<TailUpdate>()(
+    { needs: 'read', on: itsTopic, host: 'none' },
+    onTopic.extend({ ...narrowing, from: cursor.optional() }),
+  ),
   /** Whole messages, oldest first. A read that is cut short ends with `resume`, which stands for what is left. */
   'messages.read': stream<{
     messages: Message[];
@@ -124,7 +141,7 @@ export const operations = {
     progress: ScanProgress;
     resume?: string;
   }>()(
-    'read',
+    { needs: 'read', on: itsTopics, host: 'none' },
     onConnection.extend({
       ...searchSchema.omit({ order: true }).shape,
       last: z.number().int().min(0).optional(),
@@ -140,14 +157,17 @@ export const operations = {
   ),
 
   /** The engine keeps a search's rows on disk until `search.close`, or until its caller goes away. */
-  'search.open': call<{ searchId: string }>()('read', onConnection.extend({ search: searchSchema })),
+  'search.open': call<{ searchId: string }>()(
+    { needs: 'read', on: ({ connection, search }) => itsTopics({ connection, ...search }), host: 'none' },
+    onConnection.extend({ search: searchSchema }),
+  ),
   /** Cancelling the stream stops the search; running it again continues it. */
-  'search.run': stream<SearchStatus>()('read', onSearch),
+  'search.run': stream<SearchStatus>()({ needs: 'read', on: noResource, host: 'none' }, onSearch),
   /** Waits for a cancelled run to settle, so that it tells exactly what was covered. */
-  'search.status': call<SearchStatus>()('read', onSearch),
+  'search.status': call<SearchStatus>()({ needs: 'read', on: noResource, host: 'none' }, onSearch),
   /** `problems` are the first thousand records that could not be decoded or filtered. */
   'search.rows': call<MessageRow[]>()(
-    'read',
+    { needs: 'read', on: noResource, host: 'none' },
     onSearch.extend({
       list: z.enum(['matches', 'problems']).default('matches'),
       start: z.number().int().min(0),
@@ -155,21 +175,36 @@ export const operations = {
     }),
   ),
   /** Writes the whole messages of what the search has covered so far. */
-  'search.export': stream<ExportProgress>()('local', onSearch.extend({ file: name, format: z.enum(['jsonl', 'csv']) })),
-  'search.close': call<null>()('read', onSearch),
-  'searches.list': call<SavedSearch[]>()('read', nothing),
-  'searches.save': call<null>()('local', z.object({ name: z.string().trim().min(1).max(200), search: searchSchema })),
-  'searches.remove': call<null>()('local', z.object({ name })),
-  'filter.check': call<FilterProblem[]>()('read', z.object({ where: z.string().max(16384) })),
-  'fields.sample': call<{ fields: SampledField[]; coverage: Coverage }>()('read', onTopic),
+  'search.export': stream<ExportProgress>()(
+    { needs: 'read', on: noResource, host: 'handles' },
+    onSearch.extend({ file: name, format: z.enum(['jsonl', 'csv']) }),
+  ),
+  'search.close': call<null>()({ needs: 'read', on: noResource, host: 'none' }, onSearch),
+  'searches.list': call<SavedSearch[]>()({ needs: 'read', on: everything, host: 'none' }, nothing),
+  'searches.save': call<null>()(
+    { needs: 'annotate', on: everything, host: 'none' },
+    z.object({ name: z.string().trim().min(1).max(200), search: searchSchema }),
+  ),
+  'searches.remove': call<null>()({ needs: 'annotate', on: everything, host: 'none' }, z.object({ name })),
+  'filter.check': call<FilterProblem[]>()(
+    { needs: 'inspect', on: noResource, host: 'none' },
+    z.object({ where: z.string().max(16384) }),
+  ),
+  'fields.sample': call<{ fields: SampledField[]; coverage: Coverage }>()(
+    { needs: 'read', on: itsTopic, host: 'none' },
+    onTopic,
+  ),
 
   /** Oldest first; empty for a topic without a schema. */
-  'schemas.list': call<SchemaVersion[]>()('read', onTopic, 'schemas'),
-  'decoding.get': call<DecodingOverride | null>()('read', onTopic),
-  'decoding.set': call<null>()('local', onTopic.extend({ override: decodingOverrideSchema.nullable() })),
-  /** Reads a .proto, descriptor or Avro schema file. For Protobuf, choose one of `messageTypes` for the spec. */
+  'schemas.list': call<SchemaVersion[]>()({ needs: 'inspect', on: itsTopic, host: 'none' }, onTopic, 'schemas'),
+  'decoding.get': call<DecodingOverride | null>()({ needs: 'inspect', on: itsTopic, host: 'none' }, onTopic),
+  'decoding.set': call<null>()(
+    { needs: 'annotate', on: itsTopic, host: 'none' },
+    onTopic.extend({ override: decodingOverrideSchema.nullable() }),
+  ),
+  /** Reads a descriptor, an Avro schema, or a .proto and the files it imports. For Protobuf, choose one of `messageTypes`. */
   'decoding.load': call<{ spec: DecoderSpec; messageTypes: string[] }>()(
-    'read',
+    { needs: 'annotate', on: noResource, host: ({ format }) => (format === 'protobuf' ? 'full' : 'handles') },
     z.object({ format: z.enum(['avro', 'protobuf']), file: name }),
   ),
 };

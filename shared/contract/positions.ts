@@ -18,6 +18,7 @@ import type { TransactionsReport } from '../model/transactions.ts';
 import { write } from './gate.ts';
 import { name, onConnection, onTopic, zone } from './inputs.ts';
 import { call, stream } from './operation.ts';
+import { itsTopic, needing, noResource } from './resources.ts';
 
 /** `at` shows the keys as they were at that time or message. */
 const headsSource = onTopic.extend({
@@ -38,58 +39,97 @@ const onSubscription = onTopic.extend({ subscription: name });
 
 export const positionOperations = {
   /** Fills a table of heads, which can be asked for rows for as long as this stream is open. */
-  'heads.watch': stream<HeadsStatus & { tableId: string }>()('read', headsSource, 'heads'),
+  'heads.watch': stream<HeadsStatus & { tableId: string }>()(
+    { needs: 'read', on: itsTopic, host: 'none' },
+    headsSource,
+    'heads',
+  ),
   'heads.rows': call<{ total: number; rows: HeadRow[] }>()(
-    'read',
+    { needs: 'read', on: noResource, host: 'none' },
     onTable.extend({ start: z.number().int().min(0), count: z.number().int().min(0).max(1000) }),
   ),
-  'heads.export': stream<ExportProgress>()('local', onTable.extend({ file: name, format: z.enum(['jsonl', 'csv']) })),
+  'heads.export': stream<ExportProgress>()(
+    { needs: 'read', on: noResource, host: 'handles' },
+    onTable.extend({ file: name, format: z.enum(['jsonl', 'csv']) }),
+  ),
   /** Progress, then the whole heads in order, and with `follow` each head that changes after that. With `format`, as lines. */
   'heads.read': stream<{ heads: Head[]; lines: string[]; status: HeadsStatus }>()(
-    'read',
+    { needs: 'read', on: itsTopic, host: 'none' },
     headsSource.extend({ query: headsQuerySchema, format: z.enum(['jsonl', 'csv']).optional() }),
     'heads',
   ),
   /** Throws HEAD_NOT_FOUND for a key that is deleted or has no message, and PARTLY_DONE if a hole leaves that open. */
-  'key.get': call<Message & { deleted: false; caveat?: string; coverage: Coverage }>()('read', onKey, 'heads'),
-  'key.messages': stream<KeyHistory>()('read', onKey.extend({ limit: z.number().int().min(0).optional() }), 'heads'),
+  'key.get': call<Message & { deleted: false; caveat?: string; coverage: Coverage }>()(
+    { needs: 'read', on: itsTopic, host: 'none' },
+    onKey,
+    'heads',
+  ),
+  'key.messages': stream<KeyHistory>()(
+    { needs: 'read', on: itsTopic, host: 'none' },
+    onKey.extend({ limit: z.number().int().min(0).optional() }),
+    'heads',
+  ),
   'keys.load': call<KeyLoad>()(
-    'read',
+    { needs: 'read', on: itsTopic, host: 'none' },
     onTopic.extend({ part: name.optional(), last: z.number().int().min(1).max(1_000_000).default(10_000) }),
   ),
 
   /** Of one topic, or of the whole connection a few topics at a time. */
   /** `assumed` has those of `incomplete` that are only a doubt. */
   'consumers.list': stream<{ subscriptions: Subscription[]; incomplete: string[]; assumed?: string[] }>()(
-    'read',
+    { needs: 'inspect', on: itsTopic, host: 'none' },
     onConnection.extend({ topic: name.optional() }),
   ),
-  'consumers.watch': stream<Watched<ConsumersUpdate>>()('read', onTopic, 'positions'),
-  'consumers.position': call<SubscriptionPosition>()('read', onSubscription, 'positions'),
+  'consumers.watch': stream<Watched<ConsumersUpdate>>()(
+    { needs: 'inspect', on: itsTopic, host: 'none' },
+    onTopic,
+    'positions',
+  ),
+  'consumers.position': call<SubscriptionPosition>()(
+    { needs: 'inspect', on: itsTopic, host: 'none' },
+    onSubscription,
+    'positions',
+  ),
   'consumers.reset': write<ResetPreview & { reading: PlaceReading }>()(
+    { on: itsTopic, host: 'none' },
     onSubscription.extend({ to: placeSchema, zone }),
     'reset',
   ),
   /** Without a position, the oldest message that waits. */
-  'consumers.skip': write<{ message: Message }>()(onSubscription.extend({ position: placeSchema.optional() }), 'reset'),
+  'consumers.skip': write<{ message: Message }>()(
+    { on: (input) => [...itsTopic(input), ...needing('read', itsTopic(input))], host: 'none' },
+    onSubscription.extend({ position: placeSchema.optional() }),
+    'reset',
+  ),
   /** Back to where it stood before a job; without one, before the latest that moved it. */
-  'consumers.restore': write<ResetPreview>()(onSubscription.extend({ job: name.optional() }), 'reset'),
+  'consumers.restore': write<ResetPreview>()(
+    { on: itsTopic, host: 'none' },
+    onSubscription.extend({ job: name.optional() }),
+    'reset',
+  ),
   /** `until` is a time, or how long from now, as in `2h`. */
-  'consumers.pause': write<{ reading: PlaceReading }>()(onSubscription.extend({ until: placeSchema, zone }), 'pause'),
-  'consumers.resume': write()(onSubscription, 'pause'),
+  'consumers.pause': write<{ reading: PlaceReading }>()(
+    { on: itsTopic, host: 'none' },
+    onSubscription.extend({ until: placeSchema, zone }),
+    'pause',
+  ),
+  'consumers.resume': write()({ on: itsTopic, host: 'none' }, onSubscription, 'pause'),
   /** Takes a checkpoint or a message id, in hex or base64. */
   'checkpoint.read': call<ResolvedPlace>()(
-    'read',
+    { needs: 'inspect', on: itsTopic, host: 'none' },
     onTopic.extend({ text: z.string().trim().min(1).max(1_000_000) }),
     'checkpoints',
   ),
   /** A consumer that starts from it gets what the place names, and all that follows. */
   'checkpoint.make': call<{ hex: string; base64: string }>()(
-    'read',
+    { needs: 'inspect', on: itsTopic, host: 'none' },
     onTopic.extend({ at: placeSchema }),
     'checkpoints',
   ),
 
-  'transactions.watch': stream<Watched<TransactionsReport>>()('read', onConnection.extend({ topic: name.optional() })),
-  'transactions.abort': write()(onTopic.extend({ id: name }), 'transactionAbort'),
+  'transactions.watch': stream<Watched<TransactionsReport>>()(
+    { needs: 'inspect', on: itsTopic, host: 'none' },
+    onConnection.extend({ topic: name.optional() }),
+  ),
+  'transactions.abort': write()({ on: itsTopic, host: 'none' }, onTopic.extend({ id: name }), 'transactionAbort'),
 };

@@ -54,6 +54,8 @@ export interface Job {
   title: string;
   connection: string;
   topic: string;
+  /** The principal that applied it. Jobs that an earlier version stored have none. */
+  actor?: string;
   state: JobState;
   startedAt: number;
   endedAt: number | null;
@@ -97,7 +99,7 @@ export interface AuditEntry {
   event: 'refused' | 'started' | Exclude<JobState, 'running' | 'paused'>;
   action: string;
   title: string;
-  /** `user@host` of the process. */
+  /** The principal that applied the plan: for the window and the command line, `user@host`. */
   actor: string;
   connection: string;
   cluster: string;

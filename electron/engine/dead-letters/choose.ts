@@ -7,24 +7,19 @@ import { causeOf } from './cause.ts';
 import { examineAll } from './examine.ts';
 import { isOutstanding, positionOf, statusOf } from './letter.ts';
 import type { Letter } from './letter.ts';
-import type { MessageSet } from './message-set.ts';
+import type { FilterAnswer, MessageSet } from './message-set.ts';
 
 const MAX_GROUPS = 200;
 const TIMELINE_STEPS = 24;
 const ANSWERS_KEPT = 4;
-
-type Cells = { cells: Map<Letter, string | null>; filterErrors: number };
-
-/** A list is paged and regrouped under the same filter, and a set's content never changes. */
-const answers = new WeakMap<MessageSet, Map<string, Cells>>();
 
 /** The letters that pass `where`, each with its value of `column`. */
 async function ask(
   messageSet: MessageSet,
   question: { where?: string; column?: string },
   signal: AbortSignal,
-): Promise<Cells> {
-  const known = answers.get(messageSet) ?? new Map<string, Cells>();
+): Promise<FilterAnswer> {
+  const known = messageSet.filterAnswers;
   const key = JSON.stringify(question);
   let answer = known.get(key);
   if (!answer) {
@@ -35,7 +30,8 @@ async function ask(
     answer = { cells: new Map(matches.map(({ letter, message }) => [letter, message])), filterErrors };
   }
   known.delete(key);
-  answers.set(messageSet, new Map([...known, [key, answer] as const].slice(-ANSWERS_KEPT)));
+  known.set(key, answer);
+  for (const oldest of [...known.keys()].slice(0, -ANSWERS_KEPT)) known.delete(oldest);
   return answer;
 }
 

@@ -23,6 +23,12 @@ import type { Records } from './records.ts';
 
 export type MessageSetSource = { queue: string } | { search: Search };
 
+/** The letters that pass a filter, each with its value of a column. */
+export interface FilterAnswer {
+  cells: Map<Letter, string | null>;
+  filterErrors: number;
+}
+
 /** Letters as they stood at one moment: an index in memory, and their content in a file. */
 export class MessageSet {
   readonly scanContext: ScanContext;
@@ -36,6 +42,8 @@ export class MessageSet {
   readonly headerNames = new Set<string>();
   /** What could not be read of the sources, and the letters whose originals may be there. */
   readonly untraced = { holes: new Holes(), letters: new Set<Letter>() };
+  /** The latest few, by question. A list is paged and regrouped under one filter, and the content never changes. */
+  readonly filterAnswers = new Map<string, FilterAnswer>();
   readonly #progress = new ProgressTracker();
   readonly #store: Store;
   readonly #from: MessageSetSource;

@@ -48,6 +48,7 @@ export class ClusterSampler {
     );
     const isNamed = (other: string): boolean => byName(adapter.letterConventions ?? [], other)?.role === 'dead';
     for (const other of listed.filter((one) => one.name !== name && one.shortName.includes(shortName))) {
+      if (this.#scanContext.mayExamine?.(other.name) === false) continue;
       const queue = (adapter.listQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
       if (queue && (await presumedSource(connection, queue, signal).catch(() => null)) === name)
         this.#healthOf(other.name);

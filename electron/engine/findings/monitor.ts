@@ -133,10 +133,13 @@ export class Monitor {
   }
 }
 
-const monitors = new WeakMap<Connection, Monitor>();
+/** One monitor for each open connection, which all sessions share. */
+export class Monitors {
+  readonly #byConnection = new WeakMap<Connection, Monitor>();
 
-export function monitorOf(scanContext: FindingsContext): Monitor {
-  const monitor = monitors.get(scanContext.connection) ?? new Monitor(scanContext);
-  monitors.set(scanContext.connection, monitor);
-  return monitor;
+  of(scanContext: FindingsContext): Monitor {
+    const monitor = this.#byConnection.get(scanContext.connection) ?? new Monitor(scanContext);
+    this.#byConnection.set(scanContext.connection, monitor);
+    return monitor;
+  }
 }

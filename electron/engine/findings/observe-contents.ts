@@ -22,6 +22,8 @@ export const UNASKED_BYTES = 32_000_000;
 
 export interface FindingsContext extends ScanContext {
   store: Store;
+  /** Whether the caller may hear of a topic that it did not name. By default it may hear of all. */
+  mayExamine?: (topic: string) => boolean;
 }
 
 export interface ContentFacts extends Observation {

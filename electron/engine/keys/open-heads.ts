@@ -25,10 +25,10 @@ interface OpenTable {
   turn: Promise<unknown>;
 }
 
-/** Each is here for as long as the stream that fills it. */
-const tables = new Map<string, OpenTable>();
+/** One session's tables, by id. Each is here for as long as the stream that fills it. */
+export type OpenTables = Map<string, OpenTable>;
 
-function tableOf(tableId: string): OpenTable {
+function tableOf(tables: OpenTables, tableId: string): OpenTable {
   const open = tables.get(tableId);
   if (!open) throw new WeirError('NOT_FOUND', 'That table of keys has been closed.');
   return open;
@@ -36,6 +36,7 @@ function tableOf(tableId: string): OpenTable {
 
 export async function* watchHeads(
   scanContext: ScanContext,
+  tables: OpenTables,
   input: ParsedInputOf<'heads.watch'>,
   signal: AbortSignal,
 ): AsyncGenerator<ResultOf<'heads.watch'>> {
@@ -74,10 +75,11 @@ async function currentView(open: OpenTable, query: HeadsQuery): Promise<SortedVi
 }
 
 export function headRows(
+  tables: OpenTables,
   { tableId, query, start, count }: ParsedInputOf<'heads.rows'>,
   signal: AbortSignal,
 ): Promise<ResultOf<'heads.rows'>> {
-  const open = tableOf(tableId);
+  const open = tableOf(tables, tableId);
   const answer = open.turn.then(async () => {
     signal.throwIfAborted();
     const view = await currentView(open, query);
@@ -89,17 +91,18 @@ export function headRows(
 }
 
 export function exportHeads(
+  tables: OpenTables,
   { tableId, query, file, format }: ParsedInputOf<'heads.export'>,
   signal: AbortSignal,
 ): AsyncGenerator<ExportProgress> {
   async function* lines(): AsyncGenerator<{ message: string }[]> {
-    for await (const page of tableOf(tableId).table.all(query)) {
+    for await (const page of tableOf(tables, tableId).table.all(query)) {
       signal.throwIfAborted();
       yield page.map((json) => ({ message: headLine(format, json) }));
     }
   }
   // As it is when the rows are taken, and not when they have been written.
-  const coverage = tableOf(tableId).scan.coverage();
+  const coverage = tableOf(tables, tableId).scan.coverage();
   return exportToFile(lines(), headsHeader(format), file, { coverage: () => coverage });
 }
 

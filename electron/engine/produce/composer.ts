@@ -28,13 +28,13 @@ function eventTime(text: string | null): string | null {
 /** Turns drafts into the exact messages for one topic. */
 export class Composer {
   readonly #target: Topic;
-  readonly #sources: Connection;
+  readonly #sources: Pick<Connection, 'topic'>;
   readonly #choice: string;
   readonly #matcher: SchemaMatcher;
   readonly #bindings = new Map<string, Binding>();
 
   /** `choice` is `match`, `latest`, `none` or a version. */
-  constructor(target: Topic, sources: Connection, choice: string) {
+  constructor(target: Topic, sources: Pick<Connection, 'topic'>, choice: string) {
     this.#target = target;
     this.#sources = sources;
     this.#choice = choice;

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import type { ParsedInputOf } from '../../../shared/contract/api.ts';
+import type { Permission, Resource } from '../../../shared/model/access.ts';
 import type { ItemResult } from '../../../shared/model/change.ts';
 import { fromFailure, hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { draftSchema } from '../../../shared/model/produce.ts';
@@ -11,6 +12,7 @@ import { counted } from '../text/words.ts';
 import type { JobControl } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
+import type { Connection } from '../connections/connection.ts';
 import { openTopic } from '../connections/context.ts';
 import { openScanContext } from '../scan/context.ts';
 import type { ScanCallContext } from '../scan/context.ts';
@@ -28,6 +30,10 @@ const TRANSACTION_TIMEOUT_MS = 120_000;
 type ProduceInput = ParsedInputOf<'messages.produce'>;
 type Batches = AsyncIterable<{ line: number; message: Outgoing }[]>;
 type LineResult = ItemResult & { line: number };
+
+export interface ProduceContext extends ScanCallContext {
+  authorise: (permission: Permission, resources: Resource[]) => Promise<void>;
+}
 
 interface DraftSource {
   /** Null for a single message. */
@@ -51,6 +57,17 @@ async function openSource(
   };
   const draft = 'message' in source ? source.message : await original(source.copyOf);
   return { label: null, drafts: () => [[{ line: 1, draft, strayFields: [] }]], close: () => Promise.resolve() };
+}
+
+/** A message names the topic whose schema it was written with, so a file can name topics that the input does not. */
+async function schemaSources(name: string, context: ProduceContext): Promise<Pick<Connection, 'topic'>> {
+  const connection = await context.connections.open(name);
+  return {
+    async topic(topic, signal) {
+      await context.authorise('inspect', [{ connection: name, topic }]);
+      return connection.topic(topic, signal);
+    },
+  };
 }
 
 function shown(bytes: Buffer | null, decoded: string | undefined): string {
@@ -174,12 +191,12 @@ async function sendAsOne(capability: TransactionalPublish, batches: Batches, job
   return transaction.id;
 }
 
-export const planProduce: Planner<'messages.produce', ScanCallContext> = async (input, context) => {
+export const planProduce: Planner<'messages.produce', ProduceContext> = async (input, context) => {
   const { connection, topic } = await openTopic(input, context);
   const { name } = topic.summary;
   const publish = required(topic, 'publish');
   const transactional = input.transaction ? required(topic, 'transactionalPublish') : undefined;
-  const sources = await context.connections.open(input.sourceConnection ?? input.connection);
+  const sources = await schemaSources(input.sourceConnection ?? input.connection, context);
   const composer = new Composer(topic, sources, input.schema);
   const source = await openSource(input, context);
   try {

@@ -10,17 +10,19 @@ const POLL_MS = 2000;
 const MAX_SAMPLES = 900;
 const MAX_TOPICS_WITH_HISTORY = 20;
 
-const histories = new WeakMap<Connection, Map<string, RateSample[]>>();
+/** Recent rates, which all sessions share. They outlive a stream, so that a chart is found as it was left. */
+export class RateHistories {
+  readonly #byConnection = new WeakMap<Connection, Map<string, RateSample[]>>();
 
-/** Outlives one stream, so that coming back to a topic finds its chart as it was left. */
-function historyOf(connection: Connection, topic: string): RateSample[] {
-  const byTopic = histories.get(connection) ?? new Map<string, RateSample[]>();
-  histories.set(connection, byTopic);
-  const history = byTopic.get(topic) ?? [];
-  byTopic.delete(topic);
-  byTopic.set(topic, history);
-  for (const oldest of [...byTopic.keys()].slice(0, -MAX_TOPICS_WITH_HISTORY)) byTopic.delete(oldest);
-  return history;
+  of(connection: Connection, topic: string): RateSample[] {
+    const byTopic = this.#byConnection.get(connection) ?? new Map<string, RateSample[]>();
+    this.#byConnection.set(connection, byTopic);
+    const history = byTopic.get(topic) ?? [];
+    byTopic.delete(topic);
+    byTopic.set(topic, history);
+    for (const oldest of [...byTopic.keys()].slice(0, -MAX_TOPICS_WITH_HISTORY)) byTopic.delete(oldest);
+    return history;
+  }
 }
 
 function toSample(stats: TopicStats): RateSample {
@@ -44,12 +46,13 @@ async function withEarlierChanges(
 }
 
 export async function* watchStats(
+  histories: RateHistories,
   connection: Connection,
   topic: string,
   source: Stats,
   signal: AbortSignal,
 ): AsyncGenerator<Watched<StatsUpdate>> {
-  const history = historyOf(connection, topic);
+  const history = histories.of(connection, topic);
   let unsent = [...history];
   for await (const event of poll(() => source.sample(signal), POLL_MS, signal)) {
     if ('stale' in event) {

@@ -1,20 +1,10 @@
-import { hostname, userInfo } from 'node:os';
 import type { AuditEntry, Job } from '../../../shared/model/change.ts';
 import type { NewAuditRow } from '../store/tables/audit.ts';
 
-export type AuditSubject = Pick<Job, 'id' | 'action' | 'title' | 'connection' | 'topic'>;
-
-function actor(): string {
-  try {
-    return `${userInfo().username}@${hostname()}`;
-  } catch {
-    // A container may run under a user id that has no name.
-    return `${process.getuid?.() ?? 'unknown'}@${hostname()}`;
-  }
-}
+export type AuditSubject = Pick<Job, 'id' | 'action' | 'title' | 'connection' | 'topic' | 'actor'>;
 
 export function auditRow(
-  { id, action, title, connection, topic }: AuditSubject,
+  { id, action, title, connection, topic, actor = 'unknown' }: AuditSubject,
   cluster: string,
   event: AuditEntry['event'],
   { error = null, data = {} }: Partial<Pick<AuditEntry, 'error' | 'data'>>,
@@ -29,7 +19,7 @@ export function auditRow(
     at,
     event,
     title,
-    actor: actor(),
+    actor,
     connection,
     error,
     data,

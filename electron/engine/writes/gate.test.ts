@@ -46,7 +46,7 @@ async function openGate(home = newHome()) {
       .id;
   };
   const apply = async (id: string, typed?: string) =>
-    (await Array.fromAsync(gate.apply(id, typed, signal))).at(-1)!.job;
+    (await Array.fromAsync(gate.apply(id, typed, 'tester', signal))).at(-1)!.job;
   const audit = async () => (await store.audit.list({ limit: 100 })).reverse();
   return { home, store, connections, gate, plan, apply, audit };
 }
@@ -140,7 +140,8 @@ test('another process cannot run the same job, but can watch, pause and cancel i
 
 test('leaving the stream cancels the job, and a job whose process is gone frees its lease at once', async () => {
   const { home, gate, plan, apply, audit } = await openGate();
-  for await (const { results } of gate.apply(await plan({ apply: endless }), undefined, signal)) if (results[0]) break;
+  for await (const { results } of gate.apply(await plan({ apply: endless }), undefined, 'tester', signal))
+    if (results[0]) break;
   const revive = `UPDATE jobs SET lease = 'test.write ns/orders', pid = ?, job = json_set(job, '$.state', 'running')`;
   using db = new DatabaseSync(join(home, 'weir.db'));
   db.prepare(revive).run(spawnSync(process.execPath, ['--version']).pid);

@@ -20,9 +20,13 @@ interface HeldPlan {
   expiry: NodeJS.Timeout;
 }
 
-function newJob({ id, action, title, connection, topic, total }: Plan): Job {
+export function planGone(): WeirError {
+  return new WeirError('PLAN_STALE', 'That plan has been applied, discarded or kept too long.', { hint: PLAN_AGAIN });
+}
+
+function newJob({ id, action, title, connection, topic, total }: Plan, actor: string): Job {
   const blank = { endedAt: null, counts: {}, note: null, failure: null, problems: [], result: {} };
-  return { id, action, title, connection, topic, total, state: 'running', startedAt: Date.now(), ...blank };
+  return { id, action, title, connection, topic, actor, total, state: 'running', startedAt: Date.now(), ...blank };
 }
 
 /** The one way to change a broker: it holds plans, and applies each at most once, as an audited job. */
@@ -67,8 +71,8 @@ export class Gate {
       .catch(() => undefined);
   }
 
-  async *apply(id: string, typed: string | undefined, signal: AbortSignal): AsyncGenerator<JobUpdate> {
-    const job = await this.#start(id, typed, signal);
+  async *apply(id: string, typed: string | undefined, actor: string, signal: AbortSignal): AsyncGenerator<JobUpdate> {
+    const job = await this.#start(id, typed, actor, signal);
     const cancel = (): void => job.obey('cancel');
     signal.addEventListener('abort', cancel);
     try {
@@ -101,22 +105,19 @@ export class Gate {
     return held;
   }
 
-  async #start(id: string, typed: string | undefined, signal: AbortSignal): Promise<RunningJob> {
+  async #start(id: string, typed: string | undefined, actor: string, signal: AbortSignal): Promise<RunningJob> {
     const held = this.#held.get(id);
-    const gone = new WeirError('PLAN_STALE', 'That plan has been applied, discarded or kept too long.', {
-      hint: PLAN_AGAIN,
-    });
-    if (!held) throw gone;
+    if (!held) throw planGone();
     const { plan, change } = held;
     const refusal = await this.#refusal(change, signal);
     if (!refusal && !isConfirmed(plan, typed)) {
       const cause = typed ? `"${typed}" is not the name of ${plan.confirm}.` : "This needs the topic's name typed.";
       throw new WeirError('CONFIRMATION_REQUIRED', cause, { hint: `Confirm it with ${plan.confirm}.` });
     }
-    if (!this.#take(id)) throw gone;
+    if (!this.#take(id)) throw planGone();
 
     const { cluster } = change.connection;
-    const record = newJob(plan);
+    const record = newJob(plan, actor);
     const release = async (): Promise<void> => {
       await change.dispose?.().catch(() => undefined);
       this.#running.delete(id);
@@ -130,7 +131,7 @@ export class Gate {
       await this.jobs.begin(record, cluster, lease, data, change.leaseOn?.cluster);
     } catch (error) {
       await release();
-      const entry = auditRow(plan, cluster, 'refused', { error: toFailure(error) });
+      const entry = auditRow(record, cluster, 'refused', { error: toFailure(error) });
       // The refusal matters more to the caller than a store that could not record it.
       if (!signal.aborted) await this.#store.audit.add(entry).catch(() => undefined);
       throw error;

@@ -3,7 +3,7 @@ import { readPage } from '../../messages/page.ts';
 import { planAutoScale, planLayoutChange } from '../../admin/layout.ts';
 import { planSubscription, planUnsubscription } from '../../admin/subscriptions.ts';
 import { planCompaction, planCreation, planDeletion, planMigration } from '../../admin/topics.ts';
-import { gated } from './gate.ts';
+import { gated, holdPlan } from './gate.ts';
 import { required } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import { openScanContext } from '../../scan/context.ts';
@@ -12,14 +12,20 @@ import type { Handlers } from './types.ts';
 export const changeHandlers = {
   ...gated('topic.create', planCreation),
   ...gated('topic.delete', planDeletion),
-  ...gated('topic.migrate', planMigration),
+  async 'topic.migrate'(input, context) {
+    const change = await planMigration(input, context);
+    return holdPlan('topic.migrate', change, context, [{ connection: input.connection, topic: change.detail.becomes }]);
+  },
   ...gated('topic.compact', planCompaction),
   ...gated('layout.change', planLayoutChange),
   ...gated('autoScale.set', planAutoScale),
   ...gated('subscription.create', planSubscription),
   ...gated('subscription.delete', planUnsubscription),
   // Loaded on first use, with the encoders that only it needs.
-  ...gated('messages.produce', async (...args) => (await import('../../produce/produce.ts')).planProduce(...args)),
+  ...gated('messages.produce', async (input, context) => {
+    const { planProduce } = await import('../../produce/produce.ts');
+    return planProduce(input, context);
+  }),
 
   'topic.kinds': async ({ connection }, { connections, signal }) =>
     (await connections.open(connection)).adapter.creation?.kinds(signal) ?? [],

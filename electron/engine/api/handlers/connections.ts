@@ -1,4 +1,5 @@
 import { brokerKinds } from '../../../brokers/registry.ts';
+import { visibleConnections } from '../visible.ts';
 import type { Handlers } from './types.ts';
 
 export const connectionHandlers = {
@@ -9,7 +10,8 @@ export const connectionHandlers = {
   },
 
   'brokers.list': () => Promise.resolve(brokerKinds()),
-  'connections.list': (_, { connections }) => connections.list(),
+  'connections.list': async (_, { connections, session }) =>
+    visibleConnections(session.policy, await connections.list()),
   'connections.save': (draft, { connections }) => connections.save(draft),
   'connections.attach': (draft, { connections }) => connections.attach(draft),
   'connections.remove': ({ connection }, { connections }) => connections.remove(connection).then(() => null),

@@ -1,7 +1,7 @@
+import { allows } from '../../../../shared/model/access.ts';
 import { hasCode } from '../../../../shared/model/errors.ts';
 import { planCover } from '../../findings/cover.ts';
 import { diagnosing } from '../../findings/diagnose.ts';
-import { monitorOf } from '../../findings/monitor.ts';
 import { addMute, liftMute, listMutes } from '../../findings/mutes.ts';
 import type { FindingsContext } from '../../findings/observe-contents.ts';
 import { gated } from './gate.ts';
@@ -9,22 +9,31 @@ import { openScanContext } from '../../scan/context.ts';
 import type { HandlerContext, Handlers } from './types.ts';
 
 /** What `diagnose` works with. */
-export async function findingsContext(
+async function findingsContext(input: { connection: string }, context: HandlerContext): Promise<FindingsContext> {
+  return { ...(await openScanContext(input, context)), store: context.store };
+}
+
+/** For work that is one session's alone. The monitor is shared, so it must not be given this. */
+export async function ownFindingsContext(
   input: { connection: string },
   context: HandlerContext,
 ): Promise<FindingsContext> {
-  return { ...(await openScanContext(input, context)), store: context.store };
+  const { connection } = input;
+  const mayExamine = (topic: string): boolean => allows(context.session.policy, 'read', { connection, topic });
+  return { ...(await findingsContext(input, context)), mayExamine };
 }
 
 export const findingHandlers = {
   async *'findings.diagnose'(input, context) {
-    yield* diagnosing(await findingsContext(input, context), input, context.signal);
+    yield* diagnosing(await ownFindingsContext(input, context), input, context.signal);
   },
   async *'findings.watch'(input, context) {
-    yield* monitorOf(await findingsContext(input, context)).watch(input.focus, input.sweep, context.signal);
+    const monitor = context.monitors.of(await findingsContext(input, context));
+    yield* monitor.watch(input.focus, input.sweep, context.signal);
   },
   async 'findings.refresh'(input, context) {
-    await monitorOf(await findingsContext(input, context)).refresh(input.topic, input.read, context.signal);
+    const monitor = context.monitors.of(await findingsContext(input, context));
+    await monitor.refresh(input.topic, input.read, context.signal);
     return null;
   },
   async 'findings.mute'({ code, subject, forMs, ...input }, context) {
@@ -36,7 +45,7 @@ export const findingHandlers = {
       subject,
       until: forMs ? Date.now() + Math.ceil(forMs) : null,
     });
-    monitorOf(scanContext).announce();
+    context.monitors.of(scanContext).announce();
     return mute;
   },
   async 'findings.unmute'({ code, subject, ...input }, context) {
@@ -47,7 +56,7 @@ export const findingHandlers = {
       (error: unknown) => (hasCode(error, 'TOPIC_NOT_FOUND') ? input.topic : Promise.reject(error)),
     );
     await liftMute(scanContext, { topic, code, subject });
-    monitorOf(scanContext).announce();
+    context.monitors.of(scanContext).announce();
     return null;
   },
   'findings.mutes': async (input, context) => listMutes(await findingsContext(input, context)),

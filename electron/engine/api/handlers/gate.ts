@@ -1,9 +1,49 @@
 import type { OperationName, ParsedInputOf } from '../../../../shared/contract/api.ts';
+import { allows } from '../../../../shared/model/access.ts';
+import type { Resource } from '../../../../shared/model/access.ts';
 import type { Plan } from '../../../../shared/model/change.ts';
 import { toFailure } from '../../../../shared/model/errors.ts';
+import type { Change } from '../../writes/change.ts';
 import type { Planner } from '../../writes/planner.ts';
 import { writeRefusal } from '../../writes/read-only.ts';
+import { accessRefusal } from '../authorise.ts';
 import type { HandlerContext, Handlers } from './types.ts';
+
+/**
+ * Gives a change to the gate as a plan of this session. The plan is authorised, now and when it is applied, on what
+ * the input names, on the change's own topic, and on `alsoChanges`.
+ */
+export async function holdPlan<Detail>(
+  action: OperationName,
+  change: Change<Detail>,
+  { gate, session, named, signal }: HandlerContext,
+  alsoChanges: Resource[] = [],
+): Promise<Plan<Detail>> {
+  const resources = [
+    ...named.filter(({ needs }) => needs === undefined),
+    { connection: change.connection.profile.name, topic: change.topic },
+    ...(change.alsoWrites ?? []).map(({ profile }) => ({ connection: profile.name })),
+    ...alsoChanges,
+  ];
+  const mayNotPlan = accessRefusal(session, 'plan', resources);
+  if (mayNotPlan) {
+    await change.dispose?.();
+    throw mayNotPlan;
+  }
+  let planId = '';
+  const dispose = async (): Promise<void> => {
+    session.plans.delete(planId);
+    await change.dispose?.();
+  };
+  const plan = await gate.hold(action, { ...change, dispose }, signal);
+  planId = plan.id;
+  session.plans.set(planId, resources);
+  // A caller that has gone never learns the id, so it cannot discard the plan itself.
+  if (signal.aborted) await gate.discard(planId);
+  signal.throwIfAborted();
+  const mayNotApply = accessRefusal(session, 'apply', resources);
+  return mayNotApply ? { ...plan, refusal: toFailure(mayNotApply) } : plan;
+}
 
 /** The handler of a kind of write, to spread into a table: `...gated('topic.delete', planDeletion)`. */
 export function gated<Name extends OperationName>(
@@ -11,18 +51,23 @@ export function gated<Name extends OperationName>(
   planner: Planner<Name, HandlerContext>,
 ): Pick<Handlers, Name> {
   const handler = async (input: ParsedInputOf<Name>, context: HandlerContext): Promise<Plan> =>
-    context.gate.hold(name, await planner(input, context), context.signal);
+    holdPlan(name, await planner(input, context), context);
   return { [name]: handler } as unknown as Pick<Handlers, Name>;
 }
 
 export const gateHandlers = {
-  'plan.apply': ({ planId, confirm }, { gate, signal }) => gate.apply(planId, confirm, signal),
-  'plan.discard': ({ planId }, { gate }) => gate.discard(planId).then(() => null),
+  'plan.apply': ({ planId, confirm }, { gate, session, signal }) =>
+    gate.apply(planId, confirm, session.principal.name, signal),
+  async 'plan.discard'({ planId }, { gate, session }) {
+    if (session.plans.has(planId)) await gate.discard(planId);
+    return null;
+  },
   async 'writes.refusal'({ connection }, { connections, signal }) {
     const refusal = await writeRefusal(connections, await connections.open(connection), signal);
     return refusal && toFailure(refusal);
   },
-  'jobs.list': ({ limit }, { gate }) => gate.jobs.list(limit),
+  'jobs.list': async ({ limit }, { gate, session }) =>
+    (await gate.jobs.list(limit)).filter((job) => allows(session.policy, 'audit', job)),
   'jobs.control': ({ jobId, request }, { gate }) => gate.control(jobId, request).then(() => null),
   async 'audit.list'({ connection, ...query }, { connections, gate, store }) {
     await gate.jobs.closeAbandoned();

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import type { Resource } from '../../../../shared/model/access.ts';
 import type { LetterFields } from '../../../../shared/model/dead-letter.ts';
-import { WeirError } from '../../../../shared/model/errors.ts';
 import { planCapture } from '../../dead-letters/capture.ts';
 import { choose, overview } from '../../dead-letters/choose.ts';
 import { contrast } from '../../dead-letters/contrast.ts';
@@ -12,16 +12,16 @@ import { describeQueue, listQueues } from '../../dead-letters/queues.ts';
 import { planReplay } from '../../dead-letters/replay/replay.ts';
 import { planProtection, planSettling } from '../../dead-letters/replay/settle.ts';
 import { checkExpressions } from '../../messages/search/expressions.ts';
-import { gated } from './gate.ts';
+import { gated, holdPlan } from './gate.ts';
 import { required } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import { openScanContext } from '../../scan/context.ts';
-import type { HandlerContext, Handlers } from './types.ts';
+import type { Handlers } from './types.ts';
 
-function messageSetOf({ setId }: { setId: string }, { messageSets }: HandlerContext): MessageSet {
-  const messageSet = messageSets.get(setId);
-  if (!messageSet) throw new WeirError('NOT_FOUND', 'Those letters have been closed.');
-  return messageSet;
+/** Letters are shown with their originals and compared with their sources, so whoever opens them reads those too. */
+function sourcesOf(connection: string, { letters }: MessageSet): Resource[] {
+  const sources = new Set(letters.map(({ source }) => source));
+  return [...sources].flatMap((topic) => (topic === null ? [] : [{ connection, topic }]));
 }
 
 function withFields<Shown>({ letter, message }: { letter: Letter; message: Shown }): Shown & LetterFields {
@@ -48,7 +48,7 @@ export const letterHandlers = {
   async 'queues.protect'(input, context) {
     const { connection, topic } = await openTopic(input, context);
     const change = await planProtection(connection, topic, input.subscription, context.signal);
-    return context.gate.hold('queues.protect', change, context.signal);
+    return holdPlan('queues.protect', change, context);
   },
 
   async *'letters.open'(input, context) {
@@ -58,40 +58,41 @@ export const letterHandlers = {
     const setId = randomUUID();
     try {
       for await (const read of messageSet.fill(context.signal)) yield { read };
+      await context.authorise('read', sourcesOf(input.connection, messageSet));
       await messageSet.recall();
       context.signal.throwIfAborted();
-      context.messageSets.set(setId, messageSet);
+      context.session.messageSets.set(setId, messageSet);
     } finally {
-      if (!context.messageSets.has(setId)) await messageSet.close();
+      if (!context.session.messageSets.has(setId)) await messageSet.close();
     }
     yield { read: messageSet.letters.length, setId, coverage: messageSet.coverage() };
   },
-  async 'letters.close'({ setId }, { messageSets }) {
+  async 'letters.close'({ setId }, { session: { messageSets } }) {
     const messageSet = messageSets.get(setId);
     messageSets.delete(setId);
     await messageSet?.close();
     return null;
   },
   async 'letters.overview'(input, context) {
-    const messageSet = messageSetOf(input, context);
+    const messageSet = context.session.openMessageSet(input.setId);
     await messageSet.recall();
     return overview(messageSet, input.choice, input.groupBy, context.signal);
   },
   async 'letters.rows'(input, context) {
-    const messageSet = messageSetOf(input, context);
+    const messageSet = context.session.openMessageSet(input.setId);
     const { letters } = await choose(messageSet, input.choice, context.signal);
     const page = letters.slice(input.start, input.start + input.count);
     const { matches } = await examineAll(messageSet, page, { criteria: {}, shape: 'row' }, context.signal);
     return matches.map(withFields);
   },
   async 'letters.get'(input, context) {
-    const messageSet = messageSetOf(input, context);
+    const messageSet = context.session.openMessageSet(input.setId);
     const { letters } = await choose(messageSet, { positions: [input.position] }, context.signal);
     const { matches } = await examineAll(messageSet, letters, { criteria: {}, shape: 'whole' }, context.signal);
     return matches.map(withFields)[0]!;
   },
   async *'letters.read'(input, context) {
-    const messageSet = messageSetOf(input, context);
+    const messageSet = context.session.openMessageSet(input.setId);
     const { letters, filterErrors } = await choose(messageSet, input.choice, context.signal);
     const whole = { criteria: {}, shape: 'whole' as const };
     for await (const { matches } of examine(messageSet, letters.slice(0, input.limit), whole, context.signal)) {
@@ -100,26 +101,31 @@ export const letterHandlers = {
     yield { letters: [], filterErrors, sourceHoles: messageSet.untraced.holes.list() };
   },
   async 'letters.contrast'(input, context) {
-    const messageSet = messageSetOf(input, context);
+    const messageSet = context.session.openMessageSet(input.setId);
     return contrast(messageSet, (await choose(messageSet, input.choice, context.signal)).letters, context.signal);
   },
 
   async 'letters.replay'(input, context) {
     const change = await planReplay(
-      messageSetOf(input, context),
+      context.session.openMessageSet(input.setId),
       context.connections,
       input.choice,
       input,
       context.signal,
     );
-    return context.gate.hold('letters.replay', change, context.signal);
+    return holdPlan('letters.replay', change, context, change.detail.targets);
   },
   async 'letters.acknowledge'(input, context) {
-    const change = await planSettling(messageSetOf(input, context), 'acknowledge', input, context.signal);
-    return context.gate.hold('letters.acknowledge', change, context.signal);
+    const change = await planSettling(
+      context.session.openMessageSet(input.setId),
+      'acknowledge',
+      input,
+      context.signal,
+    );
+    return holdPlan('letters.acknowledge', change, context);
   },
   async 'letters.discard'(input, context) {
-    const change = await planSettling(messageSetOf(input, context), 'discard', input, context.signal);
-    return context.gate.hold('letters.discard', change, context.signal);
+    const change = await planSettling(context.session.openMessageSet(input.setId), 'discard', input, context.signal);
+    return holdPlan('letters.discard', change, context);
   },
 } satisfies Partial<Handlers>;

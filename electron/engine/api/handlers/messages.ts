@@ -12,13 +12,7 @@ import { checkExpressions } from '../../messages/search/expressions.ts';
 import { sampleFields } from '../../messages/search/fields.ts';
 import { OpenSearch } from '../../messages/search/open-search.ts';
 import { openScanContext } from '../../scan/context.ts';
-import type { HandlerContext, Handlers } from './types.ts';
-
-function searchOf({ searchId }: { searchId: string }, { searches }: HandlerContext): OpenSearch {
-  const search = searches.get(searchId);
-  if (!search) throw new WeirError('NOT_FOUND', 'That search has been closed.');
-  return search;
-}
+import type { Handlers } from './types.ts';
 
 export const messageHandlers = {
   async 'place.read'(input, context) {
@@ -41,14 +35,17 @@ export const messageHandlers = {
   async 'search.open'(input, context) {
     await checkExpressions(input.search);
     const searchId = randomUUID();
-    context.searches.set(searchId, new OpenSearch(await openScanContext(input, context), input.search));
+    const scanContext = await openScanContext(input, context);
+    context.signal.throwIfAborted();
+    context.session.searches.set(searchId, new OpenSearch(scanContext, input.search));
     return { searchId };
   },
-  'search.run': (input, context) => searchOf(input, context).run(context.signal),
-  'search.status': (input, context) => searchOf(input, context).status(),
-  'search.rows': (input, context) => searchOf(input, context).rows(input.list, input.start, input.count),
-  'search.export': (input, context) => searchOf(input, context).export(input.file, input.format, context.signal),
-  async 'search.close'({ searchId }, { searches }) {
+  'search.run': ({ searchId }, { session, signal }) => session.openSearch(searchId).run(signal),
+  'search.status': ({ searchId }, { session }) => session.openSearch(searchId).status(),
+  'search.rows': (input, { session }) => session.openSearch(input.searchId).rows(input.list, input.start, input.count),
+  'search.export': (input, context) =>
+    context.session.openSearch(input.searchId).export(input.file, input.format, context.signal),
+  async 'search.close'({ searchId }, { session: { searches } }) {
     const search = searches.get(searchId);
     searches.delete(searchId);
     await search?.close();

@@ -27,10 +27,10 @@ async function withScope(
 
 export const positionHandlers = {
   async *'heads.watch'(input, context) {
-    yield* watchHeads(await openScanContext(input, context), input, context.signal);
+    yield* watchHeads(await openScanContext(input, context), context.session.headTables, input, context.signal);
   },
-  'heads.rows': (input, { signal }) => headRows(input, signal),
-  'heads.export': (input, { signal }) => exportHeads(input, signal),
+  'heads.rows': (input, { session, signal }) => headRows(session.headTables, input, signal),
+  'heads.export': (input, { session, signal }) => exportHeads(session.headTables, input, signal),
   async *'heads.read'(input, context) {
     yield* readHeads(await openScanContext(input, context), input, context.signal);
   },

@@ -8,6 +8,7 @@ import { watchCatalog } from '../../topics/watch-catalog.ts';
 import { watchLayoutWithPrunedParts } from '../../topics/watch-layout.ts';
 import { watchLayout } from '../../connections/watch-layout.ts';
 import { watchStats } from '../../topics/watch-stats.ts';
+import { visibleCatalog, visibleListing } from '../visible.ts';
 import type { Handlers } from './types.ts';
 
 function describe({ summary, partNoun, vocabulary, onePart, capabilities }: Topic): TopicDescription {
@@ -28,13 +29,14 @@ function describe({ summary, partNoun, vocabulary, onePart, capabilities }: Topi
 }
 
 export const topicHandlers = {
-  async 'topics.list'({ connection, text = '', namespaces }, { connections, signal }) {
-    const { topics, incomplete } = await listTopics(await connections.open(connection), namespaces, signal);
+  async 'topics.list'({ connection, text = '', namespaces }, { connections, session, signal }) {
+    const listing = await listTopics(await connections.open(connection), namespaces, signal);
+    const { topics, incomplete } = visibleListing(session.policy, connection, listing);
     const wanted = text.toLowerCase();
     return { topics: topics.filter(({ name }) => name.toLowerCase().includes(wanted)), incomplete };
   },
-  async *'topics.watch'({ connection }, { connections, signal }) {
-    yield* watchCatalog(await connections.open(connection), signal);
+  async *'topics.watch'({ connection }, { connections, session, signal }) {
+    yield* visibleCatalog(session.policy, connection, watchCatalog(await connections.open(connection), signal));
   },
   'topic.describe': async (input, context) => describe((await openTopic(input, context)).topic),
 
@@ -46,7 +48,7 @@ export const topicHandlers = {
   },
   async *'stats.watch'(input, context) {
     const { connection, topic } = await openTopic(input, context);
-    yield* watchStats(connection, topic.summary.name, required(topic, 'stats'), context.signal);
+    yield* watchStats(context.rateHistories, connection, topic.summary.name, required(topic, 'stats'), context.signal);
   },
   async 'key.locate'(input, context) {
     const { topic } = await openTopic(input, context);
