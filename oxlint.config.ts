@@ -88,7 +88,7 @@ export default defineConfig({
     'no-var': 'error',
     'prefer-const': 'error',
     'no-warning-comments': 'error',
-    'import/no-cycle': 'error',
+    'import/no-cycle': ['error', { ignoreTypes: false }],
     'typescript/no-explicit-any': 'error',
     'typescript/no-misused-promises': 'error',
     'typescript/only-throw-error': 'error',

@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
+import type { BacklogUnit } from '../../shared/model/backlog.ts';
 import { describeAmount } from '../../shared/model/consumers.ts';
-import type { BacklogUnit, Subscription } from '../../shared/model/consumers.ts';
+import type { Subscription } from '../../shared/model/consumers.ts';
 import { resultOf } from '../checks/support.ts';
 import { connection } from './engine.ts';
 

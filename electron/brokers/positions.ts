@@ -1,10 +1,12 @@
 // The capabilities behind the views of keys, consumers and transactions.
 
-import type { BacklogUnit, Subscription, SubscriptionListing } from '../../shared/model/consumers.ts';
+import type { BacklogUnit } from '../../shared/model/backlog.ts';
+import type { Subscription, SubscriptionListing } from '../../shared/model/consumers.ts';
 import type { Offset } from '../../shared/model/offset.ts';
 import type { Layout, Part } from '../../shared/model/topic.ts';
 import type { BrokerTransactionState } from '../../shared/model/transactions.ts';
-import type { Absent, PartLog } from './adapter.ts';
+import type { Absent } from './absent.ts';
+import type { PartLog } from './part-log.ts';
 
 export interface Heads {
   /**

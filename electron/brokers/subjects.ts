@@ -1,5 +1,5 @@
 import type { Part } from '../../shared/model/topic.ts';
-import type { PartLog } from './adapter.ts';
+import type { PartLog } from './part-log.ts';
 
 /** Each message has a subject, by which the server can choose what it sends. */
 export interface Subjects {

@@ -1,7 +1,6 @@
 import type { ReactNode } from 'react';
-import type { Backlog, PartBacklog } from '../../shared/model/backlog.ts';
+import type { Backlog, BacklogUnit, PartBacklog } from '../../shared/model/backlog.ts';
 import { describeBacklog } from '../../shared/model/consumers.ts';
-import type { BacklogUnit } from '../../shared/model/consumers.ts';
 import { Unknown } from './sampled.tsx';
 import { Notice } from './states.tsx';
 

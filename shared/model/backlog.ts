@@ -1,6 +1,8 @@
 import { estimated, reported, sum, unknown } from './figure.ts';
 import type { Bound, Figure } from './figure.ts';
 
+export type BacklogUnit = 'entries' | 'messages' | 'offsets';
+
 /** A `Figure` as JSON has it: a plain number, with a field beside it where that is an estimate or null. */
 export type Backlog =
   | { backlog: number; backlogEstimate?: { bound: Bound; reason: string }; backlogUnknown?: undefined }

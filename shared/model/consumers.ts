@@ -1,12 +1,9 @@
 import { figureOf, isUnmeasured, totalBacklog } from './backlog.ts';
-import type { Backlog, PartBacklog } from './backlog.ts';
+import type { Backlog, BacklogUnit, PartBacklog } from './backlog.ts';
 import type { Hole } from './coverage.ts';
 import { WeirError } from './errors.ts';
 import { describeFigure } from './figure.ts';
 import type { Cursor } from './message.ts';
-import type { SubscriptionStats } from './stats.ts';
-
-export type BacklogUnit = SubscriptionStats['unit'];
 
 export interface Member {
   name: string;

@@ -1,4 +1,4 @@
-import type { BacklogUnit } from './consumers.ts';
+import type { BacklogUnit } from './backlog.ts';
 import type { Offset } from './offset.ts';
 
 /**

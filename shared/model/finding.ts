@@ -1,5 +1,4 @@
-import type { Backlog } from './backlog.ts';
-import type { BacklogUnit } from './consumers.ts';
+import type { Backlog, BacklogUnit } from './backlog.ts';
 import type { Bytes } from './message.ts';
 import type { LoadName } from './stats.ts';
 

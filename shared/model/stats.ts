@@ -1,4 +1,4 @@
-import type { Backlog, PartBacklog } from './backlog.ts';
+import type { Backlog, BacklogUnit, PartBacklog } from './backlog.ts';
 import type { Hole } from './coverage.ts';
 
 export const LOAD_NAMES = ['messagesInPerSecond', 'messagesOutPerSecond', 'bytesInPerSecond', 'sizeBytes'] as const;
@@ -26,7 +26,7 @@ export type SubscriptionStats = Backlog & {
   name: string;
   type: string | null;
   /** An entry can be a batch of many messages. An offset can be a gap or a marker, and so none. */
-  unit: 'entries' | 'messages' | 'offsets';
+  unit: BacklogUnit;
   parts: Record<string, PartBacklog>;
 };
 

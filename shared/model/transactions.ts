@@ -1,4 +1,4 @@
-import type { BacklogUnit } from './consumers.ts';
+import type { BacklogUnit } from './backlog.ts';
 
 /** An open transaction, as it bears on one part. Null is what the broker does not reveal. */
 export interface TransactionSummary {

@@ -6,8 +6,8 @@ import { sampleHole } from '../figures.ts';
 import type { Cluster } from './client/cluster.ts';
 import { findGroupRights, offlineCoordinators } from './client/group-visibility.ts';
 import type { GroupRights } from './client/group-visibility.ts';
+import type { KafkaGroup, GroupListing } from './client/group.ts';
 import { hasMembers, loadEveryGroup, topicsOf } from './client/groups.ts';
-import type { KafkaGroup, GroupListing } from './client/groups.ts';
 
 const LABELS: Record<string, string> = { consumer: 'consumer (KIP-848)' };
 /** The broker logs each refusal, so rights are not tried with every sample. */

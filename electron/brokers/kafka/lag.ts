@@ -6,7 +6,7 @@ import type { Figure } from '../../../shared/model/figure.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
 import { sharedInSample } from '../../async/sample.ts';
 import { BLOCK_BYTES, returnBlockBuffer } from '../block.ts';
-import type { GroupOffset } from './client/groups.ts';
+import type { GroupOffset } from './client/group.ts';
 import type { Bounds } from './client/offsets.ts';
 import { listBounds } from './client/offsets.ts';
 import { PartitionLog } from './partition-log.ts';

@@ -1,15 +1,21 @@
+import type { Profile } from '../../../shared/model/connection.ts';
 import { hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Adapter } from '../../brokers/adapter.ts';
-import type { Connection } from './connection.ts';
 
 export const LISTINGS_AT_ONCE = 8;
 
+/** What listing needs of an open connection. */
+interface CatalogSource {
+  adapter: Adapter;
+  profile: Profile;
+}
+
 /** The namespaces that the broker lists, and those that the operator typed. */
 export async function findNamespaces(
-  { adapter, profile }: Connection,
+  { adapter, profile }: CatalogSource,
   signal: AbortSignal,
 ): Promise<{ namespaces: string[]; unlisted: Failure | null }> {
   await adapter.connect(signal);
@@ -24,7 +30,7 @@ export async function findNamespaces(
 }
 
 export async function listTopics(
-  connection: Connection,
+  connection: CatalogSource,
   only: string[] | undefined,
   signal: AbortSignal,
   list?: Adapter['listTopics'],
@@ -34,7 +40,7 @@ export async function listTopics(
 }
 
 async function listByNamespace(
-  connection: Connection,
+  connection: CatalogSource,
   only: string[] | undefined,
   signal: AbortSignal,
   list: Adapter['listTopics'] = (namespace) => connection.adapter.listTopics(namespace, signal),
@@ -59,7 +65,7 @@ async function listByNamespace(
 }
 
 /** A short name is a topic's own name, after as many levels of its namespace as it takes to be unambiguous. */
-export async function resolveTopicName(connection: Connection, name: string, signal: AbortSignal): Promise<string> {
+export async function resolveTopicName(connection: CatalogSource, name: string, signal: AbortSignal): Promise<string> {
   if (connection.adapter.isFullName(name)) return name;
   const named = ({ namespace, shortName }: TopicSummary): boolean => `/${namespace}/${shortName}`.endsWith(`/${name}`);
 

@@ -1,5 +1,5 @@
 import { returnBlockBuffer } from '../../brokers/block.ts';
-import type { Fold } from '../scan/filter/fold.ts';
+import type { Fold } from '../scan/task.ts';
 
 const MAX_BYTES = 48 * 1024 * 1024;
 const MAX_KEYS = 150_000;

@@ -8,12 +8,11 @@ import type { ScanContext } from '../scan/context.ts';
 import { isEmpty } from '../scan/part-range.ts';
 import type { PartRange } from '../scan/part-range.ts';
 import { joinLines } from '../scan/lines.ts';
-import type { Line } from '../scan/lines.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange, resolveScopes } from '../scan/plan.ts';
 import type { ScanPlan } from '../scan/plan.ts';
 import { ProgressTracker, whileWaiting } from '../scan/progress.ts';
-import type { Hit } from '../scan/task.ts';
+import type { Hit, Line } from '../scan/task.ts';
 import { planFromToken, toResumeToken } from './resume-token.ts';
 
 const PROGRESS_EVERY_MS = 250;

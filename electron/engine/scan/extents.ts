@@ -3,8 +3,7 @@ import type { Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Extent, Topic } from '../../brokers/adapter.ts';
 import { reasonFor } from './holes.ts';
-import type { OmittedRange } from './holes.ts';
-import type { PartRange } from './part-range.ts';
+import type { OmittedRange, PartRange } from './part-range.ts';
 import { FIRST_CONTACT_MS, RetryBudget } from './retry-budget.ts';
 import type { ProgressTracker } from './progress.ts';
 

@@ -3,26 +3,12 @@ import type { Hole, HoleReason } from '../../../shared/model/coverage.ts';
 import { asSentence, hasCode, isTransient, messageOf } from '../../../shared/model/errors.ts';
 import { compareOffsets, formatPosition, START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
-import type { Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
-import type { Topic } from '../../brokers/adapter.ts';
-import type { Omission } from '../../brokers/block.ts';
 import { partKey, SEALED_END } from './part-range.ts';
-import type { PartRange } from './part-range.ts';
+import type { OmittedRange, PartRange } from './part-range.ts';
 
 /** Past this many in one part, further holes of a reason widen its last one. */
 const MAX_HOLES_PER_PART = 20;
-
-/** A range of a part that was not read. The coverage shows it as a `Hole`. */
-export interface OmittedRange extends Omission {
-  topic: Topic;
-  part: Pick<Part, 'id'>;
-  from: Offset | null;
-  to: Offset | null;
-  remedy?: Hole['remedy'];
-  /** A follower is waiting for it, and forgets the hole once it has come. */
-  isAwaited?: true;
-}
 
 /** Undefined for an error that is no fault of one part, and must end the whole scan. */
 export function reasonFor(error: unknown): HoleReason | undefined {

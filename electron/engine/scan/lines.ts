@@ -1,24 +1,7 @@
 // Lines of output that stay bytes from the worker that wrote them to the stream that takes them.
 
 import type { Offset } from '../../../shared/model/offset.ts';
-import type { Hit, Run, HitShape } from './task.ts';
-
-/** The lines of one block, in columns, which cross between threads far faster than an object for each line does. */
-export interface PackedLines {
-  /** Owns its whole ArrayBuffer, which is moved. */
-  bytes: Uint8Array<ArrayBuffer>;
-  /** Where each line ends in `bytes`. */
-  ends: Uint32Array;
-  times: Float64Array;
-  /** As numbers, or joined by commas. */
-  offsets: Float64Array | string;
-}
-
-export interface Line {
-  readonly bytes: Uint8Array<ArrayBuffer>;
-  readonly start: number;
-  readonly end: number;
-}
+import type { Hit, HitShape, Line, PackedLines, Run } from './task.ts';
 
 /** A long read makes millions, so it is its own message, and reads its columns only when asked. */
 class LineHit implements Hit<'jsonBytes'>, Line {

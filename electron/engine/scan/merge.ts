@@ -2,10 +2,9 @@ import { offsetAfter } from '../../../shared/model/offset.ts';
 import { mapLimited, scope, sleep } from '../../async/flow.ts';
 import { Heap } from './heap.ts';
 import { failedRange, reasonFor } from './holes.ts';
-import type { OmittedRange } from './holes.ts';
 import type { RangeReader } from './range-reader.ts';
 import { isEmpty, partKey, SEALED_END } from './part-range.ts';
-import type { Direction, PartRange } from './part-range.ts';
+import type { Direction, OmittedRange, PartRange } from './part-range.ts';
 import { hitAt, hitTimes } from './lines.ts';
 import type { Hit, Run, HitShape } from './task.ts';
 

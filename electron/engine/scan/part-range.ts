@@ -1,12 +1,24 @@
+import type { Hole } from '../../../shared/model/coverage.ts';
 import type { WeirError } from '../../../shared/model/errors.ts';
 import { compareOffsets, START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import type { Topic } from '../../brokers/adapter.ts';
-import type { OmittedRange } from './holes.ts';
+import type { Omission } from '../../brokers/block.ts';
 
 /** An end that is looked up only if the scan gets that far: that of a sealed part, or of one that did not answer. */
 export const SEALED_END = 'latest';
+
+/** A range of a part that was not read. The coverage shows it as a `Hole`. */
+export interface OmittedRange extends Omission {
+  topic: Topic;
+  part: Pick<Part, 'id'>;
+  from: Offset | null;
+  to: Offset | null;
+  remedy?: Hole['remedy'];
+  /** A follower is waiting for it, and forgets the hole once it has come. */
+  isAwaited?: true;
+}
 
 /** The range `[from, to)` of one part. Either end can be SEALED_END. */
 export interface PartRange {

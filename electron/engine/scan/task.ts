@@ -4,8 +4,50 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import type { Decoding, DecodingOverride } from '../../../shared/model/schema.ts';
 import type { Criteria } from '../../../shared/model/search.ts';
 import type { Block, Omission } from '../../brokers/block.ts';
-import type { Fold, Keyed, Picked } from './filter/fold.ts';
-import type { Line, PackedLines } from './lines.ts';
+
+/** Keys are their bytes read as Latin-1, which keeps both their identity and their order. */
+export interface Fold {
+  part: string;
+  block: Block;
+  keys: string[];
+  /** For each key, how many records it has here, and which record of the block is its last. */
+  versions: number[];
+  ordinals: number[];
+  /** The slots in `keys` whose last record is a tombstone. */
+  tombstones: Set<number>;
+  keyless: number;
+  /** Records whose key is out of reach. */
+  hidden: number;
+}
+
+export interface Keyed {
+  part: string;
+  key: string | null;
+  deletes: boolean;
+}
+
+/** A message as JSON text. */
+export interface Picked {
+  json: string;
+  deletes: boolean;
+}
+
+/** The lines of one block, in columns, which cross between threads far faster than an object for each line does. */
+export interface PackedLines {
+  /** Owns its whole ArrayBuffer, which is moved. */
+  bytes: Uint8Array<ArrayBuffer>;
+  /** Where each line ends in `bytes`. */
+  ends: Uint32Array;
+  times: Float64Array;
+  /** As numbers, or joined by commas. */
+  offsets: Float64Array | string;
+}
+
+export interface Line {
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  readonly start: number;
+  readonly end: number;
+}
 
 export interface HitShapes {
   whole: Message;

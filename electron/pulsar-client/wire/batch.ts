@@ -1,4 +1,4 @@
-import type { EntryMetadata } from './entry.ts';
+import type { Codec } from '../../codecs/compression.ts';
 import { corrupt, type Int64, ProtoReader } from './proto-reader.ts';
 import { ITEM, PAIR } from './tags.ts';
 
@@ -20,6 +20,27 @@ export interface EntryItem {
   eventTime: Int64 | undefined;
   sequenceId: Int64;
   value: Buffer | null;
+}
+
+/** In a batch, the key, properties, event time and ordering key that count are those of each item. */
+export interface EntryMetadata extends Omit<EntryItem, 'batchIndex' | 'value'> {
+  producerName: string;
+  publishTime: number;
+  messageCount: number;
+  isBatch: boolean;
+  nullValue: boolean;
+  compression: Codec;
+  uncompressedSize: number;
+  schemaVersion: Buffer | undefined;
+  deliverAt: Int64 | undefined;
+  replicatedFrom: string | undefined;
+  transaction: { most: Int64; least: Int64 } | undefined;
+  /** Not empty when the payload is encrypted. */
+  encryptionKeys: string[];
+  /** Present on the broker's own markers, which are not messages. */
+  markerType: number | undefined;
+  /** The items of a batch that survived compaction. */
+  compactedBatchIndexes: number[] | undefined;
 }
 
 const EMPTY = Buffer.alloc(0);

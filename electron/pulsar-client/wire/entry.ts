@@ -3,11 +3,11 @@
 
 import type { Codec } from '../../codecs/compression.ts';
 import { crc32c } from '../../codecs/crc32c.ts';
-import { type EntryItem, type Property, readProperty } from './batch.ts';
-import { corrupt, type Int64, ProtoReader } from './proto-reader.ts';
+import { type EntryMetadata, type Property, readProperty } from './batch.ts';
+import { corrupt, ProtoReader } from './proto-reader.ts';
 import { BROKER_METADATA_MAGIC, CHECKSUM_MAGIC, CODECS, METADATA, PAIR } from './tags.ts';
 
-export { type EntryItem, isAcknowledged, type Property, splitBatch } from './batch.ts';
+export { type EntryItem, type EntryMetadata, isAcknowledged, type Property, splitBatch } from './batch.ts';
 export type { Int64 } from './proto-reader.ts';
 
 export interface Chunk {
@@ -29,27 +29,6 @@ export interface EntrySummary {
   /** `parseMetadata(bytes, metadataStart, payloadStart)` reads the rest. */
   metadataStart: number;
   payloadStart: number;
-}
-
-/** In a batch, the key, properties, event time and ordering key that count are those of each item. */
-export interface EntryMetadata extends Omit<EntryItem, 'batchIndex' | 'value'> {
-  producerName: string;
-  publishTime: number;
-  messageCount: number;
-  isBatch: boolean;
-  nullValue: boolean;
-  compression: Codec;
-  uncompressedSize: number;
-  schemaVersion: Buffer | undefined;
-  deliverAt: Int64 | undefined;
-  replicatedFrom: string | undefined;
-  transaction: { most: Int64; least: Int64 } | undefined;
-  /** Not empty when the payload is encrypted. */
-  encryptionKeys: string[];
-  /** Present on the broker's own markers, which are not messages. */
-  markerType: number | undefined;
-  /** The items of a batch that survived compaction. */
-  compactedBatchIndexes: number[] | undefined;
 }
 
 const MAGIC_AND_WORD = 6;

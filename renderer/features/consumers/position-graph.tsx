@@ -1,6 +1,5 @@
 import type { ReactNode } from 'react';
-import type { PartBacklog } from '../../../shared/model/backlog.ts';
-import type { BacklogUnit } from '../../../shared/model/consumers.ts';
+import type { BacklogUnit, PartBacklog } from '../../../shared/model/backlog.ts';
 import { useLayoutWithOutages } from '../../state/outages.ts';
 import { describePartBacklog } from '../../ui/backlog.tsx';
 import { capitalise } from '../../ui/format.ts';

@@ -1,23 +1,13 @@
-import type { TopicSummary } from '../../../../shared/model/topic.ts';
-import type { PulsarSession } from '../../../pulsar-client/core/session.ts';
 import type { Capabilities } from '../../adapter.ts';
 import type { PositionCapabilities } from '../../positions.ts';
 import { pulsarHealth } from '../health.ts';
-import type { PulsarLog } from '../part-log.ts';
+import type { OpenedTopic } from '../opened-topic.ts';
 import { pulsarCheckpoints } from './checkpoints.ts';
 import { classicPositions, classicReset } from './classic-subscriptions.ts';
 import { pulsarHeads } from './heads.ts';
 import { scalablePositions, scalableReset } from './scalable-subscriptions.ts';
 import { classicAbort, classicTransactions, scalableTransactions } from './transactions.ts';
 import { uncommittedLog } from './uncommitted.ts';
-
-export interface OpenedTopic {
-  session: PulsarSession;
-  summary: TopicSummary;
-  log(part: string): PulsarLog;
-  /** By part, as the layout is now. */
-  logs(signal: AbortSignal): Promise<[id: string, log: PulsarLog][]>;
-}
 
 export function pulsarPositions(topic: OpenedTopic): Pick<Capabilities, keyof PositionCapabilities | 'health'> {
   const [heads, health] = [pulsarHeads(topic), pulsarHealth(topic)];

@@ -9,13 +9,13 @@ import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts'
 import { toSubscription } from '../../figures.ts';
 import type { Positions, Reset } from '../../positions.ts';
 import { compareEntries, nextEntry, toOffset, toPoint } from '../offsets.ts';
+import type { OpenedTopic } from '../opened-topic.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
 import { readPartitionStats } from '../partition-stats.ts';
 import type { PartitionStats, StatsByPartition } from '../partition-stats.ts';
 import { probe } from '../seek.ts';
 import { partitionBacklogs, subscriptionNames, subscriptionType } from '../stats.ts';
-import type { OpenedTopic } from './capabilities.ts';
 import { askEachPart } from './each-part.ts';
 import {
   countsUnacknowledged,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Part } from '../../../../shared/model/topic.ts';
-import type { OpenedTopic } from './capabilities.ts';
+import type { OpenedTopic } from '../opened-topic.ts';
 import { pulsarHeads } from './heads.ts';
 
 test('segments that are missing from the sequence of ids are named as pruned', async () => {

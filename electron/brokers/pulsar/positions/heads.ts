@@ -7,9 +7,9 @@ import type { Omission } from '../../block.ts';
 import type { Heads } from '../../positions.ts';
 import { BlockReader } from '../block-reader.ts';
 import { FIRST_ENTRY, toOffset } from '../offsets.ts';
+import type { OpenedTopic } from '../opened-topic.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
-import type { OpenedTopic } from './capabilities.ts';
 import { findCompactedCopy } from './compacted-copy.ts';
 import type { CompactedCopy } from './compacted-copy.ts';
 

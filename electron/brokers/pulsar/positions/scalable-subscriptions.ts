@@ -10,12 +10,12 @@ import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts'
 import { toSubscription } from '../../figures.ts';
 import type { Positions, Reset } from '../../positions.ts';
 import { compareEntries, FIRST_ENTRY, nextEntry, toOffset, toPoint } from '../offsets.ts';
+import type { OpenedTopic } from '../opened-topic.ts';
 import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
 import { markDeleteAt } from '../physical-topic.ts';
 import { probe } from '../seek.ts';
 import { segmentBacklogs, segmentHoles } from '../stats.ts';
-import type { OpenedTopic } from './capabilities.ts';
 import { askEachPart } from './each-part.ts';
 import { countsUnacknowledged, disconnects, entriesFrom, noSuchSubscription, toMember } from './subscriptions.ts';
 import type { ConsumerStats } from './subscriptions.ts';

@@ -2,38 +2,11 @@
 // overwritten by a later block, and only the rest are asked for, by a second task over the same block.
 
 import { NO_TIME } from '../../../../shared/model/message.ts';
-import type { Batch, Block, RawRecord, Unpacker } from '../../../brokers/block.ts';
-import type { Hit, Run, FilterTask } from '../task.ts';
+import type { Batch, RawRecord, Unpacker } from '../../../brokers/block.ts';
+import type { FilterTask, Fold, Hit, Run } from '../task.ts';
 import { Candidate } from './candidate.ts';
 import { codecFor } from './codec.ts';
 import { toMessage } from './present.ts';
-
-/** Keys are their bytes read as Latin-1, which keeps both their identity and their order. */
-export interface Fold {
-  part: string;
-  block: Block;
-  keys: string[];
-  /** For each key, how many records it has here, and which record of the block is its last. */
-  versions: number[];
-  ordinals: number[];
-  /** The slots in `keys` whose last record is a tombstone. */
-  tombstones: Set<number>;
-  keyless: number;
-  /** Records whose key is out of reach. */
-  hidden: number;
-}
-
-export interface Keyed {
-  part: string;
-  key: string | null;
-  deletes: boolean;
-}
-
-/** A message as JSON text. */
-export interface Picked {
-  json: string;
-  deletes: boolean;
-}
 
 const KEYED_WEIGHT = 150;
 

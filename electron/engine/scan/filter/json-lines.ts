@@ -7,7 +7,7 @@ import type { RecordCursor } from '../../../brokers/block.ts';
 import { inertJson } from '../../../codecs/inert-json.ts';
 import { JsonWriter } from '../../../codecs/json-writer.ts';
 import { toJsonLine } from '../export/formats.ts';
-import type { PackedLines } from '../lines.ts';
+import type { PackedLines } from '../task.ts';
 import type { Candidate, CandidateSource } from './candidate.ts';
 import { hasSameAnnotations, toAnnotations, toIsoTime, toPublishedAt } from './present.ts';
 
