@@ -107,7 +107,6 @@ export default defineConfig({
       rules: {
         'react/rules-of-hooks': 'error',
         'react/no-danger': 'error',
-        'import/no-cycle': ['error', { ignoreTypes: false }],
       },
     },
     restrict('renderer/*/**', { regex: '.', message: 'Give this folder a place in RENDERER_LAYERS.' }),

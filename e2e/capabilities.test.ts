@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { inProject } from '../build/project.ts';
+import { offeredByCluster } from '../electron/brokers/adapter.ts';
 import type { Adapter } from '../electron/brokers/adapter.ts';
 import { brokerFor, brokerKinds } from '../electron/brokers/registry.ts';
 import { createDialer } from '../electron/net/dialer.ts';
@@ -29,7 +30,7 @@ async function connect(cleanup: AsyncDisposableStack, url: string, settings: obj
 }
 
 async function specimen(broker: string, kind: string, adapter: Adapter, name: string): Promise<Specimen> {
-  return { broker, kind, adapter, topic: await adapter.openTopic(name, signal) };
+  return { broker, kind, topic: await adapter.openTopic(name, signal), cluster: await adapter.capabilities(signal) };
 }
 
 async function ofPulsar(cleanup: AsyncDisposableStack): Promise<Specimen[]> {
@@ -44,7 +45,8 @@ async function ofKafka(cleanup: AsyncDisposableStack): Promise<Specimen[]> {
   const registry = cleanup.use(await startRegistry());
   const adapter = await connect(cleanup, sharedKafka().url, { schemaRegistry: { url: registry.url } });
   const name = `capabilities-${randomUUID()}`;
-  await adapter.creation!.create(await adapter.creation!.prepare({ name }, signal), signal);
+  const creation = (await offeredByCluster(adapter, 'creation', signal))!;
+  await creation.create(await creation.prepare({ name }, signal), signal);
   await expect.poll(() => adapter.openTopic(name, signal)).toBeDefined();
   return [await specimen('Kafka', 'topic', adapter, name)];
 }

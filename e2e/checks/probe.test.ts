@@ -4,7 +4,7 @@ import type { Adapter, Capabilities, Topic } from '../../electron/brokers/adapte
 import type { Consumed } from '../../electron/brokers/probing.ts';
 import type { Publisher } from '../../electron/brokers/publish.ts';
 import { WeirError } from '../../shared/model/errors.ts';
-import { patched } from '../conformance/faults.ts';
+import { patched, withClusterCapability } from '../conformance/faults.ts';
 import { brokerInventory, freshNamespace, sharedPulsar } from '../servers/pulsar.ts';
 import { namespaceWithoutRetention } from '../support/dead-letters.ts';
 import { connection } from '../support/engine.ts';
@@ -40,19 +40,15 @@ const onSends = (change: (send: Publisher['send']) => Publisher['send']) =>
 /** Keeps only this type of consumer, or none, so that a probe comes to the step under test sooner. */
 const withConsumer =
   (name?: string, change = (receive: () => Promise<Consumed>) => receive): Spoil =>
-  (adapter) => {
-    const consuming = adapter.consuming!;
-    return patched(adapter, {
-      consuming: {
-        ...consuming,
-        types: consuming.types.filter((type) => type.name === name),
-        async open(topic, type, signal) {
-          const consumer = await consuming.open(topic, type, signal);
-          return { ...consumer, receive: change(() => consumer.receive(signal)) };
-        },
+  (adapter) =>
+    withClusterCapability(adapter, 'consuming', (consuming) => ({
+      ...consuming,
+      types: consuming.types.filter((type) => type.name === name),
+      async open(topic, type, signal) {
+        const consumer = await consuming.open(topic, type, signal);
+        return { ...consumer, receive: change(() => consumer.receive(signal)) };
       },
-    });
-  };
+    }));
 
 /** Holds back the first message of the ordering test until its key's second has passed. */
 function reordering(receive: () => Promise<Consumed>): () => Promise<Consumed> {
@@ -72,12 +68,11 @@ const FAULTS: [step: string, fault: string, detail: RegExp, spoil: Spoil][] = [
     'create',
     'the answer to a creation is lost',
     /Refused on purpose/,
-    (adapter) => {
-      const creation = adapter.creation!;
-      return patched(adapter, {
-        creation: { ...creation, create: (...args) => creation.create(...args).then(refuse) },
-      });
-    },
+    (adapter) =>
+      withClusterCapability(adapter, 'scratchTopics', (real) => ({
+        ...real,
+        create: (...args) => real.create(...args).then(refuse),
+      })),
   ],
   [
     'publish',
@@ -177,8 +172,11 @@ describe.concurrent('a probe of Pulsar', () => {
   });
 
   test('fails, and names the topic there and in the audit log, when it cannot remove it', async () => {
-    const keeping = onTopics((topic) => ({ deletion: { ...offered(topic, 'deletion')!, remove: refuse } }));
-    const { api, result, left } = await probeWith((adapter) => patched(keeping(adapter), { consuming: undefined }));
+    const keeping: Spoil = (adapter) =>
+      withClusterCapability(adapter, 'scratchTopics', (real) => ({ ...real, remove: refuse }));
+    const { api, result, left } = await probeWith((adapter) =>
+      withClusterCapability(keeping(adapter), 'consuming', () => ({ absent: 'Off.' })),
+    );
     expect(left).toHaveLength(1);
     expect(result).toMatchObject({ passed: false, leftBehind: left });
     expect(result.detail).toContain(`${left[0]} could not be removed, so delete it yourself. Refused on purpose.`);

@@ -114,6 +114,8 @@ test('on Pulsar 4, each scalable feature says why it is absent', async () => {
   const { absent } = await api.call('topic.describe', on);
   expect(absent).toMatchObject({ layoutChanges: reason, autoScale: reason, migration: reason, checkpoints: reason });
   expect(absent).toMatchObject({ layoutWatch: expect.any(String), keyRouting: expect.any(String) });
+  const cluster = await api.call('cluster.describe', { connection });
+  expect(cluster.absent).toMatchObject({ consuming: reason, topicChanges: reason, creation: null });
   const scalable = { connection, topic: `topic://${NAMESPACE}/orders` };
   for (const attempt of [
     () => api.call('topic.migrate', on),

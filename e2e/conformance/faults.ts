@@ -1,5 +1,7 @@
-import { offered } from '../../electron/brokers/adapter.ts';
-import type { Adapter, Capabilities, PartLog, Topic } from '../../electron/brokers/adapter.ts';
+import { offered, offeredByCluster } from '../../electron/brokers/adapter.ts';
+import type { Absent, Adapter, Capabilities, PartLog, Topic } from '../../electron/brokers/adapter.ts';
+import type { ClusterCapabilityTypes } from '../../electron/brokers/cluster-capabilities.ts';
+import type { ClusterCapabilityName } from '../../shared/model/cluster-capabilities.ts';
 import { offsetAfter, START } from '../../shared/model/offset.ts';
 import type { CapabilityName } from '../../shared/model/topic.ts';
 import type { Subject } from './subject.ts';
@@ -7,7 +9,7 @@ import type { Subject } from './subject.ts';
 /** An adapter with one thing wrong, and the start of the name of the rule that must notice. */
 export interface Fault {
   name: string;
-  suite: 'core' | CapabilityName;
+  suite: 'core' | CapabilityName | ClusterCapabilityName;
   caughtBy: string;
   spoil(subject: Subject): Adapter;
 }
@@ -38,6 +40,20 @@ export function onLog(change: (log: PartLog) => Partial<PartLog>): Fault['spoil'
 
 export function onCapabilities(change: (topic: Topic) => Partial<Capabilities>): Fault['spoil'] {
   return onTopic((topic) => ({ capabilities: { ...topic.capabilities, ...change(topic) } }));
+}
+
+/** `adapter`, with one of the cluster capabilities that it has replaced. */
+export function withClusterCapability<Name extends ClusterCapabilityName>(
+  adapter: Adapter,
+  name: Name,
+  change: (real: ClusterCapabilityTypes[Name]) => ClusterCapabilityTypes[Name] | Absent,
+): Adapter {
+  return patched(adapter, {
+    capabilities: async (signal) => ({
+      ...(await adapter.capabilities(signal)),
+      [name]: change((await offeredByCluster(adapter, name, signal))!),
+    }),
+  });
 }
 
 export const faults: Fault[] = [

@@ -1,9 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import type { TestContext } from 'vitest';
 import type { Adapter } from '../../electron/brokers/adapter.ts';
+import { CLUSTER_CAPABILITY_NAMES } from '../../shared/model/cluster-capabilities.ts';
 import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import { capabilitySuites } from './capability-suites.ts';
 import { changeFaults } from './change-faults.ts';
+import { clusterFaults } from './cluster-faults.ts';
+import { clusterSuites } from './cluster-suites.ts';
 import { coreSuite } from './core-suite.ts';
 import { coverageFaults, coverageSuite } from './coverage-suite.ts';
 import { deadLetterFaults } from './dead-letter-suite.ts';
@@ -25,7 +28,11 @@ const FAULTS = [
   ...deadLetterFaults,
   ...subjectFaults,
   ...healthFaults,
+  ...clusterFaults,
 ];
+
+/** Several subjects can share an adapter, whose cluster is tested with the first of them. */
+const testedAdapters = new WeakSet<Adapter>();
 
 async function skipIfNotApplicable(context: TestContext, trying: Promise<void>): Promise<void> {
   try {
@@ -38,7 +45,7 @@ async function skipIfNotApplicable(context: TestContext, trying: Promise<void>):
 
 /**
  * Declares the tests for a subject: the core suite, and one for each capability. The rules of a capability that its
- * topics lack are skipped, with the adapter's reason.
+ * cluster or its topics lack are skipped, with the adapter's reason.
  * With `testTheSuites`, for all suites or those named, each fault that applies must also be caught by its rule.
  */
 export async function conform(
@@ -47,9 +54,20 @@ export async function conform(
   { testTheSuites = false }: { testTheSuites?: boolean | string[] } = {},
 ): Promise<void> {
   const sample = await writeSample(subject);
-  const topic = await subject.adapter.openTopic(sample.name, new AbortController().signal);
+  const { signal: opening } = new AbortController();
+  const topic = await subject.adapter.openTopic(sample.name, opening);
   const suites = new Map<string, Suite>([['core', { ...coreSuite, ...coverageSuite }]]);
   const whyAbsent = new Map<string, string>();
+  // These come before the topic's, since capturing letters can only be tested while no other rule has made a queue.
+  if (!testedAdapters.has(subject.adapter)) {
+    testedAdapters.add(subject.adapter);
+    const capabilities = await subject.adapter.capabilities(opening);
+    for (const name of CLUSTER_CAPABILITY_NAMES) {
+      const capability = capabilities[name];
+      suites.set(name, clusterSuites[name]);
+      if ('absent' in capability) whyAbsent.set(name, capability.absent);
+    }
+  }
   for (const name of CAPABILITY_NAMES) {
     const capability = topic.capabilities[name];
     suites.set(name, capabilitySuites[name]);

@@ -24,6 +24,8 @@ export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise
   return {
     adapter,
     createTopic: () => witness.createTopic({ partitions: PARTITIONS.length }),
+    advertisedPorts: [Number(new URL(url).port)],
+    usualQueueName: (topic) => `dlq.${topic}`,
     missingTopic: () => 'mistyped',
     async write(topic, messages) {
       await witness.produce({ topic, messages, settings: { 'batch.size': 256 } });

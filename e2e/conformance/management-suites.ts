@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { offered } from '../../electron/brokers/adapter.ts';
+import { offered, offeredByCluster } from '../../electron/brokers/adapter.ts';
 import type { ManagementCapabilities } from '../../electron/brokers/management.ts';
 import type { LayoutEdit } from '../../shared/model/management.ts';
 import type { Part } from '../../shared/model/topic.ts';
@@ -28,7 +28,7 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
     },
 
     async 'the name of a deleted topic can be created again, and only once'({ subject, open, signal }) {
-      const { creation } = subject.adapter;
+      const creation = await offeredByCluster(subject.adapter, 'creation', signal);
       if (!creation) throw new NotApplicable('The adapter creates no topics.');
       const name = await subject.createTopic();
       await subject.write(name, written('a'));

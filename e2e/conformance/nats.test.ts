@@ -35,6 +35,23 @@ async function write(topic: string, messages: Written[]): Promise<void> {
   );
 }
 
+async function failAll(topic: string, consumer: string): Promise<void> {
+  await witness.addConsumer(topic, consumer);
+  await witness.take(topic, consumer, (await witness.read(topic)).length, (message) => message.term());
+}
+
+async function echo(address: string): Promise<Disposable & { received: string[] }> {
+  const received: string[] = [];
+  const subscription = witness.connection.subscribe(address, {
+    callback(_, request) {
+      received.push(request.string());
+      request.respond(request.data, { headers: request.headers });
+    },
+  });
+  await witness.connection.flush();
+  return { received, [Symbol.dispose]: () => subscription.unsubscribe() };
+}
+
 function subjectOf(createTopic: () => Promise<string>): Subject {
   return {
     adapter,
@@ -43,6 +60,13 @@ function subjectOf(createTopic: () => Promise<string>): Subject {
     asStored,
     cannotStore: ['null', 'eventTime', 'binaryKey'],
     write,
+    failAll,
+    echo,
+    // Only the servers of a cluster advertise addresses.
+    advertisedPorts: [],
+    async deleteTopic(topic) {
+      await witness.manager.streams.delete(topic);
+    },
     async leaveGap(topic) {
       const gap = Array.from({ length: 50 }, (): Written => ({ key: 'gap', value: 'purged', headers: [] }));
       await write(topic, gap);
@@ -69,8 +93,7 @@ function subjectOf(createTopic: () => Promise<string>): Subject {
     async deadLetter(topic, consumer) {
       const queue = await witness.createStream({ subjects: [`$JS.EVENT.ADVISORY.CONSUMER.MSG_TERMINATED.${topic}.*`] });
       const count = (await witness.read(topic)).length;
-      await witness.addConsumer(topic, consumer);
-      await witness.take(topic, consumer, count, (message) => message.term());
+      await failAll(topic, consumer);
       await expect.poll(() => witness.read(queue), { interval: 10 }).toHaveLength(count);
       return queue;
     },
@@ -88,7 +111,7 @@ function subjectOf(createTopic: () => Promise<string>): Subject {
 await conform(
   'a NATS stream without direct gets',
   subjectOf(() => witness.createStream({ allow_atomic: true })),
-  { testTheSuites: ['subjects', 'pause'] },
+  { testTheSuites: ['subjects', 'pause', 'letterCapture', 'requests'] },
 );
 await conform(
   'a NATS stream with direct gets',

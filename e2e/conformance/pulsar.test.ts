@@ -35,6 +35,8 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
     {
       adapter,
       createTopic: async ({ apart } = {}) => createTopic(apart ? await freshNamespace() : namespace, kind),
+      advertisedPorts: [url, adminUrl].map((address) => Number(new URL(address).port)),
+      usualQueueName: (topic) => (scalable ? `${topic}-DLQ` : `${topic}-billing-DLQ`),
       missingTopic: () => `${scalable ? 'topic' : 'persistent'}://${namespace}/mistyped`,
       async write(topic, written) {
         const messages = written.map(({ key, value, headers }) => ({

@@ -95,6 +95,6 @@ function subjectOf(home: Installation): Subject {
 }
 
 await conform('a sqlstreams stream', subjectOf(await Installation.create(sql, 'released')), {
-  testTheSuites: ['heads', 'positions', 'transactions'],
+  testTheSuites: ['heads', 'positions', 'transactions', 'separateQueues'],
 });
 await conform('a Vulkan topic', subjectOf(await Installation.create(sql, 'vulkan')));

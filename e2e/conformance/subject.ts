@@ -65,6 +65,15 @@ export interface Subject {
   transact?(topic: string, messages: Written[], outcome: 'commit' | 'abort' | 'open'): Promise<AsyncDisposable>;
   /** Makes the broker split a part that is read faster than this. */
   limitReads?(topic: string, messagesPerSecond: number): Promise<void>;
+  /** The ports that the server was set up to tell its clients of. */
+  advertisedPorts?: number[];
+  /** What the broker's own clients call a topic's dead-letter queue. */
+  usualQueueName?(topic: string): string;
+  /** Has a consumer give up on every message of a topic, and makes no queue for them. */
+  failAll?(topic: string, consumer: string): Promise<void>;
+  deleteTopic?(topic: string): Promise<void>;
+  /** Starts a service that answers each request with its own headers and value. */
+  echo?(address: string): Promise<Disposable & { received: string[] }>;
 }
 
 /** A topic that is filled once and shared by the rules that only read. */

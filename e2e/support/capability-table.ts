@@ -1,20 +1,22 @@
 import { offered } from '../../electron/brokers/adapter.ts';
-import type { Adapter, Topic } from '../../electron/brokers/adapter.ts';
-import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
+import type { ClusterCapabilities, Topic } from '../../electron/brokers/adapter.ts';
+import type { ClusterCapabilityName } from '../../shared/model/cluster-capabilities.ts';
 import type { CapabilityName } from '../../shared/model/topic.ts';
 
 /** One kind of topic, opened on a real server. */
 export interface Specimen {
   broker: string;
   kind: string;
-  adapter: Adapter;
+  cluster: ClusterCapabilities;
   topic: Topic;
   /** Where dead letters are not kept in a topic of this kind. */
   queue?: Topic;
 }
 
+type RowName = CapabilityName | ClusterCapabilityName;
+
 /** In the order of the table. Typed by capability, so that a new one cannot be added without its row. */
-const LABELS: Record<CapabilityName, string> = {
+const LABELS: Record<RowName, string> = {
   stats: 'Rates and sizes',
   overview: 'Producers and settings',
   health: 'Health, for findings',
@@ -40,18 +42,32 @@ const LABELS: Record<CapabilityName, string> = {
   readLimits: 'Reads kept below a split',
   migration: 'Migrate to a scalable topic',
   deletion: 'Delete a topic',
+  creation: 'Create a topic',
+  topicChanges: 'New topics as they appear',
+  scratchTopics: 'Probe with a round trip',
+  consuming: 'Probe each type of consumer',
+  queueNames: 'Dead-letter queues found by name',
+  separateQueues: 'Dead letters kept outside topics',
+  letterCapture: 'Capture notices of failed messages',
+  requests: 'Request and reply',
+  advertisedEndpoints: "The cluster's other addresses",
 };
 
+function capabilityOf(
+  { topic, cluster }: Specimen,
+  name: RowName,
+): (Topic['capabilities'] & ClusterCapabilities)[RowName] {
+  return { ...topic.capabilities, ...cluster }[name];
+}
+
 function verdict(capability: { unsupported?: string } | object | undefined): string {
-  if (!capability) return '–';
+  if (!capability || 'absent' in capability) return '–';
   return 'unsupported' in capability ? 'opt-in' : 'yes';
 }
 
 const EXTRAS: Record<string, (specimen: Specimen) => object | undefined> = {
-  'Create a topic': ({ adapter }) => adapter.creation,
   "Heads from the broker's own index": ({ topic }) => offered(topic, 'heads')?.index,
   'Redrive in place': ({ topic, queue = topic }) => offered(queue, 'deadLetters')?.redrive,
-  'Request and reply': ({ adapter }) => adapter.requests,
 };
 
 function table(headings: string[], rows: string[][]): string {
@@ -60,10 +76,11 @@ function table(headings: string[], rows: string[][]): string {
 }
 
 /** One row for each reason, with all that it explains. */
-function reasonsOf(specimens: Specimen[], names: CapabilityName[]): string[][] {
+function reasonsOf(specimens: Specimen[], names: RowName[]): string[][] {
   const absences = names.flatMap((name) =>
-    specimens.flatMap(({ kind, topic }) => {
-      const capability = topic.capabilities[name];
+    specimens.flatMap((specimen) => {
+      const { kind } = specimen;
+      const capability = capabilityOf(specimen, name);
       return 'absent' in capability ? [{ label: LABELS[name], kind, reason: capability.absent }] : [];
     }),
   );
@@ -77,12 +94,12 @@ function reasonsOf(specimens: Specimen[], names: CapabilityName[]): string[][] {
 
 /** The whole of docs/brokers.md. */
 export function capabilityPage(specimens: Specimen[]): string {
-  const names = Object.keys(LABELS).flatMap((label) => CAPABILITY_NAMES.filter((name) => name === label));
+  const names = Object.keys(LABELS) as RowName[];
   const byBroker = Map.groupBy(specimens, ({ broker }) => broker);
   const heading = ({ broker, kind }: Specimen): string =>
     byBroker.get(broker)!.length > 1 ? `${broker} ${kind}` : broker;
   const rows = [
-    ...names.map((name) => [LABELS[name], ...specimens.map(({ topic }) => verdict(offered(topic, name)))]),
+    ...names.map((name) => [LABELS[name], ...specimens.map((specimen) => verdict(capabilityOf(specimen, name)))]),
     ...Object.entries(EXTRAS).map(([label, find]) => [label, ...specimens.map((specimen) => verdict(find(specimen)))]),
   ];
   const sections = [

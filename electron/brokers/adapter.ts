@@ -1,3 +1,4 @@
+import type { ClusterCapabilityName } from '../../shared/model/cluster-capabilities.ts';
 import type { Profile, ServerInfo } from '../../shared/model/connection.ts';
 import type { WeirError } from '../../shared/model/errors.ts';
 import type { Offset } from '../../shared/model/offset.ts';
@@ -7,22 +8,20 @@ import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
 import type { Vocabulary } from '../../shared/model/vocabulary.ts';
 import type { Login, TokenProvider } from '../net/credentials.ts';
-import type { Address, Dialer } from '../net/dialer.ts';
+import type { Dialer } from '../net/dialer.ts';
 import type { Absent } from './absent.ts';
-import type { Convention, DeadLetters, LetterCapture } from './dead-letters.ts';
+import type { ClusterCapabilities, ClusterCapabilityTypes, Endpoint } from './cluster-capabilities.ts';
+import type { DeadLetters } from './dead-letters.ts';
 import type { Health } from './health.ts';
-import type { ManagementCapabilities, TopicCreation } from './management.ts';
+import type { ManagementCapabilities } from './management.ts';
 import type { PartLog } from './part-log.ts';
 import type { Pause, PositionCapabilities } from './positions.ts';
-import type { Consuming, ScratchTopics } from './probing.ts';
 import type { Publish, TransactionalPublish } from './publish.ts';
-import type { RequestReply } from './requests.ts';
 import type { Subjects } from './subjects.ts';
 
 export type { Absent } from './absent.ts';
+export type { ClusterCapabilities, Endpoint } from './cluster-capabilities.ts';
 export type { Extent, PartLog, Prefilter, ReadAhead } from './part-log.ts';
-
-export type Endpoint = Pick<Address, 'host' | 'port'>;
 
 /** One kind of broker. */
 export interface Broker {
@@ -57,20 +56,8 @@ export interface Adapter {
   readonly topicsAtOnce?: number;
   listNamespaces(signal: AbortSignal): Promise<string[]>;
   listTopics(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
-  /** Yields when the topics may have changed. It need not tell every change: the engine polls as well. */
-  topicChanges?(namespace: string, signal: AbortSignal): AsyncIterable<unknown>;
-  /** The addresses that the cluster gives for itself and its brokers. */
-  advertisedEndpoints?(signal: AbortSignal): Promise<Endpoint[]>;
-  readonly creation?: TopicCreation;
-  /** With it, the end-to-end probe also tries a split, each type of consumer, a dead letter and transactions. */
-  readonly consuming?: Consuming;
-  readonly scratchTopics?: ScratchTopics;
-  /** Those of its topics, so that the inbox can go by names without opening every topic. */
-  readonly letterConventions?: readonly Convention[];
-  /** Where dead letters are not kept in topics: the queues of a namespace. Each opens as a topic, and no other is one. */
-  listQueues?(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
-  readonly letterCapture?: LetterCapture;
-  readonly requests?: RequestReply;
+  /** It connects only where the answer depends on the server. */
+  capabilities(signal: AbortSignal): Promise<ClusterCapabilities>;
   isFullName(name: string): boolean;
   /** Takes a full name. Throws TOPIC_NOT_FOUND. */
   openTopic(name: string, signal: AbortSignal): Promise<Topic>;
@@ -154,6 +141,15 @@ export function everyCapability(absent: string): Capabilities {
 
 export function offered<Name extends CapabilityName>(topic: Topic, name: Name): CapabilityTypes[Name] | undefined {
   const capability: CapabilityTypes[Name] | Absent = topic.capabilities[name];
+  return 'absent' in capability ? undefined : capability;
+}
+
+export async function offeredByCluster<Name extends ClusterCapabilityName>(
+  adapter: Adapter,
+  name: Name,
+  signal: AbortSignal,
+): Promise<ClusterCapabilityTypes[Name] | undefined> {
+  const capability: ClusterCapabilityTypes[Name] | Absent = (await adapter.capabilities(signal))[name];
   return 'absent' in capability ? undefined : capability;
 }
 

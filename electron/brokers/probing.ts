@@ -2,7 +2,7 @@
 
 import type { TopicCreation } from './management.ts';
 
-/** For a broker whose topics Weir does not otherwise create or delete. A scratch topic takes its own name as a key. */
+/** Topics that the probe makes and removes, even where Weir manages no others. Each takes its own name as a key. */
 export interface ScratchTopics extends Pick<TopicCreation, 'prepare' | 'create'> {
   remove(name: string, signal: AbortSignal): Promise<void>;
 }
@@ -24,6 +24,7 @@ export interface TrialConsumer extends AsyncDisposable {
   receive(signal: AbortSignal): Promise<Consumed>;
 }
 
+/** With it, the probe also tries a split, each type of consumer, a dead letter and transactions. */
 export interface Consuming {
   /** The kind of topic that these consumers are made for. */
   readonly kind: string;

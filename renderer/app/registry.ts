@@ -1,4 +1,5 @@
 import type { ComponentType } from 'react';
+import type { ClusterCapabilityName } from '../../shared/model/cluster-capabilities.ts';
 import type { TopicDescription } from '../../shared/model/topic.ts';
 import { OnePartTab } from '../features/segments/one-part-tab.tsx';
 import { SegmentsTab } from '../features/segments/segments-tab.tsx';
@@ -17,8 +18,8 @@ interface TopicTab {
 interface Page {
   id: string;
   label: string;
-  /** Leaves the page out where a broker has no use for it. */
-  offered?: (broker: { requests: boolean }) => boolean;
+  /** Leaves the page out where the cluster lacks this. */
+  needs?: ClusterCapabilityName;
   View: ComponentType<{ connection: string }>;
 }
 
@@ -94,7 +95,7 @@ export const PAGES: Page[] = [
   {
     id: 'request',
     label: 'Request',
-    offered: ({ requests }) => requests,
+    needs: 'requests',
     View: deferred(async () => (await import('../features/requests/request-page.tsx')).RequestPage),
   },
   {

@@ -42,8 +42,8 @@ export function Workspace({ connection }: { connection: string }): ReactNode {
   const [attempt, retry] = useAttempt();
   useEffect(() => watchConnection(connection), [connection, attempt]);
   useFindingsWatch(connection, attempt);
-  const requests = useCall('request.absent', { connection }, attempt).value === null;
-  const pages = PAGES.filter(({ offered }) => offered?.({ requests }) ?? true);
+  const cluster = useCall('cluster.describe', { connection }, attempt).value;
+  const pages = PAGES.filter(({ needs }) => !needs || cluster?.absent[needs] === null);
   const openPage = (page?: string): void => navigate({ connection, page });
   useActions([{ id: 'page.overview', label: 'Overview', menu: 'Go', run: () => openPage() }]);
   useActions(pages.map(({ id, label }) => ({ id: `page.${id}`, label, menu: 'Go', run: () => openPage(id) })));

@@ -30,11 +30,12 @@ function producedTopics(input: {
 }
 
 export const changeOperations = {
-  /** The first is the default. Empty where Weir cannot create topics. */
-  'topic.kinds': call<TopicKind[]>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection),
+  /** The first is the default. */
+  'topic.kinds': call<TopicKind[]>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection, 'creation'),
   'topic.create': write()(
     { on: itsTopic, host: 'none' },
     onTopic.extend({ kind: name.optional(), parts: z.number().int().min(1).optional() }),
+    'creation',
   ),
   'topic.delete': write()({ on: itsTopic, host: 'none' }, forceable, 'deletion'),
   'topic.migrate': write<{ becomes: string }>()({ on: itsTopic, host: 'none' }, forceable, 'migration'),

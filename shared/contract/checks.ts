@@ -27,5 +27,9 @@ export const checkOperations = {
     onConnection.extend({ checks: z.array(checkSchema).max(MAX_CHECKS) }),
   ),
   /** `probeResult` turns its job into a result. */
-  'checks.probe': write()({ on: everyTopic, host: 'none' }, onConnection.extend({ check: probeSchema })),
+  'checks.probe': write()(
+    { on: everyTopic, host: 'none' },
+    onConnection.extend({ check: probeSchema }),
+    'scratchTopics',
+  ),
 };

@@ -48,7 +48,11 @@ export const deadLetterOperations = {
     'deadLetters',
   ),
   /** Creates the queue that keeps a broker's notices of failed messages. */
-  'queues.capture': write()({ on: everyTopic, host: 'none' }, onConnection.extend({ queue: name.optional() })),
+  'queues.capture': write()(
+    { on: everyTopic, host: 'none' },
+    onConnection.extend({ queue: name.optional() }),
+    'letterCapture',
+  ),
   'queues.protect': write()(
     { on: itsTopic, host: 'none' },
     onTopic.extend({ subscription: name.default('weir-keep') }),

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { HostAccess, Permission } from '../model/access.ts';
+import type { ClusterCapabilityName } from '../model/cluster-capabilities.ts';
 import type { Message } from '../model/message.ts';
 import type { CapabilityName } from '../model/topic.ts';
 import type { NamedResource, SessionLookup } from './resources.ts';
@@ -12,19 +13,25 @@ export interface OperationAccess<Input, Needs extends Permission = Permission> {
   host: HostAccess | ((input: Input) => HostAccess);
 }
 
+export type RequiredCapability = CapabilityName | ClusterCapabilityName;
+
 export interface Operation<Kind extends 'call' | 'stream', Input extends z.ZodType, Result> {
   kind: Kind;
   access: OperationAccess<z.output<Input>>;
   input: Input;
-  /** What the topic named in the input must offer. */
-  capability: CapabilityName | undefined;
+  /** What the cluster, or the topic named in the input, must offer. */
+  capability: RequiredCapability | undefined;
   /** Carries the type only: a call's result, or each item of a stream. */
   result?: Result;
 }
 
-/** Only an input that names one topic can ask for a capability of it. */
+/** An input that names a connection can ask for a capability of its cluster, and one that names a topic for the topic's too. */
 export type CapabilityFor<Input extends z.ZodType> =
-  z.output<Input> extends { connection: string; topic: string } ? CapabilityName : never;
+  z.output<Input> extends { connection: string; topic: string }
+    ? RequiredCapability
+    : z.output<Input> extends { connection: string }
+      ? ClusterCapabilityName
+      : never;
 
 /** True where a message is anywhere in the type. `Depth` ends the search in a recursive type. */
 type HoldsMessage<Type, Depth extends unknown[] = []> = Depth['length'] extends 6

@@ -10,10 +10,9 @@ import type { KafkaConnection } from './client/connection.ts';
 import { KafkaFetcher } from './client/fetcher.ts';
 import { saslOf } from './client/sasl.ts';
 import { parseBootstrapUrl } from './client/url.ts';
+import { kafkaClusterCapabilities } from './cluster-capabilities.ts';
 import type { ClusterContext } from './context.ts';
-import { CONVENTIONS } from './conventions.ts';
 import { GroupDirectory } from './group-directory.ts';
-import { kafkaCreation } from './management.ts';
 import { checkRegistryUrl, RegistryClient } from './registry/client.ts';
 import { openTopic, summarise } from './topic.ts';
 import { ApiVersions } from './wire/log-apis.ts';
@@ -92,11 +91,10 @@ export const broker: Broker = {
       groups: new GroupDirectory(cluster),
       readings: new Map(),
     };
+    const capabilities = kafkaClusterCapabilities(context);
     return {
       wellKnownNamespaces: [''],
       topicsAtOnce: TOPICS_AT_ONCE,
-      letterConventions: CONVENTIONS,
-      creation: kafkaCreation(cluster),
       async connect(signal) {
         const connection = await cluster.entry(signal);
         // A listener that requires SASL agrees on versions with anybody.
@@ -109,7 +107,7 @@ export const broker: Broker = {
         if (namespace === '') return listTopics(cluster, signal);
         throw new WeirError('NAMESPACE_NOT_FOUND', 'Kafka has no namespaces.');
       },
-      advertisedEndpoints: async (signal) => (await cluster.metadata([], signal)).brokers,
+      capabilities: () => Promise.resolve(capabilities),
       isFullName: () => true,
       openTopic: (name, signal) => openTopic(context, name, signal),
       close() {

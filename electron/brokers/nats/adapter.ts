@@ -2,13 +2,13 @@ import type { Profile } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { formatAddress } from '../../net/dialer.ts';
 import type { Address } from '../../net/dialer.ts';
-import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
+import type { Adapter, Broker, ClusterCapabilities, ConnectionCheck, Network } from '../adapter.ts';
 import { RateMeter } from '../rate-meter.ts';
 import { reachChecks } from '../reach-checks.ts';
 import { Client } from './client/client.ts';
 import { listStreams } from './client/stream.ts';
 import { parseServersUrl } from './client/url.ts';
-import { CONVENTIONS, natsCapture } from './dead-letters.ts';
+import { natsCapture } from './dead-letters.ts';
 import { natsRequests } from './requests.ts';
 import { natsScratchTopics } from './scratch.ts';
 import { openTopic, summarise } from './topic.ts';
@@ -41,6 +41,28 @@ function checksOf(client: Client, { dialer }: Network): ConnectionCheck[] {
   ];
 }
 
+function capabilitiesOf(client: Client): ClusterCapabilities {
+  return {
+    creation: {
+      absent:
+        'A stream needs subjects, limits and storage that Weir does not ask for. Create it with the nats command line, or from your service.',
+    },
+    scratchTopics: natsScratchTopics(client),
+    consuming: { absent: 'A probe reads its scratch stream as Weir reads any other, and tries no durable consumer.' },
+    topicChanges: { absent: "Weir does not subscribe to JetStream's advisories about streams, and polls for them." },
+    advertisedEndpoints: {
+      async list(signal) {
+        const { connect_urls: others = [] } = (await client.connection(signal)).greeting;
+        return others.flatMap(parseServersUrl);
+      },
+    },
+    queueNames: { absent: "A stream's subjects and messages tell whether it holds dead letters. Its name does not." },
+    separateQueues: { absent: 'On NATS dead letters are kept in an ordinary stream.' },
+    letterCapture: natsCapture(client),
+    requests: natsRequests(client),
+  };
+}
+
 export const broker: Broker = {
   clusterOf(profile) {
     const addresses = addressesOf(profile).map((address) => formatAddress(address).toLowerCase());
@@ -52,12 +74,9 @@ export const broker: Broker = {
   open(profile, network): Adapter {
     const client = new Client(addressesOf(profile), network);
     const rates = new RateMeter();
+    const capabilities = capabilitiesOf(client);
     return {
       wellKnownNamespaces: [''],
-      letterConventions: CONVENTIONS,
-      letterCapture: natsCapture(client),
-      requests: natsRequests(client),
-      scratchTopics: natsScratchTopics(client),
       async connect(signal) {
         const { greeting, closed } = await client.connection(signal);
         return { server: { product: 'NATS', version: greeting.version }, lost: closed };
@@ -68,10 +87,7 @@ export const broker: Broker = {
         if (namespace !== '') throw new WeirError('NAMESPACE_NOT_FOUND', 'NATS has no namespaces.');
         return (await listStreams(client, undefined, signal)).map(summarise);
       },
-      async advertisedEndpoints(signal) {
-        const { connect_urls: others = [] } = (await client.connection(signal)).greeting;
-        return others.flatMap(parseServersUrl);
-      },
+      capabilities: () => Promise.resolve(capabilities),
       isFullName: () => true,
       openTopic: (name, signal) => openTopic(client, rates, name, signal),
       close: () => client.close(),

@@ -5,13 +5,12 @@ import { parseServiceUrl } from '../../pulsar-client/core/service-url.ts';
 import { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { reachChecks } from '../reach-checks.ts';
-import { listNamespaces, listTopics, scalableTopics } from './catalog.ts';
-import { pulsarConsuming } from './consuming.ts';
-import { advertisedEndpoints, endpointsIn } from './endpoints.ts';
-import { topicCreation } from './management/creation.ts';
-import { letterConventions } from './letter-conventions.ts';
+import { listNamespaces, listTopics } from './catalog.ts';
+import { pulsarClusterCapabilities } from './cluster-capabilities.ts';
+import { endpointsIn } from './endpoints.ts';
 import { Readers } from './readers.ts';
 import { openTopic } from './topic.ts';
+import { TransactionCounter } from './transaction-counts.ts';
 
 const DEFAULT_NAMESPACE = 'public/default';
 
@@ -76,9 +75,15 @@ export const broker: Broker = {
       ...network,
       certificateAuthentication,
     });
-    const readers = new Readers(session, network.onCost);
+    const context = {
+      session,
+      readers: new Readers(session, network.onCost),
+      transactionCounter: new TransactionCounter(session),
+    };
+    // Connecting tells what the cluster offers, on which a topic's capabilities depend.
+    const open: Adapter['openTopic'] = (name, signal) =>
+      session.connect(signal).then(() => openTopic(context, name, signal));
     return {
-      letterConventions,
       wellKnownNamespaces: [DEFAULT_NAMESPACE],
       async connect(signal) {
         const { serverVersion, closed } = await session.connect(signal);
@@ -87,13 +92,9 @@ export const broker: Broker = {
       checks: () => checksOf(profile, network, session),
       listNamespaces: (signal) => listNamespaces(session, signal),
       listTopics: (namespace, signal) => listTopics(session, namespace, signal),
-      topicChanges: (namespace, signal) => scalableTopics(session, namespace, signal),
-      advertisedEndpoints: (signal) => advertisedEndpoints(session, signal),
-      consuming: pulsarConsuming(session),
-      creation: topicCreation(session),
+      capabilities: (signal) => pulsarClusterCapabilities(session, open, signal),
       isFullName: (name) => /^[a-z-]+:\/\//.test(name),
-      // Connecting tells what the cluster offers, on which a topic's capabilities depend.
-      openTopic: (name, signal) => session.connect(signal).then(() => openTopic(session, readers, name, signal)),
+      openTopic: open,
       close: () => session.close(),
     };
   },

@@ -1,9 +1,8 @@
 import type { TopicSummary } from '../../../shared/model/topic.ts';
-import type { PulsarSession } from '../../pulsar-client/core/session.ts';
+import type { PulsarContext } from './context.ts';
 import type { PulsarLog } from './part-log.ts';
 
-export interface OpenedTopic {
-  session: PulsarSession;
+export interface OpenedTopic extends Pick<PulsarContext, 'session' | 'transactionCounter'> {
   summary: TopicSummary;
   log(part: string): PulsarLog;
   /** By part, as the layout is now. */

@@ -1,11 +1,8 @@
 import type { EntryPosition, EntryReader, RawEntry } from '../../pulsar-client/core/entry-reader.ts';
-import type { PulsarSession } from '../../pulsar-client/core/session.ts';
-import type { Readers } from './readers.ts';
+import type { PulsarContext } from './context.ts';
 
 /** A segment, a partition or a plain topic. */
-export interface PhysicalTopic {
-  session: PulsarSession;
-  readers: Readers;
+export interface PhysicalTopic extends PulsarContext {
   name: string;
   managed: boolean;
   /** Read what compaction kept, in place of the entries that it has passed. */

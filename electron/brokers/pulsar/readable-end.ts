@@ -8,7 +8,6 @@ import { compareEntries, FIRST_ENTRY, nextEntry } from './offsets.ts';
 import { countFrom, markDeleteAt, withReader } from './physical-topic.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
 import { MAX_SILENCE_MS, readOn, silence } from './read-on.ts';
-import { transactionCounts } from './transaction-counts.ts';
 
 /** Where the broker counts an open transaction, and where it cannot be asked. A dispatch rate pauses for a second. */
 const QUIET_MS = { confirmed: 300, unconfirmed: 2000 };
@@ -35,8 +34,11 @@ function asEntry(position: EntryPosition | undefined): EntryPosition | undefined
   return position && position.entry >= 0 ? { ledger: position.ledger, entry: position.entry } : undefined;
 }
 
-async function hasOpenTransaction({ session, name }: PhysicalTopic, insist = false): Promise<boolean | undefined> {
-  const { byTopic, isFresh } = await transactionCounts(session, { insist });
+async function hasOpenTransaction(
+  { transactionCounter, name }: PhysicalTopic,
+  insist = false,
+): Promise<boolean | undefined> {
+  const { byTopic, isFresh } = await transactionCounter.counts({ insist });
   const open = isFresh ? byTopic.get(name)?.open : undefined;
   return open === undefined ? undefined : open > 0;
 }

@@ -8,13 +8,13 @@ import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-
 import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
 import type { Density } from './block-reader.ts';
+import type { PulsarContext } from './context.ts';
 import { pulsarDeadLetters } from './dead-letters.ts';
 import { pulsarManagement } from './management/capabilities.ts';
 import { parseMessageId } from './offsets.ts';
 import { PulsarLog } from './part-log.ts';
 import { pulsarPositions } from './positions/capabilities.ts';
 import { pulsarPublishing } from './publish.ts';
-import type { Readers } from './readers.ts';
 import { pulsarSchemas } from './schemas.ts';
 import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
 import { PULSAR_VOCABULARY } from './vocabulary.ts';
@@ -78,15 +78,14 @@ class PulsarTopic implements Topic {
   readonly partNoun: string;
   readonly vocabulary = PULSAR_VOCABULARY;
   readonly capabilities: Capabilities;
-  readonly #session: PulsarSession;
-  readonly #readers: Readers;
+  readonly #context: PulsarContext;
   readonly #density: Density = { messagesPerEntry: undefined };
   readonly #logs = new Map<string, PulsarLog>();
 
-  constructor(session: PulsarSession, readers: Readers, first: TopicLayout, kind: PulsarTopicKind) {
+  constructor(context: PulsarContext, first: TopicLayout, kind: PulsarTopicKind) {
     const name = first.topic;
-    this.#session = session;
-    this.#readers = readers;
+    const { session, transactionCounter } = context;
+    this.#context = context;
     this.summary = summarise(name, kind);
     this.partNoun = kind === 'scalable' ? 'segment' : 'partition';
     const anyPart = first.segments.at(-1)?.topic ?? name;
@@ -99,6 +98,7 @@ class PulsarTopic implements Topic {
       deadLetters: pulsarDeadLetters({ session, topic: this }),
       ...pulsarPositions({
         session,
+        transactionCounter,
         summary: this.summary,
         log: (id) => this.log({ id }),
         logs: async (signal) => (await this.layout(signal)).parts.map((part) => [part.id, this.log(part)]),
@@ -125,7 +125,7 @@ class PulsarTopic implements Topic {
   }
 
   async layout(signal: AbortSignal): Promise<Layout> {
-    const fetch = (): Promise<TopicLayout> => fetchAny(this.#session, this.summary.name, signal);
+    const fetch = (): Promise<TopicLayout> => fetchAny(this.#context.session, this.summary.name, signal);
     return this.#adopt(await sharedInSample(signal, this, 'layout', fetch));
   }
 
@@ -141,7 +141,7 @@ class PulsarTopic implements Topic {
 
   async *#watch(signal: AbortSignal): AsyncGenerator<Watched<Layout>> {
     try {
-      for await (const event of watchLayout(this.#session, this.summary.name, signal)) {
+      for await (const event of watchLayout(this.#context.session, this.summary.name, signal)) {
         yield 'lost' in event ? { stale: toFailure(event.lost) } : { current: this.#adopt(event.layout) };
       }
     } catch (error) {
@@ -153,19 +153,14 @@ class PulsarTopic implements Topic {
     const scalable = this.summary.kind === 'scalable';
     for (const { id, topic: name, legacy } of segments) {
       if (this.#logs.get(String(id))?.topic.name === name) continue;
-      const physical = { session: this.#session, readers: this.#readers, name, managed: legacy, known: {} };
+      const physical = { ...this.#context, name, managed: legacy, known: {} };
       this.#logs.set(String(id), new PulsarLog(physical, this.#density, (signal) => this.layout(signal)));
     }
     return { topic: this.summary.name, epoch, parts: segments.map((segment) => toPart(segment, scalable)) };
   }
 }
 
-export async function openTopic(
-  session: PulsarSession,
-  readers: Readers,
-  fullName: string,
-  signal: AbortSignal,
-): Promise<Topic> {
+export async function openTopic(context: PulsarContext, fullName: string, signal: AbortSignal): Promise<Topic> {
   const parsed = parseTopicName(fullName);
   if (parsed.domain === 'non-persistent') {
     throw new WeirError('UNSUPPORTED', 'A non-persistent topic stores no messages, so there is nothing to look at.');
@@ -174,12 +169,7 @@ export async function openTopic(
     const whole = formatTopicName({ ...parsed, domain: 'topic', local: parsed.local.replace(/\/[^/]*$/, '') });
     throw new WeirError('INVALID_INPUT', `${fullName} is a segment.`, { hint: `Name its topic, ${whole}.` });
   }
-  const layout = await fetchAny(session, formatTopicName(parsed), signal);
-  if (!isClassicLayout(layout)) return new PulsarTopic(session, readers, layout, 'scalable');
-  return new PulsarTopic(
-    session,
-    readers,
-    layout,
-    layout.segments[0]?.topic === layout.topic ? 'plain' : 'partitioned',
-  );
+  const layout = await fetchAny(context.session, formatTopicName(parsed), signal);
+  if (!isClassicLayout(layout)) return new PulsarTopic(context, layout, 'scalable');
+  return new PulsarTopic(context, layout, layout.segments[0]?.topic === layout.topic ? 'plain' : 'partitioned');
 }

@@ -21,14 +21,6 @@ export interface CountsByTopic {
   isFresh: boolean;
 }
 
-interface Fetching {
-  last: Map<string, TransactionCounts>;
-  pending: Promise<true> | undefined;
-  restUntil: number;
-}
-
-const fetchings = new WeakMap<PulsarSession, Fetching>();
-
 async function fetchCounts(session: PulsarSession): Promise<Map<string, TransactionCounts>> {
   const byTopic = new Map<string, TransactionCounts>();
   const response = await session.admin.raw('GET', '/metrics/').catch(() => undefined);
@@ -41,27 +33,35 @@ async function fetchCounts(session: PulsarSession): Promise<Map<string, Transact
 }
 
 /**
- * By physical topic, since each was loaded. Only the metrics tell this of a segment, and only those of its own broker,
- * so a topic can be missing. The page is large, so callers that ask together share one answer. A caller
- * that has nothing else to go by can `insist` on a fresh one.
+ * Counts transactions by physical topic, since each was loaded. Only the metrics tell this of a segment, and only those
+ * of its own broker, so a topic can be missing. The page is large, so callers that ask together share one answer.
  */
-export async function transactionCounts(session: PulsarSession, { insist = false } = {}): Promise<CountsByTopic> {
-  const state = fetchings.get(session) ?? { last: new Map(), pending: undefined, restUntil: 0 };
-  fetchings.set(session, state);
-  const began = Date.now();
-  if (state.restUntil > began && !insist) return { byTopic: state.last, isFresh: false };
-  state.pending ??= fetchCounts(session).then((last) => {
+export class TransactionCounter {
+  readonly #session: PulsarSession;
+  #latest = new Map<string, TransactionCounts>();
+  #pending: Promise<void> | undefined;
+  #restUntil = 0;
+
+  constructor(session: PulsarSession) {
+    this.#session = session;
+  }
+
+  /** A caller that has nothing else to go by can `insist` on a fresh answer. */
+  async counts({ insist = false } = {}): Promise<CountsByTopic> {
+    if (this.#restUntil > Date.now() && !insist) return { byTopic: this.#latest, isFresh: false };
+    this.#pending ??= this.#refresh();
+    const isFresh = await Promise.race([
+      this.#pending.then(() => true),
+      setTimeout(insist ? INSISTENT_WAIT_MS : WAIT_MS, false, { ref: false }),
+    ]);
+    return { byTopic: this.#latest, isFresh };
+  }
+
+  async #refresh(): Promise<void> {
+    const began = Date.now();
+    this.#latest = await fetchCounts(this.#session);
     const took = Date.now() - began;
-    Object.assign(state, {
-      last,
-      pending: undefined,
-      restUntil: took < WAIT_MS ? 0 : Date.now() + took * REST_PER_WORK,
-    });
-    return true;
-  });
-  const isFresh = await Promise.race([
-    state.pending,
-    setTimeout(insist ? INSISTENT_WAIT_MS : WAIT_MS, false, { ref: false }),
-  ]);
-  return { byTopic: state.last, isFresh };
+    this.#restUntil = took < WAIT_MS ? 0 : Date.now() + took * REST_PER_WORK;
+    this.#pending = undefined;
+  }
 }

@@ -1,7 +1,8 @@
 import type { ServerInfo } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { formatAddress } from '../../net/dialer.ts';
-import type { Adapter, Broker, ConnectionCheck } from '../adapter.ts';
+import type { Adapter, Broker, ClusterCapabilities, ConnectionCheck } from '../adapter.ts';
 import { RateMeter } from '../rate-meter.ts';
 import { reachChecks } from '../reach-checks.ts';
 import { findCandidates, listStreams, recognise } from './catalog.ts';
@@ -77,6 +78,29 @@ function checksOf(db: Database): ConnectionCheck[] {
   ];
 }
 
+async function listQueues(db: Database, schema: string, signal: AbortSignal): Promise<TopicSummary[]> {
+  const streams = await streamsOf(db, schema, signal);
+  const groups = Map.groupBy(streams[0] ? await listGroups(db, streams[0], signal) : [], ({ streamId }) => streamId);
+  return streams.flatMap((stream) => (groups.get(stream.id) ?? []).map((group) => summaryOf({ stream, group })));
+}
+
+function capabilitiesOf(db: Database): ClusterCapabilities {
+  const noTables = {
+    absent: "A stream is a set of tables that your service's sqlstreams library creates. Weir creates none.",
+  };
+  return {
+    creation: noTables,
+    scratchTopics: noTables,
+    consuming: { absent: "Consumer groups run in your service's sqlstreams library. Weir runs none." },
+    topicChanges: { absent: 'PostgreSQL does not announce new or dropped streams, so Weir polls for them.' },
+    advertisedEndpoints: { absent: 'PostgreSQL tells its clients of no other address.' },
+    queueNames: { absent: 'Every consumer group has its own dead letters, so none need be recognised by name.' },
+    separateQueues: { list: (schema, signal) => listQueues(db, schema, signal) },
+    letterCapture: { absent: 'sqlstreams keeps every failed delivery in a table already.' },
+    requests: { absent: 'sqlstreams has no request-reply.' },
+  };
+}
+
 export const broker: Broker = {
   clusterOf(profile) {
     const target = targetOf(profile);
@@ -92,20 +116,14 @@ export const broker: Broker = {
     const route = { target: targetOf(profile), tls: profile.tls, network };
     const [reader, writer] = [new Database(route, false), new Database(route, true)];
     const context = { reader, writer, rates: new RateMeter() };
+    const capabilities = capabilitiesOf(reader);
     return {
       wellKnownNamespaces: ['sqlstreams'],
       connect: async (signal) => ({ server: await serverOf(reader, signal), lost: reader.lost }),
       checks: () => checksOf(reader),
       listNamespaces: async (signal) => (await findCandidates(reader, signal)).map(({ schema }) => schema),
       listTopics: async (schema, signal) => (await streamsOf(reader, schema, signal)).map(({ summary }) => summary),
-      async listQueues(schema, signal) {
-        const streams = await streamsOf(reader, schema, signal);
-        const groups = Map.groupBy(
-          streams[0] ? await listGroups(reader, streams[0], signal) : [],
-          ({ streamId }) => streamId,
-        );
-        return streams.flatMap((stream) => (groups.get(stream.id) ?? []).map((group) => summaryOf({ stream, group })));
-      },
+      capabilities: () => Promise.resolve(capabilities),
       isFullName: () => true,
       openTopic: async (name, signal) => toTopic(context, await resolveName(reader, name, signal)),
       close() {

@@ -4,7 +4,7 @@ import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Usage } from '../../brokers/management.ts';
 import type { Planner } from '../writes/planner.ts';
-import { required } from '../connections/capabilities.ts';
+import { required, requiredOfCluster } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { capitalised, counted } from '../text/words.ts';
 
@@ -21,8 +21,7 @@ async function succeeds(attempt: Promise<unknown>, ...codes: WeirError['code'][]
 
 export const planCreation: Planner<'topic.create'> = async (input, { connections, signal }) => {
   const connection = await connections.open(input.connection);
-  const { creation } = connection.adapter;
-  if (!creation) throw new WeirError('UNSUPPORTED', 'Weir cannot create topics on this kind of broker.');
+  const creation = await requiredOfCluster(connection.adapter, 'creation', signal);
   const wanted = { name: input.topic, kind: input.kind, parts: input.parts };
   const topic = await creation.prepare(wanted, signal);
   const partNoun = (await creation.kinds(signal)).find(({ kind }) => kind === topic.kind)?.partNoun;

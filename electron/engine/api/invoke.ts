@@ -1,10 +1,11 @@
 import type { OperationName } from '../../../shared/contract/api.ts';
 import type { OperationAccess } from '../../../shared/contract/operation.ts';
 import { operations } from '../../../shared/contract/operations.ts';
+import { isClusterCapability } from '../../../shared/model/cluster-capabilities.ts';
 import { fromFailure, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { scope } from '../../async/flow.ts';
 import { Log } from '../../log/log.ts';
-import { required } from '../connections/capabilities.ts';
+import { required, requiredOfCluster } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { authorise, authoriseOperation } from './authorise.ts';
 import type { EngineServices, HandlerContext, Handlers } from './handlers/types.ts';
@@ -34,6 +35,11 @@ function validate(name: OperationName, input: unknown): unknown {
 async function checkCapability(name: OperationName, input: unknown, context: HandlerContext): Promise<void> {
   const { capability, access } = operations[name];
   if (capability === undefined) return;
+  if (isClusterCapability(capability)) {
+    const { adapter } = await context.connections.open((input as { connection: string }).connection);
+    await requiredOfCluster(adapter, capability, context.signal);
+    return;
+  }
   // The scan's workers can start while the topic is opened.
   if (access.needs === 'read') context.pool.warm();
   required((await openTopic(input as { connection: string; topic: string }, context)).topic, capability);

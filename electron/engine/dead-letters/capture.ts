@@ -1,10 +1,9 @@
-import { WeirError } from '../../../shared/model/errors.ts';
+import { requiredOfCluster } from '../connections/capabilities.ts';
 import type { Planner } from '../writes/planner.ts';
 
 export const planCapture: Planner<'queues.capture'> = async (input, { connections, signal }) => {
   const connection = await connections.open(input.connection);
-  const { letterCapture } = connection.adapter;
-  if (!letterCapture) throw new WeirError('UNSUPPORTED', 'This broker sends no notices of failed messages to capture.');
+  const letterCapture = await requiredOfCluster(connection.adapter, 'letterCapture', signal);
   const prepared = await letterCapture.prepare(input.queue, signal);
   const { name, facts, warnings } = prepared;
   return {

@@ -3,7 +3,7 @@ import { hasCode, isTransient, messageOf, toFailure } from '../../../shared/mode
 import { NO_TIME } from '../../../shared/model/message.ts';
 import { START } from '../../../shared/model/offset.ts';
 import { mapAhead } from '../../async/flow.ts';
-import { offered } from '../../brokers/adapter.ts';
+import { offered, offeredByCluster } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Convention, QueueName } from '../../brokers/dead-letters.ts';
 import type { Connection } from '../connections/connection.ts';
@@ -162,16 +162,21 @@ export async function* listQueues(
 ): AsyncGenerator<InboxEvent> {
   const { connection } = scanContext;
   const { adapter } = connection;
-  const { topics, incomplete } = await listTopics(connection, namespaces, signal, adapter.listQueues?.bind(adapter));
+  const [separateQueues, letterCapture, queueNames] = await Promise.all([
+    offeredByCluster(adapter, 'separateQueues', signal),
+    offeredByCluster(adapter, 'letterCapture', signal),
+    offeredByCluster(adapter, 'queueNames', signal),
+  ]);
+  const { topics, incomplete } = await listTopics(connection, namespaces, signal, separateQueues?.list);
   for (const text of incomplete) yield { incomplete: text };
   const marked = new Set(await connection.notes.topicsWith('queue'));
-  const capture = await connection.adapter.letterCapture?.state(signal);
+  const capture = await letterCapture?.state(signal);
   if (capture?.gap) yield { uncaptured: capture.gap };
   for (const name of capture?.queues ?? []) marked.add(name);
-  const conventions = connection.adapter.letterConventions ?? [];
+  const conventions = queueNames?.conventions ?? [];
   const { known = [], others = [] } = Object.groupBy(
     topics.map(({ name }) => name),
-    (name) => (adapter.listQueues || marked.has(name) || byName(conventions, name) ? 'known' : 'others'),
+    (name) => (separateQueues || marked.has(name) || byName(conventions, name) ? 'known' : 'others'),
   );
   async function* candidates(): AsyncGenerator<string> {
     yield* known;
@@ -182,7 +187,7 @@ export async function* listQueues(
       const queue = await describeQueue(scanContext, store, await connection.topic(name, looking), looking);
       // Every group has such a queue, so only those with something in them are news.
       const isEmpty = queue?.count === 0 && queue.coverage?.holes.length === 0;
-      return !queue || (adapter.listQueues && isEmpty) ? null : { queue };
+      return !queue || (separateQueues && isEmpty) ? null : { queue };
     } catch (error) {
       looking.throwIfAborted();
       return hasCode(error, 'TOPIC_NOT_FOUND', 'UNSUPPORTED') ? null : { incomplete: `${name}: ${messageOf(error)}` };

@@ -2,6 +2,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { sampleScope } from '../../async/sample.ts';
+import { offeredByCluster } from '../../brokers/adapter.ts';
 import { byName, presumedSource, topicIfAny } from '../dead-letters/queues.ts';
 import { listTopics } from '../connections/catalog.ts';
 import { TopicHealth } from './topic-health.ts';
@@ -42,14 +43,16 @@ export class ClusterSampler {
     const { connection } = this.#scanContext;
     const { adapter } = connection;
     const { namespace, shortName } = (await connection.topic(name, signal)).summary;
+    const separateQueues = await offeredByCluster(adapter, 'separateQueues', signal);
+    const queueNames = await offeredByCluster(adapter, 'queueNames', signal);
     // A role that may not list the namespace can still have its topic examined.
-    const listed = await (adapter.listQueues?.(namespace, signal) ?? adapter.listTopics(namespace, signal)).catch(
+    const listed = await (separateQueues?.list(namespace, signal) ?? adapter.listTopics(namespace, signal)).catch(
       () => [],
     );
-    const isNamed = (other: string): boolean => byName(adapter.letterConventions ?? [], other)?.role === 'dead';
+    const isNamed = (other: string): boolean => byName(queueNames?.conventions ?? [], other)?.role === 'dead';
     for (const other of listed.filter((one) => one.name !== name && one.shortName.includes(shortName))) {
       if (this.#scanContext.mayExamine?.(other.name) === false) continue;
-      const queue = (adapter.listQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
+      const queue = (separateQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
       if (queue && (await presumedSource(connection, queue, signal).catch(() => null)) === name)
         this.#healthOf(other.name);
     }
@@ -59,8 +62,8 @@ export class ClusterSampler {
   async list(namespaces: string[] | undefined, keep: TopicHealth | undefined, signal: AbortSignal): Promise<void> {
     const { connection } = this.#scanContext;
     const { topics, incomplete } = await listTopics(connection, namespaces, signal);
-    const listQueues = connection.adapter.listQueues?.bind(connection.adapter);
-    const queues = listQueues ? (await listTopics(connection, namespaces, signal, listQueues)).topics : [];
+    const separateQueues = await offeredByCluster(connection.adapter, 'separateQueues', signal);
+    const queues = separateQueues ? (await listTopics(connection, namespaces, signal, separateQueues.list)).topics : [];
     const listed = new Set([...topics, ...queues].map(({ name }) => this.#healthOf(name)));
     this.#incomplete = incomplete;
     if (incomplete.length > 0) return;

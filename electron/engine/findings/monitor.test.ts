@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { CLUSTER_CAPABILITY_NAMES } from '../../../shared/model/cluster-capabilities.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { describeCoverage } from '../../../shared/model/finding-report.ts';
 import { CAPABILITY_NAMES } from '../../../shared/model/topic.ts';
@@ -24,6 +25,7 @@ async function largeCluster() {
     },
     listNamespaces: async () => [''],
     listTopics: async () => Array.from({ length: 10_000 }, (_, index) => summary(`t${index}`)),
+    capabilities: async () => Object.fromEntries(CLUSTER_CAPABILITY_NAMES.map((name) => [name, { absent: 'None.' }])),
     isFullName: () => true,
     openTopic: async (name: string) => ({
       summary: summary(name),

@@ -1,6 +1,8 @@
 import { isTransient, toFailure } from '../../../shared/model/errors.ts';
 import type { CatalogEvent } from '../../../shared/model/topic.ts';
 import { Notifier, mapLimited, scope, sleep } from '../../async/flow.ts';
+import { offeredByCluster } from '../../brokers/adapter.ts';
+import type { TopicChanges } from '../../brokers/cluster-capabilities.ts';
 import type { Connection } from '../connections/connection.ts';
 import { findNamespaces, LISTINGS_AT_ONCE } from '../connections/catalog.ts';
 
@@ -29,10 +31,10 @@ export async function* watchCatalog(connection: Connection, signal: AbortSignal)
     lastSent.set(subject, text);
   }
 
-  function watch(namespace: string): void {
-    if (!adapter.topicChanges || watchers.has(namespace) || watchers.size >= MAX_WATCHED_NAMESPACES) return;
+  function watch(topicChanges: TopicChanges, namespace: string): void {
+    if (watchers.has(namespace) || watchers.size >= MAX_WATCHED_NAMESPACES) return;
     const watcher = scope(running.signal);
-    const changes = adapter.topicChanges(namespace, watcher.signal);
+    const changes = topicChanges.watch(namespace, watcher.signal);
     watchers.set(namespace, watcher);
     const listen = async (): Promise<void> => {
       for await (const _ of changes) {
@@ -47,7 +49,8 @@ export async function* watchCatalog(connection: Connection, signal: AbortSignal)
   async function list(namespace: string): Promise<CatalogEvent & { namespace: string }> {
     try {
       const topics = await adapter.listTopics(namespace, running.signal);
-      watch(namespace);
+      const topicChanges = await offeredByCluster(adapter, 'topicChanges', running.signal);
+      if (topicChanges) watch(topicChanges, namespace);
       return { namespace, topics, failure: null };
     } catch (error) {
       if (isTransient(error) || signal.aborted) throw error;

@@ -1,4 +1,5 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import { offeredByCluster } from '../../brokers/adapter.ts';
 import type { Endpoint } from '../../brokers/adapter.ts';
 import { formatAddress } from '../../net/dialer.ts';
 import type { Connection } from '../connections/connection.ts';
@@ -24,7 +25,10 @@ export async function unsupportedRefusal(connections: Connections, { profile }: 
 /** A cluster behind a tunnel or a mapped port names addresses that mean something else here, so those are left out. */
 async function withAdvertised({ adapter }: Connection, own: Endpoint[], signal: AbortSignal): Promise<Endpoint[]> {
   const soon = AbortSignal.any([signal, AbortSignal.timeout(ASK_CLUSTER_MS)]);
-  const advertised = (await adapter.advertisedEndpoints?.(soon).catch(() => undefined)) ?? [];
+  const advertised = await offeredByCluster(adapter, 'advertisedEndpoints', soon)
+    .then((endpoints) => endpoints?.list(soon) ?? [])
+    // A cluster that refuses or is slow to answer is known by the profile's own addresses alone.
+    .catch(() => []);
   return (await sharedEndpoint(own, advertised)) ? [...own, ...advertised] : own;
 }
 

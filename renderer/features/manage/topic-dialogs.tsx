@@ -41,10 +41,10 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
   const kind = kinds.find((each) => each.kind === chosen) ?? kinds[0];
   const topic = [name.includes('://') ? '' : namespace.trim(), name.trim()].filter(Boolean).join('/');
   const input = { connection, topic, kind: kind?.kind, parts: kind?.partNoun ? parseCount(parts) : undefined };
-  if (offered?.length === 0) {
+  if (failure?.code === 'UNSUPPORTED') {
     return (
       <Dialog title="Create a topic" footer={<Button onClick={closeDialog}>Close</Button>}>
-        <p>Weir creates no topics on this broker. Use the broker's own tools, or the service that owns the topic.</p>
+        <p>{failure.message}</p>
       </Dialog>
     );
   }

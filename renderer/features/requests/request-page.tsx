@@ -133,8 +133,9 @@ function Panel({ connection }: { connection: string }): ReactNode {
 }
 
 export function RequestPage({ connection }: { connection: string }): ReactNode {
-  const { value: absent, failure, retry } = useCall('request.absent', { connection });
+  const { value: cluster, failure, retry } = useCall('cluster.describe', { connection });
   if (failure) return <Failed title="Weir cannot use this connection" failure={failure} onRetry={retry} />;
-  if (absent === undefined) return <Loading what="Opening the connection" />;
+  if (!cluster) return <Loading what="Opening the connection" />;
+  const absent = cluster.absent.requests;
   return absent === null ? <Panel connection={connection} /> : <Unsupported title="No requests here" reason={absent} />;
 }

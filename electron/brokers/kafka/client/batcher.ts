@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { TopicPartition } from './cluster.ts';
+import type { TopicPartition } from './routing.ts';
 
 export interface Batching<Ask, Answer> {
   /** Gives one answer for each ask, in their order. `slot` is below `width`, and no other request under way has it. */

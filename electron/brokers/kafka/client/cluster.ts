@@ -5,28 +5,13 @@ import { formatAddress } from '../../../net/dialer.ts';
 import type { Address, Dialer } from '../../../net/dialer.ts';
 import { check, isError } from '../wire/errors.ts';
 import { FindCoordinator, Metadata } from '../wire/log-apis.ts';
-import type { KafkaApi, RequestDraft, ResponseOf } from '../wire/types.ts';
+import type { KafkaApi } from '../wire/types.ts';
 import { KafkaConnection } from './connection.ts';
 import type { Access } from './connection.ts';
+import { createOffsetBatcher } from './offset-batcher.ts';
+import type { ClusterMetadata, Node, SendRequest, TopicMetadata, TopicPartition } from './routing.ts';
 import type { Sasl } from './sasl.ts';
 import { TopicGatherer } from './topic-gatherer.ts';
-
-export type ClusterMetadata = ResponseOf<typeof Metadata>;
-export type TopicMetadata = ClusterMetadata['topics'][number];
-export type Node = Pick<ClusterMetadata['brokers'][number], 'id' | 'host' | 'port'>;
-
-export interface TopicPartition {
-  topic: string;
-  partition: number;
-  /** The id that the topic must still have. Without it, any topic of the name will do. */
-  topicId?: string | undefined;
-}
-
-/** Sends one request, to a broker that the cluster chose. */
-export type SendRequest = <Request, Response>(
-  api: KafkaApi<Request, Response>,
-  request: RequestDraft<Request>,
-) => Promise<Response>;
 
 /** Long enough for a planned change of leader. Outlasting a crash is left to the caller. */
 const RETRY_MS = 3000;
@@ -61,6 +46,7 @@ export function checkTopicId(metadata: TopicMetadata, expected: string | undefin
 export class Cluster {
   readonly bootstrap: Address[];
   readonly gatherer = new TopicGatherer();
+  readonly offsetBatcher = createOffsetBatcher((leader) => this.sender(leader, this.signal));
   readonly #access: Access;
   readonly #closing = new AbortController();
   readonly #connections = new Map<string, Promise<KafkaConnection>>();

@@ -7,7 +7,8 @@ import { Fetch, FetchByName } from '../wire/log-apis.ts';
 import type { ResponseOf } from '../wire/types.ts';
 import { answersByPartition, Batcher } from './batcher.ts';
 import { checkTopicId, topicIdOf } from './cluster.ts';
-import type { Cluster, Node, TopicPartition } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
+import type { Node, TopicPartition } from './routing.ts';
 
 const CONNECTIONS_PER_BROKER = 4;
 /** A reader that joins the others waits this long at most for their round to end. */

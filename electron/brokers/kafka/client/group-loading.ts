@@ -6,8 +6,8 @@ import { WireReader } from '../wire/bytes.ts';
 import { check, isError } from '../wire/errors.ts';
 import * as apis from '../wire/group-apis.ts';
 import type { ResponseOf, Type } from '../wire/types.ts';
-import type { SendRequest } from './cluster.ts';
 import type { KafkaGroup, GroupListing, KafkaMember, GroupOffset, GroupOffsets } from './group.ts';
+import type { SendRequest } from './routing.ts';
 
 const GROUPS_PER_REQUEST = 250;
 

@@ -3,7 +3,8 @@
 import { isError } from '../wire/errors.ts';
 import { DescribeCluster, FindCoordinators } from '../wire/group-apis.ts';
 import { DescribeLogDirs } from '../wire/topic-apis.ts';
-import type { Cluster, SendRequest } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
+import type { SendRequest } from './routing.ts';
 
 const OFFSETS_TOPIC = '__consumer_offsets';
 const DESCRIBE_OPERATION = 8;

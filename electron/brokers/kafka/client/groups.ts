@@ -1,10 +1,11 @@
 import { asSentence, isTransient, WeirError } from '../../../../shared/model/errors.ts';
 import { check } from '../wire/errors.ts';
 import * as apis from '../wire/group-apis.ts';
-import type { Cluster, Node, SendRequest } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
 import { asWeirError, loadGroups } from './group-loading.ts';
 import type { Sender } from './group-loading.ts';
 import type { GroupListing, KafkaGroup } from './group.ts';
+import type { Node, SendRequest } from './routing.ts';
 
 interface EveryGroup {
   groups: KafkaGroup[];

@@ -1,56 +1,9 @@
 import { isTransient, WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { check } from '../wire/errors.ts';
-import { ListOffsets } from '../wire/log-apis.ts';
-import type { ResponseOf } from '../wire/types.ts';
-import { answersByPartition, Batcher } from './batcher.ts';
-import type { Cluster, Node, TopicPartition } from './cluster.ts';
-
-/**
- * `stable` is the first offset of the oldest open transaction, or else the `end`. `newest` is the record with the
- * latest timestamp. A number is a time.
- */
-export type Landmark = 'start' | 'stable' | 'end' | 'newest' | number;
-
-const SPECIAL_TIMES = { start: -2, stable: -1, end: -1, newest: -3 };
-const PARTITIONS_PER_REQUEST = 10_000;
-
-type FoundOffset = ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number];
-
-interface OffsetQuery extends TopicPartition {
-  leader: Node;
-  landmark: Landmark;
-}
-
-const batchers = new WeakMap<Cluster, Batcher<OffsetQuery, FoundOffset | undefined>>();
-
-function timeOf(landmark: Landmark): number {
-  return typeof landmark === 'number' ? Math.max(0, Math.ceil(landmark)) : SPECIAL_TIMES[landmark];
-}
-
-async function listAll(cluster: Cluster, asks: OffsetQuery[]): Promise<(FoundOffset | undefined)[]> {
-  const topics = [...Map.groupBy(asks, ({ topic }) => topic)].map(([name, own]) => ({
-    name,
-    partitions: own.map(({ partition, landmark }) => ({ partition, time: timeOf(landmark) })),
-  }));
-  const { leader, landmark } = asks[0]!;
-  const send = cluster.sender(leader, cluster.signal);
-  const answer = await send(ListOffsets, { committedOnly: landmark === 'stable', topics });
-  const answerTo = answersByPartition(answer.topics, ({ name }) => name);
-  return asks.map(({ topic, partition }) => answerTo(topic, partition));
-}
-
-function batcherOf(cluster: Cluster): Batcher<OffsetQuery, FoundOffset | undefined> {
-  const batcher =
-    batchers.get(cluster) ??
-    new Batcher({
-      send: (asks: OffsetQuery[]) => listAll(cluster, asks),
-      width: 1,
-      share: () => 1 / PARTITIONS_PER_REQUEST,
-    });
-  batchers.set(cluster, batcher);
-  return batcher;
-}
+import type { Cluster } from './cluster.ts';
+import type { FoundOffset, Landmark } from './offset-batcher.ts';
+import type { Node, TopicPartition } from './routing.ts';
 
 /** Concurrent calls share one request to each broker. A time that no record has reached gives the offset -1. */
 export function findOffset(
@@ -63,7 +16,7 @@ export function findOffset(
   const isTime = typeof landmark === 'number';
   const ask = async (leader: Node): Promise<FoundOffset> => {
     const kind = `${leader.id} ${leader.host} ${leader.port} ${isTime ? 'time' : landmark}`;
-    const found = await batcherOf(cluster).ask(kind, { topic, partition, leader, landmark });
+    const found = await cluster.offsetBatcher.ask(kind, { topic, partition, leader, landmark });
     const action = `find offsets in partition ${partition} of ${topic}`;
     if (found) check(found, action);
     if (found && (found.offset >= 0 || isTime || landmark === 'newest')) return found;

@@ -8,7 +8,8 @@ import type { NewRecord } from '../wire/batch.ts';
 import { check, isError } from '../wire/errors.ts';
 import { Produce } from '../wire/log-apis.ts';
 import { AddPartitionsToTxn, EndTxn, InitProducerId } from '../wire/transaction-apis.ts';
-import type { Cluster, Node, SendRequest } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
+import type { Node, SendRequest } from './routing.ts';
 
 const BATCH_BYTES = 256 * 1024;
 const RECORD_OVERHEAD_BYTES = 24;

@@ -3,7 +3,8 @@ import { sharedInSample } from '../../../async/sample.ts';
 import { abortable } from '../../../net/abort.ts';
 import { check } from '../wire/errors.ts';
 import { CreateTopics, DeleteTopics, DescribeConfigs, DescribeLogDirs } from '../wire/topic-apis.ts';
-import type { Cluster, Node, SendRequest } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
+import type { Node, SendRequest } from './routing.ts';
 
 const TOPIC_RESOURCE = 2;
 const SET_ON_TOPIC = 1;

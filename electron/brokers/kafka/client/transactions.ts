@@ -4,7 +4,8 @@ import { check } from '../wire/errors.ts';
 import { DescribeProducers, DescribeTransactions, InitProducerId, ListTransactions } from '../wire/transaction-apis.ts';
 import { WriteTxnMarkers } from '../wire/transaction-apis.ts';
 import type { ResponseOf } from '../wire/types.ts';
-import type { Cluster, Node, SendRequest } from './cluster.ts';
+import type { Cluster } from './cluster.ts';
+import type { Node, SendRequest } from './routing.ts';
 
 /** A new cluster first has to create its topic for transactions. */
 const COORDINATOR_WAIT_MS = 20_000;

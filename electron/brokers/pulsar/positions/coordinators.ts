@@ -17,10 +17,10 @@ export interface ListedTransaction {
   producedPartitions: Record<string, { startPosition?: string }>;
 }
 
-export function oncePerSample<T>(ask: (session: PulsarSession, signal: AbortSignal) => Promise<T>): typeof ask {
+export function oncePerSample<Source, T>(ask: (source: Source, signal: AbortSignal) => Promise<T>): typeof ask {
   const answers = new WeakMap<AbortSignal, Promise<T>>();
-  return (session, signal) => {
-    const answer = answers.get(signal) ?? ask(session, signal);
+  return (source, signal) => {
+    const answer = answers.get(signal) ?? ask(source, signal);
     answers.set(signal, answer);
     return answer;
   };
@@ -28,7 +28,7 @@ export function oncePerSample<T>(ask: (session: PulsarSession, signal: AbortSign
 
 /** Null when transactions are switched off. */
 export const coordinatorsOf = oncePerSample(
-  async (session, signal): Promise<{ id: number; brokerServiceUrl?: string }[] | null> => {
+  async (session: PulsarSession, signal): Promise<{ id: number; brokerServiceUrl?: string }[] | null> => {
     try {
       return await session.admin.request('GET', `${ROUTES}/coordinators`, { signal });
     } catch (error) {
@@ -108,31 +108,33 @@ async function askCoordinator(
 }
 
 /** Null when transactions are switched off. */
-export const classicOverview = oncePerSample(async (session, signal): Promise<CoordinatorOverview | null> => {
-  const assigned = await coordinatorsOf(session, signal);
-  if (!assigned) return null;
-  const listings: CoordinatorListing[] = [];
-  const coordinators = await mapLimited(
-    assigned,
-    PARTS_AT_ONCE,
-    async ({ id, brokerServiceUrl }): Promise<CoordinatorSummary> => {
-      const broker = brokerServiceUrl?.replace(/^[\w+]+:\/\//, '') ?? null;
-      try {
-        const { state, ...listing } = await askCoordinator(session, id, signal);
-        listings.push(listing);
-        const open = listing.isWhole ? listing.listed.length + listing.undescribed.length : null;
-        return { id: String(id), state, broker, open };
-      } catch (error) {
-        // A coordinator is loaded when a client first uses it.
-        if (!/coordinator.*not found/i.test(messageOf(error))) throw error;
-        return { id: String(id), state: 'Not in use', broker, open: null };
-      }
-    },
-  );
-  return {
-    coordinators,
-    listed: listings.flatMap(({ listed }) => listed),
-    undescribed: listings.flatMap(({ undescribed }) => undescribed),
-    isWhole: listings.every(({ isWhole }) => isWhole),
-  };
-});
+export const classicOverview = oncePerSample(
+  async (session: PulsarSession, signal): Promise<CoordinatorOverview | null> => {
+    const assigned = await coordinatorsOf(session, signal);
+    if (!assigned) return null;
+    const listings: CoordinatorListing[] = [];
+    const coordinators = await mapLimited(
+      assigned,
+      PARTS_AT_ONCE,
+      async ({ id, brokerServiceUrl }): Promise<CoordinatorSummary> => {
+        const broker = brokerServiceUrl?.replace(/^[\w+]+:\/\//, '') ?? null;
+        try {
+          const { state, ...listing } = await askCoordinator(session, id, signal);
+          listings.push(listing);
+          const open = listing.isWhole ? listing.listed.length + listing.undescribed.length : null;
+          return { id: String(id), state, broker, open };
+        } catch (error) {
+          // A coordinator is loaded when a client first uses it.
+          if (!/coordinator.*not found/i.test(messageOf(error))) throw error;
+          return { id: String(id), state: 'Not in use', broker, open: null };
+        }
+      },
+    );
+    return {
+      coordinators,
+      listed: listings.flatMap(({ listed }) => listed),
+      undescribed: listings.flatMap(({ undescribed }) => undescribed),
+      isWhole: listings.every(({ isWhole }) => isWhole),
+    };
+  },
+);

@@ -12,7 +12,7 @@ import { unlessMissing } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
 import { readPartitionStats } from '../partition-stats.ts';
 import { findEnds } from '../readable-end.ts';
-import { transactionCounts } from '../transaction-counts.ts';
+import type { TransactionCounter } from '../transaction-counts.ts';
 import { classicOverview, coordinatorsOf, oncePerSample, ROUTES } from './coordinators.ts';
 import type { ListedTransaction, CoordinatorOverview } from './coordinators.ts';
 import { askEachPart } from './each-part.ts';
@@ -21,7 +21,7 @@ import { entriesFrom, parseEntry } from './subscriptions.ts';
 const OFF = 'Transactions are switched off on this broker: transactionCoordinatorEnabled is false.';
 const NOTHING: BrokerTransactionState = { off: null, open: [], counts: [], coordinators: [], hidden: [] };
 
-const countsOf = oncePerSample((session) => transactionCounts(session));
+const countsOf = oncePerSample((counter: TransactionCounter) => counter.counts());
 
 const UNDESCRIBED =
   'The broker does not reveal the age, timeout or other topics of a transaction that has written to a partition which it cannot load.';
@@ -143,7 +143,10 @@ export function scalableTransactions(topic: OpenedTopic): Transactions {
         return [];
       });
       if (!coordinators) return { ...NOTHING, off: OFF };
-      const [logs, { byTopic, isFresh }] = await Promise.all([topic.logs(signal), countsOf(session, signal)]);
+      const [logs, { byTopic, isFresh }] = await Promise.all([
+        topic.logs(signal),
+        countsOf(topic.transactionCounter, signal),
+      ]);
       const suspects = logs.filter(([, log]) => !isFresh || byTopic.get(log.topic.name)?.open !== 0);
       const describe = async (log: PulsarLog, part: string): Promise<TransactionSummary[]> => {
         const { readable, held } = (await unlessMissing(findEnds(log.topic, signal), undefined)) ?? {};

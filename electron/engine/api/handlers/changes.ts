@@ -4,7 +4,7 @@ import { planAutoScale, planLayoutChange } from '../../admin/layout.ts';
 import { planSubscription, planUnsubscription } from '../../admin/subscriptions.ts';
 import { planCompaction, planCreation, planDeletion, planMigration } from '../../admin/topics.ts';
 import { gated, holdPlan } from './gate.ts';
-import { required } from '../../connections/capabilities.ts';
+import { required, requiredOfCluster } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import { openScanContext } from '../../scan/context.ts';
 import type { Handlers } from './types.ts';
@@ -27,8 +27,10 @@ export const changeHandlers = {
     return planProduce(input, context);
   }),
 
-  'topic.kinds': async ({ connection }, { connections, signal }) =>
-    (await connections.open(connection)).adapter.creation?.kinds(signal) ?? [],
+  async 'topic.kinds'({ connection }, { connections, signal }) {
+    const { adapter } = await connections.open(connection);
+    return (await requiredOfCluster(adapter, 'creation', signal)).kinds(signal);
+  },
   async 'topic.overview'(input, context) {
     const { signal } = context;
     const overview = required((await openTopic(input, context)).topic, 'overview');

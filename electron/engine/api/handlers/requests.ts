@@ -1,5 +1,5 @@
-import { WeirError } from '../../../../shared/model/errors.ts';
 import type { ReplyResult } from '../../../../shared/model/request.ts';
+import { requiredOfCluster } from '../../connections/capabilities.ts';
 import { counted } from '../../text/words.ts';
 import { fromBytes } from '../../produce/outgoing.ts';
 import { toBytes } from '../../scan/filter/present.ts';
@@ -7,13 +7,10 @@ import { gated } from './gate.ts';
 import type { Planner } from '../../writes/planner.ts';
 import type { Handlers } from './types.ts';
 
-const NO_REQUESTS = 'This broker has no request-reply of its own.';
-
 const planRequest: Planner<'request.send'> = async (input, { connections, signal }) => {
   const { subject, timeoutMs } = input;
   const connection = await connections.open(input.connection);
-  const { requests } = connection.adapter;
-  if (!requests) throw new WeirError('UNSUPPORTED', NO_REQUESTS);
+  const requests = await requiredOfCluster(connection.adapter, 'requests', signal);
   const question = {
     subject,
     value: fromBytes(input.value ?? null) ?? Buffer.alloc(0),
@@ -51,7 +48,5 @@ const planRequest: Planner<'request.send'> = async (input, { connections, signal
 };
 
 export const requestHandlers = {
-  'request.absent': async ({ connection }, { connections }) =>
-    (await connections.open(connection)).adapter.requests ? null : NO_REQUESTS,
   ...gated('request.send', planRequest),
 } satisfies Partial<Handlers>;

@@ -1,7 +1,6 @@
-import { CAPABILITY_NAMES } from '../../../../shared/model/topic.ts';
 import type { TopicDescription } from '../../../../shared/model/topic.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
-import { required } from '../../connections/capabilities.ts';
+import { reasonsAbsent, required } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import { listTopics } from '../../connections/catalog.ts';
 import { watchCatalog } from '../../topics/watch-catalog.ts';
@@ -12,10 +11,6 @@ import { visibleCatalog, visibleListing } from '../visible.ts';
 import type { Handlers } from './types.ts';
 
 function describe({ summary, partNoun, vocabulary, onePart, capabilities }: Topic): TopicDescription {
-  const reasons = CAPABILITY_NAMES.map((name) => {
-    const capability = capabilities[name];
-    return [name, 'absent' in capability ? capability.absent : null];
-  });
   const ownFields = 'absent' in capabilities.publish ? undefined : capabilities.publish.ownFields;
   return {
     ...summary,
@@ -24,11 +19,15 @@ function describe({ summary, partNoun, vocabulary, onePart, capabilities }: Topi
     onePart: onePart ?? false,
     keyNoun: 'areKeys' in capabilities.subjects && capabilities.subjects.areKeys ? 'Subject' : 'Key',
     ...(ownFields && { ownFields }),
-    absent: Object.fromEntries(reasons) as TopicDescription['absent'],
+    absent: reasonsAbsent(capabilities),
   };
 }
 
 export const topicHandlers = {
+  async 'cluster.describe'({ connection }, { connections, signal }) {
+    const { adapter } = await connections.open(connection);
+    return { absent: reasonsAbsent(await adapter.capabilities(signal)) };
+  },
   async 'topics.list'({ connection, text = '', namespaces }, { connections, session, signal }) {
     const listing = await listTopics(await connections.open(connection), namespaces, signal);
     const { topics, incomplete } = visibleListing(session.policy, connection, listing);

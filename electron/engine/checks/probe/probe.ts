@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import type { ProbeFacts, ProbeStep, StepItem } from '../../../../shared/model/check.ts';
-import { asSentence, toFailure, WeirError } from '../../../../shared/model/errors.ts';
+import { asSentence, toFailure } from '../../../../shared/model/errors.ts';
 import type { NewTopic } from '../../../brokers/management.ts';
 import { abortable } from '../../../net/abort.ts';
 import type { ChangeResult, JobControl } from '../../writes/change.ts';
 import type { ScanCallContext } from '../../scan/context.ts';
 import type { Planner } from '../../writes/planner.ts';
-import { required } from '../../connections/capabilities.ts';
+import { required, requiredOfCluster } from '../../connections/capabilities.ts';
 import type { ScanContext } from '../../scan/context.ts';
 import { milliseconds, timeLimit } from '../time.ts';
 import { orderingSteps } from './ordering.ts';
@@ -94,21 +94,24 @@ export const planProbe: Planner<'checks.probe', ScanCallContext> = async (
   { connections, pool, signal },
 ) => {
   const connection = await connections.open(input.connection);
-  const { scratchTopics, consuming } = connection.adapter;
-  const creation = scratchTopics ?? connection.adapter.creation;
-  if (!creation) throw new WeirError('UNSUPPORTED', 'Weir cannot create a scratch topic on this kind of broker.');
+  const scratchTopics = await requiredOfCluster(connection.adapter, 'scratchTopics', signal);
+  const { consuming } = await connection.adapter.capabilities(signal);
   const name = `${check.prefix}-${randomBytes(4).toString('hex')}`;
-  const topic = await creation.prepare({ name }, signal);
+  const topic = await scratchTopics.prepare({ name }, signal);
   const steps = roundTripSteps(check);
   const facts: [string, string][] = [['Creates', topic.name]];
-  if (consuming?.kind === topic.kind) {
-    const queue = await creation.prepare({ name: `${topic.name}-DLQ` }, signal);
+  if ('absent' in consuming) {
+    facts.push(['Round trip only', consuming.absent]);
+  } else if (consuming.kind !== topic.kind) {
+    facts.push(['Round trip only', `A probe tries consumers on ${consuming.kind} topics only.`]);
+  } else {
+    const queue = await scratchTopics.prepare({ name: `${topic.name}-DLQ` }, signal);
     facts.push(['Also creates', queue.name]);
     steps.push(...orderingSteps(consuming), deadLetterStep(consuming, queue), ...transactionSteps);
   }
   const probe = {
     scanContext: { connection, pool },
-    scratch: new Scratch(connection, creation),
+    scratch: new Scratch(connection, scratchTopics),
     topic,
     steps,
     ...check,

@@ -4,7 +4,6 @@ import type { NewTopic } from '../../../brokers/management.ts';
 import type { ScratchTopics } from '../../../brokers/probing.ts';
 import { abortable } from '../../../net/abort.ts';
 import type { Connection } from '../../connections/connection.ts';
-import { required } from '../../connections/capabilities.ts';
 import { FIRST_CONTACT_MS, RetryBudget } from '../../scan/retry-budget.ts';
 import { timeLimit } from '../time.ts';
 
@@ -21,20 +20,20 @@ export interface Leftover {
 /** Everything that a probe makes, so that all of it can be taken away again however the probe ends. */
 export class Scratch {
   readonly #connection: Connection;
-  readonly #creation: Pick<ScratchTopics, 'create'>;
+  readonly #scratchTopics: ScratchTopics;
   readonly #topics = new Map<string, Promise<unknown>>();
   readonly #clients: Promise<AsyncDisposable>[] = [];
 
-  constructor(connection: Connection, creation: Pick<ScratchTopics, 'create'>) {
+  constructor(connection: Connection, scratchTopics: ScratchTopics) {
     this.#connection = connection;
-    this.#creation = creation;
+    this.#scratchTopics = scratchTopics;
   }
 
   /** A creation is never cut short, or the topic could appear after its removal had found nothing. */
   async create(topic: NewTopic, signal: AbortSignal): Promise<Topic> {
     const make = async (): Promise<void> => {
       using limit = timeLimit(TOPIC_CHANGE_MS, NO_ANSWER);
-      await this.#creation.create(topic, limit.signal).catch((error: unknown) => {
+      await this.#scratchTopics.create(topic, limit.signal).catch((error: unknown) => {
         if (hasCode(error, 'ALREADY_EXISTS', 'NOT_ALLOWED')) this.#topics.delete(topic.name);
         throw error;
       });
@@ -88,11 +87,9 @@ export class Scratch {
       });
     let existed = false;
     const attempt = async (): Promise<void> => {
-      const topic = await find();
-      if (!topic) return;
+      if (!(await find())) return;
       existed = true;
-      const { scratchTopics } = this.#connection.adapter;
-      await (scratchTopics ? scratchTopics.remove(name, signal) : required(topic, 'deletion').remove(signal));
+      await this.#scratchTopics.remove(name, signal);
       if (await find())
         throw new WeirError('BROKER_UNAVAILABLE', 'The broker accepted its deletion, but still has it.');
     };
