@@ -122,6 +122,7 @@ export async function* withTicks<T>(
         waiting.settled = true;
         wake.notify();
       };
+      // The failure is thrown below, where `next` is awaited.
       next.then(settle, settle);
       while (!waiting.settled) {
         await wake.wait();

@@ -9,6 +9,7 @@ export function reachChecks(addresses: Address[], dialer: Dialer): ConnectionChe
       (await dialer.dial({ ...address, tls }, signal)).destroy();
       return formatAddress(address);
     });
+    // When all fail, the first address's failure is thrown. The dialer has logged the others.
     const reached = await Promise.any(attempts).catch(() => attempts[0]);
     return tls ? `${reached} completed the handshake.` : `${reached} answers.`;
   };

@@ -7,6 +7,7 @@ export function indentJson(text: string): string {
   try {
     return JSON.stringify(JSON.parse(text, keepDigits), undefined, 2);
   } catch {
+    // The failure is the answer: this text is not JSON.
     return text;
   }
 }

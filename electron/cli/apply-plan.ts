@@ -2,8 +2,11 @@ import type { Command } from 'commander';
 import { describeCounts, isConfirmed, itemsSettled } from '../../shared/model/change.ts';
 import type { ItemResult, Job, Plan } from '../../shared/model/change.ts';
 import { EXIT_STATUS_BY_CODE, fromFailure, WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import type { Invocation } from './invocation.ts';
 import { inert, note, print, printJson, showProgress } from './terminal.ts';
+
+const log = new Log('cli');
 
 export interface WriteOptions {
   yes?: boolean;
@@ -55,7 +58,10 @@ export async function followJob(
 ): Promise<Job> {
   const leaving = new AbortController();
   const cancel = (): void =>
-    void run.api.call('jobs.control', { jobId: plan.id, request: 'cancel' }).catch(() => leaving.abort());
+    void run.api.call('jobs.control', { jobId: plan.id, request: 'cancel' }).catch((error: unknown) => {
+      log.dropped('Could not ask a job to stop, so it is cancelled by leaving it', error);
+      leaving.abort();
+    });
   run.signal.throwIfAborted();
   run.signal.addEventListener('abort', cancel);
   let last: Job | undefined;

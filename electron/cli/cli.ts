@@ -21,6 +21,7 @@ import { addTopicCommands } from './commands/topics.ts';
 import { addTransactionCommands } from './commands/transactions.ts';
 import { addCommonOptions, Invocation } from './invocation.ts';
 import { inertJson, note, showProgress } from './terminal.ts';
+import { startVerbose } from './verbose.ts';
 
 const COMMANDS = [
   addTopicCommands,
@@ -85,8 +86,13 @@ async function main(): Promise<number> {
     .configureOutput({ outputError: () => undefined, writeErr: (text) => json || process.stderr.write(text) });
   const invocation: Invocation = new Invocation(program, engine.client(), interrupted.signal);
   for (const addCommand of COMMANDS) addCommand(program, invocation);
+  let stopVerbose: (() => void) | undefined;
+  program.hook('preAction', () => {
+    if (invocation.options.verbose) stopVerbose = startVerbose(json);
+  });
   try {
-    await program.parseAsync();
+    // The log ends with the command, because scripts take an error from the last line of stderr.
+    await program.parseAsync().finally(() => stopVerbose?.());
     return invocation.status;
   } catch (error) {
     if (!(error instanceof CommanderError)) return report(toFailure(error), json);

@@ -17,6 +17,7 @@ export interface CommonOptions {
   maxRate?: number;
   allowUnsupportedWrites?: boolean;
   json?: boolean;
+  verbose?: boolean;
 }
 
 export type { ProfileInput };
@@ -51,7 +52,8 @@ export function addCommonOptions(program: Command): Command {
     .option('--listener <name>', 'which of their advertised listeners Pulsar brokers are to name')
     .option('--max-rate <messages>', 'read at most this many messages a second', wholeNumber)
     .option('--allow-unsupported-writes', "allow writes that the broker's makers do not support")
-    .option('--json', 'print JSON Lines');
+    .option('--json', 'print JSON Lines')
+    .option('--verbose', 'log connections, requests and retries on stderr');
 }
 
 /** One run of the command line: what every command is given. */

@@ -19,6 +19,7 @@ let engine: ZstdHandle | undefined;
  * False means that something was off, and that the caller should let Node's function say what.
  */
 export function zstdDecompressInto(frame: Buffer, output: Buffer): boolean {
+  // A failure shows as `destroyed` below, and Node's own function then reports it.
   const current = (engine ??= createZstdDecompress().on('error', () => undefined) as ZstdHandle);
   if (!current._handle?.writeSync || !current._writeState) return false;
   current._handle.writeSync(constants.ZSTD_e_continue, frame, 0, frame.length, output, 0, output.length);

@@ -1,6 +1,9 @@
 import { exec } from 'node:child_process';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import { readUserFile } from './user-files.ts';
+
+const log = new Log('net');
 
 /** Called for every handshake, challenge and HTTP request, so that a renewed token is picked up. */
 export type TokenProvider = () => Promise<string>;
@@ -25,6 +28,7 @@ const COMMAND_TIMEOUT_MS = 9000;
 
 /** The secret without the white space around it. Errors say where it was sought, never what was found. */
 export async function readSecret(reference: SecretReference): Promise<string> {
+  log.debug('Reading a secret', { kind: reference.kind });
   let secret: string | undefined;
   try {
     secret = (await readRaw(reference))?.trim();

@@ -1,9 +1,12 @@
 import { connect as connectTcp, isIP, type OnReadOpts, type Socket } from 'node:net';
-import { connect as connectTls, type ConnectionOptions, type SecureContext } from 'node:tls';
+import { connect as connectTls, type ConnectionOptions, type SecureContext, TLSSocket } from 'node:tls';
 import { WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import { abortable, cancelled } from './abort.ts';
 import { loadSecureContext, type TlsPolicy, type TlsSources } from './tls-files.ts';
 import { readInto } from './tunnel-socket.ts';
+
+const log = new Log('net');
 
 export type { TlsPolicy };
 
@@ -70,6 +73,29 @@ export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 
+function logOutcome(socket: Socket, target: Address, ms: number, error: WeirError | undefined): void {
+  const address = formatAddress(target);
+  if (error) return log[error.code === 'CANCELLED' ? 'debug' : 'info']('Could not connect', { address, ms, error });
+  const tls = socket instanceof TLSSocket && {
+    version: socket.getProtocol() ?? undefined,
+    kind: socket.getCipher().name,
+    outcome: socket.authorized ? 'verified' : 'unverified',
+  };
+  log.debug(tls ? 'Connected with TLS' : 'Connected', { address, ip: socket.remoteAddress, ...tls, ms });
+}
+
+async function openThrough(tunnel: Tunnel, target: Address, signal: AbortSignal | undefined): Promise<Socket> {
+  const [address, began] = [formatAddress(target), performance.now()];
+  try {
+    const socket = await tunnel.open(target, signal);
+    log.debug('Connected through the tunnel', { address, ms: performance.now() - began });
+    return socket;
+  } catch (error) {
+    log.info('Could not connect through the tunnel', { address, ms: performance.now() - began, error });
+    throw error;
+  }
+}
+
 export function createDialer(options: DialerOptions = {}): Dialer {
   const { tls = {}, tunnel, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const byPolicy = tls.allowInsecure ? 'none' : tls.skipHostnameCheck ? 'ca' : 'full';
@@ -78,8 +104,11 @@ export function createDialer(options: DialerOptions = {}): Dialer {
   async function tlsOptions(host: string, verify: Verification, signal?: AbortSignal): Promise<ConnectionOptions> {
     if (!loaded || Date.now() - loaded.at > TLS_FILES_KEPT_MS) {
       loaded = { context: loadSecureContext(tls, options), at: Date.now() };
+      // The callers get the failure. This only lets the next one read the files again.
       loaded.context.catch(() => (loaded = undefined));
     }
+    const method = tls.certFile ? 'client-certificate' : undefined;
+    log.debug('Starting TLS', { address: host, kind: `verify-${verify}`, method });
     return {
       host,
       ...(!isIP(host) && { servername: host }),
@@ -96,12 +125,14 @@ export function createDialer(options: DialerOptions = {}): Dialer {
     reached = false,
   ): Promise<Socket> {
     return new Promise((resolve, reject) => {
+      const began = performance.now();
       let settled = false;
       const settle = (error?: WeirError): void => {
         if (settled) return;
         settled = true;
         clearTimeout(timer);
         signal?.removeEventListener('abort', onAbort);
+        logOutcome(socket, address, performance.now() - began, error);
         if (!error) return resolve(socket.setNoDelay(true));
         socket.destroy();
         reject(error);
@@ -130,8 +161,9 @@ export function createDialer(options: DialerOptions = {}): Dialer {
 
   const dial: Dialer['dial'] = async (address, signal, onread) => {
     if (signal?.aborted) throw cancelled(signal);
+    log.debug('Connecting', { address: formatAddress(address), kind: address.tls ? 'tls' : 'plain' });
     if (tunnel) {
-      const carried = await tunnel.open(address, signal);
+      const carried = await openThrough(tunnel, address, signal);
       if (carried.destroyed) throw unreachable(address, 'the server closed the connection');
       const socket = address.tls ? await secure(carried, address, signal) : carried;
       if (onread) readInto(socket, onread);

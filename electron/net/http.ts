@@ -1,8 +1,11 @@
 import type { Agent, IncomingMessage } from 'node:http';
 import { WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import { cancelled } from './abort.ts';
 import type { TokenProvider } from './credentials.ts';
 import { type Dialer, hostOf, refusedCertificate } from './dialer.ts';
+
+const log = new Log('net');
 
 // An import would touch every export, and the WebSocket ones load undici, which takes longer than a small read.
 const http = process.getBuiltinModule('node:http');
@@ -24,6 +27,8 @@ export interface HttpRequest {
   method: string;
   /** Already escaped, with its query. It is sent as it stands. */
   path: string;
+  /** What the log calls the request. The path itself is never logged, since one that a user gave can hold a secret. */
+  route?: string | undefined;
   headers?: Record<string, string>;
   body?: Buffer | string | undefined;
   signal?: AbortSignal | undefined;
@@ -82,7 +87,7 @@ export class HttpClient {
     let path = this.base.pathname.replace(/\/$/, '') + request.path;
     let trusted = true;
     for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-      const answer = await this.#exchange(target, path, request, trusted ? token : undefined);
+      const answer = await this.#loggedExchange(target, path, request, trusted ? token : undefined);
       const { location } = answer.headers;
       if (![307, 308].includes(answer.status) || !location || request.followRedirects === false) {
         return { ...answer, tokenWithheld: token !== undefined && !trusted };
@@ -91,6 +96,8 @@ export class HttpClient {
       const next = (await this.#options.reroute?.(named)) ?? named;
       // Once outside, always outside: a stranger must not steer a request that carries the token.
       trusted &&= token !== undefined && (await this.#maySeeToken(target, path, next));
+      const outcome = token === undefined ? undefined : trusted ? 'token-sent' : 'token-withheld';
+      log.debug('Redirected', { address: next.origin, via: target.origin, outcome });
       target = next;
       path = next.pathname + next.search;
     }
@@ -117,6 +124,26 @@ export class HttpClient {
       return undefined;
     };
     return agent;
+  }
+
+  async #loggedExchange(
+    target: URL,
+    path: string,
+    request: HttpRequest,
+    token: string | undefined,
+  ): Promise<HttpAnswer> {
+    const began = performance.now();
+    const method = token === undefined ? undefined : 'token';
+    const fields = { address: target.origin, request: `${request.method} ${request.route ?? ''}`.trim(), method };
+    try {
+      const answer = await this.#exchange(target, path, request, token);
+      const ms = performance.now() - began;
+      log.debug('Request answered', { ...fields, outcome: answer.status, bytes: answer.body.length, ms });
+      return answer;
+    } catch (error) {
+      log.debug('Request failed', { ...fields, ms: performance.now() - began, error });
+      throw error;
+    }
   }
 
   #exchange(target: URL, path: string, request: HttpRequest, token: string | undefined): Promise<HttpAnswer> {

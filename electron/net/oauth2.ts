@@ -1,7 +1,10 @@
 import { WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import type { TokenProvider } from './credentials.ts';
 import type { Dialer } from './dialer.ts';
 import { HttpClient, type HttpRequest, type HttpResponse } from './http.ts';
+
+const log = new Log('net');
 
 /** The client credentials grant. */
 export interface OAuth2Options {
@@ -36,6 +39,7 @@ function parseObject(json: string): Record<string, unknown> {
   try {
     return { ...(JSON.parse(json) as object) };
   } catch {
+    // The caller reports an answer without the fields that it needs, by its status.
     return {};
   }
 }
@@ -76,6 +80,7 @@ export function oauth2Tokens(options: OAuth2Options, dialer: Dialer, signal?: Ab
       const { status, body } = await http.request({
         ...request,
         path: url.pathname + url.search,
+        route: request.method === 'GET' ? 'oauth2-discovery' : 'oauth2-token',
         headers: { accept: 'application/json', ...request.headers },
         followRedirects: false,
         signal,
@@ -129,6 +134,7 @@ export function oauth2Tokens(options: OAuth2Options, dialer: Dialer, signal?: Ab
     const token = answer.fields.access_token;
     if (answer.status !== 200 || typeof token !== 'string' || token === '') throw refusal(url.origin, answer, secret);
     const life = lifeOf(token, answer.fields.expires_in);
+    log.info('Got an OAuth2 token', { address: url.origin, ms: Date.now() - askedAt });
     current = { token, renewAt: askedAt + life * RENEW_AFTER_SHARE, expiresAt: askedAt + life };
     return token;
   }
@@ -138,8 +144,9 @@ export function oauth2Tokens(options: OAuth2Options, dialer: Dialer, signal?: Ab
     try {
       return await (renewing ??= renew().finally(() => (renewing = undefined)));
     } catch (error) {
-      if (current && Date.now() < current.expiresAt) return current.token;
-      throw error;
+      if (!current || Date.now() >= current.expiresAt) throw error;
+      log.dropped('Could not renew the OAuth2 token, so the last one is used', error, { address: given.origin });
+      return current.token;
     }
   };
 }

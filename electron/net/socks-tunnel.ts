@@ -1,11 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SocksClient } from 'socks';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import { abortable } from './abort.ts';
 import type { TokenProvider } from './credentials.ts';
 import { formatAddress, type Tunnel } from './dialer.ts';
 import { dialTunnelServer, TUNNEL_TIMEOUT_MS, unreachableThrough } from './tunnel-server.ts';
 import { asSocket } from './tunnel-socket.ts';
+
+const log = new Log('net');
 
 export interface SocksSettings {
   host: string;
@@ -25,6 +28,12 @@ export function socksTunnel({ host, port, username, password }: SocksSettings): 
     async open(address, signal) {
       const running = lifetime(signal);
       const login = username === undefined ? {} : { userId: username, password: (await password?.()) ?? '' };
+      const method = username === undefined ? 'none' : 'password';
+      log.debug('Asking the SOCKS5 proxy', {
+        address: formatAddress(address),
+        via: formatAddress({ host, port }),
+        method,
+      });
       const socket = await dialTunnelServer('SOCKS5 proxy', { host, port }, running);
       try {
         const request = SocksClient.createConnection({

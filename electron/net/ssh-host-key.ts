@@ -1,7 +1,10 @@
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import { formatAddress } from './dialer.ts';
 import { fingerprintOf, knownKeys, typeOfKey } from './known-hosts.ts';
 import { readUserFile } from './user-files.ts';
+
+const log = new Log('net');
 
 export interface HostKeySettings {
   host: string;
@@ -22,7 +25,13 @@ const CHANGED_HINT =
 
 async function readKnownHosts(file: string | undefined): Promise<string> {
   if (file === undefined) {
-    return (await Promise.all(DEFAULT_FILES.map((path) => readUserFile(path).catch(() => '')))).join('\n');
+    return (
+      await Promise.all(
+        DEFAULT_FILES.map((path) =>
+          readUserFile(path).catch(log.fallBack('Could not read a default known_hosts file', '')),
+        ),
+      )
+    ).join('\n');
   }
   try {
     return (await readUserFile(file)).toString();

@@ -3,6 +3,7 @@ import { userInfo } from 'node:os';
 import ssh2 from 'ssh2';
 import type { AnyAuthMethod, Client, ServerHostKeyAlgorithm } from 'ssh2';
 import { hasCode, messageOf, WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import { abortable, cancelled } from './abort.ts';
 import type { TokenProvider } from './credentials.ts';
 import { formatAddress, type Tunnel } from './dialer.ts';
@@ -11,6 +12,8 @@ import { type HostKeySettings, hostKeyPolicy } from './ssh-host-key.ts';
 import { dialTunnelServer, TUNNEL_TIMEOUT_MS, unreachableThrough } from './tunnel-server.ts';
 import { asSocket } from './tunnel-socket.ts';
 import { readUserFile } from './user-files.ts';
+
+const log = new Log('net');
 
 export interface SshSettings extends HostKeySettings {
   username?: string | undefined;
@@ -73,6 +76,8 @@ async function signIn(settings: SshSettings, signal: AbortSignal): Promise<Clien
   const { username = userInfo().username } = settings;
   const server = `The SSH server ${formatAddress(settings)}`;
   const [policy, methods] = await Promise.all([hostKeyPolicy(settings), methodsOf(settings, username)]);
+  const method = methods.map(({ type }) => type).join('+');
+  log.info('Signing in to the SSH server', { address: formatAddress(settings), method });
   const isKnown = (type: string): number => Number(policy.knownTypes.includes(type));
   let types = Object.keys(ALGORITHMS_BY_KEY_TYPE).sort((one, other) => isKnown(other) - isKnown(one));
 
@@ -145,6 +150,7 @@ export function sshTunnel(settings: SshSettings): Tunnel {
     if (!signedIn) {
       const forget = (): void => (signedIn = undefined);
       signedIn = signIn(settings, closing.signal);
+      // The callers get the failure. This only lets the next one sign in again.
       signedIn.then((opened) => opened.once('close', forget), forget);
     }
     return signedIn;
@@ -162,6 +168,7 @@ export function sshTunnel(settings: SshSettings): Tunnel {
       try {
         return await abortable(abortable(opening, AbortSignal.timeout(TUNNEL_TIMEOUT_MS)), signal);
       } catch (error) {
+        // The caller gets the first failure. This only closes a channel that opens too late.
         opening.then((late) => late.destroy()).catch(() => undefined);
         if (signal?.aborted) throw error;
         const { reason } = error as { reason?: number };

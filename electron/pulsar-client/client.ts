@@ -1,5 +1,6 @@
 import { WeirError } from '../../shared/model/errors.ts';
 import type { BackoffPolicy } from '../async/backoff.ts';
+import { Log } from '../log/log.ts';
 import type { TokenProvider } from '../net/credentials.ts';
 import { createDialer, type TlsPolicy } from '../net/dialer.ts';
 import { type OAuth2Options, oauth2Tokens } from '../net/oauth2.ts';
@@ -16,6 +17,8 @@ import type { ProducerOptions } from './producer/options.ts';
 import { type Producer, TopicProducer } from './producer/producer.ts';
 import { Coordinator } from './transaction/coordinators.ts';
 import { OpenTransaction, type Transaction } from './transaction/transaction.ts';
+
+const log = new Log('pulsar');
 
 export interface ConnectionPolicy {
   /** 8 s by default. */
@@ -140,7 +143,8 @@ export class PulsarClient implements AsyncDisposable {
   /** Closes every producer and consumer first, so that sends and acknowledgements under way are not lost. */
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.allSettled([...this.#context.members].map((member) => member.close()));
+    const onFailure = log.drop('Could not close a producer or consumer');
+    await Promise.all([...this.#context.members].map((member) => member.close().catch(onFailure)));
     if (this.#ownsSession) await this.#context.session.close();
   }
 

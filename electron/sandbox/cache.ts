@@ -4,7 +4,10 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
 import type { Setup } from './programs.ts';
+
+const log = new Log('sandbox');
 
 /** Process ids are reused, so another process's installation is not awaited for ever. */
 const LONGEST_INSTALL_MS = 10 * 60_000;
@@ -50,19 +53,20 @@ export async function makeOwnedFolder(prefix: string): Promise<string> {
 export async function sweepOwnedFolders(prefix: string): Promise<string[]> {
   const start = basename(prefix);
   const inUse: string[] = [];
-  for (const name of await readdir(dirname(prefix)).catch(() => [])) {
+  for (const name of await readdir(dirname(prefix)).catch(log.fallBack('Could not list leftover folders', []))) {
     const owner = name.startsWith(start) ? /^(\d+)-\w{6}$/.exec(name.slice(start.length)) : null;
     if (!owner) continue;
     const folder = join(dirname(prefix), name);
     if (isRunning(Number(owner[1]))) inUse.push(folder);
     // A shared temporary folder also holds other users' leftovers, which only they may remove.
-    else await removeFolder(folder).catch(() => undefined);
+    else await removeFolder(folder).catch(log.drop('Could not remove a leftover folder'));
   }
   return inUse;
 }
 
 async function isBeingInstalled(stagingPrefix: string): Promise<boolean> {
   for (const folder of await sweepOwnedFolders(stagingPrefix)) {
+    // The folder goes as soon as its install has ended.
     const status = await stat(folder).catch(() => undefined);
     if (status && Date.now() - status.mtimeMs < LONGEST_INSTALL_MS) return true;
   }

@@ -17,6 +17,7 @@ function childrenOf(folder: string): string[] {
   try {
     return readdirSync(folder).map((name) => join(folder, name));
   } catch {
+    // Most of the places where a JDK can be do not exist.
     return [];
   }
 }

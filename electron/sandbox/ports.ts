@@ -13,6 +13,7 @@ const handedOut = new Set<number>();
 
 function canListen(port: number): Promise<boolean> {
   return new Promise((resolve) => {
+    // The failure is the answer: the port is taken.
     const server = createServer().on('error', () => resolve(false));
     server.listen(port, LOOPBACK, () => server.close(() => resolve(true)));
   });

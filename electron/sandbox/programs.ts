@@ -3,6 +3,9 @@ import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
+
+const log = new Log('sandbox');
 
 /** How set-up work is watched and cancelled. */
 export interface Setup {
@@ -25,6 +28,7 @@ function isExecutable(path: string): boolean {
     accessSync(path, constants.X_OK);
     return true;
   } catch {
+    // The failure is the answer: there is no such program here.
     return false;
   }
 }
@@ -67,8 +71,5 @@ export function runProgram(program: string, args: string[], options: RunOptions 
 }
 
 export function succeeds(work: Promise<unknown>): Promise<boolean> {
-  return work.then(
-    () => true,
-    () => false,
-  );
+  return work.then(() => true, log.fallBack('A program that was tried did not succeed', false));
 }

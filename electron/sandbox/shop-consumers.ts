@@ -1,7 +1,10 @@
 import { sleep } from '../async/flow.ts';
+import { Log } from '../log/log.ts';
 import type { PulsarClient } from '../pulsar-client/index.ts';
 import type { Activity } from './activity.ts';
 import { ORDERS } from './shop-topics.ts';
+
+const log = new Log('sandbox');
 
 /** Slower than orders arrive. */
 const BILLING_MS_PER_ORDER = 140;
@@ -15,11 +18,11 @@ interface OrderEvent {
   items: { sku: string; quantity: number }[];
 }
 
-const ignore = (): void => undefined;
+const onError = log.drop('A consumer of the sample shop met an error');
 
 export function billing(client: PulsarClient): Activity {
   return async (signal) => {
-    const options = { topic: ORDERS, subscription: 'billing', name: 'billing-1', prefetch: 50, onError: ignore };
+    const options = { topic: ORDERS, subscription: 'billing', name: 'billing-1', prefetch: 50, onError };
     await using consumer = await client.createStreamConsumer(options);
     for await (const message of consumer.messages({ signal })) {
       if (Date.now() - Number(message.publishTime) < BILLING_MAX_LAG_MS) await sleep(BILLING_MS_PER_ORDER, signal);
@@ -47,7 +50,7 @@ export function fulfilment(client: PulsarClient): Activity {
       name: 'fulfilment-1',
       negativeAckBackoff: { initialMs: 200, maxMs: 1000 },
       deadLetter: { maxRedeliveries: 2 },
-      onError: ignore,
+      onError,
     });
     for await (const message of consumer.messages({ signal })) {
       try {
@@ -55,6 +58,7 @@ export function fulfilment(client: PulsarClient): Activity {
         if (reason === undefined) consumer.acknowledge(message);
         else await consumer.deadLetter(message, { reason });
       } catch {
+        // The shop fails on some orders on purpose, so that there are dead letters to look at.
         consumer.negativeAcknowledge(message);
       }
     }

@@ -104,11 +104,13 @@ function isReady(adminUrl: string, token: string | undefined): Promise<boolean> 
     const options = { headers, agent: false, signal: AbortSignal.timeout(5000) };
     get(`${adminUrl}/admin/v2/namespaces/public/default`, options, (response) => {
       resolve(response.resume().statusCode === 200);
+      // The broker refuses connections until it has started, and the caller limits the wait.
     }).on('error', () => resolve(false));
   });
 }
 
 async function startFailure(reason: string, folder: string): Promise<WeirError> {
+  // A broker that ended before it wrote a log is reported without one.
   const log = await readFile(join(folder, LOG_FILE), 'utf8').catch(() => '');
   const lines = log.split('\n').filter((line) => /^\S/.test(line) && !line.startsWith('WARNING'));
   return new WeirError('SETUP_FAILED', `The local Pulsar ${reason}. Its log ends:\n${lines.slice(-8).join('\n')}`);

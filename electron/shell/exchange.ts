@@ -1,6 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { EngineRequest, StreamBatch } from '../../shared/contract/bridge.ts';
 import { WeirError } from '../../shared/model/errors.ts';
+import { Log } from '../log/log.ts';
+
+const log = new Log('shell');
 
 /** The engine as IPC sees it: it checks names and input itself. */
 export interface ExchangeClient {
@@ -66,7 +69,7 @@ export class Exchange {
 
   cancel(id: number): void {
     this.#controllers.get(id)?.abort();
-    this.#streams.get(id)?.iterator.return?.().catch(ignore);
+    this.#streams.get(id)?.iterator.return?.().catch(log.drop('A stream failed while it was being cancelled'));
     this.#controllers.delete(id);
     this.#streams.delete(id);
   }

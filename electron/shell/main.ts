@@ -3,10 +3,15 @@ import { app, Menu } from 'electron';
 import { REQUEST_CHANNEL } from '../../shared/contract/bridge.ts';
 import type { CallOutcome } from '../../shared/contract/bridge.ts';
 import { toFailure } from '../../shared/model/errors.ts';
+import { defaultHome } from '../engine/store/store.ts';
+import { Log } from '../log/log.ts';
+import { startAppLog } from './app-log.ts';
 import { parseLaunch } from './launch.ts';
 import { disableBackgroundNetworking } from './lockdown.ts';
 import type { ShellServices } from './services.ts';
 import { createWindow } from './window.ts';
+
+const log = new Log('shell');
 
 let services: Promise<ShellServices> | undefined;
 
@@ -30,11 +35,13 @@ async function closeAndExit(): Promise<void> {
   try {
     await (await services)?.close();
   } catch (error) {
+    log.error('The engine did not close cleanly', { error });
     console.error(error);
   }
   app.exit();
 }
 
+startAppLog(defaultHome());
 if (process.env.WEIR_HOME) app.setPath('userData', join(process.env.WEIR_HOME, 'window'));
 disableBackgroundNetworking();
 // Saves building Electron's default menu. The window sends its own.

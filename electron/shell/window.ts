@@ -1,6 +1,9 @@
 import { join } from 'node:path';
 import { app, BrowserWindow, nativeTheme } from 'electron';
+import { Log } from '../log/log.ts';
 import { confine } from './lockdown.ts';
+
+const log = new Log('shell');
 
 export function createWindow(): BrowserWindow {
   const window = new BrowserWindow({
@@ -25,6 +28,6 @@ export function createWindow(): BrowserWindow {
   window.webContents.on('render-process-gone', (_event, { reason }) => {
     if (reason === 'crashed' || reason === 'oom') window.webContents.reload();
   });
-  window.loadFile(join(import.meta.dirname, 'renderer', 'index.html')).catch(console.error);
+  window.loadFile(join(import.meta.dirname, 'renderer', 'index.html')).catch(log.drop('Could not load the window'));
   return window;
 }

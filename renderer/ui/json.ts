@@ -16,6 +16,7 @@ export function isJson(text: string): boolean {
     JSON.parse(text);
     return true;
   } catch {
+    // The failure is the answer: this text is not JSON.
     return false;
   }
 }

@@ -4,6 +4,7 @@ export function isTimeZone(name: string): boolean {
   try {
     return Boolean(new Intl.DateTimeFormat('en', { timeZone: name }));
   } catch {
+    // The refusal is the answer: there is no such zone.
     return false;
   }
 }

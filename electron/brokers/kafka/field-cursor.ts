@@ -28,6 +28,7 @@ export class FieldCursor implements RecordCursor {
     try {
       while (cursor.next() > 0);
     } catch {
+      // The caller then unpacks the batch record by record, which reports the damage.
       return undefined;
     }
     cursor.#input.at = 0;

@@ -1,3 +1,4 @@
+import { Log } from '../../log/log.ts';
 import type { Topic } from '../adapter.ts';
 import type { Heads } from '../positions.ts';
 import { reachBounds } from './client/offsets.ts';
@@ -6,23 +7,27 @@ import type { TopicContext } from './context.ts';
 import { javaPartition } from './partitioners.ts';
 import { pastLog } from './past-log.ts';
 
+const log = new Log('kafka');
+
 /** Compaction rewrites the log in place, so the log itself has every head. */
-export function kafkaHeads({ cluster, topic }: TopicContext, log: Topic['log']): Heads {
+export function kafkaHeads({ cluster, topic }: TopicContext, logOf: Topic['log']): Heads {
   const mayBeCompacted = async (signal: AbortSignal): Promise<boolean> => {
-    const settings = await topicSettings(cluster, topic, signal).catch(() => undefined);
+    const settings = await topicSettings(cluster, topic, signal).catch(
+      log.drop('Could not read the settings, so the topic counts as compacted', { topic }),
+    );
     return (settings && settingOf(settings, 'cleanup.policy'))?.includes('compact') ?? true;
   };
   return {
-    log,
+    log: logOf,
     pastLog(part) {
       let answer: Promise<boolean> | undefined;
-      return pastLog(log(part), (signal) => (answer ??= mayBeCompacted(signal)));
+      return pastLog(logOf(part), (signal) => (answer ??= mayBeCompacted(signal)));
     },
     likelyPart: ({ parts }, key) => ({ id: String(javaPartition(key, parts.length)), chosenBy: "Java's producer" }),
     async caveats(_, signal) {
       const [{ bounds, failures }, settings] = await Promise.all([
         reachBounds(cluster, topic, signal),
-        topicSettings(cluster, topic, signal).catch(() => undefined),
+        topicSettings(cluster, topic, signal).catch(log.drop("Could not read the topic's settings", { topic })),
       ]);
       const policy = settings && settingOf(settings, 'cleanup.policy');
       const cut = [...bounds].flatMap(([partition, { start }]) => (start > 0 ? [partition] : [])).join(', ');

@@ -49,6 +49,7 @@ class KafkaPublisher implements Publisher {
 
   /** Waits until every send has been handed to the producer, and has settled. */
   async flush(): Promise<void> {
+    // Each send that waited for the partitions has been given that failure.
     await this.#partitions?.catch(() => undefined);
     await this.producer.flush();
   }

@@ -32,6 +32,7 @@ function parseAdvisory(value: Buffer | null): z.infer<typeof advisorySchema> | u
   try {
     return value?.includes(ADVISORY_TYPE) ? advisorySchema.parse(JSON.parse(value.toString())) : undefined;
   } catch {
+    // The failure is the answer: this message is not an advisory.
     return undefined;
   }
 }

@@ -113,6 +113,7 @@ function openPublisher(context: StreamContext, timeoutMs: number): Publisher {
       );
       // Once connecting has failed, those that wait behind it fail too, rather than each take its own time.
       started = ready;
+      // The send gets the failure through `outcome`.
       ready.catch(() => {
         if (started === ready) started = Promise.resolve();
       });

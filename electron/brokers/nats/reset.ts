@@ -1,5 +1,6 @@
 import { describeAmount } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import type { Consequences, Reset } from '../positions.ts';
 import { callConsumer, consumerInfo, filtersOf } from './client/consumers.ts';
 import type { ConsumerInfo } from './client/consumers.ts';
@@ -8,6 +9,8 @@ import type { StreamInfo } from './client/stream.ts';
 import type { StreamContext } from './context.ts';
 import { backlogOf, nextFor } from './positions.ts';
 import { StreamLog } from './stream-log.ts';
+
+const log = new Log('nats');
 
 const PLENTY = { bytes: 8 * 1024 * 1024, messages: 10_000 };
 
@@ -58,7 +61,7 @@ async function startOf(context: StreamContext, { name, config }: ConsumerInfo, s
     const { stream } = context;
     const found = await stream.client
       .call<{ message: { seq: number } }>(`STREAM.MSG.GET.${stream.name}`, query, signal)
-      .catch(() => undefined);
+      .catch(log.drop("The server did not find a consumer's start, so Weir searches for it"));
     const time = Date.parse(query.start_time ?? '');
     return found?.message.seq ?? Number(await new StreamLog(context, {}, ALL).offsetAt(time + 1, signal));
   }

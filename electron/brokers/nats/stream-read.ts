@@ -77,6 +77,7 @@ export class StreamRead {
       // The server works on the next batch while this one is packed and handed on.
       const goesOn = messages.length >= LONG_READ_MESSAGES && to < limit;
       ahead = goesOn ? this.#fetcher.fetch(to, limit, readAhead(), reading.signal) : undefined;
+      // The next turn of the loop awaits it, and gets the failure.
       ahead?.catch(() => undefined);
 
       const kept = Math.max(from, Math.min(firstOf(this.#info.state), messages[0]?.sequence ?? to));

@@ -1,9 +1,12 @@
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import { parsePartition } from '../../pulsar-client/core/topic-name.ts';
 import { fetchLayout, watchNamespace } from '../../pulsar-client/core/watches.ts';
 import { summarise } from './topic.ts';
+
+const log = new Log('pulsar');
 
 const BROKERS_OWN = /\/__(change_events|transaction_\w+)(-partition-\d+)?$|__transaction_pending_ack$/;
 /** Tenants are cheap to list, so a port that takes longer is silent, and that should be told soon. */
@@ -52,7 +55,11 @@ async function migratedNames(
     classic.map((name) => (parsePartition(name)?.topic ?? name).replace(/^persistent/, 'topic')),
   );
   const candidates = scalable.filter((name) => namesakes.has(name));
-  const layouts = await mapLimited(candidates, 8, (name) => fetchLayout(session, name, signal).catch(() => undefined));
+  const layouts = await mapLimited(candidates, 8, (name) =>
+    fetchLayout(session, name, signal).catch(
+      log.drop('Could not fetch a layout, so its backing topics stay in the list', { topic: name }),
+    ),
+  );
   return new Set(layouts.flatMap((layout) => layout?.segments.map(({ topic }) => topic) ?? []));
 }
 

@@ -1,13 +1,16 @@
+import { Log } from '../../log/log.ts';
 import type { PulsarClient } from '../../pulsar-client/client.ts';
 import type { Message } from '../../pulsar-client/consumer/message.ts';
 import type { Consumer } from '../../pulsar-client/consumer/receiver.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Consuming, TrialConsumer } from '../probing.ts';
 
+const log = new Log('pulsar');
+
 const REDELIVER_AFTER_MS = 10;
 
 /** A consumer carries on through these, and the probe judges it by what it delivers. */
-const onError = (): void => undefined;
+const onError = log.drop('A consumer of the probe met an error');
 
 function trialOf(consumer: Consumer, acknowledge?: (message: Message) => void): TrialConsumer {
   return {

@@ -1,5 +1,6 @@
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Part } from '../../../shared/model/topic.ts';
+import { Log } from '../../log/log.ts';
 import { toAckData } from '../../pulsar-client/consumer/held-entry.ts';
 import { classicPath, namespacePath } from '../../pulsar-client/core/admin-paths.ts';
 import { ANY_SCHEMA, Channel, MANAGED } from '../../pulsar-client/core/channel.ts';
@@ -15,6 +16,8 @@ import { unlessMissing } from './part-log.ts';
 import type { PulsarLog } from './part-log.ts';
 import { markDeleteAt } from './physical-topic.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
+
+const log = new Log('pulsar');
 
 const ACKS_PER_REQUEST = 1000;
 
@@ -46,7 +49,11 @@ async function policiesOf(
   ]);
   const isKnown = retention && ttl !== undefined;
   const runtime = '/admin/v2/brokers/configuration/runtime';
-  const defaults = isKnown ? undefined : await get<Record<string, string>>(runtime).catch(() => undefined);
+  const defaults = isKnown
+    ? undefined
+    : await get<Record<string, string>>(runtime).catch(
+        log.drop("Could not read the broker's default retention, so it is shown as assumed"),
+      );
   return {
     retentionTimeInMinutes: retention?.retentionTimeInMinutes ?? Number(defaults?.defaultRetentionTimeInMinutes ?? 0),
     retentionSizeInMB: retention?.retentionSizeInMB ?? Number(defaults?.defaultRetentionSizeInMB ?? 0),

@@ -1,7 +1,10 @@
+import { Log } from '../../log/log.ts';
 import { hostOf } from '../../net/dialer.ts';
 import { portOf } from '../../net/http.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Endpoint } from '../adapter.ts';
+
+const log = new Log('pulsar');
 
 const BINARY_PORTS: Record<string, number> = { 'pulsar:': 6650, 'pulsar+ssl:': 6651 };
 
@@ -20,7 +23,9 @@ export async function advertisedEndpoints({ admin }: PulsarSession, signal: Abor
   type Report = Record<`${'web' | 'pulsar'}ServiceUrl${'' | 'Tls'}`, string | undefined> | undefined;
   const [brokers, report] = await Promise.all([
     admin.request<string[]>('GET', '/admin/v2/brokers', { signal }),
-    admin.request<Report>('GET', '/admin/v2/broker-stats/load-report', { signal }).catch(() => undefined),
+    admin
+      .request<Report>('GET', '/admin/v2/broker-stats/load-report', { signal })
+      .catch(log.drop("Could not read the broker's listeners")),
   ]);
   const listeners = [
     report?.webServiceUrl,

@@ -2,8 +2,11 @@
 // trimming or an administrator has moved the reader's cursor past. The cursor tells the two apart, as long as the last
 // entry that was delivered stays unacknowledged: only a move takes the cursor beyond that entry.
 
+import { Log } from '../../log/log.ts';
 import type { EntryPosition, EntryReader } from '../../pulsar-client/core/entry-reader.ts';
 import { compareEntries } from './offsets.ts';
+
+const log = new Log('pulsar');
 
 const ACKNOWLEDGE_EVERY_MS = 1000;
 /** This much fits the buffers of a connection, so the broker never had to hold an entry back for lack of room. */
@@ -63,7 +66,10 @@ export class GapWatch {
   check(): Promise<boolean> | boolean {
     const gap = this.#unchecked;
     this.#unchecked = undefined;
-    const isSound = gap === undefined || (gap !== 'doubtful' && this.#cursorIsBefore(gap).catch(() => false));
+    const isSound =
+      gap === undefined ||
+      (gap !== 'doubtful' &&
+        this.#cursorIsBefore(gap).catch(log.fallBack('Could not check a gap, so it is read again', false)));
     this.#acknowledge();
     return isSound;
   }

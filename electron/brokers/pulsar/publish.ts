@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
+import { Log } from '../../log/log.ts';
 import type { PulsarClient } from '../../pulsar-client/client.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { MessageId } from '../../pulsar-client/message-id.ts';
@@ -9,6 +10,8 @@ import type { Producer } from '../../pulsar-client/producer/producer.ts';
 import type { Transaction } from '../../pulsar-client/transaction/transaction.ts';
 import type { Outgoing, Publish, Publisher, PublisherOptions, SendOutcome, TransactionalPublish } from '../publish.ts';
 import { toOffset, versionBytes } from './offsets.ts';
+
+const log = new Log('pulsar');
 
 /** A killed broker stays the owner of its topics for a little over 30 s. */
 const SEND_TIMEOUT_MS = 60_000;
@@ -81,6 +84,7 @@ class PulsarPublisher implements Publisher {
 
   /** Waits until every send has been handed to its producer, and has settled. */
   async flush(): Promise<void> {
+    // Each send that waited for this producer has been given that failure.
     await (await this.#turn?.producer.catch(() => undefined))?.flush();
   }
 
@@ -141,7 +145,8 @@ export function pulsarPublishing(target: PublishTarget): {
           async [Symbol.asyncDispose]() {
             await publisher.flush();
             // The coordinator aborts it at its timeout anyway, and this failure would hide the one that led here.
-            if (transaction.state === 'open') await transaction.abort().catch(() => undefined);
+            if (transaction.state === 'open')
+              await transaction.abort().catch(log.drop('Could not abort a transaction'));
             await publisher[Symbol.asyncDispose]();
           },
         };

@@ -36,6 +36,7 @@ export async function readEntries(
   const { readers, name, managed, compacted } = topic;
   using visiting = scope(signal);
   const outcome = Promise.withResolvers<boolean>();
+  // It is awaited below, but can fail before that.
   outcome.promise.catch(() => undefined);
   let received: EntryPosition | undefined;
   const isLast = (entry: EntryPosition): boolean => until !== null && compareEntries(nextEntry(entry), until) >= 0;

@@ -1,9 +1,12 @@
 // A reader counts against a topic's limits as any consumer does. This finds the limits, where the role may see them.
 
+import { Log } from '../../log/log.ts';
 import type { Admin } from '../../pulsar-client/core/admin.ts';
 import { classicPath, namespacePath } from '../../pulsar-client/core/admin-paths.ts';
 import { READER_PREFIX } from '../../pulsar-client/core/entry-reader.ts';
 import { isSegment, parsePartition, parseSegment, parseTopicName } from '../../pulsar-client/core/topic-name.ts';
+
+const log = new Log('pulsar');
 
 const REMEMBER_MS = 60_000;
 /** Reading works without the admin API, so it does not wait long for it. */
@@ -84,7 +87,7 @@ export class ReaderLimits {
     const asking = segment
       ? this.#admin.segmentStats(segment.topic, segment.id, signal)
       : this.#admin.classicStats(physical, signal);
-    const stats = await asking.catch(() => undefined);
+    const stats = await asking.catch(log.drop("Could not count a topic's other readers", { topic: physical }));
     if (!stats) return undefined;
     const others = Object.entries(stats.subscriptions).filter(([name]) => !name.startsWith(READER_PREFIX));
     return {
@@ -95,7 +98,9 @@ export class ReaderLimits {
 
   #get<T>(path: string): Promise<T | undefined> {
     return this.#remember(path, () =>
-      this.#admin.request<T>('GET', path, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) }).catch(() => undefined),
+      this.#admin
+        .request<T>('GET', path, { signal: AbortSignal.timeout(ANSWER_WITHIN_MS) })
+        .catch(log.drop('Could not read a limit on readers')),
     );
   }
 

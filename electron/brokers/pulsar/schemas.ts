@@ -3,12 +3,15 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import { PRIMITIVE_TYPES } from '../../../shared/model/schema.ts';
 import type { DecoderSpec, Decoding, SchemaVersion } from '../../../shared/model/schema.ts';
 import { mapLimited } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import { pathSegment } from '../../pulsar-client/core/admin-paths.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import { parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 import type { Schemas } from '../adapter.ts';
 import { indentJson } from '../schema-text.ts';
 import { versionBytes, versionText } from './offsets.ts';
+
+const log = new Log('pulsar');
 
 const MAX_LISTED_VERSIONS = 200;
 const DATES_TIMEOUT_MS = 2000;
@@ -83,7 +86,8 @@ async function textOf(definition: SchemaDefinition): Promise<string> {
       return describeDescriptorSet(nativeProtobuf.parse(JSON.parse(definition.data.toString())).fileDescriptorSet);
     }
     return indentJson(definition.data.toString());
-  } catch {
+  } catch (error) {
+    log.dropped('Could not lay a schema out, so it is shown as stored', error);
     return definition.data.toString();
   }
 }
@@ -95,7 +99,7 @@ async function creationTimes(session: PulsarSession, topic: string, signal: Abor
   type Answer = { getSchemaResponses?: { version: number; timestamp: number }[] } | undefined;
   const answer = await session.admin
     .request<Answer>('GET', path, { signal, timeoutMs: DATES_TIMEOUT_MS })
-    .catch(() => undefined);
+    .catch(log.drop("Could not read the dates of a topic's schemas", { topic }));
   return new Map(answer?.getSchemaResponses?.map(({ version, timestamp }) => [String(version), timestamp]));
 }
 

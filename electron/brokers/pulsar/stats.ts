@@ -3,6 +3,7 @@ import type { Hole } from '../../../shared/model/coverage.ts';
 import { reported, unknown } from '../../../shared/model/figure.ts';
 import type { AutoScalePolicy, PartStats, SubscriptionStats, TopicStats } from '../../../shared/model/stats.ts';
 import { mapLimited } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import type * as Pulsar from '../../pulsar-client/core/admin-types.ts';
 import { READER_PREFIX } from '../../pulsar-client/core/entry-reader.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
@@ -11,6 +12,8 @@ import { loadFigures, sampleHole, toLoad, toPartBacklog, totalLoad } from '../fi
 import type { LoadFigures, PartFigure } from '../figures.ts';
 import { readPartitionStats } from './partition-stats.ts';
 import type { StatsByPartition } from './partition-stats.ts';
+
+const log = new Log('pulsar');
 
 /** A segment's size takes a request of its own, so each sample renews only the stalest few. */
 const SEGMENTS_PER_SAMPLE = 64;
@@ -139,7 +142,9 @@ export function scalableStats(session: PulsarSession, topic: string): Stats {
       due.sort((one, other) => dueAt(one) - dueAt(other)).slice(0, SEGMENTS_PER_SAMPLE),
       4,
       async (id) => {
-        const stats = await session.admin.segmentStats(topic, Number(id), signal).catch(() => undefined);
+        const stats = await session.admin
+          .segmentStats(topic, Number(id), signal)
+          .catch(log.drop("Could not read a segment's stats", { topic, part: id }));
         signal.throwIfAborted();
         details.set(id, { at: Date.now(), stats });
       },
@@ -234,7 +239,9 @@ export function autoScaleLimits(session: PulsarSession, topic: string): ReadLimi
   return {
     async headroom(signal) {
       const soon = AbortSignal.any([signal, AbortSignal.timeout(POLICY_TIMEOUT_MS)]);
-      const stats = await session.admin.scalableStats(topic, soon).catch(() => undefined);
+      const stats = await session.admin
+        .scalableStats(topic, soon)
+        .catch(log.drop('Could not read the auto-scale policy, so the default limits apply', { topic }));
       const policy = stats?.autoScale?.policy;
       if (stats && !policy?.enabled) return () => null;
       return (part) => {

@@ -27,6 +27,7 @@ const MARKS = { passed: 'ok  ', failed: 'FAIL', skipped: 'skip' };
 /** It empties the file at once, so that a bad path is found early and an earlier report cannot pass for this one. */
 async function openReport(file: string, junit: string | undefined): Promise<(cases: TestCase[]) => Promise<void>> {
   if (junit === undefined) return () => Promise.resolve();
+  // A file that does not exist yet has no real path. Reading or writing it reports any other fault.
   const [source, target] = await Promise.all([file, junit].map((path) => realpath(path).catch(() => resolve(path))));
   if (source === target || /\.ya?ml$/i.test(junit)) {
     throw new WeirError('INVALID_INPUT', `--junit would overwrite ${junit}.`, { hint: 'Name an XML file for it.' });

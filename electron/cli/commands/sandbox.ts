@@ -20,6 +20,7 @@ function suggestions(url: string, adminUrl: string, topic: string): string {
 
 /** Until Ctrl-C, or until the process that started this one is gone. */
 async function untilLeft(signal: AbortSignal, parent: number): Promise<void> {
+  // The sleep fails only when the signal aborts, which ends the loop.
   while (!signal.aborted && process.ppid === parent) await sleep(PARENT_CHECK_MS, signal).catch(() => undefined);
 }
 

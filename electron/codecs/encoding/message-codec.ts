@@ -41,6 +41,7 @@ function shapeOf(definition: string | undefined): AvroType | undefined {
     const type = parseAvroSchema(definition ?? '');
     return type.fields ? type : undefined;
   } catch {
+    // The parser's refusal is the answer: this definition is not Avro.
     return undefined;
   }
 }

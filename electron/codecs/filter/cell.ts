@@ -41,6 +41,7 @@ export function cellReader(expression: Expression): (view: RecordView) => string
       if (typeof value === 'string') return value;
       return value instanceof Uint8Array ? toBase64(value) : toExactJson(value);
     } catch {
+      // A message that lacks the field has an empty cell. That is common, so it is not logged.
       return null;
     }
   };

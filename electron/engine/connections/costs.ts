@@ -18,6 +18,7 @@ export class Costs {
     this.#onCost?.(message);
     this.#count(message, 1);
     const linger = (): void => void setTimeout(() => this.#count(message, -1), LINGER_MS).unref();
+    // The work reports its own failure. Its cost ends either way.
     until.then(linger, linger);
   };
 

@@ -2,6 +2,9 @@ import type { AsyncEntry } from '@napi-rs/keyring';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { SECRET_NAMES } from '../../../shared/model/secrets.ts';
 import type { SecretSlot } from '../../../shared/model/secrets.ts';
+import { Log } from '../../log/log.ts';
+
+const log = new Log('connections');
 
 const SERVICE = 'Weir';
 
@@ -24,10 +27,7 @@ export class HeldSecrets {
   hasKeychain(): Promise<boolean> {
     this.#keychainWorks ??= keychainEntry('probe')
       .then((entry) => entry.getPassword())
-      .then(
-        () => true,
-        () => false,
-      );
+      .then(() => true, log.fallBack('There is no keychain, so secrets are held in memory', false));
     return this.#keychainWorks;
   }
 

@@ -1,6 +1,9 @@
 import type { TestStep } from '../../../shared/model/connection.ts';
 import { asSentence, toFailure } from '../../../shared/model/errors.ts';
 import type { ConnectionCheck } from '../../brokers/adapter.ts';
+import { Log } from '../../log/log.ts';
+
+const log = new Log('connections');
 
 export async function runChecks(checks: ConnectionCheck[], signal: AbortSignal): Promise<TestStep[]> {
   const steps: TestStep[] = [];
@@ -14,6 +17,7 @@ export async function runChecks(checks: ConnectionCheck[], signal: AbortSignal):
       steps.push({ name, outcome: 'passed', detail: await check.run(signal) });
     } catch (error) {
       signal.throwIfAborted();
+      log.info('A step of the connection test failed', { kind: name, error });
       const failure = toFailure(error);
       const detail = withoutIt ? `${asSentence(failure.message)} ${withoutIt}` : failure.message;
       steps.push({ name, outcome: withoutIt ? 'warning' : 'failed', detail, failure });

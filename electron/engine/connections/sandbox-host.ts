@@ -49,6 +49,7 @@ export class SandboxHost {
     const current = this.#current;
     this.#current = undefined;
     current?.stopping.abort(new WeirError('CANCELLED', 'The sandbox was stopped.'));
+    // A sandbox that failed to start has told its caller, and needs no stopping.
     await (await current?.running.catch(() => undefined))?.stop();
   }
 

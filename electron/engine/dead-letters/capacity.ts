@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { mapLimited } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import { PARTS_AT_ONCE } from '../consumers/position.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { ReadOptions } from '../scan/range-reader.ts';
@@ -9,6 +10,8 @@ import { isEmpty } from '../scan/part-range.ts';
 import type { PartRange } from '../scan/part-range.ts';
 import type { Selection } from '../scan/task.ts';
 import type { Records } from './records.ts';
+
+const log = new Log('dead-letters');
 
 const MAX_LETTERS = 1_000_000;
 /** The first letters show how many there are to a unit of the log. */
@@ -58,7 +61,11 @@ export class Capacity {
       topic
         .log(part)
         .measure(from, to, signal)
-        .catch(() => 0),
+        .catch(
+          log.fallBack('Could not measure a part, so the limit on letters is checked as they are read', 0, {
+            part: part.id,
+          }),
+        ),
     );
     const { records, units } = this.#sample;
     return (sizes.reduce((sum, size) => sum + size, 0) * records) / Math.max(1, units);

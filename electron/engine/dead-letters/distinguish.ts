@@ -25,6 +25,7 @@ function contentOf(decoded: string | undefined, bytes: Bytes, isKey: boolean): D
   try {
     return parseExactJson(json);
   } catch {
+    // The failure is the answer: this text is not JSON.
     return text;
   }
 }

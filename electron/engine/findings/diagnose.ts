@@ -1,9 +1,12 @@
 import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import { scope, sleep } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import type { TopicHealth } from './topic-health.ts';
 import { ClusterSampler } from './cluster-sampler.ts';
 import type { FindingsContext } from './observe-contents.ts';
+
+const log = new Log('findings');
 
 /** The least is just over the five seconds for which a healthy Kafka consumer commits nothing. */
 const PATIENCE_MS = { least: 6000, most: 30_000 };
@@ -42,7 +45,7 @@ export async function* diagnosing(
     if (only) sampler.insistOn(only);
     reading ??= sampler
       .readRequested(signal)
-      .catch(() => undefined)
+      .catch(log.drop('Could not read the topics that were asked for'))
       .finally(() => (reading = undefined));
     yield await sampler.report();
 

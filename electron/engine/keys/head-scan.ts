@@ -169,6 +169,7 @@ export class HeadScan {
         this.#revision++;
       },
     );
+    // It is awaited through `#spills`, but can fail before that.
     stored.catch(() => undefined);
     if (this.#spills.push(stored) >= SPILLS_IN_FLIGHT) await this.#spills.shift();
     return true;

@@ -3,6 +3,9 @@ import { Worker } from 'node:worker_threads';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { HeadCounts, HeadsQuery } from '../../../shared/model/keys.ts';
 import { workerFile } from '../../async/worker-file.ts';
+import { Log } from '../../log/log.ts';
+
+const log = new Log('keys');
 
 const HEADS_PER_PAGE = 1000;
 
@@ -79,7 +82,7 @@ export class HeadTable {
   }
 
   drop({ id }: SortedView): void {
-    this.call('drop', { view: id }).catch(() => undefined);
+    this.call('drop', { view: id }).catch(log.drop('Could not drop a sorted view'));
   }
 
   /** The next page is fetched while the caller works on this one. */
@@ -88,6 +91,7 @@ export class HeadTable {
     const fetch = (start: number): Promise<string[]> | undefined => {
       if (start >= end) return undefined;
       const page = this.call('page', { view: id, start, count: Math.min(HEADS_PER_PAGE, end - start) });
+      // The loop awaits each page, but one can fail before that.
       page.catch(() => undefined);
       return page;
     };

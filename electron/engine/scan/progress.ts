@@ -173,6 +173,7 @@ export async function* whileWaiting<T, Report>(
 ): AsyncGenerator<Report, T> {
   const settled = planning.then(
     () => undefined,
+    // The failure is thrown below, where `planning` is awaited.
     () => undefined,
   );
   const ending = (): AsyncIterator<never> => ({ next: () => settled.then((value) => ({ done: true, value })) });

@@ -1,6 +1,9 @@
 import { isTransient, toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { Backoff } from '../../async/backoff.ts';
+import { Log } from '../../log/log.ts';
+
+const log = new Log('scan');
 
 /** Until something has worked, a fault is more likely a mistake than an outage, and should be told soon. */
 export const FIRST_CONTACT_MS = 4000;
@@ -27,6 +30,7 @@ export class RetryBudget {
       this.recovered();
       throw error;
     }
+    log.dropped('Trying again', error, { ms: Date.now() - this.#failingSince });
     this.#onStale(toFailure(error));
     await this.#backoff.wait(signal);
   }

@@ -1,6 +1,8 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { toFailure } from '../../../shared/model/errors.ts';
+import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { unpackerFor } from '../../brokers/registry.ts';
+import { Log } from '../../log/log.ts';
+import { startWorkerLog } from '../../log/start.ts';
 import { cached } from './filter/cached.ts';
 import { shareClock } from './filter/filter-clock.ts';
 import { KEY_SHAPES } from './filter/fold.ts';
@@ -8,6 +10,9 @@ import { PACKED_FORMAT, unpackPacked } from './filter/packed.ts';
 import { filterBlock } from './filter/filter-block.ts';
 import type { FilterReply, FilterTask } from './task.ts';
 
+const log = new Log('scan');
+
+startWorkerLog();
 shareClock(workerData as Int32Array);
 
 /** Even of a module that is loaded, an import takes longer than a small block does. */
@@ -19,6 +24,8 @@ async function replyTo(task: FilterTask): Promise<FilterReply> {
     const run = await (KEY_SHAPES[task.selection.shape] ?? filterBlock)(task, unpack);
     return { run, buffer: task.block.bytes.buffer };
   } catch (error) {
+    // Only the failure crosses to the main thread, so its stack is logged here.
+    log[error instanceof WeirError ? 'debug' : 'error']('Could not filter a block', { error });
     return { failure: toFailure(error) };
   }
 }

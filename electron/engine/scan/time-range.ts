@@ -5,9 +5,12 @@ import { compareOffsets, offsetAfter } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Extent } from '../../brokers/adapter.ts';
+import { Log } from '../../log/log.ts';
 import { RangeReader } from './range-reader.ts';
 import type { ScanContext } from './context.ts';
 import type { PartRange } from './part-range.ts';
+
+const log = new Log('scan');
 
 /** What counts as cheap, for all the parts of a scan together. */
 const CHEAP = { messages: 250_000, bytes: 100 * 1024 * 1024, ms: 10_000 };
@@ -46,9 +49,11 @@ function outsidesOf(partRange: PartRange, { start, end }: Extent, { notBefore, n
 /** The smallest ranges that fit the budget together. */
 async function affordable(outsides: Outside[], messages: number, signal: AbortSignal): Promise<Outside[]> {
   const measured = await mapLimited(outsides, RANGES_AT_ONCE, async (outside) => {
-    const log = outside.partRange.topic.log(outside.partRange.part);
-    const units = await log.measure(outside.from, outside.to, signal).catch(() => Infinity);
-    return { outside, size: units * (log.messagesPerUnit ?? 1) };
+    const partLog = outside.partRange.topic.log(outside.partRange.part);
+    const units = await partLog
+      .measure(outside.from, outside.to, signal)
+      .catch(log.fallBack('Could not measure a range, so it counts as too large to check', Infinity));
+    return { outside, size: units * (partLog.messagesPerUnit ?? 1) };
   });
   let total = 0;
   return measured
@@ -89,7 +94,12 @@ async function readOutsides(
 
   // A range that fails or takes too long stays an assumption. The scan itself meets and reports any fault.
   const chosen = await affordable(outsides, left.messages, reading);
-  await mapLimited(chosen, RANGES_AT_ONCE, (outside) => read(outside).catch(() => signal.throwIfAborted()));
+  await mapLimited(chosen, RANGES_AT_ONCE, (outside) =>
+    read(outside).catch((error: unknown) => {
+      signal.throwIfAborted();
+      log.dropped('Could not check a range outside the times', error);
+    }),
+  );
   signal.throwIfAborted();
 }
 

@@ -23,6 +23,7 @@ export function isDiskFull(error: unknown, file: string): boolean {
     const { bavail, bsize } = statfsSync(dirname(file));
     return bavail * bsize < NEARLY_FULL_BYTES;
   } catch {
+    // The caller then reports SQLite's own error.
     return false;
   }
 }

@@ -1,7 +1,10 @@
 import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import type { Endpoint } from '../../brokers/adapter.ts';
+import { Log } from '../../log/log.ts';
 import { abortable } from '../../net/abort.ts';
+
+const log = new Log('writes');
 
 const LOOKUP_TIMEOUT_MS = 2000;
 const THIS_COMPUTER = /^(.+\.)?localhost$|^127\.\d+\.\d+\.\d+$|^0\.0\.0\.0$|^::1?$|^::ffff:7f[\da-f]{2}:/;
@@ -9,7 +12,9 @@ const THIS_COMPUTER = /^(.+\.)?localhost$|^127\.\d+\.\d+\.\d+$|^0\.0\.0\.0$|^::1
 export type Resolver = (host: string) => Promise<string[]>;
 
 async function resolveHost(host: string): Promise<string[]> {
-  const found = await abortable(lookup(host, { all: true }), AbortSignal.timeout(LOOKUP_TIMEOUT_MS)).catch(() => []);
+  const found = await abortable(lookup(host, { all: true }), AbortSignal.timeout(LOOKUP_TIMEOUT_MS)).catch(
+    log.fallBack('Could not resolve a host, so only its name is compared', [], { address: host }),
+  );
   return found.map(({ address }) => address);
 }
 

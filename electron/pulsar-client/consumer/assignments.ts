@@ -1,3 +1,4 @@
+import { Log } from '../../log/log.ts';
 import { abortable } from '../../net/abort.ts';
 import type { ClientContext } from '../context.ts';
 import { BrokerError } from '../core/broker-errors.ts';
@@ -5,6 +6,8 @@ import { type PulsarConnection, nextId } from '../core/connection.ts';
 import { retry } from '../core/retry.ts';
 import { fetchLayout } from '../core/watches.ts';
 import type { SegmentAssignment, Requests } from '../wire/commands.ts';
+
+const log = new Log('pulsar');
 
 export type AssignedSegment = SegmentAssignment['segments'][number];
 
@@ -76,7 +79,9 @@ export async function joinGroup(
     retry(register, { signal, backoff: context.backoff, forMs, alsoWhen });
   const leave = async (): Promise<void> => {
     connection?.unlisten(consumerId);
-    await connection?.request('scalableTopicUnsubscribe', { consumerId }).catch(() => undefined);
+    await connection
+      ?.request('scalableTopicUnsubscribe', { consumerId })
+      .catch(log.drop('Could not leave a consumer group'));
   };
   const stay = async (): Promise<void> => {
     for (;;) {

@@ -1,9 +1,12 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import type { ClientContext } from '../context.ts';
 import { formatTopicName, parsePartition, parseTopicName } from '../core/topic-name.ts';
 import { TopicProducer } from '../producer/producer.ts';
 import type { ReceivedMessage } from './message.ts';
 import type { DeadLetterPolicy } from './options.ts';
+
+const log = new Log('pulsar');
 
 type DeadLetterProducer = TopicProducer<Uint8Array | string>;
 
@@ -60,7 +63,8 @@ export class DeadLetterSender {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#producers.values()].map(async (producer) => (await producer).close()));
+    const closing = [...this.#producers.values()].map(async (producer) => (await producer).close());
+    await Promise.all(closing.map((closed) => closed.catch(log.drop('Could not close a dead-letter producer'))));
   }
 
   #producerFor(source: string): Promise<DeadLetterProducer> {
@@ -70,6 +74,7 @@ export class DeadLetterSender {
       this.#producers.set(key, (producer = this.#create(source)));
       // A dead-letter topic that was deleted is created again by the next letter.
       const forget = (): void => void this.#producers.delete(key);
+      // The letter that needed the producer gets the failure.
       producer.then(({ ended }) => ended).then(forget, forget);
     }
     return producer;

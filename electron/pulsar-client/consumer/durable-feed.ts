@@ -1,4 +1,5 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { compareEntries, type EntryPosition } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { Ack, MessageIdData } from '../wire/commands.ts';
@@ -6,6 +7,8 @@ import type { Arrival } from './arrivals.ts';
 import { Feed, type FeedHost, type FeedPlace, type FeedRequest, isSegment, type OpenEntry } from './feed.ts';
 import { HeldEntry, toIdData } from './held-entry.ts';
 import type { ReceivedMessage } from './message.ts';
+
+const log = new Log('pulsar');
 
 /** Keeps a command far below the broker's frame limit. */
 export const MAX_IDS_PER_COMMAND = 1000;
@@ -85,7 +88,7 @@ export abstract class DurableFeed<T> extends Feed<T> {
     this.#loose.push(...chunks.map(toIdData));
     const text = `A chunked message at ${keyOf(chunks[0]!)} of ${this.place.physical} was never completed, and is skipped`;
     this.host.warn(new WeirError('CORRUPT_DATA', text));
-    this.flush().catch(() => undefined);
+    this.flush().catch(log.drop('Could not acknowledge abandoned chunks'));
   }
 
   protected onCutOff(): void {
@@ -116,6 +119,7 @@ export abstract class DurableFeed<T> extends Feed<T> {
     const sending = this.#transmit(ackType, messageId, transaction);
     const forget = (): void => void this.#sending.delete(sending);
     this.#sending.add(sending);
+    // The caller gets the failure, through the promise that is returned.
     sending.then(forget, forget);
     return sending;
   }

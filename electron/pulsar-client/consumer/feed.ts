@@ -1,4 +1,5 @@
 import { isTransient, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { type ClientContext, lifetime } from '../context.ts';
 import { asWeirError, isServerError } from '../core/broker-errors.ts';
 import { Channel, type ChannelRequest, MANAGED } from '../core/channel.ts';
@@ -11,6 +12,8 @@ import type { Delivery } from '../wire/frames.ts';
 import { type Arrival, ChunkJoiner, type EntryContents, toArrival, unpack } from './arrivals.ts';
 import { Decoders } from './decoders.ts';
 import { type Envelope, ReceivedMessage } from './message.ts';
+
+const log = new Log('pulsar');
 
 /** What a consumer gives to each of its feeds. */
 export interface FeedHost<T> {
@@ -214,7 +217,7 @@ export abstract class Feed<T> {
 
   #checkEnd(): void {
     // A failure here is a lost connection, after which the next check follows.
-    if (this.isSealed) this.checkEnd().catch(() => undefined);
+    if (this.isSealed) this.checkEnd().catch(log.drop('Could not check for the end of a sealed segment'));
   }
 
   #fail(error: unknown): void {

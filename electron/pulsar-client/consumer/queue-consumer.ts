@@ -97,6 +97,7 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
 
   protected override async stop(): Promise<void> {
     clearInterval(this.#expiry);
+    // Each move reports its own failure.
     await Promise.allSettled(this.#moving);
     await Promise.all([super.stop(), this.#deadLetters.close()]);
   }

@@ -106,6 +106,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     const joining = joinGroup(this.host.context, { ...member, consumerType: 'STREAM' }, signal, retryForMs);
     membership.left = joining.then(
       ({ left }) => left,
+      // The failure is thrown below, where `joining` is awaited.
       () => undefined,
     );
     await joining;

@@ -173,6 +173,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
       if (waitMs > LAST_REWIND_WAIT_MS) this.#awaited = undefined;
       awaited.skipped = false;
       await this.restart();
+      // The sleep fails only when the signal aborts, which ends the loop.
       await sleep(waitMs, undefined, { signal: this.signal }).catch(() => undefined);
     }
   }

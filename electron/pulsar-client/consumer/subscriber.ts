@@ -1,4 +1,5 @@
-import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { hasCode, isTransient, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { type ClientContext, lifetime, toKeyValues, wholeNumber } from '../context.ts';
 import { asWeirError, isServerError } from '../core/broker-errors.ts';
 import { Channel, MANAGED } from '../core/channel.ts';
@@ -12,6 +13,10 @@ import type { FeedRequest } from './feed.ts';
 import type { Message } from './message.ts';
 import type { SubscriberOptions } from './options.ts';
 import { Receiver } from './receiver.ts';
+
+const log = new Log('pulsar');
+
+const EXISTS_RETRY_MS = 3000;
 
 /** A consumer's part in one topic. */
 export interface Membership<F> {
@@ -115,7 +120,7 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
   }
 
   protected async stop(): Promise<void> {
-    await this.flush().catch(() => undefined);
+    await this.flush().catch(log.drop('Could not send the last acknowledgements, so their messages will come again'));
     await Promise.all([...this.#endings.keys()].map((key) => this.#leave(key)));
   }
 
@@ -194,9 +199,25 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
 
   /** A subscription can exist and yet be missing on newer segments, whose messages `latest` must then not skip. */
   async #exists(layout: TopicLayout, signal: AbortSignal): Promise<boolean> {
-    const { admin } = this.host.context.session;
+    const {
+      backoff,
+      session: { admin },
+    } = this.host.context;
     if (!admin.available || isClassicLayout(layout)) return false;
-    const stats = await admin.scalableStats(layout.topic, signal).catch(() => undefined);
-    return Object.hasOwn(stats?.subscriptions ?? {}, this.subscription);
+    try {
+      const ask = (): ReturnType<typeof admin.scalableStats> => admin.scalableStats(layout.topic, signal);
+      const stats = await retry(ask, { signal, backoff, forMs: EXISTS_RETRY_MS });
+      return Object.hasOwn(stats.subscriptions ?? {}, this.subscription);
+    } catch (error) {
+      signal.throwIfAborted();
+      log.dropped('Could not tell whether a subscription exists', error, { topic: layout.topic });
+      const { code, message } = asWeirError(error);
+      const risk = `If ${this.subscription} exists already, it skips what is in segments of ${layout.topic} that it never read`;
+      if (isTransient(error))
+        this.host.warn(
+          new WeirError(code, `${risk}, because the admin API did not answer: ${message}`, { cause: error }),
+        );
+      return false;
+    }
   }
 }

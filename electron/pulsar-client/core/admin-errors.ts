@@ -29,6 +29,7 @@ function reasonOf(response: HttpResponse): string | undefined {
   try {
     reason = (JSON.parse(text) as { reason?: unknown }).reason;
   } catch {
+    // The body is not JSON, so it comes from the web server.
     reason = text.includes('Stacktrace:') ? text : undefined;
   }
   if (typeof reason !== 'string') return undefined;

@@ -1,6 +1,7 @@
 import { unescape as unescapePath } from 'node:querystring';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { sharedInSample } from '../../async/sample.ts';
+import { Log } from '../../log/log.ts';
 import type { TokenProvider } from '../../net/credentials.ts';
 import { type Dialer, formatAddress, hostOf } from '../../net/dialer.ts';
 import { HttpClient, type HttpResponse, portOf } from '../../net/http.ts';
@@ -22,6 +23,8 @@ import type {
 } from './admin-types.ts';
 import { ListenerDirectory } from './listener-directory.ts';
 import { checkNamespace } from './topic-name.ts';
+
+const log = new Log('pulsar');
 
 export { classicPath, namespacePath, pathSegment, scalableCreationPath, scalablePath } from './admin-paths.ts';
 export type * from './admin-types.ts';
@@ -112,6 +115,7 @@ export class Admin {
     const asking = this.#http.request({
       method,
       path: pairs.length === 0 ? path : `${path}?${pairs.join('&')}`,
+      route: path,
       headers: method === 'GET' ? {} : { 'content-type': 'application/json' },
       body: body === undefined ? undefined : JSON.stringify(body),
       signal,
@@ -273,7 +277,9 @@ export class Admin {
     if (unescapePath(target.pathname) !== unescapePath(asked)) return false;
     const [, namespace, local] = /\/admin\/v2\/persistent\/([^/]+\/[^/]+)\/([^/]+)/.exec(asked) ?? [];
     if (local && !this.#brokerHosts.has(hostOf(target))) {
-      await this.#lookUp(`persistent://${namespace}/${unescapePath(local)}`).catch(() => undefined);
+      await this.#lookUp(`persistent://${namespace}/${unescapePath(local)}`).catch(
+        log.drop('Could not look up the owner that a redirect names'),
+      );
     }
     return this.#brokerHosts.has(hostOf(target));
   }
@@ -286,7 +292,8 @@ async function listBrokers(http: HttpClient): Promise<string[] | 'refused'> {
     if (status === 401 || status === 403) return 'refused';
     const list: unknown = JSON.parse(body.toString());
     return Array.isArray(list) ? list.map(String) : [];
-  } catch {
+  } catch (error) {
+    log.dropped('Could not list the brokers, so a redirect gets no token', error);
     return [];
   }
 }

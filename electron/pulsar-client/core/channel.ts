@@ -1,9 +1,12 @@
 import { isTransient, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import type { KeyValue, SchemaData, Subscribe } from '../wire/commands.ts';
 import type { Delivery } from '../wire/frames.ts';
 import { asWeirError } from './broker-errors.ts';
 import { type PulsarConnection, nextId } from './connection.ts';
 import type { PulsarSession } from './session.ts';
+
+const log = new Log('pulsar');
 
 /** Marks a client of a legacy segment as one that follows layouts. Any other client blocks a migration. */
 export const MANAGED: KeyValue = { key: '__pulsar.v5.managed', value: 'true' };
@@ -99,6 +102,8 @@ export class Channel {
     if (this.#failure) return;
     this.#failure = new WeirError('CLOSED', 'The reader is closed');
     this.connection.unlisten(this.consumerId);
-    await this.connection.request('closeConsumer', { consumerId: this.consumerId }).catch(() => undefined);
+    await this.connection
+      .request('closeConsumer', { consumerId: this.consumerId })
+      .catch(log.drop('Could not close a consumer'));
   }
 }

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { abortable } from '../../net/abort.ts';
 import type { TokenProvider } from '../../net/credentials.ts';
 import { type Address, type Dialer, formatAddress, refusedCertificate } from '../../net/dialer.ts';
@@ -8,6 +9,8 @@ import { type Delivery, FrameDecoder, readDelivery } from '../wire/frames.ts';
 import { type Command, decodeCommand, encodeCommand } from '../wire/protocol.ts';
 import { asWeirError, BrokerError } from './broker-errors.ts';
 import { explainHangUp, foreignProtocol } from './handshake-errors.ts';
+
+const log = new Log('pulsar');
 
 export interface ConnectionSettings {
   dialer: Dialer;
@@ -78,6 +81,7 @@ export class PulsarConnection {
   private constructor(address: Address, settings: ConnectionSettings) {
     this.address = address;
     this.#settings = settings;
+    // The handshake awaits the greeting, but the connection can fail before it does.
     this.#greeting.promise.catch(() => undefined);
   }
 
@@ -157,7 +161,8 @@ export class PulsarConnection {
         reject,
       });
     });
-    return abortable(answer, signal);
+    const topic = 'topic' in question ? question.topic : undefined;
+    return abortable(log.request({ address: formatAddress(this.address), request: name, topic }, answer), signal);
   }
 
   /** Does nothing on a lost connection, which every listener has been told of. */
@@ -184,6 +189,9 @@ export class PulsarConnection {
   close(reason: WeirError): void {
     if (this.#failure) return;
     this.#failure = reason;
+    if (!hasCode(reason, 'CLOSED', 'CANCELLED')) {
+      log.info('The connection ended', { address: formatAddress(this.address), error: reason });
+    }
     clearInterval(this.#keepAlive);
     this.hurry();
     this.#socket?.destroy();
@@ -208,6 +216,8 @@ export class PulsarConnection {
     if (this.#failure) socket.destroy();
     socket.on('error', (error: NodeJS.ErrnoException) => this.#onSocketError(error));
     socket.on('close', () => this.#lose('the broker closed it'));
+    const address = formatAddress(this.address);
+    log.debug('Signing in', { address, method: credentials.authMethodName });
     this.send('connect', { ...IDENTITY, ...credentials, proxyToBrokerUrl, featureFlags: FEATURES });
     const timer = setTimeout(
       () => this.close(this.#timeout('the handshake', HANDSHAKE_TIMEOUT_MS)),
@@ -215,6 +225,7 @@ export class PulsarConnection {
     );
     await abortable(this.#greeting.promise, signal).finally(() => clearTimeout(timer));
     if (this.#failure) throw this.#failure;
+    log.info('Signed in', { address, method: credentials.authMethodName, version: this.serverVersion });
     this.#decoder.maxFrameSize = Math.max(MIN_FRAME_LIMIT, this.maxMessageSize * 2);
     const { silenceMs = DEFAULT_SILENCE_MS } = this.#settings.dialer;
     const { keepAliveMs = silenceMs / (MISSED_PINGS + 1) } = this.#settings;

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, isTransient } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { cancelled } from '../../net/abort.ts';
 import { classicLayout, type TopicLayout } from './layout.ts';
 import type { PulsarSession } from './session.ts';
 import { formatTopicName, isClassic, parsePartition, parseTopicName } from './topic-name.ts';
 import { type LayoutWatchOptions, watchLayout } from './watches.ts';
+
+const log = new Log('pulsar');
 
 /** Nothing announces new partitions. */
 const PARTITION_POLL_MS = 60_000;
@@ -20,10 +23,12 @@ async function* pollPartitions(
     throw error;
   });
   yield classicLayout(topic, known);
+  // The sleep fails only when the signal aborts, which ends the loop.
   while (known > 0 && (await sleep(PARTITION_POLL_MS, true, { signal, ref: false }).catch(() => false))) {
     const count = await session.partitionCount(topic, signal).catch((error: unknown) => {
-      if (isTransient(error)) return known;
-      throw error;
+      if (!isTransient(error)) throw error;
+      log.dropped('Could not count the partitions, and will ask again', error, { topic });
+      return known;
     });
     if (count > known) yield classicLayout(topic, (known = count));
   }

@@ -1,8 +1,11 @@
 // A broker redirects an admin call to the listener on whose port the call arrived, but for one case: it names a
 // scalable topic's controller by its internal address. An HTTP lookup gives a broker's address in both forms.
 
+import { Log } from '../../log/log.ts';
 import { formatAddress, hostOf } from '../../net/dialer.ts';
 import { type HttpClient, portOf } from '../../net/http.ts';
+
+const log = new Log('pulsar');
 
 const TOPIC_ROUTE = /\/admin\/v2\/(scalable|persistent)\/([^/]+\/[^/]+)\/([^/]+)/;
 
@@ -77,7 +80,8 @@ export class ListenerDirectory {
     try {
       const { status, body } = await this.#http.request({ method: 'GET', path, followRedirects: false });
       return status === 200 ? { ...(JSON.parse(body.toString()) as T) } : {};
-    } catch {
+    } catch (error) {
+      log.dropped("Could not ask for a broker's listeners", error);
       return {};
     }
   }

@@ -1,6 +1,9 @@
 import { isTransient } from '../../../shared/model/errors.ts';
 import { Backoff, type BackoffPolicy } from '../../async/backoff.ts';
+import { Log } from '../../log/log.ts';
 import { cancelled } from '../../net/abort.ts';
+
+const log = new Log('pulsar');
 
 export interface RetryOptions {
   signal: AbortSignal;
@@ -16,12 +19,14 @@ export async function retry<T>(attempt: () => Promise<T>, options: RetryOptions)
   const { signal, forMs = Infinity, alsoWhen } = options;
   const backoff = new Backoff(options.backoff);
   const deadline = Date.now() + forMs;
-  while (!signal.aborted) {
+  for (let attempts = 1; !signal.aborted; attempts++) {
     try {
       return await attempt();
     } catch (error) {
       if (!(isTransient(error) || alsoWhen?.(error)) || Date.now() >= deadline) throw error;
+      log.dropped('Trying again', error, { attempt: attempts });
     }
+    // The wait fails only when the signal aborts, which ends the loop.
     await backoff.wait(signal).catch(() => undefined);
   }
   throw cancelled(signal);

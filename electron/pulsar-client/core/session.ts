@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { abortable } from '../../net/abort.ts';
 import { type Address, formatAddress, hostOf } from '../../net/dialer.ts';
 import type { BrokerUrls, Requests } from '../wire/commands.ts';
@@ -8,6 +9,8 @@ import { isServerError } from './broker-errors.ts';
 import { PulsarConnection, type ConnectionSettings } from './connection.ts';
 import { parseServiceUrl } from './service-url.ts';
 import { checkNamespace } from './topic-name.ts';
+
+const log = new Log('pulsar');
 
 export interface SessionOptions extends ConnectionSettings {
   serviceUrl: string;
@@ -131,7 +134,7 @@ export class PulsarSession {
     // Only a lookup tells whether there is a proxy.
     if (this.#behindProxy === undefined)
       await abortable(
-        this.#lookUp(topic).catch(() => undefined),
+        this.#lookUp(topic).catch(log.drop('Could not look up whether there is a proxy', { topic })),
         signal,
       );
     const proxied = this.#behindProxy === true;
@@ -197,6 +200,7 @@ export class PulsarSession {
     if (!route) {
       if (this.#routes.size >= MAX_REMEMBERED_ROUTES) this.#routes.clear();
       this.#routes.set(topic, (route = this.#lookUp(topic)));
+      // The callers get the failure. This only lets the next one look up again.
       route.catch(() => this.forgetOwner(topic));
     }
     try {
@@ -221,6 +225,7 @@ export class PulsarSession {
     const reason = new WeirError('CLOSED', 'The connection was closed');
     this.#closing.abort(reason);
     this.admin.close();
+    // A connection that failed to open has told its caller, and needs no closing.
     await Promise.allSettled([...this.#pool.values()].map(async (opening) => (await opening).close(reason)));
   }
 
@@ -232,6 +237,7 @@ export class PulsarSession {
       opening = PulsarConnection.open(address, proxyTo, this.#options, AbortSignal.any([this.signal]));
       this.#pool.set(key, opening);
       const evict = (): void => void this.#pool.delete(key);
+      // The callers get the failure. This only lets the next one connect again.
       opening.then((connection) => connection.closed.then(evict), evict).catch(evict);
     }
     return opening;
@@ -260,6 +266,12 @@ export class PulsarSession {
       const route = { broker: this.#addressOf(answer, topic), proxied: answer.proxyThroughServiceUrl === true };
       this.#brokerHosts.add(route.broker.host);
       this.#behindProxy ||= route.proxied;
+      log.debug(answer.response === 'Connect' ? 'Found the owner' : 'Redirected', {
+        topic,
+        address: formatAddress(route.broker),
+        via: formatAddress(connection.address),
+        kind: route.proxied ? 'proxied' : 'direct',
+      });
       if (answer.response === 'Connect') return route;
       authoritative = answer.authoritative === true;
       connection = await this.#follow(route);

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { hasCode, isTransient, WeirError } from '../../../shared/model/errors.ts';
 import { Backoff, type BackoffPolicy } from '../../async/backoff.ts';
 import { AsyncQueue } from '../../async/queue.ts';
+import { Log } from '../../log/log.ts';
 import { cancelled } from '../../net/abort.ts';
 import type { Push } from '../wire/commands.ts';
 import { BrokerError } from './broker-errors.ts';
@@ -9,6 +10,8 @@ import { type PulsarConnection, nextId } from './connection.ts';
 import { isClassicLayout, toLayout, type TopicLayout } from './layout.ts';
 import type { PulsarSession } from './session.ts';
 import { checkNamespace, formatTopicName, parseTopicName } from './topic-name.ts';
+
+const log = new Log('pulsar');
 
 export type LayoutEvent = { layout: TopicLayout } | { lost: WeirError };
 export type NamespaceEvent = { topics: string[] } | { lost: WeirError };
@@ -166,9 +169,11 @@ async function* persist<T, Event>(
     } catch (error) {
       if (signal.aborted) return;
       if (state === 'opening' || !(isTransient(error) || hasCode(error, 'CORRUPT_DATA'))) throw error;
+      log.dropped('Opening a watch again', error);
       if (state === 'live') yield { lost: error };
       state = 'lost';
     }
+    // The wait fails only when the signal aborts, which ends the loop.
     await backoff.wait(signal).catch(() => undefined);
   }
 }

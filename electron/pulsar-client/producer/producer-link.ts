@@ -1,4 +1,5 @@
 import { isTransient, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { MANAGED } from '../core/channel.ts';
 import { type PulsarConnection, type CommandListener, nextId } from '../core/connection.ts';
@@ -9,6 +10,8 @@ import { encodeCommand } from '../wire/protocol.ts';
 import type { EncodedEntry } from './entry-encoder.ts';
 import type { PendingMessage } from './pending.ts';
 import type { ProducerSettings } from './settings.ts';
+
+const log = new Log('pulsar');
 
 /** A producer's registration on one physical topic, across the connections that carry it in turn. */
 export class ProducerLink {
@@ -90,7 +93,7 @@ export class ProducerLink {
   async close(): Promise<void> {
     await this.#detach()
       ?.request('closeProducer', { producerId: this.#id })
-      .catch(() => undefined);
+      .catch(log.drop('Could not close a producer'));
   }
 
   #detach(): PulsarConnection | undefined {

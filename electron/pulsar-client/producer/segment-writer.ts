@@ -251,6 +251,7 @@ export class SegmentWriter {
       .then(() => this.#backoff.wait(this.#life.signal))
       .then(
         () => this.attach(),
+        // Only the wait can fail, and only once the writer has been closed.
         () => undefined,
       );
   }

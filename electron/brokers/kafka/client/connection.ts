@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import { fromFailure, hasCode, messageOf, toFailure, WeirError } from '../../../../shared/model/errors.ts';
+import { Log } from '../../../log/log.ts';
 import { formatAddress, refusedCertificate } from '../../../net/dialer.ts';
 import type { Address, Dialer } from '../../../net/dialer.ts';
 import { BLOCK_BYTES, takeBlockBuffer } from '../../block.ts';
@@ -10,6 +11,8 @@ import { skipTaggedFields, string } from '../wire/types.ts';
 import type { KafkaApi, RequestDraft } from '../wire/types.ts';
 import { requiredMechanisms, signIn } from './sasl.ts';
 import type { Sasl } from './sasl.ts';
+
+const log = new Log('kafka');
 
 const CLIENT_ID = 'weir';
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
@@ -73,7 +76,7 @@ export class KafkaConnection {
     const giveUp = (): void => connection.close();
     signal.addEventListener('abort', giveUp);
     try {
-      const answer = await connection.#exchange(ApiVersions, 0, {});
+      const answer = await connection.#loggedExchange(ApiVersions, 0, {});
       check(answer, `agree on versions with ${connection.name}`);
       for (const offer of answer.apis) connection.#offered.set(offer.key, offer);
       if (access.sasl) await connection.#signIn(access.sasl);
@@ -124,6 +127,7 @@ export class KafkaConnection {
   close(reason = new WeirError('CLOSED', 'The connection was closed')): void {
     if (this.#failure) return;
     this.#failure = reason;
+    if (!hasCode(reason, 'CLOSED')) log.info('The connection ended', { address: this.name, error: reason });
     clearTimeout(this.#silence);
     this.#socket?.destroy();
     for (const pending of this.#pending.splice(0)) pending.reject(reason);
@@ -132,13 +136,19 @@ export class KafkaConnection {
 
   async #send<Request, Response>(api: KafkaApi<Request, Response>, request: RequestDraft<Request>): Promise<Response> {
     const version = this.versionOf(api);
-    if (version !== undefined) return this.#exchange(api, version, request);
+    if (version !== undefined) return this.#loggedExchange(api, version, request);
     throw new WeirError('UNSUPPORTED', `${this.name} offers no version of ${api.name} that Weir speaks.`);
   }
 
   async #signIn(sasl: Sasl): Promise<void> {
     const began = performance.now();
-    const lifetimeMs = await signIn(sasl, this.#send.bind(this), this.name);
+    const fields = { address: this.name, method: sasl.mechanism };
+    log.debug('Signing in', fields);
+    const lifetimeMs = await signIn(sasl, this.#send.bind(this), this.name).catch((error: unknown) => {
+      log.info('Could not sign in', { ...fields, error });
+      throw error;
+    });
+    log.info('Signed in', { ...fields, ms: performance.now() - began });
     const soonest = performance.now() + MIN_SESSION_MS;
     this.#renewAt = lifetimeMs > 0 ? Math.max(soonest, began + lifetimeMs * RENEW_AFTER_SHARE) : Infinity;
     this.#admitted = true;
@@ -158,10 +168,12 @@ export class KafkaConnection {
   /** A listener that requires SASL hangs up without a word, as a stopping broker does. Only asking tells them apart. */
   async #missingSasl(): Promise<WeirError | undefined> {
     const probe = await KafkaConnection.open(this.#access, this.#address, AbortSignal.timeout(PROBE_MS)).catch(
-      () => undefined,
+      log.drop('Could not connect again to ask whether SASL is required'),
     );
     if (!probe) return undefined;
-    const mechanisms = await requiredMechanisms(probe.#send.bind(probe)).catch(() => []);
+    const mechanisms = await requiredMechanisms(probe.#send.bind(probe)).catch(
+      log.fallBack('Could not ask whether SASL is required', []),
+    );
     probe.close();
     if (mechanisms.length === 0) return undefined;
     return new WeirError(
@@ -171,6 +183,14 @@ export class KafkaConnection {
         hint: 'Give the connection a user and password, OAuth2 or a token.',
       },
     );
+  }
+
+  #loggedExchange<Request, Response>(
+    api: KafkaApi<Request, Response>,
+    version: number,
+    request: RequestDraft<Request>,
+  ): Promise<Response> {
+    return log.request({ address: this.name, request: api.name, version }, this.#exchange(api, version, request));
   }
 
   async #exchange<Request, Response>(

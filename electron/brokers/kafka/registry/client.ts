@@ -73,6 +73,7 @@ export class RegistryClient {
     const { status, body, origin } = await this.#http.request({
       method: 'GET',
       path,
+      route: path.split('?')[0],
       headers,
       signal,
       followRedirects: false,

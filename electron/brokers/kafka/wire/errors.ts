@@ -75,5 +75,8 @@ export function check({ error, message }: { error: number; message?: string | nu
   const known = Object.entries(ERRORS).find(([, [number]]) => number === error);
   const [name, [, code, cause]] = known ?? [`error ${error}`, [error, REFUSED, 'the broker refused'] as const];
   const reason = missingAcl(name, action) ?? (message?.replace(/\.$/, '') || cause);
-  throw new WeirError(code, `Cannot ${action}: ${reason} (${name}).`);
+  // The log keeps `serverError` and not the text.
+  throw Object.assign(new WeirError(code, `Cannot ${action}: ${reason} (${name}).`), {
+    serverError: known?.[0] ?? `error-${error}`,
+  });
 }

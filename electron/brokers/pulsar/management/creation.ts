@@ -52,6 +52,7 @@ export function topicCreation(session: PulsarSession): TopicCreation {
       const topic = resolve(wanted, await kinds(signal));
       const { namespace, local } = parseTopicName(topic.name);
       if (
+        // A role may create topics without the right to list namespaces. Listing the topics below meets any other fault.
         !(await session.admin.namespaces(namespace.split('/')[0]!, signal).catch(() => [namespace])).includes(namespace)
       ) {
         throw new WeirError('NAMESPACE_NOT_FOUND', `The namespace ${namespace} does not exist.`);

@@ -10,6 +10,7 @@ function attempt<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {
+    // The failure is the answer: the input is not of this form.
     return undefined;
   }
 }

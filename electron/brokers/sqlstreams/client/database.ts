@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { Notifier } from '../../../async/flow.ts';
+import { Log } from '../../../log/log.ts';
 import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
 import { explain, STATE } from './errors.ts';
@@ -8,6 +9,8 @@ import { openSession } from './session.ts';
 import type { DatabaseRoute, DatabaseSession } from './session.ts';
 import { freeSlots, SLOTS_LEFT_FOR_OTHERS } from './slots.ts';
 import type { Sql } from './sql.ts';
+
+const log = new Log('sqlstreams');
 
 const MAX_READERS = 4;
 /** The server ends a statement long before this, so the network has gone quiet. */
@@ -53,6 +56,7 @@ export class Database {
         return await this.once<Row>(statement, signal);
       } catch (error) {
         if (!timedOut(error) || tries === TRIES) throw error;
+        log.dropped('Trying again', error, { attempt: tries });
       }
     }
   }
@@ -66,7 +70,14 @@ export class Database {
   once<Row>(statement: Sql, signal: AbortSignal, privileges?: string): Promise<Row[]> {
     return this.withSession(async (session) => {
       try {
-        return (await this.#listening(session, () => session.client.query(statement.compile()))).rows as Row[];
+        const query = statement.compile();
+        const fields = { address: formatAddress(this.route.target), request: /[A-Z]+/.exec(query.text)?.[0] };
+        return (
+          await log.request(
+            fields,
+            this.#listening(session, () => session.client.query(query)),
+          )
+        ).rows as Row[];
       } catch (error) {
         const explained = explain(error, this.route.target, privileges);
         if (['CONNECTION_LOST', 'BROKER_UNAVAILABLE'].includes(explained.code)) this.#drop(session, explained);
@@ -135,6 +146,7 @@ export class Database {
 
   #drop(session: DatabaseSession, cause: WeirError): void {
     if (!this.#sessions.has(session)) return;
+    log.info('The connection ended', { address: formatAddress(this.route.target), error: cause });
     // Whatever cut this one off has probably cut the idle ones too, and they might take as long to show it.
     for (const each of [session, ...this.#idle]) this.#end(each);
     this.#loss.resolve(cause);

@@ -2,12 +2,15 @@ import type { Socket } from 'node:net';
 import { Client } from 'pg';
 import type { Profile } from '../../../../shared/model/connection.ts';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
+import { Log } from '../../../log/log.ts';
 import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
 import type { Verification } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
 import { explain, STATE } from './errors.ts';
 import type { DatabaseAddress } from './url.ts';
+
+const log = new Log('sqlstreams');
 
 /** A producer waits two seconds for the lock that a new partition needs, and a reader of the log holds that up. */
 export const STATEMENT_TIMEOUT_MS = 1500;
@@ -110,11 +113,16 @@ async function attempt(
         hint,
       });
     }
+    // `connect` rejects with an error during the handshake, and the database listens for later ones.
     const client = clientOn(socket, route, writable).on('error', () => undefined);
+    const fields = { address: server, method: network.login?.kind ?? 'none', kind: verified ? 'tls' : 'plain' };
+    log.debug('Signing in', fields);
     await abortable(client.connect(), signal);
+    log.info('Signed in', fields);
     return { client, socket, verified };
   } catch (error) {
     socket.destroy();
+    log.info('Could not open a session', { address: server, error });
     if (!late.aborted) throw explain(error, target);
     throw new WeirError('CONNECT_FAILED', `Cannot connect to ${server}: it does not answer as PostgreSQL does`);
   }

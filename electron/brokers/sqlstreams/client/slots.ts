@@ -1,4 +1,7 @@
+import { Log } from '../../../log/log.ts';
 import type { DatabaseSession } from './session.ts';
+
+const log = new Log('sqlstreams');
 
 /** Weir opens a further session only while others would have this many left. */
 export const SLOTS_LEFT_FOR_OTHERS = 2;
@@ -22,5 +25,6 @@ const FREE_SLOTS = `
 
 /** How many more sessions the server would let in. Undefined for a role that may not see that. */
 export async function freeSlots({ client }: DatabaseSession): Promise<FreeSlots | undefined> {
-  return (await client.query<FreeSlots>(FREE_SLOTS).catch(() => undefined))?.rows[0];
+  return (await client.query<FreeSlots>(FREE_SLOTS).catch(log.drop("Could not count the server's free connections")))
+    ?.rows[0];
 }

@@ -22,6 +22,7 @@ async function splitMidStream({ topic, publisher, signal }: ProbeRun): Promise<{
   while (rounds < ROUNDS_ON_EACH_SIDE) await writeRound();
   const split = { isOver: false };
   const splitting = required(topic, 'layoutChanges').apply({ kind: 'split', part: parent!.id }, signal);
+  // The failure is thrown below, where `splitting` is awaited.
   splitting.catch(() => undefined).finally(() => (split.isOver = true));
   while (!split.isOver) await writeRound();
   await splitting;

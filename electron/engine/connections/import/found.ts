@@ -72,6 +72,7 @@ export function parseJsonObject(text: string): Record<string, unknown> | undefin
     const parsed: unknown = JSON.parse(text);
     return typeof parsed === 'object' && parsed !== null ? { ...parsed } : undefined;
   } catch {
+    // The failure is the answer: this text is not JSON.
     return undefined;
   }
 }

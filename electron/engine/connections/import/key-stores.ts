@@ -1,10 +1,13 @@
+import { Log } from '../../../log/log.ts';
 import { JKS_HINTS } from '../../../net/tls-files.ts';
 import { readUserFile } from '../../../net/user-files.ts';
 import type { ImportedSettings } from './found.ts';
 
+const log = new Log('connections');
+
 /** By its first bytes, since a setting's type is often left at JKS for a PKCS #12 file. Else by what it is called. */
 async function formatOf(path: string, declared: string | undefined): Promise<string> {
-  const bytes = await readUserFile(path).catch(() => undefined);
+  const bytes = await readUserFile(path).catch(log.drop('Could not read a key store, so its name decides its format'));
   if (bytes?.includes('-----BEGIN')) return 'PEM';
   if (bytes?.toString('hex', 0, 4) === 'feedfeed') return 'JKS';
   if (bytes?.[0] === 0x30) return 'PKCS12';

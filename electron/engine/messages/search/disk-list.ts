@@ -66,6 +66,7 @@ export class DiskList<Row> {
   }
 
   async close(): Promise<void> {
+    // A file that failed to open has failed its first write, and needs no closing.
     await (await this.#file?.catch(() => undefined))?.close();
   }
 }

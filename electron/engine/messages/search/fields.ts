@@ -26,6 +26,7 @@ function shapeOf(decoded: string | undefined, bytes: Bytes): unknown {
   try {
     return JSON.parse(json);
   } catch {
+    // The failure is the answer: this text is not JSON.
     return text;
   }
 }

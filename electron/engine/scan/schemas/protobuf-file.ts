@@ -36,6 +36,7 @@ function sourceText(bytes: Buffer, path: string): string {
 async function findImport(name: string, importer: string): Promise<string | undefined> {
   for (let folder = dirname(importer); ; folder = dirname(folder)) {
     const candidate = join(folder, name);
+    // Most of the folders lack the file. One that none has is reported by the caller.
     if ((await stat(candidate).catch(() => undefined))?.isFile()) return candidate;
     if (folder === dirname(folder)) return undefined;
   }
