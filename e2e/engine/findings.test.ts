@@ -96,9 +96,11 @@ describe.concurrent('on Pulsar', () => {
     consumer.acknowledgeCumulative(received[2]!);
     await reshape(topic, 'split/0');
     await write(topic, 10, 11);
-    const { position } = await watcher.sees('consumer-stalled', ({ message }) => message.includes('7 entries'));
+    const { position } = await watcher.sees('consumer-stalled', {
+      where: ({ message }) => message.includes('7 entries'),
+    });
     expect((await api.call('messages.get', { connection, topic, position: position! })).value).toEqual({ text: 'v3' });
-    const { message } = await watcher.sees('waiting-for-parent', ({ severity }) => severity === 'warning');
+    const { message } = await watcher.sees('waiting-for-parent', { where: ({ severity }) => severity === 'warning' });
     expect(message).toBe(
       'audit cannot start segments 1 and 2 until it has drained segment 0: 7 entries, and not moving.',
     );
@@ -114,12 +116,8 @@ describe.concurrent('on Pulsar', () => {
     const topic = await createTopic(namespace, 'partitioned');
     const watcher = watcherOf(api, topic);
     await subscribe(topic, 'billing');
-    let [count, isWriting] = [0, true];
-    const writing = (async () => {
-      for (; isWriting; count += 5) await Promise.all([write(topic, count, 5), sleep(20)]);
-    })();
-    await watcher.sees('backlog-growing').finally(() => (isWriting = false));
-    await writing;
+    let count = 0;
+    await watcher.sees('backlog-growing', { provoke: () => write(topic, (count += 5) - 5, 5) });
     await watcher.seesClear('backlog-growing');
     expect((await watcher.sees('no-consumers')).message).toBe(
       `billing is ${count.toLocaleString('en')} entries behind, and no consumer is connected.`,
@@ -196,7 +194,7 @@ describe.concurrent('on Pulsar', () => {
   test('a hot key and a revived key are found only by reading, and no key reaches the Markdown', async () => {
     const own = await freshNamespace();
     const topic = await createTopic(own, 'scalable');
-    const watcher = watcherOf(api, topic, { read: true, forMs: 0 });
+    const watcher = watcherOf(api, topic, { read: true });
     const batching = { maxMessages: 100 };
     const hot = Array.from({ length: 120 }, () => ({ key: 'customer-7', value: 'secret-value' }));
     await witness.produce({ topic, messages: [...hot, ...numbered(0, 80)], batching });
@@ -210,8 +208,9 @@ describe.concurrent('on Pulsar', () => {
     expect(stdout).not.toMatch(/customer-7|secret-value|k1/);
 
     await witness.produce({ topic, messages: numbered(0, 400), batching });
-    await watcher.seesClear('hot-key');
-    await watcher.seesClear('compaction-revives-key');
+    const rereading = watcherOf(api, topic, { read: true });
+    await rereading.seesClear('hot-key');
+    await rereading.seesClear('compaction-revives-key');
   });
 
   test('a topic that may not split for its consumers says so, until its fix raises the limit', async () => {
@@ -220,15 +219,20 @@ describe.concurrent('on Pulsar', () => {
     await rest('POST', `${routeOf(topic)}/autoScalePolicy`, { enabled: true, maxSegments: 1 });
     await using _first = await client.createCheckpointConsumer({ topic, group: 'pods' });
     // The broker thinks again when a consumer joins, and otherwise only once a minute.
-    const withSecond = async <T>(look: () => Promise<T>): Promise<T> => {
-      await using _second = await client.createCheckpointConsumer({ topic, group: 'pods' });
-      return await look();
+    const joinUntilBroker = async (isBlocked: boolean): Promise<AsyncDisposable> => {
+      for (;;) {
+        const second = await client.createCheckpointConsumer({ topic, group: 'pods' });
+        const { autoScale } = await rest<{ autoScale: { blockedReason?: string } }>('GET', `${routeOf(topic)}/stats`);
+        if (Boolean(autoScale.blockedReason) === isBlocked) return second;
+        await second.close();
+      }
     };
-    const blocked = async () =>
-      (await diagnosis(api, { topic })).findings.find(({ code }) => code === 'autoscale-blocked');
-    const finding = await vi.waitUntil(() => withSecond(blocked), 90_000);
-    await watcher.fix(finding);
-    await vi.waitUntil(async () => !(await withSecond(blocked)), 90_000);
+    {
+      await using _second = await joinUntilBroker(true);
+      await watcher.fix(await watcher.sees('autoscale-blocked'));
+    }
+    await using _second = await joinUntilBroker(false);
+    await watcher.seesClear('autoscale-blocked');
   });
 
   test.for(['scalable', 'plain'] as const)(
@@ -249,7 +253,7 @@ describe.concurrent('on Pulsar', () => {
         [expect.stringMatching(/^pod-1, /), expect.any(String)],
       ]);
       await setPolicy(own, 'backlogQuota', { limitSize: 500, limitTime: -1, policy: 'producer_exception' });
-      await watcher.sees('producer-blocked', ({ severity }) => severity === 'critical');
+      await watcher.sees('producer-blocked', { where: ({ severity }) => severity === 'critical' });
       await consumer.close();
       await watcher.seesClear('consumer-blocked');
       await watcher.fix(await watcher.sees('producer-blocked'));
@@ -269,10 +273,10 @@ describe.concurrent('on Pulsar', () => {
       limitTime: 2,
       policy: 'consumer_backlog_eviction',
     });
-    await watcher.sees('retention-will-drop', ({ severity }) => severity === 'critical');
+    await watcher.sees('retention-will-drop', { where: ({ severity }) => severity === 'critical' });
     await rest('POST', `${routeOf(topic)}/subscription/late/expireMessages/1`);
     await watcher.seesClear('retention-will-drop');
-    await watcher.sees('position-expired', ({ message }) => message.includes('dropped 4 entries'));
+    await watcher.sees('position-expired', { where: ({ message }) => message.includes('dropped 4 entries') });
     await expectLoss(api, topic, 'late', { backlog: 0, lost: 4, unit: 'entries' });
     await write(topic, 4, 1);
     await witness.take({ topic, subscription: 'late', count: 1 });

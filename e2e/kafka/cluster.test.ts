@@ -88,7 +88,7 @@ test('a search finishes exactly while a leader is killed, and groups and writes 
 }, 240_000);
 
 test('the partitions that a lost broker leaves without a leader or short of replicas are found, until it returns', async () => {
-  const [ofLone, ofPaired] = [watcherOf(api, lone, { forMs: 0 }), watcherOf(api, paired, { forMs: 0 })];
+  const [ofLone, ofPaired] = [watcherOf(api, lone), watcherOf(api, paired)];
   await doomed.kill();
   expect(await ofLone.sees('part-unavailable')).toMatchObject({
     severity: 'critical',

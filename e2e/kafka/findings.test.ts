@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { applied } from '../support/changes.ts';
 import { connection, numbered } from '../support/engine.ts';
@@ -40,9 +39,10 @@ describe.concurrent('on Kafka', () => {
   });
 
   test('a member that stops committing is stalled on its next record, and once it leaves nobody consumes', async () => {
-    const { topic, group, watcher } = await filled(10);
+    const { topic, group } = await filled(10);
+    const watcher = watcherOf(api, topic, { read: true });
     await witness.join({ topic, group, type: 'classic', count: 3 });
-    const stalled = await watcherOf(api, topic, { read: true }).sees('consumer-stalled');
+    const stalled = await watcher.sees('consumer-stalled');
     expect(stalled).toMatchObject({ subject: group, position: '0/3' });
     await witness.leave(group);
     await watcher.seesClear('consumer-stalled');
@@ -55,12 +55,7 @@ describe.concurrent('on Kafka', () => {
   test('a backlog grows for as long as only the producer works', async () => {
     const { topic, group, watcher } = await filled(1);
     await witness.commit(group, topic, { 0: 0 });
-    let isWriting = true;
-    const writing = (async () => {
-      while (isWriting) await Promise.all([witness.produce({ topic, messages: numbered(0, 10) }), sleep(20)]);
-    })();
-    await watcher.sees('backlog-growing').finally(() => (isWriting = false));
-    await writing;
+    await watcher.sees('backlog-growing', { provoke: () => witness.produce({ topic, messages: numbered(0, 10) }) });
     await watcher.seesClear('backlog-growing');
   });
 
@@ -68,7 +63,7 @@ describe.concurrent('on Kafka', () => {
     const { topic, group, watcher } = await filled(0, { partitions: 2 });
     await witness.join({ topic, group, type: 'classic', count: 0 });
     const joining = witness.join({ topic, group, member: `${group}-2`, type: 'classic', count: 0 });
-    const { evidence } = await watcher.sees('group-rebalancing', ({ severity }) => severity === 'warning');
+    const { evidence } = await watcher.sees('group-rebalancing', { where: ({ severity }) => severity === 'warning' });
     expect(evidence[0]).toEqual(['State', 'PreparingRebalance']);
     await witness.leave(group);
     await joining;
@@ -113,7 +108,7 @@ describe.concurrent('on Kafka', () => {
     const configs = { 'retention.ms': String(HOUR_MS) };
     const { topic: queue, watcher } = await filled(3, { name: `${freshName()}-dlt`, configs });
     expect((await watcher.sees('dead-letters')).message).toMatch(/^About 3 dead letters/);
-    await watcher.sees('dlq-unprotected', ({ severity }) => severity === 'warning');
+    await watcher.sees('dlq-unprotected', { where: ({ severity }) => severity === 'warning' });
     const { setId } = (await Array.fromAsync(api.stream('letters.open', { connection, from: { queue } }))).at(-1)!;
     await applied(api, api.call('letters.discard', { setId: setId! }));
     await watcher.seesClear('dead-letters');
@@ -125,10 +120,10 @@ describe.concurrent('on Kafka', () => {
 
   test('a hot key is found among the partitions, until other keys outweigh it', async () => {
     const { topic } = await filled(50, { partitions: 3 });
-    const watcher = watcherOf(api, topic, { read: true, forMs: 0 });
+    const watcher = watcherOf(api, topic, { read: true });
     await witness.produce({ topic, messages: Array.from({ length: 100 }, () => ({ key: 'big', value: 'v' })) });
     expect((await watcher.sees('hot-key')).keys).toEqual([{ text: 'big' }]);
     await witness.produce({ topic, messages: numbered(0, 400) });
-    await watcher.seesClear('hot-key');
+    await watcherOf(api, topic, { read: true }).seesClear('hot-key');
   });
 });
