@@ -69,6 +69,7 @@ export class TopicHealth {
 
   /** `sample` is the signal of a `sampleScope`, and `signal` its parent. */
   async examine(patienceMs: number, findStuck: boolean, sample: AbortSignal, signal: AbortSignal): Promise<void> {
+    const contents = this.#contents;
     try {
       const topic = await this.#scanContext.connection.topic(this.name, sample);
       const seen = await observe(this.#scanContext.connection, topic, sample);
@@ -100,7 +101,8 @@ export class TopicHealth {
       this.evaluation = { findings: this.evaluation.findings, unchecked, suspected: [] };
       this.examinedAt = Date.now();
     }
-    this.dueSince = Date.now();
+    // A read that ended during this examination may have been too late for it.
+    this.dueSince = contents === this.#contents ? Date.now() : 0;
   }
 
   /** After an examination. What it finds counts from the next. */
