@@ -22,16 +22,14 @@ export async function resultOf(api: EngineClient, check: CheckInput): Promise<Ch
   return first!.result;
 }
 
-/** Each waits until the check comes out so, since a broker's figures lag its writes. */
+/** Each runs its check once, as a script would. */
 export function expecting(api: EngineClient) {
-  const until = (check: CheckInput, passed: boolean, detail: RegExp, error: object | null) =>
-    eventually(async () =>
-      expect(await resultOf(api, check)).toMatchObject({ passed, detail: expect.stringMatching(detail), error }),
-    );
+  const once = async (check: CheckInput, passed: boolean, detail: RegExp, error: object | null): Promise<void> =>
+    expect(await resultOf(api, check)).toMatchObject({ passed, detail: expect.stringMatching(detail), error });
   return {
-    passes: (check: CheckInput, detail = /./) => until(check, true, detail, null),
-    fails: (check: CheckInput, detail: RegExp) => until(check, false, detail, null),
-    cannotRun: (check: CheckInput, code: string, detail = /./) => until(check, false, detail, { code }),
+    passes: (check: CheckInput, detail = /./) => once(check, true, detail, null),
+    fails: (check: CheckInput, detail: RegExp) => once(check, false, detail, null),
+    cannotRun: (check: CheckInput, code: string, detail = /./) => once(check, false, detail, { code }),
   };
 }
 

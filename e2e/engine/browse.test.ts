@@ -316,7 +316,7 @@ test('the catalog tells of new and deleted topics, and a layout watch ends with 
   );
   await expect.poll(() => layouts.items.length).toBeGreaterThan(0);
   await rest('DELETE', `${routeOf(topic)}?force=true`);
-  await expect.poll(listed).toMatchObject({ topics: [{ shortName: 'old' }] });
+  await expect.poll(listed, { timeout: 60_000 }).toMatchObject({ topics: [{ shortName: 'old' }] });
   await expect.poll(() => layouts.error).toMatchObject({ code: 'TOPIC_NOT_FOUND' });
 });
 

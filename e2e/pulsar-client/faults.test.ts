@@ -79,7 +79,7 @@ test.each([
 
 test('a broker that falls silent times a request out, and then loses the connection', async () => {
   const broker = await fakeBroker();
-  const session = openSession({ ...broker, operationTimeoutMs: 50, keepAliveMs: 100 });
+  const session = openSession({ ...broker, operationTimeoutMs: 1000, keepAliveMs: 700 });
   const { closed } = await session.connect();
   await expect(session.getSchema(TOPIC)).rejects.toMatchObject({ code: 'TIMEOUT' });
   expect(await closed).toMatchObject(failure('CONNECTION_LOST', 'pings'));

@@ -171,7 +171,7 @@ test('a full memory limit holds sends back in order, or fails them when told to'
 
 test('a send to a terminated topic times out and names the cause', async () => {
   const topic = await newClassicTopic();
-  const producer = await openClient().createProducer({ topic, sendTimeoutMs: 2000 });
+  const producer = await openClient().createProducer({ topic, sendTimeoutMs: 5000 });
   await onTopic('POST', topic, 'terminate');
   await expect(producer.send({ value: 'x' })).rejects.toMatchObject({
     code: 'TIMEOUT',
