@@ -12,6 +12,7 @@ import { coverageFaults, coverageSuite } from './coverage-suite.ts';
 import { deadLetterFaults } from './dead-letter-suite.ts';
 import { faults } from './faults.ts';
 import { healthFaults } from './health-suite.ts';
+import { identityFaults, identitySuite } from './identity-suite.ts';
 import { positionFaults } from './position-faults.ts';
 import { NotApplicable, writeSample } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
@@ -23,6 +24,7 @@ const WAIT_MS = { sound: 30_000, spoilt: 2000 };
 const FAULTS = [
   ...faults,
   ...coverageFaults,
+  ...identityFaults,
   ...changeFaults,
   ...positionFaults,
   ...deadLetterFaults,
@@ -56,7 +58,7 @@ export async function conform(
   const sample = await writeSample(subject);
   const { signal: opening } = new AbortController();
   const topic = await subject.adapter.openTopic(sample.name, opening);
-  const suites = new Map<string, Suite>([['core', { ...coreSuite, ...coverageSuite }]]);
+  const suites = new Map<string, Suite>([['core', { ...coreSuite, ...coverageSuite, ...identitySuite }]]);
   const whyAbsent = new Map<string, string>();
   // These come before the topic's, since capturing letters can only be tested while no other rule has made a queue.
   if (!testedAdapters.has(subject.adapter)) {
@@ -90,7 +92,9 @@ export async function conform(
           continue;
         }
         test(`${name}: ${sentence}`, (context) => skipIfNotApplicable(context, attempt(rule, subject.adapter)));
-        if (Array.isArray(testTheSuites) ? !testTheSuites.includes(name) : !testTheSuites) continue;
+        const isChosen = Array.isArray(testTheSuites) ? testTheSuites.includes(name) : testTheSuites;
+        // Each broker identifies a topic in its own way, so those rules are put to the test on all of them.
+        if (!isChosen && !(sentence in identitySuite)) continue;
         const own = FAULTS.filter((fault) => fault.suite === name && sentence.startsWith(fault.caughtBy));
         const spoilers = own.map((fault) => fault.name).join(', or ');
         test(`${name}: that rule catches an adapter that ${spoilers}`, async (context) => {

@@ -44,6 +44,7 @@ export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise
       await witness.deleteTopic(name);
       await witness.createTopic({ name, partitions: PARTITIONS.length });
     },
+    addPart: (topic) => witness.growTo(topic, PARTITIONS.length + 1),
     async writeStamped(topic, times) {
       await witness.produce({ topic, messages: times.map((timestamp) => ({ key: 'same', value: 'v', timestamp })) });
     },

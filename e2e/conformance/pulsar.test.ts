@@ -49,6 +49,7 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
       leaveGap: () => startNewLedgers(namespace),
       removeOldest: (topic) => removeAll(topic),
       recreate: (topic) => recreateTopic(topic, kind),
+      addPart: kind === 'partitioned' ? (topic) => rest('POST', `${routeOf(topic)}/partitions`, 4) : undefined,
       async writeStamped(topic, times) {
         await witness.produce({
           topic,

@@ -39,6 +39,8 @@ export interface Subject {
   removeOldest(topic: string, count: number): Promise<void>;
   /** Deletes the topic and creates an empty one of the same name. */
   recreate(topic: string): Promise<void>;
+  /** Where a topic can be given a further partition. */
+  addPart?(topic: string): Promise<void>;
   /** Where a producer can choose the publish time: one message for each, all of one key. */
   writeStamped?(topic: string, times: number[]): Promise<void>;
   /** Whatever looking must leave as it is. */

@@ -173,6 +173,10 @@ test('a role that may only consume can look at everything that it may, and is to
   for (const watch of ['stats.watch', 'consumers.watch', 'transactions.watch'] as const) {
     expect(await told(api.stream(watch, on))).toMatch(/^{"current"/);
   }
+  for (const topic of [on.topic, await createTopic(namespace, 'partitioned', { server })]) {
+    const page = await api.call('messages.page', { ...on, topic, from: 'latest', direction: 'older', limit: 1 });
+    expect(page.instance).toMatch(/^0@\d+/);
+  }
   expect(await told(api.call('topic.overview', on))).toMatch(/"Retention","value":null.*an admin of the tenant/);
   expect(await told(api.call('topics.list', on))).toContain('It takes a super-user');
   expect(await told(applied(api, api.call('messages.produce', { ...on, source })))).toContain('the produce permission');

@@ -71,6 +71,7 @@ export interface KafkaWitness {
   commit(group: string, topic: string, offsets: Record<number, number>): Promise<void>;
   committed(group: string, topic: string): Promise<Record<number, number>>;
   configureGroup(group: string, configs: Record<string, string>): Promise<void>;
+  growTo(topic: string, partitions: number): Promise<void>;
   deleteTopic(topic: string): Promise<void>;
   /** Replaces all ACLs by ones that allow everybody everything on these resources but to describe them. */
   deny(denials: Denial[]): Promise<void>;
@@ -106,6 +107,7 @@ export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaW
     commit: (group, topic, offsets) => call('commit', { group, topic, offsets }),
     committed: (group, topic) => call('committed', { group, topic }),
     configureGroup: (group, configs) => call('configureGroup', { group, configs }),
+    growTo: (topic, partitions) => call('growTo', { topic, partitions }),
     deleteTopic: (topic) => call('deleteTopic', { topic }),
     deny: (denials) => call('deny', { denials }),
     limitFetches: (clientId, bytesPerSecond) => call('limitFetches', { clientId, bytesPerSecond }),

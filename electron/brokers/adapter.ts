@@ -18,6 +18,7 @@ import type { PartLog } from './part-log.ts';
 import type { Pause, PositionCapabilities } from './positions.ts';
 import type { Publish, TransactionalPublish } from './publish.ts';
 import type { Subjects } from './subjects.ts';
+import type { TopicIdentity } from './topic-identity.ts';
 
 export type { Absent } from './absent.ts';
 export type { ClusterCapabilities, Endpoint } from './cluster-capabilities.ts';
@@ -82,6 +83,8 @@ export interface Topic {
   readonly blockFormat: string;
   readonly capabilities: Capabilities;
   layout(signal: AbortSignal): Promise<Layout>;
+  /** Needed only where the parts have no `instance`. A refusal or an outage gives an unknown identity, not an error. */
+  identify?(layout: Layout, signal: AbortSignal): Promise<TopicIdentity>;
   log(part: Part): PartLog;
   /** Reads an id as the broker's own client prints it. Some ids do not name their part. */
   parseId(text: string): { part: string | undefined; offset: Offset } | undefined;

@@ -101,7 +101,7 @@ export class Invocation {
       return { profile: { name: 'command line', url: target, readOnly: false, ...this.profileFromFlags() } };
     }
     const saved = await this.saved(target);
-    return { profile: { ...saved, ...this.profileFromFlags(saved) }, replaces: target };
+    return { profile: { ...saved, ...this.profileFromFlags(saved) }, replaces: target, basedOn: saved };
   }
 
   async saved(name: string): Promise<ProfileInput> {

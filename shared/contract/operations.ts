@@ -3,7 +3,14 @@ import type { PlaceReading } from '../input/place.ts';
 import type { ClusterDescription } from '../model/cluster-capabilities.ts';
 import type { Coverage } from '../model/coverage.ts';
 import { profileSchema } from '../model/connection.ts';
-import type { BrokerKind, ConnectionStatus, ConnectionSummary, SandboxEvent, TestStep } from '../model/connection.ts';
+import type {
+  BrokerKind,
+  ConnectionListing,
+  ConnectionStatus,
+  ConnectionSummary,
+  SandboxEvent,
+  TestStep,
+} from '../model/connection.ts';
 import type { Message, MessagePage, MessageRow } from '../model/message.ts';
 import { decodingOverrideSchema } from '../model/schema.ts';
 import type { DecoderSpec, DecodingOverride, SchemaVersion } from '../model/schema.ts';
@@ -39,6 +46,8 @@ const onSearch = z.object({ searchId: name });
 const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/));
 /** Also aborted and open messages, and those that an open transaction holds back. */
 const uncommitted = z.boolean().optional();
+/** The `MessagePage.instance` that came with a cursor, which is refused on a new topic of the same name. */
+const instance = name.nullish();
 const narrowing = {
   uncommitted,
   key: criteriaSchema.shape.key,
@@ -52,6 +61,8 @@ const draftConnection = z.object({
   secrets: z.partialRecord(z.enum(SECRET_SLOTS), z.string().min(1).max(65536)).optional(),
   /** The connection that is being edited, whose held secrets are kept unless new ones are given. */
   replaces: name.optional(),
+  /** That connection as it was when the edit began. If it has changed since, the edit is refused. */
+  basedOn: profileSchema.optional(),
 });
 
 /** Everything that the window and the command line can ask of the engine. */
@@ -70,6 +81,7 @@ export const operations = {
 
   'brokers.list': call<BrokerKind[]>()({ needs: 'inspect', on: noResource, host: 'none' }, nothing),
   'connections.list': call<ConnectionSummary[]>()({ needs: 'inspect', on: noResource, host: 'none' }, nothing),
+  'connections.watchList': stream<ConnectionListing>()({ needs: 'inspect', on: noResource, host: 'none' }, nothing),
   'connections.save': call<ConnectionSummary>()({ needs: 'configure', on: everything, host: 'full' }, draftConnection),
   /** Adds a connection that lasts until exit. */
   'connections.attach': call<ConnectionSummary>()(
@@ -122,6 +134,7 @@ export const operations = {
     onTopic.extend({
       ...narrowing,
       from: z.union([placeSchema, cursor]),
+      instance,
       direction: z.enum(['older', 'newer']),
       exact: searchSchema.shape.exact,
       limit: z.number().int().min(1).max(1000),
@@ -129,11 +142,16 @@ export const operations = {
   ),
   'messages.get': call<Message>()(
     { needs: 'read', on: itsTopic, host: 'none' },
-    onTopic.extend({ position: placeSchema, uncommitted }),
+    onTopic.extend({
+      position: placeSchema,
+      uncommitted,
+      /** That of the row which was listed. A message with another time has only taken its position. */
+      publishedAt: z.string().nullish(),
+    }),
   ),
   'messages.tail': stream<TailUpdate>()(
     { needs: 'read', on: itsTopic, host: 'none' },
-    onTopic.extend({ ...narrowing, from: cursor.optional() }),
+    onTopic.extend({ ...narrowing, from: cursor.optional(), instance }),
   ),
   /** Whole messages, oldest first. A read that is cut short ends with `resume`, which stands for what is left. */
   'messages.read': stream<{

@@ -112,6 +112,12 @@ export interface ConnectionSummary extends Profile {
   saved: boolean;
 }
 
+export interface ConnectionListing {
+  connections: ConnectionSummary[];
+  /** By name, a count that rises when another process changes the address or the login. Watches must then start again. */
+  editsElsewhere: Record<string, number>;
+}
+
 export interface ImportedConnection {
   profile: Profile;
   /** What was left out, and where its secrets come from. */

@@ -111,6 +111,8 @@ export interface ConsumersUpdate extends SubscriptionListing {
   sampledAt: number;
   /** By subscription, oldest first. Older samples lie further apart. */
   history: Record<string, BacklogSample[]>;
+  /** Weir had the history of an earlier topic of this name, and has dropped it. */
+  isNewTopic: boolean;
   /** Null where the change can be made on this topic, and otherwise the reason that it cannot. */
   absent: Record<'toMessage' | 'skip', string | null>;
 }

@@ -79,6 +79,8 @@ export type Cursor = Record<string, string>;
 export interface MessagePage {
   /** In the direction asked for: newest first when paging to older messages. */
   rows: MessageRow[];
+  /** Which topic of its name the cursors are of. Pass it on with them. Null where the broker does not say. */
+  instance: string | null;
   /** Where this page began. Page the other way from here. */
   start: Cursor;
   /** Where it ended. Go on from here. */

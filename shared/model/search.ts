@@ -93,6 +93,8 @@ export interface SearchStatus extends ScanProgress {
 export interface TailUpdate {
   /** Oldest first. */
   rows: MessageRow[];
+  /** See `MessagePage.instance`. */
+  instance: string | null;
   /** How many messages arrived before these rows and are not shown, because they came too fast. */
   skipped: number;
   /** Where those end and these rows begin, to page to them from. Null if none was skipped. */

@@ -49,6 +49,14 @@ final class Administration {
     }
   }
 
+  /** Returns once the brokers list the new partitions. */
+  void growTo(String topic, int partitions) throws Exception {
+    admin.createPartitions(Map.of(topic, NewPartitions.increaseTo(partitions))).all().get();
+    while (admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic).partitions().size() < partitions) {
+      Thread.sleep(10);
+    }
+  }
+
   /** The coordinator answers the producer before it has written them. */
   void awaitMarkers(String transactionalId) throws Exception {
     while (admin.describeTransactions(List.of(transactionalId)).description(transactionalId).get()

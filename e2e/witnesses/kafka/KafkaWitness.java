@@ -53,6 +53,7 @@ public final class KafkaWitness {
       case "commit": administration.commit(group, topic, request.get("offsets")); break;
       case "committed": return administration.committed(group, topic);
       case "configureGroup": administration.configureGroup(group, Json.strings(request.get("configs"))); break;
+      case "growTo": administration.growTo(topic, request.get("partitions").asInt()); break;
       case "deleteTopic": administration.deleteTopic(topic); break;
       case "deny": administration.deny(request.get("denials")); break;
       case "limitFetches": administration.limitFetches(request); break;

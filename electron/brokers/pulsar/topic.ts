@@ -7,6 +7,7 @@ import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
+import type { TopicIdentity } from '../topic-identity.ts';
 import type { Density } from './block-reader.ts';
 import type { PulsarContext } from './context.ts';
 import { pulsarDeadLetters } from './dead-letters.ts';
@@ -17,6 +18,7 @@ import { pulsarPositions } from './positions/capabilities.ts';
 import { pulsarPublishing } from './publish.ts';
 import { pulsarSchemas } from './schemas.ts';
 import { autoScaleLimits, classicStats, scalableStats } from './stats.ts';
+import { classicIdentity, identityWithoutStats, PARTITIONS_LISTED, scalableIdentity } from './topic-identity.ts';
 import { PULSAR_VOCABULARY } from './vocabulary.ts';
 
 type PulsarTopicKind = 'scalable' | 'partitioned' | 'plain';
@@ -24,6 +26,11 @@ type PulsarTopicKind = 'scalable' | 'partitioned' | 'plain';
 export function summarise(name: string, kind: PulsarTopicKind): TopicSummary {
   const { namespace, local } = parseTopicName(name);
   return { name, kind, namespace, shortName: local };
+}
+
+function kindOf(layout: TopicLayout): PulsarTopicKind {
+  if (!isClassicLayout(layout)) return 'scalable';
+  return layout.segments[0]?.topic === layout.topic ? 'plain' : 'partitioned';
 }
 
 function toPart(segment: Segment, scalable: boolean): Part {
@@ -81,6 +88,8 @@ class PulsarTopic implements Topic {
   readonly #context: PulsarContext;
   readonly #density: Density = { messagesPerEntry: undefined };
   readonly #logs = new Map<string, PulsarLog>();
+  /** Set once the admin API has timed out, so that each read does not wait for it again. */
+  #unanswered: TopicIdentity | undefined;
 
   constructor(context: PulsarContext, first: TopicLayout, kind: PulsarTopicKind) {
     const name = first.topic;
@@ -126,7 +135,27 @@ class PulsarTopic implements Topic {
 
   async layout(signal: AbortSignal): Promise<Layout> {
     const fetch = (): Promise<TopicLayout> => fetchAny(this.#context.session, this.summary.name, signal);
-    return this.#adopt(await sharedInSample(signal, this, 'layout', fetch));
+    const layout = await sharedInSample(signal, this, 'layout', fetch);
+    const { name, kind } = this.summary;
+    if (kindOf(layout) !== kind) {
+      throw new WeirError('TOPIC_NOT_FOUND', `${name} is a new topic: the ${kind} one of that name was deleted.`);
+    }
+    return this.#adopt(layout);
+  }
+
+  async identify(layout: Layout, signal: AbortSignal): Promise<TopicIdentity> {
+    const { kind } = this.summary;
+    if (kind === 'scalable') return scalableIdentity(layout);
+    if (this.#unanswered) return this.#unanswered;
+    const physical = layout.parts.slice(0, PARTITIONS_LISTED).map((part) => this.log(part).topic.name);
+    try {
+      return await classicIdentity(this.#context.session.admin, physical, kind === 'partitioned', signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      const identity = identityWithoutStats(error);
+      if (hasCode(error, 'TIMEOUT')) this.#unanswered = identity;
+      return identity;
+    }
   }
 
   log({ id }: Pick<Part, 'id'>): PulsarLog {
@@ -170,6 +199,5 @@ export async function openTopic(context: PulsarContext, fullName: string, signal
     throw new WeirError('INVALID_INPUT', `${fullName} is a segment.`, { hint: `Name its topic, ${whole}.` });
   }
   const layout = await fetchAny(context.session, formatTopicName(parsed), signal);
-  if (!isClassicLayout(layout)) return new PulsarTopic(context, layout, 'scalable');
-  return new PulsarTopic(context, layout, layout.segments[0]?.topic === layout.topic ? 'plain' : 'partitioned');
+  return new PulsarTopic(context, layout, kindOf(layout));
 }

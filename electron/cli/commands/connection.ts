@@ -84,7 +84,12 @@ async function readSecrets(run: Invocation, options: ProfileOptions): Promise<Se
   return { [slot]: secret };
 }
 
-async function save(run: Invocation, base: ProfileInput, options: ProfileOptions, replaces?: string): Promise<void> {
+async function save(
+  run: Invocation,
+  base: ProfileInput,
+  options: ProfileOptions,
+  basedOn?: ProfileInput,
+): Promise<void> {
   const profile = withFlags(run, base, options);
   const { username, password } = splitCredentials(profile.url);
   if (password !== undefined) await requireKeychain(run, "URL's password", 'password');
@@ -92,7 +97,8 @@ async function save(run: Invocation, base: ProfileInput, options: ProfileOptions
     const kind = kindOfUrl(profile.url, await run.api.call('brokers.list', {}));
     if (kind?.logins.includes('token')) await requireKeychain(run, "URL's token", 'token');
   }
-  const saved = await run.api.call('connections.save', { profile, secrets: await readSecrets(run, options), replaces });
+  const secrets = await readSecrets(run, options);
+  const saved = await run.api.call('connections.save', { profile, secrets, replaces: basedOn?.name, basedOn });
   await run.done(saved, `Saved "${saved.name}"${saved.readOnly ? ', read-only' : ''}.`);
 }
 
@@ -107,7 +113,7 @@ async function edit(run: Invocation, name: string, options: EditOptions): Promis
     ...(options.removeTls && { tls: undefined }),
     ...(options.removeTunnel && { tunnel: undefined }),
   };
-  await save(run, base, options, name);
+  await save(run, base, options, saved);
 }
 
 async function importFile(run: Invocation, file: string, options: ImportOptions): Promise<void> {

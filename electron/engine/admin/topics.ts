@@ -120,8 +120,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
       if (still) throw inUse(name, still);
       await deletion.remove(job.signal);
       connection.forgetTopics();
-      // A new topic of this name must not inherit the pruned parts of this one.
-      for (const note of ['parts', 'changes'] as const) await connection.notes.set(name, note, null);
+      await connection.notes.forgetHistory(name);
       return { note: `Deleted ${name}.` };
     },
   };
@@ -177,6 +176,8 @@ export const planCompaction: Planner<'topic.compact'> = async (input, context) =
     ],
     async apply(job) {
       for (const part of parts) {
+        await job.checkConnections();
+        job.signal.throwIfAborted();
         const item = `${topic.partNoun} ${part.id}`;
         job.note(`Compacting ${item}`);
         const result = await compaction.compact(part, job.signal).then(

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ConnectionStatus, Profile } from '../../../shared/model/connection.ts';
 import { isTransient, toFailure } from '../../../shared/model/errors.ts';
 import { Backoff } from '../../async/backoff.ts';
@@ -7,9 +8,7 @@ import { abortable } from '../../net/abort.ts';
 import { ReadLimiter } from './read-limiter.ts';
 import type { TopicNotes } from '../store/topic-notes.ts';
 import { resolveTopicName } from './catalog.ts';
-
-/** A topic can be deleted and made again as another kind, so what was learnt about it is not kept for long. */
-const TOPIC_MEMORY_MS = 30_000;
+import { TopicCache } from './topic-cache.ts';
 
 /** An open connection, and the state that all its users share. */
 export class Connection {
@@ -21,7 +20,9 @@ export class Connection {
   /** Notifies when the profile is edited in a way that keeps the connection open. */
   readonly edited = new Notifier();
   profile: Profile;
-  readonly #topics = new Map<string, Topic>();
+  readonly topics = new TopicCache(async (name, signal) =>
+    this.adapter.openTopic(await resolveTopicName(this, name, signal), signal),
+  );
 
   constructor(profile: Profile, adapter: Adapter, notes: TopicNotes) {
     this.profile = profile;
@@ -30,19 +31,21 @@ export class Connection {
     this.notes = notes;
   }
 
+  /** For an edit that keeps the connection open. */
+  setProfile(profile: Profile): void {
+    if (isDeepStrictEqual(profile, this.profile)) return;
+    this.profile = profile;
+    this.edited.notify();
+  }
+
   /** Takes a full or a short name. */
-  async topic(name: string, signal: AbortSignal): Promise<Topic> {
-    const known = this.#topics.get(name);
-    if (known) return known;
-    const topic = await this.adapter.openTopic(await resolveTopicName(this, name, signal), signal);
-    this.#topics.set(name, topic);
-    setTimeout(() => this.#topics.delete(name), TOPIC_MEMORY_MS).unref();
-    return topic;
+  topic(name: string, signal: AbortSignal): Promise<Topic> {
+    return this.topics.current(name, signal);
   }
 
   /** After a topic is deleted or migrated, under whichever name it was opened. */
   forgetTopics(): void {
-    this.#topics.clear();
+    this.topics.forget();
   }
 
   async *watchStatus(signal: AbortSignal): AsyncGenerator<ConnectionStatus> {

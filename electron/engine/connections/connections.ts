@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import type { ConnectionSummary, Profile, TestStep } from '../../../shared/model/connection.ts';
-import { WeirError } from '../../../shared/model/errors.ts';
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { heldSlots, SECRET_NAMES } from '../../../shared/model/secrets.ts';
 import type { SecretSlot } from '../../../shared/model/secrets.ts';
 import type { Broker, Endpoint } from '../../brokers/adapter.ts';
 import { brokerFor } from '../../brokers/registry.ts';
+import { Log } from '../../log/log.ts';
 import type { Store } from '../store/store.ts';
 import { TopicNotes } from '../store/topic-notes.ts';
+import { changedElsewhere, checkEditIsCurrent, endpointOf, summarise, upToDate } from './connection-entry.ts';
+import type { ConnectionEntry } from './connection-entry.ts';
 import { Connection } from './connection.ts';
 import { Costs } from './costs.ts';
 import { HeldSecrets } from './held-secrets.ts';
@@ -17,21 +19,17 @@ import { runChecks } from './run-checks.ts';
 import { settleLogin } from './url-login.ts';
 import type { ConnectionDraft } from './url-login.ts';
 
-interface ConnectionEntry {
-  profile: Profile;
-  secretId: string | null;
-  saved: boolean;
-  /** Of the stored row that it was read from. */
-  revision?: string;
+interface OpenConnection {
+  /** `endpointOf` the entry that it was opened from. */
+  endpoint: string;
+  opening: Promise<Connection>;
 }
+
+const log = new Log('connections');
 
 const LOOPBACK_HOST = /(?<=[/,])(localhost|127\.0\.0\.1|\[::1\])(?=:)/g;
 
 export type BrokerFinder = (url: string) => Promise<Broker>;
-
-function summarise({ profile, saved }: ConnectionEntry): ConnectionSummary {
-  return { ...profile, saved };
-}
 
 /**
  * Leases, journals and the audit log must not take two names of this computer for two clusters, nor the loopback
@@ -48,21 +46,21 @@ function nameTaken(name: string): WeirError {
   });
 }
 
-/** What an open adapter was made from. A change to anything else leaves it open. */
-function endpointOf({ profile, secretId }: ConnectionEntry): string {
-  const { url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry } = profile;
-  return JSON.stringify([url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry, secretId]);
-}
-
-/** The saved and the temporary connections, and those of them that are open. */
+/**
+ * The saved and the temporary connections, and those of them that are open. Other processes edit the saved ones, so
+ * each use reads the store, and each such read brings the open connections up to date.
+ */
 export class Connections {
   readonly secrets = new HeldSecrets();
   readonly costs: Costs;
   readonly #store: Store;
   readonly #findBroker: BrokerFinder;
   readonly #temporary = new Map<string, ConnectionEntry>();
-  readonly #open = new Map<string, Promise<Connection>>();
+  readonly #open = new Map<string, OpenConnection>();
   readonly #routes = new WeakMap<Connection, NetworkPath>();
+  readonly #editsElsewhere = new Map<string, number>();
+  /** The saved connections as they were last read or written. */
+  #saved: ConnectionEntry[] = [];
 
   constructor(store: Store, findBroker: BrokerFinder = brokerFor, costs: Costs = new Costs()) {
     this.costs = costs;
@@ -71,13 +69,25 @@ export class Connections {
   }
 
   async list(): Promise<ConnectionSummary[]> {
-    const saved = (await this.#saved()).filter(({ profile }) => !this.#temporary.has(profile.name));
-    return [...saved, ...this.#temporary.values()].map(summarise);
+    await this.#refresh();
+    return this.#entries().map(summarise);
   }
 
   /** As they are in the store now, even where a temporary connection hides one. */
   async savedProfiles(): Promise<Profile[]> {
-    return (await this.#saved()).map(({ profile }) => profile);
+    await this.#refresh();
+    return this.#saved.map(({ profile }) => profile);
+  }
+
+  /** Differs whenever a connection has been added, edited or removed, by any process. */
+  async revision(): Promise<string> {
+    await this.#refresh();
+    return JSON.stringify([this.#saved.map(({ revision }) => revision), [...this.#temporary.values()]]);
+  }
+
+  /** By name, how often another process has been seen to change the address or the login of a connection. */
+  editsElsewhere(): Record<string, number> {
+    return Object.fromEntries(this.#editsElsewhere);
   }
 
   isTemporary(name: string): boolean {
@@ -92,25 +102,25 @@ export class Connections {
     const draft = settleLogin(given);
     const { profile, replaces } = draft;
     const previous = replaces === undefined ? undefined : await this.#find(replaces);
+    checkEditIsCurrent(draft.basedOn, previous);
     if (profile.name !== replaces && (await this.list()).some(({ name }) => name === profile.name)) {
       throw nameTaken(profile.name);
     }
     const entry = await this.#entryFor(draft, previous, true);
     const { connections } = this.#store;
-    if (previous?.revision === undefined) {
-      if (!(await connections.add(profile, entry.secretId))) throw nameTaken(profile.name);
-    } else {
-      const { name } = previous.profile;
-      if (!(await connections.replace({ name, revision: previous.revision }, profile, entry.secretId))) {
-        throw new WeirError('PLAN_STALE', `The connection "${name}" was changed while it was being saved.`, {
-          hint: 'Nothing was saved. Make the edit again.',
-        });
-      }
+    const replaced = previous?.revision && { name: previous.profile.name, revision: previous.revision };
+    const stored = await (replaced
+      ? connections.replace(replaced, profile, entry.secretId)
+      : connections.add(profile, entry.secretId));
+    if (!stored) {
+      await this.#forgetSecrets(entry, previous);
+      throw replaced ? changedElsewhere(replaced.name) : nameTaken(profile.name);
     }
-    if (previous) {
-      this.#temporary.delete(previous.profile.name);
-      await this.#retire(previous, entry);
-    }
+    const temporary = previous && this.#temporary.get(previous.profile.name);
+    if (previous) this.#temporary.delete(previous.profile.name);
+    const others = this.#saved.filter((other) => !replaced || other.profile.name !== replaced.name);
+    await this.#adopt([...others, { ...stored, saved: true }]);
+    if (previous) await this.#forgetSecrets(temporary ?? previous, entry);
     return summarise(entry);
   }
 
@@ -130,25 +140,30 @@ export class Connections {
     const draft = settleLogin(given);
     const previous = this.#temporary.get(draft.replaces ?? draft.profile.name);
     const origin = draft.replaces === undefined ? previous : await this.#find(draft.replaces);
+    checkEditIsCurrent(draft.basedOn, origin);
     const entry = await this.#entryFor(draft, origin, false);
     if (previous) this.#temporary.delete(previous.profile.name);
-    this.#temporary.set(entry.profile.name, entry);
-    await (previous ? this.#retire(previous, entry) : this.#disconnect(entry.profile.name));
+    this.#temporary.set(entry.profile.name, { ...entry, ...(origin?.saved && { copyOf: origin }) });
+    await this.#adopt(this.#saved);
+    if (previous) await this.#forgetSecrets(previous, entry);
     return summarise(entry);
   }
 
   /** Forgets a temporary connection, and never a saved one of the same name. */
   async detach(name: string): Promise<void> {
     const entry = this.#temporary.get(name);
+    if (!entry) return;
     this.#temporary.delete(name);
-    if (entry) await this.#retire(entry, undefined);
+    await this.#adopt(this.#saved);
+    await this.#forgetSecrets(entry, undefined);
   }
 
   async remove(name: string): Promise<void> {
     const entry = await this.#find(name);
     if (!entry.saved) return this.detach(name);
     await this.#store.connections.remove(name);
-    await this.#retire(entry, undefined);
+    await this.#adopt(this.#saved.filter(({ profile }) => profile.name !== name));
+    await this.#forgetSecrets(entry, undefined);
   }
 
   async test(draft: ConnectionDraft, signal: AbortSignal): Promise<TestStep[]> {
@@ -164,22 +179,38 @@ export class Connections {
     }
   }
 
-  open(name: string): Promise<Connection> {
-    let opening = this.#open.get(name);
-    if (!opening) {
-      opening = this.#connect(name);
-      this.#open.set(name, opening);
-      opening.catch(() => this.#open.delete(name));
+  /** The connection as it is set up now. One that has been given another address is another object. */
+  async open(name: string): Promise<Connection> {
+    try {
+      await this.#refreshFor(name);
+    } catch (error) {
+      // Looking goes on without the store. Writing cannot, since the gate reads the store itself.
+      if (!hasCode(error, 'STORE_FAILED') || !this.#open.has(name)) throw error;
+      log.dropped('Could not check an open connection for edits', error);
     }
-    return opening;
+    const known = this.#open.get(name);
+    if (known) return known.opening;
+    const entry = this.#entryNamed(name);
+    const open = { endpoint: endpointOf(entry), opening: this.#connect(entry) };
+    this.#open.set(name, open);
+    // The caller gets the failure. The next one is to try afresh.
+    open.opening.catch(() => this.#open.get(name) === open && this.#open.delete(name));
+    return open.opening;
+  }
+
+  /** False once it has been removed, or given another address or login. */
+  async isCurrent(connection: Connection): Promise<boolean> {
+    const { name } = connection.profile;
+    await this.#refreshFor(name);
+    // A successor that failed to open is not this connection either.
+    return (await this.#open.get(name)?.opening.catch(() => undefined)) === connection;
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#open.keys()].map((name) => this.#disconnect(name)));
   }
 
-  async #connect(name: string): Promise<Connection> {
-    const { profile, secretId } = await this.#find(name);
+  async #connect({ profile, secretId }: ConnectionEntry): Promise<Connection> {
     const broker = await this.#findBroker(profile.url);
     const route = await openNetworkPath(profile, (slot) => this.secrets.read(secretId, slot));
     const adapter = broker.open(profile, { ...route.network, onCost: this.costs.announce });
@@ -189,8 +220,9 @@ export class Connections {
   }
 
   async #disconnect(name: string): Promise<void> {
-    const opening = this.#open.get(name);
+    const opening = this.#open.get(name)?.opening;
     this.#open.delete(name);
+    // Whoever opened it has been told of a failure.
     const connection = await opening?.catch(() => undefined);
     await connection?.adapter.close().finally(() => this.#routes.get(connection)?.close());
   }
@@ -224,30 +256,58 @@ export class Connections {
     return { profile, secretId, saved };
   }
 
-  /** Releases what an entry held, unless its successor goes on using it. */
-  async #retire(previous: ConnectionEntry, successor: ConnectionEntry | undefined): Promise<void> {
-    const { name } = previous.profile;
-    if (successor?.profile.name === name && endpointOf(previous) === endpointOf(successor)) {
-      const connection = await this.#open.get(name);
-      if (connection && !isDeepStrictEqual(connection.profile, successor.profile)) {
-        connection.profile = successor.profile;
-        connection.edited.notify();
-      }
-      return;
-    }
-    await this.#disconnect(name);
-    if (previous.secretId && previous.secretId !== successor?.secretId) {
-      for (const slot of heldSlots(previous.profile))
-        await this.secrets.forget(previous.secretId, slot, previous.saved);
-    }
+  /** Forgets the secrets of an entry, unless `kept` uses them. */
+  async #forgetSecrets(
+    { profile, secretId, saved }: ConnectionEntry,
+    kept: ConnectionEntry | undefined,
+  ): Promise<void> {
+    if (secretId === null || secretId === kept?.secretId) return;
+    for (const slot of heldSlots(profile)) await this.secrets.forget(secretId, slot, saved);
   }
 
-  async #saved(): Promise<ConnectionEntry[]> {
-    return (await this.#store.connections.list()).map((stored) => ({ ...stored, saved: true }));
+  async #refresh(): Promise<void> {
+    const saved = (await this.#store.connections.list()).map((stored) => ({ ...stored, saved: true }));
+    const endpoints = new Map(this.#saved.map((entry) => [entry.profile.name, endpointOf(entry)]));
+    for (const entry of saved) {
+      const { name } = entry.profile;
+      if (!endpoints.has(name) || endpoints.get(name) === endpointOf(entry)) continue;
+      this.#editsElsewhere.set(name, (this.#editsElsewhere.get(name) ?? 0) + 1);
+    }
+    this.#adopt(saved).catch(log.drop('Could not close a connection that was edited elsewhere'));
+  }
+
+  async #refreshFor(name: string): Promise<void> {
+    const temporary = this.#temporary.get(name);
+    if (!temporary || temporary.copyOf) await this.#refresh();
+  }
+
+  /** Makes the open connections agree with the entries at once. Resolves when those that cannot have closed. */
+  async #adopt(saved: ConnectionEntry[]): Promise<void> {
+    this.#saved = saved;
+    const entries = new Map(this.#entries().map((entry) => [entry.profile.name, entry]));
+    const closing: Promise<void>[] = [];
+    for (const [name, { endpoint, opening }] of this.#open) {
+      const entry = entries.get(name);
+      if (!entry || endpointOf(entry) !== endpoint) closing.push(this.#disconnect(name));
+      // Whoever opened it has been told of a failure.
+      else opening.then((connection) => connection.setProfile(entry.profile)).catch(() => undefined);
+    }
+    await Promise.all(closing);
+  }
+
+  #entries(): ConnectionEntry[] {
+    const visible = this.#saved.filter(({ profile }) => !this.#temporary.has(profile.name));
+    const temporary = [...this.#temporary.values()].flatMap((entry) => upToDate(entry, this.#saved) ?? []);
+    return [...visible, ...temporary];
   }
 
   async #find(name: string): Promise<ConnectionEntry> {
-    const entry = this.#temporary.get(name) ?? (await this.#saved()).find(({ profile }) => profile.name === name);
+    await this.#refreshFor(name);
+    return this.#entryNamed(name);
+  }
+
+  #entryNamed(name: string): ConnectionEntry {
+    const entry = this.#entries().find(({ profile }) => profile.name === name);
     if (entry) return entry;
     throw new WeirError('CONNECTION_NOT_FOUND', `No connection is named "${name}".`, {
       hint: 'List the saved ones with `weir connection list`, or give a URL.',

@@ -20,7 +20,7 @@ export async function* askEachTopic<T>(
   for (let start = 0; start === 0 || start < topics.length; start += step) {
     const answers = await mapLimited(topics.slice(start, start + step), topicsAtOnce, async ({ name }) => {
       try {
-        return await ask(await connection.topic(name, signal));
+        return await ask(await connection.topics.recent(name, signal));
       } catch (error) {
         signal.throwIfAborted();
         if (!hasCode(error, 'TOPIC_NOT_FOUND')) incomplete.push(`${name}: ${messageOf(error)}`);

@@ -10,6 +10,7 @@ export interface ConnectionDraft {
   profile: Profile;
   secrets?: Secrets | undefined;
   replaces?: string | undefined;
+  basedOn?: Profile | undefined;
 }
 
 const LOGIN_NAMES: Record<LoginKind, string> = {

@@ -15,6 +15,7 @@ import type { Move, ResetTarget } from '../../brokers/positions.ts';
 import type { Change, ChangeResult, JobControl, Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
+import { describeNewTopic } from '../connections/topic-identity.ts';
 import { openScanContext } from '../scan/context.ts';
 import type { ScanCallContext } from '../scan/context.ts';
 import { cursorAt, findMessage } from '../scan/cursors.ts';
@@ -210,22 +211,34 @@ export const planReset: Planner<'consumers.reset', ScanCallContext> = async (inp
 
 export const planRestore: Planner<'consumers.restore', ScanCallContext> = async (input, context) => {
   const subject = await openSubscription(input, context);
-  const { summary } = subject.scanScope.topic;
+  const { topic, identity } = subject.scanScope;
+  const { summary } = topic;
   const query = {
     cluster: subject.scanContext.connection.cluster,
     topic: summary.name,
     job: input.job,
     limit: AUDIT_ENTRIES_SEARCHED,
   };
-  for (const { at, data, title } of await context.store.audit.list(query)) {
+  for (const { at, data, title, topicInstance } of await context.store.audit.list(query)) {
     const saved = savedPositions.safeParse(data.before).data;
     if (saved?.subscription !== input.subscription) continue;
+    if (identity.replaces(topicInstance)) {
+      throw new WeirError('NOT_FOUND', describeNewTopic(summary.name, `the position was saved at ${at}`), {
+        hint: 'That position means nothing in the new topic. Reset to a time or a message instead.',
+      });
+    }
     const moves = await resolveMoves(subject, saved.cuts, { kind: 'cuts' }, context.signal);
     const heading = {
       title: `Restore ${input.subscription} on ${summary.shortName}`,
       to: `where it stood at ${at}, before "${title}"`,
     };
     const change = await planMove(subject, heading, moves, { kind: 'cuts' }, context.signal);
+    if (topicInstance === null || identity.instance === null) {
+      const cause = identity.unknown ?? 'The audit log does not say which topic that was.';
+      change.warnings?.push(
+        `Weir cannot tell whether the position was saved on an earlier topic of this name. ${cause}`,
+      );
+    }
     const { approximate } = data.before as { approximate?: string | null };
     if (approximate)
       change.warnings?.push(

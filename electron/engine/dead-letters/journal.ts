@@ -1,5 +1,7 @@
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
+import type { TopicIdentity } from '../../brokers/topic-identity.ts';
+import type { IdentifiedTopic } from '../connections/topic-identity.ts';
 import type { Store } from '../store/store.ts';
 import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
 
@@ -7,6 +9,8 @@ export interface TargetName {
   cluster: string;
   connection: string;
   topic: string;
+  /** Its `TopicIdentity.instance`. Earlier versions did not record it. */
+  instance?: string | null;
 }
 
 /** Where a target ended before a send, and so where to look for its copy. */
@@ -53,18 +57,27 @@ export interface JournalState {
 export class Journal {
   readonly #store: Store;
   readonly #key: JournalKey;
-  readonly topic: string;
+  readonly #identity: TopicIdentity;
+  readonly #idsAreUnique: boolean;
 
-  constructor(store: Store, cluster: string, topic: string) {
+  constructor(store: Store, cluster: string, { topic, layout, identity }: IdentifiedTopic) {
     this.#store = store;
-    this.#key = { cluster, topic };
-    this.topic = topic;
+    this.#key = { cluster, topic: topic.summary.name };
+    this.#identity = identity;
+    // Where the broker stamps the times, no letter of a new topic has the id of an old one. A row that matches is then
+    // trusted over the identity, because some NATS servers change a stream's creation time across restarts.
+    this.#idsAreUnique = layout.parts.every((part) => topic.log(part).timeOrder === 'rising');
   }
 
-  async recall(): Promise<Map<string, JournalState>> {
+  /** Both are by `journalId`. `earlierLetters` are those that it knows only from an earlier topic of this name. */
+  async recall(): Promise<{ states: Map<string, JournalState>; earlierLetters: Set<string> }> {
     const journalStates = new Map<string, JournalState>();
-    for (const { entry } of await this.#store.journal.list<JournalEntry>(this.#key)) {
-      const { fact, letters, positions } = entry;
+    const earlierLetters = new Set<string>();
+    for (const row of await this.#store.journal.list<JournalEntry>(this.#key)) {
+      const { fact, letters, positions } = row.entry;
+      if (this.#identity.replaces(row.topicInstance)) for (const id of letters) earlierLetters.add(id);
+      else if (earlierLetters.size > 0) for (const id of letters) earlierLetters.delete(id);
+      if (!this.#applies(row)) continue;
       for (const [index, id] of letters.entries()) {
         const journalState = journalStates.get(id) ?? { outcome: undefined, position: undefined, unconfirmed: false };
         journalStates.set(id, journalState);
@@ -76,12 +89,12 @@ export class Journal {
         }
       }
     }
-    return journalStates;
+    return { states: journalStates, earlierLetters };
   }
 
   async intents(): Promise<(JournalEntry<Intent> & { id: number })[]> {
     const rows = await this.#store.journal.list<JournalEntry<Intent>>(this.#key, 'sending');
-    return rows.map(({ id, entry }) => ({ id, ...entry }));
+    return rows.filter((row) => this.#applies(row)).map(({ id, entry }) => ({ id, ...entry }));
   }
 
   /** Gives the id by which `commit` replaces it. */
@@ -94,7 +107,11 @@ export class Journal {
     await this.#store.journal.replace(this.#key, replaces, rows);
   }
 
+  #applies({ topicInstance }: JournalRow<unknown>): boolean {
+    return this.#idsAreUnique || !this.#identity.replaces(topicInstance);
+  }
+
   #row(entry: JournalEntry): JournalRow<JournalEntry> {
-    return { state: entry.fact.state, entry, topicInstance: null };
+    return { state: entry.fact.state, entry, topicInstance: this.#identity.instance };
   }
 }

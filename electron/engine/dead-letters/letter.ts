@@ -56,9 +56,13 @@ export function itemOf(letter: Letter): { item: string; topic: string } {
   return { item: positionOf(letter), topic: letter.home.summary.name };
 }
 
-/** A topic that is deleted and made again can reuse a position, but hardly in the same millisecond. */
+/** The time tells a letter from one of an earlier topic of the same name, where the journal has no instance to go by. */
 export function journalId(letter: Located & Pick<Letter, 'time'>): string {
   return `${positionOf(letter)}@${letter.time}`;
+}
+
+export function positionIn(id: string): string {
+  return id.slice(0, id.lastIndexOf('@'));
 }
 
 /** The value of the header on its copies. */

@@ -4,6 +4,7 @@ import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
 import type { Search } from '../../../shared/model/search.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { headerText } from '../../brokers/dead-letters.ts';
+import { describeNewTopic } from '../connections/topic-identity.ts';
 import { Decodings } from '../scan/schemas/decodings.ts';
 import { Holes } from '../scan/holes.ts';
 import { RangeReader } from '../scan/range-reader.ts';
@@ -12,10 +13,11 @@ import { planRange, resolveScopes } from '../scan/plan.ts';
 import { ProgressTracker } from '../scan/progress.ts';
 import { PackedRecord } from '../scan/filter/packed.ts';
 import type { Store } from '../store/store.ts';
+import type { PlannedTopic } from '../writes/change.ts';
 import { BodyFile } from './body-file.ts';
 import { Journal } from './journal.ts';
 import { Capacity } from './capacity.ts';
-import { copyMark, journalId, positionOf } from './letter.ts';
+import { copyMark, journalId, positionIn, positionOf } from './letter.ts';
 import type { Letter, SchemaRef } from './letter.ts';
 import { presumedSource } from './queues.ts';
 import { conventionsOf, isUnrelated, readLetter, readRecords } from './records.ts';
@@ -36,6 +38,8 @@ export class MessageSet {
   /** Part by part, each in its stored order. */
   readonly letters: Letter[] = [];
   readonly journals = new Map<Topic, Journal>();
+  /** The topics that were read, which a plan needs to be the same still. */
+  readonly instances: PlannedTopic[] = [];
   readonly bodies = new BodyFile();
   readonly decodings: Decodings;
   /** The name of every header on any letter's content. */
@@ -49,6 +53,8 @@ export class MessageSet {
   readonly #from: MessageSetSource;
   readonly #texts = new Map<string, string>();
   readonly #schemas = new Map<Topic, Map<string, SchemaRef>>();
+  /** The names of topics whose journal so far is all of an earlier topic. */
+  readonly #newTopics = new Set<string>();
   #users = 1;
 
   constructor(scanContext: ScanContext, store: Store, from: MessageSetSource) {
@@ -72,6 +78,13 @@ export class MessageSet {
     return describeHoles(this.coverage().holes).map(({ message }) => message);
   }
 
+  /** For a plan, whose operator may expect letters to be skipped. */
+  newTopicWarnings(): string[] {
+    return [...this.#newTopics].map(
+      (name) => `${describeNewTopic(name, 'its last replay')} What was replayed or discarded then does not count now.`,
+    );
+  }
+
   /** Yields how many letters it has so far. */
   async *fill(signal: AbortSignal): AsyncGenerator<number> {
     const { scanContext } = this;
@@ -79,8 +92,11 @@ export class MessageSet {
     const from = this.#from;
     const search = 'search' in from ? from.search : { topics: [from.queue], criteria: {}, fullSpeed: false };
     const scanScopes = await resolveScopes(scanContext, search.topics, search.criteria, signal, progress);
-    for (const { topic } of scanScopes) {
-      this.journals.set(topic, new Journal(this.#store, scanContext.connection.cluster, topic.summary.name));
+    const { connection } = scanContext;
+    for (const scanScope of scanScopes) {
+      const { topic, identity } = scanScope;
+      this.journals.set(topic, new Journal(this.#store, connection.cluster, scanScope));
+      this.instances.push({ connection, name: topic.summary.name, instance: identity.instance });
     }
     const [{ partRanges, notBefore, notAfter }, presumed] = await Promise.all([
       planRange(scanContext, scanScopes, 'search' in from ? from.search : {}, signal),
@@ -108,11 +124,18 @@ export class MessageSet {
   /** Takes in what the journals say now. */
   async recall(): Promise<void> {
     for (const [topic, journal] of this.journals) {
-      const journalStates = await journal.recall();
+      const { states, earlierLetters } = await journal.recall();
+      const earlierPositions = new Set(earlierLetters.values().map(positionIn));
+      let hasStates = false;
       for (const letter of this.letters) {
-        if (letter.home === topic)
-          letter.journalState = journalStates.size === 0 ? undefined : journalStates.get(journalId(letter));
+        if (letter.home !== topic) continue;
+        letter.journalState = states.size === 0 ? undefined : states.get(journalId(letter));
+        if (letter.journalState) hasStates = true;
+        // A copy's mark names only a position, so the one that came back was of the earlier topic's letter.
+        else if (letter.cameBack && earlierPositions.has(positionOf(letter))) letter.cameBack = false;
       }
+      if (earlierLetters.size > 0 && !hasStates) this.#newTopics.add(topic.summary.name);
+      else this.#newTopics.delete(topic.summary.name);
     }
   }
 

@@ -92,10 +92,8 @@ async function countQueue(
   name: string,
   signal: AbortSignal,
 ): Promise<QueueCounts> {
-  const [scanScope, journalStates] = await Promise.all([
-    resolveScope(scanContext, name, {}, signal),
-    new Journal(store, scanContext.connection.cluster, name).recall(),
-  ]);
+  const scanScope = await resolveScope(scanContext, name, {}, signal);
+  const { states: journalStates } = await new Journal(store, scanContext.connection.cluster, scanScope).recall();
   const { partRanges } = await planRange(scanContext, [scanScope], {}, signal);
   const conventions = conventionsOf(scanScope.topic);
   const sources = new Map<string, number>();

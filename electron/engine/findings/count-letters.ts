@@ -6,6 +6,7 @@ import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { abridged } from '../text/words.ts';
+import type { IdentifiedTopic } from '../connections/topic-identity.ts';
 import { PARTS_AT_ONCE } from '../consumers/position.ts';
 import { Journal } from '../dead-letters/journal.ts';
 import { presumedSource } from '../dead-letters/queues.ts';
@@ -40,13 +41,17 @@ async function countPart(queue: Topic, part: Part, settled: Offset[], signal: Ab
 /** What lies between the queue's ends, less what the journal has dealt with. `last` is the answer before this. */
 export async function countLetters(
   scanContext: FindingsContext,
-  queue: Topic,
-  { parts, sizeBytes, last }: { parts: Part[]; sizeBytes: number | null | undefined; last: Letters | undefined },
+  identified: IdentifiedTopic,
+  { sizeBytes, last }: { sizeBytes: number | null | undefined; last: Letters | undefined },
   signal: AbortSignal,
 ): Promise<Letters> {
   const { connection, store } = scanContext;
+  const queue = identified.topic;
+  const { parts } = identified.layout;
   const capability = offered(queue, 'deadLetters');
-  const memories = await new Journal(store, connection.cluster, queue.summary.name).recall();
+  const { states, earlierLetters } = await new Journal(store, connection.cluster, identified).recall();
+  // Only positions are compared here, and those repeat in a new topic.
+  const memories = new Map([...states].filter(([id]) => !earlierLetters.has(id)));
   const held = await capability?.count?.(signal);
   if (held !== undefined) {
     // Such a queue loses a letter when it is replayed, and keeps those that were discarded.

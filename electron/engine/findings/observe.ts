@@ -123,7 +123,7 @@ export async function observe(connection: Connection, topic: Topic, signal: Abor
     record(
       seen,
       'transactions',
-      transactions?.then(async (state) => (await withFirstSeen(connection, topic, state)).open),
+      transactions?.then(async (state) => (await withFirstSeen(connection, topic, state, signal)).open),
     ),
     record(seen, 'unavailable', health?.unavailable?.(signal)),
     record(seen, 'replication', health?.replication?.(signal)),

@@ -4,6 +4,8 @@ import { FINDING_CODES } from '../../../shared/model/finding.ts';
 import type { Unchecked } from '../../../shared/model/finding.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import type { TopicIdentity } from '../../brokers/topic-identity.ts';
+import { identify } from '../connections/topic-identity.ts';
 import { positionOfSubscription } from '../consumers/position.ts';
 import { byName } from '../dead-letters/queues.ts';
 import { conventionsOf } from '../dead-letters/records.ts';
@@ -35,6 +37,7 @@ export class TopicHealth {
   examinedAt: number | null = null;
   isGone = false;
   readonly #scanContext: FindingsContext;
+  #identity: TopicIdentity | undefined;
   #history: Sample[] = [];
   #firstAt: number | undefined;
   #youngAt = 0;
@@ -71,10 +74,19 @@ export class TopicHealth {
   async examine(patienceMs: number, findStuck: boolean, sample: AbortSignal, signal: AbortSignal): Promise<void> {
     const contents = this.#contents;
     try {
-      const topic = await this.#scanContext.connection.topic(this.name, sample);
+      const topic = await this.#scanContext.connection.topics.recent(this.name, sample);
       const seen = await observe(this.#scanContext.connection, topic, sample);
+      const identity = seen.facts.layout && (await identify(topic, seen.facts.layout, sample));
+      if (identity?.replaces(this.#identity?.instance)) {
+        this.#startOver();
+        return await this.examine(patienceMs, findStuck, sample, signal);
+      }
+      if (identity?.instance) this.#identity = identity;
       const role = await this.#roleOf(topic);
-      await Promise.all([this.#addAgeing(topic, seen, signal), role === 'dead' && this.#addQueue(topic, seen, sample)]);
+      await Promise.all([
+        this.#addAgeing(topic, seen, signal),
+        role === 'dead' && this.#addQueue(topic, seen, identity, sample),
+      ]);
       signal.throwIfAborted();
       this.#addContents(seen);
       seen.gaps = { ...seen.gaps, ...gapsIn(seen.facts) };
@@ -95,6 +107,7 @@ export class TopicHealth {
     } catch (error) {
       signal.throwIfAborted();
       this.isGone = hasCode(error, 'TOPIC_NOT_FOUND');
+      if (this.isGone) this.#scanContext.connection.topics.forget(this.name);
       const unchecked = [
         { topic: this.name, codes: [...FINDING_CODES], reason: asSentence(messageOf(error)), early: false },
       ];
@@ -123,6 +136,21 @@ export class TopicHealth {
     this.dueSince = 0;
   }
 
+  /** The name belongs to a new topic, of which nothing is known yet. */
+  #startOver(): void {
+    this.#scanContext.connection.topics.forget(this.name);
+    this.evaluation = { findings: [], unchecked: [], suspected: [] };
+    this.figures = NO_FIGURES;
+    this.#identity = undefined;
+    this.#history = [];
+    this.#firstAt = undefined;
+    this.#youngAt = 0;
+    this.#latest = {};
+    this.#contents = undefined;
+    this.#lettersEstimate = undefined;
+    this.#looks = 0;
+  }
+
   async #roleOf(topic: Topic): Promise<Traits['role']> {
     const mark = await this.#scanContext.connection.notes.get(this.name, 'queue').catch(() => null);
     const letters = offered(topic, 'deadLetters');
@@ -134,7 +162,12 @@ export class TopicHealth {
     );
   }
 
-  async #addQueue(queue: Topic, seen: Observation, signal: AbortSignal): Promise<void> {
+  async #addQueue(
+    queue: Topic,
+    seen: Observation,
+    identity: TopicIdentity | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
     const capability = offered(queue, 'deadLetters')!;
     const abilities = { canProtect: 'protect' in capability, canAcknowledge: 'acknowledge' in capability };
     const { layout, stats } = seen.facts;
@@ -144,7 +177,7 @@ export class TopicHealth {
       record(
         seen,
         'letters',
-        layout && countLetters(this.#scanContext, queue, { ...known, parts: layout.parts }, signal),
+        layout && identity && countLetters(this.#scanContext, { topic: queue, layout, identity }, known, signal),
       ),
       record(
         seen,

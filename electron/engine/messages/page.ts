@@ -1,5 +1,6 @@
 import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
+import { newTopicError } from '../connections/topic-identity.ts';
 import type { ScanScope } from '../scan/cursors.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { ScanContext } from '../scan/context.ts';
@@ -48,10 +49,21 @@ async function rangesAfter(
   });
 }
 
+/** Throws if the input's cursor is of an earlier topic of that name. */
+export async function resolveCursorScope(
+  scanContext: ScanContext,
+  input: Omit<ParsedInputOf<'messages.tail'>, 'from'>,
+  signal: AbortSignal,
+): Promise<ScanScope> {
+  const scanScope = await resolveScope(scanContext, input.topic, input, signal);
+  if (!scanScope.identity.replaces(input.instance)) return scanScope;
+  throw newTopicError(scanScope.topic.summary.name, 'these messages were read');
+}
+
 export async function readPage(scanContext: ScanContext, input: PageInput, signal: AbortSignal): Promise<MessagePage> {
   const { from, limit, key } = input;
   const older = input.direction === 'older';
-  const scanScope = await resolveScope(scanContext, input.topic, input, signal);
+  const scanScope = await resolveCursorScope(scanContext, input, signal);
   const partRanges =
     typeof from === 'string'
       ? await rangesAt(scanContext, scanScope, input, from, signal)
@@ -70,6 +82,7 @@ export async function readPage(scanContext: ScanContext, input: PageInput, signa
   const edge = older ? 'to' : 'from';
   return {
     rows,
+    instance: scanScope.identity.instance,
     start: typeof from === 'string' ? cursorFrom(partRanges, edge) : from,
     next: cursorFrom(merge.remaining(), edge),
     more: merge.hasMore,

@@ -5,6 +5,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import { omittedBlock } from '../../brokers/block.ts';
 import { plainPart } from '../../brokers/plain-part.ts';
 import { ReadLimiter } from '../connections/read-limiter.ts';
+import { TopicCache } from '../connections/topic-cache.ts';
 import { readMessages } from './read.ts';
 
 const HOUR_MS = 3_600_000;
@@ -90,7 +91,12 @@ function build(specs, { unitsPerOffset = 1, onBlock = (_parts, _part) => undefin
     return { from, to, units: 1, ...tally, hits, problems: [], times: null, weight: hits.length };
   };
   const limiter = new ReadLimiter(() => undefined);
-  const connection = { profile: {}, limiter, notes: { get: async () => null }, topic: async () => topic };
+  const connection = {
+    profile: {},
+    limiter,
+    notes: { get: async () => null },
+    topics: new TopicCache(async () => topic),
+  };
 
   /** With `stopAfter`, it is interrupted after that many updates. */
   async function read(input, stopAfter = Infinity) {

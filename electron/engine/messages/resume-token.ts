@@ -2,6 +2,7 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { z } from 'zod';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { START } from '../../../shared/model/offset.ts';
+import { describeNewTopic } from '../connections/topic-identity.ts';
 import type { ScanScope } from '../scan/cursors.ts';
 import type { Holes } from '../scan/holes.ts';
 import { isEmpty, SEALED_END } from '../scan/part-range.ts';
@@ -10,7 +11,6 @@ import { rangesBetween } from '../scan/plan.ts';
 import type { ScanPlan } from '../scan/plan.ts';
 
 const MAX_TOKEN_BYTES = 16 * 1024 * 1024;
-const MADE_AGAIN = 'The topic has been deleted and made again since the read began.';
 const NEVER_CUT = 'It did not answer when the read began, so its range is not known. Read it again without --resume.';
 const cut = z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/);
 const tokenSchema = z.object({
@@ -18,7 +18,7 @@ const tokenSchema = z.object({
   lanes: z.array(z.tuple([z.string(), z.string(), cut, cut])),
   notBefore: z.number().optional(),
   notAfter: z.number().optional(),
-  /** By topic, the `instance` of its parts. The first release wrote none. */
+  /** By topic, its `TopicIdentity.instance`. The first release wrote none. */
   instances: z.record(z.string(), z.string()).optional(),
   /** The parts whose range is not known, as topic and id. */
   uncut: z.array(z.tuple([z.string(), z.string()])).optional(),
@@ -27,12 +27,14 @@ const tokenSchema = z.object({
 });
 
 /** What a stopped read has left to do, as one word for a command line. */
-export function toResumeToken({ notBefore, notAfter }: ScanPlan, remaining: PartRange[]): string {
+export function toResumeToken({ scanScopes, notBefore, notAfter }: ScanPlan, remaining: PartRange[]): string {
   const left = remaining.filter(({ from, to, isUncut }) => !isUncut && !isEmpty({ from, to }));
   const uncut = remaining.filter(({ isUncut }) => isUncut).map(({ topic, part }) => [topic.summary.name, part.id]);
   const partRanges = left.map(({ topic, part, from, to }) => [topic.summary.name, part.id, from, to]);
   const epochs = left.map(({ topic, part, to }) => topic.log(part).epochs?.at(to) ?? null);
-  const instances = Object.fromEntries(remaining.map(({ topic, part }) => [topic.summary.name, part.instance]));
+  const instances = Object.fromEntries(
+    scanScopes.map(({ topic, identity }) => [topic.summary.name, identity.instance ?? undefined]),
+  );
   // The letter names the format, and keeps the word from starting with a dash.
   return `r${deflateRawSync(JSON.stringify({ lanes: partRanges, notBefore, notAfter, instances, epochs, uncut })).toString('base64url')}`;
 }
@@ -52,16 +54,15 @@ export function planFromToken(token: string, scanScopes: ScanScope[], holes: Hol
   const stranger = partRanges.find(([name]) => !scanScopes.some(({ topic }) => topic.summary.name === name));
   if (stranger) throw new WeirError('INVALID_INPUT', `That resume token is for ${stranger[0]}.`);
   const planned = scanScopes.flatMap((scanScope): PartRange[] => {
-    const { topic, layout } = scanScope;
-    const instance = instances?.[topic.summary.name];
-    const isNew = instance !== undefined && layout.parts.some((part) => (part.instance ?? instance) !== instance);
+    const { topic, layout, identity } = scanScope;
+    const isNew = identity.replaces(instances?.[topic.summary.name]);
     const parts = new Map(isNew ? [] : layout.parts.map((part) => [part.id, part]));
     for (const [index, [name, id, , to]] of partRanges.entries()) {
       const [part, epoch] = [name === topic.summary.name && parts.get(id), epochs[index]];
       if (part && typeof epoch === 'number') topic.log(part).epochs?.expect(to, epoch);
     }
     const own = partRanges.filter(([name]) => name === topic.summary.name);
-    const cause = isNew ? MADE_AGAIN : 'The topic no longer has that part.';
+    const cause = isNew ? describeNewTopic(topic.summary.name, 'the read began') : 'The topic no longer has that part.';
     for (const [, id, from, to] of own.filter(([, part]) => !parts.has(part))) {
       holes.add({ topic, part: { id }, from, to, reason: 'removed', cause });
     }

@@ -6,10 +6,10 @@ import type { ScanScope } from '../scan/cursors.ts';
 import { Follow } from '../scan/follow.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { ScanContext } from '../scan/context.ts';
-import { cursorFrom, planRange, resolveScope } from '../scan/plan.ts';
+import { cursorFrom, planRange } from '../scan/plan.ts';
 import { ProgressTracker } from '../scan/progress.ts';
 import type { Hit } from '../scan/task.ts';
-import { readPage } from './page.ts';
+import { readPage, resolveCursorScope } from './page.ts';
 
 const UPDATE_EVERY_MS = 100;
 const MAX_ROWS_PER_UPDATE = 500;
@@ -27,11 +27,11 @@ async function* catchUp(
   let from = start;
   for (let pages = 0, hasMore = true; hasMore && pages < CATCH_UP_PAGES; pages++) {
     const paging = { ...input, from, direction: 'newer', limit: MAX_ROWS_PER_UPDATE } as const;
-    const { rows, next, more, coverage } = await readPage(scanContext, paging, signal);
+    const { rows, instance, next, more, coverage } = await readPage(scanContext, paging, signal);
     // What was held or out of reach lies ahead of the cursor, and comes when it can.
     progress.holes.adopt(coverage.holes.filter(({ reason }) => reason === 'removed'));
     if (rows.length > 0) {
-      yield { rows, skipped: 0, afterSkipped: null, start, next, stale: null, coverage: progress.coverage() };
+      yield { rows, instance, skipped: 0, afterSkipped: null, start, next, stale: null, coverage: progress.coverage() };
     }
     [from, hasMore] = [next, more];
   }
@@ -63,7 +63,8 @@ export async function* tail(
   using running = scope(signal);
   const progress = new ProgressTracker();
   const resumed = input.from && (yield* catchUp(scanContext, input, input.from, progress, signal));
-  const scanScope = await resolveScope(scanContext, input.topic, input, signal);
+  const scanScope = await resolveCursorScope(scanContext, input, signal);
+  const { instance } = scanScope.identity;
   const start = input.from ?? (await latestCursor(scanContext, scanScope, progress, signal));
   const followed = { scanScope, cursor: { ...start, ...resumed } };
   const reader = new RangeReader(scanContext, { criteria: { key: input.key }, shape: 'row' }, { progress });
@@ -89,7 +90,16 @@ export async function* tail(
     const state = JSON.stringify([stale?.message, coverage.holes]);
     if (kept.length > 0 || reported !== state) {
       const afterSkipped = skipped > 0 ? cursorBefore(kept, next) : null;
-      const update = { rows: kept.map(({ message }) => message), skipped, afterSkipped, start, next, stale, coverage };
+      const update = {
+        rows: kept.map(({ message }) => message),
+        instance,
+        skipped,
+        afterSkipped,
+        start,
+        next,
+        stale,
+        coverage,
+      };
       kept = [];
       skipped = 0;
       reported = state;

@@ -161,6 +161,13 @@ async function sendEach(
   if (last.count < total) job.signal.throwIfAborted();
 }
 
+async function* whileWritable(batches: Batches, job: JobControl): Batches {
+  for await (const batch of batches) {
+    await job.checkConnections();
+    yield batch;
+  }
+}
+
 /** No message counts as sent until the commit is confirmed. */
 async function sendAsOne(capability: TransactionalPublish, batches: Batches, job: JobControl): Promise<string> {
   await using transaction = await capability.begin(TRANSACTION_TIMEOUT_MS);
@@ -176,6 +183,7 @@ async function sendAsOne(capability: TransactionalPublish, batches: Batches, job
     }
     job.note(`${counted(results.length, 'message')} written, not yet committed`);
   }
+  await job.checkConnections();
   job.signal.throwIfAborted();
   try {
     await transaction.commit();
@@ -239,7 +247,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
         ...publish.caveats,
       ],
       async apply(job) {
-        const batches = composeAll(source, composer, job.signal);
+        const batches = whileWritable(composeAll(source, composer, job.signal), job);
         const note = `Sent ${counted(total, 'message')}.`;
         if (transactional) return { note, result: { transactionId: await sendAsOne(transactional, batches, job) } };
         await sendEach(publish, batches, source, total, job);

@@ -5,6 +5,7 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import type { IdentifiedTopic } from '../connections/topic-identity.ts';
 import { askParts } from './extents.ts';
 import type { Answers } from './extents.ts';
 import { RangeReader } from './range-reader.ts';
@@ -19,11 +20,9 @@ const PARTS_AT_ONCE = 16;
 const PART_DATE_SLACK_MS = 5 * 60_000;
 
 /** A topic as a scan found it, and which of its parts the scan is about. */
-export interface ScanScope {
-  topic: Topic;
+export interface ScanScope extends IdentifiedTopic {
   /** The same with every message, where `topic` may leave some out. A place can name any of them. */
   whole?: Topic;
-  layout: Layout;
   includes(layout: Layout): (part: Part) => boolean;
 }
 

@@ -1,10 +1,11 @@
-import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { hasCode, isTransient, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { START } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { Notifier, scope, sleep } from '../../async/flow.ts';
 import { AsyncQueue } from '../../async/queue.ts';
+import { SameTopicGuard } from '../connections/topic-identity.ts';
 import { watchLayout } from '../connections/watch-layout.ts';
 import type { ScanScope } from './cursors.ts';
 import { withheldRanges } from './extents.ts';
@@ -17,6 +18,7 @@ import type { Hit, Run, HitShape } from './task.ts';
 
 const MAX_QUEUED_RUNS = 4;
 const AWAIT_RELEASE_MS = 1000;
+const CHECK_IDENTITY_MS = 5000;
 
 /** A topic being followed. Both its layout and its cursor move on as it is read. */
 export interface Followed {
@@ -46,6 +48,13 @@ function asDeletion(error: unknown): unknown {
     hint: 'It was deleted while Weir was following it.',
     cause: error,
   });
+}
+
+async function repeat(work: () => Promise<void>, everyMs: number, signal: AbortSignal): Promise<never> {
+  for (;;) {
+    await sleep(everyMs, signal);
+    await work();
+  }
 }
 
 /** Messages as they arrive, in every part, present and future. A child waits until its parents have been drained. */
@@ -122,6 +131,15 @@ export class Follow<S extends HitShape> {
   ): Promise<void> {
     const { topic } = followed.scanScope;
     const { holes } = this.#reader.progress;
+    const guard = new SameTopicGuard(topic.summary.name, followed.scanScope.identity);
+    const checkIdentity = async (): Promise<void> => {
+      try {
+        guard.check(await this.#reader.scanContext.connection.topics.identityOf(topic.summary.name, signal));
+      } catch (error) {
+        // The reads wait out an outage and report it.
+        if (!isTransient(error)) throw error;
+      }
+    };
     const started = new Map<string, { seal(): void; drained: Promise<unknown> }>();
 
     const followPart = async (part: Part, sealing: AbortSignal): Promise<void> => {
@@ -141,6 +159,8 @@ export class Follow<S extends HitShape> {
       }
       const pass = async (runs: AsyncIterable<Run<S>>): Promise<void> => {
         for await (const run of runs) {
+          // Where offsets never repeat, a new topic shows only as a gap before its first message.
+          if (run.omitted) await checkIdentity();
           partRange.from = run.to;
           await deliver({ followed, partRange, run });
         }
@@ -179,7 +199,9 @@ export class Follow<S extends HitShape> {
 
     this.#lostWatches.delete(followed);
     adopt(followed.scanScope.layout);
-    for await (const event of watchLayout(topic, signal)) {
+    // The reads of such a topic do not notice a successor that has no messages yet, or lacks their part.
+    if (topic.identify) repeat(checkIdentity, CHECK_IDENTITY_MS, signal).catch(fail);
+    for await (const event of watchLayout(topic, signal, guard)) {
       if ('stale' in event) {
         this.#lostWatches.set(followed, event.stale);
       } else {

@@ -7,6 +7,7 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Extent, Topic } from '../../brokers/adapter.ts';
+import { newTopicError } from '../connections/topic-identity.ts';
 import { cutsAt } from './cursors.ts';
 import type { ScanScope } from './cursors.ts';
 import { askParts, withheldRanges } from './extents.ts';
@@ -58,7 +59,7 @@ export async function resolveScope(
   signal: AbortSignal,
 ): Promise<ScanScope> {
   scanContext.pool.warm();
-  const opened = await scanContext.connection.topic(name, signal);
+  const { topic: opened, layout: current, identity } = await scanContext.connection.topics.identified(name, signal);
   const whole = narrowing.uncommitted ? withUncommitted(opened) : opened;
   const topic = withSubjects(whole, narrowing);
   const includes = (layout: Layout): ((part: Part) => boolean) => {
@@ -67,7 +68,20 @@ export async function resolveScope(
     const filters = [lineage, parts].flatMap((ids) => (ids ? [new Set(ids)] : []));
     return ({ id }) => filters.every((ids) => ids.has(id));
   };
-  return { topic, whole, layout: await topic.layout(signal), includes };
+  return { topic, whole, layout: current, identity, includes };
+}
+
+/** Throws if the name of a topic that a scan began on now belongs to another. `since` is for `describeNewTopic`. */
+export async function checkSameTopics(
+  { connection }: ScanContext,
+  scanScopes: ScanScope[],
+  since: string,
+  signal: AbortSignal,
+): Promise<void> {
+  await mapLimited(scanScopes, TOPICS_AT_ONCE, async ({ topic: { summary }, identity }) => {
+    const now = await connection.topics.identityOf(summary.name, signal);
+    if (now.replaces(identity.instance)) throw newTopicError(summary.name, since);
+  });
 }
 
 /** With a `progress`, a topic that may not be read becomes a hole in it, unless that goes for all of them. */

@@ -63,7 +63,7 @@ export interface ReadOptions {
 export class RangeReader<S extends HitShape> {
   readonly progress: ProgressTracker;
   readonly reportsHoles: boolean;
-  readonly #scanContext: ScanContext;
+  readonly scanContext: ScanContext;
   readonly #selection: Selection<S>;
   readonly #options: ReadOptions;
   readonly #decodings: Decodings;
@@ -78,7 +78,7 @@ export class RangeReader<S extends HitShape> {
   constructor(scanContext: ScanContext, selection: Selection<S>, options: ReadOptions = {}) {
     this.progress = options.progress ?? new ProgressTracker();
     this.reportsHoles = options.reportsHoles ?? false;
-    this.#scanContext = scanContext;
+    this.scanContext = scanContext;
     this.#selection = selection;
     this.#options = options;
     this.#decodings = new Decodings(scanContext.connection.notes);
@@ -105,7 +105,7 @@ export class RangeReader<S extends HitShape> {
     let size = Math.min(this.#options.expected ?? Infinity, FIRST_BACKWARD_WINDOW);
     while (compareOffsets(partRange.from, to) < 0) {
       // Nothing of a window shows until all of it is read, so under a rate cap it is at most half a second's worth.
-      size = Math.min(size, this.#share((this.#scanContext.connection.profile.maxMessagesPerSecond ?? Infinity) / 2));
+      size = Math.min(size, this.#share((this.scanContext.connection.profile.maxMessagesPerSecond ?? Infinity) / 2));
       const earlier = await this.#retryBudget(partRange).persist(() => log.before(to, size, signal), signal);
       if (earlier === null) return yield* this.#removedBefore(partRange, to, signal);
       const budget = this.#share(BACKWARD_WINDOW_WEIGHT);
@@ -151,7 +151,7 @@ export class RangeReader<S extends HitShape> {
     const progress = this.progress.of(partRange);
     const log = partRange.topic.log(partRange.part);
     const retryBudget = this.#retryBudget(partRange);
-    const meter = this.#scanContext.connection.limiter.meter(partRange, this.#options.fullSpeed ?? false, (reason) => {
+    const meter = this.scanContext.connection.limiter.meter(partRange, this.#options.fullSpeed ?? false, (reason) => {
       progress.throttled = reason;
     });
     const prefilter = await this.#prefilter(partRange);
@@ -223,7 +223,7 @@ export class RangeReader<S extends HitShape> {
       thoroughMessages: THOROUGH_MESSAGES_PER_PART - filtered,
       problemsWanted: this.progress.problemsWanted,
     };
-    const run = await this.#scanContext.pool.filterBlock(task, signal);
+    const run = await this.scanContext.pool.filterBlock(task, signal);
     const { schemaVersions = [] } = run;
     if (copy && schemaVersions.some((version) => !(version in decodings.decodings))) {
       this.#lastVersions.set(part, schemaVersions);

@@ -14,5 +14,9 @@ export async function readMessage(
   const scanScope = await resolveScope(scanContext, input.topic, input, signal);
   const place = parsePlace(input.position, scanScope.topic);
   if (place.kind !== 'message') throw new WeirError('INVALID_INPUT', `"${input.position}" names no single message.`);
-  return (await findMessage(scanContext, scanScope, place, signal)).hit.message;
+  const { message } = (await findMessage(scanContext, scanScope, place, signal)).hit;
+  if (input.publishedAt === undefined || input.publishedAt === message.publishedAt) return message;
+  throw new WeirError('MESSAGE_NOT_FOUND', `Another message is at ${message.position} now.`, {
+    hint: `${message.topic} is a new topic, or its log was truncated, since this one was listed.`,
+  });
 }

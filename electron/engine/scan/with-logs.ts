@@ -15,6 +15,7 @@ export function withLogs(topic: Topic, logOf: (part: Part) => PartLog): Topic {
     blockFormat,
     capabilities,
     layout: (signal) => topic.layout(signal),
+    ...(topic.identify && { identify: topic.identify.bind(topic) }),
     parseId: (text) => topic.parseId(text),
     log(part) {
       const log = logs.get(part.id) ?? logOf(part);

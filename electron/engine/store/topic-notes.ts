@@ -3,13 +3,19 @@ import type { QueueMark } from '../../../shared/model/dead-letter.ts';
 import type { DecodingOverride } from '../../../shared/model/schema.ts';
 import type { LayoutChange } from '../../../shared/model/stats.ts';
 import type { Part } from '../../../shared/model/topic.ts';
+import type { TopicIdentity } from '../../brokers/topic-identity.ts';
 import type { Store } from './store.ts';
 
-interface NoteTypes {
-  parts: Part[];
-  changes: LayoutChange[];
+/** What the operator chose for a name. It also holds for a later topic of that name. */
+interface ChoiceTypes {
   decoding: DecodingOverride;
   queue: QueueMark;
+}
+
+/** What Weir saw of one topic. */
+interface HistoryTypes {
+  parts: Part[];
+  changes: LayoutChange[];
   backlogs: Record<string, BacklogSample[]>;
   /** When each open transaction was first seen to hold a part back. */
   holds: Record<string, number>;
@@ -25,17 +31,47 @@ export class TopicNotes {
     this.cluster = cluster;
   }
 
-  async get<Kind extends keyof NoteTypes>(topic: string, kind: Kind): Promise<NoteTypes[Kind] | null> {
+  async get<Kind extends keyof ChoiceTypes>(topic: string, kind: Kind): Promise<ChoiceTypes[Kind] | null> {
     const note = await this.#store.notes.get(this.cluster, topic, kind);
-    return note && (note.value as NoteTypes[Kind]);
+    return note && (note.value as ChoiceTypes[Kind]);
   }
 
-  async set<Kind extends keyof NoteTypes>(topic: string, kind: Kind, value: NoteTypes[Kind] | null): Promise<void> {
-    if (value === null) await this.#store.notes.remove(this.cluster, topic, kind);
-    else await this.#store.notes.set(this.cluster, topic, kind, { value, topicInstance: null });
+  set<Kind extends keyof ChoiceTypes>(topic: string, kind: Kind, value: ChoiceTypes[Kind] | null): Promise<void> {
+    return this.#write(topic, kind, value, null);
   }
 
-  topicsWith(kind: keyof NoteTypes): Promise<string[]> {
+  /** `isOfEarlierTopic` says that there is a note, and that it is left out because the topic is new. */
+  async history<Kind extends keyof HistoryTypes>(
+    topic: string,
+    kind: Kind,
+    identity: TopicIdentity,
+  ): Promise<{ value: HistoryTypes[Kind] | null; isOfEarlierTopic: boolean }> {
+    const note = await this.#store.notes.get(this.cluster, topic, kind);
+    const isOfEarlierTopic = identity.replaces(note?.topicInstance);
+    return { value: note && !isOfEarlierTopic ? (note.value as HistoryTypes[Kind]) : null, isOfEarlierTopic };
+  }
+
+  setHistory<Kind extends keyof HistoryTypes>(
+    topic: string,
+    kind: Kind,
+    { instance }: TopicIdentity,
+    value: HistoryTypes[Kind] | null,
+  ): Promise<void> {
+    return this.#write(topic, kind, value, instance);
+  }
+
+  /** For a topic that has been deleted, since not every broker can tell its successor from it. */
+  async forgetHistory(topic: string): Promise<void> {
+    const kinds: (keyof HistoryTypes)[] = ['parts', 'changes', 'backlogs', 'holds'];
+    for (const kind of kinds) await this.#write(topic, kind, null, null);
+  }
+
+  topicsWith(kind: keyof ChoiceTypes): Promise<string[]> {
     return this.#store.notes.topicsWith(this.cluster, kind);
+  }
+
+  async #write(topic: string, kind: string, value: unknown, topicInstance: string | null): Promise<void> {
+    if (value === null) await this.#store.notes.remove(this.cluster, topic, kind);
+    else await this.#store.notes.set(this.cluster, topic, kind, { value, topicInstance });
   }
 }

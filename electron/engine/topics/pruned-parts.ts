@@ -2,7 +2,7 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 
 export const MAX_PRUNED_PARTS = 2000;
 
-/** False when the topic was deleted and made again since `seen` was taken. */
+/** False when the topic was deleted and made again since `seen` was taken. Older notes have no instance to tell by. */
 export function isSameTopic(seen: Part[], layout: Layout): boolean {
   const live = new Map(layout.parts.map((part) => [part.id, part]));
   return seen.every((part) => {

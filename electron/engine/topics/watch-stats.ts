@@ -2,26 +2,33 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LayoutChange, RateSample, StatsUpdate, TopicStats } from '../../../shared/model/stats.ts';
 import type { Watched } from '../../../shared/model/topic.ts';
 import type { Stats } from '../../brokers/adapter.ts';
+import type { TopicIdentity } from '../../brokers/topic-identity.ts';
 import type { Connection } from '../connections/connection.ts';
 import { MAX_PRUNED_PARTS } from './pruned-parts.ts';
-import { poll } from '../connections/poll.ts';
+import { pollTopic } from '../connections/poll-topic.ts';
 
 const POLL_MS = 2000;
 const MAX_SAMPLES = 900;
 const MAX_TOPICS_WITH_HISTORY = 20;
 
+interface RateHistory {
+  instance: string | null;
+  samples: RateSample[];
+}
+
 /** Recent rates, which all sessions share. They outlive a stream, so that a chart is found as it was left. */
 export class RateHistories {
-  readonly #byConnection = new WeakMap<Connection, Map<string, RateSample[]>>();
+  readonly #byConnection = new WeakMap<Connection, Map<string, RateHistory>>();
 
-  of(connection: Connection, topic: string): RateSample[] {
-    const byTopic = this.#byConnection.get(connection) ?? new Map<string, RateSample[]>();
+  of(connection: Connection, topic: string, identity: TopicIdentity): RateSample[] {
+    const byTopic = this.#byConnection.get(connection) ?? new Map<string, RateHistory>();
     this.#byConnection.set(connection, byTopic);
-    const history = byTopic.get(topic) ?? [];
+    const kept = byTopic.get(topic);
+    const samples = kept && !identity.replaces(kept.instance) ? kept.samples : [];
     byTopic.delete(topic);
-    byTopic.set(topic, history);
+    byTopic.set(topic, { instance: identity.instance, samples });
     for (const oldest of [...byTopic.keys()].slice(0, -MAX_TOPICS_WITH_HISTORY)) byTopic.delete(oldest);
-    return history;
+    return samples;
   }
 }
 
@@ -36,12 +43,14 @@ function toSample(stats: TopicStats): RateSample {
 async function withEarlierChanges(
   connection: Connection,
   topic: string,
+  identity: TopicIdentity,
   latest: LayoutChange[],
 ): Promise<LayoutChange[]> {
-  const seen = (await connection.notes.get(topic, 'changes')) ?? [];
+  const seen = (await connection.notes.history(topic, 'changes', identity)).value ?? [];
   const byEpoch = new Map([...seen, ...latest].map((change) => [change.epoch, change]));
   const changes = [...byEpoch.values()].slice(-MAX_PRUNED_PARTS);
-  if (!isDeepStrictEqual(changes, seen)) await connection.notes.set(topic, 'changes', changes).catch(() => undefined);
+  if (!isDeepStrictEqual(changes, seen))
+    await connection.notes.setHistory(topic, 'changes', identity, changes).catch(() => undefined);
   return changes;
 }
 
@@ -52,19 +61,19 @@ export async function* watchStats(
   source: Stats,
   signal: AbortSignal,
 ): AsyncGenerator<Watched<StatsUpdate>> {
-  const history = histories.of(connection, topic);
-  let unsent = [...history];
-  for await (const event of poll(() => source.sample(signal), POLL_MS, signal)) {
+  let isFirst = true;
+  for await (const event of pollTopic(connection, topic, (sample) => source.sample(sample), POLL_MS, signal)) {
     if ('stale' in event) {
       yield event;
       continue;
     }
-    const stats = event.current;
+    const { answer: stats, identity } = event.current;
+    const history = histories.of(connection, topic, identity);
     const sample = toSample(stats);
     history.push(sample);
     if (history.length > MAX_SAMPLES) history.shift();
-    const changes = await withEarlierChanges(connection, topic, stats.changes).catch(() => stats.changes);
-    yield { current: { stats: { ...stats, changes }, samples: [...unsent, sample] } };
-    unsent = [];
+    const changes = await withEarlierChanges(connection, topic, identity, stats.changes).catch(() => stats.changes);
+    yield { current: { stats: { ...stats, changes }, samples: isFirst ? [...history] : [sample] } };
+    isFirst = false;
   }
 }

@@ -7,7 +7,7 @@ export function auditRow(
   { id, action, title, connection, topic, actor = 'unknown' }: AuditSubject,
   cluster: string,
   event: AuditEntry['event'],
-  { error = null, data = {} }: Partial<Pick<AuditEntry, 'error' | 'data'>>,
+  { error = null, data = {}, topicInstance = null }: Partial<Pick<NewAuditRow, 'error' | 'data' | 'topicInstance'>>,
 ): NewAuditRow {
   const at = new Date().toISOString();
   return {
@@ -15,7 +15,7 @@ export function auditRow(
     action,
     cluster,
     topic,
-    topicInstance: null,
+    topicInstance,
     at,
     event,
     title,

@@ -7,11 +7,21 @@ export interface Precondition {
   holds(signal: AbortSignal): Promise<boolean>;
 }
 
+/** A topic as a plan found it. */
+export interface PlannedTopic {
+  connection: Connection;
+  name: string;
+  /** See `TopicIdentity.instance`. */
+  instance: string | null;
+}
+
 /** What a running change is given. */
 export interface JobControl {
   readonly id: string;
   /** Aborts on cancellation. Settle and report what is under way, and then throw. */
   readonly signal: AbortSignal;
+  /** Await it before each batch of writes. It aborts `signal` if a connection of the job no longer allows them. */
+  checkConnections(): Promise<void>;
   /** Waits while the job's reader is behind, and while the job is paused. */
   report(results: ItemResult[]): Promise<void>;
   /** Says what the job is doing. */
@@ -30,6 +40,8 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
   connection: Connection;
   /** Further connections that it writes through. Each must allow that. */
   alsoWrites?: Connection[];
+  /** The plan is stale once a new topic has one of these names. `onSameTopic` adds the one that the input names. */
+  topics?: PlannedTopic[];
   total?: number | null;
   warnings?: string[];
   /** Why the broker's makers do not support this write. The plan says so, and the connection must allow it. */

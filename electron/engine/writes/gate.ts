@@ -10,9 +10,12 @@ import type { Change } from './change.ts';
 import { Jobs } from './jobs.ts';
 import { unsupportedRefusal, writeRefusal } from './read-only.ts';
 import { RunningJob } from './running-job.ts';
+import type { WriteCheck } from './running-job.ts';
+import { checkTopicsAreSame, instanceOf } from './same-topic.ts';
 
 const PLAN_LIFE_MS = 30 * 60_000;
 const PLAN_AGAIN = 'Nothing was changed. Plan it again.';
+const JOB_STOPPED = 'The job has stopped, and what had reached the broker stays done.';
 
 interface HeldPlan {
   plan: Plan;
@@ -128,7 +131,13 @@ export class Gate {
       const data = { facts: plan.facts, warnings: plan.warnings, before: await change.before?.(signal) };
       signal.throwIfAborted();
       const lease = change.lease ?? `${plan.action} ${plan.topic}`;
-      await this.jobs.begin(record, cluster, lease, data, change.leaseOn?.cluster);
+      await this.jobs.begin(
+        record,
+        cluster,
+        lease,
+        { data, topicInstance: instanceOf(change) },
+        change.leaseOn?.cluster,
+      );
     } catch (error) {
       await release();
       const entry = auditRow(record, cluster, 'refused', { error: toFailure(error) });
@@ -136,7 +145,7 @@ export class Gate {
       if (!signal.aborted) await this.#store.audit.add(entry).catch(() => undefined);
       throw error;
     }
-    const job = new RunningJob(record, change, this.jobs);
+    const job = new RunningJob(record, change, this.jobs, this.#connectionCheck(change));
     this.#running.set(id, { job, released: job.ended.then(release) });
     return job;
   }
@@ -152,14 +161,38 @@ export class Gate {
     return unsupported === undefined ? null : unsupportedRefusal(this.#connections, connection);
   }
 
+  /** The name of a connection that has been removed, or given another address or login, since the change was planned. */
+  async #editedConnection({ connection, alsoWrites = [] }: Change<unknown>): Promise<string | undefined> {
+    for (const each of [connection, ...alsoWrites]) {
+      if (!(await this.#connections.isCurrent(each))) return each.profile.name;
+    }
+    return undefined;
+  }
+
+  /** A job asks before each batch, so the whole check runs only when some connection has changed. */
+  #connectionCheck(change: Change<unknown>): WriteCheck {
+    let allowedAt: string | undefined;
+    return async (signal) => {
+      const revision = await this.#connections.revision();
+      if (revision === allowedAt) return;
+      const refusal = await this.#refusal(change, signal);
+      if (refusal) throw new WeirError(refusal.code, `${refusal.message} ${JOB_STOPPED}`, { hint: refusal.hint });
+      const edited = await this.#editedConnection(change);
+      if (edited !== undefined) {
+        throw new WeirError('CONNECTION_CHANGED', `The connection "${edited}" was edited or removed. ${JOB_STOPPED}`);
+      }
+      allowedAt = revision;
+    };
+  }
+
   async #checkPreconditions(change: Change<unknown>, signal: AbortSignal): Promise<void> {
-    for (const connection of [change.connection, ...(change.alsoWrites ?? [])]) {
-      const { name } = connection.profile;
-      if ((await this.#connections.open(name)) === connection) continue;
-      throw new WeirError('PLAN_STALE', `The connection "${name}" was edited after the plan was made.`, {
+    const edited = await this.#editedConnection(change);
+    if (edited !== undefined) {
+      throw new WeirError('PLAN_STALE', `The connection "${edited}" was edited after the plan was made.`, {
         hint: PLAN_AGAIN,
       });
     }
+    await checkTopicsAreSame(change, signal);
     for (const precondition of change.preconditions ?? []) {
       if (await precondition.holds(signal)) continue;
       throw new WeirError('PLAN_STALE', `This is no longer true: ${precondition.text}`, { hint: PLAN_AGAIN });

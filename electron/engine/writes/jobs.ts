@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { isLive } from '../../../shared/model/change.ts';
 import type { AuditEntry, Job } from '../../../shared/model/change.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import type { NewAuditRow } from '../store/tables/audit.ts';
 import type { JobRequest, JobTable, LeaseHolder } from '../store/tables/jobs.ts';
 import { auditRow } from './audit.ts';
 
@@ -27,10 +28,16 @@ export class Jobs {
   }
 
   /** Takes the lease and writes the first audit entry, or does neither. */
-  async begin(job: Job, cluster: string, lease: string, data: AuditEntry['data'], leaseOn = cluster): Promise<void> {
+  async begin(
+    job: Job,
+    cluster: string,
+    lease: string,
+    entry: Pick<NewAuditRow, 'data' | 'topicInstance'>,
+    leaseOn = cluster,
+  ): Promise<void> {
     await this.closeAbandoned();
     const holder = { job, cluster: leaseOn, host: hostname(), pid: process.pid, expires: Date.now() + LEASE_MS };
-    if (await this.#table.begin(holder, lease, auditRow(job, cluster, 'started', { data }))) return;
+    if (await this.#table.begin(holder, lease, auditRow(job, cluster, 'started', entry))) return;
     throw new WeirError('JOB_RUNNING', `Another job is doing the same to ${job.topic}.`, {
       hint: 'Wait for it, or cancel it under Activity or with `weir jobs cancel`.',
     });

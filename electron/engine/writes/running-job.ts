@@ -1,5 +1,5 @@
 import type { ItemResult, Job, JobUpdate } from '../../../shared/model/change.ts';
-import { toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { Notifier } from '../../async/flow.ts';
 import type { JobRequest } from '../store/tables/jobs.ts';
 import type { Change, JobControl } from './change.ts';
@@ -9,6 +9,9 @@ const RENEW_EVERY_MS = 1000;
 const MAX_UNREAD_RESULTS = 10_000;
 const MAX_PROBLEMS = 100;
 
+/** Throws why a job may no longer write. */
+export type WriteCheck = (signal: AbortSignal) => Promise<void>;
+
 /** One change being applied, from the moment that it holds its lease. */
 export class RunningJob implements JobControl {
   readonly id: string;
@@ -16,6 +19,7 @@ export class RunningJob implements JobControl {
   /** Resolves once its end is in the audit log. */
   readonly ended: Promise<void>;
   readonly #job: Job;
+  readonly #checkWrites: WriteCheck;
   readonly #stopping = new AbortController();
   readonly #changed = new Notifier();
   readonly #mayGoOn = new Notifier();
@@ -23,11 +27,21 @@ export class RunningJob implements JobControl {
   #hasNews = true;
   #isRecorded = false;
 
-  constructor(job: Job, change: Change<unknown>, jobs: Jobs) {
+  constructor(job: Job, change: Change<unknown>, jobs: Jobs, checkWrites: WriteCheck) {
     this.id = job.id;
     this.signal = this.#stopping.signal;
     this.#job = job;
+    this.#checkWrites = checkWrites;
     this.ended = this.#run(change, jobs);
+  }
+
+  async checkConnections(): Promise<void> {
+    try {
+      await this.#checkWrites(this.signal);
+    } catch (error) {
+      this.#stopping.abort(error);
+      this.#mayGoOn.notify();
+    }
   }
 
   async report(results: ItemResult[]): Promise<void> {
@@ -88,13 +102,22 @@ export class RunningJob implements JobControl {
         (request) => this.obey(request),
         () => undefined,
       );
-    const renewing = setInterval(renew, RENEW_EVERY_MS);
+    const renewing = setInterval(() => {
+      renew();
+      // This ends a job that is paused or waiting. One that is writing asks for itself.
+      void this.checkConnections();
+    }, RENEW_EVERY_MS);
     try {
+      await this.checkConnections();
+      this.signal.throwIfAborted();
       const { note, result = {} } = await change.apply(this);
       Object.assign(job, { state: job.problems.length > 0 ? 'partial' : 'done', note, result });
     } catch (error) {
+      // An edit closes the old connection, which is then the cause of whatever failed.
+      if (hasCode(error, 'CLOSED', 'CONNECTION_LOST')) await this.checkConnections();
       const failure = toFailure(this.signal.aborted ? this.signal.reason : error);
-      Object.assign(job, { state: this.signal.aborted ? 'cancelled' : 'failed', note: null, failure });
+      const isCancelled = this.signal.aborted && failure.code === 'CANCELLED';
+      Object.assign(job, { state: isCancelled ? 'cancelled' : 'failed', note: null, failure });
     }
     clearInterval(renewing);
     job.endedAt = Date.now();

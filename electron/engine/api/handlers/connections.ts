@@ -1,4 +1,5 @@
 import { brokerKinds } from '../../../brokers/registry.ts';
+import { watchConnectionList } from '../../connections/watch-list.ts';
 import { visibleConnections } from '../visible.ts';
 import type { Handlers } from './types.ts';
 
@@ -12,6 +13,13 @@ export const connectionHandlers = {
   'brokers.list': () => Promise.resolve(brokerKinds()),
   'connections.list': async (_, { connections, session }) =>
     visibleConnections(session.policy, await connections.list()),
+  async *'connections.watchList'(_, { connections, session, signal }) {
+    for await (const listing of watchConnectionList(connections, signal)) {
+      const visible = visibleConnections(session.policy, listing.connections);
+      const edits = visible.map(({ name }) => [name, listing.editsElsewhere[name] ?? 0] as const);
+      yield { connections: visible, editsElsewhere: Object.fromEntries(edits) };
+    }
+  },
   'connections.save': (draft, { connections }) => connections.save(draft),
   'connections.attach': (draft, { connections }) => connections.attach(draft),
   'connections.remove': ({ connection }, { connections }) => connections.remove(connection).then(() => null),

@@ -6,6 +6,7 @@ import { toFailure } from '../../../../shared/model/errors.ts';
 import type { Change } from '../../writes/change.ts';
 import type { Planner } from '../../writes/planner.ts';
 import { writeRefusal } from '../../writes/read-only.ts';
+import { onSameTopic } from '../../writes/same-topic.ts';
 import { accessRefusal } from '../authorise.ts';
 import type { HandlerContext, Handlers } from './types.ts';
 
@@ -51,7 +52,7 @@ export function gated<Name extends OperationName>(
   planner: Planner<Name, HandlerContext>,
 ): Pick<Handlers, Name> {
   const handler = async (input: ParsedInputOf<Name>, context: HandlerContext): Promise<Plan> =>
-    holdPlan(name, await planner(input, context), context);
+    holdPlan(name, await onSameTopic(input, context, () => planner(input, context)), context);
   return { [name]: handler } as unknown as Pick<Handlers, Name>;
 }
 

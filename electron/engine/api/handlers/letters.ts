@@ -45,11 +45,10 @@ export const letterHandlers = {
     return null;
   },
   ...gated('queues.capture', planCapture),
-  async 'queues.protect'(input, context) {
+  ...gated('queues.protect', async (input, context) => {
     const { connection, topic } = await openTopic(input, context);
-    const change = await planProtection(connection, topic, input.subscription, context.signal);
-    return holdPlan('queues.protect', change, context);
-  },
+    return planProtection(connection, topic, input.subscription, context.signal);
+  }),
 
   async *'letters.open'(input, context) {
     const { from } = input;

@@ -45,6 +45,7 @@ async function takeSteps(probe: Probe, job: JobControl, tell: ReportStep): Promi
   for (const step of [{ name: 'create', run: create }, ...probe.steps]) {
     const { name } = step;
     try {
+      await job.checkConnections();
       if (!hasFailed) signal.throwIfAborted();
       job.note(`Step: ${name}`);
       const found = hasFailed ? { skipped: 'It was not reached.' } : await abortable(step.run(trial!), signal);

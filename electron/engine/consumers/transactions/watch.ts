@@ -7,6 +7,7 @@ import type {
 } from '../../../../shared/model/transactions.ts';
 import { scope } from '../../../async/flow.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
+import { unknownIdentity } from '../../../brokers/topic-identity.ts';
 import type { Connection } from '../../connections/connection.ts';
 import { askEachTopic } from '../../connections/each-topic.ts';
 import { required } from '../../connections/capabilities.ts';
@@ -15,6 +16,7 @@ import { poll } from '../../connections/poll.ts';
 const POLL_MS = { topic: 2000, connection: 10_000 };
 const OPENS_AHEAD =
   "By the broker's clock a transaction opens in the future, so its age counts from when Weir first saw it.";
+const NOTHING_TO_KEEP = unknownIdentity('It was not asked, since no transaction is open.');
 
 type Seen = Omit<BrokerTransactionState, 'open'> & Pick<TransactionsReport, 'open'>;
 
@@ -24,15 +26,17 @@ function opensAhead({ openedAt }: TransactionSummary): boolean {
 
 /** Kept in the store, since where the broker hides a transaction's age this is all that tells a stuck one. */
 export async function withFirstSeen(
-  { notes }: Connection,
+  { notes, topics }: Connection,
   { summary: { name } }: Topic,
   state: BrokerTransactionState,
+  signal: AbortSignal,
 ): Promise<Seen> {
-  const known = (await notes.get(name, 'holds').catch(() => null)) ?? {};
+  const identity = state.open.length > 0 ? await topics.identityOf(name, signal) : NOTHING_TO_KEEP;
+  const known = (await notes.history(name, 'holds', identity).catch(() => null))?.value ?? {};
   const marks = state.open.map(({ part, id, startPosition }) => `${part} ${id ?? startPosition}`);
   const since = Object.fromEntries(marks.map((mark) => [mark, known[mark] ?? Date.now()]));
   if (marks.join() !== Object.keys(known).join()) {
-    await notes.set(name, 'holds', marks.length > 0 ? since : null).catch(() => undefined);
+    await notes.setHistory(name, 'holds', identity, marks.length > 0 ? since : null).catch(() => undefined);
   }
   return {
     ...state,
@@ -55,7 +59,8 @@ async function sample(
   let whyAbsent: string | null = null;
   const ask = async (topic: Topic): Promise<Seen[]> => {
     const transactions = only === undefined ? topic.capabilities.transactions : required(topic, 'transactions');
-    if (!('absent' in transactions)) return [await withFirstSeen(connection, topic, await transactions.state(signal))];
+    if (!('absent' in transactions))
+      return [await withFirstSeen(connection, topic, await transactions.state(signal), signal)];
     whyAbsent ??= transactions.absent;
     return [];
   };

@@ -35,6 +35,8 @@ export interface SendContext {
   messageSet: MessageSet;
   target: ReplayTarget;
   publisher: Publisher;
+  /** See `JobControl.checkConnections`. */
+  checkConnections(): Promise<void>;
   /** Throws if the letter cannot be sent as planned. */
   compose(pendingSend: PendingSend): Outgoing;
   /** Why the letter must not be sent, if an earlier replay may have done so. */
@@ -95,6 +97,7 @@ export class OrderedSender {
     const intentId = letters.length > 0 ? await journal.intend({ fact: intent, letters }) : null;
     const sendResults: SendResult[] = [];
     for (const wave of inKeyRounds(pendingSends)) {
+      await this.#route.checkConnections();
       if (signal.aborted) break;
       const due: PendingSend[] = [];
       const stopped: SendResult[] = [];
@@ -186,6 +189,7 @@ export class OrderedSender {
       else if (verdict === 'unknown') sendResults.push({ pendingSend, state: 'unknown', error: RANGE_GONE });
       else absent.push(pendingSend);
     }
+    await this.#route.checkConnections();
     return signal.aborted ? sendResults : [...sendResults, ...(await this.#send(absent, since, attempt + 1))];
   }
 }

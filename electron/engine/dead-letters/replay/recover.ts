@@ -1,7 +1,7 @@
 import type { Failure } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import type { JournalEntry, Intent, LetterOutcome, TargetName } from '../journal.ts';
-import { copyMark, journalId } from '../letter.ts';
+import { copyMark, journalId, positionIn } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import type { CopySearch, ReplayTarget } from './target.ts';
@@ -19,7 +19,7 @@ export const NOT_VISIBLE: Failure = {
 };
 
 function markOf(topic: Topic, id: string): string {
-  return copyMark(topic.summary.name, id.slice(0, id.lastIndexOf('@')));
+  return copyMark(topic.summary.name, positionIn(id));
 }
 
 /** What takes the place of an intent. A letter that is surely absent gets no entry, and so is waiting again. */

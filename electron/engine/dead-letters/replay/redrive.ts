@@ -83,6 +83,8 @@ async function carryOut(draft: ReplayPlan, redrive: Redrive, due: Letter[], job:
   let [sent, dueAt] = [0, 0];
   for (const letters of inChunks(due, Math.min(LETTERS_PER_STEP, Math.ceil(rate / PACED_STEPS_PER_SECOND)))) {
     await sleep(Math.max(0, dueAt - Date.now()), job.signal);
+    await job.checkConnections();
+    job.signal.throwIfAborted();
     dueAt = Date.now() + (letters.length * 1000) / rate;
     sent += await step(draft, redrive, letters, job);
   }
@@ -147,6 +149,7 @@ export async function planRedrive(
     detail,
     total: due.length + skipped.size,
     warnings: warnings.filter((warning) => warning !== false),
+    topics: messageSet.instances,
     unsupported: redrive.unsupported,
     ...leaseOf(messageSet),
     apply: (job) => carryOut(draft, redrive, due, job),

@@ -198,7 +198,12 @@ export async function buildReplayPlan(
         hint: 'Name a target, or mark the queue with its source.',
       });
     }
-    const target = new ReplayTarget(targets, named ?? (await targets.connection.topic(name, signal)));
+    const { connection } = targets;
+    const target = new ReplayTarget(
+      targets,
+      named ?? (await connection.topic(name, signal)),
+      await connection.topics.identityOf(name, signal),
+    );
     draft.targetBatches.push(await toTargetBatch(draft, target, letters, signal));
   }
   rewriter.aimAt(draft.targetBatches.map(({ target }) => target.topic));

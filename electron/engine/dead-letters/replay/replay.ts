@@ -12,6 +12,7 @@ import { OUTAGE_MS, RetryBudget } from '../../scan/retry-budget.ts';
 import { dispatch } from './dispatch.ts';
 import { resendRisk, buildReplayPlan, compose, reasonToSkip } from './replay-plan.ts';
 import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
+import { newTargetWarnings } from './new-target.ts';
 import { letterCount, previewOf } from './preview.ts';
 import { recover } from './recover.ts';
 import { planRedrive, redriveFor } from './redrive.ts';
@@ -34,7 +35,11 @@ async function reach(
     open.find(({ cluster }) => cluster === name.cluster) ?? (await all.open(name.connection).catch(() => undefined));
   if (connection?.cluster !== name.cluster) return null;
   const topic = await topicIfAny(connection, name.topic, signal);
-  return topic ? new ReplayTarget({ ...scanContext, connection }, topic) : null;
+  const identity = await connection.topics.identityOf(name.topic, signal);
+  // A new topic of the name cannot show whether a send reached the old one.
+  return topic && !identity.replaces(name.instance)
+    ? new ReplayTarget({ ...scanContext, connection }, topic, identity)
+    : null;
 }
 
 async function sendTargetBatch(
@@ -52,6 +57,7 @@ async function sendTargetBatch(
     messageSet: draft.messageSet,
     target,
     publisher,
+    checkConnections: () => job.checkConnections(),
     silence: undefined,
     compose: compose.bind(null, draft, targetBatch),
     doubt: (letter: Letter) => resendRisk(letter, draft.options),
@@ -92,6 +98,7 @@ async function carryOut(draft: ReplayPlan, connections: Connections, job: JobCon
   const counting: JobControl = {
     id: job.id,
     signal,
+    checkConnections: () => job.checkConnections(),
     note: (text) => job.note(text),
     report(results) {
       for (const { outcome } of results) counts[outcome]++;
@@ -109,7 +116,7 @@ async function carryOut(draft: ReplayPlan, connections: Connections, job: JobCon
   job.note(`Acknowledging on ${options.acknowledge}`);
   await messageSet.recall();
   const confirmed = draft.chosen.filter(isReplayed);
-  await acknowledge(messageSet, options.acknowledge, confirmed, signal);
+  await acknowledge(messageSet, options.acknowledge, confirmed, job);
   const acknowledged = confirmed.length;
   return { note: `${note} Acknowledged ${letterCount(acknowledged)}.`, result: { acknowledged } };
 }
@@ -140,6 +147,19 @@ export async function planReplay(
   messageSet.retain();
   return {
     ...preview,
+    warnings: [
+      ...messageSet.newTopicWarnings(),
+      ...(await newTargetWarnings(draft, connection, signal)),
+      ...(preview.warnings ?? []),
+    ],
+    topics: [
+      ...draft.targetBatches.map(({ target: { name, identity } }) => ({
+        connection,
+        name: name.topic,
+        instance: identity.instance,
+      })),
+      ...messageSet.instances,
+    ],
     title: `Replay ${letterCount(toSend)}${to}`,
     connection,
     alsoWrites: options.acknowledge === undefined ? [] : [own],

@@ -2,7 +2,7 @@ import type { LetterChoice } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import type { Connection } from '../../connections/connection.ts';
-import type { Change, Precondition } from '../../writes/change.ts';
+import type { Change, JobControl, Precondition } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import { inChunks } from '../body-file.ts';
 import { choose } from '../choose.ts';
@@ -52,7 +52,7 @@ export async function acknowledge(
   messageSet: MessageSet,
   name: string,
   letters: Letter[],
-  signal: AbortSignal,
+  job: JobControl,
 ): Promise<void> {
   const capability = required(queueOf(messageSet), 'deadLetters');
   for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
@@ -60,7 +60,9 @@ export async function acknowledge(
       const { part, offset } = chunk[index]!;
       return { part, offset, details };
     });
-    await capability.acknowledge?.(name, addresses, signal);
+    await job.checkConnections();
+    job.signal.throwIfAborted();
+    await capability.acknowledge?.(name, addresses, job.signal);
   }
 }
 
@@ -81,6 +83,7 @@ export async function planSettling(
   const unsent = chosen.filter(isOutstanding).length;
   const warnings = [
     ...messageSet.omissions(),
+    ...messageSet.newTopicWarnings(),
     unsent > 0 && `${letterCount(unsent)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
     subscription !== undefined &&
       `${subscription} will not get these letters again, and the broker may delete them once no subscription holds them.`,
@@ -100,12 +103,13 @@ export async function planSettling(
     total: letters.length,
     warnings: warnings.filter((warning) => warning !== false),
     preconditions,
+    topics: messageSet.instances,
     confirm: discards ? name : undefined,
     ...leaseOf(messageSet),
     async apply(job) {
       for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
         job.signal.throwIfAborted();
-        if (subscription !== undefined) await acknowledge(messageSet, subscription, chunk, job.signal);
+        if (subscription !== undefined) await acknowledge(messageSet, subscription, chunk, job);
         const entry = { fact: { state: 'discarded' as const, at: Date.now() }, letters: chunk.map(journalId) };
         if (discards) await messageSet.journals.get(queue)!.commit([entry]);
         await job.report(chunk.map((letter) => ({ ...itemOf(letter), outcome: 'done' })));

@@ -7,6 +7,7 @@ import { mapLimited, sleep } from '../../../async/flow.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import { headerText } from '../../../brokers/dead-letters.ts';
+import type { TopicIdentity } from '../../../brokers/topic-identity.ts';
 import type { TargetName, Watermark } from '../journal.ts';
 import { readRecords } from '../records.ts';
 import { RangeReader } from '../../scan/range-reader.ts';
@@ -33,12 +34,14 @@ export class ReplayTarget {
   readonly scanContext: ScanContext;
   readonly topic: Topic;
   readonly name: TargetName;
+  readonly identity: TopicIdentity;
 
-  constructor(scanContext: ScanContext, topic: Topic) {
+  constructor(scanContext: ScanContext, topic: Topic, identity: TopicIdentity) {
+    this.identity = identity;
     this.scanContext = scanContext;
     this.topic = topic;
     const { cluster, profile } = scanContext.connection;
-    this.name = { cluster, connection: profile.name, topic: topic.summary.name };
+    this.name = { cluster, connection: profile.name, topic: topic.summary.name, instance: identity.instance };
   }
 
   async watermark(signal: AbortSignal): Promise<Watermark> {

@@ -9,8 +9,9 @@ import { exportHeader } from '../../scan/export/formats.ts';
 import { Follow, followFromEnd } from '../../scan/follow.ts';
 import { RangeReader } from '../../scan/range-reader.ts';
 import type { ScanContext } from '../../scan/context.ts';
+import type { ScanScope } from '../../scan/cursors.ts';
 import { Merge } from '../../scan/merge.ts';
-import { planRange, resolveScopes } from '../../scan/plan.ts';
+import { checkSameTopics, planRange, resolveScopes } from '../../scan/plan.ts';
 import { ProgressTracker } from '../../scan/progress.ts';
 import type { Selection } from '../../scan/task.ts';
 import { GrowingHistogram } from './histogram.ts';
@@ -20,6 +21,7 @@ const STATUS_EVERY_MS = 100;
 const MAX_MATCHES = 5_000_000;
 
 interface Scan {
+  scanScopes: ScanScope[];
   source: Merge<'row'> | Follow<'row'>;
   selection: Selection<'row'>;
 }
@@ -71,7 +73,7 @@ export class OpenSearch {
   /** Reads the covered ranges again, because the rows that were kept are cut short. Oldest first, as a replay needs. */
   async *export(file: string, format: 'jsonl' | 'csv', signal: AbortSignal): AsyncGenerator<ExportProgress> {
     await this.#stopped();
-    const { source, selection } = this.#scan ?? (await this.#plan(signal));
+    const { source, selection } = (await this.#scanSoFar(signal)) ?? (await this.#plan(signal));
     const columns = format === 'csv' ? this.#search.columns : [];
     const { fullSpeed } = this.#search;
     const reader = new RangeReader(
@@ -105,6 +107,12 @@ export class OpenSearch {
     return { ...progress, ...open, matched: this.#rows.length, state: this.#state, failure: this.#failure, histogram };
   }
 
+  /** Its ranges mean nothing in a new topic of the same name. */
+  async #scanSoFar(signal: AbortSignal): Promise<Scan | undefined> {
+    await checkSameTopics(this.#scanContext, this.#scan?.scanScopes ?? [], 'the search began', signal);
+    return this.#scan;
+  }
+
   async #plan(signal: AbortSignal): Promise<Scan> {
     const { topics, criteria, columns, order, fullSpeed, uncommitted } = this.#search;
     const live = order === 'live';
@@ -120,14 +128,14 @@ export class OpenSearch {
     const source = live
       ? new Follow(reader, followFromEnd(scanScopes, partRanges))
       : new Merge(reader, partRanges, order === 'newest' ? 'backward' : 'forward');
-    return { source, selection };
+    return { scanScopes, source, selection };
   }
 
   async #collect(news: Notifier, signal: AbortSignal): Promise<void> {
     this.#state = 'running';
     this.#failure = null;
     try {
-      this.#scan ??= await this.#plan(signal);
+      this.#scan = (await this.#scanSoFar(signal)) ?? (await this.#plan(signal));
       for await (const hits of this.#scan.source.hits(signal, { estimate: true })) {
         if (hits.length > 0 && this.#rows.length === 0) news.notify();
         for (const { time } of hits) this.#histogram.add(time);
