@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Admin } from '../../electron/pulsar-client/core/admin.ts';
 import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
 import { MessageId, PulsarClient, type StreamConsumer, WeirError } from '../../electron/pulsar-client/index.ts';
 import { freshNamespace } from '../servers/pulsar.ts';
@@ -111,6 +112,19 @@ test('a new subscription at the latest position skips the past, in sealed segmen
   await javaWrites(topic, 1100, 100);
   const consumer = await openClient().createStreamConsumer({ topic, subscription, initialPosition: 'latest' });
   await javaWrites(topic, 0, 100);
+  expectAllInKeyOrder((await receiveSome(consumer, 100)).map(numberOf), 100);
+});
+
+test('a subscription that exists keeps its unread segments at the latest position, though the admin API fails once', async () => {
+  const topic = await newTopic();
+  await (await openClient().createStreamConsumer({ topic, subscription })).close();
+  const stats = vi.spyOn(Admin.prototype, 'scalableStats');
+  onTestFinished(() => stats.mockRestore());
+  await onTopic('POST', topic, 'split/0');
+  await javaWrites(topic, 0, 100);
+  stats.mockRejectedValueOnce(new WeirError('BROKER_UNAVAILABLE', 'It answered 503'));
+  const consumer = await openClient().createStreamConsumer({ topic, subscription, initialPosition: 'latest' });
+  expect(stats).toHaveBeenCalledTimes(2);
   expectAllInKeyOrder((await receiveSome(consumer, 100)).map(numberOf), 100);
 });
 

@@ -78,6 +78,7 @@ export class GroupDirectory {
         this.#next = undefined;
         return this.#load();
       });
+      // The callers get the failure through `#next`. The round after it runs either way.
       this.#running = this.#next.catch(() => undefined);
     }
     return this.#next;

@@ -1,11 +1,14 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { estimated, scaled } from '../../../shared/model/figure.ts';
+import { Log } from '../../log/log.ts';
 import type { Fill, Health } from '../health.ts';
 import { reachBounds } from './client/offsets.ts';
 import type { Bounds } from './client/offsets.ts';
 import { settingOf, topicSettings } from './client/topic-admin.ts';
 import type { TopicContext } from './context.ts';
 import { sizesOf } from './stats.ts';
+
+const log = new Log('kafka');
 
 /** The first two are those of classic groups, and the others those of KIP-848. */
 const REBALANCING = /^(PreparingRebalance|CompletingRebalance|Assigning|Reconciling)$/;
@@ -75,7 +78,11 @@ export function kafkaHealth(context: TopicContext): Health {
       const led = (await cluster.topic(topic, signal, true)).partitions.filter(({ leader }) => leader >= 0);
       const isWhole = led.every(({ replicas, inSync }) => inSync.length >= replicas.length);
       // Reading the setting takes a right of its own, and a replica is just as missing without it.
-      const settings = isWhole ? [] : await topicSettings(cluster, topic, signal).catch(() => []);
+      const settings = isWhole
+        ? []
+        : await topicSettings(cluster, topic, signal).catch(
+            log.fallBack("Could not read the topic's settings", [], { topic }),
+          );
       return led.map(({ partition, replicas, inSync }) => ({
         part: String(partition),
         wanted: replicas.length,
@@ -105,7 +112,12 @@ export function kafkaHealth(context: TopicContext): Health {
         },
       );
       // On a topic that is only compacted, what has gone from the start was superseded.
-      return passed.length === 0 || (await deletes(signal).catch(() => true)) ? passed : [];
+      return passed.length === 0 ||
+        (await deletes(signal).catch(
+          log.fallBack('Could not read the cleanup policy, so the topic counts as deleting', true),
+        ))
+        ? passed
+        : [];
     },
     async retention(signal) {
       const behind = (await committedWithBounds(context, signal)).filter(

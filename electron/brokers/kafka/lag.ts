@@ -5,6 +5,7 @@ import { distance, estimated, reported, unknown } from '../../../shared/model/fi
 import type { Figure } from '../../../shared/model/figure.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
 import { sharedInSample } from '../../async/sample.ts';
+import { Log } from '../../log/log.ts';
 import { BLOCK_BYTES, returnBlockBuffer } from '../block.ts';
 import type { GroupOffset } from './client/group.ts';
 import type { Bounds } from './client/offsets.ts';
@@ -12,6 +13,8 @@ import { listBounds } from './client/offsets.ts';
 import { PartitionLog } from './partition-log.ts';
 import type { PartitionSource } from './partition-log.ts';
 import { unpack } from './unpack.ts';
+
+const log = new Log('kafka');
 
 /** A lag is polled, so only a small one is fetched and counted. */
 export const MAX_COUNTED_OFFSETS = 2000;
@@ -48,7 +51,8 @@ export async function countMessages(
       returnBlockBuffer(block.bytes.buffer);
     }
     return messages;
-  } catch {
+  } catch (error) {
+    log.dropped('Could not count the messages of a backlog', error, { part: partition });
     signal.throwIfAborted();
     return undefined;
   }

@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import type { Outgoing, Publish, Publisher, SendOutcome, TransactionalPublish } from '../publish.ts';
 import type { Cluster } from './client/cluster.ts';
 import { KafkaProducer } from './client/producer.ts';
 import type { KafkaTransaction } from './client/producer.ts';
 import { claimTransactionalId } from './client/transactions.ts';
 import { javaPartition } from './partitioners.ts';
+
+const log = new Log('kafka');
 
 const SEND_TIMEOUT_MS = 30_000;
 /** Messages without a key go to one partition this many at a time, so that they can share batches. */
@@ -89,7 +92,7 @@ export function kafkaPublishing(
           send: (message) => publisher.send(message),
           commit: () => end(true),
           // The coordinator aborts it at its timeout anyway, and this failure would hide the one that led here.
-          [Symbol.asyncDispose]: () => end(false).catch(() => undefined),
+          [Symbol.asyncDispose]: () => end(false).catch(log.drop('Could not abort a transaction')),
         };
       },
     },

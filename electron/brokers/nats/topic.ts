@@ -1,4 +1,4 @@
-import { hasCode } from '../../../shared/model/errors.ts';
+import { hasCode, isTransient } from '../../../shared/model/errors.ts';
 import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
 import { ONE_LOG } from '../adapter.ts';
 import type { Absent, Capabilities, Topic } from '../adapter.ts';
@@ -92,7 +92,10 @@ async function find(client: Client, name: string, signal: AbortSignal): Promise<
     return await new JetStreamApi(client, name).info(signal);
   } catch (error) {
     if (!hasCode(error, 'TOPIC_NOT_FOUND', 'NOT_ALLOWED')) throw error;
-    return new JetStreamApi(client, BUCKET_PREFIX + name).info(signal).catch(() => Promise.reject(error));
+    return new JetStreamApi(client, BUCKET_PREFIX + name).info(signal).catch((second: unknown) => {
+      // Without an answer about the bucket, the name is not known to be missing.
+      throw isTransient(second) ? second : error;
+    });
   }
 }
 

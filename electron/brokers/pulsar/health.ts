@@ -3,6 +3,7 @@ import { reported, unknown } from '../../../shared/model/figure.ts';
 import type { Figure } from '../../../shared/model/figure.ts';
 import { mapLimited, sleep } from '../../async/flow.ts';
 import { sharedInSample } from '../../async/sample.ts';
+import { Log } from '../../log/log.ts';
 import type { ScalableStats } from '../../pulsar-client/core/admin-types.ts';
 import type { Fill, Health, ScalingBlock, UnavailablePart } from '../health.ts';
 import { quotasOf, ttlOf } from './management/policies.ts';
@@ -12,6 +13,8 @@ import { readPartitionStats } from './partition-stats.ts';
 import { statsByPart } from './positions/classic-subscriptions.ts';
 import { countsUnacknowledged, PARTS_AT_ONCE } from './positions/subscriptions.ts';
 import { isOperators } from './stats.ts';
+
+const log = new Log('pulsar');
 
 /** Stats can hang on an owner that has died, and then the lookups must tell. */
 const STATS_WAIT_MS = 4000;
@@ -94,13 +97,15 @@ async function unavailable(topic: OpenedTopic, signal: AbortSignal): Promise<Una
   const { session, summary } = topic;
   const [logs, owned] = await Promise.all([
     topic.logs(signal),
-    Promise.race([ownedParts(topic, signal), sleep(STATS_WAIT_MS, signal)]).catch(() => undefined),
+    Promise.race([ownedParts(topic, signal), sleep(STATS_WAIT_MS, signal)]).catch(
+      log.drop('Could not tell which parts have an owner, so each is tried'),
+    ),
   ]);
   const suspects = logs.filter(([id]) => !owned?.includes(id));
-  const found = await mapLimited(suspects, PARTS_AT_ONCE, async ([part, log]): Promise<UnavailablePart[]> => {
+  const found = await mapLimited(suspects, PARTS_AT_ONCE, async ([part, partLog]): Promise<UnavailablePart[]> => {
     try {
-      session.forgetOwner(log.topic.name);
-      await session.ownerConnection(log.topic.name, signal);
+      session.forgetOwner(partLog.topic.name);
+      await session.ownerConnection(partLog.topic.name, signal);
     } catch (error) {
       if (hasCode(error, 'TOPIC_NOT_FOUND')) return [];
       if (!isTransient(error)) throw error;

@@ -1,5 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
+import { Log } from '../../log/log.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
+
+const log = new Log('pulsar');
 
 export interface TransactionCounts {
   open: number;
@@ -23,7 +26,7 @@ export interface CountsByTopic {
 
 async function fetchCounts(session: PulsarSession): Promise<Map<string, TransactionCounts>> {
   const byTopic = new Map<string, TransactionCounts>();
-  const response = await session.admin.raw('GET', '/metrics/').catch(() => undefined);
+  const response = await session.admin.raw('GET', '/metrics/').catch(log.drop("Could not read the broker's metrics"));
   for (const [, kind, label = '', value] of response?.body.toString().matchAll(COUNTER) ?? []) {
     const topic = label.replace(/\\(.)/g, '$1');
     const counts = byTopic.get(topic) ?? { open: 0, committed: 0, aborted: 0 };

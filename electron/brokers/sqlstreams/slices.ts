@@ -1,4 +1,5 @@
 import { mapAhead } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import type { ReadAhead } from '../adapter.ts';
 import type { Block } from '../block.ts';
 import { timedOut } from './client/database.ts';
@@ -6,6 +7,8 @@ import { milliseconds, sql } from './client/sql.ts';
 import type { Sql } from './client/sql.ts';
 import { between, edgeId, fetchIds } from './view.ts';
 import type { RowPage, StreamView } from './view.ts';
+
+const log = new Log('sqlstreams');
 
 const SLICES_AT_ONCE = 3;
 const FIRST_SLICE_IDS = 20_000;
@@ -53,6 +56,7 @@ export async function* filterOnServer(
       return [{ ...row!, high }];
     } catch (error) {
       if (!timedOut(error) || size <= 1) throw error;
+      log.dropped('Trying again with a smaller range', error);
       span = Math.min(span, size / 8);
       const middle = low + BigInt(Math.ceil(size / 8));
       const parts = [await filterBlock([low, middle], filtering)];

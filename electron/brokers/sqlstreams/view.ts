@@ -1,5 +1,6 @@
 import type { Offset } from '../../../shared/model/offset.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
+import { Log } from '../../log/log.ts';
 import { BLOCK_BYTES, MAX_MESSAGE_BYTES } from '../block.ts';
 import type { Block } from '../block.ts';
 import type { SqlStream } from './catalog.ts';
@@ -8,6 +9,8 @@ import type { Database } from './client/database.ts';
 import { isoTime, isStorable, milliseconds, sql } from './client/sql.ts';
 import type { Sql } from './client/sql.ts';
 import type { Row } from './unpack.ts';
+
+const log = new Log('sqlstreams');
 
 export const MAX_ID = 2n ** 63n - 1n;
 export const PAGE_ROWS = 2000;
@@ -110,6 +113,7 @@ export async function fetchPage(
       return { rows, next: last && (rows.length === limit || last.isFull) ? BigInt(last.id) + 1n : high };
     } catch (error) {
       if (!timedOut(error) || limit === 1) throw error;
+      log.dropped('Trying again with fewer rows', error);
     }
   }
 }

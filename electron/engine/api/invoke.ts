@@ -108,7 +108,7 @@ class CallRecord implements Disposable {
     };
     if (!error || error.code === 'CANCELLED') log.debug('An operation ended', fields);
     else if (error.code === 'INTERNAL') log.error('An operation failed', { ...fields, error });
-    else log.info('An operation failed', fields);
+    else log.info('An operation failed', { ...fields, error });
   }
 }
 

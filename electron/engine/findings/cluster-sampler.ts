@@ -1,14 +1,17 @@
-import { WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, hasCode, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { sampleScope } from '../../async/sample.ts';
 import { offeredByCluster } from '../../brokers/adapter.ts';
+import { Log } from '../../log/log.ts';
 import { byName, presumedSource, topicIfAny } from '../dead-letters/queues.ts';
 import { listTopics } from '../connections/catalog.ts';
 import { TopicHealth } from './topic-health.ts';
 import { listMutes, withMutes } from './mutes.ts';
 import type { FindingsContext } from './observe-contents.ts';
 import { bySeverity, summarise } from './summary.ts';
+
+const log = new Log('findings');
 
 /** A round asks about this many lively topics, and as many others, however many the cluster has. It takes more where they travel together. */
 export const TOPICS_PER_ROUND = 40;
@@ -45,15 +48,21 @@ export class ClusterSampler {
     const { namespace, shortName } = (await connection.topic(name, signal)).summary;
     const separateQueues = await offeredByCluster(adapter, 'separateQueues', signal);
     const queueNames = await offeredByCluster(adapter, 'queueNames', signal);
-    // A role that may not list the namespace can still have its topic examined.
+    const leaveOut = (error: unknown): undefined => {
+      signal.throwIfAborted();
+      log.dropped("Could not look for a topic's dead-letter queues", error, { topic: name });
+      // A role that may not list the namespace can still have its topic examined.
+      if (hasCode(error, 'NOT_ALLOWED', 'UNSUPPORTED', 'TOPIC_NOT_FOUND')) return;
+      this.#incomplete = [`The dead-letter queues of ${name} could not be looked for. ${asSentence(messageOf(error))}`];
+    };
     const listed = await (separateQueues?.list(namespace, signal) ?? adapter.listTopics(namespace, signal)).catch(
-      () => [],
+      leaveOut,
     );
     const isNamed = (other: string): boolean => byName(queueNames?.conventions ?? [], other)?.role === 'dead';
-    for (const other of listed.filter((one) => one.name !== name && one.shortName.includes(shortName))) {
+    for (const other of (listed ?? []).filter((one) => one.name !== name && one.shortName.includes(shortName))) {
       if (this.#scanContext.mayExamine?.(other.name) === false) continue;
       const queue = (separateQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
-      if (queue && (await presumedSource(connection, queue, signal).catch(() => null)) === name)
+      if (queue && (await presumedSource(connection, queue, signal).catch(leaveOut)) === name)
         this.#healthOf(other.name);
     }
   }
@@ -108,7 +117,7 @@ export class ClusterSampler {
     const all = [...this.healthByTopic.values()];
     const examined = all.filter(({ examinedAt }) => examinedAt !== null);
     // Without its store Weir still diagnoses, and errs towards showing too much.
-    const mutes = await listMutes(this.#scanContext).catch(() => []);
+    const mutes = await listMutes(this.#scanContext).catch(log.fallBack('Could not read the mutes', []));
     const findings = withMutes(
       examined.flatMap(({ evaluation }) => evaluation.findings),
       mutes,

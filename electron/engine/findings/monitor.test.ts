@@ -16,7 +16,7 @@ const connection = 'large';
 /** No test server can be given 10,000 topics in the time that a test has. The first has no leader. */
 async function largeCluster() {
   const asked: string[] = [];
-  const state = { isUp: true };
+  const state = { isUp: true, listFailure: undefined as WeirError | undefined };
   const summary = (name: string) => ({ name, kind: 'plain', namespace: '', shortName: name });
   const absent = Object.fromEntries(CAPABILITY_NAMES.map((name) => [name, { absent: 'None.' }]));
   const adapter = {
@@ -24,7 +24,10 @@ async function largeCluster() {
       if (!state.isUp) throw new WeirError('CONNECT_FAILED', 'It is down.');
     },
     listNamespaces: async () => [''],
-    listTopics: async () => Array.from({ length: 10_000 }, (_, index) => summary(`t${index}`)),
+    async listTopics() {
+      if (state.listFailure) throw state.listFailure;
+      return Array.from({ length: 10_000 }, (_, index) => summary(`t${index}`));
+    },
     capabilities: async () => Object.fromEntries(CLUSTER_CAPABILITY_NAMES.map((name) => [name, { absent: 'None.' }])),
     isFullName: () => true,
     openTopic: async (name: string) => ({
@@ -75,6 +78,17 @@ test('a watch says that it is stale while the broker is away, and keeps its find
   state.isUp = true;
   await api.call('findings.refresh', { connection });
   expect((await next()).current.findings).toMatchObject([{ since }]);
+});
+
+test("a topic's diagnosis says so when its dead-letter queues could not be looked for", async () => {
+  const { api, state } = await largeCluster();
+  state.listFailure = new WeirError('TIMEOUT', 'No answer');
+  const reports = await Array.fromAsync(
+    api.stream('findings.diagnose', { connection, topic: 't1', forMs: 0, read: false }),
+  );
+  expect(reports.at(-1)!.coverage.incomplete).toEqual([
+    'The dead-letter queues of t1 could not be looked for. No answer.',
+  ]);
 });
 
 test('a mute is stored, shows in the running watch, and can be lifted once', async () => {

@@ -2,10 +2,13 @@ import { hasCode, isTransient, toFailure } from '../../../shared/model/errors.ts
 import type { Diagnosis } from '../../../shared/model/finding.ts';
 import type { Watched } from '../../../shared/model/topic.ts';
 import { Notifier, scope } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import type { Connection } from '../connections/connection.ts';
 import type { TopicHealth } from './topic-health.ts';
 import { ClusterSampler } from './cluster-sampler.ts';
 import type { FindingsContext } from './observe-contents.ts';
+
+const log = new Log('findings');
 
 const PACE = {
   patienceMs: 30_000,
@@ -85,7 +88,7 @@ export class Monitor {
         if (isDue || isFirst) {
           const focus = await this.#round(topic, sweep && isDue, signal);
           reading ??= this.#read(Date.now() >= readFrom ? focus : undefined, signal)
-            .catch(() => undefined)
+            .catch(log.drop('Could not read the topics that were asked for'))
             .finally(() => (reading = undefined));
         }
         if (this.#failures === 0) yield { current: await this.#sampler.report() };

@@ -1,5 +1,6 @@
 import { offsetAfter } from '../../../shared/model/offset.ts';
 import { mapLimited, scope, sleep } from '../../async/flow.ts';
+import { Log } from '../../log/log.ts';
 import { Heap } from './heap.ts';
 import { failedRange, reasonFor } from './holes.ts';
 import type { RangeReader } from './range-reader.ts';
@@ -7,6 +8,8 @@ import { isEmpty, partKey, SEALED_END } from './part-range.ts';
 import type { Direction, OmittedRange, PartRange } from './part-range.ts';
 import { hitAt, hitTimes } from './lines.ts';
 import type { Hit, Run, HitShape } from './task.ts';
+
+const log = new Log('scan');
 
 /** A scan that ends sooner than this needs no estimate of its length. */
 const MEASURE_AFTER_MS = 300;
@@ -109,7 +112,8 @@ export class Merge<S extends HitShape> {
     progress.restartClock();
     progress.finished = false;
     if (this.#isExhausted) this.#retryFailed();
-    if (estimate) this.#measure(running.signal).catch(() => undefined);
+    if (estimate)
+      this.#measure(running.signal).catch(log.drop('Could not measure the ranges, so progress has no fraction'));
     try {
       for (let wanted = limit; wanted > 0;) {
         signal.throwIfAborted();
@@ -129,6 +133,7 @@ export class Merge<S extends HitShape> {
     } finally {
       running.abort();
       for (const track of sources.keys()) track.coming = undefined;
+      // The reads were just aborted, so their failures say nothing new.
       await Promise.allSettled(sources.values().map((source) => source.return(undefined)));
     }
   }
@@ -173,6 +178,7 @@ export class Merge<S extends HitShape> {
       this.#reader.progress.holes.add(failedRange(left, reason, error));
       return this.#finish(track);
     }
+    // If the whole topic is out of reach, the part's failure fails the scan instead of becoming a hole.
     await left.topic.layout(signal).catch(() => Promise.reject(error));
     if (!this.#tracks.some((other) => other !== track && !other.hole && !other.planned.excluded && !other.left.failure))
       throw error;
@@ -242,12 +248,12 @@ export class Merge<S extends HitShape> {
     await sleep(MEASURE_AFTER_MS, signal);
     await mapLimited(this.#tracks, MEASURES_AT_ONCE, async ({ planned, done }) => {
       if (done || isEmpty(planned) || planned.failure) return;
-      const log = planned.topic.log(planned.part);
+      const partLog = planned.topic.log(planned.part);
       const progress = this.#reader.progress.of(planned);
       if (progress.units !== null) return;
-      progress.units = await log.measure(
+      progress.units = await partLog.measure(
         planned.from,
-        planned.to === SEALED_END ? await log.end(signal) : planned.to,
+        planned.to === SEALED_END ? await partLog.end(signal) : planned.to,
         signal,
       );
     });

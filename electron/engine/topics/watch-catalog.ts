@@ -3,8 +3,11 @@ import type { CatalogEvent } from '../../../shared/model/topic.ts';
 import { Notifier, mapLimited, scope, sleep } from '../../async/flow.ts';
 import { offeredByCluster } from '../../brokers/adapter.ts';
 import type { TopicChanges } from '../../brokers/cluster-capabilities.ts';
+import { Log } from '../../log/log.ts';
 import type { Connection } from '../connections/connection.ts';
 import { findNamespaces, LISTINGS_AT_ONCE } from '../connections/catalog.ts';
+
+const log = new Log('topics');
 
 const POLL_MS = 4000;
 /** Polling takes at most about a tenth of the time, however large the cluster. */
@@ -43,7 +46,10 @@ export async function* watchCatalog(connection: Connection, signal: AbortSignal)
       }
     };
     // A watch that fails leaves the namespace to polling, which reports the cause.
-    listen().catch(() => watchers.delete(namespace));
+    listen().catch((error: unknown) => {
+      log.dropped('Could not watch a namespace, so it is polled', error);
+      watchers.delete(namespace);
+    });
   }
 
   async function list(namespace: string): Promise<CatalogEvent & { namespace: string }> {

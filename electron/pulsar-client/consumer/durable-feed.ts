@@ -46,7 +46,7 @@ export abstract class DurableFeed<T> extends Feed<T> {
   override async close(): Promise<void> {
     this.pause();
     // What is not confirmed comes again, as it would after any lost connection.
-    await this.flush().catch(() => undefined);
+    await this.flush().catch(log.drop('Could not send acknowledgements'));
     await super.close();
   }
 

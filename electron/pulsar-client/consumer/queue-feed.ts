@@ -1,5 +1,6 @@
 import type { WeirError } from '../../../shared/model/errors.ts';
 import type { BackoffPolicy } from '../../async/backoff.ts';
+import { Log } from '../../log/log.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { MessageIdData } from '../wire/commands.ts';
@@ -7,6 +8,8 @@ import { DurableFeed } from './durable-feed.ts';
 import type { FeedHost, FeedPlace, FeedRequest, OpenEntry } from './feed.ts';
 import { type HeldEntry, toAckData, toIdData } from './held-entry.ts';
 import type { ReceivedMessage } from './message.ts';
+
+const log = new Log('pulsar');
 
 export interface QueueRules<T> {
   context: IdContext | undefined;
@@ -85,7 +88,7 @@ export class QueueFeed<T> extends DurableFeed<T> {
     const { channel } = this;
     const request = async (): Promise<void> => {
       // Acknowledged first, the rest of a batch does not come again.
-      await this.flush().catch(() => undefined);
+      await this.flush().catch(log.drop('Could not send acknowledgements'));
       this.#returning.delete(entry);
       if (!channel || channel !== this.channel) return;
       const messageIds = [...entry.companions, toIdData(entry)];

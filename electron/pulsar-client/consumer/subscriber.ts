@@ -89,7 +89,10 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
 
   protected flushSoon(): void {
     // What the broker does not confirm, it delivers again.
-    this.#ackTimer ??= setTimeout(() => void this.flush().catch(() => undefined), this.#ackDelayMs);
+    this.#ackTimer ??= setTimeout(
+      () => void this.flush().catch(log.drop('Could not send acknowledgements')),
+      this.#ackDelayMs,
+    );
   }
 
   /** Always from the earliest message: a segment that lacks the subscription is newer than it. */

@@ -62,7 +62,7 @@ export class Channel {
           events.onDelivery(delivery);
         } catch (error) {
           // One consumer's fault must not take the shared connection down.
-          connection.request('closeConsumer', { consumerId }).catch(() => undefined);
+          connection.request('closeConsumer', { consumerId }).catch(log.drop('Could not close a consumer'));
           lose(asWeirError(error));
         }
       },

@@ -31,6 +31,7 @@ export async function explainHangUp(address: Address, dialer: Dialer, signal: Ab
       (await dialer.dial({ ...address, tls: true }, AbortSignal.any([signal, AbortSignal.timeout(2000)]))).destroy();
       return tlsPort(address);
     } catch (error) {
+      // Any other failure only shows that TLS is not the cause. The dialer has logged it.
       if (hasCode(error, 'TLS_FAILED')) return tlsPort(address);
     }
   }

@@ -156,6 +156,7 @@ export function hasPlainItems({ messageCount, compactedBatchIndexes }: EntryMeta
       reader.at = reader.end + size;
     }
   } catch {
+    // Unpacking the batch then meets the same damage, and reports it.
     return false;
   }
   return reader.at <= payload.length && !compactedBatchIndexes;

@@ -1,5 +1,6 @@
 import { hasCode, isTransient, WeirError } from '../../../../shared/model/errors.ts';
 import { Backoff } from '../../../async/backoff.ts';
+import { Log } from '../../../log/log.ts';
 import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
 import type { Address, Dialer } from '../../../net/dialer.ts';
@@ -12,6 +13,8 @@ import { createOffsetBatcher } from './offset-batcher.ts';
 import type { ClusterMetadata, Node, SendRequest, TopicMetadata, TopicPartition } from './routing.ts';
 import type { Sasl } from './sasl.ts';
 import { TopicGatherer } from './topic-gatherer.ts';
+
+const log = new Log('kafka');
 
 /** Long enough for a planned change of leader. Outlasting a crash is left to the caller. */
 const RETRY_MS = 3000;
@@ -70,6 +73,7 @@ export class Cluster {
     if (!this.#entry) {
       const forget = (): void => (this.#entry = undefined);
       this.#entry = this.#enter();
+      // The callers get the failure. This only lets the next one connect again.
       this.#entry.then(({ closed }) => closed).then(forget, forget);
     }
     return abortable(this.#entry, signal);
@@ -127,6 +131,7 @@ export class Cluster {
         return await attempt();
       } catch (error) {
         if (!isTransient(error) || signal.aborted || Date.now() > deadline) throw error;
+        log.dropped('Trying again', error);
       }
     }
   }
@@ -212,6 +217,7 @@ export class Cluster {
   async close(): Promise<void> {
     this.#closing.abort(new WeirError('CLOSED', 'The connection was closed'));
     const closing = [...this.#connections.values()].map(async (opening) => (await opening).close());
+    // A connection that failed to open has told its caller, and needs no closing.
     await Promise.allSettled(closing);
   }
 
@@ -225,6 +231,7 @@ export class Cluster {
     if (!opening) {
       const forget = (): boolean => this.#connections.delete(key);
       opening = KafkaConnection.open(this.#access, address, AbortSignal.any([this.signal]));
+      // The callers get the failure. This only lets the next one connect again.
       opening.then(({ closed }) => closed).then(forget, forget);
       this.#connections.set(key, opening);
     }
@@ -236,9 +243,11 @@ export class Cluster {
     for (const address of [...this.bootstrap, ...[...this.#nodes.values()].map((node) => this.#addressOf(node))]) {
       attempts.push(this.#connect(address, ''));
       const answered = abortable(Promise.any(attempts), AbortSignal.timeout(HEAD_START_MS));
+      // A slow or failed address only means that the next is tried. If all fail, that is thrown below.
       const connection = await answered.catch(() => undefined);
       if (connection) return connection;
     }
+    // When all fail, the first address's failure is thrown. The dialer has logged the others.
     return Promise.any(attempts).catch(() => attempts[0]!);
   }
 
@@ -247,6 +256,7 @@ export class Cluster {
     if (!describing) {
       describing = this.#describe(name);
       this.#topics.set(name, describing);
+      // The callers get the failure. This only lets the next one ask again.
       describing.catch(() => this.#topics.delete(name));
     }
     return describing;

@@ -34,6 +34,7 @@ function parseEmbedded<T>(type: Type<T>, bytes: Buffer): T {
   try {
     return type.read(new WireReader(bytes), { version: 0, flexible: false });
   } catch {
+    // Empty bytes end here at every rebalance, so this is not logged.
     return type.initial;
   }
 }

@@ -172,6 +172,7 @@ export class KafkaProducer {
   async #identify(partition: number): Promise<Identity> {
     if (!this.#transaction) {
       this.#identity ??= this.#newIdentity();
+      // The callers get the failure. This only lets the next one ask again.
       this.#identity.catch(() => (this.#identity = undefined));
       return this.#identity;
     }

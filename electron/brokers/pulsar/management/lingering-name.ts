@@ -1,7 +1,10 @@
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { sleep } from '../../../async/flow.ts';
+import { Log } from '../../../log/log.ts';
 import type { Admin } from '../../../pulsar-client/core/admin.ts';
 import { parseTopicName } from '../../../pulsar-client/core/topic-name.ts';
+
+const log = new Log('pulsar');
 
 const ATTEMPTS = 3;
 /** Lets the listing of another broker catch up with the deletion. */
@@ -17,10 +20,12 @@ export async function clearLingeringName(admin: Topics, topic: string, signal: A
   const { namespace } = parseTopicName(topic);
   // The deletion has succeeded, so a role that may not list must not see it fail.
   const isListed = (): Promise<boolean> =>
-    admin.scalableTopics(namespace, { signal }).then(
-      (names) => names.includes(topic),
-      () => false,
-    );
+    admin
+      .scalableTopics(namespace, { signal })
+      .then(
+        (names) => names.includes(topic),
+        log.fallBack('Could not tell whether a deleted topic is still listed', false, { topic }),
+      );
   for (let attempt = 0; await isListed(); attempt++) {
     await sleep(SETTLE_MS, signal);
     if (!(await isListed())) return;

@@ -1,4 +1,5 @@
 import { hasCode } from '../../../../shared/model/errors.ts';
+import { Log } from '../../../log/log.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import { isSegment, parseSegment } from '../../../pulsar-client/core/topic-name.ts';
 import { FIRST_ENTRY, nextEntry } from '../offsets.ts';
@@ -7,6 +8,8 @@ import type { PhysicalTopic } from '../physical-topic.ts';
 import { MAX_SILENCE_MS, readOn } from '../read-on.ts';
 import { findEnds } from '../readable-end.ts';
 import { probe } from '../seek.ts';
+
+const log = new Log('pulsar');
 
 const COMPACTION_SUBSCRIPTION = '__compaction';
 /** Longer than the second for which a dispatch rate pauses a reader. */
@@ -26,6 +29,7 @@ async function wasCompacted({ session, name }: PhysicalTopic, signal: AbortSigna
     return COMPACTION_SUBSCRIPTION in (await session.admin.segmentStats(topic, id, signal)).subscriptions;
   } catch (error) {
     if (signal.aborted || hasCode(error, 'INTERNAL')) throw error;
+    log.dropped('Could not tell whether a segment is compacted', error, { topic, part: id });
     return undefined;
   }
 }

@@ -48,6 +48,7 @@ export class Scratch {
   /** A producer or consumer, which is closed before the topics are deleted. */
   keep<Client extends AsyncDisposable>(client: Client | Promise<Client>): Promise<Client> {
     const opening = Promise.resolve(client);
+    // The caller gets the failure, through the promise that is returned.
     opening.catch(() => undefined);
     this.#clients.push(opening);
     return opening;
@@ -55,8 +56,10 @@ export class Scratch {
 
   /** Never throws. */
   async remove(): Promise<{ removed: string[]; left: Leftover[] }> {
+    // A creation that failed has failed its check. Its topic may exist nevertheless, so it is deleted too.
     await Promise.allSettled(this.#topics.values());
     using closing = timeLimit(CLOSING_MS, NO_ANSWER);
+    // A client that did not close shows below, as a topic that could not be deleted.
     await Promise.allSettled(
       this.#clients.map((opening) =>
         abortable(
