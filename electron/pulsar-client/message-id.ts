@@ -3,7 +3,7 @@ import {
   comparePositions,
   int32Bytes,
   int64Bytes,
-  type EntryPosition,
+  type MessagePosition,
   positionBytes,
   PositionReader,
   type SegmentPositions,
@@ -21,7 +21,7 @@ export interface IdContext {
 
 const ABSENT = -1;
 
-export class MessageId implements EntryPosition {
+export class MessageId implements MessagePosition {
   /** The segment's id, or for a classic topic the partition's index. */
   readonly segment: number;
   readonly ledger: number;
@@ -30,7 +30,7 @@ export class MessageId implements EntryPosition {
   readonly batchSize: number | undefined;
   readonly #context: IdContext | undefined;
 
-  constructor(segment: number, entry: EntryPosition, batchIndex?: number, batchSize?: number, context?: IdContext) {
+  constructor(segment: number, entry: MessagePosition, batchIndex?: number, batchSize?: number, context?: IdContext) {
     this.segment = segment;
     this.ledger = entry.ledger;
     this.entry = entry.entry;

@@ -3,7 +3,7 @@ import { ProtoWriter } from './wire/proto-writer.ts';
 import { MESSAGE_ID } from './wire/tags.ts';
 
 /** A message's place within one segment or partition. */
-export interface EntryPosition {
+export interface MessagePosition {
   readonly ledger: number;
   readonly entry: number;
   /** Absent when the entry is not a batch. */
@@ -12,19 +12,19 @@ export interface EntryPosition {
 }
 
 /** A position for each segment, by its id. */
-export type SegmentPositions = ReadonlyMap<number, EntryPosition>;
+export type SegmentPositions = ReadonlyMap<number, MessagePosition>;
 
 /** Java's "latest" is the largest int64, of which this is the nearest number. */
 const LARGEST = 2 ** 63;
-export const LATEST: EntryPosition = { ledger: LARGEST, entry: LARGEST };
-export const EARLIEST: EntryPosition = { ledger: -1, entry: -1 };
+export const LATEST: MessagePosition = { ledger: LARGEST, entry: LARGEST };
+export const EARLIEST: MessagePosition = { ledger: -1, entry: -1 };
 
-export function compareEntries(a: EntryPosition, b: EntryPosition): number {
+export function compareEntries(a: MessagePosition, b: MessagePosition): number {
   return a.ledger - b.ledger || a.entry - b.entry;
 }
 
 /** A position without a batch index stands for its whole entry. */
-export function comparePositions(a: EntryPosition, b: EntryPosition): number {
+export function comparePositions(a: MessagePosition, b: MessagePosition): number {
   return compareEntries(a, b) || (a.batchIndex ?? LARGEST) - (b.batchIndex ?? LARGEST);
 }
 
@@ -44,7 +44,7 @@ export function sizedBytes(bytes: Uint8Array): Buffer {
   return Buffer.concat([int32Bytes(bytes.length), bytes]);
 }
 
-export function positionBytes({ ledger, entry, batchIndex, batchSize }: EntryPosition): Buffer {
+export function positionBytes({ ledger, entry, batchIndex, batchSize }: MessagePosition): Buffer {
   const exact = (value: number): number | bigint => (value >= LARGEST ? 2n ** 63n - 1n : value);
   const writer = new ProtoWriter();
   writer.number(MESSAGE_ID.ledger, exact(ledger));
@@ -87,7 +87,7 @@ export class PositionReader {
     return value;
   }
 
-  position(): EntryPosition {
+  position(): MessagePosition {
     const bytes = this.take(this.int32());
     const reader = new ProtoReader(bytes, 0, bytes.length);
     const fields = new Map<number, number>();
@@ -104,7 +104,7 @@ export class PositionReader {
   }
 
   segmentPositions(): SegmentPositions {
-    const positions = new Map<number, EntryPosition>();
+    const positions = new Map<number, MessagePosition>();
     for (let left = this.int32(); left > 0; left--) positions.set(this.int64(), this.position());
     return positions;
   }

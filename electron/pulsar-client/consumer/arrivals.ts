@@ -1,7 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { decompress } from '../../codecs/compression.ts';
 import { asWeirError } from '../core/broker-errors.ts';
-import type { EntryPosition } from '../position.ts';
+import type { MessagePosition } from '../position.ts';
 import {
   type EntryItem,
   type EntrySummary,
@@ -16,7 +16,7 @@ import { corrupt } from '../wire/proto-reader.ts';
 import type { Envelope } from './message.ts';
 
 /** An entry, or a chunked message's last entry, in memory of its own. */
-export interface Arrival extends EntryPosition {
+export interface Arrival extends MessagePosition {
   redeliveryCount: number;
   ackSet: bigint[] | undefined;
   bytes: Buffer;

@@ -5,7 +5,7 @@ import { followTopic } from '../core/follow-topic.ts';
 import { isClassicLayout, type Segment, type TopicLayout } from '../core/layout.ts';
 import { retry } from '../core/retry.ts';
 import { isSegment } from '../core/topic-name.ts';
-import { EARLIEST, LATEST, type EntryPosition } from '../position.ts';
+import { EARLIEST, LATEST, type MessagePosition } from '../position.ts';
 import { type GroupMember, joinGroup } from './assignments.ts';
 import { Checkpoint } from './checkpoint.ts';
 import { CheckpointFeed } from './checkpoint-feed.ts';
@@ -32,7 +32,7 @@ export class PositionedConsumer<T> extends Receiver<T> implements CheckpointCons
   readonly #options: CheckpointConsumerOptions<T>;
   readonly #start: Checkpoint;
   /** Of the segments that have no feed. */
-  readonly #positions: Map<number, EntryPosition>;
+  readonly #positions: Map<number, MessagePosition>;
   readonly #feeds = new Map<number, CheckpointFeed<T>>();
   readonly #drained = new Set<number>();
   readonly #membership = lifetime(this.host.signal);
@@ -102,7 +102,7 @@ export class PositionedConsumer<T> extends Receiver<T> implements CheckpointCons
     if (this.#start !== Checkpoint.latest && this.#positions.get(id)?.ledger !== LATEST.ledger) return;
     const { session, backoff, attachTimeoutMs: forMs } = this.host.context;
     const { signal } = this.#membership;
-    const findEnd = async (): Promise<EntryPosition> => {
+    const findEnd = async (): Promise<MessagePosition> => {
       const ignore = (): void => undefined;
       const options = { topic, start: 'latest', managed: legacy, onEntry: ignore, onClosed: ignore } as const;
       const reader = await EntryReader.open(session, options, signal);

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { isServerError } from '../core/broker-errors.ts';
 import { READER_PREFIX } from '../core/entry-reader.ts';
-import { compareEntries, comparePositions, type EntryPosition } from '../position.ts';
+import { compareEntries, comparePositions, type MessagePosition } from '../position.ts';
 import type { Delivery } from '../wire/frames.ts';
 import type { Arrival } from './arrivals.ts';
 import { Feed, type FeedHost, type FeedPlace, type FeedRequest, type OpenEntry } from './feed.ts';
@@ -11,7 +11,7 @@ import type { ReceivedMessage } from './message.ts';
 
 export interface CheckpointRules {
   /** Reading starts after it. */
-  after: EntryPosition;
+  after: MessagePosition;
   /** The segment is sealed or pruned, and all of it has been handed over. */
   onDrained(): void;
   onFatal: (error: WeirError) => void;
@@ -20,9 +20,9 @@ export interface CheckpointRules {
 /** One segment read from a position, with no subscription that outlasts the connection. */
 export class CheckpointFeed<T> extends Feed<T> {
   /** Of the last message handed over. */
-  position: EntryPosition;
+  position: MessagePosition;
   readonly #rules: CheckpointRules;
-  #arrived: EntryPosition | undefined;
+  #arrived: MessagePosition | undefined;
   #ackScheduled = false;
   #ended = false;
 

@@ -1,7 +1,7 @@
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import {
   comparePositions,
-  type EntryPosition,
+  type MessagePosition,
   PositionReader,
   type SegmentPositions,
   segmentPositionsBytes,
@@ -44,7 +44,7 @@ export class Checkpoint {
   /** The furthest position in each segment, such as over the members of a group. */
   static merge(...checkpoints: Checkpoint[]): Checkpoint {
     if (checkpoints.includes(Checkpoint.latest)) return Checkpoint.latest;
-    const furthest = new Map<number, EntryPosition>();
+    const furthest = new Map<number, MessagePosition>();
     for (const [segment, position] of checkpoints.flatMap(({ positions }) => [...positions])) {
       if (comparePositions(position, furthest.get(segment) ?? position) >= 0) furthest.set(segment, position);
     }

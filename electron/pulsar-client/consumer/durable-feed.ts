@@ -1,6 +1,6 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
-import { compareEntries, type EntryPosition } from '../position.ts';
+import { compareEntries, type MessagePosition } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { Ack, MessageIdData } from '../wire/commands.ts';
 import type { Arrival } from './arrivals.ts';
@@ -13,7 +13,7 @@ const log = new Log('pulsar');
 /** Keeps a command far below the broker's frame limit. */
 export const MAX_IDS_PER_COMMAND = 1000;
 
-const keyOf = ({ ledger, entry }: EntryPosition): string => `${ledger}:${entry}`;
+const keyOf = ({ ledger, entry }: MessagePosition): string => `${ledger}:${entry}`;
 
 /** A feed of a subscription that the broker keeps, which remembers what it has handed over until that is settled. */
 export abstract class DurableFeed<T> extends Feed<T> {
@@ -97,7 +97,7 @@ export abstract class DurableFeed<T> extends Feed<T> {
     this.current = this.#recent = undefined;
   }
 
-  protected find(position: EntryPosition): HeldEntry | undefined {
+  protected find(position: MessagePosition): HeldEntry | undefined {
     if (this.#recent && compareEntries(this.#recent, position) === 0) return this.#recent;
     return (this.#recent = this.held.get(keyOf(position)));
   }

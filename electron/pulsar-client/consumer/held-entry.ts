@@ -1,4 +1,4 @@
-import type { EntryPosition } from '../position.ts';
+import type { MessagePosition } from '../position.ts';
 import type { MessageIdData } from '../wire/commands.ts';
 
 const ACKNOWLEDGED = 0;
@@ -6,13 +6,13 @@ const ACKNOWLEDGED = 0;
 const DUE = 1;
 const HANDED = 2;
 
-export function toIdData({ ledger, entry }: EntryPosition): MessageIdData {
+export function toIdData({ ledger, entry }: MessagePosition): MessageIdData {
   return { ledgerId: ledger, entryId: entry };
 }
 
 /** Names the messages of an entry that `acknowledges` picks. A batch has one bit each, set for those that stay due. */
 export function toAckData(
-  position: EntryPosition,
+  position: MessagePosition,
   batchSize: number,
   acknowledges: (index: number) => boolean,
 ): MessageIdData {
@@ -27,7 +27,7 @@ export function toAckData(
 }
 
 /** Where each message of one delivered entry stands. An entry that is not a batch has one, at index 0. */
-export class HeldEntry implements EntryPosition {
+export class HeldEntry implements MessagePosition {
   readonly ledger: number;
   readonly entry: number;
   /** The other entries of a chunked message. */
@@ -38,7 +38,12 @@ export class HeldEntry implements EntryPosition {
   #handed = 0;
 
   /** Messages that are not in `due` were acknowledged before, or compacted away. */
-  constructor(position: EntryPosition, size: number, due: Iterable<number>, companions: readonly EntryPosition[] = []) {
+  constructor(
+    position: MessagePosition,
+    size: number,
+    due: Iterable<number>,
+    companions: readonly MessagePosition[] = [],
+  ) {
     this.ledger = position.ledger;
     this.entry = position.entry;
     this.companions = companions.map(toIdData);

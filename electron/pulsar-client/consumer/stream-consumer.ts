@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ClientContext } from '../context.ts';
 import { isClassicLayout } from '../core/layout.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
-import { compareEntries, type EntryPosition, type SegmentPositions } from '../position.ts';
+import { compareEntries, type MessagePosition, type SegmentPositions } from '../position.ts';
 import { OpenTransaction, type Transaction } from '../transaction/transaction.ts';
 import { type AssignedSegment, joinGroup } from './assignments.ts';
 import type { FeedRequest } from './feed.ts';
@@ -172,7 +172,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     else if (this.#speaking) this.#speaking.context = { ...this.#speaking.context, positions: this.#positions };
   }
 
-  #change(key: string, change: (positions: Map<number, EntryPosition>) => void): void {
+  #change(key: string, change: (positions: Map<number, MessagePosition>) => void): void {
     const positions = new Map(this.#positions.get(key));
     change(positions);
     // Topics that the consumer has left drop out here.
@@ -185,7 +185,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
       this.#cover(id, (feed, position) => feed.acknowledgeThrough(position));
   }
 
-  #cover(id: MessageId, acknowledge: (feed: StreamFeed<T>, position: EntryPosition) => void): void {
+  #cover(id: MessageId, acknowledge: (feed: StreamFeed<T>, position: MessagePosition) => void): void {
     for (const [key, positions] of id.coverage()) {
       for (const [segment, position] of positions) {
         const feed = this.memberships.get(key)?.feeds.get(segment);

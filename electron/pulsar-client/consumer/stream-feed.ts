@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { isServerError } from '../core/broker-errors.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
-import { compareEntries, comparePositions, EARLIEST, type EntryPosition } from '../position.ts';
+import { compareEntries, comparePositions, EARLIEST, type MessagePosition } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { MessageIdData } from '../wire/commands.ts';
 import { isAcknowledged } from '../wire/entry.ts';
@@ -29,14 +29,14 @@ export class StreamFeed<T> extends DurableFeed<T> {
   readonly #rules: StreamRules<T>;
   /** A cumulative acknowledgement would take others' buckets along, or the first chunks of a later message. */
   #cumulative: boolean;
-  #acknowledged: EntryPosition = EARLIEST;
+  #acknowledged: MessagePosition = EARLIEST;
   /** Also by a transaction, or one by one. */
-  #settled: EntryPosition = EARLIEST;
-  #unsent: EntryPosition | undefined;
+  #settled: MessagePosition = EARLIEST;
+  #unsent: MessagePosition | undefined;
   /** With the first message that each has acknowledged. */
-  readonly #transactions = new Map<OpenTransaction, EntryPosition>();
+  readonly #transactions = new Map<OpenTransaction, MessagePosition>();
   /** After an abort: the message that must come again before any later one, and whether the broker has skipped it. */
-  #awaited: { position: EntryPosition; skipped: boolean } | undefined;
+  #awaited: { position: MessagePosition; skipped: boolean } | undefined;
   #onSettled: (() => void) | undefined;
 
   constructor(place: FeedPlace, host: FeedHost<T>, request: FeedRequest, rules: StreamRules<T>) {
@@ -45,7 +45,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
     this.#cumulative = request.subType !== 'Key_Shared';
   }
 
-  acknowledgeThrough(position: EntryPosition): void {
+  acknowledgeThrough(position: MessagePosition): void {
     const cumulative = this.#cumulative && this.#transactions.size === 0;
     this.#settleThrough(position, (entry, indexes) => {
       for (const index of indexes) entry.acknowledge(index);
@@ -55,7 +55,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
     this.#checkSettled();
   }
 
-  acknowledgeThroughIn(transaction: OpenTransaction, position: EntryPosition): void {
+  acknowledgeThroughIn(transaction: OpenTransaction, position: MessagePosition): void {
     if (!this.find(position) && comparePositions(position, this.#settled) > 0) {
       // The broker delivers these messages again, so committing what was made of them would do it twice.
       const text = `The consumer was cut off from ${this.place.physical} after it received the message`;
@@ -139,7 +139,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
   }
 
   /** Goes by the order of handing over, because entries that another consumer gave up can arrive late. */
-  #settleThrough(position: EntryPosition, settle: (entry: HeldEntry, indexes: number[]) => void): void {
+  #settleThrough(position: MessagePosition, settle: (entry: HeldEntry, indexes: number[]) => void): void {
     const last = this.find(position);
     if (!last) return;
     if (comparePositions(position, this.#settled) > 0) this.#settled = position;
@@ -164,7 +164,7 @@ export class StreamFeed<T> extends DurableFeed<T> {
    * The aborted messages come again, and for order's sake so does everything after them. The segment hears of the abort
    * a little later than we do. Until then it skips them, and it never goes back, so we subscribe until they come.
    */
-  async #rewindTo(first: EntryPosition): Promise<void> {
+  async #rewindTo(first: MessagePosition): Promise<void> {
     const earlier = this.#awaited?.position;
     const awaited = { position: earlier && comparePositions(earlier, first) < 0 ? earlier : first, skipped: false };
     this.#awaited = awaited;

@@ -5,7 +5,7 @@ import { type ClientContext, lifetime } from '../context.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { followTopic } from '../core/follow-topic.ts';
 import { MessageId } from '../message-id.ts';
-import type { EntryPosition } from '../position.ts';
+import type { MessagePosition } from '../position.ts';
 import type { Schema } from '../schema/schema.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { OutgoingMessage, ProducerOptions } from './options.ts';
@@ -229,7 +229,7 @@ export class TopicProducer<T> implements Producer<T> {
     this.#lastAssigned = Math.max(this.#lastAssigned, sequenceId);
   }
 
-  #onStored(segment: number, messages: PendingMessage[], position: EntryPosition, highestSequenceId: number): void {
+  #onStored(segment: number, messages: PendingMessage[], position: MessagePosition, highestSequenceId: number): void {
     this.#confirm(highestSequenceId);
     const batchSize = messages.length > 1 ? messages.length : undefined;
     messages.forEach(({ outcome, transaction }, index) => {

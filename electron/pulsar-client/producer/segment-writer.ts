@@ -5,7 +5,7 @@ import { asWeirError, BrokerError, isServerError } from '../core/broker-errors.t
 import type { CommandListener } from '../core/connection.ts';
 import type { Segment } from '../core/layout.ts';
 import { retry } from '../core/retry.ts';
-import { EARLIEST, type EntryPosition } from '../position.ts';
+import { EARLIEST, type MessagePosition } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { Push } from '../wire/commands.ts';
 import { cutBatches } from './batches.ts';
@@ -21,7 +21,7 @@ export interface WriterHost {
   /** Gives a message its sequence id. */
   number: (message: PendingMessage) => number;
   onAttached(lastSequenceId: number): void;
-  onStored(segment: number, messages: PendingMessage[], position: EntryPosition, highestSequenceId: number): void;
+  onStored(segment: number, messages: PendingMessage[], position: MessagePosition, highestSequenceId: number): void;
   onFailed(messages: PendingMessage[], error: WeirError): void;
   /** The segment takes no more, and the layout has yet to say what follows it. */
   onSealed(writer: SegmentWriter, error: WeirError): void;

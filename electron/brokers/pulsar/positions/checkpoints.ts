@@ -2,7 +2,7 @@ import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { Checkpoint } from '../../../pulsar-client/consumer/checkpoint.ts';
 import { MessageId } from '../../../pulsar-client/message-id.ts';
-import type { EntryPosition } from '../../../pulsar-client/position.ts';
+import type { MessagePosition } from '../../../pulsar-client/position.ts';
 import type { Checkpoints } from '../../positions.ts';
 import { nextEntry, toOffset, toPoint } from '../offsets.ts';
 
@@ -15,11 +15,11 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
-function namesMessage({ ledger, entry }: EntryPosition): boolean {
+function namesMessage({ ledger, entry }: MessagePosition): boolean {
   return ledger >= 0 && entry >= 0;
 }
 
-function cutAfter(position: EntryPosition): Offset {
+function cutAfter(position: MessagePosition): Offset {
   const { batchIndex, batchSize = Infinity } = position;
   const endsEntry = batchIndex === undefined || batchIndex + 1 >= batchSize;
   return endsEntry ? toOffset(nextEntry(position)) : toOffset(position, batchIndex + 1);
@@ -32,7 +32,7 @@ export const pulsarCheckpoints: Checkpoints = {
     const checkpoint = attempt(() => Checkpoint.fromBytes(bytes));
     if (checkpoint) {
       const named = [...checkpoint.positions].filter(([, position]) => namesMessage(position));
-      const byPart = (offsetOf: (position: EntryPosition) => Offset): Record<string, Offset> =>
+      const byPart = (offsetOf: (position: MessagePosition) => Offset): Record<string, Offset> =>
         Object.fromEntries(named.map(([segment, position]) => [String(segment), offsetOf(position)]));
       return {
         kind: 'Checkpoint',
@@ -54,7 +54,7 @@ export const pulsarCheckpoints: Checkpoints = {
 
   format(last) {
     // Without a batch index, Java's reader would be given the whole of a batch again.
-    const positions = Object.entries(last).map(([part, offset]): [number, EntryPosition] => {
+    const positions = Object.entries(last).map(([part, offset]): [number, MessagePosition] => {
       const { ledger, entry, index } = toPoint(offset);
       return [Number(part), { ledger, entry, batchIndex: index }];
     });
