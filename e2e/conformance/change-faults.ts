@@ -1,6 +1,6 @@
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { ManagementCapabilities } from '../../electron/brokers/management.ts';
-import { onCapabilities, patched } from './faults.ts';
+import { onCapabilities, patched, withClusterCapability } from './faults.ts';
 import type { Fault } from './faults.ts';
 
 function idle<Name extends keyof ManagementCapabilities>(
@@ -42,7 +42,7 @@ export const changeFaults: Fault[] = [
     suite: 'deletion',
     caughtBy: 'the name of a deleted topic',
     spoil: ({ adapter }) =>
-      patched(adapter, { creation: adapter.creation && patched(adapter.creation, { create: async () => undefined }) }),
+      withClusterCapability(adapter, 'creation', (real) => ({ ...real, create: async () => undefined })),
   },
   idle('subscriptionChanges', 'remove', 'a subscription is created'),
   idle('layoutChanges', 'apply', 'each edit'),

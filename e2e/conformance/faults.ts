@@ -42,17 +42,17 @@ export function onCapabilities(change: (topic: Topic) => Partial<Capabilities>):
   return onTopic((topic) => ({ capabilities: { ...topic.capabilities, ...change(topic) } }));
 }
 
-/** `adapter`, with one of the cluster capabilities that it has replaced. */
+/** `adapter`, with one of its cluster's capabilities replaced. One that the cluster lacks stays absent. */
 export function withClusterCapability<Name extends ClusterCapabilityName>(
   adapter: Adapter,
   name: Name,
   change: (real: ClusterCapabilityTypes[Name]) => ClusterCapabilityTypes[Name] | Absent,
 ): Adapter {
   return patched(adapter, {
-    capabilities: async (signal) => ({
-      ...(await adapter.capabilities(signal)),
-      [name]: change((await offeredByCluster(adapter, name, signal))!),
-    }),
+    async capabilities(signal) {
+      const real = await offeredByCluster(adapter, name, signal);
+      return { ...(await adapter.capabilities(signal)), ...(real && { [name]: change(real) }) };
+    },
   });
 }
 

@@ -2,7 +2,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { commonChecks } from '../checks/common-checks.ts';
 import { probed, resultOf } from '../checks/support.ts';
 import { startPostgres } from '../servers/postgres.ts';
-import { attachedEngine } from '../support/engine.ts';
+import { attachedEngine, connection } from '../support/engine.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
 import type { WitnessedStream } from '../witnesses/sqlstreams.ts';
 
@@ -46,6 +46,23 @@ describe('on sqlstreams', () => {
   });
 
   test('a probe says that it cannot make its scratch topic', async () => {
-    await expect(probed(api)).rejects.toMatchObject({ code: 'UNSUPPORTED' });
+    await expect(probed(api)).rejects.toMatchObject({
+      code: 'UNSUPPORTED',
+      message: expect.stringContaining('Weir creates none'),
+    });
+  });
+
+  test('an operation that the cluster lacks a capability for is refused with the reason that describes the cluster', async () => {
+    const { absent } = await api.call('cluster.describe', { connection });
+    expect(absent).toMatchObject({ separateQueues: null, requests: 'sqlstreams has no request-reply.' });
+    const attempts = [
+      ['creation', () => api.call('topic.kinds', { connection })],
+      ['creation', () => api.call('topic.create', { connection, topic: 'orders' })],
+      ['letterCapture', () => api.call('queues.capture', { connection })],
+      ['requests', () => api.call('request.send', { connection, subject: 'ping' })],
+    ] as const;
+    for (const [capability, attempt] of attempts) {
+      await expect(attempt()).rejects.toMatchObject({ code: 'UNSUPPORTED', message: absent[capability] });
+    }
   });
 });
