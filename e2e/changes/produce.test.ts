@@ -29,6 +29,8 @@ function fileOf(content: string | Buffer) {
   return file;
 }
 
+const grantedFileOf = (content: string | Buffer) => api.grantFile(fileOf(content), 'read');
+
 const plan = (topic: string, source: InputOf<'messages.produce'>['source'], more = {}) =>
   api.call('messages.produce', { connection, topic, source, ...more });
 const linesOf = (messages: { key: string; value: string }[]) =>
@@ -80,7 +82,10 @@ test('repeated and binary headers keep their order, through a file and through a
     ['h', { text: '3' }],
     ['raw', { base64: '//4=' }],
   ];
-  const { results } = await applied(api, plan(topic, { file: fileOf(JSON.stringify({ value: null, headers })) }));
+  const { results } = await applied(
+    api,
+    plan(topic, { file: grantedFileOf(JSON.stringify({ value: null, headers })) }),
+  );
   await applied(api, plan(topic, { copyOf: { topic, position: results[0]!.position! } }));
   expect((await read(api, topic)).map((message) => message.headers)).toEqual([headers, headers]);
   await expect(plan(topic, { message: { value: null, headers: [['h', null]] } })).rejects.toThrow(/"h" is null/);
@@ -109,7 +114,7 @@ test('one bad line is named, and nothing of its file is sent', async () => {
     [Buffer.from('{"value":{"text":"café"}}', 'latin1'), /not UTF-8/],
   ];
   for (const [line, cause] of faults) {
-    const failure = await plan(topic, { file: fileOf(Buffer.concat([good, Buffer.from(line)])) }).catch(
+    const failure = await plan(topic, { file: grantedFileOf(Buffer.concat([good, Buffer.from(line)])) }).catch(
       (error: Error) => error.message,
     );
     expect(failure).toMatch(/line 6001: /);
@@ -134,7 +139,7 @@ test('what was checked is what is sent, in order per key, while the topic splits
   const topic = await createTopic(namespace, 'scalable');
   const messages = numbered(0, 40_000);
   const file = fileOf(linesOf(messages));
-  const { id: planId } = await plan(topic, { file });
+  const { id: planId } = await plan(topic, { file: api.grantFile(file, 'read') });
   writeFileSync(file, 'changed since');
   let splitting: Promise<void> | undefined;
   for await (const { results } of api.stream('plan.apply', { planId }))
@@ -153,7 +158,7 @@ test('what was checked is what is sent, in order per key, while the topic splits
 
 test('a cancelled file has an outcome for each line, and exactly those called sent are stored', async () => {
   const topic = await createTopic(namespace, 'plain');
-  const { id: planId } = await plan(topic, { file: fileOf(linesOf(numbered(0, 80_000))) });
+  const { id: planId } = await plan(topic, { file: grantedFileOf(linesOf(numbered(0, 80_000))) });
   const outcomes: string[] = [];
   for await (const { job, results } of api.stream('plan.apply', { planId })) {
     if (outcomes.length === 0 && results[0]) await api.call('jobs.control', { jobId: job.id, request: 'cancel' });
@@ -166,7 +171,11 @@ test('a cancelled file has an outcome for each line, and exactly those called se
 
 test('as one transaction Java sees all of a file, or after a cancellation none', async () => {
   const topic = await createTopic(namespace, 'scalable', { parts: 2 });
-  const { id: planId } = await plan(topic, { file: fileOf(linesOf(numbered(0, 60_000))) }, { transaction: true });
+  const { id: planId } = await plan(
+    topic,
+    { file: grantedFileOf(linesOf(numbered(0, 60_000))) },
+    { transaction: true },
+  );
   for await (const { job } of api.stream('plan.apply', { planId })) {
     if (job.note?.includes('not yet committed'))
       await api.call('jobs.control', { jobId: job.id, request: 'cancel' }).catch(() => null);
@@ -200,25 +209,27 @@ test('a schema version is matched by its definition on the target, or the plan r
     await witness.produce({ topic: target!, schema, messages: [{ value: null }] });
   await witness.produce({ topic: other!, schema: avro(), messages: [{ data: { id: 1 } }] });
   const { stdout } = await weir(['read', source!, '--json']);
-  await applied(api, plan(target!, { file: fileOf(stdout) }));
+  await applied(api, plan(target!, { file: grantedFileOf(stdout) }));
   const [original] = await witness.read({ topic: source!, count: 1 });
   expect((await witness.read({ topic: target!, count: 3 }))[2]).toMatchObject({
     value: original!.value,
     schemaVersion: 1,
   });
-  await expect(plan(other!, { file: fileOf(stdout) })).rejects.toMatchObject({
+  await expect(plan(other!, { file: grantedFileOf(stdout) })).rejects.toMatchObject({
     code: 'SCHEMA_MISMATCH',
     message: expect.stringMatching(/line 1/),
   });
-  await expect(plan(other!, { file: fileOf(stdout) }, { schema: 'latest' })).rejects.toThrow(/does not fit AVRO/);
-  const edited = await plan(target!, { file: fileOf(stdout.replace('"note":"x"', '"note":"y"')) });
+  await expect(plan(other!, { file: grantedFileOf(stdout) }, { schema: 'latest' })).rejects.toThrow(
+    /does not fit AVRO/,
+  );
+  const edited = await plan(target!, { file: grantedFileOf(stdout.replace('"note":"x"', '"note":"y"')) });
   expect(edited.warnings).toEqual([expect.stringContaining('"decodedValue" is not what "value" holds')]);
 });
 
 test('JSON is encoded by the schema with every digit, and a misfit names its field', async () => {
   const topic = await createTopic(namespace, 'scalable');
   await witness.produce({ topic, schema: avro(NOTE), messages: [{ data: { id: 9007199254740993n, note: null } }] });
-  await applied(api, plan(topic, { file: fileOf('{"decodedValue":{"id":9007199254740993}}') }));
+  await applied(api, plan(topic, { file: grantedFileOf('{"decodedValue":{"id":9007199254740993}}') }));
   const [javas, ours] = await witness.read({ topic, count: 2 });
   expect(ours).toMatchObject({ value: javas!.value, schemaVersion: 0 });
   await expect(plan(topic, { message: { decodedValue: '{"id":1,"note":5}' } })).rejects.toThrow(

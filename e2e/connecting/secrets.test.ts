@@ -139,7 +139,7 @@ test('no secret of any kind is in an answer, an error, the console, the store or
     { name: 'unsupported', url: `pulsar://a:hush-url@${at}` },
     { name: 'admin', url: `pulsar://${at}`, adminUrl: `http://a:hush-url@${at}` },
     { name: 'registry', url: `kafka://${at}`, schemaRegistry: { url: `http://a:hush-url@${at}` } },
-    ...(await api.call('connections.read', { file: properties })).map(({ profile }) => profile),
+    ...(await api.call('connections.read', { file: api.grantFile(properties, 'read') })).map(({ profile }) => profile),
   ];
   const answers: unknown[] = [profiles.at(-1)];
   const record = async (asking: Promise<unknown>) => answers.push(await asking.catch(toFailure));
@@ -148,9 +148,9 @@ test('no secret of any kind is in an answer, an error, the console, the store or
     await record(api.call('connections.save', { profile, secrets }));
   }
   const file = join(folder, 'export.json');
-  await record(api.call('connections.read', { file: broken }));
+  await record(api.call('connections.read', { file: api.grantFile(broken, 'read') }));
   await record(api.call('connections.list', {}));
-  expect((await api.call('connections.export', { file })).connections).toHaveLength(7);
+  expect((await api.call('connections.export', { file: api.grantFile(file, 'write') })).connections).toHaveLength(7);
   expect(new Set(keychain.values())).toEqual(new Set([...Object.values(secrets), 'hush-url']));
   const shown = JSON.stringify([answers, logged.map((spy) => spy.mock.calls)]);
   expect(leaked(['hush-'], shown + readFileSync(file, 'utf8') + everythingIn(join(folder, 'leaks')))).toEqual([]);
@@ -165,10 +165,10 @@ test('an export is imported elsewhere with its references, but without commands,
   const [{ api: from }, { api: to }] = [start('from'), start('to')];
   for (const profile of profiles) await from.call('connections.save', { profile, secrets });
   const file = join(folder, 'moved.json');
-  await from.call('connections.export', { file });
+  await from.call('connections.export', { file: from.grantFile(file, 'write') });
   expect(readFileSync(file, 'utf8')).not.toContain('hush-');
 
-  const found = await to.call('connections.read', { file });
+  const found = await to.call('connections.read', { file: to.grantFile(file, 'read') });
   expect(found[2]?.notes).toEqual(['Its password must be given again.', 'Its registry password must be given again.']);
   const read = found.map(({ profile }) => profile);
   await expect(to.call('connections.import', { profiles: [...read, kafka] })).rejects.toMatchObject({
@@ -180,5 +180,7 @@ test('an export is imported elsewhere with its references, but without commands,
   expect(steps[0]?.failure?.code).toBe('SECRET_UNAVAILABLE');
 
   writeFileSync(file, JSON.stringify({ weirConnections: 1, connections: [profiles[0]] }));
-  expect(await to.call('connections.read', { file })).toMatchObject([{ profile: { token: held } }]);
+  expect(await to.call('connections.read', { file: to.grantFile(file, 'read') })).toMatchObject([
+    { profile: { token: held } },
+  ]);
 });

@@ -230,7 +230,11 @@ test('an export that no longer finds what its search did gives both counts, and 
   await Array.fromAsync(api.stream('search.run', { searchId }));
   const file = join(folder, 'found.jsonl');
   const exported = async () =>
-    (await Array.fromAsync(api.stream('search.export', { searchId, file, format: 'jsonl' }))).at(-1)!;
+    (
+      await Array.fromAsync(
+        api.stream('search.export', { searchId, file: api.grantFile(file, 'write'), format: 'jsonl' }),
+      )
+    ).at(-1)!;
   writeFileSync(file, 'older');
   expect(await exported()).toEqual({
     written: 40,
@@ -256,7 +260,9 @@ test('an export after the decoding has changed goes beside the earlier file', as
   await api.call('decoding.set', { connection, topic, override: { value: { format: 'primitive', type: 'int32' } } });
   const file = join(folder, 'decoded.csv');
   writeFileSync(file, 'older');
-  const { mismatch } = (await Array.fromAsync(api.stream('search.export', { searchId, file, format: 'csv' }))).at(-1)!;
+  const { mismatch } = (
+    await Array.fromAsync(api.stream('search.export', { searchId, file: api.grantFile(file, 'write'), format: 'csv' }))
+  ).at(-1)!;
   expect([mismatch?.file, readFileSync(file, 'utf8')]).toEqual([join(folder, 'decoded-differs.csv'), 'older']);
   expect(readFileSync(mismatch!.file!, 'utf8').trimEnd().split('\r\n')).toHaveLength(3);
 });

@@ -237,7 +237,9 @@ test('an open table follows the topic through a split, and is filtered, sorted a
   await expect.poll(() => rows({ sort: 'versions' }), PATIENTLY).toEqual(['c=1 x1', 'b==blue x2']);
   expect(await rows({ show: 'resurrecting' })).toEqual(['a=deleted x2']);
   const file = join(folder, 'heads.csv');
-  await Array.fromAsync(api.stream('heads.export', { tableId, query: {}, file, format: 'csv' }));
+  await Array.fromAsync(
+    api.stream('heads.export', { tableId, query: {}, file: api.grantFile(file, 'write'), format: 'csv' }),
+  );
   expect((await readFile(file, 'utf8')).split('\r\n')[1]).toMatch(/"b","text","'=blue".*"false","2","false"$/);
 });
 

@@ -36,7 +36,7 @@ async function open(search: InputOf<'search.open'>['search'], on = connection) {
     },
     async exported(format: 'jsonl' | 'csv'): Promise<string> {
       const file = join(folder, `${searchId}.${format}`);
-      await Array.fromAsync(api.stream('search.export', { searchId, file, format }));
+      await Array.fromAsync(api.stream('search.export', { searchId, file: api.grantFile(file, 'write'), format }));
       return readFileSync(file, 'utf8');
     },
   };
@@ -323,7 +323,7 @@ test('native Protobuf decodes by its schema, and bare bytes by a .proto file unt
   });
   const file = join(folder, 'order.proto');
   writeFileSync(file, 'syntax = "proto3"; message Order { int64 id = 1; }');
-  const { spec } = await api.call('decoding.load', { format: 'protobuf', file });
+  const { spec } = await api.call('decoding.load', { format: 'protobuf', file: api.grantFile(file, 'read') });
   await api.call('decoding.set', { connection, topic: bare, override: { value: spec } });
   expect(await read(api, bare)).toMatchObject(decoded);
   await api.call('decoding.set', { connection, topic: bare, override: null });
@@ -403,7 +403,11 @@ describe('bad input costs a record or a search, and names the limit', () => {
 
   test('an export that cannot be written leaves nothing behind', async () => {
     const search = await open({ topics: [await createTopic(namespace, 'plain')] });
-    const exporting = api.stream('search.export', { searchId: search.searchId, file: folder, format: 'csv' });
+    const exporting = api.stream('search.export', {
+      searchId: search.searchId,
+      file: api.grantFile(folder, 'write'),
+      format: 'csv',
+    });
     await expect(Array.fromAsync(exporting)).rejects.toMatchObject({
       message: expect.stringContaining(`Cannot write ${folder}`),
     });

@@ -14,7 +14,10 @@ const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 function produce(topic: string, drafts: object[], transaction = false) {
   const file = join(folder, freshName());
   writeFileSync(file, drafts.map((draft) => `${JSON.stringify(draft)}\n`).join(''));
-  return applied(api, api.call('messages.produce', { connection, topic, source: { file }, transaction }));
+  return applied(
+    api,
+    api.call('messages.produce', { connection, topic, source: { file: api.grantFile(file, 'read') }, transaction }),
+  );
 }
 
 async function openLetters(queue: string) {

@@ -19,7 +19,12 @@ const weir = (...args: string[]) => cli(['-c', server.url, '--json', ...args]).e
 function produce(topic: string, drafts: object[], transaction = false) {
   const file = join(folder, freshName());
   writeFileSync(file, drafts.map((draft) => `${JSON.stringify(draft)}\n`).join(''));
-  return api.call('messages.produce', { connection, topic, source: { file }, transaction });
+  return api.call('messages.produce', {
+    connection,
+    topic,
+    source: { file: api.grantFile(file, 'read') },
+    transaction,
+  });
 }
 
 const draft = (subject: string, text = 'a', headers: [string, string][] = []) => {

@@ -160,7 +160,10 @@ test('an export is produced again with its version, rank, subject and options', 
     file,
     (await read(api, source.name)).map((message) => `${JSON.stringify(message)}\n`),
   );
-  await applied(api, api.call('messages.produce', { connection, topic: target.name, source: { file } }));
+  await applied(
+    api,
+    api.call('messages.produce', { connection, topic: target.name, source: { file: api.grantFile(file, 'read') } }),
+  );
   const rowsOf = (log: string) => sql.run(`SELECT to_jsonb(m) - 'created_at' AS row FROM ${log} m ORDER BY id`);
   expect(await rowsOf(target.log)).toEqual(await rowsOf(source.log));
 });

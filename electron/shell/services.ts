@@ -4,10 +4,11 @@ import { z } from 'zod';
 import { MENU_NAMES } from '../../shared/contract/bridge.ts';
 import type { ChannelName, Channels, FileChoice, Launch } from '../../shared/contract/bridge.ts';
 import { WeirError } from '../../shared/model/errors.ts';
+import type { GrantedFile } from '../../shared/model/granted-file.ts';
 import { settingsSchema } from '../../shared/model/settings.ts';
 import { splitCredentials } from '../../shared/model/url-credentials.ts';
 import { createEngine } from '../engine/api/engine.ts';
-import type { Engine } from '../engine/api/engine.ts';
+import type { Engine, EngineClient } from '../engine/api/engine.ts';
 import { Exchange } from './exchange.ts';
 import type { ExchangeClient } from './exchange.ts';
 import { showMenu } from './menu.ts';
@@ -21,6 +22,12 @@ export interface ShellServices {
 const id = z.number().int();
 const label = z.string().max(500);
 const request = z.object({ id, name: label, input: z.unknown() });
+const fileChoice = z.object({
+  title: label,
+  extensions: z.array(label).max(20),
+  saveAs: label.optional(),
+  suggested: z.string().max(4096).optional(),
+});
 
 const INPUTS: { [Name in ChannelName]: z.ZodType<Channels[Name]['input']> } = {
   call: request,
@@ -34,7 +41,8 @@ const INPUTS: { [Name in ChannelName]: z.ZodType<Channels[Name]['input']> } = {
   theme: settingsSchema.shape.theme,
   copy: z.string(),
   notify: z.object({ title: label, body: label }),
-  chooseFile: z.object({ title: label, extensions: z.array(label).max(20), saveAs: label.optional() }),
+  chooseFile: fileChoice,
+  choosePath: fileChoice,
 };
 
 /** A handler with nothing to tell returns nothing. */
@@ -57,11 +65,19 @@ function dispatch<Name extends ChannelName>(
   return handlers[channel](parsed.data);
 }
 
-async function chooseFile(window: BrowserWindow, { title, extensions, saveAs }: FileChoice): Promise<string | null> {
+async function choosePath(
+  window: BrowserWindow,
+  { title, extensions, saveAs, suggested }: FileChoice,
+): Promise<string | null> {
   const known = extensions.length > 0 ? [{ name: extensions.join(', '), extensions }] : [];
   const filters = [...known, { name: 'All files', extensions: ['*'] }];
   if (saveAs === undefined) {
-    const { filePaths } = await dialog.showOpenDialog(window, { title, filters, properties: ['openFile'] });
+    const { filePaths } = await dialog.showOpenDialog(window, {
+      title,
+      filters,
+      ...(suggested && { defaultPath: suggested }),
+      properties: ['openFile'],
+    });
     return filePaths[0] ?? null;
   }
   const { canceled, filePath } = await dialog.showSaveDialog(window, {
@@ -71,6 +87,27 @@ async function chooseFile(window: BrowserWindow, { title, extensions, saveAs }: 
     properties: ['showOverwriteConfirmation', 'createDirectory'],
   });
   return canceled ? null : filePath;
+}
+
+/** The path comes from the system's dialog, which the page cannot answer. */
+async function chooseFile(
+  window: BrowserWindow,
+  client: EngineClient,
+  choice: FileChoice,
+): Promise<GrantedFile | null> {
+  const path = await choosePath(window, choice);
+  return path === null ? null : client.grantFile(path, choice.saveAs === undefined ? 'read' : 'write');
+}
+
+/** One load of the page, and its session. */
+interface Page {
+  client: EngineClient;
+  exchange: Exchange;
+}
+
+function openPage(engine: Engine): Page {
+  const client = engine.client();
+  return { client, exchange: new Exchange(client as ExchangeClient) };
 }
 
 /** A URL may hold a password, so the page gets only the name of the connection that is made from it. */
@@ -94,8 +131,9 @@ async function attachLaunchUrl(engine: Engine, launch: Launch): Promise<Launch> 
 export function startServices(window: BrowserWindow, launch: Launch): ShellServices {
   const engine = createEngine({});
   let launched: Promise<Launch> | undefined;
-  let exchange: Exchange | undefined;
-  const current = (): Exchange => (exchange ??= new Exchange(engine.client() as ExchangeClient));
+  let page: Page | undefined;
+  const currentPage = (): Page => (page ??= openPage(engine));
+  const current = (): Exchange => currentPage().exchange;
 
   const handlers: ShellHandlers = {
     call: (input) => current().call(input),
@@ -107,13 +145,14 @@ export function startServices(window: BrowserWindow, launch: Launch): ShellServi
     theme: (theme) => (nativeTheme.themeSource = theme),
     copy: (text) => clipboard.writeText(text),
     notify: (news) => notify(window, news),
-    chooseFile: (choice) => chooseFile(window, choice),
+    chooseFile: (choice) => chooseFile(window, currentPage().client, choice),
+    choosePath: (choice) => choosePath(window, choice),
   };
 
   // Whatever a page started ends with it, also when it crashes or is loaded again.
   const endPage = (): void => {
-    exchange?.close().catch(console.error);
-    exchange = undefined;
+    page?.exchange.close().catch(console.error);
+    page = undefined;
   };
   window.webContents.on('did-navigate', endPage).on('render-process-gone', endPage).on('destroyed', endPage);
 

@@ -4,6 +4,7 @@ import type { InputOf } from '../../shared/contract/api.ts';
 import { isComplete } from '../../shared/model/coverage.ts';
 import { fromFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
+import type { GrantedFile } from '../../shared/model/granted-file.ts';
 import type { ExportProgress } from '../../shared/model/search.ts';
 import { engine, shell } from '../state/engine.ts';
 import { startTask } from '../state/tasks.ts';
@@ -18,7 +19,7 @@ type ExportFileFormat = InputOf<'search.export'>['format'];
 /** A search or a table of keys that is already open, or a search to run for the export alone. */
 type WrittenFile = { searchId: string } | Pick<InputOf<'heads.export'>, 'tableId' | 'query'>;
 type ExportOrigin = (WrittenFile & { isPartial: boolean }) | InputOf<'search.open'>;
-type ExportOutcome = ExportProgress & { file: string };
+type ExportOutcome = ExportProgress & { file: GrantedFile };
 type ExportProgressState = { doing: string } | ExportOutcome | { failure: Failure } | null;
 
 const FORMATS = [
@@ -31,7 +32,7 @@ const ABOUT = {
 };
 
 interface ExportRequest {
-  file: string;
+  file: GrantedFile;
   format: ExportFileFormat;
   report: (progress: ExportProgressState) => void;
   signal: AbortSignal;
@@ -75,7 +76,7 @@ function describeScope(source: ExportOrigin): string {
 
 /** Green only for an export that has all that was asked for. */
 function Result({ written, file, coverage, mismatch }: ExportOutcome): ReactNode {
-  const wrote = `Wrote ${counted(written, 'messages')} to ${file}`;
+  const wrote = `Wrote ${counted(written, 'messages')} to ${file.label}`;
   if (!mismatch && coverage && isComplete(coverage)) return <Notice tone="good">{wrote}</Notice>;
   return (
     <>

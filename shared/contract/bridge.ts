@@ -1,4 +1,5 @@
 import type { Failure } from '../model/errors.ts';
+import type { GrantedFile } from '../model/granted-file.ts';
 import type { Settings } from '../model/settings.ts';
 
 /** A thrown error loses its fields on the way across IPC, so every reply is one of these. */
@@ -45,6 +46,8 @@ export interface FileChoice {
   extensions: string[];
   /** Asks where to write a file of this name, instead of which file to read. */
   saveAs?: string | undefined;
+  /** A path that was typed into the page. The dialog opens on it, and only what the user accepts there counts. */
+  suggested?: string | undefined;
 }
 
 /** Everything that the window can ask of the main process. */
@@ -59,7 +62,10 @@ export interface Channels {
   theme: { input: Settings['theme']; result: null };
   copy: { input: string; result: null };
   notify: { input: { title: string; body: string }; result: null };
-  chooseFile: { input: FileChoice; result: string | null };
+  /** Lets this page's session read the chosen file, or with `saveAs` write it. */
+  chooseFile: { input: FileChoice; result: GrantedFile | null };
+  /** For a connection's settings, which keep paths. It grants nothing. */
+  choosePath: { input: FileChoice; result: string | null };
 }
 export type ChannelName = keyof Channels;
 

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { checkSchema, MAX_CHECKS, probeSchema } from '../model/check-file.ts';
 import type { Check } from '../model/check-file.ts';
 import type { CheckFile, CheckResult } from '../model/check.ts';
+import { fileSchema } from '../model/granted-file.ts';
 import { write } from './gate.ts';
-import { name, onConnection } from './inputs.ts';
+import { onConnection } from './inputs.ts';
 import { call, stream } from './operation.ts';
 import { everyTopic, itsConnection, itsTopic, noResource } from './resources.ts';
 import type { NamedResource } from './resources.ts';
@@ -20,7 +21,10 @@ function checkedTopics({ connection, checks }: { connection: string; checks: Che
 
 export const checkOperations = {
   /** Needs no connection. It throws only for a file that cannot be read as text. */
-  'checks.load': call<CheckFile>()({ needs: 'inspect', on: noResource, host: 'handles' }, z.object({ file: name })),
+  'checks.load': call<CheckFile>()(
+    { needs: 'inspect', on: noResource, host: 'handles' },
+    z.object({ file: fileSchema }),
+  ),
   /** Each result as soon as it is known. Probes are passed over, since they write. */
   'checks.run': stream<{ index: number; result: CheckResult }>()(
     { needs: 'read', on: checkedTopics, host: 'none' },

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { profileSchema } from '../model/connection.ts';
 import type { ConnectionExport, ConnectionSummary, ImportedConnection } from '../model/connection.ts';
+import { fileSchema } from '../model/granted-file.ts';
 import { name } from './inputs.ts';
 import { call } from './operation.ts';
 import { everything } from './resources.ts';
@@ -9,7 +10,7 @@ export const transferOperations = {
   /** Reads another client's settings, or an export, and saves nothing. `servers` replaces the hosts that it names. */
   'connections.read': call<ImportedConnection[]>()(
     { needs: 'configure', on: everything, host: 'full' },
-    z.object({ file: name, servers: name.optional() }),
+    z.object({ file: fileSchema, servers: name.optional() }),
   ),
   /** Saves all or none. Unlike `connections.save` it lets a held secret be missing, to be given later. */
   'connections.import': call<ConnectionSummary[]>()(
@@ -19,6 +20,6 @@ export const transferOperations = {
   /** Every saved connection unless `names` chooses some, without secrets. */
   'connections.export': call<ConnectionExport>()(
     { needs: 'configure', on: everything, host: 'handles' },
-    z.object({ names: z.array(name).optional(), file: name.optional() }),
+    z.object({ names: z.array(name).optional(), file: fileSchema.optional() }),
   ),
 };

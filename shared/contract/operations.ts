@@ -11,6 +11,7 @@ import type {
   SandboxEvent,
   TestStep,
 } from '../model/connection.ts';
+import { fileSchema } from '../model/granted-file.ts';
 import type { Message, MessagePage, MessageRow } from '../model/message.ts';
 import { decodingOverrideSchema } from '../model/schema.ts';
 import type { DecoderSpec, DecodingOverride, SchemaVersion } from '../model/schema.ts';
@@ -197,7 +198,7 @@ export const operations = {
   /** Writes the whole messages of what the search has covered so far. */
   'search.export': stream<ExportProgress>()(
     { needs: 'read', on: noResource, host: 'handles' },
-    onSearch.extend({ file: name, format: z.enum(['jsonl', 'csv']) }),
+    onSearch.extend({ file: fileSchema, format: z.enum(['jsonl', 'csv']) }),
   ),
   'search.close': call<null>()({ needs: 'read', on: noResource, host: 'none' }, onSearch),
   'searches.list': call<SavedSearch[]>()({ needs: 'read', on: everything, host: 'none' }, nothing),
@@ -225,6 +226,6 @@ export const operations = {
   /** Reads a descriptor, an Avro schema, or a .proto and the files it imports. For Protobuf, choose one of `messageTypes`. */
   'decoding.load': call<{ spec: DecoderSpec; messageTypes: string[] }>()(
     { needs: 'annotate', on: noResource, host: ({ format }) => (format === 'protobuf' ? 'full' : 'handles') },
-    z.object({ format: z.enum(['avro', 'protobuf']), file: name }),
+    z.object({ format: z.enum(['avro', 'protobuf']), file: fileSchema }),
   ),
 };

@@ -8,6 +8,7 @@ import type {
   Subscription,
 } from '../model/consumers.ts';
 import type { Coverage } from '../model/coverage.ts';
+import { fileSchema } from '../model/granted-file.ts';
 import { headsQuerySchema, keySchema } from '../model/keys.ts';
 import type { Head, HeadRow, HeadsStatus, KeyHistory, KeyLoad } from '../model/keys.ts';
 import type { Message } from '../model/message.ts';
@@ -50,7 +51,7 @@ export const positionOperations = {
   ),
   'heads.export': stream<ExportProgress>()(
     { needs: 'read', on: noResource, host: 'handles' },
-    onTable.extend({ file: name, format: z.enum(['jsonl', 'csv']) }),
+    onTable.extend({ file: fileSchema, format: z.enum(['jsonl', 'csv']) }),
   ),
   /** Progress, then the whole heads in order, and with `follow` each head that changes after that. With `format`, as lines. */
   'heads.read': stream<{ heads: Head[]; lines: string[]; status: HeadsStatus }>()(

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Bytes } from './message.ts';
+import { fileSchema } from './granted-file.ts';
 
 const text = z.string().refine((value) => value.isWellFormed(), 'has half of a surrogate pair, so it is not text');
 const BYTES_FORMS = 'must be null, {"text": "..."} or {"base64": "..."}';
@@ -37,7 +38,7 @@ export const produceSourceSchema = z.union([
   z.strictObject({ message: draftSchema }),
   z.strictObject({ copyOf: z.object({ topic: z.string().min(1), position: z.string().min(1) }) }),
   /** `label` is what to call the file, where its path would say nothing. */
-  z.strictObject({ file: z.string().min(1).max(4096), label: z.string().max(4096).optional() }),
+  z.strictObject({ file: fileSchema, label: z.string().max(4096).optional() }),
 ]);
 
 export interface ProducePreview {

@@ -114,7 +114,7 @@ async function check(run: Invocation, file: string | undefined, options: CheckOp
   if (file === undefined)
     throw new WeirError('INVALID_INPUT', 'Name a check file.', { hint: 'See `weir check --help`.' });
   const writeReport = await openReport(file, options.junit);
-  const { checks, mistakes } = await run.api.call('checks.load', { file }, run.signal);
+  const { checks, mistakes } = await run.api.call('checks.load', { file: run.api.grantFile(file, 'read') }, run.signal);
   if (mistakes.length > 0) return writeReport(reportMistakes(run, file, mistakes));
   if (options.validate) {
     if (!run.options.json) return print(`${inert(file)} has ${count(checks.length, 'check')} and no mistakes.\n`);

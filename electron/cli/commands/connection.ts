@@ -118,7 +118,7 @@ async function edit(run: Invocation, name: string, options: EditOptions): Promis
 
 async function importFile(run: Invocation, file: string, options: ImportOptions): Promise<void> {
   const { name, servers, dryRun } = options;
-  const found = await run.api.call('connections.read', { file, servers });
+  const found = await run.api.call('connections.read', { file: run.api.grantFile(file, 'read'), servers });
   if (name !== undefined && found.length > 1) {
     throw new WeirError('INVALID_INPUT', `--name is for one connection, and the file has ${found.length}.`);
   }
@@ -136,7 +136,8 @@ async function importFile(run: Invocation, file: string, options: ImportOptions)
 }
 
 async function exportTo(run: Invocation, names: string[], file: string | undefined): Promise<void> {
-  const exported = await run.api.call('connections.export', { names, file });
+  const target = file === undefined ? undefined : run.api.grantFile(file, 'write');
+  const exported = await run.api.call('connections.export', { names, file: target });
   const count = exported.connections.length;
   if (file !== undefined) return run.done({ file, count }, `Wrote ${count} to ${file}, without secrets.`);
   if (run.options.json) return printJson([exported]);

@@ -28,7 +28,8 @@ async function planFromStdin(run: Invocation, input: Omit<ProduceRequest, 'sourc
   try {
     const file = join(folder, 'messages');
     await pipeline(process.stdin, createWriteStream(file), { signal: run.signal });
-    return await run.api.call('messages.produce', { ...input, source: { file, label: 'stdin' } }, run.signal);
+    const source = { file: run.api.grantFile(file, 'read'), label: 'stdin' };
+    return await run.api.call('messages.produce', { ...input, source }, run.signal);
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
@@ -51,7 +52,11 @@ export function addProduceCommand(program: Command, run: Invocation): void {
       const plan =
         file === undefined || file === '-'
           ? await planFromStdin(run, input)
-          : await run.api.call('messages.produce', { ...input, source: { file: resolve(file) } }, run.signal);
+          : await run.api.call(
+              'messages.produce',
+              { ...input, source: { file: run.api.grantFile(resolve(file), 'read') } },
+              run.signal,
+            );
       const samples = plan.detail.samples.map(({ item, key, value }) => `${inert(`  ${item}: ${key} → ${value}`)}\n`);
       await applyPlan(run, plan, options, { lines: ['items'], preview: () => print(samples.join('')) });
     });

@@ -23,7 +23,8 @@ async function parseChoice(run: Invocation, text: string): Promise<DecodingChoic
   if ((format !== 'avro' && format !== 'protobuf') || file === undefined) {
     throw new WeirError('INVALID_INPUT', `"${text}" is not a format.`, { hint: `The formats are ${FORMATS}.` });
   }
-  const { spec, messageTypes } = await run.api.call('decoding.load', { format, file }, run.signal);
+  const granted = run.api.grantFile(file, 'read');
+  const { spec, messageTypes } = await run.api.call('decoding.load', { format, file: granted }, run.signal);
   if (spec.format !== 'protobuf' || messageType === undefined) return spec;
   const chosen = messageTypes.filter((name) => name === messageType || name.endsWith(`.${messageType}`));
   const match = chosen.length === 1 ? chosen[0] : chosen.find((name) => name === messageType);

@@ -1,4 +1,5 @@
 import type { Api } from '../../../shared/contract/api.ts';
+import type { FileUse, GrantedFile } from '../../../shared/model/granted-file.ts';
 import type { StoreDamage } from '../../../shared/model/store.ts';
 import { Connections } from '../connections/connections.ts';
 import type { BrokerFinder } from '../connections/connections.ts';
@@ -9,6 +10,7 @@ import { WorkerPool } from '../scan/worker-pool.ts';
 import { defaultHome, Store } from '../store/store.ts';
 import { RateHistories } from '../topics/watch-stats.ts';
 import { Gate } from '../writes/gate.ts';
+import { authoriseHost } from './authorise.ts';
 import { handlers } from './handlers/all.ts';
 import type { EngineServices } from './handlers/types.ts';
 import { invokeCall, invokeStream } from './invoke.ts';
@@ -17,6 +19,8 @@ import type { Caller } from './session.ts';
 
 /** A session as its caller holds it. Closing it ends all that it began. */
 export interface EngineClient extends Api<AbortSignal> {
+  /** Call it only with a path that the user gave to this program itself, as in a file dialog or an argument. */
+  grantFile(path: string, use: FileUse): GrantedFile;
   close(): Promise<void>;
 }
 
@@ -60,6 +64,10 @@ export function createEngine({ home = defaultHome(), findBroker, onStoreDamage, 
     return {
       call: (name, input, signal) => invokeCall(environment, name, input, signal) as Promise<never>,
       stream: (name, input, signal) => invokeStream(environment, name, input, signal) as AsyncIterable<never>,
+      grantFile(path, use) {
+        authoriseHost(session, 'handles');
+        return session.files.grant(path, use);
+      },
       close: () => session.close().finally(() => sessions.delete(session)),
     };
   };

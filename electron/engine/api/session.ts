@@ -8,6 +8,7 @@ import type { OpenTables } from '../keys/open-heads.ts';
 import type { OpenSearch } from '../messages/search/open-search.ts';
 import type { Gate } from '../writes/gate.ts';
 import { planGone } from '../writes/gate.ts';
+import { SessionFiles } from './session-files.ts';
 
 /** Whom a session is for, and what they may do. Neither changes: to take a right away, close the session. */
 export interface Caller {
@@ -35,6 +36,7 @@ export class Session implements Caller, SessionLookup {
   readonly number: number;
   readonly principal: Principal;
   readonly policy: AccessPolicy;
+  readonly files = new SessionFiles();
   readonly searches = new Map<string, OpenSearch>();
   readonly messageSets = new Map<string, MessageSet>();
   /** Each ends with the stream that fills it. */

@@ -92,7 +92,8 @@ export function headRows(
 
 export function exportHeads(
   tables: OpenTables,
-  { tableId, query, file, format }: ParsedInputOf<'heads.export'>,
+  { tableId, query, format }: ParsedInputOf<'heads.export'>,
+  path: string,
   signal: AbortSignal,
 ): AsyncGenerator<ExportProgress> {
   async function* lines(): AsyncGenerator<{ message: string }[]> {
@@ -103,7 +104,7 @@ export function exportHeads(
   }
   // As it is when the rows are taken, and not when they have been written.
   const coverage = tableOf(tables, tableId).scan.coverage();
-  return exportToFile(lines(), headsHeader(format), file, { coverage: () => coverage });
+  return exportToFile(lines(), headsHeader(format), path, { coverage: () => coverage });
 }
 
 export async function* readHeads(

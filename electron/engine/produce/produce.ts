@@ -3,6 +3,7 @@ import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import type { Permission, Resource } from '../../../shared/model/access.ts';
 import type { ItemResult } from '../../../shared/model/change.ts';
 import { fromFailure, hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import type { FileInput } from '../../../shared/model/granted-file.ts';
 import { draftSchema } from '../../../shared/model/produce.ts';
 import type { MessageDraft, ProducePreview } from '../../../shared/model/produce.ts';
 import type { Outgoing, Publish, TransactionalPublish } from '../../brokers/publish.ts';
@@ -32,6 +33,7 @@ type Batches = AsyncIterable<{ line: number; message: Outgoing }[]>;
 type LineResult = ItemResult & { line: number };
 
 export interface ProduceContext extends ScanCallContext {
+  pathToRead(file: FileInput): string;
   authorise: (permission: Permission, resources: Resource[]) => Promise<void>;
 }
 
@@ -44,11 +46,12 @@ interface DraftSource {
 
 async function openSource(
   { source, connection, sourceConnection = connection }: ProduceInput,
-  context: ScanCallContext,
+  context: ProduceContext,
 ): Promise<DraftSource> {
   if ('file' in source) {
-    const label = source.label ?? basename(source.file);
-    const file = await DraftFile.copyOf(source.file, label, context.signal);
+    const path = context.pathToRead(source.file);
+    const label = source.label ?? basename(path);
+    const file = await DraftFile.copyOf(path, label, context.signal);
     return { label, drafts: () => file.drafts(), close: () => file.close() };
   }
   const original = async (place: { topic: string; position: string }): Promise<MessageDraft> => {

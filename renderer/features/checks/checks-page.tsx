@@ -133,8 +133,8 @@ export function ChecksPage({ connection }: { connection: string }): ReactNode {
     <div className="pane">
       <header className="toolbar checks-head">
         <h1>Checks</h1>
-        <span className="grow ellipsis mono muted" title={file}>
-          {file}
+        <span className="grow ellipsis mono muted" title={file?.label}>
+          {file?.label}
         </span>
         {session && (
           <>

@@ -4,6 +4,7 @@ import { notRun, probeResult, stepsIn, STOPPED } from '../../../shared/model/che
 import type { CheckFile, CheckResult, ProbeStep } from '../../../shared/model/check.ts';
 import { toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
+import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import { engine, shell } from '../../state/engine.ts';
 
 export interface CheckProgress {
@@ -16,7 +17,7 @@ export interface CheckProgress {
 /** One reading of a file, and its run. It outlasts the page, so that a link can be followed and come back from. */
 export interface ChecksState {
   id: number;
-  file: string;
+  file: GrantedFile;
   loaded?: CheckFile;
   failure?: Failure;
   /** By the index of the check. */
@@ -41,7 +42,7 @@ function setProgress(connection: string, id: number, index: number, progress: Ch
   update(connection, id, (session) => ({ progress: { ...session.progress, [index]: progress } }));
 }
 
-async function load(connection: string, file: string): Promise<ChecksState> {
+async function load(connection: string, file: GrantedFile): Promise<ChecksState> {
   const earlier = useChecks.getState()[connection];
   earlier?.stop?.();
   const id = ++lastId;
@@ -60,7 +61,7 @@ export async function chooseCheckFile(connection: string): Promise<void> {
 }
 
 /** Reads the file again first, since it is edited elsewhere. */
-export async function runChecks(connection: string, file: string): Promise<void> {
+export async function runChecks(connection: string, file: GrantedFile): Promise<void> {
   const { id, loaded } = await load(connection, file);
   const checks = loaded?.checks.map(({ check }) => check) ?? [];
   const waiting = new Set(checks.flatMap(({ check }, index) => (check === 'probe' ? [] : [index])));

@@ -32,7 +32,7 @@ const SOURCE_PLACEHOLDERS = { env: 'Its name', file: 'Its path', command: 'One t
 
 function Browse({ label, onChosen }: { label: string; onChosen: (path: string) => void }): ReactNode {
   const choose = async (): Promise<void> => {
-    const path = await shell('chooseFile', { title: label, extensions: [] });
+    const path = await shell('choosePath', { title: label, extensions: [] });
     if (path !== null) onChosen(path);
   };
   return <IconButton icon={FolderOpen} label="Choose a file" onClick={() => void choose().catch(reportError)} />;

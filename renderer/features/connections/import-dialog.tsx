@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { ImportedConnection } from '../../../shared/model/connection.ts';
+import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import { heldSlots } from '../../../shared/model/secrets.ts';
 import { refreshConnections, useConnections } from '../../state/connections.ts';
 import { engine } from '../../state/engine.ts';
@@ -59,7 +60,7 @@ function ChooseConnections({ found }: { found: ImportedConnection[] }): ReactNod
 }
 
 /** One whole connection opens in the form, where it can be tested first. Nothing is saved until that is asked for. */
-export function ImportDialog({ file }: { file: string }): ReactNode {
+export function ImportDialog({ file }: { file: GrantedFile }): ReactNode {
   const { value: found, failure } = useCall('connections.read', { file });
   if (failure) {
     return (

@@ -1,3 +1,4 @@
+import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import './produce.css';
 import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
@@ -41,21 +42,36 @@ function Samples({ samples }: ProducePreview): ReactNode {
   );
 }
 
-function FileChooser({ file, onChange }: { file: string; onChange: (file: string) => void }): ReactNode {
-  const choose = async (): Promise<void> =>
-    onChange((await shell('chooseFile', { title: 'Messages to produce', extensions: [] })) ?? file);
+/** `granted` is null while the path has only been typed. */
+interface ChosenFile {
+  path: string;
+  granted: GrantedFile | null;
+}
+
+/** The page cannot open a path by itself, so a typed one is offered in the system's dialog. */
+function FileChooser({ file, onChange }: { file: ChosenFile; onChange: (file: ChosenFile) => void }): ReactNode {
+  const suggested = file.path.trim();
+  const isTyped = suggested !== '' && !file.granted;
+  const choose = (): void =>
+    void shell('chooseFile', { title: 'Messages to produce', extensions: [], suggested }).then((granted) => {
+      if (granted) onChange({ path: granted.label, granted });
+    }, reportError);
   return (
-    <div className="row">
-      <TextInput
-        mono
-        className="grow"
-        label="File"
-        placeholder="JSON Lines, as an export writes them"
-        value={file}
-        onChange={onChange}
-      />
-      <Button onClick={() => void choose().catch(reportError)}>Choose…</Button>
-    </div>
+    <>
+      <div className="row">
+        <TextInput
+          mono
+          className="grow"
+          label="File"
+          placeholder="JSON Lines, as an export writes them"
+          value={file.path}
+          onChange={(path) => onChange({ path, granted: null })}
+          onEnter={isTyped ? choose : undefined}
+        />
+        <Button onClick={choose}>{isTyped ? 'Open…' : 'Choose…'}</Button>
+      </div>
+      {isTyped && <span className="muted small">Press Enter to confirm this file. Weir reads it only after that.</span>}
+    </>
   );
 }
 
@@ -65,7 +81,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const [topic, setTopic] = useState(props.topic);
   const [mode, setMode] = useState<Mode>(original ? 'copy' : 'editor');
   const [edited, setEdited] = useState<EditorFields>();
-  const [file, setFile] = useState('');
+  const [file, setFile] = useState<ChosenFile>({ path: '', granted: null });
   const [transaction, setTransaction] = useState(false);
   const [chosenSchema, setSchema] = useState<string>();
   const listed = useCall('schemas.list', { connection, topic: props.topic });
@@ -93,7 +109,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const sources: Record<Mode, ProduceSource | undefined> = {
     copy: original && { copyOf: { topic: original.topic, position: original.position } },
     editor: (edited ?? original) && !eventTime.failure ? { message: draft } : undefined,
-    file: file.trim() ? { file: file.trim() } : undefined,
+    file: file.granted ? { file: file.granted } : undefined,
   };
   const source = sources[mode];
   const modes: Options<Mode> = original

@@ -24,7 +24,7 @@ export const changeHandlers = {
   // Loaded on first use, with the encoders that only it needs.
   ...gated('messages.produce', async (input, context) => {
     const { planProduce } = await import('../../produce/produce.ts');
-    return planProduce(input, context);
+    return planProduce(input, { ...context, pathToRead: (file) => context.session.files.pathOf(file, 'read') });
   }),
 
   async 'topic.kinds'({ connection }, { connections, signal }) {

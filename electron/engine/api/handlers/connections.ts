@@ -24,12 +24,13 @@ export const connectionHandlers = {
   'connections.attach': (draft, { connections }) => connections.attach(draft),
   'connections.remove': ({ connection }, { connections }) => connections.remove(connection).then(() => null),
   'connections.test': (draft, { connections, signal }) => connections.test(draft, signal),
-  'connections.read': async ({ file, servers }) =>
-    (await import('../../connections/transfer.ts')).readConnections(file, servers),
+  'connections.read': async ({ file, servers }, { session }) =>
+    (await import('../../connections/transfer.ts')).readConnections(session.files.pathOf(file, 'read'), servers),
   'connections.import': ({ profiles }, { connections }) => connections.import(profiles),
-  async 'connections.export'(input, { connections }) {
+  async 'connections.export'({ names, file }, { connections, session }) {
+    const path = file && session.files.pathOf(file, 'write');
     const { exportConnections } = await import('../../connections/transfer.ts');
-    return exportConnections(await connections.savedProfiles(), input);
+    return exportConnections(await connections.savedProfiles(), { names, file: path });
   },
   async *'connections.watch'({ connection }, { connections, signal }) {
     yield* (await connections.open(connection)).watchStatus(signal);

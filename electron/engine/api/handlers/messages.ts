@@ -43,8 +43,8 @@ export const messageHandlers = {
   'search.run': ({ searchId }, { session, signal }) => session.openSearch(searchId).run(signal),
   'search.status': ({ searchId }, { session }) => session.openSearch(searchId).status(),
   'search.rows': (input, { session }) => session.openSearch(input.searchId).rows(input.list, input.start, input.count),
-  'search.export': (input, context) =>
-    context.session.openSearch(input.searchId).export(input.file, input.format, context.signal),
+  'search.export': ({ searchId, file, format }, { session, signal }) =>
+    session.openSearch(searchId).export(session.files.pathOf(file, 'write'), format, signal),
   async 'search.close'({ searchId }, { session: { searches } }) {
     const search = searches.get(searchId);
     searches.delete(searchId);

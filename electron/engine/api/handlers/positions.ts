@@ -30,7 +30,8 @@ export const positionHandlers = {
     yield* watchHeads(await openScanContext(input, context), context.session.headTables, input, context.signal);
   },
   'heads.rows': (input, { session, signal }) => headRows(session.headTables, input, signal),
-  'heads.export': (input, { session, signal }) => exportHeads(session.headTables, input, signal),
+  'heads.export': (input, { session, signal }) =>
+    exportHeads(session.headTables, input, session.files.pathOf(input.file, 'write'), signal),
   async *'heads.read'(input, context) {
     yield* readHeads(await openScanContext(input, context), input, context.signal);
   },

@@ -28,6 +28,8 @@ export const schemaHandlers = {
     await connection.notes.set(topic.summary.name, 'decoding', key || value ? input.override : null);
     return null;
   },
-  'decoding.load': async ({ format, file }) =>
-    format === 'protobuf' ? loadProtobufFile(file) : { spec: await loadAvroFile(file), messageTypes: [] },
+  async 'decoding.load'({ format, file }, { session }) {
+    const path = session.files.pathOf(file, 'read');
+    return format === 'protobuf' ? loadProtobufFile(path) : { spec: await loadAvroFile(path), messageTypes: [] };
+  },
 } satisfies Partial<Handlers>;
