@@ -38,6 +38,10 @@ const NO_ADAPTERS = {
   regex: '^(\\.\\./)+brokers/[^/]+/',
   message: 'Reach brokers through brokers/adapter.ts and the registry.',
 };
+const NO_WRITE_PERMIT = {
+  regex: '/write-permit\\.ts$',
+  message: "Only the write gate makes a permit. Use the running job's.",
+};
 const ENGINE_RESTRICTIONS = [
   { regex: '/store/store-(thread|file)', message: 'SQL for weir.db belongs in a table of engine/store/tables.' },
   NO_ELECTRON,
@@ -49,7 +53,8 @@ const engineLayers = ENGINE_LAYERS.flatMap((layer, index) =>
   layer.map((folder) => {
     const others = ENGINE_LAYERS.slice(index).flatMap((folders) => folders.filter((other) => other !== folder));
     const layering = others.length > 0 ? [noFolders(others, `engine/${folder} imports only from lower layers.`)] : [];
-    return restrict(`electron/engine/${folder}/**`, ...ENGINE_RESTRICTIONS, ...layering);
+    const writing = folder === 'writes' ? [] : [NO_WRITE_PERMIT];
+    return restrict(`electron/engine/${folder}/**`, ...ENGINE_RESTRICTIONS, ...layering, ...writing);
   }),
 );
 
@@ -116,12 +121,14 @@ export default defineConfig({
     restrict(
       'electron/shell/**',
       NO_ADAPTERS,
+      NO_WRITE_PERMIT,
       noFolders(['pulsar-client', ...OUTSIDE], 'The shell goes through the engine.'),
     ),
     restrict(
       'electron/cli/**',
       NO_ELECTRON,
       NO_ADAPTERS,
+      NO_WRITE_PERMIT,
       noFolders(['shell', 'pulsar-client', ...OUTSIDE], 'The command line goes through the engine.'),
     ),
     restrict('electron/engine/**', { regex: '.', message: 'Give this folder a place in ENGINE_LAYERS.' }),

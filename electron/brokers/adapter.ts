@@ -45,7 +45,7 @@ export interface Network {
   onCost?: ((message: string, until?: Promise<unknown>) => void) | undefined;
 }
 
-/** One cluster. Only what the write gate calls from a plan's `apply` may change anything on the broker. */
+/** One cluster. Only a method that takes a `WritePermit` may change anything on the broker. */
 export interface Adapter {
   /** Fails at once, without retrying. `lost` resolves when the connection drops. */
   connect(signal: AbortSignal): Promise<{ server: ServerInfo; lost: Promise<WeirError> }>;

@@ -1,5 +1,6 @@
 import type { Offset } from '../../shared/model/offset.ts';
 import type { RawRecord } from './block.ts';
+import type { WritePermit } from './write-permit.ts';
 
 /** Where a letter failed. Whatever the convention does not record is null. */
 export interface Origin {
@@ -67,7 +68,7 @@ export interface Redrive {
   /** Of these letters, those whose key has another head by now, each with that head. */
   superseded(letters: Offset[], signal: AbortSignal): Promise<Map<Offset, { offset: Offset; time: number }>>;
   /** Gives those that were still dead, and so were handed back. Repeating it does no harm. */
-  apply(letters: Offset[], signal: AbortSignal): Promise<Offset[]>;
+  apply(letters: Offset[], signal: AbortSignal, permit: WritePermit): Promise<Offset[]>;
 }
 
 /** What a topic can do as a dead-letter queue, and as the target of a replay. */
@@ -94,9 +95,9 @@ export interface DeadLetters {
   /** What a replay does unless it names a target or changes the letters. */
   readonly redrive?: Redrive;
   /** Creates a subscription that holds every letter, from the oldest on. */
-  protect?(subscription: string, signal: AbortSignal): Promise<void>;
+  protect?(subscription: string, signal: AbortSignal, permit: WritePermit): Promise<void>;
   /** Acknowledges these letters and no others, on a subscription that exists. */
-  acknowledge?(subscription: string, letters: LetterAddress[], signal: AbortSignal): Promise<void>;
+  acknowledge?(subscription: string, letters: LetterAddress[], signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 /** For a broker that only announces failed messages, so that they leave no trace unless a queue captures that. */
@@ -111,7 +112,7 @@ export interface LetterCapture {
     name: string;
     facts: [string, string][];
     warnings: string[];
-    apply(signal: AbortSignal): Promise<unknown>;
+    apply(signal: AbortSignal, permit: WritePermit): Promise<unknown>;
   }>;
 }
 

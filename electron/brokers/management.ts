@@ -4,6 +4,7 @@ import type { AutoScaleSetting, LayoutEdit, SettingValue, SubscriptionChoices } 
 import type { Policy, ProducerInfo, TopicKind } from '../../shared/model/management.ts';
 import type { SubscriptionStats } from '../../shared/model/stats.ts';
 import type { Layout, Part } from '../../shared/model/topic.ts';
+import type { WritePermit } from './write-permit.ts';
 
 export interface NewTopic {
   /** The full name. */
@@ -16,7 +17,7 @@ export interface TopicCreation {
   kinds(signal: AbortSignal): Promise<TopicKind[]>;
   /** Fills in the defaults and checks everything, changing nothing. Throws ALREADY_EXISTS if the name is taken. */
   prepare(wanted: { name: string; kind?: string; parts?: number }, signal: AbortSignal): Promise<NewTopic>;
-  create(topic: NewTopic, signal: AbortSignal): Promise<void>;
+  create(topic: NewTopic, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 /** What is attached to a topic, leaving out Weir's own readers. */
@@ -31,7 +32,7 @@ export interface Usage {
 export interface Deletion {
   usage(signal: AbortSignal): Promise<Usage>;
   /** Disconnects whatever is attached. */
-  remove(signal: AbortSignal): Promise<void>;
+  remove(signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface SubscriptionChanges {
@@ -39,11 +40,16 @@ export interface SubscriptionChanges {
   list(signal: AbortSignal): Promise<Usage['subscriptions']>;
   /** Why no subscription of this name can be created, if none can. */
   objection?(name: string): string | undefined;
-  create(name: string, options: { type?: string; start?: 'earliest' | 'latest' }, signal: AbortSignal): Promise<void>;
+  create(
+    name: string,
+    options: { type?: string; start?: 'earliest' | 'latest' },
+    signal: AbortSignal,
+    permit: WritePermit,
+  ): Promise<void>;
   /** Adds one that exists to these parts, at their earliest message, and to those that are made later. */
-  cover?(name: string, parts: string[], signal: AbortSignal): Promise<void>;
+  cover?(name: string, parts: string[], signal: AbortSignal, permit: WritePermit): Promise<void>;
   /** Disconnects its consumers. */
-  remove(name: string, signal: AbortSignal): Promise<void>;
+  remove(name: string, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface LayoutChanges {
@@ -51,7 +57,7 @@ export interface LayoutChanges {
   preview(layout: Layout, edit: LayoutEdit): Part[];
   /** The place of a key within the parts' hash ranges. */
   hashOf(key: Buffer): number;
-  apply(edit: LayoutEdit, signal: AbortSignal): Promise<void>;
+  apply(edit: LayoutEdit, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface AutoScale {
@@ -59,18 +65,18 @@ export interface AutoScale {
   /** Why these values cannot be in force together, if they cannot. */
   objection(values: Record<string, SettingValue>): string | undefined;
   /** Replaces the topic's own settings. */
-  set(own: Record<string, SettingValue>, signal: AbortSignal): Promise<void>;
+  set(own: Record<string, SettingValue>, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface Migration {
   readonly becomes: string;
   readonly consequences: string[];
-  migrate(force: boolean, signal: AbortSignal): Promise<void>;
+  migrate(force: boolean, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface Compaction {
   /** Resolves when the broker has compacted the part. Aborting ends the wait, not the compaction. */
-  compact(part: Part, signal: AbortSignal): Promise<void>;
+  compact(part: Part, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface Overview {

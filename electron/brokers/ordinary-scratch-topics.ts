@@ -7,11 +7,11 @@ import type { ScratchTopics } from './probing.ts';
 export function ordinaryScratchTopics(creation: TopicCreation, openTopic: Adapter['openTopic']): ScratchTopics {
   return {
     prepare: (wanted, signal) => creation.prepare(wanted, signal),
-    create: (topic, signal) => creation.create(topic, signal),
-    async remove(name, signal) {
+    create: (topic, signal, permit) => creation.create(topic, signal, permit),
+    async remove(name, signal, permit) {
       const { deletion } = (await openTopic(name, signal)).capabilities;
       if ('absent' in deletion) throw new WeirError('UNSUPPORTED', deletion.absent);
-      await deletion.remove(signal);
+      await deletion.remove(signal, permit);
     },
   };
 }

@@ -7,6 +7,7 @@ import type { Layout, Part } from '../../shared/model/topic.ts';
 import type { BrokerTransactionState } from '../../shared/model/transactions.ts';
 import type { Absent } from './absent.ts';
 import type { PartLog } from './part-log.ts';
+import type { WritePermit } from './write-permit.ts';
 
 export interface Heads {
   /**
@@ -78,7 +79,13 @@ export interface Reset {
   landing(move: Move, target: ResetTarget, signal: AbortSignal): Promise<Offset>;
   /** The backlog that a subscription at this cut has now, in the unit of `Positions`. */
   backlogAt(move: Move, signal: AbortSignal): Promise<number>;
-  move(subscription: string, moves: Move[], target: ResetTarget, signal: AbortSignal): Promise<void>;
+  move(
+    subscription: string,
+    moves: Move[],
+    target: ResetTarget,
+    signal: AbortSignal,
+    permit: WritePermit,
+  ): Promise<void>;
   readonly skip: Skip | Absent;
 }
 
@@ -88,12 +95,12 @@ export interface Skip {
     subscription: string,
     message: Move,
     signal: AbortSignal,
-  ): Promise<Consequences & { apply(signal: AbortSignal): Promise<void> }>;
+  ): Promise<Consequences & { apply(signal: AbortSignal, permit: WritePermit): Promise<void> }>;
 }
 
 export interface Pause {
   /** Delivers nothing to the subscription until then. Null resumes it. */
-  set(subscription: string, until: number | null, signal: AbortSignal): Promise<void>;
+  set(subscription: string, until: number | null, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 /** The positions that clients keep for themselves, as bytes. */
@@ -115,7 +122,7 @@ export interface Transactions {
 }
 
 export interface TransactionAbort {
-  abort(id: string, signal: AbortSignal): Promise<void>;
+  abort(id: string, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface Uncommitted {

@@ -1,10 +1,11 @@
 // What the end-to-end probe needs beyond a topic's capabilities. It is used on scratch topics only.
 
 import type { TopicCreation } from './management.ts';
+import type { WritePermit } from './write-permit.ts';
 
 /** Topics that the probe makes and removes, even where Weir manages no others. Each takes its own name as a key. */
 export interface ScratchTopics extends Pick<TopicCreation, 'prepare' | 'create'> {
-  remove(name: string, signal: AbortSignal): Promise<void>;
+  remove(name: string, signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface ConsumerType {
@@ -30,7 +31,7 @@ export interface Consuming {
   readonly kind: string;
   readonly types: readonly ConsumerType[];
   /** From the earliest message. Deleting the topic removes whatever it leaves on the broker. */
-  open(topic: string, type: string, signal: AbortSignal): Promise<TrialConsumer>;
+  open(topic: string, type: string, signal: AbortSignal, permit: WritePermit): Promise<TrialConsumer>;
   /** Refuses each message that is written from now on, until it is moved to `queue`, which exists. */
-  refuseAll(topic: string, queue: string, signal: AbortSignal): Promise<AsyncDisposable>;
+  refuseAll(topic: string, queue: string, signal: AbortSignal, permit: WritePermit): Promise<AsyncDisposable>;
 }

@@ -1,5 +1,6 @@
 import type { Failure } from '../../shared/model/errors.ts';
 import type { OwnField } from '../../shared/model/topic.ts';
+import type { WritePermit } from './write-permit.ts';
 
 /** A message to store exactly as it is. Its bytes are not copied, so leave them alone until its send has settled. */
 export interface Outgoing {
@@ -55,7 +56,7 @@ export interface Publish {
   /** What else the operator should know of a message. Each follows a count, as in `3 messages: ...`. */
   remarks?(message: Outgoing): string[];
   /** It never creates the topic or a schema version. Disposing of it waits for the sends under way. */
-  open(options?: PublisherOptions): Publisher;
+  open(options: PublisherOptions | undefined, permit: WritePermit): Publisher;
 }
 
 /** Nothing that it sent is visible until `commit`. Disposing of it before that aborts. */
@@ -68,5 +69,5 @@ export interface TransactionalPublish {
   readonly maxMessages?: number;
   /** A commit that the broker refuses has stored nothing. */
   readonly refusalIsFinal?: true;
-  begin(timeoutMs: number): Promise<TransactionalPublisher>;
+  begin(timeoutMs: number, permit: WritePermit): Promise<TransactionalPublisher>;
 }

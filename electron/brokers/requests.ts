@@ -1,4 +1,5 @@
 import type { RawRecord } from './block.ts';
+import type { WritePermit } from './write-permit.ts';
 
 export interface Exchanged {
   headers: RawRecord['headers'];
@@ -17,5 +18,5 @@ export interface RequestReply {
    */
   prepare(question: Question, signal: AbortSignal): Promise<{ warnings: string[]; commandsServer: boolean }>;
   /** Gives the first reply. Throws NO_RESPONDERS when nothing listens, and TIMEOUT when something does and is silent. */
-  send(question: Question, timeoutMs: number, signal: AbortSignal): Promise<Exchanged>;
+  send(question: Question, timeoutMs: number, signal: AbortSignal, permit: WritePermit): Promise<Exchanged>;
 }

@@ -90,7 +90,7 @@ export const planLayoutChange: Planner<'layout.change', ScanCallContext> = async
     })),
     before: async () => ({ epoch: layout.epoch, parts: layout.parts.filter(({ id }) => sealed.includes(id)) }),
     async apply(job) {
-      await changes.apply(edit, job.signal);
+      await changes.apply(edit, job.signal, job.permit);
       const { epoch, parts } = await topic.layout(job.signal);
       const ids = parts.filter(({ parents }) => parents.includes(sealed[0]!)).map(({ id }) => id);
       return {
@@ -154,7 +154,7 @@ export const planAutoScale: Planner<'autoScale.set'> = async (input, context) =>
     before: async () => ({ settings: ownOf(settings) }),
     async apply(job) {
       const own = valuesOf(edited.map((each) => [each.name, each.next]));
-      await autoScale.set(own, job.signal);
+      await autoScale.set(own, job.signal, job.permit);
       return { note: `Changed ${counted(changed.length, 'setting')}.`, result: { settings: own } };
     },
   };

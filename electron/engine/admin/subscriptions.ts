@@ -49,7 +49,7 @@ export const planSubscription: Planner<'subscription.create'> = async (input, co
     warnings: ['The broker keeps every message until this subscription has acknowledged it.'],
     preconditions: [{ text: 'No subscription has this name.', holds: async (now) => !(await find(now)) }],
     async apply(job) {
-      await changes.create(subscription, { type, start }, job.signal);
+      await changes.create(subscription, { type, start }, job.signal, job.permit);
       return { note: `Created the subscription ${subscription}.` };
     },
   };
@@ -85,7 +85,7 @@ export const planUnsubscription: Planner<'subscription.delete'> = async (input, 
       const now = force ? undefined : await find(job.signal);
       const still = now && connectedConsumers([now]);
       if (still) throw inUse(subscription, still);
-      await changes.remove(subscription, job.signal);
+      await changes.remove(subscription, job.signal, job.permit);
       return { note: `Deleted the subscription ${subscription}.` };
     },
   };

@@ -37,7 +37,7 @@ export const planCreation: Planner<'topic.create'> = async (input, { connections
       { text: 'No topic has this name.', holds: (now) => succeeds(creation.prepare(wanted, now), 'ALREADY_EXISTS') },
     ],
     async apply(job) {
-      await creation.create(topic, job.signal);
+      await creation.create(topic, job.signal, job.permit);
       connection.forgetTopics();
       return { note: `Created ${topic.name}.`, result: { topic: topic.name } };
     },
@@ -118,7 +118,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
     async apply(job) {
       const still = input.force ? undefined : connectedClients(await deletion.usage(job.signal));
       if (still) throw inUse(name, still);
-      await deletion.remove(job.signal);
+      await deletion.remove(job.signal, job.permit);
       connection.forgetTopics();
       await connection.notes.forgetHistory(name);
       return { note: `Deleted ${name}.` };
@@ -151,7 +151,7 @@ export const planMigration: Planner<'topic.migrate'> = async (input, context) =>
     preconditions: [{ text: `${becomes} does not exist.`, holds: isFree }],
     before: async () => ({ layout }),
     async apply(job) {
-      await migration.migrate(input.force, job.signal);
+      await migration.migrate(input.force, job.signal, job.permit);
       connection.forgetTopics();
       return { note: `It is now ${becomes}.`, result: { topic: becomes } };
     },
@@ -180,7 +180,7 @@ export const planCompaction: Planner<'topic.compact'> = async (input, context) =
         job.signal.throwIfAborted();
         const item = `${topic.partNoun} ${part.id}`;
         job.note(`Compacting ${item}`);
-        const result = await compaction.compact(part, job.signal).then(
+        const result = await compaction.compact(part, job.signal, job.permit).then(
           () => ({ item, outcome: 'done' as const }),
           (error: unknown) => ({ item, outcome: 'failed' as const, error: toFailure(error) }),
         );

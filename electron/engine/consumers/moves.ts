@@ -183,7 +183,7 @@ async function planMove(
     warnings: [...(caveat ? [caveat] : []), ...warnings, ...(consequences?.warnings ?? [])],
     confirm: consequences?.discards ? scanScope.topic.summary.name : undefined,
     async apply(job) {
-      await reset.move(name, moves, target, job.signal);
+      await reset.move(name, moves, target, job.signal, job.permit);
       return verify(subject, moves, target, job);
     },
   };
@@ -293,7 +293,7 @@ export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input
     confirm: prepared.discards ? topic.summary.name : undefined,
     preconditions: [...shared.preconditions, { text: 'It still waits for that message.', holds: isUnmoved }],
     async apply(job) {
-      await prepared.apply(job.signal);
+      await prepared.apply(job.signal, job.permit);
       return { note: `${name} has skipped ${message.position}.`, result: { position: message.position } };
     },
   };

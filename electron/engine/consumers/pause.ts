@@ -38,7 +38,7 @@ async function planPausing(
       },
     ],
     async apply(job) {
-      await pause.set(name, until, job.signal);
+      await pause.set(name, until, job.signal, job.permit);
       const now = (await findSubscription(topic, name, job.signal))?.pausedUntil;
       return { note: `${name} is ${state(now)}.`, result: { pausedUntil: now ?? null } };
     },

@@ -20,7 +20,7 @@ export const planCapture: Planner<'queues.capture'> = async (input, { connection
       },
     ],
     async apply(job) {
-      await prepared.apply(job.signal);
+      await prepared.apply(job.signal, job.permit);
       return { note: `${name} captures dead letters from now on.` };
     },
   };

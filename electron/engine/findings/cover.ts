@@ -33,8 +33,8 @@ export const planCover: Planner<'subscription.cover'> = async (input, context) =
     lease: `subscription ${name} ${subscription}`,
     warnings: ['Its backlog rises by what was written there, and the broker keeps that until it is acknowledged.'],
     preconditions: [{ text: 'The subscription exists.', holds: async (now) => (await missing(now)) !== undefined }],
-    async apply({ signal }) {
-      await changes.cover?.(subscription, (await missing(signal)) ?? [], signal);
+    async apply({ signal, permit }) {
+      await changes.cover?.(subscription, (await missing(signal)) ?? [], signal, permit);
       return { note: `${subscription} is now on every ${topic.partNoun}.` };
     },
   };

@@ -151,7 +151,7 @@ async function sendEach(
   let last = { line: 0, count: 0 };
   let problem: ItemResult | undefined;
   {
-    await using publisher = publish.open();
+    await using publisher = publish.open({}, job.permit);
     for await (const settled of sendInOrder(publisher, batches, job.signal)) {
       const results = settled.map(({ item: { line }, sent }): LineResult => ({ item: `line ${line}`, line, ...sent }));
       last = { line: results.at(-1)?.line ?? last.line, count: last.count + results.length };
@@ -173,7 +173,7 @@ async function* whileWritable(batches: Batches, job: JobControl): Batches {
 
 /** No message counts as sent until the commit is confirmed. */
 async function sendAsOne(capability: TransactionalPublish, batches: Batches, job: JobControl): Promise<string> {
-  await using transaction = await capability.begin(TRANSACTION_TIMEOUT_MS);
+  await using transaction = await capability.begin(TRANSACTION_TIMEOUT_MS, job.permit);
   const results: LineResult[] = [];
   for await (const settled of sendInOrder(transaction, batches, job.signal)) {
     for (const { item, sent } of settled) {

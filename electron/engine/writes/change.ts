@@ -1,4 +1,5 @@
 import type { ItemResult, Plan } from '../../../shared/model/change.ts';
+import type { WritePermit } from '../../brokers/write-permit.ts';
 import type { Connection } from '../connections/connection.ts';
 
 export interface Precondition {
@@ -22,6 +23,8 @@ export interface JobControl {
   readonly signal: AbortSignal;
   /** Await it before each batch of writes. It aborts `signal` if a connection of the job no longer allows them. */
   checkConnections(): Promise<void>;
+  /** What a broker's write methods demand. */
+  readonly permit: WritePermit;
   /** Waits while the job's reader is behind, and while the job is paused. */
   report(results: ItemResult[]): Promise<void>;
   /** Says what the job is doing. */

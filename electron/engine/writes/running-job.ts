@@ -1,6 +1,7 @@
 import type { ItemResult, Job, JobUpdate } from '../../../shared/model/change.ts';
 import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { Notifier } from '../../async/flow.ts';
+import { WritePermit } from '../../brokers/write-permit.ts';
 import type { JobRequest } from '../store/tables/jobs.ts';
 import type { Change, JobControl } from './change.ts';
 import type { Jobs } from './jobs.ts';
@@ -16,6 +17,7 @@ export type WriteCheck = (signal: AbortSignal) => Promise<void>;
 export class RunningJob implements JobControl {
   readonly id: string;
   readonly signal: AbortSignal;
+  readonly permit: WritePermit;
   /** Resolves once its end is in the audit log. */
   readonly ended: Promise<void>;
   readonly #job: Job;
@@ -30,6 +32,7 @@ export class RunningJob implements JobControl {
   constructor(job: Job, change: Change<unknown>, jobs: Jobs, checkWrites: WriteCheck) {
     this.id = job.id;
     this.signal = this.#stopping.signal;
+    this.permit = new WritePermit(job.id);
     this.#job = job;
     this.#checkWrites = checkWrites;
     this.ended = this.#run(change, jobs);

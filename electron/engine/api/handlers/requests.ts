@@ -33,7 +33,7 @@ const planRequest: Planner<'request.send'> = async (input, { connections, signal
     lease: crypto.randomUUID(),
     async apply(job) {
       const sentAt = performance.now();
-      const { value, headers } = await requests.send(question, timeoutMs, job.signal);
+      const { value, headers } = await requests.send(question, timeoutMs, job.signal, job.permit);
       const milliseconds = Math.round((performance.now() - sentAt) * 10) / 10;
       const result: ReplyResult = {
         item: 'reply',

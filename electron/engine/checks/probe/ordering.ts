@@ -9,7 +9,12 @@ const ROUNDS_ON_EACH_SIDE = 5;
 const VALUE = /^order (\d+)$/;
 
 /** Writes to every key in rounds, which go on while the first part is split. Gives how many rounds there were. */
-async function splitMidStream({ topic, publisher, signal }: ProbeRun): Promise<{ rounds: number; parts: string[] }> {
+async function splitMidStream({
+  topic,
+  publisher,
+  signal,
+  permit,
+}: ProbeRun): Promise<{ rounds: number; parts: string[] }> {
   const parts = new Set<string>();
   let rounds = 0;
   async function writeRound(): Promise<void> {
@@ -21,7 +26,7 @@ async function splitMidStream({ topic, publisher, signal }: ProbeRun): Promise<{
   const [parent] = (await topic.layout(signal)).parts.filter(({ state }) => state === 'active');
   while (rounds < ROUNDS_ON_EACH_SIDE) await writeRound();
   const split = { isOver: false };
-  const splitting = required(topic, 'layoutChanges').apply({ kind: 'split', part: parent!.id }, signal);
+  const splitting = required(topic, 'layoutChanges').apply({ kind: 'split', part: parent!.id }, signal, permit);
   // The failure is thrown below, where `splitting` is awaited.
   splitting.catch(() => undefined).finally(() => (split.isOver = true));
   while (!split.isOver) await writeRound();
@@ -68,9 +73,9 @@ export function orderingSteps(consuming: Consuming): ProbeAction[] {
   const split: ProbeAction = {
     name: 'split',
     async run(trial) {
-      const { scratch, topic, signal } = trial;
+      const { scratch, topic, signal, permit } = trial;
       for (const type of consuming.types) {
-        consumers.set(type, scratch.keep(consuming.open(topic.summary.name, type.name, signal)));
+        consumers.set(type, scratch.keep(consuming.open(topic.summary.name, type.name, signal, permit)));
       }
       // One that cannot attach fails its own step.
       await Promise.allSettled(consumers.values());

@@ -14,11 +14,11 @@ const TRANSACTION_MS = 60_000;
 export function deadLetterStep(consuming: Consuming, wanted: NewTopic): ProbeAction {
   return {
     name: 'dead letter',
-    async run({ scanContext, scratch, topic, publisher, signal }) {
+    async run({ scanContext, scratch, topic, publisher, signal, permit }) {
       const { name } = topic.summary;
       const queue = await scratch.create(wanted, signal);
       using letters = new ProbeReceiver(scanContext, wanted.name, signal);
-      await using _ = await scratch.keep(consuming.refuseAll(name, wanted.name, signal));
+      await using _ = await scratch.keep(consuming.refuseAll(name, wanted.name, signal, permit));
       await send(publisher, 'refused', 'refused');
       const { message } = await letters.hear('refused');
       const bytes = (text: string | undefined): Buffer | null => (text === undefined ? null : Buffer.from(text));
@@ -45,7 +45,10 @@ function inTransaction(
       const off = (await offered(trial.topic, 'transactions')?.state(trial.signal))?.off;
       if (off) return { skipped: off };
       using listener = new ProbeReceiver(trial.scanContext, trial.topic.summary.name, trial.signal);
-      return await test({ ...trial, listener }, await trial.scratch.keep(transactionalPublish.begin(TRANSACTION_MS)));
+      return await test(
+        { ...trial, listener },
+        await trial.scratch.keep(transactionalPublish.begin(TRANSACTION_MS, trial.permit)),
+      );
     },
   };
 }

@@ -3,6 +3,7 @@ import { fromFailure } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import type { Publisher } from '../../../brokers/publish.ts';
 import type { ScanContext } from '../../scan/context.ts';
+import type { JobControl } from '../../writes/change.ts';
 import type { Scratch } from './scratch.ts';
 
 /** What the steps of one probe share, once its topic has been made. */
@@ -12,6 +13,7 @@ export interface ProbeRun {
   topic: Topic;
   publisher: Publisher;
   signal: AbortSignal;
+  permit: JobControl['permit'];
   latency?: Latency;
 }
 

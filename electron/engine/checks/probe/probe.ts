@@ -36,8 +36,8 @@ async function takeSteps(probe: Probe, job: JobControl, tell: ReportStep): Promi
   async function create(): Promise<string> {
     const topic = await scratch.create(probe.topic, signal);
     signal.throwIfAborted();
-    const publisher = await scratch.keep(required(topic, 'publish').open());
-    trial = { scanContext, scratch, topic, publisher, signal };
+    const publisher = await scratch.keep(required(topic, 'publish').open({}, job.permit));
+    trial = { scanContext, scratch, topic, publisher, signal, permit: job.permit };
     return `Created ${probe.topic.name}.`;
   }
 
@@ -110,13 +110,6 @@ export const planProbe: Planner<'checks.probe', ScanCallContext> = async (
     facts.push(['Also creates', queue.name]);
     steps.push(...orderingSteps(consuming), deadLetterStep(consuming, queue), ...transactionSteps);
   }
-  const probe = {
-    scanContext: { connection, pool },
-    scratch: new Scratch(connection, scratchTopics),
-    topic,
-    steps,
-    ...check,
-  };
   return {
     connection,
     topic: topic.name,
@@ -128,6 +121,9 @@ export const planProbe: Planner<'checks.probe', ScanCallContext> = async (
       ['Timeout', check.timeout],
     ],
     detail: null,
-    apply: (job) => runProbe(probe, job),
+    apply(job) {
+      const scratch = new Scratch(connection, scratchTopics, job.permit);
+      return runProbe({ scanContext: { connection, pool }, scratch, topic, steps, ...check }, job);
+    },
   };
 };

@@ -5,6 +5,7 @@ import type { ScratchTopics } from '../../../brokers/probing.ts';
 import { abortable } from '../../../net/abort.ts';
 import type { Connection } from '../../connections/connection.ts';
 import { FIRST_CONTACT_MS, RetryBudget } from '../../scan/retry-budget.ts';
+import type { JobControl } from '../../writes/change.ts';
 import { timeLimit } from '../time.ts';
 
 /** These run on their own time, since they are needed most when the probe's has run out. */
@@ -21,19 +22,21 @@ export interface Leftover {
 export class Scratch {
   readonly #connection: Connection;
   readonly #scratchTopics: ScratchTopics;
+  readonly #permit: JobControl['permit'];
   readonly #topics = new Map<string, Promise<unknown>>();
   readonly #clients: Promise<AsyncDisposable>[] = [];
 
-  constructor(connection: Connection, scratchTopics: ScratchTopics) {
+  constructor(connection: Connection, scratchTopics: ScratchTopics, permit: JobControl['permit']) {
     this.#connection = connection;
     this.#scratchTopics = scratchTopics;
+    this.#permit = permit;
   }
 
   /** A creation is never cut short, or the topic could appear after its removal had found nothing. */
   async create(topic: NewTopic, signal: AbortSignal): Promise<Topic> {
     const make = async (): Promise<void> => {
       using limit = timeLimit(TOPIC_CHANGE_MS, NO_ANSWER);
-      await this.#scratchTopics.create(topic, limit.signal).catch((error: unknown) => {
+      await this.#scratchTopics.create(topic, limit.signal, this.#permit).catch((error: unknown) => {
         if (hasCode(error, 'ALREADY_EXISTS', 'NOT_ALLOWED')) this.#topics.delete(topic.name);
         throw error;
       });
@@ -92,7 +95,7 @@ export class Scratch {
     const attempt = async (): Promise<void> => {
       if (!(await find())) return;
       existed = true;
-      await this.#scratchTopics.remove(name, signal);
+      await this.#scratchTopics.remove(name, signal, this.#permit);
       if (await find())
         throw new WeirError('BROKER_UNAVAILABLE', 'The broker accepted its deletion, but still has it.');
     };

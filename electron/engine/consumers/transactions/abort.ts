@@ -39,8 +39,8 @@ export const planAbort: Planner<'transactions.abort'> = async (input, context) =
       { text: `The transaction ${id} is open.`, holds: async (signal) => (await find(signal)).length > 0 },
     ],
     lease: `transaction ${id}`,
-    async apply({ signal }) {
-      await aborting.abort(id, signal);
+    async apply({ signal, permit }) {
+      await aborting.abort(id, signal, permit);
       return { note: `Aborted the transaction ${id}.`, result: { id } };
     },
   };

@@ -54,6 +54,7 @@ async function step(
       await redrive.apply(
         letters.map(({ offset }) => offset),
         UNINTERRUPTED,
+        job.permit,
       ),
     );
   } catch (error) {

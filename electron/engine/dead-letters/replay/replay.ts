@@ -52,7 +52,10 @@ async function sendTargetBatch(
   const { signal } = job;
   let watermark = await new RetryBudget(() => OUTAGE_MS).persist(() => target.watermark(signal), signal);
   let askedAt = Date.now();
-  await using publisher = required(target.topic, 'publish').open({ sendTimeoutMs: OUTAGE_MS, repeatLost: false });
+  await using publisher = required(target.topic, 'publish').open(
+    { sendTimeoutMs: OUTAGE_MS, repeatLost: false },
+    job.permit,
+  );
   const route = {
     messageSet: draft.messageSet,
     target,
@@ -97,6 +100,7 @@ async function carryOut(draft: ReplayPlan, connections: Connections, job: JobCon
   const counts = { sent: 0, skipped: skipped.size, failed: 0, unknown: 0, done: 0 };
   const counting: JobControl = {
     id: job.id,
+    permit: job.permit,
     signal,
     checkConnections: () => job.checkConnections(),
     note: (text) => job.note(text),

@@ -62,7 +62,7 @@ export async function acknowledge(
     });
     await job.checkConnections();
     job.signal.throwIfAborted();
-    await capability.acknowledge?.(name, addresses, job.signal);
+    await capability.acknowledge?.(name, addresses, job.signal, job.permit);
   }
 }
 
@@ -145,7 +145,7 @@ export async function planProtection(
     detail: null,
     warnings: ['The queue then grows until its letters are acknowledged, and that backlog counts towards any quota.'],
     async apply(job) {
-      await capability.protect?.(subscription, job.signal);
+      await capability.protect?.(subscription, job.signal, job.permit);
       return { note: `The subscription ${subscription} now holds the letters of ${shortName}.` };
     },
   };
