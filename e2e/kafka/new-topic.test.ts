@@ -76,7 +76,7 @@ test('the replay journal knows a new queue and a new target from the old ones', 
   await recreate(target);
   const toNewTarget = await planReplay(oldSet);
   expect(toNewTarget.detail.counts.toSend).toBe(0);
-  expect(toNewTarget.warnings[0]).toMatch(new RegExp(`^${target} is a new topic.*4 letters.*--again`));
+  expect(toNewTarget.warnings[0]).toMatch(new RegExp(`^${target} is a new topic.*4 letters.*send them again`));
 
   await recreate(queue, letters);
   await expect(applied(api, toNewTarget)).rejects.toMatchObject({ code: 'PLAN_STALE', message: IS_NEW });

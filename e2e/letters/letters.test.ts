@@ -109,7 +109,7 @@ describe.concurrent('finding', () => {
 
     const orphan = await planted(source, [{ value: Buffer.from([2, 0]), origin: '1:0:-1' }]);
     expect(await lettersOf(orphan)).toMatchObject([{ original: 'gone', schemaAssumed: true }]);
-    await expect(planReplay(orphan)).rejects.toMatchObject({ hint: 'Name one of 0, 1 with --assume-schema.' });
+    await expect(planReplay(orphan)).rejects.toMatchObject({ remedy: { kind: 'assumeSchema', versions: ['0', '1'] } });
     const [sample] = (await planReplay(orphan, { assumeSchema: '0' })).detail.samples;
     expect(sample?.after.decodedValue).toBe('{"id":1,"note":""}');
   });

@@ -179,7 +179,7 @@ test('produce and redrive need their own opt-in, and their plans say that they a
     await withoutOptIn.call('letters.replay', { setId, topic: stream.name }),
   ]) {
     expect(plan.warnings[0]).toMatch(/^Unsupported\. sqlstreams does not support/);
-    expect(plan.refusal?.hint).toContain('--allow-unsupported-writes');
+    expect(plan.refusal?.remedy).toEqual({ kind: 'allowUnsupportedWrites' });
     await expect(applied(withoutOptIn, plan)).rejects.toMatchObject({ code: 'NOT_ALLOWED' });
   }
   expect([(await read(api, stream.name)).map(idOf), (await lettersOf(api, stream.queue('billing'))).map(idOf)]).toEqual(

@@ -112,5 +112,6 @@ export async function applyPlan(
   if (state !== 'done') run.status = PARTLY_DONE;
   if (!failure) return job;
   if (!madeChanges) throw fromFailure(failure);
-  throw new WeirError('PARTLY_DONE', `${describeCounts(job)}. ${failure.message}`, { hint: failure.hint });
+  const { hint, remedy } = failure;
+  throw new WeirError('PARTLY_DONE', `${describeCounts(job)}. ${failure.message}`, { hint, remedy });
 }

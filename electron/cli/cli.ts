@@ -20,6 +20,7 @@ import { addSearchCommands } from './commands/search.ts';
 import { addTopicCommands } from './commands/topics.ts';
 import { addTransactionCommands } from './commands/transactions.ts';
 import { addCommonOptions, Invocation } from './invocation.ts';
+import { withRemedyAsHint } from './remedies.ts';
 import { inertJson, note, showProgress } from './terminal.ts';
 import { startVerbose } from './verbose.ts';
 
@@ -43,7 +44,8 @@ const COMMANDS = [
 ];
 const STATUS_AFTER_SECOND_INTERRUPT = 130;
 
-function report(failure: Failure, json: boolean): number {
+function report(given: Failure, json: boolean): number {
+  const failure = withRemedyAsHint(given);
   showProgress(null);
   if (json) {
     process.stderr.write(`${inertJson(JSON.stringify({ error: failure }))}\n`);

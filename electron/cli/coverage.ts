@@ -10,10 +10,10 @@ const CODES: Record<HoleReason, string> = {
   assumed: 'ASSUMED',
 };
 
-type Remedy = NonNullable<Hole['remedy']>;
+type HoleRemedy = NonNullable<Hole['remedy']>;
 
 /** How the command's user asks for each remedy. A command leaves out those that it has no flag for. */
-export type Advice = Partial<Record<Remedy, string>>;
+export type Advice = Partial<Record<HoleRemedy, string>>;
 
 export const EXACT_ADVICE: Advice = { exact: 'Add --exact to read it too.' };
 

@@ -7,6 +7,7 @@ import { WeirError } from '../../shared/model/errors.ts';
 import type { EngineClient } from '../engine/api/engine.ts';
 import { accessFromFlags, accessOptions, Flags } from './connection-flags.ts';
 import type { ProfileInput } from './connection-flags.ts';
+import { stringifyWithHints } from './remedies.ts';
 import { Table } from './table.ts';
 import { inert, inertJson, note, print, printJson } from './terminal.ts';
 
@@ -134,6 +135,6 @@ export class Invocation {
   /** Says on stderr what a reader of the output should know. With --json it is a JSON line there too. */
   warn(code: string, message: string, more: object = {}): void {
     if (!this.options.json) return note(message);
-    process.stderr.write(`${inertJson(JSON.stringify({ warning: { code, message, ...more } }))}\n`);
+    process.stderr.write(`${inertJson(stringifyWithHints({ warning: { code, message, ...more } }))}\n`);
   }
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Bytes } from '../../shared/model/message.ts';
 import { escapeCode, inertJson } from '../codecs/inert-json.ts';
+import { stringifyWithHints } from './remedies.ts';
 
 export { inertJson };
 
@@ -32,7 +33,7 @@ export async function printAndFree(bytes: Uint8Array<ArrayBuffer>): Promise<void
 }
 
 export function printJson(values: unknown[]): Promise<void> {
-  return print(values.map((value) => `${inertJson(JSON.stringify(value))}\n`).join(''));
+  return print(values.map((value) => `${inertJson(stringifyWithHints(value))}\n`).join(''));
 }
 
 let progressShown = false;

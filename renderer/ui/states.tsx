@@ -6,6 +6,7 @@ import { fromFailure, isTransient } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { Button, Link } from './button.tsx';
 import { Heading } from './heading.tsx';
+import { adviceFor } from './remedies.ts';
 
 const RETRY_MS = 2000;
 const NOTICE_ICONS = { info: Info, good: CircleCheck, warning: TriangleAlert, danger: CircleAlert };
@@ -65,7 +66,7 @@ export function Failed(props: FailureProps & { title: string; level?: 1 | 2; chi
       <CircleAlert size={26} strokeWidth={1.5} className="danger-text" />
       <Heading level={level}>{title}</Heading>
       <p>{failure.message}</p>
-      {failure.hint && <p className="muted">{failure.hint}</p>}
+      {adviceFor(failure) && <p className="muted">{adviceFor(failure)}</p>}
       <code className="muted">{failure.code}</code>
       <div className="row">
         {onRetry && <Button onClick={onRetry}>Try again</Button>}
@@ -93,7 +94,7 @@ export function FailureNotice(props: FailureProps): ReactNode {
   return (
     <Notice tone="danger" action={onRetry && <Link onClick={onRetry}>Try again</Link>}>
       {failure.message}
-      {failure.hint && <div className="muted">{failure.hint}</div>}
+      {adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
     </Notice>
   );
 }

@@ -3,6 +3,7 @@ import type { ItemResult, Job } from './change.ts';
 import type { Check } from './check-file.ts';
 import { asSentence } from './errors.ts';
 import type { Failure } from './errors.ts';
+import type { Remedy } from './remedy.ts';
 
 export interface Mistake {
   /** Both count from 1. */
@@ -68,6 +69,12 @@ export const STOPPED: Failure = { code: 'CANCELLED', message: 'It was stopped be
 export function notRun(error: Failure, seconds = 0): CheckResult {
   const detail = ['Could not run.', asSentence(error.message), error.hint].filter(Boolean).join(' ');
   return { passed: false, detail, error, seconds };
+}
+
+/** The `detail` of a check that could not run, with its remedy in the caller's own words. */
+export function detailWithRemedy({ detail, error }: CheckResult, describe: (remedy: Remedy) => string): string {
+  if (!error?.remedy) return detail;
+  return notRun({ ...error, hint: [describe(error.remedy), error.hint].filter(Boolean).join(' ') }).detail;
 }
 
 export function stepsIn(items: ItemResult[]): ProbeStep[] {

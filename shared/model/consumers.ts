@@ -68,13 +68,9 @@ export function assumedGaps({ holes }: { holes: Hole[] }): string[] {
 }
 
 /** For a name that a listing lacks. `absence` is claimed only where the listing has no holes. */
-export function notListed(
-  absence: string,
-  name: string,
-  holes: Hole[],
-  hint: string = 'List them with `weir consumers`.',
-): WeirError {
-  if (holes.length === 0) return new WeirError('NOT_FOUND', absence, { hint });
+export function notListed(absence: string, name: string, holes: Hole[], hint?: string): WeirError {
+  const remedy = hint === undefined ? ({ kind: 'list', what: 'consumers' } as const) : undefined;
+  if (holes.length === 0) return new WeirError('NOT_FOUND', absence, { hint, remedy });
   const code = holes.some(({ reason }) => reason === 'unreachable') ? 'BROKER_UNAVAILABLE' : 'NOT_ALLOWED';
   return new WeirError(
     code,

@@ -1,3 +1,5 @@
+import type { Remedy } from './remedy.ts';
+
 /** Every error code, with the exit status that the command line gives it. Scripts depend on both. */
 export const EXIT_STATUS_BY_CODE = {
   TOPIC_NOT_FOUND: 1,
@@ -46,8 +48,9 @@ export interface Failure {
   code: ErrorCode;
   /** Names the cause. */
   message: string;
-  /** What to do next. */
+  /** What to do next, in words that suit every caller: it names no command, flag or button. */
   hint?: string;
+  remedy?: Remedy;
   /** What the broker or its library calls this, where scripts know it by that. */
   brokerCode?: string;
 }
@@ -55,17 +58,24 @@ export interface Failure {
 export class WeirError extends Error {
   readonly code: ErrorCode;
   readonly hint: string | undefined;
+  readonly remedy: Remedy | undefined;
   readonly brokerCode: string | undefined;
 
   constructor(
     code: ErrorCode,
     message: string,
-    options: { hint?: string | undefined; brokerCode?: string | undefined; cause?: unknown } = {},
+    options: {
+      hint?: string | undefined;
+      remedy?: Remedy | undefined;
+      brokerCode?: string | undefined;
+      cause?: unknown;
+    } = {},
   ) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     this.name = 'WeirError';
     this.code = code;
     this.hint = options.hint;
+    this.remedy = options.remedy;
     this.brokerCode = options.brokerCode;
   }
 }
@@ -81,15 +91,21 @@ export function messageOf(error: unknown): string {
 
 export function toFailure(error: unknown): Failure {
   if (error instanceof WeirError) {
-    const { code, message, hint, brokerCode } = error;
-    return { code, message, ...(hint !== undefined && { hint }), ...(brokerCode !== undefined && { brokerCode }) };
+    const { code, message, hint, remedy, brokerCode } = error;
+    return {
+      code,
+      message,
+      ...(hint !== undefined && { hint }),
+      ...(remedy && { remedy }),
+      ...(brokerCode !== undefined && { brokerCode }),
+    };
   }
   const cancelled = error instanceof Error && error.name === 'AbortError';
   return { code: cancelled ? 'CANCELLED' : 'INTERNAL', message: messageOf(error) };
 }
 
-export function fromFailure(failure: Failure): WeirError {
-  return new WeirError(failure.code, failure.message, { hint: failure.hint, brokerCode: failure.brokerCode });
+export function fromFailure({ code, message, hint, remedy, brokerCode }: Failure): WeirError {
+  return new WeirError(code, message, { hint, remedy, brokerCode });
 }
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is WeirError {

@@ -87,7 +87,7 @@ export async function resolveName(db: Database, name: string, signal: AbortSigna
   const [match, ...others] = isStorable(name) ? await findAll(db, name, signal) : [];
   if (!match) {
     throw new WeirError('TOPIC_NOT_FOUND', `No stream is named "${name}".`, {
-      hint: 'List the streams with `weir topics`.',
+      remedy: { kind: 'list', what: 'streams' },
     });
   }
   if (others.length > 0) {

@@ -4,7 +4,14 @@ import { Option } from 'commander';
 import type { Command } from 'commander';
 import { checkFileJsonSchema } from '../../../shared/model/check-file.ts';
 import type { CheckOf } from '../../../shared/model/check-file.ts';
-import { describeResults, notRun, probeResult, stepsIn, STOPPED } from '../../../shared/model/check.ts';
+import {
+  describeResults,
+  detailWithRemedy,
+  notRun,
+  probeResult,
+  stepsIn,
+  STOPPED,
+} from '../../../shared/model/check.ts';
 import type { CheckResult, ListedCheck, Mistake, ProbeStep } from '../../../shared/model/check.ts';
 import { EXIT_STATUS_BY_CODE, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
@@ -12,6 +19,7 @@ import { followJob } from '../apply-plan.ts';
 import type { Invocation } from '../invocation.ts';
 import { toJUnit } from '../junit.ts';
 import type { TestCase } from '../junit.ts';
+import { describeRemedy } from '../remedies.ts';
 import { count, inert, inertJson, note, print, printJson, showProgress } from '../terminal.ts';
 
 interface CheckOptions {
@@ -87,7 +95,7 @@ async function runAll(run: Invocation, listed: ListedCheck[], yes: boolean): Pro
   const results = new Map<number, CheckResult>();
   let printed = 0;
   async function settle(index: number, result: CheckResult): Promise<void> {
-    results.set(index, result);
+    results.set(index, { ...result, detail: detailWithRemedy(result, describeRemedy) });
     for (; results.has(printed); printed++) await printResult(run, listed[printed]!, results.get(printed)!);
     showProgress(`${results.size} of ${count(listed.length, 'check')}`);
   }

@@ -74,7 +74,7 @@ export function clientsWarning(clients: string, force: boolean): string {
 
 export function inUse(subject: string, clients: string): WeirError {
   return new WeirError('IN_USE', `${subject} is in use by ${clients}.`, {
-    hint: 'Stop them first, or force it (--force) to disconnect them.',
+    remedy: { kind: 'force' },
   });
 }
 

@@ -22,7 +22,8 @@ async function findQueues(
     const found = await describeQueue(scanContext, store, named, signal);
     if (found) return { queues: [found], unseen: [] };
     throw new WeirError('INVALID_INPUT', `Weir does not know ${named.summary.name} as a dead-letter queue.`, {
-      hint: 'If it is one, say so with `weir dlq mark`. If it is where letters come from, name it as "topic".',
+      remedy: { kind: 'markQueue' },
+      hint: 'If it is where letters come from, name it as "topic".',
     });
   }
   const namespaces = topic === undefined ? undefined : [(await connection.topic(topic, signal)).summary.namespace];

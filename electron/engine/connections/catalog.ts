@@ -96,8 +96,11 @@ export async function resolveTopicName(connection: CatalogSource, name: string, 
         hint: 'Give its name with its whole namespace, or add the namespace to the connection.',
       });
     }
-    const hint = incomplete[0] ? `Give its full name. ${incomplete[0]}` : 'List the topics with `weir topics`.';
-    throw new WeirError('TOPIC_NOT_FOUND', `No topic is named "${name}".`, { hint });
+    throw new WeirError(
+      'TOPIC_NOT_FOUND',
+      `No topic is named "${name}".`,
+      incomplete[0] ? { hint: `Give its full name. ${incomplete[0]}` } : { remedy: { kind: 'list', what: 'topics' } },
+    );
   }
   if (others.length > 0) {
     const names = matches.slice(0, 10).map((topic) => topic.name);

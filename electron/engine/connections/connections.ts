@@ -310,7 +310,7 @@ export class Connections {
     const entry = this.#entries().find(({ profile }) => profile.name === name);
     if (entry) return entry;
     throw new WeirError('CONNECTION_NOT_FOUND', `No connection is named "${name}".`, {
-      hint: 'List the saved ones with `weir connection list`, or give a URL.',
+      remedy: { kind: 'list', what: 'connections' },
     });
   }
 }

@@ -23,7 +23,7 @@ export async function addMute({ store, connection }: MuteScope, mute: Mute): Pro
 export async function liftMute({ store, connection }: MuteScope, target: MuteTarget): Promise<void> {
   if (await store.mutes.lift(connection.cluster, target)) return;
   throw new WeirError('NOT_FOUND', `${target.code} is not muted on ${target.topic}.`, {
-    hint: 'List the mutes with `weir doctor mutes`.',
+    remedy: { kind: 'list', what: 'mutes' },
   });
 }
 

@@ -86,10 +86,9 @@ export class HeadScan {
   async *run(watched: boolean, signal: AbortSignal): AsyncGenerator<HeadScanUpdate> {
     const { topic, at, exact, follow, fullSpeed } = this.#source;
     if (follow && at !== undefined) {
-      throw new WeirError(
-        'INVALID_INPUT',
-        'Keys as they were at one moment cannot follow the topic: drop --at or --follow.',
-      );
+      throw new WeirError('INVALID_INPUT', 'Keys as they were at one moment cannot follow the topic.', {
+        remedy: { kind: 'leaveOut', which: 'one', options: ['at', 'follow'] },
+      });
     }
     const scanScope = await resolveHeadScope(this.#scanContext, topic, undefined, signal, at);
     const index = indexOf(scanScope);

@@ -4,6 +4,7 @@ import type { Coverage, Hole } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
+import type { Remedy } from '../../../shared/model/remedy.ts';
 import { withTicks } from '../../async/flow.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { HeadIndex } from '../../brokers/positions.ts';
@@ -133,26 +134,24 @@ export async function keyHead(
     throw new WeirError('PARTLY_DONE', `The key ${key} ${outcome} in what could be read. ${holes.join(' ')}`);
   }
   const isAssumed = coverage.holes.some(({ remedy }) => remedy === 'exact');
-  const remedies = [
-    ...(caveat ? ['Leave out --quick to read the rest.'] : []),
-    ...(isAssumed ? ['Add --exact to read it too.'] : []),
-  ];
-  const missing = (what: string, ...hints: string[]): WeirError =>
+  const isPartial = Boolean(caveat) || isAssumed;
+  const readMore: Remedy = { kind: 'readMore', allParts: Boolean(caveat), exact: isAssumed };
+  const missing = (what: string, remedy: Remedy | undefined, ...hints: string[]): WeirError =>
     new WeirError('HEAD_NOT_FOUND', [`The key ${key} ${what}.`, ...holes].join(' '), {
-      hint: (remedies.length > 0 ? remedies : hints).join(' '),
+      ...(isPartial ? { remedy: readMore } : { remedy, hint: hints.join(' ') || undefined }),
       brokerCode: index?.missingCode,
     });
   if (found) {
     const { publishedAt, position } = found.message;
-    throw missing(
-      `was deleted at ${publishedAt ?? 'an unknown time'}, by ${position}`,
-      'Its earlier values are in its history: `weir key messages`.',
-    );
+    throw missing(`was deleted at ${publishedAt ?? 'an unknown time'}, by ${position}`, {
+      kind: 'seeKeyHistory',
+      isDeleted: true,
+    });
   }
   if (index && (await newest(scanContext, historyLookup(look, index, input), input, signal)).found) {
     throw missing(
       'has messages, and no head',
-      'See them with `weir key messages`.',
+      { kind: 'seeKeyHistory', isDeleted: false },
       ...(await caveatsOf(scanScope, signal)),
     );
   }
@@ -160,6 +159,7 @@ export async function keyHead(
     holes.length > 0
       ? 'was not found'
       : `is not in the retained data of ${scanScope.topic.summary.name}${input.at === undefined ? '' : ' up to that place'}`,
+    undefined,
     coverage.holes.some(({ reason }) => reason === 'held')
       ? 'It may be among the messages that are held back.'
       : 'Either it was never written, or retention or compaction has removed its messages.',

@@ -25,10 +25,14 @@ type Update = ResultOf<'messages.read'>;
 
 function checkCombination({ follow, to, resume, last, from }: ReadInput): void {
   if (follow && to !== undefined) {
-    throw new WeirError('INVALID_INPUT', 'A read that follows the topic has no end: drop --to or --follow.');
+    throw new WeirError('INVALID_INPUT', 'A read that follows the topic has no end.', {
+      remedy: { kind: 'leaveOut', which: 'one', options: ['to', 'follow'] },
+    });
   }
   if (resume !== undefined && (follow || last !== undefined || from !== undefined || to !== undefined)) {
-    throw new WeirError('INVALID_INPUT', 'A resume token holds the range: drop --from, --to, --last and --follow.');
+    throw new WeirError('INVALID_INPUT', 'A resume token holds the range.', {
+      remedy: { kind: 'leaveOut', which: 'all', options: ['from', 'to', 'last', 'follow'] },
+    });
   }
 }
 

@@ -11,7 +11,8 @@ import { rangesBetween } from '../scan/plan.ts';
 import type { ScanPlan } from '../scan/plan.ts';
 
 const MAX_TOKEN_BYTES = 16 * 1024 * 1024;
-const NEVER_CUT = 'It did not answer when the read began, so its range is not known. Read it again without --resume.';
+const NEVER_CUT =
+  'It did not answer when the read began, so its range is not known. Read it again without the resume token.';
 const cut = z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/);
 const tokenSchema = z.object({
   /** The ranges left, as topic, part, from and to. The key is part of the released format. */

@@ -140,15 +140,14 @@ export class Composer {
 
   async #match(topic: string | undefined, version: string, signal: AbortSignal): Promise<string> {
     if (topic === undefined) return version;
-    const hint =
-      'Choose the schema (--schema latest, none or a version), or the connection that the messages are from.';
+    const remedy = { kind: 'chooseSchema' } as const;
     try {
       return await this.#matcher.match(await this.#sources.topic(topic, signal), version, signal);
     } catch (error) {
-      if (hasCode(error, 'SCHEMA_MISMATCH')) throw new WeirError(error.code, error.message, { hint });
+      if (hasCode(error, 'SCHEMA_MISMATCH')) throw new WeirError(error.code, error.message, { remedy });
       if (!hasCode(error, 'TOPIC_NOT_FOUND', 'INVALID_INPUT')) throw error;
       throw new WeirError('SCHEMA_MISMATCH', `its schema is version ${version} of ${topic}, which is not here.`, {
-        hint,
+        remedy,
       });
     }
   }

@@ -13,7 +13,6 @@ const CHUNK_BYTES = 256 * 1024;
 /** Room for the largest message with its escapes, and decoded a second time. */
 const MAX_LINE_BYTES = 8 * MAX_MESSAGE_BYTES;
 const NEWLINE = 0x0a;
-const FORMAT_HINT = 'Nothing was sent. Each line is one message, as `weir read --json` prints it.';
 /** Fields of an export that say where a message was, and are not sent. */
 const IGNORED = ['part', 'position', 'publishedAt', 'producer', 'transactionId', 'subject', 'cells'];
 const KNOWN = new Set([...Object.keys(draftSchema.shape), ...IGNORED]);
@@ -96,7 +95,7 @@ export class DraftFile {
           return parsed ? [{ line, ...parsed }] : [];
         } catch (error) {
           throw new WeirError('INVALID_INPUT', `${this.#label}, line ${line}: ${messageOf(error)}`, {
-            hint: FORMAT_HINT,
+            remedy: { kind: 'useExportFormat' },
           });
         }
       });

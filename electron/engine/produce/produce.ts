@@ -113,9 +113,9 @@ async function validateSource(source: DraftSource, composer: Composer, signal: A
         found.samples.push({ item: `line ${line}`, key: shown(message.key, undefined), value });
       } catch (error) {
         signal.throwIfAborted();
-        const { code, hint } = error instanceof WeirError ? error : { code: 'INVALID_INPUT' as const, hint: undefined };
+        const { code = 'INVALID_INPUT', hint, remedy } = error instanceof WeirError ? error : {};
         const place = source.label === null ? 'This message cannot be sent' : `${source.label}, line ${line}`;
-        throw new WeirError(code, `${place}: ${messageOf(error)}`, { hint: hint ?? 'Nothing was sent.' });
+        throw new WeirError(code, `${place}: ${messageOf(error)}`, { hint: hint ?? 'Nothing was sent.', remedy });
       }
     }
   }

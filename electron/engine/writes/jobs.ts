@@ -39,7 +39,7 @@ export class Jobs {
     const holder = { job, cluster: leaseOn, host: hostname(), pid: process.pid, expires: Date.now() + LEASE_MS };
     if (await this.#table.begin(holder, lease, auditRow(job, cluster, 'started', entry))) return;
     throw new WeirError('JOB_RUNNING', `Another job is doing the same to ${job.topic}.`, {
-      hint: 'Wait for it, or cancel it under Activity or with `weir jobs cancel`.',
+      remedy: { kind: 'cancelJob' },
     });
   }
 

@@ -9,8 +9,7 @@ import { sharedEndpoint } from './same-cluster.ts';
 const ASK_CLUSTER_MS = 2000;
 
 function refusal(name: string, message = `The connection "${name}" is read-only.`): WeirError {
-  const hint = `Allow writes in its settings, or with \`weir connection edit ${JSON.stringify(name)} --allow-writes\`.`;
-  return new WeirError('READ_ONLY', message, { hint });
+  return new WeirError('READ_ONLY', message, { remedy: { kind: 'allowWrites', connection: name } });
 }
 
 /** Why a write that the broker's makers do not support may not go through a connection, or null. */
@@ -18,7 +17,7 @@ export async function unsupportedRefusal(connections: Connections, { profile }: 
   const saved = connections.isTemporary(profile.name) ? [] : await connections.savedProfiles();
   if ((saved.find(({ name }) => name === profile.name) ?? profile).allowUnsupportedWrites) return null;
   return new WeirError('NOT_ALLOWED', `The connection "${profile.name}" does not allow unsupported writes.`, {
-    hint: 'Allow them in its settings, or with --allow-unsupported-writes.',
+    remedy: { kind: 'allowUnsupportedWrites' },
   });
 }
 

@@ -1,11 +1,12 @@
 import { create } from 'zustand';
 import type { JobUpdate } from '../../../shared/model/change.ts';
-import { notRun, probeResult, stepsIn, STOPPED } from '../../../shared/model/check.ts';
+import { detailWithRemedy, notRun, probeResult, stepsIn, STOPPED } from '../../../shared/model/check.ts';
 import type { CheckFile, CheckResult, ProbeStep } from '../../../shared/model/check.ts';
 import { toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import { engine, shell } from '../../state/engine.ts';
+import { describeRemedy } from '../../ui/remedies.ts';
 
 export interface CheckProgress {
   result?: CheckResult | undefined;
@@ -38,7 +39,9 @@ function update(connection: string, id: number, change: (session: ChecksState) =
   if (session?.id === id) useChecks.setState({ [connection]: { ...session, ...change(session) } });
 }
 
-function setProgress(connection: string, id: number, index: number, progress: CheckProgress): void {
+function setProgress(connection: string, id: number, index: number, given: CheckProgress): void {
+  const result = given.result && { ...given.result, detail: detailWithRemedy(given.result, describeRemedy) };
+  const progress = { ...given, result };
   update(connection, id, (session) => ({ progress: { ...session.progress, [index]: progress } }));
 }
 

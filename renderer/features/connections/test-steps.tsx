@@ -1,6 +1,7 @@
 import { Check, Minus, TriangleAlert, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { TestStep } from '../../../shared/model/connection.ts';
+import { adviceFor } from '../../ui/remedies.ts';
 
 const MARKS = {
   passed: <Check size={14} className="passed" />,
@@ -18,7 +19,7 @@ export function TestSteps({ steps }: { steps: TestStep[] }): ReactNode {
           <span>{name}</span>
           <div className={outcome === 'failed' ? 'danger-text' : 'muted'}>
             {detail || failure?.message || outcome}
-            {failure?.hint && <div className="muted">{failure.hint}</div>}
+            {failure && adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
           </div>
         </li>
       ))}

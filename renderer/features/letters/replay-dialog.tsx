@@ -187,7 +187,7 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
               />
             </Field>
           )}
-          {(failure?.hint?.includes('--assume-schema') || form.assumeSchema !== '') && (
+          {(failure?.remedy?.kind === 'assumeSchema' || form.assumeSchema !== '') && (
             <TextField label="Schema version to assume" value={form.assumeSchema} onChange={set('assumeSchema')} />
           )}
           <Checkbox

@@ -1,3 +1,4 @@
+import { adviceFor } from '../../ui/remedies.ts';
 import './requests.css';
 import { MessageCircleOff, MessagesSquare, Send, TimerOff } from 'lucide-react';
 import { useState } from 'react';
@@ -48,7 +49,7 @@ function Outcome({ answer }: { answer: RequestOutcome | undefined }): ReactNode 
     const isSilent = failure.code === 'TIMEOUT';
     return (
       <Empty icon={isSilent ? TimerOff : MessageCircleOff} title={isSilent ? 'Timed out' : 'No responders'}>
-        {failure.message} {failure.hint}
+        {failure.message} {adviceFor(failure)}
       </Empty>
     );
   }

@@ -1,3 +1,4 @@
+import { adviceFor } from '../../ui/remedies.ts';
 import './changes.css';
 import type { ReactNode } from 'react';
 import { describeCounts, isLive, itemsSettled } from '../../../shared/model/change.ts';
@@ -41,7 +42,7 @@ export function JobProgress({ job }: { job: Job }): ReactNode {
     <Notice tone={state === 'failed' ? 'danger' : 'warning'}>
       <strong>{state === 'partial' ? 'Done in part' : capitalise(state)}.</strong> {counts && `${counts}.`}{' '}
       {state === 'cancelled' ? null : (failure?.message ?? note)}
-      {failure?.hint && <div className="muted">{failure.hint}</div>}
+      {failure && adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
       {problems.slice(0, PROBLEMS_SHOWN).map(({ item, outcome, error }, index) => (
         <div key={index} className="muted small">{`${capitalise(item)}: ${outcome}. ${error?.message ?? ''}`}</div>
       ))}

@@ -1,3 +1,4 @@
+import { adviceFor } from '../../ui/remedies.ts';
 import './changes.css';
 import { TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -89,7 +90,7 @@ export function PlanReview({ change, children }: { change: ChangeState; children
       {failure && (
         <Notice tone="danger" action={<Link onClick={change.planAgain}>Plan again</Link>}>
           {failure.message}
-          {failure.hint && <div className="muted">{failure.hint}</div>}
+          {adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
         </Notice>
       )}
       {isOpen && plan.refusal && <Refusal plan={plan} />}

@@ -75,7 +75,7 @@ export async function callConsumer<T>(
   signal: AbortSignal,
 ): Promise<T> {
   const missing = new WeirError('NOT_FOUND', `${stream.name} has no consumer named "${consumer}".`, {
-    hint: 'List them with `weir consumers`.',
+    remedy: { kind: 'list', what: 'consumers' },
   });
   if (!isName(consumer)) throw missing;
   try {

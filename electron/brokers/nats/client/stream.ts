@@ -204,7 +204,7 @@ export class JetStreamApi {
 
   #missing(): WeirError {
     return new WeirError('TOPIC_NOT_FOUND', `No stream or bucket is named "${this.name}".`, {
-      hint: 'List them with `weir topics`.',
+      remedy: { kind: 'list', what: 'streams' },
     });
   }
 }

@@ -87,7 +87,7 @@ function clientOn(socket: Socket, { target, network: { login } }: DatabaseRoute,
       const password = login?.kind === 'password' ? await login.password() : '';
       if (password !== '') return password;
       throw new WeirError('AUTHENTICATION_FAILED', `The server asks for the password of "${target.user}".`, {
-        hint: 'Give one in the connection, as with --password-env.',
+        remedy: { kind: 'givePassword' },
       });
     },
   });

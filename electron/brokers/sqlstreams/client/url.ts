@@ -1,6 +1,7 @@
 import { userInfo } from 'node:os';
 import type { Profile } from '../../../../shared/model/connection.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
+import type { Failure } from '../../../../shared/model/errors.ts';
 import { hostOf } from '../../../net/dialer.ts';
 
 export const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
@@ -9,11 +10,11 @@ const DEFAULT_PORT = 5432;
 const EXAMPLE = 'It looks like postgres://user@host:5432/database?sslmode=verify-full.';
 /** They mean nothing to Weir, and are common in URLs that are copied from an application. */
 const IGNORED = /^(application_name|connect_timeout|search_path|pool_\w+)$/;
-const ELSEWHERE: Record<string, string> = {
-  sslrootcert: "Give it as the connection's CA file (--ca-file).",
-  sslcert: "Give it as the connection's client certificate (--cert-file).",
-  sslkey: "Give it as the connection's client key (--key-file).",
-  user: 'Write postgres://user@host.',
+const ELSEWHERE: Record<string, Pick<Failure, 'hint' | 'remedy'>> = {
+  sslrootcert: { remedy: { kind: 'giveTlsFile', file: 'ca' } },
+  sslcert: { remedy: { kind: 'giveTlsFile', file: 'cert' } },
+  sslkey: { remedy: { kind: 'giveTlsFile', file: 'key' } },
+  user: { hint: 'Write postgres://user@host.' },
 };
 
 export interface DatabaseAddress {
@@ -52,10 +53,8 @@ export function targetOf({ url: text, adminUrl, tls, login }: Profile): Database
   if (!url?.hostname || /[,%]/.test(url.hostname)) throw invalid('A PostgreSQL URL names one host, reached over TCP.');
   for (const name of url.searchParams.keys()) {
     if (name === 'sslmode' || IGNORED.test(name)) continue;
-    throw invalid(
-      `Weir does not take "${name}" from the URL.`,
-      Object.hasOwn(ELSEWHERE, name) ? ELSEWHERE[name] : EXAMPLE,
-    );
+    const advice = Object.hasOwn(ELSEWHERE, name) ? ELSEWHERE[name] : { hint: EXAMPLE };
+    throw new WeirError('INVALID_INPUT', `Weir does not take "${name}" from the URL.`, advice);
   }
   const user = login?.kind === 'password' ? login.username : url.username || userInfo().username;
   const port = url.port === '' ? DEFAULT_PORT : Number(url.port);

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import type { z } from 'zod';
 import type { profileSchema, SecretSource } from '../../../../shared/model/connection.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
+import type { Remedy } from '../../../../shared/model/remedy.ts';
 import type { SecretSlot, Secrets } from '../../../../shared/model/secrets.ts';
 import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { expandHome } from '../../../net/user-files.ts';
@@ -56,8 +57,9 @@ export class ImportedSettings {
   }
 
   /** `reason` never quotes a value that may be secret. */
-  refuse(reason: string, hint?: string): WeirError {
-    return new WeirError('INVALID_INPUT', `Cannot import ${this.file}: ${reason}.`, { hint });
+  refuse(reason: string, advice?: string | Remedy): WeirError {
+    const options = typeof advice === 'string' ? { hint: advice } : { remedy: advice };
+    return new WeirError('INVALID_INPUT', `Cannot import ${this.file}: ${reason}.`, options);
   }
 }
 

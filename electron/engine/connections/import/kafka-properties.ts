@@ -39,10 +39,7 @@ function oauth2Of(
   const clientId = own('client.id') ?? jaas.clientId ?? jaas['oauth.client.id'];
   const secret = own('client.secret') ?? jaas.clientSecret ?? jaas['oauth.client.secret'];
   if (!tokenUrl || !clientId || !secret) {
-    throw found.refuse(
-      'OAUTHBEARER needs a token endpoint, a client id and a client secret',
-      'For a token from elsewhere, add the connection with --token-file or --token-command.',
-    );
+    throw found.refuse('OAUTHBEARER needs a token endpoint, a client id and a client secret', { kind: 'giveToken' });
   }
   if (own('extensions') ?? Object.keys(jaas).some((name) => name.startsWith('extension_'))) {
     found.notes.push('The SASL extensions were left out: Weir sends none.');

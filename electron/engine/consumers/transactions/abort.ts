@@ -18,7 +18,7 @@ export const planAbort: Planner<'transactions.abort'> = async (input, context) =
   const [first] = holds;
   if (!first) {
     throw new WeirError('NOT_FOUND', `No transaction ${id} is open on ${topic.summary.name}.`, {
-      hint: 'List them with `weir transactions`.',
+      remedy: { kind: 'list', what: 'transactions' },
     });
   }
   return {

@@ -24,7 +24,7 @@ export async function newTargetWarnings(
     const lost = letters.filter(({ journalState }) => identity.replaces(journalState?.outcome?.target?.instance));
     if (lost.length === 0) continue;
     const fact = describeNewTopic(name, `the replay of ${letterCount(lost.length)}`);
-    warnings.push(`${fact} The new topic has no copies, and gets them only if you replay again (--again).`);
+    warnings.push(`${fact} The new topic has no copies, and gets them only if you ask to send them again.`);
   }
   return warnings;
 }

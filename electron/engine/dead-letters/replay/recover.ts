@@ -9,7 +9,7 @@ import type { CopySearch, ReplayTarget } from './target.ts';
 export const RANGE_GONE: Failure = {
   code: 'NOT_FOUND',
   message: 'Its send was never confirmed, and the target no longer holds all that arrived at the time.',
-  hint: 'Ask its consumers. Then replay with --unknown send or --unknown skip.',
+  remedy: { kind: 'decideUnknown' },
 };
 
 export const NOT_VISIBLE: Failure = {

@@ -101,8 +101,8 @@ async function toTargetBatch(
     const candidates = assumed === 0 ? [] : await matcher.versionsOf(schema.topic, signal);
     if (candidates.length > 1 && draft.options.assumeSchema === undefined) {
       const cause = `The originals of ${assumed.toLocaleString('en')} of the letters are gone, and only they knew their schema version.`;
-      const choices = candidates.map(({ version }) => version).join(', ');
-      throw new WeirError('SCHEMA_MISMATCH', cause, { hint: `Name one of ${choices} with --assume-schema.` });
+      const choices = candidates.map(({ version }) => version);
+      throw new WeirError('SCHEMA_MISMATCH', cause, { remedy: { kind: 'assumeSchema', versions: choices } });
     }
     versions.set(schema, await matcher.match(schema.topic, schema.version, signal));
   }

@@ -142,7 +142,7 @@ export class OpenSearch {
         await this.#rows.append(hits.map(({ message }) => message));
         if (this.#rows.length >= MAX_MATCHES) {
           throw new WeirError('LIMIT_EXCEEDED', `A search keeps at most ${MAX_MATCHES.toLocaleString('en')} matches.`, {
-            hint: 'Narrow it, or use `weir read`, which has no such limit.',
+            remedy: { kind: 'narrowSearch' },
           });
         }
       }

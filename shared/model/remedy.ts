@@ -1,0 +1,25 @@
+/**
+ * What to do about a failure, where the way to do it differs between callers. The command line words it as commands
+ * and flags, and the window as its own controls. Advice that suits every caller is a failure's `hint` instead.
+ */
+export type Remedy =
+  | { kind: 'list'; what: 'connections' | 'topics' | 'streams' | 'consumers' | 'transactions' | 'mutes' }
+  | { kind: 'allowWrites'; connection: string }
+  | { kind: 'allowUnsupportedWrites' }
+  | { kind: 'givePassword' }
+  | { kind: 'giveToken' }
+  | { kind: 'giveTlsFile'; file: 'ca' | 'cert' | 'key' }
+  | { kind: 'force' }
+  | { kind: 'cancelJob' }
+  | { kind: 'markQueue' }
+  /** Replay again, saying whether to send the letters that may have been sent already. */
+  | { kind: 'decideUnknown' }
+  | { kind: 'assumeSchema'; versions: string[] }
+  | { kind: 'chooseSchema' }
+  | { kind: 'useExportFormat' }
+  /** `allParts`: only the likeliest part was read. `exact`: a range of time was taken on trust. */
+  | { kind: 'readMore'; allParts: boolean; exact: boolean }
+  | { kind: 'seeKeyHistory'; isDeleted: boolean }
+  | { kind: 'narrowSearch' }
+  /** `options` are fields of the operation's input. */
+  | { kind: 'leaveOut'; which: 'one' | 'all'; options: string[] };
