@@ -12,7 +12,8 @@ type Bundler = () => Promise<string[]>;
 const INLINED_PACKAGES = /^(zod|commander|@marcbachmann\/cel-js|@logtape\/logtape)(\/|$)/;
 
 function isPackage(id: string): boolean {
-  if (id.startsWith('.') || isAbsolute(id) || INLINED_PACKAGES.test(id)) return false;
+  // An id such as `#util` is an inlined package's own, and means nothing outside it.
+  if (id.startsWith('.') || id.startsWith('#') || isAbsolute(id) || INLINED_PACKAGES.test(id)) return false;
   const name = /^(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? id;
   if (name === 'electron' || !Object.hasOwn(manifest.devDependencies, name)) return true;
   throw new Error(`${name} is a development dependency, so the packaged app and the npm package would lack it.`);
