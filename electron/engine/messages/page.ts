@@ -64,12 +64,10 @@ export async function readPage(scanContext: ScanContext, input: PageInput, signa
   const { from, limit, key } = input;
   const older = input.direction === 'older';
   const scanScope = await resolveCursorScope(scanContext, input, signal);
-  const partRanges =
-    typeof from === 'string'
-      ? await rangesAt(scanContext, scanScope, input, from, signal)
-      : older
-        ? rangesBetween(scanScope, {}, from)
-        : await rangesAfter(scanContext, scanScope, from, signal);
+  let partRanges: PartRange[];
+  if (typeof from === 'string') partRanges = await rangesAt(scanContext, scanScope, input, from, signal);
+  else if (older) partRanges = rangesBetween(scanScope, {}, from);
+  else partRanges = await rangesAfter(scanContext, scanScope, from, signal);
 
   const reader = new RangeReader(
     scanContext,

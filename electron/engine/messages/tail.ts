@@ -16,7 +16,10 @@ const MAX_ROWS_PER_UPDATE = 500;
 /** As many rows as the window holds. */
 const CATCH_UP_PAGES = 4;
 
-/** Pages through what arrived during a pause, since following would give each part's share in one piece. */
+/**
+ * Pages through what arrived during a pause. Paging merges the parts by time, whereas following would give one part
+ * after another.
+ */
 async function* catchUp(
   scanContext: ScanContext,
   input: ParsedInputOf<'messages.tail'>,
@@ -54,7 +57,7 @@ async function latestCursor(
   return cursorFrom(partRanges, 'to');
 }
 
-/** For a person's eyes: it keeps up with the topic, and tells where the messages lie that came too fast to show. */
+/** Follows a topic for display. It drops messages that arrive too fast to show, and tells where they are. */
 export async function* tail(
   scanContext: ScanContext,
   input: ParsedInputOf<'messages.tail'>,

@@ -21,7 +21,7 @@ const PART_DATE_SLACK_MS = 5 * 60_000;
 
 /** A topic as a scan found it, and which of its parts the scan is about. */
 export interface ScanScope extends IdentifiedTopic {
-  /** The same with every message, where `topic` may leave some out. A place can name any of them. */
+  /** The topic without the subject or key filter that `topic` may have, since a place can name any message. */
   whole?: Topic;
   includes(layout: Layout): (part: Part) => boolean;
 }
@@ -84,12 +84,9 @@ export async function findMessage(
   const isPastEnd = ends.every(
     ({ end, withheld }) => !withheld && end !== START && compareOffsets(place.offset, end) >= 0,
   );
-  const cause =
-    candidates.length === 0
-      ? `It has no ${topic.partNoun} ${place.part}.`
-      : isPastEnd
-        ? 'That lies past its newest message.'
-        : (hidden ?? 'Retention may have removed it.');
+  let cause = hidden ?? 'Retention may have removed it.';
+  if (candidates.length === 0) cause = `It has no ${topic.partNoun} ${place.part}.`;
+  else if (isPastEnd) cause = 'That lies past its newest message.';
   throw new WeirError('MESSAGE_NOT_FOUND', `${topic.summary.name} has no message ${place.text}.`, { hint: cause });
 }
 
@@ -115,21 +112,21 @@ export async function cutsAt(
       signal,
     );
   }
-  const { part: home, hit } = await findMessage(
+  const { part: ownPart, hit } = await findMessage(
     scanContext,
     { topic: scanScope.whole ?? topic, layout },
     place,
     signal,
   );
-  const homeIndex = layout.parts.indexOf(home);
-  const ancestors = relativesOf(layout, home, 'parents');
-  const descendants = relativesOf(layout, home, 'children');
+  const ownIndex = layout.parts.indexOf(ownPart);
+  const ancestors = relativesOf(layout, ownPart, 'parents');
+  const descendants = relativesOf(layout, ownPart, 'children');
   const cutOf = (part: Part): Promise<Offset> | Offset => {
-    if (part === home) return side === 'after' ? offsetAfter(hit.offset) : hit.offset;
+    if (part === ownPart) return side === 'after' ? offsetAfter(hit.offset) : hit.offset;
     if (ancestors.has(part.id)) return SEALED_END;
     if (descendants.has(part.id)) return START;
     // Within one millisecond the merge takes earlier parts first, and the cut must agree with it.
-    return cutAtTime(topic, part, layout.parts.indexOf(part) < homeIndex ? hit.time + 1 : hit.time, signal);
+    return cutAtTime(topic, part, layout.parts.indexOf(part) < ownIndex ? hit.time + 1 : hit.time, signal);
   };
   return cursorOf(scanScope, cutOf, progress, signal);
 }
@@ -143,6 +140,7 @@ export async function cursorAt(
   signal: AbortSignal,
 ): Promise<Cursor> {
   const { answers, failures } = await cutsAt(scanContext, scanScope, place, side, undefined, signal);
-  for (const failure of failures.values()) throw failure;
+  const [firstFailure] = failures.values();
+  if (firstFailure) throw firstFailure;
   return Object.fromEntries(answers);
 }

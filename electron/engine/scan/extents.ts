@@ -7,7 +7,10 @@ import type { OmittedRange, PartRange } from './part-range.ts';
 import { FIRST_CONTACT_MS, RetryBudget } from './retry-budget.ts';
 import type { ProgressTracker } from './progress.ts';
 
-/** All at once in effect, so that an adapter can ask each broker in one request. It limits its own load. */
+/**
+ * High enough to ask all parts at once, so that an adapter can batch them into one request for each broker. The adapter
+ * limits its own load.
+ */
 export const PARTS_AT_ONCE = 4096;
 
 /** By part. */
@@ -16,7 +19,10 @@ export interface Answers<T> {
   failures: Map<string, WeirError>;
 }
 
-/** Asks each part, and keeps the failure of one from the others. With a `progress` to say why, it waits out a failover. */
+/**
+ * Asks each part, and collects failures by part. With a `progress` on which to report the wait, it waits out a
+ * failover.
+ */
 export async function askParts<T>(
   topic: Topic,
   parts: Part[],

@@ -18,8 +18,11 @@ export class Heap {
 
   push(id: number, rank: number): void {
     let index = this.#size++;
-    for (let parent; index > 0 && !this.#precedes((parent = (index - 1) >> 1), id, rank); index = parent) {
+    while (index > 0) {
+      const parent = (index - 1) >> 1;
+      if (this.#precedes(parent, id, rank)) break;
       this.#move(parent, index);
+      index = parent;
     }
     this.#ids[index] = id;
     this.#ranks[index] = rank;

@@ -3,7 +3,7 @@
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Hit, HitShape, Line, PackedLines, Run } from './task.ts';
 
-/** A long read makes millions, so it is its own message, and reads its columns only when asked. */
+/** A hit that is also its own message, and reads its columns lazily, because a long read makes millions of them. */
 class LineHit implements Hit<'jsonBytes'>, Line {
   readonly #lines: PackedLines;
   readonly #index: number;
@@ -39,7 +39,10 @@ class LineHit implements Hit<'jsonBytes'>, Line {
   }
 }
 
-/** A line's hit is made when it is asked for. Kept for thousands of parts, hits would keep the collector busy. */
+/**
+ * A run's hit at an index. For packed lines it is made on demand, since keeping them for thousands of parts would
+ * burden the garbage collector.
+ */
 export function hitAt<S extends HitShape>({ lines, hits }: Run<S>, index: number): Hit<S> {
   return lines ? (new LineHit(lines, index) as Hit as Hit<S>) : hits[index]!;
 }

@@ -20,9 +20,10 @@ const LOW_SHARE = 1 / 8;
 const MAX_BATCH_HITS = 2048;
 const NO_TIMES = new Float64Array(0);
 
+/** The merge's progress through one part's range. */
 interface Track<S extends HitShape> {
   planned: PartRange;
-  /** What had not been handed on when its run arrived. */
+  /** The range that was still to be yielded when the current run arrived. */
   left: PartRange;
   /** Its index in the order that breaks ties. */
   order: number;
@@ -30,11 +31,11 @@ interface Track<S extends HitShape> {
   successors: Track<S>[];
   unfinishedPredecessors: number;
   run: Run<S> | undefined;
-  /** Of its run's hits. Ranking by these touches far less memory than ranking by the hits does. */
+  /** The times of the current run's hits. Ranking by these touches far less memory than ranking by the hits does. */
   times: Float64Array;
   taken: number;
   /** Its next run, if that has been asked for early. */
-  coming: Promise<IteratorResult<Run<S>>> | undefined;
+  prefetched: Promise<IteratorResult<Run<S>>> | undefined;
   done: boolean;
   /** It could not be read to its end, and the others went on without it. */
   hole: OmittedRange | undefined;
@@ -68,7 +69,7 @@ export class Merge<S extends HitShape> {
       run: undefined,
       times: NO_TIMES,
       taken: 0,
-      coming: undefined,
+      prefetched: undefined,
       done: false,
       hole: undefined,
     }));
@@ -132,7 +133,7 @@ export class Merge<S extends HitShape> {
       progress.finished = true;
     } finally {
       running.abort();
-      for (const track of sources.keys()) track.coming = undefined;
+      for (const track of sources.keys()) track.prefetched = undefined;
       // The reads were just aborted, so their failures say nothing new.
       await Promise.allSettled(sources.values().map((source) => source.return(undefined)));
     }
@@ -152,10 +153,10 @@ export class Merge<S extends HitShape> {
       (this.#forward ? this.#reader.forward(partRange, signal) : this.#reader.backward(partRange, signal));
     sources.set(track, source);
     let next: IteratorResult<Run<S>>;
-    const { coming } = track;
-    track.coming = undefined;
+    const { prefetched } = track;
+    track.prefetched = undefined;
     try {
-      next = await (coming ?? source.next());
+      next = await (prefetched ?? source.next());
     } catch (error) {
       return this.#giveUp(track, error, signal);
     }
@@ -166,7 +167,10 @@ export class Merge<S extends HitShape> {
     this.#reader.progress.count(partRange, next.value);
   }
 
-  /** A part that fails costs only itself. When the others are gone too, or the broker is, the scan fails. */
+  /**
+   * Turns a part's failure into a hole. The scan itself fails only if no other part is left, or the broker is
+   * unreachable.
+   */
   async #giveUp(track: Track<S>, error: unknown, signal: AbortSignal): Promise<void> {
     const { left } = track;
     // What failed while planning gets a new try when the scan is continued.
@@ -191,7 +195,10 @@ export class Merge<S extends HitShape> {
     const failed = this.#tracks.filter(({ hole }) => hole);
     const holes = new Set(failed.map(({ hole }) => hole));
     this.#reader.progress.holes.remove((hole) => holes.has(hole));
-    for (const track of failed) this.#awaitingRun.add(Object.assign(track, { hole: undefined }));
+    for (const track of failed) {
+      track.hole = undefined;
+      this.#awaitingRun.add(track);
+    }
     this.#isExhausted = false;
   }
 
@@ -235,10 +242,10 @@ export class Merge<S extends HitShape> {
       }
       if (isSpent || batch.length >= wanted) return batch;
       batch.push(hitAt(run, track.taken++));
-      if (this.#forward && !track.coming && track.taken >= (1 - LOW_SHARE) * track.times.length) {
-        track.coming = sources.get(track)?.next();
-        // The refill meets a failure in its turn, unless the merge has stopped by then.
-        track.coming?.catch(() => undefined);
+      if (this.#forward && !track.prefetched && track.taken >= (1 - LOW_SHARE) * track.times.length) {
+        track.prefetched = sources.get(track)?.next();
+        // `#refill` handles a failure when it awaits this, unless the merge has stopped by then.
+        track.prefetched?.catch(() => undefined);
       }
       this.#running.rerankTop(this.#rank(track));
     }

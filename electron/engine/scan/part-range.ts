@@ -30,13 +30,16 @@ export interface PartRange {
   fixed?: boolean | undefined;
   /** It belongs to a live scan, which never gives up on a broker that is away. */
   followed?: boolean | undefined;
-  /** The scan is not about this part. Its range only keeps the edges. */
+  /**
+   * The scan does not read this part. Its empty range is kept so that the merge still knows the part's parents and
+   * children.
+   */
   excluded?: boolean | undefined;
   /** What planning left out beside the range. */
   omitted?: OmittedRange[] | undefined;
   /** Why the part could not be planned. Reading the range throws it. */
   failure?: WeirError | undefined;
-  /** It failed before it could be cut at a position, so its range is too wide to try again. */
+  /** The part failed before a position could be turned into an offset in it, so its range is too wide to retry. */
   isUncut?: boolean | undefined;
 }
 

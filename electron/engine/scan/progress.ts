@@ -39,7 +39,7 @@ export class ProgressTracker {
   /** By range, why it is waiting for the broker. */
   readonly #waiting = new Map<string, Failure>();
   readonly #tally: ScanCounts = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
-  readonly #partRanges = new Map<string, RangeProgress>();
+  readonly #byPart = new Map<string, RangeProgress>();
   #recent: { at: number; scanned: number; units: number }[] = [];
   #unitsRead = 0;
   #last: { at: number; snapshot: ScanProgress } | undefined;
@@ -54,7 +54,7 @@ export class ProgressTracker {
 
   of({ topic, part }: Pick<PartRange, 'topic' | 'part'>): RangeProgress {
     const key = partKey(topic, part.id);
-    const partRange = this.#partRanges.get(key) ?? {
+    const progress = this.#byPart.get(key) ?? {
       topic: topic.summary.name,
       part: part.id,
       scanned: 0,
@@ -66,17 +66,17 @@ export class ProgressTracker {
       throttled: null,
       range: null,
     };
-    this.#partRanges.set(key, partRange);
-    return partRange;
+    this.#byPart.set(key, progress);
+    return progress;
   }
 
-  /** Takes in a planned range, with what planning left out of its part. */
+  /** Registers a planned range, and the holes that planning found in its part. */
   admit(partRange: PartRange): void {
     if (!isEmpty(partRange)) this.of(partRange);
     for (const range of partRange.omitted ?? []) this.holes.add(range);
   }
 
-  /** Takes in a range that will be followed from its end. A part that did not answer has no end yet. */
+  /** Registers a range that will be followed from its end. A part that did not answer becomes a hole. */
   admitLive(partRange: PartRange): void {
     const reason = partRange.failure === undefined ? undefined : reasonFor(partRange.failure);
     if (reason) this.holes.add({ ...failedRange(partRange, reason, partRange.failure), remedy: undefined });
@@ -88,7 +88,7 @@ export class ProgressTracker {
   }
 
   coverage(): Coverage {
-    const ranges = [...this.#partRanges.values()].flatMap(({ topic, part, range }) =>
+    const ranges = [...this.#byPart.values()].flatMap(({ topic, part, range }) =>
       range ? { topic, part, ...range } : [],
     );
     return { ranges, messages: this.#tally.scanned, holes: this.holes.list(), finished: this.finished };
@@ -98,12 +98,12 @@ export class ProgressTracker {
   restartClock(): void {
     this.#recent = [];
     this.#waiting.clear();
-    this.#mark();
+    this.#sampleRates();
   }
 
   count(partRange: Pick<PartRange, 'topic' | 'part'>, run: Run): void {
     const progress = this.of(partRange);
-    // After a truncation a live read goes back, over a hole that ends where it stood.
+    // After a log is truncated, a live read moves backward, so a run's `to` can be before its `from`.
     const [from, to] = [earlierOffset(run.from, run.to), laterOffset(run.from, run.to)];
     const known = progress.range ?? { from, to };
     progress.range = { from: earlierOffset(known.from, from), to: laterOffset(known.to, to) };
@@ -122,16 +122,16 @@ export class ProgressTracker {
   /** A snapshot goes through every part, so one for each batch would cost more than the batch. This may be a moment old. */
   recentSnapshot(): ScanProgress {
     const at = performance.now();
-    if (!this.#last || at - this.#last.at >= this.#partRanges.size * REUSE_MS_PER_PART) {
+    if (!this.#last || at - this.#last.at >= this.#byPart.size * REUSE_MS_PER_PART) {
       this.#last = { at, snapshot: this.snapshot() };
     }
     return this.#last.snapshot;
   }
 
   snapshot(): ScanProgress {
-    const { messagesPerSecond, unitsPerSecond } = this.#mark();
-    const partRanges = [...this.#partRanges.values()];
-    const unfinished = partRanges.filter(({ done }) => !done);
+    const { messagesPerSecond, unitsPerSecond } = this.#sampleRates();
+    const ranges = [...this.#byPart.values()];
+    const unfinished = ranges.filter(({ done }) => !done);
     const unitsLeft = unfinished.some(({ units }) => units === null)
       ? null
       : unfinished.reduce((sum, { units, unitsRead }) => sum + Math.max(1, (units ?? 0) - unitsRead), 0);
@@ -141,17 +141,17 @@ export class ProgressTracker {
       messagesPerSecond,
       fraction: unitsLeft === null ? null : 1 - unitsLeft / Math.max(1, unitsLeft + this.#unitsRead),
       secondsLeft: unitsLeft === null || unitsPerSecond === 0 ? null : unitsLeft / unitsPerSecond,
-      parts: partRanges.map((partRange) => {
-        const { topic, part, scanned, done, coveredFrom, coveredTo } = partRange;
-        return { topic, part, scanned, done, coveredFrom, coveredTo, fraction: fractionOf(partRange) };
+      parts: ranges.map((range) => {
+        const { topic, part, scanned, done, coveredFrom, coveredTo } = range;
+        return { topic, part, scanned, done, coveredFrom, coveredTo, fraction: fractionOf(range) };
       }),
-      throttled: partRanges.find(({ throttled, done }) => throttled && !done)?.throttled ?? null,
+      throttled: ranges.find(({ throttled, done }) => throttled && !done)?.throttled ?? null,
       stale: this.#waiting.values().next().value ?? null,
       coverage: this.coverage(),
     };
   }
 
-  #mark(): { messagesPerSecond: number; unitsPerSecond: number } {
+  #sampleRates(): { messagesPerSecond: number; unitsPerSecond: number } {
     const now = { at: performance.now(), scanned: this.#tally.scanned, units: this.#unitsRead };
     this.#recent.push(now);
     while (this.#recent[1] && this.#recent[1].at < now.at - RATE_WINDOW_MS) this.#recent.shift();

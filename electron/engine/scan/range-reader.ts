@@ -20,7 +20,9 @@ import type { ScanContext } from './context.ts';
 // These budgets are for a whole scan, and are shared out among the parts that it has open.
 const READ_AHEAD_BYTES = 16 * 1024 * 1024;
 const READ_AHEAD_MESSAGES = 100_000;
-/** Where most messages match, small blocks let their results die young, which keeps the heaps small. */
+/**
+ * Where most messages match, small blocks let their results be garbage-collected early, which keeps the heaps small.
+ */
 const READ_AHEAD_WEIGHT = 3 * 1024 * 1024;
 /** Among thousands of parts a share would be a message or two, and each block has its overhead. */
 const LEAST_AHEAD_MESSAGES = 400;
@@ -32,7 +34,10 @@ const BACKWARD_WINDOW_MESSAGES = 400_000;
 const BACKWARD_WINDOW_WEIGHT = 24 * 1024 * 1024;
 
 const FIRST_BACKWARD_WINDOW = 2000;
-/** So that a mistyped field or a wrong schema shows as errors, and not as a search without matches. */
+/**
+ * This many messages of each part are always decoded and tested, so that a mistyped field or a wrong schema shows as
+ * errors, and not as a search without matches.
+ */
 const THOROUGH_MESSAGES_PER_PART = 1000;
 
 const UNEXPLAINED: Omission = { reason: 'unreachable', cause: 'The broker sent none of it, and gave no reason.' };
@@ -97,7 +102,10 @@ export class RangeReader<S extends HitShape> {
     yield* this.#runs(partRange, partRange.from, null, signal);
   }
 
-  /** Logs read only forwards, so this reads one window after another, each before the last, and turns it round. */
+  /**
+   * Brokers read only forwards. So this reads a window at the end, yields it reversed, and then reads the window before
+   * it.
+   */
   async *backward(partRange: PartRange, signal: AbortSignal): AsyncGenerator<Run<S>> {
     using _ = this.#open();
     const log = partRange.topic.log(partRange.part);
@@ -127,7 +135,10 @@ export class RangeReader<S extends HitShape> {
     }
   }
 
-  /** Nothing lies before `to` now, which may not have been so when the range was planned. */
+  /**
+   * Nothing is stored before `to` any more. If the part had messages there when the range was planned, this yields a
+   * hole for them.
+   */
   async *#removedBefore(partRange: PartRange, to: Offset, signal: AbortSignal): AsyncGenerator<Run<S>> {
     if (!partRange.fixed) return;
     const { start, end } = await this.extentOf(partRange, signal);
@@ -202,7 +213,7 @@ export class RangeReader<S extends HitShape> {
   async #filterBlock(partRange: PartRange, block: Block, signal: AbortSignal): Promise<Run<S>> {
     const { topic, part } = partRange;
     if (block.omitted) {
-      // A range that starts wherever the log does has lost nothing before that.
+      // A range that simply starts at the beginning of the log has no hole before the log's first message.
       const isBeforeLog = block.omitted.reason === 'removed' && block.from === START && !partRange.fixed;
       return omittedRun(block.from, block.to, isBeforeLog ? undefined : block.omitted);
     }
@@ -210,7 +221,8 @@ export class RangeReader<S extends HitShape> {
     const filtered = this.#filteredMessages.get(part) ?? 0;
     this.#filteredMessages.set(part, filtered + block.messages);
     const versions = block.hidesSchemas ? (this.#lastVersions.get(part) ?? []) : block.schemaVersions;
-    // The bytes are moved to the worker, which may yet ask for other schemas.
+    // The bytes are transferred to the worker. A copy is kept in case the block needs other schemas and must be
+    // filtered again.
     const copy = block.hidesSchemas && block.bytes.slice();
     const decodings = await this.#retryBudget(partRange).persist(() => this.#decodings.for(topic, versions), signal);
     const task = {

@@ -54,7 +54,10 @@ export function toPlace({ place, time }: PlaceReading, topic: Topic): Place {
   return time ? { kind: 'time', time: time.time } : parsePlace(place, topic);
 }
 
-/** The place that a text names on a topic. It throws a question where the text is both a time and a message's id. */
+/**
+ * The place that a text names on a topic. If the text is both a time and a message's id, it throws and asks which is
+ * meant.
+ */
 export async function resolvePlace(
   scanContext: ScanContext,
   scanScope: ScanScope,

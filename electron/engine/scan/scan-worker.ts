@@ -15,7 +15,7 @@ const log = new Log('scan');
 startWorkerLog();
 shareClock(workerData as Int32Array);
 
-/** Even of a module that is loaded, an import takes longer than a small block does. */
+/** Cached, because importing even a loaded module takes longer than filtering a small block. */
 const loadUnpacker = cached(unpackerFor);
 
 async function replyTo(task: FilterTask): Promise<FilterReply> {

@@ -62,7 +62,7 @@ export interface HitShapes {
   envelope: string;
   /** The first column alone. */
   cell: string | null;
-  /** One hit for a whole block, which it keeps. */
+  /** One hit for a whole block. It keeps the block's bytes, so that chosen records can be built later. */
   fold: Fold;
   key: Keyed;
   picked: Picked;
@@ -109,7 +109,7 @@ export interface ScanCounts {
   filterErrors: number;
 }
 
-/** What one block came to. */
+/** The result of filtering one block. */
 export interface Run<S extends HitShape = HitShape> extends ScanCounts {
   from: Offset;
   to: Offset;
@@ -122,11 +122,14 @@ export interface Run<S extends HitShape = HitShape> extends ScanCounts {
   times: { earliest: number; latest: number } | null;
   /** About how much memory the hits take, in bytes. */
   weight: number;
-  /** Of a block that hid them. If the task lacked the decoding of one, the run is incomplete and must be repeated. */
+  /**
+   * The schema versions found in a block that `hidesSchemas`. If the task lacked the decoding for one, the run is
+   * incomplete and must be repeated.
+   */
   schemaVersions?: string[];
   /** The size of its block, with the messages outside the range of time. */
   fetched?: { messages: number; bytes: number };
-  /** Its range was not read, or with hits not all of it. */
+  /** Why its range was not read, or, if it has hits, why some of it was not. */
   omitted?: Omission;
 }
 

@@ -1,5 +1,5 @@
-// A part is cut at a time as if its times rose. Where producers stamp them they need not, so what lies outside the
-// cuts is read for stragglers when that is cheap, and is otherwise reported as an assumption.
+// A part is cut at a time as if its times only rose. Where producers stamp the times, that may be untrue. So the rest
+// of the part is searched for out-of-order messages when that is cheap, and is otherwise reported as an assumed hole.
 
 import { compareOffsets, offsetAfter } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
@@ -29,43 +29,51 @@ export interface TimeRange {
 }
 
 /** What a range leaves out on one side because of a time. */
-interface Outside {
+interface SkippedRange {
   partRange: PartRange;
   side: 'before' | 'after';
   from: Offset;
   to: Offset;
 }
 
-function outsidesOf(partRange: PartRange, { start, end }: Extent, { notBefore, notAfter }: TimeRange): Outside[] {
+function skippedRangesOf(
+  partRange: PartRange,
+  { start, end }: Extent,
+  { notBefore, notAfter }: TimeRange,
+): SkippedRange[] {
   const { timeOrder } = partRange.topic.log(partRange.part);
-  const outsides: Outside[] = [];
+  const skippedRanges: SkippedRange[] = [];
   if (notBefore !== undefined && !timeOrder)
-    outsides.push({ partRange, side: 'before', from: start, to: partRange.from });
+    skippedRanges.push({ partRange, side: 'before', from: start, to: partRange.from });
   if (notAfter !== undefined && timeOrder !== 'rising')
-    outsides.push({ partRange, side: 'after', from: partRange.to, to: end });
-  return outsides.filter(({ from, to }) => compareOffsets(from, to) < 0);
+    skippedRanges.push({ partRange, side: 'after', from: partRange.to, to: end });
+  return skippedRanges.filter(({ from, to }) => compareOffsets(from, to) < 0);
 }
 
 /** The smallest ranges that fit the budget together. */
-async function affordable(outsides: Outside[], messages: number, signal: AbortSignal): Promise<Outside[]> {
-  const measured = await mapLimited(outsides, RANGES_AT_ONCE, async (outside) => {
-    const partLog = outside.partRange.topic.log(outside.partRange.part);
+async function affordable(
+  skippedRanges: SkippedRange[],
+  messages: number,
+  signal: AbortSignal,
+): Promise<SkippedRange[]> {
+  const measured = await mapLimited(skippedRanges, RANGES_AT_ONCE, async (skipped) => {
+    const partLog = skipped.partRange.topic.log(skipped.partRange.part);
     const units = await partLog
-      .measure(outside.from, outside.to, signal)
+      .measure(skipped.from, skipped.to, signal)
       .catch(log.fallBack('Could not measure a range, so it counts as too large to check', Infinity));
-    return { outside, size: units * (partLog.messagesPerUnit ?? 1) };
+    return { skipped, size: units * (partLog.messagesPerUnit ?? 1) };
   });
   let total = 0;
   return measured
     .sort((one, other) => one.size - other.size)
     .filter(({ size }) => (total += size) <= messages)
-    .map(({ outside }) => outside);
+    .map(({ skipped }) => skipped);
 }
 
 /** Widens each part's range to hold the out-of-order messages found outside it, and records how far it has read. */
-async function readOutsides(
+async function searchSkippedRanges(
   scanContext: ScanContext,
-  outsides: Outside[],
+  skippedRanges: SkippedRange[],
   { notBefore, notAfter }: TimeRange,
   signal: AbortSignal,
 ): Promise<void> {
@@ -74,18 +82,18 @@ async function readOutsides(
   const reading = AbortSignal.any([signal, AbortSignal.timeout(CHEAP.ms)]);
   const reader = new RangeReader(scanContext, { criteria: {}, notBefore, notAfter, shape: 'cell' });
 
-  async function read(outside: Outside): Promise<void> {
-    const { partRange, side } = outside;
+  async function read(skipped: SkippedRange): Promise<void> {
+    const { partRange, side } = skipped;
     if (left.messages < 0 || left.bytes < 0) return;
-    for await (const run of reader.forward({ topic: partRange.topic, part: partRange.part, ...outside }, reading)) {
+    for await (const run of reader.forward({ topic: partRange.topic, part: partRange.part, ...skipped }, reading)) {
       if (run.omitted && run.omitted.reason !== 'removed') return;
       const [first, last] = [run.hits[0], run.hits.at(-1)];
       if (side === 'before' && first) {
-        outside.to = outside.from = partRange.from = first.offset;
+        skipped.to = skipped.from = partRange.from = first.offset;
         return;
       }
       if (last) partRange.to = offsetAfter(last.offset);
-      outside.from = run.to;
+      skipped.from = run.to;
       left.messages -= run.fetched?.messages ?? 0;
       left.bytes -= run.fetched?.bytes ?? 0;
       if (left.messages < 0 || left.bytes < 0) return;
@@ -93,9 +101,9 @@ async function readOutsides(
   }
 
   // A range that fails or takes too long stays an assumption. The scan itself meets and reports any fault.
-  const chosen = await affordable(outsides, left.messages, reading);
-  await mapLimited(chosen, RANGES_AT_ONCE, (outside) =>
-    read(outside).catch((error: unknown) => {
+  const chosen = await affordable(skippedRanges, left.messages, reading);
+  await mapLimited(chosen, RANGES_AT_ONCE, (skipped) =>
+    read(skipped).catch((error: unknown) => {
       signal.throwIfAborted();
       log.dropped('Could not check a range outside the times', error);
     }),
@@ -110,15 +118,15 @@ export async function coverTimeRange(
   range: TimeRange,
   signal: AbortSignal,
 ): Promise<void> {
-  const outsides = cut.flatMap(({ partRange, extent }) => outsidesOf(partRange, extent, range));
-  if (outsides.length === 0) return;
+  const skippedRanges = cut.flatMap(({ partRange, extent }) => skippedRangesOf(partRange, extent, range));
+  if (skippedRanges.length === 0) return;
   if (range.exact) {
-    for (const { partRange, side, from, to } of outsides)
+    for (const { partRange, side, from, to } of skippedRanges)
       Object.assign(partRange, side === 'before' ? { from } : { to });
     return;
   }
-  await readOutsides(scanContext, outsides, range, signal);
-  for (const { partRange, side, from, to } of outsides.filter((one) => compareOffsets(one.from, one.to) < 0)) {
+  await searchSkippedRanges(scanContext, skippedRanges, range, signal);
+  for (const { partRange, side, from, to } of skippedRanges.filter((one) => compareOffsets(one.from, one.to) < 0)) {
     const { topic, part } = partRange;
     (partRange.omitted ??= []).push({ topic, part, from, to, reason: 'assumed', cause: CAUSES[side], remedy: 'exact' });
   }

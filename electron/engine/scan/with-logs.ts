@@ -3,7 +3,7 @@ import type { Criteria } from '../../../shared/model/search.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import type { PartLog, Topic } from '../../brokers/adapter.ts';
 
-/** The same topic with its parts read another way, so that the one scan serves that way too. */
+/** The same topic with each part's log replaced, so that the ordinary scan can read another view of it. */
 export function withLogs(topic: Topic, logOf: (part: Part) => PartLog): Topic {
   const logs = new Map<string, PartLog>();
   const { summary, partNoun, vocabulary, blockFormat, capabilities } = topic;

@@ -25,7 +25,7 @@ interface Slot {
   /** See `filter-clock.ts`. */
   clock: Int32Array;
   started: boolean;
-  jobs: QueuedTask[];
+  assigned: QueuedTask[];
   watchdog: NodeJS.Timeout | undefined;
 }
 
@@ -43,26 +43,26 @@ export class WorkerPool {
   }
 
   filterBlock(task: FilterTask, signal: AbortSignal): Promise<Run> {
-    const job: QueuedTask = { task, signal, ...Promise.withResolvers<Run>() };
-    this.#waiting.push(job);
+    const queued: QueuedTask = { task, signal, ...Promise.withResolvers<Run>() };
+    this.#waiting.push(queued);
     this.#dispatch();
-    return job.promise;
+    return queued.promise;
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     const closed = new WeirError('CLOSED', 'Weir is closing.');
-    for (const job of this.#waiting.splice(0)) job.reject(closed);
+    for (const queued of this.#waiting.splice(0)) queued.reject(closed);
     await Promise.all([...this.#slots].map((slot) => this.#discard(slot, closed)));
   }
 
   #dispatch(): void {
-    for (let job = this.#waiting[0]; job; job = this.#waiting[0]) {
-      if (job.signal.aborted || this.#closed) {
+    for (let queued = this.#waiting[0]; queued; queued = this.#waiting[0]) {
+      if (queued.signal.aborted || this.#closed) {
         this.#waiting.shift();
-        job.reject(job.signal.reason ?? new WeirError('CLOSED', 'Weir is closing.'));
+        queued.reject(queued.signal.reason ?? new WeirError('CLOSED', 'Weir is closing.'));
       } else {
-        const idle = this.#slots.values().find((slot) => slot.jobs.length === 0);
+        const idle = this.#slots.values().find((slot) => slot.assigned.length === 0);
         if (!idle && !this.#needsAnother()) return;
         this.#assign(idle ?? this.#spawn(), this.#takeGroup());
       }
@@ -87,16 +87,16 @@ export class WorkerPool {
     const allStarted = this.#slots.values().every(({ started }) => started);
     this.#queuedSince = allStarted ? (this.#queuedSince ?? Date.now()) : undefined;
     if (Date.now() - (this.#queuedSince ?? Infinity) >= LASTING_QUEUE_MS) return true;
-    // Asked again by the clock, since a thread that is stuck sends nothing to ask on.
+    // A timer checks again, since a stuck thread sends no message that would trigger a dispatch.
     this.#recheck ??= setTimeout(() => this.#dispatch(), LASTING_QUEUE_MS).unref();
     this.#recheck.refresh();
     return false;
   }
 
-  #assign(slot: Slot, jobs: QueuedTask[]): void {
-    slot.jobs = jobs;
+  #assign(slot: Slot, assigned: QueuedTask[]): void {
+    slot.assigned = assigned;
     slot.worker.ref();
-    const tasks = jobs.map(({ task }) => task);
+    const tasks = assigned.map(({ task }) => task);
     slot.worker.postMessage(
       tasks,
       tasks.map(({ block }) => block.bytes.buffer),
@@ -110,8 +110,8 @@ export class WorkerPool {
       evaluatingSeconds = reading === lastReading && isEvaluating(reading) ? evaluatingSeconds + 1 : 0;
       lastReading = reading;
       // Unpacking and decoding may take as long as they take, but not once nobody waits for them.
-      if (jobs.every(({ signal }) => signal.aborted) && ++unwantedSeconds >= MAX_UNWANTED_SECONDS) {
-        return void this.#discard(slot, cancelled(jobs[0]?.signal));
+      if (assigned.every(({ signal }) => signal.aborted) && ++unwantedSeconds >= MAX_UNWANTED_SECONDS) {
+        return void this.#discard(slot, cancelled(assigned[0]?.signal));
       }
       if (evaluatingSeconds < MAX_SECONDS_PER_MESSAGE) return;
       const message = `One message took longer than the limit of ${MAX_SECONDS_PER_MESSAGE} seconds to test.`;
@@ -126,18 +126,18 @@ export class WorkerPool {
       workerData: clock,
       resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 12 },
     });
-    const slot: Slot = { worker, clock, started: false, jobs: [], watchdog: undefined };
+    const slot: Slot = { worker, clock, started: false, assigned: [], watchdog: undefined };
     worker.on('message', (replies: FilterReply[]) => {
       // Releasing a thread that is being ended would let the process exit before the ending was seen.
       if (!this.#slots.has(slot)) return;
       slot.started = true;
-      for (const [index, job] of this.#release(slot).entries()) {
+      for (const [index, queued] of this.#release(slot).entries()) {
         const reply = replies[index]!;
         if ('run' in reply) {
-          if (job.task.selection.shape !== 'fold') returnBlockBuffer(reply.buffer);
-          job.resolve(reply.run);
+          if (queued.task.selection.shape !== 'fold') returnBlockBuffer(reply.buffer);
+          queued.resolve(reply.run);
         } else {
-          job.reject(fromFailure(reply.failure));
+          queued.reject(fromFailure(reply.failure));
         }
       }
       this.#dispatch();
@@ -155,11 +155,11 @@ export class WorkerPool {
   }
 
   #release(slot: Slot): QueuedTask[] {
-    const { jobs } = slot;
+    const { assigned } = slot;
     clearInterval(slot.watchdog);
-    slot.jobs = [];
+    slot.assigned = [];
     slot.worker.unref();
-    return jobs;
+    return assigned;
   }
 
   async #discard(slot: Slot, error: unknown): Promise<void> {

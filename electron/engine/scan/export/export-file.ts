@@ -41,8 +41,8 @@ function mismatchOf(written: number, expected: number, chosen: string): ExportMi
 }
 
 /**
- * Writes beside the file and renames at the end, so an earlier file stays as it was when the export fails, is
- * cancelled, or does not come to what the operator was shown.
+ * Writes to a temporary file and renames it at the end. So an earlier file stays as it was if the export fails, is
+ * cancelled, or finds another number of messages than the operator was shown.
  */
 export async function* exportToFile(
   batches: AsyncIterable<Pick<Hit<ExportFormat>, 'message'>[]>,

@@ -13,6 +13,7 @@ import { untimed } from './filter-clock.ts';
 type KeyOrValue = 'key' | 'value';
 type DecodeResult = { decoded: Decoded } | { error: string };
 
+const OPENING_BRACE = 0x7b;
 const JSON_STRUCTURE = /^\s*[[{]/;
 const JSON_VALUE = /^\s*(?:[[{"\d-]|true|false)/;
 
@@ -26,7 +27,7 @@ function textOrBytes(bytes: Buffer | null): string | Buffer | null {
 }
 
 function parsedIfJson(text: string, looksLikeJson: RegExp): Decoded {
-  if (text.charCodeAt(0) !== 0x7b && !looksLikeJson.test(text)) return text;
+  if (text.charCodeAt(0) !== OPENING_BRACE && !looksLikeJson.test(text)) return text;
   try {
     return parseExactJson(text);
   } catch (error) {
@@ -131,7 +132,8 @@ export class Candidate implements RecordView {
     if (outcome && !this.codec.isText[side]) return outcome.decoded;
     const plain = outcome ? outcome.decoded : textOrBytes(this.#bytes(side));
     if (typeof plain !== 'string') return plain;
-    // A key such as 42 is text, and so is anything that a schema says is; only a whole structure is taken for JSON.
+    // A key such as 42 stays text, as does a value that its schema declares to be text. Those are parsed only if they
+    // are a JSON object or array.
     return parsedIfJson(plain, outcome || side === 'key' ? JSON_STRUCTURE : JSON_VALUE);
   }
 
@@ -142,9 +144,12 @@ export class Candidate implements RecordView {
 
   /** Null where there is nothing to decode. */
   #outcome(side: KeyOrValue): DecodeResult | null {
-    if (side === 'key')
-      return this.#keyOutcome === undefined ? (this.#keyOutcome = this.#decode(side)) : this.#keyOutcome;
-    return this.#valueOutcome === undefined ? (this.#valueOutcome = this.#decode(side)) : this.#valueOutcome;
+    if (side === 'key') {
+      if (this.#keyOutcome === undefined) this.#keyOutcome = this.#decode(side);
+      return this.#keyOutcome;
+    }
+    if (this.#valueOutcome === undefined) this.#valueOutcome = this.#decode(side);
+    return this.#valueOutcome;
   }
 
   #decode(side: KeyOrValue): DecodeResult | null {

@@ -11,13 +11,16 @@ export interface RecordCodec {
   inlineKey: boolean;
   /** Why no message can be decoded. */
   fault: string | undefined;
-  /** Every string that decoding yields stands in the stored bytes, at most with JSON's escapes. */
+  /**
+   * Every decoded string appears in the stored bytes, apart from JSON's escapes. So the bytes can be searched without
+   * decoding.
+   */
   textual: boolean;
   /** Sides that are declared to be text, and so may well hold JSON. */
   isText: { key: boolean; value: boolean };
 }
 
-/** It leaves every message as it is stored, and finds no fault in any. */
+/** Whether the codec decodes nothing and reports no errors. */
 export function isRaw({ key, value, fault }: RecordCodec): boolean {
   return !key && !value && fault === undefined;
 }

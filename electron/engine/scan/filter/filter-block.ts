@@ -28,7 +28,7 @@ class BlockFilter {
   readonly #task: FilterTask;
   readonly #matcher: Matcher;
   readonly #columns: FilterColumn[];
-  /** Every message in the range of time becomes a line, so none need be looked at by itself. */
+  /** Every message in the time range becomes an output line, so batches can be copied without testing each record. */
   readonly #takesAsStored: boolean;
   readonly #notBefore: number;
   readonly #notAfter: number;
@@ -46,8 +46,8 @@ class BlockFilter {
     this.#notAfter = task.selection.notAfter ?? Infinity;
   }
 
-  /** Notes the times that a scan has covered. False for messages wholly outside its range. */
-  #cover({ earliestTime, latestTime }: Pick<Batch, 'earliestTime' | 'latestTime'>): boolean {
+  /** Records the times that the scan has covered. Gives false for messages wholly outside its time range. */
+  #coverTimes({ earliestTime, latestTime }: Pick<Batch, 'earliestTime' | 'latestTime'>): boolean {
     if (latestTime === NO_TIME) return this.#notBefore === -Infinity && this.#notAfter === Infinity;
     if (latestTime < this.#notBefore || earliestTime > this.#notAfter) return false;
     const { run } = this;
@@ -59,23 +59,23 @@ class BlockFilter {
   }
 
   takePassedOver({ passedOver }: Block): void {
-    if (!passedOver || !this.#cover(passedOver)) return;
+    if (!passedOver || !this.#coverTimes(passedOver)) return;
     this.run.scanned += passedOver.count;
     this.run.ruledOut += passedOver.count;
   }
 
   takeBatch(batch: Batch, codec: RecordCodec): void {
-    if (!this.#cover(batch)) return;
+    if (!this.#coverTimes(batch)) return;
     const { earliestTime, latestTime, schemaVersion } = batch;
     const { run } = this;
     const thorough = run.scanned < this.#task.thoroughMessages;
-    const wholly = earliestTime >= this.#notBefore && latestTime <= this.#notAfter;
-    if (!thorough && wholly && this.#matcher.rulesOutBatch(() => batch.verbatim(), codec.textual)) {
+    const isWhollyInRange = earliestTime >= this.#notBefore && latestTime <= this.#notAfter;
+    if (!thorough && isWhollyInRange && this.#matcher.rulesOutBatch(() => batch.verbatim(), codec.textual)) {
       run.scanned += batch.count;
       run.ruledOut += batch.count;
       return;
     }
-    const cursor = wholly && this.#takesAsStored && isRaw(codec) ? batch.cursor?.() : undefined;
+    const cursor = isWhollyInRange && this.#takesAsStored && isRaw(codec) ? batch.cursor?.() : undefined;
     if (cursor) {
       run.scanned += batch.count;
       return this.lines?.addAll(cursor, new Candidate(cursor.common, this.#task, schemaVersion, codec));
@@ -89,9 +89,9 @@ class BlockFilter {
 
   #takeRecord(candidate: Candidate, thorough: boolean): void {
     const matcher = this.#matcher;
-    const mustLook = thorough || candidate.record.unreadable !== undefined;
+    const mustDecode = thorough || candidate.record.unreadable !== undefined;
     let matches = matcher.passesPlainTests(candidate);
-    if (!mustLook && candidate.codec.textual && (!matches || matcher.filterCannotHold(candidate))) {
+    if (!mustDecode && candidate.codec.textual && (!matches || matcher.filterCannotHold(candidate))) {
       this.run.ruledOut++;
       return;
     }
@@ -152,14 +152,14 @@ export async function filterBlock(task: FilterTask, unpack: Unpacker): Promise<R
     await columnsFor(selection.columns ?? []),
   );
   const versions = new Set<string>();
-  let lacksOne = false;
+  let lacksCodec = false;
   for (const batch of unpack(task.block)) {
     const codec = codecs.get(batch.schemaVersion);
     if (task.block.hidesSchemas && batch.schemaVersion !== undefined) {
       versions.add(batch.schemaVersion);
-      lacksOne ||= !codec;
+      lacksCodec ||= !codec;
     }
-    if (!lacksOne) blockFilter.takeBatch(batch, codec ?? schemaless);
+    if (!lacksCodec) blockFilter.takeBatch(batch, codec ?? schemaless);
   }
   blockFilter.takePassedOver(task.block);
   if (versions.size > 0) blockFilter.run.schemaVersions = [...versions];

@@ -2,7 +2,10 @@
 
 import type { FilterColumn, Filter } from '../../../codecs/filter/filter.ts';
 
-/** It counts each start and each end, so it is odd during one evaluation, and differs for the next. */
+/**
+ * Incremented at the start and the end of each evaluation. So it is odd while one runs, and two evaluations never share
+ * a value.
+ */
 let clock: Int32Array = new Int32Array(1);
 
 export function shareClock(shared: Int32Array): void {
@@ -32,7 +35,7 @@ export function timedColumn(column: FilterColumn): FilterColumn {
   return { cell: (view) => toggled(cell, view) };
 }
 
-/** For decoding, which an expression sets off by naming a field. */
+/** Stops the clock during `work`. An expression triggers decoding by naming a field, and decoding has no time limit. */
 export function untimed<Output>(work: () => Output): Output {
   return isEvaluating(clock[0]!) ? toggled(work, undefined) : work();
 }

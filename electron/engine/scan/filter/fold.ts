@@ -1,5 +1,5 @@
-// The shapes that look only at keys. A fold names each key's last record without building its message; most are
-// overwritten by a later block, and only the rest are asked for, by a second task over the same block.
+// The hit shapes that look only at keys. A fold lists each key's last record in a block without building its message.
+// Later blocks overwrite most of those, and a second task over the same block builds only the rest.
 
 import { NO_TIME } from '../../../../shared/model/message.ts';
 import type { Batch, RawRecord, Unpacker } from '../../../brokers/block.ts';
@@ -44,7 +44,8 @@ function forEachRecord(
         latest: Math.max(run.times?.latest ?? -Infinity, batch.latestTime),
       };
     }
-    // Its times count even so: they are what lets a merge stop reading a part that lacks the key.
+    // The batch lacks the key. Its times are recorded above all the same, since the merge needs them to move past this
+    // part.
     if (key && batch.verbatim()?.some((bytes) => bytes.includes(key)) === false) {
       run.ruledOut += batch.count;
       continue;
@@ -81,7 +82,10 @@ function fold(task: FilterTask, unpack: Unpacker): Run {
       return;
     }
     const slot = slots.get(key) ?? keys.length;
-    if (slot === keys.length) slots.set(key, keys.push(key) - 1);
+    if (slot === keys.length) {
+      slots.set(key, slot);
+      keys.push(key);
+    }
     versions[slot] = (versions[slot] ?? 0) + 1;
     ordinals[slot] = ordinal;
     if (deletes(record)) tombstones.add(slot);

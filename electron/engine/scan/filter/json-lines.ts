@@ -33,11 +33,14 @@ export class JsonLines {
   readonly #offsets: (Offset | number)[] = [];
   readonly #times: number[] = [];
   readonly #ends: number[] = [];
-  /** Where times were last written in full. Within the same minute, a copy needs only other seconds. */
+  /**
+   * Where the output last had the times written in full. A line in the same minute copies those bytes and overwrites
+   * the seconds.
+   */
   readonly #lastTimes = { minute: NaN, eventAt: null as number | null, start: 0, end: 0 };
   /** The ends of recent lines, the latest first. */
   readonly #lineEnds: { of: Candidate; bytes: Buffer }[] = [];
-  /** Neighbouring fields are mostly in one buffer, and a view costs more than a short field does. */
+  /** Reused while fields come from the same buffer, since making a DataView costs more than writing a short field. */
   #source: DataView | undefined;
 
   constructor({ topic, part }: CandidateSource) {
@@ -59,12 +62,13 @@ export class JsonLines {
     this.#end(this.#endOf(candidate, cells), headers.length > 0);
   }
 
-  /** Adds all of a batch whose messages need no decoding. `common` stands for `cursor.common`. */
+  /** Adds a whole batch whose messages need no decoding. `common` is the candidate for `cursor.common`. */
   addAll(cursor: RecordCursor, common: Candidate): void {
     const { source, fields } = cursor;
     const out = this.#out;
     const lineEnd = this.#endOf(common, undefined);
-    for (let length; (length = cursor.next()) > 0;) {
+    // `fields` has a start and an end for the key, for the value, and then for each header's name and value.
+    for (let length = cursor.next(); length > 0; length = cursor.next()) {
       this.#begin(cursor.offset, cursor.publishedAt, null);
       this.#field(source, fields[0]!, fields[1]!);
       out.ascii(',"value":');
@@ -126,7 +130,8 @@ export class JsonLines {
   #endOf(candidate: Candidate, cells: (string | null)[] | undefined): Buffer {
     for (const { of, bytes } of this.#lineEnds) if (hasSameAnnotations(candidate, of)) return bytes;
     const bytes = encode(`],${toJsonLine({ ...toAnnotations(candidate), ...(cells && { cells }) }).slice(1)}`);
-    if (!cells && this.#lineEnds.unshift({ of: candidate, bytes }) > MAX_LINE_ENDS) this.#lineEnds.pop();
+    if (!cells) this.#lineEnds.unshift({ of: candidate, bytes });
+    if (this.#lineEnds.length > MAX_LINE_ENDS) this.#lineEnds.pop();
     return bytes;
   }
 

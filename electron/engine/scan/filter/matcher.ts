@@ -13,7 +13,7 @@ function someBytes(record: RawRecord, test: (bytes: Buffer) => boolean): boolean
   return record.headers.some(([name, bytes]) => (bytes !== null && test(bytes)) || test(Buffer.from(name)));
 }
 
-/** Criteria, compiled into tests that run from the cheapest to the dearest. */
+/** Criteria, compiled into tests that run from the cheapest to the most expensive. */
 export class Matcher {
   readonly filter: Filter | undefined;
   readonly #key: Buffer | undefined;
@@ -21,7 +21,7 @@ export class Matcher {
   readonly #contains: Needle | undefined;
   /** Bytes that a match must have, whatever its format. */
   readonly #requiredBytes: Buffer[];
-  /** Of each list, a match in a textual format must have one. */
+  /** In a textual format, a matching message contains at least one needle of each list. */
   readonly #requiredByFilter: Needle[][];
   readonly #requiredText: Needle[][];
 

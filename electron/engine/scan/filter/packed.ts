@@ -11,11 +11,14 @@ const SCRATCH_BYTES = 64 * 1024;
 const scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
 
 type PackedField = Buffer | string | null | undefined;
-type Rare = [MessageState, producer: string | null, transaction: string | null, unreadable: string | null];
+type RecordOrigin = [MessageState, producer: string | null, transaction: string | null, unreadable: string | null];
 type Extras = Pick<RawRecord, 'subject' | 'rank' | 'attemptLog'>;
-type RareFields = [Rare, details: Record<string, string>, Extras];
+type JsonFields = [RecordOrigin, details: Record<string, string>, Extras];
 
-/** Two times, then fields that each have their length in front. The result is valid until the next call. */
+/**
+ * Serialises a record: its publish and event times, then length-prefixed fields. The result shares a buffer, and is
+ * valid only until the next call.
+ */
 export function pack(record: RawRecord, schemaVersion: string | null, withValue: boolean): Buffer {
   const { state, producer, transactionId, unreadable, subject, rank, attemptLog } = record;
   const fields: PackedField[] = [record.key, schemaVersion, record.orderingKey];
@@ -27,23 +30,25 @@ export function pack(record: RawRecord, schemaVersion: string | null, withValue:
   else fields.push(null, null);
   for (const [name, value] of record.headers) fields.push(name, value);
 
-  let room = TIMES_BYTES;
-  for (const field of fields) room += 4 + (field?.length ?? 0) * (typeof field === 'string' ? 3 : 1);
-  const bytes = room <= SCRATCH_BYTES ? scratch : Buffer.allocUnsafe(room);
-  let at = bytes.writeDoubleLE(record.eventAt ?? NaN, bytes.writeDoubleLE(record.publishedAt));
+  let maxSize = TIMES_BYTES;
+  for (const field of fields) maxSize += 4 + (field?.length ?? 0) * (typeof field === 'string' ? 3 : 1);
+  const bytes = maxSize <= SCRATCH_BYTES ? scratch : Buffer.allocUnsafe(maxSize);
+  bytes.writeDoubleLE(record.publishedAt, 0);
+  bytes.writeDoubleLE(record.eventAt ?? NaN, 8);
+  let at = TIMES_BYTES;
   for (const field of fields) {
     let length = ABSENT;
     if (typeof field === 'string') length = bytes.write(field, at + 4);
     else if (field) {
       bytes.set(field, at + 4);
-      ({ length } = field);
+      length = field.length;
     }
     at = bytes.writeInt32LE(length, at) + Math.max(0, length);
   }
   return bytes.subarray(0, at);
 }
 
-const [KEY, SCHEMA_VERSION, ORDERING_KEY, VALUE, RARE, HEADERS] = [0, 1, 2, 3, 4, 5];
+const [KEY, SCHEMA_VERSION, ORDERING_KEY, VALUE, JSON_FIELDS, HEADERS] = [0, 1, 2, 3, 4, 5];
 
 /** Reads what `pack` wrote, each field when it is asked for. */
 export class PackedRecord implements RawRecord {
@@ -52,7 +57,7 @@ export class PackedRecord implements RawRecord {
   readonly reason: string | null;
   readonly bytes: Buffer;
   #headers: RawRecord['headers'] | undefined;
-  #rare: RareFields | undefined;
+  #parsedJson: JsonFields | undefined;
 
   constructor(bytes: Buffer, offset: Offset, publishedAt = bytes.readDoubleLE(0), reason: string | null = null) {
     this.bytes = bytes;
@@ -97,40 +102,40 @@ export class PackedRecord implements RawRecord {
   }
 
   get state(): MessageState {
-    return this.#rareFields()[0][0];
+    return this.#jsonFields()[0][0];
   }
 
   get producer(): string | undefined {
-    return this.#rareFields()[0][1] ?? undefined;
+    return this.#jsonFields()[0][1] ?? undefined;
   }
 
   get transactionId(): string | undefined {
-    return this.#rareFields()[0][2] ?? undefined;
+    return this.#jsonFields()[0][2] ?? undefined;
   }
 
   get unreadable(): string | undefined {
-    return this.#rareFields()[0][3] ?? undefined;
+    return this.#jsonFields()[0][3] ?? undefined;
   }
 
   get details(): Record<string, string> {
-    return this.#rareFields()[1];
+    return this.#jsonFields()[1];
   }
 
   get subject(): string | undefined {
-    return this.#rareFields()[2].subject;
+    return this.#jsonFields()[2].subject;
   }
 
   get rank(): string | undefined {
-    return this.#rareFields()[2].rank;
+    return this.#jsonFields()[2].rank;
   }
 
   get attemptLog(): Attempt[] | undefined {
-    return this.#rareFields()[2].attemptLog;
+    return this.#jsonFields()[2].attemptLog;
   }
 
-  #rareFields(): RareFields {
-    const text = (): string => this.#textAt(this.#startOf(RARE), 'utf8') ?? '[["plain"],{},{}]';
-    return (this.#rare ??= JSON.parse(text()) as RareFields);
+  #jsonFields(): JsonFields {
+    const text = (): string => this.#textAt(this.#startOf(JSON_FIELDS), 'utf8') ?? '[["plain"],{},{}]';
+    return (this.#parsedJson ??= JSON.parse(text()) as JsonFields);
   }
 
   #startOf(field: number): number {
@@ -175,7 +180,8 @@ export function toPackedBlock(entries: PackedEntry[]): Block {
   ]);
   const pieces = [Buffer.from(`${JSON.stringify(list)}\n`), ...entries.map(({ bytes }) => bytes)];
   const bytes = Buffer.allocUnsafeSlow(pieces.reduce((sum, { length }) => sum + length, 0));
-  pieces.reduce((at, piece) => at + piece.copy(bytes, at), 0);
+  let at = 0;
+  for (const piece of pieces) at += piece.copy(bytes, at);
   const schemaVersions = [...new Set(entries.flatMap(({ schemaVersion }) => schemaVersion ?? []))];
   return { bytes, from: '0', to: '0', messages: entries.length, units: entries.length, schemaVersions };
 }
@@ -184,7 +190,8 @@ export function* unpackPacked(block: Block): Generator<Batch> {
   const bytes = Buffer.from(block.bytes.buffer, block.bytes.byteOffset, block.bytes.length);
   let at = bytes.indexOf('\n') + 1;
   for (const [size, offset, time, reason, version] of JSON.parse(bytes.toString('utf8', 0, at)) as ListedRecord[]) {
-    const record = new PackedRecord(bytes.subarray(at, (at += size)), offset, time, reason);
+    const record = new PackedRecord(bytes.subarray(at, at + size), offset, time, reason);
+    at += size;
     const times = { earliestTime: time, latestTime: time };
     yield { count: 1, ...times, schemaVersion: version ?? undefined, verbatim: () => null, records: () => [record] };
   }

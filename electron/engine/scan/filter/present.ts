@@ -118,7 +118,7 @@ export function toAnnotations(candidate: Candidate): Annotations {
   return withDetails(annotations, candidate);
 }
 
-/** True only if `toAnnotations` gives the same for both. It is cheap, and so misses some that do. */
+/** True only if `toAnnotations` gives the same for both. It compares by identity, so it can be false for equal ones. */
 export function hasSameAnnotations(one: Candidate, other: Candidate): boolean {
   const { codec, record: left } = one;
   const { record: right } = other;

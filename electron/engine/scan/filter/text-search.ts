@@ -27,8 +27,11 @@ export class Needle {
   readonly #pattern: RegExp | undefined;
   readonly #encoding: 'latin1' | 'utf8';
   readonly #hasShortEscape: boolean;
-  /** Decoding invents U+FFFD for bad bytes, and half a surrogate pair has no bytes of its own. */
-  readonly #canBeInvented: boolean;
+  /**
+   * The text may match without appearing in the bytes: decoding turns bad bytes into U+FFFD, and half a surrogate pair
+   * has no bytes of its own.
+   */
+  readonly #mayLackBytes: boolean;
 
   constructor(text: string, ignoreCase = false) {
     this.#text = text;
@@ -36,7 +39,7 @@ export class Needle {
     this.#pattern = ignoreCase ? new RegExp(RegExp.escape(text), 'i') : undefined;
     this.#encoding = this.#bytes.length === text.length ? 'latin1' : 'utf8';
     this.#hasShortEscape = Object.values(SHORT_ESCAPES).some((character) => text.includes(character));
-    this.#canBeInvented = text.includes('\ufffd') || !text.isWellFormed();
+    this.#mayLackBytes = text.includes('\ufffd') || !text.isWellFormed();
   }
 
   isInText(text: string): boolean {
@@ -45,13 +48,13 @@ export class Needle {
 
   /** As stored, or once JSON's escapes are undone. */
   isIn(bytes: Buffer): boolean {
-    if (this.#canBeInvented) return this.isInText(bytes.toString());
+    if (this.#mayLackBytes) return this.isInText(bytes.toString());
     return this.#isVerbatimIn(bytes) || (this.#mayBeEscapedIn(bytes) && this.#matches(unescapeJson(bytes.toString())));
   }
 
   /** False only if `isIn` is false for every stretch of these bytes. */
   mayBeIn(bytes: Buffer): boolean {
-    return this.#canBeInvented || this.#isVerbatimIn(bytes) || this.#mayBeEscapedIn(bytes);
+    return this.#mayLackBytes || this.#isVerbatimIn(bytes) || this.#mayBeEscapedIn(bytes);
   }
 
   #matches(text: string): boolean {
