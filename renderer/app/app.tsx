@@ -7,6 +7,7 @@ import { deferred } from '../ui/deferred.tsx';
 import { DialogHost } from '../ui/dialog.tsx';
 import { Toasts } from '../ui/toast.tsx';
 import { CostNotice } from './cost-notice.tsx';
+import { EditNotice } from './edit-notice.tsx';
 import { useGlobalActions } from './global-actions.tsx';
 import { useLaunch } from './launch.ts';
 import { StoreNotice } from './store-notice.tsx';
@@ -25,6 +26,7 @@ export function App(): ReactNode {
       <TopBar />
       <div className="app-notices">
         <StoreNotice />
+        <EditNotice />
         <CostNotice />
       </div>
       <ErrorBoundary key={`${revision} ${connection}`}>

@@ -65,7 +65,7 @@ function StaleNotice(): ReactNode {
   );
 }
 
-function OpenTopic({ connection, topic }: TopicProps): ReactNode {
+function OpenTopic({ connection, topic, reopen }: TopicProps & { reopen: () => void }): ReactNode {
   const route = useRoute();
   const [attempt, retry] = useAttempt();
   useEffect(() => watchTopic(connection, topic), [connection, topic, attempt]);
@@ -81,7 +81,11 @@ function OpenTopic({ connection, topic }: TopicProps): ReactNode {
       run: () => openTab(id),
     })),
   );
-  if (failure) return <Failed level={1} title="Weir cannot follow this topic" failure={failure} onRetry={retry} />;
+  if (failure) {
+    // A new topic of the name can be of another kind, so it is described afresh.
+    const onRetry = failure.code === 'TOPIC_NOT_FOUND' ? reopen : retry;
+    return <Failed level={1} title="Weir cannot follow this topic" failure={failure} onRetry={onRetry} />;
+  }
   if (!tab) return null;
   return (
     <>
@@ -105,8 +109,22 @@ function OpenTopic({ connection, topic }: TopicProps): ReactNode {
   );
 }
 
-export function TopicPage({ connection, name }: { connection: string; name: string }): ReactNode {
+interface NamedTopic {
+  connection: string;
+  name: string;
+}
+
+function DescribedTopic({ connection, name, reopen }: NamedTopic & { reopen: () => void }): ReactNode {
   const { value, failure, retry } = useCall('topic.describe', { connection, topic: name });
   if (failure) return <Failed level={1} title={`Weir cannot open ${name}`} failure={failure} onRetry={retry} />;
-  return value ? <OpenTopic connection={connection} topic={value} /> : <Loading what={`Opening ${name}`} />;
+  return value ? (
+    <OpenTopic connection={connection} topic={value} reopen={reopen} />
+  ) : (
+    <Loading what={`Opening ${name}`} />
+  );
+}
+
+export function TopicPage(props: NamedTopic): ReactNode {
+  const [attempt, reopen] = useAttempt();
+  return <DescribedTopic key={attempt} {...props} reopen={reopen} />;
 }

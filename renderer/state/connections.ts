@@ -1,8 +1,9 @@
 import { create } from 'zustand';
 import type { InputOf } from '../../shared/contract/api.ts';
-import type { ConnectionStatus, ConnectionSummary } from '../../shared/model/connection.ts';
+import { changedFields, describeFields } from '../../shared/model/connection-edits.ts';
+import type { ConnectionListing, ConnectionStatus, ConnectionSummary } from '../../shared/model/connection.ts';
 import { engine } from './engine.ts';
-import { navigate, redirectConnection } from './navigation.ts';
+import { navigate, redirectConnection, useHistory } from './navigation.ts';
 import { changeSettings } from './settings.ts';
 import { startTask } from './tasks.ts';
 
@@ -12,9 +13,19 @@ interface ConnectionsState {
   status: ConnectionStatus | null;
   /** Rises with each edit, after which every watch must start again. */
   revision: number;
+  /** What another process last did to the open connection, until the operator dismisses it. */
+  outsideEdit: string | null;
+  /** How many of this window's own edits are under way. */
+  ownEdits: number;
 }
 
-export const useConnections = create<ConnectionsState>(() => ({ connections: [], status: null, revision: 0 }));
+export const useConnections = create<ConnectionsState>(() => ({
+  connections: [],
+  status: null,
+  revision: 0,
+  outsideEdit: null,
+  ownEdits: 0,
+}));
 
 export function openConnection(connection: string): void {
   navigate({ connection });
@@ -24,21 +35,64 @@ export async function refreshConnections(): Promise<void> {
   useConnections.setState({ connections: await engine.call('connections.list', {}) });
 }
 
-export async function storeConnection(
-  draft: InputOf<'connections.save'>,
-  { saved }: { saved: boolean },
-): Promise<string> {
-  const { name } = await engine.call(saved ? 'connections.save' : 'connections.attach', draft);
-  await refreshConnections();
-  if (draft.replaces !== undefined) redirectConnection(draft.replaces, name);
-  useConnections.setState(({ revision }) => ({ revision: revision + 1 }));
-  return name;
+async function asOwnEdit<T>(edit: () => Promise<T>): Promise<T> {
+  useConnections.setState(({ ownEdits }) => ({ ownEdits: ownEdits + 1, outsideEdit: null }));
+  try {
+    return await edit();
+  } finally {
+    useConnections.setState(({ ownEdits }) => ({ ownEdits: ownEdits - 1 }));
+  }
 }
 
-export async function removeConnection(connection: string): Promise<void> {
-  await engine.call('connections.remove', { connection });
-  redirectConnection(connection, null);
-  await refreshConnections();
+function restartWatches(): void {
+  useConnections.setState(({ revision }) => ({ revision: revision + 1 }));
+}
+
+export function storeConnection(draft: InputOf<'connections.save'>, { saved }: { saved: boolean }): Promise<string> {
+  return asOwnEdit(async () => {
+    const { name } = await engine.call(saved ? 'connections.save' : 'connections.attach', draft);
+    await refreshConnections();
+    if (draft.replaces !== undefined) redirectConnection(draft.replaces, name);
+    restartWatches();
+    return name;
+  });
+}
+
+export function removeConnection(connection: string): Promise<void> {
+  return asOwnEdit(async () => {
+    await engine.call('connections.remove', { connection });
+    redirectConnection(connection, null);
+    await refreshConnections();
+  });
+}
+
+function describeOutsideEdit(before: ConnectionSummary, now: ConnectionSummary | undefined): string | null {
+  if (!now) return `The connection "${before.name}" was removed or renamed elsewhere.`;
+  const fields = changedFields(before, now);
+  if (fields.length === 0) return null;
+  return `The connection "${now.name}" was edited elsewhere. Its ${describeFields(fields)} changed.`;
+}
+
+function takeListing({ connections, editsElsewhere }: ConnectionListing, last: ConnectionListing | undefined): void {
+  const { connections: shown, ownEdits } = useConnections.getState();
+  const { connection: open } = useHistory.getState().route;
+  useConnections.setState({ connections });
+  const [before, now] = [shown, connections].map((all) => all.find(({ name }) => name === open));
+  if (!before?.saved) return;
+  if (now && last && editsElsewhere[now.name] !== (last.editsElsewhere[now.name] ?? 0)) restartWatches();
+  if (ownEdits > 0) return;
+  const outsideEdit = describeOutsideEdit(before, now);
+  if (outsideEdit !== null) useConnections.setState({ outsideEdit });
+  if (!now) redirectConnection(before.name, null);
+}
+
+/** Shows what the command line or another window does to the saved connections. */
+export async function followConnections(signal: AbortSignal): Promise<void> {
+  let last: ConnectionListing | undefined;
+  for await (const listing of engine.stream('connections.watchList', {}, signal)) {
+    takeListing(listing, last);
+    last = listing;
+  }
 }
 
 export function watchConnection(connection: string): () => void {

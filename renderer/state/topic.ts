@@ -57,7 +57,8 @@ export function watchTopic(connection: string, description: TopicDescription): (
         );
       }
     },
-    (statsFailure) => useTopic.setState({ statsFailure }),
+    // On some brokers only the stats show that the name has passed to a new topic.
+    (failure) => useTopic.setState(failure.code === 'TOPIC_NOT_FOUND' ? { failure } : { statsFailure: failure }),
   );
   return () => {
     stopLayout();

@@ -15,7 +15,7 @@ export function NamespaceDialog({ connection }: { connection: string }): ReactNo
     if (!existing) return;
     const { saved, ...profile } = existing;
     const namespaces = [...new Set([...profile.namespaces, namespace.trim()])];
-    await storeConnection({ profile: { ...profile, namespaces }, replaces: connection }, { saved });
+    await storeConnection({ profile: { ...profile, namespaces }, replaces: connection, basedOn: profile }, { saved });
     closeDialog();
   };
   const footer = (

@@ -2,6 +2,8 @@ import { useEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import { CONNECTION_COLOURS, kindOfUrl } from '../../../shared/model/connection.ts';
 import type { ConnectionSummary, ImportedConnection, TestStep } from '../../../shared/model/connection.ts';
+import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
 import { openConnection, storeConnection } from '../../state/connections.ts';
 import { engine } from '../../state/engine.ts';
 import { useCall, useSubmit } from '../../state/tasks.ts';
@@ -11,7 +13,7 @@ import { capitalise } from '../../ui/format.ts';
 import { Checkbox, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 import { askToRemove } from './commands.ts';
-import { toDraft, toFields } from './draft.ts';
+import { toDraft, toFields, withTypedFields } from './draft.ts';
 import { Choice, Pair, Text } from './form-fields.tsx';
 import type { ConnectionFormState } from './form-fields.tsx';
 import { Limits, Listener, SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
@@ -25,7 +27,9 @@ interface Props {
   imported?: ImportedConnection;
 }
 
-export function ConnectionForm({ existing, imported }: Props): ReactNode {
+export function ConnectionForm({ existing: opened, imported }: Props): ReactNode {
+  // What a save replaces. It moves on only when a refused save has shown the operator what changed.
+  const [existing, setExisting] = useState(opened);
   const [fields, setFields] = useState(() => toFields(existing ?? imported?.profile));
   const [steps, setSteps] = useState<TestStep[] | null>(null);
   const { busy, failure, submit } = useSubmit();
@@ -48,8 +52,26 @@ export function ConnectionForm({ existing, imported }: Props): ReactNode {
     setSteps(null);
     setSteps(await engine.call('connections.test', toDraft(fields, kind, existing?.name)));
   };
+  /** Gives the refusal to show, with what Save would do next. */
+  const catchUp = async (before: ConnectionSummary, refusal: Failure): Promise<WeirError> => {
+    const now = (await engine.call('connections.list', {})).find(({ name }) => name === before.name);
+    setExisting(now);
+    if (!now) {
+      return new WeirError(refusal.code, `The connection "${before.name}" was removed or renamed elsewhere.`, {
+        hint: 'Nothing was saved. Save again to add it as a new connection.',
+      });
+    }
+    setFields((typed) => withTypedFields(typed, before, now));
+    return new WeirError(refusal.code, refusal.message, {
+      hint: 'Nothing was saved. The form now shows that, and keeps what you typed. Check it and save again.',
+    });
+  };
   const save = async (): Promise<void> => {
-    const name = await storeConnection(toDraft(fields, kind, existing?.name), { saved: existing?.saved ?? true });
+    const draft = { ...toDraft(fields, kind, existing?.name), basedOn: existing };
+    const name = await storeConnection(draft, { saved: existing?.saved ?? true }).catch(async (error: unknown) => {
+      const isStale = existing && hasCode(error, 'CONNECTION_CHANGED', 'CONNECTION_NOT_FOUND');
+      throw isStale ? await catchUp(existing, toFailure(error)) : error;
+    });
     closeDialog();
     if (!existing) openConnection(name);
   };

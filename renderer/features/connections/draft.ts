@@ -110,6 +110,15 @@ export function toFields(profile: Profile | undefined): ConnectionFields {
   };
 }
 
+/** The fields of a connection as it is `now`, with whatever the operator has changed since it was `opened`. */
+export function withTypedFields(typed: ConnectionFields, opened: Profile, now: Profile): ConnectionFields {
+  const untouched = toFields(opened);
+  const edited = Object.entries(typed).filter(
+    ([name, value]) => JSON.stringify(value) !== JSON.stringify(untouched[name as keyof ConnectionFields]),
+  );
+  return { ...toFields(now), ...Object.fromEntries(edited) };
+}
+
 /** What was chosen for one broker may mean nothing to the next. */
 export function loginFor({ login }: ConnectionFields, kind: BrokerKind | undefined): ConnectionFields['login'] {
   return login !== 'none' && kind?.logins.includes(login) ? login : 'none';

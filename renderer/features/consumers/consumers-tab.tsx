@@ -171,6 +171,11 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
             <strong>Stale.</strong> {stale.message}
           </Notice>
         )}
+        {update.isNewTopic && (
+          <Notice tone="info">
+            This is a new topic: it has been deleted and created again since Weir last looked. Its history starts now.
+          </Notice>
+        )}
         <Incomplete gaps={listingGaps(update)} />
         {all.length > 0 && (
           <div className="consumer-list" style={{ height: (all.length + 1) * ROW_HEIGHT + 1 }}>

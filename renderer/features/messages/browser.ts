@@ -56,6 +56,8 @@ export class Browser {
   #stop: (() => void) | undefined;
   #repeat: (() => void) | undefined;
   #place: Cursor | string = 'latest';
+  /** Which topic of its name the loaded pages and their cursors are of. */
+  #instance: string | null = null;
 
   constructor(source: BrowserSource) {
     this.#source = source;
@@ -104,7 +106,11 @@ export class Browser {
         tailHoles: [],
       }));
       const from = edgeOf(this.store.getState().stretch, 'newer');
-      for await (const update of engine.stream('messages.tail', { ...this.#source, from }, signal)) {
+      for await (const update of engine.stream(
+        'messages.tail',
+        { ...this.#source, from, instance: this.#instance },
+        signal,
+      )) {
         this.#append(update);
         await pause(TAIL_PACE_MS);
       }
@@ -121,7 +127,9 @@ export class Browser {
   }
 
   retry(): void {
-    this.#repeat?.();
+    // No cursor of a deleted topic leads anywhere.
+    if (this.store.getState().failure?.code === 'TOPIC_NOT_FOUND') this.jump('latest');
+    else this.#repeat?.();
   }
 
   close(): void {
@@ -137,13 +145,24 @@ export class Browser {
     );
   }
 
-  #page(from: Cursor | string, direction: PagingDirection, signal: AbortSignal): Promise<MessagePage> {
-    return engine.call('messages.page', { ...this.#source, from, direction, limit: PAGE_SIZE }, signal);
+  #page(
+    from: Cursor | string,
+    direction: PagingDirection,
+    signal: AbortSignal,
+    instance = this.#instance,
+  ): Promise<MessagePage> {
+    return engine.call('messages.page', { ...this.#source, from, instance, direction, limit: PAGE_SIZE }, signal);
   }
 
   async #load(place: Cursor | string, signal: AbortSignal): Promise<void> {
-    const newer = place === 'latest' ? undefined : await this.#page(place, 'newer', signal);
-    const older = place === 'earliest' ? undefined : await this.#page(newer?.start ?? place, 'older', signal);
+    // A place in words means the same on any topic, and a cursor does not.
+    const expected = typeof place === 'string' ? null : this.#instance;
+    const newer = place === 'latest' ? undefined : await this.#page(place, 'newer', signal, expected);
+    const older =
+      place === 'earliest'
+        ? undefined
+        : await this.#page(newer?.start ?? place, 'older', signal, newer?.instance ?? expected);
+    this.#instance = (older ?? newer)?.instance ?? null;
     let stretch = NO_PAGES;
     if (newer) stretch = addPage(stretch, toPage(newer, 'newer'), 'newer', newer.more);
     if (older) stretch = addPage(stretch, toPage(older, 'older'), 'older', older.more);

@@ -104,7 +104,7 @@ export function MessageDetail({
   const uncommitted = row.state !== 'plain' && row.state !== 'committed';
   const fetched = useCall(
     'messages.get',
-    row.truncated && !isHeldBack ? { connection, topic, position, uncommitted } : null,
+    row.truncated && !isHeldBack ? { connection, topic, position, uncommitted, publishedAt: row.publishedAt } : null,
   );
   const whole = row.truncated ? fetched.value : row;
   const message = whole ?? row;
