@@ -15,13 +15,13 @@ export function headsHeader(format: ExportFormat): string {
 }
 
 export function headLine(format: ExportFormat, json: string): string {
-  // Only decoded values are written differently from how the table keeps them.
+  // The table's JSON is already the exported form, except for decoded keys and values.
   if (format === 'jsonl') return json.includes('"decoded') ? exportLine(format, parseHead(json)) : `${json}\n`;
   const head = parseHead(json);
   return exportLine(format, { ...head, cells: FACT_COLUMNS.map((name) => String(head[name] ?? '')) });
 }
 
-/** The key stays whole, because it is what a row is opened by. */
+/** Shortens a head for a list. The key is never shortened, because the window opens a row by its key. */
 export function toHeadRow(json: string): HeadRow {
   const { value, decodedValue, ...head } = parseHead(json);
   const content = value && ('text' in value ? value.text : value.base64);

@@ -15,8 +15,8 @@ import type { Hit, Run } from '../scan/task.ts';
 import { Decodings } from '../scan/schemas/decodings.ts';
 import type { HeadTable, Spill } from './head-table.ts';
 import { RecentHeads } from './recent-heads.ts';
-import type { Survivors } from './recent-heads.ts';
-import { caveatsOf, checkReachesBack, indexOf, resolveHeadScope } from './head-scope.ts';
+import type { BlockHeads } from './recent-heads.ts';
+import { caveatsOf, checkPastIsKnown, indexOf, resolveHeadScope } from './head-scope.ts';
 
 const STATUS_EVERY_MS = 200;
 const SPILLS_IN_FLIGHT = 4;
@@ -40,7 +40,7 @@ export class HeadScan {
   readonly #recent = new RecentHeads();
   readonly #depths = new Map<string, number>();
   readonly #spills: Promise<void>[] = [];
-  #place: Pick<Followed, 'scanScope'> | undefined;
+  #current: Pick<Followed, 'scanScope'> | undefined;
   readonly #progress = new ProgressTracker();
   #counts: HeadCounts = { keys: 0, deleted: 0, resurrecting: 0 };
   #caveats: string[] = [];
@@ -82,7 +82,10 @@ export class HeadScan {
     };
   }
 
-  /** With `watched`, the table is kept nearly current while it fills. It is whole once the state is not `reading`. */
+  /**
+   * Fills the table. With `watched`, it is flushed regularly on the way. It is complete once the state is no longer
+   * `reading`.
+   */
   async *run(watched: boolean, signal: AbortSignal): AsyncGenerator<HeadScanUpdate> {
     const { topic, at, exact, follow, fullSpeed } = this.#source;
     if (follow && at !== undefined) {
@@ -92,9 +95,9 @@ export class HeadScan {
     }
     const scanScope = await resolveHeadScope(this.#scanContext, topic, undefined, signal, at);
     const index = indexOf(scanScope);
-    checkReachesBack(index, at);
+    checkPastIsKnown(index, at);
     this.#isIndexed = index !== undefined;
-    this.#place = { scanScope };
+    this.#current = { scanScope };
     const progress = this.#progress;
     const plan = yield* whileWaiting(
       planRange(this.#scanContext, [scanScope], { to: at, exact }, signal, { progress }),
@@ -128,7 +131,7 @@ export class HeadScan {
     if (!follow) return;
 
     const followed = followFromEnd([scanScope], plan.partRanges);
-    this.#place = followed[0];
+    this.#current = followed[0];
     const tail = new Follow(reader, followed);
     const changed = new Set<string>();
     for await (const hits of withTicks((reading) => tail.hits(reading), STATUS_EVERY_MS, signal)) {
@@ -158,11 +161,14 @@ export class HeadScan {
     await Promise.all(this.#spills.splice(0));
   }
 
-  /** Blocks are opened side by side, but reach the table in the order in which they were read. */
+  /**
+   * Moves the oldest held block's heads to the table. Blocks are decoded in parallel, but are stored in the order in
+   * which they were read.
+   */
   async #spillOldest(signal: AbortSignal): Promise<boolean> {
-    const survivors = this.#recent.takeOldest();
-    if (!survivors || !this.#place) return false;
-    const stored = Promise.all([this.#open(survivors, this.#place.scanScope, signal), this.#spills.at(-1)]).then(
+    const blockHeads = this.#recent.takeOldest();
+    if (!blockHeads || !this.#current) return false;
+    const stored = Promise.all([this.#decode(blockHeads, this.#current.scanScope, signal), this.#spills.at(-1)]).then(
       async ([spill]) => {
         this.#counts = await this.#table.call('put', spill);
         this.#revision++;
@@ -170,12 +176,13 @@ export class HeadScan {
     );
     // It is awaited through `#spills`, but can fail before that.
     stored.catch(() => undefined);
-    if (this.#spills.push(stored) >= SPILLS_IN_FLIGHT) await this.#spills.shift();
+    this.#spills.push(stored);
+    if (this.#spills.length >= SPILLS_IN_FLIGHT) await this.#spills.shift();
     return true;
   }
 
-  async #open(
-    { fold: { block, part }, keys, versions, ordinals, shadowed }: Survivors,
+  async #decode(
+    { fold: { block, part }, keys, versions, ordinals, shadowed }: BlockHeads,
     scanScope: ScanScope,
     signal: AbortSignal,
   ): Promise<Spill> {
@@ -203,11 +210,15 @@ export class HeadScan {
     };
   }
 
-  /** Remembered, since a part's ancestors can be pruned while the topic is followed. */
+  /**
+   * The longest chain of parents above a part. It is cached, since ancestors can be pruned while the topic is followed.
+   */
   #depthOf(part: string): number {
-    for (const { id, parents } of this.#depths.has(part) ? [] : (this.#place?.scanScope.layout.parts ?? [])) {
-      if (!this.#depths.has(id))
-        this.#depths.set(id, Math.max(-1, ...parents.map((parent) => this.#depths.get(parent) ?? -1)) + 1);
+    if (!this.#depths.has(part)) {
+      for (const { id, parents } of this.#current?.scanScope.layout.parts ?? []) {
+        const parentDepths = parents.map((parent) => this.#depths.get(parent) ?? -1);
+        if (!this.#depths.has(id)) this.#depths.set(id, Math.max(-1, ...parentDepths) + 1);
+      }
     }
     return this.#depths.get(part) ?? 0;
   }

@@ -39,7 +39,7 @@ export async function caveatsOf({ topic, layout }: ScanScope, signal: AbortSigna
   }
 }
 
-export function checkReachesBack(index: HeadIndex | undefined, at: string | undefined): void {
+export function checkPastIsKnown(index: HeadIndex | undefined, at: string | undefined): void {
   if (!index || index.knowsPast || at === undefined) return;
   throw new WeirError('UNSUPPORTED', "The broker's index has only the heads as they are now.", {
     hint: "A key's history shows its earlier values.",

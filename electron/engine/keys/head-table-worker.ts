@@ -16,7 +16,7 @@ db.exec(`PRAGMA page_size = 16384; PRAGMA cache_size = -${CACHE_KIB}; PRAGMA jou
   );
   CREATE INDEX gone ON heads (shadowed) WHERE deleted`);
 
-// Within a part the later spill wins. Across parts a descendant wins, and between strangers the later message.
+// Within a part the later spill wins. Across parts a descendant wins, and between unrelated parts the later message.
 const NEWER = '(excluded.part = part OR (excluded.depth, excluded.time, excluded.part) > (depth, time, part))';
 const REPLACED = ['depth', 'time', 'part', 'deleted', 'message'].map(
   (name) => `${name} = iif(${NEWER}, excluded.${name}, ${name})`,
@@ -86,7 +86,8 @@ const calls: TableCalls = {
     for (const row of select(sql, start + 1, start + wanted)) {
       const head = toHeadJson(row);
       heads.push(head);
-      if ((size += head.length) > PAGE_CHARACTERS) break;
+      size += head.length;
+      if (size > PAGE_CHARACTERS) break;
     }
     return heads;
   },

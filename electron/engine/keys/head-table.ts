@@ -28,7 +28,7 @@ export interface TableCalls {
   put(spill: Spill): HeadCounts;
   lookUp(input: { keys: string[]; contains: string | undefined }): string[];
   arrange(input: { view: number; query: HeadsQuery }): number;
-  /** It gives fewer than `count` where they are large. */
+  /** Gives fewer than `count` heads if they are large. */
   page(input: { view: number; start: number; count: number }): string[];
   drop(input: { view: number }): null;
 }

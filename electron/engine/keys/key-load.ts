@@ -20,7 +20,7 @@ export function javaHashOfBytes(latin1: string): number {
 
 function busiest(counts: Map<string, number>, limit: number): KeyShare[] {
   return [...counts]
-    .sort(([one, many], [other, more]) => more - many || (one < other ? -1 : 1))
+    .sort(([one, oneCount], [other, otherCount]) => otherCount - oneCount || (one < other ? -1 : 1))
     .slice(0, limit)
     .map(([key, messages]) => ({ key: toBytes(Buffer.from(key, 'latin1')), messages }));
 }

@@ -16,11 +16,11 @@ import { planRange } from '../scan/plan.ts';
 import { ProgressTracker, whileWaiting } from '../scan/progress.ts';
 import type { Hit } from '../scan/task.ts';
 import { withLogs } from '../scan/with-logs.ts';
-import { caveatsOf, checkReachesBack, indexOf, resolveHeadScope } from './head-scope.ts';
+import { caveatsOf, checkPastIsKnown, indexOf, resolveHeadScope } from './head-scope.ts';
 
 const PROGRESS_EVERY_MS = 250;
 /** About how far back a key that was written recently lies. */
-const FIRST_LOOK_MESSAGES = 1000;
+const FIRST_WINDOW_MESSAGES = 1000;
 
 type KeyInput = ParsedInputOf<'key.messages'>;
 
@@ -30,7 +30,7 @@ function bytesOf({ key }: KeyInput): Buffer {
 
 interface KeyLookup extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
   scanScope: ScanScope;
-  /** What a quick look leaves out. */
+  /** The parts that a quick lookup does not read. */
   unread?: Hole[];
 }
 
@@ -72,7 +72,7 @@ async function* readBack(
   });
   const { partRanges, notAfter } = yield* whileWaiting(planning, progress, () => update(), signal);
   const selection = { criteria: {}, rawKey: bytesOf(input).toString('latin1'), notAfter, shape: 'picked' as const };
-  const expected = brief ? FIRST_LOOK_MESSAGES : undefined;
+  const expected = brief ? FIRST_WINDOW_MESSAGES : undefined;
   const merge = new Merge(
     new RangeReader(scanContext, selection, { expected, reportsHoles: true, progress }),
     partRanges,
@@ -85,9 +85,9 @@ async function* readBack(
   yield update();
 }
 
-function historyLookup(look: KeyLookup, index: HeadIndex, input: KeyInput): KeyLookup {
-  const topic = withLogs(look.scanScope.topic, (part) => index.history(part, bytesOf(input)));
-  return { ...look, scanScope: { ...look.scanScope, topic } };
+function historyLookup(lookup: KeyLookup, index: HeadIndex, input: KeyInput): KeyLookup {
+  const topic = withLogs(lookup.scanScope.topic, (part) => index.history(part, bytesOf(input)));
+  return { ...lookup, scanScope: { ...lookup.scanScope, topic } };
 }
 
 export async function* keyMessages(
@@ -95,22 +95,22 @@ export async function* keyMessages(
   input: KeyInput,
   signal: AbortSignal,
 ): AsyncGenerator<KeyHistory> {
-  const look = await lookupFor(scanContext, input, signal);
-  const index = indexOf(look.scanScope);
-  if (!index) return yield* readBack(scanContext, look, input, signal);
-  const head = (await newest(scanContext, look, { ...input, at: undefined }, signal)).found?.message.position ?? null;
-  for await (const update of readBack(scanContext, historyLookup(look, index, input), input, signal)) {
+  const lookup = await lookupFor(scanContext, input, signal);
+  const index = indexOf(lookup.scanScope);
+  if (!index) return yield* readBack(scanContext, lookup, input, signal);
+  const head = (await newest(scanContext, lookup, { ...input, at: undefined }, signal)).found?.message.position ?? null;
+  for await (const update of readBack(scanContext, historyLookup(lookup, index, input), input, signal)) {
     yield { ...update, head };
   }
 }
 
 async function newest(
   scanContext: ScanContext,
-  look: KeyLookup,
+  lookup: KeyLookup,
   input: KeyInput,
   signal: AbortSignal,
 ): Promise<{ found: { message: Message; deletes: boolean } | undefined; coverage: Coverage }> {
-  const updates = await Array.fromAsync(readBack(scanContext, look, { ...input, limit: 1 }, signal));
+  const updates = await Array.fromAsync(readBack(scanContext, lookup, { ...input, limit: 1 }, signal));
   const { messages: [message] = [], tombstones = [] } = updates.find(({ messages }) => messages.length > 0) ?? {};
   return { found: message && { message, deletes: tombstones.length > 0 }, coverage: updates.at(-1)!.progress.coverage };
 }
@@ -120,11 +120,11 @@ export async function keyHead(
   input: KeyInput,
   signal: AbortSignal,
 ): Promise<ResultOf<'key.get'>> {
-  const look = await lookupFor(scanContext, input, signal);
-  const { scanScope, caveat } = look;
+  const lookup = await lookupFor(scanContext, input, signal);
+  const { scanScope, caveat } = lookup;
   const index = indexOf(scanScope);
-  checkReachesBack(index, input.at);
-  const { found, coverage } = await newest(scanContext, look, input, signal);
+  checkPastIsKnown(index, input.at);
+  const { found, coverage } = await newest(scanContext, lookup, input, signal);
   if (found && !found.deletes) return { ...found.message, deleted: false, coverage, ...(caveat && { caveat }) };
 
   const key = typeof input.key === 'string' ? JSON.stringify(input.key) : `${input.key.base64} (base64)`;
@@ -148,7 +148,7 @@ export async function keyHead(
       isDeleted: true,
     });
   }
-  if (index && (await newest(scanContext, historyLookup(look, index, input), input, signal)).found) {
+  if (index && (await newest(scanContext, historyLookup(lookup, index, input), input, signal)).found) {
     throw missing(
       'has messages, and no head',
       { kind: 'seeKeyHistory', isDeleted: false },

@@ -21,7 +21,7 @@ interface Latest {
 }
 
 /** Keys whose last record so far is in this block, by ascending ordinal. */
-export interface Survivors {
+export interface BlockHeads {
   fold: Fold;
   keys: string[];
   versions: number[];
@@ -30,8 +30,8 @@ export interface Survivors {
 }
 
 /**
- * Holds the newest blocks, unopened, and knows which of their records are still the last of their key. A key that is
- * rewritten while its block is here never costs a message or a write to the table.
+ * Holds the newest blocks undecoded, and tracks which of their records are still the last of their key. A record that
+ * is overwritten while its block is held is never decoded or written to the table.
  */
 export class RecentHeads {
   /** Oldest first. */
@@ -52,18 +52,18 @@ export class RecentHeads {
     const held: HeldBlock = { fold, live: keys.length };
     const { latest } = this.#byPart.get(part) ?? { latest: new Map<string, Latest>() };
     this.#byPart.set(part, { depth, latest });
-    const above = [...this.#byPart.values()].filter((other) => other.depth < depth && other.latest.size > 0);
+    const ancestors = [...this.#byPart.values()].filter((other) => other.depth < depth && other.latest.size > 0);
     this.#held.add(held);
     this.#bytes += block.bytes.buffer.byteLength;
     this.#slots += keys.length;
     keys.forEach((key, slot) => {
-      const entry = latest.get(key) ?? inherit(key, above, latest);
+      const entry = latest.get(key) ?? inherit(key, ancestors, latest);
       if (!entry) {
         latest.set(key, { key, held, slot, shadowed: false });
         this.#keys++;
         return;
       }
-      // The copy that came with this block can then be collected while it is young, which is far cheaper.
+      // Reusing the first copy of the key lets this block's copy be garbage-collected early, which is far cheaper.
       keys[slot] = entry.key;
       const earlier = entry.held;
       versions[slot] = (versions[slot] ?? 0) + (earlier.fold.versions[entry.slot] ?? 0);
@@ -76,7 +76,7 @@ export class RecentHeads {
     });
   }
 
-  takeOldest(): Survivors | undefined {
+  takeOldest(): BlockHeads | undefined {
     const [held] = this.#held;
     if (!held) return undefined;
     this.#release(held);
@@ -99,14 +99,21 @@ export class RecentHeads {
   }
 }
 
-/** Moves a key's value down from an ancestor. A tombstone stays, since the table must learn that it ended that part. */
-function inherit(key: string, above: { latest: Map<string, Latest> }[], heir: Map<string, Latest>): Latest | undefined {
-  for (const { latest } of above) {
+/**
+ * Moves a key's entry from an ancestor part to its descendant. A tombstone is not moved, since the table must record
+ * that the ancestor ended with it.
+ */
+function inherit(
+  key: string,
+  ancestors: { latest: Map<string, Latest> }[],
+  descendant: Map<string, Latest>,
+): Latest | undefined {
+  for (const { latest } of ancestors) {
     const entry = latest.get(key);
     if (!entry || entry.held.fold.tombstones.has(entry.slot)) continue;
     latest.delete(key);
     entry.shadowed = true;
-    heir.set(key, entry);
+    descendant.set(key, entry);
     return entry;
   }
   return undefined;

@@ -16,7 +16,7 @@ import type { Hit, Line } from '../scan/task.ts';
 import { planFromToken, toResumeToken } from './resume-token.ts';
 
 const PROGRESS_EVERY_MS = 250;
-/** Up to this many of the newest messages are held to be turned round; more are read a second time, forwards. */
+/** Up to this many of the newest messages are kept in memory and reversed. More are read a second time, forwards. */
 const MAX_HELD_MESSAGES = 2000;
 
 type ReadInput = ParsedInputOf<'messages.read'>;
@@ -104,16 +104,16 @@ export async function* readMessages(
   async function* newest(count: number): AsyncGenerator<Update> {
     const merge = new Merge(reader, plan.partRanges, 'backward');
     const held: Hit<OutputForm>[] = [];
-    const holds = count <= MAX_HELD_MESSAGES;
+    const fitsInMemory = count <= MAX_HELD_MESSAGES;
     for await (const batch of withTicks(
       (reading) => merge.hits(reading, { limit: count }),
       PROGRESS_EVERY_MS,
       signal,
     )) {
-      if (holds) held.push(...(batch ?? []));
+      if (fitsInMemory) held.push(...(batch ?? []));
       yield update(batch && []);
     }
-    if (holds) return yield { ...update(held.reverse()), progress: progress.snapshot() };
+    if (fitsInMemory) return yield { ...update(held.reverse()), progress: progress.snapshot() };
     reader = newReader(input.limit, new ProgressTracker(input.waitMs));
     reader.progress.holes.addAll(progress.holes);
     yield* forward(merge.covered());
@@ -125,8 +125,8 @@ export async function* readMessages(
   const follow = new Follow(reader, followFromEnd(scanScopes, plan.partRanges));
   for await (const batch of withTicks((reading) => follow.hits(reading), PROGRESS_EVERY_MS, signal)) {
     const found = update(batch);
-    const sofar = wanted === 0 ? reader.progress.snapshot() : found.progress;
-    yield { ...found, progress: { ...sofar, fraction: null, secondsLeft: null, stale: follow.stale ?? sofar.stale } };
+    const soFar = wanted === 0 ? reader.progress.snapshot() : found.progress;
+    yield { ...found, progress: { ...soFar, fraction: null, secondsLeft: null, stale: follow.stale ?? soFar.stale } };
     if (wanted === 0) return;
   }
 }

@@ -41,7 +41,10 @@ export class Composer {
     this.#matcher = new SchemaMatcher(target);
   }
 
-  /** Asks the broker only the first time, so that a long file is not slowed by a promise for each line. */
+  /**
+   * Finds a message's schema version and codec. A cached answer is returned without a promise, which keeps long files
+   * fast.
+   */
   bind(draft: MessageDraft, signal: AbortSignal): Binding | Promise<Binding> {
     const encodes = draft.value === undefined;
     const key = `${encodes} ${draft.schemaVersion} ${draft.topic}`;

@@ -24,7 +24,10 @@ export interface NumberedDraft {
   strayFields: string[];
 }
 
-/** A decoded side that is to be encoded must keep every digit, which JSON.parse does not. */
+/**
+ * The JSON text of a decoded key or value. One that will be encoded is parsed exactly, since JSON.parse rounds large
+ * numbers.
+ */
 function decodedText(record: Record<string, unknown>, text: string, side: 'Key' | 'Value'): string | undefined {
   const name = `decoded${side}`;
   if (!Object.hasOwn(record, name)) return undefined;
@@ -69,7 +72,7 @@ export class DraftFile {
 
   static async copyOf(path: string, label: string, signal: AbortSignal): Promise<DraftFile> {
     const folder = await mkdtemp(join(tmpdir(), 'weir-produce-'));
-    // It has no name from the start, so a killed process leaves no messages behind.
+    // The copy is unlinked at once, so a killed process leaves no messages behind.
     const copy = await open(join(folder, 'messages'), 'w+', 0o600);
     await rm(folder, { recursive: true, force: true });
     try {
@@ -120,7 +123,8 @@ export class DraftFile {
         begun = [];
         rest = rest.subarray(end + 1);
       }
-      if (begun.push(rest) * CHUNK_BYTES > MAX_LINE_BYTES) return yield [null];
+      begun.push(rest);
+      if (begun.length * CHUNK_BYTES > MAX_LINE_BYTES) return yield [null];
       yield lines;
     }
   }

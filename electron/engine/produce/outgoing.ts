@@ -11,7 +11,7 @@ export function fromBytes(bytes: Bytes): Buffer | null {
   return 'text' in bytes ? Buffer.from(bytes.text) : Buffer.from(bytes.base64, 'base64');
 }
 
-/** A stamp that is no date is shown as its number. */
+/** Exports give an event time that is not a valid date as its raw number. */
 function eventTimeOf(text: string): number {
   return /^-?\d+$/.test(text) ? Number(text) : Date.parse(text);
 }

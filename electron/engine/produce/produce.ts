@@ -23,6 +23,7 @@ import type { NumberedDraft } from './draft-file.ts';
 import { sendInOrder } from './send-in-order.ts';
 
 const SAMPLES = 3;
+const MAX_REMARKS = 20;
 const SAMPLE_CHARACTERS = 200;
 /** A transaction's outcomes are held until it ends. */
 const MAX_IN_TRANSACTION = 100_000;
@@ -101,15 +102,13 @@ async function validateSource(source: DraftSource, composer: Composer, signal: A
         for (const remark of remarks) {
           const tally = found.remarks.get(remark);
           if (tally) tally.count++;
-          else if (found.remarks.size < 20) found.remarks.set(remark, { count: 1, firstLine: line });
+          else if (found.remarks.size < MAX_REMARKS) found.remarks.set(remark, { count: 1, firstLine: line });
         }
         found.schemas.add(binding.version ? `${binding.version.type} version ${binding.version.version}` : 'none');
         found.bytes += message.value?.length ?? 0;
         if (found.total++ >= SAMPLES) continue;
-        const value = shown(
-          message.value,
-          draft.value === undefined || !draft.value || 'base64' in draft.value ? draft.decodedValue : undefined,
-        );
+        const isText = draft.value && 'text' in draft.value;
+        const value = shown(message.value, isText ? undefined : draft.decodedValue);
         found.samples.push({ item: `line ${line}`, key: shown(message.key, undefined), value });
       } catch (error) {
         signal.throwIfAborted();
@@ -133,7 +132,7 @@ async function* composeAll(source: DraftSource, composer: Composer, signal: Abor
   }
 }
 
-/** After a failure or a cancellation, so that every message has an outcome. */
+/** Reports the untried messages as skipped after a failure or a cancellation, so that every message has an outcome. */
 async function skipRest(source: DraftSource, afterLine: number, job: JobControl): Promise<void> {
   for await (const batch of source.drafts()) {
     const left = batch.filter(({ line }) => line > afterLine);
@@ -172,7 +171,7 @@ async function* whileWritable(batches: Batches, job: JobControl): Batches {
 }
 
 /** No message counts as sent until the commit is confirmed. */
-async function sendAsOne(capability: TransactionalPublish, batches: Batches, job: JobControl): Promise<string> {
+async function sendInTransaction(capability: TransactionalPublish, batches: Batches, job: JobControl): Promise<string> {
   await using transaction = await capability.begin(TRANSACTION_TIMEOUT_MS, job.permit);
   const results: LineResult[] = [];
   for await (const settled of sendInOrder(transaction, batches, job.signal)) {
@@ -243,7 +242,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
       detail: { samples },
       unsupported: publish.unsupported,
       total,
-      // Two producers on one topic do each other no harm.
+      // A unique lease, since two jobs may produce to one topic at the same time.
       lease: crypto.randomUUID(),
       warnings: [
         ...[...remarks].map(([remark, { count, firstLine }]) => `${about(count, firstLine)}: ${remark}.`),
@@ -252,7 +251,8 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
       async apply(job) {
         const batches = whileWritable(composeAll(source, composer, job.signal), job);
         const note = `Sent ${counted(total, 'message')}.`;
-        if (transactional) return { note, result: { transactionId: await sendAsOne(transactional, batches, job) } };
+        if (transactional)
+          return { note, result: { transactionId: await sendInTransaction(transactional, batches, job) } };
         await sendEach(publish, batches, source, total, job);
         return { note };
       },

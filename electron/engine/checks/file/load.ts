@@ -22,8 +22,8 @@ function nameOf(check: Check): string {
 export async function parseCheckFile(written: string): Promise<CheckFile> {
   const text = written.replace(/^\ufeff/, '').replaceAll(/\r\n?/g, '\n');
   const lines = text.split('\n');
-  let offset = 0;
-  const starts = lines.map((line) => (offset += line.length + 1) - line.length - 1);
+  const starts = [0];
+  for (const line of lines.slice(0, -1)) starts.push(starts.at(-1)! + line.length + 1);
   const lineAt = (at: number): number => starts.findLastIndex((start) => start <= at) + 1;
 
   // A mistake under an anchor is met again at each alias.

@@ -16,7 +16,7 @@ function distance(one: string, other: string): number {
   return rows[one.length]![other.length]!;
 }
 
-function bare(word: string): string {
+function normalised(word: string): string {
   return word
     .slice(0, COMPARED_LENGTH)
     .toLowerCase()
@@ -24,14 +24,14 @@ function bare(word: string): string {
 }
 
 /** From 0 for the same word to 1 for nothing in common. A word that begins the other is always near. */
-function remoteness(typed: string, valid: string): number {
+function dissimilarity(typed: string, valid: string): number {
   const share = distance(typed, valid) / Math.max(typed.length, valid.length);
   return typed.length > 1 && (valid.startsWith(typed) || typed.startsWith(valid)) ? Math.min(share, 0.4) : share;
 }
 
 /** The nearest of the valid words, and whether it is near enough to be what was meant. */
 export function nearest(typed: string, valid: readonly string[]): { word: string; isLikely: boolean } {
-  const scores = valid.map((word) => remoteness(bare(typed), bare(word)));
+  const scores = valid.map((word) => dissimilarity(normalised(typed), normalised(word)));
   const best = Math.min(...scores);
   return { word: valid[scores.indexOf(best)]!, isLikely: best <= 0.4 };
 }

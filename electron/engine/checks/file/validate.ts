@@ -18,7 +18,7 @@ function quoted(text: string): string {
   return `"${text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH).toWellFormed()}…` : text}"`;
 }
 
-/** Gives the valid word that was probably meant. */
+/** Reports a word that is not valid, and gives the valid one that was probably meant. */
 function unknownWord(at: number, typed: string, role: string, valid: string[], report: Report): string | undefined {
   const { word, isLikely } = nearest(typed, valid);
   const advice = isLikely ? `Did you mean "${word}"?` : `The nearest is "${word}", of: ${valid.join(', ')}.`;
@@ -37,7 +37,7 @@ function knownFields(fields: YamlFields, shape: CheckShape, owner: string, repor
   return known;
 }
 
-/** Undefined for a mistake. */
+/** A field's parsed value, or undefined once its mistake has been reported. */
 function scalarOf(name: string, { at, value }: YamlField, schema: z.ZodType, report: Report): unknown {
   if (value.type !== 'scalar') return report(at, `"${name}" takes one value, not a ${value.type}.`);
   const { text } = value;
@@ -46,7 +46,8 @@ function scalarOf(name: string, { at, value }: YamlField, schema: z.ZodType, rep
   const parsed = !asText.success && /^\d+$/.test(text) ? schema.safeParse(Number(text)) : asText;
   if (parsed.success) return parsed.data;
   if (schema instanceof z.ZodEnum) {
-    return void unknownWord(value.at, text, `a value of "${name}"`, schema.options.map(String), report);
+    unknownWord(value.at, text, `a value of "${name}"`, schema.options.map(String), report);
+    return undefined;
   }
   return report(value.at, `"${name}" ${parsed.error.issues[0]?.message}${text.trim() && `, but is ${quoted(text)}`}.`);
 }
@@ -88,7 +89,10 @@ async function checkOf(item: Value, report: Report): Promise<Check | undefined> 
 
 /** Reports every mistake that it can see, and gives the checks that have none. */
 export async function validate(root: Value, report: Report): Promise<{ at: number; check: Check }[]> {
-  const none = (at: number, message: string): [] => (report(at, message), []);
+  const none = (at: number, message: string): [] => {
+    report(at, message);
+    return [];
+  };
   if (root.type !== 'map') return none(root.at, START);
   const { shape } = checkFileSchema;
   const fields = knownFields(root.fields, shape, 'a check file', report);

@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, parseDocument, visit } from 'yaml';
 import type { Alias, Document, Node, ParsedNode, YAMLError, YAMLMap } from 'yaml';
 
-/** More than any real file has once its aliases are written out, and few enough to refuse a bomb at once. */
+/** More than any real file has once its aliases are expanded, and few enough to refuse an alias bomb quickly. */
 const MAX_VALUES = 50_000;
 const MAX_CHARACTERS = 512 * 1024;
 const MAX_DEPTH = 16;
@@ -14,7 +14,7 @@ export type Value = { at: number } & (
 );
 
 export interface YamlField {
-  /** Of its name. */
+  /** The offset of the field's name in the text. */
   at: number;
   value: Value;
 }
@@ -84,7 +84,7 @@ function expand(document: Document.Parsed, report: Report): Value | undefined {
       report(at, `No anchor &${node.source} comes before this alias.`);
       return { at, type: 'scalar', text: `*${node.source}` };
     }
-    // YAML would drop the "!" of an expression without a word.
+    // YAML would take the "!" of an expression for a tag, and drop it silently.
     if (node.tag && node.tag !== 'tag:yaml.org,2002:str') report(at, 'A value that starts with "!" needs quotes.');
     if (isScalar(node)) return { at, type: 'scalar', text: node.value === null ? null : node.source };
     if (isMap(node)) return { at, type: 'map', fields: fieldsOf(node, depth + 1) };
@@ -100,7 +100,7 @@ function expand(document: Document.Parsed, report: Report): Value | undefined {
   }
 }
 
-/** One fault makes the parser stumble over what follows, which would bury it. */
+/** The errors worth showing. One mistake makes the parser report many more in what follows. */
 function causesAmong(errors: YAMLError[]): YAMLError[] {
   const tabs = errors.filter(({ code }) => code === 'TAB_AS_INDENT');
   if (tabs.length > 0) return tabs;

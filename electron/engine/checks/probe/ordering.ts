@@ -72,14 +72,14 @@ export function orderingSteps(consuming: Consuming): ProbeAction[] {
   let rounds = 0;
   const split: ProbeAction = {
     name: 'split',
-    async run(trial) {
-      const { scratch, topic, signal, permit } = trial;
+    async run(probeRun) {
+      const { scratch, topic, signal, permit } = probeRun;
       for (const type of consuming.types) {
         consumers.set(type, scratch.keep(consuming.open(topic.summary.name, type.name, signal, permit)));
       }
-      // One that cannot attach fails its own step.
+      // A consumer that cannot attach fails its own step, not this one.
       await Promise.allSettled(consumers.values());
-      const written = await splitMidStream(trial);
+      const written = await splitMidStream(probeRun);
       const [parent, ...children] = written.parts;
       rounds = written.rounds;
       return `Split ${topic.partNoun} ${parent} into ${children.join(' and ')} while ${KEYS} keys were being written.`;

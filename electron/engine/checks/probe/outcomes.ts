@@ -1,11 +1,11 @@
-// The steps in which a message ends otherwise than by being consumed.
+// The probe's steps for dead letters and transactions.
 
 import { offered } from '../../../brokers/adapter.ts';
 import type { Consuming } from '../../../brokers/probing.ts';
 import type { NewTopic } from '../../../brokers/management.ts';
 import type { TransactionalPublisher } from '../../../brokers/publish.ts';
 import { conventionsOf } from '../../dead-letters/records.ts';
-import { ProbeReceiver, textOf } from './listener.ts';
+import { ProbeReceiver, textOf } from './probe-receiver.ts';
 import { send } from './probe-run.ts';
 import type { ProbeAction, ProbeRun } from './probe-run.ts';
 
@@ -20,7 +20,7 @@ export function deadLetterStep(consuming: Consuming, wanted: NewTopic): ProbeAct
       using letters = new ProbeReceiver(scanContext, wanted.name, signal);
       await using _ = await scratch.keep(consuming.refuseAll(name, wanted.name, signal, permit));
       await send(publisher, 'refused', 'refused');
-      const { message } = await letters.hear('refused');
+      const { message } = await letters.waitFor('refused');
       const bytes = (text: string | undefined): Buffer | null => (text === undefined ? null : Buffer.from(text));
       const headers = message.headers.map(([header, value]): [string, Buffer | null] => [header, bytes(textOf(value))]);
       const record = { key: bytes(textOf(message.key)), value: bytes(textOf(message.value)), headers };
@@ -35,38 +35,38 @@ export function deadLetterStep(consuming: Consuming, wanted: NewTopic): ProbeAct
 
 function inTransaction(
   name: string,
-  test: (trial: ProbeRun & { listener: ProbeReceiver }, open: TransactionalPublisher) => Promise<string>,
+  test: (probeRun: ProbeRun & { receiver: ProbeReceiver }, open: TransactionalPublisher) => Promise<string>,
 ): ProbeAction {
   return {
     name,
-    async run(trial) {
-      const { transactionalPublish } = trial.topic.capabilities;
+    async run(probeRun) {
+      const { transactionalPublish } = probeRun.topic.capabilities;
       if ('absent' in transactionalPublish) return { skipped: transactionalPublish.absent };
-      const off = (await offered(trial.topic, 'transactions')?.state(trial.signal))?.off;
+      const off = (await offered(probeRun.topic, 'transactions')?.state(probeRun.signal))?.off;
       if (off) return { skipped: off };
-      using listener = new ProbeReceiver(trial.scanContext, trial.topic.summary.name, trial.signal);
+      using receiver = new ProbeReceiver(probeRun.scanContext, probeRun.topic.summary.name, probeRun.signal);
       return await test(
-        { ...trial, listener },
-        await trial.scratch.keep(transactionalPublish.begin(TRANSACTION_MS, trial.permit)),
+        { ...probeRun, receiver },
+        await probeRun.scratch.keep(transactionalPublish.begin(TRANSACTION_MS, probeRun.permit)),
       );
     },
   };
 }
 
 export const transactionSteps: ProbeAction[] = [
-  inTransaction('commit', async ({ listener }, transaction) => {
+  inTransaction('commit', async ({ receiver }, transaction) => {
     await send(transaction, 'transaction', 'committed');
     await transaction.commit();
-    await listener.hear('committed');
+    await receiver.waitFor('committed');
     return 'A committed message was delivered.';
   }),
-  inTransaction('abort', async ({ listener, publisher }, transaction) => {
+  inTransaction('abort', async ({ receiver, publisher }, transaction) => {
     await send(transaction, 'transaction', 'aborted');
     await transaction[Symbol.asyncDispose]();
-    // It has the same key, so once it is here the aborted one would have been.
+    // This message has the same key, so the aborted one would arrive before it if it were delivered.
     await send(publisher, 'transaction', 'after the abort');
-    await listener.hear('after the abort');
-    if (listener.has('aborted')) throw new Error('A message of an aborted transaction was delivered.');
+    await receiver.waitFor('after the abort');
+    if (receiver.has('aborted')) throw new Error('A message of an aborted transaction was delivered.');
     return 'An aborted message was not delivered, and the next one was.';
   }),
 ];

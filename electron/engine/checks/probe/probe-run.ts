@@ -20,7 +20,7 @@ export interface ProbeRun {
 export interface ProbeAction {
   name: string;
   /** Resolves with what it found, or with why it does not apply. It throws if the broker fails it. */
-  run(trial: ProbeRun): Promise<string | { skipped: string }>;
+  run(probeRun: ProbeRun): Promise<string | { skipped: string }>;
 }
 
 /** Resolves with its position, where the broker tells that. */

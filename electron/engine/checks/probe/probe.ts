@@ -28,16 +28,16 @@ interface Probe {
 type ReportStep = (step: ProbeStep) => Promise<void>;
 
 /** Stops at the first step that fails, since each builds on those before. */
-async function takeSteps(probe: Probe, job: JobControl, tell: ReportStep): Promise<ProbeFacts> {
+async function takeSteps(probe: Probe, job: JobControl, reportStep: ReportStep): Promise<ProbeFacts> {
   const { scanContext, scratch, timeout } = probe;
   using limit = timeLimit(milliseconds(timeout), `The probe's timeout of ${timeout} ran out.`, job.signal);
   const { signal } = limit;
-  let trial: ProbeRun | undefined;
+  let probeRun: ProbeRun | undefined;
   async function create(): Promise<string> {
     const topic = await scratch.create(probe.topic, signal);
     signal.throwIfAborted();
     const publisher = await scratch.keep(required(topic, 'publish').open({}, job.permit));
-    trial = { scanContext, scratch, topic, publisher, signal, permit: job.permit };
+    probeRun = { scanContext, scratch, topic, publisher, signal, permit: job.permit };
     return `Created ${probe.topic.name}.`;
   }
 
@@ -48,27 +48,27 @@ async function takeSteps(probe: Probe, job: JobControl, tell: ReportStep): Promi
       await job.checkConnections();
       if (!hasFailed) signal.throwIfAborted();
       job.note(`Step: ${name}`);
-      const found = hasFailed ? { skipped: 'It was not reached.' } : await abortable(step.run(trial!), signal);
+      const found = hasFailed ? { skipped: 'It was not reached.' } : await abortable(step.run(probeRun!), signal);
       const isPassed = typeof found === 'string';
-      await tell({ name, outcome: isPassed ? 'passed' : 'skipped', detail: isPassed ? found : found.skipped });
+      await reportStep({ name, outcome: isPassed ? 'passed' : 'skipped', detail: isPassed ? found : found.skipped });
     } catch (error) {
       hasFailed = true;
       const { message } = toFailure(signal.aborted ? signal.reason : error);
-      await tell({ name, outcome: 'failed', detail: asSentence(message) });
+      await reportStep({ name, outcome: 'failed', detail: asSentence(message) });
     }
   }
-  return trial?.latency ? { latency: trial.latency } : {};
+  return probeRun?.latency ? { latency: probeRun.latency } : {};
 }
 
 async function runProbe(probe: Probe, job: JobControl): Promise<ChangeResult> {
-  const told: ProbeStep[] = [];
-  const tell: ReportStep = (step) => {
-    told.push(step);
+  const reported: ProbeStep[] = [];
+  const reportStep: ReportStep = (step) => {
+    reported.push(step);
     const error = step.outcome === 'failed' ? { code: 'PARTLY_DONE' as const, message: step.detail } : undefined;
     const item: StepItem = { item: step.name, outcome: ITEM_OUTCOMES[step.outcome], error, step };
     return job.report([item]);
   };
-  const facts = await takeSteps(probe, job, tell);
+  const facts = await takeSteps(probe, job, reportStep);
 
   job.note('Removing what it made');
   const { removed, left } = await probe.scratch.remove();
@@ -76,17 +76,22 @@ async function runProbe(probe: Probe, job: JobControl): Promise<ChangeResult> {
     ...left.map(({ topic, cause }) => `${topic} could not be removed, so delete it yourself. ${cause}`),
     ...(removed.length > 0 ? [`Removed ${removed.join(' and ')}.`] : []),
   ].join(' ');
-  await tell({ name: 'remove', outcome: left.length > 0 ? 'failed' : 'passed', detail: detail || 'Nothing was made.' });
-  // A cancelled job has no result, so one that left something ends as done in part, and the audit log names it.
+  await reportStep({
+    name: 'remove',
+    outcome: left.length > 0 ? 'failed' : 'passed',
+    detail: detail || 'Nothing was made.',
+  });
+  // A cancelled job has no result. So a probe that left a topic behind ends as partly done instead, and the audit log
+  // names the topic.
   if (left.length === 0) job.signal.throwIfAborted();
 
-  const failures = told.filter(({ outcome }) => outcome === 'failed');
-  const skipped = told.filter(({ outcome }) => outcome === 'skipped').map(({ name }) => name);
-  const timing = told.find(({ name }) => name === 'read back')?.detail;
+  const failures = reported.filter(({ outcome }) => outcome === 'failed');
+  const skipped = reported.filter(({ outcome }) => outcome === 'skipped').map(({ name }) => name);
+  const timing = reported.find(({ name }) => name === 'read back')?.detail;
   const note =
     failures.length > 0
       ? failures.map((step) => `The step "${step.name}" failed: ${step.detail}`).join(' ')
-      : `${timing} ${told.length - skipped.length} steps passed${skipped.length > 0 ? `; skipped: ${skipped.join(', ')}` : ''}.`;
+      : `${timing} ${reported.length - skipped.length} steps passed${skipped.length > 0 ? `; skipped: ${skipped.join(', ')}` : ''}.`;
   return { note, result: { ...facts, leftBehind: left.map(({ topic }) => topic) } satisfies ProbeFacts };
 }
 

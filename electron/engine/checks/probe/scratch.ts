@@ -8,7 +8,10 @@ import { FIRST_CONTACT_MS, RetryBudget } from '../../scan/retry-budget.ts';
 import type { JobControl } from '../../writes/change.ts';
 import { timeLimit } from '../time.ts';
 
-/** These run on their own time, since they are needed most when the probe's has run out. */
+/**
+ * Time limits for the clean-up. They are apart from the probe's own, since clean-up must still run after that has
+ * passed.
+ */
 const CLOSING_MS = 5000;
 const TOPIC_CHANGE_MS = 30_000;
 const NO_ANSWER = 'The broker did not answer in time.';
@@ -82,7 +85,7 @@ export class Scratch {
     return { removed, left };
   }
 
-  /** The broker is asked afterwards, since it is its word that counts. */
+  /** Deletes a topic, and then confirms with the broker that it is gone. Gives whether it existed. */
   async #delete(name: string): Promise<boolean> {
     using limit = timeLimit(TOPIC_CHANGE_MS, NO_ANSWER);
     const { signal } = limit;

@@ -49,14 +49,14 @@ export class OpenSearch {
     await this.#stopped();
     if (this.#state === 'running') throw new WeirError('INVALID_INPUT', 'This search is running already.');
     using running = scope(AbortSignal.any([signal, this.#closing.signal]));
-    const news = new Notifier();
-    const settled = this.#collect(news, running.signal).finally(news.notify);
+    const statusChanged = new Notifier();
+    const settled = this.#collect(statusChanged, running.signal).finally(statusChanged.notify);
     this.#latestRun = { signal: running.signal, settled };
     for (;;) {
       const status = this.#snapshot();
       yield status;
       if (status.state !== 'running') return;
-      if (this.#snapshot().state === 'running') await news.waitAtMost(STATUS_EVERY_MS, signal);
+      if (this.#snapshot().state === 'running') await statusChanged.waitAtMost(STATUS_EVERY_MS, signal);
     }
   }
 
@@ -70,7 +70,9 @@ export class OpenSearch {
     return this.#progress.problems.slice(start, start + count);
   }
 
-  /** Reads the covered ranges again, because the rows that were kept are cut short. Oldest first, as a replay needs. */
+  /**
+   * Reads the covered ranges again, because the kept rows are shortened. It writes the oldest first, as a replay needs.
+   */
   async *export(file: string, format: 'jsonl' | 'csv', signal: AbortSignal): AsyncGenerator<ExportProgress> {
     await this.#stopped();
     const { source, selection } = (await this.#scanSoFar(signal)) ?? (await this.#plan(signal));
@@ -131,13 +133,13 @@ export class OpenSearch {
     return { scanScopes, source, selection };
   }
 
-  async #collect(news: Notifier, signal: AbortSignal): Promise<void> {
+  async #collect(statusChanged: Notifier, signal: AbortSignal): Promise<void> {
     this.#state = 'running';
     this.#failure = null;
     try {
       this.#scan = (await this.#scanSoFar(signal)) ?? (await this.#plan(signal));
       for await (const hits of this.#scan.source.hits(signal, { estimate: true })) {
-        if (hits.length > 0 && this.#rows.length === 0) news.notify();
+        if (hits.length > 0 && this.#rows.length === 0) statusChanged.notify();
         for (const { time } of hits) this.#histogram.add(time);
         await this.#rows.append(hits.map(({ message }) => message));
         if (this.#rows.length >= MAX_MATCHES) {

@@ -19,41 +19,41 @@ export function textOf(bytes: Bytes): string | undefined {
 
 /** Follows a scratch topic from its start, and remembers each message by its value, which the probe keeps unique. */
 export class ProbeReceiver implements Disposable {
-  readonly #heard = new Map<string | undefined, Received>();
-  readonly #news = new Notifier();
-  readonly #listening: ReturnType<typeof scope>;
+  readonly #received = new Map<string | undefined, Received>();
+  readonly #arrived = new Notifier();
+  readonly #following: ReturnType<typeof scope>;
   #ending: { error: unknown } | undefined;
 
   constructor(scanContext: ScanContext, topic: string, parent: AbortSignal, options: ReadOptions = {}) {
-    this.#listening = scope(parent);
-    const { signal } = this.#listening;
-    const listen = async (): Promise<void> => {
+    this.#following = scope(parent);
+    const { signal } = this.#following;
+    const follow = async (): Promise<void> => {
       const scanScope = await resolveScope(scanContext, topic, {}, signal);
       const reader = new RangeReader(scanContext, { criteria: {}, shape: 'whole' }, options);
       for await (const hits of new Follow(reader, [{ scanScope, cursor: {} }]).hits(signal)) {
-        for (const { message } of hits) this.#heard.set(textOf(message.value), { message, at: performance.now() });
-        this.#news.notify();
+        for (const { message } of hits) this.#received.set(textOf(message.value), { message, at: performance.now() });
+        this.#arrived.notify();
       }
     };
-    listen()
+    follow()
       .catch((error: unknown) => (this.#ending = { error }))
-      .finally(this.#news.notify);
+      .finally(this.#arrived.notify);
   }
 
   has(value: string): boolean {
-    return this.#heard.has(value);
+    return this.#received.has(value);
   }
 
-  async hear(value: string): Promise<Received> {
+  async waitFor(value: string): Promise<Received> {
     for (;;) {
-      const heard = this.#heard.get(value);
-      if (heard) return heard;
+      const received = this.#received.get(value);
+      if (received) return received;
       if (this.#ending) throw this.#ending.error;
-      await abortable(this.#news.wait(), this.#listening.signal);
+      await abortable(this.#arrived.wait(), this.#following.signal);
     }
   }
 
   [Symbol.dispose](): void {
-    this.#listening.abort();
+    this.#following.abort();
   }
 }
