@@ -6,6 +6,7 @@ import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import { capabilitySuites } from './capability-suites.ts';
 import { changeFaults } from './change-faults.ts';
 import { clusterFaults } from './cluster-faults.ts';
+import { clusterIdentityFaults, clusterIdentitySuite } from './cluster-identity-suite.ts';
 import { clusterSuites } from './cluster-suites.ts';
 import { coreSuite } from './core-suite.ts';
 import { coverageFaults, coverageSuite } from './coverage-suite.ts';
@@ -25,6 +26,7 @@ const FAULTS = [
   ...faults,
   ...coverageFaults,
   ...identityFaults,
+  ...clusterIdentityFaults,
   ...changeFaults,
   ...positionFaults,
   ...deadLetterFaults,
@@ -58,7 +60,9 @@ export async function conform(
   const sample = await writeSample(subject);
   const { signal: opening } = new AbortController();
   const topic = await subject.adapter.openTopic(sample.name, opening);
-  const suites = new Map<string, Suite>([['core', { ...coreSuite, ...coverageSuite, ...identitySuite }]]);
+  const suites = new Map<string, Suite>([
+    ['core', { ...coreSuite, ...coverageSuite, ...identitySuite, ...clusterIdentitySuite }],
+  ]);
   const whyAbsent = new Map<string, string>();
   // These come before the topic's, since capturing letters can only be tested while no other rule has made a queue.
   if (!testedAdapters.has(subject.adapter)) {

@@ -13,6 +13,7 @@ import type { Absent } from './absent.ts';
 import type { ClusterCapabilities, ClusterCapabilityTypes, Endpoint } from './cluster-capabilities.ts';
 import type { DeadLetters } from './dead-letters.ts';
 import type { Health } from './health.ts';
+import type { Identification } from './identity.ts';
 import type { ManagementCapabilities } from './management.ts';
 import type { PartLog } from './part-log.ts';
 import type { Pause, PositionCapabilities } from './positions.ts';
@@ -26,9 +27,9 @@ export type { Extent, PartLog, Prefilter, ReadAhead } from './part-log.ts';
 
 /** One kind of broker. */
 export interface Broker {
-  /** Identifies the cluster, whatever the connection is called. Throws INVALID_INPUT for a bad address. */
-  clusterOf(profile: Profile): string;
-  /** Every address that the profile names. Profiles that share one reach the same cluster. */
+  /** Where the profile leads, as `scheme://seed,seed` in one spelling. Throws INVALID_INPUT for a bad address. */
+  addressOf(profile: Profile): string;
+  /** Every address that the profile names. */
   endpointsOf(profile: Profile): Endpoint[];
   /** Opens no socket until it is used. */
   open(profile: Profile, network: Network): Adapter;
@@ -49,6 +50,7 @@ export interface Network {
 export interface Adapter {
   /** Fails at once, without retrying. `lost` resolves when the connection drops. */
   connect(signal: AbortSignal): Promise<{ server: ServerInfo; lost: Promise<WeirError> }>;
+  readonly identification: Identification;
   /** What "test connection" tries, in order. */
   checks(): ConnectionCheck[];
   /** Tried when `listNamespaces` is refused. */

@@ -5,6 +5,7 @@ import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/api/engine.ts';
 import { addAuditCommands } from './commands/audit.ts';
 import { addCheckCommand } from './commands/check.ts';
+import { addClusterCommands } from './commands/cluster.ts';
 import { addConnectionCommands } from './commands/connection.ts';
 import { addDeadLetterCommands } from './commands/dlq.ts';
 import { addConsumerCommands } from './commands/consumers.ts';
@@ -39,6 +40,7 @@ const COMMANDS = [
   addDeadLetterCommands,
   addCheckCommand,
   addAuditCommands,
+  addClusterCommands,
   addConnectionCommands,
   addSandboxCommand,
 ];

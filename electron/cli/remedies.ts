@@ -8,6 +8,7 @@ const LISTINGS = {
   consumers: 'List them with `weir consumers`.',
   transactions: 'List them with `weir transactions`.',
   mutes: 'List the mutes with `weir doctor mutes`.',
+  clusters: 'List the records with `weir cluster`.',
 };
 const TLS_FILES = { ca: 'CA file', cert: 'client certificate', key: 'client key' };
 
@@ -34,6 +35,11 @@ export function describeRemedy(remedy: Remedy): string {
       return 'Stop them first, or force it (--force) to disconnect them.';
     case 'cancelJob':
       return 'Wait for it, or cancel it with `weir jobs cancel`.';
+    case 'answerCluster': {
+      const { record, topic } = remedy.question;
+      const command = (verb: string): string => `\`weir cluster ${verb} ${record} --topic ${topic}\``;
+      return `With the same -c, run ${command('assign')} if it is, or ${command('separate')} if it is not.`;
+    }
     case 'markQueue':
       return 'If it is one, say so with `weir dlq mark`.';
     case 'decideUnknown':

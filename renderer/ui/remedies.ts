@@ -8,6 +8,7 @@ const LISTINGS = {
   consumers: 'The Consumers view lists those that exist.',
   transactions: 'The Transactions view lists those that are open.',
   mutes: 'The Overview lists the muted findings.',
+  clusters: 'Plan the change again.',
 };
 const TLS_FILES = { ca: 'CA file', cert: 'client certificate', key: 'client key' };
 
@@ -29,6 +30,8 @@ export function describeRemedy(remedy: Remedy): string {
       return 'Stop them first, or tick "Force it" to disconnect them.';
     case 'cancelJob':
       return 'Wait for it, or cancel it under Activity.';
+    case 'answerCluster':
+      return 'Say whether it is this cluster.';
     case 'markQueue':
       return 'If it is one, mark it as a dead-letter queue under Dead letters.';
     case 'decideUnknown':

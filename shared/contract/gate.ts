@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { AuditEntry, Job, JobUpdate, Plan } from '../model/change.ts';
+import type { ClusterReport } from '../model/cluster.ts';
 import type { Failure } from '../model/errors.ts';
 import { name, onConnection } from './inputs.ts';
 import { call, stream } from './operation.ts';
@@ -52,5 +53,13 @@ export const gateOperations = {
       before: z.number().int().optional(),
       limit,
     }),
+  ),
+
+  /** What the broker says its cluster is, and how the store's records, of any connection, relate to it. */
+  'clusters.get': call<ClusterReport>()({ needs: 'audit', on: everything, host: 'none' }, onConnection),
+  /** The operator's answer to CLUSTER_UNCERTAIN. It changes only the store, and a later answer replaces it. */
+  'clusters.answer': call<null>()(
+    { needs: 'annotate', on: everything, host: 'none' },
+    onConnection.extend({ record: name, relation: z.enum(['same', 'other']), topic: name.optional() }),
   ),
 };

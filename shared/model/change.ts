@@ -102,7 +102,10 @@ export interface AuditEntry {
   /** The principal that applied the plan: for the window and the command line, `user@host`. */
   actor: string;
   connection: string;
+  /** The address at which the cluster was reached. */
   cluster: string;
+  /** The store's record of the cluster, as `weir cluster` lists it. */
+  clusterId: string;
   topic: string;
   error: Failure | null;
   /** At the start, the plan's `facts` and the state `before`; at the end, `counts` and the `result`. */

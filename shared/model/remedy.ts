@@ -1,9 +1,11 @@
+import type { ClusterQuestion } from './cluster.ts';
+
 /**
  * What to do about a failure, where the way to do it differs between callers. The command line words it as commands
  * and flags, and the window as its own controls. Advice that suits every caller is a failure's `hint` instead.
  */
 export type Remedy =
-  | { kind: 'list'; what: 'connections' | 'topics' | 'streams' | 'consumers' | 'transactions' | 'mutes' }
+  | { kind: 'list'; what: 'connections' | 'topics' | 'streams' | 'consumers' | 'transactions' | 'mutes' | 'clusters' }
   | { kind: 'allowWrites'; connection: string }
   | { kind: 'allowUnsupportedWrites' }
   | { kind: 'givePassword' }
@@ -11,6 +13,7 @@ export type Remedy =
   | { kind: 'giveTlsFile'; file: 'ca' | 'cert' | 'key' }
   | { kind: 'force' }
   | { kind: 'cancelJob' }
+  | { kind: 'answerCluster'; question: ClusterQuestion }
   | { kind: 'markQueue' }
   /** Replay again, saying whether to send the letters that may have been sent already. */
   | { kind: 'decideUnknown' }

@@ -13,6 +13,7 @@ import { parseBootstrapUrl } from './client/url.ts';
 import { kafkaClusterCapabilities } from './cluster-capabilities.ts';
 import type { ClusterContext } from './context.ts';
 import { GroupDirectory } from './group-directory.ts';
+import { kafkaIdentification } from './identity.ts';
 import { checkRegistryUrl, RegistryClient } from './registry/client.ts';
 import { openTopic, summarise } from './topic.ts';
 import { ApiVersions } from './wire/log-apis.ts';
@@ -74,7 +75,7 @@ function checksOf({ cluster, registry }: ClusterContext, network: Network): Conn
 }
 
 export const broker: Broker = {
-  clusterOf(profile) {
+  addressOf(profile) {
     const addresses = addressesOf(profile).map((address) => formatAddress(address).toLowerCase());
     return `kafka://${addresses.sort().join(',')}`;
   },
@@ -101,6 +102,7 @@ export const broker: Broker = {
         if (!connection.isAdmitted) await cluster.metadata([], signal);
         return { server: serverOf(connection), lost: connection.closed };
       },
+      identification: kafkaIdentification(cluster),
       checks: () => checksOf(context, network),
       listNamespaces: () => Promise.resolve(['']),
       async listTopics(namespace, signal) {

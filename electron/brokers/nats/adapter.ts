@@ -9,6 +9,7 @@ import { Client } from './client/client.ts';
 import { listStreams } from './client/stream.ts';
 import { parseServersUrl } from './client/url.ts';
 import { natsCapture } from './dead-letters.ts';
+import { natsIdentification } from './identity.ts';
 import { natsRequests } from './requests.ts';
 import { natsScratchTopics } from './scratch.ts';
 import { openTopic, summarise } from './topic.ts';
@@ -64,7 +65,7 @@ function capabilitiesOf(client: Client): ClusterCapabilities {
 }
 
 export const broker: Broker = {
-  clusterOf(profile) {
+  addressOf(profile) {
     const addresses = addressesOf(profile).map((address) => formatAddress(address).toLowerCase());
     return `nats://${addresses.sort().join(',')}`;
   },
@@ -81,6 +82,7 @@ export const broker: Broker = {
         const { greeting, closed } = await client.connection(signal);
         return { server: { product: 'NATS', version: greeting.version }, lost: closed };
       },
+      identification: natsIdentification(client, Boolean(network.login ?? network.token ?? profile.tls?.certFile)),
       checks: () => checksOf(client, network),
       listNamespaces: () => Promise.resolve(['']),
       async listTopics(namespace, signal) {

@@ -8,6 +8,7 @@ import { reachChecks } from '../reach-checks.ts';
 import { listNamespaces, listTopics } from './catalog.ts';
 import { pulsarClusterCapabilities } from './cluster-capabilities.ts';
 import { endpointsIn } from './endpoints.ts';
+import { pulsarIdentification } from './identity.ts';
 import { Readers } from './readers.ts';
 import { openTopic } from './topic.ts';
 import { TransactionCounter } from './transaction-counts.ts';
@@ -58,7 +59,7 @@ function checksOf(profile: Profile, { dialer, token }: Network, session: PulsarS
 }
 
 export const broker: Broker = {
-  clusterOf(profile) {
+  addressOf(profile) {
     adminUrlOf(profile);
     const addresses = parseServiceUrl(profile.url).map((address) => formatAddress(address).toLowerCase());
     return `pulsar://${addresses.sort().join(',')}`;
@@ -89,6 +90,7 @@ export const broker: Broker = {
         const { serverVersion, closed } = await session.connect(signal);
         return { server: toServerInfo(serverVersion), lost: closed };
       },
+      identification: pulsarIdentification(session, open),
       checks: () => checksOf(profile, network, session),
       listNamespaces: (signal) => listNamespaces(session, signal),
       listTopics: (namespace, signal) => listTopics(session, namespace, signal),

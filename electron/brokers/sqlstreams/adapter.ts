@@ -10,6 +10,7 @@ import type { SqlStream } from './catalog.ts';
 import { Database } from './client/database.ts';
 import { sql } from './client/sql.ts';
 import { targetOf } from './client/url.ts';
+import { sqlIdentification } from './identity.ts';
 import { listGroups, resolveName, summaryOf } from './names.ts';
 import { toTopic } from './topic.ts';
 
@@ -102,7 +103,7 @@ function capabilitiesOf(db: Database): ClusterCapabilities {
 }
 
 export const broker: Broker = {
-  clusterOf(profile) {
+  addressOf(profile) {
     const target = targetOf(profile);
     return `postgres://${formatAddress(target).toLowerCase()}/${encodeURIComponent(target.database)}`;
   },
@@ -120,6 +121,7 @@ export const broker: Broker = {
     return {
       wellKnownNamespaces: ['sqlstreams'],
       connect: async (signal) => ({ server: await serverOf(reader, signal), lost: reader.lost }),
+      identification: sqlIdentification(reader, (named) => toTopic(context, named)),
       checks: () => checksOf(reader),
       listNamespaces: async (signal) => (await findCandidates(reader, signal)).map(({ schema }) => schema),
       listTopics: async (schema, signal) => (await streamsOf(reader, schema, signal)).map(({ summary }) => summary),

@@ -3,6 +3,16 @@ import { describeCounts } from '../../../shared/model/change.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 
+async function warnOfUnplacedRecords(run: Invocation, connection: string): Promise<void> {
+  const { records } = await run.api.call('clusters.get', { connection }, run.signal);
+  const ids = records
+    .filter(({ relation, isAtAddress }) => relation === 'uncertain' && isAtAddress)
+    .map(({ id }) => id);
+  if (ids.length === 0) return;
+  const message = `Left out: what was recorded at this address as ${ids.join(', ')}, which may be another cluster. See \`weir cluster\`.`;
+  run.warn('CLUSTER_UNCERTAIN', message, { records: ids });
+}
+
 export function addAuditCommands(program: Command, run: Invocation): void {
   const { api, signal } = run;
 
@@ -15,6 +25,7 @@ export function addAuditCommands(program: Command, run: Invocation): void {
     .action(async (topic: string | undefined, { limit, job }: { limit: number; job?: string }) => {
       const connection = run.options.connection === undefined ? undefined : await run.connection();
       const entries = await api.call('audit.list', { connection, topic, job, limit }, signal);
+      if (connection !== undefined) await warnOfUnplacedRecords(run, connection);
       await run.list(
         entries.reverse(),
         {

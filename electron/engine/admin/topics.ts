@@ -121,6 +121,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
       await deletion.remove(job.signal, job.permit);
       connection.forgetTopics();
       await connection.notes.forgetHistory(name);
+      await connection.identity.forgetTopic(name);
       return { note: `Deleted ${name}.` };
     },
   };

@@ -3,18 +3,19 @@ import type { ConnectionStatus, Profile } from '../../../shared/model/connection
 import { isTransient, toFailure } from '../../../shared/model/errors.ts';
 import { Backoff } from '../../async/backoff.ts';
 import { Notifier } from '../../async/flow.ts';
-import type { Adapter, Topic } from '../../brokers/adapter.ts';
+import type { Adapter, Broker, Topic } from '../../brokers/adapter.ts';
 import { abortable } from '../../net/abort.ts';
-import { ReadLimiter } from './read-limiter.ts';
-import type { TopicNotes } from '../store/topic-notes.ts';
+import type { Store } from '../store/store.ts';
 import { resolveTopicName } from './catalog.ts';
+import { ClusterIdentity } from './identity/cluster-identity.ts';
+import { ReadLimiter } from './read-limiter.ts';
 import { TopicCache } from './topic-cache.ts';
+import { TopicNotes } from './topic-notes.ts';
 
 /** An open connection, and the state that all its users share. */
 export class Connection {
   readonly adapter: Adapter;
-  /** Identifies the cluster, whatever the connection is called. */
-  readonly cluster: string;
+  readonly identity: ClusterIdentity;
   readonly notes: TopicNotes;
   readonly limiter = new ReadLimiter(() => this.profile.maxMessagesPerSecond);
   /** Notifies when the profile is edited in a way that keeps the connection open. */
@@ -24,11 +25,11 @@ export class Connection {
     this.adapter.openTopic(await resolveTopicName(this, name, signal), signal),
   );
 
-  constructor(profile: Profile, adapter: Adapter, notes: TopicNotes) {
+  constructor(profile: Profile, broker: Broker, adapter: Adapter, store: Store) {
     this.profile = profile;
     this.adapter = adapter;
-    this.cluster = notes.cluster;
-    this.notes = notes;
+    this.identity = new ClusterIdentity(store.clusters, broker, adapter, profile);
+    this.notes = new TopicNotes(store.notes, this.identity);
   }
 
   /** For an edit that keeps the connection open. */

@@ -7,7 +7,6 @@ import type { Broker, Endpoint } from '../../brokers/adapter.ts';
 import { brokerFor } from '../../brokers/registry.ts';
 import { Log } from '../../log/log.ts';
 import type { Store } from '../store/store.ts';
-import { TopicNotes } from '../store/topic-notes.ts';
 import { changedElsewhere, checkEditIsCurrent, endpointOf, summarise, upToDate } from './connection-entry.ts';
 import type { ConnectionEntry } from './connection-entry.ts';
 import { Connection } from './connection.ts';
@@ -27,18 +26,7 @@ interface OpenConnection {
 
 const log = new Log('connections');
 
-const LOOPBACK_HOST = /(?<=[/,])(localhost|127\.0\.0\.1|\[::1\])(?=:)/g;
-
 export type BrokerFinder = (url: string) => Promise<Broker>;
-
-/**
- * Leases, journals and the audit log must not take two names of this computer for two clusters, nor the loopback
- * addresses beyond two tunnels for one.
- */
-function clusterOf(broker: Broker, profile: Profile): string {
-  const named = (cluster: string, host: string): string => cluster.replace(LOOPBACK_HOST, () => host.toLowerCase());
-  return named(named(broker.clusterOf(profile), profile.tunnel?.host ?? 'localhost'), '127.0.0.1');
-}
 
 function nameTaken(name: string): WeirError {
   return new WeirError('ALREADY_EXISTS', `A connection named "${name}" exists already.`, {
@@ -130,7 +118,7 @@ export class Connections {
     for (const profile of profiles) {
       if (names.has(profile.name)) throw nameTaken(profile.name);
       names.add(profile.name);
-      (await this.#findBroker(profile.url)).clusterOf(profile);
+      (await this.#findBroker(profile.url)).addressOf(profile);
     }
     await this.#store.connections.addAll(profiles);
     return profiles.map((profile) => ({ ...profile, saved: true }));
@@ -214,7 +202,7 @@ export class Connections {
     const broker = await this.#findBroker(profile.url);
     const route = await openNetworkPath(profile, (slot) => this.secrets.read(secretId, slot));
     const adapter = broker.open(profile, { ...route.network, onCost: this.costs.announce });
-    const connection = new Connection(profile, adapter, new TopicNotes(this.#store, clusterOf(broker, profile)));
+    const connection = new Connection(profile, broker, adapter, this.#store);
     this.#routes.set(connection, route);
     return connection;
   }
@@ -232,7 +220,7 @@ export class Connections {
     previous: ConnectionEntry | undefined,
     saved: boolean,
   ): Promise<ConnectionEntry> {
-    (await this.#findBroker(profile.url)).clusterOf(profile);
+    (await this.#findBroker(profile.url)).addressOf(profile);
     const slots = heldSlots(profile);
     if (slots.length === 0) return { profile, secretId: null, saved };
     const before = previous ? heldSlots(previous.profile) : [];

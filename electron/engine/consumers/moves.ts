@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { backlogCaveat } from '../../../shared/model/backlog.ts';
 import type { ItemResult } from '../../../shared/model/change.ts';
 import { onlyReading } from '../../../shared/input/place.ts';
@@ -15,7 +14,6 @@ import type { Move, ResetTarget } from '../../brokers/positions.ts';
 import type { Change, ChangeResult, JobControl, Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
-import { describeNewTopic } from '../connections/topic-identity.ts';
 import { openScanContext } from '../scan/context.ts';
 import type { ScanCallContext } from '../scan/context.ts';
 import { cursorAt, findMessage } from '../scan/cursors.ts';
@@ -26,10 +24,8 @@ import { parsePlace } from '../scan/place.ts';
 import { readPlace, toPlace } from '../scan/resolve-place.ts';
 import { resolveScope } from '../scan/plan.ts';
 import { PARTS_AT_ONCE, positionOfSubscription } from './position.ts';
+import { findRestorePoint } from './restore-point.ts';
 import { withReading } from './with-reading.ts';
-
-const AUDIT_ENTRIES_SEARCHED = 10_000;
-const savedPositions = z.object({ subscription: z.string(), cuts: z.record(z.string(), z.string()) });
 
 interface OpenSubscription {
   scanContext: ScanContext;
@@ -211,48 +207,16 @@ export const planReset: Planner<'consumers.reset', ScanCallContext> = async (inp
 
 export const planRestore: Planner<'consumers.restore', ScanCallContext> = async (input, context) => {
   const subject = await openSubscription(input, context);
-  const { topic, identity } = subject.scanScope;
-  const { summary } = topic;
-  const query = {
-    cluster: subject.scanContext.connection.cluster,
-    topic: summary.name,
-    job: input.job,
-    limit: AUDIT_ENTRIES_SEARCHED,
+  const { connection } = subject.scanContext;
+  const point = await findRestorePoint(context.store, connection, subject.scanScope, input, context.signal);
+  const moves = await resolveMoves(subject, point.cuts, { kind: 'cuts' }, context.signal);
+  const heading = {
+    title: `Restore ${input.subscription} on ${subject.scanScope.topic.summary.shortName}`,
+    to: `where it stood at ${point.at}, before "${point.title}"`,
   };
-  for (const { at, data, title, topicInstance } of await context.store.audit.list(query)) {
-    const saved = savedPositions.safeParse(data.before).data;
-    if (saved?.subscription !== input.subscription) continue;
-    if (identity.replaces(topicInstance)) {
-      throw new WeirError('NOT_FOUND', describeNewTopic(summary.name, `the position was saved at ${at}`), {
-        hint: 'That position means nothing in the new topic. Reset to a time or a message instead.',
-      });
-    }
-    const moves = await resolveMoves(subject, saved.cuts, { kind: 'cuts' }, context.signal);
-    const heading = {
-      title: `Restore ${input.subscription} on ${summary.shortName}`,
-      to: `where it stood at ${at}, before "${title}"`,
-    };
-    const change = await planMove(subject, heading, moves, { kind: 'cuts' }, context.signal);
-    if (topicInstance === null || identity.instance === null) {
-      const cause = identity.unknown ?? 'The audit log does not say which topic that was.';
-      change.warnings?.push(
-        `Weir cannot tell whether the position was saved on an earlier topic of this name. ${cause}`,
-      );
-    }
-    const { approximate } = data.before as { approximate?: string | null };
-    if (approximate)
-      change.warnings?.push(
-        `The saved position is approximate, so some messages may come twice or not at all. ${approximate}`,
-      );
-    return change;
-  }
-  throw new WeirError(
-    'NOT_FOUND',
-    `The audit log has no earlier position of "${input.subscription}" on ${summary.name}.`,
-    {
-      hint: 'It has those from before each reset, skip and restore that was made with this store.',
-    },
-  );
+  const change = await planMove(subject, heading, moves, { kind: 'cuts' }, context.signal);
+  change.warnings?.push(...point.warnings);
+  return change;
 };
 
 export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input, context) => {

@@ -2,11 +2,17 @@ import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import type { TopicIdentity } from '../../brokers/topic-identity.ts';
 import type { IdentifiedTopic } from '../connections/topic-identity.ts';
+import type { Connection } from '../connections/connection.ts';
+import { clusterInDoubt } from '../connections/identity/cluster-match.ts';
+import type { ClusterEvidence } from '../connections/identity/evidence.ts';
 import type { Store } from '../store/store.ts';
 import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
 
 export interface TargetName {
+  /** The address of its cluster. */
   cluster: string;
+  /** The record of its cluster. Format 4 had none. */
+  clusterId?: string;
   connection: string;
   topic: string;
   /** Its `TopicIdentity.instance`. Earlier versions did not record it. */
@@ -55,25 +61,80 @@ export interface JournalState {
 
 /** What became of the letters of one topic of one cluster, whichever connection or process replayed them. */
 export class Journal {
+  readonly topic: string;
+  /** What the server said when the letters were read. The journal stays that cluster's, even if the server is swapped. */
+  readonly evidence: ClusterEvidence;
   readonly #store: Store;
-  readonly #key: JournalKey;
+  readonly #connection: Connection;
   readonly #identity: TopicIdentity;
   readonly #idsAreUnique: boolean;
+  #key: JournalKey | undefined;
 
-  constructor(store: Store, cluster: string, { topic, layout, identity }: IdentifiedTopic) {
+  private constructor(
+    store: Store,
+    connection: Connection,
+    { topic, layout, identity }: IdentifiedTopic,
+    evidence: ClusterEvidence,
+  ) {
     this.#store = store;
-    this.#key = { cluster, topic: topic.summary.name };
+    this.#connection = connection;
+    this.topic = topic.summary.name;
+    this.evidence = evidence;
     this.#identity = identity;
     // Where the broker stamps the times, no letter of a new topic has the id of an old one. A row that matches is then
     // trusted over the identity, because some NATS servers change a stream's creation time across restarts.
     this.#idsAreUnique = layout.parts.every((part) => topic.log(part).timeOrder === 'rising');
   }
 
+  static async open(
+    store: Store,
+    connection: Connection,
+    identified: IdentifiedTopic,
+    signal: AbortSignal,
+  ): Promise<Journal> {
+    return new Journal(
+      store,
+      connection,
+      identified,
+      await connection.identity.observe(identified.topic.summary.name, signal),
+    );
+  }
+
+  /** For counting. It asks the broker nothing about a topic that was never replayed. */
+  static async recall(
+    store: Store,
+    connection: Connection,
+    identified: IdentifiedTopic,
+    signal: AbortSignal,
+  ): ReturnType<Journal['recall']> {
+    if (!(await store.journal.mentions(identified.topic.summary.name)))
+      return { states: new Map(), earlierLetters: new Set() };
+    return new Journal(
+      store,
+      connection,
+      identified,
+      await connection.identity.evidence(identified.topic.summary.name, signal),
+    ).recall();
+  }
+
+  /** Throws CLUSTER_UNCERTAIN if a journal that may be this cluster's has any of the letters, given by `journalId`. */
+  async checkCluster(letters: () => Set<string>, signal: AbortSignal): Promise<void> {
+    const { inDoubt } = await this.#connection.identity.match(this.evidence, signal);
+    for (const { record } of inDoubt) {
+      const rows = await this.#store.journal.list<JournalEntry>([record.id], this.topic);
+      if (rows.length === 0) continue;
+      const { size } = new Set(rows.flatMap(({ entry }) => entry.letters)).intersection(letters());
+      if (size === 0) continue;
+      const holds = `a record of what became of ${size.toLocaleString('en')} of these letters`;
+      throw clusterInDoubt(record, this.#connection.profile.name, this.topic, holds);
+    }
+  }
+
   /** Both are by `journalId`. `earlierLetters` are those that it knows only from an earlier topic of this name. */
   async recall(): Promise<{ states: Map<string, JournalState>; earlierLetters: Set<string> }> {
     const journalStates = new Map<string, JournalState>();
     const earlierLetters = new Set<string>();
-    for (const row of await this.#store.journal.list<JournalEntry>(this.#key)) {
+    for (const row of await this.#rows<JournalEntry>()) {
       const { fact, letters, positions } = row.entry;
       if (this.#identity.replaces(row.topicInstance)) for (const id of letters) earlierLetters.add(id);
       else if (earlierLetters.size > 0) for (const id of letters) earlierLetters.delete(id);
@@ -93,18 +154,29 @@ export class Journal {
   }
 
   async intents(): Promise<(JournalEntry<Intent> & { id: number })[]> {
-    const rows = await this.#store.journal.list<JournalEntry<Intent>>(this.#key, 'sending');
+    const rows = await this.#rows<JournalEntry<Intent>>('sending');
     return rows.filter((row) => this.#applies(row)).map(({ id, entry }) => ({ id, ...entry }));
   }
 
   /** Gives the id by which `commit` replaces it. */
-  intend(entry: JournalEntry<Intent>): Promise<number> {
-    return this.#store.journal.add(this.#key, this.#row(entry));
+  async intend(entry: JournalEntry<Intent>): Promise<number> {
+    return this.#store.journal.add(await this.#register(), this.#row(entry));
   }
 
   async commit(entries: JournalEntry[], replaces: number | null = null): Promise<void> {
     const rows = entries.filter(({ letters }) => letters.length > 0).map((entry) => this.#row(entry));
-    await this.#store.journal.replace(this.#key, replaces, rows);
+    await this.#store.journal.replace(await this.#register(), replaces, rows);
+  }
+
+  async #rows<Entry>(state: string | null = null): Promise<(JournalRow<Entry> & { id: number })[]> {
+    if (!(await this.#store.journal.mentions(this.topic))) return [];
+    const { certain } = await this.#connection.identity.match(this.evidence);
+    return this.#store.journal.list<Entry>(certain, this.topic, state);
+  }
+
+  async #register(): Promise<JournalKey> {
+    this.#key ??= { cluster: (await this.#connection.identity.register(this.evidence)).id, topic: this.topic };
+    return this.#key;
   }
 
   #applies({ topicInstance }: JournalRow<unknown>): boolean {

@@ -93,9 +93,11 @@ export class MessageSet {
     const search = 'search' in from ? from.search : { topics: [from.queue], criteria: {}, fullSpeed: false };
     const scanScopes = await resolveScopes(scanContext, search.topics, search.criteria, signal, progress);
     const { connection } = scanContext;
-    for (const scanScope of scanScopes) {
-      const { topic, identity } = scanScope;
-      this.journals.set(topic, new Journal(this.#store, connection.cluster, scanScope));
+    const journals = await Promise.all(
+      scanScopes.map((scanScope) => Journal.open(this.#store, connection, scanScope, signal)),
+    );
+    for (const [index, { topic, identity }] of scanScopes.entries()) {
+      this.journals.set(topic, journals[index]!);
       this.instances.push({ connection, name: topic.summary.name, instance: identity.instance });
     }
     const [{ partRanges, notBefore, notAfter }, presumed] = await Promise.all([
@@ -118,6 +120,16 @@ export class MessageSet {
     if (returned.values().every((mark) => mark === null)) return;
     for (const letter of this.letters) {
       letter.cameBack = this.isQueue && returned.has(copyMark(letter.home.summary.name, positionOf(letter)));
+    }
+  }
+
+  /** Throws CLUSTER_UNCERTAIN if some of the letters may have been replayed under a record that Weir cannot place. */
+  async checkCluster(signal: AbortSignal): Promise<void> {
+    for (const [topic, journal] of this.journals) {
+      await journal.checkCluster(
+        () => new Set(this.letters.filter(({ home }) => home === topic).map(journalId)),
+        signal,
+      );
     }
   }
 

@@ -93,7 +93,7 @@ async function countQueue(
   signal: AbortSignal,
 ): Promise<QueueCounts> {
   const scanScope = await resolveScope(scanContext, name, {}, signal);
-  const { states: journalStates } = await new Journal(store, scanContext.connection.cluster, scanScope).recall();
+  const { states: journalStates } = await Journal.recall(store, scanContext.connection, scanScope, signal);
   const { partRanges } = await planRange(scanContext, [scanScope], {}, signal);
   const conventions = conventionsOf(scanScope.topic);
   const sources = new Map<string, number>();

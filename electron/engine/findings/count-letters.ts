@@ -49,7 +49,7 @@ export async function countLetters(
   const queue = identified.topic;
   const { parts } = identified.layout;
   const capability = offered(queue, 'deadLetters');
-  const { states, earlierLetters } = await new Journal(store, connection.cluster, identified).recall();
+  const { states, earlierLetters } = await Journal.recall(store, connection, identified, signal);
   // Only positions are compared here, and those repeat in a new topic.
   const memories = new Map([...states].filter(([id]) => !earlierLetters.has(id)));
   const held = await capability?.count?.(signal);

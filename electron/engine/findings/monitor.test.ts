@@ -22,6 +22,11 @@ async function largeCluster() {
   const adapter = {
     async connect() {
       if (!state.isUp) throw new WeirError('CONNECT_FAILED', 'It is down.');
+      return { lost: new Promise(() => undefined) };
+    },
+    identification: {
+      describe: async () => ({ traits: {}, marks: ['large'] }),
+      fingerprint: async () => ({ origin: null, marks: [], createdAt: null }),
     },
     listNamespaces: async () => [''],
     async listTopics() {
@@ -41,7 +46,7 @@ async function largeCluster() {
     }),
     close: async () => undefined,
   } as unknown as Adapter;
-  const broker: Broker = { clusterOf: () => 'large', endpointsOf: () => [], open: () => adapter };
+  const broker: Broker = { addressOf: () => 'large', endpointsOf: () => [], open: () => adapter };
   const home = await mkdtemp(join(tmpdir(), 'weir-findings-'));
   const engine = createEngine({ home, findBroker: async () => broker });
   onTestFinished(() => engine.close().then(() => rm(home, { recursive: true })));

@@ -26,5 +26,50 @@ export const MIGRATIONS: string[] = [
    ) STRICT;`,
   `ALTER TABLE replay_journal ADD COLUMN topic_instance TEXT;
    ALTER TABLE audit ADD COLUMN topic_instance TEXT;
-   ALTER TABLE topic_notes ADD COLUMN topic_instance TEXT;`,
+   ALTER TABLE topic_notes ADD COLUMN topic_instance TEXT;
+
+   CREATE TABLE cluster_facts (
+     cluster TEXT NOT NULL, kind TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (cluster, kind, value)
+   ) STRICT;
+   CREATE TABLE cluster_topics (
+     cluster TEXT NOT NULL, topic TEXT NOT NULL, fingerprint TEXT, seen INTEGER NOT NULL, PRIMARY KEY (cluster, topic)
+   ) STRICT;
+   CREATE TABLE legacy_connections (profile TEXT NOT NULL) STRICT;
+   INSERT INTO legacy_connections SELECT profile FROM connections;
+
+   -- Format 4 named a cluster by its address. Two connections there may have reached two clusters, so the rows of each
+   -- become a record of their own. Mutes, notes and discards never named their connection.
+   ALTER TABLE audit ADD COLUMN address TEXT NOT NULL DEFAULT '';
+   ALTER TABLE replay_journal ADD COLUMN via TEXT;
+   UPDATE audit SET address = cluster;
+   UPDATE replay_journal
+     SET via = iif(entry ->> '$.fact.target.cluster' = cluster, entry ->> '$.fact.target.connection', NULL);
+   CREATE TEMP TABLE uses AS
+     SELECT cluster AS address, entry ->> '$.connection' AS via, topic, entry ->> '$.event' != 'refused' AS wrote,
+       CAST(round(unixepoch(entry ->> '$.at', 'subsec') * 1000) AS INTEGER) AS at FROM audit
+     UNION SELECT cluster, via, topic, 1, entry ->> '$.fact.at' FROM replay_journal
+     UNION SELECT cluster, NULL, topic, 0, NULL FROM mutes
+     UNION SELECT cluster, NULL, topic, 0, NULL FROM topic_notes;
+   CREATE TEMP TABLE records AS
+     SELECT 'old-' || row_number() OVER (ORDER BY address, via) AS id, address, via, max(wrote) AS wrote
+     FROM uses GROUP BY address, via;
+   INSERT INTO cluster_facts
+     SELECT id, 'address', address FROM records UNION ALL SELECT id, 'connection', via FROM records WHERE via NOT NULL AND wrote;
+   INSERT INTO cluster_topics
+     SELECT id, topic, NULL, coalesce(at, unixepoch() * 1000 + 1000)
+     FROM (SELECT DISTINCT address, via, topic FROM uses) used
+     JOIN (SELECT address, topic, max(at) AS at FROM uses GROUP BY address, topic) USING (address, topic)
+     JOIN records ON records.address = used.address AND records.via IS used.via;
+   UPDATE audit SET cluster = records.id FROM records
+     WHERE records.address = audit.address AND records.via IS entry ->> '$.connection';
+   UPDATE replay_journal SET cluster = records.id FROM records WHERE address = cluster AND records.via IS replay_journal.via;
+   UPDATE mutes SET cluster = records.id FROM records WHERE address = cluster AND via IS NULL;
+   UPDATE topic_notes SET cluster = records.id FROM records WHERE address = cluster AND via IS NULL;
+   ALTER TABLE replay_journal DROP COLUMN via;
+   DROP TABLE uses;
+   DROP TABLE records;
+
+   DROP INDEX replay_journal_by_topic;
+   CREATE INDEX replay_journal_by_topic ON replay_journal (topic, cluster);
+   CREATE INDEX topic_notes_by_topic ON topic_notes (topic, kind);`,
 ];

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { StoreDamage } from '../../../shared/model/store.ts';
 import { StoreThread } from './store-thread.ts';
 import { AuditTable } from './tables/audit.ts';
+import { ClusterTable } from './tables/clusters.ts';
 import { ConnectionTable } from './tables/connections.ts';
 import { JobTable } from './tables/jobs.ts';
 import { JournalTable } from './tables/journal.ts';
@@ -22,6 +23,7 @@ export function defaultHome(): string {
 /** The tables of `weir.db`, which every Weir process of one user shares. No other folder writes SQL for it. */
 export class Store {
   readonly audit: AuditTable;
+  readonly clusters: ClusterTable;
   readonly connections: ConnectionTable;
   readonly jobs: JobTable;
   readonly journal: JournalTable;
@@ -35,6 +37,7 @@ export class Store {
     const thread = new StoreThread(home, onDamage);
     this.#thread = thread;
     this.audit = new AuditTable(thread);
+    this.clusters = new ClusterTable(thread);
     this.connections = new ConnectionTable(thread);
     this.jobs = new JobTable(thread);
     this.journal = new JournalTable(thread);

@@ -3,8 +3,8 @@ import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { Log } from '../../log/log.ts';
 import { identify } from '../connections/topic-identity.ts';
+import type { TopicNotes } from '../connections/topic-notes.ts';
 import { watchLayout } from '../connections/watch-layout.ts';
-import type { TopicNotes } from '../store/topic-notes.ts';
 import { isSameTopic, withPrunedParts } from './pruned-parts.ts';
 
 const log = new Log('topics');

@@ -3,9 +3,11 @@ import type { NewAuditRow } from '../store/tables/audit.ts';
 
 export type AuditSubject = Pick<Job, 'id' | 'action' | 'title' | 'connection' | 'topic' | 'actor'>;
 
+export type AuditCluster = Pick<AuditEntry, 'cluster' | 'clusterId'>;
+
 export function auditRow(
   { id, action, title, connection, topic, actor = 'unknown' }: AuditSubject,
-  cluster: string,
+  { cluster, clusterId }: AuditCluster,
   event: AuditEntry['event'],
   { error = null, data = {}, topicInstance = null }: Partial<Pick<NewAuditRow, 'error' | 'data' | 'topicInstance'>>,
 ): NewAuditRow {
@@ -14,6 +16,7 @@ export function auditRow(
     job: id,
     action,
     cluster,
+    clusterId,
     topic,
     topicInstance,
     at,

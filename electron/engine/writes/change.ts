@@ -1,6 +1,12 @@
 import type { ItemResult, Plan } from '../../../shared/model/change.ts';
 import type { WritePermit } from '../../brokers/write-permit.ts';
 import type { Connection } from '../connections/connection.ts';
+import type { ClusterEvidence } from '../connections/identity/evidence.ts';
+
+export interface ObservedConnection {
+  connection: Connection;
+  evidence: ClusterEvidence;
+}
 
 export interface Precondition {
   /** A sentence, as in `Segment 3 is active.` */
@@ -54,8 +60,8 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
   confirm?: string | undefined;
   /** Jobs with the same lease on one cluster exclude each other, across processes. By default, action and topic. */
   lease?: string;
-  /** The connection whose cluster the lease is on, if that is not the one written to. */
-  leaseOn?: Connection;
+  /** The cluster that the lease is on, if not the one written to, as it was when the plan's input was read from it. */
+  leaseOn?: ObservedConnection;
   /** Read just before `apply`, and kept in the audit log as `before`. It must hold no secret. */
   before?(signal: AbortSignal): Promise<unknown>;
   apply(job: JobControl): Promise<ChangeResult>;

@@ -8,16 +8,26 @@ import { profileSchema } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { sleep } from '../../async/flow.ts';
 import type { Adapter, Broker } from '../../brokers/adapter.ts';
+import type { Identification } from '../../brokers/identity.ts';
 import { Connections } from '../connections/connections.ts';
 import { Store } from '../store/store.ts';
 import type { Change } from './change.ts';
 import { Gate } from './gate.ts';
 
 const { signal } = new AbortController();
+const identification: Identification = {
+  describe: async () => ({ traits: {}, marks: ['shop'] }),
+  fingerprint: async () => ({ origin: null, marks: [], createdAt: null }),
+};
 const broker: Broker = {
-  clusterOf: ({ url }) => url,
+  addressOf: ({ url }) => url,
   endpointsOf: () => [],
-  open: () => ({ close: async () => undefined }) as Adapter,
+  open: () =>
+    ({
+      connect: async () => ({ lost: new Promise(() => undefined) }),
+      identification,
+      close: async () => undefined,
+    }) as Adapter,
 };
 const profile = profileSchema.parse({ name: 'shop', url: 'made-up://shop', readOnly: false });
 

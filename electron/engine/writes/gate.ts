@@ -8,6 +8,7 @@ import type { JobRequest } from '../store/tables/jobs.ts';
 import { auditRow } from './audit.ts';
 import type { Change } from './change.ts';
 import { Jobs } from './jobs.ts';
+import { PlannedClusters } from './planned-clusters.ts';
 import { unsupportedRefusal, writeRefusal } from './read-only.ts';
 import { RunningJob } from './running-job.ts';
 import type { WriteCheck } from './running-job.ts';
@@ -20,6 +21,7 @@ const JOB_STOPPED = 'The job has stopped, and what had reached the broker stays 
 interface HeldPlan {
   plan: Plan;
   change: Change<unknown>;
+  clusters: PlannedClusters;
   expiry: NodeJS.Timeout;
 }
 
@@ -41,13 +43,17 @@ export class Gate {
   readonly #running = new Map<string, { job: RunningJob; released: Promise<void> }>();
 
   constructor(store: Store, connections: Connections) {
-    this.jobs = new Jobs(store.jobs);
+    this.jobs = new Jobs(store);
     this.#store = store;
     this.#connections = connections;
   }
 
   async hold<Detail>(action: string, change: Change<Detail>, signal: AbortSignal): Promise<Plan<Detail>> {
     const { title, topic, facts, detail, total = null, warnings = [], preconditions = [], confirm = null } = change;
+    const clusters = await PlannedClusters.observe(change, signal).catch(async (error: unknown) => {
+      await change.dispose?.();
+      throw error;
+    });
     const id = randomUUID();
     const plan: Plan<Detail> = {
       id,
@@ -63,7 +69,12 @@ export class Gate {
       refusal: null,
       detail,
     };
-    this.#held.set(id, { plan, change, expiry: setTimeout(() => void this.discard(id), PLAN_LIFE_MS).unref() });
+    this.#held.set(id, {
+      plan,
+      change,
+      clusters,
+      expiry: setTimeout(() => void this.discard(id), PLAN_LIFE_MS).unref(),
+    });
     const refusal = await this.#refusal(change, signal);
     return { ...plan, refusal: refusal && toFailure(refusal) };
   }
@@ -111,7 +122,7 @@ export class Gate {
   async #start(id: string, typed: string | undefined, actor: string, signal: AbortSignal): Promise<RunningJob> {
     const held = this.#held.get(id);
     if (!held) throw planGone();
-    const { plan, change } = held;
+    const { plan, change, clusters } = held;
     const refusal = await this.#refusal(change, signal);
     if (!refusal && !isConfirmed(plan, typed)) {
       const cause = typed ? `"${typed}" is not the name of ${plan.confirm}.` : "This needs the topic's name typed.";
@@ -119,7 +130,6 @@ export class Gate {
     }
     if (!this.#take(id)) throw planGone();
 
-    const { cluster } = change.connection;
     const record = newJob(plan, actor);
     const release = async (): Promise<void> => {
       await change.dispose?.().catch(() => undefined);
@@ -127,35 +137,32 @@ export class Gate {
     };
     try {
       if (refusal) throw refusal;
-      await this.#checkPreconditions(change, signal);
+      await this.#checkPreconditions(held, signal);
       const data = { facts: plan.facts, warnings: plan.warnings, before: await change.before?.(signal) };
       signal.throwIfAborted();
       const lease = change.lease ?? `${plan.action} ${plan.topic}`;
-      await this.jobs.begin(
-        record,
-        cluster,
-        lease,
-        { data, topicInstance: instanceOf(change) },
-        change.leaseOn?.cluster,
-      );
+      await this.jobs.begin(record, await clusters.register(), lease, { data, topicInstance: instanceOf(change) });
     } catch (error) {
       await release();
-      const entry = auditRow(record, cluster, 'refused', { error: toFailure(error) });
+      const recordRefusal = async (): Promise<void> =>
+        this.#store.audit.add(
+          auditRow(record, (await clusters.register()).audit, 'refused', { error: toFailure(error) }),
+        );
       // The refusal matters more to the caller than a store that could not record it.
-      if (!signal.aborted) await this.#store.audit.add(entry).catch(() => undefined);
+      if (!signal.aborted) await recordRefusal().catch(() => undefined);
       throw error;
     }
-    const job = new RunningJob(record, change, this.jobs, this.#connectionCheck(change));
+    const job = new RunningJob(record, change, this.jobs, this.#connectionCheck(held));
     this.#running.set(id, { job, released: job.ended.then(release) });
     return job;
   }
 
   async #refusal(
-    { connection, alsoWrites = [], unsupported }: Change<unknown>,
+    { connection, topic, alsoWrites = [], unsupported }: Change<unknown>,
     signal: AbortSignal,
   ): Promise<WeirError | null> {
     for (const each of [connection, ...alsoWrites]) {
-      const refusal = await writeRefusal(this.#connections, each, signal);
+      const refusal = await writeRefusal(this.#connections, each, signal, topic);
       if (refusal) return refusal;
     }
     return unsupported === undefined ? null : unsupportedRefusal(this.#connections, connection);
@@ -170,11 +177,11 @@ export class Gate {
   }
 
   /** A job asks before each batch, so the whole check runs only when some connection has changed. */
-  #connectionCheck(change: Change<unknown>): WriteCheck {
+  #connectionCheck({ change, clusters }: HeldPlan): WriteCheck {
     let allowedAt: string | undefined;
     return async (signal) => {
       const revision = await this.#connections.revision();
-      if (revision === allowedAt) return;
+      if (revision === allowedAt) return clusters.checkReconnections(signal);
       const refusal = await this.#refusal(change, signal);
       if (refusal) throw new WeirError(refusal.code, `${refusal.message} ${JOB_STOPPED}`, { hint: refusal.hint });
       const edited = await this.#editedConnection(change);
@@ -182,10 +189,11 @@ export class Gate {
         throw new WeirError('CONNECTION_CHANGED', `The connection "${edited}" was edited or removed. ${JOB_STOPPED}`);
       }
       allowedAt = revision;
+      await clusters.checkReconnections(signal);
     };
   }
 
-  async #checkPreconditions(change: Change<unknown>, signal: AbortSignal): Promise<void> {
+  async #checkPreconditions({ change, clusters }: HeldPlan, signal: AbortSignal): Promise<void> {
     const edited = await this.#editedConnection(change);
     if (edited !== undefined) {
       throw new WeirError('PLAN_STALE', `The connection "${edited}" was edited after the plan was made.`, {
@@ -193,6 +201,7 @@ export class Gate {
       });
     }
     await checkTopicsAreSame(change, signal);
+    await clusters.confirm(signal);
     for (const precondition of change.preconditions ?? []) {
       if (await precondition.holds(signal)) continue;
       throw new WeirError('PLAN_STALE', `This is no longer true: ${precondition.text}`, { hint: PLAN_AGAIN });

@@ -2,9 +2,11 @@ import { hostname } from 'node:os';
 import { isLive } from '../../../shared/model/change.ts';
 import type { AuditEntry, Job } from '../../../shared/model/change.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { NewAuditRow } from '../store/tables/audit.ts';
+import type { Store } from '../store/store.ts';
+import type { AuditTable, NewAuditRow } from '../store/tables/audit.ts';
 import type { JobRequest, JobTable, LeaseHolder } from '../store/tables/jobs.ts';
 import { auditRow } from './audit.ts';
+import type { JobClusters } from './planned-clusters.ts';
 
 const LEASE_MS = 30_000;
 
@@ -22,22 +24,24 @@ function isAbandoned({ host, pid, expires }: LeaseHolder): boolean {
 /** The jobs of every process that shares the store. A live one holds a lease, which it keeps renewing. */
 export class Jobs {
   readonly #table: JobTable;
+  readonly #audit: AuditTable;
 
-  constructor(table: JobTable) {
-    this.#table = table;
+  constructor({ jobs, audit }: Store) {
+    this.#table = jobs;
+    this.#audit = audit;
   }
 
   /** Takes the lease and writes the first audit entry, or does neither. */
   async begin(
     job: Job,
-    cluster: string,
-    lease: string,
+    clusters: JobClusters,
+    name: string,
     entry: Pick<NewAuditRow, 'data' | 'topicInstance'>,
-    leaseOn = cluster,
   ): Promise<void> {
     await this.closeAbandoned();
-    const holder = { job, cluster: leaseOn, host: hostname(), pid: process.pid, expires: Date.now() + LEASE_MS };
-    if (await this.#table.begin(holder, lease, auditRow(job, cluster, 'started', entry))) return;
+    const holder = { job, host: hostname(), pid: process.pid, expires: Date.now() + LEASE_MS };
+    const lease = { name, clusters: clusters.lease };
+    if (await this.#table.begin(holder, lease, auditRow(job, clusters.audit, 'started', entry))) return;
     throw new WeirError('JOB_RUNNING', `Another job is doing the same to ${job.topic}.`, {
       remedy: { kind: 'cancelJob' },
     });
@@ -49,9 +53,11 @@ export class Jobs {
     return renewed ? renewed.request : 'cancel';
   }
 
-  async end(job: Job, cluster: string): Promise<void> {
+  async end(job: Job): Promise<void> {
+    const [started] = await this.#audit.list({ job: job.id, limit: 1 });
+    if (!started) throw new WeirError('STORE_FAILED', 'The store no longer has its start.');
     const data = { counts: job.counts, note: job.note, result: job.result };
-    await this.#table.end(job, auditRow(job, cluster, job.state as AuditEntry['event'], { error: job.failure, data }));
+    await this.#table.end(job, auditRow(job, started, job.state as AuditEntry['event'], { error: job.failure, data }));
   }
 
   async ask(id: string, request: JobRequest): Promise<void> {
@@ -71,7 +77,7 @@ export class Jobs {
       const job: Job = isLive(holder.job)
         ? { ...holder.job, state: 'interrupted', endedAt: holder.expires - LEASE_MS, note }
         : holder.job;
-      await this.end(job, holder.cluster);
+      await this.end(job);
     }
   }
 }

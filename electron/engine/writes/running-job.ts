@@ -124,7 +124,7 @@ export class RunningJob implements JobControl {
     }
     clearInterval(renewing);
     job.endedAt = Date.now();
-    await jobs.end(job, change.connection.cluster).catch((error: unknown) => {
+    await jobs.end(job).catch((error: unknown) => {
       job.note = `${job.note ?? ''} Its end is not in the audit log. ${toFailure(error).message}`.trim();
     });
     this.#isRecorded = true;

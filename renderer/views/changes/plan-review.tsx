@@ -10,6 +10,7 @@ import { TextInput } from '../../ui/inputs.tsx';
 import { Notice, Spinner } from '../../ui/states.tsx';
 import { ConnectionLabel } from '../connection-label.tsx';
 import { useSlots } from '../slots.ts';
+import { ClusterQuestionNotice } from './cluster-question.tsx';
 import { JobProgress } from './job-progress.tsx';
 import type { ChangeState } from './use-change.ts';
 
@@ -87,7 +88,14 @@ export function PlanReview({ change, children }: { change: ChangeState; children
           <Spinner /> {busy ? 'Checking that the plan still holds…' : 'Planning…'}
         </p>
       )}
-      {failure && (
+      {failure?.remedy?.kind === 'answerCluster' && (
+        <ClusterQuestionNotice
+          message={failure.message}
+          question={failure.remedy.question}
+          onAnswered={change.planAgain}
+        />
+      )}
+      {failure && failure.remedy?.kind !== 'answerCluster' && (
         <Notice tone="danger" action={<Link onClick={change.planAgain}>Plan again</Link>}>
           {failure.message}
           {adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}

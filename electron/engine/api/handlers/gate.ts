@@ -70,9 +70,17 @@ export const gateHandlers = {
   'jobs.list': async ({ limit }, { gate, session }) =>
     (await gate.jobs.list(limit)).filter((job) => allows(session.policy, 'audit', job)),
   'jobs.control': ({ jobId, request }, { gate }) => gate.control(jobId, request).then(() => null),
-  async 'audit.list'({ connection, ...query }, { connections, gate, store }) {
+  async 'audit.list'({ connection, ...query }, { connections, gate, store, signal }) {
     await gate.jobs.closeAbandoned();
-    const cluster = connection === undefined ? undefined : (await connections.open(connection)).cluster;
-    return store.audit.list({ ...query, cluster });
+    const identity = connection === undefined ? undefined : (await connections.open(connection)).identity;
+    return store.audit.list({ ...query, clusters: await identity?.probable(null, signal) });
+  },
+  'clusters.get': async ({ connection }, { connections, signal }) =>
+    (await connections.open(connection)).identity.report(signal),
+  async 'clusters.answer'({ record, relation, ...input }, { connections, signal }) {
+    const connection = await connections.open(input.connection);
+    const topic = input.topic === undefined ? null : (await connection.topic(input.topic, signal)).summary.name;
+    await connection.identity.answer(record, relation, topic, signal);
+    return null;
   },
 } satisfies Partial<Handlers>;

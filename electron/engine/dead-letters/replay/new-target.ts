@@ -13,9 +13,11 @@ export async function newTargetWarnings(
   connection: Connection,
   signal: AbortSignal,
 ): Promise<string[]> {
+  if (skipped.size === 0) return [];
+  const cluster = await connection.identity.match(await connection.identity.evidence(null, signal), signal);
   const sentTo = ({ journalState }: Letter): string | undefined => {
     const { state, target } = journalState?.outcome ?? {};
-    return state === 'sent' && target?.instance && target.cluster === connection.cluster ? target.topic : undefined;
+    return state === 'sent' && target?.instance && cluster.isNamedBy(target) ? target.topic : undefined;
   };
   const warnings: string[] = [];
   for (const [name, letters] of Map.groupBy(skipped.keys(), sentTo)) {

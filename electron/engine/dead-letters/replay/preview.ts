@@ -29,7 +29,7 @@ async function dryRun(draft: ReplayPlan, signal: AbortSignal): Promise<Map<Lette
   const { messageSet, rewriter } = draft;
   const failures = new Map<Letter, Failure>();
   for (const targetBatch of draft.targetBatches) {
-    const isOtherCluster = targetBatch.target.name.cluster !== messageSet.scanContext.connection.cluster;
+    const { isOtherCluster } = targetBatch.target;
     // Where messages have subjects, the target must take each one.
     const mayRefuseLetters = isOtherCluster || !('absent' in targetBatch.target.topic.capabilities.subjects);
     const doubtful = targetBatch.letters.filter(

@@ -59,7 +59,7 @@ export function resendRisk({ journalState }: Letter, { again, unknown }: ReplayO
 
 /** Throws if the letter cannot be sent as planned. */
 export function compose(
-  { messageSet, rewriter, options }: ReplayPlan,
+  { rewriter, options }: ReplayPlan,
   { target, versions }: TargetBatch,
   { letter, record }: PendingSend,
 ): Outgoing {
@@ -68,8 +68,7 @@ export function compose(
   }
   if (record.unreadable !== undefined) throw new WeirError('CORRUPT_DATA', `It cannot be read. ${record.unreadable}`);
   const { value, headers } = rewriter.copyOf(letter, record);
-  const isHome =
-    target.name.topic === letter.source && target.name.cluster === messageSet.scanContext.connection.cluster;
+  const isHome = target.name.topic === letter.source && !target.isOtherCluster;
   return {
     key: record.key,
     value,
@@ -198,12 +197,8 @@ export async function buildReplayPlan(
         hint: 'Name a target, or mark the queue with its source.',
       });
     }
-    const { connection } = targets;
-    const target = new ReplayTarget(
-      targets,
-      named ?? (await connection.topic(name, signal)),
-      await connection.topics.identityOf(name, signal),
-    );
+    const to = named ?? (await targets.connection.topic(name, signal));
+    const target = await ReplayTarget.open(targets, to, messageSet.scanContext.connection, signal);
     draft.targetBatches.push(await toTargetBatch(draft, target, letters, signal));
   }
   rewriter.aimAt(draft.targetBatches.map(({ target }) => target.topic));

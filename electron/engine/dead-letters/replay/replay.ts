@@ -1,5 +1,7 @@
 import type { LetterChoice, ReplayOptions, ReplayPreview } from '../../../../shared/model/dead-letter.ts';
+import { Log } from '../../../log/log.ts';
 import type { Connections } from '../../connections/connections.ts';
+import { schemeOf } from '../../connections/identity/address.ts';
 import type { Change, ChangeResult, JobControl } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import { inChunks } from '../body-file.ts';
@@ -19,6 +21,8 @@ import { planRedrive, redriveFor } from './redrive.ts';
 import { acknowledge, leaseOf, subscriptionExists } from './settle.ts';
 import { ReplayTarget } from './target.ts';
 
+const log = new Log('replay');
+
 /** The later the watermark, the less there is to read after a crash, and the likelier it is to be there still. */
 const WATERMARK_LIFE_MS = 5000;
 
@@ -31,15 +35,18 @@ async function reach(
 ): Promise<ReplayTarget | null> {
   const { scanContext } = draft.messageSet;
   const open = [...draft.targetBatches.map(({ target }) => target.scanContext.connection), scanContext.connection];
-  const connection =
-    open.find(({ cluster }) => cluster === name.cluster) ?? (await all.open(name.connection).catch(() => undefined));
-  if (connection?.cluster !== name.cluster) return null;
-  const topic = await topicIfAny(connection, name.topic, signal);
-  const identity = await connection.topics.identityOf(name.topic, signal);
-  // A new topic of the name cannot show whether a send reached the old one.
-  return topic && !identity.replaces(name.instance)
-    ? new ReplayTarget({ ...scanContext, connection }, topic, identity)
-    : null;
+  const named = await all.open(name.connection).catch(log.drop('Could not open the connection of an earlier replay'));
+  for (const connection of new Set([...open, named ?? scanContext.connection])) {
+    const { identity } = connection;
+    if (schemeOf(identity.address) !== schemeOf(name.cluster)) continue;
+    if (!(await identity.match(await identity.observe(name.topic, signal), signal)).isNamedBy(name)) continue;
+    const topic = await topicIfAny(connection, name.topic, signal);
+    const target =
+      topic && (await ReplayTarget.open({ ...scanContext, connection }, topic, scanContext.connection, signal));
+    // A new topic of the name cannot show whether a send reached the old one.
+    return target && !target.identity.replaces(name.instance) ? target : null;
+  }
+  return null;
 }
 
 async function sendTargetBatch(
@@ -50,6 +57,7 @@ async function sendTargetBatch(
 ): Promise<void> {
   const { target } = targetBatch;
   const { signal } = job;
+  await new RetryBudget(() => OUTAGE_MS).persist(() => target.register(signal), signal);
   let watermark = await new RetryBudget(() => OUTAGE_MS).persist(() => target.watermark(signal), signal);
   let askedAt = Date.now();
   await using publisher = required(target.topic, 'publish').open(
@@ -132,6 +140,7 @@ export async function planReplay(
   options: ReplayOptions,
   signal: AbortSignal,
 ): Promise<Change<ReplayPreview>> {
+  await messageSet.checkCluster(signal);
   const redrive = redriveFor(messageSet, options);
   if (redrive) return planRedrive(messageSet, redrive, choice, options, signal);
   const own = messageSet.scanContext.connection;

@@ -14,9 +14,10 @@ import { letterCount } from './preview.ts';
 const LETTERS_PER_STEP = 5000;
 
 /** Whatever writes a queue's journal excludes the others, whichever cluster it sends to. */
-export function leaseOf({ topics, scanContext }: MessageSet): Pick<Change, 'lease' | 'leaseOn'> {
+export function leaseOf({ topics, journals, scanContext }: MessageSet): Pick<Change, 'lease' | 'leaseOn'> {
   const names = topics.map(({ summary }) => summary.name).sort();
-  return { lease: `letters ${names.join(' ')}`, leaseOn: scanContext.connection };
+  const { evidence } = journals.get(topics[0]!)!;
+  return { lease: `letters ${names.join(' ')}`, leaseOn: { connection: scanContext.connection, evidence } };
 }
 
 function queueOf(messageSet: MessageSet): Topic {

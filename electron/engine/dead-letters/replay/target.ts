@@ -8,6 +8,8 @@ import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import { headerText } from '../../../brokers/dead-letters.ts';
 import type { TopicIdentity } from '../../../brokers/topic-identity.ts';
+import type { Connection } from '../../connections/connection.ts';
+import { provesSameCluster } from '../../connections/identity/evidence.ts';
 import type { TargetName, Watermark } from '../journal.ts';
 import { readRecords } from '../records.ts';
 import { RangeReader } from '../../scan/range-reader.ts';
@@ -35,13 +37,45 @@ export class ReplayTarget {
   readonly topic: Topic;
   readonly name: TargetName;
   readonly identity: TopicIdentity;
+  /** It is not known to be on the cluster that the letters were read from. */
+  readonly isOtherCluster: boolean;
 
-  constructor(scanContext: ScanContext, topic: Topic, identity: TopicIdentity) {
-    this.identity = identity;
+  private constructor(scanContext: ScanContext, topic: Topic, identity: TopicIdentity, isOtherCluster: boolean) {
     this.scanContext = scanContext;
     this.topic = topic;
-    const { cluster, profile } = scanContext.connection;
-    this.name = { cluster, connection: profile.name, topic: topic.summary.name, instance: identity.instance };
+    this.identity = identity;
+    const { connection } = scanContext;
+    this.name = {
+      cluster: connection.identity.address,
+      connection: connection.profile.name,
+      topic: topic.summary.name,
+      instance: identity.instance,
+    };
+    this.isOtherCluster = isOtherCluster;
+  }
+
+  /** `source` is the connection that the letters were read through. */
+  static async open(
+    scanContext: ScanContext,
+    topic: Topic,
+    source: Connection,
+    signal: AbortSignal,
+  ): Promise<ReplayTarget> {
+    const { connection } = scanContext;
+    const { name } = topic.summary;
+    const identity = await connection.topics.identityOf(name, signal);
+    if (connection === source) return new ReplayTarget(scanContext, topic, identity, false);
+    const [here, there] = await Promise.all([
+      connection.identity.observe(name, signal),
+      source.identity.observe(name, signal),
+    ]);
+    return new ReplayTarget(scanContext, topic, identity, !provesSameCluster(here, there));
+  }
+
+  /** Call it before the first send, so that the journal names the cluster in which to look after a crash. */
+  async register(signal: AbortSignal): Promise<void> {
+    const { identity } = this.scanContext.connection;
+    this.name.clusterId = (await identity.register(await identity.evidence(this.name.topic, signal), signal)).id;
   }
 
   async watermark(signal: AbortSignal): Promise<Watermark> {

@@ -2,7 +2,7 @@ import { isTransient, messageOf } from '../../../../shared/model/errors.ts';
 import type { Decoding, DecodingOverride } from '../../../../shared/model/schema.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
-import type { TopicNotes } from '../../store/topic-notes.ts';
+import type { TopicNotes } from '../../connections/topic-notes.ts';
 
 const FETCH_TIMEOUT_MS = 30_000;
 

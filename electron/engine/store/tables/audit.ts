@@ -9,7 +9,8 @@ export interface AuditRow extends AuditEntry {
 export type NewAuditRow = Omit<AuditRow, 'id'>;
 
 export interface AuditQuery {
-  cluster?: string | undefined;
+  /** The ids of cluster records. */
+  clusters?: string[] | undefined;
   /** The topic may have been deleted, so a short name is matched by its text. */
   topic?: string | undefined;
   action?: string | undefined;
@@ -20,9 +21,18 @@ export interface AuditQuery {
 }
 
 /** A statement, so that an entry can be written in one transaction with the change to its job. */
-export function auditInsertion({ job, action, cluster, topic, topicInstance, ...entry }: NewAuditRow): Statement {
-  const sql = 'INSERT INTO audit (job, action, cluster, topic, topic_instance, entry) VALUES (?, ?, ?, ?, ?, ?)';
-  return [sql, job, action, cluster, topic, topicInstance, JSON.stringify(entry)];
+export function auditInsertion({
+  job,
+  action,
+  cluster,
+  clusterId,
+  topic,
+  topicInstance,
+  ...entry
+}: NewAuditRow): Statement {
+  const sql =
+    'INSERT INTO audit (job, action, address, cluster, topic, topic_instance, entry) VALUES (?, ?, ?, ?, ?, ?, ?)';
+  return [sql, job, action, cluster, clusterId, topic, topicInstance, JSON.stringify(entry)];
 }
 
 /** The audit log. A restore point is the `before` in the entry that started a job. */
@@ -39,12 +49,21 @@ export class AuditTable {
 
   /** Newest first. */
   async list(query: AuditQuery): Promise<AuditRow[]> {
-    const { cluster = null, topic = null, action = null, job = null, before = null, limit } = query;
-    const sql = `SELECT id, job, action, cluster, topic, topic_instance AS topicInstance, entry FROM audit
-      WHERE (?1 IS NULL OR cluster = ?1) AND (?2 IS NULL OR topic = ?2 OR substr(topic, -length(?2) - 1) = '/' || ?2)
+    const { clusters, topic = null, action = null, job = null, before = null, limit } = query;
+    const sql = `SELECT id, job, action, address AS cluster, cluster AS clusterId, topic, topic_instance AS topicInstance, entry FROM audit
+      WHERE (?1 IS NULL OR audit.cluster IN (SELECT value FROM json_each(?1)))
+        AND (?2 IS NULL OR topic = ?2 OR substr(topic, -length(?2) - 1) = '/' || ?2)
         AND (?3 IS NULL OR action = ?3) AND (?4 IS NULL OR job = ?4) AND (?5 IS NULL OR id < ?5)
       ORDER BY id DESC LIMIT ?6`;
-    const rows = await this.#thread.read<{ entry: string }>(sql, cluster, topic, action, job, before, limit);
+    const rows = await this.#thread.read<{ entry: string }>(
+      sql,
+      clusters ? JSON.stringify(clusters) : null,
+      topic,
+      action,
+      job,
+      before,
+      limit,
+    );
     return rows.map(({ entry, ...columns }) => ({ ...columns, ...JSON.parse(entry) }) as AuditRow);
   }
 }

@@ -3,14 +3,20 @@ import { hasCode } from '../../../../shared/model/errors.ts';
 import { auditInsertion } from './audit.ts';
 import type { NewAuditRow } from './audit.ts';
 import type { StoreThread } from '../store-thread.ts';
+import { ANY_OF } from './clusters.ts';
 
 const JOBS_KEPT = 1000;
 
 export type JobRequest = 'cancel' | 'pause' | 'resume';
 
+export interface Lease {
+  name: string;
+  /** The records of one cluster. The lease is taken on the first, and must be free on all. */
+  clusters: string[];
+}
+
 export interface LeaseHolder {
   job: Job;
-  cluster: string;
   host: string;
   pid: number;
   expires: number;
@@ -25,11 +31,17 @@ export class JobTable {
   }
 
   /** Takes the lease and writes the audit entry. False, with neither done, if another job holds the lease. */
-  async begin({ job, cluster, host, pid, expires }: LeaseHolder, lease: string, entry: NewAuditRow): Promise<boolean> {
-    const sql = 'INSERT INTO jobs (id, cluster, lease, host, pid, expires, job) VALUES (?, ?, ?, ?, ?, ?, ?)';
+  async begin(
+    { job, host, pid, expires }: LeaseHolder,
+    { name, clusters }: Lease,
+    entry: NewAuditRow,
+  ): Promise<boolean> {
+    // Choosing the record of a job that holds the lease makes the insertion break the table's unique key.
+    const sql = `INSERT INTO jobs (id, cluster, lease, host, pid, expires, job)
+      VALUES (?, coalesce((SELECT cluster FROM jobs WHERE lease = ? AND cluster IN (${ANY_OF})), ?), ?, ?, ?, ?, ?)`;
     try {
       await this.#thread.write(
-        [sql, job.id, cluster, lease, host, pid, expires, JSON.stringify(job)],
+        [sql, job.id, name, JSON.stringify(clusters), clusters[0]!, name, host, pid, expires, JSON.stringify(job)],
         auditInsertion(entry),
         ['DELETE FROM jobs WHERE lease IS NULL AND rowid <= (SELECT max(rowid) FROM jobs) - ?', JOBS_KEPT],
       );
@@ -65,7 +77,7 @@ export class JobTable {
   }
 
   async leaseHolders(): Promise<LeaseHolder[]> {
-    const sql = 'SELECT job, cluster, host, pid, expires FROM jobs WHERE lease IS NOT NULL';
+    const sql = 'SELECT job, host, pid, expires FROM jobs WHERE lease IS NOT NULL';
     const rows = await this.#thread.read<Omit<LeaseHolder, 'job'> & { job: string }>(sql);
     return rows.map((row) => ({ ...row, job: JSON.parse(row.job) as Job }));
   }

@@ -1,4 +1,5 @@
 import type { Statement, StoreThread } from '../store-thread.ts';
+import { ANY_OF } from './clusters.ts';
 
 export interface JournalKey {
   cluster: string;
@@ -26,14 +27,25 @@ export class JournalTable {
     this.#thread = thread;
   }
 
-  /** Oldest first: every row of the topic, or those in one state. */
+  /** Whether any cluster has rows for a topic of this name. */
+  async mentions(topic: string): Promise<boolean> {
+    return (await this.#thread.read('SELECT 1 FROM replay_journal WHERE topic = ? LIMIT 1', topic)).length > 0;
+  }
+
+  /** Oldest first: every row of the topic under these cluster records, or those in one state. */
   async list<Entry>(
-    { cluster, topic }: JournalKey,
+    clusters: string[],
+    topic: string,
     state: string | null = null,
   ): Promise<(JournalRow<Entry> & { id: number })[]> {
     const sql = `SELECT id, state, entry, topic_instance AS topicInstance FROM replay_journal
-      WHERE cluster = ?1 AND topic = ?2 AND (?3 IS NULL OR state = ?3) ORDER BY id`;
-    const rows = await this.#thread.read<JournalRow<string> & { id: number }>(sql, cluster, topic, state);
+      WHERE cluster IN (${ANY_OF}) AND topic = ? AND state = coalesce(?, state) ORDER BY id`;
+    const rows = await this.#thread.read<JournalRow<string> & { id: number }>(
+      sql,
+      JSON.stringify(clusters),
+      topic,
+      state,
+    );
     return rows.map((row) => ({ ...row, entry: JSON.parse(row.entry) as Entry }));
   }
 

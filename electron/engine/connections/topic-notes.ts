@@ -4,7 +4,8 @@ import type { DecodingOverride } from '../../../shared/model/schema.ts';
 import type { LayoutChange } from '../../../shared/model/stats.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import type { TopicIdentity } from '../../brokers/topic-identity.ts';
-import type { Store } from './store.ts';
+import type { NoteTable, StoredNote } from '../store/tables/notes.ts';
+import type { ClusterIdentity } from './identity/cluster-identity.ts';
 
 /** What the operator chose for a name. It also holds for a later topic of that name. */
 interface ChoiceTypes {
@@ -23,16 +24,16 @@ interface HistoryTypes {
 
 /** What Weir remembers about the topics of one cluster, whichever connection reaches it. */
 export class TopicNotes {
-  readonly #store: Store;
-  readonly cluster: string;
+  readonly #table: NoteTable;
+  readonly #cluster: ClusterIdentity;
 
-  constructor(store: Store, cluster: string) {
-    this.#store = store;
-    this.cluster = cluster;
+  constructor(table: NoteTable, cluster: ClusterIdentity) {
+    this.#table = table;
+    this.#cluster = cluster;
   }
 
   async get<Kind extends keyof ChoiceTypes>(topic: string, kind: Kind): Promise<ChoiceTypes[Kind] | null> {
-    const note = await this.#store.notes.get(this.cluster, topic, kind);
+    const note = await this.#read(topic, kind);
     return note && (note.value as ChoiceTypes[Kind]);
   }
 
@@ -46,7 +47,7 @@ export class TopicNotes {
     kind: Kind,
     identity: TopicIdentity,
   ): Promise<{ value: HistoryTypes[Kind] | null; isOfEarlierTopic: boolean }> {
-    const note = await this.#store.notes.get(this.cluster, topic, kind);
+    const note = await this.#read(topic, kind);
     const isOfEarlierTopic = identity.replaces(note?.topicInstance);
     return { value: note && !isOfEarlierTopic ? (note.value as HistoryTypes[Kind]) : null, isOfEarlierTopic };
   }
@@ -66,12 +67,22 @@ export class TopicNotes {
     for (const kind of kinds) await this.#write(topic, kind, null, null);
   }
 
-  topicsWith(kind: keyof ChoiceTypes): Promise<string[]> {
-    return this.#store.notes.topicsWith(this.cluster, kind);
+  async topicsWith(kind: keyof ChoiceTypes): Promise<string[]> {
+    const notes = await this.#table.topicsWith(kind);
+    const clusters = notes.length > 0 ? await this.#cluster.probable(null) : [];
+    return notes.filter(({ cluster }) => clusters.includes(cluster)).map(({ topic }) => topic);
+  }
+
+  /** Every read of messages asks for a note, so the broker is asked who it is only if some cluster has this one. */
+  async #read(topic: string, kind: string): Promise<StoredNote | null> {
+    const notes = await this.#table.list(topic, kind);
+    const clusters = notes.length > 0 ? await this.#cluster.probable(topic) : [];
+    return notes.find(({ cluster }) => clusters.includes(cluster)) ?? null;
   }
 
   async #write(topic: string, kind: string, value: unknown, topicInstance: string | null): Promise<void> {
-    if (value === null) await this.#store.notes.remove(this.cluster, topic, kind);
-    else await this.#store.notes.set(this.cluster, topic, kind, { value, topicInstance });
+    if (value === null) return this.#table.remove(await this.#cluster.probable(topic), topic, kind);
+    const { probable } = await this.#cluster.register(await this.#cluster.evidence(topic));
+    await this.#table.set(probable, topic, kind, { value, topicInstance });
   }
 }

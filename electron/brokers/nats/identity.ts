@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { hasCode } from '../../../shared/model/errors.ts';
+import type { Identification } from '../identity.ts';
+import { parseReply } from './client/client.ts';
+import type { Client } from './client/client.ts';
+import { JetStreamApi } from './client/stream.ts';
+
+const USER_INFO = '$SYS.REQ.USER.INFO';
+const DEFAULT_ACCOUNT = '$G';
+
+const userInfoSchema = z.object({ server: z.object({ id: z.string() }), data: z.object({ account: z.string() }) });
+
+/** Undefined for a user who may not ask, and before NATS 2.10. */
+async function userInfo(client: Client, signal: AbortSignal): Promise<z.infer<typeof userInfoSchema> | undefined> {
+  const connection = await client.connection(signal);
+  try {
+    const { body } = await connection.request({ subject: USER_INFO, body: '' }, signal);
+    return userInfoSchema.safeParse(parseReply(body, USER_INFO)).data;
+  } catch (error) {
+    if (hasCode(error, 'NOT_ALLOWED', 'NO_RESPONDERS', 'BROKER_REFUSED', 'CORRUPT_DATA')) return undefined;
+    throw error;
+  }
+}
+
+/** The domain of the JetStream that answers, which on a leaf node need not be the server's own. Undefined if none does. */
+async function domainOf(client: Client, signal: AbortSignal): Promise<string | undefined> {
+  try {
+    return (await client.call<{ domain?: string }>('INFO', null, signal)).domain ?? '';
+  } catch (error) {
+    if (hasCode(error, 'NOT_ALLOWED', 'UNSUPPORTED', 'BROKER_UNAVAILABLE', 'BROKER_REFUSED', 'TIMEOUT'))
+      return undefined;
+    throw error;
+  }
+}
+
+/**
+ * NATS has no lasting id: unrelated servers share account names, and a server's id changes at each start.
+ * Across restarts, and among the servers of a cluster, the proof is a stream's time of creation, in nanoseconds.
+ */
+export function natsIdentification(client: Client, signsIn: boolean): Identification {
+  return {
+    async describe(signal) {
+      const [user, domain] = await Promise.all([userInfo(client, signal), domainOf(client, signal)]);
+      const account = user?.data.account;
+      return {
+        traits: {
+          ...(account !== undefined && { Account: account }),
+          ...(domain !== undefined && { 'JetStream domain': domain }),
+        },
+        marks: user ? [`${user.server.id} ${account}`] : [],
+        dependsOnSignIn: signsIn || (account ?? DEFAULT_ACCOUNT) !== DEFAULT_ACCOUNT,
+      };
+    },
+    async fingerprint(stream, signal) {
+      const { created } = await new JetStreamApi(client, stream).info(signal);
+      return { origin: created, marks: [], createdAt: Date.parse(created) };
+    },
+  };
+}
