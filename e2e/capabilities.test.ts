@@ -16,6 +16,7 @@ import type { Specimen } from './support/capability-table.ts';
 import { createTopic } from './support/pulsar-topics.ts';
 import { startNatsWitness } from './witnesses/nats.ts';
 import { Installation, openSql } from './witnesses/sqlstreams.ts';
+import { TEST_PERMIT } from './support/write-permit.ts';
 
 const { signal } = new AbortController();
 
@@ -46,7 +47,7 @@ async function ofKafka(cleanup: AsyncDisposableStack): Promise<Specimen[]> {
   const adapter = await connect(cleanup, sharedKafka().url, { schemaRegistry: { url: registry.url } });
   const name = `capabilities-${randomUUID()}`;
   const creation = (await offeredByCluster(adapter, 'creation', signal))!;
-  await creation.create(await creation.prepare({ name }, signal), signal);
+  await creation.create(await creation.prepare({ name }, signal), signal, TEST_PERMIT);
   await expect.poll(() => adapter.openTopic(name, signal)).toBeDefined();
   return [await specimen('Kafka', 'topic', adapter, name)];
 }

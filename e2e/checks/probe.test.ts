@@ -8,6 +8,7 @@ import { patched, withClusterCapability } from '../conformance/faults.ts';
 import { brokerInventory, freshNamespace, sharedPulsar } from '../servers/pulsar.ts';
 import { namespaceWithoutRetention } from '../support/dead-letters.ts';
 import { connection } from '../support/engine.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { outcomesOf, probed, spoiledEngines } from './support.ts';
 import type { ProbeInput } from './support.ts';
 
@@ -31,7 +32,7 @@ const onSends = (change: (send: Publisher['send']) => Publisher['send']) =>
   onTopics((topic) => {
     const publish = offered(topic, 'publish')!;
     const open = () => {
-      const publisher = publish.open();
+      const publisher = publish.open(undefined, TEST_PERMIT);
       return patched(publisher, { send: change((one) => publisher.send(one)) });
     };
     return { publish: patched(publish, { open }) };
@@ -45,7 +46,7 @@ const withConsumer =
       ...consuming,
       types: consuming.types.filter((type) => type.name === name),
       async open(topic, type, signal) {
-        const consumer = await consuming.open(topic, type, signal);
+        const consumer = await consuming.open(topic, type, signal, TEST_PERMIT);
         return { ...consumer, receive: change(() => consumer.receive(signal)) };
       },
     }));
@@ -103,7 +104,10 @@ const FAULTS: [step: string, fault: string, detail: RegExp, spoil: Spoil][] = [
     pastConsumers(
       onTopics((topic) => ({
         transactionalPublish: {
-          begin: async (ms) => ({ ...(await offered(topic, 'transactionalPublish')!.begin(ms)), commit: refuse }),
+          begin: async (ms) => ({
+            ...(await offered(topic, 'transactionalPublish')!.begin(ms, TEST_PERMIT)),
+            commit: refuse,
+          }),
         },
       })),
     ),
@@ -116,7 +120,7 @@ const FAULTS: [step: string, fault: string, detail: RegExp, spoil: Spoil][] = [
       onTopics((topic) => ({
         transactionalPublish: {
           async begin(ms) {
-            const real = await offered(topic, 'transactionalPublish')!.begin(ms);
+            const real = await offered(topic, 'transactionalPublish')!.begin(ms, TEST_PERMIT);
             const commitInstead = () => real.commit().catch(() => undefined);
             return { ...real, [Symbol.asyncDispose]: () => commitInstead().then(() => real[Symbol.asyncDispose]()) };
           },

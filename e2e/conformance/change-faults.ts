@@ -1,5 +1,6 @@
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { ManagementCapabilities } from '../../electron/brokers/management.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { onCapabilities, patched, withClusterCapability } from './faults.ts';
 import type { Fault } from './faults.ts';
 
@@ -20,7 +21,7 @@ export const changeFaults: Fault[] = [
     spoil: onCapabilities((topic) => ({
       publish: patched(offered(topic, 'publish')!, {
         open() {
-          const publisher = offered(topic, 'publish')!.open();
+          const publisher = offered(topic, 'publish')!.open(undefined, TEST_PERMIT);
           return patched(publisher, { send: (one) => publisher.send({ ...one, value: one.value ?? Buffer.alloc(0) }) });
         },
       }),
@@ -32,7 +33,11 @@ export const changeFaults: Fault[] = [
     caughtBy: 'only what',
     spoil: onCapabilities((topic) => ({
       transactionalPublish: {
-        begin: async () => Object.assign(offered(topic, 'publish')!.open(), { id: '', commit: async () => undefined }),
+        begin: async () =>
+          Object.assign(offered(topic, 'publish')!.open(undefined, TEST_PERMIT), {
+            id: '',
+            commit: async () => undefined,
+          }),
       },
     })),
   },

@@ -1,6 +1,7 @@
 import type { ClusterCapabilityTypes } from '../../electron/brokers/cluster-capabilities.ts';
 import type { ClusterCapabilityName } from '../../shared/model/cluster-capabilities.ts';
 import { WeirError } from '../../shared/model/errors.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { withClusterCapability } from './faults.ts';
 import type { Fault } from './faults.ts';
 import type { Subject } from './subject.ts';
@@ -22,19 +23,19 @@ function fault<Name extends ClusterCapabilityName>(
 
 export const clusterFaults: Fault[] = [
   fault('creation', 'a topic of each kind', 'creates fewer parts than it prepared', (real) => ({
-    create: (topic, signal) => real.create({ ...topic, parts: 1 }, signal),
+    create: (topic, signal) => real.create({ ...topic, parts: 1 }, signal, TEST_PERMIT),
   })),
   fault('creation', 'a topic of each kind', 'creates a topic while it prepares', (real) => ({
     async prepare(wanted, signal) {
       const topic = await real.prepare(wanted, signal);
-      await real.create(topic, signal);
+      await real.create(topic, signal, TEST_PERMIT);
       return topic;
     },
   })),
   fault('scratchTopics', 'a scratch topic', 'leaves a scratch topic behind', () => ({ remove: async () => undefined })),
   fault('consuming', 'each type of consumer', 'drops the keys', (real) => ({
     async open(topic, type, signal) {
-      const consumer = await real.open(topic, type, signal);
+      const consumer = await real.open(topic, type, signal, TEST_PERMIT);
       return { ...consumer, receive: async (waiting) => ({ ...(await consumer.receive(waiting)), key: null }) };
     },
   })),
@@ -42,7 +43,7 @@ export const clusterFaults: Fault[] = [
     async refuseAll(topic, queue, signal) {
       const [older] = await subject.readBack!(topic, 1);
       await subject.write(queue, [{ key: String(older!.key), value: String(older!.value), headers: [] }]);
-      return real.refuseAll(topic, queue, signal);
+      return real.refuseAll(topic, queue, signal, TEST_PERMIT);
     },
   })),
   fault('topicChanges', 'a watch tells', 'never tells of a change', () => ({
@@ -68,7 +69,8 @@ export const clusterFaults: Fault[] = [
     prepare: async (name, signal) => ({ ...(await real.prepare(name, signal)), apply: async () => undefined }),
   })),
   fault('requests', 'a request reaches', 'sends a request while it prepares', (real) => ({
-    prepare: (question, signal) => real.send(question, 20_000, signal).then(() => real.prepare(question, signal)),
+    prepare: (question, signal) =>
+      real.send(question, 20_000, signal, TEST_PERMIT).then(() => real.prepare(question, signal)),
   })),
   fault('requests', 'a request reaches', 'drops the headers', (real) => ({
     send: (question, ...rest) => real.send({ ...question, headers: [] }, ...rest),

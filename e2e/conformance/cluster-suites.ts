@@ -5,6 +5,7 @@ import type { ClusterCapabilityTypes } from '../../electron/brokers/cluster-capa
 import type { Consumed } from '../../electron/brokers/probing.ts';
 import type { ClusterCapabilityName } from '../../shared/model/cluster-capabilities.ts';
 import { hasCode } from '../../shared/model/errors.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { readParts } from './subject.ts';
 import type { Suite, Trial, Written } from './subject.ts';
 
@@ -39,7 +40,7 @@ async function exists({ open }: Trial, name: string): Promise<boolean> {
 async function topicForConsumers(trial: Trial): Promise<string> {
   const [{ kind }, scratch] = await Promise.all([capability(trial, 'consuming'), capability(trial, 'scratchTopics')]);
   const topic = await scratch.prepare({ name: await unusedName(trial), kind }, trial.signal);
-  await scratch.create(topic, trial.signal);
+  await scratch.create(topic, trial.signal, TEST_PERMIT);
   return topic.name;
 }
 
@@ -61,7 +62,7 @@ export const clusterSuites: Record<ClusterCapabilityName, Suite> = {
         const wanted = { name: await unusedName(trial), kind, parts: partNoun ? 2 : 1 };
         const prepared = await creation.prepare(wanted, signal);
         expect(await exists(trial, prepared.name)).toBe(false);
-        await creation.create(prepared, signal);
+        await creation.create(prepared, signal, TEST_PERMIT);
         const topic = await open(prepared.name);
         expect((await topic.layout(signal)).parts).toHaveLength(wanted.parts);
         const listed = await subject.adapter.listTopics(topic.summary.namespace, signal);
@@ -78,15 +79,15 @@ export const clusterSuites: Record<ClusterCapabilityName, Suite> = {
       const scratch = await capability(trial, 'scratchTopics');
       const prepared = await scratch.prepare({ name: await unusedName(trial) }, signal);
       expect(await exists(trial, prepared.name)).toBe(false);
-      await scratch.create(prepared, signal);
+      await scratch.create(prepared, signal, TEST_PERMIT);
       const topic = await open(prepared.name);
       const message = { key: Buffer.from(topic.summary.shortName), value: Buffer.from('probe') };
       {
-        await using publisher = offered(topic, 'publish')!.open();
+        await using publisher = offered(topic, 'publish')!.open(undefined, TEST_PERMIT);
         expect(await publisher.send({ ...message, headers: [], eventAt: null })).toMatchObject({ outcome: 'sent' });
       }
       expect(await subject.readBack!(prepared.name, 1)).toMatchObject([message]);
-      await scratch.remove(prepared.name, signal);
+      await scratch.remove(prepared.name, signal, TEST_PERMIT);
       expect(await exists(trial, prepared.name)).toBe(false);
     },
   },
@@ -100,7 +101,7 @@ export const clusterSuites: Record<ClusterCapabilityName, Suite> = {
       await subject.write(topic, written(...values));
       expect(consuming.types).not.toHaveLength(0);
       for (const { name, ordered } of consuming.types) {
-        await using consumer = await consuming.open(topic, name, signal);
+        await using consumer = await consuming.open(topic, name, signal, TEST_PERMIT);
         const received: Consumed[] = [];
         while (received.length < values.length) received.push(await consumer.receive(signal));
         const got = received.map(({ key, value }) => `${key} ${value}`);
@@ -113,7 +114,7 @@ export const clusterSuites: Record<ClusterCapabilityName, Suite> = {
       const consuming = await capability(trial, 'consuming');
       const [topic, queue] = await Promise.all([topicForConsumers(trial), topicForConsumers(trial)]);
       await subject.write(topic, written('older'));
-      await using _ = await consuming.refuseAll(topic, queue, signal);
+      await using _ = await consuming.refuseAll(topic, queue, signal, TEST_PERMIT);
       await subject.write(topic, written('newer'));
       const [first] = await subject.readBack!(queue, 1);
       expect(first?.value?.toString()).toBe('newer');
@@ -184,7 +185,7 @@ export const clusterSuites: Record<ClusterCapabilityName, Suite> = {
         if (await exists(trial, prepared.name)) await subject.deleteTopic!(prepared.name);
       });
       expect(await capture.state(signal)).toEqual({ queues: [], gap: expect.any(String) });
-      await prepared.apply(signal);
+      await prepared.apply(signal, TEST_PERMIT);
       expect(await capture.state(signal)).toEqual({ queues: [prepared.name], gap: null });
       await subject.failAll!(source, 'failing');
       await expect.poll(() => subject.readBack!(prepared.name, 2), { interval: 10 }).toHaveLength(2);
@@ -202,14 +203,16 @@ export const clusterSuites: Record<ClusterCapabilityName, Suite> = {
       const headers: [string, Buffer][] = [['trace', Buffer.from('7')]];
       const question = { subject: address, headers, value: Buffer.from('ping') };
       expect(await requests.prepare(question, signal)).toEqual({ warnings: [], commandsServer: false });
-      expect(await requests.send(question, REPLY_MS, signal)).toEqual({ headers, value: question.value });
+      expect(await requests.send(question, REPLY_MS, signal, TEST_PERMIT)).toEqual({ headers, value: question.value });
       expect(service.received).toEqual(['ping']);
     },
 
     async 'a request that nothing listens for is told apart from one that times out'(trial) {
       const requests = await capability(trial, 'requests');
       const question = { subject: await unusedName(trial), headers: [], value: Buffer.alloc(0) };
-      const outcome = await requests.send(question, REPLY_MS, trial.signal).catch((error: unknown) => error);
+      const outcome = await requests
+        .send(question, REPLY_MS, trial.signal, TEST_PERMIT)
+        .catch((error: unknown) => error);
       expect(outcome).toMatchObject({ code: 'NO_RESPONDERS' });
     },
   },

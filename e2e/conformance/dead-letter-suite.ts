@@ -5,6 +5,7 @@ import type { RawRecord } from '../../electron/brokers/block.ts';
 import type { DeadLetters } from '../../electron/brokers/dead-letters.ts';
 import { unpackerFor } from '../../electron/brokers/registry.ts';
 import { START } from '../../shared/model/offset.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { onCapabilities } from './faults.ts';
 import type { Fault } from './faults.ts';
 import { NotApplicable, PLENTY, readParts, valueOf } from './subject.ts';
@@ -98,10 +99,10 @@ export const deadLetterSuite: Suite = {
     await subject.reshape?.(name);
     const { risk, keptMs } = await capability.retention(signal);
     expect(risk === null).toBe(keptMs === Infinity);
-    await capability.protect('keep', signal);
+    await capability.protect('keep', signal, TEST_PERMIT);
     expect(await capability.retention(signal)).toMatchObject({ risk: null, subscriptions: ['keep'] });
     const [first, , third] = await storedIn(topic, signal);
-    await capability.acknowledge('keep', [first!, third!], signal);
+    await capability.acknowledge('keep', [first!, third!], signal, TEST_PERMIT);
     expect(await subject.unacknowledged!(name, 'keep')).toEqual(['two', 'four']);
   },
 };
@@ -146,7 +147,8 @@ export const deadLetterFaults: Fault[] = [
     suite: 'deadLetters',
     caughtBy: 'a protecting subscription',
     spoil: spoilt((real) => ({
-      acknowledge: (name, letters, signal) => real.acknowledge!(name, [{ ...letters[0]!, details: {} }], signal),
+      acknowledge: (name, letters, signal) =>
+        real.acknowledge!(name, [{ ...letters[0]!, details: {} }], signal, TEST_PERMIT),
     })),
   },
 ];

@@ -3,6 +3,7 @@ import { offered, offeredByCluster } from '../../electron/brokers/adapter.ts';
 import type { ManagementCapabilities } from '../../electron/brokers/management.ts';
 import type { LayoutEdit } from '../../shared/model/management.ts';
 import type { Part } from '../../shared/model/topic.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { NotApplicable, readParts } from './subject.ts';
 import type { Suite, Written } from './subject.ts';
 
@@ -23,7 +24,7 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const name = await subject.createTopic();
       await subject.write(name, written('a'));
       const topic = await open(name);
-      await offered(topic, 'deletion')!.remove(signal);
+      await offered(topic, 'deletion')!.remove(signal, TEST_PERMIT);
       expect(Object.keys((await subject.inventory()) as object)).toEqual(Object.keys(before as object));
     },
 
@@ -33,9 +34,9 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const name = await subject.createTopic();
       await subject.write(name, written('a'));
       const topic = await open(name);
-      await offered(topic, 'deletion')!.remove(signal);
+      await offered(topic, 'deletion')!.remove(signal, TEST_PERMIT);
       const wanted = { name, kind: topic.summary.kind };
-      await creation.create(await creation.prepare(wanted, signal), signal);
+      await creation.create(await creation.prepare(wanted, signal), signal, TEST_PERMIT);
       await expect(open(name)).resolves.toHaveProperty('summary', topic.summary);
       await expect(creation.prepare(wanted, signal)).rejects.toMatchObject({ code: 'ALREADY_EXISTS' });
     },
@@ -47,9 +48,9 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const name = await subject.createTopic();
       await subject.write(name, written('a'));
       const changes = offered(await open(name), 'subscriptionChanges')!;
-      await changes.create(ODD_NAME, { start: 'earliest' }, signal);
+      await changes.create(ODD_NAME, { start: 'earliest' }, signal, TEST_PERMIT);
       expect(await changes.list(signal)).toMatchObject([{ name: ODD_NAME, backlog: 1, consumers: 0 }]);
-      await changes.remove(ODD_NAME, signal);
+      await changes.remove(ODD_NAME, signal, TEST_PERMIT);
       expect(await changes.list(signal)).toEqual([]);
     },
   },
@@ -61,7 +62,7 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const edit = async (next: LayoutEdit): Promise<string[]> => {
         const before = await topic.layout(signal);
         const preview = changes.preview(before, next);
-        await changes.apply(next, signal);
+        await changes.apply(next, signal, TEST_PERMIT);
         expect((await topic.layout(signal)).parts.slice(before.parts.length).map(shapeOf)).toEqual(
           preview.map(shapeOf),
         );
@@ -81,10 +82,10 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const inherited = await autoScale.settings(signal);
       const { name, inForce } = inherited.findLast((setting) => typeof setting.inForce === 'number')!;
       const value = Number(inForce) + 1;
-      await autoScale.set({ [name]: value }, signal);
+      await autoScale.set({ [name]: value }, signal, TEST_PERMIT);
       const own = (await autoScale.settings(signal)).filter((setting) => setting.own !== null);
       expect(own).toMatchObject([{ name, own: value, inForce: value }]);
-      await autoScale.set({}, signal);
+      await autoScale.set({}, signal, TEST_PERMIT);
       expect(await autoScale.settings(signal)).toEqual(inherited);
     },
   },
@@ -96,7 +97,7 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const topic = await open(name);
       const { summary } = topic;
       const migration = offered(topic, 'migration')!;
-      await migration.migrate(false, signal);
+      await migration.migrate(false, signal, TEST_PERMIT);
       const listed = await subject.adapter.listTopics(summary.namespace, signal);
       expect(listed.filter(({ shortName }) => shortName === summary.shortName)).toMatchObject([
         { name: migration.becomes },
@@ -112,7 +113,8 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const name = await subject.createTopic();
       await subject.write(name, written('a', 'b'));
       const topic = await open(name);
-      for (const part of (await topic.layout(signal)).parts) await offered(topic, 'compaction')!.compact(part, signal);
+      for (const part of (await topic.layout(signal)).parts)
+        await offered(topic, 'compaction')!.compact(part, signal, TEST_PERMIT);
       expect(await subject.isCompacted!(name)).toBe(true);
     },
   },
@@ -122,7 +124,7 @@ export const managementSuites: Record<keyof ManagementCapabilities, Suite> = {
       const topic = await open(await subject.createTopic());
       const overview = offered(topic, 'overview')!;
       expect(await overview.producers(signal)).toEqual({ producers: [], holes: [] });
-      await using publisher = offered(topic, 'publish')!.open();
+      await using publisher = offered(topic, 'publish')!.open(undefined, TEST_PERMIT);
       await publisher.send({ key: null, value: null, headers: [], eventAt: null });
       expect((await overview.producers(signal)).producers).toMatchObject([
         { address: expect.toBeOneOf([null, expect.stringContaining('127.0.0.1')]) },

@@ -2,6 +2,7 @@ import { offered } from '../../electron/brokers/adapter.ts';
 import { figureOf } from '../../shared/model/backlog.ts';
 import type { Subscription } from '../../shared/model/consumers.ts';
 import { offsetAfter, START } from '../../shared/model/offset.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { onCapabilities, patched } from './faults.ts';
 import type { Fault } from './faults.ts';
 
@@ -73,6 +74,7 @@ export const positionFaults: Fault[] = [
             moves.map(({ part }) => ({ part, cut: START })),
             { kind: 'earliest' },
             signal,
+            TEST_PERMIT,
           ),
       }),
     })),

@@ -6,6 +6,7 @@ import { unpackerFor } from '../../electron/brokers/registry.ts';
 import { scope } from '../../electron/async/flow.ts';
 import { figureOf } from '../../shared/model/backlog.ts';
 import { START } from '../../shared/model/offset.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { fullestPart, NotApplicable, PLENTY, readRange, valueOf } from './subject.ts';
 import type { Suite, Trial, Written } from './subject.ts';
 
@@ -118,7 +119,7 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
         cut: await reset.landing({ part, cut: await topic.log(part).offsetAt(target.time, signal) }, target, signal),
       };
       const foretold = await reset.backlogAt(move, signal);
-      await reset.move('billing', [move], target, signal);
+      await reset.move('billing', [move], target, signal, TEST_PERMIT);
       expect((await offered(topic, 'positions')!.list(signal)).subscriptions[0]?.backlog).toBe(foretold);
       expect(await subject.consume!(name, 'billing', 4)).toEqual(['c', 'd', 'e', 'f']);
     },
@@ -162,7 +163,7 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       const topic = await open(name);
       await using _ = await subject.transact!(name, written('open'), 'open');
       await subject.write(name, written('held'));
-      await offered(topic, 'transactionAbort')!.abort((await openState(topic, signal))[0]!.id!, signal);
+      await offered(topic, 'transactionAbort')!.abort((await openState(topic, signal))[0]!.id!, signal, TEST_PERMIT);
       await expect.poll(() => openState(topic, signal), { timeout: waitMs }).toEqual([]);
       expect(await subject.consume!(name, 'billing', 1)).toEqual(['held']);
     },

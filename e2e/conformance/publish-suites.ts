@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { Outgoing } from '../../electron/brokers/publish.ts';
 import { formatPosition } from '../../shared/model/offset.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { readParts } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
 
@@ -39,7 +40,7 @@ export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = 
         }),
         outgoing('', isJson ? `"typed ${seq}"` : `typed ${seq}`, { key, schemaVersion }),
       ]);
-      await using publisher = offered(topic, 'publish')!.open();
+      await using publisher = offered(topic, 'publish')!.open(undefined, TEST_PERMIT);
       const outcomes = await Promise.all(messages.map((message) => publisher.send(message)));
 
       const seen = (await subject.readBack!(name, messages.length + 1)).filter((message) => message.key !== null);
@@ -61,10 +62,10 @@ export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = 
       const name = await subject.createTopic();
       const capability = offered(await open(name), 'transactionalPublish')!;
       {
-        await using abandoned = await capability.begin(60_000);
+        await using abandoned = await capability.begin(60_000, TEST_PERMIT);
         expect(await abandoned.send(outgoing(keyIn(subject, name), 'abandoned'))).toMatchObject({ outcome: 'sent' });
       }
-      await using transaction = await capability.begin(60_000);
+      await using transaction = await capability.begin(60_000, TEST_PERMIT);
       await transaction.send(outgoing(keyIn(subject, name), 'committed'));
       await transaction.commit();
       expect((await subject.readBack!(name, 1)).map(({ value }) => String(value))).toEqual(['committed']);

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { PartLog } from '../../electron/brokers/adapter.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { onCapabilities, patched } from './faults.ts';
 import type { Fault } from './faults.ts';
 import { fullestPart, readRange } from './subject.ts';
@@ -32,10 +33,10 @@ export const subjectSuites: Record<'subjects' | 'pause', Suite> = {
       const topic = await open(name);
       const pausedUntil = async () => (await offered(topic, 'positions')!.list(signal)).subscriptions[0]?.pausedUntil;
       const until = Date.now() + 3_600_000;
-      await offered(topic, 'pause')!.set('billing', until, signal);
+      await offered(topic, 'pause')!.set('billing', until, signal, TEST_PERMIT);
       expect(await pausedUntil()).toBe(new Date(until).toISOString());
       await subject.write(name, [{ key: 'one', value: 'a', headers: [] }]);
-      await offered(topic, 'pause')!.set('billing', null, signal);
+      await offered(topic, 'pause')!.set('billing', null, signal, TEST_PERMIT);
       expect(await pausedUntil()).toBeUndefined();
       expect(await subject.consume!(name, 'billing', 1)).toEqual(['a']);
     },
@@ -58,7 +59,7 @@ export const subjectFaults: Fault[] = [
     spoil: onCapabilities((topic) => ({
       pause: {
         set: async (name, until, signal) => {
-          if (until !== null) await offered(topic, 'pause')!.set(name, until, signal);
+          if (until !== null) await offered(topic, 'pause')!.set(name, until, signal, TEST_PERMIT);
         },
       },
     })),

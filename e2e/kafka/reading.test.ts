@@ -226,7 +226,7 @@ test('a quick lookup reads only where Java puts the key, says so, and offers the
   await expect(api.call('key.get', { ...ask, key: 'nobody', quick: true })).rejects.toMatchObject({
     code: 'HEAD_NOT_FOUND',
     message: expect.stringContaining('of 3 was read'),
-    hint: expect.stringContaining('the rest'),
+    remedy: { kind: 'readMore', allParts: true },
   });
 });
 

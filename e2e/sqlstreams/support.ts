@@ -8,10 +8,10 @@ import { startPostgres } from '../servers/postgres.ts';
 import type { Postgres, PostgresOptions } from '../servers/postgres.ts';
 import { connection } from '../support/engine.ts';
 import { openSql } from '../witnesses/sqlstreams.ts';
-import type { Session } from '../witnesses/sqlstreams.ts';
+import type { SqlClient } from '../witnesses/sqlstreams.ts';
 
 /** A server and a superuser's session, for the tests of one file. */
-export async function ownServer(options?: PostgresOptions): Promise<{ server: Postgres; sql: Session }> {
+export async function ownServer(options?: PostgresOptions): Promise<{ server: Postgres; sql: SqlClient }> {
   const server = await startPostgres(options);
   const sql = await openSql(server.url);
   afterAll(async () => {

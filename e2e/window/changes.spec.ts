@@ -186,7 +186,11 @@ test('a message is produced from the editor, as an edited copy and from a file',
   await answerFileDialog(weir, file);
   await change(page, 'Produce…');
   await page.getByRole('radio', { name: 'From a file' }).check();
-  await button(page, 'Choose…').click();
+  // Only the file that the system's dialog returns is read, whatever was typed.
+  await field(page, 'File').fill(join(weir.home, 'typed.jsonl'));
+  await expect(page.getByRole('dialog')).toContainText('Press Enter to confirm this file');
+  await field(page, 'File').press('Enter');
+  await expect(field(page, 'File')).toHaveValue(file);
   await expect(page.getByRole('dialog').getByRole('alert')).toContainText('payments.jsonl, line 2');
   await expectAccessible(page);
   await writeFile(file, line.repeat(2));

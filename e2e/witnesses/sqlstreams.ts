@@ -14,12 +14,12 @@ export interface Produced {
   routingKey?: string;
 }
 
-export interface Session extends AsyncDisposable {
+export interface SqlClient extends AsyncDisposable {
   run<Row = Record<string, string | null>>(text: string, ...values: unknown[]): Promise<Row[]>;
 }
 
 /** Every value comes back as PostgreSQL prints it. */
-export async function openSql(url: string): Promise<Session> {
+export async function openSql(url: string): Promise<SqlClient> {
   const client = new Client({ connectionString: url, types: { getTypeParser: () => String } });
   await client.on('error', () => undefined).connect();
   return {
@@ -178,20 +178,20 @@ export class WitnessedStream {
 
 /** One schema with the library's tables. */
 export class Installation {
-  readonly sql: Session;
+  readonly sql: SqlClient;
   readonly layout: Layout;
   readonly schema: string;
   readonly quoted: string;
   #streams = 0;
 
-  private constructor(sql: Session, layout: Layout, schema: string) {
+  private constructor(sql: SqlClient, layout: Layout, schema: string) {
     this.sql = sql;
     this.layout = layout;
     this.schema = schema;
     this.quoted = escapeIdentifier(schema);
   }
 
-  static async create(sql: Session, layout: Layout, schema: string = layout): Promise<Installation> {
+  static async create(sql: SqlClient, layout: Layout, schema: string = layout): Promise<Installation> {
     await sql.run(sharedTables(layout, escapeIdentifier(schema)));
     return new Installation(sql, layout, schema);
   }
