@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { createEngine } from '../../electron/engine/api/engine.ts';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
+import { Gate } from '../../electron/engine/writes/gate.ts';
 import { PERMISSIONS } from '../../shared/model/access.ts';
 import type { Grant, Permission } from '../../shared/model/access.ts';
 import { applied } from '../support/changes.ts';
@@ -47,6 +48,8 @@ async function openLetters(api: EngineClient, from: { queue: string } | { search
 test('a session that is limited to one topic lists and reads that one, and hears of no other', async () => {
   const [own, other] = [await streamOf(2), await streamOf(2)];
   const ada = sessionOf('ada', grant(['inspect', 'read'], own));
+  await local.call('settings.set', { lastConnection: 'hidden' });
+  expect(await ada.call('settings.get', {})).toMatchObject({ lastConnection: null });
   expect(await ada.call('connections.list', {})).toMatchObject([{ name: connection }]);
   expect((await ada.call('topics.list', { connection })).topics).toMatchObject([{ name: own }]);
   for await (const event of ada.stream('topics.watch', { connection })) {
@@ -120,10 +123,11 @@ test('a plan, a search, a message set and a table are of no use to another sessi
   expect(await applied(owner, plan)).toMatchObject({ state: 'done' });
 
   const left = await planMessage(owner, topic);
+  using discard = vi.spyOn(Gate.prototype, 'discard');
   await owner.close();
+  expect(discard.mock.calls).toEqual([[left.id]]);
   await Array.fromAsync({ [Symbol.asyncIterator]: () => filling });
   for (const use of uses(owner)) await expect(use()).rejects.toMatchObject({ code: 'CANCELLED' });
-  await expect(applied(local, left)).rejects.toMatchObject({ code: 'PLAN_STALE' });
   expect(await witness.read(topic)).toHaveLength(3);
 });
 

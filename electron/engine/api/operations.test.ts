@@ -127,7 +127,8 @@ describe('the declaration', () => {
         if (/(topics?|queues?|source|focus)$/i.test(text))
           return covers('topic', text) ? [] : [`${text} is not authorised`];
         if (text.endsWith('.handle')) return host === 'none' ? [`${text} needs the host's files`] : [];
-        if (/^sample\.(profiles?|basedOn)\./.test(text)) return host === 'full' ? [] : ['a profile needs the whole host'];
+        if (/^sample\.(profiles?|basedOn)\./.test(text))
+          return host === 'full' ? [] : ['a profile needs the whole host'];
         return /(file|folder|command|url|host)s?$|^sample\.path$/i.test(text) ? [`${text} must be a handle`] : [];
       });
     });

@@ -4,6 +4,7 @@ import { allows, EVERY } from '../../../shared/model/access.ts';
 import type { AccessPolicy } from '../../../shared/model/access.ts';
 import type { ConnectionSummary } from '../../../shared/model/connection.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
+import type { Settings } from '../../../shared/model/settings.ts';
 import type { CatalogEvent, TopicSummary } from '../../../shared/model/topic.ts';
 
 /** Stands in for a reason that may name a namespace which the session must not hear of. */
@@ -23,6 +24,13 @@ export function visibleConnections(policy: AccessPolicy, all: ConnectionSummary[
       saved,
       namespaces: [],
     }));
+}
+
+export function visibleSettings(policy: AccessPolicy, settings: Settings): Settings {
+  const { lastConnection: connection } = settings;
+  return connection === null || allows(policy, 'inspect', { connection })
+    ? settings
+    : { ...settings, lastConnection: null };
 }
 
 function seesAll(policy: AccessPolicy, connection: string): boolean {

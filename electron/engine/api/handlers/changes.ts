@@ -3,7 +3,7 @@ import { readPage } from '../../messages/page.ts';
 import { planAutoScale, planLayoutChange } from '../../admin/layout.ts';
 import { planSubscription, planUnsubscription } from '../../admin/subscriptions.ts';
 import { planCompaction, planCreation, planDeletion, planMigration } from '../../admin/topics.ts';
-import { gated, holdPlan } from './gate.ts';
+import { gated } from './gate.ts';
 import { required, requiredOfCluster } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import { openScanContext } from '../../scan/context.ts';
@@ -12,10 +12,9 @@ import type { Handlers } from './types.ts';
 export const changeHandlers = {
   ...gated('topic.create', planCreation),
   ...gated('topic.delete', planDeletion),
-  async 'topic.migrate'(input, context) {
-    const change = await planMigration(input, context);
-    return holdPlan('topic.migrate', change, context, [{ connection: input.connection, topic: change.detail.becomes }]);
-  },
+  ...gated('topic.migrate', planMigration, ({ connection, detail }) => [
+    { connection: connection.profile.name, topic: detail.becomes },
+  ]),
   ...gated('topic.compact', planCompaction),
   ...gated('layout.change', planLayoutChange),
   ...gated('autoScale.set', planAutoScale),

@@ -1,10 +1,10 @@
 import { brokerKinds } from '../../../brokers/registry.ts';
 import { watchConnectionList } from '../../connections/watch-list.ts';
-import { visibleConnections } from '../visible.ts';
+import { visibleConnections, visibleSettings } from '../visible.ts';
 import type { Handlers } from './types.ts';
 
 export const connectionHandlers = {
-  'settings.get': (_, { store }) => store.settings.get(),
+  'settings.get': async (_, { store, session }) => visibleSettings(session.policy, await store.settings.get()),
   async 'settings.set'(changes, { store }) {
     await store.settings.set(changes);
     return store.settings.get();

@@ -50,9 +50,12 @@ export async function holdPlan<Detail>(
 export function gated<Name extends OperationName>(
   name: Name,
   planner: Planner<Name, HandlerContext>,
+  alsoChanges?: (change: Awaited<ReturnType<typeof planner>>) => Resource[],
 ): Pick<Handlers, Name> {
-  const handler = async (input: ParsedInputOf<Name>, context: HandlerContext): Promise<Plan> =>
-    holdPlan(name, await onSameTopic(input, context, () => planner(input, context)), context);
+  const handler = async (input: ParsedInputOf<Name>, context: HandlerContext): Promise<Plan> => {
+    const change = await onSameTopic(input, context, () => planner(input, context));
+    return holdPlan(name, change, context, alsoChanges?.(change));
+  };
   return { [name]: handler } as unknown as Pick<Handlers, Name>;
 }
 
