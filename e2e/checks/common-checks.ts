@@ -25,7 +25,11 @@ export function commonChecks(stage: Stage): void {
 
   test('backlog and its age follow what a subscription has yet to consume', async () => {
     const topic = await stage.createTopic();
-    await cannotRun({ check: 'backlog', topic, max: 9 }, 'NOT_FOUND', /has no subscription\./);
+    await cannotRun(
+      { check: 'backlog', topic, max: 9 },
+      'NOT_FOUND',
+      /has no (subscription|consumer group|consumer)\./,
+    );
     await stage.write(topic, values('1'));
     const subscription = `billing-${topic.replace(/.*\W/, '')}`;
     await stage.consume(topic, subscription, 1);

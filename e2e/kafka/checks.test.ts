@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { KAFKA_VOCABULARY } from '../../electron/brokers/kafka/vocabulary.ts';
 import { describeUnchecked } from '../../shared/model/finding-report.ts';
 import { commonChecks } from '../checks/common-checks.ts';
 import { eventually, expecting, outcomesOf, probed } from '../checks/support.ts';
@@ -80,12 +81,16 @@ describe.concurrent('on Kafka', () => {
     await passes({ check: 'backlog-age', topic, max: '1s' }, /^Nothing waits.* has expired/);
     const weir = await builtCli(home);
     const flags = ['-c', process.env.WEIR_TEST_KAFKA!];
-    expect((await weir([...flags, 'consumers', topic]).ended).stdout).toMatch(/position expired, 90 offsets lost\n/);
+    expect((await weir([...flags, 'consumers', topic]).ended).stdout).toMatch(
+      /committed offset expired, 90 offsets lost\n/,
+    );
 
     await witness.commit(ahead, topic, { 0: 500 });
     const { findings, unchecked } = await diagnosis(api, { topic, forMs: 0 });
     expect(findings).toMatchObject([{ code: 'position-expired', subject: group }]);
-    expect(describeUnchecked(unchecked)).toEqual([expect.stringContaining(` left out ${ahead} on ${topic}: `)]);
+    expect(describeUnchecked(unchecked, KAFKA_VOCABULARY)).toEqual([
+      expect.stringContaining(` left out ${ahead} on ${topic}: `),
+    ]);
   });
 
   test('a probe times round trips and leaves nothing, whether it passes or fails', async () => {

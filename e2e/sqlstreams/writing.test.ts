@@ -128,7 +128,7 @@ describe.each([released, vulkan])('in the $layout layout', (home) => {
     await stream.fail('billing', '1', ['no']);
     const steps = [{ kind: 'setField' as const, path: 'value.ok', value: 'true' }];
     const plan = await api.call('letters.replay', { setId: await messageSetOf(api, stream.queue('billing')), steps });
-    expect(plan.warnings.join()).toMatch(/^Unsupported.*every other subscription/);
+    expect(plan.warnings.join()).toMatch(/^Unsupported.*every other consumer group/);
     expect((await applied(api, plan)).counts).toEqual({ sent: 1 });
     expect(await headsOf(api, stream.name)).toMatchObject([
       { position: '0/2', rank: '7', subject: 'eu.paid', value: { text: '{"id": 9007199254740993, "ok": true}' } },

@@ -31,7 +31,8 @@ export async function expectLoss(
     { name: subscription, backlog, caughtUp: false, expired: { lost, unit, parts: { 0: lost } } },
   ]);
   const { detail } = await resultOf(api, { check: 'backlog', topic, subscription, max: backlog });
+  const { vocabulary } = await api.call('topic.describe', { connection, topic });
   expect(detail).toContain(
-    `The position of ${subscription} has expired: the broker dropped ${describeAmount(lost, unit)}`,
+    `The ${vocabulary.cursor} of ${subscription} has expired: the broker dropped ${describeAmount(lost, unit)}`,
   );
 }

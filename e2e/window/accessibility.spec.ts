@@ -19,13 +19,34 @@ test("an empty topic's tabs, the menus and the small dialogs are accessible, and
   }
 
   for (const name of [/^Connection:/, /^Change$/, /^Add a namespace/, /^Go to a topic/]) {
-    const opened = page.locator('dialog[open], :popover-open');
+    const opened = page.locator('dialog[open], .popover');
     await page.getByRole('button', { name }).click();
     await expect(opened).toBeVisible();
     await expectAccessible(page);
     await page.keyboard.press('Escape');
     await expect(opened).toHaveCount(0);
   }
+
+  const change = page.getByRole('button', { name: 'Change', exact: true });
+  await change.press('ArrowDown');
+  await expect(page.getByRole('menuitem', { name: 'Produce…' })).toBeFocused();
+  await page.keyboard.press('End');
+  await page.keyboard.press('Enter');
+  await expect(page.getByRole('dialog')).toContainText('Delete');
+  await page.keyboard.press('Escape');
+  await expect(change).toBeFocused();
+
+  await page.getByRole('button', { name: /^Time zone:/ }).click();
+  const zones = page.getByRole('option');
+  await expect(zones.first()).toContainText('UTC');
+  const firstPage = await zones.count();
+  await zones.last().scrollIntoViewIfNeeded();
+  await expect.poll(() => zones.count()).toBeGreaterThan(firstPage);
+  await page.keyboard.type('tokyox');
+  await page.keyboard.press('Backspace');
+  await page.keyboard.press('Enter');
+  await expect(page.getByRole('button', { name: 'Time zone: Asia/Tokyo' })).toBeFocused();
+  await expect(page.getByRole('dialog')).toHaveCount(0);
 
   await page.keyboard.press('ControlOrMeta+2');
   await page.getByRole('heading', { name: 'No messages' }).waitFor();

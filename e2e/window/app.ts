@@ -86,7 +86,7 @@ export function answerFileDialog({ app }: Weir, filePath: string): Promise<void>
 /** Edits the open connection so that it may change the broker. */
 export async function allowWrites(page: Page): Promise<void> {
   await page.getByRole('button', { name: /^Connection:/ }).click();
-  await page.getByRole('button', { name: 'Edit connection…' }).click();
+  await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   await page.getByLabel('Read-only').uncheck();
   await page.getByRole('button', { name: 'Save', exact: true }).click();
   await page.getByRole('dialog').waitFor({ state: 'hidden' });

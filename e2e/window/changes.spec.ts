@@ -14,12 +14,12 @@ const planOf = (page: Page) => page.getByRole('region', { name: 'Plan' });
 
 async function change(page: Page, item: string) {
   await button(page, 'Change').click();
-  await button(page, item).click();
+  await page.getByRole('menuitem', { name: item }).click();
 }
 
 async function allowWrites(page: Page) {
   await page.getByRole('button', { name: /^Connection:/ }).click();
-  await button(page, 'Edit connection…').click();
+  await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   await field(page, 'Name').fill('shop-eu');
   await field(page, 'Label').fill('production');
   await page.getByLabel('Colour').selectOption('red');

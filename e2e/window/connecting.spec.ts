@@ -39,7 +39,7 @@ test('a file is imported, tunnelled and exported, and no secret reaches the page
   const field = (name: string) => form.getByLabel(name, { exact: true });
 
   await button(/^Connection: kafka:\/\/127/).click();
-  await button('Edit connection…').click();
+  await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   await expect(field('User')).toHaveValue('ana');
   await expect(field('Password')).toHaveAttribute('placeholder', 'Unchanged');
   await expect(field('Mechanism')).toBeVisible();

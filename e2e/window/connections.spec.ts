@@ -43,7 +43,7 @@ test('a connection is tested step by step, saved, opened again by name, edited a
 
   const { page } = await launch(['-c', 'staging'], { home: first.home });
   await page.getByRole('button', { name: 'Connection: staging' }).click();
-  await page.getByRole('button', { name: 'Edit connection…' }).click();
+  await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   await page.getByLabel('Name', { exact: true }).fill('production');
   await page.keyboard.press('Enter');
   await expect(page.getByRole('button', { name: 'Connection: production' })).toContainText('Pulsar 5');

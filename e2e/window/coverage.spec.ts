@@ -58,7 +58,7 @@ test('every view says what a transaction holds back, and a search includes it wi
   await enter(page, 'Name', 'Held');
   await page.getByLabel('Uncommitted').uncheck();
   await page.getByRole('button', { name: 'Saved searches' }).click();
-  await button(page, 'Held').click();
+  await page.getByRole('row', { name: 'Held', exact: true }).click();
   await expect(page.getByLabel('Uncommitted')).toBeChecked();
 
   await openTab(page, 'Keys');

@@ -40,7 +40,7 @@ export async function followFindingToItsFix(app: ElectronApplication, page: Page
     .toContain('**critical** `segment-uncovered`');
 
   await finding.getByRole('button', { name: 'Mute' }).click();
-  await page.getByRole('button', { name: 'For an hour' }).click();
+  await page.getByRole('menuitem', { name: 'For an hour' }).click();
   await expect(returns.getByRole('img', { name: 'critical' })).toHaveCount(0);
   await page.getByRole('button', { name: 'Show 1 muted finding' }).click();
   await finding.getByRole('button', { name: 'Unmute' }).click();

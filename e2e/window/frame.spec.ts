@@ -35,7 +35,7 @@ test('the palette, the shortcuts and the native menu run the same actions, and h
   const palette = async (text: string, choice: RegExp) => {
     await page.keyboard.press('ControlOrMeta+k');
     await page.getByRole('combobox', { name: 'Command palette' }).fill(text);
-    await expect(page.getByRole('option', { selected: true }).filter({ hasText: choice })).toBeVisible();
+    await expect(page.locator('[role=option][data-focused]').filter({ hasText: choice })).toBeVisible();
     await page.keyboard.press('Enter');
   };
   const tab = page.getByRole('tab', { selected: true });

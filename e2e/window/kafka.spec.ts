@@ -1,5 +1,6 @@
 import type { Locator, Page } from '@playwright/test';
 import { sharedKafka } from '../servers/kafka.ts';
+import { linesForeignToKafka } from '../support/foreign-words.ts';
 import { produceStamped } from '../support/kafka-records.ts';
 import { freshName, rejectAll } from '../witnesses/kafka.ts';
 import { expectAccessible } from './accessibility.ts';
@@ -9,6 +10,18 @@ import { test } from './kafka-fixture.ts';
 import { scrollThrough, seqOf } from './lists.ts';
 
 const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
+
+/** Over all that is shown or announced, tooltips included. */
+async function expectKafkaWords(page: Page) {
+  await expect(page.locator('.state.loading')).toHaveCount(0);
+  const text = await page.evaluate(() => {
+    const labels = ['aria-label', 'title', 'placeholder'].flatMap((name) =>
+      [...document.querySelectorAll(`[${name}]`)].map((element) => element.getAttribute(name)),
+    );
+    return [document.body.innerText, ...labels].join('\n');
+  });
+  expect(linesForeignToKafka(text)).toEqual([]);
+}
 
 function orders(count: number) {
   const start = Date.now() - 60_000;
@@ -74,15 +87,31 @@ test('a record without a timestamp shows no time, in the list and in its detail'
   await expect(page.getByRole('complementary', { name: 'Message' })).toContainText(/Published.*No time/);
 });
 
-test('a group is reset after a preview, and Java reads on from there', async ({ launch, kafka }) => {
+test("every screen of a topic has Kafka's words, and a group is reset after a preview", async ({ launch, kafka }) => {
   const [topic, group] = [await kafka.createTopic(), freshName('billing')];
   await kafka.produce({ topic, messages: orders(30) });
   await kafka.commit(group, topic, { 0: 20 });
   const { page } = await launch(['-c', sharedKafka().url, topic]);
   await allowWrites(page);
+  await page.getByRole('button', { name: /^Partition 0,/ }).click();
+  for (const tab of await page.getByRole('tab').all()) {
+    await tab.click();
+    await expect(tab).toHaveAttribute('aria-selected', 'true');
+    await expect(page.getByRole('tabpanel')).not.toBeEmpty();
+    await expectKafkaWords(page);
+  }
+  await openTab(page, 'Partitions');
+  for (const opener of [/^Change$/, /^Go to a topic/, /^Shortcuts$/]) {
+    const opened = page.locator('dialog[open], .popover');
+    await page.getByRole('button', { name: opener }).click();
+    await expect(opened).toBeVisible();
+    await expectKafkaWords(page);
+    await page.keyboard.press('Escape');
+    await expect(opened).toHaveCount(0);
+  }
   await openTab(page, 'Consumers');
-  await rowsOf(page, 'Subscriptions').filter({ hasText: group }).click();
-  await expect(rowsOf(page, 'Subscriptions')).toContainText('10 messages');
+  await rowsOf(page, 'Consumer groups').filter({ hasText: group }).click();
+  await expect(rowsOf(page, 'Consumer groups')).toContainText('10 messages');
   await button(page, 'Reset…').click();
   const dialog = page.getByRole('dialog');
   await dialog.getByRole('textbox', { name: 'A time or message' }).fill('0/5');
@@ -93,6 +122,7 @@ test('a group is reset after a preview, and Java reads on from there', async ({ 
     '0',
     '15',
   ]);
+  await expectKafkaWords(page);
   expect(await kafka.committed(group, topic)).toEqual({ 0: 20 });
   await button(dialog, 'Reset').click();
   await expect.poll(() => kafka.committed(group, topic)).toEqual({ 0: 5 });
@@ -117,6 +147,7 @@ test("a share group's dead letters are replayed from their originals, each to it
   await button(page, 'Replay 2 letters…').click();
   const dialog = page.getByRole('dialog');
   await expect(dialog).toContainText(`Replay 2 letters to ${topic}`);
+  await expectKafkaWords(page);
   await button(dialog, 'Replay').click();
   await expect(dialog).toContainText('Sent 2 letters');
   expect((await kafka.read(topic)).map(({ partition, value }) => [partition, String(value)])).toEqual(

@@ -32,7 +32,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   };
 
   await page.getByRole('button', { name: /^Connection:/ }).click();
-  await button(page, 'Edit connection…').click();
+  await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   await page.getByLabel('Read-only').uncheck();
   await button(page, 'Save').click();
   await button(page.getByRole('navigation'), 'Dead letters').click();

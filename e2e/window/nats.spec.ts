@@ -48,7 +48,7 @@ test("a bucket's heads show with history and markers, and a stream is filtered b
   await expectAccessible(page);
   await page.getByRole('button', { name: 'Pause', exact: true }).click();
   await page.getByRole('button', { name: 'Done' }).click();
-  await expect(rowsOf(page, 'Subscriptions')).toHaveText([/billing.*3 messages.*paused/]);
+  await expect(rowsOf(page, 'Consumers')).toHaveText([/billing.*3 messages.*paused/]);
 });
 
 test('dead letters are captured on request and replayed, and a request tells its three endings apart', async ({

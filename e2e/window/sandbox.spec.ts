@@ -17,7 +17,7 @@ test('the sandbox starts from the first screen, opens a topic that has split and
   await expect(rowsOf(page).first()).toBeVisible();
 
   await page.getByRole('button', { name: /^Connection:/ }).click();
-  await page.getByRole('button', { name: 'Edit connection…' }).click();
+  await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   const adminUrl = await page.getByLabel('Admin URL').inputValue();
   const answers = () =>
     fetch(`${adminUrl}/admin/v2/clusters`).then(

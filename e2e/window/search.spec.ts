@@ -26,7 +26,7 @@ test('a stopped search says what it covered, continues to the same matches, and 
   const weir = await launch(at(topic.name));
   const { page } = weir;
   await page.getByRole('button', { name: /^Connection:/ }).click();
-  await page.getByRole('button', { name: 'Edit connection…' }).click();
+  await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   await page.getByRole('dialog').getByText('Limits', { exact: true }).click();
   await enter(page, 'Read rate cap', '4000');
   await expect(page.getByRole('dialog')).toHaveCount(0);
@@ -37,7 +37,7 @@ test('a stopped search says what it covered, continues to the same matches, and 
   await page.getByRole('button', { name: 'Stop' }).click();
   await expect(statusOf(page)).toContainText(/Stopped.*covered/);
   await page.getByRole('button', { name: 'Coverage' }).click();
-  await expect(page.getByRole('group', { name: 'Coverage' }).getByRole('rowheader')).toHaveCount(3);
+  await expect(page.getByRole('dialog', { name: 'Coverage' }).getByRole('rowheader')).toHaveCount(3);
   await expectAccessible(page);
   await page.keyboard.press('Escape');
   const covered = Number(/(\d+) match/.exec((await statusOf(page).textContent()) ?? '')?.[1]);
@@ -106,7 +106,7 @@ test('the editor completes and checks a filter, which is exact, counts its error
 
   await page.getByRole('button', { name: 'Saved searches' }).click();
   await expectAccessible(page);
-  await page.getByRole('button', { name: 'From the till', exact: true }).click();
+  await page.getByRole('row', { name: 'From the till' }).click();
   await expect(statusOf(page)).toContainText('Complete1 match');
   await expect(editor).toHaveText('value.identifier > 0');
 });

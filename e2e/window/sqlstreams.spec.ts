@@ -37,7 +37,7 @@ test('a SQL stream shows ranked heads, groups, a blocking transaction and dead l
     await stream.produce([{ payload: '{}' }]);
     await openTab(page, 'Consumers');
     await page.getByRole('row', { name: /cache/ }).click();
-    await expect(page.getByRole('complementary', { name: 'Subscription' })).toContainText(
+    await expect(page.getByRole('complementary', { name: 'Consumer group' })).toContainText(
       /Committed id\s*3.*Dead letters\s*1/,
     );
     await expectAccessible(page);
@@ -60,7 +60,7 @@ test('a SQL stream shows ranked heads, groups, a blocking transaction and dead l
     ]);
 
     await page.getByRole('button', { name: /^Connection:/ }).click();
-    await button(page, 'Edit connection…').click();
+    await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
     await page.getByLabel('Read-only').uncheck();
     await page.getByLabel(/^Allow writes that sqlstreams does not support/).check();
     await button(dialog, 'Save').click();

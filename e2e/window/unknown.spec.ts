@@ -60,7 +60,9 @@ test('a Kafka group shows what waits where it has committed nothing', async ({ l
   await kafka.commit(freshName('billing'), topic, { 0: 4 });
   const { page } = await launch(['-c', sharedKafka().url, topic]);
   await openTab(page, 'Consumers');
-  await expect(rowsOf(page, 'Subscriptions')).toHaveText([/at most 26 messagesno position in 1, 2$/]);
-  await expect(page.getByRole('status').filter({ hasText: 'has no position' })).toContainText('auto.offset.reset');
+  await expect(rowsOf(page, 'Consumer groups')).toHaveText([/at most 26 messagesno committed offset in 1, 2$/]);
+  await expect(page.getByRole('status').filter({ hasText: 'has no committed offset' })).toContainText(
+    'auto.offset.reset',
+  );
   await expect(page.getByRole('button', { name: /^Partition 2,/ })).toContainText('at most 10 messages');
 });

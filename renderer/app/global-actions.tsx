@@ -1,3 +1,4 @@
+import { useEffect } from 'react';
 import { editConnection, exportConnections, importConnections } from '../features/connections/commands.ts';
 import { startSandbox, stopSandbox, useSandbox } from '../features/sandbox/store.ts';
 import { useActions } from '../state/actions.ts';
@@ -8,9 +9,10 @@ import { changeSettings, useSettings } from '../state/settings.ts';
 import { deferred } from '../ui/deferred.tsx';
 import { showDialog } from '../ui/dialog.tsx';
 import { IS_MAC } from '../ui/shortcut.ts';
-import { Palette } from './palette.tsx';
+import { reportError } from '../ui/toast.tsx';
+import { useLaunch } from './launch.ts';
 
-// The palette is not deferred, because people start typing before it has opened.
+const Palette = deferred(async () => (await import('./palette.tsx')).Palette);
 const ZonePicker = deferred(async () => (await import('./zone-picker.tsx')).ZonePicker);
 const ShortcutList = deferred(async () => (await import('./shortcut-list.tsx')).ShortcutList);
 
@@ -56,6 +58,11 @@ function useConnectionActions(open: string | undefined): Action[] {
 export function useGlobalActions(): void {
   const { past, route, future } = useHistory();
   const theme = useSettings((settings) => settings.theme);
+  const isLaunched = useLaunch((state) => state.ready);
+  // People start typing before the palette has opened, so its code loads as soon as the first screen is drawn.
+  useEffect(() => {
+    if (isLaunched) requestIdleCallback(() => void Palette.preload().catch(reportError), { timeout: 200 });
+  }, [isLaunched]);
   useActions([
     ...useConnectionActions(route.connection),
     { id: 'go.anywhere', label: 'Command palette…', menu: 'Go', shortcut: 'Mod+K', run: showPalette },

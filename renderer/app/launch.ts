@@ -8,6 +8,7 @@ import { refreshConnections, useConnections } from '../state/connections.ts';
 import { engine, shell } from '../state/engine.ts';
 import { navigate } from '../state/navigation.ts';
 import { useSettings } from '../state/settings.ts';
+import { useBrokerKinds } from '../state/vocabulary.ts';
 
 export const useLaunch = create<{ ready: boolean; failure: Failure | null }>(() => ({ ready: false, failure: null }));
 
@@ -35,12 +36,14 @@ async function chooseConnection({ connection, adminUrl }: Launch): Promise<strin
 /** Opens what the command line asked for, or else the connection that was used last. */
 export async function launch(): Promise<void> {
   try {
-    const [asked, settings] = await Promise.all([
+    const [asked, settings, kinds] = await Promise.all([
       // The main process may add a connection as it answers.
       shell('launch', null).finally(refreshConnections),
       engine.call('settings.get', {}),
+      engine.call('brokers.list', {}),
     ]);
     useSettings.setState(settings);
+    useBrokerKinds.setState({ kinds });
     setPaused(asked.noWatch);
     if (asked.sandboxDemo) {
       startSandbox();

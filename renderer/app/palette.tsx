@@ -4,12 +4,15 @@ import { openSubscription, useKnownSubscriptions } from '../features/consumers/d
 import { useRegisteredActions } from '../state/actions.ts';
 import { allTopics, useCatalog } from '../state/catalog.ts';
 import { openTab, openTopic, useRoute } from '../state/navigation.ts';
+import { useVocabulary } from '../state/vocabulary.ts';
+import { capitalise } from '../ui/format.ts';
 import { matchesWords } from '../ui/match.ts';
 import { Picker } from '../ui/picker.tsx';
 import type { Choice } from '../ui/picker.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
 
 export function Palette(): ReactNode {
+  const words = useVocabulary();
   const actions = useRegisteredActions((state) => state.actions);
   const namespaces = useCatalog((state) => state.namespaces);
   const route = useRoute();
@@ -23,7 +26,7 @@ export function Palette(): ReactNode {
       .filter(({ name }) => matches(name))
       .sort((left, right) => Number(right.shortName === query) - Number(left.shortName === query))
       .map(({ name, shortName, namespace }) => ({
-        kind: 'Topic',
+        kind: capitalise(words.topic),
         label: shortName,
         detail: namespace,
         run: () => openTopic(name),
@@ -41,7 +44,11 @@ export function Palette(): ReactNode {
       });
     }
     if (route.connection !== undefined) {
-      typed.push({ kind: 'Topic', label: `Open the topic named ${query}`, run: () => openTopic(query) });
+      typed.push({
+        kind: capitalise(words.topic),
+        label: `Open the ${words.topic} named ${query}`,
+        run: () => openTopic(query),
+      });
     }
     const consumers = subscriptions
       .filter(({ name }) => matches(name))
@@ -57,7 +64,7 @@ export function Palette(): ReactNode {
   return (
     <Picker
       title="Command palette"
-      placeholder="Go to a topic, consumer, key or action"
+      placeholder={`Go to a ${words.topic}, consumer, key or action`}
       choicesFor={choicesFor}
       onType={() => setTyped(true)}
     />

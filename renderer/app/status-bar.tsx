@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import { StatusDot } from '../features/connections/switcher.tsx';
 import { useConnections } from '../state/connections.ts';
 import { useTopic } from '../state/topic.ts';
+import { useVocabulary } from '../state/vocabulary.ts';
 import { formatDuration } from '../ui/format.ts';
 import { useNow } from '../ui/hooks.ts';
 import { showShortcuts } from './global-actions.tsx';
@@ -11,6 +12,7 @@ function Age({ at }: { at: number }): ReactNode {
 }
 
 export function StatusBar(): ReactNode {
+  const words = useVocabulary();
   const status = useConnections((state) => state.status);
   const { description, layout, stats, statsFailure, stale } = useTopic();
   const following = description?.absent.layoutWatch === null ? 'Watching' : 'Polling';
@@ -23,7 +25,7 @@ export function StatusBar(): ReactNode {
       </span>
       {layout && !description?.onePart && (
         <span>
-          {stale || offline ? 'Stale' : following} layout, epoch {layout.epoch}
+          {stale || offline ? 'Stale' : following} layout{words.epoch !== null && `, ${words.epoch} ${layout.epoch}`}
         </span>
       )}
       {stats && <Age at={stats.sampledAt} />}

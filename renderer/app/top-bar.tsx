@@ -1,13 +1,19 @@
 import { ArrowLeft, ArrowRight, Globe, Lock, Monitor, Moon, Search, Sun } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { ConnectionSwitcher } from '../features/connections/switcher.tsx';
 import { useConnections } from '../state/connections.ts';
 import { goBack, goForward, navigate, useHistory } from '../state/navigation.ts';
 import { changeSettings, useSettings } from '../state/settings.ts';
+import { useVocabulary } from '../state/vocabulary.ts';
 import { Button, IconButton } from '../ui/button.tsx';
+import { deferred } from '../ui/deferred.tsx';
 import { Logo } from '../ui/logo.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
 import { showPalette, showZonePicker } from './global-actions.tsx';
+
+// Menus bring React Aria, which would double the code that the first screen waits for.
+const ConnectionSwitcher = deferred(
+  async () => (await import('../features/connections/switcher.tsx')).ConnectionSwitcher,
+);
 
 const THEMES = {
   system: { icon: Monitor, next: 'light' },
@@ -16,6 +22,7 @@ const THEMES = {
 } as const;
 
 export function TopBar(): ReactNode {
+  const words = useVocabulary();
   const { past, route, future } = useHistory();
   const { theme, timeZone } = useSettings();
   const current = useConnections((state) => state.connections.find(({ name }) => name === route.connection));
@@ -31,7 +38,7 @@ export function TopBar(): ReactNode {
         {current && <ConnectionSwitcher current={current} />}
       </div>
       <Button icon={Search} className="palette-button" onClick={showPalette}>
-        <span className="grow">Go to a topic, consumer, key or action</span>
+        <span className="grow">Go to a {words.topic}, consumer, key or action</span>
         <kbd>{describeShortcut('Mod+K')}</kbd>
       </Button>
       <div className="row end">

@@ -11,10 +11,11 @@ import { openTab, useRoute } from '../state/navigation.ts';
 import { copyText } from '../state/settings.ts';
 import { useAttempt, useCall } from '../state/tasks.ts';
 import { useTopic, watchTopic } from '../state/topic.ts';
+import { useVocabulary } from '../state/vocabulary.ts';
 import { ErrorBoundary } from '../ui/boundary.tsx';
 import { IconButton } from '../ui/button.tsx';
 import { Badge } from '../ui/facts.tsx';
-import { formatRate, formatSize } from '../ui/format.ts';
+import { capitalise, formatRate, formatSize } from '../ui/format.ts';
 import { Unknown } from '../ui/sampled.tsx';
 import { Failed, Loading, Notice } from '../ui/states.tsx';
 import { Tabs } from '../ui/tabs.tsx';
@@ -66,6 +67,7 @@ function StaleNotice(): ReactNode {
 }
 
 function OpenTopic({ connection, topic, reopen }: TopicProps & { reopen: () => void }): ReactNode {
+  const words = useVocabulary();
   const route = useRoute();
   const [attempt, retry] = useAttempt();
   useEffect(() => watchTopic(connection, topic), [connection, topic, attempt]);
@@ -84,7 +86,7 @@ function OpenTopic({ connection, topic, reopen }: TopicProps & { reopen: () => v
   if (failure) {
     // A new topic of the name can be of another kind, so it is described afresh.
     const onRetry = failure.code === 'TOPIC_NOT_FOUND' ? reopen : retry;
-    return <Failed level={1} title="Weir cannot follow this topic" failure={failure} onRetry={onRetry} />;
+    return <Failed level={1} title={`Weir cannot follow this ${words.topic}`} failure={failure} onRetry={onRetry} />;
   }
   if (!tab) return null;
   return (
@@ -93,11 +95,16 @@ function OpenTopic({ connection, topic, reopen }: TopicProps & { reopen: () => v
         <h1 className="ellipsis">{topic.shortName}</h1>
         <Badge>{topic.kind}</Badge>
         {topic.name !== topic.shortName && <span className="mono muted ellipsis full-name">{topic.name}</span>}
-        <IconButton icon={Copy} label="Copy the topic's name" onClick={() => copyText(topic.name, 'name')} />
+        <IconButton icon={Copy} label={`Copy the ${words.topic}'s name`} onClick={() => copyText(topic.name, 'name')} />
         <Figures />
         <TopicMenu connection={connection} topic={topic} />
       </header>
-      <Tabs label="Topic" tabs={tabs.map(({ id, label }) => [id, label(topic)])} selected={tab.id} onSelect={openTab} />
+      <Tabs
+        label={capitalise(words.topic)}
+        tabs={tabs.map(({ id, label }) => [id, label(topic)])}
+        selected={tab.id}
+        onSelect={openTab}
+      />
       <StaleNotice />
       <TopicFindings connection={connection} topic={topic.name} />
       <div className="split" role="tabpanel" aria-label={tab.label(topic)}>

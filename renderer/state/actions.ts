@@ -53,7 +53,7 @@ function fieldOf(event: KeyboardEvent): HTMLElement | undefined {
 
 function onKeyDown(event: KeyboardEvent): void {
   if (event.defaultPrevented || event.isComposing) return;
-  if (document.querySelector('dialog[open], :popover-open, select:open')) return;
+  if (document.querySelector('dialog[open], .popover, select:open')) return;
   const field = fieldOf(event);
   // Escape leaves a field, after which plain keys are shortcuts again.
   if (field && event.key === 'Escape') field.blur();

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Backlog, BacklogUnit, PartBacklog } from '../../shared/model/backlog.ts';
 import { describeBacklog } from '../../shared/model/consumers.ts';
+import type { Vocabulary } from '../../shared/model/vocabulary.ts';
 import { Unknown } from './sampled.tsx';
 import { Notice } from './states.tsx';
 
@@ -12,10 +13,10 @@ export function BacklogAmount({ of, unit }: { of: Backlog; unit: BacklogUnit }):
 }
 
 /** For a part's place in a graph. `idle` is what to say where nothing waits. */
-export function describePartBacklog(part: PartBacklog, unit: BacklogUnit, idle: string): string {
+export function describePartBacklog(part: PartBacklog, unit: BacklogUnit, idle: string, words: Vocabulary): string {
   const { backlog, missing, waitingFor } = part;
   if (backlog === null) return missing ? 'not subscribed' : 'backlog unknown';
-  if (missing) return `no position, ${describeBacklog(part, unit)}`;
+  if (missing) return `no ${words.cursor}, ${describeBacklog(part, unit)}`;
   if (backlog === 0) return idle;
   return `${describeBacklog(part, unit)} ${waitingFor.length > 0 ? `waiting for ${waitingFor.join(', ')}` : 'behind'}`;
 }

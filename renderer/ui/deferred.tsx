@@ -1,13 +1,18 @@
 import { useEffect, useState } from 'react';
 import type { ComponentType, ReactNode } from 'react';
 
+type DeferredComponent<Props> = ComponentType<Props> & {
+  /** Loads its code now, after which it shows without a pause. */
+  preload: () => Promise<void>;
+};
+
 /**
  * A component whose code loads when it is first shown. React's `lazy` would hold it back for 300 ms
  * behind its fallback, which is many times what a local file takes.
  */
-export function deferred<Props extends object>(load: () => Promise<ComponentType<Props>>): ComponentType<Props> {
+export function deferred<Props extends object>(load: () => Promise<ComponentType<Props>>): DeferredComponent<Props> {
   let loaded: ComponentType<Props> | undefined;
-  return function Deferred(props: Props): ReactNode {
+  function Deferred(props: Props): ReactNode {
     const [{ View, error }, setState] = useState<{ View?: ComponentType<Props>; error?: Error }>({ View: loaded });
     useEffect(() => {
       if (View) return;
@@ -18,5 +23,9 @@ export function deferred<Props extends object>(load: () => Promise<ComponentType
     }, [View]);
     if (error) throw error;
     return View ? <View {...props} /> : null;
+  }
+  Deferred.preload = async (): Promise<void> => {
+    loaded = await load();
   };
+  return Deferred;
 }

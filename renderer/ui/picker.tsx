@@ -1,7 +1,13 @@
-import { useId, useState } from 'react';
-import type { KeyboardEvent, ReactNode } from 'react';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import { Autocomplete, Input, ListBox, ListBoxItem, ListBoxLoadMoreItem, TextField } from 'react-aria-components';
 import { closeDialog, Modal } from './dialog.tsx';
-import { VirtualList } from './virtual-list.tsx';
+
+/**
+ * React Aria builds a node for every item that it is given, even under a Virtualizer. Giving it a page at a time keeps
+ * a keystroke as quick among 10,000 topics as among ten.
+ */
+const PAGE_SIZE = 40;
 
 export interface Choice {
   kind?: string;
@@ -18,10 +24,30 @@ interface PickerProps {
   onType?: () => void;
 }
 
-function choose(choice: Choice | undefined): void {
-  if (!choice) return;
+function choose(choice: Choice): void {
   closeDialog();
   choice.run();
+}
+
+function Choices({ choices, whenEmpty }: { choices: Choice[]; whenEmpty: string }): ReactNode {
+  const [shown, setShown] = useState(PAGE_SIZE);
+  return (
+    <ListBox
+      className="choices"
+      aria-label="Choices"
+      autoFocus="first"
+      renderEmptyState={() => <p className="state muted">{whenEmpty}</p>}
+    >
+      {choices.slice(0, shown).map((choice, index) => (
+        <ListBoxItem key={index} id={index} className="item" textValue={choice.label} onAction={() => choose(choice)}>
+          {choice.kind && <span className="kind muted small">{choice.kind}</span>}
+          <span className="grow ellipsis">{choice.label}</span>
+          <span className="muted small">{choice.detail}</span>
+        </ListBoxItem>
+      ))}
+      {shown < choices.length && <ListBoxLoadMoreItem onLoadMore={() => setShown(shown + PAGE_SIZE)} />}
+    </ListBox>
+  );
 }
 
 /** A dialog in which typing narrows a list, and Enter takes the marked line. */
@@ -32,61 +58,16 @@ export function Picker({
   onType,
   whenEmpty = 'Nothing matches.',
 }: PickerProps): ReactNode {
-  const listId = useId();
-  const [{ query, active }, setState] = useState({ query: '', active: 0 });
-  const choices = choicesFor(query.trim());
-
-  const onKeyDown = (event: KeyboardEvent): void => {
-    const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
-    if (step === undefined || choices.length === 0 || event.nativeEvent.isComposing) return;
-    event.preventDefault();
-    if (step === 0) choose(choices[active]);
-    else setState({ query, active: (active + step + choices.length) % choices.length });
-  };
-
+  const [query, setQuery] = useState('');
   return (
     <Modal title={title} className="picker" light>
-      <input
-        role="combobox"
-        aria-label={title}
-        aria-expanded
-        aria-controls={listId}
-        aria-activedescendant={`${listId}-${active}`}
-        placeholder={placeholder}
-        value={query}
-        onChange={(event) => setState({ query: event.target.value, active: 0 })}
-        onInput={onType}
-        onKeyDown={onKeyDown}
-      />
-      {choices.length === 0 ? (
-        <p className="state muted">{whenEmpty}</p>
-      ) : (
-        <VirtualList
-          id={listId}
-          role="listbox"
-          label="Choices"
-          count={choices.length}
-          rowHeight={32}
-          active={active}
-          renderRow={(index, row) => {
-            const choice = choices[index];
-            return (
-              <div
-                key={index}
-                {...row}
-                className="item"
-                role="option"
-                aria-selected={index === active}
-                onClick={() => choose(choice)}
-              >
-                {choice?.kind && <span className="kind muted small">{choice.kind}</span>}
-                <span className="grow ellipsis">{choice?.label}</span>
-                <span className="muted small">{choice?.detail}</span>
-              </div>
-            );
-          }}
-        />
-      )}
+      <Autocomplete inputValue={query} onInputChange={setQuery} disableAutoFocusFirst>
+        <TextField aria-label={title}>
+          <Input role="combobox" aria-expanded placeholder={placeholder} onInput={onType} />
+        </TextField>
+        {/* A new list for each query marks its first line, also after a paste or a deletion. */}
+        <Choices key={query} choices={choicesFor(query.trim())} whenEmpty={whenEmpty} />
+      </Autocomplete>
     </Modal>
   );
 }

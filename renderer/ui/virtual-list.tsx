@@ -29,7 +29,6 @@ export interface ListBehaviour {
 }
 
 interface VirtualListProps extends ListBehaviour {
-  id?: string;
   role: 'grid' | 'listbox' | 'tree';
   label: string;
   className?: string;
@@ -44,8 +43,7 @@ interface VirtualListProps extends ListBehaviour {
 /** Draws only the rows in view, of any number of rows of one height. */
 export function VirtualList(props: VirtualListProps): ReactNode {
   const { count, rowHeight, active = -1, shift = 0, follow, onActiveChange } = props;
-  const ownId = useId();
-  const id = props.id ?? ownId;
+  const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const view = Math.max(0, useSize(scroller).height - (props.header ? rowHeight : 0));
   const height = Math.min(count * rowHeight, MAX_HEIGHT);

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { Failure } from './errors.ts';
-import { NEUTRAL_VOCABULARY } from './vocabulary.ts';
 import type { Vocabulary } from './vocabulary.ts';
 
 const filePath = z.string().min(1).max(4096);
@@ -146,15 +145,6 @@ export interface BrokerKind {
   fields: ('adminUrl' | 'listenerName' | 'namespaces' | 'schemaRegistry' | 'mechanism' | 'allowUnsupportedWrites')[];
   logins: LoginKind[];
   vocabulary: Vocabulary;
-}
-
-export function kindOfUrl(url: string, kinds: BrokerKind[]): BrokerKind | undefined {
-  const scheme = url.trim().split(':')[0]!.toLowerCase();
-  return kinds.find(({ schemes }) => schemes.includes(scheme));
-}
-
-export function vocabularyOf(url: string, kinds: BrokerKind[]): Vocabulary {
-  return kindOfUrl(url, kinds)?.vocabulary ?? NEUTRAL_VOCABULARY;
 }
 
 export interface ServerInfo {

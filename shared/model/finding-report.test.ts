@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { toMarkdown } from './finding-report.ts';
 import type { Finding } from './finding.ts';
+import { NEUTRAL_VOCABULARY } from './vocabulary.ts';
 
 test('the Markdown has no key, login or muted finding, and no name becomes markup', () => {
   const finding: Finding = {
@@ -39,6 +40,7 @@ test('the Markdown has no key, login or muted finding, and no name becomes marku
       layoutChanges: [],
     },
     'nats://ann:hunter2@broker',
+    NEUTRAL_VOCABULARY,
   );
   expect(text).not.toMatch(/customer-7|hunter2|Hushed/);
   expect(text).toContain(String.raw`on \[x\](y)\<b\> \# \@all: One key is hot.`);

@@ -1,6 +1,8 @@
 import { describeBacklog } from './consumers.ts';
 import { SEVERITIES, unmuted } from './finding.ts';
 import type { DiagnosisCoverage, Diagnosis, Finding, Unchecked } from './finding.ts';
+import type { Vocabulary } from './vocabulary.ts';
+import { capitalised } from './vocabulary.ts';
 
 const MARKUP = /[\\`*_[\]<>|~#&!@$]|(?<=https?):(?=\/\/)/g;
 const UNSEEN = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]+/gu;
@@ -20,15 +22,17 @@ export function describeTally(findings: Finding[]): string {
   return tally.join(', ') || 'No findings';
 }
 
-export function describeCoverage({ topics, examined, read }: DiagnosisCoverage): string {
+export function describeCoverage({ topics, examined, read }: DiagnosisCoverage, words: Vocabulary): string {
   const share = examined < topics ? `${examined.toLocaleString('en')} of ` : '';
   const all = topics === 1 ? 'its messages' : 'their messages';
   const messages = read >= topics ? all : read > 0 ? `the messages of ${read.toLocaleString('en')}` : 'no messages';
-  return topics === 0 ? 'There are no topics.' : `Examined ${share}${count(topics, 'topic')}, and read ${messages}.`;
+  return topics === 0
+    ? `There are no ${words.topic}s.`
+    : `Examined ${share}${count(topics, words.topic)}, and read ${messages}.`;
 }
 
 /** One sentence for each reason, however many topics it holds for. */
-export function describeUnchecked(unchecked: Unchecked[]): string[] {
+export function describeUnchecked(unchecked: Unchecked[], words: Vocabulary): string[] {
   const named = (names: string[], noun: string): string => {
     const distinct = [...new Set(names)];
     return distinct.length > 2 ? count(distinct.length, noun) : distinct.join(' and ');
@@ -38,12 +42,12 @@ export function describeUnchecked(unchecked: Unchecked[]): string[] {
     const what = codes.size > 8 ? count(codes.size, 'rule') : [...codes].join(', ');
     const topics = named(
       own.map(({ topic }) => topic),
-      'topic',
+      words.topic,
     );
     if (own.some(({ subscriptions }) => !subscriptions)) return `${what} could not run on ${topics}: ${reason}`;
     const left = named(
       own.flatMap(({ subscriptions = [] }) => subscriptions),
-      'subscription',
+      words.subscription,
     );
     return `${what} left out ${left} on ${topics}: ${reason}`;
   });
@@ -72,7 +76,7 @@ function findingLines({ severity, code, topic, message, fix, evidence, since }: 
 }
 
 /** For an incident ticket. It has no message's key, value or header, and nothing of a connection but its name. */
-export function toMarkdown(diagnosis: Diagnosis, connection: string): string {
+export function toMarkdown(diagnosis: Diagnosis, connection: string, words: Vocabulary): string {
   const { at, coverage, throughput, backlogs, layoutChanges, unchecked, omitted } = diagnosis;
   const findings = unmuted(diagnosis.findings);
   const muted = diagnosis.findings.length - findings.length;
@@ -83,19 +87,20 @@ export function toMarkdown(diagnosis: Diagnosis, connection: string): string {
   const backlogRows = backlogs.map(
     (entry) => `| ${plain(entry.topic)} | ${plain(entry.subscription)} | ${describeBacklog(entry, entry.unit)} |`,
   );
+  const backlogHeads = `| ${capitalised(words.topic)} | ${capitalised(words.subscription)} | Backlog |`;
   const lines = [
     `## ${plain(connection)} at ${time(at)}`,
     '',
-    `${describeTally(findings)}${muted > 0 ? `; ${muted} muted` : ''}${omitted > 0 ? `; ${omitted} more left out` : ''}. ${describeCoverage(coverage)}`,
+    `${describeTally(findings)}${muted > 0 ? `; ${muted} muted` : ''}${omitted > 0 ? `; ${omitted} more left out` : ''}. ${describeCoverage(coverage, words)}`,
     `Throughput: ${rate('messagesInPerSecond')} in, ${rate('messagesOutPerSecond')} out.`,
     ...section('Findings', findings.flatMap(findingLines)),
     ...section(
       'Not checked',
-      [...coverage.incomplete, ...describeUnchecked(unchecked)].map((text) => `- ${plain(text)}`),
+      [...coverage.incomplete, ...describeUnchecked(unchecked, words)].map((text) => `- ${plain(text)}`),
     ),
     ...section(
       'Largest backlogs',
-      backlogRows.length === 0 ? [] : ['| Topic | Subscription | Backlog |', '| --- | --- | ---: |', ...backlogRows],
+      backlogRows.length === 0 ? [] : [backlogHeads, '| --- | --- | ---: |', ...backlogRows],
     ),
     ...section(
       'Recent layout changes',

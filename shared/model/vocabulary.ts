@@ -29,3 +29,7 @@ export const NEUTRAL_VOCABULARY: Vocabulary = {
   position: 'position',
   epoch: null,
 };
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

@@ -1,7 +1,8 @@
-import { text as readText } from 'node:stream/consumers';
 import { Option } from 'commander';
 import type { Command } from 'commander';
-import { CONNECTION_COLOURS, kindOfUrl, loginKindOf } from '../../../shared/model/connection.ts';
+import { text as readText } from 'node:stream/consumers';
+import { kindOfUrl } from '../../../shared/model/broker-kind.ts';
+import { CONNECTION_COLOURS, loginKindOf } from '../../../shared/model/connection.ts';
 import { EXIT_STATUS_BY_CODE, WeirError } from '../../../shared/model/errors.ts';
 import { SECRET_NAMES, SECRET_SLOTS } from '../../../shared/model/secrets.ts';
 import type { Secrets } from '../../../shared/model/secrets.ts';

@@ -4,6 +4,7 @@ import type { Plan } from '../../../shared/model/change.ts';
 import { describeAmount, describeBacklog, missingFrom } from '../../../shared/model/consumers.ts';
 import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
 import { showTime } from '../../../shared/model/message.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import { reportGaps } from '../coverage.ts';
@@ -11,6 +12,7 @@ import type { Invocation } from '../invocation.ts';
 import { settlePlace, tellReading } from '../places.ts';
 import { Table } from '../table.ts';
 import { inert, note, print, printJson, showBytes } from '../terminal.ts';
+import { brokerWords, partHeading, partNounOf } from '../vocabulary.ts';
 import { showValue } from './read.ts';
 
 function trouble(subscription: Subscription): string {
@@ -30,28 +32,29 @@ function trouble(subscription: Subscription): string {
   );
 }
 
-function stateOf(subscription: Subscription): string {
+function stateOf(subscription: Subscription, words: Vocabulary): string {
   const { expired, backlog } = subscription;
   const state = trouble(subscription);
   if (!expired) return state;
-  const loss = `position expired, ${describeAmount(expired.lost, expired.unit)} lost`;
+  const loss = `${words.cursor} expired, ${describeAmount(expired.lost, expired.unit)} lost`;
   return state === 'behind' && backlog === 0 ? loss : `${loss}; ${state}`;
 }
 
-function describeFacts(subscription: Subscription): string {
+function describeFacts(subscription: Subscription, words: Vocabulary): string {
   const { name, unit, parts, facts = [] } = subscription;
   const unplaced = parts.filter(({ missing, backlog }) => missing && backlog !== null);
   const caveat = parts.some(isUnmeasured) ? undefined : backlogCaveat(subscription);
   const lines = [
     ...facts,
-    ...unplaced.map((part) => [`No position in ${part.id}`, describeBacklog(part, unit)]),
+    ...unplaced.map((part) => [`No ${words.cursor} in ${part.id}`, describeBacklog(part, unit)]),
     ...(caveat ? [['Backlog', caveat]] : []),
   ].map(([label, value]) => `  ${inert(`${label}: ${value}`)}\n`);
   return lines.length === 0 ? '' : `\n${inert(name)}\n${lines.join('')}`;
 }
 
 async function printSubscriptions(run: Invocation, topic: string | undefined): Promise<void> {
-  const table = new Table(['NAME', 'TOPIC', 'TYPE', 'MEMBERS', 'BACKLOG', 'STATE']);
+  const words = await brokerWords(run);
+  const table = new Table(['NAME', words.topic.toUpperCase(), 'TYPE', 'MEMBERS', 'BACKLOG', 'STATE']);
   let printed = 0;
   let isWhole = true;
   for await (const { subscriptions, incomplete, assumed = [] } of run.api.stream(
@@ -65,25 +68,38 @@ async function printSubscriptions(run: Invocation, topic: string | undefined): P
       one.type ?? '-',
       one.membersUnknown ? 'unknown' : String(one.members.length),
       describeBacklog(one, one.unit),
-      stateOf(one),
+      stateOf(one, words),
     ]);
     await (run.options.json ? printJson(subscriptions) : table.print(rows));
     printed += subscriptions.length;
-    if (topic !== undefined && !run.options.json) await print(subscriptions.map(describeFacts).join(''));
+    if (topic !== undefined && !run.options.json)
+      await print(subscriptions.map((one) => describeFacts(one, words)).join(''));
     reportGaps(run, incomplete, assumed);
     isWhole &&= incomplete.length === 0;
   }
   if (run.signal.aborted) run.status = 4;
-  else if (printed === 0 && !run.options.json) note(isWhole ? 'No subscriptions.' : 'No subscription could be seen.');
+  else if (printed === 0 && !run.options.json)
+    note(isWhole ? `No ${words.subscription}s.` : `No ${words.subscription} could be seen.`);
 }
 
-async function applyMove(run: Invocation, plan: Plan<ResetPreview>, options: WriteOptions): Promise<void> {
+async function applyMove(
+  run: Invocation,
+  topic: string,
+  plan: Plan<ResetPreview>,
+  options: WriteOptions,
+): Promise<void> {
   const { unit, parts } = plan.detail;
   const rows = parts.map(({ id, before, after, skipped, readAgain }) => [
     id,
     ...[before, after, skipped, readAgain].map((count) => String(count ?? 'unknown')),
   ]);
-  const table = new Table(['PART', `${unit.toUpperCase()} BEHIND`, 'AFTERWARDS', 'SKIPPED', 'READ AGAIN']);
+  const table = new Table([
+    await partHeading(run, topic),
+    `${unit.toUpperCase()} BEHIND`,
+    'AFTERWARDS',
+    'SKIPPED',
+    'READ AGAIN',
+  ]);
   await applyPlan(run, plan, options, { preview: () => table.print(rows) });
 }
 
@@ -91,7 +107,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
   const { api, signal } = run;
   const consumers = program
     .command('consumers')
-    .description('list subscriptions and how far behind they are, or move one')
+    .description('list subscriptions, consumer groups or consumers and how far behind they are, or move one')
     .argument('[topic]')
     .action((topic: string | undefined) => printSubscriptions(run, topic));
   const onSubscription = (name: string, description: string): Command =>
@@ -105,7 +121,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
     subscription,
   });
 
-  onSubscription('next', 'show the oldest message that waits in each part').action(
+  onSubscription('next', 'show the oldest message that waits in each segment or partition').action(
     async (topic: string, name: string) => {
       const { oldest, approximate, unreadParts } = await api.call(
         'consumers.position',
@@ -116,8 +132,8 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
       await run.list(
         rows,
         {
-          PART: ({ part }) => part,
-          POSITION: ({ position }) => position,
+          [await partHeading(run, topic)]: ({ part }) => part,
+          [(await brokerWords(run)).position.toUpperCase()]: ({ position }) => position,
           'PUBLISHED (UTC)': ({ publishedAt }) => showTime(publishedAt),
         },
         approximate === null ? 'Nothing waits.' : 'No waiting message was found.',
@@ -127,19 +143,22 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
     },
   );
 
-  addWriteOptions(onSubscription('reset', 'move a subscription'))
+  addWriteOptions(onSubscription('reset', 'move a subscription or consumer group'))
     .requiredOption('--to <x>', 'earliest, latest, a time, or where the broker can, a position or an id')
     .action(async (topic: string, name: string, options: WriteOptions & { to: string }) => {
       const plan = await api.call('consumers.reset', { ...(await named(topic, name)), to: options.to }, signal);
       tellReading(run, options.to, plan.detail.reading);
-      await applyMove(run, plan, options);
+      await applyMove(run, topic, plan, options);
     });
 
-  addWriteOptions(onSubscription('restore', 'put a subscription back where it stood before it was last moved'))
+  addWriteOptions(
+    onSubscription('restore', 'put a subscription or consumer group back where it stood before it was last moved'),
+  )
     .option('--job <id>', 'before this job of the audit log instead')
     .action(async (topic: string, name: string, options: WriteOptions & { job?: string }) => {
       await applyMove(
         run,
+        topic,
         await api.call('consumers.restore', { ...(await named(topic, name)), job: options.job }, signal),
         options,
       );
@@ -189,14 +208,17 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
       await run.list(
         parts.map((part) => ({ kind, unit, ...part })),
         {
-          PART: ({ id }) => id,
+          [await partHeading(run, topic)]: ({ id }) => id,
           'LAST READ': ({ position }) => position ?? '-',
           'AFTER IT': ({ backlog }) => describeAmount(backlog, unit),
         },
         '',
       );
       if (unknownParts.length > 0)
-        run.warn('UNKNOWN_PARTS', `It names parts that this topic does not have: ${unknownParts.join(', ')}.`);
+        run.warn(
+          'UNKNOWN_PARTS',
+          `It names ${await partNounOf(run, topic)}s that this topic does not have: ${unknownParts.join(', ')}.`,
+        );
     });
   checkpoint
     .command('make')

@@ -18,6 +18,7 @@ import { addReplayOptions, replay, splitAtEquals } from './replay-options.ts';
 import type { ReplayFlags } from './replay-options.ts';
 import { addSearchOptions, once, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
+import { brokerWords } from '../vocabulary.ts';
 
 interface ChoiceFlags {
   where?: string;
@@ -107,7 +108,17 @@ async function listQueues(run: Invocation, flags: { namespace?: string[]; namesO
 async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & { limit?: number }): Promise<void> {
   const { coverage, ...messageSet } = await chosen(run, queue, flags);
   const input = { ...messageSet, limit: flags.limit };
-  const table = new Table(['FAILED (UTC)', 'POSITION', 'STATUS', 'CONSUMER', 'ORIGINAL', 'KEY', 'REASON', 'VALUE']);
+  const { position } = await brokerWords(run);
+  const table = new Table([
+    'FAILED (UTC)',
+    position.toUpperCase(),
+    'STATUS',
+    'CONSUMER',
+    'ORIGINAL',
+    'KEY',
+    'REASON',
+    'VALUE',
+  ]);
   const toRow = (letter: DeadLetter): string[] => [
     showTime(letter.publishedAt),
     letter.position,

@@ -12,6 +12,7 @@ import type { Diagnosis, Finding, FindingCode, FixPlan } from '../../../shared/m
 import { collect, duration } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
+import { brokerWords } from '../vocabulary.ts';
 
 interface DoctorOptions {
   for?: number;
@@ -86,10 +87,13 @@ function toText(finding: Finding): string {
 async function watch(run: Invocation, topic: string | undefined, options: DoctorOptions): Promise<Diagnosis> {
   const { for: forMs, patience: patienceMs, read, namespace: namespaces } = options;
   const input = { connection: await run.connection(), topic, forMs, patienceMs, read, namespaces };
+  const words = await brokerWords(run);
   let latest: Diagnosis | undefined;
   for await (const diagnosis of run.api.stream('findings.diagnose', input, run.signal)) {
     latest = diagnosis;
-    showProgress(`Watching. ${describeTally(unmuted(diagnosis.findings))}. ${describeCoverage(diagnosis.coverage)}`);
+    showProgress(
+      `Watching. ${describeTally(unmuted(diagnosis.findings))}. ${describeCoverage(diagnosis.coverage, words)}`,
+    );
   }
   showProgress(null);
   if (latest) return latest;
@@ -102,23 +106,25 @@ async function doctor(run: Invocation, topic: string | undefined, options: Docto
   if (topic !== undefined && options.namespace)
     throw new WeirError('INVALID_INPUT', 'Name a topic or namespaces, not both.');
   const diagnosis = await watch(run, topic, options);
+  const words = await brokerWords(run);
   const { coverage, unchecked, omitted } = diagnosis;
   const counting = unmuted(diagnosis.findings);
   const shown = options.muted ? diagnosis.findings : counting;
   // A URL's query and login can hold secrets.
-  if (options.markdown) await print(toMarkdown(diagnosis, connection.replace(/\/\/.*@/, '//').replace(/\?.*/, '')));
+  if (options.markdown)
+    await print(toMarkdown(diagnosis, connection.replace(/\/\/.*@/, '//').replace(/\?.*/, ''), words));
   else await (json ? printJson(shown.map(toLine)) : print(shown.map(toText).join('')));
 
   for (const sentence of coverage.incomplete) run.warn('INCOMPLETE', sentence);
-  if (coverage.examined < coverage.topics && json) run.warn('INCOMPLETE', describeCoverage(coverage));
+  if (coverage.examined < coverage.topics && json) run.warn('INCOMPLETE', describeCoverage(coverage, words));
   if (omitted > 0) run.warn('OMITTED', `The ${omitted.toLocaleString('en')} mildest findings are left out.`);
   if (json)
     for (const { reason, topic: where, codes, subscriptions } of unchecked)
       run.warn('RULE_NOT_RUN', reason, { topic: where, rules: codes, subscriptions });
-  else for (const sentence of describeUnchecked(unchecked)) note(`Not checked: ${sentence}`);
+  else for (const sentence of describeUnchecked(unchecked, words)) note(`Not checked: ${sentence}`);
   const muted = diagnosis.findings.length - counting.length;
   if (!json && !options.markdown)
-    note(`${describeTally(counting)}${muted > 0 ? `; ${muted} muted` : ''}. ${describeCoverage(coverage)}`);
+    note(`${describeTally(counting)}${muted > 0 ? `; ${muted} muted` : ''}. ${describeCoverage(coverage, words)}`);
   const isWhole =
     isComplete({ ...diagnosis, unchecked: unchecked.filter(({ assumed }) => !assumed) }) && !run.signal.aborted;
   run.status = counting.some(({ severity }) => severity === 'critical') ? 1 : isWhole ? 0 : 4;

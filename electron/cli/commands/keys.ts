@@ -24,6 +24,7 @@ import { Table } from '../table.ts';
 import { count, inert, inertJson, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
 import { delayReporter, showValue } from './read.ts';
 import { EXACT_HELP } from './search-options.ts';
+import { brokerWords } from '../vocabulary.ts';
 
 const AT_HELP = 'as it was at this time or message';
 const RANK_HEADINGS = ['SCHEMA VERSION', 'RANK'];
@@ -120,7 +121,13 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     await print(json ? safe(lines.join('')) : lines.map((line) => safe(line)).join(''));
     if (heads.length === 0) continue;
     isRanked ||= !table && hasRanks(heads);
-    table ??= new Table(['KEY', ...(isRanked ? RANK_HEADINGS : ['VERSIONS']), 'PUBLISHED (UTC)', 'POSITION', 'VALUE']);
+    table ??= new Table([
+      'KEY',
+      ...(isRanked ? RANK_HEADINGS : ['VERSIONS']),
+      'PUBLISHED (UTC)',
+      (await brokerWords(run)).position.toUpperCase(),
+      'VALUE',
+    ]);
     await table.print(
       heads.map((head) => [
         head.decodedKey ?? showBytes(head.key),
@@ -151,7 +158,12 @@ function messagePrinter(
     }));
     if (run.options.json) return print(inertJson(marked.map(toJsonLine).join('')));
     isRanked ||= !table && hasRanks(messages);
-    table ??= new Table(['PUBLISHED (UTC)', 'POSITION', ...(isRanked ? RANK_HEADINGS : []), 'VALUE']);
+    table ??= new Table([
+      'PUBLISHED (UTC)',
+      (await brokerWords(run)).position.toUpperCase(),
+      ...(isRanked ? RANK_HEADINGS : []),
+      'VALUE',
+    ]);
     return table.print(
       marked.map((one) => [
         showTime(one.publishedAt),

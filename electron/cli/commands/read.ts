@@ -4,6 +4,8 @@ import { asSentence, WeirError } from '../../../shared/model/errors.ts';
 import { showTime } from '../../../shared/model/message.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ScanProgress, Search } from '../../../shared/model/search.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { exportHeader } from '../../engine/scan/export/formats.ts';
 import { OUTAGE_MS } from '../../engine/scan/retry-budget.ts';
 import { EXACT_ADVICE, holeReporter, nothingFound } from '../coverage.ts';
@@ -13,6 +15,7 @@ import type { Invocation } from '../invocation.ts';
 import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
 import { count, inert, note, print, printAndFree, showBytes, showProgress } from '../terminal.ts';
+import { brokerWords } from '../vocabulary.ts';
 import { addSearchOptions, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
 
@@ -36,7 +39,11 @@ export function addOutputOptions(command: Command): Command {
     .option('--last <n>', 'only the newest n that match, still oldest first', wholeNumber)
     .option('--limit <n>', 'stop after n messages', wholeNumber)
     .option('--uncommitted', 'also aborted and open messages, and those that an open transaction holds back')
-    .option('--wait <duration>', 'how long to wait for a part that does not answer (default: 60s)', duration)
+    .option(
+      '--wait <duration>',
+      'how long to wait for a segment or partition that does not answer (default: 60s)',
+      duration,
+    )
     .option('--csv', 'print CSV')
     .option('--resume <token>', 'continue a read that was stopped');
 }
@@ -48,12 +55,12 @@ export function showValue({ value, decodedValue, decodeError, unreadable, schema
   return decodedValue ?? showBytes(value);
 }
 
-function tablePrinter({ topics, columns }: Search, withState: boolean): Printer {
+function tablePrinter({ topics, columns }: Search, withState: boolean, words: Vocabulary): Printer {
   const several = topics.length > 1;
   const table = new Table([
-    ...(several ? ['TOPIC'] : []),
+    ...(several ? [words.topic.toUpperCase()] : []),
     'PUBLISHED (UTC)',
-    'POSITION',
+    words.position.toUpperCase(),
     ...(withState ? ['STATE'] : []),
     'KEY',
     ...columns,
@@ -117,12 +124,13 @@ function reportProblems(run: Invocation, { undecodable, filterErrors }: ScanProg
   }
 }
 
-function reportStop(run: Invocation, { scanned, parts }: ScanProgress, resume: string): void {
-  const covered = `${count(scanned, 'message')}; ${parts.filter(({ done }) => done).length} of ${count(parts.length, 'part')} finished`;
+function reportStop(run: Invocation, { scanned, parts }: ScanProgress, resume: string, words: Vocabulary): void {
+  const covered = `${count(scanned, 'message')}; ${parts.filter(({ done }) => done).length} of ${count(parts.length, 'range')} finished`;
   run.warn('STOPPED', `Stopped after ${covered}.`, { scanned, parts, resume });
   if (run.options.json) return;
   for (const { part, done, coveredTo } of parts) {
-    if (!done && coveredTo !== null) note(`  Part ${part} was read up to ${new Date(coveredTo).toISOString()}.`);
+    if (!done && coveredTo !== null)
+      note(`  ${capitalised(words.anyPart)} ${part} was read up to ${new Date(coveredTo).toISOString()}.`);
   }
   note(`To continue, give the same topics and filters with: --resume ${resume}`);
 }
@@ -132,7 +140,12 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   if (json && options.csv) throw new WeirError('INVALID_INPUT', 'Choose --json or --csv, not both.');
   const { last, limit, uncommitted = search.uncommitted, resume: token } = options;
   const format = json ? 'jsonBytes' : options.csv ? 'csv' : undefined;
-  const printer = json ? printBytes : options.csv ? csvPrinter(search) : tablePrinter(search, uncommitted ?? false);
+  const words = await brokerWords(run);
+  const printer = json
+    ? printBytes
+    : options.csv
+      ? csvPrinter(search)
+      : tablePrinter(search, uncommitted ?? false, words);
   const follow = search.order === 'live';
   const connection = await run.connection();
   const input: InputOf<'messages.read'> = {
@@ -174,7 +187,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
     showProgress(null);
     if (latest && !follow) reportHoles(latest.coverage);
     if (latest && resumeToken !== undefined && (run.signal.aborted || latest.scanned > 0)) {
-      reportStop(run, latest, resumeToken);
+      reportStop(run, latest, resumeToken, words);
     }
   }
   if (latest) reportProblems(run, latest);

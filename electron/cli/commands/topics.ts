@@ -10,6 +10,7 @@ import { reportGaps } from '../coverage.ts';
 import type { Invocation } from '../invocation.ts';
 import { Table } from '../table.ts';
 import { inert, note, print, printJson } from '../terminal.ts';
+import { brokerWords, partHeading } from '../vocabulary.ts';
 
 function hex(hash: number): string {
   return hash.toString(16).padStart(4, '0');
@@ -32,21 +33,29 @@ function partRow(part: Part): string[] {
   ];
 }
 
-async function printLayout(layout: Layout, json: boolean | undefined): Promise<void> {
-  if (json) return printJson([layout]);
-  await print(`${inert(layout.topic)}, epoch ${layout.epoch}\n`);
-  await new Table(['PART', 'STATE', 'HASH RANGE', 'PARENTS', 'CHILDREN', 'OWNER']).print(layout.parts.map(partRow));
+async function layoutPrinter(run: Invocation, topic: string): Promise<(layout: Layout) => Promise<void>> {
+  if (run.options.json) return (layout) => printJson([layout]);
+  const { epoch } = await brokerWords(run);
+  const headings = [await partHeading(run, topic), 'STATE', 'HASH RANGE', 'PARENTS', 'CHILDREN', 'OWNER'];
+  return async (layout) => {
+    await print(`${inert(layout.topic)}${epoch === null ? '' : `, ${epoch} ${layout.epoch}`}\n`);
+    await new Table(headings).print(layout.parts.map(partRow));
+  };
 }
 
 /** A reason that is among the `gaps` is left to their warnings. */
-async function printStats({ parts, subscriptions, unknown = {} }: TopicStats, gaps: string[]): Promise<void> {
+async function printStats(
+  { parts, subscriptions, unknown = {} }: TopicStats,
+  gaps: string[],
+  heading: string,
+): Promise<void> {
   const backlogs = subscriptions.map(({ name, unit }) => `${name} (${unit} behind)`);
   const rows = Object.entries(parts).map(([id, load]) => [
     id,
     ...[load.messagesInPerSecond, load.messagesOutPerSecond, load.sizeBytes].map(figure),
     ...subscriptions.map(({ parts: { [id]: own } }) => (own ? describeFigure(figureOf(own), figure) : 'unknown')),
   ]);
-  await new Table(['PART', 'MESSAGES IN/S', 'MESSAGES OUT/S', 'BYTES', ...backlogs]).print(rows);
+  await new Table([heading, 'MESSAGES IN/S', 'MESSAGES OUT/S', 'BYTES', ...backlogs]).print(rows);
   const reasons = [
     ['Messages in', unknown.messagesInPerSecond],
     ['Messages out', unknown.messagesOutPerSecond],
@@ -77,7 +86,11 @@ export function addTopicCommands(program: Command, run: Invocation): void {
     .action(async (text: string | undefined, { namespace }: { namespace?: string[] }) => {
       const input = { connection: await run.connection(), text, namespaces: namespace };
       const { topics, incomplete } = await api.call('topics.list', input, signal);
-      await run.list(topics, { NAME: ({ name }) => name, KIND: ({ kind }) => kind }, 'No topics.');
+      await run.list(
+        topics,
+        { NAME: ({ name }) => name, KIND: ({ kind }) => kind },
+        `No ${(await brokerWords(run)).topic}s.`,
+      );
       for (const cause of incomplete) run.warn('INCOMPLETE', cause);
       if (incomplete.length > 0) run.status = 4;
     });
@@ -90,27 +103,28 @@ export function addTopicCommands(program: Command, run: Invocation): void {
     .option('--pruned', 'include the pruned segments that Weir remembers')
     .action(async (topic: string, { watch, pruned }: { watch?: boolean; pruned?: boolean }) => {
       const input = { connection: await run.connection(), topic };
-      if (!watch && !pruned) return printLayout(await api.call('layout.get', input, signal), run.options.json);
+      const printLayout = await layoutPrinter(run, topic);
+      if (!watch && !pruned) return printLayout(await api.call('layout.get', input, signal));
       for await (const event of api.stream('layout.watch', { ...input, prunedParts: pruned ?? false }, signal)) {
         if ('stale' in event) {
           run.warn(event.stale.code, `${asSentence(event.stale.message)} Trying again.`);
           continue;
         }
-        await printLayout(event.current, run.options.json);
+        await printLayout(event.current);
         if (!watch) return;
       }
     });
 
   program
     .command('stats')
-    .description("show each part's rates, size and backlogs")
+    .description('show the rates, size and backlogs of each segment or partition')
     .argument('<topic>')
     .action(async (topic: string) => {
       for await (const event of api.stream('stats.watch', { connection: await run.connection(), topic }, signal)) {
         if ('stale' in event) throw fromFailure(event.stale);
         const { stats } = event.current;
         const gaps = listingGaps(stats);
-        await (run.options.json ? printJson([stats]) : printStats(stats, gaps));
+        await (run.options.json ? printJson([stats]) : printStats(stats, gaps, await partHeading(run, topic)));
         reportGaps(run, gaps, assumedGaps(stats));
         return;
       }
@@ -125,6 +139,7 @@ export function addTopicCommands(program: Command, run: Invocation): void {
     .argument('<key>')
     .action(async (topic: string, key: string) => {
       const location = await api.call('key.locate', { connection: await run.connection(), topic, key }, signal);
-      await run.list([location], { HASH: ({ hash }) => hex(hash), PARTS: ({ parts }) => parts.join(' > ') }, '');
+      const heading = `${await partHeading(run, topic)}S`;
+      await run.list([location], { HASH: ({ hash }) => hex(hash), [heading]: ({ parts }) => parts.join(' > ') }, '');
     });
 }

@@ -5,6 +5,7 @@ import type { TransactionsReport } from '../../../shared/model/transactions.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import type { Invocation } from '../invocation.ts';
+import { brokerWords, partHeading } from '../vocabulary.ts';
 
 async function sample(run: Invocation, topic: string | undefined): Promise<TransactionsReport> {
   for await (const event of run.api.stream(
@@ -33,12 +34,13 @@ export function addTransactionCommands(program: Command, run: Invocation): void 
     .argument('[topic]')
     .action(async (topic: string | undefined) => {
       const { open, hidden, incomplete, sampledAt } = await sample(run, topic);
+      const words = await brokerWords(run);
       await run.list(
         open,
         {
           ID: ({ id }) => id ?? '(hidden)',
-          TOPIC: (one) => one.topic,
-          PART: ({ part }) => part,
+          [words.topic.toUpperCase()]: (one) => one.topic,
+          [topic === undefined ? words.anyPart.toUpperCase() : await partHeading(run, topic)]: ({ part }) => part,
           'HELD BACK': ({ heldBack, unit }) => (heldBack === null ? 'unknown' : describeAmount(heldBack, unit)),
           FROM: ({ startPosition, heldBack }) => startPosition ?? (heldBack === null ? 'unknown' : 'the start'),
           AGE: ({ openedAt, seenSince }) =>
@@ -56,14 +58,14 @@ export function addTransactionCommands(program: Command, run: Invocation): void 
 
   transactions
     .command('counts')
-    .description("show the broker's counts for each part, since it loaded that part")
+    .description("show the broker's counts for each segment or partition, since it loaded it")
     .argument('<topic>')
     .action(async (topic: string) => {
       const { counts } = await sample(run, topic);
       await run.list(
         counts,
         {
-          PART: ({ part }) => part,
+          [await partHeading(run, topic)]: ({ part }) => part,
           OPEN: ({ open }) => String(open),
           COMMITTED: ({ committed }) => String(committed),
           ABORTED: ({ aborted }) => String(aborted),

@@ -7,6 +7,7 @@ import type { Planner } from '../writes/planner.ts';
 import { required, requiredOfCluster } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { capitalised, counted } from '../text/words.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 
 /** Resolves with false where `attempt` fails with one of `codes`. */
 async function succeeds(attempt: Promise<unknown>, ...codes: WeirError['code'][]): Promise<boolean> {
@@ -34,7 +35,10 @@ export const planCreation: Planner<'topic.create'> = async (input, { connections
     facts,
     detail: null,
     preconditions: [
-      { text: 'No topic has this name.', holds: (now) => succeeds(creation.prepare(wanted, now), 'ALREADY_EXISTS') },
+      {
+        text: `No ${connection.vocabulary.topic} has this name.`,
+        holds: (now) => succeeds(creation.prepare(wanted, now), 'ALREADY_EXISTS'),
+      },
     ],
     async apply(job) {
       await creation.create(topic, job.signal, job.permit);
@@ -44,18 +48,18 @@ export const planCreation: Planner<'topic.create'> = async (input, { connections
   };
 };
 
-export function connectedConsumers(subscriptions: Usage['subscriptions']): string | undefined {
+export function connectedConsumers(subscriptions: Usage['subscriptions'], words: Vocabulary): string | undefined {
   const listed = subscriptions.flatMap(({ consumers }) => consumers ?? []).reduce((sum, count) => sum + count, 0);
   const unlisted = subscriptions.filter(({ consumers }) => consumers === null).map(({ name }) => name);
   const groups = [
-    listed > 0 && counted(listed, 'consumer'),
-    unlisted.length > 0 && `any consumers of ${unlisted.join(', ')}`,
+    listed > 0 && counted(listed, words.consumer),
+    unlisted.length > 0 && `any ${words.consumer}s of ${unlisted.join(', ')}`,
   ];
   return groups.filter(Boolean).join(' and ') || undefined;
 }
 
-function connectedClients({ producers, subscriptions }: Usage): string | undefined {
-  const groups = [producers > 0 && counted(producers, 'producer'), connectedConsumers(subscriptions)];
+function connectedClients({ producers, subscriptions }: Usage, words: Vocabulary): string | undefined {
+  const groups = [producers > 0 && counted(producers, 'producer'), connectedConsumers(subscriptions, words)];
   return groups.filter(Boolean).join(' and ') || undefined;
 }
 
@@ -88,7 +92,8 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
     topic.layout(signal),
     offered(topic, 'stats')?.sample(signal),
   ]);
-  const clients = connectedClients(usage);
+  const words = topic.vocabulary;
+  const clients = connectedClients(usage, words);
   const known = new Set(usage.subscriptions.map((subscription) => subscription.name));
   const waiting = usage.subscriptions.filter(({ backlog }) => backlog !== 0);
   return {
@@ -98,25 +103,25 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
     facts: [
       ['Kind', `${kind}, ${counted(layout.parts.length, topic.partNoun)}`],
       ['Stored', typeof stats?.sizeBytes === 'number' ? counted(stats.sizeBytes, 'byte') : 'unknown'],
-      ['Subscriptions', [...known].join(', ') || (usage.holes.length > 0 ? 'unknown' : 'none')],
+      [capitalised(`${words.subscription}s`), [...known].join(', ') || (usage.holes.length > 0 ? 'unknown' : 'none')],
     ],
     detail: null,
     confirm: name,
     warnings: [
-      'Its messages and subscriptions are gone for good.',
+      `Its messages and ${words.subscription}s are gone for good.`,
       ...waiting.map(backlogWarning),
       ...describeHoles(usage.holes).map(({ message }) => `It may have users that Weir cannot see. ${message}`),
       ...(clients ? [clientsWarning(clients, input.force)] : []),
     ],
     preconditions: [
       {
-        text: 'The topic has gained no subscription.',
+        text: `The ${words.topic} has gained no ${words.subscription}.`,
         holds: async (now) => (await deletion.usage(now)).subscriptions.every((each) => known.has(each.name)),
       },
     ],
     before: async () => ({ layout, subscriptions: usage.subscriptions }),
     async apply(job) {
-      const still = input.force ? undefined : connectedClients(await deletion.usage(job.signal));
+      const still = input.force ? undefined : connectedClients(await deletion.usage(job.signal), words);
       if (still) throw inUse(name, still);
       await deletion.remove(job.signal, job.permit);
       connection.forgetTopics();
@@ -144,7 +149,10 @@ export const planMigration: Planner<'topic.migrate'> = async (input, context) =>
     facts: [
       ['Becomes', becomes],
       ['Seals', counted(layout.parts.length, topic.partNoun)],
-      ['Connected', (usage && connectedClients(usage)) ?? (usage?.holes.length === 0 ? 'no clients' : 'unknown')],
+      [
+        'Connected',
+        (usage && connectedClients(usage, topic.vocabulary)) ?? (usage?.holes.length === 0 ? 'no clients' : 'unknown'),
+      ],
     ],
     detail: { becomes },
     confirm: name,

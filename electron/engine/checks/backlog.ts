@@ -15,15 +15,16 @@ import { describeSpan, milliseconds, whyAgeless } from './time.ts';
 import { checkHolds } from './transactions.ts';
 import { allOf, atMost, failed, passed } from './verdict.ts';
 import type { CheckContext, CheckRunner, CheckVerdict } from './verdict.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 
 const SUBSCRIPTIONS_AT_ONCE = 4;
 
 type Measured = Subscription & { backlog: number };
 
-function describeLoss({ name, expired }: Subscription): string[] {
+function describeLoss({ name, expired }: Subscription, words: Vocabulary): string[] {
   if (!expired) return [];
   const lost = describeAmount(expired.lost, expired.unit);
-  return [`The position of ${name} has expired: the broker dropped ${lost} before it got to them.`];
+  return [`The ${words.cursor} of ${name} has expired: the broker dropped ${lost} before it got to them.`];
 }
 
 /** A subscription that has no known backlog in some part fails before it is judged. */
@@ -35,14 +36,15 @@ async function checkEach(
 ): Promise<CheckVerdict> {
   const scanScope = await resolveScope(scanContext, check.topic, {}, signal);
   const { subscriptions: all, holes } = await listingOf(scanScope.topic, signal);
+  const words = scanScope.topic.vocabulary;
   const chosen = all.filter(({ name }) => name === (check.subscription ?? name));
   const unseen = listingGaps({ subscriptions: [], holes }).join(' ');
   if (chosen.length === 0 && unseen)
     return failed(`The backlog of ${check.subscription ?? check.topic} is unknown. ${unseen}`);
-  if (all.length === 0) throw new WeirError('NOT_FOUND', `${check.topic} has no subscription.`);
+  if (all.length === 0) throw new WeirError('NOT_FOUND', `${check.topic} has no ${words.subscription}.`);
   if (chosen.length === 0) {
     const names = all.map(({ name }) => name);
-    throw new WeirError('NOT_FOUND', `${check.topic} has no subscription "${check.subscription}".`, {
+    throw new WeirError('NOT_FOUND', `${check.topic} has no ${words.subscription} "${check.subscription}".`, {
       hint: `The nearest is "${nearest(check.subscription ?? '', names).word}".`,
     });
   }
@@ -50,15 +52,19 @@ async function checkEach(
     const { name } = subscription;
     const missing = missingFrom(subscription);
     const where = `${scanScope.topic.partNoun} ${missing.join(', ')}`;
-    if (missing.length > 0) return failed(`The backlog of ${name} is unknown, because it has no position in ${where}.`);
+    if (missing.length > 0)
+      return failed(`The backlog of ${name} is unknown, because it has no ${words.cursor} in ${where}.`);
     if (subscription.backlog === null)
       return failed(`The backlog of ${name} is unknown. ${subscription.backlogUnknown}`);
     return evaluate(subscription, scanScope);
   });
   if (check.subscription === undefined && unseen)
-    verdicts.push(failed(`Not every subscription could be seen. ${unseen}`));
+    verdicts.push(failed(`Not every ${words.subscription} could be seen. ${unseen}`));
   const verdict = allOf(verdicts);
-  return { ...verdict, detail: `${verdict.detail} ${abridged(chosen.flatMap(describeLoss))}`.trim() };
+  return {
+    ...verdict,
+    detail: `${verdict.detail} ${abridged(chosen.flatMap((one) => describeLoss(one, words)))}`.trim(),
+  };
 }
 
 export const checkBacklog: CheckRunner<'backlog'> = (scanContext, check, signal) => {

@@ -10,6 +10,7 @@ import type { CheckRunner } from './verdict.ts';
 export const checkFindings: CheckRunner<'findings'> = async (scanContext, check, signal) => {
   const diagnosis = await diagnose(scanContext, { topic: check.topic, forMs: milliseconds(check.for) }, signal);
   const { coverage, unchecked } = diagnosis;
+  const words = scanContext.connection.vocabulary;
   const findings = unmuted(diagnosis.findings);
   const allowed = check.max === 'none' ? -1 : severityRank(check.max);
   const grave = findings.filter(({ severity }) => severityRank(severity) > allowed);
@@ -20,10 +21,10 @@ export const checkFindings: CheckRunner<'findings'> = async (scanContext, check,
     return failed(`${describeTally(grave)}. ${abridged(sentences)}`);
   }
   if (!isComplete(diagnosis)) {
-    const gaps = [...coverage.incomplete, ...describeUnchecked(unchecked), describeCoverage(coverage)];
+    const gaps = [...coverage.incomplete, ...describeUnchecked(unchecked, words), describeCoverage(coverage, words)];
     return failed(`Not every rule could run, so there may be findings. ${abridged(gaps.map(asSentence))}`);
   }
   const muted = diagnosis.findings.length - findings.length;
   const tally = `${describeTally(findings)}${findings.length > 0 ? `, and nothing above ${check.max}` : ''}`;
-  return passed(`${tally}${muted > 0 ? `; ${muted} muted` : ''}. ${describeCoverage(coverage)}`);
+  return passed(`${tally}${muted > 0 ? `; ${muted} muted` : ''}. ${describeCoverage(coverage, words)}`);
 };

@@ -2,6 +2,7 @@ import type { Profile } from '../../../shared/model/connection.ts';
 import { hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Adapter } from '../../brokers/adapter.ts';
 
@@ -9,6 +10,7 @@ export const LISTINGS_AT_ONCE = 8;
 
 /** What listing needs of an open connection. */
 interface CatalogSource {
+  readonly vocabulary: Vocabulary;
   adapter: Adapter;
   profile: Profile;
 }
@@ -88,23 +90,24 @@ export async function resolveTopicName(connection: CatalogSource, name: string, 
     unlisted = searched ? null : everything.unlisted;
   }
 
+  const noun = connection.vocabulary.topic;
   const [match, ...others] = matches;
   if (!match) {
     // With no namespace to go by but a guess, the topic may well exist.
     if (unlisted && connection.profile.namespaces.length === 0) {
-      throw new WeirError(unlisted.code, `Cannot tell which topic "${name}" is. ${incomplete[0]}`, {
+      throw new WeirError(unlisted.code, `Cannot tell which ${noun} "${name}" is. ${incomplete[0]}`, {
         hint: 'Give its name with its whole namespace, or add the namespace to the connection.',
       });
     }
     throw new WeirError(
       'TOPIC_NOT_FOUND',
-      `No topic is named "${name}".`,
+      `No ${noun} is named "${name}".`,
       incomplete[0] ? { hint: `Give its full name. ${incomplete[0]}` } : { remedy: { kind: 'list', what: 'topics' } },
     );
   }
   if (others.length > 0) {
     const names = matches.slice(0, 10).map((topic) => topic.name);
-    throw new WeirError('AMBIGUOUS_TOPIC', `${matches.length} topics are named "${name}": ${names.join(', ')}.`, {
+    throw new WeirError('AMBIGUOUS_TOPIC', `${matches.length} ${noun}s are named "${name}": ${names.join(', ')}.`, {
       hint: 'Give the full name.',
     });
   }

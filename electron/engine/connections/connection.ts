@@ -1,9 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { vocabularyOf } from '../../../shared/model/broker-kind.ts';
 import type { ConnectionStatus, Profile } from '../../../shared/model/connection.ts';
 import { isTransient, toFailure } from '../../../shared/model/errors.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { Backoff } from '../../async/backoff.ts';
 import { Notifier } from '../../async/flow.ts';
 import type { Adapter, Broker, Topic } from '../../brokers/adapter.ts';
+import { brokerKinds } from '../../brokers/registry.ts';
 import { abortable } from '../../net/abort.ts';
 import type { Store } from '../store/store.ts';
 import { resolveTopicName } from './catalog.ts';
@@ -37,6 +40,10 @@ export class Connection {
     if (isDeepStrictEqual(profile, this.profile)) return;
     this.profile = profile;
     this.edited.notify();
+  }
+
+  get vocabulary(): Vocabulary {
+    return vocabularyOf(this.profile.url, brokerKinds());
   }
 
   /** Takes a full or a short name. */

@@ -1,4 +1,5 @@
-import { kindOfUrl, loginKindOf } from '../../../shared/model/connection.ts';
+import { kindOfUrl } from '../../../shared/model/broker-kind.ts';
+import { loginKindOf } from '../../../shared/model/connection.ts';
 import type { LoginKind, Profile } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { Secrets } from '../../../shared/model/secrets.ts';

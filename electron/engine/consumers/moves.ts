@@ -26,6 +26,7 @@ import { resolveScope } from '../scan/plan.ts';
 import { PARTS_AT_ONCE, positionOfSubscription } from './position.ts';
 import { findRestorePoint } from './restore-point.ts';
 import { withReading } from './with-reading.ts';
+import { capitalised } from '../text/words.ts';
 
 interface OpenSubscription {
   scanContext: ScanContext;
@@ -50,7 +51,8 @@ export async function openSubscription(
   const { subscriptions, holes } = await required(scanScope.topic, 'positions').list(context.signal);
   const subscription = subscriptions.find(({ name }) => name === input.subscription);
   if (subscription) return { scanContext, scanScope, subscription };
-  const absence = `${scanScope.topic.summary.name} has no subscription named "${input.subscription}".`;
+  const { summary, vocabulary } = scanScope.topic;
+  const absence = `${summary.name} has no ${vocabulary.subscription} named "${input.subscription}".`;
   throw notListed(absence, input.subscription, holes);
 }
 
@@ -72,7 +74,7 @@ function common({
     lease: `consumers ${topic.summary.name} ${name}`,
     preconditions: [
       {
-        text: `The subscription ${name} exists.`,
+        text: `The ${topic.vocabulary.subscription} ${name} exists.`,
         holds: async (signal) => (await findSubscription(topic, name, signal)) !== undefined,
       },
       ...(topic.onePart ? [] : [sameParts]),
@@ -169,7 +171,7 @@ async function planMove(
     ...common(subject),
     title: heading.title,
     facts: [
-      ['Subscription', name],
+      [capitalised(scanScope.topic.vocabulary.subscription), name],
       ['Moves to', heading.to],
       ['Skipped', total('skipped')],
       ['Read again', total('readAgain')],
@@ -248,7 +250,7 @@ export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input
     ...shared,
     title: `Skip one message of ${name} on ${topic.summary.shortName}`,
     facts: [
-      ['Subscription', name],
+      [capitalised(topic.vocabulary.subscription), name],
       ['Message', message.position],
       ['Published', showTime(message.publishedAt)],
     ],

@@ -33,7 +33,7 @@ async function planPausing(
       until === null ? [] : ['It gets nothing meanwhile, and retention may remove messages that it has not had.'],
     preconditions: [
       {
-        text: `The subscription ${name} exists.`,
+        text: `The ${topic.vocabulary.subscription} ${name} exists.`,
         holds: async (signal) => (await findSubscription(topic, name, signal)) !== undefined,
       },
     ],

@@ -67,7 +67,7 @@ export async function positionOfSubscription(
   const missing = layout.parts.filter(({ id }) => !(id in cuts || id in unreached)).map(({ id }) => id);
   const unsure =
     missing.length > 0 &&
-    `It is missing from ${topic.partNoun} ${missing.join(', ')}, so where it starts there is up to its next consumer.`;
+    `It is missing from ${topic.partNoun} ${missing.join(', ')}, so where it starts there is up to its next ${topic.vocabulary.consumer}.`;
   return {
     cursor: cuts,
     approximate: [...unread, approximate, unsure].filter(Boolean).join(' ') || null,

@@ -6,10 +6,12 @@ import { FINDING_CODES } from '../../../shared/model/finding.ts';
 import { evaluate, RULES } from './evaluate.ts';
 import type { Facts, Observation } from './observation.ts';
 import { isGrowing } from './rules/growth.ts';
+import { PULSAR_VOCABULARY } from '../../brokers/pulsar/vocabulary.ts';
 
 const TOPIC = { name: 'orders', namespace: '' };
 const TRAITS = {
   partNoun: 'partition',
+  vocabulary: PULSAR_VOCABULARY,
   role: null,
   reshapes: false,
   canSkip: true,

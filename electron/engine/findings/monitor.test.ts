@@ -10,6 +10,7 @@ import type { Adapter, Broker } from '../../brokers/adapter.ts';
 import { createEngine } from '../api/engine.ts';
 import { TOPICS_PER_ROUND } from './cluster-sampler.ts';
 import { restAfter, restAfterFailures } from './monitor.ts';
+import { PULSAR_VOCABULARY } from '../../brokers/pulsar/vocabulary.ts';
 
 const connection = 'large';
 
@@ -38,6 +39,7 @@ async function largeCluster() {
     openTopic: async (name: string) => ({
       summary: summary(name),
       partNoun: 'partition',
+      vocabulary: PULSAR_VOCABULARY,
       capabilities: {
         ...absent,
         health: { unavailable: async () => (name === 't0' ? [{ part: '0', reason: 'None' }] : []) },
@@ -62,7 +64,9 @@ async function largeCluster() {
 test('a round of a large cluster asks about a few topics and the open one, and says what it has covered', async () => {
   const { asked, watch } = await largeCluster();
   const next = watch({ focus: 't9999' });
-  expect(describeCoverage((await next()).current.coverage)).toBe('Examined 40 of 10,000 topics, and read no messages.');
+  expect(describeCoverage((await next()).current.coverage, PULSAR_VOCABULARY)).toBe(
+    'Examined 40 of 10,000 topics, and read no messages.',
+  );
   expect(asked).toHaveLength(TOPICS_PER_ROUND);
   expect(asked).toContain('t9999');
   expect((await next()).current.coverage.examined).toBe(2 * TOPICS_PER_ROUND);

@@ -5,6 +5,7 @@ import type { Bytes } from '../../../shared/model/message.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import type { Retention } from '../../brokers/dead-letters.ts';
 import type { Health } from '../../brokers/health.ts';
 
@@ -66,6 +67,7 @@ export interface Observation {
 /** What a rule needs to know of a topic that is not observed. */
 export interface Traits {
   partNoun: string;
+  vocabulary: Vocabulary;
   onePart?: true | undefined;
   role: 'dead' | 'retry' | null;
   /** Its parts split and merge. */

@@ -52,6 +52,7 @@ export function traitsOf(topic: Topic, role: Traits['role']): Traits {
   return {
     role,
     partNoun: topic.partNoun,
+    vocabulary: topic.vocabulary,
     onePart: topic.onePart,
     reshapes: offered(topic, 'layoutChanges') !== undefined,
     canReset: reset !== undefined,

@@ -7,6 +7,7 @@ import { plainPart } from '../../brokers/plain-part.ts';
 import { ReadLimiter } from '../connections/read-limiter.ts';
 import { TopicCache } from '../connections/topic-cache.ts';
 import { readMessages } from './read.ts';
+import { PULSAR_VOCABULARY } from '../../brokers/pulsar/vocabulary.ts';
 
 const HOUR_MS = 3_600_000;
 const EPOCH = Date.UTC(2026, 0);
@@ -75,6 +76,7 @@ function build(specs, { unitsPerOffset = 1, onBlock = (_parts, _part) => undefin
   const topic = {
     summary: { name: 't', shortName: 't' },
     partNoun: 'partition',
+    vocabulary: PULSAR_VOCABULARY,
     capabilities: { schemas: absent, readLimits: absent, keyRouting: absent, uncommitted: absent },
     layout: async () => ({ parts: parts.map(({ id, instance }) => ({ ...plainPart({ id }), instance })) }),
     parseId: () => undefined,

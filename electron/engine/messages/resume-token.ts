@@ -63,7 +63,9 @@ export function planFromToken(token: string, scanScopes: ScanScope[], holes: Hol
       if (part && typeof epoch === 'number') topic.log(part).epochs?.expect(to, epoch);
     }
     const own = partRanges.filter(([name]) => name === topic.summary.name);
-    const cause = isNew ? describeNewTopic(topic.summary.name, 'the read began') : 'The topic no longer has that part.';
+    const cause = isNew
+      ? describeNewTopic(topic.summary.name, 'the read began')
+      : `The ${topic.vocabulary.topic} no longer has that ${topic.partNoun}.`;
     for (const [, id, from, to] of own.filter(([, part]) => !parts.has(part))) {
       holes.add({ topic, part: { id }, from, to, reason: 'removed', cause });
     }

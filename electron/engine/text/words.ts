@@ -1,9 +1,7 @@
+export { capitalised } from '../../../shared/model/vocabulary.ts';
+
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? noun : plural}`;
-}
-
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 const SENTENCES_SHOWN = 5;

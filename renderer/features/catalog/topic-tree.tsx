@@ -8,10 +8,11 @@ import { useConnections } from '../../state/connections.ts';
 import { openTopic } from '../../state/navigation.ts';
 import { useAttempt } from '../../state/tasks.ts';
 import { useTopic } from '../../state/topic.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { formatCount } from '../../ui/format.ts';
+import { capitalise, formatCount } from '../../ui/format.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice } from '../../ui/states.tsx';
 import { VirtualList } from '../../ui/virtual-list.tsx';
@@ -67,6 +68,7 @@ function TreeItem({
 }
 
 export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps): ReactNode {
+  const words = useVocabulary();
   const [attempt, retry] = useAttempt();
   useEffect(() => watchCatalog(connection), [connection, attempt]);
   const { namespaces, unlisted, stale, failure } = useCatalog();
@@ -98,12 +100,12 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
   useActions([
     {
       id: 'topics.filter',
-      label: 'Filter topics',
+      label: `Filter ${words.topic}s`,
       menu: 'Go',
       shortcut: '/',
       run: () => filterInput.current?.select(),
     },
-    { id: 'topics.create', label: 'Create a topic…', menu: 'File', run: onCreateTopic },
+    { id: 'topics.create', label: `Create a ${words.topic}…`, menu: 'File', run: onCreateTopic },
     ...(hasNamespaces
       ? [{ id: 'topics.namespace', label: 'Add a namespace by name…', menu: 'File' as const, run: addNamespace }]
       : []),
@@ -124,24 +126,24 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
   };
   const emptyText = namespaces
     ? filter
-      ? 'No topic matches.'
+      ? `No ${words.topic} matches.`
       : hasNamespaces
         ? 'No namespaces.'
-        : 'No topics.'
-    : 'Loading topics…';
+        : `No ${words.topic}s.`
+    : `Loading ${words.topic}s…`;
 
   return (
     <>
       <div className="catalog-head">
         <div className="row">
-          <h2 className="caption grow">Topics</h2>
+          <h2 className="caption grow">{capitalise(words.topic)}s</h2>
           {stale && namespaces && <Badge tone="warning">stale</Badge>}
           {hasNamespaces && <IconButton icon={FolderPlus} label="Add a namespace by name" onClick={addNamespace} />}
-          <IconButton icon={Plus} label="Create a topic" onClick={onCreateTopic} />
+          <IconButton icon={Plus} label={`Create a ${words.topic}`} onClick={onCreateTopic} />
         </div>
         <TextInput
           ref={filterInput}
-          label="Filter topics"
+          label={`Filter ${words.topic}s`}
           placeholder="Filter"
           suffix={<kbd>/</kbd>}
           value={typed}
@@ -158,12 +160,14 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
             Namespaces cannot be listed: {unlisted.message} <Link onClick={addNamespace}>Type one</Link>
           </Notice>
         )}
-        {rows.length === 0 && <p className="muted">{isOffline || failure ? 'No topics to show.' : emptyText}</p>}
+        {rows.length === 0 && (
+          <p className="muted">{isOffline || failure ? `No ${words.topic}s to show.` : emptyText}</p>
+        )}
       </div>
       <VirtualList
         key={filter}
         role="tree"
-        label="Topics"
+        label={`${capitalise(words.topic)}s`}
         className="catalog"
         count={rows.length}
         rowHeight={26}

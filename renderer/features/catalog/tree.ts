@@ -22,7 +22,7 @@ function contentsOf({ namespace, topics, failure }: NamespaceTopics, depth: numb
     topic,
   }));
   if (rows.length > 0 && !failure) return rows;
-  const label = failure?.message ?? (topics ? 'No topics' : 'Loading…');
+  const label = failure?.message ?? (topics ? 'Empty' : 'Loading…');
   return [...rows, { type: 'note', id: `${namespace} note`, depth, label, failed: failure !== null }];
 }
 

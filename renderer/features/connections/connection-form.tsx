@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
-import { CONNECTION_COLOURS, kindOfUrl } from '../../../shared/model/connection.ts';
+import { kindOfUrl } from '../../../shared/model/broker-kind.ts';
+import { CONNECTION_COLOURS } from '../../../shared/model/connection.ts';
 import type { ConnectionSummary, ImportedConnection, TestStep } from '../../../shared/model/connection.ts';
 import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { ConnectionStatus, ConnectionSummary } from '../../../shared/model/connection.ts';
 import { openConnection, useConnections } from '../../state/connections.ts';
 import { Unseen } from '../../ui/heading.tsx';
-import { Popover } from '../../ui/popover.tsx';
+import { Menu, MenuChoices, MenuItem, MenuSeparator } from '../../ui/menu.tsx';
 import { ConnectionLabel } from '../../views/connection-label.tsx';
 import { editConnection } from './commands.ts';
 
@@ -13,6 +13,7 @@ export function StatusDot({ status }: { status: ConnectionStatus | null }): Reac
 
 export function ConnectionSwitcher({ current }: { current: ConnectionSummary }): ReactNode {
   const { connections, status } = useConnections();
+  const choices = connections.map((each) => ({ name: each.name, aside: <ConnectionLabel connection={each} /> }));
   const trigger = (
     <>
       <StatusDot status={status} />
@@ -25,26 +26,11 @@ export function ConnectionSwitcher({ current }: { current: ConnectionSummary }):
     </>
   );
   return (
-    <Popover label={`Connection: ${current.name}`} trigger={trigger} className="switcher">
-      {connections.map(({ name, label, colour }) => (
-        <button
-          key={name}
-          type="button"
-          className="item"
-          aria-current={name === current.name}
-          onClick={() => openConnection(name)}
-        >
-          <span className="ellipsis">{name}</span>
-          <ConnectionLabel connection={{ label, colour }} />
-        </button>
-      ))}
-      <hr />
-      <button type="button" className="item" onClick={() => editConnection(current)}>
-        <Pencil size={14} className="muted" /> Edit connection…
-      </button>
-      <button type="button" className="item" onClick={() => editConnection()}>
-        <Plus size={14} className="muted" /> Add connection…
-      </button>
-    </Popover>
+    <Menu label={`Connection: ${current.name}`} trigger={trigger} className="switcher">
+      <MenuChoices label="Connections" choices={choices} current={current.name} onChoose={openConnection} />
+      <MenuSeparator />
+      <MenuItem icon={Pencil} label="Edit connection…" run={() => editConnection(current)} />
+      <MenuItem icon={Plus} label="Add connection…" run={() => editConnection()} />
+    </Menu>
   );
 }

@@ -2,14 +2,17 @@ import type { ReactNode } from 'react';
 import { isUnmeasured } from '../../../shared/model/backlog.ts';
 import { describeAmount, isAttended, missingFrom } from '../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { formatCount } from '../../ui/format.ts';
+import { capitalise, formatCount } from '../../ui/format.ts';
 import { Unknown } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 
 function State({ subscription }: { subscription: Subscription }): ReactNode {
+  const words = useVocabulary();
   const { expired } = subscription;
   const missing = missingFrom(subscription);
   const awaited = [...new Set(subscription.parts.flatMap(({ waitingFor }) => waitingFor))];
@@ -21,22 +24,24 @@ function State({ subscription }: { subscription: Subscription }): ReactNode {
     return subscription.parts.some((part) => part.missing && part.backlog === null) ? (
       <Badge tone="danger">missing from {missing.join(', ')}</Badge>
     ) : (
-      <Badge tone="warning">no position in {missing.join(', ')}</Badge>
+      <Badge tone="warning">
+        no {words.cursor} in {missing.join(', ')}
+      </Badge>
     );
   if (awaited.length > 0) return <Badge tone="warning">waits for {awaited.join(', ')}</Badge>;
   if (subscription.caughtUp) return <Badge tone="good">caught up</Badge>;
   return !isAttended(subscription) ? <Badge tone="warning">nobody reading</Badge> : <Badge>behind</Badge>;
 }
 
-export const NAME_COLUMN: Column<Subscription> = {
-  title: 'Subscription',
+export const nameColumn = (words: Vocabulary): Column<Subscription> => ({
+  title: capitalise(words.subscription),
   width: 'minmax(110px, 1fr)',
   cell: ({ name }) => (
     <strong>
       <VisibleText text={name} limit={200} />
     </strong>
   ),
-};
+});
 
 export const FIGURE_COLUMNS: Column<Subscription>[] = [
   {
@@ -58,5 +63,5 @@ export const FIGURE_COLUMNS: Column<Subscription>[] = [
     className: 'figure end',
     cell: (one) => <BacklogAmount of={one} unit={one.unit} />,
   },
-  { title: 'State', width: '150px', className: 'end', cell: (subscription) => <State subscription={subscription} /> },
+  { title: 'State', width: '190px', className: 'end', cell: (subscription) => <State subscription={subscription} /> },
 ];

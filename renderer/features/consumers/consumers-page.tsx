@@ -4,27 +4,30 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { byLargestBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { setParams, useRoute } from '../../state/navigation.ts';
 import { useStream } from '../../state/use-stream.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Incomplete } from '../../ui/backlog.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
-import { counted } from '../../ui/format.ts';
+import { capitalise, counted } from '../../ui/format.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { matchesWords } from '../../ui/match.ts';
 import { Age } from '../../ui/sampled.tsx';
 import { Empty, Failed, Loading, Spinner } from '../../ui/states.tsx';
-import { FIGURE_COLUMNS, NAME_COLUMN } from './columns.tsx';
+import { FIGURE_COLUMNS, nameColumn } from './columns.tsx';
 import { gatherListing, openSubscription } from './directory.ts';
 
-const COLUMNS: Column<Subscription>[] = [
-  NAME_COLUMN,
-  { title: 'Topic', width: 'minmax(160px, 1.6fr)', className: 'mono', cell: ({ topic }) => topic },
+const columnsIn = (words: Vocabulary): Column<Subscription>[] => [
+  nameColumn(words),
+  { title: capitalise(words.topic), width: 'minmax(160px, 1.6fr)', className: 'mono', cell: ({ topic }) => topic },
   ...FIGURE_COLUMNS,
 ];
 
 export function ConsumersPage({ connection }: { connection: string }): ReactNode {
+  const words = useVocabulary();
   const { filter = '' } = useRoute().params ?? {};
   const [askedAt, setAskedAt] = useState(Date.now);
   const [active, setActive] = useState(-1);
@@ -44,7 +47,7 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
         <h1 className="grow">Consumers</h1>
         <TextInput
           label="Filter consumers"
-          placeholder="Name, topic, member or address"
+          placeholder={`Name, ${words.topic}, member or address`}
           width={280}
           value={filter}
           onChange={(text) => setParams({ filter: text })}
@@ -57,7 +60,7 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
         {shown.length > 0 && (
           <DataGrid
             label="Consumers"
-            columns={COLUMNS}
+            columns={columnsIn(words)}
             count={shown.length}
             rowAt={(index) => shown[index]}
             active={active}
@@ -65,16 +68,21 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
             onOpen={open}
           />
         )}
-        {shown.length === 0 && !ended && <Loading what="Asking each topic" />}
+        {shown.length === 0 && !ended && <Loading what={`Asking each ${words.topic}`} />}
         {shown.length === 0 && ended && (
-          <Empty icon={Users} title={incomplete.length > 0 ? 'No subscription could be seen' : 'No subscriptions'}>
-            {filter ? 'None passes the filter.' : incomplete.length === 0 && 'No topic of this connection has one.'}
+          <Empty
+            icon={Users}
+            title={incomplete.length > 0 ? `No ${words.subscription} could be seen` : `No ${words.subscription}s`}
+          >
+            {filter
+              ? 'None passes the filter.'
+              : incomplete.length === 0 && `No ${words.topic} of this connection has one.`}
           </Empty>
         )}
         <footer className="row list-foot">
           {!ended && <Spinner />}
           <span>
-            {counted(shown.length, 'subscriptions')}, furthest behind first. Asked <Age since={askedAt} /> ago.
+            {counted(shown.length, `${words.subscription}s`)}, furthest behind first. Asked <Age since={askedAt} /> ago.
           </span>
         </footer>
       </div>

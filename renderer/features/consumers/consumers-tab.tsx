@@ -9,21 +9,21 @@ import { useChangesMade } from '../../state/jobs.ts';
 import { openTab, setParams, useRoute } from '../../state/navigation.ts';
 import { useCall } from '../../state/tasks.ts';
 import { keepCurrent, useStream } from '../../state/use-stream.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Incomplete } from '../../ui/backlog.tsx';
 import { Button } from '../../ui/button.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
-import { counted } from '../../ui/format.ts';
+import { capitalise, counted } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Unsupported } from '../../ui/states.tsx';
 import type { TopicProps } from '../../views/props.ts';
-import { FIGURE_COLUMNS, NAME_COLUMN } from './columns.tsx';
+import { FIGURE_COLUMNS, nameColumn } from './columns.tsx';
 import { NextMessages } from './next-messages.tsx';
 import { PositionGraph } from './position-graph.tsx';
 import { SubscriptionDetail } from './subscription-detail.tsx';
 
-const COLUMNS = [NAME_COLUMN, ...FIGURE_COLUMNS];
 const ROW_HEIGHT = 28;
 /** Finding a position takes reads of its own, so it is renewed less often than the backlog. */
 const STANDING_EVERY_MS = 15_000;
@@ -73,6 +73,7 @@ function Positions({
   subscription,
   subscriptionPosition,
 }: TopicProps & { subscription: Subscription; subscriptionPosition: SubscriptionPosition | undefined }): ReactNode {
+  const words = useVocabulary();
   const { part } = useRoute().params ?? {};
   const { name, unit, parts, backlog } = subscription;
   const missing = missingFrom(subscription);
@@ -85,7 +86,7 @@ function Positions({
   return (
     <>
       <div className="row positions-head">
-        <h2 className="caption">Position</h2>
+        <h2 className="caption">{capitalise(words.cursor)}</h2>
         <span className="grow ellipsis muted">{name}</span>
         <Button
           disabled={!subscriptionPosition || (backlog === 0 && missing.length === 0)}
@@ -96,7 +97,7 @@ function Positions({
       </div>
       {missing.length > 0 && (
         <Notice tone="warning">
-          <strong>{name}</strong> {unread ? 'has no position in' : 'is missing from'} {topic.partNoun}{' '}
+          <strong>{name}</strong> {unread ? `has no ${words.cursor} in` : 'is missing from'} {topic.partNoun}{' '}
           {missing.join(', ')}.{' '}
           {unread?.reason ?? 'What is written there is not in its backlog, and is not kept for it.'}
         </Notice>
@@ -122,6 +123,7 @@ function Positions({
 }
 
 function Consumers({ connection, topic }: TopicProps): ReactNode {
+  const words = useVocabulary();
   const { params = {} } = useRoute();
   const changes = useChangesMade((state) => state.revision);
   const { value, failure, retry } = useStream(
@@ -141,19 +143,20 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
       : null,
     changes + Math.floor((update?.sampledAt ?? 0) / STANDING_EVERY_MS),
   );
-  if (failure) return <Failed title="Weir cannot list the subscriptions" failure={failure} onRetry={retry} />;
+  if (failure)
+    return <Failed title={`Weir cannot list the ${words.subscription}s`} failure={failure} onRetry={retry} />;
   if (!update)
     return stale ? (
-      <Failed title="Weir cannot list the subscriptions" failure={stale} />
+      <Failed title={`Weir cannot list the ${words.subscription}s`} failure={stale} />
     ) : (
-      <Loading what="Asking for the subscriptions" />
+      <Loading what={`Asking for the ${words.subscription}s`} />
     );
   return (
     <>
       <div className="pane">
         <div className="toolbar">
           <span className="grow muted">
-            {counted(all.length, 'subscriptions')}, sampled <Age since={update.sampledAt} /> ago
+            {counted(all.length, `${words.subscription}s`)}, sampled <Age since={update.sampledAt} /> ago
           </span>
           {topic.absent.checkpoints === null && (
             <TextInput
@@ -180,8 +183,8 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
         {all.length > 0 && (
           <div className="consumer-list" style={{ height: (all.length + 1) * ROW_HEIGHT + 1 }}>
             <DataGrid
-              label="Subscriptions"
-              columns={COLUMNS}
+              label={`${capitalise(words.subscription)}s`}
+              columns={[nameColumn(words), ...FIGURE_COLUMNS]}
               count={all.length}
               rowAt={(index) => all[index]}
               active={selected ? all.indexOf(selected) : -1}
@@ -202,8 +205,11 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
         )}
         {pasted && <Pasted connection={connection} topic={topic} text={pasted} />}
         {!selected && !pasted && (
-          <Empty icon={Users} title={update.holes.length > 0 ? 'No subscription could be seen' : 'No subscriptions'}>
-            {update.holes.length === 0 && 'The broker keeps no position for anyone on this topic.'}
+          <Empty
+            icon={Users}
+            title={update.holes.length > 0 ? `No ${words.subscription} could be seen` : `No ${words.subscription}s`}
+          >
+            {update.holes.length === 0 && `The broker keeps no ${words.cursor} for anyone on this ${words.topic}.`}
           </Empty>
         )}
       </div>
@@ -222,10 +228,11 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
 }
 
 export function ConsumersTab(props: TopicProps): ReactNode {
+  const words = useVocabulary();
   const reason = props.topic.absent.positions;
   return reason === null ? (
     <Consumers {...props} />
   ) : (
-    <Unsupported title="This topic has no consumer positions" reason={reason} />
+    <Unsupported title={`This ${words.topic} has no consumer positions`} reason={reason} />
   );
 }

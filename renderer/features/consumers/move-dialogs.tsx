@@ -5,6 +5,7 @@ import type { ResetPreview } from '../../../shared/model/consumers.ts';
 import { NO_PLACE, readingsOf, usePlaceReadings } from '../../state/places.ts';
 import type { TypedPlace } from '../../state/places.ts';
 import { useTimeZone } from '../../state/settings.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
 import { capitalise, formatCount } from '../../ui/format.ts';
 import { Field, Segmented, TextField } from '../../ui/inputs.tsx';
@@ -135,6 +136,7 @@ export function SkipDialog({
   subscription,
   position: given = '',
 }: SubscriptionProps & { position: string | undefined }): ReactNode {
+  const words = useVocabulary();
   const [position, setPosition] = useState(given);
   return (
     <PlanDialog
@@ -159,7 +161,7 @@ export function SkipDialog({
     >
       <TextField
         mono
-        label="Position"
+        label={capitalise(words.position)}
         placeholder="The oldest message that waits"
         value={position}
         onChange={setPosition}

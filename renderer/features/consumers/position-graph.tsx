@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import type { BacklogUnit, PartBacklog } from '../../../shared/model/backlog.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { useLayoutWithOutages } from '../../state/outages.ts';
 import { describePartBacklog } from '../../ui/backlog.tsx';
 import { capitalise } from '../../ui/format.ts';
@@ -17,8 +18,8 @@ export type PartPosition = PartBacklog & {
 
 const ignore = (): void => undefined;
 
-function describe(part: PartPosition, unit: BacklogUnit): string {
-  return `${describePartBacklog(part, unit, 'nothing waits')}${part.backlog && part.at ? `, ${part.at}` : ''}`;
+function describe(part: PartPosition, unit: BacklogUnit, words: Vocabulary): string {
+  return `${describePartBacklog(part, unit, 'nothing waits', words)}${part.backlog && part.at ? `, ${part.at}` : ''}`;
 }
 
 interface PositionGraphProps extends Pick<TopicProps, 'topic'> {
@@ -36,7 +37,11 @@ export function PositionGraph({ topic, parts, unit, selected, onSelect = ignore 
   const readings = new Map(
     parts.map((part): [string, ShadeValue] => [
       part.id,
-      { text: describe(part, unit), heat: (part.backlog ?? 0) / most, waiting: part.waitingFor.length > 0 },
+      {
+        text: describe(part, unit, topic.vocabulary),
+        heat: (part.backlog ?? 0) / most,
+        waiting: part.waitingFor.length > 0,
+      },
     ]),
   );
   return (

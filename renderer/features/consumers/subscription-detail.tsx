@@ -3,11 +3,12 @@ import { secondsToCatchUp } from '../../../shared/model/consumers.ts';
 import type { ConsumersUpdate, Member, SubscriptionPosition, Subscription } from '../../../shared/model/consumers.ts';
 import { useActions } from '../../state/actions.ts';
 import { useTimeZone } from '../../state/settings.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
-import { counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { capitalise, counted, formatDuration, formatRate } from '../../ui/format.ts';
 import { Reason } from '../../ui/reason.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
@@ -65,6 +66,7 @@ export function SubscriptionDetail({
   subscriptionPosition,
   part,
 }: SubscriptionDetailProps): ReactNode {
+  const words = useVocabulary();
   const { name, type, backlog, unit, unacknowledged, members } = subscription;
   const { pausedUntil, membersUnknown, backlogEstimate, backlogUnknown } = subscription;
   const zone = useTimeZone();
@@ -110,7 +112,7 @@ export function SubscriptionDetail({
     })),
   );
   return (
-    <aside className="side-pane consumer-detail" aria-label="Subscription">
+    <aside className="side-pane consumer-detail" aria-label={capitalise(words.subscription)}>
       <header className="row">
         <h2 className="ellipsis">
           <VisibleText text={name} limit={200} />

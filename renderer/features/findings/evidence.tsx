@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { EvidenceView, Finding } from '../../../shared/model/finding.ts';
 import { byPublishTime } from '../../../shared/model/message.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import type { Route } from '../../state/navigation.ts';
 import { useCall } from '../../state/tasks.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
@@ -13,10 +14,13 @@ export interface FindingProps {
   finding: Finding;
 }
 
-function placeOf(view: EvidenceView, topic: string): [label: string, place: Route] {
+function placeOf(view: EvidenceView, topic: string, words: Vocabulary): [label: string, place: Route] {
   switch (view.kind) {
     case 'subscription':
-      return ['Show the subscription', { topic, tab: 'consumers', params: { subscription: view.subscription } }];
+      return [
+        `Show the ${words.subscription}`,
+        { topic, tab: 'consumers', params: { subscription: view.subscription } },
+      ];
     case 'part':
       return ['Show the layout', { topic, tab: 'parts', params: { part: view.part } }];
     case 'keys':
@@ -28,12 +32,12 @@ function placeOf(view: EvidenceView, topic: string): [label: string, place: Rout
     case 'letters':
       return ['Review the letters', { page: 'letters', params: { queue: topic } }];
     case 'details':
-      return ['Show the topic', { topic, tab: 'overview' }];
+      return [`Show the ${words.topic}`, { topic, tab: 'overview' }];
   }
 }
 
-export function viewOf({ connection, finding }: FindingProps): { label: string; route: Route } {
-  const [label, place] = placeOf(finding.view, finding.topic);
+export function viewOf({ connection, finding }: FindingProps, words: Vocabulary): { label: string; route: Route } {
+  const [label, place] = placeOf(finding.view, finding.topic, words);
   return { label, route: { connection, ...place } };
 }
 

@@ -4,6 +4,7 @@ import type { Diagnosis } from '../../../shared/model/finding.ts';
 import type { LoadName } from '../../../shared/model/stats.ts';
 import { navigate } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import { Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
@@ -30,6 +31,7 @@ function lastName(topic: string): string {
 }
 
 function Throughput({ connection, diagnosis: { throughput, coverage } }: OverviewFigureProps): ReactNode {
+  const words = useVocabulary();
   const { messagesInPerSecond, topics, busiest, partial } = throughput;
   const total = (name: LoadName & keyof typeof throughput, format: (sum: number) => string): string | null => {
     const sum = throughput[name];
@@ -37,7 +39,7 @@ function Throughput({ connection, diagnosis: { throughput, coverage } }: Overvie
   };
   const rates = useFindings((state) => state.rates);
   const share = topics > 0 && topics < coverage.topics && (
-    <span className="muted small">of {counted(topics, 'topics')}</span>
+    <span className="muted small">of {counted(topics, `${words.topic}s`)}</span>
   );
   return (
     <>
@@ -54,7 +56,7 @@ function Throughput({ connection, diagnosis: { throughput, coverage } }: Overvie
         </div>
       </Section>
       {busiest.length > 0 && (
-        <Section level={2} title="Busiest topics">
+        <Section level={2} title={`Busiest ${words.topic}s`}>
           <ul className="figure-list">
             {busiest.map(({ topic, messagesInPerSecond: rate }) => (
               <li key={topic} className="row">

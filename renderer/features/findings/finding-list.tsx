@@ -5,10 +5,11 @@ import { describeUnchecked } from '../../../shared/model/finding-report.ts';
 import type { Finding, FixPlan, Unchecked } from '../../../shared/model/finding.ts';
 import { engine } from '../../state/engine.ts';
 import { navigate } from '../../state/navigation.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { formatCount } from '../../ui/format.ts';
-import { Popover } from '../../ui/popover.tsx';
+import { Menu, MenuItem } from '../../ui/menu.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { reportError } from '../../ui/toast.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
@@ -59,26 +60,24 @@ function Muting({ connection, finding: { topic, code, subject, muted } }: Findin
     );
   }
   return (
-    <Popover label="Mute" className="quiet">
+    <Menu label="Mute" className="quiet">
       {MUTES.map(([label, forMs]) => (
-        <button
+        <MenuItem
           key={label}
-          type="button"
-          className="item"
-          onClick={() => void engine.call('findings.mute', { ...target, forMs }).catch(reportError)}
-        >
-          {label}
-        </button>
+          label={label}
+          run={() => void engine.call('findings.mute', { ...target, forMs }).catch(reportError)}
+        />
       ))}
-    </Popover>
+    </Menu>
   );
 }
 
 function FindingRow({ withTopic, ...props }: FindingProps & { withTopic: boolean }): ReactNode {
+  const words = useVocabulary();
   const { connection, finding } = props;
   const { severity, code, topic, message, fix, plan, since, muted } = finding;
   const [open, setOpen] = useState(false);
-  const view = viewOf(props);
+  const view = viewOf(props, words);
   return (
     <li className={`finding ${muted ? 'silenced' : ''}`} aria-label={`${code} on ${topic}`}>
       <SeverityIcon severity={severity} size={16} />
@@ -133,7 +132,14 @@ export function NotChecked({
   unchecked: Unchecked[];
   incomplete?: string[];
 }): ReactNode {
-  const sentences = [...incomplete, ...describeUnchecked(unchecked.filter(({ early }) => !early))];
+  const words = useVocabulary();
+  const sentences = [
+    ...incomplete,
+    ...describeUnchecked(
+      unchecked.filter(({ early }) => !early),
+      words,
+    ),
+  ];
   if (sentences.length === 0) return null;
   return (
     <section className="not-checked" aria-label="Not checked">

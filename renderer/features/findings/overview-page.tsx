@@ -6,8 +6,9 @@ import { SEVERITIES, unmuted } from '../../../shared/model/finding.ts';
 import type { Diagnosis, Severity } from '../../../shared/model/finding.ts';
 import { useActions } from '../../state/actions.ts';
 import { changeSettings, copyText, useSettings } from '../../state/settings.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
-import { counted, formatCount } from '../../ui/format.ts';
+import { capitalise, counted, formatCount } from '../../ui/format.ts';
 import { Select } from '../../ui/inputs.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { Empty, Failed, Loading, Notice, Spinner } from '../../ui/states.tsx';
@@ -28,7 +29,9 @@ interface OverviewViewProps {
 }
 
 function NothingFound({ coverage, unchecked }: Diagnosis): ReactNode {
-  if (coverage.examined < coverage.topics) return <Loading what="Nothing so far. Examining the other topics" />;
+  const words = useVocabulary();
+  if (coverage.examined < coverage.topics)
+    return <Loading what={`Nothing so far. Examining the other ${words.topic}s`} />;
   const isWhole = coverage.incomplete.length === 0 && unchecked.every(({ early }) => early);
   return (
     <Empty
@@ -74,13 +77,14 @@ function Findings({ connection, diagnosis }: OverviewViewProps): ReactNode {
 }
 
 function Coverage({ diagnosis: { coverage }, paused }: { diagnosis: Diagnosis; paused: boolean }): ReactNode {
+  const words = useVocabulary();
   const { examined, topics, toRead, oldestAt } = coverage;
   return (
     <footer className="row overview-foot">
       {!paused && (examined < topics || toRead > 0) && <Spinner />}
       <span className="ellipsis">
         {paused && 'Paused. '}
-        {describeCoverage(coverage)} {toRead > 0 && `${counted(toRead, 'topics')} left to read. `}
+        {describeCoverage(coverage, words)} {toRead > 0 && `${counted(toRead, `${words.topic}s`)} left to read. `}
         {oldestAt !== null && (
           <>
             The oldest look was <Age since={oldestAt} /> ago.
@@ -92,23 +96,26 @@ function Coverage({ diagnosis: { coverage }, paused }: { diagnosis: Diagnosis; p
 }
 
 function Body({ connection }: { connection: string }): ReactNode {
+  const words = useVocabulary();
   const { diagnosis, stale, failure } = useFindings();
   const paused = useWatching((state) => state.paused);
   const trouble = failure ?? stale;
   if (!diagnosis && paused) {
     return (
       <Empty icon={Pause} title="Watching is paused">
-        Weir looks for nothing until you resume. Topics open as usual.
+        Weir looks for nothing until you resume. {capitalise(words.topic)}s open as usual.
       </Empty>
     );
   }
   if (failure)
-    return <Failed title="Weir cannot examine the topics" failure={failure} onRetry={() => setPaused(false)} />;
+    return (
+      <Failed title={`Weir cannot examine the ${words.topic}s`} failure={failure} onRetry={() => setPaused(false)} />
+    );
   if (!diagnosis)
     return trouble ? (
-      <Failed title="Weir cannot examine the topics" failure={trouble} />
+      <Failed title={`Weir cannot examine the ${words.topic}s`} failure={trouble} />
     ) : (
-      <Loading what="Examining the topics" />
+      <Loading what={`Examining the ${words.topic}s`} />
     );
   return (
     <>
@@ -129,11 +136,12 @@ function Body({ connection }: { connection: string }): ReactNode {
 }
 
 export function OverviewPage({ connection }: { connection: string }): ReactNode {
+  const words = useVocabulary();
   const diagnosis = useFindings((state) => state.diagnosis);
   const paused = useWatching((state) => state.paused);
   const notify = useSettings((settings) => settings.notify);
   const copy = (): void => {
-    if (diagnosis) copyText(toMarkdown(diagnosis, connection), 'summary');
+    if (diagnosis) copyText(toMarkdown(diagnosis, connection, words), 'summary');
   };
   const read = (): void => refresh(connection, { read: true });
   const isLive = diagnosis !== null && !paused;

@@ -12,13 +12,14 @@ import type { Key } from '../../state/key-param.ts';
 import { openTab, setParams } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useStream } from '../../state/use-stream.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { spacedHex, toBytes } from '../../ui/bytes.ts';
 import { CoverageHoles } from '../../ui/coverage.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { counted } from '../../ui/format.ts';
+import { capitalise, counted } from '../../ui/format.ts';
 import { isJson, layOutJson } from '../../ui/json.ts';
 import { FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { StoredBytes } from '../../ui/stored.tsx';
@@ -103,6 +104,7 @@ interface KeyDetailProps extends TopicProps {
 }
 
 export function KeyDetail({ connection, topic, messageKey, at, exact, announced }: KeyDetailProps): ReactNode {
+  const words = useVocabulary();
   const zone = useTimeZone();
   const [limit, setLimit] = useState(FIRST_VERSIONS);
   const [quick, setQuick] = useState(false);
@@ -135,7 +137,12 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced 
       className: 'figure',
       cell: ({ publishedAt }) => formatTime(publishedAt, zone),
     },
-    { title: 'Position', width: 'minmax(56px, 1fr)', className: 'mono', cell: ({ position }) => position },
+    {
+      title: capitalise(words.position),
+      width: 'minmax(56px, 1fr)',
+      className: 'mono',
+      cell: ({ position }) => position,
+    },
     {
       title: 'Version',
       width: '64px',

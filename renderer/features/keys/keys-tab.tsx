@@ -15,6 +15,7 @@ import type { TypedPlace } from '../../state/places.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useSubmit } from '../../state/tasks.ts';
 import { useStream } from '../../state/use-stream.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { CoverageHoles, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
@@ -113,6 +114,7 @@ function HeadGrid({
   query: HeadsQuery;
   at: string | undefined;
 }): ReactNode {
+  const words = useVocabulary();
   const zone = useTimeZone();
   const selected = keyOf(useRoute().params ?? {});
   const { total, start, rows, show, failure, retry } = useHeadRows(
@@ -171,7 +173,7 @@ function HeadGrid({
         <Empty icon={KeyRound} title="No keys">
           {describeAbsence(
             status.progress.coverage,
-            status.keys === 0 ? 'No message of this topic has a key.' : 'None passes the filter.',
+            status.keys === 0 ? `No message of this ${words.topic} has a key.` : 'None passes the filter.',
           )}
         </Empty>
       ) : (
@@ -330,12 +332,13 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
 }
 
 export function KeysTab(props: TopicProps): ReactNode {
+  const words = useVocabulary();
   const { params = {} } = useRoute();
   const view = params.view === 'load' ? 'load' : 'heads';
   const switcher = (
     <Segmented label="View" value={view} options={VIEWS} onChange={(next) => openTab('keys', { view: next })} />
   );
   if (props.topic.absent.heads !== null)
-    return <Unsupported title="This topic has no heads" reason={props.topic.absent.heads} />;
+    return <Unsupported title={`This ${words.topic} has no heads`} reason={props.topic.absent.heads} />;
   return view === 'load' ? <KeyLoadView {...props} switcher={switcher} /> : <Heads {...props} switcher={switcher} />;
 }

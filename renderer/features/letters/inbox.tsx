@@ -8,11 +8,12 @@ import { useCatalog } from '../../state/catalog.ts';
 import { engine } from '../../state/engine.ts';
 import { navigate } from '../../state/navigation.ts';
 import { startTask, useAttempt, useSubmit } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { CoverageHoles } from '../../ui/coverage.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { capitalise, counted, formatCount, formatDuration } from '../../ui/format.ts';
 import { useNow } from '../../ui/hooks.ts';
 import { Segmented, Select, TextField } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
@@ -36,6 +37,7 @@ interface FoundQueues {
 }
 
 function MarkDialog({ connection, onMarked }: { connection: string; onMarked: () => void }): ReactNode {
+  const words = useVocabulary();
   const [topic, setTopic] = useState('');
   const [source, setSource] = useState('');
   const [verdict, setVerdict] = useState<(typeof VERDICTS)[number][0]>('queue');
@@ -57,8 +59,8 @@ function MarkDialog({ connection, onMarked }: { connection: string; onMarked: ()
     </>
   );
   return (
-    <Dialog title="Mark a topic" footer={footer} onSubmit={save}>
-      <TextField mono label="Topic" value={topic} onChange={setTopic} />
+    <Dialog title={`Mark a ${words.topic}`} footer={footer} onSubmit={save}>
+      <TextField mono label={capitalise(words.topic)} value={topic} onChange={setTopic} />
       <div className="row">
         <Segmented label="It is" value={verdict} options={VERDICTS} onChange={setVerdict} />
       </div>
@@ -142,6 +144,7 @@ function useInbox(connection: string, namespace: string | undefined, attempt: nu
 
 /** Every dead-letter and retry queue of a connection. */
 export function Inbox({ connection, namespace }: { connection: string; namespace: string | undefined }): ReactNode {
+  const words = useVocabulary();
   const now = useNow();
   const [attempt, reload] = useAttempt();
   const { queues, incomplete, uncaptured, endedAt, failure } = useInbox(connection, namespace, attempt);
@@ -172,7 +175,7 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
             onChange={(chosen) => go({ namespace: chosen || undefined })}
           />
         )}
-        <Button onClick={mark}>Mark a topic…</Button>
+        <Button onClick={mark}>Mark a {words.topic}…</Button>
         <IconButton icon={RefreshCw} label="Count again" onClick={reload} />
       </header>
       {incomplete.length > 0 && (
@@ -191,7 +194,7 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
       {queues.length === 0 && isLooking && <Loading what="Looking for queues" />}
       {queues.length === 0 && endedAt && (
         <Empty icon={MailCheck} title="No dead-letter queues">
-          Weir knows them by their names and by their messages. If it has missed one, mark that topic.
+          Weir knows them by their names and by their messages. If it has missed one, mark that {words.topic}.
         </Empty>
       )}
       {queues.length > 0 && !failure && (

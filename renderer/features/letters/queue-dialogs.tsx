@@ -1,15 +1,23 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
+import { capitalise } from '../../ui/format.ts';
 import { Select, TextField } from '../../ui/inputs.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 
 export function ProtectDialog({ connection, queue }: { connection: string; queue: string }): ReactNode {
+  const words = useVocabulary();
   const [name, setName] = useState('weir-keep');
   const input = name.trim() ? { connection, topic: queue, subscription: name.trim() } : null;
   return (
-    <PlanDialog title="Keep the letters" verb="Create the subscription" operation="queues.protect" input={input}>
-      <TextField mono label="Subscription" value={name} onChange={setName} />
+    <PlanDialog
+      title="Keep the letters"
+      verb={`Create the ${words.subscription}`}
+      operation="queues.protect"
+      input={input}
+    >
+      <TextField mono label={capitalise(words.subscription)} value={name} onChange={setName} />
     </PlanDialog>
   );
 }
@@ -32,6 +40,7 @@ interface SettleProps {
 }
 
 export function SettleDialog({ verb, setId, choice, subscriptions }: SettleProps): ReactNode {
+  const words = useVocabulary();
   const discards = verb === 'Discard';
   const [subscription, setSubscription] = useState(discards ? '' : (subscriptions[0] ?? ''));
   const options = subscriptions.map((name) => [name, name] as const);
@@ -48,7 +57,7 @@ export function SettleDialog({ verb, setId, choice, subscriptions }: SettleProps
             label="Acknowledge on"
             prefix="Acknowledge on"
             value={subscription}
-            options={discards ? [['', 'No subscription'], ...options] : options}
+            options={discards ? [['', `No ${words.subscription}`], ...options] : options}
             onChange={setSubscription}
           />
         </div>

@@ -6,6 +6,7 @@ import { openTab } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useCall } from '../../state/tasks.ts';
 import { useTopic } from '../../state/topic.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { BacklogAmount, Incomplete } from '../../ui/backlog.tsx';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
@@ -92,6 +93,7 @@ function Producers({ producers, partNoun }: { producers: ProducerInfo[]; partNou
 }
 
 function Subscriptions(props: TopicProps): ReactNode {
+  const words = useVocabulary();
   const stats = useTopic((state) => state.stats);
   const { subscriptions, holes = [] } = stats ?? {};
   const create = (
@@ -100,8 +102,8 @@ function Subscriptions(props: TopicProps): ReactNode {
     </Button>
   );
   return (
-    <Section level={2} title="Subscriptions" aside={create}>
-      {subscriptions?.length === 0 && holes.length === 0 && <p className="muted">No subscriptions.</p>}
+    <Section level={2} title={`${capitalise(words.subscription)}s`} aside={create}>
+      {subscriptions?.length === 0 && holes.length === 0 && <p className="muted">No {words.subscription}s.</p>}
       <table className="plain-table">
         <tbody>
           {subscriptions?.map(({ name, type, unit, ...own }) => (
@@ -128,6 +130,7 @@ function Subscriptions(props: TopicProps): ReactNode {
 }
 
 export function OverviewTab(props: TopicProps): ReactNode {
+  const words = useVocabulary();
   const { connection, topic } = props;
   const now = useNow();
   const { value, failure, retry } = useCall(
@@ -137,7 +140,7 @@ export function OverviewTab(props: TopicProps): ReactNode {
   );
   if (!value) {
     return failure ? (
-      <Failed title="Weir cannot read the topic's details" failure={failure} onRetry={retry} />
+      <Failed title={`Weir cannot read the ${words.topic}'s details`} failure={failure} onRetry={retry} />
     ) : (
       <Loading what="Reading the policies" />
     );

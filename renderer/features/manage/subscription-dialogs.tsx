@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { useCall } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
@@ -30,6 +31,7 @@ function Choice<Value extends string>(props: {
 }
 
 export function CreateSubscriptionDialog({ connection, topic }: TopicProps): ReactNode {
+  const words = useVocabulary();
   const choices = useCall('subscription.choices', { connection, topic: topic.name }).value;
   const [name, setName] = useState('');
   const [type, setType] = useState<string>();
@@ -37,7 +39,7 @@ export function CreateSubscriptionDialog({ connection, topic }: TopicProps): Rea
   const subscription = name.trim();
   return (
     <PlanDialog
-      title="Create a subscription"
+      title={`Create a ${words.subscription}`}
       verb="Create"
       operation="subscription.create"
       input={subscription ? { connection, topic: topic.name, subscription, type, start } : null}
@@ -57,6 +59,7 @@ export function DeleteSubscriptionDialog({
   topic,
   subscription,
 }: TopicProps & { subscription: string }): ReactNode {
+  const words = useVocabulary();
   const [force, setForce] = useState(false);
   return (
     <PlanDialog
@@ -66,7 +69,7 @@ export function DeleteSubscriptionDialog({
       input={{ connection, topic: topic.name, subscription, force }}
       onDone={closeWithNote}
     >
-      <Checkbox label="Force it, even if consumers are connected" checked={force} onChange={setForce} />
+      <Checkbox label={`Force it, even if ${words.consumer}s are connected`} checked={force} onChange={setForce} />
     </PlanDialog>
   );
 }

@@ -7,6 +7,7 @@ import type { Message } from '../../../shared/model/message.ts';
 import type { ProducePreview } from '../../../shared/model/produce.ts';
 import { shell } from '../../state/engine.ts';
 import { useCall } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button } from '../../ui/button.tsx';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
@@ -77,6 +78,7 @@ function FileChooser({ file, onChange }: { file: ChosenFile; onChange: (file: Ch
 
 /** With `original` it starts as an exact copy of that message, which can then be edited. */
 export function ProduceDialog(props: { connection: string; topic: string; original?: Message }): ReactNode {
+  const words = useVocabulary();
   const { connection, original } = props;
   const [topic, setTopic] = useState(props.topic);
   const [mode, setMode] = useState<Mode>(original ? 'copy' : 'editor');
@@ -141,7 +143,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
           <Select label="Schema" prefix="Schema" value={schema} options={schemas} onChange={setSchema} />
         )}
       </div>
-      {original && <TextInput mono label="Target topic" prefix="To" value={topic} onChange={setTopic} />}
+      {original && <TextInput mono label={`Target ${words.topic}`} prefix="To" value={topic} onChange={setTopic} />}
       {mode === 'editor' && !isReady && <Loading what="Reading the schema" />}
       {mode === 'editor' && isReady && (
         <MessageEditor

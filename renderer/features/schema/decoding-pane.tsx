@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import type { DecodingOverride, PrimitiveType } from '../../../shared/model/schema.ts';
 import { engine, shell } from '../../state/engine.ts';
 import { useCall, useSubmit } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button } from '../../ui/button.tsx';
 import { Section } from '../../ui/facts.tsx';
 import { Select } from '../../ui/inputs.tsx';
@@ -122,6 +123,7 @@ function Preview({ connection, topic, revision }: TopicProps & { revision: numbe
 }
 
 export function DecodingPane({ connection, topic }: TopicProps): ReactNode {
+  const words = useVocabulary();
   const input = { connection, topic: topic.name };
   const [revision, setRevision] = useState(0);
   const { value: override, failure, retry } = useCall('decoding.get', input, revision);
@@ -136,8 +138,8 @@ export function DecodingPane({ connection, topic }: TopicProps): ReactNode {
         <h2>Decoding</h2>
       </header>
       <p className="muted">
-        Each message is decoded by its own schema version, unless you choose otherwise for this topic. The choice stays
-        on this computer.
+        Each message is decoded by its own schema version, unless you choose otherwise for this {words.topic}. The
+        choice stays on this computer.
       </p>
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
       {override !== undefined && (

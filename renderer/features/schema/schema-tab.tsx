@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import type { SchemaVersion } from '../../../shared/model/schema.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useCall } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Badge, Fact, Facts, Section } from '../../ui/facts.tsx';
 import { counted } from '../../ui/format.ts';
 import { Select } from '../../ui/inputs.tsx';
@@ -77,6 +78,7 @@ function Versions({ versions, latest }: { versions: SchemaVersion[]; latest: Sch
 }
 
 function Schemas({ connection, topic }: TopicProps): ReactNode {
+  const words = useVocabulary();
   const reason = topic.absent.schemas;
   const { value, failure, retry } = useCall('schemas.list', reason === null ? { connection, topic: topic.name } : null);
   if (reason !== null) return <Unsupported title="Schemas are not available here" reason={reason} />;
@@ -85,7 +87,7 @@ function Schemas({ connection, topic }: TopicProps): ReactNode {
   const latest = value.at(-1);
   if (latest) return <Versions versions={value} latest={latest} />;
   return (
-    <Empty icon={Braces} title="This topic has no schema">
+    <Empty icon={Braces} title={`This ${words.topic} has no schema`}>
       Its messages are shown as JSON, text or bytes. If they are in a binary format, choose it on the right.
     </Empty>
   );

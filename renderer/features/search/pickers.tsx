@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import { allTopics, useCatalog } from '../../state/catalog.ts';
 import { useCall } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { matchesWords } from '../../ui/match.ts';
 import { Picker } from '../../ui/picker.tsx';
 import type { Choice } from '../../ui/picker.tsx';
@@ -12,6 +13,7 @@ interface AddingProps {
 }
 
 export function TopicPicker({ chosen, onChange }: AddingProps): ReactNode {
+  const words = useVocabulary();
   const namespaces = useCatalog((state) => state.namespaces);
   const choicesFor = (query: string): Choice[] => {
     const matches = matchesWords(query);
@@ -23,7 +25,9 @@ export function TopicPicker({ chosen, onChange }: AddingProps): ReactNode {
         run: () => onChange([...chosen, name]),
       }));
   };
-  return <Picker title="Add a topic" placeholder="Search this topic too" choicesFor={choicesFor} />;
+  return (
+    <Picker title={`Add a ${words.topic}`} placeholder={`Search this ${words.topic} too`} choicesFor={choicesFor} />
+  );
 }
 
 export function ColumnPicker({

@@ -28,7 +28,7 @@ function listParts({ parts, coverage }: SearchStatus): (PartProgress & { hasHole
 }
 
 function describeCovered({ fraction }: SearchStatus): string {
-  return `covered ${fraction === null ? 'part' : `about ${Math.min(99, Math.floor(fraction * 100))}%`} of the range`;
+  return `covered ${fraction === null ? 'some' : `about ${Math.min(99, Math.floor(fraction * 100))}%`} of the range`;
 }
 
 export function Summary({

@@ -1,20 +1,23 @@
 import { Bookmark, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { Button as AriaButton, GridList, GridListItem } from 'react-aria-components';
 import { useActions } from '../../state/actions.ts';
 import { engine } from '../../state/engine.ts';
 import { useCall, useSubmit } from '../../state/tasks.ts';
-import { Button, IconButton } from '../../ui/button.tsx';
+import { useVocabulary } from '../../state/vocabulary.ts';
+import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
 import { Unseen } from '../../ui/heading.tsx';
 import { TextField } from '../../ui/inputs.tsx';
-import { Popover } from '../../ui/popover.tsx';
+import { Popover, useCloseThen } from '../../ui/popover.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { reportError, toast } from '../../ui/toast.tsx';
 import { toForm, toSearch } from './form.ts';
 import { runSearch, useSearch } from './store.ts';
 
 function SaveDialog({ connection }: { connection: string }): ReactNode {
+  const words = useVocabulary();
   const [name, setName] = useState('');
   const { busy, failure, submit } = useSubmit();
   const isTaken = useCall('searches.list', {}).value?.some((saved) => saved.name === name.trim());
@@ -34,7 +37,7 @@ function SaveDialog({ connection }: { connection: string }): ReactNode {
         label="Name"
         value={name}
         onChange={setName}
-        hint="Its topics, criteria, options and columns are kept. A time such as 2h stays relative."
+        hint={`Its ${words.topic}s, criteria, options and columns are kept. A time such as 2h stays relative.`}
       />
       {failure && <FailureNotice failure={failure} />}
     </Dialog>
@@ -43,20 +46,39 @@ function SaveDialog({ connection }: { connection: string }): ReactNode {
 
 function SavedList({ connection }: { connection: string }): ReactNode {
   const { value, failure, retry } = useCall('searches.list', {});
+  const closeThen = useCloseThen();
+  const remove = (name: string): void => void engine.call('searches.remove', { name }).then(retry, reportError);
   if (failure) return <FailureNotice failure={failure} />;
   if (value?.length === 0) return <p className="muted saved-none">No saved searches.</p>;
-  return value?.map(({ name, search }) => (
-    <div key={name} className="row">
-      <button type="button" className="item grow" onClick={() => runSearch(connection, toForm(search))}>
-        <span className="ellipsis">{name}</span>
-      </button>
-      <IconButton
-        icon={Trash2}
-        label={`Remove ${name}`}
-        onClick={() => void engine.call('searches.remove', { name }).then(retry, reportError)}
-      />
-    </div>
-  ));
+  return (
+    value && (
+      <GridList aria-label="Saved searches" autoFocus="first">
+        {value.map(({ name, search }) => (
+          <GridListItem
+            key={name}
+            id={name}
+            className="item saved-search"
+            textValue={name}
+            onAction={() => closeThen(() => runSearch(connection, toForm(search)))}
+          >
+            <span className="grow ellipsis">{name}</span>
+            <AriaButton className="button quiet icon" aria-label={`Remove ${name}`} onPress={() => remove(name)}>
+              <Trash2 size={14} />
+            </AriaButton>
+          </GridListItem>
+        ))}
+      </GridList>
+    )
+  );
+}
+
+function SaveItem({ save }: { save: () => void }): ReactNode {
+  const closeThen = useCloseThen();
+  return (
+    <button type="button" className="item" onClick={() => closeThen(save)}>
+      <Bookmark size={14} className="muted" /> Save this search…
+    </button>
+  );
 }
 
 export function SavedSearches({ connection }: { connection: string }): ReactNode {
@@ -73,9 +95,7 @@ export function SavedSearches({ connection }: { connection: string }): ReactNode
     >
       <SavedList connection={connection} />
       <hr />
-      <button type="button" className="item" onClick={save}>
-        <Bookmark size={14} className="muted" /> Save this search…
-      </button>
+      <SaveItem save={save} />
     </Popover>
   );
 }

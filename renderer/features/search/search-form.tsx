@@ -5,9 +5,11 @@ import type { ReactNode } from 'react';
 import { useActions } from '../../state/actions.ts';
 import { usePlaceReadings } from '../../state/places.ts';
 import { useCall } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
+import { capitalise } from '../../ui/format.ts';
 import { Checkbox, Segmented, TextInput } from '../../ui/inputs.tsx';
 import { PlaceInput } from '../../views/place-input.tsx';
 import type { TopicProps } from '../../views/props.ts';
@@ -27,16 +29,17 @@ function Chips(props: {
   noun: string;
   items: string[];
   least: number;
+  shorten?: (item: string) => string;
   onAdd: () => void;
   onChange: (items: string[]) => void;
 }): ReactNode {
-  const { noun, items, least, onAdd, onChange } = props;
+  const { noun, items, least, shorten, onAdd, onChange } = props;
   return (
     <div className="row wrap chips" role="group" aria-label={`${noun}s`}>
       <span className="muted">{noun}s</span>
       {items.map((item) => (
         <span key={item} className="chip" title={item}>
-          <span className="ellipsis">{noun === 'Topic' ? item.slice(item.lastIndexOf('/') + 1) : item}</span>
+          <span className="ellipsis">{shorten?.(item) ?? item}</span>
           {items.length > least && (
             <IconButton
               icon={X}
@@ -52,6 +55,7 @@ function Chips(props: {
 }
 
 export function SearchForm({ connection, topic }: TopicProps): ReactNode {
+  const words = useVocabulary();
   const form = useSearch((state) => state.form);
   const running = useSearch((state) => state.running);
   const sampled = { connection, topic: form.topics[0] ?? topic.name };
@@ -144,7 +148,8 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
       <div className="row whole">
         <div className="row wrap grow scope">
           <Chips
-            noun="Topic"
+            noun={capitalise(words.topic)}
+            shorten={(name) => name.slice(name.lastIndexOf('/') + 1)}
             items={form.topics}
             least={1}
             onAdd={() => showDialog(<TopicPicker chosen={form.topics} onChange={(topics) => changeForm({ topics })} />)}

@@ -7,6 +7,7 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { setParams } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useTopic } from '../../state/topic.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
@@ -120,9 +121,10 @@ function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
 }
 
 function Backlogs({ stats, part }: { stats: TopicStats; part: Part | undefined }): ReactNode {
+  const words = useVocabulary();
   return (
     <Section title="Backlog">
-      {stats.subscriptions.length + stats.holes.length === 0 && <p className="muted">No subscriptions.</p>}
+      {stats.subscriptions.length + stats.holes.length === 0 && <p className="muted">No {words.subscription}s.</p>}
       <Facts>
         {stats.subscriptions.map(({ name, unit, parts, ...total }) => {
           const own: PartBacklog | undefined = part ? parts[part.id] : { ...total, waitingFor: [] };

@@ -4,6 +4,7 @@ import { useEffect, useMemo, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { Layout } from '../../../shared/model/topic.ts';
 import { useActions } from '../../state/actions.ts';
+import type { Action } from '../../state/actions.ts';
 import { setParams, useRoute } from '../../state/navigation.ts';
 import { useLayoutWithOutages } from '../../state/outages.ts';
 import { useCall } from '../../state/tasks.ts';
@@ -58,8 +59,8 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
   const shades = shadeOptions(stats);
   const shade = shades.find(([option]) => option === params.shade)?.[0] ?? 'rate';
   const readings = useMemo(
-    () => readingsOf(layout.parts, shade, isPast ? null : stats),
-    [layout, shade, isPast, stats],
+    () => readingsOf(layout.parts, shade, isPast ? null : stats, topic.vocabulary),
+    [layout, shade, isPast, stats, topic],
   );
 
   const { edit, preview } = useLayoutEdit();
@@ -81,8 +82,7 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
   // Zero stays fitted when the layout or the room changes.
   const fit = (): void => setZoom(zoom <= fitZoom ? 1 : 0);
   const select = (part: string | undefined): void => setParams({ part });
-  useActions([
-    { id: 'graph.key', label: 'Find a key', menu: 'Topic', shortcut: 'K', run: () => keyInput.current?.select() },
+  const epochActions: Action[] = [
     {
       id: 'graph.epoch.earlier',
       label: 'Earlier epoch',
@@ -92,6 +92,10 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
       run: () => showEpoch(earlier),
     },
     { id: 'graph.epoch.later', label: 'Later epoch', menu: 'Topic', shortcut: ']', enabled: isPast, run: showLater },
+  ];
+  useActions([
+    ...(topic.vocabulary.epoch === null ? [] : epochActions),
+    { id: 'graph.key', label: 'Find a key', menu: 'Topic', shortcut: 'K', run: () => keyInput.current?.select() },
     {
       id: 'graph.heights',
       label: 'Switch equal heights',

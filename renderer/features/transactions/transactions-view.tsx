@@ -5,6 +5,7 @@ import type { TransactionsReport } from '../../../shared/model/transactions.ts';
 import { useChangesMade } from '../../state/jobs.ts';
 import { navigate, openTab } from '../../state/navigation.ts';
 import { keepCurrent, useStream } from '../../state/use-stream.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Section } from '../../ui/facts.tsx';
@@ -113,6 +114,7 @@ function openRow({ connection, topic: description }: TransactionsViewProps, one:
 }
 
 function Transactions(props: TransactionsViewProps): ReactNode {
+  const words = useVocabulary();
   const { connection, topic } = props;
   const changes = useChangesMade((state) => state.revision);
   const { value, failure, retry } = useStream(
@@ -127,7 +129,7 @@ function Transactions(props: TransactionsViewProps): ReactNode {
   if (!report) return <Loading what="Asking for open transactions" />;
   if (report.off !== null) return <Unsupported title="This broker runs no transactions" reason={report.off} />;
   const { open, counts, coordinators, incomplete, sampledAt } = report;
-  const noun = capitalise(topic?.partNoun ?? 'part');
+  const noun = capitalise(topic?.partNoun ?? words.anyPart);
   const limits = [...report.hidden, topic?.absent.transactionAbort, topic?.absent.uncommitted].filter(Boolean);
   return (
     <div className="sheet">
@@ -160,7 +162,16 @@ function Transactions(props: TransactionsViewProps): ReactNode {
         ) : (
           <Table
             label="Open transactions"
-            heads={['Id', topic ? 'Writes to' : 'Topic', noun, 'Holds back', 'From', 'Age', 'Timeout', '']}
+            heads={[
+              'Id',
+              topic ? 'Writes to' : capitalise(words.topic),
+              noun,
+              'Holds back',
+              'From',
+              'Age',
+              'Timeout',
+              '',
+            ]}
             rows={open.map((one) => openRow(props, one))}
           />
         )}
@@ -194,11 +205,12 @@ function Transactions(props: TransactionsViewProps): ReactNode {
 }
 
 export function TransactionsTab(props: TopicProps): ReactNode {
+  const words = useVocabulary();
   const reason = props.topic.absent.transactions;
   return reason === null ? (
     <Transactions {...props} />
   ) : (
-    <Unsupported title="This topic has no transactions" reason={reason} />
+    <Unsupported title={`This ${words.topic} has no transactions`} reason={reason} />
   );
 }
 

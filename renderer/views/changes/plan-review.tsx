@@ -4,8 +4,10 @@ import { TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Plan } from '../../../shared/model/change.ts';
 import { useConnections } from '../../state/connections.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Link } from '../../ui/button.tsx';
 import { Fact, Facts } from '../../ui/facts.tsx';
+import { capitalise } from '../../ui/format.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { Notice, Spinner } from '../../ui/states.tsx';
 import { ConnectionLabel } from '../connection-label.tsx';
@@ -56,6 +58,7 @@ function Refusal({ plan }: { plan: Plan }): ReactNode {
 }
 
 function TypedName({ name, change }: { name: string; change: ChangeState }): ReactNode {
+  const words = useVocabulary();
   return (
     <div className="field">
       <span className="small">
@@ -63,7 +66,7 @@ function TypedName({ name, change }: { name: string; change: ChangeState }): Rea
       </span>
       <TextInput
         mono
-        label="Topic name, to confirm"
+        label={`${capitalise(words.topic)} name, to confirm`}
         value={change.typed}
         onChange={change.setTyped}
         onEnter={change.apply}

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import type { KeyLocation } from '../../../shared/model/topic.ts';
 import { useTimeZone } from '../../state/settings.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { formatHash } from '../../ui/format.ts';
 import { formatBriefly } from '../../ui/time.ts';
 import type { Box, Geometry } from './geometry.ts';
@@ -23,24 +24,26 @@ export function StepHeads({
   view,
   onEpoch,
 }: GraphLabelProps & { onEpoch: (epoch: number) => void }): ReactNode {
+  const words = useVocabulary();
   const zone = useTimeZone();
   const { steps, columnWidth } = geometry;
   const every = Math.ceil(STEP_WIDTH / columnWidth);
   // A head that stands for several columns names its epoch, not the change in one of them.
-  const isThinned = every > 1;
+  const isThinned = every > 1 && words.epoch !== null;
   return (
     <div className="steps">
       {steps.map(({ epoch, label, at }, index) => {
         const left = index * columnWidth + 1;
         if ((steps.length - 1 - index) % every !== 0 || left < view.x - 1 || left > view.x + view.width) return null;
-        const when = epoch < 0 ? 'before migration' : `epoch ${epoch}`;
+        const numbered = words.epoch === null ? '' : `${words.epoch} ${epoch}`;
+        const when = epoch < 0 ? 'before migration' : numbered;
         return (
           <button
             key={epoch}
             type="button"
             style={{ left, maxWidth: Math.min(every * columnWidth - 6, geometry.width - left) }}
-            disabled={epoch < 0}
-            title="Show the layout at this epoch"
+            disabled={epoch < 0 || words.epoch === null}
+            title={words.epoch === null ? undefined : `Show the layout at this ${words.epoch}`}
             onClick={() => onEpoch(epoch)}
           >
             <span className="ellipsis">{isThinned ? when : label}</span>

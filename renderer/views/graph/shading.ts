@@ -1,5 +1,6 @@
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Part } from '../../../shared/model/topic.ts';
+import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { describePartBacklog } from '../../ui/backlog.tsx';
 import { formatRate, formatSize } from '../../ui/format.ts';
 import type { Options } from '../../ui/inputs.tsx';
@@ -23,7 +24,12 @@ export function shadeOptions(stats: TopicStats | null): Options<string> {
   ];
 }
 
-function amountOf(part: Part, shade: string, stats: TopicStats): { amount: number; text: string; waiting?: boolean } {
+function amountOf(
+  part: Part,
+  shade: string,
+  stats: TopicStats,
+  words: Vocabulary,
+): { amount: number; text: string; waiting?: boolean } {
   const load = stats.parts[part.id];
   if (shade === 'size') {
     const size = load?.sizeBytes ?? null;
@@ -33,7 +39,7 @@ function amountOf(part: Part, shade: string, stats: TopicStats): { amount: numbe
   if (subscription) {
     const own = subscription.parts[part.id];
     if (!own) return { amount: 0, text: 'backlog unknown' };
-    const text = describePartBacklog(own, subscription.unit, part.state === 'sealed' ? 'drained' : 'caught up');
+    const text = describePartBacklog(own, subscription.unit, part.state === 'sealed' ? 'drained' : 'caught up', words);
     return { amount: own.backlog ?? 0, text, waiting: !!own.backlog && own.waitingFor.length > 0 };
   }
   if (part.state === 'sealed') return { amount: 0, text: '' };
@@ -41,11 +47,16 @@ function amountOf(part: Part, shade: string, stats: TopicStats): { amount: numbe
   return { amount: rate ?? 0, text: rate === null ? 'rate unknown' : `${formatRate(rate)} msg/s` };
 }
 
-export function readingsOf(parts: Part[], shade: string, stats: TopicStats | null): Map<string, ShadeValue> {
+export function readingsOf(
+  parts: Part[],
+  shade: string,
+  stats: TopicStats | null,
+  words: Vocabulary,
+): Map<string, ShadeValue> {
   if (!stats) return new Map();
   const amounts = parts
     .filter((part) => !part.pruned)
-    .map((part) => ({ id: part.id, ...amountOf(part, shade, stats) }));
+    .map((part) => ({ id: part.id, ...amountOf(part, shade, stats, words) }));
   const most = Math.max(...amounts.map(({ amount }) => amount));
   return new Map(
     amounts.map(({ id, amount, text, waiting = false }) => [

@@ -6,6 +6,7 @@ import type { Bytes, Message, MessageRow } from '../../../shared/model/message.t
 import { useActions } from '../../state/actions.ts';
 import { copyText, useTimeZone } from '../../state/settings.ts';
 import { useCall } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
 import { capitalise, counted, formatSize } from '../../ui/format.ts';
@@ -29,6 +30,7 @@ function text(value: string | undefined): ReactNode {
 }
 
 function Metadata({ message, valueSize }: { message: Message; valueSize: number | null }): ReactNode {
+  const words = useVocabulary();
   const zone = useTimeZone();
   const { headers } = message;
   return (
@@ -50,7 +52,7 @@ function Metadata({ message, valueSize }: { message: Message; valueSize: number 
         <Facts>
           <Fact label={`Published (${zone})`}>{formatTime(message.publishedAt, zone)}</Fact>
           <Fact label="Event time">{message.eventAt === null ? undefined : formatTime(message.eventAt, zone)}</Fact>
-          <Fact label="Topic" mono>
+          <Fact label={capitalise(words.topic)} mono>
             {message.topic}
           </Fact>
           <Fact label="Value size">{valueSize === null ? undefined : counted(valueSize, 'bytes')}</Fact>
@@ -97,6 +99,7 @@ export function MessageDetail({
   /** What a kind of message adds, in place of the usual buttons. */
   children?: ReactNode;
 }): ReactNode {
+  const words = useVocabulary();
   const { topic, position, valueSize } = row;
   const { messageActions } = useSlots();
   const [wanted, setWanted] = useState<MessageRow>();
@@ -114,7 +117,11 @@ export function MessageDetail({
     <aside className="side-pane message-detail" aria-label="Message">
       <header className="row">
         <h2 className="mono ellipsis">{position}</h2>
-        <IconButton icon={Copy} label="Copy the position" onClick={() => copyText(position, 'position')} />
+        <IconButton
+          icon={Copy}
+          label={`Copy the ${words.position}`}
+          onClick={() => copyText(position, words.position)}
+        />
         <span className="grow" />
         <IconButton icon={X} label="Close the message" onClick={onClose} />
       </header>

@@ -3,6 +3,7 @@ import type { CSSProperties, ReactNode } from 'react';
 import type { MessageRow } from '../../../shared/model/message.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useTopic } from '../../state/topic.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Badge } from '../../ui/facts.tsx';
 import { capitalise, counted } from '../../ui/format.ts';
 import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
@@ -89,14 +90,17 @@ const Cells = memo(function Cells({
 
 /** The one list of messages, for browsing, a key's history and search results. */
 export function MessageTable(props: MessageTableProps): ReactNode {
+  const words = useVocabulary();
   const { partNoun, entryAt, onOpen, onOpenGap, columns, showTopic, hideKey, ...list } = props;
   const { active = -1, shift = 0 } = list;
   const zone = useTimeZone();
   const { onePart, keyNoun = 'Key' } = useTopic((state) => state.description) ?? {};
+  const namesPart = onePart || words.position.includes(partNoun);
+  const position = namesPart ? words.position : `${partNoun}/${words.position}`;
   const heads: [title: string, width: string][] = [
     [`Published (${zone})`, '172px'],
-    ...(showTopic ? [['Topic', '120px'] satisfies [string, string]] : []),
-    [onePart ? 'Position' : `${capitalise(partNoun)}/position`, '122px'],
+    ...(showTopic ? [[capitalise(words.topic), '120px'] satisfies [string, string]] : []),
+    [capitalise(position), '122px'],
     ...(hideKey
       ? []
       : [[keyNoun, keyNoun === 'Key' ? 'minmax(110px, 13%)' : 'minmax(150px, 22%)'] satisfies [string, string]]),

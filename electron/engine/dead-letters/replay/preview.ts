@@ -84,7 +84,7 @@ async function targetWarnings(
   const bare = targetHasSchemas ? letters.filter(({ schema }) => !schema).length : 0;
   const isOwnQueue = messageSet.isQueue && letters[0]!.home.summary.name === topic;
   return [
-    `A replay is a new publish: every other subscription of ${topic} gets these messages too${among}.`,
+    `A replay is a new publish: every other ${target.topic.vocabulary.subscription} of ${topic} gets these messages too${among}.`,
     ...required(target.topic, 'publish').caveats,
     ...(bare > 0 ? [`${topic} has a schema, and ${letterCount(bare)} will be sent without one.`] : []),
     ...(isOwnQueue ? ['The target has the name of the queue itself.'] : []),

@@ -35,16 +35,17 @@ export async function subscriptionExists(
   signal: AbortSignal,
 ): Promise<Precondition> {
   const queue = queueOf(messageSet);
+  const noun = queue.vocabulary.subscription;
   const capability = required(queue, 'deadLetters');
   if (!capability.acknowledge) throw new WeirError('UNSUPPORTED', 'This broker cannot acknowledge single letters.');
   const { subscriptions } = await capability.retention(signal);
   if (!subscriptions.includes(name)) {
-    throw new WeirError('NOT_FOUND', `${queue.summary.name} has no subscription "${name}".`, {
+    throw new WeirError('NOT_FOUND', `${queue.summary.name} has no ${noun} "${name}".`, {
       hint: subscriptions.length > 0 ? `It has ${subscriptions.join(', ')}.` : 'It has none.',
     });
   }
   return {
-    text: `The queue has the subscription ${name}.`,
+    text: `The queue has the ${noun} ${name}.`,
     holds: async (checking) => (await capability.retention(checking)).subscriptions.includes(name),
   };
 }
@@ -87,7 +88,7 @@ export async function planSettling(
     ...messageSet.newTopicWarnings(),
     unsent > 0 && `${letterCount(unsent)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
     subscription !== undefined &&
-      `${subscription} will not get these letters again, and the broker may delete them once no subscription holds them.`,
+      `${subscription} will not get these letters again, and the broker may delete them once no ${queue.vocabulary.subscription} holds them.`,
   ];
   messageSet.retain();
   return {
@@ -129,10 +130,11 @@ export async function planProtection(
 ): Promise<Change> {
   const { name, shortName } = queue.summary;
   const capability = required(queue, 'deadLetters');
-  if (!capability.protect) throw new WeirError('UNSUPPORTED', 'On this broker no subscription holds messages back.');
+  const noun = queue.vocabulary.subscription;
+  if (!capability.protect) throw new WeirError('UNSUPPORTED', `On this broker no ${noun} holds messages back.`);
   const { risk, subscriptions } = await capability.retention(signal);
   if (subscriptions.includes(subscription)) {
-    throw new WeirError('ALREADY_EXISTS', `${name} has the subscription "${subscription}" already.`);
+    throw new WeirError('ALREADY_EXISTS', `${name} has the ${noun} "${subscription}" already.`);
   }
   return {
     title: `Keep the letters of ${shortName}`,
@@ -141,13 +143,13 @@ export async function planProtection(
     facts: [
       ['Queue', name],
       ['Now', risk ?? 'Its letters are kept already.'],
-      ['New subscription', `${subscription}, from the oldest letter`],
+      [`New ${noun}`, `${subscription}, from the oldest letter`],
     ],
     detail: null,
     warnings: ['The queue then grows until its letters are acknowledged, and that backlog counts towards any quota.'],
     async apply(job) {
       await capability.protect?.(subscription, job.signal, job.permit);
-      return { note: `The subscription ${subscription} now holds the letters of ${shortName}.` };
+      return { note: `The ${noun} ${subscription} now holds the letters of ${shortName}.` };
     },
   };
 }

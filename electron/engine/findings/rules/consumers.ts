@@ -29,7 +29,7 @@ export function hasMoved(known: RuleInput, then: Sample, name: string): boolean 
 }
 
 export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
-  const { subscriptions, history, now, patienceMs, role, canUnsubscribe } = known;
+  const { subscriptions, history, now, patienceMs, role, canUnsubscribe, vocabulary } = known;
   const isIdle = (one: Subscription | undefined): boolean =>
     one !== undefined && measuredBacklog(one) > 0 && one.pausedUntil === undefined && !isAttended(one);
   // On a dead-letter queue, such a subscription is what keeps the letters.
@@ -42,15 +42,23 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
     const forMs = lasted(known, (then) => isIdle(subscriptionIn(then, name)) && !hasMoved(known, then, name));
     const isAllThatWasSeen = membersUnknown === undefined && forMs === now - (history[0]?.at ?? now);
     if (forMs < patienceMs && !isAllThatWasSeen) return [SUSPECTED];
-    const least = estimated(reported(measuredBacklog(subscription)), 'at least', 'Some parts are unknown.');
+    const least = estimated(
+      reported(measuredBacklog(subscription)),
+      'at least',
+      `Some ${known.partNoun}s are unknown.`,
+    );
     return [
       {
         subject: name,
         severity: 'warning',
-        message: `${name} is ${describeBacklog(subscription.backlog === null ? toBacklog(least) : subscription, unit)} behind, and no consumer is connected.`,
-        fix: 'Start its consumers, or delete it if nothing uses it any more.',
+        message: `${name} is ${describeBacklog(subscription.backlog === null ? toBacklog(least) : subscription, unit)} behind, and no ${vocabulary.consumer} is connected.`,
+        fix: `Start its ${vocabulary.consumer}s, or delete it if nothing uses it any more.`,
         plan: canUnsubscribe
-          ? { label: 'Delete the subscription', operation: 'subscription.delete', input: { subscription: name } }
+          ? {
+              label: `Delete the ${vocabulary.subscription}`,
+              operation: 'subscription.delete',
+              input: { subscription: name },
+            }
           : null,
         evidence: rows(
           parts.filter((part) => part.backlog !== 0),
@@ -109,7 +117,7 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
         subject: name,
         severity: forMs >= LONG_STALL_MS ? 'critical' : 'warning',
         message: `${name} is connected, but has acknowledged nothing${known.onePart ? '' : ` on ${partsNamed(known.partNoun, ids)}`} for at least ${span(forMs)}, with ${waiting} waiting.`,
-        fix: `Look in its consumer's log, and restart it. If it fails on its oldest message, ${known.canSkip ? 'skip that' : known.canReset ? 'reset it past that' : 'have it give that up'}.`,
+        fix: `Look in its ${known.vocabulary.consumer}'s log, and restart it. If it fails on its oldest message, ${known.canSkip ? 'skip that' : known.canReset ? 'reset it past that' : 'have it give that up'}.`,
         plan: known.canSkip ? { label: 'Skip the message', operation: 'consumers.skip', input } : null,
         evidence: [
           ['Waiting', waiting],
@@ -122,7 +130,7 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
               ]
             : []),
           ...rows(holders.length > 0 ? holders : members, (member) => [
-            `Consumer ${member.name}`,
+            `${capitalised(known.vocabulary.consumer)} ${member.name}`,
             [
               member.address ?? 'address unknown',
               member.unacknowledged !== null && `${member.unacknowledged} unacknowledged`,
@@ -146,15 +154,16 @@ export const consumerBlocked = rule('consumer-blocked', ['blocked'], (known) =>
       isAmong(then.blocked, name) && !(isWhole && hasMoved(known, then, name));
     if (lasted(known, wasBlocked) < known.patienceMs) return SUSPECTED;
     const members = [...new Set(blocks.flatMap(({ member }) => member ?? []))];
-    const who = isWhole ? name : `${counted(members.length, 'consumer')} of ${name}`;
+    const { consumer } = known.vocabulary;
+    const who = isWhole ? name : `${counted(members.length, consumer)} of ${name}`;
     const unacknowledged = counted(total(blocks.map((block) => block.unacknowledged)), 'unacknowledged message');
     return {
       subject: name,
       severity: 'warning',
       message: `The broker sends nothing more to ${who}, because of ${unacknowledged}.`,
-      fix: `Make the consumers acknowledge what they hold, or raise ${joined([...new Set(blocks.map(({ setting }) => setting))])}.`,
+      fix: `Make the ${consumer}s acknowledge what they hold, or raise ${joined([...new Set(blocks.map(({ setting }) => setting))])}.`,
       evidence: rows(blocks, (block) => [
-        `${block.member ?? 'All consumers'}, on ${placeOf(known, [block.part])}`,
+        `${block.member ?? `All ${consumer}s`}, on ${placeOf(known, [block.part])}`,
         `${block.unacknowledged.toLocaleString('en')} unacknowledged`,
       ]),
       view: { kind: 'subscription', subscription: name },

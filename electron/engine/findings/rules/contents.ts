@@ -15,7 +15,7 @@ function qualifierOf({ exact, atLeast }: Letters): string {
 }
 
 function howCounted({ exact, atLeast, gap }: Letters): string {
-  if (gap) return 'in part of the queue';
+  if (gap) return 'in only some of the queue';
   return exact ? 'by reading the queue' : `without reading the queue${atLeast ? ', each batch as one' : ''}`;
 }
 
@@ -40,7 +40,7 @@ export const deadLetters = rule('dead-letters', ['letters'], ({ letters, subscri
   ];
 });
 
-export const dlqUnprotected = rule('dlq-unprotected', ['protection'], ({ protection, letters }) => {
+export const dlqUnprotected = rule('dlq-unprotected', ['protection'], ({ protection, letters, vocabulary }) => {
   const { risk, canProtect, subscriptions } = protection;
   const helps = canProtect && subscriptions.length === 0;
   if (risk === null || (letters?.waiting === 0 && !helps)) return [];
@@ -49,11 +49,11 @@ export const dlqUnprotected = rule('dlq-unprotected', ['protection'], ({ protect
       severity: letters?.waiting === 0 ? 'info' : 'warning',
       message: risk,
       fix: helps
-        ? 'Give the queue a subscription that keeps its letters.'
+        ? `Give the queue a ${vocabulary.subscription} that keeps its letters.`
         : "Lift the queue's limits, or deal with letters in time.",
       plan: helps ? { label: 'Keep the letters', operation: 'queues.protect', input: {} } : null,
       evidence: [
-        ['Subscriptions', subscriptions.join(', ') || 'none'],
+        [capitalised(`${vocabulary.subscription}s`), subscriptions.join(', ') || 'none'],
         ['Letters at risk', letters ? `${qualifierOf(letters)}${letters.waiting.toLocaleString('en')}` : 'unknown'],
       ],
       view: { kind: 'letters' },

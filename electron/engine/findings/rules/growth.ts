@@ -1,6 +1,7 @@
 import { isUnmeasured, measuredBacklog } from '../../../../shared/model/backlog.ts';
 import { describeAmount, isAttended } from '../../../../shared/model/consumers.ts';
 import type { Subscription } from '../../../../shared/model/consumers.ts';
+import { capitalised } from '../../text/words.ts';
 import { rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { RuleResult } from '../rule.ts';
 import { span } from '../words.ts';
@@ -37,6 +38,7 @@ function unmeasuredIn({ parts }: Subscription): string {
 
 export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known) => {
   const { subscriptions, history, now, patienceMs, role } = known;
+  const consumers = `${known.vocabulary.consumer}s`;
   return (role === 'dead' ? [] : subscriptions).flatMap((subscription): RuleResult[] => {
     const { name, unit, members, membersUnknown } = subscription;
     const backlog = measuredBacklog(subscription);
@@ -62,12 +64,12 @@ export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known)
         subject: name,
         severity: isDeserted ? 'info' : 'warning',
         message: `${name} is falling behind: its backlog grew by ${describeAmount(growth, unit)} in ${span(forMs)}, to ${backlog.toLocaleString('en')}.`,
-        fix: isDeserted ? 'Start its consumers.' : 'Add consumers or make them faster, or slow the producers.',
+        fix: isDeserted ? `Start its ${consumers}.` : `Add ${consumers} or make them faster, or slow the producers.`,
         evidence: [
           [`${span(forMs)} ago`, describeAmount(first.backlog, unit)],
           ['Now', describeAmount(backlog, unit)],
           ['Growth', `${describeAmount(Math.round((growth * 60_000) / forMs), unit)} a minute`],
-          ['Consumers', membersUnknown ? 'unknown' : String(members.length)],
+          [capitalised(consumers), membersUnknown ? 'unknown' : String(members.length)],
         ],
         view: { kind: 'subscription', subscription: name },
       },

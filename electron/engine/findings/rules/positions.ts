@@ -101,7 +101,7 @@ export const retentionWillDrop = rule('retention-will-drop', ['retention', 'agei
       return {
         subject: subscription,
         severity: share >= NEAR_LIMIT.critical ? 'critical' : 'warning',
-        message: `The broker is about to drop messages that ${subscription ?? 'a subscription'} has not had: ${cause}.`,
+        message: `The broker is about to drop messages that ${subscription ?? `a ${known.vocabulary.subscription}`} has not had: ${cause}.`,
         fix: `Raise ${setting} until it has caught up.`,
         evidence: [...rows(own, ({ row }) => row), ['Limit', setting]],
         view: subscription === null ? { kind: 'details' } : { kind: 'subscription', subscription },
