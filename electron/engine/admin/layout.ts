@@ -12,7 +12,7 @@ import { divideTraffic, recentKeys } from './traffic.ts';
 import { capitalised, counted } from '../text/words.ts';
 
 /** Fewer messages than this say nothing about which key is hot. */
-const TELLING_SAMPLE = 20;
+const MIN_HOT_KEY_SAMPLE = 20;
 
 function percent(fraction: number): string {
   return `${(fraction * 100).toFixed(1).replace(/\.0$/, '')}%`;
@@ -60,7 +60,7 @@ export const planLayoutChange: Planner<'layout.change', ScanCallContext> = async
   const activeCount = layout.parts.filter(({ state }) => state === 'active').length - sealed.length + created.length;
   const traffic = keys.length > 0 ? divideTraffic(keys, created, activeCount, (key) => changes.hashOf(key)) : undefined;
   const warnings: string[] = [];
-  const hottest = edit.kind === 'split' && keys.length >= TELLING_SAMPLE ? traffic?.hottest : undefined;
+  const hottest = edit.kind === 'split' && keys.length >= MIN_HOT_KEY_SAMPLE ? traffic?.hottest : undefined;
   if (hottest && hottest.fraction > 0.5) {
     const key = JSON.stringify(hottest.key.toString());
     warnings.push(
@@ -129,7 +129,8 @@ export const planAutoScale: Planner<'autoScale.set'> = async (input, context) =>
   });
   const changed = edited.filter(({ own, next }) => own !== next);
   if (changed.length === 0) throw new WeirError('INVALID_INPUT', `That is the policy of ${name} already.`);
-  // What a setting would inherit is not known while the topic has a value of its own.
+  // The broker does not tell what a setting would inherit while the topic overrides it, so such a setting is left out
+  // of the check.
   const inForce = valuesOf(edited.map((each) => [each.name, each.next ?? (each.own === null ? each.inForce : null)]));
   const objection = autoScale.objection(inForce);
   if (objection) throw new WeirError('INVALID_INPUT', objection);

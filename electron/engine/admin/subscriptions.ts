@@ -98,8 +98,8 @@ export const planUnsubscription: Planner<'subscription.delete'> = async (input, 
     before: find,
     async apply(job) {
       const now = force ? undefined : await find(job.signal);
-      const still = now && connectedConsumers([now], words);
-      if (still) throw inUse(subscription, still);
+      const stillConnected = now && connectedConsumers([now], words);
+      if (stillConnected) throw inUse(subscription, stillConnected);
       await changes.remove(subscription, job.signal, job.permit);
       return { note: `Deleted the ${words.subscription} ${subscription}.` };
     },

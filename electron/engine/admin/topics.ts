@@ -121,8 +121,8 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
     ],
     before: async () => ({ layout, subscriptions: usage.subscriptions }),
     async apply(job) {
-      const still = input.force ? undefined : connectedClients(await deletion.usage(job.signal), words);
-      if (still) throw inUse(name, still);
+      const stillConnected = input.force ? undefined : connectedClients(await deletion.usage(job.signal), words);
+      if (stillConnected) throw inUse(name, stillConnected);
       await deletion.remove(job.signal, job.permit);
       connection.forgetTopics();
       await connection.notes.forgetHistory(name);

@@ -7,8 +7,11 @@ import { ROW_FIELD_BYTES } from '../scan/filter/present.ts';
 
 const PAGE_ROWS = 1000;
 const MAX_PAGES = 5;
-const ENOUGH_MS = 2000;
-/** A key is cut at a whole character, which can take this many bytes. */
+const MAX_SAMPLING_MS = 2000;
+/**
+ * The longest UTF-8 character. A row's key is truncated at a character boundary, so one this near the limit may be
+ * incomplete.
+ */
 const LONGEST_CHARACTER = 4;
 
 /** The keys of a topic's newest messages, with null for a message that has none. */
@@ -20,7 +23,7 @@ export async function recentKeys(
   const began = Date.now();
   const rows: MessageRow[] = [];
   let from: string | Cursor = 'latest';
-  for (let pages = 0; pages < MAX_PAGES && Date.now() - began < ENOUGH_MS; pages++) {
+  for (let pages = 0; pages < MAX_PAGES && Date.now() - began < MAX_SAMPLING_MS; pages++) {
     const connection = scanContext.connection.profile.name;
     const page = await readPage(scanContext, { connection, topic, from, direction: 'older', limit: PAGE_ROWS }, signal);
     rows.push(...page.rows);
@@ -34,13 +37,16 @@ export async function recentKeys(
 }
 
 export interface KeyTraffic {
-  /** Of the whole sample, by the id of the part. */
+  /** By part id, its share of the whole sample. */
   shares: Record<string, number>;
   /** The busiest key within the parts, and its fraction of all that they would get. */
   hottest: { key: Buffer; fraction: number } | undefined;
 }
 
-/** Messages without a key go round all `activeCount` parts in turn. */
+/**
+ * How the sampled keys would be spread over `parts`. Messages without a key are spread evenly over all `activeCount`
+ * parts.
+ */
 export function divideTraffic(
   keys: (Buffer | null)[],
   parts: Part[],
@@ -50,15 +56,15 @@ export function divideTraffic(
   const keylessEach = keys.filter((key) => key === null).length / activeCount;
   const counts = new Map(parts.map(({ id }) => [id, keylessEach]));
   let hottest: Buffer[] = [];
-  for (const same of Map.groupBy(
+  for (const occurrences of Map.groupBy(
     keys.filter((key) => key !== null),
     (key) => key.toString('latin1'),
   ).values()) {
-    const hash = hashOf(same[0]!);
+    const hash = hashOf(occurrences[0]!);
     const part = parts.find(({ hashStart, hashEnd }) => (hashStart ?? 0) <= hash && hash <= (hashEnd ?? hash));
     if (!part) continue;
-    counts.set(part.id, counts.get(part.id)! + same.length);
-    if (same.length > hottest.length) hottest = same;
+    counts.set(part.id, counts.get(part.id)! + occurrences.length);
+    if (occurrences.length > hottest.length) hottest = occurrences;
   }
   const total = [...counts.values()].reduce((sum, count) => sum + count, 0);
   return {

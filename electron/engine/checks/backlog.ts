@@ -11,7 +11,7 @@ import { positionOfSubscription } from '../consumers/position.ts';
 import type { ScanScope } from '../scan/cursors.ts';
 import { resolveScope } from '../scan/plan.ts';
 import { nearest } from './file/nearest.ts';
-import { describeSpan, milliseconds, whyAgeless } from './time.ts';
+import { describeSpan, milliseconds, whyAgeUnknown } from './time.ts';
 import { checkHolds } from './transactions.ts';
 import { allOf, atMost, failed, passed } from './verdict.ts';
 import type { CheckContext, CheckRunner, CheckVerdict } from './verdict.ts';
@@ -27,7 +27,7 @@ function describeLoss({ name, expired }: Subscription, words: Vocabulary): strin
   return [`The ${words.cursor} of ${name} has expired: the broker dropped ${lost} before it got to them.`];
 }
 
-/** A subscription that has no known backlog in some part fails before it is judged. */
+/** Evaluates each chosen subscription. One whose backlog is unknown in any part fails without being evaluated. */
 async function checkEach(
   scanContext: CheckContext,
   check: CheckOf<'backlog' | 'backlog-age'>,
@@ -87,7 +87,9 @@ export const checkBacklogAge: CheckRunner<'backlog-age'> = (scanContext, check, 
     const times = oldest.map(({ publishedAt }) => Date.parse(publishedAt!));
     const ahead = oldest.find(({ publishedAt }) => isAhead(Date.parse(publishedAt!)));
     if (ahead)
-      return failed(`The message ${ahead.position} waits for ${name}. ${whyAgeless(Date.parse(ahead.publishedAt!))}`);
+      return failed(
+        `The message ${ahead.position} waits for ${name}. ${whyAgeUnknown(Date.parse(ahead.publishedAt!))}`,
+      );
     const age = Date.now() - Math.min(...times);
     const finding = `The oldest message that waits for ${name} is ${describeSpan(age)} old`;
     const verdict =

@@ -34,7 +34,10 @@ async function findQueues(
   };
 }
 
-/** A queue can serve many topics, so each letter is asked where it came from. One that does not say is counted. */
+/**
+ * Counts the waiting letters that came from one topic, since a queue can serve many. A letter that names no source is
+ * counted too.
+ */
 async function waitingFrom(
   scanContext: CheckContext,
   queue: string,
@@ -44,7 +47,7 @@ async function waitingFrom(
   const messageSet = new MessageSet(scanContext, scanContext.store, { queue });
   try {
     await Array.fromAsync(messageSet.fill(signal));
-    await messageSet.recall();
+    await messageSet.readJournal();
     const waiting = messageSet.letters.filter((letter) => (letter.source ?? topic) === topic && isOutstanding(letter));
     return { count: waiting.length, omissions: messageSet.omissions() };
   } finally {

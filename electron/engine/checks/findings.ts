@@ -13,12 +13,12 @@ export const checkFindings: CheckRunner<'findings'> = async (scanContext, check,
   const words = scanContext.connection.vocabulary;
   const findings = unmuted(diagnosis.findings);
   const allowed = check.max === 'none' ? -1 : severityRank(check.max);
-  const grave = findings.filter(({ severity }) => severityRank(severity) > allowed);
-  if (grave.length > 0) {
-    const sentences = grave.map(
+  const tooSevere = findings.filter(({ severity }) => severityRank(severity) > allowed);
+  if (tooSevere.length > 0) {
+    const sentences = tooSevere.map(
       ({ code, topic, message }) => `${code}${check.topic ? '' : ` on ${topic}`}: ${message}`,
     );
-    return failed(`${describeTally(grave)}. ${abridged(sentences)}`);
+    return failed(`${describeTally(tooSevere)}. ${abridged(sentences)}`);
   }
   if (!isComplete(diagnosis)) {
     const gaps = [...coverage.incomplete, ...describeUnchecked(unchecked, words), describeCoverage(coverage, words)];

@@ -13,7 +13,7 @@ const ATTEMPTS = 3;
 type ExpressionResult = { holds: boolean; problem: string | undefined } | undefined;
 
 /** Reads the head again through a filter, so that the expression runs in a worker as any other does. */
-async function tryOn(
+async function testExpression(
   scanContext: CheckContext,
   head: Message,
   key: string,
@@ -51,9 +51,9 @@ export const checkHead: CheckRunner<'head'> = async (scanContext, { topic, key, 
     if (head instanceof WeirError) return failed(head.message);
     const subject = `The head of ${JSON.stringify(key)} (${head.position}, published ${head.publishedAt ?? 'without a time'})`;
     if (expect === undefined) return withCoverage(passed(`${subject} exists.`), head.coverage);
-    const trial = await tryOn(scanContext, head, key, expect, signal);
-    if (!trial) continue;
-    return withCoverage(verdictOn(subject, expect, trial), head.coverage);
+    const result = await testExpression(scanContext, head, key, expect, signal);
+    if (!result) continue;
+    return withCoverage(verdictOn(subject, expect, result), head.coverage);
   }
   throw new WeirError('MESSAGE_NOT_FOUND', 'The head was replaced each time before it could be tested.');
 };

@@ -7,7 +7,7 @@ import type { Criteria, ScanProgress } from '../../../shared/model/search.ts';
 import { readMessages } from '../messages/read.ts';
 import { counted } from '../text/words.ts';
 import type { ScanContext } from '../scan/context.ts';
-import { describeSpan, milliseconds, whyAgeless } from './time.ts';
+import { describeSpan, milliseconds, whyAgeUnknown } from './time.ts';
 import { atMost, failed, passed, withCoverage } from './verdict.ts';
 import type { CheckRunner, CheckVerdict } from './verdict.ts';
 
@@ -15,7 +15,10 @@ const LAST_FEW = 200;
 
 type CheckRange = Pick<InputOf<'messages.read'>, 'from' | 'to' | 'last' | 'limit'> & { follow?: boolean };
 
-/** Unless it waits for a broker, its first update comes once the range is fixed, so a follower misses nothing after it. */
+/**
+ * Reads a range of a topic. The first update comes once the range is fixed, unless the read is waiting for a broker, so
+ * a follower misses nothing after that.
+ */
 function readTopic(
   scanContext: ScanContext,
   { topic, key, where }: Pick<Criteria, 'key' | 'where'> & { topic: string },
@@ -30,8 +33,8 @@ function nounOf({ key, where }: Criteria): string {
   return key === undefined && where === undefined ? 'message' : 'matching message';
 }
 
-/** Tells a silent topic from an expression that fits nothing. */
-function passedOver(progress: ScanProgress | undefined): string {
+/** Describes the messages that did not match, so that a silent topic can be told from a filter that matches nothing. */
+function describeUnmatched(progress: ScanProgress | undefined): string {
   if (!progress?.scanned) return '';
   const { scanned, filterErrors, undecodable } = progress;
   return [
@@ -51,7 +54,7 @@ export const checkArrival: CheckRunner<'arrival'> = async (scanContext, check, s
     if (message) return passed(`A ${nounOf(check)} arrived after ${describeSpan(waited)}, at ${message.position}.`);
     if (waited < milliseconds(check.within)) continue;
     if (progress.stale) throw fromFailure(progress.stale);
-    const verdict = failed(`No ${nounOf(check)} arrived within ${check.within}.${passedOver(progress)}`);
+    const verdict = failed(`No ${nounOf(check)} arrived within ${check.within}.${describeUnmatched(progress)}`);
     return withCoverage(verdict, progress.coverage);
   }
   throw signal.reason;
@@ -68,7 +71,7 @@ function checkNewest(seen: Pick<Message, 'position' | 'publishedAt'>[], noun: st
   const verdict = newest && atMost(age, milliseconds(max), finding, max);
   if (verdict?.passed) return verdict;
   const ahead = timed.findLast(({ time }) => isAhead(time));
-  if (ahead) return failed(`The newest ${noun} is ${ahead.position}. ${whyAgeless(ahead.time)}`);
+  if (ahead) return failed(`The newest ${noun} is ${ahead.position}. ${whyAgeUnknown(ahead.time)}`);
   const last = seen[0]!;
   return verdict && last.publishedAt !== null ? verdict : failed(`The newest ${noun}, ${last.position}, has no time.`);
 }
@@ -78,7 +81,7 @@ function rangesToTry(check: CheckOf<'message-age'>): CheckRange[] {
   const fresh = { from: check.max, to: new Date(Date.now() + MAX_SKEW_MS).toISOString(), last: 1 };
   // Without a bound, a filter that fits nothing would read the whole topic.
   if (nounOf(check) !== 'message') return [{ from: check.max, last: 1 }, fresh];
-  // A late message can mislead a broker's search by time, so the last few are read as they lie.
+  // A late message can mislead a broker's search by time, so the last few are read by position.
   return [{ last: 1 }, { last: LAST_FEW }, fresh];
 }
 
@@ -97,6 +100,8 @@ export const checkMessageAge: CheckRunner<'message-age'> = async (scanContext, c
     if (verdict.passed) break;
   }
   const none = progress?.coverage.holes.length ? 'No message could be read.' : 'The topic has no message.';
-  verdict ??= failed(noun === 'message' ? none : `No ${noun} came in the last ${check.max}.${passedOver(progress)}`);
+  verdict ??= failed(
+    noun === 'message' ? none : `No ${noun} came in the last ${check.max}.${describeUnmatched(progress)}`,
+  );
   return withCoverage(verdict, progress?.coverage);
 };

@@ -20,7 +20,7 @@ type ReadOnlyCheckKind = Exclude<CheckKind, 'probe'>;
 type ReadOnlyCheck = CheckOf<ReadOnlyCheckKind>;
 
 const CHECKS_AT_ONCE = 8;
-/** Those that mostly wait have places of their own, so that they hold up no other. */
+/** Checks that mostly wait have their own concurrency limit, so that they do not delay the quick ones. */
 const WAITS_AT_ONCE = 32;
 
 const CHECK_RUNNERS: { [Kind in ReadOnlyCheckKind]: CheckRunner<Kind> } = {
@@ -36,7 +36,8 @@ const CHECK_RUNNERS: { [Kind in ReadOnlyCheckKind]: CheckRunner<Kind> } = {
 };
 
 function waitOf(check: ReadOnlyCheck): number {
-  return milliseconds('within' in check ? check.within : 'for' in check ? check.for : '0s');
+  if ('within' in check) return milliseconds(check.within);
+  return 'for' in check ? milliseconds(check.for) : 0;
 }
 
 async function runOne(scanContext: CheckContext, check: ReadOnlyCheck, parent: AbortSignal): Promise<CheckResult> {

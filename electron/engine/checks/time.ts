@@ -10,7 +10,7 @@ const UNITS = [
   ['s', 1],
 ] as const;
 
-/** Of a duration that the format has accepted. */
+/** Converts a duration that the check file's schema has already accepted. */
 export function milliseconds(duration: string): number {
   return parseDuration(duration) ?? NaN;
 }
@@ -26,8 +26,8 @@ export function describeSpan(ms: number): string {
   return `${Math.floor(seconds / size)}${unit}${rest > 0 ? `${rest}${nextUnit}` : ''}`;
 }
 
-/** For a message whose time `isAhead`. */
-export function whyAgeless(time: number): string {
+/** Why the age of a message that is stamped in the future is unknown. */
+export function whyAgeUnknown(time: number): string {
   return `Its age is unknown: it is stamped ${describeSpan(time - Date.now())} in the future, so its producer's clock or this machine's is wrong.`;
 }
 

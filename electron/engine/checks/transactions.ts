@@ -3,7 +3,7 @@ import { asSentence, fromFailure } from '../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../shared/model/message.ts';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
 import { mapLimited } from '../../async/flow.ts';
-import { edgeOfEach, PARTS_AT_ONCE } from '../consumers/position.ts';
+import { firstHitOfEach, PARTS_AT_ONCE } from '../consumers/position.ts';
 import { planRange, resolveScope } from '../scan/plan.ts';
 import { watchTransactions } from '../consumers/transactions/watch.ts';
 import { describeSpan, milliseconds } from './time.ts';
@@ -12,7 +12,10 @@ import type { CheckContext, CheckVerdict } from './verdict.ts';
 
 type HoldingTransaction = TransactionsReport['open'][number];
 
-/** A transaction first wrote to a part after the last message that can be read there, and after the part was made. */
+/**
+ * The earliest time at which a transaction can have begun to hold a part: that of the last readable message, or else of
+ * the part's creation.
+ */
 async function heldNoEarlierThan(
   scanContext: CheckContext,
   hold: HoldingTransaction,
@@ -20,7 +23,7 @@ async function heldNoEarlierThan(
 ): Promise<number> {
   const scanScope = await resolveScope(scanContext, hold.topic, { parts: [hold.part] }, signal);
   const { partRanges } = await planRange(scanContext, [scanScope], {}, signal);
-  const [last] = await edgeOfEach(scanContext, partRanges, 'backward', signal);
+  const [last] = await firstHitOfEach(scanContext, partRanges, 'backward', signal);
   if (last && last.time !== NO_TIME && !isAhead(last.time)) return last.time;
   return scanScope.layout.parts.find(({ id }) => id === hold.part)?.createdAt ?? -Infinity;
 }
@@ -48,8 +51,8 @@ async function checkHold(
   return failed(`${subject} is open, and may be older than ${max}: the broker does not reveal its age.`);
 }
 
-/** One transaction can hold many parts and topics back. Where its age is known, that is the same in all of them. */
-function onceEach(open: HoldingTransaction[]): HoldingTransaction[] {
+/** One entry for each transaction whose age is known, however many parts and topics it holds back. */
+function distinctTransactions(open: HoldingTransaction[]): HoldingTransaction[] {
   const groups = Map.groupBy(open, (hold) =>
     hold.id === null || hold.openedAt === null ? hold : `${hold.id} ${hold.openedAt}`,
   );
@@ -64,7 +67,7 @@ export async function checkHolds(
   for await (const event of watchTransactions(scanContext.connection, topic, signal)) {
     if ('stale' in event) throw fromFailure(event.stale);
     const { open, off, incomplete } = event.current;
-    const verdicts = await mapLimited(onceEach(open), PARTS_AT_ONCE, (hold) =>
+    const verdicts = await mapLimited(distinctTransactions(open), PARTS_AT_ONCE, (hold) =>
       checkHold(scanContext, hold, max, signal),
     );
     verdicts.push(...incomplete.map((cause) => failed(`Not everything could be looked at. ${asSentence(cause)}`)));

@@ -14,7 +14,7 @@ export interface CheckVerdict {
   detail: string;
 }
 
-/** A check's `topic` is a full name by now. One that cannot run throws. */
+/** Runs one kind of check, whose `topic` has been resolved to a full name. It throws if the check cannot run. */
 export type CheckRunner<Kind extends CheckKind> = (
   scanContext: CheckContext,
   check: CheckOf<Kind>,
@@ -44,7 +44,7 @@ export function atMost(figure: number, limit: number, finding: string, limitText
   };
 }
 
-/** A verdict on a scan says what that left out, and does not pass if it was a fault. */
+/** Adds a scan's holes to the verdict's detail, and fails the verdict if any of them is a fault. */
 export function withCoverage(verdict: CheckVerdict, coverage: Pick<Coverage, 'holes'> | undefined): CheckVerdict {
   if (!coverage) return verdict;
   const holes = describeHoles(coverage.holes).map(({ message }) => message);

@@ -1,12 +1,12 @@
 import { AsyncQueue } from '../../async/queue.ts';
 
-/** A look can be over before its warning has been read. */
+/** A cost stays listed for this long after its read ends, so that the operator has time to see it. */
 const LINGER_MS = 8000;
 
-/** Tells whoever listens what looks are costing a broker's other clients. */
+/** Publishes what the reads under way cost a broker's other clients. */
 export class Costs {
   readonly #onCost: ((message: string) => void) | undefined;
-  /** By message, how many looks have that cost. */
+  /** By message, how many reads have that cost. */
   readonly #current = new Map<string, number>();
   readonly #watchers = new Set<AsyncQueue<string[]>>();
 

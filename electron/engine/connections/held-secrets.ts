@@ -8,7 +8,7 @@ const log = new Log('connections');
 
 const SERVICE = 'Weir';
 
-/** Keychains hold tokens under the bare id from when a connection had no other secret. */
+/** A token's key is the bare id, which is where releases with only that one secret stored it. */
 function keyOf(id: string, slot: SecretSlot): string {
   return slot === 'token' ? id : `${id}/${slot}`;
 }

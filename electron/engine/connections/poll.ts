@@ -2,11 +2,13 @@ import { isTransient, toFailure } from '../../../shared/model/errors.ts';
 import type { Watched } from '../../../shared/model/topic.ts';
 import { sleep } from '../../async/flow.ts';
 
-/** A slow answer earns the broker this many times as long a rest. */
+/** After a slow answer, polling waits this many times as long as the answer took. */
 const REST_PER_WORK = 5;
 const MAX_REST_MS = 30_000;
 
-/** Asks again and again. While the broker cannot be reached it says so, once for each cause, and goes on. */
+/**
+ * Polls until it is aborted. While the broker is unreachable, it yields `stale` once for each cause and keeps trying.
+ */
 export async function* poll<T>(
   ask: () => Promise<T>,
   everyMs: number,

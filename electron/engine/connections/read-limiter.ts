@@ -5,7 +5,7 @@ import type { Block } from '../../brokers/block.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 
 const MINUTE_MS = 60_000;
-/** A page or two is never worth asking the broker about. */
+/** A read this short cannot cause a split, so the broker is asked for its limits only after this many messages. */
 const MESSAGES_BEFORE_ASKING = 1000;
 /** Fetching ahead is reading too, so it gets a small share of a budget. */
 const READ_AHEAD_SHARE = 0.05;
@@ -23,7 +23,10 @@ export interface Meter {
   spend(block: Block, signal: AbortSignal): Promise<void>;
 }
 
-/** Holds all the scans of a connection to its rate cap, and each active part under the load that would split it. */
+/**
+ * Keeps a connection's scans under its rate cap, and each active part under the load at which the broker would split
+ * it.
+ */
 export class ReadLimiter {
   readonly #cap: () => number | undefined;
   readonly #spendings = new Map<string, Spending[]>();
@@ -48,7 +51,7 @@ export class ReadLimiter {
     };
 
     const keepUnderSplit = async (block: Block, signal: AbortSignal): Promise<void> => {
-      // A long read of a sealed part asks already, so that its children need not wait for the answer.
+      // A long read of a sealed part fetches the limits early, so that reading its children need not wait for them.
       if (limits && block.messages >= MESSAGES_BEFORE_ASKING) void this.#headroomOf(topic, limits);
       if (!limits || rate === null) return;
       const spent = this.#lastMinute(`${topic.summary.name} ${part.id}`);

@@ -52,7 +52,10 @@ export class TopicCache {
     }
   }
 
-  /** Asks the broker nothing about a topic that it has, so that may be an earlier one. For loops over many topics. */
+  /**
+   * A cached topic without checking its identity, so it may be an earlier topic of that name. For loops over many
+   * topics.
+   */
   async recent(name: string, signal: AbortSignal): Promise<Topic> {
     return (this.#topics.get(name) ?? (await this.#reopen(name, signal))).topic;
   }

@@ -14,8 +14,8 @@ const VERSION = 1;
 const exportSchema = z.object({ connections: z.array(profileSchema).min(1).max(1000) });
 
 /**
- * A command may have its secret written into it, and one from somebody else's file must not run unseen.
- * So it travels in neither direction, and is asked for again like a secret that was typed.
+ * Replaces secret commands with secrets that must be typed again. On export, a command may contain its secret. On
+ * import, a command from somebody else's file must not run unseen.
  */
 function withoutCommands(profile: Profile): Profile {
   return mapSecrets(profile, (source) => (source.kind === 'command' ? { kind: 'held' } : source));

@@ -9,7 +9,7 @@ import type { ScanContext } from '../scan/context.ts';
 import { isEmpty } from '../scan/part-range.ts';
 import { rangesBetween } from '../scan/plan.ts';
 import { resolvePlace } from '../scan/resolve-place.ts';
-import { edgeOfEach, PARTS_AT_ONCE } from './position.ts';
+import { firstHitOfEach, PARTS_AT_ONCE } from './position.ts';
 
 function decode(text: string): Buffer {
   const compact = text.replace(/\s/g, '');
@@ -66,6 +66,6 @@ export async function makeCheckpoint(
     'before',
     signal,
   );
-  const last = await edgeOfEach(scanContext, rangesBetween(scanScope, {}, cursor), 'backward', signal);
+  const last = await firstHitOfEach(scanContext, rangesBetween(scanScope, {}, cursor), 'backward', signal);
   return checkpoints.format(Object.fromEntries(last.map(({ message, offset }) => [message.part, offset])));
 }

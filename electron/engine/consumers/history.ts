@@ -4,7 +4,10 @@ export const MAX_SAMPLES = 360;
 const MAX_SUBSCRIPTIONS = 200;
 const MAX_AGE_MS = 7 * 86_400_000;
 
-/** Drops the sample whose loss leaves the smallest gap for its age, so the past thins out and is never cut off. */
+/**
+ * Drops the sample whose removal leaves the smallest gap relative to its age, so that old samples get sparser but the
+ * history keeps its length.
+ */
 function thinned(samples: BacklogSample[], now: number): BacklogSample[] {
   if (samples.length <= MAX_SAMPLES) return samples;
   const cost = (index: number): number =>
@@ -14,7 +17,7 @@ function thinned(samples: BacklogSample[], now: number): BacklogSample[] {
   return samples.toSpliced(cheapest, 1);
 }
 
-/** A subscription that is gone takes its history with it. */
+/** Adds a sample to each subscription's history, and drops the history of those that are not listed. */
 export function withSample(
   history: Record<string, BacklogSample[]>,
   subscriptions: Subscription[],

@@ -8,7 +8,10 @@ import type { Connection } from '../connections/connection.ts';
 import { askEachTopic } from '../connections/each-topic.ts';
 import { listingOf } from './listing.ts';
 
-/** It is one sample, so what concerns the whole cluster is asked once, and told of once. */
+/**
+ * Lists the subscriptions of one topic or of all. It is a single sample, so cluster-wide requests are made once, and
+ * each gap is reported once.
+ */
 export async function* listSubscriptions(
   connection: Connection,
   only: string | undefined,

@@ -15,7 +15,10 @@ function withLosses(subscription: Subscription, losses: ExpiredPosition[] | unde
   return { ...subscription, caughtUp: false, expired };
 }
 
-/** A backlog also empties when retention takes it, so each subscription comes with what it has lost. */
+/**
+ * Lists a topic's subscriptions, each with what retention dropped before it was consumed, since that also empties a
+ * backlog.
+ */
 export function listingOf(topic: Topic, signal: AbortSignal): Promise<SubscriptionListing> {
   return inSample(signal, async (sample) => {
     const listing = await required(topic, 'positions').list(sample);

@@ -57,7 +57,7 @@ export async function openSubscription(
 }
 
 /** What every change to a subscription's position shares. The audit log keeps where it stood, for a restore. */
-function common({
+function sharedChangeFields({
   scanContext,
   scanScope: { topic, layout },
   subscription: { name },
@@ -101,8 +101,8 @@ async function resolveMoves(
 }
 
 /**
- * Messages can arrive meanwhile, so the backlog at the previewed place is measured on both sides of asking for the
- * real one. A connected consumer can only have made it smaller.
+ * Checks that the backlog after a move agrees with the preview. Messages can arrive meanwhile, so the expected backlog
+ * is measured before and after the real one is read. A connected consumer can only make the real one smaller.
  */
 async function verify(
   { scanScope: { topic }, subscription: { name, unit } }: OpenSubscription,
@@ -168,7 +168,7 @@ async function planMove(
     describeFigure(sum(parts.map((part) => reported(part[field]))), (count) => describeAmount(count, unit));
   const caveat = backlogCaveat(subscription);
   return {
-    ...common(subject),
+    ...sharedChangeFields(subject),
     title: heading.title,
     facts: [
       [capitalised(scanScope.topic.vocabulary.subscription), name],
@@ -243,7 +243,7 @@ export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input
     hit: { message, offset },
   } = await findMessage(scanContext, scanScope, place, signal);
   const prepared = await skip.prepare(name, { part, cut: offset }, signal);
-  const shared = common(subject);
+  const shared = sharedChangeFields(subject);
   const isUnmoved = async (checking: AbortSignal): Promise<boolean> =>
     (await required(topic, 'positions').locate(name, checking)).cuts[part.id] === cursor[part.id];
   return {

@@ -16,8 +16,8 @@ import type { Hit } from '../scan/task.ts';
 
 export const PARTS_AT_ONCE = 8;
 
-/** The first message of each range that has one, or going backward its last. */
-export async function edgeOfEach(
+/** The first message of each non-empty range in that direction. Going backward, that is the range's last. */
+export async function firstHitOfEach(
   scanContext: ScanContext,
   partRanges: PartRange[],
   direction: Direction,
@@ -55,13 +55,14 @@ export async function positionOfSubscription(
     undefined,
     signal,
   );
-  if (!partly) for (const failure of failures.values()) throw failure;
+  const [firstFailure] = failures.values();
+  if (firstFailure && !partly) throw firstFailure;
   const reasons = { ...unreached, ...Object.fromEntries([...failures].map(([id, { message }]) => [id, message])) };
   const unread = Object.entries(reasons).map(
     ([id, reason]) => `What waits in ${topic.partNoun} ${id} could not be read. ${asSentence(reason)}`,
   );
   const partRanges = rangesBetween(scanScope, cuts, Object.fromEntries(ends)).filter(({ part }) => part.id in cuts);
-  const oldest = (await edgeOfEach(scanContext, partRanges, 'forward', signal)).map(
+  const oldest = (await firstHitOfEach(scanContext, partRanges, 'forward', signal)).map(
     ({ message: { part, position, publishedAt } }) => [part, { position, publishedAt }] as const,
   );
   const missing = layout.parts.filter(({ id }) => !(id in cuts || id in unreached)).map(({ id }) => id);
@@ -76,7 +77,10 @@ export async function positionOfSubscription(
   };
 }
 
-/** That nothing lies after a position is no proof that nothing waits: a position past the end finds nothing too. */
+/**
+ * As `positionOfSubscription`, and marks the answer approximate where a backlog is unknown. A position past the end of
+ * a part finds no messages, and would look caught up.
+ */
 export async function checkedPosition(
   scanContext: ScanContext,
   scanScope: ScanScope,

@@ -1,7 +1,7 @@
 import type { PlaceReading } from '../../../shared/input/place.ts';
 import type { Change } from '../writes/change.ts';
 
-/** Has a plan name how it read the place that was typed. */
+/** Adds to a plan how the place that the operator typed was interpreted. */
 export function withReading<Detail extends object>(
   change: Change<Detail>,
   typed: string,

@@ -14,7 +14,7 @@ import type { Records } from './records.ts';
 const log = new Log('dead-letters');
 
 const MAX_LETTERS = 1_000_000;
-/** The first letters show how many there are to a unit of the log. */
+/** This many letters are read before the queue's size is estimated from its letters per log unit. */
 const SAMPLED_LETTERS = 20_000;
 /** The estimate is rough, so a count is made well before it reaches the limit. */
 const COUNT_FROM = 0.8 * MAX_LETTERS;
@@ -73,13 +73,14 @@ export class Capacity {
 
   async #countsPastLimit(signal: AbortSignal): Promise<boolean> {
     const takesAll = Object.values(this.#wanted.criteria).every((criterion) => criterion === undefined);
-    // A header that nothing has lets the scan count whole batches without opening them.
+    // Filtering on a header that no message has lets the scan count whole batches without decoding them.
     const criteria = takesAll ? { header: { name: randomUUID() } } : this.#wanted.criteria;
     const reader = new RangeReader(this.#scanContext, { ...this.#wanted, criteria, shape: 'cell' }, this.#options);
     let count = 0;
     for (const partRange of this.#partRanges) {
       for await (const { scanned, hits } of reader.forward(partRange, signal)) {
-        if ((count += takesAll ? scanned : hits.length) > MAX_LETTERS) return true;
+        count += takesAll ? scanned : hits.length;
+        if (count > MAX_LETTERS) return true;
       }
     }
     return false;

@@ -58,7 +58,7 @@ function tally(values: FieldTally): Map<FieldTally[number], number> {
   return counts;
 }
 
-/** The one threshold that parts the two samples best. */
+/** The one numeric threshold that best separates the two samples. */
 function bestThreshold(path: string, ours: FieldTally, theirs: FieldTally): Claim[] {
   const numbers = (column: FieldTally, side: 0 | 1): { text: string; number: number; side: 0 | 1 }[] =>
     column.flatMap((text) => (text && /^-?\d/.test(text) ? [{ text, number: Number(text), side }] : []));

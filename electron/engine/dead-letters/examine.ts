@@ -12,7 +12,7 @@ import { trace } from './trace.ts';
 const CHUNKS_IN_FLIGHT = 3;
 
 export interface Examination<S extends HitShape> extends Selection<S> {
-  /** Shows the worker a letter as this would change it. */
+  /** Changes each letter before the worker filters or decodes it. */
   rewrite?: (letter: Letter, record: PackedRecord) => RawRecord;
 }
 
@@ -25,15 +25,15 @@ export interface Examined<S extends HitShape> {
 /** How a letter decodes: by its schema, unless the operator chose otherwise for its queue or else for its source. */
 export async function decodingsOf(
   messageSet: MessageSet,
-  { home, source, schema }: Letter,
+  { storedIn, source, schema }: Letter,
   versions: string[],
   signal: AbortSignal,
 ): ReturnType<MessageSet['decodings']['for']> {
   const origin = source === null ? undefined : await topicIfAny(messageSet.scanContext.connection, source, signal);
   const [own, inherited, { decodings }] = await Promise.all([
-    messageSet.decodings.for(home, []),
+    messageSet.decodings.for(storedIn, []),
     origin && messageSet.decodings.for(origin, []),
-    messageSet.decodings.for(schema?.topic ?? home, versions),
+    messageSet.decodings.for(schema?.topic ?? storedIn, versions),
   ]);
   return { decodings, override: own.override ?? inherited?.override ?? null };
 }
@@ -53,8 +53,8 @@ async function examineChunk<S extends HitShape>(
   });
   const messages = new Map<Letter, HitShapes[S]>();
   let filterErrors = 0;
-  const alike = ({ letter: { home, part, source, schema } }: { letter: Letter }): string =>
-    `${home.summary.name}\n${part}\n${source}\n${schema?.topic.summary.name}`;
+  const alike = ({ letter: { storedIn, part, source, schema } }: { letter: Letter }): string =>
+    `${storedIn.summary.name}\n${part}\n${source}\n${schema?.topic.summary.name}`;
   for (const group of Map.groupBy(entries, alike).values()) {
     const first = group[0]!.letter;
     const block = toPackedBlock(group);
@@ -62,7 +62,7 @@ async function examineChunk<S extends HitShape>(
       {
         blockFormat: PACKED_FORMAT,
         block,
-        topic: first.home.summary.name,
+        topic: first.storedIn.summary.name,
         part: first.part,
         selection,
         ...(await decodingsOf(messageSet, first, block.schemaVersions, signal)),

@@ -101,12 +101,12 @@ export class Journal {
   }
 
   /** For counting. It asks the broker nothing about a topic that was never replayed. */
-  static async recall(
+  static async states(
     store: Store,
     connection: Connection,
     identified: IdentifiedTopic,
     signal: AbortSignal,
-  ): ReturnType<Journal['recall']> {
+  ): ReturnType<Journal['states']> {
     if (!(await store.journal.mentions(identified.topic.summary.name)))
       return { states: new Map(), earlierLetters: new Set() };
     return new Journal(
@@ -114,7 +114,7 @@ export class Journal {
       connection,
       identified,
       await connection.identity.evidence(identified.topic.summary.name, signal),
-    ).recall();
+    ).states();
   }
 
   /** Throws CLUSTER_UNCERTAIN if a journal that may be this cluster's has any of the letters, given by `journalId`. */
@@ -131,7 +131,7 @@ export class Journal {
   }
 
   /** Both are by `journalId`. `earlierLetters` are those that it knows only from an earlier topic of this name. */
-  async recall(): Promise<{ states: Map<string, JournalState>; earlierLetters: Set<string> }> {
+  async states(): Promise<{ states: Map<string, JournalState>; earlierLetters: Set<string> }> {
     const journalStates = new Map<string, JournalState>();
     const earlierLetters = new Set<string>();
     for (const row of await this.#rows<JournalEntry>()) {

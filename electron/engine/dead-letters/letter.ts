@@ -19,7 +19,7 @@ export interface Newer {
 /** What is kept in memory of one letter. Its content is in the set's file. */
 export interface Letter {
   /** The topic that holds it: its queue, or one that was searched. */
-  readonly home: Topic;
+  readonly storedIn: Topic;
   readonly part: string;
   readonly offset: Offset;
   readonly time: number;
@@ -34,7 +34,7 @@ export interface Letter {
   originTime: number | null;
   /** Null until its source has been looked at. */
   original: LetterFields['original'] | null;
-  /** Letters with the same one keep their order. */
+  /** Its key, or else its ordering key. A replay keeps the order of letters that share one. */
   key: string | null;
   schema: SchemaRef | null;
   schemaAssumed: boolean;
@@ -51,9 +51,9 @@ export function positionOf({ part, offset }: Located): string {
   return formatPosition(part, offset);
 }
 
-/** How a job's results name it. */
+/** How a job's results name a letter. */
 export function itemOf(letter: Letter): { item: string; topic: string } {
-  return { item: positionOf(letter), topic: letter.home.summary.name };
+  return { item: positionOf(letter), topic: letter.storedIn.summary.name };
 }
 
 /** The time tells a letter from one of an earlier topic of the same name, where the journal has no instance to go by. */
@@ -65,7 +65,7 @@ export function positionIn(id: string): string {
   return id.slice(0, id.lastIndexOf('@'));
 }
 
-/** The value of the header on its copies. */
+/** The value of the replay header, by which a letter's copies are found in their target. */
 export function copyMark(topic: string, position: string): string {
   return `${topic}#${position}`;
 }

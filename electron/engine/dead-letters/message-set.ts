@@ -73,7 +73,7 @@ export class MessageSet {
     return this.#progress.coverage();
   }
 
-  /** For a plan, which acts only on the letters that were read. */
+  /** What the scan left out, as warnings for a plan, which acts only on the letters that were read. */
   omissions(): string[] {
     return describeHoles(this.coverage().holes).map(({ message }) => message);
   }
@@ -119,7 +119,7 @@ export class MessageSet {
     const returned = new Set(this.letters.map(({ returnOf }) => returnOf));
     if (returned.values().every((mark) => mark === null)) return;
     for (const letter of this.letters) {
-      letter.cameBack = this.isQueue && returned.has(copyMark(letter.home.summary.name, positionOf(letter)));
+      letter.cameBack = this.isQueue && returned.has(copyMark(letter.storedIn.summary.name, positionOf(letter)));
     }
   }
 
@@ -127,20 +127,20 @@ export class MessageSet {
   async checkCluster(signal: AbortSignal): Promise<void> {
     for (const [topic, journal] of this.journals) {
       await journal.checkCluster(
-        () => new Set(this.letters.filter(({ home }) => home === topic).map(journalId)),
+        () => new Set(this.letters.filter(({ storedIn }) => storedIn === topic).map(journalId)),
         signal,
       );
     }
   }
 
-  /** Takes in what the journals say now. */
-  async recall(): Promise<void> {
+  /** Updates each letter's `journalState` from the journals. */
+  async readJournal(): Promise<void> {
     for (const [topic, journal] of this.journals) {
-      const { states, earlierLetters } = await journal.recall();
+      const { states, earlierLetters } = await journal.states();
       const earlierPositions = new Set(earlierLetters.values().map(positionIn));
       let hasStates = false;
       for (const letter of this.letters) {
-        if (letter.home !== topic) continue;
+        if (letter.storedIn !== topic) continue;
         letter.journalState = states.size === 0 ? undefined : states.get(journalId(letter));
         if (letter.journalState) hasStates = true;
         // A copy's mark names only a position, so the one that came back was of the earlier topic's letter.
@@ -182,27 +182,27 @@ export class MessageSet {
         at += record.bytes.length;
         continue;
       }
-      // A message that a search found, and that no convention explains, is its own original.
+      // A search result that is not a dead letter counts as its own original.
       const isOwn = !this.isQueue && !facts?.origin;
       const origin = isOwn ? { topic: topic.summary.name, part: part.id, offset: record.offset } : facts?.origin;
       const isPointer = !isOwn && facts?.body === 'pointer';
       if (!isPointer) for (const [name] of record.headers) this.headerNames.add(name);
       this.letters.push({
-        home: topic,
+        storedIn: topic,
         part: part.id,
         offset: record.offset,
         time: record.publishedAt,
         isPointer,
-        consumer: this.#shared(facts?.consumer),
-        reason: this.#shared(facts?.reason),
+        consumer: this.#interned(facts?.consumer),
+        reason: this.#interned(facts?.reason),
         attempts: facts?.attempts ?? null,
         returnOf: isOwn ? null : headerText(record, REPLAY_HEADER),
-        source: this.#shared(origin?.topic ?? presumed),
+        source: this.#interned(origin?.topic ?? presumed),
         originOffset: origin?.offset ?? null,
-        originPart: this.#shared(origin?.part),
+        originPart: this.#interned(origin?.part),
         originTime: isOwn ? record.publishedAt : null,
         original: isOwn ? 'found' : null,
-        key: isPointer ? null : this.#shared(record.orderedBy),
+        key: isPointer ? null : this.#interned(record.orderedBy),
         schema: this.schemaOf(topic, record.schemaVersion),
         schemaAssumed: false,
         at,
@@ -215,7 +215,7 @@ export class MessageSet {
   }
 
   /** Letters repeat a few sources, consumers and reasons, which are kept once each. */
-  #shared(text: string | null | undefined): string | null {
+  #interned(text: string | null | undefined): string | null {
     if (text === null || text === undefined) return null;
     const known = this.#texts.get(text);
     if (known === undefined) this.#texts.set(text, text);

@@ -18,7 +18,7 @@ import { journalId } from './letter.ts';
 import { conventionsOf, isUnrelated, readLetter, readRecords } from './records.ts';
 
 const TOPICS_AT_ONCE = 8;
-/** A look loads a topic on its broker, so not every topic of a large cluster gets one. */
+/** Reading a topic makes its broker load it, so at most this many are read to see whether they are queues. */
 const MAX_TOPICS_LOOKED_INTO = 500;
 
 export function byName(
@@ -46,7 +46,10 @@ export async function topicIfAny(
   }
 }
 
-/** The source of letters that name none: the operator's word, or else what the queue's name suggests. */
+/**
+ * The source of letters that name none: the one that the operator marked, or else the one that the queue's name
+ * suggests.
+ */
 export async function presumedSource(
   connection: Connection,
   queue: Topic,
@@ -93,7 +96,7 @@ async function countQueue(
   signal: AbortSignal,
 ): Promise<QueueCounts> {
   const scanScope = await resolveScope(scanContext, name, {}, signal);
-  const { states: journalStates } = await Journal.recall(store, scanContext.connection, scanScope, signal);
+  const { states: journalStates } = await Journal.states(store, scanContext.connection, scanScope, signal);
   const { partRanges } = await planRange(scanContext, [scanScope], {}, signal);
   const conventions = conventionsOf(scanScope.topic);
   const sources = new Map<string, number>();
@@ -151,7 +154,7 @@ export async function describeQueue(
   };
 }
 
-/** Those that are known by name or by a mark come first. */
+/** Finds the dead-letter and retry queues. Those that are known by name or by a mark come first. */
 export async function* listQueues(
   scanContext: ScanContext,
   store: Store,
@@ -180,18 +183,18 @@ export async function* listQueues(
     yield* known;
     if (!namesOnly) yield* others.slice(0, MAX_TOPICS_LOOKED_INTO);
   }
-  const look = async (name: string, looking: AbortSignal): Promise<InboxEvent | null> => {
+  const describe = async (name: string, describing: AbortSignal): Promise<InboxEvent | null> => {
     try {
-      const queue = await describeQueue(scanContext, store, await connection.topic(name, looking), looking);
-      // Every group has such a queue, so only those with something in them are news.
+      const queue = await describeQueue(scanContext, store, await connection.topic(name, describing), describing);
+      // Every consumer group has such a queue, so the empty ones are not listed.
       const isEmpty = queue?.count === 0 && queue.coverage?.holes.length === 0;
       return !queue || (separateQueues && isEmpty) ? null : { queue };
     } catch (error) {
-      looking.throwIfAborted();
+      describing.throwIfAborted();
       return hasCode(error, 'TOPIC_NOT_FOUND', 'UNSUPPORTED') ? null : { incomplete: `${name}: ${messageOf(error)}` };
     }
   };
-  for await (const event of mapAhead(candidates, look, () => TOPICS_AT_ONCE, signal)) if (event) yield event;
+  for await (const event of mapAhead(candidates, describe, () => TOPICS_AT_ONCE, signal)) if (event) yield event;
   const unseen = others.length - MAX_TOPICS_LOOKED_INTO;
   if (namesOnly || unseen <= 0) return;
   yield { incomplete: `${unseen.toLocaleString('en')} topics were judged by name alone. Mark any queue among them.` };

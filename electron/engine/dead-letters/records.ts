@@ -50,7 +50,11 @@ export async function* readRecords(
       }
     } catch (error) {
       const reason = reasonFor(error);
-      if (signal.aborted || !reader.reportsHoles || !reason || (reason !== 'removed' && --unfailed === 0)) throw error;
+      if (signal.aborted || !reader.reportsHoles || !reason) throw error;
+      if (reason !== 'removed') {
+        unfailed--;
+        if (unfailed === 0) throw error;
+      }
       progress.holes.add(failedRange({ ...partRange, from }, reason, error));
     }
   }

@@ -16,7 +16,7 @@ import { topicIfAny } from './queues.ts';
 import { toRecords } from './records.ts';
 
 /** After this many messages without an original, starting a reader at the next one is quicker than reading on. */
-const LEAP_AFTER_MESSAGES = 5000;
+const SKIP_AHEAD_AFTER_MESSAGES = 5000;
 const CLOCK_SKEW_MS = 1000;
 
 export interface Supersession {
@@ -34,12 +34,15 @@ export function byOriginOffset(one: Letter, other: Letter): number {
 class Tracer {
   readonly newest = new Map<string, Newer | null>();
   budget: number;
-  /** It has left out nothing in which a newer message could be. */
+  /** No range that could hold a newer message was left unread. */
   isWhole = true;
   readonly #messageSet: MessageSet;
   readonly #source: Topic;
   readonly #letters: Letter[];
-  /** Those without an original yet, by its offset. `wanted` has the ones that the part being read can hold. */
+  /**
+   * The letters whose originals are not found yet, in the order of their offsets. `#wanted` has those that the current
+   * part can hold.
+   */
   readonly #sought: Letter[];
   #wanted: Letter[] = [];
   #next = 0;
@@ -54,7 +57,11 @@ class Tracer {
     this.#sought = sought.sort(byOriginOffset);
     if (budget > 0) for (const { key } of letters) if (key !== null) this.newest.set(key, null);
     const shape = sought.some(({ isPointer }) => isPointer) ? 'packed' : 'envelope';
-    this.#reader = new RangeReader(messageSet.scanContext, { criteria: {}, shape }, { expected: LEAP_AFTER_MESSAGES });
+    this.#reader = new RangeReader(
+      messageSet.scanContext,
+      { criteria: {}, shape },
+      { expected: SKIP_AHEAD_AFTER_MESSAGES },
+    );
   }
 
   /** A part that fails costs only the letters whose originals may be in it. */
@@ -66,12 +73,12 @@ class Tracer {
       await this.#trace(part, signal);
     } catch (error) {
       if (signal.aborted || reasonFor(error) !== 'unreachable') throw error;
-      this.#leaveOut(failedRange({ topic: this.#source, part, from: null, to: null }, 'unreachable', error));
+      this.#recordUnread(failedRange({ topic: this.#source, part, from: null, to: null }, 'unreachable', error));
     }
   }
 
   /** An original in a range that was removed is gone. In any other that was not read, it may still be there. */
-  #leaveOut(range: OmittedRange): void {
+  #recordUnread(range: OmittedRange): void {
     this.isWhole = false;
     const { reason, from, to } = range;
     const isWithin = (offset: Offset): boolean =>
@@ -84,7 +91,7 @@ class Tracer {
 
   async #trace(part: Part, signal: AbortSignal): Promise<void> {
     const { start, end, withheld } = await this.#source.log(part).extent(signal);
-    if (withheld) this.#leaveOut({ topic: this.#source, part, from: end, ...withheld });
+    if (withheld) this.#recordUnread({ topic: this.#source, part, from: end, ...withheld });
     let from = start;
     if (this.budget > 0) {
       for await (const to of this.#read(
@@ -98,16 +105,23 @@ class Tracer {
       }
       if (this.budget > 0) return;
     }
-    for (this.#passBefore(from); this.#nextWanted !== undefined && compareOffsets(this.#nextWanted, end) < 0;) {
+    this.#passBefore(from);
+    while (this.#nextWanted !== undefined && compareOffsets(this.#nextWanted, end) < 0) {
       const until = earlierOffset(end, offsetAfter(this.#wanted.at(-1)!.originOffset!));
-      let [leaps, passed, next] = [false, this.budget, this.#next];
+      // The budget falls by one for each message read, so it also measures the distance from the last original.
+      let budgetAtLastOriginal = this.budget;
+      let lastNext = this.#next;
+      let skipsAhead = false;
       for await (const to of this.#read(part, this.#nextWanted, until, signal)) {
         this.#passBefore(to);
-        if (this.#next > next) [passed, next] = [this.budget, this.#next];
-        leaps = passed - this.budget > LEAP_AFTER_MESSAGES;
-        if (leaps) break;
+        if (this.#next > lastNext) {
+          budgetAtLastOriginal = this.budget;
+          lastNext = this.#next;
+        }
+        skipsAhead = budgetAtLastOriginal - this.budget > SKIP_AHEAD_AFTER_MESSAGES;
+        if (skipsAhead) break;
       }
-      if (!leaps) return;
+      if (!skipsAhead) return;
     }
   }
 
@@ -119,7 +133,7 @@ class Tracer {
     while (this.#nextWanted !== undefined && compareOffsets(this.#nextWanted, cut) < 0) this.#next++;
   }
 
-  /** Nothing before the oldest original can be newer than a letter. */
+  /** Where to begin searching for newer messages: nothing before the oldest original can supersede a letter. */
   async #startOf(part: Part, end: Offset, signal: AbortSignal): Promise<Offset> {
     let start = end;
     let since = Infinity;
@@ -149,7 +163,7 @@ class Tracer {
         }
         if (this.budget > 0) this.#noteNewest(part, record);
       }
-      if (run.omitted) this.#leaveOut({ topic: this.#source, part, from: run.from, to: run.to, ...run.omitted });
+      if (run.omitted) this.#recordUnread({ topic: this.#source, part, from: run.from, to: run.to, ...run.omitted });
       this.budget -= run.scanned;
       yield run.to;
     }
@@ -178,8 +192,8 @@ function isNewer(newest: Newer, { originPart, originOffset, originTime, time }: 
   return parents.includes(originPart!) || newest.time > (originTime ?? time);
 }
 
-/** What cannot be found is said to be so, and takes the source's newest schema for want of its own. */
-async function settleRest(
+/** Marks the letters whose originals were not found. Those without a schema are assumed to have the source's newest. */
+async function markNotFound(
   messageSet: MessageSet,
   source: Topic,
   letters: Letter[],
@@ -220,7 +234,7 @@ export async function trace(
       const layout = await source.layout(signal);
       const tracer = new Tracer(messageSet, source, ofSource, budget);
       for (const part of layout.parts) await tracer.trace(part, signal);
-      await settleRest(messageSet, source, ofSource, signal);
+      await markNotFound(messageSet, source, ofSource, signal);
       found.complete &&= tracer.budget > 0 && tracer.isWhole;
       for (const letter of ofSource) {
         const newest = letter.key === null ? null : tracer.newest.get(letter.key);

@@ -13,7 +13,10 @@ import { bySeverity, summarise } from './summary.ts';
 
 const log = new Log('findings');
 
-/** A round asks about this many lively topics, and as many others, however many the cluster has. It takes more where they travel together. */
+/**
+ * A round examines at most this many active topics and this many quiet ones, however large the cluster is. An adapter
+ * that asks about topics in bulk raises the number with `topicsAtOnce`.
+ */
 export const TOPICS_PER_ROUND = 40;
 const TOPICS_AT_ONCE = 4;
 const MAX_REPORTED = 2000;
@@ -21,29 +24,29 @@ const MAX_REPORTED = 2000;
 /** The health of some topics, and the choice of which to examine next. */
 export class ClusterSampler {
   readonly healthByTopic = new Map<string, TopicHealth>();
-  /** Those whose messages are to be read on request. */
+  /** The topics whose messages the operator has asked Weir to read. */
   readonly toRead = new Set<TopicHealth>();
-  readonly #scanContext: FindingsContext;
+  readonly #context: FindingsContext;
   readonly #patienceMs: number;
   #incomplete: string[] = [];
 
-  constructor(scanContext: FindingsContext, patienceMs: number) {
-    this.#scanContext = scanContext;
+  constructor(context: FindingsContext, patienceMs: number) {
+    this.#context = context;
     this.#patienceMs = patienceMs;
   }
 
   get #topicsAtOnce(): number {
-    return this.#scanContext.connection.adapter.topicsAtOnce ?? TOPICS_AT_ONCE;
+    return this.#context.connection.adapter.topicsAtOnce ?? TOPICS_AT_ONCE;
   }
 
   /** Takes a full or a short name. */
   async open(name: string, signal: AbortSignal): Promise<TopicHealth> {
-    return this.#healthOf((await this.#scanContext.connection.topic(name, signal)).summary.name);
+    return this.#healthOf((await this.#context.connection.topic(name, signal)).summary.name);
   }
 
-  /** Takes in the queues that are named after a topic, since their letters are its failures. */
+  /** Adds the dead-letter queues that are named after a topic, since their letters are that topic's failures. */
   async addQueuesOf({ name }: TopicHealth, signal: AbortSignal): Promise<void> {
-    const { connection } = this.#scanContext;
+    const { connection } = this.#context;
     const { adapter } = connection;
     const { namespace, shortName } = (await connection.topic(name, signal)).summary;
     const separateQueues = await offeredByCluster(adapter, 'separateQueues', signal);
@@ -60,16 +63,16 @@ export class ClusterSampler {
     );
     const isNamed = (other: string): boolean => byName(queueNames?.conventions ?? [], other)?.role === 'dead';
     for (const other of (listed ?? []).filter((one) => one.name !== name && one.shortName.includes(shortName))) {
-      if (this.#scanContext.mayExamine?.(other.name) === false) continue;
+      if (this.#context.mayExamine?.(other.name) === false) continue;
       const queue = (separateQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
       if (queue && (await presumedSource(connection, queue, signal).catch(leaveOut)) === name)
         this.#healthOf(other.name);
     }
   }
 
-  /** Takes in the topics that there are now. One that is not listed stays if `keep` says so, or the list has gaps. */
+  /** Adds the topics that exist now and drops the others, except `keep`. If the listing has gaps, none is dropped. */
   async list(namespaces: string[] | undefined, keep: TopicHealth | undefined, signal: AbortSignal): Promise<void> {
-    const { connection } = this.#scanContext;
+    const { connection } = this.#context;
     const { topics, incomplete } = await listTopics(connection, namespaces, signal);
     const separateQueues = await offeredByCluster(connection.adapter, 'separateQueues', signal);
     const queues = separateQueues ? (await listTopics(connection, namespaces, signal, separateQueues.list)).topics : [];
@@ -80,24 +83,24 @@ export class ClusterSampler {
       if (!listed.has(topicHealth) && topicHealth !== keep) this.#drop(topicHealth);
   }
 
-  /** Those that have waited longest, and at least as long as their kind must. */
-  due(livelyMs: number, quietMs: number): TopicHealth[] {
+  /** The topics to examine next: the longest unexamined, once their interval has passed. */
+  due(activeMs: number, quietMs: number): TopicHealth[] {
     const now = Date.now();
     const waiting = [...this.healthByTopic.values()]
-      .filter(({ dueSince, isLively }) => now - dueSince >= (isLively ? livelyMs : quietMs))
+      .filter(({ dueSince, isActive }) => now - dueSince >= (isActive ? activeMs : quietMs))
       .sort((one, other) => one.dueSince - other.dueSince);
-    return [...Map.groupBy(waiting, ({ isLively }) => isLively).values()].flatMap((kind) =>
+    return [...Map.groupBy(waiting, ({ isActive }) => isActive).values()].flatMap((kind) =>
       kind.slice(0, Math.max(TOPICS_PER_ROUND, this.#topicsAtOnce)),
     );
   }
 
   async examine(
-    healthByTopic: TopicHealth[],
+    topics: TopicHealth[],
     findStuck: (topicHealth: TopicHealth) => boolean,
     signal: AbortSignal,
   ): Promise<void> {
     using sampling = sampleScope(signal);
-    await mapLimited([...new Set(healthByTopic)], this.#topicsAtOnce, async (topicHealth) => {
+    await mapLimited([...new Set(topics)], this.#topicsAtOnce, async (topicHealth) => {
       await topicHealth.examine(this.#patienceMs, findStuck(topicHealth), sampling.signal, signal);
       if (topicHealth.isGone) this.#drop(topicHealth);
     });
@@ -116,15 +119,15 @@ export class ClusterSampler {
   async report(): Promise<Diagnosis> {
     const all = [...this.healthByTopic.values()];
     const examined = all.filter(({ examinedAt }) => examinedAt !== null);
-    // Without its store Weir still diagnoses, and errs towards showing too much.
-    const mutes = await listMutes(this.#scanContext).catch(log.fallBack('Could not read the mutes', []));
+    // If the mutes cannot be read, every finding is shown as unmuted.
+    const mutes = await listMutes(this.#context).catch(log.fallBack('Could not read the mutes', []));
     const findings = withMutes(
       examined.flatMap(({ evaluation }) => evaluation.findings),
       mutes,
     ).sort(bySeverity);
     const unchecked = [
       ...examined.flatMap(({ evaluation }) => evaluation.unchecked),
-      ...examined.flatMap((topicHealth) => topicHealth.tooEarly(this.#patienceMs)),
+      ...examined.flatMap((topicHealth) => topicHealth.undecidedRules(this.#patienceMs)),
     ];
     return {
       at: Date.now(),
@@ -147,12 +150,12 @@ export class ClusterSampler {
   }
 
   /** Throws for a topic that has been deleted since it was opened. */
-  insistOn({ isGone, name }: TopicHealth): void {
+  throwIfGone({ isGone, name }: TopicHealth): void {
     if (isGone) throw new WeirError('TOPIC_NOT_FOUND', `The topic ${name} does not exist.`);
   }
 
   #healthOf(name: string): TopicHealth {
-    const topicHealth = this.healthByTopic.get(name) ?? new TopicHealth(this.#scanContext, name);
+    const topicHealth = this.healthByTopic.get(name) ?? new TopicHealth(this.#context, name);
     this.healthByTopic.set(name, topicHealth);
     return topicHealth;
   }

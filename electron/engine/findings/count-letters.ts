@@ -12,14 +12,14 @@ import { Journal } from '../dead-letters/journal.ts';
 import { presumedSource } from '../dead-letters/queues.ts';
 import { reasonFor } from '../scan/holes.ts';
 import type { Letters } from './observation.ts';
-import { lettersByReading, UNASKED_BYTES } from './observe-contents.ts';
+import { lettersByReading, MAX_AUTOMATIC_READ_BYTES } from './observe-contents.ts';
 import type { FindingsContext } from './observe-contents.ts';
 import { total } from './words.ts';
 
-/** Both are in the units of the log, which are batches where the broker stores letters so. */
+/** Counts in the log's own units, which are batches on a broker that stores letters in batches. */
 interface PartCount {
   stored: number;
-  /** Those of which no letter has been replayed or discarded. */
+  /** The units in which no letter has been replayed or discarded. */
   untouched: number;
   failure?: string;
 }
@@ -33,12 +33,16 @@ async function countPart(queue: Topic, part: Part, settled: Offset[], signal: Ab
   if (newest === undefined) return { stored, untouched: stored };
   const batches = offered(queue, 'deadLetters');
   const touched = new Set(settled.map((offset) => batches?.batchOf?.(offset) ?? offset)).size;
-  // The journal outlives letters that retention removes, so those after its newest are counted on their own.
+  // The journal also names letters that retention has removed, so subtracting can give too few. All that follows the
+  // newest settled letter is certainly untouched.
   const [since, itself] = await Promise.all([end, offsetAfter(newest)].map((to) => log.measure(newest, to, signal)));
   return { stored, untouched: Math.max(0, stored - touched, since! - itself!) };
 }
 
-/** What lies between the queue's ends, less what the journal has dealt with. `last` is the answer before this. */
+/**
+ * Estimates the waiting letters: the size of the queue, less those that the journal has as settled. `last` is the
+ * previous estimate.
+ */
 export async function countLetters(
   scanContext: FindingsContext,
   identified: IdentifiedTopic,
@@ -49,22 +53,22 @@ export async function countLetters(
   const queue = identified.topic;
   const { parts } = identified.layout;
   const capability = offered(queue, 'deadLetters');
-  const { states, earlierLetters } = await Journal.recall(store, connection, identified, signal);
+  const { states, earlierLetters } = await Journal.states(store, connection, identified, signal);
   // Only positions are compared here, and those repeat in a new topic.
-  const memories = new Map([...states].filter(([id]) => !earlierLetters.has(id)));
-  const held = await capability?.count?.(signal);
-  if (held !== undefined) {
+  const journalStates = new Map([...states].filter(([id]) => !earlierLetters.has(id)));
+  const queueSize = await capability?.count?.(signal);
+  if (queueSize !== undefined) {
     // Such a queue loses a letter when it is replayed, and keeps those that were discarded.
-    const discarded = [...memories.values()].filter(({ outcome }) => outcome?.state === 'discarded').length;
+    const discarded = [...journalStates.values()].filter(({ outcome }) => outcome?.state === 'discarded').length;
     const source = await presumedSource(connection, queue, signal);
     return {
-      waiting: Math.max(0, held - discarded),
-      exact: memories.size === 0,
+      waiting: Math.max(0, queueSize - discarded),
+      exact: journalStates.size === 0,
       source,
-      basis: `${held} ${discarded}`,
+      basis: `${queueSize} ${discarded}`,
     };
   }
-  const settled = [...memories].flatMap(([id, { outcome }]) =>
+  const settled = [...journalStates].flatMap(([id, { outcome }]) =>
     outcome?.state === 'sent' || outcome?.state === 'discarded' ? (parsePosition(id.split('@')[0]!) ?? []) : [],
   );
   const byPart = Map.groupBy(settled, ({ part }) => part);
@@ -85,10 +89,12 @@ export async function countLetters(
     const source = waiting > 0 ? await presumedSource(connection, queue, signal) : null;
     return { waiting, exact: false, atLeast: isBatched || gap !== undefined, source, basis, gap };
   }
-  // Each batch has had a letter dealt with, and only its content tells whether that was all of them.
+  // Every batch has a settled letter, and only reading shows whether any batch has unsettled ones too.
   if (last?.basis === basis) return last;
   const read =
-    (sizeBytes ?? Infinity) <= UNASKED_BYTES ? (await lettersByReading(scanContext, queue, signal)).letters : null;
+    (sizeBytes ?? Infinity) <= MAX_AUTOMATIC_READ_BYTES
+      ? (await lettersByReading(scanContext, queue, signal)).letters
+      : null;
   if (read) return { ...read, basis };
   throw new WeirError(
     'LIMIT_EXCEEDED',

@@ -8,11 +8,14 @@ import type { FindingsContext } from './observe-contents.ts';
 
 const log = new Log('findings');
 
-/** The least is just over the five seconds for which a healthy Kafka consumer commits nothing. */
+/**
+ * How long a state must last to be a finding. A healthy Kafka consumer commits only every five seconds, hence the
+ * minimum.
+ */
 const PATIENCE_MS = { least: 6000, most: 30_000 };
 const PATIENCE_SHARE = 0.8;
 const ROUNDS_PER_PATIENCE = 16;
-/** How much longer than it was asked to a diagnosis may go on, to reach every topic and settle its suspicions. */
+/** How long a diagnosis may run past `forMs`, to examine every topic and decide on every suspicion. */
 const OVERTIME_MS = 120_000;
 
 export type DiagnosisRequest = Omit<ParsedInputOf<'findings.diagnose'>, 'connection'>;
@@ -33,16 +36,16 @@ export async function* diagnosing(
   if (read) for (const topicHealth of sampler.healthByTopic.values()) sampler.toRead.add(topicHealth);
 
   const began = Date.now();
-  const isOwed = (topicHealth: TopicHealth): boolean =>
-    topicHealth.dueSince === 0 || (forMs > 0 && topicHealth.tooEarly(patienceMs).length > 0);
+  const needsAnotherRound = (topicHealth: TopicHealth): boolean =>
+    topicHealth.dueSince === 0 || (forMs > 0 && topicHealth.undecidedRules(patienceMs).length > 0);
   let reading: Promise<void> | undefined;
   for (let isOver = false; ;) {
     const roundBegan = Date.now();
     const wasOver: boolean = isOver;
     isOver = roundBegan - began >= forMs;
     const due = sampler.due(0, 0);
-    await sampler.examine(wasOver ? due.filter(isOwed) : due, () => read, signal);
-    if (only) sampler.insistOn(only);
+    await sampler.examine(wasOver ? due.filter(needsAnotherRound) : due, () => read, signal);
+    if (only) sampler.throwIfGone(only);
     reading ??= sampler
       .readRequested(signal)
       .catch(log.drop('Could not read the topics that were asked for'))
@@ -50,7 +53,7 @@ export async function* diagnosing(
     yield await sampler.report();
 
     const all = [...sampler.healthByTopic.values()];
-    const isSettled = !all.some(isOwed) || Date.now() - began > forMs + OVERTIME_MS;
+    const isSettled = !all.some(needsAnotherRound) || Date.now() - began > forMs + OVERTIME_MS;
     if (isOver && isSettled && sampler.toRead.size === 0) return;
     if (all.some(({ dueSince }) => dueSince === 0)) continue;
     const workMs = Date.now() - roundBegan;
@@ -59,7 +62,7 @@ export async function* diagnosing(
   }
 }
 
-/** The answer alone. */
+/** As `diagnosing`, but gives only the final diagnosis. */
 export async function diagnose(
   scanContext: FindingsContext,
   request: DiagnosisRequest,

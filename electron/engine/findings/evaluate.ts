@@ -44,11 +44,11 @@ export interface Evaluation {
   suspected: FindingCode[];
 }
 
-/** A rule keeps those of its `earlier` findings that it cannot check, since nothing says that they are over. */
+/** Runs every rule. A rule that cannot run keeps its `earlier` findings, since nothing shows that they are over. */
 export function evaluate(
   { name: topic, namespace }: Pick<TopicSummary, 'name' | 'namespace'>,
   { facts, failures, gaps = {}, doubt, unmeasured }: Observation,
-  setting: RuleContext,
+  context: RuleContext,
   earlier: Finding[],
 ): Evaluation {
   const findings: Finding[] = [];
@@ -60,22 +60,22 @@ export function evaluate(
   for (const rule of RULES) {
     const { code } = rule;
     const missing = rule.needs.filter((name) => facts[name] === undefined);
-    const verdicts = missing.length > 0 ? [] : rule.evaluate({ ...setting, ...facts });
+    const results = missing.length > 0 ? [] : rule.evaluate({ ...context, ...facts });
     const causes = [
       missing.map((name) => failures[name]).find((text) => text !== undefined),
-      ...verdicts.map((verdict) => (verdict !== SUSPECTED && 'notChecked' in verdict ? verdict.notChecked : undefined)),
+      ...results.map((result) => (result !== SUSPECTED && 'notChecked' in result ? result.notChecked : undefined)),
     ].filter((text) => text !== undefined);
     const partly = missing.length > 0 ? [] : rule.needs.flatMap((name) => gaps[name] ?? []);
     for (const reason of new Set([...causes, ...partly])) failed.set(reason, [...(failed.get(reason) ?? []), code]);
-    for (const verdict of verdicts) {
-      if (verdict === SUSPECTED) {
+    for (const result of results) {
+      if (result === SUSPECTED) {
         if (!suspected.includes(code)) suspected.push(code);
         continue;
       }
-      if ('notChecked' in verdict) continue;
-      const { severity, subject = null, plan = null, ...rest } = verdict;
+      if ('notChecked' in result) continue;
+      const { severity, subject = null, plan = null, ...rest } = result;
       const id = JSON.stringify([topic, code, subject]);
-      const since = earlier.find((finding) => finding.id === id)?.since ?? setting.now;
+      const since = earlier.find((finding) => finding.id === id)?.since ?? context.now;
       findings.push({
         code,
         severity,
@@ -86,13 +86,13 @@ export function evaluate(
         plan,
         id,
         since,
-        seenAt: setting.now,
+        seenAt: context.now,
         muted: false,
       });
     }
-    const isOpen = ({ subject }: Finding): boolean =>
+    const isUnresolved = ({ subject }: Finding): boolean =>
       causes.length > 0 || (partly.length > 0 && !measured.has(subject));
-    const kept = earlier.filter((finding) => finding.code === code && isOpen(finding));
+    const kept = earlier.filter((finding) => finding.code === code && isUnresolved(finding));
     findings.push(...kept.filter(({ id }) => !findings.some((finding) => finding.id === id)));
   }
   const unchecked: Unchecked[] = [...failed].map(([reason, codes]) => ({

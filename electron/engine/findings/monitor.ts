@@ -17,12 +17,12 @@ const PACE = {
   firstSweepMs: 250,
   quietMs: 15_000,
   listMs: 30_000,
-  /** A topic that is only passed through is not read. */
+  /** A topic's messages are read only once it has been open for this long. */
   readAfterMs: 10_000,
   readEveryMs: 120_000,
   mostRestMs: 120_000,
 };
-/** A slow round earns the broker this many times as long a rest. */
+/** After a round, the monitor waits this many times as long as the round took. */
 const REST_PER_WORK = { firstSweep: 2, later: 5 };
 
 export function restAfter(workMs: number, isBehind: boolean): number {
@@ -36,7 +36,7 @@ export function restAfterFailures(count: number): number {
   return Math.min(PACE.mostRestMs / 4, 1000 * 2 ** (count - 1));
 }
 
-/** The endless watch of one connection. */
+/** Samples one connection's topics in rounds, for as long as anyone watches. */
 export class Monitor {
   readonly #scanContext: FindingsContext;
   readonly #sampler: ClusterSampler;
@@ -44,7 +44,7 @@ export class Monitor {
   #listedAt = 0;
   #restUntil = 0;
   #failures = 0;
-  /** Rises with whatever a watcher must hear of, even one that was busy when it was notified. */
+  /** Rises with each change that watchers must report, so that one which was busy does not miss the notification. */
   #revision = 0;
 
   constructor(scanContext: FindingsContext) {
@@ -80,7 +80,7 @@ export class Monitor {
     const { signal } = watching;
     const readFrom = Date.now() + PACE.readAfterMs;
     let reading: Promise<void> | undefined;
-    // The open topic gets its first look at once. The others keep their pace, however often the operator moves.
+    // The open topic is examined at once. The others keep their schedule, however often the operator changes topic.
     for (let isFirst = true; ; isFirst = false) {
       const revision = this.#revision;
       const isDue = Date.now() >= this.#restUntil || (isFirst && sweep && this.#isBehind);
@@ -117,7 +117,7 @@ export class Monitor {
     await sampler.examine(due, (topicHealth) => topicHealth === focus, signal);
     this.#failures = 0;
     const isBehind = sweep && this.#isBehind;
-    // A request that came during the round may have been too late for it.
+    // A refresh that was requested during this round needs another round soon.
     const isAskedAgain = revision !== this.#revision && this.#restUntil === 0;
     const until = Date.now() + restAfter(Date.now() - began, isBehind || isAskedAgain);
     if (sweep || this.#restUntil <= began) this.#restUntil = until;

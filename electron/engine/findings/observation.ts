@@ -11,11 +11,11 @@ import type { Health } from '../../brokers/health.ts';
 
 type HealthFacts = { [Name in keyof Health]-?: Awaited<ReturnType<NonNullable<Health[Name]>>> };
 
-/** A subscription that has yet to get messages which are near the end of their life. */
+/** A subscription that has yet to get messages which retention will soon remove. */
 export interface Ageing {
   subscription: string;
   parts: string[];
-  /** The share of the greatest age that its oldest message has reached at least. */
+  /** Its oldest waiting message has used at least this share of the retention time. */
   share: number;
 }
 
@@ -33,7 +33,7 @@ export interface Letters {
   source: string | null;
 }
 
-/** All that can be observed of a topic. One that its broker has no notion of is left out. */
+/** All that can be observed of a topic. A fact that does not apply to its broker is left out. */
 export interface Facts extends HealthFacts {
   layout: Layout;
   stats: TopicStats;
@@ -58,13 +58,13 @@ export interface Observation {
   failures: Partial<Record<FactName, string>>;
   /** Why there may be more subscriptions, though none is known to be missing. */
   doubt?: string | undefined;
-  /** What a fact that is there leaves out. Rules run on the rest, and say so. */
+  /** What each fact that was observed leaves out. Rules run on the rest, and report the gap. */
   gaps?: Partial<Record<FactName, string>>;
   /** A gap that concerns only these subscriptions. */
   unmeasured?: { gap: string; subscriptions: string[] };
 }
 
-/** What a rule needs to know of a topic that is not observed. */
+/** What rules need to know of a topic besides its facts: its role and its capabilities. */
 export interface Traits {
   partNoun: string;
   vocabulary: Vocabulary;

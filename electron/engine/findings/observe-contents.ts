@@ -18,7 +18,7 @@ const KEY_SAMPLE = 10_000;
 const KEYS_NAMED = 5;
 const READING_MS = 10 * 60_000;
 /** Unless it was asked for, no topic is read from end to end beyond this size. */
-export const UNASKED_BYTES = 32_000_000;
+export const MAX_AUTOMATIC_READ_BYTES = 32_000_000;
 
 export interface FindingsContext extends ScanContext {
   store: Store;
@@ -27,7 +27,7 @@ export interface FindingsContext extends ScanContext {
 }
 
 export interface ContentFacts extends Observation {
-  /** Set where reading showed it to be a queue. */
+  /** Set if reading showed the topic to be a dead-letter or retry queue. */
   role: Traits['role'];
 }
 
@@ -35,7 +35,10 @@ function gapOf(coverage: Pick<Coverage, 'holes'> | null | undefined): string | u
   return coverage?.holes.length ? abridged(describeHoles(coverage.holes).map(({ message }) => message)) : undefined;
 }
 
-/** What the facts that come from messages leave out. Any newest messages do for a sample, so held ones are no gap in it. */
+/**
+ * What each fact that comes from messages leaves out. The key load is only a sample, so messages held by a transaction
+ * are no gap in it.
+ */
 export function gapsIn({ letters, keyLoad: load, revived }: Partial<Facts>): Observation['gaps'] {
   return {
     letters: letters?.gap,
@@ -44,7 +47,7 @@ export function gapsIn({ letters, keyLoad: load, revived }: Partial<Facts>): Obs
   };
 }
 
-/** `letters` is there for a dead-letter queue. */
+/** Reads the topic to learn its role. `letters` is set only for a dead-letter queue. */
 export async function lettersByReading(
   scanContext: FindingsContext,
   topic: Topic,
@@ -77,12 +80,12 @@ export async function readContents(
   scanContext: FindingsContext,
   topic: Topic,
   { layout, stats }: Partial<Facts>,
-  isAsked: boolean,
+  isRequested: boolean,
   signal: AbortSignal,
 ): Promise<ContentFacts> {
   const { name } = topic.summary;
   const seen: ContentFacts = { at: Date.now(), facts: {}, failures: {}, role: null };
-  const mayReadAll = isAsked || (stats?.sizeBytes ?? Infinity) <= UNASKED_BYTES;
+  const mayReadAll = isRequested || (stats?.sizeBytes ?? Infinity) <= MAX_AUTOMATIC_READ_BYTES;
   const counting = async (): Promise<Letters | undefined> => {
     const { role, letters } = await lettersByReading(scanContext, topic, signal);
     seen.role = role;

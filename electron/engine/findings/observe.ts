@@ -20,7 +20,7 @@ import { NEAR_LIMIT } from './rules/positions.ts';
 
 const ANSWER_MS = 8000;
 const SUBSCRIPTIONS_AT_ONCE = 4;
-/** A subscription or a part that the listing could not see is missing from these too. */
+/** The facts that are incomplete whenever the listing of subscriptions is. */
 const ABOUT_SUBSCRIPTIONS: FactName[] = ['subscriptions', 'blocked', 'rebalancing', 'expired', 'retention', 'quotas'];
 
 /** Records a fact, or why it could not be had. Only a topic that is gone, or a cancellation, throws. */
@@ -71,7 +71,10 @@ async function progressByCuts(topic: Topic, behind: Subscription[], signal: Abor
   return found.flat();
 }
 
-/** Compares each position with the place that the messages of a certain age have reached. */
+/**
+ * Finds the subscriptions whose oldest waiting message is near the retention limit, by comparing each position with the
+ * offset at that age.
+ */
 export async function findAgeing(
   topic: Topic,
   { parts }: Layout,
@@ -81,7 +84,7 @@ export async function findAgeing(
   signal: AbortSignal,
 ): Promise<Ageing[]> {
   const now = Date.now();
-  const horizons = new Map<string, Promise<string>>();
+  const offsetsAtAge = new Map<string, Promise<string>>();
   const found = await mapLimited(behind, SUBSCRIPTIONS_AT_ONCE, async ({ name, parts: own }): Promise<Ageing[]> => {
     const told = progress.flatMap(({ subscription, part, cut }) =>
       subscription === name && cut ? [[part, cut] as const] : [],
@@ -95,9 +98,9 @@ export async function findAgeing(
     for (const share of [NEAR_LIMIT.warning, NEAR_LIMIT.critical]) {
       const reached = await mapLimited(old, PARTS_AT_ONCE, async (part) => {
         const [log, key, cut] = [topic.log(part), `${part.id} ${share}`, cuts[part.id]!];
-        if (!horizons.has(key)) horizons.set(key, log.offsetAt(now - maxAgeMs * share, signal));
-        const horizon = await horizons.get(key)!;
-        return compareOffsets(cut, horizon) < 0 && (await log.measure(cut, horizon, signal)) > 0;
+        if (!offsetsAtAge.has(key)) offsetsAtAge.set(key, log.offsetAt(now - maxAgeMs * share, signal));
+        const offsetAtAge = await offsetsAtAge.get(key)!;
+        return compareOffsets(cut, offsetAtAge) < 0 && (await log.measure(cut, offsetAtAge, signal)) > 0;
       });
       old = old.filter((_, index) => reached[index]);
       if (old.length > 0) ageing = [{ subscription: name, parts: old.map(({ id }) => id), share }];
@@ -109,45 +112,45 @@ export async function findAgeing(
 
 /** All that the broker tells without a message being read. `signal` is that of a `sampleScope`. */
 export async function observe(connection: Connection, topic: Topic, signal: AbortSignal): Promise<Observation> {
-  const seen: Observation = { at: Date.now(), facts: {}, failures: {} };
+  const observation: Observation = { at: Date.now(), facts: {}, failures: {} };
   const health = offered(topic, 'health');
   const transactions = offered(topic, 'transactions')?.state(signal);
   const listing = offered(topic, 'positions')?.list(signal);
   await Promise.all([
-    record(seen, 'layout', topic.layout(signal)),
-    record(seen, 'stats', offered(topic, 'stats')?.sample(signal)),
+    record(observation, 'layout', topic.layout(signal)),
+    record(observation, 'stats', offered(topic, 'stats')?.sample(signal)),
     record(
-      seen,
+      observation,
       'subscriptions',
       listing?.then(({ subscriptions }) => subscriptions),
     ),
     record(
-      seen,
+      observation,
       'transactions',
       transactions?.then(async (state) => (await withFirstSeen(connection, topic, state, signal)).open),
     ),
-    record(seen, 'unavailable', health?.unavailable?.(signal)),
-    record(seen, 'replication', health?.replication?.(signal)),
-    record(seen, 'progress', health?.progress?.(signal)),
-    record(seen, 'blocked', health?.blocked?.(signal)),
-    record(seen, 'rebalancing', health?.rebalancing?.(signal)),
-    record(seen, 'expired', health?.expired?.(signal)),
-    record(seen, 'retention', health?.retention?.(signal)),
-    record(seen, 'quotas', health?.quotas?.(signal)),
-    record(seen, 'scaling', health?.scaling?.(signal)),
+    record(observation, 'unavailable', health?.unavailable?.(signal)),
+    record(observation, 'replication', health?.replication?.(signal)),
+    record(observation, 'progress', health?.progress?.(signal)),
+    record(observation, 'blocked', health?.blocked?.(signal)),
+    record(observation, 'rebalancing', health?.rebalancing?.(signal)),
+    record(observation, 'expired', health?.expired?.(signal)),
+    record(observation, 'retention', health?.retention?.(signal)),
+    record(observation, 'quotas', health?.quotas?.(signal)),
+    record(observation, 'scaling', health?.scaling?.(signal)),
   ]);
-  seen.gaps = {};
-  const listed = seen.facts.subscriptions && (await listing);
+  observation.gaps = {};
+  const listed = observation.facts.subscriptions && (await listing);
   const unlisted = listed && abridged(listingGaps({ ...listed, holes: faultyHoles(listed) }));
-  seen.doubt = listed && abridged(assumedGaps(listed));
-  if (unlisted) for (const name of ABOUT_SUBSCRIPTIONS) seen.gaps[name] = unlisted;
+  observation.doubt = listed && abridged(assumedGaps(listed));
+  if (unlisted) for (const name of ABOUT_SUBSCRIPTIONS) observation.gaps[name] = unlisted;
   if (unlisted && faultyHoles(listed).length === 0) {
     const unmeasured = listed.subscriptions.filter(({ parts }) => parts.some(isUnmeasured));
-    seen.unmeasured = { gap: unlisted, subscriptions: unmeasured.map(({ name }) => name) };
+    observation.unmeasured = { gap: unlisted, subscriptions: unmeasured.map(({ name }) => name) };
   }
-  if (seen.facts.transactions) seen.gaps.transactions = (await transactions)?.unseen;
-  const behind = seen.facts.subscriptions?.filter((one) => measuredBacklog(one) > 0);
-  if (behind && !health?.progress) await record(seen, 'progress', progressByCuts(topic, behind, signal));
+  if (observation.facts.transactions) observation.gaps.transactions = (await transactions)?.unseen;
+  const behind = observation.facts.subscriptions?.filter((one) => measuredBacklog(one) > 0);
+  if (behind && !health?.progress) await record(observation, 'progress', progressByCuts(topic, behind, signal));
   signal.throwIfAborted();
-  return seen;
+  return observation;
 }

@@ -7,7 +7,7 @@ import type { FactName, Facts, Sample, Traits } from './observation.ts';
 export type FindingDraft = Pick<Finding, 'severity' | 'message' | 'fix' | 'evidence' | 'view' | 'position' | 'keys'> &
   Partial<Pick<Finding, 'subject' | 'plan'>>;
 
-/** Stands for a suspicion that only time can confirm. */
+/** A rule's result for a state that becomes a finding only if it lasts. */
 export const SUSPECTED = 'suspected';
 /** A figure that the rule needs is unknown, for this reason. */
 export interface NotChecked {
@@ -26,7 +26,7 @@ export interface RuleContext extends Traits {
 
 export type RuleInput<Needs extends FactName = never> = RuleContext & Partial<Facts> & Pick<Facts, Needs>;
 
-/** It applies where the broker has all the facts that it needs, and may use any others that are at hand. */
+/** A rule runs on topics that have all the facts in `needs`. It may also use any other fact that was observed. */
 export interface Rule {
   code: FindingCode;
   needs: FactName[];
@@ -55,7 +55,7 @@ export function backlogIn(subscription: Subscription | undefined, part: string):
   return measuredBacklog({ parts: subscription?.parts.filter(({ id }) => id === part) ?? [] });
 }
 
-/** The fills whose use is known, and a verdict for each of the others. */
+/** The fills whose use is known, and a `NotChecked` for each of the others. */
 export function measuredFills(fills: Fill[]): {
   known: (Omit<Fill, 'used'> & { used: number })[];
   unknown: NotChecked[];

@@ -15,13 +15,13 @@ const SUMMED = ['messagesInPerSecond', 'messagesOutPerSecond', 'sizeBytes'] as c
 export interface Figures {
   load: Pick<Load, 'messagesInPerSecond' | 'messagesOutPerSecond' | 'sizeBytes'> | null;
   backlogs: BacklogEntry[];
-  /** Those that the layout itself records, and those that Weir saw happen. */
+  /** Layout changes: those that the layout itself records, and those that Weir noticed between two samples. */
   recorded: LayoutChangeEvent[];
-  witnessed: LayoutChangeEvent[];
+  noticed: LayoutChangeEvent[];
   owners: Map<string, string | null> | null;
 }
 
-export const NO_FIGURES: Figures = { load: null, backlogs: [], recorded: [], witnessed: [], owners: null };
+export const NO_FIGURES: Figures = { load: null, backlogs: [], recorded: [], noticed: [], owners: null };
 
 function recordedChanges(topic: string, noun: string, parts: Part[]): LayoutChangeEvent[] {
   const made = parts.filter(({ parents, createdAt }) => parents.length > 0 && createdAt !== null);
@@ -35,7 +35,7 @@ function recordedChanges(topic: string, noun: string, parts: Part[]): LayoutChan
   });
 }
 
-function witnessedChanges(noun: string, parts: Part[], owners: Figures['owners']): string[] {
+function noticedChanges(noun: string, parts: Part[], owners: Figures['owners']): string[] {
   if (!owners) return [];
   const added = parts.filter(({ id, parents }) => !owners.has(id) && parents.length === 0).map(({ id }) => id);
   const moved = parts.filter(({ id, owner }) => owner !== null && (owners.get(id) ?? owner) !== owner);
@@ -68,11 +68,11 @@ export function figuresOf(topic: string, noun: string, { at, facts }: Observatio
   const figures = { ...earlier, backlogs, load: { messagesInPerSecond, messagesOutPerSecond, sizeBytes } };
   if (!layout) return figures;
   const { parts } = layout;
-  const seen = witnessedChanges(noun, parts, earlier.owners).map((text) => ({ topic, at, text }));
+  const seen = noticedChanges(noun, parts, earlier.owners).map((text) => ({ topic, at, text }));
   return {
     ...figures,
     recorded: recordedChanges(topic, noun, parts),
-    witnessed: [...earlier.witnessed, ...seen].slice(-LISTED),
+    noticed: [...earlier.noticed, ...seen].slice(-LISTED),
     owners: new Map(parts.map(({ id, owner }) => [id, owner ?? earlier.owners?.get(id) ?? null])),
   };
 }
@@ -93,7 +93,7 @@ export function summarise(topics: { name: string; figures: Figures }[]): {
 } {
   const sum = (name: keyof NonNullable<Figures['load']>): number | null => {
     const told = topics.flatMap(({ figures }) => figures.load?.[name] ?? []);
-    // Nothing on some topics says nothing of the others.
+    // If some topics gave no figure, a sum of zero would claim too much, so it is unknown.
     return told.length > 0 && (told.length === topics.length || total(told) > 0) ? total(told) : null;
   };
   const rates = topics.flatMap(({ name, figures }) => {
@@ -121,7 +121,7 @@ export function summarise(topics: { name: string; figures: Figures }[]): {
       .sort(byLargestBacklog)
       .slice(0, LISTED),
     layoutChanges: greatest(
-      topics.flatMap(({ figures }) => [...figures.recorded, ...figures.witnessed]),
+      topics.flatMap(({ figures }) => [...figures.recorded, ...figures.noticed]),
       ({ at }) => at,
     ),
   };

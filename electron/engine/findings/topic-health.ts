@@ -21,13 +21,17 @@ import { figuresOf, NO_FIGURES } from './summary.ts';
 import type { Figures } from './summary.ts';
 
 const MAX_SAMPLES = 40;
+const MIN_SAMPLES_TO_DECIDE = 5;
 const MAX_STUCK_LOOKED_UP = 4;
-/** What reading showed is no longer claimed after this, unless the topic is read again. */
+/** Facts that came from reading messages expire after this, unless the topic is read again. */
 const CONTENTS_LIFE_MS = 30 * 60_000;
-/** Nothing ages faster than time passes, so a backlog that was young need not be asked about for a while. */
-const AGEING_REST = { share: 0.05, mostMs: 10 * 60_000 };
+/**
+ * A backlog far from the retention limit cannot reach it suddenly, so its age is checked only this often: a share of
+ * the retention time, at most `mostMs`.
+ */
+const AGE_CHECK_INTERVAL = { share: 0.05, mostMs: 10 * 60_000 };
 
-/** What is known of one topic: its recent past, and the latest judgement. */
+/** What is known of one topic: its recent samples, and the rules' latest evaluation. */
 export class TopicHealth {
   readonly name: string;
   evaluation: Evaluation = { findings: [], unchecked: [], suspected: [] };
@@ -40,12 +44,14 @@ export class TopicHealth {
   #identity: TopicIdentity | undefined;
   #history: Sample[] = [];
   #firstAt: number | undefined;
-  #youngAt = 0;
+  #ageCheckedAt = 0;
   #latest: Partial<Facts> = {};
   #contents: ContentFacts | undefined;
-  /** The basis of the estimate that stood when the letters were counted. The count holds for as long as that does. */
+  /**
+   * The estimate's `basis` when the letters were last counted by reading. That count is valid until the basis changes.
+   */
   #lettersEstimate: string | undefined;
-  #looks = 0;
+  #sampleCount = 0;
 
   constructor(scanContext: FindingsContext, name: string) {
     this.#scanContext = scanContext;
@@ -56,17 +62,17 @@ export class TopicHealth {
     return this.#contents && Date.now() - this.#contents.at < CONTENTS_LIFE_MS ? this.#contents.at : null;
   }
 
-  /** Whether something may be going on, so that it deserves a look in every round. */
-  get isLively(): boolean {
+  /** Whether it has findings, suspicions, unchecked rules or a backlog, and so is examined in every round. */
+  get isActive(): boolean {
     const { findings, suspected, unchecked } = this.evaluation;
     return findings.length + suspected.length + unchecked.length + this.figures.backlogs.length > 0;
   }
 
-  /** The rules whose suspicion it has not been watched for long enough to settle. */
-  tooEarly(patienceMs: number): Unchecked[] {
+  /** The rules that suspect something, but need more samples of this topic to decide. */
+  undecidedRules(patienceMs: number): Unchecked[] {
     const { suspected: codes } = this.evaluation;
     const watchedMs = (this.examinedAt ?? 0) - (this.#firstAt ?? 0);
-    if (codes.length === 0 || (watchedMs >= patienceMs && this.#looks >= 5)) return [];
+    if (codes.length === 0 || (watchedMs >= patienceMs && this.#sampleCount >= MIN_SAMPLES_TO_DECIDE)) return [];
     return [{ topic: this.name, codes, reason: 'It has not been watched for long enough.', early: true }];
   }
 
@@ -75,8 +81,8 @@ export class TopicHealth {
     const contents = this.#contents;
     try {
       const topic = await this.#scanContext.connection.topics.recent(this.name, sample);
-      const seen = await observe(this.#scanContext.connection, topic, sample);
-      const identity = seen.facts.layout && (await identify(topic, seen.facts.layout, sample));
+      const observation = await observe(this.#scanContext.connection, topic, sample);
+      const identity = observation.facts.layout && (await identify(topic, observation.facts.layout, sample));
       if (identity?.replaces(this.#identity?.instance)) {
         this.#startOver();
         return await this.examine(patienceMs, findStuck, sample, signal);
@@ -84,26 +90,26 @@ export class TopicHealth {
       if (identity?.instance) this.#identity = identity;
       const role = await this.#roleOf(topic);
       await Promise.all([
-        this.#addAgeing(topic, seen, signal),
-        role === 'dead' && this.#addQueue(topic, seen, identity, sample),
+        this.#addAgeing(topic, observation, signal),
+        role === 'dead' && this.#addQueue(topic, observation, identity, sample),
       ]);
       signal.throwIfAborted();
-      this.#addContents(seen);
-      seen.gaps = { ...seen.gaps, ...gapsIn(seen.facts) };
-      this.#remember(seen, patienceMs);
-      const setting = { ...traitsOf(topic, role), now: seen.at, history: this.#history, patienceMs };
-      const conclude = (): Evaluation => evaluate(topic.summary, seen, setting, this.evaluation.findings);
-      let evaluation = conclude();
-      const stalled = evaluation.findings.flatMap(
-        ({ code, subject }) => (code === 'consumer-stalled' && subject) || [],
+      this.#addContents(observation);
+      observation.gaps = { ...observation.gaps, ...gapsIn(observation.facts) };
+      this.#addSample(observation, patienceMs);
+      const ruleContext = { ...traitsOf(topic, role), now: observation.at, history: this.#history, patienceMs };
+      const runRules = (): Evaluation => evaluate(topic.summary, observation, ruleContext, this.evaluation.findings);
+      let evaluation = runRules();
+      const stalled = evaluation.findings.flatMap(({ code, subject }) =>
+        code === 'consumer-stalled' && subject ? [subject] : [],
       );
       if (findStuck && stalled.length > 0) {
-        await record(seen, 'oldest', this.#oldestOf(stalled.slice(0, MAX_STUCK_LOOKED_UP), signal));
-        evaluation = conclude();
+        await record(observation, 'oldest', this.#oldestOf(stalled.slice(0, MAX_STUCK_LOOKED_UP), signal));
+        evaluation = runRules();
       }
       this.evaluation = evaluation;
-      this.figures = figuresOf(this.name, topic.partNoun, seen, this.figures);
-      this.examinedAt = seen.at;
+      this.figures = figuresOf(this.name, topic.partNoun, observation, this.figures);
+      this.examinedAt = observation.at;
     } catch (error) {
       signal.throwIfAborted();
       this.isGone = hasCode(error, 'TOPIC_NOT_FOUND');
@@ -118,15 +124,15 @@ export class TopicHealth {
     this.dueSince = contents === this.#contents ? Date.now() : 0;
   }
 
-  /** After an examination. What it finds counts from the next. */
-  async read(isAsked: boolean, signal: AbortSignal): Promise<void> {
+  /** Reads the topic's messages. Call it after `examine`; the next `examine` uses the facts that it finds. */
+  async read(isRequested: boolean, signal: AbortSignal): Promise<void> {
     const latest = this.#latest;
     try {
       const topic = await this.#scanContext.connection.topic(this.name, signal);
-      const contents = await readContents(this.#scanContext, topic, latest, isAsked, signal);
+      const contents = await readContents(this.#scanContext, topic, latest, isRequested, signal);
       const { revived } = this.#contents?.facts ?? {};
-      // A scan that was asked for is not forgotten just because it is too large to repeat unasked.
-      if (revived && !isAsked && contents.failures.revived) contents.facts.revived = revived;
+      // An automatic read skips a large topic's keys, so the result of the last requested read is kept.
+      if (revived && !isRequested && contents.failures.revived) contents.facts.revived = revived;
       this.#contents = contents;
     } catch (error) {
       signal.throwIfAborted();
@@ -144,11 +150,11 @@ export class TopicHealth {
     this.#identity = undefined;
     this.#history = [];
     this.#firstAt = undefined;
-    this.#youngAt = 0;
+    this.#ageCheckedAt = 0;
     this.#latest = {};
     this.#contents = undefined;
     this.#lettersEstimate = undefined;
-    this.#looks = 0;
+    this.#sampleCount = 0;
   }
 
   async #roleOf(topic: Topic): Promise<Traits['role']> {
@@ -164,68 +170,73 @@ export class TopicHealth {
 
   async #addQueue(
     queue: Topic,
-    seen: Observation,
+    observation: Observation,
     identity: TopicIdentity | undefined,
     signal: AbortSignal,
   ): Promise<void> {
     const capability = offered(queue, 'deadLetters')!;
     const abilities = { canProtect: 'protect' in capability, canAcknowledge: 'acknowledge' in capability };
-    const { layout, stats } = seen.facts;
+    const { layout, stats } = observation.facts;
     const known = { sizeBytes: stats?.sizeBytes, last: this.#latest.letters };
-    if (!layout) seen.failures.letters = seen.failures.layout;
+    if (!layout) observation.failures.letters = observation.failures.layout;
     await Promise.all([
       record(
-        seen,
+        observation,
         'letters',
         layout && identity && countLetters(this.#scanContext, { topic: queue, layout, identity }, known, signal),
       ),
       record(
-        seen,
+        observation,
         'protection',
         capability.retention(signal).then(({ risk, subscriptions, readers, unread }) => {
-          seen.gaps = { ...seen.gaps, protection: unread };
+          observation.gaps = { ...observation.gaps, protection: unread };
           return { risk, subscriptions, readers, ...abilities };
         }),
       ),
     ]);
   }
 
-  async #addAgeing(topic: Topic, seen: Observation, signal: AbortSignal): Promise<void> {
-    const { retention, layout, subscriptions, progress = [] } = seen.facts;
+  async #addAgeing(topic: Topic, observation: Observation, signal: AbortSignal): Promise<void> {
+    const { retention, layout, subscriptions, progress = [] } = observation.facts;
     if (!retention) return;
     const behind = subscriptions?.filter((one) => measuredBacklog(one) > 0);
-    const restMs = Math.min((retention.age?.ms ?? 0) * AGEING_REST.share, AGEING_REST.mostMs);
-    if (!retention.age || behind?.length === 0 || seen.at - this.#youngAt < restMs) seen.facts.ageing = [];
-    else if (!behind || !layout) seen.failures.ageing = seen.failures.subscriptions ?? seen.failures.layout;
+    const restMs = Math.min((retention.age?.ms ?? 0) * AGE_CHECK_INTERVAL.share, AGE_CHECK_INTERVAL.mostMs);
+    if (!retention.age || behind?.length === 0 || observation.at - this.#ageCheckedAt < restMs)
+      observation.facts.ageing = [];
+    else if (!behind || !layout)
+      observation.failures.ageing = observation.failures.subscriptions ?? observation.failures.layout;
     else {
-      await record(seen, 'ageing', findAgeing(topic, layout, behind, progress, retention.age.ms, signal));
-      if (seen.facts.ageing?.length === 0) this.#youngAt = seen.at;
+      await record(observation, 'ageing', findAgeing(topic, layout, behind, progress, retention.age.ms, signal));
+      if (observation.facts.ageing?.length === 0) this.#ageCheckedAt = observation.at;
     }
   }
 
-  #addContents(seen: Observation): void {
-    const { layout, stats, letters: estimate } = seen.facts;
+  #addContents(observation: Observation): void {
+    const { layout, stats, letters: estimate } = observation.facts;
     this.#latest = { layout, stats, letters: estimate };
     if (this.readAt === null) return;
     const { letters, ...rest } = this.#contents?.facts ?? {};
     this.#lettersEstimate ??= letters && estimate?.basis;
-    Object.assign(seen.facts, rest, letters && estimate?.basis === this.#lettersEstimate && { letters });
-    seen.failures = { ...this.#contents?.failures, ...seen.failures };
+    Object.assign(observation.facts, rest);
+    if (letters && estimate?.basis === this.#lettersEstimate) observation.facts.letters = letters;
+    observation.failures = { ...this.#contents?.failures, ...observation.failures };
   }
 
-  #remember({ at, facts: { subscriptions, progress, rebalancing, blocked } }: Observation, patienceMs: number): void {
+  #addSample({ at, facts: { subscriptions, progress, rebalancing, blocked } }: Observation, patienceMs: number): void {
     this.#firstAt ??= at;
-    this.#looks++;
+    this.#sampleCount++;
     const isQuiet = subscriptions?.every(({ caughtUp }) => caughtUp) && !rebalancing?.length && !blocked?.length;
-    // A quiet moment ends whatever has lasted, so a large, healthy cluster keeps one sample of each topic.
+    // Rules only measure how long a problem has lasted, so a healthy topic needs no sample but its latest.
     if (isQuiet) this.#history = [];
     this.#history.push({ at, subscriptions, progress, rebalancing, blocked });
     if (this.#history.length <= MAX_SAMPLES) return;
-    // The oldest stays while a standstill reaches back to it, since it tells how long that has lasted.
+    // The oldest sample is kept while a consumer has not moved since then, because it shows how long the stall has
+    // lasted.
     const [oldest, next] = this.#history as [Sample, Sample];
     const marks = new Set(progress?.map((one) => JSON.stringify(one)));
-    const isStill = oldest.progress?.some((one) => marks.has(JSON.stringify(one)));
-    this.#history.splice(isStill || at - next.at < patienceMs ? 1 : 0, 1);
+    const isStalledSinceOldest = oldest.progress?.some((one) => marks.has(JSON.stringify(one)));
+    const keepsOldest = isStalledSinceOldest || at - next.at < patienceMs;
+    this.#history.splice(keepsOldest ? 1 : 0, 1);
   }
 
   async #oldestOf(subscriptions: string[], signal: AbortSignal): Promise<Facts['oldest']> {

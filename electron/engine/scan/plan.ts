@@ -93,9 +93,11 @@ export async function resolveScopes(
   progress?: ProgressTracker,
 ): Promise<ScanScope[]> {
   const refusals: { topic: string; error: WeirError }[] = [];
-  const withScope = await mapLimited(names, TOPICS_AT_ONCE, (topic) =>
+  const resolved = await mapLimited(names, TOPICS_AT_ONCE, (topic) =>
     resolveScope(scanContext, topic, narrowing, signal).catch((error: unknown) => {
-      if (!progress || !hasCode(error, 'NOT_ALLOWED') || refusals.push({ topic, error }) === names.length) throw error;
+      if (!progress || !hasCode(error, 'NOT_ALLOWED')) throw error;
+      refusals.push({ topic, error });
+      if (refusals.length === names.length) throw error;
       return [];
     }),
   );
@@ -105,7 +107,7 @@ export async function resolveScopes(
       return { topic, part: null, reason: 'not-allowed', from: null, to: null, amount: null, message };
     }),
   );
-  return [...new Map(withScope.flat().map((scanScope) => [scanScope.topic.summary.name, scanScope])).values()];
+  return [...new Map(resolved.flat().map((scanScope) => [scanScope.topic.summary.name, scanScope])).values()];
 }
 
 /** A part that a cursor does not name was made after the cursor was, so all of it lies ahead. */
@@ -135,7 +137,7 @@ export interface PlaceRange {
 }
 
 export interface PlanOptions {
-  /** Hears of a part that is being waited for, and makes the plan wait out a failover. */
+  /** Is told of each part that planning waits for. With it, planning waits out a failover. */
   progress?: ProgressTracker | undefined;
   /** The scan will stop after a few messages, so a sealed part is looked at only if the scan gets there. */
   brief?: boolean | undefined;
@@ -177,8 +179,11 @@ export async function cutRanges(
     if (!included(part)) return { partRange: { topic, part, from: START, to: START, excluded: true } };
     const failure = extents.failures.get(part.id) ?? starts?.failures.get(part.id) ?? ends?.failures.get(part.id);
     const extent = failure === undefined ? extents.answers.get(part.id) : undefined;
-    const cutOf = ({ kind }: Place, cuts: Answers<Offset> | undefined, open: Offset): Offset =>
-      kind === 'latest' ? SEALED_END : kind === 'earliest' ? START : (cuts?.answers.get(part.id) ?? open);
+    const cutOf = ({ kind }: Place, cuts: Answers<Offset> | undefined, open: Offset): Offset => {
+      if (kind === 'latest') return SEALED_END;
+      if (kind === 'earliest') return START;
+      return cuts?.answers.get(part.id) ?? open;
+    };
     const [first, last] = [cutOf(from, starts, START), cutOf(to, ends, SEALED_END)];
     const isUncut = failure !== undefined && (from.kind === 'message' || to.kind === 'message');
     if (!extent) return { partRange: { topic, part, from: first, to: last, failure, isUncut } };
@@ -202,8 +207,8 @@ function widened(place: Place, byMs: number): Place {
   return place.kind === 'time' ? { kind: 'time', time: place.time + byMs } : place;
 }
 
-export function withExtents(partRanges: CutRange[]): { partRange: PartRange; extent: Extent }[] {
-  return partRanges.flatMap(({ partRange, extent }) => (extent ? { partRange, extent } : []));
+export function withExtents(cut: CutRange[]): { partRange: PartRange; extent: Extent }[] {
+  return cut.flatMap(({ partRange, extent }) => (extent ? { partRange, extent } : []));
 }
 
 /** Fixes what a scan will read, its start and end included, before it reads anything. */
@@ -228,7 +233,8 @@ export async function planRange(
     new WeirError('INVALID_INPUT', `The range starts (${range.from}) after it ends (${range.to}).`);
   if (notBefore !== undefined && notAfter !== undefined && notBefore > notAfter) throw reversed();
   const placesIn = ({ topic, layout }: ScanScope): { from: Place; to: Place } => {
-    // An index of heads answers for the very cut that it is given, so times that rise are cut exactly.
+    // Where the broker stamps the times, the cut is exact. An index of heads needs that, since it answers for exactly
+    // the cut that it is given.
     const slackMs = layout.parts.every((part) => topic.log(part).timeOrder === 'rising') ? 0 : TIME_DISORDER_MS;
     return { from: widened(from, -slackMs), to: widened(to, slackMs) };
   };

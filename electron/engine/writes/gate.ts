@@ -87,7 +87,7 @@ export class Gate {
 
   async *apply(id: string, typed: string | undefined, actor: string, signal: AbortSignal): AsyncGenerator<JobUpdate> {
     const job = await this.#start(id, typed, actor, signal);
-    const cancel = (): void => job.obey('cancel');
+    const cancel = (): void => job.handleRequest('cancel');
     signal.addEventListener('abort', cancel);
     try {
       if (signal.aborted) cancel();
@@ -99,15 +99,15 @@ export class Gate {
     }
   }
 
-  /** A job of another process hears of it when it next renews its lease. */
+  /** A job in another process gets the request when it next renews its lease. */
   async control(id: string, request: JobRequest): Promise<void> {
     await this.jobs.ask(id, request);
-    this.#running.get(id)?.job.obey(request);
+    this.#running.get(id)?.job.handleRequest(request);
   }
 
   async close(): Promise<void> {
     const running = [...this.#running.values()];
-    for (const { job } of running) job.obey('cancel');
+    for (const { job } of running) job.handleRequest('cancel');
     const discarding = [...this.#held.keys()].map((id) => this.discard(id));
     await Promise.all([...running.map(({ released }) => released), ...discarding]);
   }

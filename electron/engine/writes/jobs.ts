@@ -10,7 +10,10 @@ import type { JobClusters } from './planned-clusters.ts';
 
 const LEASE_MS = 30_000;
 
-/** On this computer the process is asked, so that work can go on at once after a crash. */
+/**
+ * Whether a lease's holder is gone. A process on this computer is checked directly, so that work can resume at once
+ * after a crash.
+ */
 function isAbandoned({ host, pid, expires }: LeaseHolder): boolean {
   if (expires < Date.now()) return true;
   if (host !== hostname()) return false;

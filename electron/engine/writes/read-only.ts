@@ -70,7 +70,8 @@ async function compareClusters(
 
 /**
  * Why nothing may be written through a connection, or null. The store is read afresh, since another process may have
- * edited it. A URL or a temporary connection is no way round a saved read-only one; a saved writable one is a choice.
+ * edited it. A URL or a temporary connection is refused if a saved read-only connection reaches the same cluster. A
+ * saved writable connection is not, since the operator chose that.
  * Where the brokers do not settle whether two connections reach one cluster, a shared address does.
  */
 export async function writeRefusal(

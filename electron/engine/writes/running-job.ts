@@ -24,9 +24,9 @@ export class RunningJob implements JobControl {
   readonly #checkWrites: WriteCheck;
   readonly #stopping = new AbortController();
   readonly #changed = new Notifier();
-  readonly #mayGoOn = new Notifier();
+  readonly #resumed = new Notifier();
   #unread: ItemResult[] = [];
-  #hasNews = true;
+  #hasUpdate = true;
   #isRecorded = false;
 
   constructor(job: Job, change: Change<unknown>, jobs: Jobs, checkWrites: WriteCheck) {
@@ -43,7 +43,7 @@ export class RunningJob implements JobControl {
       await this.#checkWrites(this.signal);
     } catch (error) {
       this.#stopping.abort(error);
-      this.#mayGoOn.notify();
+      this.#resumed.notify();
     }
   }
 
@@ -57,7 +57,7 @@ export class RunningJob implements JobControl {
     }
     this.#announce();
     const mustWait = (): boolean => this.#unread.length > MAX_UNREAD_RESULTS || this.#job.state === 'paused';
-    while (mustWait() && !this.signal.aborted) await this.#mayGoOn.wait();
+    while (mustWait() && !this.signal.aborted) await this.#resumed.wait();
   }
 
   note(text: string | null): void {
@@ -65,7 +65,7 @@ export class RunningJob implements JobControl {
     this.#announce();
   }
 
-  obey(request: JobRequest | null): void {
+  handleRequest(request: JobRequest | null): void {
     if (request === null || this.#job.endedAt !== null) return;
     if (request === 'cancel')
       this.#stopping.abort(
@@ -74,26 +74,26 @@ export class RunningJob implements JobControl {
         }),
       );
     this.#job.state = request === 'pause' && !this.signal.aborted ? 'paused' : 'running';
-    this.#mayGoOn.notify();
+    this.#resumed.notify();
     this.#announce();
   }
 
-  /** For one reader. The job's end is told only once it has been recorded. */
+  /** The job's updates, for one reader. The final one is yielded only once the job's end is in the audit log. */
   async *updates(): AsyncGenerator<JobUpdate> {
     for (;;) {
-      while (!this.#isRecorded && (!this.#hasNews || this.#job.endedAt !== null)) await this.#changed.wait();
+      while (!this.#isRecorded && (!this.#hasUpdate || this.#job.endedAt !== null)) await this.#changed.wait();
       const isLast = this.#isRecorded;
       const results = this.#unread;
       this.#unread = [];
-      this.#hasNews = false;
-      this.#mayGoOn.notify();
+      this.#hasUpdate = false;
+      this.#resumed.notify();
       yield { job: structuredClone(this.#job), results };
       if (isLast) return;
     }
   }
 
   #announce(): void {
-    this.#hasNews = true;
+    this.#hasUpdate = true;
     this.#changed.notify();
   }
 
@@ -102,7 +102,7 @@ export class RunningJob implements JobControl {
     // A renewal that fails is tried again, and the lease outlasts many of them.
     const renew = (): void =>
       void jobs.renew(job).then(
-        (request) => this.obey(request),
+        (request) => this.handleRequest(request),
         () => undefined,
       );
     const renewing = setInterval(() => {

@@ -58,7 +58,7 @@ export const letterHandlers = {
     try {
       for await (const read of messageSet.fill(context.signal)) yield { read };
       await context.authorise('read', sourcesOf(input.connection, messageSet));
-      await messageSet.recall();
+      await messageSet.readJournal();
       context.signal.throwIfAborted();
       context.session.messageSets.set(setId, messageSet);
     } finally {
@@ -74,7 +74,7 @@ export const letterHandlers = {
   },
   async 'letters.overview'(input, context) {
     const messageSet = context.session.openMessageSet(input.setId);
-    await messageSet.recall();
+    await messageSet.readJournal();
     return overview(messageSet, input.choice, input.groupBy, context.signal);
   },
   async 'letters.rows'(input, context) {

@@ -29,7 +29,7 @@ const planRequest: Planner<'request.send'> = async (input, { connections, signal
     detail: null,
     warnings,
     confirm: commandsServer ? subject : undefined,
-    // Two requests do each other no harm.
+    // A unique lease, since two requests may be sent at the same time.
     lease: crypto.randomUUID(),
     async apply(job) {
       const sentAt = performance.now();

@@ -14,7 +14,7 @@ export type TlsRole = 'ca' | 'cert' | 'key';
 /** What is found in another client's settings file, besides the profile. */
 export class ImportedSettings {
   readonly file: string;
-  /** They stay in the file: the profile only points at it. */
+  /** The secrets that the file contains. They stay there, and the profile only points at the file. */
   readonly secrets: Secrets = {};
   /** PEM text that stands in the file itself. */
   readonly pem: Partial<Record<TlsRole, string>> = {};
@@ -63,12 +63,14 @@ export class ImportedSettings {
   }
 }
 
-/** Nothing if none of its fields is set. */
+/** Undefined if none of the fields is set. */
 export function unlessEmpty<T extends object>(fields: T): T | undefined {
   return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
 }
 
-/** Nothing for other text. The parser's own error would quote it, secrets and all. */
+/**
+ * Undefined for text that is not a JSON object. The parser's own error is not passed on, since it would quote secrets.
+ */
 export function parseJsonObject(text: string): Record<string, unknown> | undefined {
   try {
     const parsed: unknown = JSON.parse(text);

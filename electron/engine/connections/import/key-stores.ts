@@ -5,7 +5,10 @@ import type { ImportedSettings } from './found.ts';
 
 const log = new Log('connections');
 
-/** By its first bytes, since a setting's type is often left at JKS for a PKCS #12 file. Else by what it is called. */
+/**
+ * A key store's format, by its first bytes or else its file name. The declared type comes last, since it is often left
+ * at JKS for a PKCS #12 file.
+ */
 async function formatOf(path: string, declared: string | undefined): Promise<string> {
   const bytes = await readUserFile(path).catch(log.drop('Could not read a key store, so its name decides its format'));
   if (bytes?.includes('-----BEGIN')) return 'PEM';

@@ -1,7 +1,7 @@
 const ESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', f: '\f' };
 const CONTINUED = /(?<!\\)(\\\\)*\\$/;
 const ENTRY = /^((?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$/s;
-/** As Windows shows it, and as Java would garble it. */
+/** A Windows path with single backslashes, which must not be read as escapes. */
 const WINDOWS_PATH = /^(file:\/*)?[a-z]:\\(?!\\)/i;
 
 function unescape(text: string): string {

@@ -24,7 +24,10 @@ function opensAhead({ openedAt }: TransactionSummary): boolean {
   return openedAt !== null && isAhead(openedAt);
 }
 
-/** Kept in the store, since where the broker hides a transaction's age this is all that tells a stuck one. */
+/**
+ * Adds the time at which Weir first saw each open transaction. That time is stored, since it is the only measure of age
+ * where the broker hides it.
+ */
 export async function withFirstSeen(
   { notes, topics }: Connection,
   { summary: { name } }: Topic,

@@ -9,7 +9,10 @@ import type { LetterResult, PendingSend, SendContext } from './ordered-sender.ts
 const SENDERS = 4;
 const QUEUED_LETTERS = 1000;
 const QUEUED_BYTES = 2 * 1024 * 1024;
-/** A key's letters go one at a time, so more of them would put off the batch's commit, and a pause with it. */
+/**
+ * The most letters of one key in a batch. They are sent one at a time, so more would delay the batch's commit, and any
+ * pause.
+ */
 const MAX_OF_ONE_KEY = 25;
 const PACED_STEPS_PER_SECOND = 10;
 
@@ -35,10 +38,10 @@ class SendQueue {
   /** As many from the front as make a batch: of one topic, and not too many of one key. */
   take(): PendingSend[] {
     const counts = new Map<string | null, number>();
-    const end = this.#pendingSends.findIndex(({ letter: { key, home } }) => {
+    const end = this.#pendingSends.findIndex(({ letter: { key, storedIn } }) => {
       const count = key === null ? 0 : (counts.get(key) ?? 0) + 1;
       counts.set(key, count);
-      return count > MAX_OF_ONE_KEY || home !== this.#pendingSends[0]!.letter.home;
+      return count > MAX_OF_ONE_KEY || storedIn !== this.#pendingSends[0]!.letter.storedIn;
     });
     const batch = this.#pendingSends.splice(0, end < 0 ? Infinity : end);
     for (const { letter } of batch) this.#bytes -= letter.size;
@@ -49,7 +52,7 @@ class SendQueue {
 /** Routes letters by key to parallel senders. Their queues are bounded, so a slow target slows the reading. */
 export async function dispatch(
   letters: Letter[],
-  route: Omit<SendContext, 'signal'>,
+  context: Omit<SendContext, 'signal'>,
   rate: number | undefined,
   job: Pick<JobControl, 'signal'> & { report(results: LetterResult[]): Promise<void> },
 ): Promise<void> {
@@ -59,10 +62,10 @@ export async function dispatch(
   const sendQueues = Array.from({ length: SENDERS }, () => new SendQueue(step));
   const [filled, emptied] = [new Notifier(), new Notifier()];
   for (const notifier of [filled, emptied]) signal.addEventListener('abort', notifier.notify);
-  const shared: SendContext = { ...route, signal };
-  let isSorted = false;
+  const shared: SendContext = { ...context, signal };
+  let isAllQueued = false;
 
-  async function sort(): Promise<void> {
+  async function fillQueues(): Promise<void> {
     let turn = 0;
     let dueAt = 0;
     for (const chunk of inChunks(letters, step)) {
@@ -70,7 +73,7 @@ export async function dispatch(
         await sleep(Math.max(0, dueAt - Date.now()), signal);
         dueAt = Math.max(dueAt, Date.now()) + (chunk.length * 1000) / rate;
       }
-      for (const [index, record] of (await route.messageSet.records(chunk)).entries()) {
+      for (const [index, record] of (await context.messageSet.records(chunk)).entries()) {
         const letter = chunk[index]!;
         const hash = letter.key === null ? turn++ : murmur3(record.key ?? record.orderingKey!);
         const sendQueue = sendQueues[hash % SENDERS]!;
@@ -84,15 +87,15 @@ export async function dispatch(
       filled.notify();
       signal.throwIfAborted();
     }
-    isSorted = true;
+    isAllQueued = true;
     filled.notify();
   }
 
-  async function carry(sendQueue: SendQueue): Promise<void> {
+  async function drainQueue(sendQueue: SendQueue): Promise<void> {
     const sender = new OrderedSender(shared);
     while (!signal.aborted) {
       const batch = sendQueue.take();
-      if (batch.length === 0 && isSorted) return;
+      if (batch.length === 0 && isAllQueued) return;
       if (batch.length === 0) {
         await filled.wait();
         continue;
@@ -108,7 +111,7 @@ export async function dispatch(
     errors.push(error);
     running.abort();
   };
-  await Promise.all([sort(), ...sendQueues.map(carry)].map((task) => task.catch(stop)));
+  await Promise.all([fillQueues(), ...sendQueues.map(drainQueue)].map((task) => task.catch(stop)));
   job.signal.throwIfAborted();
   if (errors.length > 0) throw errors[0];
 }

@@ -40,10 +40,10 @@ export interface SendContext {
   /** Throws if the letter cannot be sent as planned. */
   compose(pendingSend: PendingSend): Outgoing;
   /** Why the letter must not be sent, if an earlier replay may have done so. */
-  doubt(letter: Letter): Failure | undefined;
+  uncertainty(letter: Letter): Failure | undefined;
   watermark(): Watermark;
   /** Set once the target has stopped answering, after which nothing more is tried. */
-  silence: Failure | undefined;
+  outage: Failure | undefined;
   signal: AbortSignal;
 }
 
@@ -56,54 +56,55 @@ type SendResult = { pendingSend: PendingSend } & (
 
 /** The first letter of every key, then the second of each, and so on. Letters without a key need not wait. */
 function inKeyRounds(pendingSends: PendingSend[]): PendingSend[][] {
-  const waves: PendingSend[][] = [];
+  const rounds: PendingSend[][] = [];
   const depths = new Map<string | null, number>();
   for (const pendingSend of pendingSends) {
     const { key } = pendingSend.letter;
     const depth = depths.get(key) ?? 0;
     if (key !== null) depths.set(key, depth + 1);
-    (waves[depth] ??= []).push(pendingSend);
+    rounds[depth] ??= [];
+    rounds[depth].push(pendingSend);
   }
-  return waves;
+  return rounds;
 }
 
 /**
- * Sends the letters of some keys, batch by batch: intent, sends, outcomes. A key has one letter under way at a time,
- * because a broker can refuse one message and store the next.
+ * Sends the letters of some keys in batches. For each batch it journals an intent, sends, and then journals the
+ * outcomes. A key has only one letter under way at a time, because a broker can refuse one message and store the next.
  */
 export class OrderedSender {
-  readonly #route: SendContext;
+  readonly #context: SendContext;
   /** By key, the position of the letter that did not get through. */
   readonly #blocked = new Map<string | null, string>();
 
-  constructor(route: SendContext) {
-    this.#route = route;
+  constructor(context: SendContext) {
+    this.#context = context;
   }
 
   /** The letters are of one topic. After a cancellation, those that were not begun get no result. */
   async deliver(pendingSends: PendingSend[]): Promise<LetterResult[]> {
-    const { messageSet, target, signal } = this.#route;
-    const { home } = pendingSends[0]!.letter;
-    const journal = messageSet.journals.get(home)!;
+    const { messageSet, target, signal } = this.#context;
+    const { storedIn } = pendingSends[0]!.letter;
+    const journal = messageSet.journals.get(storedIn)!;
     const intent: Intent = {
       state: 'sending',
       at: Date.now(),
       target: target.name,
-      watermark: this.#route.watermark(),
+      watermark: this.#context.watermark(),
     };
     const letters = pendingSends
-      .filter((pendingSend) => !this.#obstacle(pendingSend))
+      .filter((pendingSend) => !this.#reasonNotToSend(pendingSend))
       .map(({ letter }) => journalId(letter));
     const intentId = letters.length > 0 ? await journal.intend({ fact: intent, letters }) : null;
     const sendResults: SendResult[] = [];
-    for (const wave of inKeyRounds(pendingSends)) {
-      await this.#route.checkConnections();
+    for (const round of inKeyRounds(pendingSends)) {
+      await this.#context.checkConnections();
       if (signal.aborted) break;
       const due: PendingSend[] = [];
       const stopped: SendResult[] = [];
-      for (const pendingSend of wave) {
-        const obstacle = this.#obstacle(pendingSend);
-        if (obstacle) stopped.push(obstacle);
+      for (const pendingSend of round) {
+        const notSent = this.#reasonNotToSend(pendingSend);
+        if (notSent) stopped.push(notSent);
         else due.push(pendingSend);
       }
       for (const sendResult of [...stopped, ...(await this.#send(due, intent.watermark, 1))]) {
@@ -117,10 +118,10 @@ export class OrderedSender {
     return sendResults.map((sendResult) => toResult(sendResult, target.name.topic));
   }
 
-  #obstacle(pendingSend: PendingSend): SendResult | undefined {
-    const { silence } = this.#route;
-    const doubt = this.#route.doubt(pendingSend.letter);
-    if (doubt) return { pendingSend, state: 'untried', outcome: 'unknown', error: doubt };
+  #reasonNotToSend(pendingSend: PendingSend): SendResult | undefined {
+    const { outage } = this.#context;
+    const uncertainty = this.#context.uncertainty(pendingSend.letter);
+    if (uncertainty) return { pendingSend, state: 'untried', outcome: 'unknown', error: uncertainty };
     const blocker = this.#blocked.get(pendingSend.letter.key);
     if (blocker !== undefined) {
       const message = `It is held back behind ${blocker}, an earlier letter with its key.`;
@@ -132,12 +133,14 @@ export class OrderedSender {
         heldBack: true,
       };
     }
-    const error = silence && { ...silence, message: 'It was not tried, because the target had stopped answering.' };
-    return error && { pendingSend, state: 'untried', outcome: 'failed', error };
+    if (!outage) return undefined;
+    const error = { ...outage, message: 'It was not tried, because the target had stopped answering.' };
+    return { pendingSend, state: 'untried', outcome: 'failed', error };
   }
 
   async #send(pendingSends: PendingSend[], since: Watermark, attempt: number): Promise<SendResult[]> {
-    // A publisher pauses at each change of schema, and within a wave the order is free.
+    // A publisher pauses at each change of schema, and a round's letters may go in any order, so they are grouped by
+    // schema.
     const ordered = [...Map.groupBy(pendingSends, ({ letter }) => letter.schema).values()].flat();
     const outcomes = await Promise.all(ordered.map((pendingSend) => this.#sendOne(pendingSend)));
     const sendResults: SendResult[] = [];
@@ -154,29 +157,32 @@ export class OrderedSender {
       } else if (sent.error.code === 'CONNECTION_LOST' && attempt < MAX_LOST_SENDS) {
         lost.push(pendingSend);
       } else {
-        this.#route.silence ??= sent.error;
+        this.#context.outage ??= sent.error;
         sendResults.push({ pendingSend, state: 'unconfirmed', error: { ...sent.error, hint: NOT_VISIBLE.hint! } });
       }
     }
-    return lost.length === 0 ? sendResults : [...sendResults, ...(await this.#retrieve(lost, since, attempt))];
+    return lost.length === 0 ? sendResults : [...sendResults, ...(await this.#resolveLost(lost, since, attempt))];
   }
 
   #sendOne(pendingSend: PendingSend): Promise<SendOutcome> {
     try {
-      return this.#route.publisher.send(this.#route.compose(pendingSend));
+      return this.#context.publisher.send(this.#context.compose(pendingSend));
     } catch (error) {
       return Promise.resolve({ outcome: 'failed', error: toFailure(error) });
     }
   }
 
-  /** Their receipts went with the connection. Only those that are surely not in the target are sent again. */
-  async #retrieve(lost: PendingSend[], since: Watermark, attempt: number): Promise<SendResult[]> {
-    const { messageSet, target, signal } = this.#route;
-    const marks = lost.map(({ letter }) => copyMark(letter.home.summary.name, positionOf(letter)));
+  /**
+   * Handles letters whose receipts were lost with the connection. It searches the target, and resends only those that
+   * are certainly absent.
+   */
+  async #resolveLost(lost: PendingSend[], since: Watermark, attempt: number): Promise<SendResult[]> {
+    const { messageSet, target, signal } = this.#context;
+    const marks = lost.map(({ letter }) => copyMark(letter.storedIn.summary.name, positionOf(letter)));
     const letters = lost.map(({ letter }) => letter);
-    const looking = Promise.all([target.look(new Set(marks), since, signal), routingKeys(messageSet, letters)]);
-    const [copySearch, keys] = await looking.catch((error: unknown) => {
-      this.#route.silence ??= toFailure(error);
+    const searching = Promise.all([target.findCopies(new Set(marks), since, signal), routingKeys(messageSet, letters)]);
+    const [copySearch, keys] = await searching.catch((error: unknown) => {
+      this.#context.outage ??= toFailure(error);
       return [];
     });
     const sendResults: SendResult[] = [];
@@ -189,7 +195,7 @@ export class OrderedSender {
       else if (verdict === 'unknown') sendResults.push({ pendingSend, state: 'unknown', error: RANGE_GONE });
       else absent.push(pendingSend);
     }
-    await this.#route.checkConnections();
+    await this.#context.checkConnections();
     return signal.aborted ? sendResults : [...sendResults, ...(await this.#send(absent, since, attempt + 1))];
   }
 }

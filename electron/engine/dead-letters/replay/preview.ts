@@ -24,24 +24,24 @@ export function letterCount(count: number): string {
   return counted(count, 'letter');
 }
 
-/** Composes every copy that could go wrong, and keeps none. */
-async function dryRun(draft: ReplayPlan, signal: AbortSignal): Promise<Map<Letter, Failure>> {
-  const { messageSet, rewriter } = draft;
+/** Composes each copy that might be refused, without sending it, and gives the failures. */
+async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map<Letter, Failure>> {
+  const { messageSet, rewriter } = plan;
   const failures = new Map<Letter, Failure>();
-  for (const targetBatch of draft.targetBatches) {
+  for (const targetBatch of plan.targetBatches) {
     const { isOtherCluster } = targetBatch.target;
     // Where messages have subjects, the target must take each one.
     const mayRefuseLetters = isOtherCluster || !('absent' in targetBatch.target.topic.capabilities.subjects);
-    const doubtful = targetBatch.letters.filter(
+    const mayFail = targetBatch.letters.filter(
       (letter) => rewriter.changesValues || mayRefuseLetters || letter.original !== 'found',
     );
-    for (const chunk of inChunks(doubtful)) {
+    for (const chunk of inChunks(mayFail)) {
       signal.throwIfAborted();
       for (const [index, record] of (await messageSet.records(chunk)).entries()) {
         const letter = chunk[index]!;
         try {
           const message = required(targetBatch.target.topic, 'publish').objection(
-            compose(draft, targetBatch, { letter, record }),
+            compose(plan, targetBatch, { letter, record }),
           );
           if (message !== undefined) failures.set(letter, { code: 'INVALID_INPUT', message });
         } catch (error) {
@@ -53,8 +53,8 @@ async function dryRun(draft: ReplayPlan, signal: AbortSignal): Promise<Map<Lette
   return failures;
 }
 
-async function samplesOf(draft: ReplayPlan, letters: Letter[], signal: AbortSignal): Promise<ReplayPreview['samples']> {
-  const { messageSet, rewriter, options } = draft;
+async function samplesOf(plan: ReplayPlan, letters: Letter[], signal: AbortSignal): Promise<ReplayPreview['samples']> {
+  const { messageSet, rewriter, options } = plan;
   const rewrite = (letter: Letter, record: RawRecord): RawRecord =>
     withContent(record, rewriter.copyOf(letter, record));
   // A change can lie anywhere in a value, so one that is changed is shown whole.
@@ -82,7 +82,7 @@ async function targetWarnings(
   const others = names?.filter((name) => failedIn.size > 1 || !failedIn.has(name)) ?? [];
   const among = others.length > 0 ? `, among them ${others.slice(0, 10).join(', ')}` : '';
   const bare = targetHasSchemas ? letters.filter(({ schema }) => !schema).length : 0;
-  const isOwnQueue = messageSet.isQueue && letters[0]!.home.summary.name === topic;
+  const isOwnQueue = messageSet.isQueue && letters[0]!.storedIn.summary.name === topic;
   return [
     `A replay is a new publish: every other ${target.topic.vocabulary.subscription} of ${topic} gets these messages too${among}.`,
     ...required(target.topic, 'publish').caveats,
@@ -107,12 +107,12 @@ export function listSuperseded({ supersession }: ReplayPlan, letters: Letter[]):
 }
 
 function warningsOf(
-  draft: ReplayPlan,
+  plan: ReplayPlan,
   { counts }: ReplayPreview,
   due: Letter[],
   failure: Failure | undefined,
 ): string[] {
-  const { options, supersession, filterErrors } = draft;
+  const { options, supersession, filterErrors } = plan;
   const assumed = due.filter(({ schemaAssumed }) => schemaAssumed);
   const limit = NEWER_MESSAGES_READ.toLocaleString('en');
   const warnings = [
@@ -164,12 +164,12 @@ function factsOf({ messageSet, options }: ReplayPlan, preview: ReplayPreview): C
 }
 
 export async function previewOf(
-  draft: ReplayPlan,
+  plan: ReplayPlan,
   signal: AbortSignal,
 ): Promise<Pick<Change<ReplayPreview>, 'facts' | 'warnings' | 'detail'>> {
-  const { messageSet, targetBatches, options, rewriter, skipped, supersession } = draft;
+  const { messageSet, targetBatches, options, rewriter, skipped, supersession } = plan;
   const due = targetBatches.flatMap(({ letters }) => letters);
-  const failures = await dryRun(draft, signal);
+  const failures = await dryRun(plan, signal);
   const [failure] = failures.values();
   if (failure && rewriter.changesValues && failures.size === due.length) throw fromFailure(failure);
   const superseded = (options.superseded === 'skip' ? [...skipped.keys()] : due).filter((letter) =>
@@ -181,13 +181,13 @@ export async function previewOf(
   );
   const sendable = due.values().filter((letter) => !failures.has(letter));
   const [samples, ofTargets] = await Promise.all([
-    samplesOf(draft, sendable.take(SAMPLES).toArray(), signal),
-    Promise.all(targetBatches.map((targetBatch) => targetWarnings(draft, targetBatch, signal))),
+    samplesOf(plan, sendable.take(SAMPLES).toArray(), signal),
+    Promise.all(targetBatches.map((targetBatch) => targetWarnings(plan, targetBatch, signal))),
   ]);
   const isMarked = !targetBatches.some(({ target }) => required(target.topic, 'publish').unmarked);
   const detail: ReplayPreview = {
     counts: {
-      chosen: draft.chosen.length,
+      chosen: plan.chosen.length,
       toSend: due.length,
       superseded: superseded.length,
       repeated: repeatsIn(due).size,
@@ -207,8 +207,8 @@ export async function previewOf(
       ...(isMarked ? [REPLAY_HEADER] : []),
     ],
     samples,
-    superseded: listSuperseded(draft, superseded),
+    superseded: listSuperseded(plan, superseded),
   };
-  const warnings = [...messageSet.omissions(), ...ofTargets.flat(), ...warningsOf(draft, detail, due, failure)];
-  return { facts: factsOf(draft, detail), warnings, detail };
+  const warnings = [...messageSet.omissions(), ...ofTargets.flat(), ...warningsOf(plan, detail, due, failure)];
+  return { facts: factsOf(plan, detail), warnings, detail };
 }

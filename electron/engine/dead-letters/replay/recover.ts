@@ -22,9 +22,9 @@ function markOf(topic: Topic, id: string): string {
   return copyMark(topic.summary.name, positionIn(id));
 }
 
-/** What takes the place of an intent. A letter that is surely absent gets no entry, and so is waiting again. */
-function conclude(
-  home: Topic,
+/** The journal entries that replace an interrupted intent, given what the search of its target found. */
+function resolveIntent(
+  storedIn: Topic,
   intent: JournalEntry<Intent>,
   copySearch: CopySearch,
   keys: Map<string, string>,
@@ -38,10 +38,25 @@ function conclude(
   const unknown: JournalEntry = { fact: { state: 'unknown', at, target, error: RANGE_GONE }, letters: [] };
   const hidden: JournalEntry = { fact: intent.fact, letters: [] };
   for (const id of intent.letters) {
-    const position = copySearch.found.get(markOf(home, id));
-    const verdict = position === undefined ? copySearch.verdict(keys.get(id)) : 'found';
-    if (position !== undefined) sent.positions.push(position);
-    ({ found: sent, unknown, hidden, absent: undefined })[verdict]?.letters.push(id);
+    const position = copySearch.found.get(markOf(storedIn, id));
+    if (position !== undefined) {
+      sent.letters.push(id);
+      sent.positions.push(position);
+      continue;
+    }
+    switch (copySearch.verdict(keys.get(id))) {
+      case 'unknown':
+        // A copy may have been stored and removed since, so the operator must decide.
+        unknown.letters.push(id);
+        break;
+      case 'hidden':
+        // A copy may be in a range that cannot be read yet, so the intent stays and the next replay searches again.
+        hidden.letters.push(id);
+        break;
+      case 'absent':
+        // No copy was stored. Without a journal entry the letter is waiting again, and will be sent.
+        break;
+    }
   }
   return [sent, unknown, hidden];
 }
@@ -58,31 +73,32 @@ export async function routingKeys(messageSet: MessageSet, letters: Letter[]): Pr
 }
 
 /**
- * Settles the sends that an earlier replay left unconfirmed, by looking in their target. Only the holder of the lease
- * may call it. `reach` gives null for a target that is gone. The result has the ids of the letters that were found.
+ * Settles the sends that an earlier replay left unconfirmed, by searching their target for the copies. Only the holder
+ * of the lease may call it. `openTarget` gives null for a target that is gone. Gives the ids of the letters whose copies
+ * were found.
  */
 export async function recover(
   messageSet: MessageSet,
-  reach: (name: TargetName) => Promise<ReplayTarget | null>,
+  openTarget: (name: TargetName) => Promise<ReplayTarget | null>,
   signal: AbortSignal,
 ): Promise<Set<string>> {
   const found = new Set<string>();
-  for (const [home, journal] of messageSet.journals) {
+  for (const [storedIn, journal] of messageSet.journals) {
     const alike = ({ fact }: JournalEntry<Intent>): string => JSON.stringify([fact.target, fact.watermark.at]);
     for (const intents of Map.groupBy(await journal.intents(), alike).values()) {
       const { target: name, watermark } = intents[0]!.fact;
       const ids = new Set(intents.flatMap(({ letters }) => letters));
-      const marks = new Set([...ids].map((id) => markOf(home, id)));
-      const copySearch: CopySearch = (await (await reach(name))?.look(marks, watermark, signal)) ?? {
+      const marks = new Set([...ids].map((id) => markOf(storedIn, id)));
+      const copySearch: CopySearch = (await (await openTarget(name))?.findCopies(marks, watermark, signal)) ?? {
         found: new Map(),
         verdict: () => 'unknown',
       };
       const keys = await routingKeys(
         messageSet,
-        messageSet.letters.filter((letter) => letter.home === home && ids.has(journalId(letter))),
+        messageSet.letters.filter((letter) => letter.storedIn === storedIn && ids.has(journalId(letter))),
       );
-      for (const intent of intents) await journal.commit(conclude(home, intent, copySearch, keys), intent.id);
-      for (const id of ids) if (copySearch.found.has(markOf(home, id))) found.add(id);
+      for (const intent of intents) await journal.commit(resolveIntent(storedIn, intent, copySearch, keys), intent.id);
+      for (const id of ids) if (copySearch.found.has(markOf(storedIn, id))) found.add(id);
     }
   }
   return found;

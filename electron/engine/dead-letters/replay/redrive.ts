@@ -16,7 +16,7 @@ import { leaseOf } from './settle.ts';
 
 const LETTERS_PER_STEP = 500;
 const PACED_STEPS_PER_SECOND = 10;
-/** A step that has begun is seen through, so that its letters get their outcomes. */
+/** Never aborts. A step that has begun must finish, so that its letters get their outcomes. */
 const UNINTERRUPTED = new AbortController().signal;
 
 /** The queue's own way of handing letters back, unless the replay sends them elsewhere or changes them. */
@@ -48,9 +48,9 @@ async function step(
   letters: Letter[],
   job: JobControl,
 ): Promise<number> {
-  let revived: Set<string>;
+  let handedBack: Set<string>;
   try {
-    revived = new Set(
+    handedBack = new Set(
       await redrive.apply(
         letters.map(({ offset }) => offset),
         UNINTERRUPTED,
@@ -62,19 +62,19 @@ async function step(
     await job.report(letters.map((letter) => ({ ...itemOf(letter), outcome, error: toFailure(error) })));
     throw error;
   }
-  const sent = letters.filter(({ offset }) => revived.has(offset));
+  const sent = letters.filter(({ offset }) => handedBack.has(offset));
   const fact = { state: 'sent' as const, at: Date.now(), target: targetBatches[0]!.target.name };
   await messageSet.journals.get(messageSet.topics[0]!)!.commit([{ fact, letters: sent.map(journalId) }]);
   const resultOf = (letter: Letter): ItemResult =>
-    revived.has(letter.offset)
+    handedBack.has(letter.offset)
       ? { ...itemOf(letter), outcome: 'sent', position: itemOf(letter).item }
       : { ...itemOf(letter), outcome: 'skipped', reason: 'No longer dead' };
   await job.report(letters.map(resultOf));
   return sent.length;
 }
 
-async function carryOut(draft: ReplayPlan, redrive: Redrive, due: Letter[], job: JobControl): Promise<ChangeResult> {
-  const { skipped, options } = draft;
+async function applyPlan(plan: ReplayPlan, redrive: Redrive, due: Letter[], job: JobControl): Promise<ChangeResult> {
+  const { skipped, options } = plan;
   for (const letters of inChunks(skipped.keys())) {
     await job.report(
       letters.map((letter) => ({ ...itemOf(letter), outcome: 'skipped', reason: skipped.get(letter)! })),
@@ -87,7 +87,7 @@ async function carryOut(draft: ReplayPlan, redrive: Redrive, due: Letter[], job:
     await job.checkConnections();
     job.signal.throwIfAborted();
     dueAt = Date.now() + (letters.length * 1000) / rate;
-    sent += await step(draft, redrive, letters, job);
+    sent += await step(plan, redrive, letters, job);
   }
   return { note: `Handed ${letterCount(sent)} back to ${redrive.consumer}.` };
 }
@@ -101,8 +101,8 @@ export async function planRedrive(
 ): Promise<Change<ReplayPreview>> {
   // The broker's own heads say what is superseded, and the limit counts only what is left after that.
   const chosenAs = { ...options, superseded: 'unchecked' as const, limit: undefined };
-  const draft = await buildReplayPlan(messageSet, messageSet.scanContext, choice, chosenAs, signal);
-  const { chosen, skipped, targetBatches, filterErrors } = draft;
+  const plan = await buildReplayPlan(messageSet, messageSet.scanContext, choice, chosenAs, signal);
+  const { chosen, skipped, targetBatches, filterErrors } = plan;
   const candidates = targetBatches.flatMap(({ letters }) => letters);
   const newer = await findNewer(redrive, options.superseded === 'unchecked' ? [] : candidates, signal);
   for (const letter of candidates) {
@@ -125,7 +125,7 @@ export async function planRedrive(
     headersRemoved: [],
     headersAdded: [],
     samples: [],
-    superseded: listSuperseded({ ...draft, supersession: { newer, complete: true } }, superseded),
+    superseded: listSuperseded({ ...plan, supersession: { newer, complete: true } }, superseded),
   };
   const warnings = [
     ...messageSet.omissions(),
@@ -153,7 +153,7 @@ export async function planRedrive(
     topics: messageSet.instances,
     unsupported: redrive.unsupported,
     ...leaseOf(messageSet),
-    apply: (job) => carryOut(draft, redrive, due, job),
+    apply: (job) => applyPlan(plan, redrive, due, job),
     dispose: () => messageSet.close(),
   };
 }

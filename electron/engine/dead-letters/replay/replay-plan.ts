@@ -20,7 +20,9 @@ import { NOT_VISIBLE, RANGE_GONE } from './recover.ts';
 import { Rewriter, withContent } from './rewrite.ts';
 import { ReplayTarget } from './target.ts';
 
-/** A warning is not worth reading a huge source for. Leaving letters out is, so then there is no limit. */
+/**
+ * The most messages of a source that are read only to warn of superseded letters. To skip such letters, all are read.
+ */
 export const NEWER_MESSAGES_READ = 2_000_000;
 
 /** The letters for one target, in the order of sending. */
@@ -45,7 +47,7 @@ export interface ReplayPlan {
   filterErrors: number;
 }
 
-/** What the journal says against sending a letter. It is asked again when the job starts. */
+/** Why the journal rules out sending a letter, if it does. It is checked again when the job starts. */
 export function reasonToSkip(letter: Letter, { again, unknown }: ReplayOptions): string | undefined {
   if (unknown === 'skip' && letter.journalState?.outcome?.state === 'unknown') return 'May have been sent before';
   if (again || isOutstanding(letter)) return undefined;
@@ -68,7 +70,7 @@ export function compose(
   }
   if (record.unreadable !== undefined) throw new WeirError('CORRUPT_DATA', `It cannot be read. ${record.unreadable}`);
   const { value, headers } = rewriter.copyOf(letter, record);
-  const isHome = target.name.topic === letter.source && !target.isOtherCluster;
+  const isOwnSource = target.name.topic === letter.source && !target.isOtherCluster;
   return {
     key: record.key,
     value,
@@ -80,25 +82,25 @@ export function compose(
     subject: options.subject ?? record.subject,
     rank: record.rank,
     details: record.details,
-    formerPart: isHome ? (letter.originPart ?? undefined) : undefined,
+    formerPart: isOwnSource ? (letter.originPart ?? undefined) : undefined,
   };
 }
 
 async function toTargetBatch(
-  draft: ReplayPlan,
+  plan: ReplayPlan,
   target: ReplayTarget,
   letters: Letter[],
   signal: AbortSignal,
 ): Promise<TargetBatch> {
   required(target.topic, 'publish');
-  if (draft.options.subject !== undefined) required(target.topic, 'subjects');
+  if (plan.options.subject !== undefined) required(target.topic, 'subjects');
   const matcher = new SchemaMatcher(target.topic);
   const versions: TargetBatch['versions'] = new Map();
   for (const [schema, ofSchema] of Map.groupBy(letters, (letter) => letter.schema)) {
     if (!schema) continue;
     const assumed = ofSchema.filter(({ schemaAssumed }) => schemaAssumed).length;
     const candidates = assumed === 0 ? [] : await matcher.versionsOf(schema.topic, signal);
-    if (candidates.length > 1 && draft.options.assumeSchema === undefined) {
+    if (candidates.length > 1 && plan.options.assumeSchema === undefined) {
       const cause = `The originals of ${assumed.toLocaleString('en')} of the letters are gone, and only they knew their schema version.`;
       const choices = candidates.map(({ version }) => version);
       throw new WeirError('SCHEMA_MISMATCH', cause, { remedy: { kind: 'assumeSchema', versions: choices } });
@@ -108,12 +110,13 @@ async function toTargetBatch(
   return { target, letters, versions, targetHasSchemas: (await matcher.versionsOf(target.topic, signal)).length > 0 };
 }
 
-async function applyFilters(draft: ReplayPlan, due: Letter[], signal: AbortSignal): Promise<Letter[]> {
-  const { messageSet, rewriter, options, skipped } = draft;
+async function applyFilters(plan: ReplayPlan, due: Letter[], signal: AbortSignal): Promise<Letter[]> {
+  const { messageSet, rewriter, options, skipped } = plan;
   let letters = due;
   for (const [index, step] of options.steps.entries()) {
     if (step.kind !== 'filter') continue;
-    // A letter that an earlier step fails on goes on to fail, and to hold back its key, rather than vanish here.
+    // If an earlier step fails on a letter, the letter passes this filter. It then fails when sent and holds back its
+    // key, rather than being left out silently.
     const passing = new Set<Letter>();
     const rewrite = (letter: Letter, record: RawRecord): RawRecord => {
       try {
@@ -132,7 +135,7 @@ async function applyFilters(draft: ReplayPlan, due: Letter[], signal: AbortSigna
     for (const { letter } of found.matches) passing.add(letter);
     for (const letter of letters) if (!passing.has(letter)) skipped.set(letter, `Left out by step ${index + 1}`);
     letters = letters.filter((letter) => passing.has(letter));
-    draft.filterErrors += found.filterErrors;
+    plan.filterErrors += found.filterErrors;
   }
   return letters;
 }
@@ -149,13 +152,13 @@ export async function buildReplayPlan(
   const rewriter = new Rewriter(messageSet, steps, edit);
   for (const step of steps) if (step.kind === 'filter') await checkExpressions({ criteria: step, columns: [] });
   const named = topic === undefined ? undefined : await targets.connection.topic(topic, signal);
-  await messageSet.recall();
+  await messageSet.readJournal();
   const { letters: chosen, filterErrors } = await choose(messageSet, choice, signal);
   if (edit !== undefined && chosen.length !== 1) {
     throw new WeirError('INVALID_INPUT', `An edit is for one letter, and ${chosen.length} are chosen.`);
   }
   const skipped = new Map<Letter, string>();
-  const draft: ReplayPlan = {
+  const plan: ReplayPlan = {
     messageSet,
     options,
     chosen,
@@ -175,12 +178,12 @@ export async function buildReplayPlan(
   let due = without(chosen, (letter) => reasonToSkip(letter, options));
   const budget = { send: NEWER_MESSAGES_READ, skip: Infinity, unchecked: 0 }[superseded];
   const supersession = await traceForReplay(messageSet, due, signal, budget);
-  if (superseded !== 'unchecked') draft.supersession = supersession;
+  if (superseded !== 'unchecked') plan.supersession = supersession;
   for (const letter of assumeSchema === undefined ? [] : due) {
     if (letter.schemaAssumed) letter.schema = messageSet.schemaOf(letter.schema!.topic, assumeSchema!);
   }
   await rewriter.prepare(due, signal);
-  due = await applyFilters(draft, due, signal);
+  due = await applyFilters(plan, due, signal);
   if (superseded === 'skip') due = without(due, (one) => (supersession.newer.has(one) ? 'Superseded' : undefined));
   due = await inOriginalOrder(messageSet, due, signal);
   if (options.once) {
@@ -199,8 +202,8 @@ export async function buildReplayPlan(
     }
     const to = named ?? (await targets.connection.topic(name, signal));
     const target = await ReplayTarget.open(targets, to, messageSet.scanContext.connection, signal);
-    draft.targetBatches.push(await toTargetBatch(draft, target, letters, signal));
+    plan.targetBatches.push(await toTargetBatch(plan, target, letters, signal));
   }
-  rewriter.aimAt(draft.targetBatches.map(({ target }) => target.topic));
-  return draft;
+  rewriter.setTargets(plan.targetBatches.map(({ target }) => target.topic));
+  return plan;
 }

@@ -23,18 +23,24 @@ import { ReplayTarget } from './target.ts';
 
 const log = new Log('replay');
 
-/** The later the watermark, the less there is to read after a crash, and the likelier it is to be there still. */
+/**
+ * How often the watermark is renewed. A recent one leaves less to search after a crash, and retention is less likely to
+ * have removed that range.
+ */
 const WATERMARK_LIFE_MS = 5000;
 
-/** An interrupted replay may have used another connection, or a URL that has another name by now. */
-async function reach(
-  draft: ReplayPlan,
+/**
+ * Opens the target of an interrupted replay, which may have used another connection. Null if its cluster or topic
+ * cannot be found.
+ */
+async function openTarget(
+  plan: ReplayPlan,
   all: Connections,
   name: TargetName,
   signal: AbortSignal,
 ): Promise<ReplayTarget | null> {
-  const { scanContext } = draft.messageSet;
-  const open = [...draft.targetBatches.map(({ target }) => target.scanContext.connection), scanContext.connection];
+  const { scanContext } = plan.messageSet;
+  const open = [...plan.targetBatches.map(({ target }) => target.scanContext.connection), scanContext.connection];
   const named = await all.open(name.connection).catch(log.drop('Could not open the connection of an earlier replay'));
   for (const connection of new Set([...open, named ?? scanContext.connection])) {
     const { identity } = connection;
@@ -50,7 +56,7 @@ async function reach(
 }
 
 async function sendTargetBatch(
-  draft: ReplayPlan,
+  plan: ReplayPlan,
   targetBatch: TargetBatch,
   letters: Letter[],
   job: JobControl,
@@ -64,32 +70,36 @@ async function sendTargetBatch(
     { sendTimeoutMs: OUTAGE_MS, repeatLost: false },
     job.permit,
   );
-  const route = {
-    messageSet: draft.messageSet,
+  const context = {
+    messageSet: plan.messageSet,
     target,
     publisher,
     checkConnections: () => job.checkConnections(),
-    silence: undefined,
-    compose: compose.bind(null, draft, targetBatch),
-    doubt: (letter: Letter) => resendRisk(letter, draft.options),
+    outage: undefined,
+    compose: compose.bind(null, plan, targetBatch),
+    uncertainty: (letter: Letter) => resendRisk(letter, plan.options),
     watermark() {
       if (Date.now() - askedAt > WATERMARK_LIFE_MS) {
         askedAt = Date.now();
-        // An older one is as right, so nothing waits for this.
-        target.watermark(signal).then((fresh) => (watermark = fresh), Boolean);
+        // An older watermark is still correct, and only makes the search after a crash longer. So sending does not wait
+        // for the new one, and goes on if fetching it fails.
+        target.watermark(signal).then(
+          (fresh) => (watermark = fresh),
+          () => undefined,
+        );
       }
       return watermark;
     },
   };
-  await dispatch(letters, route, draft.options.rate, job);
+  await dispatch(letters, context, plan.options.rate, job);
 }
 
-async function carryOut(draft: ReplayPlan, connections: Connections, job: JobControl): Promise<ChangeResult> {
-  const { messageSet, options, targetBatches, skipped } = draft;
+async function applyPlan(plan: ReplayPlan, connections: Connections, job: JobControl): Promise<ChangeResult> {
+  const { messageSet, options, targetBatches, skipped } = plan;
   const { signal } = job;
   job.note('Checking the journal');
-  const found = await recover(messageSet, (name) => reach(draft, connections, name, signal), signal);
-  await messageSet.recall();
+  const found = await recover(messageSet, (name) => openTarget(plan, connections, name, signal), signal);
+  await messageSet.readJournal();
   job.note(null);
 
   for (const letter of targetBatches.flatMap(({ letters }) => letters)) {
@@ -119,15 +129,15 @@ async function carryOut(draft: ReplayPlan, connections: Connections, job: JobCon
   };
   for (const targetBatch of targetBatches) {
     const letters = targetBatch.letters.filter((letter) => !skipped.has(letter));
-    if (letters.length > 0) await sendTargetBatch(draft, targetBatch, letters, counting);
+    if (letters.length > 0) await sendTargetBatch(plan, targetBatch, letters, counting);
   }
   const rest = counts.skipped > 0 ? `, and skipped ${counts.skipped.toLocaleString('en')}` : '';
   const note = `Sent ${letterCount(counts.sent)}${rest}.`;
   if (options.acknowledge === undefined) return { note };
 
   job.note(`Acknowledging on ${options.acknowledge}`);
-  await messageSet.recall();
-  const confirmed = draft.chosen.filter(isReplayed);
+  await messageSet.readJournal();
+  const confirmed = plan.chosen.filter(isReplayed);
   await acknowledge(messageSet, options.acknowledge, confirmed, job);
   const acknowledged = confirmed.length;
   return { note: `${note} Acknowledged ${letterCount(acknowledged)}.`, result: { acknowledged } };
@@ -147,26 +157,23 @@ export async function planReplay(
   const connection = options.targetConnection === undefined ? own : await connections.open(options.targetConnection);
   const preconditions =
     options.acknowledge === undefined ? [] : [await subscriptionExists(messageSet, options.acknowledge, signal)];
-  const draft = await buildReplayPlan(messageSet, { ...messageSet.scanContext, connection }, choice, options, signal);
-  const preview = await previewOf(draft, signal);
+  const plan = await buildReplayPlan(messageSet, { ...messageSet.scanContext, connection }, choice, options, signal);
+  const preview = await previewOf(plan, signal);
   const { toSend } = preview.detail.counts;
-  const [first] = draft.targetBatches;
-  const to =
-    draft.targetBatches.length > 1
-      ? ` to ${draft.targetBatches.length} topics`
-      : first
-        ? ` to ${first.target.topic.summary.shortName}`
-        : '';
+  const [first] = plan.targetBatches;
+  let to = '';
+  if (plan.targetBatches.length > 1) to = ` to ${plan.targetBatches.length} topics`;
+  else if (first) to = ` to ${first.target.topic.summary.shortName}`;
   messageSet.retain();
   return {
     ...preview,
     warnings: [
       ...messageSet.newTopicWarnings(),
-      ...(await newTargetWarnings(draft, connection, signal)),
+      ...(await newTargetWarnings(plan, connection, signal)),
       ...(preview.warnings ?? []),
     ],
     topics: [
-      ...draft.targetBatches.map(({ target: { name, identity } }) => ({
+      ...plan.targetBatches.map(({ target: { name, identity } }) => ({
         connection,
         name: name.topic,
         instance: identity.instance,
@@ -177,11 +184,11 @@ export async function planReplay(
     connection,
     alsoWrites: options.acknowledge === undefined ? [] : [own],
     topic: first?.target.name.topic ?? messageSet.topics[0]!.summary.name,
-    total: toSend + draft.skipped.size,
+    total: toSend + plan.skipped.size,
     preconditions,
     unsupported: first && required(first.target.topic, 'publish').unsupported,
     ...leaseOf(messageSet),
-    apply: (job) => carryOut(draft, connections, job),
+    apply: (job) => applyPlan(plan, connections, job),
     dispose: () => messageSet.close(),
   };
 }

@@ -63,7 +63,7 @@ export class Rewriter {
     }
   }
 
-  aimAt(targets: Topic[]): void {
+  setTargets(targets: Topic[]): void {
     this.#targets = targets;
   }
 
@@ -94,7 +94,7 @@ export class Rewriter {
     const { value, headers } = this.upTo(this.#steps.length, letter, record);
     const kept = headers.filter(([name]) => !this.removes(name));
     if (this.#targets.some((topic) => offered(topic, 'publish')?.unmarked)) return { value, headers: kept };
-    kept.push([REPLAY_HEADER, Buffer.from(copyMark(letter.home.summary.name, positionOf(letter)))]);
+    kept.push([REPLAY_HEADER, Buffer.from(copyMark(letter.storedIn.summary.name, positionOf(letter)))]);
     return { value, headers: kept };
   }
 }

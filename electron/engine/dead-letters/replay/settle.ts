@@ -13,7 +13,7 @@ import { letterCount } from './preview.ts';
 
 const LETTERS_PER_STEP = 5000;
 
-/** Whatever writes a queue's journal excludes the others, whichever cluster it sends to. */
+/** The lease on a queue's journal. Jobs that write the journal exclude each other, whichever cluster they send to. */
 export function leaseOf({ topics, journals, scanContext }: MessageSet): Pick<Change, 'lease' | 'leaseOn'> {
   const names = topics.map(({ summary }) => summary.name).sort();
   const { evidence } = journals.get(topics[0]!)!;
@@ -68,7 +68,10 @@ export async function acknowledge(
   }
 }
 
-/** `acknowledge` takes only letters whose replay is confirmed. `discard` takes any, and so wants the name typed. */
+/**
+ * `acknowledge` takes only letters whose replay is confirmed. `discard` takes any, so the operator must type the
+ * queue's name.
+ */
 export async function planSettling(
   messageSet: MessageSet,
   kind: 'acknowledge' | 'discard',
@@ -78,7 +81,7 @@ export async function planSettling(
   const queue = queueOf(messageSet);
   const { name, shortName } = queue.summary;
   const preconditions = subscription === undefined ? [] : [await subscriptionExists(messageSet, subscription, signal)];
-  await messageSet.recall();
+  await messageSet.readJournal();
   const { letters: chosen } = await choose(messageSet, choice, signal);
   const discards = kind === 'discard';
   const letters = discards ? chosen : chosen.filter(isReplayed);

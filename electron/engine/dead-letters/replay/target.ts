@@ -27,7 +27,10 @@ type Uncertainty = 'unknown' | 'hidden';
 export interface CopySearch {
   /** By mark, the position of each copy that is there. */
   found: Map<string, string>;
-  /** `unknown` if a copy with this key could have been stored and removed, and `hidden` if it could be out of sight. */
+  /**
+   * For a copy that was not found: `unknown` if one with this key could have been stored and removed, and `hidden` if
+   * it could be in a range that cannot be read yet.
+   */
   verdict(key: string | undefined): 'absent' | Uncertainty;
 }
 
@@ -84,7 +87,10 @@ export class ReplayTarget {
     const instances = Object.fromEntries(parts.map(({ id, instance }) => [id, instance]));
     const watermark: Watermark = { at, ends: {}, floors: {}, instances };
     await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
-      if (part.state === 'sealed') return void (watermark.ends[part.id] = SEALED_END);
+      if (part.state === 'sealed') {
+        watermark.ends[part.id] = SEALED_END;
+        return;
+      }
       const [end, floor] = await Promise.all([this.topic.log(part).end(signal), this.#floorOf(part, signal)]);
       watermark.ends[part.id] = end;
       watermark.floors[part.id] = floor;
@@ -93,11 +99,11 @@ export class ReplayTarget {
   }
 
   /** Looks for the copies with these marks among all that has arrived since the watermark. */
-  look(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
-    return new RetryBudget(() => OUTAGE_MS).persist(() => this.#look(marks, since, signal), signal);
+  findCopies(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
+    return new RetryBudget(() => OUTAGE_MS).persist(() => this.#findCopies(marks, since, signal), signal);
   }
 
-  async #look(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
+  async #findCopies(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
     const { topic } = this;
     const found = new Map<string, string>();
     if (offered(topic, 'publish')?.unmarked) return { found, verdict: () => 'unknown' };
@@ -129,36 +135,36 @@ export class ReplayTarget {
       for (const { part, to } of partRanges) cuts[part.id] = laterOffset(to, cuts[part.id] ?? START);
       if (found.size === marks.size) return { found, verdict: () => 'absent' };
       if (pass > 0 && found.size === before) {
-        const doubts = this.#doubtsOf(reader.progress.snapshot(), held, since, cuts);
-        return { found, verdict: await this.#evaluate(layout, parts, doubts, since, signal) };
+        const uncertainties = this.#uncertaintiesOf(reader.progress.snapshot(), held, since, cuts);
+        return { found, verdict: await this.#evaluate(layout, parts, uncertainties, since, signal) };
       }
       await sleep(SETTLE_MS, signal);
     }
   }
 
-  /** By part, what the search itself shows that it has missed. No hole is ever taken for absence. */
-  #doubtsOf(
+  /** By part, why the search may have missed a copy. A hole is never taken as proof that a copy is absent. */
+  #uncertaintiesOf(
     { coverage, parts }: ScanProgress,
     held: Set<string>,
     since: Watermark,
     ends: Cursor,
   ): Map<string | null, Uncertainty> {
-    const doubts = new Map<string | null, Uncertainty>();
+    const uncertainties = new Map<string | null, Uncertainty>();
     for (const { part, scanned } of parts) {
       const written = offered(this.topic, 'deadLetters')?.writtenBetween?.(since.ends[part] ?? START, ends[part]!);
-      if (scanned < (written ?? 0)) doubts.set(part, 'unknown');
+      if (scanned < (written ?? 0)) uncertainties.set(part, 'unknown');
     }
     for (const { part, reason } of coverage.holes) {
-      if (doubts.get(part) !== 'hidden') doubts.set(part, reason === 'removed' ? 'unknown' : 'hidden');
+      if (uncertainties.get(part) !== 'hidden') uncertainties.set(part, reason === 'removed' ? 'unknown' : 'hidden');
     }
-    for (const part of held) doubts.set(part, 'hidden');
-    return doubts;
+    for (const part of held) uncertainties.set(part, 'hidden');
+    return uncertainties;
   }
 
   async #evaluate(
     layout: Layout,
     parts: Part[],
-    doubts: Map<string | null, Uncertainty>,
+    uncertainties: Map<string | null, Uncertainty>,
     since: Watermark,
     signal: AbortSignal,
   ): Promise<CopySearch['verdict']> {
@@ -167,8 +173,8 @@ export class ReplayTarget {
     const isRetained = keptMs > Date.now() - since.at;
     const verdicts = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
       if (await capability?.isHeldBack?.(part.id, signal)) return [part.id, 'hidden'] as const;
-      const doubt = doubts.get(part.id);
-      if (doubt) return [part.id, doubt] as const;
+      const uncertainty = uncertainties.get(part.id);
+      if (uncertainty) return [part.id, uncertainty] as const;
       return [part.id, isRetained || (await this.#isIntact(part, since, signal)) ? 'absent' : 'unknown'] as const;
     });
     const present = new Set(layout.parts.map(({ id }) => id));
@@ -185,7 +191,10 @@ export class ReplayTarget {
     };
   }
 
-  /** Logs lose their oldest messages first, so a part is whole from its cut if it still has anything before that. */
+  /**
+   * Whether a part still has everything since the watermark. Logs lose their oldest messages first, so it does if it
+   * has any message from before that.
+   */
   async #isIntact(part: Part, since: Watermark, signal: AbortSignal): Promise<boolean> {
     const floor = since.floors[part.id] ?? null;
     if (floor !== null && floor === (await this.#floorOf(part, signal))) return true;

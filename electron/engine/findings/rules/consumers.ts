@@ -6,7 +6,7 @@ import type { Subscription } from '../../../../shared/model/consumers.ts';
 import { estimated, reported } from '../../../../shared/model/figure.ts';
 import { byPublishTime } from '../../../../shared/model/message.ts';
 import { capitalised, counted } from '../../text/words.ts';
-import type { Sample } from '../observation.ts';
+import type { Facts, Sample } from '../observation.ts';
 import { backlogIn, lasted, rule, subscriptionIn, SUSPECTED } from '../rule.ts';
 import type { RuleInput, FindingDraft, RuleResult } from '../rule.ts';
 import { joined, partsNamed, placeOf, rows, span, total } from '../words.ts';
@@ -36,7 +36,7 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
   const idle = role === 'dead' ? [] : subscriptions.filter(isIdle);
   return idle.flatMap((subscription): RuleResult[] => {
     const { name, unit, parts, membersUnknown } = subscription;
-    // Its consumers may be on the part that gave no answer.
+    // The subscription's consumers may be on a part that did not answer.
     if (membersUnknown !== undefined && subscription.attended === undefined) return [];
     // A consumer may be restarting or between two pulls, or take its parts without joining and only move its position.
     const forMs = lasted(known, (then) => isIdle(subscriptionIn(then, name)) && !hasMoved(known, then, name));
@@ -73,17 +73,15 @@ export const noConsumers = rule('no-consumers', ['subscriptions'], (known) => {
   });
 });
 
-/** The parts where it has work that it is free to take, each with the time for which it has acknowledged none. */
-function standstills(known: RuleInput, { name, parts }: Subscription): { id: string; forMs: number }[] {
-  const heldIn = (part: string): number => {
-    const holds = (known.transactions ?? []).filter((one) => one.part === part);
-    return Math.max(
-      0,
-      ...holds.map(({ heldBack, stalled }) =>
-        stalled?.includes(name) ? Infinity : (heldBack ?? (stalled ? 0 : Infinity)),
-      ),
-    );
+/** The parts in which the subscription has messages that it could take, each with how long it has acknowledged none. */
+function stalledParts(known: RuleInput, { name, parts }: Subscription): { id: string; forMs: number }[] {
+  // Where the broker does not count what a transaction holds back, that may be the whole backlog.
+  const heldBy = ({ heldBack, stalled }: Facts['transactions'][number]): number => {
+    if (stalled?.includes(name)) return Infinity;
+    return heldBack ?? (stalled ? 0 : Infinity);
   };
+  const heldIn = (part: string): number =>
+    Math.max(0, ...(known.transactions ?? []).filter((one) => one.part === part).map(heldBy));
   return parts.flatMap(({ id, backlog, waitingFor }) => {
     const mark = markIn(known, name, id);
     if (mark === undefined || waitingFor.length > 0 || backlog === null || backlog <= heldIn(id)) return [];
@@ -98,11 +96,16 @@ function standstills(known: RuleInput, { name, parts }: Subscription): { id: str
   });
 }
 
+function wayPastMessage({ canSkip, canReset }: RuleInput): string {
+  if (canSkip) return 'skip that';
+  return canReset ? 'reset it past that' : 'have it give that up';
+}
+
 export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progress'], (known) =>
   known.subscriptions.flatMap((subscription): RuleResult[] => {
     const { name, members, unit } = subscription;
     if (!isAttended(subscription) || isAmong(known.blocked, name) || isAmong(known.rebalancing, name)) return [];
-    const suspects = standstills(known, subscription);
+    const suspects = stalledParts(known, subscription);
     const stalled = suspects.filter(({ forMs }) => forMs >= known.patienceMs);
     if (stalled.length === 0) return suspects.length > 0 ? [SUSPECTED] : [];
     const ids = stalled.map(({ id }) => id);
@@ -117,7 +120,7 @@ export const consumerStalled = rule('consumer-stalled', ['subscriptions', 'progr
         subject: name,
         severity: forMs >= LONG_STALL_MS ? 'critical' : 'warning',
         message: `${name} is connected, but has acknowledged nothing${known.onePart ? '' : ` on ${partsNamed(known.partNoun, ids)}`} for at least ${span(forMs)}, with ${waiting} waiting.`,
-        fix: `Look in its ${known.vocabulary.consumer}'s log, and restart it. If it fails on its oldest message, ${known.canSkip ? 'skip that' : known.canReset ? 'reset it past that' : 'have it give that up'}.`,
+        fix: `Look in its ${known.vocabulary.consumer}'s log, and restart it. If it fails on its oldest message, ${wayPastMessage(known)}.`,
         plan: known.canSkip ? { label: 'Skip the message', operation: 'consumers.skip', input } : null,
         evidence: [
           ['Waiting', waiting],

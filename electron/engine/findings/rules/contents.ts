@@ -68,7 +68,7 @@ export const hotKey = rule('hot-key', ['keyLoad'], ({ keyLoad, partNoun }) => {
   const share = top.messages / messages;
   const averageOfOthers = (messages - keyless - top.messages) / Math.max(1, distinctKeys - 1);
   if (share < HOT_SHARE.info || top.messages < averageOfOthers * TIMES_THE_AVERAGE) return [];
-  const homes = parts.flatMap((part) => {
+  const partsWithKey = parts.flatMap((part) => {
     const own = part.busiest.find(({ key }) => JSON.stringify(key) === JSON.stringify(top.key));
     return own ? [{ id: part.id, share: own.messages / part.messages }] : [];
   });
@@ -80,7 +80,10 @@ export const hotKey = rule('hot-key', ['keyLoad'], ({ keyLoad, partNoun }) => {
       evidence: [
         ['Its messages', top.messages.toLocaleString('en')],
         ['Keys in the sample', distinctKeys.toLocaleString('en')],
-        ...rows(homes, (home) => [`${capitalised(partNoun)} ${home.id}`, `${percent(home.share)} of its messages`]),
+        ...rows(partsWithKey, (part) => [
+          `${capitalised(partNoun)} ${part.id}`,
+          `${percent(part.share)} of its messages`,
+        ]),
       ],
       view: { kind: 'key-load' },
       keys: [top.key],

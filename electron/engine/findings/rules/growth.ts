@@ -12,8 +12,8 @@ const SAMPLES_FOR_STEADY = 5;
 const SAMPLES_FOR_UNEVEN = 16;
 
 /**
- * A healthy backlog jumps about, or climbs and drops with each commit. One that grows either never falls,
- * or in each of its later quarters stays above all that it was two quarters before.
+ * A healthy backlog fluctuates, or rises and drops with each commit. A growing one either never falls, or stays higher
+ * in the third and fourth quarters of the samples than it ever was in the first and second respectively.
  */
 export function isGrowing(backlogs: number[]): boolean {
   const { length } = backlogs;
@@ -57,14 +57,14 @@ export const backlogGrowing = rule('backlog-growing', ['subscriptions'], (known)
     const [first] = [all.slice(start), all].find((run) => isGrowing(run.map((sample) => sample.backlog))) ?? [];
     if (!first) return [];
     const [growth, forMs] = [backlog - first.backlog, now - first.at];
-    // Then `no-consumers` is the warning, and this only tells how fast it gets worse.
-    const isDeserted = !isAttended(subscription) && !hasMoved(known, history[0]!, name);
+    // Without consumers, `no-consumers` gives the warning, and this finding only adds the rate of growth.
+    const isUnattended = !isAttended(subscription) && !hasMoved(known, history[0]!, name);
     return [
       {
         subject: name,
-        severity: isDeserted ? 'info' : 'warning',
+        severity: isUnattended ? 'info' : 'warning',
         message: `${name} is falling behind: its backlog grew by ${describeAmount(growth, unit)} in ${span(forMs)}, to ${backlog.toLocaleString('en')}.`,
-        fix: isDeserted ? `Start its ${consumers}.` : `Add ${consumers} or make them faster, or slow the producers.`,
+        fix: isUnattended ? `Start its ${consumers}.` : `Add ${consumers} or make them faster, or slow the producers.`,
         evidence: [
           [`${span(forMs)} ago`, describeAmount(first.backlog, unit)],
           ['Now', describeAmount(backlog, unit)],

@@ -86,13 +86,14 @@ export const producerBlocked = rule('producer-blocked', ['quotas'], (known) => {
 
 export const heldByTransaction = rule('held-by-transaction', ['transactions'], (known) => {
   const { transactions, now, patienceMs, canAbort } = known;
-  // Where any transaction on the server can hold a topic back, one counts only once it is seen to.
+  // On some brokers any transaction can hold any topic back. One counts only if it wrote to this topic or is seen to
+  // hold it back.
   const holding = transactions.filter(
     ({ heldBack, stalled, topic, topics }) => (heldBack ?? 0) > 0 || stalled?.length || topics.includes(topic),
   );
   return [...Map.groupBy(holding, ({ id }) => id)].map(([id, holds]): RuleResult => {
     const { openedAt, timeoutMs, unit, holder } = holds[0]!;
-    // The broker's clock may differ from ours, and then the time since Weir first saw it is the longer of the two.
+    // The broker's clock may differ from ours, so the age is at least the time since Weir first saw the transaction.
     const age = now - Math.min(openedAt ?? now, ...holds.map(({ seenSince }) => seenSince));
     if (age < patienceMs) return SUSPECTED;
     const isCounted = holds.every(({ heldBack }) => heldBack !== null);
