@@ -56,7 +56,8 @@ describe.each([true, false])('with allow_direct %s', (allow_direct) => {
   test("headers keep their order, repeats and bytes, even those named like a direct get's own", async () => {
     const topic = await witness.createStream({ allow_direct });
     // The official client can neither order repeated names nor send bytes that are not text.
-    const block = 'NATS/1.0\r\nh: 1\r\nx: 2\r\nh: 3\r\nraw: \xff\xfe\r\nempty: \r\nNats-Stream: other\r\n\r\n';
+    const block =
+      'NATS/1.0\r\nh: 1\r\nx: 2\r\nh: 3\r\nraw: \xff\xfe\r\nempty: \r\npadded:  a \r\ntwo words: 4\r\nNats-Stream: other\r\n\r\n';
     const [host, port] = server.address.split(':');
     const socket = connect(Number(port), host!).resume();
     const frame = `HPUB ${topic}.a ${block.length} ${block.length + 2}\r\n${block}\x00\xff\r\n`;
@@ -71,6 +72,8 @@ describe.each([true, false])('with allow_direct %s', (allow_direct) => {
       ['h', { text: '3' }],
       ['raw', { base64: '//4=' }],
       ['empty', { text: '' }],
+      ['padded', { text: ' a ' }],
+      ['two words', { text: '4' }],
       ['Nats-Stream', { text: 'other' }],
     ]);
     const [stored] = await witness.read(topic);

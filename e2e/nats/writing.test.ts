@@ -56,6 +56,20 @@ test('a bucket that is exported and produced to another has the same keys, delet
   expect(entries.map((entry) => `${entry?.operation} ${entry?.string()}`)).toEqual(['PUT 1.0', 'DEL ', 'DEL ']);
 });
 
+test('headers are stored in their order, with their repeats and bytes', async () => {
+  const topic = await witness.createStream();
+  const headers = [
+    ['h', { text: '1' }],
+    ['x', { base64: '//4=' }],
+    ['h', { text: ' 3 ' }],
+  ];
+  await applied(api, produce(topic, [{ ...draft(`${topic}.a`), headers }]));
+  // The server's own record is the witness, since the official client would change all three.
+  const reply = await witness.connection.request(`$JS.API.STREAM.MSG.GET.${topic}`, '{"seq":1}', { timeout: 30_000 });
+  const stored = Buffer.from(reply.json<{ message: { hdrs: string } }>().message.hdrs, 'base64');
+  expect(stored.toString('latin1')).toBe('NATS/1.0\r\nh: 1\r\nx: \xff\xfe\r\nh:  3 \r\n\r\n');
+});
+
 test('what NATS cannot store is refused before anything is sent, and a header that commands is pointed out', async () => {
   const [topic, other] = [await witness.createStream({ max_msg_size: 1000 }), await witness.createStream()];
   const subject = `${topic}.a`;

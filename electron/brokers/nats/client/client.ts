@@ -5,8 +5,7 @@ import { Notifier, scope, sleep } from '../../../async/flow.ts';
 import { abortable } from '../../../net/abort.ts';
 import type { Address } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
-import { NatsSocket } from './connection.ts';
-import { handshake } from './handshake.ts';
+import type { NatsSocket } from './connection.ts';
 
 /** The next server is tried this long after the one before, so that a silent one holds nothing up. */
 const STAGGER_MS = 250;
@@ -119,17 +118,19 @@ export class Client {
 
   async #open(): Promise<NatsSocket> {
     this.#closing.signal.throwIfAborted();
+    // Loaded here, so that only a command that connects to NATS pays for the library.
+    const { connect } = await import('./connect.ts');
     using racing = scope(this.#closing.signal);
     const attempts = this.addresses.map(async (address, index) => {
       if (index > 0) await sleep(index * STAGGER_MS, racing.signal);
-      return handshake(address, this.#network, racing.signal);
+      return connect(address, this.#network, racing.signal);
     });
     const winner = await Promise.any(attempts).catch(({ errors }: AggregateError) => {
       throw errors.find((error) => !hasCode(error, 'CONNECT_FAILED')) ?? errors[0];
     });
     for (const attempt of attempts) {
-      attempt.then((other) => other === winner || other.socket.destroy()).catch(() => undefined);
+      attempt.then((other) => other === winner || other.close()).catch(() => undefined);
     }
-    return new NatsSocket(winner, this.#network.dialer.silenceMs);
+    return winner;
   }
 }

@@ -1,16 +1,16 @@
-import { randomBytes } from 'node:crypto';
-import type { Socket } from 'node:net';
+import { createInbox, errors } from '@nats-io/transport-node';
+import type { NatsConnection, PermissionViolationError } from '@nats-io/transport-node';
 import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import { cancelled } from '../../../net/abort.ts';
 import { statusOf } from '../wire/headers.ts';
-import { FrameParser } from '../wire/parser.ts';
-import type { NatsDelivery } from '../wire/parser.ts';
-import type { Greeted, Greeting } from './handshake.ts';
+import type { NatsDelivery } from '../wire/stored.ts';
+import type { Greeting } from './greeting.ts';
+import { numberInSubject, RawHeaders, toDelivery } from './raw-message.ts';
+import type { DialedTransport } from './transport.ts';
 
 export const ANSWER_MS = 8000;
-const SILENT_PINGS_ALLOWED = 2;
+export const SILENT_PINGS_ALLOWED = 2;
 const NO_RESPONDERS = 503;
-const VIOLATION = /^'Permissions Violation for (Publish|Subscription) to (".*")/;
 
 export interface Request {
   /** Must be a valid subject, since it goes into a protocol line. */
@@ -33,42 +33,35 @@ function notAllowed(action: string, subject: string): WeirError {
   });
 }
 
-/** One socket, and requests over it. Its only subscription is its own inbox, so it changes what no one else gets. */
+/**
+ * Requests over one of the library's connections. Its only subscription is its own inbox, so it changes what no one
+ * else gets. The library's own requests cannot be cancelled, and decode the headers of replies.
+ */
 export class NatsSocket {
   readonly greeting: Greeting;
   readonly secure: boolean;
-  readonly #socket: Socket;
-  readonly #inbox = `_INBOX.${randomBytes(9).toString('hex')}.`;
-  readonly #pending = new Map<string, PendingReply>();
+  readonly #connection: NatsConnection;
+  readonly #inbox = `${createInbox()}.`;
+  readonly #pending = new Map<number, PendingReply>();
   readonly #ended = Promise.withResolvers<WeirError>();
-  readonly #pinging: NodeJS.Timeout;
   #failure: WeirError | undefined;
-  #lastComplaint = 'the server closed it';
-  #silentPings = 0;
   #requests = 0;
 
-  constructor({ socket, greeting, secure }: Greeted, silenceMs = ANSWER_MS) {
+  constructor(connection: NatsConnection, transport: DialedTransport, greeting: Greeting) {
     this.greeting = greeting;
-    this.secure = secure;
-    this.#socket = socket;
-    const parser = new FrameParser({
-      message: (delivery) => this.#pending.get(delivery.subject)?.take(delivery),
-      control: (verb, argument) => this.#onControl(verb, argument),
+    this.secure = transport.isEncrypted();
+    this.#connection = connection;
+    connection.subscribe(`${this.#inbox}*`, {
+      callback: (refusal, message) => {
+        if (refusal) this.#end(notAllowed('subscribe', '_INBOX.>'));
+        else this.#pending.get(numberInSubject(message, this.#inbox.length))?.take(toDelivery(message));
+      },
     });
-    socket.on('data', (chunk: Buffer) => {
-      this.#silentPings = 0;
-      try {
-        parser.push(chunk);
-      } catch (error) {
-        this.#lose(messageOf(error));
-      }
+    void this.#watch(transport);
+    void connection.closed().then((error) => {
+      if (!error) this.#lose('the server closed it');
+      else this.#lose(error === transport.closeError ? error.message : `the server said '${error.message}'`);
     });
-    socket.on('error', (error) => this.#lose(error.message)).on('close', () => this.#lose(this.#lastComplaint));
-    this.#pinging = setInterval(() => {
-      if (this.#silentPings++ >= SILENT_PINGS_ALLOWED) this.#lose('the server stopped answering');
-      else socket.write('PING\r\n');
-    }, silenceMs / SILENT_PINGS_ALLOWED).unref();
-    socket.resume().write(`SUB ${this.#inbox}* 1\r\n`);
   }
 
   /** Resolves with the reason. */
@@ -91,10 +84,10 @@ export class NatsSocket {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       if (signal?.aborted) throw cancelled(signal);
-      const replyTo = this.#inbox + (this.#requests++).toString(36);
+      const id = this.#requests++;
       let heard = false;
       const settle = (): void => {
-        this.#pending.delete(replyTo);
+        this.#pending.delete(id);
         clearTimeout(timer);
         signal?.removeEventListener('abort', onAbort);
       };
@@ -109,7 +102,7 @@ export class NatsSocket {
         heard = false;
       }, timeoutMs);
       signal?.addEventListener('abort', onAbort);
-      this.#pending.set(replyTo, {
+      this.#pending.set(id, {
         subject,
         fail,
         take(delivery) {
@@ -127,7 +120,13 @@ export class NatsSocket {
           }
         },
       });
-      this.#send(request, replyTo);
+      try {
+        this.#send(request, this.#inbox + id);
+      } catch (error) {
+        // The library knows of a lost connection a moment before it reports the cause, which then fails this request.
+        if (error instanceof errors.ClosedConnectionError) return;
+        fail(new WeirError('INVALID_INPUT', `The request to ${subject} cannot be sent: ${messageOf(error)}.`));
+      }
     });
   }
 
@@ -135,32 +134,34 @@ export class NatsSocket {
     this.#end(new WeirError('CLOSED', 'The connection has been closed.'));
   }
 
-  #send({ subject, headers, body }: Request, replyTo: string): void {
-    const socket = this.#socket;
-    if (socket.writableCorked === 0) {
-      socket.cork();
-      process.nextTick(() => socket.uncork());
-    }
-    const size = Buffer.byteLength(body);
-    if (headers?.length) {
-      socket.write(`HPUB ${subject} ${replyTo} ${headers.length} ${headers.length + size}\r\n`);
-      socket.write(headers);
-    } else {
-      socket.write(`PUB ${subject} ${replyTo} ${size}\r\n`);
-    }
-    socket.write(body);
-    socket.write('\r\n');
+  #send({ subject, headers, body }: Request, reply: string): void {
+    // Buffer takes short text from a pool, where the library would allocate for each request.
+    const payload = typeof body === 'string' ? Buffer.from(body) : body;
+    this.#connection.publish(
+      subject,
+      payload,
+      headers?.length ? { reply, headers: new RawHeaders(headers) } : { reply },
+    );
   }
 
-  /** A refused publish gets no reply, only a complaint that names its subject. */
-  #onControl(verb: string, argument: string): void {
-    if (verb === 'PING') this.#socket.write('PONG\r\n');
-    if (verb !== '-ERR') return;
-    const [, action, quoted] = VIOLATION.exec(argument) ?? [];
-    if (action === 'Subscription') return this.#end(notAllowed('subscribe', '_INBOX.>'));
-    if (action === undefined) return void (this.#lastComplaint = `the server said ${argument}`);
+  async #watch(transport: DialedTransport): Promise<void> {
+    let [chunksRead, silentPings] = [transport.chunksRead, 0];
+    for await (const status of this.#connection.status()) {
+      if (status.type === 'error' && status.error instanceof errors.PermissionViolationError) {
+        this.#failRefused(status.error);
+      } else if (status.type === 'ping') {
+        silentPings = transport.chunksRead === chunksRead ? silentPings + 1 : 0;
+        chunksRead = transport.chunksRead;
+        if (silentPings >= SILENT_PINGS_ALLOWED) this.#lose('the server stopped answering');
+      }
+    }
+  }
+
+  /** A refused publish gets no reply, only an error that names its subject, escaped. */
+  #failRefused({ operation, subject }: PermissionViolationError): void {
+    if (operation !== 'publish') return;
     for (const pending of this.#pending.values()) {
-      if (JSON.stringify(pending.subject) === quoted) pending.fail(notAllowed('publish', pending.subject));
+      if (JSON.stringify(pending.subject) === `"${subject}"`) pending.fail(notAllowed('publish', pending.subject));
     }
   }
 
@@ -171,8 +172,7 @@ export class NatsSocket {
   #end(failure: WeirError): void {
     if (this.#failure) return;
     this.#failure = failure;
-    clearInterval(this.#pinging);
-    this.#socket.destroy();
+    void this.#connection.close();
     for (const pending of this.#pending.values()) pending.fail(failure);
     this.#ended.resolve(failure);
   }

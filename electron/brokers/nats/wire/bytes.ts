@@ -1,12 +1,6 @@
-// A scan takes a million frames apart. Over a few dozen bytes, these loops are far quicker than a call into Buffer.
+// A scan takes a million replies apart. Over a few dozen bytes, these loops are far quicker than a call into Buffer.
 
 const ZERO = 48;
-
-/** The first place of `byte` from `at` on, or `end`. */
-export function find(bytes: Buffer, byte: number, at: number, end: number): number {
-  while (at < end && bytes[at] !== byte) at++;
-  return at;
-}
 
 /** The last place of `byte` before `end`, or one before `start`. */
 export function findLast(bytes: Buffer, byte: number, start: number, end: number): number {
@@ -21,7 +15,7 @@ export function hasAt(bytes: Buffer, at: number, expected: Buffer): boolean {
 }
 
 /** NaN unless the range is all digits, and has some. */
-export function wholeNumber(bytes: Buffer, start: number, end: number): number {
+export function wholeNumber(bytes: Uint8Array, start: number, end: number): number {
   let value = start < end ? 0 : NaN;
   for (let at = start; at < end; at++) {
     const digit = (bytes[at] ?? 0) - ZERO;

@@ -1,6 +1,12 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { findLast, hasAt, wholeNumber } from './bytes.ts';
-import type { NatsDelivery } from './parser.ts';
+
+/** A message as it was delivered. Its buffers are views of what the socket read. */
+export interface NatsDelivery {
+  /** The whole block, from `NATS/1.0` to the empty line; empty if there is none. */
+  headers: Buffer;
+  body: Buffer;
+}
 
 /** A message of a stream, whichever get fetched it. */
 export interface StoredRecord {

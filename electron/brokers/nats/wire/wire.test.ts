@@ -1,56 +1,18 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { hasCode } from '../../../../shared/model/errors.ts';
-import { encodeHeaders, parseHeaders } from './headers.ts';
-import { FrameParser } from './parser.ts';
+import { encodeHeaders, headerObjection, parseHeaders } from './headers.ts';
 import { fromGetReply } from './stored.ts';
 import { covers } from './subjects.ts';
 
-const SEEDED = { seed: 4222, numRuns: 300 };
-const bytes = fc.uint8Array({ maxLength: 60 }).map((array) => Buffer.from(array));
-
-function parse(chunks: Buffer[]): unknown[] {
-  const frames: unknown[] = [];
-  const parser = new FrameParser({ message: (one) => frames.push(one), control: (verb) => frames.push(verb) });
-  for (const chunk of chunks) parser.push(chunk);
-  return frames;
-}
-
-function framed(headers: Buffer, body: Buffer): Buffer {
-  const line = `HMSG in.box 1 ${headers.length} ${headers.length + body.length}\r\n`;
-  return Buffer.concat([Buffer.from(line), headers, body, Buffer.from('\r\nPING\r\n')]);
-}
-
-test('frames are the same however their bytes are cut up', async () => {
+test('a header value keeps its bytes', async () => {
+  const value = fc.uint8Array({ maxLength: 60 }).map((array) => Buffer.from(array));
   await fc.assert(
-    fc.asyncProperty(fc.array(fc.tuple(bytes, bytes)), fc.integer({ min: 1, max: 50 }), async (messages, size) => {
-      const all = Buffer.concat(messages.map(([headers, body]) => framed(headers, body)));
-      const chunks = Array.from({ length: Math.ceil(all.length / size) }, (_, at) =>
-        all.subarray(at * size, (at + 1) * size),
-      );
-      expect(parse(chunks)).toEqual(
-        messages.flatMap(([headers, body]) => [{ subject: 'in.box', headers, body }, 'PING']),
-      );
+    fc.asyncProperty(fc.array(fc.tuple(fc.constantFrom('a', 'b'), value)), async (headers) => {
+      fc.pre(headerObjection(headers) === undefined);
+      expect(parseHeaders(encodeHeaders(headers))).toEqual(headers);
     }),
-    { ...SEEDED, numRuns: 60 },
+    { seed: 4222 },
   );
-});
-
-test('a damaged frame is parsed or refused by name, and any header block can be read', async () => {
-  await fc.assert(
-    fc.asyncProperty(bytes, fc.nat(), fc.nat(255), async (body, at, byte) => {
-      const frame = framed(encodeHeaders([['a', body]]), body);
-      frame[at % frame.length] = byte;
-      expect(parseHeaders(frame).length).toBeLessThan(frame.length);
-      try {
-        parse([frame]);
-      } catch (error) {
-        expect(hasCode(error, 'WRONG_PROTOCOL')).toBe(true);
-      }
-    }),
-    SEEDED,
-  );
-  expect(() => parse([Buffer.from('MSG a 1 99999999999\r\n')])).toThrow('99999999999 bytes');
 });
 
 test.each([
