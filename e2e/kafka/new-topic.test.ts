@@ -76,17 +76,17 @@ test('the replay journal knows a new queue and a new target from the old ones', 
   await recreate(target);
   const toNewTarget = await planReplay(oldSet);
   expect(toNewTarget.detail.counts.toSend).toBe(0);
-  expect(toNewTarget.warnings[0]).toMatch(new RegExp(`^${target} is a new topic.*4 letters.*send them again`));
+  expect(toNewTarget.warnings[0]).toMatch(new RegExp(`^${target} is new.*4 letters.*send them again`));
 
   await recreate(queue, letters);
   await expect(applied(api, toNewTarget)).rejects.toMatchObject({ code: 'PLAN_STALE', message: IS_NEW });
   const fromNewQueue = await planReplay(await openQueue());
-  expect(fromNewQueue.warnings[0]).toContain(`${queue} is a new topic`);
+  expect(fromNewQueue.warnings[0]).toContain(`${queue} is new`);
   expect((await applied(api, fromNewQueue)).counts).toEqual({ sent: 4 });
   const repeated = await planReplay(await openQueue());
   expect([repeated.detail.counts.toSend, repeated.warnings.join()]).toEqual([
     0,
-    expect.not.stringContaining('new topic'),
+    expect.not.stringContaining(' is new'),
   ]);
   expect(await witness.read(target)).toHaveLength(4);
 });

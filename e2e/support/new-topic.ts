@@ -11,7 +11,7 @@ export interface RecreatedTopics {
   recreate: (topic: string) => Promise<unknown>;
 }
 
-export const IS_NEW = expect.stringContaining('is a new topic');
+export const IS_NEW = expect.stringContaining(' is new');
 
 /** The engine's side of a topic's identity, which is the same on every broker. */
 export function testNewTopic(title: string, { api, create, write, recreate }: RecreatedTopics): void {

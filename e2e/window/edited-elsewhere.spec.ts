@@ -45,6 +45,8 @@ test('the window follows what happens elsewhere to its connection and its topic'
   const { stdout } = await weir('list', '--json');
   expect(JSON.parse(stdout)).toMatchObject({ url: moved.url, readOnly: true, label: 'typed' });
   await expect(rowsOf(page)).toHaveText([/on the new server/]);
+  // The figures show that the topic is being watched.
+  await expect(page.locator('.topic-figures')).toContainText('stored');
 
   await witness.manager.streams.delete('orders');
   await witness.createStream({ name: 'orders' });

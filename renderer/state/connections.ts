@@ -36,9 +36,11 @@ export async function refreshConnections(): Promise<void> {
 }
 
 async function asOwnEdit<T>(edit: () => Promise<T>): Promise<T> {
-  useConnections.setState(({ ownEdits }) => ({ ownEdits: ownEdits + 1, outsideEdit: null }));
+  useConnections.setState(({ ownEdits }) => ({ ownEdits: ownEdits + 1 }));
   try {
-    return await edit();
+    const result = await edit();
+    useConnections.setState({ outsideEdit: null });
+    return result;
   } finally {
     useConnections.setState(({ ownEdits }) => ({ ownEdits: ownEdits - 1 }));
   }

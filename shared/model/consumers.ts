@@ -109,6 +109,8 @@ export interface ConsumersUpdate extends SubscriptionListing {
   history: Record<string, BacklogSample[]>;
   /** Weir had the history of an earlier topic of this name, and has dropped it. */
   isNewTopic: boolean;
+  /** See `MessagePage.instance`. */
+  instance: string | null;
   /** Null where the change can be made on this topic, and otherwise the reason that it cannot. */
   absent: Record<'toMessage' | 'skip', string | null>;
 }

@@ -138,7 +138,7 @@ class PulsarTopic implements Topic {
     const layout = await sharedInSample(signal, this, 'layout', fetch);
     const { name, kind } = this.summary;
     if (kindOf(layout) !== kind) {
-      throw new WeirError('TOPIC_NOT_FOUND', `${name} is a new topic: the ${kind} one of that name was deleted.`);
+      throw new WeirError('TOPIC_NOT_FOUND', `${name} is new: the ${kind} topic of that name was deleted.`);
     }
     return this.#adopt(layout);
   }

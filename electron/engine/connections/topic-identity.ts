@@ -15,9 +15,9 @@ export async function identify(topic: Topic, layout: Layout, signal: AbortSignal
   return (await topic.identify?.(layout, signal)) ?? identityInParts(layout);
 }
 
-/** `since` follows the word "since", as in `the plan was made`. */
+/** `since` is a clause, as in `the plan was made`. Brokers have different words for a topic, so it uses none. */
 export function describeNewTopic(name: string, since: string): string {
-  return `${name} is a new topic: it has been deleted and created again since ${since}.`;
+  return `${name} is new: it has been deleted and created again since ${since}.`;
 }
 
 /** The topic that the caller meant is gone, which is what the code tells a script. */

@@ -50,6 +50,16 @@ export async function* watchConsumers(
       savedAt = sampledAt;
       await notes.setHistory(name, 'backlogs', identity, history).catch(log.drop('Could not save backlog history'));
     }
-    yield { current: { sampledAt, subscriptions, holes, history, isNewTopic, absent: absentChanges(topic) } };
+    yield {
+      current: {
+        sampledAt,
+        subscriptions,
+        holes,
+        history,
+        isNewTopic,
+        instance: identity.instance,
+        absent: absentChanges(topic),
+      },
+    };
   }
 }

@@ -17,6 +17,6 @@ export async function readMessage(
   const { message } = (await findMessage(scanContext, scanScope, place, signal)).hit;
   if (input.publishedAt === undefined || input.publishedAt === message.publishedAt) return message;
   throw new WeirError('MESSAGE_NOT_FOUND', `Another message is at ${message.position} now.`, {
-    hint: `${message.topic} is a new topic, or its log was truncated, since this one was listed.`,
+    hint: `${message.topic} is new, or its log was truncated, since this one was listed.`,
   });
 }

@@ -29,7 +29,7 @@ export async function checkTopicsAreSame({ topics = [] }: Change<unknown>, signa
   for (const { connection, name, instance } of topics) {
     if (instance === null || !(await connection.topics.identityOf(name, signal)).replaces(instance)) continue;
     throw new WeirError('PLAN_STALE', describeNewTopic(name, 'Weir looked at it'), {
-      hint: 'Nothing was changed. Look at the new topic, and plan again.',
+      hint: 'Nothing was changed. Look at the new one, and plan again.',
     });
   }
 }

@@ -64,7 +64,7 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
     }
     setFields((typed) => withTypedFields(typed, before, now));
     return new WeirError(refusal.code, refusal.message, {
-      hint: 'Nothing was saved. The form now shows that, and keeps what you typed. Check it and save again.',
+      hint: 'Nothing was saved. The form now has that edit as well as yours. Check it and save again.',
     });
   };
   const save = async (): Promise<void> => {

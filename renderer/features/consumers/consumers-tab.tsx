@@ -28,8 +28,8 @@ const ROW_HEIGHT = 28;
 /** Finding a position takes reads of its own, so it is renewed less often than the backlog. */
 const STANDING_EVERY_MS = 15_000;
 
-function showMessages(cursor: Cursor, about: string): void {
-  openTab('messages', { order: 'oldest', cursor: JSON.stringify(cursor), about });
+function showMessages(cursor: Cursor, about: string, instance?: string): void {
+  openTab('messages', { order: 'oldest', cursor: JSON.stringify(cursor), instance, about });
 }
 
 function Pasted({ connection, topic, text }: TopicProps & { text: string }): ReactNode {
@@ -72,7 +72,12 @@ function Positions({
   topic,
   subscription,
   subscriptionPosition,
-}: TopicProps & { subscription: Subscription; subscriptionPosition: SubscriptionPosition | undefined }): ReactNode {
+  instance,
+}: TopicProps & {
+  instance: string | undefined;
+  subscription: Subscription;
+  subscriptionPosition: SubscriptionPosition | undefined;
+}): ReactNode {
   const words = useVocabulary();
   const { part } = useRoute().params ?? {};
   const { name, unit, parts, backlog } = subscription;
@@ -90,7 +95,7 @@ function Positions({
         <span className="grow ellipsis muted">{name}</span>
         <Button
           disabled={!subscriptionPosition || (backlog === 0 && missing.length === 0)}
-          onClick={() => subscriptionPosition && showMessages(subscriptionPosition.cursor, about)}
+          onClick={() => subscriptionPosition && showMessages(subscriptionPosition.cursor, about, instance)}
         >
           Show next messages
         </Button>
@@ -176,7 +181,8 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
         )}
         {update.isNewTopic && (
           <Notice tone="info">
-            This is a new topic: it has been deleted and created again since Weir last looked. Its history starts now.
+            {topic.shortName} is new: it has been deleted and created again since Weir last looked. Its history starts
+            now.
           </Notice>
         )}
         <Incomplete gaps={listingGaps(update)} />
@@ -201,6 +207,7 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
             topic={topic}
             subscription={selected}
             subscriptionPosition={subscriptionPosition.value}
+            instance={update.instance ?? undefined}
           />
         )}
         {pasted && <Pasted connection={connection} topic={topic} text={pasted} />}

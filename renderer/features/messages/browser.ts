@@ -63,8 +63,9 @@ export class Browser {
     this.#source = source;
   }
 
-  /** Shows the messages around a place. What is shown now stays if the place cannot be found. */
-  jump(place: Cursor | string): void {
+  /** Shows the messages around a place. What is shown now stays if the place cannot be found. A cursor comes with its `instance`. */
+  jump(place: Cursor | string, instance?: string): void {
+    if (instance !== undefined) this.#instance = instance;
     this.#place = place;
     this.#run({ loading: 'place', tail: 'off' }, (signal) => this.#load(place, signal));
   }

@@ -58,7 +58,14 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
   const keyInput = useRef<HTMLInputElement>(null);
 
   const change = (changes: RouteParams): void =>
-    openTab('messages', { ...params, cursor: undefined, about: undefined, exact: undefined, ...changes });
+    openTab('messages', {
+      ...params,
+      cursor: undefined,
+      instance: undefined,
+      about: undefined,
+      exact: undefined,
+      ...changes,
+    });
   const jumpTo = (at: string | undefined): void => {
     if (at === params.at && params.cursor === undefined) browser.jump(at ?? startOf(params));
     else change({ at });
@@ -274,7 +281,7 @@ function Detail({ connection, browser }: BrowserProps): ReactNode {
 
 export function MessagesTab({ connection, topic }: TopicProps): ReactNode {
   const { params = {} } = useRoute();
-  const { key, subject, part, cursor } = params;
+  const { key, subject, part, cursor, instance } = params;
   const uncommitted = params.uncommitted !== undefined;
   const exact = params.exact !== undefined;
   const browser = useMemo(
@@ -292,9 +299,9 @@ export function MessagesTab({ connection, topic }: TopicProps): ReactNode {
   );
   const place = params.at ?? startOf(params);
   useEffect(() => {
-    browser.jump(cursor === undefined ? place : (JSON.parse(cursor) as Cursor));
+    browser.jump(cursor === undefined ? place : (JSON.parse(cursor) as Cursor), instance);
     return () => browser.close();
-  }, [browser, place, cursor]);
+  }, [browser, place, cursor, instance]);
   const props = { connection, topic, browser, params };
   return (
     <div className="pane">

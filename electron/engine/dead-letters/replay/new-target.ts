@@ -26,7 +26,7 @@ export async function newTargetWarnings(
     const lost = letters.filter(({ journalState }) => identity.replaces(journalState?.outcome?.target?.instance));
     if (lost.length === 0) continue;
     const fact = describeNewTopic(name, `the replay of ${letterCount(lost.length)}`);
-    warnings.push(`${fact} The new topic has no copies, and gets them only if you ask to send them again.`);
+    warnings.push(`${fact} The new one has no copies, and gets them only if you ask to send them again.`);
   }
   return warnings;
 }
