@@ -9,11 +9,8 @@ import { retainingNamespace } from './topics.ts';
 
 export { expect };
 
-/** The watch for findings would go round the topics of every other test on a shared broker, so it is off unless asked for. */
-type Launcher = (args?: string[], options?: Parameters<typeof launchWeir>[1] & { watch?: boolean }) => Promise<Weir>;
-
 /** A test also fails if a page that it launched threw, or broke its content security policy. */
-export const test = base.extend<{ launch: Launcher; namespace: string }, { witness: Witness; display: void }>({
+export const test = base.extend<{ launch: typeof launchWeir; namespace: string }, { witness: Witness; display: void }>({
   display: [
     async ({}, provide, { parallelIndex }) => {
       if (parallelIndex > 0) delete process.env.DISPLAY;
@@ -25,8 +22,8 @@ export const test = base.extend<{ launch: Launcher; namespace: string }, { witne
   ],
   launch: async ({}, provide, testInfo) => {
     const launched: Weir[] = [];
-    await provide(async (args = [], { watch = false, ...options } = {}) => {
-      const weir = await launchWeir(watch ? args : ['--no-watch', ...args], options);
+    await provide(async (args, options) => {
+      const weir = await launchWeir(args, options);
       launched.push(weir);
       return weir;
     });

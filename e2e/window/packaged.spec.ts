@@ -81,7 +81,7 @@ test('the packaged app has its fuses set, and reads every codec and schema in it
     messages: [{ data: { city: 'Lisbon' } }],
   });
 
-  await using app = await launchPackaged(executable, ['--no-watch', ...at(topic)], folder);
+  await using app = await launchPackaged(executable, at(topic), folder);
   await using browser = await chromium.connectOverCDP(app.address);
   await expect.poll(() => browser.contexts()[0]?.pages().length).toBe(1);
   const page = browser.contexts()[0]!.pages()[0]!;

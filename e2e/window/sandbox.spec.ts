@@ -6,7 +6,7 @@ test('the sandbox starts from the first screen, opens a topic that has split and
   launch,
 }) => {
   test.slow();
-  const { app, page } = await launch([], { watch: true });
+  const { app, page } = await launch();
   await recordNotifications(app);
   await page.getByRole('button', { name: 'Start the sandbox' }).click();
   await expect(page.getByRole('region', { name: 'Sandbox' }).getByRole('status')).toBeVisible();
