@@ -5,6 +5,7 @@ import type { Broker } from '../../electron/brokers/adapter.ts';
 import { brokerFor } from '../../electron/brokers/registry.ts';
 import { createEngine } from '../../electron/engine/api/engine.ts';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
+import { OUTAGE_MS } from '../../electron/engine/scan/retry-budget.ts';
 import type { Dialer } from '../../electron/net/dialer.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import type { MessageRow } from '../../shared/model/message.ts';
@@ -26,6 +27,7 @@ const MIDWAY_BYTES = 300_000;
 const SHORT_SILENCE_MS = 1500;
 /** How long a killed Pulsar broker stays the owner of its topics. */
 const FAILOVER_MS = 32_000;
+const LONGEST_TEST_MS = 240_000;
 const SOON = { timeout: 90_000, interval: 25 };
 
 /** JSON, since not every broker stores other values. Two in three match the search. */
@@ -160,13 +162,26 @@ async function filledTopic(target: Target, count: number): Promise<string> {
   return topic;
 }
 
-/** Patience goes by the wall clock, so a long outage need not be sat through. */
+/** A retry budget goes by the wall clock, so a long outage need not be sat through. */
 function skippingClock(): (ms: number) => void {
   const now = Date.now.bind(Date);
   let skipped = 0;
   const spy = vi.spyOn(Date, 'now').mockImplementation(() => now() + skipped);
   onTestFinished(() => spy.mockRestore());
   return (ms) => void (skipped += ms);
+}
+
+/**
+ * A search must outlast an outage that is shorter than its retry budget. On a busy machine a JVM can take longer than
+ * that to restart, so once a failover's time has passed the clock runs too slowly to use up the rest.
+ */
+function keepWithinRetryBudget(): Disposable {
+  const now = Date.now.bind(Date);
+  const slowFrom = now() + FAILOVER_MS;
+  const pace = (OUTAGE_MS - FAILOVER_MS) / LONGEST_TEST_MS;
+  const spy = vi.spyOn(Date, 'now');
+  spy.mockImplementation(() => Math.min(now(), slowFrom + Math.floor((now() - slowFrom) * pace)));
+  return { [Symbol.dispose]: () => spy.mockRestore() };
 }
 
 /** A search is held half-way and a tail is open while `outage` kills or restarts a broker. */
@@ -177,6 +192,7 @@ export async function expectToOutlast(observer: Observer, target: Target, outage
   searching.network.after(MIDWAY_BYTES, searching.network.stall);
   const running = search.run();
   await expect.poll(() => searching.network.strikes, SOON).toBe(1);
+  using _clock = keepWithinRetryBudget();
   const ending = outage();
   // The proxy holds what the broker had sent already, which could be all that the search needs.
   await Promise.race([ending, searching.network.serverLeft]);
@@ -185,8 +201,7 @@ export async function expectToOutlast(observer: Observer, target: Target, outage
   await ending;
   await tail.write();
   await tail.expectAll();
-  // On a slow machine a restart can outlast a search's patience, and then it must be able to continue.
-  await search.expectExact((await running.ended()).state === 'failed' ? search.run() : running);
+  await search.expectExact(running);
 }
 
 export function testNetworkFaults(name: string, observer: Observer, target: Target): void {
@@ -205,6 +220,19 @@ export function testNetworkFaults(name: string, observer: Observer, target: Targ
       await search.expectExact();
       expect(network.strikes).toBe(2);
     });
+
+    test.each(['cut', 'halfOpen'] as const)(
+      'a search is exact when it meets a fault as it begins: %s',
+      async (fault) => {
+        const trial = new Trial(observer, target, SHORT_SILENCE_MS);
+        const topic = await filled();
+        await (await trial.search(topic)).expectExact();
+        const search = await trial.search(topic);
+        trial.network.after(1, trial.network[fault]);
+        await search.expectExact();
+        expect(trial.network.strikes).toBe(1);
+      },
+    );
 
     test('a tail has no gap or repeat after a cut, and says so while it is cut off', async () => {
       const trial = new Trial(observer, target);
@@ -232,8 +260,7 @@ export function testNetworkFaults(name: string, observer: Observer, target: Targ
       await Promise.all([searching, tailing].map(healOnceGivenUp));
       await tail.write();
       await tail.expectAll();
-      // With so short a silence, a busy machine can make the search give up before its first block.
-      await search.expectExact((await running.ended()).state === 'failed' ? search.run() : running);
+      await search.expectExact(running);
     });
 
     test('a search and a tail are exact when bytes come one at a time', async () => {

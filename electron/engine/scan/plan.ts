@@ -18,6 +18,7 @@ import type { PartRange } from './part-range.ts';
 import type { Place } from './place.ts';
 import type { ProgressTracker } from './progress.ts';
 import { resolvePlace } from './resolve-place.ts';
+import { onceMoreIfLost } from './retry-budget.ts';
 import { coverTimeRange } from './time-range.ts';
 import { withSubjects, withUncommitted } from './with-logs.ts';
 
@@ -59,7 +60,11 @@ export async function resolveScope(
   signal: AbortSignal,
 ): Promise<ScanScope> {
   scanContext.pool.warm();
-  const { topic: opened, layout: current, identity } = await scanContext.connection.topics.identified(name, signal);
+  const {
+    topic: opened,
+    layout: current,
+    identity,
+  } = await onceMoreIfLost(() => scanContext.connection.topics.identified(name, signal));
   const whole = narrowing.uncommitted ? withUncommitted(opened) : opened;
   const topic = withSubjects(whole, narrowing);
   const includes = (layout: Layout): ((part: Part) => boolean) => {

@@ -1,4 +1,4 @@
-import { isTransient, toFailure } from '../../../shared/model/errors.ts';
+import { hasCode, isTransient, toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { Backoff } from '../../async/backoff.ts';
 import { Log } from '../../log/log.ts';
@@ -9,6 +9,19 @@ const log = new Log('scan');
 export const FIRST_CONTACT_MS = 4000;
 /** A broker that is killed stays the owner of its topics for about half a minute. */
 export const OUTAGE_MS = 60_000;
+
+/**
+ * For a scan's first questions. They go over a kept connection, which may have died unnoticed, as when a laptop slept.
+ * A broker that cannot be reached at all is still reported at once.
+ */
+export async function onceMoreIfLost<T>(ask: () => Promise<T>): Promise<T> {
+  try {
+    return await ask();
+  } catch (error) {
+    if (!hasCode(error, 'CONNECTION_LOST', 'TIMEOUT')) throw error;
+    return ask();
+  }
+}
 
 /** Decides for how long faults that may pass are waited out. */
 export class RetryBudget {
