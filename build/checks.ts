@@ -95,6 +95,18 @@ async function runStages(stages: Stage[]): Promise<void> {
   process.exitCode = total.failed > 0 ? 1 : 0;
 }
 
+/** Each stage gets new servers, because a window's watch goes round every topic that earlier tests have left. */
+async function withSharedServers(run: () => Promise<Tally>): Promise<Tally> {
+  const starting = [provideSharedPulsar(), provideSharedKafka()];
+  try {
+    await Promise.all(starting);
+    return await run();
+  } finally {
+    const outcomes = await Promise.allSettled(starting);
+    await Promise.all(outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value()] : [])));
+  }
+}
+
 export function lint(): Promise<void> {
   return runStages(STATIC_STAGES);
 }
@@ -102,20 +114,12 @@ export function lint(): Promise<void> {
 export async function test(): Promise<void> {
   // The tests start dozens of short-lived JVMs, whose optimising compiler costs more than it saves.
   process.env.JAVA_TOOL_OPTIONS ??= '-XX:TieredStopAtLevel=1';
-  let servers: Promise<() => Promise<void>>[] = [];
-  const withServers = (run: () => Promise<Tally>) => async (): Promise<Tally> => {
-    if (servers.length === 0) servers = [provideSharedPulsar(), provideSharedKafka()];
-    await Promise.all(servers);
-    return run();
-  };
   await runStages([
     ...STATIC_STAGES,
     ['build', () => build().then(() => asOneCheck(true))],
     ['unit tests', () => runVitest('unit', 'unit')],
     ['server installation', () => installServers().then(() => asOneCheck(true))],
-    ['server tests', withServers(() => runVitest('server', '!unit'))],
-    ['window tests', withServers(runPlaywright)],
+    ['server tests', () => withSharedServers(() => runVitest('server', '!unit'))],
+    ['window tests', () => withSharedServers(runPlaywright)],
   ]);
-  // A server that failed to start has been reported by its stages.
-  for (const starting of servers) await (await starting.catch(() => undefined))?.();
 }
