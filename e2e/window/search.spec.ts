@@ -66,11 +66,8 @@ test('the editor completes and checks a filter, which is exact, counts its error
   const { page } = weir;
   await openTab(page, 'Search');
   const editor = field(page, 'Filter');
-  await expect(async () => {
-    await editor.fill('');
-    await editor.pressSequentially('value.ide');
-    await page.getByRole('option', { name: 'value.identifier' }).click({ timeout: 2000 });
-  }).toPass();
+  await editor.pressSequentially('value.ide');
+  await page.getByRole('option', { name: 'value.identifier' }).click();
   await editor.pressSequentially(' == ');
   await expect(page.getByRole('alert')).toBeVisible();
   await editor.pressSequentially('9007199254740993');

@@ -1,5 +1,5 @@
 import './filter.css';
-import { acceptCompletion, autocompletion } from '@codemirror/autocomplete';
+import { acceptCompletion, autocompletion, startCompletion } from '@codemirror/autocomplete';
 import { history, historyKeymap, standardKeymap } from '@codemirror/commands';
 import { Compartment } from '@codemirror/state';
 import { Decoration, EditorView, keymap, placeholder } from '@codemirror/view';
@@ -59,6 +59,13 @@ function markProblems(view: EditorView, problems: FilterProblem[]): void {
   view.dispatch({ effects: problemMarks.reconfigure(EditorView.decorations.of(Decoration.set(marks, true))) });
 }
 
+/** The sampled fields can arrive after the operator has begun to type the name of one. */
+function completeTypedName(view: EditorView): void {
+  const { state, root, contentDOM } = view;
+  const endsInName = /[A-Za-z_][\w.]*$/.test(state.sliceDoc(0, state.selection.main.head));
+  if (root.activeElement === contentDOM && endsInName) startCompletion(view);
+}
+
 export function FilterEditor(props: FilterEditorProps): ReactNode {
   const { value } = props;
   const host = useRef<HTMLDivElement>(null);
@@ -75,6 +82,10 @@ export function FilterEditor(props: FilterEditorProps): ReactNode {
     const text = view.current?.state.doc.toString();
     if (text !== value) view.current?.dispatch({ changes: { from: 0, to: text?.length, insert: value } });
   }, [value]);
+  const hasFields = props.fields.length > 0;
+  useEffect(() => {
+    if (hasFields && view.current) completeTypedName(view.current);
+  }, [hasFields]);
 
   const isChecked = useSettled(value, 300) === value && value.trim() !== '';
   const { value: problems, failure } = useCall('filter.check', isChecked ? { where: value } : null);
