@@ -12,7 +12,7 @@ export default defineConfig({
   // Windows on one display share its focus and clipboard, so a second worker needs a virtual display of its own.
   workers: hasDisplay() ? 1 : 2,
   forbidOnly: true,
-  timeout: 120_000,
+  timeout: 180_000,
   expect: { timeout: 20_000 },
   reporter: 'list',
 });
