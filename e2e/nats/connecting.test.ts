@@ -7,7 +7,7 @@ import { createEngine } from '../../electron/engine/api/engine.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { makeCertificates } from '../servers/credentials.ts';
 import { startNats } from '../servers/nats.ts';
-import { farUrl, startSocksProxy } from '../servers/tunnels.ts';
+import { farUrl, startSocksProxy, startSshServer } from '../servers/tunnels.ts';
 import { applied } from '../support/changes.ts';
 import { read, scratchFolder, valuesOf } from '../support/engine.ts';
 import { freshName, startNatsWitness } from '../witnesses/nats.ts';
@@ -129,6 +129,19 @@ test('a tunnel carries the connection, and TLS begins inside it', async () => {
   const url = farUrl(server.url, 'nats');
   expect(await outcome({ url, tunnel, tls: { caFile, skipHostnameCheck: true } })).toBe('passed');
   expect(new Set(proxy.destinations)).toEqual(new Set([new URL(url).host]));
+});
+
+test.each([false, true])('SSH carries the connection, with handshake_first %s', async (handshake_first) => {
+  await using server = await startNats({
+    tls: { cert_file: certFile, key_file: keyFile, handshake_first, timeout: 30 },
+  });
+  await using ssh = await startSshServer({ password: 'secret' });
+  const { host, port } = ssh;
+  const knownHostsFile = secret(`[${host}]:${port} ${ssh.hostKeys[0]}`).path;
+  const tunnel = { kind: 'ssh', host, port, username: 'operator', password: secret('secret'), knownHostsFile } as const;
+  const url = farUrl(`tls://${server.address}`, 'nats');
+  expect(await outcome({ url, tunnel, tls: { caFile, skipHostnameCheck: true } })).toBe('passed');
+  expect(new Set(ssh.destinations)).toEqual(new Set([new URL(url).host]));
 });
 
 test('a user with read-only permissions can look at all that they allow, and is told which one is lacking', async () => {

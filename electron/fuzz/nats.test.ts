@@ -1,5 +1,5 @@
 import { Kind, MsgImpl, Parser } from '@nats-io/transport-node';
-import type { Publisher } from '@nats-io/transport-node';
+import type { ParserEvent, Publisher } from '@nats-io/transport-node';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import { BlockMaker } from '../brokers/nats/block-format.ts';
 import { parseGreeting } from '../brokers/nats/client/greeting.ts';
@@ -30,7 +30,7 @@ fuzz('NATS frames', () => {
     valid: [...frames, frames.join('')].map((text) => Buffer.from(text)),
     parse(bytes, random) {
       const parser = new Parser({
-        push({ kind, msg, data }) {
+        push({ kind, msg, data }: ParserEvent) {
           if (kind !== Kind.MSG) return;
           const delivery = toDelivery(new MsgImpl(msg!, data!, {} as Publisher));
           statusOf(delivery.headers);
