@@ -55,7 +55,11 @@ test('two accounts on one server share no restore point, audit log, mute or read
   await expect(restore(b)).rejects.toMatchObject({ code: 'NOT_FOUND' });
   expect(await b.call('audit.list', { connection })).toEqual([]);
   expect(await b.call('findings.mutes', { connection })).toEqual([]);
-  await applied(a, restore(a));
+  // These users may not ask which account they are in.
+  const limitedB = await newProcess(home, { url: server.url, login: login('b-js') });
+  await expect(restore(limitedB)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  const limitedA = await newProcess(home, { url: server.url, login: login('a-js') });
+  await applied(limitedA, restore(limitedA));
   expect([await billingBacklog(inA), await billingBacklog(inB)]).toEqual([10, 90]);
 
   using otherAddress = await forwardPort(server.url);
@@ -177,8 +181,9 @@ test('an old key that two accounts shared is used only once the operator has ass
 
   await applied(api, restore(api, 'a'));
   expect((await applied(api, replay(api, 'a'))).counts).toEqual({ skipped: 20 });
-  // The other server's restore point has been placed by now too, or `b` would be asked about that.
-  await api.call('audit.list', { connection: 'shop' });
+  // No connection has yet shown where the other server's restore point belongs, so `b` is asked about that one.
+  const { remedy } = await restore(api, 'b').catch((error) => error);
+  await api.call('clusters.answer', { ...remedy.question, relation: 'other' });
   await expect(restore(api, 'b')).rejects.toMatchObject({ code: 'NOT_FOUND' });
   expect([await billingBacklog(inA), await billingBacklog(inB), await countIn(inA, 'copies')]).toEqual([10, 90, 0]);
 });

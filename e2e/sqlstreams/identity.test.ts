@@ -20,8 +20,8 @@ test('a cluster is a database of one system, at any address, and for a role that
     CREATE ROLE viewer LOGIN IN ROLE pg_read_all_data`);
   const owner = await newProcess(home, { url: server.url });
   await owner.call('findings.mute', { connection, topic: 'orders', code: 'no-consumers' });
-  const [{ id }] = await sql.run<{ id: string }>('SELECT system_identifier::text AS id FROM pg_control_system()');
-  expect((await owner.call('clusters.get', { connection })).traits).toMatchObject({ 'System identifier': id });
+  const [row] = await sql.run<{ id: string }>('SELECT system_identifier::text AS id FROM pg_control_system()');
+  expect((await owner.call('clusters.get', { connection })).traits).toMatchObject({ 'System identifier': row!.id });
 
   const mutesAt = async (url: string) => (await newProcess(home, { url })).call('findings.mutes', { connection });
   using forward = await forwardPort(server.url);

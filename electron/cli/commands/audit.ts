@@ -4,7 +4,13 @@ import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 
 async function warnOfUnplacedRecords(run: Invocation, connection: string): Promise<void> {
-  const { records } = await run.api.call('clusters.get', { connection }, run.signal);
+  const { traits, records } = await run.api.call('clusters.get', { connection }, run.signal);
+  if (traits === null) {
+    run.warn(
+      'CLUSTER_UNCERTAIN',
+      'The broker does not answer, so these are the entries of whatever was reached at its address.',
+    );
+  }
   const ids = records
     .filter(({ relation, isAtAddress }) => relation === 'uncertain' && isAtAddress)
     .map(({ id }) => id);

@@ -181,7 +181,7 @@ describe('the handler', async () => {
       return Promise.resolve(failing({ summary: { name, shortName: name, namespace: '', kind: 'plain' } }));
     },
   });
-  const broker: Broker = { clusterOf: () => 'cluster', endpointsOf: () => [], open: () => adapter };
+  const broker: Broker = { addressOf: () => 'cluster', endpointsOf: () => [], open: () => adapter };
   const home = await fsPromises.mkdtemp(join(tmpdir(), 'weir-operations-'));
   const engine = createEngine({ home, findBroker: () => Promise.resolve(broker) });
   afterAll(() => engine.close().then(() => fsPromises.rm(home, { recursive: true })));

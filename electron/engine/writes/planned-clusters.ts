@@ -62,12 +62,10 @@ export class PlannedClusters {
 
   /** Records the clusters in the store, as they were when the plan was made. */
   async register(): Promise<JobClusters> {
+    // The lease's topic goes first: where it is the only proof, it gives rival jobs the same record.
+    const leased = await this.#leaseOn.connection.identity.register(this.#leaseOn.evidence);
     const { connection, evidence } = this.#target;
-    const target = await connection.identity.register(evidence);
-    const leased =
-      this.#leaseOn === this.#target
-        ? target
-        : await this.#leaseOn.connection.identity.register(this.#leaseOn.evidence);
+    const target = this.#target === this.#leaseOn ? leased : await connection.identity.register(evidence);
     return { audit: { cluster: connection.identity.address, clusterId: target.id }, lease: leased.probable };
   }
 }

@@ -20,7 +20,7 @@ export function ClusterQuestionNotice({ message, question, onAnswered }: Cluster
       <div className="stack">
         <div>
           {message}
-          <div className="muted">Weir remembers your answer and shows the plan. Nothing is changed yet.</div>
+          <div className="muted">Weir remembers your answer and plans again. Neither changes the broker.</div>
         </div>
         <div className="row">
           <Button onClick={() => answer('same')}>It is this cluster</Button>

@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import type { ClusterReport } from '../../../../shared/model/cluster.ts';
 import type { Profile } from '../../../../shared/model/connection.ts';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
@@ -12,7 +10,16 @@ import { ClusterMatch } from './cluster-match.ts';
 import type { RelatedRecord } from './cluster-match.ts';
 import type { ClusterEvidence } from './evidence.ts';
 import { isAmbiguous, legacyUseOf } from './legacy.ts';
-import { groupRecords, isAtAddress, isOfScheme, isProved, mayShareTopic, relateUnproved } from './relate.ts';
+import { firstProof, recordId, unrecorded } from './recording.ts';
+import {
+  groupRecords,
+  isAtAddress,
+  isOfScheme,
+  isProved,
+  mayShareTopic,
+  relateByAddress,
+  relateUnproved,
+} from './relate.ts';
 import type { LiveCluster } from './relate.ts';
 import { ServerLink } from './server-link.ts';
 
@@ -24,12 +31,6 @@ const log = new Log('identity');
 /** For a caller that has no signal of its own. */
 function unhurried(): AbortSignal {
   return AbortSignal.timeout(60_000);
-}
-
-/** Undefined when the server has said nothing that is its own. */
-function firstProof({ marks, topic, fingerprint }: ClusterEvidence): string | undefined {
-  const ofTopic = typeof fingerprint === 'object' ? (fingerprint.origin ?? fingerprint.marks[0]) : undefined;
-  return marks[0] ?? (ofTopic && `${topic} ${ofTopic}`);
 }
 
 /** Finds out which cluster a connection reaches, and which of the store's records are that cluster. */
@@ -65,7 +66,7 @@ export class ClusterIdentity {
     const match = await this.#relate(evidence, signal);
     const isAdopted = ({ record, relation }: RelatedRecord): boolean =>
       relation === 'same' && record.isLegacy && !match.related.some((each) => each.record.same.includes(record.id));
-    if (match.related.some(isAdopted)) {
+    if (match.related.some(isAdopted) && firstProof(evidence) !== undefined) {
       // Once it is linked, the next cluster to appear at the address cannot claim it too.
       await this.#save(match, evidence).catch(log.drop('Could not record a cluster'));
     }
@@ -109,7 +110,7 @@ export class ClusterIdentity {
     for (const each of record.topics)
       if (firstProof(evidence) === undefined) evidence = await this.observe(each.topic, signal);
     const match = await this.register(evidence, signal);
-    const isItself = match.id === id || (evidence.link as ServerLink).proved.has(id);
+    const isItself = match.id === id || evidence.link.proved.has(id);
     if (isItself && relation === 'other') {
       throw new WeirError('INVALID_INPUT', `The broker's own answers show that ${id} is this cluster.`);
     }
@@ -147,39 +148,15 @@ export class ClusterIdentity {
     } catch (error) {
       signal.throwIfAborted();
       log.dropped('The broker did not say which cluster it is, so its address stands in', error);
-      return { traits: null, match: await this.#recall() };
+      const related = relateByAddress(await this.#table.list(null), this.address, this.#profile.name);
+      return { traits: null, match: new ClusterMatch(recordId({}, this.address), related) };
     }
     const evidence = await this.evidence(topic, signal);
     return { traits: evidence.traits, match: await this.match(evidence, signal) };
   }
 
-  /** Of the clusters that were seen at this address, those that this connection reached, or else all. */
-  async #recall(): Promise<ClusterMatch> {
-    const groups = groupRecords(await this.#table.list(null));
-    const here = groups.filter((group) => group.some((record) => isAtAddress(record, this.address)));
-    const reached = here.filter((group) => group.some(({ connection }) => connection.includes(this.#profile.name)));
-    const isUnclaimed = (group: ClusterRecord[]): boolean => group.every(({ connection }) => connection.length === 0);
-    const related = here.flatMap((group) => {
-      const isLikely = reached.length === 0 || reached.includes(group) || isUnclaimed(group);
-      return group.map((record): RelatedRecord => ({
-        record,
-        relation: isLikely ? 'likely' : 'uncertain',
-        mayShareTopic: true,
-      }));
-    });
-    return new ClusterMatch(this.#idFor({}, this.address), related);
-  }
-
-  /** Derived and not random, so that two processes that meet a new cluster at once take their leases on one record. */
-  #idFor(traits: Record<string, string>, proof: string): string {
-    return createHash('sha256')
-      .update(JSON.stringify([traits, proof]))
-      .digest('hex')
-      .slice(0, 12);
-  }
-
   async #relate(evidence: ClusterEvidence, signal: AbortSignal): Promise<ClusterMatch> {
-    const link = evidence.link as ServerLink;
+    const { link } = evidence;
     const records = (await this.#table.list(evidence.topic)).filter((record) => isOfScheme(record, this.address));
     const saved = records.some(({ isLegacy }) => isLegacy) ? await this.#legacyProfiles() : [];
     const live: LiveCluster = {
@@ -203,7 +180,7 @@ export class ClusterIdentity {
 
     const proved = records.filter((record) => isProved(record, live));
     for (const record of proved) link.proved.add(record.id);
-    const id = proved[0]?.id ?? this.#idFor(evidence.traits, firstProof(evidence) ?? this.address);
+    const id = proved[0]?.id ?? recordId(evidence.traits, firstProof(evidence) ?? this.address);
     const ownGroups = groups.filter((group) => isOwn(group) || group.some((record) => record.id === id));
     const related = groups.flatMap((group) => {
       const relation = ownGroups.includes(group) ? 'same' : relateUnproved(group, ownGroups.flat(), live);
@@ -217,33 +194,11 @@ export class ClusterIdentity {
   }
 
   async #save(match: ClusterMatch, evidence: ClusterEvidence): Promise<void> {
-    const link = evidence.link as ServerLink;
-    const { id } = match;
-    const record = match.related.find((each) => each.record.id === id)?.record;
-    const unknown = (
-      kind: 'trait' | 'mark' | 'address' | 'connection' | 'same',
-      values: string[],
-    ): [string, string[]] => [kind, values.filter((value) => !record?.[kind].includes(value))];
-    // A record that is only an address could be any cluster there, so nothing is linked to it or marked on it.
-    const hasProof = link.proved.has(id) || firstProof(evidence) !== undefined;
-    const facts = [
-      unknown(
-        'trait',
-        Object.entries(evidence.traits).map((pair) => JSON.stringify(pair)),
-      ),
-      unknown('mark', evidence.marks),
-      unknown('address', [this.address]),
-      unknown('connection', [this.#profile.name]),
-      unknown('same', hasProof ? match.certain.filter((each) => each !== id) : []),
-    ];
-    const { topic, fingerprint } = evidence;
-    const recorded = record?.topics.find((each) => each.topic === topic)?.fingerprint;
-    const isNew =
-      hasProof && topic !== null && typeof fingerprint === 'object' && !isDeepStrictEqual(recorded, fingerprint);
-    if (isNew || facts.some(([, values]) => values.length > 0)) {
-      await this.#table.add(id, Object.fromEntries(facts), isNew ? [{ topic, fingerprint, seen: Date.now() }] : []);
-    }
-    if (hasProof) link.proved.add(id);
+    const { proved } = evidence.link;
+    const hasProof = proved.has(match.id) || firstProof(evidence) !== undefined;
+    const news = unrecorded(match, evidence, { address: this.address, connection: this.#profile.name, hasProof });
+    if (news) await this.#table.add(match.id, news.facts, news.topics);
+    if (hasProof) proved.add(match.id);
   }
 
   async #legacyProfiles(): Promise<{ profile: Profile; address: string }[]> {

@@ -3,12 +3,19 @@ import type { ClusterDescription, TopicFingerprint } from '../../../../shared/mo
 /** `missing` is the broker's answer. `unknown` is the lack of one. */
 export type TopicEvidence = TopicFingerprint | 'missing' | 'unknown';
 
+/** What has been learnt of one server. It is the same object for as long as the connection does not drop. */
+export interface ServerKnowledge {
+  readonly topics: ReadonlyMap<string, TopicEvidence>;
+  /** The ids of the records that have been proved to be its cluster. */
+  readonly proved: Set<string>;
+  fingerprint(topic: string, signal: AbortSignal): Promise<TopicEvidence>;
+}
+
 /** What the server behind a connection said at one moment, of itself and of one topic. */
 export interface ClusterEvidence extends ClusterDescription {
   topic: string | null;
   fingerprint: TopicEvidence;
-  /** The same object for as long as the connection to the server does not drop. */
-  link: object;
+  link: ServerKnowledge;
 }
 
 export function overlaps(one: string[], other: string[]): boolean {

@@ -1,6 +1,7 @@
 import type { ClusterRelation } from '../../../../shared/model/cluster.ts';
 import type { ClusterRecord } from '../../store/tables/clusters.ts';
 import { schemeOf, sharesSeed } from './address.ts';
+import type { RelatedRecord } from './cluster-match.ts';
 import { compareTopics, overlaps, traitsDiffer } from './evidence.ts';
 import type { ClusterEvidence, TopicEvidence } from './evidence.ts';
 
@@ -35,7 +36,7 @@ export function isOfScheme(record: ClusterRecord, address: string): boolean {
   return record.address.some((each) => schemeOf(each) === schemeOf(address));
 }
 
-export function contradicts({ trait }: ClusterRecord, { traits }: ClusterEvidence): boolean {
+function contradicts({ trait }: ClusterRecord, { traits }: ClusterEvidence): boolean {
   return traitsDiffer(Object.fromEntries(trait.map((pair) => JSON.parse(pair) as [string, string])), traits);
 }
 
@@ -88,4 +89,15 @@ export function relateUnproved(group: ClusterRecord[], own: ClusterRecord[], liv
 export function mayShareTopic(group: ClusterRecord[], { topic, fingerprint }: ClusterEvidence): boolean {
   const recorded = group.flatMap(({ topics }) => topics.filter((each) => each.topic === topic && each.fingerprint));
   return recorded.length === 0 || recorded.some((each) => compareTopics(each.fingerprint, fingerprint) !== 'different');
+}
+
+/** For when the broker does not answer: of the clusters seen at the address, those that the connection reached, or else all. */
+export function relateByAddress(records: ClusterRecord[], address: string, connection: string): RelatedRecord[] {
+  const here = groupRecords(records).filter((group) => group.some((record) => isAtAddress(record, address)));
+  const reached = here.filter((group) => group.some((record) => record.connection.includes(connection)));
+  return here.flatMap((group) => {
+    const namesNoConnection = group.every((record) => record.connection.length === 0);
+    const relation = reached.length === 0 || reached.includes(group) || namesNoConnection ? 'likely' : 'uncertain';
+    return group.map((record): RelatedRecord => ({ record, relation, mayShareTopic: true }));
+  });
 }

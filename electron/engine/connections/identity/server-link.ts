@@ -2,7 +2,7 @@ import type { ClusterDescription } from '../../../../shared/model/cluster.ts';
 import { hasCode } from '../../../../shared/model/errors.ts';
 import type { Identification } from '../../../brokers/identity.ts';
 import { Log } from '../../../log/log.ts';
-import type { ClusterEvidence, TopicEvidence } from './evidence.ts';
+import type { ClusterEvidence, ServerKnowledge, TopicEvidence } from './evidence.ts';
 
 /** A topic that its broker cannot load must not hold up a change to it. */
 const FINGERPRINT_MS = 5000;
@@ -10,9 +10,8 @@ const FINGERPRINT_MS = 5000;
 const log = new Log('identity');
 
 /** What one server has said. It is thrown away when the connection drops, since the next may reach another server. */
-export class ServerLink {
+export class ServerLink implements ServerKnowledge {
   readonly topics = new Map<string, TopicEvidence>();
-  /** The ids of the records that have been proved to be its cluster. */
   readonly proved = new Set<string>();
   readonly #identification: Identification;
   #description: ClusterDescription | undefined;
