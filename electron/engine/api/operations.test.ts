@@ -173,6 +173,7 @@ describe('the handler', async () => {
     }) as never;
   const adapter = failing({
     isFullName: () => true,
+    capabilities: () => Promise.resolve(failing()),
     connect: () => Promise.resolve({ server: {}, lost: new Promise(() => undefined) }),
     close: () => Promise.resolve(),
     openTopic(name: unknown) {
