@@ -25,7 +25,7 @@ test('namespaces are grouped under their tenant, and each says why it shows no t
     ' shop',
     '  orders',
     ' idle',
-    '  No topics',
+    '  Empty',
     'b',
     ' slow',
     '  Loading…',
