@@ -5,6 +5,7 @@ import type { Unchecked } from '../../../shared/model/finding.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { TopicIdentity } from '../../brokers/topic-identity.ts';
+import { Log } from '../../log/log.ts';
 import { identify } from '../connections/topic-identity.ts';
 import { positionOfSubscription } from '../consumers/position.ts';
 import { byName } from '../dead-letters/queues.ts';
@@ -19,6 +20,8 @@ import type { FindingsContext, ContentFacts } from './observe-contents.ts';
 import { findAgeing, observe, record, traitsOf } from './observe.ts';
 import { figuresOf, NO_FIGURES } from './summary.ts';
 import type { Figures } from './summary.ts';
+
+const log = new Log('findings');
 
 const MAX_SAMPLES = 40;
 const MIN_SAMPLES_TO_DECIDE = 5;
@@ -158,7 +161,9 @@ export class TopicHealth {
   }
 
   async #roleOf(topic: Topic): Promise<Traits['role']> {
-    const mark = await this.#scanContext.connection.notes.get(this.name, 'queue').catch(() => null);
+    const mark = await this.#scanContext.connection.notes
+      .get(this.name, 'queue')
+      .catch(log.fallBack('Could not read whether a topic is marked as a queue', null, { topic: this.name }));
     const letters = offered(topic, 'deadLetters');
     if (!letters || mark?.isQueue === false) return null;
     return (

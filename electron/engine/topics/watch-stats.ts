@@ -3,9 +3,12 @@ import type { LayoutChange, RateSample, StatsUpdate, TopicStats } from '../../..
 import type { Watched } from '../../../shared/model/topic.ts';
 import type { Stats } from '../../brokers/adapter.ts';
 import type { TopicIdentity } from '../../brokers/topic-identity.ts';
+import { Log } from '../../log/log.ts';
 import type { Connection } from '../connections/connection.ts';
 import { MAX_PRUNED_PARTS } from './pruned-parts.ts';
 import { pollTopic } from '../connections/poll-topic.ts';
+
+const log = new Log('topics');
 
 const POLL_MS = 2000;
 const MAX_SAMPLES = 900;
@@ -50,7 +53,9 @@ async function withEarlierChanges(
   const byEpoch = new Map([...seen, ...latest].map((change) => [change.epoch, change]));
   const changes = [...byEpoch.values()].slice(-MAX_PRUNED_PARTS);
   if (!isDeepStrictEqual(changes, seen))
-    await connection.notes.setHistory(topic, 'changes', identity, changes).catch(() => undefined);
+    await connection.notes
+      .setHistory(topic, 'changes', identity, changes)
+      .catch(log.drop('Could not save layout changes'));
   return changes;
 }
 
@@ -72,7 +77,9 @@ export async function* watchStats(
     const sample = toSample(stats);
     history.push(sample);
     if (history.length > MAX_SAMPLES) history.shift();
-    const changes = await withEarlierChanges(connection, topic, identity, stats.changes).catch(() => stats.changes);
+    const changes = await withEarlierChanges(connection, topic, identity, stats.changes).catch(
+      log.fallBack('Could not read earlier layout changes', stats.changes),
+    );
     yield { current: { stats: { ...stats, changes }, samples: isFirst ? [...history] : [sample] } };
     isFirst = false;
   }

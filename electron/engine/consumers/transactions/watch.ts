@@ -8,10 +8,13 @@ import type {
 import { scope } from '../../../async/flow.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import { unknownIdentity } from '../../../brokers/topic-identity.ts';
+import { Log } from '../../../log/log.ts';
 import type { Connection } from '../../connections/connection.ts';
 import { askEachTopic } from '../../connections/each-topic.ts';
 import { required } from '../../connections/capabilities.ts';
 import { poll } from '../../connections/poll.ts';
+
+const log = new Log('consumers');
 
 const POLL_MS = { topic: 2000, connection: 10_000 };
 const OPENS_AHEAD =
@@ -35,11 +38,17 @@ export async function withFirstSeen(
   signal: AbortSignal,
 ): Promise<Seen> {
   const identity = state.open.length > 0 ? await topics.identityOf(name, signal) : NOTHING_TO_KEEP;
-  const known = (await notes.history(name, 'holds', identity).catch(() => null))?.value ?? {};
+  const kept = await notes
+    .history(name, 'holds', identity)
+    .catch(log.drop('Could not read when transactions were first seen'));
+  const known = kept?.value ?? {};
   const marks = state.open.map(({ part, id, startPosition }) => `${part} ${id ?? startPosition}`);
   const since = Object.fromEntries(marks.map((mark) => [mark, known[mark] ?? Date.now()]));
-  if (marks.join() !== Object.keys(known).join()) {
-    await notes.setHistory(name, 'holds', identity, marks.length > 0 ? since : null).catch(() => undefined);
+  // After a failed read, a write would replace the earlier times and make a stuck transaction look new.
+  if (kept && marks.join() !== Object.keys(known).join()) {
+    await notes
+      .setHistory(name, 'holds', identity, marks.length > 0 ? since : null)
+      .catch(log.drop('Could not save when transactions were first seen'));
   }
   return {
     ...state,
