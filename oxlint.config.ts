@@ -15,7 +15,7 @@ const ENGINE_LAYERS = [
   ['topics', 'messages', 'keys', 'consumers', 'produce'],
   ['dead-letters', 'admin'],
   ['findings'],
-  ['checks'],
+  ['checks', 'support'],
   ['api'],
 ];
 

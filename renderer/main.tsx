@@ -9,8 +9,10 @@ import { installActions } from './state/actions.ts';
 import { App } from './app/app.tsx';
 import { launch } from './app/launch.ts';
 import { SLOTS } from './app/slots.ts';
+import { logUncaughtErrors } from './ui/log-error.ts';
 import { SlotsContext } from './views/slots.ts';
 
+logUncaughtErrors();
 installActions();
 void launch();
 const root = document.getElementById('root');

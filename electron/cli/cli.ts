@@ -18,6 +18,7 @@ import { addRequestCommand } from './commands/request.ts';
 import { addSandboxCommand } from './commands/sandbox.ts';
 import { addSchemaCommands } from './commands/schema.ts';
 import { addSearchCommands } from './commands/search.ts';
+import { addSupportBundleCommand } from './commands/support-bundle.ts';
 import { addTopicCommands } from './commands/topics.ts';
 import { addTransactionCommands } from './commands/transactions.ts';
 import { addCommonOptions, Invocation } from './invocation.ts';
@@ -43,6 +44,7 @@ const COMMANDS = [
   addClusterCommands,
   addConnectionCommands,
   addSandboxCommand,
+  addSupportBundleCommand,
 ];
 const STATUS_AFTER_SECOND_INTERRUPT = 130;
 

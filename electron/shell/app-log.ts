@@ -1,10 +1,17 @@
 import { app } from 'electron';
 import manifest from '../../package.json' with { type: 'json' };
+import type { WindowFault } from '../../shared/contract/bridge.ts';
+import { TracedError } from '../log/fields.ts';
 import { LogFile } from '../log/log-file.ts';
 import { Log } from '../log/log.ts';
 import { startLog } from '../log/start.ts';
 
 const log = new Log('shell');
+const windowLog = new Log('window');
+
+export function logWindowFault({ kind, error }: WindowFault): void {
+  windowLog.error('The page met an error', { kind, error: new TracedError(error) });
+}
 
 /** Writes the log to Weir's data folder, with the crashes that only Electron hears of. */
 export function startAppLog(home: string): void {

@@ -1,18 +1,23 @@
 import { clipboard, dialog, nativeTheme } from 'electron';
 import type { BrowserWindow } from 'electron';
 import { z } from 'zod';
-import { MENU_NAMES } from '../../shared/contract/bridge.ts';
+import { MENU_NAMES, WINDOW_FAULT_KINDS } from '../../shared/contract/bridge.ts';
 import type { ChannelName, Channels, FileChoice, Launch } from '../../shared/contract/bridge.ts';
+import { errorTraceSchema } from '../../shared/model/error-trace-schema.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { GrantedFile } from '../../shared/model/granted-file.ts';
 import { settingsSchema } from '../../shared/model/settings.ts';
 import { splitCredentials } from '../../shared/model/url-credentials.ts';
 import { createEngine } from '../engine/api/engine.ts';
 import type { Engine, EngineClient } from '../engine/api/engine.ts';
+import { Log } from '../log/log.ts';
+import { logWindowFault } from './app-log.ts';
 import { Exchange } from './exchange.ts';
 import type { ExchangeClient } from './exchange.ts';
 import { showMenu } from './menu.ts';
 import { notify } from './notify.ts';
+
+const log = new Log('shell');
 
 export interface ShellServices {
   answer(channel: unknown, input: unknown): Promise<unknown>;
@@ -39,6 +44,7 @@ const INPUTS: { [Name in ChannelName]: z.ZodType<Channels[Name]['input']> } = {
     .array(z.object({ id: label, label, menu: z.enum(MENU_NAMES), shortcut: label.optional(), enabled: z.boolean() }))
     .max(500),
   theme: settingsSchema.shape.theme,
+  logFault: z.object({ kind: z.enum(WINDOW_FAULT_KINDS), error: errorTraceSchema }),
   copy: z.string(),
   notify: z.object({ title: label, body: label }),
   chooseFile: fileChoice,
@@ -143,6 +149,7 @@ export function startServices(window: BrowserWindow, launch: Launch): ShellServi
     launch: () => (launched ??= attachLaunchUrl(engine, launch)),
     menu: (entries) => showMenu(window, entries),
     theme: (theme) => (nativeTheme.themeSource = theme),
+    logFault: logWindowFault,
     copy: (text) => clipboard.writeText(text),
     notify: (news) => notify(window, news),
     chooseFile: (choice) => chooseFile(window, currentPage().client, choice),
@@ -151,7 +158,7 @@ export function startServices(window: BrowserWindow, launch: Launch): ShellServi
 
   // Whatever a page started ends with it, also when it crashes or is loaded again.
   const endPage = (): void => {
-    page?.exchange.close().catch(console.error);
+    page?.exchange.close().catch(log.drop("Could not close a page's session"));
     page = undefined;
   };
   window.webContents.on('did-navigate', endPage).on('render-process-gone', endPage).on('destroyed', endPage);

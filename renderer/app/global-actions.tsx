@@ -11,6 +11,7 @@ import { showDialog } from '../ui/dialog.tsx';
 import { IS_MAC } from '../ui/shortcut.ts';
 import { reportError } from '../ui/toast.tsx';
 import { useLaunch } from './launch.ts';
+import { saveSupportBundle } from './support-bundle.ts';
 
 const Palette = deferred(async () => (await import('./palette.tsx')).Palette);
 const ZonePicker = deferred(async () => (await import('./zone-picker.tsx')).ZonePicker);
@@ -92,5 +93,6 @@ export function useGlobalActions(): void {
     })),
     { id: 'zone', label: 'Choose the time zone…', menu: 'View', run: showZonePicker },
     { id: 'help.keys', label: 'Keyboard shortcuts', menu: 'Help', shortcut: '?', run: showShortcuts },
+    { id: 'help.support', label: 'Save a support bundle…', menu: 'Help', run: saveSupportBundle },
   ]);
 }

@@ -2,6 +2,7 @@ import { useEffect, useState } from 'react';
 import type { CallName, InputOf, ResultOf } from '../../shared/contract/api.ts';
 import { toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
+import { logIfFault } from '../ui/log-error.ts';
 import { engine } from './engine.ts';
 
 /** Starts work, and returns what stops it. Being stopped is not a failure. */
@@ -11,7 +12,9 @@ export function startTask(
 ): () => void {
   const controller = new AbortController();
   work(controller.signal).catch((error: unknown) => {
-    if (!controller.signal.aborted) onFailure(toFailure(error));
+    if (controller.signal.aborted) return;
+    logIfFault(error);
+    onFailure(toFailure(error));
   });
   return () => controller.abort();
 }
@@ -61,7 +64,10 @@ export function useSubmit(): { busy: boolean; failure: Failure | null; submit: (
     setState({ busy: true, failure: null });
     work().then(
       () => setState({ busy: false, failure: null }),
-      (error: unknown) => setState({ busy: false, failure: toFailure(error) }),
+      (error: unknown) => {
+        logIfFault(error);
+        setState({ busy: false, failure: toFailure(error) });
+      },
     );
   };
   return { ...state, submit };

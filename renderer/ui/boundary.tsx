@@ -2,6 +2,7 @@ import { Component } from 'react';
 import type { ReactNode } from 'react';
 import { toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
+import { logError } from './log-error.ts';
 import { Failed } from './states.tsx';
 
 /** Keeps a fault in one view from blanking the window. */
@@ -10,6 +11,10 @@ export class ErrorBoundary extends Component<{ children: ReactNode }, { failure:
 
   static getDerivedStateFromError(error: unknown): { failure: Failure } {
     return { failure: toFailure(error) };
+  }
+
+  override componentDidCatch(error: unknown): void {
+    logError('render', error);
   }
 
   override render(): ReactNode {

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { create } from 'zustand';
 import { messageOf } from '../../shared/model/errors.ts';
+import { logIfFault } from './log-error.ts';
 
 const useToast = create<{ text: string | null }>(() => ({ text: null }));
 let timer: number | undefined;
@@ -13,6 +14,7 @@ export function toast(text: string, milliseconds = 2500): void {
 
 /** For a failure that has no view of its own to be shown in. */
 export function reportError(error: unknown): void {
+  logIfFault(error);
   toast(messageOf(error), 8000);
 }
 

@@ -1,3 +1,4 @@
+import type { ErrorTrace } from '../model/error-trace.ts';
 import type { Failure } from '../model/errors.ts';
 import type { GrantedFile } from '../model/granted-file.ts';
 import type { Settings } from '../model/settings.ts';
@@ -50,6 +51,14 @@ export interface FileChoice {
   suggested?: string | undefined;
 }
 
+export const WINDOW_FAULT_KINDS = ['uncaught', 'unhandled-rejection', 'render', 'shown'] as const;
+
+/** An error in the page's own code, for the app's log. */
+export interface WindowFault {
+  kind: (typeof WINDOW_FAULT_KINDS)[number];
+  error: ErrorTrace;
+}
+
 /** Everything that the window can ask of the main process. */
 export interface Channels {
   call: { input: EngineRequest; result: unknown };
@@ -60,6 +69,7 @@ export interface Channels {
   launch: { input: null; result: Launch };
   menu: { input: MenuEntry[]; result: null };
   theme: { input: Settings['theme']; result: null };
+  logFault: { input: WindowFault; result: null };
   copy: { input: string; result: null };
   notify: { input: { title: string; body: string }; result: null };
   /** Lets this page's session read the chosen file, or with `saveAs` write it. */

@@ -42,6 +42,7 @@ import { positionOperations } from './positions.ts';
 import { requestOperations } from './requests.ts';
 import { everything, itsConnection, itsTopic, itsTopics, noResource } from './resources.ts';
 import { storeOperations } from './store.ts';
+import { supportOperations } from './support.ts';
 
 const onSearch = z.object({ searchId: name });
 const cursor = z.record(z.string(), z.string().regex(/^(latest|\d{1,20}(:\d{1,20})*)$/));
@@ -77,6 +78,7 @@ export const operations = {
   ...checkOperations,
   ...requestOperations,
   ...storeOperations,
+  ...supportOperations,
   'settings.get': call<Settings>()({ needs: 'inspect', on: noResource, host: 'none' }, nothing),
   'settings.set': call<Settings>()({ needs: 'configure', on: everything, host: 'none' }, settingsSchema.partial()),
 

@@ -47,6 +47,7 @@ export function createEngine({ home = defaultHome(), findBroker, onStoreDamage, 
   const connections = new Connections(store, findBroker, new Costs(onCost));
   const gate = new Gate(store, connections);
   const services: EngineServices = {
+    home,
     gate,
     store,
     connections,

@@ -9,6 +9,7 @@ import { positionHandlers } from './positions.ts';
 import { requestHandlers } from './requests.ts';
 import { schemaHandlers } from './schemas.ts';
 import { storeHandlers } from './store.ts';
+import { supportHandlers } from './support.ts';
 import { topicHandlers } from './topics.ts';
 import type { Handlers } from './types.ts';
 
@@ -25,4 +26,5 @@ export const handlers: Handlers = {
   ...requestHandlers,
   ...schemaHandlers,
   ...storeHandlers,
+  ...supportHandlers,
 };

@@ -12,6 +12,8 @@ import type { Session } from '../session.ts';
 
 /** What all sessions of an engine share. */
 export interface EngineServices {
+  /** Weir's data folder. */
+  home: string;
   store: Store;
   connections: Connections;
   gate: Gate;
