@@ -5,6 +5,9 @@ import type { TopicSummary } from '../../../shared/model/topic.ts';
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Adapter } from '../../brokers/adapter.ts';
+import { Log } from '../../log/log.ts';
+
+const log = new Log('connections');
 
 export const LISTINGS_AT_ONCE = 8;
 
@@ -76,7 +79,9 @@ export async function resolveTopicName(connection: CatalogSource, name: string, 
   if (name.includes('/')) {
     // What precedes the last slash may be a whole namespace, which needs no right to list the others.
     const namespace = name.slice(0, name.lastIndexOf('/'));
-    const listed = await connection.adapter.listTopics(namespace, signal).catch(() => undefined);
+    const listed = await connection.adapter
+      .listTopics(namespace, signal)
+      .catch(log.drop('Could not list a namespace, so all are searched'));
     searched = listed !== undefined;
     matches = listed?.filter(named) ?? [];
   }

@@ -6,6 +6,7 @@ import { mapAhead } from '../../async/flow.ts';
 import { offered, offeredByCluster } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Convention, QueueName } from '../../brokers/dead-letters.ts';
+import { Log } from '../../log/log.ts';
 import type { Connection } from '../connections/connection.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { ScanContext } from '../scan/context.ts';
@@ -16,6 +17,8 @@ import { listTopics } from '../connections/catalog.ts';
 import { Journal } from './journal.ts';
 import { journalId } from './letter.ts';
 import { conventionsOf, isUnrelated, readLetter, readRecords } from './records.ts';
+
+const log = new Log('dead-letters');
 
 const TOPICS_AT_ONCE = 8;
 /** Reading a topic makes its broker load it, so at most this many are read to see whether they are queues. */
@@ -42,6 +45,7 @@ export async function topicIfAny(
     return await connection.topic(name, signal);
   } catch (error) {
     if (signal.aborted || isTransient(error)) throw error;
+    if (!hasCode(error, 'TOPIC_NOT_FOUND')) log.dropped('Could not open a related topic', error);
     return undefined;
   }
 }
@@ -66,7 +70,9 @@ export async function presumedSource(
 
 export async function protectionOf(topic: Topic, signal: AbortSignal): Promise<QueueProtection | null> {
   const capability = offered(topic, 'deadLetters');
-  const retention = await capability?.retention(signal).catch(() => undefined);
+  const retention = await capability
+    ?.retention(signal)
+    .catch(log.drop("Could not read a queue's retention, so it is shown as unknown"));
   if (!capability || !retention) return null;
   const { risk, subscriptions } = retention;
   return { risk, subscriptions, canProtect: 'protect' in capability, canAcknowledge: 'acknowledge' in capability };

@@ -86,6 +86,7 @@ export function headRows(
     const pages = await Array.fromAsync(open.table.pages(view, start, start + count), (page) => page.map(toHeadRow));
     return { total: view.total, rows: pages.flat() };
   });
+  // The caller gets the failure through `answer`. The next turn runs either way.
   open.turn = answer.catch(() => undefined);
   return answer;
 }

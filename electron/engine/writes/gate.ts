@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isConfirmed } from '../../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../../shared/model/change.ts';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import type { Connections } from '../connections/connections.ts';
 import type { Store } from '../store/store.ts';
 import type { JobRequest } from '../store/tables/jobs.ts';
@@ -13,6 +14,8 @@ import { unsupportedRefusal, writeRefusal } from './read-only.ts';
 import { RunningJob } from './running-job.ts';
 import type { WriteCheck } from './running-job.ts';
 import { checkTopicsAreSame, instanceOf } from './same-topic.ts';
+
+const log = new Log('writes');
 
 const PLAN_LIFE_MS = 30 * 60_000;
 const PLAN_AGAIN = 'Nothing was changed. Plan it again.';
@@ -80,9 +83,7 @@ export class Gate {
   }
 
   async discard(id: string): Promise<void> {
-    await this.#take(id)
-      ?.change.dispose?.()
-      .catch(() => undefined);
+    await this.#take(id)?.change.dispose?.().catch(log.drop('Could not release what a discarded plan held'));
   }
 
   async *apply(id: string, typed: string | undefined, actor: string, signal: AbortSignal): AsyncGenerator<JobUpdate> {
@@ -132,7 +133,7 @@ export class Gate {
 
     const record = newJob(plan, actor);
     const release = async (): Promise<void> => {
-      await change.dispose?.().catch(() => undefined);
+      await change.dispose?.().catch(log.drop('Could not release what a job held'));
       this.#running.delete(id);
     };
     try {
@@ -149,7 +150,7 @@ export class Gate {
           auditRow(record, (await clusters.register()).audit, 'refused', { error: toFailure(error) }),
         );
       // The refusal matters more to the caller than a store that could not record it.
-      if (!signal.aborted) await recordRefusal().catch(() => undefined);
+      if (!signal.aborted) await recordRefusal().catch(log.drop('Could not audit a refusal'));
       throw error;
     }
     const job = new RunningJob(record, change, this.jobs, this.#connectionCheck(held));

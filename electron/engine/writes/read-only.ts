@@ -35,7 +35,7 @@ async function withAdvertised({ adapter }: Connection, own: Endpoint[], signal: 
   const advertised = await offeredByCluster(adapter, 'advertisedEndpoints', soon)
     .then((endpoints) => endpoints?.list(soon) ?? [])
     // A cluster that refuses or is slow to answer is known by the profile's own addresses alone.
-    .catch(() => []);
+    .catch(log.fallBack('Could not ask the cluster for its addresses', []));
   return (await sharedEndpoint(own, advertised)) ? [...own, ...advertised] : own;
 }
 

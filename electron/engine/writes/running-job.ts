@@ -2,9 +2,12 @@ import type { ItemResult, Job, JobUpdate } from '../../../shared/model/change.ts
 import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { Notifier } from '../../async/flow.ts';
 import { WritePermit } from '../../brokers/write-permit.ts';
+import { Log } from '../../log/log.ts';
 import type { JobRequest } from '../store/tables/jobs.ts';
 import type { Change, JobControl } from './change.ts';
 import type { Jobs } from './jobs.ts';
+
+const log = new Log('writes');
 
 const RENEW_EVERY_MS = 1000;
 const MAX_UNREAD_RESULTS = 10_000;
@@ -101,10 +104,12 @@ export class RunningJob implements JobControl {
     const job = this.#job;
     // A renewal that fails is tried again, and the lease outlasts many of them.
     const renew = (): void =>
-      void jobs.renew(job).then(
-        (request) => this.handleRequest(request),
-        () => undefined,
-      );
+      void jobs
+        .renew(job)
+        .then(
+          (request) => this.handleRequest(request),
+          log.drop("Could not renew a job's lease", { kind: job.action }),
+        );
     const renewing = setInterval(() => {
       renew();
       // This ends a job that is paused or waiting. One that is writing asks for itself.

@@ -5,6 +5,7 @@ import type { Failure } from '../../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../../shared/model/message.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
+import { Log } from '../../../log/log.ts';
 import { counted } from '../../text/words.ts';
 import type { Change } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
@@ -16,6 +17,8 @@ import { compose, NEWER_MESSAGES_READ } from './replay-plan.ts';
 import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
 import { repeatsIn } from './order.ts';
 import { withContent } from './rewrite.ts';
+
+const log = new Log('dead-letters');
 
 const SAMPLES = 3;
 const SUPERSEDED_LISTED = 100;
@@ -77,7 +80,9 @@ async function targetWarnings(
   const { target, letters, targetHasSchemas } = targetBatch;
   const { topic } = target.name;
   const sampling = offered(target.topic, 'stats')?.sample(signal);
-  const names = (await sampling?.catch(() => undefined))?.subscriptions.map(({ name }) => name);
+  const names = (
+    await sampling?.catch(log.drop("Could not name the target's other subscriptions", { topic }))
+  )?.subscriptions.map(({ name }) => name);
   const failedIn = new Set(letters.map(({ consumer }) => consumer));
   const others = names?.filter((name) => failedIn.size > 1 || !failedIn.has(name)) ?? [];
   const among = others.length > 0 ? `, among them ${others.slice(0, 10).join(', ')}` : '';

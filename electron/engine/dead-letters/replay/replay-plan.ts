@@ -122,6 +122,7 @@ async function applyFilters(plan: ReplayPlan, due: Letter[], signal: AbortSignal
       try {
         return withContent(record, rewriter.upTo(index, letter, record));
       } catch {
+        // The replay runs the same steps again, and reports the failure with its letter.
         passing.add(letter);
         return record;
       }

@@ -8,6 +8,7 @@ import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import { headerText } from '../../../brokers/dead-letters.ts';
 import type { TopicIdentity } from '../../../brokers/topic-identity.ts';
+import { Log } from '../../../log/log.ts';
 import type { Connection } from '../../connections/connection.ts';
 import { provesSameCluster } from '../../connections/identity/evidence.ts';
 import type { TargetName, Watermark } from '../journal.ts';
@@ -17,6 +18,8 @@ import type { ScanContext } from '../../scan/context.ts';
 import { SEALED_END } from '../../scan/part-range.ts';
 import { OUTAGE_MS, RetryBudget } from '../../scan/retry-budget.ts';
 import type { PackedRecord } from '../../scan/filter/packed.ts';
+
+const log = new Log('dead-letters');
 
 const PARTS_AT_ONCE = 16;
 /** A send whose sender has just died or lost its connection may still be on its way into the log. */
@@ -169,7 +172,12 @@ export class ReplayTarget {
     signal: AbortSignal,
   ): Promise<CopySearch['verdict']> {
     const capability = offered(this.topic, 'deadLetters');
-    const keptMs = (await capability?.retention(signal).catch(() => undefined))?.keptMs ?? 0;
+    const keptMs =
+      (
+        await capability
+          ?.retention(signal)
+          .catch(log.drop("Could not read the target's retention, so none is counted on"))
+      )?.keptMs ?? 0;
     const isRetained = keptMs > Date.now() - since.at;
     const verdicts = await mapLimited(parts, PARTS_AT_ONCE, async (part) => {
       if (await capability?.isHeldBack?.(part.id, signal)) return [part.id, 'hidden'] as const;
