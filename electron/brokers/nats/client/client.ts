@@ -2,7 +2,9 @@ import { setMaxListeners } from 'node:events';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import type { ErrorCode } from '../../../../shared/model/errors.ts';
 import { Notifier, scope, sleep } from '../../../async/flow.ts';
+import { Log } from '../../../log/log.ts';
 import { abortable } from '../../../net/abort.ts';
+import { formatAddress } from '../../../net/dialer.ts';
 import type { Address } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
 import type { NatsSocket } from './connection.ts';
@@ -11,6 +13,10 @@ import type { NatsSocket } from './connection.ts';
 const STAGGER_MS = 250;
 /** All clients share the server's queue of API calls, and it drops every call in it once it is full. */
 const CALLS_AT_ONCE = 64;
+/** The words that begin an endpoint. What follows them can be a subject, which is a message's key. */
+const CALL_KIND = /^(STREAM|CONSUMER|DIRECT)(\.MSG)?\.[A-Z]+|^INFO/;
+
+const log = new Log('nats');
 
 export interface ApiError {
   code: number;
@@ -37,6 +43,7 @@ export function parseReply<T>(body: Buffer, subject: string): T {
   try {
     reply = JSON.parse(body.toString());
   } catch {
+    // Reported below, without the parser's text, which would quote the reply.
     reply = null;
   }
   if (typeof reply !== 'object' || reply === null) {
@@ -63,11 +70,31 @@ export class Client {
 
   connection(signal?: AbortSignal): Promise<NatsSocket> {
     if (!this.#opening) {
-      this.#opening = this.#open();
+      this.#opening = this.#loggedOpen();
       const forget = (): void => (this.#opening = undefined);
+      // The callers get the failure. This only lets the next one connect again.
       void this.#opening.then(({ closed }) => closed).then(forget, forget);
     }
     return abortable(this.#opening, signal);
+  }
+
+  async #loggedOpen(): Promise<NatsSocket> {
+    const { token, login } = this.#network;
+    const fields = {
+      address: this.addresses.map(formatAddress).join(','),
+      method: token ? 'token' : (login?.kind ?? 'none'),
+    };
+    try {
+      const socket = await this.#open();
+      log.info('Signed in', { ...fields, version: socket.greeting.version });
+      void socket.closed.then((error) => {
+        if (!hasCode(error, 'CLOSED')) log.info('The connection ended', { address: fields.address, error });
+      });
+      return socket;
+    } catch (error) {
+      log.info('Could not connect and sign in', { ...fields, error });
+      throw error;
+    }
   }
 
   async isAtLeast(major: number, minor: number, signal: AbortSignal): Promise<boolean> {
@@ -82,8 +109,11 @@ export class Client {
     while (this.#calls >= CALLS_AT_ONCE) await abortable(this.#callEnded.wait(), signal);
     this.#calls++;
     try {
-      const { body } = await connection.request({ subject, body: input ? JSON.stringify(input) : '' }, signal);
-      return parseReply<T>(body, subject);
+      const answer = connection.request({ subject, body: input ? JSON.stringify(input) : '' }, signal);
+      return await log.request(
+        { request: CALL_KIND.exec(endpoint)?.[0] },
+        answer.then(({ body }) => parseReply<T>(body, subject)),
+      );
     } catch (error) {
       if (!hasCode(error, 'NO_RESPONDERS')) throw error;
       throw new WeirError('BROKER_UNAVAILABLE', 'JetStream does not answer on this server.', {
@@ -113,6 +143,7 @@ export class Client {
 
   async close(): Promise<void> {
     this.#closing.abort(new WeirError('CLOSED', 'The connection has been closed.'));
+    // A connection that failed to open has told its caller, and needs no closing.
     (await this.#opening?.catch(() => undefined))?.close();
   }
 
