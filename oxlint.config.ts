@@ -86,6 +86,7 @@ const rendererFeatures = FEATURES.map((feature) =>
 
 export default defineConfig({
   plugins: ['typescript', 'unicorn', 'oxc', 'import', 'react'],
+  jsPlugins: ['./build/lint/dropped-errors.ts'],
   categories: { correctness: 'error' },
   ignorePatterns: ['dist', 'test-results'],
   rules: {
@@ -160,7 +161,8 @@ export default defineConfig({
       regex: '^\\.\\./[^.]',
       message: 'Every layer logs, so the log imports only shared/.',
     }),
-    { files: ['**/*.test.{ts,tsx}'], rules: { 'no-restricted-imports': 'off' } },
+    { files: ['{electron,renderer,shared}/**'], rules: { 'weir/no-dropped-error': 'error' } },
+    { files: ['**/*.test.{ts,tsx}'], rules: { 'no-restricted-imports': 'off', 'weir/no-dropped-error': 'off' } },
     { files: ['e2e/**'], rules: { 'no-empty-pattern': 'off' } },
   ],
 });

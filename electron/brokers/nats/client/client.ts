@@ -160,6 +160,7 @@ export class Client {
       throw errors.find((error) => !hasCode(error, 'CONNECT_FAILED')) ?? errors[0];
     });
     for (const attempt of attempts) {
+      // One server has answered, so the failure of another does not matter.
       attempt.then((other) => other === winner || other.close()).catch(() => undefined);
     }
     return winner;
