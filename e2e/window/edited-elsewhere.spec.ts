@@ -52,7 +52,7 @@ test('the window follows what happens elsewhere to its connection and its topic'
   await witness.createStream({ name: 'orders' });
   await witness.publish([{ subject: 'orders.paid', value: 'in the new stream' }]);
   // The watch may look between the deletion and the creation, so its words can be those for either.
-  const failed = page.getByRole('alert').filter({ hasText: 'Weir cannot follow this topic' });
+  const failed = page.getByRole('alert').filter({ hasText: 'Weir cannot follow this stream' });
   await failed.getByRole('button', { name: 'Try again' }).click();
   await expect(rowsOf(page)).toHaveText([/in the new stream/]);
 

@@ -51,7 +51,8 @@ test('a key lights its lineage, epochs step back, and the inspector follows the 
   const heightOf = async (id: number) => (await segment(page, id).boundingBox())?.height ?? NaN;
   expect(await heightOf(2)).toBeGreaterThan((await heightOf(3)) * 1.9);
   await page.getByRole('radio', { name: 'Equal heights' }).check();
-  expect(await heightOf(2)).toBeCloseTo(await heightOf(3), 0);
+  // The graph may be fitted again between the two measurements, and a box can end on a fraction of a pixel.
+  await expect.poll(async () => Math.abs((await heightOf(2)) - (await heightOf(3)))).toBeLessThan(1);
 
   await rowsOf(page, 'Messages of the key').last().click();
   await expect(page.getByRole('complementary', { name: 'Message' })).toContainText('before split/0');

@@ -28,7 +28,7 @@ test('a stopped search says what it covered, continues to the same matches, and 
   await page.getByRole('button', { name: /^Connection:/ }).click();
   await page.getByRole('menuitem', { name: 'Edit connection…' }).click();
   await page.getByRole('dialog').getByText('Limits', { exact: true }).click();
-  await enter(page, 'Read rate cap', '4000');
+  await enter(page, 'Read rate cap', '2000');
   await expect(page.getByRole('dialog')).toHaveCount(0);
 
   await openTab(page, 'Search');

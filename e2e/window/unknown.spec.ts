@@ -7,11 +7,18 @@ import { at, openTab, rowsOf } from './app.ts';
 import { expect } from './fixtures.ts';
 import { test } from './kafka-fixture.ts';
 
+/** It is unloaded only once loading is broken, because the watch of another test's window would load it again. */
+async function breakSecondPartition(namespace: string, topic: string): Promise<AsyncDisposable> {
+  const outage = await breakLoading(namespace, () => Promise.resolve());
+  await rest('PUT', `${routeOf(topic)}-partition-1/unload`);
+  return outage;
+}
+
 test('a backlog on a partition that gives no stats is unknown, and says why', async ({ launch }) => {
   const namespace = await freshNamespace();
   const topic = await createTopic(namespace, 'partitioned', { name: 'orders' });
   await rest('PUT', `${routeOf(topic)}/subscription/billing`);
-  await using _ = await breakLoading(namespace, () => rest('PUT', `${routeOf(topic)}-partition-1/unload`));
+  await using _ = await breakSecondPartition(namespace, topic);
   const { page } = await launch(at(topic));
   await expect(page.getByRole('complementary', { name: 'Inspector' })).toContainText(/billing\s*unknown/);
   await expect(page.getByRole('complementary', { name: 'Inspector' })).toContainText(/Active\s*2\s*Not answering\s*1/);
@@ -37,7 +44,7 @@ test('a partition that cannot be read is named, and "Try again" brings its messa
   await witness.produce({ topic: `${topic}-partition-0`, messages: [{ value: 'in reach' }] });
   await witness.produce({ topic: `${topic}-partition-1`, messages: [{ value: 'away' }] });
   await using outage = new AsyncDisposableStack();
-  outage.use(await breakLoading(namespace, () => rest('PUT', `${routeOf(topic)}-partition-1/unload`)));
+  outage.use(await breakSecondPartition(namespace, topic));
   const { page } = await launch(at(topic));
   await openTab(page, 'Messages');
   const unreachable = page.getByRole('status').filter({ hasText: 'Unreachable.' });
