@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { PlaceReading } from '../input/place.ts';
-import type { ClusterDescription } from '../model/cluster-capabilities.ts';
+import type { ClusterCapabilityReport } from '../model/cluster-capabilities.ts';
 import type { Coverage } from '../model/coverage.ts';
 import { profileSchema } from '../model/connection.ts';
 import type {
@@ -103,7 +103,10 @@ export const operations = {
   'sandbox.start': stream<SandboxEvent>()({ needs: 'configure', on: everything, host: 'full' }, nothing),
   'sandbox.stop': call<null>()({ needs: 'configure', on: everything, host: 'full' }, nothing),
 
-  'cluster.describe': call<ClusterDescription>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection),
+  'cluster.describe': call<ClusterCapabilityReport>()(
+    { needs: 'inspect', on: itsConnection, host: 'none' },
+    onConnection,
+  ),
   /** `incomplete` names what could not be listed. */
   'topics.list': call<{ topics: TopicSummary[]; incomplete: string[] }>()(
     { needs: 'inspect', on: itsConnection, host: 'none' },

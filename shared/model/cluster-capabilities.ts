@@ -16,7 +16,7 @@ export function isClusterCapability(name: string): name is ClusterCapabilityName
   return CLUSTER_CAPABILITY_NAMES.some((known) => known === name);
 }
 
-export interface ClusterDescription {
+export interface ClusterCapabilityReport {
   /** Null where the capability is present, and otherwise the reason that it is not. */
   absent: Record<ClusterCapabilityName, string | null>;
 }
