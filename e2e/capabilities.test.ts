@@ -77,5 +77,5 @@ test("the docs' table of capabilities is what every adapter reports on a real se
   const specimens: Specimen[] = [];
   for (const gather of [ofPulsar, ofKafka, ofNats, ofSqlstreams]) specimens.push(...(await gather(cleanup)));
   expect(new Set(specimens.map(({ broker }) => broker))).toEqual(new Set(brokerKinds().map(({ title }) => title)));
-  await expect(capabilityPage(specimens)).toMatchFileSnapshot(inProject('docs', 'brokers.md'));
+  await expect(capabilityPage(specimens)).toMatchFileSnapshot(inProject('docs', 'reference', 'capabilities.md'));
 });

@@ -8,6 +8,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import type { ScalableStats } from '../electron/pulsar-client/core/admin-types.ts';
 import { startSandbox, type Sandbox } from '../electron/sandbox/sandbox.ts';
 import { brokerInventory, rest } from './servers/pulsar.ts';
+import { followTutorial } from './support/tutorial.ts';
 import { startWitness } from './witnesses/pulsar.ts';
 
 const HOST = `
@@ -25,7 +26,7 @@ async function watchTemporaryFolder() {
   return async () => (await readdir(folder)).filter((name) => name.startsWith('weir-pulsar-'));
 }
 
-test('the sandbox has a history and a living shop, and vanishes when its parent is killed', async () => {
+test('the sandbox has a history and a living shop, serves the tutorial, and vanishes when its parent is killed', async () => {
   const serverFolders = await watchTemporaryFolder();
   const host = spawn(process.execPath, ['--input-type=module', '-e', HOST], { stdio: ['ignore', 'pipe', 'inherit'] });
   onTestFinished(() => void host.kill('SIGKILL'));
@@ -67,6 +68,11 @@ test('the sandbox has a history and a living shop, and vanishes when its parent 
     new Set(['level', 'deleted']),
   );
   expect(await witness.read({ topic: 'topic://public/shop/refunds', count: 1 })).toHaveLength(1);
+
+  const withoutReason = async () =>
+    (await witness.read({ topic: `${sandbox.topic}-DLQ` })).filter(({ properties }) => !properties.reason).length;
+  await expect.poll(withoutReason, { timeout: 90_000 }).toBeGreaterThan(50);
+  await followTutorial(sandbox, join(tmpdir(), 'home'));
 
   expect(await serverFolders()).toHaveLength(1);
   host.kill('SIGKILL');

@@ -92,7 +92,7 @@ function reasonsOf(specimens: Specimen[], names: RowName[]): string[][] {
   });
 }
 
-/** The whole of docs/brokers.md. */
+/** The whole of docs/reference/capabilities.md. */
 export function capabilityPage(specimens: Specimen[]): string {
   const names = Object.keys(LABELS) as RowName[];
   const byBroker = Map.groupBy(specimens, ({ broker }) => broker);

@@ -3,49 +3,12 @@ import manifest from '../../package.json' with { type: 'json' };
 import { EXIT_STATUS_BY_CODE, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/api/engine.ts';
-import { addAuditCommands } from './commands/audit.ts';
-import { addCheckCommand } from './commands/check.ts';
-import { addClusterCommands } from './commands/cluster.ts';
-import { addConnectionCommands } from './commands/connection.ts';
-import { addDeadLetterCommands } from './commands/dlq.ts';
-import { addConsumerCommands } from './commands/consumers.ts';
-import { addDoctorCommand } from './commands/doctor.ts';
-import { addKeyCommands } from './commands/keys.ts';
-import { addManageCommands } from './commands/manage.ts';
-import { addProduceCommand } from './commands/produce.ts';
-import { addReadCommand } from './commands/read.ts';
-import { addRequestCommand } from './commands/request.ts';
-import { addSandboxCommand } from './commands/sandbox.ts';
-import { addSchemaCommands } from './commands/schema.ts';
-import { addSearchCommands } from './commands/search.ts';
-import { addSupportBundleCommand } from './commands/support-bundle.ts';
-import { addTopicCommands } from './commands/topics.ts';
-import { addTransactionCommands } from './commands/transactions.ts';
+import { addCommands } from './command-list.ts';
 import { addCommonOptions, Invocation } from './invocation.ts';
 import { withRemedyAsHint } from './remedies.ts';
 import { inertJson, note, showProgress } from './terminal.ts';
 import { startVerbose } from './verbose.ts';
 
-const COMMANDS = [
-  addTopicCommands,
-  addReadCommand,
-  addSearchCommands,
-  addKeyCommands,
-  addConsumerCommands,
-  addTransactionCommands,
-  addDoctorCommand,
-  addSchemaCommands,
-  addManageCommands,
-  addProduceCommand,
-  addRequestCommand,
-  addDeadLetterCommands,
-  addCheckCommand,
-  addAuditCommands,
-  addClusterCommands,
-  addConnectionCommands,
-  addSandboxCommand,
-  addSupportBundleCommand,
-];
 const STATUS_AFTER_SECOND_INTERRUPT = 130;
 
 function report(given: Failure, json: boolean): number {
@@ -91,7 +54,7 @@ async function main(): Promise<number> {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => undefined, writeErr: (text) => json || process.stderr.write(text) });
   const invocation: Invocation = new Invocation(program, engine.client(), interrupted.signal);
-  for (const addCommand of COMMANDS) addCommand(program, invocation);
+  addCommands(program, invocation);
   let stopVerbose: (() => void) | undefined;
   program.hook('preAction', () => {
     if (invocation.options.verbose) stopVerbose = startVerbose(json);

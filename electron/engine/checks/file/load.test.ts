@@ -171,7 +171,7 @@ test('the published JSON Schema is what `weir check --schema` prints, and is in 
 });
 
 test('the examples in the docs have no mistake, and show every kind of check with every field', async () => {
-  const docs = await readFile(new URL('../../../../docs/checks.md', import.meta.url), 'utf8');
+  const docs = await readFile(new URL('../../../../docs/reference/check-files.md', import.meta.url), 'utf8');
   const examples = [...docs.matchAll(/```yaml\r?\n(.*?)```/gs)].map(([, text = '']) => text);
   const files = await Promise.all(
     examples.map((text) => parseCheckFile(text.startsWith('- ') ? `checks:\n${text}` : text)),
