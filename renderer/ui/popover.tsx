@@ -1,7 +1,7 @@
 import { ChevronDown } from 'lucide-react';
 import { createContext, use, useEffect, useRef, useState } from 'react';
 import type { ComponentType, ReactNode } from 'react';
-import { Button, Dialog, DialogTrigger, Popover as AriaPopover } from 'react-aria-components';
+import { Button, DialogTrigger, Popover as AriaPopover } from 'react-aria-components';
 import type { Placement } from 'react-aria-components';
 
 export interface PopoverProps {
@@ -63,10 +63,7 @@ export function Dropdown(props: PopoverProps & { Trigger: ComponentType<TriggerP
 }
 
 /** A button that opens a panel with any content. For a list of commands, use `Menu`. */
-export function Popover({ children, ...props }: PopoverProps): ReactNode {
-  return (
-    <Dropdown {...props} Trigger={DialogTrigger}>
-      <Dialog aria-label={props.label}>{children}</Dialog>
-    </Dropdown>
-  );
+export function Popover(props: PopoverProps): ReactNode {
+  // The panel is a dialog itself. A Dialog inside it would leave the screen reader's Dismiss buttons in no landmark.
+  return <Dropdown {...props} Trigger={DialogTrigger} />;
 }
