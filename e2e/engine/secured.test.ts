@@ -1,12 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import { freePort } from '../../electron/sandbox/ports.ts';
 import { toFailure } from '../../shared/model/errors.ts';
 import { openClient } from '../pulsar-client/support.ts';
 import { makeClientCertificate } from '../servers/client-certificate.ts';
 import { startIssuer } from '../servers/issuer.ts';
-import { freshNamespace, rest, startPrivatePulsar } from '../servers/pulsar.ts';
+import { freshNamespace, rest, sharedPulsar, startPrivatePulsar } from '../servers/pulsar.ts';
 import { FAR_DOMAIN, farUrl, startSshServer } from '../servers/tunnels.ts';
 import { applied } from '../support/changes.ts';
 import { readCovered } from '../support/coverage.ts';
@@ -21,6 +22,8 @@ import {
   valuesByKey,
 } from '../support/engine.ts';
 import { diagnosis } from '../support/findings.ts';
+import { newProcess, testHome } from '../support/identity.ts';
+import { forwardPort } from '../support/port-forward.ts';
 import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 
@@ -303,3 +306,30 @@ test("a scalable topic is under the broker's default backlog quota, which is unk
   });
   expect(await quotaFor(api)).toMatchObject({ value: null });
 });
+
+test.each(['scalable', 'plain'] as const)(
+  'two standalones behind one port-forward stay apart by a %s topic, also for a role that may only consume',
+  async (kind) => {
+    const other = sharedPulsar();
+    const twin = await freshNamespace(server);
+    await rest('PUT', `/admin/v2/namespaces/${twin}`, { bundles: { numBundles: 1 } }, other);
+    const topic = await createTopic(twin, kind, { name: 'orders', server });
+    await createTopic(twin, kind, { name: 'orders', server: other });
+    using service = await forwardPort(server.plain.serviceUrl);
+    using admin = await forwardPort(server.plain.adminUrl);
+    const home = testHome();
+    const forwarded = { url: service.url, adminUrl: admin.url, token: viewer.token };
+    const mutesOf = (own: EngineClient) => own.call('findings.mutes', { connection });
+    const own = await newProcess(home, forwarded);
+    await own.call('findings.mute', { connection, topic, code: 'no-consumers' });
+    expect(await mutesOf(await newProcess(home, viewer))).toHaveLength(1);
+
+    const writer = await newProcess(home, { ...forwarded, token: { kind: 'file', path: `${path}-admin` } });
+    const deletion = await writer.call('topic.delete', { connection, topic });
+    service.switchTo(other.serviceUrl);
+    admin.switchTo(other.adminUrl);
+    await expect.poll(() => mutesOf(own), { timeout: 30_000 }).toEqual([]);
+    expect(await mutesOf(await newProcess(home, forwarded))).toEqual([]);
+    await expect(applied(writer, deletion)).rejects.toMatchObject({ code: 'PLAN_STALE' });
+  },
+);
