@@ -9,6 +9,10 @@ export function sampleScope(parent: AbortSignal): ReturnType<typeof scope> {
   return sampling;
 }
 
+export function isSample(signal: AbortSignal): boolean {
+  return samples.has(signal);
+}
+
 /** Runs `work` in the sample that `signal` belongs to, or else in one of its own. */
 export async function inSample<T>(signal: AbortSignal, work: (sample: AbortSignal) => Promise<T>): Promise<T> {
   if (samples.has(signal)) return work(signal);

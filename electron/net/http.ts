@@ -72,10 +72,16 @@ export class HttpClient {
   readonly #closing = new AbortController();
   readonly #plain = this.#createAgent(false);
   readonly #secure = this.#createAgent(true);
+  #firstSocket: 'unneeded' | 'awaited' | 'opened' = 'unneeded';
 
   constructor(options: HttpClientOptions) {
     this.base = parseHttpUrl(options.baseUrl);
     this.#options = options;
+  }
+
+  /** It has dialled, and has never got through. */
+  get isAwaitingFirstSocket(): boolean {
+    return this.#firstSocket === 'awaited';
   }
 
   async request(request: HttpRequest): Promise<HttpResponse> {
@@ -120,7 +126,11 @@ export class HttpClient {
     agent.createConnection = ({ host, port }, done) => {
       const fail = done as (error: Error) => void;
       const signal = AbortSignal.any([this.#closing.signal]);
-      this.#options.dialer.dial({ host: host!, port: Number(port), tls }, signal).then((s) => done?.(null, s), fail);
+      if (this.#firstSocket === 'unneeded') this.#firstSocket = 'awaited';
+      this.#options.dialer.dial({ host: host!, port: Number(port), tls }, signal).then((socket) => {
+        this.#firstSocket = 'opened';
+        done?.(null, socket);
+      }, fail);
       return undefined;
     };
     return agent;

@@ -7,6 +7,7 @@ import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { reachChecks } from '../reach-checks.ts';
 import { listNamespaces, listTopics } from './catalog.ts';
 import { pulsarClusterCapabilities } from './cluster-capabilities.ts';
+import { CreationTimeReader } from './creation-times.ts';
 import { endpointsIn } from './endpoints.ts';
 import { pulsarIdentification } from './identity.ts';
 import { Readers } from './readers.ts';
@@ -78,6 +79,7 @@ export const broker: Broker = {
     });
     const context = {
       session,
+      creationTimes: new CreationTimeReader(session.admin),
       readers: new Readers(session, network.onCost),
       transactionCounter: new TransactionCounter(session),
     };
@@ -90,7 +92,7 @@ export const broker: Broker = {
         const { serverVersion, closed } = await session.connect(signal);
         return { server: toServerInfo(serverVersion), lost: closed };
       },
-      identification: pulsarIdentification(session, open),
+      identification: pulsarIdentification(context, open),
       checks: () => checksOf(profile, network, session),
       listNamespaces: (signal) => listNamespaces(session, signal),
       listTopics: (namespace, signal) => listTopics(session, namespace, signal),

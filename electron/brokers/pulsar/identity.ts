@@ -1,14 +1,16 @@
 import type { TopicFingerprint } from '../../../shared/model/cluster.ts';
-import { hasCode, isTransient } from '../../../shared/model/errors.ts';
 import type { Part } from '../../../shared/model/topic.ts';
+import { Log } from '../../log/log.ts';
 import { classicPath } from '../../pulsar-client/core/admin.ts';
-import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Topic } from '../adapter.ts';
 import type { Identification } from '../identity.ts';
 import { oldestMessageMarks } from '../oldest-message.ts';
+import type { PulsarContext } from './context.ts';
 import { unpack } from './unpack.ts';
 
 const SEGMENTS_MARKED = 16;
+
+const log = new Log('pulsar');
 
 /** Each segment has its own time of creation. The first one's is the topic's, until that segment is pruned. */
 function scalableFingerprint(parts: Part[]): TopicFingerprint {
@@ -18,32 +20,28 @@ function scalableFingerprint(parts: Part[]): TopicFingerprint {
   return { origin: createdAt === null ? null : String(createdAt), marks, createdAt };
 }
 
-/** Undefined where the admin API is out of reach or refuses. A role that may consume may ask. */
-async function askAdmin<T>({ admin }: PulsarSession, path: string, signal: AbortSignal): Promise<T | undefined> {
-  try {
-    return await admin.request<T>('GET', path, { signal });
-  } catch (error) {
-    const isUnanswered = hasCode(error, 'NOT_ALLOWED', 'AUTHENTICATION_FAILED', 'WRONG_PROTOCOL', 'TLS_FAILED');
-    // The topic is known to exist, but a partition that was never written may not.
-    if (isUnanswered || isTransient(error) || hasCode(error, 'TOPIC_NOT_FOUND')) return undefined;
-    throw error;
-  }
-}
-
 async function classicFingerprint(
-  session: PulsarSession,
+  { session, creationTimes }: PulsarContext,
   topic: Topic,
   signal: AbortSignal,
 ): Promise<TopicFingerprint> {
   const { name, kind } = topic.summary;
-  const path = classicPath(kind === 'partitioned' ? `${name}-partition-0` : name);
-  const stats = await askAdmin<{ topicCreationTimeStamp?: number }>(session, `${path}/stats`, signal);
-  const createdAt = stats?.topicCreationTimeStamp;
+  const physical = kind === 'partitioned' ? `${name}-partition-0` : name;
+  // The admin URL is a guess unless it was given, so anything may answer there. The oldest message needs no admin API.
+  const withoutAdmin = (error: unknown): undefined => {
+    signal.throwIfAborted();
+    log.dropped('The admin API gave no evidence of its cluster', error, { topic: name });
+  };
+  const createdAt = await creationTimes.read(physical, signal).catch(withoutAdmin);
   if (createdAt) return { origin: String(createdAt), marks: [], createdAt };
 
   // Older brokers give no time of creation. That of the open ledger marks even an empty topic, until the next ledger.
   const [internal, marks] = await Promise.all([
-    stats && askAdmin<{ lastLedgerCreatedTimestamp?: string }>(session, `${path}/internalStats`, signal),
+    createdAt === undefined
+      ? undefined
+      : session.admin
+          .request<{ lastLedgerCreatedTimestamp?: string }>('GET', `${classicPath(physical)}/internalStats`, { signal })
+          .catch(withoutAdmin),
     oldestMessageMarks(topic, unpack, signal),
   ]);
   const opened = internal?.lastLedgerCreatedTimestamp;
@@ -55,7 +53,7 @@ async function classicFingerprint(
  * and only a super-user may ask for either. So a cluster is known by its topics alone.
  */
 export function pulsarIdentification(
-  session: PulsarSession,
+  context: PulsarContext,
   openTopic: (name: string, signal: AbortSignal) => Promise<Topic>,
 ): Identification {
   return {
@@ -63,7 +61,7 @@ export function pulsarIdentification(
     async fingerprint(name, signal) {
       const topic = await openTopic(name, signal);
       if (topic.summary.kind === 'scalable') return scalableFingerprint((await topic.layout(signal)).parts);
-      return classicFingerprint(session, topic, signal);
+      return classicFingerprint(context, topic, signal);
     },
   };
 }

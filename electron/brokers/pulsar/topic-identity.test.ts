@@ -1,6 +1,4 @@
 import { expect, test } from 'vitest';
-import { WeirError } from '../../../shared/model/errors.ts';
-import type { Admin } from '../../pulsar-client/core/admin.ts';
 import { plainPart } from '../plain-part.ts';
 import { classicIdentity, scalableIdentity } from './topic-identity.ts';
 
@@ -12,13 +10,12 @@ function scalable(segments: Record<number, number>) {
 
 /** When each partition was created. Null is one that does not exist. */
 function classic(times: (number | null | undefined)[], isPartitioned = true) {
-  const request = async (_: string, path: string) => {
-    const time = times[Number(/(\d)\/stats$/.exec(path)![1])];
-    if (time === null) throw new WeirError('TOPIC_NOT_FOUND', 'No such topic.');
-    return { topicCreationTimeStamp: time };
+  const read = async (topic: string) => {
+    const time = times[Number(topic.at(-1))];
+    return time === null ? undefined : (time ?? 0);
   };
   const physical = times.map((_, index) => `persistent://a/b/c-partition-${index}`);
-  return classicIdentity({ request } as unknown as Admin, physical, isPartitioned, new AbortController().signal);
+  return classicIdentity({ read }, physical, isPartitioned, new AbortController().signal);
 }
 
 test('a scalable topic stays the same when the segments that it was known by are pruned', () => {

@@ -2,18 +2,15 @@
 // `0@1767225600000,1@1767225600004`, since any one can go while the topic stays: a sealed segment is pruned, and an
 // idle partition is deleted and later created again.
 
-import { asSentence, hasCode, messageOf } from '../../../shared/model/errors.ts';
+import { asSentence, messageOf } from '../../../shared/model/errors.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
-import { classicPath } from '../../pulsar-client/core/admin-paths.ts';
-import type { Admin } from '../../pulsar-client/core/admin.ts';
 import { unknownIdentity } from '../topic-identity.ts';
 import type { TopicIdentity } from '../topic-identity.ts';
+import type { CreationTimeReader } from './creation-times.ts';
 
 const SEGMENTS_LISTED = 4;
 /** Each costs a request for its stats. */
 export const PARTITIONS_LISTED = 2;
-/** Reading works without the admin API, so it does not wait long for it. */
-const ANSWER_WITHIN_MS = 5000;
 
 /** By part, in milliseconds since 1970. */
 type CreationTimes = Map<string, number>;
@@ -47,30 +44,14 @@ export function scalableIdentity({ parts }: Layout): TopicIdentity {
   };
 }
 
-/** Zero from a broker that does not tell, and undefined for a partition that does not exist yet. */
-async function creationTimeOf(admin: Admin, topic: string, signal: AbortSignal): Promise<number | undefined> {
-  try {
-    const options = { signal, timeoutMs: ANSWER_WITHIN_MS };
-    const stats = await admin.request<{ topicCreationTimeStamp?: number }>(
-      'GET',
-      `${classicPath(topic)}/stats`,
-      options,
-    );
-    return stats.topicCreationTimeStamp ?? 0;
-  } catch (error) {
-    if (hasCode(error, 'TOPIC_NOT_FOUND')) return undefined;
-    throw error;
-  }
-}
-
-/** `physical` has the names of the first partitions, or that of a plain topic. The stats need only `consume`. */
+/** `physical` has the names of the first partitions, or that of a plain topic. */
 export async function classicIdentity(
-  admin: Admin,
+  creationTimes: Pick<CreationTimeReader, 'read'>,
   physical: string[],
   isPartitioned: boolean,
   signal: AbortSignal,
 ): Promise<TopicIdentity> {
-  const created = await Promise.all(physical.map((topic) => creationTimeOf(admin, topic, signal)));
+  const created = await Promise.all(physical.map((topic) => creationTimes.read(topic, signal)));
   const times = created.flatMap((time, index): [string, number][] =>
     time ? [[isPartitioned ? String(index) : 'plain', time]] : [],
   );

@@ -149,7 +149,7 @@ class PulsarTopic implements Topic {
     if (this.#unanswered) return this.#unanswered;
     const physical = layout.parts.slice(0, PARTITIONS_LISTED).map((part) => this.log(part).topic.name);
     try {
-      return await classicIdentity(this.#context.session.admin, physical, kind === 'partitioned', signal);
+      return await classicIdentity(this.#context.creationTimes, physical, kind === 'partitioned', signal);
     } catch (error) {
       signal.throwIfAborted();
       const identity = identityWithoutStats(error);

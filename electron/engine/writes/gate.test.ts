@@ -158,3 +158,19 @@ test('leaving the stream cancels the job, and a job whose process is gone frees 
   await apply(await plan());
   expect((await audit()).map(({ event }) => event)).toEqual(['started', 'cancelled', 'interrupted', 'started', 'done']);
 });
+
+test('a topic that gives no fingerprint is not asked about again before each batch or each look at the store', async () => {
+  const fingerprint = vi.spyOn(identification, 'fingerprint').mockRejectedValue(new WeirError('NOT_ALLOWED', 'No.'));
+  onTestFinished(() => fingerprint.mockRestore());
+  const { connections, plan, apply } = await openGate();
+  const id = await plan({
+    async apply(job) {
+      fingerprint.mockClear();
+      await job.checkConnections();
+      await (await connections.open('shop')).identity.probable('ns/orders');
+      return { note: 'Did it.' };
+    },
+  });
+  expect(await apply(id)).toMatchObject({ state: 'done' });
+  expect(fingerprint).not.toHaveBeenCalled();
+});

@@ -45,11 +45,12 @@ export class PlannedClusters {
   /** For a running job. It asks a server only after a reconnection, and throws if that is another cluster. */
   async checkReconnections(signal: AbortSignal): Promise<void> {
     for (const { connection, evidence } of this.#all) {
+      if (connection.identity.hasStayedConnected(evidence)) continue;
       // While a server is away nothing reaches it, and the job's own retries decide how long to wait.
       const now = await connection.identity
         .evidence(evidence.topic, signal)
         .catch((error: unknown) => (isTransient(error) ? evidence : Promise.reject(error)));
-      if (now.link === evidence.link || !isOtherCluster(evidence, now)) continue;
+      if (!isOtherCluster(evidence, now)) continue;
       throw new WeirError(
         'PLAN_STALE',
         `"${connection.profile.name}" has reconnected to another cluster, so the job has stopped.`,

@@ -83,6 +83,11 @@ export class Admin {
     return this.#http !== undefined;
   }
 
+  /** It has dialled the admin URL, and has never got through. */
+  get isAwaitingFirstSocket(): boolean {
+    return this.#http?.isAwaitingFirstSocket ?? false;
+  }
+
   /** The answer's JSON, or `undefined` for an empty one. `path` starts at the server's root, as in `/admin/v2/tenants`. */
   async request<T = void>(method: Method, path: string, options: AdminRequest = {}): Promise<T> {
     const send = (): Promise<HttpResponse> => this.raw(method, path, options);

@@ -61,6 +61,11 @@ export class ClusterIdentity {
     return (await this.#connect(signal)).evidence(topic, signal, false);
   }
 
+  /** Whether the connection is still the one over which the evidence came. */
+  hasStayedConnected({ link }: ClusterEvidence): boolean {
+    return link === this.#link;
+  }
+
   /** For reading the store. */
   async match(evidence: ClusterEvidence, signal = unhurried()): Promise<ClusterMatch> {
     const match = await this.#relate(evidence, signal);

@@ -6,6 +6,8 @@ import type { ClusterEvidence, ServerKnowledge, TopicEvidence } from './evidence
 
 /** A topic that its broker cannot load must not hold up a change to it. */
 const FINGERPRINT_MS = 5000;
+/** A topic that gave no answer is not asked about again for this long, except afresh. */
+const UNANSWERED_MS = 60_000;
 
 const log = new Log('identity');
 
@@ -14,6 +16,7 @@ export class ServerLink implements ServerKnowledge {
   readonly topics = new Map<string, TopicEvidence>();
   readonly proved = new Set<string>();
   readonly #identification: Identification;
+  readonly #unansweredAt = new Map<string, number>();
   #description: ClusterDescription | undefined;
 
   constructor(identification: Identification) {
@@ -32,6 +35,7 @@ export class ServerLink implements ServerKnowledge {
   async fingerprint(topic: string, signal: AbortSignal, fresh = false): Promise<TopicEvidence> {
     const known = fresh ? undefined : this.topics.get(topic);
     if (known !== undefined) return known;
+    if (!fresh && Date.now() - (this.#unansweredAt.get(topic) ?? 0) < UNANSWERED_MS) return 'unknown';
     const soon = AbortSignal.any([signal, AbortSignal.timeout(FINGERPRINT_MS)]);
     try {
       this.topics.set(topic, await this.#identification.fingerprint(topic, soon));
@@ -39,6 +43,7 @@ export class ServerLink implements ServerKnowledge {
       signal.throwIfAborted();
       if (!hasCode(error, 'TOPIC_NOT_FOUND')) {
         log.dropped('A topic gave no evidence of its cluster', error, { topic });
+        this.#unansweredAt.set(topic, Date.now());
         return 'unknown';
       }
       this.topics.set(topic, 'missing');
