@@ -1,4 +1,5 @@
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { JetStreamApi } from '../../electron/brokers/nats/client/stream.ts';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import { loadReleasedStore } from '../fixtures/format-4/load.ts';
 import { billingBacklog, countIn, PASSWORD, seedShop, startNatsWithAccounts } from '../fixtures/format-4/shop.ts';
@@ -19,12 +20,14 @@ const reset = (api: EngineClient) => api.call('consumers.reset', { ...billing, t
 const restore = (api: EngineClient, name = connection) =>
   api.call('consumers.restore', { ...billing, connection: name });
 
+async function openLetters(api: EngineClient, name: string) {
+  const updates = await Array.fromAsync(api.stream('letters.open', { connection: name, from: { queue: 'dead' } }));
+  return updates.at(-1)!.setId!;
+}
+
 async function replay(api: EngineClient, name = connection, more = {}) {
-  const { setId } = (
-    await Array.fromAsync(api.stream('letters.open', { connection: name, from: { queue: 'dead' } }))
-  ).at(-1)!;
   return api.call('letters.replay', {
-    setId: setId!,
+    setId: await openLetters(api, name),
     topic: 'copies',
     subject: 'copies.new',
     ...more,
@@ -88,6 +91,35 @@ test('a second seed, a restart and a wholly new address change nothing: 20 lette
   await using witness = await startNatsWitness(shop.server.url);
   expect(await countIn(witness, 'copies')).toBe(20);
   expect(await moved.call('audit.list', { connection })).toHaveLength(6);
+});
+
+test('streams whose creation times change at a restart keep their journal and their restore points', async () => {
+  await using shop = await startShop(80);
+  const home = testHome();
+  const before = await newProcess(home, { url: shop.server.url });
+  await applied(before, replay(before));
+  await applied(before, reset(before));
+
+  // Older servers do this, and the one that the tests run does not.
+  await shop.server.restart();
+  const created = new Date().toISOString();
+  const info = Reflect.get(JetStreamApi.prototype, 'info');
+  const redating = vi.spyOn(JetStreamApi.prototype, 'info').mockImplementation(async function (
+    this: JetStreamApi,
+    ...input
+  ) {
+    return { ...(await info.apply(this, input)), created };
+  });
+  onTestFinished(() => redating.mockRestore());
+
+  const after = await newProcess(home, { url: shop.server.url });
+  expect((await applied(after, replay(after))).counts).toEqual({ skipped: 20 });
+  const { code, remedy } = await restore(after).catch((error) => error);
+  expect(code).toBe('CLUSTER_UNCERTAIN');
+  await after.call('clusters.answer', { ...remedy.question, relation: 'same' });
+  await applied(after, restore(after));
+  await using witness = await startNatsWitness(shop.server.url);
+  expect([await countIn(witness, 'copies'), await billingBacklog(witness)]).toEqual([20, 10]);
 });
 
 test('two servers behind one port-forward stay apart, even when they are swapped under an open connection', async () => {
@@ -169,6 +201,7 @@ test('an old key that two accounts shared is used only once the operator has ass
   await expect(restore(api, 'a')).rejects.toMatchObject(doubt);
   await expect(restore(api, 'b')).rejects.toMatchObject(doubt);
   await expect(replay(api, 'a')).rejects.toMatchObject(doubt);
+  await expect(api.call('letters.discard', { setId: await openLetters(api, 'a') })).rejects.toMatchObject(doubt);
   expect(await api.call('findings.mutes', { connection: 'b' })).toEqual([]);
 
   const weir = await builtCli(home);

@@ -18,6 +18,8 @@ export interface PartLog {
    * cut has reached the time, though what follows may be earlier. Without it, any message can have any time.
    */
   readonly timeOrder?: 'rising' | 'indexed' | undefined;
+  /** A later topic of the same name never has an offset that this one had. */
+  readonly hasUniqueOffsets?: boolean | undefined;
   /** About how many messages one unit of `measure` holds, where that is not one. */
   readonly messagesPerUnit?: number | undefined;
   /** Where a log can be truncated and grow again: the generation of a cut, which a later read of it is told to expect. */

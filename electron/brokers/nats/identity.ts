@@ -3,22 +3,35 @@ import { hasCode } from '../../../shared/model/errors.ts';
 import type { Identification } from '../identity.ts';
 import { parseReply } from './client/client.ts';
 import type { Client } from './client/client.ts';
+import type { NatsSocket } from './client/connection.ts';
 import { JetStreamApi } from './client/stream.ts';
+import { streamFingerprint } from './stream-identity.ts';
 
 const USER_INFO = '$SYS.REQ.USER.INFO';
+const USER_INFO_MS = 3000;
 const DEFAULT_ACCOUNT = '$G';
 
 const userInfoSchema = z.object({ server: z.object({ id: z.string() }), data: z.object({ account: z.string() }) });
 
-/** Undefined for a user who may not ask, and before NATS 2.10. */
-async function userInfo(client: Client, signal: AbortSignal): Promise<z.infer<typeof userInfoSchema> | undefined> {
+/** Undefined for a user who may not ask, and where no server answers. */
+async function userInfo(
+  client: Client,
+  withoutUserInfo: WeakSet<NatsSocket>,
+  signal: AbortSignal,
+): Promise<z.infer<typeof userInfoSchema> | undefined> {
+  // To an older server it is an ordinary subject, which any subscriber may get and any stream may store.
+  if (!(await client.isAtLeast(2, 10, signal))) return undefined;
   const connection = await client.connection(signal);
+  if (withoutUserInfo.has(connection)) return undefined;
   try {
-    const { body } = await connection.request({ subject: USER_INFO, body: '' }, signal);
+    const { body } = await connection.request({ subject: USER_INFO, body: '', timeoutMs: USER_INFO_MS }, signal);
     return userInfoSchema.safeParse(parseReply(body, USER_INFO)).data;
   } catch (error) {
-    if (hasCode(error, 'NOT_ALLOWED', 'NO_RESPONDERS', 'BROKER_REFUSED', 'CORRUPT_DATA')) return undefined;
-    throw error;
+    signal.throwIfAborted();
+    // Without a system account, any subscriber to `>` turns "no responders" into silence.
+    if (!hasCode(error, 'NOT_ALLOWED', 'NO_RESPONDERS', 'BROKER_REFUSED', 'CORRUPT_DATA', 'TIMEOUT')) throw error;
+    withoutUserInfo.add(connection);
+    return undefined;
   }
 }
 
@@ -38,9 +51,11 @@ async function domainOf(client: Client, signal: AbortSignal): Promise<string | u
  * Across restarts, and among the servers of a cluster, the proof is a stream's time of creation, in nanoseconds.
  */
 export function natsIdentification(client: Client, signsIn: boolean): Identification {
+  // These are not asked again, since the server logs each refusal, and each silence is a wait.
+  const withoutUserInfo = new WeakSet<NatsSocket>();
   return {
     async describe(signal) {
-      const [user, domain] = await Promise.all([userInfo(client, signal), domainOf(client, signal)]);
+      const [user, domain] = await Promise.all([userInfo(client, withoutUserInfo, signal), domainOf(client, signal)]);
       const account = user?.data.account;
       return {
         traits: {
@@ -51,9 +66,6 @@ export function natsIdentification(client: Client, signsIn: boolean): Identifica
         dependsOnSignIn: signsIn || (account ?? DEFAULT_ACCOUNT) !== DEFAULT_ACCOUNT,
       };
     },
-    async fingerprint(stream, signal) {
-      const { created } = await new JetStreamApi(client, stream).info(signal);
-      return { origin: created, marks: [], createdAt: Date.parse(created) };
-    },
+    fingerprint: async (stream, signal) => streamFingerprint(await new JetStreamApi(client, stream).info(signal)),
   };
 }

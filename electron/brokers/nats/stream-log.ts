@@ -9,6 +9,7 @@ import { ALL } from './client/stream.ts';
 import type { JetStreamApi, StreamInfo, StreamState } from './client/stream.ts';
 import { firstOf, takeBaseline } from './removals.ts';
 import type { Baseline } from './removals.ts';
+import { isRedated } from './stream-identity.ts';
 import { StreamRead } from './stream-read.ts';
 
 export interface StreamSource {
@@ -56,7 +57,7 @@ export class StreamLog implements PartLog {
     const info = await this.describe(signal);
     const describe = async (asking: AbortSignal): Promise<StreamInfo> => {
       const now = await this.describe(asking);
-      if (now.created !== info.created) throw this.#madeAgain();
+      if (now.created !== info.created && !isRedated(now)) throw this.#madeAgain();
       return now;
     };
     if (to === null && Number(from) > info.state.last_seq + 1) throw this.#madeAgain();
@@ -100,7 +101,7 @@ export class StreamLog implements PartLog {
   /** The stream as it is now. Throws TOPIC_NOT_FOUND if it is another of the same name. */
   protected async describe(signal: AbortSignal): Promise<StreamInfo> {
     const info = await this.#source.stream.info(signal);
-    if (this.#instance !== undefined && info.created !== this.#instance) throw this.#madeAgain();
+    if (this.#instance !== undefined && info.created !== this.#instance && !isRedated(info)) throw this.#madeAgain();
     return info;
   }
 

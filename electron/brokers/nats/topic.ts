@@ -1,5 +1,5 @@
 import { hasCode, isTransient } from '../../../shared/model/errors.ts';
-import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
+import type { Layout, Part, TopicSummary } from '../../../shared/model/topic.ts';
 import { ONE_LOG } from '../adapter.ts';
 import type { Absent, Capabilities, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
@@ -17,6 +17,7 @@ import { natsPause, natsPositions } from './positions.ts';
 import { natsBatches, natsPublish } from './publish.ts';
 import { natsReset } from './reset.ts';
 import { natsStats } from './stats.ts';
+import { streamIdentity } from './stream-identity.ts';
 import { StreamLog } from './stream-log.ts';
 import { NATS_VOCABULARY } from './vocabulary.ts';
 
@@ -107,6 +108,7 @@ export async function openTopic(client: Client, rates: RateMeter, name: string, 
   const summary = summarise(config.name);
   // Each layout has its own part, so scans do not share what their logs remember.
   const logs = new WeakMap<Part, StreamLog>();
+  const infos = new WeakMap<Layout, StreamInfo>();
   return {
     summary,
     partNoun: summary.kind,
@@ -114,7 +116,13 @@ export async function openTopic(client: Client, rates: RateMeter, name: string, 
     onePart: true,
     blockFormat: 'nats',
     capabilities: await capabilitiesOf(context, signal),
-    layout: async (asking) => ({ topic: config.name, epoch: 0, parts: [toPart(await stream.info(asking))] }),
+    async layout(asking) {
+      const info = await stream.info(asking);
+      const layout = { topic: config.name, epoch: 0, parts: [toPart(info)] };
+      infos.set(layout, info);
+      return layout;
+    },
+    identify: async (layout, asking) => streamIdentity(infos.get(layout) ?? (await stream.info(asking))),
     log(part) {
       const log = logs.get(part) ?? new StreamLog(context, part, ALL);
       logs.set(part, log);

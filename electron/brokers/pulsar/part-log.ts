@@ -62,6 +62,8 @@ export async function unlessMissing<T>(answer: Promise<T>, fallback: T): Promise
 }
 
 export class PulsarLog implements PartLog, BlockSource {
+  /** A cluster never reuses a ledger's id. */
+  readonly hasUniqueOffsets = true;
   readonly topic: PhysicalTopic;
   readonly density: Density;
   /** Throws TOPIC_NOT_FOUND if the topic that this is a part of has been deleted. */

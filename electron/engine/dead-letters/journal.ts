@@ -4,7 +4,9 @@ import type { TopicIdentity } from '../../brokers/topic-identity.ts';
 import type { IdentifiedTopic } from '../connections/topic-identity.ts';
 import type { Connection } from '../connections/connection.ts';
 import { clusterInDoubt } from '../connections/identity/cluster-match.ts';
+import type { RelatedRecord } from '../connections/identity/cluster-match.ts';
 import type { ClusterEvidence } from '../connections/identity/evidence.ts';
+import { lacksOnlyProof } from '../connections/identity/relate.ts';
 import type { Store } from '../store/store.ts';
 import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
 
@@ -81,9 +83,12 @@ export class Journal {
     this.topic = topic.summary.name;
     this.evidence = evidence;
     this.#identity = identity;
-    // Where the broker stamps the times, no letter of a new topic has the id of an old one. A row that matches is then
-    // trusted over the identity, because some NATS servers change a stream's creation time across restarts.
-    this.#idsAreUnique = layout.parts.every((part) => topic.log(part).timeOrder === 'rising');
+    // Where the broker stamps the times or never reuses an offset, no letter of a new topic has the id of an old one. A
+    // row that matches is then trusted over the identity, which can change while the letters stay: some NATS servers
+    // change a stream's creation time, and Pulsar deletes idle partitions.
+    this.#idsAreUnique = layout.parts
+      .map((part) => topic.log(part))
+      .every(({ timeOrder, hasUniqueOffsets }) => timeOrder === 'rising' || hasUniqueOffsets);
   }
 
   static async open(
@@ -120,8 +125,10 @@ export class Journal {
   /** Throws CLUSTER_UNCERTAIN if a journal that may be this cluster's has any of the letters, given by `journalId`. */
   async checkCluster(letters: () => Set<string>, signal: AbortSignal): Promise<void> {
     const { inDoubt } = await this.#connection.identity.match(this.evidence, signal);
-    for (const { record } of inDoubt) {
-      const rows = await this.#store.journal.list<JournalEntry>([record.id], this.topic);
+    for (const doubt of inDoubt) {
+      const { record } = doubt;
+      const state = this.#lendsOutcomes(doubt) ? 'sending' : null;
+      const rows = await this.#store.journal.list<JournalEntry>([record.id], this.topic, state);
       if (rows.length === 0) continue;
       const { size } = new Set(rows.flatMap(({ entry }) => entry.letters)).intersection(letters());
       if (size === 0) continue;
@@ -170,8 +177,18 @@ export class Journal {
 
   async #rows<Entry>(state: string | null = null): Promise<(JournalRow<Entry> & { id: number })[]> {
     if (!(await this.#store.journal.mentions(this.topic))) return [];
-    const { certain } = await this.#connection.identity.match(this.evidence);
-    return this.#store.journal.list<Entry>(certain, this.topic, state);
+    const { certain, inDoubt } = await this.#connection.identity.match(this.evidence);
+    const lenders = inDoubt.filter((doubt) => this.#lendsOutcomes(doubt)).map(({ record }) => record.id);
+    const rows = await this.#store.journal.list<Entry>([...certain, ...lenders], this.topic, state);
+    return rows.filter((row) => row.state !== 'sending' || certain.includes(row.cluster));
+  }
+
+  /**
+   * An outcome names its letter by position and time, so one that matches a letter is its own proof. An interrupted
+   * send is not lent: settling it changes the record, and needs the cluster of its target too.
+   */
+  #lendsOutcomes(doubt: RelatedRecord): boolean {
+    return lacksOnlyProof(doubt, this.#connection.identity.address, this.evidence);
   }
 
   async #register(): Promise<JournalKey> {

@@ -33,6 +33,7 @@ export interface StreamState {
   bytes: number;
   first_seq: number;
   last_seq: number;
+  first_ts: string;
   last_ts: string;
   num_subjects?: number;
   /** The gaps between its ends, where they were asked for. */

@@ -28,8 +28,9 @@ export function traitsDiffer(one: Record<string, string>, other: Record<string, 
 
 export function compareTopics(one: TopicEvidence | null, other: TopicEvidence): 'same' | 'different' | 'unknown' {
   if (one === null || typeof one === 'string' || typeof other === 'string') return 'unknown';
-  if (one.origin !== null && other.origin !== null) return one.origin === other.origin ? 'same' : 'different';
-  return overlaps(one.marks, other.marks) ? 'same' : 'unknown';
+  if (overlaps(one.marks, other.marks)) return 'same';
+  if (one.origin === null || other.origin === null) return 'unknown';
+  return one.origin === other.origin ? 'same' : 'different';
 }
 
 export function provesSameCluster(one: ClusterEvidence, other: ClusterEvidence): boolean {

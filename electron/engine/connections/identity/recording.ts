@@ -37,8 +37,12 @@ export function unrecorded(
     same: lacking('same', hasProof ? match.certain.filter((id) => id !== match.id) : []),
   };
   const recorded = record?.topics.find((each) => each.topic === topic)?.fingerprint;
-  const isNew =
-    hasProof && topic !== null && typeof fingerprint === 'object' && !isDeepStrictEqual(recorded, fingerprint);
-  const topics = isNew ? [{ topic, fingerprint, seen: Date.now() }] : [];
+  // A look that could not learn the origin must not erase it, since it is the proof that lasts.
+  const known = typeof fingerprint === 'object' && {
+    ...fingerprint,
+    origin: fingerprint.origin ?? recorded?.origin ?? null,
+  };
+  const isNew = hasProof && topic !== null && known && !isDeepStrictEqual(recorded, known);
+  const topics = isNew ? [{ topic, fingerprint: known, seen: Date.now() }] : [];
   return isNew || Object.values(facts).flat().length > 0 ? { facts, topics } : null;
 }

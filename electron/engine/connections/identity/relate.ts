@@ -91,6 +91,12 @@ export function mayShareTopic(group: ClusterRecord[], { topic, fingerprint }: Cl
   return recorded.length === 0 || recorded.some((each) => compareTopics(each.fingerprint, fingerprint) !== 'different');
 }
 
+/** For a record in doubt: it was made at this address, and nothing speaks against it, as when its marks have lapsed. */
+export function lacksOnlyProof(related: RelatedRecord, address: string, evidence: ClusterEvidence): boolean {
+  const { record } = related;
+  return !record.isLegacy && related.mayShareTopic && isAtAddress(record, address) && !contradicts(record, evidence);
+}
+
 /** For when the broker does not answer: of the clusters seen at the address, those that the connection reached, or else all. */
 export function relateByAddress(records: ClusterRecord[], address: string, connection: string): RelatedRecord[] {
   const here = groupRecords(records).filter((group) => group.some((record) => isAtAddress(record, address)));

@@ -81,6 +81,7 @@ export async function planSettling(
   const queue = queueOf(messageSet);
   const { name, shortName } = queue.summary;
   const preconditions = subscription === undefined ? [] : [await subscriptionExists(messageSet, subscription, signal)];
+  await messageSet.checkCluster(signal);
   await messageSet.readJournal();
   const { letters: chosen } = await choose(messageSet, choice, signal);
   const discards = kind === 'discard';

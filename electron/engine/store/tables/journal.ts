@@ -37,10 +37,10 @@ export class JournalTable {
     clusters: string[],
     topic: string,
     state: string | null = null,
-  ): Promise<(JournalRow<Entry> & { id: number })[]> {
-    const sql = `SELECT id, state, entry, topic_instance AS topicInstance FROM replay_journal
+  ): Promise<(JournalRow<Entry> & { id: number; cluster: string })[]> {
+    const sql = `SELECT id, cluster, state, entry, topic_instance AS topicInstance FROM replay_journal
       WHERE cluster IN (${ANY_OF}) AND topic = ? AND state = coalesce(?, state) ORDER BY id`;
-    const rows = await this.#thread.read<JournalRow<string> & { id: number }>(
+    const rows = await this.#thread.read<JournalRow<string> & { id: number; cluster: string }>(
       sql,
       JSON.stringify(clusters),
       topic,
