@@ -127,7 +127,7 @@ test('a partition without a leader costs a read only itself, and a log that come
   const [part] = (await opened.layout(signal)).parts;
   const planned = opened.log(part);
   expect(await planned.extent(signal)).toMatchObject({ start: '0', end: '5' });
-  const token = toResumeToken({}, [{ topic: opened, part, from: '0', to: '5' }]);
+  const token = toResumeToken({ scanScopes: [] }, [{ topic: opened, part, from: '0', to: '5' }]);
   // It sleeps through the outage, and wakes when the log has grown past its offset again.
   tail.child.kill('SIGSTOP');
   onTestFinished(() => void tail.child.kill('SIGKILL'));

@@ -67,7 +67,9 @@ test('the editor completes and checks a filter, which is exact, counts its error
   await openTab(page, 'Search');
   const editor = field(page, 'Filter');
   await editor.pressSequentially('value.ide');
-  await page.getByRole('option', { name: 'value.identifier' }).click();
+  // After a keystroke the old list stays for a moment, and ignores clicks.
+  const completions = page.locator('.cm-tooltip-autocomplete:not(.cm-tooltip-autocomplete-disabled)');
+  await completions.getByRole('option', { name: 'value.identifier' }).click();
   await editor.pressSequentially(' == ');
   await expect(page.getByRole('alert')).toBeVisible();
   await editor.pressSequentially('9007199254740993');

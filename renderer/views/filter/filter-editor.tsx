@@ -1,5 +1,5 @@
 import './filter.css';
-import { acceptCompletion, autocompletion, startCompletion } from '@codemirror/autocomplete';
+import { acceptCompletion, autocompletion } from '@codemirror/autocomplete';
 import { history, historyKeymap, standardKeymap } from '@codemirror/commands';
 import { Compartment } from '@codemirror/state';
 import { Decoration, EditorView, keymap, placeholder } from '@codemirror/view';
@@ -61,9 +61,8 @@ function markProblems(view: EditorView, problems: FilterProblem[]): void {
 
 /** The sampled fields can arrive after the operator has begun to type the name of one. */
 function completeTypedName(view: EditorView): void {
-  const { state, root, contentDOM } = view;
-  const endsInName = /[A-Za-z_][\w.]*$/.test(state.sliceDoc(0, state.selection.main.head));
-  if (root.activeElement === contentDOM && endsInName) startCompletion(view);
+  // This acts as one more keystroke. `startCompletion` would keep the list open after the name has ended.
+  if (view.root.activeElement === view.contentDOM) view.dispatch({ userEvent: 'input.type' });
 }
 
 export function FilterEditor(props: FilterEditorProps): ReactNode {
