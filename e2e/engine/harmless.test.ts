@@ -61,6 +61,25 @@ test('a tail and a read share the only place, and the warning comes before it is
   await expect.poll(() => tail.error ?? tail.items.flatMap(({ rows }) => rows).length).toBe(5);
 });
 
+test('the background watch takes no last place, and says which rules that leaves unchecked', async () => {
+  const namespace = await namespaceWith('maxConsumersPerTopic', 1);
+  await rest('POST', `/admin/v2/namespaces/${namespace}/messageTTL`, 3600);
+  const queue = await createTopic(namespace, 'plain', { name: 'orders-billing-DLQ' });
+  await witness.take({ topic: queue, subscription: 'keep', count: 0 });
+  await witness.produce({ topic: queue, messages: numbered(0, 3) });
+  await using costs = gather((signal) => api.stream('costs.watch', {}, signal));
+  const input = { connection, focus: queue, sweep: false };
+  await using watch = gather((signal) => api.stream('findings.watch', input, signal));
+  await expect.poll(() => watch.items.length).toBeGreaterThan(0);
+  const unread = watch.items[0].current.unchecked.filter(({ reason }) => reason.includes('only on request'));
+  expect(costs.items.flat().filter((cost) => cost.includes(queue))).toEqual([]);
+  expect(unread.flatMap(({ codes }) => codes)).toEqual(expect.arrayContaining(['dead-letters', 'retention-will-drop']));
+
+  await api.call('findings.refresh', { connection, topic: queue, read: true });
+  const codes = () => watch.items.at(-1).current.findings.map(({ code }) => code);
+  await expect.poll(codes).toContain('dead-letters');
+});
+
 test('with a place to spare nothing is said, and with none the read names the limit', async () => {
   const topic = await createTopic(await namespaceWith('maxConsumersPerTopic', 2), 'plain');
   await witness.produce({ topic, messages: numbered(0, 3) });

@@ -96,4 +96,6 @@ export interface Health {
   /** The limits past which the broker holds or refuses producers. */
   quotas?(signal: AbortSignal): Promise<Fill[]>;
   scaling?(signal: AbortSignal): Promise<ScalingBlock | null>;
+  /** Why reading the topic would make the broker refuse another client, if it would. Asking has no such cost. */
+  lockout?(signal: AbortSignal): Promise<string | undefined>;
 }

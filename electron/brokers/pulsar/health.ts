@@ -189,6 +189,12 @@ export function pulsarHealth(topic: OpenedTopic): Health {
 
   const common: Health = {
     unavailable: (signal) => unavailable(topic, signal),
+    async lockout(signal) {
+      const lockouts = await mapLimited(await topic.logs(signal), PARTS_AT_ONCE, ([, { topic: physical }]) =>
+        physical.readers.lockoutOn(physical.name, signal),
+      );
+      return lockouts.find((lockout) => lockout !== undefined);
+    },
     progress: async (signal) =>
       (await cursors(signal)).map(({ subscription, part, consumers, ...cursor }) => ({
         subscription,

@@ -28,6 +28,8 @@ export interface ReaderCost {
   isLimited: boolean;
   /** What one more reader would cost other clients, in sentences. */
   warnings: string[];
+  /** The warning, if any, that the broker would then refuse another client. */
+  lockout?: string | undefined;
 }
 
 export class ReaderLimits {
@@ -70,15 +72,18 @@ export class ReaderLimits {
       limit > 0 && (taken ?? limit - 1) + 1 === limit;
     const lastPlace = (limit: number, setting: string, noun: string): string =>
       `Reading ${topic} ${others ? 'takes' : 'may take'} the last place that ${setting}=${limit} allows. The broker refuses any further ${noun} while Weir reads or tails it.`;
-    const warnings = [
+    const lockouts = [
       takesLast(maxConsumers, others?.consumers) && lastPlace(maxConsumers, 'maxConsumersPerTopic', 'consumer'),
       takesLast(maxSubscriptions, others?.subscriptions) &&
         lastPlace(maxSubscriptions, 'maxSubscriptionsPerTopic', 'subscription'),
+    ].filter((warning) => warning !== false);
+    const warnings = [
+      ...lockouts,
       isRateLimited &&
         others?.consumers !== 0 &&
         `${topic} has a dispatch rate that all its readers share, so its consumers get less while Weir reads.`,
     ];
-    return { isLimited, warnings: warnings.filter((warning) => warning !== false) };
+    return { isLimited, warnings: warnings.filter((warning) => warning !== false), lockout: lockouts[0] };
   }
 
   async #othersOn(physical: string): Promise<{ consumers: number; subscriptions: number } | undefined> {

@@ -43,6 +43,11 @@ export class Readers {
     this.#onCost = onCost;
   }
 
+  /** Why a reader of this physical topic would keep another client out, if it would. */
+  async lockoutOn(topic: string, signal: AbortSignal): Promise<string | undefined> {
+    return (await abortable(this.#limits.costOf(topic), signal)).lockout;
+  }
+
   /** A reader that stays gives `onWanted`, which asks it to close and queue up again behind the others. */
   async open(options: EntryReaderOptions, signal: AbortSignal, onWanted?: () => void): Promise<OpenReader> {
     const { isLimited, warnings } = await abortable(this.#limits.costOf(options.topic), signal);

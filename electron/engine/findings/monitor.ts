@@ -49,7 +49,7 @@ export class Monitor {
 
   constructor(scanContext: FindingsContext) {
     this.#scanContext = scanContext;
-    this.#sampler = new ClusterSampler(scanContext, PACE.patienceMs);
+    this.#sampler = new ClusterSampler({ ...scanContext, isBackground: true }, PACE.patienceMs);
   }
 
   get #isBehind(): boolean {

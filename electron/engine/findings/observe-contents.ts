@@ -22,6 +22,8 @@ export const MAX_AUTOMATIC_READ_BYTES = 32_000_000;
 
 export interface FindingsContext extends ScanContext {
   store: Store;
+  /** Nobody asked for this look, so it must not read where that would keep another client out. */
+  isBackground?: boolean;
   /** Whether the caller may hear of a topic that it did not name. By default it may hear of all. */
   mayExamine?: (topic: string) => boolean;
 }

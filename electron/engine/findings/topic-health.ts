@@ -1,5 +1,5 @@
 import { measuredBacklog } from '../../../shared/model/backlog.ts';
-import { asSentence, hasCode, messageOf } from '../../../shared/model/errors.ts';
+import { asSentence, hasCode, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { FINDING_CODES } from '../../../shared/model/finding.ts';
 import type { Unchecked } from '../../../shared/model/finding.ts';
 import { offered } from '../../brokers/adapter.ts';
@@ -107,7 +107,9 @@ export class TopicHealth {
         code === 'consumer-stalled' && subject ? [subject] : [],
       );
       if (findStuck && stalled.length > 0) {
-        await record(observation, 'oldest', this.#oldestOf(stalled.slice(0, MAX_STUCK_LOOKED_UP), signal));
+        const findOldest = (): Promise<Facts['oldest']> =>
+          this.#oldestOf(stalled.slice(0, MAX_STUCK_LOOKED_UP), signal);
+        await record(observation, 'oldest', this.#checkMayRead(topic, signal).then(findOldest));
         evaluation = runRules();
       }
       this.evaluation = evaluation;
@@ -132,6 +134,7 @@ export class TopicHealth {
     const latest = this.#latest;
     try {
       const topic = await this.#scanContext.connection.topic(this.name, signal);
+      if (!isRequested) await this.#checkMayRead(topic, signal);
       const contents = await readContents(this.#scanContext, topic, latest, isRequested, signal);
       const { revived } = this.#contents?.facts ?? {};
       // An automatic read skips a large topic's keys, so the result of the last requested read is kept.
@@ -158,6 +161,12 @@ export class TopicHealth {
     this.#contents = undefined;
     this.#lettersEstimate = undefined;
     this.#sampleCount = 0;
+  }
+
+  /** Throws where a background look would keep another client out. The rules that need the read are then not checked. */
+  async #checkMayRead(topic: Topic, signal: AbortSignal): Promise<void> {
+    const lockout = this.#scanContext.isBackground && (await offered(topic, 'health')?.lockout?.(signal));
+    if (lockout) throw new WeirError('NOT_ALLOWED', `Weir reads it only on request. ${lockout}`);
   }
 
   async #roleOf(topic: Topic): Promise<Traits['role']> {
@@ -188,7 +197,11 @@ export class TopicHealth {
       record(
         observation,
         'letters',
-        layout && identity && countLetters(this.#scanContext, { topic: queue, layout, identity }, known, signal),
+        layout &&
+          identity &&
+          this.#checkMayRead(queue, signal).then(() =>
+            countLetters(this.#scanContext, { topic: queue, layout, identity }, known, signal),
+          ),
       ),
       record(
         observation,
@@ -211,7 +224,11 @@ export class TopicHealth {
     else if (!behind || !layout)
       observation.failures.ageing = observation.failures.subscriptions ?? observation.failures.layout;
     else {
-      await record(observation, 'ageing', findAgeing(topic, layout, behind, progress, retention.age.ms, signal));
+      const maxAgeMs = retention.age.ms;
+      const finding = this.#checkMayRead(topic, signal).then(() =>
+        findAgeing(topic, layout, behind, progress, maxAgeMs, signal),
+      );
+      await record(observation, 'ageing', finding);
       if (observation.facts.ageing?.length === 0) this.#ageCheckedAt = observation.at;
     }
   }
