@@ -29,7 +29,8 @@ export const TRIMMED: Omission = {
 function trimmedUnderFollower(from: Offset): Omission {
   const cause = 'The log now starts after it, and the broker does not tell whether anything was written there.';
   // A ledger that is still empty is replaced whenever its topic is loaded again.
-  return { reason: toPoint(from).entry === 0 ? 'assumed' : 'removed', cause: `Messages may have been lost. ${cause}` };
+  const { entry, index } = toPoint(from);
+  return { reason: entry === 0 && index === 0 ? 'assumed' : 'removed', cause: `Messages may have been lost. ${cause}` };
 }
 
 const PRUNED: Omission = { reason: 'removed', cause: 'The broker has removed that part of the topic.' };
