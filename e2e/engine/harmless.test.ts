@@ -41,8 +41,8 @@ test.each([
   async (kind, limit) => {
     const topic = await createTopic(await namespaceWith(limit, 1), kind);
     await witness.produce({ topic, messages: numbered(0, 30) });
-    const { status, lines, notices } = await weir('read', topic, '--from', '1h');
-    expect([status, lines().length]).toEqual([0, 30]);
+    const { status, stderr, lines, notices } = await weir('read', topic, '--from', '1h');
+    expect([status, lines().length], stderr).toEqual([0, 30]);
     const costs = notices().filter(({ warning }) => warning?.code === 'COSTS_OTHERS');
     expect(costs).toMatchObject([{ warning: { message: expect.stringContaining(`the last place that ${limit}=1`) } }]);
   },

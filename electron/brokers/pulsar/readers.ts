@@ -1,5 +1,5 @@
 import { WeirError } from '../../../shared/model/errors.ts';
-import { Notifier } from '../../async/flow.ts';
+import { Notifier, sleep } from '../../async/flow.ts';
 import { abortable } from '../../net/abort.ts';
 import { isServerError } from '../../pulsar-client/core/broker-errors.ts';
 import { EntryReader } from '../../pulsar-client/core/entry-reader.ts';
@@ -10,6 +10,8 @@ import { ReaderLimits } from './reader-limits.ts';
 
 /** How long a reader keeps a topic's only place once another wants it. */
 const TURN_MS = 250;
+/** The broker confirms that a reader is closed before it drops the reader's subscription, which keeps its place that long. */
+const LINGERING = { mostMs: 2000, retryMs: 50 };
 const MAX_OPENING = 32;
 const LIMIT_REACHED = /max(imum)? (number of )?(consumers|subscriptions)/i;
 
@@ -21,6 +23,8 @@ interface Places {
   waiting: object[];
   /** Weir keeps to one at a time, since the topic limits its consumers. */
   isScarce: boolean;
+  /** When Weir's latest reader was closed, by `performance.now`. */
+  closedAt: number;
   changed: Notifier;
 }
 
@@ -73,6 +77,7 @@ export class Readers {
       holders: new Set(),
       waiting: [],
       isScarce: false,
+      closedAt: -Infinity,
       changed: new Notifier(),
     };
     this.#places.set(topic, places);
@@ -83,7 +88,11 @@ export class Readers {
       try {
         const reader = await this.#subscribe(options, signal);
         holder.onWanted = onWanted;
-        return { reader, leave: () => this.#leave(topic, places, holder) };
+        const leave = (): void => {
+          places.closedAt = performance.now();
+          this.#leave(topic, places, holder);
+        };
+        return { reader, leave };
       } catch (error) {
         const isFull = isServerError(error, 'ConsumerBusy', 'NotAllowedError') && LIMIT_REACHED.test(String(error));
         places.isScarce ||= isFull;
@@ -93,6 +102,10 @@ export class Readers {
         if (triesAgain) continue;
         this.#leave(topic, places, holder);
         if (!isFull) throw error;
+        if (performance.now() - places.closedAt < LINGERING.mostMs) {
+          await sleep(LINGERING.retryMs, signal);
+          continue;
+        }
         throw new WeirError('BROKER_REFUSED', `${topic} has all the consumers or subscriptions that it allows.`, {
           hint: 'Weir needs one place to read it. Raise maxConsumersPerTopic or maxSubscriptionsPerTopic.',
           cause: error,
