@@ -182,7 +182,7 @@ describe('an error is one JSON line on stderr, with its status', () => {
     [['read', 'TOPIC', '--limit', 'ten'], 2, 'INVALID_INPUT', 'whole number'],
     [['read', 'TOPIC', '--where', 'value.a =='], 2, 'INVALID_INPUT', 'at character'],
     [['read', 'TOPIC', '--resume', 'rubbish'], 2, 'INVALID_INPUT', 'resume token'],
-    [['read', 'TOPIC', '--follow', '--to', '1h'], 2, 'INVALID_INPUT', '--follow'],
+    [['read', 'TOPIC', '--follow', '--to', '1h'], 2, 'INVALID_INPUT', 'has no end'],
     [['read', 'TOPIC', '--header', 'a', '--header', 'b'], 2, 'INVALID_INPUT', 'Give this flag once'],
     [['reed'], 2, 'INVALID_INPUT', 'reed'],
   ])('%j', async (args, status, code, cause) => {

@@ -263,6 +263,8 @@ describe('from the command line', async () => {
       'tunnel-password-env': 'WEIR_TEST_tunnelPassword',
     });
     const url = urls.sasl.replace('//', `//admin:${encodeURIComponent(KAFKA_PASSWORD)}@`);
+    // The imported connection is read-only, and would guard this cluster at any of its addresses.
+    await cli(['connection', 'remove', 'mutual']).ended;
     const runs = [
       [0, '-c', url, ...common, ...bySocks, '--mechanism', 'scram-sha-512', 'topic', 'create', 'by-url', '--yes'],
       [0, 'connection', 'add', 'far', urls.sasl, ...common, ...bySsh, '--allow-writes'],
