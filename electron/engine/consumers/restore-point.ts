@@ -10,6 +10,8 @@ import type { Store } from '../store/store.ts';
 import type { AuditRow } from '../store/tables/audit.ts';
 
 const AUDIT_ENTRIES_SEARCHED = 10_000;
+/** How far the broker's clock may be ahead of the one that dated an audit entry. */
+const CLOCK_SKEW_MS = 5 * 60_000;
 
 const savedPositions = z.object({
   subscription: z.string(),
@@ -36,7 +38,8 @@ export async function findRestorePoint(
   signal: AbortSignal,
 ): Promise<RestorePoint> {
   const { name } = topic.summary;
-  const { certain, inDoubt } = await cluster.match(await cluster.observe(name, signal), signal);
+  const evidence = await cluster.observe(name, signal);
+  const { certain, inDoubt } = await cluster.match(evidence, signal);
   const doubts = new Map(inDoubt.map((doubt) => [doubt.record.id, doubt]));
   const rows = await store.audit.list({
     clusters: [...certain, ...doubts.keys()],
@@ -76,7 +79,10 @@ export async function findRestorePoint(
     });
   }
   const { at, title, topicInstance, saved } = own;
-  if (identity.replaces(topicInstance)) {
+  // A position that was saved without an instance still cannot be of a topic that was created later.
+  const createdAt = typeof evidence.fingerprint === 'object' ? evidence.fingerprint.createdAt : null;
+  const predatesTopic = topicInstance === null && createdAt !== null && createdAt > Date.parse(at) + CLOCK_SKEW_MS;
+  if (predatesTopic || identity.replaces(topicInstance)) {
     throw new WeirError('NOT_FOUND', describeNewTopic(name, `the position was saved at ${at}`), {
       hint: 'That position means nothing in the new topic. Reset to a time or a message instead.',
     });

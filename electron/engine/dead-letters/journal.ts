@@ -6,7 +6,7 @@ import type { Connection } from '../connections/connection.ts';
 import { clusterInDoubt } from '../connections/identity/cluster-match.ts';
 import type { RelatedRecord } from '../connections/identity/cluster-match.ts';
 import type { ClusterEvidence } from '../connections/identity/evidence.ts';
-import { lacksOnlyProof } from '../connections/identity/relate.ts';
+import { isAtAddress, lacksOnlyProof } from '../connections/identity/relate.ts';
 import type { Store } from '../store/store.ts';
 import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
 
@@ -124,8 +124,10 @@ export class Journal {
 
   /** Throws CLUSTER_UNCERTAIN if a journal that may be this cluster's has any of the letters, given by `journalId`. */
   async checkCluster(letters: () => Set<string>, signal: AbortSignal): Promise<void> {
-    const { inDoubt } = await this.#connection.identity.match(this.evidence, signal);
-    for (const doubt of inDoubt) {
+    const { identity } = this.#connection;
+    const { inDoubt, claimedElsewhere } = await identity.match(this.evidence, signal);
+    const fromHere = claimedElsewhere.filter(({ record }) => isAtAddress(record, identity.address));
+    for (const doubt of [...inDoubt, ...fromHere]) {
       const { record } = doubt;
       const state = this.#lendsOutcomes(doubt) ? 'sending' : null;
       const rows = await this.#store.journal.list<JournalEntry>([record.id], this.topic, state);

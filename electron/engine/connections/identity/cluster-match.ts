@@ -35,6 +35,17 @@ export class ClusterMatch {
     return this.related.filter(({ relation }) => relation === 'likely' || relation === 'uncertain');
   }
 
+  /**
+   * The legacy records that another cluster has taken over, unless the operator said that they are not this one. Their
+   * address may have led to both in turn, as a port-forward does.
+   */
+  get claimedElsewhere(): RelatedRecord[] {
+    const denied = this.related.flatMap(({ record, relation }) => (relation === 'same' ? record.other : []));
+    return this.related.filter(
+      ({ record, relation }) => relation === 'other' && record.isLegacy && !denied.includes(record.id),
+    );
+  }
+
   /** Whether a journal entry means this cluster. Those from format 4 name it by its address. */
   isNamedBy({ cluster, clusterId }: { cluster: string; clusterId?: string | undefined }): boolean {
     if (clusterId !== undefined) return this.certain.includes(clusterId);
