@@ -2,10 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Plan } from '../../shared/model/change.ts';
+import { startNats } from '../servers/nats.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { attachedEngine, connection, read, scratchFolder } from '../support/engine.ts';
-import { freshName, toHeaders } from '../witnesses/nats.ts';
+import { freshName, startNatsWitness, toHeaders } from '../witnesses/nats.ts';
 import { natsStage, sequenced } from './support.ts';
 import { natsWriteExamples } from './write-examples.ts';
 import type { NatsWriteName } from './write-examples.ts';
@@ -158,6 +159,21 @@ test('the plan of a request names the stream that would store it, and one to the
   const subject = `$JS.API.STREAM.DELETE.${topic}`;
   expect((await plan(subject)).confirm).toBe(subject);
   await expect(plan('a\r\nPING')).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+});
+
+test("a plan is held to the account's limit on size, which the server tells only after sign-in", async () => {
+  const account = { jetstream: 'enabled', users: [{ user: 'ada', password: 'pw' }], limits: { max_payload: 2000 } };
+  await using limited = await startNats({ accounts: { small: account } });
+  await using own = await startNatsWitness(limited.url, { user: 'ada', pass: 'pw' });
+  const topic = await own.createStream();
+  const [file, large] = [join(folder, freshName()), 'x'.repeat(2001)];
+  writeFileSync(file, ['a', large, 'b'].map((text) => `${JSON.stringify(draft(`${topic}.a`, text))}\n`).join(''));
+  const run = (...args: string[]) => cli(['-c', `nats://ada:pw@${limited.address}`, '--json', ...args]).ended;
+  for (const refused of await Promise.all([run('produce', topic, file, '--yes'), run('request', 'ask', large)])) {
+    const error = { code: 'INVALID_INPUT', message: expect.stringContaining('the limit is 2,000') };
+    expect(refused.notices()).toMatchObject([{ error }]);
+  }
+  expect(await own.read(topic)).toEqual([]);
 });
 
 test('weir read takes a subject filter', async () => {

@@ -15,11 +15,8 @@ export function sizeObjection(size: number, limit: number): string | undefined {
 export function natsRequests(client: Client): RequestReply {
   return {
     async prepare({ subject, headers, value }, signal) {
-      const { greeting } = await client.connection(signal);
-      const objection =
-        subjectObjection(subject) ??
-        headerObjection(headers) ??
-        sizeObjection(encodeHeaders(headers).length + value.length, greeting.max_payload);
+      const connection = await client.connection(signal);
+      const objection = subjectObjection(subject) ?? headerObjection(headers);
       if (objection) throw new WeirError('INVALID_INPUT', objection);
       const warnings = await listStreams(client, subject, signal).then(
         (streams) =>
@@ -31,6 +28,9 @@ export function natsRequests(client: Client): RequestReply {
             ? []
             : ['Weir could not tell whether a stream would store this request.'],
       );
+      // The listing was answered, so the server has told its limit for this user.
+      const tooLarge = sizeObjection(encodeHeaders(headers).length + value.length, connection.maxPayload);
+      if (tooLarge) throw new WeirError('INVALID_INPUT', tooLarge);
       const commandsServer = SERVERS_OWN.test(subject);
       if (commandsServer) warnings.push('The server itself obeys this subject, and may change or delete data.');
       return { warnings, commandsServer };

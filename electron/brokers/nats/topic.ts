@@ -103,7 +103,7 @@ async function find(client: Client, name: string, signal: AbortSignal): Promise<
 export async function openTopic(client: Client, rates: RateMeter, name: string, signal: AbortSignal): Promise<Topic> {
   const { config } = await find(client, name, signal);
   const stream = new JetStreamApi(client, config.name);
-  const maxPayload = (await client.connection(signal)).greeting.max_payload;
+  const { maxPayload } = await client.connection(signal);
   const context = { stream, config, maxPayload, rates, keyPrefix: keyPrefixOf(config) };
   const summary = summarise(config.name);
   // Each layout has its own part, so scans do not share what their logs remember.

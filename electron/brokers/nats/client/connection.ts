@@ -73,6 +73,14 @@ export class NatsSocket {
     return this.#failure === undefined;
   }
 
+  /**
+   * The most bytes in a message, with its headers. The server tells an account's or a user's own limit only after
+   * sign-in, so this is certain once it has answered any request.
+   */
+  get maxPayload(): number {
+    return (this.#connection.info ?? this.greeting).max_payload;
+  }
+
   /** Throws NO_RESPONDERS when nothing is subscribed, and TIMEOUT when something is and stays silent. */
   request(request: Request, signal?: AbortSignal): Promise<NatsDelivery> {
     return this.exchange(request, (delivery) => delivery, signal);
