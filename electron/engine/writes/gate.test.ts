@@ -174,3 +174,17 @@ test('a topic that gives no fingerprint is not asked about again before each bat
   expect(await apply(id)).toMatchObject({ state: 'done' });
   expect(fingerprint).not.toHaveBeenCalled();
 });
+
+test('a job whose connection is made read-only stops, and says how to allow writes again', async () => {
+  const { connections, plan, apply } = await openGate();
+  const id = await plan({
+    async apply(job) {
+      await connections.save({ profile: { ...profile, readOnly: true }, replaces: 'shop' });
+      return endless(job);
+    },
+  });
+  expect((await apply(id)).failure).toMatchObject({
+    code: 'READ_ONLY',
+    remedy: { kind: 'allowWrites', connection: 'shop' },
+  });
+});

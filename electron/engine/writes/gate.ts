@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isConfirmed } from '../../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../../shared/model/change.ts';
-import { toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { fromFailure, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
 import type { Connections } from '../connections/connections.ts';
 import type { Store } from '../store/store.ts';
@@ -184,7 +184,7 @@ export class Gate {
       const revision = await this.#connections.revision();
       if (revision === allowedAt) return clusters.checkReconnections(signal);
       const refusal = await this.#refusal(change, signal);
-      if (refusal) throw new WeirError(refusal.code, `${refusal.message} ${JOB_STOPPED}`, { hint: refusal.hint });
+      if (refusal) throw fromFailure({ ...toFailure(refusal), message: `${refusal.message} ${JOB_STOPPED}` });
       const edited = await this.#editedConnection(change);
       if (edited !== undefined) {
         throw new WeirError('CONNECTION_CHANGED', `The connection "${edited}" was edited or removed. ${JOB_STOPPED}`);
