@@ -76,6 +76,7 @@ test('a plan is applied only where its session may apply, and the audit log name
   expect(await local.call('audit.list', { job })).toMatchObject([{ actor: 'ada' }, { actor: 'ada' }]);
   await applied(local, planMessage(local, other));
   expect(await ada.call('jobs.list', {})).toMatchObject([{ id: job }]);
+  expect(await ada.call('jobs.list', { limit: 1 })).toMatchObject([{ id: job }]);
 });
 
 test('letters need the right to read their source, and a replay the right to change it', async () => {

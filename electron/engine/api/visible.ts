@@ -2,10 +2,12 @@
 
 import { allows, EVERY } from '../../../shared/model/access.ts';
 import type { AccessPolicy } from '../../../shared/model/access.ts';
+import type { Job } from '../../../shared/model/change.ts';
 import type { ConnectionSummary } from '../../../shared/model/connection.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Settings } from '../../../shared/model/settings.ts';
 import type { CatalogEvent, TopicSummary } from '../../../shared/model/topic.ts';
+import type { Jobs } from '../writes/jobs.ts';
 
 /** Stands in for a reason that may name a namespace which the session must not hear of. */
 const NOT_ALL_LISTED = 'Some namespaces could not be listed.';
@@ -31,6 +33,12 @@ export function visibleSettings(policy: AccessPolicy, settings: Settings): Setti
   return connection === null || allows(policy, 'inspect', { connection })
     ? settings
     : { ...settings, lastConnection: null };
+}
+
+/** The limit counts only the jobs that are shown, so that others' jobs do not push them out of the list. */
+export async function visibleJobs(policy: AccessPolicy, jobs: Jobs, limit: number): Promise<Job[]> {
+  if (allows(policy, 'audit', { connection: EVERY, topic: EVERY })) return jobs.list(limit);
+  return (await jobs.list(Number.MAX_SAFE_INTEGER)).filter((job) => allows(policy, 'audit', job)).slice(0, limit);
 }
 
 function seesAll(policy: AccessPolicy, connection: string): boolean {

@@ -1,5 +1,4 @@
 import type { OperationName, ParsedInputOf } from '../../../../shared/contract/api.ts';
-import { allows } from '../../../../shared/model/access.ts';
 import type { Resource } from '../../../../shared/model/access.ts';
 import type { Plan } from '../../../../shared/model/change.ts';
 import { toFailure } from '../../../../shared/model/errors.ts';
@@ -8,6 +7,7 @@ import type { Planner } from '../../writes/planner.ts';
 import { writeRefusal } from '../../writes/read-only.ts';
 import { onSameTopic } from '../../writes/same-topic.ts';
 import { accessRefusal } from '../authorise.ts';
+import { visibleJobs } from '../visible.ts';
 import type { HandlerContext, Handlers } from './types.ts';
 
 /**
@@ -70,8 +70,7 @@ export const gateHandlers = {
     const refusal = await writeRefusal(connections, await connections.open(connection), signal);
     return refusal && toFailure(refusal);
   },
-  'jobs.list': async ({ limit }, { gate, session }) =>
-    (await gate.jobs.list(limit)).filter((job) => allows(session.policy, 'audit', job)),
+  'jobs.list': ({ limit }, { gate, session }) => visibleJobs(session.policy, gate.jobs, limit),
   'jobs.control': ({ jobId, request }, { gate }) => gate.control(jobId, request).then(() => null),
   async 'audit.list'({ connection, ...query }, { connections, gate, store, signal }) {
     await gate.jobs.closeAbandoned();
