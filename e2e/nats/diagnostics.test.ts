@@ -42,6 +42,12 @@ test('--verbose shows connecting and operations, and no credentials, subject or 
   expect(refused.log).toContainEqual(entryWith({ outcome: 'AUTHENTICATION_FAILED' }));
 });
 
+test('--verbose does not name the subject of a request to a server without JetStream', async () => {
+  await using core = await startNats({ jetstream: false });
+  const weir = await verboseCli(['-c', core.url], newHome());
+  expect((await weir(['request', MARKER])).lines()).toMatchObject([{ type: 'plan', topic: MARKER }]);
+});
+
 test('--verbose tells why TLS fails, and which TLS was agreed once it works', async () => {
   const { caFile, certificateFile, keyFile } = await makeCertificates(newHome());
   await using secured = await startNats({ tls: { cert_file: certificateFile, key_file: keyFile } });

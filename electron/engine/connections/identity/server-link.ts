@@ -42,7 +42,8 @@ export class ServerLink implements ServerKnowledge {
     } catch (error) {
       signal.throwIfAborted();
       if (!hasCode(error, 'TOPIC_NOT_FOUND')) {
-        log.dropped('A topic gave no evidence of its cluster', error, { topic });
+        // The name is left out: for a request it is a NATS subject, which no log may hold.
+        log.dropped('A topic gave no evidence of its cluster', error);
         this.#unansweredAt.set(topic, Date.now());
         return 'unknown';
       }
