@@ -85,6 +85,14 @@ test('a plan applies once, even to two callers at a time, and the log has the st
   expect(dispose).toHaveBeenCalledOnce();
 });
 
+test('a plan that fails or is cancelled while the gate checks it keeps nothing', async () => {
+  const { connections, plan } = await openGate();
+  const dispose = vi.fn(async () => undefined);
+  vi.spyOn(connections, 'savedProfiles').mockRejectedValue(new WeirError('CANCELLED', 'Cancelled.'));
+  await expect(plan({ dispose })).rejects.toMatchObject({ code: 'CANCELLED' });
+  expect(dispose).toHaveBeenCalledOnce();
+});
+
 test('a wrong name is refused and leaves the plan; the short name confirms', async () => {
   const { plan, apply } = await openGate();
   const id = await plan({ confirm: 'ns/orders' });

@@ -78,7 +78,11 @@ export class Gate {
       clusters,
       expiry: setTimeout(() => void this.discard(id), PLAN_LIFE_MS).unref(),
     });
-    const refusal = await this.#refusal(change, signal);
+    const refusal = await this.#refusal(change, signal).catch(async (error: unknown) => {
+      // The caller never learns the id, so neither it nor its session could discard the plan.
+      await this.discard(id);
+      throw error;
+    });
     return { ...plan, refusal: refusal && toFailure(refusal) };
   }
 
