@@ -23,5 +23,10 @@ test('a position from an earlier version is refused on a topic that was created 
     message: expect.stringContaining('orders is new'),
   });
   // A broker's clock may be a little ahead.
-  expect(await restorePoint('2026-01-01T12:00:30Z')).toMatchObject({ cuts: { 0: '81' } });
+  expect(await restorePoint('2026-01-01T12:00:30Z')).toMatchObject({
+    cuts: { 0: '81' },
+    warnings: [expect.stringMatching(/probably a new topic.* 30 s after/)],
+  });
+  const older = await restorePoint('2026-01-01T11:00:00Z');
+  expect(older.warnings).toEqual([expect.stringContaining('cannot tell')]);
 });

@@ -81,13 +81,18 @@ export async function findRestorePoint(
   const { at, title, topicInstance, saved } = own;
   // A position that was saved without an instance still cannot be of a topic that was created later.
   const createdAt = typeof evidence.fingerprint === 'object' ? evidence.fingerprint.createdAt : null;
-  const predatesTopic = topicInstance === null && createdAt !== null && createdAt > Date.parse(at) + CLOCK_SKEW_MS;
-  if (predatesTopic || identity.replaces(topicInstance)) {
+  const createdLaterMs = topicInstance === null && createdAt !== null ? createdAt - Date.parse(at) : 0;
+  if (createdLaterMs > CLOCK_SKEW_MS || identity.replaces(topicInstance)) {
     throw new WeirError('NOT_FOUND', describeNewTopic(name, `the position was saved at ${at}`), {
       hint: 'That position means nothing in the new topic. Reset to a time or a message instead.',
     });
   }
-  if (topicInstance === null || identity.instance === null) {
+  if (createdLaterMs > 0) {
+    warnings.add(
+      `${name} is probably a new topic: by the broker's clock it was created ${Math.ceil(createdLaterMs / 1000)} s after ` +
+        'the position was saved. Unless that clock is so far ahead, the position means nothing in it.',
+    );
+  } else if (topicInstance === null || identity.instance === null) {
     const cause = identity.unknown ?? 'The audit log does not say which topic that was.';
     warnings.add(`Weir cannot tell whether the position was saved on an earlier topic of this name. ${cause}`);
   }
