@@ -205,6 +205,7 @@ test('an old key that two accounts shared is used only once the operator has ass
   expect(await api.call('findings.mutes', { connection: 'b' })).toEqual([]);
 
   const weir = await builtCli(home);
+  expect((await weir(['-c', 'b', 'doctor', 'mutes']).ended).stderr).toContain('Left out: what was recorded');
   const refused = await weir(['-c', 'a', 'consumers', 'restore', 'orders', 'billing', '--yes']).ended;
   expect(refused.status).toBe(3);
   expect([await billingBacklog(inA), await billingBacklog(inB), await countIn(inA, 'copies')]).toEqual([0, 90, 0]);

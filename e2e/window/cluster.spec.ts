@@ -26,3 +26,18 @@ test("a restore asks whose an earlier version's position is, and goes on once it
   await dialog.getByRole('button', { name: 'Done' }).click();
   expect(await billingBacklog(released.witnesses.a)).toBe(10);
 });
+
+test('Activity says which record it leaves out, and takes the answer', async ({ launch }, testInfo) => {
+  const home = testInfo.outputPath('home');
+  mkdirSync(home);
+  await using _released = await loadReleasedStore(home);
+  process.env.NATS_PASSWORD = PASSWORD;
+  const { page } = await launch(['-c', 'b'], { home });
+  await page.getByRole('button', { name: 'Activity', exact: true }).click();
+  const question = page.getByRole('status').filter({ hasText: 'Left out' });
+  await expect(question).toContainText('Weir cannot tell whether that is this cluster.');
+  await expectAccessible(page);
+  const record = /old-\d+/.exec(await question.innerText())![0];
+  await question.getByRole('button', { name: 'It is another cluster' }).click();
+  await expect(question.filter({ hasText: record })).toBeHidden();
+});

@@ -39,6 +39,11 @@ export interface ClusterReport {
   records: ClusterRecordSummary[];
 }
 
+/** Those from the connection's address whose audit log, mutes and notes are not used until the operator assigns them. */
+export function unassignedRecords({ records }: ClusterReport): ClusterRecordSummary[] {
+  return records.filter(({ relation, isAtAddress }) => relation === 'uncertain' && isAtAddress);
+}
+
 /** What the operator is asked: whether `record` is the cluster that `connection` reaches. */
 export interface ClusterQuestion {
   connection: string;

@@ -2,22 +2,7 @@ import type { Command } from 'commander';
 import { describeCounts } from '../../../shared/model/change.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
-
-async function warnOfUnplacedRecords(run: Invocation, connection: string): Promise<void> {
-  const { traits, records } = await run.api.call('clusters.get', { connection }, run.signal);
-  if (traits === null) {
-    run.warn(
-      'CLUSTER_UNCERTAIN',
-      'The broker does not answer, so these are the entries of whatever was reached at its address.',
-    );
-  }
-  const ids = records
-    .filter(({ relation, isAtAddress }) => relation === 'uncertain' && isAtAddress)
-    .map(({ id }) => id);
-  if (ids.length === 0) return;
-  const message = `Left out: what was recorded at this address as ${ids.join(', ')}, which may be another cluster. See \`weir cluster\`.`;
-  run.warn('CLUSTER_UNCERTAIN', message, { records: ids });
-}
+import { warnOfUnassignedRecords } from '../unassigned-records.ts';
 
 export function addAuditCommands(program: Command, run: Invocation): void {
   const { api, signal } = run;
@@ -31,7 +16,7 @@ export function addAuditCommands(program: Command, run: Invocation): void {
     .action(async (topic: string | undefined, { limit, job }: { limit: number; job?: string }) => {
       const connection = run.options.connection === undefined ? undefined : await run.connection();
       const entries = await api.call('audit.list', { connection, topic, job, limit }, signal);
-      if (connection !== undefined) await warnOfUnplacedRecords(run, connection);
+      if (connection !== undefined) await warnOfUnassignedRecords(run, connection, 'entries');
       await run.list(
         entries.reverse(),
         {

@@ -36,8 +36,8 @@ export function addClusterCommands(program: Command, run: Invocation): void {
         {
           RECORD: ({ id }) => id,
           'THIS CLUSTER': ({ relation }) => RELATIONS[relation],
+          CONNECTIONS: ({ connections }) => connections.join(', ') || '(not recorded)',
           ADDRESSES: ({ addresses }) => addresses.join(' '),
-          CONNECTIONS: ({ connections }) => connections.join(', '),
         },
         'The store has no record of this cluster.',
       );

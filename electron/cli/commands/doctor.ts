@@ -13,6 +13,7 @@ import { collect, duration } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
 import { brokerWords } from '../vocabulary.ts';
+import { warnOfUnassignedRecords } from '../unassigned-records.ts';
 
 interface DoctorOptions {
   for?: number;
@@ -161,7 +162,9 @@ function addMuteCommands(parent: Command, run: Invocation): void {
     .command('mutes')
     .description('list what is muted on this cluster')
     .action(async () => {
-      const mutes = await run.api.call('findings.mutes', { connection: await run.connection() }, run.signal);
+      const connection = await run.connection();
+      const mutes = await run.api.call('findings.mutes', { connection }, run.signal);
+      await warnOfUnassignedRecords(run, connection, 'mutes');
       await run.list(
         mutes.map((mute) => ({ ...mute, until: mute.until === null ? null : new Date(mute.until).toISOString() })),
         {

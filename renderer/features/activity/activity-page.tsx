@@ -17,6 +17,7 @@ import { formatSecond } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import { JobProgress } from '../../views/changes/job-progress.tsx';
 import { AuditDetail, EventBadge } from './audit-detail.tsx';
+import { UnassignedRecords } from './unassigned-records.tsx';
 
 const ENTRIES_AT_ONCE = 500;
 const REFRESH_MS = 2000;
@@ -115,6 +116,11 @@ export function ActivityPage({ connection }: { connection: string }): ReactNode 
           <TextInput label="Filter the log" placeholder="Filter" width={200} value={filter} onChange={setFilter} />
           <Segmented label="Clusters" value={scope} options={SCOPES} onChange={setScope} />
         </header>
+        {scope === 'cluster' && (
+          <div className="activity-notice">
+            <UnassignedRecords connection={connection} />
+          </div>
+        )}
         <RunningJobs />
         {failure && <Failed title="Weir cannot read the audit log" failure={failure} onRetry={retry} />}
         {!log && !failure && <Loading what="Reading the audit log" />}

@@ -7,12 +7,14 @@ import { reportError } from '../../ui/toast.tsx';
 
 interface ClusterQuestionProps {
   message: string;
-  question: ClusterQuestion;
+  /** What happens once it is answered. */
+  outcome: string;
+  question: Omit<ClusterQuestion, 'topic'> & { topic?: string };
   onAnswered: () => void;
 }
 
-/** Asks whether a journal or a restore point belongs to this cluster. Neither answer changes the broker. */
-export function ClusterQuestionNotice({ message, question, onAnswered }: ClusterQuestionProps): ReactNode {
+/** Asks whether a record of the store belongs to this cluster. */
+export function ClusterQuestionNotice({ message, outcome, question, onAnswered }: ClusterQuestionProps): ReactNode {
   const answer = (relation: 'same' | 'other'): void =>
     void engine.call('clusters.answer', { ...question, relation }).then(onAnswered, reportError);
   return (
@@ -20,7 +22,7 @@ export function ClusterQuestionNotice({ message, question, onAnswered }: Cluster
       <div className="stack">
         <div>
           {message}
-          <div className="muted">Weir remembers your answer and plans again. Neither changes the broker.</div>
+          <div className="muted">{outcome} Neither answer changes the broker.</div>
         </div>
         <div className="row">
           <Button onClick={() => answer('same')}>It is this cluster</Button>

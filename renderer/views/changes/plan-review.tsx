@@ -93,6 +93,7 @@ export function PlanReview({ change, children }: { change: ChangeState; children
       )}
       {failure?.remedy?.kind === 'answerCluster' && (
         <ClusterQuestionNotice
+          outcome="Weir remembers your answer and plans again."
           message={failure.message}
           question={failure.remedy.question}
           onAnswered={change.planAgain}
