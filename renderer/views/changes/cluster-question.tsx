@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import type { MouseEvent, ReactNode } from 'react';
 import type { ClusterQuestion } from '../../../shared/model/cluster.ts';
 import { engine } from '../../state/engine.ts';
 import { Button } from '../../ui/button.tsx';
@@ -15,8 +15,11 @@ interface ClusterQuestionProps {
 
 /** Asks whether a record of the store belongs to this cluster. */
 export function ClusterQuestionNotice({ message, outcome, question, onAnswered }: ClusterQuestionProps): ReactNode {
-  const answer = (relation: 'same' | 'other'): void =>
+  const answer = (relation: 'same' | 'other', { detail: clicks }: MouseEvent): void => {
+    // The next question takes this one's place, so the second half of a double click would answer it unread.
+    if (clicks > 1) return;
     void engine.call('clusters.answer', { ...question, relation }).then(onAnswered, reportError);
+  };
   return (
     <Notice tone="warning">
       <div className="stack">
@@ -25,8 +28,8 @@ export function ClusterQuestionNotice({ message, outcome, question, onAnswered }
           <div className="muted">{outcome} Neither answer changes the broker.</div>
         </div>
         <div className="row">
-          <Button onClick={() => answer('same')}>It is this cluster</Button>
-          <Button onClick={() => answer('other')}>It is another cluster</Button>
+          <Button onClick={(event) => answer('same', event)}>It is this cluster</Button>
+          <Button onClick={(event) => answer('other', event)}>It is another cluster</Button>
         </div>
       </div>
     </Notice>
