@@ -218,6 +218,7 @@ export const planRestore: Planner<'consumers.restore', ScanCallContext> = async 
   };
   const change = await planMove(subject, heading, moves, { kind: 'cuts' }, context.signal);
   change.warnings?.push(...point.warnings);
+  if (point.isUnproved) change.confirm = subject.scanScope.topic.summary.name;
   return change;
 };
 

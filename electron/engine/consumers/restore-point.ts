@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import type { Connection } from '../connections/connection.ts';
+import { isLoopbackAddress } from '../connections/identity/address.ts';
 import { clusterInDoubt } from '../connections/identity/cluster-match.ts';
 import { isAtAddress } from '../connections/identity/relate.ts';
 import { describeNewTopic } from '../connections/topic-identity.ts';
@@ -25,6 +26,8 @@ export interface RestorePoint {
   title: string;
   cuts: Cursor;
   warnings: string[];
+  /** Nothing shows that it was saved on this cluster, so the operator must confirm it. */
+  isUnproved: boolean;
 }
 
 type SavedEntry = AuditRow & { saved: z.infer<typeof savedPositions> };
@@ -39,7 +42,7 @@ export async function findRestorePoint(
 ): Promise<RestorePoint> {
   const { name } = topic.summary;
   const evidence = await cluster.observe(name, signal);
-  const { certain, inDoubt } = await cluster.match(evidence, signal);
+  const { certain, inDoubt, related } = await cluster.match(evidence, signal);
   const doubts = new Map(inDoubt.map((doubt) => [doubt.record.id, doubt]));
   const rows = await store.audit.list({
     clusters: [...certain, ...doubts.keys()],
@@ -96,10 +99,18 @@ export async function findRestorePoint(
     const cause = identity.unknown ?? 'The audit log does not say which topic that was.';
     warnings.add(`Weir cannot tell whether the position was saved on an earlier topic of this name. ${cause}`);
   }
+  const isLegacy = related.some(({ record }) => record.id === own.clusterId && record.isLegacy);
+  const isUnproved = isLegacy && createdAt === null && isLoopbackAddress(own.cluster);
+  if (isUnproved) {
+    warnings.add(
+      `An earlier version of Weir saved this position at ${own.cluster}, and a local port can lead to any cluster. ` +
+        'Confirm only if it led to this one then.',
+    );
+  }
   if (saved.approximate) {
     warnings.add(
       `The saved position is approximate, so some messages may come twice or not at all. ${saved.approximate}`,
     );
   }
-  return { at, title, cuts: saved.cuts, warnings: [...warnings] };
+  return { at, title, cuts: saved.cuts, warnings: [...warnings], isUnproved };
 }
