@@ -1,14 +1,16 @@
-const LINES_BEFORE_LIMITING = 2000;
+const LIMIT_AFTER = { lines: 2000, ms: 800 };
 let linesPrinted = 0;
+let isLimited = false;
 
 /**
- * Under a steady flow of output V8 grows its young generation to over 100 MB, which gains nothing here.
- * Stopping that also discards compiled code that a short run needs, so it waits until the output proves long.
+ * Under a steady flow of messages V8 grows its young generation to over 100 MB, which gains nothing here.
+ * Stopping that also discards compiled code that a short run needs, so it waits until the run proves long.
  */
 export function keepHeapSmall(newLines: number): void {
-  const crosses = linesPrinted < LINES_BEFORE_LIMITING && linesPrinted + newLines >= LINES_BEFORE_LIMITING;
   linesPrinted += newLines;
-  if (crosses) stopYoungGrowth();
+  if (isLimited || (linesPrinted < LIMIT_AFTER.lines && performance.now() < LIMIT_AFTER.ms)) return;
+  isLimited = true;
+  stopYoungGrowth();
 }
 
 export function stopYoungGrowth(): void {
