@@ -8,7 +8,7 @@ import { shareClock } from './filter/filter-clock.ts';
 import { KEY_SHAPES } from './filter/fold.ts';
 import { PACKED_FORMAT, unpackPacked } from './filter/packed.ts';
 import { filterBlock } from './filter/filter-block.ts';
-import type { FilterReply, FilterTask } from './task.ts';
+import type { FilterReply, FilterTask, WorkerRequest } from './task.ts';
 
 const log = new Log('scan');
 
@@ -16,11 +16,11 @@ startWorkerLog();
 shareClock(workerData as Int32Array);
 
 /** Cached, because importing even a loaded module takes longer than filtering a small block. */
-const loadUnpacker = cached(unpackerFor);
+const loadUnpacker = cached(async (format: string) => (format === PACKED_FORMAT ? unpackPacked : unpackerFor(format)));
 
 async function replyTo(task: FilterTask): Promise<FilterReply> {
   try {
-    const unpack = task.blockFormat === PACKED_FORMAT ? unpackPacked : await loadUnpacker(task.blockFormat);
+    const unpack = await loadUnpacker(task.blockFormat);
     const run = await (KEY_SHAPES[task.selection.shape] ?? filterBlock)(task, unpack);
     return { run, buffer: task.block.bytes.buffer };
   } catch (error) {
@@ -45,4 +45,11 @@ async function answer(tasks: FilterTask[]): Promise<void> {
   }
 }
 
-parentPort?.on('message', (tasks: FilterTask[]) => void answer(tasks));
+async function prepare(blockFormat: string): Promise<void> {
+  await loadUnpacker(blockFormat).catch(log.drop('Could not load an unpacker ahead of its blocks'));
+  parentPort?.postMessage([]);
+}
+
+parentPort?.on('message', (request: WorkerRequest) => {
+  void (Array.isArray(request) ? answer(request) : prepare(request.blockFormat));
+});

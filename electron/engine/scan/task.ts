@@ -134,3 +134,6 @@ export interface Run<S extends HitShape = HitShape> extends ScanCounts {
 }
 
 export type FilterReply = { run: Run; buffer: ArrayBuffer } | { failure: Failure };
+
+/** Tasks, which get a reply each, or a format to load the code for, which gets an empty list of replies. */
+export type WorkerRequest = FilterTask[] | { blockFormat: string };

@@ -5,7 +5,7 @@ import { workerFile } from '../../async/worker-file.ts';
 import { returnBlockBuffer } from '../../brokers/block.ts';
 import { cancelled } from '../../net/abort.ts';
 import { isEvaluating } from './filter/filter-clock.ts';
-import type { Run, FilterReply, FilterTask } from './task.ts';
+import type { Run, FilterReply, FilterTask, WorkerRequest } from './task.ts';
 
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
 const MAX_SECONDS_PER_MESSAGE = 5;
@@ -25,8 +25,14 @@ interface Slot {
   /** See `filter-clock.ts`. */
   clock: Int32Array;
   started: boolean;
+  /** It has been added to help the others, and has not answered yet. */
+  isLoading: boolean;
   assigned: QueuedTask[];
   watchdog: NodeJS.Timeout | undefined;
+}
+
+function isIdle({ assigned, isLoading }: Slot): boolean {
+  return assigned.length === 0 && !isLoading;
 }
 
 /** The threads that unpack and filter blocks. One that hangs or runs out of memory costs only the scan it served. */
@@ -45,7 +51,8 @@ export class WorkerPool {
   filterBlock(task: FilterTask, signal: AbortSignal): Promise<Run> {
     const queued: QueuedTask = { task, signal, ...Promise.withResolvers<Run>() };
     this.#waiting.push(queued);
-    this.#dispatch();
+    // Parts that ask in the same turn then share one message to a thread.
+    queueMicrotask(() => this.#dispatch());
     return queued.promise;
   }
 
@@ -62,9 +69,12 @@ export class WorkerPool {
         this.#waiting.shift();
         queued.reject(queued.signal.reason ?? new WeirError('CLOSED', 'Weir is closing.'));
       } else {
-        const idle = this.#slots.values().find((slot) => slot.assigned.length === 0);
-        if (!idle && !this.#needsAnother()) return;
-        this.#assign(idle ?? this.#spawn(), this.#takeGroup());
+        const slot = this.#slots.size === 0 ? this.#spawn() : this.#slots.values().find(isIdle);
+        if (!slot) {
+          if (this.#needsAnother()) this.#addThread(queued.task.blockFormat);
+          return;
+        }
+        this.#assign(slot, this.#takeGroup());
       }
     }
     this.#queuedSince = undefined;
@@ -82,7 +92,6 @@ export class WorkerPool {
 
   /** A thread costs a tenth of a second and its own compiling, so one is added only when a queue has lasted. */
   #needsAnother(): boolean {
-    if (this.#slots.size === 0) return true;
     if (this.#slots.size >= MAX_WORKERS) return false;
     const allStarted = this.#slots.values().every(({ started }) => started);
     this.#queuedSince = allStarted ? (this.#queuedSince ?? Date.now()) : undefined;
@@ -91,6 +100,14 @@ export class WorkerPool {
     this.#recheck ??= setTimeout(() => this.#dispatch(), LASTING_QUEUE_MS).unref();
     this.#recheck.refresh();
     return false;
+  }
+
+  /** Results are merged in order, so a block that waited for a new thread to load would hold up all the others. */
+  #addThread(blockFormat: string): void {
+    const slot = this.#spawn();
+    slot.isLoading = true;
+    slot.worker.ref();
+    slot.worker.postMessage({ blockFormat } satisfies WorkerRequest);
   }
 
   #assign(slot: Slot, assigned: QueuedTask[]): void {
@@ -126,11 +143,11 @@ export class WorkerPool {
       workerData: clock,
       resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB, maxYoungGenerationSizeMb: 12 },
     });
-    const slot: Slot = { worker, clock, started: false, assigned: [], watchdog: undefined };
+    const slot: Slot = { worker, clock, started: false, isLoading: false, assigned: [], watchdog: undefined };
     worker.on('message', (replies: FilterReply[]) => {
       // Releasing a thread that is being ended would let the process exit before the ending was seen.
       if (!this.#slots.has(slot)) return;
-      slot.started = true;
+      Object.assign(slot, { started: true, isLoading: false });
       for (const [index, queued] of this.#release(slot).entries()) {
         const reply = replies[index]!;
         if ('run' in reply) {
