@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { offsetAfter } from '../../../shared/model/offset.ts';
 import { mapLimited, scope, sleep } from '../../async/flow.ts';
 import { Log } from '../../log/log.ts';
@@ -36,6 +37,8 @@ interface Track<S extends HitShape> {
   taken: number;
   /** Its next run, if that has been asked for early. */
   prefetched: Promise<IteratorResult<Run<S>>> | undefined;
+  /** That run, once it is there. */
+  arrived: Run<S> | undefined;
   done: boolean;
   /** It could not be read to its end, and the others went on without it. */
   hole: OmittedRange | undefined;
@@ -70,6 +73,7 @@ export class Merge<S extends HitShape> {
       times: NO_TIMES,
       taken: 0,
       prefetched: undefined,
+      arrived: undefined,
       done: false,
       hole: undefined,
     }));
@@ -129,11 +133,13 @@ export class Merge<S extends HitShape> {
         progress.matched += batch.length;
         progress.finished = wanted === 0;
         yield batch;
+        // Prefetched runs arrive only between turns of the event loop.
+        if (batch.length === MAX_BATCH_HITS) await nextTurn();
       }
       progress.finished = true;
     } finally {
       running.abort();
-      for (const track of sources.keys()) track.prefetched = undefined;
+      for (const track of sources.keys()) Object.assign(track, { prefetched: undefined, arrived: undefined });
       // The reads were just aborted, so their failures say nothing new.
       await Promise.allSettled(sources.values().map((source) => source.return(undefined)));
     }
@@ -154,17 +160,33 @@ export class Merge<S extends HitShape> {
     sources.set(track, source);
     let next: IteratorResult<Run<S>>;
     const { prefetched } = track;
-    track.prefetched = undefined;
+    Object.assign(track, { prefetched: undefined, arrived: undefined });
     try {
       next = await (prefetched ?? source.next());
     } catch (error) {
       return this.#giveUp(track, error, signal);
     }
     if (next.done) return this.#finish(track);
-    Object.assign(track, { run: next.value, times: hitTimes(next.value), taken: 0 });
+    this.#startRun(track, next.value);
+  }
+
+  #startRun(track: Track<S>, run: Run<S>): void {
+    Object.assign(track, { run, times: hitTimes(run), taken: 0, prefetched: undefined, arrived: undefined });
     this.#awaitingRun.delete(track);
     this.#running.push(track.order, this.#rank(track));
-    this.#reader.progress.count(partRange, next.value);
+    this.#reader.progress.count(track.left, run);
+  }
+
+  #prefetch(track: Track<S>, sources: Sources<S>): void {
+    const prefetched = sources.get(track)?.next();
+    track.prefetched = prefetched;
+    prefetched?.then(
+      (next) => {
+        if (track.prefetched === prefetched && !next.done) track.arrived = next.value;
+      },
+      // `#refill` handles a failure when it awaits this, unless the merge has stopped by then.
+      () => undefined,
+    );
   }
 
   /**
@@ -240,12 +262,15 @@ export class Merge<S extends HitShape> {
         this.#running.removeTop();
         this.#awaitingRun.add(track);
       }
-      if (isSpent || batch.length >= wanted) return batch;
+      if (batch.length >= wanted) return batch;
+      if (isSpent) {
+        if (!track.arrived || isEmpty(track.left)) return batch;
+        this.#startRun(track, track.arrived);
+        continue;
+      }
       batch.push(hitAt(run, track.taken++));
       if (this.#forward && !track.prefetched && track.taken >= (1 - LOW_SHARE) * track.times.length) {
-        track.prefetched = sources.get(track)?.next();
-        // `#refill` handles a failure when it awaits this, unless the merge has stopped by then.
-        track.prefetched?.catch(() => undefined);
+        this.#prefetch(track, sources);
       }
       this.#running.rerankTop(this.#rank(track));
     }
