@@ -108,7 +108,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
     detail: null,
     confirm: name,
     warnings: [
-      `Its messages and ${words.subscription}s are gone for good.`,
+      `Its messages, and the ${words.cursor}s of its ${words.subscription}s, are gone for good.`,
       ...waiting.map(backlogWarning),
       ...describeHoles(usage.holes).map(({ message }) => `It may have users that Weir cannot see. ${message}`),
       ...(clients ? [clientsWarning(clients, input.force)] : []),
