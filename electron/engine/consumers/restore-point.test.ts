@@ -32,6 +32,7 @@ test('a position from an earlier version is refused on a topic that was created 
   // A broker's clock may be a little ahead.
   expect(await restorePoint('2026-01-01T12:00:30Z')).toMatchObject({
     cuts: { 0: '81' },
+    isUnproved: true,
     warnings: [expect.stringMatching(/probably a new topic.* 30 s after/)],
   });
   const older = await restorePoint('2026-01-01T11:00:00Z');

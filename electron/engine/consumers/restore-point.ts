@@ -26,7 +26,7 @@ export interface RestorePoint {
   title: string;
   cuts: Cursor;
   warnings: string[];
-  /** Nothing shows that it was saved on this cluster, so the operator must confirm it. */
+  /** Nothing shows that it was saved on this cluster and topic, so the operator must confirm it. */
   isUnproved: boolean;
 }
 
@@ -100,8 +100,8 @@ export async function findRestorePoint(
     warnings.add(`Weir cannot tell whether the position was saved on an earlier topic of this name. ${cause}`);
   }
   const isLegacy = related.some(({ record }) => record.id === own.clusterId && record.isLegacy);
-  const isUnproved = isLegacy && createdAt === null && isLoopbackAddress(own.cluster);
-  if (isUnproved) {
+  const isKnownByPortAlone = isLegacy && createdAt === null && isLoopbackAddress(own.cluster);
+  if (isKnownByPortAlone) {
     warnings.add(
       `An earlier version of Weir saved this position at ${own.cluster}, and a local port can lead to any cluster. ` +
         'Confirm only if it led to this one then.',
@@ -112,5 +112,5 @@ export async function findRestorePoint(
       `The saved position is approximate, so some messages may come twice or not at all. ${saved.approximate}`,
     );
   }
-  return { at, title, cuts: saved.cuts, warnings: [...warnings], isUnproved };
+  return { at, title, cuts: saved.cuts, warnings: [...warnings], isUnproved: isKnownByPortAlone || createdLaterMs > 0 };
 }
