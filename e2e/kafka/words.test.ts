@@ -25,7 +25,7 @@ test("the command line's tables, plans, findings and errors have Kafka's words",
     [['consumers', 'next', topic, group], /^PARTITION +PARTITION\/OFFSET/m],
     [['consumers', 'reset', topic, 'nobody', '--to', 'earliest'], /has no consumer group named "nobody"/],
     [['consumers', 'reset', topic, group, '--to', 'earliest'], /Consumer group.*PARTITION +MESSAGES BEHIND/s],
-    [['topic', 'delete', topic], /Its messages and consumer groups are gone/],
+    [['topic', 'delete', topic], /the committed offsets of its consumer groups, are gone/],
     [['doctor', topic, '--for', '0', '--markdown'], /\| Topic \| Consumer group \| Backlog \|/],
   ];
   try {
