@@ -1,6 +1,7 @@
 import { Help } from 'commander';
 import type { Command, Option } from 'commander';
 import { accessHelp } from '../../electron/cli/connection-flags.ts';
+import { capitalised } from '../../shared/model/vocabulary.ts';
 
 const help = new Help();
 /** A flag that this many commands share, with the same meaning, is explained once. */
@@ -25,12 +26,8 @@ function optionsOf(command: Command): Option[] {
   return command.options.filter(({ hidden }) => !hidden);
 }
 
-function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
 function row(option: Option): string {
-  const cells = [`\`${option.flags}\``, sentence(help.optionDescription(option)).replaceAll('*', '\\*')];
+  const cells = [`\`${option.flags}\``, capitalised(help.optionDescription(option)).replaceAll('*', '\\*')];
   return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
 }
 
@@ -59,7 +56,10 @@ function section(command: Command, shared: Set<string>): string {
     .filter((line) => !shared.has(line));
   const common = optionsOf(command).filter((option) => shared.has(row(option)));
   const level = command.parent?.parent ? '###' : '##';
-  const paragraphs = [`${level} \`${[pathOf(command), ...usage].join(' ')}\``, `${sentence(command.description())}.`];
+  const paragraphs = [
+    `${level} \`${[pathOf(command), ...usage].join(' ')}\``,
+    `${capitalised(command.description())}.`,
+  ];
   if (own.length > 0) paragraphs.push(table(own));
   if (common.length > 0)
     paragraphs.push(`[Shared flags](#shared-flags): \`${common.map(({ long }) => long).join(' ')}\``);

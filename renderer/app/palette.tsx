@@ -5,7 +5,7 @@ import { useRegisteredActions } from '../state/actions.ts';
 import { allTopics, useCatalog } from '../state/catalog.ts';
 import { openTab, openTopic, useRoute } from '../state/navigation.ts';
 import { useVocabulary } from '../state/vocabulary.ts';
-import { capitalise } from '../ui/format.ts';
+import { capitalised } from '../../shared/model/vocabulary.ts';
 import { matchesWords } from '../ui/match.ts';
 import { Picker } from '../ui/picker.tsx';
 import type { Choice } from '../ui/picker.tsx';
@@ -26,7 +26,7 @@ export function Palette(): ReactNode {
       .filter(({ name }) => matches(name))
       .sort((left, right) => Number(right.shortName === query) - Number(left.shortName === query))
       .map(({ name, shortName, namespace }) => ({
-        kind: capitalise(words.topic),
+        kind: capitalised(words.topic),
         label: shortName,
         detail: namespace,
         run: () => openTopic(name),
@@ -45,7 +45,7 @@ export function Palette(): ReactNode {
     }
     if (route.connection !== undefined) {
       typed.push({
-        kind: capitalise(words.topic),
+        kind: capitalised(words.topic),
         label: `Open the ${words.topic} named ${query}`,
         run: () => openTopic(query),
       });

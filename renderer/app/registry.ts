@@ -4,7 +4,7 @@ import type { TopicDescription } from '../../shared/model/topic.ts';
 import { OnePartTab } from '../features/segments/one-part-tab.tsx';
 import { SegmentsTab } from '../features/segments/segments-tab.tsx';
 import { deferred } from '../ui/deferred.tsx';
-import { capitalise } from '../ui/format.ts';
+import { capitalised } from '../../shared/model/vocabulary.ts';
 import type { TopicProps } from '../views/props.ts';
 
 interface TopicTab {
@@ -27,11 +27,11 @@ interface Page {
 export const TOPIC_TABS: TopicTab[] = [
   {
     id: 'parts',
-    label: ({ partNoun }) => `${capitalise(partNoun)}s`,
+    label: ({ partNoun }) => `${capitalised(partNoun)}s`,
     offered: ({ onePart }) => !onePart,
     View: SegmentsTab,
   },
-  { id: 'parts', label: ({ partNoun }) => capitalise(partNoun), offered: ({ onePart }) => onePart, View: OnePartTab },
+  { id: 'parts', label: ({ partNoun }) => capitalised(partNoun), offered: ({ onePart }) => onePart, View: OnePartTab },
   {
     id: 'messages',
     label: () => 'Messages',

@@ -15,7 +15,8 @@ import { useVocabulary } from '../state/vocabulary.ts';
 import { ErrorBoundary } from '../ui/boundary.tsx';
 import { IconButton } from '../ui/button.tsx';
 import { Badge } from '../ui/facts.tsx';
-import { capitalise, formatRate, formatSize } from '../ui/format.ts';
+import { formatRate, formatSize } from '../ui/format.ts';
+import { capitalised } from '../../shared/model/vocabulary.ts';
 import { Unknown } from '../ui/sampled.tsx';
 import { Failed, Loading, Notice } from '../ui/states.tsx';
 import { Tabs } from '../ui/tabs.tsx';
@@ -100,7 +101,7 @@ function OpenTopic({ connection, topic, reopen }: TopicProps & { reopen: () => v
         <TopicMenu connection={connection} topic={topic} />
       </header>
       <Tabs
-        label={capitalise(words.topic)}
+        label={capitalised(words.topic)}
         tabs={tabs.map(({ id, label }) => [id, label(topic)])}
         selected={tab.id}
         onSelect={openTab}

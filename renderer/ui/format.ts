@@ -40,7 +40,3 @@ export function formatDuration(seconds: number): string {
 export function formatHash(hash: number): string {
   return hash.toString(16).padStart(4, '0');
 }
-
-export function capitalise(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}

@@ -4,7 +4,8 @@ import type { PointerEvent, ReactNode } from 'react';
 import { Area, AreaChart, YAxis, XAxis } from 'recharts';
 import type { Histogram as Buckets } from '../../shared/model/search.ts';
 import { useTimeZone } from '../state/settings.ts';
-import { capitalise, clamp, counted, formatDuration } from '../ui/format.ts';
+import { clamp, counted, formatDuration } from '../ui/format.ts';
+import { capitalised } from '../../shared/model/vocabulary.ts';
 import { useSize } from '../ui/hooks.ts';
 import { formatTime } from '../ui/time.ts';
 
@@ -78,7 +79,7 @@ export function Histogram({
         ref={plot}
         className="plot"
         role="img"
-        aria-label={`${capitalise(noun)} over time`}
+        aria-label={`${capitalised(noun)} over time`}
         style={{ height: HEIGHT }}
         onPointerDown={(event) => {
           event.currentTarget.setPointerCapture(event.pointerId);
@@ -102,7 +103,7 @@ export function Histogram({
       </div>
       <div className="row figure ends">
         <span>{formatTime(from, zone)}</span>
-        <span>{marked ? counted(total, noun) : `${capitalise(noun)} per ${bucket}. Drag to narrow the range.`}</span>
+        <span>{marked ? counted(total, noun) : `${capitalised(noun)} per ${bucket}. Drag to narrow the range.`}</span>
         <span>{formatTime(to, zone)}</span>
       </div>
     </div>

@@ -5,7 +5,7 @@ import { describeTime, readTime } from '../../shared/input/time.ts';
 import type { Readings, TypedPlace } from '../state/places.ts';
 import { useTimeZone } from '../state/settings.ts';
 import { Link } from '../ui/button.tsx';
-import { capitalise } from '../ui/format.ts';
+import { capitalised } from '../../shared/model/vocabulary.ts';
 import { useNow } from '../ui/hooks.ts';
 import { TextInput } from '../ui/inputs.tsx';
 import { formatTime } from '../ui/time.ts';
@@ -36,7 +36,7 @@ function RelativeTime({ text, isAhead }: { text: string; isAhead: boolean }): Re
 function Reading({ reading, typed }: { reading: PlaceReading; typed: TypedPlace }): ReactNode {
   const zone = useTimeZone();
   const { time, description } = reading;
-  if (!time) return capitalise(description);
+  if (!time) return capitalised(description);
   if (time.form === 'relative') return <RelativeTime text={typed.text} isAhead={time.isAhead === true} />;
   return describeTime(typed.zone === zone ? time : { ...time, remark: undefined }, zone);
 }

@@ -12,7 +12,8 @@ import { useVocabulary } from '../../state/vocabulary.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { capitalise, formatCount } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice } from '../../ui/states.tsx';
 import { VirtualList } from '../../ui/virtual-list.tsx';
@@ -136,7 +137,7 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
     <>
       <div className="catalog-head">
         <div className="row">
-          <h2 className="caption grow">{capitalise(words.topic)}s</h2>
+          <h2 className="caption grow">{capitalised(words.topic)}s</h2>
           {stale && namespaces && <Badge tone="warning">stale</Badge>}
           {hasNamespaces && <IconButton icon={FolderPlus} label="Add a namespace by name" onClick={addNamespace} />}
           <IconButton icon={Plus} label={`Create a ${words.topic}`} onClick={onCreateTopic} />
@@ -167,7 +168,7 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
       <VirtualList
         key={filter}
         role="tree"
-        label={`${capitalise(words.topic)}s`}
+        label={`${capitalised(words.topic)}s`}
         className="catalog"
         count={rows.length}
         rowHeight={26}

@@ -5,7 +5,8 @@ import type { ListedCheck, ProbeStep } from '../../../shared/model/check.ts';
 import { navigate } from '../../state/navigation.ts';
 import type { Route } from '../../state/navigation.ts';
 import { Button, Link } from '../../ui/button.tsx';
-import { capitalise, formatDuration } from '../../ui/format.ts';
+import { formatDuration } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Spinner } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import type { CheckProgress } from './store.ts';
@@ -66,7 +67,7 @@ function Steps({ steps }: { steps: ProbeStep[] }): ReactNode {
       {steps.map(({ name, outcome, detail }) => (
         <li key={name}>
           <Mark state={outcome} size={14} />
-          <span>{capitalise(name)}</span>
+          <span>{capitalised(name)}</span>
           <span className={outcome === 'failed' ? '' : 'muted'}>{detail}</span>
         </li>
       ))}

@@ -10,7 +10,7 @@ import { engine } from '../../state/engine.ts';
 import { useCall, useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Checkbox, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 import { askToRemove } from './commands.ts';
@@ -20,7 +20,7 @@ import type { ConnectionFormState } from './form-fields.tsx';
 import { Limits, Listener, SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
 import { TestSteps } from './test-steps.tsx';
 
-const COLOURS = (['none', ...CONNECTION_COLOURS] as const).map((colour) => [colour, capitalise(colour)] as const);
+const COLOURS = (['none', ...CONNECTION_COLOURS] as const).map((colour) => [colour, capitalised(colour)] as const);
 
 interface Props {
   existing?: ConnectionSummary | undefined;

@@ -7,7 +7,8 @@ import { useVocabulary } from '../../state/vocabulary.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { capitalise, formatCount } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Unknown } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 
@@ -34,7 +35,7 @@ function State({ subscription }: { subscription: Subscription }): ReactNode {
 }
 
 export const nameColumn = (words: Vocabulary): Column<Subscription> => ({
-  title: capitalise(words.subscription),
+  title: capitalised(words.subscription),
   width: 'minmax(110px, 1fr)',
   cell: ({ name }) => (
     <strong>

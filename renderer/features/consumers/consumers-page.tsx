@@ -12,7 +12,8 @@ import { Incomplete } from '../../ui/backlog.tsx';
 import { IconButton } from '../../ui/button.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
-import { capitalise, counted } from '../../ui/format.ts';
+import { counted } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { matchesWords } from '../../ui/match.ts';
 import { Age } from '../../ui/sampled.tsx';
@@ -22,7 +23,7 @@ import { gatherListing, openSubscription } from './directory.ts';
 
 const columnsIn = (words: Vocabulary): Column<Subscription>[] => [
   nameColumn(words),
-  { title: capitalise(words.topic), width: 'minmax(160px, 1.6fr)', className: 'mono', cell: ({ topic }) => topic },
+  { title: capitalised(words.topic), width: 'minmax(160px, 1.6fr)', className: 'mono', cell: ({ topic }) => topic },
   ...FIGURE_COLUMNS,
 ];
 

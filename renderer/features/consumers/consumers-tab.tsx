@@ -13,7 +13,8 @@ import { useVocabulary } from '../../state/vocabulary.ts';
 import { Incomplete } from '../../ui/backlog.tsx';
 import { Button } from '../../ui/button.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
-import { capitalise, counted } from '../../ui/format.ts';
+import { counted } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { Age } from '../../ui/sampled.tsx';
@@ -91,7 +92,7 @@ function Positions({
   return (
     <>
       <div className="row positions-head">
-        <h2 className="caption">{capitalise(words.cursor)}</h2>
+        <h2 className="caption">{capitalised(words.cursor)}</h2>
         <span className="grow ellipsis muted">{name}</span>
         <Button
           disabled={!subscriptionPosition || (backlog === 0 && missing.length === 0)}
@@ -189,7 +190,7 @@ function Consumers({ connection, topic }: TopicProps): ReactNode {
         {all.length > 0 && (
           <div className="consumer-list" style={{ height: (all.length + 1) * ROW_HEIGHT + 1 }}>
             <DataGrid
-              label={`${capitalise(words.subscription)}s`}
+              label={`${capitalised(words.subscription)}s`}
               columns={[nameColumn(words), ...FIGURE_COLUMNS]}
               count={all.length}
               rowAt={(index) => all[index]}

@@ -7,7 +7,8 @@ import type { TypedPlace } from '../../state/places.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
-import { capitalise, formatCount } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { Unknown } from '../../ui/sampled.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
@@ -24,8 +25,8 @@ function Moves({ topic, preview: { unit, parts } }: Pick<TopicProps, 'topic'> & 
     <table className="plain-table" aria-label="Preview">
       <thead>
         <tr>
-          {!topic.onePart && <th>{capitalise(topic.partNoun)}</th>}
-          {[`${capitalise(unit)} behind`, 'Afterwards', 'Skipped', 'Read again'].map((title) => (
+          {!topic.onePart && <th>{capitalised(topic.partNoun)}</th>}
+          {[`${capitalised(unit)} behind`, 'Afterwards', 'Skipped', 'Read again'].map((title) => (
             <th key={title} className="end">
               {title}
             </th>
@@ -161,7 +162,7 @@ export function SkipDialog({
     >
       <TextField
         mono
-        label={capitalise(words.position)}
+        label={capitalised(words.position)}
         placeholder="The oldest message that waits"
         value={position}
         onChange={setPosition}

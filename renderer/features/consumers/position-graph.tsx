@@ -3,7 +3,7 @@ import type { BacklogUnit, PartBacklog } from '../../../shared/model/backlog.ts'
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { useLayoutWithOutages } from '../../state/outages.ts';
 import { describePartBacklog } from '../../ui/backlog.tsx';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Loading } from '../../ui/states.tsx';
 import { suitableHeights } from '../../views/graph/geometry.ts';
 import { Graph } from '../../views/graph/graph.tsx';
@@ -47,7 +47,7 @@ export function PositionGraph({ topic, parts, unit, selected, onSelect = ignore 
   return (
     <Graph
       layout={layout}
-      noun={capitalise(topic.partNoun)}
+      noun={capitalised(topic.partNoun)}
       heights={suitableHeights(layout)}
       zoom={1}
       readings={readings}

@@ -8,7 +8,8 @@ import { Button } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
-import { capitalise, counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Reason } from '../../ui/reason.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
@@ -112,7 +113,7 @@ export function SubscriptionDetail({
     })),
   );
   return (
-    <aside className="side-pane consumer-detail" aria-label={capitalise(words.subscription)}>
+    <aside className="side-pane consumer-detail" aria-label={capitalised(words.subscription)}>
       <header className="row">
         <h2 className="ellipsis">
           <VisibleText text={name} limit={200} />

@@ -8,7 +8,8 @@ import { useActions } from '../../state/actions.ts';
 import { changeSettings, copyText, useSettings } from '../../state/settings.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
-import { capitalise, counted, formatCount } from '../../ui/format.ts';
+import { counted, formatCount } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Select } from '../../ui/inputs.tsx';
 import { Age } from '../../ui/sampled.tsx';
 import { Empty, Failed, Loading, Notice, Spinner } from '../../ui/states.tsx';
@@ -103,7 +104,7 @@ function Body({ connection }: { connection: string }): ReactNode {
   if (!diagnosis && paused) {
     return (
       <Empty icon={Pause} title="Watching is paused">
-        Weir looks for nothing until you resume. {capitalise(words.topic)}s open as usual.
+        Weir looks for nothing until you resume. {capitalised(words.topic)}s open as usual.
       </Empty>
     );
   }

@@ -19,7 +19,8 @@ import { CoverageHoles } from '../../ui/coverage.tsx';
 import { DataGrid } from '../../ui/data-grid.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { capitalise, counted } from '../../ui/format.ts';
+import { counted } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { isJson, layOutJson } from '../../ui/json.ts';
 import { FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { StoredBytes } from '../../ui/stored.tsx';
@@ -138,7 +139,7 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced 
       cell: ({ publishedAt }) => formatTime(publishedAt, zone),
     },
     {
-      title: capitalise(words.position),
+      title: capitalised(words.position),
       width: 'minmax(56px, 1fr)',
       className: 'mono',
       cell: ({ position }) => position,

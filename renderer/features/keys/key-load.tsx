@@ -18,7 +18,8 @@ import { IconButton, Link } from '../../ui/button.tsx';
 import { TOOLTIP_STYLE } from '../../ui/chart.ts';
 import { CoverageHoles, describeAbsence } from '../../ui/coverage.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
-import { capitalise, counted, formatCount, formatShare } from '../../ui/format.ts';
+import { counted, formatCount, formatShare } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Unseen } from '../../ui/heading.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Notice } from '../../ui/states.tsx';
@@ -198,7 +199,7 @@ export function KeyLoadView({ connection, topic, switcher }: TopicProps & { swit
     failure,
     retry,
   } = useCall('keys.load', { connection, topic: topic.name, part, last: Number(last) });
-  const noun = capitalise(topic.partNoun);
+  const noun = capitalised(topic.partNoun);
   return (
     <div className="pane">
       <div className="toolbar">

@@ -5,7 +5,8 @@ import type { LetterChoice, LetterGroup, LetterOverview } from '../../../shared/
 import { useCall } from '../../state/tasks.ts';
 import { CoverageHoles } from '../../ui/coverage.tsx';
 import { Section } from '../../ui/facts.tsx';
-import { capitalise, counted, formatCount, formatShare } from '../../ui/format.ts';
+import { counted, formatCount, formatShare } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Spinner } from '../../ui/states.tsx';
 import { StandIn, StoredBytes } from '../../ui/stored.tsx';
@@ -42,7 +43,7 @@ interface GroupsProps {
 export function Groups({ by, overview, chosen, onGroupBy, onChoose }: GroupsProps): ReactNode {
   const isField = !NAMED.includes(by);
   const [field, setField] = useState(isField ? by : A_FIELD);
-  const options = [...NAMED.map((name) => [name, capitalise(name)] as const), [A_FIELD, 'Field'] as const];
+  const options = [...NAMED.map((name) => [name, capitalised(name)] as const), [A_FIELD, 'Field'] as const];
   const select = (
     <Select
       label="Group by"

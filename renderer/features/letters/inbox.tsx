@@ -13,7 +13,8 @@ import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { CoverageHoles } from '../../ui/coverage.tsx';
 import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { capitalise, counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { useNow } from '../../ui/hooks.ts';
 import { Segmented, Select, TextField } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
@@ -60,7 +61,7 @@ function MarkDialog({ connection, onMarked }: { connection: string; onMarked: ()
   );
   return (
     <Dialog title={`Mark a ${words.topic}`} footer={footer} onSubmit={save}>
-      <TextField mono label={capitalise(words.topic)} value={topic} onChange={setTopic} />
+      <TextField mono label={capitalised(words.topic)} value={topic} onChange={setTopic} />
       <div className="row">
         <Segmented label="It is" value={verdict} options={VERDICTS} onChange={setVerdict} />
       </div>

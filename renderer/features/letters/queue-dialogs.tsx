@@ -2,7 +2,7 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Select, TextField } from '../../ui/inputs.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 
@@ -17,7 +17,7 @@ export function ProtectDialog({ connection, queue }: { connection: string; queue
       operation="queues.protect"
       input={input}
     >
-      <TextField mono label={capitalise(words.subscription)} value={name} onChange={setName} />
+      <TextField mono label={capitalised(words.subscription)} value={name} onChange={setName} />
     </PlanDialog>
   );
 }

@@ -11,7 +11,8 @@ import { BacklogAmount, Incomplete } from '../../ui/backlog.tsx';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Section } from '../../ui/facts.tsx';
-import { capitalise, formatDuration, formatRate } from '../../ui/format.ts';
+import { formatDuration, formatRate } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { useNow } from '../../ui/hooks.ts';
 import { Failed, Loading } from '../../ui/states.tsx';
 import { formatSecond, formatTime } from '../../ui/time.ts';
@@ -66,7 +67,7 @@ function Producers({ producers, partNoun }: { producers: ProducerInfo[]; partNou
           {['Name', 'Address', 'Client', `Connected (${zone})`].map((heading) => (
             <th key={heading}>{heading}</th>
           ))}
-          {tellsParts && <th>{capitalise(partNoun)}s</th>}
+          {tellsParts && <th>{capitalised(partNoun)}s</th>}
           <th className="end">Rate</th>
         </tr>
       </thead>
@@ -102,14 +103,14 @@ function Subscriptions(props: TopicProps): ReactNode {
     </Button>
   );
   return (
-    <Section level={2} title={`${capitalise(words.subscription)}s`} aside={create}>
+    <Section level={2} title={`${capitalised(words.subscription)}s`} aside={create}>
       {subscriptions?.length === 0 && holes.length === 0 && <p className="muted">No {words.subscription}s.</p>}
       <table className="plain-table">
         <tbody>
           {subscriptions?.map(({ name, type, unit, ...own }) => (
             <tr key={name}>
               <td className="mono">{name}</td>
-              <td className="muted">{type && capitalise(type.toLowerCase())}</td>
+              <td className="muted">{type && capitalised(type.toLowerCase())}</td>
               <td className="figure">
                 <BacklogAmount of={own} unit={unit} />
                 {own.backlog !== null && ' behind'}

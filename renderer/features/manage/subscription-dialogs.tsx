@@ -2,7 +2,7 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { useCall } from '../../state/tasks.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 import type { TopicProps } from '../../views/props.ts';
@@ -22,7 +22,7 @@ function Choice<Value extends string>(props: {
         <Segmented
           label={label}
           value={value}
-          options={choices.map((each) => [each, capitalise(each)])}
+          options={choices.map((each) => [each, capitalised(each)])}
           onChange={onChange}
         />
       </div>

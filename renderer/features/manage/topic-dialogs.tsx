@@ -9,7 +9,7 @@ import { useTopic } from '../../state/topic.ts';
 import { Button } from '../../ui/button.tsx';
 import { countHint } from '../../ui/count-hint.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Checkbox, Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { toast } from '../../ui/toast.tsx';
@@ -70,14 +70,14 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
               <Segmented
                 label="Kind"
                 value={kind.kind}
-                options={kinds.map((each) => [each.kind, capitalise(each.kind)])}
+                options={kinds.map((each) => [each.kind, capitalised(each.kind)])}
                 onChange={setChosen}
               />
             </div>
           </Field>
           {kind.partNoun && (
             <TextField
-              label={capitalise(`${kind.partNoun}s`)}
+              label={capitalised(`${kind.partNoun}s`)}
               inputMode="numeric"
               hint={countHint(parts)}
               value={parts}

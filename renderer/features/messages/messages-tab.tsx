@@ -14,7 +14,8 @@ import { useSubmit } from '../../state/tasks.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { CoverageHoles, describeAbsence, verdictOf } from '../../ui/coverage.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
-import { capitalise, counted } from '../../ui/format.ts';
+import { counted } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { ExportDialog } from '../../views/export-dialog.tsx';
@@ -104,7 +105,7 @@ function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNod
     { id: 'export', label: 'Export messages…', menu: 'File', shortcut: 'Mod+E', run: exportAll },
   ]);
 
-  const noun = capitalise(topic.partNoun);
+  const noun = capitalised(topic.partNoun);
   // A subject filter can name one key, so that field shows only when a link has filled it.
   const hidesKey = topic.absent.subjects === null && params.key === undefined;
   return (

@@ -2,7 +2,8 @@ import type { ReactNode } from 'react';
 import type { PartProgress, SearchStatus } from '../../../shared/model/search.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { CoverageBadge } from '../../ui/coverage.tsx';
-import { capitalise, counted, formatCount, formatDuration, formatRate } from '../../ui/format.ts';
+import { counted, formatCount, formatDuration, formatRate } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Unseen } from '../../ui/heading.tsx';
 import { Popover } from '../../ui/popover.tsx';
 import { Spinner } from '../../ui/states.tsx';
@@ -117,7 +118,7 @@ export function PartsRead({
       <table className="coverage figure">
         <thead>
           <tr className="muted">
-            <th>{capitalise(partNoun)}</th>
+            <th>{capitalised(partNoun)}</th>
             <th>Progress</th>
             <th>Messages</th>
             <th>Covered</th>

@@ -9,7 +9,7 @@ import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Checkbox, Segmented, TextInput } from '../../ui/inputs.tsx';
 import { PlaceInput } from '../../views/place-input.tsx';
 import type { TopicProps } from '../../views/props.ts';
@@ -148,7 +148,7 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
       <div className="row whole">
         <div className="row wrap grow scope">
           <Chips
-            noun={capitalise(words.topic)}
+            noun={capitalised(words.topic)}
             shorten={(name) => name.slice(name.lastIndexOf('/') + 1)}
             items={form.topics}
             least={1}

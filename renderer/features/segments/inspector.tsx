@@ -13,7 +13,8 @@ import { IconButton, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { Badge, Fact, Facts, Section } from '../../ui/facts.tsx';
 import type { Tone } from '../../ui/facts.tsx';
-import { capitalise, formatCount, formatHash, formatShare, formatSize } from '../../ui/format.ts';
+import { formatCount, formatHash, formatShare, formatSize } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Reason } from '../../ui/reason.tsx';
 import { Unknown } from '../../ui/sampled.tsx';
 import { formatSecond } from '../../ui/time.ts';
@@ -52,7 +53,7 @@ function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: P
       <span className="row wrap end relatives">
         {ids.map((id) =>
           layout.parts.some((other) => other.id === id) ? (
-            <Link key={id} onClick={() => onSelect(id)}>{`${capitalise(topic.partNoun)} ${id}`}</Link>
+            <Link key={id} onClick={() => onSelect(id)}>{`${capitalised(topic.partNoun)} ${id}`}</Link>
           ) : (
             <span key={id}>{id} (pruned)</span>
           ),
@@ -104,7 +105,7 @@ function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
       {['active', NOT_ANSWERING, 'sealed', 'pruned'].map((state) => {
         const count = byState.get(state)?.length;
         return (
-          <Fact key={state} label={capitalise(state)}>
+          <Fact key={state} label={capitalised(state)}>
             {count && formatCount(count)}
           </Fact>
         );
@@ -200,7 +201,7 @@ export function Inspector(props: InspectorProps): ReactNode {
   const { connection, topic, layout, selected, onSelect } = props;
   const { partActions } = useSlots();
   const part = layout.parts.find(({ id }) => id === selected);
-  const noun = capitalise(topic.partNoun);
+  const noun = capitalised(topic.partNoun);
   return (
     <aside className="side-pane" aria-label="Inspector">
       <header className="row">

@@ -9,7 +9,7 @@ import { useTopic } from '../../state/topic.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { countHint } from '../../ui/count-hint.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Field, Select, TextField } from '../../ui/inputs.tsx';
 import { toast } from '../../ui/toast.tsx';
 import { PlanReview } from '../../views/changes/plan-review.tsx';
@@ -36,7 +36,7 @@ function Options({ edit, noun }: { edit: LayoutEdit; noun: string }): ReactNode 
       <Select
         label="Merge with"
         value={other}
-        options={(part ? neighboursOf(part, layout) : []).map(({ id }) => [id, `${capitalise(noun)} ${id}`])}
+        options={(part ? neighboursOf(part, layout) : []).map(({ id }) => [id, `${capitalised(noun)} ${id}`])}
         onChange={(next) => useLayoutEdit.setState({ edit: { ...edit, parts: [own, next] } })}
       />
     </Field>
@@ -68,7 +68,7 @@ export function LayoutPanel({ connection, topic, edit }: TopicProps & { edit: La
   useActions([
     { id: 'selection.clear', label: 'Close the preview', menu: 'Topic', shortcut: 'Escape', run: endLayoutEdit },
   ]);
-  const verb = capitalise(edit.kind);
+  const verb = capitalised(edit.kind);
   return (
     <aside className="side-pane" aria-label="Layout change">
       <header className="row">

@@ -11,7 +11,8 @@ import { useCall } from '../../state/tasks.ts';
 import { useTopic } from '../../state/topic.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
-import { capitalise, clamp } from '../../ui/format.ts';
+import { clamp } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Loading, Notice } from '../../ui/states.tsx';
@@ -178,7 +179,7 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
         {located.failure && <FailureNotice failure={located.failure} onRetry={located.retry} />}
         <Graph
           layout={drawn}
-          noun={capitalise(topic.partNoun)}
+          noun={capitalised(topic.partNoun)}
           heights={heights}
           zoom={zoom}
           readings={preview && drawn !== shown ? previewReadings(preview) : readings}

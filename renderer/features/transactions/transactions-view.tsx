@@ -9,7 +9,8 @@ import { useVocabulary } from '../../state/vocabulary.ts';
 import { Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Section } from '../../ui/facts.tsx';
-import { capitalise, counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { counted, formatCount, formatDuration } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Unseen } from '../../ui/heading.tsx';
 import { Age, Unknown } from '../../ui/sampled.tsx';
 import { Failed, Loading, Notice, Unsupported } from '../../ui/states.tsx';
@@ -129,7 +130,7 @@ function Transactions(props: TransactionsViewProps): ReactNode {
   if (!report) return <Loading what="Asking for open transactions" />;
   if (report.off !== null) return <Unsupported title="This broker runs no transactions" reason={report.off} />;
   const { open, counts, coordinators, incomplete, sampledAt } = report;
-  const noun = capitalise(topic?.partNoun ?? words.anyPart);
+  const noun = capitalised(topic?.partNoun ?? words.anyPart);
   const limits = [...report.hidden, topic?.absent.transactionAbort, topic?.absent.uncommitted].filter(Boolean);
   return (
     <div className="sheet">
@@ -164,7 +165,7 @@ function Transactions(props: TransactionsViewProps): ReactNode {
             label="Open transactions"
             heads={[
               'Id',
-              topic ? 'Writes to' : capitalise(words.topic),
+              topic ? 'Writes to' : capitalised(words.topic),
               noun,
               'Holds back',
               'From',

@@ -5,7 +5,8 @@ import { describeCounts, isLive, itemsSettled } from '../../../shared/model/chan
 import type { Job } from '../../../shared/model/change.ts';
 import { controlJob } from '../../state/jobs.ts';
 import { Button } from '../../ui/button.tsx';
-import { capitalise, formatCount } from '../../ui/format.ts';
+import { formatCount } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Notice, Spinner } from '../../ui/states.tsx';
 
 const PROBLEMS_SHOWN = 5;
@@ -40,11 +41,11 @@ export function JobProgress({ job }: { job: Job }): ReactNode {
   if (state === 'done') return <Notice tone="good">{note ?? counts}</Notice>;
   return (
     <Notice tone={state === 'failed' ? 'danger' : 'warning'}>
-      <strong>{state === 'partial' ? 'Done in part' : capitalise(state)}.</strong> {counts && `${counts}.`}{' '}
+      <strong>{state === 'partial' ? 'Done in part' : capitalised(state)}.</strong> {counts && `${counts}.`}{' '}
       {state === 'cancelled' ? null : (failure?.message ?? note)}
       {failure && adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
       {problems.slice(0, PROBLEMS_SHOWN).map(({ item, outcome, error }, index) => (
-        <div key={index} className="muted small">{`${capitalise(item)}: ${outcome}. ${error?.message ?? ''}`}</div>
+        <div key={index} className="muted small">{`${capitalised(item)}: ${outcome}. ${error?.message ?? ''}`}</div>
       ))}
     </Notice>
   );

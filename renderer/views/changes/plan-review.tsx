@@ -7,7 +7,7 @@ import { useConnections } from '../../state/connections.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Link } from '../../ui/button.tsx';
 import { Fact, Facts } from '../../ui/facts.tsx';
-import { capitalise } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { Notice, Spinner } from '../../ui/states.tsx';
 import { ConnectionLabel } from '../connection-label.tsx';
@@ -66,7 +66,7 @@ function TypedName({ name, change }: { name: string; change: ChangeState }): Rea
       </span>
       <TextInput
         mono
-        label={`${capitalise(words.topic)} name, to confirm`}
+        label={`${capitalised(words.topic)} name, to confirm`}
         value={change.typed}
         onChange={change.setTyped}
         onEnter={change.apply}

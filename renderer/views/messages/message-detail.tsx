@@ -9,7 +9,8 @@ import { useCall } from '../../state/tasks.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton } from '../../ui/button.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
-import { capitalise, counted, formatSize } from '../../ui/format.ts';
+import { counted, formatSize } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { FailureNotice, Loading, Notice } from '../../ui/states.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatTime } from '../../ui/time.ts';
@@ -52,7 +53,7 @@ function Metadata({ message, valueSize }: { message: Message; valueSize: number 
         <Facts>
           <Fact label={`Published (${zone})`}>{formatTime(message.publishedAt, zone)}</Fact>
           <Fact label="Event time">{message.eventAt === null ? undefined : formatTime(message.eventAt, zone)}</Fact>
-          <Fact label={capitalise(words.topic)} mono>
+          <Fact label={capitalised(words.topic)} mono>
             {message.topic}
           </Fact>
           <Fact label="Value size">{valueSize === null ? undefined : counted(valueSize, 'bytes')}</Fact>
@@ -76,7 +77,7 @@ function Metadata({ message, valueSize }: { message: Message; valueSize: number 
           {Object.entries(message.details ?? {}).map(([name, value]) => (
             <Fact
               key={name}
-              label={capitalise(name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`))}
+              label={capitalised(name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`))}
             >
               {text(value)}
             </Fact>

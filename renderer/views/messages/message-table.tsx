@@ -5,7 +5,8 @@ import { useTimeZone } from '../../state/settings.ts';
 import { useTopic } from '../../state/topic.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Badge } from '../../ui/facts.tsx';
-import { capitalise, counted } from '../../ui/format.ts';
+import { counted } from '../../ui/format.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatTime } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
@@ -99,8 +100,8 @@ export function MessageTable(props: MessageTableProps): ReactNode {
   const position = namesPart ? words.position : `${partNoun}/${words.position}`;
   const heads: [title: string, width: string][] = [
     [`Published (${zone})`, '172px'],
-    ...(showTopic ? [[capitalise(words.topic), '120px'] satisfies [string, string]] : []),
-    [capitalise(position), '122px'],
+    ...(showTopic ? [[capitalised(words.topic), '120px'] satisfies [string, string]] : []),
+    [capitalised(position), '122px'],
     ...(hideKey
       ? []
       : [[keyNoun, keyNoun === 'Key' ? 'minmax(110px, 13%)' : 'minmax(150px, 22%)'] satisfies [string, string]]),
