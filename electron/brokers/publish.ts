@@ -20,12 +20,30 @@ export interface Outgoing {
   details?: Record<string, string> | undefined;
   /** The part of this same topic that a replayed message was in. A broker whose parts never change may keep to it. */
   formerPart?: string | undefined;
+  /**
+   * The same for each attempt at one send, even by another process, and for no other send. A broker that deduplicates
+   * stores only the first attempt that reaches it.
+   */
+  sendId?: string | undefined;
 }
 
-/** `position` is absent when the broker recognised the message as one that it had stored already. */
-export type SendOutcome = { outcome: 'sent'; position?: string } | { outcome: 'failed' | 'unknown'; error: Failure };
+/**
+ * `position` may be absent when the broker recognised the message as one that it had stored already. `isRepeat` tells
+ * that it did so by the `sendId`.
+ */
+export type SendOutcome =
+  | { outcome: 'sent'; position?: string; isRepeat?: true }
+  | { outcome: 'failed' | 'unknown'; error: Failure };
 
-export interface Publisher extends AsyncDisposable {
+/** What becomes of the sends of an earlier publisher that the network may still hold. */
+export type FenceOutcome =
+  /** All that it will ever store is in the topic now. */
+  | { outcome: 'fenced' }
+  /** They can still arrive. Of two with one `sendId` that arrive within `windowMs`, only the first is stored. */
+  | { outcome: 'deduplicated'; windowMs: number; caveat: string }
+  | { outcome: 'unfenced'; reason: string };
+
+export interface MessageSender extends AsyncDisposable {
   /**
    * Never rejects. A key's messages are stored in the order of these calls. The caller bounds how many are unsettled.
    * A send whose receipt is lost with its connection is repeated, and stored twice unless the broker recognises it.
@@ -33,11 +51,18 @@ export interface Publisher extends AsyncDisposable {
   send(message: Outgoing): Promise<SendOutcome>;
 }
 
+export interface Publisher extends MessageSender {
+  /** Names this publisher to `Publish.fence`. It never changes, so store it before the first send. */
+  token(): Promise<string>;
+}
+
 export interface PublisherOptions {
   /** After this without a receipt, a send's outcome is `unknown`. */
   sendTimeoutMs?: number | undefined;
   /** With false, a send is never repeated where that could store it twice: its outcome is `unknown` instead. */
   repeatLost?: boolean | undefined;
+  /** Ends the wait for a broker that is away. A send that is under way still gets its receipt. */
+  signal?: AbortSignal | undefined;
 }
 
 export interface Publish {
@@ -57,10 +82,15 @@ export interface Publish {
   remarks?(message: Outgoing): string[];
   /** It never creates the topic or a schema version. Disposing of it waits for the sends under way. */
   open(options: PublisherOptions | undefined, permit: WritePermit): Publisher;
+  /**
+   * Keeps the late sends of an earlier publisher out of the topic, and disturbs no other producer. It can be repeated.
+   * It rejects only if it is cancelled or the broker is out of reach.
+   */
+  fence(token: string, signal: AbortSignal, permit: WritePermit): Promise<FenceOutcome>;
 }
 
 /** Nothing that it sent is visible until `commit`. Disposing of it before that aborts. */
-export interface TransactionalPublisher extends Publisher {
+export interface TransactionalPublisher extends MessageSender {
   readonly id: string;
   commit(): Promise<void>;
 }

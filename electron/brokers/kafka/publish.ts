@@ -33,6 +33,10 @@ class KafkaPublisher implements Publisher {
       (await cluster.retrying(() => cluster.topic(topic, signal, true), signal, timeoutMs)).partitions.length;
   }
 
+  token(): Promise<string> {
+    return Promise.resolve('');
+  }
+
   async send(message: Outgoing): Promise<SendOutcome> {
     const { key, value, headers, eventAt } = message;
     try {
@@ -78,6 +82,7 @@ export function kafkaPublishing(
         "Unless a letter returns to its own partition, a key goes where Java's producer would put it. Other clients hash differently.",
       ],
       objection,
+      fence: () => Promise.resolve({ outcome: 'unfenced', reason: 'Weir cannot fence a producer on this broker.' }),
       open: ({ sendTimeoutMs = SEND_TIMEOUT_MS } = {}) => new KafkaPublisher(cluster, topic, sendTimeoutMs),
     },
     transactionalPublish: {

@@ -102,6 +102,7 @@ function openPublisher(context: StreamContext, timeoutMs: number): Publisher {
   let started: Promise<unknown> = Promise.resolve();
   let sends = 0;
   return {
+    token: () => Promise.resolve(''),
     send(message) {
       const objection = objectionTo(context, message);
       if (objection) return Promise.resolve(failed(new WeirError('INVALID_INPUT', objection)));
@@ -131,6 +132,7 @@ export function natsPublish(context: StreamContext): Publish {
     caveats: [],
     objection: (message) => objectionTo(context, message),
     remarks: (message) => remarksOn(context, message),
+    fence: () => Promise.resolve({ outcome: 'unfenced', reason: 'Weir cannot fence a producer on this broker.' }),
     open: ({ sendTimeoutMs = SEND_TIMEOUT_MS } = {}) => openPublisher(context, sendTimeoutMs),
   };
 }

@@ -64,6 +64,10 @@ class PulsarPublisher implements Publisher {
     this.#transaction = transaction;
   }
 
+  token(): Promise<string> {
+    return Promise.resolve('');
+  }
+
   send(message: Outgoing): Promise<SendOutcome> {
     const { key, value, headers, eventAt, orderingKey, binaryKey, schemaVersion } = message;
     const refusal = objection(message);
@@ -130,6 +134,7 @@ export function pulsarPublishing(target: PublishTarget): {
     publish: {
       caveats: summary.kind === 'partitioned' ? [placement] : [],
       objection,
+      fence: () => Promise.resolve({ outcome: 'unfenced', reason: 'Weir cannot fence a producer on this broker.' }),
       open: (options = {}) => new PulsarPublisher(target, newClient(session), options),
     },
     transactionalPublish: {

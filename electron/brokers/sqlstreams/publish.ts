@@ -119,6 +119,7 @@ function openPublisher(db: Database, stream: SqlStream): Publisher {
     return sent;
   }
   return {
+    token: () => Promise.resolve(''),
     send(message) {
       const sending = turn.then(() => sendNow(message));
       turn = sending;
@@ -143,6 +144,7 @@ export function sqlPublish(writer: Database, stream: SqlStream): Publish {
         : 'A message with a key is compacted. Without a rank it gets 0, and is never delivered if the head has a greater one.',
     ],
     objection: (message) => objection(stream, message),
+    fence: () => Promise.resolve({ outcome: 'unfenced', reason: 'Weir cannot fence a producer on this broker.' }),
     open: () => openPublisher(writer, stream),
   };
 }

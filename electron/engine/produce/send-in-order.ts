@@ -1,4 +1,4 @@
-import type { Outgoing, Publisher, SendOutcome } from '../../brokers/publish.ts';
+import type { MessageSender, Outgoing, SendOutcome } from '../../brokers/publish.ts';
 import { sizeOf } from './outgoing.ts';
 
 const MAX_UNSETTLED_BYTES = 16 * 1024 * 1024;
@@ -13,7 +13,7 @@ export interface Settled<Item> {
  * It takes no more once a send has not succeeded or `signal` aborts, but every send that it began gets its outcome.
  */
 export async function* sendInOrder<Item extends { message: Outgoing }>(
-  publisher: Publisher,
+  publisher: MessageSender,
   batches: AsyncIterable<Item[]> | Iterable<Item[]>,
   signal: AbortSignal,
 ): AsyncGenerator<Settled<Item>[]> {

@@ -1,7 +1,7 @@
 import type { Latency } from '../../../../shared/model/check.ts';
 import { fromFailure } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
-import type { Publisher } from '../../../brokers/publish.ts';
+import type { MessageSender, Publisher } from '../../../brokers/publish.ts';
 import type { ScanContext } from '../../scan/context.ts';
 import type { JobControl } from '../../writes/change.ts';
 import type { Scratch } from './scratch.ts';
@@ -24,7 +24,7 @@ export interface ProbeAction {
 }
 
 /** Resolves with its position, where the broker tells that. */
-export async function send(publisher: Publisher, key: string, value: string): Promise<string | undefined> {
+export async function send(publisher: MessageSender, key: string, value: string): Promise<string | undefined> {
   const sent = await publisher.send({ key: Buffer.from(key), value: Buffer.from(value), headers: [], eventAt: null });
   if (sent.outcome !== 'sent') throw fromFailure(sent.error);
   return sent.position;
