@@ -2,7 +2,9 @@ import { create } from 'zustand';
 import type { InputOf } from '../../shared/contract/api.ts';
 import { changedFields, describeFields } from '../../shared/model/connection-edits.ts';
 import type { ConnectionListing, ConnectionStatus, ConnectionSummary } from '../../shared/model/connection.ts';
+import { redirectDrafts } from './drafts.ts';
 import { engine } from './engine.ts';
+import { noteConnectionEdit } from './input.ts';
 import { navigate, redirectConnection, useHistory } from './navigation.ts';
 import { changeSettings } from './settings.ts';
 import { startTask } from './tasks.ts';
@@ -50,11 +52,19 @@ function restartWatches(): void {
   useConnections.setState(({ revision }) => ({ revision: revision + 1 }));
 }
 
+/** Follows a connection to its new name, or with null to its removal. */
+function redirect(from: string, to: string | null): void {
+  noteConnectionEdit(from);
+  redirectDrafts(from, to);
+  redirectConnection(from, to);
+}
+
 export function storeConnection(draft: InputOf<'connections.save'>, { saved }: { saved: boolean }): Promise<string> {
   return asOwnEdit(async () => {
     const { name } = await engine.call(saved ? 'connections.save' : 'connections.attach', draft);
     await refreshConnections();
-    if (draft.replaces !== undefined) redirectConnection(draft.replaces, name);
+    if (draft.replaces !== undefined) redirect(draft.replaces, name);
+    noteConnectionEdit(name);
     restartWatches();
     return name;
   });
@@ -63,7 +73,7 @@ export function storeConnection(draft: InputOf<'connections.save'>, { saved }: {
 export function removeConnection(connection: string): Promise<void> {
   return asOwnEdit(async () => {
     await engine.call('connections.remove', { connection });
-    redirectConnection(connection, null);
+    redirect(connection, null);
     await refreshConnections();
   });
 }
@@ -79,6 +89,10 @@ function takeListing({ connections, editsElsewhere }: ConnectionListing, last: C
   const { connections: shown, ownEdits } = useConnections.getState();
   const { connection: open } = useHistory.getState().route;
   useConnections.setState({ connections });
+  for (const { name } of shown) {
+    const isGone = !connections.some((connection) => connection.name === name);
+    if (isGone || (last && editsElsewhere[name] !== last.editsElsewhere[name])) noteConnectionEdit(name);
+  }
   const [before, now] = [shown, connections].map((all) => all.find(({ name }) => name === open));
   if (!before?.saved) return;
   if (now && last && editsElsewhere[now.name] !== (last.editsElsewhere[now.name] ?? 0)) restartWatches();

@@ -4,6 +4,7 @@ import { toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { logIfFault } from '../ui/log-error.ts';
 import { engine } from './engine.ts';
+import { inputOf, useInputKey } from './input.ts';
 
 /** Starts work, and returns what stops it. Being stopped is not a failure. */
 export function startTask(
@@ -43,11 +44,11 @@ export function useCall<Name extends CallName>(
   input: InputOf<Name> | null,
   revision?: number,
 ): TaskResult<ResultOf<Name>> & { retry: () => void } {
-  const asked = JSON.stringify(input);
+  const asked = useInputKey(input);
   const [attempt, retry] = useAttempt();
   const [answer, setAnswer] = useState<TaskResult<ResultOf<Name>> & { asked?: string }>({});
   useEffect(() => {
-    const parsed = JSON.parse(asked) as InputOf<Name> | null;
+    const parsed = inputOf(asked) as InputOf<Name> | null;
     if (parsed === null) return undefined;
     return startTask(
       async (signal) => setAnswer({ asked, value: await engine.call(name, parsed, signal) }),
@@ -57,18 +58,29 @@ export function useCall<Name extends CallName>(
   return answer.asked === asked ? { ...answer, retry } : { retry };
 }
 
-/** Runs what a button asks for, and keeps whether it is still running and how it failed. */
-export function useSubmit(): { busy: boolean; failure: Failure | null; submit: (work: () => Promise<void>) => void } {
-  const [state, setState] = useState<{ busy: boolean; failure: Failure | null }>({ busy: false, failure: null });
+const IDLE = { busy: false, failure: null };
+
+/**
+ * Runs what a button asks for, and keeps whether it is still running and how it failed. The failure goes when `input`
+ * next changes. One that arrives after a change is still shown, since the operator must learn that nothing was saved.
+ */
+export function useSubmit(input?: unknown): {
+  busy: boolean;
+  failure: Failure | null;
+  submit: (work: () => Promise<void>) => void;
+} {
+  const key = useInputKey(input);
+  const [state, setState] = useState<{ busy: boolean; failure: Failure | null; key?: string }>(IDLE);
+  if (state.failure && state.key !== key) setState(state.key === undefined ? { ...state, key } : IDLE);
   const submit = (work: () => Promise<void>): void => {
     setState({ busy: true, failure: null });
     work().then(
-      () => setState({ busy: false, failure: null }),
+      () => setState(IDLE),
       (error: unknown) => {
         logIfFault(error);
         setState({ busy: false, failure: toFailure(error) });
       },
     );
   };
-  return { ...state, submit };
+  return { busy: state.busy, failure: state.failure, submit };
 }

@@ -2,6 +2,7 @@ import { useEffect, useState } from 'react';
 import type { InputOf, ResultOf, StreamName } from '../../shared/contract/api.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { engine } from './engine.ts';
+import { inputOf, useInputKey } from './input.ts';
 import { startTask, useAttempt } from './tasks.ts';
 
 export interface Streamed<State> {
@@ -18,14 +19,14 @@ export function useStream<Name extends StreamName, State>(
   fold: (state: State | undefined, item: ResultOf<Name>) => State,
   revision?: number | string,
 ): Streamed<State> {
-  const asked = JSON.stringify(input);
+  const asked = useInputKey(input);
   const [attempt, retry] = useAttempt();
   const [answer, setAnswer] = useState<Omit<Streamed<State>, 'retry'> & { asked?: string }>({});
   useEffect(() => {
     let value: State | undefined;
     return startTask(
       async (signal) => {
-        for await (const item of engine.stream(name, JSON.parse(asked) as InputOf<Name>, signal)) {
+        for await (const item of engine.stream(name, inputOf(asked) as InputOf<Name>, signal)) {
           value = fold(value, item);
           setAnswer({ asked, value });
         }

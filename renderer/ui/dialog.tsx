@@ -1,25 +1,47 @@
 import { X } from 'lucide-react';
-import { Fragment, useLayoutEffect, useRef } from 'react';
+import { createContext, use, useLayoutEffect, useRef } from 'react';
 import type { ReactNode } from 'react';
 import { create } from 'zustand';
 import { IconButton } from './button.tsx';
+import { ButtonPanel } from './pinned.tsx';
 
-const useDialog = create<{ id: number; element: ReactNode }>(() => ({ id: 0, element: null }));
+/** The last one is shown. Those before it wait, with all that was typed into them. */
+const useDialogs = create<{ dialogs: { id: number; element: ReactNode }[] }>(() => ({ dialogs: [] }));
+const IsShown = createContext(true);
+let lastId = 0;
 
 /** Shows a dialog in place of any that is open. */
 export function showDialog(element: ReactNode): void {
-  useDialog.setState(({ id }) => ({ id: id + 1, element }));
+  useDialogs.setState({ dialogs: [{ id: ++lastId, element }] });
+}
+
+/** Shows a dialog, and when it closes, the one that was open before. */
+export function showDetour(element: ReactNode): void {
+  useDialogs.setState(({ dialogs }) => ({ dialogs: [...dialogs, { id: ++lastId, element }] }));
+}
+
+function keepDialogs(count: number): void {
+  // Closing it natively gives the focus back at once, so that whatever runs next can move it.
+  document.querySelector<HTMLDialogElement>('dialog[open]')?.close();
+  useDialogs.setState(({ dialogs }) => ({ dialogs: dialogs.slice(0, count) }));
 }
 
 export function closeDialog(): void {
-  // Closing it natively gives the focus back at once, so that whatever runs next can move it.
-  document.querySelector('dialog')?.close();
-  showDialog(null);
+  keepDialogs(useDialogs.getState().dialogs.length - 1);
+}
+
+/** Ends a detour that has taken away the subject of the dialogs that wait. */
+export function closeAllDialogs(): void {
+  keepDialogs(0);
 }
 
 export function DialogHost(): ReactNode {
-  const { id, element } = useDialog();
-  return <Fragment key={id}>{element}</Fragment>;
+  const { dialogs } = useDialogs();
+  return dialogs.map(({ id, element }, index) => (
+    <IsShown key={id} value={index === dialogs.length - 1}>
+      {element}
+    </IsShown>
+  ));
 }
 
 interface ModalProps {
@@ -32,10 +54,12 @@ interface ModalProps {
 
 export function Modal({ title, className = '', light, children }: ModalProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
+  const isShown = use(IsShown);
   useLayoutEffect(() => {
+    if (!isShown) return dialog.current?.close();
     dialog.current?.showModal();
     dialog.current?.querySelector('input')?.focus();
-  }, []);
+  }, [isShown]);
   return (
     <dialog
       ref={dialog}
@@ -49,6 +73,7 @@ export function Modal({ title, className = '', light, children }: ModalProps): R
   );
 }
 
+/** Warnings, errors and results among its children show beside its buttons: see `Notice` and `Pinned`. */
 export function Dialog(props: {
   title: string;
   footer?: ReactNode;
@@ -67,8 +92,7 @@ export function Dialog(props: {
           <h2 className="grow ellipsis">{props.title}</h2>
           <IconButton icon={X} label="Close" onClick={closeDialog} />
         </header>
-        <div className="dialog-body stack">{props.children}</div>
-        {props.footer && <footer className="row end">{props.footer}</footer>}
+        <ButtonPanel buttons={props.footer}>{props.children}</ButtonPanel>
       </form>
     </Modal>
   );

@@ -5,7 +5,9 @@ import type { ReactNode } from 'react';
 import { fromFailure, isTransient } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { Button, Link } from './button.tsx';
+import { counted } from './format.ts';
 import { Heading } from './heading.tsx';
+import { Pinned } from './pinned.tsx';
 import { adviceFor } from './remedies.ts';
 
 const RETRY_MS = 2000;
@@ -76,14 +78,35 @@ export function Failed(props: FailureProps & { title: string; level?: 1 | 2; chi
   );
 }
 
+/** In a dialog, every notice but one of `info` pins itself beside the buttons. */
 export function Notice(props: { tone: keyof typeof NOTICE_ICONS; action?: ReactNode; children: ReactNode }): ReactNode {
   const Icon = NOTICE_ICONS[props.tone];
-  return (
+  const notice = (
     <div className={`notice ${props.tone}`} role={props.tone === 'danger' ? 'alert' : 'status'}>
       <Icon size={14} />
       <div className="grow">{props.children}</div>
       {props.action}
     </div>
+  );
+  if (props.tone === 'info') return notice;
+  return <Pinned kind={props.tone === 'warning' ? 'warnings' : 'outcome'}>{notice}</Pinned>;
+}
+
+/** Several warnings as one notice. It counts them, since a long list scrolls. */
+export function Warnings({ warnings, stale }: { warnings: string[]; stale?: boolean }): ReactNode {
+  if (warnings.length === 0) return null;
+  return (
+    <Pinned kind="warnings">
+      <div className="notice warning warnings" aria-busy={stale}>
+        <TriangleAlert size={14} />
+        {warnings.length > 1 && <strong>{counted(warnings.length, 'warnings')}</strong>}
+        <ul aria-label="Warnings" tabIndex={0}>
+          {warnings.map((warning, index) => (
+            <li key={index}>{warning}</li>
+          ))}
+        </ul>
+      </div>
+    </Pinned>
   );
 }
 

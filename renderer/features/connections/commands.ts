@@ -2,7 +2,7 @@ import { createElement } from 'react';
 import type { ConnectionSummary } from '../../../shared/model/connection.ts';
 import { engine, shell } from '../../state/engine.ts';
 import { deferred } from '../../ui/deferred.tsx';
-import { showDialog } from '../../ui/dialog.tsx';
+import { showDetour, showDialog } from '../../ui/dialog.tsx';
 import { reportError, toast } from '../../ui/toast.tsx';
 
 const ConnectionForm = deferred(async () => (await import('./connection-form.tsx')).ConnectionForm);
@@ -11,7 +11,7 @@ const RemoveDialog = deferred(async () => (await import('./remove-dialog.tsx')).
 
 /** Without a connection, adds one. */
 export function editConnection(existing?: ConnectionSummary): void {
-  showDialog(createElement(ConnectionForm, { existing }));
+  showDetour(createElement(ConnectionForm, { existing }));
 }
 
 export function importConnections(): void {
@@ -36,5 +36,5 @@ export function exportConnections(): void {
 }
 
 export function askToRemove(name: string): void {
-  showDialog(createElement(RemoveDialog, { name }));
+  showDetour(createElement(RemoveDialog, { name }));
 }

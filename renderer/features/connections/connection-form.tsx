@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from 'react';
+import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { kindOfUrl } from '../../../shared/model/broker-kind.ts';
 import { CONNECTION_COLOURS } from '../../../shared/model/connection.ts';
@@ -7,11 +7,13 @@ import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { openConnection, storeConnection } from '../../state/connections.ts';
 import { engine } from '../../state/engine.ts';
-import { useCall, useSubmit } from '../../state/tasks.ts';
+import { useStateFor } from '../../state/input.ts';
+import { startTask, useCall, useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
-import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { closeAllDialogs, closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Checkbox, TextField } from '../../ui/inputs.tsx';
+import { Pinned } from '../../ui/pinned.tsx';
 import { FailureNotice, Notice, Spinner } from '../../ui/states.tsx';
 import { askToRemove } from './commands.ts';
 import { toDraft, toFields, withTypedFields } from './draft.ts';
@@ -21,6 +23,12 @@ import { Limits, Listener, SchemaRegistry, SignIn, Tls, Tunnel } from './form-se
 import { TestSteps } from './test-steps.tsx';
 
 const COLOURS = (['none', ...CONNECTION_COLOURS] as const).map((colour) => [colour, capitalised(colour)] as const);
+
+interface TestState {
+  running?: boolean;
+  steps?: TestStep[];
+  failure?: Failure;
+}
 
 interface Props {
   existing?: ConnectionSummary | undefined;
@@ -32,26 +40,22 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
   // What a save replaces. It moves on only when a refused save has shown the operator what changed.
   const [existing, setExisting] = useState(opened);
   const [fields, setFields] = useState(() => toFields(existing ?? imported?.profile));
-  const [steps, setSteps] = useState<TestStep[] | null>(null);
-  const { busy, failure, submit } = useSubmit();
+  const [tested, setTested] = useStateFor<TestState>(fields, {});
+  const { busy, failure, submit } = useSubmit(fields);
   const kinds = useCall('brokers.list', {}).value ?? [];
   const named = kindOfUrl(fields.url, kinds);
   const kind = named ?? kinds[0];
-  const outcome = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    outcome.current?.scrollIntoView({ block: 'nearest' });
-  }, [steps, failure]);
 
   const form: ConnectionFormState = {
     fields,
-    change(changes) {
-      setFields((current) => ({ ...current, ...changes }));
-      setSteps(null);
-    },
+    change: (changes) => setFields((current) => ({ ...current, ...changes })),
   };
-  const test = async (): Promise<void> => {
-    setSteps(null);
-    setSteps(await engine.call('connections.test', toDraft(fields, kind, existing?.name)));
+  const test = (): void => {
+    setTested({ running: true });
+    startTask(
+      async () => setTested({ steps: await engine.call('connections.test', toDraft(fields, kind, existing?.name)) }),
+      (cause) => setTested({ failure: cause }),
+    );
   };
   /** Gives the refusal to show, with what Save would do next. */
   const catchUp = async (before: ConnectionSummary, refusal: Failure): Promise<WeirError> => {
@@ -73,7 +77,9 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
       const isStale = existing && hasCode(error, 'CONNECTION_CHANGED', 'CONNECTION_NOT_FOUND');
       throw isStale ? await catchUp(existing, toFailure(error)) : error;
     });
-    closeDialog();
+    // A dialog that waits for this one knows the connection by its old name.
+    if (name === existing?.name) closeDialog();
+    else closeAllDialogs();
     if (!existing) openConnection(name);
   };
 
@@ -81,10 +87,10 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
   const waiting = busy || !kind;
   const footer = (
     <>
-      <Button disabled={waiting} onClick={() => submit(test)}>
+      <Button disabled={waiting || tested.running} onClick={test}>
         Test
       </Button>
-      <span className="grow row">{busy && <Spinner />}</span>
+      <span className="grow row">{(busy || tested.running) && <Spinner />}</span>
       {existing && (
         <Button look="quiet" onClick={() => askToRemove(existing.name)}>
           Remove…
@@ -96,6 +102,7 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
       </Button>
     </>
   );
+  const problem = failure ?? tested.failure;
   const title = existing ? `Edit ${existing.name}` : imported ? 'Import a connection' : 'Add a connection';
   return (
     <Dialog title={title} footer={footer} onSubmit={() => submit(save)}>
@@ -149,12 +156,8 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
           onChange={(allowUnsupportedWrites) => form.change({ allowUnsupportedWrites })}
         />
       )}
-      {(steps ?? failure) && (
-        <div ref={outcome} className="stack">
-          {steps && <TestSteps steps={steps} />}
-          {failure && <FailureNotice failure={failure} />}
-        </div>
-      )}
+      <Pinned>{tested.steps && <TestSteps steps={tested.steps} />}</Pinned>
+      {problem && <FailureNotice failure={problem} />}
     </Dialog>
   );
 }

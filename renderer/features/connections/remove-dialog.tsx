@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { removeConnection } from '../../state/connections.ts';
 import { useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
-import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { closeAllDialogs, closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 
 export function RemoveDialog({ name }: { name: string }): ReactNode {
@@ -19,7 +19,7 @@ export function RemoveDialog({ name }: { name: string }): ReactNode {
     <Dialog
       title={`Remove ${name}?`}
       footer={footer}
-      onSubmit={() => submit(() => removeConnection(name).then(closeDialog))}
+      onSubmit={() => submit(() => removeConnection(name).then(closeAllDialogs))}
     >
       <p>Weir forgets this connection and any token that it holds for it. Nothing changes on the broker.</p>
       {failure && <FailureNotice failure={failure} />}

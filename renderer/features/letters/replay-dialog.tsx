@@ -7,12 +7,12 @@ import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { useConnections } from '../../state/connections.ts';
 import { useCall } from '../../state/tasks.ts';
-import { Button } from '../../ui/button.tsx';
-import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { Dialog } from '../../ui/dialog.tsx';
 import { counted } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { Checkbox, Field, Select, TextField } from '../../ui/inputs.tsx';
 import { Failed, Loading } from '../../ui/states.tsx';
+import { ChangeButtons } from '../../views/changes/change-buttons.tsx';
 import { PlanReview } from '../../views/changes/plan-review.tsx';
 import { useChange } from '../../views/changes/use-change.ts';
 import type { Searched } from '../../views/slots.ts';
@@ -101,25 +101,14 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
   );
   const hasSubjects = described.value?.keyNoun === 'Subject';
   const original = editable && editableText(editable);
-  const hasEnded = job !== undefined && !busy;
-  const goesOn = hasEnded && form.tryOne && job.state === 'done';
   const footer = (
-    <>
-      {hasEnded && job.state !== 'done' && <Button onClick={change.planAgain}>Plan the rest</Button>}
-      <Button look={hasEnded && !goesOn ? 'primary' : 'plain'} onClick={closeDialog}>
-        {hasEnded ? 'Done' : busy ? 'Run in the background' : 'Cancel'}
-      </Button>
-      {goesOn && (
-        <Button look="primary" onClick={() => set('tryOne')(false)}>
-          Plan the rest
-        </Button>
-      )}
-      {!hasEnded && (
-        <Button look="primary" disabled={!change.canApply || !plan?.detail.counts.toSend} onClick={change.apply}>
-          Replay
-        </Button>
-      )}
-    </>
+    <ChangeButtons
+      change={change}
+      verb="Replay"
+      disabled={!plan?.detail.counts.toSend}
+      retryLabel="Plan the rest"
+      next={form.tryOne ? { label: 'Plan the rest', run: () => set('tryOne')(false) } : undefined}
+    />
   );
   return (
     <Dialog title="Replay" footer={footer}>

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { InputOf, ResultOf, WriteName } from '../../../shared/contract/api.ts';
-import { Button } from '../../ui/button.tsx';
-import { closeDialog, Dialog } from '../../ui/dialog.tsx';
+import { Dialog } from '../../ui/dialog.tsx';
+import { ChangeButtons } from './change-buttons.tsx';
 import { PlanReview } from './plan-review.tsx';
 import { useChange } from './use-change.ts';
 import type { ChangeEvents } from './use-change.ts';
@@ -23,23 +23,9 @@ interface PlanDialogProps<Name extends WriteName> extends ChangeEvents {
 export function PlanDialog<Name extends WriteName>(props: PlanDialogProps<Name>): ReactNode {
   const { title, verb, operation, input, preview, children } = props;
   const change = useChange(operation, input, props);
-  const { plan, job, busy } = change;
-  const hasEnded = job !== undefined && !busy;
-  const footer = (
-    <>
-      {hasEnded && job.state !== 'done' && <Button onClick={change.planAgain}>Plan again</Button>}
-      <Button look={hasEnded ? 'primary' : 'plain'} onClick={closeDialog}>
-        {hasEnded ? 'Done' : busy ? 'Run in the background' : 'Cancel'}
-      </Button>
-      {!hasEnded && (
-        <Button look={plan?.confirm ? 'danger' : 'primary'} disabled={!change.canApply} onClick={change.apply}>
-          {verb}
-        </Button>
-      )}
-    </>
-  );
+  const { plan, busy } = change;
   return (
-    <Dialog title={title} footer={footer}>
+    <Dialog title={title} footer={<ChangeButtons change={change} verb={verb} />}>
       {children && (
         <fieldset className="stack plan-form" disabled={busy}>
           {children}

@@ -1,6 +1,5 @@
 import { adviceFor } from '../../ui/remedies.ts';
 import './changes.css';
-import { TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Plan } from '../../../shared/model/change.ts';
 import { useConnections } from '../../state/connections.ts';
@@ -9,7 +8,8 @@ import { Link } from '../../ui/button.tsx';
 import { Fact, Facts } from '../../ui/facts.tsx';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { TextInput } from '../../ui/inputs.tsx';
-import { Notice, Spinner } from '../../ui/states.tsx';
+import { Pinned } from '../../ui/pinned.tsx';
+import { Notice, Spinner, Warnings } from '../../ui/states.tsx';
 import { ConnectionLabel } from '../connection-label.tsx';
 import { useSlots } from '../slots.ts';
 import { ClusterQuestionNotice } from './cluster-question.tsx';
@@ -33,15 +33,6 @@ function Summary({ plan, stale, children }: { plan: Plan; stale: boolean; childr
         <Fact label="Only if">{plan.preconditions.join(' ') || undefined}</Fact>
       </Facts>
       {children}
-      {plan.warnings.length > 0 && (
-        <ul className="plan-warnings" aria-label="Warnings">
-          {plan.warnings.map((warning, index) => (
-            <li key={index}>
-              <TriangleAlert size={14} className="warning-text" /> {warning}
-            </li>
-          ))}
-        </ul>
-      )}
     </section>
   );
 }
@@ -75,10 +66,12 @@ function TypedName({ name, change }: { name: string; change: ChangeState }): Rea
   );
 }
 
-/** A change from its plan to its result. `children` is a preview of its own, shown inside the plan. */
+/**
+ * A change from its plan to its result. `children` is a preview of its own, shown inside the plan. In a dialog all
+ * but the plan's facts and preview is pinned beside the buttons.
+ */
 export function PlanReview({ change, children }: { change: ChangeState; children?: ReactNode }): ReactNode {
-  const { plan, planning, failure, job, busy } = change;
-  const isOpen = plan && !job && !busy && !failure;
+  const { plan, planning, job } = change;
   return (
     <>
       {plan && (
@@ -86,7 +79,22 @@ export function PlanReview({ change, children }: { change: ChangeState; children
           {children}
         </Summary>
       )}
-      {((planning && !plan && !failure) || (busy && !job)) && (
+      {plan && !job && <Warnings warnings={plan.warnings} stale={planning} />}
+      <Pinned>
+        <Outcome change={change} />
+      </Pinned>
+    </>
+  );
+}
+
+function Outcome({ change }: { change: ChangeState }): ReactNode {
+  const { plan, planning, job, busy } = change;
+  // While the next plan is being made, the last failure is about other input.
+  const failure = planning ? undefined : change.failure;
+  const isOpen = plan && !job && !busy && !change.failure;
+  return (
+    <>
+      {((planning && !isOpen) || (busy && !job)) && (
         <p className="row muted" role="status">
           <Spinner /> {busy ? 'Checking that the plan still holds…' : 'Planning…'}
         </p>

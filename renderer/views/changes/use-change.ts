@@ -9,6 +9,7 @@ import { applyPlan } from '../../state/jobs.ts';
 import { startTask, useAttempt } from '../../state/tasks.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { reportError, toast } from '../../ui/toast.tsx';
+import { useOutdatedPlan } from './use-outdated-plan.ts';
 
 const TYPING_MS = 250;
 
@@ -79,9 +80,11 @@ export function useChange<Name extends WriteName>(
   }, [name, asked]);
 
   const busy = isBusy(state);
-  const { plan, failure, job, applied }: State = input === null && !busy ? {} : state;
+  const { plan, failure: refused, job, applied }: State = input === null && !busy ? {} : state;
+  const failure = useOutdatedPlan(applied ? undefined : plan, planAgain) ?? refused;
   const planning = input !== null && !busy && state.question !== question;
-  const canApply = plan !== undefined && !planning && !applied && !plan.refusal && isConfirmed(plan, typed.trim());
+  const canApply =
+    plan !== undefined && !planning && !applied && !failure && !plan.refusal && isConfirmed(plan, typed.trim());
 
   const follow = (update: JobUpdate): void => {
     const { job: latest } = update;
