@@ -17,16 +17,34 @@ export function write<Detail = null>(): <Input extends z.ZodType>(
 }
 
 const onPlan = z.object({ planId: name });
+const onJob = z.object({ jobId: name });
+const confirm = z.string().max(4096).optional();
+/** Keeps every item's result for this session's next `jobs.watch`. The job then goes no faster than that is read. */
+const holdResults = z.boolean().default(false);
 const limit = z.number().int().min(1).max(100_000).default(200);
 
 export const gateOperations = {
+  /** Applies a plan, or throws why it is refused. The job has the plan's id, and outlives the call and its session. */
+  'jobs.start': call<Job>()(
+    { needs: 'apply', on: ({ planId }, session) => session.plan(planId), host: 'none' },
+    onPlan.extend({ confirm, holdResults }),
+  ),
   /**
-   * Throws if the plan is refused. Once it has started, the last update tells how the job ended, even if it failed.
-   * A slow reader slows the job, and leaving the stream cancels it.
+   * Follows a job of any process, until its run ends. The last update tells how, even if it failed. Leaving the stream
+   * does nothing to the job. The handler authorises what the job changes, as do those of resuming and abandoning.
    */
+  'jobs.watch': stream<JobUpdate>()({ needs: 'apply', on: noResource, host: 'none' }, onJob),
+  /**
+   * Wakes a paused job in whichever process has it, or starts the next run of a stopped one in this process. That is
+   * refused for the same reasons as a plan.
+   */
+  'jobs.resume': call<Job>()({ needs: 'apply', on: noResource, host: 'none' }, onJob.extend({ holdResults })),
+  /** Gives up a stopped job for good, and removes what was stored to resume it. */
+  'jobs.abandon': call<Job>()({ needs: 'apply', on: noResource, host: 'none' }, onJob),
+  /** `jobs.start` with `holdResults`, and then `jobs.watch`. */
   'plan.apply': stream<JobUpdate>()(
     { needs: 'apply', on: ({ planId }, session) => session.plan(planId), host: 'none' },
-    onPlan.extend({ confirm: z.string().max(4096).optional() }),
+    onPlan.extend({ confirm }),
   ),
   'plan.discard': call<null>()({ needs: 'plan', on: noResource, host: 'none' }, onPlan),
   /** Why writes through this connection are refused, or null. */

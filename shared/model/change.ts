@@ -1,5 +1,60 @@
 import type { Failure } from './errors.ts';
 
+export type JsonValue = null | boolean | number | string | JsonValue[] | { [key: string]: JsonValue };
+
+/**
+ * `layout` and `settings` are those of the topic that they name. `journal` is Weir's record of a topic's replayed
+ * letters. `group` is whatever keeps a position: a consumer group, a subscription or a consumer.
+ */
+export type ResourceKind =
+  | 'topic'
+  | 'layout'
+  | 'settings'
+  | 'group'
+  | 'transaction'
+  | 'journal'
+  | 'subject'
+  | 'namespace'
+  | 'broker';
+
+/** One thing on a cluster. */
+export interface ResourceRef {
+  kind: ResourceKind;
+  name: string;
+  /** For a group or a transaction: the full name of the topic on which it is meant. Without one, all of it is meant. */
+  topic?: string;
+  /** What tells it from another that had or will have its name. Null if it does not exist, or the broker has nothing. */
+  instance: string | null;
+}
+
+/** Jobs that share a resource can run at once. One that needs it exclusively runs alone. */
+export type LeaseMode = 'shared' | 'exclusive';
+
+export interface PlanResource extends ResourceRef {
+  connection: string;
+  lease: LeaseMode;
+}
+
+/** One fact about a resource, as it is and as the change would leave it. Null stands for absent or unknown. */
+export interface PlanEffect {
+  resource: ResourceRef;
+  /** As in `exists`, `position` or `backlog`. */
+  fact: string;
+  before: JsonValue;
+  after: JsonValue;
+  /** What a number counts, as in `message`. */
+  unit?: string;
+}
+
+/** A fact about a resource that must have the expected value when a plan is applied. */
+export interface PlanCondition {
+  resource: ResourceRef;
+  fact: string;
+  expected: JsonValue;
+  /** The same as a sentence, as in `Segment 3 is active.` */
+  text: string;
+}
+
 /** What a write would do. Making one changes nothing; the engine holds it until it is applied, discarded or old. */
 export interface Plan<Detail = unknown> {
   id: string;
@@ -7,15 +62,19 @@ export interface Plan<Detail = unknown> {
   action: string;
   /** In the imperative, as in `Delete the topic orders`. */
   title: string;
-  /** The connection and the full name of the topic that it changes. */
   connection: string;
-  topic: string;
+  /** The full name of the topic that it is mainly about, if it is about one. */
+  topic: string | null;
+  resources: PlanResource[];
+  effects: PlanEffect[];
   /** What changes, as labels and values that are ready to show. */
   facts: [label: string, value: string][];
   /** How many items it has, each of which gets a result. Null for a single change, or when that is not known. */
   total: number | null;
   warnings: string[];
   /** What must still be true when it is applied. */
+  conditions: PlanCondition[];
+  /** The sentences of `conditions`. */
   preconditions: string[];
   /** The name that must be typed to apply it, or null. */
   confirm: string | null;
@@ -45,7 +104,10 @@ export interface ItemResult {
   error?: Failure;
 }
 
-/** A `partial` job ran to its end with some items failed or unknown. An `interrupted` one lost its process. */
+/**
+ * A `partial` job ran to its end with some items failed or unknown. A `paused` one still has its process and its
+ * leases. An `interrupted` one has lost them, because Weir quit, was killed or was suspended.
+ */
 export type JobState = 'running' | 'paused' | 'done' | 'partial' | 'failed' | 'cancelled' | 'interrupted';
 
 export interface Job {
@@ -53,13 +115,18 @@ export interface Job {
   action: string;
   title: string;
   connection: string;
-  topic: string;
+  topic: string | null;
   /** The principal that applied it. Jobs that an earlier version stored have none. */
   actor?: string;
   state: JobState;
+  /** Whether it can be continued after it stops early. False once it has run to its end or been abandoned. */
+  resumable: boolean;
+  /** 1, and one more for each time that it was continued after stopping. */
+  run: number;
   startedAt: number;
   endedAt: number | null;
   total: number | null;
+  /** Of all its runs. */
   counts: Partial<Record<ItemOutcome, number>>;
   /** What it is doing, or once it has ended, what came of it. */
   note: string | null;
@@ -72,12 +139,17 @@ export interface Job {
 
 export interface JobUpdate {
   job: Job;
-  /** Those since the last update. */
+  /** Those since the last update. Only the watcher for which they were held gets any. */
   results: ItemResult[];
 }
 
 export function isLive({ state }: Pick<Job, 'state'>): boolean {
   return state === 'running' || state === 'paused';
+}
+
+/** Whether resuming would wake it or start its next run. */
+export function canResume({ state, resumable }: Pick<Job, 'state' | 'resumable'>): boolean {
+  return state === 'paused' || (resumable && state !== 'running');
 }
 
 export function itemsSettled({ counts }: Pick<Job, 'counts'>): number {
@@ -90,13 +162,13 @@ export function describeCounts({ counts }: Pick<Job, 'counts'>): string {
   return parts.join(', ');
 }
 
-/** A write has a `started` entry and one for how it ended, or a single `refused` one. */
+/** A write has a single `refused` entry, or for each run a `started` or `resumed` one and one for how that ended. */
 export interface AuditEntry {
   id: number;
   at: string;
   /** The id of the plan, and of its job. */
   job: string;
-  event: 'refused' | 'started' | Exclude<JobState, 'running' | 'paused'>;
+  event: 'refused' | 'started' | 'resumed' | 'abandoned' | Exclude<JobState, 'running' | 'paused'>;
   action: string;
   title: string;
   /** The principal that applied the plan: for the window and the command line, `user@host`. */
@@ -106,8 +178,11 @@ export interface AuditEntry {
   cluster: string;
   /** The store's record of the cluster, as `weir cluster` lists it. */
   clusterId: string;
-  topic: string;
+  topic: string | null;
   error: Failure | null;
-  /** At the start, the plan's `facts` and the state `before`; at the end, `counts` and the `result`. */
+  /**
+   * At the start: the `input` without message values, the plan's `resources`, `effects`, `conditions`, `facts` and
+   * `warnings`, and the state `before`. At the end: `counts`, `note` and `result`.
+   */
   data: Record<string, unknown>;
 }

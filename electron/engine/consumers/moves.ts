@@ -11,7 +11,7 @@ import { START } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Move, ResetTarget } from '../../brokers/positions.ts';
-import type { Change, ChangeResult, JobControl, Precondition } from '../writes/change.ts';
+import type { Change, ChangeResult, JobControl, UntypedPrecondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
 import { openScanContext } from '../scan/context.ts';
@@ -64,7 +64,7 @@ function sharedChangeFields({
 }: OpenSubscription): Pick<Change, 'connection' | 'topic' | 'lease' | 'before'> &
   Required<Pick<Change, 'preconditions'>> {
   const partsOf = ({ parts }: typeof layout): string => parts.map(({ id }) => id).join();
-  const sameParts: Precondition = {
+  const sameParts: UntypedPrecondition = {
     text: `The topic has the same ${topic.partNoun}s.`,
     holds: async (signal) => partsOf(await topic.layout(signal)) === partsOf(layout),
   };

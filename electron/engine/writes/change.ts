@@ -1,4 +1,5 @@
-import type { ItemResult, Plan } from '../../../shared/model/change.ts';
+import type { ItemResult, Job, JsonValue, LeaseMode, Plan } from '../../../shared/model/change.ts';
+import type { PlanCondition, PlanEffect, ResourceRef } from '../../../shared/model/change.ts';
 import type { WritePermit } from '../../brokers/write-permit.ts';
 import type { Connection } from '../connections/connection.ts';
 import type { ClusterEvidence } from '../connections/identity/evidence.ts';
@@ -8,7 +9,21 @@ export interface ObservedConnection {
   evidence: ClusterEvidence;
 }
 
-export interface Precondition {
+export interface ChangeResource extends ResourceRef {
+  lease: LeaseMode;
+  /** Where it is, if not on the change's own connection. */
+  connection?: Connection;
+  /** The cluster as it was when the plan's input was read from it. By default, as it is when the plan is made. */
+  evidence?: ClusterEvidence;
+}
+
+export interface Precondition extends PlanCondition {
+  /** Asks the broker for the fact's present value, which the gate compares in depth with the stored `expected`. */
+  observe(signal: AbortSignal): Promise<JsonValue>;
+}
+
+/** @deprecated Give a `Precondition`. */
+export interface UntypedPrecondition {
   /** A sentence, as in `Segment 3 is active.` */
   text: string;
   holds(signal: AbortSignal): Promise<boolean>;
@@ -29,10 +44,22 @@ export interface JobControl {
   readonly signal: AbortSignal;
   /** Await it before each batch of writes. It aborts `signal` if a connection of the job no longer allows them. */
   checkConnections(): Promise<void>;
+  /**
+   * Ask it before each send, with no `await` between the two: `while (!job.holdsLease()) await job.confirmLease()`.
+   * It only reads two clocks. It is false when the last renewal is old, as after the process was suspended.
+   */
+  holdsLease(): boolean;
+  /** Renews the lease. If it is lost or the store cannot be written, this aborts `signal` and throws the cause. */
+  confirmLease(): Promise<void>;
   /** What a broker's write methods demand. */
   readonly permit: WritePermit;
-  /** Waits while the job's reader is behind, and while the job is paused. */
-  report(results: ItemResult[]): Promise<void>;
+  /**
+   * Waits while the job's reader is behind, and while the job is paused. A `checkpoint` is stored together with the
+   * counts that include these results, within about a second and when the run ends.
+   */
+  report(results: ItemResult[], checkpoint?: JsonValue): Promise<void>;
+  /** Stores a checkpoint now, with the counts so far. It fails as `confirmLease` does. */
+  saveCheckpoint(checkpoint: JsonValue): Promise<void>;
   /** Says what the job is doing. */
   note(text: string | null): void;
 }
@@ -42,6 +69,8 @@ export interface ChangeResult {
   note: string;
   /** Goes to the caller and into the audit log. */
   result?: Record<string, unknown>;
+  /** More of the result, for the caller alone. It is never stored, so it may hold message values. */
+  unrecorded?: Record<string, unknown>;
 }
 
 /** What a planner gives the gate. Only `apply` may change the broker. */
@@ -49,18 +78,34 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
   connection: Connection;
   /** Further connections that it writes through. Each must allow that. */
   alsoWrites?: Connection[];
+  /** All that it changes or relies on. The gate adds a shared lease on each topic that the change names. */
+  resources?: ChangeResource[];
+  effects?: PlanEffect[];
+  /**
+   * What the plan's record and the audit log have in place of the operation's input: all of it, without message
+   * values, secrets or a session's handles. It can be left out where the input has none of those.
+   */
+  auditInput?: Record<string, unknown>;
+  /**
+   * Makes the job resumable. It is called once, as the job starts, and gives all that the operation's `Resumer` needs
+   * in another process, as JSON. What is too large for that goes into `folder`, which it must create. Both may hold
+   * message values, and are removed once the job has run to its end or been abandoned.
+   */
+  saveInput?(folder: string): Promise<unknown>;
+  /** From a resumer: the items of earlier runs that this one will not report again. By default, the stored counts. */
+  earlierCounts?: Job['counts'];
   /** The plan is stale once a new topic has one of these names. `onSameTopic` adds the one that the input names. */
   topics?: PlannedTopic[];
   total?: number | null;
   warnings?: string[];
   /** Why the broker's makers do not support this write. The plan says so, and the connection must allow it. */
   unsupported?: string | undefined;
-  preconditions?: Precondition[];
+  preconditions?: (Precondition | UntypedPrecondition)[];
   /** The name that must be typed: the topic's, for whatever deletes, migrates or discards. */
   confirm?: string | undefined;
-  /** Jobs with the same lease on one cluster exclude each other, across processes. By default, action and topic. */
+  /** @deprecated Give `resources`. */
   lease?: string;
-  /** The cluster that the lease is on, if not the one written to, as it was when the plan's input was read from it. */
+  /** @deprecated Give `resources`. */
   leaseOn?: ObservedConnection;
   /** Read just before `apply`, and kept in the audit log as `before`. It must hold no secret. */
   before?(signal: AbortSignal): Promise<unknown>;

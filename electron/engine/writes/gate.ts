@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { isConfirmed } from '../../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../../shared/model/change.ts';
 import { fromFailure, toFailure, WeirError } from '../../../shared/model/errors.ts';
@@ -33,7 +34,16 @@ export function planGone(): WeirError {
 }
 
 function newJob({ id, action, title, connection, topic, total }: Plan, actor: string): Job {
-  const blank = { endedAt: null, counts: {}, note: null, failure: null, problems: [], result: {} };
+  const blank = {
+    endedAt: null,
+    counts: {},
+    note: null,
+    failure: null,
+    problems: [],
+    result: {},
+    resumable: false,
+    run: 1,
+  };
   return { id, action, title, connection, topic, actor, total, state: 'running', startedAt: Date.now(), ...blank };
 }
 
@@ -64,6 +74,9 @@ export class Gate {
       title,
       connection: change.connection.profile.name,
       topic,
+      resources: [],
+      effects: change.effects ?? [],
+      conditions: [],
       facts,
       total,
       warnings: change.unsupported === undefined ? warnings : [`Unsupported. ${change.unsupported}`, ...warnings],
@@ -208,7 +221,11 @@ export class Gate {
     await checkTopicsAreSame(change, signal);
     await clusters.confirm(signal);
     for (const precondition of change.preconditions ?? []) {
-      if (await precondition.holds(signal)) continue;
+      const holds =
+        'holds' in precondition
+          ? await precondition.holds(signal)
+          : isDeepStrictEqual(await precondition.observe(signal), precondition.expected);
+      if (holds) continue;
       throw new WeirError('PLAN_STALE', `This is no longer true: ${precondition.text}`, { hint: PLAN_AGAIN });
     }
   }

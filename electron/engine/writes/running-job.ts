@@ -50,6 +50,14 @@ export class RunningJob implements JobControl {
     }
   }
 
+  holdsLease(): boolean {
+    return true;
+  }
+
+  async confirmLease(): Promise<void> {}
+
+  async saveCheckpoint(): Promise<void> {}
+
   async report(results: ItemResult[]): Promise<void> {
     const { counts, problems } = this.#job;
     for (const result of results) {

@@ -17,6 +17,7 @@ export async function onSameTopic<Detail>(
   const connection = await connections.open(input.connection);
   const { instance } = await connection.topics.identityOf(input.topic, signal);
   const change = await plan();
+  if (change.topic === null) return change;
   return { ...change, topics: [{ connection, name: change.topic, instance }, ...(change.topics ?? [])] };
 }
 

@@ -12,6 +12,8 @@ import { formatTime } from '../../ui/time.ts';
 
 const TONES: Record<AuditEntry['event'], Tone> = {
   started: 'info',
+  resumed: 'info',
+  abandoned: 'neutral',
   done: 'good',
   partial: 'warning',
   cancelled: 'neutral',

@@ -1,7 +1,8 @@
 import type { OperationName, ParsedInputOf } from '../../../../shared/contract/api.ts';
+import { EVERY } from '../../../../shared/model/access.ts';
 import type { Resource } from '../../../../shared/model/access.ts';
 import type { Plan } from '../../../../shared/model/change.ts';
-import { toFailure } from '../../../../shared/model/errors.ts';
+import { toFailure, WeirError } from '../../../../shared/model/errors.ts';
 import type { Change } from '../../writes/change.ts';
 import type { Planner } from '../../writes/planner.ts';
 import { writeRefusal } from '../../writes/read-only.ts';
@@ -20,9 +21,9 @@ export async function holdPlan<Detail>(
   { gate, session, named, signal }: HandlerContext,
   alsoChanges: Resource[] = [],
 ): Promise<Plan<Detail>> {
-  const resources = [
+  const resources: Resource[] = [
     ...named.filter(({ needs }) => needs === undefined),
-    { connection: change.connection.profile.name, topic: change.topic },
+    { connection: change.connection.profile.name, topic: change.topic ?? EVERY },
     ...(change.alsoWrites ?? []).map(({ profile }) => ({ connection: profile.name })),
     ...alsoChanges,
   ];
@@ -59,7 +60,15 @@ export function gated<Name extends OperationName>(
   return { [name]: handler } as unknown as Pick<Handlers, Name>;
 }
 
+function unavailable(): never {
+  throw new WeirError('UNSUPPORTED', 'Jobs cannot yet be started apart from their stream.');
+}
+
 export const gateHandlers = {
+  'jobs.start': unavailable,
+  'jobs.watch': unavailable,
+  'jobs.resume': unavailable,
+  'jobs.abandon': unavailable,
   'plan.apply': ({ planId, confirm }, { gate, session, signal }) =>
     gate.apply(planId, confirm, session.principal.name, signal),
   async 'plan.discard'({ planId }, { gate, session }) {

@@ -121,6 +121,9 @@ async function applyPlan(plan: ReplayPlan, connections: Connections, job: JobCon
     permit: job.permit,
     signal,
     checkConnections: () => job.checkConnections(),
+    holdsLease: () => job.holdsLease(),
+    confirmLease: () => job.confirmLease(),
+    saveCheckpoint: (checkpoint) => job.saveCheckpoint(checkpoint),
     note: (text) => job.note(text),
     report(results) {
       for (const { outcome } of results) counts[outcome]++;

@@ -2,7 +2,7 @@ import type { LetterChoice } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import type { Connection } from '../../connections/connection.ts';
-import type { Change, JobControl, Precondition } from '../../writes/change.ts';
+import type { Change, JobControl, UntypedPrecondition } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import { inChunks } from '../body-file.ts';
 import { choose } from '../choose.ts';
@@ -33,7 +33,7 @@ export async function subscriptionExists(
   messageSet: MessageSet,
   name: string,
   signal: AbortSignal,
-): Promise<Precondition> {
+): Promise<UntypedPrecondition> {
   const queue = queueOf(messageSet);
   const noun = queue.vocabulary.subscription;
   const capability = required(queue, 'deadLetters');

@@ -32,7 +32,7 @@ export function auditInsertion({
 }: NewAuditRow): Statement {
   const sql =
     'INSERT INTO audit (job, action, address, cluster, topic, topic_instance, entry) VALUES (?, ?, ?, ?, ?, ?, ?)';
-  return [sql, job, action, cluster, clusterId, topic, topicInstance, JSON.stringify(entry)];
+  return [sql, job, action, cluster, clusterId, topic ?? '', topicInstance, JSON.stringify(entry)];
 }
 
 /** The audit log. A restore point is the `before` in the entry that started a job. */
@@ -50,7 +50,7 @@ export class AuditTable {
   /** Newest first. */
   async list(query: AuditQuery): Promise<AuditRow[]> {
     const { clusters, topic = null, action = null, job = null, before = null, limit } = query;
-    const sql = `SELECT id, job, action, address AS cluster, cluster AS clusterId, topic, topic_instance AS topicInstance, entry FROM audit
+    const sql = `SELECT id, job, action, address AS cluster, cluster AS clusterId, nullif(topic, '') AS topic, topic_instance AS topicInstance, entry FROM audit
       WHERE (?1 IS NULL OR audit.cluster IN (SELECT value FROM json_each(?1)))
         AND (?2 IS NULL OR topic = ?2 OR substr(topic, -length(?2) - 1) = '/' || ?2)
         AND (?3 IS NULL OR action = ?3) AND (?4 IS NULL OR job = ?4) AND (?5 IS NULL OR id < ?5)
