@@ -1,9 +1,11 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { InvalidInputError } from '../../shared/input/validate.ts';
 import { EXIT_STATUS_BY_CODE, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { createEngine } from '../engine/api/engine.ts';
 import { addCommands } from './command-list.ts';
+import { flagFor } from './flag-names.ts';
 import { addCommonOptions, Invocation } from './invocation.ts';
 import { withRemedyAsHint } from './remedies.ts';
 import { inertJson, note, showProgress } from './terminal.ts';
@@ -56,7 +58,9 @@ async function main(): Promise<number> {
   const invocation: Invocation = new Invocation(program, engine.client(), interrupted.signal);
   addCommands(program, invocation);
   let stopVerbose: (() => void) | undefined;
-  program.hook('preAction', () => {
+  let running = program;
+  program.hook('preAction', (_program, command) => {
+    running = command;
     if (invocation.options.verbose) stopVerbose = startVerbose(json);
   });
   try {
@@ -64,6 +68,9 @@ async function main(): Promise<number> {
     await program.parseAsync().finally(() => stopVerbose?.());
     return invocation.status;
   } catch (error) {
+    if (error instanceof InvalidInputError) {
+      return report(toFailure(error.renamed((field, value) => flagFor(running, field, value))), json);
+    }
     if (!(error instanceof CommanderError)) return report(toFailure(error), json);
     return error.exitCode === 0 ? 0 : report(usageFailure(error), json);
   } finally {

@@ -12,7 +12,7 @@ export function isTimeZone(name: string): boolean {
 export const settingsSchema = z.object({
   theme: z.enum(['system', 'light', 'dark']),
   /** An IANA name. Every time in the window is shown in it. */
-  timeZone: z.string().refine(isTimeZone, 'Not a known time zone'),
+  timeZone: z.string().refine(isTimeZone, 'is not one that Weir knows'),
   lastConnection: z.string().nullable(),
   /** The mildest finding that raises a desktop notification. */
   notify: z.enum(['critical', 'warning', 'never']),

@@ -1,6 +1,7 @@
 import type { OperationName } from '../../../shared/contract/api.ts';
 import type { OperationAccess } from '../../../shared/contract/operation.ts';
 import { operations } from '../../../shared/contract/operations.ts';
+import { InvalidInputError, validate } from '../../../shared/input/validate.ts';
 import { isClusterCapability } from '../../../shared/model/cluster-capabilities.ts';
 import { fromFailure, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { scope } from '../../async/flow.ts';
@@ -25,11 +26,10 @@ function isOperation(name: string): name is OperationName {
   return Object.hasOwn(operations, name);
 }
 
-function validate(name: OperationName, input: unknown): unknown {
-  const parsed = operations[name].input.safeParse(input);
-  if (parsed.success) return parsed.data;
-  const causes = parsed.error.issues.map(({ path, message }) => [path.at(-1), message].filter(Boolean).join(': '));
-  throw new WeirError('INVALID_INPUT', `${causes.join('; ')}.`);
+function parseInput(name: OperationName, input: unknown): unknown {
+  const { data, invalid } = validate<unknown>(operations[name].input, input);
+  if (invalid) throw new InvalidInputError(invalid, input);
+  return data;
 }
 
 async function checkCapability(name: OperationName, input: unknown, context: HandlerContext): Promise<void> {
@@ -57,7 +57,7 @@ async function invoke(
   if (!isOperation(name) || operations[name].kind !== kind) {
     throw new WeirError('INVALID_INPUT', `There is no ${kind} named "${name}".`);
   }
-  const input = validate(name, given);
+  const input = parseInput(name, given);
   const access = operations[name].access as OperationAccess<unknown>;
   const call = { ...services, session, signal };
   const context: HandlerContext = {

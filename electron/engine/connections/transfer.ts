@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { describeInFile, validate } from '../../../shared/input/validate.ts';
 import { profileSchema } from '../../../shared/model/connection.ts';
 import type { ConnectionExport, ImportedConnection, Profile } from '../../../shared/model/connection.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
@@ -38,9 +39,9 @@ export async function exportConnections(
 }
 
 function checked<T>(found: ImportedSettings, schema: z.ZodType<T>, value: unknown): T {
-  const { data, error } = schema.safeParse(value);
-  if (!error) return data;
-  throw found.refuse(`${error.issues[0]!.path.join('.')}: ${error.issues[0]!.message}`);
+  const { data, invalid } = validate(schema, value);
+  if (!invalid) return data;
+  throw found.refuse(describeInFile(invalid[0]!));
 }
 
 function fromExport(found: ImportedSettings, json: Record<string, unknown>): Profile[] {

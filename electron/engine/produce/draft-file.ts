@@ -2,6 +2,7 @@ import { mkdtemp, open, rm } from 'node:fs/promises';
 import type { FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { describeInFile, validate } from '../../../shared/input/validate.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { draftSchema } from '../../../shared/model/produce.ts';
 import type { MessageDraft } from '../../../shared/model/produce.ts';
@@ -52,12 +53,9 @@ function parseLine(bytes: Buffer): Omit<NumberedDraft, 'line'> | undefined {
   const record = parsed as Record<string, unknown>;
   const strayFields = Object.keys(record).filter((name) => !KNOWN.has(name));
   const decoded = { decodedKey: decodedText(record, text, 'Key'), decodedValue: decodedText(record, text, 'Value') };
-  const { data: draft, error } = draftSchema.safeParse(Object.assign(record, decoded));
-  if (draft) return { draft, strayFields };
-  const [{ path, message }] = error.issues as [(typeof error.issues)[number]];
-  throw new Error(
-    `"${path.join('.')}" ${message.replace(/^Invalid input:/, 'is wrong:').replace(/^Unrecognized key/, 'has a stray field')}.`,
-  );
+  const { data: draft, invalid } = validate(draftSchema, Object.assign(record, decoded));
+  if (invalid) throw new Error(`${describeInFile(invalid[0]!)}.`);
+  return { draft, strayFields };
 }
 
 /** A private copy of a file of messages, so that what is sent is what was checked, even from a pipe. */

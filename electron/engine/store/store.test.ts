@@ -171,7 +171,7 @@ test('an unknown operation and malformed input are refused with their cause', as
   const api = open(freshHome());
   await expect(api.call('constructor' as never, {} as never)).rejects.toMatchObject({ code: 'INVALID_INPUT' });
   await expect(api.call('settings.set', { timeZone: 'Mars/Olympus' })).rejects.toThrow(
-    'timeZone: Not a known time zone',
+    'Time zone is not one that Weir knows.',
   );
   const withPassword = { ...profile('a'), adminUrl: 'http://admin:hunter2@broker.invalid' };
   await expect(api.call('connections.save', { profile: withPassword })).rejects.toThrow('not a plain HTTP address');

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { validate as validateInput } from '../../../../shared/input/validate.ts';
 import { checkFileSchema, checkSchema, MAX_CHECKS } from '../../../../shared/model/check-file.ts';
 import type { Check } from '../../../../shared/model/check-file.ts';
 import { asSentence } from '../../../../shared/model/errors.ts';
@@ -42,14 +43,14 @@ function scalarOf(name: string, { at, value }: YamlField, schema: z.ZodType, rep
   if (value.type !== 'scalar') return report(at, `"${name}" takes one value, not a ${value.type}.`);
   const { text } = value;
   if (text === null) return report(at, `"${name}" has no value.`);
-  const asText = schema.safeParse(text);
-  const parsed = !asText.success && /^\d+$/.test(text) ? schema.safeParse(Number(text)) : asText;
-  if (parsed.success) return parsed.data;
+  const asText = validateInput(schema, text);
+  const parsed = asText.invalid && /^\d+$/.test(text) ? validateInput(schema, Number(text)) : asText;
+  if (!parsed.invalid) return parsed.data;
   if (schema instanceof z.ZodEnum) {
     unknownWord(value.at, text, `a value of "${name}"`, schema.options.map(String), report);
     return undefined;
   }
-  return report(value.at, `"${name}" ${parsed.error.issues[0]?.message}${text.trim() && `, but is ${quoted(text)}`}.`);
+  return report(value.at, `"${name}" ${parsed.invalid[0]?.problem}${text.trim() && `, but is ${quoted(text)}`}.`);
 }
 
 function kindOf({ at, fields }: Value & { type: 'map' }, report: Report): string | undefined {
