@@ -62,6 +62,13 @@ export interface KeyHistory {
   head?: string | null;
   /** What a quick look has left out. */
   caveat?: string;
+  /** Where the key has no message up to the place that was asked about: its first one after that. */
+  firstLater?: Pick<Message, 'position' | 'publishedAt'>;
+}
+
+/** Follows the key, as the subject of a sentence. `time` is that of its oldest message, in the reader's zone. */
+export function describeLaterKey(position: string, time: string | null): string {
+  return `has no message up to that place. Its oldest was written later, ${time === null ? '' : `at ${time}, `}as ${position}`;
 }
 
 export interface KeyShare {

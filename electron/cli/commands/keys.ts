@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import type { Coverage } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { describeLaterKey } from '../../../shared/model/keys.ts';
 import type { Head, HeadsQuery, KeyHistory, KeyLoad } from '../../../shared/model/keys.ts';
 import { showTime } from '../../../shared/model/message.ts';
 import type { Message } from '../../../shared/model/message.ts';
@@ -281,7 +282,14 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       }
       if (latest) reportUnread(latest.caveat, latest.progress.coverage);
       if (signal.aborted) run.status = 4;
-      else if (printed === 0 && !run.options.json) note(nothingFound('messages', latest?.progress.coverage));
+      else if (printed === 0 && !run.options.json) {
+        const later = latest?.firstLater;
+        note(
+          later
+            ? `The key ${describeLaterKey(later.position, later.publishedAt)}.`
+            : nothingFound('messages', latest?.progress.coverage),
+        );
+      }
     });
 
   const onSample = (name: string, description: string): Command =>

@@ -2,6 +2,7 @@ import type { ParsedInputOf, ResultOf } from '../../../shared/contract/api.ts';
 import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
 import type { Coverage, Hole } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { describeLaterKey } from '../../../shared/model/keys.ts';
 import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { Remedy } from '../../../shared/model/remedy.ts';
@@ -90,18 +91,56 @@ function historyLookup(lookup: KeyLookup, index: HeadIndex, input: KeyInput): Ke
   return { ...lookup, scanScope: { ...lookup.scanScope, topic } };
 }
 
-export async function* keyMessages(
+/** For a key with no message up to `at`, this tells one that came later from one that was never written or is gone. */
+async function findFirstLater(
   scanContext: ScanContext,
+  lookup: KeyLookup,
+  input: KeyInput,
+  signal: AbortSignal,
+): Promise<KeyHistory['firstLater']> {
+  if (input.at === undefined || input.at === 'latest') return undefined;
+  const index = indexOf(lookup.scanScope);
+  const { scanScope } = index ? historyLookup(lookup, index, input) : lookup;
+  const { partRanges } = await planRange(scanContext, [scanScope], { from: input.at }, signal, { brief: true });
+  const selection = { criteria: {}, rawKey: bytesOf(input).toString('latin1'), shape: 'picked' as const };
+  const reader = new RangeReader(scanContext, selection, { expected: FIRST_WINDOW_MESSAGES, reportsHoles: true });
+  for await (const [hit] of new Merge(reader, partRanges, 'forward').hits(signal, { limit: 1 })) {
+    if (!hit) continue;
+    const { position, publishedAt } = JSON.parse(hit.message.json) as Message;
+    return { position, publishedAt };
+  }
+  return undefined;
+}
+
+async function* readHistory(
+  scanContext: ScanContext,
+  lookup: KeyLookup,
   input: KeyInput,
   signal: AbortSignal,
 ): AsyncGenerator<KeyHistory> {
-  const lookup = await lookupFor(scanContext, input, signal);
   const index = indexOf(lookup.scanScope);
   if (!index) return yield* readBack(scanContext, lookup, input, signal);
   const head = (await newest(scanContext, lookup, { ...input, at: undefined }, signal)).found?.message.position ?? null;
   for await (const update of readBack(scanContext, historyLookup(lookup, index, input), input, signal)) {
     yield { ...update, head };
   }
+}
+
+export async function* keyMessages(
+  scanContext: ScanContext,
+  input: KeyInput,
+  signal: AbortSignal,
+): AsyncGenerator<KeyHistory> {
+  const lookup = await lookupFor(scanContext, input, signal);
+  let last: KeyHistory | undefined;
+  let found = 0;
+  for await (last of readHistory(scanContext, lookup, input, signal)) {
+    found += last.messages.length;
+    yield last;
+  }
+  if (!last || found > 0 || last.progress.coverage.holes.length > 0) return;
+  const firstLater = await findFirstLater(scanContext, lookup, input, signal);
+  if (firstLater) yield { ...last, firstLater };
 }
 
 async function newest(
@@ -154,6 +193,11 @@ export async function keyHead(
       { kind: 'seeKeyHistory', isDeleted: false },
       ...(await caveatsOf(scanScope, signal)),
     );
+  }
+  const later = holes.length === 0 && (await findFirstLater(scanContext, lookup, input, signal));
+  if (later) {
+    const what = describeLaterKey(later.position, later.publishedAt);
+    throw missing(what, undefined, ...(await caveatsOf(scanScope, signal)));
   }
   throw missing(
     holes.length > 0

@@ -3,6 +3,7 @@ import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
 import { isComplete } from '../../../shared/model/coverage.ts';
 import type { Hole } from '../../../shared/model/coverage.ts';
+import { describeLaterKey } from '../../../shared/model/keys.ts';
 import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { useActions } from '../../state/actions.ts';
@@ -94,6 +95,16 @@ function describeReach(
   if (onePart || parts.includes(null)) return ', and maybe more: not everything was read.';
   const subject = parts.length === 1 ? `${partNoun} ${parts[0]} was` : `${counted(parts.length, `${partNoun}s`)} were`;
   return `, and maybe more: ${subject} not read in full.`;
+}
+
+function describeMissingKey({ firstLater, progress }: KeyHistory, zone: string): string {
+  if (firstLater) {
+    const time = firstLater.publishedAt && `${formatTime(firstLater.publishedAt, zone)} ${zone}`;
+    return `This key ${describeLaterKey(firstLater.position, time)}.`;
+  }
+  return isComplete(progress.coverage)
+    ? 'This key is not in the retained data. Either it was never written, or retention or compaction has removed its messages.'
+    : 'This key is not in what was read.';
 }
 
 interface KeyDetailProps extends TopicProps {
@@ -190,13 +201,7 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced 
         </p>
       )}
       {!newest && !ended && !failure && <Loading what="Looking for the key" />}
-      {!newest && ended && value && !value.caveat && (
-        <Notice tone="info">
-          {isComplete(value.progress.coverage)
-            ? 'This key is not in the retained data. Either it was never written, or retention or compaction has removed its messages.'
-            : 'This key is not in what was read.'}
-        </Notice>
-      )}
+      {!newest && ended && value && !value.caveat && <Notice tone="info">{describeMissingKey(value, zone)}</Notice>}
       {newest && value?.head === null && <Notice tone="info">This key has messages, and no head.</Notice>}
       {newest && value && (
         <>

@@ -173,7 +173,9 @@ function HeadGrid({
         <Empty icon={KeyRound} title="No keys">
           {describeAbsence(
             status.progress.coverage,
-            status.keys === 0 ? `No message of this ${words.topic} has a key.` : 'None passes the filter.',
+            status.keys === 0
+              ? `No message of this ${words.topic}${at ? ' up to that place' : ''} has a key.`
+              : 'None passes the filter.',
           )}
         </Empty>
       ) : (
