@@ -30,7 +30,7 @@ interface ChoiceFlags {
 function addChoiceOptions(command: Command): Command {
   return command
     .argument('<queue>')
-    .option('--where <cel>', 'only letters for which this is true, as in: value.country == "BR"', once)
+    .option('--where <cel>', 'only letters for which this is true, as in: value.customer.country == "PL"', once)
     .option('--position <position>', 'only this letter (repeatable)', collect)
     .option('--group <by=value>', 'only this group of `dlq groups`, as in consumer=billing', splitAtEquals)
     .option('--outstanding', 'only letters that were neither replayed nor discarded');

@@ -36,7 +36,7 @@ export function addSearchOptions(command: Command): Command {
     .option('--contains <text>', 'only messages with this text in the key, the value or a header', once)
     .option('-i, --ignore-case', 'let --contains ignore letter case')
     .option('--header <name[=value]>', 'only messages with this header', once)
-    .option('--where <cel>', 'only messages for which this is true, as in: value.status == "failed"', once)
+    .option('--where <cel>', 'only messages for which this is true, as in: value.status == "paid"', once)
     .option('--column <cel>', 'show this field as a column (repeatable)', collect)
     .option('--full-speed', 'do not slow down to keep the broker from splitting a segment')
     .option('-f, --follow', 'go on with messages as they arrive');

@@ -5,6 +5,7 @@ import { Compartment } from '@codemirror/state';
 import { Decoration, EditorView, keymap, placeholder } from '@codemirror/view';
 import { useEffect, useLayoutEffect, useRef } from 'react';
 import type { ReactNode, RefObject } from 'react';
+import { exampleFilter } from '../../../shared/model/filter-example.ts';
 import type { FilterProblem, SampledField } from '../../../shared/model/search.ts';
 import { useCall } from '../../state/tasks.ts';
 import { clamp } from '../../ui/format.ts';
@@ -19,6 +20,7 @@ interface FilterEditorProps {
 }
 
 const problemMarks = new Compartment();
+const example = new Compartment();
 
 function createEditor(host: HTMLElement, props: RefObject<FilterEditorProps>): EditorView {
   const run = (): boolean => {
@@ -37,7 +39,7 @@ function createEditor(host: HTMLElement, props: RefObject<FilterEditorProps>): E
         ...standardKeymap,
         ...historyKeymap,
       ]),
-      placeholder('value.status == "failed"'),
+      example.of([]),
       celColours,
       celTheme,
       problemMarks.of([]),
@@ -81,6 +83,8 @@ export function FilterEditor(props: FilterEditorProps): ReactNode {
     const text = view.current?.state.doc.toString();
     if (text !== value) view.current?.dispatch({ changes: { from: 0, to: text?.length, insert: value } });
   }, [value]);
+  const hint = exampleFilter(props.fields);
+  useLayoutEffect(() => view.current?.dispatch({ effects: example.reconfigure(placeholder(hint)) }), [hint]);
   const hasFields = props.fields.length > 0;
   useEffect(() => {
     if (hasFields && view.current) completeTypedName(view.current);
