@@ -3,7 +3,7 @@ import { PulsarClient } from '../pulsar-client/index.ts';
 import { keepRunning } from './activity.ts';
 import type { Setup } from './programs.ts';
 import { ORDERS } from './shop-topics.ts';
-import { openShop } from './shop.ts';
+import { openShop, PATIENCE_MS } from './shop.ts';
 import { startStandalone, type BrokerSettings } from './standalone.ts';
 
 export interface Sandbox {
@@ -25,11 +25,19 @@ const LIVELY_STATS: BrokerSettings = {
   scalableTopicLoadReportRateChangeThreshold: 0.01,
 };
 
+/** On a busy machine a server that has just started can stall for minutes. Its own clients wait, as Weir's does. */
+const PATIENT_SERVER: BrokerSettings = {
+  metadataStoreOperationTimeoutSeconds: PATIENCE_MS / 1000,
+  bookkeeperClientTimeoutInSeconds: PATIENCE_MS / 1000,
+  topicLoadTimeoutSeconds: PATIENCE_MS / 1000,
+};
+
 /** A real Pulsar with a small shop that keeps trading. The signal cancels the start; once started, use `stop`. */
 export async function startSandbox({ signal, onProgress = () => undefined }: Setup = {}): Promise<Sandbox> {
-  const server = await startStandalone({ signal, onProgress, settings: LIVELY_STATS });
+  const server = await startStandalone({ signal, onProgress, settings: { ...LIVELY_STATS, ...PATIENT_SERVER } });
   const { serviceUrl, adminUrl } = server;
-  const client = new PulsarClient({ serviceUrl, adminUrl });
+  const connection = { connectTimeoutMs: PATIENCE_MS, operationTimeoutMs: PATIENCE_MS, keepAliveMs: PATIENCE_MS };
+  const client = new PulsarClient({ serviceUrl, adminUrl, connection });
   const running = new AbortController();
 
   async function stop(): Promise<void> {
@@ -40,7 +48,7 @@ export async function startSandbox({ signal, onProgress = () => undefined }: Set
   }
 
   try {
-    for (const activity of await abortable(openShop(client, onProgress), signal))
+    for (const activity of await abortable(openShop(client, onProgress, running.signal), signal))
       void keepRunning(activity, running.signal);
   } catch (error) {
     await stop();

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Schema, type PulsarClient } from '../pulsar-client/index.ts';
+import { retry } from '../pulsar-client/core/retry.ts';
+import { Schema, type Producer, type ProducerOptions, type PulsarClient } from '../pulsar-client/index.ts';
 import type { Activity } from './activity.ts';
 import { billing, fulfilment } from './shop-consumers.ts';
 import { PAYMENT_SCHEMA, shopEvents, type Payment } from './shop-events.ts';
@@ -7,6 +8,8 @@ import { reshaping } from './shop-reshaping.ts';
 import { AUDIT_LOG, INVOICES, NAMESPACE, ORDERS, PAYMENTS, REFUNDS, RETURNS, SHIPMENTS, STOCK } from './shop-topics.ts';
 import { slowSettlement } from './shop-transactions.ts';
 
+/** How long any one step of opening the shop may take. */
+export const PATIENCE_MS = 5 * 60_000;
 const EVENTS_PER_LAYOUT = 1500;
 /** Small bursts make small batches, so that a backlog is more than a handful of entries. */
 const EVENTS_PER_BURST = 50;
@@ -31,14 +34,24 @@ async function createTopics({ admin }: PulsarClient): Promise<void> {
   ]);
 }
 
+/** The client alone gives a broker that is still loading a topic only seconds. */
+function openProducer<T>(client: PulsarClient, signal: AbortSignal, options: ProducerOptions<T>): Promise<Producer<T>> {
+  const open = (): Promise<Producer<T>> => client.createProducer({ ...options, sendTimeoutMs: PATIENCE_MS });
+  return retry(open, { signal, backoff: undefined, forMs: PATIENCE_MS });
+}
+
 /** Gives a function that writes the shop's next event to every topic that it concerns. */
-async function openWriter(client: PulsarClient): Promise<() => Promise<unknown>> {
+async function openWriter(client: PulsarClient, signal: AbortSignal): Promise<() => Promise<unknown>> {
   const [orders, payments, shipments, auditLog, stockTable] = await Promise.all([
-    client.createProducer({ topic: ORDERS, name: 'checkout' }),
-    client.createProducer({ topic: PAYMENTS, name: 'payment-gateway', schema: Schema.avro<Payment>(PAYMENT_SCHEMA) }),
-    client.createProducer({ topic: SHIPMENTS, name: 'warehouse' }),
-    client.createProducer({ topic: AUDIT_LOG, name: 'back-office', schema: Schema.string() }),
-    client.createProducer({ topic: STOCK, name: 'inventory' }),
+    openProducer(client, signal, { topic: ORDERS, name: 'checkout' }),
+    openProducer(client, signal, {
+      topic: PAYMENTS,
+      name: 'payment-gateway',
+      schema: Schema.avro<Payment>(PAYMENT_SCHEMA),
+    }),
+    openProducer(client, signal, { topic: SHIPMENTS, name: 'warehouse' }),
+    openProducer(client, signal, { topic: AUDIT_LOG, name: 'back-office', schema: Schema.string() }),
+    openProducer(client, signal, { topic: STOCK, name: 'inventory' }),
   ]);
   const events = shopEvents();
   return () => {
@@ -54,19 +67,23 @@ async function openWriter(client: PulsarClient): Promise<() => Promise<unknown>>
 }
 
 /** Java's Queue consumer subscribes to segments only, so a split while it is away leaves the children without it. */
-async function strandRestocking(client: PulsarClient): Promise<void> {
+async function strandRestocking(client: PulsarClient, signal: AbortSignal): Promise<void> {
   await client.admin.request('PUT', `/admin/v2/segments/${NAMESPACE}/returns/0000-ffff-0/subscription/restocking`);
   await client.admin.split(RETURNS, 0);
-  await using producer = await client.createProducer({ topic: RETURNS, name: 'service-desk' });
+  await using producer = await openProducer(client, signal, { topic: RETURNS, name: 'service-desk' });
   const orders = Array.from({ length: 12 }, (_, index) => `order-${1003 + index * 11}`);
   await producer.sendAll(orders.map((order) => ({ key: order, value: JSON.stringify({ order, reason: 'damaged' }) })));
 }
 
 /** Creates the shop's topics, gives them a history, and returns what keeps them alive. */
-export async function openShop(client: PulsarClient, onProgress: (text: string) => void): Promise<Activity[]> {
+export async function openShop(
+  client: PulsarClient,
+  onProgress: (text: string) => void,
+  opening: AbortSignal,
+): Promise<Activity[]> {
   onProgress(`Creating the topics of ${NAMESPACE}`);
   await createTopics(client);
-  const [writeEvent] = await Promise.all([openWriter(client), strandRestocking(client)]);
+  const [writeEvent] = await Promise.all([openWriter(client, opening), strandRestocking(client, opening)]);
   const { admin } = client;
   // The broker numbers segments in the order in which it creates them.
   const history: [what: string, change: () => Promise<unknown>][] = [

@@ -1,16 +1,17 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { get } from 'node:http';
 import { networkInterfaces, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { WeirError } from '../../shared/model/errors.ts';
+import { abortable } from '../net/abort.ts';
 import { makeOwnedFolder, removeFolder, sweepOwnedFolders } from './cache.ts';
 import { compileLauncher, LAUNCHER_CLASS } from './launcher.ts';
 import { freePort, LOOPBACK } from './ports.ts';
 import type { Setup } from './programs.ts';
 import { PULSAR_VERSION, type Distribution, type JavaCommand } from './pulsar-install.ts';
+import { awaitReadiness } from './readiness.ts';
 
 export type BrokerSettings = Record<string, string | number | boolean>;
 
@@ -36,7 +37,7 @@ export interface Standalone {
   stop(): Promise<void>;
 }
 
-const READY_TIMEOUT_MS = 180_000;
+const PROBE_TIMEOUT_MS = 30_000;
 const SHUTDOWN_TIMEOUT_MS = 20_000;
 const SETTINGS_FILE = 'standalone.conf';
 const LOG_FILE = 'server.log';
@@ -101,7 +102,7 @@ function launch(java: JavaCommand, folder: string, bookiePort: number): Jvm {
 function isReady(adminUrl: string, token: string | undefined): Promise<boolean> {
   const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
   return new Promise((resolve) => {
-    const options = { headers, agent: false, signal: AbortSignal.timeout(5000) };
+    const options = { headers, agent: false, signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) };
     get(`${adminUrl}/admin/v2/namespaces/public/default`, options, (response) => {
       resolve(response.resume().statusCode === 200);
       // The broker refuses connections until it has started, and the caller limits the wait.
@@ -129,12 +130,13 @@ export async function startStandalone(options: StandaloneOptions = {}): Promise<
   async function start(): Promise<void> {
     if (jvm) return;
     const { child } = (jvm = launch(java, folder, bookiePort));
-    const deadline = Date.now() + READY_TIMEOUT_MS;
-    while (!(await isReady(adminUrl, options.adminToken))) {
-      if (child.exitCode !== null || child.signalCode !== null) throw await startFailure('stopped', folder);
-      if (Date.now() > deadline) throw await startFailure(`was not ready after ${READY_TIMEOUT_MS / 1000} s`, folder);
-      await sleep(150, undefined, { signal: options.signal });
-    }
+    const server = {
+      isReady: () => abortable(isReady(adminUrl, options.adminToken), options.signal),
+      hasEnded: () => child.exitCode !== null || child.signalCode !== null,
+      logSize: async () => (await stat(join(folder, LOG_FILE))).size,
+    };
+    const reason = await awaitReadiness(server, options.signal ?? new AbortController().signal);
+    if (reason !== undefined) throw await startFailure(reason, folder);
   }
 
   async function kill(signal: 'SIGKILL' | 'SIGTERM' = 'SIGKILL'): Promise<void> {
