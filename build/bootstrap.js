@@ -34,7 +34,9 @@ function install() {
   // `npm ci` empties node_modules first, and Windows cannot delete the running node.exe.
   const verb = windows && isOnProjectNode() ? 'install' : 'ci';
   // Under `npm install --global` or `npm pack --dry-run`, those settings are inherited.
-  const command = `npm ${verb} --include=dev --no-global --no-dry-run --no-audit --no-fund --loglevel=error`;
+  // The Node that `engines` asks for is one of the packages, so this one need not be it.
+  const flags = '--include=dev --no-global --no-dry-run --no-engine-strict --no-audit --no-fund --loglevel=error';
+  const command = `npm ${verb} ${flags}`;
   const env = { ...process.env, WEIR_BOOTSTRAPPING: '1' };
   // Standard input and output belong to the task.
   const { status } = spawnSync(command, { cwd: root, env, shell: true, stdio: ['ignore', 2, 2] });

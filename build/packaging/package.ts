@@ -8,6 +8,7 @@ import { electronExecutable } from '../electron-runtime.ts';
 import { inProject, ROOT, say } from '../project.ts';
 import { builderConfig, LINUX_EXECUTABLE } from './config.ts';
 import type { Ingredients } from './config.ts';
+import { ALLOW_FALLBACK, checkElectronToShip } from './electron-choice.ts';
 import { writeIcons } from './icons.ts';
 import { writeDeb, writeTarball } from './linux.ts';
 
@@ -50,8 +51,10 @@ function executableIn(output: string): string {
 
 /** Builds the desktop app for this system and processor, and the installers that are named. */
 export async function packageApp(asked: string[], output: string = inProject('release')): Promise<Packaged> {
-  const formats = chooseInstallers(asked);
+  const formats = chooseInstallers(asked.filter((word) => word !== ALLOW_FALLBACK));
   const electron = await findElectron();
+  checkElectronToShip(electron.version, asked, process.env);
+  say(`Packaging with Electron ${electron.version}`);
   await build(['app']);
   const resources = join(output, '.resources');
   await writeIcons(resources);
