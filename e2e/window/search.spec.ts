@@ -132,12 +132,17 @@ test('a search spans topics, narrows by its histogram, and can follow new messag
   await expectAccessible(page);
 
   const plot = (await page.getByRole('img', { name: 'Matches over time' }).boundingBox())!;
+  await page.mouse.click(plot.x + 1, plot.y + 10);
+  await expect(field(page, 'From')).toHaveValue('');
   await page.mouse.move(plot.x + plot.width / 2, plot.y + 10);
   await page.mouse.down();
   await page.mouse.move(plot.x + plot.width + 10, plot.y + 10, { steps: 3 });
   await page.mouse.up();
   await expect(statusOf(page)).toContainText('Complete5 matches');
   await expect(field(page, 'From')).toHaveValue(/^\d{4}-/);
+  await page.getByRole('button', { name: 'Earlier range' }).click();
+  await expect(statusOf(page)).toContainText('Complete25 matches');
+  await expect(field(page, 'From')).toHaveValue('');
 
   await page.getByRole('radio', { name: 'Live' }).check();
   await enter(page, 'Key', 'k3');

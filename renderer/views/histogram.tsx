@@ -10,6 +10,8 @@ import { useSize } from '../ui/hooks.ts';
 import { formatTime } from '../ui/time.ts';
 
 const HEIGHT = 52;
+/** A press that moves less than this is a click, which narrows nothing. */
+const MIN_DRAG_PX = 5;
 
 // One stepped outline draws far faster than a bar for each bucket, which matters while a search runs.
 const Steps = memo(function Steps({ counts, width }: { counts: number[]; width: number }): ReactNode {
@@ -59,6 +61,7 @@ export function Histogram({
   // Deferred, so that the chart is drawn in slices between other work, also the first time.
   const width = useDeferredValue(useSize(plot).width);
   const [marked, mark] = useState<{ anchor: number; over: number } | null>(null);
+  const pressedAt = useRef<number>(null);
   const { start, bucketMs, counts } = useDeferredValue(histogram);
 
   const bucketAt = ({ clientX, currentTarget }: PointerEvent): number =>
@@ -82,14 +85,18 @@ export function Histogram({
         aria-label={`${capitalised(noun)} over time`}
         style={{ height: HEIGHT }}
         onPointerDown={(event) => {
+          if (event.button !== 0) return;
+          pressedAt.current = event.clientX;
           event.currentTarget.setPointerCapture(event.pointerId);
           mark({ anchor: bucketAt(event), over: bucketAt(event) });
         }}
         onPointerMove={(event) =>
           mark({ anchor: event.buttons && marked ? marked.anchor : bucketAt(event), over: bucketAt(event) })
         }
-        onPointerUp={({ button }) => {
-          if (marked && button === 0) onNarrow(from, to - 1);
+        onPointerUp={({ clientX }) => {
+          const distance = Math.abs(clientX - (pressedAt.current ?? clientX));
+          pressedAt.current = null;
+          if (marked && distance >= MIN_DRAG_PX) onNarrow(from, to - 1);
         }}
         onPointerLeave={() => mark(null)}
       >

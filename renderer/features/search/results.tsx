@@ -1,4 +1,4 @@
-import { Download, Play, SearchX, Undo2 } from 'lucide-react';
+import { Download, Play, SearchX, Undo2, ZoomOut } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { isComplete } from '../../../shared/model/coverage.ts';
@@ -19,7 +19,7 @@ import type { TopicProps } from '../../views/props.ts';
 import { useSlots } from '../../views/slots.ts';
 import { toForm } from './form.ts';
 import { PartsRead, Summary } from './progress.tsx';
-import { continueSearch, runSearch } from './store.ts';
+import { continueSearch, narrowSearch, runSearch, useSearch, widenSearch } from './store.ts';
 import type { SearchHandle } from './store.ts';
 import { useRows } from './use-rows.ts';
 
@@ -101,12 +101,7 @@ export function Results(props: ResultsProps): ReactNode {
   // The form may have been edited since, and the notice is about the search that ran.
   const searchAgain = (changes: Partial<Search>): void =>
     runSearch(connection, toForm({ ...open.search, ...changes }), open.search.fullSpeed);
-  const narrow = (from: number, to: number): void =>
-    runSearch(connection, {
-      from: { text: new Date(from).toISOString() },
-      to: { text: new Date(to).toISOString() },
-      order: open.search.order === 'oldest' ? 'oldest' : 'newest',
-    });
+  const isNarrowed = useSearch(({ wider }) => wider.length > 0);
 
   return (
     <>
@@ -115,6 +110,11 @@ export function Results(props: ResultsProps): ReactNode {
         {canContinue && (
           <Button icon={Play} onClick={continueSearch}>
             Continue
+          </Button>
+        )}
+        {isNarrowed && (
+          <Button icon={ZoomOut} onClick={() => widenSearch(connection)}>
+            Earlier range
           </Button>
         )}
         <PartsRead
@@ -166,7 +166,7 @@ export function Results(props: ResultsProps): ReactNode {
       {/* A single bucket shows no course over time, and would fill the whole chart. */}
       {status.histogram && status.histogram.counts.length > 1 && status.matched > 0 && (
         <div className="histogram">
-          <Histogram histogram={status.histogram} onNarrow={narrow} />
+          <Histogram histogram={status.histogram} onNarrow={(from, to) => narrowSearch(connection, from, to)} />
         </div>
       )}
       <div className="split ruled">

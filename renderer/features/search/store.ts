@@ -25,9 +25,11 @@ interface SearchState {
   status: SearchStatus | null;
   running: boolean;
   failure: Failure | null;
+  /** The searches that the open one was narrowed from, the widest first. */
+  wider: Search[];
 }
 
-const NOT_RUN = { open: null, status: null, running: false, failure: null };
+const NOT_RUN = { open: null, status: null, running: false, failure: null, wider: [] };
 
 /** It outlives its tab, so that the operator can look at the graph or a key and come back to the results. */
 export const useSearch = create<SearchState>(() => ({ topic: null, form: toForm({}), ...NOT_RUN }));
@@ -97,6 +99,24 @@ export function runSearch(connection: string, changes: Partial<SearchFormState> 
     useSearch.setState({ open: { searchId, search } });
     await follow(searchId, signal);
   });
+}
+
+/** Runs the open search, whatever has been typed since, on a stretch of its range. */
+export function narrowSearch(connection: string, from: number, to: number): void {
+  const { open, wider } = useSearch.getState();
+  if (!open) return;
+  const order = open.search.order === 'oldest' ? 'oldest' : 'newest';
+  const range = { from: new Date(from).toISOString(), to: new Date(to).toISOString() };
+  runSearch(connection, toForm({ ...open.search, ...range, order }));
+  useSearch.setState({ wider: [...wider, open.search] });
+}
+
+export function widenSearch(connection: string): void {
+  const { wider } = useSearch.getState();
+  const earlier = wider.at(-1);
+  if (!earlier) return;
+  runSearch(connection, toForm(earlier));
+  useSearch.setState({ wider: wider.slice(0, -1) });
 }
 
 export function stopSearch(): void {
