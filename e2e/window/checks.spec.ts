@@ -61,4 +61,8 @@ test('a check file shows its mistakes, then its results as they come, and its pr
   await expect(page.getByText('2 passed, 2 failed')).toBeVisible();
   await expectAccessible(page);
   expect(Object.keys(await brokerInventory(namespace))).toEqual([topic]);
+
+  await writeFile(file, `checks: [{check: probe, prefix: ${namespace}/alone}]`);
+  await page.getByRole('button', { name: 'Run', exact: true }).click();
+  await expect(dialog.getByRole('region', { name: 'Plan' })).toContainText(`topic://${namespace}/alone-`);
 });

@@ -1,9 +1,9 @@
 import './checks.css';
 import { FolderOpen, ListChecks, Play, Square } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { CheckOf } from '../../../shared/model/check-file.ts';
 import { describeResults } from '../../../shared/model/check.ts';
 import type { ListedCheck, Mistake } from '../../../shared/model/check.ts';
+import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import { useActions } from '../../state/actions.ts';
 import { Button } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
@@ -92,18 +92,33 @@ function Summary({ session, total }: { session: ChecksState; total: number }): R
   );
 }
 
+/** Shows the plan of the first of these checks, and once that probe has passed, of the next. */
+function planProbes(connection: string, session: ChecksState, [index, ...later]: number[]): void {
+  const check = index === undefined ? undefined : session.loaded?.checks[index]?.check;
+  if (index === undefined || check?.check !== 'probe') return;
+  showDialog(
+    <PlanDialog
+      title="Run the probe"
+      verb="Run"
+      operation="checks.probe"
+      input={{ connection, check }}
+      onUpdate={followProbe(connection, session.id, index)}
+      onDone={later.length > 0 ? () => planProbes(connection, session, later) : undefined}
+    />,
+  );
+}
+
+/** A probe writes, so it runs only from its plan. Where the file has nothing else, running it means showing those. */
+async function runFile(connection: string, file: GrantedFile): Promise<void> {
+  await runChecks(connection, file);
+  const session = useChecks.getState()[connection];
+  const checks = session?.loaded?.mistakes.length === 0 ? session.loaded.checks : [];
+  if (session && checks.every(({ check }) => check.check === 'probe'))
+    planProbes(connection, session, [...checks.keys()]);
+}
+
 function Results(props: { connection: string; session: ChecksState; checks: ListedCheck[] }): ReactNode {
   const { connection, session, checks } = props;
-  const planProbe = (check: CheckOf<'probe'>, index: number): void =>
-    showDialog(
-      <PlanDialog
-        title="Run the probe"
-        verb="Run"
-        operation="checks.probe"
-        input={{ connection, check }}
-        onUpdate={followProbe(connection, session.id, index)}
-      />,
-    );
   return (
     <>
       <Summary session={session} total={checks.length} />
@@ -111,7 +126,8 @@ function Results(props: { connection: string; session: ChecksState; checks: List
         {checks.map((listed, index) => {
           const { check } = listed;
           // Not while the others run, which could meet its scratch topic.
-          const onProbe = check.check === 'probe' && !session.stop ? () => planProbe(check, index) : undefined;
+          const onProbe =
+            check.check === 'probe' && !session.stop ? () => planProbes(connection, session, [index]) : undefined;
           const progress = session.progress[index];
           return <CheckRow key={index} {...{ connection, listed, progress, onProbe }} />;
         })}
@@ -124,7 +140,7 @@ export function ChecksPage({ connection }: { connection: string }): ReactNode {
   const session = useChecks((sessions) => sessions[connection]);
   const { file, loaded, failure, stop } = session ?? {};
   const choose = (): void => void chooseCheckFile(connection).catch(reportError);
-  const run = (): void => void (file !== undefined && runChecks(connection, file).catch(reportError));
+  const run = (): void => void (file !== undefined && runFile(connection, file).catch(reportError));
   useActions([
     { id: 'checks.choose', label: 'Choose a check file…', menu: 'File', shortcut: 'Mod+O', run: choose },
     { id: 'checks.run', label: 'Run the checks', menu: 'File', shortcut: 'Mod+Enter', enabled: !!file && !stop, run },
