@@ -9,11 +9,13 @@ import { installActions } from './state/actions.ts';
 import { App } from './app/app.tsx';
 import { launch } from './app/launch.ts';
 import { SLOTS } from './app/slots.ts';
+import { showCutTextOnHover } from './ui/cut-text.ts';
 import { logUncaughtErrors } from './ui/log-error.ts';
 import { SlotsContext } from './views/slots.ts';
 
 logUncaughtErrors();
 installActions();
+showCutTextOnHover();
 void launch();
 const root = document.getElementById('root');
 if (root) {

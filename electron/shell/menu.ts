@@ -1,7 +1,7 @@
 import { Menu } from 'electron';
 import type { BrowserWindow, MenuItemConstructorOptions } from 'electron';
-import { ACTION_CHANNEL } from '../../shared/contract/bridge.ts';
-import type { MenuEntry, MenuName } from '../../shared/contract/bridge.ts';
+import { ACTION_CHANNEL, menuTitle } from '../../shared/contract/bridge.ts';
+import type { MenuBar, MenuEntry, MenuName } from '../../shared/contract/bridge.ts';
 
 const SEPARATOR: MenuItemConstructorOptions = { type: 'separator' };
 const MAX_BUILT_MENUS = 200;
@@ -21,12 +21,12 @@ function toItem(window: BrowserWindow, { id, label, enabled, shortcut }: MenuEnt
   };
 }
 
-function buildMenu(window: BrowserWindow, entries: MenuEntry[]): Menu {
+function buildMenu(window: BrowserWindow, { entries, topicNoun }: MenuBar): Menu {
   const isMac = process.platform === 'darwin';
-  const menu = (label: MenuName, ...standard: MenuItemConstructorOptions[]): MenuItemConstructorOptions[] => {
-    const own = entries.filter((entry) => entry.menu === label).map((entry) => toItem(window, entry));
+  const menu = (name: MenuName, ...standard: MenuItemConstructorOptions[]): MenuItemConstructorOptions[] => {
+    const own = entries.filter((entry) => entry.menu === name).map((entry) => toItem(window, entry));
     const submenu = standard.length > 0 ? [...own, SEPARATOR, ...standard] : own;
-    return submenu.length > 0 ? [{ label, submenu }] : [];
+    return submenu.length > 0 ? [{ label: menuTitle(name, topicNoun), submenu }] : [];
   };
   return Menu.buildFromTemplate([
     ...(isMac ? [{ role: 'appMenu' } as const] : []),
@@ -40,9 +40,9 @@ function buildMenu(window: BrowserWindow, entries: MenuEntry[]): Menu {
 }
 
 /** Shows the window's registry of actions as the native menu. */
-export function showMenu(window: BrowserWindow, entries: MenuEntry[]): void {
-  const key = JSON.stringify([window.id, entries]);
-  const menu = builtMenus.get(key) ?? buildMenu(window, entries);
+export function showMenu(window: BrowserWindow, bar: MenuBar): void {
+  const key = JSON.stringify([window.id, bar]);
+  const menu = builtMenus.get(key) ?? buildMenu(window, bar);
   if (builtMenus.size >= MAX_BUILT_MENUS) builtMenus.clear();
   builtMenus.set(key, menu);
   Menu.setApplicationMenu(menu);

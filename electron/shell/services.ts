@@ -3,6 +3,7 @@ import type { BrowserWindow } from 'electron';
 import { z } from 'zod';
 import { MENU_NAMES, WINDOW_FAULT_KINDS } from '../../shared/contract/bridge.ts';
 import type { ChannelName, Channels, FileChoice, Launch } from '../../shared/contract/bridge.ts';
+import { InvalidInputError, validate } from '../../shared/input/validate.ts';
 import { errorTraceSchema } from '../../shared/model/error-trace-schema.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import type { GrantedFile } from '../../shared/model/granted-file.ts';
@@ -40,9 +41,12 @@ const INPUTS: { [Name in ChannelName]: z.ZodType<Channels[Name]['input']> } = {
   pull: id,
   cancel: id,
   launch: z.null(),
-  menu: z
-    .array(z.object({ id: label, label, menu: z.enum(MENU_NAMES), shortcut: label.optional(), enabled: z.boolean() }))
-    .max(500),
+  menu: z.object({
+    topicNoun: label,
+    entries: z
+      .array(z.object({ id: label, label, menu: z.enum(MENU_NAMES), shortcut: label.optional(), enabled: z.boolean() }))
+      .max(500),
+  }),
   theme: settingsSchema.shape.theme,
   logFault: z.object({ kind: z.enum(WINDOW_FAULT_KINDS), error: errorTraceSchema }),
   copy: z.string(),
@@ -66,9 +70,9 @@ function dispatch<Name extends ChannelName>(
   channel: Name,
   input: unknown,
 ): unknown {
-  const parsed = INPUTS[channel].safeParse(input);
-  if (!parsed.success) throw new WeirError('INVALID_INPUT', `Bad ${channel} request: ${z.prettifyError(parsed.error)}`);
-  return handlers[channel](parsed.data);
+  const { data, invalid } = validate<Channels[Name]['input']>(INPUTS[channel], input);
+  if (invalid) throw new InvalidInputError(invalid, input);
+  return handlers[channel](data);
 }
 
 async function choosePath(
@@ -147,7 +151,7 @@ export function startServices(window: BrowserWindow, launch: Launch): ShellServi
     pull: (input) => current().pull(input),
     cancel: (input) => current().cancel(input),
     launch: () => (launched ??= attachLaunchUrl(engine, launch)),
-    menu: (entries) => showMenu(window, entries),
+    menu: (bar) => showMenu(window, bar),
     theme: (theme) => (nativeTheme.themeSource = theme),
     logFault: logWindowFault,
     copy: (text) => clipboard.writeText(text),

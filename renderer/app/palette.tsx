@@ -10,6 +10,7 @@ import { matchesWords } from '../ui/match.ts';
 import { Picker } from '../ui/picker.tsx';
 import type { Choice } from '../ui/picker.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
+import { byRelevance } from './palette-order.ts';
 
 export function Palette(): ReactNode {
   const words = useVocabulary();
@@ -24,7 +25,6 @@ export function Palette(): ReactNode {
     const matches = matchesWords(query);
     const topics = allTopics(namespaces)
       .filter(({ name }) => matches(name))
-      .sort((left, right) => Number(right.shortName === query) - Number(left.shortName === query))
       .map(({ name, shortName, namespace }) => ({
         kind: capitalised(words.topic),
         label: shortName,
@@ -58,7 +58,9 @@ export function Palette(): ReactNode {
         detail: one.topic,
         run: () => openSubscription(connection ?? '', one),
       }));
-    return [...topics, ...offered, ...consumers, ...typed];
+    // The word itself is more likely the start of an action than a part of a name.
+    const actionsFirst = query.toLowerCase() === words.topic ? [...offered, ...topics] : [...topics, ...offered];
+    return [...byRelevance([...actionsFirst, ...consumers], query), ...typed];
   };
 
   return (

@@ -1,11 +1,13 @@
 import type { ReactNode } from 'react';
-import { MENU_NAMES } from '../../shared/contract/bridge.ts';
+import { MENU_NAMES, menuTitle } from '../../shared/contract/bridge.ts';
 import { useRegisteredActions } from '../state/actions.ts';
+import { useVocabulary } from '../state/vocabulary.ts';
 import { Dialog } from '../ui/dialog.tsx';
 import { Fact, Facts, Section } from '../ui/facts.tsx';
 import { describeShortcut } from '../ui/shortcut.ts';
 
 export function ShortcutList(): ReactNode {
+  const words = useVocabulary();
   const actions = useRegisteredActions((state) => state.actions).toSorted((a, b) => a.id.localeCompare(b.id));
   return (
     <Dialog title="Keyboard shortcuts">
@@ -14,7 +16,7 @@ export function ShortcutList(): ReactNode {
           const listed = actions.filter(({ menu, shortcut }) => menu === name && shortcut !== undefined);
           if (listed.length === 0) return null;
           return (
-            <Section key={name} title={name}>
+            <Section key={name} title={menuTitle(name, words.topic)}>
               <Facts>
                 {listed.map(({ id, label, shortcut = '' }) => (
                   <Fact key={id} label={label}>

@@ -38,7 +38,7 @@ export function TopBar(): ReactNode {
         {current && <ConnectionSwitcher current={current} />}
       </div>
       <Button icon={Search} className="palette-button" onClick={showPalette}>
-        <span className="grow">Go to a {words.topic}, consumer, key or action</span>
+        <span className="grow ellipsis">Go to a {words.topic}, consumer, key or action</span>
         <kbd>{describeShortcut('Mod+K')}</kbd>
       </Button>
       <div className="row end">

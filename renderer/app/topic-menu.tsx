@@ -17,7 +17,7 @@ const changesIn = (words: Vocabulary): TopicChange[] => [
   ['subscriptionChanges', `Create a ${words.subscription}…`, CreateSubscriptionDialog],
   ['autoScale', 'Edit the auto-scale policy…', AutoScaleDialog],
   ['compaction', 'Compact now…', CompactDialog],
-  ['migration', 'Migrate to a scalable topic…', MigrateDialog],
+  ['migration', `Migrate to a scalable ${words.topic}…`, MigrateDialog],
   ['deletion', `Delete the ${words.topic}…`, DeleteTopicDialog],
 ];
 

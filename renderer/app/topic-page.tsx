@@ -93,7 +93,7 @@ function OpenTopic({ connection, topic, reopen }: TopicProps & { reopen: () => v
   return (
     <>
       <header className="row topic-head">
-        <h1 className="ellipsis">{topic.shortName}</h1>
+        <h1>{topic.shortName}</h1>
         <Badge>{topic.kind}</Badge>
         {topic.name !== topic.shortName && <span className="mono muted ellipsis full-name">{topic.name}</span>}
         <IconButton icon={Copy} label={`Copy the ${words.topic}'s name`} onClick={() => copyText(topic.name, 'name')} />

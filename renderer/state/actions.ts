@@ -4,6 +4,7 @@ import type { MenuEntry } from '../../shared/contract/bridge.ts';
 import { matchesShortcut } from '../ui/shortcut.ts';
 import { shell } from './engine.ts';
 import { goBack, goForward } from './navigation.ts';
+import { currentVocabulary } from './vocabulary.ts';
 
 /** Something the operator can do. Registering it gives it its shortcut, its menu item and its line in the palette. */
 export interface Action extends Omit<MenuEntry, 'enabled'> {
@@ -75,6 +76,6 @@ export function installActions(): void {
     const entries = actions.map(({ id, label, menu, shortcut, enabled }) => ({ id, label, menu, shortcut, enabled }));
     // By id, so that items keep their places however often they are registered again.
     entries.sort((left, right) => left.id.localeCompare(right.id));
-    timer = setTimeout(() => void shell('menu', entries), MENU_DELAY_MS);
+    timer = setTimeout(() => void shell('menu', { entries, topicNoun: currentVocabulary().topic }), MENU_DELAY_MS);
   });
 }

@@ -1,6 +1,7 @@
 import './data-grid.css';
 import { ArrowDown, ArrowUp } from 'lucide-react';
-import type { CSSProperties, ReactNode } from 'react';
+import type { ReactNode } from 'react';
+import { ColumnHeads, useColumnLayout } from './column-heads.tsx';
 import { VirtualList } from './virtual-list.tsx';
 import type { ListBehaviour } from './virtual-list.tsx';
 
@@ -26,35 +27,27 @@ interface DataGridProps<Row> extends ListBehaviour {
 /** A virtual table with the look of the list of messages. */
 export function DataGrid<Row>({ columns, rowAt, onOpen, ...list }: DataGridProps<Row>): ReactNode {
   const { active = -1 } = list;
-  const header = (
-    <div role="row" className="heads" aria-rowindex={1}>
-      {columns.map(({ title, className, sort }) => (
-        <div
-          key={title}
-          role="columnheader"
-          aria-sort={sort?.order}
-          className={className?.includes('end') ? 'end' : ''}
-        >
-          {sort ? (
-            <button type="button" onClick={sort.toggle}>
-              {title}
-              {sort.order && (sort.order === 'ascending' ? <ArrowUp size={12} /> : <ArrowDown size={12} />)}
-            </button>
-          ) : (
-            title
-          )}
-        </div>
-      ))}
-    </div>
-  );
+  const heads = columns.map(({ title, width, className, sort }) => ({
+    title,
+    width,
+    className: className?.includes('end') ? 'end' : undefined,
+    order: sort?.order,
+    content: sort && (
+      <button type="button" onClick={sort.toggle}>
+        {title}
+        {sort.order && (sort.order === 'ascending' ? <ArrowUp size={12} /> : <ArrowDown size={12} />)}
+      </button>
+    ),
+  }));
+  const layout = useColumnLayout(list.label, heads);
   return (
     <VirtualList
       {...list}
       role="grid"
       className="message-table data-grid"
-      style={{ '--columns': columns.map(({ width }) => width).join(' '), '--least': '560px' } as CSSProperties}
+      style={layout}
       rowHeight={28}
-      header={header}
+      header={<ColumnHeads table={list.label} heads={heads} />}
       onKeyDown={({ key, target, currentTarget }) => {
         if (key === 'Enter' && target === currentTarget && active >= 0) onOpen?.(active);
       }}

@@ -89,7 +89,7 @@ export function Dialog(props: {
         }}
       >
         <header className="row">
-          <h2 className="grow ellipsis">{props.title}</h2>
+          <h2 className="grow">{props.title}</h2>
           <IconButton icon={X} label="Close" onClick={closeDialog} />
         </header>
         <ButtonPanel buttons={props.footer}>{props.children}</ButtonPanel>

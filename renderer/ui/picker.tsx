@@ -36,6 +36,7 @@ function Choices({ choices, whenEmpty }: { choices: Choice[]; whenEmpty: string 
       className="choices"
       aria-label="Choices"
       autoFocus="first"
+      shouldFocusWrap
       renderEmptyState={() => <p className="state muted">{whenEmpty}</p>}
     >
       {choices.slice(0, shown).map((choice, index) => (

@@ -66,7 +66,7 @@ async function searchAndWrite(input: InputOf<'search.open'>, job: ExportRequest)
 
 function describeScope(source: ExportOrigin): string {
   if ('tableId' in source)
-    return `Exports the head of every key that passes the filter${source.isPartial ? ', as far as the topic has been read' : ''}.`;
+    return `Exports the head of every key that passes the filter${source.isPartial ? ', among the messages read so far' : ''}.`;
   if (!('searchId' in source)) return 'Exports every message that passes the filters, also those that are not loaded.';
   return source.isPartial
     ? 'The search is not complete. This exports the matches in what it has covered.'

@@ -2,6 +2,7 @@ import type { ErrorTrace } from '../model/error-trace.ts';
 import type { Failure } from '../model/errors.ts';
 import type { GrantedFile } from '../model/granted-file.ts';
 import type { Settings } from '../model/settings.ts';
+import { capitalised } from '../model/vocabulary.ts';
 
 /** A thrown error loses its fields on the way across IPC, so every reply is one of these. */
 export type CallOutcome<T> = { value: T } | { failure: Failure };
@@ -32,6 +33,11 @@ export interface Launch {
 export const MENU_NAMES = ['File', 'View', 'Go', 'Topic', 'Help'] as const;
 export type MenuName = (typeof MENU_NAMES)[number];
 
+/** `topicNoun` is the open broker's word for a topic. */
+export function menuTitle(name: MenuName, topicNoun: string): string {
+  return name === 'Topic' ? capitalised(topicNoun) : name;
+}
+
 export interface MenuEntry {
   id: string;
   label: string;
@@ -39,6 +45,11 @@ export interface MenuEntry {
   /** Such as `Mod+K`, where Mod is Command on macOS and Control elsewhere. */
   shortcut?: string | undefined;
   enabled: boolean;
+}
+
+export interface MenuBar {
+  entries: MenuEntry[];
+  topicNoun: string;
 }
 
 export interface FileChoice {
@@ -67,7 +78,7 @@ export interface Channels {
   pull: { input: number; result: StreamBatch };
   cancel: { input: number; result: null };
   launch: { input: null; result: Launch };
-  menu: { input: MenuEntry[]; result: null };
+  menu: { input: MenuBar; result: null };
   theme: { input: Settings['theme']; result: null };
   logFault: { input: WindowFault; result: null };
   copy: { input: string; result: null };

@@ -50,8 +50,8 @@ function Pasted({ connection, topic, text }: TopicProps & { text: string }): Rea
       </div>
       {unknownParts.length > 0 && (
         <Notice tone="warning">
-          It names {topic.partNoun} {unknownParts.join(', ')}, which this topic does not have. It is old, or of another
-          topic.
+          It names {topic.partNoun} {unknownParts.join(', ')}, which this {topic.vocabulary.topic} does not have. It is
+          old, or of another {topic.vocabulary.topic}.
         </Notice>
       )}
       <PositionGraph

@@ -156,7 +156,7 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
   const capture = (): void => showDialog(<CaptureDialog connection={connection} onDone={reload} />);
   useActions([
     { id: 'letters.reload', label: 'Count the queues again', menu: 'Topic', shortcut: 'R', run: reload },
-    { id: 'letters.mark', label: 'Mark a topic as a dead-letter queue…', menu: 'Topic', run: mark },
+    { id: 'letters.mark', label: `Mark a ${words.topic} as a dead-letter queue…`, menu: 'Topic', run: mark },
   ]);
   const isLooking = endedAt === undefined && !failure;
   return (

@@ -1,5 +1,6 @@
-import type { CSSProperties, ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import type { LetterStatus } from '../../../shared/model/dead-letter.ts';
+import { ColumnHeads, useColumnLayout } from '../../ui/column-heads.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import type { Tone } from '../../ui/facts.tsx';
 import { Unseen } from '../../ui/heading.tsx';
@@ -43,21 +44,20 @@ interface GridProps<Row> extends ListBehaviour {
 
 export function Grid<Row>({ columns, rowAt, onClick, onKey, ...list }: GridProps<Row>): ReactNode {
   const { active = -1 } = list;
+  const heads = columns.map(({ title, width, className }) => ({
+    title,
+    width,
+    className: className?.includes('number') ? 'number' : undefined,
+    content: title || <Unseen>Selected</Unseen>,
+  }));
+  const layout = useColumnLayout(list.label, heads);
   return (
     <VirtualList
       {...list}
       role="grid"
       className="message-table letter-grid"
-      style={{ '--columns': columns.map(({ width }) => width).join(' '), '--least': '560px' } as CSSProperties}
-      header={
-        <div role="row" className="heads" aria-rowindex={1}>
-          {columns.map(({ title, className = '' }) => (
-            <div key={title} role="columnheader" className={className.includes('number') ? 'number' : undefined}>
-              {title || <Unseen>Selected</Unseen>}
-            </div>
-          ))}
-        </div>
-      }
+      style={layout}
+      header={<ColumnHeads table={list.label} heads={heads} />}
       onKeyDown={(event) => {
         const row = rowAt(active);
         if (event.key === ' ') event.preventDefault();

@@ -6,6 +6,7 @@ import { useHasNamespaces } from '../../state/catalog.ts';
 import { currentRoute, navigate } from '../../state/navigation.ts';
 import { useCall } from '../../state/tasks.ts';
 import { useTopic } from '../../state/topic.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button } from '../../ui/button.tsx';
 import { countHint } from '../../ui/count-hint.tsx';
 import { closeDialog, Dialog } from '../../ui/dialog.tsx';
@@ -29,10 +30,10 @@ function moveOn(job: Job): void {
   navigate({ connection: currentRoute().connection, topic: typeof topic === 'string' ? topic : undefined });
 }
 
-/** The hint of a field for a count, while its text is none. */
 export function CreateTopicDialog({ connection }: { connection: string }): ReactNode {
   const { value: offered, failure } = useCall('topic.kinds', { connection });
   const kinds = offered ?? [];
+  const title = `Create a ${useVocabulary().topic}`;
   const [namespace, setNamespace] = useState(() => useTopic.getState().description?.namespace ?? '');
   const hasNamespaces = useHasNamespaces();
   const [name, setName] = useState('');
@@ -43,14 +44,14 @@ export function CreateTopicDialog({ connection }: { connection: string }): React
   const input = { connection, topic, kind: kind?.kind, parts: kind?.partNoun ? parseCount(parts) : undefined };
   if (failure?.code === 'UNSUPPORTED') {
     return (
-      <Dialog title="Create a topic" footer={<Button onClick={closeDialog}>Close</Button>}>
+      <Dialog title={title} footer={<Button onClick={closeDialog}>Close</Button>}>
         <p>{failure.message}</p>
       </Dialog>
     );
   }
   return (
     <PlanDialog
-      title="Create a topic"
+      title={title}
       verb="Create"
       operation="topic.create"
       input={name.trim() && (input.parts || !kind?.partNoun) ? input : null}

@@ -1,9 +1,11 @@
 import { memo } from 'react';
-import type { CSSProperties, ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import type { MessageRow } from '../../../shared/model/message.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useTopic } from '../../state/topic.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
+import { ColumnHeads, useColumnLayout } from '../../ui/column-heads.tsx';
+import type { ColumnHead } from '../../ui/column-heads.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { counted } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
@@ -12,6 +14,7 @@ import { formatTime } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { ListBehaviour, RowProps } from '../../ui/virtual-list.tsx';
 import type { ListEntry, ListGap } from './list-entry.ts';
+import { useContentWidths } from './use-content-widths.ts';
 
 /** More than a row can show on any screen. */
 const PREVIEW = 320;
@@ -98,16 +101,17 @@ export function MessageTable(props: MessageTableProps): ReactNode {
   const { onePart, keyNoun = 'Key' } = useTopic((state) => state.description) ?? {};
   const namesPart = onePart || words.position.includes(partNoun);
   const position = namesPart ? words.position : `${partNoun}/${words.position}`;
-  const heads: [title: string, width: string][] = [
-    [`Published (${zone})`, '172px'],
-    ...(showTopic ? [[capitalised(words.topic), '120px'] satisfies [string, string]] : []),
-    [capitalised(position), '122px'],
-    ...(hideKey
-      ? []
-      : [[keyNoun, keyNoun === 'Key' ? 'minmax(110px, 13%)' : 'minmax(150px, 22%)'] satisfies [string, string]]),
-    ...(columns ?? []).map((column): [string, string] => [column, 'minmax(90px, 140px)']),
-    ['Value', 'minmax(140px, 1fr)'],
+  const { widths, onRange } = useContentWidths(entryAt, list.onRange);
+  const fitted = (column: number, least: number): string => `${Math.max(least, widths[column] ?? 0)}px`;
+  const heads: ColumnHead[] = [
+    { title: `Published (${zone})`, width: '172px' },
+    ...(showTopic ? [{ title: capitalised(words.topic), width: '120px' }] : []),
+    { title: capitalised(position), width: fitted(0, 122) },
+    ...(hideKey ? [] : [{ title: keyNoun, width: keyNoun === 'Key' ? 'minmax(110px, 13%)' : 'minmax(150px, 22%)' }]),
+    ...(columns ?? []).map((title, index) => ({ title, width: fitted(index + 1, 110) })),
+    { title: 'Value', width: 'minmax(160px, 1fr)' },
   ];
+  const layout = useColumnLayout(list.label, heads);
 
   const renderRow = (index: number, row: RowProps): ReactNode => {
     const entry = entryAt(index);
@@ -132,28 +136,15 @@ export function MessageTable(props: MessageTableProps): ReactNode {
       </div>
     );
   };
-  const header = (
-    <div role="row" className="heads" aria-rowindex={1}>
-      {heads.map(([title], index) => (
-        <div key={index} role="columnheader" title={title}>
-          {title}
-        </div>
-      ))}
-    </div>
-  );
   return (
     <VirtualList
       {...list}
       role="grid"
       className="message-table"
-      style={
-        {
-          '--columns': heads.map(([, width]) => width).join(' '),
-          '--least': `${heads.length * 102 + 230}px`,
-        } as CSSProperties
-      }
+      style={layout}
+      onRange={onRange}
       rowHeight={28}
-      header={header}
+      header={<ColumnHeads table={list.label} heads={heads} />}
       renderRow={renderRow}
       onKeyDown={({ key }) => {
         if (key === 'Enter' && active >= 0) onOpen?.(active);
