@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 import type { InputOf } from '../../shared/contract/api.ts';
-import { changedFields, describeFields } from '../../shared/model/connection-edits.ts';
+import { changedFields, describeFields, ENDPOINT_FIELDS } from '../../shared/model/connection-edits.ts';
 import type { ConnectionListing, ConnectionStatus, ConnectionSummary } from '../../shared/model/connection.ts';
 import { redirectDrafts } from './drafts.ts';
 import { engine } from './engine.ts';
@@ -54,6 +54,7 @@ function restartWatches(): void {
 
 /** Follows a connection to its new name, or with null to its removal. */
 function redirect(from: string, to: string | null): void {
+  if (from === to) return;
   noteConnectionEdit(from);
   redirectDrafts(from, to);
   redirectConnection(from, to);
@@ -61,10 +62,14 @@ function redirect(from: string, to: string | null): void {
 
 export function storeConnection(draft: InputOf<'connections.save'>, { saved }: { saved: boolean }): Promise<string> {
   return asOwnEdit(async () => {
-    const { name } = await engine.call(saved ? 'connections.save' : 'connections.attach', draft);
+    const before = useConnections.getState().connections.find(({ name }) => name === draft.replaces);
+    const now = await engine.call(saved ? 'connections.save' : 'connections.attach', draft);
+    const { name } = now;
+    const edited = before ? changedFields(before, now) : ENDPOINT_FIELDS;
+    const hasSecrets = Object.keys(draft.secrets ?? {}).length > 0;
+    if (hasSecrets || ENDPOINT_FIELDS.some((field) => edited.includes(field))) noteConnectionEdit(name);
     await refreshConnections();
     if (draft.replaces !== undefined) redirect(draft.replaces, name);
-    noteConnectionEdit(name);
     restartWatches();
     return name;
   });

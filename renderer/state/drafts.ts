@@ -1,3 +1,4 @@
+import { useEffect, useRef } from 'react';
 import type { Dispatch, SetStateAction } from 'react';
 import { create } from 'zustand';
 
@@ -25,13 +26,35 @@ export function redirectDrafts(from: string, to: string | null): void {
   useDrafts.setState({ drafts: new Map(moved) });
 }
 
-/** State for typed work, which is there again when its view or dialog is opened again. `discard` restores `initial`. */
-export function useDraft<T>(
-  name: DraftName,
-  initial: T,
-): [value: T, set: Dispatch<SetStateAction<T>>, draft: { isKept: boolean; discard: () => void }] {
+interface DraftControls {
+  isKept: boolean;
+  /** Returns to the initial value. */
+  discard: () => void;
+  /** For work that has served its purpose, as a message that was sent: it stays in view, but is not there next time. */
+  release: () => void;
+}
+
+/** State for typed work, which is there again when its view or dialog is opened again. */
+export function useDraft<T>(name: DraftName, initial: T): [T, Dispatch<SetStateAction<T>>, DraftControls] {
   const kept = useDrafts(({ drafts }) => drafts.get(JSON.stringify(name))) as T | undefined;
+  const view = useRef<{ isShown: boolean; onGone?: () => void }>({ isShown: true });
+  useEffect(() => {
+    const { current } = view;
+    current.isShown = true;
+    return () => {
+      current.isShown = false;
+      current.onGone?.();
+    };
+  }, []);
   const set = (next: SetStateAction<T>): void =>
     keepDraft(name, next instanceof Function ? next(readDraft(name, initial)) : next);
-  return [kept ?? initial, set, { isKept: kept !== undefined, discard: () => keepDraft(name, undefined) }];
+  const discard = (): void => keepDraft(name, undefined);
+  const release = (): void => {
+    const discardUnlessEdited = (): void => {
+      if (readDraft(name, undefined) === kept) discard();
+    };
+    if (view.current.isShown) view.current.onGone = discardUnlessEdited;
+    else discardUnlessEdited();
+  };
+  return [kept ?? initial, set, { isKept: kept !== undefined, discard, release }];
 }

@@ -4,7 +4,7 @@ import { create } from 'zustand';
 
 const useEdits = create<{ counts: ReadonlyMap<string, number> }>(() => ({ counts: new Map() }));
 
-/** After an edit, a connection's name may stand for another broker. */
+/** After an edit of its address or login, a connection's name may stand for another broker. */
 export function noteConnectionEdit(connection: string): void {
   useEdits.setState(({ counts }) => ({ counts: new Map(counts).set(connection, (counts.get(connection) ?? 0) + 1) }));
 }
@@ -15,8 +15,8 @@ function keyOf(input: unknown, counts: ReadonlyMap<string, number>): string {
 }
 
 /**
- * Identifies an input, which is any JSON value. The key changes with the value, and when the connection that its
- * `connection` field names is edited. A store keeps it beside a result, to tell later whether the result is stale.
+ * Identifies an input, which is any JSON value. The key changes with the value, and with the address or login of the
+ * connection in its `connection` field. A store keeps it beside a result, to tell later whether the result is stale.
  */
 export function inputKey(input: unknown): string {
   return keyOf(input, useEdits.getState().counts);

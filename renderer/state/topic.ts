@@ -16,6 +16,8 @@ interface TopicState {
   stats: TopicStats | null;
   samples: RateSample[];
   statsFailure: Failure | null;
+  /** Rises whenever the operator chooses how its messages are decoded. */
+  decodingRevision: number;
 }
 
 const EMPTY: TopicState = {
@@ -26,6 +28,7 @@ const EMPTY: TopicState = {
   stats: null,
   samples: [],
   statsFailure: null,
+  decodingRevision: 0,
 };
 const MAX_SAMPLES = 720;
 

@@ -92,6 +92,15 @@ export function Notice(props: { tone: keyof typeof NOTICE_ICONS; action?: ReactN
   return <Pinned kind={props.tone === 'warning' ? 'warnings' : 'outcome'}>{notice}</Pinned>;
 }
 
+/** Stands above a result whose input has changed. */
+export function Stale({ action, children }: { action?: ReactNode; children: ReactNode }): ReactNode {
+  return (
+    <Notice tone="warning" action={action}>
+      <strong>Stale.</strong> {children}
+    </Notice>
+  );
+}
+
 /** Several warnings as one notice. It counts them, since a long list scrolls. */
 export function Warnings({ warnings, stale }: { warnings: string[]; stale?: boolean }): ReactNode {
   if (warnings.length === 0) return null;

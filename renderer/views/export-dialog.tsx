@@ -7,12 +7,14 @@ import type { Failure } from '../../shared/model/errors.ts';
 import type { GrantedFile } from '../../shared/model/granted-file.ts';
 import type { ExportProgress } from '../../shared/model/search.ts';
 import { engine, shell } from '../state/engine.ts';
+import { useStateFor } from '../state/input.ts';
 import { startTask } from '../state/tasks.ts';
 import { Button } from '../ui/button.tsx';
 import { CoverageHoles } from '../ui/coverage.tsx';
 import { closeDialog, Dialog } from '../ui/dialog.tsx';
 import { counted } from '../ui/format.ts';
 import { Segmented } from '../ui/inputs.tsx';
+import { Pinned } from '../ui/pinned.tsx';
 import { FailureNotice, Notice, Spinner } from '../ui/states.tsx';
 
 type ExportFileFormat = InputOf<'search.export'>['format'];
@@ -73,10 +75,15 @@ function describeScope(source: ExportOrigin): string {
     : 'Exports every match.';
 }
 
+function isWhole({ coverage, mismatch }: ExportOutcome): boolean {
+  return !mismatch && !!coverage && isComplete(coverage);
+}
+
 /** Green only for an export that has all that was asked for. */
-function Result({ written, file, coverage, mismatch }: ExportOutcome): ReactNode {
+function Result(outcome: ExportOutcome): ReactNode {
+  const { written, file, coverage, mismatch } = outcome;
   const wrote = `Wrote ${counted(written, 'messages')} to ${file.label}`;
-  if (!mismatch && coverage && isComplete(coverage)) return <Notice tone="good">{wrote}</Notice>;
+  if (isWhole(outcome)) return <Notice tone="good">{wrote}</Notice>;
   return (
     <>
       <Notice tone="warning">{mismatch?.message ?? `${wrote}. Not all of the range was read.`}</Notice>
@@ -87,7 +94,7 @@ function Result({ written, file, coverage, mismatch }: ExportOutcome): ReactNode
 
 export function ExportDialog({ name, source }: { name: string; source: ExportOrigin }): ReactNode {
   const [format, setFormat] = useState<ExportFileFormat>('jsonl');
-  const [progress, report] = useState<ExportProgressState>(null);
+  const [progress, report] = useStateFor<ExportProgressState>(format, null);
   const stop = useRef<() => void>(undefined);
   useEffect(() => () => stop.current?.(), []);
 
@@ -109,7 +116,7 @@ export function ExportDialog({ name, source }: { name: string; source: ExportOri
   const isDone = progress !== null && 'written' in progress;
   const footer = (
     <>
-      <Button onClick={closeDialog}>{isDone ? 'Done' : 'Cancel'}</Button>
+      <Button onClick={closeDialog}>{!isDone ? 'Cancel' : isWhole(progress) ? 'Done' : 'Close'}</Button>
       <Button look="primary" type="submit" disabled={isRunning}>
         Export…
       </Button>
@@ -118,16 +125,18 @@ export function ExportDialog({ name, source }: { name: string; source: ExportOri
   return (
     <Dialog title="Export messages" footer={footer} onSubmit={start}>
       <p>{describeScope(source)}</p>
-      <div className="row">
+      <fieldset className="row plan-form" disabled={isRunning}>
         <Segmented label="Format" value={format} options={FORMATS} onChange={setFormat} />
-      </div>
+      </fieldset>
       <p className="muted">{ABOUT[format]}</p>
-      {isRunning && (
-        <p className="row figure" role="status">
-          <Spinner /> {progress.doing}
-        </p>
-      )}
-      {isDone && <Result {...progress} />}
+      <Pinned>
+        {isRunning && (
+          <p className="row figure" role="status">
+            <Spinner /> {progress.doing}
+          </p>
+        )}
+        {isDone && <Result {...progress} />}
+      </Pinned>
       {progress && 'failure' in progress && <FailureNotice failure={progress.failure} />}
     </Dialog>
   );

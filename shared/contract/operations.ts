@@ -13,7 +13,7 @@ import type {
 } from '../model/connection.ts';
 import { fileSchema } from '../model/granted-file.ts';
 import type { Message, MessagePage, MessageRow } from '../model/message.ts';
-import { decodingOverrideSchema } from '../model/schema.ts';
+import { decoderSpecSchema, decodingOverrideSchema } from '../model/schema.ts';
 import type { DecoderSpec, DecodingOverride, SchemaVersion } from '../model/schema.ts';
 import { criteriaSchema, placeSchema, searchSchema } from '../model/search.ts';
 import type {
@@ -209,7 +209,7 @@ export const operations = {
   'searches.list': call<SavedSearch[]>()({ needs: 'read', on: everything, host: 'none' }, nothing),
   'searches.save': call<null>()(
     { needs: 'annotate', on: everything, host: 'none' },
-    z.object({ name: z.string().trim().min(1).max(200), search: searchSchema }),
+    z.object({ name: z.string().trim().min(1).max(200), search: searchSchema, connection: name.optional() }),
   ),
   'searches.remove': call<null>()({ needs: 'annotate', on: everything, host: 'none' }, z.object({ name })),
   'filter.check': call<FilterProblem[]>()(
@@ -227,6 +227,11 @@ export const operations = {
   'decoding.set': call<null>()(
     { needs: 'annotate', on: itsTopic, host: 'none' },
     onTopic.extend({ override: decodingOverrideSchema.nullable() }),
+  ),
+  /** The message types that a stored Protobuf spec can decode as. */
+  'decoding.types': call<string[]>()(
+    { needs: 'inspect', on: noResource, host: 'none' },
+    z.object({ spec: decoderSpecSchema }),
   ),
   /** Reads a descriptor, an Avro schema, or a .proto and the files it imports. For Protobuf, choose one of `messageTypes`. */
   'decoding.load': call<{ spec: DecoderSpec; messageTypes: string[] }>()(

@@ -24,6 +24,18 @@ export function changedFields(before: Profile, after: Profile): (keyof Profile)[
   return fields.filter((field) => JSON.stringify(before[field]) !== JSON.stringify(after[field]));
 }
 
+/** The fields that decide which broker answers, and to whom. */
+export const ENDPOINT_FIELDS = [
+  'url',
+  'adminUrl',
+  'listenerName',
+  'token',
+  'login',
+  'tls',
+  'tunnel',
+  'schemaRegistry',
+] as const;
+
 /** As in `URL and read-only setting`. */
 export function describeFields(fields: (keyof Profile)[]): string {
   return new Intl.ListFormat('en-GB').format(fields.map((field) => FIELD_NAMES[field]));

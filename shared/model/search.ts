@@ -43,6 +43,8 @@ export type Search = z.infer<typeof searchSchema>;
 export interface SavedSearch {
   name: string;
   search: Search;
+  /** The connection that it was saved on in the window. The command line's searches name none. */
+  connection?: string | undefined;
 }
 
 export interface PartProgress {

@@ -1,4 +1,4 @@
-import { changedFields, describeFields, withEdits } from '../../../shared/model/connection-edits.ts';
+import { ENDPOINT_FIELDS, changedFields, describeFields, withEdits } from '../../../shared/model/connection-edits.ts';
 import type { ConnectionSummary, Profile } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 
@@ -18,8 +18,7 @@ export function summarise({ profile, saved }: ConnectionEntry): ConnectionSummar
 
 /** What an open adapter was made from. A change to anything else leaves it open. */
 export function endpointOf({ profile, secretId }: ConnectionEntry): string {
-  const { url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry } = profile;
-  return JSON.stringify([url, adminUrl, listenerName, token, login, tls, tunnel, schemaRegistry, secretId]);
+  return JSON.stringify([...ENDPOINT_FIELDS.map((field) => profile[field]), secretId]);
 }
 
 /** A copy keeps what it overrides, takes the rest from the saved connection as it is now, and goes when that does. */

@@ -104,6 +104,11 @@ export class Connections {
       await this.#forgetSecrets(entry, previous);
       throw replaced ? changedElsewhere(replaced.name) : nameTaken(profile.name);
     }
+    if (replaces !== undefined && replaces !== profile.name) {
+      await this.#store.searches
+        .renameConnection(replaces, profile.name)
+        .catch(log.drop('Could not move the saved searches of a renamed connection'));
+    }
     const temporary = previous && this.#temporary.get(previous.profile.name);
     if (previous) this.#temporary.delete(previous.profile.name);
     const others = this.#saved.filter((other) => !replaced || other.profile.name !== replaced.name);

@@ -10,7 +10,7 @@ import { FailureNotice } from '../../ui/states.tsx';
 export function NamespaceDialog({ connection }: { connection: string }): ReactNode {
   const existing = useConnections((state) => state.connections.find(({ name }) => name === connection));
   const [namespace, setNamespace] = useState('');
-  const { busy, failure, submit } = useSubmit();
+  const { busy, failure, submit } = useSubmit(namespace);
   const add = async (): Promise<void> => {
     if (!existing) return;
     const { saved, ...profile } = existing;

@@ -1,10 +1,12 @@
 import './checks.css';
 import { FolderOpen, ListChecks, Play, Square } from 'lucide-react';
+import { useLayoutEffect } from 'react';
 import type { ReactNode } from 'react';
 import { describeResults } from '../../../shared/model/check.ts';
 import type { ListedCheck, Mistake } from '../../../shared/model/check.ts';
 import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import { useActions } from '../../state/actions.ts';
+import { useInputKey } from '../../state/input.ts';
 import { Button } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { counted } from '../../ui/format.ts';
@@ -14,7 +16,7 @@ import { VisibleText } from '../../ui/stored.tsx';
 import { reportError } from '../../ui/toast.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 import { CheckRow } from './check-row.tsx';
-import { chooseCheckFile, followProbe, runChecks, useChecks } from './store.ts';
+import { chooseCheckFile, dropOutdatedResults, followProbe, runChecks, useChecks } from './store.ts';
 import type { ChecksState } from './store.ts';
 
 const EXAMPLE = `checks:
@@ -69,7 +71,7 @@ function Mistakes({ mistakes }: { mistakes: Mistake[] }): ReactNode {
 }
 
 function Summary({ session, total }: { session: ChecksState; total: number }): ReactNode {
-  const { progress, stop, ranAt } = session;
+  const { progress, stop, ranAt, lostResults } = session;
   const results = Object.values(progress).flatMap(({ result }) => result ?? []);
   const running = Object.values(progress).filter((each) => each.running).length;
   const idle = total - results.length - running;
@@ -82,6 +84,9 @@ function Summary({ session, total }: { session: ChecksState; total: number }): R
   return (
     <Notice tone={tone}>
       <strong>{parts.filter(Boolean).join(', ')}</strong>
+      {lostResults && idle === total && (
+        <span className="muted"> · The earlier results are gone, since the connection's address or login changed.</span>
+      )}
       {ranAt !== undefined && !stop && (
         <span className="muted" aria-hidden>
           {' · '}
@@ -139,6 +144,8 @@ function Results(props: { connection: string; session: ChecksState; checks: List
 export function ChecksPage({ connection }: { connection: string }): ReactNode {
   const session = useChecks((sessions) => sessions[connection]);
   const { file, loaded, failure, stop } = session ?? {};
+  const asked = useInputKey({ connection });
+  useLayoutEffect(() => dropOutdatedResults(connection), [connection, asked, session?.asked]);
   const choose = (): void => void chooseCheckFile(connection).catch(reportError);
   const run = (): void => void (file !== undefined && runFile(connection, file).catch(reportError));
   useActions([

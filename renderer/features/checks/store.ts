@@ -6,6 +6,7 @@ import { toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import { engine, shell } from '../../state/engine.ts';
+import { inputKey } from '../../state/input.ts';
 import { describeRemedy } from '../../ui/remedies.ts';
 
 export interface CheckProgress {
@@ -18,6 +19,8 @@ export interface CheckProgress {
 /** One reading of a file, and its run. It outlasts the page, so that a link can be followed and come back from. */
 export interface ChecksState {
   id: number;
+  /** The key of the connection as it was when the results were made. */
+  asked: string;
   file: GrantedFile;
   loaded?: CheckFile;
   failure?: Failure;
@@ -26,6 +29,8 @@ export interface ChecksState {
   /** Set while its checks run. */
   stop?: (() => void) | undefined;
   ranAt?: number;
+  /** Earlier results were dropped, because the connection's address or login changed. */
+  lostResults?: boolean | undefined;
 }
 
 /** By connection. */
@@ -49,13 +54,25 @@ async function load(connection: string, file: GrantedFile): Promise<ChecksState>
   const earlier = useChecks.getState()[connection];
   earlier?.stop?.();
   const id = ++lastId;
+  const asked = inputKey({ connection });
   const reading = await engine.call('checks.load', { file }).then(
     (loaded) => ({ loaded }),
     (error: unknown) => ({ failure: toFailure(error) }),
   );
-  const session = { id, file, progress: {}, ...reading };
+  const session = { id, asked, file, progress: {}, ...reading };
   useChecks.setState({ [connection]: session });
   return session;
+}
+
+/** Keeps the file, and drops what it found on the broker that the connection led to before. */
+export function dropOutdatedResults(connection: string): void {
+  const session = useChecks.getState()[connection];
+  const asked = inputKey({ connection });
+  if (!session || session.asked === asked) return;
+  const { file, loaded, failure, progress, stop } = session;
+  stop?.();
+  const lostResults = session.lostResults || Object.keys(progress).length > 0;
+  useChecks.setState({ [connection]: { id: ++lastId, asked, file, loaded, failure, progress: {}, lostResults } });
 }
 
 export async function chooseCheckFile(connection: string): Promise<void> {

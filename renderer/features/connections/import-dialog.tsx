@@ -16,7 +16,7 @@ function ChooseConnections({ found }: { found: ImportedConnection[] }): ReactNod
   const existing = useConnections((state) => state.connections);
   const isTaken = (name: string): boolean => existing.some((connection) => connection.name === name);
   const [skipped, setSkipped] = useState<string[]>([]);
-  const { busy, failure, submit } = useSubmit();
+  const { busy, failure, submit } = useSubmit(skipped);
   const profiles = found.map(({ profile }) => profile).filter(({ name }) => !isTaken(name) && !skipped.includes(name));
   const save = async (): Promise<void> => {
     await engine.call('connections.import', { profiles });

@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import { byLargestBacklog } from '../../../shared/model/backlog.ts';
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
+import { useStateFor } from '../../state/input.ts';
 import { setParams, useRoute } from '../../state/navigation.ts';
 import { useStream } from '../../state/use-stream.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
@@ -27,11 +28,16 @@ const columnsIn = (words: Vocabulary): Column<Subscription>[] => [
   ...FIGURE_COLUMNS,
 ];
 
+/** Rows change places as more of them arrive, so a row is not known by its index. */
+function idOf({ topic, name }: Subscription): string {
+  return JSON.stringify([topic, name]);
+}
+
 export function ConsumersPage({ connection }: { connection: string }): ReactNode {
   const words = useVocabulary();
   const { filter = '' } = useRoute().params ?? {};
   const [askedAt, setAskedAt] = useState(Date.now);
-  const [active, setActive] = useState(-1);
+  const [active, setActive] = useStateFor<string | undefined>({ connection, filter }, undefined);
   const { value, ended, failure, retry } = useStream('consumers.list', { connection }, gatherListing, askedAt);
   if (failure) return <Failed title="Weir cannot list the consumers" failure={failure} onRetry={retry} />;
   const incomplete = value?.incomplete ?? [];
@@ -64,8 +70,8 @@ export function ConsumersPage({ connection }: { connection: string }): ReactNode
             columns={columnsIn(words)}
             count={shown.length}
             rowAt={(index) => shown[index]}
-            active={active}
-            onActiveChange={setActive}
+            active={shown.findIndex((one) => idOf(one) === active)}
+            onActiveChange={(index) => setActive(shown[index] && idOf(shown[index]))}
             onOpen={open}
           />
         )}

@@ -1,6 +1,8 @@
 import { ChevronDown, ChevronRight } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { isLive } from '../../../shared/model/change.ts';
+import type { JobUpdate } from '../../../shared/model/change.ts';
 import { describeUnchecked } from '../../../shared/model/finding-report.ts';
 import type { Finding, FixPlan, Unchecked } from '../../../shared/model/finding.ts';
 import { engine } from '../../state/engine.ts';
@@ -16,7 +18,7 @@ import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 import { Evidence, viewOf } from './evidence.tsx';
 import type { FindingProps } from './evidence.tsx';
 import { SeverityIcon } from './marks.tsx';
-import { refresh, useFindings } from './store.ts';
+import { examineIfPaused, refresh, useFindings, useWatching } from './store.ts';
 
 const PAGE = 50;
 const MAX_REASONS = 8;
@@ -37,13 +39,19 @@ export function TopicLink({ connection, topic }: { connection: string; topic: st
 }
 
 function showPlan(connection: string, { topic, message }: Finding, { label, operation, input }: FixPlan): void {
+  // Also for a job that ends in part, or after its dialog was closed.
+  const examineOnceEnded = ({ job }: JobUpdate): void => {
+    if (isLive(job)) return;
+    refresh(connection, { topic });
+    examineIfPaused(connection, topic).catch(reportError);
+  };
   showDialog(
     <PlanDialog
       title={label}
       verb={label}
       operation={operation}
       input={{ connection, topic, ...input }}
-      onDone={() => refresh(connection, { topic })}
+      onUpdate={examineOnceEnded}
     >
       <p className="muted">{message}</p>
     </PlanDialog>,
@@ -52,9 +60,11 @@ function showPlan(connection: string, { topic, message }: Finding, { label, oper
 
 function Muting({ connection, finding: { topic, code, subject, muted } }: FindingProps): ReactNode {
   const target = { connection, topic, code, subject };
+  const show = (muting: Promise<unknown>): void =>
+    void muting.then(() => examineIfPaused(connection, topic)).catch(reportError);
   if (muted) {
     return (
-      <Button look="quiet" onClick={() => void engine.call('findings.unmute', target).catch(reportError)}>
+      <Button look="quiet" onClick={() => show(engine.call('findings.unmute', target))}>
         Unmute
       </Button>
     );
@@ -62,11 +72,7 @@ function Muting({ connection, finding: { topic, code, subject, muted } }: Findin
   return (
     <Menu label="Mute" className="quiet">
       {MUTES.map(([label, forMs]) => (
-        <MenuItem
-          key={label}
-          label={label}
-          run={() => void engine.call('findings.mute', { ...target, forMs }).catch(reportError)}
-        />
+        <MenuItem key={label} label={label} run={() => show(engine.call('findings.mute', { ...target, forMs }))} />
       ))}
     </Menu>
   );
@@ -159,13 +165,16 @@ export function NotChecked({
 export function TopicFindingList(props: { connection: string; topic: string; findings: Finding[] }): ReactNode {
   const { connection, topic, findings } = props;
   const unchecked = useFindings(({ diagnosis }) => diagnosis?.unchecked) ?? [];
+  const paused = useWatching((state) => state.paused);
   return (
     <div className="topic-finding-list">
       <FindingList connection={connection} findings={findings} withTopic={false} />
       <NotChecked unchecked={unchecked.filter((one) => one.topic === topic)} />
-      <Link className="more-findings small" onClick={() => refresh(connection, { topic, read: true })}>
-        Read its messages now
-      </Link>
+      {!paused && (
+        <Link className="more-findings small" onClick={() => refresh(connection, { topic, read: true })}>
+          Read its messages now
+        </Link>
+      )}
     </div>
   );
 }

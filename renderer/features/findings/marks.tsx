@@ -6,8 +6,9 @@ import { describeTally } from '../../../shared/model/finding-report.ts';
 import type { Finding, Severity } from '../../../shared/model/finding.ts';
 import { Link } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
+import { Badge } from '../../ui/facts.tsx';
 import { counted } from '../../ui/format.ts';
-import { useFindings } from './store.ts';
+import { useFindings, useWatching } from './store.ts';
 
 const ICONS = { critical: CircleAlert, warning: TriangleAlert, info: Info };
 
@@ -51,6 +52,7 @@ export function TopicFindings({ connection, topic }: { connection: string; topic
     diagnosis?.unchecked.find((one) => one.topic === topic && !one.early),
   );
   const isStale = useFindings(({ stale }) => stale !== null);
+  const paused = useWatching((state) => state.paused);
   const [open, setOpen] = useState(false);
   const [first] = findings;
   if (isStale || (!first && !unchecked)) return null;
@@ -65,6 +67,7 @@ export function TopicFindings({ connection, topic }: { connection: string; topic
             (first?.message ?? `Some rules could not run. ${unchecked?.reason}`)
           )}
         </span>
+        {paused && <Badge>stale: watching is paused</Badge>}
         <Link aria-expanded={open} onClick={() => setOpen(!open)}>
           {open ? 'Hide' : first ? `Show ${counted(findings.length, 'findings')}` : 'Show which'}
         </Link>

@@ -12,7 +12,7 @@ import { counted, formatCount } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Select } from '../../ui/inputs.tsx';
 import { Age } from '../../ui/sampled.tsx';
-import { Empty, Failed, Loading, Notice, Spinner } from '../../ui/states.tsx';
+import { Empty, Failed, Loading, Spinner, Stale } from '../../ui/states.tsx';
 import { Figures } from './figures.tsx';
 import { FindingList, NotChecked } from './finding-list.tsx';
 import { refresh, setPaused, useFindings, useWatching } from './store.ts';
@@ -121,9 +121,14 @@ function Body({ connection }: { connection: string }): ReactNode {
   return (
     <>
       {stale && (
-        <Notice tone="warning">
-          <strong>Stale.</strong> This is what Weir last saw. <span className="muted">{stale.message}</span>
-        </Notice>
+        <Stale>
+          This is what Weir last saw. <span className="muted">{stale.message}</span>
+        </Stale>
+      )}
+      {paused && !stale && (
+        <Stale action={<Link onClick={() => setPaused(false)}>Resume</Link>}>
+          Watching is paused, so these findings may no longer hold.
+        </Stale>
       )}
       <div className="split overview-body">
         <div className="pane">

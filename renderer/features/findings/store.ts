@@ -4,6 +4,7 @@ import type { Failure } from '../../../shared/model/errors.ts';
 import { unmuted } from '../../../shared/model/finding.ts';
 import type { Diagnosis, Finding } from '../../../shared/model/finding.ts';
 import { engine, shell } from '../../state/engine.ts';
+import { inputKey } from '../../state/input.ts';
 import { currentRoute, useRoute } from '../../state/navigation.ts';
 import type { Route } from '../../state/navigation.ts';
 import { useSettings } from '../../state/settings.ts';
@@ -53,6 +54,18 @@ function take(diagnosis: Diagnosis): void {
     stale: null,
     failure: null,
   });
+}
+
+/** While watching is paused, shows what the operator's own fix or mute did, with one look at that topic. */
+export async function examineIfPaused(connection: string, topic: string): Promise<void> {
+  if (!useWatching.getState().paused) return;
+  const asked = inputKey({ connection });
+  for await (const event of engine.stream('findings.watch', { connection, focus: topic, sweep: false })) {
+    if (asked !== inputKey({ connection: currentRoute().connection })) return;
+    if ('stale' in event) useFindings.setState({ stale: event.stale });
+    else take(event.current);
+    return;
+  }
 }
 
 /** Keeps the findings of the open connection current, whichever screen is shown. */

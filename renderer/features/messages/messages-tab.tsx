@@ -1,11 +1,12 @@
 import { Download, Inbox, Pause, Play, RefreshCw } from 'lucide-react';
-import { useEffect, useMemo, useRef, useState } from 'react';
+import { useEffect, useMemo, useRef } from 'react';
 import type { ReactNode } from 'react';
 import { useStore } from 'zustand';
 import { isComplete } from '../../../shared/model/coverage.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
 import { useActions } from '../../state/actions.ts';
 import { addHoles } from '../../state/holes.ts';
+import { useStateFor } from '../../state/input.ts';
 import { openTab, useRoute } from '../../state/navigation.ts';
 import type { RouteParams } from '../../state/navigation.ts';
 import { settlePlace, usePlaceReadings } from '../../state/places.ts';
@@ -40,21 +41,15 @@ interface BrowserProps extends TopicProps {
   params: RouteParams;
 }
 
-/** A text field that takes effect on Enter, and follows the route when that changes under it. */
-function useDraft(applied: string): [string, (text: string) => void] {
-  const [draft, setDraft] = useState({ applied, text: applied });
-  return [draft.applied === applied ? draft.text : applied, (text) => setDraft({ applied, text })];
-}
-
 function Toolbar({ connection, topic, browser, params }: BrowserProps): ReactNode {
   const tail = useStore(browser.store, (state) => state.tail);
   const parts = usePartOptions();
-  const [key, setKey] = useDraft(params.key ?? '');
-  const [subject, setSubject] = useDraft(params.subject ?? '');
+  const [key, setKey] = useStateFor(params.key, params.key ?? '');
+  const [subject, setSubject] = useStateFor(params.subject, params.subject ?? '');
   const scope = { connection, topic: topic.name };
   const [place, setPlace] = usePlaceDraft(params.at);
   const placeRead = usePlaceReadings(scope, place);
-  const { failure, submit } = useSubmit();
+  const { failure, submit } = useSubmit(place);
   const placeInput = useRef<HTMLInputElement>(null);
   const keyInput = useRef<HTMLInputElement>(null);
 

@@ -5,10 +5,11 @@ import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ProducePreview } from '../../../shared/model/produce.ts';
+import { useDraft } from '../../state/drafts.ts';
 import { shell } from '../../state/engine.ts';
 import { useCall } from '../../state/tasks.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
-import { Button } from '../../ui/button.tsx';
+import { Button, Link } from '../../ui/button.tsx';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
 import { Loading } from '../../ui/states.tsx';
@@ -81,8 +82,10 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const words = useVocabulary();
   const { connection, original } = props;
   const [topic, setTopic] = useState(props.topic);
-  const [mode, setMode] = useState<Mode>(original ? 'copy' : 'editor');
-  const [edited, setEdited] = useState<EditorFields>();
+  const draftName = ['produce', connection, props.topic, original?.position ?? ''] as const;
+  const [edited, setEdited, composed] = useDraft<EditorFields | undefined>(draftName, undefined);
+  const [isResumed, setResumed] = useState(composed.isKept);
+  const [mode, setMode] = useState<Mode>(original && !isResumed ? 'copy' : 'editor');
   const [file, setFile] = useState<ChosenFile>({ path: '', granted: null });
   const [transaction, setTransaction] = useState(false);
   const [chosenSchema, setSchema] = useState<string>();
@@ -123,6 +126,10 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
         ['editor', 'One message'],
         ['file', 'From a file'],
       ];
+  const startAgain = (): void => {
+    composed.discard();
+    setResumed(false);
+  };
 
   return (
     <PlanDialog
@@ -134,11 +141,18 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
           ? { connection, topic: topic.trim(), source, schema, transaction: transaction && mode === 'file' }
           : null
       }
+      onUpdate={({ job }) => mode === 'editor' && job.state === 'done' && composed.release()}
       preview={({ detail }) => mode !== 'editor' && <Samples {...detail} />}
     >
       <div className="row produce-head">
         <Segmented label="What to send" value={mode} options={modes} onChange={setMode} />
-        <span className="grow" />
+        <span className="grow muted">
+          {isResumed && mode === 'editor' && (
+            <>
+              As you left it. <Link onClick={startAgain}>Start again</Link>
+            </>
+          )}
+        </span>
         {(hasSchema || topic !== props.topic) && (
           <Select label="Schema" prefix="Schema" value={schema} options={schemas} onChange={setSchema} />
         )}

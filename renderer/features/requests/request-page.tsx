@@ -1,18 +1,20 @@
 import { adviceFor } from '../../ui/remedies.ts';
 import './requests.css';
 import { MessageCircleOff, MessagesSquare, Send, TimerOff } from 'lucide-react';
-import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { Job } from '../../../shared/model/change.ts';
 import { isReplyResult } from '../../../shared/model/request.ts';
 import type { RequestAnswer } from '../../../shared/model/request.ts';
 import { useActions } from '../../state/actions.ts';
+import { useDraft } from '../../state/drafts.ts';
+import { useInputKey } from '../../state/input.ts';
 import { controlJob } from '../../state/jobs.ts';
 import { useCall } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
 import { Field, Select, TextField } from '../../ui/inputs.tsx';
-import { Empty, Failed, Loading, Unsupported } from '../../ui/states.tsx';
+import { ButtonPanel } from '../../ui/pinned.tsx';
+import { Empty, Failed, Loading, Stale, Unsupported } from '../../ui/states.tsx';
 import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { PlanReview } from '../../views/changes/plan-review.tsx';
 import { useChange } from '../../views/changes/use-change.ts';
@@ -24,6 +26,8 @@ const HEADER_LIMIT = 2000;
 const TIMEOUTS = [1, 5, 30, 120].map((seconds) => [String(seconds * 1000), `${seconds} s`] as const);
 
 interface RequestOutcome {
+  /** The key of the input that was sent. */
+  asked: string;
   job: Job;
   reply: RequestAnswer | undefined;
 }
@@ -79,16 +83,17 @@ function Outcome({ answer }: { answer: RequestOutcome | undefined }): ReactNode 
 }
 
 function Panel({ connection }: { connection: string }): ReactNode {
-  const [subject, setSubject] = useState('');
-  const [timeout, setTimeoutText] = useState('5000');
-  const [fields, setFields] = useState(() => toFields(undefined));
-  const [answer, setAnswer] = useState<RequestOutcome>();
+  const [subject, setSubject] = useDraft(['request subject', connection], '');
+  const [timeout, setTimeoutText] = useDraft(['request timeout', connection], '5000');
+  const [fields, setFields] = useDraft(['request content', connection], toFields(undefined));
+  const [answer, setAnswer] = useDraft<RequestOutcome | undefined>(['request outcome', connection], undefined);
   const { value, headers } = toDraft(fields, '');
   const input = { connection, subject: subject.trim(), value, headers, timeoutMs: Number(timeout) };
+  const asked = useInputKey(input);
   const change = useChange('request.send', input.subject ? input : null, {
     onUpdate({ job, results }) {
       const reply = results.find(isReplyResult)?.reply;
-      setAnswer((last) => ({ job, reply: reply ?? (last?.job.id === job.id ? last.reply : undefined) }));
+      setAnswer((last) => ({ asked, job, reply: reply ?? (last?.job.id === job.id ? last.reply : undefined) }));
       // A plan is applied once, so the next request needs its own.
       if (job.endedAt !== null) change.planAgain();
     },
@@ -104,29 +109,36 @@ function Panel({ connection }: { connection: string }): ReactNode {
       run: apply,
     },
   ]);
+  const buttons = (
+    <>
+      {busy && job && <Button onClick={() => controlJob(job, 'cancel')}>Stop waiting</Button>}
+      <Button look={change.plan?.confirm ? 'danger' : 'primary'} icon={Send} disabled={!canApply} onClick={apply}>
+        Send
+      </Button>
+    </>
+  );
   return (
     <div className="split">
-      <div className="sheet request-form">
-        <h1>Request</h1>
-        <fieldset className="stack plan-form" disabled={busy}>
-          <div className="request-address">
-            <TextField mono label="Subject" placeholder="price.get" value={subject} onChange={setSubject} />
-            <Field label="Wait at most">
-              <Select label="Wait at most" value={timeout} options={TIMEOUTS} onChange={setTimeoutText} />
-            </Field>
-          </div>
-          <ContentEditor fields={fields} hasSchema={false} onChange={setFields} />
-        </fieldset>
-        <h2 className="unseen">What will be sent</h2>
-        <PlanReview change={{ ...change, job: undefined, busy: false }} />
-        <div className="row">
-          <Button look={change.plan?.confirm ? 'danger' : 'primary'} icon={Send} disabled={!canApply} onClick={apply}>
-            Send
-          </Button>
-          {busy && job && <Button onClick={() => controlJob(job, 'cancel')}>Stop waiting</Button>}
-        </div>
+      <div className="pane request-form">
+        <ButtonPanel buttons={buttons}>
+          <h1>Request</h1>
+          <fieldset className="stack plan-form" disabled={busy}>
+            <div className="request-address">
+              <TextField mono label="Subject" placeholder="price.get" value={subject} onChange={setSubject} />
+              <Field label="Wait at most">
+                <Select label="Wait at most" value={timeout} options={TIMEOUTS} onChange={setTimeoutText} />
+              </Field>
+            </div>
+            <ContentEditor fields={fields} hasSchema={false} onChange={setFields} />
+          </fieldset>
+          <h2 className="unseen">What will be sent</h2>
+          <PlanReview change={{ ...change, job: undefined, busy: false }} />
+        </ButtonPanel>
       </div>
       <aside className="side-pane request-reply" aria-label="Reply" aria-live="polite">
+        {answer && answer.asked !== asked && (
+          <Stale>The request or its connection has changed since this was sent.</Stale>
+        )}
         <Outcome answer={answer} />
       </aside>
     </div>

@@ -1,8 +1,8 @@
-import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { DecodingOverride, PrimitiveType } from '../../../shared/model/schema.ts';
 import { engine, shell } from '../../state/engine.ts';
 import { useCall, useSubmit } from '../../state/tasks.ts';
+import { useTopic } from '../../state/topic.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button } from '../../ui/button.tsx';
 import { Section } from '../../ui/facts.tsx';
@@ -57,7 +57,9 @@ function SpecChooser({
   save: (spec: Spec) => Promise<void>;
 }): ReactNode {
   const { failure, submit } = useSubmit();
-  const [messageTypes, setMessageTypes] = useState<string[]>([]);
+  // Without the chosen type, so that choosing another does not ask again.
+  const types = useCall('decoding.types', spec?.format === 'protobuf' ? { spec: { ...spec, messageType: '' } } : null);
+  const messageTypes = types.value ?? [];
   const choose = async (choice: string): Promise<void> => {
     if (isPrimitive(choice)) return save({ format: 'primitive', type: choice });
     if (choice === 'bytes' || choice === 'json') return save({ format: choice });
@@ -65,7 +67,6 @@ function SpecChooser({
     const file = await shell('chooseFile', FILES[choice]);
     if (file === null) return undefined;
     const loaded = await engine.call('decoding.load', { format: choice, file });
-    setMessageTypes(loaded.messageTypes);
     return save(
       loaded.spec.format === 'protobuf'
         ? { ...loaded.spec, messageType: loaded.spec.messageType || (loaded.messageTypes[0] ?? '') }
@@ -94,6 +95,7 @@ function SpecChooser({
           <Button onClick={() => submit(() => choose(chosen))}>Choose another file…</Button>
         )}
         {failure && <FailureNotice failure={failure} />}
+        {types.failure && <FailureNotice failure={types.failure} onRetry={types.retry} />}
       </div>
     </Section>
   );
@@ -125,12 +127,12 @@ function Preview({ connection, topic, revision }: TopicProps & { revision: numbe
 export function DecodingPane({ connection, topic }: TopicProps): ReactNode {
   const words = useVocabulary();
   const input = { connection, topic: topic.name };
-  const [revision, setRevision] = useState(0);
+  const revision = useTopic((state) => state.decodingRevision);
   const { value: override, failure, retry } = useCall('decoding.get', input, revision);
   const save = async (changes: DecodingOverride): Promise<void> => {
     const next = { ...override, ...changes };
     await engine.call('decoding.set', { ...input, override: (next.key ?? next.value) ? next : null });
-    setRevision((count) => count + 1);
+    useTopic.setState(({ decodingRevision }) => ({ decodingRevision: decodingRevision + 1 }));
   };
   return (
     <aside className="side-pane" aria-label="Decoding">

@@ -6,10 +6,12 @@ import type { MessageRow } from '../../../shared/model/message.ts';
 import type { Search, SearchStatus } from '../../../shared/model/search.ts';
 import { useActions } from '../../state/actions.ts';
 import { useConnections } from '../../state/connections.ts';
+import { useTopic } from '../../state/topic.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { CoverageHoles, describeAbsence } from '../../ui/coverage.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
+import { Badge } from '../../ui/facts.tsx';
 import { counted, formatCount } from '../../ui/format.ts';
 import { Empty, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
 import { ExportDialog } from '../../views/export-dialog.tsx';
@@ -19,7 +21,7 @@ import type { TopicProps } from '../../views/props.ts';
 import { useSlots } from '../../views/slots.ts';
 import { toForm } from './form.ts';
 import { PartsRead, Summary } from './progress.tsx';
-import { continueSearch, narrowSearch, runSearch, useSearch, widenSearch } from './store.ts';
+import { continueSearch, narrowSearch, runSearch, searchKey, useSearch, widenSearch } from './store.ts';
 import type { SearchHandle } from './store.ts';
 import { useRows } from './use-rows.ts';
 
@@ -72,6 +74,21 @@ function ResultList(props: ResultsProps & { list: 'matches' | 'problems'; count:
   );
 }
 
+/** It takes no line of its own, so that the results do not jump at the first key. */
+function StaleMark({ connection, asked }: { connection: string; asked: string }): ReactNode {
+  const decodingRevision = useTopic((state) => state.decodingRevision);
+  const isStale = useSearch(({ form }) => searchKey(form, decodingRevision) !== asked);
+  return (
+    isStale && (
+      <span className="row small search-stale" role="status">
+        <Badge tone="warning">Stale</Badge>
+        <span className="muted">The search or the decoding has changed.</span>
+        <Link onClick={() => runSearch(connection)}>Run it again</Link>
+      </span>
+    )
+  );
+}
+
 export function Results(props: ResultsProps): ReactNode {
   const { connection, topic, open, status, running } = props;
   const isCapped = useConnections(({ connections }) =>
@@ -100,13 +117,14 @@ export function Results(props: ResultsProps): ReactNode {
   ]);
   // The form may have been edited since, and the notice is about the search that ran.
   const searchAgain = (changes: Partial<Search>): void =>
-    runSearch(connection, toForm({ ...open.search, ...changes }), open.search.fullSpeed);
+    runSearch(connection, toForm({ ...open.search, ...changes }), changes.fullSpeed ?? open.search.fullSpeed);
   const isNarrowed = useSearch(({ wider }) => wider.length > 0);
 
   return (
     <>
       <div className="toolbar ruled search-status">
         <Summary status={status} running={running} isLive={open.search.order === 'live'} />
+        <StaleMark connection={connection} asked={open.asked} />
         {canContinue && (
           <Button icon={Play} onClick={continueSearch}>
             Continue
@@ -144,7 +162,7 @@ export function Results(props: ResultsProps): ReactNode {
           tone="info"
           action={
             !open.search.fullSpeed &&
-            !isCapped && <Link onClick={() => runSearch(connection, {}, true)}>Search again at full speed</Link>
+            !isCapped && <Link onClick={() => searchAgain({ fullSpeed: true })}>Search again at full speed</Link>
           }
         >
           {status.throttled}

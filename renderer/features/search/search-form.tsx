@@ -28,19 +28,20 @@ const ORDERS = [
 function Chips(props: {
   noun: string;
   items: string[];
-  least: number;
+  /** An item that cannot be removed. */
+  fixed?: string;
   shorten?: (item: string) => string;
   onAdd: () => void;
   onChange: (items: string[]) => void;
 }): ReactNode {
-  const { noun, items, least, shorten, onAdd, onChange } = props;
+  const { noun, items, fixed, shorten, onAdd, onChange } = props;
   return (
     <div className="row wrap chips" role="group" aria-label={`${noun}s`}>
       <span className="muted">{noun}s</span>
       {items.map((item) => (
         <span key={item} className="chip" title={item}>
           <span className="ellipsis">{shorten?.(item) ?? item}</span>
-          {items.length > least && (
+          {item !== fixed && (
             <IconButton
               icon={X}
               label={`Remove ${item}`}
@@ -151,14 +152,13 @@ export function SearchForm({ connection, topic }: TopicProps): ReactNode {
             noun={capitalised(words.topic)}
             shorten={(name) => name.slice(name.lastIndexOf('/') + 1)}
             items={form.topics}
-            least={1}
+            fixed={form.topics.includes(topic.name) ? topic.name : form.topics[0]}
             onAdd={() => showDialog(<TopicPicker chosen={form.topics} onChange={(topics) => changeForm({ topics })} />)}
             onChange={(topics) => changeForm({ topics })}
           />
           <Chips
             noun="Column"
             items={form.columns}
-            least={0}
             onAdd={() => showDialog(<ColumnPicker sampled={sampled} chosen={form.columns} onChange={setColumns} />)}
             onChange={setColumns}
           />

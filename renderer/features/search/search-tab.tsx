@@ -39,8 +39,9 @@ function Outcome({ connection, topic }: TopicProps): ReactNode {
 }
 
 export function SearchTab(props: TopicProps): ReactNode {
+  const { connection } = props;
   const { name } = props.topic;
-  useLayoutEffect(() => enterSearch(name), [name]);
+  useLayoutEffect(() => enterSearch(connection, name), [connection, name]);
   if (useSearch((state) => state.topic) !== name) return null;
   return (
     <div className="pane">

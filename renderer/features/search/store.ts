@@ -2,9 +2,12 @@ import { create } from 'zustand';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Search, SearchStatus } from '../../../shared/model/search.ts';
 import { useConnections } from '../../state/connections.ts';
+import { keepDraft, readDraft } from '../../state/drafts.ts';
 import { engine } from '../../state/engine.ts';
-import { useHistory } from '../../state/navigation.ts';
+import { inputKey } from '../../state/input.ts';
+import { navigate, useHistory } from '../../state/navigation.ts';
 import { pause, startTask } from '../../state/tasks.ts';
+import { useTopic } from '../../state/topic.ts';
 import { reportError } from '../../ui/toast.tsx';
 import { toForm, toSearch } from './form.ts';
 import type { SearchFormState } from './form.ts';
@@ -15,6 +18,8 @@ const PACE_MS = 80;
 export interface SearchHandle {
   searchId: string;
   search: Search;
+  /** The key of all that decided its results. */
+  asked: string;
 }
 
 interface SearchState {
@@ -35,6 +40,9 @@ const NOT_RUN = { open: null, status: null, running: false, failure: null, wider
 export const useSearch = create<SearchState>(() => ({ topic: null, form: toForm({}), ...NOT_RUN }));
 let cancel: (() => void) | undefined;
 
+/** A saved search on the way to its topic's tab. */
+let arriving: Search | undefined;
+
 function closeInEngine(searchId: string): void {
   engine.call('search.close', { searchId }).catch(reportError);
 }
@@ -46,20 +54,44 @@ function closeSearch(): void {
   useSearch.setState(NOT_RUN);
 }
 
-function leave(): void {
+useHistory.subscribe(({ route }, { route: left }) => {
+  if (route.connection === left.connection && route.topic === left.topic) return;
+  const { topic, form } = useSearch.getState();
+  if (left.connection !== undefined && topic !== null) keepDraft(['search', left.connection, topic], form);
+  arriving = undefined;
   closeSearch();
   useSearch.setState({ topic: null });
-}
-
-useHistory.subscribe(({ route }, previous) => {
-  if (route.connection !== previous.route.connection || route.topic !== previous.route.topic) leave();
 });
 useConnections.subscribe(({ revision }, previous) => {
   if (revision !== previous.revision) closeSearch();
 });
+// The name may pass to a new topic, which has none of these matches.
+useTopic.subscribe(({ failure }, previous) => {
+  if (failure !== previous.failure && failure?.code === 'TOPIC_NOT_FOUND') closeSearch();
+});
 
-export function enterSearch(topic: string): void {
-  if (useSearch.getState().topic !== topic) useSearch.setState({ topic, form: toForm({ topics: [topic] }) });
+export function enterSearch(connection: string, topic: string): void {
+  if (useSearch.getState().topic !== topic) {
+    useSearch.setState({ topic, form: readDraft(['search', connection, topic], toForm({ topics: [topic] })) });
+  }
+  const saved = arriving;
+  arriving = undefined;
+  // Its first topic is this one, perhaps by a shorter name.
+  if (saved) runSearch(connection, toForm({ ...saved, topics: [topic, ...saved.topics.slice(1)] }));
+}
+
+/** Runs it under the heading of a topic that it searches. */
+export function runSavedSearch(connection: string, search: Search): void {
+  const [first] = search.topics;
+  const { topic } = useSearch.getState();
+  const isHere = search.topics.includes(topic ?? '') || first === useHistory.getState().route.topic;
+  if (isHere) return runSearch(connection, toForm(search));
+  navigate({ connection, topic: first, tab: 'search' });
+  arriving = search;
+}
+
+export function searchKey(form: SearchFormState, decodingRevision: number): string {
+  return inputKey({ form, decodingRevision });
 }
 
 export function changeForm(changes: Partial<SearchFormState>): void {
@@ -92,11 +124,13 @@ export function runSearch(connection: string, changes: Partial<SearchFormState> 
   changeForm(changes);
   closeSearch();
   perform(async (signal) => {
-    const search = await toSearch(connection, useSearch.getState().form, fullSpeed);
+    const { form } = useSearch.getState();
+    const asked = searchKey(form, useTopic.getState().decodingRevision);
+    const search = await toSearch(connection, form, fullSpeed);
     // Not cancelled, because only its answer tells which search to close.
     const { searchId } = await engine.call('search.open', { connection, search });
     if (signal.aborted) return closeInEngine(searchId);
-    useSearch.setState({ open: { searchId, search } });
+    useSearch.setState({ open: { searchId, search, asked } });
     await follow(searchId, signal);
   });
 }

@@ -30,6 +30,8 @@ const STATE_TONES: Partial<Record<string, Tone>> = { active: 'good', [NOT_ANSWER
 
 interface InspectorProps extends TopicProps {
   layout: Layout;
+  /** The layout is that of an earlier epoch, to which today's figures and actions do not apply. */
+  isPast: boolean;
   selected: string | undefined;
   onSelect: (id: string | undefined) => void;
 }
@@ -42,10 +44,11 @@ function atMost(count: number | null | undefined): string | null | undefined {
   return typeof count === 'number' ? `at most ${formatCount(count)}` : count;
 }
 
-function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: Part }): ReactNode {
+function PartFacts({ part, layout, isPast, topic, onSelect }: InspectorProps & { part: Part }): ReactNode {
   const zone = useTimeZone();
   const stats = useTopic((state) => state.stats);
-  const load = stats?.parts[part.id];
+  const hasFigures = !isPast && !part.pruned;
+  const load = isPast ? undefined : stats?.parts[part.id];
   const size = load?.sizeBytes ?? null;
   const { hashStart, hashEnd } = part;
   const relatives = (ids: string[]): ReactNode =>
@@ -70,7 +73,7 @@ function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: P
         </>
       )}
       <Fact label="Owner" mono>
-        {part.pruned ? undefined : (load?.owner ?? part.owner)}
+        {hasFigures ? (load?.owner ?? part.owner) : undefined}
       </Fact>
       {part.facts?.map(([label, value]) => (
         <Fact key={label} label={label}>
@@ -79,7 +82,7 @@ function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: P
       ))}
       <Fact label="Messages">{atMost(load?.messagesAtMost)}</Fact>
       <Fact label="Size">
-        {part.pruned ? undefined : size === null ? <Unknown why={load?.unknown?.sizeBytes} /> : formatSize(size)}
+        {!hasFigures ? undefined : size === null ? <Unknown why={load?.unknown?.sizeBytes} /> : formatSize(size)}
       </Fact>
       <Fact label="Created">{part.createdAt === null ? undefined : formatSecond(part.createdAt, zone)}</Fact>
       {part.createdEpoch > 0 && (
@@ -97,7 +100,7 @@ function PartFacts({ part, layout, topic, onSelect }: InspectorProps & { part: P
   );
 }
 
-function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
+function LayoutFacts({ layout, isPast }: InspectorProps): ReactNode {
   const stats = useTopic((state) => state.stats);
   const byState = Map.groupBy(layout.parts, stateOf);
   return (
@@ -110,7 +113,7 @@ function LayoutFacts({ layout }: { layout: Layout }): ReactNode {
           </Fact>
         );
       })}
-      <Fact label="Messages">{atMost(stats?.messagesAtMost)}</Fact>
+      <Fact label="Messages">{isPast ? undefined : atMost(stats?.messagesAtMost)}</Fact>
       {layout.epoch > 0 && (
         <>
           <Fact label="Last change">{stepsOf(layout).at(-1)?.label}</Fact>
@@ -198,7 +201,7 @@ function Figures({ topic, part }: Pick<TopicProps, 'topic'> & { part: Part | und
 
 /** The selected part, or with none selected the whole topic. */
 export function Inspector(props: InspectorProps): ReactNode {
-  const { connection, topic, layout, selected, onSelect } = props;
+  const { connection, topic, layout, isPast, selected, onSelect } = props;
   const { partActions } = useSlots();
   const part = layout.parts.find(({ id }) => id === selected);
   const noun = capitalised(topic.partNoun);
@@ -210,19 +213,26 @@ export function Inspector(props: InspectorProps): ReactNode {
         <span className="grow" />
         {part && <IconButton icon={X} label="Clear the selection" onClick={() => onSelect(undefined)} />}
       </header>
-      {part ? <PartFacts {...props} part={part} /> : <LayoutFacts layout={layout} />}
+      {part ? <PartFacts {...props} part={part} /> : <LayoutFacts {...props} />}
       {part?.legacy && <p className="muted">It was a classic topic before the migration, so any key can be in it.</p>}
       {part?.pruned && (
         <p className="muted">The broker has removed it with its messages. Weir remembers where it was.</p>
       )}
-      {part && !part.pruned && (
+      {isPast && (
+        <p className="muted">
+          As it was at epoch {layout.epoch}
+          {selected !== undefined && !part && `, before ${topic.partNoun} ${selected} was created`}. Figures and actions
+          belong to the present.
+        </p>
+      )}
+      {part && !part.pruned && !isPast && (
         <div className="row wrap">
           {partActions.map((PartAction, index) => (
             <PartAction key={index} connection={connection} topic={topic} part={part} />
           ))}
         </div>
       )}
-      {!part?.pruned && <Figures topic={topic} part={part} />}
+      {!part?.pruned && !isPast && <Figures topic={topic} part={part} />}
     </aside>
   );
 }

@@ -1,6 +1,6 @@
-import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { KeyLocation } from '../../../shared/model/topic.ts';
+import { useStateFor } from '../../state/input.ts';
 import { openTab } from '../../state/navigation.ts';
 import { useCall } from '../../state/tasks.ts';
 import { Link } from '../../ui/button.tsx';
@@ -16,7 +16,7 @@ const NEWEST = 50;
 /** Where a key lives, and its newest messages. */
 export function KeyPanel(props: TopicProps & { messageKey: string; location: KeyLocation | null }): ReactNode {
   const { connection, topic, messageKey: key, location } = props;
-  const [active, setActive] = useState(-1);
+  const [active, setActive] = useStateFor(key, -1);
   // Half a key matches nothing, so looking for it reads its parts to the very start.
   const isTyped = useSettled(key, 300) === key;
   const input = { connection, topic: topic.name, key, from: 'latest', direction: 'older', limit: NEWEST } as const;

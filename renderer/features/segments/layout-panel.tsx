@@ -11,6 +11,7 @@ import { countHint } from '../../ui/count-hint.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Field, Select, TextField } from '../../ui/inputs.tsx';
+import { ButtonPanel } from '../../ui/pinned.tsx';
 import { toast } from '../../ui/toast.tsx';
 import { PlanReview } from '../../views/changes/plan-review.tsx';
 import { useChange } from '../../views/changes/use-change.ts';
@@ -69,26 +70,28 @@ export function LayoutPanel({ connection, topic, edit }: TopicProps & { edit: La
     { id: 'selection.clear', label: 'Close the preview', menu: 'Topic', shortcut: 'Escape', run: endLayoutEdit },
   ]);
   const verb = capitalised(edit.kind);
+  const buttons = (
+    <>
+      <Button autoFocus onClick={endLayoutEdit}>
+        Cancel
+      </Button>
+      <Button look="primary" disabled={!change.canApply} onClick={change.apply}>
+        {verb}
+      </Button>
+    </>
+  );
   return (
-    <aside className="side-pane" aria-label="Layout change">
+    <aside className="side-pane with-buttons" aria-label="Layout change">
       <header className="row">
         <h2>{`${verb} ${topic.partNoun} ${edit.kind === 'merge' ? edit.parts[0] : edit.part}`}</h2>
         <Badge tone="info">preview</Badge>
         <span className="grow" />
         <IconButton icon={X} label="Close the preview" onClick={endLayoutEdit} />
       </header>
-      <div className="stack">
+      <ButtonPanel buttons={buttons}>
         <Options edit={edit} noun={topic.partNoun} />
         <PlanReview change={change} />
-        <div className="row end">
-          <Button autoFocus onClick={endLayoutEdit}>
-            Cancel
-          </Button>
-          <Button look="primary" disabled={!change.canApply} onClick={change.apply}>
-            {verb}
-          </Button>
-        </div>
-      </div>
+      </ButtonPanel>
     </aside>
   );
 }

@@ -195,7 +195,14 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
       {edit ? (
         <LayoutPanel connection={connection} topic={topic} edit={edit} />
       ) : (
-        <Inspector connection={connection} topic={topic} layout={present} selected={params.part} onSelect={select} />
+        <Inspector
+          connection={connection}
+          topic={topic}
+          layout={shown}
+          isPast={isPast}
+          selected={params.part}
+          onSelect={select}
+        />
       )}
     </>
   );

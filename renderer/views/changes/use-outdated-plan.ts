@@ -2,6 +2,7 @@ import { useEffect, useEffectEvent, useState } from 'react';
 import type { Plan } from '../../../shared/model/change.ts';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
+import { useConnections } from '../../state/connections.ts';
 import { useInputKey } from '../../state/input.ts';
 
 /**
@@ -9,7 +10,9 @@ import { useInputKey } from '../../state/input.ts';
  * unasked: any other could be replaced, by one for another broker, just as the operator clicks.
  */
 export function useOutdatedPlan(plan: Plan | undefined, planAgain: () => void): Failure | undefined {
-  const key = useInputKey({ connection: plan?.connection });
+  const settings = useConnections(({ connections }) => connections.find(({ name }) => name === plan?.connection));
+  const writes = [settings?.readOnly, settings?.allowUnsupportedWrites];
+  const key = useInputKey({ connection: plan?.connection, writes });
   const [made, setMade] = useState({ plan, key });
   if (made.plan !== plan) setMade({ plan, key });
   const isOutdated = plan !== undefined && made.plan === plan && made.key !== key;

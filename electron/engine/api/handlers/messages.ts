@@ -53,9 +53,9 @@ export const messageHandlers = {
   },
 
   'searches.list': (_, { store }) => store.searches.list(),
-  async 'searches.save'({ name, search }, { store }) {
-    await checkExpressions(search);
-    await store.searches.save(name, search);
+  async 'searches.save'(saved, { store }) {
+    await checkExpressions(saved.search);
+    await store.searches.save(saved);
     return null;
   },
   async 'searches.remove'({ name }, { store }) {

@@ -1,7 +1,7 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { DecoderSpec } from '../../../../shared/model/schema.ts';
 import { compileDecoder } from '../../../codecs/decoding/decoder.ts';
-import { loadProtobufFile, readSchemaFile } from '../../scan/schemas/protobuf-file.ts';
+import { listMessageTypes, loadProtobufFile, readSchemaFile } from '../../scan/schemas/protobuf-file.ts';
 import { required } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import type { Handlers } from './types.ts';
@@ -28,6 +28,7 @@ export const schemaHandlers = {
     await connection.notes.set(topic.summary.name, 'decoding', key || value ? input.override : null);
     return null;
   },
+  'decoding.types': async ({ spec }) => (spec.format === 'protobuf' ? listMessageTypes(spec) : []),
   async 'decoding.load'({ format, file }, { session }) {
     const path = session.files.pathOf(file, 'read');
     return format === 'protobuf' ? loadProtobufFile(path) : { spec: await loadAvroFile(path), messageTypes: [] };

@@ -58,6 +58,11 @@ async function gatherSources(file: string, bytes: Buffer, reader: SchemaReader):
   return Object.fromEntries([...sources].map(([path, source]) => [path.replaceAll(sep, '/'), source]));
 }
 
+export async function listMessageTypes(files: ProtobufFiles): Promise<string[]> {
+  const { loadSchema, messageTypesOf } = await import('../../../codecs/decoding/protobuf-schema.ts');
+  return [...messageTypesOf(loadSchema(files)).keys()].filter((name) => !name.startsWith('google.protobuf.'));
+}
+
 /**
  * Reads a .proto file with its imports, or a descriptor set, into a spec that needs no file.
  * The spec names the first of `messageTypes`; for a .proto file, its own messages come before imported ones.
@@ -69,9 +74,7 @@ export async function loadProtobufFile(path: string): Promise<{ spec: ProtobufSp
   const files: ProtobufFiles = isDescriptorSet(bytes)
     ? { descriptorSet: bytes.toString('base64') }
     : { sources: await gatherSources(file, bytes, reader) };
-  const messageTypes = [...reader.messageTypesOf(reader.loadSchema(files)).keys()].filter(
-    (name) => !name.startsWith('google.protobuf.'),
-  );
+  const messageTypes = await listMessageTypes(files);
   const [messageType] = messageTypes;
   if (messageType === undefined) {
     throw new WeirError('INVALID_INPUT', `${file} defines no message.`, {
