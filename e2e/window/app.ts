@@ -99,6 +99,9 @@ export async function exportLines(weir: Weir, format: 'JSON Lines' | 'CSV'): Pro
   const dialog = weir.page.getByRole('dialog', { name: 'Export messages' });
   await dialog.getByRole('radio', { name: format }).check();
   await dialog.getByRole('button', { name: 'Export…' }).click();
-  await dialog.getByRole('button', { name: 'Done' }).click();
+  await dialog
+    .getByRole('button', { name: /^(Done|Close)$/ })
+    .and(dialog.locator('footer *'))
+    .click();
   return (await readFile(file, 'utf8')).trimEnd().split('\n');
 }

@@ -94,13 +94,14 @@ function takeListing({ connections, editsElsewhere }: ConnectionListing, last: C
   const { connections: shown, ownEdits } = useConnections.getState();
   const { connection: open } = useHistory.getState().route;
   useConnections.setState({ connections });
+  const wasEdited = (name: string): boolean => !!last && editsElsewhere[name] !== (last.editsElsewhere[name] ?? 0);
   for (const { name } of shown) {
     const isGone = !connections.some((connection) => connection.name === name);
-    if (isGone || (last && editsElsewhere[name] !== last.editsElsewhere[name])) noteConnectionEdit(name);
+    if (isGone || wasEdited(name)) noteConnectionEdit(name);
   }
   const [before, now] = [shown, connections].map((all) => all.find(({ name }) => name === open));
   if (!before?.saved) return;
-  if (now && last && editsElsewhere[now.name] !== (last.editsElsewhere[now.name] ?? 0)) restartWatches();
+  if (now && wasEdited(now.name)) restartWatches();
   if (ownEdits > 0) return;
   const outsideEdit = describeOutsideEdit(before, now);
   if (outsideEdit !== null) useConnections.setState({ outsideEdit });

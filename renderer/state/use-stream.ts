@@ -8,6 +8,7 @@ import { startTask, useAttempt } from './tasks.ts';
 export interface Streamed<State> {
   value?: State;
   failure?: Failure;
+  /** False again as soon as a retry or a new `revision` asks once more, while the last value stays. */
   ended?: boolean;
   retry: () => void;
 }
@@ -21,7 +22,10 @@ export function useStream<Name extends StreamName, State>(
 ): Streamed<State> {
   const asked = useInputKey(input);
   const [attempt, retry] = useAttempt();
-  const [answer, setAnswer] = useState<Omit<Streamed<State>, 'retry'> & { asked?: string }>({});
+  const [answer, setAnswer] = useState<
+    Omit<Streamed<State>, 'retry' | 'ended'> & { asked?: string; endedRun?: string }
+  >({});
+  const run = `${attempt} ${revision}`;
   useEffect(() => {
     let value: State | undefined;
     return startTask(
@@ -30,12 +34,14 @@ export function useStream<Name extends StreamName, State>(
           value = fold(value, item);
           setAnswer({ asked, value });
         }
-        if (!signal.aborted) setAnswer({ asked, value, ended: true });
+        if (!signal.aborted) setAnswer({ asked, value, endedRun: run });
       },
       (failure) => setAnswer({ asked, value, failure }),
     );
-  }, [name, asked, attempt, fold, revision]);
-  return answer.asked === asked ? { ...answer, retry } : { retry };
+  }, [name, asked, run, fold]);
+  return answer.asked === asked
+    ? { value: answer.value, failure: answer.failure, ended: answer.endedRun === run, retry }
+    : { retry };
 }
 
 /** For a watch: the last current value, and why it may be out of date. */

@@ -49,6 +49,11 @@ export const positionOperations = {
     { needs: 'read', on: noResource, host: 'none' },
     onTable.extend({ start: z.number().int().min(0), count: z.number().int().min(0).max(1000) }),
   ),
+  /** Where the table has the head of one key, or null. It asks the broker nothing. */
+  'heads.position': call<string | null>()(
+    { needs: 'read', on: noResource, host: 'none' },
+    z.object({ tableId: name, key: keySchema }),
+  ),
   'heads.export': stream<ExportProgress>()(
     { needs: 'read', on: noResource, host: 'handles' },
     onTable.extend({ file: fileSchema, format: z.enum(['jsonl', 'csv']) }),

@@ -91,6 +91,16 @@ export function headRows(
   return answer;
 }
 
+export async function headPosition(
+  tables: OpenTables,
+  { tableId, key }: ParsedInputOf<'heads.position'>,
+): Promise<string | null> {
+  // The table holds each byte of a key as one character.
+  const keys = [(typeof key === 'string' ? Buffer.from(key) : Buffer.from(key.base64, 'base64')).toString('latin1')];
+  const [head] = await tableOf(tables, tableId).table.call('lookUp', { keys, contains: undefined });
+  return head === undefined ? null : parseHead(head).position;
+}
+
 export function exportHeads(
   tables: OpenTables,
   { tableId, query, format }: ParsedInputOf<'heads.export'>,

@@ -1,5 +1,5 @@
 import { RefreshCw, X } from 'lucide-react';
-import { useMemo, useState } from 'react';
+import { useEffect, useEffectEvent, useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
 import { isComplete } from '../../../shared/model/coverage.ts';
 import type { Hole } from '../../../shared/model/coverage.ts';
@@ -8,10 +8,12 @@ import type { KeyHistory } from '../../../shared/model/keys.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { useActions } from '../../state/actions.ts';
 import { identifyHole } from '../../state/holes.ts';
+import { useStateFor } from '../../state/input.ts';
 import { keyParams } from '../../state/key-param.ts';
 import type { Key } from '../../state/key-param.ts';
 import { openTab, setParams } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
+import { useCall } from '../../state/tasks.ts';
 import { useStream } from '../../state/use-stream.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { IconButton, Link } from '../../ui/button.tsx';
@@ -33,6 +35,8 @@ import { rankColumns } from './rank-columns.ts';
 
 const FIRST_VERSIONS = 100;
 const MAX_COMPARED_CHARACTERS = 500_000;
+/** The rest between two readings of a key that keeps being written. */
+const REREAD_MS = 500;
 const HEX_LINE = /.{1,48}/g;
 
 function gather(known: KeyHistory | undefined, update: KeyHistory): KeyHistory {
@@ -113,19 +117,23 @@ interface KeyDetailProps extends TopicProps {
   exact: boolean;
   /** The holes that already have a notice above the pane. */
   announced: Hole[];
+  /** The table of heads beside it, once that is filled. */
+  table: { tableId: string; revision: number } | undefined;
 }
 
-export function KeyDetail({ connection, topic, messageKey, at, exact, announced }: KeyDetailProps): ReactNode {
+export function KeyDetail({ connection, topic, messageKey, at, exact, announced, table }: KeyDetailProps): ReactNode {
   const words = useVocabulary();
   const zone = useTimeZone();
   const [limit, setLimit] = useState(FIRST_VERSIONS);
   const [quick, setQuick] = useState(false);
-  const [picked, choose] = useState<number>();
+  const [picked, choose] = useStateFor<string | undefined>({ at, quick }, undefined);
+  const [readFor, setReadFor] = useState<string>();
   const key = 'text' in messageKey ? messageKey.text : messageKey;
   const { value, ended, failure, retry } = useStream(
     'key.messages',
     { connection, topic: topic.name, key, at, exact, limit, quick },
     gather,
+    readFor,
   );
   const close = (): void => setParams(keyParams(null));
   useActions([{ id: 'selection.clear', label: 'Close the key', menu: 'Topic', shortcut: 'Escape', run: close }]);
@@ -134,12 +142,19 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced 
   // What a quick look leaves out has a notice of its own.
   const holes = value?.progress.coverage.holes.filter(({ message }) => message !== value.caveat) ?? [];
   const unannounced = holes.filter((hole) => !announced.some((other) => identifyHole(other) === identifyHole(hole)));
-  const head = value?.head === undefined ? newest : messages.find(({ position }) => position === value.head);
-  const look = (quickly: boolean) => (): void => {
-    choose(undefined);
-    setQuick(quickly);
-  };
-  const chosen = picked ?? (head ? messages.indexOf(head) : 0);
+  const latest = useCall('heads.position', table ? { tableId: table.tableId, key } : null, table?.revision).value;
+  const isBehind = !!latest && !messages.some(({ position }) => position === latest) && (latest !== readFor || !ended);
+  const isDue = isBehind && ended;
+  const reread = useEffectEvent(() => setReadFor(latest ?? undefined));
+  useEffect(() => {
+    const timer = isDue ? setTimeout(reread, REREAD_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [isDue]);
+  const found = value?.head === undefined ? newest : messages.find(({ position }) => position === value.head);
+  const head = isBehind ? undefined : found;
+  const look = (quickly: boolean) => (): void => setQuick(quickly);
+  const indexOf = (wanted: string | undefined): number => messages.findIndex(({ position }) => position === wanted);
+  const chosen = Math.max(0, indexOf(picked) < 0 ? indexOf(found?.position) : indexOf(picked));
   const shown = messages[chosen];
   const ranks = rankColumns(messages);
   const columns: Column<Message>[] = [
@@ -206,7 +221,7 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced 
       {newest && value && (
         <>
           <p className="row muted small">
-            {!ended && !failure && <Spinner />}
+            {(!ended || isBehind) && !failure && <Spinner />}
             {messages.length === limit ? 'The newest ' : ''}
             {counted(messages.length, 'versions')}
             {describeReach(value, holes, topic)}
@@ -218,7 +233,7 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced 
             count={messages.length}
             rowAt={(index) => messages[index]}
             active={chosen}
-            onActiveChange={choose}
+            onActiveChange={(index) => choose(messages[index]?.position)}
           />
         </>
       )}

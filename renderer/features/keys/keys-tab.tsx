@@ -214,7 +214,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
   const scope = { connection, topic: topic.name };
   const [draft, setDraft] = usePlaceDraft(at);
   const draftRead = usePlaceReadings(scope, draft);
-  const typing = useSubmit();
+  const typing = useSubmit(draft);
   const applyPlace = (typed: TypedPlace): void => {
     setDraft(typed);
     typing.submit(async () => setParams({ at: (await settlePlace(scope, typed))?.place, exact: undefined }));
@@ -326,6 +326,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
             at={at}
             exact={exact}
             announced={holes}
+            table={status?.state === 'reading' ? undefined : status}
           />
         )}
       </div>

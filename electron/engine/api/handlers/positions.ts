@@ -6,7 +6,7 @@ import { checkedPosition } from '../../consumers/position.ts';
 import { watchConsumers } from '../../consumers/watch.ts';
 import { keyLoad } from '../../keys/key-load.ts';
 import { keyHead, keyMessages } from '../../keys/one-key.ts';
-import { exportHeads, headRows, readHeads, watchHeads } from '../../keys/open-heads.ts';
+import { exportHeads, headPosition, headRows, readHeads, watchHeads } from '../../keys/open-heads.ts';
 import type { ScanScope } from '../../scan/cursors.ts';
 import type { ScanContext } from '../../scan/context.ts';
 import { resolveScope } from '../../scan/plan.ts';
@@ -30,6 +30,7 @@ export const positionHandlers = {
     yield* watchHeads(await openScanContext(input, context), context.session.headTables, input, context.signal);
   },
   'heads.rows': (input, { session, signal }) => headRows(session.headTables, input, signal),
+  'heads.position': (input, { session }) => headPosition(session.headTables, input),
   'heads.export': (input, { session, signal }) =>
     exportHeads(session.headTables, input, session.files.pathOf(input.file, 'write'), signal),
   async *'heads.read'(input, context) {
