@@ -13,13 +13,16 @@ interface ConnectionsState {
   connections: ConnectionSummary[];
   /** Of the open connection; null while it is first being made. */
   status: ConnectionStatus | null;
-  /** Rises with each edit, after which every watch must start again. */
+  /** Rises with each edit after which every watch must start again. */
   revision: number;
   /** What another process last did to the open connection, until the operator dismisses it. */
   outsideEdit: string | null;
   /** How many of this window's own edits are under way. */
   ownEdits: number;
 }
+
+/** No watch depends on these, so allowing writes leaves every open view, and a dialog that waits, as it is. */
+const FIELDS_THAT_KEEP_VIEWS = new Set(['readOnly', 'label', 'colour']);
 
 export const useConnections = create<ConnectionsState>(() => ({
   connections: [],
@@ -70,7 +73,8 @@ export function storeConnection(draft: InputOf<'connections.save'>, { saved }: {
     if (hasSecrets || ENDPOINT_FIELDS.some((field) => edited.includes(field))) noteConnectionEdit(name);
     await refreshConnections();
     if (draft.replaces !== undefined) redirect(draft.replaces, name);
-    restartWatches();
+    const isMinor = !hasSecrets && edited.length > 0 && edited.every((field) => FIELDS_THAT_KEEP_VIEWS.has(field));
+    if (!isMinor) restartWatches();
     return name;
   });
 }
