@@ -7,11 +7,11 @@ import { decodeJson } from './json.ts';
 
 export type RegistrySpec = Extract<DecoderSpec, { format: 'registry' }>;
 
-const PREFIX_BYTES = 5;
+export const PREFIX_BYTES = 5;
 export const MAIN_FILE = '(schema)';
 
 /** Which message of the file it is: a count, then an index for each level of nesting. No indexes mean the first. */
-function readIndexes(bytes: Buffer): { indexes: number[]; size: number } {
+export function readIndexes(bytes: Buffer): { indexes: number[]; size: number } {
   let size = 0;
   const next = (): number => {
     for (let value = 0, shift = 0; size < bytes.length && shift < 32; shift += 7) {

@@ -6,3 +6,8 @@ export function strictUtf8(bytes: Buffer, start = 0, end = bytes.length): string
   // Bad bytes always leave a replacement character, so most text needs no second pass.
   return text.includes('\ufffd') && !isUtf8(bytes.subarray(start, end)) ? undefined : text;
 }
+
+/** Of a text file. PowerShell writes UTF-16, behind a byte order mark. */
+export function encodingOf(file: Buffer): string {
+  return { fffe: 'utf-16le', feff: 'utf-16be' }[file.toString('hex', 0, 2)] ?? 'utf-8';
+}

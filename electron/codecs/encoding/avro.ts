@@ -9,14 +9,14 @@ import { toInteger, toTemporal, toText, within } from './scalars.ts';
 const PRECISIONS: Record<string, Precision> = { millis: 3, micros: 6, nanos: 9 };
 const TEMPORAL_KINDS = { timestamp: 'instant', 'local-timestamp': 'local', time: 'time' } as const;
 
-function varint(value: bigint | number): Buffer {
+export function varint(value: bigint | number): Buffer {
   const bytes: number[] = [];
   let rest = BigInt.asUintN(64, (BigInt(value) << 1n) ^ (BigInt(value) >> 63n));
   for (; rest > 127n; rest >>= 7n) bytes.push(Number(rest & 127n) | 128);
   return Buffer.from([...bytes, Number(rest)]);
 }
 
-function sized(bytes: Buffer): Buffer {
+export function sized(bytes: Buffer): Buffer {
   return Buffer.concat([varint(bytes.length), bytes]);
 }
 
@@ -46,7 +46,7 @@ function storedBytes({ logicalType, scale = 0, precision = Infinity, size }: Avr
 }
 
 /** A default of bytes is written one character to a byte, whatever its logical type. */
-function encodeDefault(type: AvroType, value: Decoded): Buffer {
+export function encodeDefault(type: AvroType, value: Decoded): Buffer {
   if (type.type !== 'bytes' && type.type !== 'fixed') return encodeAvro(type, value);
   return encodeAvro({ type: type.type, size: type.size }, Buffer.from(toText(value), 'latin1'));
 }
@@ -86,7 +86,7 @@ function encodeUnion(branches: AvroType[], value: Decoded): Buffer {
   throw closest ?? misfit('null', value);
 }
 
-function block(items: Buffer[]): Buffer {
+export function block(items: Buffer[]): Buffer {
   return Buffer.concat(items.length === 0 ? [varint(0)] : [varint(items.length), ...items, varint(0)]);
 }
 

@@ -25,7 +25,7 @@ interface Side {
   decode(bytes: Buffer | null): Decoded | undefined;
 }
 
-function explaining<T>(side: string, work: () => T): T {
+export function explaining<T>(side: string, work: () => T): T {
   try {
     return work();
   } catch (error) {

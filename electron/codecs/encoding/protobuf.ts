@@ -93,8 +93,12 @@ function toMessage(type: protobuf.Type, given: Decoded): Record<string, unknown>
   return message;
 }
 
+export function encodeProtobuf(type: protobuf.Type, value: Decoded): Buffer {
+  return Buffer.from(type.encode(toMessage(type, value)).finish());
+}
+
 /** For a schema that decoding has accepted. */
 export function protobufEncoder(spec: ProtobufSpec): (value: Decoded) => Buffer {
   const type = messageTypesOf(loadSchema(spec)).get(spec.messageType.replace(/^\./, ''))!;
-  return (value) => Buffer.from(type.encode(toMessage(type, value)).finish());
+  return (value) => encodeProtobuf(type, value);
 }

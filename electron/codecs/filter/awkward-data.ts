@@ -12,11 +12,11 @@ function isAwkward(value: unknown): boolean {
   return value instanceof ExactNumber || Object.hasOwn(value, 'constructor') || Object.values(value).some(isAwkward);
 }
 
-function convert(value: unknown): unknown {
+function convert(value: unknown, keepsDigits: boolean): unknown {
   if (!isContainer(value)) return value;
-  if (value instanceof ExactNumber) return Number(value.text);
-  if (Array.isArray(value)) return value.map(convert);
-  return new Map(Object.entries(value).map(([name, field]) => [name, convert(field)]));
+  if (value instanceof ExactNumber) return keepsDigits ? value : Number(value.text);
+  if (Array.isArray(value)) return value.map((item) => convert(item, keepsDigits));
+  return new Map(Object.entries(value).map(([name, field]) => [name, convert(field, keepsDigits)]));
 }
 
 function holdsAwkwardData(view: RecordView, field: ContentField): boolean {
@@ -29,7 +29,11 @@ function holdsAwkwardData(view: RecordView, field: ContentField): boolean {
 }
 
 /** A view that the library can read, or undefined if these fields of `view` were not the trouble. */
-export function withoutAwkwardData(view: RecordView, fields: ContentField[]): RecordView | undefined {
+export function withoutAwkwardData(
+  view: RecordView,
+  fields: ContentField[],
+  keepsDigits: boolean,
+): RecordView | undefined {
   if (!fields.some((field) => holdsAwkwardData(view, field))) return undefined;
-  return new Proxy(view, { get: (target, name) => convert(target[name as keyof RecordView]) });
+  return new Proxy(view, { get: (target, name) => convert(target[name as keyof RecordView], keepsDigits) });
 }

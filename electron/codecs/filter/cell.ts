@@ -9,7 +9,7 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
 }
 
 /** CEL also has timestamps, durations, unsigned integers, types and optionals. */
-function toDecoded(value: unknown): Decoded {
+export function toDecoded(value: unknown): Decoded {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array || value instanceof ExactNumber) {
     return value as Decoded;
   }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { Environment, EvaluationError } from '@marcbachmann/cel-js';
 import { VARIABLE_TYPES } from './record-view.ts';
 
@@ -35,7 +36,11 @@ function calculate(arithmetic: Arithmetic, left: Operand, right: Operand): Opera
   return whole ? arithmetic.onIntegers(BigInt(left), BigInt(right)) : result;
 }
 
-function createEnvironment(): Environment {
+function sha256(data: string | Uint8Array): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+export function createEnvironment(): Environment {
   const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
   for (const [name, type] of Object.entries(VARIABLE_TYPES)) environment.registerVariable(name, type);
   // To CEL a JSON number is a double and the literal 2 an int, and it has no arithmetic between the two.
@@ -45,6 +50,10 @@ function createEnvironment(): Environment {
     environment.registerOperator(`int ${operator} double: dyn`, handler);
   }
   return environment
+    .registerFunction('sha256(string): string', sha256)
+    .registerFunction('sha256(bytes): string', sha256)
+    .registerFunction('sha256(int): string', (number: bigint) => sha256(String(number)))
+    .registerFunction('sha256(double): string', (number: number) => sha256(String(number)))
     .registerOperator('double % double: dyn', (a: number, b: number) => calculate(REMAINDER, a, b))
     .registerFunction('timestamp(double): google.protobuf.Timestamp', secondsToDate);
 }

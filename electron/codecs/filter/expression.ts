@@ -3,9 +3,13 @@ import type { ASTNode, ParseResult } from '@marcbachmann/cel-js';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { FilterProblem } from '../../../shared/model/search.ts';
 import { withoutAwkwardData } from './awkward-data.ts';
+import { decimalEnvironment } from './decimal.ts';
 import { environment } from './environment.ts';
 import { CONTENT_FIELDS, VARIABLE_TYPES, type RecordView } from './record-view.ts';
 import { allNodes, stringLiteral } from './syntax-tree.ts';
+
+/** A `value` is written into a message, so no number may be rounded on its way. */
+export type ExpressionRole = 'filter' | 'column' | 'value';
 
 export interface Expression {
   tree: ASTNode;
@@ -43,7 +47,7 @@ function literalProblems(node: ASTNode, source: string): FilterProblem[] {
   }
 }
 
-function toExpression(parsed: ParseResult): Expression {
+function toExpression(parsed: ParseResult, role: ExpressionRole): Expression {
   const names = allNodes(parsed.ast).flatMap((node) => (node.op === 'id' ? [node.args] : []));
   const variables = new Set(names.filter((name): name is keyof RecordView => Object.hasOwn(VARIABLE_TYPES, name)));
   const content = CONTENT_FIELDS.filter((field) => variables.has(field));
@@ -52,7 +56,7 @@ function toExpression(parsed: ParseResult): Expression {
     try {
       return parsed(view);
     } catch (error) {
-      const converted = error instanceof WeirError ? undefined : withoutAwkwardData(view, content);
+      const converted = error instanceof WeirError ? undefined : withoutAwkwardData(view, content, role === 'value');
       if (!converted) throw error;
       return parsed(converted);
     }
@@ -75,16 +79,16 @@ function toExpression(parsed: ParseResult): Expression {
 }
 
 /** The expression, or else what is wrong with it. A filter must be able to give true or false. */
-export function analyse(source: string, role: 'filter' | 'column'): Expression | FilterProblem[] {
+export function analyse(source: string, role: ExpressionRole): Expression | FilterProblem[] {
   try {
-    const parsed = environment.parse(source);
+    const parsed = (role === 'value' ? decimalEnvironment() : environment).parse(source);
     const { type, error } = parsed.check();
     if (error) return [problemOf(error, source)];
     if (role === 'filter' && type !== 'bool' && type !== 'dyn') {
       return [{ message: `A filter must be true or false, but this is of type ${type}`, from: 0, to: source.length }];
     }
     const problems = allNodes(parsed.ast).flatMap((node) => literalProblems(node, source));
-    return problems.length > 0 ? problems : toExpression(parsed);
+    return problems.length > 0 ? problems : toExpression(parsed, role);
   } catch (error) {
     return [problemOf(error, source)];
   }

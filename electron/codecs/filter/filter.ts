@@ -1,6 +1,6 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { FilterProblem } from '../../../shared/model/search.ts';
-import type { Expression } from './expression.ts';
+import type { Expression, ExpressionRole } from './expression.ts';
 import type { RecordView } from './record-view.ts';
 import { requirementsOf, type RequiredText } from './required-text.ts';
 
@@ -27,17 +27,23 @@ export interface FilterColumn {
   cell(view: RecordView): string | null;
 }
 
-async function compile(source: string, role: 'filter' | 'column'): Promise<Expression> {
+const EXAMPLES: Record<ExpressionRole, string> = {
+  filter: 'value.status == "paid"',
+  column: 'value.status',
+  value: 'int(value.count)',
+};
+
+export async function compileExpression(source: string, role: ExpressionRole): Promise<Expression> {
   const result = (await import('./expression.ts')).analyse(source, role);
   if (!Array.isArray(result)) return result;
   const problems = result.map(({ message, from }) => `at character ${from + 1}: ${message}`);
   throw new WeirError('INVALID_INPUT', `The ${role} is not valid ${problems.join('; ')}.`, {
-    hint: `A ${role} is a CEL expression, such as: ${role === 'filter' ? 'value.status == "paid"' : 'value.status'}`,
+    hint: `A ${role} is a CEL expression, such as: ${EXAMPLES[role]}`,
   });
 }
 
 export async function compileFilter(source: string): Promise<Filter> {
-  const expression = await compile(source, 'filter');
+  const expression = await compileExpression(source, 'filter');
   const requirements = requirementsOf(expression.tree);
   return {
     test: (view) => {
@@ -52,13 +58,13 @@ export async function compileFilter(source: string): Promise<Filter> {
 }
 
 /** What an editor should mark. A blank filter is no filter, and has no problems. */
-export async function checkFilter(source: string): Promise<FilterProblem[]> {
+export async function checkFilter(source: string, role: ExpressionRole = 'filter'): Promise<FilterProblem[]> {
   if (source.trim() === '') return [];
-  const result = (await import('./expression.ts')).analyse(source, 'filter');
+  const result = (await import('./expression.ts')).analyse(source, role);
   return Array.isArray(result) ? result : [];
 }
 
 export async function compileColumn(source: string): Promise<FilterColumn> {
-  const [expression, { cellReader }] = await Promise.all([compile(source, 'column'), import('./cell.ts')]);
+  const [expression, { cellReader }] = await Promise.all([compileExpression(source, 'column'), import('./cell.ts')]);
   return { cell: cellReader(expression) };
 }

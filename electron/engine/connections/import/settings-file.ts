@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
+import { encodingOf } from '../../../codecs/decoding/text.ts';
 import { expandHome, readUserFile } from '../../../net/user-files.ts';
 
 const MAX_BYTES = 1024 * 1024;
@@ -10,9 +11,7 @@ export async function readSettingsFile(file: string): Promise<string> {
     if (!about.isFile()) throw new Error('it is not a file');
     if (about.size > MAX_BYTES) throw new Error('it is over a megabyte, so it is no settings file');
     const bytes = await readUserFile(file);
-    // PowerShell writes UTF-16, behind a byte order mark.
-    const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
-    return new TextDecoder(encoding).decode(bytes);
+    return new TextDecoder(encodingOf(bytes)).decode(bytes);
   } catch (error) {
     throw new WeirError('INVALID_INPUT', `Cannot read ${file}: ${messageOf(error)}`);
   }

@@ -4,7 +4,8 @@ import { WeirError } from '../../../../shared/model/errors.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
-import { compileEditor, parseAssignment } from '../../../codecs/editing/editor.ts';
+import { compileEditor } from '../../../codecs/editing/editor.ts';
+import { checkedJson, parseFieldPath } from '../../../codecs/editing/field-path.ts';
 import type { Editor } from '../../../codecs/editing/editor.ts';
 import { decodingsOf } from '../examine.ts';
 import { copyMark, positionOf } from '../letter.ts';
@@ -18,8 +19,8 @@ type Apply = (content: EditableContent, editor: () => Editor) => EditableContent
 function compile(step: ReplayStep): Apply {
   if (step.kind === 'filter') return (content) => content;
   if (step.kind === 'setField') {
-    const assignment = parseAssignment(step.path, step.value);
-    return ({ value, headers }, editor) => ({ headers, value: editor().set(value, assignment) });
+    const [field, json] = [parseFieldPath(step.path), checkedJson(step.path, step.value)];
+    return ({ value, headers }, editor) => ({ headers, value: editor().set(value, field, json) });
   }
   const added: EditableContent['headers'] = step.kind === 'setHeader' ? [[step.name, Buffer.from(step.value)]] : [];
   return ({ value, headers }) => ({ value, headers: [...headers.filter(([name]) => name !== step.name), ...added] });
