@@ -72,4 +72,5 @@ export const MIGRATIONS: string[] = [
    DROP INDEX replay_journal_by_topic;
    CREATE INDEX replay_journal_by_topic ON replay_journal (topic, cluster);
    CREATE INDEX topic_notes_by_topic ON topic_notes (topic, kind);`,
+  `CREATE TABLE finished_publishers (token TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT;`,
 ];

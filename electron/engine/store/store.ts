@@ -9,6 +9,7 @@ import { JobTable } from './tables/jobs.ts';
 import { JournalTable } from './tables/journal.ts';
 import { MuteTable } from './tables/mutes.ts';
 import { NoteTable } from './tables/notes.ts';
+import { PublisherTable } from './tables/publishers.ts';
 import { SearchTable } from './tables/searches.ts';
 import { SettingTable } from './tables/settings.ts';
 
@@ -29,6 +30,7 @@ export class Store {
   readonly journal: JournalTable;
   readonly mutes: MuteTable;
   readonly notes: NoteTable;
+  readonly publishers: PublisherTable;
   readonly searches: SearchTable;
   readonly settings: SettingTable;
   readonly #thread: StoreThread;
@@ -43,6 +45,7 @@ export class Store {
     this.journal = new JournalTable(thread);
     this.mutes = new MuteTable(thread);
     this.notes = new NoteTable(thread);
+    this.publishers = new PublisherTable(thread);
     this.searches = new SearchTable(thread);
     this.settings = new SettingTable(thread);
   }
