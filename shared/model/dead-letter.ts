@@ -9,11 +9,13 @@ import type { Histogram } from './search.ts';
 export const REPLAY_HEADER = 'weir-replay-of';
 
 /**
+ * `replayed`: a copy arrived in its source. `rehearsed`: one arrived only elsewhere, so the letter is still outstanding.
  * `unconfirmed`: a replay stopped before the broker answered, and the next one will look for it in the target.
  * `unknown`: it looked, and the target could not tell. `came-back`: it was replayed, and its copy failed too.
  */
 export const LETTER_STATUSES = [
   'waiting',
+  'rehearsed',
   'replayed',
   'came-back',
   'failed',
@@ -37,6 +39,8 @@ export interface LetterFields {
   status: LetterStatus;
   /** The last thing that a replay did with it. */
   lastReplay: { at: string; target: string; position: string | null; error: Failure | null } | null;
+  /** The topics other than its source that were sent a copy. */
+  rehearsedIn: string[];
   /** The letter, as `topic#position`, whose replayed copy failed again and became this one. */
   returnOf: string | null;
   /** Its original is not at hand, so it was decoded with the source's newest schema. */
@@ -164,8 +168,14 @@ export const replayOptionsSchema = z.object({
     .string()
     .max(32 << 20)
     .optional(),
-  /** Also send those that were sent before, or discarded. */
+  /** The target is the letters' final home, so arrival there settles them as arrival in their source would. */
+  final: z.boolean().default(false),
+  /** Also send those that were sent before. */
   again: z.boolean().default(false),
+  /** Also send those that were discarded. */
+  discarded: z.boolean().default(false),
+  /** Jobs that this replay goes on from, such as a trial. What they sent is left out, even with `again`. */
+  after: z.array(z.string().min(1).max(256)).max(1000).default([]),
   /** One copy of each original, however many letters it became. */
   once: z.boolean().default(false),
   /** Letters whose key has had a newer message. `unchecked` spares reading the source for them. */
@@ -191,7 +201,14 @@ export interface SupersededLetter {
 }
 
 export interface ReplayPreview {
-  counts: Record<'chosen' | 'toSend' | 'superseded' | 'repeated' | 'unconfirmed' | 'unknown' | 'unsendable', number>;
+  counts: Record<'chosen' | 'toSend' | 'superseded' | 'repeated' | 'unconfirmed' | 'unknown' | 'unsendable', number> & {
+    /** Of those to send, how many go to a target that does not settle them. */
+    rehearsed: number;
+    /** Those that the target has already, and that `final` settles without another copy. */
+    madeFinal: number;
+    /** The chosen letters that are left out as discarded. */
+    discarded: number;
+  };
   /** How many are left out, by reason. */
   skipped: [reason: string, count: number][];
   targets: { connection: string; topic: string; count: number }[];

@@ -16,7 +16,13 @@ function related(id: string, relation: RelatedRecord['relation'], facts = {}): R
 /** The first record holds one row, about `LETTER`. */
 function openJournal(state: string, ...records: RelatedRecord[]): Promise<Journal> {
   const cluster = records[0]!.record.id;
-  const row = { id: 1, cluster, state, topicInstance: null, entry: { fact: { state }, letters: [LETTER] } };
+  const row = {
+    id: 1,
+    cluster,
+    state,
+    topicInstance: null,
+    entry: { fact: { state, target: { topic: 'orders' } }, letters: [LETTER] },
+  };
   const list = async (clusters: string[], _: string, only: string | null) =>
     clusters.includes(cluster) && (only ?? state) === state ? [row] : [];
   const store = { journal: { mentions: async () => true, list } };
@@ -42,7 +48,7 @@ test('an old journal that another cluster at the address took over is asked abou
 test('a record whose proof has lapsed gives its outcomes, but not an interrupted send or those from elsewhere', async () => {
   const lapsed = await openJournal('sent', related('earlier', 'likely'));
   await check(lapsed);
-  expect((await lapsed.states()).states.get(LETTER)).toMatchObject({ outcome: { state: 'sent' } });
+  expect((await lapsed.states()).states.get(LETTER)).toMatchObject({ deliveries: [{ sent: { state: 'sent' } }] });
 
   const interrupted = await openJournal('sending', related('earlier', 'likely'));
   await expect(check(interrupted)).rejects.toMatchObject(DOUBT);

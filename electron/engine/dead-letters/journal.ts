@@ -1,5 +1,3 @@
-import type { Failure } from '../../../shared/model/errors.ts';
-import type { Cursor } from '../../../shared/model/message.ts';
 import type { TopicIdentity } from '../../brokers/topic-identity.ts';
 import type { IdentifiedTopic } from '../connections/topic-identity.ts';
 import type { Connection } from '../connections/connection.ts';
@@ -9,57 +7,28 @@ import type { ClusterEvidence } from '../connections/identity/evidence.ts';
 import { isAtAddress, lacksOnlyProof } from '../connections/identity/relate.ts';
 import type { Store } from '../store/store.ts';
 import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
-
-export interface TargetName {
-  /** The address of its cluster. */
-  cluster: string;
-  /** The record of its cluster. Format 4 had none. */
-  clusterId?: string;
-  connection: string;
-  topic: string;
-  /** Its `TopicIdentity.instance`. Earlier versions did not record it. */
-  instance?: string | null;
-}
-
-/** Where a target ended before a send, and so where to look for its copy. */
-export interface Watermark {
-  at: number;
-  ends: Cursor;
-  /** By part, what `DeadLetters.floor` gave. */
-  floors: Record<string, string | null>;
-  /** By part, its `instance`. Earlier versions did not record it. */
-  instances?: Record<string, string | undefined>;
-}
-
-export interface LetterOutcome {
-  state: 'sent' | 'failed' | 'unknown' | 'discarded';
-  at: number;
-  target?: TargetName;
-  error?: Failure;
-}
-
-/** Written before letters are sent, and replaced by their outcomes. One that is found later was interrupted. */
-export interface Intent {
-  state: 'sending';
-  at: number;
-  target: TargetName;
-  watermark: Watermark;
-}
+import type { JobControl } from '../writes/change.ts';
+import { stateAfter, UNTOUCHED } from './journal-state.ts';
+import type { Intent, JournalFact, JournalState } from './journal-state.ts';
 
 /** One row says the same of many letters, which is what makes a commit per batch cheap. */
-export interface JournalEntry<Fact = LetterOutcome | Intent> {
+export interface JournalEntry<Fact = JournalFact> {
   fact: Fact;
   /** By `journalId`. */
   letters: string[];
-  /** Where each copy was stored. */
+  /** Where each copy was stored, or the empty string where that is not known. A redrive stores no copies. */
   positions?: string[];
 }
 
-export interface JournalState {
-  outcome: LetterOutcome | undefined;
-  position: string | undefined;
-  unconfirmed: boolean;
+export interface JournalReading {
+  /** By `journalId`. */
+  states: Map<string, JournalState>;
+  /** The letters that it knows only from an earlier topic of this name. */
+  earlierLetters: Set<string>;
 }
+
+/** Only a job writes, and only while it holds the journal's lease. */
+export type JournalWriter = Pick<JobControl, 'holdsLease' | 'confirmLease'>;
 
 /** What became of the letters of one topic of one cluster, whichever connection or process replayed them. */
 export class Journal {
@@ -111,7 +80,8 @@ export class Journal {
     connection: Connection,
     identified: IdentifiedTopic,
     signal: AbortSignal,
-  ): ReturnType<Journal['states']> {
+    visit?: (entry: JournalEntry) => void,
+  ): Promise<JournalReading> {
     if (!(await store.journal.mentions(identified.topic.summary.name)))
       return { states: new Map(), earlierLetters: new Set() };
     return new Journal(
@@ -119,7 +89,7 @@ export class Journal {
       connection,
       identified,
       await connection.identity.evidence(identified.topic.summary.name, signal),
-    ).states();
+    ).states(visit);
   }
 
   /** Throws CLUSTER_UNCERTAIN if a journal that may be this cluster's has any of the letters, given by `journalId`. */
@@ -139,27 +109,29 @@ export class Journal {
     }
   }
 
-  /** Both are by `journalId`. `earlierLetters` are those that it knows only from an earlier topic of this name. */
-  async states(): Promise<{ states: Map<string, JournalState>; earlierLetters: Set<string> }> {
-    const journalStates = new Map<string, JournalState>();
+  /** `visit` is shown each entry that counts, oldest first. */
+  async states(visit?: (entry: JournalEntry) => void): Promise<JournalReading> {
+    const states = new Map<string, JournalState>();
     const earlierLetters = new Set<string>();
     for (const row of await this.#rows<JournalEntry>()) {
-      const { fact, letters, positions } = row.entry;
+      const { fact, letters } = row.entry;
       if (this.#identity.replaces(row.topicInstance)) for (const id of letters) earlierLetters.add(id);
       else if (earlierLetters.size > 0) for (const id of letters) earlierLetters.delete(id);
       if (!this.#applies(row)) continue;
-      for (const [index, id] of letters.entries()) {
-        const journalState = journalStates.get(id) ?? { outcome: undefined, position: undefined, unconfirmed: false };
-        journalStates.set(id, journalState);
-        if (fact.state === 'sending') journalState.unconfirmed = true;
-        // A repeat that goes wrong does not undo the send before it.
-        else if (fact.state === 'sent' || journalState.outcome?.state !== 'sent') {
-          journalState.outcome = fact;
-          journalState.position = positions?.[index];
-        }
+      visit?.(row.entry);
+      const successors = new Map<JournalState, JournalState>();
+      for (const id of letters) {
+        const before = states.get(id) ?? UNTOUCHED;
+        if (!successors.has(before)) successors.set(before, stateAfter(before, fact));
+        states.set(id, successors.get(before)!);
       }
     }
-    return { states: journalStates, earlierLetters };
+    return { states, earlierLetters };
+  }
+
+  /** Oldest first. */
+  async entries(): Promise<JournalEntry[]> {
+    return (await this.#rows<JournalEntry>()).filter((row) => this.#applies(row)).map(({ entry }) => entry);
   }
 
   async intents(): Promise<(JournalEntry<Intent> & { id: number })[]> {
@@ -167,21 +139,30 @@ export class Journal {
     return rows.filter((row) => this.#applies(row)).map(({ id, entry }) => ({ id, ...entry }));
   }
 
-  /** Gives the id by which `commit` replaces it. */
-  async intend(entry: JournalEntry<Intent>): Promise<number> {
-    return this.#store.journal.add(await this.#register(), this.#row(entry));
-  }
-
-  async commit(entries: JournalEntry[], replaces: number | null = null): Promise<void> {
+  /** Adds entries in place of those with the ids `replaces`, all or nothing. Gives the ids of the new ones. */
+  async commit(writer: JournalWriter, entries: JournalEntry[], replaces: number[] = []): Promise<number[]> {
     const rows = entries.filter(({ letters }) => letters.length > 0).map((entry) => this.#row(entry));
-    await this.#store.journal.replace(await this.#register(), replaces, rows);
+    if (rows.length === 0 && replaces.length === 0) return [];
+    const key = await this.#register();
+    while (!writer.holdsLease()) await writer.confirmLease();
+    return this.#store.journal.replace(key, replaces, rows);
   }
 
-  async #rows<Entry>(state: string | null = null): Promise<(JournalRow<Entry> & { id: number })[]> {
+  async #rows<Entry extends JournalEntry>(
+    state: string | null = null,
+  ): Promise<(JournalRow<Entry> & { id: number })[]> {
     if (!(await this.#store.journal.mentions(this.topic))) return [];
-    const { certain, inDoubt } = await this.#connection.identity.match(this.evidence);
+    const { identity, profile } = this.#connection;
+    const match = await identity.match(this.evidence);
+    const { certain, inDoubt } = match;
     const lenders = inDoubt.filter((doubt) => this.#lendsOutcomes(doubt)).map(({ record }) => record.id);
     const rows = await this.#store.journal.list<Entry>([...certain, ...lenders], this.topic, state);
+    for (const { cluster, entry } of rows) {
+      if (!('target' in entry.fact)) continue;
+      const { target } = entry.fact;
+      const wentThroughHere = target.cluster === identity.address && target.connection === profile.name;
+      target.isOtherCluster ??= !(wentThroughHere || target.clusterId === cluster || match.isNamedBy(target));
+    }
     return rows.filter((row) => row.state !== 'sending' || certain.includes(row.cluster));
   }
 

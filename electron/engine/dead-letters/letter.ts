@@ -2,7 +2,8 @@ import type { LetterFields, LetterStatus } from '../../../shared/model/dead-lett
 import { formatPosition } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Topic } from '../../brokers/adapter.ts';
-import type { JournalState } from './journal.ts';
+import { arrivalOf, settles } from './journal-state.ts';
+import type { Delivery, JournalState } from './journal-state.ts';
 
 /** One object for each version, so that letters can be grouped by it. */
 export interface SchemaRef {
@@ -29,6 +30,7 @@ export interface Letter {
   readonly attempts: number | null;
   readonly returnOf: string | null;
   readonly source: string | null;
+  readonly sourceGuess?: string | null;
   readonly originOffset: Offset | null;
   originPart: string | null;
   originTime: number | null;
@@ -42,6 +44,9 @@ export interface Letter {
   at: number;
   size: number;
   journalState: JournalState | undefined;
+  /** Where its last confirmed copy was stored. */
+  copyPosition: string | undefined;
+  /** The queue has a later letter from the same source that carries this one's mark. */
   cameBack: boolean;
 }
 
@@ -70,26 +75,67 @@ export function copyMark(topic: string, position: string): string {
   return `${topic}#${position}`;
 }
 
-export function isReplayed({ journalState, cameBack }: Letter): boolean {
-  return cameBack || journalState?.outcome?.state === 'sent';
+/** See `Outgoing.sendId`. */
+export function sendIdOf(sendKey: string, id: string): string {
+  return `weir:${sendKey}:${id}`;
 }
 
-export function statusOf(letter: Letter): LetterStatus {
-  const { journalState } = letter;
-  if (letter.cameBack) return 'came-back';
-  if (journalState?.unconfirmed) return 'unconfirmed';
-  const state = journalState?.outcome?.state;
-  return state === undefined ? 'waiting' : state === 'sent' ? 'replayed' : state;
+/** A letter that names no original has its source only from its queue, so the copy that failed may be a rehearsal's. */
+function hasComeBack(letter: Letter): boolean {
+  if (!letter.cameBack) return false;
+  const deliveries = letter.journalState?.deliveries ?? [];
+  return letter.originOffset !== null || deliveries.length === 0 || deliveries.some((each) => settles(each, letter));
+}
+
+/** Whether a copy has arrived in its source, or in what the operator named as its final home. */
+export function isReplayed(letter: Letter): boolean {
+  return arrivalOf(letter.journalState, letter) !== undefined || hasComeBack(letter);
 }
 
 export function isOutstanding(letter: Letter): boolean {
-  return !isReplayed(letter) && letter.journalState?.outcome?.state !== 'discarded';
+  return !letter.journalState?.isDiscarded && !isReplayed(letter);
+}
+
+function isUnconfirmed({ intents }: Delivery): boolean {
+  return intents.some(({ isAbsent }) => !isAbsent);
+}
+
+function statusAt(delivery: Delivery, letter: Letter): LetterStatus {
+  if (isUnconfirmed(delivery)) return 'unconfirmed';
+  if (delivery.sent) return settles(delivery, letter) ? 'replayed' : 'rehearsed';
+  if (!delivery.problem) return 'waiting';
+  return delivery.problem.state === 'failed' ? 'failed' : 'unknown';
+}
+
+export function statusOf(letter: Letter): LetterStatus {
+  if (hasComeBack(letter)) return 'came-back';
+  if (!letter.journalState) return 'waiting';
+  const { deliveries, isDiscarded } = letter.journalState;
+  const arrival = arrivalOf(letter.journalState, letter);
+  if (isDiscarded) return arrival && !arrival.sent?.foundBy ? 'replayed' : 'discarded';
+  // What happened at the source comes before any rehearsal, however recent.
+  const telling = deliveries.filter((delivery) => statusAt(delivery, letter) !== 'waiting');
+  const delivery = arrival ?? telling.findLast((each) => settles(each, letter)) ?? telling.at(-1);
+  return delivery ? statusAt(delivery, letter) : 'waiting';
+}
+
+function lastReplayOf({ journalState, copyPosition }: Letter): LetterFields['lastReplay'] {
+  const outcomes = (journalState?.deliveries ?? []).flatMap(({ sent, problem }) => sent ?? problem ?? []);
+  const last = outcomes.toSorted((one, other) => one.at - other.at).at(-1);
+  if (!last) return null;
+  const position = last.state === 'sent' ? (copyPosition ?? null) : null;
+  return { at: new Date(last.at).toISOString(), target: last.target.topic, position, error: last.error ?? null };
+}
+
+/** The topics that have a copy which settles nothing. */
+export function rehearsalsOf(letter: Letter): string[] {
+  const rehearsals = letter.journalState?.deliveries.filter((each) => each.sent && !settles(each, letter)) ?? [];
+  return [...new Set(rehearsals.map(({ target }) => target.topic))];
 }
 
 export function fieldsOf(letter: Letter): LetterFields {
-  const { source, originPart: part, originOffset: offset, consumer, reason, attempts, journalState } = letter;
+  const { source, originPart: part, originOffset: offset, consumer, reason, attempts } = letter;
   const position = part === null || offset === null ? null : formatPosition(part, offset);
-  const { at, target, error = null } = journalState?.outcome ?? {};
   return {
     origin: source === null ? null : { topic: source, part, position },
     original: letter.original ?? 'unknown',
@@ -99,10 +145,8 @@ export function fieldsOf(letter: Letter): LetterFields {
     attempts,
     replayed: isReplayed(letter),
     status: statusOf(letter),
-    lastReplay:
-      at && target
-        ? { at: new Date(at).toISOString(), target: target.topic, position: journalState?.position ?? null, error }
-        : null,
+    lastReplay: lastReplayOf(letter),
+    rehearsedIn: rehearsalsOf(letter),
     returnOf: letter.returnOf,
     schemaAssumed: letter.schemaAssumed,
   };

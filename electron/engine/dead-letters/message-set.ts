@@ -9,6 +9,8 @@ import { Decodings } from '../scan/schemas/decodings.ts';
 import { Holes } from '../scan/holes.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { ScanContext } from '../scan/context.ts';
+import { partKey } from '../scan/part-range.ts';
+import type { PartRange } from '../scan/part-range.ts';
 import { planRange, resolveScopes } from '../scan/plan.ts';
 import { ProgressTracker } from '../scan/progress.ts';
 import { PackedRecord } from '../scan/filter/packed.ts';
@@ -34,6 +36,7 @@ export interface FilterAnswer {
 /** Letters as they stood at one moment: an index in memory, and their content in a file. */
 export class MessageSet {
   readonly scanContext: ScanContext;
+  readonly from: MessageSetSource;
   readonly isQueue: boolean;
   /** Part by part, each in its stored order. */
   readonly letters: Letter[] = [];
@@ -50,7 +53,6 @@ export class MessageSet {
   readonly filterAnswers = new Map<string, FilterAnswer>();
   readonly #progress = new ProgressTracker();
   readonly #store: Store;
-  readonly #from: MessageSetSource;
   readonly #texts = new Map<string, string>();
   readonly #schemas = new Map<Topic, Map<string, SchemaRef>>();
   /** The names of topics whose journal so far is all of an earlier topic. */
@@ -62,7 +64,7 @@ export class MessageSet {
     this.isQueue = 'queue' in from;
     this.decodings = new Decodings(scanContext.connection.notes);
     this.#store = store;
-    this.#from = from;
+    this.from = from;
   }
 
   get topics(): Topic[] {
@@ -85,11 +87,11 @@ export class MessageSet {
     );
   }
 
-  /** Yields how many letters it has so far. */
-  async *fill(signal: AbortSignal): AsyncGenerator<number> {
+  /** Yields how many letters it has so far. With `within` it reads only those ranges, which are by `partKey`. */
+  async *fill(signal: AbortSignal, within?: Record<string, Pick<PartRange, 'from' | 'to'>>): AsyncGenerator<number> {
     const { scanContext } = this;
     const progress = this.#progress;
-    const from = this.#from;
+    const from = this.from;
     const search = 'search' in from ? from.search : { topics: [from.queue], criteria: {}, fullSpeed: false };
     const scanScopes = await resolveScopes(scanContext, search.topics, search.criteria, signal, progress);
     const { connection } = scanContext;
@@ -100,10 +102,16 @@ export class MessageSet {
       this.journals.set(topic, journals[index]!);
       this.instances.push({ connection, name: topic.summary.name, instance: identity.instance });
     }
-    const [{ partRanges, notBefore, notAfter }, presumed] = await Promise.all([
+    const [{ partRanges: planned, notBefore, notAfter }, presumed] = await Promise.all([
       planRange(scanContext, scanScopes, 'search' in from ? from.search : {}, signal),
       this.isQueue ? presumedSource(scanContext.connection, scanScopes[0]!.topic, signal) : null,
     ]);
+    const partRanges = within
+      ? planned.flatMap((partRange) => {
+          const range = within[partKey(partRange.topic, partRange.part.id)];
+          return range ? [{ ...partRange, ...range, fixed: false }] : [];
+        })
+      : planned;
     const wanted = { criteria: search.criteria, notBefore, notAfter };
     const reader = new RangeReader(
       scanContext,
@@ -116,10 +124,12 @@ export class MessageSet {
       await capacity.check(run, this.letters.length, signal);
       yield this.letters.length;
     }
-    const returned = new Set(this.letters.map(({ returnOf }) => returnOf));
-    if (returned.values().every((mark) => mark === null)) return;
+    const returns = this.isQueue ? this.letters.filter(({ returnOf }) => returnOf !== null) : [];
+    if (returns.length === 0) return;
+    // A copy that failed in another topic was a rehearsal's, and says nothing of the source.
+    const returned = new Set(returns.map(({ returnOf, source }) => `${returnOf}\n${source}`));
     for (const letter of this.letters) {
-      letter.cameBack = this.isQueue && returned.has(copyMark(letter.storedIn.summary.name, positionOf(letter)));
+      letter.cameBack = returned.has(`${copyMark(letter.storedIn.summary.name, positionOf(letter))}\n${letter.source}`);
     }
   }
 
@@ -136,12 +146,18 @@ export class MessageSet {
   /** Updates each letter's `journalState` from the journals. */
   async readJournal(): Promise<void> {
     for (const [topic, journal] of this.journals) {
-      const { states, earlierLetters } = await journal.states();
+      const copyPositions = new Map<string, string | undefined>();
+      const { states, earlierLetters } = await journal.states(({ fact, letters, positions }) => {
+        if (fact.state !== 'sent') return;
+        for (const [index, id] of letters.entries()) copyPositions.set(id, positions?.[index] || undefined);
+      });
       const earlierPositions = new Set(earlierLetters.values().map(positionIn));
       let hasStates = false;
       for (const letter of this.letters) {
         if (letter.storedIn !== topic) continue;
-        letter.journalState = states.size === 0 ? undefined : states.get(journalId(letter));
+        const id = states.size === 0 ? '' : journalId(letter);
+        letter.journalState = states.get(id);
+        letter.copyPosition = copyPositions.get(id);
         if (letter.journalState) hasStates = true;
         // A copy's mark names only a position, so the one that came back was of the earlier topic's letter.
         else if (letter.cameBack && earlierPositions.has(positionOf(letter))) letter.cameBack = false;
@@ -208,6 +224,7 @@ export class MessageSet {
         at,
         size: record.bytes.length,
         journalState: undefined,
+        copyPosition: undefined,
         cameBack: false,
       });
       at += record.bytes.length;

@@ -15,6 +15,7 @@ import { planRange, resolveScope } from '../scan/plan.ts';
 import type { Store } from '../store/store.ts';
 import { listTopics } from '../connections/catalog.ts';
 import { Journal } from './journal.ts';
+import { isSettled } from './journal-state.ts';
 import { journalId } from './letter.ts';
 import { conventionsOf, isUnrelated, readLetter, readRecords } from './records.ts';
 
@@ -105,6 +106,7 @@ async function countQueue(
   const { states: journalStates } = await Journal.states(store, scanContext.connection, scanScope, signal);
   const { partRanges } = await planRange(scanContext, [scanScope], {}, signal);
   const conventions = conventionsOf(scanScope.topic);
+  const presumed = await presumedSource(scanContext.connection, scanScope.topic, signal);
   const sources = new Map<string, number>();
   let [count, notReplayed, oldest, newest] = [0, 0, Infinity, -Infinity];
   let convention: string | null = null;
@@ -113,18 +115,18 @@ async function countQueue(
     for (const record of records) {
       if (isUnrelated(scanScope.topic, record)) continue;
       const { offset, publishedAt: time } = record;
-      const state = journalStates.get(journalId({ part: partRange.part.id, offset, time }))?.outcome?.state;
+      const state = journalStates.get(journalId({ part: partRange.part.id, offset, time }));
       count++;
-      if (state !== 'sent' && state !== 'discarded') notReplayed++;
       if (time !== NO_TIME) [oldest, newest] = [Math.min(oldest, time), Math.max(newest, time)];
       const letter = readLetter(conventions, record);
       convention ??= letter?.convention.name ?? null;
       const source = letter?.facts.origin?.topic;
+      if (!isSettled(state, { source: source ?? presumed })) notReplayed++;
       if (source !== undefined) sources.set(source, (sources.get(source) ?? 0) + 1);
     }
   }
   const commonest = [...sources].sort(([, one], [, other]) => other - one)[0]?.[0];
-  const source = commonest ?? (await presumedSource(scanContext.connection, scanScope.topic, signal));
+  const source = commonest ?? presumed;
   const [oldestAt, newestAt] = [new Date(oldest).toJSON(), new Date(newest).toJSON()];
   return { convention, source, count, notReplayed, oldestAt, newestAt, coverage: reader.progress.coverage() };
 }

@@ -9,6 +9,9 @@ import { abridged } from '../text/words.ts';
 import type { IdentifiedTopic } from '../connections/topic-identity.ts';
 import { PARTS_AT_ONCE } from '../consumers/position.ts';
 import { Journal } from '../dead-letters/journal.ts';
+import { settles } from '../dead-letters/journal-state.ts';
+import type { JournalState } from '../dead-letters/journal-state.ts';
+import { positionIn } from '../dead-letters/letter.ts';
 import { presumedSource } from '../dead-letters/queues.ts';
 import { reasonFor } from '../scan/holes.ts';
 import type { Letters } from './observation.ts';
@@ -39,6 +42,25 @@ async function countPart(queue: Topic, part: Part, settled: Offset[], signal: Ab
   return { stored, untouched: Math.max(0, stored - touched, since! - itself!) };
 }
 
+/** The letter is not read, so its source is the one that it had when it was sent, or else the one presumed now. */
+function verdictOn(
+  { isDiscarded, deliveries }: JournalState,
+  presumed: string | null,
+): 'settled' | 'doubtful' | 'outstanding' {
+  if (isDiscarded) return 'settled';
+  const verdicts = deliveries.flatMap((delivery) => {
+    if (!delivery.sent) return [];
+    const { source, target } = delivery;
+    // An old journal names no source.
+    if (source === undefined) return target.topic === presumed && !target.isOtherCluster ? 'settled' : 'doubtful';
+    const answers = [source, presumed ?? source].map((each) => settles(delivery, { source: each }));
+    if (answers.every(Boolean)) return 'settled';
+    return answers.some(Boolean) ? 'doubtful' : 'outstanding';
+  });
+  if (verdicts.includes('settled')) return 'settled';
+  return verdicts.includes('doubtful') ? 'doubtful' : 'outstanding';
+}
+
 /**
  * Estimates the waiting letters: the size of the queue, less those that the journal has as settled. `last` is the
  * previous estimate.
@@ -53,24 +75,25 @@ export async function countLetters(
   const queue = identified.topic;
   const { parts } = identified.layout;
   const capability = offered(queue, 'deadLetters');
-  const { states, earlierLetters } = await Journal.states(store, connection, identified, signal);
+  const handedBack = new Set<string>();
+  const { states, earlierLetters } = await Journal.states(store, connection, identified, signal, (entry) => {
+    if (entry.fact.state === 'sent' && !entry.positions) for (const id of entry.letters) handedBack.add(id);
+  });
+  const presumed = states.size > 0 ? await presumedSource(connection, queue, signal) : null;
+  const verdicts = new Map([...new Set(states.values())].map((state) => [state, verdictOn(state, presumed)]));
+  const isInDoubt = verdicts.values().some((verdict) => verdict === 'doubtful');
   // Only positions are compared here, and those repeat in a new topic.
-  const journalStates = new Map([...states].filter(([id]) => !earlierLetters.has(id)));
+  const settledIds = [...states].flatMap(([id, state]) =>
+    verdicts.get(state) === 'outstanding' || earlierLetters.has(id) ? [] : id,
+  );
   const queueSize = await capability?.count?.(signal);
   if (queueSize !== undefined) {
-    // Such a queue loses a letter when it is replayed, and keeps those that were discarded.
-    const discarded = [...journalStates.values()].filter(({ outcome }) => outcome?.state === 'discarded').length;
+    // Such a queue loses a letter when it is handed back, and keeps those that were copied or discarded.
+    const kept = settledIds.filter((id) => !handedBack.has(id)).length;
     const source = await presumedSource(connection, queue, signal);
-    return {
-      waiting: Math.max(0, queueSize - discarded),
-      exact: journalStates.size === 0,
-      source,
-      basis: `${queueSize} ${discarded}`,
-    };
+    return { waiting: Math.max(0, queueSize - kept), exact: states.size === 0, source, basis: `${queueSize} ${kept}` };
   }
-  const settled = [...journalStates].flatMap(([id, { outcome }]) =>
-    outcome?.state === 'sent' || outcome?.state === 'discarded' ? (parsePosition(id.split('@')[0]!) ?? []) : [],
-  );
+  const settled = settledIds.flatMap((id) => parsePosition(positionIn(id)) ?? []);
   const byPart = Map.groupBy(settled, ({ part }) => part);
   const counts = await mapLimited(parts, PARTS_AT_ONCE, (part) =>
     countPart(queue, part, byPart.get(part.id)?.map(({ offset }) => offset) ?? [], signal).catch(
@@ -83,13 +106,13 @@ export async function countLetters(
   );
   const gap = abridged(counts.flatMap(({ failure }) => failure ?? [])) || undefined;
   const [stored, waiting] = [total(counts.map((one) => one.stored)), total(counts.map((one) => one.untouched))];
-  const basis = `${stored} ${waiting} ${settled.length}`;
-  const isBatched = capability?.batchOf !== undefined;
-  if (!isBatched || waiting > 0 || stored === 0) {
+  const basis = `${stored} ${waiting} ${settled.length} ${presumed}`;
+  const isLowerBound = capability?.batchOf !== undefined || isInDoubt;
+  if (!isLowerBound || waiting > 0 || stored === 0) {
     const source = waiting > 0 ? await presumedSource(connection, queue, signal) : null;
-    return { waiting, exact: false, atLeast: isBatched || gap !== undefined, source, basis, gap };
+    return { waiting, exact: false, atLeast: isLowerBound || gap !== undefined, source, basis, gap };
   }
-  // Every batch has a settled letter, and only reading shows whether any batch has unsettled ones too.
+  // Only reading shows whether a batch with a settled letter has others too, and where each letter came from.
   if (last?.basis === basis) return last;
   const read =
     (sizeBytes ?? Infinity) <= MAX_AUTOMATIC_READ_BYTES
@@ -98,6 +121,8 @@ export async function countLetters(
   if (read) return { ...read, basis };
   throw new WeirError(
     'LIMIT_EXCEEDED',
-    'Letters may remain in batches that were partly replayed, and only reading the queue tells.',
+    isInDoubt
+      ? 'Some letters went to a topic that may not be their source, and only reading the queue tells.'
+      : 'Letters may remain in batches that were partly replayed, and only reading the queue tells.',
   );
 }

@@ -9,6 +9,7 @@ import type { ListBehaviour } from '../../ui/virtual-list.tsx';
 
 const STATUS_TONES: Record<LetterStatus, Tone> = {
   waiting: 'neutral',
+  rehearsed: 'neutral',
   replayed: 'good',
   'came-back': 'danger',
   failed: 'danger',

@@ -64,6 +64,11 @@ export async function dispatch(
   for (const notifier of [filled, emptied]) signal.addEventListener('abort', notifier.notify);
   const shared: SendContext = { ...context, signal };
   let isAllQueued = false;
+  const errors: unknown[] = [];
+  const stop = (error: unknown): void => {
+    errors.push(error);
+    running.abort();
+  };
 
   async function fillQueues(): Promise<void> {
     let turn = 0;
@@ -101,16 +106,11 @@ export async function dispatch(
         continue;
       }
       emptied.notify();
-      await job.report(await sender.deliver(batch));
+      await job.report(await sender.deliver(batch, stop));
     }
   }
 
   // Every sender must have committed its batch before the job ends, whichever of them fails first.
-  const errors: unknown[] = [];
-  const stop = (error: unknown): void => {
-    errors.push(error);
-    running.abort();
-  };
   await Promise.all([fillQueues(), ...sendQueues.map(drainQueue)].map((task) => task.catch(stop)));
   job.signal.throwIfAborted();
   if (errors.length > 0) throw errors[0];

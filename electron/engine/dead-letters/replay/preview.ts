@@ -11,10 +11,11 @@ import type { Change } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import { inChunks } from '../body-file.ts';
 import { examineAll } from '../examine.ts';
-import { positionOf, statusOf } from '../letter.ts';
+import { positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { compose, NEWER_MESSAGES_READ } from './replay-plan.ts';
 import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
+import { journalCounts } from './journal-warnings.ts';
 import { repeatsIn } from './order.ts';
 import { withContent } from './rewrite.ts';
 
@@ -149,7 +150,7 @@ function factsOf({ messageSet, options }: ReplayPlan, preview: ReplayPreview): C
   const elsewhere = (name: string): string =>
     name === messageSet.scanContext.connection.profile.name ? '' : ` on ${name}`;
   const afterwards = options.acknowledge
-    ? `acknowledged on ${options.acknowledge} once they are sent`
+    ? `acknowledged on ${options.acknowledge} once they have reached their ${options.final ? 'final home' : 'source'}`
     : 'left in place';
   const facts: (Change['facts'][number] | false)[] = [
     ['From', messageSet.topics.map(({ summary }) => summary.name).join(', ')],
@@ -162,6 +163,7 @@ function factsOf({ messageSet, options }: ReplayPlan, preview: ReplayPreview): C
     ...skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
     ['Headers removed', headersRemoved.join(', ') || 'none'],
     ['Headers added', headersAdded.join(', ') || 'none'],
+    counts.madeFinal > 0 && ['Settled without sending', letterCount(counts.madeFinal)],
     options.rate !== undefined && ['Rate', `at most ${options.rate.toLocaleString('en')} a second`],
     ['The letters are', afterwards],
   ];
@@ -180,7 +182,6 @@ export async function previewOf(
   const superseded = (options.superseded === 'skip' ? [...skipped.keys()] : due).filter((letter) =>
     supersession?.newer.has(letter),
   );
-  const withStatus = (status: string): number => due.filter((letter) => statusOf(letter) === status).length;
   const lastStepOn = new Map(
     options.steps.flatMap((step) => ('name' in step ? [[step.name, step.kind] as const] : [])),
   );
@@ -196,8 +197,7 @@ export async function previewOf(
       toSend: due.length,
       superseded: superseded.length,
       repeated: repeatsIn(due).size,
-      unconfirmed: withStatus('unconfirmed'),
-      unknown: withStatus('unknown'),
+      ...journalCounts(plan, due),
       unsendable: failures.size,
     },
     skipped: [...Map.groupBy(skipped.values(), (reason) => reason)].map(([reason, all]) => [reason, all.length]),

@@ -1,9 +1,15 @@
 import type { Failure } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
-import type { JournalEntry, Intent, LetterOutcome, TargetName } from '../journal.ts';
-import { copyMark, journalId, positionIn } from '../letter.ts';
+import type { FenceOutcome } from '../../../brokers/publish.ts';
+import { required } from '../../connections/capabilities.ts';
+import type { JobControl } from '../../writes/change.ts';
+import type { Journal, JournalEntry } from '../journal.ts';
+import { destinationOf } from '../journal-state.ts';
+import type { Intent, JournalFact, LetterOutcome, TargetName } from '../journal-state.ts';
+import { copyMark, journalId, positionIn, sendIdOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
+import { fence } from './publishers.ts';
 import type { CopySearch, ReplayTarget } from './target.ts';
 
 export const RANGE_GONE: Failure = {
@@ -18,47 +24,20 @@ export const NOT_VISIBLE: Failure = {
   hint: 'Replay again later. Weir then looks for it before it sends it.',
 };
 
-function markOf(topic: Topic, id: string): string {
-  return copyMark(topic.summary.name, positionIn(id));
-}
+export const NO_TOKEN =
+  'The version of Weir that began that replay did not record its producer, so it cannot be fenced.';
 
-/** The journal entries that replace an interrupted intent, given what the search of its target found. */
-function resolveIntent(
-  storedIn: Topic,
-  intent: JournalEntry<Intent>,
-  copySearch: CopySearch,
-  keys: Map<string, string>,
-): JournalEntry[] {
-  const { target, at } = intent.fact;
-  const sent = {
-    fact: { state: 'sent', at, target } as LetterOutcome,
-    letters: [] as string[],
-    positions: [] as string[],
-  };
-  const unknown: JournalEntry = { fact: { state: 'unknown', at, target, error: RANGE_GONE }, letters: [] };
-  const hidden: JournalEntry = { fact: intent.fact, letters: [] };
-  for (const id of intent.letters) {
-    const position = copySearch.found.get(markOf(storedIn, id));
-    if (position !== undefined) {
-      sent.letters.push(id);
-      sent.positions.push(position);
-      continue;
-    }
-    switch (copySearch.verdict(keys.get(id))) {
-      case 'unknown':
-        // A copy may have been stored and removed since, so the operator must decide.
-        unknown.letters.push(id);
-        break;
-      case 'hidden':
-        // A copy may be in a range that cannot be read yet, so the intent stays and the next replay searches again.
-        hidden.letters.push(id);
-        break;
-      case 'absent':
-        // No copy was stored. Without a journal entry the letter is waiting again, and will be sent.
-        break;
-    }
-  }
-  return [sent, unknown, hidden];
+/** No network holds a connection's bytes for longer, so after this a copy that is absent stays absent. */
+const LATE_ARRIVAL_MS = 3_600_000;
+/** The share of a broker's window for repeats that is used. The rest is for the repeat to get there. */
+const USABLE_WINDOW = 0.9;
+
+/** What is known of an interrupted send. Without `fenced`, its publisher may still be at work. */
+export interface Inquiry {
+  fenced: FenceOutcome | undefined;
+  copySearch: CopySearch;
+  /** See `routingKeys`. */
+  keys: Map<string, string>;
 }
 
 /** The keys by which the target placed these letters, where that is certain. */
@@ -72,34 +51,153 @@ export async function routingKeys(messageSet: MessageSet, letters: Letter[]): Pr
   return keys;
 }
 
+function markOf(storedIn: Topic, id: string): string {
+  return copyMark(storedIn.summary.name, positionIn(id));
+}
+
+/** By mark, the `sendId` of each copy that these intents may have stored. */
+export function soughtCopies(storedIn: Topic, intents: JournalEntry<Intent>[]): Map<string, string | undefined> {
+  return new Map(
+    intents.flatMap(({ fact: { sendKey }, letters }) =>
+      letters.map((id) => [markOf(storedIn, id), sendKey === undefined ? undefined : sendIdOf(sendKey, id)] as const),
+    ),
+  );
+}
+
+function outcomeOf(intent: Intent, state: LetterOutcome['state']): LetterOutcome {
+  return { ...destinationOf(intent), state, at: intent.at, job: intent.job, sendKey: intent.sendKey };
+}
+
+/** What the journal says of a letter that the search did not find. With nothing, the letter is waiting again. */
+function factWithoutCopy(
+  intent: Intent,
+  verdict: ReturnType<CopySearch['verdict']>,
+  fenced: FenceOutcome | undefined,
+): JournalFact | undefined {
+  if (intent.isAbsent) return Date.now() - intent.at > LATE_ARRIVAL_MS ? undefined : intent;
+  // A copy may be in a range that cannot be read yet, so the intent stays and the next replay searches again.
+  if (verdict === 'hidden' || !fenced) return intent;
+  if (verdict === 'absent') {
+    if (fenced.outcome === 'fenced') return undefined;
+    return { ...intent, isAbsent: true, unfenced: fenced.outcome === 'unfenced' ? fenced.reason : undefined };
+  }
+  if (fenced.outcome === 'deduplicated' && intent.sendKey !== undefined) {
+    const repeatBy = intent.at + fenced.windowMs * USABLE_WINDOW;
+    if (Date.now() < repeatBy) return { ...intent, repeatBy };
+  }
+  // A copy may have been stored and removed since, so the operator must decide.
+  return { ...outcomeOf(intent, 'unknown'), error: RANGE_GONE, watermark: intent.watermark };
+}
+
+/** The journal entries that replace an interrupted intent. A letter that is in none is certainly not in the target. */
+export function resolveIntent(
+  storedIn: Topic,
+  { fact: intent, letters }: JournalEntry<Intent>,
+  { fenced, copySearch, keys }: Inquiry,
+  foundBy: string,
+): JournalEntry[] {
+  const positionOf = (id: string): string | undefined => copySearch.found.get(markOf(storedIn, id));
+  const byVerdict = Map.groupBy(letters, (id) => (positionOf(id) ? 'found' : copySearch.verdict(keys.get(id))));
+  return [...byVerdict].flatMap(([verdict, ids]): JournalEntry[] => {
+    if (verdict === 'found') {
+      const positions = ids.map((id) => positionOf(id)!);
+      return [{ fact: { ...outcomeOf(intent, 'sent'), foundBy }, letters: ids, positions }];
+    }
+    const fact = factWithoutCopy(intent, verdict, fenced);
+    return fact ? [{ fact, letters: ids }] : [];
+  });
+}
+
+/** What the operator should know if letters that this publisher left unconfirmed are sent again. */
+export function riskAfter(fenced: FenceOutcome): string | undefined {
+  if (fenced.outcome === 'deduplicated') return fenced.caveat;
+  if (fenced.outcome === 'fenced') return undefined;
+  return `${fenced.reason} If the network still holds what it sent, those letters can arrive twice and out of order.`;
+}
+
+/** Each has only its open letters: an intent that outlived a search is done with once a later attempt is confirmed. */
+async function openIntentsOf(journal: Journal): ReturnType<Journal['intents']> {
+  const intents = await journal.intents();
+  if (intents.length === 0) return [];
+  const { states } = await journal.states();
+  const isOpen = ({ sendKey, at }: Intent, id: string): boolean =>
+    states.get(id)!.deliveries.some((each) => each.intents.some((it) => it.sendKey === sendKey && it.at === at));
+  return intents.map((intent) => ({ ...intent, letters: intent.letters.filter((id) => isOpen(intent.fact, id)) }));
+}
+
+/** Removes the intents whose letters have all been sent again and confirmed. */
+export async function forgetConfirmed(messageSet: MessageSet, job: JobControl): Promise<void> {
+  for (const journal of messageSet.journals.values()) {
+    const closed = (await openIntentsOf(journal)).filter(({ letters }) => letters.length === 0).map(({ id }) => id);
+    await journal.commit(job, [], closed);
+  }
+}
+
+export interface Recovery {
+  /** Whether an interrupted send matters to this job. The others are left for a replay to their own target. */
+  concerns(intent: Intent): boolean;
+  /** Null for a target that is gone. */
+  openTarget(name: TargetName): Promise<ReplayTarget | null>;
+  /** Fencing is a write, which the job may make only through its own connection. */
+  mayFence(target: ReplayTarget): boolean;
+}
+
+const TARGET_GONE: Omit<Inquiry, 'keys'> = {
+  fenced: { outcome: 'fenced' },
+  copySearch: { found: new Map(), verdict: () => 'unknown' },
+};
+
 /**
- * Settles the sends that an earlier replay left unconfirmed, by searching their target for the copies. Only the holder
- * of the lease may call it. `openTarget` gives null for a target that is gone. Gives the ids of the letters whose copies
- * were found.
+ * Settles the sends that earlier runs left unconfirmed: it fences their publishers, and then searches their targets for
+ * the copies. Gives, by each intent's `token`, the risk that is left, or undefined if there was nothing to settle.
  */
 export async function recover(
   messageSet: MessageSet,
-  openTarget: (name: TargetName) => Promise<ReplayTarget | null>,
-  signal: AbortSignal,
-): Promise<Set<string>> {
-  const found = new Set<string>();
+  recovery: Recovery,
+  job: JobControl,
+): Promise<Map<string | undefined, string> | undefined> {
+  let hasIntents = false;
+  const fences = new Map<string | undefined, FenceOutcome>();
+  async function fenceOnce(target: ReplayTarget, token: string | undefined): Promise<FenceOutcome | undefined> {
+    if (!recovery.mayFence(target)) return undefined;
+    if (token === undefined) fences.set(token, { outcome: 'unfenced', reason: NO_TOKEN });
+    else if (!fences.has(token)) {
+      job.note('Fencing the producer of an interrupted replay');
+      fences.set(token, await fence(required(target.topic, 'publish'), token, job));
+    }
+    return fences.get(token);
+  }
+  async function inquire(storedIn: Topic, intents: JournalEntry<Intent>[]): Promise<Omit<Inquiry, 'keys'>> {
+    const { target: name, watermark, token } = intents[0]!.fact;
+    const target = await recovery.openTarget(name);
+    if (!target) return TARGET_GONE;
+    const fenced = await fenceOnce(target, token);
+    job.note('Looking for unconfirmed copies in the target');
+    return { fenced, copySearch: await target.findCopies(soughtCopies(storedIn, intents), watermark, job.signal) };
+  }
+
   for (const [storedIn, journal] of messageSet.journals) {
-    const alike = ({ fact }: JournalEntry<Intent>): string => JSON.stringify([fact.target, fact.watermark.at]);
-    for (const intents of Map.groupBy(await journal.intents(), alike).values()) {
-      const { target: name, watermark } = intents[0]!.fact;
-      const ids = new Set(intents.flatMap(({ letters }) => letters));
-      const marks = new Set([...ids].map((id) => markOf(storedIn, id)));
-      const copySearch: CopySearch = (await (await openTarget(name))?.findCopies(marks, watermark, signal)) ?? {
-        found: new Map(),
-        verdict: () => 'unknown',
-      };
-      const keys = await routingKeys(
-        messageSet,
-        messageSet.letters.filter((letter) => letter.storedIn === storedIn && ids.has(journalId(letter))),
+    const intents = (await openIntentsOf(journal)).filter(({ fact }) => recovery.concerns(fact));
+    if (intents.length === 0) continue;
+    hasIntents = true;
+    const ids = new Set(intents.flatMap(({ letters }) => letters));
+    const keys = await routingKeys(
+      messageSet,
+      messageSet.letters.filter((letter) => letter.storedIn === storedIn && ids.has(journalId(letter))),
+    );
+    const alike = ({ fact }: JournalEntry<Intent>): string =>
+      JSON.stringify([fact.target, fact.watermark.at, fact.token]);
+    for (const group of Map.groupBy(intents, alike).values()) {
+      const open = group.filter(({ letters }) => letters.length > 0);
+      const inquiry = open.length === 0 ? undefined : { ...(await inquire(storedIn, open)), keys };
+      const entries = inquiry ? open.flatMap((intent) => resolveIntent(storedIn, intent, inquiry, job.id)) : [];
+      await journal.commit(
+        job,
+        entries,
+        group.map(({ id }) => id),
       );
-      for (const intent of intents) await journal.commit(resolveIntent(storedIn, intent, copySearch, keys), intent.id);
-      for (const id of ids) if (copySearch.found.has(markOf(storedIn, id))) found.add(id);
     }
   }
-  return found;
+  if (!hasIntents) return undefined;
+  return new Map([...fences].flatMap(([token, fenced]) => (riskAfter(fenced) ? [[token, riskAfter(fenced)!]] : [])));
 }

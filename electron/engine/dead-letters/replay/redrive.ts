@@ -6,13 +6,17 @@ import { offered } from '../../../brokers/adapter.ts';
 import type { Redrive } from '../../../brokers/dead-letters.ts';
 import type { Change, ChangeResult, JobControl } from '../../writes/change.ts';
 import { inChunks } from '../body-file.ts';
-import { itemOf, journalId } from '../letter.ts';
+import { itemOf, journalId, positionIn } from '../letter.ts';
 import type { Letter, Newer } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
-import { buildReplayPlan } from './replay-plan.ts';
+import { reportSkipped } from './apply-replay.ts';
+import { buildReplayPlan, reasonToSkip } from './replay-plan.ts';
 import type { ReplayPlan } from './replay-plan.ts';
+import { journalCounts, journalWarnings } from './journal-warnings.ts';
 import { letterCount, listSuperseded } from './preview.ts';
-import { leaseOf } from './settle.ts';
+import { saveReplay } from './saved-replay.ts';
+import { resourcesOf } from './settle.ts';
+import type { UndescribedChange } from './settle.ts';
 
 const LETTERS_PER_STEP = 500;
 const PACED_STEPS_PER_SECOND = 10;
@@ -42,46 +46,54 @@ async function findNewer(redrive: Redrive, letters: Letter[], signal: AbortSigna
   return newer;
 }
 
+const NO_LONGER_DEAD = 'No longer dead';
+
 async function step(
-  { messageSet, targetBatches }: ReplayPlan,
+  { messageSet, routes }: ReplayPlan,
   redrive: Redrive,
   letters: Letter[],
   job: JobControl,
 ): Promise<number> {
+  const offsets = letters.map(({ offset }) => offset);
   let handedBack: Set<string>;
+  while (!job.holdsLease()) await job.confirmLease();
   try {
-    handedBack = new Set(
-      await redrive.apply(
-        letters.map(({ offset }) => offset),
-        UNINTERRUPTED,
-        job.permit,
-      ),
-    );
+    handedBack = new Set(await redrive.apply(offsets, UNINTERRUPTED, job.permit));
   } catch (error) {
     const outcome = hasCode(error, 'CONNECTION_LOST') ? 'unknown' : 'failed';
     await job.report(letters.map((letter) => ({ ...itemOf(letter), outcome, error: toFailure(error) })));
     throw error;
   }
   const sent = letters.filter(({ offset }) => handedBack.has(offset));
-  const fact = { state: 'sent' as const, at: Date.now(), target: targetBatches[0]!.target.name };
-  await messageSet.journals.get(messageSet.topics[0]!)!.commit([{ fact, letters: sent.map(journalId) }]);
+  const fact = { ...routes.of(letters[0]!)!.destination, state: 'sent' as const, at: Date.now(), job: job.id };
   const resultOf = (letter: Letter): ItemResult =>
     handedBack.has(letter.offset)
       ? { ...itemOf(letter), outcome: 'sent', position: itemOf(letter).item }
-      : { ...itemOf(letter), outcome: 'skipped', reason: 'No longer dead' };
-  await job.report(letters.map(resultOf));
+      : { ...itemOf(letter), outcome: 'skipped', reason: NO_LONGER_DEAD };
+  try {
+    await messageSet.journals.get(messageSet.topics[0]!)!.commit(job, [{ fact, letters: sent.map(journalId) }]);
+  } finally {
+    // They are with their consumer whether or not the journal could record that.
+    await job.report(letters.map(resultOf));
+  }
   return sent.length;
 }
 
-async function applyPlan(plan: ReplayPlan, redrive: Redrive, due: Letter[], job: JobControl): Promise<ChangeResult> {
-  const { skipped, options } = plan;
-  for (const letters of inChunks(skipped.keys())) {
-    await job.report(
-      letters.map((letter) => ({ ...itemOf(letter), outcome: 'skipped', reason: skipped.get(letter)! })),
-    );
+async function applyPlan(plan: ReplayPlan, redrive: Redrive, job: JobControl): Promise<ChangeResult> {
+  const { messageSet, skipped, options, earlier } = plan;
+  await messageSet.readJournal();
+  const planned = plan.targetBatches.flatMap(({ letters }) => letters);
+  for (const letter of planned) {
+    const reason = reasonToSkip(plan, letter);
+    if (reason !== undefined) skipped.set(letter, reason);
   }
+  await reportSkipped(plan, job);
+  await job.report(
+    (earlier?.missing ?? []).map(({ id }) => ({ item: positionIn(id), outcome: 'skipped', reason: NO_LONGER_DEAD })),
+  );
+  const due = planned.filter((letter) => !skipped.has(letter));
   const rate = options.rate ?? Infinity;
-  let [sent, dueAt] = [0, 0];
+  let [sent, dueAt] = [earlier?.counts.sent ?? 0, 0];
   for (const letters of inChunks(due, Math.min(LETTERS_PER_STEP, Math.ceil(rate / PACED_STEPS_PER_SECOND)))) {
     await sleep(Math.max(0, dueAt - Date.now()), job.signal);
     await job.checkConnections();
@@ -90,6 +102,22 @@ async function applyPlan(plan: ReplayPlan, redrive: Redrive, due: Letter[], job:
     sent += await step(plan, redrive, letters, job);
   }
   return { note: `Handed ${letterCount(sent)} back to ${redrive.consumer}.` };
+}
+
+/** The same for a job's first run and for each later one. It retains the plan's set. */
+export function redriveChange(plan: ReplayPlan, redrive: Redrive): UndescribedChange {
+  const { messageSet, connection, targetBatches } = plan;
+  messageSet.retain();
+  return {
+    connection,
+    topic: targetBatches[0]?.target.name.topic ?? messageSet.topics[0]!.summary.name,
+    topics: messageSet.instances,
+    resources: resourcesOf(messageSet, undefined),
+    unsupported: redrive.unsupported,
+    saveInput: (folder) => saveReplay(plan, true, folder),
+    apply: (job) => applyPlan(plan, redrive, job),
+    dispose: () => messageSet.close(),
+  };
 }
 
 export async function planRedrive(
@@ -101,7 +129,7 @@ export async function planRedrive(
 ): Promise<Change<ReplayPreview>> {
   // The broker's own heads say what is superseded, and the limit counts only what is left after that.
   const chosenAs = { ...options, superseded: 'unchecked' as const, limit: undefined };
-  const plan = await buildReplayPlan(messageSet, messageSet.scanContext, choice, chosenAs, signal);
+  const plan = await buildReplayPlan(messageSet, messageSet.scanContext, { choice }, chosenAs, signal);
   const { chosen, skipped, targetBatches, filterErrors } = plan;
   const candidates = targetBatches.flatMap(({ letters }) => letters);
   const newer = await findNewer(redrive, options.superseded === 'unchecked' ? [] : candidates, signal);
@@ -111,11 +139,12 @@ export async function planRedrive(
   }
   const due = candidates.filter((letter) => !skipped.has(letter)).slice(0, options.limit);
   const superseded = (options.superseded === 'skip' ? candidates : due).filter((letter) => newer.has(letter));
-  const { connection } = messageSet.scanContext;
+  const isDue = new Set(due);
+  for (const batch of targetBatches) batch.letters = batch.letters.filter((letter) => isDue.has(letter));
   const queue = messageSet.topics[0]!.summary.name;
   const counts = { chosen: chosen.length, toSend: due.length, superseded: superseded.length };
   const detail: ReplayPreview = {
-    counts: { ...counts, repeated: 0, unconfirmed: 0, unknown: 0, unsendable: 0 },
+    counts: { ...counts, ...journalCounts(plan, due), repeated: 0, unsendable: 0 },
     skipped: [...Map.groupBy(skipped.values(), String)].map(([reason, all]) => [reason, all.length]),
     targets: targetBatches.map(({ target }) => ({
       connection: target.name.connection,
@@ -129,17 +158,15 @@ export async function planRedrive(
   };
   const warnings = [
     ...messageSet.omissions(),
+    ...journalWarnings(plan),
     ...redrive.caveats,
     options.superseded === 'send' &&
       superseded.length > 0 &&
       `For ${letterCount(superseded.length)}, the key has another head by now. The old value may be delivered after the newer one.`,
     filterErrors > 0 && `A filter failed on ${letterCount(filterErrors)}, which are left out.`,
   ];
-  messageSet.retain();
   return {
     title: `Redrive ${letterCount(due.length)} to ${redrive.consumer}`,
-    connection,
-    topic: targetBatches[0]?.target.name.topic ?? queue,
     facts: [
       ['From', queue],
       ['To', `${redrive.consumer} alone. No new message is written`],
@@ -150,10 +177,6 @@ export async function planRedrive(
     detail,
     total: due.length + skipped.size,
     warnings: warnings.filter((warning) => warning !== false),
-    topics: messageSet.instances,
-    unsupported: redrive.unsupported,
-    ...leaseOf(messageSet),
-    apply: (job) => applyPlan(plan, redrive, due, job),
-    dispose: () => messageSet.close(),
+    ...redriveChange(plan, redrive),
   };
 }

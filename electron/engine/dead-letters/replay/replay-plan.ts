@@ -4,9 +4,11 @@ import type { Failure } from '../../../../shared/model/errors.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
 import type { Outgoing } from '../../../brokers/publish.ts';
 import { required } from '../../connections/capabilities.ts';
+import type { Connection } from '../../connections/connection.ts';
 import { choose } from '../choose.ts';
 import { examineAll } from '../examine.ts';
-import { isOutstanding, isReplayed } from '../letter.ts';
+import { isOutstanding, isReplayed, journalId, sendIdOf } from '../letter.ts';
+import type { Intent } from '../journal-state.ts';
 import type { Letter, SchemaRef } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { trace, traceForReplay } from '../trace.ts';
@@ -18,12 +20,22 @@ import type { PendingSend } from './ordered-sender.ts';
 import { inOriginalOrder, repeatsIn } from './order.ts';
 import { NOT_VISIBLE, RANGE_GONE } from './recover.ts';
 import { Rewriter, withContent } from './rewrite.ts';
-import { ReplayTarget } from './target.ts';
+import { findOwnCopies } from './own-copies.ts';
+import { LetterRoutes } from './routes.ts';
+import type { MissingLetter } from './saved-selection.ts';
+import type { ReplayTarget } from './target.ts';
 
 /**
  * The most messages of a source that are read only to warn of superseded letters. To skip such letters, all are read.
  */
 export const NEWER_MESSAGES_READ = 2_000_000;
+
+export const SEND_KEY_BYTES = 12;
+/** Stands in for a send's key while a plan checks sizes. */
+const SAMPLE_SEND_KEY = Buffer.alloc(SEND_KEY_BYTES).toString('base64url');
+
+export const REPLAYED_BEFORE = 'Replayed before';
+export const DISCARDED = 'Discarded';
 
 /** The letters for one target, in the order of sending. */
 export interface TargetBatch {
@@ -37,26 +49,59 @@ export interface TargetBatch {
 /** All that a replay has decided, which its plan shows and its job carries out. */
 export interface ReplayPlan {
   messageSet: MessageSet;
+  /** The one that it sends through. */
+  connection: Connection;
   options: ReplayOptions;
   chosen: Letter[];
   /** With the reason for each. */
   skipped: Map<Letter, string>;
+  /** Those of `skipped` that the target has already, and is now named as the final home of. */
+  madeFinal: Letter[];
+  routes: LetterRoutes;
   targetBatches: TargetBatch[];
   rewriter: Rewriter;
   supersession: Supersession | null;
   filterErrors: number;
+  /** For a resumed job: what its earlier runs did, and the letters that are left to do but gone. */
+  earlier?: { counts: { sent: number; skipped: number }; missing: MissingLetter[] };
+}
+
+type Consulted = Pick<ReplayPlan, 'routes' | 'options'>;
+
+/** Whether this replay's target has a copy, or the letter is settled and this replay would only settle it again. */
+function wasSent({ routes }: Consulted, letter: Letter): boolean {
+  if (!letter.journalState && !letter.cameBack) return false;
+  return routes.historyOf(letter).arrivals.length > 0 || (routes.of(letter)?.settles !== false && isReplayed(letter));
+}
+
+/** Whether one of these jobs stored or found the copy that this replay would send. */
+export function wasSentBy(jobs: readonly string[], { routes }: Consulted, letter: Letter): boolean {
+  return routes.historyOf(letter).arrivals.some((delivery) => delivery.jobs.some((job) => jobs.includes(job)));
 }
 
 /** Why the journal rules out sending a letter, if it does. It is checked again when the job starts. */
-export function reasonToSkip(letter: Letter, { again, unknown }: ReplayOptions): string | undefined {
-  if (unknown === 'skip' && letter.journalState?.outcome?.state === 'unknown') return 'May have been sent before';
-  if (again || isOutstanding(letter)) return undefined;
-  return isReplayed(letter) ? 'Replayed before' : 'Discarded';
+export function reasonToSkip(plan: Consulted, letter: Letter): string | undefined {
+  const { again, discarded, unknown, after } = plan.options;
+  if (!letter.journalState && !letter.cameBack) return undefined;
+  const isSent = wasSent(plan, letter);
+  if (isSent && !again) return REPLAYED_BEFORE;
+  if (letter.journalState?.isDiscarded && !discarded) return DISCARDED;
+  if (isSent && wasSentBy(after, plan, letter)) return 'Sent by the job before';
+  const isUnknown = plan.routes.historyOf(letter).unknown !== undefined;
+  return unknown === 'skip' && isUnknown ? 'May have been sent before' : undefined;
 }
 
-export function resendRisk({ journalState }: Letter, { again, unknown }: ReplayOptions): Failure | undefined {
-  if (journalState?.unconfirmed) return NOT_VISIBLE;
-  return journalState?.outcome?.state === 'unknown' && unknown === 'ask' && !again ? RANGE_GONE : undefined;
+/** Why sending the letter now could store it twice against the operator's wish. */
+export function resendRisk({ routes, options }: Consulted, letter: Letter): Failure | undefined {
+  if (!letter.journalState) return undefined;
+  const { intents, unknown } = routes.historyOf(letter);
+  const isRepeatable = ({ isAbsent, repeatBy = 0 }: Intent): boolean => isAbsent === true || Date.now() < repeatBy;
+  if (!intents.every(isRepeatable)) return NOT_VISIBLE;
+  if (!unknown) return undefined;
+  // What the operator chose before a job began does not cover that job's own lost receipts.
+  const isDecided = options.unknown !== 'ask' || options.again;
+  const isOwn = unknown.job !== undefined && options.after.includes(unknown.job);
+  return isDecided && !isOwn ? undefined : RANGE_GONE;
 }
 
 /** Throws if the letter cannot be sent as planned. */
@@ -64,6 +109,7 @@ export function compose(
   { rewriter, options }: ReplayPlan,
   { target, versions }: TargetBatch,
   { letter, record }: PendingSend,
+  sendId = sendIdOf(SAMPLE_SEND_KEY, journalId(letter)),
 ): Outgoing {
   if (letter.isPointer && letter.original !== 'found') {
     throw new WeirError('MESSAGE_NOT_FOUND', 'It only points to its original, which is gone.');
@@ -82,6 +128,7 @@ export function compose(
     subject: options.subject ?? record.subject,
     rank: record.rank,
     details: record.details,
+    sendId,
     formerPart: isOwnSource ? (letter.originPart ?? undefined) : undefined,
   };
 }
@@ -141,29 +188,38 @@ async function applyFilters(plan: ReplayPlan, due: Letter[], signal: AbortSignal
   return letters;
 }
 
+/** What a plan starts from: a choice, or the letters that a stopped job chose and, in their order, has yet to send. */
+export type PlanSelection = { choice: LetterChoice } | { chosen: Letter[]; rest: Letter[] };
+
 /** Decides what goes where, and in which order. It only reads. `targets` reaches the targets' connection. */
 export async function buildReplayPlan(
   messageSet: MessageSet,
   targets: ScanContext,
-  choice: LetterChoice,
+  selection: PlanSelection,
   options: ReplayOptions,
   signal: AbortSignal,
 ): Promise<ReplayPlan> {
-  const { topic, steps, edit, superseded, assumeSchema, limit } = options;
+  const { steps, edit, superseded, assumeSchema, limit } = options;
   const rewriter = new Rewriter(messageSet, steps, edit);
   for (const step of steps) if (step.kind === 'filter') await checkExpressions({ criteria: step, columns: [] });
-  const named = topic === undefined ? undefined : await targets.connection.topic(topic, signal);
   await messageSet.readJournal();
-  const { letters: chosen, filterErrors } = await choose(messageSet, choice, signal);
-  if (edit !== undefined && chosen.length !== 1) {
+  const choice = 'choice' in selection ? selection.choice : undefined;
+  const { letters: chosen, filterErrors } =
+    'rest' in selection
+      ? { letters: selection.chosen, filterErrors: 0 }
+      : await choose(messageSet, selection.choice, signal);
+  if (choice && edit !== undefined && chosen.length !== 1) {
     throw new WeirError('INVALID_INPUT', `An edit is for one letter, and ${chosen.length} are chosen.`);
   }
   const skipped = new Map<Letter, string>();
   const plan: ReplayPlan = {
     messageSet,
+    connection: targets.connection,
     options,
     chosen,
     skipped,
+    madeFinal: [],
+    routes: await LetterRoutes.open(messageSet, targets, chosen, options, signal),
     targetBatches: [],
     rewriter,
     supersession: null,
@@ -176,7 +232,17 @@ export async function buildReplayPlan(
       return reason === undefined;
     });
 
-  let due = without(chosen, (letter) => reasonToSkip(letter, options));
+  // A copy that the operator names by its position is meant.
+  const copies = choice && !choice.positions ? await findOwnCopies(messageSet, chosen, signal) : undefined;
+  let due = without(
+    'rest' in selection ? selection.rest : chosen,
+    (letter) => copies?.get(letter) ?? reasonToSkip(plan, letter),
+  );
+  if (options.final) {
+    const isRehearsed = (letter: Letter): boolean => wasSent(plan, letter) && isOutstanding(letter);
+    const toSend = new Set(due);
+    plan.madeFinal = chosen.filter((letter) => isRehearsed(letter) && !toSend.has(letter));
+  }
   const budget = { send: NEWER_MESSAGES_READ, skip: Infinity, unchecked: 0 }[superseded];
   const supersession = await traceForReplay(messageSet, due, signal, budget);
   if (superseded !== 'unchecked') plan.supersession = supersession;
@@ -186,23 +252,18 @@ export async function buildReplayPlan(
   await rewriter.prepare(due, signal);
   due = await applyFilters(plan, due, signal);
   if (superseded === 'skip') due = without(due, (one) => (supersession.newer.has(one) ? 'Superseded' : undefined));
-  due = await inOriginalOrder(messageSet, due, signal);
+  if (choice) due = await inOriginalOrder(messageSet, due, signal);
   if (options.once) {
-    const sent = options.again ? [] : messageSet.letters.filter(isReplayed);
+    const counts = (letter: Letter): boolean =>
+      options.again ? wasSentBy(options.after, plan, letter) : wasSent(plan, letter);
+    const sent = messageSet.letters.filter(counts);
     await trace(messageSet, sent, signal);
     const repeats = repeatsIn(due, sent);
     due = without(due, (one) => (repeats.has(one) ? 'Repeats another letter' : undefined));
   }
   due = due.slice(0, limit);
 
-  for (const [name, letters] of Map.groupBy(due, ({ source }) => named?.summary.name ?? source)) {
-    if (name === null) {
-      throw new WeirError('INVALID_INPUT', `${letters.length.toLocaleString('en')} of the letters name no source.`, {
-        hint: 'Name a target, or mark the queue with its source.',
-      });
-    }
-    const to = named ?? (await targets.connection.topic(name, signal));
-    const target = await ReplayTarget.open(targets, to, messageSet.scanContext.connection, signal);
+  for (const [target, letters] of plan.routes.byTarget(due)) {
     plan.targetBatches.push(await toTargetBatch(plan, target, letters, signal));
   }
   rewriter.setTargets(plan.targetBatches.map(({ target }) => target.topic));

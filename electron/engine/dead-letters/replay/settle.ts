@@ -1,23 +1,39 @@
+import { z } from 'zod';
 import type { LetterChoice } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import type { Connection } from '../../connections/connection.ts';
-import type { Change, JobControl, UntypedPrecondition } from '../../writes/change.ts';
+import type { Change, ChangeResource, JobControl, Precondition } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
+import type { ScanCallContext } from '../../scan/context.ts';
+import type { StoppedJob } from '../../writes/planner.ts';
 import { inChunks } from '../body-file.ts';
 import { choose } from '../choose.ts';
-import { isOutstanding, isReplayed, itemOf, journalId } from '../letter.ts';
+import { isOutstanding, isReplayed, itemOf, journalId, positionIn, rehearsalsOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { letterCount } from './preview.ts';
+import { savedSelectionSchema, saveSelection, withSelection } from './saved-selection.ts';
 
 const LETTERS_PER_STEP = 5000;
 
-/** The lease on a queue's journal. Jobs that write the journal exclude each other, whichever cluster they send to. */
-export function leaseOf({ topics, journals, scanContext }: MessageSet): Pick<Change, 'lease' | 'leaseOn'> {
-  const names = topics.map(({ summary }) => summary.name).sort();
-  const { evidence } = journals.get(topics[0]!)!;
-  return { lease: `letters ${names.join(' ')}`, leaseOn: { connection: scanContext.connection, evidence } };
+/** What a change does, without the words that a plan shows. */
+export type UndescribedChange = Omit<Change, 'title' | 'facts' | 'detail'>;
+
+const settlingSchema = z.object({ kind: z.enum(['acknowledge', 'discard']), subscription: z.string().optional() });
+type Settling = z.infer<typeof settlingSchema>;
+
+/** Jobs that write a topic's journal exclude each other, whichever cluster they send to and whatever else they read. */
+export function resourcesOf(messageSet: MessageSet, subscription: string | undefined): ChangeResource[] {
+  const { instances, journals, scanContext } = messageSet;
+  const { connection } = scanContext;
+  return [...journals.values()].flatMap(({ topic, evidence }): ChangeResource[] => {
+    const { instance } = instances.find(({ name }) => name === topic)!;
+    const held = { lease: 'exclusive' as const, connection, evidence };
+    const journal: ChangeResource = { kind: 'journal', name: topic, instance, ...held };
+    if (subscription === undefined) return [journal];
+    return [journal, { kind: 'group', name: subscription, topic, instance: null, ...held }];
+  });
 }
 
 function queueOf(messageSet: MessageSet): Topic {
@@ -33,7 +49,7 @@ export async function subscriptionExists(
   messageSet: MessageSet,
   name: string,
   signal: AbortSignal,
-): Promise<UntypedPrecondition> {
+): Promise<Precondition> {
   const queue = queueOf(messageSet);
   const noun = queue.vocabulary.subscription;
   const capability = required(queue, 'deadLetters');
@@ -45,8 +61,11 @@ export async function subscriptionExists(
     });
   }
   return {
+    resource: { kind: 'group', name, topic: queue.summary.name, instance: null },
+    fact: 'exists',
+    expected: true,
     text: `The queue has the ${noun} ${name}.`,
-    holds: async (checking) => (await capability.retention(checking)).subscriptions.includes(name),
+    observe: async (checking) => (await capability.retention(checking)).subscriptions.includes(name),
   };
 }
 
@@ -63,42 +82,89 @@ export async function acknowledge(
       return { part, offset, details };
     });
     await job.checkConnections();
+    while (!job.holdsLease()) await job.confirmLease();
     job.signal.throwIfAborted();
     await capability.acknowledge?.(name, addresses, job.signal, job.permit);
   }
 }
 
 /**
- * `acknowledge` takes only letters whose replay is confirmed. `discard` takes any, so the operator must type the
+ * The same for a job's first run and for each later one. It retains the set. `gone` are the positions of letters that
+ * the queue no longer holds, as it may not once they are acknowledged. Each run goes through the whole list, since
+ * acknowledging or discarding a letter twice does no harm.
+ */
+async function settlingChange(
+  messageSet: MessageSet,
+  { kind, subscription }: Settling,
+  { letters, gone }: { letters: Letter[]; gone: string[] },
+  signal: AbortSignal,
+): Promise<UndescribedChange> {
+  const queue = queueOf(messageSet);
+  const { name } = queue.summary;
+  const preconditions = subscription === undefined ? [] : [await subscriptionExists(messageSet, subscription, signal)];
+  messageSet.retain();
+  return {
+    connection: messageSet.scanContext.connection,
+    topic: name,
+    topics: messageSet.instances,
+    resources: resourcesOf(messageSet, subscription),
+    preconditions,
+    saveInput: async (folder) => ({
+      kind,
+      subscription,
+      selection: await saveSelection(messageSet, [letters], folder),
+    }),
+    async apply(job) {
+      await job.report(gone.map((item) => ({ item, topic: name, outcome: 'done' })));
+      for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
+        job.signal.throwIfAborted();
+        // The journal comes first. A letter that is acknowledged and still outstanding would be replayed after a kill.
+        const entry = { fact: { state: 'discarded' as const, at: Date.now() }, letters: chunk.map(journalId) };
+        if (kind === 'discard') await messageSet.journals.get(queue)!.commit(job, [entry]);
+        if (subscription !== undefined) await acknowledge(messageSet, subscription, chunk, job);
+        await job.report(chunk.map((letter) => ({ ...itemOf(letter), outcome: 'done' })));
+      }
+      const verb = kind === 'discard' ? 'Discarded' : 'Acknowledged';
+      return { note: `${verb} ${letterCount(letters.length + gone.length)}.` };
+    },
+    dispose: () => messageSet.close(),
+  };
+}
+
+/**
+ * `acknowledge` takes only letters that have arrived in their source. `discard` takes any, so the operator must type the
  * queue's name.
  */
 export async function planSettling(
   messageSet: MessageSet,
-  kind: 'acknowledge' | 'discard',
+  kind: Settling['kind'],
   { choice, subscription }: { choice: LetterChoice; subscription?: string | undefined },
   signal: AbortSignal,
 ): Promise<Change> {
   const queue = queueOf(messageSet);
   const { name, shortName } = queue.summary;
-  const preconditions = subscription === undefined ? [] : [await subscriptionExists(messageSet, subscription, signal)];
   await messageSet.checkCluster(signal);
   await messageSet.readJournal();
   const { letters: chosen } = await choose(messageSet, choice, signal);
   const discards = kind === 'discard';
   const letters = discards ? chosen : chosen.filter(isReplayed);
-  const unsent = chosen.filter(isOutstanding).length;
+  const unsent = chosen.filter(isOutstanding);
+  const rehearsed = unsent.filter((letter) => letter.journalState && rehearsalsOf(letter).length > 0);
+  const guessed = discards ? [] : letters.filter(({ sourceGuess }) => sourceGuess);
   const warnings = [
     ...messageSet.omissions(),
     ...messageSet.newTopicWarnings(),
-    unsent > 0 && `${letterCount(unsent)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
+    unsent.length > 0 &&
+      `${letterCount(unsent.length)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
+    rehearsed.length > 0 &&
+      `Of those, ${rehearsed.length.toLocaleString('en')} went to ${[...new Set(rehearsed.flatMap(rehearsalsOf))].join(', ')}, which is not known to be their source.`,
+    guessed.length > 0 &&
+      `The source of ${letterCount(guessed.length)} is only guessed. If the guess is wrong, they have not been replayed.`,
     subscription !== undefined &&
       `${subscription} will not get these letters again, and the broker may delete them once no ${queue.vocabulary.subscription} holds them.`,
   ];
-  messageSet.retain();
   return {
     title: `${discards ? 'Discard' : 'Acknowledge'} ${letterCount(letters.length)} of ${shortName}`,
-    connection: messageSet.scanContext.connection,
-    topic: name,
     facts: [
       ['Queue', name],
       ['Letters', `${letters.length.toLocaleString('en')} of ${letterCount(chosen.length)} chosen`],
@@ -108,22 +174,18 @@ export async function planSettling(
     detail: null,
     total: letters.length,
     warnings: warnings.filter((warning) => warning !== false),
-    preconditions,
-    topics: messageSet.instances,
     confirm: discards ? name : undefined,
-    ...leaseOf(messageSet),
-    async apply(job) {
-      for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
-        job.signal.throwIfAborted();
-        if (subscription !== undefined) await acknowledge(messageSet, subscription, chunk, job);
-        const entry = { fact: { state: 'discarded' as const, at: Date.now() }, letters: chunk.map(journalId) };
-        if (discards) await messageSet.journals.get(queue)!.commit([entry]);
-        await job.report(chunk.map((letter) => ({ ...itemOf(letter), outcome: 'done' })));
-      }
-      return { note: `${discards ? 'Discarded' : 'Acknowledged'} ${letterCount(letters.length)}.` };
-    },
-    dispose: () => messageSet.close(),
+    ...(await settlingChange(messageSet, { kind, subscription }, { letters, gone: [] }, signal)),
   };
+}
+
+export function resumeSettling({ job, input, folder }: StoppedJob, context: ScanCallContext): Promise<Change> {
+  const { selection, ...settling } = settlingSchema.extend({ selection: savedSelectionSchema }).parse(input);
+  return withSelection(selection, folder, context, async (messageSet, [list]) => {
+    const rest = { letters: list!.letters, gone: list!.missing.map(({ id }) => positionIn(id)) };
+    const change = await settlingChange(messageSet, settling, rest, context.signal);
+    return { ...change, title: job.title, facts: [], detail: null, earlierCounts: {} };
+  });
 }
 
 export async function planProtection(

@@ -7,11 +7,13 @@ import { mapLimited, sleep } from '../../../async/flow.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import { headerText } from '../../../brokers/dead-letters.ts';
+import type { Publish } from '../../../brokers/publish.ts';
 import type { TopicIdentity } from '../../../brokers/topic-identity.ts';
 import { Log } from '../../../log/log.ts';
 import type { Connection } from '../../connections/connection.ts';
+import type { ClusterMatch } from '../../connections/identity/cluster-match.ts';
 import { provesSameCluster } from '../../connections/identity/evidence.ts';
-import type { TargetName, Watermark } from '../journal.ts';
+import type { TargetName, Watermark } from '../journal-state.ts';
 import { readRecords } from '../records.ts';
 import { RangeReader } from '../../scan/range-reader.ts';
 import type { ScanContext } from '../../scan/context.ts';
@@ -37,6 +39,29 @@ export interface CopySearch {
   verdict(key: string | undefined): 'absent' | Uncertainty;
 }
 
+export type FindingPublish = Publish & {
+  findSent?(sendIds: string[], since: Cursor, signal: AbortSignal): Promise<Map<string, string>>;
+};
+
+type SoughtCopies = ReadonlyMap<string, string | undefined>;
+
+/** A broker forgets a `sendId` after a while, so a copy that it does not find may still be there. */
+async function findUnmarked(
+  publish: FindingPublish,
+  marks: SoughtCopies,
+  since: Watermark,
+  signal: AbortSignal,
+): Promise<CopySearch> {
+  const sendIds = [...marks.values()].filter((sendId) => sendId !== undefined);
+  const positions = await publish.findSent?.(sendIds, since.ends, signal);
+  const found = new Map<string, string>();
+  for (const [mark, sendId] of marks) {
+    const position = positions?.get(sendId ?? '');
+    if (position !== undefined) found.set(mark, position);
+  }
+  return { found, verdict: () => 'unknown' };
+}
+
 /** A topic that letters are sent to, and the search in it for copies whose receipt never came. */
 export class ReplayTarget {
   readonly scanContext: ScanContext;
@@ -45,8 +70,16 @@ export class ReplayTarget {
   readonly identity: TopicIdentity;
   /** It is not known to be on the cluster that the letters were read from. */
   readonly isOtherCluster: boolean;
+  readonly #cluster: ClusterMatch;
 
-  private constructor(scanContext: ScanContext, topic: Topic, identity: TopicIdentity, isOtherCluster: boolean) {
+  private constructor(
+    scanContext: ScanContext,
+    topic: Topic,
+    identity: TopicIdentity,
+    cluster: ClusterMatch,
+    isOtherCluster: boolean,
+  ) {
+    this.#cluster = cluster;
     this.scanContext = scanContext;
     this.topic = topic;
     this.identity = identity;
@@ -56,6 +89,7 @@ export class ReplayTarget {
       connection: connection.profile.name,
       topic: topic.summary.name,
       instance: identity.instance,
+      isOtherCluster,
     };
     this.isOtherCluster = isOtherCluster;
   }
@@ -70,12 +104,18 @@ export class ReplayTarget {
     const { connection } = scanContext;
     const { name } = topic.summary;
     const identity = await connection.topics.identityOf(name, signal);
-    if (connection === source) return new ReplayTarget(scanContext, topic, identity, false);
-    const [here, there] = await Promise.all([
-      connection.identity.observe(name, signal),
-      source.identity.observe(name, signal),
-    ]);
-    return new ReplayTarget(scanContext, topic, identity, !provesSameCluster(here, there));
+    const isOwn = connection === source;
+    const here = await (isOwn ? connection.identity.evidence(name, signal) : connection.identity.observe(name, signal));
+    const isOtherCluster = !isOwn && !provesSameCluster(here, await source.identity.observe(name, signal));
+    const cluster = await connection.identity.match(here, signal);
+    return new ReplayTarget(scanContext, topic, identity, cluster, isOtherCluster);
+  }
+
+  /** Whether the journal means a topic of this name on this cluster. A cluster that is only likely this one counts. */
+  isNamedBy(name: TargetName): boolean {
+    if (name.topic !== this.name.topic) return false;
+    if (!name.isOtherCluster && !this.isOtherCluster) return true;
+    return this.#cluster.isNamedBy(name) || this.#cluster.probable.includes(name.clusterId ?? '');
   }
 
   /** Call it before the first send, so that the journal names the cluster in which to look after a crash. */
@@ -101,15 +141,18 @@ export class ReplayTarget {
     return watermark;
   }
 
-  /** Looks for the copies with these marks among all that has arrived since the watermark. */
-  findCopies(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
-    return new RetryBudget(() => OUTAGE_MS).persist(() => this.#findCopies(marks, since, signal), signal);
+  /** Looks for copies among all that has arrived since the watermark. `marks` has the `sendId` of each, by its mark. */
+  findCopies(marks: SoughtCopies, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
+    const publish = offered(this.topic, 'publish');
+    return new RetryBudget(() => OUTAGE_MS).persist(
+      () => (publish?.unmarked ? findUnmarked(publish, marks, since, signal) : this.#findCopies(marks, since, signal)),
+      signal,
+    );
   }
 
-  async #findCopies(marks: ReadonlySet<string>, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
+  async #findCopies(marks: SoughtCopies, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
     const { topic } = this;
     const found = new Map<string, string>();
-    if (offered(topic, 'publish')?.unmarked) return { found, verdict: () => 'unknown' };
     const cuts = { ...since.ends };
     const held = new Set<string>();
     const reader = new RangeReader(this.scanContext, {

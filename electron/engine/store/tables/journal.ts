@@ -49,17 +49,12 @@ export class JournalTable {
     return rows.map((row) => ({ ...row, entry: JSON.parse(row.entry) as Entry }));
   }
 
-  /** Gives the new row's id. */
-  async add(key: JournalKey, row: JournalRow<unknown>): Promise<number> {
-    const [added] = await this.#thread.write<{ id: number }>(insertion(key, row));
-    return added!.id;
-  }
-
-  /** Adds rows and, in the same transaction, removes the one with the id `replaces`. */
-  async replace(key: JournalKey, replaces: number | null, rows: JournalRow<unknown>[]): Promise<void> {
-    await this.#thread.write(
-      ['DELETE FROM replay_journal WHERE id = ?', replaces],
+  /** Adds rows and, in the same transaction, removes those with the ids `replaces`. Gives the ids of the new rows. */
+  async replace(key: JournalKey, replaces: number[], rows: JournalRow<unknown>[]): Promise<number[]> {
+    const added = await this.#thread.write<{ id: number }>(
+      ...replaces.map((id): Statement => ['DELETE FROM replay_journal WHERE id = ?', id]),
       ...rows.map((row) => insertion(key, row)),
     );
+    return added.map(({ id }) => id);
   }
 }

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import type { Job } from '../../../../shared/model/change.ts';
+import { replayOptionsSchema } from '../../../../shared/model/dead-letter.ts';
+import type { Topic } from '../../../brokers/adapter.ts';
+import type { Letter } from '../letter.ts';
+import type { MessageSet } from '../message-set.ts';
+import type { ReplayPlan } from './replay-plan.ts';
+import { savedSelectionSchema, saveSelection } from './saved-selection.ts';
+
+/** All that another process needs to go on with a replay. The journal says how far it got. */
+export const savedReplaySchema = z.object({
+  /** Its lists are the letters for each of `targets`, and last those that are only acknowledged or made final. */
+  selection: savedSelectionSchema,
+  targets: z.array(z.string()),
+  options: replayOptionsSchema,
+  isRedrive: z.boolean(),
+  /** How many letters the plan left out. */
+  skipped: z.number(),
+});
+export type SavedReplay = z.infer<typeof savedReplaySchema>;
+
+export async function saveReplay(plan: ReplayPlan, isRedrive: boolean, folder: string): Promise<SavedReplay> {
+  const { messageSet, targetBatches, options, skipped, chosen, madeFinal } = plan;
+  const lists = targetBatches.map(({ letters }) => letters);
+  let others: Letter[] = madeFinal;
+  if (options.acknowledge !== undefined) {
+    const due = new Set(lists.flat());
+    others = chosen.filter((letter) => !due.has(letter));
+  }
+  return {
+    selection: await saveSelection(messageSet, [...lists, others], folder),
+    targets: targetBatches.map(({ target }) => target.name.topic),
+    options,
+    isRedrive,
+    skipped: skipped.size,
+  };
+}
+
+/** By topic, the `journalId` of each letter that the journal has as sent by this job. */
+export async function sentByJob(messageSet: MessageSet, { id }: Pick<Job, 'id'>): Promise<Map<Topic, Set<string>>> {
+  const sent = new Map<Topic, Set<string>>();
+  for (const [topic, journal] of messageSet.journals) {
+    const entries = (await journal.entries()).filter(({ fact }) => fact.state === 'sent' && fact.job === id);
+    sent.set(topic, new Set(entries.flatMap(({ letters }) => letters)));
+  }
+  return sent;
+}
