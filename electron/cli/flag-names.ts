@@ -26,7 +26,7 @@ function typedArguments(command: Command): TypedArgument[] {
 }
 
 /**
- * The flag or operand that an operation's field came from. Their names often differ, as `--last` and `limit` do, so it
+ * The flag or operand that an operation's field came from. Their names often differ, as `--admin` and `adminUrl` do, so it
  * is found by the refused value first. Undefined where that leaves a doubt.
  */
 export function flagFor(command: Command, field: InvalidField, value: unknown): string | undefined {
