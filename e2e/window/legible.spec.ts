@@ -56,7 +56,7 @@ test("names and ids are whole at 1280 pixels, columns resize, and menus use the 
   await page.keyboard.press('ControlOrMeta+k');
   await page.getByRole('combobox', { name: 'Command palette' }).fill('stream');
   const options = page.getByRole('listbox', { name: 'Choices' }).getByRole('option');
-  await expect(options.first()).toContainText('Create a stream…');
+  await expect(options.filter({ hasText: 'Create a stream…' })).toBeInViewport();
   await expect(options.first()).toHaveAttribute('data-focused');
   await page.keyboard.press('ArrowUp');
   await expect(options.last()).toHaveAttribute('data-focused');

@@ -5,7 +5,8 @@ export function showCutTextOnHover(): void {
   let titled: HTMLElement | null = null;
   document.addEventListener('pointerover', ({ target }) => {
     titled?.removeAttribute('title');
-    const element = target instanceof Element ? target.closest<HTMLElement>('.ellipsis, [role=gridcell], td') : null;
+    const element =
+      target instanceof Element ? target.closest<HTMLElement>('.ellipsis, [role=gridcell], td, th') : null;
     titled = element && element.scrollWidth > element.clientWidth && !element.closest('[title]') ? element : null;
     titled?.setAttribute('title', titled.textContent.slice(0, MAX_TOOLTIP));
   });

@@ -17,6 +17,11 @@ export function counted(count: number, plural: string): string {
 }
 
 /** A trickle is never rounded down to nothing. */
+/** Parts in the order of their numbers, as in `2, 5, 10`. */
+export function listParts(ids: string[]): string {
+  return ids.toSorted((left, right) => left.localeCompare(right, 'en', { numeric: true })).join(', ');
+}
+
 export function formatRate(perSecond: number): string {
   if (perSecond > 0 && perSecond < 0.1) return '<0.1';
   return perSecond < 10 ? SHORT.format(Math.round(perSecond * 10) / 10) : WHOLE.format(perSecond);

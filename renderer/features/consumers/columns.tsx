@@ -7,7 +7,7 @@ import { useVocabulary } from '../../state/vocabulary.ts';
 import { BacklogAmount } from '../../ui/backlog.tsx';
 import type { Column } from '../../ui/data-grid.tsx';
 import { Badge } from '../../ui/facts.tsx';
-import { formatCount } from '../../ui/format.ts';
+import { formatCount, listParts } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Unknown } from '../../ui/sampled.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
@@ -29,7 +29,7 @@ function State({ subscription }: { subscription: Subscription }): ReactNode {
         no {words.cursor} in {missing.join(', ')}
       </Badge>
     );
-  if (awaited.length > 0) return <Badge tone="warning">waits for {awaited.join(', ')}</Badge>;
+  if (awaited.length > 0) return <Badge tone="warning">waits for {listParts(awaited)}</Badge>;
   if (subscription.caughtUp) return <Badge tone="good">caught up</Badge>;
   return !isAttended(subscription) ? <Badge tone="warning">nobody reading</Badge> : <Badge>behind</Badge>;
 }
@@ -60,9 +60,14 @@ export const FIGURE_COLUMNS: Column<Subscription>[] = [
   },
   {
     title: 'Backlog',
-    width: '160px',
+    width: 'minmax(120px, 160px)',
     className: 'figure end',
     cell: (one) => <BacklogAmount of={one} unit={one.unit} />,
   },
-  { title: 'State', width: '190px', className: 'end', cell: (subscription) => <State subscription={subscription} /> },
+  {
+    title: 'State',
+    width: 'minmax(130px, 190px)',
+    className: 'end',
+    cell: (subscription) => <State subscription={subscription} />,
+  },
 ];

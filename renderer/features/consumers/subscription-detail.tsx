@@ -8,7 +8,7 @@ import { Button } from '../../ui/button.tsx';
 import { deferred } from '../../ui/deferred.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Fact, Facts, Section } from '../../ui/facts.tsx';
-import { counted, formatDuration, formatRate } from '../../ui/format.ts';
+import { counted, formatDuration, formatRate, listParts } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Reason } from '../../ui/reason.tsx';
 import { Age } from '../../ui/sampled.tsx';
@@ -41,7 +41,7 @@ function MemberLine({
   noun: string | null;
 }): ReactNode {
   const assigned =
-    parts.length === 0 ? 'nothing assigned' : `${noun}${parts.length > 1 ? 's' : ''} ${parts.join(', ')}`;
+    parts.length === 0 ? 'nothing assigned' : `${noun}${parts.length > 1 ? 's' : ''} ${listParts(parts)}`;
   return (
     <div className="member">
       <div className="row">

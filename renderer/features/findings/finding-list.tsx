@@ -58,6 +58,12 @@ function showPlan(connection: string, { topic, message }: Finding, { label, oper
   );
 }
 
+/** A fix that loses messages or a position is a last resort, so it gets a link and not the finding's button. */
+function destroys(plan: FixPlan): boolean {
+  if (plan.operation === 'consumers.reset') return plan.input.to === 'latest';
+  return ['subscription.delete', 'consumers.skip', 'transactions.abort'].includes(plan.operation);
+}
+
 function Muting({ connection, finding: { topic, code, subject, muted } }: FindingProps): ReactNode {
   const target = { connection, topic, code, subject };
   const show = (muting: Promise<unknown>): void =>
@@ -100,11 +106,12 @@ function FindingRow({ withTopic, ...props }: FindingProps & { withTopic: boolean
             Evidence {open ? <ChevronDown size={12} /> : <ChevronRight size={12} />}
           </Link>
           <Link onClick={() => navigate(view.route)}>{view.label}</Link>
+          {plan && destroys(plan) && <Link onClick={() => showPlan(connection, finding, plan)}>{plan.label}…</Link>}
         </div>
         {open && <Evidence {...props} />}
       </div>
       <div className="row finding-actions">
-        {plan && <Button onClick={() => showPlan(connection, finding, plan)}>{plan.label}…</Button>}
+        {plan && !destroys(plan) && <Button onClick={() => showPlan(connection, finding, plan)}>{plan.label}…</Button>}
         <Muting {...props} />
       </div>
     </li>

@@ -110,7 +110,7 @@ export function Distinctions(props: {
       <div className="letter-groups">
         {value?.distinctions.map(({ where, shareOfLetters, shareOfOthers }) => (
           <button key={where} type="button" className="distinction" title={where} onClick={() => props.onFilter(where)}>
-            <code className="ellipsis">{where}</code>
+            <code className="break-anywhere">{where}</code>
             <span className="muted small">
               <strong>{formatShare(shareOfLetters)}</strong> of letters, {formatShare(shareOfOthers)} of others
             </span>

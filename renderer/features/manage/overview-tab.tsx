@@ -107,23 +107,25 @@ function Subscriptions(props: TopicProps): ReactNode {
       {subscriptions?.length === 0 && holes.length === 0 && <p className="muted">No {words.subscription}s.</p>}
       <table className="plain-table">
         <tbody>
-          {subscriptions?.map(({ name, type, unit, ...own }) => (
-            <tr key={name}>
-              <td className="mono">{name}</td>
-              <td className="muted">{type && capitalised(type.toLowerCase())}</td>
-              <td className="figure">
-                <BacklogAmount of={own} unit={unit} />
-                {own.backlog !== null && ' behind'}
-              </td>
-              <td className="end">
-                <IconButton
-                  icon={Trash2}
-                  label={`Delete ${name}`}
-                  onClick={() => showDialog(<DeleteSubscriptionDialog {...props} subscription={name} />)}
-                />
-              </td>
-            </tr>
-          ))}
+          {subscriptions
+            ?.toSorted((left, right) => left.name.localeCompare(right.name))
+            .map(({ name, type, unit, ...own }) => (
+              <tr key={name}>
+                <td className="mono">{name}</td>
+                <td className="muted">{type && capitalised(type.toLowerCase())}</td>
+                <td className="figure">
+                  <BacklogAmount of={own} unit={unit} />
+                  {own.backlog !== null && ' behind'}
+                </td>
+                <td className="end">
+                  <IconButton
+                    icon={Trash2}
+                    label={`Delete ${name}`}
+                    onClick={() => showDialog(<DeleteSubscriptionDialog {...props} subscription={name} />)}
+                  />
+                </td>
+              </tr>
+            ))}
         </tbody>
       </table>
     </Section>

@@ -4,6 +4,7 @@ import { useTimeZone } from '../../state/settings.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { formatHash } from '../../ui/format.ts';
 import { formatBriefly } from '../../ui/time.ts';
+import { fitLabel } from './fit-label.ts';
 import type { Box, Geometry } from './geometry.ts';
 import { stateOf } from './shading.ts';
 import type { ShadeValue } from './shading.ts';
@@ -79,9 +80,7 @@ export function HashAxis({ geometry: { ticks, height }, view }: GraphLabelProps)
 }
 
 function fit(text: string, width: number): string {
-  const room = Math.floor(width / CHARACTER_WIDTH);
-  if (text.length <= room) return text;
-  return room < 6 ? '' : `${text.slice(0, room - 1).trimEnd()}…`;
+  return fitLabel(text, Math.floor(width / CHARACTER_WIDTH));
 }
 
 export type KeyLineage = KeyLocation & { key: string };
