@@ -2,6 +2,8 @@ import type { Command } from 'commander';
 import { describeCounts, isConfirmed, itemsSettled } from '../../shared/model/change.ts';
 import type { ItemResult, Job, Plan } from '../../shared/model/change.ts';
 import { EXIT_STATUS_BY_CODE, fromFailure, WeirError } from '../../shared/model/errors.ts';
+import type { Failure } from '../../shared/model/errors.ts';
+import { onAbort } from '../async/on-abort.ts';
 import { Log } from '../log/log.ts';
 import type { Invocation } from './invocation.ts';
 import { inert, note, print, printJson, showProgress } from './terminal.ts';
@@ -13,9 +15,11 @@ export interface WriteOptions {
   confirm?: string;
 }
 
+type JsonLine = 'plan' | 'items' | 'result';
+
 export interface Presentation {
   /** What `--json --yes` prints. By default the plan and the result. */
-  lines?: ('plan' | 'items' | 'result')[];
+  lines?: JsonLine[];
   /** Fields of the result's line, beside `state`, `job` and the job's own result. */
   summary?(job: Job): object;
   /** Prints more of the plan for people, after its facts. */
@@ -24,6 +28,7 @@ export interface Presentation {
   items?: (results: ItemResult[]) => Promise<void>;
 }
 
+const DEFAULT_LINES: JsonLine[] = ['plan', 'result'];
 const PARTLY_DONE = EXIT_STATUS_BY_CODE.CANCELLED;
 
 export function addWriteOptions(command: Command): Command {
@@ -49,31 +54,72 @@ function progressLine(job: Job): string {
   return [share, describeCounts(job), job.state === 'paused' ? 'paused' : job.note].filter(Boolean).join('  ');
 }
 
+/** Starts a run of a job, with its results held for this session. */
+export type JobStart = () => Promise<Job>;
+
+export function starting(run: Invocation, { id }: Plan, confirm?: string): JobStart {
+  return () => run.api.call('jobs.start', { planId: id, confirm, holdResults: true }, run.signal);
+}
+
 /** Ctrl-C cancels the job but keeps reading, so that every item under way still gets its outcome. */
 export async function followJob(
   run: Invocation,
-  plan: Plan,
-  confirm: string | undefined,
+  start: JobStart,
   onResults: (results: ItemResult[]) => Promise<void> | void,
 ): Promise<Job> {
-  const leaving = new AbortController();
-  const cancel = (): void =>
-    void run.api.call('jobs.control', { jobId: plan.id, request: 'cancel' }).catch((error: unknown) => {
-      log.dropped('Could not ask a job to stop, so it is cancelled by leaving it', error);
-      leaving.abort();
-    });
-  run.signal.throwIfAborted();
-  run.signal.addEventListener('abort', cancel);
-  let last: Job | undefined;
-  for await (const { job, results } of run.api.stream('plan.apply', { planId: plan.id, confirm }, leaving.signal)) {
+  run.isWriting = true;
+  let last = await start();
+  const jobId = last.id;
+  const stopWatching = onAbort(run.signal, () => {
+    run.api.call('jobs.control', { jobId, request: 'cancel' }).catch(log.drop('A job ended before it was cancelled'));
+  });
+  for await (const { job, results } of run.api.stream('jobs.watch', { jobId })) {
     last = job;
     await onResults(results);
     showProgress(progressLine(job));
   }
   showProgress(null);
-  run.signal.removeEventListener('abort', cancel);
-  if (!last) throw new WeirError('CANCELLED', 'Cancelled. Nothing was changed.');
+  stopWatching();
+  if (last.recordFailure) {
+    const { code, message } = last.recordFailure;
+    const { state, counts } = last;
+    const outcome = [state, describeCounts(last)].filter(Boolean).join(': ');
+    run.warn(code, `The job's end (${outcome}) is not in the audit log. ${message}`, { job: jobId, state, counts });
+  }
   return last;
+}
+
+/** The failure that a command ends with, when its job stopped early. */
+function stoppedError(job: Job, failure: Failure): WeirError {
+  const { done = 0, sent = 0, unknown = 0 } = job.counts;
+  const resume = job.resumable && `To go on from there, run \`weir jobs resume ${job.id}\`.`;
+  const hint = [failure.hint, resume].filter(Boolean).join(' ');
+  const advised = { ...failure, ...(hint && { hint }) };
+  if (done + sent + unknown === 0) return fromFailure(advised);
+  return new WeirError('PARTLY_DONE', `${describeCounts(job)}. ${failure.message}`, {
+    hint: advised.hint,
+    remedy: failure.remedy,
+  });
+}
+
+/** Runs a job to its end, prints its items and its result, and sets the command's status. */
+export async function printJob(run: Invocation, start: JobStart, presentation: Presentation): Promise<Job> {
+  const { json } = run.options;
+  const { lines = DEFAULT_LINES } = presentation;
+  const printItems = (results: ItemResult[]): Promise<void> => printJson(lines.includes('items') ? results : []);
+  const job = await followJob(run, start, json ? printItems : (presentation.items ?? printProblems));
+  const { id, state, counts, result, failure, resumable } = job;
+  if (failure && itemsSettled(job) === 0) throw stoppedError(job, failure);
+  if (!json) {
+    const sentences = state === 'done' ? [job.note ?? 'Done.'] : [`${describeCounts(job)}.`, job.note];
+    await print(`${inert(sentences.filter(Boolean).join(' '))}\n`);
+  } else if (lines.includes('result')) {
+    const summary = { ...counts, ...result, ...presentation.summary?.(job), ...(resumable && { resumable }) };
+    await printJson([{ type: 'result', job: id, state, message: job.note, ...summary }]);
+  }
+  if (state !== 'done') run.status = PARTLY_DONE;
+  if (failure) throw stoppedError(job, failure);
+  return job;
 }
 
 /** Every command that writes ends here. It prints the plan, and applies it only with `--yes`. */
@@ -84,7 +130,9 @@ export async function applyPlan(
   presentation: Presentation = {},
 ): Promise<Job | null> {
   const { json } = run.options;
-  const { lines = ['plan', 'result'] } = presentation;
+  const { lines = DEFAULT_LINES } = presentation;
+  // A reader that leaves during the plan must not end the command with status 0 and nothing done.
+  if (yes) run.isWriting = true;
   if (!json) await printPlan(plan, presentation);
   else if (!yes || lines.includes('plan')) await printJson([{ type: 'plan', ...plan }]);
   else for (const warning of plan.warnings) run.warn('PLAN_WARNING', warning);
@@ -97,21 +145,5 @@ export async function applyPlan(
   if (!plan.refusal && confirm === undefined && !isConfirmed(plan, confirm)) {
     throw new WeirError('CONFIRMATION_REQUIRED', `This cannot be undone, so it also needs --confirm ${plan.confirm}`);
   }
-
-  const printItems = (results: ItemResult[]): Promise<void> => printJson(lines.includes('items') ? results : []);
-  const job = await followJob(run, plan, confirm, json ? printItems : (presentation.items ?? printProblems));
-  const { id, state, counts, result, failure } = job;
-  const madeChanges = (counts.done ?? 0) + (counts.sent ?? 0) + (counts.unknown ?? 0) > 0;
-  if (failure && itemsSettled(job) === 0) throw fromFailure(failure);
-  if (!json) {
-    await print(`${inert(state === 'done' ? (job.note ?? 'Done.') : `${describeCounts(job)}.`)}\n`);
-  } else if (lines.includes('result')) {
-    const summary = { ...counts, ...result, ...presentation.summary?.(job) };
-    await printJson([{ type: 'result', job: id, state, message: job.note, ...summary }]);
-  }
-  if (state !== 'done') run.status = PARTLY_DONE;
-  if (!failure) return job;
-  if (!madeChanges) throw fromFailure(failure);
-  const { hint, remedy } = failure;
-  throw new WeirError('PARTLY_DONE', `${describeCounts(job)}. ${failure.message}`, { hint, remedy });
+  return printJob(run, starting(run, plan, confirm), presentation);
 }

@@ -8,7 +8,7 @@ import { addCommands } from './command-list.ts';
 import { flagFor } from './flag-names.ts';
 import { addCommonOptions, Invocation } from './invocation.ts';
 import { withRemedyAsHint } from './remedies.ts';
-import { inertJson, note, showProgress } from './terminal.ts';
+import { dropOutput, inertJson, note, showProgress } from './terminal.ts';
 import { startVerbose } from './verbose.ts';
 
 const STATUS_AFTER_SECOND_INTERRUPT = 130;
@@ -44,10 +44,18 @@ async function main(): Promise<number> {
   const interrupt = (): void =>
     interrupted.signal.aborted ? process.exit(STATUS_AFTER_SECOND_INTERRUPT) : interrupted.abort();
   process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  process.on('SIGHUP', function hangUp() {
+    if (!invocation.isWriting) process.off('SIGHUP', hangUp).kill(process.pid, 'SIGHUP');
+  });
+  let outputFailure: Failure | undefined;
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     const cannotWrite: Failure = { code: 'INTERNAL', message: `Cannot write the output: ${error.message}` };
-    process.exit(error.code === 'EPIPE' ? 0 : report(cannotWrite, json));
+    if (!invocation.isWriting) process.exit(error.code === 'EPIPE' ? 0 : report(cannotWrite, json));
+    dropOutput();
+    if (error.code !== 'EPIPE') outputFailure ??= { ...cannotWrite, hint: 'The change went on. See `weir jobs`.' };
   });
+  // There is nowhere left to say that stderr has failed, and the status still tells how the command ended.
+  process.stderr.on('error', () => undefined);
 
   const program = addCommonOptions(new Command('weir'))
     .description('Look into message brokers. A command that changes one prints its plan, and needs --yes.')
@@ -66,7 +74,7 @@ async function main(): Promise<number> {
   try {
     // The log ends with the command, because scripts take an error from the last line of stderr.
     await program.parseAsync().finally(() => stopVerbose?.());
-    return invocation.status;
+    return outputFailure ? report(outputFailure, json) : invocation.status;
   } catch (error) {
     if (error instanceof InvalidInputError) {
       return report(toFailure(error.renamed((field, value) => flagFor(running, field, value))), json);

@@ -61,6 +61,8 @@ export function addCommonOptions(program: Command): Command {
 export class Invocation {
   /** Set by a command that ends without an error but not in full success. */
   status = 0;
+  /** Set once the command is to change a broker. It then goes on to its end without a reader or a terminal. */
+  isWriting = false;
   readonly api: EngineClient;
   /** Aborts on Ctrl-C. */
   readonly signal: AbortSignal;

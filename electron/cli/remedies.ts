@@ -9,6 +9,7 @@ const LISTINGS = {
   transactions: 'List them with `weir transactions`.',
   mutes: 'List the mutes with `weir doctor mutes`.',
   clusters: 'List the records with `weir cluster`.',
+  jobs: 'List the jobs with `weir jobs`.',
 };
 const TLS_FILES = { ca: 'CA file', cert: 'client certificate', key: 'client key' };
 
@@ -35,6 +36,8 @@ export function describeRemedy(remedy: Remedy): string {
       return 'Stop them first, or force it (--force) to disconnect them.';
     case 'cancelJob':
       return 'Wait for it, or cancel it with `weir jobs cancel`.';
+    case 'resumeWithConnection':
+      return 'Resume it with the same -c, or --to-connection, that it was started with.';
     case 'answerCluster': {
       const { record, topic } = remedy.question;
       const command = (verb: string): string => `\`weir cluster ${verb} ${record} --topic ${topic}\``;

@@ -21,9 +21,18 @@ export function showBytes(bytes: Bytes): string {
   return /^[("\s]|\s$/.test(bytes.text) ? JSON.stringify(bytes.text) : bytes.text;
 }
 
+let isOutputDropped = false;
+
+/** For a command that goes on after stdout has failed. */
+export function dropOutput(): void {
+  isOutputDropped = true;
+}
+
 /** Waits while the reader of stdout is behind, which is what slows a scan down to its sink. */
 export async function print(text: string): Promise<void> {
-  if (text !== '' && !process.stdout.write(text)) await once(process.stdout, 'drain');
+  if (text === '' || isOutputDropped || process.stdout.write(text)) return;
+  // The entry point listens for the error too, and decides what it means.
+  await once(process.stdout, 'drain').catch((error: unknown) => (isOutputDropped ? undefined : Promise.reject(error)));
 }
 
 /** For bytes that own their ArrayBuffer. The collector would let a hundred megabytes of them pile up. */

@@ -9,6 +9,7 @@ const LISTINGS = {
   transactions: 'The Transactions view lists those that are open.',
   mutes: 'The Overview lists the muted findings.',
   clusters: 'Plan the change again.',
+  jobs: 'Activity lists the jobs.',
 };
 const TLS_FILES = { ca: 'CA file', cert: 'client certificate', key: 'client key' };
 
@@ -30,6 +31,8 @@ export function describeRemedy(remedy: Remedy): string {
       return 'Stop them first, or tick "Force it" to disconnect them.';
     case 'cancelJob':
       return 'Wait for it, or cancel it under Activity.';
+    case 'resumeWithConnection':
+      return 'Resume it on the command line, and give the connection as it was first given.';
     case 'answerCluster':
       return 'Say whether it is this cluster.';
     case 'markQueue':

@@ -31,7 +31,7 @@ export const gateOperations = {
   ),
   /**
    * Follows a job of any process, until its run ends. The last update tells how, even if it failed. Leaving the stream
-   * does nothing to the job. The handler authorises what the job changes, as do those of resuming and abandoning.
+   * does nothing to the job. The handler authorises what the job changes, as do those of the other operations on one job.
    */
   'jobs.watch': stream<JobUpdate>()({ needs: 'apply', on: noResource, host: 'none' }, onJob),
   /**
@@ -50,11 +50,14 @@ export const gateOperations = {
   /** Why writes through this connection are refused, or null. */
   'writes.refusal': call<Failure | null>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection),
 
-  /** Newest first, of every process that shares the store. */
-  'jobs.list': call<Job[]>()({ needs: 'audit', on: noResource, host: 'none' }, z.object({ limit })),
+  /** Newest first, of every process that shares the store. `unfinished` leaves only those that are live or resumable. */
+  'jobs.list': call<Job[]>()(
+    { needs: 'audit', on: noResource, host: 'none' },
+    z.object({ limit, unfinished: z.boolean().default(false) }),
+  ),
   'jobs.control': call<null>()(
-    { needs: 'apply', on: ({ jobId }, session) => session.job(jobId) ?? everything(), host: 'none' },
-    z.object({ jobId: name, request: z.enum(['cancel', 'pause', 'resume']) }),
+    { needs: 'apply', on: noResource, host: 'none' },
+    onJob.extend({ request: z.enum(['cancel', 'pause', 'resume']) }),
   ),
   /** Newest first. With `connection`, only its cluster's; `before` is an entry's id, to page from. */
   'audit.list': call<AuditEntry[]>()(

@@ -14,8 +14,6 @@ export interface SessionLookup {
   messageSet(setId: string): { connection: string; topics: string[] };
   /** All that the plan would change. */
   plan(planId: string): Resource[];
-  /** Undefined unless this session is running the job. */
-  job(jobId: string): Resource[] | undefined;
 }
 
 /** For an operation on no broker, on what its session has opened, or whose handler filters what it lists. */

@@ -133,6 +133,8 @@ export interface Job {
   failure: Failure | null;
   /** The first items that failed or are unknown. */
   problems: ItemResult[];
+  /** Why its end is not in the store and the audit log. Only its own process knows of this, and keeps trying. */
+  recordFailure?: Failure;
   /** What this kind of write tells at its end. */
   result: Record<string, unknown>;
 }

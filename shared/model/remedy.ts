@@ -5,7 +5,10 @@ import type { ClusterQuestion } from './cluster.ts';
  * and flags, and the window as its own controls. Advice that suits every caller is a failure's `hint` instead.
  */
 export type Remedy =
-  | { kind: 'list'; what: 'connections' | 'topics' | 'streams' | 'consumers' | 'transactions' | 'mutes' | 'clusters' }
+  | {
+      kind: 'list';
+      what: 'connections' | 'topics' | 'streams' | 'consumers' | 'transactions' | 'mutes' | 'clusters' | 'jobs';
+    }
   | { kind: 'allowWrites'; connection: string }
   | { kind: 'allowUnsupportedWrites' }
   | { kind: 'givePassword' }
@@ -13,6 +16,8 @@ export type Remedy =
   | { kind: 'giveTlsFile'; file: 'ca' | 'cert' | 'key' }
   | { kind: 'force' }
   | { kind: 'cancelJob' }
+  /** The job's connection was never saved, and needs its secret again. */
+  | { kind: 'resumeWithConnection' }
   | { kind: 'answerCluster'; question: ClusterQuestion }
   | { kind: 'markQueue' }
   /** Replay again, saying whether to send the letters that may have been sent already. */

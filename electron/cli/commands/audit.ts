@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { describeCounts } from '../../../shared/model/change.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { warnOfUnassignedRecords } from '../unassigned-records.ts';
+import { addJobCommands } from './jobs.ts';
 
 export function addAuditCommands(program: Command, run: Invocation): void {
   const { api, signal } = run;
@@ -30,32 +30,5 @@ export function addAuditCommands(program: Command, run: Invocation): void {
       );
     });
 
-  const jobs = program.command('jobs').description('follow changes that the window or a command is making');
-  jobs
-    .command('list', { isDefault: true })
-    .description('list jobs, newest first')
-    .option('--limit <n>', 'at most this many', wholeNumber, 50)
-    .action(async ({ limit }: { limit: number }) => {
-      await run.list(
-        await api.call('jobs.list', { limit }, signal),
-        {
-          ID: ({ id }) => id,
-          STARTED: ({ startedAt }) => new Date(startedAt).toISOString(),
-          STATE: ({ state }) => state,
-          ITEMS: describeCounts,
-          CHANGE: ({ title }) => title,
-        },
-        'No jobs.',
-      );
-    });
-  for (const request of ['cancel', 'pause', 'resume'] as const) {
-    jobs
-      .command(request)
-      .description(`${request} a job, whichever process runs it`)
-      .argument('<id>')
-      .action(async (jobId: string) => {
-        await api.call('jobs.control', { jobId, request }, signal);
-        await run.done({ job: jobId, request }, `Asked the job to ${request}.`);
-      });
-  }
+  addJobCommands(program, run);
 }

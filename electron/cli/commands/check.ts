@@ -15,7 +15,7 @@ import {
 import type { CheckResult, ListedCheck, Mistake, ProbeStep } from '../../../shared/model/check.ts';
 import { EXIT_STATUS_BY_CODE, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
-import { followJob } from '../apply-plan.ts';
+import { followJob, starting } from '../apply-plan.ts';
 import type { Invocation } from '../invocation.ts';
 import { toJUnit } from '../junit.ts';
 import type { TestCase } from '../junit.ts';
@@ -85,7 +85,7 @@ async function probe(run: Invocation, connection: string, check: CheckOf<'probe'
     return notRun(plan.refusal ?? { code: 'CONFIRMATION_REQUIRED', message });
   }
   const steps: ProbeStep[] = [];
-  const job = await followJob(run, plan, undefined, (results) => void steps.push(...stepsIn(results)));
+  const job = await followJob(run, starting(run, plan), (results) => void steps.push(...stepsIn(results)));
   return probeResult(job, steps) ?? notRun(STOPPED);
 }
 

@@ -105,7 +105,7 @@ async function readEdit(file: string): Promise<string> {
 }
 
 /** The common flags describe the first connection, so none of them applies to this one. */
-async function attachTarget(run: Invocation, target: string, adminUrl: string | undefined): Promise<string> {
+export async function attachTarget(run: Invocation, target: string, adminUrl: string | undefined): Promise<string> {
   if (!target.includes('://')) return (await run.saved(target)).name;
   const profile = { name: 'command line target', url: target, adminUrl, readOnly: false };
   return (await run.api.call('connections.attach', { profile })).name;

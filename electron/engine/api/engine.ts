@@ -1,4 +1,5 @@
 import type { Api } from '../../../shared/contract/api.ts';
+import type { Job } from '../../../shared/model/change.ts';
 import type { FileUse, GrantedFile } from '../../../shared/model/granted-file.ts';
 import type { StoreDamage } from '../../../shared/model/store.ts';
 import { Connections } from '../connections/connections.ts';
@@ -17,7 +18,7 @@ import { invokeCall, invokeStream } from './invoke.ts';
 import { localCaller, Session } from './session.ts';
 import type { Caller } from './session.ts';
 
-/** A session as its caller holds it. Closing it ends all that it began. */
+/** A session as its caller holds it. Closing it ends all that it began, except its jobs. */
 export interface EngineClient extends Api<AbortSignal> {
   /** Call it only with a path that the user gave to this program itself, as in a file dialog or an argument. */
   grantFile(path: string, use: FileUse): GrantedFile;
@@ -28,6 +29,8 @@ export interface Engine {
   /** Opens a session for the person at this computer, with every permission. */
   client(): EngineClient;
   clientFor(caller: Caller): EngineClient;
+  /** The jobs of this process that are running or paused. Closing the engine interrupts them. */
+  runningJobs(): Job[];
   close(): Promise<void>;
 }
 
@@ -75,6 +78,7 @@ export function createEngine({ home = defaultHome(), findBroker, onStoreDamage, 
   return {
     client: () => clientFor(localCaller()),
     clientFor,
+    runningJobs: () => gate.runningJobs(),
     async close() {
       await Promise.all([...sessions].map((session) => session.close()));
       await gate.close();

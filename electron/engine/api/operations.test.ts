@@ -41,7 +41,6 @@ const HELD = { connection: 'held connection', topic: 'held topic' };
 const lookup: SessionLookup = {
   messageSet: () => ({ connection: HELD.connection, topics: [HELD.topic] }),
   plan: () => [HELD],
-  job: () => [HELD],
 };
 
 function declaredFor({ access, input }: AnyOperation, sample: unknown): { host: HostAccess; named: NamedResource[] } {
@@ -189,7 +188,7 @@ describe('the handler', async () => {
   await engine.client().call('connections.attach', { profile: { name: CONNECTION, url: 'kafka://127.0.0.1:1' } });
 
   const write = vi.spyOn(StoreThread.prototype, 'write');
-  const apply = vi.spyOn(Gate.prototype, 'apply');
+  const apply = vi.spyOn(Gate.prototype, 'start');
   const hostSpies = [
     ...(['hasKeychain', 'hold', 'find', 'forget'] as const).map((name) => vi.spyOn(HeldSecrets.prototype, name)),
     ...(['start', 'stop'] as const).map((name) => vi.spyOn(SandboxHost.prototype, name)),

@@ -41,7 +41,7 @@ export class Session implements Caller, SessionLookup {
   readonly messageSets = new Map<string, MessageSet>();
   /** Each ends with the stream that fills it. */
   readonly headTables: OpenTables = new Map();
-  /** What each plan would change. An entry stays while the plan is held, and while its job runs. */
+  /** What each plan would change. */
   readonly plans = new Map<string, Resource[]>();
   readonly #gate: Gate;
   readonly #closing = new AbortController();
@@ -79,11 +79,6 @@ export class Session implements Caller, SessionLookup {
     const resources = this.plans.get(planId);
     if (!resources) throw planGone();
     return resources;
-  }
-
-  /** A job has the id of its plan. */
-  job(jobId: string): Resource[] | undefined {
-    return this.plans.get(jobId);
   }
 
   async close(): Promise<void> {

@@ -36,9 +36,13 @@ export function visibleSettings(policy: AccessPolicy, settings: Settings): Setti
 }
 
 /** The limit counts only the jobs that are shown, so that others' jobs do not push them out of the list. */
-export async function visibleJobs(policy: AccessPolicy, jobs: Jobs, limit: number): Promise<Job[]> {
-  if (allows(policy, 'audit', { connection: EVERY, topic: EVERY })) return jobs.list(limit);
-  return (await jobs.list(Number.MAX_SAFE_INTEGER))
+export async function visibleJobs(
+  policy: AccessPolicy,
+  jobs: Jobs,
+  { limit, unfinished }: { limit: number; unfinished: boolean },
+): Promise<Job[]> {
+  if (allows(policy, 'audit', { connection: EVERY, topic: EVERY })) return jobs.list(limit, unfinished);
+  return (await jobs.list(Number.MAX_SAFE_INTEGER, unfinished))
     .filter(({ connection, topic }) => allows(policy, 'audit', { connection, topic: topic ?? EVERY }))
     .slice(0, limit);
 }

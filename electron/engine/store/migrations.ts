@@ -72,5 +72,29 @@ export const MIGRATIONS: string[] = [
    DROP INDEX replay_journal_by_topic;
    CREATE INDEX replay_journal_by_topic ON replay_journal (topic, cluster);
    CREATE INDEX topic_notes_by_topic ON topic_notes (topic, kind);`,
-  `CREATE TABLE finished_publishers (token TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT;`,
+  `CREATE TABLE finished_publishers (token TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT;
+
+   CREATE TABLE plans (id TEXT PRIMARY KEY, owner TEXT NOT NULL, expires INTEGER NOT NULL, plan TEXT NOT NULL) STRICT;
+   CREATE TABLE job_inputs (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+   CREATE TABLE lease_holders (
+     job TEXT PRIMARY KEY, token TEXT NOT NULL, title TEXT NOT NULL, host TEXT NOT NULL, pid INTEGER NOT NULL,
+     expires INTEGER NOT NULL, request TEXT
+   ) STRICT;
+   CREATE TABLE leases (
+     job TEXT NOT NULL, cluster TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, topic TEXT, mode TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX leases_by_resource ON leases (name, kind, cluster);
+   CREATE VIEW lease_guard (token) AS SELECT NULL;
+   CREATE TRIGGER lease_is_held INSTEAD OF INSERT ON lease_guard
+     WHEN NEW.token NOT IN (SELECT token FROM lease_holders)
+     BEGIN SELECT RAISE(ABORT, 'the job has lost its lease'); END;
+
+   -- A job that was live keeps a holder, so that it gets the audit entry of an interrupted one.
+   INSERT INTO lease_holders SELECT id, id, job ->> '$.title', host, pid, expires, NULL FROM jobs WHERE lease NOT NULL;
+   ALTER TABLE jobs RENAME TO format_5_jobs;
+   CREATE TABLE jobs (
+     id TEXT PRIMARY KEY, job TEXT NOT NULL, checkpoint TEXT NOT NULL DEFAULT 'null', plan TEXT NOT NULL DEFAULT 'null'
+   ) STRICT;
+   INSERT INTO jobs (id, job) SELECT id, json_set(job, '$.run', 1) FROM format_5_jobs ORDER BY rowid;
+   DROP TABLE format_5_jobs;`,
 ];

@@ -127,6 +127,8 @@ export class StoreFile {
           db.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
         });
       }
+      // What a job keeps for resuming can hold message values, which must not stay in the file's free pages.
+      db.exec('PRAGMA secure_delete = ON');
       return (this.#db = db);
     } catch (error) {
       db.close();

@@ -7,9 +7,11 @@ import { ClusterTable } from './tables/clusters.ts';
 import { ConnectionTable } from './tables/connections.ts';
 import { JobTable } from './tables/jobs.ts';
 import { JournalTable } from './tables/journal.ts';
+import { LeaseTable } from './tables/leases.ts';
 import { MuteTable } from './tables/mutes.ts';
 import { NoteTable } from './tables/notes.ts';
 import { PublisherTable } from './tables/publishers.ts';
+import { PlanTable } from './tables/plans.ts';
 import { SearchTable } from './tables/searches.ts';
 import { SettingTable } from './tables/settings.ts';
 
@@ -23,14 +25,18 @@ export function defaultHome(): string {
 
 /** The tables of `weir.db`, which every Weir process of one user shares. No other folder writes SQL for it. */
 export class Store {
+  /** The folder that it is in. */
+  readonly home: string;
   readonly audit: AuditTable;
   readonly clusters: ClusterTable;
   readonly connections: ConnectionTable;
   readonly jobs: JobTable;
   readonly journal: JournalTable;
+  readonly leases: LeaseTable;
   readonly mutes: MuteTable;
   readonly notes: NoteTable;
   readonly publishers: PublisherTable;
+  readonly plans: PlanTable;
   readonly searches: SearchTable;
   readonly settings: SettingTable;
   readonly #thread: StoreThread;
@@ -38,14 +44,17 @@ export class Store {
   constructor(home: string, onDamage?: (damage: StoreDamage) => void) {
     const thread = new StoreThread(home, onDamage);
     this.#thread = thread;
+    this.home = home;
     this.audit = new AuditTable(thread);
     this.clusters = new ClusterTable(thread);
     this.connections = new ConnectionTable(thread);
     this.jobs = new JobTable(thread);
     this.journal = new JournalTable(thread);
+    this.leases = new LeaseTable(thread);
     this.mutes = new MuteTable(thread);
     this.notes = new NoteTable(thread);
     this.publishers = new PublisherTable(thread);
+    this.plans = new PlanTable(thread);
     this.searches = new SearchTable(thread);
     this.settings = new SettingTable(thread);
   }

@@ -51,6 +51,8 @@ export interface JobControl {
   holdsLease(): boolean;
   /** Renews the lease. If it is lost or the store cannot be written, this aborts `signal` and throws the cause. */
   confirmLease(): Promise<void>;
+  /** Names this run to a table of the store, whose write then fails unless the run still holds its leases. */
+  readonly leaseToken: string;
   /** What a broker's write methods demand. */
   readonly permit: WritePermit;
   /**

@@ -1,72 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { profileSchema } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import { sleep } from '../../async/flow.ts';
-import type { Adapter, Broker } from '../../brokers/adapter.ts';
-import type { Identification } from '../../brokers/identity.ts';
-import { Connections } from '../connections/connections.ts';
-import { Store } from '../store/store.ts';
-import type { Change } from './change.ts';
-import { Gate } from './gate.ts';
-
-const { signal } = new AbortController();
-const identification: Identification = {
-  describe: async () => ({ traits: {}, marks: ['shop'] }),
-  fingerprint: async () => ({ origin: null, marks: [], createdAt: null }),
-};
-const broker: Broker = {
-  addressOf: ({ url }) => url,
-  endpointsOf: () => [],
-  open: () =>
-    ({
-      connect: async () => ({ lost: new Promise(() => undefined) }),
-      identification,
-      close: async () => undefined,
-    }) as Adapter,
-};
-const profile = profileSchema.parse({ name: 'shop', url: 'made-up://shop', readOnly: false });
-
-function newHome() {
-  const home = mkdtempSync(join(tmpdir(), 'weir-gate-'));
-  onTestFinished(() => rmSync(home, { recursive: true }));
-  return home;
-}
-
-/** Two of these on one home are what two processes have. */
-async function openGate(home = newHome()) {
-  const store = new Store(home);
-  const connections = new Connections(store, async () => broker);
-  const gate = new Gate(store, connections);
-  onTestFinished(() => gate.close().then(() => store.close()));
-  if ((await connections.list()).length === 0) await connections.save({ profile });
-  const plan = async (more: Partial<Change> = {}) => {
-    const basis = {
-      title: 'Do it',
-      topic: 'ns/orders',
-      facts: [],
-      detail: null,
-      apply: async () => ({ note: 'Did it.' }),
-    };
-    return (await gate.hold('test.write', { ...basis, connection: await connections.open('shop'), ...more }, signal))
-      .id;
-  };
-  const apply = async (id: string, typed?: string) =>
-    (await Array.fromAsync(gate.apply(id, typed, 'tester', signal))).at(-1)!.job;
-  const audit = async () => (await store.audit.list({ limit: 100 })).reverse();
-  return { home, store, connections, gate, plan, apply, audit };
-}
-
-const endless: Change['apply'] = async (job) => {
-  for (;;) {
-    await job.report([{ item: 'one', outcome: 'done' }]);
-    await sleep(5, job.signal);
-  }
-};
+import type { Change, ChangeResource } from './change.ts';
+import { caller, endless, identification, openGate, orders, profile } from './sample-gate.ts';
 
 test('a plan applies once, even to two callers at a time, and the log has the state before it runs', async () => {
   const { plan, apply, audit } = await openGate();
@@ -105,7 +43,12 @@ test('a wrong name is refused and leaves the plan; the short name confirms', asy
 test('a precondition that no longer holds, or a connection that another process made read-only, refuses', async () => {
   const { home, plan, apply, audit } = await openGate();
   const never = vi.fn<Change['apply']>();
-  const stale = await plan({ apply: never, preconditions: [{ text: 'It is active.', holds: async () => false }] });
+  const stale = await plan({
+    apply: never,
+    preconditions: [
+      { resource: orders, fact: 'state', expected: 'active', text: 'It is active.', observe: async () => 'sealed' },
+    ],
+  });
   await expect(apply(stale)).rejects.toMatchObject({
     code: 'PLAN_STALE',
     message: expect.stringMatching(/It is active/),
@@ -156,15 +99,16 @@ test('another process cannot run the same job, but can watch, pause and cancel i
   expect(await second.apply(await second.plan())).toMatchObject({ state: 'done' });
 }, 30_000);
 
-test('leaving the stream cancels the job, and a job whose process is gone frees its lease at once', async () => {
-  const { home, gate, plan, apply, audit } = await openGate();
-  for await (const { results } of gate.apply(await plan({ apply: endless }), undefined, 'tester', signal))
-    if (results[0]) break;
-  const revive = `UPDATE jobs SET lease = 'test.write ns/orders', pid = ?, job = json_set(job, '$.state', 'running')`;
-  using db = new DatabaseSync(join(home, 'weir.db'));
-  db.prepare(revive).run(spawnSync(process.execPath, ['--version']).pid);
+test('a job whose process is gone frees its leases at once', async () => {
+  const first = await openGate();
+  await first.gate.start(await first.plan({ apply: endless }), undefined, caller);
+  using db = new DatabaseSync(join(first.home, 'weir.db'), { timeout: 5000 });
+  db.prepare('UPDATE lease_holders SET pid = ?').run(spawnSync(process.execPath, ['--version']).pid);
+  // A renewal between the look and the takeover would rightly keep the leases.
+  vi.spyOn(first.store.leases, 'renew').mockResolvedValue({ request: null });
+  const { plan, apply, audit } = await openGate(first.home);
   await apply(await plan());
-  expect((await audit()).map(({ event }) => event)).toEqual(['started', 'cancelled', 'interrupted', 'started', 'done']);
+  expect((await audit()).map(({ event }) => event)).toEqual(['started', 'interrupted', 'started', 'done']);
 });
 
 test('a topic that gives no fingerprint is not asked about again before each batch or each look at the store', async () => {
@@ -195,4 +139,93 @@ test('a job whose connection is made read-only stops, and says how to allow writ
     code: 'READ_ONLY',
     remedy: { kind: 'allowWrites', connection: 'shop' },
   });
+});
+
+test('a plan is applied from its stored record, by its owner, and not once that has expired', async () => {
+  const { home, gate, plan, apply } = await openGate();
+  const isActive = { resource: orders, fact: 'state', expected: 'active', text: 'It is active.' };
+  const planned = () => plan({ preconditions: [{ ...isActive, observe: async () => 'active' }] });
+  const [altered, expired] = [await planned(), await planned()];
+  using db = new DatabaseSync(join(home, 'weir.db'), { timeout: 5000 });
+  db.exec(`UPDATE plans SET plan = json_set(plan, '$.conditions[0].expected', 'sealed')`);
+  db.prepare('UPDATE plans SET expires = 0 WHERE id = ?').run(expired);
+
+  await expect(gate.start(altered, undefined, { ...caller, actor: 'another' })).rejects.toThrow(/discarded/);
+  await expect(apply(altered)).rejects.toThrow(/no longer true/);
+  await expect(apply(expired)).rejects.toThrow(/kept too long/);
+  await gate.discard(await plan());
+  expect(db.prepare('SELECT * FROM plans').all()).toEqual([]);
+});
+
+test('a change that is about no topic is applied and audited with its input, effects and conditions', async () => {
+  const { plan, apply, audit } = await openGate();
+  const resource = { kind: 'namespace', name: 'ns', instance: '7' } as const;
+  const effects = [{ resource, fact: 'retention', before: 60, after: 30, unit: 'minute' }];
+  const conditions = [{ resource, fact: 'retention', expected: 60, text: 'It keeps an hour.' }];
+  const id = await plan({
+    topic: null,
+    auditInput: { namespace: 'ns', minutes: 30 },
+    resources: [{ ...resource, lease: 'exclusive' }],
+    effects,
+    preconditions: conditions.map((condition) => ({ ...condition, observe: async () => 60 })),
+  });
+  expect(await apply(id)).toMatchObject({ state: 'done', topic: null });
+  const [started] = await audit();
+  expect(started).toMatchObject({ topic: null, data: { input: { minutes: 30 }, effects, conditions } });
+  expect(started!.data.resources).toEqual([{ ...resource, connection: 'shop', lease: 'exclusive' }]);
+});
+
+const journal = (name: string): ChangeResource => ({ kind: 'journal', name, instance: null, lease: 'exclusive' });
+const group = (name: string, topic?: string): ChangeResource => ({
+  kind: 'group',
+  name,
+  ...(topic !== undefined && { topic }),
+  instance: null,
+  lease: 'exclusive',
+});
+const deletion = (name: string): Partial<Change> => ({
+  topic: name,
+  resources: [{ ...orders, name, lease: 'exclusive' }],
+});
+const produce: Partial<Change> = { resources: [] };
+
+test.each<[string, Partial<Change>, Partial<Change>, string]>([
+  [
+    'a replay of a, and one of a and b',
+    { resources: [journal('a')] },
+    { resources: [journal('b'), journal('a')] },
+    'JOB_RUNNING',
+  ],
+  ['replays of two queues to one target', { resources: [journal('a')] }, { resources: [journal('b')] }, 'done'],
+  ['a replay, and deleting its queue', { resources: [journal('a')] }, deletion('a'), 'JOB_RUNNING'],
+  ['a replay, and deleting its target', { resources: [journal('a')] }, deletion(orders.name), 'JOB_RUNNING'],
+  ['a deletion, and producing there', deletion(orders.name), produce, 'JOB_RUNNING'],
+  ['two produces', produce, produce, 'done'],
+  ['two changes of one group', { resources: [group('g', 'a')] }, { resources: [group('g', 'a')] }, 'JOB_RUNNING'],
+  ['a group on one topic, and all of it', { resources: [group('g', 'a')] }, { resources: [group('g')] }, 'JOB_RUNNING'],
+  ['groups of one name on two topics', { resources: [group('g', 'a')] }, { resources: [group('g', 'b')] }, 'done'],
+])('at once, from two processes: %s', async (_, running, rival, outcome) => {
+  const first = await openGate();
+  const second = await openGate(first.home);
+  await first.gate.start(await first.plan({ ...running, apply: endless }), undefined, caller);
+  const ending = second.apply(await second.plan(rival));
+  expect(
+    await ending.then(
+      ({ state }) => state,
+      (error: WeirError) => error.code,
+    ),
+  ).toBe(outcome);
+});
+
+test('leases are held while conditions are checked, and a refused job keeps none', async () => {
+  const first = await openGate();
+  const second = await openGate(first.home);
+  const both = { resources: [journal('b'), journal('a')] };
+  const observe = async () => {
+    await expect(second.apply(await second.plan(both))).rejects.toThrow(/the journal of a: "Do it"/);
+    return (await second.apply(await second.plan({ resources: [journal('b')] }))).state;
+  };
+  const preconditions = [{ resource: orders, fact: 'state', expected: 'other', text: 'It is so.', observe }];
+  await expect(first.apply(await first.plan({ resources: [journal('a')], preconditions }))).rejects.toThrow(/It is so/);
+  expect(await second.apply(await second.plan(both))).toMatchObject({ state: 'done' });
 });

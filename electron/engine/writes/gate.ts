@@ -1,133 +1,172 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { isConfirmed } from '../../../shared/model/change.ts';
+import { isConfirmed, isLive } from '../../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../../shared/model/change.ts';
-import { fromFailure, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { fromFailure, hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { sleep } from '../../async/flow.ts';
+import { onAbort } from '../../async/on-abort.ts';
 import { Log } from '../../log/log.ts';
 import type { Connections } from '../connections/connections.ts';
 import type { Store } from '../store/store.ts';
-import type { JobRequest } from '../store/tables/jobs.ts';
-import { auditRow } from './audit.ts';
+import type { StoredJob } from '../store/tables/jobs.ts';
+import type { JobRequest } from '../store/tables/leases.ts';
+import type { PlanRecord } from '../store/tables/plans.ts';
+import { auditRow, plannedData } from './audit.ts';
+import type { AuditPlace } from './audit.ts';
 import type { Change } from './change.ts';
+import { JobStarter } from './job-starter.ts';
+import type { PreparedChange, RunRequest } from './job-starter.ts';
 import { Jobs } from './jobs.ts';
-import { PlannedClusters } from './planned-clusters.ts';
-import { unsupportedRefusal, writeRefusal } from './read-only.ts';
-import { RunningJob } from './running-job.ts';
-import type { WriteCheck } from './running-job.ts';
-import { checkTopicsAreSame, instanceOf } from './same-topic.ts';
+import { PLAN_AGAIN, toPlan, toPlanRecord } from './plan-record.ts';
+import type { PlanOrigin } from './plan-record.ts';
+import { checkClustersAreSame, PlannedClusters } from './planned-clusters.ts';
+import type { StoppedJob } from './planner.ts';
+import { RestoredConnections } from './restored-connections.ts';
+import type { RunningJob } from './running-job.ts';
+import { checkTopicsAreSame } from './same-topic.ts';
+import { changeRefusal } from './write-checks.ts';
 
 const log = new Log('writes');
 
 const PLAN_LIFE_MS = 30 * 60_000;
-const PLAN_AGAIN = 'Nothing was changed. Plan it again.';
-const JOB_STOPPED = 'The job has stopped, and what had reached the broker stays done.';
+const POLL_EVERY_MS = 500;
 
-interface HeldPlan {
-  plan: Plan;
-  change: Change<unknown>;
-  clusters: PlannedClusters;
+interface HeldPlan extends PreparedChange {
   expiry: NodeJS.Timeout;
+  /** Why its record is not in the store. It can be shown, but not applied. */
+  storeFailure: WeirError | null;
+}
+
+export interface JobCaller {
+  actor: string;
+  /** Cancels the checks. It does nothing to a job that has begun. */
+  signal: AbortSignal;
+  /** The signal of a session. Each item's result is kept for that session's next `watch`, or until the session ends. */
+  holdResultsFor?: AbortSignal | undefined;
+}
+
+export interface ResumeSteps {
+  /** Throws unless the caller may open connections that are not saved. */
+  authoriseProfiles: () => void;
+  rebuild(stopped: StoppedJob): Promise<Change<unknown>>;
 }
 
 export function planGone(): WeirError {
   return new WeirError('PLAN_STALE', 'That plan has been applied, discarded or kept too long.', { hint: PLAN_AGAIN });
 }
 
-function newJob({ id, action, title, connection, topic, total }: Plan, actor: string): Job {
-  const blank = {
-    endedAt: null,
-    counts: {},
-    note: null,
-    failure: null,
-    problems: [],
-    result: {},
-    resumable: false,
-    run: 1,
-  };
-  return { id, action, title, connection, topic, actor, total, state: 'running', startedAt: Date.now(), ...blank };
+function notResumable({ id, state }: Job, verb: string): WeirError {
+  const isFinished = state === 'done' || state === 'partial';
+  const why = isFinished ? 'has run to its end' : 'was abandoned, or is of a kind that cannot be continued';
+  return new WeirError('NOT_FOUND', `The job ${id} ${why}, so there is nothing to ${verb}.`);
 }
 
-/** The one way to change a broker: it holds plans, and applies each at most once, as an audited job. */
+function runRequest({ actor, signal, holdResultsFor }: JobCaller): RunRequest {
+  return { actor, signal, holdResults: holdResultsFor !== undefined };
+}
+
+/** The one way to change a broker: it stores plans, and applies each at most once, as an audited job. */
 export class Gate {
   readonly jobs: Jobs;
   readonly #store: Store;
   readonly #connections: Connections;
+  readonly #starter: JobStarter;
+  readonly #restored: RestoredConnections;
   readonly #held = new Map<string, HeldPlan>();
-  readonly #running = new Map<string, { job: RunningJob; released: Promise<void> }>();
+  readonly #heldResults = new Map<string, { running: RunningJob; session: AbortSignal; forget(): void }>();
+  /** Each settles once its run was refused or has ended. */
+  readonly #runs = new Set<Promise<unknown>>();
+  #isClosing = false;
 
   constructor(store: Store, connections: Connections) {
     this.jobs = new Jobs(store);
     this.#store = store;
     this.#connections = connections;
+    this.#starter = new JobStarter(store, connections, this.jobs);
+    this.#restored = new RestoredConnections(connections);
   }
 
-  async hold<Detail>(action: string, change: Change<Detail>, signal: AbortSignal): Promise<Plan<Detail>> {
-    const { title, topic, facts, detail, total = null, warnings = [], preconditions = [], confirm = null } = change;
-    const clusters = await PlannedClusters.observe(change, signal).catch(async (error: unknown) => {
+  async hold<Detail>(origin: PlanOrigin, change: Change<Detail>, signal: AbortSignal): Promise<Plan<Detail>> {
+    try {
+      const clusters = await PlannedClusters.observe(change, signal);
+      const notAllowed = await changeRefusal(this.#connections, change, signal);
+      const plan = toPlanRecord(randomUUID(), origin, change);
+      const storeFailure = await this.#store.plans.add(plan, Date.now() + PLAN_LIFE_MS).then(
+        () => null,
+        (error: unknown) => (hasCode(error, 'STORE_FAILED') ? error : Promise.reject(error)),
+      );
+      const expiry = setTimeout(() => void this.discard(plan.id), PLAN_LIFE_MS).unref();
+      this.#held.set(plan.id, { plan, change, clusters, expiry, storeFailure });
+      return toPlan(plan, notAllowed ?? storeFailure, change.detail);
+    } catch (error) {
       await change.dispose?.();
       throw error;
-    });
-    const id = randomUUID();
-    const plan: Plan<Detail> = {
-      id,
-      action,
-      title,
-      connection: change.connection.profile.name,
-      topic,
-      resources: [],
-      effects: change.effects ?? [],
-      conditions: [],
-      facts,
-      total,
-      warnings: change.unsupported === undefined ? warnings : [`Unsupported. ${change.unsupported}`, ...warnings],
-      preconditions: preconditions.map(({ text }) => text),
-      confirm,
-      refusal: null,
-      detail,
-    };
-    this.#held.set(id, {
-      plan,
-      change,
-      clusters,
-      expiry: setTimeout(() => void this.discard(id), PLAN_LIFE_MS).unref(),
-    });
-    const refusal = await this.#refusal(change, signal).catch(async (error: unknown) => {
-      // The caller never learns the id, so neither it nor its session could discard the plan.
-      await this.discard(id);
-      throw error;
-    });
-    return { ...plan, refusal: refusal && toFailure(refusal) };
-  }
-
-  async discard(id: string): Promise<void> {
-    await this.#take(id)?.change.dispose?.().catch(log.drop('Could not release what a discarded plan held'));
-  }
-
-  async *apply(id: string, typed: string | undefined, actor: string, signal: AbortSignal): AsyncGenerator<JobUpdate> {
-    const job = await this.#start(id, typed, actor, signal);
-    const cancel = (): void => job.handleRequest('cancel');
-    signal.addEventListener('abort', cancel);
-    try {
-      if (signal.aborted) cancel();
-      yield* job.updates();
-    } finally {
-      signal.removeEventListener('abort', cancel);
-      cancel();
-      await this.#running.get(id)?.released;
     }
   }
 
-  /** A job in another process gets the request when it next renews its lease. */
-  async control(id: string, request: JobRequest): Promise<void> {
-    await this.jobs.ask(id, request);
-    this.#running.get(id)?.job.handleRequest(request);
+  async discard(id: string): Promise<void> {
+    const held = this.#take(id);
+    if (!held) return;
+    await held.change.dispose?.().catch(log.drop('Could not release what a discarded plan held'));
+    // A record that stays behind expires, and nothing can apply it.
+    if (!held.storeFailure) await this.#store.plans.remove(id).catch(log.drop('Could not remove a discarded plan'));
   }
 
+  /** Applies a plan. The job goes on whatever becomes of the caller. */
+  start(id: string, typed: string | undefined, caller: JobCaller): Promise<Job> {
+    return this.#track(this.#start(id, typed, caller), caller);
+  }
+
+  /** Wakes a job that is alive, in whichever process. Otherwise its next run starts in this one. */
+  async resume(stored: StoredJob, steps: ResumeSteps, caller: JobCaller): Promise<Job> {
+    if (!isLive(stored.job)) return this.#track(this.#startAgain(stored, steps, caller), caller);
+    await this.control(stored.job.id, 'resume');
+    return (await this.jobs.find(stored.job.id)).job;
+  }
+
+  async abandon({ job }: StoredJob, actor: string): Promise<Job> {
+    if (!job.resumable) throw notResumable(job, 'abandon');
+    if (await this.jobs.abandon(job, actor, 'It was abandoned.')) return { ...job, resumable: false };
+    throw new WeirError('JOB_RUNNING', `The job ${job.id} has not stopped.`, { remedy: { kind: 'cancelJob' } });
+  }
+
+  /** Follows a job until its run ends. `session` is the signal that results may have been held for. */
+  async *watch(id: string, session: AbortSignal, signal: AbortSignal): AsyncGenerator<JobUpdate> {
+    const held = this.#heldResults.get(id);
+    if (held?.session === session) {
+      held.forget();
+      return yield* held.running.updatesWithResults(signal);
+    }
+    const own = this.jobs.own.get(id);
+    if (own) return yield* own.updates(signal);
+    for (let last: Job | undefined; ; await sleep(POLL_EVERY_MS, signal)) {
+      const { job } = await this.jobs.find(id);
+      if (!isDeepStrictEqual(job, last)) yield { job, results: [] };
+      if (!isLive(job)) return;
+      last = job;
+    }
+  }
+
+  /** A job in another process gets the request when it next renews its leases. One in this process needs no store. */
+  async control(id: string, request: JobRequest): Promise<void> {
+    const own = this.jobs.own.get(id);
+    if (own && isLive(own.progress().job)) return own.handleRequest(request);
+    await this.jobs.tidy();
+    if (await this.#store.leases.ask(id, request)) return;
+    throw new WeirError('NOT_FOUND', `No job with the id ${id} is running.`);
+  }
+
+  /** The jobs of this process that are running or paused. */
+  runningJobs(): Job[] {
+    return [...this.jobs.own.values()].map((running) => running.snapshot()).filter(isLive);
+  }
+
+  /** Stops this process's jobs where they are. Those that can be resumed stay so. */
   async close(): Promise<void> {
-    const running = [...this.#running.values()];
-    for (const { job } of running) job.handleRequest('cancel');
-    const discarding = [...this.#held.keys()].map((id) => this.discard(id));
-    await Promise.all([...running.map(({ released }) => released), ...discarding]);
+    this.#isClosing = true;
+    for (const running of this.jobs.own.values()) running.interrupt();
+    await Promise.all([...this.#runs, ...[...this.#held.keys()].map((id) => this.discard(id))]);
+    await Promise.all([...this.jobs.own.values()].map((running) => running.retryRecording()));
   }
 
   #take(id: string): HeldPlan | undefined {
@@ -137,96 +176,101 @@ export class Gate {
     return held;
   }
 
-  async #start(id: string, typed: string | undefined, actor: string, signal: AbortSignal): Promise<RunningJob> {
+  async #track(starting: Promise<RunningJob>, { holdResultsFor: session }: JobCaller): Promise<Job> {
+    // The caller gets the refusal.
+    const run = starting.then(
+      ({ ended }) => ended,
+      () => undefined,
+    );
+    this.#runs.add(run);
+    void run.then(() => this.#runs.delete(run));
+    const running = await starting;
+    if (this.#isClosing) running.interrupt();
+    if (session) this.#holdResults(running, session);
+    return running.snapshot();
+  }
+
+  #holdResults(running: RunningJob, session: AbortSignal): void {
+    if (session.aborted) return running.dropResults();
+    const forget = (): void => {
+      stopWatching();
+      if (this.#heldResults.get(running.id)?.running === running) this.#heldResults.delete(running.id);
+    };
+    const stopWatching = onAbort(session, () => {
+      forget();
+      running.dropResults();
+    });
+    this.#heldResults.set(running.id, { running, session, forget });
+  }
+
+  async #start(id: string, typed: string | undefined, caller: JobCaller): Promise<RunningJob> {
     const held = this.#held.get(id);
-    if (!held) throw planGone();
-    const { plan, change, clusters } = held;
-    const refusal = await this.#refusal(change, signal);
-    if (!refusal && !isConfirmed(plan, typed)) {
-      const cause = typed ? `"${typed}" is not the name of ${plan.confirm}.` : "This needs the topic's name typed.";
+    if (held?.plan.owner !== caller.actor) throw planGone();
+    const { plan, change, storeFailure } = held;
+    const refusal = await changeRefusal(this.#connections, change, caller.signal);
+    // A wrong name leaves the plan as it is. One that would be refused anyway is not worth typing a name for.
+    if (!refusal && !storeFailure && !isConfirmed(plan, typed)) {
+      const name = plan.confirm === plan.topic ? "the topic's name" : 'a name';
+      const cause = typed ? `"${typed}" is not the name of ${plan.confirm}.` : `This needs ${name} typed.`;
       throw new WeirError('CONFIRMATION_REQUIRED', cause, { hint: `Confirm it with ${plan.confirm}.` });
     }
     if (!this.#take(id)) throw planGone();
-
-    const record = newJob(plan, actor);
-    const release = async (): Promise<void> => {
-      await change.dispose?.().catch(log.drop('Could not release what a job held'));
-      this.#running.delete(id);
-    };
     try {
+      const stored = await this.#takeRecord(held);
       if (refusal) throw refusal;
-      await this.#checkPreconditions(held, signal);
-      const data = { facts: plan.facts, warnings: plan.warnings, before: await change.before?.(signal) };
-      signal.throwIfAborted();
-      const lease = change.lease ?? `${plan.action} ${plan.topic}`;
-      await this.jobs.begin(record, await clusters.register(), lease, { data, topicInstance: instanceOf(change) });
+      return await this.#starter.start({ ...held, plan: stored }, runRequest(caller));
     } catch (error) {
-      await release();
-      const recordRefusal = async (): Promise<void> =>
-        this.#store.audit.add(
-          auditRow(record, (await clusters.register()).audit, 'refused', { error: toFailure(error) }),
-        );
-      // The refusal matters more to the caller than a store that could not record it.
-      if (!signal.aborted) await recordRefusal().catch(log.drop('Could not audit a refusal'));
+      await change.dispose?.().catch(log.drop('Could not release what a refused plan held'));
+      await this.jobs.removeFolder(id);
+      await this.#auditRefusal(plan, caller, error, async () => (await held.clusters.register()).place);
       throw error;
     }
-    const job = new RunningJob(record, change, this.jobs, this.#connectionCheck(held));
-    this.#running.set(id, { job, released: job.ended.then(release) });
-    return job;
   }
 
-  async #refusal(
-    { connection, topic, alsoWrites = [], unsupported }: Change<unknown>,
-    signal: AbortSignal,
-  ): Promise<WeirError | null> {
-    for (const each of [connection, ...alsoWrites]) {
-      const refusal = await writeRefusal(this.#connections, each, signal, topic);
-      if (refusal) return refusal;
-    }
-    return unsupported === undefined ? null : unsupportedRefusal(this.#connections, connection);
+  async #takeRecord({ plan, storeFailure }: HeldPlan): Promise<PlanRecord> {
+    if (storeFailure) throw storeFailure;
+    const stored = await this.#store.plans.take(plan.id, plan.owner);
+    if (!stored) throw planGone();
+    return stored;
   }
 
-  /** The name of a connection that has been removed, or given another address or login, since the change was planned. */
-  async #editedConnection({ connection, alsoWrites = [] }: Change<unknown>): Promise<string | undefined> {
-    for (const each of [connection, ...alsoWrites]) {
-      if (!(await this.#connections.isCurrent(each))) return each.profile.name;
+  async #startAgain(stored: StoredJob, steps: ResumeSteps, caller: JobCaller): Promise<RunningJob> {
+    const { job, plan, checkpoint } = stored;
+    const { signal } = caller;
+    const record = await this.#store.jobs.resumeRecord(job.id);
+    if (!record || !plan) throw notResumable(job, 'resume');
+    if (job.recordFailure) throw fromFailure(job.recordFailure);
+    const held = new AsyncDisposableStack();
+    try {
+      held.defer(await this.#restored.attach(record.profiles, steps.authoriseProfiles));
+      // These come before the resumer, which must not read another cluster or a new topic as if it were the job's.
+      await checkClustersAreSame(record.clusters, this.#connections, signal);
+      await checkTopicsAreSame(plan.topics, this.#connections, signal);
+      const rest = await steps.rebuild({ job, input: record.input, folder: this.jobs.folderOf(job.id), checkpoint });
+      held.defer(async () => rest.dispose?.());
+      const clusters = await PlannedClusters.observe(rest, signal);
+      const refusal = await changeRefusal(this.#connections, rest, signal);
+      if (refusal) throw refusal;
+      const change = { ...rest, dispose: () => held.disposeAsync() };
+      return await this.#starter.startAgain(stored, { plan, change, clusters }, runRequest(caller));
+    } catch (error) {
+      await held.disposeAsync().catch(log.drop('Could not release what a refused job held'));
+      await this.#auditRefusal(plan, caller, error, () => this.jobs.placeOf(job));
+      throw error;
     }
-    return undefined;
   }
 
-  /** A job asks before each batch, so the whole check runs only when some connection has changed. */
-  #connectionCheck({ change, clusters }: HeldPlan): WriteCheck {
-    let allowedAt: string | undefined;
-    return async (signal) => {
-      const revision = await this.#connections.revision();
-      if (revision === allowedAt) return clusters.checkReconnections(signal);
-      const refusal = await this.#refusal(change, signal);
-      if (refusal) throw fromFailure({ ...toFailure(refusal), message: `${refusal.message} ${JOB_STOPPED}` });
-      const edited = await this.#editedConnection(change);
-      if (edited !== undefined) {
-        throw new WeirError('CONNECTION_CHANGED', `The connection "${edited}" was edited or removed. ${JOB_STOPPED}`);
-      }
-      allowedAt = revision;
-      await clusters.checkReconnections(signal);
-    };
-  }
-
-  async #checkPreconditions({ change, clusters }: HeldPlan, signal: AbortSignal): Promise<void> {
-    const edited = await this.#editedConnection(change);
-    if (edited !== undefined) {
-      throw new WeirError('PLAN_STALE', `The connection "${edited}" was edited after the plan was made.`, {
-        hint: PLAN_AGAIN,
-      });
-    }
-    await checkTopicsAreSame(change, signal);
-    await clusters.confirm(signal);
-    for (const precondition of change.preconditions ?? []) {
-      const holds =
-        'holds' in precondition
-          ? await precondition.holds(signal)
-          : isDeepStrictEqual(await precondition.observe(signal), precondition.expected);
-      if (holds) continue;
-      throw new WeirError('PLAN_STALE', `This is no longer true: ${precondition.text}`, { hint: PLAN_AGAIN });
-    }
+  /** The refusal matters more to the caller than a store that could not record it, so this never throws. */
+  async #auditRefusal(
+    plan: PlanRecord,
+    { actor, signal }: JobCaller,
+    error: unknown,
+    findPlace: () => Promise<AuditPlace>,
+  ): Promise<void> {
+    if (signal.aborted) return;
+    const entry = { error: toFailure(error), data: plannedData(plan) };
+    await findPlace()
+      .then((place) => this.#store.audit.add(auditRow({ ...plan, actor }, place, 'refused', entry)))
+      .catch(log.drop('Could not audit a refusal'));
   }
 }

@@ -1,6 +1,8 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import type { Connections } from '../connections/connections.ts';
 import type { CallContext } from '../connections/context.ts';
 import { describeNewTopic } from '../connections/topic-identity.ts';
+import type { PlanRecord } from '../store/tables/plans.ts';
 import type { Change } from './change.ts';
 
 function namesTopic(input: object): input is { connection: string; topic: string } {
@@ -26,9 +28,14 @@ export function instanceOf({ connection, topic, topics = [] }: Change<unknown>):
   return topics.find((planned) => planned.connection === connection && planned.name === topic)?.instance ?? null;
 }
 
-export async function checkTopicsAreSame({ topics = [] }: Change<unknown>, signal: AbortSignal): Promise<void> {
+export async function checkTopicsAreSame(
+  topics: PlanRecord['topics'],
+  connections: Connections,
+  signal: AbortSignal,
+): Promise<void> {
   for (const { connection, name, instance } of topics) {
-    if (instance === null || !(await connection.topics.identityOf(name, signal)).replaces(instance)) continue;
+    if (instance === null) continue;
+    if (!(await (await connections.open(connection)).topics.identityOf(name, signal)).replaces(instance)) continue;
     throw new WeirError('PLAN_STALE', describeNewTopic(name, 'Weir looked at it'), {
       hint: 'Nothing was changed. Look at the new one, and plan again.',
     });

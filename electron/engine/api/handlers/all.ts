@@ -3,6 +3,7 @@ import { checkHandlers } from './checks.ts';
 import { connectionHandlers } from './connections.ts';
 import { findingHandlers } from './findings.ts';
 import { gateHandlers } from './gate.ts';
+import { jobHandlers } from './jobs.ts';
 import { letterHandlers } from './letters.ts';
 import { messageHandlers } from './messages.ts';
 import { positionHandlers } from './positions.ts';
@@ -16,6 +17,7 @@ import type { Handlers } from './types.ts';
 export const handlers: Handlers = {
   ...connectionHandlers,
   ...gateHandlers,
+  ...jobHandlers,
   ...positionHandlers,
   ...changeHandlers,
   ...checkHandlers,

@@ -2,13 +2,12 @@ import type { OperationName, ParsedInputOf } from '../../../../shared/contract/a
 import { EVERY } from '../../../../shared/model/access.ts';
 import type { Resource } from '../../../../shared/model/access.ts';
 import type { Plan } from '../../../../shared/model/change.ts';
-import { toFailure, WeirError } from '../../../../shared/model/errors.ts';
+import { toFailure } from '../../../../shared/model/errors.ts';
 import type { Change } from '../../writes/change.ts';
 import type { Planner } from '../../writes/planner.ts';
 import { writeRefusal } from '../../writes/read-only.ts';
 import { onSameTopic } from '../../writes/same-topic.ts';
 import { accessRefusal } from '../authorise.ts';
-import { visibleJobs } from '../visible.ts';
 import type { HandlerContext, Handlers } from './types.ts';
 
 /**
@@ -37,7 +36,9 @@ export async function holdPlan<Detail>(
     session.plans.delete(planId);
     await change.dispose?.();
   };
-  const plan = await gate.hold(action, { ...change, dispose }, signal);
+  const access = [...resources, ...named.filter(({ needs }) => needs !== undefined)];
+  const origin = { action, owner: session.principal.name, access };
+  const plan = await gate.hold(origin, { ...change, dispose }, signal);
   planId = plan.id;
   session.plans.set(planId, resources);
   // A caller that has gone never learns the id, so it cannot discard the plan itself.
@@ -55,22 +56,17 @@ export function gated<Name extends OperationName>(
 ): Pick<Handlers, Name> {
   const handler = async (input: ParsedInputOf<Name>, context: HandlerContext): Promise<Plan> => {
     const change = await onSameTopic(input, context, () => planner(input, context));
-    return holdPlan(name, change, context, alsoChanges?.(change));
+    return holdPlan(
+      name,
+      { auditInput: name === 'messages.produce' ? { ...input, source: null } : input, ...change },
+      context,
+      alsoChanges?.(change),
+    );
   };
   return { [name]: handler } as unknown as Pick<Handlers, Name>;
 }
 
-function unavailable(): never {
-  throw new WeirError('UNSUPPORTED', 'Jobs cannot yet be started apart from their stream.');
-}
-
 export const gateHandlers = {
-  'jobs.start': unavailable,
-  'jobs.watch': unavailable,
-  'jobs.resume': unavailable,
-  'jobs.abandon': unavailable,
-  'plan.apply': ({ planId, confirm }, { gate, session, signal }) =>
-    gate.apply(planId, confirm, session.principal.name, signal),
   async 'plan.discard'({ planId }, { gate, session }) {
     if (session.plans.has(planId)) await gate.discard(planId);
     return null;
@@ -79,10 +75,8 @@ export const gateHandlers = {
     const refusal = await writeRefusal(connections, await connections.open(connection), signal);
     return refusal && toFailure(refusal);
   },
-  'jobs.list': ({ limit }, { gate, session }) => visibleJobs(session.policy, gate.jobs, limit),
-  'jobs.control': ({ jobId, request }, { gate }) => gate.control(jobId, request).then(() => null),
   async 'audit.list'({ connection, ...query }, { connections, gate, store, signal }) {
-    await gate.jobs.closeAbandoned();
+    await gate.jobs.tidyForReading();
     const identity = connection === undefined ? undefined : (await connections.open(connection)).identity;
     return store.audit.list({ ...query, clusters: await identity?.probable(null, signal) });
   },

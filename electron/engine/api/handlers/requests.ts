@@ -17,6 +17,7 @@ const planRequest: Planner<'request.send'> = async (input, { connections, signal
     headers: input.headers.map(([name, value]): [string, Buffer | null] => [name, fromBytes(value)]),
   };
   const { warnings, commandsServer } = await requests.prepare(question, signal);
+  const resource = { kind: 'subject', name: subject, instance: null } as const;
   return {
     connection,
     topic: subject,
@@ -29,8 +30,23 @@ const planRequest: Planner<'request.send'> = async (input, { connections, signal
     detail: null,
     warnings,
     confirm: commandsServer ? subject : undefined,
-    // A unique lease, since two requests may be sent at the same time.
-    lease: crypto.randomUUID(),
+    resources: [{ ...resource, lease: 'shared' }],
+    preconditions: [
+      {
+        resource,
+        fact: 'warnings',
+        expected: warnings,
+        text: 'The same streams would store it.',
+        observe: async (now) => (await requests.prepare(question, now)).warnings,
+      },
+    ],
+    auditInput: {
+      connection: input.connection,
+      subject,
+      timeoutMs,
+      valueBytes: question.value.length,
+      headerNames: input.headers.map(([name]) => name),
+    },
     async apply(job) {
       const sentAt = performance.now();
       const { value, headers } = await requests.send(question, timeoutMs, job.signal, job.permit);

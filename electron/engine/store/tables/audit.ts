@@ -20,19 +20,14 @@ export interface AuditQuery {
   limit: number;
 }
 
-/** A statement, so that an entry can be written in one transaction with the change to its job. */
-export function auditInsertion({
-  job,
-  action,
-  cluster,
-  clusterId,
-  topic,
-  topicInstance,
-  ...entry
-}: NewAuditRow): Statement {
-  const sql =
-    'INSERT INTO audit (job, action, address, cluster, topic, topic_instance, entry) VALUES (?, ?, ?, ?, ?, ?, ?)';
-  return [sql, job, action, cluster, clusterId, topic ?? '', topicInstance, JSON.stringify(entry)];
+/** A statement, so that an entry can be written in one transaction with the change to its job, on the same condition. */
+export function auditInsertion(
+  { job, action, cluster, clusterId, topic, topicInstance, ...entry }: NewAuditRow,
+  [condition, ...values]: Statement = ['TRUE'],
+): Statement {
+  const sql = `INSERT INTO audit (job, action, address, cluster, topic, topic_instance, entry)
+    SELECT ?, ?, ?, ?, ?, ?, ? WHERE ${condition}`;
+  return [sql, job, action, cluster, clusterId, topic ?? '', topicInstance, JSON.stringify(entry), ...values];
 }
 
 /** The audit log. A restore point is the `before` in the entry that started a job. */

@@ -1,0 +1,141 @@
+// Jobs on the command line: without a reader, beside a rival, suspended, stopped and resumed.
+
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
+import { expect, onTestFinished, test } from 'vitest';
+import type { AuditEntry, Job } from '../../shared/model/change.ts';
+import { countIn } from '../fixtures/format-4/shop.ts';
+import { builtCli } from '../support/cli.ts';
+import type { RunningCli } from '../support/cli.ts';
+import { scratchFolder } from '../support/engine.ts';
+import { newProcess } from '../support/identity.ts';
+import { natsStage, sequenced } from './support.ts';
+
+const { server, witness } = await natsStage();
+const home = scratchFolder();
+const cli = await builtCli(home);
+
+function weir(...args: string[]): RunningCli {
+  const run = cli(args);
+  onTestFinished(() => void run.child.kill('SIGKILL'));
+  return run;
+}
+
+function write(...args: string[]): RunningCli {
+  return weir(...args, '-c', server.url, '--yes', '--json');
+}
+
+async function streamOf(count: number): Promise<string> {
+  const stream = await witness.createStream();
+  await witness.publish(sequenced(stream, count));
+  return stream;
+}
+
+function replay(sources: string[], target: string, ...more: string[]): RunningCli {
+  return write('replay', ...sources, '--target', target, '--to-subject', `${target}.new`, ...more);
+}
+
+function produce(target: string, count: number): RunningCli {
+  const file = join(home, `${target}.jsonl`);
+  const line = (index: number) => JSON.stringify({ subject: `${target}.new`, value: { text: `private ${index}` } });
+  writeFileSync(file, Array.from({ length: count }, (_, index) => `${line(index)}\n`).join(''));
+  return write('produce', target, file);
+}
+
+async function hasBegun(target: string): Promise<void> {
+  await expect.poll(() => countIn(witness, target), { interval: 20, timeout: 60_000 }).toBeGreaterThan(0);
+}
+
+async function jobOn(topic: string): Promise<Job> {
+  return (await (await newProcess(home)).call('jobs.list', {})).find((job) => job.topic === topic)!;
+}
+
+async function valuesIn(stream: string): Promise<string[]> {
+  return (await witness.read(stream)).map((message) => message.string());
+}
+
+test('a replay and a produce finish after their pipes have closed and their terminal has hung up', async () => {
+  const [source, replayed, produced] = [await streamOf(5000), await streamOf(0), await streamOf(0)];
+  const runs = [replay([source], replayed), produce(produced, 20_000)];
+  for (const { child } of runs) {
+    child.stdout.once('data', () => {
+      child.stdout.destroy();
+      child.stderr.destroy();
+      child.kill('SIGHUP');
+    });
+  }
+  expect(await Promise.all(runs.map(({ ended }) => ended))).toMatchObject([{ status: 0 }, { status: 0 }]);
+  expect([await countIn(witness, replayed), await countIn(witness, produced)]).toEqual([5000, 20_000]);
+
+  const entries = (await weir('audit', produced, '--json').ended).lines() as unknown as AuditEntry[];
+  expect(entries).toMatchObject([
+    { event: 'started', data: { input: { topic: produced, transaction: false } } },
+    { event: 'done', data: { counts: { sent: 20_000 } } },
+  ]);
+  expect(JSON.stringify(entries)).not.toContain('private');
+});
+
+test('a replay excludes one that shares a source, and resumes after Ctrl-C and a kill', async () => {
+  const [a, b, target] = [await streamOf(60), await streamOf(1), await streamOf(0)];
+  const first = replay([a], target, '--rate', '20');
+  await hasBegun(target);
+  const api = await newProcess(home);
+  const { id } = await jobOn(target);
+  await api.call('jobs.control', { jobId: id, request: 'pause' });
+  const rival = await replay([b, a], target).ended;
+  expect([rival.status, rival.notices().at(-1)]).toMatchObject([3, { error: { code: 'JOB_RUNNING' } }]);
+
+  first.child.kill('SIGINT');
+  const { status, notices, lines } = await first.ended;
+  const sent = await countIn(witness, target);
+  expect([status, lines().at(-1)]).toMatchObject([4, { state: 'cancelled', sent, resumable: true }]);
+  expect(notices().at(-1)!.error!.hint).toContain(`weir jobs resume ${id}`);
+
+  const second = weir('jobs', 'resume', id);
+  await expect.poll(() => countIn(witness, target), { interval: 20, timeout: 60_000 }).toBeGreaterThan(sent);
+  second.child.kill('SIGKILL');
+  await second.ended;
+  expect(await jobOn(target)).toMatchObject({ state: 'interrupted', resumable: true });
+
+  const third = await weir('jobs', 'resume', id, '--json').ended;
+  expect([third.status, third.lines().at(-1)]).toMatchObject([0, { job: id, state: 'done', sent: 60, skipped: 0 }]);
+  expect((await valuesIn(target)).sort()).toEqual((await valuesIn(a)).sort());
+});
+
+test('a replay that wakes after another has taken over its lease sends no more', async () => {
+  const [source, target] = [await streamOf(100), await streamOf(0)];
+  const first = replay([source], target, '--rate', '20');
+  await hasBegun(target);
+  using db = new DatabaseSync(join(home, 'weir.db'), { timeout: 30_000 });
+  // Holding the store's lock keeps the process from being suspended with it.
+  db.exec('BEGIN IMMEDIATE');
+  first.child.kill('SIGSTOP');
+  const suspendedAt = Date.now();
+  db.exec('UPDATE lease_holders SET expires = expires - 60000; COMMIT');
+  expect((await replay([source], target, '--unknown', 'send').ended).status).toBe(0);
+
+  // The store says that the lease has expired. The process trusts its last renewal for three seconds.
+  await expect.poll(() => Date.now() - suspendedAt).toBeGreaterThan(3000);
+  first.child.kill('SIGCONT');
+  const { status, stderr } = await first.ended;
+  expect([status, stderr]).toEqual([4, expect.stringContaining('lost its lease')]);
+  expect((await valuesIn(target)).sort()).toEqual((await valuesIn(source)).sort());
+});
+
+test.runIf(process.platform === 'linux')('a produce whose disk fills stops with true counts', async () => {
+  const target = await streamOf(0);
+  const run = produce(target, 40_000);
+  // While nothing reads its results, the job waits.
+  run.child.stdout.pause();
+  await hasBegun(target);
+  execFileSync('prlimit', ['--pid', String(run.child.pid), '--fsize=1']);
+  const fullAt = Date.now();
+  await expect.poll(() => Date.now() - fullAt).toBeGreaterThan(3000);
+  run.child.stdout.resume();
+  const { status, stderr, lines } = await run.ended;
+  expect([status, stderr]).toEqual([4, expect.stringMatching(/not in the audit log.*\n.*disk is full/)]);
+  const sent = lines().filter(({ outcome }) => outcome === 'sent').length;
+  expect([sent < 40_000, await countIn(witness, target)]).toEqual([true, sent]);
+});
