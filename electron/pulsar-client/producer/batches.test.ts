@@ -37,3 +37,22 @@ test('batches stay within a bucket and the limits, and keep the order that bucke
   });
   await fc.assert(property, { seed: 2, numRuns: 200 });
 });
+
+test('ordering keys never reorder a key, and with singleKey a batch has one key and one ordering key', async () => {
+  const name = fc.option(fc.constantFrom('a', 'b', 'c', 'd'), { nil: undefined });
+  const keys = fc.array(fc.record({ key: name, orderingKey: name }), { size: 'medium' });
+  const property = fc.property(keys, (samples) => {
+    const messages = samples.map((own, order) => toPending({ ...own, value: '' }, undefined, order, outcome));
+    const byKey = (all: PendingMessage[]) =>
+      Object.groupBy(
+        all.filter(({ key }) => key),
+        ({ key }) => key!,
+      );
+    expect(byKey(cutBatches(messages, SPLITS, LIMITS).flat())).toEqual(byKey(messages));
+    const batches = cutBatches(messages, [], { ...LIMITS, singleKey: true });
+    expect(batches.flat()).toEqual(messages);
+    for (const batch of batches)
+      expect(new Set(batch.map((one) => `${one.key} ${String(one.orderingKey)}`)).size).toBe(1);
+  });
+  await fc.assert(property, { seed: 2, numRuns: 200 });
+});

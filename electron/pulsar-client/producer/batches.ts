@@ -3,11 +3,14 @@ import type { PendingMessage } from './pending.ts';
 export interface BatchLimits {
   maxMessages: number;
   maxBytes: number;
+  singleKey?: boolean | undefined;
 }
 
 interface OpenBatch {
   messages: PendingMessage[];
   size: number;
+  /** Its place among the batches. */
+  index: number;
 }
 
 /** Delivery time and replication belong to a whole entry. */
@@ -15,7 +18,13 @@ function mustGoAlone(message: PendingMessage): boolean {
   return message.deliverAt !== undefined || message.replicateTo !== undefined;
 }
 
-/** Divides a segment's messages into entries. Each stays inside one bucket, and each bucket keeps its order. */
+function shareKeys(one: PendingMessage, other: PendingMessage): boolean {
+  if (one.key !== other.key || one.keyIsBinary !== other.keyIsBinary) return false;
+  if (one.orderingKey === undefined || other.orderingKey === undefined) return one.orderingKey === other.orderingKey;
+  return Buffer.from(one.orderingKey).equals(Buffer.from(other.orderingKey));
+}
+
+/** Divides a segment's messages into entries. Each stays inside one bucket, and each bucket and key keeps its order. */
 export function cutBatches(
   messages: PendingMessage[],
   bucketSplits: readonly number[],
@@ -25,6 +34,9 @@ export function cutBatches(
   const open: (OpenBatch | undefined)[] = [];
   // Deduplication drops an entry whose ids are below an earlier one's, so callers' own ids forbid any reordering.
   const keepsSequence = messages.some((message) => message.sequenceId !== undefined);
+  // Ordering keys can spread one key over several buckets.
+  const spreadsKeys = bucketSplits.length > 0 && messages.some((message) => message.orderingKey !== undefined);
+  const lastBatchOfKey = spreadsKeys ? new Map<string | undefined, number>() : undefined;
   for (const message of messages) {
     let bucket = 0;
     while (bucket < bucketSplits.length && message.bucketHash >= bucketSplits[bucket]!) bucket++;
@@ -35,14 +47,17 @@ export function cutBatches(
       batch.size + message.size > limits.maxBytes ||
       batch.messages[0]!.transaction !== message.transaction ||
       mustGoAlone(message) ||
+      (limits.singleKey && !shareKeys(message, batch.messages[0]!)) ||
+      (lastBatchOfKey?.get(message.key) ?? -1) > batch.index ||
       (keepsSequence && (batch.messages !== batches.at(-1) || !follows(message, batch.messages.at(-1)!)))
     ) {
-      batch = { messages: [], size: 0 };
+      batch = { messages: [], size: 0, index: batches.length };
       batches.push(batch.messages);
       open[bucket] = mustGoAlone(message) ? undefined : batch;
     }
     batch.messages.push(message);
     batch.size += message.size;
+    if (message.key !== undefined) lastBatchOfKey?.set(message.key, batch.index);
   }
   return batches;
 }

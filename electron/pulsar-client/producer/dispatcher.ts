@@ -37,6 +37,12 @@ export class Dispatcher {
     return this.#attaching;
   }
 
+  /** Every segment that takes messages has a registered writer. */
+  get isAttached(): boolean {
+    const writers = [...this.#writers.values()];
+    return writers.length > 0 && this.#retiring.size === 0 && writers.every(({ isAttached }) => isAttached);
+  }
+
   apply(layout: TopicLayout): void {
     this.#layout = layout;
     const active = new Set(activeSegments(layout).map((segment) => segment.topic));

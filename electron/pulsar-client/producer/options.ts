@@ -8,6 +8,11 @@ export interface BatchingPolicy {
   maxBytes?: number | undefined;
   /** How long a message may wait for company. By default only for those sent in the same turn of the event loop. */
   maxDelayMs?: number | undefined;
+  /**
+   * A batch ends where the key or the ordering key changes. Key_Shared subscriptions of a classic topic need this,
+   * since they give a whole batch to the owner of its first key. Off by default.
+   */
+  singleKey?: boolean | undefined;
 }
 
 export interface ProducerOptions<T> {

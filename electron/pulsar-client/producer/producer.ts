@@ -17,6 +17,10 @@ export interface Producer<T = Uint8Array | string> extends AsyncDisposable {
   readonly name: string;
   /** The highest that the broker has confirmed, in this run or, with deduplication, an earlier one. */
   readonly lastSequenceId: number | undefined;
+  /** How many sends were repeated after their receipts were lost. Only deduplication keeps those from being stored twice. */
+  readonly repeatedSends: number;
+  /** False while it is reconnecting to any segment, and once it is closed. */
+  readonly isConnected: boolean;
   /** Resolves once the broker has stored the message. A key's messages are stored in the order of these calls. */
   send(message: OutgoingMessage<T>): Promise<MessageId>;
   /** Sends as fast as the memory limit allows, and resolves once all are stored. It stops at the first failure. */
@@ -27,6 +31,8 @@ export interface Producer<T = Uint8Array | string> extends AsyncDisposable {
   flush(): Promise<void>;
   /** Flushes first. */
   close(): Promise<void>;
+  /** Closes at once. Each send without a receipt fails with CLOSED, and may or may not be stored. */
+  abort(): Promise<void>;
 }
 
 interface Flush {
@@ -41,6 +47,7 @@ const BYTES_PER_TURN = 1024 * 1024;
 
 export class TopicProducer<T> implements Producer<T> {
   topic: string;
+  repeatedSends = 0;
   readonly #context: ClientContext;
   readonly #settings: ProducerSettings;
   readonly #schema: Schema<T> | undefined;
@@ -76,6 +83,7 @@ export class TopicProducer<T> implements Producer<T> {
         onAttached: (lastSequenceId) => this.#confirm(lastSequenceId),
         onStored: (segment, messages, position, highest) => this.#onStored(segment, messages, position, highest),
         onFailed: (messages, error) => this.#onFailed(messages, error),
+        onRepeated: (count) => void (this.repeatedSends += count),
         onFatal: (error) => void this.#end(error),
       },
       options.partitionHash,
@@ -105,6 +113,10 @@ export class TopicProducer<T> implements Producer<T> {
   /** Resolves once it takes no more messages, for whatever reason. */
   get ended(): Promise<unknown> {
     return this.#life.signal.aborted ? Promise.resolve() : once(this.#life.signal, 'abort');
+  }
+
+  get isConnected(): boolean {
+    return this.#dispatcher.isAttached;
   }
 
   get lastSequenceId(): number | undefined {
@@ -155,6 +167,10 @@ export class TopicProducer<T> implements Producer<T> {
     const reason = (this.#refusal ??= new WeirError('CLOSED', 'The producer is closed'));
     await this.flush();
     await this.#end(reason);
+  }
+
+  abort(): Promise<void> {
+    return this.#end(new WeirError('CLOSED', 'The producer was closed without waiting for its sends'));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -23,6 +23,8 @@ export interface WriterHost {
   onAttached(lastSequenceId: number): void;
   onStored(segment: number, messages: PendingMessage[], position: MessagePosition, highestSequenceId: number): void;
   onFailed(messages: PendingMessage[], error: WeirError): void;
+  /** So many messages will be sent again, though they may be stored. */
+  onRepeated(count: number): void;
   /** The segment takes no more, and the layout has yet to say what follows it. */
   onSealed(writer: SegmentWriter, error: WeirError): void;
   onFatal(error: WeirError): void;
@@ -69,6 +71,10 @@ export class SegmentWriter {
     return Math.min(this.#sent[0]?.messages[0]?.admittedAt ?? Infinity, this.#waiting[0]?.admittedAt ?? Infinity);
   }
 
+  get isAttached(): boolean {
+    return this.#encoding !== undefined;
+  }
+
   /** Never fails: the host is told instead. Without `forMs` it keeps trying. */
   async attach(forMs?: number): Promise<void> {
     const { signal } = this.#life;
@@ -110,9 +116,13 @@ export class SegmentWriter {
     const { topic } = this.segment;
     const unenlisted = this.#waiting.find(({ transaction }) => transaction?.hasPartition(topic) === false);
     if (unenlisted) return void this.#enlist(unenlisted.transaction!);
-    const { maxMessages, maxBytes } = this.#host.settings;
+    const { maxMessages, maxBytes, singleKey } = this.#host.settings;
     const limit = Math.min(maxBytes, encoding.maxMessageSize / 4, encoding.chunkSize ?? Infinity);
-    const batches = cutBatches(this.#takeWaiting(), this.segment.bucketSplits, { maxMessages, maxBytes: limit });
+    const batches = cutBatches(this.#takeWaiting(), this.segment.bucketSplits, {
+      maxMessages,
+      maxBytes: limit,
+      singleKey,
+    });
     for (const messages of batches) {
       try {
         const entry = {
@@ -256,10 +266,10 @@ export class SegmentWriter {
       );
   }
 
-  /** For a producer that must not repeat what may have been stored. */
+  /** Fails what may have been stored, unless the producer may repeat it. */
   #giveUp(isLost: (entry: SentEntry) => boolean): void {
-    if (this.#host.settings.repeatLost) return;
     const messages = this.#sent.filter(isLost).flatMap((entry) => entry.messages);
+    if (this.#host.settings.repeatLost) return this.#host.onRepeated(messages.length);
     this.#sent = this.#sent.filter((entry) => !isLost(entry));
     const hint = 'The message may or may not be stored.';
     this.#host.onFailed(

@@ -5,7 +5,7 @@ import { toKeyValues, wholeNumber } from '../context.ts';
 import { toSchemaData } from '../schema/schema.ts';
 import type { AccessMode, KeyValue, SchemaData } from '../wire/commands.ts';
 import type { BatchLimits } from './batches.ts';
-import type { ProducerOptions } from './options.ts';
+import type { BatchingPolicy, ProducerOptions } from './options.ts';
 
 /** A producer's options, checked and with their defaults. */
 export interface ProducerSettings extends BatchLimits {
@@ -43,7 +43,7 @@ function choose<T>(name: string, choices: Record<string, T>, choice: string): T 
 
 export function toSettings<T>(options: ProducerOptions<T>): ProducerSettings {
   const { chunking } = options;
-  const batching = options.batching === false ? { maxMessages: 1 } : (options.batching ?? {});
+  const batching: BatchingPolicy = options.batching === false ? { maxMessages: 1 } : (options.batching ?? {});
   return {
     name: options.name ?? `weir-${randomBytes(8).toString('hex')}`,
     nameIsChosen: options.name !== undefined,
@@ -53,6 +53,7 @@ export function toSettings<T>(options: ProducerOptions<T>): ProducerSettings {
     codec: choose('compression', CODEC_BY_OPTION, options.compression ?? 'none'),
     maxMessages: wholeNumber('maxMessages', batching.maxMessages, 1000),
     maxBytes: wholeNumber('maxBytes', batching.maxBytes, 128 * 1024),
+    singleKey: batching.singleKey ?? false,
     maxDelayMs: wholeNumber('maxDelayMs', batching.maxDelayMs, 0, 0),
     chunkSize: chunking
       ? wholeNumber('chunkSize', chunking === true ? undefined : chunking.chunkSize, Infinity)
