@@ -28,6 +28,20 @@ export const changeFaults: Fault[] = [
     })),
   },
   {
+    name: 'only says that it has fenced, and sends no ids',
+    suite: 'publish',
+    caughtBy: 'a send that arrives after',
+    spoil: onCapabilities((topic) => ({
+      publish: patched(offered(topic, 'publish')!, {
+        fence: async () => ({ outcome: 'fenced' }),
+        open() {
+          const publisher = offered(topic, 'publish')!.open(undefined, TEST_PERMIT);
+          return patched(publisher, { send: (one) => publisher.send({ ...one, sendId: undefined }) });
+        },
+      }),
+    })),
+  },
+  {
     name: 'sends outside the transaction',
     suite: 'transactionalPublish',
     caughtBy: 'only what',

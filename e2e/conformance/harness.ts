@@ -15,6 +15,7 @@ import { faults } from './faults.ts';
 import { healthFaults } from './health-suite.ts';
 import { identityFaults, identitySuite } from './identity-suite.ts';
 import { positionFaults } from './position-faults.ts';
+import { fencingSuite } from './publish-suites.ts';
 import { NotApplicable, writeSample } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
 import { subjectFaults } from './subject-suites.ts';
@@ -97,8 +98,8 @@ export async function conform(
         }
         test(`${name}: ${sentence}`, (context) => skipIfNotApplicable(context, attempt(rule, subject.adapter)));
         const isChosen = Array.isArray(testTheSuites) ? testTheSuites.includes(name) : testTheSuites;
-        // Each broker identifies a topic in its own way, so those rules are put to the test on all of them.
-        if (!isChosen && !(sentence in identitySuite)) continue;
+        // Each broker identifies a topic and fences in its own way, so those rules are put to the test on all of them.
+        if (!isChosen && !(sentence in identitySuite || sentence in fencingSuite)) continue;
         const own = FAULTS.filter((fault) => fault.suite === name && sentence.startsWith(fault.caughtBy));
         const spoilers = own.map((fault) => fault.name).join(', or ');
         test(`${name}: that rule catches an adapter that ${spoilers}`, async (context) => {

@@ -4,6 +4,7 @@ import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { startRegistry } from '../servers/kafka-registry.ts';
 import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
+import { connecting } from './subject.ts';
 import type { Subject } from './subject.ts';
 
 const PARTITIONS = [0, 1, 2];
@@ -23,6 +24,7 @@ export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise
 
   return {
     adapter,
+    connect: connecting(profile),
     createTopic: () => witness.createTopic({ partitions: PARTITIONS.length }),
     advertisedPorts: [Number(new URL(url).port)],
     usualQueueName: (topic) => `dlq.${topic}`,

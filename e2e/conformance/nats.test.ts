@@ -6,6 +6,7 @@ import { profileSchema } from '../../shared/model/connection.ts';
 import { startNats } from '../servers/nats.ts';
 import { headersOf, startNatsWitness } from '../witnesses/nats.ts';
 import { conform } from './harness.ts';
+import { connecting } from './subject.ts';
 import type { Subject, Written } from './subject.ts';
 
 const server = await startNats();
@@ -55,6 +56,7 @@ async function echo(address: string): Promise<Disposable & { received: string[] 
 function subjectOf(createTopic: () => Promise<string>): Subject {
   return {
     adapter,
+    connect: connecting(profile),
     createTopic,
     missingTopic: () => 'mistyped',
     asStored,

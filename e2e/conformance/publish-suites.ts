@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import type { Outgoing } from '../../electron/brokers/publish.ts';
 import { formatPosition } from '../../shared/model/offset.ts';
+import { fenceHeldSend, HELD_SEND_VALUES } from '../support/held-send.ts';
 import { TEST_PERMIT } from '../support/write-permit.ts';
 import { readParts } from './subject.ts';
 import type { Subject, Suite } from './subject.ts';
@@ -17,8 +18,24 @@ function keyIn(subject: Subject, topic: string): string {
   return subject.asStored?.(topic, { key: 'k', value: '', headers: [] }).key ?? 'k';
 }
 
+export const fencingSuite: Suite = {
+  async 'a send that arrives after its publisher was fenced is not stored, and other producers go on'({
+    subject,
+    open,
+    signal,
+  }) {
+    const name = await subject.createTopic();
+    const fenced = await fenceHeldSend(await open(name), subject.connect, keyIn(subject, name), signal);
+    expect(fenced).not.toMatchObject({ outcome: 'unfenced' });
+    const stored = await subject.readBack!(name, HELD_SEND_VALUES.length);
+    expect(stored.map(({ value }) => String(value))).toEqual(HELD_SEND_VALUES);
+  },
+};
+
 export const publishSuites: Record<'publish' | 'transactionalPublish', Suite> = {
   publish: {
+    ...fencingSuite,
+
     async "the broker's own client reads exactly what was published, in order"({ subject, open, signal }) {
       const name = await subject.createTopic();
       await subject.writeWithSchema?.(name, 'first');

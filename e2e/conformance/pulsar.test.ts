@@ -8,6 +8,7 @@ import { createTopic, recreateTopic, removeAll, reshape, routeOf, startNewLedger
 import type { Kind } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { conform } from './harness.ts';
+import { connecting } from './subject.ts';
 import type { Subject } from './subject.ts';
 
 const { serviceUrl: url, adminUrl } = sharedPulsar();
@@ -34,6 +35,7 @@ for (const kind of ['scalable', 'partitioned', 'plain'] as const) {
     `a ${kind} Pulsar topic`,
     {
       adapter,
+      connect: connecting(profile),
       createTopic: async ({ apart } = {}) => createTopic(apart ? await freshNamespace() : namespace, kind),
       advertisedPorts: [url, adminUrl].map((address) => Number(new URL(address).port)),
       usualQueueName: (topic) => (scalable ? `${topic}-DLQ` : `${topic}-billing-DLQ`),

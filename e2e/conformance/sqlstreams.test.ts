@@ -6,6 +6,7 @@ import { startPostgres } from '../servers/postgres.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
 import type { Produced, WitnessedStream } from '../witnesses/sqlstreams.ts';
 import { conform } from './harness.ts';
+import { connecting } from './subject.ts';
 import type { Subject, Written } from './subject.ts';
 
 const server = await startPostgres();
@@ -27,6 +28,7 @@ function subjectOf(home: Installation): Subject {
   const produced = ({ key, value }: Written): Produced => ({ key, payload: JSON.stringify(value) });
   return {
     adapter,
+    connect: connecting(profile),
     async createTopic() {
       const made = await home.stream();
       streams.set(made.name, made);

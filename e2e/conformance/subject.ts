@@ -1,6 +1,8 @@
 import type { Adapter, Topic } from '../../electron/brokers/adapter.ts';
-import { unpackerFor } from '../../electron/brokers/registry.ts';
+import { brokerFor, unpackerFor } from '../../electron/brokers/registry.ts';
 import type { Block } from '../../electron/brokers/block.ts';
+import type { Dialer } from '../../electron/net/dialer.ts';
+import type { Profile } from '../../shared/model/connection.ts';
 import { START } from '../../shared/model/offset.ts';
 import type { Part } from '../../shared/model/topic.ts';
 
@@ -22,6 +24,8 @@ export interface ReadBack {
 /** One kind of topic on one real broker. All but `adapter` goes through the broker's own client or admin API. */
 export interface Subject {
   adapter: Adapter;
+  /** Another adapter for the same cluster. */
+  connect: (dialer: Dialer) => Promise<Adapter>;
   /** A new, empty topic. One that is `apart` can lose its messages without harm to the others. */
   createTopic(options?: { apart?: boolean }): Promise<string>;
   /** A name in the same place that nothing has. */
@@ -103,6 +107,11 @@ export interface Seen extends Written {
   offset: string;
   publishedAt: number;
   schemaVersion: string | undefined;
+}
+
+/** `Subject.connect`, for a server that needs no credentials. */
+export function connecting(profile: Profile): Subject['connect'] {
+  return async (dialer) => (await brokerFor(profile.url)).open(profile, { dialer, token: undefined, login: undefined });
 }
 
 export async function writeSample(subject: Subject): Promise<Sample> {

@@ -24,6 +24,8 @@ export class FaultyNetwork implements AsyncDisposable {
   strikes = 0;
   /** Until `heal`: nothing passes and nothing is lost; connections are hung up on; bytes pass one at a time. */
   mode: 'sound' | 'stalled' | 'down' | 'trickling' = 'sound';
+  /** What clients have sent during the present stall. */
+  held = Buffer.alloc(0);
   readonly #proxies = new Map<string, Promise<Server>>();
   readonly #links = new Set<Link>();
   readonly #healed = new Notifier();
@@ -76,6 +78,7 @@ export class FaultyNetwork implements AsyncDisposable {
 
   heal(): void {
     this.mode = 'sound';
+    this.held = Buffer.alloc(0);
     this.#trap = undefined;
     this.#healed.notify();
   }
@@ -115,7 +118,10 @@ export class FaultyNetwork implements AsyncDisposable {
     });
     // Read at once, so that a client's leaving is noticed in a stall too.
     let upstream = Promise.resolve();
-    client.on('data', (bytes: Buffer) => void (upstream = upstream.then(() => this.#pass(bytes, server))));
+    client.on('data', (bytes: Buffer) => {
+      if (this.mode === 'stalled') this.held = Buffer.concat([this.held, bytes]);
+      upstream = upstream.then(() => this.#pass(bytes, server));
+    });
     client.on('close', () => void upstream.then(() => server.destroySoon()));
     void this.#passDownstream(link)
       .catch(() => undefined)

@@ -5,9 +5,11 @@ import { afterAll, describe, expect, test, vi } from 'vitest';
 import { Cluster } from '../../electron/brokers/kafka/client/cluster.ts';
 import { saslOf } from '../../electron/brokers/kafka/client/sasl.ts';
 import { parseBootstrapUrl } from '../../electron/brokers/kafka/client/url.ts';
+import { brokerFor } from '../../electron/brokers/registry.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
+import type { Dialer } from '../../electron/net/dialer.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
-import { MECHANISMS } from '../../shared/model/connection.ts';
+import { MECHANISMS, profileSchema } from '../../shared/model/connection.ts';
 import { toFailure } from '../../shared/model/errors.ts';
 import { makeClientCertificate } from '../servers/client-certificate.ts';
 import { startIssuer } from '../servers/issuer.ts';
@@ -17,8 +19,9 @@ import { FAR_DOMAIN, farUrl, sshKeyPair, startSocksProxy, startSshServer } from 
 import { applied } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { connection, read, scratchFolder, valuesOf } from '../support/engine.ts';
+import { fenceHeldSend, HELD_SEND_VALUES } from '../support/held-send.ts';
 import { everythingIn, leaked } from '../support/secrets.ts';
-import { first, kafkaEngine } from './support.ts';
+import { first, kafkaEngine, kafkaWitness } from './support.ts';
 
 type Profile = Omit<InputOf<'connections.attach'>['profile'], 'name'>;
 
@@ -283,5 +286,36 @@ describe('from the command line', async () => {
     expect(stored).toContain('by-url');
     const tokenStart = unsignedToken('', new Date()).split('.')[0]!;
     expect(leaked([...Object.values(SECRETS), tokenStart], output + stored)).toEqual([]);
+  });
+});
+
+describe('a writer without rights on the cluster', async () => {
+  const witness = await kafkaWitness({ url: urls.plain });
+
+  async function fenceAs(username: string) {
+    // The network can show what it holds only without TLS, and the listener without it takes tokens.
+    const token = () => Promise.resolve(unsignedToken(username, new Date(Date.now() + 600_000)));
+    const profile = profileSchema.parse({ name: username, url: urls.brief });
+    const connect = async (dialer: Dialer) =>
+      (await brokerFor(urls.brief)).open(profile, { dialer, token, login: undefined });
+    const name = await witness.createTopic({ name: `written-by-${username}`, partitions: 2 });
+    const adapter = await connect(createDialer());
+    await using _closing = { [Symbol.asyncDispose]: () => adapter.close() };
+    const { signal } = new AbortController();
+    const fenced = await fenceHeldSend(await adapter.openTopic(name, signal), connect, 'k', signal);
+    return { fenced, values: (await witness.read(name)).map(({ value }) => String(value)) };
+  }
+
+  test('fences its earlier producer through a transactional id', async () => {
+    await witness.produce({ topic, messages: [], transaction: { id: 'starts-the-coordinator', end: 'abort' } });
+    expect(await fenceAs('transactor')).toEqual({ fenced: { outcome: 'fenced' }, values: HELD_SEND_VALUES });
+  });
+
+  test('is told which right it lacks, if it may not take one', async () => {
+    const { fenced } = await fenceAs('writer');
+    expect(fenced).toEqual({
+      outcome: 'unfenced',
+      reason: expect.stringMatching(/Alter on the cluster, or Write on the transactional ids/),
+    });
   });
 });

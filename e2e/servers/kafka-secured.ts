@@ -21,7 +21,10 @@ const PROTOCOLS = {
 };
 type Listener = keyof typeof PROTOCOLS;
 
-/** The viewer may read the topics that start with `open`, and describe groups. */
+/**
+ * The viewer may read the topics that start with `open`, and describe groups. The writer and the transactor may write
+ * to those that start with `written`, and the transactor may take Weir's transactional ids.
+ */
 const SET_UP = `import java.util.*;
 import org.apache.kafka.clients.admin.*;
 import org.apache.kafka.common.acl.*;
@@ -37,6 +40,12 @@ public class SecureKafka {
         acls.add(new AclBinding(new ResourcePattern(ResourceType.GROUP, "*", PatternType.LITERAL),
             new AccessControlEntry(user, "*", AclOperation.DESCRIBE, AclPermissionType.ALLOW)));
       }
+      for (var user : List.of("User:writer", "User:transactor")) {
+        acls.add(new AclBinding(new ResourcePattern(ResourceType.TOPIC, "written", PatternType.PREFIXED),
+            new AccessControlEntry(user, "*", AclOperation.WRITE, AclPermissionType.ALLOW)));
+      }
+      acls.add(new AclBinding(new ResourcePattern(ResourceType.TRANSACTIONAL_ID, "weir-", PatternType.PREFIXED),
+          new AccessControlEntry("User:transactor", "*", AclOperation.WRITE, AclPermissionType.ALLOW)));
       for (var mechanism : List.of(ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512)) {
         var changes = new ArrayList<UserScramCredentialAlteration>();
         for (var user : List.of("admin", "viewer")) {

@@ -17,7 +17,7 @@ import type { Identification } from './identity.ts';
 import type { ManagementCapabilities } from './management.ts';
 import type { PartLog } from './part-log.ts';
 import type { Pause, PositionCapabilities } from './positions.ts';
-import type { Publish, TransactionalPublish } from './publish.ts';
+import type { FinishedPublishers, Publish, TransactionalPublish } from './publish.ts';
 import type { Subjects } from './subjects.ts';
 import type { TopicIdentity } from './topic-identity.ts';
 
@@ -44,6 +44,7 @@ export interface Network {
   registryPassword?: TokenProvider | undefined;
   /** Call it before a look that costs other clients something, as by taking the last place for a consumer. */
   onCost?: ((message: string, until?: Promise<unknown>) => void) | undefined;
+  publishers?: FinishedPublishers | undefined;
 }
 
 /** One cluster. Only a method that takes a `WritePermit` may change anything on the broker. */

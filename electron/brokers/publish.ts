@@ -1,4 +1,6 @@
+import { asSentence, isTransient, messageOf } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
+import type { Cursor } from '../../shared/model/message.ts';
 import type { OwnField } from '../../shared/model/topic.ts';
 import type { WritePermit } from './write-permit.ts';
 
@@ -43,6 +45,15 @@ export type FenceOutcome =
   | { outcome: 'deduplicated'; windowMs: number; caveat: string }
   | { outcome: 'unfenced'; reason: string };
 
+/** Why a message cannot be stored exactly, if it cannot. */
+export type Objection = (message: Outgoing) => string | undefined;
+
+export interface PublishLimits {
+  objection: Objection;
+  /** The least of the limits on a message's size. `objection` knows what counts towards each. */
+  maxBytes: number;
+}
+
 export interface MessageSender extends AsyncDisposable {
   /**
    * Never rejects. A key's messages are stored in the order of these calls. The caller bounds how many are unsettled.
@@ -54,6 +65,14 @@ export interface MessageSender extends AsyncDisposable {
 export interface Publisher extends MessageSender {
   /** Names this publisher to `Publish.fence`. It never changes, so store it before the first send. */
   token(): Promise<string>;
+  /** How many sends it has repeated although the broker may not recognise them. See `repeatLost`. */
+  mayBeDoubled?(): number;
+}
+
+/** The tokens of Weir's publishers that have left lately, in any process. For a broker that goes on listing those. */
+export interface FinishedPublishers {
+  finished(): Promise<string[]>;
+  addFinished(token: string): Promise<void>;
 }
 
 export interface PublisherOptions {
@@ -78,6 +97,12 @@ export interface Publish {
   readonly unmarked?: true;
   /** Why this broker cannot store a message exactly, if it cannot. */
   objection(message: Outgoing): string | undefined;
+  /** What the topic's present settings refuse besides, such as a message that is too large. */
+  limits?(signal: AbortSignal): Promise<PublishLimits>;
+  /** How it keeps a `sendId`, if it does. A message that must stay exactly as it is cannot have one as a header. */
+  readonly deduplicates?: 'invisibly' | 'by header';
+  /** Where messages are `unmarked`: by `sendId`, the positions of those sends that it can find from a cursor on. */
+  findSent?(sendIds: string[], since: Cursor, signal: AbortSignal): Promise<Map<string, string>>;
   /** What else the operator should know of a message. Each follows a count, as in `3 messages: ...`. */
   remarks?(message: Outgoing): string[];
   /** It never creates the topic or a schema version. Disposing of it waits for the sends under way. */
@@ -100,4 +125,27 @@ export interface TransactionalPublish {
   /** A commit that the broker refuses has stored nothing. */
   readonly refusalIsFinal?: true;
   begin(timeoutMs: number, permit: WritePermit): Promise<TransactionalPublisher>;
+}
+
+/** All that a plan must check each message against. */
+export async function publishLimits(publish: Publish, signal: AbortSignal): Promise<PublishLimits> {
+  const limits = await publish.limits?.(signal);
+  return {
+    objection: (message) => publish.objection(message) ?? limits?.objection(message),
+    maxBytes: limits?.maxBytes ?? Infinity,
+  };
+}
+
+/** `source` is whose limit it is, as in "the stream's max_msg_size". */
+export function sizeObjection(size: number, limit: number, source = 'the limit'): string | undefined {
+  if (size <= limit) return undefined;
+  return `With its headers it has ${size.toLocaleString('en')} bytes, and ${source} is ${limit.toLocaleString('en')}.`;
+}
+
+/** The outcome of a fence that the broker refused. It throws the errors that `Publish.fence` rejects with. */
+export function refusedFence(error: unknown, signal: AbortSignal, remedy?: string): FenceOutcome {
+  signal.throwIfAborted();
+  if (isTransient(error)) throw error;
+  const reason = `The earlier producer could not be fenced. ${asSentence(messageOf(error))}`;
+  return { outcome: 'unfenced', reason: remedy ? `${reason} ${remedy}` : reason };
 }

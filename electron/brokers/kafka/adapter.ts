@@ -90,6 +90,7 @@ export const broker: Broker = {
       registry,
       fetcher: new KafkaFetcher(cluster),
       groups: new GroupDirectory(cluster),
+      publishers: network.publishers,
       readings: new Map(),
     };
     const capabilities = kafkaClusterCapabilities(context);

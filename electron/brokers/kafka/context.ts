@@ -1,3 +1,4 @@
+import type { FinishedPublishers } from '../publish.ts';
 import type { Cluster } from './client/cluster.ts';
 import type { KafkaFetcher } from './client/fetcher.ts';
 import type { Bounds } from './client/offsets.ts';
@@ -17,6 +18,7 @@ export interface ClusterContext {
   fetcher: KafkaFetcher;
   groups: GroupDirectory;
   registry: RegistryClient | undefined;
+  publishers: FinishedPublishers | undefined;
   /** By topic, the last few samples of its offsets. */
   readings: Map<string, ReadSettings[]>;
 }

@@ -2,7 +2,7 @@ import { figureOf, toBacklog } from '../../../shared/model/backlog.ts';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import type { Policy, ProducerInfo } from '../../../shared/model/management.ts';
 import type { Deletion, NewTopic, Overview, TopicCreation } from '../management.ts';
-import { isLegalTopicName } from './client/cluster.ts';
+import { isLegalTopicName, topicIdOf } from './client/cluster.ts';
 import type { Cluster } from './client/cluster.ts';
 import { listBounds } from './client/offsets.ts';
 import { createTopic, deleteTopic, topicSettings } from './client/topic-admin.ts';
@@ -10,6 +10,7 @@ import { listProducers } from './client/transactions.ts';
 import type { ProducerState } from './client/transactions.ts';
 import type { TopicContext } from './context.ts';
 import { subscriptionsOf } from './positions.ts';
+import { parseToken } from './publisher-token.ts';
 import { unreachedHoles } from './unreached.ts';
 
 export const TOPIC_KIND = 'partitioned';
@@ -73,9 +74,22 @@ function describeRecent(states: ProducerState[]): ProducerInfo[] {
   }));
 }
 
+/** The ids of Weir's own producers that have finished writing to this topic. */
+async function finishedProducers(
+  { cluster, topic, publishers }: TopicContext,
+  signal: AbortSignal,
+): Promise<Set<number>> {
+  const tokens = ((await publishers?.finished()) ?? []).flatMap((text) => parseToken(text) ?? []);
+  if (tokens.length === 0) return new Set();
+  const topicId = topicIdOf(await cluster.topic(topic, signal));
+  return new Set(tokens.filter((token) => token.topicId === topicId).map(({ producerId }) => producerId));
+}
+
 async function recentProducers(context: TopicContext, signal: AbortSignal): ReturnType<Overview['producers']> {
   const { producers, failures } = await listProducers(context.cluster, context.topic, signal);
-  return { producers: describeRecent(producers), holes: await unreachedHoles(context, failures, signal) };
+  const finished = await finishedProducers(context, signal);
+  const others = producers.filter(({ producerId }) => !finished.has(producerId));
+  return { producers: describeRecent(others), holes: await unreachedHoles(context, failures, signal) };
 }
 
 export function kafkaOverview(context: TopicContext): Overview {

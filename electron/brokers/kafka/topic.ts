@@ -62,9 +62,9 @@ function logsOf(source: PartitionSource): Topic['log'] {
 }
 
 function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log: Topic['log']): Capabilities {
-  const { cluster, topic, registry } = context;
+  const { topic, registry } = context;
   const brokersOwn = { absent: 'The brokers keep this topic for themselves.' };
-  const changes = { ...kafkaPublishing(cluster, topic), deletion: kafkaDeletion(context) };
+  const changes = { ...kafkaPublishing(context), deletion: kafkaDeletion(context) };
   const own = {
     layoutWatch: { absent: 'The broker does not announce new partitions or leaders.' },
     keyRouting: { absent: 'On Kafka each producer chooses its own way to place keys.' },

@@ -1,139 +1,43 @@
 import { randomUUID } from 'node:crypto';
-import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
-import { formatPosition } from '../../../shared/model/offset.ts';
-import { strictUtf8 } from '../../codecs/decoding/text.ts';
-import { headerText } from '../dead-letters.ts';
-import type { Outgoing, Publish, Publisher, SendOutcome, TransactionalPublish } from '../publish.ts';
-import { parseReply } from './client/client.ts';
-import type { NatsSocket, Request } from './client/connection.ts';
-import { PART } from './context.ts';
+import { refusedFence } from '../publish.ts';
+import type { FenceOutcome, Objection, Outgoing, Publish, TransactionalPublish } from '../publish.ts';
 import type { StreamContext } from './context.ts';
-import { effectOf, isBatchHeader } from './control-headers.ts';
-import { sizeObjection } from './requests.ts';
-import { encodeHeaders, headerObjection } from './wire/headers.ts';
+import { describeDuration } from './facts.ts';
+import { MAX_HEADER_BYTES, MESSAGE_ID, objectionTo, remarksOn, sizeLimit, toRequest } from './outgoing.ts';
+import { acknowledgementIn, duplicateWindowMs, NatsPublisher, SEND_TIMEOUT_MS } from './publisher.ts';
 import type { Headers } from './wire/headers.ts';
-import { covers, isLiteral, subjectObjection } from './wire/subjects.ts';
 
-const SEND_TIMEOUT_MS = 30_000;
 /** The server's default, which it does not tell. */
 const MAX_IN_BATCH = 1000;
-/** A stream drops what it cannot queue, and by default queues 10,000. */
-const MAX_UNCONFIRMED = 2000;
 
-interface Acknowledgement {
-  stream: string;
-  seq: number;
-  duplicate?: boolean;
+/** Only the system account can close another client's connection, so a writer has nothing but the duplicate window. */
+async function deduplication({ stream }: StreamContext, signal: AbortSignal): Promise<FenceOutcome> {
+  const info = await stream.info(signal);
+  const windowMs = duplicateWindowMs(info);
+  const cannot = 'NATS cannot fence the earlier producer';
+  if (windowMs <= 0) return { outcome: 'unfenced', reason: `${cannot}, and the stream has no duplicate window.` };
+  const window = describeDuration(info.config.duplicate_window!);
+  const caveat = `${cannot}. The stream drops a late send by its ${MESSAGE_ID} only within the duplicate window, which is ${window}.`;
+  return { outcome: 'deduplicated', windowMs, caveat };
 }
 
-/** In a bucket the key names the subject. Elsewhere the key is the subject, unless one is given or there is just one. */
-function subjectFor({ config, keyPrefix }: StreamContext, { key, subject }: Outgoing): string | undefined {
-  const subjects = config.subjects ?? [];
-  const keyed = key ? keyPrefix + (strictUtf8(key) ?? '') : undefined;
-  if (keyPrefix) return keyed ?? subject;
-  const named = subject ?? keyed;
-  const only = subjects.length === 1 && isLiteral(subjects[0]!) ? subjects[0] : undefined;
-  return subject !== undefined && subject !== keyed ? subject : (only ?? named);
-}
-
-function toRequest(context: StreamContext, message: Outgoing, more: Headers = []): Request & { headers: Buffer } {
-  const { headers, value } = message;
-  const deletes = value === null && headerText(message, 'KV-Operation') === null;
-  const marker: Headers = deletes ? [['KV-Operation', Buffer.from('DEL')]] : [];
-  return {
-    subject: subjectFor(context, message) ?? '',
-    headers: encodeHeaders([...headers.filter(([name]) => !isBatchHeader(name)), ...marker, ...more]),
-    body: value ?? '',
-  };
-}
-
-function objectionTo(context: StreamContext, message: Outgoing, more?: Headers): string | undefined {
-  const { config, keyPrefix, maxPayload } = context;
-  const subjects = config.subjects ?? [];
-  const subject = subjectFor(context, message);
-  const takes = `${config.name} takes ${subjects.join(', ')}`;
-  if (subject === undefined) return keyPrefix ? 'A bucket needs a key.' : `It needs a subject as its key. ${takes}.`;
-  const invalid = subjectObjection(subject) ?? headerObjection(message.headers);
-  if (invalid) return invalid;
-  if (!subjects.some((filter) => covers(filter, subject))) return `Its subject is ${subject}, but ${takes}.`;
-  if (message.value === null && !keyPrefix) return 'NATS has no null value. Send an empty one.';
-  const { headers, body } = toRequest(context, message, more);
-  const { max_msg_size: own = -1 } = config;
-  return sizeObjection(headers.length + body.length, own > 0 ? Math.min(own, maxPayload) : maxPayload);
-}
-
-function remarksOn(context: StreamContext, message: Outgoing): string[] {
-  const subject = subjectFor(context, message);
-  const losesKey = message.key !== null && context.keyPrefix + message.key.toString() !== subject;
-  return [
-    losesKey && `sent to ${subject}, which takes the place of the key`,
-    message.value === null && 'null, and so stored as a delete marker',
-    message.eventAt !== null && 'NATS does not store the event time',
-    message.orderingKey !== undefined && 'NATS does not store the ordering key',
-    ...message.headers.map(([name]) => effectOf(name) !== undefined && `the header ${name} ${effectOf(name)}`),
-  ].filter((remark) => remark !== false);
-}
-
-function failed(error: unknown): SendOutcome {
-  const doubtful = hasCode(error, 'TIMEOUT', 'CONNECTION_LOST', 'CLOSED', 'CORRUPT_DATA');
-  return { outcome: doubtful ? 'unknown' : 'failed', error: toFailure(error) };
-}
-
-/** Any subscriber of the subject may reply too, so only what names a stream counts. */
-function acknowledgementIn(body: Buffer, subject: string): Acknowledgement | undefined {
-  return /^\{(?:"error":\{.*\},)?"stream":"/s.test(body.toString()) ? parseReply(body, subject) : undefined;
-}
-
-async function deliver({ config }: StreamContext, connection: NatsSocket, request: Request): Promise<SendOutcome> {
-  const { subject } = request;
-  const { stream, seq, duplicate } = await connection.exchange(request, ({ body }) => acknowledgementIn(body, subject));
-  if (duplicate) {
-    throw new WeirError('ALREADY_EXISTS', `The stream took it for a duplicate of ${seq}, and did not store it.`, {
-      hint: 'Remove or change its Nats-Msg-Id header.',
-    });
-  }
-  if (stream === config.name) return { outcome: 'sent', position: formatPosition(PART, String(seq)) };
-  throw new WeirError('CORRUPT_DATA', `The stream ${stream} stored it, and not ${config.name}.`);
-}
-
-function openPublisher(context: StreamContext, timeoutMs: number): Publisher {
-  // Each send waits for the one that used its slot before, and starts after the send before it.
-  const slots: Promise<unknown>[] = [];
-  let started: Promise<unknown> = Promise.resolve();
-  let sends = 0;
-  return {
-    token: () => Promise.resolve(''),
-    send(message) {
-      const objection = objectionTo(context, message);
-      if (objection) return Promise.resolve(failed(new WeirError('INVALID_INPUT', objection)));
-      const slot = sends++ % MAX_UNCONFIRMED;
-      const ready = Promise.all([started, slots[slot]]).then(() => context.stream.client.connection());
-      const outcome = ready.then(
-        (connection) => deliver(context, connection, { ...toRequest(context, message), timeoutMs }).catch(failed),
-        (error: unknown): SendOutcome => ({ outcome: 'failed', error: toFailure(error) }),
-      );
-      // Once connecting has failed, those that wait behind it fail too, rather than each take its own time.
-      started = ready;
-      // The send gets the failure through `outcome`.
-      ready.catch(() => {
-        if (started === ready) started = Promise.resolve();
-      });
-      slots[slot] = outcome;
-      return outcome;
-    },
-    async [Symbol.asyncDispose]() {
-      await Promise.all(slots);
-    },
-  };
-}
-
-export function natsPublish(context: StreamContext): Publish {
+export function natsPublish(opened: StreamContext): Publish {
+  let context = opened;
+  const objection: Objection = (message) => objectionTo(context, message, toRequest(context, message));
   return {
     caveats: [],
-    objection: (message) => objectionTo(context, message),
+    deduplicates: 'by header',
+    objection,
+    async limits(signal) {
+      const { config } = await opened.stream.info(signal);
+      // The server has answered a request, so it has told the limit of this account and user.
+      const { maxPayload } = await opened.stream.client.connection(signal);
+      context = { ...opened, config, maxPayload };
+      return { objection, maxBytes: Math.min(sizeLimit(context), MAX_HEADER_BYTES) };
+    },
     remarks: (message) => remarksOn(context, message),
-    fence: () => Promise.resolve({ outcome: 'unfenced', reason: 'Weir cannot fence a producer on this broker.' }),
-    open: ({ sendTimeoutMs = SEND_TIMEOUT_MS } = {}) => openPublisher(context, sendTimeoutMs),
+    open: (options = {}) => new NatsPublisher(context, options),
+    fence: (_token, signal) => deduplication(context, signal).catch((error: unknown) => refusedFence(error, signal)),
   };
 }
 
@@ -169,8 +73,10 @@ export function natsBatches(context: StreamContext): TransactionalPublish {
       return Promise.resolve({
         id,
         send(message) {
-          const objection = objectionTo(context, message, batchHeaders(id, messages.length + 1, true));
-          if (objection) return Promise.resolve(failed(new WeirError('INVALID_INPUT', objection)));
+          const request = toRequest(context, message, batchHeaders(id, messages.length + 1, true));
+          const objection = objectionTo(context, message, request);
+          if (objection)
+            return Promise.resolve({ outcome: 'failed', error: { code: 'INVALID_INPUT', message: objection } });
           messages.push(message);
           return Promise.resolve({ outcome: 'sent' });
         },

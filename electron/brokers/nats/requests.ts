@@ -1,4 +1,5 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
+import { sizeObjection } from '../publish.ts';
 import type { RequestReply } from '../requests.ts';
 import type { Client } from './client/client.ts';
 import { listStreams } from './client/stream.ts';
@@ -6,11 +7,6 @@ import { encodeHeaders, headerObjection, parseHeaders } from './wire/headers.ts'
 import { subjectObjection } from './wire/subjects.ts';
 
 const SERVERS_OWN = /^\$(?:JS|SYS)\./;
-
-export function sizeObjection(size: number, limit: number): string | undefined {
-  if (size <= limit) return undefined;
-  return `With its headers it has ${size.toLocaleString('en')} bytes, and the limit is ${limit.toLocaleString('en')}.`;
-}
 
 export function natsRequests(client: Client): RequestReply {
   return {

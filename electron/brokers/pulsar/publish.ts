@@ -1,32 +1,27 @@
-import { isUtf8 } from 'node:buffer';
-import { hasCode, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { setTimeout as delay } from 'node:timers/promises';
+import { hasCode, toFailure } from '../../../shared/model/errors.ts';
 import { formatPosition } from '../../../shared/model/offset.ts';
-import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { Log } from '../../log/log.ts';
 import type { PulsarClient } from '../../pulsar-client/client.ts';
-import type { PulsarSession } from '../../pulsar-client/core/session.ts';
+import { retry } from '../../pulsar-client/core/retry.ts';
 import type { MessageId } from '../../pulsar-client/message-id.ts';
 import type { Producer } from '../../pulsar-client/producer/producer.ts';
 import type { Transaction } from '../../pulsar-client/transaction/transaction.ts';
 import type { Outgoing, Publish, Publisher, PublisherOptions, SendOutcome, TransactionalPublish } from '../publish.ts';
-import { toOffset, versionBytes } from './offsets.ts';
+import { fencePublisher, isNameTaken, newToken, producerNames } from './fence.ts';
+import { toOffset } from './offsets.ts';
+import { pulsarLimits, topicSizeLimit } from './publish-limits.ts';
+import { newClient, schemaOf, toClientMessage } from './publish-target.ts';
+import type { PublishTarget } from './publish-target.ts';
 
 const log = new Log('pulsar');
 
 /** A killed broker stays the owner of its topics for a little over 30 s. */
 const SEND_TIMEOUT_MS = 60_000;
-
-interface PublishTarget {
-  session: PulsarSession;
-  summary: TopicSummary;
-  /** All the parts of a topic share its schemas. */
-  anyPart: string;
-}
-
-/** On first use, so that reading does not pay for the producer's code. */
-async function newClient(session: PulsarSession): Promise<PulsarClient> {
-  return new (await import('../../pulsar-client/client.ts')).PulsarClient({ session });
-}
+const CONNECTION_CHECK_MS = 50;
+/** The broker holds a topic's limit against a whole batch, whose size the producer only estimates. */
+const BATCHES_PER_LIMIT = 4;
+const MAX_BATCH_BYTES = 128 * 1024;
 
 function stored(id: MessageId): SendOutcome {
   if (id.ledger < 0) return { outcome: 'sent' };
@@ -48,9 +43,16 @@ class PulsarPublisher implements Publisher {
   readonly #target: PublishTarget;
   readonly #client: Promise<PulsarClient>;
   readonly #options: PublisherOptions;
+  readonly #timeoutMs: number;
   readonly #transaction: Transaction | undefined;
-  readonly #producers = new Map<string | undefined, Promise<Producer<Buffer>>>();
+  readonly #token = newToken();
+  /** By schema version, from the least recently used. */
+  readonly #producers = new Map<string | undefined, Producer<Buffer>>();
   #turn: { version: string | undefined; producer: Promise<Producer<Buffer>> } | undefined;
+  #repeatedByClosed = 0;
+  #sizeLimit: Promise<number> | undefined;
+  #reconnecting: Promise<boolean> | undefined;
+  readonly #cancellationCheck: NodeJS.Timeout | undefined;
 
   constructor(
     target: PublishTarget,
@@ -61,27 +63,27 @@ class PulsarPublisher implements Publisher {
     this.#target = target;
     this.#client = client;
     this.#options = options;
+    this.#timeoutMs = options.sendTimeoutMs ?? SEND_TIMEOUT_MS;
     this.#transaction = transaction;
+    if (options.signal)
+      this.#cancellationCheck = setInterval(() => this.#stopIfCancelled(), CONNECTION_CHECK_MS).unref();
   }
 
   token(): Promise<string> {
-    return Promise.resolve('');
+    return Promise.resolve(this.#token);
+  }
+
+  mayBeDoubled(): number {
+    return this.#producers.values().reduce((sum, { repeatedSends }) => sum + repeatedSends, this.#repeatedByClosed);
   }
 
   send(message: Outgoing): Promise<SendOutcome> {
-    const { key, value, headers, eventAt, orderingKey, binaryKey, schemaVersion } = message;
     const refusal = objection(message);
     if (refusal) return Promise.resolve({ outcome: 'failed', error: { code: 'INVALID_INPUT', message: refusal } });
-    const outgoing = {
-      key: key && !binaryKey && isUtf8(key) ? key.toString() : key,
-      value,
-      orderingKey,
-      properties: headers as [string, Buffer][],
-      eventTime: eventAt === null || Number.isSafeInteger(eventAt) ? (eventAt ?? undefined) : BigInt(eventAt),
-      transaction: this.#transaction,
-    };
-    return this.#producerFor(schemaVersion).then(
-      (producer) => producer.send(outgoing).then(stored, unconfirmed),
+    const outgoing = toClientMessage(message);
+    outgoing.transaction = this.#transaction;
+    return this.#producerFor(message.schemaVersion).then(
+      (producer) => producer.send(outgoing).then(stored, (error: unknown) => this.#afterFailure(producer, error)),
       (error: unknown): SendOutcome => ({ outcome: 'failed', error: toFailure(error) }),
     );
   }
@@ -90,37 +92,92 @@ class PulsarPublisher implements Publisher {
   async flush(): Promise<void> {
     // Each send that waited for this producer has been given that failure.
     await (await this.#turn?.producer.catch(() => undefined))?.flush();
+    await this.#reconnecting;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.flush();
+    clearInterval(this.#cancellationCheck);
     await (await this.#client).close();
+  }
+
+  #stopIfCancelled(): void {
+    if (!this.#options.signal?.aborted) return;
+    for (const producer of this.#producers.values()) if (!producer.isConnected) void producer.abort();
+  }
+
+  /**
+   * The caller searches for a send whose connection was lost. The broker can still store it until the producer has
+   * registered again under its name, so the outcome waits for that.
+   */
+  async #afterFailure(producer: Producer<Buffer>, error: unknown): Promise<SendOutcome> {
+    if (!hasCode(error, 'CONNECTION_LOST')) return unconfirmed(error);
+    this.#reconnecting ??= this.#awaitConnection(producer).finally(() => (this.#reconnecting = undefined));
+    return {
+      outcome: 'unknown',
+      error: { ...toFailure(error), code: (await this.#reconnecting) ? error.code : 'TIMEOUT' },
+    };
+  }
+
+  async #awaitConnection(producer: Producer<Buffer>): Promise<boolean> {
+    const deadline = Date.now() + this.#timeoutMs;
+    const { session } = this.#target;
+    while (!producer.isConnected && Date.now() < deadline && !this.#options.signal?.aborted && !session.signal.aborted)
+      await delay(CONNECTION_CHECK_MS);
+    return producer.isConnected;
   }
 
   #producerFor(version: string | undefined): Promise<Producer<Buffer>> {
     if (this.#turn && this.#turn.version === version) return this.#turn.producer;
-    const producer = this.flush().then(() => {
-      if (!this.#producers.has(version)) this.#producers.set(version, this.#create(version));
-      return this.#producers.get(version)!;
+    const producer = this.flush().then(async () => {
+      const own = this.#producers.get(version) ?? (await this.#create(version, await this.#freeName()));
+      this.#producers.delete(version);
+      this.#producers.set(version, own);
+      return own;
     });
     this.#turn = { version, producer };
     return producer;
   }
 
-  async #create(version: string | undefined): Promise<Producer<Buffer>> {
-    const { session, summary, anyPart } = this.#target;
-    const info = version === undefined ? undefined : await session.getSchema(anyPart, versionBytes(version));
-    if (version !== undefined && !info) {
-      throw new WeirError('NOT_FOUND', `${summary.name} has no schema version ${version}.`);
-    }
-    return (await this.#client).createProducer<Buffer>({
-      topic: summary.name,
-      schema: { info, encode: (bytes) => bytes, decode: (bytes) => bytes },
-      chunking: true,
-      partitionHash: summary.kind === 'partitioned' ? 'java-string' : undefined,
-      sendTimeoutMs: this.#options.sendTimeoutMs ?? SEND_TIMEOUT_MS,
-      repeatLost: this.#options.repeatLost,
-    });
+  /** Closes the least recently used producer if it must. */
+  async #freeName(): Promise<string> {
+    const taken = new Set(this.#producers.values().map(({ name }) => name));
+    const free = producerNames(this.#token).find((name) => !taken.has(name));
+    if (free !== undefined) return free;
+    const [version, oldest] = this.#producers.entries().next().value!;
+    this.#producers.delete(version);
+    this.#repeatedByClosed += oldest.repeatedSends;
+    await oldest.close();
+    return oldest.name;
+  }
+
+  #create(version: string | undefined, name: string): Promise<Producer<Buffer>> {
+    const { summary, session } = this.#target;
+    const { repeatLost, signal = session.signal } = this.#options;
+    const create = async (): Promise<Producer<Buffer>> => {
+      const [client, schema, sizeLimit] = await Promise.all([
+        this.#client,
+        schemaOf(this.#target, version),
+        (this.#sizeLimit ??= topicSizeLimit(this.#target)),
+      ]);
+      return client.createProducer({
+        topic: summary.name,
+        name,
+        schema,
+        chunking: true,
+        batching: {
+          maxBytes: Math.min(MAX_BATCH_BYTES, Math.ceil(sizeLimit / BATCHES_PER_LIMIT)),
+          // A scalable topic divides its messages by bucket, and a batch never leaves one.
+          singleKey: summary.kind !== 'scalable',
+        },
+        partitionHash: summary.kind === 'partitioned' ? 'java-string' : undefined,
+        sendTimeoutMs: this.#timeoutMs,
+        repeatLost,
+      });
+    };
+    // An attempt whose connection was lost may hold the name for a moment.
+    const alsoWhen = (error: unknown): boolean => isNameTaken(error, name);
+    return retry(create, { signal, backoff: undefined, forMs: this.#timeoutMs, alsoWhen });
   }
 }
 
@@ -134,7 +191,8 @@ export function pulsarPublishing(target: PublishTarget): {
     publish: {
       caveats: summary.kind === 'partitioned' ? [placement] : [],
       objection,
-      fence: () => Promise.resolve({ outcome: 'unfenced', reason: 'Weir cannot fence a producer on this broker.' }),
+      limits: (signal) => pulsarLimits(target, signal),
+      fence: (token, signal) => fencePublisher(target, token, signal),
       open: (options = {}) => new PulsarPublisher(target, newClient(session), options),
     },
     transactionalPublish: {

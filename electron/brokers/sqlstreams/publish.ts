@@ -1,9 +1,14 @@
-import { randomUUID } from 'node:crypto';
-import { hasCode, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
-import { formatPosition } from '../../../shared/model/offset.ts';
+import { hash, randomUUID } from 'node:crypto';
+import { hasCode, isTransient, messageOf, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import type { Failure } from '../../../shared/model/errors.ts';
+import type { Cursor } from '../../../shared/model/message.ts';
+import { formatPosition, START } from '../../../shared/model/offset.ts';
+import { Backoff } from '../../async/backoff.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
-import type { Outgoing, Publish, Publisher, SendOutcome } from '../publish.ts';
+import { refusedFence } from '../publish.ts';
+import type { FenceOutcome, Outgoing, Publish, Publisher, PublisherOptions, SendOutcome } from '../publish.ts';
 import type { SqlStream } from './catalog.ts';
+import { timedOut } from './client/database.ts';
 import type { Database } from './client/database.ts';
 import { STATE } from './client/errors.ts';
 import { isStorable, sql } from './client/sql.ts';
@@ -12,6 +17,10 @@ import { PART } from './groups.ts';
 
 const NEVER = new AbortController().signal;
 const MAX_VERSION = 2 ** 31 - 1;
+const SEND_TIMEOUT_MS = 30_000;
+const RECONNECTING = { initialMs: 25, maxMs: 500 };
+/** The library's default. */
+const IDEMPOTENCY_KEY_TTL_MS = 86_400_000;
 
 export function unsupportedWrite({ generation }: SqlStream, what: string): string {
   return `${generation.title} does not support ${what}: Weir edits the library's tables itself.`;
@@ -58,7 +67,7 @@ function objection({ version }: SqlStream, message: Outgoing): string | undefine
  * One statement, as consumers need it: the idempotency key comes first, so that the transaction has an id before the
  * message has one, and the head moves with it, since a compacted message that is no head is never delivered.
  */
-function insertion({ table, column, generation }: SqlStream, message: Outgoing, token: string): Sql {
+function insertion({ table, column, generation }: SqlStream, message: Outgoing, idempotencyKey: string): Sql {
   const { isReleased } = generation;
   const { key, value, subject, rank, schemaVersion = '1', details } = message;
   const since = (piece: Sql): Sql => (isReleased ? piece : sql``);
@@ -66,7 +75,7 @@ function insertion({ table, column, generation }: SqlStream, message: Outgoing, 
     sql`(${since(sql`${row}.schema_version,`)} ${row}.compaction_rank, ${row}.${column.headId})`;
   return sql`
     WITH claim AS (
-      INSERT INTO ${table.idempotency} (idempotency_key) VALUES (${token}) ON CONFLICT DO NOTHING RETURNING 1
+      INSERT INTO ${table.idempotency} (idempotency_key) VALUES (${idempotencyKey}) ON CONFLICT DO NOTHING RETURNING 1
     ), message AS (
       INSERT INTO ${table.log} (${since(sql`schema_version,`)} routing_key, ${column.key}, compaction_rank, payload, options)
       SELECT ${since(sql`${schemaVersion}::int,`)} ${subject ?? null}::text, ${key?.toString() ?? null}::text,
@@ -84,42 +93,97 @@ function insertion({ table, column, generation }: SqlStream, message: Outgoing, 
     SELECT id FROM message`;
 }
 
-/** After a lost connection it sends again under the same idempotency key, which stores nothing twice. */
-async function store(db: Database, stream: SqlStream, message: Outgoing): Promise<SendOutcome> {
-  const statement = insertion(stream, message, randomUUID());
-  for (let isRepeat = false; ; isRepeat = true) {
+/** PostgreSQL takes any 32 hexadecimal digits for a UUID. */
+function idempotencyKeyOf(sendId: string): string {
+  return hash('sha256', sendId).slice(0, 32);
+}
+
+/** A message and its idempotency key are written by one transaction, which writes no other message. */
+async function findSent(
+  db: Database,
+  { table }: SqlStream,
+  sendIds: string[],
+  since: Cursor,
+  signal: AbortSignal,
+): Promise<Map<string, string>> {
+  const rows = await db.query<{ sendId: string; id: string }>(
+    sql`SELECT asked.send_id AS "sendId", message.id
+        FROM unnest(${sendIds}::text[], ${sendIds.map(idempotencyKeyOf)}::uuid[]) AS asked (send_id, key)
+        JOIN ${table.idempotency} claim ON claim.idempotency_key = asked.key
+        JOIN ${table.log} message ON message.xmin = claim.xmin AND message.id >= ${since[PART] ?? START}::bigint`,
+    signal,
+  );
+  return new Map(rows.map(({ sendId, id }) => [sendId, formatPosition(PART, id)]));
+}
+
+function failureOf(stream: SqlStream, error: unknown): Failure {
+  if (!(error instanceof WeirError) || error.brokerCode !== STATE.noPartition) return toFailure(error);
+  return {
+    code: 'BROKER_REFUSED',
+    message: `The next partition of ${stream.summary.name} does not exist yet.`,
+    hint: 'Weir leaves creating it to the library. Try again once a real producer has written.',
+    brokerCode: STATE.noPartition,
+  };
+}
+
+/** A session that the server ends, as it does when it shuts down, may have committed first. */
+function mayHaveCommitted(error: unknown): boolean {
+  return hasCode(error, 'CONNECTION_LOST') || (error instanceof WeirError && error.brokerCode === STATE.shutDown);
+}
+
+/** While the server is away it sends again under the same idempotency key, which stores nothing twice. */
+async function store(
+  db: Database,
+  stream: SqlStream,
+  message: Outgoing,
+  { sendTimeoutMs = SEND_TIMEOUT_MS, signal }: PublisherOptions,
+): Promise<SendOutcome> {
+  const { sendId } = message;
+  const statement = insertion(stream, message, sendId ? idempotencyKeyOf(sendId) : randomUUID());
+  const deadline = Date.now() + sendTimeoutMs;
+  let mayBeStored = false;
+  for (const backoff = new Backoff(RECONNECTING); ; await backoff.wait()) {
     try {
       const [row] = await db.once<{ id: string }>(statement, NEVER, 'INSERT (on heads, also UPDATE)');
-      return { outcome: 'sent', ...(row && { position: formatPosition(PART, row.id) }) };
+      return row ? { outcome: 'sent', position: formatPosition(PART, row.id) } : { outcome: 'sent', isRepeat: true };
     } catch (error) {
-      if (isRepeat) return { outcome: 'unknown', error: toFailure(error) };
-      if (hasCode(error, 'CONNECTION_LOST', 'BROKER_UNAVAILABLE')) continue;
-      if (!(error instanceof WeirError) || error.brokerCode !== STATE.noPartition)
-        return { outcome: 'failed', error: toFailure(error) };
-      const cause = `The next partition of ${stream.summary.name} does not exist yet.`;
-      const hint = 'Weir leaves creating it to the library. Try again once a real producer has written.';
-      return {
-        outcome: 'failed',
-        error: { code: 'BROKER_REFUSED', message: cause, hint, brokerCode: STATE.noPartition },
-      };
+      mayBeStored ||= mayHaveCommitted(error);
+      // A repeat can time out behind the first attempt. Any other statement would only add to the queue for a lock.
+      const canPass = isTransient(error) && (mayBeStored || !timedOut(error));
+      if (!canPass || signal?.aborted || Date.now() > deadline)
+        return { outcome: mayBeStored ? 'unknown' : 'failed', error: failureOf(stream, error) };
     }
   }
 }
 
-function openPublisher(db: Database, stream: SqlStream): Publisher {
+/** The library's janitor removes an idempotency key after the time that the stream's row gives. */
+async function deduplication(db: Database, stream: SqlStream, signal: AbortSignal): Promise<FenceOutcome> {
+  const { ms } = await db.row<{ ms: number | null }>(
+    sql`SELECT (SELECT (to_jsonb(own) ->> 'idempotency_key_ttl_ns')::float8 / 1e6
+                FROM ${stream.table.streams} own WHERE id = ${stream.id}::bigint) AS ms`,
+    signal,
+  );
+  const windowMs = ms ?? IDEMPOTENCY_KEY_TTL_MS;
+  const caveat =
+    'A late send of the earlier run is dropped by its idempotency key, for as long as the stream keeps those.';
+  return { outcome: 'deduplicated', windowMs, caveat };
+}
+
+function openPublisher(db: Database, stream: SqlStream, options: PublisherOptions): Publisher {
+  const token = randomUUID();
   let turn: Promise<unknown> = Promise.resolve();
   let stoppedBy: SendOutcome | undefined;
   async function sendNow(message: Outgoing): Promise<SendOutcome> {
     const refusal = objection(stream, message);
     if (refusal) return { outcome: 'failed', error: { code: 'INVALID_INPUT', message: refusal } };
     if (stoppedBy) return stoppedBy;
-    const sent = await store(db, stream, message);
+    const sent = await store(db, stream, message, options);
     // Later ones would overtake it, and each would use up an id.
     if (sent.outcome !== 'sent') stoppedBy = { outcome: 'failed', error: sent.error };
     return sent;
   }
   return {
-    token: () => Promise.resolve(''),
+    token: () => Promise.resolve(token),
     send(message) {
       const sending = turn.then(() => sendNow(message));
       turn = sending;
@@ -136,6 +200,7 @@ export function sqlPublish(writer: Database, stream: SqlStream): Publish {
     unsupported: unsupportedWrite(stream, 'producing from outside its Go API'),
     plainVersions: true,
     unmarked: true,
+    deduplicates: 'invisibly',
     ownFields: stream.generation.isReleased ? ['subject', 'rank', 'schemaVersion'] : ['subject', 'rank'],
     caveats: [
       "jsonb keeps every digit, but not a value's spacing, the order of its fields or a field that is repeated.",
@@ -144,7 +209,9 @@ export function sqlPublish(writer: Database, stream: SqlStream): Publish {
         : 'A message with a key is compacted. Without a rank it gets 0, and is never delivered if the head has a greater one.',
     ],
     objection: (message) => objection(stream, message),
-    fence: () => Promise.resolve({ outcome: 'unfenced', reason: 'Weir cannot fence a producer on this broker.' }),
-    open: () => openPublisher(writer, stream),
+    findSent: (sendIds, since, signal) => findSent(writer, stream, sendIds, since, signal),
+    open: (options = {}) => openPublisher(writer, stream, options),
+    fence: (_token, signal) =>
+      deduplication(writer, stream, signal).catch((error: unknown) => refusedFence(error, signal)),
   };
 }

@@ -206,7 +206,11 @@ export class Connections {
   async #connect({ profile, secretId }: ConnectionEntry): Promise<Connection> {
     const broker = await this.#findBroker(profile.url);
     const route = await openNetworkPath(profile, (slot) => this.secrets.read(secretId, slot));
-    const adapter = broker.open(profile, { ...route.network, onCost: this.costs.announce });
+    const adapter = broker.open(profile, {
+      ...route.network,
+      onCost: this.costs.announce,
+      publishers: this.#store.publishers,
+    });
     const connection = new Connection(profile, broker, adapter, this.#store);
     this.#routes.set(connection, route);
     return connection;

@@ -7,8 +7,10 @@ import { encodeBatch } from '../wire/batch.ts';
 import type { NewRecord } from '../wire/batch.ts';
 import { check, isError } from '../wire/errors.ts';
 import { Produce } from '../wire/log-apis.ts';
-import { AddPartitionsToTxn, EndTxn, InitProducerId } from '../wire/transaction-apis.ts';
+import { AddPartitionsToTxn, EndTxn } from '../wire/transaction-apis.ts';
 import type { Cluster } from './cluster.ts';
+import { newFenceableId, newProducerId, nextEpoch } from './producer-id.ts';
+import type { ProducerEpoch, ProducerRegistration } from './producer-id.ts';
 import type { Node, SendRequest } from './routing.ts';
 
 const BATCH_BYTES = 256 * 1024;
@@ -16,13 +18,15 @@ const RECORD_OVERHEAD_BYTES = 24;
 const ALL_REPLICAS = -1;
 const REPLICATION_WAIT_MS = 6000;
 
-interface Identity {
-  producerId: number;
-  epoch: number;
+export interface KafkaTransaction extends ProducerEpoch {
+  transactionalId: string;
 }
 
-export interface KafkaTransaction extends Identity {
-  transactionalId: string;
+export interface KafkaProducerOptions {
+  timeoutMs: number;
+  /** Ends the retries. An attempt that is under way goes on. */
+  signal: AbortSignal;
+  transaction?: KafkaTransaction | undefined;
 }
 
 interface Queued {
@@ -33,7 +37,9 @@ interface Queued {
 interface PartitionQueue {
   partition: number;
   queue: Queued[];
-  identity: Identity | undefined;
+  identity: ProducerEpoch | undefined;
+  /** The epoch of a batch that may or may not be stored. */
+  doubtfulEpoch: number;
   sequence: number;
   draining: Promise<void> | undefined;
 }
@@ -54,18 +60,30 @@ export class KafkaProducer {
   readonly #cluster: Cluster;
   readonly #topic: string;
   readonly #timeoutMs: number;
+  readonly #signal: AbortSignal;
   readonly #transaction: KafkaTransaction | undefined;
   readonly #partitionQueues = new Map<number, PartitionQueue>();
-  #identity: Promise<Identity> | undefined;
+  #registration: Promise<ProducerRegistration> | undefined;
   /** A transaction with a failed send can only be aborted. */
   #spoilt: Failure | undefined;
   #enlisted = false;
 
-  constructor(cluster: Cluster, topic: string, timeoutMs: number, transaction?: KafkaTransaction) {
+  constructor(cluster: Cluster, topic: string, { timeoutMs, signal, transaction }: KafkaProducerOptions) {
     this.#cluster = cluster;
     this.#topic = topic;
     this.#timeoutMs = timeoutMs;
+    this.#signal = signal;
     this.#transaction = transaction;
+    this.#registration = transaction && Promise.resolve(transaction);
+  }
+
+  get isRegistered(): boolean {
+    return this.#registration !== undefined;
+  }
+
+  /** Its id never changes. Ask before the first send, so that it takes one which can be fenced. */
+  registration(): Promise<ProducerRegistration> {
+    return this.#register(newFenceableId);
   }
 
   send(partition: number, record: NewRecord): Promise<SendOutcome> {
@@ -73,6 +91,7 @@ export class KafkaProducer {
       partition,
       queue: [],
       identity: undefined,
+      doubtfulEpoch: -1,
       sequence: 0,
       draining: undefined,
     };
@@ -118,12 +137,19 @@ export class KafkaProducer {
         return this.#deliver(partitionQueue, batch);
       }
       if (this.#transaction) this.#spoilt = toFailure(error);
-      // The next batch would have this one's sequence numbers, and might be taken for it.
-      if (attempt.mayBeStored) this.#identity = partitionQueue.identity = undefined;
-      for (const queued of batch)
-        queued.settle({ outcome: attempt.mayBeStored ? 'unknown' : 'failed', error: toFailure(error) });
+      if (attempt.mayBeStored) {
+        // The next batch would have this one's sequence numbers, and might be taken for it.
+        partitionQueue.doubtfulEpoch = partitionQueue.identity!.epoch;
+        partitionQueue.identity = undefined;
+      }
+      // The retries are used up. CONNECTION_LOST would invite a resend, which this batch could still follow.
+      const failure = toFailure(error);
+      const outcome: SendOutcome = attempt.mayBeStored
+        ? { outcome: 'unknown', error: failure.code === 'CONNECTION_LOST' ? { ...failure, code: 'TIMEOUT' } : failure }
+        : { outcome: 'failed', error: failure };
+      for (const queued of batch) queued.settle(outcome);
       // Those behind it would each wait as long again.
-      if (isTransient(error))
+      if (isTransient(error) || this.#signal.aborted)
         for (const queued of partitionQueue.queue.splice(0))
           queued.settle({ outcome: 'failed', error: toFailure(error) });
     }
@@ -134,7 +160,7 @@ export class KafkaProducer {
     const { partition } = partitionQueue;
     const { signal } = this.#cluster;
     if (!partitionQueue.identity)
-      Object.assign(partitionQueue, { identity: await this.#identify(partition), sequence: 0 });
+      Object.assign(partitionQueue, { identity: await this.#identify(partitionQueue), sequence: 0 });
     const transactionalId = this.#transaction?.transactionalId ?? null;
     const authorship = {
       ...partitionQueue.identity!,
@@ -164,18 +190,35 @@ export class KafkaProducer {
         throw error;
       }
     };
-    const [first = -1] = await this.#cluster.onLeaders(this.#topic, [partition], produce, signal, this.#timeoutMs);
+    const onLeader = (): Promise<number[]> => this.#cluster.onLeaders(this.#topic, [partition], produce, signal, -1);
+    const [first = -1] = await this.#cluster.retrying(onLeader, this.#signal, this.#timeoutMs);
     partitionQueue.sequence += batch.length;
     return first;
   }
 
-  async #identify(partition: number): Promise<Identity> {
-    if (!this.#transaction) {
-      this.#identity ??= this.#newIdentity();
+  #register(create: typeof newProducerId): Promise<ProducerRegistration> {
+    if (!this.#registration) {
+      this.#registration = create(this.#cluster, this.#signal, this.#timeoutMs);
       // The callers get the failure. This only lets the next one ask again.
-      this.#identity.catch(() => (this.#identity = undefined));
-      return this.#identity;
+      this.#registration.catch(() => (this.#registration = undefined));
     }
+    return this.#registration;
+  }
+
+  /** A new epoch starts the sequence numbers again, and its first batch shuts out those of the epoch before. */
+  #epochAfter(doubtfulEpoch: number): Promise<ProducerEpoch> {
+    const present = this.#register(newProducerId);
+    if (doubtfulEpoch < 0) return present;
+    const next = present.then((known) =>
+      known.epoch > doubtfulEpoch ? known : nextEpoch(this.#cluster, known, this.#signal, this.#timeoutMs),
+    );
+    // The caller gets the failure, and the next one starts from the present epoch again.
+    this.#registration = next.catch(() => present);
+    return next;
+  }
+
+  async #identify({ partition, doubtfulEpoch }: PartitionQueue): Promise<ProducerEpoch> {
+    if (!this.#transaction) return this.#epochAfter(doubtfulEpoch);
     const request = { ...this.#transaction, topics: [{ name: this.#topic, partitions: [partition] }] };
     this.#enlisted = true;
     await this.#onCoordinator(async (send) => {
@@ -185,15 +228,6 @@ export class KafkaProducer {
       );
     });
     return this.#transaction;
-  }
-
-  #newIdentity(): Promise<Identity> {
-    const ask = async (): Promise<Identity> => {
-      const answer = await (await this.#cluster.entry()).request(InitProducerId, {});
-      check(answer, 'get a producer id');
-      return answer;
-    };
-    return this.#cluster.retrying(ask, this.#cluster.signal, this.#timeoutMs);
   }
 
   #onCoordinator(work: (send: SendRequest) => Promise<void>): Promise<void> {

@@ -167,3 +167,19 @@ export function encodeBatch(records: NewRecord[], { producerId, epoch, sequence,
   batch.writeUInt32BE(crc32c(batch.subarray(CHECKED_FROM)), CHECKSUM_AT);
   return batch;
 }
+
+function zigzagSize(value: number): number {
+  return Math.ceil((32 - Math.clz32(2 * value + 1)) / 7);
+}
+
+function fieldSize(length = 0): number {
+  return zigzagSize(length) + length;
+}
+
+/** The size of a batch of just this record, which is what the broker holds against its limit. */
+export function sizeAlone({ key, value, headers }: Omit<NewRecord, 'time'>): number {
+  // The attributes, the time and the offset take a byte each.
+  let size = 3 + fieldSize(key?.length) + fieldSize(value?.length) + zigzagSize(headers.length);
+  for (const [name, bytes] of headers) size += fieldSize(Buffer.byteLength(name)) + fieldSize(bytes?.length);
+  return HEADER_BYTES + fieldSize(size);
+}

@@ -11,6 +11,8 @@ const TLS_FIRST_AFTER_MS = 1000;
 const MAX_GREETING_BYTES = 1024 * 1024;
 
 const greetingSchema = z.object({
+  /** New each time that the server starts. */
+  server_id: z.string().optional(),
   version: z.string(),
   max_payload: z.number(),
   tls_required: z.boolean().optional(),

@@ -9,6 +9,7 @@ import type { Client } from './client.ts';
 export interface StreamConfig {
   name: string;
   subjects?: string[];
+  subject_transform?: object;
   retention: 'limits' | 'interest' | 'workqueue';
   storage: string;
   num_replicas: number;

@@ -5,7 +5,7 @@ import { formatAddress, refusedCertificate } from '../../../net/dialer.ts';
 import type { DatabaseAddress } from './url.ts';
 
 /** The SQLSTATEs that callers act on. An error carries its own as `brokerCode`. */
-export const STATE = { timedOut: '57014', noPartition: '23514', noRule: '28000' } as const;
+export const STATE = { timedOut: '57014', noPartition: '23514', noRule: '28000', shutDown: '57P01' } as const;
 
 /** By the start of the SQLSTATE. The first that fits is taken. */
 const MEANINGS: [prefix: string, ErrorCode, hint?: string][] = [
