@@ -6,7 +6,7 @@ import { freshNamespace, rest } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli, sharedPulsarFlags } from '../support/cli.ts';
 import { connection, numbered, read, scratchFolder, testEngine } from '../support/engine.ts';
-import { createTopic, reshape } from '../support/pulsar-topics.ts';
+import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import type { SeenMessage, WitnessSchema } from '../witnesses/pulsar.ts';
 
@@ -246,4 +246,67 @@ test('JSON is encoded by the schema with every digit, and a misfit names its fie
   await expect(typed('{"id":"1"}')).rejects.toThrow('value.id must be an integer');
   await expect(typed('{}')).rejects.toThrow('value.id is missing');
   expect(await typed('{"id":2,"more":true}')).toMatchObject({ warnings: [] });
+});
+
+test.each(['key', 'orderingKey'] as const)(
+  'Key_Shared consumers get what is produced or replayed by its %s',
+  async (field) => {
+    const [topic, queue] = [await createTopic(namespace, 'plain'), await createTopic(namespace, 'plain')];
+    // Neighbours with one key can share a batch.
+    const messages = Array.from({ length: 60 }, (_, seq) => ({
+      key: 'same',
+      [field]: `k${seq >> 1}`,
+      value: `v${seq}`,
+    }));
+    const nextOwners = (count = messages.length) => witness.shareByKey({ topic, count });
+    await nextOwners(0);
+    await witness.produce({ topic, messages });
+    const owners = await nextOwners();
+    expect(new Set(Object.values(owners)).size).toBe(3);
+
+    await witness.produce({ topic: queue, messages });
+    await applied(api, plan(topic, { file: grantedFileOf((await weir(['read', queue, '--json'])).stdout) }));
+    expect(await nextOwners()).toEqual(owners);
+    expect(await weir(['dlq', 'replay', queue, '--to', topic, '--yes'])).toMatchObject({ status: 0 });
+    expect(await nextOwners()).toEqual(owners);
+    await witness.leave();
+  },
+);
+
+test("a plan is held to the topic's maxMessageSize, and no batch goes over it", async () => {
+  const topic = await createTopic(namespace, 'plain');
+  await rest('POST', `${routeOf(topic)}/maxMessageSize`, 1024);
+  await expect.poll(() => rest('GET', `${routeOf(topic)}/maxMessageSize`), { timeout: 30_000 }).toBe(1024);
+  const small = linesOf(Array.from({ length: 200 }, (_, seq) => ({ key: 'k', value: `v${seq}` })));
+  const withHeader = (size: number) =>
+    JSON.stringify({ value: { text: 'x'.repeat(500) }, headers: [['h', { text: 'x'.repeat(size) }]] });
+  await expect(plan(topic, { file: grantedFileOf(small + withHeader(500)) })).rejects.toThrow(
+    /line 201: .* the topic's maxMessageSize is 1,024/,
+  );
+  expect(await applied(api, plan(topic, { file: grantedFileOf(small + withHeader(450)) }))).toMatchObject({
+    state: 'done',
+  });
+  expect(await witness.read({ topic, count: 201 })).toHaveLength(201);
+  const scalable = await createTopic(namespace, 'scalable');
+  await expect(plan(scalable, { file: grantedFileOf(withHeader(6 * 2 ** 20)) })).rejects.toThrow(/headers alone/);
+});
+
+test('a file with more schema versions than a publisher has producers keeps its order', async () => {
+  const topic = await createTopic(namespace, 'plain');
+  const versions = [0, 1, 2, 3, 4];
+  for (const version of versions) {
+    const fields = versions.slice(0, version).map((index) => ({ ...NOTE, name: `note${index}` }));
+    await witness.produce({ topic, schema: avro(...fields), messages: [{ value: null }] });
+  }
+  const order = [...versions, ...versions];
+  const lines = order.map((version) => JSON.stringify({ decodedValue: { id: 1 }, schemaVersion: String(version) }));
+  await applied(api, plan(topic, { file: grantedFileOf(lines.join('\n')) }));
+  const stored = await witness.read({ topic, count: versions.length + order.length });
+  expect(stored.slice(versions.length).map(({ schemaVersion }) => schemaVersion)).toEqual(order);
+});
+
+test('a header without a name gets a warning', async () => {
+  const message = { value: { text: 'v' }, headers: [['', { text: '' }]] as [string, { text: string }][] };
+  const { warnings } = await plan(await createTopic(namespace, 'plain'), { message });
+  expect(warnings).toEqual(['This message: sent with a header that has no name.']);
 });

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -86,8 +87,10 @@ test('event times that are years apart in one batch are stored exactly', async (
 });
 
 test('a record that the broker refuses fails alone, and in a transaction takes the others with it', async () => {
-  const drafts = ['a', 'x'.repeat(5000), 'b'].map((text) => ({ key: { text: 'k' }, value: { text } }));
-  const configs = { 'max.message.bytes': '1000' };
+  // The random bytes fit the plan's limit, and outgrow it only when the broker compresses them.
+  const values = [{ text: 'a' }, { base64: randomBytes(925).toString('base64') }, { text: 'b' }];
+  const drafts = values.map((value) => ({ key: { text: 'k' }, value }));
+  const configs = { 'max.message.bytes': '1000', 'compression.type': 'gzip' };
   const [plain, atomic] = await Promise.all([witness.createTopic({ configs }), witness.createTopic({ configs })]);
   expect((await produce(plain, drafts)).results.map(({ outcome, error }) => error?.code ?? outcome)).toEqual([
     'sent',
@@ -98,6 +101,38 @@ test('a record that the broker refuses fails alone, and in a transaction takes t
   expect((await produce(atomic, drafts, true)).state).toBe('failed');
   await witness.produce({ topic: atomic, messages: [{ value: 'sentinel' }] });
   await expect.poll(async () => (await witness.read(atomic)).map(({ value }) => String(value))).toEqual(['sentinel']);
+});
+
+test("a plan is held to the topic's limits, to the byte and with the headers counted", async () => {
+  const configs = {
+    'max.message.bytes': '1000',
+    'cleanup.policy': 'compact',
+    'message.timestamp.before.max.ms': '60000',
+  };
+  const topic = await witness.createTopic({ configs });
+  const draft = (size: number) => ({
+    key: { text: 'k' },
+    value: { text: 'v' },
+    headers: [['h', { text: 'x'.repeat(size) }]],
+  });
+  await expect(produce(topic, [draft(1), draft(926)])).rejects.toThrow(
+    /line 2: .* 1,001 bytes, .*max.message.bytes is 1,000/,
+  );
+  await expect(produce(topic, [{ ...draft(1), key: null }])).rejects.toThrow(/no key, and the topic is compacted/);
+  await expect(produce(topic, [{ ...draft(1), eventAt: '2020-01-01T00:00:00Z' }])).rejects.toThrow(/before.max.ms/);
+  expect(await produce(topic, [draft(925)])).toMatchObject({ state: 'done' });
+  expect(await witness.read(topic)).toHaveLength(1);
+});
+
+test("Weir's finished sends do not keep a topic from being deleted, and another producer's do", async () => {
+  const [ours, shared] = await Promise.all([witness.createTopic(), witness.createTopic()]);
+  for (const topic of [ours, shared])
+    for (const transaction of [false, true]) await produce(topic, [{ value: { text: 'v' } }], transaction);
+  await witness.produce({ topic: shared, messages: [{ value: 'v' }] });
+  expect(await applied(api, api.call('topic.delete', { connection, topic: ours }))).toMatchObject({ state: 'done' });
+  expect(await witness.inventory(ours)).toEqual({});
+  const { warnings } = await api.call('topic.delete', { connection, topic: shared });
+  expect(warnings).toContainEqual(expect.stringContaining('1 producer'));
 });
 
 test("a share group's letter is replayed with its original's bytes and headers, to its original's partition", async () => {

@@ -2,7 +2,8 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { InputOf } from '../../shared/contract/api.ts';
-import { applied } from '../support/changes.ts';
+import { startPostgres } from '../servers/postgres.ts';
+import { applied, appliedAcross } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { attachedEngine, connection, read, scratchFolder } from '../support/engine.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
@@ -264,4 +265,26 @@ test('the command line shows versions, ranks and attempts, carries SQL0066, and 
   expect(groups.stdout).toContain('Dead letters: 1');
   const redrive = await weir('dlq', 'replay', stream.queue('billing'), '--allow-unsupported-writes', '--yes', '--json');
   expect(redrive.lines().at(-1)).toMatchObject({ sent: 1, skipped: 0, failed: 0 });
+});
+
+test('a produce waits for a server that restarts, and stores each message once and in order', async () => {
+  await using restarting = await startPostgres();
+  const stream = await (async () => {
+    await using session = await openSql(restarting.url);
+    return await (await Installation.create(session, 'released')).stream();
+  })();
+  const own = await attachedEngine({ url: restarting.url, readOnly: false, allowUnsupportedWrites: true });
+  const values = Array.from({ length: 1500 }, (_, seq) => String(seq));
+  const file = join(folder, 'across-restart.jsonl');
+  await writeFile(file, values.map((text) => `${JSON.stringify({ value: { text } })}\n`).join(''));
+  const plan = await own.call('messages.produce', {
+    connection,
+    topic: stream.name,
+    source: { file: own.grantFile(file, 'read') },
+  });
+  expect(await appliedAcross(own, plan, () => restarting.restart())).toMatchObject({
+    state: 'done',
+    counts: { sent: 1500 },
+  });
+  expect(await restarting.psql(`SELECT payload FROM ${stream.log} ORDER BY id`)).toBe(`${values.join('\n')}\n`);
 });

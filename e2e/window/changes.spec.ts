@@ -196,10 +196,15 @@ test('a message is produced from the editor, as an edited copy and from a file',
   await writeFile(file, line.repeat(2));
   await button(page, 'Plan again').click();
   await page.getByLabel('As one transaction').check();
-  await send('Sent 2 messages.');
+  await expect(page.getByRole('dialog')).toContainText('Produce 2 messages');
+  await writeFile(file, line.repeat(3));
+  await button(page, 'Choose…').click();
+  await expect(page.getByRole('dialog')).toContainText('Produce 3 messages');
+  await writeFile(file, line.repeat(4));
+  await send('Sent 3 messages.');
 
-  const [original, typed, copy, ...fromFile] = await witness.read({ topic, count: 5 });
+  const [original, typed, copy, ...fromFile] = await witness.read({ topic, count: 6 });
   expect(typed).toMatchObject({ key: 'p1', value: original?.value, properties: { trace: 't43' }, schemaVersion: 0 });
   expect(copy?.value?.toString('latin1')).toBe(original?.value?.toString('latin1').replace('paid', 'void'));
-  expect([copy?.properties, fromFile.length]).toEqual([{ trace: 't43' }, 2]);
+  expect([copy?.properties, fromFile.length]).toEqual([{ trace: 't43' }, 3]);
 });

@@ -151,6 +151,8 @@ export interface Witness {
   endTransactions(outcome: 'commit' | 'abort'): Promise<void>;
   /** Consumes through a durable subscription, and gives the values. */
   take(request: TakeRequest): Promise<(string | null)[]>;
+  /** Three Key_Shared consumers stay until `leave`. Gives, for each of the next values, which of them got it. */
+  shareByKey(request: { topic: string; count: number }): Promise<Record<string, number>>;
   /** Leaves a consumer running whose library dead-letters what it fails on, one consumer to a topic. */
   startFailing(request: FailRequest): Promise<void>;
   stopFailing(request: { topic: string }): Promise<void>;

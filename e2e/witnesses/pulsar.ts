@@ -26,6 +26,7 @@ export async function startWitness(server: PulsarServer = sharedPulsar()): Promi
     },
     endTransactions: (outcome) => call('endTransactions', { outcome }),
     take: (request) => call('take', request),
+    shareByKey: (request) => call('shareByKey', request),
     startFailing: (request) => call('startFailing', request),
     stopFailing: (request) => call('stopFailing', request),
     leave: () => call('leave', {}),

@@ -7,7 +7,10 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.apache.pulsar.client.api.SubscriptionInitialPosition;
 import org.apache.pulsar.client.api.SubscriptionType;
@@ -20,6 +23,7 @@ final class Subscribing {
   private static final Duration PROMISED = Duration.ofSeconds(30);
   private static final Duration QUIET = Duration.ofSeconds(1);
   private static final Queue<AutoCloseable> staying = new ConcurrentLinkedQueue<>();
+  private static final Map<String, BlockingQueue<Map.Entry<String, Integer>>> sharedByKey = new ConcurrentHashMap<>();
 
   private record Received(byte[] value, Runnable acknowledge) {}
 
@@ -78,6 +82,31 @@ final class Subscribing {
     if (request.path("stay").asBoolean()) staying.add(consumer);
     else consumer.close();
     return texts;
+  }
+
+  /** Three Key_Shared consumers stay on a classic topic. Gives, for each of the next values, which of them got it. */
+  static Map<String, Integer> shareByKey(Clients clients, JsonNode request) throws Exception {
+    String topic = request.get("topic").asText();
+    if (!sharedByKey.containsKey(topic)) {
+      var arrivals = new LinkedBlockingQueue<Map.Entry<String, Integer>>();
+      sharedByKey.put(topic, arrivals);
+      for (int index = 0; index < 3; index++) {
+        int own = index;
+        staying.add(clients.classic(false).newConsumer().topic(topic).subscriptionName("by-key")
+            .consumerName("owner-" + own).subscriptionType(SubscriptionType.Key_Shared)
+            .messageListener((consumer, message) -> {
+              arrivals.add(Map.entry(new String(message.getData(), StandardCharsets.UTF_8), own));
+              consumer.acknowledgeAsync(message);
+            }).subscribe());
+      }
+    }
+    Map<String, Integer> owners = new HashMap<>();
+    for (int left = request.get("count").asInt(); left > 0; left--) {
+      var arrival = sharedByKey.get(topic).poll(PROMISED.toSeconds(), TimeUnit.SECONDS);
+      if (arrival == null) break;
+      owners.put(arrival.getKey(), arrival.getValue());
+    }
+    return owners;
   }
 
   static void leave() throws Exception {

@@ -48,6 +48,7 @@ public final class Witness {
         case "read" -> reply.putPOJO("result", Reading.read(clients, request));
         case "endTransactions" -> endTransactions(request.get("outcome").asText().equals("commit"));
         case "take" -> reply.putPOJO("result", Subscribing.take(clients, request));
+        case "shareByKey" -> reply.putPOJO("result", Subscribing.shareByKey(clients, request));
         case "startFailing" -> Failing.start(clients, request);
         case "stopFailing" -> Failing.stop(request);
         case "leave" -> Subscribing.leave();

@@ -5,7 +5,8 @@ import type { Decoding, SchemaVersion } from '../../../shared/model/schema.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { MAX_MESSAGE_BYTES, tooLarge } from '../../brokers/block.ts';
-import type { Outgoing } from '../../brokers/publish.ts';
+import { publishLimits } from '../../brokers/publish.ts';
+import type { Objection, Outgoing } from '../../brokers/publish.ts';
 import { compileMessageCodec } from '../../codecs/encoding/message-codec.ts';
 import type { MessageCodec } from '../../codecs/encoding/message-codec.ts';
 import type { Connection } from '../connections/connection.ts';
@@ -21,6 +22,9 @@ export interface Binding {
   codec: MessageCodec;
 }
 
+/** For each kind of draft that a composer has met, the version that it chose. */
+export type ChosenVersions = [kind: string, version: SchemaVersion | null][];
+
 function eventTime(text: string | null): string | null {
   return text === null ? null : parseEventTime(text);
 }
@@ -32,6 +36,8 @@ export class Composer {
   readonly #choice: string;
   readonly #matcher: SchemaMatcher;
   readonly #bindings = new Map<string, Binding>();
+  #chosen = new Map<string, SchemaVersion | null>();
+  #objection: Objection | undefined;
 
   /** `choice` is `match`, `latest`, `none` or a version. */
   constructor(target: Topic, sources: Pick<Connection, 'topic'>, choice: string) {
@@ -39,6 +45,17 @@ export class Composer {
     this.#sources = sources;
     this.#choice = choice;
     this.#matcher = new SchemaMatcher(target);
+  }
+
+  /** For drafts that another composer has checked. The topic's latest version may be a different one by now. */
+  static withVersions(target: Topic, versions: ChosenVersions): Composer {
+    const composer = new Composer(target, { topic: () => Promise.resolve(target) }, 'none');
+    composer.#chosen = new Map(versions);
+    return composer;
+  }
+
+  get versions(): ChosenVersions {
+    return [...this.#chosen];
   }
 
   /**
@@ -50,7 +67,7 @@ export class Composer {
     const key = `${encodes} ${draft.schemaVersion} ${draft.topic}`;
     return (
       this.#bindings.get(key) ??
-      this.#versionFor(draft, signal).then(async (version) => {
+      this.#choose(key, draft, signal).then(async (version) => {
         const decoding: Decoding =
           (version && (await offered(this.#target, 'schemas')?.decoding(version.version, signal))) ?? {};
         const binding = { version, codec: await compileMessageCodec(decoding, version?.definition) };
@@ -82,9 +99,11 @@ export class Composer {
     signal: AbortSignal,
   ): Promise<string[]> {
     const size = message.value?.length ?? 0;
-    const objection = size > MAX_MESSAGE_BYTES ? tooLarge(size) : required(this.#target, 'publish').objection(message);
+    this.#objection ??= (await publishLimits(required(this.#target, 'publish'), signal)).objection;
+    const objection = size > MAX_MESSAGE_BYTES ? tooLarge(size) : this.#objection(message);
     if (objection) throw new Error(objection);
     const remarks = required(this.#target, 'publish').remarks?.(message) ?? [];
+    if (message.headers.some(([name]) => name.trim() === '')) remarks.push('sent with a header that has no name');
     if (UNCOMMITTED.has(draft.state ?? '')) remarks.push('not committed when read, and visible once sent');
     if (!version) {
       const hasSchema = (await this.#matcher.versionsOf(this.#target, signal)).length > 0;
@@ -115,6 +134,11 @@ export class Composer {
     } catch (error) {
       throw new WeirError('SCHEMA_MISMATCH', `it does not fit ${type} schema version ${version}. ${messageOf(error)}`);
     }
+  }
+
+  async #choose(kind: string, draft: MessageDraft, signal: AbortSignal): Promise<SchemaVersion | undefined> {
+    if (!this.#chosen.has(kind)) this.#chosen.set(kind, (await this.#versionFor(draft, signal)) ?? null);
+    return this.#chosen.get(kind) ?? undefined;
   }
 
   async #versionFor(draft: MessageDraft, signal: AbortSignal): Promise<SchemaVersion | undefined> {

@@ -1,4 +1,5 @@
-import { mkdtemp, open, rm } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { mkdir, mkdtemp, open, rm } from 'node:fs/promises';
 import type { FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -13,6 +14,7 @@ import { strictUtf8 } from '../../codecs/decoding/text.ts';
 const CHUNK_BYTES = 256 * 1024;
 /** Room for the largest message with its escapes, and decoded a second time. */
 const MAX_LINE_BYTES = 8 * MAX_MESSAGE_BYTES;
+const COPY_NAME = 'messages';
 const NEWLINE = 0x0a;
 /** Fields of an export that say where a message was, and are not sent. */
 const IGNORED = ['part', 'position', 'publishedAt', 'producer', 'transactionId', 'subject', 'cells'];
@@ -71,7 +73,7 @@ export class DraftFile {
   static async copyOf(path: string, label: string, signal: AbortSignal): Promise<DraftFile> {
     const folder = await mkdtemp(join(tmpdir(), 'weir-produce-'));
     // The copy is unlinked at once, so a killed process leaves no messages behind.
-    const copy = await open(join(folder, 'messages'), 'w+', 0o600);
+    const copy = await open(join(folder, COPY_NAME), 'w+', 0o600);
     await rm(folder, { recursive: true, force: true });
     try {
       await using source = await open(path);
@@ -84,12 +86,52 @@ export class DraftFile {
     }
   }
 
-  /** From the start, in batches. Throws at the first line that is not a message. */
-  async *drafts(): AsyncGenerator<NumberedDraft[]> {
+  /** Opens what `save` wrote, and refuses it unless it is the same to the byte. */
+  static async restore(
+    folder: string,
+    saved: { label: string; sha256: string },
+    signal: AbortSignal,
+  ): Promise<DraftFile> {
+    const refusal = (what: string): WeirError =>
+      new WeirError('PLAN_STALE', `The job's copy of ${saved.label} ${what}, so it cannot be resumed.`, {
+        hint: 'Abandon the job, and produce the lines that it has not sent.',
+      });
+    const copy = await open(join(folder, COPY_NAME)).catch((error: unknown) => {
+      throw refusal(`cannot be read (${messageOf(error)})`);
+    });
+    const file = new DraftFile(copy, saved.label);
+    try {
+      if ((await file.sha256(signal)) !== saved.sha256) throw refusal('has changed since the preview');
+      return file;
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
+  }
+
+  async sha256(signal: AbortSignal): Promise<string> {
+    const hash = createHash('sha256');
+    for await (const chunk of this.#chunks()) {
+      signal.throwIfAborted();
+      hash.update(chunk);
+    }
+    return hash.digest('hex');
+  }
+
+  /** Writes a copy that outlives this process. */
+  async save(folder: string): Promise<void> {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await using saved = await open(join(folder, COPY_NAME), 'w', 0o600);
+    await saved.writeFile(this.#chunks());
+    await saved.sync();
+  }
+
+  /** In batches. Throws at the first line that is not a message. */
+  async *drafts(afterLine: number): AsyncGenerator<NumberedDraft[]> {
     let line = 0;
     for await (const lines of this.#lines()) {
       yield lines.flatMap((bytes): NumberedDraft[] => {
-        line++;
+        if (++line <= afterLine) return [];
         try {
           if (!bytes) throw new Error(`it is longer than ${MAX_LINE_BYTES / 2 ** 20} MiB.`);
           const parsed = parseLine(bytes);
@@ -107,15 +149,20 @@ export class DraftFile {
     return this.#copy.close();
   }
 
+  async *#chunks(): AsyncGenerator<Buffer> {
+    for (let position = 0; ;) {
+      const { buffer, bytesRead } = await this.#copy.read({ buffer: Buffer.allocUnsafe(CHUNK_BYTES), position });
+      if (bytesRead === 0) return;
+      position += bytesRead;
+      yield buffer.subarray(0, bytesRead);
+    }
+  }
+
   /** Null stands for a line that is too long to hold. */
   async *#lines(): AsyncGenerator<(Buffer | null)[]> {
     let begun: Buffer[] = [];
-    for (let position = 0; ;) {
-      const { buffer, bytesRead } = await this.#copy.read({ buffer: Buffer.allocUnsafe(CHUNK_BYTES), position });
-      if (bytesRead === 0) return yield [Buffer.concat(begun)];
-      position += bytesRead;
+    for await (let rest of this.#chunks()) {
       const lines: Buffer[] = [];
-      let rest = buffer.subarray(0, bytesRead);
       for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
         lines.push(begun.length > 0 ? Buffer.concat([...begun, rest.subarray(0, end)]) : rest.subarray(0, end));
         begun = [];
@@ -125,5 +172,6 @@ export class DraftFile {
       if (begun.length * CHUNK_BYTES > MAX_LINE_BYTES) return yield [null];
       yield lines;
     }
+    yield [Buffer.concat(begun)];
   }
 }

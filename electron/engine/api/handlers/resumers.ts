@@ -9,4 +9,6 @@ export const resumers: Partial<Record<WriteName, Resumer<HandlerContext>>> = {
   'letters.replay': resumeReplay,
   'letters.acknowledge': resumeSettling,
   'letters.discard': resumeSettling,
+  'messages.produce': async (stopped, context) =>
+    (await import('../../produce/produce-job.ts')).resumeProduce(stopped, context),
 };
