@@ -103,8 +103,8 @@ describe.concurrent('finding', () => {
       '{"id":1,"note":"mended"}',
       '{"id":9007199254740993,"note":"mended","city":"Pune"}',
     ]);
-    expect((await planReplay(queue, { again: true })).warnings[0]).toMatch(
-      /every other subscription .* among them other/,
+    expect((await planReplay(queue, { again: true })).warnings).toContainEqual(
+      expect.stringMatching(/every other subscription .* among them other/),
     );
 
     const orphan = await planted(source, [{ value: Buffer.from([2, 0]), origin: '1:0:-1' }]);
@@ -248,7 +248,7 @@ describe.concurrent('replaying', () => {
     await vi.waitFor(async () => expect(await rest('GET', limit)).toBe(1000), PATIENCE);
     const { results } = await apply(planReplay(queue, { topic: target }));
     expect(results.map(({ outcome }) => outcome).join()).toBe('sent,'.repeat(5) + 'failed,'.repeat(4) + 'failed');
-    expect((await lettersOf(queue)).filter(({ replayed }) => replayed)).toHaveLength(5);
+    expect((await lettersOf(queue)).filter(({ status }) => status === 'rehearsed')).toHaveLength(5);
 
     await rest('DELETE', limit);
     await vi.waitFor(async () => expect(await rest('GET', limit)).not.toBe(1000), PATIENCE);

@@ -39,8 +39,8 @@ function newTargetWarnings({ routes, skipped }: ReplayPlan): string[] {
     const route = reason === REPLAYED_BEFORE ? routes.of(letter) : undefined;
     const copies = route?.historyOf(letter).arrivals.filter((delivery) => route.leadsTo(delivery)) ?? [];
     if (!route || copies.length === 0) continue;
-    const { identity, name } = route.target;
-    if (copies.every(({ sent }) => identity.replaces(sent?.target.instance)))
+    const { name } = route.target;
+    if (copies.every(({ sent }) => route.target.isNewSince(sent!)))
       lost.set(name.topic, (lost.get(name.topic) ?? 0) + 1);
   }
   return [...lost].map(([name, count]) => {

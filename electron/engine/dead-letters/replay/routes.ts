@@ -4,7 +4,7 @@ import type { ReplayOptions } from '../../../../shared/model/dead-letter.ts';
 import type { ScanContext } from '../../scan/context.ts';
 import { inChunks } from '../body-file.ts';
 import { isOfOldFormat, settles, UNTOUCHED } from '../journal-state.ts';
-import type { Delivery, Destination, Intent, JournalState, LetterOutcome, TargetName } from '../journal-state.ts';
+import type { Delivery, Destination, Intent, JournalState, LetterOutcome } from '../journal-state.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { trace } from '../trace.ts';
@@ -68,19 +68,19 @@ export class LetterRoute {
 
   #readHistory({ deliveries }: JournalState): SendHistory {
     const sample = this.#sample;
-    const bears = (delivery: Delivery, sentTo: TargetName): boolean => {
+    const bears = (delivery: Delivery, fact: Intent | LetterOutcome): boolean => {
       if (this.settles && settles(delivery, sample)) return true;
       if (!this.leadsTo(delivery)) return false;
       // A new topic of the name is another target. But if the old one may have been the source, its consumers may have
       // handled the copies, which are then not repeated unasked.
-      return !this.target.identity.replaces(sentTo.instance) || sample.source === null || settles(delivery, sample);
+      return !this.target.isNewSince(fact) || sample.source === null || settles(delivery, sample);
     };
-    const bearing = <Fact extends Destination>(factsOf: (delivery: Delivery) => readonly Fact[]): Fact[] =>
-      deliveries.flatMap((delivery) => factsOf(delivery).filter(({ target }) => bears(delivery, target)));
+    const bearing = <Fact extends Intent | LetterOutcome>(factsOf: (delivery: Delivery) => readonly Fact[]): Fact[] =>
+      deliveries.flatMap((delivery) => factsOf(delivery).filter((fact) => bears(delivery, fact)));
     const intents = bearing((delivery) => delivery.intents);
     const [unknown] = bearing(({ problem }) => (problem?.state === 'unknown' ? [problem] : []));
     return {
-      arrivals: deliveries.filter((delivery) => delivery.sent && bears(delivery, delivery.sent.target)),
+      arrivals: deliveries.filter((delivery) => delivery.sent && bears(delivery, delivery.sent)),
       intents,
       unknown,
       sendKey: [...intents, ...(unknown ? [unknown] : [])].find((fact) => fact.sendKey && this.leadsTo(fact))?.sendKey,
@@ -123,6 +123,12 @@ export class LetterRoutes {
       if (routes.#targets.has(source)) continue;
       const target = named ?? (source === null ? undefined : await open(source).catch(keepError));
       if (target) routes.#targets.set(source, target);
+    }
+    const states = new Set(letters.values().map(({ journalState }) => journalState ?? UNTOUCHED));
+    const copies = [...states].flatMap(({ deliveries }) => deliveries.flatMap(({ sent }) => sent ?? []));
+    for (const target of new Set(routes.#targets.values())) {
+      if (target instanceof WeirError) continue;
+      if (copies.some((sent) => target.isNamedBy(sent.target) && target.isNewSince(sent))) await target.readAge(signal);
     }
     if (options.subject !== undefined) await routes.#compareSubjects(messageSet, letters, signal);
     return routes;

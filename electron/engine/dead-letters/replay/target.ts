@@ -71,6 +71,7 @@ export class ReplayTarget {
   /** It is not known to be on the cluster that the letters were read from. */
   readonly isOtherCluster: boolean;
   readonly #cluster: ClusterMatch;
+  #oldestAt = Infinity;
 
   private constructor(
     scanContext: ScanContext,
@@ -116,6 +117,21 @@ export class ReplayTarget {
     if (name.topic !== this.name.topic) return false;
     if (!name.isOtherCluster && !this.isOtherCluster) return true;
     return this.#cluster.isNamedBy(name) || this.#cluster.probable.includes(name.clusterId ?? '');
+  }
+
+  /**
+   * Whether a send went to an earlier topic of this name. An identity can change while the topic stays, as on NATS
+   * servers that change creation times, so a message from before the send overrules it once `readAge` has found one.
+   */
+  isNewSince({ target, at }: { target: TargetName; at: number }): boolean {
+    return this.identity.replaces(target.instance) && this.#oldestAt > at;
+  }
+
+  async readAge(signal: AbortSignal): Promise<void> {
+    const { parts } = await this.topic.layout(signal);
+    const stamped = parts.filter((part) => this.topic.log(part).timeOrder === 'rising');
+    const oldest = await mapLimited(stamped, PARTS_AT_ONCE, (part) => this.#oldestOf(part, signal));
+    this.#oldestAt = Math.min(...oldest.map((record) => record?.publishedAt ?? Infinity));
   }
 
   /** Call it before the first send, so that the journal names the cluster in which to look after a crash. */
