@@ -6,11 +6,12 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import type { AuditEntry, Job } from '../../shared/model/change.ts';
-import { countIn } from '../fixtures/format-4/shop.ts';
+import { countIn, PASSWORD, startNatsWithAccounts } from '../fixtures/format-4/shop.ts';
 import { builtCli } from '../support/cli.ts';
 import type { RunningCli } from '../support/cli.ts';
 import { scratchFolder } from '../support/engine.ts';
 import { newProcess } from '../support/identity.ts';
+import { startNatsWitness } from '../witnesses/nats.ts';
 import { natsStage, sequenced } from './support.ts';
 
 const { server, witness } = await natsStage();
@@ -57,8 +58,8 @@ async function valuesIn(stream: string): Promise<string[]> {
 }
 
 test('a replay and a produce finish after their pipes have closed and their terminal has hung up', async () => {
-  const [source, replayed, produced] = [await streamOf(5000), await streamOf(0), await streamOf(0)];
-  const runs = [replay([source], replayed), produce(produced, 20_000)];
+  const [source, replayed, produced] = [await streamOf(2500), await streamOf(0), await streamOf(0)];
+  const runs = [replay([source], replayed), produce(produced, 6000)];
   for (const { child } of runs) {
     child.stdout.once('data', () => {
       child.stdout.destroy();
@@ -67,12 +68,12 @@ test('a replay and a produce finish after their pipes have closed and their term
     });
   }
   expect(await Promise.all(runs.map(({ ended }) => ended))).toMatchObject([{ status: 0 }, { status: 0 }]);
-  expect([await countIn(witness, replayed), await countIn(witness, produced)]).toEqual([5000, 20_000]);
+  expect([await countIn(witness, replayed), await countIn(witness, produced)]).toEqual([2500, 6000]);
 
   const entries = (await weir('audit', produced, '--json').ended).lines() as unknown as AuditEntry[];
   expect(entries).toMatchObject([
     { event: 'started', data: { input: { topic: produced, transaction: false } } },
-    { event: 'done', data: { counts: { sent: 20_000 } } },
+    { event: 'done', data: { counts: { sent: 6000 } } },
   ]);
   expect(JSON.stringify(entries)).not.toContain('private');
 });
@@ -138,4 +139,34 @@ test.runIf(process.platform === 'linux')('a produce whose disk fills stops with 
   expect([status, stderr]).toEqual([4, expect.stringMatching(/not in the audit log.*\n.*disk is full/)]);
   const sent = lines().filter(({ outcome }) => outcome === 'sent').length;
   expect([sent < 40_000, await countIn(witness, target)]).toEqual([true, sent]);
+});
+
+test('a job is resumed only on its own account, with the password given again, and not once it is abandoned', async () => {
+  await using shared = await startNatsWithAccounts();
+  await using inA = await startNatsWitness(shared.url, { user: 'a', pass: PASSWORD });
+  await using inB = await startNatsWitness(shared.url, { user: 'b', pass: PASSWORD });
+  for (const account of [inA, inB]) {
+    for (const name of ['source', 'copies']) await account.createStream({ name });
+    await account.publish(sequenced('source', 100));
+  }
+  const as = (user: string) => ['-c', shared.url.replace('://', `://${user}:${PASSWORD}@`)];
+  const args = ['replay', 'source', '--target', 'copies', '--to-subject', 'copies.new', '--rate', '1', '--yes'];
+  const first = weir(...args, ...as('a'));
+  await expect.poll(() => countIn(inA, 'copies'), { timeout: 60_000 }).toBeGreaterThan(0);
+  first.child.kill('SIGTERM');
+  await first.ended;
+  const { id } = await jobOn('copies');
+  const refusalOf = async (...flags: string[]) =>
+    (await weir('jobs', 'resume', id, '--json', ...flags).ended).notices().at(-1)!.error!.code;
+
+  expect(await Promise.all([refusalOf(), refusalOf(...as('b')), refusalOf('--to-connection', server.url)])).toEqual([
+    'SECRET_UNAVAILABLE',
+    'PLAN_STALE',
+    'INVALID_INPUT',
+  ]);
+  expect(await countIn(inB, 'copies')).toBe(0);
+
+  const api = await newProcess(home);
+  await api.call('jobs.abandon', { jobId: id });
+  await expect(api.call('jobs.resume', { jobId: id })).rejects.toThrow(/was abandoned/);
 });

@@ -79,6 +79,34 @@ test('a plan is applied only where its session may apply, and the audit log name
   expect(await ada.call('jobs.list', { limit: 1 })).toMatchObject([{ id: job }]);
 });
 
+test('a job outlives its session, and is resumed only by one that may do all that its plan did', async () => {
+  const [source, target] = [await streamOf(30), await streamOf(0)];
+  const ada = sessionOf('ada', grant(PERMISSIONS, source, target));
+  const setId = await openLetters(ada, { search: { topics: [source] } });
+  const plan = await ada.call('letters.replay', { setId, topic: target, subject: `${target}.new`, rate: 10 });
+  const { id: jobId } = await ada.call('jobs.start', { planId: plan.id });
+  await ada.call('jobs.control', { jobId, request: 'pause' });
+  await ada.close();
+  expect(engine.runningJobs()).toMatchObject([{ id: jobId, state: 'paused' }]);
+
+  const elsewhere = sessionOf('bob', grant(PERMISSIONS, source));
+  await expect(elsewhere.call('jobs.control', { jobId, request: 'cancel' })).rejects.toMatchObject(NOT_ALLOWED);
+  await expect(Array.fromAsync(elsewhere.stream('jobs.watch', { jobId }))).rejects.toMatchObject(NOT_ALLOWED);
+  await local.call('jobs.control', { jobId, request: 'cancel' });
+  await Array.fromAsync(local.stream('jobs.watch', { jobId }));
+  const unreading = sessionOf('eve', grant(['inspect', 'plan', 'apply'], source, target));
+  for (const api of [elsewhere, unreading]) {
+    await expect(api.call('jobs.resume', { jobId })).rejects.toMatchObject(NOT_ALLOWED);
+  }
+  await expect(elsewhere.call('jobs.abandon', { jobId })).rejects.toMatchObject(NOT_ALLOWED);
+
+  const cleo = sessionOf('cleo', grant(PERMISSIONS, source, target));
+  await cleo.call('jobs.resume', { jobId });
+  const updates = await Array.fromAsync(cleo.stream('jobs.watch', { jobId }));
+  expect(updates.at(-1)!.job).toMatchObject({ state: 'done', actor: 'cleo', counts: { sent: 30 } });
+  expect(await witness.read(target)).toHaveLength(30);
+});
+
 test('letters need the right to read their source, and a replay the right to change it', async () => {
   const queue = await witness.createStream({ subjects: ['$JS.EVENT.ADVISORY.CONSUMER.MSG_TERMINATED.>'] });
   const source = await streamOf(1);

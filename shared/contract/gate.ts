@@ -36,9 +36,12 @@ export const gateOperations = {
   'jobs.watch': stream<JobUpdate>()({ needs: 'apply', on: noResource, host: 'none' }, onJob),
   /**
    * Wakes a paused job in whichever process has it, or starts the next run of a stopped one in this process. That is
-   * refused for the same reasons as a plan.
+   * refused for the same reasons as a plan. `through` names connections that the caller takes to be the job's.
    */
-  'jobs.resume': call<Job>()({ needs: 'apply', on: noResource, host: 'none' }, onJob.extend({ holdResults })),
+  'jobs.resume': call<Job>()(
+    { needs: 'apply', on: noResource, host: 'none' },
+    onJob.extend({ holdResults, through: z.array(name).default([]) }),
+  ),
   /** Gives up a stopped job for good, and removes what was stored to resume it. */
   'jobs.abandon': call<Job>()({ needs: 'apply', on: noResource, host: 'none' }, onJob),
   /** `jobs.start` with `holdResults`, and then `jobs.watch`. */

@@ -31,10 +31,11 @@ async function resume(run: Invocation, jobId: string, { toConnection, toAdmin }:
     // No process has it, so this one takes it over.
     if (!hasCode(error, 'NOT_FOUND')) throw error;
   }
-  if (run.options.connection !== undefined) await run.connection();
-  if (toConnection !== undefined) await attachTarget(run, toConnection, toAdmin);
+  const through: string[] = [];
+  if (run.options.connection !== undefined) through.push(await run.connection());
+  if (toConnection !== undefined) through.push(await attachTarget(run, toConnection, toAdmin));
   const start = async (): Promise<Job> => {
-    const job = await run.api.call('jobs.resume', { jobId, holdResults: true }, run.signal);
+    const job = await run.api.call('jobs.resume', { jobId, holdResults: true, through }, run.signal);
     if (!run.options.json) note(`Resuming: ${job.title}`);
     return job;
   };

@@ -1,4 +1,5 @@
 import type { OperationName, ParsedInputOf } from '../../../../shared/contract/api.ts';
+import type { NamedResource } from '../../../../shared/contract/resources.ts';
 import { EVERY } from '../../../../shared/model/access.ts';
 import type { Resource } from '../../../../shared/model/access.ts';
 import type { Plan } from '../../../../shared/model/change.ts';
@@ -9,6 +10,17 @@ import { writeRefusal } from '../../writes/read-only.ts';
 import { onSameTopic } from '../../writes/same-topic.ts';
 import { accessRefusal } from '../authorise.ts';
 import type { HandlerContext, Handlers } from './types.ts';
+
+/** This session was allowed to read them when it opened their letters. Whoever resumes the job reads them again. */
+function journalledTopics({ connection, resources = [] }: Change<unknown>): NamedResource[] {
+  return resources
+    .filter(({ kind }) => kind === 'journal')
+    .map((journal) => ({
+      connection: (journal.connection ?? connection).profile.name,
+      topic: journal.name,
+      needs: 'read',
+    }));
+}
 
 /**
  * Gives a change to the gate as a plan of this session. The plan is authorised, now and when it is applied, on what
@@ -36,7 +48,7 @@ export async function holdPlan<Detail>(
     session.plans.delete(planId);
     await change.dispose?.();
   };
-  const access = [...resources, ...named.filter(({ needs }) => needs !== undefined)];
+  const access = [...resources, ...named.filter(({ needs }) => needs !== undefined), ...journalledTopics(change)];
   const origin = { action, owner: session.principal.name, access };
   const plan = await gate.hold(origin, { ...change, dispose }, signal);
   planId = plan.id;
@@ -56,12 +68,7 @@ export function gated<Name extends OperationName>(
 ): Pick<Handlers, Name> {
   const handler = async (input: ParsedInputOf<Name>, context: HandlerContext): Promise<Plan> => {
     const change = await onSameTopic(input, context, () => planner(input, context));
-    return holdPlan(
-      name,
-      { auditInput: name === 'messages.produce' ? { ...input, source: null } : input, ...change },
-      context,
-      alsoChanges?.(change),
-    );
+    return holdPlan(name, { auditInput: input, ...change }, context, alsoChanges?.(change));
   };
   return { [name]: handler } as unknown as Pick<Handlers, Name>;
 }

@@ -25,6 +25,15 @@ async function authorisedJob(jobId: string, context: HandlerContext): Promise<St
   return stored;
 }
 
+/** A job cannot be sent elsewhere, and a caller who thinks that it can must not find out afterwards. */
+function checkConnectionsAreUsed({ job, plan }: StoredJob, names: string[]): void {
+  const unused = plan && names.find((name) => !plan.access.some(({ connection }) => connection === name));
+  if (!unused) return;
+  throw new WeirError('INVALID_INPUT', `The job writes through "${job.connection}", and does not use "${unused}".`, {
+    hint: 'A job keeps its connections. Resume it without naming one.',
+  });
+}
+
 function callerOf({ session, signal }: HandlerContext, holdResults: boolean): JobCaller {
   return { actor: session.principal.name, signal, holdResultsFor: holdResults ? session.signal : undefined };
 }
@@ -55,8 +64,9 @@ export const jobHandlers = {
     await gate.start(planId, confirm, callerOf(context, true));
     yield* gate.watch(planId, session.signal, signal);
   },
-  async 'jobs.resume'({ jobId, holdResults }, context) {
+  async 'jobs.resume'({ jobId, holdResults, through }, context) {
     const stored = await authorisedJob(jobId, context);
+    checkConnectionsAreUsed(stored, through);
     // The next run is planned anew, so it needs all that its first plan did.
     if (!isLive(stored.job)) demand(context, 'plan', accessOf(stored.plan));
     return context.gate.resume(stored, resumeSteps(stored, context), callerOf(context, holdResults));
