@@ -38,7 +38,7 @@ export function describeRemedy(remedy: Remedy): string {
     case 'markQueue':
       return 'If it is one, mark it as a dead-letter queue under Dead letters.';
     case 'decideUnknown':
-      return 'Ask its consumers. Then replay it, choosing whether to send or skip such letters.';
+      return 'Ask its consumers. Then replay it, choosing whether to send or skip such messages.';
     case 'assumeSchema':
       return `Give the version to assume: one of ${remedy.versions.join(', ')}.`;
     case 'chooseSchema':

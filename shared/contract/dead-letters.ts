@@ -1,10 +1,17 @@
 import { z } from 'zod';
 import type { Coverage, Hole } from '../model/coverage.ts';
-import { groupingSchema, letterChoiceSchema, queueMarkSchema, replayOptionsSchema } from '../model/dead-letter.ts';
+import {
+  editTextSchema,
+  groupingSchema,
+  letterChoiceSchema,
+  queueMarkSchema,
+  replayOptionsSchema,
+} from '../model/dead-letter.ts';
 import type {
   Contrast,
   DeadLetter,
   InboxEvent,
+  KeptEdit,
   LetterOverview,
   LetterRow,
   QueueMark,
@@ -90,6 +97,14 @@ export const deadLetterOperations = {
     onChoice.extend({ limit: z.number().int().min(0).optional() }),
   ),
   'letters.contrast': call<Contrast>()({ needs: 'read', on: noResource, host: 'none' }, onChoice),
+  'letters.edits': call<KeptEdit[]>()({ needs: 'read', on: noResource, host: 'none' }, onChoice),
+  /** Changes nothing on the broker. The next replay of the letter sends `text` as its value. */
+  'letters.keepEdit': call<{ warnings: string[] }>()(
+    { needs: 'annotate', on: itsMessageSet, host: 'none' },
+    onMessageSet.extend({ position: name, text: editTextSchema }),
+  ),
+  /** Gives the positions of the letters that had one. */
+  'letters.dropEdits': call<string[]>()({ needs: 'annotate', on: itsMessageSet, host: 'none' }, onChoice),
   'letters.replay': write<ReplayPreview>()(
     { on: replayedTopics, host: 'none' },
     onChoice.extend(replayOptionsSchema.shape),

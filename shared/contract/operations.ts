@@ -214,7 +214,7 @@ export const operations = {
   'searches.remove': call<null>()({ needs: 'annotate', on: everything, host: 'none' }, z.object({ name })),
   'filter.check': call<FilterProblem[]>()(
     { needs: 'inspect', on: noResource, host: 'none' },
-    z.object({ where: z.string().max(16384) }),
+    z.object({ where: z.string().max(16384), role: z.enum(['filter', 'value']).default('filter') }),
   ),
   'fields.sample': call<{ fields: SampledField[]; coverage: Coverage }>()(
     { needs: 'read', on: itsTopic, host: 'none' },

@@ -45,7 +45,19 @@ export interface LetterFields {
   returnOf: string | null;
   /** Its original is not at hand, so it was decoded with the source's newest schema. */
   schemaAssumed: boolean;
+  /** When an edit was kept for it. Absent if it has none. */
+  editedAt?: string;
 }
+
+/** A value that replays send in place of a letter's own, until the letter is settled or discarded. */
+export interface KeptEdit {
+  position: string;
+  /** The value itself, or under a binary schema its decoded JSON. */
+  text: string;
+  at: string;
+}
+
+export const editTextSchema = z.string().max(32 << 20);
 
 export type DeadLetter = Message & LetterFields;
 export type LetterRow = MessageRow & LetterFields;
@@ -146,13 +158,22 @@ const headerName = z
   .max(4096)
   .refine((name) => name !== REPLAY_HEADER, `${REPLAY_HEADER} is how Weir finds its copies, and cannot be changed`);
 
+/** As in `value.items[0].price`. */
+const fieldPath = z.string().trim().min(1).max(1024);
+/** CEL, over the same variables as a filter. */
+const expression = z.string().max(16384);
+
 /** Each step sees what the steps before it did. */
 export const replayStepSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('filter'), where: z.string().trim().min(1).max(16384) }),
   z.object({ kind: z.literal('setHeader'), name: headerName, value: z.string().max(65536) }),
   z.object({ kind: z.literal('removeHeader'), name: headerName }),
-  /** `path` is as in `value.items[0].price`, and `value` is JSON. */
-  z.object({ kind: z.literal('setField'), path: z.string().trim().min(1).max(1024), value: z.string().max(1 << 20) }),
+  z.object({ kind: z.literal('computeHeader'), name: headerName, expression }),
+  /** `value` is JSON. */
+  z.object({ kind: z.literal('setField'), path: fieldPath, value: z.string().max(1 << 20) }),
+  z.object({ kind: z.literal('computeField'), path: fieldPath, expression }),
+  z.object({ kind: z.literal('removeField'), path: fieldPath }),
+  z.object({ kind: z.literal('renameField'), path: fieldPath, to: fieldPath }),
 ]);
 export type ReplayStep = z.infer<typeof replayStepSchema>;
 
@@ -164,10 +185,9 @@ export const replayOptionsSchema = z.object({
   targetConnection: z.string().min(1).max(4096).optional(),
   steps: z.array(replayStepSchema).max(50).default([]),
   /** A new value for the one chosen letter: its text, or under a binary schema its decoded JSON. */
-  edit: z
-    .string()
-    .max(32 << 20)
-    .optional(),
+  edit: editTextSchema.optional(),
+  /** Send letters as they are stored, even where an edit is kept. */
+  ignoreEdits: z.boolean().optional(),
   /** The target is the letters' final home, so arrival there settles them as arrival in their source would. */
   final: z.boolean().default(false),
   /** Also send those that were sent before. */
@@ -200,6 +220,13 @@ export interface SupersededLetter {
   newer: { topic: string; position: string; publishedAt: string | null };
 }
 
+/** A letter that would be sent ahead of an earlier one of its key. */
+export interface OvertakingLetter {
+  position: string;
+  key: string;
+  earlier: string;
+}
+
 export interface ReplayPreview {
   counts: Record<'chosen' | 'toSend' | 'superseded' | 'repeated' | 'unconfirmed' | 'unknown' | 'unsendable', number> & {
     /** Of those to send, how many go to a target that does not settle them. */
@@ -217,4 +244,7 @@ export interface ReplayPreview {
   samples: { before: MessageRow; after: MessageRow }[];
   /** The first of them. */
   superseded: SupersededLetter[];
+  overtaking: { count: number; first: OvertakingLetter[] };
+  /** The positions of the letters that go with a hand edit. */
+  edited: string[];
 }

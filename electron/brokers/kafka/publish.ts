@@ -117,7 +117,7 @@ export function kafkaPublishing(context: TopicContext): {
   return {
     publish: {
       caveats: [
-        "Unless a letter returns to its own partition, a key goes where Java's producer would put it. Other clients hash differently.",
+        "Unless a message returns to its own partition, a key goes where Java's producer would put it. Other clients hash differently.",
       ],
       objection,
       limits: (signal) => kafkaLimits(cluster, topic, signal),

@@ -14,6 +14,7 @@ import type { Invocation } from '../invocation.ts';
 import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
 import { count, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
+import { addEditCommands } from './dlq-edits.ts';
 import { addReplayOptions, replay, splitAtEquals } from './replay-options.ts';
 import type { ReplayFlags } from './replay-options.ts';
 import { addSearchOptions, once, toSearch } from './search-options.ts';
@@ -49,7 +50,7 @@ async function openMessageSet(
   collectOldGarbageEarly(20);
   stopYoungGrowth();
   for await (const { read, setId, coverage } of run.api.stream('letters.open', input, run.signal)) {
-    showProgress(setId === undefined ? `Read ${count(read, 'letter')}` : null);
+    showProgress(setId === undefined ? `Read ${count(read, 'queue' in from ? 'letter' : 'message')}` : null);
     if (setId === undefined || !coverage) continue;
     reportHoles(run, coverage, EXACT_ADVICE);
     return { setId, coverage };
@@ -222,6 +223,7 @@ function addWritingCommands(dlq: Command, run: Invocation): void {
     dlq.command('replay').description('send letters again, each key in its original order'),
   )
     .option('--to <topic>', "the target (default: each letter's source)")
+    .option('--final', "take the target as the letters' final home, so that arrival there settles them")
     .option(
       '--acknowledge <subscription>',
       'afterwards, acknowledge those that were sent on this subscription of the queue',
@@ -263,6 +265,7 @@ export function addDeadLetterCommands(program: Command, run: Invocation): void {
   const dlq = program.command('dlq').description('find dead letters, understand them and put them back');
   addLookingCommands(dlq, run);
   addWritingCommands(dlq, run);
+  addEditCommands(dlq, run, async (queue) => (await openMessageSet(run, { queue })).setId);
 
   const found = program
     .command('replay')

@@ -6,23 +6,27 @@ import type { Plan } from '../../../shared/model/change.ts';
 import type { LetterChoice, ReplayPreview, ReplayStep } from '../../../shared/model/dead-letter.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Message } from '../../../shared/model/message.ts';
+import { encodingOf } from '../../codecs/decoding/text.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
-import { positiveNumber, wholeNumber } from '../invocation.ts';
+import { collect, positiveNumber, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { inert, print, showBytes } from '../terminal.ts';
 
 const SHOWN_CHARACTERS = 400;
-const SUPERSEDED_SHOWN = 10;
+const LETTERS_SHOWN = 10;
 
 type ReplayInput = InputOf<'letters.replay'>;
 
 export interface ReplayFlags
-  extends WriteOptions, Pick<ReplayInput, 'again' | 'once' | 'superseded' | 'unknown' | 'assumeSchema'> {
+  extends
+    WriteOptions,
+    Pick<ReplayInput, 'again' | 'discarded' | 'after' | 'final' | 'once' | 'superseded' | 'unknown' | 'assumeSchema'> {
   toConnection?: string;
   toAdmin?: string;
   toSubject?: string;
   edit?: string;
+  ignoreEdits?: boolean;
   limit?: number;
   tryOne?: boolean;
   rate?: number;
@@ -45,16 +49,31 @@ export function addReplayOptions(command: Command): ReplayStep[] {
     .option('--to-admin <url>', "that connection's admin address")
     .option('--to-subject <subject>', 'where messages have subjects, send every copy to this one')
     .option('--once', 'send one copy of a message that was dead-lettered several times')
-    .option('--again', 'also send those that were sent before, or discarded');
+    .option('--again', 'also send those that were sent before')
+    .option('--discarded', 'also send those that were discarded')
+    .option('--after <job>', 'leave out what this job sent, such as a trial (repeatable)', collect);
   step('--filter <cel>', 'step: go on with only those for which this is true', (where) => ({ kind: 'filter', where }));
   step('--set-header <name=value>', 'step: set a header', (text) => {
     const [name, value] = splitAtEquals(text);
     return { kind: 'setHeader', name, value };
   });
+  step('--compute-header <name=cel>', 'step: set a header to an expression, as in id=sha256(key)', (text) => {
+    const [name, expression] = splitAtEquals(text);
+    return { kind: 'computeHeader', name, expression };
+  });
   step('--remove-header <name>', 'step: remove a header', (name) => ({ kind: 'removeHeader', name }));
   step('--set-field <path=json>', 'step: set a field, as in value.status="new"', (text) => {
     const [path, value] = splitAtEquals(text);
     return { kind: 'setField', path, value };
+  });
+  step('--compute-field <path=cel>', 'step: set a field to an expression, as in value.n=int(value.n)', (text) => {
+    const [path, expression] = splitAtEquals(text);
+    return { kind: 'computeField', path, expression };
+  });
+  step('--remove-field <path>', 'step: remove a field', (path) => ({ kind: 'removeField', path }));
+  step('--rename-field <path=path>', 'step: move a field, as in value.zip=value.postcode', (text) => {
+    const [path, to] = splitAtEquals(text);
+    return { kind: 'renameField', path, to };
   });
   const choice = (flags: string, description: string, choices: string[]): Command =>
     command.addOption(new Option(flags, description).choices(choices));
@@ -62,6 +81,7 @@ export function addReplayOptions(command: Command): ReplayStep[] {
   choice('--unknown <what>', 'when the target cannot tell whether it was sent', ['ask', 'send', 'skip']);
   command
     .option('--edit <file>', 'a new value for the one chosen: its text, or under a binary schema its JSON')
+    .option('--ignore-edits', 'send the stored value even where an edit is kept')
     .option('--assume-schema <version>', "the source's schema version, where the original is gone")
     .option('--limit <n>', 'send only the first n', wholeNumber)
     .option('--try-one', 'send only the first, to see what becomes of it')
@@ -77,8 +97,8 @@ function describe(message: Message): string {
   return `${shown}  [${headers}]`;
 }
 
-function printPreview({ detail: { samples, superseded, counts } }: Plan<ReplayPreview>): Promise<void> {
-  const more = counts.superseded - SUPERSEDED_SHOWN;
+function printPreview({ detail: { samples, superseded, counts, overtaking } }: Plan<ReplayPreview>): Promise<void> {
+  const more = counts.superseded - LETTERS_SHOWN;
   const lines = [
     ...samples.flatMap(({ before, after }) => [
       `Sample ${before.position}, key ${showBytes(before.key)}`,
@@ -86,19 +106,26 @@ function printPreview({ detail: { samples, superseded, counts } }: Plan<ReplayPr
       `  + ${describe(after)}`,
     ]),
     ...superseded
-      .slice(0, SUPERSEDED_SHOWN)
+      .slice(0, LETTERS_SHOWN)
       .map(
         ({ position, key, newer }) =>
           `Superseded: ${position}, key ${key}, by ${newer.position} at ${newer.publishedAt ?? 'an unknown time'}`,
       ),
     ...(more > 0 ? [`Superseded: ${more.toLocaleString('en')} more. Leave them out with --superseded skip`] : []),
+    ...overtaking.first
+      .slice(0, LETTERS_SHOWN)
+      .map(({ position, key, earlier }) => `Overtaking: ${position}, key ${key}, goes ahead of ${earlier}`),
+    ...(overtaking.count > LETTERS_SHOWN
+      ? [`Overtaking: ${(overtaking.count - LETTERS_SHOWN).toLocaleString('en')} more`]
+      : []),
   ];
   return print(lines.map((line) => `${inert(line)}\n`).join(''));
 }
 
-async function readEdit(file: string): Promise<string> {
+export async function readEdit(file: string): Promise<string> {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file));
+    const bytes = await readFile(file);
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
   } catch (cause) {
     throw new WeirError('INVALID_INPUT', `Cannot read ${file} as text: ${messageOf(cause)}.`, { cause });
   }
@@ -116,17 +143,22 @@ export async function replay(
   request: { setId: string; choice: LetterChoice; topic: string | undefined; steps: ReplayStep[] },
   flags: ReplayFlags,
 ): Promise<void> {
-  const { again, once, superseded, unknown, assumeSchema, rate, acknowledge, toConnection } = flags;
+  const { again, discarded, after, final, once, superseded, unknown, assumeSchema, rate, acknowledge, toConnection } =
+    flags;
   const input: ReplayInput = {
     ...request,
     subject: flags.toSubject,
     again,
+    discarded,
+    after,
+    final,
     once,
     superseded,
     unknown,
     assumeSchema,
     rate,
     acknowledge,
+    ignoreEdits: flags.ignoreEdits,
     limit: flags.tryOne ? 1 : flags.limit,
     edit: flags.edit === undefined ? undefined : await readEdit(flags.edit),
     targetConnection: toConnection === undefined ? undefined : await attachTarget(run, toConnection, flags.toAdmin),

@@ -66,7 +66,7 @@ export class Session implements Caller, SessionLookup {
 
   openMessageSet(setId: string): MessageSet {
     const messageSet = this.messageSets.get(setId);
-    if (!messageSet) throw new WeirError('NOT_FOUND', 'Those letters have been closed.');
+    if (!messageSet) throw new WeirError('NOT_FOUND', 'Those messages have been closed.');
     return messageSet;
   }
 

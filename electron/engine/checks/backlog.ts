@@ -10,7 +10,7 @@ import { listingOf } from '../consumers/listing.ts';
 import { positionOfSubscription } from '../consumers/position.ts';
 import type { ScanScope } from '../scan/cursors.ts';
 import { resolveScope } from '../scan/plan.ts';
-import { nearest } from './file/nearest.ts';
+import { nearest } from '../text/nearest.ts';
 import { describeSpan, milliseconds, whyAgeUnknown } from './time.ts';
 import { checkHolds } from './transactions.ts';
 import { allOf, atMost, failed, passed } from './verdict.ts';

@@ -26,7 +26,7 @@ export class BodyFile {
       const { bytesWritten } = await (await (this.#file ??= openUnlinked())).write(bytes, 0, bytes.length, at);
       if (bytesWritten < bytes.length) throw new Error('the disk is full');
     } catch (cause) {
-      throw new WeirError('STORE_FAILED', `Cannot keep the letters in ${tmpdir()}: ${messageOf(cause)}`, { cause });
+      throw new WeirError('STORE_FAILED', `Cannot keep the messages in ${tmpdir()}: ${messageOf(cause)}`, { cause });
     }
     return at;
   }
@@ -45,7 +45,7 @@ export class BodyFile {
       const bytes = Buffer.allocUnsafe(to - from);
       const read = await (await this.#file)?.read(bytes, 0, bytes.length, from);
       if (read?.bytesRead !== bytes.length)
-        throw new WeirError('STORE_FAILED', 'The kept letters cannot be read back.');
+        throw new WeirError('STORE_FAILED', 'The kept messages cannot be read back.');
       for (const { at, size, index } of members) bodies[index] = bytes.subarray(at - from, at - from + size);
     });
     return bodies;

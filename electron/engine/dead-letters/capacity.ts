@@ -51,7 +51,7 @@ export class Capacity {
         (await this.#countsPastLimit(signal));
     }
     if (!isTooMany) return;
-    throw new WeirError('LIMIT_EXCEEDED', `Weir takes at most ${MAX_LETTERS.toLocaleString('en')} letters at once.`, {
+    throw new WeirError('LIMIT_EXCEEDED', `Weir takes at most ${MAX_LETTERS.toLocaleString('en')} messages at once.`, {
       hint: 'Search the topic with a range of time or a filter, and replay what that finds.',
     });
   }

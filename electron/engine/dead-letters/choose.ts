@@ -8,6 +8,7 @@ import { examineAll } from './examine.ts';
 import { isOutstanding, positionOf, statusOf } from './letter.ts';
 import type { Letter } from './letter.ts';
 import type { FilterAnswer, MessageSet } from './message-set.ts';
+import { nounOf } from './noun.ts';
 
 const MAX_GROUPS = 200;
 const TIMELINE_STEPS = 24;
@@ -65,7 +66,8 @@ export async function choose(
     letters = letters.filter((letter) => wanted.has(positionOf(letter)));
     for (const letter of letters) missing.delete(positionOf(letter));
     const [absent] = missing;
-    if (absent !== undefined) throw new WeirError('MESSAGE_NOT_FOUND', `There is no letter at ${absent}.`);
+    if (absent !== undefined)
+      throw new WeirError('MESSAGE_NOT_FOUND', `There is no ${nounOf(messageSet)} at ${absent}.`);
   }
   if (outstanding) letters = letters.filter(isOutstanding);
   if (where !== undefined) {

@@ -1,6 +1,7 @@
 import { mapAhead } from '../../async/flow.ts';
+import type { Topic } from '../../brokers/adapter.ts';
 import type { RawRecord } from '../../brokers/block.ts';
-import type { Selection, HitShape, HitShapes } from '../scan/task.ts';
+import type { Selection, HitShape, HitShapes, Mending } from '../scan/task.ts';
 import { pack, PACKED_FORMAT, toPackedBlock } from '../scan/filter/packed.ts';
 import type { PackedRecord } from '../scan/filter/packed.ts';
 import { inChunks } from './body-file.ts';
@@ -14,6 +15,8 @@ const CHUNKS_IN_FLIGHT = 3;
 export interface Examination<S extends HitShape> extends Selection<S> {
   /** Changes each letter before the worker filters or decodes it. */
   rewrite?: (letter: Letter, record: PackedRecord) => RawRecord;
+  /** For the shape `mended`: what to do to these letters, which are of one part. */
+  mendingOf?: (letters: Letter[]) => Mending;
 }
 
 export interface Examined<S extends HitShape> {
@@ -22,14 +25,24 @@ export interface Examined<S extends HitShape> {
   filterErrors: number;
 }
 
+/** Each source is opened once for a set, so that a replay's steps go on while the broker is out of reach. */
+const sourcesBySet = new WeakMap<MessageSet, Map<string, Topic | undefined>>();
+
+async function sourceOf(messageSet: MessageSet, name: string, signal: AbortSignal): Promise<Topic | undefined> {
+  const sources = sourcesBySet.get(messageSet) ?? new Map<string, Topic | undefined>();
+  sourcesBySet.set(messageSet, sources);
+  if (!sources.has(name)) sources.set(name, await topicIfAny(messageSet.scanContext.connection, name, signal));
+  return sources.get(name);
+}
+
 /** How a letter decodes: by its schema, unless the operator chose otherwise for its queue or else for its source. */
-export async function decodingsOf(
+async function decodingsOf(
   messageSet: MessageSet,
   { storedIn, source, schema }: Letter,
   versions: string[],
   signal: AbortSignal,
 ): ReturnType<MessageSet['decodings']['for']> {
-  const origin = source === null ? undefined : await topicIfAny(messageSet.scanContext.connection, source, signal);
+  const origin = source === null ? undefined : await sourceOf(messageSet, source, signal);
   const [own, inherited, { decodings }] = await Promise.all([
     messageSet.decodings.for(storedIn, []),
     origin && messageSet.decodings.for(origin, []),
@@ -41,7 +54,7 @@ export async function decodingsOf(
 async function examineChunk<S extends HitShape>(
   messageSet: MessageSet,
   letters: Letter[],
-  { rewrite, ...selection }: Examination<S>,
+  { rewrite, mendingOf, ...selection }: Examination<S>,
   signal: AbortSignal,
 ): Promise<Examined<S>> {
   const records = await messageSet.records(letters);
@@ -64,7 +77,7 @@ async function examineChunk<S extends HitShape>(
         block,
         topic: first.storedIn.summary.name,
         part: first.part,
-        selection,
+        selection: mendingOf ? { ...selection, mending: mendingOf(group.map(({ letter }) => letter)) } : selection,
         ...(await decodingsOf(messageSet, first, block.schemaVersions, signal)),
         thoroughMessages: group.length,
         problemsWanted: 0,

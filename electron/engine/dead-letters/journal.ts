@@ -8,6 +8,7 @@ import { isAtAddress, lacksOnlyProof } from '../connections/identity/relate.ts';
 import type { Store } from '../store/store.ts';
 import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
 import type { JobControl } from '../writes/change.ts';
+import { EditStore } from './edit-store.ts';
 import { stateAfter, UNTOUCHED } from './journal-state.ts';
 import type { Intent, JournalFact, JournalState } from './journal-state.ts';
 
@@ -35,6 +36,7 @@ export class Journal {
   readonly topic: string;
   /** What the server said when the letters were read. The journal stays that cluster's, even if the server is swapped. */
   readonly evidence: ClusterEvidence;
+  readonly edits: EditStore;
   readonly #store: Store;
   readonly #connection: Connection;
   readonly #identity: TopicIdentity;
@@ -58,6 +60,13 @@ export class Journal {
     this.#idsAreUnique = layout.parts
       .map((part) => topic.log(part))
       .every(({ timeOrder, hasUniqueOffsets }) => timeOrder === 'rising' || hasUniqueOffsets);
+    this.edits = new EditStore(store.edits, {
+      topic: this.topic,
+      instance: identity.instance,
+      clusters: async () => (await connection.identity.match(evidence)).certain,
+      register: async () => (await this.#register()).cluster,
+      applies: (topicInstance) => this.#applies({ topicInstance }),
+    });
   }
 
   static async open(
@@ -104,7 +113,7 @@ export class Journal {
       if (rows.length === 0) continue;
       const { size } = new Set(rows.flatMap(({ entry }) => entry.letters)).intersection(letters());
       if (size === 0) continue;
-      const holds = `a record of what became of ${size.toLocaleString('en')} of these letters`;
+      const holds = `a record of what became of ${size.toLocaleString('en')} of these messages`;
       throw clusterInDoubt(record, this.#connection.profile.name, this.topic, holds);
     }
   }
@@ -179,7 +188,7 @@ export class Journal {
     return this.#key;
   }
 
-  #applies({ topicInstance }: JournalRow<unknown>): boolean {
+  #applies({ topicInstance }: { topicInstance: string | null }): boolean {
     return this.#idsAreUnique || !this.#identity.replaces(topicInstance);
   }
 

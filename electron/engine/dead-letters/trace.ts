@@ -12,6 +12,7 @@ import type { PackedRecord } from '../scan/filter/packed.ts';
 import type { OmittedRange } from '../scan/part-range.ts';
 import type { Letter, Newer } from './letter.ts';
 import type { MessageSet } from './message-set.ts';
+import { nounOf } from './noun.ts';
 import { topicIfAny } from './queues.ts';
 import { toRecords } from './records.ts';
 
@@ -266,7 +267,11 @@ export async function traceForReplay(
   const supersession = await trace(messageSet, letters, signal, budget);
   const [hole] = faultyHoles({ holes: untraced.holes.list() });
   if (!hole) return supersession;
-  throw new WeirError('BROKER_UNAVAILABLE', `The originals of some letters cannot be looked up. ${hole.message}`, {
-    hint: 'Replay again later, or choose other letters.',
-  });
+  throw new WeirError(
+    'BROKER_UNAVAILABLE',
+    `The originals of some ${nounOf(messageSet)}s cannot be looked up. ${hole.message}`,
+    {
+      hint: 'Replay again later, or choose others.',
+    },
+  );
 }

@@ -17,11 +17,15 @@ shareClock(workerData as Int32Array);
 
 /** Cached, because importing even a loaded module takes longer than filtering a small block. */
 const loadUnpacker = cached(async (format: string) => (format === PACKED_FORMAT ? unpackPacked : unpackerFor(format)));
+/** Loaded on first use, so that a search does not pay for the encoders. */
+let mending: Promise<{ mendBlock: typeof filterBlock }> | undefined;
 
 async function replyTo(task: FilterTask): Promise<FilterReply> {
   try {
     const unpack = await loadUnpacker(task.blockFormat);
-    const run = await (KEY_SHAPES[task.selection.shape] ?? filterBlock)(task, unpack);
+    const { shape } = task.selection;
+    const mender = shape === 'mended' ? await (mending ??= import('./filter/mend-block.ts')) : undefined;
+    const run = await (mender?.mendBlock ?? KEY_SHAPES[shape] ?? filterBlock)(task, unpack);
     return { run, buffer: task.block.bytes.buffer };
   } catch (error) {
     // Only the failure crosses to the main thread, so its stack is logged here.

@@ -1,3 +1,4 @@
+import type { ReplayStep } from '../../../shared/model/dead-letter.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Message, MessageRow } from '../../../shared/model/message.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
@@ -49,6 +50,41 @@ export interface Line {
   readonly end: number;
 }
 
+/** A field or header that a message lacks. */
+export interface MissingName {
+  /** As in `value.customer`, or `headers`. */
+  parent: string;
+  name: string | number;
+  /** What `parent` has instead. A name is given once for each block. */
+  others: string[];
+}
+
+/** A step, by its index, that worked on a message but may not have done what was meant. */
+export interface StepNote {
+  step: number;
+  missing?: MissingName;
+  overwrites?: true;
+}
+
+/** What a replay's edit and steps made of one message. */
+export interface Mended {
+  /** Packed, one character to a byte. A review gives none. */
+  copy?: string;
+  /** Where it failed, or without a `failure` where a filter left it out. */
+  stop?: { step: number | 'edit'; failure?: Failure; missing?: MissingName | undefined };
+  notes: StepNote[];
+  /** Ends the sentence `The edit …`. */
+  editProblem?: string | undefined;
+}
+
+export interface Mending {
+  steps: ReplayStep[];
+  /** New values, by offset. */
+  edits: Record<Offset, string>;
+  /** Asks how the steps fit, and not for the copies. */
+  isReview: boolean;
+}
+
 export interface HitShapes {
   whole: Message;
   row: MessageRow;
@@ -66,6 +102,7 @@ export interface HitShapes {
   fold: Fold;
   key: Keyed;
   picked: Picked;
+  mended: Mended;
 }
 export type HitShape = keyof HitShapes;
 
@@ -80,6 +117,8 @@ export interface Selection<S extends HitShape = HitShape> {
   /** For `picked`, in place of the criteria: records by their ordinal in the block, or by their key as Latin-1. */
   picks?: number[];
   rawKey?: string;
+  /** For `mended`. */
+  mending?: Mending;
 }
 
 export interface FilterTask {

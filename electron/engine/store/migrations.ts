@@ -74,6 +74,11 @@ export const MIGRATIONS: string[] = [
    CREATE INDEX topic_notes_by_topic ON topic_notes (topic, kind);`,
   `CREATE TABLE finished_publishers (token TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT;
 
+   CREATE TABLE letter_edits (
+     topic TEXT NOT NULL, cluster TEXT NOT NULL, letter TEXT NOT NULL, text TEXT NOT NULL, at INTEGER NOT NULL,
+     topic_instance TEXT, PRIMARY KEY (topic, cluster, letter)
+   ) STRICT;
+
    CREATE TABLE plans (id TEXT PRIMARY KEY, owner TEXT NOT NULL, expires INTEGER NOT NULL, plan TEXT NOT NULL) STRICT;
    CREATE TABLE job_inputs (id TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
    CREATE TABLE lease_holders (

@@ -5,6 +5,7 @@ import { StoreThread } from './store-thread.ts';
 import { AuditTable } from './tables/audit.ts';
 import { ClusterTable } from './tables/clusters.ts';
 import { ConnectionTable } from './tables/connections.ts';
+import { EditTable } from './tables/edits.ts';
 import { JobTable } from './tables/jobs.ts';
 import { JournalTable } from './tables/journal.ts';
 import { LeaseTable } from './tables/leases.ts';
@@ -30,6 +31,7 @@ export class Store {
   readonly audit: AuditTable;
   readonly clusters: ClusterTable;
   readonly connections: ConnectionTable;
+  readonly edits: EditTable;
   readonly jobs: JobTable;
   readonly journal: JournalTable;
   readonly leases: LeaseTable;
@@ -48,6 +50,7 @@ export class Store {
     this.audit = new AuditTable(thread);
     this.clusters = new ClusterTable(thread);
     this.connections = new ConnectionTable(thread);
+    this.edits = new EditTable(thread);
     this.jobs = new JobTable(thread);
     this.journal = new JournalTable(thread);
     this.leases = new LeaseTable(thread);

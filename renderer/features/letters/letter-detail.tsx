@@ -1,16 +1,17 @@
 import type { ReactNode } from 'react';
-import type { DeadLetter, LetterRow } from '../../../shared/model/dead-letter.ts';
+import type { DeadLetter, KeptEdit, LetterRow } from '../../../shared/model/dead-letter.ts';
 import { navigate } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
-import { useCall } from '../../state/tasks.ts';
+import { useCall, useSubmit } from '../../state/tasks.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Fact, Facts } from '../../ui/facts.tsx';
-import { Failed, Loading, Notice } from '../../ui/states.tsx';
+import { Failed, FailureNotice, Loading, Notice } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { KeyMessages, KeyVersions } from '../../views/messages/key-links.tsx';
 import { MessageDetail } from '../../views/messages/message-detail.tsx';
+import { dropEdit } from './kept-edits.ts';
 import { shortName, StatusBadge } from './parts.tsx';
 import { ReplayDialog } from './replay-dialog.tsx';
 
@@ -21,6 +22,7 @@ interface LetterDetailProps {
   setId: string;
   row: LetterRow;
   subscriptions: string[];
+  keptEdit: KeptEdit | undefined;
   onClose: () => void;
 }
 
@@ -83,7 +85,29 @@ function Story({ connection, letter }: { connection: string; letter: DeadLetter 
   );
 }
 
-export function LetterDetail({ connection, setId, row, subscriptions, onClose }: LetterDetailProps): ReactNode {
+function KeptEditNotice({ setId, edit }: { setId: string; edit: KeptEdit }): ReactNode {
+  const zone = useTimeZone();
+  const { busy, failure, submit } = useSubmit(edit);
+  const drop = (
+    <Link disabled={busy} onClick={() => submit(() => dropEdit(setId, edit.position))}>
+      Drop the edit
+    </Link>
+  );
+  return (
+    <>
+      <Notice tone="info" action={drop}>
+        Replays send this value, kept {formatSecond(Date.parse(edit.at), zone)} {zone}.
+      </Notice>
+      {failure && <FailureNotice failure={failure} />}
+      <pre className="letter-reason" aria-label="Kept edit">
+        <VisibleText multiline text={edit.text} limit={REASON_LIMIT} />
+      </pre>
+    </>
+  );
+}
+
+export function LetterDetail(props: LetterDetailProps): ReactNode {
+  const { connection, setId, row, subscriptions, keptEdit, onClose } = props;
   const { position, origin } = row;
   const { value, failure, retry } = useCall('letters.get', row.truncated ? { setId, position } : null);
   const letter = row.truncated ? value : row;
@@ -100,11 +124,19 @@ export function LetterDetail({ connection, setId, row, subscriptions, onClose }:
   }
   const replay = (): void =>
     showDialog(
-      <ReplayDialog {...{ connection, setId, subscriptions }} choice={{ positions: [position] }} editable={letter} />,
+      <ReplayDialog
+        {...{ connection, setId, subscriptions }}
+        from={row.topic}
+        choice={{ positions: [position] }}
+        editable={letter}
+        keptText={keptEdit?.text}
+        canKeep={!letter.replayed && letter.status !== 'discarded'}
+      />,
     );
   return (
     <MessageDetail connection={connection} row={{ ...row, ...letter, truncated: false }} onClose={onClose}>
       <Story connection={connection} letter={letter} />
+      {keptEdit && <KeptEditNotice setId={setId} edit={keptEdit} />}
       <div className="row wrap">
         <Button onClick={replay}>Edit and replay…</Button>
         {origin && <KeyMessages connection={connection} message={{ ...letter, topic: origin.topic }} />}

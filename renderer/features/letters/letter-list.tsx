@@ -4,10 +4,12 @@ import type { LetterChoice, LetterRow } from '../../../shared/model/dead-letter.
 import { engine } from '../../state/engine.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useFetchedRows } from '../../state/use-fetched-rows.ts';
+import { Badge } from '../../ui/facts.tsx';
 import { FailureNotice } from '../../ui/states.tsx';
 import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { Value } from '../../views/messages/message-table.tsx';
+import { useKeptEdits } from './kept-edits.ts';
 import { LetterDetail } from './letter-detail.tsx';
 import { Grid, StatusBadge } from './parts.tsx';
 import type { LetterColumn } from './parts.tsx';
@@ -34,6 +36,7 @@ export function LetterList(props: ListProps): ReactNode {
     [setId, choice],
   );
   const { rowAt, show, failure, retry } = useFetchedRows(fetchRows, count);
+  const { edits, failure: editsFailure } = useKeptEdits(setId);
   const [open, setOpen] = useState<{ index: number; row?: LetterRow | undefined }>({ index: -1 });
   const row = open.row ?? rowAt(open.index);
   const select = (index: number): void => setOpen({ index, row: rowAt(index) });
@@ -78,12 +81,27 @@ export function LetterList(props: ListProps): ReactNode {
         ),
     },
     ...(hasReasons ? [reason] : []),
-    { title: 'Value', width: 'minmax(120px, 1fr)', className: 'mono', cell: (letter) => <Value row={letter} /> },
+    {
+      title: 'Value',
+      width: 'minmax(120px, 1fr)',
+      className: 'mono',
+      cell: (letter) => (
+        <>
+          {edits?.has(letter.position) && (
+            <span className="edit-mark">
+              <Badge tone="info">edit kept</Badge>
+            </span>
+          )}
+          <Value row={letter} />
+        </>
+      ),
+    },
   ];
   return (
     <>
       <div className="pane">
         {failure && <FailureNotice failure={failure} onRetry={retry} />}
+        {editsFailure && <FailureNotice failure={editsFailure} />}
         <Grid
           label="Letters"
           columns={columns}
@@ -97,7 +115,13 @@ export function LetterList(props: ListProps): ReactNode {
           onRange={show}
         />
       </div>
-      {row && <LetterDetail {...{ connection, setId, row, subscriptions }} onClose={() => setOpen({ index: -1 })} />}
+      {row && (
+        <LetterDetail
+          {...{ connection, setId, row, subscriptions }}
+          keptEdit={edits?.get(row.position)}
+          onClose={() => setOpen({ index: -1 })}
+        />
+      )}
     </>
   );
 }

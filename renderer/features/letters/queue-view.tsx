@@ -26,6 +26,7 @@ import { useMessageSet } from './use-message-set.ts';
 
 interface LettersProps {
   connection: string;
+  queue: string;
   setId: string;
   coverage: Coverage;
   summary: QueueSummary | null | undefined;
@@ -36,7 +37,7 @@ function between(from: number, to: number): string {
   return `publishedAt >= ${stamp(from)} && publishedAt <= ${stamp(to)}`;
 }
 
-function Letters({ connection, setId, coverage, summary }: LettersProps): ReactNode {
+function Letters({ connection, queue, setId, coverage, summary }: LettersProps): ReactNode {
   const { params = {} } = useRoute();
   const revision = useChangesMade((state) => state.revision);
   const [typed, setTyped] = useState(params.where ?? '');
@@ -55,7 +56,7 @@ function Letters({ connection, setId, coverage, summary }: LettersProps): ReactN
 
   const chosen = { setId, subscriptions, choice: ticked.size > 0 ? { positions: [...ticked] } : choice };
   const count = ticked.size || (shown.value?.count ?? 0);
-  const replay = (): void => showDialog(<ReplayDialog connection={connection} {...chosen} />);
+  const replay = (): void => showDialog(<ReplayDialog connection={connection} from={queue} {...chosen} />);
   const settle = (verb: 'Acknowledge' | 'Discard') => (): void => showDialog(<SettleDialog verb={verb} {...chosen} />);
   const canAcknowledge = count > 0 && subscriptions.length > 0;
   useActions([
@@ -209,7 +210,7 @@ export function QueueView({ connection, queue }: { connection: string; queue: st
         <Loading what={read > 0 ? `Read ${counted(read, 'letters')}` : 'Reading the letters'} />
       )}
       {setId !== undefined && coverage && (
-        <Letters connection={connection} setId={setId} coverage={coverage} summary={summary} />
+        <Letters connection={connection} queue={queue} setId={setId} coverage={coverage} summary={summary} />
       )}
     </div>
   );

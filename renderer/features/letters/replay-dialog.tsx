@@ -1,25 +1,31 @@
 import './letters.css';
-import { useState } from 'react';
+import { useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import { parseNumber } from '../../../shared/input/number.ts';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import type { Message } from '../../../shared/model/message.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { useConnections } from '../../state/connections.ts';
+import { keepDraft, readDraft } from '../../state/drafts.ts';
 import { useCall } from '../../state/tasks.ts';
-import { Dialog } from '../../ui/dialog.tsx';
+import { closeDialog, Dialog } from '../../ui/dialog.tsx';
 import { counted } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { Checkbox, Field, Select, TextField } from '../../ui/inputs.tsx';
-import { Failed, Loading } from '../../ui/states.tsx';
+import { Failed, Loading, Notice } from '../../ui/states.tsx';
+import { toast } from '../../ui/toast.tsx';
 import { ChangeButtons } from '../../views/changes/change-buttons.tsx';
 import { PlanReview } from '../../views/changes/plan-review.tsx';
 import { useChange } from '../../views/changes/use-change.ts';
 import type { Searched } from '../../views/slots.ts';
-import { laidOut, Preview } from './replay-preview.tsx';
-import { StepEditor, toSteps } from './step-editor.tsx';
-import type { StepDraft } from './step-editor.tsx';
+import { keepEdit } from './kept-edits.ts';
+import { Preview } from './replay-preview.tsx';
+import { toSteps } from './step-drafts.ts';
+import type { StepDraft } from './step-drafts.ts';
+import { StepEditor } from './step-editor.tsx';
 import { useMessageSet } from './use-message-set.ts';
+import { editableText, ValueEditor } from './value-editor.tsx';
 
 const UNKNOWN_CHOICES = [
   ['ask', 'Hold them, and their keys'],
@@ -41,29 +47,33 @@ const BLANK = {
   again: false,
   once: false,
   tryOne: false,
+  final: false,
+  discarded: false,
+  ignoreEdits: false,
+  /** The jobs that this dialog has run, whose letters must not go again. */
+  after: [] as string[],
 };
 type ReplayFormState = typeof BLANK;
 
 interface ReplayProps {
   connection: string;
   setId: string;
+  /** The queue, or the topics that were searched. */
+  from: string;
+  noun?: 'letter' | 'message';
   choice: LetterChoice;
   /** The queue's, on which letters can be acknowledged. */
   subscriptions?: string[];
   /** The one chosen letter. */
   editable?: Message | undefined;
+  /** Its kept edit. */
+  keptText?: string | undefined;
+  /** Whether a later replay could use an edit of it. */
+  canKeep?: boolean;
 }
 
-/** Text is edited as it is stored, and a binary format as the JSON that it decodes to. */
-function editableText({ value, decodedValue }: Message): string | undefined {
-  const text = value && 'text' in value ? value.text : undefined;
-  const isStoredAsText =
-    decodedValue === undefined || JSON.stringify(text) === decodedValue || /^\s*[[{]/.test(text ?? '');
-  return isStoredAsText ? text : laidOut(decodedValue);
-}
-
-function toInput({ setId, choice }: ReplayProps, form: ReplayFormState): InputOf<'letters.replay'> {
-  const { again, once, unknown, edit } = form;
+function toInput({ setId, choice, editable }: ReplayProps, form: ReplayFormState): InputOf<'letters.replay'> {
+  const { again, once, unknown, edit, final, discarded, after } = form;
   return {
     setId,
     choice,
@@ -71,43 +81,84 @@ function toInput({ setId, choice }: ReplayProps, form: ReplayFormState): InputOf
     once,
     unknown,
     edit,
+    final,
+    discarded,
+    after,
+    // The value in the editor is the one to send, even where it is the stored one and an edit is kept.
+    ignoreEdits: editable !== undefined || form.ignoreEdits,
     topic: form.topic.trim() || undefined,
     subject: form.subject.trim() || undefined,
     targetConnection: form.targetConnection || undefined,
     acknowledge: form.acknowledge || undefined,
     assumeSchema: form.assumeSchema.trim() || undefined,
     rate: parseNumber(form.rate),
-    steps: toSteps(form.steps),
+    steps: toSteps(form.steps).steps,
     superseded: form.skipSuperseded ? 'skip' : 'send',
     limit: form.tryOne ? 1 : undefined,
   };
 }
 
+/** What was typed is there again when the dialog is opened again, until `forget`. No tick is, since one can do harm. */
+function useReplayForm({ connection, from, editable, keptText }: ReplayProps): {
+  form: ReplayFormState;
+  update: (changes: Partial<ReplayFormState>) => void;
+  forget: () => void;
+} {
+  const name = ['replay', connection, from, editable?.position ?? ''] as const;
+  const [form, setForm] = useState<ReplayFormState>(() => ({ ...BLANK, edit: keptText, ...readDraft(name, {}) }));
+  const update = (changes: Partial<ReplayFormState>): void => {
+    const next = { ...form, ...changes };
+    const { topic, subject, targetConnection, rate, steps, edit } = next;
+    setForm(next);
+    keepDraft(name, { topic, subject, targetConnection, rate, steps, ...(edit !== keptText && { edit }) });
+  };
+  return { form, update, forget: () => keepDraft(name, undefined) };
+}
+
 export function ReplayDialog(props: ReplayProps): ReactNode {
-  const { connection, subscriptions = [], editable } = props;
-  const [form, setForm] = useState(BLANK);
+  const { connection, setId, subscriptions = [], editable, canKeep, noun = 'letter' } = props;
+  const { form, update, forget } = useReplayForm(props);
   const set =
     <Name extends keyof ReplayFormState>(name: Name) =>
     (value: ReplayFormState[Name]): void =>
-      setForm({ ...form, [name]: value });
+      update({ [name]: value });
   const isRateWrong = form.rate.trim() !== '' && !parseNumber(form.rate);
-  const change = useChange('letters.replay', isRateWrong ? null : toInput(props, form));
+  const stepProblem = toSteps(form.steps).problem;
+  const jobsRun = useRef(new Set<string>());
+  const change = useChange('letters.replay', isRateWrong ? null : toInput(props, form), {
+    onUpdate: ({ job: { id } }) => void jobsRun.current.add(id),
+    onDone: form.tryOne ? undefined : forget,
+  });
   const { plan, job, busy, failure } = change;
   const others = useConnections((state) => state.connections).filter(({ name }) => name !== connection);
-  const target = useSettled(form.topic.trim(), 250) || plan?.detail.targets[0]?.topic;
-  const described = useCall(
-    'topic.describe',
-    target ? { connection: form.targetConnection || connection, topic: target } : null,
-  );
+  // There is no plan while an expression is half typed, which is when the target's fields are wanted.
+  const [source, setSource] = useState<string>();
+  const planned = form.topic === '' && !change.planning ? plan?.detail.targets[0]?.topic : undefined;
+  if (planned !== undefined && planned !== source) setSource(planned);
+  const target = useSettled(form.topic.trim(), 250) || source;
+  const onTarget = target ? { connection: form.targetConnection || connection, topic: target } : null;
+  const described = useCall('topic.describe', onTarget);
   const hasSubjects = described.value?.keyNoun === 'Subject';
   const original = editable && editableText(editable);
+  const keep = async (): Promise<void> => {
+    const [warning] = await keepEdit(setId, editable!.position, form.edit!);
+    forget();
+    closeDialog();
+    toast(`The edit is kept, and nothing was sent. ${warning ?? ''}`, warning ? 8000 : undefined);
+  };
+  const fields = useCall('fields.sample', form.steps.length > 0 ? onTarget : null).value?.fields ?? [];
+  const counts = plan?.detail.counts;
+  const planTheRest = (changes: Partial<ReplayFormState>): void => {
+    update({ ...changes, after: [...jobsRun.current] });
+    change.planAgain();
+  };
   const footer = (
     <ChangeButtons
-      change={change}
+      change={{ ...change, planAgain: () => planTheRest({}) }}
       verb="Replay"
-      disabled={!plan?.detail.counts.toSend}
+      disabled={stepProblem !== undefined || !(counts?.toSend || counts?.madeFinal)}
       retryLabel="Plan the rest"
-      next={form.tryOne ? { label: 'Plan the rest', run: () => set('tryOne')(false) } : undefined}
+      next={form.tryOne ? { label: 'Plan the rest', run: () => planTheRest({ tryOne: false }) } : undefined}
     />
   );
   return (
@@ -129,22 +180,19 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
             </Field>
           )}
           {original !== undefined && (
-            <Field label="Value">
-              <textarea
-                className="mono replay-edit"
-                aria-label="Value"
-                spellCheck={false}
-                value={form.edit ?? original}
-                onChange={({ target }) => set('edit')(target.value === original ? undefined : target.value)}
-              />
-            </Field>
+            <ValueEditor
+              original={original}
+              text={form.edit ?? original}
+              onChange={(text) => update({ edit: text === original ? undefined : text })}
+              keep={canKeep ? keep : undefined}
+            />
           )}
           <Field label="Steps, in order">
-            <StepEditor steps={form.steps} onChange={set('steps')} />
+            <StepEditor steps={form.steps} fields={fields} disabled={busy} onChange={set('steps')} />
           </Field>
           <div className="row">
             <TextField
-              label="Letters a second"
+              label={`${capitalised(noun)}s a second`}
               placeholder="No limit"
               inputMode="decimal"
               aria-invalid={isRateWrong}
@@ -166,10 +214,10 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
               </Field>
             )}
           </div>
-          {(!!plan?.detail.counts.unknown || form.unknown !== 'ask') && (
-            <Field label="Letters that may have been sent">
+          {(!!counts?.unknown || form.unknown !== 'ask') && (
+            <Field label={`${capitalised(noun)}s that may have been sent`}>
               <Select
-                label="Unknown letters"
+                label={`Unknown ${noun}s`}
                 value={form.unknown}
                 options={UNKNOWN_CHOICES}
                 onChange={set('unknown')}
@@ -180,18 +228,34 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
             <TextField label="Schema version to assume" value={form.assumeSchema} onChange={set('assumeSchema')} />
           )}
           <Checkbox
-            label="Leave out letters whose key has moved on"
+            label={`Leave out ${noun}s whose key has moved on`}
             checked={form.skipSuperseded}
             onChange={set('skipSuperseded')}
           />
           <Checkbox label="Also send those that were sent before" checked={form.again} onChange={set('again')} />
-          {(!!plan?.detail.counts.repeated || form.once) && (
+          {(!!counts?.repeated || form.once) && (
             <Checkbox label="Send each original once" checked={form.once} onChange={set('once')} />
+          )}
+          {(!!counts?.discarded || form.discarded) && (
+            <Checkbox
+              label="Also send those that were discarded"
+              checked={form.discarded}
+              onChange={set('discarded')}
+            />
+          )}
+          {(!!counts?.rehearsed || form.final) && (
+            <Checkbox label="This target is their final home" checked={form.final} onChange={set('final')} />
+          )}
+          {!editable && (!!plan?.detail.edited.length || form.ignoreEdits) && (
+            <Checkbox label="Ignore the kept edits" checked={form.ignoreEdits} onChange={set('ignoreEdits')} />
           )}
           {!editable && <Checkbox label="Try one first" checked={form.tryOne} onChange={set('tryOne')} />}
         </fieldset>
         <div className="stack">
-          <PlanReview change={change}>{plan && !job && !busy && <Preview preview={plan.detail} />}</PlanReview>
+          <PlanReview change={change}>
+            {plan && !job && !busy && <Preview preview={plan.detail} noun={noun} />}
+          </PlanReview>
+          {stepProblem && <Notice tone="danger">{stepProblem}</Notice>}
         </div>
       </div>
     </Dialog>
@@ -204,7 +268,9 @@ export function SearchReplayDialog(props: { connection: string; search: Searched
   const { setId, read, failure, reload } = useMessageSet({ connection, from: { search } });
   const choice = { positions: only && [only.position] };
   if (setId !== undefined)
-    return <ReplayDialog connection={connection} setId={setId} choice={choice} editable={only} />;
+    return (
+      <ReplayDialog {...{ connection, setId, choice }} from={search.topics.join(' ')} noun="message" editable={only} />
+    );
   return (
     <Dialog title="Replay">
       {failure && <Failed title="Weir cannot read these messages" failure={failure} onRetry={reload} />}

@@ -2,6 +2,7 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { ReplayPreview } from '../../../shared/model/dead-letter.ts';
 import type { Bytes, Message } from '../../../shared/model/message.ts';
+import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { Section } from '../../ui/facts.tsx';
 import { counted } from '../../ui/format.ts';
@@ -51,7 +52,36 @@ function Diff({ before, after }: ReplayPreview['samples'][number]): ReactNode {
   );
 }
 
-export function Preview({ preview: { samples, superseded, counts } }: { preview: ReplayPreview }): ReactNode {
+function Overtaking({ count, first, noun }: ReplayPreview['overtaking'] & { noun: string }): ReactNode {
+  return (
+    <details className="superseded">
+      <summary>{counted(count, `${noun}s`)} that would overtake an earlier one</summary>
+      <table className="plain-table">
+        <thead>
+          <tr>
+            <th>{capitalised(noun)}</th>
+            <th>Key</th>
+            <th>Goes ahead of</th>
+          </tr>
+        </thead>
+        <tbody className="mono">
+          {first.map(({ position, key, earlier }, index) => (
+            <tr key={index}>
+              <td>{position}</td>
+              <td>
+                <VisibleText text={key} limit={80} />
+              </td>
+              <td>{earlier}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </details>
+  );
+}
+
+export function Preview({ preview, noun }: { preview: ReplayPreview; noun: string }): ReactNode {
+  const { samples, superseded, overtaking, counts } = preview;
   const zone = useTimeZone();
   const [chosen, choose] = useState('0');
   const sample = samples[Number(chosen)] ?? samples[0];
@@ -66,13 +96,14 @@ export function Preview({ preview: { samples, superseded, counts } }: { preview:
           <Diff {...sample} />
         </Section>
       )}
+      {overtaking.count > 0 && <Overtaking {...overtaking} noun={noun} />}
       {superseded.length > 0 && (
         <details className="superseded">
-          <summary>{counted(counts.superseded, 'letters')} whose key has had a newer message</summary>
+          <summary>{counted(counts.superseded, `${noun}s`)} whose key has had a newer message</summary>
           <table className="plain-table">
             <thead>
               <tr>
-                <th>Letter</th>
+                <th>{capitalised(noun)}</th>
                 <th>Key</th>
                 <th>Newer message ({zone})</th>
               </tr>

@@ -1,67 +1,60 @@
 import { X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import type { ReplayStep } from '../../../shared/model/dead-letter.ts';
+import type { SampledField } from '../../../shared/model/search.ts';
 import { IconButton } from '../../ui/button.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
+import { FilterEditor } from '../../views/filter/filter-editor.tsx';
+import { STEP_KINDS } from './step-drafts.ts';
+import type { StepDraft, StepInput, StepKind } from './step-drafts.ts';
 
-type StepKind = ReplayStep['kind'];
+const KIND_OPTIONS = Object.entries(STEP_KINDS).map(([kind, { label }]) => [kind as StepKind, label] as const);
 
-export interface StepDraft {
-  kind: StepKind;
-  subject: string;
+interface StepFieldProps {
+  input: StepInput;
+  label: string;
   value: string;
+  fields: SampledField[];
+  onChange: (value: string) => void;
 }
 
-/** The label, and an example for each of its inputs. */
-const KINDS: Record<StepKind, [label: string, subject: string, value?: string]> = {
-  filter: ['Keep only', 'value.total > 0'],
-  setHeader: ['Set header', 'name', 'value'],
-  removeHeader: ['Remove header', 'name'],
-  setField: ['Set field', 'value.status', '"new"'],
-};
-
-/** Those that are not filled in yet are left out. */
-export function toSteps(drafts: StepDraft[]): ReplayStep[] {
-  return drafts.flatMap(({ kind, subject, value }): ReplayStep[] => {
-    if (!subject.trim() || (kind === 'setField' && !value.trim())) return [];
-    if (kind === 'filter') return [{ kind, where: subject }];
-    if (kind === 'setField') return [{ kind, path: subject, value }];
-    return [kind === 'setHeader' ? { kind, name: subject, value } : { kind, name: subject }];
-  });
-}
-
-export function StepEditor({
-  steps,
-  onChange,
-}: {
-  steps: StepDraft[];
-  onChange: (steps: StepDraft[]) => void;
-}): ReactNode {
-  const options = Object.entries(KINDS).map(([kind, [label]]) => [kind as StepKind, label] as const);
+function StepField({ input: { example, language }, fields, ...text }: StepFieldProps): ReactNode {
+  if (!language) return <TextInput mono className="grow" placeholder={example} {...text} />;
   return (
-    <div className="replay-steps">
+    <div className="filter-slot step-expression">
+      <FilterEditor {...text} language={language} prefix={language === 'value' ? '=' : 'if'} {...{ example, fields }} />
+    </div>
+  );
+}
+
+interface StepEditorProps {
+  steps: StepDraft[];
+  /** Offered while an expression is typed. */
+  fields: SampledField[];
+  /** A disabled fieldset does not reach the expression editors. */
+  disabled: boolean;
+  onChange: (steps: StepDraft[]) => void;
+}
+
+export function StepEditor({ steps, fields, disabled, onChange }: StepEditorProps): ReactNode {
+  return (
+    <div className="replay-steps" inert={disabled}>
       {steps.map((step, index) => {
-        const [label, subject, value] = KINDS[step.kind];
-        const input = (field: 'subject' | 'value', placeholder: string, name: string): ReactNode => (
-          <TextInput
-            mono
-            className="grow"
-            label={name}
-            placeholder={placeholder}
-            value={step[field]}
-            onChange={(text) => onChange(steps.with(index, { ...step, [field]: text }))}
+        const { label, subject, value } = STEP_KINDS[step.kind];
+        const number = index + 1;
+        const field = (name: 'subject' | 'value', input: StepInput, inputLabel: string): ReactNode => (
+          <StepField
+            {...{ input, fields }}
+            label={inputLabel}
+            value={step[name]}
+            onChange={(text) => onChange(steps.with(index, { ...step, [name]: text }))}
           />
         );
         return (
-          <div key={index} className="row">
-            <span className="muted step-name">{`${index + 1}. ${label}`}</span>
-            {input('subject', subject, `Step ${index + 1}`)}
-            {value && input('value', value, `Step ${index + 1} value`)}
-            <IconButton
-              icon={X}
-              label={`Remove step ${index + 1}`}
-              onClick={() => onChange(steps.toSpliced(index, 1))}
-            />
+          <div key={`${index} ${step.kind}`} className="replay-step">
+            <span className="muted step-name">{`${number}. ${label}`}</span>
+            {field('subject', subject, `Step ${number}`)}
+            <IconButton icon={X} label={`Remove step ${number}`} onClick={() => onChange(steps.toSpliced(index, 1))} />
+            {value && <div className="step-value">{field('value', value, `Step ${number} value`)}</div>}
           </div>
         );
       })}
@@ -69,7 +62,7 @@ export function StepEditor({
         <Select<StepKind | ''>
           label="Add a step"
           value=""
-          options={[['', 'Add a step'], ...options]}
+          options={[['', 'Add a step'], ...KIND_OPTIONS]}
           onChange={(kind) => kind && onChange([...steps, { kind, subject: '', value: '' }])}
         />
       </div>

@@ -5,7 +5,7 @@ import { describeTypes } from '../../../shared/model/search.ts';
 import type { SampledField } from '../../../shared/model/search.ts';
 
 const MESSAGE_FIELDS = ['key', 'value', 'headers', 'topic', 'part', 'position', 'publishedAt', 'eventAt', 'producer'];
-const FUNCTIONS = ['has', 'size', 'timestamp', 'duration', 'int', 'double', 'string'];
+const FUNCTIONS = ['has', 'size', 'timestamp', 'duration', 'int', 'double', 'string', 'sha256'];
 const METHODS = ['contains', 'startsWith', 'endsWith', 'matches', 'exists', 'all'];
 const STRING = /"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?/g;
 
@@ -29,7 +29,11 @@ function isInString({ state, pos }: CompletionContext): boolean {
 }
 
 /** Offers whole paths, so that `stat` finds `value.status`, and methods after a path that is known. */
-export function completeCel(context: CompletionContext, fields: SampledField[]): CompletionResult | null {
+export function completeCel(
+  context: CompletionContext,
+  fields: SampledField[],
+  language = 'filter',
+): CompletionResult | null {
   const word = context.matchBefore(/[A-Za-z_][\w.]*/);
   if ((!word && !context.explicit) || isInString(context)) return null;
   const owner = word?.text.slice(0, Math.max(0, word.text.lastIndexOf('.')));
@@ -42,6 +46,7 @@ export function completeCel(context: CompletionContext, fields: SampledField[]):
       boost: -1,
     })),
     ...FUNCTIONS.map(call),
+    ...(language === 'value' ? [call('decimal')] : []),
     ...(isLeaf ? METHODS.map((method) => call(`${owner}.${method}`)) : []),
   ];
   return { from: word?.from ?? context.pos, options };

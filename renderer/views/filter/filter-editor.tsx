@@ -16,7 +16,13 @@ interface FilterEditorProps {
   value: string;
   fields: SampledField[];
   onChange: (value: string) => void;
-  onEnter: () => void;
+  onEnter?: () => void;
+  /** A `value` is an expression of any type, which a replay's step writes into a message. */
+  language?: 'filter' | 'value';
+  label?: string;
+  /** Shown inside the box, before the text. */
+  prefix?: string;
+  example?: string;
 }
 
 const problemMarks = new Compartment();
@@ -24,7 +30,7 @@ const example = new Compartment();
 
 function createEditor(host: HTMLElement, props: RefObject<FilterEditorProps>): EditorView {
   const run = (): boolean => {
-    props.current.onEnter();
+    props.current.onEnter?.();
     return true;
   };
   return new EditorView({
@@ -32,7 +38,10 @@ function createEditor(host: HTMLElement, props: RefObject<FilterEditorProps>): E
     parent: host.shadowRoot ?? host.attachShadow({ mode: 'open' }),
     extensions: [
       history(),
-      autocompletion({ icons: false, override: [(context) => completeCel(context, props.current.fields)] }),
+      autocompletion({
+        icons: false,
+        override: [(context) => completeCel(context, props.current.fields, props.current.language)],
+      }),
       keymap.of([
         { key: 'Enter', run, shift: () => false },
         { key: 'Tab', run: acceptCompletion },
@@ -44,7 +53,7 @@ function createEditor(host: HTMLElement, props: RefObject<FilterEditorProps>): E
       celTheme,
       problemMarks.of([]),
       EditorView.lineWrapping,
-      EditorView.contentAttributes.of({ 'aria-label': 'Filter' }),
+      EditorView.contentAttributes.of({ 'aria-label': props.current.label ?? 'Filter' }),
       EditorView.updateListener.of(({ docChanged, state }) => {
         if (docChanged) props.current.onChange(state.doc.toString());
       }),
@@ -68,7 +77,7 @@ function completeTypedName(view: EditorView): void {
 }
 
 export function FilterEditor(props: FilterEditorProps): ReactNode {
-  const { value } = props;
+  const { value, language = 'filter', prefix = 'Filter' } = props;
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   const latest = useRef(props);
@@ -83,7 +92,7 @@ export function FilterEditor(props: FilterEditorProps): ReactNode {
     const text = view.current?.state.doc.toString();
     if (text !== value) view.current?.dispatch({ changes: { from: 0, to: text?.length, insert: value } });
   }, [value]);
-  const hint = exampleFilter(props.fields);
+  const hint = props.example ?? exampleFilter(props.fields);
   useLayoutEffect(() => view.current?.dispatch({ effects: example.reconfigure(placeholder(hint)) }), [hint]);
   const hasFields = props.fields.length > 0;
   useEffect(() => {
@@ -91,7 +100,7 @@ export function FilterEditor(props: FilterEditorProps): ReactNode {
   }, [hasFields]);
 
   const isChecked = useSettled(value, 300) === value && value.trim() !== '';
-  const { value: problems, failure } = useCall('filter.check', isChecked ? { where: value } : null);
+  const { value: problems, failure } = useCall('filter.check', isChecked ? { where: value, role: language } : null);
   useEffect(() => {
     if (view.current) markProblems(view.current, problems ?? []);
   }, [problems]);
@@ -101,7 +110,7 @@ export function FilterEditor(props: FilterEditorProps): ReactNode {
     <>
       <div className={`input filter ${problem ? 'invalid' : ''}`}>
         <span className="row muted prefix" aria-hidden>
-          Filter
+          {prefix}
         </span>
         <div ref={host} className="grow" />
       </div>

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Resource } from '../../../../shared/model/access.ts';
-import type { LetterFields } from '../../../../shared/model/dead-letter.ts';
+import type { KeptEdit, LetterFields } from '../../../../shared/model/dead-letter.ts';
 import { planCapture } from '../../dead-letters/capture.ts';
 import { choose, overview } from '../../dead-letters/choose.ts';
 import { contrast } from '../../dead-letters/contrast.ts';
 import { examine, examineAll } from '../../dead-letters/examine.ts';
+import { dropEdits, keepEdit, keptEditsOf, listEdits } from '../../dead-letters/kept-edits.ts';
 import { fieldsOf } from '../../dead-letters/letter.ts';
 import type { Letter } from '../../dead-letters/letter.ts';
 import { MessageSet } from '../../dead-letters/message-set.ts';
@@ -24,8 +25,14 @@ function sourcesOf(connection: string, { letters }: MessageSet): Resource[] {
   return [...sources].flatMap((topic) => (topic === null ? [] : [{ connection, topic }]));
 }
 
-function withFields<Shown>({ letter, message }: { letter: Letter; message: Shown }): Shown & LetterFields {
-  return { ...message, ...fieldsOf(letter) };
+function withFields<Shown>(
+  matches: { letter: Letter; message: Shown }[],
+  edits: Map<Letter, KeptEdit>,
+): (Shown & LetterFields)[] {
+  return matches.map(({ letter, message }) => {
+    const edit = edits.get(letter);
+    return { ...message, ...fieldsOf(letter), ...(edit && { editedAt: edit.at }) };
+  });
 }
 
 export const letterHandlers = {
@@ -82,20 +89,21 @@ export const letterHandlers = {
     const { letters } = await choose(messageSet, input.choice, context.signal);
     const page = letters.slice(input.start, input.start + input.count);
     const { matches } = await examineAll(messageSet, page, { criteria: {}, shape: 'row' }, context.signal);
-    return matches.map(withFields);
+    return withFields(matches, await keptEditsOf(messageSet, page));
   },
   async 'letters.get'(input, context) {
     const messageSet = context.session.openMessageSet(input.setId);
     const { letters } = await choose(messageSet, { positions: [input.position] }, context.signal);
     const { matches } = await examineAll(messageSet, letters, { criteria: {}, shape: 'whole' }, context.signal);
-    return matches.map(withFields)[0]!;
+    return withFields(matches, await keptEditsOf(messageSet, letters))[0]!;
   },
   async *'letters.read'(input, context) {
     const messageSet = context.session.openMessageSet(input.setId);
     const { letters, filterErrors } = await choose(messageSet, input.choice, context.signal);
+    const edits = await keptEditsOf(messageSet, letters);
     const whole = { criteria: {}, shape: 'whole' as const };
     for await (const { matches } of examine(messageSet, letters.slice(0, input.limit), whole, context.signal)) {
-      yield { letters: matches.map(withFields), filterErrors, sourceHoles: messageSet.untraced.holes.list() };
+      yield { letters: withFields(matches, edits), filterErrors, sourceHoles: messageSet.untraced.holes.list() };
     }
     yield { letters: [], filterErrors, sourceHoles: messageSet.untraced.holes.list() };
   },
@@ -103,6 +111,15 @@ export const letterHandlers = {
     const messageSet = context.session.openMessageSet(input.setId);
     return contrast(messageSet, (await choose(messageSet, input.choice, context.signal)).letters, context.signal);
   },
+
+  async 'letters.edits'({ setId, choice }, { session, signal }) {
+    return [...(await listEdits(session.openMessageSet(setId), choice, signal)).values()];
+  },
+  async 'letters.keepEdit'({ setId, position, text }, { session, signal }) {
+    return { warnings: await keepEdit(session.openMessageSet(setId), position, text, signal) };
+  },
+  'letters.dropEdits': ({ setId, choice }, { session, signal }) =>
+    dropEdits(session.openMessageSet(setId), choice, signal),
 
   async 'letters.replay'(input, context) {
     const change = await planReplay(

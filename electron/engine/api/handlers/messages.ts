@@ -62,7 +62,7 @@ export const messageHandlers = {
     if (!(await store.searches.remove(name))) throw new WeirError('NOT_FOUND', `No saved search is named "${name}".`);
     return null;
   },
-  'filter.check': ({ where }) => checkFilter(where),
+  'filter.check': ({ where, role }) => checkFilter(where, role),
   'fields.sample': async (input, context) =>
     sampleFields(await openScanContext(input, context), input.topic, context.signal),
 } satisfies Partial<Handlers>;

@@ -4,7 +4,7 @@ import { checkFileSchema, checkSchema, MAX_CHECKS } from '../../../../shared/mod
 import type { Check } from '../../../../shared/model/check-file.ts';
 import { asSentence } from '../../../../shared/model/errors.ts';
 import { checkFilter } from '../../../codecs/filter/filter.ts';
-import { nearest } from './nearest.ts';
+import { nearest } from '../../text/nearest.ts';
 import type { YamlField, Report, Value } from './yaml-tree.ts';
 
 type YamlFields = Map<string, YamlField>;

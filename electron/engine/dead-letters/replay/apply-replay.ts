@@ -9,9 +9,9 @@ import { destinationOf } from '../journal-state.ts';
 import type { Intent, TargetName } from '../journal-state.ts';
 import { isReplayed, itemOf, journalId, positionIn } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { countIn } from '../noun.ts';
 import { topicIfAny } from '../queues.ts';
 import type { LetterResult } from './ordered-sender.ts';
-import { letterCount } from './preview.ts';
 import { forgetConfirmed, NOT_VISIBLE, recover } from './recover.ts';
 import type { Recovery } from './recover.ts';
 import { reasonToSkip } from './replay-plan.ts';
@@ -167,16 +167,17 @@ export async function applyReplay(plan: ReplayPlan, connections: Connections, jo
   if (risks.size > 0) await forgetConfirmed(messageSet, job);
 
   const skipped = counts.skipped > 0 ? `, and skipped ${counts.skipped.toLocaleString('en')}` : '';
-  const sentences = [`Sent ${letterCount(counts.sent)}${skipped}.`];
+  const sentences = [`Sent ${countIn(messageSet, counts.sent)}${skipped}.`];
   const result: Record<string, unknown> = risks.size > 0 ? { risks: [...risks] } : {};
-  if (madeFinal.length > 0) sentences.push(`Settled ${letterCount(madeFinal.length)} that the target had already.`);
+  if (madeFinal.length > 0)
+    sentences.push(`Settled ${countIn(messageSet, madeFinal.length)} that the target had already.`);
   if (options.acknowledge !== undefined) {
     job.note(`Acknowledging on ${options.acknowledge}`);
     await messageSet.readJournal();
     const arrived = plan.chosen.filter(isReplayed);
     await acknowledge(messageSet, options.acknowledge, arrived, job);
     result.acknowledged = arrived.length;
-    sentences.push(`Acknowledged ${letterCount(arrived.length)}.`);
+    sentences.push(`Acknowledged ${countIn(messageSet, arrived.length)}.`);
   }
   return { note: [...sentences, ...risks].join(' '), result };
 }

@@ -78,7 +78,7 @@ export async function dispatch(
         await sleep(Math.max(0, dueAt - Date.now()), signal);
         dueAt = Math.max(dueAt, Date.now()) + (chunk.length * 1000) / rate;
       }
-      for (const [index, record] of (await context.messageSet.records(chunk)).entries()) {
+      for (const [index, record] of (await context.records(chunk, signal)).entries()) {
         const letter = chunk[index]!;
         const hash = letter.key === null ? turn++ : murmur3(record.key ?? record.orderingKey!);
         const sendQueue = sendQueues[hash % SENDERS]!;

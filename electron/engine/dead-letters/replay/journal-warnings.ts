@@ -2,6 +2,7 @@ import { describeNewTopic } from '../../connections/topic-identity.ts';
 import type { Intent } from '../journal-state.ts';
 import { isReplayed, rehearsalsOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { countIn } from '../noun.ts';
 import { counted } from '../../text/words.ts';
 import { POSSIBLE_COPY } from './own-copies.ts';
 import { NO_TOKEN, riskAfter } from './recover.ts';
@@ -33,7 +34,7 @@ export function journalCounts(
  * Names the letters that are skipped as replayed, though their copies went with a target that has since been deleted.
  * They are not sent again unasked, since the old topic's consumers may have handled them.
  */
-function newTargetWarnings({ routes, skipped }: ReplayPlan): string[] {
+function newTargetWarnings({ messageSet, routes, skipped }: ReplayPlan): string[] {
   const lost = new Map<string, number>();
   for (const [letter, reason] of skipped) {
     const route = reason === REPLAYED_BEFORE ? routes.of(letter) : undefined;
@@ -44,7 +45,7 @@ function newTargetWarnings({ routes, skipped }: ReplayPlan): string[] {
       lost.set(name.topic, (lost.get(name.topic) ?? 0) + 1);
   }
   return [...lost].map(([name, count]) => {
-    const fact = describeNewTopic(name, `the replay of ${counted(count, 'letter')}`);
+    const fact = describeNewTopic(name, `the replay of ${countIn(messageSet, count)}`);
     return `${fact} The new one has no copies, and gets them only if you ask to send them again.`;
   });
 }

@@ -3,7 +3,7 @@ import type { MessageSet } from '../message-set.ts';
 import { topicIfAny } from '../queues.ts';
 import { byOriginOffset } from '../trace.ts';
 
-function haveOneOriginal(one: Letter, other: Letter | undefined): boolean {
+export function haveOneOriginal(one: Letter, other: Letter | undefined): boolean {
   const { source, originPart, originOffset } = one;
   return (
     originOffset !== null &&

@@ -10,6 +10,7 @@ import type { Destination, Intent, LetterOutcome, Watermark } from '../journal-s
 import { itemOf, journalId, positionOf, sendIdOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
+import { nounOf } from '../noun.ts';
 import type { OpenPublisher, PublisherSlot } from './publishers.ts';
 import { NOT_VISIBLE, RANGE_GONE, resolveIntent, riskAfter, routingKeys, soughtCopies } from './recover.ts';
 import type { ReplayTarget } from './target.ts';
@@ -45,6 +46,8 @@ export interface SendContext {
   target: ReplayTarget;
   publishers: PublisherSlot;
   job: JobControl;
+  /** The letters' content after their edits and the steps. */
+  records(letters: Letter[], signal: AbortSignal): Promise<PackedRecord[]>;
   /** Throws if the letter cannot be sent as planned. */
   compose(pendingSend: PendingSend, sendId: string): Outgoing;
   termsOf(letter: Letter): SendTerms;
@@ -223,7 +226,7 @@ export class OrderedSender {
     if (uncertainty) return { state: 'untried', outcome: 'unknown', error: uncertainty };
     const blocker = this.#blocked.get(letter.key);
     if (blocker !== undefined) {
-      const message = `It is held back behind ${blocker}, an earlier letter with its key.`;
+      const message = `It is held back behind ${blocker}, an earlier ${nounOf(this.#context.messageSet)} with its key.`;
       return { state: 'untried', outcome: 'failed', error: { code: 'PARTLY_DONE', message }, heldBack: true };
     }
     if (!outage) return undefined;

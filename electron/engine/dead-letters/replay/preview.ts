@@ -1,47 +1,46 @@
 import { REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
-import type { ReplayPreview, SupersededLetter } from '../../../../shared/model/dead-letter.ts';
+import type { LetterChoice, ReplayPreview, SupersededLetter } from '../../../../shared/model/dead-letter.ts';
 import { fromFailure, toFailure } from '../../../../shared/model/errors.ts';
 import type { Failure } from '../../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../../shared/model/message.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
 import { Log } from '../../../log/log.ts';
-import { counted } from '../../text/words.ts';
+import { withContent } from '../../scan/filter/packed.ts';
 import type { Change } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import { inChunks } from '../body-file.ts';
 import { examineAll } from '../examine.ts';
 import { positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { countIn, nounOf } from '../noun.ts';
+import { auditedReplay, listPositions, selectionFacts } from './audited-input.ts';
 import { compose, NEWER_MESSAGES_READ } from './replay-plan.ts';
 import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
 import { journalCounts } from './journal-warnings.ts';
 import { repeatsIn } from './order.ts';
-import { withContent } from './rewrite.ts';
+import { findOvertaking, listOvertaking, overtakingWarnings } from './overtaking.ts';
 
 const log = new Log('dead-letters');
 
 const SAMPLES = 3;
+const EDITS_SAMPLED = 10;
 const SUPERSEDED_LISTED = 100;
-
-export function letterCount(count: number): string {
-  return counted(count, 'letter');
-}
 
 /** Composes each copy that might be refused, without sending it, and gives the failures. */
 async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map<Letter, Failure>> {
-  const { messageSet, rewriter } = plan;
+  const { rewriter } = plan;
   const failures = new Map<Letter, Failure>();
   for (const targetBatch of plan.targetBatches) {
     const { isOtherCluster } = targetBatch.target;
     // Where messages have subjects, the target must take each one.
     const mayRefuseLetters = isOtherCluster || !('absent' in targetBatch.target.topic.capabilities.subjects);
     const mayFail = targetBatch.letters.filter(
-      (letter) => rewriter.changesValues || mayRefuseLetters || letter.original !== 'found',
+      (letter) => rewriter.changes(letter) || mayRefuseLetters || letter.original !== 'found',
     );
     for (const chunk of inChunks(mayFail)) {
       signal.throwIfAborted();
-      for (const [index, record] of (await messageSet.records(chunk)).entries()) {
+      for (const [index, record] of (await rewriter.records(chunk, signal)).entries()) {
         const letter = chunk[index]!;
         try {
           const message = required(targetBatch.target.topic, 'publish').objection(
@@ -58,11 +57,14 @@ async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map<Letter
 }
 
 async function samplesOf(plan: ReplayPlan, letters: Letter[], signal: AbortSignal): Promise<ReplayPreview['samples']> {
-  const { messageSet, rewriter, options } = plan;
-  const rewrite = (letter: Letter, record: RawRecord): RawRecord =>
-    withContent(record, rewriter.copyOf(letter, record));
+  const { messageSet, rewriter } = plan;
+  const records = await rewriter.records(letters, signal);
+  const rewrite = (letter: Letter): RawRecord => {
+    const record = records[letters.indexOf(letter)]!;
+    return withContent(record, rewriter.copyOf(letter, record));
+  };
   // A change can lie anywhere in a value, so one that is changed is shown whole.
-  const isSmall = options.edit !== undefined || letters.every(({ size }) => size <= 64 * 1024);
+  const isSmall = letters.every((letter) => letter.size <= 64 * 1024 || rewriter.edits.has(letter));
   const selection = { criteria: {}, shape: isSmall ? ('whole' as const) : ('row' as const) };
   const before = await examineAll(messageSet, letters, selection, signal);
   const after = await examineAll(messageSet, letters, { ...selection, rewrite }, signal);
@@ -92,7 +94,7 @@ async function targetWarnings(
   return [
     `A replay is a new publish: every other ${target.topic.vocabulary.subscription} of ${topic} gets these messages too${among}.`,
     ...required(target.topic, 'publish').caveats,
-    ...(bare > 0 ? [`${topic} has a schema, and ${letterCount(bare)} will be sent without one.`] : []),
+    ...(bare > 0 ? [`${topic} has a schema, and ${countIn(messageSet, bare)} will be sent without one.`] : []),
     ...(isOwnQueue ? ['The target has the name of the queue itself.'] : []),
   ];
 }
@@ -118,35 +120,36 @@ function warningsOf(
   due: Letter[],
   failure: Failure | undefined,
 ): string[] {
-  const { options, supersession, filterErrors } = plan;
+  const { messageSet, options, supersession, filterErrors } = plan;
   const assumed = due.filter(({ schemaAssumed }) => schemaAssumed);
   const limit = NEWER_MESSAGES_READ.toLocaleString('en');
   const warnings = [
     options.superseded === 'send' &&
       counts.superseded > 0 &&
-      `For ${letterCount(counts.superseded)}, the key has had a newer message since. A replay makes the old value the newest again.`,
+      `For ${countIn(messageSet, counts.superseded)}, the key has had a newer message since. A replay makes the old value the newest again.`,
     due.length > 0 &&
       supersession?.complete === false &&
       `Not every newer message was seen: a source is gone, could not be read in full, or has had over ${limit} since.`,
     counts.repeated > 0 &&
-      `Some messages were dead-lettered more than once, so ${letterCount(counts.repeated)} will repeat another, unless you send each original once.`,
+      `Some messages were dead-lettered more than once, so ${countIn(messageSet, counts.repeated)} will repeat another, unless you send each original once.`,
     counts.unconfirmed > 0 &&
-      `An earlier replay left ${letterCount(counts.unconfirmed)} unconfirmed. Weir looks in the target first, and sends only what is not there.`,
+      `An earlier replay left ${countIn(messageSet, counts.unconfirmed)} unconfirmed. Weir looks in the target first, and sends only what is not there.`,
     counts.unknown > 0 &&
       (options.unknown === 'ask' && !options.again
-        ? `${letterCount(counts.unknown)} may have been sent before, and the target cannot tell. Until you choose to send or skip them, their keys are held back.`
-        : `${letterCount(counts.unknown)} may have been sent before, and will be sent again.`),
-    failure && `${letterCount(counts.unsendable)} will fail, and hold back their keys. The first: ${failure.message}`,
+        ? `${countIn(messageSet, counts.unknown)} may have been sent before, and the target cannot tell. Until you choose to send or skip them, their keys are held back.`
+        : `${countIn(messageSet, counts.unknown)} may have been sent before, and will be sent again.`),
+    failure &&
+      `${countIn(messageSet, counts.unsendable)} will fail, and hold back ${counts.unsendable === 1 ? 'its key.' : 'their keys. The first:'} ${failure.message}`,
     assumed[0] &&
-      `For ${letterCount(assumed.length)} without an original, schema version ${assumed[0].schema?.version} is assumed.`,
+      `For ${countIn(messageSet, assumed.length)} without an original, schema version ${assumed[0].schema?.version} is assumed.`,
     filterErrors > 0 &&
-      `A filter failed on ${letterCount(filterErrors)}, as it does where a field is missing. They are left out.`,
+      `A filter failed on ${countIn(messageSet, filterErrors)}, as it does where a field is missing. They are left out.`,
   ];
   return warnings.filter((warning) => typeof warning === 'string');
 }
 
-function factsOf({ messageSet, options }: ReplayPlan, preview: ReplayPreview): Change['facts'] {
-  const { counts, skipped, targets, headersRemoved, headersAdded } = preview;
+function factsOf({ messageSet, options }: ReplayPlan, choice: LetterChoice, preview: ReplayPreview): Change['facts'] {
+  const { counts, skipped, targets, headersRemoved, headersAdded, edited } = preview;
   const elsewhere = (name: string): string =>
     name === messageSet.scanContext.connection.profile.name ? '' : ` on ${name}`;
   const afterwards = options.acknowledge
@@ -156,39 +159,46 @@ function factsOf({ messageSet, options }: ReplayPlan, preview: ReplayPreview): C
     ['From', messageSet.topics.map(({ summary }) => summary.name).join(', ')],
     ...targets.map(({ connection, topic, count }): [string, string] => [
       'To',
-      topic + elsewhere(connection) + (targets.length > 1 ? ` (${letterCount(count)})` : ''),
+      topic + elsewhere(connection) + (targets.length > 1 ? ` (${countIn(messageSet, count)})` : ''),
     ]),
     options.subject !== undefined && ['Subject', options.subject],
-    ['To send', `${counts.toSend.toLocaleString('en')} of ${letterCount(counts.chosen)} chosen`],
-    ...skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
+    ...selectionFacts(messageSet.from, choice, options.steps),
+    edited.length > 0 && ['Edited by hand', listPositions(edited)],
+    ['To send', `${counts.toSend.toLocaleString('en')} of ${countIn(messageSet, counts.chosen)} chosen`],
+    ...skipped.map(([reason, count]): [string, string] => [reason, `${countIn(messageSet, count)}, skipped`]),
     ['Headers removed', headersRemoved.join(', ') || 'none'],
     ['Headers added', headersAdded.join(', ') || 'none'],
-    counts.madeFinal > 0 && ['Settled without sending', letterCount(counts.madeFinal)],
+    counts.madeFinal > 0 && ['Settled without sending', countIn(messageSet, counts.madeFinal)],
     options.rate !== undefined && ['Rate', `at most ${options.rate.toLocaleString('en')} a second`],
-    ['The letters are', afterwards],
+    [`The ${nounOf(messageSet)}s are`, afterwards],
   ];
   return facts.filter((fact) => fact !== false);
 }
 
 export async function previewOf(
   plan: ReplayPlan,
+  choice: LetterChoice,
   signal: AbortSignal,
-): Promise<Pick<Change<ReplayPreview>, 'facts' | 'warnings' | 'detail'>> {
+): Promise<Pick<Change<ReplayPreview>, 'facts' | 'warnings' | 'detail' | 'auditInput'>> {
   const { messageSet, targetBatches, options, rewriter, skipped, supersession } = plan;
   const due = targetBatches.flatMap(({ letters }) => letters);
   const failures = await dryRun(plan, signal);
   const [failure] = failures.values();
-  if (failure && rewriter.changesValues && failures.size === due.length) throw fromFailure(failure);
+  const changesValues = options.edit !== undefined || options.steps.some((step) => 'path' in step);
+  if (failure && changesValues && failures.size === due.length) throw fromFailure(failure);
   const superseded = (options.superseded === 'skip' ? [...skipped.keys()] : due).filter((letter) =>
     supersession?.newer.has(letter),
   );
   const lastStepOn = new Map(
     options.steps.flatMap((step) => ('name' in step ? [[step.name, step.kind] as const] : [])),
   );
-  const sendable = due.values().filter((letter) => !failures.has(letter));
-  const [samples, ofTargets] = await Promise.all([
-    samplesOf(plan, sendable.take(SAMPLES).toArray(), signal),
+  const edited = rewriter.edits.size === 0 ? [] : due.filter((letter) => rewriter.edits.has(letter));
+  const isSendable = (letter: Letter): boolean => !failures.has(letter);
+  const sampled = new Set([...edited.filter(isSendable), ...due.values().filter(isSendable).take(SAMPLES)]);
+  const [samples, ofTargets, overtaking] = await Promise.all([
+    samplesOf(plan, [...sampled].slice(0, Math.max(SAMPLES, Math.min(edited.length, EDITS_SAMPLED))), signal),
     Promise.all(targetBatches.map((targetBatch) => targetWarnings(plan, targetBatch, signal))),
+    findOvertaking(plan, due, signal),
   ]);
   const isMarked = !targetBatches.some(({ target }) => required(target.topic, 'publish').unmarked);
   const detail: ReplayPreview = {
@@ -208,12 +218,21 @@ export async function previewOf(
       .filter((name) => rewriter.removes(name) || lastStepOn.get(name) === 'removeHeader')
       .sort(),
     headersAdded: [
-      ...lastStepOn.keys().filter((name) => lastStepOn.get(name) === 'setHeader'),
+      ...lastStepOn.keys().filter((name) => lastStepOn.get(name) !== 'removeHeader'),
       ...(isMarked ? [REPLAY_HEADER] : []),
     ],
     samples,
     superseded: listSuperseded(plan, superseded),
+    overtaking: listOvertaking(overtaking),
+    edited: edited.map(positionOf),
   };
-  const warnings = [...messageSet.omissions(), ...ofTargets.flat(), ...warningsOf(plan, detail, due, failure)];
-  return { facts: factsOf(plan, detail), warnings, detail };
+  const warnings = [
+    ...rewriter.warnings,
+    ...overtakingWarnings(plan, overtaking),
+    ...messageSet.omissions(),
+    ...ofTargets.flat(),
+    ...warningsOf(plan, detail, due, failure),
+  ];
+  const auditInput = auditedReplay(messageSet.from, choice, options, detail.edited);
+  return { facts: factsOf(plan, choice, detail), warnings, detail, auditInput };
 }

@@ -112,7 +112,7 @@ export function resolveIntent(
 export function riskAfter(fenced: FenceOutcome): string | undefined {
   if (fenced.outcome === 'deduplicated') return fenced.caveat;
   if (fenced.outcome === 'fenced') return undefined;
-  return `${fenced.reason} If the network still holds what it sent, those letters can arrive twice and out of order.`;
+  return `${fenced.reason} If the network still holds what it sent, those copies can arrive twice and out of order.`;
 }
 
 /** Each has only its open letters: an intent that outlived a search is done with once a later attempt is confirmed. */

@@ -8,12 +8,16 @@ import type { Change, ChangeResult, JobControl } from '../../writes/change.ts';
 import { inChunks } from '../body-file.ts';
 import { itemOf, journalId, positionIn } from '../letter.ts';
 import type { Letter, Newer } from '../letter.ts';
+import { dropSpentEdits } from '../kept-edits.ts';
 import type { MessageSet } from '../message-set.ts';
+import { countIn } from '../noun.ts';
+import { auditedReplay, selectionFacts } from './audited-input.ts';
+import { findOvertaking, listOvertaking, overtakingWarnings } from './overtaking.ts';
 import { reportSkipped } from './apply-replay.ts';
 import { buildReplayPlan, reasonToSkip } from './replay-plan.ts';
 import type { ReplayPlan } from './replay-plan.ts';
 import { journalCounts, journalWarnings } from './journal-warnings.ts';
-import { letterCount, listSuperseded } from './preview.ts';
+import { listSuperseded } from './preview.ts';
 import { saveReplay } from './saved-replay.ts';
 import { resourcesOf } from './settle.ts';
 import type { UndescribedChange } from './settle.ts';
@@ -101,7 +105,7 @@ async function applyPlan(plan: ReplayPlan, redrive: Redrive, job: JobControl): P
     dueAt = Date.now() + (letters.length * 1000) / rate;
     sent += await step(plan, redrive, letters, job);
   }
-  return { note: `Handed ${letterCount(sent)} back to ${redrive.consumer}.` };
+  return { note: `Handed ${countIn(messageSet, sent)} back to ${redrive.consumer}.` };
 }
 
 /** The same for a job's first run and for each later one. It retains the plan's set. */
@@ -115,7 +119,7 @@ export function redriveChange(plan: ReplayPlan, redrive: Redrive): UndescribedCh
     resources: resourcesOf(messageSet, undefined),
     unsupported: redrive.unsupported,
     saveInput: (folder) => saveReplay(plan, true, folder),
-    apply: (job) => applyPlan(plan, redrive, job),
+    apply: (job) => applyPlan(plan, redrive, job).finally(() => dropSpentEdits(messageSet)),
     dispose: () => messageSet.close(),
   };
 }
@@ -143,6 +147,7 @@ export async function planRedrive(
   for (const batch of targetBatches) batch.letters = batch.letters.filter((letter) => isDue.has(letter));
   const queue = messageSet.topics[0]!.summary.name;
   const counts = { chosen: chosen.length, toSend: due.length, superseded: superseded.length };
+  const overtaking = await findOvertaking(plan, due, signal);
   const detail: ReplayPreview = {
     counts: { ...counts, ...journalCounts(plan, due), repeated: 0, unsendable: 0 },
     skipped: [...Map.groupBy(skipped.values(), String)].map(([reason, all]) => [reason, all.length]),
@@ -155,26 +160,32 @@ export async function planRedrive(
     headersAdded: [],
     samples: [],
     superseded: listSuperseded({ ...plan, supersession: { newer, complete: true } }, superseded),
+    overtaking: listOvertaking(overtaking),
+    edited: [],
   };
   const warnings = [
+    ...plan.rewriter.warnings,
+    ...overtakingWarnings(plan, overtaking),
     ...messageSet.omissions(),
     ...journalWarnings(plan),
     ...redrive.caveats,
     options.superseded === 'send' &&
       superseded.length > 0 &&
-      `For ${letterCount(superseded.length)}, the key has another head by now. The old value may be delivered after the newer one.`,
-    filterErrors > 0 && `A filter failed on ${letterCount(filterErrors)}, which are left out.`,
+      `For ${countIn(messageSet, superseded.length)}, the key has another head by now. The old value may be delivered after the newer one.`,
+    filterErrors > 0 && `A filter failed on ${countIn(messageSet, filterErrors)}, which are left out.`,
   ];
   return {
-    title: `Redrive ${letterCount(due.length)} to ${redrive.consumer}`,
+    title: `Redrive ${countIn(messageSet, due.length)} to ${redrive.consumer}`,
     facts: [
       ['From', queue],
+      ...selectionFacts(messageSet.from, choice, options.steps),
       ['To', `${redrive.consumer} alone. No new message is written`],
-      ['To send', `${due.length.toLocaleString('en')} of ${letterCount(chosen.length)} chosen`],
-      ...detail.skipped.map(([reason, count]): [string, string] => [reason, `${letterCount(count)}, skipped`]),
+      ['To send', `${due.length.toLocaleString('en')} of ${countIn(messageSet, chosen.length)} chosen`],
+      ...detail.skipped.map(([reason, count]): [string, string] => [reason, `${countIn(messageSet, count)}, skipped`]),
       ['The letters are', 'made ready again, with their attempts counted from zero'],
     ],
     detail,
+    auditInput: auditedReplay(messageSet.from, choice, options, []),
     total: due.length + skipped.size,
     warnings: warnings.filter((warning) => warning !== false),
     ...redriveChange(plan, redrive),

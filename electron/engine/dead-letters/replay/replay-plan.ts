@@ -1,25 +1,24 @@
 import type { LetterChoice, ReplayOptions } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Failure } from '../../../../shared/model/errors.ts';
-import type { RawRecord } from '../../../brokers/block.ts';
 import type { Outgoing } from '../../../brokers/publish.ts';
 import { required } from '../../connections/capabilities.ts';
 import type { Connection } from '../../connections/connection.ts';
 import { choose } from '../choose.ts';
-import { examineAll } from '../examine.ts';
+import { editsForReplay } from '../kept-edits.ts';
 import { isOutstanding, isReplayed, journalId, sendIdOf } from '../letter.ts';
 import type { Intent } from '../journal-state.ts';
 import type { Letter, SchemaRef } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
+import { nounOf } from '../noun.ts';
 import { trace, traceForReplay } from '../trace.ts';
 import type { Supersession } from '../trace.ts';
 import { SchemaMatcher } from '../../produce/schema-matcher.ts';
 import type { ScanContext } from '../../scan/context.ts';
-import { checkExpressions } from '../../messages/search/expressions.ts';
 import type { PendingSend } from './ordered-sender.ts';
 import { inOriginalOrder, repeatsIn } from './order.ts';
 import { NOT_VISIBLE, RANGE_GONE } from './recover.ts';
-import { Rewriter, withContent } from './rewrite.ts';
+import { checkSteps, Rewriter } from './rewrite.ts';
 import { findOwnCopies } from './own-copies.ts';
 import { LetterRoutes } from './routes.ts';
 import type { MissingLetter } from './saved-selection.ts';
@@ -69,7 +68,7 @@ export interface ReplayPlan {
 type Consulted = Pick<ReplayPlan, 'routes' | 'options'>;
 
 /** Whether this replay's target has a copy, or the letter is settled and this replay would only settle it again. */
-function wasSent({ routes }: Consulted, letter: Letter): boolean {
+export function wasSent({ routes }: Consulted, letter: Letter): boolean {
   if (!letter.journalState && !letter.cameBack) return false;
   return routes.historyOf(letter).arrivals.length > 0 || (routes.of(letter)?.settles !== false && isReplayed(letter));
 }
@@ -148,7 +147,7 @@ async function toTargetBatch(
     const assumed = ofSchema.filter(({ schemaAssumed }) => schemaAssumed).length;
     const candidates = assumed === 0 ? [] : await matcher.versionsOf(schema.topic, signal);
     if (candidates.length > 1 && plan.options.assumeSchema === undefined) {
-      const cause = `The originals of ${assumed.toLocaleString('en')} of the letters are gone, and only they knew their schema version.`;
+      const cause = `The originals of ${assumed.toLocaleString('en')} of the ${nounOf(plan.messageSet)}s are gone, and only they knew their schema version.`;
       const choices = candidates.map(({ version }) => version);
       throw new WeirError('SCHEMA_MISMATCH', cause, { remedy: { kind: 'assumeSchema', versions: choices } });
     }
@@ -157,39 +156,8 @@ async function toTargetBatch(
   return { target, letters, versions, targetHasSchemas: (await matcher.versionsOf(target.topic, signal)).length > 0 };
 }
 
-async function applyFilters(plan: ReplayPlan, due: Letter[], signal: AbortSignal): Promise<Letter[]> {
-  const { messageSet, rewriter, options, skipped } = plan;
-  let letters = due;
-  for (const [index, step] of options.steps.entries()) {
-    if (step.kind !== 'filter') continue;
-    // If an earlier step fails on a letter, the letter passes this filter. It then fails when sent and holds back its
-    // key, rather than being left out silently.
-    const passing = new Set<Letter>();
-    const rewrite = (letter: Letter, record: RawRecord): RawRecord => {
-      try {
-        return withContent(record, rewriter.upTo(index, letter, record));
-      } catch {
-        // The replay runs the same steps again, and reports the failure with its letter.
-        passing.add(letter);
-        return record;
-      }
-    };
-    const found = await examineAll(
-      messageSet,
-      letters,
-      { criteria: { where: step.where }, shape: 'cell', rewrite },
-      signal,
-    );
-    for (const { letter } of found.matches) passing.add(letter);
-    for (const letter of letters) if (!passing.has(letter)) skipped.set(letter, `Left out by step ${index + 1}`);
-    letters = letters.filter((letter) => passing.has(letter));
-    plan.filterErrors += found.filterErrors;
-  }
-  return letters;
-}
-
 /** What a plan starts from: a choice, or the letters that a stopped job chose and, in their order, has yet to send. */
-export type PlanSelection = { choice: LetterChoice } | { chosen: Letter[]; rest: Letter[] };
+export type PlanSelection = { choice: LetterChoice } | { chosen: Letter[]; rest: Letter[]; edits: Map<Letter, string> };
 
 /** Decides what goes where, and in which order. It only reads. `targets` reaches the targets' connection. */
 export async function buildReplayPlan(
@@ -199,18 +167,16 @@ export async function buildReplayPlan(
   options: ReplayOptions,
   signal: AbortSignal,
 ): Promise<ReplayPlan> {
-  const { steps, edit, superseded, assumeSchema, limit } = options;
-  const rewriter = new Rewriter(messageSet, steps, edit);
-  for (const step of steps) if (step.kind === 'filter') await checkExpressions({ criteria: step, columns: [] });
+  const { steps, superseded, assumeSchema, limit } = options;
+  await checkSteps(steps);
   await messageSet.readJournal();
   const choice = 'choice' in selection ? selection.choice : undefined;
   const { letters: chosen, filterErrors } =
     'rest' in selection
       ? { letters: selection.chosen, filterErrors: 0 }
       : await choose(messageSet, selection.choice, signal);
-  if (choice && edit !== undefined && chosen.length !== 1) {
-    throw new WeirError('INVALID_INPUT', `An edit is for one letter, and ${chosen.length} are chosen.`);
-  }
+  const edits = 'rest' in selection ? selection.edits : await editsForReplay(messageSet, chosen, options);
+  const rewriter = new Rewriter(messageSet, steps, edits);
   const skipped = new Map<Letter, string>();
   const plan: ReplayPlan = {
     messageSet,
@@ -249,8 +215,9 @@ export async function buildReplayPlan(
   for (const letter of assumeSchema === undefined ? [] : due) {
     if (letter.schemaAssumed) letter.schema = messageSet.schemaOf(letter.schema!.topic, assumeSchema!);
   }
-  await rewriter.prepare(due, signal);
-  due = await applyFilters(plan, due, signal);
+  // The letters of a resumed job have passed its filters.
+  const leftOut = choice && (await rewriter.review(due, signal));
+  if (leftOut?.size) due = without(due, (letter) => leftOut.get(letter));
   if (superseded === 'skip') due = without(due, (one) => (supersession.newer.has(one) ? 'Superseded' : undefined));
   if (choice) due = await inOriginalOrder(messageSet, due, signal);
   if (options.once) {
@@ -259,7 +226,7 @@ export async function buildReplayPlan(
     const sent = messageSet.letters.filter(counts);
     await trace(messageSet, sent, signal);
     const repeats = repeatsIn(due, sent);
-    due = without(due, (one) => (repeats.has(one) ? 'Repeats another letter' : undefined));
+    due = without(due, (one) => (repeats.has(one) ? `Repeats another ${nounOf(messageSet)}` : undefined));
   }
   due = due.slice(0, limit);
 

@@ -3,10 +3,12 @@ import { required } from '../../connections/capabilities.ts';
 import type { Connections } from '../../connections/connections.ts';
 import type { ScanContext } from '../../scan/context.ts';
 import type { Change } from '../../writes/change.ts';
+import { dropSpentEdits, listEdits } from '../kept-edits.ts';
 import type { MessageSet } from '../message-set.ts';
+import { countIn } from '../noun.ts';
 import { applyReplay } from './apply-replay.ts';
 import { journalWarnings } from './journal-warnings.ts';
-import { letterCount, previewOf } from './preview.ts';
+import { previewOf } from './preview.ts';
 import { planRedrive, redriveFor } from './redrive.ts';
 import { buildReplayPlan } from './replay-plan.ts';
 import type { ReplayPlan } from './replay-plan.ts';
@@ -47,7 +49,7 @@ export async function replayChange(
     preconditions,
     unsupported: first && required(first.target.topic, 'publish').unsupported,
     saveInput: (folder) => saveReplay(plan, false, folder),
-    apply: (job) => applyReplay(plan, connections, job),
+    apply: (job) => applyReplay(plan, connections, job).finally(() => dropSpentEdits(messageSet)),
     dispose: () => messageSet.close(),
   };
 }
@@ -61,10 +63,13 @@ export async function planReplay(
 ): Promise<Change<ReplayPreview>> {
   await messageSet.checkCluster(signal);
   const redrive = redriveFor(messageSet, options);
-  if (redrive) return planRedrive(messageSet, redrive, choice, options, signal);
+  // A redrive hands back the stored message, so it cannot carry an edit.
+  if (redrive && (options.ignoreEdits || (await listEdits(messageSet, choice, signal)).size === 0)) {
+    return planRedrive(messageSet, redrive, choice, options, signal);
+  }
   const targets = await targetContext(messageSet, connections, options);
   const plan = await buildReplayPlan(messageSet, targets, { choice }, options, signal);
-  const preview = await previewOf(plan, signal);
+  const preview = await previewOf(plan, choice, signal);
   const { toSend } = preview.detail.counts;
   const [first] = plan.targetBatches;
   let to = '';
@@ -72,7 +77,7 @@ export async function planReplay(
   else if (first) to = ` to ${first.target.topic.summary.shortName}`;
   return {
     ...preview,
-    title: `Replay ${letterCount(toSend)}${to}`,
+    title: `Replay ${countIn(messageSet, toSend)}${to}`,
     warnings: [...journalWarnings(plan), ...(preview.warnings ?? [])],
     total: toSend + plan.skipped.size,
     effects: plan.targetBatches.map(({ target: { name, identity }, letters }) => {

@@ -11,7 +11,7 @@ import { redriveChange, redriveFor } from './redrive.ts';
 import { buildReplayPlan } from './replay-plan.ts';
 import type { ReplayPlan } from './replay-plan.ts';
 import { replayChange, targetContext } from './replay.ts';
-import { savedReplaySchema, sentByJob } from './saved-replay.ts';
+import { savedEditsOf, savedReplaySchema, sentByJob } from './saved-replay.ts';
 import type { SavedReplay } from './saved-replay.ts';
 import { withSelection } from './saved-selection.ts';
 import type { RestoredList } from './saved-selection.ts';
@@ -21,7 +21,7 @@ function checkTargets({ routes }: ReplayPlan, { targets }: SavedReplay, lists: L
   for (const [index, target] of targets.entries()) {
     const stray = lists[index]!.find((letter) => routes.of(letter)?.target.name.topic !== target);
     if (!stray) continue;
-    throw new WeirError('PLAN_STALE', `The job sent to ${target}, which is no longer the source of its letters.`, {
+    throw new WeirError('PLAN_STALE', `The job sent to ${target}, which is no longer the source of its messages.`, {
       hint: 'Nothing was changed. Plan the rest again.',
     });
   }
@@ -43,7 +43,14 @@ async function planRest(
   const options: ReplayOptions = { ...saved.options, ...spent, after: [...saved.options.after, job.id] };
   const chosen = lists.flatMap(({ letters }) => letters);
   const targets = await targetContext(messageSet, connections, options);
-  const plan = await buildReplayPlan(messageSet, targets, { chosen, rest: unsent.flat() }, options, signal);
+  const rest = unsent.flat();
+  const plan = await buildReplayPlan(
+    messageSet,
+    targets,
+    { chosen, rest, edits: savedEditsOf(saved, rest) },
+    options,
+    signal,
+  );
   checkTargets(plan, saved, unsent);
   plan.earlier = {
     counts: { sent: [...sent.values()].reduce((sum, { size }) => sum + size, 0), skipped: saved.skipped },

@@ -1,67 +1,96 @@
 import { REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
 import type { ReplayStep } from '../../../../shared/model/dead-letter.ts';
-import { WeirError } from '../../../../shared/model/errors.ts';
+import { fromFailure } from '../../../../shared/model/errors.ts';
+import type { Failure } from '../../../../shared/model/errors.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
-import type { RawRecord } from '../../../brokers/block.ts';
-import { compileEditor } from '../../../codecs/editing/editor.ts';
-import { checkedJson, parseFieldPath } from '../../../codecs/editing/field-path.ts';
-import type { Editor } from '../../../codecs/editing/editor.ts';
-import { decodingsOf } from '../examine.ts';
+import { PackedRecord } from '../../scan/filter/packed.ts';
+import { compileStep } from '../../scan/filter/steps.ts';
+import type { EditableContent } from '../../scan/filter/steps.ts';
+import type { Mended } from '../../scan/task.ts';
+import { examine, examineAll } from '../examine.ts';
+import type { Examination } from '../examine.ts';
 import { copyMark, positionOf } from '../letter.ts';
-import type { Letter, SchemaRef } from '../letter.ts';
+import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
+import { nounOf } from '../noun.ts';
 import { conventionsOf } from '../records.ts';
+import { StepReview } from './step-review.ts';
 
-export type EditableContent = Pick<RawRecord, 'value' | 'headers'>;
-type Apply = (content: EditableContent, editor: () => Editor) => EditableContent;
+/** A letter as it is stored, because its edit or a step failed on it. */
+export class UnmendedRecord extends PackedRecord {
+  readonly failure: Failure;
 
-function compile(step: ReplayStep): Apply {
-  if (step.kind === 'filter') return (content) => content;
-  if (step.kind === 'setField') {
-    const [field, json] = [parseFieldPath(step.path), checkedJson(step.path, step.value)];
-    return ({ value, headers }, editor) => ({ headers, value: editor().set(value, field, json) });
+  constructor({ bytes, offset, publishedAt }: PackedRecord, failure: Failure) {
+    super(bytes, offset, publishedAt);
+    this.failure = failure;
   }
-  const added: EditableContent['headers'] = step.kind === 'setHeader' ? [[step.name, Buffer.from(step.value)]] : [];
-  return ({ value, headers }) => ({ value, headers: [...headers.filter(([name]) => name !== step.name), ...added] });
 }
 
-/** Turns a letter into its copy: the edit, the steps in their order, and last the headers that are Weir's to change. */
+/** Refuses a step that is not valid, before anything is read for it. */
+export async function checkSteps(steps: ReplayStep[]): Promise<void> {
+  for (const step of steps) await compileStep(step);
+}
+
+/**
+ * Turns a letter into its copy: the edit, the steps in their order, and last the headers that are Weir's to change.
+ * Edits and steps run in the scan's workers, for the plan and again for sending. They depend on nothing but the letter,
+ * so both runs agree.
+ */
 export class Rewriter {
-  readonly changesValues: boolean;
+  /** The new value of each letter that was edited by hand, as the plan found it. */
+  readonly edits: ReadonlyMap<Letter, string>;
+  /** What `review` found. */
+  warnings: string[] = [];
   readonly #messageSet: MessageSet;
-  readonly #steps: Apply[];
-  readonly #edit: string | undefined;
+  readonly #steps: ReplayStep[];
+  readonly #changesAll: boolean;
   readonly #setHeaders: Set<string>;
-  readonly #editors = new Map<string | null, Map<SchemaRef | null, Editor>>();
   readonly #removed = new Map<string, boolean>();
   #targets: Topic[] = [];
 
-  constructor(messageSet: MessageSet, steps: ReplayStep[], edit: string | undefined) {
+  constructor(messageSet: MessageSet, steps: ReplayStep[], edits: ReadonlyMap<Letter, string>) {
+    this.edits = edits;
     this.#messageSet = messageSet;
-    this.#steps = steps.map(compile);
-    this.#edit = edit;
-    this.#setHeaders = new Set(steps.flatMap((step) => (step.kind === 'setHeader' ? [step.name] : [])));
-    this.changesValues = edit !== undefined || steps.some(({ kind }) => kind === 'setField');
+    this.#steps = steps;
+    this.#changesAll = steps.some(({ kind }) => kind !== 'filter');
+    this.#setHeaders = new Set(
+      steps.flatMap((step) => ('name' in step && step.kind !== 'removeHeader' ? step.name : [])),
+    );
   }
 
-  /** Fetches the schemas that changing these letters' values needs. */
-  async prepare(letters: Letter[], signal: AbortSignal): Promise<void> {
-    for (const letter of this.changesValues ? letters : []) {
-      const { source, schema } = letter;
-      const editors = this.#editors.get(source) ?? new Map<SchemaRef | null, Editor>();
-      if (editors.has(schema)) continue;
-      const { decodings, override } = await decodingsOf(
-        this.#messageSet,
-        letter,
-        schema ? [schema.version] : [],
-        signal,
-      );
-      const decoding = (schema && decodings[schema.version]) ?? {};
-      const chosen = override?.value?.format === 'bytes' ? undefined : (override?.value ?? decoding.value);
-      if (decoding.unsupported && !override?.value) throw new WeirError('UNSUPPORTED', decoding.unsupported);
-      this.#editors.set(source, editors.set(schema, await compileEditor(chosen, decoding.inlineKey === true)));
+  changes(letter: Letter): boolean {
+    return this.#changesAll || this.edits.has(letter);
+  }
+
+  /** Tries the edits and the steps on every letter. Gives those that a filter leaves out, each with the reason. */
+  async review(letters: Letter[], signal: AbortSignal): Promise<Map<Letter, string>> {
+    const leftOut = new Map<Letter, string>();
+    if (this.#steps.length === 0 && this.edits.size === 0) return leftOut;
+    const review = new StepReview(this.#steps, nounOf(this.#messageSet));
+    const reasons = this.#steps.map((_, index) => `Left out by step ${index + 1}`);
+    const tried = this.#steps.length > 0 ? letters : letters.filter((letter) => this.edits.has(letter));
+    for await (const { matches } of examine(this.#messageSet, tried, this.#examination(true), signal)) {
+      for (const { letter, message } of matches) {
+        const step = review.add(positionOf(letter), message);
+        if (step !== undefined) leftOut.set(letter, reasons[step]!);
+      }
     }
+    if (tried.length === letters.length) review.checkSomeRemain();
+    this.warnings = review.warnings();
+    return leftOut;
+  }
+
+  /** The letters' content after their edits and the steps. */
+  async records(letters: Letter[], signal: AbortSignal): Promise<PackedRecord[]> {
+    const stored = await this.#messageSet.records(letters);
+    if (!this.#changesAll && this.edits.size === 0) return stored;
+    const changing = letters.filter((letter) => this.changes(letter));
+    const { matches } = await examineAll(this.#messageSet, changing, this.#examination(false), signal);
+    const mended = new Map(matches.map(({ letter, message }) => [letter, message]));
+    return letters.map((letter, index) =>
+      this.changes(letter) ? toRecord(stored[index]!, mended.get(letter)!) : stored[index]!,
+    );
   }
 
   setTargets(targets: Topic[]): void {
@@ -81,29 +110,32 @@ export class Rewriter {
     return removes;
   }
 
-  /** The letter after the edit and the first `count` steps. Throws if its value cannot be changed as asked. */
-  upTo(count: number, letter: Letter, record: EditableContent): EditableContent {
-    const editor = (): Editor => this.#editors.get(letter.source)!.get(letter.schema)!;
-    let content = record;
-    if (this.#edit !== undefined)
-      content = { headers: record.headers, value: editor().replace(record.value, this.#edit) };
-    for (let index = 0; index < count; index++) content = this.#steps[index]!(content, editor);
-    return content;
-  }
-
-  copyOf(letter: Letter, record: EditableContent): EditableContent {
-    const { value, headers } = this.upTo(this.#steps.length, letter, record);
+  /** `record` is what `records` gave. Throws if the letter could not be changed as asked. */
+  copyOf(letter: Letter, record: PackedRecord): EditableContent {
+    if (record instanceof UnmendedRecord) throw fromFailure(record.failure);
+    const { value, headers } = record;
     const kept = headers.filter(([name]) => !this.removes(name));
     if (this.#targets.some((topic) => offered(topic, 'publish')?.unmarked)) return { value, headers: kept };
     kept.push([REPLAY_HEADER, Buffer.from(copyMark(letter.storedIn.summary.name, positionOf(letter)))]);
     return { value, headers: kept };
   }
+
+  #examination(isReview: boolean): Examination<'mended'> {
+    const editsOf = (letters: Letter[]): Record<string, string> =>
+      Object.fromEntries(letters.filter((one) => this.edits.has(one)).map((one) => [one.offset, this.edits.get(one)!]));
+    return {
+      criteria: {},
+      shape: 'mended',
+      mendingOf: (letters) => ({ steps: this.#steps, edits: editsOf(letters), isReview }),
+    };
+  }
 }
 
-export function withContent(record: RawRecord, { value, headers }: EditableContent): RawRecord {
-  const { offset, publishedAt, eventAt, key, state, orderingKey, producer, transactionId, details, unreadable } =
-    record;
-  const stored = { offset, publishedAt, state, producer, transactionId, details, unreadable };
-  const { subject, rank } = record;
-  return { ...stored, subject, rank, eventAt, key, orderingKey, value, headers };
+function toRecord(stored: PackedRecord, { copy, stop }: Mended): PackedRecord {
+  if (copy !== undefined) return new PackedRecord(Buffer.from(copy, 'latin1'), stored.offset, stored.publishedAt);
+  const failure = stop?.failure ?? {
+    code: 'PLAN_STALE',
+    message: 'A filter that it passed in the plan leaves it out.',
+  };
+  return new UnmendedRecord(stored, failure);
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Job } from '../../../../shared/model/change.ts';
 import { replayOptionsSchema } from '../../../../shared/model/dead-letter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
+import { journalId } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import type { ReplayPlan } from './replay-plan.ts';
@@ -13,11 +14,23 @@ export const savedReplaySchema = z.object({
   selection: savedSelectionSchema,
   targets: z.array(z.string()),
   options: replayOptionsSchema,
+  /** The hand edits that the plan showed, by `editKey`. Those that are kept may have changed since. */
+  edits: z.record(z.string(), z.string()),
   isRedrive: z.boolean(),
   /** How many letters the plan left out. */
   skipped: z.number(),
 });
 export type SavedReplay = z.infer<typeof savedReplaySchema>;
+
+function editKey(letter: Letter): string {
+  return `${letter.storedIn.summary.name} ${journalId(letter)}`;
+}
+
+export function savedEditsOf({ edits }: SavedReplay, letters: Letter[]): Map<Letter, string> {
+  const edited =
+    Object.keys(edits).length === 0 ? [] : letters.filter((letter) => Object.hasOwn(edits, editKey(letter)));
+  return new Map(edited.map((letter) => [letter, edits[editKey(letter)]!]));
+}
 
 export async function saveReplay(plan: ReplayPlan, isRedrive: boolean, folder: string): Promise<SavedReplay> {
   const { messageSet, targetBatches, options, skipped, chosen, madeFinal } = plan;
@@ -30,7 +43,8 @@ export async function saveReplay(plan: ReplayPlan, isRedrive: boolean, folder: s
   return {
     selection: await saveSelection(messageSet, [...lists, others], folder),
     targets: targetBatches.map(({ target }) => target.name.topic),
-    options,
+    options: { ...options, edit: undefined },
+    edits: Object.fromEntries(plan.rewriter.edits.entries().map(([letter, text]) => [editKey(letter), text])),
     isRedrive,
     skipped: skipped.size,
   };

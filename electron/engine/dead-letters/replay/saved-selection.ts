@@ -84,7 +84,7 @@ export async function saveSelection(
     for (const [index, letters] of lists.entries())
       await writeFile(fileOf(folder, index), members(letters), { flush: true });
   } catch (cause) {
-    const message = `Cannot keep the list of chosen letters in ${folder}: ${messageOf(cause)}`;
+    const message = `Cannot keep the list of chosen messages in ${folder}: ${messageOf(cause)}`;
     throw new WeirError('STORE_FAILED', message, { hint: 'Nothing was changed.', cause });
   }
   return {
@@ -105,7 +105,7 @@ async function readList(folder: string, list: number): Promise<string[]> {
     const text = (await promisify(gunzip)(await readFile(fileOf(folder, list)))).toString();
     return text.split('\n').slice(0, -1);
   } catch (cause) {
-    throw new WeirError('STORE_FAILED', `Cannot read which letters the job had chosen: ${messageOf(cause)}`, {
+    throw new WeirError('STORE_FAILED', `Cannot read which messages the job had chosen: ${messageOf(cause)}`, {
       hint: 'Plan it again. The journal still knows what was sent.',
       cause,
     });
@@ -128,7 +128,7 @@ async function restoreLists(messageSet: MessageSet, saved: SavedSelection, folde
   }
   const [hole] = lists.some(({ missing }) => missing.length > 0) ? faultyHoles(messageSet.coverage()) : [];
   if (!hole || hole.reason === 'removed') return lists;
-  throw new WeirError('BROKER_UNAVAILABLE', `Some of the job's letters cannot be read now. ${hole.message}`, {
+  throw new WeirError('BROKER_UNAVAILABLE', `Some of the job's messages cannot be read now. ${hole.message}`, {
     hint: 'Resume it later.',
   });
 }

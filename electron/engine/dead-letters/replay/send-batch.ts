@@ -75,6 +75,7 @@ export async function sendTargetBatch(
     risks,
     watermark,
     outage: undefined,
+    records: (some, reading) => plan.rewriter.records(some, reading),
     compose: (pendingSend, sendId) => compose(plan, targetBatch, pendingSend, sendId),
     termsOf: sharedTerms(plan.routes),
     uncertainty: (letter) => resendRisk(plan, letter),

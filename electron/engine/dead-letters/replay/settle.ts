@@ -11,8 +11,10 @@ import { inChunks } from '../body-file.ts';
 import { choose } from '../choose.ts';
 import { isOutstanding, isReplayed, itemOf, journalId, positionIn, rehearsalsOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { dropSpentEdits } from '../kept-edits.ts';
 import type { MessageSet } from '../message-set.ts';
-import { letterCount } from './preview.ts';
+import { countIn } from '../noun.ts';
+import { auditedChoice, selectionFacts } from './audited-input.ts';
 import { savedSelectionSchema, saveSelection, withSelection } from './saved-selection.ts';
 
 const LETTERS_PER_STEP = 5000;
@@ -124,8 +126,9 @@ async function settlingChange(
         if (subscription !== undefined) await acknowledge(messageSet, subscription, chunk, job);
         await job.report(chunk.map((letter) => ({ ...itemOf(letter), outcome: 'done' })));
       }
+      await dropSpentEdits(messageSet);
       const verb = kind === 'discard' ? 'Discarded' : 'Acknowledged';
-      return { note: `${verb} ${letterCount(letters.length + gone.length)}.` };
+      return { note: `${verb} ${countIn(messageSet, letters.length + gone.length)}.` };
     },
     dispose: () => messageSet.close(),
   };
@@ -155,23 +158,25 @@ export async function planSettling(
     ...messageSet.omissions(),
     ...messageSet.newTopicWarnings(),
     unsent.length > 0 &&
-      `${letterCount(unsent.length)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
+      `${countIn(messageSet, unsent.length)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
     rehearsed.length > 0 &&
       `Of those, ${rehearsed.length.toLocaleString('en')} went to ${[...new Set(rehearsed.flatMap(rehearsalsOf))].join(', ')}, which is not known to be their source.`,
     guessed.length > 0 &&
-      `The source of ${letterCount(guessed.length)} is only guessed. If the guess is wrong, they have not been replayed.`,
+      `The source of ${countIn(messageSet, guessed.length)} is only guessed. If the guess is wrong, they have not been replayed.`,
     subscription !== undefined &&
       `${subscription} will not get these letters again, and the broker may delete them once no ${queue.vocabulary.subscription} holds them.`,
   ];
   return {
-    title: `${discards ? 'Discard' : 'Acknowledge'} ${letterCount(letters.length)} of ${shortName}`,
+    title: `${discards ? 'Discard' : 'Acknowledge'} ${countIn(messageSet, letters.length)} of ${shortName}`,
     facts: [
       ['Queue', name],
-      ['Letters', `${letters.length.toLocaleString('en')} of ${letterCount(chosen.length)} chosen`],
+      ...selectionFacts(messageSet.from, choice, []),
+      ['Letters', `${letters.length.toLocaleString('en')} of ${countIn(messageSet, chosen.length)} chosen`],
       ['On the broker', subscription === undefined ? 'nothing changes' : `acknowledged on ${subscription}`],
       ['In Weir', discards ? 'replays skip them from now on' : 'nothing changes'],
     ],
     detail: null,
+    auditInput: { queue: name, choice: auditedChoice(choice), subscription },
     total: letters.length,
     warnings: warnings.filter((warning) => warning !== false),
     confirm: discards ? name : undefined,

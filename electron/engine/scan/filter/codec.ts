@@ -33,14 +33,17 @@ function isJson(spec: DecoderSpec): boolean {
   return spec.format === 'json' || (spec.format === 'registry' && spec.type === 'json');
 }
 
-function choose(declared: DecoderSpec | undefined, chosen: DecodingOverride['value']): DecoderSpec | undefined {
+export function decoderSpecOf(
+  declared: DecoderSpec | undefined,
+  chosen: DecodingOverride['value'],
+): DecoderSpec | undefined {
   if (!chosen) return declared;
   return chosen.format === 'bytes' ? undefined : chosen;
 }
 
 const compile = cached(async ([decoding, override]: [Decoding, DecodingOverride | null]): Promise<RecordCodec> => {
-  const key = choose(decoding.key, override?.key);
-  const value = choose(decoding.value, override?.value);
+  const key = decoderSpecOf(decoding.key, override?.key);
+  const value = decoderSpecOf(decoding.value, override?.value);
   const codec: RecordCodec = {
     key: undefined,
     value: undefined,

@@ -25,14 +25,16 @@ function toggled<Input, Output>(work: (input: Input) => Output, input: Input): O
   }
 }
 
+export function timed<Input, Output>(work: (input: Input) => Output): (input: Input) => Output {
+  return (input) => toggled(work, input);
+}
+
 export function timedFilter(filter: Filter): Filter {
-  const test = filter.test.bind(filter);
-  return { ...filter, test: (view) => toggled(test, view) };
+  return { ...filter, test: timed(filter.test.bind(filter)) };
 }
 
 export function timedColumn(column: FilterColumn): FilterColumn {
-  const cell = column.cell.bind(column);
-  return { cell: (view) => toggled(cell, view) };
+  return { cell: timed(column.cell.bind(column)) };
 }
 
 /** Stops the clock during `work`. An expression triggers decoding by naming a field, and decoding has no time limit. */

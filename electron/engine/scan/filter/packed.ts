@@ -159,6 +159,14 @@ export class PackedRecord implements RawRecord {
   }
 }
 
+/** The record with another value and other headers. Its fields are named one by one, because they may be getters. */
+export function withContent(record: RawRecord, { value, headers }: Pick<RawRecord, 'value' | 'headers'>): RawRecord {
+  const { offset, publishedAt, eventAt, key, state, orderingKey, producer, transactionId } = record;
+  const { details, unreadable, subject, rank, reason } = record;
+  const stored = { offset, publishedAt, state, producer, transactionId, details, unreadable };
+  return { ...stored, subject, rank, reason, eventAt, key, orderingKey, value, headers };
+}
+
 export interface PackedEntry {
   bytes: Buffer;
   offset: Offset;

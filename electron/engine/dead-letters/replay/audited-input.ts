@@ -1,0 +1,136 @@
+// What the audit log keeps of a choice and of steps. A literal is most often a value from a message, such as the
+// address to find or the one to write, so the log has the names of fields and the shape of expressions, but no literal.
+import { replayOptionsSchema } from '../../../../shared/model/dead-letter.ts';
+import type { LetterChoice, ReplayOptions, ReplayStep } from '../../../../shared/model/dead-letter.ts';
+import type { Search } from '../../../../shared/model/search.ts';
+import type { MessageSetSource } from '../message-set.ts';
+
+const MASK = '…';
+const POSITIONS_LISTED = 1000;
+const POSITIONS_SHOWN = 5;
+/** Their values are the names of topics and consumers, and Weir's own words. */
+const PUBLIC_GROUPINGS = ['source', 'consumer', 'status'];
+
+const STRING = String.raw`"""(?:\\[^]|[^])*?"""|'''(?:\\[^]|[^])*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'`;
+const RAW_STRING = String.raw`"""[^]*?"""|'''[^]*?'''|"[^"]*"|'[^']*'`;
+/** In order: what is kept (a subscript that names a field or an item), a comment, a string, a name, a number. */
+const TOKEN = new RegExp(
+  [
+    String.raw`(?<kept>(?<=[\w\]])(?<!\bin)\[(?:"[^"\\]*"|'[^'\\]*'|\d{1,3})\])`,
+    String.raw`(?<comment>\s*//.*)`,
+    String.raw`(?<text>(?:[bB]?[rR]|[rR][bB])(?:${RAW_STRING})|[bB]?(?:${STRING})|["'][^]*)`,
+    String.raw`(?<name>[A-Za-z_]\w*)`,
+    String.raw`\.?\d(?:[eE][-+]|[\w.])*`,
+  ].join('|'),
+  'g',
+);
+
+/** As in `value.email == "…" && value.total > …`. */
+export function withoutLiterals(expression: string): string {
+  return expression.replace(TOKEN, (token, ...rest: unknown[]) => {
+    const { kept, name, comment, text } = rest.at(-1) as Record<string, string | undefined>;
+    if (kept !== undefined || name !== undefined) return token;
+    if (comment !== undefined) return '';
+    return text === undefined ? MASK : `"${MASK}"`;
+  });
+}
+
+function masked(text: string | undefined): string | undefined {
+  return text === undefined ? undefined : MASK;
+}
+
+function describeStep(step: ReplayStep): string {
+  switch (step.kind) {
+    case 'filter':
+      return `keep only ${withoutLiterals(step.where)}`;
+    case 'setHeader':
+      return `set the header ${step.name}`;
+    case 'computeHeader':
+      return `set the header ${step.name} to ${withoutLiterals(step.expression)}`;
+    case 'removeHeader':
+      return `remove the header ${step.name}`;
+    case 'setField':
+      return `set ${step.path}`;
+    case 'computeField':
+      return `set ${step.path} to ${withoutLiterals(step.expression)}`;
+    case 'removeField':
+      return `remove ${step.path}`;
+    case 'renameField':
+      return `rename ${step.path} to ${step.to}`;
+  }
+}
+
+/** `positions` is cut short where `positionCount` is larger. */
+export function auditedChoice({
+  where,
+  group,
+  positions,
+  ...rest
+}: LetterChoice): LetterChoice & { positionCount: number | undefined } {
+  return {
+    ...rest,
+    where: where && withoutLiterals(where),
+    group: group && {
+      by: withoutLiterals(group.by),
+      value: group.value === null || PUBLIC_GROUPINGS.includes(group.by) ? group.value : MASK,
+    },
+    positions: positions?.slice(0, POSITIONS_LISTED),
+    positionCount: positions?.length,
+  };
+}
+
+function auditedSearch({ criteria, ...rest }: Search): Search {
+  const { where, key, subject, contains, header, ignoreCase } = criteria;
+  return {
+    ...rest,
+    columns: [],
+    criteria: {
+      where: where && withoutLiterals(where),
+      key: masked(key),
+      subject: masked(subject),
+      contains: masked(contains),
+      header: header && { name: header.name, value: masked(header.value) },
+      ignoreCase,
+    },
+  };
+}
+
+export function listPositions(positions: string[]): string {
+  const more = positions.length - POSITIONS_SHOWN;
+  return positions.slice(0, POSITIONS_SHOWN).join(', ') + (more > 0 ? ` and ${more.toLocaleString('en')} more` : '');
+}
+
+/** The selection and the steps as facts of a plan, which are logged too. */
+export function selectionFacts(from: MessageSetSource, choice: LetterChoice, steps: ReplayStep[]): [string, string][] {
+  const criteria = 'search' in from ? auditedSearch(from.search).criteria : {};
+  const { where, group } = auditedChoice(choice);
+  const conditions = [
+    ...(['key', 'subject', 'contains'] as const).map((name) => criteria[name] && `${name} ${MASK}`),
+    criteria.header && `header ${criteria.header.name}`,
+    criteria.where,
+    where,
+    group && `${group.by} is ${group.value ?? 'missing'}`,
+    choice.positions && listPositions(choice.positions),
+    choice.outstanding && 'outstanding only',
+  ].filter(Boolean);
+  const stepFacts = steps.map((step, index): [string, string] => [`Step ${index + 1}`, describeStep(step)]);
+  return conditions.length > 0 ? [['Chosen by', conditions.join('; ')], ...stepFacts] : stepFacts;
+}
+
+/** `edited` are the positions of the letters whose values were written by hand. */
+export function auditedReplay(
+  from: MessageSetSource,
+  choice: LetterChoice,
+  options: ReplayOptions,
+  edited: string[],
+): Record<string, unknown> {
+  // Parsing drops the edit, and what else the operation's input has, such as the choice with its literals.
+  const { steps, ...settings } = replayOptionsSchema.omit({ edit: true }).parse(options);
+  return {
+    ...('search' in from ? { search: auditedSearch(from.search) } : from),
+    choice: auditedChoice(choice),
+    ...settings,
+    steps: steps.map(describeStep),
+    edited,
+  };
+}
