@@ -6,6 +6,7 @@ import './ui/surfaces.css';
 import './ui/tables.css';
 import { createRoot } from 'react-dom/client';
 import { installActions } from './state/actions.ts';
+import { trackJobs } from './state/jobs.ts';
 import { App } from './app/app.tsx';
 import { launch } from './app/launch.ts';
 import { SLOTS } from './app/slots.ts';
@@ -16,7 +17,7 @@ import { SlotsContext } from './views/slots.ts';
 logUncaughtErrors();
 installActions();
 showCutTextOnHover();
-void launch();
+void launch().then(trackJobs);
 const root = document.getElementById('root');
 if (root) {
   createRoot(root).render(

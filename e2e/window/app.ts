@@ -40,6 +40,7 @@ export async function launchWeir(args: string[] = [], options: { home?: string }
     home,
     errors,
     async [Symbol.asyncDispose]() {
+      if (!page.isClosed()) await answerQuitQuestion({ app }, 'Quit');
       await app.close();
       if (!options.home) await rm(home, { recursive: true, force: true, maxRetries: 5 });
     },
@@ -81,6 +82,20 @@ export function answerFileDialog({ app }: Weir, filePath: string): Promise<void>
     dialog.showSaveDialog = () => Promise.resolve({ canceled: false, filePath: path });
     dialog.showOpenDialog = () => Promise.resolve({ canceled: false, filePaths: [path] });
   }, filePath);
+}
+
+/** Answers the native question on quitting with this button. Gives what reads the text of the last such question. */
+export async function answerQuitQuestion({ app }: Pick<Weir, 'app'>, button: string): Promise<() => Promise<string>> {
+  const asked = await app.evaluateHandle(({ dialog }, label) => {
+    const last = { detail: '' };
+    dialog.showMessageBox = (...args: unknown[]) => {
+      const { detail = '', buttons = [] } = args.at(-1) as Electron.MessageBoxOptions;
+      last.detail = detail;
+      return Promise.resolve({ response: buttons.indexOf(label), checkboxChecked: false });
+    };
+    return last;
+  }, button);
+  return () => asked.evaluate(({ detail }) => detail);
 }
 
 /** Edits the open connection so that it may change the broker. */

@@ -17,6 +17,9 @@ let services: Promise<ShellServices> | undefined;
 
 function openWindow(): void {
   const window = createWindow();
+  // Nobody is there to answer a question about jobs. These replace the handlers that Chromium sets before `ready`.
+  for (const signal of ['SIGINT', 'SIGTERM'] as const)
+    process.on(signal, () => window.isDestroyed() || window.destroy());
   const launch = parseLaunch(process.argv.slice(1), { env: process.env, namesApp: process.defaultApp });
   // The engine loads while the window's own process starts, so that neither waits for the other.
   services = import('./services.ts').then(({ startServices }) => startServices(window, launch));
@@ -53,4 +56,3 @@ app.once('will-quit', (event) => {
   event.preventDefault();
   void closeAndExit();
 });
-for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => app.quit());

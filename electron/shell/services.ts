@@ -17,6 +17,7 @@ import { Exchange } from './exchange.ts';
 import type { ExchangeClient } from './exchange.ts';
 import { showMenu } from './menu.ts';
 import { notify } from './notify.ts';
+import { askBeforeClosing } from './quit-guard.ts';
 
 const log = new Log('shell');
 
@@ -140,6 +141,7 @@ async function attachLaunchUrl(engine: Engine, launch: Launch): Promise<Launch> 
 /** Starts the engine, and answers the window's requests. */
 export function startServices(window: BrowserWindow, launch: Launch): ShellServices {
   const engine = createEngine({});
+  askBeforeClosing(window, () => engine.runningJobs());
   let launched: Promise<Launch> | undefined;
   let page: Page | undefined;
   const currentPage = (): Page => (page ??= openPage(engine));
@@ -160,7 +162,7 @@ export function startServices(window: BrowserWindow, launch: Launch): ShellServi
     choosePath: (choice) => choosePath(window, choice),
   };
 
-  // Whatever a page started ends with it, also when it crashes or is loaded again.
+  // Whatever a page started, other than a job, ends with it, also when it crashes or is loaded again.
   const endPage = (): void => {
     page?.exchange.close().catch(log.drop("Could not close a page's session"));
     page = undefined;

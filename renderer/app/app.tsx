@@ -9,6 +9,7 @@ import { Toasts } from '../ui/toast.tsx';
 import { CostNotice } from './cost-notice.tsx';
 import { EditNotice } from './edit-notice.tsx';
 import { useGlobalActions } from './global-actions.tsx';
+import { UnfinishedJobsNotice } from './job-status.tsx';
 import { useLaunch } from './launch.ts';
 import { StoreNotice } from './store-notice.tsx';
 import { TopBar } from './top-bar.tsx';
@@ -28,6 +29,7 @@ export function App(): ReactNode {
         <StoreNotice />
         <EditNotice />
         <CostNotice />
+        <UnfinishedJobsNotice />
       </div>
       <ErrorBoundary key={`${revision} ${connection}`}>
         {connection === undefined ? <Welcome ready={ready} failure={failure} /> : <Workspace connection={connection} />}

@@ -6,6 +6,7 @@ import { useVocabulary } from '../state/vocabulary.ts';
 import { formatDuration } from '../ui/format.ts';
 import { useNow } from '../ui/hooks.ts';
 import { showShortcuts } from './global-actions.tsx';
+import { JobStatus } from './job-status.tsx';
 
 function Age({ at }: { at: number }): ReactNode {
   return <span>Stats sampled {formatDuration(Math.max(0, useNow() - at) / 1000)} ago</span>;
@@ -30,6 +31,7 @@ export function StatusBar(): ReactNode {
       )}
       {stats && <Age at={stats.sampledAt} />}
       <span className="grow ellipsis">{statsFailure && !offline && `No fresh stats: ${statsFailure.message}`}</span>
+      <JobStatus />
       <button type="button" className="link muted" onClick={showShortcuts}>
         Shortcuts
       </button>

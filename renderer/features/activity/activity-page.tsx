@@ -1,10 +1,9 @@
 import './activity.css';
 import { History } from 'lucide-react';
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import type { ReactNode } from 'react';
-import { isLive } from '../../../shared/model/change.ts';
 import type { AuditEntry } from '../../../shared/model/change.ts';
-import { useChangesMade } from '../../state/jobs.ts';
+import { useChangesMade, useJobs } from '../../state/jobs.ts';
 import { setParams, useRoute } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useCall } from '../../state/tasks.ts';
@@ -15,8 +14,8 @@ import { Segmented, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading } from '../../ui/states.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
-import { JobProgress } from '../../views/changes/job-progress.tsx';
 import { AuditDetail, EventBadge } from './audit-detail.tsx';
+import { JobList } from './job-list.tsx';
 import { UnassignedRecords } from './unassigned-records.tsx';
 
 const ENTRIES_AT_ONCE = 500;
@@ -31,18 +30,15 @@ function useRefresh(): number {
   return Math.floor(useNow() / REFRESH_MS) + useChangesMade((state) => state.revision);
 }
 
-function RunningJobs(): ReactNode {
-  const running = useCall('jobs.list', {}, useRefresh()).value?.filter(isLive) ?? [];
-  if (running.length === 0) return null;
+function UnfinishedJobs(): ReactNode {
+  const { unfinished, failure } = useJobs();
+  // Whoever has been here has seen in the log how the last job ended.
+  useEffect(() => () => useJobs.setState({ unseenEnd: undefined }), []);
+  if (unfinished.length === 0 && !failure) return null;
   return (
-    <div className="running-jobs">
-      <Section level={2} title="Running">
-        {running.map((job) => (
-          <div key={job.id} className="job">
-            <strong className="ellipsis">{job.title}</strong>
-            <JobProgress job={job} />
-          </div>
-        ))}
+    <div className="unfinished-jobs">
+      <Section level={2} title="Jobs">
+        <JobList />
       </Section>
     </div>
   );
@@ -93,7 +89,7 @@ function Log({ entries, selected }: { entries: AuditEntry[]; selected: number })
   );
 }
 
-/** The jobs that are running, and a line for each change in the audit log. */
+/** The jobs that are unfinished, and a line for each change in the audit log. */
 export function ActivityPage({ connection }: { connection: string }): ReactNode {
   const { params = {} } = useRoute();
   const [scope, setScope] = useState<'cluster' | 'all'>('cluster');
@@ -121,7 +117,7 @@ export function ActivityPage({ connection }: { connection: string }): ReactNode 
             <UnassignedRecords connection={connection} />
           </div>
         )}
-        <RunningJobs />
+        <UnfinishedJobs />
         {failure && <Failed title="Weir cannot read the audit log" failure={failure} onRetry={retry} />}
         {!log && !failure && <Loading what="Reading the audit log" />}
         {log && entries.length === 0 && (

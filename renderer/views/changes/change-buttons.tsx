@@ -32,6 +32,11 @@ export function ChangeButtons(props: ChangeButtonsProps): ReactNode {
           {next.label}
         </Button>
       )}
+      {ending && job?.resumable && (
+        <Button look="primary" onClick={change.resume}>
+          Resume
+        </Button>
+      )}
       {!ending && (
         <Button
           look={plan?.confirm ? 'danger' : 'primary'}

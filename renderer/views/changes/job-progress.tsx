@@ -3,7 +3,7 @@ import './changes.css';
 import type { ReactNode } from 'react';
 import { describeCounts, isLive, itemsSettled } from '../../../shared/model/change.ts';
 import type { Job } from '../../../shared/model/change.ts';
-import { controlJob } from '../../state/jobs.ts';
+import { controlJob, describeState } from '../../state/jobs.ts';
 import { Button } from '../../ui/button.tsx';
 import { formatCount } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
@@ -11,24 +11,26 @@ import { Notice, Spinner } from '../../ui/states.tsx';
 
 const PROBLEMS_SHOWN = 5;
 
+export function ItemCount({ job }: { job: Job }): ReactNode {
+  if (job.total === null) return null;
+  return <span className="muted figure">{`${formatCount(itemsSettled(job))} of ${formatCount(job.total)}`}</span>;
+}
+
 function Running({ job }: { job: Job }): ReactNode {
   const { total, note, state } = job;
-  const settled = itemsSettled(job);
   const paused = state === 'paused';
   return (
     <div className="job-progress" role="status" aria-label="Progress">
       <div className="row">
         {!paused && <Spinner />}
         <span className="grow ellipsis">{paused ? 'Paused' : (note ?? 'Applying…')}</span>
-        {total !== null && (
-          <>
-            <span className="muted figure">{`${formatCount(settled)} of ${formatCount(total)}`}</span>
-            <Button onClick={() => controlJob(job, paused ? 'resume' : 'pause')}>{paused ? 'Resume' : 'Pause'}</Button>
-          </>
+        <ItemCount job={job} />
+        {(total !== null || paused) && (
+          <Button onClick={() => controlJob(job, paused ? 'resume' : 'pause')}>{paused ? 'Resume' : 'Pause'}</Button>
         )}
-        <Button onClick={() => controlJob(job, 'cancel')}>Stop</Button>
+        <Button onClick={() => controlJob(job, 'cancel')}>Cancel</Button>
       </div>
-      {total !== null && <progress aria-label="Items done" max={total} value={settled} />}
+      {total !== null && <progress aria-label="Items done" max={total} value={itemsSettled(job)} />}
     </div>
   );
 }
@@ -41,7 +43,7 @@ export function JobProgress({ job }: { job: Job }): ReactNode {
   if (state === 'done') return <Notice tone="good">{note ?? counts}</Notice>;
   return (
     <Notice tone={state === 'failed' ? 'danger' : 'warning'}>
-      <strong>{state === 'partial' ? 'Done in part' : capitalised(state)}.</strong> {counts && `${counts}.`}{' '}
+      <strong>{describeState(job)}.</strong> {counts && `${counts}.`}{' '}
       {state === 'cancelled' ? null : (failure?.message ?? note)}
       {failure && adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
       {problems.slice(0, PROBLEMS_SHOWN).map(({ item, outcome, error }, index) => (

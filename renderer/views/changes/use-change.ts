@@ -5,10 +5,11 @@ import type { Job, JobUpdate, Plan } from '../../../shared/model/change.ts';
 import { toFailure } from '../../../shared/model/errors.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { engine } from '../../state/engine.ts';
-import { applyPlan } from '../../state/jobs.ts';
+import { applyPlan, resumeJob } from '../../state/jobs.ts';
+import type { JobView } from '../../state/jobs.ts';
 import { startTask, useAttempt } from '../../state/tasks.ts';
 import { useSettled } from '../../ui/hooks.ts';
-import { reportError, toast } from '../../ui/toast.tsx';
+import { reportError } from '../../ui/toast.tsx';
 import { useOutdatedPlan } from './use-outdated-plan.ts';
 
 const TYPING_MS = 250;
@@ -27,6 +28,8 @@ export interface ChangeState<Shown extends Plan = Plan> {
   typed: string;
   setTyped: (typed: string) => void;
   apply: () => void;
+  /** Continues a job that stopped early. */
+  resume: () => void;
   planAgain: () => void;
 }
 
@@ -86,24 +89,30 @@ export function useChange<Name extends WriteName>(
   const canApply =
     plan !== undefined && !planning && !applied && !failure && !plan.refusal && isConfirmed(plan, typed.trim());
 
-  const follow = (update: JobUpdate): void => {
-    const { job: latest } = update;
-    setState((last) => ({ ...last, job: latest }));
-    onUpdate?.(update);
-    if (isLive(latest)) return;
-    if (!isShown.current) toast(`${latest.title}: ${latest.failure?.message ?? latest.note ?? latest.state}`, 8000);
-    else if (latest.state === 'done') onDone?.(latest);
+  const view: JobView = {
+    isShown: () => isShown.current,
+    onUpdate(update) {
+      setState((last) => ({ ...last, job: update.job }));
+      onUpdate?.(update);
+      if (isShown.current && update.job.state === 'done') onDone?.(update.job);
+    },
   };
-  const apply = (): void => {
-    if (!canApply) return;
-    setState({ ...state, applied: true });
-    applyPlan(plan, typed.trim(), follow).catch((error: unknown) => {
-      if (isShown.current) setState((last) => ({ ...last, job: undefined, failure: toFailure(error) }));
+  const run = (start: () => Promise<void>): void => {
+    setState({ ...state, applied: true, job: undefined, failure: undefined });
+    start().catch((error: unknown) => {
+      // A job whose next run was refused is still there to be resumed.
+      if (isShown.current) setState((last) => ({ ...last, job, failure: toFailure(error) }));
       else reportError(error);
     });
   };
+  const apply = (): void => {
+    if (canApply) run(() => applyPlan(plan, typed.trim(), view));
+  };
+  const resume = (): void => {
+    if (job && !busy) run(() => resumeJob(job, view));
+  };
   const shown = { plan: plan as (ResultOf<Name> & Plan) | undefined, job: planning ? undefined : job };
-  return { ...shown, planning, failure, busy, canApply, typed, setTyped, apply, planAgain };
+  return { ...shown, planning, failure, busy, canApply, typed, setTyped, apply, resume, planAgain };
 }
 
 function isBusy({ applied, failure, job }: State): boolean {
