@@ -1,7 +1,7 @@
 import { create } from 'zustand';
 import { describeCounts, isLive } from '../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../shared/model/change.ts';
-import { toFailure } from '../../shared/model/errors.ts';
+import { asSentence, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import { logIfFault } from '../ui/log-error.ts';
 import { reportError, toast } from '../ui/toast.tsx';
@@ -67,9 +67,14 @@ export function describeState({ state }: Pick<Job, 'state'>): string {
   return ENDINGS[state] ?? (state === 'paused' ? 'Paused' : 'Running');
 }
 
+export function describeRecordFailure({ recordFailure }: Job): string {
+  return recordFailure ? `Its end is not in the audit log yet. ${recordFailure.message}` : '';
+}
+
 function announce(job: Job): void {
   const outcome = job.failure?.message ?? job.note ?? describeCounts(job);
-  toast(`${describeState(job)}: ${job.title}. ${outcome}`, ANNOUNCE_MS);
+  const sentences = [`${describeState(job)}: ${job.title}`, outcome, describeRecordFailure(job)];
+  toast(sentences.filter(Boolean).map(asSentence).join(' '), ANNOUNCE_MS);
   useJobs.setState({ unseenEnd: job });
 }
 

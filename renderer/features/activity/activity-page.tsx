@@ -15,6 +15,7 @@ import { Empty, Failed, Loading } from '../../ui/states.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import { AuditDetail, EventBadge } from './audit-detail.tsx';
+import { standingEntry } from './audit-entries.ts';
 import { JobList } from './job-list.tsx';
 import { UnassignedRecords } from './unassigned-records.tsx';
 
@@ -76,7 +77,7 @@ function Log({ entries, selected }: { entries: AuditEntry[]; selected: number })
               >
                 <span className="figure">{formatSecond(Date.parse(entry.at), zone)}</span>
                 <span>
-                  <EventBadge event={entry.event} />
+                  <EventBadge entry={entry} />
                 </span>
                 <span className="ellipsis">{entry.title}</span>
                 <span className="ellipsis muted">{entry.actor}</span>
@@ -100,7 +101,7 @@ export function ActivityPage({ connection }: { connection: string }): ReactNode 
   const byJob = Map.groupBy(log ?? [], ({ job }) => job);
   const wanted = filter.trim().toLowerCase();
   const entries = [...byJob.values()]
-    .flatMap((own) => own.slice(0, 1))
+    .flatMap((own) => standingEntry(own) ?? [])
     .filter(({ title, event, actor }) => `${title} ${event} ${actor}`.toLowerCase().includes(wanted));
   const selected = byJob.get(params.job ?? '');
   return (

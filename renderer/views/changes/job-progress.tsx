@@ -3,7 +3,7 @@ import './changes.css';
 import type { ReactNode } from 'react';
 import { describeCounts, isLive, itemsSettled } from '../../../shared/model/change.ts';
 import type { Job } from '../../../shared/model/change.ts';
-import { controlJob, describeState } from '../../state/jobs.ts';
+import { controlJob, describeRecordFailure, describeState } from '../../state/jobs.ts';
 import { Button } from '../../ui/button.tsx';
 import { formatCount } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
@@ -35,9 +35,7 @@ function Running({ job }: { job: Job }): ReactNode {
   );
 }
 
-/** A job while it runs, and then how it ended. */
-export function JobProgress({ job }: { job: Job }): ReactNode {
-  if (isLive(job)) return <Running job={job} />;
+function Ending({ job }: { job: Job }): ReactNode {
   const { state, note, failure, problems } = job;
   const counts = describeCounts(job);
   if (state === 'done') return <Notice tone="good">{note ?? counts}</Notice>;
@@ -50,5 +48,16 @@ export function JobProgress({ job }: { job: Job }): ReactNode {
         <div key={index} className="muted small">{`${capitalised(item)}: ${outcome}. ${error?.message ?? ''}`}</div>
       ))}
     </Notice>
+  );
+}
+
+/** A job while it runs, and then how it ended. */
+export function JobProgress({ job }: { job: Job }): ReactNode {
+  if (isLive(job)) return <Running job={job} />;
+  return (
+    <>
+      {job.recordFailure && <Notice tone="warning">{describeRecordFailure(job)}</Notice>}
+      <Ending job={job} />
+    </>
   );
 }
