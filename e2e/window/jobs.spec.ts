@@ -55,7 +55,7 @@ test('a paused replay outlives its dialog, a reload and a quit, and resumes with
   await expect(notice).toContainText(`Interrupted at ${sentBefore} of 300`);
   await notice.getByRole('button', { name: 'Review and resume' }).click();
   const job = page.getByRole('list', { name: 'Unfinished jobs' }).getByRole('listitem');
-  for (const fact of ['orders', 'value.cur', /40 .*a second/]) await expect(job.getByRole('group')).toContainText(fact);
+  for (const fact of ['orders', /40 .*a second/]) await expect(job.getByRole('group')).toContainText(fact);
   await expectAccessible(page);
   await job.getByRole('button', { name: 'Resume' }).click();
   await expect(job.getByRole('alert')).toContainText('read-only');

@@ -31,7 +31,7 @@ export function TopicMenu(props: TopicProps): ReactNode {
   }));
   useActions(entries.map(({ reason, ...entry }): Action => ({ ...entry, menu: 'Topic', enabled: reason === null })));
   return (
-    <Menu label="Change" className="topic-menu" placement="bottom end">
+    <Menu label="Change" placement="bottom end">
       {entries.map(({ id, label, reason, run }) => (
         <MenuItem key={id} label={label} unavailable={reason} run={run} />
       ))}

@@ -97,8 +97,10 @@ function OpenTopic({ connection, topic, reopen }: TopicProps & { reopen: () => v
         <Badge>{topic.kind}</Badge>
         {topic.name !== topic.shortName && <span className="mono muted ellipsis full-name">{topic.name}</span>}
         <IconButton icon={Copy} label={`Copy the ${words.topic}'s name`} onClick={() => copyText(topic.name, 'name')} />
-        <Figures />
-        <TopicMenu connection={connection} topic={topic} />
+        <div className="row topic-tools">
+          <Figures />
+          <TopicMenu connection={connection} topic={topic} />
+        </div>
       </header>
       <Tabs
         label={capitalised(words.topic)}

@@ -89,7 +89,7 @@ export function AuditDetail({ entries, onClose }: { entries: AuditEntry[]; onClo
           </Facts>
         </Section>
       )}
-      {input !== undefined && (
+      {Object.keys(input ?? {}).length > 0 && (
         <Section title="Input">
           <pre tabIndex={0}>{JSON.stringify(input, undefined, 2)}</pre>
         </Section>

@@ -11,6 +11,7 @@ import { Dialog } from '../../ui/dialog.tsx';
 import { Badge, Fact, Facts } from '../../ui/facts.tsx';
 import { FailureNotice, Spinner } from '../../ui/states.tsx';
 import { formatSecond } from '../../ui/time.ts';
+import { ClusterQuestionNotice } from '../../views/changes/cluster-question.tsx';
 import { ItemCount, JobProgress } from '../../views/changes/job-progress.tsx';
 
 /** The plan as it was shown when the job was first applied, which every later run keeps to. */
@@ -36,6 +37,7 @@ function StoredPlan({ job }: { job: Job }): ReactNode {
 function StoppedJob({ job }: { job: Job }): ReactNode {
   const [isAsking, setAsking] = useState(false);
   const { busy, failure, submit } = useSubmit();
+  const resume = (): void => submit(() => resumeJob(job));
   const counts = describeCounts(job);
   const outcome = [counts && `${counts}.`, job.state !== 'cancelled' && job.failure?.message].filter(Boolean).join(' ');
   // "Keep the job" takes the place and the focus of "Abandon…", so that a second press confirms nothing.
@@ -58,7 +60,7 @@ function StoppedJob({ job }: { job: Job }): ReactNode {
           </>
         ) : (
           <>
-            <Button key="resume" look="primary" disabled={busy} onClick={() => submit(() => resumeJob(job))}>
+            <Button key="resume" look="primary" disabled={busy} onClick={resume}>
               Resume
             </Button>
             <Button key="ask" disabled={busy} onClick={() => setAsking(true)}>
@@ -67,7 +69,16 @@ function StoppedJob({ job }: { job: Job }): ReactNode {
           </>
         )}
       </div>
-      {failure && <FailureNotice failure={failure} />}
+      {failure?.remedy?.kind === 'answerCluster' ? (
+        <ClusterQuestionNotice
+          outcome="Weir remembers your answer and tries to resume again."
+          message={failure.message}
+          question={failure.remedy.question}
+          onAnswered={resume}
+        />
+      ) : (
+        failure && <FailureNotice failure={failure} />
+      )}
     </div>
   );
 }
