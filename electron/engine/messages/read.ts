@@ -18,6 +18,8 @@ import { planFromToken, toResumeToken } from './resume-token.ts';
 const PROGRESS_EVERY_MS = 250;
 /** Up to this many of the newest messages are kept in memory and reversed. More are read a second time, forwards. */
 const MAX_HELD_MESSAGES = 2000;
+/** More lines than this would leave the processor's cache between being joined and being written. */
+const MAX_UPDATE_MESSAGES = 2048;
 
 type ReadInput = ParsedInputOf<'messages.read'>;
 type OutputForm = 'whole' | NonNullable<ReadInput['format']>;
@@ -89,7 +91,12 @@ export async function* readMessages(
     try {
       const hits = (reading: AbortSignal): AsyncGenerator<Hit<OutputForm>[]> =>
         merge.hits(reading, { limit: wanted, estimate: true });
-      for await (const batch of withTicks(hits, PROGRESS_EVERY_MS, signal)) yield update(batch);
+      for await (const batch of withTicks(hits, PROGRESS_EVERY_MS, signal)) {
+        yield update(batch?.slice(0, MAX_UPDATE_MESSAGES));
+        for (let at = MAX_UPDATE_MESSAGES; at < (batch?.length ?? 0); at += MAX_UPDATE_MESSAGES) {
+          yield update(batch?.slice(at, at + MAX_UPDATE_MESSAGES));
+        }
+      }
     } catch (error) {
       yield { ...update(), ...resume() };
       throw error;

@@ -16,9 +16,9 @@ const log = new Log('scan');
 const MEASURE_AFTER_MS = 300;
 const MEASURES_AT_ONCE = 4;
 /** With this share of a run left, the next is asked for. Asking sooner would hold two runs for every part. */
-const LOW_SHARE = 1 / 8;
-/** Thousands of parts can supply tens of megabytes at once, which would not stay in the processor's cache. */
-const MAX_BATCH_HITS = 2048;
+const LOW_SHARE = 1 / 4;
+/** Among thousands of parts, a batch of this size takes several hits from each while it is in the processor's cache. */
+const MAX_BATCH_HITS = 16_384;
 const NO_TIMES = new Float64Array(0);
 
 /** The merge's progress through one part's range. */
@@ -264,8 +264,9 @@ export class Merge<S extends HitShape> {
       }
       if (batch.length >= wanted) return batch;
       if (isSpent) {
-        if (!track.arrived || isEmpty(track.left)) return batch;
-        this.#startRun(track, track.arrived);
+        if (isEmpty(track.left)) this.#finish(track);
+        else if (track.arrived) this.#startRun(track, track.arrived);
+        if (this.#awaitingRun.size > 0 || this.#running.top === undefined) return batch;
         continue;
       }
       batch.push(hitAt(run, track.taken++));

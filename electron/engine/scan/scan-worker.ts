@@ -36,7 +36,8 @@ async function replyTo(task: FilterTask): Promise<FilterReply> {
 
 function buffersOf(reply: FilterReply): ArrayBuffer[] {
   if ('failure' in reply) return [];
-  return reply.run.lines ? [reply.buffer, reply.run.lines.bytes.buffer] : [reply.buffer];
+  const { lines } = reply.run;
+  return lines ? [reply.buffer, lines.bytes.buffer, lines.times.buffer] : [reply.buffer];
 }
 
 async function answer(tasks: FilterTask[]): Promise<void> {

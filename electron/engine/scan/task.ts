@@ -37,9 +37,10 @@ export interface Picked {
 export interface PackedLines {
   /** Owns its whole ArrayBuffer, which is moved. */
   bytes: Uint8Array<ArrayBuffer>;
+  /** The columns of numbers share one ArrayBuffer, which is moved too. */
+  times: Float64Array<ArrayBuffer>;
   /** Where each line ends in `bytes`. */
-  ends: Uint32Array;
-  times: Float64Array;
+  ends: Float64Array;
   /** As numbers, or joined by commas. */
   offsets: Float64Array | string;
 }

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { fromFailure, messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { workerFile } from '../../async/worker-file.ts';
-import { returnBlockBuffer } from '../../brokers/block.ts';
+import { BLOCK_BYTES, returnBlockBuffer } from '../../brokers/block.ts';
 import { cancelled } from '../../net/abort.ts';
 import { isEvaluating } from './filter/filter-clock.ts';
 import type { Run, FilterReply, FilterTask, WorkerRequest } from './task.ts';
@@ -13,7 +13,7 @@ const MAX_UNWANTED_SECONDS = 5;
 const LASTING_QUEUE_MS = 150;
 const MAX_HEAP_MB = 512;
 /** Waking a thread costs more than filtering a small block, so those of one scan go together, up to this much. */
-const MAX_GROUP_BYTES = 256 * 1024;
+const MAX_GROUP_BYTES = BLOCK_BYTES;
 
 interface QueuedTask extends PromiseWithResolvers<Run> {
   task: FilterTask;

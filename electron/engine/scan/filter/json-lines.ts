@@ -85,12 +85,18 @@ export class JsonLines {
 
   finish(): PackedLines {
     const isNumber = (offset: Offset | number): offset is number => typeof offset === 'number';
+    const count = this.#ends.length;
+    const columns = new Float64Array(3 * count);
+    const column = (index: number, values: number[]): Float64Array<ArrayBuffer> => {
+      columns.set(values, index * count);
+      return columns.subarray(index * count, (index + 1) * count);
+    };
     const offsets = this.#offsets;
     return {
       bytes: this.#out.finish(),
-      offsets: offsets.every(isNumber) ? new Float64Array(offsets) : offsets.join(),
-      times: new Float64Array(this.#times),
-      ends: new Uint32Array(this.#ends),
+      times: column(0, this.#times),
+      ends: column(1, this.#ends),
+      offsets: offsets.every(isNumber) ? column(2, offsets) : offsets.join(),
     };
   }
 
