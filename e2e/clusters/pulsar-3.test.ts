@@ -1,5 +1,8 @@
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { brokerFor } from '../../electron/brokers/registry.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
 import { startStandalone } from '../../electron/sandbox/standalone.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
 import { isComplete } from '../../shared/model/coverage.ts';
 import { rest } from '../servers/pulsar.ts';
 import { readCovered } from '../support/coverage.ts';
@@ -18,6 +21,24 @@ afterAll(() => server.stop());
 const witness = await startWitness(server);
 afterAll(() => witness.close());
 const api = await attachedEngine({ url: server.serviceUrl, adminUrl: server.adminUrl, maxMessagesPerSecond: 6000 });
+
+test('a topic is known by its oldest message, unless reading that would take its last place', async () => {
+  const costs: string[] = [];
+  const profile = profileSchema.parse({ name: 'old', url: server.serviceUrl, adminUrl: server.adminUrl });
+  const network = { dialer: createDialer({}), token: undefined, login: undefined, onCost: (cost) => costs.push(cost) };
+  const adapter = (await brokerFor(profile.url)).open(profile, network);
+  onTestFinished(() => adapter.close());
+  const marksWith = async (namespace: string, policies: object) => {
+    await rest('PUT', `/admin/v2/namespaces/${namespace}`, policies, server);
+    const topic = await createTopic(namespace, 'plain', { server });
+    await witness.generate({ topic, count: 1 });
+    const { marks } = await adapter.identification.fingerprint(topic, AbortSignal.timeout(60_000));
+    return marks.map((mark) => mark.split(' ')[0]);
+  };
+  expect(await marksWith('public/roomy', {})).toEqual(['message', 'ledger']);
+  expect(await marksWith('public/scarce', { max_consumers_per_topic: 1 })).toEqual(['ledger']);
+  expect(costs).toEqual([]);
+});
 
 test("a slow read gets every retained message, though expiry moves the reader's cursor", async () => {
   const topic = await createTopic('public/default', 'plain', { server });

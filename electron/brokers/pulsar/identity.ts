@@ -2,6 +2,7 @@ import type { TopicFingerprint } from '../../../shared/model/cluster.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import { Log } from '../../log/log.ts';
 import { classicPath } from '../../pulsar-client/core/admin.ts';
+import { offered } from '../adapter.ts';
 import type { Topic } from '../adapter.ts';
 import type { Identification } from '../identity.ts';
 import { oldestMessageMarks } from '../oldest-message.ts';
@@ -18,6 +19,12 @@ function scalableFingerprint(parts: Part[]): TopicFingerprint {
   const createdAt = dated.find(({ id }) => id === '0')?.createdAt ?? null;
   const marks = dated.slice(-SEGMENTS_MARKED).map((part) => `segment ${part.id} ${part.createdAt}`);
   return { origin: createdAt === null ? null : String(createdAt), marks, createdAt };
+}
+
+/** The background watch identifies topics too, so this reads nothing where a reader would keep another client out. */
+async function marksWithoutLockout(topic: Topic, signal: AbortSignal): Promise<string[]> {
+  const lockout = await offered(topic, 'health')?.lockout?.(signal);
+  return lockout === undefined ? oldestMessageMarks(topic, unpack, signal) : [];
 }
 
 async function classicFingerprint(
@@ -42,7 +49,7 @@ async function classicFingerprint(
       : session.admin
           .request<{ lastLedgerCreatedTimestamp?: string }>('GET', `${classicPath(physical)}/internalStats`, { signal })
           .catch(withoutAdmin),
-    oldestMessageMarks(topic, unpack, signal),
+    marksWithoutLockout(topic, signal),
   ]);
   const opened = internal?.lastLedgerCreatedTimestamp;
   return { origin: null, marks: opened ? [...marks, `ledger ${opened}`] : marks, createdAt: null };
