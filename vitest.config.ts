@@ -4,6 +4,8 @@ const testsOf = (broker: string): string[] => [`e2e/${broker}/*.test.ts`, `e2e/c
 /** Their servers start in a moment, so each file has its own. */
 const LIGHT_BROKERS = ['nats', 'sqlstreams'];
 
+const IN_MEMORY = 'e2e/model/*.test.ts';
+
 const withServer = {
   // A file may start a broker and a witness of its own, so few run at once. Each keeps to its own namespaces.
   maxWorkers: 3,
@@ -20,7 +22,7 @@ export default defineConfig({
       {
         test: {
           name: 'unit',
-          include: ['{build,electron,renderer,shared}/**/*.test.{ts,tsx}'],
+          include: ['{build,electron,renderer,shared}/**/*.test.{ts,tsx}', IN_MEMORY],
           testTimeout: 30_000,
         },
       },
@@ -29,7 +31,7 @@ export default defineConfig({
           name: 'server',
           include: ['e2e/**/*.test.ts'],
           globalSetup: 'e2e/servers/vitest-setup.ts',
-          exclude: ['kafka', ...LIGHT_BROKERS].flatMap(testsOf),
+          exclude: [IN_MEMORY, ...['kafka', ...LIGHT_BROKERS].flatMap(testsOf)],
           ...withServer,
         },
       },
