@@ -9,12 +9,16 @@ export interface RecordingProxy {
   close(): Promise<void>;
 }
 
-/** Passes HTTP on to a test server, and remembers what was asked. */
-export async function startRecordingProxy(target: string): Promise<RecordingProxy> {
+/** Passes HTTP on to a test server, and remembers what was asked. It refuses the paths that `isRefused` picks. */
+export async function startRecordingProxy(
+  target: string,
+  isRefused = (_path: string) => false,
+): Promise<RecordingProxy> {
   const requests: string[] = [];
   const server = createServer((incoming, outgoing) => {
     const { method, url: path, headers } = incoming;
     requests.push(`${method} ${path}`);
+    if (isRefused(path ?? '')) return void outgoing.writeHead(403).end();
     const onward = request(target, { method, path, headers, agent: false }, (answer) => {
       answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers));
     });

@@ -4,9 +4,11 @@ import { createDialer } from '../../electron/net/dialer.ts';
 import { startStandalone } from '../../electron/sandbox/standalone.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { isComplete } from '../../shared/model/coverage.ts';
+import type { WeirError } from '../../shared/model/errors.ts';
 import { rest } from '../servers/pulsar.ts';
+import { applied } from '../support/changes.ts';
 import { readCovered } from '../support/coverage.ts';
-import { attachedEngine, valuesOf } from '../support/engine.ts';
+import { attachedEngine, connection, numbered, valuesOf } from '../support/engine.ts';
 import { createTopic, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { PULSAR_3 } from './older-pulsars.ts';
@@ -20,7 +22,12 @@ const server = await startStandalone({ release: PULSAR_3, settings, onProgress: 
 afterAll(() => server.stop());
 const witness = await startWitness(server);
 afterAll(() => witness.close());
-const api = await attachedEngine({ url: server.serviceUrl, adminUrl: server.adminUrl, maxMessagesPerSecond: 6000 });
+const api = await attachedEngine({
+  url: server.serviceUrl,
+  adminUrl: server.adminUrl,
+  maxMessagesPerSecond: 6000,
+  readOnly: false,
+});
 
 test('a topic is known by its oldest message, unless reading that would take its last place', async () => {
   const costs: string[] = [];
@@ -54,3 +61,26 @@ test("a slow read gets every retained message, though expiry moves the reader's 
   expect(valuesOf(messages).every((text, index) => JSON.parse(text!).seq === index)).toBe(true);
   expect(isComplete(coverage)).toBe(true);
 }, 240_000);
+
+test('a skip inside a batch is refused where the broker would ignore it, and a whole batch is skipped', async () => {
+  const topic = await createTopic('public/default', 'plain', { server });
+  await rest('POST', '/admin/v2/namespaces/public/default/messageTTL', 0, server);
+  const input = { connection, topic, subscription: 'stuck' };
+  await rest('PUT', `${routeOf(topic)}/subscription/stuck`, undefined, server);
+  await witness.produce({ topic, messages: numbered(0, 6), batching: { maxMessages: 3 } });
+  const refusal = await api.call('consumers.skip', input).catch((error: unknown) => error as WeirError);
+  expect(refusal).toMatchObject({
+    code: 'UNSUPPORTED',
+    message: expect.stringContaining('acknowledgmentAtBatchIndexLevelEnabled'),
+  });
+  const [position] = /\d+\/[\d:]+/.exec((refusal as WeirError).hint!)!;
+  const inside = await api.call('consumers.reset', { ...input, to: position });
+  expect([inside.facts, inside.warnings]).toEqual([
+    expect.arrayContaining([['Skipped', '0 messages']]),
+    [expect.stringContaining('inside a batch')],
+  ]);
+  expect(await applied(api, api.call('consumers.skip', { ...input, position }))).toMatchObject({
+    result: { verified: true },
+  });
+  expect(await witness.take({ ...input, count: 3 })).toEqual(['v3', 'v4', 'v5']);
+});

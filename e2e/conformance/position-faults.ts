@@ -104,7 +104,7 @@ export const positionFaults: Fault[] = [
     name: 'only says that it aborted',
     suite: 'transactionAbort',
     caughtBy: 'an abort frees',
-    spoil: onCapabilities(() => ({ transactionAbort: { abort: () => Promise.resolve() } })),
+    spoil: onCapabilities(() => ({ transactionAbort: { warnings: () => [], abort: () => Promise.resolve() } })),
   },
   {
     name: 'shows only what a consumer gets',

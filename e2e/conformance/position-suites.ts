@@ -123,6 +123,30 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       expect((await offered(topic, 'positions')!.list(signal)).subscriptions[0]?.backlog).toBe(foretold);
       expect(await subject.consume!(name, 'billing', 4)).toEqual(['c', 'd', 'e', 'f']);
     },
+
+    async 'a reset to the latest stops where it was foretold to, and keeps what has arrived since'(trial) {
+      const { subject, signal } = trial;
+      const { name, topic } = await partlyRead(trial);
+      const [reset, target] = [offered(topic, 'reset')!, { kind: 'latest' } as const];
+      const moves = await Promise.all(
+        (await topic.layout(signal)).parts.map(async (each) => {
+          const move = { part: each, cut: await topic.log(each).end(signal) };
+          return { ...move, cut: await reset.landing(move, target, signal) };
+        }),
+      );
+      await subject.write(name, written('g', 'h'));
+      await reset.move('billing', moves, target, signal, TEST_PERMIT);
+      expect((await offered(topic, 'positions')!.list(signal)).subscriptions[0]?.caughtUp).toBe(false);
+      expect(await subject.consume!(name, 'billing', 2)).toEqual(['g', 'h']);
+    },
+
+    async 'the messages between two cuts are counted, also from inside a batch'(trial) {
+      const { topic, part, seen } = await partlyRead(trial);
+      const reset = offered(topic, 'reset')!;
+      if (!reset.countMessages) throw new NotApplicable('Its backlogs are always in messages.');
+      const count = await reset.countMessages(part, seen[1]!.offset, seen[5]!.offset, trial.signal);
+      expect(count).toEqual({ kind: 'known', value: 4 });
+    },
   },
 
   checkpoints: {
@@ -163,7 +187,7 @@ export const positionSuites: Record<keyof PositionCapabilities, Suite> = {
       const topic = await open(name);
       await using _ = await subject.transact!(name, written('open'), 'open');
       await subject.write(name, written('held'));
-      await offered(topic, 'transactionAbort')!.abort((await openState(topic, signal))[0]!.id!, signal, TEST_PERMIT);
+      await offered(topic, 'transactionAbort')!.abort(await openState(topic, signal), signal, TEST_PERMIT);
       await expect.poll(() => openState(topic, signal), { timeout: waitMs }).toEqual([]);
       expect(await subject.consume!(name, 'billing', 1)).toEqual(['held']);
     },

@@ -125,3 +125,59 @@ test('a reset makes no group and stores no offset outside the log, and can be un
   await applied(api, api.call('consumers.restore', { connection, topic, subscription: group }));
   expect(await witness.committed(group, topic)).toEqual({ 0: 4, 1: 4 });
 });
+
+async function positionedOnOneOfThree(type: 'classic' | 'share') {
+  const [topic, group] = [await witness.createTopic(), freshName()];
+  await witness.produce({ topic, messages: numbered(0, 10) });
+  await witness.join({ topic, group, type, count: 4 });
+  await witness.leave(group);
+  await expect.poll(async () => (await groupsOn(topic))[0]?.members).toEqual([]);
+  // A share group's start offset is stored some time after its records are settled.
+  await applied(api, api.call('consumers.reset', { connection, topic, subscription: group, to: '0/4' }));
+  await witness.growTo(topic, 3);
+  await witness.produce({ topic, messages: [{ partition: 1, value: 'unread' }] });
+  return { connection, topic, subscription: group };
+}
+
+test.each(['classic', 'share'] as const)('a restore leaves a %s group no position where it had none', async (type) => {
+  const input = await positionedOnOneOfThree(type);
+  const cursor = async () => (await api.call('consumers.position', input)).cursor;
+  expect(await applied(api, api.call('consumers.reset', { ...input, to: 'latest' }))).toMatchObject({ state: 'done' });
+  expect(await cursor()).toEqual({ 0: '10', 1: '1', 2: '0' });
+  const plan = await api.call('consumers.restore', input);
+  expect(plan.facts).toContainEqual([expect.stringMatching(/^No .* in$/), 'partitions 1, 2, as then']);
+  expect(await applied(api, plan)).toMatchObject({ state: 'done', result: { verified: true } });
+  expect(await cursor()).toEqual({ 0: '4' });
+  if (type === 'classic') expect(await witness.committed(input.subscription, input.topic)).toEqual({ 0: 4 });
+  else expect(await witness.join({ ...input, group: input.subscription, type, count: 2 })).toContain('v4');
+  if (type === 'share') await witness.leave(input.subscription);
+});
+
+test('a reset is stale once the group has moved or gained a member, and a deletion once a message has come', async () => {
+  const [topic, group] = [await witness.createTopic(), freshName()];
+  await witness.produce({ topic, messages: numbered(0, 10), settings: { 'enable.idempotence': 'false' } });
+  await witness.commit(group, topic, { 0: 7 });
+  const reset = () => api.call('consumers.reset', { connection, topic, subscription: group, to: 'latest' });
+  const [moved, deletion] = [await reset(), await api.call('topic.delete', { connection, topic })];
+  await witness.commit(group, topic, { 0: 2 });
+  await expect(applied(api, moved)).rejects.toMatchObject({
+    code: 'PLAN_STALE',
+    message: expect.stringContaining('not moved'),
+  });
+  expect(await witness.committed(group, topic)).toEqual({ 0: 2 });
+
+  const joined = await reset();
+  await witness.join({ topic, group, type: 'classic', count: 1 });
+  await expect(applied(api, joined)).rejects.toMatchObject({
+    code: 'PLAN_STALE',
+    message: expect.stringContaining('joined'),
+  });
+  await witness.leave(group);
+
+  await witness.produce({ topic, messages: numbered(10, 1), settings: { 'enable.idempotence': 'false' } });
+  await expect(applied(api, deletion)).rejects.toMatchObject({
+    code: 'PLAN_STALE',
+    message: expect.stringContaining('No message'),
+  });
+  expect(await witness.read(topic)).toHaveLength(11);
+});

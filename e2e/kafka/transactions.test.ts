@@ -1,14 +1,15 @@
 import { expect, test } from 'vitest';
-import { Cluster } from '../../electron/brokers/kafka/client/cluster.ts';
-import { claimTransactionalId } from '../../electron/brokers/kafka/client/transactions.ts';
-import { parseBootstrapUrl } from '../../electron/brokers/kafka/client/url.ts';
-import { encodeBatch } from '../../electron/brokers/kafka/wire/batch.ts';
-import { Produce } from '../../electron/brokers/kafka/wire/log-apis.ts';
+import { offered } from '../../electron/brokers/adapter.ts';
+import { broker } from '../../electron/brokers/kafka/adapter.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
+import type { TransactionsReport } from '../../shared/model/transactions.ts';
 import { sharedKafka } from '../servers/kafka.ts';
 import { applied } from '../support/changes.ts';
 import { connection, read, textOf } from '../support/engine.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { freshName } from '../witnesses/kafka.ts';
+import { rawProducer } from './raw-transactions.ts';
 import { first, kafkaEngine, kafkaWitness } from './support.ts';
 
 const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
@@ -73,26 +74,56 @@ test('an open transaction is listed with what it holds, and aborting it fences i
 
 test('an orphan, which no coordinator runs, is ended by a marker', async () => {
   const topic = await witness.createTopic();
-  // Java's producer cannot be made to write without telling the coordinator.
-  const cluster = new Cluster(parseBootstrapUrl(sharedKafka().url), createDialer());
-  const transactionalId = freshName();
-  const identity = await claimTransactionalId(cluster, transactionalId, 60_000, cluster.signal);
-  const record = { key: null, value: Buffer.from('orphan'), headers: [], time: Date.now() };
-  const records = encodeBatch([record], { ...identity, sequence: 0, transactional: true });
-  await (
-    await cluster.entry()
-  ).request(Produce, {
-    transactionalId,
-    acks: -1,
-    timeoutMs: 5000,
-    topics: [{ name: topic, partitions: [{ records }] }],
-  });
-  await cluster.close();
+  const producer = await rawProducer(sharedKafka().url, topic);
+  await producer.write('orphan');
   await witness.produce({ topic, messages: [{ value: 'behind' }] });
 
-  const id = `orphan-${identity.producerId}`;
+  const id = `orphan-${producer.producerId}`;
   expect(await valuesIn(topic)).toEqual([]);
   expect(await openOn(topic)).toMatchObject([{ id, heldBack: 2, timeoutMs: null }]);
   expect((await applied(api, api.call('transactions.abort', { connection, topic, id }))).state).toBe('done');
   expect(await valuesIn(topic)).toEqual(['behind']);
 });
+
+async function producerOfVersion(version: number, topic: string, id: string) {
+  if (version === 2) {
+    return {
+      open: (value: string) => witness.produce({ topic, messages: [{ value }], transaction: { id, end: 'open' } }),
+      commit: () => witness.endTransaction(id, 'commit'),
+    };
+  }
+  const { begin, write, commit } = await rawProducer(sharedKafka().url, topic, id);
+  return { open: (value: string) => begin().then(() => write(value)), commit };
+}
+
+test.each([1, 2])(
+  'the next transaction of an id is not aborted in place of the previewed one, in version %i',
+  async (version) => {
+    const [topic, id, signal] = [await witness.createTopic(), freshName(), AbortSignal.timeout(60_000)];
+    const producer = await producerOfVersion(version, topic, id);
+    await producer.open('previewed');
+    const plan = await api.call('transactions.abort', { connection, topic, id });
+    const [previewed] = (await openOn(topic)) as TransactionsReport['open'];
+    await producer.commit();
+    await producer.open('next');
+    await expect(applied(api, plan)).rejects.toMatchObject({ code: 'PLAN_STALE' });
+
+    // The transaction can also change between the gate's check and the abort.
+    const network = { dialer: createDialer(), token: undefined, login: undefined };
+    const adapter = broker.open(profileSchema.parse({ name: 'direct', url: sharedKafka().url }), network);
+    await using _ = { [Symbol.asyncDispose]: () => adapter.close() };
+    const aborting = offered(await adapter.openTopic(topic, signal), 'transactionAbort')!;
+    await expect(aborting.abort([previewed!], signal, TEST_PERMIT)).rejects.toMatchObject({ code: 'PLAN_STALE' });
+
+    const [next] = (await openOn(topic)) as TransactionsReport['open'];
+    expect(next!.seenSince).toBeGreaterThan(previewed!.seenSince);
+    await producer.commit();
+    await expect.poll(() => valuesIn(topic)).toEqual(['previewed', 'next']);
+
+    await producer.open('stuck');
+    const aborted = await applied(api, api.call('transactions.abort', { connection, topic, id }));
+    expect(aborted).toMatchObject({ state: 'done', result: { verified: true } });
+    await expect(producer.commit()).rejects.toThrow(/fenced|Epoch|TxnState/i);
+    expect(await valuesIn(topic)).toEqual(['previewed', 'next']);
+  },
+);

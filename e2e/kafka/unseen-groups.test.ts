@@ -1,8 +1,9 @@
-// Groups that ACLs or an outage hide, and what it costs to ask for all. The last test kills a broker.
+// Groups and transactions that ACLs or an outage hide, and what it costs to ask for all. The last test kills a broker.
 
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { KafkaConnection } from '../../electron/brokers/kafka/client/connection.ts';
 import { DescribeCluster } from '../../electron/brokers/kafka/wire/group-apis.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import { resultOf } from '../checks/support.ts';
 import { startKafka } from '../servers/kafka.ts';
 import { applied } from '../support/changes.ts';
@@ -11,7 +12,8 @@ import { listConsumers } from '../support/consumers.ts';
 import { connection, numbered, scratchFolder } from '../support/engine.ts';
 import { diagnosis, watcherOf } from '../support/findings.ts';
 import type { Denial } from '../witnesses/kafka.ts';
-import { kafkaEngine, kafkaWitness } from './support.ts';
+import { rawProducer } from './raw-transactions.ts';
+import { first, kafkaEngine, kafkaWitness } from './support.ts';
 
 /** Their names put them on different partitions of __consumer_offsets, and so on different brokers. */
 const GROUPS = ['a', 'b'];
@@ -30,6 +32,7 @@ const [witness, cli] = await Promise.all([kafkaWitness({ url }), builtCli(scratc
 const weir = (...args: string[]) => cli(['-c', url, ...args]).ended;
 /** A connection remembers its rights for a while, so each test has its own. */
 const engines = await Promise.all(Array.from({ length: 3 }, () => kafkaEngine({ url })));
+const [someIds, everyId] = await Promise.all([kafkaEngine({ url }), kafkaEngine({ url })]);
 const [refused, older] = [engines[0]!, engines.slice(1)];
 const [counted, someGroups, someTopics, noCluster, fewRights, outage, blind] = await Promise.all([
   kafkaEngine({ url }),
@@ -53,6 +56,53 @@ async function readByBoth(options: Parameters<typeof witness.createTopic>[0] = {
   for (const group of GROUPS) await witness.commit(group, topic, { 0: 4 });
   return topic;
 }
+
+async function transactionsOn(api: EngineClient, topic: string) {
+  const event = await first(api.stream('transactions.watch', { connection, topic }));
+  if ('stale' in event) throw new Error(event.stale.message);
+  return event.current;
+}
+
+const valuesIn = async (topic: string) => (await witness.read(topic)).map(({ value }) => String(value));
+
+test('a running transaction that may not be described is not visible, and is not torn', async () => {
+  const [topic, id] = [await witness.createTopic({ replicas: [[1]] }), 'hidden-live'];
+  // A producer chooses its timestamps, so an old one is no sign of an old transaction.
+  await witness.produce({ topic, messages: [{ value: 'live', timestamp: 1000 }], transaction: { id, end: 'open' } });
+  await deny({ type: 'TRANSACTIONAL_ID', name: 'hidden' });
+  const { open, hidden } = await transactionsOn(someIds, topic);
+  expect(open).toMatchObject([{ id: expect.stringMatching(/^producer-/), notVisible: { longestLifeMs: 910_000 } }]);
+  expect(hidden.join()).not.toContain('orphan');
+  await expect(someIds.call('transactions.abort', { connection, topic, id: open[0]!.id! })).rejects.toMatchObject({
+    code: 'NOT_ALLOWED',
+    message: expect.stringContaining('not visible'),
+  });
+  const { findings } = await diagnosis(someIds, { topic });
+  expect(findings).toMatchObject([{ code: 'held-by-transaction', plan: null }]);
+  await witness.deny([]);
+  await witness.endTransaction(id, 'commit');
+  expect(await valuesIn(topic)).toEqual(['live']);
+});
+
+test('a transaction that is not visible gets a marker only past the longest timeout, with the name typed', async () => {
+  const topic = await witness.createTopic({ replicas: [[1]] });
+  const producer = await rawProducer(url, topic, 'hidden-orphan');
+  await producer.write('orphan');
+  await witness.produce({ topic, messages: [{ value: 'behind' }] });
+  expect((await transactionsOn(everyId, topic)).open).toMatchObject([{ id: `orphan-${producer.producerId}` }]);
+  await deny({ type: 'TRANSACTIONAL_ID', name: 'hidden' });
+  const input = { connection, topic, id: `producer-${producer.producerId}` };
+  await expect(someIds.call('transactions.abort', input)).rejects.toMatchObject({
+    hint: expect.stringContaining('still open at'),
+  });
+
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 910_000, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  const plan = await someIds.call('transactions.abort', input);
+  expect(plan.confirm).toBe(topic);
+  expect(await applied(someIds, plan)).toMatchObject({ state: 'done' });
+  expect(await valuesIn(topic)).toEqual(['behind']);
+});
 
 test('a group that may not be described costs only itself', async () => {
   const topic = await readByBoth();

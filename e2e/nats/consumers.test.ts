@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import { broker } from '../../electron/brokers/nats/adapter.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
+import type { Plan } from '../../shared/model/change.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { applied } from '../support/changes.ts';
 import { connection } from '../support/engine.ts';
@@ -130,4 +131,47 @@ test('a consumer is paused until a time to come, and resumed', async () => {
   expect(Math.round((Date.parse(config.pause_until!) - Date.now()) / 3_600_000)).toBe(2);
   await applied(api, api.call('consumers.resume', input));
   expect(await witness.consume(input.topic, subscription, 1)).toEqual(['v1']);
+});
+
+test('a plan is stale for a consumer that was made again, took other subjects, or was paused by somebody else', async () => {
+  const input = await behind();
+  const { topic } = input;
+  const isStale = (plan: Plan) => expect(applied(api, plan)).rejects.toMatchObject({ code: 'PLAN_STALE' });
+  const reset = () => api.call('consumers.reset', { ...input, to: 'latest' });
+  const pause = () => api.call('consumers.pause', { ...input, until: '1h' });
+  const plans = [await reset(), await pause(), await api.call('consumers.skip', input)];
+  await witness.manager.consumers.delete(topic, subscription);
+  await witness.addConsumer(topic, subscription);
+  for (const plan of plans) await isStale(plan);
+
+  const unfiltered = await reset();
+  await witness.manager.consumers.update(topic, subscription, { filter_subject: `${topic}.even` });
+  await isStale(unfiltered);
+
+  const running = await pause();
+  await witness.manager.consumers.pause(topic, subscription, new Date(Date.now() + 86_400_000));
+  await isStale(running);
+  expect(await witness.manager.consumers.info(topic, subscription)).toMatchObject({ num_pending: 5 });
+});
+
+test('a reset is stale once the stream would delete what it skips', async () => {
+  const input = await behind();
+  const plan = await api.call('consumers.reset', { ...input, to: 'latest' });
+  await witness.manager.streams.update(input.topic, { retention: 'interest' } as never);
+  await expect(applied(api, plan)).rejects.toMatchObject({ code: 'PLAN_STALE' });
+  expect(await storedIn(input.topic)).toBe(10);
+});
+
+test('a reset of a consumer that reads on reports what it really skipped, and never takes it back', async () => {
+  const input = await behind();
+  const reset = (to: string) => api.call('consumers.reset', { ...input, to });
+  const [overtaken, approached] = [await reset('0/3'), await reset('latest')];
+  await witness.consume(input.topic, subscription, 4);
+  expect(await applied(api, overtaken)).toMatchObject({ state: 'done', results: [{ outcome: 'skipped' }] });
+  await witness.publish(sequenced(input.topic, 2, 11));
+  expect(await applied(api, approached)).toMatchObject({
+    note: 'Moved billing: 6 messages skipped. The preview had 10 messages skipped. Its backlog is now 2 messages.',
+    result: { messages: { skipped: { kind: 'known', value: 6 } } },
+  });
+  expect(await witness.consume(input.topic, subscription, 2)).toEqual(['v11', 'v12']);
 });

@@ -34,7 +34,7 @@ export type GroupType = 'classic' | 'consumer' | 'share' | 'streams';
 
 /** The resources whose names start so. */
 export interface Denial {
-  type: 'CLUSTER' | 'GROUP' | 'TOPIC';
+  type: 'CLUSTER' | 'GROUP' | 'TOPIC' | 'TRANSACTIONAL_ID';
   name: string;
 }
 

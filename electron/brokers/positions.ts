@@ -2,9 +2,10 @@
 
 import type { BacklogUnit } from '../../shared/model/backlog.ts';
 import type { Subscription, SubscriptionListing } from '../../shared/model/consumers.ts';
+import type { Figure } from '../../shared/model/figure.ts';
 import type { Offset } from '../../shared/model/offset.ts';
 import type { Layout, Part } from '../../shared/model/topic.ts';
-import type { BrokerTransactionState } from '../../shared/model/transactions.ts';
+import type { BrokerTransactionState, TransactionSummary } from '../../shared/model/transactions.ts';
 import type { Absent } from './absent.ts';
 import type { PartLog } from './part-log.ts';
 import type { WritePermit } from './write-permit.ts';
@@ -41,6 +42,8 @@ export interface Location {
   approximate: string | null;
   /** By part, why its cut could not be had. Only where `partly` was asked for. */
   unreached?: Record<string, string>;
+  /** The cuts were counted back from ends that moved meanwhile, so they differ between calls even at a standstill. */
+  isUnsteady?: true;
 }
 
 export interface Positions {
@@ -48,6 +51,11 @@ export interface Positions {
   list(signal: AbortSignal): Promise<SubscriptionListing>;
   /** Throws NOT_FOUND. Without `partly`, it also throws where the cut of one part cannot be had. */
   locate(subscription: string, signal: AbortSignal, options?: { partly?: boolean }): Promise<Location>;
+  /**
+   * Differs once the subscription is made again under its name, or takes other messages. It may differ for other causes
+   * too, so it can make a plan stale and proves no more. Throws NOT_FOUND. Absent where the broker keeps nothing of the kind.
+   */
+  instanceOf?(subscription: string, signal: AbortSignal): Promise<string>;
 }
 
 /** What was asked for. `cuts` is a place that differs by part, as in a restore. */
@@ -56,6 +64,8 @@ export type ResetTarget = { kind: 'earliest' | 'latest' | 'message' | 'cuts' } |
 export interface Move {
   part: Part;
   cut: Offset;
+  /** The cut that was asked for, where `cut` is what `landing` made of it. */
+  wanted?: Offset;
   /** Whose move it is, for brokers where a subscription may take only some messages. */
   subscription?: string;
 }
@@ -63,7 +73,7 @@ export interface Move {
 /** What a move would do to the messages. */
 export interface Consequences {
   warnings: string[];
-  /** It deletes or strands some, so the topic's name must be typed. */
+  /** It deletes or strands some, so the topic's name must be typed. Absent where no move can. */
   discards?: boolean;
 }
 
@@ -79,6 +89,11 @@ export interface Reset {
   landing(move: Move, target: ResetTarget, signal: AbortSignal): Promise<Offset>;
   /** The backlog that a subscription at this cut has now, in the unit of `Positions`. */
   backlogAt(move: Move, signal: AbortSignal): Promise<number>;
+  /** The messages between two cuts of a part. Needed where a backlog can be in another unit. */
+  countMessages?(part: Part, from: Offset, to: Offset, signal: AbortSignal): Promise<Figure>;
+  /** Takes its position in these parts away. Needed with `addsMissingParts`, so that a restore can undo that. */
+  forget?(subscription: string, parts: Part[], signal: AbortSignal, permit: WritePermit): Promise<void>;
+  /** Goes to the cuts of `moves`, and touches no other part, whatever has been written since `landing` gave them. */
   move(
     subscription: string,
     moves: Move[],
@@ -91,11 +106,13 @@ export interface Reset {
 
 export interface Skip {
   /** Prepares to pass over the message at `cut`, and no other. It throws unless that is the next one in its part. */
-  prepare(
-    subscription: string,
-    message: Move,
-    signal: AbortSignal,
-  ): Promise<Consequences & { apply(signal: AbortSignal, permit: WritePermit): Promise<void> }>;
+  prepare(subscription: string, message: Move, signal: AbortSignal): Promise<PreparedSkip>;
+}
+
+export interface PreparedSkip extends Consequences {
+  /** The position does not show a skip within a batch, so nothing can confirm it. */
+  isWithinBatch?: boolean;
+  apply(signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface Pause {
@@ -122,7 +139,10 @@ export interface Transactions {
 }
 
 export interface TransactionAbort {
-  abort(id: string, signal: AbortSignal, permit: WritePermit): Promise<void>;
+  /** What an abort of this transaction does, in sentences. `holds` are its entries in `Transactions.state`. */
+  warnings(holds: TransactionSummary[]): string[];
+  /** Aborts that transaction, and never a later one with its id. It throws if the transaction has committed. */
+  abort(holds: TransactionSummary[], signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 
 export interface Uncommitted {
@@ -139,3 +159,6 @@ export interface PositionCapabilities {
   transactionAbort: TransactionAbort;
   uncommitted: Uncommitted;
 }
+
+export const ABORTS_EVERYWHERE =
+  'Everything that it wrote is discarded, on every topic, and its producer can no longer commit it.';

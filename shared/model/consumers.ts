@@ -3,6 +3,7 @@ import type { Backlog, BacklogUnit, PartBacklog } from './backlog.ts';
 import type { Hole } from './coverage.ts';
 import { WeirError } from './errors.ts';
 import { describeFigure } from './figure.ts';
+import type { Figure } from './figure.ts';
 import type { Cursor } from './message.ts';
 
 export interface Member {
@@ -122,11 +123,17 @@ export interface PartMove {
   after: number;
   skipped: number | null;
   readAgain: number | null;
+  /** It is left with no position in the part, so `after` is the most that can come. */
+  forgotten?: true;
 }
+
+/** In messages, whatever the unit of the backlog is. */
+export type MessagesMoved = Record<'skipped' | 'readAgain', Figure>;
 
 export interface ResetPreview {
   unit: BacklogUnit;
   parts: PartMove[];
+  messages: MessagesMoved;
 }
 
 export interface ResolvedPlace {

@@ -1,12 +1,13 @@
 import { describeAmount, notListed } from '../../../shared/model/consumers.ts';
 import type { Subscription, SubscriptionListing } from '../../../shared/model/consumers.ts';
 import { asSentence, WeirError } from '../../../shared/model/errors.ts';
-import { unknown } from '../../../shared/model/figure.ts';
+import { estimated, reported, unknown } from '../../../shared/model/figure.ts';
+import type { Part } from '../../../shared/model/topic.ts';
 import { sharedInSample } from '../../async/sample.ts';
 import { toSubscription } from '../figures.ts';
 import type { Move, Positions, Reset, Skip } from '../positions.ts';
 import type { KafkaGroup } from './client/group.ts';
-import { hasMembers, storePositions } from './client/groups.ts';
+import { deletePositions, hasMembers, storePositions } from './client/groups.ts';
 import { listBounds, reachBounds } from './client/offsets.ts';
 import type { Bounds } from './client/offsets.ts';
 import type { TopicContext } from './context.ts';
@@ -17,6 +18,7 @@ import { toNumber } from './partition-log.ts';
 import { whyUnreached } from './unreached.ts';
 
 const SHARE_CAVEAT = 'A share group takes records out of order, so it has had some of those after its start already.';
+const UNCOUNTED = 'A range that is not fetched is measured in offsets, which include markers and gaps.';
 
 function membersOn(topic: string, group: KafkaGroup): Pick<Subscription, 'members' | 'membersUnknown' | 'attended'> {
   if (group.members instanceof WeirError)
@@ -129,7 +131,11 @@ function memberCount(group: KafkaGroup): number | null {
   return hasMembers(group) ? null : 0;
 }
 
-async function boundsOf({ cluster, topic }: TopicContext, { part }: Move, signal: AbortSignal): Promise<Bounds> {
+async function boundsOf(
+  { cluster, topic }: TopicContext,
+  { part }: Pick<Move, 'part'>,
+  signal: AbortSignal,
+): Promise<Bounds> {
   return (await listBounds(cluster, topic, signal, [Number(part.id)])).get(Number(part.id))!;
 }
 
@@ -146,6 +152,29 @@ async function moveGroup(context: TopicContext, name: string, moves: Move[], sig
     moves.map(async (move) => ({ partition: Number(move.part.id), offset: await landingOf(context, move, signal) })),
   );
   await storePositions(context.cluster, group, context.topic, offsets, signal);
+}
+
+async function forgetPartitions(
+  context: TopicContext,
+  name: string,
+  parts: Part[],
+  signal: AbortSignal,
+): Promise<void> {
+  const { cluster, topic } = context;
+  const group = await findGroup(context, name, signal);
+  refuseWhileActive(name, memberCount(group));
+  const partitions = parts.map(({ id }) => Number(id));
+  await deletePositions(cluster, group, topic, partitions, signal);
+  const kept = [...group.offsets].filter(([partition]) => !partitions.includes(partition));
+  if (group.type !== 'share' || kept.length === 0) return;
+  // Not cancellable, or the group would be left with no position at all.
+  await storePositions(
+    cluster,
+    group,
+    topic,
+    kept.map(([partition, offset]) => ({ partition, offset })),
+    cluster.signal,
+  );
 }
 
 function kafkaSkip(context: TopicContext): Skip {
@@ -195,6 +224,13 @@ export function kafkaReset(context: TopicContext): Reset {
       const from = Math.max(toNumber(move.cut), start);
       return (await countMessages(context, Number(move.part.id), [from, stable], signal)) ?? stable - from;
     },
+    async countMessages(part, from, to, signal) {
+      const { start, stable } = await boundsOf(context, { part }, signal);
+      const range: [number, number] = [Math.max(toNumber(from), start), Math.min(toNumber(to), stable)];
+      const count = await countMessages(context, Number(part.id), range, signal);
+      return count === undefined ? estimated(reported(range[1] - range[0]), 'at most', UNCOUNTED) : reported(count);
+    },
+    forget: (name, parts, signal) => forgetPartitions(context, name, parts, signal),
     move: (name, moves, _, signal) => moveGroup(context, name, moves, signal),
     skip: kafkaSkip(context),
   };

@@ -114,6 +114,10 @@ export function natsPositions(context: StreamContext): Positions {
       ];
       return { cuts: { [PART]: String(next) }, approximate: doubts.filter(Boolean).join(' ') || null };
     },
+    async instanceOf(name, signal) {
+      const consumer = await consumerInfo(stream, name, signal);
+      return `${consumer.created} ${filtersOf(consumer).join(' ')}`;
+    },
   };
 }
 

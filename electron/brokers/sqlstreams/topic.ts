@@ -41,7 +41,8 @@ function streamCapabilities(log: StreamView, { writer, rates }: SqlTopicContext)
     },
     checkpoints: { absent: 'Every position is kept in the tables, and none by a client.' },
     transactionAbort: {
-      absent: 'The transaction belongs to another session: end it there, or with pg_terminate_backend.',
+      absent:
+        'The transaction belongs to another session: end it there, or with pg_terminate_backend. A pid is used again, so find the session by its backend_xid in pg_stat_activity.',
     },
     uncommitted: { absent: 'PostgreSQL shows no uncommitted rows. They appear only as missing ids.' },
     subjects: { absent: 'Routing keys have no index. Filter on them with a condition on subject.' },

@@ -89,12 +89,17 @@ async function applyMove(
   options: WriteOptions,
 ): Promise<void> {
   const { unit, parts } = plan.detail;
-  const rows = parts.map(({ id, before, after, skipped, readAgain }) => [
-    id,
-    ...[before, after, skipped, readAgain].map((count) => String(count ?? 'unknown')),
+  const { partNoun, onePart } = await run.api.call(
+    'topic.describe',
+    { connection: await run.connection(), topic },
+    run.signal,
+  );
+  const rows = parts.map(({ id, before, after, skipped, readAgain, forgotten }) => [
+    ...(onePart ? [] : [id]),
+    ...[before, forgotten ? `at most ${after}` : after, skipped, readAgain].map((count) => String(count ?? 'unknown')),
   ]);
   const table = new Table([
-    await partHeading(run, topic),
+    ...(onePart ? [] : [partNoun.toUpperCase()]),
     `${unit.toUpperCase()} BEHIND`,
     'AFTERWARDS',
     'SKIPPED',

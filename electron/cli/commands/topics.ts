@@ -39,7 +39,10 @@ async function layoutPrinter(run: Invocation, topic: string): Promise<(layout: L
   const headings = [await partHeading(run, topic), 'STATE', 'HASH RANGE', 'PARENTS', 'CHILDREN', 'OWNER'];
   return async (layout) => {
     await print(`${inert(layout.topic)}${epoch === null ? '' : `, ${epoch} ${layout.epoch}`}\n`);
-    await new Table(headings).print(layout.parts.map(partRow));
+    const rows = layout.parts.map(partRow);
+    // Partitions have no hash range or lineage, and a lone log may have no owner.
+    const isUsed = (_: string, column: number): boolean => rows.some((row) => row[column] !== '-');
+    await new Table(headings.filter(isUsed)).print(rows.map((row) => row.filter(isUsed)));
   };
 }
 

@@ -38,7 +38,7 @@ export function addTransactionCommands(program: Command, run: Invocation): void 
       await run.list(
         open,
         {
-          ID: ({ id }) => id ?? '(hidden)',
+          ID: ({ id, notVisible }) => (notVisible ? `${id} (not visible)` : (id ?? '(hidden)')),
           [words.topic.toUpperCase()]: (one) => one.topic,
           [topic === undefined ? words.anyPart.toUpperCase() : await partHeading(run, topic)]: ({ part }) => part,
           'HELD BACK': ({ heldBack, unit }) => (heldBack === null ? 'unknown' : describeAmount(heldBack, unit)),

@@ -4,7 +4,9 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { ScanCallContext } from '../scan/context.ts';
+import type { Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
+import { readBack, topicResource } from '../writes/topic-facts.ts';
 import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { openScanContext } from '../scan/context.ts';
@@ -69,6 +71,15 @@ export const planLayoutChange: Planner<'layout.change', ScanCallContext> = async
   }
   if (stats?.autoScale?.enabled) warnings.push('Auto-scaling is on, so the broker may change the layout back.');
   const sample = traffic ? `the newest ${counted(keys.length, 'message')}` : 'none: the topic is empty';
+  const resource = await topicResource('layout', { connection, topic }, signal);
+  const activeIds = (parts: Part[]): string[] => parts.filter(({ state }) => state === 'active').map(({ id }) => id);
+  const isActive = (id: string): Precondition => ({
+    resource,
+    fact: `${noun} ${id} is active`,
+    expected: true,
+    text: `${capitalised(noun)} ${id} is active.`,
+    observe: async (now) => activeIds((await topic.layout(now)).parts).includes(id),
+  });
 
   return {
     connection,
@@ -84,19 +95,37 @@ export const planLayoutChange: Planner<'layout.change', ScanCallContext> = async
     ],
     detail: { created, shares: traffic?.shares ?? null, sampled: keys.length },
     warnings,
-    preconditions: sealed.map((id) => ({
-      text: `${capitalised(noun)} ${id} is active.`,
-      holds: async (now) => (await topic.layout(now)).parts.some((part) => part.id === id && part.state === 'active'),
-    })),
+    resources: [{ ...resource, lease: 'exclusive' }],
+    effects: [
+      {
+        resource,
+        fact: 'activeParts',
+        before: activeIds(layout.parts),
+        after: activeIds([...layout.parts, ...created]).filter((id) => !sealed.includes(id)),
+      },
+    ],
+    preconditions: [
+      ...sealed.map(isActive),
+      {
+        resource,
+        fact: 'newParts',
+        expected: created.map(({ id }) => id),
+        text: `No other change has taken the ids of the new ${noun}s.`,
+        observe: async (now) => changes.preview(await topic.layout(now), edit).map(({ id }) => id),
+      },
+    ],
     before: async () => ({ epoch: layout.epoch, parts: layout.parts.filter(({ id }) => sealed.includes(id)) }),
     async apply(job) {
       await changes.apply(edit, job.signal, job.permit);
-      const { epoch, parts } = await topic.layout(job.signal);
-      const ids = parts.filter(({ parents }) => parents.includes(sealed[0]!)).map(({ id }) => id);
-      return {
-        note: `Epoch ${epoch} has the new ${noun}${ids.length > 1 ? 's' : ''} ${ids.join(' and ')}.`,
-        result: { epoch, parts: ids },
-      };
+      return readBack({ note: 'The broker accepted the change.' }, async () => {
+        const { epoch, parts } = await topic.layout(job.signal);
+        const ids = parts.filter(({ parents }) => parents.includes(sealed[0]!)).map(({ id }) => id);
+        if (ids.length === 0) return `${noun} ${sealed[0]} has no successor`;
+        return {
+          note: `Epoch ${epoch} has the new ${noun}${ids.length > 1 ? 's' : ''} ${ids.join(' and ')}.`,
+          result: { epoch, parts: ids },
+        };
+      });
     },
   };
 };
@@ -136,6 +165,7 @@ export const planAutoScale: Planner<'autoScale.set'> = async (input, context) =>
   if (objection) throw new WeirError('INVALID_INPUT', objection);
   const ownOf = (all: typeof settings): Record<string, SettingValue> =>
     valuesOf(all.map((each) => [each.name, each.own]));
+  const resource = await topicResource('settings', { connection, topic }, context.signal);
 
   return {
     connection,
@@ -146,17 +176,34 @@ export const planAutoScale: Planner<'autoScale.set'> = async (input, context) =>
       `${showSetting(now.inForce, unit)} → ${showSetting(next, unit)}`,
     ]),
     detail: null,
+    resources: [{ ...resource, lease: 'exclusive' }],
+    effects: changed.map(({ name: fact, own, next, unit }) => ({
+      resource,
+      fact,
+      before: own,
+      after: next,
+      ...(unit && { unit }),
+    })),
     preconditions: [
       {
+        resource,
+        fact: 'settings',
+        expected: ownOf(settings),
         text: 'Nobody else has changed the policy.',
-        holds: async (now) => JSON.stringify(ownOf(await autoScale.settings(now))) === JSON.stringify(ownOf(settings)),
+        observe: async (now) => ownOf(await autoScale.settings(now)),
       },
     ],
     before: async () => ({ settings: ownOf(settings) }),
     async apply(job) {
       const own = valuesOf(edited.map((each) => [each.name, each.next]));
       await autoScale.set(own, job.signal, job.permit);
-      return { note: `Changed ${counted(changed.length, 'setting')}.`, result: { settings: own } };
+      const accepted = { note: `Changed ${counted(changed.length, 'setting')}.`, result: { settings: own } };
+      return readBack(accepted, async () => {
+        const differing = (await autoScale.settings(job.signal)).filter(
+          (each) => each.own !== (own[each.name] ?? null),
+        );
+        return differing.map((each) => `${each.name} is ${showSetting(each.own, each.unit)}`).join(' and ') || accepted;
+      });
     },
   };
 };

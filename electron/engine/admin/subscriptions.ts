@@ -1,10 +1,14 @@
 import { describeBacklog } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { offered } from '../../brokers/adapter.ts';
 import type { SubscriptionChanges, Usage } from '../../brokers/management.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
-import { clientsWarning, connectedConsumers, inUse } from './topics.ts';
+import { existingGroup, groupResource, sameSubscription } from '../consumers/subscription.ts';
+import type { Precondition } from '../writes/change.ts';
+import { readBack, sameParts, topicResource } from '../writes/topic-facts.ts';
+import { clientsWarning, connectedConsumers, describeLoss, gainsNoClient, inUse } from './usage.ts';
 import { capitalised } from '../text/words.ts';
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 
@@ -46,7 +50,10 @@ export const planSubscription: Planner<'subscription.create'> = async (input, co
   if (await find(context.signal)) {
     throw new WeirError('ALREADY_EXISTS', `${name} has a ${words.subscription} named "${subscription}" already.`);
   }
-  const hasSealed = (await topic.layout(context.signal)).parts.some(({ state }) => state === 'sealed');
+  const layout = await topic.layout(context.signal);
+  const { instance } = await topicResource('layout', { connection, topic }, context.signal);
+  const resource = groupResource(topic, subscription);
+  const hasSealed = layout.parts.some(({ state }) => state === 'sealed');
   const earliest = hasSealed ? `the earliest message of the active ${topic.partNoun}s` : 'the earliest message';
   return {
     connection,
@@ -57,12 +64,31 @@ export const planSubscription: Planner<'subscription.create'> = async (input, co
       ['Starts at', start === 'latest' ? 'the next message' : earliest],
     ],
     detail: null,
-    lease: `subscription ${name} ${subscription}`,
+    resources: [{ ...resource, lease: 'exclusive' }],
+    effects: [{ resource, fact: 'exists', before: false, after: true }],
     warnings: [`The broker keeps every message until this ${words.subscription} has acknowledged it.`],
-    preconditions: [{ text: `No ${words.subscription} has this name.`, holds: async (now) => !(await find(now)) }],
+    preconditions: [
+      {
+        resource,
+        fact: 'exists',
+        expected: false,
+        text: `No ${words.subscription} has this name.`,
+        observe: async (now) => (await find(now)) !== undefined,
+      },
+      // A split would leave the earliest messages in a part where it does not start.
+      ...sameParts(topic, layout, instance),
+    ],
     async apply(job) {
       await changes.create(subscription, { type, start }, job.signal, job.permit);
-      return { note: `Created the ${words.subscription} ${subscription}.` };
+      const note = `Created the ${words.subscription} ${subscription}.`;
+      return readBack({ note }, async () => {
+        const made = await find(job.signal);
+        if (!made) return `it does not list ${subscription}`;
+        return {
+          note: `${note} Its backlog is ${describeBacklog(made, made.unit)}.`,
+          result: { backlog: made.backlog, unit: made.unit },
+        };
+      });
     },
   };
 };
@@ -77,6 +103,20 @@ export const planUnsubscription: Planner<'subscription.delete'> = async (input, 
   const found = await find(context.signal);
   if (!found) throw new WeirError('NOT_FOUND', `${name} has no ${words.subscription} named "${subscription}".`);
   const clients = connectedConsumers([found], words);
+  const resource = await existingGroup(topic, subscription, context.signal);
+  // On a topic that is being written to, the backlog of an abandoned subscription never stands still.
+  const isGrowing = force || ((await offered(topic, 'deletion')?.usage(context.signal))?.producers ?? 0) > 0;
+  const losesNoMore: Precondition = {
+    resource,
+    fact: 'backlogHasGrown',
+    expected: false,
+    text: `Its backlog is no more than ${describeBacklog(found, found.unit)}.`,
+    observe: async (now) => ((await find(now))?.backlog ?? Infinity) > (found.backlog ?? Infinity),
+  };
+  const consumersNow = async (signal: AbortSignal): Promise<string | undefined> => {
+    const now = await find(signal);
+    return now && connectedConsumers([now], words);
+  };
   return {
     connection,
     topic: name,
@@ -87,21 +127,39 @@ export const planUnsubscription: Planner<'subscription.delete'> = async (input, 
     ],
     detail: null,
     confirm: name,
-    lease: `subscription ${name} ${subscription}`,
+    resources: [{ ...resource, lease: 'exclusive' }],
+    effects: [
+      { resource, fact: 'exists', before: true, after: false },
+      { resource, fact: 'backlog', before: found.backlog, after: null, unit: found.unit },
+    ],
     warnings: [
       `Its ${words.cursor} is lost, and the broker may remove the messages that only it was keeping.`,
+      ...(isGrowing ? ['That includes whatever is written before this is applied.'] : []),
       ...(clients ? [clientsWarning(clients, force)] : []),
     ],
     preconditions: [
-      { text: `The ${words.subscription} exists.`, holds: async (now) => (await find(now)) !== undefined },
+      sameSubscription(topic, resource),
+      ...(force && !clients ? [gainsNoClient(resource, consumersNow)] : []),
+      ...(isGrowing || found.backlog === null ? [] : [losesNoMore]),
     ],
     before: find,
     async apply(job) {
-      const now = force ? undefined : await find(job.signal);
-      const stillConnected = now && connectedConsumers([now], words);
+      const last = (await find(job.signal)) ?? found;
+      const stillConnected = force ? undefined : connectedConsumers([last], words);
       if (stillConnected) throw inUse(subscription, stillConnected);
       await changes.remove(subscription, job.signal, job.permit);
-      return { note: `Deleted the ${words.subscription} ${subscription}.` };
+      const deleted = {
+        note: `Deleted the ${words.subscription} ${subscription}.${describeLoss([last])}`,
+        result: { backlog: last.backlog, unit: last.unit },
+      };
+      return readBack(deleted, async () =>
+        (await find(job.signal))
+          ? {
+              ...deleted,
+              note: `${deleted.note} One of that name exists again, as when a ${words.consumer} reconnects.`,
+            }
+          : deleted,
+      );
     },
   };
 };

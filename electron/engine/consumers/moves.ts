@@ -1,194 +1,209 @@
-import { backlogCaveat } from '../../../shared/model/backlog.ts';
-import type { ItemResult } from '../../../shared/model/change.ts';
 import { onlyReading } from '../../../shared/input/place.ts';
-import { describeAmount, describeBacklog, notListed } from '../../../shared/model/consumers.ts';
-import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
+import { backlogCaveat } from '../../../shared/model/backlog.ts';
+import type { PlanEffect } from '../../../shared/model/change.ts';
+import type { ResetPreview } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import { describeFigure, reported, sum } from '../../../shared/model/figure.ts';
-import { byPublishTime, showTime } from '../../../shared/model/message.ts';
+import { valueOf } from '../../../shared/model/figure.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
-import { START } from '../../../shared/model/offset.ts';
+import { compareOffsets, earlierOffset, laterOffset, START } from '../../../shared/model/offset.ts';
+import type { Offset } from '../../../shared/model/offset.ts';
+import type { Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
-import type { Move, ResetTarget } from '../../brokers/positions.ts';
-import type { Change, ChangeResult, JobControl, UntypedPrecondition } from '../writes/change.ts';
-import type { Planner } from '../writes/planner.ts';
+import type { Location, ResetTarget } from '../../brokers/positions.ts';
 import { required } from '../connections/capabilities.ts';
-import { openScanContext } from '../scan/context.ts';
 import type { ScanCallContext } from '../scan/context.ts';
-import { cursorAt, findMessage } from '../scan/cursors.ts';
-import type { ScanScope } from '../scan/cursors.ts';
-import type { ScanContext } from '../scan/context.ts';
+import { cursorAt } from '../scan/cursors.ts';
 import { SEALED_END } from '../scan/part-range.ts';
-import { parsePlace } from '../scan/place.ts';
 import { readPlace, toPlace } from '../scan/resolve-place.ts';
-import { resolveScope } from '../scan/plan.ts';
-import { PARTS_AT_ONCE, positionOfSubscription } from './position.ts';
-import { findRestorePoint } from './restore-point.ts';
-import { withReading } from './with-reading.ts';
 import { capitalised } from '../text/words.ts';
+import type { Change, Precondition } from '../writes/change.ts';
+import type { Planner } from '../writes/planner.ts';
+import { applyMoves, mayBeRead } from './apply-moves.ts';
+import { countMove, describeCount, totalMessages } from './move-counts.ts';
+import type { PlannedMove } from './move-counts.ts';
+import { PARTS_AT_ONCE } from './position.ts';
+import { findRestorePoint } from './restore-point.ts';
+import { findSubscription, openSubscription, positionChangeFields } from './subscription.ts';
+import type { OpenSubscription } from './subscription.ts';
+import { withReading } from './with-reading.ts';
 
-interface OpenSubscription {
-  scanContext: ScanContext;
-  scanScope: ScanScope;
-  subscription: Subscription;
-}
+type LocatedSubscription = OpenSubscription & { location: Location };
 
-export async function findSubscription(
-  topic: Topic,
-  name: string,
-  signal: AbortSignal,
-): Promise<Subscription | undefined> {
-  return (await required(topic, 'positions').list(signal)).subscriptions.find((one) => one.name === name);
-}
-
-export async function openSubscription(
+async function locateSubscription(
   input: { connection: string; topic: string; subscription: string },
   context: ScanCallContext,
-): Promise<OpenSubscription> {
-  const scanContext = await openScanContext(input, context);
-  const scanScope = await resolveScope(scanContext, input.topic, {}, context.signal);
-  const { subscriptions, holes } = await required(scanScope.topic, 'positions').list(context.signal);
-  const subscription = subscriptions.find(({ name }) => name === input.subscription);
-  if (subscription) return { scanContext, scanScope, subscription };
-  const { summary, vocabulary } = scanScope.topic;
-  const absence = `${summary.name} has no ${vocabulary.subscription} named "${input.subscription}".`;
-  throw notListed(absence, input.subscription, holes);
-}
-
-/** What every change to a subscription's position shares. The audit log keeps where it stood, for a restore. */
-function sharedChangeFields({
-  scanContext,
-  scanScope: { topic, layout },
-  subscription: { name },
-}: OpenSubscription): Pick<Change, 'connection' | 'topic' | 'lease' | 'before'> &
-  Required<Pick<Change, 'preconditions'>> {
-  const partsOf = ({ parts }: typeof layout): string => parts.map(({ id }) => id).join();
-  const sameParts: UntypedPrecondition = {
-    text: `The topic has the same ${topic.partNoun}s.`,
-    holds: async (signal) => partsOf(await topic.layout(signal)) === partsOf(layout),
-  };
-  return {
-    connection: scanContext.connection,
-    topic: topic.summary.name,
-    lease: `consumers ${topic.summary.name} ${name}`,
-    preconditions: [
-      {
-        text: `The ${topic.vocabulary.subscription} ${name} exists.`,
-        holds: async (signal) => (await findSubscription(topic, name, signal)) !== undefined,
-      },
-      ...(topic.onePart ? [] : [sameParts]),
-    ],
-    before: async (signal) => ({ subscription: name, ...(await required(topic, 'positions').locate(name, signal)) }),
-  };
+): Promise<LocatedSubscription> {
+  const open = await openSubscription(input, context);
+  const location = await required(open.scanScope.topic, 'positions').locate(input.subscription, context.signal);
+  return { ...open, location };
 }
 
 async function resolveMoves(
-  { scanScope: { topic, layout }, subscription }: OpenSubscription,
+  { scanScope: { topic, layout }, subscription, location }: LocatedSubscription,
   cursor: Cursor,
   target: ResetTarget,
   signal: AbortSignal,
-): Promise<Move[]> {
+): Promise<PlannedMove[]> {
+  const reset = required(topic, 'reset');
   const covered = new Set(subscription.parts.filter(({ missing }) => !missing).map(({ id }) => id));
-  const everywhere = required(topic, 'reset').addsMissingParts && target.kind !== 'cuts';
-  const parts = layout.parts.filter(({ id }) => everywhere || covered.has(id));
-  return mapLimited(parts, PARTS_AT_ONCE, async (part) => {
+  const parts = layout.parts.filter(({ id }) => reset.addsMissingParts || covered.has(id));
+  const moves = await mapLimited(parts, PARTS_AT_ONCE, async (part): Promise<PlannedMove[]> => {
     const wanted = cursor[part.id] ?? START;
     const cut = wanted === SEALED_END ? await topic.log(part).end(signal) : wanted;
     const move = { part, cut, subscription: subscription.name };
-    return { ...move, cut: await required(topic, 'reset').landing(move, target, signal) };
+    const hadNoPosition = target.kind === 'cuts' && reset.forget && !(part.id in cursor);
+    if (hadNoPosition) return part.id in location.cuts ? [{ ...move, forgets: true }] : [];
+    return [{ ...move, wanted: cut, cut: await reset.landing(move, target, signal) }];
   });
+  return moves.flat();
 }
 
-/**
- * Checks that the backlog after a move agrees with the preview. Messages can arrive meanwhile, so the expected backlog
- * is measured before and after the real one is read. A connected consumer can only make the real one smaller.
- */
-async function verify(
-  { scanScope: { topic }, subscription: { name, unit } }: OpenSubscription,
-  moves: Move[],
-  target: ResetTarget,
-  job: JobControl,
-): Promise<ChangeResult> {
-  const { signal } = job;
-  const expected = (): Promise<number[]> =>
-    mapLimited(moves, PARTS_AT_ONCE, (move) => required(topic, 'reset').backlogAt(move, signal));
-  const least = await expected();
-  const now = await findSubscription(topic, name, signal);
-  const most = await expected();
-  const mayBeLess = target.kind === 'latest' || (now?.members.length ?? 0) > 0 || now?.membersUnknown !== undefined;
-  const parts = moves.map(({ part: { id } }, index) => {
-    const backlog = now?.parts.find((part) => part.id === id)?.backlog ?? null;
-    const [low = 0, high = 0] = [least[index], most[index]];
-    return {
-      id,
-      expected: high,
-      backlog,
-      matches: backlog !== null && backlog <= high && (mayBeLess || backlog >= low),
-    };
-  });
-  await job.report(
-    parts.map(({ id, expected: due, backlog, matches }): ItemResult => {
-      const item = `${topic.partNoun} ${id}`;
-      const message = `Its backlog is ${backlog === null ? 'unknown' : describeAmount(backlog, unit)}, and the preview implies ${describeAmount(due, unit)}.`;
-      return matches
-        ? { item, outcome: 'done' }
-        : { item, outcome: 'failed', error: { code: 'BROKER_REFUSED', message } };
-    }),
-  );
-  const verified = parts.every(({ matches }) => matches);
-  const note = `Moved ${name}. Its backlog is now ${now ? describeBacklog(now, unit) : 'unknown'}, ${verified ? 'which agrees' : 'which does not agree'} with the preview.`;
-  return { note, result: { verified, backlog: now?.backlog ?? null, unit, parts } };
-}
-
-async function planMove(
-  subject: OpenSubscription,
-  heading: { title: string; to: string },
-  moves: Move[],
-  target: ResetTarget,
+/** Two cuts are one place if no message lies between them, as at the end of a ledger and the start of the next. */
+async function isSamePlace(
+  topic: Topic,
+  part: Part,
+  one: Offset,
+  other: Offset,
   signal: AbortSignal,
-): Promise<Change<ResetPreview>> {
-  const { subscription, scanScope } = subject;
-  const { name, unit } = subscription;
-  const reset = required(scanScope.topic, 'reset');
-  const warnings = reset.warnings(subscription, target);
-  const consequences = await reset.consequences?.(subscription, moves, signal);
-  const parts = await mapLimited(moves, PARTS_AT_ONCE, async (move) => {
-    const before = subscription.parts.find(({ id }) => id === move.part.id)?.backlog ?? null;
-    const after = await reset.backlogAt(move, signal);
-    return {
-      id: move.part.id,
-      before,
-      after,
-      skipped: before === null ? null : Math.max(0, before - after),
-      readAgain: before === null ? null : Math.max(0, after - before),
-    };
-  });
-  const total = (field: 'skipped' | 'readAgain'): string =>
-    describeFigure(sum(parts.map((part) => reported(part[field]))), (count) => describeAmount(count, unit));
-  const caveat = backlogCaveat(subscription);
+): Promise<boolean> {
+  const between = await required(topic, 'reset').countMessages?.(
+    part,
+    earlierOffset(one, other),
+    laterOffset(one, other),
+    signal,
+  );
+  return between?.kind === 'known' && between.value === 0;
+}
+
+/** A subscription that is being read may go forward, or it could never be moved. The result has the true counts. */
+function standsAsPreviewed({
+  scanScope: { topic, layout },
+  subscription,
+  location,
+  resource,
+}: LocatedSubscription): Precondition {
+  const { name } = subscription;
+  const mayAdvance = mayBeRead(subscription);
+  const isDisplaced = async (part: Part, now: Location, signal: AbortSignal): Promise<boolean> => {
+    const [earlier, cut] = [location.cuts[part.id], now.cuts[part.id]];
+    if (earlier === undefined || cut === undefined) return earlier !== cut;
+    const order = compareOffsets(earlier, cut);
+    if (order === 0 || location.isUnsteady || now.isUnsteady || (mayAdvance && order < 0)) return false;
+    return !(await isSamePlace(topic, part, earlier, cut, signal));
+  };
   return {
-    ...sharedChangeFields(subject),
-    title: heading.title,
-    facts: [
-      [capitalised(scanScope.topic.vocabulary.subscription), name],
-      ['Moves to', heading.to],
-      ['Skipped', total('skipped')],
-      ['Read again', total('readAgain')],
-    ],
-    detail: { unit, parts },
-    total: moves.length,
-    warnings: [...(caveat ? [caveat] : []), ...warnings, ...(consequences?.warnings ?? [])],
-    confirm: consequences?.discards ? scanScope.topic.summary.name : undefined,
-    async apply(job) {
-      await reset.move(name, moves, target, job.signal, job.permit);
-      return verify(subject, moves, target, job);
+    resource,
+    fact: 'displacedParts',
+    expected: [],
+    text: mayAdvance ? `${name} has not gone back.` : `${name} has not moved.`,
+    async observe(signal) {
+      const now = await required(topic, 'positions').locate(name, signal);
+      const displaced = await mapLimited(layout.parts, PARTS_AT_ONCE, (part) => isDisplaced(part, now, signal));
+      return layout.parts.filter((_, index) => displaced[index]).map(({ id }) => id);
     },
   };
 }
 
+/** What the plan's warnings rest on: that nobody is disconnected, and that no message is deleted without a typed name. */
+function sameConsequences(
+  subject: LocatedSubscription,
+  moves: PlannedMove[],
+  discards: boolean | undefined,
+): Precondition[] {
+  const { subscription, resource } = subject;
+  const { topic } = subject.scanScope;
+  const reset = required(topic, 'reset');
+  const unattended: Precondition = {
+    resource,
+    fact: 'members',
+    expected: 0,
+    text: `No ${topic.vocabulary.consumer} has joined it.`,
+    observe: async (signal) => (await findSubscription(topic, subscription.name, signal))?.members.length ?? 0,
+  };
+  const harmless: Precondition = {
+    resource,
+    fact: 'discards',
+    expected: false,
+    text: 'The move deletes no message.',
+    observe: async (signal) => (await reset.consequences?.(subscription, moves, signal))?.discards ?? false,
+  };
+  return [...(mayBeRead(subscription) ? [] : [unattended]), ...(discards === false ? [harmless] : [])];
+}
+
+function positionEffect({ resource, location }: LocatedSubscription, moves: PlannedMove[]): PlanEffect {
+  const byPart = (cutOf: (move: PlannedMove) => Offset | undefined): Record<string, Offset | null> =>
+    Object.fromEntries(moves.map((move) => [move.part.id, cutOf(move) ?? null]));
+  return {
+    resource,
+    fact: 'position',
+    before: byPart(({ part }) => location.cuts[part.id]),
+    after: byPart(({ cut, forgets }) => (forgets ? undefined : cut)),
+  };
+}
+
+async function planMove(
+  subject: LocatedSubscription,
+  heading: { title: string; to: string },
+  moves: PlannedMove[],
+  target: ResetTarget,
+  signal: AbortSignal,
+): Promise<Change<ResetPreview>> {
+  const { subscription, location, resource } = subject;
+  const { topic } = subject.scanScope;
+  const { name, unit } = subscription;
+  const reset = required(topic, 'reset');
+  const warnings = reset.warnings(subscription, target);
+  const consequences = await reset.consequences?.(subscription, moves, signal);
+  const state = { subscription, location };
+  const counts = await mapLimited(moves, PARTS_AT_ONCE, (move) => countMove(topic, state, move, signal));
+  const messages = totalMessages(counts.map((count) => count.messages));
+  const caveats = [
+    backlogCaveat(subscription),
+    ...Object.values(messages).map((figure) => (figure.kind === 'known' ? undefined : figure.reason)),
+  ];
+  const forgotten = moves.filter(({ forgets }) => forgets).map(({ part }) => part.id);
+  const facts: Change['facts'] = [
+    [capitalised(topic.vocabulary.subscription), name],
+    ['Moves to', heading.to],
+    ['Skipped', describeCount(messages.skipped)],
+    ['Read again', describeCount(messages.readAgain)],
+  ];
+  if (forgotten.length > 0)
+    facts.push([
+      `No ${topic.vocabulary.cursor} in`,
+      `${topic.partNoun}${forgotten.length > 1 ? 's' : ''} ${forgotten.join(', ')}, as then`,
+    ]);
+  const shared = positionChangeFields(subject);
+  const previewed = moves.map((move, index) => ({ ...move, messages: counts[index]!.messages }));
+  return {
+    ...shared,
+    title: heading.title,
+    facts,
+    effects: [
+      positionEffect(subject, moves),
+      { resource, fact: 'skipped', before: 0, after: valueOf(messages.skipped), unit: 'message' },
+      { resource, fact: 'readAgain', before: 0, after: valueOf(messages.readAgain), unit: 'message' },
+    ],
+    detail: { unit, parts: counts.map(({ backlogs }) => backlogs), messages },
+    total: moves.length,
+    warnings: [
+      ...new Set(caveats.filter((caveat) => caveat !== undefined)),
+      ...warnings,
+      ...(consequences?.warnings ?? []),
+    ],
+    confirm: consequences?.discards ? topic.summary.name : undefined,
+    preconditions: [
+      ...shared.preconditions,
+      ...sameConsequences(subject, moves, consequences?.discards),
+      standsAsPreviewed(subject),
+    ],
+    apply: (job) => applyMoves({ topic, state, target, moves: previewed }, job),
+  };
+}
+
 export const planReset: Planner<'consumers.reset', ScanCallContext> = async (input, context) => {
-  const subject = await openSubscription(input, context);
+  const subject = await locateSubscription(input, context);
   const { topic } = subject.scanScope;
   const readings = await readPlace(
     subject.scanContext,
@@ -204,11 +219,12 @@ export const planReset: Planner<'consumers.reset', ScanCallContext> = async (inp
   const cursor = await cursorAt(subject.scanContext, subject.scanScope, place, 'before', context.signal);
   const moves = await resolveMoves(subject, cursor, place, context.signal);
   const heading = { title: `Reset ${input.subscription} on ${topic.summary.shortName}`, to: reading.place };
-  return withReading(await planMove(subject, heading, moves, place, context.signal), input.to, reading);
+  const change = await planMove(subject, heading, moves, place, context.signal);
+  return withReading(change, input.to, reading);
 };
 
 export const planRestore: Planner<'consumers.restore', ScanCallContext> = async (input, context) => {
-  const subject = await openSubscription(input, context);
+  const subject = await locateSubscription(input, context);
   const { connection } = subject.scanContext;
   const point = await findRestorePoint(context.store, connection, subject.scanScope, input, context.signal);
   const moves = await resolveMoves(subject, point.cuts, { kind: 'cuts' }, context.signal);
@@ -220,48 +236,4 @@ export const planRestore: Planner<'consumers.restore', ScanCallContext> = async 
   change.warnings?.push(...point.warnings);
   if (point.isUnproved) change.confirm = subject.scanScope.topic.summary.name;
   return change;
-};
-
-export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input, context) => {
-  const { signal } = context;
-  const subject = await openSubscription(input, context);
-  const {
-    scanContext,
-    scanScope,
-    subscription: { name },
-  } = subject;
-  const { topic } = scanScope;
-  const { skip } = required(topic, 'reset');
-  if ('absent' in skip) throw new WeirError('UNSUPPORTED', skip.absent);
-  const { cursor, oldest } = await positionOfSubscription(scanContext, scanScope, name, signal);
-  const [first] = Object.values(oldest).sort(byPublishTime);
-  const position = input.position ?? first?.position;
-  if (position === undefined) throw new WeirError('MESSAGE_NOT_FOUND', `No message waits for "${name}".`);
-  const place = parsePlace(position, topic);
-  if (place.kind !== 'message') throw new WeirError('INVALID_INPUT', `"${position}" names no single message.`);
-  const {
-    part,
-    hit: { message, offset },
-  } = await findMessage(scanContext, scanScope, place, signal);
-  const prepared = await skip.prepare(name, { part, cut: offset }, signal);
-  const shared = sharedChangeFields(subject);
-  const isUnmoved = async (checking: AbortSignal): Promise<boolean> =>
-    (await required(topic, 'positions').locate(name, checking)).cuts[part.id] === cursor[part.id];
-  return {
-    ...shared,
-    title: `Skip one message of ${name} on ${topic.summary.shortName}`,
-    facts: [
-      [capitalised(topic.vocabulary.subscription), name],
-      ['Message', message.position],
-      ['Published', showTime(message.publishedAt)],
-    ],
-    detail: { message },
-    warnings: prepared.warnings,
-    confirm: prepared.discards ? topic.summary.name : undefined,
-    preconditions: [...shared.preconditions, { text: 'It still waits for that message.', holds: isUnmoved }],
-    async apply(job) {
-      await prepared.apply(job.signal, job.permit);
-      return { note: `${name} has skipped ${message.position}.`, result: { position: message.position } };
-    },
-  };
 };

@@ -1,7 +1,8 @@
-import { missingFrom } from '../../../shared/model/consumers.ts';
+import { describeBacklog, missingFrom } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import { findSubscription } from '../consumers/moves.ts';
+import { findSubscription, groupResource } from '../consumers/subscription.ts';
 import type { Planner } from '../writes/planner.ts';
+import { readBack } from '../writes/topic-facts.ts';
 import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { partsNamed } from './words.ts';
@@ -22,6 +23,7 @@ export const planCover: Planner<'subscription.cover'> = async (input, context) =
   if (!parts) throw new WeirError('NOT_FOUND', `${name} has no ${noun} named "${subscription}".`);
   if (parts.length === 0)
     throw new WeirError('ALREADY_EXISTS', `${subscription} is on every ${topic.partNoun} already.`);
+  const resource = groupResource(topic, subscription);
   return {
     connection,
     topic: name,
@@ -32,12 +34,31 @@ export const planCover: Planner<'subscription.cover'> = async (input, context) =
       ['Elsewhere', 'nothing changes'],
     ],
     detail: null,
-    lease: `subscription ${name} ${subscription}`,
+    resources: [{ ...resource, lease: 'exclusive' }],
+    effects: [{ resource, fact: 'missingFrom', before: parts, after: [] }],
     warnings: ['Its backlog rises by what was written there, and the broker keeps that until it is acknowledged.'],
-    preconditions: [{ text: `The ${noun} exists.`, holds: async (now) => (await missing(now)) !== undefined }],
+    preconditions: [
+      {
+        resource,
+        fact: 'missingFrom',
+        expected: parts,
+        text: `The ${noun} exists, and is missing from the same ${topic.partNoun}s.`,
+        observe: async (now) => (await missing(now)) ?? null,
+      },
+    ],
     async apply({ signal, permit }) {
-      await changes.cover?.(subscription, (await missing(signal)) ?? [], signal, permit);
-      return { note: `${subscription} is now on every ${topic.partNoun}.` };
+      await changes.cover?.(subscription, parts, signal, permit);
+      const note = `${subscription} is now on every ${topic.partNoun}.`;
+      return readBack({ note }, async () => {
+        const now = await findSubscription(topic, subscription, signal);
+        if (!now) return `it does not list ${subscription}`;
+        const left = missingFrom(now);
+        if (left.length > 0) return `${subscription} is still missing from ${partsNamed(topic.partNoun, left)}`;
+        return {
+          note: `${note} Its backlog is ${describeBacklog(now, now.unit)}.`,
+          result: { backlog: now.backlog, unit: now.unit },
+        };
+      });
     },
   };
 };

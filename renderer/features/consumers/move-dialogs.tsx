@@ -34,11 +34,12 @@ function Moves({ topic, preview: { unit, parts } }: Pick<TopicProps, 'topic'> & 
         </tr>
       </thead>
       <tbody>
-        {parts.map(({ id, before, after, skipped, readAgain }) => (
+        {parts.map(({ id, before, after, skipped, readAgain, forgotten }) => (
           <tr key={id}>
             {!topic.onePart && <td>{id}</td>}
-            {[before, after, skipped, readAgain].map((amount, column) => (
+            {Object.entries({ before, after, skipped, readAgain }).map(([column, amount]) => (
               <td key={column} className={`end figure ${amount === 0 ? 'muted' : ''}`}>
+                {forgotten && column === 'after' && 'at most '}
                 {amount === null ? <Unknown /> : formatCount(amount)}
               </td>
             ))}

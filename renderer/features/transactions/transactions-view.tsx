@@ -1,6 +1,7 @@
 import '../../ui/data-grid.css';
 import './transactions.css';
 import type { ReactNode } from 'react';
+import { waitBeforeAbort } from '../../../shared/model/transactions.ts';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
 import { useChangesMade } from '../../state/jobs.ts';
 import { navigate, openTab } from '../../state/navigation.ts';
@@ -44,7 +45,7 @@ function Table({ label, heads, rows }: { label: string; heads: string[]; rows: R
   );
 }
 
-function openRow({ connection, topic: description }: TransactionsViewProps, one: Open): ReactNode[] {
+function openRow({ connection, topic: description }: TransactionsViewProps, one: Open, now: number): ReactNode[] {
   const {
     id,
     topic,
@@ -58,7 +59,9 @@ function openRow({ connection, topic: description }: TransactionsViewProps, one:
     seenSince,
     holder,
     stalled = [],
+    notVisible,
   } = one;
+  const waitMs = waitBeforeAbort([one], now);
   const shortNames = (names: string[]): string => names.map((name) => name.slice(name.lastIndexOf('/') + 1)).join(', ');
   const abort = (transaction: string): void =>
     showDialog(
@@ -72,6 +75,12 @@ function openRow({ connection, topic: description }: TransactionsViewProps, one:
   return [
     <>
       {id === null ? <span className="muted">not revealed</span> : <span className="mono">{id}</span>}
+      {notVisible && (
+        <div className="muted small" title={notVisible.reason}>
+          not visible
+          {waitMs > 0 && waitMs < Infinity && `, can be aborted in ${formatDuration(Math.ceil(waitMs / 1000))}`}
+        </div>
+      )}
       {holder !== undefined && (
         <div className="muted small transaction-holder">
           <VisibleText text={holder} limit={400} />
@@ -107,7 +116,7 @@ function openRow({ connection, topic: description }: TransactionsViewProps, one:
       {description?.absent.uncommitted === null && (
         <Link onClick={() => openTab('messages', { uncommitted: 'yes', part })}>Messages</Link>
       )}
-      {id !== null && (description?.absent.transactionAbort ?? null) === null && (
+      {id !== null && waitMs === 0 && (description?.absent.transactionAbort ?? null) === null && (
         <Link onClick={() => abort(id)}>Abort…</Link>
       )}
     </span>,
@@ -173,7 +182,7 @@ function Transactions(props: TransactionsViewProps): ReactNode {
               'Timeout',
               '',
             ]}
-            rows={open.map((one) => openRow(props, one))}
+            rows={open.map((one) => openRow(props, one, sampledAt))}
           />
         )}
       </Section>

@@ -92,3 +92,24 @@ export function storePositions(
   };
   return cluster.onCoordinator('group', group, store, signal);
 }
+
+/** A share group loses its positions in the whole topic, since Kafka deletes no fewer. */
+export function deletePositions(
+  cluster: Cluster,
+  { name: group, type }: GroupListing,
+  topic: string,
+  partitions: number[],
+  signal: AbortSignal,
+): Promise<void> {
+  const action = `delete offsets of the group ${group}`;
+  const request = { group, topics: [{ name: topic, partitions: partitions.map((partition) => ({ partition })) }] };
+  const remove = async (send: SendRequest): Promise<void> => {
+    const answer = await (type === 'share'
+      ? send(apis.DeleteShareGroupOffsets, request)
+      : send(apis.OffsetDelete, request));
+    check(answer, action);
+    for (const own of answer.topics)
+      for (const outcome of 'partitions' in own ? own.partitions : [own]) check(outcome, action);
+  };
+  return cluster.onCoordinator('group', group, remove, signal);
+}

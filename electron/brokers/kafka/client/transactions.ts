@@ -1,6 +1,6 @@
 import { isTransient } from '../../../../shared/model/errors.ts';
 import type { WeirError } from '../../../../shared/model/errors.ts';
-import { check } from '../wire/errors.ts';
+import { check, isError } from '../wire/errors.ts';
 import { DescribeProducers, DescribeTransactions, InitProducerId, ListTransactions } from '../wire/transaction-apis.ts';
 import { WriteTxnMarkers } from '../wire/transaction-apis.ts';
 import type { ResponseOf } from '../wire/types.ts';
@@ -98,6 +98,30 @@ export function claimTransactionalId(
     return { producerId, epoch };
   };
   return cluster.onCoordinator('transaction', transactionalId, claim, signal, COORDINATOR_WAIT_MS);
+}
+
+/**
+ * Has the coordinator abort one transaction and fence its producer, and does nothing once that transaction has ended.
+ * The broker aborts whichever transaction of the id is open, whatever epoch the request names. Under transaction
+ * version 1 the epoch does not even change between them. So each attempt first compares the start time too.
+ */
+export function abortCoordinated(cluster: Cluster, transaction: Coordinated, signal: AbortSignal): Promise<void> {
+  const { id, producerId, epoch, startedAt, timeoutMs } = transaction;
+  const isRunning = async (send: SendRequest): Promise<boolean> => {
+    const now = (await send(DescribeTransactions, { ids: [id] })).transactions[0]!;
+    check(now, `describe the transaction ${id}`);
+    return (
+      now.state === 'Ongoing' && now.producerId === producerId && now.epoch === epoch && now.startedAt === startedAt
+    );
+  };
+  const abort = async (send: SendRequest): Promise<void> => {
+    if (!(await isRunning(send))) return;
+    // With the epoch, a transaction of version 2 that commits at this moment leaves its producer unfenced.
+    const { error } = await send(InitProducerId, { transactionalId: id, timeoutMs, producerId, epoch });
+    // An abort that has begun answers CONCURRENT_TRANSACTIONS, and the next attempt finds that it is no longer running.
+    if (!isError(error, 'PRODUCER_FENCED', 'INVALID_PRODUCER_EPOCH')) check({ error }, `abort the transaction ${id}`);
+  };
+  return cluster.onCoordinator('transaction', id, abort, signal, COORDINATOR_WAIT_MS);
 }
 
 /** Only for a transaction that no coordinator runs: one that is still running would commit without this partition. */

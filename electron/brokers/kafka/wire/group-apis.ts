@@ -207,3 +207,19 @@ export const AlterShareGroupOffsets = api(
     topics: list({ name: string, id: uuid, partitions: list({ partition: int32, ...outcome }) }),
   },
 );
+
+export const OffsetDelete = api(
+  ['OffsetDelete', 47, 0, 0, Infinity],
+  { group: string, topics: list({ name: string, partitions: list({ partition: int32 }) }) },
+  {
+    error: int16,
+    throttleMs: int32,
+    topics: list({ name: string, partitions: list({ partition: int32, error: int16 }) }),
+  },
+);
+
+export const DeleteShareGroupOffsets = api(
+  ['DeleteShareGroupOffsets', 92, 0, 0, 0],
+  { group: string, topics: list({ name: string }) },
+  { throttleMs: int32, ...outcome, topics: list({ name: string, id: uuid, ...outcome }) },
+);

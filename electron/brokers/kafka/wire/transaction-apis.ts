@@ -1,4 +1,4 @@
-import { api, array, bool, int16, int32, int64, list, nullableString, orNone, since, string } from './types.ts';
+import { api, array, bool, int16, int32, int64, int8, list, nullableString, orNone, since, string } from './types.ts';
 
 const topicPartitions = list({ name: string, partitions: array(int32) });
 const partitionErrors = list({ name: string, partitions: list({ partition: int32, error: int16 }) });
@@ -82,6 +82,30 @@ export const DescribeProducers = api(
           transactionStart: int64,
         }),
       }),
+    }),
+  },
+);
+
+export const DescribeAcls = api(
+  ['DescribeAcls', 29, 1, 3, 2],
+  {
+    type: int8,
+    name: nullableString,
+    pattern: int8,
+    principal: nullableString,
+    host: nullableString,
+    operation: int8,
+    permission: int8,
+  },
+  {
+    throttleMs: int32,
+    error: int16,
+    message: nullableString,
+    resources: list({
+      type: int8,
+      name: string,
+      pattern: int8,
+      acls: list({ principal: string, host: string, operation: int8, permission: int8 }),
     }),
   },
 );

@@ -6,6 +6,7 @@ import type { JetStreamApi } from './stream.ts';
 
 export interface ConsumerInfo {
   name: string;
+  created: string;
   config: {
     durable_name?: string;
     deliver_subject?: string;

@@ -1,7 +1,8 @@
+import { hash } from 'node:crypto';
 import type { Member, Subscription } from '../../../../shared/model/consumers.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { reported, sum, valueOf } from '../../../../shared/model/figure.ts';
-import { compareOffsets, START } from '../../../../shared/model/offset.ts';
+import { compareOffsets, formatPosition, START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
 import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
@@ -16,6 +17,8 @@ import { readPartitionStats } from '../partition-stats.ts';
 import type { PartitionStats, StatsByPartition } from '../partition-stats.ts';
 import { probe } from '../seek.ts';
 import { partitionBacklogs, subscriptionNames, subscriptionType } from '../stats.ts';
+import { BATCH_INDEX_SETTING, batchIndexSupport } from './batch-index.ts';
+import { countMessages } from './count-messages.ts';
 import { askEachPart } from './each-part.ts';
 import {
   countsUnacknowledged,
@@ -32,7 +35,10 @@ const HOLES = 'Some later messages have been acknowledged out of order. They are
 export interface InternalStats {
   lastConfirmedEntry: string;
   ledgers: { ledgerId: number; entries: number }[];
-  cursors: Record<string, { markDeletePosition: string; totalNonContiguousDeletedMessagesRange: number }>;
+  cursors: Record<
+    string,
+    { markDeletePosition: string; lastLedgerSwitchTimestamp?: string; totalNonContiguousDeletedMessagesRange: number }
+  >;
 }
 
 export function internalStats({ topic }: PulsarLog, signal: AbortSignal): Promise<InternalStats | undefined> {
@@ -50,11 +56,14 @@ export async function statsByPart(
   return (await readPartitionStats(session.admin, summary, signal)).answered;
 }
 
-async function cursorOf(
-  log: PulsarLog,
-  name: string,
-  signal: AbortSignal,
-): Promise<{ next: EntryPosition; hasHoles: boolean } | undefined> {
+interface CursorState {
+  next: EntryPosition;
+  hasHoles: boolean;
+  /** A cursor has no id. This time is new when it is created, and also when it is loaded or rolls its ledger over. */
+  openedAt: string;
+}
+
+async function cursorOf(log: PulsarLog, name: string, signal: AbortSignal): Promise<CursorState | undefined> {
   const cursors = Object.entries((await internalStats(log, signal))?.cursors ?? {});
   // Cursors are named in form encoding.
   const cursor = cursors.find(([encoded]) => new URLSearchParams(`name=${encoded}`).get('name') === name)?.[1];
@@ -62,6 +71,7 @@ async function cursorOf(
     cursor && {
       next: nextEntry(parseEntry(cursor.markDeletePosition)),
       hasHoles: cursor.totalNonContiguousDeletedMessagesRange > 0,
+      openedAt: cursor.lastLedgerSwitchTimestamp ?? '',
     }
   );
 }
@@ -126,6 +136,19 @@ async function describe(
 }
 
 export function classicPositions(topic: OpenedTopic): Positions {
+  async function findCursors(
+    name: string,
+    partly: boolean,
+    signal: AbortSignal,
+  ): Promise<{ cursors: (CursorState & { id: string })[]; unreached?: Record<string, string> | undefined }> {
+    const ask = (log: PulsarLog): ReturnType<typeof cursorOf> => cursorOf(log, name, signal);
+    const { answers, failures } = await askEachPart(await topic.logs(signal), ask, partly, signal);
+    const cursors = [...answers].flatMap(([id, cursor]) => (cursor ? [{ id, ...cursor }] : []));
+    const [failure] = Object.values(failures);
+    if (cursors.length === 0 && failure) throw new WeirError('BROKER_UNAVAILABLE', failure);
+    if (cursors.length === 0) throw noSuchSubscription(topic.summary.name, name);
+    return { cursors, unreached: failure ? failures : undefined };
+  }
   return {
     async list(signal) {
       const [found] = await Promise.all([
@@ -138,17 +161,16 @@ export function classicPositions(topic: OpenedTopic): Positions {
       return { subscriptions, holes: found.holes };
     },
     async locate(name, signal, { partly = false } = {}) {
-      const ask = (log: PulsarLog): ReturnType<typeof cursorOf> => cursorOf(log, name, signal);
-      const { answers, failures } = await askEachPart(await topic.logs(signal), ask, partly, signal);
-      const cursors = [...answers].flatMap(([id, cursor]) => (cursor ? [{ id, ...cursor }] : []));
-      const [failure] = Object.values(failures);
-      if (cursors.length === 0 && failure) throw new WeirError('BROKER_UNAVAILABLE', failure);
-      if (cursors.length === 0) throw noSuchSubscription(topic.summary.name, name);
+      const { cursors, unreached } = await findCursors(name, partly, signal);
       return {
         cuts: Object.fromEntries(cursors.map(({ id, next }) => [id, toOffset(next)])),
         approximate: cursors.some(({ hasHoles }) => hasHoles) ? HOLES : null,
-        ...(failure && { unreached: failures }),
+        ...(unreached && { unreached }),
       };
+    },
+    async instanceOf(name, signal) {
+      const { cursors } = await findCursors(name, true, signal);
+      return hash('sha256', cursors.map(({ id, openedAt }) => `${id} ${openedAt}`).join()).slice(0, 16);
     },
   };
 }
@@ -167,7 +189,16 @@ export function classicReset(topic: OpenedTopic): Reset {
   return {
     toMessage: null,
     warnings: disconnects,
+    async consequences(_, moves, signal) {
+      if (!moves.some(({ cut, wanted = cut }) => toPoint(wanted).index > 0)) return { warnings: [] };
+      const { isOn, assumption } = await batchIndexSupport(topic.session, signal);
+      const wholeBatch = `The place is inside a batch, all of which comes again if ${BATCH_INDEX_SETTING} is false`;
+      if (assumption) return { warnings: [`${wholeBatch}. ${assumption}`] };
+      return { warnings: isOn ? [] : [`${wholeBatch}, as it is here.`] };
+    },
     async landing({ part, cut }, { kind }, signal) {
+      const point = toPoint(cut);
+      if (point.index > 0 && !(await batchIndexSupport(topic.session, signal)).isOn) return toOffset(point);
       // Past the markers that follow the last message, but never past what an open transaction holds back.
       if (kind !== 'latest') return cut;
       const log = topic.log(part.id);
@@ -178,6 +209,7 @@ export function classicReset(topic: OpenedTopic): Reset {
       return stats && ongoingTxnCount === 0 ? toOffset(nextEntry(parseEntry(stats.lastConfirmedEntry))) : cut;
     },
     backlogAt: ({ part, cut }, signal) => entriesFrom(topic.log(part.id), cut, signal),
+    countMessages: (part, from, to, signal) => countMessages(topic.log(part.id), from, to, signal),
     async move(name, moves, _, signal) {
       for (const { part, cut } of moves) await moveCursor(topic.log(part.id), name, cut, signal);
     },
@@ -199,12 +231,23 @@ export function classicReset(topic: OpenedTopic): Reset {
               log.topic.session.admin.request('POST', `${subscriptionPath(log, name)}/skip/1`, { signal: applying }),
           };
         }
-        const after =
-          point.index + 1 < first.messageCount ? toOffset(point, point.index + 1) : toOffset(nextEntry(point));
+        const isWithinBatch = point.index + 1 < first.messageCount;
+        const { isOn = true, assumption } = isWithinBatch ? await batchIndexSupport(topic.session, signal) : {};
+        if (!isOn) {
+          const last = formatPosition(part.id, toOffset(point, first.messageCount - 1));
+          throw new WeirError(
+            'UNSUPPORTED',
+            `That message is one of a batch of ${first.messageCount}, and the broker passes over only whole batches while ${BATCH_INDEX_SETTING} is false.${assumption ? ` ${assumption}` : ''}`,
+            { hint: `Set it to true on the brokers, or skip the whole batch by naming its last message, ${last}.` },
+          );
+        }
+        const after = isWithinBatch ? toOffset(point, point.index + 1) : toOffset(nextEntry(point));
         const inBatch = `It is message ${point.index + 1} of a batch of ${first.messageCount}, and the broker does not tell which of those are acknowledged. Any before it are skipped too.`;
         return {
+          isWithinBatch,
           warnings: [
             ...(first.messageCount > 1 ? [inBatch] : []),
+            ...(assumption ? [`${assumption} If it is false, nothing is skipped.`] : []),
             'Its consumers are disconnected, and go on after this message when they return.',
             ...(cursor.hasHoles ? ['Later messages that were acknowledged out of order are delivered again.'] : []),
           ],

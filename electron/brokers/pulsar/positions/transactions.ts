@@ -5,6 +5,7 @@ import type { TransactionSummary, BrokerTransactionState } from '../../../../sha
 import { mapLimited } from '../../../async/flow.ts';
 import { classicPath } from '../../../pulsar-client/core/admin-paths.ts';
 import { parsePartition } from '../../../pulsar-client/core/topic-name.ts';
+import { ABORTS_EVERYWHERE } from '../../positions.ts';
 import type { TransactionAbort, Transactions } from '../../positions.ts';
 import { nextEntry, toOffset } from '../offsets.ts';
 import type { OpenedTopic } from '../opened-topic.ts';
@@ -119,7 +120,9 @@ export function classicTransactions(topic: OpenedTopic): Transactions {
 
 export function classicAbort({ session }: OpenedTopic): TransactionAbort {
   return {
-    async abort(id, signal) {
+    warnings: () => [ABORTS_EVERYWHERE],
+    async abort([hold], signal) {
+      const id = hold?.id ?? '';
       const [, most, least] = /^(\d{1,19}):(\d{1,19})$/.exec(id) ?? [];
       if (!most) throw new WeirError('INVALID_INPUT', `"${id}" is not a transaction id, such as 0:17.`);
       await session.admin.request('POST', `${ROUTES}/abortTransaction/${most}/${least}`, { signal });

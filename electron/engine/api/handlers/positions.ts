@@ -1,8 +1,9 @@
 import { makeCheckpoint, readCheckpoint } from '../../consumers/checkpoints.ts';
 import { listSubscriptions } from '../../consumers/list.ts';
-import { planReset, planRestore, planSkip } from '../../consumers/moves.ts';
+import { planReset, planRestore } from '../../consumers/moves.ts';
 import { planPause, planResume } from '../../consumers/pause.ts';
 import { checkedPosition } from '../../consumers/position.ts';
+import { planSkip } from '../../consumers/skip.ts';
 import { watchConsumers } from '../../consumers/watch.ts';
 import { keyLoad } from '../../keys/key-load.ts';
 import { keyHead, keyMessages } from '../../keys/one-key.ts';

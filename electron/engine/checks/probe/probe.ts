@@ -106,12 +106,14 @@ export const planProbe: Planner<'checks.probe', ScanCallContext> = async (
   const topic = await scratchTopics.prepare({ name }, signal);
   const steps = roundTripSteps(check);
   const facts: [string, string][] = [['Creates', topic.name]];
+  const names = [topic.name];
   if ('absent' in consuming) {
     facts.push(['Round trip only', consuming.absent]);
   } else if (consuming.kind !== topic.kind) {
     facts.push(['Round trip only', `A probe tries consumers on ${consuming.kind} topics only.`]);
   } else {
     const queue = await scratchTopics.prepare({ name: `${topic.name}-DLQ` }, signal);
+    names.push(queue.name);
     facts.push(['Also creates', queue.name]);
     steps.push(...orderingSteps(consuming), deadLetterStep(consuming, queue), ...transactionSteps);
   }
@@ -126,6 +128,7 @@ export const planProbe: Planner<'checks.probe', ScanCallContext> = async (
       ['Timeout', check.timeout],
     ],
     detail: null,
+    resources: names.map((each) => ({ kind: 'topic', name: each, instance: null, lease: 'exclusive' })),
     apply(job) {
       const scratch = new Scratch(connection, scratchTopics, job.permit);
       return runProbe({ scanContext: { connection, pool }, scratch, topic, steps, ...check }, job);

@@ -42,7 +42,7 @@ export async function withFirstSeen(
     .history(name, 'holds', identity)
     .catch(log.drop('Could not read when transactions were first seen'));
   const known = kept?.value ?? {};
-  const marks = state.open.map(({ part, id, startPosition }) => `${part} ${id ?? startPosition}`);
+  const marks = state.open.map(({ part, id, instance, startPosition }) => `${part} ${instance ?? id ?? startPosition}`);
   const since = Object.fromEntries(marks.map((mark) => [mark, known[mark] ?? Date.now()]));
   // After a failed read, a write would replace the earlier times and make a stuck transaction look new.
   if (kept && marks.join() !== Object.keys(known).join()) {

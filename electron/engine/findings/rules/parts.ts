@@ -1,6 +1,7 @@
 // Findings about the topic's own parts.
 
 import { describeAmount } from '../../../../shared/model/consumers.ts';
+import { waitBeforeAbort } from '../../../../shared/model/transactions.ts';
 import { capitalised } from '../../text/words.ts';
 import { measuredFills, rule, SUSPECTED } from '../rule.ts';
 import type { RuleResult } from '../rule.ts';
@@ -92,13 +93,13 @@ export const heldByTransaction = rule('held-by-transaction', ['transactions'], (
     ({ heldBack, stalled, topic, topics }) => (heldBack ?? 0) > 0 || stalled?.length || topics.includes(topic),
   );
   return [...Map.groupBy(holding, ({ id }) => id)].map(([id, holds]): RuleResult => {
-    const { openedAt, timeoutMs, unit, holder } = holds[0]!;
+    const { openedAt, timeoutMs, unit, holder, notVisible } = holds[0]!;
     // The broker's clock may differ from ours, so the age is at least the time since Weir first saw the transaction.
     const age = now - Math.min(openedAt ?? now, ...holds.map(({ seenSince }) => seenSince));
     if (age < patienceMs) return SUSPECTED;
     const isCounted = holds.every(({ heldBack }) => heldBack !== null);
     const held = isCounted ? describeAmount(total(holds.map(({ heldBack }) => heldBack)), unit) : 'messages';
-    const abortable = id !== null && canAbort;
+    const abortable = id !== null && canAbort && waitBeforeAbort(holds, now) === 0;
     return {
       subject: id,
       severity: age >= LONG_HOLD_MS ? 'critical' : 'warning',
@@ -111,6 +112,7 @@ export const heldByTransaction = rule('held-by-transaction', ['transactions'], (
           `${heldBack === null ? 'held' : describeAmount(heldBack, unit)} from ${startPosition ?? 'the start'}`,
         ]),
         holder ? ['Held by', holder] : ['Timeout', timeoutMs === null ? 'unknown' : span(timeoutMs)],
+        ...(notVisible ? [['Not visible', notVisible.reason] satisfies [string, string]] : []),
       ],
       view: { kind: 'transactions' },
     };

@@ -1,0 +1,141 @@
+// What can change on Pulsar between a preview and its apply. The other brokers' cases are beside their own tests.
+
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import type { Plan } from '../../shared/model/change.ts';
+import { valueOf } from '../../shared/model/figure.ts';
+import { freshNamespace, rest, sharedPulsar } from '../servers/pulsar.ts';
+import { applied } from '../support/changes.ts';
+import { connection, numbered, testEngine } from '../support/engine.ts';
+import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
+import { startWitness } from '../witnesses/pulsar.ts';
+import { startRecordingProxy } from './recording-proxy.ts';
+
+const [api, witness, namespace] = await Promise.all([
+  testEngine({ readOnly: false }),
+  startWitness(),
+  freshNamespace(),
+]);
+afterAll(() => witness.close());
+
+const subscription = 'billing';
+
+async function subscribed(kind: 'plain' | 'partitioned' | 'scalable') {
+  const topic = await createTopic(namespace, kind);
+  const route = kind === 'scalable' ? `subscriptions/${subscription}?type=STREAM` : `subscription/${subscription}`;
+  await rest('PUT', `${routeOf(topic)}/${route}`);
+  return { connection, topic, subscription };
+}
+
+async function expectStale(plan: Plan, condition: string): Promise<void> {
+  await expect(applied(api, plan)).rejects.toMatchObject({
+    code: 'PLAN_STALE',
+    message: expect.stringContaining(condition),
+  });
+}
+
+test.each(['plain', 'scalable'] as const)(
+  'a reset on a %s topic counts the messages of batches, and skips none that came after its preview',
+  async (kind) => {
+    const input = await subscribed(kind);
+    const { topic } = input;
+    const batched = numbered(0, 60).map(({ value }) => ({ key: 'k', value }));
+    await witness.produce({ topic, messages: batched, batching: { maxMessages: 10 } });
+    const plan = await api.call('consumers.reset', { ...input, to: 'latest' });
+    expect(plan.facts).toContainEqual(['Skipped', '60 messages']);
+    expect(plan.detail).toMatchObject({ unit: 'entries', parts: [{ skipped: 6 }] });
+    await witness.produce({ topic, messages: numbered(60, 25) });
+    expect(await applied(api, plan)).toMatchObject({
+      state: 'done',
+      result: { verified: true, backlog: 25, messages: { skipped: { kind: 'known', value: 60 } } },
+    });
+    expect(await witness.take({ ...input, count: 25 })).toEqual(numbered(60, 25).map(({ value }) => value));
+  },
+);
+
+test('a range too long to read has its messages estimated, and says so', async () => {
+  const input = await subscribed('plain');
+  await witness.generate({ topic: input.topic, count: 40_000, batching: { maxMessages: 100 } });
+  const { facts, warnings, detail } = await api.call('consumers.reset', { ...input, to: 'latest' });
+  expect(facts).toContainEqual(['Skipped', expect.stringMatching(/^about [\d,]+ messages$/)]);
+  expect(warnings).toContainEqual(expect.stringContaining('took the rest to be alike'));
+  expect(Math.abs(valueOf(detail.messages.skipped)! - 40_000)).toBeLessThan(10_000);
+});
+
+test('no plan carries over to a subscription that was deleted and made again', async () => {
+  const input = await subscribed('plain');
+  await witness.produce({ topic: input.topic, messages: numbered(0, 3) });
+  const plans = [
+    await api.call('consumers.reset', { ...input, to: 'latest' }),
+    await api.call('consumers.skip', input),
+    await api.call('subscription.delete', input),
+  ];
+  const route = `${routeOf(input.topic)}/subscription/${subscription}`;
+  await rest('DELETE', route);
+  await rest('PUT', route, { ledgerId: -1, entryId: -1 });
+  for (const plan of plans) await expectStale(plan, 'set up anew');
+  expect(await witness.take({ ...input, count: 3 })).toHaveLength(3);
+});
+
+test('a deletion loses no more than its plan said, unless the plan said that more may come', async () => {
+  const input = await subscribed('plain');
+  const { topic } = input;
+  const plans = [await api.call('subscription.delete', input), await api.call('topic.delete', { connection, topic })];
+  const forced = await api.call('subscription.delete', { ...input, force: true });
+  await witness.produce({ topic, messages: numbered(0, 2) });
+  await expectStale(plans[0]!, 'no more than 0 entries');
+  await expectStale(plans[1]!, 'No message');
+  expect(forced.warnings).toContainEqual(expect.stringContaining('whatever is written'));
+  expect(await applied(api, forced)).toMatchObject({
+    note: expect.stringContaining('2 entries'),
+    result: { backlog: 2 },
+  });
+});
+
+test('a forced deletion disconnects nobody whom its plan did not name', async () => {
+  onTestFinished(() => witness.leave());
+  const input = await subscribed('plain');
+  const plan = await api.call('topic.delete', { connection, topic: input.topic, force: true });
+  await witness.take({ ...input, count: 0, stay: true });
+  await expectStale(plan, 'No client');
+});
+
+test('a plan that named the partitions is stale once there are more', async () => {
+  const topic = await createTopic(namespace, 'partitioned');
+  const actions = ['topic.delete', 'topic.migrate', 'topic.compact'] as const;
+  const plans = await Promise.all(actions.map((action) => api.call(action, { connection, topic })));
+  await rest('POST', `${routeOf(topic)}/partitions`, 5);
+  for (const plan of plans) await expectStale(plan, 'same partitions');
+});
+
+test('a split elsewhere makes stale what named new segments, a start, or the segments to cover', async () => {
+  const topic = await createTopic(namespace, 'scalable', { parts: 3 });
+  await witness.take({ topic, subscription: 'away', shared: true, count: 0 });
+  await reshape(topic, 'split/0');
+  const split = await api.call('layout.change', { connection, topic, edit: { kind: 'split', part: '1' } });
+  const creation = await api.call('subscription.create', { connection, topic, subscription });
+  const cover = await api.call('subscription.cover', { connection, topic, subscription: 'away' });
+  await reshape(topic, 'split/2');
+  await expectStale(split, 'ids of the new segments');
+  await expectStale(creation, 'same segments');
+  await expectStale(cover, 'same segments');
+});
+
+test('a reset that the broker refuses on one partition reports those that moved', async () => {
+  const input = await subscribed('partitioned');
+  await witness.produce({ topic: input.topic, messages: numbered(0, 30) });
+  const proxy = await startRecordingProxy(sharedPulsar().adminUrl, (request) =>
+    /partition-2\/.*resetcursor/.test(request),
+  );
+  onTestFinished(() => proxy.close());
+  const profile = { name: 'refusing', url: sharedPulsar().serviceUrl, adminUrl: proxy.url, readOnly: false };
+  await api.call('connections.attach', { profile });
+  const plan = await api.call('consumers.reset', { ...input, connection: profile.name, to: 'latest' });
+  const left = plan.detail.parts[2]!.before!;
+  const job = await applied(api, plan);
+  expect(job.results.map(({ outcome }) => outcome)).toEqual(['done', 'done', 'failed']);
+  expect(job).toMatchObject({
+    state: 'partial',
+    result: { backlog: left, messages: { skipped: { value: 30 - left } } },
+  });
+  expect(await witness.take({ ...input, count: left })).toHaveLength(left);
+});
