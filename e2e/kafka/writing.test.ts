@@ -2,8 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { sharedKafka } from '../servers/kafka.ts';
 import { applied } from '../support/changes.ts';
+import { builtCli } from '../support/cli.ts';
 import { connection, scratchFolder } from '../support/engine.ts';
+import { killAndResumeProduce } from '../support/killed-produce.ts';
 import { freshName, rejectAll } from '../witnesses/kafka.ts';
 import type { KafkaMessage } from '../witnesses/kafka.ts';
 import { kafkaEngine, kafkaWitness } from './support.ts';
@@ -220,4 +223,15 @@ test("letters of Connect, Streams, Spring and ruststream are understood, and los
     ruststream: Number.parseInt(javaChoice),
   });
   for (const { headers } of copies) expect(headers.map(([name]) => name)).toEqual(['trace', 'weir-replay-of']);
+});
+
+test('a killed produce is fenced and resumed, and its producers do not count as in use', async () => {
+  const topic = await witness.createTopic();
+  const flags = ['-c', sharedKafka().url];
+  const values = async () => (await witness.read(topic)).map(({ value }) => String(value));
+  await killAndResumeProduce({ home: folder, flags, topic, key: 'k', count: 20_000, values });
+  const cli = await builtCli(folder);
+  expect(await cli(['topic', 'delete', topic, ...flags, '--yes', '--confirm', topic]).ended).toMatchObject({
+    status: 0,
+  });
 });

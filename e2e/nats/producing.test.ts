@@ -1,21 +1,30 @@
-import { writeFileSync } from 'node:fs';
+import { appendFileSync, globSync, mkdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Plan } from '../../shared/model/change.ts';
+import type { Job, Plan } from '../../shared/model/change.ts';
 import { startNats } from '../servers/nats.ts';
 import { applied, appliedAcross } from '../support/changes.ts';
+import { builtCli } from '../support/cli.ts';
+import { killAndResumeProduce } from '../support/killed-produce.ts';
 import { attachedEngine, connection, scratchFolder } from '../support/engine.ts';
 import { freshName, startNatsWitness } from '../witnesses/nats.ts';
 import { natsStage, sequenced } from './support.ts';
 
 const COUNT = 4000;
 const folder = scratchFolder();
-const { witness, api } = await natsStage();
+const { server: shared, witness, api } = await natsStage();
 
 function produce(topic: string, drafts: object[], through = api) {
   const file = join(folder, freshName());
   writeFileSync(file, drafts.map((draft) => `${JSON.stringify(draft)}\n`).join(''));
   return through.call('messages.produce', { connection, topic, source: { file: through.grantFile(file, 'read') } });
+}
+
+/** Much faster than a get for each message. */
+async function valuesIn(stream: string, client = witness): Promise<string[]> {
+  await client.addConsumer(stream, 'counting', { ack_policy: 'none', max_ack_pending: -1 });
+  const { messages } = (await client.manager.streams.info(stream)).state;
+  return (await client.take(stream, 'counting', messages, () => undefined)).map(String);
 }
 
 test.each(['produce', 'replay'])(
@@ -51,7 +60,7 @@ test.each(['produce', 'replay'])(
     expect(job).toMatchObject({ state: 'done', counts: { sent: COUNT } });
 
     await using after = await startNatsWitness(server.url);
-    const stored = (await after.read(target)).map((message) => message.string());
+    const stored = await valuesIn(target, after);
     const byKey = (values: string[]) => Object.groupBy(values, (value) => Number(value.slice(1)) % 500);
     expect(byKey(stored)).toEqual(byKey(messages.map(({ value }) => String(value))));
   },
@@ -74,4 +83,34 @@ test("a bucket key that the server's own client refuses gets a warning", async (
   await expect(kv.get('user:42')).rejects.toThrow(/invalid key/);
   expect((await put('user:42')).warnings).toEqual([expect.stringContaining('cannot get or delete its key')]);
   expect((await put('user/4_2=a.b-c')).warnings).toEqual([]);
+});
+
+test('a killed produce goes on with the previewed file, and names the lines that it cannot vouch for', async () => {
+  const topic = await witness.createStream();
+  const trial = { home: join(folder, topic), flags: ['-c', shared.url], topic, key: `${topic}.a`, count: 20_000 };
+  mkdirSync(trial.home);
+  expect(await killAndResumeProduce({ ...trial, values: () => valuesIn(topic) })).toBeLessThanOrEqual(1000);
+});
+
+test('a produce from stdin that was stopped resumes exactly, and only with its copy unchanged', async () => {
+  const topic = await witness.createStream();
+  const home = join(folder, topic);
+  const cli = await builtCli(home);
+  const values = Array.from({ length: 20_000 }, (_, seq) => `v${seq}`);
+  const first = cli(['produce', topic, '-c', shared.url, '--yes', '--json']);
+  first.child.stdin.end(values.map((text) => JSON.stringify({ subject: `${topic}.a`, value: { text } })).join('\n'));
+  first.child.stdout.once('data', () => first.child.kill('SIGINT'));
+  expect((await first.ended).status).toBe(4);
+  const [{ id }] = (await cli(['jobs', '--json']).ended).lines() as unknown as [Job];
+  const resume = () => cli(['jobs', 'resume', id, '--json']).ended;
+
+  const [copy = ''] = globSync(join(home, '**', 'messages'));
+  const { size } = statSync(copy);
+  appendFileSync(copy, '\n');
+  expect((await resume()).notices().at(-1)).toMatchObject({ error: { code: 'PLAN_STALE' } });
+  truncateSync(copy, size);
+  const { status, lines } = await resume();
+  expect([status, lines().at(-1)]).toMatchObject([0, { state: 'done', sent: values.length, skipped: 0 }]);
+  expect(await valuesIn(topic)).toEqual(values);
+  expect(globSync(join(home, '**', 'messages'))).toEqual([]);
 });

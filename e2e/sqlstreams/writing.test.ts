@@ -6,6 +6,7 @@ import { startPostgres } from '../servers/postgres.ts';
 import { applied, appliedAcross } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { attachedEngine, connection, read, scratchFolder } from '../support/engine.ts';
+import { killAndResumeProduce } from '../support/killed-produce.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
 import { groupsOf, headsOf, idOf, lettersOf, ownServer, messageSetOf, transactionsOf } from './support.ts';
 
@@ -14,7 +15,7 @@ const api = await attachedEngine({ url: server.url, readOnly: false, allowUnsupp
 const withoutOptIn = await attachedEngine({ url: server.url, readOnly: false });
 const released = await Installation.create(sql, 'released');
 const vulkan = await Installation.create(sql, 'vulkan');
-const folder = scratchFolder();
+const [folder, jobsHome] = [scratchFolder(), scratchFolder()];
 
 type Draft = Extract<InputOf<'messages.produce'>['source'], { message: unknown }>['message'];
 const produce = (topic: string, message: Draft, through = api) =>
@@ -287,4 +288,14 @@ test('a produce waits for a server that restarts, and stores each message once a
     counts: { sent: 1500 },
   });
   expect(await restarting.psql(`SELECT payload FROM ${stream.log} ORDER BY id`)).toBe(`${values.join('\n')}\n`);
+});
+
+test('a killed produce sends its unconfirmed lines again, and each is stored once', async () => {
+  const stream = await released.stream();
+  const values = async () =>
+    (await sql.run(`SELECT payload::text FROM ${stream.log} ORDER BY id`)).map(({ payload }) => payload!);
+  const flags = ['-c', server.url, '--allow-unsupported-writes'];
+  expect(await killAndResumeProduce({ home: jobsHome, flags, topic: stream.name, key: 'k', count: 3000, values })).toBe(
+    0,
+  );
 });
