@@ -26,7 +26,7 @@ export interface QueueNames {
 
 /** For a broker that keeps dead letters outside its topics. */
 export interface SeparateQueues {
-  /** Each opens as a topic, though `listTopics` leaves it out. No other topic is a queue. */
+  /** Each opens as a topic, though `listTopics` leaves it out. Any other queue is home-made. */
   readonly list: (namespace: string, signal: AbortSignal) => Promise<TopicSummary[]>;
 }
 

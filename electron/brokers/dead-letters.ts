@@ -24,7 +24,19 @@ export interface QueueName {
   role: 'dead' | 'retry';
   /** The full names that its source may have, likeliest first. The first that exists is taken. */
   sources: string[];
+  /** The broker itself gives this name, so the source is no guess. */
+  isCertain?: true;
 }
+
+/** One thing that a home-made letter may mean by the text that it gives as its origin. */
+export interface SourceName {
+  topic: string;
+  /** Where the text names one part of the topic, or one of its subjects. */
+  part?: string | undefined;
+  subject?: string | undefined;
+}
+
+export type SourceNamer = (text: string) => SourceName[];
 
 /** One way of writing dead letters, such as one client library's. Its functions are pure, and never throw. */
 export interface Convention {
@@ -79,6 +91,8 @@ export interface DeadLetters {
   readonly setUpFor?: Convention;
   /** Whether a message of a queue is surely no letter, as with the broker's other notices. */
   isUnrelated?(message: Pick<RawRecord, 'key' | 'value'>): boolean;
+  /** Gives what this queue's letters may mean by an origin, likeliest first. Without it, the text is a topic's name. */
+  sourceNamer?(signal: AbortSignal): Promise<SourceNamer>;
   /** Headers that steer the broker itself, which a replay must not send again. */
   isControlHeader?(name: string): boolean;
   retention(signal: AbortSignal): Promise<Retention>;

@@ -45,6 +45,8 @@ export function describeRemedy(remedy: Remedy): string {
     }
     case 'markQueue':
       return 'If it is one, say so with `weir dlq mark`.';
+    case 'confirmFields':
+      return `See what Weir proposes with \`weir dlq mark ${remedy.queue} --preview\`, and confirm it with --accept. Or give the mark a --source, or the replay a --to.`;
     case 'decideUnknown':
       return 'Ask its consumers. Then replay with --unknown send or --unknown skip.';
     case 'assumeSchema':

@@ -37,6 +37,8 @@ export function describeRemedy(remedy: Remedy): string {
       return 'Say whether it is this cluster.';
     case 'markQueue':
       return 'If it is one, mark it as a dead-letter queue under Dead letters.';
+    case 'confirmFields':
+      return 'Confirm or set the fields with "Fields…" above the letters, or name a target.';
     case 'decideUnknown':
       return 'Ask its consumers. Then replay it, choosing whether to send or skip such messages.';
     case 'assumeSchema':

@@ -19,6 +19,7 @@ import type {
   ReplayOptions,
   ReplayPreview,
 } from '../model/dead-letter.ts';
+import type { MarkPreview } from '../model/queue-fields.ts';
 import { searchSchema } from '../model/search.ts';
 import { write } from './gate.ts';
 import { name, onConnection, onTopic } from './inputs.ts';
@@ -29,7 +30,11 @@ import type { NamedResource, SessionLookup } from './resources.ts';
 const onMessageSet = z.object({ setId: name });
 const onChoice = onMessageSet.extend({ choice: letterChoiceSchema.default({}) });
 
-function markedTopics(input: { connection: string; topic: string; mark: QueueMark | null }): NamedResource[] {
+function markedTopics(input: {
+  connection: string;
+  topic: string;
+  mark: Pick<QueueMark, 'source'> | null;
+}): NamedResource[] {
   const source = input.mark?.source;
   return itsTopics({ ...input, topics: source === undefined ? [input.topic] : [input.topic, source] });
 }
@@ -52,6 +57,13 @@ export const deadLetterOperations = {
   'queues.mark': call<null>()(
     { needs: 'annotate', on: markedTopics, host: 'none' },
     onTopic.extend({ mark: queueMarkSchema.nullable() }),
+    'deadLetters',
+  ),
+  'queues.markOf': call<QueueMark | null>()({ needs: 'inspect', on: itsTopic, host: 'none' }, onTopic, 'deadLetters'),
+  /** Reads a sample of a queue as a mark would. Without `fields`, it uses those that Weir proposes. */
+  'queues.preview': call<MarkPreview>()(
+    { needs: 'read', on: (input) => markedTopics({ ...input, mark: input }), host: 'none' },
+    onTopic.extend(queueMarkSchema.omit({ isQueue: true }).shape),
     'deadLetters',
   ),
   /** Creates the queue that keeps a broker's notices of failed messages. */

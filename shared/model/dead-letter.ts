@@ -2,6 +2,8 @@ import { z } from 'zod';
 import type { Coverage } from './coverage.ts';
 import type { Failure } from './errors.ts';
 import type { Message, MessageRow } from './message.ts';
+import { fieldMapSchema, withGuess } from './queue-fields.ts';
+import type { FieldMap, SourceGuess } from './queue-fields.ts';
 import { criteriaSchema } from './search.ts';
 import type { Histogram } from './search.ts';
 
@@ -28,6 +30,8 @@ export type LetterStatus = (typeof LETTER_STATUSES)[number];
 /** What a dead letter has beyond a message. Whatever was not recorded is null. */
 export interface LetterFields {
   origin: { topic: string; part: string | null; position: string | null } | null;
+  /** Set where the origin's topic is only a guess. */
+  sourceGuess: SourceGuess | null;
   /** `unknown` where the letter does not name it, or its topic cannot be read. */
   original: 'found' | 'gone' | 'unknown';
   /** A pointer is shown with the key, value and headers of its original, while that exists. */
@@ -77,6 +81,12 @@ export interface QueueSummary {
   convention: string | null;
   /** The topic that most of its letters came from. */
   source: string | null;
+  /** Set where that is only a guess, for some of those letters or for all. */
+  sourceGuess: SourceGuess | null;
+  otherSources: number;
+  mark: QueueMark | null;
+  /** The fields that its letters are read by, until a mark confirms or replaces them. */
+  proposed: FieldMap | null;
   /** These are null when the queue could not be read. */
   count: number | null;
   notReplayed: number | null;
@@ -89,11 +99,26 @@ export interface QueueSummary {
   failure: Failure | null;
 }
 
+export function describeSource({
+  source,
+  sourceGuess,
+  otherSources,
+}: Pick<QueueSummary, 'source' | 'sourceGuess' | 'otherSources'>): string | null {
+  const others = otherSources > 0 ? ` and ${otherSources.toLocaleString('en')} more` : '';
+  return source === null ? null : withGuess(source + others, sourceGuess);
+}
+
 /** `uncaptured` says which failures leave no trace, until `queues.capture` makes a queue for them. */
 export type InboxEvent = { queue: QueueSummary } | { incomplete: string } | { uncaptured: string };
 
 /** An operator's word on a topic, which wins over its name and its messages. */
-export const queueMarkSchema = z.object({ isQueue: z.boolean(), source: z.string().min(1).max(4096).optional() });
+export const queueMarkSchema = z.object({
+  isQueue: z.boolean(),
+  /** Where the letters that name no origin came from. */
+  source: z.string().min(1).max(4096).optional(),
+  /** Even when empty, it takes the place of what Weir would propose. */
+  fields: fieldMapSchema.optional(),
+});
 export type QueueMark = z.infer<typeof queueMarkSchema>;
 
 export const BUILT_IN_GROUPINGS = ['cause', 'source', 'consumer', 'status'] as const;

@@ -20,6 +20,8 @@ export type Remedy =
   | { kind: 'resumeWithConnection' }
   | { kind: 'answerCluster'; question: ClusterQuestion }
   | { kind: 'markQueue' }
+  /** Say which headers or fields of its letters hold their origin and their original, or name a target. */
+  | { kind: 'confirmFields'; queue: string }
   /** Replay again, saying whether to send the letters that may have been sent already. */
   | { kind: 'decideUnknown' }
   | { kind: 'assumeSchema'; versions: string[] }

@@ -1,23 +1,20 @@
 import { z } from 'zod';
-import { WeirError } from '../../../shared/model/errors.ts';
 import { headerText } from '../dead-letters.ts';
-import type { Convention, DeadLetters, LetterCapture, Retention } from '../dead-letters.ts';
+import type { Convention, DeadLetters, Retention, SourceNamer } from '../dead-letters.ts';
 import type { Client } from './client/client.ts';
-import { listStreams } from './client/stream.ts';
-import type { StreamConfig } from './client/stream.ts';
+import type { StreamConfig, StreamInfo } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
 import { isControlHeader } from './control-headers.ts';
 import { describeDuration } from './facts.ts';
-import { covers, isName } from './wire/subjects.ts';
+import { covers, overlap, subjectObjection } from './wire/subjects.ts';
 
-const ADVISORIES = {
+export const ADVISORIES = {
   '$JS.EVENT.ADVISORY.CONSUMER.MAX_DELIVERIES': 'run out of deliveries',
   '$JS.EVENT.ADVISORY.CONSUMER.MSG_TERMINATED': 'are terminated',
 };
 const ADVISORY_TYPE = 'io.nats.jetstream.advisory.v1.';
 const RETRY_COUNT = 'x-ruststream-retry-count';
-const CAPTURE = { name: 'DEAD_LETTERS', bytes: 256 * 1024 * 1024 };
 
 const advisorySchema = z.object({
   type: z.enum([`${ADVISORY_TYPE}max_deliver`, `${ADVISORY_TYPE}terminated`]),
@@ -69,9 +66,7 @@ const ruststream: Convention = {
 export const CONVENTIONS = [advisories, ruststream];
 
 function capturesAdvisories({ subjects = [] }: StreamConfig): boolean {
-  const captures = (filter: string, prefix: string): boolean =>
-    covers(filter, `${prefix}.*.*`) || filter.startsWith(`${prefix}.`);
-  return subjects.some((filter) => Object.keys(ADVISORIES).some((prefix) => captures(filter, prefix)));
+  return subjects.some((filter) => Object.keys(ADVISORIES).some((prefix) => overlap(filter, `${prefix}.*.*`)));
 }
 
 function retentionOf(config: StreamConfig): Retention {
@@ -90,10 +85,25 @@ function retentionOf(config: StreamConfig): Retention {
   return risky(config.max_age / 1e6, `Letters are deleted after ${age}, whether or not anyone has dealt with them.`);
 }
 
+/** A letter names a stream or a subject. Subjects often hold ids, so they are matched here and not by the server. */
+async function sourceNamer(client: Client, signal: AbortSignal): Promise<SourceNamer> {
+  type Page = { total: number; streams: StreamInfo[] | null };
+  const configsOf = ({ streams }: Page): StreamConfig[] => streams?.map(({ config }) => config) ?? [];
+  const configs = await client.list('STREAM.LIST', {}, configsOf, signal);
+  const names = new Set(configs.map(({ name }) => name));
+  return (text) => {
+    const takes = ({ subjects = [] }: StreamConfig): boolean => subjects.some((filter) => covers(filter, text));
+    const taker = subjectObjection(text) ? undefined : configs.find(takes)?.name;
+    if (names.has(text) && taker !== text) return [{ topic: text }];
+    return taker === undefined ? [] : [{ topic: taker, subject: text }];
+  };
+}
+
 export function natsDeadLetters({ stream, config }: StreamContext): DeadLetters {
   return {
     conventions: CONVENTIONS,
     ...(capturesAdvisories(config) && { setUpFor: advisories }),
+    sourceNamer: (signal) => sourceNamer(stream.client, signal),
     isControlHeader,
     isUnrelated: ({ key, value }) => key?.indexOf('$JS.EVENT.') === 0 && !parseAdvisory(value),
     retention: async (signal) => retentionOf((await stream.info(signal)).config),
@@ -102,52 +112,6 @@ export function natsDeadLetters({ stream, config }: StreamContext): DeadLetters 
       // Most ways of losing a message leave a gap within the stream, so the gaps are counted too.
       const { created, state } = await stream.info(signal);
       return `${created} ${state.last_seq - state.messages}`;
-    },
-  };
-}
-
-export function natsCapture(client: Client): LetterCapture {
-  const listAdvisoryStreams = (signal: AbortSignal): Promise<{ subject: string; what: string; streams: string[] }[]> =>
-    Promise.all(
-      Object.entries(ADVISORIES).map(async ([prefix, what]) => {
-        return { subject: `${prefix}.>`, what, streams: await listStreams(client, `${prefix}.>`, signal) };
-      }),
-    );
-  return {
-    async state(signal) {
-      const kinds = await listAdvisoryStreams(signal);
-      const missed = kinds.filter(({ streams }) => streams.length === 0).map(({ what }) => what);
-      return {
-        queues: [...new Set(kinds.flatMap(({ streams }) => streams))],
-        gap:
-          missed.length === 0
-            ? null
-            : `No stream captures JetStream's advisories about messages that ${missed.join(' or ')}, so those leave no trace.`,
-      };
-    },
-    async prepare(name = CAPTURE.name, signal) {
-      if (!isName(name)) {
-        throw new WeirError('INVALID_INPUT', "A stream's name has no white space, dot, slash or wildcard.");
-      }
-      const kinds = await listAdvisoryStreams(signal);
-      const subjects = kinds.filter(({ streams }) => streams.length === 0).map(({ subject }) => subject);
-      if (subjects.length === 0) {
-        throw new WeirError('ALREADY_EXISTS', `${kinds[0]?.streams.join(', ')} captures the advisories already.`);
-      }
-      if ((await listStreams(client, undefined, signal)).includes(name)) {
-        throw new WeirError('ALREADY_EXISTS', `A stream named ${name} exists.`, { hint: 'Choose another name.' });
-      }
-      const config = { name, subjects, storage: 'file', max_bytes: CAPTURE.bytes, allow_direct: true };
-      return {
-        name,
-        facts: [
-          ['Stream', name],
-          ...subjects.map((subject): [string, string] => ['Captures', subject]),
-          ['Keeps', `the newest ${CAPTURE.bytes / 2 ** 20} MiB, in files, with 1 replica`],
-        ],
-        warnings: ['It starts empty: messages that failed before now cannot be found.'],
-        apply: (applying) => client.call(`STREAM.CREATE.${name}`, config, applying),
-      };
     },
   };
 }

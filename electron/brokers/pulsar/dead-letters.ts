@@ -9,7 +9,7 @@ import type { MessageIdData } from '../../pulsar-client/wire/commands.ts';
 import { offered } from '../adapter.ts';
 import type { Topic } from '../adapter.ts';
 import type { DeadLetters, LetterAddress, Retention } from '../dead-letters.ts';
-import { letterConventions } from './letter-conventions.ts';
+import { letterConventions, sourceNamesOf } from './letter-conventions.ts';
 import { toPoint } from './offsets.ts';
 import { readersOf } from './other-readers.ts';
 import { unlessMissing } from './part-log.ts';
@@ -129,6 +129,7 @@ export function pulsarDeadLetters(queue: DeadLetterTopic): DeadLetters {
   const physical = (id: string): PhysicalTopic => (topic.log({ id } as Part) as PulsarLog).topic;
   return {
     conventions: letterConventions,
+    sourceNamer: () => Promise.resolve((text) => sourceNamesOf(text, summary.namespace)),
     batchOf,
     retention: (signal) => retentionOf(queue, signal),
 

@@ -1,6 +1,6 @@
 import { parsePartition } from '../../pulsar-client/core/topic-name.ts';
 import { headerText } from '../dead-letters.ts';
-import type { Convention, LetterFacts } from '../dead-letters.ts';
+import type { Convention, LetterFacts, SourceName } from '../dead-letters.ts';
 import { parseMessageId } from './offsets.ts';
 
 type StoredLetter = Parameters<Convention['read']>[0];
@@ -63,5 +63,22 @@ const classic: Convention = {
   },
   owns: (header) => CLASSIC_HEADERS.has(header),
 };
+
+/**
+ * A client gives a message's topic as its partition or its segment. A service that writes the name by hand may leave
+ * out the namespace, and then means the queue's own, or else the one that clients assume.
+ */
+export function sourceNamesOf(text: string, namespace: string): SourceName[] {
+  const [, scalable, segment] = /^segment:\/\/(.+)\/[\da-f]{4}-[\da-f]{4}-(\d+)$/s.exec(text) ?? [];
+  if (scalable) return [{ topic: `topic://${scalable}`, part: segment }];
+  const paths = text.includes('/')
+    ? [text]
+    : [...new Set([namespace, 'public/default'])].map((one) => `${one}/${text}`);
+  const names = text.includes('://') ? [text] : paths.flatMap((path) => [`persistent://${path}`, `topic://${path}`]);
+  return names.flatMap((topic) => {
+    const partition = parsePartition(topic);
+    return partition ? [{ topic: partition.topic, part: String(partition.index) }, { topic }] : [{ topic }];
+  });
+}
 
 export const letterConventions: readonly Convention[] = [v5, classic];

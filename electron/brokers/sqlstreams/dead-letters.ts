@@ -1,6 +1,6 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { PartLog } from '../adapter.ts';
-import type { Convention, DeadLetters, Redrive, Retention } from '../dead-letters.ts';
+import type { Convention, DeadLetters, Redrive, Retention, SourceNamer } from '../dead-letters.ts';
 import type { SqlStream } from './catalog.ts';
 import type { Database } from './client/database.ts';
 import { isoTime, milliseconds, sql } from './client/sql.ts';
@@ -66,7 +66,7 @@ function conventionOf(stream: SqlStream, group: GroupName): Convention {
   return {
     name: stream.generation.title,
     recognise: (topic) =>
-      topic === summaryOf({ stream, group }).name ? { role: 'dead', sources: [source] } : undefined,
+      topic === summaryOf({ stream, group }).name ? { role: 'dead', sources: [source], isCertain: true } : undefined,
     read({ offset, details }) {
       if (offset === undefined || details?.runs === undefined) return undefined;
       const origin = { topic: source, part: PART, offset };
@@ -122,10 +122,15 @@ function redriveOf({ db, stream }: StreamView, writer: Database, group: GroupNam
   };
 }
 
-/** Without a group, it is that of the stream itself, which holds no letters and can be the target of a replay. */
+/** Without a group, it is that of the stream itself, which can hold home-made letters and be a replay's target. */
 export function sqlDeadLetters(log: StreamView, writer: Database, group: GroupName | undefined): DeadLetters {
   const retention = (): Promise<Retention> => Promise.resolve(retentionOf(log.stream));
-  if (!group) return { conventions: [], retention };
+  if (!group) {
+    const { namespace } = log.stream.summary;
+    // A service knows its streams by their names within its own schema.
+    const namer: SourceNamer = (text) => [{ topic: `${namespace}.${text}` }, { topic: text }];
+    return { conventions: [], retention, sourceNamer: () => Promise.resolve(namer) };
+  }
   const { from, where } = deadRows(log, group);
   const count = async (signal: AbortSignal): Promise<number> =>
     (await log.db.row<{ dead: number }>(sql`SELECT count(*)::float8 AS dead FROM ${from} WHERE ${where}`, signal)).dead;

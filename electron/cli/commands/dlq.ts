@@ -2,8 +2,10 @@ import type { Command } from 'commander';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import type { Coverage, Hole } from '../../../shared/model/coverage.ts';
 import type { DeadLetter, LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
+import { describeSource } from '../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { showTime } from '../../../shared/model/message.ts';
+import { describeProposal } from '../../../shared/model/queue-fields.ts';
 import { toJsonLine } from '../../engine/scan/export/formats.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
@@ -15,6 +17,7 @@ import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
 import { count, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
 import { addEditCommands } from './dlq-edits.ts';
+import { addMarkCommand } from './dlq-mark.ts';
 import { addReplayOptions, replay, splitAtEquals } from './replay-options.ts';
 import type { ReplayFlags } from './replay-options.ts';
 import { addSearchOptions, once, toSearch } from './search-options.ts';
@@ -92,14 +95,16 @@ async function listQueues(run: Invocation, flags: { namespace?: string[]; namesO
   const columns: Record<string, (queue: QueueSummary) => string> = {
     QUEUE: ({ name }) => name,
     KIND: ({ role }) => role,
-    SOURCE: ({ source }) => source ?? 'unknown',
+    SOURCE: (queue) => describeSource(queue) ?? 'unknown',
     LETTERS: (queue) => number(queue.count, queue),
     'NOT REPLAYED': (queue) => number(queue.notReplayed, queue),
     'OLDEST (UTC)': ({ oldestAt }) => oldestAt ?? '-',
   };
   await run.list(queues, columns, 'No dead-letter or retry queues.');
   reportHoles(run, { holes: queues.flatMap(({ coverage }) => coverage?.holes ?? []) });
-  for (const { name, failure, protection } of queues) {
+  for (const { name, failure, protection, proposed } of queues) {
+    const proposal = describeProposal(proposed);
+    if (proposal && !run.options.json) note(`${name}: ${proposal} See them with \`weir dlq mark ${name} --preview\`.`);
     if (failure) fallShort(`${name}: ${failure.message}`);
     const fix = protection?.canProtect ? ` Keep them with \`weir dlq protect ${name}\`.` : '';
     if (protection?.risk && !run.options.json) note(`${name}: ${protection.risk}${fix}`);
@@ -203,19 +208,7 @@ function addLookingCommands(dlq: Command, run: Invocation): void {
   addChoiceOptions(
     dlq.command('why').description("show what sets letters apart from their source's other messages"),
   ).action((queue: string, flags: ChoiceFlags) => explain(run, queue, flags));
-  dlq
-    .command('mark')
-    .description('say that a topic is a dead-letter queue')
-    .argument('<topic>')
-    .option('--source <topic>', 'where its letters came from, if they do not say')
-    .option('--not', 'say that it is not one')
-    .option('--clear', 'go by its name and its messages again')
-    .action(async (topic: string, { source, not, clear }: { source?: string; not?: boolean; clear?: boolean }) => {
-      const mark = clear ? null : { isQueue: !not, source };
-      await run.api.call('queues.mark', { connection: await run.connection(), topic, mark }, run.signal);
-      const verdict = clear ? 'is no longer marked' : `is marked as ${not ? 'not ' : ''}a dead-letter queue`;
-      await run.done({ topic, mark }, `${topic} ${verdict}.`);
-    });
+  addMarkCommand(dlq, run);
 }
 
 function addWritingCommands(dlq: Command, run: Invocation): void {

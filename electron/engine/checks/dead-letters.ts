@@ -6,7 +6,7 @@ import { abridged, counted } from '../text/words.ts';
 import { required } from '../connections/capabilities.ts';
 import { isOutstanding } from '../dead-letters/letter.ts';
 import { MessageSet } from '../dead-letters/message-set.ts';
-import { describeQueue, listQueues } from '../dead-letters/queues.ts';
+import { describeQueue, listQueues } from '../dead-letters/inbox.ts';
 import { atMost, failed } from './verdict.ts';
 import type { CheckContext, CheckRunner } from './verdict.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { causeOf } from './cause.ts';
+import { causeOf, shortenReason } from './cause.ts';
 
 test.each([
   ['Order 17 timed out after 30.5s', 'Order 90210 timed out after 2s'],
@@ -14,4 +14,11 @@ test.each([
 test('causes that differ in their words stay apart', () => {
   const causes = ['Card 1 declined', 'Card 1 expired', 'Bad facade', 'Bad decade'].map(causeOf);
   expect(causes).toEqual(['Card # declined', 'Card # expired', 'Bad facade', 'Bad decade']);
+});
+
+test('a stack trace is grouped by its error, wherever its language prints that, and a long one loses its frames', () => {
+  const python = 'Traceback (most recent call last):\n  File "a.py", line 3, in run\n    pay()\nKeyError: 17';
+  expect(causeOf(shortenReason(python))).toBe('KeyError: #');
+  const java = `java.io.IOException: Closed${'\n\tat a.B.c(B.java:1)'.repeat(100)}\nCaused by: Reset`;
+  expect(shortenReason(java)).toMatch(/^java.io.IOException: Closed\nCaused by: Reset\n\(Shortened/);
 });

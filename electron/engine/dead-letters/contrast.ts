@@ -11,7 +11,6 @@ import { fieldsOf } from './letter.ts';
 import type { Letter } from './letter.ts';
 import type { MessageSet } from './message-set.ts';
 import { topicIfAny } from './queues.ts';
-import { conventionsOf } from './records.ts';
 import { trace } from './trace.ts';
 
 const SAMPLE_SIZE = 500;
@@ -78,8 +77,9 @@ export async function contrast(messageSet: MessageSet, chosen: Letter[], signal:
   const recent = small.filter((letter) => timeOf(letter) >= since);
   const sample = spread(recent.length >= 30 ? recent : small.slice(-30), SAMPLE_SIZE);
   const { matches } = await examineAll(messageSet, sample, { criteria: {}, shape: 'whole' }, signal);
-  const conventions = messageSet.topics.flatMap(conventionsOf);
-  const isOwn = (name: string): boolean => name === REPLAY_HEADER || conventions.some((each) => each.owns(name));
+  const { reader } = messageSet;
+  const isOwn = (name: string): boolean =>
+    name === REPLAY_HEADER || reader.owns(name) || reader.readings.values().some((each) => each.uses(name));
   const messages = matches.map(({ message }) => message);
   const distinctions = distinguish(messages, others, isOwn);
   return { source, lettersSampled: messages.length, othersSampled: others.length, distinctions, coverage };

@@ -30,7 +30,7 @@ export interface Letter {
   readonly attempts: number | null;
   readonly returnOf: string | null;
   readonly source: string | null;
-  readonly sourceGuess?: string | null;
+  readonly sourceGuess: LetterFields['sourceGuess'];
   readonly originOffset: Offset | null;
   originPart: string | null;
   originTime: number | null;
@@ -138,6 +138,7 @@ export function fieldsOf(letter: Letter): LetterFields {
   const position = part === null || offset === null ? null : formatPosition(part, offset);
   return {
     origin: source === null ? null : { topic: source, part, position },
+    sourceGuess: letter.sourceGuess,
     original: letter.original ?? 'unknown',
     body: letter.isPointer ? 'pointer' : 'copy',
     consumer,

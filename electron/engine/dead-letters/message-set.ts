@@ -21,9 +21,9 @@ import { Journal } from './journal.ts';
 import { Capacity } from './capacity.ts';
 import { copyMark, journalId, positionIn, positionOf } from './letter.ts';
 import type { Letter, SchemaRef } from './letter.ts';
-import { presumedSource } from './queues.ts';
-import { conventionsOf, isUnrelated, readLetter, readRecords } from './records.ts';
-import type { Records } from './records.ts';
+import { LetterReader } from './letter-reader.ts';
+import type { LetterRun } from './letter-reader.ts';
+import { readRecords } from './records.ts';
 
 export type MessageSetSource = { queue: string } | { search: Search };
 
@@ -45,6 +45,7 @@ export class MessageSet {
   readonly instances: PlannedTopic[] = [];
   readonly bodies = new BodyFile();
   readonly decodings: Decodings;
+  readonly reader: LetterReader;
   /** The name of every header on any letter's content. */
   readonly headerNames = new Set<string>();
   /** What could not be read of the sources, and the letters whose originals may be there. */
@@ -63,6 +64,7 @@ export class MessageSet {
     this.scanContext = scanContext;
     this.isQueue = 'queue' in from;
     this.decodings = new Decodings(scanContext.connection.notes);
+    this.reader = new LetterReader(scanContext, this.isQueue);
     this.#store = store;
     this.from = from;
   }
@@ -102,10 +104,8 @@ export class MessageSet {
       this.journals.set(topic, journals[index]!);
       this.instances.push({ connection, name: topic.summary.name, instance: identity.instance });
     }
-    const [{ partRanges: planned, notBefore, notAfter }, presumed] = await Promise.all([
-      planRange(scanContext, scanScopes, 'search' in from ? from.search : {}, signal),
-      this.isQueue ? presumedSource(scanContext.connection, scanScopes[0]!.topic, signal) : null,
-    ]);
+    const places = 'search' in from ? from.search : {};
+    const { partRanges: planned, notBefore, notAfter } = await planRange(scanContext, scanScopes, places, signal);
     const partRanges = within
       ? planned.flatMap((partRange) => {
           const range = within[partKey(partRange.topic, partRange.part.id)];
@@ -119,8 +119,8 @@ export class MessageSet {
       { fullSpeed: search.fullSpeed, reportsHoles: true, progress },
     );
     const capacity = new Capacity(scanContext, partRanges, wanted, search);
-    for await (const run of readRecords(reader, partRanges, signal)) {
-      if (run.records.length > 0) this.#index(run, await this.bodies.append(run.bytes), presumed);
+    for await (const run of this.reader.read(readRecords(reader, partRanges, signal), partRanges, signal)) {
+      if (run.records.length > 0) this.#index(run, await this.bodies.append(run.bytes));
       await capacity.check(run, this.letters.length, signal);
       yield this.letters.length;
     }
@@ -189,12 +189,11 @@ export class MessageSet {
     if (--this.#users === 0) await this.bodies.close();
   }
 
-  #index({ partRange: { topic, part }, records }: Records, start: number, presumed: string | null): void {
-    const conventions = conventionsOf(topic);
+  #index({ partRange: { topic, part }, records, facts: allFacts }: LetterRun, start: number): void {
     let at = start;
-    for (const record of records) {
-      const facts = readLetter(conventions, record)?.facts;
-      if (!facts && this.isQueue && isUnrelated(topic, record)) {
+    for (const [index, record] of records.entries()) {
+      const facts = allFacts[index];
+      if (!facts && this.isQueue) {
         at += record.bytes.length;
         continue;
       }
@@ -213,7 +212,8 @@ export class MessageSet {
         reason: this.#interned(facts?.reason),
         attempts: facts?.attempts ?? null,
         returnOf: isOwn ? null : headerText(record, REPLAY_HEADER),
-        source: this.#interned(origin?.topic ?? presumed),
+        source: this.#interned(origin?.topic),
+        sourceGuess: facts?.sourceGuess ?? null,
         originOffset: origin?.offset ?? null,
         originPart: this.#interned(origin?.part),
         originTime: isOwn ? record.publishedAt : null,

@@ -4,7 +4,8 @@ import { mapLimited } from '../../async/flow.ts';
 import { sampleScope } from '../../async/sample.ts';
 import { offeredByCluster } from '../../brokers/adapter.ts';
 import { Log } from '../../log/log.ts';
-import { byName, presumedSource, topicIfAny } from '../dead-letters/queues.ts';
+import { servesTopic } from '../dead-letters/mark.ts';
+import { byName, topicIfAny } from '../dead-letters/queues.ts';
 import { listTopics } from '../connections/catalog.ts';
 import { TopicHealth } from './topic-health.ts';
 import { listMutes, withMutes } from './mutes.ts';
@@ -44,7 +45,7 @@ export class ClusterSampler {
     return this.#healthOf((await this.#context.connection.topic(name, signal)).summary.name);
   }
 
-  /** Adds the dead-letter queues that are named after a topic, since their letters are that topic's failures. */
+  /** Adds the dead-letter queues that are named after a topic or marked as its own, since their letters are that topic's failures. */
   async addQueuesOf({ name }: TopicHealth, signal: AbortSignal): Promise<void> {
     const { connection } = this.#context;
     const { adapter } = connection;
@@ -62,11 +63,13 @@ export class ClusterSampler {
       leaveOut,
     );
     const isNamed = (other: string): boolean => byName(queueNames?.conventions ?? [], other)?.role === 'dead';
-    for (const other of (listed ?? []).filter((one) => one.name !== name && one.shortName.includes(shortName))) {
-      if (this.#context.mayExamine?.(other.name) === false) continue;
-      const queue = (separateQueues || isNamed(other.name)) && (await topicIfAny(connection, other.name, signal));
-      if (queue && (await presumedSource(connection, queue, signal).catch(leaveOut)) === name)
-        this.#healthOf(other.name);
+    const named = (listed ?? []).filter(
+      (one) => one.shortName.includes(shortName) && (separateQueues || isNamed(one.name)),
+    );
+    for (const other of new Set([...named.map((one) => one.name), ...(await connection.notes.topicsWith('queue'))])) {
+      if (other === name || this.#context.mayExamine?.(other) === false) continue;
+      const queue = await topicIfAny(connection, other, signal);
+      if (queue && (await servesTopic(this.#context, queue, name, signal).catch(leaveOut))) this.#healthOf(other);
     }
   }
 

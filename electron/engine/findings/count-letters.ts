@@ -12,7 +12,7 @@ import { Journal } from '../dead-letters/journal.ts';
 import { settles } from '../dead-letters/journal-state.ts';
 import type { JournalState } from '../dead-letters/journal-state.ts';
 import { positionIn } from '../dead-letters/letter.ts';
-import { presumedSource } from '../dead-letters/queues.ts';
+import { describeUnreadSource, presumedSource } from '../dead-letters/queues.ts';
 import { reasonFor } from '../scan/holes.ts';
 import type { Letters } from './observation.ts';
 import { lettersByReading, MAX_AUTOMATIC_READ_BYTES } from './observe-contents.ts';
@@ -79,7 +79,8 @@ export async function countLetters(
   const { states, earlierLetters } = await Journal.states(store, connection, identified, signal, (entry) => {
     if (entry.fact.state === 'sent' && !entry.positions) for (const id of entry.letters) handedBack.add(id);
   });
-  const presumed = states.size > 0 ? await presumedSource(connection, queue, signal) : null;
+  const mark = await connection.notes.get(queue.summary.name, 'queue');
+  const presumed = states.size > 0 ? ((await presumedSource(connection, queue, mark, signal))?.topic ?? null) : null;
   const verdicts = new Map([...new Set(states.values())].map((state) => [state, verdictOn(state, presumed)]));
   const isInDoubt = verdicts.values().some((verdict) => verdict === 'doubtful');
   // Only positions are compared here, and those repeat in a new topic.
@@ -90,7 +91,7 @@ export async function countLetters(
   if (queueSize !== undefined) {
     // Such a queue loses a letter when it is handed back, and keeps those that were copied or discarded.
     const kept = settledIds.filter((id) => !handedBack.has(id)).length;
-    const source = await presumedSource(connection, queue, signal);
+    const source = await describeUnreadSource(connection, queue, signal);
     return { waiting: Math.max(0, queueSize - kept), exact: states.size === 0, source, basis: `${queueSize} ${kept}` };
   }
   const settled = settledIds.flatMap((id) => parsePosition(positionIn(id)) ?? []);
@@ -109,7 +110,7 @@ export async function countLetters(
   const basis = `${stored} ${waiting} ${settled.length} ${presumed}`;
   const isLowerBound = capability?.batchOf !== undefined || isInDoubt;
   if (!isLowerBound || waiting > 0 || stored === 0) {
-    const source = waiting > 0 ? await presumedSource(connection, queue, signal) : null;
+    const source = waiting > 0 ? await describeUnreadSource(connection, queue, signal) : null;
     return { waiting, exact: false, atLeast: isLowerBound || gap !== undefined, source, basis, gap };
   }
   // Only reading shows whether a batch with a settled letter has others too, and where each letter came from.

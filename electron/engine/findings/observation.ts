@@ -30,6 +30,7 @@ export interface Letters {
   gap?: string | undefined;
   /** Changes with whatever an estimate was worked out from. */
   basis?: string;
+  /** In words, since it may be a guess. */
   source: string | null;
 }
 

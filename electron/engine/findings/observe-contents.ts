@@ -8,7 +8,8 @@ import type { Topic } from '../../brokers/adapter.ts';
 import { abridged } from '../text/words.ts';
 import { keyLoad } from '../keys/key-load.ts';
 import { readHeads } from '../keys/open-heads.ts';
-import { describeQueue } from '../dead-letters/queues.ts';
+import { describeSource } from '../../../shared/model/dead-letter.ts';
+import { describeQueue } from '../dead-letters/inbox.ts';
 import type { ScanContext } from '../scan/context.ts';
 import type { Store } from '../store/store.ts';
 import type { Facts, Letters, Observation, Traits } from './observation.ts';
@@ -58,7 +59,13 @@ export async function lettersByReading(
   const queue = await describeQueue(scanContext, scanContext.store, topic, signal);
   if (queue?.role !== 'dead' || queue.notReplayed === null) return { role: queue?.role ?? null, letters: undefined };
   const gap = gapOf(queue.coverage);
-  const letters = { waiting: queue.notReplayed, exact: !gap, atLeast: Boolean(gap), source: queue.source, gap };
+  const letters = {
+    waiting: queue.notReplayed,
+    exact: !gap,
+    atLeast: Boolean(gap),
+    source: describeSource(queue),
+    gap,
+  };
   return { role: 'dead', letters };
 }
 

@@ -1,32 +1,27 @@
 import { MailCheck, RefreshCw } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { ReactNode } from 'react';
+import { describeSource } from '../../../shared/model/dead-letter.ts';
 import type { QueueSummary } from '../../../shared/model/dead-letter.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { useActions } from '../../state/actions.ts';
 import { useCatalog } from '../../state/catalog.ts';
 import { engine } from '../../state/engine.ts';
 import { navigate } from '../../state/navigation.ts';
-import { startTask, useAttempt, useSubmit } from '../../state/tasks.ts';
+import { startTask, useAttempt } from '../../state/tasks.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, IconButton, Link } from '../../ui/button.tsx';
 import { CoverageHoles } from '../../ui/coverage.tsx';
-import { closeDialog, Dialog, showDialog } from '../../ui/dialog.tsx';
+import { showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { counted, formatCount, formatDuration } from '../../ui/format.ts';
-import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { useNow } from '../../ui/hooks.ts';
-import { Segmented, Select, TextField } from '../../ui/inputs.tsx';
-import { Empty, Failed, FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
+import { Select } from '../../ui/inputs.tsx';
+import { Empty, Failed, Loading, Notice, Spinner } from '../../ui/states.tsx';
+import { MarkDialog } from './mark-dialog.tsx';
 import { Grid, shortName } from './parts.tsx';
 import type { LetterColumn } from './parts.tsx';
 import { CaptureDialog } from './queue-dialogs.tsx';
-
-const VERDICTS = [
-  ['queue', 'A dead-letter queue'],
-  ['other', 'Not one'],
-  ['clear', 'Let Weir decide'],
-] as const;
 
 interface FoundQueues {
   attempt: number;
@@ -37,45 +32,15 @@ interface FoundQueues {
   failure?: Failure;
 }
 
-function MarkDialog({ connection, onMarked }: { connection: string; onMarked: () => void }): ReactNode {
-  const words = useVocabulary();
-  const [topic, setTopic] = useState('');
-  const [source, setSource] = useState('');
-  const [verdict, setVerdict] = useState<(typeof VERDICTS)[number][0]>('queue');
-  const { busy, failure, submit } = useSubmit();
-  const save = (): void =>
-    submit(async () => {
-      const isQueue = verdict === 'queue';
-      const mark = verdict === 'clear' ? null : { isQueue, source: (isQueue && source.trim()) || undefined };
-      await engine.call('queues.mark', { connection, topic: topic.trim(), mark });
-      closeDialog();
-      onMarked();
-    });
-  const footer = (
-    <>
-      <Button onClick={closeDialog}>Cancel</Button>
-      <Button look="primary" type="submit" disabled={busy || !topic.trim()}>
-        Mark
-      </Button>
-    </>
-  );
+function Source({ queue }: { queue: QueueSummary }): ReactNode {
+  const { source, sourceGuess, otherSources } = queue;
+  if (source === null) return 'unknown';
   return (
-    <Dialog title={`Mark a ${words.topic}`} footer={footer} onSubmit={save}>
-      <TextField mono label={capitalised(words.topic)} value={topic} onChange={setTopic} />
-      <div className="row">
-        <Segmented label="It is" value={verdict} options={VERDICTS} onChange={setVerdict} />
-      </div>
-      {verdict === 'queue' && (
-        <TextField
-          mono
-          label="Source"
-          hint="Needed only if its letters do not name it."
-          value={source}
-          onChange={setSource}
-        />
-      )}
-      {failure && <FailureNotice failure={failure} />}
-    </Dialog>
+    <span className="row" title={describeSource(queue)!}>
+      <span className="ellipsis">{shortName(source)}</span>
+      {otherSources > 0 && <span className="muted">+{formatCount(otherSources)}</span>}
+      {sourceGuess && <Badge tone="warning">guessed</Badge>}
+    </span>
   );
 }
 
@@ -104,8 +69,8 @@ function columnsAt(now: number): LetterColumn<QueueSummary>[] {
     },
     {
       title: 'Source',
-      width: 'minmax(90px, 1fr)',
-      cell: ({ source }) => (source === null ? 'unknown' : shortName(source)),
+      width: 'minmax(150px, 1.5fr)',
+      cell: (queue) => <Source queue={queue} />,
     },
     { title: 'Written by', width: '140px', className: 'muted', cell: ({ convention }) => convention ?? 'unknown' },
     { title: 'Letters', width: '70px', className, cell: (queue) => number(queue.count, queue) },

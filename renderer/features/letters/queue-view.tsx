@@ -4,7 +4,9 @@ import type { ReactNode } from 'react';
 import { isComplete } from '../../../shared/model/coverage.ts';
 import type { Coverage } from '../../../shared/model/coverage.ts';
 import type { LetterChoice, QueueSummary } from '../../../shared/model/dead-letter.ts';
+import { describeProposal, GUESS_WORDS } from '../../../shared/model/queue-fields.ts';
 import { useActions } from '../../state/actions.ts';
+import { useStateFor } from '../../state/input.ts';
 import { useChangesMade } from '../../state/jobs.ts';
 import { navigate, setParams, useRoute } from '../../state/navigation.ts';
 import { useCall } from '../../state/tasks.ts';
@@ -19,6 +21,7 @@ import { FilterEditor } from '../../views/filter/filter-editor.tsx';
 import { Histogram } from '../../views/histogram.tsx';
 import { Distinctions, Groups } from './groups.tsx';
 import { LetterList } from './letter-list.tsx';
+import { MarkDialog } from './mark-dialog.tsx';
 import { shortName } from './parts.tsx';
 import { ProtectDialog, SettleDialog } from './queue-dialogs.tsx';
 import { ReplayDialog } from './replay-dialog.tsx';
@@ -32,6 +35,8 @@ interface LettersProps {
   summary: QueueSummary | null | undefined;
 }
 
+const NONE: ReadonlySet<string> = new Set();
+
 function between(from: number, to: number): string {
   const stamp = (time: number): string => `timestamp("${new Date(time).toISOString()}")`;
   return `publishedAt >= ${stamp(from)} && publishedAt <= ${stamp(to)}`;
@@ -42,10 +47,16 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
   const revision = useChangesMade((state) => state.revision);
   const [typed, setTyped] = useState(params.where ?? '');
   const [group, setGroup] = useState<LetterChoice['group']>();
-  const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const filtered = { where: params.where, outstanding: params.outstanding !== undefined };
   const choice: LetterChoice = { ...filtered, group };
   const shown = useCall('letters.overview', { setId, choice }, revision);
+  // A ticked letter can also leave the list by being replayed, which changes the count.
+  const [ticked, setTicked] = useStateFor({ connection, setId, choice, count: shown.value?.count }, NONE);
+  const ofTicked = useCall(
+    'letters.overview',
+    ticked.size > 0 ? { setId, choice: { positions: [...ticked] } } : null,
+    revision,
+  );
   const whole = useCall('letters.overview', { setId }, revision).value;
   const by = params.by ?? (whole?.hasReasons ? 'cause' : 'consumer');
   const grouped = useCall('letters.overview', whole ? { setId, choice: filtered, groupBy: by } : null, revision);
@@ -56,6 +67,8 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
 
   const chosen = { setId, subscriptions, choice: ticked.size > 0 ? { positions: [...ticked] } : choice };
   const count = ticked.size || (shown.value?.count ?? 0);
+  const due = ticked.size > 0 ? (ofTicked.value?.notReplayed ?? ticked.size) : (shown.value?.notReplayed ?? 0);
+  const isSettled = count > 0 && due === 0;
   const replay = (): void => showDialog(<ReplayDialog connection={connection} from={queue} {...chosen} />);
   const settle = (verb: 'Acknowledge' | 'Discard') => (): void => showDialog(<SettleDialog verb={verb} {...chosen} />);
   const canAcknowledge = count > 0 && subscriptions.length > 0;
@@ -109,8 +122,8 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
         <Button disabled={count === 0} onClick={settle('Discard')}>
           Discard…
         </Button>
-        <Button look="primary" icon={Undo2} disabled={count === 0} onClick={replay}>
-          Replay {counted(count, 'letters')}…
+        <Button look={isSettled ? 'plain' : 'primary'} icon={Undo2} disabled={count === 0} onClick={replay}>
+          {isSettled ? 'Replay again…' : `Replay ${counted(due, 'letters')}…`}
         </Button>
       </div>
       {failure && <FailureNotice failure={failure} />}
@@ -165,9 +178,7 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
             {isComplete(coverage) ? '' : ' that were read'}, {formatCount(shown.value.notReplayed)} not replayed
           </span>
         )}
-        {ticked.size > 0 && (
-          <Link onClick={() => setTicked(new Set())}>Clear the {formatCount(ticked.size)} selected</Link>
-        )}
+        {ticked.size > 0 && <Link onClick={() => setTicked(NONE)}>Clear the {formatCount(ticked.size)} selected</Link>}
       </div>
     </>
   );
@@ -175,11 +186,20 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
 
 /** One queue's letters as they stood when it was opened. */
 export function QueueView({ connection, queue }: { connection: string; queue: string }): ReactNode {
-  const { setId, coverage, read, failure, reload } = useMessageSet({ connection, from: { queue } });
+  const { setId, coverage, read, failure, reload: reread } = useMessageSet({ connection, from: { queue } });
   const revision = useChangesMade((state) => state.revision);
-  const { value: summary } = useCall('queues.get', { connection, topic: queue }, revision);
-  const { source, protection } = summary ?? {};
-  useActions([{ id: 'letters.reload', label: 'Read the queue again', menu: 'Topic', shortcut: 'R', run: reload }]);
+  const { value: summary, retry: recount } = useCall('queues.get', { connection, topic: queue }, revision);
+  const { source, sourceGuess, otherSources = 0, protection } = summary ?? {};
+  const proposal = describeProposal(summary?.proposed);
+  const reload = (): void => {
+    reread();
+    recount();
+  };
+  const mark = (): void => showDialog(<MarkDialog connection={connection} queue={queue} onMarked={reload} />);
+  useActions([
+    { id: 'letters.reload', label: 'Read the queue again', menu: 'Topic', shortcut: 'R', run: reload },
+    { id: 'letters.mark', label: "Set the fields of this queue's letters…", menu: 'Topic', run: mark },
+  ]);
   const protect = (): void => showDialog(<ProtectDialog connection={connection} queue={queue} />);
   return (
     <div className="pane">
@@ -194,11 +214,19 @@ export function QueueView({ connection, queue }: { connection: string; queue: st
           {source && (
             <>
               from <Link onClick={() => navigate({ connection, topic: source })}>{shortName(source)}</Link>
+              {otherSources > 0 && ` and ${formatCount(otherSources)} more`}
+              {sourceGuess && ` (${GUESS_WORDS[sourceGuess]})`}
             </>
           )}
         </span>
+        <Button onClick={mark}>Fields…</Button>
         <IconButton icon={RefreshCw} label="Read the queue again" onClick={reload} />
       </header>
+      {proposal && (
+        <Notice tone="warning" action={<Link onClick={mark}>Review them…</Link>}>
+          {proposal}
+        </Notice>
+      )}
       {protection?.risk && (
         <Notice tone="warning" action={protection.canProtect && <Link onClick={protect}>Keep them…</Link>}>
           {protection.risk}
@@ -209,9 +237,7 @@ export function QueueView({ connection, queue }: { connection: string; queue: st
       {!failure && setId === undefined && (
         <Loading what={read > 0 ? `Read ${counted(read, 'letters')}` : 'Reading the letters'} />
       )}
-      {setId !== undefined && coverage && (
-        <Letters connection={connection} queue={queue} setId={setId} coverage={coverage} summary={summary} />
-      )}
+      {setId !== undefined && coverage && <Letters key={setId} {...{ connection, queue, setId, coverage, summary }} />}
     </div>
   );
 }

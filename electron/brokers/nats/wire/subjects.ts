@@ -29,6 +29,18 @@ export function covers(filter: string, subject: string): boolean {
   return wanted.length === tokens.length;
 }
 
+/** Whether some subject passes both filters. */
+export function overlap(one: string, other: string): boolean {
+  const [ones, others] = [one.split('.'), other.split('.')];
+  for (const [index, token] of ones.entries()) {
+    const own = others[index];
+    if (own === undefined) return false;
+    if (token === '>' || own === '>') return true;
+    if (token !== '*' && own !== '*' && token !== own) return false;
+  }
+  return ones.length === others.length;
+}
+
 /** Stream and consumer names become tokens of API subjects. */
 export function isName(name: string): boolean {
   return /^[^ \p{Cc}.*>/\\]{1,255}$/u.test(name);

@@ -8,8 +8,9 @@ import { examine, examineAll } from '../../dead-letters/examine.ts';
 import { dropEdits, keepEdit, keptEditsOf, listEdits } from '../../dead-letters/kept-edits.ts';
 import { fieldsOf } from '../../dead-letters/letter.ts';
 import type { Letter } from '../../dead-letters/letter.ts';
+import { normaliseMark, previewMark } from '../../dead-letters/mark.ts';
 import { MessageSet } from '../../dead-letters/message-set.ts';
-import { describeQueue, listQueues } from '../../dead-letters/queues.ts';
+import { describeQueue, listQueues } from '../../dead-letters/inbox.ts';
 import { planReplay } from '../../dead-letters/replay/replay.ts';
 import { planProtection, planSettling } from '../../dead-letters/replay/settle.ts';
 import { checkExpressions } from '../../messages/search/expressions.ts';
@@ -46,10 +47,21 @@ export const letterHandlers = {
   async 'queues.mark'(input, context) {
     const { connection, topic } = await openTopic(input, context);
     required(topic, 'deadLetters');
-    const { mark } = input;
-    const source = mark?.source && (await connection.topic(mark.source, context.signal)).summary.name;
-    await connection.notes.set(topic.summary.name, 'queue', mark && { ...mark, source });
+    const mark = input.mark && (await normaliseMark(connection, input.mark, context.signal));
+    await connection.notes.set(topic.summary.name, 'queue', mark);
     return null;
+  },
+  async 'queues.markOf'(input, context) {
+    const { connection, topic } = await openTopic(input, context);
+    return connection.notes.get(topic.summary.name, 'queue');
+  },
+  async 'queues.preview'(input, context) {
+    const { connection, topic, source, fields } = input;
+    const scanContext = await openScanContext(input, context);
+    const preview = await previewMark(scanContext, topic, { isQueue: true, source, fields }, context.signal);
+    const found = preview.sources.flatMap((each) => (each.exists ? [{ connection, topic: each.topic! }] : []));
+    await context.authorise('read', found);
+    return preview;
   },
   ...gated('queues.capture', planCapture),
   ...gated('queues.protect', async (input, context) => {

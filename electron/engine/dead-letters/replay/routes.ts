@@ -8,6 +8,7 @@ import type { Delivery, Destination, Intent, JournalState, LetterOutcome } from 
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { trace } from '../trace.ts';
+import { checkSources } from './sources.ts';
 import { ReplayTarget } from './target.ts';
 
 /** What the journal has that bears on one send: what went to its target, or if it would settle the letter, did so. */
@@ -90,6 +91,7 @@ export class LetterRoute {
 
 /** Finds each letter's route. Letters share them, so that the journal is consulted once for many. */
 export class LetterRoutes {
+  readonly #messageSet: MessageSet;
   readonly #options: ReplayOptions;
   /** By source. An error is kept until it is known that some letter must go there. */
   readonly #targets = new Map<string | null, ReplayTarget | WeirError>();
@@ -97,7 +99,8 @@ export class LetterRoutes {
   /** Only the letters whose own subject is not `usable`, and only if the replay names one. */
   readonly #ownSubjects = new Map<Letter, OwnSubject>();
 
-  private constructor(options: ReplayOptions) {
+  private constructor(messageSet: MessageSet, options: ReplayOptions) {
+    this.#messageSet = messageSet;
     this.#options = options;
   }
 
@@ -109,7 +112,7 @@ export class LetterRoutes {
     options: ReplayOptions,
     signal: AbortSignal,
   ): Promise<LetterRoutes> {
-    const routes = new LetterRoutes(options);
+    const routes = new LetterRoutes(messageSet, options);
     const open = async (name: string): Promise<ReplayTarget> => {
       const topic = await scanContext.connection.topic(name, signal);
       return ReplayTarget.open(scanContext, topic, messageSet.scanContext.connection, signal);
@@ -153,15 +156,11 @@ export class LetterRoutes {
 
   /** Keeps their order. Throws if any has nowhere to go. */
   byTarget(letters: Letter[]): Map<ReplayTarget, Letter[]> {
+    if (this.#options.topic === undefined) checkSources(this.#messageSet, letters);
     const groups = new Map<ReplayTarget, Letter[]>();
     for (const [target, group] of Map.groupBy(letters, ({ source }) => this.#targets.get(source))) {
       if (target instanceof WeirError) throw target;
-      if (!target) {
-        throw new WeirError('INVALID_INPUT', `${group.length.toLocaleString('en')} of the letters name no source.`, {
-          hint: 'Name a target, or mark the queue with its source.',
-        });
-      }
-      groups.set(target, group);
+      groups.set(target!, group);
     }
     return groups;
   }
