@@ -58,6 +58,7 @@ export const gateOperations = {
     { needs: 'audit', on: noResource, host: 'none' },
     z.object({ limit, unfinished: z.boolean().default(false) }),
   ),
+  /** `resume` waits for the job's process to take the request, and is NOT_FOUND if that loses its leases instead. */
   'jobs.control': call<null>()(
     { needs: 'apply', on: noResource, host: 'none' },
     onJob.extend({ request: z.enum(['cancel', 'pause', 'resume']) }),

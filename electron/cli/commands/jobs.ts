@@ -5,7 +5,7 @@ import { hasCode } from '../../../shared/model/errors.ts';
 import { printJob } from '../apply-plan.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
-import { note } from '../terminal.ts';
+import { note, showProgress } from '../terminal.ts';
 import { attachTarget } from './replay-options.ts';
 
 type JobAction = 'cancel' | 'pause' | 'resume';
@@ -20,7 +20,8 @@ function isStopped(job: Job): boolean {
 }
 
 async function ask(run: Invocation, jobId: string, request: JobAction): Promise<void> {
-  await run.api.call('jobs.control', { jobId, request }, run.signal);
+  showProgress("Asking the job's process, for at most 30 s");
+  await run.api.call('jobs.control', { jobId, request }, run.signal).finally(() => showProgress(null));
   await run.done({ job: jobId, request }, `Asked the job to ${request}.`);
 }
 
@@ -32,7 +33,8 @@ async function resume(run: Invocation, jobId: string, { toConnection, toAdmin }:
     if (!hasCode(error, 'NOT_FOUND')) throw error;
   }
   const through: string[] = [];
-  if (run.options.connection !== undefined) through.push(await run.connection());
+  const hasConnectionFlags = Object.keys(run.profileFromFlags()).length > 0;
+  if (run.options.connection !== undefined || hasConnectionFlags) through.push(await run.connection());
   if (toConnection !== undefined) through.push(await attachTarget(run, toConnection, toAdmin));
   const start = async (): Promise<Job> => {
     const job = await run.api.call('jobs.resume', { jobId, holdResults: true, through }, run.signal);
@@ -83,6 +85,7 @@ export function addJobCommands(program: Command, run: Invocation): void {
     .argument('<id>')
     .option('--to-connection <url>', "a replay's target again, if its URL had a password")
     .option('--to-admin <url>', "that target's Pulsar REST address")
+    .option('-y, --yes', "accepted, but not needed: the job's plan was confirmed when it began")
     .action((jobId: string, options: ResumeOptions) => resume(run, jobId, options));
   jobs
     .command('abandon')

@@ -94,8 +94,10 @@ export const MIGRATIONS: string[] = [
      WHEN NEW.token NOT IN (SELECT token FROM lease_holders)
      BEGIN SELECT RAISE(ABORT, 'the job has lost its lease'); END;
 
-   -- A job that was live keeps a holder, so that it gets the audit entry of an interrupted one.
-   INSERT INTO lease_holders SELECT id, id, job ->> '$.title', host, pid, expires, NULL FROM jobs WHERE lease NOT NULL;
+   -- A job that was live keeps a holder, so that it gets the audit entry of an interrupted one. It may have
+   -- no lease, since that was freed before its end was written.
+   INSERT INTO lease_holders SELECT id, id, job ->> '$.title', host, pid, expires, NULL FROM jobs
+     WHERE job ->> '$.state' IN ('running', 'paused');
    ALTER TABLE jobs RENAME TO format_5_jobs;
    CREATE TABLE jobs (
      id TEXT PRIMARY KEY, job TEXT NOT NULL, checkpoint TEXT NOT NULL DEFAULT 'null', plan TEXT NOT NULL DEFAULT 'null'

@@ -92,9 +92,9 @@ test('another process cannot run the same job, but can watch, pause and cancel i
   const seen = async () => (await second.gate.jobs.list(1))[0];
   await expect.poll(async () => (await seen())?.counts.done, { timeout: 10_000 }).toBeGreaterThan(0);
   await expect(second.apply(await second.plan())).rejects.toMatchObject({ code: 'JOB_RUNNING' });
-  await second.gate.control(id, 'pause');
+  await second.gate.control(id, 'pause', caller.signal);
   await expect.poll(async () => (await seen())?.state, { timeout: 10_000 }).toBe('paused');
-  await second.gate.control(id, 'cancel');
+  await second.gate.control(id, 'cancel', caller.signal);
   expect(await running).toMatchObject({ state: 'cancelled' });
   expect(await second.apply(await second.plan())).toMatchObject({ state: 'done' });
 }, 30_000);

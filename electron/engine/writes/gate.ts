@@ -46,6 +46,8 @@ export interface JobCaller {
 }
 
 export interface ResumeSteps {
+  /** Throws unless the caller may plan the job's next run. */
+  authoriseRun(): void;
   /** Throws unless the caller may open connections that are not saved. */
   authoriseProfiles: () => void;
   rebuild(stopped: StoppedJob): Promise<Change<unknown>>;
@@ -118,10 +120,12 @@ export class Gate {
   }
 
   /** Wakes a job that is alive, in whichever process. Otherwise its next run starts in this one. */
-  async resume(stored: StoredJob, steps: ResumeSteps, caller: JobCaller): Promise<Job> {
-    if (!isLive(stored.job)) return this.#track(this.#startAgain(stored, steps, caller), caller);
-    await this.control(stored.job.id, 'resume');
-    return (await this.jobs.find(stored.job.id)).job;
+  async resume(id: string, steps: ResumeSteps, caller: JobCaller): Promise<Job> {
+    const isAwake = isLive((await this.jobs.find(id)).job) && (await this.#ask(id, 'resume', caller.signal));
+    const stored = await this.jobs.find(id);
+    if (isAwake) return stored.job;
+    steps.authoriseRun();
+    return this.#track(this.#startAgain(stored, steps, caller), caller);
   }
 
   async abandon({ job }: StoredJob, actor: string): Promise<Job> {
@@ -148,11 +152,8 @@ export class Gate {
   }
 
   /** A job in another process gets the request when it next renews its leases. One in this process needs no store. */
-  async control(id: string, request: JobRequest): Promise<void> {
-    const own = this.jobs.own.get(id);
-    if (own && isLive(own.progress().job)) return own.handleRequest(request);
-    await this.jobs.tidy();
-    if (await this.#store.leases.ask(id, request)) return;
+  async control(id: string, request: JobRequest, signal: AbortSignal): Promise<void> {
+    if (await this.#ask(id, request, signal)) return;
     throw new WeirError('NOT_FOUND', `No job with the id ${id} is running.`);
   }
 
@@ -167,6 +168,20 @@ export class Gate {
     for (const running of this.jobs.own.values()) running.interrupt();
     await Promise.all([...this.#runs, ...[...this.#held.keys()].map((id) => this.discard(id))]);
     await Promise.all([...this.jobs.own.values()].map((running) => running.retryRecording()));
+  }
+
+  /** False if no process has the job. */
+  async #ask(id: string, request: JobRequest, signal: AbortSignal): Promise<boolean> {
+    const own = this.jobs.own.get(id);
+    if (own && isLive(own.progress().job)) {
+      own.handleRequest(request);
+      return true;
+    }
+    await this.jobs.tidy();
+    const asked = await this.#store.leases.ask(id, request);
+    if (!asked) return false;
+    // A process that is suspended or hung sends nothing, so only a request to resume would go unmet.
+    return request !== 'resume' || this.jobs.answers(asked, signal);
   }
 
   #take(id: string): HeldPlan | undefined {

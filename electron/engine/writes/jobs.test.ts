@@ -56,7 +56,7 @@ async function resume({ gate, change, ended }: SampleGate, id: string, more: Par
     given = stopped;
     return change({ apply: (job) => job.report(sent(2)).then(() => ({ note: 'Sent the rest.' })), ...more });
   };
-  await gate.resume(await gate.jobs.find(id), { rebuild, authoriseProfiles: () => undefined }, caller);
+  await gate.resume(id, { rebuild, authoriseRun: () => undefined, authoriseProfiles: () => undefined }, caller);
   return { job: await ended(id), given };
 }
 
@@ -137,10 +137,10 @@ describe('resuming', () => {
     const second = await openGate(first.home);
     const { id } = await first.gate.start(await first.plan({ apply: endless }), undefined, caller);
     const seen = async () => (await second.gate.jobs.find(id)).job.state;
-    await first.gate.control(id, 'pause');
+    await first.gate.control(id, 'pause', caller.signal);
     await expect.poll(seen, { timeout: 10_000 }).toBe('paused');
-    const steps = { rebuild: vi.fn(), authoriseProfiles: vi.fn() };
-    await second.gate.resume(await second.gate.jobs.find(id), steps, caller);
+    const steps = { rebuild: vi.fn(), authoriseRun: vi.fn(), authoriseProfiles: vi.fn() };
+    await second.gate.resume(id, steps, caller);
     await expect.poll(seen, { timeout: 10_000 }).toBe('running');
     expect(steps.rebuild).not.toHaveBeenCalled();
   });
@@ -175,7 +175,7 @@ test('abandoning waits for a job to stop, and then removes its values for good',
   const { id } = await startThree(first);
   const abandon = async () => gate.abandon(await gate.jobs.find(id), 'ada');
   await expect(abandon()).rejects.toMatchObject({ code: 'JOB_RUNNING' });
-  await gate.control(id, 'cancel');
+  await gate.control(id, 'cancel', caller.signal);
   expect(await ended(id)).toMatchObject({ state: 'cancelled', resumable: true });
   await abandon();
   expect(filesHoldingValue(home)).toEqual([]);
@@ -205,6 +205,19 @@ describe('a process that was suspended', () => {
     expect(await first.gate.jobs.list(1)).toMatchObject([{ state: 'running' }]);
     while (!job.holdsLease()) await job.confirmLease();
     expect(job.signal.aborted).toBe(false);
+  });
+
+  test('has its job taken over by a resume that it never answers', async () => {
+    const first = await openGate();
+    const { id } = await startThree(first);
+    using _ = vi.spyOn(first.store.leases, 'renew').mockResolvedValue({ request: null });
+    await first.store.leases.holders();
+    const second = await openGate(first.home);
+    const ask = vi.spyOn(second.store.leases, 'ask');
+    const resuming = resume(second, id);
+    await expect.poll(() => ask).toHaveResolved();
+    advance(Date, 60_000);
+    expect((await resuming).job).toMatchObject({ state: 'done', run: 2 });
   });
 
   test('stops, and writes nothing more to the store, once another has resumed its job', async () => {
@@ -270,7 +283,7 @@ describe('a full disk', () => {
   });
 });
 
-test('the jobs of format 5 keep their order, and one that was running is recorded as interrupted', async () => {
+test('the jobs of format 5 keep their order, and those that were live are recorded as interrupted', async () => {
   const home = join((await openGate()).home, 'older');
   mkdirSync(home);
   const row = (id: string, state: string, lease: string) =>
@@ -278,13 +291,15 @@ test('the jobs of format 5 keep their order, and one that was running is recorde
   execute(
     home,
     `${MIGRATIONS.slice(0, 5).join('\n')} PRAGMA user_version = 5;
-     INSERT INTO jobs VALUES ${row('z', 'done', 'NULL')}, ${row('a', 'running', "'letters t'")};
-     INSERT INTO audit (job, action, cluster, topic, entry) VALUES ('a', 'a', 'c', 't', '{"event":"started"}')`,
+     INSERT INTO jobs VALUES ${row('z', 'done', 'NULL')}, ${row('a', 'running', "'letters t'")}, ${row('m', 'paused', 'NULL')};
+     INSERT INTO audit (job, action, cluster, topic, entry)
+       SELECT id, 'a', 'c', 't', '{"event":"started"}' FROM jobs WHERE id != 'z'`,
   );
   const { gate, audit } = await openGate(home);
   expect(await gate.jobs.list(9)).toMatchObject([
+    { id: 'm', state: 'interrupted' },
     { id: 'a', state: 'interrupted', counts: { sent: 2 }, resumable: false, run: 1 },
     { id: 'z', state: 'done', resumable: false, run: 1 },
   ]);
-  expect((await audit()).map(({ event }) => event)).toEqual(['started', 'interrupted']);
+  expect((await audit()).map(({ event }) => event)).toEqual(['started', 'started', 'interrupted', 'interrupted']);
 });

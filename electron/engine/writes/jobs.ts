@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { isLive } from '../../../shared/model/change.ts';
 import type { Job } from '../../../shared/model/change.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
+import { sleep } from '../../async/flow.ts';
 import { Log } from '../../log/log.ts';
 import type { Store } from '../store/store.ts';
 import type { StoredJob } from '../store/tables/jobs.ts';
@@ -18,6 +19,7 @@ const log = new Log('writes');
 
 const RESUMABLE_DAYS = 30;
 const DAY_MS = 86_400_000;
+const ANSWER_POLL_MS = 200;
 
 /** A process on this computer is checked directly, so that work can resume at once after a crash. */
 function isGone({ host, pid, expires }: LeaseHolder): boolean {
@@ -76,6 +78,17 @@ export class Jobs {
     const stored = await this.#store.jobs.find(id);
     if (!stored) throw jobNotFound(id);
     return { ...stored, job: this.#asItIs(stored.job, lost) };
+  }
+
+  /** Waits until a run's process renews its leases or ends the run. False if it loses them instead. */
+  async answers({ job, token, expires }: LeaseHolder, signal: AbortSignal): Promise<boolean> {
+    for (;;) {
+      await sleep(ANSWER_POLL_MS, signal);
+      await this.tidy();
+      const holder = (await this.#store.leases.holders()).find((each) => each.token === token);
+      if (!holder) return (await this.find(job)).job.state !== 'interrupted';
+      if (holder.expires !== expires) return true;
+    }
   }
 
   /** False if the job is running, or has nothing kept. */

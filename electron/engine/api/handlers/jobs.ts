@@ -1,5 +1,4 @@
 import type { WriteName } from '../../../../shared/contract/api.ts';
-import { isLive } from '../../../../shared/model/change.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { StoredJob } from '../../store/tables/jobs.ts';
 import type { JobCaller, ResumeSteps } from '../../writes/gate.ts';
@@ -38,8 +37,10 @@ function callerOf({ session, signal }: HandlerContext, holdResults: boolean): Jo
   return { actor: session.principal.name, signal, holdResultsFor: holdResults ? session.signal : undefined };
 }
 
-function resumeSteps({ job }: StoredJob, context: HandlerContext): ResumeSteps {
+function resumeSteps({ job, plan }: StoredJob, context: HandlerContext): ResumeSteps {
   return {
+    // The next run is planned anew, so it needs all that its first plan did.
+    authoriseRun: () => demand(context, 'plan', accessOf(plan)),
     authoriseProfiles() {
       authoriseHost(context.session, 'full');
       demand(context, 'configure', everything());
@@ -67,15 +68,13 @@ export const jobHandlers = {
   async 'jobs.resume'({ jobId, holdResults, through }, context) {
     const stored = await authorisedJob(jobId, context);
     checkConnectionsAreUsed(stored, through);
-    // The next run is planned anew, so it needs all that its first plan did.
-    if (!isLive(stored.job)) demand(context, 'plan', accessOf(stored.plan));
-    return context.gate.resume(stored, resumeSteps(stored, context), callerOf(context, holdResults));
+    return context.gate.resume(jobId, resumeSteps(stored, context), callerOf(context, holdResults));
   },
   'jobs.abandon': async ({ jobId }, context) =>
     context.gate.abandon(await authorisedJob(jobId, context), context.session.principal.name),
   async 'jobs.control'({ jobId, request }, context) {
     await authorisedJob(jobId, context);
-    await context.gate.control(jobId, request);
+    await context.gate.control(jobId, request, context.signal);
     return null;
   },
   'jobs.list': (input, { gate, session }) => visibleJobs(session.policy, gate.jobs, input),

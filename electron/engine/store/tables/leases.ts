@@ -29,6 +29,8 @@ export interface LeaseConflict extends Pick<LeaseHolder, 'job' | 'title'> {
   name: string | null;
 }
 
+const HOLDER = 'job, token, title, host, pid, expires';
+
 /** `?1` is the job, and `?2` the leases that it wants. */
 const CONFLICTS = `
   SELECT job, title, NULL AS kind, NULL AS name FROM lease_holders WHERE job = ?1
@@ -100,13 +102,13 @@ export class LeaseTable {
     await this.#thread.write(...leaseRemoval(token, condition));
   }
 
-  /** Nothing overrides a cancellation. False if the job is not running. */
-  async ask(job: string, request: JobRequest): Promise<boolean> {
-    const sql = `UPDATE lease_holders SET request = iif(request = 'cancel', request, ?) WHERE job = ? RETURNING job`;
-    return (await this.#thread.write([sql, request, job])).length > 0;
+  /** Nothing overrides a cancellation. Gives the run that was asked, or undefined if the job is not running. */
+  async ask(job: string, request: JobRequest): Promise<LeaseHolder | undefined> {
+    const sql = `UPDATE lease_holders SET request = iif(request = 'cancel', request, ?) WHERE job = ? RETURNING ${HOLDER}`;
+    return (await this.#thread.write<LeaseHolder>([sql, request, job]))[0];
   }
 
   holders(): Promise<LeaseHolder[]> {
-    return this.#thread.read<LeaseHolder>('SELECT job, token, title, host, pid, expires FROM lease_holders');
+    return this.#thread.read<LeaseHolder>(`SELECT ${HOLDER} FROM lease_holders`);
   }
 }
