@@ -4,11 +4,6 @@ import type { WritePermit } from '../../brokers/write-permit.ts';
 import type { Connection } from '../connections/connection.ts';
 import type { ClusterEvidence } from '../connections/identity/evidence.ts';
 
-export interface ObservedConnection {
-  connection: Connection;
-  evidence: ClusterEvidence;
-}
-
 export interface ChangeResource extends ResourceRef {
   lease: LeaseMode;
   /** Where it is, if not on the change's own connection. */
@@ -20,13 +15,6 @@ export interface ChangeResource extends ResourceRef {
 export interface Precondition extends PlanCondition {
   /** Asks the broker for the fact's present value, which the gate compares in depth with the stored `expected`. */
   observe(signal: AbortSignal): Promise<JsonValue>;
-}
-
-/** @deprecated Give a `Precondition`. */
-export interface UntypedPrecondition {
-  /** A sentence, as in `Segment 3 is active.` */
-  text: string;
-  holds(signal: AbortSignal): Promise<boolean>;
 }
 
 /** A topic as a plan found it. */
@@ -102,13 +90,9 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
   warnings?: string[];
   /** Why the broker's makers do not support this write. The plan says so, and the connection must allow it. */
   unsupported?: string | undefined;
-  preconditions?: (Precondition | UntypedPrecondition)[];
+  preconditions?: Precondition[];
   /** The name that must be typed: the topic's, for whatever deletes, migrates or discards. */
   confirm?: string | undefined;
-  /** @deprecated Give `resources`. */
-  lease?: string;
-  /** @deprecated Give `resources`. */
-  leaseOn?: ObservedConnection;
   /** Read just before `apply`, and kept in the audit log as `before`. It must hold no secret. */
   before?(signal: AbortSignal): Promise<unknown>;
   apply(job: JobControl): Promise<ChangeResult>;

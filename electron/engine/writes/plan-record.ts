@@ -4,7 +4,7 @@ import { EVERY } from '../../../shared/model/access.ts';
 import type { Plan, PlanCondition, ResourceRef } from '../../../shared/model/change.ts';
 import { toFailure, WeirError } from '../../../shared/model/errors.ts';
 import type { PlanRecord, StoredAccess } from '../store/tables/plans.ts';
-import type { Change, Precondition } from './change.ts';
+import type { Change } from './change.ts';
 import { resourcesOf } from './resources.ts';
 
 export const PLAN_AGAIN = 'Nothing was changed. Plan it again.';
@@ -38,20 +38,6 @@ function refOf({ kind, name, topic, instance }: ResourceRef): ResourceRef {
   return { kind, name, ...(topic !== undefined && { topic }), instance };
 }
 
-function typed(change: Change<unknown>): Precondition[] {
-  return (change.preconditions ?? []).map((each) =>
-    'holds' in each
-      ? {
-          resource: { kind: 'topic', name: change.topic ?? '', instance: null },
-          fact: each.text,
-          text: each.text,
-          expected: true,
-          observe: (signal) => each.holds(signal),
-        }
-      : each,
-  );
-}
-
 export function toPlanRecord(id: string, { action, owner, access }: PlanOrigin, change: Change<unknown>): PlanRecord {
   const { title, topic, facts, total = null, warnings = [], confirm = null, effects = [], topics = [] } = change;
   return {
@@ -66,7 +52,7 @@ export function toPlanRecord(id: string, { action, owner, access }: PlanOrigin, 
       lease: each.lease,
     })),
     effects: effects.map((effect) => ({ ...effect, resource: refOf(effect.resource) })),
-    conditions: typed(change).map(({ resource, fact, expected, text }) => ({
+    conditions: (change.preconditions ?? []).map(({ resource, fact, expected, text }) => ({
       resource: refOf(resource),
       fact,
       expected,
@@ -117,7 +103,7 @@ function isAboutSameFact(one: PlanCondition, other: PlanCondition): boolean {
  */
 export async function checkConditions(plan: PlanRecord, change: Change<unknown>, signal: AbortSignal): Promise<void> {
   const unchecked = [...plan.conditions];
-  for (const precondition of typed(change)) {
+  for (const precondition of change.preconditions ?? []) {
     const index = unchecked.findIndex((stored) => isAboutSameFact(stored, precondition));
     const { expected, text } = index < 0 ? precondition : unchecked.splice(index, 1)[0]!;
     if (isDeepStrictEqual(await precondition.observe(signal), expected)) continue;

@@ -12,14 +12,7 @@ export function topicOf({ kind, name, topic }: ResourceRef): string | null {
 /** What a change names, and with a shared lease each topic that it relies on, so that none is deleted under it. */
 export function resourcesOf(change: Change<unknown>): LocatedResource[] {
   const { connection, topic, topics = [] } = change;
-  const legacy: ChangeResource = {
-    kind: 'subject',
-    name: change.lease ?? `${topic}`,
-    instance: null,
-    lease: 'exclusive',
-    ...change.leaseOn,
-  };
-  const resources = (change.resources ?? [legacy]).map((resource) => ({
+  const resources = (change.resources ?? []).map((resource) => ({
     ...resource,
     connection: resource.connection ?? connection,
   }));
