@@ -2,16 +2,20 @@
 
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Notifier } from '../../electron/async/flow.ts';
 import { type Address, createDialer, type Dialer, formatAddress } from '../../electron/net/dialer.ts';
 import { LOOPBACK } from '../../electron/sandbox/ports.ts';
+
+const LATE_BYTES_MS = 300;
 
 interface Link {
   client: Socket;
   server: Socket;
   /** The server's side is gone, and the client has not been told. */
   isHalfOpen: boolean;
+  /** What the client has sent since `holdSends`, and the server has not got. */
+  held?: Buffer[];
 }
 
 export class FaultyNetwork implements AsyncDisposable {
@@ -28,6 +32,7 @@ export class FaultyNetwork implements AsyncDisposable {
   held = Buffer.alloc(0);
   readonly #proxies = new Map<string, Promise<Server>>();
   readonly #links = new Set<Link>();
+  readonly #holding = new Set<Link>();
   readonly #healed = new Notifier();
   readonly #serverLeft = Promise.withResolvers<void>();
   /** Resolves when a server first hangs up. In a stall that can go unnoticed behind what it sent before. */
@@ -76,6 +81,46 @@ export class FaultyNetwork implements AsyncDisposable {
     this.#healed.notify();
   };
 
+  /** The way in for a client that cannot be given `dialer`, such as the command line. It speaks SOCKS5. */
+  async socksPort(): Promise<number> {
+    const server = createServer({ noDelay: true }, (client) => {
+      client.on('error', () => undefined);
+      this.#acceptSocks(client).catch(() => client.destroy());
+    }).listen(0, LOOPBACK);
+    const listening = once(server, 'listening').then(() => server);
+    this.#proxies.set(`socks ${this.#proxies.size}`, listening);
+    return ((await listening).address() as AddressInfo).port;
+  }
+
+  /** Keeps what the present connections send from now on, even after their clients have gone. New ones work. */
+  holdSends(): void {
+    for (const link of this.#links) {
+      link.held = [];
+      this.#holding.add(link);
+    }
+  }
+
+  isHolding(text: string): boolean {
+    return [...this.#holding].some(({ held }) => Buffer.concat(held!).includes(text));
+  }
+
+  /** The servers do not notice. */
+  hangUpOnHeldClients(): void {
+    for (const { client } of this.#holding) client.destroy();
+  }
+
+  /** Resolves once the servers have read it all and hung up. */
+  async deliverHeld(): Promise<void> {
+    const open = [...this.#holding].filter(({ server }) => !server.destroyed);
+    const closing = open.map(({ server }) => new Promise((resolve) => server.once('close', resolve)));
+    for (const { server, held } of open) server.write(Buffer.concat(held!));
+    // A broker may drop the requests that it has not begun when their connection ends.
+    await sleep(LATE_BYTES_MS);
+    for (const { server } of open) server.end();
+    await Promise.all(closing);
+    this.#holding.clear();
+  }
+
   heal(): void {
     this.mode = 'sound';
     this.held = Buffer.alloc(0);
@@ -86,6 +131,7 @@ export class FaultyNetwork implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     this.heal();
     this.goDown();
+    for (const { server } of this.#holding) server.destroy();
     for (const proxy of this.#proxies.values()) (await proxy).close();
   }
 
@@ -99,6 +145,15 @@ export class FaultyNetwork implements AsyncDisposable {
       );
     }
     return this.#proxies.get(name)!;
+  }
+
+  /** Every server of a test is on loopback, so only the port of a request counts. */
+  async #acceptSocks(client: Socket): Promise<void> {
+    await once(client, 'data');
+    client.write(Buffer.from([5, 0]));
+    const [request] = (await once(client, 'data')) as [Buffer];
+    client.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+    this.#accept(client, { host: LOOPBACK, port: request.readUInt16BE(request.length - 2), tls: false });
   }
 
   #accept(client: Socket, { host, port }: Address): void {
@@ -120,9 +175,10 @@ export class FaultyNetwork implements AsyncDisposable {
     let upstream = Promise.resolve();
     client.on('data', (bytes: Buffer) => {
       if (this.mode === 'stalled') this.held = Buffer.concat([this.held, bytes]);
-      upstream = upstream.then(() => this.#pass(bytes, server));
+      if (link.held) link.held.push(bytes);
+      else upstream = upstream.then(() => this.#pass(bytes, server));
     });
-    client.on('close', () => void upstream.then(() => server.destroySoon()));
+    client.on('close', () => void upstream.then(() => link.held ?? server.destroySoon()));
     void this.#passDownstream(link)
       .catch(() => undefined)
       .then(() => link.isHalfOpen || client.destroySoon());

@@ -29,7 +29,7 @@ export interface JournalReading {
 }
 
 /** Only a job writes, and only while it holds the journal's lease. */
-export type JournalWriter = Pick<JobControl, 'holdsLease' | 'confirmLease'>;
+export type JournalWriter = Pick<JobControl, 'leaseToken'>;
 
 /** What became of the letters of one topic of one cluster, whichever connection or process replayed them. */
 export class Journal {
@@ -152,9 +152,7 @@ export class Journal {
   async commit(writer: JournalWriter, entries: JournalEntry[], replaces: number[] = []): Promise<number[]> {
     const rows = entries.filter(({ letters }) => letters.length > 0).map((entry) => this.#row(entry));
     if (rows.length === 0 && replaces.length === 0) return [];
-    const key = await this.#register();
-    while (!writer.holdsLease()) await writer.confirmLease();
-    return this.#store.journal.replace(key, replaces, rows);
+    return this.#store.journal.replace(await this.#register(), writer.leaseToken, replaces, rows);
   }
 
   async #rows<Entry extends JournalEntry>(

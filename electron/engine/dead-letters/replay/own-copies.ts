@@ -10,7 +10,6 @@ import { copyMark, journalId, positionOf, sendIdOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { conventionsOf, readLetter } from '../records.ts';
-import type { FindingPublish } from './target.ts';
 
 const OWN_COPY = 'Copied by an earlier replay';
 export const POSSIBLE_COPY = 'May be a copy from an interrupted replay';
@@ -76,7 +75,7 @@ async function unplacedCopies(
   sendings: Sending[],
   signal: AbortSignal,
 ): Promise<{ positions: string[]; possible: Letter[] }> {
-  const publish: FindingPublish | undefined = offered(topic, 'publish');
+  const publish = offered(topic, 'publish');
   const positions: string[] = [];
   const possible: Letter[] = [];
   for (const { fact, letters, positions: known, from } of publish?.unmarked ? sendings : []) {

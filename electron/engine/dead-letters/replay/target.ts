@@ -39,15 +39,11 @@ export interface CopySearch {
   verdict(key: string | undefined): 'absent' | Uncertainty;
 }
 
-export type FindingPublish = Publish & {
-  findSent?(sendIds: string[], since: Cursor, signal: AbortSignal): Promise<Map<string, string>>;
-};
-
 type SoughtCopies = ReadonlyMap<string, string | undefined>;
 
 /** A broker forgets a `sendId` after a while, so a copy that it does not find may still be there. */
 async function findUnmarked(
-  publish: FindingPublish,
+  publish: Publish,
   marks: SoughtCopies,
   since: Watermark,
   signal: AbortSignal,

@@ -1,5 +1,6 @@
 import type { Statement, StoreThread } from '../store-thread.ts';
 import { ANY_OF } from './clusters.ts';
+import { leaseGuard } from './leases.ts';
 
 export interface JournalKey {
   cluster: string;
@@ -49,9 +50,18 @@ export class JournalTable {
     return rows.map((row) => ({ ...row, entry: JSON.parse(row.entry) as Entry }));
   }
 
-  /** Adds rows and, in the same transaction, removes those with the ids `replaces`. Gives the ids of the new rows. */
-  async replace(key: JournalKey, replaces: number[], rows: JournalRow<unknown>[]): Promise<number[]> {
+  /**
+   * Adds rows and, in the same transaction, removes those with the ids `replaces`. Gives the ids of the new rows. It
+   * fails for a run that has lost its lease, whose successor may have settled those rows otherwise.
+   */
+  async replace(
+    key: JournalKey,
+    leaseToken: string,
+    replaces: number[],
+    rows: JournalRow<unknown>[],
+  ): Promise<number[]> {
     const added = await this.#thread.write<{ id: number }>(
+      leaseGuard(leaseToken),
       ...replaces.map((id): Statement => ['DELETE FROM replay_journal WHERE id = ?', id]),
       ...rows.map((row) => insertion(key, row)),
     );
