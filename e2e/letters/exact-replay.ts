@@ -99,7 +99,8 @@ export async function killWithSendsHeld(network: FaultyNetwork, home: string, ar
 export function testExactReplay(broker: ReplayBroker): void {
   const { profile } = broker;
   const flags = [
-    ...['-c', profile.url],
+    '-c',
+    profile.url,
     ...(profile.adminUrl ? ['--admin', profile.adminUrl] : []),
     ...(profile.allowUnsupportedWrites ? ['--allow-unsupported-writes'] : []),
   ];

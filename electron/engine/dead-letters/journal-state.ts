@@ -78,7 +78,7 @@ export type JournalFact =
   | (SendFact & { state: 'final' });
 
 /** What became of a letter at one destination. */
-export interface Delivery extends Destination {
+export interface JournalDelivery extends Destination {
   /** The last send that was confirmed. A repeat that goes wrong does not undo it. */
   readonly sent?: LetterOutcome | undefined;
   /** A send since then that failed, or whose outcome cannot be known. */
@@ -91,7 +91,7 @@ export interface Delivery extends Destination {
 /** All that the journal says of a letter. It never changes, and letters with the same history share one. */
 export interface JournalState {
   /** The one that was last written to comes last. */
-  readonly deliveries: readonly Delivery[];
+  readonly deliveries: readonly JournalDelivery[];
   readonly isDiscarded: boolean;
 }
 
@@ -122,7 +122,7 @@ export function settles(destination: Destination, { source, sourceGuess }: Sourc
 }
 
 /** The delivery that settled the letter, if one has. */
-export function arrivalOf(state: JournalState | undefined, claim: SourceClaim): Delivery | undefined {
+export function arrivalOf(state: JournalState | undefined, claim: SourceClaim): JournalDelivery | undefined {
   return state?.deliveries.find((delivery) => delivery.sent !== undefined && settles(delivery, claim));
 }
 
@@ -140,7 +140,7 @@ function isSameDestination(one: Destination, other: Destination): boolean {
   );
 }
 
-function deliveryAfter(delivery: Delivery, fact: Exclude<JournalFact, { state: 'discarded' }>): Delivery {
+function deliveryAfter(delivery: JournalDelivery, fact: Exclude<JournalFact, { state: 'discarded' }>): JournalDelivery {
   switch (fact.state) {
     case 'sent': {
       const jobs = [...delivery.jobs, ...[fact.job, fact.foundBy].filter((job) => job !== undefined)];

@@ -3,7 +3,7 @@ import { formatPosition } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { arrivalOf, settles } from './journal-state.ts';
-import type { Delivery, JournalState } from './journal-state.ts';
+import type { JournalDelivery, JournalState } from './journal-state.ts';
 
 /** One object for each version, so that letters can be grouped by it. */
 export interface SchemaRef {
@@ -96,11 +96,11 @@ export function isOutstanding(letter: Letter): boolean {
   return !letter.journalState?.isDiscarded && !isReplayed(letter);
 }
 
-function isUnconfirmed({ intents }: Delivery): boolean {
+function isUnconfirmed({ intents }: JournalDelivery): boolean {
   return intents.some(({ isAbsent }) => !isAbsent);
 }
 
-function statusAt(delivery: Delivery, letter: Letter): LetterStatus {
+function statusAt(delivery: JournalDelivery, letter: Letter): LetterStatus {
   if (isUnconfirmed(delivery)) return 'unconfirmed';
   if (delivery.sent) return settles(delivery, letter) ? 'replayed' : 'rehearsed';
   if (!delivery.problem) return 'waiting';

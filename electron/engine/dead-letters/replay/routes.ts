@@ -4,7 +4,7 @@ import type { ReplayOptions } from '../../../../shared/model/dead-letter.ts';
 import type { ScanContext } from '../../scan/context.ts';
 import { inChunks } from '../body-file.ts';
 import { isOfOldFormat, settles, UNTOUCHED } from '../journal-state.ts';
-import type { Delivery, Destination, Intent, JournalState, LetterOutcome } from '../journal-state.ts';
+import type { JournalDelivery, Destination, Intent, JournalState, LetterOutcome } from '../journal-state.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { trace } from '../trace.ts';
@@ -14,7 +14,7 @@ import { ReplayTarget } from './target.ts';
 /** What the journal has that bears on one send: what went to its target, or if it would settle the letter, did so. */
 export interface SendHistory {
   /** The deliveries that have a confirmed copy. */
-  readonly arrivals: readonly Delivery[];
+  readonly arrivals: readonly JournalDelivery[];
   readonly intents: readonly Intent[];
   readonly unknown: LetterOutcome | undefined;
   /** That of an earlier attempt which may have reached this target, or may yet. */
@@ -69,15 +69,16 @@ export class LetterRoute {
 
   #readHistory({ deliveries }: JournalState): SendHistory {
     const sample = this.#sample;
-    const bears = (delivery: Delivery, fact: Intent | LetterOutcome): boolean => {
+    const bears = (delivery: JournalDelivery, fact: Intent | LetterOutcome): boolean => {
       if (this.settles && settles(delivery, sample)) return true;
       if (!this.leadsTo(delivery)) return false;
       // A new topic of the name is another target. But if the old one may have been the source, its consumers may have
       // handled the copies, which are then not repeated unasked.
       return !this.target.isNewSince(fact) || sample.source === null || settles(delivery, sample);
     };
-    const bearing = <Fact extends Intent | LetterOutcome>(factsOf: (delivery: Delivery) => readonly Fact[]): Fact[] =>
-      deliveries.flatMap((delivery) => factsOf(delivery).filter((fact) => bears(delivery, fact)));
+    const bearing = <Fact extends Intent | LetterOutcome>(
+      factsOf: (delivery: JournalDelivery) => readonly Fact[],
+    ): Fact[] => deliveries.flatMap((delivery) => factsOf(delivery).filter((fact) => bears(delivery, fact)));
     const intents = bearing((delivery) => delivery.intents);
     const [unknown] = bearing(({ problem }) => (problem?.state === 'unknown' ? [problem] : []));
     return {
