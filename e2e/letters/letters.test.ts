@@ -236,6 +236,28 @@ describe.concurrent('replaying', () => {
     expect((await copiesIn(source, 8)).at(-1)?.text).toBe('{"n":2}');
   });
 
+  test('an Avro letter takes a computed field and a kept edit, and refuses what its schema would', async () => {
+    const source = await createTopic(namespace, 'scalable');
+    const schema = avro('note');
+    const messages = ['7', 'eight'].map((note) => ({ key: 'a', data: { id: 0, note } }));
+    await witness.produce({ topic: source, schema, messages });
+    const queue = await deadLetter(witness, { topic: source });
+    const { position } = (await lettersOf(queue, { where: 'value.note == "eight"' }))[0]!;
+    const setId = await open(queue);
+    const keep = (text: string) => api.call('letters.keepEdit', { setId, position, text });
+    const computing = (expression: string) =>
+      planReplay(queue, { steps: [{ kind: 'computeField', path: 'value.id', expression }] });
+
+    await expect(keep('{"id":"secret","note":"8"}')).rejects.toThrow(
+      /cannot be sent.* must be an integer of 64 bits\.$/,
+    );
+    await expect(computing('value.note + "!"')).rejects.toThrow(/^Step 1 \(value.id\) fails on all 2 letters/);
+    await keep('{"id":0,"note":"8"}');
+    await apply(computing('int(value.note)'));
+    // Avro writes 7 as 0x0e, and a string as its doubled length and its bytes.
+    expect((await copiesIn(source, 4)).map(({ value }) => value?.toString('hex'))).toEqual(['0e0237', '100238']);
+  });
+
   test('when the target refuses writes after the fifth of ten, each has an outcome, and resuming sends the rest', async () => {
     const messages = numbered(0, 10).map(({ value }, index) => ({
       key: 'one',

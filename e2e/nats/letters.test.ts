@@ -19,7 +19,7 @@ async function open(queue: string) {
   const letters = (await Array.fromAsync(api.stream('letters.read', { setId }))).flatMap((update) => update.letters);
   const replay = (options: Partial<InputOf<'letters.replay'>> = {}) =>
     api.call('letters.replay', { setId, ...options });
-  return { letters, replay };
+  return { setId, letters, replay };
 }
 
 async function terminate(topic: string, count: number, queue: string): Promise<void> {
@@ -109,6 +109,21 @@ test('a replay inside the duplicate window stores the same bytes anew, and sends
     { outcome: 'failed', error: { message: expect.stringContaining('duplicate') } },
   ]);
   expect(await witness.read(topic)).toHaveLength(2);
+});
+
+test("an edit kept for an advisory mends its original, in its subject's order", async () => {
+  const queue = await capture();
+  const topic = await witness.createStream();
+  await witness.publish(['1', '2', 'three'].map((n) => ({ subject: `${topic}.paid`, value: `{"n":"${n}"}` })));
+  await terminate(topic, 3, queue);
+  const { setId, replay } = await open(queue);
+  const alone = await replay({ choice: { positions: ['0/3'] }, edit: '{"n":"3"}' });
+  expect(alone.detail.overtaking.first).toEqual([{ position: '0/3', key: `${topic}.paid`, earlier: '0/1' }]);
+
+  await api.call('letters.keepEdit', { setId, position: '0/3', text: '{"n":"3"}' });
+  await applied(api, replay({ steps: [{ kind: 'computeField', path: 'value.n', expression: 'int(value.n)' }] }));
+  const copies = (await witness.read(topic)).slice(3);
+  expect(copies.map((copy) => copy.string())).toEqual(['{"n":1}', '{"n":2}', '{"n":3}']);
 });
 
 test("ruststream's copies go to a named subject; when the target fills up, resuming sends only the rest", async () => {

@@ -137,6 +137,17 @@ describe.each([released, vulkan])('in the $layout layout', (home) => {
     ]);
   });
 
+  test('a kept edit is produced, since a redrive would hand back the stored value', async () => {
+    const stream = await home.stream();
+    await stream.produce([{ key: 'k', payload: '"wrong"' }]);
+    await stream.fail('billing', '1', ['no']);
+    const setId = await messageSetOf(api, stream.queue('billing'));
+    await api.call('letters.keepEdit', { setId, position: '0/1', text: '"right"' });
+    expect((await api.call('letters.replay', { setId, ignoreEdits: true })).title).toMatch(/^Redrive/);
+    await applied(api, api.call('letters.replay', { setId }));
+    expect(await server.psql(`SELECT payload FROM ${stream.log} ORDER BY id`)).toBe('"wrong"\n"right"\n');
+  });
+
   test('a produce claims an idempotency key, and moves the head only for a rank that wins', async () => {
     const stream = await home.stream();
     for (const rank of ['5', '9007199254740993', '9007199254740992']) {

@@ -128,7 +128,7 @@ async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & 
   const toRow = (letter: DeadLetter): string[] => [
     showTime(letter.publishedAt),
     letter.position,
-    letter.status,
+    letter.editedAt === undefined ? letter.status : `${letter.status}, edited`,
     letter.consumer ?? '-',
     letter.original === 'found' ? (letter.origin?.position ?? '-') : letter.original,
     letter.decodedKey ?? showBytes(letter.key),

@@ -11,7 +11,7 @@ import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import { collect, positiveNumber, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
-import { inert, print, showBytes } from '../terminal.ts';
+import { inert, note, print, showBytes } from '../terminal.ts';
 
 const SHOWN_CHARACTERS = 400;
 const LETTERS_SHOWN = 10;
@@ -164,11 +164,15 @@ export async function replay(
     targetConnection: toConnection === undefined ? undefined : await attachTarget(run, toConnection, flags.toAdmin),
   };
   const plan = await run.api.call('letters.replay', input, run.signal);
-  await applyPlan(run, plan, flags, {
+  const job = await applyPlan(run, plan, flags, {
     lines: ['items', 'result'],
     summary: ({ counts: { sent = 0, skipped = 0, failed = 0, unknown: doubtful = 0 } }) => {
       return { sent, skipped, failed, unknown: doubtful };
     },
     preview: () => printPreview(plan),
   });
+  if (job && again && input.limit !== undefined && !run.options.json) {
+    const jobs = [...(after ?? []), job.id].map((id) => `--after ${id}`).join(' ');
+    note(`To send the rest with --again, and these not twice, add ${jobs}`);
+  }
 }

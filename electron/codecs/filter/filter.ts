@@ -37,8 +37,9 @@ export async function compileExpression(source: string, role: ExpressionRole): P
   const result = (await import('./expression.ts')).analyse(source, role);
   if (!Array.isArray(result)) return result;
   const problems = result.map(({ message, from }) => `at character ${from + 1}: ${message}`);
-  throw new WeirError('INVALID_INPUT', `The ${role} is not valid ${problems.join('; ')}.`, {
-    hint: `A ${role} is a CEL expression, such as: ${EXAMPLES[role]}`,
+  const [subject, kind] = role === 'value' ? ['expression', 'computed value'] : [role, role];
+  throw new WeirError('INVALID_INPUT', `The ${subject} is not valid ${problems.join('; ')}.`, {
+    hint: `A ${kind} is a CEL expression, such as: ${EXAMPLES[role]}`,
   });
 }
 

@@ -2,7 +2,7 @@ import type { KeptEdit, LetterChoice } from '../../../shared/model/dead-letter.t
 import { WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
 import { choose } from './choose.ts';
-import { isOutstanding, isReplayed, journalId, positionOf } from './letter.ts';
+import { isOutstanding, isReplayed, journalId, positionIn, positionOf } from './letter.ts';
 import type { Letter } from './letter.ts';
 import type { MessageSet } from './message-set.ts';
 import { nounOf } from './noun.ts';
@@ -80,7 +80,15 @@ export async function dropEdits(messageSet: MessageSet, choice: LetterChoice, si
   for (const [topic, ofTopic] of Map.groupBy(letters, ({ storedIn }) => storedIn)) {
     await messageSet.journals.get(topic)!.edits.drop(ofTopic.map(journalId));
   }
-  return letters.map(positionOf);
+  if (Object.values(choice).some((part) => part !== undefined)) return letters.map(positionOf);
+  // Retention may have taken a letter, and nothing else would remove its edit.
+  const orphans: string[] = [];
+  for (const { edits } of messageSet.journals.values()) {
+    const ids = [...(await edits.list()).keys()];
+    await edits.drop(ids);
+    orphans.push(...ids.map(positionIn));
+  }
+  return [...letters.map(positionOf), ...orphans];
 }
 
 /** The new values that a replay of `chosen` sends: those that are kept, or else the one that it is given. */

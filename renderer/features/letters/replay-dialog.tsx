@@ -98,35 +98,50 @@ function toInput({ setId, choice, editable }: ReplayProps, form: ReplayFormState
   };
 }
 
-/** What was typed is there again when the dialog is opened again, until `forget`. No tick is, since one can do harm. */
-function useReplayForm({ connection, from, editable, keptText }: ReplayProps): {
+/**
+ * What was typed is there again when the dialog is opened again, until `forget`. No tick is, since one can do harm.
+ * Trials are kept too, because an operator closes the dialog to see what became of one.
+ */
+function useReplayForm({ connection, from, choice, editable, keptText }: ReplayProps): {
   form: ReplayFormState;
   update: (changes: Partial<ReplayFormState>) => void;
+  keepTrial: (job: string) => void;
   forget: () => void;
 } {
   const name = ['replay', connection, from, editable?.position ?? ''] as const;
-  const [form, setForm] = useState<ReplayFormState>(() => ({ ...BLANK, edit: keptText, ...readDraft(name, {}) }));
+  const trials = ['replay trials', connection, from, JSON.stringify(choice)] as const;
+  const [form, setForm] = useState<ReplayFormState>(() => {
+    return { ...BLANK, edit: keptText, after: readDraft(trials, []), ...readDraft(name, {}) };
+  });
   const update = (changes: Partial<ReplayFormState>): void => {
     const next = { ...form, ...changes };
     const { topic, subject, targetConnection, rate, steps, edit } = next;
     setForm(next);
     keepDraft(name, { topic, subject, targetConnection, rate, steps, ...(edit !== keptText && { edit }) });
   };
-  return { form, update, forget: () => keepDraft(name, undefined) };
+  const keepTrial = (job: string): void => keepDraft(trials, [...new Set([...readDraft<string[]>(trials, []), job])]);
+  const forget = (): void => {
+    keepDraft(name, undefined);
+    keepDraft(trials, undefined);
+  };
+  return { form, update, keepTrial, forget };
 }
 
 export function ReplayDialog(props: ReplayProps): ReactNode {
   const { connection, setId, subscriptions = [], editable, canKeep, noun = 'letter' } = props;
-  const { form, update, forget } = useReplayForm(props);
+  const { form, update, keepTrial, forget } = useReplayForm(props);
   const set =
     <Name extends keyof ReplayFormState>(name: Name) =>
     (value: ReplayFormState[Name]): void =>
       update({ [name]: value });
   const isRateWrong = form.rate.trim() !== '' && !parseNumber(form.rate);
   const stepProblem = toSteps(form.steps).problem;
-  const jobsRun = useRef(new Set<string>());
+  const jobsRun = useRef(new Set(form.after));
   const change = useChange('letters.replay', isRateWrong ? null : toInput(props, form), {
-    onUpdate: ({ job: { id } }) => void jobsRun.current.add(id),
+    onUpdate({ job: { id } }) {
+      jobsRun.current.add(id);
+      if (form.tryOne && plan?.detail.counts.chosen !== 1) keepTrial(id);
+    },
     onDone: form.tryOne ? undefined : forget,
   });
   const { plan, job, busy, failure } = change;

@@ -3,6 +3,8 @@
 import { replayOptionsSchema } from '../../../../shared/model/dead-letter.ts';
 import type { LetterChoice, ReplayOptions, ReplayStep } from '../../../../shared/model/dead-letter.ts';
 import type { Search } from '../../../../shared/model/search.ts';
+import { positionOf } from '../letter.ts';
+import type { Letter } from '../letter.ts';
 import type { MessageSetSource } from '../message-set.ts';
 
 const MASK = '…';
@@ -117,11 +119,15 @@ export function selectionFacts(from: MessageSetSource, choice: LetterChoice, ste
   return conditions.length > 0 ? [['Chosen by', conditions.join('; ')], ...stepFacts] : stepFacts;
 }
 
-/** `edited` are the positions of the letters whose values were written by hand. */
+/**
+ * The positions of `due` say what a choice without its literals cannot. `edited` are those of the letters whose values
+ * were written by hand.
+ */
 export function auditedReplay(
   from: MessageSetSource,
   choice: LetterChoice,
   options: ReplayOptions,
+  due: Letter[],
   edited: string[],
 ): Record<string, unknown> {
   // Parsing drops the edit, and what else the operation's input has, such as the choice with its literals.
@@ -131,6 +137,7 @@ export function auditedReplay(
     choice: auditedChoice(choice),
     ...settings,
     steps: steps.map(describeStep),
+    toSend: { count: due.length, positions: due.slice(0, POSITIONS_LISTED).map(positionOf) },
     edited,
   };
 }

@@ -20,6 +20,7 @@ import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
 import { journalCounts } from './journal-warnings.ts';
 import { repeatsIn } from './order.ts';
 import { findOvertaking, listOvertaking, overtakingWarnings } from './overtaking.ts';
+import { firstFailure, heldBackBy, unsendableWarnings } from './unsendable.ts';
 
 const log = new Log('dead-letters');
 
@@ -114,12 +115,7 @@ export function listSuperseded({ supersession }: ReplayPlan, letters: Letter[]):
   });
 }
 
-function warningsOf(
-  plan: ReplayPlan,
-  { counts }: ReplayPreview,
-  due: Letter[],
-  failure: Failure | undefined,
-): string[] {
+function warningsOf(plan: ReplayPlan, { counts }: ReplayPreview, due: Letter[]): string[] {
   const { messageSet, options, supersession, filterErrors } = plan;
   const assumed = due.filter(({ schemaAssumed }) => schemaAssumed);
   const limit = NEWER_MESSAGES_READ.toLocaleString('en');
@@ -138,8 +134,6 @@ function warningsOf(
       (options.unknown === 'ask' && !options.again
         ? `${countIn(messageSet, counts.unknown)} may have been sent before, and the target cannot tell. Until you choose to send or skip them, their keys are held back.`
         : `${countIn(messageSet, counts.unknown)} may have been sent before, and will be sent again.`),
-    failure &&
-      `${countIn(messageSet, counts.unsendable)} will fail, and hold back ${counts.unsendable === 1 ? 'its key.' : 'their keys. The first:'} ${failure.message}`,
     assumed[0] &&
       `For ${countIn(messageSet, assumed.length)} without an original, schema version ${assumed[0].schema?.version} is assumed.`,
     filterErrors > 0 &&
@@ -183,7 +177,8 @@ export async function previewOf(
   const { messageSet, targetBatches, options, rewriter, skipped, supersession } = plan;
   const due = targetBatches.flatMap(({ letters }) => letters);
   const failures = await dryRun(plan, signal);
-  const [failure] = failures.values();
+  const failure = firstFailure(failures);
+  const held = heldBackBy(plan, failures);
   const changesValues = options.edit !== undefined || options.steps.some((step) => 'path' in step);
   if (failure && changesValues && failures.size === due.length) throw fromFailure(failure);
   const superseded = (options.superseded === 'skip' ? [...skipped.keys()] : due).filter((letter) =>
@@ -193,7 +188,7 @@ export async function previewOf(
     options.steps.flatMap((step) => ('name' in step ? [[step.name, step.kind] as const] : [])),
   );
   const edited = rewriter.edits.size === 0 ? [] : due.filter((letter) => rewriter.edits.has(letter));
-  const isSendable = (letter: Letter): boolean => !failures.has(letter);
+  const isSendable = (letter: Letter): boolean => !failures.has(letter) && !held.has(letter);
   const sampled = new Set([...edited.filter(isSendable), ...due.values().filter(isSendable).take(SAMPLES)]);
   const [samples, ofTargets, overtaking] = await Promise.all([
     samplesOf(plan, [...sampled].slice(0, Math.max(SAMPLES, Math.min(edited.length, EDITS_SAMPLED))), signal),
@@ -228,11 +223,12 @@ export async function previewOf(
   };
   const warnings = [
     ...rewriter.warnings,
+    ...unsendableWarnings(plan, failures, held),
     ...overtakingWarnings(plan, overtaking),
     ...messageSet.omissions(),
     ...ofTargets.flat(),
-    ...warningsOf(plan, detail, due, failure),
+    ...warningsOf(plan, detail, due),
   ];
-  const auditInput = auditedReplay(messageSet.from, choice, options, detail.edited);
+  const auditInput = auditedReplay(messageSet.from, choice, options, due, detail.edited);
   return { facts: factsOf(plan, choice, detail), warnings, detail, auditInput };
 }

@@ -185,7 +185,7 @@ export async function planRedrive(
       ['The letters are', 'made ready again, with their attempts counted from zero'],
     ],
     detail,
-    auditInput: auditedReplay(messageSet.from, choice, options, []),
+    auditInput: auditedReplay(messageSet.from, choice, options, due, []),
     total: due.length + skipped.size,
     warnings: warnings.filter((warning) => warning !== false),
     ...redriveChange(plan, redrive),

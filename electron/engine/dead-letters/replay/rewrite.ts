@@ -1,6 +1,6 @@
 import { REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
 import type { ReplayStep } from '../../../../shared/model/dead-letter.ts';
-import { fromFailure } from '../../../../shared/model/errors.ts';
+import { fromFailure, toFailure } from '../../../../shared/model/errors.ts';
 import type { Failure } from '../../../../shared/model/errors.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
@@ -29,7 +29,14 @@ export class UnmendedRecord extends PackedRecord {
 
 /** Refuses a step that is not valid, before anything is read for it. */
 export async function checkSteps(steps: ReplayStep[]): Promise<void> {
-  for (const step of steps) await compileStep(step);
+  for (const [index, step] of steps.entries()) {
+    try {
+      await compileStep(step);
+    } catch (error) {
+      const failure = toFailure(error);
+      throw fromFailure({ ...failure, message: `Step ${index + 1}: ${failure.message}` });
+    }
+  }
 }
 
 /**

@@ -45,7 +45,7 @@ function subjectOf(step: ReplayStep): string {
   return 'path' in step ? step.path : `the header ${step.name}`;
 }
 
-function sentence(text: string): string {
+export function sentence(text: string): string {
   return /[.?]$/.test(text) ? text : `${text}.`;
 }
 

@@ -133,6 +133,20 @@ describe('a plan', () => {
     expect((await reviewOf(values, [step])).warnings()).toEqual([warning]);
   });
 
+  test.each([
+    ['bool(value.n)', 'bool() conversion error: invalid string value.'],
+    ['duration(value.n).getSeconds()', 'Invalid duration string.'],
+    ['"a".matches(value.n + "(")', 'Invalid regular expression.'],
+    ['publishedAt.getHours(value.n)', 'Invalid time zone specified.'],
+    ['int(value.big) * int(value.big)', 'integer overflow.'],
+    ['[1][int(value.big)]', 'No such key: index out of bounds.'],
+    ['{"BR": "PT"}[value.n]', 'A map lacks the key that was looked up.'],
+    ['value.items.map(item, item.price)', 'No such key: price.'],
+  ])('quotes no value where %s fails', async (expression, cause) => {
+    const review = await reviewOf(['{"n":"secret","big":4111111111111111,"items":[{}]}'], [compute(expression)]);
+    expect(review.warnings()).toEqual([`Step 1 (value.out) fails on the letter. At 0/0: ${cause}`]);
+  });
+
   test('has no warning for steps that fit', async () => {
     const steps: ReplayStep[] = [
       { kind: 'filter', where: 'has(value.user.email)' },
@@ -164,7 +178,7 @@ describe('a plan', () => {
     [{ kind: 'removeField', path: 'value' }, 'not the whole value'],
     [{ kind: 'renameField', path: 'value.a', to: 'value.a.b' }, 'holds the other'],
     [compute(' '), 'is empty'],
-    [compute('int(valu.n)'), 'Unknown variable: valu'],
+    [compute('int(valu.n)'), 'Step 1: The expression is not valid at character 5: Unknown variable: valu'],
   ])('is refused for %j', async (step, cause) => {
     await expect(checkSteps([step])).rejects.toThrow(cause);
   });

@@ -1,7 +1,6 @@
 // The hit shape `mended`: what a replay's edits and steps make of each record, and how well each step fitted.
 import type { ReplayStep } from '../../../../shared/model/dead-letter.ts';
-import { toFailure, WeirError } from '../../../../shared/model/errors.ts';
-import type { Failure } from '../../../../shared/model/errors.ts';
+import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Decoding, DecodingOverride } from '../../../../shared/model/schema.ts';
 import type { RawRecord, Unpacker } from '../../../brokers/block.ts';
 import { parseExactJson } from '../../../codecs/decoding/decoder.ts';
@@ -14,16 +13,9 @@ import { codecFor, decoderSpecOf } from './codec.ts';
 import { pack, withContent } from './packed.ts';
 import { compileStep } from './steps.ts';
 import type { CompiledStep, EditableContent } from './steps.ts';
+import { unquotedFailure } from './unquoted.ts';
 
 const JSON_STRUCTURE = /^\s*[[{]/;
-/** What the JSON parser and the encoders quote of the data, at the end of their messages. */
-const QUOTED_DATA = /(?:(?<=Unexpected token '.+?'), |(?<= must be .+?), not |(?<=Not valid JSON): (?=")).*$/s;
-
-/** Warnings and failed items go into the audit log, which must hold no value of a message. */
-function failureOf(error: unknown): Failure {
-  const { code, message } = toFailure(error);
-  return { code, message: message.replace(QUOTED_DATA, '.') };
-}
 
 const stepsFor = cached((steps: ReplayStep[]) => Promise.all(steps.map(compileStep)));
 
@@ -50,7 +42,7 @@ function editProblem(before: Candidate, text: string): string | undefined {
   } catch (error) {
     // Text such as "[WARN] late" was never JSON.
     return wasJson(before) || text.trimStart().startsWith('{')
-      ? `breaks the format. ${failureOf(error).message}`
+      ? `breaks the format. ${unquotedFailure(error).message}`
       : undefined;
   }
 }
@@ -90,7 +82,7 @@ class BlockMender {
       if (edit !== undefined) message = changed(stored, { value: editor().replace(stored.record.value, edit) });
       if (edit !== undefined && this.#isReview) problem = editProblem(stored, edit);
     } catch (error) {
-      return { notes, stop: { step: 'edit', failure: failureOf(error) } };
+      return { notes, stop: { step: 'edit', failure: unquotedFailure(error) } };
     }
     for (const [index, step] of this.#steps.entries()) {
       try {
@@ -100,7 +92,11 @@ class BlockMender {
         message = changed(message, content);
       } catch (error) {
         const missing = this.#missingOnFailure(index, message);
-        return { notes, editProblem: problem, stop: { step: index, failure: failureOf(error), missing } };
+        return {
+          notes,
+          editProblem: problem,
+          stop: { step: index, failure: unquotedFailure(error, step.names), missing },
+        };
       }
     }
     if (this.#isReview) return { notes, editProblem: problem };

@@ -24,6 +24,8 @@ export interface CompiledStep {
   missingSubject?(message: Candidate): MissingName | undefined;
   /** The first field that its expression reads and the message lacks. */
   missingOperand?(message: Candidate): MissingName | undefined;
+  /** The names of fields that its expression spells out. */
+  names?: ReadonlySet<string>;
   /** Whether it writes over a field that its operator did not ask to lose. */
   overwrites?(message: Candidate): boolean;
 }
@@ -36,12 +38,15 @@ function missingIn(message: Candidate, variable: 'key' | 'value' | 'headers', pa
   return { parent: formatPath(variable, parent), name: path[missing.depth]!, others: missing.names };
 }
 
-function missingOperandOf({ tree }: Expression): NonNullable<CompiledStep['missingOperand']> {
-  const paths = allNodes(tree).flatMap((node) => {
-    const [variable, ...path] = literalPath(node) ?? [];
-    return variable === 'key' || variable === 'value' || variable === 'headers' ? [{ variable, path } as const] : [];
-  });
-  return (message) => paths.map(({ variable, path }) => missingIn(message, variable, path)).find(Boolean);
+function operandsOf({ tree }: Expression): Pick<CompiledStep, 'missingOperand' | 'names'> {
+  const spelled = allNodes(tree).map((node) => literalPath(node) ?? []);
+  const paths = spelled.flatMap(([variable, ...path]) =>
+    variable === 'key' || variable === 'value' || variable === 'headers' ? [{ variable, path } as const] : [],
+  );
+  return {
+    missingOperand: (message) => paths.map(({ variable, path }) => missingIn(message, variable, path)).find(Boolean),
+    names: new Set(spelled.flat().map(String)),
+  };
 }
 
 function innerField(name: string): FieldPath {
@@ -103,9 +108,9 @@ async function computingStep(step: Extract<ReplayStep, { expression: string }>):
   const expression = await compileExpression(step.expression, 'value');
   const { computeValue } = await import('../../../codecs/editing/computed-value.ts');
   const compute = timed((view: RecordView) => computeValue(expression, view));
-  const missingOperand = missingOperandOf(expression);
+  const operands = operandsOf(expression);
   if (step.kind === 'computeHeader') {
-    return { ...headerStep(step.name, (message) => headerBytes(compute(message))), missingOperand };
+    return { ...headerStep(step.name, (message) => headerBytes(compute(message))), ...operands };
   }
   const [variable, ...path] = literalPath(expression.tree) ?? [];
   const jsonOf = (message: Candidate, editor: Editor): string => {
@@ -114,7 +119,7 @@ async function computingStep(step: Extract<ReplayStep, { expression: string }>):
     const isCopy = variable === 'value' && typeof value === 'number';
     return (isCopy && editor.read(message.record.value, { name: step.expression, path })) || toExactJson(value);
   };
-  return { ...setStep(parseFieldPath(step.path), jsonOf), missingOperand };
+  return { ...setStep(parseFieldPath(step.path), jsonOf), ...operands };
 }
 
 /** Compiling runs nothing, so any thread may call it to refuse a step that is not valid. */
@@ -123,8 +128,8 @@ export async function compileStep(step: ReplayStep): Promise<CompiledStep> {
     case 'filter': {
       const filter = await compileFilter(step.where);
       const test = timed((view: RecordView) => filter.test(view));
-      const missingOperand = missingOperandOf(await compileExpression(step.where, 'filter'));
-      return { apply: (message) => (test(message) ? {} : null), missingOperand };
+      const operands = operandsOf(await compileExpression(step.where, 'filter'));
+      return { apply: (message) => (test(message) ? {} : null), ...operands };
     }
     case 'setHeader': {
       const value = Buffer.from(step.value);
