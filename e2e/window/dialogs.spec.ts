@@ -1,11 +1,18 @@
 import { join } from 'node:path';
 import { DiscardPolicy } from '@nats-io/jetstream';
+import type { Page } from '@playwright/test';
 import { startNats } from '../servers/nats.ts';
 import { startNatsWitness } from '../witnesses/nats.ts';
 import { expectAccessible } from './accessibility.ts';
-import { answerFileDialog, enter, openTab, rowsOf } from './app.ts';
+import { allowWrites, answerFileDialog, at, enter, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { expectInView, SMALL_WINDOW } from './in-view.ts';
+import { createTopic } from './topics.ts';
+
+async function change(page: Page, name: string): Promise<void> {
+  await page.getByRole('button', { name: 'Change', exact: true }).click();
+  await page.getByRole('menuitem', { name }).click();
+}
 
 test('each kind of dialog keeps its refusal, warnings and result in view, and typed work survives a detour', async ({
   launch,
@@ -22,13 +29,9 @@ test('each kind of dialog keeps its refusal, warnings and result in view, and ty
   const foot = dialog.locator('footer');
   const button = (name: string) => dialog.getByRole('button', { name, exact: true });
   const field = (name: string) => page.getByRole('textbox', { name, exact: true });
-  const change = async (name: string) => {
-    await page.getByRole('button', { name: 'Change', exact: true }).click();
-    await page.getByRole('menuitem', { name }).click();
-  };
 
   await test.step('a refusal, under a form that is taller than the window', async () => {
-    await change('Produce…');
+    await change(page, 'Produce…');
     await field('Subject').fill('orders.paid');
     await field('Value').fill('{"id":3}');
     for (let header = 1; header <= 6; header++) {
@@ -43,7 +46,7 @@ test('each kind of dialog keeps its refusal, warnings and result in view, and ty
     await dialog.getByLabel('Read-only').uncheck();
     await dialog.locator('summary').filter({ hasText: 'TLS' }).click();
     await button('Test').click();
-    await expectInView(dialog, 'JetStream');
+    await expectInView(dialog, 'List streams');
     await button('Save').click();
     await expect(field('Value')).toHaveValue('{"id":3}');
   });
@@ -58,28 +61,14 @@ test('each kind of dialog keeps its refusal, warnings and result in view, and ty
 
   await test.step('a message is kept until it has been sent', async () => {
     await witness.manager.streams.update('orders', { max_msgs: -1 });
-    await change('Produce…');
+    await change(page, 'Produce…');
     await expect(field('Header 6 name')).toHaveValue('trace-6');
+    await expect(button('Start again')).toBeVisible();
     await button('Send').click();
     await expectInView(dialog, /Sent 1 message/);
     await button('Done').click();
-    await change('Produce…');
+    await change(page, 'Produce…');
     await expect(field('Value')).toHaveValue('');
-    await button('Cancel').click();
-  });
-
-  await test.step('warnings with a typed confirmation, however many there are', async () => {
-    await change('Delete the stream…');
-    await expectInView(dialog, /to confirm/);
-    const warnings = dialog.getByRole('list', { name: 'Warnings' });
-    await warnings.evaluate((list) => {
-      for (let copy = 0; copy < 40; copy++) list.append(list.firstElementChild!.cloneNode(true));
-    });
-    await expectInView(dialog, /to confirm/);
-    await expect(dialog.getByRole('region', { name: 'Plan' })).toBeInViewport();
-    await warnings.getByRole('listitem').last().scrollIntoViewIfNeeded();
-    await expect(warnings.getByRole('listitem').last()).toBeInViewport();
-    await expectAccessible(page);
     await button('Cancel').click();
   });
 
@@ -104,4 +93,27 @@ test('each kind of dialog keeps its refusal, warnings and result in view, and ty
     await expectInView(dialog, /Sent 3/);
     await button('Done').click();
   });
+});
+
+test('warnings leave room for the plan and its typed confirmation, however many there are', async ({
+  launch,
+  namespace,
+}) => {
+  const topic = await createTopic(namespace, 'orders');
+  await topic.subscribe('billing');
+  const { page } = await launch(at(topic.name));
+  await page.setViewportSize(SMALL_WINDOW);
+  await allowWrites(page);
+  await change(page, 'Delete the topic…');
+  const dialog = page.getByRole('dialog');
+  await expectInView(dialog, /to confirm/);
+  const warnings = dialog.getByRole('list', { name: 'Warnings' });
+  await warnings.evaluate((list) => {
+    for (let copy = 0; copy < 40; copy++) list.append(list.firstElementChild!.cloneNode(true));
+  });
+  await expectInView(dialog, /to confirm/);
+  await expect(dialog.getByRole('region', { name: 'Plan' })).toBeInViewport();
+  await warnings.getByRole('listitem').last().scrollIntoViewIfNeeded();
+  await expect(warnings.getByRole('listitem').last()).toBeInViewport();
+  await expectAccessible(page);
 });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
-import type { AddressInfo, Socket } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import type { Page } from '@playwright/test';
@@ -75,24 +75,22 @@ test("a key's panel, a request, checks and a connection's test follow their inpu
   });
 
   await test.step('a test that ends after its URL was changed', async () => {
-    await using slow = createServer().listen(0, '127.0.0.1');
+    const [released, signedOut] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+    await using slow = createServer((socket) => {
+      const upstream = connect(Number(new URL(server.url).port), '127.0.0.1');
+      for (const end of [socket, upstream]) end.on('error', () => [socket, upstream].forEach((one) => one.destroy()));
+      // The test's first connection only sees whether the port answers.
+      socket.on('close', () => socket.bytesRead > 0 && signedOut.resolve()).pipe(upstream);
+      void released.promise.then(() => upstream.pipe(socket));
+    }).listen(0, '127.0.0.1');
     await once(slow, 'listening');
     await editConnection(page);
     await page.getByLabel('Broker URL').fill(`nats://127.0.0.1:${(slow.address() as AddressInfo).port}`);
-    const arrived = once(slow, 'connection') as Promise<[Socket]>;
     await button(page, 'Test').click();
-    const [held] = await arrived;
+    await expect(button(page, 'Test')).toBeDisabled();
     await page.getByLabel('Broker URL').fill('nats://127.0.0.1:');
-    const open = new Set<Socket>();
-    const forward = (socket: Socket): void => {
-      const upstream = connect(Number(new URL(server.url).port), '127.0.0.1');
-      open.add(socket.on('close', () => open.delete(socket)));
-      for (const end of [socket, upstream]) end.on('error', () => [socket, upstream].forEach((one) => one.destroy()));
-      socket.pipe(upstream).pipe(socket);
-    };
-    slow.on('connection', forward);
-    forward(held);
-    await expect.poll(() => open.size).toBe(0);
+    released.resolve();
+    await signedOut.promise;
     await expect(button(page, 'Test')).toBeEnabled();
     await expect(page.getByRole('list', { name: 'Test steps' })).toHaveCount(0);
   });

@@ -142,6 +142,7 @@ function LayoutView({ connection, topic, latest }: TopicProps & { latest: Layout
             prefix="Key"
             placeholder="Trace a key"
             width={190}
+            className="narrows"
             value={params.key ?? ''}
             onChange={(next) => setParams({ key: next })}
           />
