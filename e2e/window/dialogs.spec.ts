@@ -55,6 +55,7 @@ test('each kind of dialog keeps its refusal, warnings and result in view, and ty
     await button('Send').click();
     await expectInView(dialog, /maximum messages/);
     await expect(foot.locator('.primary')).toHaveCount(0);
+    await expect(foot.getByRole('alert')).toHaveText('Failed. NATS refused: maximum messages exceeded.');
     await expectAccessible(page);
     await foot.getByRole('button', { name: 'Close' }).click();
   });

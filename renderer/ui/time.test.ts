@@ -1,9 +1,17 @@
 import { expect, test } from 'vitest';
 import { readTime } from '../../shared/input/time.ts';
-import { formatTime } from './time.ts';
+import { formatTime, withTimesInZone } from './time.ts';
 
 test('a time is shown in the chosen zone, to the millisecond', () => {
   expect(formatTime('2026-12-25T20:00:00.040Z', 'Asia/Kolkata')).toBe('2026-12-26 01:30:00.040');
+});
+
+test("the engine's sentences show their times in the zone, but not names or what was typed", () => {
+  const at = '2026-12-25T20:00:00.040Z';
+  const shown = '2026-12-26 01:30:00.040 Asia/Kolkata';
+  expect(withTimesInZone(`${at}, or until ${at}.`, 'Asia/Kolkata')).toBe(`${shown}, or until ${shown}.`);
+  for (const text of [`backup-${at}`, `${at}.jsonl`, `the key "${at}"`, `${at}, read as a time`])
+    expect(withTimesInZone(text, 'Asia/Kolkata')).toBe(text);
 });
 
 test.each([

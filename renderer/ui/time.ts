@@ -18,3 +18,11 @@ export function formatBriefly(time: number, zone: string): string {
   const text = formatSecond(time, zone);
   return text.startsWith(Temporal.Now.plainDateISO(zone).toString()) ? text.slice(11) : text.slice(0, 16);
 }
+
+/** An instant as the engine writes one. It stands alone, so it is no part of a name, and is not the operator's own text. */
+const INSTANT = /(?<!\S)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z(?=[,.;]?(?:\s|$))(?!, read as)/g;
+
+/** A sentence of the engine, which knows no zone, with its times as the rest of the window shows them. */
+export function withTimesInZone(text: string, zone: string): string {
+  return text.replaceAll(INSTANT, (instant) => `${formatTime(instant, zone)} ${zone}`);
+}

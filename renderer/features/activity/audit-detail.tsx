@@ -11,6 +11,7 @@ import { Badge, Fact, Facts, Section } from '../../ui/facts.tsx';
 import type { Tone } from '../../ui/facts.tsx';
 import { Notice } from '../../ui/states.tsx';
 import { formatTime } from '../../ui/time.ts';
+import { PlanFacts } from '../../views/changes/plan-facts.tsx';
 import { beginsRun, standingEntry } from './audit-entries.ts';
 
 const TONES: Record<AuditEntry['event'], Tone> = {
@@ -70,11 +71,7 @@ export function AuditDetail({ entries, onClose }: { entries: AuditEntry[]; onClo
       {facts.length > 0 && (
         <Section title="Plan">
           <Facts>
-            {facts.map(([label, value], index) => (
-              <Fact key={index} label={label}>
-                {value}
-              </Fact>
-            ))}
+            <PlanFacts facts={facts} />
           </Facts>
         </Section>
       )}

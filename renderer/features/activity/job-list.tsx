@@ -8,11 +8,12 @@ import { useTimeZone } from '../../state/settings.ts';
 import { useCall, useSubmit } from '../../state/tasks.ts';
 import { Button } from '../../ui/button.tsx';
 import { Dialog } from '../../ui/dialog.tsx';
-import { Badge, Fact, Facts } from '../../ui/facts.tsx';
+import { Badge, Facts } from '../../ui/facts.tsx';
 import { FailureNotice, Spinner } from '../../ui/states.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { ClusterQuestionNotice } from '../../views/changes/cluster-question.tsx';
 import { ItemCount, JobProgress } from '../../views/changes/job-progress.tsx';
+import { PlanFacts } from '../../views/changes/plan-facts.tsx';
 
 /** The plan as it was shown when the job was first applied, which every later run keeps to. */
 function StoredPlan({ job }: { job: Job }): ReactNode {
@@ -24,11 +25,7 @@ function StoredPlan({ job }: { job: Job }): ReactNode {
     <details className="plan" open={job.state !== 'running'}>
       <summary>{job.state === 'running' ? 'Its plan' : 'Resume goes on with the rest of this plan'}</summary>
       <Facts>
-        {facts.map(([label, value], index) => (
-          <Fact key={index} label={label}>
-            {value}
-          </Fact>
-        ))}
+        <PlanFacts facts={facts} />
       </Facts>
     </details>
   );

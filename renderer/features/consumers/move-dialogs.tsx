@@ -148,7 +148,7 @@ export function SkipDialog({
       input={{ connection, topic: topic.name, subscription, position: position.trim() || undefined }}
       preview={({ detail: { message } }) => (
         <Facts>
-          <Fact label="Key" mono>
+          <Fact label={topic.keyNoun} mono>
             <StoredBytes bytes={message.key} limit={PREVIEW_CHARACTERS} />
           </Fact>
           <Fact label="Value" mono>

@@ -1,8 +1,10 @@
 import type { MouseEvent, ReactNode } from 'react';
 import type { ClusterQuestion } from '../../../shared/model/cluster.ts';
 import { engine } from '../../state/engine.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { Button } from '../../ui/button.tsx';
 import { Notice } from '../../ui/states.tsx';
+import { withTimesInZone } from '../../ui/time.ts';
 import { reportError } from '../../ui/toast.tsx';
 
 interface ClusterQuestionProps {
@@ -15,6 +17,7 @@ interface ClusterQuestionProps {
 
 /** Asks whether a record of the store belongs to this cluster. */
 export function ClusterQuestionNotice({ message, outcome, question, onAnswered }: ClusterQuestionProps): ReactNode {
+  const zone = useTimeZone();
   const answer = (relation: 'same' | 'other', { detail: clicks }: MouseEvent): void => {
     // The next question takes this one's place, so the second half of a double click would answer it unread.
     if (clicks > 1) return;
@@ -24,7 +27,7 @@ export function ClusterQuestionNotice({ message, outcome, question, onAnswered }
     <Notice tone="warning">
       <div className="stack">
         <div>
-          {message}
+          {withTimesInZone(message, zone)}
           <div className="muted">{outcome} Neither answer changes the broker.</div>
         </div>
         <div className="row">

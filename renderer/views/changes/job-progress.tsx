@@ -36,8 +36,11 @@ function Running({ job }: { job: Job }): ReactNode {
 }
 
 function Ending({ job }: { job: Job }): ReactNode {
-  const { state, note, failure, problems } = job;
-  const counts = describeCounts(job);
+  const { state, note, failure } = job;
+  // Where the only item failed, its count and its line would each say the same again.
+  const isSaidOnce = job.total === 1 && job.counts.failed === 1 && job.problems[0]?.error?.message === failure?.message;
+  const counts = isSaidOnce ? '' : describeCounts(job);
+  const problems = isSaidOnce ? [] : job.problems;
   if (state === 'done') return <Notice tone="good">{note ?? counts}</Notice>;
   return (
     <Notice tone={state === 'failed' ? 'danger' : 'warning'}>

@@ -3,6 +3,7 @@ import './changes.css';
 import type { ReactNode } from 'react';
 import type { Plan } from '../../../shared/model/change.ts';
 import { useConnections } from '../../state/connections.ts';
+import { useTimeZone } from '../../state/settings.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { Link } from '../../ui/button.tsx';
 import { Fact, Facts } from '../../ui/facts.tsx';
@@ -10,10 +11,12 @@ import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { TextInput } from '../../ui/inputs.tsx';
 import { Pinned } from '../../ui/pinned.tsx';
 import { Notice, Spinner, Warnings } from '../../ui/states.tsx';
+import { withTimesInZone } from '../../ui/time.ts';
 import { ConnectionLabel } from '../connection-label.tsx';
 import { useSlots } from '../slots.ts';
 import { ClusterQuestionNotice } from './cluster-question.tsx';
 import { JobProgress } from './job-progress.tsx';
+import { PlanFacts } from './plan-facts.tsx';
 import type { ChangeState } from './use-change.ts';
 
 function Summary({ plan, stale, children }: { plan: Plan; stale: boolean; children: ReactNode }): ReactNode {
@@ -25,11 +28,7 @@ function Summary({ plan, stale, children }: { plan: Plan; stale: boolean; childr
         <Fact label="Connection">
           {plan.connection} {connection && <ConnectionLabel connection={connection} />}
         </Fact>
-        {plan.facts.map(([label, value], index) => (
-          <Fact key={index} label={label}>
-            {value}
-          </Fact>
-        ))}
+        <PlanFacts facts={plan.facts} />
         <Fact label="Only if">{plan.preconditions.join(' ') || undefined}</Fact>
       </Facts>
       {children}
@@ -72,6 +71,7 @@ function TypedName({ name, change }: { name: string; change: ChangeState }): Rea
  */
 export function PlanReview({ change, children }: { change: ChangeState; children?: ReactNode }): ReactNode {
   const { plan, planning, job } = change;
+  const zone = useTimeZone();
   return (
     <>
       {plan && (
@@ -79,7 +79,9 @@ export function PlanReview({ change, children }: { change: ChangeState; children
           {children}
         </Summary>
       )}
-      {plan && !job && <Warnings warnings={plan.warnings} stale={planning} />}
+      {plan && !job && (
+        <Warnings warnings={plan.warnings.map((text) => withTimesInZone(text, zone))} stale={planning} />
+      )}
       <Pinned>
         <Outcome change={change} />
       </Pinned>

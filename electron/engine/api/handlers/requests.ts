@@ -25,7 +25,7 @@ const planRequest: Planner<'request.send'> = async (input, { connections, signal
     facts: [
       ['Body', counted(question.value.length, 'byte')],
       ['Headers', input.headers.map(([name]) => name).join(', ') || 'none'],
-      ['Waits for', `the first reply, at most ${timeoutMs.toLocaleString('en')} ms`],
+      ['Waits for', `the first reply, at most ${(timeoutMs / 1000).toLocaleString('en')} s`],
     ],
     detail: null,
     warnings,
