@@ -4,7 +4,7 @@ import { NO_TIME } from '../../../shared/model/message.ts';
 import { checkExpressions } from '../messages/search/expressions.ts';
 import { GrowingHistogram } from '../messages/search/histogram.ts';
 import { causeOf } from './cause.ts';
-import { examineAll } from './examine.ts';
+import { examine } from './examine.ts';
 import { isOutstanding, positionOf, statusOf } from './letter.ts';
 import type { Letter } from './letter.ts';
 import type { FilterAnswer, MessageSet } from './message-set.ts';
@@ -27,8 +27,11 @@ async function ask(
     const { where, column } = question;
     const selection = { criteria: { where }, columns: column === undefined ? [] : [column], shape: 'cell' as const };
     await checkExpressions(selection);
-    const { matches, filterErrors } = await examineAll(messageSet, messageSet.letters, selection, signal);
-    answer = { cells: new Map(matches.map(({ letter, message }) => [letter, message])), filterErrors };
+    answer = { cells: new Map(), filterErrors: 0 };
+    for await (const { matches, filterErrors } of examine(messageSet, messageSet.letters, selection, signal)) {
+      for (const { letter, message } of matches) answer.cells.set(letter, message);
+      answer.filterErrors += filterErrors;
+    }
   }
   known.delete(key);
   known.set(key, answer);

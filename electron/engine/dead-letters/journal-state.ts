@@ -172,3 +172,12 @@ export function stateAfter({ deliveries, isDiscarded }: JournalState, fact: Jour
     isDiscarded: isDiscarded && !isTakenBack,
   };
 }
+
+/** `stateAfter` for the many letters of one fact. Those that shared a state before it share one afterwards. */
+export function transitionBy(fact: JournalFact): (before: JournalState | undefined) => JournalState {
+  const successors = new Map<JournalState, JournalState>();
+  return (before = UNTOUCHED) => {
+    if (!successors.has(before)) successors.set(before, stateAfter(before, fact));
+    return successors.get(before)!;
+  };
+}

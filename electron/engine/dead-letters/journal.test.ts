@@ -23,8 +23,9 @@ function openJournal(state: string, ...records: RelatedRecord[]): Promise<Journa
     topicInstance: null,
     entry: { fact: { state, target: { topic: 'orders' } }, letters: [LETTER] },
   };
-  const list = async (clusters: string[], _: string, only: string | null) =>
-    clusters.includes(cluster) && (only ?? state) === state ? [row] : [];
+  async function* list(clusters: string[], _: string, only: string | null) {
+    if (clusters.includes(cluster) && (only ?? state) === state) yield row;
+  }
   const store = { journal: { mentions: async () => true, list } };
   const identity = {
     address: ADDRESS,
@@ -35,7 +36,7 @@ function openJournal(state: string, ...records: RelatedRecord[]): Promise<Journa
   return Journal.open(store as never, { identity, profile: { name: 'shop' } } as never, topic as never, signal);
 }
 
-const check = (journal: Journal, letter = LETTER) => journal.checkCluster(() => new Set([letter]), signal);
+const check = (journal: Journal, letter = LETTER) => journal.checkCluster((id) => id === letter, signal);
 
 test('an old journal that another cluster at the address took over is asked about, if it has these letters', async () => {
   const journal = await openJournal('sent', related('old-1', 'other'));
@@ -48,7 +49,9 @@ test('an old journal that another cluster at the address took over is asked abou
 test('a record whose proof has lapsed gives its outcomes, but not an interrupted send or those from elsewhere', async () => {
   const lapsed = await openJournal('sent', related('earlier', 'likely'));
   await check(lapsed);
-  expect((await lapsed.states()).states.get(LETTER)).toMatchObject({ deliveries: [{ sent: { state: 'sent' } }] });
+  expect((await lapsed.statesOf(new Set([LETTER]))).get(LETTER)).toMatchObject({
+    deliveries: [{ sent: { state: 'sent' } }],
+  });
 
   const interrupted = await openJournal('sending', related('earlier', 'likely'));
   await expect(check(interrupted)).rejects.toMatchObject(DOUBT);

@@ -6,10 +6,10 @@ import type { RelatedRecord } from '../connections/identity/cluster-match.ts';
 import type { ClusterEvidence } from '../connections/identity/evidence.ts';
 import { isAtAddress, lacksOnlyProof } from '../connections/identity/relate.ts';
 import type { Store } from '../store/store.ts';
-import type { JournalKey, JournalRow } from '../store/tables/journal.ts';
+import type { JournalKey, JournalRow, StoredRow } from '../store/tables/journal.ts';
 import type { JobControl } from '../writes/change.ts';
 import { EditStore } from './edit-store.ts';
-import { stateAfter, UNTOUCHED } from './journal-state.ts';
+import { transitionBy } from './journal-state.ts';
 import type { Intent, JournalFact, JournalState } from './journal-state.ts';
 
 /** One row says the same of many letters, which is what makes a commit per batch cheap. */
@@ -30,6 +30,11 @@ export interface JournalReading {
 
 /** Only a job writes, and only while it holds the journal's lease. */
 export type JournalWriter = Pick<JobControl, 'leaseToken'>;
+
+function advance(states: Map<string, JournalState>, { fact, letters }: JournalEntry): void {
+  const transition = transitionBy(fact);
+  for (const id of letters) states.set(id, transition(states.get(id)));
+}
 
 /** What became of the letters of one topic of one cluster, whichever connection or process replayed them. */
 export class Journal {
@@ -91,60 +96,56 @@ export class Journal {
     signal: AbortSignal,
     visit?: (entry: JournalEntry) => void,
   ): Promise<JournalReading> {
-    if (!(await store.journal.mentions(identified.topic.summary.name)))
-      return { states: new Map(), earlierLetters: new Set() };
-    return new Journal(
-      store,
-      connection,
-      identified,
-      await connection.identity.evidence(identified.topic.summary.name, signal),
-    ).states(visit);
+    const { name } = identified.topic.summary;
+    const states = new Map<string, JournalState>();
+    if (!(await store.journal.mentions(name))) return { states, earlierLetters: new Set() };
+    const journal = new Journal(store, connection, identified, await connection.identity.evidence(name, signal));
+    const earlierLetters = await journal.read((entry) => {
+      visit?.(entry);
+      advance(states, entry);
+    });
+    return { states, earlierLetters };
   }
 
   /** Throws CLUSTER_UNCERTAIN if a journal that may be this cluster's has any of the letters, given by `journalId`. */
-  async checkCluster(letters: () => Set<string>, signal: AbortSignal): Promise<void> {
+  async checkCluster(isChosen: (id: string) => boolean, signal: AbortSignal): Promise<void> {
     const { identity } = this.#connection;
     const { inDoubt, claimedElsewhere } = await identity.match(this.evidence, signal);
     const fromHere = claimedElsewhere.filter(({ record }) => isAtAddress(record, identity.address));
     for (const doubt of [...inDoubt, ...fromHere]) {
       const { record } = doubt;
       const state = this.#lendsOutcomes(doubt) ? 'sending' : null;
-      const rows = await this.#store.journal.list<JournalEntry>([record.id], this.topic, state);
-      if (rows.length === 0) continue;
-      const { size } = new Set(rows.flatMap(({ entry }) => entry.letters)).intersection(letters());
-      if (size === 0) continue;
-      const holds = `a record of what became of ${size.toLocaleString('en')} of these messages`;
+      const known = new Set<string>();
+      for await (const { entry } of this.#store.journal.list<JournalEntry>([record.id], this.topic, state)) {
+        for (const id of entry.letters) if (isChosen(id)) known.add(id);
+      }
+      if (known.size === 0) continue;
+      const holds = `a record of what became of ${known.size.toLocaleString('en')} of these messages`;
       throw clusterInDoubt(record, this.#connection.profile.name, this.topic, holds);
     }
   }
 
-  /** `visit` is shown each entry that counts, oldest first. */
-  async states(visit?: (entry: JournalEntry) => void): Promise<JournalReading> {
-    const states = new Map<string, JournalState>();
+  /** `visit` is shown each entry that counts, oldest first. Gives `JournalReading.earlierLetters`. */
+  async read(visit: (entry: JournalEntry) => void): Promise<Set<string>> {
     const earlierLetters = new Set<string>();
-    for (const row of await this.#rows<JournalEntry>()) {
-      const { fact, letters } = row.entry;
+    for await (const row of this.#rows<JournalEntry>()) {
+      const { letters } = row.entry;
       if (this.#identity.replaces(row.topicInstance)) for (const id of letters) earlierLetters.add(id);
       else if (earlierLetters.size > 0) for (const id of letters) earlierLetters.delete(id);
-      if (!this.#applies(row)) continue;
-      visit?.(row.entry);
-      const successors = new Map<JournalState, JournalState>();
-      for (const id of letters) {
-        const before = states.get(id) ?? UNTOUCHED;
-        if (!successors.has(before)) successors.set(before, stateAfter(before, fact));
-        states.set(id, successors.get(before)!);
-      }
+      if (this.#applies(row)) visit(row.entry);
     }
-    return { states, earlierLetters };
+    return earlierLetters;
   }
 
-  /** Oldest first. */
-  async entries(): Promise<JournalEntry[]> {
-    return (await this.#rows<JournalEntry>()).filter((row) => this.#applies(row)).map(({ entry }) => entry);
+  /** Those of the letters, given by `journalId`, that it knows. */
+  async statesOf(ids: ReadonlySet<string>): Promise<Map<string, JournalState>> {
+    const states = new Map<string, JournalState>();
+    await this.read(({ fact, letters }) => advance(states, { fact, letters: letters.filter((id) => ids.has(id)) }));
+    return states;
   }
 
   async intents(): Promise<(JournalEntry<Intent> & { id: number })[]> {
-    const rows = await this.#rows<JournalEntry<Intent>>('sending');
+    const rows = await Array.fromAsync(this.#rows<JournalEntry<Intent>>('sending'));
     return rows.filter((row) => this.#applies(row)).map(({ id, entry }) => ({ id, ...entry }));
   }
 
@@ -155,22 +156,21 @@ export class Journal {
     return this.#store.journal.replace(await this.#register(), writer.leaseToken, replaces, rows);
   }
 
-  async #rows<Entry extends JournalEntry>(
-    state: string | null = null,
-  ): Promise<(JournalRow<Entry> & { id: number })[]> {
-    if (!(await this.#store.journal.mentions(this.topic))) return [];
+  async *#rows<Entry extends JournalEntry>(state: string | null = null): AsyncGenerator<StoredRow<Entry>> {
+    if (!(await this.#store.journal.mentions(this.topic))) return;
     const { identity, profile } = this.#connection;
     const match = await identity.match(this.evidence);
     const { certain, inDoubt } = match;
     const lenders = inDoubt.filter((doubt) => this.#lendsOutcomes(doubt)).map(({ record }) => record.id);
-    const rows = await this.#store.journal.list<Entry>([...certain, ...lenders], this.topic, state);
-    for (const { cluster, entry } of rows) {
-      if (!('target' in entry.fact)) continue;
-      const { target } = entry.fact;
-      const wentThroughHere = target.cluster === identity.address && target.connection === profile.name;
-      target.isOtherCluster ??= !(wentThroughHere || target.clusterId === cluster || match.isNamedBy(target));
+    for await (const row of this.#store.journal.list<Entry>([...certain, ...lenders], this.topic, state)) {
+      const { cluster, entry } = row;
+      if ('target' in entry.fact) {
+        const { target } = entry.fact;
+        const wentThroughHere = target.cluster === identity.address && target.connection === profile.name;
+        target.isOtherCluster ??= !(wentThroughHere || target.clusterId === cluster || match.isNamedBy(target));
+      }
+      if (row.state !== 'sending' || certain.includes(cluster)) yield row;
     }
-    return rows.filter((row) => row.state !== 'sending' || certain.includes(row.cluster));
   }
 
   /**

@@ -17,7 +17,7 @@ export interface Newer {
   time: number;
 }
 
-/** What is kept in memory of one letter. Its content is in the set's file. */
+/** What is kept in memory of one letter, as a row of a `LetterTable`. Its content is in the set's file. */
 export interface Letter {
   /** The topic that holds it: its queue, or one that was searched. */
   readonly storedIn: Topic;
@@ -45,7 +45,7 @@ export interface Letter {
   size: number;
   journalState: JournalState | undefined;
   /** Where its last confirmed copy was stored. */
-  copyPosition: string | undefined;
+  copyPosition: string | null;
   /** The queue has a later letter from the same source that carries this one's mark. */
   cameBack: boolean;
 }
@@ -123,7 +123,7 @@ function lastReplayOf({ journalState, copyPosition }: Letter): LetterFields['las
   const outcomes = (journalState?.deliveries ?? []).flatMap(({ sent, problem }) => sent ?? problem ?? []);
   const last = outcomes.toSorted((one, other) => one.at - other.at).at(-1);
   if (!last) return null;
-  const position = last.state === 'sent' ? (copyPosition ?? null) : null;
+  const position = last.state === 'sent' ? copyPosition : null;
   return { at: new Date(last.at).toISOString(), target: last.target.topic, position, error: last.error ?? null };
 }
 

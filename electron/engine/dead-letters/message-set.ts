@@ -19,10 +19,11 @@ import type { PlannedTopic } from '../writes/change.ts';
 import { BodyFile } from './body-file.ts';
 import { Journal } from './journal.ts';
 import { Capacity } from './capacity.ts';
-import { copyMark, journalId, positionIn, positionOf } from './letter.ts';
+import { copyMark, positionOf } from './letter.ts';
 import type { Letter, SchemaRef } from './letter.ts';
 import { LetterReader } from './letter-reader.ts';
 import type { LetterRun } from './letter-reader.ts';
+import { LetterTable } from './letter-table.ts';
 import { readRecords } from './records.ts';
 
 export type MessageSetSource = { queue: string } | { search: Search };
@@ -38,8 +39,6 @@ export class MessageSet {
   readonly scanContext: ScanContext;
   readonly from: MessageSetSource;
   readonly isQueue: boolean;
-  /** Part by part, each in its stored order. */
-  readonly letters: Letter[] = [];
   readonly journals = new Map<Topic, Journal>();
   /** The topics that were read, which a plan needs to be the same still. */
   readonly instances: PlannedTopic[] = [];
@@ -52,6 +51,7 @@ export class MessageSet {
   readonly untraced = { holes: new Holes(), letters: new Set<Letter>() };
   /** The latest few, by question. A list is paged and regrouped under one filter, and the content never changes. */
   readonly filterAnswers = new Map<string, FilterAnswer>();
+  readonly #table = new LetterTable();
   readonly #progress = new ProgressTracker();
   readonly #store: Store;
   readonly #texts = new Map<string, string>();
@@ -67,6 +67,16 @@ export class MessageSet {
     this.reader = new LetterReader(scanContext, this.isQueue);
     this.#store = store;
     this.from = from;
+  }
+
+  /** Part by part, each in its stored order. */
+  get letters(): Letter[] {
+    return this.#table.letters;
+  }
+
+  /** By its `journalId`. */
+  find(topic: Topic, id: string): Letter | undefined {
+    return this.#table.find(topic, id);
   }
 
   get topics(): Topic[] {
@@ -136,33 +146,14 @@ export class MessageSet {
   /** Throws CLUSTER_UNCERTAIN if some of the letters may have been replayed under a record that Weir cannot place. */
   async checkCluster(signal: AbortSignal): Promise<void> {
     for (const [topic, journal] of this.journals) {
-      await journal.checkCluster(
-        () => new Set(this.letters.filter(({ storedIn }) => storedIn === topic).map(journalId)),
-        signal,
-      );
+      await journal.checkCluster((id) => this.find(topic, id) !== undefined, signal);
     }
   }
 
   /** Updates each letter's `journalState` from the journals. */
   async readJournal(): Promise<void> {
     for (const [topic, journal] of this.journals) {
-      const copyPositions = new Map<string, string | undefined>();
-      const { states, earlierLetters } = await journal.states(({ fact, letters, positions }) => {
-        if (fact.state !== 'sent') return;
-        for (const [index, id] of letters.entries()) copyPositions.set(id, positions?.[index] || undefined);
-      });
-      const earlierPositions = new Set(earlierLetters.values().map(positionIn));
-      let hasStates = false;
-      for (const letter of this.letters) {
-        if (letter.storedIn !== topic) continue;
-        const id = states.size === 0 ? '' : journalId(letter);
-        letter.journalState = states.get(id);
-        letter.copyPosition = copyPositions.get(id);
-        if (letter.journalState) hasStates = true;
-        // A copy's mark names only a position, so the one that came back was of the earlier topic's letter.
-        else if (letter.cameBack && earlierPositions.has(positionOf(letter))) letter.cameBack = false;
-      }
-      if (earlierLetters.size > 0 && !hasStates) this.#newTopics.add(topic.summary.name);
+      if (await this.#table.readJournal(topic, journal)) this.#newTopics.add(topic.summary.name);
       else this.#newTopics.delete(topic.summary.name);
     }
   }
@@ -202,7 +193,7 @@ export class MessageSet {
       const origin = isOwn ? { topic: topic.summary.name, part: part.id, offset: record.offset } : facts?.origin;
       const isPointer = !isOwn && facts?.body === 'pointer';
       if (!isPointer) for (const [name] of record.headers) this.headerNames.add(name);
-      this.letters.push({
+      this.#table.add({
         storedIn: topic,
         part: part.id,
         offset: record.offset,
@@ -218,13 +209,13 @@ export class MessageSet {
         originPart: this.#interned(origin?.part),
         originTime: isOwn ? record.publishedAt : null,
         original: isOwn ? 'found' : null,
-        key: isPointer ? null : this.#interned(record.orderedBy),
+        key: isPointer ? null : record.orderedBy,
         schema: this.schemaOf(topic, record.schemaVersion),
         schemaAssumed: false,
         at,
         size: record.bytes.length,
         journalState: undefined,
-        copyPosition: undefined,
+        copyPosition: null,
         cameBack: false,
       });
       at += record.bytes.length;

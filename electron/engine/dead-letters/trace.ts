@@ -13,6 +13,7 @@ import type { OmittedRange } from '../scan/part-range.ts';
 import type { Letter, Newer } from './letter.ts';
 import type { MessageSet } from './message-set.ts';
 import { nounOf } from './noun.ts';
+import { NewestByKey } from './newest-by-key.ts';
 import { topicIfAny } from './queues.ts';
 import { toRecords } from './records.ts';
 
@@ -33,7 +34,7 @@ export function byOriginOffset(one: Letter, other: Letter): number {
 
 /** One pass over one source. It finds the letters' originals, and while `budget` lasts, their keys' newest messages. */
 class Tracer {
-  readonly newest = new Map<string, Newer | null>();
+  readonly newest: NewestByKey;
   budget: number;
   /** No range that could hold a newer message was left unread. */
   isWhole = true;
@@ -56,7 +57,7 @@ class Tracer {
     this.budget = budget;
     const sought = letters.filter(({ original, originOffset }) => original === null && originOffset !== null);
     this.#sought = sought.sort(byOriginOffset);
-    if (budget > 0) for (const { key } of letters) if (key !== null) this.newest.set(key, null);
+    this.newest = new NewestByKey(budget > 0 ? letters : []);
     const shape = sought.some(({ isPointer }) => isPointer) ? 'packed' : 'envelope';
     this.#reader = new RangeReader(
       messageSet.scanContext,
@@ -151,18 +152,20 @@ class Tracer {
   async *#read(part: Part, from: Offset, to: Offset, signal: AbortSignal): AsyncGenerator<Offset> {
     for await (const run of this.#reader.forward({ topic: this.#source, part, from, to }, signal)) {
       for (const record of toRecords(run.hits).records) {
+        let originalOf: Letter | undefined;
         for (this.#passBefore(record.offset); this.#nextWanted === record.offset; this.#next++) {
           const letter = this.#wanted[this.#next]!;
           // A topic that was made again gives the same offset to a later message.
           const isLater = record.publishedAt > letter.time + CLOCK_SKEW_MS || (part.createdAt ?? 0) > letter.time;
           if (letter.isPointer && isLater) continue;
           if (letter.isPointer) await this.#takeContent(letter, record);
+          originalOf = letter;
           letter.original = 'found';
           letter.originPart = part.id;
           letter.originTime = record.publishedAt;
           letter.schema ??= this.#messageSet.schemaOf(this.#source, record.schemaVersion);
         }
-        if (this.budget > 0) this.#noteNewest(part, record);
+        if (this.budget > 0) this.#noteNewest(part, record, originalOf);
       }
       if (run.omitted) this.#recordUnread({ topic: this.#source, part, from: run.from, to: run.to, ...run.omitted });
       this.budget -= run.scanned;
@@ -174,15 +177,15 @@ class Tracer {
     const at = await this.#messageSet.bodies.append(original.bytes);
     Object.assign(letter, { at, size: original.bytes.length, key: original.orderedBy, schema: null });
     for (const [name] of original.headers) this.#messageSet.headerNames.add(name);
-    if (letter.key !== null && !this.newest.has(letter.key)) this.newest.set(letter.key, null);
+    this.newest.addKeyOf(letter);
   }
 
-  #noteNewest(part: Part, record: PackedRecord): void {
-    const key = record.orderedBy;
-    const known = key === null ? undefined : this.newest.get(key);
-    if (key === null || known === undefined || record.headers.some(([name]) => name === REPLAY_HEADER)) return;
-    const { offset, publishedAt: time } = record;
-    if (!known || known.part === part.id || known.time <= time) this.newest.set(key, { part: part.id, offset, time });
+  #noteNewest(part: Part, record: PackedRecord, originalOf: Letter | undefined): void {
+    const { orderedBy: key, offset, publishedAt: time } = record;
+    if (key === null || !this.newest.has(key)) return;
+    if (!record.headers.some(([name]) => name === REPLAY_HEADER)) {
+      this.newest.note(key, { part: part.id, offset, time }, originalOf);
+    }
   }
 }
 

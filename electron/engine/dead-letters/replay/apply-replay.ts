@@ -83,7 +83,8 @@ function resultWithoutSending(plan: ReplayPlan, letter: Letter, job: JobControl)
   if (!letter.journalState && !letter.cameBack) return undefined;
   const copies = plan.routes.historyOf(letter).arrivals.map(({ sent }) => sent!);
   const own = copies.find((sent) => sent.job === job.id);
-  if (own) return { ...itemOf(letter), outcome: 'sent', target: own.target.topic, position: letter.copyPosition };
+  if (own)
+    return { ...itemOf(letter), outcome: 'sent', target: own.target.topic, position: letter.copyPosition ?? undefined };
   const reason = copies.some(({ foundBy }) => foundBy === job.id) ? 'Found in the target' : reasonToSkip(plan, letter);
   return reason === undefined ? undefined : { ...itemOf(letter), outcome: 'skipped', reason };
 }
@@ -91,7 +92,7 @@ function resultWithoutSending(plan: ReplayPlan, letter: Letter, job: JobControl)
 async function resultsOfMissing({ messageSet, earlier }: ReplayPlan, job: JobControl): Promise<LetterResult[]> {
   const results: LetterResult[][] = [];
   for (const [storedIn, missing] of Map.groupBy(earlier?.missing ?? [], (letter) => letter.storedIn)) {
-    const { states } = await messageSet.journals.get(storedIn)!.states();
+    const states = await messageSet.journals.get(storedIn)!.statesOf(new Set(missing.map(({ id }) => id)));
     const resultOf = ({ id }: { id: string }): LetterResult => {
       const item = { item: positionIn(id), topic: storedIn.summary.name };
       const deliveries = states.get(id)?.deliveries ?? [];

@@ -6,7 +6,7 @@ import { headerText } from '../../../brokers/dead-letters.ts';
 import { inChunks } from '../body-file.ts';
 import type { JournalEntry } from '../journal.ts';
 import type { Intent, LetterOutcome } from '../journal-state.ts';
-import { copyMark, journalId, positionOf, sendIdOf } from '../letter.ts';
+import { copyMark, positionOf, sendIdOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { conventionsOf, readLetter } from '../records.ts';
@@ -26,10 +26,10 @@ async function sendingsInto(messageSet: MessageSet, topic: Topic, signal: AbortS
   const { name } = topic.summary;
   const sendings: Sending[] = [];
   for (const [from, journal] of messageSet.journals) {
-    for (const { fact, ...entry } of await journal.entries()) {
-      if (fact.state !== 'sending' && fact.state !== 'sent' && fact.state !== 'unknown') continue;
+    await journal.read(({ fact, ...entry }) => {
+      if (fact.state !== 'sending' && fact.state !== 'sent' && fact.state !== 'unknown') return;
       if (fact.target.topic === name && !fact.target.isOtherCluster) sendings.push({ ...entry, fact, from });
-    }
+    });
   }
   if (sendings.length === 0) return [];
   const identity = await messageSet.scanContext.connection.topics.identityOf(name, signal);
@@ -91,8 +91,7 @@ async function unplacedCopies(
       for (const position of found.values()) positions.push(position);
       unplaced = unplaced.filter((id) => !found.has(sendIdOf(sendKey, id)));
     }
-    const ids = new Set(unplaced);
-    const originals = messageSet.letters.filter((letter) => letter.storedIn === from && ids.has(journalId(letter)));
+    const originals = unplaced.flatMap((id) => messageSet.find(from, id) ?? []);
     const keys = new Set(originals.map(({ key }) => key));
     for (const letter of keys.size === 0 ? [] : messageSet.letters) {
       if (letter.storedIn !== topic || !keys.has(letter.key) || letter.time > at + LATEST_COPY_MS) continue;

@@ -119,7 +119,7 @@ export function riskAfter(fenced: FenceOutcome): string | undefined {
 async function openIntentsOf(journal: Journal): ReturnType<Journal['intents']> {
   const intents = await journal.intents();
   if (intents.length === 0) return [];
-  const { states } = await journal.states();
+  const states = await journal.statesOf(new Set(intents.flatMap(({ letters }) => letters)));
   const isOpen = ({ sendKey, at }: Intent, id: string): boolean =>
     states.get(id)!.deliveries.some((each) => each.intents.some((it) => it.sendKey === sendKey && it.at === at));
   return intents.map((intent) => ({ ...intent, letters: intent.letters.filter((id) => isOpen(intent.fact, id)) }));
@@ -183,7 +183,7 @@ export async function recover(
     const ids = new Set(intents.flatMap(({ letters }) => letters));
     const keys = await routingKeys(
       messageSet,
-      messageSet.letters.filter((letter) => letter.storedIn === storedIn && ids.has(journalId(letter))),
+      [...ids].flatMap((id) => messageSet.find(storedIn, id) ?? []),
     );
     const alike = ({ fact }: JournalEntry<Intent>): string =>
       JSON.stringify([fact.target, fact.watermark.at, fact.token]);

@@ -4,7 +4,6 @@ import type { Topic } from '../../../brokers/adapter.ts';
 import type { ScanCallContext } from '../../scan/context.ts';
 import type { Change } from '../../writes/change.ts';
 import type { StoppedJob } from '../../writes/planner.ts';
-import { journalId } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { redriveChange, redriveFor } from './redrive.ts';
@@ -35,9 +34,9 @@ async function planRest(
   { connections, signal }: ScanCallContext,
 ): Promise<Change<unknown>> {
   const sent = await sentByJob(messageSet, job);
-  const isUnsent = (storedIn: Topic, id: string): boolean => !sent.get(storedIn)!.has(id);
+  const isUnsent = (storedIn: Topic, letter: Letter | string): boolean => !sent.get(storedIn)!.has(letter);
   const due = lists.slice(0, -1);
-  const unsent = due.map(({ letters }) => letters.filter((letter) => isUnsent(letter.storedIn, journalId(letter))));
+  const unsent = due.map(({ letters }) => letters.filter((letter) => isUnsent(letter.storedIn, letter)));
   // These options chose the letters, and are spent.
   const spent = { superseded: 'unchecked', once: false, limit: undefined } as const;
   const options: ReplayOptions = { ...saved.options, ...spent, after: [...saved.options.after, job.id] };

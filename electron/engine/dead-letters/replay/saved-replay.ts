@@ -50,12 +50,19 @@ export async function saveReplay(plan: ReplayPlan, isRedrive: boolean, folder: s
   };
 }
 
-/** By topic, the `journalId` of each letter that the journal has as sent by this job. */
-export async function sentByJob(messageSet: MessageSet, { id }: Pick<Job, 'id'>): Promise<Map<Topic, Set<string>>> {
-  const sent = new Map<Topic, Set<string>>();
+/** The letters that the journal has as sent by this job. Those that their topics no longer hold are by `journalId`. */
+export async function sentByJob(
+  messageSet: MessageSet,
+  job: Pick<Job, 'id'>,
+): Promise<Map<Topic, Set<Letter | string>>> {
+  const byTopic = new Map<Topic, Set<Letter | string>>();
   for (const [topic, journal] of messageSet.journals) {
-    const entries = (await journal.entries()).filter(({ fact }) => fact.state === 'sent' && fact.job === id);
-    sent.set(topic, new Set(entries.flatMap(({ letters }) => letters)));
+    const sent = new Set<Letter | string>();
+    await journal.read(({ fact, letters }) => {
+      if (fact.state !== 'sent' || fact.job !== job.id) return;
+      for (const id of letters) sent.add(messageSet.find(topic, id) ?? id);
+    });
+    byTopic.set(topic, sent);
   }
-  return sent;
+  return byTopic;
 }

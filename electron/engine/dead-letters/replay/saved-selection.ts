@@ -1,7 +1,9 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
+import { createGunzip, gzip } from 'node:zlib';
 import { z } from 'zod';
 import { faultyHoles } from '../../../../shared/model/coverage.ts';
 import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
@@ -100,10 +102,17 @@ export async function saveSelection(
   };
 }
 
-async function readList(folder: string, list: number): Promise<string[]> {
+async function readList(messageSet: MessageSet, topics: Topic[], file: string): Promise<RestoredList> {
+  const restored: RestoredList = { letters: [], missing: [] };
   try {
-    const text = (await promisify(gunzip)(await readFile(fileOf(folder, list)))).toString();
-    return text.split('\n').slice(0, -1);
+    for await (const line of createInterface({ input: createReadStream(file).compose(createGunzip()) })) {
+      const space = line.indexOf(' ');
+      const [storedIn, id] = [topics[Number(line.slice(0, space))]!, line.slice(space + 1)];
+      const letter = messageSet.find(storedIn, id);
+      if (letter) restored.letters.push(letter);
+      else restored.missing.push({ storedIn, id });
+    }
+    return restored;
   } catch (cause) {
     throw new WeirError('STORE_FAILED', `Cannot read which messages the job had chosen: ${messageOf(cause)}`, {
       hint: 'Plan it again. The journal still knows what was sent.',
@@ -114,18 +123,8 @@ async function readList(folder: string, list: number): Promise<string[]> {
 
 async function restoreLists(messageSet: MessageSet, saved: SavedSelection, folder: string): Promise<RestoredList[]> {
   const topics = saved.topics.map((name) => messageSet.topics.find(({ summary }) => summary.name === name)!);
-  const present = new Map(messageSet.letters.map((one) => [`${topics.indexOf(one.storedIn)} ${journalId(one)}`, one]));
   const lists: RestoredList[] = [];
-  for (let list = 0; list < saved.lists; list++) {
-    const restored: RestoredList = { letters: [], missing: [] };
-    for (const line of await readList(folder, list)) {
-      const letter = present.get(line);
-      const space = line.indexOf(' ');
-      if (letter) restored.letters.push(letter);
-      else restored.missing.push({ storedIn: topics[Number(line.slice(0, space))]!, id: line.slice(space + 1) });
-    }
-    lists.push(restored);
-  }
+  for (let list = 0; list < saved.lists; list++) lists.push(await readList(messageSet, topics, fileOf(folder, list)));
   const [hole] = lists.some(({ missing }) => missing.length > 0) ? faultyHoles(messageSet.coverage()) : [];
   if (!hole || hole.reason === 'removed') return lists;
   throw new WeirError('BROKER_UNAVAILABLE', `Some of the job's messages cannot be read now. ${hole.message}`, {

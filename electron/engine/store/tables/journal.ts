@@ -14,6 +14,14 @@ export interface JournalRow<Entry> {
   topicInstance: string | null;
 }
 
+export interface StoredRow<Entry> extends JournalRow<Entry> {
+  id: number;
+  cluster: string;
+}
+
+/** A row can name thousands of letters. */
+const PAGE_ROWS = 64;
+
 function insertion({ cluster, topic }: JournalKey, { state, entry, topicInstance }: JournalRow<unknown>): Statement {
   const sql =
     'INSERT INTO replay_journal (cluster, topic, state, entry, topic_instance) VALUES (?, ?, ?, ?, ?) RETURNING id';
@@ -33,21 +41,17 @@ export class JournalTable {
     return (await this.#thread.read('SELECT 1 FROM replay_journal WHERE topic = ? LIMIT 1', topic)).length > 0;
   }
 
-  /** Oldest first: every row of the topic under these cluster records, or those in one state. */
-  async list<Entry>(
-    clusters: string[],
-    topic: string,
-    state: string | null = null,
-  ): Promise<(JournalRow<Entry> & { id: number; cluster: string })[]> {
-    const sql = `SELECT id, cluster, state, entry, topic_instance AS topicInstance FROM replay_journal
-      WHERE cluster IN (${ANY_OF}) AND topic = ? AND state = coalesce(?, state) ORDER BY id`;
-    const rows = await this.#thread.read<JournalRow<string> & { id: number; cluster: string }>(
-      sql,
-      JSON.stringify(clusters),
-      topic,
-      state,
-    );
-    return rows.map((row) => ({ ...row, entry: JSON.parse(row.entry) as Entry }));
+  /** Oldest first, a page at a time: every row of the topic under these cluster records, or those in one state. */
+  async *list<Entry>(clusters: string[], topic: string, state: string | null = null): AsyncGenerator<StoredRow<Entry>> {
+    const sql = `SELECT id, cluster, state, entry, topic_instance AS topicInstance FROM replay_journal WHERE id IN (
+        SELECT id FROM replay_journal
+        WHERE cluster IN (${ANY_OF}) AND topic = ? AND state = coalesce(?, state) AND id > ? ORDER BY id LIMIT ${PAGE_ROWS}
+      ) ORDER BY id`;
+    let rows: StoredRow<string>[] = [];
+    do {
+      rows = await this.#thread.read(sql, JSON.stringify(clusters), topic, state, rows.at(-1)?.id ?? 0);
+      for (const row of rows) yield { ...row, entry: JSON.parse(row.entry) as Entry };
+    } while (rows.length === PAGE_ROWS);
   }
 
   /**
