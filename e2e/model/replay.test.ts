@@ -17,11 +17,12 @@ vi.mock('../../electron/engine/store/store-thread.ts', async () => ({
 }));
 vi.mock('../../electron/engine/scan/worker-pool.ts', async () => {
   const { filterBlock } = await import('../../electron/engine/scan/filter/filter-block.ts');
+  const { mendBlock } = await import('../../electron/engine/scan/filter/mend-block.ts');
   const { unpackPacked } = await import('../../electron/engine/scan/filter/packed.ts');
   class WorkerPool {
     warm = () => undefined;
     close = async () => undefined;
-    filterBlock = (task) => filterBlock(task, unpackPacked);
+    filterBlock = (task) => (task.selection.shape === 'mended' ? mendBlock : filterBlock)(task, unpackPacked);
   }
   return { WorkerPool };
 });
