@@ -70,7 +70,7 @@ export async function receiveOnly(topic: string, count: number): Promise<Process
   return checked(run, 'The floor', Number(run.stdout), count);
 }
 
-const BENCH_HOME = { WEIR_HOME: join(DIST, 'bench-home') };
+export const BENCH_HOME = { WEIR_HOME: join(DIST, 'bench-home') };
 
 /** The arguments with which Node runs the built command line with --json. */
 export function weirArguments(args: string[], target: string[]): string[] {
@@ -81,6 +81,20 @@ export function weirArguments(args: string[], target: string[]): string[] {
 export async function weir(args: string[], lines: number, target = sharedPulsarFlags()): Promise<ProcessRun> {
   const run = await timeProcess(process.execPath, weirArguments(args, target), BENCH_HOME);
   return checked(run, `weir ${args.join(' ')}`, run.lines, lines);
+}
+
+/** Runs the built command line, which must end with this error. */
+export async function refusedByWeir(args: string[], code: string): Promise<ProcessRun> {
+  const command = [process.execPath, ...weirArguments(args, sharedPulsarFlags())];
+  const run = await timeProcess('sh', ['-c', '! "$@" 2>&1', 'sh', ...command], BENCH_HOME);
+  if (!run.stdout.includes(`"code":"${code}"`)) throw new Error(`Weir did not end with ${code}: ${run.stdout}`);
+  return run;
+}
+
+/** For a namespace with one queue. */
+export async function countLetters(namespace: string): Promise<number> {
+  const { stdout } = await weir(['dlq', 'list', '--namespace', namespace], 1);
+  return (JSON.parse(stdout) as { count: number }).count;
 }
 
 /** For so much output that taking it in here would cost as much as making it. The shell becomes the command. */

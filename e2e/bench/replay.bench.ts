@@ -1,16 +1,14 @@
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import { DIST } from '../../build/project.ts';
 import { freshNamespace, sharedPulsar } from '../servers/pulsar.ts';
 import { deadLetter } from '../support/dead-letters.ts';
 import { createTopic } from '../support/pulsar-topics.ts';
 import { startWitness, witnessCommand } from '../witnesses/pulsar.ts';
 import { timeProcess } from './harness.ts';
 import type { Measurement } from './harness.ts';
-import { race, weir } from './peers.ts';
+import { BENCH_HOME, countLetters, race, weir } from './peers.ts';
 
 const LETTERS = 100_000;
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 /** Each round sends to a new topic, so that every round has the same source to search for originals and newer keys. */
 export default async function replayBenchmark(): Promise<Measurement[]> {
@@ -21,8 +19,7 @@ export default async function replayBenchmark(): Promise<Measurement[]> {
   const queue = await deadLetter(witness, { topic: source });
   await witness.close();
   // Java's consumer dead-letters a few messages twice.
-  const listed = await weir(['dlq', 'list', '--namespace', namespace], 1);
-  const { count } = JSON.parse(listed.stdout) as { count: number };
+  const count = await countLetters(namespace);
 
   const { program, args } = await witnessCommand();
   const { java, ours } = await race(ROUNDS, {
@@ -31,7 +28,7 @@ export default async function replayBenchmark(): Promise<Measurement[]> {
       return timeProcess(program, [...args, 'Resend', sharedPulsar().serviceUrl, queue, target, String(count)]);
     },
     async ours() {
-      await rm(join(DIST, 'bench-home'), { recursive: true, force: true });
+      await rm(BENCH_HOME.WEIR_HOME, { recursive: true, force: true });
       const run = await weir(
         ['dlq', 'replay', queue, '--to', await createTopic(namespace, 'scalable'), '--yes'],
         count + 1,
@@ -42,7 +39,7 @@ export default async function replayBenchmark(): Promise<Measurement[]> {
   });
   const peer = { name: 'Java, read and resend', value: java.seconds };
   return [
-    { measure: 'Replay of 100,000 letters', unit: 's', ours: ours.seconds, peer, aim: { ratioAtMost: 2 } },
+    { measure: 'Replay of 100,000 letters', unit: 's', ours: ours.seconds, peer, aim: { ratioAtMost: 1.1 } },
     { measure: 'Its peak memory', unit: 'MB', ours: ours.peakMegabytes, aim: { atMost: 300 } },
   ];
 }
