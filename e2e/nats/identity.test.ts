@@ -183,7 +183,11 @@ test('what the released version stored follows its cluster, though the URL gains
     Array(4).fill({ connection: 'shop', cluster: released.plainUrl }),
   );
   expect(await api.call('findings.mutes', shop)).toMatchObject([{ topic: 'orders', code: 'no-consumers' }]);
-  expect(await api.call('queues.get', { ...shop, topic: 'copies' })).toMatchObject({ recognisedBy: 'operator' });
+  expect(await api.call('queues.get', { ...shop, topic: 'copies' })).toMatchObject({
+    recognisedBy: 'operator',
+    source: 'orders',
+    sourceGuess: null,
+  });
   await applied(api, restore(api, 'shop'));
   expect(await billingBacklog(released.witnesses.shop)).toBe(80);
 

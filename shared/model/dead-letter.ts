@@ -138,6 +138,8 @@ export type LetterChoice = z.infer<typeof letterChoiceSchema>;
 export interface LetterGroup {
   /** Null for letters that have no such field. */
   value: string | null;
+  /** In a grouping by source: set where it is only a guess, for some of the letters or for all. */
+  sourceGuess?: SourceGuess | undefined;
   count: number;
   notReplayed: number;
   /** Null where none of its letters has a time. */
@@ -170,6 +172,7 @@ export interface Distinction {
 
 export interface Contrast {
   source: string | null;
+  sourceGuess: SourceGuess | null;
   lettersSampled: number;
   othersSampled: number;
   distinctions: Distinction[];
@@ -263,7 +266,8 @@ export interface ReplayPreview {
   };
   /** How many are left out, by reason. */
   skipped: [reason: string, count: number][];
-  targets: { connection: string; topic: string; count: number }[];
+  /** `guess` is set where some letters go there only by a guess. */
+  targets: { connection: string; topic: string; count: number; guess: SourceGuess | null }[];
   headersRemoved: string[];
   headersAdded: string[];
   samples: { before: MessageRow; after: MessageRow }[];

@@ -5,7 +5,7 @@ import type { DeadLetter, LetterChoice, QueueSummary } from '../../../shared/mod
 import { describeSource } from '../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { showTime } from '../../../shared/model/message.ts';
-import { describeProposal } from '../../../shared/model/queue-fields.ts';
+import { describeProposal, withGuess } from '../../../shared/model/queue-fields.ts';
 import { toJsonLine } from '../../engine/scan/export/formats.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
@@ -166,7 +166,7 @@ async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & {
     'NOT REPLAYED': ({ notReplayed }) => notReplayed.toLocaleString('en'),
     'FIRST (UTC)': ({ firstAt }) => showTime(firstAt),
     'LAST (UTC)': ({ lastAt }) => showTime(lastAt),
-    GROUP: ({ value }) => value ?? '(none)',
+    GROUP: ({ value, sourceGuess }) => withGuess(value ?? '(none)', sourceGuess),
   };
   await run.list(rows, columns, nothingFound('letters', coverage));
   warnOfFilter(run, filterErrors);
@@ -176,11 +176,11 @@ async function showGroups(run: Invocation, queue: string, flags: ChoiceFlags & {
 
 async function explain(run: Invocation, queue: string, flags: ChoiceFlags): Promise<void> {
   const found = await run.api.call('letters.contrast', await chosen(run, queue, flags), run.signal);
-  const { source, lettersSampled, othersSampled, distinctions, coverage } = found;
+  const { source, sourceGuess, lettersSampled, othersSampled, distinctions, coverage } = found;
   if (coverage) reportHoles(run, coverage);
   const percent = (share: number): string => `${Math.round(share * 100)}%`;
   await run.list(
-    distinctions.map((distinction) => ({ ...distinction, source, lettersSampled, othersSampled })),
+    distinctions.map((distinction) => ({ ...distinction, source, sourceGuess, lettersSampled, othersSampled })),
     {
       'OF LETTERS': ({ shareOfLetters }) => percent(shareOfLetters),
       'OF OTHERS': ({ shareOfOthers }) => percent(shareOfOthers),
@@ -189,7 +189,8 @@ async function explain(run: Invocation, queue: string, flags: ChoiceFlags): Prom
     source === null ? 'The letters have no source to compare them with.' : 'No field sets the letters apart.',
   );
   if (source === null || run.options.json) return;
-  note(`From samples of ${count(lettersSampled, 'letter')} and ${count(othersSampled, 'other message')} of ${source}.`);
+  const others = `${count(othersSampled, 'other message')} of ${withGuess(source, sourceGuess)}`;
+  note(`From samples of ${count(lettersSampled, 'letter')} and ${others}.`);
 }
 
 function addLookingCommands(dlq: Command, run: Invocation): void {

@@ -5,7 +5,7 @@ import { checkExpressions } from '../messages/search/expressions.ts';
 import { GrowingHistogram } from '../messages/search/histogram.ts';
 import { causeOf } from './cause.ts';
 import { examine } from './examine.ts';
-import { isOutstanding, positionOf, statusOf } from './letter.ts';
+import { guessAmong, isOutstanding, positionOf, statusOf } from './letter.ts';
 import type { Letter } from './letter.ts';
 import type { FilterAnswer, MessageSet } from './message-set.ts';
 import { nounOf } from './noun.ts';
@@ -109,7 +109,8 @@ export async function overview(
       timeline[Math.floor(((time - firstAt) / (lastAt - firstAt + 1)) * TIMELINE_STEPS)]!++;
     }
     const notReplayed = members.filter(isOutstanding).length;
-    return { value, count: members.length, notReplayed, ...timeSpan(members), timeline };
+    const sourceGuess = (groupBy === 'source' && guessAmong(members)) || undefined;
+    return { value, sourceGuess, count: members.length, notReplayed, ...timeSpan(members), timeline };
   };
   const groups = [...Map.groupBy(letters, await grouper(messageSet, groupBy, signal))];
   groups.sort(([, one], [, other]) => other.length - one.length);

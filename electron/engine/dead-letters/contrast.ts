@@ -8,6 +8,7 @@ import { planRange, resolveScope } from '../scan/plan.ts';
 import { distinguish } from './distinguish.ts';
 import { examineAll } from './examine.ts';
 import { fieldsOf } from './letter.ts';
+import { guessAmong } from './letter.ts';
 import type { Letter } from './letter.ts';
 import type { MessageSet } from './message-set.ts';
 import { topicIfAny } from './queues.ts';
@@ -65,7 +66,7 @@ export async function contrast(messageSet: MessageSet, chosen: Letter[], signal:
   const bySource = [...Map.groupBy(chosen, ({ source }) => source)];
   const [source, letters] = bySource.sort(([, one], [, other]) => other.length - one.length)[0] ?? [null, []];
   if (source === null || !(await topicIfAny(messageSet.scanContext.connection, source, signal))) {
-    return { source: null, lettersSampled: 0, othersSampled: 0, distinctions: [], coverage: null };
+    return { source: null, sourceGuess: null, lettersSampled: 0, othersSampled: 0, distinctions: [], coverage: null };
   }
   await trace(messageSet, messageSet.letters, signal);
   const timeOf = ({ originTime, time }: Letter): number => originTime ?? time;
@@ -82,5 +83,6 @@ export async function contrast(messageSet: MessageSet, chosen: Letter[], signal:
     name === REPLAY_HEADER || reader.owns(name) || reader.readings.values().some((each) => each.uses(name));
   const messages = matches.map(({ message }) => message);
   const distinctions = distinguish(messages, others, isOwn);
-  return { source, lettersSampled: messages.length, othersSampled: others.length, distinctions, coverage };
+  const sourceGuess = guessAmong(letters);
+  return { source, sourceGuess, lettersSampled: messages.length, othersSampled: others.length, distinctions, coverage };
 }

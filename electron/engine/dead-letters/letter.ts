@@ -52,6 +52,11 @@ export interface Letter {
 
 type Located = Pick<Letter, 'part' | 'offset'>;
 
+/** Set if the source of any of them is only a guess. */
+export function guessAmong(letters: readonly Letter[]): Letter['sourceGuess'] {
+  return letters.find(({ sourceGuess }) => sourceGuess)?.sourceGuess ?? null;
+}
+
 export function positionOf({ part, offset }: Located): string {
   return formatPosition(part, offset);
 }

@@ -67,7 +67,7 @@ export class QueueReading {
   /** Who wrote the first letter that says anything. */
   convention: string | null = null;
   /** Of the letters read so far. */
-  readonly counts = { unwrapped: 0, notUnwrapped: 0, fromOtherThanMarked: 0 };
+  readonly counts = { unwrapped: 0, notUnwrapped: 0, fromOtherThanMarked: 0, guessedSubjects: 0 };
   /** The sources that fields name and that were not found. */
   readonly missingSources = new Set<string>();
   readonly #isQueue: boolean;
@@ -227,6 +227,7 @@ export class QueueReading {
     })!;
     if (!this.#isQueue && !facts.origin) return [facts, record];
     const place = named && source ? this.#placeIn(source, values) : {};
+    if (!isConfirmed && 'subject' in place) this.counts.guessedSubjects++;
     const original = isConfirmed ? this.#fields!.unwrap(values) : {};
     this.counts[isConfirmed && values.isEnvelope ? 'unwrapped' : 'notUnwrapped']++;
     if ('problem' in original) {

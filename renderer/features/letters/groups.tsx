@@ -2,9 +2,10 @@ import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { BUILT_IN_GROUPINGS } from '../../../shared/model/dead-letter.ts';
 import type { LetterChoice, LetterGroup, LetterOverview } from '../../../shared/model/dead-letter.ts';
+import { withGuess } from '../../../shared/model/queue-fields.ts';
 import { useCall } from '../../state/tasks.ts';
 import { CoverageHoles } from '../../ui/coverage.tsx';
-import { Section } from '../../ui/facts.tsx';
+import { Badge, Section } from '../../ui/facts.tsx';
 import { counted, formatCount, formatShare } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Select, TextInput } from '../../ui/inputs.tsx';
@@ -65,19 +66,20 @@ export function Groups({ by, overview, chosen, onGroupBy, onChoose }: GroupsProp
         />
       )}
       <div className="letter-groups">
-        {overview?.groups.map(({ value, count, notReplayed, timeline }) => {
+        {overview?.groups.map(({ value, sourceGuess, count, notReplayed, timeline }) => {
           const isChosen = chosen?.value === value;
           return (
             <button
               key={JSON.stringify(value)}
               type="button"
               aria-pressed={isChosen}
-              title={`${value ?? 'None'}: ${formatCount(notReplayed)} not replayed`}
+              title={`${withGuess(value ?? 'None', sourceGuess)}: ${formatCount(notReplayed)} not replayed`}
               onClick={() => onChoose(isChosen ? undefined : { by, value })}
             >
               <span className="grow ellipsis">
                 <GroupName by={by} value={value} />
               </span>
+              {sourceGuess && <Badge tone="warning">guessed</Badge>}
               <Timeline counts={timeline} />
               <strong className="figure">{formatCount(count)}</strong>
             </button>
@@ -121,7 +123,7 @@ export function Distinctions(props: {
         <p className="muted small">
           {value.source === null
             ? 'There is no source to compare them with.'
-            : `${value.distinctions.length === 0 ? 'No field does, in' : 'From'} a sample of ${counted(value.lettersSampled, 'letters')} and ${counted(value.othersSampled, 'other messages')} of ${shortName(value.source)}.`}
+            : `${value.distinctions.length === 0 ? 'No field does, in' : 'From'} a sample of ${counted(value.lettersSampled, 'letters')} and ${counted(value.othersSampled, 'other messages')} of ${withGuess(shortName(value.source), value.sourceGuess)}.`}
         </p>
       )}
     </Section>

@@ -1,8 +1,10 @@
 import type { ReactNode } from 'react';
 import type { DeadLetter, KeptEdit, LetterRow } from '../../../shared/model/dead-letter.ts';
+import { GUESS_WORDS } from '../../../shared/model/queue-fields.ts';
 import { navigate } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useCall, useSubmit } from '../../state/tasks.ts';
+import { useVocabulary } from '../../state/vocabulary.ts';
 import { Button, Link } from '../../ui/button.tsx';
 import { showDialog } from '../../ui/dialog.tsx';
 import { Fact, Facts } from '../../ui/facts.tsx';
@@ -28,7 +30,8 @@ interface LetterDetailProps {
 
 function Story({ connection, letter }: { connection: string; letter: DeadLetter }): ReactNode {
   const zone = useTimeZone();
-  const { origin, original, lastReplay, returnOf, reason, attemptLog = [] } = letter;
+  const words = useVocabulary();
+  const { origin, sourceGuess, original, lastReplay, returnOf, reason, attemptLog = [] } = letter;
   const show = (topic: string, at: string | undefined): void =>
     navigate({ connection, topic, tab: 'messages', params: { at, order: 'oldest' } });
   const isThere = original === 'found' && origin?.position;
@@ -47,6 +50,11 @@ function Story({ connection, letter }: { connection: string; letter: DeadLetter 
             </Link>
           )}
           {!isThere && <span className="muted"> {original === 'gone' ? 'no longer holds it' : 'not recorded'}</span>}
+          {sourceGuess && (
+            <div className="muted small">
+              The {words.topic} is {GUESS_WORDS[sourceGuess]}.
+            </div>
+          )}
         </Fact>
         <Fact label="Came back from" mono>
           {returnOf?.slice(returnOf.lastIndexOf('#') + 1)}

@@ -3,6 +3,7 @@ import type { LetterChoice, ReplayPreview, SupersededLetter } from '../../../../
 import { fromFailure, toFailure } from '../../../../shared/model/errors.ts';
 import type { Failure } from '../../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../../shared/model/message.ts';
+import { withGuess } from '../../../../shared/model/queue-fields.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
 import { Log } from '../../../log/log.ts';
@@ -21,6 +22,7 @@ import { journalCounts } from './journal-warnings.ts';
 import { repeatsIn } from './order.ts';
 import { findOvertaking, listOvertaking, overtakingWarnings } from './overtaking.ts';
 import { firstFailure, heldBackBy, unsendableWarnings } from './unsendable.ts';
+import { envelopeFacts, guessOf, sourceWarnings } from './sources.ts';
 
 const log = new Log('dead-letters');
 
@@ -151,11 +153,12 @@ function factsOf({ messageSet, options }: ReplayPlan, choice: LetterChoice, prev
     : 'left in place';
   const facts: (Change['facts'][number] | false)[] = [
     ['From', messageSet.topics.map(({ summary }) => summary.name).join(', ')],
-    ...targets.map(({ connection, topic, count }): [string, string] => [
+    ...targets.map(({ connection, topic, count, guess }): [string, string] => [
       'To',
-      topic + elsewhere(connection) + (targets.length > 1 ? ` (${countIn(messageSet, count)})` : ''),
+      withGuess(topic + elsewhere(connection), guess) + (targets.length > 1 ? ` (${countIn(messageSet, count)})` : ''),
     ]),
     options.subject !== undefined && ['Subject', options.subject],
+    ...envelopeFacts(messageSet),
     ...selectionFacts(messageSet.from, choice, options.steps),
     edited.length > 0 && ['Edited by hand', listPositions(edited)],
     ['To send', `${counts.toSend.toLocaleString('en')} of ${countIn(messageSet, counts.chosen)} chosen`],
@@ -207,7 +210,8 @@ export async function previewOf(
     },
     skipped: [...Map.groupBy(skipped.values(), (reason) => reason)].map(([reason, all]) => [reason, all.length]),
     targets: targetBatches.map(({ target: { name }, letters }) => {
-      return { connection: name.connection, topic: name.topic, count: letters.length };
+      const guess = guessOf(letters, options.topic);
+      return { connection: name.connection, topic: name.topic, count: letters.length, guess };
     }),
     headersRemoved: [...messageSet.headerNames]
       .filter((name) => rewriter.removes(name) || lastStepOn.get(name) === 'removeHeader')
@@ -222,6 +226,7 @@ export async function previewOf(
     edited: edited.map(positionOf),
   };
   const warnings = [
+    ...sourceWarnings(messageSet, due, options),
     ...rewriter.warnings,
     ...unsendableWarnings(plan, failures, held),
     ...overtakingWarnings(plan, overtaking),

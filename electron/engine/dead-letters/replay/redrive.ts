@@ -154,6 +154,7 @@ export async function planRedrive(
     targets: targetBatches.map(({ target }) => ({
       connection: target.name.connection,
       topic: target.name.topic,
+      guess: null,
       count: due.length,
     })),
     headersRemoved: [],

@@ -75,6 +75,7 @@ export async function planReplay(
   let to = '';
   if (plan.targetBatches.length > 1) to = ` to ${plan.targetBatches.length} topics`;
   else if (first) to = ` to ${first.target.topic.summary.shortName}`;
+  if (preview.detail.targets.some(({ guess }) => guess)) to += ' (guessed)';
   return {
     ...preview,
     title: `Replay ${countIn(messageSet, toSend)}${to}`,

@@ -14,7 +14,6 @@ import { copyMark, positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { nounOf } from '../noun.ts';
-import { conventionsOf } from '../records.ts';
 import { StepReview } from './step-review.ts';
 
 /** A letter as it is stored, because its edit or a step failed on it. */
@@ -104,13 +103,13 @@ export class Rewriter {
     this.#targets = targets;
   }
 
-  /** Whether the copies lose this header, because a convention added it or a broker would obey it. */
+  /** Whether the copies lose this header, because the failure added it or a broker would obey it. */
   removes(name: string): boolean {
     let removes = this.#removed.get(name);
     if (removes === undefined) {
-      const { topics } = this.#messageSet;
+      const { topics, reader } = this.#messageSet;
       const isControl = (topic: Topic): boolean => offered(topic, 'deadLetters')?.isControlHeader?.(name) ?? false;
-      const isOwned = name === REPLAY_HEADER || topics.flatMap(conventionsOf).some((each) => each.owns(name));
+      const isOwned = name === REPLAY_HEADER || reader.owns(name);
       removes = !this.#setHeaders.has(name) && (isOwned || [...topics, ...this.#targets].some(isControl));
       this.#removed.set(name, removes);
     }

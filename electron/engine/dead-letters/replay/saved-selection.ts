@@ -17,6 +17,7 @@ import { partKey } from '../../scan/part-range.ts';
 import { journalId } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { MessageSet } from '../message-set.ts';
+import { savedReadingSchema } from '../queue-reading.ts';
 
 /** Where a job's letters are. Which they are is in files beside it, one for each list. */
 export const savedSelectionSchema = z.object({
@@ -26,6 +27,7 @@ export const savedSelectionSchema = z.object({
   topics: z.array(z.string()),
   within: z.record(z.string(), z.object({ from: z.string(), to: z.string() })),
   lists: z.number().int().min(0),
+  readings: z.array(savedReadingSchema),
 });
 export type SavedSelection = z.infer<typeof savedSelectionSchema>;
 
@@ -99,6 +101,7 @@ export async function saveSelection(
     topics: names,
     within: rangesOf(lists),
     lists: lists.length,
+    readings: messageSet.reader.save(),
   };
 }
 
@@ -141,6 +144,7 @@ export async function withSelection<Planned>(
 ): Promise<Planned> {
   const { store, signal } = context;
   const messageSet = new MessageSet(await openScanContext(saved, context), store, saved.from);
+  messageSet.reader.restore(saved.readings);
   try {
     await Array.fromAsync(messageSet.fill(signal, saved.within));
     await messageSet.checkCluster(signal);

@@ -1,9 +1,11 @@
 // What a replay must refuse or say where its letters are home-made, or their source is a guess.
 
+import type { ReplayOptions } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { originFields, parseFieldRef } from '../../../../shared/model/queue-fields.ts';
 import type { FieldMap, SourceGuess } from '../../../../shared/model/queue-fields.ts';
 import { counted } from '../../text/words.ts';
+import { guessAmong } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import type { QueueReading } from '../queue-reading.ts';
@@ -62,7 +64,7 @@ export function checkSources(messageSet: MessageSet, due: readonly Letter[]): vo
 
 /** Whether these letters go to their target only by a guess. */
 export function guessOf(letters: readonly Letter[], namedTarget: string | undefined): SourceGuess | null {
-  return namedTarget === undefined ? (letters.find(({ sourceGuess }) => sourceGuess)?.sourceGuess ?? null) : null;
+  return namedTarget === undefined ? guessAmong(letters) : null;
 }
 
 export function envelopeFacts({ reader }: MessageSet): [string, string][] {
@@ -76,7 +78,7 @@ export function envelopeFacts({ reader }: MessageSet): [string, string][] {
 export function sourceWarnings(
   messageSet: MessageSet,
   due: readonly Letter[],
-  { topic, acknowledge }: { topic?: string | undefined; acknowledge?: string | undefined },
+  { topic, subject, acknowledge }: ReplayOptions,
 ): string[] {
   return byReading(messageSet, due).flatMap(([reading, letters]) => {
     const { mark, proposed, counts } = reading;
@@ -91,6 +93,10 @@ export function sourceWarnings(
       return `The target of ${counted(members.length, 'letter')} is a guess: ${targets}. ${basis}.${stake} Mark the queue to settle it.`;
     });
     const others = [
+      subject === undefined &&
+        guessed.length === 0 &&
+        counts.guessedSubjects > 0 &&
+        `The copies' subjects are a guess. They come from ${originFields(proposed).join(' or ')}, which nobody has confirmed.`,
       wrapping(proposed).length > 0 && `${describeWrapping(reading)}. Until a mark confirms that, they are sent whole.`,
       topic === undefined &&
         counts.fromOtherThanMarked > 0 &&
