@@ -63,6 +63,27 @@ export const positionFaults: Fault[] = [
     })),
   },
   {
+    name: 'goes to the end as it is by then',
+    suite: 'reset',
+    caughtBy: 'a reset to the latest',
+    spoil: onCapabilities((topic) => ({
+      reset: patched(offered(topic, 'reset')!, {
+        async move(name, moves, target, signal) {
+          const ends = moves.map(async ({ part }) => ({ part, cut: await topic.log(part).end(signal) }));
+          await offered(topic, 'reset')!.move(name, await Promise.all(ends), target, signal, TEST_PERMIT);
+        },
+      }),
+    })),
+  },
+  {
+    name: 'counts a batch as one message',
+    suite: 'reset',
+    caughtBy: 'the messages between two cuts',
+    spoil: onCapabilities((topic) => ({
+      reset: patched(offered(topic, 'reset')!, { countMessages: async () => ({ kind: 'known', value: 1 }) }),
+    })),
+  },
+  {
     name: 'always resets to the earliest',
     suite: 'reset',
     caughtBy: 'after a reset',
