@@ -6,11 +6,12 @@ import { freshNamespace, rest } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli, sharedPulsarFlags } from '../support/cli.ts';
 import { connection, numbered, read, scratchFolder, testEngine } from '../support/engine.ts';
+import { killAndResumeProduce } from '../support/killed-produce.ts';
 import { createTopic, reshape, routeOf } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import type { SeenMessage, WitnessSchema } from '../witnesses/pulsar.ts';
 
-const folder = scratchFolder();
+const [folder, jobsHome] = [scratchFolder(), scratchFolder()];
 const cli = await builtCli(folder);
 const api = await testEngine({ readOnly: false });
 const witness = await startWitness();
@@ -104,6 +105,9 @@ test('one bad line is named, and nothing of its file is sent', async () => {
   const good = Buffer.from(linesOf(numbered(0, 6000)));
   const faults: [line: string | Buffer, cause: RegExp][] = [
     ['{"value":{"text":"cut', /not one whole JSON object/],
+    [JSON.stringify([{ value: null }], null, 2), /begins a JSON array/],
+    [JSON.stringify({ value: null }, null, 2), /over several lines/],
+    ['{"value":null}\r{"value":null}\r', /end with CR alone/],
     ['[1]', /not a JSON object/],
     ['{"value":"plain"}', /"value" must be null, \{"text"/],
     ['{"value":{"base64":"a b"}}', /base64/],
@@ -309,4 +313,22 @@ test('a header without a name gets a warning', async () => {
   const message = { value: { text: 'v' }, headers: [['', { text: '' }]] as [string, { text: string }][] };
   const { warnings } = await plan(await createTopic(namespace, 'plain'), { message });
   expect(warnings).toEqual(['This message: sent with a header that has no name.']);
+});
+
+test('a file without a message, as a failed export leaves, gets a warning', async () => {
+  const { warnings } = await plan(await createTopic(namespace, 'plain'), { file: grantedFileOf('\n'), label: 'a' });
+  expect(warnings).toEqual(['There is no message in a.']);
+});
+
+test('a killed produce is fenced and resumed, and stores no line twice', async () => {
+  const topic = await createTopic(namespace, 'scalable');
+  const count = 20_000;
+  const values = async () => {
+    await witness.produce({ topic, messages: [{ key: 'k', value: 'end' }] });
+    const stored = await witness.read({ topic, count: (await read(api, topic)).length });
+    expect(stored.at(-1)?.text).toBe('end');
+    return stored.slice(0, -1).map(({ text }) => text!);
+  };
+  const trial = { home: jobsHome, flags: sharedPulsarFlags(), topic, key: 'k', count, values };
+  expect(await killAndResumeProduce(trial)).toBeLessThanOrEqual(1000);
 });

@@ -39,6 +39,13 @@ function decodedText(record: Record<string, unknown>, text: string, side: 'Key' 
   return isRecord(exact) ? toExactJson(exact[name] ?? null) : undefined;
 }
 
+/** JSON that is sound, but not laid out as one message on each line. */
+function layoutFault(text: string): string | undefined {
+  if (text === '[') return "it begins a JSON array. `jq -c '.[]'` puts each of its messages on one line.";
+  if (text === '{') return 'its object goes on over several lines. `jq -c .` puts each message on one line.';
+  return /\}\s*\r\s*\{/.test(text) ? 'its lines end with CR alone. Save the file with LF or CRLF.' : undefined;
+}
+
 function parseLine(bytes: Buffer): Omit<NumberedDraft, 'line'> | undefined {
   // Trimming also drops a byte-order mark, which joined files have on any line.
   const text = strictUtf8(bytes)?.trim();
@@ -48,7 +55,7 @@ function parseLine(bytes: Buffer): Omit<NumberedDraft, 'line'> | undefined {
   try {
     parsed = JSON.parse(text);
   } catch (error) {
-    throw new Error(`it is not one whole JSON object (${messageOf(error)}).`, { cause: error });
+    throw new Error(layoutFault(text) ?? `it is not one whole JSON object (${messageOf(error)}).`, { cause: error });
   }
   if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed))
     throw new Error('it is not a JSON object.');

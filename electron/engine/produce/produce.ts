@@ -175,6 +175,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
       total,
       auditInput: { ...input, source: 'copyOf' in input.source ? input.source : { from, bytes, sha256 } },
       warnings: [
+        ...(total === 0 ? [`There is no message in ${from}.`] : []),
         ...[...remarks].map(([remark, { count, firstLine }]) => `${about(count, firstLine)}: ${remark}.`),
         ...publish.caveats,
       ],
