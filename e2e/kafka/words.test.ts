@@ -16,7 +16,7 @@ test("the command line's tables, plans, findings and errors have Kafka's words",
   await witness.commit(group, topic, { 0: 1 });
   await witness.produce({ topic, messages, transaction: { id, end: 'open' } });
   const expected: [command: string[], output: RegExp][] = [
-    [['layout', topic], /^PARTITION +STATE/m],
+    [['layout', topic], /^PARTITION +STATE +OWNER$/m],
     [['stats', topic], /^PARTITION +MESSAGES IN/m],
     [['read', topic], /PARTITION\/OFFSET +KEY/],
     [['heads', topic], /PARTITION\/OFFSET +VALUE/],

@@ -3,6 +3,7 @@ import { startNats } from '../servers/nats.ts';
 import { builtCli } from '../support/cli.ts';
 import { scratchFolder } from '../support/engine.ts';
 import { startNatsWitness } from '../witnesses/nats.ts';
+import { sequenced } from './support.ts';
 
 const server = await startNats();
 const witness = await startNatsWitness(server.url);
@@ -33,4 +34,17 @@ test('a key that was first written after the place is said to be, and retention 
   }
   expect(head.status).toBe(1);
   expect(never.stderr).toContain('never written');
+});
+
+test('no table numbers the one part of a stream, or has a column with nothing in it', async () => {
+  const topic = await witness.createStream();
+  await witness.publish(sequenced(topic, 3));
+  await witness.addConsumer(topic, 'billing');
+  const expected: [command: string[], headings: RegExp][] = [
+    [['layout', topic], /^STATE( +OWNER)?$/m],
+    [['stats', topic], /^MESSAGES IN/m],
+    [['consumers', 'next', topic, 'billing'], /^POSITION +PUBLISHED/m],
+    [['consumers', 'reset', topic, 'billing', '--to', 'latest'], /^MESSAGES BEHIND/m],
+  ];
+  for (const [command, headings] of expected) expect.soft((await weir(...command)).stdout).toMatch(headings);
 });

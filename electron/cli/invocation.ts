@@ -8,7 +8,7 @@ import type { EngineClient } from '../engine/api/engine.ts';
 import { accessFromFlags, accessOptions, Flags } from './connection-flags.ts';
 import type { ProfileInput } from './connection-flags.ts';
 import { stringifyWithHints } from './remedies.ts';
-import { Table } from './table.ts';
+import { printTable } from './table.ts';
 import { inert, inertJson, note, print, printJson } from './terminal.ts';
 
 export interface CommonOptions {
@@ -125,8 +125,7 @@ export class Invocation {
   async list<T>(items: T[], columns: Record<string, (item: T) => string>, whenEmpty: string): Promise<void> {
     if (this.options.json) return printJson(items);
     if (items.length === 0) return note(whenEmpty);
-    const cells = Object.values(columns);
-    return new Table(Object.keys(columns)).print(items.map((item) => cells.map((cell) => cell(item))));
+    return printTable(items, columns);
   }
 
   /** The outcome of a change to Weir's own state. */

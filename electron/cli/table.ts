@@ -33,3 +33,8 @@ export class Table {
     return print(text.join(''));
   }
 }
+
+export function printTable<Item>(items: Item[], columns: Record<string, (item: Item) => string>): Promise<void> {
+  const cells = Object.values(columns);
+  return new Table(Object.keys(columns)).print(items.map((item) => cells.map((cell) => cell(item))));
+}

@@ -21,3 +21,14 @@ export async function partNounOf(run: Invocation, topic: string): Promise<string
 export async function partHeading(run: Invocation, topic: string): Promise<string> {
   return (await partNounOf(run, topic)).toUpperCase();
 }
+
+/** The column of a topic's parts, to spread among others. A topic that is always one log has none. */
+export async function partColumn<Item>(
+  run: Invocation,
+  topic: string,
+  cell: (item: Item) => string,
+): Promise<Record<string, (item: Item) => string>> {
+  const input = { connection: await run.connection(), topic };
+  const { partNoun, onePart } = await run.api.call('topic.describe', input, run.signal);
+  return onePart ? {} : { [partNoun.toUpperCase()]: cell };
+}

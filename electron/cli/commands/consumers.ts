@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { backlogCaveat, isUnmeasured } from '../../../shared/model/backlog.ts';
 import type { Plan } from '../../../shared/model/change.ts';
 import { describeAmount, describeBacklog, missingFrom } from '../../../shared/model/consumers.ts';
-import type { ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
+import type { PartMove, ResetPreview, Subscription } from '../../../shared/model/consumers.ts';
 import { showTime } from '../../../shared/model/message.ts';
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
@@ -10,9 +10,9 @@ import type { WriteOptions } from '../apply-plan.ts';
 import { reportGaps } from '../coverage.ts';
 import type { Invocation } from '../invocation.ts';
 import { settlePlace, tellReading } from '../places.ts';
-import { Table } from '../table.ts';
+import { printTable, Table } from '../table.ts';
 import { inert, note, print, printJson, showBytes } from '../terminal.ts';
-import { brokerWords, partHeading, partNounOf } from '../vocabulary.ts';
+import { brokerWords, partColumn, partHeading, partNounOf } from '../vocabulary.ts';
 import { showValue } from './read.ts';
 
 function trouble(subscription: Subscription): string {
@@ -89,23 +89,15 @@ async function applyMove(
   options: WriteOptions,
 ): Promise<void> {
   const { unit, parts } = plan.detail;
-  const { partNoun, onePart } = await run.api.call(
-    'topic.describe',
-    { connection: await run.connection(), topic },
-    run.signal,
-  );
-  const rows = parts.map(({ id, before, after, skipped, readAgain, forgotten }) => [
-    ...(onePart ? [] : [id]),
-    ...[before, forgotten ? `at most ${after}` : after, skipped, readAgain].map((count) => String(count ?? 'unknown')),
-  ]);
-  const table = new Table([
-    ...(onePart ? [] : [partNoun.toUpperCase()]),
-    `${unit.toUpperCase()} BEHIND`,
-    'AFTERWARDS',
-    'SKIPPED',
-    'READ AGAIN',
-  ]);
-  await applyPlan(run, plan, options, { preview: () => table.print(rows) });
+  const amount = (count: number | null): string => String(count ?? 'unknown');
+  const columns: Record<string, (part: PartMove) => string> = {
+    ...(await partColumn(run, topic, ({ id }: PartMove) => id)),
+    [`${unit.toUpperCase()} BEHIND`]: ({ before }) => amount(before),
+    AFTERWARDS: ({ after, forgotten }) => `${forgotten ? 'at most ' : ''}${after}`,
+    SKIPPED: ({ skipped }) => amount(skipped),
+    'READ AGAIN': ({ readAgain }) => amount(readAgain),
+  };
+  await applyPlan(run, plan, options, { preview: () => printTable(parts, columns) });
 }
 
 export function addConsumerCommands(program: Command, run: Invocation): void {
@@ -137,7 +129,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
       await run.list(
         rows,
         {
-          [await partHeading(run, topic)]: ({ part }) => part,
+          ...(await partColumn(run, topic, ({ part }: { part: string }) => part)),
           [(await brokerWords(run)).position.toUpperCase()]: ({ position }) => position,
           'PUBLISHED (UTC)': ({ publishedAt }) => showTime(publishedAt),
         },

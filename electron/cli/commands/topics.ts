@@ -8,9 +8,9 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { collect } from '../invocation.ts';
 import { reportGaps } from '../coverage.ts';
 import type { Invocation } from '../invocation.ts';
-import { Table } from '../table.ts';
+import { printTable, Table } from '../table.ts';
 import { inert, note, print, printJson } from '../terminal.ts';
-import { brokerWords, partHeading } from '../vocabulary.ts';
+import { brokerWords, partColumn, partHeading } from '../vocabulary.ts';
 
 function hex(hash: number): string {
   return hash.toString(16).padStart(4, '0');
@@ -20,29 +20,27 @@ function figure(value: number | null): string {
   return value === null ? 'unknown' : Math.round(value).toLocaleString('en');
 }
 
-function partRow(part: Part): string[] {
-  const range = part.hashStart === null || part.hashEnd === null ? '-' : `${hex(part.hashStart)}-${hex(part.hashEnd)}`;
-  const ids = (list: string[]): string => list.join(',') || '-';
-  return [
-    part.id,
-    part.pruned ? 'pruned' : part.state,
-    range,
-    ids(part.parents),
-    ids(part.children),
-    part.owner ?? '-',
-  ];
-}
+const listed = (ids: string[]): string => ids.join(',') || '-';
+
+const LINEAGE_COLUMNS: Record<string, (part: Part) => string> = {
+  'HASH RANGE': ({ hashStart, hashEnd }) =>
+    hashStart === null || hashEnd === null ? '-' : `${hex(hashStart)}-${hex(hashEnd)}`,
+  PARENTS: ({ parents }) => listed(parents),
+  CHILDREN: ({ children }) => listed(children),
+};
 
 async function layoutPrinter(run: Invocation, topic: string): Promise<(layout: Layout) => Promise<void>> {
   if (run.options.json) return (layout) => printJson([layout]);
   const { epoch } = await brokerWords(run);
-  const headings = [await partHeading(run, topic), 'STATE', 'HASH RANGE', 'PARENTS', 'CHILDREN', 'OWNER'];
-  return async (layout) => {
+  const idColumn = await partColumn(run, topic, ({ id }: Part) => id);
+  return async ({ parts, ...layout }) => {
     await print(`${inert(layout.topic)}${epoch === null ? '' : `, ${epoch} ${layout.epoch}`}\n`);
-    const rows = layout.parts.map(partRow);
-    // Partitions have no hash range or lineage, and a lone log may have no owner.
-    const isUsed = (_: string, column: number): boolean => rows.some((row) => row[column] !== '-');
-    await new Table(headings.filter(isUsed)).print(rows.map((row) => row.filter(isUsed)));
+    await printTable(parts, {
+      ...idColumn,
+      STATE: ({ pruned, state }) => (pruned ? 'pruned' : state),
+      ...(parts.some(({ hashStart, children }) => hashStart !== null || children.length > 0) && LINEAGE_COLUMNS),
+      ...(parts.some(({ owner }) => owner !== null) && { OWNER: ({ owner }) => owner ?? '-' }),
+    });
   };
 }
 
@@ -50,15 +48,15 @@ async function layoutPrinter(run: Invocation, topic: string): Promise<(layout: L
 async function printStats(
   { parts, subscriptions, unknown = {} }: TopicStats,
   gaps: string[],
-  heading: string,
+  partHeadings: string[],
 ): Promise<void> {
   const backlogs = subscriptions.map(({ name, unit }) => `${name} (${unit} behind)`);
   const rows = Object.entries(parts).map(([id, load]) => [
-    id,
+    ...partHeadings.map(() => id),
     ...[load.messagesInPerSecond, load.messagesOutPerSecond, load.sizeBytes].map(figure),
     ...subscriptions.map(({ parts: { [id]: own } }) => (own ? describeFigure(figureOf(own), figure) : 'unknown')),
   ]);
-  await new Table([heading, 'MESSAGES IN/S', 'MESSAGES OUT/S', 'BYTES', ...backlogs]).print(rows);
+  await new Table([...partHeadings, 'MESSAGES IN/S', 'MESSAGES OUT/S', 'BYTES', ...backlogs]).print(rows);
   const reasons = [
     ['Messages in', unknown.messagesInPerSecond],
     ['Messages out', unknown.messagesOutPerSecond],
@@ -127,7 +125,8 @@ export function addTopicCommands(program: Command, run: Invocation): void {
         if ('stale' in event) throw fromFailure(event.stale);
         const { stats } = event.current;
         const gaps = listingGaps(stats);
-        await (run.options.json ? printJson([stats]) : printStats(stats, gaps, await partHeading(run, topic)));
+        if (run.options.json) await printJson([stats]);
+        else await printStats(stats, gaps, Object.keys(await partColumn(run, topic, String)));
         reportGaps(run, gaps, assumedGaps(stats));
         return;
       }

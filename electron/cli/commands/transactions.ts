@@ -5,7 +5,7 @@ import type { TransactionsReport } from '../../../shared/model/transactions.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import type { Invocation } from '../invocation.ts';
-import { brokerWords, partHeading } from '../vocabulary.ts';
+import { brokerWords, partColumn, partHeading } from '../vocabulary.ts';
 
 async function sample(run: Invocation, topic: string | undefined): Promise<TransactionsReport> {
   for await (const event of run.api.stream(
@@ -35,12 +35,13 @@ export function addTransactionCommands(program: Command, run: Invocation): void 
     .action(async (topic: string | undefined) => {
       const { open, hidden, incomplete, sampledAt } = await sample(run, topic);
       const words = await brokerWords(run);
+      const partOf = ({ part }: { part: string }): string => part;
       await run.list(
         open,
         {
           ID: ({ id, notVisible }) => (notVisible ? `${id} (not visible)` : (id ?? '(hidden)')),
           [words.topic.toUpperCase()]: (one) => one.topic,
-          [topic === undefined ? words.anyPart.toUpperCase() : await partHeading(run, topic)]: ({ part }) => part,
+          ...(topic === undefined ? { [words.anyPart.toUpperCase()]: partOf } : await partColumn(run, topic, partOf)),
           'HELD BACK': ({ heldBack, unit }) => (heldBack === null ? 'unknown' : describeAmount(heldBack, unit)),
           FROM: ({ startPosition, heldBack }) => startPosition ?? (heldBack === null ? 'unknown' : 'the start'),
           AGE: ({ openedAt, seenSince }) =>

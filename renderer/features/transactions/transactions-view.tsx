@@ -94,7 +94,7 @@ function openRow({ connection, topic: description }: TransactionsViewProps, one:
         {shortNames([topic])}
       </Link>
     ),
-    part,
+    ...(description?.onePart ? [] : [part]),
     <>
       {heldBack === null ? <Unknown /> : <span className="warning-text">{counted(heldBack, unit)}</span>}
       {stalled.length > 0 && (
@@ -175,7 +175,7 @@ function Transactions(props: TransactionsViewProps): ReactNode {
             heads={[
               'Id',
               topic ? 'Writes to' : capitalised(words.topic),
-              noun,
+              ...(topic?.onePart ? [] : [noun]),
               'Holds back',
               'From',
               'Age',
