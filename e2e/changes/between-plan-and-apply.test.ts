@@ -76,6 +76,29 @@ test('no plan carries over to a subscription that was deleted and made again', a
   expect(await witness.take({ ...input, count: 3 })).toHaveLength(3);
 });
 
+test('a scalable subscription, which has no instance, is told from a new one of its name by its position', async () => {
+  const input = await subscribed('scalable');
+  await witness.produce({ topic: input.topic, messages: numbered(0, 3) });
+  await applied(api, api.call('consumers.reset', { ...input, to: 'latest' }));
+  const plans = [
+    await api.call('consumers.reset', { ...input, to: 'latest' }),
+    await api.call('subscription.delete', { ...input, force: true }),
+  ];
+  const route = `${routeOf(input.topic)}/subscriptions/${subscription}`;
+  await rest('DELETE', route);
+  await rest('PUT', `${route}?type=STREAM`);
+  for (const plan of plans) await expectStale(plan, 'not moved');
+  expect(await witness.take({ ...input, count: 3 })).toHaveLength(3);
+});
+
+test("a queue is not said to be protected by somebody else's subscription, which starts after its letters", async () => {
+  const input = { connection, topic: await createTopic(namespace, 'plain'), subscription };
+  await witness.produce({ topic: input.topic, messages: numbered(0, 3) });
+  const plan = await api.call('queues.protect', input);
+  await rest('PUT', `${routeOf(input.topic)}/subscription/${subscription}`);
+  await expectStale(plan, 'has this name');
+});
+
 test('a deletion loses no more than its plan said, unless the plan said that more may come', async () => {
   const input = await subscribed('plain');
   const { topic } = input;

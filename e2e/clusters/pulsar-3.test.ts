@@ -80,7 +80,7 @@ test('a skip inside a batch is refused where the broker would ignore it, and a w
     [expect.stringContaining('inside a batch')],
   ]);
   expect(await applied(api, api.call('consumers.skip', { ...input, position }))).toMatchObject({
-    result: { verified: true },
+    result: { verified: true, messages: { skipped: { value: 3, bound: 'at most' } } },
   });
   expect(await witness.take({ ...input, count: 3 })).toEqual(['v3', 'v4', 'v5']);
 });

@@ -181,3 +181,20 @@ test('a reset is stale once the group has moved or gained a member, and a deleti
   });
   expect(await witness.read(topic)).toHaveLength(11);
 });
+
+test.each([
+  { to: 'latest', committed: 7, moved: { skipped: { kind: 'known', value: 3 } }, after: 10 },
+  { to: 'earliest', committed: 10, moved: { readAgain: { kind: 'known', value: 6 } }, after: 4 },
+])(
+  'a reset to $to counts neither what came nor what went after its preview',
+  async ({ to, committed, moved, after }) => {
+    const [topic, group] = [await witness.createTopic(), freshName()];
+    await witness.produce({ topic, messages: numbered(0, 10) });
+    await witness.commit(group, topic, { 0: committed });
+    const plan = await api.call('consumers.reset', { connection, topic, subscription: group, to });
+    await witness.produce({ topic, messages: numbered(10, 25) });
+    await witness.deleteRecords(topic, 0, 4);
+    expect(await applied(api, plan)).toMatchObject({ state: 'done', result: { messages: moved } });
+    expect(await witness.committed(group, topic)).toEqual({ 0: after });
+  },
+);

@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
+import { offered } from '../../electron/brokers/adapter.ts';
 import { applied } from '../support/changes.ts';
 import { connection, gather, numbered, valuesOf } from '../support/engine.ts';
 import { IS_NEW, testNewTopic } from '../support/new-topic.ts';
+import { TEST_PERMIT } from '../support/write-permit.ts';
 import { freshName } from '../witnesses/kafka.ts';
 import type { KafkaMessage } from '../witnesses/kafka.ts';
-import { first, kafkaEngine, kafkaWitness } from './support.ts';
+import { directAdapter, first, kafkaEngine, kafkaWitness } from './support.ts';
 
 const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
 
@@ -89,4 +91,17 @@ test('the replay journal knows a new queue and a new target from the old ones', 
     expect.not.stringContaining(' is new'),
   ]);
   expect(await witness.read(target)).toHaveLength(4);
+});
+
+test('a deletion spares a new topic of the same name, also when that is made after the last check', async () => {
+  const [topic, signal] = [await witness.createTopic(), AbortSignal.timeout(60_000)];
+  const plan = await api.call('topic.delete', { connection, topic, force: true });
+  const old = await directAdapter().openTopic(topic, signal);
+  const layout = await old.layout(signal);
+  await recreate(topic, numbered(0, 2));
+  await expect(applied(api, plan)).rejects.toMatchObject({ code: 'PLAN_STALE', message: IS_NEW });
+  await expect(offered(old, 'deletion')!.remove(signal, TEST_PERMIT, layout)).rejects.toMatchObject({
+    code: 'PLAN_STALE',
+  });
+  expect(await witness.read(topic)).toHaveLength(2);
 });

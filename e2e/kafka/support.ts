@@ -1,6 +1,10 @@
-import { afterAll, vi } from 'vitest';
+import { afterAll, onTestFinished, vi } from 'vitest';
+import type { Adapter } from '../../electron/brokers/adapter.ts';
+import { broker } from '../../electron/brokers/kafka/adapter.ts';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
 import type { Hole } from '../../shared/model/coverage.ts';
 import type { Message } from '../../shared/model/message.ts';
 import { sharedKafka, startKafka } from '../servers/kafka.ts';
@@ -25,6 +29,14 @@ export async function kafkaWitness(server = sharedKafka()): Promise<KafkaWitness
 /** An engine whose `connection` may write, and points at the shared Kafka unless told otherwise. */
 export function kafkaEngine(profile: Partial<InputOf<'connections.attach'>['profile']> = {}): Promise<EngineClient> {
   return attachedEngine({ url: sharedKafka().url, readOnly: false, ...profile });
+}
+
+/** For what can happen after the gate's last check. It lasts as long as the test. */
+export function directAdapter(): Adapter {
+  const network = { dialer: createDialer(), token: undefined, login: undefined };
+  const adapter = broker.open(profileSchema.parse({ name: 'direct', url: sharedKafka().url }), network);
+  onTestFinished(() => adapter.close());
+  return adapter;
 }
 
 export async function first<T>(items: AsyncIterable<T>): Promise<T> {

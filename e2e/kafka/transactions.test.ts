@@ -1,8 +1,5 @@
 import { expect, test } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
-import { broker } from '../../electron/brokers/kafka/adapter.ts';
-import { createDialer } from '../../electron/net/dialer.ts';
-import { profileSchema } from '../../shared/model/connection.ts';
 import type { TransactionsReport } from '../../shared/model/transactions.ts';
 import { sharedKafka } from '../servers/kafka.ts';
 import { applied } from '../support/changes.ts';
@@ -10,7 +7,7 @@ import { connection, read, textOf } from '../support/engine.ts';
 import { TEST_PERMIT } from '../support/write-permit.ts';
 import { freshName } from '../witnesses/kafka.ts';
 import { rawProducer } from './raw-transactions.ts';
-import { first, kafkaEngine, kafkaWitness } from './support.ts';
+import { directAdapter, first, kafkaEngine, kafkaWitness } from './support.ts';
 
 const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
 
@@ -109,10 +106,7 @@ test.each([1, 2])(
     await expect(applied(api, plan)).rejects.toMatchObject({ code: 'PLAN_STALE' });
 
     // The transaction can also change between the gate's check and the abort.
-    const network = { dialer: createDialer(), token: undefined, login: undefined };
-    const adapter = broker.open(profileSchema.parse({ name: 'direct', url: sharedKafka().url }), network);
-    await using _ = { [Symbol.asyncDispose]: () => adapter.close() };
-    const aborting = offered(await adapter.openTopic(topic, signal), 'transactionAbort')!;
+    const aborting = offered(await directAdapter().openTopic(topic, signal), 'transactionAbort')!;
     await expect(aborting.abort([previewed!], signal, TEST_PERMIT)).rejects.toMatchObject({ code: 'PLAN_STALE' });
 
     const [next] = (await openOn(topic)) as TransactionsReport['open'];

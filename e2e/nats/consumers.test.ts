@@ -175,3 +175,10 @@ test('a reset of a consumer that reads on reports what it really skipped, and ne
   });
   expect(await witness.consume(input.topic, subscription, 2)).toEqual(['v11', 'v12']);
 });
+
+test('a reset does not report as skipped what was deleted after its preview', async () => {
+  const input = await behind();
+  const plan = await api.call('consumers.reset', { ...input, to: 'latest' });
+  await witness.manager.streams.deleteMessage(input.topic, 5);
+  expect(await applied(api, plan)).toMatchObject({ state: 'done', result: { messages: { skipped: { value: 9 } } } });
+});

@@ -31,8 +31,8 @@ export interface Usage {
 
 export interface Deletion {
   usage(signal: AbortSignal): Promise<Usage>;
-  /** Disconnects whatever is attached. */
-  remove(signal: AbortSignal, permit: WritePermit): Promise<void>;
+  /** Disconnects whatever is attached. A broker that can delete by id deletes only the topic that had `previewed`. */
+  remove(signal: AbortSignal, permit: WritePermit, previewed?: Layout): Promise<void>;
 }
 
 export interface SubscriptionChanges {

@@ -112,6 +112,8 @@ export interface Skip {
 export interface PreparedSkip extends Consequences {
   /** The position does not show a skip within a batch, so nothing can confirm it. */
   isWithinBatch?: boolean;
+  /** The messages before it in its batch. Those that still wait are skipped with it. */
+  earlierInBatch?: number;
   apply(signal: AbortSignal, permit: WritePermit): Promise<void>;
 }
 

@@ -24,12 +24,11 @@ const MAIN_SETTINGS =
   /^(cleanup\.policy|compression\.type|max\.message\.bytes|message\.timestamp\.type|min\.insync\.replicas|(delete\.)?retention\.\w+|segment\.(ms|bytes))$/;
 
 /** The controller answers before every broker has heard of the change. */
-function untilSeen(cluster: Cluster, name: string, present: boolean, signal: AbortSignal): Promise<void> {
+function untilSeen(cluster: Cluster, name: string, present: boolean, signal: AbortSignal, id?: string): Promise<void> {
   const look = async (): Promise<void> => {
-    const found = await listBounds(cluster, name, signal).then(
-      () => true,
-      (error: unknown) => (hasCode(error, 'TOPIC_NOT_FOUND') ? false : Promise.reject(error)),
-    );
+    const found = await listBounds(cluster, name, signal)
+      .then(async () => id === undefined || topicIdOf(await cluster.topic(name, signal, true)) === id)
+      .catch((error: unknown) => (hasCode(error, 'TOPIC_NOT_FOUND') ? false : Promise.reject(error)));
     if (found !== present) throw new WeirError('TIMEOUT', `The change to ${name} was accepted, but does not show yet.`);
   };
   return cluster.retrying(look, signal, SPREAD_MS);
@@ -130,9 +129,10 @@ export function kafkaDeletion(context: TopicContext): Deletion {
         holes: [...unreached, ...holes],
       };
     },
-    async remove(signal) {
-      await deleteTopic(cluster, topic, signal);
-      await untilSeen(cluster, topic, false, signal);
+    async remove(signal, _, previewed) {
+      const id = previewed?.parts[0]?.instance;
+      await deleteTopic(cluster, topic, id, signal);
+      await untilSeen(cluster, topic, false, signal, id);
     },
   };
 }

@@ -149,7 +149,10 @@ function checkAborted(context: TopicContext, { id, producer }: PartitionHold, si
     // Retention can have removed the first record, which leaves nothing to go by.
     const state = batches.flatMap((batch) => [...batch.records()]).at(0)?.state ?? 'aborted';
     if (state === 'open') throw new WeirError('TIMEOUT', `The abort of ${id} was accepted, but does not show yet.`);
-    if (state !== 'aborted') throw new WeirError('BROKER_REFUSED', `The transaction ${id} committed before its abort.`);
+    if (state === 'aborted') return;
+    throw new WeirError('BROKER_REFUSED', `The transaction ${id} committed before its abort.`, {
+      hint: 'If that was at the very last moment, its producer may have been fenced, and its next transaction aborted.',
+    });
   };
   return context.cluster.retrying(look, signal, MARKER_WAIT_MS);
 }

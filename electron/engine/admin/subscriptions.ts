@@ -1,16 +1,22 @@
+import type { ResourceRef } from '../../../shared/model/change.ts';
 import { describeBacklog } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { offered } from '../../brokers/adapter.ts';
+import type { Topic } from '../../brokers/adapter.ts';
 import type { SubscriptionChanges, Usage } from '../../brokers/management.ts';
+import { Log } from '../../log/log.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
+import { standsAsPreviewed } from '../consumers/standing.ts';
 import { existingGroup, groupResource, sameSubscription } from '../consumers/subscription.ts';
 import type { Precondition } from '../writes/change.ts';
 import { readBack, sameParts, topicResource } from '../writes/topic-facts.ts';
 import { clientsWarning, connectedConsumers, describeLoss, gainsNoClient, inUse } from './usage.ts';
 import { capitalised } from '../text/words.ts';
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
+
+const log = new Log('admin');
 
 function finder(
   changes: SubscriptionChanges,
@@ -34,6 +40,20 @@ function choose<T extends string>(
       hint: choices.length > 0 ? `It can have ${choices.join(' or ')}.` : `Its ${words.consumer}s choose the ${what}.`,
     },
   );
+}
+
+/** Where the broker keeps no instance, only its position tells a subscription from a new one of its name. */
+async function knownByPosition(
+  topic: Topic,
+  resource: ResourceRef,
+  mayAdvance: boolean,
+  signal: AbortSignal,
+): Promise<Precondition[]> {
+  const location = await offered(topic, 'positions')
+    ?.locate(resource.name, signal)
+    .catch(log.drop('Could not locate a subscription that is to be deleted'));
+  if (!location) return [];
+  return [standsAsPreviewed({ topic, layout: await topic.layout(signal) }, { resource, location, mayAdvance })];
 }
 
 export const planSubscription: Planner<'subscription.create'> = async (input, context) => {
@@ -139,6 +159,7 @@ export const planUnsubscription: Planner<'subscription.delete'> = async (input, 
     ],
     preconditions: [
       sameSubscription(topic, resource),
+      ...(resource.instance === null ? await knownByPosition(topic, resource, !!clients, context.signal) : []),
       ...(force && !clients ? [gainsNoClient(resource, consumersNow)] : []),
       ...(isGrowing || found.backlog === null ? [] : [losesNoMore]),
     ],

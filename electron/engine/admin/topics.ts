@@ -135,7 +135,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
       const last = await deletion.usage(job.signal);
       const stillConnected = input.force ? undefined : connectedClients(last, words);
       if (stillConnected) throw inUse(name, stillConnected);
-      await deletion.remove(job.signal, job.permit);
+      await deletion.remove(job.signal, job.permit, layout);
       connection.forgetTopics();
       await connection.notes.forgetHistory(name);
       await connection.identity.forgetTopic(name);

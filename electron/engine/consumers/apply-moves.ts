@@ -14,7 +14,7 @@ import type { ChangeResult, JobControl } from '../writes/change.ts';
 import { countMove, describeCount, totalMessages } from './move-counts.ts';
 import type { PlannedMove, SubscriptionState } from './move-counts.ts';
 import { PARTS_AT_ONCE } from './position.ts';
-import { findSubscription } from './subscription.ts';
+import { findSubscription, mayBeRead } from './subscription.ts';
 
 const UNMOVED: MessagesMoved = { skipped: reported(0), readAgain: reported(0) };
 
@@ -36,11 +36,6 @@ interface MoveOutcome {
   item: Omit<ItemResult, 'item'>;
 }
 
-/** Its consumers may move it by themselves. */
-export function mayBeRead({ members, membersUnknown }: Subscription): boolean {
-  return members.length > 0 || membersUnknown !== undefined;
-}
-
 async function readState(topic: Topic, name: string, signal: AbortSignal): Promise<SubscriptionState> {
   const location = await required(topic, 'positions').locate(name, signal, { partly: true });
   const subscription = await findSubscription(topic, name, signal);
@@ -49,8 +44,8 @@ async function readState(topic: Topic, name: string, signal: AbortSignal): Promi
 }
 
 /**
- * The moves that are still to be made, counted from where the subscription stands now. It counts before moving, since
- * a broker can remove what is skipped. A part that the preview did not rewind stays where consumers have taken it since.
+ * The moves that are still to be made, counted anew, since consumers and retention have gone on. It counts before moving,
+ * since a broker can remove what is skipped. A part that the preview did not rewind stays where consumers have taken it.
  */
 async function remainingMoves(
   { topic, state: previewed, moves }: PreviewedMoves,
@@ -62,8 +57,7 @@ async function remainingMoves(
     const hasMoved = cut !== previewed.location.cuts[move.part.id];
     const isPassed = hasMoved && valueOf(move.messages.readAgain) === 0 && compareOffsets(cut ?? START, move.cut) > 0;
     if (isPassed) return [];
-    const isAsPreviewed = !hasMoved && now.location.approximate === null && previewed.location.approximate === null;
-    return [isAsPreviewed ? move : { ...move, messages: (await countMove(topic, now, move, signal)).messages }];
+    return [{ ...move, messages: (await countMove(topic, now, move, signal)).messages }];
   });
   return remaining.flat();
 }

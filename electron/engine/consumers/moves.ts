@@ -5,11 +5,9 @@ import type { ResetPreview } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { valueOf } from '../../../shared/model/figure.ts';
 import type { Cursor } from '../../../shared/model/message.ts';
-import { compareOffsets, earlierOffset, laterOffset, START } from '../../../shared/model/offset.ts';
+import { START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
-import type { Part } from '../../../shared/model/topic.ts';
 import { mapLimited } from '../../async/flow.ts';
-import type { Topic } from '../../brokers/adapter.ts';
 import type { Location, ResetTarget } from '../../brokers/positions.ts';
 import { required } from '../connections/capabilities.ts';
 import type { ScanCallContext } from '../scan/context.ts';
@@ -19,12 +17,13 @@ import { readPlace, toPlace } from '../scan/resolve-place.ts';
 import { capitalised } from '../text/words.ts';
 import type { Change, Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
-import { applyMoves, mayBeRead } from './apply-moves.ts';
+import { applyMoves } from './apply-moves.ts';
 import { countMove, describeCount, totalMessages } from './move-counts.ts';
 import type { PlannedMove } from './move-counts.ts';
 import { PARTS_AT_ONCE } from './position.ts';
 import { findRestorePoint } from './restore-point.ts';
-import { findSubscription, openSubscription, positionChangeFields } from './subscription.ts';
+import { standsAsPreviewed } from './standing.ts';
+import { findSubscription, mayBeRead, openSubscription, positionChangeFields } from './subscription.ts';
 import type { OpenSubscription } from './subscription.ts';
 import { withReading } from './with-reading.ts';
 
@@ -57,52 +56,6 @@ async function resolveMoves(
     return [{ ...move, wanted: cut, cut: await reset.landing(move, target, signal) }];
   });
   return moves.flat();
-}
-
-/** Two cuts are one place if no message lies between them, as at the end of a ledger and the start of the next. */
-async function isSamePlace(
-  topic: Topic,
-  part: Part,
-  one: Offset,
-  other: Offset,
-  signal: AbortSignal,
-): Promise<boolean> {
-  const between = await required(topic, 'reset').countMessages?.(
-    part,
-    earlierOffset(one, other),
-    laterOffset(one, other),
-    signal,
-  );
-  return between?.kind === 'known' && between.value === 0;
-}
-
-/** A subscription that is being read may go forward, or it could never be moved. The result has the true counts. */
-function standsAsPreviewed({
-  scanScope: { topic, layout },
-  subscription,
-  location,
-  resource,
-}: LocatedSubscription): Precondition {
-  const { name } = subscription;
-  const mayAdvance = mayBeRead(subscription);
-  const isDisplaced = async (part: Part, now: Location, signal: AbortSignal): Promise<boolean> => {
-    const [earlier, cut] = [location.cuts[part.id], now.cuts[part.id]];
-    if (earlier === undefined || cut === undefined) return earlier !== cut;
-    const order = compareOffsets(earlier, cut);
-    if (order === 0 || location.isUnsteady || now.isUnsteady || (mayAdvance && order < 0)) return false;
-    return !(await isSamePlace(topic, part, earlier, cut, signal));
-  };
-  return {
-    resource,
-    fact: 'displacedParts',
-    expected: [],
-    text: mayAdvance ? `${name} has not gone back.` : `${name} has not moved.`,
-    async observe(signal) {
-      const now = await required(topic, 'positions').locate(name, signal);
-      const displaced = await mapLimited(layout.parts, PARTS_AT_ONCE, (part) => isDisplaced(part, now, signal));
-      return layout.parts.filter((_, index) => displaced[index]).map(({ id }) => id);
-    },
-  };
 }
 
 /** What the plan's warnings rest on: that nobody is disconnected, and that no message is deleted without a typed name. */
@@ -196,7 +149,7 @@ async function planMove(
     preconditions: [
       ...shared.preconditions,
       ...sameConsequences(subject, moves, consequences?.discards),
-      standsAsPreviewed(subject),
+      standsAsPreviewed(subject.scanScope, { resource, location, mayAdvance: mayBeRead(subscription) }),
     ],
     apply: (job) => applyMoves({ topic, state, target, moves: previewed }, job),
   };

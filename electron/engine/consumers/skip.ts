@@ -1,16 +1,20 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import { estimated, reported } from '../../../shared/model/figure.ts';
 import { byPublishTime, showTime } from '../../../shared/model/message.ts';
 import { compareOffsets, START } from '../../../shared/model/offset.ts';
 import { required } from '../connections/capabilities.ts';
 import type { ScanCallContext } from '../scan/context.ts';
 import { findMessage } from '../scan/cursors.ts';
 import { parsePlace } from '../scan/place.ts';
-import { capitalised } from '../text/words.ts';
+import { capitalised, counted } from '../text/words.ts';
 import type { Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
 import { readBack } from '../writes/topic-facts.ts';
+import { describeCount } from './move-counts.ts';
 import { positionOfSubscription } from './position.ts';
 import { openSubscription, positionChangeFields } from './subscription.ts';
+
+const PARTLY_ACKNOWLEDGED = 'The broker does not tell which messages of a batch are acknowledged.';
 
 export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input, context) => {
   const { signal } = context;
@@ -33,6 +37,8 @@ export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input
   const prepare = (asking: AbortSignal): ReturnType<typeof skip.prepare> =>
     skip.prepare(name, { part, cut: offset }, asking);
   const prepared = await prepare(signal);
+  const earlier = prepared.earlierInBatch ?? 0;
+  const count = earlier > 0 ? estimated(reported(earlier + 1), 'at most', PARTLY_ACKNOWLEDGED) : reported(1);
   const shared = positionChangeFields(subject);
   const cutNow = async (asking: AbortSignal): Promise<string | null> =>
     (await required(topic, 'positions').locate(name, asking)).cuts[part.id] ?? null;
@@ -45,7 +51,7 @@ export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input
   };
   return {
     ...shared,
-    title: `Skip one message of ${name} on ${topic.summary.shortName}`,
+    title: `Skip ${earlier > 0 ? describeCount(count) : 'one message'} of ${name} on ${topic.summary.shortName}`,
     facts: [
       [capitalised(topic.vocabulary.subscription), name],
       ['Message', message.position],
@@ -68,7 +74,10 @@ export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input
     ],
     async apply(job) {
       await prepared.apply(job.signal, job.permit);
-      const skipped = { note: `${name} has skipped ${message.position}.`, result: { position: message.position } };
+      const skipped = {
+        note: `${name} has skipped ${message.position}${earlier > 0 ? `, and up to ${counted(earlier, 'message')} before it in its batch` : ''}.`,
+        result: { position: message.position, messages: { skipped: count, readAgain: reported(0) } },
+      };
       return readBack(skipped, async () => {
         if (prepared.isWithinBatch)
           throw new WeirError('UNSUPPORTED', 'The broker does not show a place inside a batch.');

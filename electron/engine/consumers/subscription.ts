@@ -27,6 +27,11 @@ export async function findSubscription(
   return (await required(topic, 'positions').list(signal)).subscriptions.find((one) => one.name === name);
 }
 
+/** Its consumers may move it by themselves. */
+export function mayBeRead({ members, membersUnknown }: Subscription): boolean {
+  return members.length > 0 || membersUnknown !== undefined;
+}
+
 /** With the instance that the subscription has now. */
 export async function existingGroup(topic: Topic, name: string, signal: AbortSignal): Promise<ResourceRef> {
   const instance = await offered(topic, 'positions')?.instanceOf?.(name, signal);

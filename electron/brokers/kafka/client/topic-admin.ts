@@ -1,7 +1,7 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { abortable } from '../../../net/abort.ts';
-import { check } from '../wire/errors.ts';
+import { check, isError } from '../wire/errors.ts';
 import { CreateTopics, DeleteTopics, DescribeConfigs, DescribeLogDirs } from '../wire/topic-apis.ts';
 import type { Cluster } from './cluster.ts';
 import type { Node, SendRequest } from './routing.ts';
@@ -51,13 +51,25 @@ export function createTopic(
   );
 }
 
-export function deleteTopic(cluster: Cluster, name: string, signal: AbortSignal): Promise<void> {
-  const request = { names: [name], timeoutMs: CONTROLLER_WAIT_MS };
-  return onController(
-    cluster,
-    async (send) => check((await send(DeleteTopics, request)).topics[0]!, `delete ${name}`),
-    signal,
-  );
+/** By id where it has one, since a client can make the topic again before a repeated request arrives. */
+export function deleteTopic(
+  cluster: Cluster,
+  name: string,
+  id: string | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  const topics = [id === undefined ? { name } : { name: null, id: Buffer.from(id, 'base64url') }];
+  let attempts = 0;
+  const remove = async (send: SendRequest): Promise<void> => {
+    attempts++;
+    const outcome = (await send(DeleteTopics, { topics, names: [name], timeoutMs: CONTROLLER_WAIT_MS })).topics[0]!;
+    if (!isError(outcome.error, 'UNKNOWN_TOPIC_ID')) return check(outcome, `delete ${name}`);
+    if (attempts === 1)
+      throw new WeirError('PLAN_STALE', `That topic ${name} has been deleted already.`, {
+        hint: 'Nothing was changed.',
+      });
+  };
+  return onController(cluster, remove, signal);
 }
 
 export function topicSettings(cluster: Cluster, name: string, signal: AbortSignal): Promise<TopicConfigEntry[]> {

@@ -1,5 +1,5 @@
 import { api, array, bool, int16, int32, int64, int8, list, nullableArray, nullableString } from './types.ts';
-import { since, string } from './types.ts';
+import { since, string, uuid } from './types.ts';
 
 const outcomes = list({ name: string, error: int16, message: nullableString });
 
@@ -21,9 +21,12 @@ export const CreateTopics = api(
 );
 
 export const DeleteTopics = api(
-  ['DeleteTopics', 20, 1, 5, 4],
-  { names: array(string), timeoutMs: int32 },
-  { throttleMs: int32, topics: list({ name: string, error: int16, message: since(5, nullableString) }) },
+  ['DeleteTopics', 20, 1, 6, 4],
+  { topics: since(6, list({ name: nullableString, id: uuid })), names: since(0, array(string), 5), timeoutMs: int32 },
+  {
+    throttleMs: int32,
+    topics: list({ name: nullableString, id: since(6, uuid), error: int16, message: since(5, nullableString) }),
+  },
 );
 
 export const DescribeConfigs = api(

@@ -226,7 +226,10 @@ export function classicReset(topic: OpenedTopic): Reset {
         }
         if (first.messageCount === 1 && compareEntries(cursor.next, first) === 0) {
           return {
-            warnings: ['A consumer that holds the message now keeps it until it reconnects.'],
+            warnings: [
+              'A consumer that holds the message now keeps it until it reconnects.',
+              'The broker skips whichever message is oldest. If a consumer acknowledges this one just as the skip is sent, the next is skipped.',
+            ],
             apply: (applying) =>
               log.topic.session.admin.request('POST', `${subscriptionPath(log, name)}/skip/1`, { signal: applying }),
           };
@@ -245,6 +248,7 @@ export function classicReset(topic: OpenedTopic): Reset {
         const inBatch = `It is message ${point.index + 1} of a batch of ${first.messageCount}, and the broker does not tell which of those are acknowledged. Any before it are skipped too.`;
         return {
           isWithinBatch,
+          earlierInBatch: point.index,
           warnings: [
             ...(first.messageCount > 1 ? [inBatch] : []),
             ...(assumption ? [`${assumption} If it is false, nothing is skipped.`] : []),

@@ -12,7 +12,8 @@ import { normaliseMark, previewMark } from '../../dead-letters/mark.ts';
 import { MessageSet } from '../../dead-letters/message-set.ts';
 import { describeQueue, listQueues } from '../../dead-letters/inbox.ts';
 import { planReplay } from '../../dead-letters/replay/replay.ts';
-import { planProtection, planSettling } from '../../dead-letters/replay/settle.ts';
+import { planProtection } from '../../dead-letters/protect.ts';
+import { planSettling } from '../../dead-letters/replay/settle.ts';
 import { checkExpressions } from '../../messages/search/expressions.ts';
 import { gated, holdPlan } from './gate.ts';
 import { required } from '../../connections/capabilities.ts';
@@ -64,10 +65,7 @@ export const letterHandlers = {
     return preview;
   },
   ...gated('queues.capture', planCapture),
-  ...gated('queues.protect', async (input, context) => {
-    const { connection, topic } = await openTopic(input, context);
-    return planProtection(connection, topic, input.subscription, context.signal);
-  }),
+  ...gated('queues.protect', planProtection),
 
   async *'letters.open'(input, context) {
     const { from } = input;

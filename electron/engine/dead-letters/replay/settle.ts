@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { LetterChoice } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
-import type { Connection } from '../../connections/connection.ts';
 import type { Change, ChangeResource, JobControl, Precondition } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import type { ScanCallContext } from '../../scan/context.ts';
@@ -191,36 +190,4 @@ export function resumeSettling({ job, input, folder }: StoppedJob, context: Scan
     const change = await settlingChange(messageSet, settling, rest, context.signal);
     return { ...change, title: job.title, facts: [], detail: null, earlierCounts: {} };
   });
-}
-
-export async function planProtection(
-  connection: Connection,
-  queue: Topic,
-  subscription: string,
-  signal: AbortSignal,
-): Promise<Change> {
-  const { name, shortName } = queue.summary;
-  const capability = required(queue, 'deadLetters');
-  const noun = queue.vocabulary.subscription;
-  if (!capability.protect) throw new WeirError('UNSUPPORTED', `On this broker no ${noun} holds messages back.`);
-  const { risk, subscriptions } = await capability.retention(signal);
-  if (subscriptions.includes(subscription)) {
-    throw new WeirError('ALREADY_EXISTS', `${name} has the ${noun} "${subscription}" already.`);
-  }
-  return {
-    title: `Keep the letters of ${shortName}`,
-    connection,
-    topic: name,
-    facts: [
-      ['Queue', name],
-      ['Now', risk ?? 'Its letters are kept already.'],
-      [`New ${noun}`, `${subscription}, from the oldest letter`],
-    ],
-    detail: null,
-    warnings: ['The queue then grows until its letters are acknowledged, and that backlog counts towards any quota.'],
-    async apply(job) {
-      await capability.protect?.(subscription, job.signal, job.permit);
-      return { note: `The ${noun} ${subscription} now holds the letters of ${shortName}.` };
-    },
-  };
 }
