@@ -7,6 +7,7 @@ import { causeOf } from './cause.ts';
 import { examine } from './examine.ts';
 import { guessAmong, isOutstanding, positionOf, statusOf } from './letter.ts';
 import type { Letter } from './letter.ts';
+import { LetterMap } from './letter-map.ts';
 import type { FilterAnswer, MessageSet } from './message-set.ts';
 import { nounOf } from './noun.ts';
 
@@ -27,7 +28,7 @@ async function ask(
     const { where, column } = question;
     const selection = { criteria: { where }, columns: column === undefined ? [] : [column], shape: 'cell' as const };
     await checkExpressions(selection);
-    answer = { cells: new Map(), filterErrors: 0 };
+    answer = { cells: new LetterMap(), filterErrors: 0 };
     for await (const { matches, filterErrors } of examine(messageSet, messageSet.letters, selection, signal)) {
       for (const { letter, message } of matches) answer.cells.set(letter, message);
       answer.filterErrors += filterErrors;

@@ -98,7 +98,7 @@ function reserve(page: TextPage, size: number): number {
 export type Columns<Row> = { [Field in keyof Row]-?: Column<Row[Field]> };
 
 /** Gives the function that adds a row. The object that it returns reads and writes the columns, and cannot be spread. */
-export function rowMaker<Row extends object>(columns: Columns<Row>): (values: Row) => Row {
+export function rowMaker<Row extends object>(columns: Columns<Row>): (values: Row) => Row & { readonly row: number } {
   const fields = Object.entries<Column<unknown>>(columns).map(([name, column]) => ({
     name: name as keyof Row,
     column,
@@ -123,6 +123,6 @@ export function rowMaker<Row extends object>(columns: Columns<Row>): (values: Ro
   let rows = 0;
   return (values) => {
     for (const { name, column } of fields) column.set(rows, values[name]);
-    return new StoredRow(rows++) as Row;
+    return new StoredRow(rows++) as Row & StoredRow;
   };
 }

@@ -5,12 +5,13 @@ import { transitionBy } from './journal-state.ts';
 import type { JournalState } from './journal-state.ts';
 import { journalId, positionIn, positionOf } from './letter.ts';
 import type { Letter } from './letter.ts';
+import { LetterMap } from './letter-map.ts';
 import { TextIndex } from './text-index.ts';
 
 /** Holds the letters of a set in little memory, and finds them by the ids that the journal has. */
 export class LetterTable {
   readonly letters: Letter[] = [];
-  readonly #makeRow = rowMaker<Letter>({
+  readonly #makeRow = rowMaker<Omit<Letter, 'row'>>({
     storedIn: new RepeatingColumn(),
     part: new RepeatingColumn(),
     offset: new TextColumn('latin1'),
@@ -39,15 +40,19 @@ export class LetterTable {
   #byId: TextIndex | undefined;
   readonly #topicNumbers = new Map<Topic, number>();
 
-  add(letter: Letter): void {
+  add(letter: Omit<Letter, 'row'>): void {
     this.letters.push(this.#makeRow(letter));
     this.#byId = undefined;
   }
 
   /** By its `journalId`. */
   find(topic: Topic, id: string): Letter | undefined {
-    const index = this.#indexOf(topic, id);
-    return index === undefined ? undefined : this.letters[index];
+    const { letters } = this;
+    this.#byId ??= new TextIndex(letters.length, (row) =>
+      this.#keyOf(letters[row]!.storedIn, journalId(letters[row]!)),
+    );
+    const row = this.#byId.rowOf(this.#keyOf(topic, id));
+    return row === undefined ? undefined : letters[row];
   }
 
   /**
@@ -55,34 +60,26 @@ export class LetterTable {
    * knows only letters of an earlier topic of the name.
    */
   async readJournal(topic: Topic, journal: Journal): Promise<boolean> {
-    const states = this.letters.map((): JournalState | undefined => undefined);
+    const states = new LetterMap<JournalState>();
     const copyPositions = new TextColumn<string | null>('utf8');
     const earlierLetters = await journal.read(({ fact, letters, positions }) => {
       const transition = transitionBy(fact);
       for (const [nth, id] of letters.entries()) {
-        const index = this.#indexOf(topic, id);
-        if (index === undefined) continue;
-        states[index] = transition(states[index]);
-        if (fact.state === 'sent') copyPositions.set(index, positions?.[nth] || null);
+        const letter = this.find(topic, id);
+        if (!letter) continue;
+        states.set(letter, transition(states.get(letter)));
+        if (fact.state === 'sent') copyPositions.set(letter.row, positions?.[nth] || null);
       }
     });
     const earlierPositions = new Set(earlierLetters.values().map(positionIn));
-    for (const [index, letter] of this.letters.entries()) {
+    for (const letter of this.letters) {
       if (letter.storedIn !== topic) continue;
-      letter.journalState = states[index];
-      letter.copyPosition = copyPositions.get(index);
+      letter.journalState = states.get(letter);
+      letter.copyPosition = copyPositions.get(letter.row);
       // A copy's mark names only a position, so the one that came back was of the earlier topic's letter.
-      if (!states[index] && letter.cameBack && earlierPositions.has(positionOf(letter))) letter.cameBack = false;
+      if (!letter.journalState && letter.cameBack && earlierPositions.has(positionOf(letter))) letter.cameBack = false;
     }
-    return earlierLetters.size > 0 && !states.some(Boolean);
-  }
-
-  #indexOf(topic: Topic, id: string): number | undefined {
-    const { letters } = this;
-    this.#byId ??= new TextIndex(letters.length, (row) =>
-      this.#keyOf(letters[row]!.storedIn, journalId(letters[row]!)),
-    );
-    return this.#byId.rowOf(this.#keyOf(topic, id));
+    return earlierLetters.size > 0 && !this.letters.some((letter) => states.has(letter));
   }
 
   #keyOf(topic: Topic, id: string): string {

@@ -19,6 +19,8 @@ export interface Newer {
 
 /** What is kept in memory of one letter, as a row of a `LetterTable`. Its content is in the set's file. */
 export interface Letter {
+  /** Its index in the set's letters. */
+  readonly row: number;
   /** The topic that holds it: its queue, or one that was searched. */
   readonly storedIn: Topic;
   readonly part: string;

@@ -21,6 +21,7 @@ import { Journal } from './journal.ts';
 import { Capacity } from './capacity.ts';
 import { copyMark, positionOf } from './letter.ts';
 import type { Letter, SchemaRef } from './letter.ts';
+import type { LetterMap } from './letter-map.ts';
 import { LetterReader } from './letter-reader.ts';
 import type { LetterRun } from './letter-reader.ts';
 import { LetterTable } from './letter-table.ts';
@@ -30,7 +31,7 @@ export type MessageSetSource = { queue: string } | { search: Search };
 
 /** The letters that pass a filter, each with its value of a column. */
 export interface FilterAnswer {
-  cells: Map<Letter, string | null>;
+  cells: LetterMap<string | null>;
   filterErrors: number;
 }
 

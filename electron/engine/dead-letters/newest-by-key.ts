@@ -1,4 +1,5 @@
 import type { Letter, Newer } from './letter.ts';
+import { LetterMap } from './letter-map.ts';
 import { TextIndex } from './text-index.ts';
 
 /** The newest message seen so far for the key of each of some letters. */
@@ -7,7 +8,7 @@ export class NewestByKey {
   /** At the first letter of each key. A letter stands for its own original, which most keys that occur once end with. */
   readonly #newest: (Newer | Letter | undefined)[];
   /** Pointers, by their place among the letters, until their originals give them keys. */
-  readonly #keyless = new Map<Letter, number>();
+  readonly #keyless = new LetterMap<number>();
 
   constructor(letters: Letter[]) {
     this.#index = new TextIndex(letters.length, (row) => letters[row]!.key);

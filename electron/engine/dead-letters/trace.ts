@@ -11,6 +11,7 @@ import { RangeReader } from '../scan/range-reader.ts';
 import type { PackedRecord } from '../scan/filter/packed.ts';
 import type { OmittedRange } from '../scan/part-range.ts';
 import type { Letter, Newer } from './letter.ts';
+import { LetterMap } from './letter-map.ts';
 import type { MessageSet } from './message-set.ts';
 import { nounOf } from './noun.ts';
 import { NewestByKey } from './newest-by-key.ts';
@@ -23,7 +24,7 @@ const CLOCK_SKEW_MS = 1000;
 
 export interface Supersession {
   /** For each letter whose key has had a newer message, the newest. Weir's own copies do not count. */
-  newer: Map<Letter, Newer>;
+  newer: LetterMap<Newer>;
   /** False if a source could not be read to its end. */
   complete: boolean;
 }
@@ -226,7 +227,7 @@ export async function trace(
   signal: AbortSignal,
   budget = 0,
 ): Promise<Supersession> {
-  const found: Supersession = { newer: new Map(), complete: true };
+  const found: Supersession = { newer: new LetterMap(), complete: true };
   const due = budget > 0 ? letters : letters.filter(({ original }) => original === null);
   for (const [name, ofSource] of Map.groupBy(due, ({ source }) => source)) {
     const source = name === null ? undefined : await topicIfAny(messageSet.scanContext.connection, name, signal);

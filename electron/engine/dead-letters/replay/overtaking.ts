@@ -1,7 +1,9 @@
 import type { ReplayPreview } from '../../../../shared/model/dead-letter.ts';
 import { isOutstanding, positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { setOfLetters } from '../letter-map.ts';
 import { countIn, nounOf } from '../noun.ts';
+import { TextIndex } from '../text-index.ts';
 import { trace } from '../trace.ts';
 import { haveOneOriginal, inOriginalOrder } from './order.ts';
 import { wasSent } from './replay-plan.ts';
@@ -12,6 +14,12 @@ const OVERTAKING_LISTED = 100;
 /** Each letter that would be sent ahead of an earlier one of its key, with the earliest of those. */
 export type Overtaking = Map<Letter, Letter>;
 
+/** Gives the test of whether a letter has the key of one of these. */
+function keyTest(letters: Letter[]): (letter: Letter) => boolean {
+  const index = new TextIndex(letters.length, (row) => letters[row]!.key);
+  return ({ key }) => key !== null && index.rowOf(key) !== undefined;
+}
+
 /** It does not matter why a letter that has still to be sent is not in `due`. */
 export async function findOvertaking(plan: ReplayPlan, due: Letter[], signal: AbortSignal): Promise<Overtaking> {
   const { messageSet } = plan;
@@ -20,18 +28,17 @@ export async function findOvertaking(plan: ReplayPlan, due: Letter[], signal: Ab
   const isWaiting = (letter: Letter): boolean => isDead(letter) && isOutstanding(letter) && !wasSent(plan, letter);
   const overtaking: Overtaking = new Map();
   if (due.length === 0 || due.length === messageSet.letters.length) return overtaking;
-  const sending = new Set(due);
-  const keys = new Set(due.map(({ key }) => key));
-  keys.delete(null);
-  if (keys.size === 0) return overtaking;
+  if (due.every(({ key }) => key === null)) return overtaking;
+  const sending = setOfLetters(due);
+  const sharesKeyWithDue = keyTest(due);
   const staysBehind = (letter: Letter): boolean => !sending.has(letter) && isWaiting(letter);
   // A pointer's key is its original's, so it is known only once that has been found.
   const candidates = messageSet.letters.filter(
-    (letter) => (letter.isPointer || keys.has(letter.key)) && staysBehind(letter),
+    (letter) => (letter.isPointer || sharesKeyWithDue(letter)) && staysBehind(letter),
   );
   await trace(messageSet, candidates, signal);
-  const contested = new Set(candidates.map(({ key }) => key)).intersection(keys);
-  const involved = messageSet.letters.filter((one) => contested.has(one.key) && (sending.has(one) || isWaiting(one)));
+  const isContested = keyTest(candidates.filter(sharesKeyWithDue));
+  const involved = messageSet.letters.filter((one) => isContested(one) && (sending.has(one) || isWaiting(one)));
 
   const ordered = await inOriginalOrder(messageSet, involved, signal);
   for (const ofSource of Map.groupBy(ordered, ({ source }) => source).values()) {

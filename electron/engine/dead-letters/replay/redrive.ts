@@ -8,6 +8,7 @@ import type { Change, ChangeResult, JobControl } from '../../writes/change.ts';
 import { inChunks } from '../body-file.ts';
 import { itemOf, journalId, positionIn } from '../letter.ts';
 import type { Letter, Newer } from '../letter.ts';
+import { LetterMap, setOfLetters } from '../letter-map.ts';
 import { dropSpentEdits } from '../kept-edits.ts';
 import type { MessageSet } from '../message-set.ts';
 import { countIn } from '../noun.ts';
@@ -35,8 +36,8 @@ export function redriveFor(messageSet: MessageSet, options: ReplayOptions): Redr
   return offered(messageSet.topics[0]!, 'deadLetters')?.redrive;
 }
 
-async function findNewer(redrive: Redrive, letters: Letter[], signal: AbortSignal): Promise<Map<Letter, Newer>> {
-  const newer = new Map<Letter, Newer>();
+async function findNewer(redrive: Redrive, letters: Letter[], signal: AbortSignal): Promise<LetterMap<Newer>> {
+  const newer = new LetterMap<Newer>();
   for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
     const heads = await redrive.superseded(
       chunk.map(({ offset }) => offset),
@@ -143,7 +144,7 @@ export async function planRedrive(
   }
   const due = candidates.filter((letter) => !skipped.has(letter)).slice(0, options.limit);
   const superseded = (options.superseded === 'skip' ? candidates : due).filter((letter) => newer.has(letter));
-  const isDue = new Set(due);
+  const isDue = setOfLetters(due);
   for (const batch of targetBatches) batch.letters = batch.letters.filter((letter) => isDue.has(letter));
   const queue = messageSet.topics[0]!.summary.name;
   const counts = { chosen: chosen.length, toSend: due.length, superseded: superseded.length };

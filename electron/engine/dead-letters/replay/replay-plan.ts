@@ -9,6 +9,7 @@ import { editsForReplay } from '../kept-edits.ts';
 import { isOutstanding, isReplayed, journalId, sendIdOf } from '../letter.ts';
 import type { Intent } from '../journal-state.ts';
 import type { Letter, SchemaRef } from '../letter.ts';
+import { setOfLetters } from '../letter-map.ts';
 import type { MessageSet } from '../message-set.ts';
 import { nounOf } from '../noun.ts';
 import { trace, traceForReplay } from '../trace.ts';
@@ -206,7 +207,7 @@ export async function buildReplayPlan(
   );
   if (options.final) {
     const isRehearsed = (letter: Letter): boolean => wasSent(plan, letter) && isOutstanding(letter);
-    const toSend = new Set(due);
+    const toSend = setOfLetters(due);
     plan.madeFinal = chosen.filter((letter) => isRehearsed(letter) && !toSend.has(letter));
   }
   const budget = { send: NEWER_MESSAGES_READ, skip: Infinity, unchecked: 0 }[superseded];

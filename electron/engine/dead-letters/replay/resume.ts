@@ -1,6 +1,5 @@
 import type { ReplayOptions } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
-import type { Topic } from '../../../brokers/adapter.ts';
 import type { ScanCallContext } from '../../scan/context.ts';
 import type { Change } from '../../writes/change.ts';
 import type { StoppedJob } from '../../writes/planner.ts';
@@ -34,9 +33,8 @@ async function planRest(
   { connections, signal }: ScanCallContext,
 ): Promise<Change<unknown>> {
   const sent = await sentByJob(messageSet, job);
-  const isUnsent = (storedIn: Topic, letter: Letter | string): boolean => !sent.get(storedIn)!.has(letter);
   const due = lists.slice(0, -1);
-  const unsent = due.map(({ letters }) => letters.filter((letter) => isUnsent(letter.storedIn, letter)));
+  const unsent = due.map(({ letters }) => letters.filter((letter) => !sent.letters.has(letter)));
   // These options chose the letters, and are spent.
   const spent = { superseded: 'unchecked', once: false, limit: undefined } as const;
   const options: ReplayOptions = { ...saved.options, ...spent, after: [...saved.options.after, job.id] };
@@ -52,8 +50,8 @@ async function planRest(
   );
   checkTargets(plan, saved, unsent);
   plan.earlier = {
-    counts: { sent: [...sent.values()].reduce((sum, { size }) => sum + size, 0), skipped: saved.skipped },
-    missing: due.flatMap(({ missing }) => missing).filter(({ storedIn, id }) => isUnsent(storedIn, id)),
+    counts: { sent: sent.count, skipped: saved.skipped },
+    missing: due.flatMap(({ missing }) => missing).filter(({ storedIn, id }) => !sent.missing.get(storedIn)!.has(id)),
   };
   const redrive = saved.isRedrive ? redriveFor(messageSet, options) : undefined;
   if (saved.isRedrive && !redrive) throw new WeirError('PLAN_STALE', 'This queue can no longer hand letters back.');

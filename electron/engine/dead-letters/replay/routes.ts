@@ -6,6 +6,7 @@ import { inChunks } from '../body-file.ts';
 import { isOfOldFormat, settles, UNTOUCHED } from '../journal-state.ts';
 import type { JournalDelivery, Destination, Intent, JournalState, LetterOutcome } from '../journal-state.ts';
 import type { Letter } from '../letter.ts';
+import { LetterMap } from '../letter-map.ts';
 import type { MessageSet } from '../message-set.ts';
 import { trace } from '../trace.ts';
 import { checkSources } from './sources.ts';
@@ -98,7 +99,7 @@ export class LetterRoutes {
   readonly #targets = new Map<string | null, ReplayTarget | WeirError>();
   readonly #routes = new Map<string | null, Partial<Record<OwnSubject, LetterRoute>>[]>();
   /** Only the letters whose own subject is not `usable`, and only if the replay names one. */
-  readonly #ownSubjects = new Map<Letter, OwnSubject>();
+  readonly #ownSubjects = new LetterMap<OwnSubject>();
 
   private constructor(messageSet: MessageSet, options: ReplayOptions) {
     this.#messageSet = messageSet;

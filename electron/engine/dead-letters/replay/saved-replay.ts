@@ -4,6 +4,7 @@ import { replayOptionsSchema } from '../../../../shared/model/dead-letter.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
 import { journalId } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { LetterMap, setOfLetters } from '../letter-map.ts';
 import type { MessageSet } from '../message-set.ts';
 import type { ReplayPlan } from './replay-plan.ts';
 import { savedSelectionSchema, saveSelection } from './saved-selection.ts';
@@ -37,7 +38,7 @@ export async function saveReplay(plan: ReplayPlan, isRedrive: boolean, folder: s
   const lists = targetBatches.map(({ letters }) => letters);
   let others: Letter[] = madeFinal;
   if (options.acknowledge !== undefined) {
-    const due = new Set(lists.flat());
+    const due = setOfLetters(...lists);
     others = chosen.filter((letter) => !due.has(letter));
   }
   return {
@@ -50,19 +51,29 @@ export async function saveReplay(plan: ReplayPlan, isRedrive: boolean, folder: s
   };
 }
 
-/** The letters that the journal has as sent by this job. Those that their topics no longer hold are by `journalId`. */
-export async function sentByJob(
-  messageSet: MessageSet,
-  job: Pick<Job, 'id'>,
-): Promise<Map<Topic, Set<Letter | string>>> {
-  const byTopic = new Map<Topic, Set<Letter | string>>();
+/** What the journal has as sent by one job. */
+export interface SentByJob {
+  count: number;
+  letters: LetterMap<true>;
+  /** By topic, the `journalId` of those that it no longer holds. */
+  missing: Map<Topic, Set<string>>;
+}
+
+export async function sentByJob(messageSet: MessageSet, job: Pick<Job, 'id'>): Promise<SentByJob> {
+  const sent: SentByJob = { count: 0, letters: new LetterMap(), missing: new Map() };
   for (const [topic, journal] of messageSet.journals) {
-    const sent = new Set<Letter | string>();
+    const missing = new Set<string>();
     await journal.read(({ fact, letters }) => {
       if (fact.state !== 'sent' || fact.job !== job.id) return;
-      for (const id of letters) sent.add(messageSet.find(topic, id) ?? id);
+      for (const id of letters) {
+        const letter = messageSet.find(topic, id);
+        if (letter) sent.letters.set(letter, true);
+        else missing.add(id);
+      }
     });
-    byTopic.set(topic, sent);
+    sent.missing.set(topic, missing);
+    sent.count += missing.size;
   }
-  return byTopic;
+  for (const letter of messageSet.letters) if (sent.letters.has(letter)) sent.count++;
+  return sent;
 }
