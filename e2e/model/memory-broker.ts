@@ -67,6 +67,8 @@ export class MemoryBroker {
   readonly acknowledged = new Map<string, number>();
   /** How often each fault came to pass, and how often a late send was kept out. */
   readonly events: string[] = [];
+  /** Who began each send. */
+  readonly senders: Peer[] = [];
   readonly #protection: Protection;
   readonly #faults: (SendFault | null)[];
   readonly #fenced = new Set<string>();
@@ -178,7 +180,8 @@ export class MemoryBroker {
 
   async #send(topic: string, token: string, message: Outgoing, peer: Peer): Promise<SendOutcome> {
     // What a stopped process was about to send leaves it only once it runs again.
-    if (!peer.isRunning) await peer.step();
+    if (peer.isRunning) this.senders.push(peer);
+    else await peer.step();
     this.deliverDelayed(++this.#sends);
     const fault = this.#faults.shift();
     const store = (): SendOutcome => this.#store(topic, token, message);

@@ -60,6 +60,9 @@ function expectSafety(simulation: Simulation) {
       expect(own.length, `replay ${number} sends no more than it planned`).toBeLessThanOrEqual(toSend);
     }
   }
+  // A fence would hide such a send, but not every broker has one.
+  const turns = broker.senders.filter((sender, index) => sender !== broker.senders[index - 1]);
+  expect(turns.length, 'no process sends after another has taken its lease').toBe(new Set(turns).size);
   const arrivals = new Map(copiesIn(simulation, SOURCE).map(({ letter, offset }) => [letter, offset]));
   for (const [offset, sourceLength] of broker.acknowledged) {
     const letter = Number(broker.logs.get(QUEUE)![offset].value);
