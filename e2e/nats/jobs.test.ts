@@ -5,12 +5,15 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
+import { MIGRATIONS } from '../../electron/engine/store/migrations.ts';
 import type { AuditEntry, Job } from '../../shared/model/change.ts';
+import { loadReleasedStore } from '../fixtures/format-4/load.ts';
 import { countIn, PASSWORD, startNatsWithAccounts } from '../fixtures/format-4/shop.ts';
+import { testDurableJobs } from '../letters/durable-jobs.ts';
 import { builtCli } from '../support/cli.ts';
 import type { RunningCli } from '../support/cli.ts';
 import { scratchFolder } from '../support/engine.ts';
-import { newProcess } from '../support/identity.ts';
+import { newProcess, testHome } from '../support/identity.ts';
 import { startNatsWitness } from '../witnesses/nats.ts';
 import { natsStage, sequenced } from './support.ts';
 
@@ -53,9 +56,19 @@ async function jobOn(topic: string): Promise<Job> {
   return (await (await newProcess(home)).call('jobs.list', {})).find((job) => job.topic === topic)!;
 }
 
-async function valuesIn(stream: string): Promise<string[]> {
-  return (await witness.read(stream)).map((message) => message.string());
-}
+testDurableJobs({
+  profile: { url: server.url },
+  createTopic: () => witness.createStream(),
+  write: (topic, messages) =>
+    witness.publish(messages.map(({ key, value }) => ({ subject: `${topic}.${key}`, value }))),
+  async read(topic) {
+    const fetching = { max_messages: await countIn(witness, topic) };
+    return Array.fromAsync(await (await witness.js.consumers.get(topic)).fetch(fetching), (message) =>
+      message.string(),
+    );
+  },
+  subjectIn: (topic) => `${topic}.new`,
+});
 
 test('a replay and a produce finish after their pipes have closed and their terminal has hung up', async () => {
   const [source, replayed, produced] = [await streamOf(2500), await streamOf(0), await streamOf(0)];
@@ -76,53 +89,6 @@ test('a replay and a produce finish after their pipes have closed and their term
     { event: 'done', data: { counts: { sent: 6000 } } },
   ]);
   expect(JSON.stringify(entries)).not.toContain('private');
-});
-
-test('a replay excludes one that shares a source, and resumes after Ctrl-C and a kill', async () => {
-  const [a, b, target] = [await streamOf(60), await streamOf(1), await streamOf(0)];
-  const first = replay([a], target, '--rate', '20');
-  await hasBegun(target);
-  const api = await newProcess(home);
-  const { id } = await jobOn(target);
-  await api.call('jobs.control', { jobId: id, request: 'pause' });
-  const rival = await replay([b, a], target).ended;
-  expect([rival.status, rival.notices().at(-1)]).toMatchObject([3, { error: { code: 'JOB_RUNNING' } }]);
-
-  first.child.kill('SIGINT');
-  const { status, notices, lines } = await first.ended;
-  const sent = await countIn(witness, target);
-  expect([status, lines().at(-1)]).toMatchObject([4, { state: 'cancelled', sent, resumable: true }]);
-  expect(notices().at(-1)!.error!.hint).toContain(`weir jobs resume ${id}`);
-
-  const second = weir('jobs', 'resume', id);
-  await expect.poll(() => countIn(witness, target), { interval: 20, timeout: 60_000 }).toBeGreaterThan(sent);
-  second.child.kill('SIGKILL');
-  await second.ended;
-  expect(await jobOn(target)).toMatchObject({ state: 'interrupted', resumable: true });
-
-  const third = await weir('jobs', 'resume', id, '--json').ended;
-  expect([third.status, third.lines().at(-1)]).toMatchObject([0, { job: id, state: 'done', sent: 60, skipped: 0 }]);
-  expect((await valuesIn(target)).sort()).toEqual((await valuesIn(a)).sort());
-});
-
-test('a replay that wakes after another has taken over its lease sends no more', async () => {
-  const [source, target] = [await streamOf(100), await streamOf(0)];
-  const first = replay([source], target, '--rate', '20');
-  await hasBegun(target);
-  using db = new DatabaseSync(join(home, 'weir.db'), { timeout: 30_000 });
-  // Holding the store's lock keeps the process from being suspended with it.
-  db.exec('BEGIN IMMEDIATE');
-  first.child.kill('SIGSTOP');
-  const suspendedAt = Date.now();
-  db.exec('UPDATE lease_holders SET expires = expires - 60000; COMMIT');
-  expect((await replay([source], target, '--unknown', 'send').ended).status).toBe(0);
-
-  // The store says that the lease has expired. The process trusts its last renewal for three seconds.
-  await expect.poll(() => Date.now() - suspendedAt).toBeGreaterThan(3000);
-  first.child.kill('SIGCONT');
-  const { status, stderr } = await first.ended;
-  expect([status, stderr]).toEqual([4, expect.stringContaining('lost its lease')]);
-  expect((await valuesIn(target)).sort()).toEqual((await valuesIn(source)).sort());
 });
 
 test.runIf(process.platform === 'linux')('a produce whose disk fills stops with true counts', async () => {
@@ -164,9 +130,36 @@ test('a job is resumed only on its own account, with the password given again, a
     'PLAN_STALE',
     'INVALID_INPUT',
   ]);
+  // Flags describe the connection that -c names, so alone they are refused and not ignored.
+  expect(await refusalOf('--max-rate', '5')).toBe('INVALID_INPUT');
   expect(await countIn(inB, 'copies')).toBe(0);
 
   const api = await newProcess(home);
   await api.call('jobs.abandon', { jobId: id });
   await expect(api.call('jobs.resume', { jobId: id })).rejects.toThrow(/was abandoned/);
+});
+
+test.each([4, 5])('a store of format %i keeps its jobs, audit log, connections and journal', async (format) => {
+  const oldHome = testHome();
+  await using _servers = await loadReleasedStore(oldHome);
+  const contents = () => {
+    using db = new DatabaseSync(join(oldHome, 'weir.db'));
+    const queries = ['profile FROM connections', 'entry FROM audit', 'entry FROM replay_journal', 'code FROM mutes'];
+    return queries.map((query) => db.prepare(`SELECT ${query} ORDER BY rowid`).all());
+  };
+  let jobs: Job[];
+  {
+    using db = new DatabaseSync(join(oldHome, 'weir.db'));
+    db.exec(`${MIGRATIONS.slice(4, format).join('\n')} PRAGMA user_version = ${format}`);
+    const rows = db.prepare('SELECT job FROM jobs ORDER BY rowid DESC').all();
+    jobs = rows.map(({ job }) => JSON.parse(String(job)) as Job);
+  }
+  const before = contents();
+
+  const upgraded = await builtCli(oldHome);
+  const listed = (await upgraded(['jobs', '--json']).ended).lines();
+  expect([listed.length, listed]).toEqual([4, jobs.map((job) => ({ ...job, run: 1, resumable: false }))]);
+  expect(contents()).toEqual(before);
+  const { status, stderr } = await upgraded(['jobs', 'resume', jobs[0]!.id]).ended;
+  expect([status, stderr]).toEqual([1, expect.stringContaining('has run to its end')]);
 });
