@@ -4,6 +4,9 @@ import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
 import { inProject } from '../../build/project.ts';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
+import type { JournalEntry } from '../../electron/engine/dead-letters/journal.ts';
+import type { LetterOutcome } from '../../electron/engine/dead-letters/journal-state.ts';
+import { REPLAY_HEADER } from '../../shared/model/dead-letter.ts';
 import { FaultyNetwork } from '../faults/faulty-network.ts';
 import { loadReleasedStore } from '../fixtures/format-4/load.ts';
 import { countIn } from '../fixtures/format-4/shop.ts';
@@ -117,12 +120,15 @@ test('unconfirmed letters that are discarded stay discarded, though recovery fin
   await using network = new FaultyNetwork();
   await killWithSendsHeld(network, home, command);
   await network.deliverHeld();
-  const { unconfirmed = 0 } = await statusesOf(api, queue);
+  const { unconfirmed = 0, waiting = 0 } = await statusesOf(api, queue);
   expect(unconfirmed).toBeGreaterThan(0);
   const choice = { group: { by: 'status', value: 'unconfirmed' } };
   await applied(api, api.call('letters.discard', { setId: await openSet(api, { queue }), choice }));
+  const stored = await countIn(witness, topic);
   await applied(api, planQueue(api, queue, to));
   expect(await statusesOf(api, queue)).toEqual({ replayed: 600 - unconfirmed, discarded: unconfirmed });
+  expect(new Set(await read(topic)).size).toBe(stored + waiting);
+  expect(await countIn(witness, topic)).toBe(stored + waiting);
 });
 
 test('the plan and the result say so when an old journal leaves nothing to fence', async () => {
@@ -153,16 +159,54 @@ test('what the released version sent elsewhere is not sent there twice, and is s
   expect(await countIn(released.witnesses.shop, 'orders')).toBe(110);
 });
 
+test('a replay that the released version left half done is finished, and its discards stand', async () => {
+  const home = testHome();
+  await using released = await loadReleasedStore(home);
+  const client = released.witnesses.shop;
+  {
+    // The released store's one row becomes three, in the shapes that the release wrote.
+    using db = new DatabaseSync(join(home, 'weir.db'));
+    const row = db.prepare(
+      "DELETE FROM replay_journal WHERE entry ->> '$.fact.target.connection' = 'shop' RETURNING *",
+    );
+    const { cluster, entry } = row.get() as { cluster: string; entry: string };
+    const { fact, letters } = JSON.parse(entry) as JournalEntry<LetterOutcome>;
+    const [at, target] = [fact.at, { ...fact.target, topic: 'orders' }];
+    const watermark = { at, ends: { 0: '91' }, floors: { 0: null } };
+    for (const each of [
+      { fact: { state: 'sent', at, target }, letters: letters.slice(0, 2), positions: ['0/91', '0/92'] },
+      { fact: { state: 'sending', at, target, watermark }, letters: letters.slice(2, 10) },
+      { fact: { state: 'discarded', at }, letters: letters.slice(17) },
+    ]) {
+      const insert = db.prepare("INSERT INTO replay_journal (cluster, topic, state, entry) VALUES (?, 'dead', ?, ?)");
+      insert.run(cluster, each.fact.state, JSON.stringify(each));
+    }
+  }
+  const values = Array.from({ length: 17 }, (_, index) => `v${index}`);
+  await client.publish(
+    values.slice(0, 5).map((value, index) => {
+      return { subject: 'orders.new', value, headers: [[REPLAY_HEADER, `dead#0/${index + 1}`]] };
+    }),
+  );
+
+  const api = await newProcess(home, { url: released.plainUrl });
+  expect(await statusesOf(api, 'dead')).toEqual({ replayed: 2, unconfirmed: 8, waiting: 7, discarded: 3 });
+  const job = await applied(api, planQueue(api, 'dead'));
+  expect([job.counts, job.note]).toEqual([{ sent: 12, skipped: 8 }, expect.stringContaining('cannot be fenced')]);
+  expect((await client.read('orders')).slice(90).map((message) => message.string())).toEqual(values);
+  expect(await statusesOf(api, 'dead')).toEqual({ replayed: 17, discarded: 3 });
+});
+
 test("when the store's disk fills, the counts are what the target has, and the job can be finished", async () => {
   const { topic, home, api, command } = await shop(3000);
   await builtCli(home);
   const weir = [process.execPath, inProject('bin', 'weir.js'), ...command, '--rate', '1000', '--yes', '--json'];
   // A limit on file size fills the disk for one process, without root.
-  const { stdout, stderr } = spawnSync('sh', ['-c', 'ulimit -f 2400 && exec "$@"', 'sh', ...weir], {
+  const { status, stdout, stderr } = spawnSync('sh', ['-c', 'ulimit -f 2400 && exec "$@"', 'sh', ...weir], {
     env: { ...process.env, WEIR_HOME: home },
     encoding: 'utf8',
   });
-  expect(stderr).toMatch(/its disk is full/);
+  expect([status, stderr]).toEqual([4, expect.stringContaining('its disk is full')]);
   const stored = await countIn(witness, topic);
   expect([stored > 0, stored < 3000]).toEqual([true, true]);
   expect(JSON.parse(stdout.trimEnd().split('\n').at(-1)!)).toMatchObject({ sent: stored, failed: 0, unknown: 0 });
