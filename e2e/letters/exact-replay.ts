@@ -116,7 +116,7 @@ export function testExactReplay(broker: ReplayBroker): void {
   };
 
   test('a rehearsal is remembered for its own target, and only arrival in the source settles a letter', async () => {
-    const [queue, source, scratch] = await Promise.all([topicWith(10), broker.createTopic(), broker.createTopic()]);
+    const [queue, source, scratch] = [await topicWith(10), await broker.createTopic(), await broker.createTopic()];
     const api = await newProcess(testHome(), profile);
     await api.call('queues.mark', { connection, topic: queue, mark: { isQueue: true, source } });
     const outstanding = async () => (await api.call('queues.get', { connection, topic: queue }))?.notReplayed;
