@@ -57,7 +57,9 @@ class TunnelSocket extends Duplex {
     clearTimeout(this.#idle);
     this.timeout = milliseconds;
     this.#idle = milliseconds > 0 ? setTimeout(() => this.emit('timeout'), milliseconds).unref() : undefined;
-    return onIdle ? this.once('timeout', onIdle) : this;
+    if (!onIdle) return this;
+    // This is how Node's HTTP client takes a finished request's listener off a socket that is kept alive.
+    return milliseconds > 0 ? this.once('timeout', onIdle) : this.off('timeout', onIdle);
   }
 
   // These belong to the tunnel's own socket.
