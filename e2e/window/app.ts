@@ -1,9 +1,12 @@
+import { execFile } from 'node:child_process';
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { _electron } from '@playwright/test';
 import type { ElectronApplication, Locator, Page } from '@playwright/test';
 import { electronApp, electronExecutable, electronFlags } from '../../build/electron-runtime.ts';
+import { inProject } from '../../build/project.ts';
 import { sharedPulsar } from '../servers/pulsar.ts';
 import type { PulsarServer } from '../servers/pulsar.ts';
 
@@ -45,6 +48,12 @@ export async function launchWeir(args: string[] = [], options: { home?: string }
       if (!options.home) await rm(home, { recursive: true, force: true, maxRetries: 5 });
     },
   };
+}
+
+/** Runs the command line on the window's store. */
+export function runCommand(home: string, ...args: string[]): Promise<{ stdout: string }> {
+  const env = { ...process.env, WEIR_HOME: home };
+  return promisify(execFile)(process.execPath, [inProject('bin/weir.js'), ...args], { env });
 }
 
 export function segment(page: Page, id: number): Locator {

@@ -1,9 +1,6 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
-import { inProject } from '../../build/project.ts';
 import { startNats } from '../servers/nats.ts';
 import { startNatsWitness } from '../witnesses/nats.ts';
-import { openTab, rowsOf } from './app.ts';
+import { openTab, rowsOf, runCommand } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
 test('the window follows what happens elsewhere to its connection and its topic', async ({ launch }) => {
@@ -19,10 +16,7 @@ test('the window follows what happens elsewhere to its connection and its topic'
     await each.publish([{ subject: 'orders.paid', value }]);
   }
   const { page, home } = await launch();
-  const weir = (...args: string[]) =>
-    promisify(execFile)(process.execPath, [inProject('bin/weir.js'), 'connection', ...args], {
-      env: { ...process.env, WEIR_HOME: home },
-    });
+  const weir = (...args: string[]) => runCommand(home, 'connection', ...args);
 
   await weir('add', 'shop', old.url, '--allow-writes');
   await page.getByRole('button', { name: /^shop/ }).click();

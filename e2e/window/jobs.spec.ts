@@ -3,7 +3,7 @@ import type { Locator, Page } from '@playwright/test';
 import { startNats } from '../servers/nats.ts';
 import { startNatsWitness } from '../witnesses/nats.ts';
 import { expectAccessible } from './accessibility.ts';
-import { allowWrites, answerQuitQuestion, enter, openTab } from './app.ts';
+import { allowWrites, answerQuitQuestion, enter, openTab, runCommand } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
 const LETTERS = 300;
@@ -98,4 +98,32 @@ test('a paused replay outlives its dialog, a reload, a quit and a kill, and resu
   for (const input of ['"failed"', 'set value.cur', '"rate": 40'])
     await expect(entry.locator('pre').first()).toContainText(input);
   await expectAccessible(page);
+});
+
+test("a command's job is paused, cancelled and abandoned in the window, with true counts", async ({ launch }) => {
+  await using server = await startNats();
+  await using witness = await startNatsWitness(server.url);
+  for (const name of ['orders', 'failed']) await witness.createStream({ name });
+  await witness.publish(Array.from({ length: LETTERS }, (_, n) => ({ subject: 'failed.eu', value: `${n}` })));
+  const { page, home } = await launch(['-c', server.url]);
+  const replay = ['replay', 'failed', '--target', 'orders', '--to-subject', 'orders.eu', '--rate', '2', '--yes'];
+  const status = runCommand(home, '-c', server.url, ...replay).then(
+    () => 0,
+    (error: { code: number }) => error.code,
+  );
+
+  await page.getByRole('button', { name: /^Running at [1-9]\d* of 300/ }).click();
+  const job = page.getByRole('list', { name: 'Unfinished jobs' }).getByRole('listitem');
+  await job.getByRole('button', { name: 'Pause' }).click();
+  await job.getByRole('button', { name: 'Resume' }).waitFor();
+  await expectAccessible(page);
+  await job.getByRole('button', { name: 'Cancel' }).click();
+  expect(await status).not.toBe(0);
+  await expect(job).toContainText(`${(await witness.read('orders')).length} sent.`);
+
+  await job.getByRole('button', { name: 'Abandon…' }).click();
+  await expectAccessible(page);
+  await job.getByRole('button', { name: 'Abandon', exact: true }).click();
+  await expect(job).toHaveCount(0);
+  await expect(page.getByRole('listbox', { name: 'Audit log' }).getByRole('option')).toHaveText([/abandoned/]);
 });

@@ -45,9 +45,12 @@ function SaveDialog({ connection }: { connection: string }): ReactNode {
     toast('Saved the search');
   };
   const footer = (
-    <Button look="primary" type="submit" disabled={busy || name.trim() === ''}>
-      {taken ? 'Replace' : 'Save'}
-    </Button>
+    <>
+      <Button onClick={closeDialog}>Cancel</Button>
+      <Button look="primary" type="submit" disabled={busy || name.trim() === ''}>
+        {taken ? 'Replace' : 'Save'}
+      </Button>
+    </>
   );
   return (
     <Dialog title="Save this search" footer={footer} onSubmit={() => submit(save)}>
