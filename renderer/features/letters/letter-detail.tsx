@@ -104,7 +104,7 @@ function KeptEditNotice({ setId, edit }: { setId: string; edit: KeptEdit }): Rea
   return (
     <>
       <Notice tone="info" action={drop}>
-        Replays send this value, kept {formatSecond(Date.parse(edit.at), zone)} {zone}.
+        Replays send the value below, kept {formatSecond(Date.parse(edit.at), zone)} {zone}.
       </Notice>
       {failure && <FailureNotice failure={failure} />}
       <pre className="letter-reason" aria-label="Kept edit">

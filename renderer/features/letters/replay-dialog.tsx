@@ -270,6 +270,7 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
           <PlanReview change={change}>
             {plan && !job && !busy && <Preview preview={plan.detail} noun={noun} />}
           </PlanReview>
+          {!plan && <p className="replay-unplanned muted">No plan yet</p>}
           {stepProblem && <Notice tone="danger">{stepProblem}</Notice>}
         </div>
       </div>

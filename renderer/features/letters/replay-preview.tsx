@@ -26,10 +26,11 @@ export function laidOut(json: string): string {
     .join('');
 }
 
+/** The value comes before the headers, which are many and change alike in every copy. */
 function linesOf({ key, headers, value, decodedValue }: Message): string {
   const content = decodedValue ?? textOf(value);
-  const heads = [['key', key] as const, ...headers].map(([name, bytes]) => `${name}: ${textOf(bytes)}`);
-  return [...heads, isJson(content) ? laidOut(content) : content].join('\n');
+  const headerLines = headers.map(([name, bytes]) => `${name}: ${textOf(bytes)}`);
+  return [`key: ${textOf(key)}`, isJson(content) ? laidOut(content) : content, ...headerLines].join('\n');
 }
 
 function Diff({ before, after }: ReplayPreview['samples'][number]): ReactNode {
