@@ -32,11 +32,12 @@ test('envelopes are proposed, previewed, confirmed and replayed, and the button 
   await allowWrites(page);
   await page.getByRole('navigation').getByRole('button', { name: 'Dead letters' }).click();
   await expect(rowsOf(page, 'Queues')).toHaveText([/parked.*orders.*guessed.*Home-made/]);
-  //SHOT inbox
   await rowsOf(page, 'Queues').click();
   await expect(page.getByText('(guessed from unconfirmed fields)')).toBeVisible();
   await expect(rowsOf(page, 'Letters').first()).toContainText('original_subject');
-  //SHOT queue
+  await button('Replay 12 letters…').click();
+  await expectInView(dialog, /The letters look like envelopes/);
+  await button('Cancel').click();
 
   await button('Review them…').click();
   const preview = dialog.getByRole('region', { name: 'Preview' });
@@ -45,7 +46,6 @@ test('envelopes are proposed, previewed, confirmed and replayed, and the button 
   await expect(button('Confirm')).toBeEnabled();
   await dialog.getByLabel('Consumer').fill('value.taem');
   await expectInView(dialog, 'No sampled letter has value.taem.');
-  //SHOT dialog
   await dialog.getByLabel('Consumer').fill('value.team');
   await expect(preview).toContainText('billing, 5 attempts');
   await expectAccessible(page);
@@ -63,7 +63,6 @@ test('envelopes are proposed, previewed, confirmed and replayed, and the button 
   await expect(dialog).toContainText('Sent 12 letters');
   await button('Done').click();
   await expect(button('Replay again…')).toBeVisible();
-  //SHOT after
   const copies = (await witness.read('orders')).map((copy) => [copy.subject, copy.string()].join());
   expect(copies.toSorted()).toEqual(originals.map((original) => original.join()).toSorted());
 });
