@@ -235,3 +235,21 @@ test('a killed produce is fenced and resumed, and its producers do not count as 
     status: 0,
   });
 });
+
+test("a replay's plan names a letter that fitted its source, and with Weir's header does not", async () => {
+  const configs = { 'max.message.bytes': '1000' };
+  const [source, queue] = await Promise.all([witness.createTopic({ configs }), witness.createTopic()]);
+  const originals = ['small', 'x'.repeat(900)].map((value, index) => ({ key: `k${index}`, value }));
+  for (const original of originals) await witness.produce({ topic: source, messages: [original] });
+  const messages = originals.map((original, offset): KafkaMessage => {
+    const origin = Object.entries({ topic: source, partition: 0, offset });
+    return { ...original, headers: origin.map(([name, value]) => [`__connect.errors.${name}`, String(value)]) };
+  });
+  await witness.produce({ topic: queue, messages });
+  const { setId, letters } = await openLetters(queue);
+  expect(letters).toMatchObject([{ original: 'found' }, { original: 'found' }]);
+  const plan = api.call('letters.replay', { setId });
+  expect((await plan).warnings).toContainEqual(expect.stringMatching(/1 letter will fail.*max.message.bytes is 1,000/));
+  expect(await applied(api, plan)).toMatchObject({ counts: { sent: 1, failed: 1 } });
+  expect(await witness.read(source)).toHaveLength(3);
+});
