@@ -15,6 +15,7 @@ import { fetchLayout } from '../../../pulsar-client/core/watches.ts';
 import type { Capabilities } from '../../adapter.ts';
 import type { Compaction, ManagementCapabilities, Migration, SubscriptionChanges } from '../../management.ts';
 import { onSubscription } from '../dead-letters.ts';
+import { classicSubscriptionPath } from '../subscription-path.ts';
 import { autoScale } from './auto-scale.ts';
 import { readProducers, readUsage } from './clients.ts';
 import { layoutChanges } from './layout-changes.ts';
@@ -81,8 +82,7 @@ function subscriptionChanges(session: PulsarSession, topic: TopicSummary): Subsc
       },
     };
   }
-  // These routes decode a subscription's name twice.
-  const pathOf = (name: string): string => `${classicPath(topic.name)}/subscription/${pathSegment(pathSegment(name))}`;
+  const pathOf = (name: string): string => classicSubscriptionPath(topic.name, name);
   return {
     list,
     choices: { types: [], starts: ['earliest', 'latest'] },

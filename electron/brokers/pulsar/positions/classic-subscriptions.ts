@@ -5,7 +5,7 @@ import { reported, sum, valueOf } from '../../../../shared/model/figure.ts';
 import { compareOffsets, formatPosition, START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
-import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
+import { classicPath } from '../../../pulsar-client/core/admin-paths.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import { toSubscription } from '../../figures.ts';
 import type { Positions, Reset } from '../../positions.ts';
@@ -17,6 +17,7 @@ import { readPartitionStats } from '../partition-stats.ts';
 import type { PartitionStats, StatsByPartition } from '../partition-stats.ts';
 import { probe } from '../seek.ts';
 import { partitionBacklogs, subscriptionNames, subscriptionType } from '../stats.ts';
+import { classicSubscriptionPath } from '../subscription-path.ts';
 import { BATCH_INDEX_SETTING, batchIndexSupport } from './batch-index.ts';
 import { countMessages } from './count-messages.ts';
 import { askEachPart } from './each-part.ts';
@@ -176,7 +177,7 @@ export function classicPositions(topic: OpenedTopic): Positions {
 }
 
 function subscriptionPath({ topic }: PulsarLog, name: string): string {
-  return `${classicPath(topic.name)}/subscription/${pathSegment(name)}`;
+  return classicSubscriptionPath(topic.name, name);
 }
 
 function moveCursor(log: PulsarLog, name: string, cut: Offset, signal: AbortSignal): Promise<void> {

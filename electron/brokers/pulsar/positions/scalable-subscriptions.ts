@@ -6,7 +6,7 @@ import { reported, valueOf } from '../../../../shared/model/figure.ts';
 import { START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
-import { classicPath, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
+import { pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import { toSubscription } from '../../figures.ts';
 import type { Move, Positions, Reset } from '../../positions.ts';
@@ -17,6 +17,7 @@ import type { PulsarLog } from '../part-log.ts';
 import { markDeleteAt } from '../physical-topic.ts';
 import { probe } from '../seek.ts';
 import { segmentBacklogs, segmentHoles } from '../stats.ts';
+import { classicSubscriptionPath } from '../subscription-path.ts';
 import { countMessages } from './count-messages.ts';
 import { askEachPart } from './each-part.ts';
 import {
@@ -107,9 +108,11 @@ export function scalableReset(topic: OpenedTopic): Reset {
   ): Promise<void> => {
     // A segment's routes take its name as it stands, as those of its topic do.
     const { name: physical, managed } = topic.log(part.id).topic;
-    const base = managed ? classicPath(physical) : physical.replace('segment://', '/admin/v2/segments/');
+    const base = managed
+      ? classicSubscriptionPath(physical, name)
+      : `${physical.replace('segment://', '/admin/v2/segments/')}/subscription/${pathSegment(name)}`;
     const [seek, skipAll] = managed ? [`resetcursor/${timestamp}`, 'skip_all'] : ['seek', 'skip-all'];
-    const path = `${base}/subscription/${pathSegment(name)}/${timestamp === undefined ? skipAll : seek}`;
+    const path = `${base}/${timestamp === undefined ? skipAll : seek}`;
     return session.admin.request('POST', path, { query: { timestamp }, signal });
   };
   return {
