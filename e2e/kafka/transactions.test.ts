@@ -7,7 +7,7 @@ import { connection, read, textOf } from '../support/engine.ts';
 import { TEST_PERMIT } from '../support/write-permit.ts';
 import { freshName } from '../witnesses/kafka.ts';
 import { rawProducer } from './raw-transactions.ts';
-import { directAdapter, first, kafkaEngine, kafkaWitness } from './support.ts';
+import { directAdapter, first, kafkaEngine, kafkaWitness, loseAnswer } from './support.ts';
 
 const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
 
@@ -79,6 +79,31 @@ test('an orphan, which no coordinator runs, is ended by a marker', async () => {
   expect(await valuesIn(topic)).toEqual([]);
   expect(await openOn(topic)).toMatchObject([{ id, heldBack: 2, timeoutMs: null }]);
   expect((await applied(api, api.call('transactions.abort', { connection, topic, id }))).state).toBe('done');
+  expect(await valuesIn(topic)).toEqual(['behind']);
+});
+
+test("a marker whose answer is lost is not written again into its producer's next transaction", async () => {
+  const topic = await witness.createTopic();
+  const producer = await rawProducer(sharedKafka().url, topic);
+  await producer.write('orphan');
+  const plan = await api.call('transactions.abort', { connection, topic, id: `orphan-${producer.producerId}` });
+  loseAnswer(
+    (request) => request === 'WriteTxnMarkers',
+    () => producer.begin().then(() => producer.write('next')),
+  );
+  expect((await applied(api, plan)).state).toBe('done');
+  await producer.commit();
+  await expect.poll(() => valuesIn(topic)).toEqual(['next']);
+});
+
+test('an orphan that has outlived its first record is aborted', async () => {
+  const topic = await witness.createTopic();
+  const producer = await rawProducer(sharedKafka().url, topic);
+  for (const value of ['removed', 'orphan']) await producer.write(value);
+  await witness.produce({ topic, messages: [{ value: 'behind' }] });
+  await witness.deleteRecords(topic, 0, 1);
+  const plan = api.call('transactions.abort', { connection, topic, id: `orphan-${producer.producerId}` });
+  expect(await applied(api, plan)).toMatchObject({ state: 'done', result: { verified: true } });
   expect(await valuesIn(topic)).toEqual(['behind']);
 });
 

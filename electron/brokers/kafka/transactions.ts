@@ -45,6 +45,10 @@ function instanceOf({ producerId, epoch, transactionStart }: ProducerState): str
   return `${producerId}:${epoch}@${transactionStart}`;
 }
 
+function placeOf(producer: ProducerState): string {
+  return `${producer.partition} ${instanceOf(producer)}`;
+}
+
 function runs({ state, topics }: Coordinated, topic: string, partition: number): boolean {
   return RUNNING_STATES.test(state) && topics.some((one) => one.name === topic && one.partitions.includes(partition));
 }
@@ -77,7 +81,6 @@ async function findHolds({ cluster, topic }: TopicContext, signal: AbortSignal):
   });
   if (holds.every(({ coordinated }) => coordinated)) return { holds, failures };
   // One that ended between the two questions looks like an orphan.
-  const placeOf = (producer: ProducerState): string => `${producer.partition} ${instanceOf(producer)}`;
   const stillOpen = new Set((await open()).map(placeOf));
   return { holds: holds.filter(({ producer }) => stillOpen.has(placeOf(producer))), failures, doubt };
 }
@@ -139,6 +142,18 @@ export function kafkaTransactions(context: TopicContext): Transactions {
   };
 }
 
+/** Whether it is open at the same place, and still no coordinator has taken it up. */
+async function isUnchanged(
+  context: TopicContext,
+  { id, producer }: PartitionHold,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { holds, failures, doubt } = await findHolds(context, signal);
+  const failure = failures.get(producer.partition) ?? doubt;
+  if (failure) throw failure;
+  return holds.some((one) => one.id === id && placeOf(one.producer) === placeOf(producer));
+}
+
 /** Waits for the marker, since only the log tells for sure how a transaction ended. */
 function checkAborted(context: TopicContext, { id, producer }: PartitionHold, signal: AbortSignal): Promise<void> {
   const { partition, transactionStart: start } = producer;
@@ -186,7 +201,9 @@ export function kafkaAbort(context: TopicContext): TransactionAbort {
         });
       }
       if (first.coordinated) await abortCoordinated(cluster, first.coordinated, signal);
-      else for (const { producer } of holds) await writeAbortMarker(cluster, topic, producer, signal);
+      else
+        for (const hold of holds)
+          await writeAbortMarker(cluster, topic, hold.producer, () => isUnchanged(context, hold, signal), signal);
       await checkAborted(context, first, signal);
     },
   };

@@ -44,11 +44,15 @@ export function createTopic(
   signal: AbortSignal,
 ): Promise<void> {
   const request = { topics: [topic], timeoutMs: CONTROLLER_WAIT_MS, validateOnly };
-  return onController(
-    cluster,
-    async (send) => check((await send(CreateTopics, request)).topics[0]!, `create ${topic.name}`),
-    signal,
-  );
+  let attempts = 0;
+  const create = async (send: SendRequest): Promise<void> => {
+    attempts++;
+    const outcome = (await send(CreateTopics, request)).topics[0]!;
+    // An attempt that timed out or lost its answer has made it.
+    if (attempts > 1 && !validateOnly && isError(outcome.error, 'TOPIC_ALREADY_EXISTS')) return;
+    check(outcome, `create ${topic.name}`);
+  };
+  return onController(cluster, create, signal);
 }
 
 /** By id where it has one, since a client can make the topic again before a repeated request arrives. */

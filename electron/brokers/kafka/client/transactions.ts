@@ -124,14 +124,20 @@ export function abortCoordinated(cluster: Cluster, transaction: Coordinated, sig
   return cluster.onCoordinator('transaction', id, abort, signal, COORDINATOR_WAIT_MS);
 }
 
-/** Only for a transaction that no coordinator runs: one that is still running would commit without this partition. */
+/**
+ * Only for a transaction that no coordinator runs: one that is still running would commit without this partition.
+ * A marker ends whichever transaction its producer has open, so a second attempt first asks `isStillDue`.
+ */
 export async function writeAbortMarker(
   cluster: Cluster,
   topic: string,
   hold: ProducerState,
+  isStillDue: () => Promise<boolean>,
   signal: AbortSignal,
 ): Promise<void> {
+  let attempts = 0;
   const write = async (leader: Node, partitions: number[]): Promise<void> => {
+    if (attempts++ > 0 && !(await isStillDue())) return;
     const coordinatorEpoch = Math.max(0, hold.coordinatorEpoch);
     const markers = [{ ...hold, coordinatorEpoch, commit: false, topics: [{ name: topic, partitions }] }];
     const answer = await cluster.sender(leader, signal)(WriteTxnMarkers, { markers });
