@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -109,6 +110,19 @@ test('a job whose process is gone frees its leases at once', async () => {
   const { plan, apply, audit } = await openGate(first.home);
   await apply(await plan());
   expect((await audit()).map(({ event }) => event)).toEqual(['started', 'interrupted', 'started', 'done']);
+});
+
+test.runIf(process.platform === 'linux')('a job in another container of this host name keeps its leases', async () => {
+  const first = await openGate();
+  await first.gate.start(await first.plan({ apply: endless }), undefined, caller);
+  using db = new DatabaseSync(join(first.home, 'weir.db'), { timeout: 5000 });
+  db.prepare("UPDATE lease_holders SET pid = ?, host = replace(host, ?, 'pid:[1]')").run(
+    spawnSync(process.execPath, ['--version']).pid,
+    readlinkSync('/proc/self/ns/pid'),
+  );
+  vi.spyOn(first.store.leases, 'renew').mockResolvedValue({ request: null });
+  const { plan, apply } = await openGate(first.home);
+  await expect(apply(await plan())).rejects.toMatchObject({ code: 'JOB_RUNNING' });
 });
 
 test('a topic that gives no fingerprint is not asked about again before each batch or each look at the store', async () => {

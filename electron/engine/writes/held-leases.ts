@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { hostname } from 'node:os';
 import type { Job } from '../../../shared/model/change.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
 import { progressSaving } from '../store/tables/jobs.ts';
 import type { JobProgress } from '../store/tables/jobs.ts';
 import type { JobRequest, LeaseConflict, LeaseHolder, LeaseTable, ResourceLease } from '../store/tables/leases.ts';
+import { processSpace } from './process-space.ts';
 
 const log = new Log('writes');
 
@@ -47,7 +47,7 @@ export class HeldLeases {
 
   constructor(table: LeaseTable, { id, title }: Pick<Job, 'id' | 'title'>) {
     this.#table = table;
-    this.holder = { job: id, token: randomUUID(), title, host: hostname(), pid: process.pid, expires: 0 };
+    this.holder = { job: id, token: randomUUID(), title, host: processSpace(), pid: process.pid, expires: 0 };
   }
 
   /** Takes all of them, or throws JOB_RUNNING and takes none. */

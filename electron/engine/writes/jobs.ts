@@ -1,5 +1,4 @@
 import { readdir, rm } from 'node:fs/promises';
-import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { isLive } from '../../../shared/model/change.ts';
 import type { Job } from '../../../shared/model/change.ts';
@@ -13,6 +12,7 @@ import type { LeaseHolder } from '../store/tables/leases.ts';
 import { auditRow, endRow } from './audit.ts';
 import type { AuditPlace } from './audit.ts';
 import { LEASE_MS } from './held-leases.ts';
+import { processSpace } from './process-space.ts';
 import type { RunningJob } from './running-job.ts';
 
 const log = new Log('writes');
@@ -24,7 +24,7 @@ const ANSWER_POLL_MS = 200;
 /** A process on this computer is checked directly, so that work can resume at once after a crash. */
 function isGone({ host, pid, expires }: LeaseHolder): boolean {
   if (expires < Date.now()) return true;
-  if (host !== hostname()) return false;
+  if (host !== processSpace()) return false;
   try {
     return !process.kill(pid, 0);
   } catch (error) {

@@ -18,6 +18,7 @@ export interface LeaseHolder {
   /** Differs for each run, so that one which has lost its leases cannot renew those of the next. */
   token: string;
   title: string;
+  /** Where `pid` is valid; see `processSpace`. */
   host: string;
   pid: number;
   expires: number;
