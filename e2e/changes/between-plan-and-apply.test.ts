@@ -26,6 +26,19 @@ async function subscribed(kind: 'plain' | 'partitioned' | 'scalable') {
   return { connection, topic, subscription };
 }
 
+/** Gives the name of a connection whose admin requests go through a proxy with these faults. */
+async function throughProxy(
+  isRefused?: (path: string) => boolean,
+  losesAnswer?: (request: string) => Promise<boolean>,
+): Promise<string> {
+  const proxy = await startRecordingProxy(sharedPulsar().adminUrl, isRefused, losesAnswer);
+  onTestFinished(() => proxy.close());
+  const name = `port ${new URL(proxy.url).port}`;
+  const profile = { name, url: sharedPulsar().serviceUrl, adminUrl: proxy.url, readOnly: false };
+  await api.call('connections.attach', { profile });
+  return name;
+}
+
 async function expectStale(plan: Plan, condition: string): Promise<void> {
   await expect(applied(api, plan)).rejects.toMatchObject({
     code: 'PLAN_STALE',
@@ -146,13 +159,8 @@ test('a split elsewhere makes stale what named new segments, a start, or the seg
 test('a reset that the broker refuses on one partition reports those that moved', async () => {
   const input = await subscribed('partitioned');
   await witness.produce({ topic: input.topic, messages: numbered(0, 30) });
-  const proxy = await startRecordingProxy(sharedPulsar().adminUrl, (request) =>
-    /partition-2\/.*resetcursor/.test(request),
-  );
-  onTestFinished(() => proxy.close());
-  const profile = { name: 'refusing', url: sharedPulsar().serviceUrl, adminUrl: proxy.url, readOnly: false };
-  await api.call('connections.attach', { profile });
-  const plan = await api.call('consumers.reset', { ...input, connection: profile.name, to: 'latest' });
+  const refusing = await throughProxy((path) => /partition-2\/.*resetcursor/.test(path));
+  const plan = await api.call('consumers.reset', { ...input, connection: refusing, to: 'latest' });
   const left = plan.detail.parts[2]!.before!;
   const job = await applied(api, plan);
   expect(job.results.map(({ outcome }) => outcome)).toEqual(['done', 'done', 'failed']);
@@ -161,4 +169,67 @@ test('a reset that the broker refuses on one partition reports those that moved'
     result: { backlog: left, messages: { skipped: { value: 30 - left } } },
   });
   expect(await witness.take({ ...input, count: left })).toHaveLength(left);
+});
+
+test('a reset that is cancelled on its way reports the partitions that moved', async () => {
+  const input = await subscribed('partitioned');
+  await witness.produce({ topic: input.topic, messages: numbered(0, 30) });
+  const cancelling = await throughProxy(undefined, async (request) => {
+    if (!/partition-1\/.*resetcursor/.test(request)) return false;
+    await api.call('jobs.control', { jobId: plan.id, request: 'cancel' });
+    return true;
+  });
+  const plan = await api.call('consumers.reset', { ...input, connection: cancelling, to: 'latest' });
+  const left = plan.detail.parts[2]!.before!;
+  const job = await applied(api, plan);
+  expect(job.results).toMatchObject([{ outcome: 'done' }, { outcome: 'done' }, { error: { code: 'CANCELLED' } }]);
+  expect(job.result).toMatchObject({ backlog: left, messages: { skipped: { value: 30 - left } } });
+  expect(await witness.take({ ...input, count: left })).toHaveLength(left);
+});
+
+test('a change whose answer is lost is not said to have been refused', async () => {
+  const lossy = await throughProxy(undefined, async (request) => !request.startsWith('GET'));
+  const input = { ...(await subscribed('plain')), connection: lossy };
+  await witness.produce({ topic: input.topic, messages: numbered(0, 3) });
+  const scalable = { connection: lossy, topic: await createTopic(namespace, 'scalable') };
+  const expectDoubt = async (plan: Promise<Plan>): Promise<void> =>
+    expect((await applied(api, plan)).failure).toMatchObject({
+      code: 'PARTLY_DONE',
+      message: expect.stringContaining('may have made the change'),
+    });
+  await expectDoubt(api.call('consumers.skip', input));
+  expect(await witness.take({ ...input, count: 1 })).toEqual([numbered(1, 1)[0]!.value]);
+  await expectDoubt(api.call('subscription.create', { ...input, subscription: 'new' }));
+  await expectDoubt(api.call('subscription.delete', { ...input, subscription: 'new' }));
+  await expectDoubt(api.call('topic.migrate', { connection: lossy, topic: await createTopic(namespace, 'plain') }));
+  await expectDoubt(api.call('topic.create', { connection: lossy, topic: `${input.topic}-new`, kind: 'plain' }));
+  await expectDoubt(api.call('layout.change', { ...scalable, edit: { kind: 'split', part: '0' } }));
+  await expectDoubt(api.call('topic.delete', scalable));
+});
+
+test('a skip and a reset of "a+b" leave "a b" alone, before and after a migration', async () => {
+  const [name, bystander] = ['a+b', 'a b'];
+  const topic = await createTopic(namespace, 'plain');
+  for (const each of [name, bystander]) await witness.take({ topic, subscription: each, count: 0 });
+  await witness.produce({ topic, messages: numbered(0, 3) });
+  const backlogs = async (): Promise<unknown> => {
+    const stats = await rest<{ subscriptions: Record<string, { msgBacklog: number }> }>(
+      'GET',
+      `${routeOf(topic)}/stats`,
+    );
+    return [name, bystander].map((each) => stats.subscriptions[each]?.msgBacklog);
+  };
+  const input = { connection, topic, subscription: name };
+  await applied(api, api.call('consumers.skip', input));
+  expect(await backlogs()).toEqual([2, 3]);
+  await applied(api, api.call('consumers.reset', { ...input, to: 'latest' }));
+  expect(await backlogs()).toEqual([0, 3]);
+  await applied(api, api.call('consumers.reset', { ...input, to: 'earliest' }));
+
+  const { result } = await applied(api, api.call('topic.migrate', { connection, topic }));
+  const migrated = { ...input, topic: String(result.topic) };
+  await applied(api, api.call('consumers.reset', { ...migrated, to: 'latest' }));
+  expect(await backlogs()).toEqual([0, 3]);
+  await applied(api, api.call('consumers.restore', migrated));
+  expect(await backlogs()).toEqual([3, 3]);
 });

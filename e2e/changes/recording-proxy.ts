@@ -9,10 +9,14 @@ export interface RecordingProxy {
   close(): Promise<void>;
 }
 
-/** Passes HTTP on to a test server, and remembers what was asked. It refuses the paths that `isRefused` picks. */
+/**
+ * Passes HTTP on to a test server, and remembers what was asked. It refuses the paths that `isRefused` picks, and hangs
+ * up in place of the server's answer to the requests that `losesAnswer` picks.
+ */
 export async function startRecordingProxy(
   target: string,
   isRefused = (_path: string) => false,
+  losesAnswer = async (_request: string) => false,
 ): Promise<RecordingProxy> {
   const requests: string[] = [];
   const server = createServer((incoming, outgoing) => {
@@ -20,7 +24,10 @@ export async function startRecordingProxy(
     requests.push(`${method} ${path}`);
     if (isRefused(path ?? '')) return void outgoing.writeHead(403).end();
     const onward = request(target, { method, path, headers, agent: false }, (answer) => {
-      answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers));
+      void losesAnswer(`${method} ${path}`).then((isLost) => {
+        if (isLost) outgoing.destroy();
+        else answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers));
+      });
     });
     incoming.pipe(onward.on('error', () => outgoing.destroy()));
   });

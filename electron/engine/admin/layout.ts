@@ -6,7 +6,7 @@ import type { Topic } from '../../brokers/adapter.ts';
 import type { ScanCallContext } from '../scan/context.ts';
 import type { Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
-import { readBack, topicResource } from '../writes/topic-facts.ts';
+import { answered, readBack, topicResource } from '../writes/topic-facts.ts';
 import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { openScanContext } from '../scan/context.ts';
@@ -116,7 +116,7 @@ export const planLayoutChange: Planner<'layout.change', ScanCallContext> = async
     ],
     before: async () => ({ epoch: layout.epoch, parts: layout.parts.filter(({ id }) => sealed.includes(id)) }),
     async apply(job) {
-      await changes.apply(edit, job.signal, job.permit);
+      await answered(changes.apply(edit, job.signal, job.permit));
       return readBack({ note: 'The broker accepted the change.' }, async () => {
         const { epoch, parts } = await topic.layout(job.signal);
         const ids = parts.filter(({ parents }) => parents.includes(sealed[0]!)).map(({ id }) => id);
@@ -196,7 +196,7 @@ export const planAutoScale: Planner<'autoScale.set'> = async (input, context) =>
     before: async () => ({ settings: ownOf(settings) }),
     async apply(job) {
       const own = valuesOf(edited.map((each) => [each.name, each.next]));
-      await autoScale.set(own, job.signal, job.permit);
+      await answered(autoScale.set(own, job.signal, job.permit));
       const accepted = { note: `Changed ${counted(changed.length, 'setting')}.`, result: { settings: own } };
       return readBack(accepted, async () => {
         const differing = (await autoScale.settings(job.signal)).filter(

@@ -11,7 +11,7 @@ import { openTopic } from '../connections/context.ts';
 import { standsAsPreviewed } from '../consumers/standing.ts';
 import { existingGroup, groupResource, sameSubscription } from '../consumers/subscription.ts';
 import type { Precondition } from '../writes/change.ts';
-import { readBack, sameParts, topicResource } from '../writes/topic-facts.ts';
+import { answered, readBack, sameParts, topicResource } from '../writes/topic-facts.ts';
 import { clientsWarning, connectedConsumers, describeLoss, gainsNoClient, inUse } from './usage.ts';
 import { capitalised } from '../text/words.ts';
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
@@ -99,7 +99,7 @@ export const planSubscription: Planner<'subscription.create'> = async (input, co
       ...sameParts(topic, layout, instance),
     ],
     async apply(job) {
-      await changes.create(subscription, { type, start }, job.signal, job.permit);
+      await answered(changes.create(subscription, { type, start }, job.signal, job.permit));
       const note = `Created the ${words.subscription} ${subscription}.`;
       return readBack({ note }, async () => {
         const made = await find(job.signal);
@@ -168,7 +168,7 @@ export const planUnsubscription: Planner<'subscription.delete'> = async (input, 
       const last = (await find(job.signal)) ?? found;
       const stillConnected = force ? undefined : connectedConsumers([last], words);
       if (stillConnected) throw inUse(subscription, stillConnected);
-      await changes.remove(subscription, job.signal, job.permit);
+      await answered(changes.remove(subscription, job.signal, job.permit));
       const deleted = {
         note: `Deleted the ${words.subscription} ${subscription}.${describeLoss([last])}`,
         result: { backlog: last.backlog, unit: last.unit },

@@ -4,7 +4,7 @@ import { hasCode, isTransient, toFailure, WeirError } from '../../../shared/mode
 import { offered } from '../../brokers/adapter.ts';
 import type { Adapter } from '../../brokers/adapter.ts';
 import type { Planner } from '../writes/planner.ts';
-import { readBack, sameParts, topicResource } from '../writes/topic-facts.ts';
+import { answered, readBack, sameParts, topicResource } from '../writes/topic-facts.ts';
 import {
   backlogWarning,
   clientsWarning,
@@ -63,7 +63,7 @@ export const planCreation: Planner<'topic.create'> = async (input, { connections
       },
     ],
     async apply(job) {
-      await creation.create(topic, job.signal, job.permit);
+      await answered(creation.create(topic, job.signal, job.permit));
       connection.forgetTopics();
       const created = { note: `Created ${topic.name}.`, result: { topic: topic.name } };
       return readBack(created, async () => {
@@ -135,7 +135,7 @@ export const planDeletion: Planner<'topic.delete'> = async (input, context) => {
       const last = await deletion.usage(job.signal);
       const stillConnected = input.force ? undefined : connectedClients(last, words);
       if (stillConnected) throw inUse(name, stillConnected);
-      await deletion.remove(job.signal, job.permit, layout);
+      await answered(deletion.remove(job.signal, job.permit, layout));
       connection.forgetTopics();
       await connection.notes.forgetHistory(name);
       await connection.identity.forgetTopic(name);
@@ -192,7 +192,7 @@ export const planMigration: Planner<'topic.migrate'> = async (input, context) =>
     ],
     before: async () => ({ layout }),
     async apply(job) {
-      await migration.migrate(input.force, job.signal, job.permit);
+      await answered(migration.migrate(input.force, job.signal, job.permit));
       connection.forgetTopics();
       const migrated = { note: `It is now ${becomes}.`, result: { topic: becomes } };
       return readBack(migrated, async () => ((await isTaken(job.signal)) ? migrated : `${becomes} does not exist`));

@@ -1,11 +1,12 @@
 import type { ItemResult } from '../../../shared/model/change.ts';
 import { describeAmount, describeBacklog } from '../../../shared/model/consumers.ts';
 import type { MessagesMoved, Subscription } from '../../../shared/model/consumers.ts';
-import { asSentence, isTransient, toFailure, WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, fromFailure, isTransient, toFailure, WeirError } from '../../../shared/model/errors.ts';
 import { reported, unknown, valueOf } from '../../../shared/model/figure.ts';
 import type { Figure } from '../../../shared/model/figure.ts';
 import { compareOffsets, START } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
+import { onAbort } from '../../async/on-abort.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { ResetTarget } from '../../brokers/positions.ts';
 import { required } from '../connections/capabilities.ts';
@@ -17,6 +18,8 @@ import { PARTS_AT_ONCE } from './position.ts';
 import { findSubscription, mayBeRead } from './subscription.ts';
 
 const UNMOVED: MessagesMoved = { skipped: reported(0), readAgain: reported(0) };
+/** How long a job that was stopped still reads what it has moved. */
+const SETTLE_MS = 5000;
 
 export interface PreviewedMoves {
   topic: Topic;
@@ -34,6 +37,29 @@ interface MoveOutcome {
   matches: boolean;
   messages: MessagesMoved;
   item: Omit<ItemResult, 'item'>;
+}
+
+/** Why not all moves were made. */
+interface MoveFailure {
+  error: WeirError;
+  /** A request that got no answer may yet be carried out. */
+  isUnanswered: boolean;
+}
+
+/** Its signal aborts SETTLE_MS after the job's. */
+function settling(job: JobControl): { signal: AbortSignal } & Disposable {
+  const controller = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const stopWatching = onAbort(job.signal, () => {
+    timer = setTimeout(() => controller.abort(job.signal.reason), SETTLE_MS);
+  });
+  return {
+    signal: controller.signal,
+    [Symbol.dispose]() {
+      stopWatching();
+      clearTimeout(timer);
+    },
+  };
 }
 
 async function readState(topic: Topic, name: string, signal: AbortSignal): Promise<SubscriptionState> {
@@ -68,7 +94,7 @@ async function remainingMoves(
  */
 async function readOutcomes(
   { topic, state: before, moves }: PreviewedMoves,
-  failure: WeirError | undefined,
+  failure: MoveFailure | undefined,
   signal: AbortSignal,
 ): Promise<{ after: Subscription; outcomes: MoveOutcome[] }> {
   const reset = required(topic, 'reset');
@@ -84,15 +110,16 @@ async function readOutcomes(
       backlog !== null && (move.forgets ? cut === undefined : cut !== undefined && backlog <= expected && isNoLess);
     const found = { id, expected, backlog, matches };
     if (matches) return { ...found, messages: move.messages, item: { outcome: 'done' } };
-    if (backlog === null) return unknownOutcome(id, failure ?? 'The broker did not tell its backlog afterwards.');
+    if (backlog === null)
+      return unknownOutcome(id, failure?.error ?? 'The broker did not tell its backlog afterwards.');
 
     const isUnmoved = cut === before.location.cuts[id];
     const messages = isUnmoved
       ? UNMOVED
       : (await countMove(topic, before, { ...move, cut: cut ?? START }, signal)).messages;
     if (failure) {
-      const outcome = isTransient(failure) || (isRead && !isUnmoved) ? 'unknown' : 'failed';
-      return { ...found, messages, item: { outcome, error: toFailure(failure) } };
+      const outcome = failure.isUnanswered || (isRead && !isUnmoved) ? 'unknown' : 'failed';
+      return { ...found, messages, item: { outcome, error: toFailure(failure.error) } };
     }
     // A broker that moves by time stops short of what shares a millisecond with a message that has arrived since.
     const nearest = { ...move, cut: await reset.landing(move, { kind: 'cuts' }, signal) };
@@ -121,11 +148,11 @@ function describeMessages({ skipped, readAgain }: MessagesMoved): string {
   return clauses.filter(Boolean).join(' and ') || 'no message skipped or to be read again';
 }
 
-/** Gives a failure of the broker instead of throwing it, since some parts may have moved before it. */
+/** Gives a failure of the broker, or why the job was stopped, instead of throwing it, since some parts may have moved before it. */
 async function makeMoves(
   { topic, state, target, moves }: PreviewedMoves,
   job: JobControl,
-): Promise<WeirError | undefined> {
+): Promise<MoveFailure | undefined> {
   const reset = required(topic, 'reset');
   const { name } = state.subscription;
   const forgotten = moves.filter(({ forgets }) => forgets).map(({ part }) => part);
@@ -137,7 +164,8 @@ async function makeMoves(
     if (placed.length > 0) await reset.move(name, placed, target, job.signal, job.permit);
     return undefined;
   } catch (error) {
-    if (error instanceof WeirError && !job.signal.aborted) return error;
+    if (job.signal.aborted) return { error: fromFailure(toFailure(job.signal.reason)), isUnanswered: true };
+    if (error instanceof WeirError) return { error, isUnanswered: isTransient(error) };
     throw error;
   }
 }
@@ -149,16 +177,20 @@ export async function applyMoves(previewed: PreviewedMoves, job: JobControl): Pr
   const state = await readState(topic, name, job.signal);
   const due = { ...previewed, state, moves: await remainingMoves(previewed, state, job.signal) };
   const failure = await makeMoves(due, job);
-  // A request that got no answer may yet be carried out.
-  const isUnanswered: boolean = isTransient(failure);
-  const { after, outcomes } = await readOutcomes(due, failure, job.signal).catch((error: unknown) => {
-    if (!(error instanceof WeirError) || job.signal.aborted) throw error;
-    if (failure && !isUnanswered) throw failure;
-    return { after: undefined, outcomes: due.moves.map(({ part }) => unknownOutcome(part.id, failure ?? error)) };
+  const refusal = failure?.isUnanswered ? undefined : failure?.error;
+  using reading = settling(job);
+  const { after, outcomes } = await readOutcomes(due, failure, reading.signal).catch((error: unknown) => {
+    if (!(error instanceof WeirError)) throw error;
+    // One part that is refused has not moved. Of several, the earlier ones may have.
+    if (refusal && due.moves.length === 1) throw refusal;
+    return {
+      after: undefined,
+      outcomes: due.moves.map(({ part }) => unknownOutcome(part.id, failure?.error ?? error)),
+    };
   });
   const messages = totalMessages(outcomes.map((outcome) => outcome.messages));
   const isUntouched = valueOf(messages.skipped) === 0 && valueOf(messages.readAgain) === 0;
-  if (failure && isUntouched && !isUnanswered) throw failure;
+  if (refusal && isUntouched) throw refusal;
 
   const byPart = new Map(outcomes.map(({ id, item }) => [id, item]));
   const passed = { outcome: 'skipped', reason: 'Its consumers had gone past that place.' } as const;

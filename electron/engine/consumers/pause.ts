@@ -4,7 +4,7 @@ import type { Change, Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
 import type { ScanCallContext } from '../scan/context.ts';
-import { readBack } from '../writes/topic-facts.ts';
+import { answered, readBack } from '../writes/topic-facts.ts';
 import { findSubscription, openSubscription, sameSubscription } from './subscription.ts';
 import { withReading } from './with-reading.ts';
 
@@ -54,7 +54,7 @@ async function planPausing(
       ...(until === null ? [] : [endsLater]),
     ],
     async apply(job) {
-      await pause.set(name, until, job.signal, job.permit);
+      await answered(pause.set(name, until, job.signal, job.permit));
       const accepted = { note: `${name} is ${state(wanted)}.`, result: { pausedUntil: wanted ?? null } };
       return readBack(accepted, async () => {
         const now = await pausedNow(job.signal);

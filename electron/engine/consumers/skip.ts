@@ -9,7 +9,7 @@ import { parsePlace } from '../scan/place.ts';
 import { capitalised, counted } from '../text/words.ts';
 import type { Precondition } from '../writes/change.ts';
 import type { Planner } from '../writes/planner.ts';
-import { readBack } from '../writes/topic-facts.ts';
+import { answered, readBack } from '../writes/topic-facts.ts';
 import { describeCount } from './move-counts.ts';
 import { positionOfSubscription } from './position.ts';
 import { openSubscription, positionChangeFields } from './subscription.ts';
@@ -73,7 +73,7 @@ export const planSkip: Planner<'consumers.skip', ScanCallContext> = async (input
       ...(prepared.discards === false ? [harmless] : []),
     ],
     async apply(job) {
-      await prepared.apply(job.signal, job.permit);
+      await answered(prepared.apply(job.signal, job.permit));
       const skipped = {
         note: `${name} has skipped ${message.position}${earlier > 0 ? `, and up to ${counted(earlier, 'message')} before it in its batch` : ''}.`,
         result: { position: message.position, messages: { skipped: count, readAgain: reported(0) } },

@@ -1,7 +1,7 @@
 // What planners have in common when they name a topic's resources and read a change back.
 
 import type { ResourceKind, ResourceRef } from '../../../shared/model/change.ts';
-import { asSentence, WeirError } from '../../../shared/model/errors.ts';
+import { asSentence, isTransient, WeirError } from '../../../shared/model/errors.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Connection } from '../connections/connection.ts';
@@ -29,6 +29,23 @@ export function sameParts(topic: Topic, layout: Layout, instance: string | null)
       observe: async (signal) => idsOf(await topic.layout(signal)),
     },
   ];
+}
+
+/** Awaits the one request of a change. Without an answer that is no refusal, after which a script would run it again. */
+export async function answered(writing: Promise<unknown>): Promise<void> {
+  try {
+    await writing;
+  } catch (error) {
+    if (!isTransient(error)) throw error;
+    throw new WeirError(
+      'PARTLY_DONE',
+      `The broker may have made the change, or may yet. ${asSentence(error.message)}`,
+      {
+        hint: 'Look at what it has now before you plan this again.',
+        cause: error,
+      },
+    );
+  }
 }
 
 /**

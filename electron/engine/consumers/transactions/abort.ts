@@ -13,7 +13,7 @@ import type { Topic } from '../../../brokers/adapter.ts';
 import { required } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import type { Planner } from '../../writes/planner.ts';
-import { readBack } from '../../writes/topic-facts.ts';
+import { answered, readBack } from '../../writes/topic-facts.ts';
 import { withFirstSeen } from './watch.ts';
 
 const END_WAIT_MS = 20_000;
@@ -105,7 +105,7 @@ export const planAbort: Planner<'transactions.abort'> = async (input, context) =
       },
     ],
     async apply({ signal, permit }) {
-      await aborting.abort(holds, signal, permit);
+      await answered(aborting.abort(holds, signal, permit));
       const from = holds.map(({ part, startPosition }) => ({ part, startPosition }));
       const aborted = { note: `Aborted the transaction ${id}.`, result: { id, parts: from } };
       return readBack(aborted, async () => {
