@@ -34,7 +34,9 @@ function jsonObjection(text: string): string | undefined {
     });
     return storable ? undefined : 'has \\u0000 or half of a surrogate pair, which jsonb cannot store.';
   } catch (error) {
-    return `is not JSON, and a stream stores nothing else: ${messageOf(error)}`;
+    // The parser quotes the text, and an objection can end in the audit log.
+    const place = / at position \d+/.exec(messageOf(error))?.[0];
+    return `is not JSON${place ?? ''}, and a stream stores nothing else.`;
   }
 }
 
