@@ -65,3 +65,36 @@ test('a target that only the name suggests says so in the plan, until a mark giv
   ]);
   expect(JSON.stringify(await plan())).not.toMatch(/guessed|a guess/);
 });
+
+test("envelopes without a key lie in several partitions, and still go out in their keys' order", async () => {
+  const [source, queue] = [await witness.createTopic(), await witness.createTopic({ partitions: 3 })];
+  const values = ['placed', 'paid', 'packed', 'sent', 'returned'];
+  const envelopes = values.map((body, index) => ({
+    value: JSON.stringify({ topic: source, error: 'No stock', key: 'o-1', payload: body }),
+    partition: [2, 0, 1, 0, 2][index]!,
+    timestamp: Date.now() - 1000 + index * 10,
+  }));
+  await witness.produce({ topic: queue, messages: envelopes });
+  expect((await dlq('mark', queue, '--accept')).status).toBe(0);
+  expect((await dlq('replay', queue, '--yes')).status).toBe(0);
+  expect((await witness.read(source)).map(({ key, value }) => `${String(key)} ${String(value)}`)).toEqual(
+    values.map((value) => `o-1 ${value}`),
+  );
+});
+
+test('a key that has moved to another partition of its source goes out oldest first', async () => {
+  const source = await witness.createTopic({ partitions: 2 });
+  const [queue, target] = [await witness.createTopic(), await witness.createTopic()];
+  const originals = [
+    { key: 'k', value: 'old', partition: 1, timestamp: Date.now() - 2000 },
+    { key: 'k', value: 'new', partition: 0, timestamp: Date.now() - 1000 },
+  ];
+  await witness.produce({ topic: source, messages: originals });
+  const letters = originals.toReversed().map(({ key, value, partition }): KafkaMessage => {
+    const origin = Object.entries({ topic: source, partition, offset: 0 });
+    return { key, value, headers: origin.map(([name, fact]) => [`__connect.errors.${name}`, String(fact)]) };
+  });
+  await witness.produce({ topic: queue, messages: letters });
+  expect((await dlq('replay', queue, '--to', target, '--yes')).status).toBe(0);
+  expect((await witness.read(target)).map(({ value }) => String(value))).toEqual(['old', 'new']);
+});

@@ -292,6 +292,16 @@ describe.concurrent('replaying', () => {
     expect(marks).toEqual([`${queue}#${letters[1]?.position}`]);
   });
 
+  test('a letter that came back keeps its place in its key, and is superseded as it was before', async () => {
+    const { source, queue } = await failed(['placed', 'paid'].map((value) => ({ key: 'o-1', value })));
+    await apply(planReplay(queue, { limit: 1 }));
+    await deadLetter(witness, { topic: source });
+    const plan = await planReplay(queue);
+    expect((await apply(plan)).counts).toEqual({ sent: 2, skipped: 1 });
+    expect(textsByKey(await copiesIn(source, 5))).toEqual({ 'o-1': ['placed', 'placed', 'paid'] });
+    expect(plan.detail.counts.superseded).toBe(1);
+  });
+
   test('a search result is replayed alone, though its entry holds three messages', async () => {
     const topic = await createTopic(namespace, 'plain');
     await witness.produce({

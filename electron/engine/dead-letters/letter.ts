@@ -30,7 +30,8 @@ export interface Letter {
   readonly consumer: string | null;
   readonly reason: string | null;
   readonly attempts: number | null;
-  readonly returnOf: string | null;
+  /** The mark of the letter whose copy it is. A pointer has it from its original. */
+  returnOf: string | null;
   readonly source: string | null;
   readonly sourceGuess: LetterFields['sourceGuess'];
   readonly originOffset: Offset | null;

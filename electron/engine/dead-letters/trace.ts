@@ -6,10 +6,12 @@ import type { Offset } from '../../../shared/model/offset.ts';
 import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import { headerText } from '../../brokers/dead-letters.ts';
 import { failedRange, reasonFor } from '../scan/holes.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { PackedRecord } from '../scan/filter/packed.ts';
 import type { OmittedRange } from '../scan/part-range.ts';
+import type { Span } from './body-file.ts';
 import type { Letter, Newer } from './letter.ts';
 import { LetterMap } from './letter-map.ts';
 import type { MessageSet } from './message-set.ts';
@@ -17,6 +19,7 @@ import { nounOf } from './noun.ts';
 import { NewestByKey } from './newest-by-key.ts';
 import { topicIfAny } from './queues.ts';
 import { toRecords } from './records.ts';
+import { firstFailures } from './returns.ts';
 
 /** After this many messages without an original, starting a reader at the next one is quicker than reading on. */
 const SKIP_AHEAD_AFTER_MESSAGES = 5000;
@@ -29,6 +32,21 @@ export interface Supersession {
   complete: boolean;
 }
 
+/** Where the pointers themselves are in a set's file. It is kept only for a queue that can acknowledge them. */
+const pointerSpans = new WeakMap<MessageSet, LetterMap<Span>>();
+
+/** Where the letter is as its queue has it, even if it is a pointer that has taken its original's content. */
+export function ownSpanOf(messageSet: MessageSet, letter: Letter): Span {
+  return pointerSpans.get(messageSet)?.get(letter) ?? letter;
+}
+
+function keepOwnSpan(messageSet: MessageSet, letter: Letter): void {
+  if (!offered(letter.storedIn, 'deadLetters')?.acknowledge) return;
+  const { at, size } = ownSpanOf(messageSet, letter);
+  if (!pointerSpans.has(messageSet)) pointerSpans.set(messageSet, new LetterMap());
+  pointerSpans.get(messageSet)!.set(letter, { at, size });
+}
+
 export function byOriginOffset(one: Letter, other: Letter): number {
   return compareOffsets(one.originOffset!, other.originOffset!);
 }
@@ -36,6 +54,7 @@ export function byOriginOffset(one: Letter, other: Letter): number {
 /** One pass over one source. It finds the letters' originals, and while `budget` lasts, their keys' newest messages. */
 class Tracer {
   readonly newest: NewestByKey;
+  readonly firstOf: (letter: Letter) => Letter;
   budget: number;
   /** No range that could hold a newer message was left unread. */
   isWhole = true;
@@ -56,6 +75,7 @@ class Tracer {
     this.#source = source;
     this.#letters = letters;
     this.budget = budget;
+    this.firstOf = firstFailures(messageSet, budget > 0 ? letters : []);
     const sought = letters.filter(({ original, originOffset }) => original === null && originOffset !== null);
     this.#sought = sought.sort(byOriginOffset);
     this.newest = new NewestByKey(budget > 0 ? letters : []);
@@ -140,7 +160,8 @@ class Tracer {
   async #startOf(part: Part, end: Offset, signal: AbortSignal): Promise<Offset> {
     let start = end;
     let since = Infinity;
-    for (const { originPart, originOffset: offset, originTime, time } of this.#letters) {
+    for (const letter of this.#letters) {
+      const { originPart, originOffset: offset, originTime, time } = this.firstOf(letter);
       if (offset === null) since = Math.min(since, time);
       else if ((originPart ?? part.id) === part.id) start = earlierOffset(start, offset);
       else if (part.parents.length > 0) since = Math.min(since, originTime ?? 0);
@@ -176,7 +197,9 @@ class Tracer {
 
   async #takeContent(letter: Letter, original: PackedRecord): Promise<void> {
     const at = await this.#messageSet.bodies.append(original.bytes);
+    keepOwnSpan(this.#messageSet, letter);
     Object.assign(letter, { at, size: original.bytes.length, key: original.orderedBy, schema: null });
+    letter.returnOf ??= headerText(original, REPLAY_HEADER);
     for (const [name] of original.headers) this.#messageSet.headerNames.add(name);
     this.newest.addKeyOf(letter);
   }
@@ -243,7 +266,7 @@ export async function trace(
       found.complete &&= tracer.budget > 0 && tracer.isWhole;
       for (const letter of ofSource) {
         const newest = letter.key === null ? null : tracer.newest.get(letter.key);
-        if (newest && isNewer(newest, letter, layout)) found.newer.set(letter, newest);
+        if (newest && isNewer(newest, tracer.firstOf(letter), layout)) found.newer.set(letter, newest);
       }
     } catch (error) {
       if (!hasCode(error, 'NOT_ALLOWED', 'TOPIC_NOT_FOUND')) throw error;
