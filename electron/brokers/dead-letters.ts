@@ -102,6 +102,8 @@ export interface DeadLetters {
   batchOf?(offset: Offset): string;
   /** Where messages can go from within a log, and every offset was one: how many were written between two cuts. */
   writtenBetween?(from: Offset, to: Offset): number;
+  /** Where only the broker can tell: whether it has removed messages from within a range, as compaction does. */
+  isThinned?(part: string, from: Offset, to: Offset, signal: AbortSignal): Promise<boolean>;
   /** A value that changes whenever messages are removed from the start of a part, or null if that cannot be told. */
   floor?(part: string, signal: AbortSignal): Promise<string | null>;
   /** Whether a part has stored messages that cannot be read yet, as behind an open transaction. */
@@ -112,6 +114,11 @@ export interface DeadLetters {
   protect?(subscription: string, signal: AbortSignal, permit: WritePermit): Promise<void>;
   /** Acknowledges these letters and no others, on a subscription that exists. */
   acknowledge?(subscription: string, letters: LetterAddress[], signal: AbortSignal, permit: WritePermit): Promise<void>;
+  /** Those that `acknowledge` would leave unacknowledged without a word, if there are any. */
+  ignoredAcks?(
+    letters: LetterAddress[],
+    signal: AbortSignal,
+  ): Promise<{ letters: Set<LetterAddress>; reason: string } | undefined>;
 }
 
 /** For a broker that only announces failed messages, so that they leave no trace unless a queue captures that. */

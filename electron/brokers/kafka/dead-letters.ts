@@ -2,8 +2,10 @@ import type { DeadLetters, Retention } from '../dead-letters.ts';
 import { listBounds, listOffsets } from './client/offsets.ts';
 import { settingOf, topicSettings } from './client/topic-admin.ts';
 import type { TopicConfigEntry } from './client/topic-admin.ts';
+import { hasGaps } from './compaction.ts';
 import type { TopicContext } from './context.ts';
 import { CONVENTIONS } from './conventions.ts';
+import { toNumber } from './partition-log.ts';
 
 /** No group holds messages back from retention. */
 function retentionOf(settings: TopicConfigEntry[]): Retention {
@@ -22,7 +24,8 @@ function retentionOf(settings: TopicConfigEntry[]): Retention {
   return risky(ms, `Letters are deleted after ${hours} h (retention.ms), whether or not anyone has dealt with them.`);
 }
 
-export function kafkaDeadLetters({ cluster, topic }: TopicContext): DeadLetters {
+export function kafkaDeadLetters(context: TopicContext): DeadLetters {
+  const { cluster, topic } = context;
   return {
     conventions: CONVENTIONS,
     retention: async (signal) => retentionOf(await topicSettings(cluster, topic, signal)),
@@ -30,6 +33,8 @@ export function kafkaDeadLetters({ cluster, topic }: TopicContext): DeadLetters 
       const [bounds] = (await listBounds(cluster, topic, signal, [Number(part)])).values();
       return bounds !== undefined && bounds.stable < bounds.end;
     },
+    isThinned: (part, from, to, signal) =>
+      hasGaps(context, Number(part), { from: toNumber(from), to: toNumber(to) }, signal),
     async floor(part, signal) {
       const [{ id }, starts] = await Promise.all([
         cluster.topic(topic, signal, true),

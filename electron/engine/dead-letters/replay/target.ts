@@ -194,7 +194,7 @@ export class ReplayTarget {
       if (found.size === marks.size) return { found, verdict: () => 'absent' };
       if (pass > 0 && found.size === before) {
         const uncertainties = this.#uncertaintiesOf(reader.progress.snapshot(), held, since, cuts);
-        return { found, verdict: await this.#evaluate(layout, parts, uncertainties, since, signal) };
+        return { found, verdict: await this.#evaluate(layout, parts, uncertainties, since, cuts, signal) };
       }
       await sleep(SETTLE_MS, signal);
     }
@@ -224,6 +224,7 @@ export class ReplayTarget {
     parts: Part[],
     uncertainties: Map<string | null, Uncertainty>,
     since: Watermark,
+    ends: Cursor,
     signal: AbortSignal,
   ): Promise<CopySearch['verdict']> {
     const capability = offered(this.topic, 'deadLetters');
@@ -238,7 +239,9 @@ export class ReplayTarget {
       if (await capability?.isHeldBack?.(part.id, signal)) return [part.id, 'hidden'] as const;
       const uncertainty = uncertainties.get(part.id);
       if (uncertainty) return [part.id, uncertainty] as const;
-      return [part.id, isRetained || (await this.#isIntact(part, since, signal)) ? 'absent' : 'unknown'] as const;
+      if (isRetained) return [part.id, 'absent'] as const;
+      const isThinned = await capability?.isThinned?.(part.id, since.ends[part.id] ?? START, ends[part.id]!, signal);
+      return [part.id, !isThinned && (await this.#isIntact(part, since, signal)) ? 'absent' : 'unknown'] as const;
     });
     const present = new Set(layout.parts.map(({ id }) => id));
     const written = [
@@ -255,8 +258,8 @@ export class ReplayTarget {
   }
 
   /**
-   * Whether a part still has everything since the watermark. Logs lose their oldest messages first, so it does if it
-   * has any message from before that.
+   * Whether retention has left a part everything since the watermark. It takes the oldest messages first, so it has if
+   * there is any message from before that.
    */
   async #isIntact(part: Part, since: Watermark, signal: AbortSignal): Promise<boolean> {
     const floor = since.floors[part.id] ?? null;
