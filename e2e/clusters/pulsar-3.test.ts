@@ -6,6 +6,7 @@ import { profileSchema } from '../../shared/model/connection.ts';
 import { isComplete } from '../../shared/model/coverage.ts';
 import type { WeirError } from '../../shared/model/errors.ts';
 import { rest } from '../servers/pulsar.ts';
+import { openSet, planQueue } from '../letters/exact-replay.ts';
 import { applied } from '../support/changes.ts';
 import { readCovered } from '../support/coverage.ts';
 import { attachedEngine, connection, numbered, valuesOf } from '../support/engine.ts';
@@ -83,4 +84,29 @@ test('a skip inside a batch is refused where the broker would ignore it, and a w
     result: { verified: true, messages: { skipped: { value: 3, bound: 'at most' } } },
   });
   expect(await witness.take({ ...input, count: 3 })).toEqual(['v3', 'v4', 'v5']);
+});
+
+test('letters that are only part of a batch are not counted as acknowledged where the broker ignores that', async () => {
+  await rest('POST', '/admin/v2/namespaces/public/default/messageTTL', 0, server);
+  const create = () => createTopic('public/default', 'plain', { server });
+  const [source, queue, subscription] = [await create(), await create(), 'keep'];
+  await rest('PUT', `${routeOf(queue)}/subscription/${subscription}`, undefined, server);
+  await witness.produce({ topic: queue, messages: numbered(0, 6), batching: { maxMessages: 3 } });
+  await api.call('queues.mark', { connection, topic: queue, mark: { isQueue: true, source } });
+  const cannot = expect.stringMatching(/1 letter cannot be acknowledged.*acknowledgmentAtBatchIndexLevelEnabled/);
+
+  const plan = await planQueue(api, queue, { limit: 4, acknowledge: subscription });
+  const job = await applied(api, plan);
+  // A broker with transactions remembers the part of a batch until it unloads the topic.
+  await rest('PUT', `${routeOf(queue)}/unload`, undefined, server);
+  expect(await witness.take({ topic: queue, subscription, shared: true, acknowledge: false })).toEqual([
+    'v3',
+    'v4',
+    'v5',
+  ]);
+  expect([job.result, job.note]).toEqual([{ acknowledged: 3 }, cannot]);
+  expect(plan.warnings).toContainEqual(cannot);
+  const again = await api.call('letters.acknowledge', { setId: await openSet(api, { queue }), subscription });
+  expect(again.warnings).toContainEqual(cannot);
+  expect((await applied(api, again)).counts).toEqual({ done: 3, failed: 1 });
 });

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { MessageSet } from '../../electron/engine/dead-letters/message-set.ts';
+import { BodyFile } from '../../electron/engine/dead-letters/body-file.ts';
 import { WeirError } from '../../shared/model/errors.ts';
 import { sharedPulsar } from '../servers/pulsar.ts';
 import { applied } from '../support/changes.ts';
@@ -76,7 +76,7 @@ test.each(['letters.acknowledge', 'letters.discard'] as const)(
     await applied(first, planQueue(first, queue, { choice }));
     const plan = await first.call(operation, { setId: await openSet(first, { queue }), choice, subscription });
     {
-      using reading = vi.spyOn(MessageSet.prototype, 'records');
+      using reading = vi.spyOn(BodyFile.prototype, 'read');
       reading.mockRejectedValueOnce(new WeirError('CORRUPT_DATA', 'The disk failed.'));
       expect(await applied(first, plan)).toMatchObject({ state: 'failed', resumable: true });
     }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { REPLAY_HEADER } from '../../shared/model/dead-letter.ts';
-import { connection } from '../support/engine.ts';
+import { connection, numbered } from '../support/engine.ts';
 import { createTopic } from '../support/pulsar-topics.ts';
 import { api, apply, copiesIn, lettersOf, namespace, open, planReplay, witness } from './support.ts';
 
@@ -43,4 +43,25 @@ test('envelopes that name a partition or a short name are opened, and their orig
     ['o-1', bytes, { trace: 't', [REPLAY_HEADER]: expect.any(String) }],
     ['r-1', bytes, { [REPLAY_HEADER]: expect.any(String) }],
   ]);
+});
+
+test('an envelope that only points to its original is acknowledged without the rest of its batch', async () => {
+  const [source, queue] = [await createTopic(namespace, 'plain'), await createTopic(namespace, 'plain')];
+  const ids = await witness.produce({ topic: source, messages: numbered(0, 3) });
+  const envelopes = ids.map((id, index) => JSON.stringify({ topic: source, id, ...(index > 0 && { body: 'v' }) }));
+  await witness.produce({
+    topic: queue,
+    messages: envelopes.map((value) => ({ value })),
+    batching: { maxMessages: 3 },
+  });
+  const fields = { origin: ['value.topic'], offset: ['value.id'], payload: ['value.body'] };
+  await api.call('queues.mark', { connection, topic: queue, mark: { isQueue: true, fields } });
+  const subscription = 'weir-keep';
+  await apply(api.call('queues.protect', { connection, topic: queue, subscription }));
+  const [pointer] = await lettersOf(queue);
+  expect(pointer).toMatchObject({ body: 'pointer', original: 'found' });
+
+  const job = await apply(planReplay(queue, { choice: { positions: [pointer!.position] }, acknowledge: subscription }));
+  expect([job.counts, job.result]).toEqual([{ sent: 1 }, { acknowledged: 1 }]);
+  expect(await witness.take({ topic: queue, subscription, shared: true })).toEqual(envelopes.slice(1));
 });

@@ -16,6 +16,7 @@ import { unlessMissing } from './part-log.ts';
 import type { PulsarLog } from './part-log.ts';
 import { markDeleteAt } from './physical-topic.ts';
 import type { PhysicalTopic } from './physical-topic.ts';
+import { BATCH_INDEX_SETTING, batchIndexSupport } from './positions/batch-index.ts';
 
 const log = new Log('pulsar');
 
@@ -123,6 +124,12 @@ function toAcks(letters: LetterAddress[]): MessageIdData[] {
   });
 }
 
+/** The letters that are only some of their batch. */
+function inPartsOfBatches(letters: LetterAddress[]): LetterAddress[] {
+  const entries = Map.groupBy(letters, ({ part, offset }) => `${part} ${batchOf(offset)}`);
+  return [...entries.values()].filter((ofEntry) => ofEntry.length < Number(ofEntry[0]!.details.batchSize ?? 1)).flat();
+}
+
 export function pulsarDeadLetters(queue: DeadLetterTopic): DeadLetters {
   const { session, topic } = queue;
   const { summary } = topic;
@@ -150,6 +157,14 @@ export function pulsarDeadLetters(queue: DeadLetterTopic): DeadLetters {
       for (const { id } of (await topic.layout(signal)).parts) {
         await unlessMissing(onSubscription(physical(id), subscription, signal), undefined);
       }
+    },
+
+    async ignoredAcks(letters, signal) {
+      const partial = inPartsOfBatches(letters);
+      if (partial.length === 0) return undefined;
+      const { isOn, assumption } = await batchIndexSupport(session, signal);
+      const reason = `The broker takes only whole batches while ${BATCH_INDEX_SETTING} is false.`;
+      return isOn ? undefined : { letters: new Set(partial), reason: assumption ? `${reason} ${assumption}` : reason };
     },
 
     async acknowledge(subscription, letters, signal) {

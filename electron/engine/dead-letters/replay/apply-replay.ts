@@ -11,13 +11,13 @@ import { isReplayed, itemOf, journalId, positionIn } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { countIn } from '../noun.ts';
 import { topicIfAny } from '../queues.ts';
+import { acknowledge, describeIgnored } from './acknowledge.ts';
 import type { LetterResult } from './ordered-sender.ts';
 import { forgetConfirmed, NOT_VISIBLE, recover } from './recover.ts';
 import type { Recovery } from './recover.ts';
 import { reasonToSkip } from './replay-plan.ts';
 import type { ReplayPlan } from './replay-plan.ts';
 import { sendTargetBatch } from './send-batch.ts';
-import { acknowledge } from './settle.ts';
 import { ReplayTarget } from './target.ts';
 
 const log = new Log('replay');
@@ -175,10 +175,12 @@ export async function applyReplay(plan: ReplayPlan, connections: Connections, jo
   if (options.acknowledge !== undefined) {
     job.note(`Acknowledging on ${options.acknowledge}`);
     await messageSet.readJournal();
-    const arrived = plan.chosen.filter(isReplayed);
-    await acknowledge(messageSet, options.acknowledge, arrived, job);
-    result.acknowledged = arrived.length;
-    sentences.push(`Acknowledged ${countIn(messageSet, arrived.length)}.`);
+    // A resumed job has its letters in the order of sending.
+    const arrived = plan.chosen.filter(isReplayed).sort((one, other) => one.row - other.row);
+    const ignored = await acknowledge(messageSet, options.acknowledge, arrived, job);
+    const acknowledged = arrived.length - ignored.size;
+    result.acknowledged = acknowledged;
+    sentences.push(`Acknowledged ${countIn(messageSet, acknowledged)}.`, ...describeIgnored(messageSet, ignored));
   }
   return { note: [...sentences, ...risks].join(' '), result };
 }

@@ -1,22 +1,22 @@
 import { z } from 'zod';
+import type { ItemResult } from '../../../../shared/model/change.ts';
 import type { LetterChoice } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Topic } from '../../../brokers/adapter.ts';
-import type { Change, ChangeResource, JobControl, Precondition } from '../../writes/change.ts';
+import type { Change, ChangeResource, Precondition } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import type { ScanCallContext } from '../../scan/context.ts';
 import type { StoppedJob } from '../../writes/planner.ts';
-import { inChunks } from '../body-file.ts';
 import { choose } from '../choose.ts';
 import { isOutstanding, isReplayed, itemOf, journalId, positionIn, rehearsalsOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { dropSpentEdits } from '../kept-edits.ts';
 import type { MessageSet } from '../message-set.ts';
 import { countIn } from '../noun.ts';
+import { acknowledge, acknowledgeWarnings, describeIgnored, inSteps } from './acknowledge.ts';
+import type { IgnoredLetters } from './acknowledge.ts';
 import { auditedChoice, selectionFacts } from './audited-input.ts';
 import { savedSelectionSchema, saveSelection, withSelection } from './saved-selection.ts';
-
-const LETTERS_PER_STEP = 5000;
 
 /** What a change does, without the words that a plan shows. */
 export type UndescribedChange = Omit<Change, 'title' | 'facts' | 'detail'>;
@@ -70,25 +70,6 @@ export async function subscriptionExists(
   };
 }
 
-export async function acknowledge(
-  messageSet: MessageSet,
-  name: string,
-  letters: Letter[],
-  job: JobControl,
-): Promise<void> {
-  const capability = required(queueOf(messageSet), 'deadLetters');
-  for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
-    const addresses = (await messageSet.records(chunk)).map(({ details }, index) => {
-      const { part, offset } = chunk[index]!;
-      return { part, offset, details };
-    });
-    await job.checkConnections();
-    while (!job.holdsLease()) await job.confirmLease();
-    job.signal.throwIfAborted();
-    await capability.acknowledge?.(name, addresses, job.signal, job.permit);
-  }
-}
-
 /**
  * The same for a job's first run and for each later one. It retains the set. `gone` are the positions of letters that
  * the queue no longer holds, as it may not once they are acknowledged. Each run goes through the whole list, since
@@ -117,17 +98,27 @@ async function settlingChange(
     }),
     async apply(job) {
       await job.report(gone.map((item) => ({ item, topic: name, outcome: 'done' })));
-      for (const chunk of inChunks(letters, LETTERS_PER_STEP)) {
+      const ignored: IgnoredLetters = new Map();
+      const resultOf = (letter: Letter): ItemResult =>
+        kind === 'acknowledge' && ignored.has(letter)
+          ? { ...itemOf(letter), outcome: 'failed', error: { code: 'UNSUPPORTED', message: ignored.get(letter)! } }
+          : { ...itemOf(letter), outcome: 'done' };
+      for (const chunk of inSteps(messageSet, letters)) {
         job.signal.throwIfAborted();
         // The journal comes first. A letter that is acknowledged and still outstanding would be replayed after a kill.
         const entry = { fact: { state: 'discarded' as const, at: Date.now() }, letters: chunk.map(journalId) };
         if (kind === 'discard') await messageSet.journals.get(queue)!.commit(job, [entry]);
-        if (subscription !== undefined) await acknowledge(messageSet, subscription, chunk, job);
-        await job.report(chunk.map((letter) => ({ ...itemOf(letter), outcome: 'done' })));
+        if (subscription !== undefined)
+          for (const left of await acknowledge(messageSet, subscription, chunk, job)) ignored.set(...left);
+        await job.report(chunk.map(resultOf));
       }
       await dropSpentEdits(messageSet);
-      const verb = kind === 'discard' ? 'Discarded' : 'Acknowledged';
-      return { note: `${verb} ${countIn(messageSet, letters.length + gone.length)}.` };
+      const count = letters.length + gone.length;
+      const done =
+        kind === 'discard'
+          ? `Discarded ${countIn(messageSet, count)}.`
+          : `Acknowledged ${countIn(messageSet, count - ignored.size)}.`;
+      return { note: [done, ...describeIgnored(messageSet, ignored)].join(' ') };
     },
     dispose: () => messageSet.close(),
   };
@@ -162,6 +153,7 @@ export async function planSettling(
       `Of those, ${rehearsed.length.toLocaleString('en')} went to ${[...new Set(rehearsed.flatMap(rehearsalsOf))].join(', ')}, which is not known to be their source.`,
     guessed.length > 0 &&
       `The source of ${countIn(messageSet, guessed.length)} is only guessed. If the guess is wrong, they have not been replayed.`,
+    ...(subscription === undefined ? [] : await acknowledgeWarnings(messageSet, letters, signal)),
     subscription !== undefined &&
       `${subscription} will not get these letters again, and the broker may delete them once no ${queue.vocabulary.subscription} holds them.`,
   ];
