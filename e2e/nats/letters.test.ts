@@ -101,7 +101,12 @@ test('a replay inside the duplicate window stores the same bytes anew, and sends
   expect((await applied(api, plan)).results).toMatchObject([{ outcome: 'sent', position: '0/2' }]);
   const [original, copy] = await witness.read(topic);
   expect([original?.seq, copy?.subject, Uint8Array.from(copy!.data)]).toEqual([1, `${topic}.paid`, value]);
-  expect(headersOf(copy!)).toEqual([...own, [plan.detail.headersAdded[0], `${queue}#0/1`]]);
+  expect(plan.detail.headersAdded).toEqual(['weir-replay-of', 'Nats-Msg-Id']);
+  expect(headersOf(copy!)).toEqual([
+    ...own,
+    ['weir-replay-of', `${queue}#0/1`],
+    ['Nats-Msg-Id', expect.stringMatching(/^weir/)],
+  ]);
 
   const steps = [{ kind: 'setHeader', name: 'Nats-Msg-Id', value: 'one' } as const];
   const duplicate = await applied(api, (await open(queue)).replay({ again: true, steps }));
@@ -150,4 +155,15 @@ test("ruststream's copies go to a named subject; when the target fills up, resum
   expect((await witness.read(topic)).map((message) => [message.subject, message.string()])).toEqual(
     copies.map(({ value }) => [target.subject, value]),
   );
+});
+
+test("an advisory about a replay's copy keeps the place of the first message in its subject", async () => {
+  const queue = await capture();
+  const topic = await witness.createStream();
+  await witness.publish(['placed', 'paid'].map((value) => ({ subject: `${topic}.o-1`, value })));
+  await terminate(topic, 2, queue);
+  await applied(api, (await open(queue)).replay({ limit: 1 }));
+  await terminate(topic, 1, queue);
+  await applied(api, (await open(queue)).replay());
+  expect((await witness.read(topic)).slice(3).map((copy) => copy.string())).toEqual(['placed', 'paid']);
 });

@@ -100,7 +100,7 @@ export interface Publish {
   /** What the topic's present settings refuse besides, such as a message that is too large. */
   limits?(signal: AbortSignal): Promise<PublishLimits>;
   /** How it keeps a `sendId`, if it does. A message that must stay exactly as it is cannot have one as a header. */
-  readonly deduplicates?: 'invisibly' | 'by header';
+  readonly deduplicates?: 'invisibly' | { header: string };
   /** Where messages are `unmarked`: by `sendId`, the positions of those sends that it can find from a cursor on. */
   findSent?(sendIds: string[], since: Cursor, signal: AbortSignal): Promise<Map<string, string>>;
   /** What else the operator should know of a message. Each follows a count, as in `3 messages: ...`. */

@@ -26,7 +26,7 @@ export function natsPublish(opened: StreamContext): Publish {
   const objection: Objection = (message) => objectionTo(context, message, toRequest(context, message));
   return {
     caveats: [],
-    deduplicates: 'by header',
+    deduplicates: { header: MESSAGE_ID },
     objection,
     async limits(signal) {
       const { config } = await opened.stream.info(signal);

@@ -6,15 +6,18 @@ import { NO_TIME } from '../../../../shared/model/message.ts';
 import { withGuess } from '../../../../shared/model/queue-fields.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
+import { publishLimits } from '../../../brokers/publish.ts';
 import { Log } from '../../../log/log.ts';
 import { withContent } from '../../scan/filter/packed.ts';
 import type { Change } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import { inChunks } from '../body-file.ts';
 import { examineAll } from '../examine.ts';
-import { positionOf } from '../letter.ts';
+import { isReplayed, positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { setOfLetters } from '../letter-map.ts';
 import { countIn, nounOf } from '../noun.ts';
+import { acknowledgeWarnings } from './acknowledge.ts';
 import { auditedReplay, listPositions, selectionFacts } from './audited-input.ts';
 import { compose, NEWER_MESSAGES_READ } from './replay-plan.ts';
 import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
@@ -29,6 +32,8 @@ const log = new Log('dead-letters');
 const SAMPLES = 3;
 const EDITS_SAMPLED = 10;
 const SUPERSEDED_LISTED = 100;
+/** More than a broker's framing and Weir's headers add to a letter. A key can take twice its size, as base64. */
+const COPY_OVERHEAD_BYTES = 2048;
 
 /** Composes each copy that might be refused, without sending it, and gives the failures. */
 async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map<Letter, Failure>> {
@@ -38,17 +43,19 @@ async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map<Letter
     const { isOtherCluster } = targetBatch.target;
     // Where messages have subjects, the target must take each one.
     const mayRefuseLetters = isOtherCluster || !('absent' in targetBatch.target.topic.capabilities.subjects);
+    const { objection, maxBytes } = await publishLimits(required(targetBatch.target.topic, 'publish'), signal);
+    const needsKey = objection({ key: null, value: Buffer.from('0'), headers: [], eventAt: null }) !== undefined;
+    const isNearLimit = ({ size, key }: Letter): boolean =>
+      2 * size + COPY_OVERHEAD_BYTES > maxBytes || (needsKey && key === null);
     const mayFail = targetBatch.letters.filter(
-      (letter) => rewriter.changes(letter) || mayRefuseLetters || letter.original !== 'found',
+      (letter) => rewriter.changes(letter) || mayRefuseLetters || letter.original !== 'found' || isNearLimit(letter),
     );
     for (const chunk of inChunks(mayFail)) {
       signal.throwIfAborted();
       for (const [index, record] of (await rewriter.records(chunk, signal)).entries()) {
         const letter = chunk[index]!;
         try {
-          const message = required(targetBatch.target.topic, 'publish').objection(
-            compose(plan, targetBatch, { letter, record }),
-          );
+          const message = objection(compose(plan, targetBatch, { letter, record }));
           if (message !== undefined) failures.set(letter, { code: 'INVALID_INPUT', message });
         } catch (error) {
           failures.set(letter, toFailure(error));
@@ -100,6 +107,15 @@ async function targetWarnings(
     ...(bare > 0 ? [`${topic} has a schema, and ${countIn(messageSet, bare)} will be sent without one.`] : []),
     ...(isOwnQueue ? ['The target has the name of the queue itself.'] : []),
   ];
+}
+
+/** The letters that will have reached their source or their final home, in the queue's order. */
+function toBeSettled({ chosen, routes, madeFinal }: ReplayPlan, sendable: Letter[]): Letter[] {
+  const settling = setOfLetters(
+    sendable.filter((letter) => routes.of(letter)!.settles),
+    madeFinal,
+  );
+  return chosen.filter((letter) => settling.has(letter) || isReplayed(letter));
 }
 
 export function listSuperseded({ supersession }: ReplayPlan, letters: Letter[]): SupersededLetter[] {
@@ -199,6 +215,10 @@ export async function previewOf(
     findOvertaking(plan, due, signal),
   ]);
   const isMarked = !targetBatches.some(({ target }) => required(target.topic, 'publish').unmarked);
+  const idHeaders = targetBatches.flatMap(({ target }) => {
+    const { deduplicates } = required(target.topic, 'publish');
+    return typeof deduplicates === 'object' ? [deduplicates.header] : [];
+  });
   const detail: ReplayPreview = {
     counts: {
       chosen: plan.chosen.length,
@@ -217,8 +237,11 @@ export async function previewOf(
       .filter((name) => rewriter.removes(name) || lastStepOn.get(name) === 'removeHeader')
       .sort(),
     headersAdded: [
-      ...lastStepOn.keys().filter((name) => lastStepOn.get(name) !== 'removeHeader'),
-      ...(isMarked ? [REPLAY_HEADER] : []),
+      ...new Set([
+        ...lastStepOn.keys().filter((name) => lastStepOn.get(name) !== 'removeHeader'),
+        ...(isMarked ? [REPLAY_HEADER] : []),
+        ...idHeaders,
+      ]),
     ],
     samples,
     superseded: listSuperseded(plan, superseded),
@@ -230,6 +253,9 @@ export async function previewOf(
     ...rewriter.warnings,
     ...unsendableWarnings(plan, failures, held),
     ...overtakingWarnings(plan, overtaking),
+    ...(options.acknowledge === undefined
+      ? []
+      : await acknowledgeWarnings(messageSet, toBeSettled(plan, due.filter(isSendable)), signal)),
     ...messageSet.omissions(),
     ...ofTargets.flat(),
     ...warningsOf(plan, detail, due),
