@@ -59,12 +59,10 @@ test('a check does not pass on part of a queue, and a plan says what it lacks', 
   expect(warnings).toContain(coverage!.holes[0]!.message);
 });
 
-test.each([
-  ['purged', (topic: string) => streams.purge(topic)],
-  ['purged of their subject', (topic: string) => streams.purge(topic, { filter: `${topic}.copy` })],
-  ['made again', (name: string) => streams.delete(name).then(() => witness.createStream({ name }))],
-])('unconfirmed letters are not sent again to a target that was %s', async (_, happen) => {
-  const [queue, topic] = [await filledQueue(1000), await witness.createStream()];
+/** A replay of 1,000 letters that was killed while some of its copies were stored, and not yet in the journal. */
+async function killedReplay() {
+  const queue = await filledQueue(1000);
+  const topic = await witness.createStream({ duplicate_window: 3600e9 });
   await witness.publish([{ subject: `${topic}.other`, value: 'older than every copy' }]);
   const replay = (...flags: string[]) =>
     start('dlq', 'replay', queue, '--to', topic, '--to-subject', `${topic}.copy`, ...flags);
@@ -77,6 +75,36 @@ test.each([
     await run.ended;
     ({ unconfirmed } = ((await replay().ended).lines()[0]!.detail as ReplayPreview).counts);
   }
+  return { topic, unconfirmed, replay };
+}
+
+const purge = (topic: string) => streams.purge(topic);
+const purgeSubject = (topic: string) => streams.purge(topic, { filter: `${topic}.copy` });
+
+async function purgeAndRestart(topic: string): Promise<void> {
+  await purge(topic);
+  const reconnected = (async () => {
+    for await (const { type } of witness.connection.status()) if (type === 'reconnect') return;
+  })();
+  await Promise.all([server.restart(), reconnected]);
+}
+
+test('unconfirmed letters whose copies were purged are repeated while the stream still drops a repeat', async () => {
+  const { topic, replay } = await killedReplay();
+  await purge(topic);
+  expect((await replay('--yes').ended).status).toBe(0);
+  expect((await streams.info(topic)).state.last_seq).toBe(1001);
+});
+
+test.each([
+  [
+    'purged of their subject, after its duplicate window',
+    (topic: string) => purgeSubject(topic).then(() => streams.update(topic, { duplicate_window: 100e6 })),
+  ],
+  ['purged, on a server that has restarted and so forgotten their ids', purgeAndRestart],
+  ['made again', (name: string) => streams.delete(name).then(() => witness.createStream({ name }))],
+])('unconfirmed letters are not sent again to a target that was %s', async (_, happen) => {
+  const { topic, unconfirmed, replay } = await killedReplay();
   await happen(topic);
   const again = await replay('--yes').ended;
   expect([again.status, again.lines().at(-1)]).toMatchObject([4, { sent: 0, unknown: unconfirmed }]);

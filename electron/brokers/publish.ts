@@ -41,8 +41,11 @@ export type SendOutcome =
 export type FenceOutcome =
   /** All that it will ever store is in the topic now. */
   | { outcome: 'fenced' }
-  /** They can still arrive. Of two with one `sendId` that arrive within `windowMs`, only the first is stored. */
-  | { outcome: 'deduplicated'; windowMs: number; caveat: string }
+  /**
+   * They can still arrive. Of two with one `sendId` that arrive within `windowMs`, only the first is stored. With
+   * `forgetsRemoved` that may not hold where the first has been removed since.
+   */
+  | { outcome: 'deduplicated'; windowMs: number; caveat: string; forgetsRemoved?: boolean }
   | { outcome: 'unfenced'; reason: string };
 
 /** Why a message cannot be stored exactly, if it cannot. */

@@ -4,21 +4,24 @@ import type { FenceOutcome, Objection, Outgoing, Publish, TransactionalPublish }
 import type { StreamContext } from './context.ts';
 import { describeDuration } from './facts.ts';
 import { MAX_HEADER_BYTES, MESSAGE_ID, objectionTo, remarksOn, sizeLimit, toRequest } from './outgoing.ts';
-import { acknowledgementIn, duplicateWindowMs, NatsPublisher, SEND_TIMEOUT_MS } from './publisher.ts';
+import { acknowledgementIn, duplicateWindowMs, NatsPublisher, SEND_TIMEOUT_MS, serverIn } from './publisher.ts';
 import type { Headers } from './wire/headers.ts';
 
 /** The server's default, which it does not tell. */
 const MAX_IN_BATCH = 1000;
 
 /** Only the system account can close another client's connection, so a writer has nothing but the duplicate window. */
-async function deduplication({ stream }: StreamContext, signal: AbortSignal): Promise<FenceOutcome> {
+async function deduplication({ stream }: StreamContext, token: string, signal: AbortSignal): Promise<FenceOutcome> {
   const info = await stream.info(signal);
   const windowMs = duplicateWindowMs(info);
   const cannot = 'NATS cannot fence the earlier producer';
   if (windowMs <= 0) return { outcome: 'unfenced', reason: `${cannot}, and the stream has no duplicate window.` };
   const window = describeDuration(info.config.duplicate_window!);
   const caveat = `${cannot}. The stream drops a late send by its ${MESSAGE_ID} only within the duplicate window, which is ${window}.`;
-  return { outcome: 'deduplicated', windowMs, caveat };
+  // A server that starts again remembers only the ids of the messages that it still has. In a cluster, any may have.
+  const { server_id: serverId } = (await stream.client.connection(signal)).greeting;
+  const forgetsRemoved = Boolean(info.cluster?.name) || serverIn(token) !== serverId;
+  return { outcome: 'deduplicated', windowMs, caveat, forgetsRemoved };
 }
 
 export function natsPublish(opened: StreamContext): Publish {
@@ -37,7 +40,8 @@ export function natsPublish(opened: StreamContext): Publish {
     },
     remarks: (message) => remarksOn(context, message),
     open: (options = {}) => new NatsPublisher(context, options),
-    fence: (_token, signal) => deduplication(context, signal).catch((error: unknown) => refusedFence(error, signal)),
+    fence: (token, signal) =>
+      deduplication(context, token, signal).catch((error: unknown) => refusedFence(error, signal)),
   };
 }
 

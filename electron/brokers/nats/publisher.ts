@@ -52,6 +52,11 @@ export function duplicateWindowMs({ config }: StreamInfo): number {
   return (config.duplicate_window ?? 0) / 1e6;
 }
 
+/** The id of the server that a publisher began on, which is a new one at each start. */
+export function serverIn(token: string): string {
+  return token.split(' ')[1] ?? '';
+}
+
 function stored(sequence: number): SendOutcome & { outcome: 'sent' } {
   return { outcome: 'sent', position: formatPosition(PART, String(sequence)) };
 }
@@ -74,9 +79,9 @@ export class NatsPublisher implements Publisher {
   readonly #context: StreamContext;
   readonly #timeoutMs: number;
   readonly #signal: AbortSignal;
-  readonly #token = randomUUID();
   readonly #idle = new Notifier();
   readonly #backoff = new Backoff(RECONNECTING);
+  #token: Promise<string> | undefined;
   #queue: StreamSend[] = [];
   #nextInQueue = 0;
   /** In order, those that have been sent and have no outcome yet. */
@@ -97,7 +102,11 @@ export class NatsPublisher implements Publisher {
   }
 
   token(): Promise<string> {
-    return Promise.resolve(this.#token);
+    return (this.#token ??= this.#context.stream.client.connection(this.#signal).then(
+      ({ greeting }) => `${randomUUID()} ${greeting.server_id}`,
+      // The sends wait for a server that is away. A token that names none only makes a recovery more careful.
+      () => randomUUID(),
+    ));
   }
 
   send(message: Outgoing): Promise<SendOutcome> {

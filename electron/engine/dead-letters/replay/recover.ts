@@ -81,7 +81,7 @@ function factWithoutCopy(
     if (fenced.outcome === 'fenced') return undefined;
     return { ...intent, isAbsent: true, unfenced: fenced.outcome === 'unfenced' ? fenced.reason : undefined };
   }
-  if (fenced.outcome === 'deduplicated' && intent.sendKey !== undefined) {
+  if (fenced.outcome === 'deduplicated' && !fenced.forgetsRemoved && intent.sendKey !== undefined) {
     const repeatBy = intent.at + fenced.windowMs * USABLE_WINDOW;
     if (Date.now() < repeatBy) return { ...intent, repeatBy };
   }
