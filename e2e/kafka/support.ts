@@ -59,6 +59,19 @@ export function loseAnswer(
   });
 }
 
+/** The broker stores the first batch that it is sent, and then answers with this error. */
+export function failAfterAppend(error: number): void {
+  const send = vi.spyOn(KafkaConnection.prototype, 'request');
+  onTestFinished(() => send.mockRestore());
+  send.mockImplementation(async function (this: KafkaConnection, ...asked) {
+    if (asked[0].name !== 'Produce') return realRequest.apply(this, asked);
+    send.mockRestore();
+    const answer = (await this.request(...asked)) as { topics: { partitions: { error: number }[] }[] };
+    answer.topics[0]!.partitions[0]!.error = error;
+    return answer;
+  });
+}
+
 export async function first<T>(items: AsyncIterable<T>): Promise<T> {
   for await (const item of items) return item;
   throw new Error('The stream ended without an item.');

@@ -9,7 +9,7 @@ import { connection, scratchFolder } from '../support/engine.ts';
 import { killAndResumeProduce } from '../support/killed-produce.ts';
 import { freshName, rejectAll } from '../witnesses/kafka.ts';
 import type { KafkaMessage } from '../witnesses/kafka.ts';
-import { kafkaEngine, kafkaWitness } from './support.ts';
+import { failAfterAppend, kafkaEngine, kafkaWitness } from './support.ts';
 
 const [witness, api] = await Promise.all([kafkaWitness(), kafkaEngine()]);
 const folder = scratchFolder();
@@ -252,4 +252,11 @@ test("a replay's plan names a letter that fitted its source, and with Weir's hea
   expect((await plan).warnings).toContainEqual(expect.stringMatching(/1 letter will fail.*max.message.bytes is 1,000/));
   expect(await applied(api, plan)).toMatchObject({ counts: { sent: 1, failed: 1 } });
   expect(await witness.read(source)).toHaveLength(3);
+});
+
+test('a message that the broker answers with an error of its own may be stored, and does not count as failed', async () => {
+  const topic = await witness.createTopic();
+  failAfterAppend(-1);
+  expect((await produce(topic, [{ value: { text: 'a' } }])).counts).toEqual({ unknown: 1 });
+  expect(await witness.read(topic)).toHaveLength(1);
 });

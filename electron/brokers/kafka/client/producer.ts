@@ -178,8 +178,13 @@ export class KafkaProducer {
         const outcome = (await this.#cluster.sender(leader, signal, 'produce')(Produce, request)).topics[0]!
           .partitions[0]!;
         if (isError(outcome.error, 'DUPLICATE_SEQUENCE_NUMBER')) return -1;
-        // A leader that is deposed while it waits for its followers has written the batch nevertheless.
-        attempt.mayBeStored ||= isError(outcome.error, 'NOT_LEADER_OR_FOLLOWER');
+        // A leader can be deposed, or fail, after it has appended the batch.
+        attempt.mayBeStored ||= isError(
+          outcome.error,
+          'NOT_LEADER_OR_FOLLOWER',
+          'KAFKA_STORAGE_ERROR',
+          'UNKNOWN_SERVER_ERROR',
+        );
         check(
           { ...outcome, message: outcome.recordErrors[0]?.message ?? outcome.message },
           `write to partition ${partition} of ${this.#topic}`,

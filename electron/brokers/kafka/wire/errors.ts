@@ -7,6 +7,7 @@ const REFUSED = 'BROKER_REFUSED';
 
 /** The errors that Weir's requests can meet. Those that are `AWAY` pass, or are mended by fresh metadata. */
 const ERRORS = {
+  UNKNOWN_SERVER_ERROR: [-1, REFUSED, 'the broker met an error of its own'],
   OFFSET_OUT_OF_RANGE: [1, REFUSED, 'the offset is outside the log'],
   CORRUPT_MESSAGE: [2, 'CORRUPT_DATA', 'a record is damaged'],
   UNKNOWN_TOPIC_OR_PARTITION: [3, AWAY, 'the broker does not have it'],
