@@ -16,7 +16,7 @@ afterAll(async () => {
 
 test.each([
   ['topic create orders --parts 0', '--parts must be at least 1.'],
-  ['key messages orders k --limit 0', '--limit must be at least 1.'],
+  ['audit --limit 0', '--limit must be at least 1.'],
   ['segment rebucket orders 1 0', '<buckets> must be at least 1.'],
   ['audit --limit 100001', '--limit must be at most 100,000.'],
 ])('`weir %s` names what was typed', async (command, message) => {
