@@ -4,13 +4,13 @@ const PAGE_BITS = 12;
 const PAGE_ROWS = 1 << PAGE_BITS;
 const IN_PAGE = PAGE_ROWS - 1;
 
-export interface Column<Value> {
+export interface FieldColumn<Value> {
   get(row: number): Value;
   set(row: number, value: Value): void;
 }
 
 /** For values that neighbouring rows often share. A page costs nothing while all its rows agree. */
-export class RepeatingColumn<Value> implements Column<Value> {
+export class RepeatingColumn<Value> implements FieldColumn<Value> {
   readonly #pages: { common: Value; values: Value[] | undefined }[] = [];
 
   /** The row must have been set. */
@@ -27,7 +27,7 @@ export class RepeatingColumn<Value> implements Column<Value> {
   }
 }
 
-export class NumberColumn<Value extends number | null> implements Column<Value> {
+export class NumberColumn<Value extends number | null> implements FieldColumn<Value> {
   readonly #pages: (Float64Array | undefined)[] = [];
 
   get(row: number): Value {
@@ -49,7 +49,7 @@ interface TextPage {
 }
 
 /** For texts that differ from row to row. They are kept as bytes, outside the heap. */
-export class TextColumn<Value extends string | null> implements Column<Value> {
+export class TextColumn<Value extends string | null> implements FieldColumn<Value> {
   readonly #encoding: 'latin1' | 'utf8';
   readonly #pages: (TextPage | undefined)[] = [];
 
@@ -95,11 +95,11 @@ function reserve(page: TextPage, size: number): number {
   return start;
 }
 
-export type Columns<Row> = { [Field in keyof Row]-?: Column<Row[Field]> };
+export type Columns<Row> = { [Field in keyof Row]-?: FieldColumn<Row[Field]> };
 
 /** Gives the function that adds a row. The object that it returns reads and writes the columns, and cannot be spread. */
 export function rowMaker<Row extends object>(columns: Columns<Row>): (values: Row) => Row & { readonly row: number } {
-  const fields = Object.entries<Column<unknown>>(columns).map(([name, column]) => ({
+  const fields = Object.entries<FieldColumn<unknown>>(columns).map(([name, column]) => ({
     name: name as keyof Row,
     column,
   }));
