@@ -2,7 +2,7 @@ import type { ResourceRef } from '../../../shared/model/change.ts';
 import { hasCode } from '../../../shared/model/errors.ts';
 import { requiredOfCluster } from '../connections/capabilities.ts';
 import type { Planner } from '../writes/planner.ts';
-import { readBack } from '../writes/topic-facts.ts';
+import { answered, readBack } from '../writes/topic-facts.ts';
 
 export const planCapture: Planner<'queues.capture'> = async (input, { connections, signal }) => {
   const connection = await connections.open(input.connection);
@@ -42,7 +42,7 @@ export const planCapture: Planner<'queues.capture'> = async (input, { connection
       },
     ],
     async apply(job) {
-      await prepared.apply(job.signal, job.permit);
+      await answered(prepared.apply(job.signal, job.permit));
       const captured = { note: `${name} captures dead letters from now on.` };
       return readBack(captured, async () =>
         (await gapNow(job.signal)) === null ? captured : 'some letters are still not captured',

@@ -3,7 +3,7 @@ import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { groupResource } from '../consumers/subscription.ts';
 import type { Planner } from '../writes/planner.ts';
-import { readBack } from '../writes/topic-facts.ts';
+import { answered, readBack } from '../writes/topic-facts.ts';
 
 export const planProtection: Planner<'queues.protect'> = async (input, context) => {
   const { connection, topic: queue } = await openTopic(input, context);
@@ -35,7 +35,7 @@ export const planProtection: Planner<'queues.protect'> = async (input, context) 
     // One that somebody else has made may stand past the letters, and would hold none of them.
     preconditions: [{ resource, fact: 'exists', expected: false, text: `No ${noun} has this name.`, observe: exists }],
     async apply(job) {
-      await capability.protect?.(subscription, job.signal, job.permit);
+      await answered(capability.protect?.(subscription, job.signal, job.permit));
       const held = { note: `The ${noun} ${subscription} now holds the letters of ${shortName}.` };
       return readBack(held, async () => ((await exists(job.signal)) ? held : `it does not list ${subscription}`));
     },

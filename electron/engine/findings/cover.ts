@@ -2,7 +2,7 @@ import { describeBacklog, missingFrom } from '../../../shared/model/consumers.ts
 import { WeirError } from '../../../shared/model/errors.ts';
 import { findSubscription, groupResource } from '../consumers/subscription.ts';
 import type { Planner } from '../writes/planner.ts';
-import { readBack } from '../writes/topic-facts.ts';
+import { answered, readBack } from '../writes/topic-facts.ts';
 import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
 import { partsNamed } from './words.ts';
@@ -47,7 +47,7 @@ export const planCover: Planner<'subscription.cover'> = async (input, context) =
       },
     ],
     async apply({ signal, permit }) {
-      await changes.cover?.(subscription, parts, signal, permit);
+      await answered(changes.cover?.(subscription, parts, signal, permit));
       const note = `${subscription} is now on every ${topic.partNoun}.`;
       return readBack({ note }, async () => {
         const now = await findSubscription(topic, subscription, signal);

@@ -32,7 +32,7 @@ export function sameParts(topic: Topic, layout: Layout, instance: string | null)
 }
 
 /** Awaits the one request of a change. Without an answer that is no refusal, after which a script would run it again. */
-export async function answered(writing: Promise<unknown>): Promise<void> {
+export async function answered(writing: Promise<unknown> | undefined): Promise<void> {
   try {
     await writing;
   } catch (error) {
