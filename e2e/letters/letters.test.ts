@@ -292,6 +292,18 @@ describe.concurrent('replaying', () => {
     expect(marks).toEqual([`${queue}#${letters[1]?.position}`]);
   });
 
+  test("a mark from another cluster's queue of the name settles no letter that only has its position", async () => {
+    const source = await createTopic(namespace, 'scalable');
+    await witness.produce({ topic: source, messages: numbered(0, 2) });
+    const originals = await read(api, source);
+    const queue = await planted(source, [{ key: 'mine', value: 'v0', origin: originals[0]!.position }]);
+    const [{ position }] = await lettersOf(queue);
+    const properties = { REAL_TOPIC: source, [REPLAY_HEADER]: `${queue}#${position}` };
+    await witness.produce({ topic: queue, messages: [{ key: 'theirs', value: 'v1', properties }] });
+    expect(await lettersOf(queue)).toMatchObject([{ status: 'waiting' }, { status: 'waiting' }]);
+    expect((await apply(planReplay(queue))).counts).toEqual({ sent: 2 });
+  });
+
   test('a letter that came back keeps its place in its key, and is superseded as it was before', async () => {
     const { source, queue } = await failed(['placed', 'paid'].map((value) => ({ key: 'o-1', value })));
     await apply(planReplay(queue, { limit: 1 }));

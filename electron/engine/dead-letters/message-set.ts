@@ -19,13 +19,13 @@ import type { PlannedTopic } from '../writes/change.ts';
 import { BodyFile } from './body-file.ts';
 import { Journal } from './journal.ts';
 import { Capacity } from './capacity.ts';
-import { copyMark, positionOf } from './letter.ts';
 import type { Letter, SchemaRef } from './letter.ts';
 import type { LetterMap } from './letter-map.ts';
 import { LetterReader } from './letter-reader.ts';
 import type { LetterRun } from './letter-reader.ts';
 import { LetterTable } from './letter-table.ts';
 import { readRecords } from './records.ts';
+import { markReturns } from './returns.ts';
 
 export type MessageSetSource = { queue: string } | { search: Search };
 
@@ -59,6 +59,7 @@ export class MessageSet {
   readonly #schemas = new Map<Topic, Map<string, SchemaRef>>();
   /** The names of topics whose journal so far is all of an earlier topic. */
   readonly #newTopics = new Set<string>();
+  #returnedByMarkAlone: Letter[] = [];
   #users = 1;
 
   constructor(scanContext: ScanContext, store: Store, from: MessageSetSource) {
@@ -135,13 +136,7 @@ export class MessageSet {
       await capacity.check(run, this.letters.length, signal);
       yield this.letters.length;
     }
-    const returns = this.isQueue ? this.letters.filter(({ returnOf }) => returnOf !== null) : [];
-    if (returns.length === 0) return;
-    // A copy that failed in another topic was a rehearsal's, and says nothing of the source.
-    const returned = new Set(returns.map(({ returnOf, source }) => `${returnOf}\n${source}`));
-    for (const letter of this.letters) {
-      letter.cameBack = returned.has(`${copyMark(letter.storedIn.summary.name, positionOf(letter))}\n${letter.source}`);
-    }
+    if (this.isQueue) this.#returnedByMarkAlone = markReturns(this.letters);
   }
 
   /** Throws CLUSTER_UNCERTAIN if some of the letters may have been replayed under a record that Weir cannot place. */
@@ -157,6 +152,8 @@ export class MessageSet {
       if (await this.#table.readJournal(topic, journal)) this.#newTopics.add(topic.summary.name);
       else this.#newTopics.delete(topic.summary.name);
     }
+    // Unless the journal knows the letter, the mark may be of another cluster's queue with this name.
+    for (const letter of this.#returnedByMarkAlone) letter.cameBack &&= letter.journalState !== undefined;
   }
 
   async records(letters: readonly Letter[]): Promise<PackedRecord[]> {

@@ -75,7 +75,7 @@ class Tracer {
     this.#source = source;
     this.#letters = letters;
     this.budget = budget;
-    this.firstOf = firstFailures(messageSet, budget > 0 ? letters : []);
+    this.firstOf = firstFailures(messageSet.letters, budget > 0 ? letters : []);
     const sought = letters.filter(({ original, originOffset }) => original === null && originOffset !== null);
     this.#sought = sought.sort(byOriginOffset);
     this.newest = new NewestByKey(budget > 0 ? letters : []);

@@ -96,7 +96,7 @@ export async function inOriginalOrder(
   letters: Letter[],
   signal: AbortSignal,
 ): Promise<Letter[]> {
-  const firstOf = firstFailures(messageSet, letters);
+  const firstOf = firstFailures(messageSet.letters, letters);
   const ordered: Letter[][] = [];
   for (const [name, ofSource] of Map.groupBy(letters, ({ source }) => source)) {
     const { named = [], unnamed = [] } = Object.groupBy(ofSource, ({ originOffset }) =>
