@@ -61,6 +61,8 @@ test('a follower that is stalled while ledgers are trimmed says that it lost mes
     .toBe(true);
   follower.child.kill('SIGSTOP');
   await witness.produce({ topic, messages: numbered(0, 130) });
+  // The broker's own trim at a rollover can come too soon for the ledger that has just closed.
+  await rest('POST', `${routeOf(topic)}/trim`, undefined, server);
   await expect.poll(ledgers).toBe(1);
   follower.child.kill('SIGCONT');
   await expect.poll(() => follower.stdout).toContain('"v129"');
