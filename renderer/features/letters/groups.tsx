@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { BUILT_IN_GROUPINGS } from '../../../shared/model/dead-letter.ts';
-import type { LetterChoice, LetterGroup, LetterOverview } from '../../../shared/model/dead-letter.ts';
+import type { Contrast, LetterChoice, LetterGroup, LetterOverview } from '../../../shared/model/dead-letter.ts';
 import { withGuess } from '../../../shared/model/queue-fields.ts';
 import { useCall } from '../../state/tasks.ts';
 import { CoverageHoles } from '../../ui/coverage.tsx';
@@ -11,6 +11,7 @@ import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { FailureNotice, Spinner } from '../../ui/states.tsx';
 import { StandIn, StoredBytes } from '../../ui/stored.tsx';
+import { briefReason } from './brief-reason.ts';
 import { shortName } from './parts.tsx';
 
 const NAMED: readonly string[] = [...BUILT_IN_GROUPINGS, 'key'];
@@ -30,7 +31,8 @@ function Timeline({ counts }: { counts: number[] }): ReactNode {
 
 function GroupName({ by, value }: { by: string; value: LetterGroup['value'] }): ReactNode {
   if (value === null) return <StandIn>{NAMED.includes(by) ? `no ${by} recorded` : 'absent'}</StandIn>;
-  return <StoredBytes bytes={{ text: by === 'source' ? shortName(value) : value }} limit={200} />;
+  const text = by === 'source' ? shortName(value) : by === 'cause' ? briefReason(value) : value;
+  return <StoredBytes bytes={{ text }} limit={200} />;
 }
 
 interface GroupsProps {
@@ -76,7 +78,7 @@ export function Groups({ by, overview, chosen, onGroupBy, onChoose }: GroupsProp
               title={`${withGuess(value ?? 'None', sourceGuess)}: ${formatCount(notReplayed)} not replayed`}
               onClick={() => onChoose(isChosen ? undefined : { by, value })}
             >
-              <span className="grow ellipsis">
+              <span className={by === 'cause' ? 'cause' : 'grow ellipsis'}>
                 <GroupName by={by} value={value} />
               </span>
               {sourceGuess && <Badge tone="warning">guessed</Badge>}
@@ -91,6 +93,14 @@ export function Groups({ by, overview, chosen, onGroupBy, onChoose }: GroupsProp
       )}
     </Section>
   );
+}
+
+function describeSample({ source, sourceGuess, distinctions, lettersSampled, othersSampled }: Contrast): string {
+  if (source === null) return 'There is no source to compare them with.';
+  const name = withGuess(shortName(source), sourceGuess);
+  if (othersSampled === 0) return `Weir found no other message of that time in ${name} to compare them with.`;
+  const sample = `${counted(lettersSampled, 'letters')} and ${counted(othersSampled, 'other messages')}`;
+  return `${distinctions.length === 0 ? 'No field does, in' : 'From'} a sample of ${sample} of ${name}.`;
 }
 
 /** Stands in for a reason, where the broker's clients record none. */
@@ -119,13 +129,7 @@ export function Distinctions(props: {
           </button>
         ))}
       </div>
-      {value && (
-        <p className="muted small">
-          {value.source === null
-            ? 'There is no source to compare them with.'
-            : `${value.distinctions.length === 0 ? 'No field does, in' : 'From'} a sample of ${counted(value.lettersSampled, 'letters')} and ${counted(value.othersSampled, 'other messages')} of ${withGuess(shortName(value.source), value.sourceGuess)}.`}
-        </p>
-      )}
+      {value && <p className="muted small">{describeSample(value)}</p>}
     </Section>
   );
 }

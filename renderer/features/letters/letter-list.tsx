@@ -9,6 +9,7 @@ import { FailureNotice } from '../../ui/states.tsx';
 import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatSecond } from '../../ui/time.ts';
 import { Value } from '../../views/messages/message-table.tsx';
+import { briefReason } from './brief-reason.ts';
 import { useKeptEdits } from './kept-edits.ts';
 import { LetterDetail } from './letter-detail.tsx';
 import { Grid, StatusBadge } from './parts.tsx';
@@ -44,7 +45,7 @@ export function LetterList(props: ListProps): ReactNode {
   const reason: LetterColumn<LetterRow> = {
     title: 'Reason',
     width: 'minmax(120px, 1fr)',
-    cell: (letter) => <VisibleText text={letter.reason?.split('\n', 1)[0] ?? ''} limit={200} />,
+    cell: (letter) => <VisibleText text={briefReason(letter.reason ?? '')} limit={200} />,
   };
   const columns: LetterColumn<LetterRow>[] = [
     {

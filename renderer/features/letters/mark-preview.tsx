@@ -4,6 +4,7 @@ import type { MarkPreview, PreviewedLetter } from '../../../shared/model/queue-f
 import { CoverageHoles } from '../../ui/coverage.tsx';
 import { counted, formatCount } from '../../ui/format.ts';
 import { StandIn, VisibleText } from '../../ui/stored.tsx';
+import { briefReason } from './brief-reason.ts';
 import { shortName } from './parts.tsx';
 
 function SampledLetter({ letter }: { letter: PreviewedLetter }): ReactNode {
@@ -34,7 +35,7 @@ function SampledLetter({ letter }: { letter: PreviewedLetter }): ReactNode {
       </div>
       <div className="ellipsis">
         <span className="muted">Why </span>
-        {reason === null ? <StandIn>no reason</StandIn> : <VisibleText text={reason} limit={300} />}
+        {reason === null ? <StandIn>no reason</StandIn> : <VisibleText text={briefReason(reason)} limit={300} />}
       </div>
       <div className="ellipsis">
         <span className="muted">Sends </span>

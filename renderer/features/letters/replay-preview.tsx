@@ -26,15 +26,21 @@ export function laidOut(json: string): string {
     .join('');
 }
 
-/** The value comes before the headers, which are many and change alike in every copy. */
-function linesOf({ key, headers, value, decodedValue }: Message): string {
+function contentOf({ key, value, decodedValue }: Message): string {
   const content = decodedValue ?? textOf(value);
-  const headerLines = headers.map(([name, bytes]) => `${name}: ${textOf(bytes)}`);
-  return [`key: ${textOf(key)}`, isJson(content) ? laidOut(content) : content, ...headerLines].join('\n');
+  return `key: ${textOf(key)}\n${isJson(content) ? laidOut(content) : content}`;
+}
+
+function headersOf({ headers }: Message): string {
+  return headers.map(([name, bytes]) => `${name}: ${textOf(bytes)}`).join('\n');
 }
 
 function Diff({ before, after }: ReplayPreview['samples'][number]): ReactNode {
-  const lines = diffLines(linesOf(before), linesOf(after));
+  // Compared apart, or a removed stack trace would stand between the old value and the new.
+  const lines = [
+    ...diffLines(contentOf(before), contentOf(after)),
+    ...diffLines(headersOf(before), headersOf(after)).filter(({ text }) => text !== ''),
+  ];
   const isNearChange = (index: number): boolean =>
     lines.slice(Math.max(0, index - CONTEXT_LINES), index + CONTEXT_LINES + 1).some(({ change }) => change !== 'same');
   const shown = lines.flatMap((line, index) => {
