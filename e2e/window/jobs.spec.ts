@@ -44,7 +44,7 @@ test('a paused replay outlives its dialog, a reload, a quit and a kill, and resu
   await expect(dialog.getByRole('status', { name: 'Progress' })).toContainText(/[1-9]\d* of 300/);
   await dialog.getByRole('button', { name: 'Pause' }).click();
   await dialog.getByRole('button', { name: 'Resume' }).waitFor();
-  await dialog.getByRole('button', { name: 'Run in the background' }).click();
+  await dialog.getByRole('button', { name: 'Leave it paused' }).click();
 
   await first.page.reload();
   await first.page.getByRole('button', { name: /^Paused at \d+ of 300/ }).click();

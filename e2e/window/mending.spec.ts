@@ -89,4 +89,15 @@ test("an edit is kept for its group's replay, steps are checked as they are type
     await send('Replay 2 letters', 'Sent 2 letters');
     expect((await copies()).slice(3)).toEqual(values);
   });
+
+  await test.step('typing after a replay does not plan it once more, and unticking the trial plans only the rest', async () => {
+    await field('Letters a second').fill('500');
+    await expect(dialog).toContainText('Replay 0 letters');
+    await dialog.getByLabel('Also send those that were sent before').check();
+    await dialog.getByLabel('Try one first').check();
+    await send('Replay 1 letter', 'Sent 1 letter');
+    await dialog.getByLabel('Try one first').uncheck();
+    await send('Replay 2 letters', 'Sent 2 letters');
+    expect((await copies()).slice(6)).toEqual(values);
+  });
 });

@@ -1,13 +1,13 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
-import { isLive, itemsSettled } from '../../shared/model/change.ts';
+import { isLive } from '../../shared/model/change.ts';
 import type { Job } from '../../shared/model/change.ts';
-import { describeState, useJobs } from '../state/jobs.ts';
+import { describeJob, useJobs } from '../state/jobs.ts';
 import { currentRoute, navigate, useRoute } from '../state/navigation.ts';
 import { Link } from '../ui/button.tsx';
 import { deferred } from '../ui/deferred.tsx';
 import { showDialog } from '../ui/dialog.tsx';
-import { counted, formatCount } from '../ui/format.ts';
+import { counted } from '../ui/format.ts';
 import { Notice, Spinner } from '../ui/states.tsx';
 
 const JobsDialog = deferred(async () => (await import('../features/activity/job-list.tsx')).JobsDialog);
@@ -16,13 +16,6 @@ function showJobs(job?: string): void {
   const { connection } = currentRoute();
   if (connection === undefined) showDialog(<JobsDialog />);
   else navigate({ connection, page: 'activity', params: { job } });
-}
-
-function describeJob(job: Job): string {
-  const isUnfinished = isLive(job) || job.resumable;
-  const progress =
-    isUnfinished && job.total !== null ? ` at ${formatCount(itemsSettled(job))} of ${formatCount(job.total)}` : '';
-  return `${describeState(job)}${progress}: ${job.title}`;
 }
 
 /** The status bar's line on jobs: those that are under way, or else the last one that ended out of sight. */

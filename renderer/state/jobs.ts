@@ -1,8 +1,9 @@
 import { create } from 'zustand';
-import { describeCounts, isLive } from '../../shared/model/change.ts';
+import { describeCounts, isLive, itemsSettled } from '../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../shared/model/change.ts';
 import { asSentence, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
+import { formatCount } from '../ui/format.ts';
 import { logIfFault } from '../ui/log-error.ts';
 import { reportError, toast } from '../ui/toast.tsx';
 import { engine } from './engine.ts';
@@ -13,7 +14,7 @@ const ANNOUNCE_MS = 8000;
 /** Holds the ids of the followed jobs, so that one which ends while the page reloads is still announced. */
 const FOLLOWED_KEY = 'followed-jobs';
 
-/** Rises whenever a job ends, for views to read the broker again. */
+/** Rises whenever a job ends or pauses, for views to read the broker again. */
 export const useChangesMade = create<{ revision: number }>(() => ({ revision: 0 }));
 
 interface JobsState {
@@ -49,10 +50,22 @@ function record(job: Job): void {
   useJobs.setState({ unfinished: unfinished.sort((left, right) => right.startedAt - left.startedAt) });
 }
 
+export function announceChange(): void {
+  useChangesMade.setState(({ revision }) => ({ revision: revision + 1 }));
+}
+
+function noteProgress(job: Job): void {
+  const last = useJobs.getState().unfinished.find(({ id }) => id === job.id);
+  record(job);
+  // Sends that were under way settle after the pause.
+  if (job.state === 'paused' && (last?.state !== 'paused' || itemsSettled(last) !== itemsSettled(job)))
+    announceChange();
+}
+
 function noteEnd(job: Job): void {
   turn++;
   record(job);
-  useChangesMade.setState(({ revision }) => ({ revision: revision + 1 }));
+  announceChange();
 }
 
 const ENDINGS: Partial<Record<Job['state'], string>> = {
@@ -67,13 +80,26 @@ export function describeState({ state }: Pick<Job, 'state'>): string {
   return ENDINGS[state] ?? (state === 'paused' ? 'Paused' : 'Running');
 }
 
+/** As in `2 failed, 1 unknown`, or empty. */
+export function describeProblems({ counts: { failed, unknown } }: Job): string {
+  return describeCounts({ counts: { ...(failed && { failed }), ...(unknown && { unknown }) } });
+}
+
+export function describeJob(job: Job): string {
+  if ((!isLive(job) && !job.resumable) || job.total === null) return `${describeState(job)}: ${job.title}`;
+  const progress = [`${formatCount(itemsSettled(job))} of ${formatCount(job.total)}`, describeProblems(job)];
+  return `${describeState(job)} at ${progress.filter(Boolean).join(', ')}: ${job.title}`;
+}
+
 export function describeRecordFailure({ recordFailure }: Job): string {
   return recordFailure ? `Its end is not in the audit log yet. ${recordFailure.message}` : '';
 }
 
 function announce(job: Job): void {
-  const outcome = job.failure?.message ?? job.note ?? describeCounts(job);
-  const sentences = [`${describeState(job)}: ${job.title}`, outcome, describeRecordFailure(job)];
+  const outcome = job.failure?.message ?? job.note;
+  // A note may tell only of what succeeded.
+  const counts = job.failure || job.note === null ? describeCounts(job) : describeProblems(job);
+  const sentences = [`${describeState(job)}: ${job.title}`, outcome ?? '', counts, describeRecordFailure(job)];
   toast(sentences.filter(Boolean).map(asSentence).join(' '), ANNOUNCE_MS);
   useJobs.setState({ unseenEnd: job });
 }
@@ -81,7 +107,7 @@ function announce(job: Job): void {
 async function watch(jobId: string, view?: JobView): Promise<void> {
   try {
     for await (const update of engine.stream('jobs.watch', { jobId })) {
-      if (isLive(update.job)) record(update.job);
+      if (isLive(update.job)) noteProgress(update.job);
       else noteEnd(update.job);
       const isAnnounced = !isLive(update.job) && !view?.isShown();
       view?.onUpdate(update);

@@ -1,12 +1,8 @@
 import type { KeptEdit } from '../../../shared/model/dead-letter.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import { engine } from '../../state/engine.ts';
-import { useChangesMade } from '../../state/jobs.ts';
+import { announceChange, useChangesMade } from '../../state/jobs.ts';
 import { useCall } from '../../state/tasks.ts';
-
-function announceChange(): void {
-  useChangesMade.setState(({ revision }) => ({ revision: revision + 1 }));
-}
 
 /** By position. `edits` is undefined until they have been read. */
 export function useKeptEdits(setId: string): {

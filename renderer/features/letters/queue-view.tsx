@@ -25,6 +25,7 @@ import { MarkDialog } from './mark-dialog.tsx';
 import { shortName } from './parts.tsx';
 import { ProtectDialog, SettleDialog } from './queue-dialogs.tsx';
 import { ReplayDialog } from './replay-dialog.tsx';
+import { UnfinishedJobs } from './unfinished-jobs.tsx';
 import { useMessageSet } from './use-message-set.ts';
 
 interface LettersProps {
@@ -222,6 +223,7 @@ export function QueueView({ connection, queue }: { connection: string; queue: st
         <Button onClick={mark}>Fields…</Button>
         <IconButton icon={RefreshCw} label="Read the queue again" onClick={reload} />
       </header>
+      <UnfinishedJobs connection={connection} queue={queue} />
       {proposal && (
         <Notice tone="warning" action={<Link onClick={mark}>Review them…</Link>}>
           {proposal}

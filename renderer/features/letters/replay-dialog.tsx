@@ -24,6 +24,7 @@ import { Preview } from './replay-preview.tsx';
 import { toSteps } from './step-drafts.ts';
 import type { StepDraft } from './step-drafts.ts';
 import { StepEditor } from './step-editor.tsx';
+import { UnfinishedJobs } from './unfinished-jobs.tsx';
 import { useMessageSet } from './use-message-set.ts';
 import { editableText, ValueEditor } from './value-editor.tsx';
 
@@ -50,7 +51,7 @@ const BLANK = {
   final: false,
   discarded: false,
   ignoreEdits: false,
-  /** The jobs that this dialog has run, whose letters must not go again. */
+  /** The trials and stopped jobs of this replay, whose letters must not go again. */
   after: [] as string[],
 };
 type ReplayFormState = typeof BLANK;
@@ -128,23 +129,30 @@ function useReplayForm({ connection, from, choice, editable, keptText }: ReplayP
 }
 
 export function ReplayDialog(props: ReplayProps): ReactNode {
-  const { connection, setId, subscriptions = [], editable, canKeep, noun = 'letter' } = props;
+  const { connection, setId, from, subscriptions = [], editable, canKeep, noun = 'letter' } = props;
   const { form, update, keepTrial, forget } = useReplayForm(props);
-  const set =
-    <Name extends keyof ReplayFormState>(name: Name) =>
-    (value: ReplayFormState[Name]): void =>
-      update({ [name]: value });
   const isRateWrong = form.rate.trim() !== '' && !parseNumber(form.rate);
   const stepProblem = toSteps(form.steps).problem;
   const jobsRun = useRef(new Set(form.after));
   const change = useChange('letters.replay', isRateWrong ? null : toInput(props, form), {
-    onUpdate({ job: { id } }) {
+    onUpdate({ job: { id, state } }) {
       jobsRun.current.add(id);
       if (form.tryOne && plan?.detail.counts.chosen !== 1) keepTrial(id);
+      if (form.tryOne || state !== 'done') return;
+      jobsRun.current.clear();
+      forget();
     },
-    onDone: form.tryOne ? undefined : forget,
   });
   const { plan, job, busy, failure } = change;
+  /** Every later plan leaves out what this dialog has sent. Once all have gone, sending them again needs a new tick. */
+  const revise = (changes: Partial<ReplayFormState>): void => {
+    const isOver = job?.state === 'done' && !form.tryOne;
+    update({ again: form.again && !isOver, ...changes, after: [...jobsRun.current] });
+  };
+  const set =
+    <Name extends keyof ReplayFormState>(name: Name) =>
+    (value: ReplayFormState[Name]): void =>
+      revise({ [name]: value });
   const others = useConnections((state) => state.connections).filter(({ name }) => name !== connection);
   // There is no plan while an expression is half typed, which is when the target's fields are wanted.
   const [source, setSource] = useState<string>();
@@ -164,17 +172,25 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
   const fields = useCall('fields.sample', form.steps.length > 0 ? onTarget : null).value?.fields ?? [];
   const counts = plan?.detail.counts;
   const planTheRest = (changes: Partial<ReplayFormState>): void => {
-    update({ ...changes, after: [...jobsRun.current] });
+    revise(changes);
     change.planAgain();
   };
+  const replay = { ...change, planAgain: () => planTheRest({}) };
   const footer = (
-    <ChangeButtons
-      change={{ ...change, planAgain: () => planTheRest({}) }}
-      verb="Replay"
-      disabled={stepProblem !== undefined || !(counts?.toSend || counts?.madeFinal)}
-      retryLabel="Plan the rest"
-      next={form.tryOne ? { label: 'Plan the rest', run: () => planTheRest({ tryOne: false }) } : undefined}
-    />
+    <>
+      {!editable && (
+        <fieldset className="plan-form replay-trial" disabled={busy}>
+          <Checkbox label="Try one first" checked={form.tryOne} onChange={set('tryOne')} />
+        </fieldset>
+      )}
+      <ChangeButtons
+        change={replay}
+        verb="Replay"
+        disabled={stepProblem !== undefined || !(counts?.toSend || counts?.madeFinal)}
+        retryLabel="Plan the rest"
+        next={form.tryOne ? { label: 'Plan the rest', run: () => planTheRest({ tryOne: false }) } : undefined}
+      />
+    </>
   );
   return (
     <Dialog title="Replay" footer={footer}>
@@ -198,7 +214,7 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
             <ValueEditor
               original={original}
               text={form.edit ?? original}
-              onChange={(text) => update({ edit: text === original ? undefined : text })}
+              onChange={(text) => revise({ edit: text === original ? undefined : text })}
               keep={canKeep ? keep : undefined}
             />
           )}
@@ -264,10 +280,12 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
           {!editable && (!!plan?.detail.edited.length || form.ignoreEdits) && (
             <Checkbox label="Ignore the kept edits" checked={form.ignoreEdits} onChange={set('ignoreEdits')} />
           )}
-          {!editable && <Checkbox label="Try one first" checked={form.tryOne} onChange={set('tryOne')} />}
         </fieldset>
         <div className="stack">
-          <PlanReview change={change}>
+          {!job && !busy && noun === 'letter' && (
+            <UnfinishedJobs connection={connection} queue={from} except={form.after} />
+          )}
+          <PlanReview change={replay}>
             {plan && !job && !busy && <Preview preview={plan.detail} noun={noun} />}
           </PlanReview>
           {!plan && <p className="replay-unplanned muted">No plan yet</p>}

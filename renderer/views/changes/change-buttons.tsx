@@ -20,7 +20,8 @@ export function ChangeButtons(props: ChangeButtonsProps): ReactNode {
   const { change, verb, disabled, retryLabel = 'Plan again', next } = props;
   const { plan, job, busy } = change;
   const ending = busy ? undefined : job?.state;
-  const closeLabel = busy ? 'Run in the background' : ending === 'done' ? 'Done' : ending ? 'Close' : 'Cancel';
+  const leaveLabel = job?.state === 'paused' ? 'Leave it paused' : 'Run in the background';
+  const closeLabel = busy ? leaveLabel : ending === 'done' ? 'Done' : ending ? 'Close' : 'Cancel';
   return (
     <>
       {ending && ending !== 'done' && <Button onClick={change.planAgain}>{retryLabel}</Button>}

@@ -2,8 +2,8 @@ import { adviceFor } from '../../ui/remedies.ts';
 import './changes.css';
 import type { ReactNode } from 'react';
 import { describeCounts, isLive, itemsSettled } from '../../../shared/model/change.ts';
-import type { Job } from '../../../shared/model/change.ts';
-import { controlJob, describeRecordFailure, describeState } from '../../state/jobs.ts';
+import type { ItemResult, Job } from '../../../shared/model/change.ts';
+import { controlJob, describeProblems, describeRecordFailure, describeState } from '../../state/jobs.ts';
 import { Button } from '../../ui/button.tsx';
 import { formatCount } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
@@ -16,14 +16,20 @@ export function ItemCount({ job }: { job: Job }): ReactNode {
   return <span className="muted figure">{`${formatCount(itemsSettled(job))} of ${formatCount(job.total)}`}</span>;
 }
 
+function Problem({ problem: { item, outcome, error } }: { problem: ItemResult }): ReactNode {
+  return <div className="muted small">{`${capitalised(item)}: ${outcome}. ${error?.message ?? ''}`}</div>;
+}
+
 function Running({ job }: { job: Job }): ReactNode {
   const { total, note, state } = job;
   const paused = state === 'paused';
+  const problems = describeProblems(job);
   return (
     <div className="job-progress" role="status" aria-label="Progress">
       <div className="row">
         {!paused && <Spinner />}
         <span className="grow ellipsis">{paused ? 'Paused' : (note ?? 'Applying…')}</span>
+        {problems && <strong className="danger-text">{problems}</strong>}
         <ItemCount job={job} />
         {(total !== null || paused) && (
           <Button onClick={() => controlJob(job, paused ? 'resume' : 'pause')}>{paused ? 'Resume' : 'Pause'}</Button>
@@ -31,6 +37,7 @@ function Running({ job }: { job: Job }): ReactNode {
         <Button onClick={() => controlJob(job, 'cancel')}>Cancel</Button>
       </div>
       {total !== null && <progress aria-label="Items done" max={total} value={itemsSettled(job)} />}
+      {job.problems[0] && <Problem problem={job.problems[0]} />}
     </div>
   );
 }
@@ -47,8 +54,8 @@ function Ending({ job }: { job: Job }): ReactNode {
       <strong>{describeState(job)}.</strong> {counts && `${counts}.`}{' '}
       {state === 'cancelled' ? null : (failure?.message ?? note)}
       {failure && adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
-      {problems.slice(0, PROBLEMS_SHOWN).map(({ item, outcome, error }, index) => (
-        <div key={index} className="muted small">{`${capitalised(item)}: ${outcome}. ${error?.message ?? ''}`}</div>
+      {problems.slice(0, PROBLEMS_SHOWN).map((problem, index) => (
+        <Problem key={index} problem={problem} />
       ))}
     </Notice>
   );

@@ -1,0 +1,39 @@
+import type { ReactNode } from 'react';
+import type { Job } from '../../../shared/model/change.ts';
+import { describeJob, useJobs } from '../../state/jobs.ts';
+import { navigate } from '../../state/navigation.ts';
+import { useCall } from '../../state/tasks.ts';
+import { Link } from '../../ui/button.tsx';
+import { closeAllDialogs } from '../../ui/dialog.tsx';
+import { Notice } from '../../ui/states.tsx';
+
+interface QueueProps {
+  connection: string;
+  queue: string;
+}
+
+function JobNotice({ connection, queue, job }: QueueProps & { job: Job }): ReactNode {
+  // A job names its target. Only its audit entry names the queue, and the cluster under any connection's name.
+  const entries = useCall('audit.list', { connection, job: job.id }).value;
+  const input = entries?.find(({ event }) => event === 'started')?.data.input as { queue?: string } | undefined;
+  if (input?.queue !== queue) return null;
+  const show = (): void => {
+    closeAllDialogs();
+    navigate({ connection, page: 'activity' });
+  };
+  return (
+    <Notice tone="warning" action={<Link onClick={show}>Show it in Activity</Link>}>
+      {describeJob(job)}.{' '}
+      {job.state === 'running'
+        ? 'The list is brought up to date when it pauses or ends.'
+        : 'Resuming keeps its letters, steps and rate.'}
+    </Notice>
+  );
+}
+
+/** The queue's replays that are under way or stopped. One planned anew would send the rest without their steps. */
+export function UnfinishedJobs({ except = [], ...queue }: QueueProps & { except?: string[] }): ReactNode {
+  return useJobs((state) => state.unfinished)
+    .filter(({ id, action }) => action === 'letters.replay' && !except.includes(id))
+    .map((job) => <JobNotice key={job.id} job={job} {...queue} />);
+}
