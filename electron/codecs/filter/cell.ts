@@ -17,8 +17,10 @@ export function toDecoded(value: unknown): Decoded {
   if (value instanceof Optional) return toDecoded(value.orValue(null));
   if (Array.isArray(value)) return value.map(toDecoded);
   const entries = value instanceof Map ? [...value] : isPlainObject(value) ? Object.entries(value) : undefined;
-  if (!entries) return (value as { toString(): string }).toString();
-  return Object.fromEntries(entries.map(([name, field]) => [name, toDecoded(field)]));
+  if (entries) return Object.fromEntries(entries.map(([name, field]) => [name, toDecoded(field)]));
+  // The library does not export its class of unsigned integers.
+  const primitive: unknown = value.valueOf();
+  return typeof primitive === 'bigint' ? primitive : (value as { toString(): string }).toString();
 }
 
 function step(container: unknown, key: string | number): unknown {
