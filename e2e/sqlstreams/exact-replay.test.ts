@@ -54,3 +54,16 @@ test('a redrive takes rehearsed letters, and leaves one that was discarded after
   expect((await applied(api, redrive)).counts).toEqual({ sent: 2, skipped: 1 });
   expect(await stillDead()).toEqual(['2']);
 });
+
+test('a copy that the server refuses holds back its own key, and no other', async () => {
+  const [stream, target] = [await installation.stream(), await installation.stream()];
+  const messages = ['a', 'b', 'a', 'b'].map((key, index) => ({ key, payload: String(index) }));
+  for (const id of await stream.produce(messages)) await stream.fail('billing', id, ['no']);
+  const api = await newProcess(testHome(), profile);
+  const queue = stream.queue('billing');
+  // It is JSON, and too large for PostgreSQL's numbers.
+  await api.call('letters.keepEdit', { setId: await openSet(api, { queue }), position: '0/1', text: '1e999999' });
+  const job = await applied(api, planQueue(api, queue, { topic: target.name }));
+  expect(job.counts).toEqual({ sent: 2, failed: 2 });
+  expect(await server.psql(`SELECT payload FROM ${target.log} ORDER BY id`)).toBe('1\n3\n');
+});

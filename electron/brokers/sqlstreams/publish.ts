@@ -21,6 +21,10 @@ const SEND_TIMEOUT_MS = 30_000;
 const RECONNECTING = { initialMs: 25, maxMs: 500 };
 /** The library's default. */
 const IDEMPOTENCY_KEY_TTL_MS = 86_400_000;
+const HELD_BACK: SendOutcome = {
+  outcome: 'failed',
+  error: { code: 'PARTLY_DONE', message: 'It is held back behind an earlier message with its key, which failed.' },
+};
 
 export function unsupportedWrite({ generation }: SqlStream, what: string): string {
   return `${generation.title} does not support ${what}: Weir edits the library's tables itself.`;
@@ -171,17 +175,27 @@ async function deduplication(db: Database, stream: SqlStream, signal: AbortSigna
   return { outcome: 'deduplicated', windowMs, caveat };
 }
 
+/** Whether the server refused what this message holds: bad data, or a value or key over one of its limits. */
+function isOwnFault({ brokerCode = '' }: Failure): boolean {
+  return /^(22|54)/.test(brokerCode);
+}
+
 function openPublisher(db: Database, stream: SqlStream, options: PublisherOptions): Publisher {
   const token = randomUUID();
   let turn: Promise<unknown> = Promise.resolve();
   let stoppedBy: SendOutcome | undefined;
+  const stoppedKeys = new Set<string | undefined>();
   async function sendNow(message: Outgoing): Promise<SendOutcome> {
     const refusal = objection(stream, message);
     if (refusal) return { outcome: 'failed', error: { code: 'INVALID_INPUT', message: refusal } };
     if (stoppedBy) return stoppedBy;
+    const key = message.key?.toString();
+    if (stoppedKeys.has(key)) return HELD_BACK;
     const sent = await store(db, stream, message, options);
-    // Later ones would overtake it, and each would use up an id.
-    if (sent.outcome !== 'sent') stoppedBy = { outcome: 'failed', error: sent.error };
+    if (sent.outcome === 'sent') return sent;
+    // Later ones would overtake it. After any other failure they would fail too, and each would use up an id.
+    if (sent.outcome === 'unknown' || !isOwnFault(sent.error)) stoppedBy = { outcome: 'failed', error: sent.error };
+    else if (key !== undefined) stoppedKeys.add(key);
     return sent;
   }
   return {
