@@ -233,3 +233,24 @@ test('a skip and a reset of "a+b" leave "a b" alone, before and after a migratio
   await applied(api, api.call('consumers.restore', migrated));
   expect(await backlogs()).toEqual([3, 3]);
 });
+
+test("a scalable subscription whose name the topic's routes garble is reset, and no other is", async () => {
+  const names = ['a/b', 'a;b', 'a{b}', 'a%20b'];
+  const bystanders = ['a', 'a b'];
+  const topic = await createTopic(namespace, 'scalable');
+  for (const each of [...names, ...bystanders]) await witness.take({ topic, subscription: each, count: 0 });
+  await witness.produce({ topic, messages: numbered(0, 3) });
+  const backlogs = async (): Promise<unknown> => {
+    const route = `${routeOf(topic)}/stats`;
+    const { subscriptions } = await rest<{ subscriptions: Record<string, { msgBacklog: number }> }>('GET', route);
+    return [...names, ...bystanders].map((each) => subscriptions[each]?.msgBacklog);
+  };
+  const resetAll = async (to: string): Promise<void> => {
+    for (const subscription of names)
+      await applied(api, api.call('consumers.reset', { connection, topic, subscription, to }));
+  };
+  await resetAll('latest');
+  expect(await backlogs()).toEqual([0, 0, 0, 0, 3, 3]);
+  await resetAll('earliest');
+  expect(await backlogs()).toEqual([3, 3, 3, 3, 3, 3]);
+});

@@ -38,7 +38,9 @@ export function scalablePath(topic: string): string {
 }
 
 /** The controller passes a subscription's name on to its segments unescaped, where these would make it another name. */
-export function scalableSubscriptionRoute(name: string, garbled = /[/;{}]|%[\da-f]{2}/i): string {
+export const GARBLED_BY_CONTROLLER = /[/;{}]|%[\da-f]{2}/i;
+
+export function scalableSubscriptionRoute(name: string, garbled = GARBLED_BY_CONTROLLER): string {
   if (!garbled.test(name)) return `/subscriptions/${pathSegment(name)}`;
   throw new WeirError('UNSUPPORTED', `Pulsar's admin API cannot address the scalable subscription "${name}"`, {
     hint: 'It garbles names that have a slash, a semicolon, a brace or a %-escape. Consumers can still use them.',

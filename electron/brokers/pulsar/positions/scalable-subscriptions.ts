@@ -6,7 +6,7 @@ import { reported, valueOf } from '../../../../shared/model/figure.ts';
 import { START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
 import { mapLimited } from '../../../async/flow.ts';
-import { pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
+import { GARBLED_BY_CONTROLLER, pathSegment } from '../../../pulsar-client/core/admin-paths.ts';
 import type { EntryPosition } from '../../../pulsar-client/core/entry-reader.ts';
 import { toSubscription } from '../../figures.ts';
 import type { Move, Positions, Reset } from '../../positions.ts';
@@ -152,8 +152,11 @@ export function scalableReset(topic: OpenedTopic): Reset {
     async move(name, moves, target, signal) {
       const { subscriptions } = await listSubscriptions(topic, signal);
       const covered = subscriptions.find((one) => one.name === name)?.parts.filter(({ missing }) => !missing) ?? [];
+      // Only then can the topic's routes do it. Those of single segments reach a subscription of any name.
       const isEverywhere =
-        target.kind !== 'cuts' && covered.every(({ id }) => moves.some(({ part }) => part.id === id));
+        target.kind !== 'cuts' &&
+        !GARBLED_BY_CONTROLLER.test(name) &&
+        covered.every(({ id }) => moves.some(({ part }) => part.id === id));
       const seekAll = (time: number): Promise<void> => session.admin.seekSubscription(summary.name, name, time, signal);
       if (isEverywhere && target.kind === 'earliest') return seekAll(0);
       // The topic's routes go by the end or by a time, so they would also pass over what has arrived since the preview.
