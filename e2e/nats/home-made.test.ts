@@ -197,3 +197,15 @@ test("capturing one stream's or one consumer's advisories leaves a gap for the o
   await witness.take(mail, 'us', 1, (message) => message.term());
   await expect.poll(() => witness.read('DEAD_LETTERS')).toHaveLength(2);
 });
+
+test('a subject that the target refuses is not quoted, since it is a key and the audit log keeps the cause', async () => {
+  const [orders, scratch] = [await witness.createStream(), await witness.createStream()];
+  const queue = await queueOf(withHeaders(`${orders}.ann-smith`, '1'));
+  await mark(queue, { fields: { subject: ['Original-Subject'] } });
+  const job = await applied(api, planReplay(queue, { topic: scratch }));
+  expect(job.problems.map(({ error }) => error?.message)).toEqual([
+    `Its subject does not fit: ${scratch} takes ${scratch}.>.`,
+  ]);
+  const log = JSON.stringify(await api.call('audit.list', { job: job.id }));
+  expect([log.includes('will fail'), log.includes('smith')]).toEqual([true, false]);
+});

@@ -76,7 +76,7 @@ test('what NATS cannot store is refused before anything is sent, and a header th
   const subject = `${topic}.a`;
   for (const [bad, cause] of [
     [draft(`${other}.a`), `takes ${topic}.>`],
-    [draft(`${topic}.*`), 'wildcard'],
+    [draft(`${topic}.*`), 'Its subject has a wildcard'],
     [draft(`${topic}.a b`), 'white space'],
     [draft(subject, 'x'.repeat(1001)), 'limit is 1,000'],
     [draft(subject, 'a', [['h', '1\r\nNats-Rollup: all']]), 'line break'],
@@ -174,6 +174,13 @@ test("a plan is held to the account's limit on size, which the server tells only
     expect(refused.notices()).toMatchObject([{ error }]);
   }
   expect(await own.read(topic)).toEqual([]);
+});
+
+test("a produce's plan names every field that it leaves out, and no subject", async () => {
+  const topic = await witness.createStream();
+  const { warnings } = await produce(topic, [{ ...draft(`${topic}.ann`), key: { text: 'k' }, header: [], Rank: 1 }]);
+  expect(warnings.join(' ')).toMatch(/its key is not stored.*"header".*"Rank"/);
+  expect(warnings.join(' ')).not.toContain('.ann');
 });
 
 test('weir read takes a subject filter', async () => {

@@ -54,9 +54,10 @@ export function objectionTo(context: StreamContext, message: Outgoing, request: 
   const subject = subjectFor(context, message);
   const takes = `${config.name} takes ${subjects.join(', ')}`;
   if (subject === undefined) return keyPrefix ? 'A bucket needs a key.' : `It needs a subject as its key. ${takes}.`;
-  const invalid = subjectObjection(subject) ?? headerObjection(message.headers);
+  // A subject is a message's key, and an objection can end in the audit log.
+  const invalid = subjectObjection(subject, { name: 'Its subject' }) ?? headerObjection(message.headers);
   if (invalid) return invalid;
-  if (!subjects.some((filter) => covers(filter, subject))) return `Its subject is ${subject}, but ${takes}.`;
+  if (!subjects.some((filter) => covers(filter, subject))) return `Its subject does not fit: ${takes}.`;
   if (message.value === null && !keyPrefix) return 'NATS has no null value. Send an empty one.';
   const { headers, body } = request;
   if (headers.length > MAX_HEADER_BYTES) return 'Its headers are over 64 KiB, which a stream cannot store.';
@@ -68,7 +69,7 @@ export function remarksOn(context: StreamContext, message: Outgoing): string[] {
   const subject = subjectFor(context, message) ?? '';
   const losesKey = message.key !== null && keyPrefix + message.key.toString() !== subject;
   return [
-    losesKey && `sent to ${subject}, which takes the place of the key`,
+    losesKey && 'its key is not stored, since the subject takes its place',
     keyPrefix !== '' &&
       !BUCKET_KEY.test(subject.slice(keyPrefix.length)) &&
       "NATS's own clients cannot get or delete its key, since they allow only letters, digits and - / _ = . in one",

@@ -23,6 +23,8 @@ import type { SavedProduce } from './produce-job.ts';
 
 const SAMPLES = 3;
 const MAX_REMARKS = 20;
+/** For one line, so that they leave room for other remarks. */
+const STRAY_FIELDS_NAMED = 5;
 const SAMPLE_CHARACTERS = 200;
 /** A transaction's outcomes are held until it ends. */
 const MAX_IN_TRANSACTION = 100_000;
@@ -93,8 +95,8 @@ async function validateSource(source: OpenedSource, composer: Composer, signal: 
         const binding = await composer.bind(draft, signal);
         const message = composer.compose(draft, binding);
         const remarks = await composer.check(draft, message, binding, signal);
-        if (strayFields.length > 0)
-          remarks.push(`the field "${strayFields[0]}" is not part of a message, and is left out`);
+        for (const name of strayFields.slice(0, STRAY_FIELDS_NAMED))
+          remarks.push(`the field "${name}" is not part of a message, and is left out`);
         for (const remark of remarks) {
           const tally = found.remarks.get(remark);
           if (tally) tally.count++;

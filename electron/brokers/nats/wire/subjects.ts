@@ -1,14 +1,18 @@
 /** Far below the 4 KB that a server takes in one protocol line, over which it drops the connection. */
 const MAX_SUBJECT_BYTES = 3072;
 
-/** Why this is not a subject, or with `wildcards` not a filter. White space would end it within a protocol line. */
-export function subjectObjection(subject: string, { wildcards = false } = {}): string | undefined {
+/**
+ * Why this is not a subject, or with `wildcards` not a filter. White space would end it within a protocol line. With a
+ * `name`, the subject is called that and is not quoted.
+ */
+export function subjectObjection(subject: string, { wildcards = false, name = '' } = {}): string | undefined {
   const shown = JSON.stringify(subject.slice(0, 200));
+  const it = name || `The subject ${shown}`;
   const tokens = subject.split('.');
-  if (/[ \p{Cc}]/u.test(subject)) return `The subject ${shown} holds white space or a control character.`;
-  if (tokens.includes('')) return `The subject ${shown} has an empty token.`;
+  if (/[ \p{Cc}]/u.test(subject)) return `${it} holds white space or a control character.`;
+  if (tokens.includes('')) return `${it} has an empty token.`;
   if (Buffer.byteLength(subject) > MAX_SUBJECT_BYTES) return `The subject is over ${MAX_SUBJECT_BYTES} bytes long.`;
-  if (!wildcards && !isLiteral(subject)) return `The subject ${shown} has a wildcard, and a message needs one subject.`;
+  if (!wildcards && !isLiteral(subject)) return `${it} has a wildcard, and a message needs one subject.`;
   if (tokens.slice(0, -1).includes('>')) return `In the filter ${shown}, > must be the last token.`;
   return undefined;
 }
