@@ -100,6 +100,28 @@ describe.concurrent('mending on the command line', () => {
     expect(JSON.stringify(entries)).not.toMatch(/secret-|example\.org|customer-1|"[13]\.50/);
   });
 
+  test("the nearest name is shown, and kept out of the audit log, since a map's names are data", async () => {
+    const { queue } = await lettersOf('{"seen":{"ann@example.net":1}}');
+    const { stdout } = await weir('dlq', 'replay', queue, '--remove-field', 'value.seen.ann', '--yes');
+    expect(stdout).toContain('changes nothing. The nearest name is value.seen["ann@example.net"].');
+    const log = (await weir('audit', '--json')).stdout;
+    expect(log).toContain('no letter has value.seen.ann, so the step changes nothing."');
+    expect(log).not.toContain('example.net');
+  });
+
+  test('a new plan names the stopped job whose steps it does not have', async () => {
+    const { queue, copies } = await lettersOf(...Array.from({ length: 50 }, (_, n) => order(n)));
+    const flags = ['--remove-field', 'value.customer', '--rate', '1', '--yes'];
+    const running = cli(['-c', sharedKafka().url, 'dlq', 'replay', queue, ...flags]);
+    await expect.poll(copies, { timeout: 30_000 }).not.toEqual([]);
+    running.child.kill('SIGKILL');
+    await running.ended;
+    const job = /job (\S+) stopped before its end/.exec((await weir('dlq', 'replay', queue)).stdout)?.[1];
+    expect((await weir('dlq', 'replay', (await lettersOf(order(1))).queue)).stdout).not.toContain('stopped before');
+    expect((await weir('jobs', 'abandon', String(job))).status).toBe(0);
+    expect((await weir('dlq', 'replay', queue)).stdout).not.toContain('stopped before');
+  });
+
   test('a slip in a step or an edit is named before anything is sent', async () => {
     const { queue, copies } = await lettersOf(order(1), order(2));
     const planned = async (...args: string[]): Promise<unknown> =>
@@ -134,7 +156,11 @@ describe.concurrent('mending on the command line', () => {
     const { queue, copies } = await lettersOf(...values);
     await weir('dlq', 'replay', queue, '--yes');
     const { stderr } = await weir('dlq', 'replay', queue, '--again', '--try-one', '--yes');
-    await weir('dlq', 'replay', queue, '--again', ...stderr.match(/--after \S+/)![0].split(' '), '--yes');
+    const trial = /--after (\S+)/.exec(stderr)![1]!;
+    const mistyped = await weir('dlq', 'replay', queue, '--again', '--after', trial.slice(0, -1), '--yes');
+    expect([mistyped.status, mistyped.stderr]).toEqual([1, expect.stringContaining('No job has the id')]);
+    const { stdout } = await weir('dlq', 'replay', queue, '--again', '--after', trial, '--yes');
+    expect(stdout).toContain('Warning: 2 letters that were replayed before will be sent again.');
     expect(await copies()).toEqual([...values, ...values]);
   });
 

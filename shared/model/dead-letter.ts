@@ -184,7 +184,7 @@ const headerName = z
   .string()
   .min(1)
   .max(4096)
-  .refine((name) => name !== REPLAY_HEADER, `${REPLAY_HEADER} is how Weir finds its copies, and cannot be changed`);
+  .refine((name) => name !== REPLAY_HEADER, `cannot be ${REPLAY_HEADER}, the header by which Weir finds its copies`);
 
 /** As in `value.items[0].price`. */
 const fieldPath = z.string().trim().min(1).max(1024);

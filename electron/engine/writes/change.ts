@@ -88,6 +88,8 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
   topics?: PlannedTopic[];
   total?: number | null;
   warnings?: string[];
+  /** What the plan's record and the audit log have in place of a warning, where one can quote a message. */
+  auditWarning?(warning: string): string;
   /** Why the broker's makers do not support this write. The plan says so, and the connection must allow it. */
   unsupported?: string | undefined;
   preconditions?: Precondition[];

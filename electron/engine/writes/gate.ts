@@ -99,7 +99,7 @@ export class Gate {
       );
       const expiry = setTimeout(() => void this.discard(plan.id), PLAN_LIFE_MS).unref();
       this.#held.set(plan.id, { plan, change, clusters, expiry, storeFailure });
-      return toPlan(plan, notAllowed ?? storeFailure, change.detail);
+      return toPlan(plan, notAllowed ?? storeFailure, change);
     } catch (error) {
       await change.dispose?.();
       throw error;

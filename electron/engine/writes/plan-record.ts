@@ -38,8 +38,12 @@ function refOf({ kind, name, topic, instance }: ResourceRef): ResourceRef {
   return { kind, name, ...(topic !== undefined && { topic }), instance };
 }
 
+function warningsOf({ warnings = [], unsupported }: Change<unknown>): string[] {
+  return unsupported === undefined ? warnings : [`Unsupported. ${unsupported}`, ...warnings];
+}
+
 export function toPlanRecord(id: string, { action, owner, access }: PlanOrigin, change: Change<unknown>): PlanRecord {
-  const { title, topic, facts, total = null, warnings = [], confirm = null, effects = [], topics = [] } = change;
+  const { title, topic, facts, total = null, confirm = null, effects = [], topics = [] } = change;
   return {
     id,
     action,
@@ -60,7 +64,7 @@ export function toPlanRecord(id: string, { action, owner, access }: PlanOrigin, 
     })),
     facts,
     total,
-    warnings: change.unsupported === undefined ? warnings : [`Unsupported. ${change.unsupported}`, ...warnings],
+    warnings: warningsOf(change).map((warning) => change.auditWarning?.(warning) ?? warning),
     confirm,
     owner,
     input: change.auditInput ?? {},
@@ -70,9 +74,8 @@ export function toPlanRecord(id: string, { action, owner, access }: PlanOrigin, 
 }
 
 /** What the caller is shown of a record. */
-export function toPlan<Detail>(record: PlanRecord, refusal: WeirError | null, detail: Detail): Plan<Detail> {
-  const { id, action, title, connection, topic, resources, effects, conditions, facts, total, warnings, confirm } =
-    record;
+export function toPlan<Detail>(record: PlanRecord, refusal: WeirError | null, change: Change<Detail>): Plan<Detail> {
+  const { id, action, title, connection, topic, resources, effects, conditions, facts, total, confirm } = record;
   return {
     id,
     action,
@@ -81,11 +84,11 @@ export function toPlan<Detail>(record: PlanRecord, refusal: WeirError | null, de
     topic,
     facts,
     total,
-    warnings,
+    warnings: warningsOf(change),
     preconditions: conditions.map(({ text }) => text),
     confirm,
     refusal: refusal && toFailure(refusal),
-    detail,
+    detail: change.detail,
     resources,
     effects,
     conditions,

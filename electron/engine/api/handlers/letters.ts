@@ -11,6 +11,7 @@ import type { Letter } from '../../dead-letters/letter.ts';
 import { normaliseMark, previewMark } from '../../dead-letters/mark.ts';
 import { MessageSet } from '../../dead-letters/message-set.ts';
 import { describeQueue, listQueues } from '../../dead-letters/inbox.ts';
+import { checkJobsExist, stoppedJobWarnings } from '../../dead-letters/replay/earlier-jobs.ts';
 import { planReplay } from '../../dead-letters/replay/replay.ts';
 import { planProtection } from '../../dead-letters/protect.ts';
 import { planSettling } from '../../dead-letters/replay/settle.ts';
@@ -132,14 +133,12 @@ export const letterHandlers = {
     dropEdits(session.openMessageSet(setId), choice, signal),
 
   async 'letters.replay'(input, context) {
-    const change = await planReplay(
-      context.session.openMessageSet(input.setId),
-      context.connections,
-      input.choice,
-      input,
-      context.signal,
-    );
-    return holdPlan('letters.replay', change, context, change.detail.targets);
+    const messageSet = context.session.openMessageSet(input.setId);
+    await checkJobsExist(context.store, input.after);
+    const stopped = await stoppedJobWarnings(context.gate.jobs, messageSet);
+    const change = await planReplay(messageSet, context.connections, input.choice, input, context.signal);
+    const warnings = [...stopped, ...(change.warnings ?? [])];
+    return holdPlan('letters.replay', { ...change, warnings }, context, change.detail.targets);
   },
   async 'letters.acknowledge'(input, context) {
     const change = await planSettling(

@@ -6,7 +6,7 @@ import { countIn } from '../noun.ts';
 import { counted } from '../../text/words.ts';
 import { POSSIBLE_COPY } from './own-copies.ts';
 import { NO_TOKEN, riskAfter } from './recover.ts';
-import { DISCARDED, REPLAYED_BEFORE } from './replay-plan.ts';
+import { DISCARDED, REPLAYED_BEFORE, wasSent } from './replay-plan.ts';
 import type { ReplayPlan } from './replay-plan.ts';
 
 function countWhere<Item>(items: Iterable<Item>, holds: (item: Item) => unknown): number {
@@ -50,16 +50,19 @@ function newTargetWarnings({ messageSet, routes, skipped }: ReplayPlan): string[
   });
 }
 
-function rehearsalWarnings({ routes, options, skipped, madeFinal }: ReplayPlan, due: Letter[]): (string | false)[] {
+function rehearsalWarnings(plan: ReplayPlan, due: Letter[]): (string | false)[] {
+  const { routes, options, skipped, madeFinal } = plan;
   const elsewhere = (letter: Letter): boolean => routes.of(letter)?.settles === false;
   const rehearsed = due.filter((letter) => elsewhere(letter) && !isReplayed(letter));
   const sourceless = countWhere(rehearsed, ({ source }) => source === null);
-  const settled = countWhere(due, (letter) => elsewhere(letter) && isReplayed(letter));
+  const settled = countWhere(due, (letter) => elsewhere(letter) && isReplayed(letter) && !wasSent(plan, letter));
   const onlyThere = countWhere(
     skipped,
     ([letter, reason]) => reason === REPLAYED_BEFORE && elsewhere(letter) && !isReplayed(letter),
   );
-  const before = due.filter((letter) => letter.journalState && !elsewhere(letter) && rehearsalsOf(letter).length > 0);
+  const before = due.filter(
+    (letter) => letter.journalState && !elsewhere(letter) && !wasSent(plan, letter) && rehearsalsOf(letter).length > 0,
+  );
   const stay = `They stay outstanding${options.acknowledge === undefined ? '' : ' and are not acknowledged'}`;
   const final = 'name the target as their final home';
   const inPlace = options.final && countWhere(due, (letter) => !routes.of(letter)!.isSource) + madeFinal.length;
@@ -72,7 +75,7 @@ function rehearsalWarnings({ routes, options, skipped, madeFinal }: ReplayPlan, 
       `The target has a rehearsal's copy of ${counted(onlyThere, 'letter')} already. ${stay}, unless you ${final}.`,
     settled > 0 && `${counted(settled, 'letter')} that reached the source before will go to this target too.`,
     before.length > 0 &&
-      `${counted(before.length, 'letter')} went to ${[...new Set(before.flatMap(rehearsalsOf))].join(', ')} before. That was a rehearsal, so they are sent now.`,
+      `${counted(before.length, 'letter')} went to ${[...new Set(before.flatMap(rehearsalsOf))].join(', ')} before. That was a rehearsal, so ${before.length === 1 ? 'it is' : 'they are'} sent now.`,
     !!inPlace &&
       `The target is the final home of ${counted(inPlace, 'letter')}. They will count as replayed, though their source gets no copy.`,
   ];
@@ -90,12 +93,15 @@ export function journalWarnings(plan: ReplayPlan): string[] {
   const { messageSet, targetBatches, skipped } = plan;
   const due = targetBatches.flatMap(({ letters }) => letters);
   const revived = countWhere(due, ({ journalState }) => journalState?.isDiscarded);
+  const repeated = plan.options.again ? countWhere(due, (letter) => wasSent(plan, letter)) : 0;
   const possibleCopies = countWhere(skipped.values(), (reason) => reason === POSSIBLE_COPY);
   const warnings = [
     ...messageSet.newTopicWarnings(),
     ...newTargetWarnings(plan),
     ...(messageSet.isQueue ? rehearsalWarnings(plan, due) : []),
     ...fencingWarnings(plan, due),
+    repeated > 0 &&
+      `${countIn(messageSet, repeated)} that ${repeated === 1 ? 'was' : 'were'} replayed before will be sent again.`,
     revived > 0 && `${counted(revived, 'discarded letter')} will be sent too.`,
     possibleCopies > 0 &&
       `This broker's copies carry no mark, and ${counted(possibleCopies, 'message')} may have come from an interrupted replay. To send one of them, choose it by its position.`,

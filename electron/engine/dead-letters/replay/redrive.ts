@@ -22,6 +22,7 @@ import { listSuperseded } from './preview.ts';
 import { saveReplay } from './saved-replay.ts';
 import { resourcesOf } from './settle.ts';
 import type { UndescribedChange } from './settle.ts';
+import { withoutSuggestion } from './step-review.ts';
 
 const LETTERS_PER_STEP = 500;
 const PACED_STEPS_PER_SECOND = 10;
@@ -190,6 +191,7 @@ export async function planRedrive(
     auditInput: auditedReplay(messageSet.from, choice, options, due, []),
     total: due.length + skipped.size,
     warnings: warnings.filter((warning) => warning !== false),
+    auditWarning: withoutSuggestion,
     ...redriveChange(plan, redrive),
   };
 }

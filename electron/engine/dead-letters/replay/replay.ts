@@ -15,6 +15,7 @@ import type { ReplayPlan } from './replay-plan.ts';
 import { saveReplay } from './saved-replay.ts';
 import { resourcesOf, subscriptionExists } from './settle.ts';
 import type { UndescribedChange } from './settle.ts';
+import { withoutSuggestion } from './step-review.ts';
 
 /** Reaches the connection that a replay sends through. */
 export async function targetContext(
@@ -80,6 +81,7 @@ export async function planReplay(
     ...preview,
     title: `Replay ${countIn(messageSet, toSend)}${to}`,
     warnings: [...journalWarnings(plan), ...(preview.warnings ?? [])],
+    auditWarning: withoutSuggestion,
     total: toSend + plan.skipped.size,
     effects: plan.targetBatches.map(({ target: { name, identity }, letters }) => {
       const resource = { kind: 'topic' as const, name: name.topic, instance: identity.instance };

@@ -54,6 +54,11 @@ function suggestion(names: NearbyNames, always: boolean): string {
   return near && (always || near.isLikely) ? ` The nearest name is ${near.name}.` : '';
 }
 
+/** The names in a map are data, such as addresses, and nothing tells them from the names of fields. */
+export function withoutSuggestion(warning: string): string {
+  return warning.replace(/ The nearest name is .*$/s, '');
+}
+
 /** Counts how a replay's edits and steps fit each of its messages, and puts that into warnings. */
 export class StepReview {
   readonly #steps: ReplayStep[];
