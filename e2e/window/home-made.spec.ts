@@ -55,8 +55,16 @@ test('envelopes are proposed, previewed, confirmed and replayed, and the button 
 
   await page.getByLabel('Select 0/1', { exact: true }).check();
   await expect(button('Replay 1 letter…')).toBeVisible();
-  await enter(page, 'Filter', 'value.id > 0');
+  // A filter that is only typed has chosen nothing yet.
+  await page.getByRole('textbox', { name: 'Filter', exact: true }).fill('value.id > 0');
+  await expect(button('Discard…')).toBeDisabled();
+  await button('Apply the filter').click();
   await expect(button('Replay 11 letters…')).toBeVisible();
+  await page.getByRole('button', { name: /^Card # was declined/ }).click();
+  await enter(page, 'Filter', 'value.id == 1');
+  await expect(page.getByText('No letter matches')).toBeVisible();
+  await button('Show all groups').click();
+  await expect(button('Replay 1 letter…')).toBeVisible();
   await enter(page, 'Filter', '');
   await button('Replay 12 letters…').click();
   await button('Replay').click();

@@ -1,4 +1,4 @@
-import { ChevronRight, MailCheck, RefreshCw, Undo2 } from 'lucide-react';
+import { ChevronRight, CornerDownLeft, MailCheck, RefreshCw, Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { isComplete } from '../../../shared/model/coverage.ts';
@@ -72,9 +72,12 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
   const isSettled = count > 0 && due === 0;
   const replay = (): void => showDialog(<ReplayDialog connection={connection} from={queue} {...chosen} />);
   const settle = (verb: 'Acknowledge' | 'Discard') => (): void => showDialog(<SettleDialog verb={verb} {...chosen} />);
-  const canAcknowledge = count > 0 && subscriptions.length > 0;
+  // Beside a filter that is only typed, a change would seem to be to its matches.
+  const isApplied = typed.trim() === (params.where ?? '');
+  const canChange = isApplied && count > 0;
+  const canAcknowledge = canChange && subscriptions.length > 0;
   useActions([
-    { id: 'letters.replay', label: 'Replay these letters…', menu: 'Topic', enabled: count > 0, run: replay },
+    { id: 'letters.replay', label: 'Replay these letters…', menu: 'Topic', enabled: canChange, run: replay },
     {
       id: 'letters.ack',
       label: 'Acknowledge these letters…',
@@ -86,7 +89,7 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
       id: 'letters.discard',
       label: 'Discard these letters…',
       menu: 'Topic',
-      enabled: count > 0,
+      enabled: canChange,
       run: settle('Discard'),
     },
   ]);
@@ -120,12 +123,18 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
         <Button disabled={!canAcknowledge} onClick={settle('Acknowledge')}>
           Acknowledge…
         </Button>
-        <Button disabled={count === 0} onClick={settle('Discard')}>
+        <Button disabled={!canChange} onClick={settle('Discard')}>
           Discard…
         </Button>
-        <Button look={isSettled ? 'plain' : 'primary'} icon={Undo2} disabled={count === 0} onClick={replay}>
-          {isSettled ? 'Replay again…' : `Replay ${counted(due, 'letters')}…`}
-        </Button>
+        {isApplied ? (
+          <Button look={isSettled ? 'plain' : 'primary'} icon={Undo2} disabled={count === 0} onClick={replay}>
+            {isSettled ? 'Replay again…' : `Replay ${counted(due, 'letters')}…`}
+          </Button>
+        ) : (
+          <Button look="primary" icon={CornerDownLeft} onClick={() => filter(typed)}>
+            Apply the filter
+          </Button>
+        )}
       </div>
       {failure && <FailureNotice failure={failure} />}
       {!!shown.value?.filterErrors && (
@@ -179,6 +188,7 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
             {isComplete(coverage) ? '' : ' that were read'}, {formatCount(shown.value.notReplayed)} not replayed
           </span>
         )}
+        {group && <Link onClick={() => setGroup(undefined)}>Show all groups</Link>}
         {ticked.size > 0 && <Link onClick={() => setTicked(NONE)}>Clear the {formatCount(ticked.size)} selected</Link>}
       </div>
     </>
