@@ -86,7 +86,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await openTab(page, 'Search');
   await enter(page, 'Key', 'order-1');
   await button(page, 'Replay…').click();
-  await finish('Replay', 'Sent 1 letter.');
+  await finish('Replay', 'Sent 1 message.');
 
   const copies = (await witness.read({ topic: source, count: 321 })).filter(
     ({ properties }) => REPLAY_HEADER in properties,
@@ -99,7 +99,7 @@ test('from the inbox to a confirmed replay: protect, understand, edit one, try o
   await page.getByLabel('Namespace', { exact: true }).selectOption(namespace);
   await rowsOf(page, 'Queues').click();
   await button(page, 'Acknowledge…').click();
-  await expect(plan).toContainText('40 letters never replayed will be left as they are');
+  await expect(dialog).toContainText('40 letters never replayed will be left as they are');
   await expectAccessible(page);
   await finish('Acknowledge', 'Acknowledged 20 letters.');
   await filter('value.id == 10');

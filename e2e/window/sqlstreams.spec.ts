@@ -65,7 +65,7 @@ test('a SQL stream shows ranked heads, groups, a blocking transaction and dead l
     await page.getByLabel(/^Allow writes that sqlstreams does not support/).check();
     await button(dialog, 'Save').click();
     await button(page, 'Replay 1 letter…').click();
-    await expect(page.getByRole('region', { name: 'Plan' })).toContainText(
+    await expect(dialog.getByRole('list', { name: 'Warnings' })).toContainText(
       'Unsupported. sqlstreams does not support a redrive',
     );
     await button(dialog, 'Replay').click();
