@@ -81,7 +81,7 @@ test('a reset names its reading in the plan, and a rate or a count is never chan
   await button('Search').click();
   await button('Replay…').click();
   await dialog.getByLabel('Target', { exact: true }).fill(await kafka.createTopic());
-  const rate = dialog.getByLabel('Letters a second');
+  const rate = dialog.getByLabel('Messages a second');
   await rate.pressSequentially('0.5');
   await expect(dialog).toContainText('at most 0.5 a second');
   await rate.fill('0,5');
