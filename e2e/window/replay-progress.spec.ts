@@ -77,14 +77,18 @@ test('a replay shows its failures while it runs, and its queue follows it and po
     await expectAccessible(page);
   });
 
-  await test.step('a new replay points to the stopped one, which has the steps', async () => {
-    await button('Show it in Activity').click();
+  await test.step('a new replay points to the unfinished one, which has the steps', async () => {
+    await button(/^Replay \d+ letters…/).click();
+    await expectInView(dialog, /Resuming keeps its letters, steps and rate/);
+    await dialog.getByRole('button', { name: 'Show it in Activity' }).click();
     await button('Cancel').click();
     await button('Abandon…').waitFor();
     await openQueue();
     await button(/^Replay \d+ letters…/).click();
-    await expectInView(dialog, /Resuming keeps its letters, steps and rate/);
-    await dialog.getByRole('button', { name: 'Show it in Activity' }).click();
+    await expectInView(dialog, /stopped before its end/);
+    await expect(dialog).not.toContainText('Resuming keeps');
+    await button('Cancel').click();
+    await button('Show it in Activity').click();
     await button('Resume').click();
     await expect(page.getByText(/^Done in part: .*\b7 failed/)).toBeVisible({ timeout: 60_000 });
     expect(await kafka.read(source)).toHaveLength(LETTERS - UNFIT);

@@ -282,9 +282,7 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
           )}
         </fieldset>
         <div className="stack">
-          {!job && !busy && noun === 'letter' && (
-            <UnfinishedJobs connection={connection} queue={from} except={form.after} />
-          )}
+          {!job && !busy && noun === 'letter' && <UnfinishedJobs connection={connection} queue={from} liveOnly />}
           <PlanReview change={replay}>
             {plan && !job && !busy && <Preview preview={plan.detail} noun={noun} />}
           </PlanReview>

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { isLive } from '../../../shared/model/change.ts';
 import type { Job } from '../../../shared/model/change.ts';
 import { describeJob, useJobs } from '../../state/jobs.ts';
 import { navigate } from '../../state/navigation.ts';
@@ -31,9 +32,9 @@ function JobNotice({ connection, queue, job }: QueueProps & { job: Job }): React
   );
 }
 
-/** The queue's replays that are under way or stopped. One planned anew would send the rest without their steps. */
-export function UnfinishedJobs({ except = [], ...queue }: QueueProps & { except?: string[] }): ReactNode {
+/** The queue's replays that are under way or stopped. `liveOnly` is for beside a plan, which warns of the stopped ones. */
+export function UnfinishedJobs({ liveOnly, ...queue }: QueueProps & { liveOnly?: boolean }): ReactNode {
   return useJobs((state) => state.unfinished)
-    .filter(({ id, action }) => action === 'letters.replay' && !except.includes(id))
+    .filter((job) => job.action === 'letters.replay' && (!liveOnly || isLive(job)))
     .map((job) => <JobNotice key={job.id} job={job} {...queue} />);
 }
