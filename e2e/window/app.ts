@@ -85,6 +85,13 @@ export function rowsOf(page: Page, list = 'Messages'): Locator {
   return page.getByRole('grid', { name: list, exact: true }).getByRole('rowgroup').getByRole('row');
 }
 
+/** Opens the inbox on the queues of that name, since a shared broker can have more than are drawn. */
+export async function findQueue(page: Page, name: string): Promise<Locator> {
+  await page.getByRole('navigation').getByRole('button', { name: 'Dead letters' }).click();
+  await page.getByRole('textbox', { name: 'Filter the queues' }).fill(name);
+  return rowsOf(page, 'Queues');
+}
+
 /** Answers the native file dialogs, which no test can click, with this path. */
 export function answerFileDialog({ app }: Weir, filePath: string): Promise<void> {
   return app.evaluate(({ dialog }, path) => {

@@ -4,7 +4,7 @@ import { linesForeignToKafka } from '../support/foreign-words.ts';
 import { produceStamped } from '../support/kafka-records.ts';
 import { freshName, rejectAll } from '../witnesses/kafka.ts';
 import { expectAccessible } from './accessibility.ts';
-import { allowWrites, enter, exportLines, openTab, rowsOf } from './app.ts';
+import { allowWrites, enter, exportLines, findQueue, openTab, rowsOf } from './app.ts';
 import { expect } from './fixtures.ts';
 import { test } from './kafka-fixture.ts';
 import { scrollThrough, seqOf } from './lists.ts';
@@ -139,8 +139,7 @@ test("a share group's dead letters are replayed from their originals, each to it
   const queue = await rejectAll(kafka, topic, freshName('billing'));
   const { page } = await launch(['-c', sharedKafka().url]);
   await allowWrites(page);
-  await button(page.getByRole('navigation'), 'Dead letters').click();
-  const row = rowsOf(page, 'Queues').filter({ hasText: queue });
+  const row = await findQueue(page, queue);
   await expect(row).toContainText('Kafka share group');
   await row.click();
   await expect(rowsOf(page, 'Letters').filter({ hasText: '{"seq":1}' })).toBeVisible();
@@ -165,8 +164,7 @@ test('a queue whose letters a transaction holds back says so, in the inbox and i
   await kafka.produce({ topic, messages: orders(12) });
   await kafka.produce({ topic, messages: orders(3), transaction: { id, end: 'open' } });
   const { page } = await launch(['-c', sharedKafka().url]);
-  await button(page, 'Dead letters').click();
-  const row = rowsOf(page, 'Queues').filter({ hasText: topic });
+  const row = await findQueue(page, topic);
   await expect(row).toContainText('≥ 12');
   await row.click();
   await expect(page.getByText('12 of 12 letters that were read')).toBeVisible();

@@ -1,7 +1,7 @@
 import { sharedKafka } from '../servers/kafka.ts';
 import { plantLetters } from '../support/kafka-letters.ts';
 import { expectAccessible } from './accessibility.ts';
-import { allowWrites, enter, openTab, rowsOf } from './app.ts';
+import { allowWrites, enter, findQueue, openTab, rowsOf } from './app.ts';
 import { expect } from './fixtures.ts';
 import { expectInView, SMALL_WINDOW } from './in-view.ts';
 import { test } from './kafka-fixture.ts';
@@ -43,8 +43,7 @@ test("an edit is kept for its group's replay, steps are checked as they are type
   });
 
   await test.step('an edit is warned of, and kept', async () => {
-    await page.getByRole('navigation').getByRole('button', { name: 'Dead letters' }).click();
-    await rowsOf(page, 'Queues').filter({ hasText: queue }).click();
+    await (await findQueue(page, queue)).click();
     await edited.click();
     await button('Edit and replay…').click();
     await field('Value').fill('{"n": 25, "total": USD');

@@ -1,6 +1,6 @@
 import { sharedKafka } from '../servers/kafka.ts';
 import { expectAccessible } from './accessibility.ts';
-import { allowWrites, rowsOf } from './app.ts';
+import { allowWrites, findQueue, rowsOf } from './app.ts';
 import { expect } from './fixtures.ts';
 import { expectInView, SMALL_WINDOW } from './in-view.ts';
 import { test } from './kafka-fixture.ts';
@@ -33,10 +33,7 @@ test('a replay shows its failures while it runs, and its queue follows it and po
   const [dialog, main] = [page.getByRole('dialog'), page.getByRole('main')];
   const button = (name: string | RegExp) => page.getByRole('button', { name, exact: true });
   const field = (name: string) => dialog.getByRole('textbox', { name, exact: true });
-  const openQueue = async () => {
-    await page.getByRole('navigation').getByRole('button', { name: 'Dead letters' }).click();
-    await rowsOf(page, 'Queues').filter({ hasText: queue }).click();
-  };
+  const openQueue = async () => (await findQueue(page, queue)).click();
 
   await test.step("a cause is whole, without its class's package, and an empty source proves nothing", async () => {
     await openQueue();

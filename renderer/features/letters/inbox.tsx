@@ -1,4 +1,4 @@
-import { MailCheck, RefreshCw } from 'lucide-react';
+import { MailCheck, RefreshCw, Search } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { ReactNode } from 'react';
 import { describeSource } from '../../../shared/model/dead-letter.ts';
@@ -7,6 +7,7 @@ import type { Failure } from '../../../shared/model/errors.ts';
 import { useActions } from '../../state/actions.ts';
 import { useCatalog } from '../../state/catalog.ts';
 import { engine } from '../../state/engine.ts';
+import { useStateFor } from '../../state/input.ts';
 import { navigate } from '../../state/navigation.ts';
 import { startTask, useAttempt } from '../../state/tasks.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
@@ -16,7 +17,8 @@ import { showDialog } from '../../ui/dialog.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { counted, formatCount, formatDuration } from '../../ui/format.ts';
 import { useNow } from '../../ui/hooks.ts';
-import { Select } from '../../ui/inputs.tsx';
+import { Select, TextInput } from '../../ui/inputs.tsx';
+import { matchesWords } from '../../ui/match.ts';
 import { Empty, Failed, Loading, Notice, Spinner } from '../../ui/states.tsx';
 import { MarkDialog } from './mark-dialog.tsx';
 import { Grid, shortName } from './parts.tsx';
@@ -114,7 +116,10 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
   const now = useNow();
   const [attempt, reload] = useAttempt();
   const { queues, incomplete, uncaptured, endedAt, failure } = useInbox(connection, namespace, attempt);
-  const [active, setActive] = useState(-1);
+  const [filter, setFilter] = useState('');
+  const matches = matchesWords(filter);
+  const shown = queues.filter(({ name, source }) => matches(`${name} ${source ?? ''}`));
+  const [active, setActive] = useStateFor(filter, -1);
   const namespaces = useCatalog((catalog) => catalog.namespaces) ?? [];
   const go = (params: Record<string, string | undefined>): void => navigate({ connection, page: 'letters', params });
   const mark = (): void => showDialog(<MarkDialog connection={connection} onMarked={reload} />);
@@ -130,9 +135,11 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
         <h1>Dead letters</h1>
         <span className="grow row muted" role="status">
           {isLooking && queues.length > 0 && <Spinner />}
+          {shown.length < queues.length && `${formatCount(shown.length)} of `}
           {queues.length > 0 && counted(queues.length, 'queues')}
           {queues.length > 0 && endedAt && `, counted ${formatDuration(Math.max(0, now - endedAt) / 1000)} ago`}
         </span>
+        <TextInput label="Filter the queues" placeholder="Filter" width={160} value={filter} onChange={setFilter} />
         {namespaces.some((each) => each.namespace) && (
           <Select
             label="Namespace"
@@ -163,16 +170,21 @@ export function Inbox({ connection, namespace }: { connection: string; namespace
           Weir knows them by their names and by their messages. If it has missed one, mark that {words.topic}.
         </Empty>
       )}
-      {queues.length > 0 && !failure && (
+      {queues.length > 0 && shown.length === 0 && endedAt && (
+        <Empty icon={Search} title="No queue matches">
+          The filter looks at the names of queues and their sources.
+        </Empty>
+      )}
+      {shown.length > 0 && !failure && (
         <Grid
           label="Queues"
           columns={columnsAt(now)}
           rowHeight={28}
-          count={queues.length}
-          rowAt={(index) => queues[index]}
+          count={shown.length}
+          rowAt={(index) => shown[index]}
           active={active}
           onActiveChange={setActive}
-          onClick={(index) => go({ queue: queues[index]?.name })}
+          onClick={(index) => go({ queue: shown[index]?.name })}
           onKey={(key, { name }) => key === 'Enter' && go({ queue: name })}
         />
       )}
