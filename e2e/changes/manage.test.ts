@@ -171,6 +171,7 @@ test('the auto-scale policy is edited setting by setting, and a contradiction is
     stdout: expect.stringMatching(/64 segments → 4/),
   });
   expect(await set('minSegments=5')).toMatchObject({ status: 2, stderr: expect.stringMatching(/more than the most/) });
+  expect((await set('maxSegments=99999999999')).stderr).toContain('Most segments must be at most 2,147,483,647.');
   await set('splitCooldownSeconds=inherit', 'minSegments=1');
   const own = Object.entries(await rest<object>('GET', `${routeOf(topic)}/autoScalePolicy`));
   expect(Object.fromEntries(own.filter(([, value]) => value !== null))).toEqual({ maxSegments: 4, minSegments: 1 });

@@ -16,6 +16,7 @@ afterAll(async () => {
 
 test.each([
   ['topic create orders --parts 0', '--parts must be at least 1.'],
+  ['topic create orders --parts 99999999999', '--parts must be at most 2,147,483,647.'],
   ['audit --limit 0', '--limit must be at least 1.'],
   ['segment rebucket orders 1 0', '<buckets> must be at least 1.'],
   ['audit --limit 100001', '--limit must be at most 100,000.'],

@@ -34,7 +34,7 @@ export const changeOperations = {
   'topic.kinds': call<TopicKind[]>()({ needs: 'inspect', on: itsConnection, host: 'none' }, onConnection, 'creation'),
   'topic.create': write()(
     { on: itsTopic, host: 'none' },
-    onTopic.extend({ kind: name.optional(), parts: z.number().int().min(1).optional() }),
+    onTopic.extend({ kind: name.optional(), parts: z.number().int().min(1).max(0x7fff_ffff).optional() }),
     'creation',
   ),
   'topic.delete': write()({ on: itsTopic, host: 'none' }, forceable, 'deletion'),

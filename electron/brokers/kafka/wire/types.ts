@@ -29,11 +29,19 @@ export type RequestDraft<T> = T extends Buffer
     ? { [Name in keyof T]?: RequestDraft<T[Name]> }
     : T;
 
+/** Gives the number, unless a signed field of this many bytes cannot hold it. */
+function fitting(value: number, width: 1 | 2 | 4, what: string): number {
+  const limit = 2 ** (8 * width - 1);
+  if (value >= -limit && value < limit) return value;
+  const [given, most] = [value, limit - 1].map((number) => number.toLocaleString('en'));
+  throw new WeirError('INVALID_INPUT', `Kafka's protocol cannot carry ${what} ${given} here. Its limit is ${most}.`);
+}
+
 function integer(width: 1 | 2 | 4): Type<number> {
   return {
     initial: 0,
     read: (input) => input.buffer.readIntBE(input.skip(width), width),
-    write: (output, value) => void output.int(value, width),
+    write: (output, value) => void output.int(fitting(value, width, 'the number'), width),
   };
 }
 
@@ -69,7 +77,7 @@ function readLength(input: WireReader, width: 2 | 4, { flexible }: Dialect): num
 }
 
 function writeLength(output: WireWriter, length: number, width: 2 | 4, { flexible }: Dialect): WireWriter {
-  return flexible ? output.unsigned(length + 1) : output.int(length, width);
+  return flexible ? output.unsigned(length + 1) : output.int(fitting(length, width, 'a length of'), width);
 }
 
 function sized<T>(width: 2 | 4, decode: (bytes: Buffer) => T, encode: (value: T) => Buffer): Type<T | null> {

@@ -24,10 +24,19 @@ const SETTINGS: [name: Name, group: string, label: string, unit: string | null][
   ['rebucketCooldownSeconds', 'Rebucketing', 'Rebucket cooldown', 's'],
 ];
 
+/** The broker keeps counts in 32 bits, and the rest in 64. */
+function largestOf(unit: string | null): number {
+  return unit === 'segments' || unit === 'levels' ? 0x7fff_ffff : Number.MAX_SAFE_INTEGER;
+}
+
 function objection(values: Record<string, SettingValue>): string | undefined {
   // The broker would drop the fraction without a word.
   const fractional = SETTINGS.find(([name, , , unit]) => unit !== 'msg/s' && Number(values[name] ?? 0) % 1 !== 0);
   if (fractional) return `${fractional[2]} must be a whole number.`;
+  const huge = SETTINGS.find(
+    ([name, , , unit]) => Number(values[name] ?? 0) > largestOf(unit) && unit !== 'msg/s' && unit !== 'B/s',
+  );
+  if (huge) return `${huge[2]} must be at most ${largestOf(huge[3]).toLocaleString('en')}.`;
   if (Number(values.minSegments) < 1) return 'A topic has at least one segment.';
   if (Number(values.minSegments) > Number(values.maxSegments))
     return 'The fewest segments would be more than the most.';
