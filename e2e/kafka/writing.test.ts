@@ -138,6 +138,12 @@ test("Weir's finished sends do not keep a topic from being deleted, and another 
   expect(warnings).toContainEqual(expect.stringContaining('1 producer'));
 });
 
+test('a queue whose letters have no headers has no known writer', async () => {
+  const queue = await witness.createTopic({ name: `${freshName()}-dlq` });
+  await witness.produce({ topic: queue, messages: [{ value: 'bare' }] });
+  expect(await api.call('queues.get', { connection, topic: queue })).toMatchObject({ count: 1, convention: null });
+});
+
 test("a share group's letter is replayed with its original's bytes and headers, to its original's partition", async () => {
   const [topic, group] = [await witness.createTopic({ partitions: 3 }), freshName()];
   const headers: KafkaMessage['headers'] = [

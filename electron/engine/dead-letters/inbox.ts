@@ -133,7 +133,8 @@ export async function describeQueue(
     mark,
     recognisedBy: mark ? 'operator' : named ? 'name' : setUpFor ? 'settings' : 'messages',
     ...counted,
-    convention: counted.convention ?? named?.convention ?? setUpFor?.name ?? null,
+    // Anyone can choose a name, so that says nothing of the writer.
+    convention: counted.convention ?? setUpFor?.name ?? null,
     protection,
   };
 }

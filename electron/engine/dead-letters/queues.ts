@@ -10,13 +10,10 @@ import { conventionsOf } from './records.ts';
 
 const log = new Log('dead-letters');
 
-export function byName(
-  conventions: readonly Convention[],
-  topic: string,
-): (QueueName & { convention: string }) | undefined {
+export function byName(conventions: readonly Convention[], topic: string): QueueName | undefined {
   for (const convention of conventions) {
     const named = convention.recognise?.(topic);
-    if (named) return { ...named, convention: convention.name };
+    if (named) return named;
   }
   return undefined;
 }
