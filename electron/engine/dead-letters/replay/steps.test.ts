@@ -6,10 +6,10 @@ import type { Mended, Mending } from '../../scan/task.ts';
 import { checkSteps } from './rewrite.ts';
 import { StepReview } from './step-review.ts';
 
-async function mend(values: string[], mending: Mending): Promise<Mended[]> {
+async function mend(values: (string | Buffer | null)[], mending: Mending): Promise<Mended[]> {
   const entries = values.map((value, index) => {
     const headers: [string, Buffer][] = [['tenant', Buffer.from('acme')]];
-    const content = { key: Buffer.from('k'), value: Buffer.from(value), headers };
+    const content = { key: Buffer.from('k'), value: typeof value === 'string' ? Buffer.from(value) : value, headers };
     const record = {
       ...content,
       offset: String(index),
@@ -33,7 +33,7 @@ async function copyOf(value: string, ...steps: ReplayStep[]): Promise<PackedReco
   return new PackedRecord(Buffer.from(copy, 'latin1'), '0');
 }
 
-async function reviewOf(values: string[], steps: ReplayStep[], edits = {}): Promise<StepReview> {
+async function reviewOf(values: (string | Buffer | null)[], steps: ReplayStep[], edits = {}): Promise<StepReview> {
   const review = new StepReview(steps, 'letter');
   for (const [index, mended] of (await mend(values, { steps, edits, isReview: true })).entries()) {
     review.add(`0/${index}`, mended);
@@ -147,6 +147,17 @@ describe('a plan', () => {
   ])('quotes no value where %s fails', async (expression, cause) => {
     const review = await reviewOf(['{"n":"secret","big":4111111111111111,"items":[{}]}'], [compute(expression)]);
     expect(review.warnings()).toEqual([`Step 1 (value.out) fails on the letter. At 0/0: ${cause}`]);
+  });
+
+  test.each([
+    [null, 'value.a.b', 'Its value is null, as in a tombstone, so there is no value.a.'],
+    ['secret', 'value.a + 1', 'Its value is plain text and not a JSON object, so there is no value.a.'],
+    ['42', 'value["a"]', 'Its value is a bare number, so there is no value.a.'],
+    [Buffer.from([0xff]), 'value.a', 'Its value is binary and has no schema, so there is no value.a.'],
+    ['{}', 'key.id', 'Its key is plain text and not a JSON object, so there is no key.id.'],
+  ])('says why %j has no field for %s', async (value, expression, cause) => {
+    const review = await reviewOf([value], [{ kind: 'computeHeader', name: 'h', expression }]);
+    expect(review.warnings()).toEqual([`Step 1 (the header h) fails on the letter. At 0/0: ${cause}`]);
   });
 
   test('has no warning for steps that fit', async () => {

@@ -1,6 +1,7 @@
 // The hit shape `mended`: what a replay's edits and steps make of each record, and how well each step fitted.
 import type { ReplayStep } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
+import type { Failure } from '../../../../shared/model/errors.ts';
 import type { Decoding, DecodingOverride } from '../../../../shared/model/schema.ts';
 import type { RawRecord, Unpacker } from '../../../brokers/block.ts';
 import { parseExactJson } from '../../../codecs/decoding/decoder.ts';
@@ -13,7 +14,7 @@ import { codecFor, decoderSpecOf } from './codec.ts';
 import { pack, withContent } from './packed.ts';
 import { compileStep } from './steps.ts';
 import type { CompiledStep, EditableContent } from './steps.ts';
-import { unquotedFailure } from './unquoted.ts';
+import { missingKeyOf, unquotedFailure } from './unquoted.ts';
 
 const JSON_STRUCTURE = /^\s*[[{]/;
 
@@ -60,6 +61,13 @@ function changed(message: Candidate, content: Partial<EditableContent>): Candida
   return new Candidate(next, source, schemaVersion ?? undefined, codec);
 }
 
+function failureOf(step: CompiledStep, message: Candidate, error: unknown): Failure {
+  const failure = unquotedFailure(error, step.names);
+  const key = missingKeyOf(error);
+  const cause = key === undefined || message.decodeError !== undefined ? undefined : step.whyFieldless?.(message, key);
+  return cause === undefined ? failure : { ...failure, message: cause };
+}
+
 class BlockMender {
   readonly #steps: CompiledStep[];
   readonly #edits: Record<string, string>;
@@ -95,7 +103,7 @@ class BlockMender {
         return {
           notes,
           editProblem: problem,
-          stop: { step: index, failure: unquotedFailure(error, step.names), missing },
+          stop: { step: index, failure: failureOf(step, message, error), missing },
         };
       }
     }

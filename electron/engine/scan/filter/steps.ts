@@ -24,6 +24,8 @@ export interface CompiledStep {
   missingSubject?(message: Candidate): MissingName | undefined;
   /** The first field that its expression reads and the message lacks. */
   missingOperand?(message: Candidate): MissingName | undefined;
+  /** Why its expression cannot read a field of this name, if that is because the key or value has no fields at all. */
+  whyFieldless?(message: Candidate, name: string): string | undefined;
   /** The names of fields that its expression spells out. */
   names?: ReadonlySet<string>;
   /** Whether it writes over a field that its operator did not ask to lose. */
@@ -38,13 +40,31 @@ function missingIn(message: Candidate, variable: 'key' | 'value' | 'headers', pa
   return { parent: formatPath(variable, parent), name: path[missing.depth]!, others: missing.names };
 }
 
-function operandsOf({ tree }: Expression): Pick<CompiledStep, 'missingOperand' | 'names'> {
+/** Undefined for what can have fields or items. */
+function describeFieldless(variable: 'key' | 'value', content: Decoded): string | undefined {
+  if (content === null) return variable === 'key' ? 'It has no key' : 'Its value is null, as in a tombstone';
+  if (typeof content === 'string') return `Its ${variable} is plain text and not a JSON object`;
+  if (content instanceof Uint8Array) return `Its ${variable} is binary and has no schema`;
+  return typeof content === 'object'
+    ? undefined
+    : `Its ${variable} is a bare ${typeof content === 'boolean' ? 'boolean' : 'number'}`;
+}
+
+function operandsOf({ tree }: Expression): Pick<CompiledStep, 'missingOperand' | 'whyFieldless' | 'names'> {
   const spelled = allNodes(tree).map((node) => literalPath(node) ?? []);
   const paths = spelled.flatMap(([variable, ...path]) =>
     variable === 'key' || variable === 'value' || variable === 'headers' ? [{ variable, path } as const] : [],
   );
   return {
     missingOperand: (message) => paths.map(({ variable, path }) => missingIn(message, variable, path)).find(Boolean),
+    whyFieldless(message, name) {
+      for (const { variable, path } of paths) {
+        if (variable === 'headers' || path.length === 0 || String(path[0]) !== name) continue;
+        const cause = describeFieldless(variable, message[variable]);
+        if (cause) return `${cause}, so there is no ${formatPath(variable, path.slice(0, 1))}.`;
+      }
+      return undefined;
+    },
     names: new Set(spelled.flat().map(String)),
   };
 }

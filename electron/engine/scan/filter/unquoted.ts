@@ -15,10 +15,15 @@ const QUOTED_DATA = [
 ];
 const MISSING_KEY = /^No such key: (?!index out of bounds)(.*)$/s;
 
+/** The name that an expression did not find, if that is why it failed. */
+export function missingKeyOf(error: unknown): string | undefined {
+  return MISSING_KEY.exec(toFailure(error).message)?.[1];
+}
+
 /** `names` are the fields that the step spells out. Any other key that it misses came from the message. */
 export function unquotedFailure(error: unknown, names: ReadonlySet<string> = new Set()): Failure {
   const { code, message } = toFailure(error);
-  const key = MISSING_KEY.exec(message)?.[1];
+  const key = missingKeyOf(error);
   if (key !== undefined) return { code, message: names.has(key) ? message : 'A map lacks the key that was looked up.' };
   const quote = QUOTED_DATA.find((pattern) => pattern.test(message));
   return { code, message: quote ? message.replace(quote, '.') : message };
