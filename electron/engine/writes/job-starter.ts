@@ -1,3 +1,4 @@
+import { isLive } from '../../../shared/model/change.ts';
 import type { Job } from '../../../shared/model/change.ts';
 import { profileSchema } from '../../../shared/model/connection.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
@@ -54,6 +55,15 @@ function nextRun(stopped: Job, actor: string, { earlierCounts = stopped.counts }
   const problems = stopped.problems.filter(({ outcome }) => outcome in counts);
   const running = { state: 'running', endedAt: null, note: null, failure: null } as const;
   return { ...stopped, ...running, actor, run: stopped.run + 1, counts, problems };
+}
+
+/** What others did with a job while this run of it was suspended, if that leaves nothing to resume. */
+function describeTakeover(own: Job, latest: Job): string | undefined {
+  if (latest.run === own.run)
+    return own.resumable && !latest.resumable ? 'The job has been abandoned since.' : undefined;
+  if (isLive(latest)) return 'Another process has resumed the job.';
+  if (latest.resumable) return undefined;
+  return `Another process has ${latest.state === 'done' || latest.state === 'partial' ? 'finished' : 'abandoned'} the job since.`;
 }
 
 /** Takes a run of a job through its leases and checks to its start. */
@@ -121,10 +131,13 @@ export class JobStarter {
         leases,
         holdResults,
         checkWrites: writeCheckFor(this.#connections, change, clusters),
-        recordEnd: async (progress) => {
-          await this.#store.jobs.end(progress, leases.holder, endRow(progress.job, registered.place));
-          if (!progress.job.resumable) await this.#jobs.removeFolder(plan.id);
+        recordEnd: async ({ job: own, checkpoint }) => {
+          const latest = (own.state === 'interrupted' && (await this.#store.jobs.find(plan.id))?.job) || own;
+          const job = { ...own, resumable: own.resumable && latest.resumable };
+          await this.#store.jobs.end({ job, checkpoint }, leases.holder, endRow(job, registered.place));
+          if (!job.resumable) await this.#jobs.removeFolder(plan.id);
           if (this.#jobs.own.get(plan.id) === running) this.#jobs.own.delete(plan.id);
+          return describeTakeover(own, latest);
         },
       });
       this.#jobs.own.set(plan.id, running);

@@ -236,7 +236,12 @@ describe('a process that was suspended', () => {
     const watching = first.ended(job.id);
     suspension.mockRestore();
     await expect(job.confirmLease()).rejects.toThrow(/lost its lease/);
-    expect(await watching).toMatchObject({ state: 'interrupted', run: 1 });
+    expect(await watching).toMatchObject({
+      state: 'interrupted',
+      run: 1,
+      resumable: false,
+      failure: { hint: 'Another process has finished the job since.' },
+    });
     expect(await first.gate.jobs.list(1)).toMatchObject([{ state: 'done', counts: { sent: 5 } }]);
     expect((await second.audit()).map(({ event }) => event)).toEqual(['started', 'interrupted', 'resumed', 'done']);
   });

@@ -29,8 +29,8 @@ export interface RunSetup extends JobProgress {
   checkWrites: WriteCheck;
   /** Whether to keep each item's result until `updatesWithResults` gives it. */
   holdResults: boolean;
-  /** Stores the run's end, and frees its leases. */
-  recordEnd(progress: JobProgress): Promise<void>;
+  /** Stores the run's end, and frees its leases. Says why the job cannot be resumed, if that is others' doing. */
+  recordEnd(progress: JobProgress): Promise<string | undefined>;
 }
 
 /** One run of a job, from the moment that its start is in the audit log. */
@@ -252,7 +252,8 @@ export class RunningJob implements JobControl, LeaseUser {
     const job = this.snapshot();
     delete job.recordFailure;
     try {
-      await this.#setup.recordEnd({ job, checkpoint: this.#checkpoint });
+      const hint = await this.#setup.recordEnd({ job, checkpoint: this.#checkpoint });
+      if (hint && job.failure) Object.assign(this.#job, { resumable: false, failure: { ...job.failure, hint } });
       delete this.#job.recordFailure;
     } catch (error) {
       this.#job.recordFailure = toFailure(error);
