@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { describeCounts, isConfirmed, itemsSettled } from '../../shared/model/change.ts';
+import { countsBesideNote, describeCounts, isConfirmed, itemsSettled } from '../../shared/model/change.ts';
 import type { ItemResult, Job, Plan } from '../../shared/model/change.ts';
 import { EXIT_STATUS_BY_CODE, fromFailure, WeirError } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
@@ -111,7 +111,7 @@ export async function printJob(run: Invocation, start: JobStart, presentation: P
   const { id, state, counts, result, failure, resumable } = job;
   if (failure && itemsSettled(job) === 0) throw stoppedError(job, failure);
   if (!json) {
-    const sentences = state === 'done' ? [job.note ?? 'Done.'] : [`${describeCounts(job)}.`, job.note];
+    const sentences = state === 'done' ? [job.note ?? 'Done.'] : [`${countsBesideNote(job)}.`, job.note];
     await print(`${inert(sentences.filter(Boolean).join(' '))}\n`);
   } else if (lines.includes('result')) {
     const summary = { ...counts, ...result, ...presentation.summary?.(job), ...(resumable && { resumable }) };

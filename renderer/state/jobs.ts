@@ -1,5 +1,5 @@
 import { create } from 'zustand';
-import { describeCounts, isLive, itemsSettled } from '../../shared/model/change.ts';
+import { countsBesideNote, describeProblems, isLive, itemsSettled } from '../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../shared/model/change.ts';
 import { asSentence, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
@@ -80,11 +80,6 @@ export function describeState({ state }: Pick<Job, 'state'>): string {
   return ENDINGS[state] ?? (state === 'paused' ? 'Paused' : 'Running');
 }
 
-/** As in `2 failed, 1 unknown`, or empty. */
-export function describeProblems({ counts: { failed, unknown } }: Job): string {
-  return describeCounts({ counts: { ...(failed && { failed }), ...(unknown && { unknown }) } });
-}
-
 export function describeJob(job: Job): string {
   if ((!isLive(job) && !job.resumable) || job.total === null) return `${describeState(job)}: ${job.title}`;
   const progress = [`${formatCount(itemsSettled(job))} of ${formatCount(job.total)}`, describeProblems(job)];
@@ -97,8 +92,7 @@ export function describeRecordFailure({ recordFailure }: Job): string {
 
 function announce(job: Job): void {
   const outcome = job.failure?.message ?? job.note;
-  // A note may tell only of what succeeded.
-  const counts = job.failure || job.note === null ? describeCounts(job) : describeProblems(job);
+  const counts = countsBesideNote(job);
   const sentences = [`${describeState(job)}: ${job.title}`, outcome ?? '', counts, describeRecordFailure(job)];
   toast(sentences.filter(Boolean).map(asSentence).join(' '), ANNOUNCE_MS);
   useJobs.setState({ unseenEnd: job });

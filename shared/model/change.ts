@@ -164,6 +164,17 @@ export function describeCounts({ counts }: Pick<Job, 'counts'>): string {
   return parts.join(', ');
 }
 
+/** As in `2 failed, 1 unknown`, or empty. */
+export function describeProblems({ counts: { failed, unknown } }: Pick<Job, 'counts'>): string {
+  return describeCounts({ counts: { ...(failed && { failed }), ...(unknown && { unknown }) } });
+}
+
+/** The counts to show beside a job's note. That of a job which ran to its end tells what succeeded. */
+export function countsBesideNote(job: Pick<Job, 'state' | 'counts' | 'note'>): string {
+  const isTold = job.note !== null && (job.state === 'done' || job.state === 'partial');
+  return isTold ? describeProblems(job) : describeCounts(job);
+}
+
 /** A write has a single `refused` entry, or for each run a `started` or `resumed` one and one for how that ended. */
 export interface AuditEntry {
   id: number;

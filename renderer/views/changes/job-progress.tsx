@@ -1,9 +1,9 @@
 import { adviceFor } from '../../ui/remedies.ts';
 import './changes.css';
 import type { ReactNode } from 'react';
-import { describeCounts, isLive, itemsSettled } from '../../../shared/model/change.ts';
+import { countsBesideNote, describeProblems, isLive, itemsSettled } from '../../../shared/model/change.ts';
 import type { ItemResult, Job } from '../../../shared/model/change.ts';
-import { controlJob, describeProblems, describeRecordFailure, describeState } from '../../state/jobs.ts';
+import { controlJob, describeRecordFailure, describeState } from '../../state/jobs.ts';
 import { Button } from '../../ui/button.tsx';
 import { formatCount } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
@@ -46,7 +46,7 @@ function Ending({ job }: { job: Job }): ReactNode {
   const { state, note, failure } = job;
   // Where the only item failed, its count and its line would each say the same again.
   const isSaidOnce = job.total === 1 && job.counts.failed === 1 && job.problems[0]?.error?.message === failure?.message;
-  const counts = isSaidOnce ? '' : describeCounts(job);
+  const counts = isSaidOnce ? '' : countsBesideNote(job);
   const problems = isSaidOnce ? [] : job.problems;
   if (state === 'done') return <Notice tone="good">{note ?? counts}</Notice>;
   return (
