@@ -12,11 +12,13 @@ import { loadReleasedStore } from '../fixtures/format-4/load.ts';
 import { countIn } from '../fixtures/format-4/shop.ts';
 import { killWithSendsHeld, openSet, orders, planQueue, resumed } from '../letters/exact-replay.ts';
 import { runUntilSendsHeld, seqsByKey, statusesOf, testExactReplay, timesOver } from '../letters/exact-replay.ts';
+import { startNats } from '../servers/nats.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { connection } from '../support/engine.ts';
 import { diagnosis } from '../support/findings.ts';
 import { newProcess, testHome } from '../support/identity.ts';
+import { startNatsWitness } from '../witnesses/nats.ts';
 import { natsStage } from './support.ts';
 
 const { server, witness } = await natsStage();
@@ -92,6 +94,19 @@ test('another subject of the source is a rehearsal, and a scratch stream that is
   await witness.manager.streams.delete(scratch);
   await witness.createStream({ name: scratch });
   expect([await counts(rehearsal), await countIn(witness, scratch)]).toEqual([{ sent: 2 }, 2]);
+});
+
+test("a queue knows its unfinished replay to another cluster, and that cluster's queue of the same name does not", async () => {
+  await using other = await startNats();
+  await using far = await startNatsWitness(other.url);
+  const { api, queue } = await shop(3);
+  const topic = await far.createStream({ name: queue });
+  await api.call('connections.attach', { profile: { name: 'far', url: other.url, readOnly: false } });
+  const plan = await planQueue(api, queue, { topic, targetConnection: 'far', rate: 0.01 });
+  const { id } = await api.call('jobs.start', { planId: plan.id });
+  expect(await api.call('queues.replays', { connection, topic: queue })).toEqual([id]);
+  expect(await api.call('queues.replays', { connection: 'far', topic: queue })).toEqual([]);
+  await api.call('jobs.control', { jobId: id, request: 'cancel' });
 });
 
 test('sending again leaves out discarded letters and the trial, unless it is asked for them', async () => {

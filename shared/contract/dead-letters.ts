@@ -60,6 +60,8 @@ export const deadLetterOperations = {
     'deadLetters',
   ),
   'queues.markOf': call<QueueMark | null>()({ needs: 'inspect', on: itsTopic, host: 'none' }, onTopic, 'deadLetters'),
+  /** The ids of the queue's replays that are live or can be resumed, wherever they send to. */
+  'queues.replays': call<string[]>()({ needs: 'audit', on: itsTopic, host: 'none' }, onTopic, 'deadLetters'),
   /** Reads a sample of a queue as a mark would. Without `fields`, it uses those that Weir proposes. */
   'queues.preview': call<MarkPreview>()(
     { needs: 'read', on: (input) => markedTopics({ ...input, mark: input }), host: 'none' },

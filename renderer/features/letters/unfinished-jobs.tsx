@@ -14,10 +14,8 @@ interface QueueProps {
 }
 
 function JobNotice({ connection, queue, job }: QueueProps & { job: Job }): ReactNode {
-  // A job names its target. Only its audit entry names the queue, and the cluster under any connection's name.
-  const entries = useCall('audit.list', { connection, job: job.id }).value;
-  const input = entries?.find(({ event }) => event === 'started')?.data.input as { queue?: string } | undefined;
-  if (input?.queue !== queue) return null;
+  const ofQueue = useCall('queues.replays', { connection, topic: queue }).value;
+  if (!ofQueue?.includes(job.id)) return null;
   const show = (): void => {
     closeAllDialogs();
     navigate({ connection, page: 'activity' });

@@ -11,7 +11,7 @@ import type { Letter } from '../../dead-letters/letter.ts';
 import { normaliseMark, previewMark } from '../../dead-letters/mark.ts';
 import { MessageSet } from '../../dead-letters/message-set.ts';
 import { describeQueue, listQueues } from '../../dead-letters/inbox.ts';
-import { checkJobsExist, stoppedJobWarnings } from '../../dead-letters/replay/earlier-jobs.ts';
+import { checkJobsExist, stoppedJobWarnings, unfinishedReplays } from '../../dead-letters/replay/earlier-jobs.ts';
 import { planReplay } from '../../dead-letters/replay/replay.ts';
 import { planProtection } from '../../dead-letters/protect.ts';
 import { planSettling } from '../../dead-letters/replay/settle.ts';
@@ -56,6 +56,11 @@ export const letterHandlers = {
   async 'queues.markOf'(input, context) {
     const { connection, topic } = await openTopic(input, context);
     return connection.notes.get(topic.summary.name, 'queue');
+  },
+  async 'queues.replays'(input, context) {
+    const { connection, topic } = await openTopic(input, context);
+    const { name } = topic.summary;
+    return unfinishedReplays(context.store, name, await connection.identity.probable(name, context.signal));
   },
   async 'queues.preview'(input, context) {
     const { connection, topic, source, fields } = input;

@@ -13,6 +13,19 @@ export async function checkJobsExist(store: Store, ids: readonly string[]): Prom
   for (const job of ids) if ((await store.audit.list({ job, limit: 1 })).length === 0) throw jobNotFound(job);
 }
 
+/** The ids of those that read this topic of one of these clusters. A job itself names only its target. */
+export async function unfinishedReplays(store: Store, topic: string, clusters: string[]): Promise<string[]> {
+  const ids: string[] = [];
+  for (const { id, action } of await store.jobs.list(UNFINISHED_READ, true)) {
+    if (action !== 'letters.replay') continue;
+    const resources = (await store.jobs.find(id))?.plan?.resources ?? [];
+    const journal = resources.find(({ kind, name }) => kind === 'journal' && name === topic);
+    const reached = (journal && (await store.jobs.resumeRecord(id))?.clusters) ?? [];
+    if (reached.some((each) => each.connection === journal?.connection && clusters.includes(each.id))) ids.push(id);
+  }
+  return ids;
+}
+
 function replaysFrom({ instances }: MessageSet, { action, resources }: PlanRecord): boolean {
   const journals = action === 'letters.replay' ? resources.filter(({ kind }) => kind === 'journal') : [];
   return journals.some((journal) =>
