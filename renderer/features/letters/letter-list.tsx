@@ -2,6 +2,7 @@ import { useCallback, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { LetterChoice, LetterRow } from '../../../shared/model/dead-letter.ts';
 import { engine } from '../../state/engine.ts';
+import { useStateFor } from '../../state/input.ts';
 import { useTimeZone } from '../../state/settings.ts';
 import { useFetchedRows } from '../../state/use-fetched-rows.ts';
 import { Badge } from '../../ui/facts.tsx';
@@ -20,15 +21,24 @@ interface ListProps {
   setId: string;
   choice: LetterChoice;
   count: number;
+  /** Changes whenever its letters or their statuses may have. */
+  revision: string;
   hasReasons: boolean;
   subscriptions: string[];
   ticked: ReadonlySet<string>;
   onTick: (position: string) => void;
 }
 
-/** Give it a new key whenever its letters or their statuses may have changed. */
+interface OpenLetter {
+  index: number;
+  row?: LetterRow | undefined;
+}
+
+const NONE_OPEN: OpenLetter = { index: -1 };
+
+/** Give it a new key with each new choice. */
 export function LetterList(props: ListProps): ReactNode {
-  const { connection, setId, count, hasReasons, subscriptions, ticked, onTick } = props;
+  const { connection, setId, count, revision, hasReasons, subscriptions, ticked, onTick } = props;
   const zone = useTimeZone();
   const [choice] = useState(props.choice);
   const fetchRows = useCallback(
@@ -36,9 +46,9 @@ export function LetterList(props: ListProps): ReactNode {
       engine.call('letters.rows', { setId, choice, start, count: wanted }, signal),
     [setId, choice],
   );
-  const { rowAt, show, failure, retry } = useFetchedRows(fetchRows, count);
+  const { rowAt, show, failure, retry } = useFetchedRows(fetchRows, count, revision);
   const { edits, failure: editsFailure } = useKeptEdits(setId);
-  const [open, setOpen] = useState<{ index: number; row?: LetterRow | undefined }>({ index: -1 });
+  const [open, setOpen] = useStateFor<OpenLetter>({ connection, revision }, NONE_OPEN);
   const row = open.row ?? rowAt(open.index);
   const select = (index: number): void => setOpen({ index, row: rowAt(index) });
 
@@ -120,7 +130,7 @@ export function LetterList(props: ListProps): ReactNode {
         <LetterDetail
           {...{ connection, setId, row, subscriptions }}
           keptEdit={edits?.get(row.position)}
-          onClose={() => setOpen({ index: -1 })}
+          onClose={() => setOpen(NONE_OPEN)}
         />
       )}
     </>

@@ -173,7 +173,8 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
         )}
         {!!shown.value?.count && (
           <LetterList
-            key={JSON.stringify([choice, shown.value.count, shown.value.byStatus])}
+            key={JSON.stringify(choice)}
+            revision={JSON.stringify(shown.value.byStatus)}
             {...{ connection, setId, choice, subscriptions, ticked }}
             count={shown.value.count}
             hasReasons={shown.value.hasReasons}
