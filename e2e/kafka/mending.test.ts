@@ -73,6 +73,12 @@ describe.concurrent('mending on the command line', () => {
     const first = await weir('dlq', 'replay', queue, ...steps, '--yes');
     expect(first.stdout).toContain('Step 1 (value.amount) fails on 1 of 3 letters. At 0/1:');
     expect(first.stdout).toContain('1 letter will fail, and hold back 1 more of its key. 0/1 cannot be sent.');
+    expect(first.stdout).toMatch(/^Plan: Replay 1 letter to/);
+    expect(first.stdout).toMatch(/To send +1 of 3 letters chosen\n +Will fail +1 letter\n +Held back +1 letter\n/);
+    expect(first.stdout).toMatch(
+      /Chosen by +value.customer.email != "p4@example.org"\n.*"1.50".*\n.*\n.*owner to secret-owner/,
+    );
+    expect(first.stdout).toMatch(/\n2 failed\. Sent 1 letter\.\n$/);
     const hashed = (n: number): string => createHash('sha256').update(`p${n}@example.org`).digest('hex');
     const copy = (n: number, amount: string): string =>
       `{"n":${n},"amount":${amount},"customer":{"email":"${hashed(n)}"}}`;
@@ -97,7 +103,32 @@ describe.concurrent('mending on the command line', () => {
         edited: ['0/1'],
       },
     });
+    const effects = entries.filter(({ event }) => event === 'started').map(({ data }) => data);
+    expect(effects).toMatchObject([{ effects: [{ after: 1 }] }, { effects: [{ after: 2 }] }]);
     expect(JSON.stringify(entries)).not.toMatch(/secret-|example\.org|customer-1|"[13]\.50/);
+  });
+
+  test('a trial takes the first letter that can go, and none behind one of its key that cannot', async () => {
+    const values = ['plain text', order(1), order(2), order(3), order(4)];
+    const { queue, copies } = await plantLetters(
+      witness,
+      values.map((value, index) => ({ key: 'aabbc'[index], value })),
+    );
+    const flags = [
+      '--position',
+      '0/0',
+      '--position',
+      '0/1',
+      '--position',
+      '0/3',
+      '--position',
+      '0/4',
+      '--try-one',
+      '--yes',
+    ];
+    const { status, stdout } = await weir('dlq', 'replay', queue, '--compute-field', 'value.n=value.n', ...flags);
+    expect(stdout).toContain('At 0/0: Its value is plain text and not a JSON object, so there is no value.n.');
+    expect([status, await copies()]).toEqual([0, [order(4)]]);
   });
 
   test("the nearest name is shown, and kept out of the audit log, since a map's names are data", async () => {
@@ -166,14 +197,19 @@ describe.concurrent('mending on the command line', () => {
 
   test('a copy of ordinary messages does not call them letters', async () => {
     const [topic, target] = [await witness.createTopic(), await witness.createTopic()];
-    await witness.produce({ topic, messages: [order(1), order(2, 'none')].map((value) => ({ key: 'k', value })) });
+    await witness.produce({
+      topic,
+      messages: [order(1), order(2, 'none')].map((value) => ({ key: 'customer-7', value })),
+    });
     const steps = ['--compute-field', 'value.amount=double(value.amount)', '--remove-field', 'value.nope'];
     const runs = [
       await weir('replay', topic, '--target', target, ...steps, '--yes'),
-      await weir('replay', topic, '--target', target, '--yes'),
+      await weir('replay', topic, '--target', target, '--key', 'customer-7', '--yes'),
       await weir('replay', topic, '--position', '0/9'),
     ];
     expect(runs.map(({ status }) => status)).toEqual([4, 0, 1]);
+    expect(runs[1]?.stdout).toMatch(/Chosen by +key customer-7\n/);
+    expect((await weir('audit', '--json')).stdout).not.toContain('customer-7');
     expect(runs[1]?.stdout).toContain('Sent 1 message');
     expect(runs.map(({ stdout, stderr }) => stdout + stderr).join('')).not.toMatch(/letter/i);
     expect((await witness.read(target)).map(({ value }) => String(value))).toEqual([order(1, 1.5), order(2, 'none')]);

@@ -33,6 +33,10 @@ test('a replay shows its failures while it runs, and its queue follows it and po
   const [dialog, main] = [page.getByRole('dialog'), page.getByRole('main')];
   const button = (name: string | RegExp) => page.getByRole('button', { name, exact: true });
   const field = (name: string) => dialog.getByRole('textbox', { name, exact: true });
+  const scrolled = () =>
+    main
+      .locator('.letter-grid')
+      .evaluate((grid) => Math.max(...[grid, ...grid.querySelectorAll('*')].map((it) => it.scrollTop)));
   const openQueue = async () => (await findQueue(page, queue)).click();
 
   await test.step("a cause is whole, without its class's package, and an empty source proves nothing", async () => {
@@ -51,12 +55,16 @@ test('a replay shows its failures while it runs, and its queue follows it and po
     await field('Value').fill('0');
     await expect(dialog.getByRole('group', { name: 'Before and after' })).toContainText('− unknown+ 0');
     await button('Cancel').click();
+    await rowsOf(page, 'Letters').nth(3).hover();
+    await page.mouse.wheel(0, 280);
+    await expect.poll(scrolled).toBe(280);
     await button(`Replay ${LETTERS} letters…`).click();
     await dialog.getByLabel('Add a step').selectOption('Compute field');
     await field('Step 1').fill('value.total');
     await field('Step 1 value').fill('decimal(value.total)');
     await field('Letters a second').fill('30');
     await expect(dialog).toContainText('at most 30 a second');
+    await expect(dialog).toContainText(`Replay ${LETTERS - UNFIT} letters to`);
     await expect(dialog.locator('footer').getByLabel('Try one first')).toBeInViewport();
   });
 
@@ -71,6 +79,8 @@ test('a replay shows its failures while it runs, and its queue follows it and po
     await expect(main).toContainText(/Paused at \d+ of 200, 7 failed/);
     const left = LETTERS - (await kafka.read(source)).length;
     await expect(main).toContainText(`${left} not replayed`);
+    await expect(rowsOf(page, 'Letters').getByText('replayed', { exact: true }).first()).toBeVisible();
+    expect(await scrolled()).toBe(280);
     await expectAccessible(page);
   });
 
@@ -92,5 +102,14 @@ test('a replay shows its failures while it runs, and its queue follows it and po
     await openQueue();
     await button(`Replay ${UNFIT} letters…`).waitFor();
     await expect(button('Show it in Activity')).toHaveCount(0);
+  });
+
+  await test.step('a replay of which no letter can go cannot be started', async () => {
+    const target = await kafka.createTopic({ configs: { 'max.message.bytes': '70' } });
+    await button(`Replay ${UNFIT} letters…`).click();
+    await dialog.getByRole('button', { name: /^Remove/ }).click();
+    await field('Target').fill(target);
+    await expect(dialog).toContainText(`Replay 0 letters to ${target}`);
+    await expect(button('Replay')).toBeDisabled();
   });
 });

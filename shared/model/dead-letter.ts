@@ -234,6 +234,8 @@ export const replayOptionsSchema = z.object({
   assumeSchema: z.string().min(1).max(256).optional(),
   /** Send only the first so many. */
   limit: z.number().int().min(1).optional(),
+  /** Send only one: the first that can go, and if possible without overtaking one of its key. */
+  tryOne: z.boolean().optional(),
   /** Letters a second. */
   rate: z.number().positive().max(1e7).optional(),
   /** A subscription of the queue, on which letters are acknowledged once their sends are confirmed. */
@@ -257,6 +259,8 @@ export interface OvertakingLetter {
 
 export interface ReplayPreview {
   counts: Record<'chosen' | 'toSend' | 'superseded' | 'repeated' | 'unconfirmed' | 'unknown' | 'unsendable', number> & {
+    /** Of those to send, how many wait for an earlier one of their key or for a choice of `unknown`. */
+    heldBack: number;
     /** Of those to send, how many go to a target that does not settle them. */
     rehearsed: number;
     /** Those that the target has already, and that `final` settles without another copy. */
@@ -276,4 +280,9 @@ export interface ReplayPreview {
   overtaking: { count: number; first: OvertakingLetter[] };
   /** The positions of the letters that go with a hand edit. */
   edited: string[];
+}
+
+/** How many copies a plan expects to store. `toSend` also counts the letters that its job will report as not sent. */
+export function copiesExpected({ toSend, unsendable, heldBack }: ReplayPreview['counts']): number {
+  return toSend - unsendable - heldBack;
 }

@@ -84,7 +84,7 @@ export function addReplayOptions(command: Command): ReplayStep[] {
     .option('--ignore-edits', 'send the stored value even where an edit is kept')
     .option('--assume-schema <version>', "the source's schema version, where the original is gone")
     .option('--limit <n>', 'send only the first n', wholeNumber)
-    .option('--try-one', 'send only the first, to see what becomes of it')
+    .option('--try-one', 'send only the first that can go, to see what becomes of it')
     .option('--rate <n>', 'send at most n a second', positiveNumber);
   addWriteOptions(command);
   return steps;
@@ -159,7 +159,8 @@ export async function replay(
     rate,
     acknowledge,
     ignoreEdits: flags.ignoreEdits,
-    limit: flags.tryOne ? 1 : flags.limit,
+    limit: flags.limit,
+    tryOne: flags.tryOne,
     edit: flags.edit === undefined ? undefined : await readEdit(flags.edit),
     targetConnection: toConnection === undefined ? undefined : await attachTarget(run, toConnection, flags.toAdmin),
   };
@@ -171,7 +172,7 @@ export async function replay(
     },
     preview: () => printPreview(plan),
   });
-  if (job && again && input.limit !== undefined && !run.options.json) {
+  if (job && again && (flags.tryOne || flags.limit !== undefined) && !run.options.json) {
     const jobs = [...(after ?? []), job.id].map((id) => `--after ${id}`).join(' ');
     note(`To send the rest with --again, and these not twice, add ${jobs}`);
   }

@@ -76,6 +76,8 @@ export interface Change<Detail = null> extends Pick<Plan<Detail>, 'title' | 'top
    * values, secrets or a session's handles. It can be left out where the input has none of those.
    */
   auditInput?: Record<string, unknown>;
+  /** What they have in place of `facts`, where those repeat what was typed. */
+  auditFacts?: Plan['facts'];
   /**
    * Makes the job resumable. It is called once, as the job starts, and gives all that the operation's `Resumer` needs
    * in another process, as JSON. What is too large for that goes into `folder`, which it must create. Both may hold

@@ -62,7 +62,7 @@ export function toPlanRecord(id: string, { action, owner, access }: PlanOrigin, 
       expected,
       text,
     })),
-    facts,
+    facts: change.auditFacts ?? facts,
     total,
     warnings: warningsOf(change).map((warning) => change.auditWarning?.(warning) ?? warning),
     confirm,
@@ -75,14 +75,14 @@ export function toPlanRecord(id: string, { action, owner, access }: PlanOrigin, 
 
 /** What the caller is shown of a record. */
 export function toPlan<Detail>(record: PlanRecord, refusal: WeirError | null, change: Change<Detail>): Plan<Detail> {
-  const { id, action, title, connection, topic, resources, effects, conditions, facts, total, confirm } = record;
+  const { id, action, title, connection, topic, resources, effects, conditions, total, confirm } = record;
   return {
     id,
     action,
     title,
     connection,
     topic,
-    facts,
+    facts: change.facts,
     total,
     warnings: warningsOf(change),
     preconditions: conditions.map(({ text }) => text),

@@ -3,6 +3,7 @@ import { useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { InputOf } from '../../../shared/contract/api.ts';
 import { parseNumber } from '../../../shared/input/number.ts';
+import { copiesExpected } from '../../../shared/model/dead-letter.ts';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
@@ -95,7 +96,7 @@ function toInput({ setId, choice, editable }: ReplayProps, form: ReplayFormState
     rate: parseNumber(form.rate),
     steps: toSteps(form.steps).steps,
     superseded: form.skipSuperseded ? 'skip' : 'send',
-    limit: form.tryOne ? 1 : undefined,
+    tryOne: form.tryOne,
   };
 }
 
@@ -186,7 +187,7 @@ export function ReplayDialog(props: ReplayProps): ReactNode {
       <ChangeButtons
         change={replay}
         verb="Replay"
-        disabled={stepProblem !== undefined || !(counts?.toSend || counts?.madeFinal)}
+        disabled={stepProblem !== undefined || !counts || copiesExpected(counts) + counts.madeFinal === 0}
         retryLabel="Plan the rest"
         next={form.tryOne ? { label: 'Plan the rest', run: () => planTheRest({ tryOne: false }) } : undefined}
       />

@@ -1,15 +1,16 @@
 // What the audit log keeps of a choice and of steps. A literal is most often a value from a message, such as the
 // address to find or the one to write, so the log has the names of fields and the shape of expressions, but no literal.
+import type { Plan } from '../../../../shared/model/change.ts';
 import { replayOptionsSchema } from '../../../../shared/model/dead-letter.ts';
 import type { LetterChoice, ReplayOptions, ReplayStep } from '../../../../shared/model/dead-letter.ts';
 import type { Search } from '../../../../shared/model/search.ts';
 import { positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSetSource } from '../message-set.ts';
+import { describeStep, selectionFacts } from './selection-facts.ts';
 
 const MASK = '…';
 const POSITIONS_LISTED = 1000;
-const POSITIONS_SHOWN = 5;
 /** Their values are the names of topics and consumers, and Weir's own words. */
 const PUBLIC_GROUPINGS = ['source', 'consumer', 'status'];
 
@@ -41,25 +42,8 @@ function masked(text: string | undefined): string | undefined {
   return text === undefined ? undefined : MASK;
 }
 
-function describeStep(step: ReplayStep): string {
-  switch (step.kind) {
-    case 'filter':
-      return `keep only ${withoutLiterals(step.where)}`;
-    case 'setHeader':
-      return `set the header ${step.name}`;
-    case 'computeHeader':
-      return `set the header ${step.name} to ${withoutLiterals(step.expression)}`;
-    case 'removeHeader':
-      return `remove the header ${step.name}`;
-    case 'setField':
-      return `set ${step.path}`;
-    case 'computeField':
-      return `set ${step.path} to ${withoutLiterals(step.expression)}`;
-    case 'removeField':
-      return `remove ${step.path}`;
-    case 'renameField':
-      return `rename ${step.path} to ${step.to}`;
-  }
+function auditedStep(step: ReplayStep): string {
+  return describeStep(step, { expression: withoutLiterals, value: () => undefined });
 }
 
 /** `positions` is cut short where `positionCount` is larger. */
@@ -71,7 +55,7 @@ export function auditedChoice({
 }: LetterChoice): LetterChoice & { positionCount: number | undefined } {
   return {
     ...rest,
-    where: where && withoutLiterals(where),
+    where: where && (withoutLiterals(where) || MASK),
     group: group && {
       by: withoutLiterals(group.by),
       value: group.value === null || PUBLIC_GROUPINGS.includes(group.by) ? group.value : MASK,
@@ -87,7 +71,7 @@ function auditedSearch({ criteria, ...rest }: Search): Search {
     ...rest,
     columns: [],
     criteria: {
-      where: where && withoutLiterals(where),
+      where: where && (withoutLiterals(where) || MASK),
       key: masked(key),
       subject: masked(subject),
       contains: masked(contains),
@@ -97,26 +81,17 @@ function auditedSearch({ criteria, ...rest }: Search): Search {
   };
 }
 
-export function listPositions(positions: string[]): string {
-  const more = positions.length - POSITIONS_SHOWN;
-  return positions.slice(0, POSITIONS_SHOWN).join(', ') + (more > 0 ? ` and ${more.toLocaleString('en')} more` : '');
-}
-
-/** The selection and the steps as facts of a plan, which are logged too. */
-export function selectionFacts(from: MessageSetSource, choice: LetterChoice, steps: ReplayStep[]): [string, string][] {
-  const criteria = 'search' in from ? auditedSearch(from.search).criteria : {};
+/** A plan's facts, with those of `selectionFacts` written again without literals. */
+export function auditedFacts(
+  facts: Plan['facts'],
+  from: MessageSetSource,
+  choice: LetterChoice,
+  steps: ReplayStep[],
+): Plan['facts'] {
+  const source = 'search' in from ? { search: auditedSearch(from.search) } : from;
   const { where, group } = auditedChoice(choice);
-  const conditions = [
-    ...(['key', 'subject', 'contains'] as const).map((name) => criteria[name] && `${name} ${MASK}`),
-    criteria.header && `header ${criteria.header.name}`,
-    criteria.where,
-    where,
-    group && `${group.by} is ${group.value ?? 'missing'}`,
-    choice.positions && listPositions(choice.positions),
-    choice.outstanding && 'outstanding only',
-  ].filter(Boolean);
-  const stepFacts = steps.map((step, index): [string, string] => [`Step ${index + 1}`, describeStep(step)]);
-  return conditions.length > 0 ? [['Chosen by', conditions.join('; ')], ...stepFacts] : stepFacts;
+  const audited = new Map(selectionFacts(source, { ...choice, where, group }, steps, auditedStep));
+  return facts.map(([label, value]) => [label, audited.get(label) ?? value]);
 }
 
 /**
@@ -136,7 +111,7 @@ export function auditedReplay(
     ...('search' in from ? { search: auditedSearch(from.search) } : from),
     choice: auditedChoice(choice),
     ...settings,
-    steps: steps.map(describeStep),
+    steps: steps.map(auditedStep),
     toSend: { count: due.length, positions: due.slice(0, POSITIONS_LISTED).map(positionOf) },
     edited,
   };

@@ -46,7 +46,8 @@ function newTargetWarnings({ messageSet, routes, skipped }: ReplayPlan): string[
   }
   return [...lost].map(([name, count]) => {
     const fact = describeNewTopic(name, `the replay of ${countIn(messageSet, count)}`);
-    return `${fact} The new one has no copies, and gets them only if you ask to send them again.`;
+    const [copies, them] = count === 1 ? ['copy', 'it'] : ['copies', 'them'];
+    return `${fact} The new one has no ${copies}, and gets ${them} only if you ask to send ${them} again.`;
   });
 }
 
@@ -63,21 +64,25 @@ function rehearsalWarnings(plan: ReplayPlan, due: Letter[]): (string | false)[] 
   const before = due.filter(
     (letter) => letter.journalState && !elsewhere(letter) && !wasSent(plan, letter) && rehearsalsOf(letter).length > 0,
   );
-  const stay = `They stay outstanding${options.acknowledge === undefined ? '' : ' and are not acknowledged'}`;
-  const final = 'name the target as their final home';
+  const stayUnless = (count: number, orMark = false): string => {
+    const [stay, are, their] = count === 1 ? ['It stays', 'is', 'its'] : ['They stay', 'are', 'their'];
+    const unacknowledged = options.acknowledge === undefined ? '' : ` and ${are} not acknowledged`;
+    const mark = orMark ? 'mark the queue with its source or ' : '';
+    return `${stay} outstanding${unacknowledged}, unless you ${mark}name the target as ${their} final home.`;
+  };
   const inPlace = options.final && countWhere(due, (letter) => !routes.of(letter)!.isSource) + madeFinal.length;
   return [
     rehearsed.length > sourceless &&
-      `This is a rehearsal for ${counted(rehearsed.length - sourceless, 'letter')}: the copies do not go where the originals went. ${stay}, unless you ${final}.`,
+      `This is a rehearsal for ${counted(rehearsed.length - sourceless, 'letter')}: ${rehearsed.length - sourceless === 1 ? 'the copy does not go where the original' : 'the copies do not go where the originals'} went. ${stayUnless(rehearsed.length - sourceless)}`,
     sourceless > 0 &&
-      `The source of ${counted(sourceless, 'letter')} is unknown, so this counts as a rehearsal. ${stay}, unless you mark the queue with its source or ${final}.`,
+      `The source of ${counted(sourceless, 'letter')} is unknown, so this counts as a rehearsal. ${stayUnless(sourceless, true)}`,
     onlyThere > 0 &&
-      `The target has a rehearsal's copy of ${counted(onlyThere, 'letter')} already. ${stay}, unless you ${final}.`,
+      `The target has a rehearsal's copy of ${counted(onlyThere, 'letter')} already. ${stayUnless(onlyThere)}`,
     settled > 0 && `${counted(settled, 'letter')} that reached the source before will go to this target too.`,
     before.length > 0 &&
       `${counted(before.length, 'letter')} went to ${[...new Set(before.flatMap(rehearsalsOf))].join(', ')} before. That was a rehearsal, so ${before.length === 1 ? 'it is' : 'they are'} sent now.`,
     !!inPlace &&
-      `The target is the final home of ${counted(inPlace, 'letter')}. They will count as replayed, though their source gets no copy.`,
+      `The target is the final home of ${counted(inPlace, 'letter')}. ${inPlace === 1 ? 'It' : 'They'} will count as replayed, though ${inPlace === 1 ? 'its' : 'their'} source gets no copy.`,
   ];
 }
 
@@ -104,7 +109,7 @@ export function journalWarnings(plan: ReplayPlan): string[] {
       `${countIn(messageSet, repeated)} that ${repeated === 1 ? 'was' : 'were'} replayed before will be sent again.`,
     revived > 0 && `${counted(revived, 'discarded letter')} will be sent too.`,
     possibleCopies > 0 &&
-      `This broker's copies carry no mark, and ${counted(possibleCopies, 'message')} may have come from an interrupted replay. To send one of them, choose it by its position.`,
+      `This broker's copies carry no mark, and ${counted(possibleCopies, 'message')} may have come from an interrupted replay. To send ${possibleCopies === 1 ? 'it' : 'one of them'}, choose it by its position.`,
   ];
   return warnings.filter((warning) => warning !== false);
 }

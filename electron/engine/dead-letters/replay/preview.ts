@@ -1,30 +1,28 @@
-import { REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
+import { copiesExpected, REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
 import type { LetterChoice, ReplayPreview, SupersededLetter } from '../../../../shared/model/dead-letter.ts';
-import { fromFailure, toFailure } from '../../../../shared/model/errors.ts';
-import type { Failure } from '../../../../shared/model/errors.ts';
+import { fromFailure } from '../../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../../shared/model/message.ts';
 import { withGuess } from '../../../../shared/model/queue-fields.ts';
 import { offered } from '../../../brokers/adapter.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
-import { publishLimits } from '../../../brokers/publish.ts';
 import { Log } from '../../../log/log.ts';
 import { withContent } from '../../scan/filter/packed.ts';
 import type { Change } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
-import { inChunks } from '../body-file.ts';
 import { examineAll } from '../examine.ts';
 import { isReplayed, positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { setOfLetters } from '../letter-map.ts';
 import { countIn, nounOf } from '../noun.ts';
 import { acknowledgeWarnings } from './acknowledge.ts';
-import { auditedReplay, listPositions, selectionFacts } from './audited-input.ts';
-import { compose, NEWER_MESSAGES_READ } from './replay-plan.ts';
+import { auditedFacts, auditedReplay } from './audited-input.ts';
+import { NEWER_MESSAGES_READ } from './replay-plan.ts';
 import type { ReplayPlan, TargetBatch } from './replay-plan.ts';
 import { journalCounts } from './journal-warnings.ts';
 import { repeatsIn } from './order.ts';
 import { findOvertaking, listOvertaking, overtakingWarnings } from './overtaking.ts';
-import { firstFailure, heldBackBy, unsendableWarnings } from './unsendable.ts';
+import { awaitsChoice, dryRun, firstFailure, heldBackBy, unsendableWarnings } from './unsendable.ts';
+import { listPositions, selectionFacts } from './selection-facts.ts';
 import { envelopeFacts, guessOf, sourceWarnings } from './sources.ts';
 
 const log = new Log('dead-letters');
@@ -32,39 +30,6 @@ const log = new Log('dead-letters');
 const SAMPLES = 3;
 const EDITS_SAMPLED = 10;
 const SUPERSEDED_LISTED = 100;
-/** More than a broker's framing and Weir's headers add to a letter. A key can take twice its size, as base64. */
-const COPY_OVERHEAD_BYTES = 2048;
-
-/** Composes each copy that might be refused, without sending it, and gives the failures. */
-async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map<Letter, Failure>> {
-  const { rewriter } = plan;
-  const failures = new Map<Letter, Failure>();
-  for (const targetBatch of plan.targetBatches) {
-    const { isOtherCluster } = targetBatch.target;
-    // Where messages have subjects, the target must take each one.
-    const mayRefuseLetters = isOtherCluster || !('absent' in targetBatch.target.topic.capabilities.subjects);
-    const { objection, maxBytes } = await publishLimits(required(targetBatch.target.topic, 'publish'), signal);
-    const needsKey = objection({ key: null, value: Buffer.from('0'), headers: [], eventAt: null }) !== undefined;
-    const isNearLimit = ({ size, key }: Letter): boolean =>
-      2 * size + COPY_OVERHEAD_BYTES > maxBytes || (needsKey && key === null);
-    const mayFail = targetBatch.letters.filter(
-      (letter) => rewriter.changes(letter) || mayRefuseLetters || letter.original !== 'found' || isNearLimit(letter),
-    );
-    for (const chunk of inChunks(mayFail)) {
-      signal.throwIfAborted();
-      for (const [index, record] of (await rewriter.records(chunk, signal)).entries()) {
-        const letter = chunk[index]!;
-        try {
-          const message = objection(compose(plan, targetBatch, { letter, record }));
-          if (message !== undefined) failures.set(letter, { code: 'INVALID_INPUT', message });
-        } catch (error) {
-          failures.set(letter, toFailure(error));
-        }
-      }
-    }
-  }
-  return failures;
-}
 
 async function samplesOf(plan: ReplayPlan, letters: Letter[], signal: AbortSignal): Promise<ReplayPreview['samples']> {
   const { messageSet, rewriter } = plan;
@@ -150,17 +115,23 @@ function warningsOf(plan: ReplayPlan, { counts }: ReplayPreview, due: Letter[]):
       `An earlier replay left ${countIn(messageSet, counts.unconfirmed)} unconfirmed. Weir looks in the target first, and sends only what is not there.`,
     counts.unknown > 0 &&
       (options.unknown === 'ask' && !options.again
-        ? `${countIn(messageSet, counts.unknown)} may have been sent before, and the target cannot tell. Until you choose to send or skip them, their keys are held back.`
+        ? `${countIn(messageSet, counts.unknown)} may have been sent before, and the target cannot tell. Until you choose to send or skip ${counts.unknown === 1 ? 'it, its key is' : 'them, their keys are'} held back.`
         : `${countIn(messageSet, counts.unknown)} may have been sent before, and will be sent again.`),
     assumed[0] &&
       `For ${countIn(messageSet, assumed.length)} without an original, schema version ${assumed[0].schema?.version} is assumed.`,
     filterErrors > 0 &&
-      `A filter failed on ${countIn(messageSet, filterErrors)}, as it does where a field is missing. They are left out.`,
+      `A filter failed on ${countIn(messageSet, filterErrors)}, as it does where a field is missing. ${filterErrors === 1 ? 'It is' : 'They are'} left out.`,
   ];
   return warnings.filter((warning) => typeof warning === 'string');
 }
 
-function factsOf({ messageSet, options }: ReplayPlan, choice: LetterChoice, preview: ReplayPreview): Change['facts'] {
+/** `copies` says how many each target will get. */
+function factsOf(
+  { messageSet, options }: ReplayPlan,
+  choice: LetterChoice,
+  preview: ReplayPreview,
+  copies: number[],
+): Change['facts'] {
   const { counts, skipped, targets, headersRemoved, headersAdded, edited } = preview;
   const elsewhere = (name: string): string =>
     name === messageSet.scanContext.connection.profile.name ? '' : ` on ${name}`;
@@ -169,15 +140,18 @@ function factsOf({ messageSet, options }: ReplayPlan, choice: LetterChoice, prev
     : 'left in place';
   const facts: (Change['facts'][number] | false)[] = [
     ['From', messageSet.topics.map(({ summary }) => summary.name).join(', ')],
-    ...targets.map(({ connection, topic, count, guess }): [string, string] => [
+    ...targets.map(({ connection, topic, guess }, index): [string, string] => [
       'To',
-      withGuess(topic + elsewhere(connection), guess) + (targets.length > 1 ? ` (${countIn(messageSet, count)})` : ''),
+      withGuess(topic + elsewhere(connection), guess) +
+        (targets.length > 1 ? ` (${countIn(messageSet, copies[index]!)})` : ''),
     ]),
     options.subject !== undefined && ['Subject', options.subject],
     ...envelopeFacts(messageSet),
     ...selectionFacts(messageSet.from, choice, options.steps),
     edited.length > 0 && ['Edited by hand', listPositions(edited)],
-    ['To send', `${counts.toSend.toLocaleString('en')} of ${countIn(messageSet, counts.chosen)} chosen`],
+    ['To send', `${copiesExpected(counts).toLocaleString('en')} of ${countIn(messageSet, counts.chosen)} chosen`],
+    counts.unsendable > 0 && ['Will fail', countIn(messageSet, counts.unsendable)],
+    counts.heldBack > 0 && ['Held back', countIn(messageSet, counts.heldBack)],
     ...skipped.map(([reason, count]): [string, string] => [reason, `${countIn(messageSet, count)}, skipped`]),
     ['Headers removed', headersRemoved.join(', ') || 'none'],
     ['Headers added', headersAdded.join(', ') || 'none'],
@@ -192,12 +166,17 @@ export async function previewOf(
   plan: ReplayPlan,
   choice: LetterChoice,
   signal: AbortSignal,
-): Promise<Pick<Change<ReplayPreview>, 'facts' | 'warnings' | 'detail' | 'auditInput'>> {
+): Promise<Pick<Change<ReplayPreview>, 'facts' | 'auditFacts' | 'effects' | 'warnings' | 'detail' | 'auditInput'>> {
   const { messageSet, targetBatches, options, rewriter, skipped, supersession } = plan;
   const due = targetBatches.flatMap(({ letters }) => letters);
   const failures = await dryRun(plan, signal);
   const failure = firstFailure(failures);
-  const held = heldBackBy(plan, failures);
+  const ofJournal = journalCounts(plan, due);
+  const stopped = new Set([
+    ...failures.keys(),
+    ...(ofJournal.unknown > 0 ? due.filter((letter) => awaitsChoice(plan, letter)) : []),
+  ]);
+  const staying = stopped.union(heldBackBy(plan, stopped));
   const changesValues = options.edit !== undefined || options.steps.some((step) => 'path' in step);
   if (failure && changesValues && failures.size === due.length) throw fromFailure(failure);
   const superseded = (options.superseded === 'skip' ? [...skipped.keys()] : due).filter((letter) =>
@@ -207,7 +186,7 @@ export async function previewOf(
     options.steps.flatMap((step) => ('name' in step ? [[step.name, step.kind] as const] : [])),
   );
   const edited = rewriter.edits.size === 0 ? [] : due.filter((letter) => rewriter.edits.has(letter));
-  const isSendable = (letter: Letter): boolean => !failures.has(letter) && !held.has(letter);
+  const isSendable = (letter: Letter): boolean => !staying.has(letter);
   const sampled = new Set([...edited.filter(isSendable), ...due.values().filter(isSendable).take(SAMPLES)]);
   const [samples, ofTargets, overtaking] = await Promise.all([
     samplesOf(plan, [...sampled].slice(0, Math.max(SAMPLES, Math.min(edited.length, EDITS_SAMPLED))), signal),
@@ -225,8 +204,9 @@ export async function previewOf(
       toSend: due.length,
       superseded: superseded.length,
       repeated: repeatsIn(due).size,
-      ...journalCounts(plan, due),
+      ...ofJournal,
       unsendable: failures.size,
+      heldBack: staying.size - failures.size,
     },
     skipped: [...Map.groupBy(skipped.values(), (reason) => reason)].map(([reason, all]) => [reason, all.length]),
     targets: targetBatches.map(({ target: { name }, letters }) => {
@@ -251,7 +231,7 @@ export async function previewOf(
   const warnings = [
     ...sourceWarnings(messageSet, due, options),
     ...rewriter.warnings,
-    ...unsendableWarnings(plan, failures, held),
+    ...unsendableWarnings(plan, failures),
     ...overtakingWarnings(plan, overtaking),
     ...(options.acknowledge === undefined
       ? []
@@ -261,5 +241,12 @@ export async function previewOf(
     ...warningsOf(plan, detail, due),
   ];
   const auditInput = auditedReplay(messageSet.from, choice, options, due, detail.edited);
-  return { facts: factsOf(plan, choice, detail), warnings, detail, auditInput };
+  const copies = targetBatches.map(({ letters }) => (staying.size === 0 ? letters : letters.filter(isSendable)).length);
+  const effects = targetBatches.map(({ target: { name, identity } }, index) => {
+    const resource = { kind: 'topic' as const, name: name.topic, instance: identity.instance };
+    return { resource, fact: 'copies added', before: 0, after: copies[index]!, unit: 'message' };
+  });
+  const facts = factsOf(plan, choice, detail, copies);
+  const auditFacts = auditedFacts(facts, messageSet.from, choice, options.steps);
+  return { facts, auditFacts, effects, warnings, detail, auditInput };
 }

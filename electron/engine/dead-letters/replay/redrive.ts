@@ -12,7 +12,7 @@ import { LetterMap, setOfLetters } from '../letter-map.ts';
 import { dropSpentEdits } from '../kept-edits.ts';
 import type { MessageSet } from '../message-set.ts';
 import { countIn } from '../noun.ts';
-import { auditedReplay, selectionFacts } from './audited-input.ts';
+import { auditedFacts, auditedReplay } from './audited-input.ts';
 import { findOvertaking, listOvertaking, overtakingWarnings } from './overtaking.ts';
 import { reportSkipped } from './apply-replay.ts';
 import { buildReplayPlan, reasonToSkip } from './replay-plan.ts';
@@ -20,9 +20,11 @@ import type { ReplayPlan } from './replay-plan.ts';
 import { journalCounts, journalWarnings } from './journal-warnings.ts';
 import { listSuperseded } from './preview.ts';
 import { saveReplay } from './saved-replay.ts';
+import { selectionFacts } from './selection-facts.ts';
 import { resourcesOf } from './settle.ts';
 import type { UndescribedChange } from './settle.ts';
 import { withoutSuggestion } from './step-review.ts';
+import { trialOrder } from './trial.ts';
 
 const LETTERS_PER_STEP = 500;
 const PACED_STEPS_PER_SECOND = 10;
@@ -143,7 +145,8 @@ export async function planRedrive(
     if (letter.original === 'gone') skipped.set(letter, 'Its message is gone');
     else if (options.superseded === 'skip' && newer.has(letter)) skipped.set(letter, 'Superseded');
   }
-  const due = candidates.filter((letter) => !skipped.has(letter)).slice(0, options.limit);
+  const able = candidates.filter((letter) => !skipped.has(letter));
+  const due = options.tryOne ? (await trialOrder(plan, able, signal)).slice(0, 1) : able.slice(0, options.limit);
   const superseded = (options.superseded === 'skip' ? candidates : due).filter((letter) => newer.has(letter));
   const isDue = setOfLetters(due);
   for (const batch of targetBatches) batch.letters = batch.letters.filter((letter) => isDue.has(letter));
@@ -151,7 +154,7 @@ export async function planRedrive(
   const counts = { chosen: chosen.length, toSend: due.length, superseded: superseded.length };
   const overtaking = await findOvertaking(plan, due, signal);
   const detail: ReplayPreview = {
-    counts: { ...counts, ...journalCounts(plan, due), repeated: 0, unsendable: 0 },
+    counts: { ...counts, ...journalCounts(plan, due), repeated: 0, unsendable: 0, heldBack: 0 },
     skipped: [...Map.groupBy(skipped.values(), String)].map(([reason, all]) => [reason, all.length]),
     targets: targetBatches.map(({ target }) => ({
       connection: target.name.connection,
@@ -175,18 +178,21 @@ export async function planRedrive(
     options.superseded === 'send' &&
       superseded.length > 0 &&
       `For ${countIn(messageSet, superseded.length)}, the key has another head by now. The old value may be delivered after the newer one.`,
-    filterErrors > 0 && `A filter failed on ${countIn(messageSet, filterErrors)}, which are left out.`,
+    filterErrors > 0 &&
+      `A filter failed on ${countIn(messageSet, filterErrors)}, which ${filterErrors === 1 ? 'is' : 'are'} left out.`,
+  ];
+  const facts: Change['facts'] = [
+    ['From', queue],
+    ...selectionFacts(messageSet.from, choice, options.steps),
+    ['To', `${redrive.consumer} alone. No new message is written`],
+    ['To send', `${due.length.toLocaleString('en')} of ${countIn(messageSet, chosen.length)} chosen`],
+    ...detail.skipped.map(([reason, count]): [string, string] => [reason, `${countIn(messageSet, count)}, skipped`]),
+    ['The letters are', 'made ready again, with their attempts counted from zero'],
   ];
   return {
     title: `Redrive ${countIn(messageSet, due.length)} to ${redrive.consumer}`,
-    facts: [
-      ['From', queue],
-      ...selectionFacts(messageSet.from, choice, options.steps),
-      ['To', `${redrive.consumer} alone. No new message is written`],
-      ['To send', `${due.length.toLocaleString('en')} of ${countIn(messageSet, chosen.length)} chosen`],
-      ...detail.skipped.map(([reason, count]): [string, string] => [reason, `${countIn(messageSet, count)}, skipped`]),
-      ['The letters are', 'made ready again, with their attempts counted from zero'],
-    ],
+    facts,
+    auditFacts: auditedFacts(facts, messageSet.from, choice, options.steps),
     detail,
     auditInput: auditedReplay(messageSet.from, choice, options, due, []),
     total: due.length + skipped.size,

@@ -157,16 +157,29 @@ async function toTargetBatch(
   return { target, letters, versions, targetHasSchemas: (await matcher.versionsOf(target.topic, signal)).length > 0 };
 }
 
+/** Also sets the plan's rewriter to these targets. */
+export async function toTargetBatches(plan: ReplayPlan, due: Letter[], signal: AbortSignal): Promise<TargetBatch[]> {
+  const batches: TargetBatch[] = [];
+  for (const [target, letters] of plan.routes.byTarget(due))
+    batches.push(await toTargetBatch(plan, target, letters, signal));
+  plan.rewriter.setTargets(batches.map(({ target }) => target.topic));
+  return batches;
+}
+
 /** What a plan starts from: a choice, or the letters that a stopped job chose and, in their order, has yet to send. */
 export type PlanSelection = { choice: LetterChoice } | { chosen: Letter[]; rest: Letter[]; edits: Map<Letter, string> };
 
-/** Decides what goes where, and in which order. It only reads. `targets` reaches the targets' connection. */
+/**
+ * Decides what goes where, and in which order. It only reads. `targets` reaches the targets' connection. `narrow` has
+ * the last word on which letters go, in place of the limit.
+ */
 export async function buildReplayPlan(
   messageSet: MessageSet,
   targets: ScanContext,
   selection: PlanSelection,
   options: ReplayOptions,
   signal: AbortSignal,
+  narrow?: (plan: ReplayPlan, due: Letter[], signal: AbortSignal) => Promise<Letter[]>,
 ): Promise<ReplayPlan> {
   const { steps, superseded, assumeSchema, limit } = options;
   await checkSteps(steps);
@@ -229,11 +242,7 @@ export async function buildReplayPlan(
     const repeats = repeatsIn(due, sent);
     due = without(due, (one) => (repeats.has(one) ? `Repeats another ${nounOf(messageSet)}` : undefined));
   }
-  due = due.slice(0, limit);
-
-  for (const [target, letters] of plan.routes.byTarget(due)) {
-    plan.targetBatches.push(await toTargetBatch(plan, target, letters, signal));
-  }
-  rewriter.setTargets(plan.targetBatches.map(({ target }) => target.topic));
+  due = narrow ? await narrow(plan, due, signal) : due.slice(0, limit);
+  plan.targetBatches = await toTargetBatches(plan, due, signal);
   return plan;
 }

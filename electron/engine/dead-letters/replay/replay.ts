@@ -1,3 +1,4 @@
+import { copiesExpected } from '../../../../shared/model/dead-letter.ts';
 import type { LetterChoice, ReplayOptions, ReplayPreview } from '../../../../shared/model/dead-letter.ts';
 import { required } from '../../connections/capabilities.ts';
 import type { Connections } from '../../connections/connections.ts';
@@ -16,6 +17,7 @@ import { saveReplay } from './saved-replay.ts';
 import { resourcesOf, subscriptionExists } from './settle.ts';
 import type { UndescribedChange } from './settle.ts';
 import { withoutSuggestion } from './step-review.ts';
+import { chooseTrial } from './trial.ts';
 
 /** Reaches the connection that a replay sends through. */
 export async function targetContext(
@@ -69,9 +71,16 @@ export async function planReplay(
     return planRedrive(messageSet, redrive, choice, options, signal);
   }
   const targets = await targetContext(messageSet, connections, options);
-  const plan = await buildReplayPlan(messageSet, targets, { choice }, options, signal);
+  const plan = await buildReplayPlan(
+    messageSet,
+    targets,
+    { choice },
+    options,
+    signal,
+    options.tryOne ? chooseTrial : undefined,
+  );
   const preview = await previewOf(plan, choice, signal);
-  const { toSend } = preview.detail.counts;
+  const { counts } = preview.detail;
   const [first] = plan.targetBatches;
   let to = '';
   if (plan.targetBatches.length > 1) to = ` to ${plan.targetBatches.length} topics`;
@@ -79,14 +88,10 @@ export async function planReplay(
   if (preview.detail.targets.some(({ guess }) => guess)) to += ' (guessed)';
   return {
     ...preview,
-    title: `Replay ${countIn(messageSet, toSend)}${to}`,
+    title: `Replay ${countIn(messageSet, copiesExpected(counts))}${to}`,
     warnings: [...journalWarnings(plan), ...(preview.warnings ?? [])],
     auditWarning: withoutSuggestion,
-    total: toSend + plan.skipped.size,
-    effects: plan.targetBatches.map(({ target: { name, identity }, letters }) => {
-      const resource = { kind: 'topic' as const, name: name.topic, instance: identity.instance };
-      return { resource, fact: 'copies added', before: 0, after: letters.length, unit: 'message' };
-    }),
+    total: counts.toSend + plan.skipped.size,
     ...(await replayChange(plan, connections, signal)),
   };
 }

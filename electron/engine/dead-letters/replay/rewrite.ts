@@ -101,6 +101,7 @@ export class Rewriter {
 
   setTargets(targets: Topic[]): void {
     this.#targets = targets;
+    this.#removed.clear();
   }
 
   /** Whether the copies lose this header, because the failure added it or a broker would obey it. */

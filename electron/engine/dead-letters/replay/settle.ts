@@ -15,7 +15,8 @@ import type { MessageSet } from '../message-set.ts';
 import { countIn } from '../noun.ts';
 import { acknowledge, acknowledgeWarnings, describeIgnored, inSteps } from './acknowledge.ts';
 import type { IgnoredLetters } from './acknowledge.ts';
-import { auditedChoice, selectionFacts } from './audited-input.ts';
+import { auditedChoice, auditedFacts } from './audited-input.ts';
+import { selectionFacts } from './selection-facts.ts';
 import { savedSelectionSchema, saveSelection, withSelection } from './saved-selection.ts';
 
 /** What a change does, without the words that a plan shows. */
@@ -148,24 +149,26 @@ export async function planSettling(
     ...messageSet.omissions(),
     ...messageSet.newTopicWarnings(),
     unsent.length > 0 &&
-      `${countIn(messageSet, unsent.length)} never replayed will be ${discards ? 'discarded' : 'left as they are'}.`,
+      `${countIn(messageSet, unsent.length)} never replayed will be ${discards ? 'discarded' : unsent.length === 1 ? 'left as it is' : 'left as they are'}.`,
     rehearsed.length > 0 &&
       `Of those, ${rehearsed.length.toLocaleString('en')} went to ${[...new Set(rehearsed.flatMap(rehearsalsOf))].join(', ')}, which is not known to be their source.`,
     guessed.length > 0 &&
-      `The source of ${countIn(messageSet, guessed.length)} is only guessed. If the guess is wrong, they have not been replayed.`,
+      `The source of ${countIn(messageSet, guessed.length)} is only guessed. If the guess is wrong, ${guessed.length === 1 ? 'it has' : 'they have'} not been replayed.`,
     ...(subscription === undefined ? [] : await acknowledgeWarnings(messageSet, letters, signal)),
     subscription !== undefined &&
       `${subscription} will not get these letters again, and the broker may delete them once no ${queue.vocabulary.subscription} holds them.`,
   ];
+  const facts: Change['facts'] = [
+    ['Queue', name],
+    ...selectionFacts(messageSet.from, choice, []),
+    ['Letters', `${letters.length.toLocaleString('en')} of ${countIn(messageSet, chosen.length)} chosen`],
+    ['On the broker', subscription === undefined ? 'nothing changes' : `acknowledged on ${subscription}`],
+    ['In Weir', discards ? 'replays skip them from now on' : 'nothing changes'],
+  ];
   return {
     title: `${discards ? 'Discard' : 'Acknowledge'} ${countIn(messageSet, letters.length)} of ${shortName}`,
-    facts: [
-      ['Queue', name],
-      ...selectionFacts(messageSet.from, choice, []),
-      ['Letters', `${letters.length.toLocaleString('en')} of ${countIn(messageSet, chosen.length)} chosen`],
-      ['On the broker', subscription === undefined ? 'nothing changes' : `acknowledged on ${subscription}`],
-      ['In Weir', discards ? 'replays skip them from now on' : 'nothing changes'],
-    ],
+    facts,
+    auditFacts: auditedFacts(facts, messageSet.from, choice, []),
     detail: null,
     auditInput: { queue: name, choice: auditedChoice(choice), subscription },
     total: letters.length,
