@@ -10,7 +10,7 @@ import { toJsonLine } from '../../engine/scan/export/formats.ts';
 import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import { EXACT_ADVICE, nothingFound, reportHoles } from '../coverage.ts';
-import { collectOldGarbageEarly, stopYoungGrowth } from '../heap.ts';
+import { limitGarbage } from '../heap.ts';
 import { collect, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { settleRange } from '../places.ts';
@@ -50,8 +50,7 @@ async function openMessageSet(
   from: InputOf<'letters.open'>['from'],
 ): Promise<{ setId: string; coverage: Coverage }> {
   const input = { connection: await run.connection(), from };
-  collectOldGarbageEarly(20);
-  stopYoungGrowth();
+  limitGarbage();
   for await (const { read, setId, coverage } of run.api.stream('letters.open', input, run.signal)) {
     showProgress(setId === undefined ? `Read ${count(read, 'queue' in from ? 'letter' : 'message')}` : null);
     if (setId === undefined || !coverage) continue;

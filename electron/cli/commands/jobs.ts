@@ -3,6 +3,7 @@ import { describeCounts, isLive } from '../../../shared/model/change.ts';
 import type { Job } from '../../../shared/model/change.ts';
 import { hasCode } from '../../../shared/model/errors.ts';
 import { printJob } from '../apply-plan.ts';
+import { limitGarbage } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { note, showProgress } from '../terminal.ts';
@@ -32,6 +33,7 @@ async function resume(run: Invocation, jobId: string, { toConnection, toAdmin }:
     // No process has it, so this one takes it over.
     if (!hasCode(error, 'NOT_FOUND')) throw error;
   }
+  limitGarbage();
   const through: string[] = [];
   const hasConnectionFlags = Object.keys(run.profileFromFlags()).length > 0;
   if (run.options.connection !== undefined || hasConnectionFlags) through.push(await run.connection());
