@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { Log } from '../../log/log.ts';
@@ -15,9 +14,9 @@ const log = new Log('dead-letters');
 
 const MAX_LETTERS = 1_000_000;
 /** This many letters are read before the queue's size is estimated from its letters per log unit. */
-const SAMPLED_LETTERS = 20_000;
+const SAMPLED_LETTERS = 3000;
 /** The estimate is rough, so a count is made well before it reaches the limit. */
-const COUNT_FROM = 0.8 * MAX_LETTERS;
+const COUNT_FROM = 0.5 * MAX_LETTERS;
 
 type Wanted = Omit<Selection, 'shape'>;
 
@@ -27,7 +26,9 @@ export class Capacity {
   readonly #partRanges: PartRange[];
   readonly #wanted: Wanted;
   readonly #options: ReadOptions;
-  readonly #sample = { records: 0, units: 0, isEvaluated: false };
+  readonly #sample = { records: 0, units: 0 };
+  #size: Promise<number> | undefined;
+  #isCounted = false;
 
   constructor(scanContext: ScanContext, partRanges: PartRange[], wanted: Wanted, options: ReadOptions) {
     this.#scanContext = scanContext;
@@ -42,13 +43,12 @@ export class Capacity {
     sample.records += records.length;
     sample.units += units;
     let isTooMany = letters > MAX_LETTERS;
-    if (!sample.isEvaluated && letters >= SAMPLED_LETTERS) {
-      sample.isEvaluated = true;
-      // Where some messages are no letters, only reading tells how many are.
-      isTooMany ||=
-        letters === sample.records &&
-        (await this.#estimate(signal)) > COUNT_FROM &&
-        (await this.#countsPastLimit(signal));
+    // Where some messages are no letters, only reading tells how many are.
+    const canEstimate = letters >= SAMPLED_LETTERS && letters === sample.records;
+    // A queue's first batches are often its smallest, so the estimate is made again as the sample grows.
+    if (!isTooMany && !this.#isCounted && canEstimate && (await this.#estimate(signal)) > COUNT_FROM) {
+      this.#isCounted = true;
+      isTooMany = await this.#countsPastLimit(signal);
     }
     if (!isTooMany) return;
     throw new WeirError('LIMIT_EXCEEDED', `Weir takes at most ${MAX_LETTERS.toLocaleString('en')} messages at once.`, {
@@ -57,6 +57,11 @@ export class Capacity {
   }
 
   async #estimate(signal: AbortSignal): Promise<number> {
+    const { records, units } = this.#sample;
+    return ((await (this.#size ??= this.#measure(signal))) * records) / Math.max(1, units);
+  }
+
+  async #measure(signal: AbortSignal): Promise<number> {
     const sizes = await mapLimited(this.#partRanges, PARTS_AT_ONCE, ({ topic, part, from, to }) =>
       topic
         .log(part)
@@ -67,15 +72,13 @@ export class Capacity {
           }),
         ),
     );
-    const { records, units } = this.#sample;
-    return (sizes.reduce((sum, size) => sum + size, 0) * records) / Math.max(1, units);
+    return sizes.reduce((sum, size) => sum + size, 0);
   }
 
   async #countsPastLimit(signal: AbortSignal): Promise<boolean> {
     const takesAll = Object.values(this.#wanted.criteria).every((criterion) => criterion === undefined);
-    // Filtering on a header that no message has lets the scan count whole batches without decoding them.
-    const criteria = takesAll ? { header: { name: randomUUID() } } : this.#wanted.criteria;
-    const reader = new RangeReader(this.#scanContext, { ...this.#wanted, criteria, shape: 'cell' }, this.#options);
+    const shape = takesAll ? 'count' : 'cell';
+    const reader = new RangeReader(this.#scanContext, { ...this.#wanted, shape }, this.#options);
     let count = 0;
     for (const partRange of this.#partRanges) {
       for await (const { scanned, hits } of reader.forward(partRange, signal)) {

@@ -3,6 +3,7 @@
 const PAGE_BITS = 12;
 const PAGE_ROWS = 1 << PAGE_BITS;
 const IN_PAGE = PAGE_ROWS - 1;
+const RECENT_ROWS = 64;
 
 export interface FieldColumn<Value> {
   get(row: number): Value;
@@ -52,6 +53,8 @@ interface TextPage {
 export class TextColumn<Value extends string | null> implements FieldColumn<Value> {
   readonly #encoding: 'latin1' | 'utf8';
   readonly #pages: (TextPage | undefined)[] = [];
+  /** A sort or a search asks for the same few rows again and again, and decoding is slow. */
+  readonly #recent = Array.from({ length: RECENT_ROWS }, () => ({ row: -1, value: null as Value }));
 
   constructor(encoding: 'latin1' | 'utf8') {
     this.#encoding = encoding;
@@ -61,7 +64,13 @@ export class TextColumn<Value extends string | null> implements FieldColumn<Valu
     const page = this.#pages[row >> PAGE_BITS];
     const at = (row & IN_PAGE) * 2;
     const end = page?.bounds[at + 1];
-    return (end ? page.bytes.toString(this.#encoding, page.bounds[at], end) : null) as Value;
+    if (!end) return null as Value;
+    const recent = this.#recent[row % RECENT_ROWS]!;
+    if (recent.row !== row) {
+      recent.row = row;
+      recent.value = page.bytes.toString(this.#encoding, page.bounds[at], end) as Value;
+    }
+    return recent.value;
   }
 
   set(row: number, value: Value): void {
@@ -70,6 +79,7 @@ export class TextColumn<Value extends string | null> implements FieldColumn<Valu
       this.#pages[row >> PAGE_BITS]?.bounds.fill(0, at, at + 2);
       return;
     }
+    this.#recent[row % RECENT_ROWS]!.row = -1;
     const size = Buffer.byteLength(value, this.#encoding);
     const page = (this.#pages[row >> PAGE_BITS] ??= {
       bytes: Buffer.alloc(0),

@@ -190,7 +190,8 @@ export class MessageSet {
       const isOwn = !this.isQueue && !facts?.origin;
       const origin = isOwn ? { topic: topic.summary.name, part: part.id, offset: record.offset } : facts?.origin;
       const isPointer = !isOwn && facts?.body === 'pointer';
-      if (!isPointer) for (const [name] of record.headers) this.headerNames.add(name);
+      const { headerNames } = record;
+      if (!isPointer) for (const name of headerNames) this.headerNames.add(name);
       this.#table.add({
         storedIn: topic,
         part: part.id,
@@ -200,7 +201,7 @@ export class MessageSet {
         consumer: this.#interned(facts?.consumer),
         reason: this.#interned(facts?.reason),
         attempts: facts?.attempts ?? null,
-        returnOf: isOwn ? null : headerText(record, REPLAY_HEADER),
+        returnOf: isOwn || !headerNames.includes(REPLAY_HEADER) ? null : headerText(record, REPLAY_HEADER),
         source: this.#interned(origin?.topic),
         sourceGuess: facts?.sourceGuess ?? null,
         originOffset: origin?.offset ?? null,

@@ -2,10 +2,11 @@ import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { Convention, LetterFacts } from '../../brokers/dead-letters.ts';
 import { failedRange, reasonFor } from '../scan/holes.ts';
+import { offsetsOf } from '../scan/lines.ts';
 import type { RangeReader } from '../scan/range-reader.ts';
 import { isEmpty } from '../scan/part-range.ts';
 import type { PartRange } from '../scan/part-range.ts';
-import type { Hit } from '../scan/task.ts';
+import type { Run } from '../scan/task.ts';
 import { PackedRecord } from '../scan/filter/packed.ts';
 
 export interface Records {
@@ -17,15 +18,19 @@ export interface Records {
   units: number;
 }
 
-export function toRecords(hits: Hit<'packed' | 'envelope'>[]): Pick<Records, 'bytes' | 'records'> {
-  const bytes = Buffer.allocUnsafe(hits.reduce((sum, { message }) => sum + message.length, 0));
-  let at = 0;
-  const records = hits.map(({ offset, message }) => {
-    const start = at;
-    at += bytes.write(message, at, 'latin1');
-    return new PackedRecord(bytes.subarray(start, at), offset);
-  });
-  return { bytes, records };
+type PackedRun = Run<'packed' | 'envelope'>;
+
+function bytesOf({ lines }: PackedRun): Buffer {
+  return lines ? Buffer.from(lines.bytes.buffer, 0, lines.bytes.length) : Buffer.alloc(0);
+}
+
+export function* recordsIn(run: PackedRun): Generator<PackedRecord> {
+  if (!run.lines) return;
+  const { ends } = run.lines;
+  const bytes = bytesOf(run);
+  for (const [index, offset] of offsetsOf(run.lines).entries()) {
+    yield new PackedRecord(bytes.subarray(index === 0 ? 0 : ends[index - 1], ends[index]), offset);
+  }
 }
 
 /**
@@ -46,7 +51,7 @@ export async function* readRecords(
       for await (const run of reader.forward(partRange, signal)) {
         progress.count(partRange, run);
         from = run.to;
-        yield { partRange, units: run.units, ...toRecords(run.hits) };
+        yield { partRange, units: run.units, bytes: bytesOf(run), records: [...recordsIn(run)] };
       }
     } catch (error) {
       const reason = reasonFor(error);

@@ -1,10 +1,10 @@
-import type { PackedRecord } from '../scan/filter/packed.ts';
+import { PackedRecord } from '../scan/filter/packed.ts';
 import type { ScanContext } from '../scan/context.ts';
 import { reasonFor } from '../scan/holes.ts';
 import { isEmpty } from '../scan/part-range.ts';
 import type { PartRange } from '../scan/part-range.ts';
 import { RangeReader } from '../scan/range-reader.ts';
-import { conventionsOf, isUnrelated, readLetter, toRecords } from './records.ts';
+import { conventionsOf, isUnrelated, readLetter } from './records.ts';
 import type { Records } from './records.ts';
 
 export const OLDEST_SAMPLED = 1000;
@@ -23,7 +23,11 @@ async function newestIn(scanContext: ScanContext, partRange: PartRange, signal: 
   const reader = new RangeReader(scanContext, { criteria: {}, shape: 'packed' }, { expected: NEWEST_SAMPLED });
   try {
     for await (const { hits } of reader.backward(partRange, signal)) {
-      if (hits.length > 0) return toRecords(hits.slice(0, NEWEST_SAMPLED)).records.reverse();
+      if (hits.length === 0) continue;
+      const newest = hits.slice(0, NEWEST_SAMPLED).reverse();
+      return newest.map(({ offset, message: { bytes, start, end } }) => {
+        return new PackedRecord(Buffer.from(bytes.subarray(start, end)), offset);
+      });
     }
   } catch (error) {
     // A sample can do without one part, and the scan that reads it reports the hole.

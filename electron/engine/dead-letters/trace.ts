@@ -14,11 +14,12 @@ import type { OmittedRange } from '../scan/part-range.ts';
 import type { Span } from './body-file.ts';
 import type { Letter, Newer } from './letter.ts';
 import { LetterMap } from './letter-map.ts';
+import { grouped, kept } from './lists.ts';
 import type { MessageSet } from './message-set.ts';
 import { nounOf } from './noun.ts';
 import { NewestByKey } from './newest-by-key.ts';
 import { topicIfAny } from './queues.ts';
-import { toRecords } from './records.ts';
+import { recordsIn } from './records.ts';
 import { firstFailures } from './returns.ts';
 
 /** After this many messages without an original, starting a reader at the next one is quicker than reading on. */
@@ -76,8 +77,8 @@ class Tracer {
     this.#letters = letters;
     this.budget = budget;
     this.firstOf = firstFailures(messageSet.letters, budget > 0 ? letters : []);
-    const sought = letters.filter(({ original, originOffset }) => original === null && originOffset !== null);
-    this.#sought = sought.sort(byOriginOffset);
+    const sought = kept(letters, ({ original, originOffset }) => original === null && originOffset !== null);
+    this.#sought = sought.toSorted(byOriginOffset);
     this.newest = new NewestByKey(budget > 0 ? letters : []);
     const shape = sought.some(({ isPointer }) => isPointer) ? 'packed' : 'envelope';
     this.#reader = new RangeReader(
@@ -89,7 +90,7 @@ class Tracer {
 
   /** A part that fails costs only the letters whose originals may be in it. */
   async trace(part: Part, signal: AbortSignal): Promise<void> {
-    this.#wanted = this.#sought.filter(({ originPart }) => (originPart ?? part.id) === part.id);
+    this.#wanted = kept(this.#sought, ({ originPart }) => (originPart ?? part.id) === part.id);
     this.#next = 0;
     if (this.#wanted.length === 0 && this.budget <= 0) return;
     try {
@@ -173,7 +174,7 @@ class Tracer {
   /** Yields how far it has got. */
   async *#read(part: Part, from: Offset, to: Offset, signal: AbortSignal): AsyncGenerator<Offset> {
     for await (const run of this.#reader.forward({ topic: this.#source, part, from, to }, signal)) {
-      for (const record of toRecords(run.hits).records) {
+      for (const record of recordsIn(run)) {
         let originalOf: Letter | undefined;
         for (this.#passBefore(record.offset); this.#nextWanted === record.offset; this.#next++) {
           const letter = this.#wanted[this.#next]!;
@@ -200,14 +201,14 @@ class Tracer {
     keepOwnSpan(this.#messageSet, letter);
     Object.assign(letter, { at, size: original.bytes.length, key: original.orderedBy, schema: null });
     letter.returnOf ??= headerText(original, REPLAY_HEADER);
-    for (const [name] of original.headers) this.#messageSet.headerNames.add(name);
+    for (const name of original.headerNames) this.#messageSet.headerNames.add(name);
     this.newest.addKeyOf(letter);
   }
 
   #noteNewest(part: Part, record: PackedRecord, originalOf: Letter | undefined): void {
     const { orderedBy: key, offset, publishedAt: time } = record;
     if (key === null || !this.newest.has(key)) return;
-    if (!record.headers.some(([name]) => name === REPLAY_HEADER)) {
+    if (!record.headerNames.includes(REPLAY_HEADER)) {
       this.newest.note(key, { part: part.id, offset, time }, originalOf);
     }
   }
@@ -252,7 +253,7 @@ export async function trace(
 ): Promise<Supersession> {
   const found: Supersession = { newer: new LetterMap(), complete: true };
   const due = budget > 0 ? letters : letters.filter(({ original }) => original === null);
-  for (const [name, ofSource] of Map.groupBy(due, ({ source }) => source)) {
+  for (const [name, ofSource] of grouped(due, ({ source }) => source)) {
     const source = name === null ? undefined : await topicIfAny(messageSet.scanContext.connection, name, signal);
     try {
       if (!source) {

@@ -3,6 +3,31 @@
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Hit, HitShape, Line, PackedLines, Run } from './task.ts';
 
+export function packLines(
+  bytes: PackedLines['bytes'],
+  offsets: (Offset | number)[],
+  times: number[],
+  ends: number[],
+): PackedLines {
+  const isNumber = (offset: Offset | number): offset is number => typeof offset === 'number';
+  const count = ends.length;
+  const columns = new Float64Array(3 * count);
+  const column = (index: number, values: number[]): Float64Array<ArrayBuffer> => {
+    columns.set(values, index * count);
+    return columns.subarray(index * count, (index + 1) * count);
+  };
+  return {
+    bytes,
+    times: column(0, times),
+    ends: column(1, ends),
+    offsets: offsets.every(isNumber) ? column(2, offsets) : offsets.join(),
+  };
+}
+
+export function offsetsOf({ offsets }: PackedLines): Offset[] {
+  return typeof offsets === 'string' ? offsets.split(',') : Array.from(offsets, String);
+}
+
 /** A hit that is also its own message, and reads its columns lazily, because a long read makes millions of them. */
 class LineHit implements Hit<'jsonBytes'>, Line {
   readonly #lines: PackedLines;

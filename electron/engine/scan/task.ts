@@ -94,9 +94,11 @@ export interface HitShapes {
   csv: string;
   /** A JSON line that is safe for a terminal. It is never a string, which makes it several times faster still. */
   jsonBytes: Line;
-  /** What `pack` makes, one character to a byte. An envelope has only the keys, headers, times and schema version. */
-  packed: string;
-  envelope: string;
+  /** What `pack` makes. An envelope has only the keys, headers, times and schema version. */
+  packed: Line;
+  envelope: Line;
+  /** No hits, for a caller that wants only `scanned`. Batches are counted without being opened. */
+  count: never;
   /** The first column alone. */
   cell: string | null;
   /** One hit for a whole block. It keeps the block's bytes, so that chosen records can be built later. */
@@ -155,7 +157,7 @@ export interface Run<S extends HitShape = HitShape> extends ScanCounts {
   to: Offset;
   units: number;
   hits: Hit<S>[];
-  /** For the shape `jsonBytes` these stand in for `hits`. `allHits` and `hitAt` give either. */
+  /** For the shapes that are a `Line`, these stand in for `hits`. `allHits` and `hitAt` give either. */
   lines?: PackedLines | undefined;
   problems: MessageRow[];
   /** The publish times of what was scanned; null for a block without messages. */

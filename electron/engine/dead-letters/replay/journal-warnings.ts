@@ -2,6 +2,7 @@ import { describeNewTopic } from '../../connections/topic-identity.ts';
 import type { Intent } from '../journal-state.ts';
 import { isReplayed, rehearsalsOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
+import { joined } from '../lists.ts';
 import { countIn } from '../noun.ts';
 import { counted } from '../../text/words.ts';
 import { POSSIBLE_COPY } from './own-copies.ts';
@@ -96,7 +97,7 @@ function fencingWarnings({ routes }: ReplayPlan, due: Letter[]): string[] {
 /** What an operator should know of earlier replays, and of what this one settles. */
 export function journalWarnings(plan: ReplayPlan): string[] {
   const { messageSet, targetBatches, skipped } = plan;
-  const due = targetBatches.flatMap(({ letters }) => letters);
+  const due = joined(targetBatches.map(({ letters }) => letters));
   const revived = countWhere(due, ({ journalState }) => journalState?.isDiscarded);
   const repeated = plan.options.again ? countWhere(due, (letter) => wasSent(plan, letter)) : 0;
   const possibleCopies = countWhere(skipped.values(), (reason) => reason === POSSIBLE_COPY);

@@ -1,6 +1,7 @@
 import { NO_TIME } from '../../../../shared/model/message.ts';
 import type { Part } from '../../../../shared/model/topic.ts';
 import type { Letter } from '../letter.ts';
+import { grouped, joined, kept } from '../lists.ts';
 import type { MessageSet } from '../message-set.ts';
 import { topicIfAny } from '../queues.ts';
 import { firstFailures } from '../returns.ts';
@@ -63,13 +64,13 @@ function mergedByTime(letters: Letter[], parts: Part[], { partOf, timeOf }: Plac
 
 type FirstFailure = ReturnType<typeof firstFailures>;
 
-function asInSource(letters: Letter[], parts: Part[], firstOf: FirstFailure): Letter[] {
+function asInSource(unordered: Letter[], parts: Part[], firstOf: FirstFailure): Letter[] {
   const ranks = new Map(parts.map(({ id }, index) => [id, index]));
   // Offsets that come without a part can be compared across parts. A part that is no longer listed is an ancestor.
-  const byPart = letters.every((letter) => firstOf(letter).originPart !== null);
+  const byPart = unordered.every((letter) => firstOf(letter).originPart !== null);
   const rankOf = ({ originPart }: Letter): number => (byPart ? (ranks.get(originPart!) ?? -1) : 0);
   const compare = (one: Letter, other: Letter): number => rankOf(one) - rankOf(other) || byOriginOffset(one, other);
-  letters.sort((one, other) => compare(firstOf(one), firstOf(other)) || compare(one, other));
+  const letters = unordered.toSorted((one, other) => compare(firstOf(one), firstOf(other)) || compare(one, other));
   // Where parts split and merge, a key moves only from a parent to its child.
   if (!byPart || parts.some(({ parents }) => parents.length > 0)) return letters;
   const placing: Placing = {
@@ -79,8 +80,8 @@ function asInSource(letters: Letter[], parts: Part[], firstOf: FirstFailure): Le
   return spreadsAKey(letters, placing) ? mergedByTime(letters, parts, placing) : letters;
 }
 
-async function asInQueue(letters: Letter[], firstOf: FirstFailure, signal: AbortSignal): Promise<Letter[]> {
-  letters.sort((one, other) => firstOf(one).row - firstOf(other).row);
+async function asInQueue(unordered: Letter[], firstOf: FirstFailure, signal: AbortSignal): Promise<Letter[]> {
+  const letters = unordered.toSorted((one, other) => firstOf(one).row - firstOf(other).row);
   const placing: Placing = { partOf: (letter) => firstOf(letter).part, timeOf: (letter) => firstOf(letter).time };
   if (!spreadsAKey(letters, placing)) return letters;
   return mergedByTime(letters, (await letters[0]!.storedIn.layout(signal)).parts, placing);
@@ -98,14 +99,13 @@ export async function inOriginalOrder(
 ): Promise<Letter[]> {
   const firstOf = firstFailures(messageSet.letters, letters);
   const ordered: Letter[][] = [];
-  for (const [name, ofSource] of Map.groupBy(letters, ({ source }) => source)) {
-    const { named = [], unnamed = [] } = Object.groupBy(ofSource, ({ originOffset }) =>
-      originOffset === null ? 'unnamed' : 'named',
-    );
+  for (const [name, ofSource] of grouped(letters, ({ source }) => source)) {
+    const named = kept(ofSource, ({ originOffset }) => originOffset !== null);
+    const unnamed = kept(ofSource, ({ originOffset }) => originOffset === null);
     const source = name === null ? undefined : await topicIfAny(messageSet.scanContext.connection, name, signal);
     ordered.push(asInSource(named, (await source?.layout(signal))?.parts ?? [], firstOf));
-    for (const ofQueue of Map.groupBy(unnamed, ({ storedIn }) => storedIn).values())
+    for (const ofQueue of grouped(unnamed, ({ storedIn }) => storedIn).values())
       ordered.push(await asInQueue(ofQueue, firstOf, signal));
   }
-  return ordered.flat();
+  return joined(ordered);
 }

@@ -224,7 +224,7 @@ export class OrderedSender {
     const { outage } = this.#context;
     const uncertainty = this.#context.uncertainty(letter);
     if (uncertainty) return { state: 'untried', outcome: 'unknown', error: uncertainty };
-    const blocker = this.#blocked.get(letter.key);
+    const blocker = this.#blocked.size > 0 ? this.#blocked.get(letter.key) : undefined;
     if (blocker !== undefined) {
       const message = `It is held back behind ${blocker}, an earlier ${nounOf(this.#context.messageSet)} with its key.`;
       return { state: 'untried', outcome: 'failed', error: { code: 'PARTLY_DONE', message }, heldBack: true };

@@ -13,6 +13,7 @@ import { examineAll } from '../examine.ts';
 import { isReplayed, positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { setOfLetters } from '../letter-map.ts';
+import { joined } from '../lists.ts';
 import { countIn, nounOf } from '../noun.ts';
 import { acknowledgeWarnings } from './acknowledge.ts';
 import { auditedFacts, auditedReplay } from './audited-input.ts';
@@ -168,7 +169,7 @@ export async function previewOf(
   signal: AbortSignal,
 ): Promise<Pick<Change<ReplayPreview>, 'facts' | 'auditFacts' | 'effects' | 'warnings' | 'detail' | 'auditInput'>> {
   const { messageSet, targetBatches, options, rewriter, skipped, supersession } = plan;
-  const due = targetBatches.flatMap(({ letters }) => letters);
+  const due = joined(targetBatches.map(({ letters }) => letters));
   const failures = await dryRun(plan, signal);
   const failure = firstFailure(failures);
   const ofJournal = journalCounts(plan, due);

@@ -10,6 +10,7 @@ import { isOutstanding, isReplayed, journalId, sendIdOf } from '../letter.ts';
 import type { Intent } from '../journal-state.ts';
 import type { Letter, SchemaRef } from '../letter.ts';
 import { setOfLetters } from '../letter-map.ts';
+import { grouped, kept } from '../lists.ts';
 import type { MessageSet } from '../message-set.ts';
 import { nounOf } from '../noun.ts';
 import { trace, traceForReplay } from '../trace.ts';
@@ -143,7 +144,7 @@ async function toTargetBatch(
   if (plan.options.subject !== undefined) required(target.topic, 'subjects');
   const matcher = new SchemaMatcher(target.topic);
   const versions: TargetBatch['versions'] = new Map();
-  for (const [schema, ofSchema] of Map.groupBy(letters, (letter) => letter.schema)) {
+  for (const [schema, ofSchema] of grouped(letters, (letter) => letter.schema)) {
     if (!schema) continue;
     const assumed = ofSchema.filter(({ schemaAssumed }) => schemaAssumed).length;
     const candidates = assumed === 0 ? [] : await matcher.versionsOf(schema.topic, signal);
@@ -206,7 +207,7 @@ export async function buildReplayPlan(
     filterErrors,
   };
   const without = (letters: Letter[], reasonFor: (letter: Letter) => string | undefined): Letter[] =>
-    letters.filter((letter) => {
+    kept(letters, (letter) => {
       const reason = reasonFor(letter);
       if (reason !== undefined) skipped.set(letter, reason);
       return reason === undefined;

@@ -4,6 +4,7 @@ import type { ScanCallContext } from '../../scan/context.ts';
 import type { Change } from '../../writes/change.ts';
 import type { StoppedJob } from '../../writes/planner.ts';
 import type { Letter } from '../letter.ts';
+import { joined } from '../lists.ts';
 import type { MessageSet } from '../message-set.ts';
 import { redriveChange, redriveFor } from './redrive.ts';
 import { buildReplayPlan } from './replay-plan.ts';
@@ -38,9 +39,9 @@ async function planRest(
   // These options chose the letters, and are spent.
   const spent = { superseded: 'unchecked', once: false, limit: undefined } as const;
   const options: ReplayOptions = { ...saved.options, ...spent, after: [...saved.options.after, job.id] };
-  const chosen = lists.flatMap(({ letters }) => letters);
+  const chosen = joined(lists.map(({ letters }) => letters));
   const targets = await targetContext(messageSet, connections, options);
-  const rest = unsent.flat();
+  const rest = joined(unsent);
   const plan = await buildReplayPlan(
     messageSet,
     targets,

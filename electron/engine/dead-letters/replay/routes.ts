@@ -7,6 +7,7 @@ import { isOfOldFormat, settles, UNTOUCHED } from '../journal-state.ts';
 import type { JournalDelivery, Destination, Intent, JournalState, LetterOutcome } from '../journal-state.ts';
 import type { Letter } from '../letter.ts';
 import { LetterMap } from '../letter-map.ts';
+import { grouped } from '../lists.ts';
 import type { MessageSet } from '../message-set.ts';
 import { trace } from '../trace.ts';
 import { checkSources } from './sources.ts';
@@ -160,7 +161,7 @@ export class LetterRoutes {
   byTarget(letters: Letter[]): Map<ReplayTarget, Letter[]> {
     if (this.#options.topic === undefined) checkSources(this.#messageSet, letters);
     const groups = new Map<ReplayTarget, Letter[]>();
-    for (const [target, group] of Map.groupBy(letters, ({ source }) => this.#targets.get(source))) {
+    for (const [target, group] of grouped(letters, ({ source }) => this.#targets.get(source))) {
       if (target instanceof WeirError) throw target;
       groups.set(target!, group);
     }

@@ -65,7 +65,7 @@ function rangesOf(lists: Letter[][]): SavedSelection['within'] {
   return Object.fromEntries([...ranges].map(([key, { first, last }]) => [key, { from: first, to: offsetAfter(last) }]));
 }
 
-const LINES_AT_ONCE = 50_000;
+const LINES_AT_ONCE = 5000;
 
 /** Names each letter, because a choice would pick others later: letters arrive, and their statuses change. */
 export async function saveSelection(

@@ -13,8 +13,8 @@ import { timedColumn } from './filter-clock.ts';
 import { JsonLines } from './json-lines.ts';
 import { matcherFor } from './matcher.ts';
 import type { Matcher } from './matcher.ts';
-import { pack } from './packed.ts';
 import { toMessage, toRow, weightOf } from './present.ts';
+import { RecordLines } from './record-lines.ts';
 
 const ROW_CELL_LENGTH = 256;
 
@@ -22,14 +22,20 @@ const columnsFor = cached((sources: string[]) =>
   Promise.all(sources.map(async (source) => timedColumn(await compileColumn(source)))),
 );
 
+function linesFor(task: FilterTask): JsonLines | RecordLines | undefined {
+  const { shape } = task.selection;
+  if (shape === 'packed' || shape === 'envelope') return new RecordLines(shape === 'packed');
+  return shape === 'jsonBytes' ? new JsonLines(task) : undefined;
+}
+
 class BlockFilter {
   readonly run: Run;
-  readonly lines: JsonLines | undefined;
+  readonly lines: JsonLines | RecordLines | undefined;
   readonly #task: FilterTask;
   readonly #matcher: Matcher;
   readonly #columns: FilterColumn[];
-  /** Every message in the time range becomes an output line, so batches can be copied without testing each record. */
-  readonly #takesAsStored: boolean;
+  /** Set where every message in the time range becomes a JSON line, so batches can be copied without testing each record. */
+  readonly #copiesBatches: JsonLines | undefined;
   readonly #notBefore: number;
   readonly #notAfter: number;
 
@@ -37,11 +43,12 @@ class BlockFilter {
     const { from, to, units } = task.block;
     const tally = { scanned: 0, ruledOut: 0, undecodable: 0, filterErrors: 0 };
     this.run = { from, to, units, ...tally, hits: [], problems: [], times: null, weight: 0 };
-    this.lines = task.selection.shape === 'jsonBytes' ? new JsonLines(task) : undefined;
+    this.lines = linesFor(task);
     this.#task = task;
     this.#matcher = matcher;
     this.#columns = columns;
-    this.#takesAsStored = this.lines !== undefined && columns.length === 0 && matcher.matchesEverything;
+    const takesAll = columns.length === 0 && matcher.matchesEverything;
+    this.#copiesBatches = takesAll && this.lines instanceof JsonLines ? this.lines : undefined;
     this.#notBefore = task.selection.notBefore ?? -Infinity;
     this.#notAfter = task.selection.notAfter ?? Infinity;
   }
@@ -70,15 +77,19 @@ class BlockFilter {
     const { run } = this;
     const thorough = run.scanned < this.#task.thoroughMessages;
     const isWhollyInRange = earliestTime >= this.#notBefore && latestTime <= this.#notAfter;
+    if (isWhollyInRange && this.#task.selection.shape === 'count') {
+      run.scanned += batch.count;
+      return;
+    }
     if (!thorough && isWhollyInRange && this.#matcher.rulesOutBatch(() => batch.verbatim(), codec.textual)) {
       run.scanned += batch.count;
       run.ruledOut += batch.count;
       return;
     }
-    const cursor = isWhollyInRange && this.#takesAsStored && isRaw(codec) ? batch.cursor?.() : undefined;
+    const cursor = isWhollyInRange && this.#copiesBatches && isRaw(codec) ? batch.cursor?.() : undefined;
     if (cursor) {
       run.scanned += batch.count;
-      return this.lines?.addAll(cursor, new Candidate(cursor.common, this.#task, schemaVersion, codec));
+      return this.#copiesBatches?.addAll(cursor, new Candidate(cursor.common, this.#task, schemaVersion, codec));
     }
     for (const record of batch.records()) {
       if (record.publishedAt < this.#notBefore || record.publishedAt > this.#notAfter) continue;
@@ -112,19 +123,17 @@ class BlockFilter {
     if (this.run.problems.length < this.#task.problemsWanted) this.run.problems.push({ ...toRow(candidate), ...cause });
   }
 
-  #keepText(candidate: Candidate, shape: 'packed' | 'envelope' | 'cell'): void {
-    const { record, schemaVersion } = candidate;
-    const message =
-      shape === 'cell'
-        ? (this.#columns[0]?.cell(candidate) ?? null)
-        : pack(record, schemaVersion, shape === 'packed').toString('latin1');
-    this.run.hits.push({ offset: record.offset, time: record.publishedAt, message });
+  #keepCell(candidate: Candidate): void {
+    const { offset, publishedAt } = candidate.record;
+    const message = this.#columns[0]?.cell(candidate) ?? null;
+    this.run.hits.push({ offset, time: publishedAt, message });
     this.run.weight += message?.length ?? 0;
   }
 
   #keep(candidate: Candidate): void {
     const { shape } = this.#task.selection;
-    if (shape === 'packed' || shape === 'envelope' || shape === 'cell') return this.#keepText(candidate, shape);
+    if (shape === 'count') return;
+    if (shape === 'cell') return this.#keepCell(candidate);
     const cells = this.#columns.length > 0 ? this.#columns.map((column) => column.cell(candidate)) : undefined;
     if (this.lines) return this.lines.add(candidate, cells);
     const whole = shape !== 'row';

@@ -7,6 +7,7 @@ import type { RecordCursor } from '../../../brokers/block.ts';
 import { inertJson } from '../../../codecs/inert-json.ts';
 import { JsonWriter } from '../../../codecs/json-writer.ts';
 import { toJsonLine } from '../export/formats.ts';
+import { packLines } from '../lines.ts';
 import type { PackedLines } from '../task.ts';
 import type { Candidate, CandidateSource } from './candidate.ts';
 import { hasSameAnnotations, toAnnotations, toIsoTime, toPublishedAt } from './present.ts';
@@ -84,20 +85,7 @@ export class JsonLines {
   }
 
   finish(): PackedLines {
-    const isNumber = (offset: Offset | number): offset is number => typeof offset === 'number';
-    const count = this.#ends.length;
-    const columns = new Float64Array(3 * count);
-    const column = (index: number, values: number[]): Float64Array<ArrayBuffer> => {
-      columns.set(values, index * count);
-      return columns.subarray(index * count, (index + 1) * count);
-    };
-    const offsets = this.#offsets;
-    return {
-      bytes: this.#out.finish(),
-      times: column(0, this.#times),
-      ends: column(1, this.#ends),
-      offsets: offsets.every(isNumber) ? column(2, offsets) : offsets.join(),
-    };
+    return packLines(this.#out.finish(), this.#offsets, this.#times, this.#ends);
   }
 
   /** Writes a line up to its key. */

@@ -50,14 +50,31 @@ export function pack(record: RawRecord, schemaVersion: string | null, withValue:
 
 const [KEY, SCHEMA_VERSION, ORDERING_KEY, VALUE, JSON_FIELDS, HEADERS] = [0, 1, 2, 3, 4, 5];
 
+/** The header names last read, by their places. Neighbours have the same, and comparing costs less than decoding. */
+const recentNames: string[] = [];
+const MAX_RECENT_NAMES = 32;
+
+/** Only ASCII can match. */
+function spells(bytes: Buffer, start: number, length: number, text: string): boolean {
+  if (length !== text.length) return false;
+  for (let at = 0; at < length; at++)
+    if (bytes[start + at] !== text.charCodeAt(at) || bytes[start + at]! > 0x7f) return false;
+  return true;
+}
+
+/**
+ * What was last parsed, since a record is asked several times in a row. If each record kept its own, the thousands that
+ * are under way at once would have the collector copy them all.
+ */
+const parsed: { headersOf?: PackedRecord; headers?: RawRecord['headers']; jsonOf?: PackedRecord; json?: JsonFields } =
+  {};
+
 /** Reads what `pack` wrote, each field when it is asked for. */
 export class PackedRecord implements RawRecord {
   readonly offset: Offset;
   readonly publishedAt: number;
   readonly reason: string | null;
   readonly bytes: Buffer;
-  #headers: RawRecord['headers'] | undefined;
-  #parsedJson: JsonFields | undefined;
 
   constructor(bytes: Buffer, offset: Offset, publishedAt = bytes.readDoubleLE(0), reason: string | null = null) {
     this.bytes = bytes;
@@ -93,12 +110,22 @@ export class PackedRecord implements RawRecord {
   }
 
   get headers(): RawRecord['headers'] {
-    if (this.#headers) return this.#headers;
+    if (parsed.headersOf === this) return parsed.headers!;
     const headers: RawRecord['headers'] = [];
     for (let at = this.#startOf(HEADERS); at < this.bytes.length; at = this.#after(this.#after(at))) {
-      headers.push([this.#textAt(at, 'utf8') ?? '', this.#bytesAt(this.#after(at))]);
+      headers.push([this.#nameAt(at, headers.length), this.#bytesAt(this.#after(at))]);
     }
-    return (this.#headers = headers);
+    parsed.headersOf = this;
+    return (parsed.headers = headers);
+  }
+
+  /** Far cheaper than `headers`. */
+  get headerNames(): string[] {
+    const names: string[] = [];
+    for (let at = this.#startOf(HEADERS); at < this.bytes.length; at = this.#after(this.#after(at))) {
+      names.push(this.#nameAt(at, names.length));
+    }
+    return names;
   }
 
   get state(): MessageState {
@@ -133,9 +160,20 @@ export class PackedRecord implements RawRecord {
     return this.#jsonFields()[2].attemptLog;
   }
 
+  #nameAt(at: number, place: number): string {
+    const recent = recentNames[place];
+    if (recent !== undefined && spells(this.bytes, at + 4, this.bytes.readInt32LE(at), recent)) return recent;
+    const name = this.#textAt(at, 'utf8') ?? '';
+    if (place < MAX_RECENT_NAMES) recentNames[place] = name;
+    return name;
+  }
+
   #jsonFields(): JsonFields {
-    const text = (): string => this.#textAt(this.#startOf(JSON_FIELDS), 'utf8') ?? '[["plain"],{},{}]';
-    return (this.#parsedJson ??= JSON.parse(text()) as JsonFields);
+    if (parsed.jsonOf !== this) {
+      parsed.json = JSON.parse(this.#textAt(this.#startOf(JSON_FIELDS), 'utf8') ?? '[["plain"],{},{}]') as JsonFields;
+      parsed.jsonOf = this;
+    }
+    return parsed.json!;
   }
 
   #startOf(field: number): number {
