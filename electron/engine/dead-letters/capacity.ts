@@ -1,11 +1,12 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import { compareOffsets } from '../../../shared/model/offset.ts';
 import { mapLimited } from '../../async/flow.ts';
 import { Log } from '../../log/log.ts';
 import { PARTS_AT_ONCE } from '../consumers/position.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { ReadOptions } from '../scan/range-reader.ts';
 import type { ScanContext } from '../scan/context.ts';
-import { isEmpty } from '../scan/part-range.ts';
+import { isEmpty, SEALED_END } from '../scan/part-range.ts';
 import type { PartRange } from '../scan/part-range.ts';
 import type { Selection } from '../scan/task.ts';
 import type { Records } from './records.ts';
@@ -17,8 +18,23 @@ const MAX_LETTERS = 1_000_000;
 const SAMPLED_LETTERS = 3000;
 /** The estimate is rough, so a count is made well before it reaches the limit. */
 const COUNT_FROM = 0.5 * MAX_LETTERS;
+/** One reader mostly waits for the broker's storage, so several count a slice each. */
+const COUNTERS = 4;
 
 type Wanted = Omit<Selection, 'shape'>;
+
+async function slicesOf(partRange: PartRange, signal: AbortSignal): Promise<PartRange[]> {
+  const { topic, part, from } = partRange;
+  const slices: PartRange[] = [];
+  let { to } = partRange;
+  while (slices.length < COUNTERS - 1 && to !== SEALED_END) {
+    const cut = await topic.log(part).before(to, MAX_LETTERS / COUNTERS, signal);
+    if (cut === null || compareOffsets(cut, from) <= 0) break;
+    slices.push({ ...partRange, from: cut, to });
+    to = cut;
+  }
+  return [...slices, { ...partRange, to }];
+}
 
 /** Refuses more letters than memory holds. Counting is many times cheaper than keeping, so a large queue is counted first. */
 export class Capacity {
@@ -32,7 +48,7 @@ export class Capacity {
 
   constructor(scanContext: ScanContext, partRanges: PartRange[], wanted: Wanted, options: ReadOptions) {
     this.#scanContext = scanContext;
-    this.#partRanges = partRanges.filter((partRange) => !isEmpty(partRange));
+    this.#partRanges = partRanges.filter((partRange) => !isEmpty(partRange) && partRange.failure === undefined);
     this.#wanted = wanted;
     this.#options = options;
   }
@@ -48,7 +64,9 @@ export class Capacity {
     // A queue's first batches are often its smallest, so the estimate is made again as the sample grows.
     if (!isTooMany && !this.#isCounted && canEstimate && (await this.#estimate(signal)) > COUNT_FROM) {
       this.#isCounted = true;
-      isTooMany = await this.#countsPastLimit(signal);
+      isTooMany = await this.#countsPastLimit(signal).catch(
+        log.fallBack('Could not count the letters, so their limit is checked as they are read', false),
+      );
     }
     if (!isTooMany) return;
     throw new WeirError('LIMIT_EXCEEDED', `Weir takes at most ${MAX_LETTERS.toLocaleString('en')} messages at once.`, {
@@ -80,12 +98,18 @@ export class Capacity {
     const shape = takesAll ? 'count' : 'cell';
     const reader = new RangeReader(this.#scanContext, { ...this.#wanted, shape }, this.#options);
     let count = 0;
-    for (const partRange of this.#partRanges) {
-      for await (const { scanned, hits } of reader.forward(partRange, signal)) {
+    const { length } = this.#partRanges;
+    const slices =
+      length < COUNTERS
+        ? (await Promise.all(this.#partRanges.map((partRange) => slicesOf(partRange, signal)))).flat()
+        : this.#partRanges;
+    await mapLimited(slices, COUNTERS, async (slice) => {
+      if (count > MAX_LETTERS) return;
+      for await (const { scanned, hits } of reader.forward(slice, signal)) {
         count += takesAll ? scanned : hits.length;
-        if (count > MAX_LETTERS) return true;
+        if (count > MAX_LETTERS) return;
       }
-    }
-    return false;
+    });
+    return count > MAX_LETTERS;
   }
 }
