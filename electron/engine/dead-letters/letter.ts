@@ -83,6 +83,10 @@ export function copyMark(topic: string, position: string): string {
   return `${topic}#${position}`;
 }
 
+export function markOf(letter: Letter): string {
+  return copyMark(letter.storedIn.summary.name, positionOf(letter));
+}
+
 /** See `Outgoing.sendId`. */
 export function sendIdOf(sendKey: string, id: string): string {
   return `weir:${sendKey}:${id}`;

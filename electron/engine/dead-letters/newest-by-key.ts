@@ -1,6 +1,7 @@
 import type { Letter, Newer } from './letter.ts';
 import { LetterMap } from './letter-map.ts';
-import { TextIndex } from './text-index.ts';
+import { indexByKey } from './text-index.ts';
+import type { TextIndex } from './text-index.ts';
 
 /** The newest message seen so far for the key of each of some letters. */
 export class NewestByKey {
@@ -11,7 +12,7 @@ export class NewestByKey {
   readonly #keyless = new LetterMap<number>();
 
   constructor(letters: Letter[]) {
-    this.#index = new TextIndex(letters.length, (row) => letters[row]!.key);
+    this.#index = indexByKey(letters);
     this.#newest = letters.map(() => undefined);
     for (const [row, letter] of letters.entries()) {
       if (letter.isPointer && letter.key === null) this.#keyless.set(letter, row);

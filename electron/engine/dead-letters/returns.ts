@@ -1,4 +1,4 @@
-import { copyMark, positionOf } from './letter.ts';
+import { markOf } from './letter.ts';
 import type { Letter } from './letter.ts';
 
 /** Sets `cameBack` of each letter that another's mark names. Gives those whose key or time does not bear that out. */
@@ -8,7 +8,7 @@ export function markReturns(letters: readonly Letter[]): Letter[] {
   // A copy that failed in another topic was a rehearsal's, and says nothing of the source.
   const byMark = Map.groupBy(returns, ({ returnOf, source }) => `${returnOf}\n${source}`);
   return letters.filter((letter) => {
-    const copies = byMark.get(`${copyMark(letter.storedIn.summary.name, positionOf(letter))}\n${letter.source}`);
+    const copies = byMark.get(`${markOf(letter)}\n${letter.source}`);
     letter.cameBack = copies !== undefined;
     return copies !== undefined && !copies.some(({ key, time }) => key === letter.key && time >= letter.time);
   });
@@ -31,7 +31,7 @@ export function firstFailures(all: readonly Letter[], letters: readonly Letter[]
   const marks = new Set(all.values().map(({ returnOf }) => returnOf));
   const replayed = new Map<string | null, Letter>();
   for (const letter of all) {
-    const mark = copyMark(letter.storedIn.summary.name, positionOf(letter));
+    const mark = markOf(letter);
     if (marks.has(mark)) replayed.set(mark, letter);
   }
   const firsts = new Map<Letter, Letter>();

@@ -37,3 +37,7 @@ export class TextIndex {
     return slot;
   }
 }
+
+export function indexByKey(items: readonly { key: string | null }[]): TextIndex {
+  return new TextIndex(items.length, (row) => items[row]!.key);
+}

@@ -5,7 +5,7 @@ import { grouped, joined, kept } from '../lists.ts';
 import type { MessageSet } from '../message-set.ts';
 import { topicIfAny } from '../queues.ts';
 import { firstFailures } from '../returns.ts';
-import { TextIndex } from '../text-index.ts';
+import { indexByKey } from '../text-index.ts';
 import { byOriginOffset } from '../trace.ts';
 
 export function haveOneOriginal(one: Letter, other: Letter | undefined): boolean {
@@ -35,7 +35,7 @@ interface Placing {
 
 function spreadsAKey(letters: Letter[], { partOf }: Placing): boolean {
   if (letters.every((letter) => partOf(letter) === partOf(letters[0]!))) return false;
-  const index = new TextIndex(letters.length, (row) => letters[row]!.key);
+  const index = indexByKey(letters);
   return letters.some((letter) => letter.key !== null && partOf(letters[index.rowOf(letter.key)!]!) !== partOf(letter));
 }
 

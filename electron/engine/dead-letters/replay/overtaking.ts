@@ -3,7 +3,7 @@ import { isOutstanding, positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { setOfLetters } from '../letter-map.ts';
 import { countIn, nounOf } from '../noun.ts';
-import { TextIndex } from '../text-index.ts';
+import { indexByKey } from '../text-index.ts';
 import { trace } from '../trace.ts';
 import { haveOneOriginal, inOriginalOrder } from './order.ts';
 import { wasSent } from './replay-plan.ts';
@@ -16,7 +16,7 @@ export type Overtaking = Map<Letter, Letter>;
 
 /** Gives the test of whether a letter has the key of one of these. */
 function keyTest(letters: Letter[]): (letter: Letter) => boolean {
-  const index = new TextIndex(letters.length, (row) => letters[row]!.key);
+  const index = indexByKey(letters);
   return ({ key }) => key !== null && index.rowOf(key) !== undefined;
 }
 

@@ -6,7 +6,7 @@ import { headerText } from '../../../brokers/dead-letters.ts';
 import { inChunks } from '../body-file.ts';
 import type { JournalEntry } from '../journal.ts';
 import type { Intent, LetterOutcome } from '../journal-state.ts';
-import { copyMark, positionOf, sendIdOf } from '../letter.ts';
+import { markOf, positionOf, sendIdOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { conventionsOf, readLetter } from '../records.ts';
@@ -51,7 +51,7 @@ async function markedCopies(messageSet: MessageSet, letters: Letter[]): Promise<
   const wanted = new Set(marks.values());
   const deliveries = new Map(
     messageSet.letters.flatMap((letter) => {
-      const mark = letter.journalState && copyMark(letter.storedIn.summary.name, positionOf(letter));
+      const mark = letter.journalState && markOf(letter);
       return mark && wanted.has(mark) ? [[mark, letter.journalState!.deliveries] as const] : [];
     }),
   );

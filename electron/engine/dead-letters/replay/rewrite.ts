@@ -10,7 +10,7 @@ import type { EditableContent } from '../../scan/filter/steps.ts';
 import type { Mended } from '../../scan/task.ts';
 import { examine, examineAll } from '../examine.ts';
 import type { Examination } from '../examine.ts';
-import { copyMark, positionOf } from '../letter.ts';
+import { markOf, positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import type { MessageSet } from '../message-set.ts';
 import { nounOf } from '../noun.ts';
@@ -123,7 +123,7 @@ export class Rewriter {
     const { value, headers } = record;
     const kept = headers.filter(([name]) => !this.removes(name));
     if (this.#targets.some((topic) => offered(topic, 'publish')?.unmarked)) return { value, headers: kept };
-    kept.push([REPLAY_HEADER, Buffer.from(copyMark(letter.storedIn.summary.name, positionOf(letter)))]);
+    kept.push([REPLAY_HEADER, Buffer.from(markOf(letter))]);
     return { value, headers: kept };
   }
 
