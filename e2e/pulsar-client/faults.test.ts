@@ -29,7 +29,10 @@ type Answers = Record<string, (body: { requestId?: number; authoritative?: boole
 /** Greets like a Pulsar 4 broker, and answers only what it is told to. */
 async function fakeBroker(answers: Answers = {}): Promise<{ serviceUrl: string; received: string[] }> {
   const received: string[] = [];
-  const script: Answers = { connect: () => encodeCommand('connected', { serverVersion: '4.2.4' }), ...answers };
+  const script: Answers = {
+    connect: () => encodeCommand('connected', { serverVersion: '4.2.4', maxMessageSize: 5 << 20 }),
+    ...answers,
+  };
   const server = createServer((socket) => {
     const decoder = new FrameDecoder(10_000, (buffer, start, end) => {
       const { name, body } = decodeCommand(buffer, start, end)!;

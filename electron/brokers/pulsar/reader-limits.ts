@@ -3,7 +3,7 @@
 import { Log } from '../../log/log.ts';
 import type { Admin } from '../../pulsar-client/core/admin.ts';
 import { classicPath, namespacePath } from '../../pulsar-client/core/admin-paths.ts';
-import { READER_PREFIX } from '../../pulsar-client/core/entry-reader.ts';
+import { isReaderName } from '../../pulsar-client/core/reader-names.ts';
 import { isSegment, parsePartition, parseSegment, parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 
 const log = new Log('pulsar');
@@ -94,7 +94,7 @@ export class ReaderLimits {
       : this.#admin.classicStats(physical, signal);
     const stats = await asking.catch(log.drop("Could not count a topic's other readers", { topic: physical }));
     if (!stats) return undefined;
-    const others = Object.entries(stats.subscriptions).filter(([name]) => !name.startsWith(READER_PREFIX));
+    const others = Object.entries(stats.subscriptions).filter(([name]) => !isReaderName(name));
     return {
       consumers: others.reduce((sum, [, { consumers }]) => sum + consumers.length, 0),
       subscriptions: others.length,

@@ -5,7 +5,7 @@ import type { AutoScalePolicy, PartStats, SubscriptionStats, TopicStats } from '
 import { mapLimited } from '../../async/flow.ts';
 import { Log } from '../../log/log.ts';
 import type * as Pulsar from '../../pulsar-client/core/admin-types.ts';
-import { READER_PREFIX } from '../../pulsar-client/core/entry-reader.ts';
+import { isReaderName } from '../../pulsar-client/core/reader-names.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { ReadLimits, ReadRate, Stats } from '../adapter.ts';
 import { loadFigures, sampleHole, toLoad, toPartBacklog, totalLoad } from '../figures.ts';
@@ -24,7 +24,7 @@ const DEFAULT_SPLIT_RATE: ReadRate = { messagesPerSecond: 50_000, bytesPerSecond
 
 /** Weir's own readers and the compactor show up as subscriptions. */
 export function isOperators(subscription: string): boolean {
-  return !subscription.startsWith(READER_PREFIX) && !subscription.startsWith('__compaction');
+  return !isReaderName(subscription) && !subscription.startsWith('__compaction');
 }
 
 function numberOrNull(value: unknown): number | null {

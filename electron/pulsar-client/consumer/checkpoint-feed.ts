@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { isServerError } from '../core/broker-errors.ts';
-import { READER_PREFIX } from '../core/entry-reader.ts';
+import { READER_PREFIX } from '../core/reader-names.ts';
 import { compareEntries, comparePositions, type MessagePosition } from '../position.ts';
 import type { Delivery } from '../wire/frames.ts';
 import type { Arrival } from './arrivals.ts';

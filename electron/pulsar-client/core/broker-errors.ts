@@ -1,6 +1,6 @@
 import { asSentence, type ErrorCode, WeirError } from '../../../shared/model/errors.ts';
 import type { Refusal } from '../wire/commands.ts';
-import { neededForCommand } from './permissions.ts';
+import { neededForCommand, prefixHint } from './permissions.ts';
 import { plainReason } from './plain-reason.ts';
 
 const CODES: Record<string, ErrorCode> = {
@@ -40,8 +40,12 @@ export class BrokerError extends WeirError {
   constructor({ error = 'UnknownError', message = '' }: Refusal, subject?: string) {
     const code = classify(error, message);
     const said = plainReason(message).trim() || inWords(error);
-    const reason = code === 'NOT_ALLOWED' ? `${asSentence(said)} It takes ${neededForCommand(said)}.` : said;
-    super(code, subject && !reason.includes(subject) ? `${subject}: ${reason}` : reason, { hint: HINTS[code] });
+    const ofPrefix = prefixHint(said);
+    const reason =
+      code === 'NOT_ALLOWED' && !ofPrefix ? `${asSentence(said)} It takes ${neededForCommand(said)}.` : said;
+    super(code, subject && !reason.includes(subject) ? `${subject}: ${reason}` : reason, {
+      hint: ofPrefix ?? HINTS[code],
+    });
     this.serverError = error;
   }
 }

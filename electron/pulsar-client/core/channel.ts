@@ -35,7 +35,21 @@ export class Channel {
     this.connection = connection;
   }
 
-  static async open(
+  static open(
+    session: PulsarSession,
+    request: ChannelRequest,
+    events: ChannelEvents,
+    signal?: AbortSignal,
+  ): Promise<Channel> {
+    const subscribe = (subscription: string): Promise<Channel> =>
+      Channel.#subscribe(session, { ...request, subscription }, events, signal);
+    // Nobody comes back to a subscription that is not durable, so its name may change.
+    return request.durable === false
+      ? session.readerNames.subscribeAs(request.topic, request.subscription, subscribe)
+      : subscribe(request.subscription);
+  }
+
+  static async #subscribe(
     session: PulsarSession,
     request: ChannelRequest,
     events: ChannelEvents,

@@ -115,6 +115,11 @@ export class PulsarConnection {
     return this.#server?.serverVersion ?? '';
   }
 
+  /** A proxy that answers lookups itself names no limit on messages, as every broker since Pulsar 2.4 does. */
+  get isProxy(): boolean {
+    return this.#server !== undefined && this.#server.maxMessageSize === undefined;
+  }
+
   /** Whether a consumer may declare that it takes any schema. */
   get knowsAnySchema(): boolean {
     return (this.#server?.protocolVersion ?? 0) >= ANY_SCHEMA_PROTOCOL;

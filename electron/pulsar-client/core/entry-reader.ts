@@ -3,11 +3,9 @@ import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { Delivery } from '../wire/frames.ts';
 import { BrokerError } from './broker-errors.ts';
 import { ANY_SCHEMA, Channel, MANAGED } from './channel.ts';
+import { READER_PREFIX } from './reader-names.ts';
 import type { PulsarSession } from './session.ts';
 import { isSegment } from './topic-name.ts';
-
-/** Starts the name of every reader's subscription, so that they can be left out of stats. */
-export const READER_PREFIX = 'weir-reader-';
 
 /** Earlier than any cursor can stand. */
 const BEFORE_EVERYTHING = { ledgerId: -2, entryId: -1 };

@@ -11,6 +11,20 @@ const ADMIN_ROUTES: [route: RegExp, needs: string][] = [
   [/^GET .*(stats|partitions|subscriptions|lastMessageId)$/i, 'the consume or produce permission'],
 ];
 
+/** The role that a subscription's name must begin with, if that is what the broker refused. */
+export function roleToPrefix(refusal: string): string | undefined {
+  return /prefixed by the authentication role, like (.+)-xxxx for topic/.exec(refusal)?.[1];
+}
+
+/** The next step after such a refusal. No grant would help. */
+export function prefixHint(refusal: string): string | undefined {
+  const role = roleToPrefix(refusal);
+  return (
+    role &&
+    `The namespace has subscriptionAuthMode=Prefix. Use a subscription whose name begins with "${role}", or connect as an admin of the tenant.`
+  );
+}
+
 /** Pulsar's refusals name an operation of its own, and not what an administrator would grant. */
 export function neededForRoute(method: string, path: string): string {
   return ADMIN_ROUTES.find(([route]) => route.test(`${method} ${path}`))?.[1] ?? TENANT_ADMIN;

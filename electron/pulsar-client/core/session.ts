@@ -7,6 +7,8 @@ import type { BrokerUrls, Requests } from '../wire/commands.ts';
 import { Admin } from './admin.ts';
 import { isServerError } from './broker-errors.ts';
 import { PulsarConnection, type ConnectionSettings } from './connection.ts';
+import { OldPartitionCounts } from './old-partition-counts.ts';
+import { ReaderNames } from './reader-names.ts';
 import { parseServiceUrl } from './service-url.ts';
 import { checkNamespace } from './topic-name.ts';
 
@@ -22,6 +24,8 @@ export interface SessionOptions extends ConnectionSettings {
 
 export interface ServerHandle {
   serverVersion: string;
+  /** The version is then the proxy's own, and says nothing of the brokers. */
+  isProxy: boolean;
   supportsScalableTopics: boolean;
   /** Resolves when that socket is lost. */
   closed: Promise<WeirError>;
@@ -52,8 +56,14 @@ function majorVersion(serverVersion: string): number {
   return Number(/\d+/.exec(serverVersion)?.[0]);
 }
 
-function noScalableTopics(serverVersion: string): WeirError {
+function noScalableTopics({ serverVersion, isProxy }: Pick<ServerHandle, 'serverVersion' | 'isProxy'>): WeirError {
   const version = serverVersion.replace(/^Pulsar Server\s*/, '');
+  if (isProxy && majorVersion(version) < FIRST_SCALABLE_VERSION) {
+    const cause = `This proxy (${version}) is older than Pulsar 5 and carries no scalable topics, whatever its brokers have.`;
+    return new WeirError('UNSUPPORTED', cause, {
+      hint: 'Upgrade the proxy, or connect to a broker. Classic topics work by their persistent:// names.',
+    });
+  }
   const why = majorVersion(version) >= FIRST_SCALABLE_VERSION ? 'has them switched off' : 'is older than Pulsar 5';
   return new WeirError('UNSUPPORTED', `There are no scalable topics here, because this broker (${version}) ${why}.`, {
     hint: 'Classic topics work by their persistent:// names.',
@@ -63,6 +73,8 @@ function noScalableTopics(serverVersion: string): WeirError {
 /** Everything shared by the users of one cluster: its connections, its lookups and its admin API. */
 export class PulsarSession {
   readonly admin: Admin;
+  readonly readerNames = new ReaderNames();
+  readonly #oldCounts: OldPartitionCounts;
   readonly #options: SessionOptions;
   readonly #service: [Address, ...Address[]];
   readonly #closing = new AbortController();
@@ -80,6 +92,11 @@ export class PulsarSession {
     this.#options = options;
     this.#service = parseServiceUrl(options.serviceUrl);
     this.admin = new Admin({ ...options, brokerHosts: this.#brokerHosts, lookUp: (topic) => this.#lookUp(topic) });
+    this.#oldCounts = new OldPartitionCounts({
+      admin: this.admin,
+      listTopics: (namespace) => this.classicTopics(namespace),
+      countOnBinaryPort: (topic, signal) => this.autoCreate(topic, signal),
+    });
   }
 
   /** Aborts when the session closes. */
@@ -102,13 +119,15 @@ export class PulsarSession {
 
   /** Fails at once, with no retry. */
   async connect(signal?: AbortSignal): Promise<ServerHandle> {
-    const { serverVersion, features, closed } = await this.serviceConnection(signal);
+    const { serverVersion, isProxy, features, closed } = await this.serviceConnection(signal);
     // A proxy greets in its own name, and may leave out what its brokers can do. An old one refuses ANY_BROKER.
     const mayBeModest = !features.supportsScalableTopics && majorVersion(serverVersion) >= FIRST_SCALABLE_VERSION;
     const offered = mayBeModest ? (await this.serviceConnection(signal, ANY_BROKER)).features : features;
     const supportsScalableTopics = offered.supportsScalableTopics === true;
-    this.#withoutScalableTopics = supportsScalableTopics ? undefined : noScalableTopics(serverVersion).message;
-    return { serverVersion, supportsScalableTopics, closed };
+    this.#withoutScalableTopics = supportsScalableTopics
+      ? undefined
+      : noScalableTopics({ serverVersion, isProxy }).message;
+    return { serverVersion, isProxy, supportsScalableTopics, closed };
   }
 
   /** Zero for a topic without partitions. */
@@ -116,7 +135,7 @@ export class PulsarSession {
     const connection = await this.serviceConnection(signal);
     if (!connection.features.supportsGetPartitionedMetadataWithoutAutoCreation) {
       // Older brokers ignore the flag and would create the topic.
-      return this.admin.partitionCount(topic, signal);
+      return this.#oldCounts.count(topic, signal);
     }
     const question = { topic, metadataAutoCreationEnabled: false };
     return (await connection.request('partitionMetadata', question, signal)).partitions ?? 0;
@@ -187,10 +206,10 @@ export class PulsarSession {
    * Refuses on brokers before Pulsar 5, which hang up on them.
    */
   async scalableConnection(signal?: AbortSignal): Promise<PulsarConnection> {
-    const { serverVersion, supportsScalableTopics } = await this.connect(signal);
-    if (!supportsScalableTopics) throw noScalableTopics(serverVersion);
+    const server = await this.connect(signal);
+    if (!server.supportsScalableTopics) throw noScalableTopics(server);
     const connection = await this.serviceConnection(signal, ANY_BROKER);
-    if (!connection.features.supportsScalableTopics) throw noScalableTopics(connection.serverVersion);
+    if (!connection.features.supportsScalableTopics) throw noScalableTopics(connection);
     return connection;
   }
 

@@ -1,0 +1,36 @@
+import { messageOf } from '../../../shared/model/errors.ts';
+import { roleToPrefix } from './permissions.ts';
+import { parseTopicName } from './topic-name.ts';
+
+/** Marks every reader's subscription, so that they can be left out of stats. */
+export const READER_PREFIX = 'weir-reader-';
+
+export function isReaderName(subscription: string): boolean {
+  return subscription.startsWith(READER_PREFIX) || subscription.includes(`-${READER_PREFIX}`);
+}
+
+/**
+ * Under `subscriptionAuthMode=Prefix` a subscription's name must begin with the role. Only the broker knows which role a
+ * token or certificate stands for, and it says so when it refuses a name.
+ */
+export class ReaderNames {
+  readonly #prefixes = new Map<string, string>();
+
+  /** What the topic's namespace has asked of a reader's name so far. */
+  prefixOn(topic: string): string {
+    return this.#prefixes.get(parseTopicName(topic).namespace) ?? '';
+  }
+
+  /** Calls `subscribe` with the name, and once more if the broker wants another prefix. */
+  async subscribeAs<T>(topic: string, name: string, subscribe: (name: string) => Promise<T>): Promise<T> {
+    const known = this.prefixOn(topic);
+    try {
+      return await subscribe(known + name);
+    } catch (error) {
+      const role = roleToPrefix(messageOf(error));
+      if (role === undefined || known === `${role}-`) throw error;
+      this.#prefixes.set(parseTopicName(topic).namespace, `${role}-`);
+      return subscribe(`${role}-${name}`);
+    }
+  }
+}
