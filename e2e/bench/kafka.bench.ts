@@ -1,8 +1,6 @@
-import { say } from '../../build/project.ts';
-import { aptCommand, installWithApt } from '../../electron/sandbox/apt.ts';
-import { findProgram } from '../../electron/sandbox/programs.ts';
 import { provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
 import { kafkaWitnessCommand, startKafkaWitness } from '../witnesses/kafka.ts';
+import { provideKcat } from '../witnesses/kcat.ts';
 import type { Measurement, ProcessRun } from './harness.ts';
 import { race, throughGrep, throughLineCount, weir, weirArguments } from './peers.ts';
 
@@ -16,13 +14,6 @@ const KCAT_TUNING = [
   'queued.max.messages.kbytes=1048576',
   'fetch.wait.max.ms=10',
 ].flatMap((setting) => ['-X', setting]);
-
-async function provideKcat(): Promise<string> {
-  if (!findProgram('kcat')) await installWithApt(['kcat'], { onProgress: say });
-  const kcat = findProgram('kcat');
-  if (!kcat) throw new Error(`This benchmark needs kcat. Install it with: ${aptCommand(['kcat'])}`);
-  return kcat;
-}
 
 /** In Java's default batches of up to 16 KB. */
 async function fill(partitions: number, settings: Record<string, number> = {}): Promise<string> {

@@ -252,6 +252,21 @@ test('JSON is encoded by the schema with every digit, and a misfit names its fie
   expect(await typed('{"id":2,"more":true}')).toMatchObject({ warnings: [] });
 });
 
+test.each(['AVRO', 'JSON'] as const)('CSV cells take their types from the %s schema', async (type) => {
+  const topic = await createTopic(namespace, 'plain');
+  const schema = { ...avro(NOTE, { name: 'paid', type: ['null', 'boolean'], default: null }), type } as WitnessSchema;
+  const json = '{"id":9007199254740993,"note":"007","paid":true}';
+  const message = type === 'JSON' ? { value: json } : { data: { id: 9007199254740993n, note: '007', paid: true } };
+  await witness.produce({ topic, schema, messages: [message] });
+  const csv = (rows: string) => plan(topic, { file: grantedFileOf(`id,note,paid\n${rows}`), format: 'csv' });
+  await applied(api, csv('9007199254740993,007,TRUE\n2,5,'));
+  await applied(api, plan(topic, { file: grantedFileOf(`[${json}]`), format: 'json' }));
+  const [javas, fromCsv, , fromJson] = await witness.read({ topic, count: 4 });
+  expect([fromCsv, fromJson]).toMatchObject([javas, javas].map(() => ({ value: javas!.value, schemaVersion: 0 })));
+  expect((await read(api, topic))[2]!.decodedValue).toBe('{"id":2,"note":"5","paid":null}');
+  await expect(csv('1,a,\nx,b,')).rejects.toThrow(/line 3: .*value.id must be/);
+});
+
 test.each(['key', 'orderingKey'] as const)(
   'Key_Shared consumers get what is produced or replayed by its %s',
   async (field) => {
@@ -329,6 +344,6 @@ test('a killed produce is fenced and resumed, and stores no line twice', async (
     expect(stored.at(-1)?.text).toBe('end');
     return stored.slice(0, -1).map(({ text }) => text!);
   };
-  const trial = { home: jobsHome, flags: sharedPulsarFlags(), topic, key: 'k', count, values };
+  const trial = { home: jobsHome, flags: sharedPulsarFlags(), topic, key: 'k', count, values, asCsv: true };
   expect(await killAndResumeProduce(trial)).toBeLessThanOrEqual(1000);
 });

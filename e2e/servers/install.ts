@@ -1,6 +1,7 @@
 import { say } from '../../build/project.ts';
 import { install, installPulsar } from '../../electron/sandbox/pulsar-install.ts';
 import { PULSAR_3, PULSAR_4 } from '../clusters/older-pulsars.ts';
+import { provideKcat } from '../witnesses/kcat.ts';
 import { KAFKA, KAFKA_3 } from './kafka.ts';
 import { natsProgram } from './nats.ts';
 import { providePostgres } from './postgres.ts';
@@ -9,6 +10,7 @@ import { providePostgres } from './postgres.ts';
 export async function installServers(): Promise<void> {
   const setup = { onProgress: say };
   await providePostgres();
+  await provideKcat();
   const fromMaven = async (): Promise<void> => {
     // One at a time, since they share Maven's local repository.
     await installPulsar(setup);

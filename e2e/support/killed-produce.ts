@@ -12,6 +12,8 @@ export interface KilledProduce {
   topic: string;
   key: string;
   count: number;
+  /** Whether the file is CSV, and not Weir's own. */
+  asCsv?: boolean;
   /** What the broker's own client reads, in order. */
   values(): Promise<string[]>;
 }
@@ -21,13 +23,15 @@ export interface KilledProduce {
  * Checks that only lines reported as unknown are missing, and none is doubled or out of order. Gives their count.
  */
 export async function killAndResumeProduce(trial: KilledProduce): Promise<number> {
-  const { home, flags, topic, key, count } = trial;
+  const { home, flags, topic, key, count, asCsv } = trial;
   const cli = await builtCli(home);
   const file = join(home, `${crypto.randomUUID()}.jsonl`);
   const lines = Array.from({ length: count }, (_, index) => index + 1);
   const drafts = lines.map((line) => JSON.stringify({ key: { text: key }, value: { text: String(line) } }));
-  writeFileSync(file, drafts.join('\n'));
-  const first = cli(['produce', topic, file, ...flags, '--yes', '--json']);
+  const rows = lines.map((line) => `${key},${line}`);
+  writeFileSync(file, (asCsv ? ['key,value', ...rows] : drafts).join('\n'));
+  const format = asCsv ? ['--format', 'csv', '--key-field', 'key', '--value-field', 'value'] : [];
+  const first = cli(['produce', topic, file, ...flags, ...format, '--yes', '--json']);
   await Promise.race([once(first.child.stdout, 'data'), first.ended]);
   first.child.kill('SIGKILL');
   await first.ended;
@@ -36,7 +40,9 @@ export async function killAndResumeProduce(trial: KilledProduce): Promise<number
   const [job] = (await cli(['jobs', '--json']).ended).lines() as unknown as Job[];
   expect(job, first.stderr).toMatchObject({ state: 'interrupted', resumable: true });
   const resumed = await cli(['jobs', 'resume', job!.id, '--json']).ended;
-  const unknown = new Set(resumed.lines().flatMap(({ outcome, line }) => (outcome === 'unknown' ? [line] : [])));
+  const unknown = new Set(
+    resumed.lines().flatMap(({ outcome, line }) => (outcome === 'unknown' ? [Number(line) - Number(asCsv ?? 0)] : [])),
+  );
   expect(resumed.lines().at(-1), resumed.stderr).toMatchObject({
     sent: count - unknown.size,
     unknown: unknown.size,

@@ -203,7 +203,19 @@ test('a message is produced from the editor, as an edited copy and from a file',
   await writeFile(file, line.repeat(4));
   await send('Sent 3 messages.');
 
-  const [original, typed, copy, ...fromFile] = await witness.read({ topic, count: 6 });
+  await writeFile(file, 'id;status\r\n9007199254740993;007\r\n');
+  await change(page, 'Produce…');
+  await page.getByRole('radio', { name: 'From a file' }).check();
+  await button(page, 'Choose…').click();
+  await expect(page.getByRole('dialog').getByRole('alert')).toContainText('The file looks like CSV');
+  await page.getByLabel('Format').selectOption('CSV');
+  await field(page, 'Key field').fill('id');
+  await expect(page.getByRole('dialog')).toContainText('CSV of 2 columns between semicolons, with the key from id');
+  await expectAccessible(page);
+  await send('Sent 1 message.');
+
+  const [original, typed, copy, ...fromFile] = await witness.read({ topic, count: 7 });
+  expect(fromFile.pop()).toMatchObject({ key: '9007199254740993', schemaVersion: 0 });
   expect(typed).toMatchObject({ key: 'p1', value: original?.value, properties: { trace: 't43' }, schemaVersion: 0 });
   expect(copy?.value?.toString('latin1')).toBe(original?.value?.toString('latin1').replace('paid', 'void'));
   expect([copy?.properties, fromFile.length]).toEqual([{ trace: 't43' }, 3]);

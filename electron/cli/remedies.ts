@@ -1,4 +1,5 @@
 import type { Failure } from '../../shared/model/errors.ts';
+import { FORMAT_NAMES } from '../../shared/model/produce.ts';
 import type { Remedy } from '../../shared/model/remedy.ts';
 
 const LISTINGS = {
@@ -54,7 +55,12 @@ export function describeRemedy(remedy: Remedy): string {
     case 'chooseSchema':
       return 'Choose the schema (--schema latest, none or a version), or the connection that the messages are from.';
     case 'useExportFormat':
-      return 'Nothing was sent. Each line is one message, as `weir read --json` prints it.';
+      return 'Nothing was sent. Each line is one message, as `weir read --json` prints it. --format takes other files.';
+    case 'chooseFormat': {
+      const { format, keyField, valueField } = remedy.reading;
+      const fields = keyField === undefined ? '' : ` --key-field ${keyField} --value-field ${valueField}`;
+      return `Nothing was sent. The file looks like ${FORMAT_NAMES[format]}: use --format ${format}${fields}.`;
+    }
     case 'readMore':
       return [remedy.allParts && 'Leave out --quick to read the rest.', remedy.exact && 'Add --exact to read it too.']
         .filter(Boolean)

@@ -1,4 +1,5 @@
 import type { Failure } from '../../shared/model/errors.ts';
+import { FORMAT_NAMES } from '../../shared/model/produce.ts';
 import type { Remedy } from '../../shared/model/remedy.ts';
 
 const LISTINGS = {
@@ -47,6 +48,11 @@ export function describeRemedy(remedy: Remedy): string {
       return 'Choose the schema to send with: the latest, none or a version.';
     case 'useExportFormat':
       return 'Nothing was sent. Each line is one message, as a JSON Lines export writes it.';
+    case 'chooseFormat': {
+      const { format, keyField, valueField } = remedy.reading;
+      const fields = keyField === undefined ? '' : `, with "${keyField}" for the key and "${valueField}" for the value`;
+      return `Nothing was sent. The file looks like ${FORMAT_NAMES[format]}: choose that format${fields}.`;
+    }
     case 'readMore':
       return 'The key may be in what was not read. Read the rest to be sure.';
     case 'seeKeyHistory':

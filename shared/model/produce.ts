@@ -34,11 +34,36 @@ export const draftSchema = z.object({
 });
 export type MessageDraft = z.infer<typeof draftSchema>;
 
+export const FILE_FORMATS = ['weir', 'text', 'json', 'csv', 'kcat'] as const;
+export type FileFormat = (typeof FILE_FORMATS)[number];
+
+export const FORMAT_NAMES: Record<FileFormat, string> = {
+  weir: 'Weir export',
+  text: 'text',
+  json: 'JSON',
+  csv: 'CSV',
+  kcat: 'kcat JSON',
+};
+
+const fieldName = z.string().trim().min(1).max(1024);
+
+/** How the records of a file become messages. */
+export const fileReadingSchema = z.strictObject({
+  format: z.enum(FILE_FORMATS).default('weir'),
+  /** A path in JSON, or a column of CSV. */
+  keyField: fieldName.optional(),
+  /** Without it the whole record is the value. */
+  valueField: fieldName.optional(),
+  /** Columns whose cells are numbers, truth values or other JSON, where no schema says so. */
+  jsonColumns: z.array(fieldName).min(1).optional(),
+});
+export type FileReading = z.infer<typeof fileReadingSchema>;
+
 export const produceSourceSchema = z.union([
   z.strictObject({ message: draftSchema }),
   z.strictObject({ copyOf: z.object({ topic: z.string().min(1), position: z.string().min(1) }) }),
   /** `label` is what to call the file, where its path would say nothing. */
-  z.strictObject({ file: fileSchema, label: z.string().max(4096).optional() }),
+  fileReadingSchema.extend({ file: fileSchema, label: z.string().max(4096).optional() }),
 ]);
 
 export interface ProducePreview {

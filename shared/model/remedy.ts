@@ -1,4 +1,5 @@
 import type { ClusterQuestion } from './cluster.ts';
+import type { FileReading } from './produce.ts';
 
 /**
  * What to do about a failure, where the way to do it differs between callers. The command line words it as commands
@@ -27,6 +28,8 @@ export type Remedy =
   | { kind: 'assumeSchema'; versions: string[] }
   | { kind: 'chooseSchema' }
   | { kind: 'useExportFormat' }
+  /** The file looks like this, and was read as something else. */
+  | { kind: 'chooseFormat'; reading: FileReading }
   /** `allParts`: only the likeliest part was read. `exact`: a range of time was taken on trust. */
   | { kind: 'readMore'; allParts: boolean; exact: boolean }
   | { kind: 'seeKeyHistory'; isDeleted: boolean }

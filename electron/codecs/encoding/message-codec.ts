@@ -31,7 +31,7 @@ export function explaining<T>(side: string, work: () => T): T {
   } catch (error) {
     if (!(error instanceof Misfit)) throw error;
     const path = error.path.map((step) => (/^\d+$/.test(String(step)) ? `[${step}]` : `.${step}`)).join('');
-    throw new WeirError('SCHEMA_MISMATCH', `${side}${path} ${error.message}.`);
+    throw new WeirError('SCHEMA_MISMATCH', `${side}${path} ${error.message}.`, { cause: error });
   }
 }
 

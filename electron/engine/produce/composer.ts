@@ -19,6 +19,7 @@ const UNCOMMITTED = new Set(['aborted', 'open', 'held']);
 /** The target's schema version for a message, and what goes with it. */
 export interface Binding {
   version: SchemaVersion | undefined;
+  decoding: Decoding;
   codec: MessageCodec;
 }
 
@@ -70,7 +71,7 @@ export class Composer {
       this.#choose(key, draft, signal).then(async (version) => {
         const decoding: Decoding =
           (version && (await offered(this.#target, 'schemas')?.decoding(version.version, signal))) ?? {};
-        const binding = { version, codec: await compileMessageCodec(decoding, version?.definition) };
+        const binding = { version, decoding, codec: await compileMessageCodec(decoding, version?.definition) };
         this.#bindings.set(key, binding);
         return binding;
       })

@@ -1,8 +1,15 @@
+import type { Outgoing } from '../../brokers/publish.ts';
 import type { Composer } from './composer.ts';
-import type { NumberedDraft } from './draft-file.ts';
-import type { NumberedMessage } from './send-window.ts';
+import { ContentFitter } from './content.ts';
+import type { FormatReader, NumberedDraft } from './formats/reader.ts';
+
+export interface NumberedMessage {
+  line: number;
+  message: Outgoing;
+}
 
 export interface DraftSource {
+  unit: FormatReader['unit'];
   /** Those after a line, in batches. */
   drafts(afterLine: number): AsyncIterable<NumberedDraft[]> | NumberedDraft[][];
 }
@@ -11,6 +18,7 @@ export interface DraftSource {
 export class MessageSource {
   /** That of the last message. */
   readonly lastLine: number;
+  readonly unit: DraftSource['unit'];
   readonly #drafts: DraftSource;
   readonly #composer: Composer;
 
@@ -18,14 +26,17 @@ export class MessageSource {
     this.#drafts = drafts;
     this.#composer = composer;
     this.lastLine = lastLine;
+    this.unit = drafts.unit;
   }
 
   async *messages(afterLine: number, signal: AbortSignal): AsyncGenerator<NumberedMessage[]> {
+    const fitter = new ContentFitter(this.#composer);
     for await (const batch of this.#drafts.drafts(afterLine)) {
       const messages = [];
-      for (const { line, draft } of batch) {
-        const binding = this.#composer.bind(draft, signal);
-        messages.push({ line, message: this.#composer.compose(draft, 'then' in binding ? await binding : binding) });
+      for (const numbered of batch) {
+        const bound = this.#composer.bind(numbered.draft, signal);
+        const binding = 'then' in bound ? await bound : bound;
+        messages.push({ line: numbered.line, message: this.#composer.compose(fitter.fit(numbered, binding), binding) });
       }
       yield messages;
     }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { fileReadingSchema } from '../../../shared/model/produce.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { required } from '../connections/capabilities.ts';
 import { openTopic } from '../connections/context.ts';
@@ -9,6 +10,7 @@ import type { ProduceCheckpoint } from './checkpoint.ts';
 import { Composer } from './composer.ts';
 import type { ChosenVersions } from './composer.ts';
 import { DraftFile } from './draft-file.ts';
+import { openFileSource } from './file-source.ts';
 import { MessageSource } from './message-source.ts';
 import { SeparateSends } from './send-each.ts';
 import { sendInTransaction } from './send-in-transaction.ts';
@@ -20,6 +22,7 @@ const savedProduceSchema = z.object({
   label: z.string(),
   sha256: z.string(),
   lastLine: z.number(),
+  reading: fileReadingSchema.prefault({}),
   versions: z.custom<ChosenVersions>(Array.isArray),
 });
 
@@ -52,7 +55,8 @@ export const resumeProduce: Resumer = async (stopped, context) => {
   const { connection, topic } = await openTopic(saved, context);
   const file = await DraftFile.restore(stopped.folder, saved, context.signal);
   try {
-    const source = new MessageSource(file, Composer.withVersions(topic, saved.versions), saved.lastLine);
+    const drafts = await openFileSource(file, saved.reading);
+    const source = new MessageSource(drafts, Composer.withVersions(topic, saved.versions), saved.lastLine);
     return {
       connection,
       topic: topic.summary.name,

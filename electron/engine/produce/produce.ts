@@ -3,8 +3,8 @@ import type { ParsedInputOf } from '../../../shared/contract/api.ts';
 import type { Permission, Resource } from '../../../shared/model/access.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { FileInput } from '../../../shared/model/granted-file.ts';
-import { draftSchema } from '../../../shared/model/produce.ts';
-import type { MessageDraft, ProducePreview } from '../../../shared/model/produce.ts';
+import { draftSchema, FORMAT_NAMES } from '../../../shared/model/produce.ts';
+import type { FileReading, MessageDraft, ProducePreview } from '../../../shared/model/produce.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
 import { readMessage } from '../scan/read-message.ts';
 import { counted } from '../text/words.ts';
@@ -15,7 +15,10 @@ import { openTopic } from '../connections/context.ts';
 import { openScanContext } from '../scan/context.ts';
 import type { ScanCallContext } from '../scan/context.ts';
 import { Composer } from './composer.ts';
+import { ContentFitter } from './content.ts';
 import { DraftFile } from './draft-file.ts';
+import { openFileSource } from './file-source.ts';
+import type { FileSource } from './file-source.ts';
 import { MessageSource } from './message-source.ts';
 import type { DraftSource } from './message-source.ts';
 import { sending } from './produce-job.ts';
@@ -23,8 +26,6 @@ import type { SavedProduce } from './produce-job.ts';
 
 const SAMPLES = 3;
 const MAX_REMARKS = 20;
-/** For one line, so that they leave room for other remarks. */
-const STRAY_FIELDS_NAMED = 5;
 const SAMPLE_CHARACTERS = 200;
 /** A transaction's outcomes are held until it ends. */
 const MAX_IN_TRANSACTION = 100_000;
@@ -36,10 +37,11 @@ export interface ProduceContext extends ScanCallContext {
   authorise: (permission: Permission, resources: Resource[]) => Promise<void>;
 }
 
-interface OpenedSource extends DraftSource {
+interface OpenedSource extends DraftSource, Partial<Pick<FileSource, 'description' | 'otherFormat'>> {
   /** Null for a single message. */
   label: string | null;
   file?: DraftFile;
+  reading?: FileReading;
 }
 
 async function openSource(
@@ -47,17 +49,27 @@ async function openSource(
   context: ProduceContext,
 ): Promise<OpenedSource> {
   if ('file' in source) {
-    const path = context.pathToRead(source.file);
-    const label = source.label ?? basename(path);
+    const { file: granted, label: given, ...reading } = source;
+    const path = context.pathToRead(granted);
+    const label = given ?? basename(path);
     const file = await DraftFile.copyOf(path, label, context.signal);
-    return { label, file, drafts: (afterLine) => file.drafts(afterLine) };
+    try {
+      return { label, file, reading, ...(await openFileSource(file, reading)) };
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
   }
   const original = async (place: { topic: string; position: string }): Promise<MessageDraft> => {
     const input = { connection: sourceConnection, ...place };
     return draftSchema.parse(await readMessage(await openScanContext(input, context), input, context.signal));
   };
   const draft = 'message' in source ? source.message : await original(source.copyOf);
-  return { label: null, drafts: (afterLine) => (afterLine > 0 ? [] : [[{ line: 1, draft, strayFields: [] }]]) };
+  return {
+    label: null,
+    unit: 'line',
+    drafts: (afterLine) => (afterLine > 0 ? [] : [[{ line: 1, draft, remarks: [] }]]),
+  };
 }
 
 /** A message names the topic whose schema it was written with, so a file can name topics that the input does not. */
@@ -88,16 +100,17 @@ interface SourceSummary extends ProducePreview {
 /** Reads and checks every message, before any is sent. */
 async function validateSource(source: OpenedSource, composer: Composer, signal: AbortSignal): Promise<SourceSummary> {
   const found: SourceSummary = { total: 0, lastLine: 0, bytes: 0, schemas: new Set(), remarks: new Map(), samples: [] };
+  const fitter = new ContentFitter(composer);
   for await (const batch of source.drafts(0)) {
     signal.throwIfAborted();
-    for (const { line, draft, strayFields } of batch) {
+    for (const numbered of batch) {
+      const { line } = numbered;
       try {
-        const binding = await composer.bind(draft, signal);
+        const binding = await composer.bind(numbered.draft, signal);
+        const draft = fitter.fit(numbered, binding);
         const message = composer.compose(draft, binding);
         const remarks = await composer.check(draft, message, binding, signal);
-        for (const name of strayFields.slice(0, STRAY_FIELDS_NAMED))
-          remarks.push(`the field "${name}" is not part of a message, and is left out`);
-        for (const remark of remarks) {
+        for (const remark of [...remarks, ...numbered.remarks]) {
           const tally = found.remarks.get(remark);
           if (tally) tally.count++;
           else if (found.remarks.size < MAX_REMARKS) found.remarks.set(remark, { count: 1, firstLine: line });
@@ -108,11 +121,14 @@ async function validateSource(source: OpenedSource, composer: Composer, signal: 
         if (found.total++ >= SAMPLES) continue;
         const isText = draft.value && 'text' in draft.value;
         const value = shown(message.value, isText ? undefined : draft.decodedValue);
-        found.samples.push({ item: `line ${line}`, key: shown(message.key, undefined), value });
+        found.samples.push({ item: `${source.unit} ${line}`, key: shown(message.key, undefined), value });
       } catch (error) {
         signal.throwIfAborted();
         const { code = 'INVALID_INPUT', hint, remedy } = error instanceof WeirError ? error : {};
-        const place = source.label === null ? 'This message cannot be sent' : `${source.label}, line ${line}`;
+        const place = source.label === null ? 'This message cannot be sent' : `${source.label}, ${source.unit} ${line}`;
+        const reading = found.total === 0 && code === 'INVALID_INPUT' ? source.otherFormat : undefined;
+        if (reading)
+          throw new WeirError(code, `${place}: ${messageOf(error)}`, { remedy: { kind: 'chooseFormat', reading } });
         throw new WeirError(code, `${place}: ${messageOf(error)}`, { hint: hint ?? 'Nothing was sent.', remedy });
       }
     }
@@ -128,7 +144,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
   const sources = await schemaSources(input.sourceConnection ?? input.connection, context);
   const composer = new Composer(topic, sources, input.schema);
   const source = await openSource(input, context);
-  const { file, label } = source;
+  const { file, label, reading, description, otherFormat } = source;
   try {
     const { total, lastLine, bytes, schemas, remarks, samples } = await validateSource(
       source,
@@ -140,12 +156,14 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
       throw new WeirError('LIMIT_EXCEEDED', `One transaction takes at most ${counted(most, 'message')}.`);
     }
     const about = (count: number, line: number): string =>
-      label === null ? 'This message' : `${counted(count, 'message')} (${count > 1 ? 'first on ' : ''}line ${line})`;
+      label === null
+        ? 'This message'
+        : `${counted(count, 'message')} (${count > 1 ? 'first on ' : ''}${source.unit} ${line})`;
     const from = label ?? ('copyOf' in input.source ? Object.values(input.source.copyOf).join(' at ') : 'the editor');
     const sha256 = await file?.sha256(context.signal);
     const transaction = transactional !== undefined;
     const saved: SavedProduce | undefined =
-      sha256 === undefined
+      sha256 === undefined || reading === undefined
         ? undefined
         : {
             connection: input.connection,
@@ -154,6 +172,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
             label: from,
             sha256,
             lastLine,
+            reading,
             versions: composer.versions,
           };
     return {
@@ -162,6 +181,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
       title: `Produce ${counted(total, 'message')} to ${name}`,
       facts: [
         ['From', from],
+        ...(description && reading?.format !== 'weir' ? [['Read as', description] as [string, string]] : []),
         ['Values', counted(bytes, 'byte')],
         ['Schema', [...schemas].join(', ') || 'none'],
         [
@@ -175,9 +195,14 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
       ],
       detail: { samples },
       total,
-      auditInput: { ...input, source: 'copyOf' in input.source ? input.source : { from, bytes, sha256 } },
+      auditInput: { ...input, source: 'copyOf' in input.source ? input.source : { from, bytes, sha256, ...reading } },
       warnings: [
         ...(total === 0 ? [`There is no message in ${from}.`] : []),
+        ...(otherFormat && ['weir', 'kcat'].includes(otherFormat.format) && reading?.valueField === undefined
+          ? [
+              `${from} looks like ${FORMAT_NAMES[otherFormat.format]}. Each whole record is sent as a value; the format ${otherFormat.format} sends the messages in them.`,
+            ]
+          : []),
         ...[...remarks].map(([remark, { count, firstLine }]) => `${about(count, firstLine)}: ${remark}.`),
         ...publish.caveats,
       ],

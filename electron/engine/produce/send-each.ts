@@ -74,7 +74,7 @@ export class SeparateSends {
       for (const line of batch) if (line <= begun.line) lines.push(line);
       if ((batch.at(-1) ?? 0) >= begun.line) break;
     }
-    const results = lines.map((line) => lineResult(line, { outcome: 'unknown', error: UNCONFIRMED }));
+    const results = lines.map((line) => lineResult(this.#source, line, { outcome: 'unknown', error: UNCONFIRMED }));
     this.#checkpoint = { ...advance(this.#checkpoint, results, false), begun: null };
     await this.#report(results);
   }
@@ -90,7 +90,9 @@ export class SeparateSends {
       const token = await publisher.token();
       const at = Date.now();
       await job.saveCheckpoint({ ...this.#checkpoint, begun: this.#begunUpTo(window.at(-1)!.line, at), token });
-      const results = (await sendWindow(publisher, window, job)).map((result) => this.#withEarlierDoubt(result));
+      const results = (await sendWindow(publisher, this.#source, window, job)).map((result) =>
+        this.#withEarlierDoubt(result),
+      );
       const lastUnknown = results.findLast(({ outcome }) => outcome === 'unknown');
       this.#checkpoint = advance(this.#checkpoint, results, this.#hasSendIds);
       const begun = this.#begunUpTo(lastUnknown?.line ?? 0, at);
@@ -117,7 +119,7 @@ export class SeparateSends {
 
   #withEarlierDoubt(result: LineResult): LineResult {
     if (result.outcome === 'sent' || result.line > (this.#repeated?.line ?? 0)) return result;
-    return lineResult(result.line, { outcome: 'unknown', error: result.error ?? UNCONFIRMED });
+    return lineResult(this.#source, result.line, { outcome: 'unknown', error: result.error ?? UNCONFIRMED });
   }
 
   /** So that every message has an outcome. Tells whether there were any. */
@@ -125,7 +127,7 @@ export class SeparateSends {
     const before = this.#lastReported;
     if (before === this.#source.lastLine) return false;
     for await (const lines of this.#source.lines(before)) {
-      const untried = lines.map((line) => lineResult(line, { outcome: 'skipped', reason: 'not tried' }));
+      const untried = lines.map((line) => lineResult(this.#source, line, { outcome: 'skipped', reason: 'not tried' }));
       await this.#report(untried.map((result) => this.#withEarlierDoubt(result)));
     }
     return this.#lastReported > before;

@@ -18,7 +18,7 @@ async function writeAll(
   const results: LineResult[] = [];
   for await (const window of inWindows(source.messages(0, job.signal))) {
     await job.checkConnections();
-    for (const result of await sendWindow(transaction, window, job)) {
+    for (const result of await sendWindow(transaction, source, window, job)) {
       const { error, line } = result;
       if (error) throw fromFailure({ ...error, message: `Nothing was committed. Line ${line}: ${error.message}` });
       results.push(result);
@@ -36,7 +36,7 @@ async function reportUnconfirmedCommit(source: MessageSource, job: JobControl): 
     new WeirError('CONNECTION_LOST', note, { hint: 'Weir has not sent them again. Look for one in the topic.' }),
   );
   for await (const lines of source.lines(0))
-    await job.report(lines.map((line) => lineResult(line, { outcome: 'unknown', error })));
+    await job.report(lines.map((line) => lineResult(source, line, { outcome: 'unknown', error })));
   return { note };
 }
 

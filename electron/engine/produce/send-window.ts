@@ -1,20 +1,16 @@
 import type { ItemResult } from '../../../shared/model/change.ts';
-import type { MessageSender, Outgoing, SendOutcome } from '../../brokers/publish.ts';
+import type { MessageSender, SendOutcome } from '../../brokers/publish.ts';
 import type { JobControl } from '../writes/change.ts';
+import type { MessageSource, NumberedMessage } from './message-source.ts';
 import { sizeOf } from './outgoing.ts';
 
 /** A kill leaves one window's messages in doubt, and each window costs a wait for its receipts. */
 const WINDOW = { messages: 1000, bytes: 16 * 1024 * 1024 };
 
-export interface NumberedMessage {
-  line: number;
-  message: Outgoing;
-}
-
 export type LineResult = ItemResult & { line: number };
 
-export function lineResult(line: number, outcome: Omit<ItemResult, 'item'>): LineResult {
-  return { item: `line ${line}`, line, ...outcome };
+export function lineResult({ unit }: MessageSource, line: number, outcome: Omit<ItemResult, 'item'>): LineResult {
+  return { item: `${unit} ${line}`, line, ...outcome };
 }
 
 /** Regroups messages into those that are under way together. */
@@ -33,14 +29,15 @@ export async function* inWindows(batches: AsyncIterable<NumberedMessage[]>): Asy
   if (window.length > 0) yield window;
 }
 
-function toResult(line: number, sent: SendOutcome): LineResult {
-  if (sent.outcome !== 'sent') return lineResult(line, sent);
-  return lineResult(line, { outcome: 'sent', ...(sent.position !== undefined && { position: sent.position }) });
+function toResult(source: MessageSource, line: number, sent: SendOutcome): LineResult {
+  if (sent.outcome !== 'sent') return lineResult(source, line, sent);
+  return lineResult(source, line, { outcome: 'sent', ...(sent.position !== undefined && { position: sent.position }) });
 }
 
 /** Gives the outcome of each send that it began, in order. It begins no more once the job is stopped. */
 export async function sendWindow(
   sender: MessageSender,
+  source: MessageSource,
   window: NumberedMessage[],
   job: JobControl,
 ): Promise<LineResult[]> {
@@ -51,5 +48,5 @@ export async function sendWindow(
     if (job.signal.aborted) break;
     sends.push(sender.send(message));
   }
-  return (await Promise.all(sends)).map((sent, index) => toResult(window[index]!.line, sent));
+  return (await Promise.all(sends)).map((sent, index) => toResult(source, window[index]!.line, sent));
 }

@@ -1,4 +1,3 @@
-import type { GrantedFile } from '../../../shared/model/granted-file.ts';
 import './produce.css';
 import { useMemo, useState } from 'react';
 import type { ReactNode } from 'react';
@@ -6,19 +5,18 @@ import type { InputOf } from '../../../shared/contract/api.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { ProducePreview } from '../../../shared/model/produce.ts';
 import { useDraft } from '../../state/drafts.ts';
-import { shell } from '../../state/engine.ts';
 import { useCall } from '../../state/tasks.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
-import { Button, Link } from '../../ui/button.tsx';
+import { Link } from '../../ui/button.tsx';
 import { Checkbox, Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import type { Options } from '../../ui/inputs.tsx';
 import { Loading } from '../../ui/states.tsx';
 import { VisibleText } from '../../ui/stored.tsx';
-import { reportError } from '../../ui/toast.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 import { readEventTime, toDraft, toFields } from '../../views/messages/editor-fields.ts';
 import type { EditorFields } from '../../views/messages/editor-fields.ts';
 import { MessageEditor } from '../../views/messages/message-editor.tsx';
+import { FileChooser, NO_FILE, readingOf } from './file-source.tsx';
 
 type Mode = 'copy' | 'editor' | 'file';
 type ProduceSource = InputOf<'messages.produce'>['source'];
@@ -44,39 +42,6 @@ function Samples({ samples }: ProducePreview): ReactNode {
   );
 }
 
-/** `granted` is null while the path has only been typed. */
-interface ChosenFile {
-  path: string;
-  granted: GrantedFile | null;
-}
-
-/** The page cannot open a path by itself, so a typed one is offered in the system's dialog. */
-function FileChooser({ file, onChange }: { file: ChosenFile; onChange: (file: ChosenFile) => void }): ReactNode {
-  const suggested = file.path.trim();
-  const isTyped = suggested !== '' && !file.granted;
-  const choose = (): void =>
-    void shell('chooseFile', { title: 'Messages to produce', extensions: [], suggested }).then((granted) => {
-      if (granted) onChange({ path: granted.label, granted });
-    }, reportError);
-  return (
-    <>
-      <div className="row">
-        <TextInput
-          mono
-          className="grow"
-          label="File"
-          placeholder="JSON Lines, as an export writes them"
-          value={file.path}
-          onChange={(path) => onChange({ path, granted: null })}
-          onEnter={isTyped ? choose : undefined}
-        />
-        <Button onClick={choose}>{isTyped ? 'Open…' : 'Choose…'}</Button>
-      </div>
-      {isTyped && <span className="muted small">Press Enter to confirm this file. Weir reads it only after that.</span>}
-    </>
-  );
-}
-
 /** With `original` it starts as an exact copy of that message, which can then be edited. */
 export function ProduceDialog(props: { connection: string; topic: string; original?: Message }): ReactNode {
   const words = useVocabulary();
@@ -86,7 +51,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const [edited, setEdited, composed] = useDraft<EditorFields | undefined>(draftName, undefined);
   const [isResumed, setResumed] = useState(composed.isKept);
   const [mode, setMode] = useState<Mode>(original && !isResumed ? 'copy' : 'editor');
-  const [file, setFile] = useState<ChosenFile>({ path: '', granted: null });
+  const [file, setFile] = useState(NO_FILE);
   const [transaction, setTransaction] = useState(false);
   const [chosenSchema, setSchema] = useState<string>();
   const listed = useCall('schemas.list', { connection, topic: props.topic });
@@ -114,7 +79,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const sources: Record<Mode, ProduceSource | undefined> = {
     copy: original && { copyOf: { topic: original.topic, position: original.position } },
     editor: (edited ?? original) && !eventTime.failure ? { message: draft } : undefined,
-    file: file.granted ? { file: file.granted } : undefined,
+    file: file.granted ? { file: file.granted, ...readingOf(file) } : undefined,
   };
   const source = sources[mode];
   const modes: Options<Mode> = original

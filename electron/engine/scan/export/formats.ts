@@ -15,10 +15,19 @@ const PLAIN_NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 /** A spreadsheet runs a cell that starts like a formula, even after white space and in full-width signs. */
 const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 
+function looksLikeFormula(text: string): boolean {
+  return FORMULA.test(text) && !PLAIN_NUMBER.test(text);
+}
+
+/** Whether a cell's first apostrophe can be the export's own. */
+export function mayBeGuarded(cell: string): boolean {
+  return cell.startsWith("'") && looksLikeFormula(cell.slice(1));
+}
+
 /** Null is an empty cell; everything else is quoted, so the empty string differs from it. */
 function toCell(text: string | null): string {
   if (text === null) return '';
-  const inert = FORMULA.test(text) && !PLAIN_NUMBER.test(text) ? `'${text}` : text;
+  const inert = looksLikeFormula(text) ? `'${text}` : text;
   return `"${inert.replaceAll('"', '""')}"`;
 }
 
@@ -34,11 +43,12 @@ function contentAndEncoding(bytes: Bytes, decoded: string | undefined): [content
   return 'text' in bytes ? [bytes.text, 'text'] : [bytes.base64, 'base64'];
 }
 
-const CSV_FIELDS = 'topic part position publishedAt eventAt key keyEncoding value valueEncoding headers state error';
+export const CSV_FIELDS =
+  'topic part position publishedAt eventAt key keyEncoding value valueEncoding headers state error'.split(' ');
 
 export function exportHeader(format: ExportFormat, columns: string[]): string {
   // The byte-order mark is what makes Excel read UTF-8.
-  return format === 'csv' ? `\ufeff${toCsvLine([...CSV_FIELDS.split(' '), ...columns])}` : '';
+  return format === 'csv' ? `\ufeff${toCsvLine([...CSV_FIELDS, ...columns])}` : '';
 }
 
 export function exportLine(format: ExportFormat, message: Message): string {

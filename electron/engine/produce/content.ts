@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { MessageDraft } from '../../../shared/model/produce.ts';
+import type { DecoderSpec } from '../../../shared/model/schema.ts';
+import { Misfit } from '../../codecs/encoding/scalars.ts';
+import type { Binding, Composer } from './composer.ts';
+import { cellAsJson } from './formats/cell.ts';
+import type { Content, FileMessage } from './formats/reader.ts';
+
+type Side = 'key' | 'value';
+
+const DECODED = { key: 'decodedKey', value: 'decodedValue' } as const;
+/** Stands for a key or value that is one cell. No column has this name. */
+const WHOLE = '';
+
+/** Whether the stored bytes are the text or the JSON itself, with nothing around it. */
+function isStoredAs(form: 'text' | 'json', spec: DecoderSpec | undefined): boolean {
+  if (!spec) return form === 'text';
+  return isDeepStrictEqual(spec, form === 'text' ? { format: 'primitive', type: 'string' } : { format: 'json' });
+}
+
+/** Makes the records of a file into drafts for one topic, by what that topic's schema asks for. */
+export class ContentFitter {
+  readonly #composer: Composer;
+  /** The columns that the schema would not take as text. */
+  readonly #typed: Record<Side, Set<string>> = { key: new Set(), value: new Set() };
+
+  constructor(composer: Composer) {
+    this.#composer = composer;
+  }
+
+  /** A misfit that no other reading of a cell mends is left for the composer to name. */
+  fit(message: FileMessage, binding: Binding): MessageDraft {
+    if (!message.key && !message.value) return message.draft;
+    const hasCells = [message.key, message.value].some((content) => content && !('json' in content));
+    for (;;) {
+      const draft = {
+        ...message.draft,
+        ...this.#fieldsOf('key', message.key, binding),
+        ...this.#fieldsOf('value', message.value, binding),
+      };
+      const hasSchema = binding.decoding.key ?? binding.decoding.value;
+      if (!hasCells || !hasSchema || !this.#retypeMisfit(message, draft, binding)) return draft;
+    }
+  }
+
+  #fieldsOf(side: Side, content: Content | undefined, { decoding }: Binding): Partial<MessageDraft> {
+    if (!content) return {};
+    const spec = decoding[side];
+    const isApart = !decoding.inlineKey && decoding.unsupported === undefined;
+    if ('cell' in content && isApart && isStoredAs('text', spec)) return { [side]: { text: content.cell } };
+    const json = this.#jsonOf(side, content, spec);
+    if (!isApart || !(isStoredAs('text', spec) || isStoredAs('json', spec))) return { [DECODED[side]]: json };
+    return { [side]: json === 'null' ? null : { text: json } };
+  }
+
+  #jsonOf(side: Side, content: Content, spec: DecoderSpec | undefined): string {
+    const jsonOfCell = (cell: string, isTyped: boolean): string =>
+      (isTyped ? cellAsJson(cell) : undefined) ?? JSON.stringify(cell);
+    const typed = this.#typed[side];
+    if ('json' in content) return content.json;
+    if ('cell' in content) return jsonOfCell(content.cell, typed.has(WHOLE) || spec?.format === 'json');
+    const fields = content.row.map(
+      ({ name, cell, json }) => `${JSON.stringify(name)}:${json ?? jsonOfCell(cell, typed.has(name))}`,
+    );
+    return `{${fields.join(',')}}`;
+  }
+
+  /** Whether a cell was found that does not fit as text, and whose column has not been read as JSON yet. */
+  #retypeMisfit(message: FileMessage, draft: MessageDraft, binding: Binding): boolean {
+    try {
+      const { key, value } = this.#composer.compose(draft, binding);
+      binding.codec.check(key, value);
+      return false;
+    } catch (error) {
+      if (!(error instanceof Error && error.cause instanceof Misfit)) return false;
+      const side = error.message.startsWith('key') ? 'key' : 'value';
+      const column = 'row' in (message[side] ?? {}) ? String(error.cause.path[0] ?? WHOLE) : WHOLE;
+      if (this.#typed[side].has(column)) return false;
+      this.#typed[side].add(column);
+      return true;
+    }
+  }
+}
