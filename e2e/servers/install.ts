@@ -2,9 +2,11 @@ import { say } from '../../build/project.ts';
 import { install, installPulsar } from '../../electron/sandbox/pulsar-install.ts';
 import { PULSAR_3, PULSAR_4 } from '../clusters/older-pulsars.ts';
 import { provideKcat } from '../witnesses/kcat.ts';
+import { installApicurio } from './apicurio.ts';
 import { KAFKA, KAFKA_3 } from './kafka.ts';
 import { natsProgram } from './nats.ts';
 import { providePostgres } from './postgres.ts';
+import { CONFLUENT_SERIALISERS, pythonWith } from './python.ts';
 
 /** Each fixture would install its own server, but on a fresh machine that takes longer than a test may. */
 export async function installServers(): Promise<void> {
@@ -15,6 +17,7 @@ export async function installServers(): Promise<void> {
     // One at a time, since they share Maven's local repository.
     await installPulsar(setup);
     for (const distribution of [PULSAR_4, PULSAR_3, KAFKA, KAFKA_3]) await install(distribution, setup);
+    await installApicurio();
   };
-  await Promise.all([fromMaven(), natsProgram('nats-server')]);
+  await Promise.all([fromMaven(), pythonWith(CONFLUENT_SERIALISERS), natsProgram('nats-server')]);
 }
