@@ -2,7 +2,7 @@ import type { ClusterCapabilityName } from '../../shared/model/cluster-capabilit
 import type { Profile, ServerInfo } from '../../shared/model/connection.ts';
 import type { WeirError } from '../../shared/model/errors.ts';
 import type { Offset } from '../../shared/model/offset.ts';
-import type { Decoding, SchemaVersion } from '../../shared/model/schema.ts';
+import type { Decoding, DecodingOverride, SchemaVersion } from '../../shared/model/schema.ts';
 import type { TopicStats } from '../../shared/model/stats.ts';
 import { CAPABILITY_NAMES } from '../../shared/model/topic.ts';
 import type { CapabilityName, KeyLocation, Layout, Part, TopicSummary, Watched } from '../../shared/model/topic.ts';
@@ -84,6 +84,8 @@ export interface Topic {
   readonly onePart?: true;
   /** The unpacker for its blocks. */
   readonly blockFormat: string;
+  /** How it is decoded where the operator chose nothing, for a topic whose format the broker itself fixes. */
+  readonly decoding?: DecodingOverride | undefined;
   readonly capabilities: Capabilities;
   layout(signal: AbortSignal): Promise<Layout>;
   /** Needed only where the parts have no `instance`. A refusal or an outage gives an unknown identity, not an error. */

@@ -1,9 +1,9 @@
 import type { Amount, HoleReason } from '../../shared/model/coverage.ts';
 import type { Attempt, MessageState } from '../../shared/model/message.ts';
 import type { Offset } from '../../shared/model/offset.ts';
+import { MAX_MESSAGE_BYTES } from '../codecs/limits.ts';
 
-/** A message, or a batch once decompressed, that is larger than this is reported and not read. */
-export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+export { MAX_MESSAGE_BYTES };
 
 export function tooLarge(size: number): string {
   return `Its ${size.toLocaleString('en')} bytes are over the limit of ${MAX_MESSAGE_BYTES / 2 ** 20} MiB for one message or batch.`;

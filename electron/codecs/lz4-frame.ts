@@ -7,21 +7,31 @@ const STORED = 0x8000_0000;
 /** Copies go up to sixteen bytes at a time, and so may run this far past their end. */
 const OVERRUN = 16;
 
-let output = Buffer.alloc(0);
-let outputWords = new DataView(output.buffer);
+/** Memory that one call after another expands into. */
+export class Lz4Output {
+  bytes = Buffer.alloc(0);
+  words = new DataView(this.bytes.buffer);
 
-function reserve(kept: number, size: number): void {
-  if (output.length >= size + OVERRUN) return;
-  const larger = Buffer.allocUnsafeSlow(Math.max(size + OVERRUN, 2 * output.length));
-  output.copy(larger, 0, 0, kept);
-  output = larger;
-  outputWords = new DataView(larger.buffer);
+  reserve(kept: number, size: number): void {
+    if (this.bytes.length >= size + OVERRUN) return;
+    const larger = Buffer.allocUnsafeSlow(Math.max(size + OVERRUN, 2 * this.bytes.length));
+    this.bytes.copy(larger, 0, 0, kept);
+    this.bytes = larger;
+    this.words = new DataView(larger.buffer);
+  }
 }
 
 /** Appends one block to the output, and gives the output's new size. Matches may reach into earlier blocks. */
-function decodeBlock(input: Buffer, words: DataView, from: number, end: number, start: number, room: number): number {
-  const target = output;
-  const targetWords = outputWords;
+function decodeBlock(
+  input: Buffer,
+  words: DataView,
+  output: Lz4Output,
+  from: number,
+  end: number,
+  start: number,
+  room: number,
+): number {
+  const { bytes: target, words: targetWords } = output;
   const wordsEnd = input.length - OVERRUN;
   let read = from;
   let written = start;
@@ -63,10 +73,10 @@ function decodeBlock(input: Buffer, words: DataView, from: number, end: number, 
 
 /**
  * Undefined if the frames hold more than `limit` bytes. Their own checksums are left to the caller's.
- * The next call overwrites the result: a search drops most of what it expands, and fresh memory would cost it more
+ * The next call with `output` overwrites the result: a search drops most of what it expands, and fresh memory would cost it more
  * than the decoding does.
  */
-export function decompressLz4Frames(input: Buffer, limit: number): Buffer | undefined {
+export function decompressLz4Frames(input: Buffer, limit: number, output = new Lz4Output()): Buffer | undefined {
   const words = new DataView(input.buffer, input.byteOffset, input.length);
   let written = 0;
   for (let read = 0; read < input.length;) {
@@ -78,13 +88,13 @@ export function decompressLz4Frames(input: Buffer, limit: number): Buffer | unde
     for (let header; (header = words.getUint32(read, true)) !== 0;) {
       const [start, end] = [read + 4, read + 4 + (header % STORED)];
       if (end > input.length || end - start > maxBlockSize) throw new Error('a block runs past the end');
-      reserve(written, written + maxBlockSize);
-      if (header >= STORED) written += input.copy(output, written, start, end);
-      else written = decodeBlock(input, words, start, end, written, written + maxBlockSize);
+      output.reserve(written, written + maxBlockSize);
+      if (header >= STORED) written += input.copy(output.bytes, written, start, end);
+      else written = decodeBlock(input, words, output, start, end, written, written + maxBlockSize);
       if (written > limit) return undefined;
       read = flags & HAS_BLOCK_CHECKSUMS ? end + 4 : end;
     }
     read += flags & HAS_CONTENT_CHECKSUM ? 8 : 4;
   }
-  return output.subarray(0, written);
+  return output.bytes.subarray(0, written);
 }

@@ -19,10 +19,21 @@ export const PRIMITIVE_TYPES = [
 ] as const;
 export type PrimitiveType = (typeof PRIMITIVE_TYPES)[number];
 
-/** All that a worker needs to decode one key or value. */
-export const decoderSpecSchema = z.discriminatedUnion('format', [
+export const FRAME_TYPES = ['confluent', 'apicurio', 'glue'] as const;
+export type FrameType = (typeof FRAME_TYPES)[number];
+
+export const COMPRESSIONS = ['gzip', 'zlib', 'zstd', 'snappy', 'lz4'] as const;
+export type ValueCompression = (typeof COMPRESSIONS)[number];
+
+export const INTERNAL_LOGS = ['consumer-offsets', 'transaction-state'] as const;
+export type InternalLog = (typeof INTERNAL_LOGS)[number];
+
+/** A format that can end a chain. */
+const formatSpecSchema = z.discriminatedUnion('format', [
   z.object({ format: z.literal('primitive'), type: z.enum(PRIMITIVE_TYPES) }),
   z.object({ format: z.literal('json') }),
+  z.object({ format: z.literal('msgpack') }),
+  z.object({ format: z.literal('cbor') }),
   z.object({ format: z.literal('avro'), schema: z.string() }),
   z.object({
     format: z.literal('protobuf'),
@@ -32,6 +43,28 @@ export const decoderSpecSchema = z.discriminatedUnion('format', [
     descriptorSet: z.string().optional(),
     sources: z.record(z.string(), z.string()).optional(),
   }),
+]);
+export type FormatSpec = z.infer<typeof formatSpecSchema>;
+
+/** The bytes with which a registry's serialiser names the schema. `id` is the one that writes name. */
+const frameSpecSchema = z.object({ type: z.enum(FRAME_TYPES), id: z.string().max(64).optional() });
+export type FrameSpec = z.infer<typeof frameSpecSchema>;
+
+/** Decoding takes off the frame, then the compression, and then reads `data`. */
+const chainSpecSchema = z.object({
+  format: z.literal('chain'),
+  frame: frameSpecSchema.optional(),
+  compression: z.enum(COMPRESSIONS).optional(),
+  data: formatSpecSchema,
+});
+export type ChainSpec = z.infer<typeof chainSpecSchema>;
+
+/** All that a worker needs to decode one key or value. */
+export const decoderSpecSchema = z.discriminatedUnion('format', [
+  ...formatSpecSchema.options,
+  chainSpecSchema,
+  /** The records that Kafka's coordinators keep in `__consumer_offsets` and `__transaction_state`. */
+  z.object({ format: z.literal('kafka-internal'), log: z.enum(INTERNAL_LOGS), side: z.enum(['key', 'value']) }),
   /** Data behind the five bytes that name its schema in a registry. A reference follows those that it needs itself. */
   z.object({
     format: z.literal('registry'),

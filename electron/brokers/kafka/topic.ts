@@ -1,6 +1,7 @@
 import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
 import { formatAddress } from '../../net/dialer.ts';
 import { everyCapability } from '../adapter.ts';
+import { internalDecoding } from '../../codecs/decoding/kafka-internal.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
 import { topicIdOf } from './client/cluster.ts';
@@ -93,13 +94,15 @@ function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log:
 
 export async function openTopic(shared: ClusterContext, topic: string, signal: AbortSignal): Promise<Topic> {
   const metadata = await shared.cluster.topic(topic, signal, true);
-  const source = { ...shared, topic, framed: shared.registry !== undefined, uncommitted: false };
+  const decoding = internalDecoding(topic);
+  const source = { ...shared, topic, framed: shared.registry !== undefined && !decoding, uncommitted: false };
   const log = logsOf(source);
   return {
     summary: summarise(metadata),
     partNoun: 'partition',
     vocabulary: KAFKA_VOCABULARY,
     blockFormat: 'kafka',
+    decoding,
     capabilities: capabilitiesOf({ ...source, lag: new LagMeter(source) }, metadata, log),
     async layout(asking) {
       const now = await shared.cluster.topic(topic, asking, true);

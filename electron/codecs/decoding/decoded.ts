@@ -20,8 +20,13 @@ export interface DecodedRecord {
 }
 
 export interface Decoder {
-  /** Throws CORRUPT_DATA or LIMIT_EXCEEDED with the reason. Bytes in the result are views of `bytes`. */
-  decode(bytes: Buffer): Decoded;
+  /**
+   * Throws CORRUPT_DATA or LIMIT_EXCEEDED with the reason. Bytes in the result are views of `bytes`.
+   * `key` is the record's stored key, for formats in which it tells the value's layout.
+   */
+  decode(bytes: Buffer, key?: Buffer | null): Decoded;
+  /** Set for a chain, whose `decode` is `data.decode(unwrap(bytes))`. */
+  chain?: { unwrap(bytes: Buffer): Buffer; data: Decoder };
 }
 
 export const MAX_NESTING = 500;

@@ -14,6 +14,14 @@ export async function compileDecoder(spec: DecoderSpec): Promise<Decoder> {
       return primitiveDecoder(spec.type);
     case 'json':
       return { decode: decodeJson };
+    case 'msgpack':
+      return (await import('./msgpack.ts')).msgpackDecoder;
+    case 'cbor':
+      return (await import('./cbor.ts')).cborDecoder;
+    case 'kafka-internal':
+      return (await import('./kafka-internal.ts')).internalDecoder(spec);
+    case 'chain':
+      return (await import('./chain.ts')).chainDecoder(spec, compileDecoder);
     case 'avro':
       return (await import('./avro.ts')).avroDecoder(spec.schema);
     case 'registry':

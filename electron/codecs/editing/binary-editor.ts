@@ -1,11 +1,12 @@
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { DecoderSpec } from '../../../shared/model/schema.ts';
+import type { DecoderSpec, FrameType } from '../../../shared/model/schema.ts';
 import { compileDecoder, isRecord, parseExactJson, toExactJson } from '../decoding/decoder.ts';
-import type { Decoded } from '../decoding/decoder.ts';
+import type { Decoded, Decoder } from '../decoding/decoder.ts';
 import type { ProtobufSpec } from '../decoding/protobuf-schema.ts';
 import { MAIN_FILE, PREFIX_BYTES, readIndexes } from '../decoding/registry.ts';
 import { parseAvroSchema } from '../encoding/avro-schema.ts';
 import { compileEncoder } from '../encoding/encoder.ts';
+import type { Encoder } from '../encoding/encoder.ts';
 import { explaining } from '../encoding/message-codec.ts';
 import { spliceAvro } from './avro-splice.ts';
 import { memberOf } from './field-path.ts';
@@ -48,6 +49,10 @@ async function protobufSplice(
 async function compileSplice(spec: DecoderSpec): Promise<Splice | undefined> {
   if (spec.format === 'avro') return avroSplice(spec.schema, [], 0);
   if (spec.format === 'protobuf') return protobufSplice(spec, () => [spec.messageType, 0]);
+  if (spec.format === 'msgpack' || spec.format === 'cbor') {
+    const splice = (await import('./item-splice.ts')).itemSplice(spec.format);
+    return (stored, { path, json }) => splice(stored, path, json === undefined ? undefined : parseExactJson(json));
+  }
   if (spec.format !== 'registry' || spec.schema === '"bytes"') return undefined;
   const { type, schema, references } = spec;
   if (type === 'avro') {
@@ -74,11 +79,21 @@ function differences(before: Decoded, after: Decoded, path: Path): [Path, string
   return steps.flatMap((step) => differences(memberOf(before, step)!, memberOf(after, step)!, [...path, step]));
 }
 
-/** Edits a value through the JSON that it decodes to. */
 export async function binaryEditor(spec: DecoderSpec): Promise<Editor> {
-  const decoder = await compileDecoder(spec);
-  const [encoder, splice] = await Promise.all([compileEncoder(spec), compileSplice(spec)]);
+  return editorThrough(await compileDecoder(spec), await compileEncoder(spec), await compileSplice(spec));
+}
 
+/** For what follows a frame: the bytes that name a message type, and then that message. */
+export async function framedProtobufEditor(frame: FrameType, spec: ProtobufSpec): Promise<Editor> {
+  const { framedProtobufDecoder, messageNaming } = await import('../decoding/protobuf-framed.ts');
+  const { prefix, read } = messageNaming(frame, spec);
+  const encode = await compileEncoder(spec);
+  const encoder: Encoder = (value) => Buffer.concat([prefix, encode(value)]);
+  return editorThrough(framedProtobufDecoder(frame, spec), encoder, await protobufSplice(spec, read));
+}
+
+/** Edits a value through the JSON that it decodes to. */
+function editorThrough(decoder: Decoder, encoder: Encoder, splice: Splice | undefined): Editor {
   function encode(json: string): Buffer | null {
     const value = parseExactJson(json);
     return value === null ? null : explaining('value', () => encoder(value));

@@ -1,9 +1,11 @@
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { DecoderSpec } from '../../../shared/model/schema.ts';
+import type { ChainSpec, DecoderSpec } from '../../../shared/model/schema.ts';
+import { unwrapperOf } from '../decoding/chain.ts';
 import { splitKeyValue } from '../decoding/decoder.ts';
 import { PREFIX_BYTES } from '../decoding/registry.ts';
+import { wrap } from '../encoding/chain.ts';
 import { signedBytes } from '../encoding/scalars.ts';
-import { binaryEditor } from './binary-editor.ts';
+import { binaryEditor, framedProtobufEditor } from './binary-editor.ts';
 import { textEditor } from './text-editor.ts';
 import type { Editor } from './text-editor.ts';
 
@@ -13,9 +15,9 @@ export type { Editor } from './text-editor.ts';
 function framed(
   editor: Editor,
   open: (stored: Buffer) => Buffer | null,
-  close: (stored: Buffer, changed: Buffer | null) => Buffer,
+  close: (stored: Buffer, changed: Buffer | null) => Buffer | null,
 ): Editor {
-  function change(stored: Buffer | null, work: (value: Buffer | null) => Buffer | null): Buffer {
+  function change(stored: Buffer | null, work: (value: Buffer | null) => Buffer | null): Buffer | null {
     if (!stored) throw new WeirError('INVALID_INPUT', 'It has no value to change.');
     return close(stored, work(open(stored)));
   }
@@ -33,9 +35,17 @@ function besideKey(stored: Buffer, changed: Buffer | null): Buffer {
   return Buffer.concat([key, signedBytes(BigInt(changed?.length ?? -1), 4), changed ?? Buffer.alloc(0)]);
 }
 
+/** The stored frame stays, with its id, so an edit needs none from the decoding. */
+async function chainEditor(spec: ChainSpec): Promise<Editor> {
+  const { frame, data } = spec;
+  const editor = await (frame && data.format === 'protobuf' ? framedProtobufEditor(frame.type, data) : editorOf(data));
+  return framed(editor, unwrapperOf(spec), (stored, changed) => changed && wrap(spec, changed, stored));
+}
+
 async function editorOf(spec: DecoderSpec | undefined): Promise<Editor> {
   if (!spec || (spec.format === 'primitive' && spec.type === 'string')) return textEditor(false);
   if (spec.format === 'json') return textEditor(true);
+  if (spec.format === 'chain') return chainEditor(spec);
   if (spec.format !== 'registry' || spec.type !== 'json') return binaryEditor(spec);
   return framed(
     textEditor(true),

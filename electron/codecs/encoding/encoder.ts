@@ -5,7 +5,7 @@ import { parseAvroSchema } from './avro-schema.ts';
 import { encodeAvro } from './avro.ts';
 import { divide, floatBytes, signedBytes, toBoolean, toInteger, toTemporal, toText } from './scalars.ts';
 
-/** Takes a value in the form that decoding gives. Throws a Misfit. */
+/** Takes a value in the form that decoding gives. Throws a Misfit, or UNSUPPORTED where the decoding has no inverse. */
 export type Encoder = (value: Decoded) => Buffer;
 
 const NANOS_PER_SECOND = 1_000_000_000n;
@@ -44,6 +44,14 @@ export async function compileEncoder(spec: DecoderSpec): Promise<Encoder> {
       return PRIMITIVES[spec.type];
     case 'json':
       return (value) => Buffer.from(toExactJson(value));
+    case 'msgpack':
+      return (await import('./msgpack.ts')).encodeMsgpack;
+    case 'cbor':
+      return (await import('./cbor.ts')).encodeCbor;
+    case 'kafka-internal':
+      return (await import('./kafka-internal.ts')).internalEncoder(spec);
+    case 'chain':
+      return (await import('./chain.ts')).chainEncoder(spec, await compileEncoder(spec.data));
     case 'avro': {
       const type = parseAvroSchema(spec.schema);
       return (value) => encodeAvro(type, value);

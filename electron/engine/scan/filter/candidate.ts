@@ -160,7 +160,7 @@ export class Candidate implements RecordView {
     if (!decoder) return null;
     try {
       const bytes = this.#bytes(side);
-      return bytes && { decoded: decoder.decode(bytes) };
+      return bytes && { decoded: decoder.decode(bytes, record.key) };
     } catch (error) {
       return { error: messageOf(error) };
     }

@@ -11,6 +11,13 @@ interface Known {
   versions: Map<string, Promise<Decoding>>;
 }
 
+/** What wins over a topic's schemas: the operator's choice, and for the other side the topic's own format. */
+export async function overrideOf(topic: Topic, notes: TopicNotes): Promise<DecodingOverride | null> {
+  const chosen = await notes.get(topic.summary.name, 'decoding');
+  const own = topic.decoding;
+  return own ? { key: chosen?.key ?? own.key, value: chosen?.value ?? own.value } : chosen;
+}
+
 /** How one scan decodes each topic: the operator's override as it was at the start, and each schema fetched once. */
 export class Decodings {
   readonly #notes: TopicNotes;
@@ -25,7 +32,7 @@ export class Decodings {
     versions: string[],
   ): Promise<{ decodings: Record<string, Decoding>; override: DecodingOverride | null }> {
     const known = this.#topics.get(topic) ?? {
-      override: this.#notes.get(topic.summary.name, 'decoding'),
+      override: overrideOf(topic, this.#notes),
       versions: new Map<string, Promise<Decoding>>(),
     };
     this.#topics.set(topic, known);
