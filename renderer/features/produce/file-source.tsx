@@ -93,7 +93,7 @@ export function FileChooser({ file, onChange }: { file: ChosenFile; onChange: (f
           <TextInput
             mono
             label="Key field"
-            prefix="Key"
+            prefix="Key field"
             placeholder="no key"
             value={file.keyField}
             onChange={(keyField) => onChange({ ...file, keyField })}
@@ -101,17 +101,17 @@ export function FileChooser({ file, onChange }: { file: ChosenFile; onChange: (f
           <TextInput
             mono
             label="Value field"
-            prefix="Value"
-            placeholder={file.format === 'csv' ? 'the whole row' : 'the whole record'}
+            prefix="Value field"
+            placeholder={file.format === 'csv' ? 'whole row' : 'whole record'}
             value={file.valueField}
             onChange={(valueField) => onChange({ ...file, valueField })}
           />
           {file.format === 'csv' && (
             <TextInput
               mono
-              label="Columns of numbers or JSON"
-              prefix="Not text"
-              placeholder="amount, paid"
+              label="JSON columns"
+              prefix="JSON columns"
+              placeholder="none"
               value={file.jsonColumns}
               onChange={(jsonColumns) => onChange({ ...file, jsonColumns })}
             />

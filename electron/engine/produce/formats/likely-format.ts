@@ -25,6 +25,7 @@ export function likelyFormat(start: string): FileReading {
       return formatOfJson(JSON.parse(first));
     } catch {
       // The value goes on over several lines, or its line is damaged or longer than the start.
+      if (/"offset"\s*:/.test(start) && /"payload"\s*:/.test(start)) return { format: 'kcat' };
       return { format: /"(value"\s*:\s*\{\s*"(text|base64)|decodedValue)"\s*:/.test(start) ? 'weir' : 'json' };
     }
   }
