@@ -94,3 +94,40 @@ test('a group divides the segments, and its merged checkpoint covers them all', 
   await javaWrites(topic, 400, 1);
   expect(numberOf(await (await openClient().createCheckpointConsumer({ topic, start })).receive())).toBe(400);
 });
+
+test.each([
+  ['scalable', () => newTopic()],
+  ['classic', () => newClassicTopic()],
+])('latest is the present end of a %s topic, each time that it is asked for', async (_kind, create) => {
+  const topic = await create();
+  const client = openClient();
+  for (const from of [0, 100, 200]) {
+    await using consumer = await client.createCheckpointConsumer({ topic, start: 'latest' });
+    await javaWrites(topic, from, 1);
+    const message = await consumer.receive();
+    expect([numberOf(message), String(consumer.checkpoint())]).toEqual([from, String(message.id)]);
+    await javaWrites(topic, from + 1, 40);
+  }
+});
+
+test('a batch that fills waits for later messages, and gives what it has at its time-out or a cancellation', async () => {
+  const topic = await newTopic();
+  const client = openClient();
+  const consumer = await client.createCheckpointConsumer({ topic: topic.replace('topic://', '') });
+  expect(consumer.topic).toBe(topic);
+  const producer = await client.createProducer({ topic });
+  const full = consumer.receiveBatch({ maxMessages: 3, fill: true, timeoutMs: 60_000 });
+  for (const message of numbered(0, 4)) await producer.send(message);
+  expect((await full).map(numberOf)).toEqual([0, 1, 2]);
+
+  const stop = new AbortController();
+  const cut = consumer.receiveBatch({ fill: true, timeoutMs: 60_000, signal: stop.signal });
+  const last = await producer.send({ value: '4' });
+  await expect.poll(() => String(consumer.checkpoint())).toBe(String(last));
+  stop.abort();
+  expect((await cut).map(numberOf)).toEqual([3, 4]);
+
+  await producer.send({ value: '55' });
+  expect(await consumer.receiveBatch({ fill: true, timeoutMs: 1000 })).toMatchObject([{ size: 2 }]);
+  await expect(consumer.receiveBatch({ fill: true })).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+});

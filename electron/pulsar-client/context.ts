@@ -31,6 +31,28 @@ export function wholeNumber(name: string, value: number | undefined, fallback: n
   throw new WeirError('INVALID_INPUT', `${name} must be a whole number of at least ${least}, not ${value}`);
 }
 
+/** Checks an option that names one of several choices. */
+export function oneOf<T extends string>(name: string, value: T | undefined, choices: readonly [T, ...T[]]): T {
+  if (value === undefined || choices.includes(value)) return value ?? choices[0];
+  throw new WeirError('INVALID_INPUT', `${name} must be one of ${choices.join(', ')}, not "${value}"`);
+}
+
+export function checkBackoff(given: BackoffPolicy | undefined, fallback: BackoffPolicy): BackoffPolicy {
+  const { multiplier, jitterPercent } = given ?? {};
+  if (multiplier !== undefined && !(multiplier >= 1)) {
+    throw new WeirError('INVALID_INPUT', `multiplier must be at least 1, not ${multiplier}`);
+  }
+  if (jitterPercent !== undefined && !(jitterPercent >= 0 && jitterPercent <= 100)) {
+    throw new WeirError('INVALID_INPUT', `jitterPercent must be from 0 to 100, not ${jitterPercent}`);
+  }
+  return {
+    initialMs: wholeNumber('initialMs', given?.initialMs, fallback.initialMs, 0),
+    maxMs: wholeNumber('maxMs', given?.maxMs, fallback.maxMs, 0),
+    multiplier,
+    jitterPercent,
+  };
+}
+
 export function toKeyValues(record: Readonly<Record<string, string>> = {}): { key: string; value: string }[] {
   return Object.entries(record).map(([key, value]) => ({ key, value }));
 }

@@ -15,7 +15,7 @@ export type {
   StreamConsumerOptions,
 } from './consumer/options.ts';
 export type { QueueConsumer } from './consumer/queue-consumer.ts';
-export type { Consumer, ReceiveOptions } from './consumer/receiver.ts';
+export type { BatchReceiveOptions, Consumer, ReceiveOptions } from './consumer/receiver.ts';
 export type { StreamConsumer } from './consumer/stream-consumer.ts';
 export { MessageId } from './message-id.ts';
 export type { MemoryPolicy } from './producer/memory.ts';

@@ -1,8 +1,11 @@
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import {
   comparePositions,
+  EARLIEST,
+  formatPosition,
   int32Bytes,
   int64Bytes,
+  LATEST,
   type MessagePosition,
   positionBytes,
   PositionReader,
@@ -22,6 +25,11 @@ export interface IdContext {
 const ABSENT = -1;
 
 export class MessageId implements MessagePosition {
+  /** Compares as before every other id. */
+  static readonly earliest: MessageId = new MessageId(ABSENT, EARLIEST);
+  /** Compares as after every other id. */
+  static readonly latest: MessageId = new MessageId(ABSENT, LATEST);
+
   /** The segment's id, or for a classic topic the partition's index. */
   readonly segment: number;
   readonly ledger: number;
@@ -66,7 +74,7 @@ export class MessageId implements MessagePosition {
 
   /** The broker had this sequence id already, so it stored nothing and gave no position. */
   get isDuplicate(): boolean {
-    return this.ledger < 0;
+    return this.ledger < 0 && this.segment !== ABSENT;
   }
 
   /** What a cumulative acknowledgement of this message covers, by topic and segment. */
@@ -78,7 +86,8 @@ export class MessageId implements MessagePosition {
 
   /** Orders by segment and then by position, which for one key is the order of writing. */
   compare(other: MessageId): number {
-    return this.segment - other.segment || comparePositions(this, other);
+    const isLatest = (id: MessageId): number => Number(id.ledger === LATEST.ledger);
+    return isLatest(this) - isLatest(other) || this.segment - other.segment || comparePositions(this, other);
   }
 
   toBytes(): Buffer {
@@ -103,6 +112,8 @@ export class MessageId implements MessagePosition {
 
   /** `segment:ledger:entry`, and `:batchIndex` within a batch. */
   toString(): string {
-    return `${this.segment}:${this.ledger}:${this.entry}${this.batchIndex === undefined ? '' : `:${this.batchIndex}`}`;
+    if (this.segment === ABSENT && this.ledger === LATEST.ledger) return 'latest';
+    if (this.segment === ABSENT && this.ledger === EARLIEST.ledger) return 'earliest';
+    return formatPosition(this.segment, this);
   }
 }

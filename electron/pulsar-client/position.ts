@@ -28,6 +28,11 @@ export function comparePositions(a: MessagePosition, b: MessagePosition): number
   return compareEntries(a, b) || (a.batchIndex ?? LARGEST) - (b.batchIndex ?? LARGEST);
 }
 
+export function formatPosition(segment: number, { ledger, entry, batchIndex }: MessagePosition): string {
+  if (ledger >= LARGEST) return `${segment}:latest`;
+  return `${segment}:${ledger}:${entry}${batchIndex === undefined ? '' : `:${batchIndex}`}`;
+}
+
 export function int32Bytes(value: number): Buffer {
   const bytes = Buffer.alloc(4);
   bytes.writeInt32BE(value);

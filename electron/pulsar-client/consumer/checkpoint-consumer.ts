@@ -4,7 +4,7 @@ import { EntryReader } from '../core/entry-reader.ts';
 import { followTopic } from '../core/follow-topic.ts';
 import { isClassicLayout, type Segment, type TopicLayout } from '../core/layout.ts';
 import { retry } from '../core/retry.ts';
-import { isSegment } from '../core/topic-name.ts';
+import { isNonPersistent, isSegment } from '../core/topic-name.ts';
 import { EARLIEST, LATEST, type MessagePosition } from '../position.ts';
 import { type GroupMember, joinGroup } from './assignments.ts';
 import { Checkpoint } from './checkpoint.ts';
@@ -48,6 +48,10 @@ export class PositionedConsumer<T> extends Receiver<T> implements CheckpointCons
     this.#options = options;
     this.#start = start;
     this.#positions = new Map(start.positions);
+  }
+
+  get topic(): string {
+    return this.#layout?.topic ?? this.#options.topic;
   }
 
   checkpoint(): Checkpoint {
@@ -99,6 +103,7 @@ export class PositionedConsumer<T> extends Receiver<T> implements CheckpointCons
 
   /** Fixes "latest" as a position now, so that a checkpoint taken before the first message loses nothing. */
   async #resolveLatest({ id, topic, legacy, state }: Segment): Promise<void> {
+    if (isNonPersistent(topic)) return;
     if (this.#start !== Checkpoint.latest && this.#positions.get(id)?.ledger !== LATEST.ledger) return;
     const { session, backoff, attachTimeoutMs: forMs } = this.host.context;
     const { signal } = this.#membership;
@@ -145,7 +150,7 @@ export class PositionedConsumer<T> extends Receiver<T> implements CheckpointCons
 
   #addFeed(topic: string, { id, topic: physical }: Segment): CheckpointFeed<T> {
     const feed = new CheckpointFeed({ topic, segment: id, physical }, this.host, {
-      after: this.#positions.get(id) ?? EARLIEST,
+      after: (isNonPersistent(physical) ? undefined : this.#positions.get(id)) ?? EARLIEST,
       onDrained: () => {
         this.#drained.add(id);
         void this.#drop(id);

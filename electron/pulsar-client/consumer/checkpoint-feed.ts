@@ -94,7 +94,7 @@ export class CheckpointFeed<T> extends Feed<T> {
 
   /** Keeps the broker's backlog for this reader true, and stops the reader from holding data back. */
   #acknowledgeSoon(): void {
-    if (this.#ackScheduled) return;
+    if (this.#ackScheduled || !this.isStored) return;
     this.#ackScheduled = true;
     setImmediate(() => {
       this.#ackScheduled = false;

@@ -1,6 +1,7 @@
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import {
   comparePositions,
+  formatPosition,
   type MessagePosition,
   PositionReader,
   type SegmentPositions,
@@ -49,6 +50,13 @@ export class Checkpoint {
       if (comparePositions(position, furthest.get(segment) ?? position) >= 0) furthest.set(segment, position);
     }
     return new Checkpoint(furthest);
+  }
+
+  /** `earliest`, `latest`, or each segment's position as a message id prints, divided by commas. */
+  toString(): string {
+    if (this === Checkpoint.latest) return 'latest';
+    const bySegment = [...this.positions].sort(([a], [b]) => a - b);
+    return bySegment.map(([segment, position]) => formatPosition(segment, position)).join() || 'earliest';
   }
 
   toBytes(): Buffer {

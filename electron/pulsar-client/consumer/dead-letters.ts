@@ -1,7 +1,7 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
 import type { ClientContext } from '../context.ts';
-import { formatTopicName, parsePartition, parseTopicName } from '../core/topic-name.ts';
+import { formatTopicName, isClassic, parsePartition, parseTopicName } from '../core/topic-name.ts';
 import { TopicProducer } from '../producer/producer.ts';
 import type { ReceivedMessage } from './message.ts';
 import type { DeadLetterPolicy } from './options.ts';
@@ -21,7 +21,8 @@ export class DeadLetterSender {
 
   constructor(context: ClientContext, subscription: string, policy: Partial<DeadLetterPolicy> = {}) {
     if (policy.topic !== undefined) parseTopicName(policy.topic);
-    if (policy.initialSubscription !== undefined && !context.session.admin.available) {
+    const toClassic = policy.topic !== undefined && isClassic(policy.topic);
+    if (policy.initialSubscription !== undefined && !toClassic && !context.session.admin.available) {
       throw new WeirError('INVALID_INPUT', 'initialSubscription needs the client to have an adminUrl');
     }
     // The consumer closes these producers itself, after its last letter.
@@ -89,8 +90,9 @@ export class DeadLetterSender {
       topic,
       createIfMissing: true,
       chunking: true,
+      initialSubscription,
     });
-    if (initialSubscription === undefined) return producer;
+    if (initialSubscription === undefined || isClassic(producer.topic)) return producer;
     try {
       await session.admin.createSubscription(producer.topic, initialSubscription, 'QUEUE');
     } catch (error) {

@@ -1,10 +1,11 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
+import { isSegment } from '../core/topic-name.ts';
 import { compareEntries, type MessagePosition } from '../position.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
 import type { Ack, MessageIdData } from '../wire/commands.ts';
 import type { Arrival } from './arrivals.ts';
-import { Feed, type FeedHost, type FeedPlace, type FeedRequest, isSegment, type OpenEntry } from './feed.ts';
+import { Feed, type FeedHost, type FeedPlace, type FeedRequest, type OpenEntry } from './feed.ts';
 import { HeldEntry, toIdData } from './held-entry.ts';
 import type { ReceivedMessage } from './message.ts';
 
@@ -130,6 +131,11 @@ export abstract class DurableFeed<T> extends Feed<T> {
     transaction?: OpenTransaction,
   ): Promise<unknown> {
     const { physical } = this.place;
+    if (!this.isStored) {
+      if (transaction)
+        throw new WeirError('UNSUPPORTED', `A transaction cannot include ${physical}, which is not stored`);
+      return undefined;
+    }
     if (transaction) await transaction.addSubscription(physical, this.#request.subscription);
     if (!this.channel) throw new WeirError('CONNECTION_LOST', `The consumer is cut off from ${physical}`);
     const { connection, consumerId } = this.channel;

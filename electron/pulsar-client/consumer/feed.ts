@@ -4,6 +4,7 @@ import { type ClientContext, lifetime } from '../context.ts';
 import { asWeirError, isServerError } from '../core/broker-errors.ts';
 import { Channel, type ChannelRequest, MANAGED } from '../core/channel.ts';
 import { retry } from '../core/retry.ts';
+import { isNonPersistent, isSegment } from '../core/topic-name.ts';
 import { type IdContext, MessageId } from '../message-id.ts';
 import type { Schema } from '../schema/schema.ts';
 import type { KeyValue, SchemaData } from '../wire/commands.ts';
@@ -51,14 +52,11 @@ const PREFETCH_BYTES = 4 * 1024 * 1024;
 const FIRST_WINDOW = 100;
 const END_CHECK_MS = 1000;
 
-export function isSegment(physical: string): boolean {
-  return physical.startsWith('segment://');
-}
-
 /** The messages of one segment, fetched ahead and unpacked an entry at a time. It subscribes again when cut off. */
 export abstract class Feed<T> {
   readonly place: FeedPlace;
   protected readonly host: FeedHost<T>;
+  protected readonly isStored: boolean;
   protected readonly chunks = new ChunkJoiner((chunks) => this.onAbandoned(chunks));
   protected channel: Channel | undefined;
   readonly #life: ReturnType<typeof lifetime>;
@@ -70,12 +68,14 @@ export abstract class Feed<T> {
   /** Permits that the broker holds, or has spent on what is still buffered. */
   #lent = 0;
   #messageSize = 0;
+  #deliveries = 0;
   #paused = false;
   #endCheck: NodeJS.Timeout | undefined;
 
   constructor(place: FeedPlace, host: FeedHost<T>, onFatal: (error: WeirError) => void) {
     this.place = place;
     this.host = host;
+    this.isStored = !isNonPersistent(place.physical);
     this.#onFatal = onFatal;
     this.#life = lifetime(host.signal);
     this.signal.addEventListener('abort', () => clearInterval(this.#endCheck));
@@ -233,7 +233,9 @@ export abstract class Feed<T> {
       context.session,
       { ...this.request(), topic, consumerName: `${name}-seg-${segment}`, metadata, schema },
       {
-        onDelivery: (delivery) => this.onDelivery(delivery),
+        // Entries that are not stored all have one id, so they are numbered as they come.
+        onDelivery: (delivery) =>
+          this.onDelivery(this.isStored ? delivery : { ...delivery, ledger: 0, entry: this.#deliveries++ }),
         onEndOfTopic: () => this.#checkEnd(),
         onClosed: () => void this.restart(),
       },
@@ -247,7 +249,9 @@ export abstract class Feed<T> {
 
   #repay(permits: number): void {
     this.#lent -= permits;
-    const affordable = this.#messageSize === 0 ? FIRST_WINDOW : Math.ceil(PREFETCH_BYTES / this.#messageSize);
+    // What is not stored is dropped when the permits run out.
+    const firstWindow = this.isStored ? FIRST_WINDOW : Infinity;
+    const affordable = this.#messageSize === 0 ? firstWindow : Math.ceil(PREFETCH_BYTES / this.#messageSize);
     const window = Math.min(this.host.prefetch, affordable);
     if (this.#lent > window / 2 || this.#paused) return;
     this.channel?.flow(window - this.#lent);

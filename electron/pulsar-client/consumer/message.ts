@@ -11,6 +11,8 @@ export interface Message<T = Buffer> {
   readonly error: WeirError | undefined;
   /** The value's bytes, or those of an entry that could not be opened. */
   readonly data: Buffer | null;
+  /** The length of `data`. */
+  readonly size: number;
   /** For a binary key, its base64. */
   readonly key: string | undefined;
   readonly binaryKey: Buffer | undefined;
@@ -78,6 +80,10 @@ export class ReceivedMessage<T> implements Message<T> {
 
   get data(): Buffer | null {
     return this.item.value;
+  }
+
+  get size(): number {
+    return this.item.value?.length ?? 0;
   }
 
   get key(): string | undefined {

@@ -31,18 +31,23 @@ export type SubscriberOptions<T> = ConsumerOptions<T> &
     /** Where a new subscription starts. `earliest` by default. */
     initialPosition?: 'earliest' | 'latest' | undefined;
     subscriptionProperties?: Record<string, string> | undefined;
+    /** Keeps the subscription's position in step across geo-replicated clusters. */
+    replicateSubscriptionState?: boolean | undefined;
     /** How long acknowledgements are gathered before they are sent. 20 ms by default. */
     ackDelayMs?: number | undefined;
   };
 
-export type StreamConsumerOptions<T> = SubscriberOptions<T>;
+export type StreamConsumerOptions<T> = SubscriberOptions<T> & {
+  /** Where the broker has compacted a segment or partition, reads only each key's last message. */
+  readCompacted?: boolean | undefined;
+};
 
 export interface DeadLetterPolicy {
   /** A message that has been redelivered more often than this is moved. */
   maxRedeliveries: number;
   /** `<topic>-DLQ` by default. It is created when first needed. */
   topic?: string | undefined;
-  /** A Queue subscription to create there, without which only retention keeps the letters. Needs `adminUrl`. */
+  /** A subscription to create there, without which only retention keeps the letters. A scalable topic needs `adminUrl`. */
   initialSubscription?: string | undefined;
 }
 
@@ -51,6 +56,10 @@ export type QueueConsumerOptions<T> = SubscriberOptions<T> & {
   negativeAckBackoff?: BackoffPolicy | undefined;
   /** A message that is neither acknowledged nor refused within this time comes again. */
   processingTimeoutMs?: number | undefined;
+  /** A further wait after that time, which grows with each redelivery. None by default. */
+  processingTimeoutBackoff?: BackoffPolicy | undefined;
+  /** So many acknowledgements are sent without waiting for `ackDelayMs`. No limit by default. */
+  maxAckGroupSize?: number | undefined;
   deadLetter?: DeadLetterPolicy | undefined;
   /** The broker serves consumers with lower numbers first. */
   priority?: number | undefined;

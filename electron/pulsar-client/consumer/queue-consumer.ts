@@ -1,5 +1,5 @@
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
-import { type ClientContext, wholeNumber } from '../context.ts';
+import { checkBackoff, type ClientContext, wholeNumber } from '../context.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { isClassicLayout, type Segment } from '../core/layout.ts';
 import type { MessageId } from '../message-id.ts';
@@ -24,11 +24,14 @@ export interface QueueConsumer<T = Buffer> extends Consumer<T> {
 }
 
 const DEFAULT_PREFETCH = 1000;
+const NEGATIVE_ACK_BACKOFF = { initialMs: 1000, maxMs: 60_000 };
+const NO_BACKOFF = { initialMs: 0, maxMs: 0 };
 
 export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements QueueConsumer<T> {
   protected readonly anchorType = 'Shared';
   readonly #rules: Omit<QueueRules<T>, 'context' | 'onFatal'>;
   readonly #priority: number;
+  readonly #maxAckGroupSize: number;
   readonly #processingTimeoutMs: number;
   readonly #deadLetters: DeadLetterSender;
   readonly #moving = new Set<Promise<void>>();
@@ -37,15 +40,14 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
 
   constructor(context: ClientContext, options: QueueConsumerOptions<T>) {
     super(context, options, DEFAULT_PREFETCH);
-    const { negativeAckBackoff: backoff, deadLetter } = options;
+    const { deadLetter } = options;
+    this.#maxAckGroupSize = wholeNumber('maxAckGroupSize', options.maxAckGroupSize, Infinity);
     this.#priority = wholeNumber('priority', options.priority, 0, 0);
     this.#processingTimeoutMs = wholeNumber('processingTimeoutMs', options.processingTimeoutMs, 0);
     this.#deadLetters = new DeadLetterSender(context, options.subscription, deadLetter);
     this.#rules = {
-      negativeAckBackoff: {
-        initialMs: wholeNumber('initialMs', backoff?.initialMs, 1000, 0),
-        maxMs: wholeNumber('maxMs', backoff?.maxMs, 60_000, 0),
-      },
+      negativeAckBackoff: checkBackoff(options.negativeAckBackoff, NEGATIVE_ACK_BACKOFF),
+      processingTimeoutBackoff: checkBackoff(options.processingTimeoutBackoff, NO_BACKOFF),
       timesProcessing: this.#processingTimeoutMs > 0,
       maxRedeliveries: deadLetter ? wholeNumber('maxRedeliveries', deadLetter.maxRedeliveries ?? NaN, 0, 0) : Infinity,
       onExhausted: (message) =>
@@ -151,6 +153,6 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
 
   #acknowledge(id: MessageId): void {
     this.#feedOf(id)?.acknowledge(id);
-    this.flushSoon();
+    this.flushSoon(this.#maxAckGroupSize);
   }
 }

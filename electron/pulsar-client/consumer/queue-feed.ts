@@ -1,5 +1,5 @@
-import type { WeirError } from '../../../shared/model/errors.ts';
-import type { BackoffPolicy } from '../../async/backoff.ts';
+import { WeirError } from '../../../shared/model/errors.ts';
+import { backoffMs, type BackoffPolicy } from '../../async/backoff.ts';
 import { Log } from '../../log/log.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
 import type { OpenTransaction } from '../transaction/transaction.ts';
@@ -14,6 +14,7 @@ const log = new Log('pulsar');
 export interface QueueRules<T> {
   context: IdContext | undefined;
   negativeAckBackoff: BackoffPolicy;
+  processingTimeoutBackoff: BackoffPolicy;
   timesProcessing: boolean;
   maxRedeliveries: number;
   /** Gets the messages that were redelivered too often, in place of the caller. */
@@ -51,8 +52,7 @@ export class QueueFeed<T> extends DurableFeed<T> {
     const entry = this.find(id);
     if (!entry?.isHanded(id.batchIndex ?? 0)) return;
     entry.release(id.batchIndex ?? 0);
-    const { initialMs, maxMs } = this.#rules.negativeAckBackoff;
-    this.#redeliver(entry, Math.min(maxMs, initialMs * 2 ** Math.min(entry.redeliveryCount, 40)));
+    this.#redeliver(entry, this.#rules.negativeAckBackoff);
   }
 
   /** Gives back whatever the caller has held since before `cutoff`. */
@@ -60,7 +60,7 @@ export class QueueFeed<T> extends DurableFeed<T> {
     for (const entry of this.held.values()) {
       if (!entry.isInUse || entry.handedAt > cutoff) continue;
       for (let index = 0; index < entry.size; index++) entry.release(index);
-      this.#redeliver(entry, 0);
+      this.#redeliver(entry, this.#rules.processingTimeoutBackoff);
     }
   }
 
@@ -81,8 +81,12 @@ export class QueueFeed<T> extends DurableFeed<T> {
     if (this.#rules.timesProcessing) this.current!.handedAt = Date.now();
   }
 
-  #redeliver(entry: HeldEntry, delayMs: number): void {
+  #redeliver(entry: HeldEntry, backoff: BackoffPolicy): void {
     this.tidy(entry);
+    if (!this.isStored) {
+      const text = `A message of ${this.place.physical} was given back, and cannot come again because it is not stored`;
+      return this.host.warn(new WeirError('UNSUPPORTED', text));
+    }
     if (this.#returning.has(entry)) return;
     this.#returning.add(entry);
     const { channel } = this;
@@ -94,7 +98,7 @@ export class QueueFeed<T> extends DurableFeed<T> {
       const messageIds = [...entry.companions, toIdData(entry)];
       channel.connection.send('redeliverUnacknowledgedMessages', { consumerId: channel.consumerId, messageIds });
     };
-    setTimeout(() => void request(), delayMs).unref();
+    setTimeout(() => void request(), backoffMs(backoff, entry.redeliveryCount)).unref();
   }
 }
 

@@ -13,14 +13,23 @@ export interface ReceiveOptions {
   signal?: AbortSignal | undefined;
 }
 
+export interface BatchReceiveOptions extends ReceiveOptions {
+  /** 1,000 by default. */
+  maxMessages?: number | undefined;
+  /** Goes on waiting until the batch is full or `timeoutMs` has passed, which must then be given. */
+  fill?: boolean | undefined;
+}
+
 /** Iterating gives messages until the consumer closes. Leaving the loop does not close it. */
 export interface Consumer<T = Buffer> extends AsyncIterable<Message<T>>, AsyncDisposable {
   readonly name: string;
+  /** The full name, or `namespace://tenant/namespace` for a consumer of a whole namespace. */
+  readonly topic: string;
   receive(options?: ReceiveOptions & { timeoutMs?: undefined }): Promise<Message<T>>;
   /** Gives nothing when the time runs out. */
   receive(options: ReceiveOptions): Promise<Message<T> | undefined>;
-  /** Waits for one message, and adds those already fetched, up to 1,000 by default. Empty when the time runs out. */
-  receiveBatch(options?: ReceiveOptions & { maxMessages?: number | undefined }): Promise<Message<T>[]>;
+  /** Waits for one message, and adds those already fetched. Empty when the time runs out. */
+  receiveBatch(options?: BatchReceiveOptions): Promise<Message<T>[]>;
   /** Like iterating the consumer, but also ends when the signal aborts. */
   messages(options?: { signal?: AbortSignal | undefined }): AsyncIterableIterator<Message<T>>;
   close(): Promise<void>;
@@ -61,6 +70,7 @@ export abstract class Receiver<T> implements Consumer<T> {
     };
   }
 
+  abstract get topic(): string;
   protected abstract start(): Promise<void>;
   /** Sends what is owed to the broker, and leaves. */
   protected abstract stop(): Promise<void>;
@@ -94,11 +104,21 @@ export abstract class Receiver<T> implements Consumer<T> {
     );
   }
 
-  async receiveBatch(options: ReceiveOptions & { maxMessages?: number | undefined } = {}): Promise<Message<T>[]> {
+  async receiveBatch(options: BatchReceiveOptions = {}): Promise<Message<T>[]> {
+    const { fill, timeoutMs, signal } = options;
+    // A Stream consumer may get no more until what it has is acknowledged, so an endless wait could never end.
+    if (fill && timeoutMs === undefined) throw new WeirError('INVALID_INPUT', 'fill needs a timeoutMs');
+    const deadline = performance.now() + (fill ? timeoutMs! : 0);
     const limit = wholeNumber('maxMessages', options.maxMessages, 1000);
     const batch: Message<T>[] = [];
     let message = await this.receive(options);
-    while (message && batch.push(message) < limit) message = this.#take();
+    while (message && batch.push(message) < limit) {
+      message = this.#take();
+      if (message || !fill) continue;
+      const leftMs = Math.ceil(deadline - performance.now());
+      // What was taken counts as handed over, so a closing or a cancellation returns it. The next receive throws.
+      if (leftMs > 0) message = await this.receive({ timeoutMs: leftMs, signal }).catch(() => undefined);
+    }
     return batch;
   }
 

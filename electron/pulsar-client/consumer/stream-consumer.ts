@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { WeirError } from '../../../shared/model/errors.ts';
 import type { ClientContext } from '../context.ts';
 import { isClassicLayout } from '../core/layout.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
@@ -47,9 +48,11 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
   #positions: ReadonlyMap<string, SegmentPositions> = new Map();
   #speaking: { key: string; feed: StreamFeed<T>; context: IdContext } | undefined;
   #acknowledged: MessageId[] = [];
+  readonly #readCompacted: boolean | undefined;
 
   constructor(context: ClientContext, options: StreamConsumerOptions<T>) {
     super(context, options, DEFAULT_PREFETCH);
+    this.#readCompacted = options.readCompacted;
   }
 
   acknowledgeCumulative(message: Message<T> | MessageId, transaction?: Transaction): void {
@@ -84,7 +87,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     this.#shares.set(membership, shares);
     if (isClassicLayout(layout)) {
       // With no controller, the broker itself gives each partition to one consumer.
-      const request = this.requestFor('Failover');
+      const request = { ...this.requestFor('Failover'), readCompacted: this.#readCompacted };
       shares.wanted = new Map(layout.segments.map(({ id, topic }) => [id, { physical: topic, request }]));
       return this.#reconcile(membership, shares, retryForMs);
     }
@@ -114,7 +117,13 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
   }
 
   #shareOf({ segmentTopic: physical, bucketRanges: hashRanges }: AssignedSegment): Share {
-    if (hashRanges.length === 0) return { physical, request: this.requestFor('Exclusive') };
+    const readCompacted = this.#readCompacted;
+    if (hashRanges.length === 0) return { physical, request: { ...this.requestFor('Exclusive'), readCompacted } };
+    if (readCompacted) {
+      const text = `${physical} is read uncompacted, because it is shared with another consumer`;
+      const hint = 'For compacted reads, run no more consumers than the topic has segments.';
+      this.host.warn(new WeirError('UNSUPPORTED', text, { hint }));
+    }
     const keySharedMeta = { keySharedMode: 'STICKY', hashRanges, entryBucketDispatch: true } as const;
     return { physical, request: { ...this.requestFor('Key_Shared'), keySharedMeta } };
   }

@@ -44,6 +44,8 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
   readonly #ackDelayMs: number;
   /** Ends each topic's watch, from before its first layout on. */
   readonly #endings = new Map<string, (reason: unknown) => void>();
+  #fullName: string | undefined;
+  #gathered = 0;
   #ackTimer: NodeJS.Timeout | undefined;
 
   constructor(context: ClientContext, options: SubscriberOptions<T>, defaultPrefetch: number) {
@@ -73,9 +75,15 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
     return true;
   }
 
+  get topic(): string {
+    const { topic, namespace } = this.#options;
+    return topic === undefined ? `namespace://${namespace}` : (this.#fullName ?? topic);
+  }
+
   async flush(): Promise<void> {
     clearTimeout(this.#ackTimer);
     this.#ackTimer = undefined;
+    this.#gathered = 0;
     await Promise.all(this.allFeeds().map((feed) => feed.flush()));
   }
 
@@ -87,12 +95,10 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
     for (const { id, state } of layout.segments) if (state === 'sealed') feeds.get(id)?.expectEnd();
   }
 
-  protected flushSoon(): void {
-    // What the broker does not confirm, it delivers again.
-    this.#ackTimer ??= setTimeout(
-      () => void this.flush().catch(log.drop('Could not send acknowledgements')),
-      this.#ackDelayMs,
-    );
+  /** Called for each acknowledgement. */
+  protected flushSoon(maxGroupSize = Infinity): void {
+    if (++this.#gathered >= maxGroupSize) this.#flushUnawaited();
+    else this.#ackTimer ??= setTimeout(() => this.#flushUnawaited(), this.#ackDelayMs);
   }
 
   /** Always from the earliest message: a segment that lacks the subscription is newer than it. */
@@ -104,6 +110,7 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
       durable: true,
       initialPosition: 'Earliest',
       subscriptionProperties,
+      replicateSubscriptionState: this.#options.replicateSubscriptionState,
     };
   }
 
@@ -125,6 +132,11 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
   protected async stop(): Promise<void> {
     await this.flush().catch(log.drop('Could not send the last acknowledgements, so their messages will come again'));
     await Promise.all([...this.#endings.keys()].map((key) => this.#leave(key)));
+  }
+
+  #flushUnawaited(): void {
+    // What the broker does not confirm, it delivers again.
+    this.flush().catch(log.drop('Could not send acknowledgements'));
   }
 
   async #follow(topics: string[], isFirst: boolean): Promise<void> {
@@ -151,6 +163,7 @@ export abstract class Subscriber<T, F extends DurableFeed<T>> extends Receiver<T
     const onLayout = (layout: TopicLayout): void => {
       membership ??= { key, layout, signal, fail, feeds: new Map() };
       membership.layout = layout;
+      this.#fullName = layout.topic;
       if (started && !signal.aborted) this.apply(membership).catch(fail);
     };
     const follower = { createIfMissing: this.#options.createIfMissing && key === '', backoff, onLayout, onEnd: fail };

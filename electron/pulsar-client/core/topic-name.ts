@@ -44,6 +44,11 @@ export function isClassic(topic: string): boolean {
   return parseTopicName(topic).domain.endsWith('persistent');
 }
 
+/** The broker stores nothing of such a topic: every id is 0:0, and nothing is acknowledged or delivered again. */
+export function isNonPersistent(topic: string): boolean {
+  return topic.startsWith('non-persistent://');
+}
+
 export function partitionName(topic: string, index: number): string {
   return `${topic}-partition-${index}`;
 }

@@ -56,3 +56,23 @@ test('ordering keys never reorder a key, and with singleKey a batch has one key 
   });
   await fc.assert(property, { seed: 2, numRuns: 200 });
 });
+
+test('byKey gathers interleaved keys, and keeps the order of each key and each ordering key', async () => {
+  const limits = { ...LIMITS, byKey: true };
+  const pending = (samples: object[]) =>
+    samples.map((own, order) => toPending({ ...own, value: '' }, undefined, order, outcome));
+  const interleaved = cutBatches(pending(['a', 'b', 'a', 'b', 'a'].map((key) => ({ key }))), [], limits);
+  expect(interleaved.map((batch) => batch.map(({ order }) => order).join())).toEqual(['0,2,4', '1,3']);
+
+  const name = fc.option(fc.constantFrom('a', 'b', 'c'), { nil: undefined });
+  const property = fc.property(fc.array(fc.record({ key: name, orderingKey: name }), { size: 'medium' }), (samples) => {
+    const messages = pending(samples);
+    const batches = cutBatches(messages, SPLITS, limits);
+    for (const batch of batches) expect(new Set(batch.map((one) => one.orderingKey ?? one.key)).size).toBe(1);
+    for (const field of ['key', 'orderingKey'] as const) {
+      const ofA = (all: PendingMessage[]) => all.filter((one) => one[field] === 'a');
+      expect(ofA(batches.flat())).toEqual(ofA(messages));
+    }
+  });
+  await fc.assert(property, { seed: 2, numRuns: 200 });
+});

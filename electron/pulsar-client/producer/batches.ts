@@ -4,6 +4,7 @@ export interface BatchLimits {
   maxMessages: number;
   maxBytes: number;
   singleKey?: boolean | undefined;
+  byKey?: boolean | undefined;
 }
 
 interface OpenBatch {
@@ -24,23 +25,32 @@ function shareKeys(one: PendingMessage, other: PendingMessage): boolean {
   return Buffer.from(one.orderingKey).equals(Buffer.from(other.orderingKey));
 }
 
-/** Divides a segment's messages into entries. Each stays inside one bucket, and each bucket and key keeps its order. */
+/** What a Key_Shared subscription places a message by. */
+function stickyKeyOf({ orderingKey, key, keyIsBinary }: PendingMessage): string {
+  if (orderingKey !== undefined) return `ordering ${Buffer.from(orderingKey).toString('latin1')}`;
+  return key === undefined ? '' : `${keyIsBinary ? 'binary' : 'text'} ${key}`;
+}
+
+/** Divides a segment's messages into entries. Each stays inside one bucket, and each key keeps its order. */
 export function cutBatches(
   messages: PendingMessage[],
   bucketSplits: readonly number[],
   limits: BatchLimits,
 ): PendingMessage[][] {
   const batches: PendingMessage[][] = [];
-  const open: (OpenBatch | undefined)[] = [];
+  const open = new Map<number | string, OpenBatch | undefined>();
   // Deduplication drops an entry whose ids are below an earlier one's, so callers' own ids forbid any reordering.
   const keepsSequence = messages.some((message) => message.sequenceId !== undefined);
-  // Ordering keys can spread one key over several buckets.
-  const spreadsKeys = bucketSplits.length > 0 && messages.some((message) => message.orderingKey !== undefined);
+  // Ordering keys can spread one key over several open batches.
+  const spreadsKeys =
+    (bucketSplits.length > 0 || limits.byKey) && messages.some((message) => message.orderingKey !== undefined);
   const lastBatchOfKey = spreadsKeys ? new Map<string | undefined, number>() : undefined;
   for (const message of messages) {
     let bucket = 0;
     while (bucket < bucketSplits.length && message.bucketHash >= bucketSplits[bucket]!) bucket++;
-    let batch = open[bucket];
+    // The sticky key decides the bucket too.
+    const group = limits.byKey ? stickyKeyOf(message) : bucket;
+    let batch = open.get(group);
     if (
       !batch ||
       batch.messages.length >= limits.maxMessages ||
@@ -53,7 +63,7 @@ export function cutBatches(
     ) {
       batch = { messages: [], size: 0, index: batches.length };
       batches.push(batch.messages);
-      open[bucket] = mustGoAlone(message) ? undefined : batch;
+      open.set(group, mustGoAlone(message) ? undefined : batch);
     }
     batch.messages.push(message);
     batch.size += message.size;

@@ -13,6 +13,8 @@ export interface BatchingPolicy {
    * since they give a whole batch to the owner of its first key. Off by default.
    */
   singleKey?: boolean | undefined;
+  /** Gathers a batch for each ordering key, or else key. That serves Key_Shared too, but keys can overtake each other. */
+  byKey?: boolean | undefined;
 }
 
 export interface ProducerOptions<T> {
@@ -31,6 +33,8 @@ export interface ProducerOptions<T> {
   chunking?: boolean | { chunkSize: number } | undefined;
   /** How long a message may wait for its receipt: 60 s by default, and without limit when 0. */
   sendTimeoutMs?: number | undefined;
+  /** What a send does at the client's memory limit, in place of the client's own `whenFull`. */
+  whenFull?: 'block' | 'fail' | undefined;
   /** With false, a message whose receipt is lost fails with CONNECTION_LOST, and so is never stored twice. */
   repeatLost?: boolean | undefined;
   /** The first message gets the next number. */
@@ -41,6 +45,12 @@ export interface ProducerOptions<T> {
   properties?: Record<string, string> | undefined;
   /** Cancels the creation. */
   signal?: AbortSignal | undefined;
+}
+
+/** What the library's own producers may ask for besides. */
+export interface InternalProducerOptions<T> extends ProducerOptions<T> {
+  /** The broker creates it on each classic partition before the first send. */
+  initialSubscription?: string | undefined;
 }
 
 /** Pairs keep their order and may repeat a name. */

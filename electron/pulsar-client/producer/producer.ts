@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { abortable, cancelled } from '../../net/abort.ts';
-import { type ClientContext, lifetime } from '../context.ts';
+import { type ClientContext, lifetime, oneOf } from '../context.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { followTopic } from '../core/follow-topic.ts';
 import { MessageId } from '../message-id.ts';
 import type { MessagePosition } from '../position.ts';
 import type { Schema } from '../schema/schema.ts';
 import { Dispatcher } from './dispatcher.ts';
-import type { OutgoingMessage, ProducerOptions } from './options.ts';
+import type { InternalProducerOptions, OutgoingMessage } from './options.ts';
 import { type SendReceipt, type PendingMessage, toPending } from './pending.ts';
 import { type ProducerSettings, toSettings } from './settings.ts';
 
@@ -51,6 +51,7 @@ export class TopicProducer<T> implements Producer<T> {
   readonly #context: ClientContext;
   readonly #settings: ProducerSettings;
   readonly #schema: Schema<T> | undefined;
+  readonly #blocks: boolean;
   readonly #life: ReturnType<typeof lifetime>;
   readonly #dispatcher: Dispatcher;
   readonly #expiry: NodeJS.Timeout | undefined;
@@ -64,11 +65,14 @@ export class TopicProducer<T> implements Producer<T> {
   #refusal: WeirError | undefined;
   #ended: Promise<void> | undefined;
 
-  private constructor(context: ClientContext, options: ProducerOptions<T>) {
+  private constructor(context: ClientContext, options: InternalProducerOptions<T>) {
     this.topic = options.topic;
     this.#context = context;
     const settings = (this.#settings = toSettings(options));
     this.#schema = options.schema;
+    this.#blocks = options.whenFull
+      ? oneOf('whenFull', options.whenFull, ['block', 'fail']) === 'block'
+      : context.memory.blocks;
     this.#lastAssigned = this.#lastConfirmed = settings.initialSequenceId;
     const { signal } = (this.#life = lifetime(context.session.signal));
     this.#dispatcher = new Dispatcher(
@@ -94,7 +98,7 @@ export class TopicProducer<T> implements Producer<T> {
     signal.addEventListener('abort', () => void this.#end(cancelled(signal)));
   }
 
-  static async create<T>(context: ClientContext, options: ProducerOptions<T>): Promise<TopicProducer<T>> {
+  static async create<T>(context: ClientContext, options: InternalProducerOptions<T>): Promise<TopicProducer<T>> {
     const producer = new TopicProducer(context, options);
     try {
       await abortable(producer.#start(options.createIfMissing), options.signal);
@@ -124,9 +128,7 @@ export class TopicProducer<T> implements Producer<T> {
   }
 
   send(message: OutgoingMessage<T>): Promise<MessageId> {
-    return new Promise(
-      (resolve, reject) => void this.#submit(message, { resolve, reject }, this.#context.memory.blocks),
-    );
+    return new Promise((resolve, reject) => void this.#submit(message, { resolve, reject }, this.#blocks));
   }
 
   async sendAll(messages: Iterable<OutgoingMessage<T>> | AsyncIterable<OutgoingMessage<T>>): Promise<void> {

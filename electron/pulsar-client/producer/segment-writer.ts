@@ -39,6 +39,9 @@ interface SentEntry extends EncodedEntry {
 
 /** A broker that closes a producer may leave its last sends unanswered. */
 const CLOSED_GRACE_MS = 1000;
+const DOUBT = 'The message may or may not be stored.';
+/** The refusal under a backlog quota whose policy is `producer_exception`, which asks that sends fail and not wait. */
+const OVER_QUOTA = 'ProducerBlockedQuotaExceededException';
 
 /** Writes to one segment in order, and keeps each message until its receipt, across reconnections. */
 export class SegmentWriter {
@@ -81,6 +84,8 @@ export class SegmentWriter {
     const alsoWhen = (error: unknown): boolean =>
       // The broker may not have noticed yet that our earlier connection is gone.
       (forMs === undefined && isServerError(error, 'ProducerBusy')) ||
+      // A backlog quota passes when the consumers catch up.
+      (forMs === undefined && isServerError(error, OVER_QUOTA)) ||
       // A missing segment is being created or has been pruned, which the layout will explain.
       (!this.segment.legacy && hasCode(error, 'TOPIC_NOT_FOUND'));
     try {
@@ -116,13 +121,9 @@ export class SegmentWriter {
     const { topic } = this.segment;
     const unenlisted = this.#waiting.find(({ transaction }) => transaction?.hasPartition(topic) === false);
     if (unenlisted) return void this.#enlist(unenlisted.transaction!);
-    const { maxMessages, maxBytes, singleKey } = this.#host.settings;
-    const limit = Math.min(maxBytes, encoding.maxMessageSize / 4, encoding.chunkSize ?? Infinity);
-    const batches = cutBatches(this.#takeWaiting(), this.segment.bucketSplits, {
-      maxMessages,
-      maxBytes: limit,
-      singleKey,
-    });
+    const { settings } = this.#host;
+    const maxBytes = Math.min(settings.maxBytes, encoding.maxMessageSize / 4, encoding.chunkSize ?? Infinity);
+    const batches = cutBatches(this.#takeWaiting(), this.segment.bucketSplits, { ...settings, maxBytes });
     for (const messages of batches) {
       try {
         const entry = {
@@ -171,7 +172,9 @@ export class SegmentWriter {
       },
     };
     const answer = await this.#link.open(listener, this.#life.signal).catch((error: unknown) => {
-      throw (this.trouble = asWeirError(error));
+      this.trouble = asWeirError(error);
+      if (isServerError(error, OVER_QUOTA)) this.#failAll(this.trouble);
+      throw this.trouble;
     });
     if (this.#life.signal.aborted) return;
     this.trouble = undefined;
@@ -271,11 +274,18 @@ export class SegmentWriter {
     const messages = this.#sent.filter(isLost).flatMap((entry) => entry.messages);
     if (this.#host.settings.repeatLost) return this.#host.onRepeated(messages.length);
     this.#sent = this.#sent.filter((entry) => !isLost(entry));
-    const hint = 'The message may or may not be stored.';
     this.#host.onFailed(
       messages,
-      new WeirError('CONNECTION_LOST', `No receipt came from ${this.segment.topic}`, { hint }),
+      new WeirError('CONNECTION_LOST', `No receipt came from ${this.segment.topic}`, { hint: DOUBT }),
     );
+  }
+
+  /** Only what was never sent is known not to be stored. */
+  #failAll(refusal: WeirError): void {
+    const unsent = this.#takeWaiting();
+    const text = `No receipt came from ${this.segment.topic}. ${refusal.message}`;
+    this.#host.onFailed(this.takeAll(), new WeirError('CONNECTION_LOST', text, { hint: DOUBT, cause: refusal }));
+    this.#host.onFailed(unsent, refusal);
   }
 
   #expectNoAnswers(): void {

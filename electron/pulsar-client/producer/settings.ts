@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { WeirError } from '../../../shared/model/errors.ts';
 import type { Codec } from '../../codecs/compression.ts';
-import { toKeyValues, wholeNumber } from '../context.ts';
+import { oneOf, toKeyValues, wholeNumber } from '../context.ts';
 import { toSchemaData } from '../schema/schema.ts';
 import type { AccessMode, KeyValue, SchemaData } from '../wire/commands.ts';
 import type { BatchLimits } from './batches.ts';
-import type { BatchingPolicy, ProducerOptions } from './options.ts';
+import type { BatchingPolicy, InternalProducerOptions } from './options.ts';
 
 /** A producer's options, checked and with their defaults. */
 export interface ProducerSettings extends BatchLimits {
@@ -20,6 +19,7 @@ export interface ProducerSettings extends BatchLimits {
   sendTimeoutMs: number;
   repeatLost: boolean;
   initialSequenceId: number;
+  initialSubscription: string | undefined;
 }
 
 const CODEC_BY_OPTION: Record<string, Codec> = {
@@ -37,11 +37,10 @@ const MODE_BY_OPTION: Record<string, AccessMode> = {
 };
 
 function choose<T>(name: string, choices: Record<string, T>, choice: string): T {
-  if (Object.hasOwn(choices, choice)) return choices[choice]!;
-  throw new WeirError('INVALID_INPUT', `${name} must be one of ${Object.keys(choices).join(', ')}, not "${choice}"`);
+  return choices[oneOf(name, choice, Object.keys(choices) as [string])]!;
 }
 
-export function toSettings<T>(options: ProducerOptions<T>): ProducerSettings {
+export function toSettings<T>(options: InternalProducerOptions<T>): ProducerSettings {
   const { chunking } = options;
   const batching: BatchingPolicy = options.batching === false ? { maxMessages: 1 } : (options.batching ?? {});
   return {
@@ -54,6 +53,7 @@ export function toSettings<T>(options: ProducerOptions<T>): ProducerSettings {
     maxMessages: wholeNumber('maxMessages', batching.maxMessages, 1000),
     maxBytes: wholeNumber('maxBytes', batching.maxBytes, 128 * 1024),
     singleKey: batching.singleKey ?? false,
+    byKey: batching.byKey ?? false,
     maxDelayMs: wholeNumber('maxDelayMs', batching.maxDelayMs, 0, 0),
     chunkSize: chunking
       ? wholeNumber('chunkSize', chunking === true ? undefined : chunking.chunkSize, Infinity)
@@ -61,5 +61,6 @@ export function toSettings<T>(options: ProducerOptions<T>): ProducerSettings {
     sendTimeoutMs: wholeNumber('sendTimeoutMs', options.sendTimeoutMs, 60_000, 0),
     repeatLost: options.repeatLost ?? true,
     initialSequenceId: wholeNumber('initialSequenceId', options.initialSequenceId, -1, -1),
+    initialSubscription: options.initialSubscription,
   };
 }

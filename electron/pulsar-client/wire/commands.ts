@@ -138,6 +138,7 @@ export interface Requests {
       schema: SchemaData | undefined;
       producerAccessMode: AccessMode;
       topicEpoch: number | undefined;
+      initialSubscriptionName?: string | undefined;
     },
     { lastSequenceId?: number; schemaVersion?: Buffer; topicEpoch?: number },
   ];
