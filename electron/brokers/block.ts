@@ -56,6 +56,8 @@ export interface Batch {
   readonly schemaVersion: string | undefined;
   /** Buffers that hold every key, value and header verbatim, or null. The next batch may overwrite them. */
   verbatim(): Buffer[] | null;
+  /** Whether any value `looksBinary`, so that text in it may be missing from `verbatim`. Ask after calling that. */
+  holdsBinary?(): boolean;
   /** Damage gives records that are `unreadable`; it never throws. */
   records(): Iterable<RawRecord>;
   /** The same messages without an object for each. Undefined if one is damaged. The next batch may overwrite it. */

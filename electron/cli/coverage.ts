@@ -1,4 +1,4 @@
-import { describeHoles, faultyHoles } from '../../shared/model/coverage.ts';
+import { describeHoles, describeUnsearched, faultyHoles } from '../../shared/model/coverage.ts';
 import type { Coverage, Hole, HoleReason } from '../../shared/model/coverage.ts';
 import type { Invocation } from './invocation.ts';
 
@@ -40,13 +40,22 @@ export function reportHoles(run: Invocation, coverage: Pick<Coverage, 'holes'>, 
   holeReporter(run, advice)(coverage);
 }
 
+/** Warns of values that a search could not look into for lack of a decoding. */
+export function reportOpaque(run: Invocation, { unsearched }: Pick<Coverage, 'unsearched'>): void {
+  const opaque = unsearched?.opaque ?? 0;
+  for (const sentence of describeUnsearched({ opaque })) {
+    run.warn('NOT_SEARCHED', `${sentence} To find a decoding, run: weir decoding TOPIC --suggest`, { opaque });
+  }
+}
+
 /** Warns of what a listing could not see. A gap that is not among the `assumed` makes the status 4. */
 export function reportGaps(run: Invocation, gaps: string[], assumed: string[]): void {
   for (const gap of gaps) run.warn(assumed.includes(gap) ? CODES.assumed : 'INCOMPLETE', gap);
   if (gaps.some((gap) => !assumed.includes(gap))) run.status = 4;
 }
 
-/** What to say of an empty result. Only a read without holes may say that there is nothing. */
-export function nothingFound(noun: string, coverage: Pick<Coverage, 'holes'> | undefined): string {
+/** What to say of an empty result. Only a read that left nothing out may say that there is nothing. */
+export function nothingFound(noun: string, coverage: Pick<Coverage, 'holes' | 'unsearched'> | undefined): string {
+  if (coverage?.unsearched) return `No ${noun} among those that could be searched.`;
   return coverage?.holes.length ? `No ${noun} in what was read.` : `No ${noun}.`;
 }

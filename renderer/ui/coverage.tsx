@@ -29,7 +29,9 @@ const OFFERS: Record<NonNullable<Hole['remedy']>, [keyof Remedies, label: string
 export function verdictOf(coverage: Coverage): 'Complete' | 'Incomplete' | 'Not verified' | 'Stopped' {
   if (isComplete(coverage)) return 'Complete';
   if (!coverage.finished) return 'Stopped';
-  return coverage.holes.every(({ reason }) => reason === 'assumed') ? 'Not verified' : 'Incomplete';
+  return !coverage.unsearched && coverage.holes.every(({ reason }) => reason === 'assumed')
+    ? 'Not verified'
+    : 'Incomplete';
 }
 
 export function CoverageBadge({ coverage }: { coverage: Coverage }): ReactNode {
@@ -38,6 +40,7 @@ export function CoverageBadge({ coverage }: { coverage: Coverage }): ReactNode {
 
 /** What an empty answer proves: `whole` if everything was read, and otherwise less. */
 export function describeAbsence(coverage: Coverage, whole: string): string {
+  if (coverage.unsearched) return 'There is none among the messages that could be searched.';
   return isComplete(coverage) ? whole : 'There is none in what was read, which is not the whole range.';
 }
 

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import type { InputOf } from '../../shared/contract/api.ts';
-import { isComplete } from '../../shared/model/coverage.ts';
+import { describeUnsearched, isComplete } from '../../shared/model/coverage.ts';
 import { fromFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
 import type { GrantedFile } from '../../shared/model/granted-file.ts';
@@ -84,9 +84,12 @@ function Result(outcome: ExportOutcome): ReactNode {
   const { written, file, coverage, mismatch } = outcome;
   const wrote = `Wrote ${counted(written, 'messages')} to ${file.label}`;
   if (isWhole(outcome)) return <Notice tone="good">{wrote}</Notice>;
+  const unsearched = describeUnsearched(coverage?.unsearched).join(' ');
   return (
     <>
-      <Notice tone="warning">{mismatch?.message ?? `${wrote}. Not all of the range was read.`}</Notice>
+      <Notice tone="warning">
+        {mismatch?.message ?? `${wrote}. ${unsearched || 'Not all of the range was read.'}`}
+      </Notice>
       {coverage && <CoverageHoles coverage={coverage} />}
     </>
   );

@@ -28,6 +28,37 @@ export interface Hole {
   remedy?: 'exact' | 'uncommitted' | 'retry';
 }
 
+/** Messages that a search read and did not match, though it could not look into them. */
+export interface Unsearched {
+  undecodable: number;
+  /** Their values are binary or compressed, and no decoding applies. */
+  opaque: number;
+  filterErrors: number;
+}
+
+export function addUnsearched(one: Unsearched | undefined, other: Partial<Unsearched>): Unsearched {
+  const sum = (kind: keyof Unsearched): number => (one?.[kind] ?? 0) + (other[kind] ?? 0);
+  return { undecodable: sum('undecodable'), opaque: sum('opaque'), filterErrors: sum('filterErrors') };
+}
+
+export function totalUnsearched(unsearched: Unsearched | undefined): number {
+  return unsearched ? unsearched.undecodable + unsearched.opaque + unsearched.filterErrors : 0;
+}
+
+/** A sentence for each kind that occurred. */
+export function describeUnsearched({
+  undecodable = 0,
+  opaque = 0,
+  filterErrors = 0,
+}: Partial<Unsearched> = {}): string[] {
+  const messages = (count: number): string => `${count.toLocaleString('en')} message${count === 1 ? '' : 's'}`;
+  return [
+    undecodable > 0 && `The search could not look into ${messages(undecodable)} that could not be decoded.`,
+    opaque > 0 && `The search could not look into ${messages(opaque)} with a binary or compressed value.`,
+    filterErrors > 0 && `The filter failed on ${messages(filterErrors)}, as it does where a field is missing.`,
+  ].filter((sentence) => sentence !== false);
+}
+
 /** What a scan or a sample read, and what it did not. Whatever calls an answer complete derives that from here. */
 export interface Coverage {
   /** By topic and part, the range `[from, to)` that the scan went through. Holes can lie within. */
@@ -35,12 +66,14 @@ export interface Coverage {
   /** How many messages it looked at. */
   messages: number;
   holes: Hole[];
+  /** Absent if there are none. */
+  unsearched?: Unsearched;
   /** It went as far as it was asked to. False while it runs, and once it is stopped or has failed. */
   finished: boolean;
 }
 
-export function isComplete({ finished, holes }: Coverage): boolean {
-  return finished && holes.length === 0;
+export function isComplete({ finished, holes, unsearched }: Coverage): boolean {
+  return finished && holes.length === 0 && !unsearched;
 }
 
 /** The holes that are failures. Held and assumed ones follow from a default, or from the rights that a user was given. */

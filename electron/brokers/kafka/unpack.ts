@@ -1,6 +1,7 @@
 import { messageOf } from '../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../shared/model/message.ts';
 import type { MessageState } from '../../../shared/model/message.ts';
+import { looksBinary } from '../../codecs/binary.ts';
 import { MAX_MESSAGE_BYTES, tooLarge } from '../block.ts';
 import type { Batch, Block, RawRecord, RecordCursor } from '../block.ts';
 import { FieldCursor } from './field-cursor.ts';
@@ -77,6 +78,7 @@ class RecordRun implements Batch {
   count = 0;
   earliestTime = Infinity;
   latestTime = -Infinity;
+  hasBinaryValue = false;
   /** Where its records are in the expanded batch. */
   readonly start: number;
   end: number;
@@ -93,6 +95,10 @@ class RecordRun implements Batch {
 
   verbatim(): Buffer[] {
     return [expand(this.#header).subarray(this.start, this.end)];
+  }
+
+  holdsBinary(): boolean {
+    return this.hasBinaryValue;
   }
 
   cursor(): RecordCursor | undefined {
@@ -128,6 +134,13 @@ function schemaIdOfField(input: WireReader): number {
   return schemaIdAt(input.buffer, input.skip(size), size);
 }
 
+/** From the start of a record's key. */
+function isValueBinary(input: WireReader): boolean {
+  input.skip(Math.max(0, input.zigzag()));
+  const size = input.zigzag();
+  return size > 0 && looksBinary(input.buffer, input.skip(size), input.at);
+}
+
 /** Reads just the head of each record: the batch's own header tells neither its earliest time nor its gaps. */
 function outline(header: BatchHeader, state: MessageState, framed: boolean, from: number, to: number): RecordRun[] {
   if (!isIntact(header)) throw new Error('Its checksum does not match');
@@ -141,7 +154,10 @@ function outline(header: BatchHeader, state: MessageState, framed: boolean, from
     input.skip(1);
     const delta = input.zigzag();
     const offset = baseOffset + input.zigzag();
+    const keyAt = input.at;
     const schemaVersion = framed ? formatSchemaIds(schemaIdOfField(input), schemaIdOfField(input)) : undefined;
+    input.at = keyAt;
+    const isBinary = isValueBinary(input);
     input.skip(end - input.at);
     if (offset < from || offset >= to) {
       run = undefined;
@@ -152,6 +168,7 @@ function outline(header: BatchHeader, state: MessageState, framed: boolean, from
       runs.push((run = new RecordRun(header, state, start, schemaVersion)));
     if (time < run.earliestTime) run.earliestTime = time;
     if (time > run.latestTime) run.latestTime = time;
+    if (isBinary) run.hasBinaryValue = true;
     run.end = end;
     run.count++;
   }

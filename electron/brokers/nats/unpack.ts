@@ -1,4 +1,5 @@
 import type { Offset } from '../../../shared/model/offset.ts';
+import { looksBinary } from '../../codecs/binary.ts';
 import { MAX_MESSAGE_BYTES, tooLarge } from '../block.ts';
 import type { Batch, Block, RawRecord } from '../block.ts';
 import { headerText } from '../dead-letters.ts';
@@ -79,6 +80,15 @@ function* recordsOf(entries: Buffer, keyStart: number): Generator<RawRecord> {
   }
 }
 
+function holdsBinary(entries: Buffer): boolean {
+  for (let at = 0; at < entries.length;) {
+    const bodySize = entries.readUInt32BE(at + BODY_SIZE);
+    at += entrySize(entries, at);
+    if (looksBinary(entries, at - bodySize, at)) return true;
+  }
+  return false;
+}
+
 export function* unpack(block: Block): Generator<Batch> {
   if (block.omitted) return;
   const bytes = Buffer.from(block.bytes.buffer, block.bytes.byteOffset, block.bytes.length);
@@ -98,6 +108,7 @@ export function* unpack(block: Block): Generator<Batch> {
       latestTime,
       schemaVersion: undefined,
       verbatim: () => [entries],
+      holdsBinary: () => holdsBinary(entries),
       records: () => recordsOf(entries, keyStart),
     };
   }

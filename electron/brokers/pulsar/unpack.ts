@@ -1,5 +1,6 @@
 import { messageOf } from '../../../shared/model/errors.ts';
 import type { MessageState } from '../../../shared/model/message.ts';
+import { looksBinary } from '../../codecs/binary.ts';
 import { decompress, decompressBriefly } from '../../codecs/compression.ts';
 import { hasPlainItems } from '../../pulsar-client/wire/batch.ts';
 import { parseMetadata, peekEntry, splitBatch, verifyChecksum } from '../../pulsar-client/wire/entry.ts';
@@ -102,6 +103,7 @@ class PulsarBatch implements Batch {
   readonly #first: number;
   readonly #end: number;
   #opened: Buffer | { unreadable: string } | undefined;
+  #holdsBinary = false;
 
   constructor(envelope: EntryEnvelope, payloadStart: number, first: number, end: number) {
     this.#envelope = envelope;
@@ -132,9 +134,15 @@ class PulsarBatch implements Batch {
     // Only zstd has a cheaper way to look. With the others, a batch that may match is spared a second pass.
     const payload = metadata.compression === 'zstd' ? this.#decompress(decompressBriefly) : this.#open();
     if (!Buffer.isBuffer(payload)) return null;
-    if (metadata.isBatch) return hasPlainItems(metadata, payload) ? [payload] : null;
+    const visit = (start: number, end: number): void => void (this.#holdsBinary ||= looksBinary(payload, start, end));
+    if (metadata.isBatch) return hasPlainItems(metadata, payload, visit) ? [payload] : null;
+    visit(0, payload.length);
     if (metadata.keyIsBinary) return null;
     return metadata.compression === 'none' ? [stored.bytes] : [stored.bytes.subarray(0, this.#payloadStart), payload];
+  }
+
+  holdsBinary(): boolean {
+    return this.#holdsBinary;
   }
 
   records(): RawRecord[] {

@@ -70,7 +70,7 @@ async function chosen(
 
 function warnOfFilter(run: Invocation, filterErrors: number): void {
   if (filterErrors === 0) return;
-  const message = `The filter failed on ${count(filterErrors, 'letter')}, as it does where a field is missing.`;
+  const message = `The filter failed on ${count(filterErrors, 'letter')}, as it does where a field is missing or a value is not decoded.`;
   run.warn('FILTER_ERRORS', message, { filterErrors });
 }
 

@@ -62,11 +62,9 @@ function splice(format: ItemFormat, stored: Buffer, path: Path, value: Decoded |
     return Buffer.concat([stored.subarray(0, valueStart), member, stored.subarray(reader.at)]);
   }
   if (value === undefined) return stored;
-  if (head.isMap !== (typeof step === 'string')) throw noPlace();
+  if (head.isMap !== (typeof step === 'string') || rest.length > 0) throw noPlace();
 
-  const member = within(step, () =>
-    rest.length === 0 ? encodeItem(writer, value) : rewritten(format, {}, rest, value),
-  );
+  const member = within(step, () => encodeItem(writer, value));
   const added = head.isMap ? [encodeItem(writer, step), member] : [member];
   if (head.count === Infinity) return Buffer.concat([stored.subarray(0, -1), ...added, stored.subarray(-1)]);
   return Buffer.concat([preamble, writer.head({ ...head, count: head.count + 1 }), stored.subarray(headEnd), ...added]);

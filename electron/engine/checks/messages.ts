@@ -1,6 +1,7 @@
 import type { InputOf, ResultOf } from '../../../shared/contract/api.ts';
 import type { CheckOf } from '../../../shared/model/check-file.ts';
 import { isAhead, MAX_SKEW_MS } from '../../../shared/model/clock.ts';
+import { describeUnsearched } from '../../../shared/model/coverage.ts';
 import { fromFailure } from '../../../shared/model/errors.ts';
 import type { Message } from '../../../shared/model/message.ts';
 import type { Criteria, ScanProgress } from '../../../shared/model/search.ts';
@@ -36,11 +37,12 @@ function nounOf({ key, where }: Criteria): string {
 /** Describes the messages that did not match, so that a silent topic can be told from a filter that matches nothing. */
 function describeUnmatched(progress: ScanProgress | undefined): string {
   if (!progress?.scanned) return '';
-  const { scanned, filterErrors, undecodable } = progress;
+  const { scanned, filterErrors, undecodable, coverage } = progress;
   return [
     ` ${counted(scanned, 'other message')} did.`,
     filterErrors > 0 ? ` The expression failed on ${filterErrors.toLocaleString('en')}, as on a missing field.` : '',
     undecodable > 0 ? ` ${undecodable.toLocaleString('en')} could not be decoded.` : '',
+    ...describeUnsearched({ opaque: coverage.unsearched?.opaque ?? 0 }).map((sentence) => ` ${sentence}`),
   ].join('');
 }
 

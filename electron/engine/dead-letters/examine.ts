@@ -1,3 +1,4 @@
+import { totalUnsearched } from '../../../shared/model/coverage.ts';
 import { mapAhead } from '../../async/flow.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import type { RawRecord } from '../../brokers/block.ts';
@@ -86,7 +87,7 @@ async function examineChunk<S extends HitShape>(
     );
     const byOffset = new Map(group.map(({ offset, letter }) => [offset, letter]));
     for (const { offset, message } of run.hits) messages.set(byOffset.get(offset)!, message as HitShapes[S]);
-    filterErrors += run.filterErrors;
+    filterErrors += totalUnsearched(run.unsearched);
   }
   const matching = letters.filter((letter) => messages.has(letter));
   return { matches: matching.map((letter) => ({ letter, message: messages.get(letter)! })), filterErrors };

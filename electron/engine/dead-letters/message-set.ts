@@ -1,4 +1,4 @@
-import { describeHoles } from '../../../shared/model/coverage.ts';
+import { describeHoles, describeUnsearched } from '../../../shared/model/coverage.ts';
 import type { Coverage } from '../../../shared/model/coverage.ts';
 import { REPLAY_HEADER } from '../../../shared/model/dead-letter.ts';
 import type { Search } from '../../../shared/model/search.ts';
@@ -91,7 +91,8 @@ export class MessageSet {
 
   /** What the scan left out, as warnings for a plan, which acts only on the letters that were read. */
   omissions(): string[] {
-    return describeHoles(this.coverage().holes).map(({ message }) => message);
+    const { holes, unsearched } = this.coverage();
+    return [...describeHoles(holes).map(({ message }) => message), ...describeUnsearched(unsearched)];
   }
 
   /** For a plan, whose operator may expect letters to be skipped. */

@@ -1,4 +1,5 @@
-import type { Coverage } from '../../../shared/model/coverage.ts';
+import { addUnsearched } from '../../../shared/model/coverage.ts';
+import type { Coverage, Unsearched } from '../../../shared/model/coverage.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { MessageRow } from '../../../shared/model/message.ts';
 import { earlierOffset, laterOffset } from '../../../shared/model/offset.ts';
@@ -42,6 +43,7 @@ export class ProgressTracker {
   readonly #byPart = new Map<string, RangeProgress>();
   #recent: { at: number; scanned: number; units: number }[] = [];
   #unitsRead = 0;
+  #unsearched: Unsearched | undefined;
   #last: { at: number; snapshot: ScanProgress } | undefined;
 
   constructor(retryForMs: number = OUTAGE_MS) {
@@ -91,7 +93,8 @@ export class ProgressTracker {
     const ranges = [...this.#byPart.values()].flatMap(({ topic, part, range }) =>
       range ? { topic, part, ...range } : [],
     );
-    return { ranges, messages: this.#tally.scanned, holes: this.holes.list(), finished: this.finished };
+    const unsearched = this.#unsearched && { unsearched: this.#unsearched };
+    return { ranges, messages: this.#tally.scanned, holes: this.holes.list(), ...unsearched, finished: this.finished };
   }
 
   /** The time that a scan stood still says nothing about its rate. */
@@ -116,6 +119,7 @@ export class ProgressTracker {
     }
     this.#unitsRead += run.units;
     for (const name of ['scanned', 'ruledOut', 'undecodable', 'filterErrors'] as const) this.#tally[name] += run[name];
+    if (run.unsearched) this.#unsearched = addUnsearched(this.#unsearched, run.unsearched);
     this.problems.push(...run.problems.slice(0, this.problemsWanted));
   }
 

@@ -1,3 +1,4 @@
+import type { Unsearched } from '../../../shared/model/coverage.ts';
 import type { ReplayStep } from '../../../shared/model/dead-letter.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Message, MessageRow } from '../../../shared/model/message.ts';
@@ -160,6 +161,7 @@ export interface Run<S extends HitShape = HitShape> extends ScanCounts {
   /** For the shapes that are a `Line`, these stand in for `hits`. `allHits` and `hitAt` give either. */
   lines?: PackedLines | undefined;
   problems: MessageRow[];
+  unsearched?: Unsearched;
   /** The publish times of what was scanned; null for a block without messages. */
   times: { earliest: number; latest: number } | null;
   /** About how much memory the hits take, in bytes. */

@@ -136,9 +136,13 @@ function readItem(reader: ProtoReader, batchIndex: number, firstSequenceId: Int6
 
 /**
  * Whether a batch is whole, has lost nothing to compaction, and holds no key in base64: that is, whether its
- * messages can be searched in its bytes without splitting it.
+ * messages can be searched in its bytes without splitting it. `visit` is told where each value lies.
  */
-export function hasPlainItems({ messageCount, compactedBatchIndexes }: EntryMetadata, payload: Buffer): boolean {
+export function hasPlainItems(
+  { messageCount, compactedBatchIndexes }: EntryMetadata,
+  payload: Buffer,
+  visit: (start: number, end: number) => void,
+): boolean {
   const reader = new ProtoReader(payload, 0, 0);
   try {
     for (let index = 0; index < messageCount; index++) {
@@ -154,6 +158,7 @@ export function hasPlainItems({ messageCount, compactedBatchIndexes }: EntryMeta
       }
       if (size < 0) return false;
       reader.at = reader.end + size;
+      visit(reader.end, reader.at);
     }
   } catch {
     // Unpacking the batch then meets the same damage, and reports it.

@@ -139,7 +139,8 @@ function Letters({ connection, queue, setId, coverage, summary }: LettersProps):
       {failure && <FailureNotice failure={failure} />}
       {!!shown.value?.filterErrors && (
         <Notice tone="warning">
-          The filter failed on {counted(shown.value.filterErrors, 'letters')}, as it does where a field is missing.
+          The filter failed on {counted(shown.value.filterErrors, 'letters')}, as it does where a field is missing or a
+          value is not decoded.
         </Notice>
       )}
       <div className="histogram" hidden={shown.value?.histogram?.counts.length === 1}>

@@ -1,7 +1,7 @@
 import { Download, Play, SearchX, Undo2, ZoomOut } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
-import { isComplete } from '../../../shared/model/coverage.ts';
+import { describeUnsearched, isComplete } from '../../../shared/model/coverage.ts';
 import type { MessageRow } from '../../../shared/model/message.ts';
 import type { Search, SearchStatus } from '../../../shared/model/search.ts';
 import { useActions } from '../../state/actions.ts';
@@ -96,7 +96,8 @@ export function Results(props: ResultsProps): ReactNode {
   );
   const { SearchReplayDialog } = useSlots();
   const [showsProblems, setShowsProblems] = useState(false);
-  const problems = status.undecodable + status.filterErrors;
+  const opaque = status.coverage.unsearched?.opaque ?? 0;
+  const problems = status.undecodable + opaque + status.filterErrors;
   const list = showsProblems ? 'problems' : 'matches';
   const canContinue = !running && status.state !== 'complete';
   const canExport = !running && status.matched > 0;
@@ -176,6 +177,7 @@ export function Results(props: ResultsProps): ReactNode {
           }
         >
           {status.undecodable > 0 && `${counted(status.undecodable, 'messages')} could not be decoded. `}
+          {describeUnsearched({ opaque }).map((sentence) => `${sentence} The Schema tab can suggest a decoding. `)}
           {status.filterErrors > 0 && `The filter failed on ${counted(status.filterErrors, 'messages')}. `}
           {status.ruledOut > 0 && `Another ${formatCount(status.ruledOut)} could not match, and were not decoded. `}
           {showsProblems && problems > MAX_PROBLEMS && `These are the first ${formatCount(MAX_PROBLEMS)}.`}

@@ -121,7 +121,7 @@ function warningsOf(plan: ReplayPlan, { counts }: ReplayPreview, due: Letter[]):
     assumed[0] &&
       `For ${countIn(messageSet, assumed.length)} without an original, schema version ${assumed[0].schema?.version} is assumed.`,
     filterErrors > 0 &&
-      `A filter failed on ${countIn(messageSet, filterErrors)}, as it does where a field is missing. ${filterErrors === 1 ? 'It is' : 'They are'} left out.`,
+      `A filter failed on ${countIn(messageSet, filterErrors)}, as it does where a field is missing or a value is not decoded. ${filterErrors === 1 ? 'It is' : 'They are'} left out.`,
   ];
   return warnings.filter((warning) => typeof warning === 'string');
 }

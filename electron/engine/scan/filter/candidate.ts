@@ -2,6 +2,7 @@ import { hasCode, messageOf, WeirError } from '../../../../shared/model/errors.t
 import { NO_TIME } from '../../../../shared/model/message.ts';
 import { formatPosition } from '../../../../shared/model/offset.ts';
 import type { RawRecord } from '../../../brokers/block.ts';
+import { looksBinary } from '../../../codecs/binary.ts';
 import { parseExactJson, splitKeyValue, toExactJson } from '../../../codecs/decoding/decoder.ts';
 import type { Decoded } from '../../../codecs/decoding/decoder.ts';
 import { setField } from '../../../codecs/decoding/decoded.ts';
@@ -11,7 +12,7 @@ import type { RecordCodec } from './codec.ts';
 import { untimed } from './filter-clock.ts';
 
 type KeyOrValue = 'key' | 'value';
-type DecodeResult = { decoded: Decoded } | { error: string };
+type DecodeResult = ({ decoded: Decoded } | { error: string }) & { unwrapped?: Buffer | undefined };
 
 const OPENING_BRACE = 0x7b;
 const JSON_STRUCTURE = /^\s*[[{]/;
@@ -65,6 +66,27 @@ export class Candidate implements RecordView {
   decodedJson(side: KeyOrValue): string | undefined {
     const outcome = this.#outcome(side);
     return outcome && 'decoded' in outcome ? toExactJson(outcome.decoded) : undefined;
+  }
+
+  /** What a chain's frame and compression hold, also where that does not decode. */
+  unwrapped(side: KeyOrValue): Buffer | undefined {
+    return this.#outcome(side)?.unwrapped;
+  }
+
+  get hasBinaryValue(): boolean {
+    const { value } = this.record;
+    return value !== null && looksBinary(value);
+  }
+
+  /** Its value is binary or compressed, and nothing decodes it. Ask only where there is no `decodeError`. */
+  get isOpaque(): boolean {
+    const bytes = this.codec.value ? null : this.#bytes('value');
+    return bytes !== null && looksBinary(bytes);
+  }
+
+  /** Whether an expression has asked for the value. */
+  get wasValueRead(): boolean {
+    return this.#value !== undefined;
   }
 
   get reason(): string | null {
@@ -158,11 +180,14 @@ export class Candidate implements RecordView {
     if (fault !== undefined) return side === 'value' ? { error: fault } : null;
     const decoder = codec[side];
     if (!decoder) return null;
+    let unwrapped: Buffer | undefined;
     try {
       const bytes = this.#bytes(side);
-      return bytes && { decoded: decoder.decode(bytes, record.key) };
+      if (!bytes) return null;
+      unwrapped = decoder.chain?.unwrap(bytes);
+      return { decoded: (decoder.chain?.data ?? decoder).decode(unwrapped ?? bytes, record.key), unwrapped };
     } catch (error) {
-      return { error: messageOf(error) };
+      return { error: messageOf(error), unwrapped };
     }
   }
 }

@@ -29,6 +29,10 @@ function isText(spec: DecoderSpec | undefined): boolean {
   return spec?.format === 'primitive' && spec.type === 'string';
 }
 
+function dataOf(spec: DecoderSpec | undefined): DecoderSpec | undefined {
+  return spec?.format === 'chain' ? spec.data : spec;
+}
+
 function isJson(spec: DecoderSpec): boolean {
   return spec.format === 'json' || (spec.format === 'registry' && spec.type === 'json');
 }
@@ -50,7 +54,7 @@ const compile = cached(async ([decoding, override]: [Decoding, DecodingOverride 
     inlineKey: decoding.inlineKey === true && (key !== undefined || value !== undefined),
     fault: override?.value ? undefined : decoding.unsupported,
     textual: [key, value].every((spec) => !spec || isJson(spec) || isText(spec)),
-    isText: { key: isText(key), value: isText(value) },
+    isText: { key: isText(dataOf(key)), value: isText(dataOf(value)) },
   };
   try {
     return { ...codec, key: key && (await compileDecoder(key)), value: value && (await compileDecoder(value)) };

@@ -1,3 +1,5 @@
+import { addUnsearched } from '../../../../shared/model/coverage.ts';
+import type { Unsearched } from '../../../../shared/model/coverage.ts';
 import { messageOf } from '../../../../shared/model/errors.ts';
 import { NO_TIME } from '../../../../shared/model/message.ts';
 import type { Batch, Block, Unpacker } from '../../../brokers/block.ts';
@@ -17,6 +19,7 @@ import { toMessage, toRow, weightOf } from './present.ts';
 import { RecordLines } from './record-lines.ts';
 
 const ROW_CELL_LENGTH = 256;
+const OPAQUE_VALUE = 'Its value is binary or compressed, and no decoding is chosen for it.';
 
 const columnsFor = cached((sources: string[]) =>
   Promise.all(sources.map(async (source) => timedColumn(await compileColumn(source)))),
@@ -81,7 +84,7 @@ class BlockFilter {
       run.scanned += batch.count;
       return;
     }
-    if (!thorough && isWhollyInRange && this.#matcher.rulesOutBatch(() => batch.verbatim(), codec.textual)) {
+    if (!thorough && isWhollyInRange && this.#matcher.rulesOutBatch(batch, codec.textual)) {
       run.scanned += batch.count;
       run.ruledOut += batch.count;
       return;
@@ -100,27 +103,41 @@ class BlockFilter {
 
   #takeRecord(candidate: Candidate, thorough: boolean): void {
     const matcher = this.#matcher;
+    const isSelected = matcher.passesExactTests(candidate);
+    const hasText = isSelected && matcher.findsText(candidate);
     const mustDecode = thorough || candidate.record.unreadable !== undefined;
-    let matches = matcher.passesPlainTests(candidate);
-    if (!mustDecode && candidate.codec.textual && (!matches || matcher.filterCannotHold(candidate))) {
+    const isExcluded = !mustDecode && candidate.codec.textual && (!hasText || matcher.filterCannotHold(candidate));
+    // Text that the bytes of a binary value lack may still be in it.
+    if (isExcluded && !(isSelected && candidate.hasBinaryValue)) {
       this.run.ruledOut++;
       return;
     }
+    let matches = false;
     let filterError: string | undefined;
     try {
-      matches &&= matcher.filter?.test(candidate) ?? true;
+      matches = hasText && (matcher.filter?.test(candidate) ?? true);
     } catch (error) {
-      matches = false;
       filterError = messageOf(error);
     }
-    if (candidate.decodeError !== undefined) this.#noteProblem('undecodable', candidate, {});
-    else if (filterError !== undefined) this.#noteProblem('filterErrors', candidate, { filterError });
+    const lacksText = isSelected && !hasText;
+    if (candidate.decodeError !== undefined) {
+      this.run.undecodable++;
+      // An unreadable message may have lost the key and headers by which it would be selected.
+      const isUnknown = lacksText || filterError !== undefined || candidate.record.unreadable !== undefined;
+      this.#noteProblem(candidate, isUnknown && !matches ? 'undecodable' : undefined);
+    } else if (!matches && (lacksText || candidate.wasValueRead) && candidate.isOpaque) {
+      this.#noteProblem(candidate, 'opaque', lacksText ? undefined : { filterError: OPAQUE_VALUE });
+    } else if (filterError !== undefined) {
+      this.run.filterErrors++;
+      this.#noteProblem(candidate, 'filterErrors', { filterError });
+    }
     if (matches) this.#keep(candidate);
   }
 
-  #noteProblem(kind: 'undecodable' | 'filterErrors', candidate: Candidate, cause: { filterError?: string }): void {
-    this.run[kind]++;
-    if (this.run.problems.length < this.#task.problemsWanted) this.run.problems.push({ ...toRow(candidate), ...cause });
+  #noteProblem(candidate: Candidate, unsearched: keyof Unsearched | undefined, cause?: { filterError: string }): void {
+    const { run } = this;
+    if (unsearched) (run.unsearched ??= addUnsearched(undefined, {}))[unsearched]++;
+    if (run.problems.length < this.#task.problemsWanted) run.problems.push({ ...toRow(candidate), ...cause });
   }
 
   #keepCell(candidate: Candidate): void {

@@ -1,5 +1,5 @@
 import type { Criteria } from '../../../../shared/model/search.ts';
-import type { RawRecord } from '../../../brokers/block.ts';
+import type { Batch, RawRecord } from '../../../brokers/block.ts';
 import { compileFilter } from '../../../codecs/filter/filter.ts';
 import type { Filter } from '../../../codecs/filter/filter.ts';
 import { cached } from './cached.ts';
@@ -43,15 +43,16 @@ export class Matcher {
     return !this.filter && !this.#key && !this.#header && !this.#contains;
   }
 
-  /** True only if no message within these bytes can match. They are fetched only when there is a test to run. */
-  rulesOutBatch(verbatim: () => Buffer[] | null, textual: boolean): boolean {
+  /** True only if no message of the batch can match. Its bytes are fetched only when there is a test to run. */
+  rulesOutBatch(batch: Batch, textual: boolean): boolean {
     const requiredText = textual ? this.#requiredText : [];
     if (this.#requiredBytes.length === 0 && requiredText.length === 0) return false;
-    const buffers = verbatim();
+    const buffers = batch.verbatim();
     if (!buffers) return false;
     return (
       this.#requiredBytes.some((bytes) => !buffers.some((buffer) => buffer.includes(bytes))) ||
-      requiredText.some((needles) => !needles.some((needle) => buffers.some((buffer) => needle.mayBeIn(buffer))))
+      (requiredText.some((needles) => !needles.some((needle) => buffers.some((buffer) => needle.mayBeIn(buffer)))) &&
+        batch.holdsBinary?.() === false)
     );
   }
 
@@ -61,20 +62,27 @@ export class Matcher {
     return codec.textual && this.#requiredByFilter.some((needles) => !needles.some(isPresent));
   }
 
-  /** Every criterion but the filter. */
-  passesPlainTests(candidate: Candidate): boolean {
+  /** The key and the header. */
+  passesExactTests(candidate: Candidate): boolean {
     const { record } = candidate;
     if (this.#key && !record.key?.equals(this.#key)) return false;
     const header = this.#header;
     const isWanted = ([name, value]: RawRecord['headers'][number]): boolean =>
       name === header?.name && (header.value === undefined || value?.equals(header.value) === true);
-    if (header && !record.headers.some(isWanted)) return false;
+    return !header || record.headers.some(isWanted);
+  }
+
+  /** As stored, as decoded, or in between: JSON within gzip keeps its own spelling, such as 12.30. */
+  findsText(candidate: Candidate): boolean {
     const needle = this.#contains;
-    if (!needle || someBytes(record, (bytes) => needle.isIn(bytes))) return true;
+    if (!needle || someBytes(candidate.record, (bytes) => needle.isIn(bytes))) return true;
     if (candidate.codec.textual) return false;
-    return [candidate.decodedJson('value'), candidate.decodedJson('key')].some(
-      (json) => json !== undefined && needle.isInText(json),
-    );
+    return (['value', 'key'] as const).some((side) => {
+      const unwrapped = candidate.unwrapped(side);
+      if (unwrapped && needle.isIn(unwrapped)) return true;
+      const json = candidate.decodedJson(side);
+      return json !== undefined && needle.isInText(json);
+    });
   }
 }
 
