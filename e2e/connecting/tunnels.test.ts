@@ -1,4 +1,5 @@
-import { createHash, createHmac, randomBytes } from 'node:crypto';
+import { createHash, createHmac, generateKeyPairSync, randomBytes } from 'node:crypto';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -16,12 +17,28 @@ import { sshTunnel } from '../../electron/net/ssh-tunnel.ts';
 import type { SshSettings } from '../../electron/net/ssh-tunnel.ts';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
 import { makeCertificates } from '../servers/credentials.ts';
-import { FAR_DOMAIN, sshKeyPair, startSocksProxy, startSshServer } from '../servers/tunnels.ts';
+import { startSshServer } from '../servers/openssh.ts';
+import { FAR_DOMAIN, sshKeyPair, startSocksProxy } from '../servers/tunnels.ts';
 import { scratchFolder } from '../support/engine.ts';
 
 const folder = scratchFolder();
 const userKey = sshKeyPair('phrase');
-const ssh = await startSshServer({ publicKey: userKey.public, password: 'sesame' });
+const PKCS8_KEYS = {
+  RSA: generateKeyPairSync('rsa', { modulusLength: 2048 }),
+  'P-256': generateKeyPairSync('ec', { namedCurve: 'P-256' }),
+  'P-521': generateKeyPairSync('ec', { namedCurve: 'P-521' }),
+  Ed25519: generateKeyPairSync('ed25519'),
+};
+const authorized = Object.values(PKCS8_KEYS).map(({ publicKey }) => {
+  // This OpenSSH reads no Ed25519 key from PKCS #8.
+  if (publicKey.asymmetricKeyType === 'ed25519') {
+    const point = publicKey.export({ format: 'der', type: 'spki' }).subarray(-32);
+    return `ssh-ed25519 ${Buffer.concat([Buffer.from('\0\0\0\vssh-ed25519\0\0\0 '), point]).toString('base64')}`;
+  }
+  const file = saved(publicKey.export({ format: 'pem', type: 'spki' }).toString());
+  return execFileSync('ssh-keygen', ['-i', '-m', 'PKCS8', '-f', file], { encoding: 'utf8' });
+});
+const ssh = await startSshServer({ publicKey: [userKey.public, ...authorized].join('\n'), password: 'sesame' });
 const socks = await startSocksProxy('sesame');
 const { caFile, certificateFile, keyFile } = await makeCertificates(folder);
 const BULK = randomBytes(3_000_000);
@@ -134,6 +151,25 @@ describe('signing in to SSH', () => {
     }
   });
 
+  test.each(Object.entries(PKCS8_KEYS))(
+    'a PKCS #8 key signs in, plain or encrypted: %s',
+    async (_type, { privateKey }) => {
+      const pem = (encryption = {}) => privateKey.export({ format: 'pem', type: 'pkcs8', ...encryption }).toString();
+      const plain = saved(`\uFEFF${pem().replaceAll('\n', '\r\n')}`);
+      expect(await greeting(bySsh({ password: undefined, keyFile: plain }))).toBe('hello');
+      const locked = { password: undefined, keyFile: saved(pem({ cipher: 'aes-256-cbc', passphrase: 'phrase' })) };
+      expect(await greeting(bySsh({ ...locked, passphrase: gives('phrase') }))).toBe('hello');
+      await expect(greeting(bySsh(locked))).rejects.toThrow('no passphrase was given');
+      await expect(greeting(bySsh({ ...locked, passphrase: gives('wrong') }))).rejects.toThrow('does not open it');
+    },
+  );
+
+  test('a destination that the server does not permit is named', async () => {
+    await expect(bySsh().dial({ ...far(greeter), host: `other.${FAR_DOMAIN}` })).rejects.toMatchObject(
+      failure('NOT_ALLOWED', 'does not allow forwarding there'),
+    );
+  });
+
   test('without a key or password the agent signs', async () => {
     const key = ssh2.utils.parseKey(userKey.private, 'phrase') as ParsedKey;
     const agent = createServer((socket) => {
@@ -146,6 +182,7 @@ describe('signing in to SSH', () => {
     onTestFinished(() => void (agent.close(), vi.unstubAllEnvs()));
     vi.stubEnv('SSH_AUTH_SOCK', join(folder, 'agent'));
     expect(await greeting(bySsh({ password: undefined }))).toBe('hello');
+    expect(ssh.attempts.at(-1)).toBe('publickey');
   });
 });
 

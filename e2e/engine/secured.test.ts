@@ -8,7 +8,8 @@ import { openClient } from '../pulsar-client/support.ts';
 import { makeClientCertificate } from '../servers/client-certificate.ts';
 import { startIssuer } from '../servers/issuer.ts';
 import { freshNamespace, rest, sharedPulsar, startPrivatePulsar } from '../servers/pulsar.ts';
-import { FAR_DOMAIN, farUrl, startSshServer } from '../servers/tunnels.ts';
+import { startSshServer } from '../servers/openssh.ts';
+import { FAR_DOMAIN, farUrl } from '../servers/tunnels.ts';
 import { applied } from '../support/changes.ts';
 import { readCovered } from '../support/coverage.ts';
 import {
@@ -134,10 +135,7 @@ test('a client certificate with an encrypted key signs in on both ports, as its 
 
 test('an SSH tunnel carries the token request, the admin API and the binary protocol', async () => {
   const topic = await filledTopic('tunnelled');
-  await using issuer = await startIssuer({
-    secret: 'client',
-    sign: (role, expiresAt) => server.tokenFor(role, expiresAt),
-  });
+  await using issuer = await startIssuer({ secret: 'client', signingKey: server.signingKey });
   await using ssh = await startSshServer({ password: 'tunnel' });
   const knownHostsFile = `${path}.hosts`;
   writeFileSync(knownHostsFile, `* ${ssh.hostKeys[0]}`);

@@ -1,11 +1,16 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { connect as connectTcp } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { createServer as createTlsServer } from 'node:tls';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { Cluster } from '../../electron/brokers/kafka/client/cluster.ts';
 import { saslOf } from '../../electron/brokers/kafka/client/sasl.ts';
 import { parseBootstrapUrl } from '../../electron/brokers/kafka/client/url.ts';
 import { brokerFor } from '../../electron/brokers/registry.ts';
+import { awsIamTokens } from '../../electron/net/aws-iam.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
 import type { Dialer } from '../../electron/net/dialer.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
@@ -13,9 +18,13 @@ import { MECHANISMS, profileSchema } from '../../shared/model/connection.ts';
 import { toFailure } from '../../shared/model/errors.ts';
 import { makeClientCertificate } from '../servers/client-certificate.ts';
 import { startIssuer } from '../servers/issuer.ts';
+import { KEY_PASSWORD, makeKeyStores, STORE_PASSWORD } from '../servers/key-stores.ts';
+import { AWS_KEY, AWS_REGION, AWS_ROLE_KEY, CLOUD_EXTENSIONS } from '../servers/kafka-cloud.ts';
 import { startRegistry } from '../servers/kafka-registry.ts';
 import { KAFKA_PASSWORD, KAFKA_SESSION_MS, startSecuredKafka, unsignedToken } from '../servers/kafka-secured.ts';
-import { FAR_DOMAIN, farUrl, sshKeyPair, startSocksProxy, startSshServer } from '../servers/tunnels.ts';
+import { startSshServer } from '../servers/openssh.ts';
+import { FAR_DOMAIN, farUrl, sshKeyPair, startSocksProxy } from '../servers/tunnels.ts';
+import { awsSandbox } from '../support/aws.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { connection, read, scratchFolder, valuesOf } from '../support/engine.ts';
@@ -29,17 +38,22 @@ const SECRETS = {
   password: KAFKA_PASSWORD,
   clientSecret: 'client secret+/%',
   keyPassphrase: 'key-passphrase',
+  trustStorePassword: STORE_PASSWORD,
+  keyStorePassword: STORE_PASSWORD,
+  awsSecretKey: AWS_KEY.secret,
   registryPassword: 'registry-password',
   sshPassphrase: 'ssh-passphrase',
   tunnelPassword: 'tunnel-password',
 };
 const held = { kind: 'held' } as const;
 const folder = scratchFolder();
-const server = await startSecuredKafka(folder);
+const aws = await awsSandbox(folder);
+const issuer = await startIssuer({ secret: SECRETS.clientSecret, basic: true });
+const server = await startSecuredKafka(folder, issuer.url);
 afterAll(() => server.stop());
 const { urls, caFile } = server;
 const viewerFiles = await makeClientCertificate(caFile, 'viewer', SECRETS.keyPassphrase);
-const issuer = await startIssuer({ secret: SECRETS.clientSecret, sign: unsignedToken, basic: true });
+const store = await makeKeyStores(caFile);
 const registry = await startRegistry({ username: 'viewer', password: SECRETS.registryPassword });
 const sshKey = sshKeyPair(SECRETS.sshPassphrase);
 const ssh = await startSshServer({ publicKey: sshKey.public });
@@ -116,6 +130,100 @@ describe('TLS', () => {
   });
 });
 
+describe("keytool's stores", () => {
+  const stores = (trust: string, key: string, more = {}) => ({
+    url: urls.mutual,
+    tls: { caFile: store(trust), trustStorePassword: held, keyFile: store(key), keyStorePassword: held, ...more },
+  });
+  const secrets = { ...SECRETS, keyPassphrase: KEY_PASSWORD };
+
+  test.each([
+    ['trust.jks', 'client.jks', { keyPassphrase: held }],
+    ['trust.p12', 'client.p12', {}],
+    ['trust-java8.p12', 'client-java8.p12', {}],
+    ['pinned.jks', 'several.jks', { keyAlias: 'Viewer', trustStorePassword: undefined }],
+    ['trust.jks', 'several.p12', { keyAlias: 'viewer' }],
+  ])('%s and %s sign in as the subject of the key', async (trust, key, more) => {
+    const name = await attach(stores(trust, key, more), secrets);
+    expect((await api.call('topics.list', { connection: name })).topics).toMatchObject([{ name: topic }]);
+  });
+
+  test.each([
+    [
+      'trust.jks',
+      'client.p12',
+      {},
+      { trustStorePassword: 'wrong' },
+      /password does not open the trust store .*ssl.truststore.password/,
+    ],
+    ['trust.p12', 'client.p12', {}, { trustStorePassword: 'wrong' }, /password does not open the trust store/],
+    ['trust.p12', 'client.p12', { trustStorePassword: undefined }, {}, /trust.p12 needs its password/],
+    [
+      'trust.jks',
+      'client.jks',
+      {},
+      { keyStorePassword: 'wrong' },
+      /password does not open the key store .*keytool -list/,
+    ],
+    ['trust.jks', 'client-java8.p12', {}, { keyStorePassword: 'wrong' }, /password does not open the key store/],
+    ['trust.jks', 'client.jks', {}, {}, /key password does not open the key "viewer".*ssl.key.password/],
+    ['trust.jks', 'several.p12', {}, {}, /holds 4 keys.*"ca", "intermediate", "stranger" and "viewer"/],
+    ['trust.jks', 'several.jks', { keyAlias: 'nobody' }, {}, /holds no key "nobody"/],
+    ['trust.jks', 'several.jks', { keyAlias: 'stranger' }, {}, /client certificate/],
+    ['trust.jks', 'several.p12', { keyAlias: 'stranger' }, {}, /client certificate/],
+    ['trust.jks', 'trust.p12', {}, {}, /holds no private key/],
+  ])('%s and %s with %j and %j fail with their cause', async (trust, key, more, wrong, words) => {
+    const failed = await failureOf(stores(trust, key, more), { ...secrets, ...wrong });
+    expect(`${failed?.message} ${failed?.hint}`).toMatch(words);
+  });
+
+  test.each(['client.jks', 'client.p12'])('%s is called damaged when it is cut short', async (name) => {
+    writeFileSync(store('cut'), readFileSync(store(name)).subarray(0, -10));
+    expect(await failureOf(stores('trust.jks', 'cut'))).toMatchObject(failure('TLS_FAILED', 'is damaged'));
+  });
+
+  test('PKCS #12 from OpenSSL opens with a password beyond ASCII', async () => {
+    const { pkcs12File } = await makeClientCertificate(caFile, 'other', 'pässwörd');
+    const profile = { url: urls.mutual, tls: { caFile, keyFile: pkcs12File, keyPassphrase: held } };
+    expect(await failureOf(profile, { keyPassphrase: 'pässwörd' })).toBeUndefined();
+  });
+});
+
+describe('a cloud', () => {
+  test('that wants extensions with the token lets Weir in only with the right ones', async () => {
+    const profile = { url: urls.confluent, tls, login: oauth2 };
+    expect(await valuesThrough({ ...profile, saslExtensions: CLOUD_EXTENSIONS })).toEqual([text]);
+    const saslExtensions = { ...CLOUD_EXTENSIONS, logicalCluster: 'lkc-other' };
+    expect(await failureOf({ ...profile, saslExtensions })).toMatchObject(
+      failure('AUTHENTICATION_FAILED', 'logicalCluster'),
+    );
+    expect(await failureOf(profile)).toMatchObject(failure('AUTHENTICATION_FAILED', 'identityPoolId'));
+  });
+
+  const iam = (more = {}) => ({
+    url: urls.msk,
+    tls,
+    login: { kind: 'aws-iam', region: AWS_REGION, accessKeyId: AWS_KEY.id, secretAccessKey: held, ...more } as const,
+  });
+
+  test('with IAM takes an access key, for its own region and with its own secret', async () => {
+    expect(await valuesThrough(iam())).toEqual([text]);
+    const refused = { code: 'AUTHENTICATION_FAILED', hint: expect.stringContaining('kafka-cluster:Connect') };
+    expect(await failureOf(iam(), { awsSecretKey: 'wrong' })).toMatchObject(refused);
+    expect(await failureOf(iam({ region: 'us-east-1' }))).toMatchObject(refused);
+  });
+
+  test("with IAM takes a role's credentials, which STS gives once for all connections", async () => {
+    const name = await attach(iam({ roleArn: aws.roleArn, externalId: 'outer' }));
+    expect((await api.call('topics.list', { connection: name })).topics).toHaveLength(2);
+    expect(await read(api, 'closed', { connection: name })).toBeDefined();
+    expect(aws.assumed).toMatchObject([{ by: AWS_KEY.id, RoleSessionName: 'weir', ExternalId: 'outer' }]);
+    expect(await failureOf(iam({ roleArn: `${aws.roleArn}2` }))).toMatchObject(
+      failure('SECRET_UNAVAILABLE', 'not authorized'),
+    );
+  });
+});
+
 describe('SASL', () => {
   test.each(MECHANISMS)('%s signs in with the right password only', async (mechanism) => {
     const profile = { url: urls.sasl, tls, login: user('viewer', mechanism) };
@@ -132,7 +240,7 @@ describe('SASL', () => {
 
   test('OAUTHBEARER takes a token from an issuer or as it is given, and not one that has expired', async () => {
     expect(await valuesThrough({ url: urls.sasl, tls, login: oauth2 })).toEqual([text]);
-    const profile = { url: urls.sasl, tls, token: held };
+    const profile = { url: urls.brief, token: held };
     const expiringIn = (milliseconds: number) => ({
       token: unsignedToken('viewer', new Date(Date.now() + milliseconds)),
     });
@@ -156,8 +264,9 @@ describe('SASL', () => {
   test('a session that has ended is renewed on the same connection, with the secret read again', async () => {
     const password = vi.fn(() => Promise.resolve(KAFKA_PASSWORD));
     const token = vi.fn(() => Promise.resolve(unsignedToken('viewer', new Date(Date.now() + 600_000))));
-    const renew = async (network: Parameters<typeof saslOf>[0]) => {
-      const cluster = new Cluster(parseBootstrapUrl(urls.brief), createDialer(), saslOf(network));
+    const signed = vi.fn(awsIamTokens({ region: AWS_REGION, profile: 'viewer' }, urls.msk).token);
+    const renew = async (network: Parameters<typeof saslOf>[0], url = urls.brief) => {
+      const cluster = new Cluster(parseBootstrapUrl(url), createDialer({ tls }), saslOf(network));
       const opened = await cluster.entry();
       // Only the broker's clock can end the session.
       await sleep(KAFKA_SESSION_MS + 100);
@@ -167,9 +276,11 @@ describe('SASL', () => {
     };
     await Promise.all([
       renew({ token, login: undefined }),
+      renew({ token: signed, login: undefined }, urls.msk),
       renew({ token: undefined, login: { ...user('viewer', 'scram-sha-256'), password } }),
     ]);
     expect([token.mock.calls.length, password.mock.calls.length]).toEqual([2, 2]);
+    expect(new Set(signed.mock.settledResults.map(({ value }) => value as string)).size).toBe(2);
   });
 });
 
@@ -240,6 +351,103 @@ describe('from the command line', async () => {
     expect(leaked([SECRETS.keyPassphrase, keyLine], imported.stdout + everythingIn(home))).toEqual([]);
   });
 
+  const jksTrust = `ssl.truststore.location=trust.jks\nssl.truststore.password=${STORE_PASSWORD}`;
+  const sasl = `security.protocol=SASL_SSL\n${jksTrust}`;
+  const IMPORTS = {
+    stores: [
+      urls.mutual,
+      `security.protocol=SSL\n${jksTrust}
+ssl.keystore.location=${store('client.jks')}
+ssl.keystore.password=${STORE_PASSWORD}
+ssl.key.password=${KEY_PASSWORD}`,
+    ],
+    confluent: [
+      urls.confluent,
+      `${sasl}
+sasl.mechanism=OAUTHBEARER
+sasl.oauthbearer.token.endpoint.url=${issuer.url}/token
+sasl.login.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginCallbackHandler
+sasl.jaas.config= \\
+  org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \\
+    clientId='viewer' \\
+    scope='read' \\
+    clientSecret='${SECRETS.clientSecret}' \\
+    extension_logicalCluster='${CLOUD_EXTENSIONS.logicalCluster}' \\
+    extension_identityPoolId='${CLOUD_EXTENSIONS.identityPoolId}';`,
+    ],
+    msk: [
+      urls.msk,
+      `${sasl}
+sasl.mechanism = AWS_MSK_IAM
+sasl.jaas.config = software.amazon.msk.auth.iam.IAMLoginModule required awsProfileName="viewer";
+sasl.client.callback.handler.class = software.amazon.msk.auth.iam.IAMClientCallbackHandler`,
+    ],
+  };
+
+  test.each(Object.entries(IMPORTS))('%s.properties is imported and works', async (name, [url, settings]) => {
+    const file = saved(`${name}.properties`, `bootstrap.servers=${new URL(url!).host}\n${settings}\n`);
+    const imported = await cli(['connection', 'import', file]).ended;
+    const listed = await cli(['-c', name, 'topics', '--json'], { AWS_REGION }).ended;
+    expect(listed.lines(), listed.stderr).toMatchObject([{ name: topic }]);
+    expect(leaked([...Object.values(SECRETS), KEY_PASSWORD], imported.stdout + everythingIn(home))).toEqual([]);
+  });
+
+  test('a registry is reached with stores of its own, as its properties name them', async () => {
+    const [ca, cert, key] = ['ca.pem', 'server.pem', 'server.key'].map((name) => readFileSync(store(name)));
+    const front = createTlsServer({ ca, cert, key, requestCert: true }, (socket) => {
+      const onward = connectTcp(Number(new URL(registry.url).port), '127.0.0.1');
+      socket
+        .on('error', () => onward.destroy())
+        .pipe(onward)
+        .pipe(socket);
+    });
+    await once(front.listen(0, '127.0.0.1'), 'listening');
+    using _front = { [Symbol.dispose]: () => front.close() };
+    const file = saved(
+      'registry.properties',
+      `bootstrap.servers=${new URL(urls.plain).host}
+schema.registry.url=https://127.0.0.1:${(front.address() as AddressInfo).port}
+basic.auth.user.info=viewer:${SECRETS.registryPassword}
+schema.registry.ssl.truststore.location=trust.p12
+schema.registry.ssl.truststore.password=${STORE_PASSWORD}
+schema.registry.ssl.keystore.location=client.jks
+schema.registry.ssl.keystore.password=${STORE_PASSWORD}
+schema.registry.ssl.key.password=${KEY_PASSWORD}`,
+    );
+    await cli(['connection', 'import', file]).ended;
+    const lastStep = async (...flags: string[]) =>
+      (await cli(['connection', 'test', 'registry', '--json', ...flags], { WRONG: 'wrong' }).ended).lines().at(-1);
+    expect(await lastStep()).toMatchObject({ name: 'Reach the schema registry', outcome: 'passed' });
+    expect(JSON.stringify(await lastStep('--registry-keystore-password-env', 'WRONG'))).toContain(
+      'does not open the key store',
+    );
+  });
+
+  test("the system's authorities are trusted, unless the connection names its own", async () => {
+    // Where OpenSSL, and so Node, looks for those of the system.
+    const run = (...flags: string[]) => cli(['-c', urls.tls, 'topics', ...flags], { SSL_CERT_FILE: caFile }).ended;
+    expect(await run()).toMatchObject({ status: 0, stdout: expect.stringContaining(topic) });
+    expect((await run('--ca-file', viewerFiles.certFile)).stderr).toContain('TLS with');
+  });
+
+  test('the flags give stores, extensions and AWS keys', async () => {
+    const env = {
+      STORE_PASSWORD,
+      SECRET: SECRETS.clientSecret,
+      AWS_SECRET: AWS_ROLE_KEY.secret,
+      SESSION: AWS_ROLE_KEY.sessionToken,
+    };
+    const trust = `--ca-file ${store('trust.p12')} --truststore-password-env STORE_PASSWORD`;
+    for (const flags of [
+      `${urls.mutual} --key-file ${store('several.jks')} --keystore-password-env STORE_PASSWORD --key-alias viewer`,
+      `${urls.confluent} --oauth-issuer ${issuer.url} --oauth-client-id viewer --oauth-secret-env SECRET --oauth-extensions logicalCluster=lkc-abc123,identityPoolId=pool-a,pool-b`,
+      `${urls.msk} --aws-region ${AWS_REGION} --aws-access-key-id ${AWS_ROLE_KEY.id} --aws-secret-key-env AWS_SECRET --aws-session-token-env SESSION`,
+    ]) {
+      const outcome = await cli(`topics ${trust} -c ${flags}`.split(' '), env).ended;
+      expect(outcome, outcome.stderr).toMatchObject({ status: 0, stdout: expect.stringContaining(topic) });
+    }
+  });
+
   test('no secret is in the output, the audit log, the store or an export, when signing in works or fails', async () => {
     const env = Object.fromEntries(Object.entries(SECRETS).map(([slot, secret]) => [`WEIR_TEST_${slot}`, secret]));
     const flags = (pairs: Record<string, string>) =>
@@ -266,8 +474,8 @@ describe('from the command line', async () => {
       'tunnel-password-env': 'WEIR_TEST_tunnelPassword',
     });
     const url = urls.sasl.replace('//', `//admin:${encodeURIComponent(KAFKA_PASSWORD)}@`);
-    // The imported connection is read-only, and would guard this cluster at any of its addresses.
-    await cli(['connection', 'remove', 'mutual']).ended;
+    // The imported connections are read-only, and would guard this cluster at any of its addresses.
+    for (const name of ['mutual', 'registry', ...Object.keys(IMPORTS)]) await cli(['connection', 'remove', name]).ended;
     const runs = [
       [0, '-c', url, ...common, ...bySocks, '--mechanism', 'scram-sha-512', 'topic', 'create', 'by-url', '--yes'],
       [0, 'connection', 'add', 'far', urls.sasl, ...common, ...bySsh, '--allow-writes'],
@@ -284,7 +492,7 @@ describe('from the command line', async () => {
     }
     const stored = everythingIn(home);
     expect(stored).toContain('by-url');
-    const tokenStart = unsignedToken('', new Date()).split('.')[0]!;
+    const tokenStart = Buffer.from('{"alg":"RS256",').toString('base64url');
     expect(leaked([...Object.values(SECRETS), tokenStart], output + stored)).toEqual([]);
   });
 });

@@ -68,10 +68,7 @@ test('an expiring token is renewed on the same connection', async () => {
 
 test('a client with OAuth2 credentials gets a token for both ports, and another when the broker asks', async () => {
   const topic = await newTopic(1, { namespace, server });
-  await using issuer = await startIssuer({
-    secret: 'secret',
-    sign: (role, expiresAt) => server.tokenFor(role, expiresAt),
-  });
+  await using issuer = await startIssuer({ secret: 'secret', signingKey: server.signingKey });
   issuer.lifetimesSeconds.push(5);
   const oauth2 = { issuerUrl: issuer.url, clientId: 'admin', clientSecret: 'secret', audience: 'urn:pulsar' };
   const client = openClient({ oauth2, tls: { caFile: server.caFile } }, server);

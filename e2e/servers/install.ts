@@ -5,6 +5,7 @@ import { provideKcat } from '../witnesses/kcat.ts';
 import { installApicurio } from './apicurio.ts';
 import { KAFKA, KAFKA_3 } from './kafka.ts';
 import { natsProgram } from './nats.ts';
+import { provideOpenSsh } from './openssh.ts';
 import { providePostgres } from './postgres.ts';
 import { CONFLUENT_SERIALISERS, pythonWith } from './python.ts';
 
@@ -12,6 +13,7 @@ import { CONFLUENT_SERIALISERS, pythonWith } from './python.ts';
 export async function installServers(): Promise<void> {
   const setup = { onProgress: say };
   await providePostgres();
+  await provideOpenSsh();
   await provideKcat();
   const fromMaven = async (): Promise<void> => {
     // One at a time, since they share Maven's local repository.

@@ -1,54 +1,39 @@
-// An OAuth2 issuer for the client credentials grant: discovery, and both ways of sending a client's secret.
+// An OAuth2 issuer for the client credentials grant, by oidc-provider. Its tokens are JWTs whose subject is the client.
 
+import { createSecretKey, generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import Provider from 'oidc-provider';
 import { LOOPBACK } from '../../electron/sandbox/ports.ts';
 
+export const AUDIENCE = 'urn:cluster';
+const MOUNT = '/realm';
+const CLIENTS = ['admin', 'viewer'];
+
 export interface IssuerOptions {
-  /** Every client has this secret. */
+  /** Of the clients `admin` and `viewer`. */
   secret: string;
-  sign: (clientId: string, expiresAt: Date) => string;
-  /** Takes the secret only in the Authorization header, and not only in the form. */
+  /** Signs with HS256 and this key, and not with a key of its own that it publishes at `/jwks`. */
+  signingKey?: Buffer;
+  /** Takes the secret only in the Authorization header, where the library takes it in the form too. */
   basic?: boolean;
 }
 
 export interface Issuer extends AsyncDisposable {
   url: string;
   /** The form of each request that got a token. */
-  grants: Record<string, string>[];
+  grants: Record<string, unknown>[];
   /** Of the next tokens, in turn. After them a token lasts an hour. */
   lifetimesSeconds: number[];
   down: boolean;
 }
 
-export async function startIssuer({ secret, sign, basic = false }: IssuerOptions): Promise<Issuer> {
-  async function answer(request: IncomingMessage): Promise<[status: number, body: object]> {
-    if (issuer.down) return [503, {}];
-    if (request.url === '/realm/.well-known/openid-configuration') {
-      return [200, { token_endpoint: `http://${request.headers.host}/realm/token/` }];
-    }
-    if (request.method !== 'POST' || request.url !== '/realm/token/') return [404, {}];
-    const form = Object.fromEntries(new URLSearchParams(await text(request)));
-    const pair = Buffer.from(request.headers.authorization?.replace('Basic ', '') ?? '', 'base64').toString();
-    const [clientId, given] = basic ? pair.split(':').map(decodeURIComponent) : [form.client_id, form.client_secret];
-    if (form.grant_type !== 'client_credentials') return [400, { error: 'unsupported_grant_type' }];
-    // Careless issuers repeat what they were sent.
-    if (!clientId || given !== secret)
-      return [401, { error: 'invalid_client', error_description: `Not ${given ?? pair}` }];
-    issuer.grants.push(form);
-    const seconds = issuer.lifetimesSeconds.shift() ?? 3600;
-    return [200, { access_token: sign(clientId, new Date(Date.now() + seconds * 1000)), expires_in: seconds }];
-  }
-
-  const server = createServer((request, response) => {
-    void answer(request).then(([status, body]) => response.writeHead(status).end(JSON.stringify(body)));
-  });
+export async function startIssuer({ secret, signingKey, basic = false }: IssuerOptions): Promise<Issuer> {
+  const server = createServer();
   await once(server.listen(0, LOOPBACK), 'listening');
   const issuer: Issuer = {
-    url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/realm`,
+    url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}${MOUNT}`,
     grants: [],
     lifetimesSeconds: [],
     down: false,
@@ -57,5 +42,34 @@ export async function startIssuer({ secret, sign, basic = false }: IssuerOptions
       await server[Symbol.asyncDispose]();
     },
   };
+  const sign = signingKey ? ({ alg: 'HS256', key: createSecretKey(signingKey) } as const) : ({ alg: 'RS256' } as const);
+  const provider = new Provider(issuer.url, {
+    clients: CLIENTS.map((id) => ({
+      client_id: id,
+      client_secret: secret,
+      grant_types: ['client_credentials'],
+      redirect_uris: [],
+      response_types: [],
+    })),
+    jwks: { keys: [generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' })] },
+    ttl: { ClientCredentials: () => issuer.lifetimesSeconds.shift() ?? 3600 },
+    features: {
+      devInteractions: { enabled: false },
+      clientCredentials: { enabled: true },
+      resourceIndicators: {
+        defaultResource: () => AUDIENCE,
+        getResourceServerInfo: () => ({ scope: 'read write', accessTokenFormat: 'jwt', jwt: { sign } }),
+      },
+    },
+  });
+  provider.on('grant.success', ({ oidc }) => issuer.grants.push({ ...oidc.body }));
+  const serve = provider.callback();
+  server.on('request', (request, response) => {
+    const { url = '', method, headers } = request;
+    if (issuer.down) response.writeHead(503).end();
+    else if (!url.startsWith(`${MOUNT}/`)) response.writeHead(404).end();
+    else if (basic && method === 'POST' && !headers.authorization) response.writeHead(401).end();
+    else void serve(Object.assign(request, { originalUrl: url, url: url.slice(MOUNT.length) }), response);
+  });
   return issuer;
 }

@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
 import { runProgram } from '../../electron/sandbox/programs.ts';
 import { makeCertificates } from './credentials.ts';
-import { kafkaJava, startKafka } from './kafka.ts';
+import { AUDIENCE } from './issuer.ts';
+import { CLOUD_VALIDATORS } from './kafka-cloud.ts';
+import { KAFKA, kafkaJava, startKafka } from './kafka.ts';
 import { FAR_DOMAIN } from './tunnels.ts';
 
 /** Of the users `admin` and `viewer`, with every mechanism. */
@@ -14,12 +16,21 @@ const PROTOCOLS = {
   tls: 'SSL',
   mutual: 'SSL',
   sasl: 'SASL_SSL',
-  /** Its sessions are short, and it does not offer PLAIN. */
+  /** Its sessions are short, it does not offer PLAIN, and it takes unsigned tokens. */
   brief: 'SASL_PLAINTEXT',
   /** It advertises a name that only the tunnels know. */
   far: 'SASL_SSL',
+  confluent: 'SASL_SSL',
+  msk: 'SASL_SSL',
 };
 type Listener = keyof typeof PROTOCOLS;
+
+const VALIDATORS = {
+  sasl: 'IssuedTokens',
+  far: 'IssuedTokens',
+  confluent: 'IssuedTokens$WithExtensions',
+  msk: 'IamTokens',
+};
 
 /**
  * The viewer may read the topics that start with `open`, and describe groups. The writer and the transactor may write
@@ -86,7 +97,7 @@ function saslSettings(listener: Listener): [string, string][] {
 }
 
 /** One broker with a listener for each way in, and ACLs. Whoever need not sign in is a super-user, as is `admin`. */
-export async function startSecuredKafka(folder: string): Promise<SecuredKafka> {
+export async function startSecuredKafka(folder: string, issuerUrl: string): Promise<SecuredKafka> {
   const { caFile, certificateFile, keyFile } = await makeCertificates(folder);
   const inline = (file: string): string => readFileSync(file, 'utf8').replaceAll(/\r?\n/g, ' ');
   const names = Object.keys(PROTOCOLS) as Listener[];
@@ -98,26 +109,41 @@ export async function startSecuredKafka(folder: string): Promise<SecuredKafka> {
   const each = (describe: (name: Listener) => string): string =>
     names.map((name) => name.toUpperCase() + describe(name)).join(',');
   const [cluster, java] = await Promise.all([
-    startKafka(1, {
-      listeners: `${each((name) => `://${bound(name)}`)},CONTROLLER://${bound('controller')}`,
-      'advertised.listeners': each((name) => `://${advertised(name)}`),
-      'listener.security.protocol.map': `${each((name) => `:${PROTOCOLS[name]}`)},CONTROLLER:PLAINTEXT`,
-      'controller.quorum.voters': `1@${bound('controller')}`,
-      'inter.broker.listener.name': 'PLAIN',
-      'num.network.threads': 1,
-      'ssl.keystore.type': 'PEM',
-      'ssl.keystore.key': inline(keyFile),
-      'ssl.keystore.certificate.chain': inline(certificateFile),
-      'ssl.truststore.type': 'PEM',
-      'ssl.truststore.certificates': inline(caFile),
-      'listener.name.mutual.ssl.client.auth': 'required',
-      'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER',
-      'listener.name.brief.sasl.enabled.mechanisms': 'SCRAM-SHA-256,OAUTHBEARER',
-      'listener.name.brief.connections.max.reauth.ms': KAFKA_SESSION_MS,
-      ...Object.fromEntries((['sasl', 'brief', 'far'] as const).flatMap(saslSettings)),
-      'authorizer.class.name': 'org.apache.kafka.metadata.authorizer.StandardAuthorizer',
-      'super.users': 'User:ANONYMOUS;User:admin',
-    }),
+    startKafka(
+      1,
+      {
+        listeners: `${each((name) => `://${bound(name)}`)},CONTROLLER://${bound('controller')}`,
+        'advertised.listeners': each((name) => `://${advertised(name)}`),
+        'listener.security.protocol.map': `${each((name) => `:${PROTOCOLS[name]}`)},CONTROLLER:PLAINTEXT`,
+        'controller.quorum.voters': `1@${bound('controller')}`,
+        'inter.broker.listener.name': 'PLAIN',
+        'num.network.threads': 1,
+        'ssl.keystore.type': 'PEM',
+        'ssl.keystore.key': inline(keyFile),
+        'ssl.keystore.certificate.chain': inline(certificateFile),
+        'ssl.truststore.type': 'PEM',
+        'ssl.truststore.certificates': inline(caFile),
+        'listener.name.mutual.ssl.client.auth': 'required',
+        'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER',
+        'listener.name.brief.sasl.enabled.mechanisms': 'SCRAM-SHA-256,OAUTHBEARER',
+        'listener.name.brief.connections.max.reauth.ms': KAFKA_SESSION_MS,
+        ...Object.fromEntries(names.filter((name) => PROTOCOLS[name].startsWith('SASL')).flatMap(saslSettings)),
+        ...Object.fromEntries(
+          Object.entries(VALIDATORS).map(([name, validator]) => [
+            `listener.name.${name}.oauthbearer.sasl.server.callback.handler.class`,
+            validator,
+          ]),
+        ),
+        'sasl.oauthbearer.jwks.endpoint.url': `${issuerUrl}/jwks`,
+        'sasl.oauthbearer.expected.issuer': issuerUrl,
+        'sasl.oauthbearer.expected.audience': AUDIENCE,
+        'listener.name.msk.connections.max.reauth.ms': KAFKA_SESSION_MS,
+        'authorizer.class.name': 'org.apache.kafka.metadata.authorizer.StandardAuthorizer',
+        'super.users': 'User:ANONYMOUS;User:admin',
+      },
+      KAFKA,
+      CLOUD_VALIDATORS,
+    ),
     kafkaJava({ 'SecureKafka.java': SET_UP }),
   ]);
   await runProgram(

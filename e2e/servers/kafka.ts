@@ -114,8 +114,13 @@ function untilReady(child: ChildProcess): Promise<void> {
  * Real brokers on free loopback ports, installed first if need be. They end with this process at the latest.
  * The first is also the only controller, so stop the others.
  */
-export async function startKafka(brokers = 1, settings: BrokerSettings = {}, release = KAFKA): Promise<KafkaCluster> {
-  const java = await kafkaJava({ 'TetheredKafka.java': LAUNCHER }, release);
+export async function startKafka(
+  brokers = 1,
+  settings: BrokerSettings = {},
+  release = KAFKA,
+  plugins: Record<string, string> = {},
+): Promise<KafkaCluster> {
+  const java = await kafkaJava({ 'TetheredKafka.java': LAUNCHER, ...plugins }, release);
   const prefix = join(tmpdir(), 'weir-kafka-');
   await sweepOwnedFolders(prefix);
   const clusterId = Buffer.concat([Buffer.from('weir'), randomBytes(12)]).toString('base64url');

@@ -24,6 +24,8 @@ export interface SecurePulsar extends PrivatePulsar {
   adminToken: string;
   /** For the role `viewer`, which may only consume, in public/default and in every `freshNamespace`. */
   viewerToken: string;
+  /** Of its HS256 tokens. */
+  signingKey: Buffer;
   tokenFor(role: string, expiresAt?: Date): string;
 }
 
@@ -91,6 +93,7 @@ async function startSecurePulsar(settings: BrokerSettings): Promise<SecurePulsar
     caFile,
     adminToken,
     viewerToken: signToken(secret, VIEWER_ROLE),
+    signingKey: secret,
     tokenFor: (role, expiresAt) => signToken(secret, role, expiresAt),
   };
   await admitViewer('public/default', secure);

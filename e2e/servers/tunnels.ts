@@ -1,11 +1,10 @@
-// An SSH server and a SOCKS5 proxy. Each forwards only to loopback, and knows names that no DNS does.
+// A SOCKS5 proxy, and what it shares with the SSH server. Each forwards only to loopback, and knows names that no DNS does.
 
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import ssh2 from 'ssh2';
-import type { AuthContext, ParsedKey } from 'ssh2';
 import { LOOPBACK } from '../../electron/sandbox/ports.ts';
 
 /** Every name under it is this computer, at the far end of a tunnel. */
@@ -20,22 +19,18 @@ export interface TunnelServer extends AsyncDisposable {
   cut(): void;
 }
 
-export interface SshServer extends TunnelServer {
-  /** As lines of a .pub file: an Ed25519 key, then an ECDSA one. */
-  hostKeys: [string, string];
-  /** The methods with which clients tried to sign in. */
-  attempts: string[];
-}
-
 export function farUrl(url: string, name: string): string {
   return url.replace(LOOPBACK, `${name}.${FAR_DOMAIN}`);
 }
 
 /** The library drops a leading zero byte from an Ed25519 key, and cannot then read it. */
-export function sshKeyPair(passphrase?: string): { private: string; public: string } {
+export function sshKeyPair(
+  passphrase?: string,
+  type: 'ed25519' | 'ecdsa' = 'ed25519',
+): { private: string; public: string } {
   for (;;) {
     const encryption = passphrase === undefined ? undefined : { passphrase, cipher: 'aes256-ctr', rounds: 1 };
-    const pair = ssh2.utils.generateKeyPairSync('ed25519', encryption);
+    const pair = ssh2.utils.generateKeyPairSync(type, { bits: 256, ...encryption });
     if (!(ssh2.utils.parseKey(pair.private, passphrase) instanceof Error)) return pair;
   }
 }
@@ -51,7 +46,7 @@ function forward(host: string, port: number, accept: () => Duplex, refuse: () =>
   });
 }
 
-async function listen(server: Server, destinations: string[]): Promise<TunnelServer> {
+export async function listen(server: Server, destinations: string[]): Promise<TunnelServer> {
   const sockets = new Set<Socket>();
   server.on('connection', (socket) => {
     sockets.add(socket.setNoDelay(true));
@@ -71,33 +66,6 @@ async function listen(server: Server, destinations: string[]): Promise<TunnelSer
       await server[Symbol.asyncDispose]();
     },
   };
-}
-
-/** Lets in the user `operator`. */
-export async function startSshServer(allowed: { publicKey?: string; password?: string }): Promise<SshServer> {
-  const pairs = [sshKeyPair(), ssh2.utils.generateKeyPairSync('ecdsa', { bits: 256 })] as const;
-  const key = allowed.publicKey === undefined ? undefined : (ssh2.utils.parseKey(allowed.publicKey) as ParsedKey);
-  const [destinations, attempts]: [string[], string[]] = [[], []];
-  const admits = (context: AuthContext): boolean => {
-    attempts.push(context.method);
-    if (context.username !== 'operator') return false;
-    if (context.method === 'password') return context.password === allowed.password;
-    if (context.method !== 'publickey' || !key?.getPublicSSH().equals(context.key.data)) return false;
-    return !context.signature || key.verify(context.blob!, context.signature, context.hashAlgo);
-  };
-  const ssh = new ssh2.Server({ hostKeys: pairs.map((pair) => pair.private) }, (client) => {
-    client.on('error', () => undefined);
-    client.on('authentication', (context) => (admits(context) ? context.accept() : context.reject()));
-    client.on('tcpip', (accept, refuse, { destIP, destPort }) => {
-      destinations.push(`${destIP}:${destPort}`);
-      forward(destIP, destPort, accept, refuse);
-    });
-  });
-  const server = await listen(
-    createServer((socket) => ssh.injectSocket(socket)),
-    destinations,
-  );
-  return { ...server, hostKeys: [pairs[0].public, pairs[1].public], attempts };
 }
 
 /** RFC 1928, and with a password RFC 1929 for the user `operator`. Each message of a client arrives alone. */

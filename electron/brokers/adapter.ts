@@ -37,10 +37,15 @@ export interface Broker {
 
 export interface Network {
   dialer: Dialer;
-  /** OAuth2 arrives as a token too. */
+  /** OAuth2 and AWS IAM arrive as a token too. */
   token: TokenProvider | undefined;
+  /** What to check when the broker refuses that token, where its source knows better than the broker. */
+  tokenHint?: string | undefined;
+  saslExtensions?: Record<string, string> | undefined;
   /** Also a user and password that were in the URL: `profile.url` holds neither. */
   login: Login | undefined;
+  /** For the schema registry, instead of `dialer`. */
+  registryDialer?: Dialer | undefined;
   registryPassword?: TokenProvider | undefined;
   /** Call it before a look that costs other clients something, as by taking the last place for a consumer. */
   onCost?: ((message: string, until?: Promise<unknown>) => void) | undefined;

@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import { Option } from 'commander';
 import type { InputOf } from '../../shared/contract/api.ts';
+import { parseSaslExtensions } from '../../shared/input/sasl-extensions.ts';
 import { MECHANISMS } from '../../shared/model/connection.ts';
 import type { SecretSource } from '../../shared/model/connection.ts';
 import { WeirError } from '../../shared/model/errors.ts';
-import { SECRET_NAMES, SECRET_SLOTS } from '../../shared/model/secrets.ts';
-import type { SecretSlot } from '../../shared/model/secrets.ts';
+import { SECRET_NAMES, SECRET_SLOTS, tlsSecrets } from '../../shared/model/secrets.ts';
+import type { SecretSlot, TlsOwner } from '../../shared/model/secrets.ts';
 
 export type ProfileInput = InputOf<'connections.save'>['profile'];
 type BaseProfile = Partial<ProfileInput>;
@@ -17,8 +18,15 @@ export const SECRET_FLAGS: Record<SecretSlot, string> = {
   seed: 'nkey',
   creds: 'creds',
   clientSecret: 'oauth-secret',
+  awsSecretKey: 'aws-secret-key',
+  awsSessionToken: 'aws-session-token',
+  trustStorePassword: 'truststore-password',
+  keyStorePassword: 'keystore-password',
   keyPassphrase: 'key-passphrase',
   registryPassword: 'registry-password',
+  registryTrustStorePassword: 'registry-truststore-password',
+  registryKeyStorePassword: 'registry-keystore-password',
+  registryKeyPassphrase: 'registry-key-passphrase',
   sshPassphrase: 'ssh-passphrase',
   tunnelPassword: 'tunnel-password',
 };
@@ -31,9 +39,18 @@ const FLAGS = {
   '--oauth-client-id <id>': 'as this client',
   '--oauth-audience <text>': 'for this audience',
   '--oauth-scope <text>': 'with this scope',
-  '--ca-file <path>': 'trust this certificate authority',
+  '--oauth-extensions <list>': 'send Kafka these with the token: NAME=VALUE,...',
+  '--aws-iam': "sign in to Amazon MSK, by default with the environment's credentials",
+  '--aws-region <name>': "in this region (default: the one in the brokers' names)",
+  '--aws-profile <name>': 'with this profile',
+  '--aws-access-key-id <id>': 'or with this access key',
+  '--aws-role <arn>': 'and assume this role',
+  '--aws-role-session <name>': 'under this session name (default: weir)',
+  '--aws-external-id <text>': 'with this external id',
+  '--ca-file <path>': 'trust these authorities: PEM, or a JKS or PKCS #12 trust store',
   '--cert-file <path>': 'show this client certificate',
-  '--key-file <path>': 'with this key: PEM, or PKCS #12 with its certificate',
+  '--key-file <path>': 'with this key: PEM, or a JKS or PKCS #12 key store',
+  '--key-alias <name>': 'the key to use, if the store holds several',
   '--skip-hostname-check': 'accept a trusted certificate that is for another name',
   '--insecure': "do not verify the server's certificate",
   '--ssh <[user@]host[:port]>': 'connect through this SSH server',
@@ -43,6 +60,10 @@ const FLAGS = {
   '--socks5 <[user@]host[:port]>': 'connect through this SOCKS5 proxy',
   '--registry <url>': 'decode messages with this schema registry',
   '--registry-user <name>': "the registry's user, for basic authentication",
+  '--registry-ca-file <path>': 'as --ca-file, for a registry with TLS files of its own',
+  '--registry-cert-file <path>': 'as --cert-file',
+  '--registry-key-file <path>': 'as --key-file',
+  '--registry-key-alias <name>': 'as --key-alias',
 };
 
 /** Every command takes them, but only `weir connection` lists them. */
@@ -54,7 +75,7 @@ export function accessOptions(): Option[] {
 }
 
 export function accessHelp(): string {
-  const row = (flag: string, meaning: string): string => `  ${flag.padEnd(31)} ${meaning}`;
+  const row = (flag: string, meaning: string): string => `  ${flag.padEnd(34)} ${meaning}`;
   return [
     '\nSigning in, TLS and tunnels (any command takes these for one run):',
     ...Object.entries(FLAGS).map(([flag, meaning]) => row(flag, meaning)),
@@ -137,25 +158,63 @@ function oauth2Login(flags: Flags, { login }: BaseProfile): BaseProfile['login']
   throw wrong('OAuth2 needs --oauth-client-id, and --oauth-secret-env, -file or -command.');
 }
 
+function awsLogin(flags: Flags, { login }: BaseProfile): BaseProfile['login'] {
+  const given = defined({
+    region: flags.text('aws-region'),
+    profile: flags.text('aws-profile'),
+    accessKeyId: flags.text('aws-access-key-id'),
+    secretAccessKey: flags.secret('awsSecretKey'),
+    sessionToken: flags.secret('awsSessionToken'),
+    roleArn: flags.text('aws-role'),
+    roleSessionName: flags.text('aws-role-session'),
+    externalId: flags.text('aws-external-id'),
+  });
+  // With --aws-iam the login starts afresh, which is the way back to the environment's credentials.
+  if (flags.isSet('aws-iam')) return { kind: 'aws-iam', ...given };
+  if (isEmpty(given)) return undefined;
+  const replaced = (given.profile ?? given.accessKeyId) !== undefined && {
+    profile: undefined,
+    accessKeyId: undefined,
+    secretAccessKey: undefined,
+    sessionToken: undefined,
+  };
+  return { ...(login?.kind === 'aws-iam' && login), ...replaced, ...given, kind: 'aws-iam' };
+}
+
 function signIn(flags: Flags, base: BaseProfile): BaseProfile {
   const [token, seed, contents] = [flags.secret('token'), flags.secret('seed'), flags.secret('creds')];
   const logins: BaseProfile['login'][] = [
     passwordLogin(flags, base),
     oauth2Login(flags, base),
+    awsLogin(flags, base),
     seed && { kind: 'nkey', seed },
     contents && { kind: 'creds', contents },
   ];
   const ways = [token, ...logins].filter(Boolean).length;
   if (ways > 1) throw wrong('Give the flags of one way to sign in, not several.');
-  return ways === 0 ? {} : { token, login: logins.find(Boolean) };
+  const login = logins.find(Boolean);
+  const extensions = flags.text('oauth-extensions');
+  return {
+    ...(ways > 0 && { token, login }),
+    ...(login && login.kind !== 'oauth2' && { saslExtensions: undefined }),
+    ...(extensions !== undefined && { saslExtensions: parseSaslExtensions(extensions) }),
+  };
+}
+
+function tlsFiles(flags: Flags, owner: TlsOwner): NonNullable<BaseProfile['tls']> {
+  const prefix = owner === 'registry' ? 'registry-' : '';
+  return defined({
+    caFile: flags.path(`${prefix}ca-file`),
+    certFile: flags.path(`${prefix}cert-file`),
+    keyFile: flags.path(`${prefix}key-file`),
+    keyAlias: flags.text(`${prefix}key-alias`),
+    ...tlsSecrets(owner, (slot) => flags.secret(slot)),
+  });
 }
 
 function tls(flags: Flags, base: BaseProfile): BaseProfile {
   const given = defined({
-    caFile: flags.path('ca-file'),
-    certFile: flags.path('cert-file'),
-    keyFile: flags.path('key-file'),
-    keyPassphrase: flags.secret('keyPassphrase'),
+    ...tlsFiles(flags, 'connection'),
     skipHostnameCheck: flags.isSet('skip-hostname-check'),
     allowInsecure: flags.isSet('insecure'),
   });
@@ -195,12 +254,13 @@ function tunnel(flags: Flags, base: BaseProfile): BaseProfile {
 function registry(flags: Flags, { schemaRegistry: saved }: BaseProfile): BaseProfile {
   const named = flags.text('registry');
   const given = defined({ username: flags.text('registry-user'), password: flags.secret('registryPassword') });
-  if (named === undefined && isEmpty(given)) return {};
+  const files = tlsFiles(flags, 'registry');
+  if (named === undefined && isEmpty(given) && isEmpty(files)) return {};
   if (named === '') return { schemaRegistry: undefined };
   // Credentials that were saved for one registry are not for another.
-  const kept = named === undefined || named === saved?.url ? saved : { url: named };
+  const kept: BaseProfile['schemaRegistry'] = named === undefined || named === saved?.url ? saved : { url: named };
   if (!kept) throw wrong('Name the schema registry with --registry.');
-  return { schemaRegistry: { ...kept, ...given } };
+  return { schemaRegistry: { ...kept, ...given, ...(!isEmpty(files) && { tls: { ...kept.tls, ...files } }) } };
 }
 
 /** The parts of a profile that these flags set, laid over `base`. */

@@ -107,7 +107,7 @@ export function createDialer(options: DialerOptions = {}): Dialer {
       // The callers get the failure. This only lets the next one read the files again.
       loaded.context.catch(() => (loaded = undefined));
     }
-    const method = tls.certFile ? 'client-certificate' : undefined;
+    const method = (tls.certFile ?? tls.keyFile) ? 'client-certificate' : undefined;
     log.debug('Starting TLS', { address: host, kind: `verify-${verify}`, method });
     return {
       host,

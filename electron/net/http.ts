@@ -10,11 +10,15 @@ const log = new Log('net');
 // An import would touch every export, and the WebSocket ones load undici, which takes longer than a small read.
 const http = process.getBuiltinModule('node:http');
 
+type HttpCredentials = Record<string, string>;
+
 export interface HttpClientOptions {
-  /** Such as `https://broker:8443`. A path in it prefixes every request. */
+  /** Such as `https://broker:8443`, or `https://one:8443,two:8443` for servers that stand in for each other. A path in it prefixes every request. */
   baseUrl: string;
   dialer: Dialer;
   token?: TokenProvider | undefined;
+  /** Headers that stand in for `token`, and are withheld as it is. */
+  credentials?: (() => Promise<HttpCredentials>) | undefined;
   /** Whether the target of a redirect from `path` belongs to the cluster, and so may see the token. */
   isMember?: (target: URL, path: string) => Promise<boolean>;
   /** Gives another address for the target of a redirect. */
@@ -50,6 +54,8 @@ type HttpAnswer = Omit<HttpResponse, 'tokenWithheld'>;
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const DEFAULT_MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
+/** What a server that is starting or stopping answers, or a gateway in front of one that is gone. */
+const UNAVAILABLE_STATUSES = [502, 503, 504];
 const MAX_REDIRECTS = 10;
 const MAX_SOCKETS_PER_SERVER = 16;
 /** Shorter than servers' own idle limits, so that a socket is rarely reused just as the server closes it. */
@@ -61,13 +67,32 @@ export function parseHttpUrl(text: string): URL {
   throw new WeirError('INVALID_INPUT', `"${text}" is not an HTTP URL`, { hint: 'Write it as http://host:8080.' });
 }
 
+/** The servers of `http://one:8080,two:8080/path`. Each may repeat the scheme, and has the last one's path by default. */
+export function parseHttpServers(text: string): URL[] {
+  const [first = '', ...others] = text.trim().split(/\s*[,;]\s*/);
+  const scheme = /^https?:\/\//i.exec(first)?.[0];
+  const servers = [first, ...others.map((other) => (other.includes('://') ? other : `${scheme}${other}`))].flatMap(
+    (server) => URL.parse(server) ?? [],
+  );
+  if (scheme && servers.length === others.length + 1 && new Set(servers.map(({ protocol }) => protocol)).size === 1) {
+    for (const server of servers) if (server.pathname === '/') server.pathname = servers.at(-1)!.pathname;
+    return servers;
+  }
+  throw new WeirError('INVALID_INPUT', `"${text}" is not an HTTP URL`, {
+    hint: 'Write it as http://host:8080, or as http://one:8080,two:8080 with one scheme for all.',
+  });
+}
+
 export function portOf(url: URL): number {
   return Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
 }
 
 /** HTTP over the dialer. It follows redirects itself, because `fetch` drops the token even within a cluster. */
 export class HttpClient {
-  readonly base: URL;
+  readonly #servers: URL[];
+  #preferred: URL;
+  /** Failures to open a socket, after which nothing has been sent. */
+  readonly #dialFailures = new WeakSet<object>();
   readonly #options: HttpClientOptions;
   readonly #closing = new AbortController();
   readonly #plain = this.#createAgent(false);
@@ -75,8 +100,14 @@ export class HttpClient {
   #firstSocket: 'unneeded' | 'awaited' | 'opened' = 'unneeded';
 
   constructor(options: HttpClientOptions) {
-    this.base = parseHttpUrl(options.baseUrl);
+    this.#servers = parseHttpServers(options.baseUrl);
+    this.#preferred = this.#servers[0]!;
     this.#options = options;
+  }
+
+  /** The server that is asked first. */
+  get base(): URL {
+    return this.#preferred;
   }
 
   /** It has dialled, and has never got through. */
@@ -85,27 +116,24 @@ export class HttpClient {
   }
 
   async request(request: HttpRequest): Promise<HttpResponse> {
-    const token = await this.#options.token?.();
-    if (token !== undefined && /[^\x20-\x7e]/.test(token)) {
-      throw new WeirError('INVALID_INPUT', 'The token holds a line break or another character that HTTP cannot carry');
-    }
-    let target = this.base;
-    let path = this.base.pathname.replace(/\/$/, '') + request.path;
+    const credentials = await this.#credentials();
+    let { target, path, answer } = await this.#firstAnswer(request, credentials);
     let trusted = true;
-    for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-      const answer = await this.#loggedExchange(target, path, request, trusted ? token : undefined);
+    for (let hops = 0; ; hops++) {
       const { location } = answer.headers;
       if (![307, 308].includes(answer.status) || !location || request.followRedirects === false) {
-        return { ...answer, tokenWithheld: token !== undefined && !trusted };
+        return { ...answer, tokenWithheld: credentials !== undefined && !trusted };
       }
+      if (hops === MAX_REDIRECTS) break;
       const named = parseHttpUrl(URL.parse(location, target.origin + path)?.href ?? location);
       const next = (await this.#options.reroute?.(named)) ?? named;
       // Once outside, always outside: a stranger must not steer a request that carries the token.
-      trusted &&= token !== undefined && (await this.#maySeeToken(target, path, next));
-      const outcome = token === undefined ? undefined : trusted ? 'token-sent' : 'token-withheld';
+      trusted &&= credentials !== undefined && (await this.#maySeeToken(target, path, next));
+      const outcome = credentials === undefined ? undefined : trusted ? 'token-sent' : 'token-withheld';
       log.debug('Redirected', { address: next.origin, via: target.origin, outcome });
       target = next;
       path = next.pathname + next.search;
+      answer = await this.#loggedExchange(target, path, request, trusted ? credentials : undefined);
     }
     throw new WeirError('BROKER_UNAVAILABLE', `${this.base.origin} redirected more than ${MAX_REDIRECTS} times`);
   }
@@ -116,15 +144,68 @@ export class HttpClient {
     this.#secure.destroy();
   }
 
+  async #credentials(): Promise<HttpCredentials | undefined> {
+    const { credentials, token } = this.#options;
+    const headers = credentials ? await credentials() : token && { authorization: `Bearer ${await token()}` };
+    if (!Object.values(headers ?? {}).some((value) => /[^\x20-\x7e]/.test(value))) return headers;
+    throw new WeirError('INVALID_INPUT', 'The token holds a line break or another character that HTTP cannot carry');
+  }
+
+  /** Asks the servers in turn. A request that may change something goes to the next only if it was never sent. */
+  async #firstAnswer(
+    request: HttpRequest,
+    credentials: HttpCredentials | undefined,
+  ): Promise<{ target: URL; path: string; answer: HttpAnswer }> {
+    const start = this.#servers.indexOf(this.#preferred);
+    const turn = [...this.#servers.slice(start), ...this.#servers.slice(0, start)];
+    const isRead = request.method === 'GET';
+    const reasons: string[] = [];
+    let unavailable: { target: URL; path: string; answer: HttpAnswer } | undefined;
+    for (const [index, target] of turn.entries()) {
+      const path = target.pathname.replace(/\/$/, '') + request.path;
+      try {
+        const answered = { target, path, answer: await this.#loggedExchange(target, path, request, credentials) };
+        if (!isRead || !UNAVAILABLE_STATUSES.includes(answered.answer.status)) return answered;
+        unavailable = answered;
+      } catch (error) {
+        if (!(error instanceof WeirError) || turn.length === 1 || ['CANCELLED', 'CLOSED'].includes(error.code))
+          throw error;
+        const isUnsent = this.#dialFailures.has(error);
+        if (!isUnsent && !['CONNECT_FAILED', 'CONNECTION_LOST', 'TIMEOUT'].includes(error.code)) throw error;
+        if (!isUnsent && !isRead) {
+          this.#leave(target);
+          throw error;
+        }
+        reasons.push(error.message);
+        if (index === turn.length - 1 && !unavailable) {
+          throw new WeirError(error.code, [...new Set(reasons)].join('. '), { hint: error.hint, cause: error });
+        }
+      }
+      this.#leave(target);
+    }
+    return unavailable!;
+  }
+
+  #leave(server: URL): void {
+    if (this.#preferred !== server || this.#servers.length === 1) return;
+    this.#preferred = this.#servers[(this.#servers.indexOf(server) + 1) % this.#servers.length]!;
+    log.info('Turning to the next server', { address: this.#preferred.origin, via: server.origin });
+  }
+
   async #maySeeToken(from: URL, path: string, to: URL): Promise<boolean> {
     if (from.protocol === 'https:' && to.protocol !== 'https:') return false;
-    return to.origin === this.base.origin || ((await this.#options.isMember?.(to, path)) ?? false);
+    return (
+      this.#servers.some(({ origin }) => origin === to.origin) || ((await this.#options.isMember?.(to, path)) ?? false)
+    );
   }
 
   #createAgent(tls: boolean): Agent {
     const agent = new http.Agent({ keepAlive: true, maxSockets: MAX_SOCKETS_PER_SERVER, timeout: IDLE_SOCKET_MS });
     agent.createConnection = ({ host, port }, done) => {
-      const fail = done as (error: Error) => void;
+      const fail = (error: Error): void => {
+        this.#dialFailures.add(error);
+        (done as (error: Error) => void)(error);
+      };
       const signal = AbortSignal.any([this.#closing.signal]);
       if (this.#firstSocket === 'unneeded') this.#firstSocket = 'awaited';
       this.#options.dialer.dial({ host: host!, port: Number(port), tls }, signal).then((socket) => {
@@ -140,13 +221,13 @@ export class HttpClient {
     target: URL,
     path: string,
     request: HttpRequest,
-    token: string | undefined,
+    credentials: HttpCredentials | undefined,
   ): Promise<HttpAnswer> {
     const began = performance.now();
-    const method = token === undefined ? undefined : 'token';
+    const method = credentials === undefined ? undefined : 'token';
     const fields = { address: target.origin, request: `${request.method} ${request.route ?? ''}`.trim(), method };
     try {
-      const answer = await this.#exchange(target, path, request, token);
+      const answer = await this.#exchange(target, path, request, credentials);
       const ms = performance.now() - began;
       log.debug('Request answered', { ...fields, outcome: answer.status, bytes: answer.body.length, ms });
       return answer;
@@ -156,7 +237,12 @@ export class HttpClient {
     }
   }
 
-  #exchange(target: URL, path: string, request: HttpRequest, token: string | undefined): Promise<HttpAnswer> {
+  #exchange(
+    target: URL,
+    path: string,
+    request: HttpRequest,
+    credentials: HttpCredentials | undefined,
+  ): Promise<HttpAnswer> {
     const { origin } = target;
     const { maxResponseBytes = DEFAULT_MAX_RESPONSE_BYTES } = this.#options;
     const timeoutMs =
@@ -174,7 +260,7 @@ export class HttpClient {
           ...request.headers,
           host: target.host,
           ...(request.body !== undefined && { 'content-length': Buffer.byteLength(request.body) }),
-          ...(token !== undefined && { authorization: `Bearer ${token}` }),
+          ...credentials,
         },
       });
       let settled = false;
@@ -193,7 +279,9 @@ export class HttpClient {
       outgoing.on('error', (error) => {
         if (settled) return;
         const stale = outgoing.reusedSocket && request.method === 'GET';
-        settle(stale ? this.#exchange(target, path, request, token) : explain(origin, error, !outgoing.reusedSocket));
+        settle(
+          stale ? this.#exchange(target, path, request, credentials) : explain(origin, error, !outgoing.reusedSocket),
+        );
       });
       outgoing.on('response', (response) => {
         const chunks: Buffer[] = [];

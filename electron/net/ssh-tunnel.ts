@@ -9,9 +9,9 @@ import type { TokenProvider } from './credentials.ts';
 import { formatAddress, type Tunnel } from './dialer.ts';
 import { typeOfKey } from './known-hosts.ts';
 import { type HostKeySettings, hostKeyPolicy } from './ssh-host-key.ts';
+import { readSshKey } from './ssh-key.ts';
 import { dialTunnelServer, TUNNEL_TIMEOUT_MS, unreachableThrough } from './tunnel-server.ts';
 import { asSocket } from './tunnel-socket.ts';
-import { readUserFile } from './user-files.ts';
 
 const log = new Log('net');
 
@@ -32,21 +32,15 @@ const ALGORITHMS_BY_KEY_TYPE: Record<string, ServerHostKeyAlgorithm[]> = {
   'ssh-rsa': ['rsa-sha2-512', 'rsa-sha2-256'],
 };
 
-async function keyMethod(username: string, keyFile: string, passphrase: string | undefined): Promise<AnyAuthMethod> {
-  const unusable = (reason: string): WeirError =>
-    new WeirError('SECRET_UNAVAILABLE', `Cannot use the SSH key ${keyFile}: ${reason}`, {
-      hint: "Give a private key in OpenSSH's format, and its passphrase if it has one.",
-    });
-  const bytes = await readUserFile(keyFile).catch((error: unknown) => Promise.reject(unusable(messageOf(error))));
-  const key = ssh2.utils.parseKey(bytes, passphrase);
-  if (key instanceof Error) throw unusable(key.message);
-  if (!key.isPrivateKey()) throw unusable('it is the public key');
-  return { type: 'publickey', username, key };
-}
-
 async function methodsOf(settings: SshSettings, username: string): Promise<AnyAuthMethod[]> {
   const methods: AnyAuthMethod[] = [];
-  if (settings.keyFile) methods.push(await keyMethod(username, settings.keyFile, await settings.passphrase?.()));
+  if (settings.keyFile) {
+    methods.push({
+      type: 'publickey',
+      username,
+      key: await readSshKey(settings.keyFile, await settings.passphrase?.()),
+    });
+  }
   const password = await settings.password?.();
   if (password !== undefined) {
     // Servers that leave passwords to PAM offer only the second.

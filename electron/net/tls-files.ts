@@ -1,20 +1,33 @@
 import { readFile } from 'node:fs/promises';
-import { createSecureContext, getCACertificates, type SecureContext } from 'node:tls';
+import { createSecureContext, getCACertificates, type SecureContext, type SecureContextOptions } from 'node:tls';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import type { TokenProvider } from './credentials.ts';
+import type { StoreFile } from './key-store.ts';
+import { unusableTlsFile } from './tls-errors.ts';
+
+type Password = string | TokenProvider | undefined;
 
 export interface TlsPolicy {
-  /** Trusted instead of the system's authorities. */
+  /** Trusted instead of the system's authorities: PEM, or a trust store in JKS or PKCS #12. */
   caFile?: string | undefined;
+  /** A JKS trust store also opens without it. */
+  trustStorePassword?: Password;
   /** The client's certificate, for mutual TLS. It can be left out if the key's file holds it too. */
   certFile?: string | undefined;
-  /** PEM or PKCS #12. */
+  /** PEM, or a key store in JKS or PKCS #12. */
   keyFile?: string | undefined;
-  keyPassphrase?: string | TokenProvider | undefined;
+  /** Either of these two serves for both when it is given alone. */
+  keyStorePassword?: Password;
+  keyPassphrase?: Password;
+  /** Chooses among the keys of a key store. */
+  keyAlias?: string | undefined;
   /** Accepts a trusted certificate that was issued for another name. */
   skipHostnameCheck?: boolean | undefined;
   /** Accepts any certificate. */
   allowInsecure?: boolean | undefined;
+  minVersion?: 'TLSv1.2' | 'TLSv1.3' | undefined;
+  /** In OpenSSL's notation. */
+  ciphers?: string | undefined;
 }
 
 export interface TlsSources {
@@ -24,47 +37,92 @@ export interface TlsSources {
   alsoTrustSystem?: boolean | undefined;
 }
 
-const JKS_MAGIC = Buffer.from([0xfe, 0xed, 0xfe, 0xed]);
-const DER_SEQUENCE = 0x30;
+type ReadTlsFile = NonNullable<TlsSources['readTlsFile']>;
+type TrustOptions = Pick<SecureContextOptions, 'allowPartialTrustChain'> & { ca: (string | Buffer)[] };
+/** `others` are the rest of a PKCS #12 file's certificates. */
+type IdentityOptions = Pick<SecureContextOptions, 'cert' | 'key' | 'pfx' | 'passphrase'> & { others?: string[] };
 
-export const JKS_HINTS = {
-  trust: 'Convert it to PEM: keytool -list -rfc -keystore truststore.jks > ca.pem',
-  key: 'Convert it to PKCS #12: keytool -importkeystore -srckeystore keystore.jks -destkeystore client.p12',
-};
+/** A sequence that begins with the version, 3. */
+const PKCS12_START = /^30(?:[0-7].|80|81..|82.{4}|83.{6})020103/;
 
-function unusable(reason: string, hint = 'Give the paths of readable PEM files.'): WeirError {
-  return new WeirError('TLS_FAILED', `Cannot load the TLS files: ${reason}`, { hint });
+function storeFormatOf(file: string, bytes: Buffer): StoreFile['format'] | undefined {
+  const start = bytes.toString('hex', 0, 8);
+  if (start.startsWith('cececece')) {
+    throw unusableTlsFile(
+      `${file} is a JCEKS store, which Weir does not read`,
+      `Convert it with: keytool -importkeystore -srckeystore ${file} -srcstoretype JCEKS -destkeystore new.p12`,
+    );
+  }
+  return start.startsWith('feedfeed') ? 'JKS' : PKCS12_START.test(start) ? 'PKCS #12' : undefined;
 }
 
-function explain(error: unknown, { keyFile, keyPassphrase }: TlsPolicy): WeirError {
+async function reveal(password: Password): Promise<string | undefined> {
+  return typeof password === 'function' ? await password() : password;
+}
+
+/** By itself Node trusts only the list that it was built with, and NODE_EXTRA_CA_CERTS. */
+function systemAuthorities(): string[] {
+  return [...new Set([...getCACertificates('default'), ...getCACertificates('system')])];
+}
+
+async function trustOf(file: string, policy: TlsPolicy, read: ReadTlsFile): Promise<TrustOptions> {
+  const bytes = await read(file, 'ca');
+  const format = storeFormatOf(file, bytes);
+  if (!format) {
+    if (bytes.includes('-----BEGIN')) return { ca: [bytes] };
+    throw unusableTlsFile(`${file} holds no PEM certificate, and is no trust store`);
+  }
+  const { trustedIn } = await import('./key-store.ts');
+  const password = await reveal(policy.trustStorePassword);
+  // Java trusts every certificate in a trust store, also an intermediate one or the server's own.
+  return { ca: trustedIn({ file, bytes, format, role: 'trust', password }), allowPartialTrustChain: true };
+}
+
+async function identityOf(keyFile: string, policy: TlsPolicy, read: ReadTlsFile): Promise<IdentityOptions> {
+  const { certFile = keyFile, keyAlias } = policy;
+  const key = await read(keyFile, 'key');
+  const [ofStore, ofKey] = await Promise.all([reveal(policy.keyStorePassword), reveal(policy.keyPassphrase)]);
+  const [password, passphrase] = [ofStore ?? ofKey, ofKey ?? ofStore];
+  const format = storeFormatOf(keyFile, key);
+  if (!format) {
+    const cert = await read(certFile, 'cert');
+    if (!key.includes('PRIVATE KEY-----')) throw unusableTlsFile(`${keyFile} holds no private key`);
+    if (!cert.includes('CERTIFICATE-----')) throw unusableTlsFile(`${certFile} holds no client certificate`);
+    return { cert, key, passphrase };
+  }
+  const { identityIn, isBeyondLibrary } = await import('./key-store.ts');
+  const store = { file: keyFile, bytes: key, format, role: 'key', password } as const;
+  try {
+    const { others, ...identity } = identityIn(store, keyAlias, passphrase);
+    return format === 'JKS' ? identity : { ...identity, others };
+  } catch (error) {
+    if (keyAlias === undefined && isBeyondLibrary(store, error)) return { pfx: key, passphrase: password };
+    throw error;
+  }
+}
+
+function explain(error: unknown, { keyFile, keyPassphrase, keyStorePassword }: TlsPolicy): WeirError {
   if (error instanceof WeirError) return error;
   const reason = messageOf(error);
-  if (/bad decrypt|mac verify|interrupted or cancelled|bad password/i.test(reason)) {
-    const cause = keyPassphrase ? `the passphrase does not open ${keyFile}` : `${keyFile} is encrypted`;
-    return unusable(cause, "Give the key's passphrase.");
+  if (/bad.decrypt|mac verify|interrupted or cancelled|bad.password/i.test(reason)) {
+    const hasPassphrase = Boolean(keyPassphrase ?? keyStorePassword);
+    const cause = hasPassphrase ? `the passphrase does not open ${keyFile}` : `${keyFile} is encrypted`;
+    return unusableTlsFile(cause, "Give the key's passphrase.");
   }
-  if (/key values mismatch/i.test(reason)) return unusable(`${keyFile} is not the key of the client certificate`);
-  return unusable(reason);
+  if (/key.values.mismatch/i.test(reason))
+    return unusableTlsFile(`${keyFile} is not the key of the client certificate`);
+  return unusableTlsFile(reason);
 }
 
 export async function loadSecureContext(policy: TlsPolicy, sources: TlsSources): Promise<SecureContext> {
-  const { caFile, keyFile = policy.certFile, certFile = keyFile, keyPassphrase } = policy;
-  const read = async (file: string | undefined, role: 'ca' | 'cert' | 'key'): Promise<Buffer | undefined> => {
-    if (!file) return undefined;
-    const bytes = await (sources.readTlsFile ? sources.readTlsFile(file, role) : readFile(file));
-    if (!bytes.subarray(0, 4).equals(JKS_MAGIC)) return bytes;
-    throw unusable(`${file} is a Java key store (JKS)`, JKS_HINTS[role === 'ca' ? 'trust' : 'key']);
-  };
+  const { caFile, keyFile = policy.certFile, minVersion, ciphers } = policy;
+  const { readTlsFile = (file): Promise<Buffer> => readFile(file), alsoTrustSystem } = sources;
   try {
-    const [trusted, cert, key] = await Promise.all([read(caFile, 'ca'), read(certFile, 'cert'), read(keyFile, 'key')]);
-    if (trusted && !trusted.includes('-----BEGIN')) throw unusable(`${caFile} holds no PEM certificate`);
-    const ca = trusted && sources.alsoTrustSystem ? [...getCACertificates(), trusted] : trusted;
-    const passphrase = typeof keyPassphrase === 'function' ? await keyPassphrase() : keyPassphrase;
-    if (key?.[0] === DER_SEQUENCE && !key.includes('-----BEGIN'))
-      return createSecureContext({ ca, pfx: key, passphrase });
-    if (key && !key.includes('PRIVATE KEY-----')) throw unusable(`${keyFile} holds no private key`);
-    if (cert && !cert.includes('CERTIFICATE-----')) throw unusable(`${certFile} holds no client certificate`);
-    return createSecureContext({ ca, cert, key, passphrase });
+    const trust = caFile ? await trustOf(caFile, policy, readTlsFile) : undefined;
+    const { others = [], ...identity } = keyFile ? await identityOf(keyFile, policy, readTlsFile) : {};
+    // A PKCS #12 file is often all that a client is given, and then its authority is the server's too.
+    const ca = [...(trust?.ca ?? others), ...(!trust || alsoTrustSystem ? systemAuthorities() : [])];
+    return createSecureContext({ ...trust, ...identity, ca, minVersion, ciphers });
   } catch (error) {
     throw explain(error, { ...policy, keyFile });
   }

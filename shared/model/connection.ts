@@ -41,7 +41,50 @@ const loginSchema = z.discriminatedUnion('kind', [
     audience: address.optional(),
     scope: address.optional(),
   }),
+  /** For Amazon MSK. With neither a profile nor an access key, the credentials come from the environment. */
+  z.object({
+    kind: z.literal('aws-iam'),
+    /** By default the one in the brokers' names. */
+    region: z
+      .string()
+      .regex(/^[a-z]+(-[a-z]+)+-\d+$/, 'An AWS region is written as eu-west-1')
+      .optional(),
+    profile: word.optional(),
+    accessKeyId: word.optional(),
+    secretAccessKey: secretSourceSchema.optional(),
+    sessionToken: secretSourceSchema.optional(),
+    /** Assumed with those credentials. */
+    roleArn: address
+      .regex(/^arn:[\w-]+:iam::\d+:role\//, 'A role is written as arn:aws:iam::ACCOUNT:role/NAME')
+      .optional(),
+    roleSessionName: word.optional(),
+    externalId: address.optional(),
+  }),
 ]);
+
+/** As RFC 7628 allows them. */
+const saslExtensionsSchema = z
+  .record(z.string(), z.string().max(2048))
+  .refine(
+    (given) =>
+      Object.entries(given).every(([name, value]) => /^(?!auth$)[A-Za-z]+$/.test(name) && /^[ -~]+$/.test(value)),
+    'A SASL extension has a name of letters alone, other than auth, and a value in ASCII',
+  );
+
+const tlsSchema = z.object({
+  /** PEM, or a trust store. */
+  caFile: filePath.optional(),
+  trustStorePassword: secretSourceSchema.optional(),
+  certFile: filePath.optional(),
+  /** PEM, or a key store. */
+  keyFile: filePath.optional(),
+  keyStorePassword: secretSourceSchema.optional(),
+  keyPassphrase: secretSourceSchema.optional(),
+  keyAlias: word.optional(),
+  skipHostnameCheck: z.boolean().optional(),
+  allowInsecure: z.boolean().optional(),
+});
+export type TlsSettings = z.infer<typeof tlsSchema>;
 
 const tunnelServer = {
   host: z.string().trim().min(1, 'A tunnel needs a host').max(255),
@@ -78,19 +121,18 @@ export const profileSchema = z.object({
   /** A connection has a token or a login, not both. */
   token: secretSourceSchema.optional(),
   login: loginSchema.optional(),
+  /** Sent with a token to Kafka, such as Confluent Cloud's `logicalCluster` and `identityPoolId`. */
+  saslExtensions: saslExtensionsSchema.optional(),
   schemaRegistry: z
-    .object({ url: address, username: word.optional(), password: secretSourceSchema.optional() })
-    .optional(),
-  tls: z
     .object({
-      caFile: filePath.optional(),
-      certFile: filePath.optional(),
-      keyFile: filePath.optional(),
-      keyPassphrase: secretSourceSchema.optional(),
-      skipHostnameCheck: z.boolean().optional(),
-      allowInsecure: z.boolean().optional(),
+      url: address,
+      username: word.optional(),
+      password: secretSourceSchema.optional(),
+      /** Instead of the connection's. */
+      tls: tlsSchema.optional(),
     })
     .optional(),
+  tls: tlsSchema.optional(),
   /** Carries every connection. */
   tunnel: tunnelSchema.optional(),
   /** Namespaces typed by the operator, for a role that may not list them. */
@@ -142,7 +184,15 @@ export interface BrokerKind {
   schemes: string[];
   exampleUrl: string;
   /** `mechanism` is that of a password login. */
-  fields: ('adminUrl' | 'listenerName' | 'namespaces' | 'schemaRegistry' | 'mechanism' | 'allowUnsupportedWrites')[];
+  fields: (
+    | 'adminUrl'
+    | 'listenerName'
+    | 'namespaces'
+    | 'schemaRegistry'
+    | 'mechanism'
+    | 'saslExtensions'
+    | 'allowUnsupportedWrites'
+  )[];
   logins: LoginKind[];
   vocabulary: Vocabulary;
 }

@@ -84,7 +84,9 @@ export const broker: Broker = {
 
   open(profile, network): Adapter {
     const cluster = new Cluster(addressesOf(profile), network.dialer, saslOf(network));
-    const registry = profile.schemaRegistry && new RegistryClient(profile.schemaRegistry, network);
+    const registry =
+      profile.schemaRegistry &&
+      new RegistryClient(profile.schemaRegistry, { ...network, dialer: network.registryDialer ?? network.dialer });
     const context = {
       cluster,
       registry,

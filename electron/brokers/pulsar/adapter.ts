@@ -1,6 +1,7 @@
 import type { Profile, ServerInfo } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { formatAddress } from '../../net/dialer.ts';
+import { parseHttpServers } from '../../net/http.ts';
 import { parseServiceUrl } from '../../pulsar-client/core/service-url.ts';
 import { PulsarSession } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
@@ -21,8 +22,8 @@ function adminUrlOf({ url, adminUrl }: Profile): string {
     const [{ host, tls }] = parseServiceUrl(url);
     return `${tls ? 'https' : 'http'}://${formatAddress({ host, port: tls ? 8443 : 8080 })}`;
   }
-  const parsed = URL.parse(adminUrl);
-  if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password) return adminUrl;
+  // Credentials are ruled out first, since the parser's error quotes the URL.
+  if (/^https?:\/\/[^@]+$/i.test(adminUrl) && parseHttpServers(adminUrl).length > 0) return adminUrl;
   throw new WeirError('INVALID_INPUT', 'The admin URL is not a plain HTTP address.', {
     hint: 'Write it as http://host:8080 or https://host:8443, without a user name or password.',
   });
@@ -66,7 +67,10 @@ export const broker: Broker = {
     return `pulsar://${addresses.sort().join(',')}`;
   },
 
-  endpointsOf: (profile) => [...parseServiceUrl(profile.url), ...endpointsIn(adminUrlOf(profile))],
+  endpointsOf: (profile) => [
+    ...parseServiceUrl(profile.url),
+    ...parseHttpServers(adminUrlOf(profile)).flatMap(({ origin }) => endpointsIn(origin)),
+  ],
 
   open(profile, network): Adapter {
     const certificateAuthentication = (profile.tls?.certFile ?? profile.tls?.keyFile) !== undefined;

@@ -1,12 +1,12 @@
 import type { Profile } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import { sourcesOf } from '../../../shared/model/secrets.ts';
-import type { SecretSlot } from '../../../shared/model/secrets.ts';
+import { sourcesOf, tlsSecrets } from '../../../shared/model/secrets.ts';
+import type { SecretSlot, TlsOwner } from '../../../shared/model/secrets.ts';
 import type { ConnectionCheck, Network } from '../../brokers/adapter.ts';
 import { readSecret } from '../../net/credentials.ts';
 import type { Login, TokenProvider } from '../../net/credentials.ts';
 import { createDialer, formatAddress } from '../../net/dialer.ts';
-import type { DialerOptions, Tunnel } from '../../net/dialer.ts';
+import type { Dialer, Tunnel } from '../../net/dialer.ts';
 import { oauth2Tokens } from '../../net/oauth2.ts';
 import { importedSecret, readTlsFile } from './import/imported.ts';
 
@@ -37,6 +37,24 @@ async function tunnelOf({ tunnel }: Profile, secret: SecretOf): Promise<Tunnel |
   return sshTunnel({ ...tunnel, password, passphrase: secret('sshPassphrase') });
 }
 
+/** Tokens that Weir gets or signs itself, and the step of a test that tries that. */
+async function issuerOf(
+  { login, url }: Profile,
+  secret: SecretOf,
+  dialer: Dialer,
+  signal: AbortSignal,
+): Promise<{ token: TokenProvider; hint?: string; check: ConnectionCheck } | undefined> {
+  if (login?.kind === 'oauth2') {
+    const token = oauth2Tokens({ ...login, clientSecret: secret('clientSecret')! }, dialer, signal);
+    return { token, check: { name: 'Ask the issuer', run: () => token().then(() => 'It gave a token.') } };
+  }
+  if (login?.kind !== 'aws-iam') return undefined;
+  const { AWS_REFUSAL_HINT, awsIamTokens } = await import('../../net/aws-iam.ts');
+  const keys = { secretAccessKey: secret('awsSecretKey'), sessionToken: secret('awsSessionToken') };
+  const { token, describe } = awsIamTokens({ ...login, ...keys }, url);
+  return { token, hint: AWS_REFUSAL_HINT, check: { name: 'Get AWS credentials', run: () => token().then(describe) } };
+}
+
 /** Opens no socket until it is used. */
 export async function openNetworkPath(
   profile: Profile,
@@ -51,28 +69,30 @@ export async function openNetworkPath(
   };
   const closing = new AbortController();
   const tunnel = await tunnelOf(profile, secret);
-  const options: DialerOptions = {
-    tls: { ...profile.tls, keyPassphrase: secret('keyPassphrase') },
-    tunnel,
-    readTlsFile,
-  };
-  const { login } = profile;
-  // A cluster with a private authority often has a public issuer.
-  const issuerDialer = createDialer({ ...options, alsoTrustSystem: true });
-  const issued =
-    login?.kind === 'oauth2' &&
-    oauth2Tokens({ ...login, clientSecret: secret('clientSecret')! }, issuerDialer, closing.signal);
+  const dialerOf = (owner: TlsOwner, alsoTrustSystem = false): Dialer =>
+    createDialer({
+      tls: { ...(owner === 'registry' ? profile.schemaRegistry : profile)?.tls, ...tlsSecrets(owner, secret) },
+      tunnel,
+      readTlsFile: (file, role) => readTlsFile(file, owner, role),
+      alsoTrustSystem,
+    });
+  // A cluster with a private authority often has a public issuer or registry.
+  const serviceDialer = dialerOf('connection', true);
+  const issuer = await issuerOf(profile, secret, serviceDialer, closing.signal);
 
   const checks: ConnectionCheck[] = [];
   if (tunnel) {
     const found = `${formatAddress(profile.tunnel!)} ${profile.tunnel?.kind === 'ssh' ? 'is verified, and let Weir in' : 'answers'}.`;
     checks.push({ name: 'Open the tunnel', run: (signal) => tunnel.ready(signal).then(() => found) });
   }
-  if (issued) checks.push({ name: 'Ask the issuer', run: () => issued().then(() => 'It gave a token.') });
+  if (issuer) checks.push(issuer.check);
   return {
     network: {
-      dialer: createDialer(options),
-      token: issued || secret('token'),
+      dialer: dialerOf('connection'),
+      token: issuer?.token ?? secret('token'),
+      tokenHint: issuer?.hint,
+      saslExtensions: profile.saslExtensions,
+      registryDialer: profile.schemaRegistry?.tls ? dialerOf('registry') : serviceDialer,
       login: loginOf(profile, secret),
       registryPassword: secret('registryPassword'),
     },

@@ -166,14 +166,33 @@ test.each([
     { login: { kind: 'creds', contents: { kind: 'file', path: '/a.creds' } }, tunnel: { host: 'proxy', port: 1080 } },
     ['s'],
   ],
+  [
+    "librdkafka's OAuth extensions",
+    'bootstrap.servers=one\nsecurity.protocol=SASL_SSL\nsasl.mechanisms=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=file:/token\nsasl.oauthbearer.extensions=logicalCluster=lkc-1, identityPoolId=pool-a,pool-b',
+    { token: { kind: 'file' }, saslExtensions: { logicalCluster: 'lkc-1', identityPoolId: 'pool-a,pool-b' } },
+    [],
+  ],
+  [
+    'MSK by OAUTHBEARER, with a role',
+    `bootstrap.servers=one
+security.protocol=SASL_SSL
+sasl.mechanism=OAUTHBEARER
+sasl.login.callback.handler.class=software.amazon.msk.auth.iam.IAMOAuthBearerLoginCallbackHandler
+sasl.jaas.config=OAuthBearerLoginModule required awsRoleArn="arn:aws:iam::1:role/a" awsRoleAccessKeyId="ID" awsRoleSecretAccessKey="s/+";`,
+    { login: { kind: 'aws-iam', roleArn: 'arn:aws:iam::1:role/a', accessKeyId: 'ID' } },
+    ['s/+'],
+  ],
+  [
+    'store passwords from a variable and from another config provider',
+    'bootstrap.servers=one\nsecurity.protocol=SSL\nssl.keystore.location=/k.jks\nssl.keystore.password=${env:STORE}\nssl.key.password=${file:/secrets:key}',
+    { tls: { keyStorePassword: { kind: 'env', name: 'STORE' }, keyPassphrase: { kind: 'held' } } },
+    [],
+  ],
 ])('%s is imported', async (_what, text, profile, secrets) => {
   expect(await importOf(text)).toMatchObject({ profile, secrets });
 });
 
-writeFileSync(join(folder, 'trust.jks'), Buffer.from('feedfeed00000002', 'hex'));
-
 test.each([
-  ['a JKS store', 'bootstrap.servers=one\nsecurity.protocol=SSL\nssl.truststore.location=trust.jks', /JKS.*keytool/],
   ['Kerberos', kafkaWith(), /GSSAPI/],
   ['an unknown plugin', pulsarWith('AuthenticationAthenz', ''), /Athenz/],
   ['a misspelt protocol', 'bootstrap.servers=one\nsecurity.protocol=SASL-SSL', /security\.protocol/],
@@ -195,4 +214,9 @@ test('a secret follows its file, and is missed by name when it is gone', async (
     code: 'SECRET_UNAVAILABLE',
     message: expect.stringContaining(file),
   });
+});
+
+test("a connection that release 0.1.0 imported still finds its key store's password", async () => {
+  await importOf('bootstrap.servers=one\nsecurity.protocol=SSL\nssl.keystore.location=k.p12\nssl.keystore.password=pw');
+  expect(await importedSecret(file, 'keyPassphrase')).toBe('pw');
 });

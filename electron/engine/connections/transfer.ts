@@ -54,14 +54,24 @@ function fromExport(found: ImportedSettings, json: Record<string, unknown>): Pro
 
 /** What an operator would want to know before trusting a file: which secrets it sends, and what it does not verify. */
 function notesOn(profile: Profile): string[] {
-  const notes = [...sourcesOf(profile)].flatMap(([slot, source]) => {
-    if (source.kind === 'env') return [`The ${SECRET_NAMES[slot]} is read from $${source.name}.`];
-    return 'path' in source ? [`The ${SECRET_NAMES[slot]} is read from ${source.path} when it is needed.`] : [];
+  const places = [...sourcesOf(profile)].flatMap(([slot, source]) => {
+    if (source.kind === 'env') return [{ slot, place: `$${source.name}` }];
+    return 'path' in source ? [{ slot, place: source.path }] : [];
+  });
+  const notes = [...Map.groupBy(places, ({ place }) => place)].map(([place, secrets]) => {
+    const names = new Intl.ListFormat('en-GB').format(secrets.map(({ slot }) => SECRET_NAMES[slot]));
+    const [verb, subject] = secrets.length > 1 ? ['are', 'they are'] : ['is', 'it is'];
+    return `The ${names} ${verb} read from ${place}${place.startsWith('$') ? '' : ` when ${subject} needed`}.`;
   });
   for (const slot of heldSlots(profile)) notes.push(`Its ${SECRET_NAMES[slot]} must be given again.`);
   if (profile.tls?.allowInsecure) notes.push('As the file says, any certificate is accepted.');
   else if (profile.tls?.skipHostnameCheck)
     notes.push("As the file says, the name on the server's certificate is not checked.");
+  const ofRegistry = profile.schemaRegistry?.tls;
+  if (ofRegistry?.allowInsecure ?? ofRegistry?.skipHostnameCheck)
+    notes.push("As the file says, the schema registry's certificate is not fully verified.");
+  if (profile.login?.kind === 'aws-iam' && profile.login.profile)
+    notes.push(`It signs in with the AWS profile "${profile.login.profile}".`);
   if (!profile.readOnly) notes.push('As the file says, writes are allowed.');
   if (profile.allowUnsupportedWrites) notes.push('As the file says, unsupported writes are allowed.');
   return notes;

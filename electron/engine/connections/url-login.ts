@@ -20,6 +20,7 @@ const LOGIN_NAMES: Record<LoginKind, string> = {
   password: 'a user and password',
   nkey: 'an NKey',
   creds: 'a creds file',
+  'aws-iam': 'AWS IAM',
 };
 
 function withoutUrlCredentials(draft: ConnectionDraft, takesToken: boolean): ConnectionDraft {
@@ -44,6 +45,18 @@ function withoutUrlCredentials(draft: ConnectionDraft, takesToken: boolean): Con
   };
 }
 
+function checkAwsLogin(login: Extract<Profile['login'], { kind: 'aws-iam' }>): void {
+  const { profile, accessKeyId, secretAccessKey, sessionToken, roleArn, roleSessionName, externalId } = login;
+  const hasKey = Boolean(accessKeyId ?? secretAccessKey ?? sessionToken);
+  if (hasKey && profile) throw new WeirError('INVALID_INPUT', 'Give an AWS profile or an access key, not both.');
+  if (hasKey && !(accessKeyId && secretAccessKey)) {
+    throw new WeirError('INVALID_INPUT', 'An AWS access key needs both its id and its secret.');
+  }
+  if (!roleArn && (roleSessionName ?? externalId)) {
+    throw new WeirError('INVALID_INPUT', 'A session name or an external id needs the AWS role that it is for.');
+  }
+}
+
 /** Moves credentials out of the URL, before anything can store or show it, and checks that the broker takes them. */
 export function settleLogin(given: ConnectionDraft): ConnectionDraft {
   const kind = kindOfUrl(given.profile.url, brokerKinds());
@@ -65,6 +78,11 @@ export function settleLogin(given: ConnectionDraft): ConnectionDraft {
     throw new WeirError('INVALID_INPUT', 'A password needs a user name.');
   }
   if (login?.kind === 'oauth2') oauth2Url(login);
+  if (login?.kind === 'aws-iam') checkAwsLogin(login);
+  const takesExtensions = kind?.fields.includes('saslExtensions') && (chosen === 'token' || chosen === 'oauth2');
+  if (kind && draft.profile.saslExtensions && !takesExtensions) {
+    throw new WeirError('INVALID_INPUT', 'SASL extensions are sent only to Kafka, with OAuth2 or a token.');
+  }
   if (draft.profile.tunnel?.host.includes('@')) {
     throw new WeirError('INVALID_INPUT', "Give the tunnel's user and password apart from its host.");
   }

@@ -15,6 +15,17 @@ export function settingsShape({ theme, timeZone, notify }: Settings): object {
   return { theme, timeZone, notify };
 }
 
+function tlsShape(tls: ConnectionSummary['tls']): object | undefined {
+  return (
+    tls && {
+      hasCaFile: tls.caFile !== undefined,
+      hasClientCertificate: (tls.certFile ?? tls.keyFile) !== undefined,
+      skipHostnameCheck: tls.skipHostnameCheck === true,
+      allowInsecure: tls.allowInsecure === true,
+    }
+  );
+}
+
 /** Where it connects and how, without any user, path, variable or command. */
 export function connectionShape(connection: ConnectionSummary): object {
   const { login, tls, tunnel } = connection;
@@ -28,13 +39,14 @@ export function connectionShape(connection: ConnectionSummary): object {
     signIn: loginKindOf(connection) ?? 'none',
     mechanism: login?.kind === 'password' ? login.mechanism : undefined,
     issuerAddress: login?.kind === 'oauth2' ? addressOf(login.tokenUrl ?? login.issuerUrl) : undefined,
+    aws:
+      login?.kind === 'aws-iam'
+        ? { region: login.region, hasProfile: login.profile !== undefined, hasRole: login.roleArn !== undefined }
+        : undefined,
+    saslExtensionNames: connection.saslExtensions && Object.keys(connection.saslExtensions),
     secretSources: Object.fromEntries([...sourcesOf(connection)].map(([slot, { kind }]) => [slot, kind])),
-    tls: tls && {
-      hasCaFile: tls.caFile !== undefined,
-      hasClientCertificate: tls.certFile !== undefined,
-      skipHostnameCheck: tls.skipHostnameCheck === true,
-      allowInsecure: tls.allowInsecure === true,
-    },
+    tls: tlsShape(tls),
+    registryTls: tlsShape(connection.schemaRegistry?.tls),
     tunnel: tunnel && { kind: tunnel.kind, host: addressOnly(tunnel.host), port: tunnel.port },
     typedNamespaces: connection.namespaces.length,
     readOnly: connection.readOnly,

@@ -19,8 +19,9 @@ import { askToRemove } from './commands.ts';
 import { toDraft, toFields, withTypedFields } from './draft.ts';
 import { Choice, Pair, Text } from './form-fields.tsx';
 import type { ConnectionFormState } from './form-fields.tsx';
-import { Limits, Listener, SchemaRegistry, SignIn, Tls, Tunnel } from './form-sections.tsx';
+import { Limits, Listener, SchemaRegistry, SignIn, Tunnel } from './form-sections.tsx';
 import { TestSteps } from './test-steps.tsx';
+import { Tls } from './tls-section.tsx';
 
 const COLOURS = (['none', ...CONNECTION_COLOURS] as const).map((colour) => [colour, capitalised(colour)] as const);
 
@@ -143,7 +144,10 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
       {kind && <SignIn form={form} kind={kind} />}
       {kind?.fields.includes('schemaRegistry') && <SchemaRegistry form={form} />}
       <div>
-        <Tls form={form} />
+        <Tls form={form} owner="connection" />
+        {kind?.fields.includes('schemaRegistry') && /^\s*https:/i.test(fields.registryUrl) && (
+          <Tls form={form} owner="registry" />
+        )}
         <Tunnel form={form} />
         {kind?.fields.includes('listenerName') && <Listener form={form} />}
         <Limits form={form} kind={kind} />

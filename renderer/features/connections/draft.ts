@@ -1,10 +1,11 @@
 import type { InputOf } from '../../../shared/contract/api.ts';
 import { parseCount } from '../../../shared/input/number.ts';
+import { formatSaslExtensions, parseSaslExtensions } from '../../../shared/input/sasl-extensions.ts';
 import { loginKindOf } from '../../../shared/model/connection.ts';
 import type { BrokerKind, LoginKind, MECHANISMS, Profile, SecretSource } from '../../../shared/model/connection.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
-import { heldSlots, SECRET_NAMES, SECRET_SLOTS, sourcesOf } from '../../../shared/model/secrets.ts';
-import type { SecretSlot, Secrets } from '../../../shared/model/secrets.ts';
+import { heldSlots, SECRET_NAMES, SECRET_SLOTS, sourcesOf, tlsSecrets } from '../../../shared/model/secrets.ts';
+import type { SecretSlot, Secrets, TlsOwner } from '../../../shared/model/secrets.ts';
 import { splitCredentials } from '../../../shared/model/url-credentials.ts';
 
 export interface SecretField {
@@ -18,6 +19,7 @@ export interface SecretField {
 function textsOf(profile: Partial<Profile>): Record<TextName, string | undefined> {
   const { login, tls, tunnel, schemaRegistry } = profile;
   const oauth2 = login?.kind === 'oauth2' ? login : undefined;
+  const aws = login?.kind === 'aws-iam' ? login : undefined;
   const ssh = tunnel?.kind === 'ssh' ? tunnel : undefined;
   return {
     name: profile.name,
@@ -32,11 +34,23 @@ function textsOf(profile: Partial<Profile>): Record<TextName, string | undefined
     clientId: oauth2?.clientId,
     audience: oauth2?.audience,
     scope: oauth2?.scope,
+    saslExtensions: formatSaslExtensions(profile.saslExtensions),
+    awsRegion: aws?.region,
+    awsProfile: aws?.profile,
+    awsAccessKeyId: aws?.accessKeyId,
+    awsRole: aws?.roleArn,
+    awsRoleSession: aws?.roleSessionName,
+    awsExternalId: aws?.externalId,
     registryUrl: schemaRegistry?.url,
     registryUser: schemaRegistry?.username,
     caFile: tls?.caFile,
     certFile: tls?.certFile,
     keyFile: tls?.keyFile,
+    keyAlias: tls?.keyAlias,
+    registryCaFile: schemaRegistry?.tls?.caFile,
+    registryCertFile: schemaRegistry?.tls?.certFile,
+    registryKeyFile: schemaRegistry?.tls?.keyFile,
+    registryKeyAlias: schemaRegistry?.tls?.keyAlias,
     tunnelHost: tunnel?.host,
     tunnelPort: tunnel?.port.toString(),
     tunnelUser: tunnel?.username,
@@ -58,23 +72,39 @@ export type TextName =
   | 'clientId'
   | 'audience'
   | 'scope'
+  | 'saslExtensions'
+  | 'awsRegion'
+  | 'awsProfile'
+  | 'awsAccessKeyId'
+  | 'awsRole'
+  | 'awsRoleSession'
+  | 'awsExternalId'
   | 'registryUrl'
   | 'registryUser'
   | 'caFile'
   | 'certFile'
   | 'keyFile'
+  | 'keyAlias'
+  | 'registryCaFile'
+  | 'registryCertFile'
+  | 'registryKeyFile'
+  | 'registryKeyAlias'
   | 'tunnelHost'
   | 'tunnelPort'
   | 'tunnelUser'
   | 'sshKeyFile'
   | 'hostKey';
 
+type Verify = 'full' | 'ca' | 'none';
+
 /** The connection form's fields, as typed. */
 export interface ConnectionFields extends Record<TextName, string>, Record<SecretSlot, SecretField> {
   login: LoginKind | 'none';
   mechanism: (typeof MECHANISMS)[number];
   issuerKind: 'issuerUrl' | 'tokenUrl';
-  verify: 'full' | 'ca' | 'none';
+  awsSource: 'environment' | 'profile' | 'key';
+  verify: Verify;
+  registryVerify: Verify;
   tunnel: 'none' | 'ssh' | 'socks5';
   sshLogin: 'agent' | 'key' | 'password';
   readOnly: boolean;
@@ -83,6 +113,22 @@ export interface ConnectionFields extends Record<TextName, string>, Record<Secre
 }
 
 export const TUNNEL_PORTS = { ssh: 22, socks5: 1080 };
+
+/** The fields that hold the TLS settings of the connection, and those of its schema registry. */
+export const TLS_FIELDS = {
+  connection: { caFile: 'caFile', certFile: 'certFile', keyFile: 'keyFile', keyAlias: 'keyAlias', verify: 'verify' },
+  registry: {
+    caFile: 'registryCaFile',
+    certFile: 'registryCertFile',
+    keyFile: 'registryKeyFile',
+    keyAlias: 'registryKeyAlias',
+    verify: 'registryVerify',
+  },
+} as const;
+
+function verifyOf(tls: Profile['tls']): Verify {
+  return tls?.allowInsecure ? 'none' : tls?.skipHostnameCheck ? 'ca' : 'full';
+}
 
 function toSecretField(source: SecretSource | undefined, slot: SecretSlot): SecretField {
   if (!source) return { kind: slot === 'creds' ? 'file' : 'held', text: '', kept: false };
@@ -93,6 +139,7 @@ function toSecretField(source: SecretSource | undefined, slot: SecretSlot): Secr
 
 export function toFields(profile: Profile | undefined): ConnectionFields {
   const { login, tls, tunnel } = profile ?? {};
+  const aws = login?.kind === 'aws-iam' ? login : undefined;
   const sources = profile && sourcesOf(profile);
   const texts = Object.entries(textsOf(profile ?? {})).map(([name, text]) => [name, text ?? '']);
   const secrets = SECRET_SLOTS.map((slot) => [slot, toSecretField(sources?.get(slot), slot)]);
@@ -101,7 +148,9 @@ export function toFields(profile: Profile | undefined): ConnectionFields {
     login: (profile && loginKindOf(profile)) ?? 'none',
     mechanism: (login?.kind === 'password' ? login.mechanism : undefined) ?? 'plain',
     issuerKind: login?.kind === 'oauth2' && login.tokenUrl ? 'tokenUrl' : 'issuerUrl',
-    verify: tls?.allowInsecure ? 'none' : tls?.skipHostnameCheck ? 'ca' : 'full',
+    awsSource: aws?.accessKeyId ? 'key' : aws?.profile ? 'profile' : 'environment',
+    verify: verifyOf(tls),
+    registryVerify: verifyOf(profile?.schemaRegistry?.tls),
     tunnel: tunnel?.kind ?? 'none',
     sshLogin: tunnel?.kind === 'ssh' && tunnel.keyFile ? 'key' : tunnel?.password ? 'password' : 'agent',
     colour: profile?.colour ?? 'none',
@@ -122,6 +171,10 @@ export function withTypedFields(typed: ConnectionFields, opened: Profile, now: P
 /** What was chosen for one broker may mean nothing to the next. */
 export function loginFor({ login }: ConnectionFields, kind: BrokerKind | undefined): ConnectionFields['login'] {
   return login !== 'none' && kind?.logins.includes(login) ? login : 'none';
+}
+
+export function takesExtensions(fields: ConnectionFields, kind: BrokerKind | undefined): boolean {
+  return ['token', 'oauth2'].includes(loginFor(fields, kind)) && (kind?.fields.includes('saslExtensions') ?? false);
 }
 
 function optional(text: string): string | undefined {
@@ -153,12 +206,32 @@ function requiredSource(fields: ConnectionFields, slot: SecretSlot): SecretSourc
   throw new WeirError('INVALID_INPUT', `Give the ${SECRET_NAMES[slot]}, or say where it comes from`);
 }
 
+function toAwsLogin(fields: ConnectionFields): Profile['login'] {
+  const roleArn = optional(fields.awsRole);
+  return {
+    kind: 'aws-iam',
+    region: optional(fields.awsRegion),
+    ...(fields.awsSource === 'profile' && { profile: required(fields.awsProfile, 'the name of the AWS profile') }),
+    ...(fields.awsSource === 'key' && {
+      accessKeyId: required(fields.awsAccessKeyId, 'the id of the access key'),
+      secretAccessKey: requiredSource(fields, 'awsSecretKey'),
+      sessionToken: optionalSource(fields.awsSessionToken),
+    }),
+    ...(roleArn && {
+      roleArn,
+      roleSessionName: optional(fields.awsRoleSession),
+      externalId: optional(fields.awsExternalId),
+    }),
+  };
+}
+
 function toSignIn(fields: ConnectionFields, kind: BrokerKind | undefined): Pick<Profile, 'token' | 'login'> {
   const login = loginFor(fields, kind);
   if (login === 'none') return {};
   if (login === 'token') return { token: requiredSource(fields, 'token') };
   if (login === 'nkey') return { login: { kind: login, seed: requiredSource(fields, 'seed') } };
   if (login === 'creds') return { login: { kind: login, contents: requiredSource(fields, 'creds') } };
+  if (login === 'aws-iam') return { login: toAwsLogin(fields) };
   if (login === 'password') {
     const mechanism = kind?.fields.includes('mechanism') ? fields.mechanism : undefined;
     return {
@@ -177,12 +250,16 @@ function toSignIn(fields: ConnectionFields, kind: BrokerKind | undefined): Pick<
   };
 }
 
-function toTls({ caFile, certFile, keyFile, keyPassphrase, verify }: ConnectionFields): Profile['tls'] {
+function toTls(fields: ConnectionFields, owner: TlsOwner): Profile['tls'] {
+  const names = TLS_FIELDS[owner];
+  const [caFile, certFile, keyFile] = [names.caFile, names.certFile, names.keyFile].map((name) =>
+    optional(fields[name]),
+  );
+  const { trustStorePassword, ...ofKey } = tlsSecrets(owner, (slot) => optionalSource(fields[slot]));
+  const verify = fields[names.verify];
   const tls = {
-    caFile: optional(caFile),
-    certFile: optional(certFile),
-    keyFile: optional(keyFile),
-    keyPassphrase: optional(certFile + keyFile) === undefined ? undefined : optionalSource(keyPassphrase),
+    ...(caFile && { caFile, trustStorePassword }),
+    ...((certFile ?? keyFile) && { certFile, keyFile, keyAlias: optional(fields[names.keyAlias]), ...ofKey }),
     skipHostnameCheck: verify === 'ca' || undefined,
     allowInsecure: verify === 'none' || undefined,
   };
@@ -212,11 +289,11 @@ function toTunnel(fields: ConnectionFields): Profile['tunnel'] {
   };
 }
 
-function toRegistry({ registryUrl, registryUser, registryPassword }: ConnectionFields): Profile['schemaRegistry'] {
-  const [url, username] = [optional(registryUrl), optional(registryUser)];
-  return url === undefined
-    ? undefined
-    : { url, username, password: username ? optionalSource(registryPassword) : undefined };
+function toRegistry(fields: ConnectionFields): Profile['schemaRegistry'] {
+  const [url, username] = [optional(fields.registryUrl), optional(fields.registryUser)];
+  if (url === undefined) return undefined;
+  const password = username ? optionalSource(fields.registryPassword) : undefined;
+  return { url, username, password, tls: toTls(fields, 'registry') };
 }
 
 /** Leaves out whatever the form does not show for this kind of broker. */
@@ -234,8 +311,9 @@ export function toDraft(
     adminUrl: has('adminUrl') ? optional(fields.adminUrl) : undefined,
     listenerName: has('listenerName') ? optional(fields.listenerName) : undefined,
     ...toSignIn(fields, kind),
+    saslExtensions: takesExtensions(fields, kind) ? parseSaslExtensions(fields.saslExtensions) : undefined,
     schemaRegistry: has('schemaRegistry') ? toRegistry(fields) : undefined,
-    tls: toTls(fields),
+    tls: toTls(fields, 'connection'),
     tunnel: toTunnel(fields),
     namespaces: has('namespaces') ? fields.namespaces.split(/[\s,]+/).filter(Boolean) : [],
     label: optional(fields.label),
@@ -247,7 +325,9 @@ export function toDraft(
   const secrets: Secrets = {};
   for (const slot of heldSlots(profile)) {
     // A pasted token often brings a space along, but a password may end in one.
-    const typed = slot === 'token' || slot === 'seed' ? fields[slot].text.trim() : fields[slot].text;
+    const typed = ['token', 'seed', 'awsSecretKey', 'awsSessionToken'].includes(slot)
+      ? fields[slot].text.trim()
+      : fields[slot].text;
     if (typed !== '') secrets[slot] = typed;
   }
   return { profile, secrets, replaces };

@@ -44,7 +44,16 @@ export function Text({ form, name, plain, file, ...rest }: TextProps & { plain?:
   return <TextField mono={!plain} value={form.fields[name]} onChange={onChange} suffix={suffix} {...rest} />;
 }
 
-type ChoiceName = 'login' | 'mechanism' | 'issuerKind' | 'verify' | 'tunnel' | 'sshLogin' | 'colour';
+type ChoiceName =
+  | 'login'
+  | 'mechanism'
+  | 'issuerKind'
+  | 'awsSource'
+  | 'verify'
+  | 'registryVerify'
+  | 'tunnel'
+  | 'sshLogin'
+  | 'colour';
 
 export function Choice<Name extends ChoiceName>(props: {
   form: ConnectionFormState;

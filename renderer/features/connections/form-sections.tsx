@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { MECHANISMS } from '../../../shared/model/connection.ts';
 import type { BrokerKind } from '../../../shared/model/connection.ts';
-import { loginFor, TUNNEL_PORTS } from './draft.ts';
+import { loginFor, takesExtensions, TUNNEL_PORTS } from './draft.ts';
 import { Choice, Folded, Pair, Secret, Text } from './form-fields.tsx';
 import type { ConnectionFormState } from './form-fields.tsx';
 
@@ -12,16 +12,17 @@ const LOGINS = {
   password: 'User and password',
   nkey: 'NKey',
   creds: 'Creds file',
+  'aws-iam': 'AWS IAM',
 };
 const MECHANISM_OPTIONS = MECHANISMS.map((mechanism) => [mechanism, mechanism.toUpperCase()] as const);
 const ISSUER_KINDS = [
   ['issuerUrl', 'By asking the issuer'],
   ['tokenUrl', 'At a URL that I give'],
 ] as const;
-const VERIFICATIONS = [
-  ['full', 'Its authority and its name'],
-  ['ca', 'Its authority only'],
-  ['none', 'Nothing (unsafe)'],
+const AWS_SOURCES = [
+  ['environment', 'The environment'],
+  ['profile', 'A profile'],
+  ['key', 'An access key'],
 ] as const;
 const TUNNELS = [
   ['none', 'No tunnel'],
@@ -51,6 +52,32 @@ function OAuth2({ form }: { form: ConnectionFormState }): ReactNode {
   );
 }
 
+function AwsIam({ form }: { form: ConnectionFormState }): ReactNode {
+  const { awsSource, awsRole } = form.fields;
+  return (
+    <>
+      <Pair>
+        <Text form={form} name="awsRegion" label="AWS region" placeholder="As in the brokers' names" />
+        {awsSource === 'profile' && <Text form={form} name="awsProfile" label="AWS profile" />}
+        {awsSource === 'key' && <Text form={form} name="awsAccessKeyId" label="Access key id" />}
+      </Pair>
+      {awsSource === 'key' && (
+        <Pair>
+          <Secret form={form} slot="awsSecretKey" label="Secret access key" />
+          <Secret form={form} slot="awsSessionToken" label="Session token" optional />
+        </Pair>
+      )}
+      <Text form={form} name="awsRole" label="Role to assume" placeholder="None, or its ARN" />
+      {awsRole.trim() !== '' && (
+        <Pair>
+          <Text form={form} name="awsRoleSession" label="Session name" placeholder="weir" />
+          <Text form={form} name="awsExternalId" label="External id" placeholder="None" />
+        </Pair>
+      )}
+    </>
+  );
+}
+
 export function SignIn({ form: given, kind }: { form: ConnectionFormState; kind: BrokerKind }): ReactNode {
   const login = loginFor(given.fields, kind);
   const form = { ...given, fields: { ...given.fields, login } };
@@ -65,6 +92,7 @@ export function SignIn({ form: given, kind }: { form: ConnectionFormState; kind:
         {login === 'oauth2' && (
           <Choice form={form} name="issuerKind" label="Find the token endpoint" options={ISSUER_KINDS} />
         )}
+        {login === 'aws-iam' && <Choice form={form} name="awsSource" label="Credentials from" options={AWS_SOURCES} />}
         {login === 'password' && kind.fields.includes('mechanism') && (
           <Choice form={form} name="mechanism" label="Mechanism" options={MECHANISM_OPTIONS} />
         )}
@@ -76,6 +104,16 @@ export function SignIn({ form: given, kind }: { form: ConnectionFormState; kind:
         </Pair>
       )}
       {login === 'oauth2' && <OAuth2 form={form} />}
+      {login === 'aws-iam' && <AwsIam form={form} />}
+      {takesExtensions(form.fields, kind) && (
+        <Text
+          form={form}
+          name="saslExtensions"
+          label="SASL extensions"
+          placeholder="None"
+          hint="For Confluent Cloud: logicalCluster=lkc-…, identityPoolId=pool-…"
+        />
+      )}
     </>
   );
 }
@@ -91,33 +129,6 @@ export function SchemaRegistry({ form }: { form: ConnectionFormState }): ReactNo
         </Pair>
       )}
     </>
-  );
-}
-
-export function Tls({ form }: { form: ConnectionFormState }): ReactNode {
-  const { caFile, certFile, keyFile, verify } = form.fields;
-  const hasIdentity = (certFile + keyFile).trim() !== '';
-  const trust =
-    verify === 'none'
-      ? 'Any certificate is accepted'
-      : caFile.trim()
-        ? 'Trusts a private authority'
-        : "Trusts the system's authorities";
-  const summary = [trust, verify === 'ca' && 'any host name', hasIdentity && 'shows a client certificate'].filter(
-    Boolean,
-  );
-  return (
-    <Folded title="TLS" summary={summary.join(', ')}>
-      <Pair>
-        <Text file form={form} name="caFile" label="Certificate authority" placeholder="The system's" />
-        <Choice form={form} name="verify" label="Of the server, verify" options={VERIFICATIONS} />
-      </Pair>
-      <Pair>
-        <Text file form={form} name="certFile" label="Client certificate" placeholder="None" />
-        <Text file form={form} name="keyFile" label="Client key" placeholder="PEM or PKCS #12" />
-      </Pair>
-      {hasIdentity && <Secret form={form} slot="keyPassphrase" label="Key passphrase" optional />}
-    </Folded>
   );
 }
 

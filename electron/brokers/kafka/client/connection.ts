@@ -180,7 +180,7 @@ export class KafkaConnection {
       'AUTHENTICATION_FAILED',
       `${this.name} requires signing in, with ${mechanisms.join(' or ')}.`,
       {
-        hint: 'Give the connection a user and password, OAuth2 or a token.',
+        hint: 'Give the connection a user and password, OAuth2, a token or AWS IAM.',
       },
     );
   }

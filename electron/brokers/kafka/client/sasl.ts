@@ -13,20 +13,31 @@ type SaslExchange = (step: (message: string) => Promise<string>) => Promise<unkn
 
 export interface Sasl {
   mechanism: string;
+  /** Replaces the usual advice when the broker refuses. */
+  hint?: string | undefined;
   /** Gets the secret first, since a broker does not wait long in the middle of an exchange. */
   prepare(): Promise<SaslExchange>;
 }
 
-function bearer(token: string): SaslExchange {
+function bearer(token: string, extensions: Record<string, string> = {}): SaslExchange {
+  const pairs = Object.entries({ auth: `Bearer ${token}`, ...extensions }).map(
+    ([name, value]) => `${name}=${value}\u0001`,
+  );
   return async (step) => {
-    const complaint = await step(`n,,\u0001auth=Bearer ${token}\u0001\u0001`);
+    const complaint = await step(`n,,\u0001${pairs.join('')}\u0001`);
     // The broker reports its refusal only once the complaint is acknowledged.
     if (complaint !== '') await step('\u0001');
   };
 }
 
-export function saslOf({ token, login }: Pick<Network, 'token' | 'login'>): Sasl | undefined {
-  if (token) return { mechanism: 'OAUTHBEARER', prepare: async () => bearer(await token()) };
+export function saslOf({
+  token,
+  login,
+  tokenHint,
+  saslExtensions,
+}: Pick<Network, 'token' | 'login' | 'tokenHint' | 'saslExtensions'>): Sasl | undefined {
+  if (token)
+    return { mechanism: 'OAUTHBEARER', hint: tokenHint, prepare: async () => bearer(await token(), saslExtensions) };
   if (login?.kind !== 'password') return undefined;
   const { username, mechanism = 'plain' } = login;
   return {
@@ -60,6 +71,11 @@ export async function signIn(sasl: Sasl, send: SendSaslBytes, server: string): P
   let lifetimeMs = 0;
   await exchange(async (message) => {
     const answer = await send(SaslAuthenticate, { data: Buffer.from(message) });
+    if (sasl.hint && isError(answer.error, 'SASL_AUTHENTICATION_FAILED')) {
+      throw new WeirError('AUTHENTICATION_FAILED', `Cannot ${action}: ${answer.message ?? 'it refused'}`, {
+        hint: sasl.hint,
+      });
+    }
     check(answer, action);
     lifetimeMs = Number(answer.sessionLifetimeMs);
     return answer.data.toString();

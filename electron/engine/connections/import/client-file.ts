@@ -25,7 +25,7 @@ export async function parseClientFile(
   const has = (pattern: RegExp): boolean => [...properties.keys()].some((name) => pattern.test(name));
   if (has(/^(broker|web)ServiceUrl$|^serviceUrl$/)) return { profile: await fromPulsarConf(found, properties), found };
   if (has(/^(bootstrap\.servers|metadata\.broker\.list|security\.protocol)$/)) {
-    return { profile: await fromKafkaProperties(found, properties), found };
+    return { profile: fromKafkaProperties(found, properties), found };
   }
   throw found.refuse('it has no brokerServiceUrl or bootstrap.servers', KNOWN);
 }

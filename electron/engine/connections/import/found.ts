@@ -4,7 +4,8 @@ import type { z } from 'zod';
 import type { profileSchema, SecretSource } from '../../../../shared/model/connection.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Remedy } from '../../../../shared/model/remedy.ts';
-import type { SecretSlot, Secrets } from '../../../../shared/model/secrets.ts';
+import { SECRET_NAMES } from '../../../../shared/model/secrets.ts';
+import type { SecretSlot, Secrets, TlsOwner } from '../../../../shared/model/secrets.ts';
 import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { expandHome } from '../../../net/user-files.ts';
 
@@ -17,7 +18,7 @@ export class ImportedSettings {
   /** The secrets that the file contains. They stay there, and the profile only points at the file. */
   readonly secrets: Secrets = {};
   /** PEM text that stands in the file itself. */
-  readonly pem: Partial<Record<TlsRole, string>> = {};
+  readonly pem: Record<TlsOwner, Partial<Record<TlsRole, string>>> = { connection: {}, registry: {} };
   /** What the operator should know, such as a setting that was left out. */
   readonly notes: string[] = [];
 
@@ -32,6 +33,15 @@ export class ImportedSettings {
   secret(slot: SecretSlot, value: string): SecretSource {
     this.secrets[slot] = value;
     return { kind: 'imported', path: this.file };
+  }
+
+  /** Kafka's properties can name a variable in place of a secret, as `${env:NAME}`. */
+  secretOrVariable(slot: SecretSlot, value: string | undefined): SecretSource | undefined {
+    const [, name] = /^\$\{(?:env:)?(\w+)\}$/.exec(value ?? '') ?? [];
+    if (name) return { kind: 'env', name };
+    if (!/^\$\{\w+:.*\}$/.test(value ?? '')) return this.optionalSecret(slot, value);
+    this.notes.push(`The ${SECRET_NAMES[slot]} comes from a config provider, which Weir does not run.`);
+    return { kind: 'held' };
   }
 
   optionalSecret(slot: SecretSlot, value: string | undefined): SecretSource | undefined {

@@ -1,6 +1,6 @@
 import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import { SECRET_NAMES } from '../../../../shared/model/secrets.ts';
-import type { SecretSlot } from '../../../../shared/model/secrets.ts';
+import type { SecretSlot, TlsOwner } from '../../../../shared/model/secrets.ts';
 import { readUserFile } from '../../../net/user-files.ts';
 import type { ImportedSettings, TlsRole } from './found.ts';
 import { readSettingsFile } from './settings-file.ts';
@@ -13,7 +13,9 @@ async function readAgain(file: string): Promise<ImportedSettings> {
 /** An import copies no secret: it is read from the other client's file whenever it is needed. */
 export async function importedSecret(file: string, slot: SecretSlot): Promise<string> {
   try {
-    const secret = (await readAgain(file)).secrets[slot];
+    const { secrets } = await readAgain(file);
+    // Connections that release 0.1.0 imported look for a key store's password as the key passphrase.
+    const secret = secrets[slot] ?? (slot === 'keyPassphrase' ? secrets.keyStorePassword : undefined);
     if (secret === undefined) throw new Error(`${file} no longer holds one`);
     return secret;
   } catch (error) {
@@ -28,9 +30,14 @@ export async function importedSecret(file: string, slot: SecretSlot): Promise<st
 }
 
 /** Kafka's properties can hold the PEM text themselves, and are then named as the file. */
-export async function readTlsFile(file: string, role: TlsRole): Promise<Buffer> {
+export async function readTlsFile(file: string, owner: TlsOwner, role: TlsRole): Promise<Buffer> {
   const bytes = await readUserFile(file);
   // Without the zero bytes of UTF-16.
-  if (!/ssl\.(key|trust)store\./.test(bytes.toString('latin1').replaceAll('\0', ''))) return bytes;
-  return Buffer.from((await readAgain(file)).pem[role] ?? '');
+  if (
+    !/ssl\.(keystore\.(key|certificate\.chain)|truststore\.certificates)\b/.test(
+      bytes.toString('latin1').replaceAll('\0', ''),
+    )
+  )
+    return bytes;
+  return Buffer.from((await readAgain(file)).pem[owner][role] ?? '');
 }

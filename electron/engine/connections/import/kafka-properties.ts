@@ -1,17 +1,18 @@
+import { parseSaslExtensions } from '../../../../shared/input/sasl-extensions.ts';
 import { MECHANISMS } from '../../../../shared/model/connection.ts';
 import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { unlessEmpty } from './found.ts';
-import type { ImportedSettings, ImportedProfile, TlsRole } from './found.ts';
-import { storePath } from './key-stores.ts';
+import type { ImportedSettings, ImportedProfile } from './found.ts';
+import { kafkaTlsOf } from './kafka-tls.ts';
 
 type Get = (...names: string[]) => string | undefined;
+type JaasOptions = Record<string, string | undefined>;
 
 const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL'];
 const JAAS_OPTION = /([\w.$-]+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|([^\s;"']+))/gs;
-const PEM_BLOCK = /-----BEGIN ([A-Z\d ]+)-----(.*?)-----END \1-----/gs;
 
 /** The options of a line such as `PlainLoginModule required username="a" password="b";`. */
-function jaasOptions(line: string): Record<string, string | undefined> {
+function jaasOptions(line: string): JaasOptions {
   const options = [...line.matchAll(JAAS_OPTION)].map(([, name, double, single, bare]) => [
     name,
     (double ?? single)?.replace(/\\(.)/gs, '$1') ?? bare,
@@ -19,20 +20,7 @@ function jaasOptions(line: string): Record<string, string | undefined> {
   return Object.fromEntries(options) as Record<string, string>;
 }
 
-/** A property's value has lost its line breaks, which OpenSSL needs. */
-function restorePem(text: string): string {
-  const blocks = [...text.matchAll(PEM_BLOCK)].map(([, label, body]) => {
-    const lines = body!.replace(/\s/g, '').match(/.{1,64}/g) ?? [];
-    return `-----BEGIN ${label}-----\n${lines.join('\n')}\n-----END ${label}-----\n`;
-  });
-  return blocks.join('');
-}
-
-function oauth2Of(
-  found: ImportedSettings,
-  get: Get,
-  jaas: Record<string, string | undefined>,
-): ImportedProfile['login'] {
+function oauth2Of(found: ImportedSettings, get: Get, jaas: JaasOptions): ImportedProfile['login'] {
   const own = (name: string): string | undefined =>
     get(`sasl.oauthbearer.client.credentials.${name}`, `sasl.oauthbearer.${name}`);
   const tokenUrl = own('token.endpoint.url') ?? jaas['oauth.token.endpoint.uri'];
@@ -41,91 +29,94 @@ function oauth2Of(
   if (!tokenUrl || !clientId || !secret) {
     throw found.refuse('OAUTHBEARER needs a token endpoint, a client id and a client secret', { kind: 'giveToken' });
   }
-  if (own('extensions') ?? Object.keys(jaas).some((name) => name.startsWith('extension_'))) {
-    found.notes.push('The SASL extensions were left out: Weir sends none.');
-  }
   return {
     kind: 'oauth2',
     tokenUrl: found.plainUrl(tokenUrl),
     clientId,
-    clientSecret: found.secret('clientSecret', secret),
+    clientSecret: found.secretOrVariable('clientSecret', secret)!,
     scope: own('scope') ?? jaas.scope ?? jaas['oauth.scope'],
     audience: jaas['oauth.audience'],
   };
 }
 
-function signInOf(found: ImportedSettings, get: Get): Pick<ImportedProfile, 'login' | 'token'> {
+function extensionsOf(get: Get, jaas: JaasOptions): ImportedProfile['saslExtensions'] {
+  const named = Object.entries(jaas).flatMap(([option, value]) => {
+    const [, name] = /^(?:extension_|oauth\.sasl\.extension\.)(.+)$/.exec(option) ?? [];
+    return name && value ? [[name, value] as const] : [];
+  });
+  return unlessEmpty({
+    ...parseSaslExtensions(get('sasl.oauthbearer.extensions') ?? ''),
+    ...Object.fromEntries(named),
+  });
+}
+
+/** The options of AWS's login module. It takes an access key only to assume a role with. */
+function awsIamOf(found: ImportedSettings, jaas: JaasOptions): ImportedProfile['login'] {
+  const { awsProfileName: profile, awsRoleAccessKeyId: accessKeyId } = jaas;
+  if (!profile && !accessKeyId)
+    found.notes.push("The AWS credentials come from the environment, or AWS's default profile.");
+  return {
+    kind: 'aws-iam',
+    profile: accessKeyId ? undefined : profile,
+    accessKeyId,
+    secretAccessKey: found.secretOrVariable('awsSecretKey', jaas.awsRoleSecretAccessKey),
+    sessionToken: found.secretOrVariable('awsSessionToken', jaas.awsRoleSessionToken),
+    roleArn: jaas.awsRoleArn,
+    roleSessionName: jaas.awsRoleSessionName,
+    externalId: jaas.awsRoleExternalId,
+  };
+}
+
+function signInOf(found: ImportedSettings, get: Get): Pick<ImportedProfile, 'login' | 'token' | 'saslExtensions'> {
   const named = get('sasl.mechanism', 'sasl.mechanisms')?.toUpperCase() ?? 'GSSAPI';
   const jaas = jaasOptions(get('sasl.jaas.config') ?? '');
+  const handler = get('sasl.login.callback.handler.class', 'sasl.client.callback.handler.class');
+  // MSK takes both mechanisms on the same port.
+  if (named === 'AWS_MSK_IAM' || (named === 'OAUTHBEARER' && handler?.startsWith('software.amazon.msk.'))) {
+    return { login: awsIamOf(found, jaas) };
+  }
   if (named === 'OAUTHBEARER') {
+    const saslExtensions = extensionsOf(get, jaas);
     const endpoint = get('sasl.oauthbearer.token.endpoint.url');
-    if (endpoint?.startsWith('file:')) return { token: { kind: 'file', path: found.path(endpoint) } };
-    return { login: oauth2Of(found, get, jaas) };
+    if (endpoint?.startsWith('file:')) return { token: { kind: 'file', path: found.path(endpoint) }, saslExtensions };
+    return { login: oauth2Of(found, get, jaas), saslExtensions };
   }
   const mechanism = MECHANISMS.find((known) => known === named.toLowerCase());
   if (!mechanism) {
     throw found.refuse(
       `Weir cannot sign in with ${named}`,
-      'sasl.mechanism can be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.',
+      'sasl.mechanism can be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM.',
     );
   }
   if (jaas.tokenauth === 'true') throw found.refuse('Weir cannot sign in with a delegation token');
   const username = jaas.username ?? get('sasl.username');
   const password = jaas.password ?? get('sasl.password');
   if (!username || !password) throw found.refuse('sasl.jaas.config does not give a username and a password');
-  const [, variable] = /^\$\{(?:env:)?(\w+)\}$/.exec(password) ?? [];
-  const source = variable ? { kind: 'env' as const, name: variable } : found.secret('password', password);
-  return { login: { kind: 'password', mechanism, username, password: source } };
+  return { login: { kind: 'password', mechanism, username, password: found.secretOrVariable('password', password) } };
 }
 
-async function tlsOf(
+function registryOf(
   found: ImportedSettings,
   get: Get,
   properties: Map<string, string>,
-): Promise<ImportedProfile['tls']> {
-  const inline = (role: TlsRole, name: string): string | undefined => {
-    const text = get(name);
-    if (text === undefined) return undefined;
-    found.pem[role] = restorePem(text);
-    if (found.pem[role] === '')
-      throw found.refuse(`${name} holds no PEM text`, 'End each of its lines but the last with \\.');
-    return found.file;
-  };
-  const store = (role: 'trust' | 'key'): Promise<string | undefined> =>
-    storePath(found, role, get(`ssl.${role}store.location`), get(`ssl.${role}store.type`));
-  const keyFile =
-    inline('key', 'ssl.keystore.key') ?? (await store('key')) ?? found.optionalPath(get('ssl.key.location'));
-  const hostCheck = properties.get('ssl.endpoint.identification.algorithm')?.toLowerCase();
-  return unlessEmpty({
-    caFile:
-      inline('ca', 'ssl.truststore.certificates') ??
-      (await store('trust')) ??
-      found.optionalPath(get('ssl.ca.location')),
-    certFile: inline('cert', 'ssl.keystore.certificate.chain') ?? found.optionalPath(get('ssl.certificate.location')),
-    keyFile,
-    keyPassphrase: keyFile
-      ? found.optionalSecret('keyPassphrase', get('ssl.key.password', 'ssl.keystore.password'))
-      : undefined,
-    skipHostnameCheck: hostCheck === '' || hostCheck === 'none' || undefined,
-    allowInsecure: get('enable.ssl.certificate.verification')?.toLowerCase() === 'false' || undefined,
-  });
-}
-
-function registryOf(found: ImportedSettings, get: Get): ImportedProfile['schemaRegistry'] {
+): ImportedProfile['schemaRegistry'] {
   const [first, ...others] = get('schema.registry.url')?.split(/\s*,\s*/) ?? [];
   if (!first) return undefined;
   if (others.length > 0) found.notes.push('Only the first schema registry is used.');
   const inUrl = splitCredentials(first);
   const [, username = inUrl.username, password = inUrl.password] =
     /^([^:]+):(.*)$/s.exec(get('basic.auth.user.info', 'schema.registry.basic.auth.user.info') ?? '') ?? [];
-  return { url: inUrl.url, username, password: found.optionalSecret('registryPassword', password) };
+  if (get('bearer.auth.credentials.source', 'schema.registry.bearer.auth.credentials.source')) {
+    found.notes.push(
+      "The schema registry's bearer token was left out: give it a user and password, such as an API key.",
+    );
+  }
+  const tls = kafkaTlsOf(found, properties, 'registry');
+  return { url: inUrl.url, username, password: found.secretOrVariable('registryPassword', password), tls };
 }
 
 /** The properties of Kafka's Java client, or of librdkafka. */
-export async function fromKafkaProperties(
-  found: ImportedSettings,
-  properties: Map<string, string>,
-): Promise<ImportedProfile> {
+export function fromKafkaProperties(found: ImportedSettings, properties: Map<string, string>): ImportedProfile {
   const get: Get = (...names) => names.map((name) => properties.get(name)).find(Boolean);
   const protocol = get('security.protocol')?.toUpperCase() ?? 'PLAINTEXT';
   if (!PROTOCOLS.includes(protocol)) throw found.refuse(`security.protocol is none of ${PROTOCOLS.join(', ')}`);
@@ -143,7 +134,7 @@ export async function fromKafkaProperties(
       `kafka${secure ? '+ssl' : ''}://${servers.map((server) => server.replace(/^\w+:\/\//, '')).join(',')}`,
     ),
     ...(protocol.startsWith('SASL') && signInOf(found, get)),
-    tls: secure ? await tlsOf(found, get, properties) : undefined,
-    schemaRegistry: registryOf(found, get),
+    tls: secure ? kafkaTlsOf(found, properties, 'connection') : undefined,
+    schemaRegistry: registryOf(found, get, properties),
   };
 }

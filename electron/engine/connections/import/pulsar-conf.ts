@@ -1,6 +1,5 @@
 import { parseJsonObject, textsOf, unlessEmpty } from './found.ts';
 import type { ImportedSettings, ImportedProfile } from './found.ts';
-import { storePath } from './key-stores.ts';
 import { readSettingsFile } from './settings-file.ts';
 
 type Parameters = Record<string, string | undefined>;
@@ -56,8 +55,10 @@ async function signInOf(found: ImportedSettings, plugin: string, text: string): 
     };
   }
   if (name === 'AuthenticationKeyStoreTls') {
-    const keyFile = await storePath(found, 'key', parameters.keyStorePath, parameters.keyStoreType);
-    return { tls: { keyFile, keyPassphrase: found.optionalSecret('keyPassphrase', parameters.keyStorePassword) } };
+    const keyFile = found.optionalPath(parameters.keyStorePath);
+    return {
+      tls: { keyFile, keyStorePassword: found.optionalSecret('keyStorePassword', parameters.keyStorePassword) },
+    };
   }
   throw found.refuse(`Weir cannot sign in with ${name}`, 'It knows tokens, OAuth2 and client certificates.');
 }
@@ -72,26 +73,27 @@ export async function fromPulsarConf(
   const url = [get('brokerServiceUrl'), get('serviceUrl')].find((given) => /^pulsar/i.test(given ?? ''));
   if (!url) throw found.refuse('it has no brokerServiceUrl that starts with pulsar:// or pulsar+ssl://');
   const web = [get('webServiceUrl'), get('serviceUrl')].find((given) => /^http/i.test(given ?? ''));
-  const [adminUrl, ...otherAdminHosts] = web === undefined ? [] : found.plainUrl(web).split(',');
-  if (otherAdminHosts.length > 0) found.notes.push('Only the first host of webServiceUrl is used.');
+  const adminUrl = web && found.plainUrl(web);
   if (get('proxyServiceUrl')) found.notes.push('proxyServiceUrl was left out: Weir does not route by SNI.');
 
   const { tls: own, ...signIn } = await signInOf(found, get('authPlugin') ?? '', get('authParams') ?? '');
   const stores = isOn('useKeyStoreTls');
-  const keyStore = stores ? await storePath(found, 'key', get('tlsKeyStorePath'), get('tlsKeyStoreType')) : undefined;
-  const identity = keyStore
-    ? { keyFile: keyStore, keyPassphrase: found.optionalSecret('keyPassphrase', get('tlsKeyStorePassword')) }
-    : {
-        certFile: found.optionalPath(get('tlsCertificateFilePath')),
-        keyFile: found.optionalPath(get('tlsKeyFilePath')),
-      };
-  const trustStore = stores
-    ? await storePath(found, 'trust', get('tlsTrustStorePath'), get('tlsTrustStoreType'))
-    : undefined;
+  const keyStore = stores ? found.optionalPath(get('tlsKeyStorePath')) : undefined;
+  const identity = (): ImportedProfile['tls'] =>
+    keyStore
+      ? { keyFile: keyStore, keyStorePassword: found.optionalSecret('keyStorePassword', get('tlsKeyStorePassword')) }
+      : {
+          certFile: found.optionalPath(get('tlsCertificateFilePath')),
+          keyFile: found.optionalPath(get('tlsKeyFilePath')),
+        };
+  const trustStore = stores ? found.optionalPath(get('tlsTrustStorePath')) : undefined;
   const usesTls = /^pulsar\+ssl/i.test(url) || /^https/i.test(adminUrl ?? '');
   const tls = {
     caFile: trustStore ?? found.optionalPath(get('tlsTrustCertsFilePath')),
-    ...(own ?? identity),
+    trustStorePassword: trustStore
+      ? found.optionalSecret('trustStorePassword', get('tlsTrustStorePassword'))
+      : undefined,
+    ...(own ?? identity()),
     allowInsecure: isOn('tlsAllowInsecureConnection') || undefined,
     skipHostnameCheck: (usesTls && get('tlsEnableHostnameVerification')?.toLowerCase() === 'false') || undefined,
   };
