@@ -9,6 +9,8 @@ export const SAMPLE = 'sample';
 
 /** For fields that refuse made-up text. */
 const TEXT_BY_FIELD: Record<string, string> = {
+  region: 'eu-west-1',
+  roleArn: 'arn:aws:iam::123456789012:role/reader',
   zone: 'UTC',
   timeZone: 'UTC',
   base64: 'AA==',
