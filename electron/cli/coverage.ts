@@ -1,5 +1,5 @@
 import { describeHoles, describeUnsearched, faultyHoles } from '../../shared/model/coverage.ts';
-import type { Coverage, Hole, HoleReason } from '../../shared/model/coverage.ts';
+import type { Coverage, Hole, HoleReason, Unsearched } from '../../shared/model/coverage.ts';
 import type { Invocation } from './invocation.ts';
 
 const CODES: Record<HoleReason, string> = {
@@ -40,12 +40,11 @@ export function reportHoles(run: Invocation, coverage: Pick<Coverage, 'holes'>, 
   holeReporter(run, advice)(coverage);
 }
 
-/** Warns of values that a search could not look into for lack of a decoding. */
-export function reportOpaque(run: Invocation, { unsearched }: Pick<Coverage, 'unsearched'>): void {
-  const opaque = unsearched?.opaque ?? 0;
-  for (const sentence of describeUnsearched({ opaque })) {
-    run.warn('NOT_SEARCHED', `${sentence} To find a decoding, run: weir decoding TOPIC --suggest`, { opaque });
-  }
+/** Warns of messages that a search could not look into. */
+export function reportUnsearched(run: Invocation, unsearched: Partial<Unsearched> | undefined): void {
+  const sentences = describeUnsearched(unsearched);
+  if (sentences.length === 0) return;
+  run.warn('NOT_SEARCHED', `${sentences.join(' ')} To find a decoding, run: weir decoding TOPIC --suggest`, unsearched);
 }
 
 /** Warns of what a listing could not see. A gap that is not among the `assumed` makes the status 4. */

@@ -14,7 +14,8 @@ import type {
 import { fileSchema } from '../model/granted-file.ts';
 import type { Message, MessagePage, MessageRow } from '../model/message.ts';
 import { decoderSpecSchema, decodingOverrideSchema } from '../model/schema.ts';
-import type { DecoderSpec, DecodingOverride, SchemaVersion } from '../model/schema.ts';
+import type { DecodingSuggestion } from '../model/chain.ts';
+import type { DecodingOverride, FormatSpec, SchemaVersion } from '../model/schema.ts';
 import { criteriaSchema, placeSchema, searchSchema } from '../model/search.ts';
 import type {
   ExportProgress,
@@ -228,13 +229,15 @@ export const operations = {
     { needs: 'annotate', on: itsTopic, host: 'none' },
     onTopic.extend({ override: decodingOverrideSchema.nullable() }),
   ),
+  /** A chain for keys and one for values, from the newest messages. It changes nothing. */
+  'decoding.suggest': call<DecodingSuggestion>()({ needs: 'read', on: itsTopic, host: 'none' }, onTopic),
   /** The message types that a stored Protobuf spec can decode as. */
   'decoding.types': call<string[]>()(
     { needs: 'inspect', on: noResource, host: 'none' },
     z.object({ spec: decoderSpecSchema }),
   ),
   /** Reads a descriptor, an Avro schema, or a .proto and the files it imports. For Protobuf, choose one of `messageTypes`. */
-  'decoding.load': call<{ spec: DecoderSpec; messageTypes: string[] }>()(
+  'decoding.load': call<{ spec: FormatSpec; messageTypes: string[] }>()(
     { needs: 'annotate', on: noResource, host: ({ format }) => (format === 'protobuf' ? 'full' : 'handles') },
     z.object({ format: z.enum(['avro', 'protobuf']), file: fileSchema }),
   ),

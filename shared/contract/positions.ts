@@ -7,7 +7,7 @@ import type {
   SubscriptionPosition,
   Subscription,
 } from '../model/consumers.ts';
-import type { Coverage } from '../model/coverage.ts';
+import type { Coverage, Unsearched } from '../model/coverage.ts';
 import { fileSchema } from '../model/granted-file.ts';
 import { headsQuerySchema, keySchema } from '../model/keys.ts';
 import type { Head, HeadRow, HeadsStatus, KeyHistory, KeyLoad } from '../model/keys.ts';
@@ -45,7 +45,7 @@ export const positionOperations = {
     headsSource,
     'heads',
   ),
-  'heads.rows': call<{ total: number; rows: HeadRow[] }>()(
+  'heads.rows': call<{ total: number; rows: HeadRow[]; unsearched?: Unsearched | undefined }>()(
     { needs: 'read', on: noResource, host: 'none' },
     onTable.extend({ start: z.number().int().min(0), count: z.number().int().min(0).max(1000) }),
   ),

@@ -16,7 +16,7 @@ import {
 } from '../../../shared/model/workers.ts';
 import { toJsonLine } from '../../engine/scan/export/formats.ts';
 import { headsHeader } from '../../engine/keys/head-formats.ts';
-import { EXACT_ADVICE, holeReporter, nothingFound, reportHoles } from '../coverage.ts';
+import { EXACT_ADVICE, holeReporter, nothingFound, reportHoles, reportUnsearched } from '../coverage.ts';
 import { collectOldGarbageEarly, keepHeapSmall } from '../heap.ts';
 import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
@@ -106,6 +106,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     tellHoles(coverage);
     if (!isListing) {
       showProgress(null);
+      reportUnsearched(run, coverage.unsearched);
       for (const caveat of status.caveats) run.warn('HEADS_CAVEAT', caveat);
       const { resurrecting } = status;
       if (resurrecting > 0) {

@@ -8,7 +8,7 @@ import { capitalised } from '../../../shared/model/vocabulary.ts';
 import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import { exportHeader } from '../../engine/scan/export/formats.ts';
 import { OUTAGE_MS } from '../../engine/scan/retry-budget.ts';
-import { EXACT_ADVICE, holeReporter, nothingFound, reportOpaque } from '../coverage.ts';
+import { EXACT_ADVICE, holeReporter, nothingFound, reportUnsearched } from '../coverage.ts';
 import { keepHeapSmall } from '../heap.ts';
 import { duration, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
@@ -116,7 +116,7 @@ function describeWait(waitMs: number = OUTAGE_MS): string {
 }
 
 function reportProblems(run: Invocation, { undecodable, filterErrors, coverage }: ScanProgress): void {
-  reportOpaque(run, coverage);
+  reportUnsearched(run, { opaque: coverage.unsearched?.opaque ?? 0 });
   if (undecodable > 0)
     run.warn('UNDECODABLE', `${count(undecodable, 'message')} could not be decoded.`, { undecodable });
   if (filterErrors > 0) {

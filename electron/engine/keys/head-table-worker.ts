@@ -2,6 +2,7 @@ import { DatabaseSync } from 'node:sqlite';
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../../../shared/model/errors.ts';
 import type { HeadCounts, HeadsQuery } from '../../../shared/model/keys.ts';
+import { looksBinary } from '../../codecs/binary.ts';
 import type { Spill, TableCalls, TableReply, TableRequest } from './head-table.ts';
 
 const CACHE_KIB = 32 * 1024;
@@ -34,6 +35,10 @@ const SHOWN: Record<HeadsQuery['show'], string> = {
 };
 const SEARCHED = ['key.text', 'decodedKey', 'value.text', 'decodedValue'];
 const CONTAINS = SEARCHED.map((path) => `instr(lower(message ->> '$.${path}'), lower(?1))`).join(' OR ');
+db.function('looks_binary', (text) => Number(typeof text === 'string' && looksBinary(Buffer.from(text))));
+const UNDECODABLE = "message ->> '$.decodeError' IS NOT NULL";
+const OPAQUE = `message ->> '$.decodedValue' IS NULL
+  AND (message ->> '$.value.base64' IS NOT NULL OR looks_binary(message ->> '$.value.text'))`;
 const HEAD = 'message, versions, deleted, deleted AND shadowed';
 
 function toHeadJson([message, versions, deleted, resurrects]: unknown[]): string {
@@ -77,6 +82,13 @@ const calls: TableCalls = {
     const filter = contains === undefined ? SHOWN[show] : `${SHOWN[show]} AND (${CONTAINS})`;
     const fill = db.prepare(`INSERT INTO view${view} SELECT id FROM heads WHERE ${filter} ORDER BY ${order}`);
     return Number(fill.run(...(contains === undefined ? [] : [contains])).changes);
+  },
+
+  unsearched({ view, show }) {
+    const others = `${SHOWN[show]} AND id NOT IN (SELECT head FROM view${view})`;
+    const sql = `SELECT count(*) FILTER (WHERE ${UNDECODABLE}), count(*) FILTER (WHERE NOT ${UNDECODABLE} AND ${OPAQUE}) FROM heads WHERE ${others}`;
+    const [[undecodable, opaque] = []] = select(sql);
+    return { undecodable: Number(undecodable), opaque: Number(opaque), filterErrors: 0 };
   },
 
   page({ view, start, count: wanted }) {

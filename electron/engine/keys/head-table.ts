@@ -1,5 +1,7 @@
 import { tmpdir } from 'node:os';
 import { Worker } from 'node:worker_threads';
+import { totalUnsearched } from '../../../shared/model/coverage.ts';
+import type { Unsearched } from '../../../shared/model/coverage.ts';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { HeadCounts, HeadsQuery } from '../../../shared/model/keys.ts';
 import { workerFile } from '../../async/worker-file.ts';
@@ -28,6 +30,8 @@ export interface TableCalls {
   put(spill: Spill): HeadCounts;
   lookUp(input: { keys: string[]; contains: string | undefined }): string[];
   arrange(input: { view: number; query: HeadsQuery }): number;
+  /** Among the heads that a view's text left out, those whose values it could not look into. */
+  unsearched(input: { view: number; show: HeadsQuery['show'] }): Unsearched;
   /** Gives fewer than `count` heads if they are large. */
   page(input: { view: number; start: number; count: number }): string[];
   drop(input: { view: number }): null;
@@ -42,6 +46,8 @@ export type TableReply = { result: unknown } | { error: string };
 export interface SortedView {
   id: number;
   total: number;
+  /** The heads that the query's text could not look into, if there are any. */
+  unsearched?: Unsearched;
 }
 
 /** Every key's head, in a temporary database on a thread of its own. Calls are answered in order. */
@@ -78,7 +84,10 @@ export class HeadTable {
 
   async arrange(query: HeadsQuery): Promise<SortedView> {
     const id = this.#views++;
-    return { id, total: await this.call('arrange', { view: id, query }) };
+    const total = await this.call('arrange', { view: id, query });
+    if (query.contains === undefined) return { id, total };
+    const unsearched = await this.call('unsearched', { view: id, show: query.show });
+    return { id, total, ...(totalUnsearched(unsearched) > 0 && { unsearched }) };
   }
 
   drop({ id }: SortedView): void {

@@ -84,7 +84,7 @@ export function headRows(
     signal.throwIfAborted();
     const view = await currentView(open, query);
     const pages = await Array.fromAsync(open.table.pages(view, start, start + count), (page) => page.map(toHeadRow));
-    return { total: view.total, rows: pages.flat() };
+    return { total: view.total, rows: pages.flat(), unsearched: view.unsearched };
   });
   // The caller gets the failure through `answer`. The next turn runs either way.
   open.turn = answer.catch(() => undefined);
@@ -132,12 +132,15 @@ export async function* readHeads(
   let isListed = false;
   for await (const { status, changed } of new HeadScan(scanContext, table, input).run(false, signal)) {
     const page = changed.length > 0 ? await table.call('lookUp', { keys: changed, contains: query.contains }) : [];
+    const view = isListed || status.state === 'reading' ? undefined : await table.arrange(query);
+    if (view?.unsearched) status.progress.coverage.unsearched = view.unsearched;
     yield { ...present(page), status };
-    if (isListed || status.state === 'reading') continue;
+    if (!view) continue;
     isListed = true;
-    for await (const heads of table.all(query)) {
+    for await (const heads of table.pages(view)) {
       signal.throwIfAborted();
       yield { ...present(heads), status };
     }
+    table.drop(view);
   }
 }

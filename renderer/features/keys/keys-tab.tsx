@@ -5,7 +5,7 @@ import type { ReactNode } from 'react';
 import type { ResultOf } from '../../../shared/contract/api.ts';
 import { certainTime } from '../../../shared/input/place.ts';
 import { describeTime } from '../../../shared/input/time.ts';
-import { isComplete } from '../../../shared/model/coverage.ts';
+import { describeUnsearched, isComplete } from '../../../shared/model/coverage.ts';
 import type { HeadRow, HeadsQuery } from '../../../shared/model/keys.ts';
 import { useActions } from '../../state/actions.ts';
 import { isSameKey, keyOf, keyParams } from '../../state/key-param.ts';
@@ -117,7 +117,7 @@ function HeadGrid({
   const words = useVocabulary();
   const zone = useTimeZone();
   const selected = keyOf(useRoute().params ?? {});
-  const { total, start, rows, show, failure, retry } = useHeadRows(
+  const { total, start, rows, unsearched, show, failure, retry } = useHeadRows(
     status.tableId,
     query,
     status.revision + Number(status.state !== 'reading'),
@@ -164,15 +164,17 @@ function HeadGrid({
   ];
   const shown = columns.filter(({ title }) => status.countsVersions || title !== 'Versions');
   const found = rows.findIndex(({ key }) => isSameKey(key, selected));
+  const coverage = { ...status.progress.coverage, ...(unsearched && { unsearched }) };
   return (
     <>
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
+      {unsearched && <Notice tone="warning">{describeUnsearched(unsearched).join(' ')}</Notice>}
       {total === undefined || (total === 0 && status.state === 'reading') ? (
         <Loading what="Reading keys" />
       ) : total === 0 ? (
         <Empty icon={KeyRound} title="No keys">
           {describeAbsence(
-            status.progress.coverage,
+            coverage,
             status.keys === 0
               ? `No message of this ${words.topic}${at ? ' up to that place' : ''} has a key.`
               : 'None passes the filter.',
@@ -190,7 +192,11 @@ function HeadGrid({
           onRange={show}
         />
       )}
-      <Footer status={status} total={total} at={at && describePlace(at, zone)} />
+      <Footer
+        status={{ ...status, progress: { ...status.progress, coverage } }}
+        total={total}
+        at={at && describePlace(at, zone)}
+      />
     </>
   );
 }

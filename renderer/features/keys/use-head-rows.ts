@@ -1,4 +1,5 @@
 import { useEffect, useState } from 'react';
+import type { Unsearched } from '../../../shared/model/coverage.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { HeadRow, HeadsQuery } from '../../../shared/model/keys.ts';
 import { engine } from '../../state/engine.ts';
@@ -12,6 +13,7 @@ interface HeadRows {
   total: number | undefined;
   start: number;
   rows: HeadRow[];
+  unsearched?: Unsearched | undefined;
   show: (start: number) => void;
   failure: Failure | null;
   retry: () => void;
@@ -23,7 +25,9 @@ export function useHeadRows(tableId: string, query: HeadsQuery, revision: number
   const start = Math.max(0, Math.floor(first / PAGE) - 1) * PAGE;
   const wanted = JSON.stringify({ tableId, query, start, revision });
   const [asking, setAsking] = useState(wanted);
-  const [held, setHeld] = useState<{ asked?: string; total?: number; start: number; rows: HeadRow[] }>({
+  const [held, setHeld] = useState<
+    { asked?: string; total?: number } & Pick<HeadRows, 'start' | 'rows' | 'unsearched'>
+  >({
     start: 0,
     rows: [],
   });
@@ -41,5 +45,13 @@ export function useHeadRows(tableId: string, query: HeadsQuery, revision: number
       });
     }, setFailure);
   }, [asking, attempt]);
-  return { total: held.total, start: held.start, rows: held.rows, show: setFirst, failure, retry };
+  return {
+    total: held.total,
+    start: held.start,
+    rows: held.rows,
+    unsearched: held.unsearched,
+    show: setFirst,
+    failure,
+    retry,
+  };
 }

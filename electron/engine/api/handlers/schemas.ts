@@ -1,15 +1,16 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
-import type { DecoderSpec } from '../../../../shared/model/schema.ts';
+import type { FormatSpec } from '../../../../shared/model/schema.ts';
 import { compileDecoder } from '../../../codecs/decoding/decoder.ts';
 import { listMessageTypes, loadProtobufFile, readSchemaFile } from '../../scan/schemas/protobuf-file.ts';
+import { openScanContext } from '../../scan/context.ts';
 import { required } from '../../connections/capabilities.ts';
 import { openTopic } from '../../connections/context.ts';
 import type { Handlers } from './types.ts';
 
-async function loadAvroFile(file: string): Promise<DecoderSpec> {
+async function loadAvroFile(file: string): Promise<FormatSpec> {
   const bytes = await readSchemaFile(file);
   if (bytes.includes(0)) throw new WeirError('INVALID_INPUT', `${file} is not an Avro schema in UTF-8 JSON.`);
-  const spec: DecoderSpec = { format: 'avro', schema: new TextDecoder().decode(bytes) };
+  const spec: FormatSpec = { format: 'avro', schema: new TextDecoder().decode(bytes) };
   await compileDecoder(spec);
   return spec;
 }
@@ -27,6 +28,10 @@ export const schemaHandlers = {
     for (const spec of [key, value]) if (spec && spec.format !== 'bytes') await compileDecoder(spec);
     await connection.notes.set(topic.summary.name, 'decoding', key || value ? input.override : null);
     return null;
+  },
+  async 'decoding.suggest'(input, context) {
+    const { suggestDecoding } = await import('../../messages/suggest-decoding.ts');
+    return suggestDecoding(await openScanContext(input, context), input.topic, context.signal);
   },
   'decoding.types': async ({ spec }) => (spec.format === 'protobuf' ? listMessageTypes(spec) : []),
   async 'decoding.load'({ format, file }, { session }) {

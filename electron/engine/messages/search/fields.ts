@@ -1,14 +1,9 @@
 import type { Coverage } from '../../../../shared/model/coverage.ts';
 import type { Bytes, Message } from '../../../../shared/model/message.ts';
 import type { SampledField } from '../../../../shared/model/search.ts';
-import { RangeReader } from '../../scan/range-reader.ts';
 import type { ScanContext } from '../../scan/context.ts';
-import { Merge } from '../../scan/merge.ts';
-import { planRange, resolveScope } from '../../scan/plan.ts';
-import { weightOf } from '../../scan/filter/present.ts';
+import { sampleMessages } from '../sample.ts';
 
-const SAMPLED_MESSAGES = 200;
-const MAX_SAMPLED_BYTES = 256 * 1024;
 const MAX_FIELDS = 500;
 const MAX_ITEMS = 20;
 const MAX_DEPTH = 8;
@@ -60,22 +55,6 @@ export async function sampleFields(
   topic: string,
   signal: AbortSignal,
 ): Promise<{ fields: SampledField[]; coverage: Coverage }> {
-  const { partRanges } = await planRange(
-    scanContext,
-    [await resolveScope(scanContext, topic, {}, signal)],
-    {},
-    signal,
-    { brief: true },
-  );
-  const reader = new RangeReader(
-    scanContext,
-    { criteria: {}, shape: 'whole' },
-    { expected: SAMPLED_MESSAGES, reportsHoles: true },
-  );
-  const messages: Message[] = [];
-  for await (const hits of new Merge(reader, partRanges, 'backward').hits(signal, { limit: SAMPLED_MESSAGES })) {
-    const small = hits.filter(({ message }) => weightOf(message) <= MAX_SAMPLED_BYTES);
-    messages.push(...small.map(({ message }) => message));
-  }
-  return { fields: fieldsOf(messages), coverage: reader.progress.coverage() };
+  const { messages, coverage } = await sampleMessages(scanContext, topic, signal);
+  return { fields: fieldsOf(messages), coverage };
 }
