@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { expectAccessible } from './accessibility.ts';
 import { answerFileDialog, at, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
@@ -91,4 +92,49 @@ test('a topic without a schema is decoded by a chosen .proto file, Avro file or 
   await expect(pane.getByRole('region', { name: 'The newest value' })).toContainText('Not valid int64');
   await pane.getByLabel('Decode the value').selectOption('schema');
   await expect(pane.getByRole('region', { name: 'The newest value' })).toHaveText(/hex 08 96 01$/);
+});
+
+test('a search says what it could not look into, and one click takes the suggested chain', async ({
+  launch,
+  namespace,
+  witness,
+}) => {
+  const topic = `persistent://${namespace}/zipped`;
+  const zipped = (note: string) => gzipSync(JSON.stringify({ padding: 'needl'.repeat(20), note }));
+  await witness.produce({
+    topic,
+    messages: ['other', 'needle'].map((note) => ({ key: note[0], value: zipped(note) })),
+  });
+  const { page } = await launch(at(topic));
+  const status = page.getByRole('status', { name: 'Search status' });
+  const search = async (where: string) => {
+    await openTab(page, 'Search');
+    await page.getByRole('textbox', { name: 'Filter', exact: true }).fill(where);
+    await page.getByRole('button', { name: 'Search', exact: true }).click();
+  };
+  await search('value.note == "needle"');
+  await expect(page.getByText('could not look into 2 messages with a binary or compressed value')).toBeVisible();
+  await expect(status).toHaveText('Incomplete0 matches in 2 messages');
+
+  await openTab(page, 'Schema');
+  const pane = page.getByRole('complementary', { name: 'Decoding' });
+  await expect(pane.getByRole('region', { name: 'Suggested' })).toContainText('gzip → JSON');
+  await expectAccessible(page);
+  await pane.getByRole('button', { name: 'Use for values' }).click();
+  await expect(pane.getByRole('region', { name: 'The newest value' })).toContainText('"note":"needle"');
+  await expect(pane.getByLabel('Compression of the value')).toHaveValue('gzip');
+  await expect(pane.getByRole('region', { name: 'Suggested' })).toHaveCount(0);
+
+  await search('value.note == "needle"');
+  await expect(status).toHaveText('Complete1 match in 2 messages');
+  await search('value.missing > 1');
+  await expect(page.getByText('The filter failed on 2 messages')).toBeVisible();
+  await expect(status).toHaveText('Incomplete0 matches in 2 messages');
+
+  await openTab(page, 'Schema');
+  await pane.getByLabel('Frame of the value').selectOption('glue');
+  await expect(pane.getByRole('region', { name: 'The newest value' })).toContainText('its first byte is 31, not 3');
+  await pane.getByLabel('Schema id of the value').fill('7');
+  await page.keyboard.press('Enter');
+  await expect(pane.getByRole('alert')).toContainText("not a schema id for Glue's frame");
 });

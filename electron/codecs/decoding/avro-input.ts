@@ -1,6 +1,6 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { MAX_NESTING, narrowInteger, tooDeep, undecodable } from './decoded.ts';
-import { strictUtf8 } from './text.ts';
+import { isUtf8Within, strictUtf8 } from './text.ts';
 
 /** Nulls and empty records take no bytes, so a few bytes could otherwise claim billions of them. */
 const MAX_VALUES_WITHOUT_BYTES = 1_000_000;
@@ -36,6 +36,12 @@ export class AvroInput {
   }
 
   long(): number | bigint {
+    const first = this.buffer[this.at] ?? 0x80;
+    // Most lengths, counts and branches have one byte, which needs no arithmetic on doubles.
+    if (first < 0x80) {
+      this.at++;
+      return (first >>> 1) ^ -(first & 1);
+    }
     let zigzag = 0;
     for (let weight = 1; weight < NARROW_VARINT_LIMIT; weight *= 128) {
       const byte = this.byte();
@@ -69,6 +75,10 @@ export class AvroInput {
     const text = strictUtf8(this.buffer, this.skip(this.int()), this.at);
     if (text === undefined) throw this.invalid('a string is not UTF-8');
     return text;
+  }
+
+  skipString(): void {
+    if (!isUtf8Within(this.buffer, this.skip(this.int()), this.at)) throw this.invalid('a string is not UTF-8');
   }
 
   /** An enum's symbol or a union's branch. */

@@ -1,4 +1,5 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import type { Projection } from './projection.ts';
 
 /** A JSON number that neither a double nor a bigint can hold, kept as it was written. */
 export class ExactNumber {
@@ -23,8 +24,9 @@ export interface Decoder {
   /**
    * Throws CORRUPT_DATA or LIMIT_EXCEEDED with the reason. Bytes in the result are views of `bytes`.
    * `key` is the record's stored key, for formats in which it tells the value's layout.
+   * With `wanted`, other fields may be absent or have their defaults, and the result lasts until the next call.
    */
-  decode(bytes: Buffer, key?: Buffer | null): Decoded;
+  decode(bytes: Buffer, key?: Buffer | null, wanted?: Projection): Decoded;
   /** Set for a chain, whose `decode` is `data.decode(unwrap(bytes))`. */
   chain?: { unwrap(bytes: Buffer): Buffer; data: Decoder };
 }

@@ -63,8 +63,9 @@ function isProtobuf(bytes: Buffer): boolean {
     const tag = varint();
     if (!(tag >= 8 && tag < 8 * MAX_FIELD_NUMBER)) return false;
     const wireType = tag % 8;
-    const size = wireType === 0 ? varint() * 0 : wireType === 2 ? varint() : ({ 1: 8, 5: 4 }[wireType] ?? NaN);
-    at += size;
+    const size = wireType === 0 || wireType === 2 ? varint() : ({ 1: 8, 5: 4 }[wireType] ?? NaN);
+    if (Number.isNaN(size)) return false;
+    if (wireType !== 0) at += size;
   }
   return at === bytes.length && at > 0;
 }

@@ -11,3 +11,12 @@ export function strictUtf8(bytes: Buffer, start = 0, end = bytes.length): string
 export function encodingOf(file: Buffer): string {
   return { fffe: 'utf-16le', feff: 'utf-16be' }[file.toString('hex', 0, 2)] ?? 'utf-8';
 }
+
+/** Short ASCII, which most strings are, is quicker to check here than to hand to Node. */
+const SHORT_TEXT_BYTES = 128;
+
+export function isUtf8Within(bytes: Buffer, start: number, end: number): boolean {
+  let at = start;
+  if (end - start <= SHORT_TEXT_BYTES) while (at < end && bytes[at]! < 0x80) at++;
+  return at === end || isUtf8(bytes.subarray(at, end));
+}

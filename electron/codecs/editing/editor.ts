@@ -1,9 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { ChainSpec, DecoderSpec } from '../../../shared/model/schema.ts';
-import { unwrapperOf } from '../decoding/chain.ts';
 import { splitKeyValue } from '../decoding/decoder.ts';
 import { PREFIX_BYTES } from '../decoding/registry.ts';
-import { wrap } from '../encoding/chain.ts';
 import { signedBytes } from '../encoding/scalars.ts';
 import { binaryEditor, framedProtobufEditor } from './binary-editor.ts';
 import { textEditor } from './text-editor.ts';
@@ -37,6 +35,10 @@ function besideKey(stored: Buffer, changed: Buffer | null): Buffer {
 
 /** The stored frame stays, with its id, so an edit needs none from the decoding. */
 async function chainEditor(spec: ChainSpec): Promise<Editor> {
+  const [{ unwrapperOf }, { wrap }] = await Promise.all([
+    import('../decoding/chain.ts'),
+    import('../encoding/chain.ts'),
+  ]);
   const { frame, data } = spec;
   const editor = await (frame && data.format === 'protobuf' ? framedProtobufEditor(frame.type, data) : editorOf(data));
   return framed(editor, unwrapperOf(spec), (stored, changed) => changed && wrap(spec, changed, stored));

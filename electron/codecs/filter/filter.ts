@@ -1,8 +1,10 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { FilterProblem } from '../../../shared/model/search.ts';
+import { projectionOf, type Projection } from '../decoding/projection.ts';
 import type { Expression, ExpressionRole } from './expression.ts';
 import type { RecordView } from './record-view.ts';
 import { requirementsOf, type RequiredText } from './required-text.ts';
+import { usedPaths } from './syntax-tree.ts';
 
 export type { ContentField, RecordView } from './record-view.ts';
 export type { RequiredText } from './required-text.ts';
@@ -20,6 +22,8 @@ export interface Filter {
   requirements: RequiredText[][];
   /** The fields of the view that it may read. */
   variables: ReadonlySet<keyof RecordView>;
+  /** The fields of the value that it may read. Null if it may read any. */
+  projection: Projection | null;
 }
 
 export interface FilterColumn {
@@ -55,6 +59,7 @@ export async function compileFilter(source: string): Promise<Filter> {
     requiredText: requirements.map((alternatives) => alternatives.map(({ text }) => text)),
     requirements,
     variables: expression.variables,
+    projection: projectionOf(usedPaths(expression.tree).flatMap(([name, ...path]) => (name === 'value' ? [path] : []))),
   };
 }
 

@@ -4,10 +4,13 @@ function isNode(value: unknown): value is ASTNode {
   return typeof value === 'object' && value !== null && 'op' in value;
 }
 
+function childrenOf(node: ASTNode): ASTNode[] {
+  return node.op === 'value' ? [] : ([node.args] as unknown[]).flat(3).filter(isNode);
+}
+
 /** The node and everything under it, as written: macros are not expanded. */
 export function allNodes(node: ASTNode): ASTNode[] {
-  const children = node.op === 'value' ? [] : ([node.args] as unknown[]).flat(3).filter(isNode);
-  return [node, ...children.flatMap(allNodes)];
+  return [node, ...childrenOf(node).flatMap(allNodes)];
 }
 
 export function stringLiteral(node: ASTNode | undefined): string | undefined {
@@ -22,4 +25,10 @@ export function literalPath(node: ASTNode): (string | number)[] | undefined {
   const [container, index] = node.args;
   const step = index.op === 'value' && typeof index.args === 'bigint' ? Number(index.args) : stringLiteral(index);
   return step === undefined ? undefined : literalPath(container)?.concat(step);
+}
+
+/** Each use of a variable, as the longest literal path that begins with it. */
+export function usedPaths(node: ASTNode): (string | number)[][] {
+  const path = literalPath(node);
+  return path ? [path] : childrenOf(node).flatMap(usedPaths);
 }
