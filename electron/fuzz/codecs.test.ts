@@ -1,8 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import avro from 'avsc';
 import protobuf from 'protobufjs';
 import { type DecoderSpec, PRIMITIVE_TYPES } from '../../shared/model/schema.ts';
 import { compress, decompress, decompressBriefly } from '../codecs/compression.ts';
-import { compileDecoder, splitKeyValue, toExactJson } from '../codecs/decoding/decoder.ts';
+import { compileDecoder, type Decoded, splitKeyValue, toExactJson } from '../codecs/decoding/decoder.ts';
+import { projectionOf } from '../codecs/decoding/projection.ts';
+import { memberOf } from '../codecs/editing/field-path.ts';
 import { sizedBytes } from '../pulsar-client/position.ts';
 import { fuzz, pick, type FuzzTarget } from './fuzzer.ts';
 
@@ -28,6 +31,27 @@ for (const codec of ['lz4-block', 'snappy', 'zlib', 'zstd'] as const) {
 async function decoding(spec: DecoderSpec, valid: Buffer[]): Promise<FuzzTarget> {
   const decoder = await compileDecoder(spec);
   return { valid, parse: (bytes) => toExactJson(decoder.decode(bytes)) };
+}
+
+/** Reading only some fields must give what reading all of them does, and refuse the same data. */
+async function projecting(spec: DecoderSpec, valid: Buffer[], paths: string[][]): Promise<FuzzTarget> {
+  const decoder = await compileDecoder(spec);
+  const projections = paths.map((path) => projectionOf([path])!);
+  const outcome = (path: string[], decode: () => Decoded): unknown => {
+    try {
+      return path.reduce<Decoded | undefined>(memberOf, decode());
+    } catch {
+      return 'refused';
+    }
+  };
+  const parse = (bytes: Buffer): void => {
+    for (const [index, path] of paths.entries()) {
+      const whole = outcome(path, () => decoder.decode(bytes));
+      const part = outcome(path, () => decoder.decode(bytes, null, projections[index]));
+      if (!isDeepStrictEqual(part, whole)) throw new Error(`another ${path.join('.')} than the whole message has`);
+    }
+  };
+  return { valid, parse };
 }
 
 const framed = (...parts: Uint8Array[]): Buffer => Buffer.concat([Buffer.of(0, 0, 0, 0, 7), ...parts]);
@@ -67,6 +91,10 @@ const orders = [order, { ...order, [`f${avroFields.length - 1}`]: order }].map((
 
 fuzz('Avro', () => decoding({ format: 'avro', schema: avroSchema }, orders));
 
+fuzz('Some fields of Avro', () =>
+  projecting({ format: 'avro', schema: avroSchema }, orders, [['f0'], ['f6', 'a'], ['f15', 'f1'], ['none']]),
+);
+
 fuzz("Avro behind a registry's prefix", () =>
   decoding(
     registry('avro', avroSchema),
@@ -86,6 +114,28 @@ const message = writer.root
 fuzz("Protobuf behind a registry's prefix and message indexes", () =>
   decoding(registry('protobuf', proto), [framed(Buffer.of(0), message), framed(Buffer.of(4, 0, 0, 8, 3))]),
 );
+
+fuzz('Some fields of Protobuf', () => {
+  const choice = 'oneof choice { string a = 7; Order b = 8; } repeated Order list = 9; repeated fixed32 x = 10;';
+  const sources = { 'order.proto': proto.replace(fields, `${fields} ${choice}`) };
+  // Protobuf merges messages that follow one another.
+  const more = ['3a0161', '42030a0162', '22030a0163', '4a030a0164', '520401000000'].map((hex) =>
+    Buffer.from(hex, 'hex'),
+  );
+  const valid = [Buffer.concat([message, ...more]), Buffer.concat([...more.toReversed(), message])];
+  const paths = [
+    ['s'],
+    ['a'],
+    ['b', 's'],
+    ['next', 'next', 'f'],
+    ['next', 's'],
+    ['m', '7'],
+    ['at'],
+    ['list'],
+    ['@unknown'],
+  ];
+  return projecting({ format: 'protobuf', messageType: 'Order', sources }, valid, paths);
+});
 
 fuzz('JSON', () =>
   decoding({ format: 'json' }, [

@@ -47,5 +47,5 @@ export async function chainDecoder(spec: ChainSpec, compile: (data: FormatSpec) 
   } else {
     data = isBareBytes(spec) ? { decode: (bytes) => bytes } : await compile(spec.data);
   }
-  return { decode: (bytes) => data.decode(unwrap(bytes)), chain: { unwrap, data } };
+  return { decode: (bytes, key, wanted) => data.decode(unwrap(bytes), key, wanted), chain: { unwrap, data } };
 }

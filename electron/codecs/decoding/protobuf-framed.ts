@@ -89,10 +89,10 @@ export function framedProtobufDecoder(frame: FrameType, spec: ProtobufSpec): Dec
   const decoders = new Map([[spec.messageType, protobufDecoder(spec)]]);
   const naming = messageNaming(frame, spec);
   return {
-    decode(bytes) {
+    decode(bytes, key, wanted) {
       const [messageType, prefixBytes] = naming.read(bytes);
       if (!decoders.has(messageType)) decoders.set(messageType, protobufDecoder({ ...spec, messageType }));
-      return decoders.get(messageType)!.decode(bytes.subarray(prefixBytes));
+      return decoders.get(messageType)!.decode(bytes.subarray(prefixBytes), key, wanted);
     },
   };
 }

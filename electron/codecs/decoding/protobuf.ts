@@ -2,6 +2,8 @@ import protobuf from 'protobufjs';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { narrowInteger, setField, shortestFloat, undecodable } from './decoded.ts';
 import type { Decoded, DecodedRecord, Decoder } from './decoded.ts';
+import { perProjection, type Projection } from './projection.ts';
+import { prunerFor } from './protobuf-pruner.ts';
 import { loadSchema, messageTypesOf, type ProtobufSpec } from './protobuf-schema.ts';
 import { instantText } from './time.ts';
 
@@ -76,8 +78,8 @@ function valueWhenUnset(field: protobuf.Field): unknown {
   return field.hasPresence || field.resolvedType instanceof protobuf.Type ? undefined : field.typeDefault;
 }
 
-function messageConverter(type: protobuf.Type, known: Map<protobuf.Type, Convert>): Convert {
-  const existing = known.get(type);
+function messageConverter(type: protobuf.Type, known: Map<protobuf.Type, Convert>, wanted?: Projection): Convert {
+  const existing = !wanted && known.get(type);
   if (existing) return existing;
   const fields: { name: string; convert: Convert; unset: unknown }[] = [];
   const simplify = simplifierOf(type);
@@ -93,9 +95,14 @@ function messageConverter(type: protobuf.Type, known: Map<protobuf.Type, Convert
     return record;
   };
   // Known before its fields are, since they may refer to it.
-  known.set(type, convert);
+  if (!wanted) known.set(type, convert);
   for (const field of type.fieldsArray) {
-    fields.push({ name: field.name, convert: fieldConverter(field, known), unset: valueWhenUnset(field) });
+    const within = wanted && !simplify ? wanted.get(field.name) : null;
+    if (within === undefined) continue;
+    const inner = field.repeated || field.map ? null : field.resolvedType;
+    const own =
+      within && inner instanceof protobuf.Type ? messageConverter(inner, known, within) : fieldConverter(field, known);
+    fields.push({ name: field.name, convert: own, unset: valueWhenUnset(field) });
   }
   return convert;
 }
@@ -117,11 +124,18 @@ export function protobufDecoder(spec: ProtobufSpec): Decoder {
       hint: `It has: ${[...types.keys()].slice(0, 20).join(', ')}.`,
     });
   }
-  const convert = messageConverter(type, new Map());
+  const known = new Map<protobuf.Type, Convert>();
+  const whole = messageConverter(type, known);
+  const partFor = perProjection((wanted) => ({
+    prune: prunerFor(type, wanted),
+    convert: messageConverter(type, known, wanted),
+  }));
   return {
-    decode: (bytes) => {
+    decode: (bytes, _key, wanted) => {
       try {
-        return convert(type.decode(new StrictReader(bytes)));
+        if (!wanted) return whole(type.decode(new StrictReader(bytes)));
+        const { prune, convert } = partFor(wanted);
+        return convert(type.decode(new StrictReader(prune(bytes))));
       } catch (error) {
         const reason = messageOf(error);
         if (reason !== 'max depth exceeded') {

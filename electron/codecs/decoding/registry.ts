@@ -60,5 +60,5 @@ async function dataDecoder(spec: RegistrySpec): Promise<Decoder> {
 
 export async function registryDecoder(spec: RegistrySpec): Promise<Decoder> {
   const data = await dataDecoder(spec);
-  return { decode: (bytes) => data.decode(bytes.subarray(PREFIX_BYTES)) };
+  return { decode: (bytes, key, wanted) => data.decode(bytes.subarray(PREFIX_BYTES), key, wanted) };
 }

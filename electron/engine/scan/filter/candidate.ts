@@ -6,6 +6,7 @@ import { looksBinary } from '../../../codecs/binary.ts';
 import { parseExactJson, splitKeyValue, toExactJson } from '../../../codecs/decoding/decoder.ts';
 import type { Decoded } from '../../../codecs/decoding/decoder.ts';
 import { setField } from '../../../codecs/decoding/decoded.ts';
+import type { Projection } from '../../../codecs/decoding/projection.ts';
 import { strictUtf8 } from '../../../codecs/decoding/text.ts';
 import type { RecordView } from '../../../codecs/filter/filter.ts';
 import type { RecordCodec } from './codec.ts';
@@ -47,6 +48,7 @@ export class Candidate implements RecordView {
   #valueOutcome: DecodeResult | null | undefined;
   #key: Decoded | undefined;
   #value: Decoded | undefined;
+  #wanted: Projection | undefined;
 
   constructor(record: RawRecord, source: CandidateSource, schemaVersion: string | undefined, codec: RecordCodec) {
     this.record = record;
@@ -87,6 +89,13 @@ export class Candidate implements RecordView {
   /** Whether an expression has asked for the value. */
   get wasValueRead(): boolean {
     return this.#value !== undefined;
+  }
+
+  /** The same record, for one test of a filter that reads only these fields of the value. */
+  narrowedTo(wanted: Projection): RecordView {
+    const view = new Candidate(this.record, this.source, this.schemaVersion ?? undefined, this.codec);
+    view.#wanted = wanted;
+    return view;
   }
 
   get reason(): string | null {
@@ -185,7 +194,14 @@ export class Candidate implements RecordView {
       const bytes = this.#bytes(side);
       if (!bytes) return null;
       unwrapped = decoder.chain?.unwrap(bytes);
-      return { decoded: (decoder.chain?.data ?? decoder).decode(unwrapped ?? bytes, record.key), unwrapped };
+      return {
+        decoded: (decoder.chain?.data ?? decoder).decode(
+          unwrapped ?? bytes,
+          record.key,
+          side === 'value' ? this.#wanted : undefined,
+        ),
+        unwrapped,
+      };
     } catch (error) {
       return { error: messageOf(error), unwrapped };
     }

@@ -16,6 +16,8 @@ export interface RecordCodec {
    * decoding.
    */
   textual: boolean;
+  /** The value's decoder can pass over fields that nobody wants. */
+  skipsFields: boolean;
   /** Sides that are declared to be text, and so may well hold JSON. */
   isText: { key: boolean; value: boolean };
 }
@@ -31,6 +33,11 @@ function isText(spec: DecoderSpec | undefined): boolean {
 
 function dataOf(spec: DecoderSpec | undefined): DecoderSpec | undefined {
   return spec?.format === 'chain' ? spec.data : spec;
+}
+
+function skipsFields(spec: DecoderSpec | undefined): boolean {
+  const format = spec?.format === 'registry' ? spec.type : spec?.format;
+  return format === 'avro' || format === 'protobuf';
 }
 
 function isJson(spec: DecoderSpec): boolean {
@@ -54,6 +61,7 @@ const compile = cached(async ([decoding, override]: [Decoding, DecodingOverride 
     inlineKey: decoding.inlineKey === true && (key !== undefined || value !== undefined),
     fault: override?.value ? undefined : decoding.unsupported,
     textual: [key, value].every((spec) => !spec || isJson(spec) || isText(spec)),
+    skipsFields: skipsFields(dataOf(value)),
     isText: { key: isText(dataOf(key)), value: isText(dataOf(value)) },
   };
   try {

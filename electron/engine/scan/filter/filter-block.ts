@@ -112,6 +112,10 @@ class BlockFilter {
       this.run.ruledOut++;
       return;
     }
+    if (!mustDecode && hasText && matcher.failsByNamedFields(candidate)) {
+      this.run.ruledOut++;
+      return;
+    }
     let matches = false;
     let filterError: string | undefined;
     try {

@@ -62,6 +62,18 @@ export class Matcher {
     return codec.textual && this.#requiredByFilter.some((needles) => !needles.some(isPresent));
   }
 
+  /** True only if the filter is false by the fields that it names, which spares building the others. */
+  failsByNamedFields(candidate: Candidate): boolean {
+    const { filter } = this;
+    if (!filter?.projection || !candidate.codec.skipsFields) return false;
+    try {
+      return !filter.test(candidate.narrowedTo(filter.projection));
+    } catch {
+      // The test of the whole record meets the same error, and counts it.
+      return false;
+    }
+  }
+
   /** The key and the header. */
   passesExactTests(candidate: Candidate): boolean {
     const { record } = candidate;

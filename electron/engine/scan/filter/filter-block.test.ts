@@ -1,0 +1,63 @@
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { looksBinary } from '../../../codecs/binary.ts';
+import { compileFilter } from '../../../codecs/filter/filter.ts';
+import { filterBlock } from './filter-block.ts';
+
+/** One batch, past the first messages of its part, where a search takes every short cut. */
+async function search(values: (Buffer | string)[], criteria: object, value?: object) {
+  const stored = values.map((each) => Buffer.from(each));
+  const common = { publishedAt: 0, eventAt: null, key: Buffer.from('k'), headers: [], state: 'plain', details: {} };
+  const batch = {
+    count: stored.length,
+    earliestTime: 0,
+    latestTime: 0,
+    verbatim: () => [Buffer.from('k'), ...stored],
+    holdsBinary: () => stored.some((bytes) => looksBinary(bytes)),
+    records: () => stored.map((bytes, index) => ({ ...common, offset: String(index), value: bytes })),
+  };
+  const block = { bytes: new Uint8Array(0), from: '0', to: '9', messages: 0, units: 0, schemaVersions: [] };
+  const task = { block, topic: 't', part: '0', decodings: {}, thoroughMessages: 0, problemsWanted: 0 };
+  const selection = { criteria, shape: 'row' };
+  const run = await filterBlock({ ...task, override: value ? { value } : null, selection }, () => [batch]);
+  return { ...run.unsearched, matches: run.hits.map(({ message }) => message.decodedValue), ruledOut: run.ruledOut };
+}
+
+const ZIPPED = gzipSync(`{"padding":"${'needl'.repeat(20)}","note":"needle"}`);
+const NONE = { undecodable: 0, opaque: 0, filterErrors: 0, matches: [] };
+
+test.each([
+  [{ contains: 'needle' }, undefined, { ...NONE, opaque: 1, ruledOut: 2 }],
+  [{ where: 'value.note == "needle"' }, undefined, { ...NONE, opaque: 1, ruledOut: 2 }],
+  [{ contains: 'needle' }, { format: 'json' }, { ...NONE, undecodable: 1, ruledOut: 2 }],
+  [{ contains: 'needle', key: 'other' }, undefined, { matches: [], ruledOut: 3 }],
+  [{ where: 'key == "other"' }, undefined, { matches: [], ruledOut: 2 }],
+])('%j under %j counts a compressed value only if the answer hangs on it', async (criteria, spec, expected) => {
+  expect(await search(['{"note":"a"}', 'plain tëxt\n', ZIPPED], criteria, spec)).toEqual(expected);
+});
+
+test('a filter skips the fields that it does not name, yet a match is whole and damage is counted', async () => {
+  const fields = [
+    { name: 'n', type: 'int' },
+    { name: 'note', type: 'string' },
+  ];
+  const spec = { format: 'avro', schema: JSON.stringify({ type: 'record', name: 'R', fields }) };
+  const values = ['020261', '040262', '0202ff'].map((hex) => Buffer.from(hex, 'hex'));
+  const expected = { ...NONE, undecodable: 1, matches: ['{"n":2,"note":"b"}'], ruledOut: 1 };
+  expect(await search(values, { where: 'value.n == 2' }, spec)).toEqual(expected);
+});
+
+test.each([
+  ['value.a.b > 1 && has(value.c.d)', { a: { b: null }, c: { d: null } }],
+  ['value.a.b > 1 && value.a.size() > 1', { a: null }],
+  ['value.list[0].x == value["odd name"]', { list: null, 'odd name': null }],
+  ['value.map[value.name] == 1', { map: null, name: null }],
+  ['value.items.exists(item, item.n > value.least)', { items: null, least: null }],
+  ['value.?a.orValue(0) > 1', null],
+  ['"a" in value', null],
+  ['[value][0].a == 1', null],
+  ['key == "k"', {}],
+])('%s reads %j', async (where, expected) => {
+  const plain = (wanted) => wanted && Object.fromEntries([...wanted].map(([name, inner]) => [name, plain(inner)]));
+  expect(plain((await compileFilter(where)).projection)).toEqual(expected);
+});
