@@ -8,6 +8,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { HttpClient } from '../../electron/net/http.ts';
 import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
+import type { Authentication } from '../../electron/pulsar-client/index.ts';
 import { FrameDecoder } from '../../electron/pulsar-client/wire/frames.ts';
 import { decodeCommand, encodeCommand } from '../../electron/pulsar-client/wire/protocol.ts';
 import { freePort } from '../../electron/sandbox/ports.ts';
@@ -24,7 +25,13 @@ async function listen(server: Server): Promise<string> {
   return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
-type Answers = Record<string, (body: { requestId?: number; authoritative?: boolean }) => Buffer>;
+interface Asked {
+  requestId?: number;
+  authoritative?: boolean;
+  authData?: Uint8Array;
+  response?: { authMethodName: string; authData: Uint8Array };
+}
+type Answers = Record<string, (body: Asked) => Buffer>;
 
 /** Greets like a Pulsar 4 broker, and answers only what it is told to. */
 async function fakeBroker(answers: Answers = {}): Promise<{ serviceUrl: string; received: string[] }> {
@@ -169,4 +176,48 @@ test('an HTTP answer that is too large, too slow or redirected for ever is cut o
   await expect(get('/large')).rejects.toMatchObject(failure('LIMIT_EXCEEDED', '1000 bytes'));
   await expect(get('/slow', 50)).rejects.toMatchObject(failure('TIMEOUT', address));
   await expect(get('/loop')).rejects.toMatchObject(failure('BROKER_UNAVAILABLE', 'redirected'));
+});
+
+test('an authentication method answers each challenge, and starts afresh when the broker asks for that', async () => {
+  const heard: string[] = [];
+  const challenges = ['nonce', 'PulsarAuthRefresh'];
+  const hear = ({ authData, response }: Asked): Buffer => {
+    heard.push(String(response?.authData ?? authData));
+    const next = challenges.shift();
+    return next
+      ? encodeCommand('authChallenge', { challenge: { authData: Buffer.from(next) } })
+      : encodeCommand('connected', { serverVersion: '4.2.4', maxMessageSize: 5 << 20 });
+  };
+  const { serviceUrl } = await fakeBroker({ connect: hear, authResponse: hear });
+  const authentication: Authentication = {
+    method: 'rounds',
+    data: ({ brokerHost }) => `hello ${brokerHost}`,
+    respond: (challenge) => `signed ${challenge.toString()}`,
+  };
+  await openSession({ serviceUrl, authentication }).connect();
+  expect(heard).toEqual(['hello 127.0.0.1', 'signed nonce', 'hello 127.0.0.1']);
+
+  challenges.push('nonce');
+  await expect(
+    openSession({ serviceUrl, authentication: { ...authentication, respond: undefined } }).connect(),
+  ).rejects.toMatchObject(failure('AUTHENTICATION_FAILED', 'rounds failed: it gave no answer'));
+});
+
+test('lookups wait for their turn, are refused past the limit, and follow only so many redirects', async () => {
+  const silent = await fakeBroker({ getSchema: ({ requestId }) => encodeCommand('getSchemaResponse', { requestId }) });
+  const session = openSession({ serviceUrl: silent.serviceUrl, maxConcurrentLookups: 2, maxLookups: 3 });
+  const lookups = [0, 1, 2, 3].map((n) => session.ownerConnection(TOPIC + n).catch((error: unknown) => error));
+  expect(await lookups[3]).toMatchObject(failure('BROKER_UNAVAILABLE', '3 lookups are under way'));
+  await session.getSchema(TOPIC);
+  expect(silent.received.filter((name) => name === 'lookupTopic')).toHaveLength(2);
+  await session.close();
+  expect(await lookups[2]).toMatchObject({ code: 'CLOSED' });
+
+  const circular = await fakeBroker({
+    lookupTopic: ({ requestId }): Buffer => lookupAnswer(requestId, 'Redirect', circular.serviceUrl),
+  });
+  await expect(
+    openSession({ serviceUrl: circular.serviceUrl, maxLookupRedirects: 2 }).ownerConnection(TOPIC),
+  ).rejects.toMatchObject(failure('BROKER_UNAVAILABLE', 'more than 2 times'));
+  expect(circular.received.filter((name) => name === 'lookupTopic')).toHaveLength(3);
 });

@@ -15,6 +15,8 @@ export interface JavaConsumer {
   numbers(): number[];
   /** Resolves when it has ended by itself. */
   ended: Promise<unknown>;
+  /** Waits for that, and fails with its log unless it ended well. */
+  succeeds(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -38,7 +40,8 @@ export async function startJavaConsumer(...args: string[]): Promise<JavaConsumer
   expect(lines[0], log).toBe('ready');
   const printed = (word: string): string[] =>
     lines.filter((line) => line.startsWith(`${word} `)).map((line) => line.slice(word.length + 1));
-  return { printed, numbers: () => printed('message').map(Number), ended, stop };
+  const succeeds = async (): Promise<void> => expect(await ended, log).toEqual([0, null]);
+  return { succeeds, printed, numbers: () => printed('message').map(Number), ended, stop };
 }
 
 export const numberOf = (message: Message<unknown>): number => Number(message.data?.toString());

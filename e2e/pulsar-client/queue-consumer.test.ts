@@ -179,3 +179,25 @@ test('a subscription name that the admin API would garble is used, reported and 
   expect([numberOf(await consumer.receive()), errors]).toEqual([0, ['UNSUPPORTED']]);
   expect(Object.keys((await client.admin.scalableStats(topic)).subscriptions)).toEqual(['a/b']);
 });
+
+test('a full group of acknowledgements is sent without the delay', async () => {
+  const topic = await newTopic();
+  await java().produce({ topic, messages: numbered(0, 3) });
+  const options = { topic, subscription: 's', ackDelayMs: 3_600_000, maxAckGroupSize: 2 };
+  const consumer = await openClient().createQueueConsumer(options);
+  for (const message of await receiveSome(consumer, 3)) consumer.acknowledge(message);
+  await expect.poll(() => backlogOf(topic, 's')).toBe(1);
+});
+
+test('a message that was held too long comes again only after the backoff', async () => {
+  const topic = await newTopic();
+  await java().produce({ topic, messages: numbered(0, 1) });
+  const consumer = await openClient().createQueueConsumer({
+    topic,
+    subscription: 's',
+    processingTimeoutMs: 20,
+    processingTimeoutBackoff: { initialMs: 1, maxMs: 3_600_000, multiplier: 3_600_000 },
+  });
+  expect((await receiveSome(consumer, 2)).map(({ redeliveryCount }) => redeliveryCount)).toEqual([0, 1]);
+  expect(await consumer.receive({ timeoutMs: 400 })).toBeUndefined();
+});

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Schema } from '../../electron/pulsar-client/index.ts';
 import { startWitness, type WitnessSchema } from '../witnesses/pulsar.ts';
 import { receiveSome } from './peers.ts';
-import { backlogOf, newTopic, openClient, perFile } from './support.ts';
+import { backlogOf, newClassicTopic, newTopic, openClient, openSession, perFile } from './support.ts';
 
 const java = perFile(startWitness);
 
@@ -58,6 +58,8 @@ test.each<[string, Schema<unknown>, WitnessSchema, unknown]>([
     const [ours, theirs] = await receiveSome(await client.createCheckpointConsumer({ topic, schema }), 2);
     expect(ours!.data).toEqual(theirs!.data);
     expect(theirs!.value).toEqual(value);
+    const generic = await client.createCheckpointConsumer({ topic, schema: Schema.autoConsume() });
+    expect((await receiveSome(generic, 2)).map((message) => message.value)).toEqual([value, value]);
   },
 );
 
@@ -103,4 +105,42 @@ test('undecodable and encrypted messages are handed over with their reason, and 
   for (const message of messages) if (!message.error) consumer.acknowledge(message);
   await consumer.close();
   expect(await backlogOf(topic, 's')).toBe(2);
+});
+
+test("autoConsume decodes each of Java's versions by its own schema, and autoProduceBytes takes only what fits the latest", async () => {
+  const topic = await newTopic();
+  const later = { ...ORDER, fields: [...ORDER.fields, { name: 'city', type: 'string', default: '' }] };
+  const values = [
+    { id: 1, parent: null },
+    { id: BIG, parent: 1, city: 'Pune' },
+  ];
+  await java().produce({ topic, schema: { type: 'AVRO', definition: ORDER }, messages: [{ data: values[0] }] });
+  await java().produce({ topic, schema: { type: 'AVRO', definition: later }, messages: [{ data: values[1] }] });
+  const client = openClient();
+  const consumer = await client.createCheckpointConsumer({ topic, schema: Schema.autoConsume() });
+  const [older, newer] = await receiveSome(consumer, 2);
+  expect([older!.value, newer!.value]).toEqual(values);
+
+  const producer = await client.createProducer({ topic, schema: Schema.autoProduceBytes() });
+  await expect(producer.send({ value: older!.data })).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+  await producer.send({ value: newer!.data });
+  expect((await java().read({ topic, count: 3 })).map(({ schemaVersion }) => schemaVersion)).toEqual([0, 1, 1]);
+});
+
+test("a generic schema reads and writes Java's pairs of a key and a value", async () => {
+  const topic = await newClassicTopic();
+  const value = { key: 7, value: { id: 1, parent: null } };
+  await java().produce({
+    topic,
+    schema: {
+      type: 'KEY_VALUE',
+      key: { type: 'INT32' },
+      value: { type: 'AVRO', definition: ORDER },
+      encoding: 'INLINE',
+    },
+    messages: [{ data: value }],
+  });
+  const schema = Schema.generic((await openSession().getSchema(topic))!);
+  const message = await (await openClient().createCheckpointConsumer({ topic, schema })).receive();
+  expect([message.value, schema.encode(value)]).toEqual([value, message.data]);
 });

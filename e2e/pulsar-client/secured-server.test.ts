@@ -4,15 +4,27 @@ import { createDialer } from '../../electron/net/dialer.ts';
 import { fetchLayout, watchLayout } from '../../electron/pulsar-client/core/watches.ts';
 import { startIssuer } from '../servers/issuer.ts';
 import { freshNamespace, rest, type SecurePulsar, startPrivatePulsar } from '../servers/pulsar.ts';
+import { forwardPort } from '../support/port-forward.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { consume, PATIENTLY } from './peers.ts';
 import { expectAllInKeyOrder, newTopic, numbered, onTopic, openClient, openSession, record } from './support.ts';
+
+const PROVIDERS = 'org.apache.pulsar.broker.authentication.AuthenticationProvider';
+/** Of `secret`, by `openssl passwd -apr1`. */
+const SECRET_HASH = '$apr1$weirtest$32wohDu.gfbKIJfLgIduY.';
 
 let server: SecurePulsar;
 let namespace: string;
 
 beforeAll(async () => {
-  server = await startPrivatePulsar({ secure: true, settings: { authenticationRefreshCheckSeconds: 1 } });
+  server = await startPrivatePulsar({
+    secure: true,
+    settings: {
+      authenticationRefreshCheckSeconds: 1,
+      authenticationProviders: ['Token', 'Basic'].map((name) => PROVIDERS + name).join(),
+      basicAuthConf: `data:;base64,${Buffer.from(`admin:${SECRET_HASH}`).toString('base64')}`,
+    },
+  });
   namespace = await freshNamespace(server);
   await rest('POST', `/admin/v2/namespaces/${namespace}/deduplication`, true, server);
 });
@@ -77,6 +89,32 @@ test('a client with OAuth2 credentials gets a token for both ports, and another 
   await producer.sendAll(numbered(0, 1));
   expect(await client.admin.tenants()).toContain('public');
   expect(issuer.grants).toHaveLength(2);
+});
+
+test("a caller's own authentication method signs in to both ports", async () => {
+  const topic = await newTopic(1, { namespace, server });
+  const signIn = (login: string) => {
+    const headers = { authorization: `Basic ${btoa(login)}`, 'x-pulsar-auth-method-name': 'basic' };
+    const authentication = { method: 'basic', data: () => login, httpHeaders: () => headers };
+    return openClient({ authentication, tls: { caFile: server.caFile } }, server);
+  };
+  const client = signIn('admin:secret');
+  await (await client.createProducer({ topic })).sendAll(numbered(0, 1));
+  expect(await client.admin.tenants()).toContain('public');
+  const stranger = signIn('admin:guess');
+  await expect(stranger.createProducer({ topic })).rejects.toMatchObject({ code: 'AUTHENTICATION_FAILED' });
+  await expect(stranger.admin.tenants()).rejects.toMatchObject({ code: 'AUTHENTICATION_FAILED' });
+});
+
+test('with an SNI proxy every connection to a broker goes through it', async () => {
+  const topic = await newTopic(1, { namespace, server });
+  using proxy = await forwardPort(server.serviceUrl);
+  const options = { token: server.adminToken, tls: { caFile: server.caFile }, connection: { sniProxyUrl: proxy.url } };
+  const producer = await openClient(options, server).createProducer({ topic });
+  await producer.sendAll(numbered(0, 1));
+  proxy.switchTo(null);
+  await expect.poll(() => producer.isConnected).toBe(false);
+  await expect(openClient(options, server).createProducer({ topic })).rejects.toMatchObject({ code: 'CONNECT_FAILED' });
 });
 
 test('a watch, a producer and the consumers carry on through a restart with nothing lost', async () => {

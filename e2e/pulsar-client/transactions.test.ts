@@ -90,3 +90,16 @@ test('acknowledging a message that an abort has already sent back fails the tran
   await expect(second.commit()).rejects.toMatchObject({ code: 'CONNECTION_LOST' });
   expect(numberOf(await consumer.receive())).toBe(0);
 });
+
+test('a transaction that times out says so, and a Stream consumer gets its messages again', async () => {
+  const topic = await newTopic();
+  await java().produce({ topic, messages: numbered(0, 2) });
+  const client = openClient();
+  const consumer = await client.createStreamConsumer({ topic, subscription });
+  const [, last] = await receiveSome(consumer, 2);
+  const transaction = await client.beginTransaction({ timeoutMs: 1000 });
+  consumer.acknowledgeCumulative(last!, transaction);
+  expect((await receiveSome(consumer, 2)).map(numberOf)).toEqual([0, 1]);
+  expect(transaction.state).toBe('timed-out');
+  await expect(transaction.commit()).rejects.toThrow('has timed out');
+});

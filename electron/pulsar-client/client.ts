@@ -1,17 +1,15 @@
 import { WeirError } from '../../shared/model/errors.ts';
-import type { BackoffPolicy } from '../async/backoff.ts';
+import { type BackoffPolicy, DEFAULT_BACKOFF } from '../async/backoff.ts';
 import { Log } from '../log/log.ts';
-import type { TokenProvider } from '../net/credentials.ts';
-import { createDialer, type TlsPolicy } from '../net/dialer.ts';
-import { type OAuth2Options, oauth2Tokens } from '../net/oauth2.ts';
 import { type CheckpointConsumer, PositionedConsumer } from './consumer/checkpoint-consumer.ts';
 import type { CheckpointConsumerOptions, QueueConsumerOptions, StreamConsumerOptions } from './consumer/options.ts';
 import { type QueueConsumer, SharedConsumer } from './consumer/queue-consumer.ts';
 import { OrderedConsumer, type StreamConsumer } from './consumer/stream-consumer.ts';
-import { type ClientContext, wholeNumber } from './context.ts';
+import { checkBackoff, type ClientContext, wholeNumber } from './context.ts';
 import type { Admin } from './core/admin.ts';
 import { DEFAULT_OPERATION_TIMEOUT_MS } from './core/connection.ts';
-import { PulsarSession } from './core/session.ts';
+import type { PulsarSession } from './core/session.ts';
+import { type ClusterAccess, openSession } from './open-session.ts';
 import { MemoryBudget, type MemoryPolicy } from './producer/memory.ts';
 import type { ProducerOptions } from './producer/options.ts';
 import { type Producer, TopicProducer } from './producer/producer.ts';
@@ -19,17 +17,6 @@ import { Coordinator } from './transaction/coordinators.ts';
 import { OpenTransaction, type Transaction } from './transaction/transaction.ts';
 
 const log = new Log('pulsar');
-
-export interface ConnectionPolicy {
-  /** 8 s by default. */
-  connectTimeoutMs?: number | undefined;
-  /** For each request to a broker. 30 s by default. */
-  operationTimeoutMs?: number | undefined;
-  /** How often an idle connection is tested. 10 s by default. */
-  keepAliveMs?: number | undefined;
-  /** Chooses among a broker's advertised listeners. */
-  listenerName?: string | undefined;
-}
 
 export interface TransactionPolicy {
   /** After this the coordinator aborts a transaction. 60 s by default. */
@@ -45,41 +32,11 @@ export interface ClientPolicies {
   transactions?: TransactionPolicy | undefined;
 }
 
-export interface ClientOptions extends ClientPolicies {
-  /** `pulsar://host:6650` or `pulsar+ssl://host:6651`. Several hosts are divided by commas. */
-  serviceUrl: string;
-  /** Needed for `admin`, and for a Queue subscription that outlasts splits made while it has no consumer. */
-  adminUrl?: string | undefined;
-  /** A function is asked again whenever the broker wants a fresh token. */
-  token?: string | TokenProvider | undefined;
-  /** Instead of `token`: gets tokens from an issuer, and renews them. */
-  oauth2?: OAuth2Options | undefined;
-  /** A client certificate authenticates when there is no token. */
-  tls?: TlsPolicy | undefined;
-  connection?: ConnectionPolicy | undefined;
-}
+export interface ClientOptions extends ClientPolicies, ClusterAccess {}
 
 const DEFAULT_MEMORY_BYTES = 64 * 1024 * 1024;
 const DEFAULT_TRANSACTION_MS = 60_000;
 const ATTACH_TIMEOUT_MS = 5000;
-
-function openSession({ serviceUrl, adminUrl, token, oauth2, tls, connection = {} }: ClientOptions): PulsarSession {
-  const positive = (name: 'connectTimeoutMs' | 'operationTimeoutMs' | 'keepAliveMs'): number | undefined =>
-    wholeNumber(name, connection[name], 0) || undefined;
-  if (oauth2 && token !== undefined) throw new WeirError('INVALID_INPUT', 'Give token or oauth2, not both');
-  const dialing = { tls, timeoutMs: positive('connectTimeoutMs') };
-  const given = oauth2 ? oauth2Tokens(oauth2, createDialer({ ...dialing, alsoTrustSystem: true })) : token;
-  return new PulsarSession({
-    serviceUrl,
-    adminUrl,
-    dialer: createDialer(dialing),
-    token: typeof given === 'string' ? () => Promise.resolve(given) : given,
-    certificateAuthentication: (tls?.certFile ?? tls?.keyFile) !== undefined,
-    operationTimeoutMs: positive('operationTimeoutMs'),
-    keepAliveMs: positive('keepAliveMs'),
-    listenerName: connection.listenerName,
-  });
-}
 
 /** Connects on first use. A client built on an existing session leaves that session open when it closes. */
 export class PulsarClient implements AsyncDisposable {
@@ -98,7 +55,7 @@ export class PulsarClient implements AsyncDisposable {
     this.#context = {
       session: 'session' in options ? options.session : openSession(options),
       memory: new MemoryBudget(limitBytes, memory.whenFull !== 'fail'),
-      backoff,
+      backoff: checkBackoff(backoff, DEFAULT_BACKOFF),
       operationTimeoutMs: connection?.operationTimeoutMs ?? DEFAULT_OPERATION_TIMEOUT_MS,
       attachTimeoutMs: ATTACH_TIMEOUT_MS,
       members: new Set(),
@@ -137,7 +94,7 @@ export class PulsarClient implements AsyncDisposable {
     this.#coordinators.set(scalable, coordinator);
     const answer = await coordinator.request('newTxn', { tcId: coordinator.id, txnTtlMillis, scalable });
     const { txnidMostBits = 0, txnidLeastBits = 0 } = answer;
-    return new OpenTransaction(coordinator, { txnidMostBits, txnidLeastBits });
+    return new OpenTransaction(coordinator, { txnidMostBits, txnidLeastBits }, txnTtlMillis);
   }
 
   /** Closes every producer and consumer first, so that sends and acknowledgements under way are not lost. */
@@ -146,6 +103,13 @@ export class PulsarClient implements AsyncDisposable {
     const onFailure = log.drop('Could not close a producer or consumer');
     await Promise.all([...this.#context.members].map((member) => member.close().catch(onFailure)));
     if (this.#ownsSession) await this.#context.session.close();
+  }
+
+  /** Closes at once, even while `close` is waiting. Each send without a receipt fails, and may or may not be stored. */
+  async shutdown(): Promise<void> {
+    const ending = [...this.#context.members].map((member) => member.abort?.());
+    if (this.#ownsSession) ending.push(this.#context.session.close());
+    await Promise.all([...ending, this.close()]);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

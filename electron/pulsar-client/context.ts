@@ -13,7 +13,7 @@ export interface ClientContext {
   /** How long a new producer or consumer keeps trying a broker that is not ready. */
   attachTimeoutMs: number;
   /** Whatever is open, so that the client can close it. */
-  members: Set<{ close(): Promise<void> }>;
+  members: Set<{ close(): Promise<void>; abort?(): Promise<void> }>;
 }
 
 /** A signal for something that ends by itself or with its parent, and that many parts listen to. */

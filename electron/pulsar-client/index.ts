@@ -4,7 +4,7 @@ export { type ErrorCode, isTransient, WeirError } from '../../shared/model/error
 export type { BackoffPolicy } from '../async/backoff.ts';
 export type { TlsPolicy } from '../net/dialer.ts';
 export type { OAuth2Options } from '../net/oauth2.ts';
-export { type ClientOptions, type ConnectionPolicy, PulsarClient, type TransactionPolicy } from './client.ts';
+export { type ClientOptions, PulsarClient, type TransactionPolicy } from './client.ts';
 export { Checkpoint } from './consumer/checkpoint.ts';
 export type { CheckpointConsumer } from './consumer/checkpoint-consumer.ts';
 export type { Message } from './consumer/message.ts';
@@ -17,7 +17,10 @@ export type {
 export type { QueueConsumer } from './consumer/queue-consumer.ts';
 export type { BatchReceiveOptions, Consumer, ReceiveOptions } from './consumer/receiver.ts';
 export type { StreamConsumer } from './consumer/stream-consumer.ts';
+export type { Authentication, AuthenticationContext } from './core/authentication.ts';
+export type { ConsumerEncryption, ProducerEncryption } from './encryption/options.ts';
 export { MessageId } from './message-id.ts';
+export type { ConnectionPolicy } from './open-session.ts';
 export type { MemoryPolicy } from './producer/memory.ts';
 export type { BatchingPolicy, OutgoingMessage, OutgoingProperties, ProducerOptions } from './producer/options.ts';
 export type { Producer } from './producer/producer.ts';

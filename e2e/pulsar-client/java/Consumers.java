@@ -1,4 +1,5 @@
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.function.Consumer;
@@ -7,8 +8,15 @@ import org.apache.pulsar.client.api.v5.Message;
 import org.apache.pulsar.client.api.v5.MessageId;
 import org.apache.pulsar.client.api.v5.PulsarClient;
 import org.apache.pulsar.client.api.v5.PulsarClientException;
+import org.apache.pulsar.client.api.v5.auth.PemFileKeyProvider;
 import org.apache.pulsar.client.api.v5.config.BackoffPolicy;
+import org.apache.pulsar.client.api.v5.config.BatchingPolicy;
+import org.apache.pulsar.client.api.v5.config.ChunkingPolicy;
+import org.apache.pulsar.client.api.v5.config.CompressionPolicy;
+import org.apache.pulsar.client.api.v5.config.CompressionType;
+import org.apache.pulsar.client.api.v5.config.ConsumerEncryptionPolicy;
 import org.apache.pulsar.client.api.v5.config.DeadLetterPolicy;
+import org.apache.pulsar.client.api.v5.config.ProducerEncryptionPolicy;
 import org.apache.pulsar.client.api.v5.config.SubscriptionInitialPosition;
 import org.apache.pulsar.client.api.v5.schema.Schema;
 
@@ -30,6 +38,7 @@ public final class Consumers {
         case "queue" -> queue(client, args[2], args[3], false);
         case "refuse" -> queue(client, args[2], args[3], true);
         case "checkpoint" -> checkpoint(client, args[2], args[3], Integer.parseInt(args[4]));
+        case "reencrypt" -> reencrypt(client, args[2], args[3], Path.of(args[4]), Integer.parseInt(args[5]));
         default -> throw new IllegalArgumentException(args[1]);
       }
     }
@@ -74,6 +83,30 @@ public final class Consumers {
     try (var consumer = builder.subscribe()) {
       Consumer<MessageId> settle = refuse ? consumer::negativeAcknowledge : consumer::acknowledge;
       drain(consumer::receive, Integer.MAX_VALUE, message -> settle.accept(message.id()));
+    }
+  }
+
+  /** With each kind of key in turn, decrypts the source's messages and sends them on, encrypted for that key alone. */
+  private static void reencrypt(PulsarClient client, String source, String target, Path folder, int count) throws Exception {
+    System.out.println("ready");
+    for (String name : new String[] {"rsa", "ec"}) {
+      // The provider throws for a name that it lacks, so the one key stands under both.
+      Path own = folder.resolve(name + ".pem");
+      var keys = PemFileKeyProvider.builder()
+          .publicKey(name, folder.resolve(name + ".pub")).privateKey("rsa", own).privateKey("ec", own).build();
+      // Java's Checkpoint consumer ignores its encryption policy.
+      var reading = client.newStreamConsumer(Schema.bytes()).topic(source).subscriptionName(name)
+          .subscriptionInitialPosition(SubscriptionInitialPosition.EARLIEST)
+          .encryptionPolicy(ConsumerEncryptionPolicy.builder().privateKeyProvider(keys).build());
+      var writing = client.newProducer(Schema.bytes()).topic(target).batchingPolicy(BatchingPolicy.ofDisabled())
+          .compressionPolicy(CompressionPolicy.of(CompressionType.LZ4))
+          .chunkingPolicy(ChunkingPolicy.builder().enabled(true).chunkSize(1000).build())
+          .encryptionPolicy(ProducerEncryptionPolicy.builder().publicKeyProvider(keys).keyName(name).build());
+      try (var consumer = reading.subscribe(); var producer = writing.create()) {
+        for (int left = count; left > 0; left--) {
+          producer.newMessage().key(name).value(consumer.receive(Duration.ofSeconds(30)).value()).send();
+        }
+      }
     }
   }
 

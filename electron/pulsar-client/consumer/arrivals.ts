@@ -1,6 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import { decompress } from '../../codecs/compression.ts';
 import { asWeirError } from '../core/broker-errors.ts';
+import { type DataKey, decryptPayload } from '../encryption/ciphers.ts';
 import type { MessagePosition } from '../position.ts';
 import {
   type EntryItem,
@@ -25,9 +26,11 @@ export interface Arrival extends MessagePosition {
   /** What the broker charged for it. */
   permits: number;
   earlierChunks: Arrival[] | undefined;
+  /** Set by `unlock`. It has no key while that is being fetched. */
+  encryption?: { iv: Buffer; key: DataKey | WeirError | undefined };
 }
 
-export type EntryContents = Pick<Envelope<unknown>, 'metadata' | 'damage'> & {
+export type EntryContents = Pick<Envelope<unknown>, 'metadata' | 'damage' | 'dataKey'> & {
   /** Less those that are acknowledged already. */
   items: EntryItem[];
   /** Absent when the entry counts as one message. */
@@ -106,11 +109,22 @@ export class ChunkJoiner {
   }
 }
 
+function decrypted({ bytes, encryption }: Arrival, payloadStart: number): Buffer {
+  const stored = bytes.subarray(payloadStart);
+  if (!encryption?.key) return stored;
+  if (encryption.key instanceof WeirError) throw encryption.key;
+  try {
+    return decryptPayload(encryption.key.secret, encryption.iv, stored);
+  } catch (cause) {
+    throw new WeirError('CORRUPT_DATA', 'It was changed after it was encrypted', { cause });
+  }
+}
+
 function payloadOf(arrival: Arrival, payloadStart: number): Buffer {
   const parts = [...(arrival.earlierChunks ?? []), arrival];
   if (!parts.every(({ bytes }) => verifyChecksum(bytes))) throw corrupt('the checksum does not match');
-  if (!arrival.earlierChunks) return arrival.bytes.subarray(payloadStart);
-  const byId = new Map(parts.map(({ bytes, summary }) => [summary!.chunk!.id, bytes.subarray(summary!.payloadStart)]));
+  if (!arrival.earlierChunks) return decrypted(arrival, payloadStart);
+  const byId = new Map(parts.map((part) => [part.summary!.chunk!.id, decrypted(part, part.summary!.payloadStart)]));
   return Buffer.concat([...byId].sort(([a], [b]) => a - b).map(([, payload]) => payload));
 }
 
@@ -123,13 +137,20 @@ export function unpack(arrival: Arrival, topic: string): EntryContents {
     const metadata = parseMetadata(bytes, metadataStart, payloadStart);
     origin = metadata;
     const stored = payloadOf(arrival, payloadStart);
-    if (metadata.encryptionKeys.length > 0) {
+    const dataKey = arrival.encryption?.key as DataKey | undefined;
+    if (metadata.encryptionKeys.length > 0 && !dataKey) {
       throw new WeirError('UNSUPPORTED', `It is encrypted for ${metadata.encryptionKeys.join(', ')}`);
     }
     const payload = decompress(metadata.compression, stored, metadata.uncompressedSize, MAX_UNPACKED_BYTES);
     const all = metadata.markerType === undefined ? splitBatch(metadata, payload) : [];
     const items = ackSet && metadata.isBatch ? all.filter((item) => !isAcknowledged(ackSet, item.batchIndex!)) : all;
-    return { metadata, items, batchSize: metadata.isBatch ? metadata.messageCount : undefined, damage: undefined };
+    return {
+      metadata,
+      items,
+      batchSize: metadata.isBatch ? metadata.messageCount : undefined,
+      damage: undefined,
+      dataKey,
+    };
   } catch (cause) {
     const { code, message } = asWeirError(cause);
     const text = `The entry ${arrival.ledger}:${arrival.entry} of ${topic} cannot be opened. ${message}`;

@@ -3,8 +3,8 @@ import { Log } from '../../log/log.ts';
 import type { ClientContext } from '../context.ts';
 import { formatTopicName, isClassic, parsePartition, parseTopicName } from '../core/topic-name.ts';
 import { TopicProducer } from '../producer/producer.ts';
-import type { ReceivedMessage } from './message.ts';
-import type { DeadLetterPolicy } from './options.ts';
+import { ReceivedMessage } from './message.ts';
+import type { DeadLetterPolicy, QueueConsumerOptions } from './options.ts';
 
 const log = new Log('pulsar');
 
@@ -16,10 +16,15 @@ const SUFFIX = '-DLQ';
 export class DeadLetterSender {
   readonly #context: ClientContext;
   readonly #subscription: string;
+  readonly #decrypts: boolean;
   readonly #policy: Partial<DeadLetterPolicy>;
   readonly #producers = new Map<string, Promise<DeadLetterProducer>>();
 
-  constructor(context: ClientContext, subscription: string, policy: Partial<DeadLetterPolicy> = {}) {
+  constructor(
+    context: ClientContext,
+    options: Pick<QueueConsumerOptions<unknown>, 'subscription' | 'deadLetter' | 'encryption'>,
+  ) {
+    const policy: Partial<DeadLetterPolicy> = options.deadLetter ?? {};
     if (policy.topic !== undefined) parseTopicName(policy.topic);
     const toClassic = policy.topic !== undefined && isClassic(policy.topic);
     if (policy.initialSubscription !== undefined && !toClassic && !context.session.admin.available) {
@@ -27,7 +32,8 @@ export class DeadLetterSender {
     }
     // The consumer closes these producers itself, after its last letter.
     this.#context = { ...context, members: new Set() };
-    this.#subscription = subscription;
+    this.#subscription = options.subscription;
+    this.#decrypts = options.encryption !== undefined;
     this.#policy = policy;
   }
 
@@ -47,7 +53,8 @@ export class DeadLetterSender {
     });
     const kept = item.properties.filter(({ key }) => !added.some(([name]) => name === key.toString()));
     const producer = await this.#producerFor(topic);
-    await producer.send({
+    // Under its own data key a letter can be read by those who could read the message, and by nobody else.
+    await producer.sendWith(ReceivedMessage.dataKeyOf(message), {
       key: message.binaryKey ?? message.key,
       value: item.value,
       orderingKey: item.orderingKey,
@@ -91,6 +98,7 @@ export class DeadLetterSender {
       createIfMissing: true,
       chunking: true,
       initialSubscription,
+      forwardsEncrypted: this.#decrypts,
     });
     if (initialSubscription === undefined || isClassic(producer.topic)) return producer;
     try {

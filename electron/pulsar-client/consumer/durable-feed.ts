@@ -72,7 +72,10 @@ export abstract class DurableFeed<T> extends Feed<T> {
     this.current = entry;
     if (previous) this.tidy(previous);
     this.held.set(keyOf(entry), entry);
-    if (due.length === 0 && !known) this.#changed.add(entry);
+    if (due.length > 0 || known) return;
+    // The caller never sees this entry, so no acknowledgement of theirs may follow it.
+    this.#changed.add(entry);
+    this.flush().catch(log.drop('Could not acknowledge an entry without messages'));
   }
 
   protected onHanded({ id }: ReceivedMessage<T>): void {

@@ -5,6 +5,7 @@ import { asWeirError, isServerError } from '../core/broker-errors.ts';
 import { Channel, type ChannelRequest, MANAGED } from '../core/channel.ts';
 import { retry } from '../core/retry.ts';
 import { isNonPersistent, isSegment } from '../core/topic-name.ts';
+import type { KeyRing } from '../encryption/key-ring.ts';
 import { type IdContext, MessageId } from '../message-id.ts';
 import type { Schema } from '../schema/schema.ts';
 import type { KeyValue, SchemaData } from '../wire/commands.ts';
@@ -13,6 +14,7 @@ import type { Delivery } from '../wire/frames.ts';
 import { type Arrival, ChunkJoiner, type EntryContents, toArrival, unpack } from './arrivals.ts';
 import { Decoders } from './decoders.ts';
 import { type Envelope, ReceivedMessage } from './message.ts';
+import { unlock } from './unlock.ts';
 
 const log = new Log('pulsar');
 
@@ -23,6 +25,7 @@ export interface FeedHost<T> {
   name: string;
   schema: Schema<T>;
   schemaData: SchemaData | undefined;
+  keyRing: KeyRing | undefined;
   properties: KeyValue[];
   prefetch: number;
   /** The feed may have something for `advance`. */
@@ -131,13 +134,23 @@ export abstract class Feed<T> {
       this.onIdle();
       return false;
     }
-    const decode = this.#decoders.get(arrival.summary?.schemaVersion, this.signal, () => this.host.wake(this));
-    if (!decode) return false;
+    const { keyRing } = this.host;
+    const wake = (): void => this.host.wake(this);
+    const decode = this.#decoders.get(arrival.summary?.schemaVersion, this.signal, wake);
+    if (!decode || (keyRing && !unlock(arrival, keyRing, wake))) return false;
     this.#arrivals.shift();
     this.#repay(arrival.permits);
     const { topic } = this.place;
-    const { items, batchSize, metadata, damage }: EntryContents = unpack(arrival, topic);
-    const envelope = { topic, metadata, damage, decode, redeliveryCount: arrival.redeliveryCount };
+    const { items, batchSize, metadata, damage, dataKey }: EntryContents = unpack(arrival, topic);
+    if (damage && arrival.encryption && keyRing?.onFailure === 'fail') {
+      this.#fail(damage);
+      return false;
+    }
+    if (damage && arrival.encryption && keyRing?.onFailure === 'discard') {
+      items.length = 0;
+      this.host.warn(damage);
+    }
+    const envelope = { topic, metadata, damage, dataKey, decode, redeliveryCount: arrival.redeliveryCount };
     this.#open = { arrival, items, batchSize, envelope, context: undefined };
     this.#nextItem = 0;
     this.select(this.#open);

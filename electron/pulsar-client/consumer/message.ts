@@ -1,4 +1,5 @@
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
+import type { DataKey } from '../encryption/ciphers.ts';
 import type { MessageId } from '../message-id.ts';
 import type { EntryItem, EntryMetadata } from '../wire/entry.ts';
 
@@ -7,7 +8,7 @@ export interface Message<T = Buffer> {
   readonly topic: string;
   /** Decoded on first use. Throws `error` if there is one. */
   readonly value: T | null;
-  /** Why the value cannot be had: it does not fit the schema, or its entry is damaged or encrypted. */
+  /** Why the value cannot be had: it does not fit the schema, or its entry is damaged or cannot be decrypted. */
   readonly error: WeirError | undefined;
   /** The value's bytes, or those of an entry that could not be opened. */
   readonly data: Buffer | null;
@@ -36,6 +37,8 @@ export interface Envelope<T> {
   decode: (bytes: Buffer) => T;
   /** Set when the entry could not be opened, and so stands as one message. */
   damage: WeirError | undefined;
+  /** What it was decrypted with. */
+  dataKey?: DataKey | undefined;
 }
 
 /** Converts each field when it is asked for, since most readers look at few. */
@@ -76,6 +79,11 @@ export class ReceivedMessage<T> implements Message<T> {
 
   get damage(): WeirError | undefined {
     return this.#envelope.damage;
+  }
+
+  /** Static, so that printing or copying a message never shows the key. */
+  static dataKeyOf(message: ReceivedMessage<unknown>): DataKey | undefined {
+    return message.#envelope.dataKey;
   }
 
   get data(): Buffer | null {

@@ -1,5 +1,6 @@
 import type { WeirError } from '../../../shared/model/errors.ts';
 import type { BackoffPolicy } from '../../async/backoff.ts';
+import type { ConsumerEncryption } from '../encryption/options.ts';
 import type { Schema } from '../schema/schema.ts';
 import type { Checkpoint } from './checkpoint.ts';
 
@@ -10,6 +11,8 @@ export interface ConsumerOptions<T> {
   name?: string | undefined;
   /** The most messages to fetch ahead from each segment. Fewer are fetched when they are large. */
   prefetch?: number | undefined;
+  /** Opens messages that their producers encrypted. */
+  encryption?: ConsumerEncryption | undefined;
   /** Shown in the topic's stats. */
   properties?: Record<string, string> | undefined;
   /** Lets the broker create a missing scalable topic, if its policy allows. */

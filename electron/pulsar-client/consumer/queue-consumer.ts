@@ -44,7 +44,7 @@ export class SharedConsumer<T> extends Subscriber<T, QueueFeed<T>> implements Qu
     this.#maxAckGroupSize = wholeNumber('maxAckGroupSize', options.maxAckGroupSize, Infinity);
     this.#priority = wholeNumber('priority', options.priority, 0, 0);
     this.#processingTimeoutMs = wholeNumber('processingTimeoutMs', options.processingTimeoutMs, 0);
-    this.#deadLetters = new DeadLetterSender(context, options.subscription, deadLetter);
+    this.#deadLetters = new DeadLetterSender(context, options);
     this.#rules = {
       negativeAckBackoff: checkBackoff(options.negativeAckBackoff, NEGATIVE_ACK_BACKOFF),
       processingTimeoutBackoff: checkBackoff(options.processingTimeoutBackoff, NO_BACKOFF),

@@ -3,6 +3,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import { abortable, cancelled } from '../../net/abort.ts';
 import { type ClientContext, lifetime, toKeyValues, wholeNumber } from '../context.ts';
 import { asWeirError } from '../core/broker-errors.ts';
+import { KeyRing } from '../encryption/key-ring.ts';
 import { Schema, toSchemaData } from '../schema/schema.ts';
 import type { Feed, FeedHost } from './feed.ts';
 import type { Message } from './message.ts';
@@ -63,6 +64,7 @@ export abstract class Receiver<T> implements Consumer<T> {
       name: options.name ?? `weir-${randomBytes(6).toString('hex')}`,
       schema,
       schemaData: toSchemaData(schema.info),
+      keyRing: options.encryption && new KeyRing(options.encryption),
       properties: toKeyValues(options.properties),
       prefetch: wholeNumber('prefetch', options.prefetch, defaultPrefetch),
       wake: (feed) => this.#wake(feed),
@@ -201,6 +203,8 @@ export abstract class Receiver<T> implements Consumer<T> {
   }
 
   #wait(timeoutMs: number | undefined, signal: AbortSignal | undefined): Promise<Message<T> | undefined> {
+    // Opening an entry can have ended the consumer.
+    this.checkOpen();
     return new Promise((resolve, reject) => {
       const settle = (outcome: () => void): void => {
         this.#waiters.delete(waiter);

@@ -21,6 +21,7 @@ import type {
   ScalableStats,
   SegmentStats,
 } from './admin-types.ts';
+import { type Authentication, httpCredentials } from './authentication.ts';
 import { ListenerDirectory } from './listener-directory.ts';
 import { checkNamespace } from './topic-name.ts';
 
@@ -43,6 +44,7 @@ interface AdminOptions {
   adminUrl?: string | undefined;
   dialer: Dialer;
   token?: TokenProvider | undefined;
+  authentication?: Authentication | undefined;
   operationTimeoutMs?: number | undefined;
   listenerName?: string | undefined;
   /** The hosts that lookups and layouts have named. */
@@ -68,10 +70,11 @@ export class Admin {
 
   constructor(options: AdminOptions) {
     const { adminUrl, dialer, token, operationTimeoutMs: timeoutMs, listenerName, brokerHosts, lookUp } = options;
+    const credentials = httpCredentials(options.authentication);
     const reroute = async (target: URL): Promise<URL> => (await this.#listener?.reroute(target)) ?? target;
     const isMember = (target: URL, path: string): Promise<boolean> => this.#isMember(target, path);
     this.#http = adminUrl
-      ? new HttpClient({ baseUrl: adminUrl, dialer, token, timeoutMs, isMember, reroute })
+      ? new HttpClient({ baseUrl: adminUrl, dialer, token, credentials, timeoutMs, isMember, reroute })
       : undefined;
     this.#listener = this.#http && listenerName ? new ListenerDirectory(this.#http, listenerName) : undefined;
     this.#brokerHosts = brokerHosts;

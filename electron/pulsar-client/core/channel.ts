@@ -82,7 +82,7 @@ export class Channel {
       },
     });
     // An older broker would take the unknown type for a schema to register.
-    const schema = request.schema === ANY_SCHEMA && !connection.knowsAnySchema ? undefined : request.schema;
+    const schema = request.schema?.type === ANY_SCHEMA.type && !connection.knowsAnySchema ? undefined : request.schema;
     const subscribe = { ...request, schema, consumerId, forceTopicCreation: false } as const;
     const subscribing = connection.request('subscribe', subscribe, signal);
     try {

@@ -2,21 +2,21 @@ import type { Socket } from 'node:net';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
 import { abortable } from '../../net/abort.ts';
-import type { TokenProvider } from '../../net/credentials.ts';
 import { type Address, type Dialer, formatAddress, refusedCertificate } from '../../net/dialer.ts';
 import type { Connected, FeatureFlags, Notices, Push, Requests } from '../wire/commands.ts';
 import { type Delivery, FrameDecoder, readDelivery } from '../wire/frames.ts';
 import { type Command, decodeCommand, encodeCommand } from '../wire/protocol.ts';
+import { type AuthenticationContext, credentialsFor, type SignIn } from './authentication.ts';
 import { asWeirError, BrokerError } from './broker-errors.ts';
 import { explainHangUp, foreignProtocol } from './handshake-errors.ts';
 
 const log = new Log('pulsar');
 
-export interface ConnectionSettings {
+export interface ConnectionSettings extends SignIn {
   dialer: Dialer;
-  token?: TokenProvider | undefined;
-  /** Authenticates by the dialer's client certificate when there is no token. */
-  certificateAuthentication?: boolean | undefined;
+  /** Follows the client's version, which the broker shows in stats. */
+  description?: string | undefined;
+  tcpNoDelay?: boolean | undefined;
   /** How long a request may take. */
   operationTimeoutMs?: number | undefined;
   /** How often an idle connection is tested. */
@@ -67,6 +67,7 @@ export function nextId(): number {
 export class PulsarConnection {
   readonly address: Address;
   readonly #settings: ConnectionSettings;
+  readonly #authentication: AuthenticationContext;
   readonly #closed = Promise.withResolvers<WeirError>();
   readonly #greeting = Promise.withResolvers<Connected>();
   readonly #waiters = new Map<number, PendingCommand>();
@@ -77,10 +78,12 @@ export class PulsarConnection {
   #failure: WeirError | undefined;
   #keepAlive: NodeJS.Timeout | undefined;
   #silentIntervals = 0;
+  #usedAt = performance.now();
 
   private constructor(address: Address, settings: ConnectionSettings) {
     this.address = address;
     this.#settings = settings;
+    this.#authentication = { brokerHost: address.host };
     // The handshake awaits the greeting, but the connection can fail before it does.
     this.#greeting.promise.catch(() => undefined);
   }
@@ -109,6 +112,11 @@ export class PulsarConnection {
 
   get isOpen(): boolean {
     return this.#failure === undefined;
+  }
+
+  /** How long it has had no listener and no request. */
+  get idleMs(): number {
+    return this.#listeners.size + this.#waiters.size > 0 ? 0 : performance.now() - this.#usedAt;
   }
 
   get serverVersion(): string {
@@ -144,6 +152,7 @@ export class PulsarConnection {
 
   unlisten(id: number): void {
     this.#listeners.delete(id);
+    this.#usedAt = performance.now();
   }
 
   request<Name extends keyof Requests>(
@@ -212,35 +221,33 @@ export class PulsarConnection {
   }
 
   async #handshake(proxyToBrokerUrl: string | undefined, signal: AbortSignal): Promise<void> {
-    const credentials = await abortable(this.#credentials(), signal);
+    const credentials = await abortable(credentialsFor(this.#settings, this.#authentication), signal);
     const socket = await this.#settings.dialer.dial(this.address, signal, {
       buffer: () => this.#decoder.space(),
       callback: (count) => this.#onRead(count),
     });
     this.#socket = socket;
+    if (this.#settings.tcpNoDelay === false) socket.setNoDelay(false);
     if (this.#failure) socket.destroy();
     socket.on('error', (error: NodeJS.ErrnoException) => this.#onSocketError(error));
     socket.on('close', () => this.#lose('the broker closed it'));
     const address = formatAddress(this.address);
     log.debug('Signing in', { address, method: credentials.authMethodName });
-    this.send('connect', { ...IDENTITY, ...credentials, proxyToBrokerUrl, featureFlags: FEATURES });
+    const { description } = this.#settings;
+    const clientVersion = IDENTITY.clientVersion + (description ? `-${description}` : '');
+    this.send('connect', { ...IDENTITY, clientVersion, ...credentials, proxyToBrokerUrl, featureFlags: FEATURES });
     const timer = setTimeout(
       () => this.close(this.#timeout('the handshake', HANDSHAKE_TIMEOUT_MS)),
       HANDSHAKE_TIMEOUT_MS,
     );
     await abortable(this.#greeting.promise, signal).finally(() => clearTimeout(timer));
     if (this.#failure) throw this.#failure;
+    this.#usedAt = performance.now();
     log.info('Signed in', { address, method: credentials.authMethodName, version: this.serverVersion });
     this.#decoder.maxFrameSize = Math.max(MIN_FRAME_LIMIT, this.maxMessageSize * 2);
     const { silenceMs = DEFAULT_SILENCE_MS } = this.#settings.dialer;
     const { keepAliveMs = silenceMs / (MISSED_PINGS + 1) } = this.#settings;
     this.#keepAlive = setInterval(() => this.#probe(), keepAliveMs).unref();
-  }
-
-  async #credentials(): Promise<Notices['authResponse']['response']> {
-    const { token, certificateAuthentication } = this.#settings;
-    if (token) return { authMethodName: 'token', authData: Buffer.from(await token()) };
-    return { authMethodName: certificateAuthentication ? 'tls' : 'none', authData: Buffer.alloc(0) };
   }
 
   #timeout(what: string, afterMs: number): WeirError {
@@ -296,7 +303,7 @@ export class PulsarConnection {
     } else if (name === 'connected') {
       this.#greeting.resolve((this.#server = body as Connected));
     } else if (name === 'authChallenge') {
-      this.#credentials().then(
+      credentialsFor(this.#settings, this.#authentication, body.challenge?.authData).then(
         (response) => this.send('authResponse', { ...IDENTITY, response }),
         (error: unknown) => this.close(asWeirError(error)),
       );
@@ -317,6 +324,7 @@ export class PulsarConnection {
     // A producer that waits for exclusive access is answered a second time, however much later.
     if (body.producerReady === false) return;
     this.#waiters.delete(requestId);
+    this.#usedAt = performance.now();
     const error = body.error ?? body.errorCode;
     if (error === undefined) waiter.resolve(body);
     else waiter.reject(new BrokerError({ error, message: body.message ?? body.errorMessage }, waiter.subject));

@@ -2,11 +2,13 @@ import { setMaxListeners } from 'node:events';
 import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
 import { abortable } from '../../net/abort.ts';
-import { type Address, formatAddress, hostOf } from '../../net/dialer.ts';
+import { type Address, type Dialer, formatAddress, hostOf } from '../../net/dialer.ts';
 import type { BrokerUrls, Requests } from '../wire/commands.ts';
 import { Admin } from './admin.ts';
 import { isServerError } from './broker-errors.ts';
-import { PulsarConnection, type ConnectionSettings } from './connection.ts';
+import type { PulsarConnection } from './connection.ts';
+import { ConnectionPool, type PoolSettings } from './connection-pool.ts';
+import { LookupLimiter, type LookupLimits } from './lookup-limiter.ts';
 import { OldPartitionCounts } from './old-partition-counts.ts';
 import { ReaderNames } from './reader-names.ts';
 import { parseServiceUrl } from './service-url.ts';
@@ -14,10 +16,12 @@ import { checkNamespace } from './topic-name.ts';
 
 const log = new Log('pulsar');
 
-export interface SessionOptions extends ConnectionSettings {
+export interface SessionOptions extends PoolSettings, LookupLimits {
   serviceUrl: string;
   /** Without it every admin call fails with UNSUPPORTED. */
   adminUrl?: string | undefined;
+  /** In place of `dialer`, for all but the admin API. */
+  brokerDialer?: Dialer | undefined;
   /** Chooses among a broker's advertised listeners. */
   listenerName?: string | undefined;
 }
@@ -46,7 +50,6 @@ interface BrokerRoute {
   proxied: boolean;
 }
 
-const MAX_LOOKUP_REDIRECTS = 20;
 const MAX_REMEMBERED_ROUTES = 20_000;
 const FIRST_SCALABLE_VERSION = 5;
 /** As the target of a connection, it makes a proxy choose a broker. A broker itself ignores it. */
@@ -78,7 +81,8 @@ export class PulsarSession {
   readonly #options: SessionOptions;
   readonly #service: [Address, ...Address[]];
   readonly #closing = new AbortController();
-  readonly #pool = new Map<string, Promise<PulsarConnection>>();
+  readonly #pool: ConnectionPool;
+  readonly #lookups: LookupLimiter;
   readonly #routes = new Map<string, Promise<BrokerRoute>>();
   readonly #brokerHosts = new Set<string>();
   #preferred = 0;
@@ -90,6 +94,8 @@ export class PulsarSession {
     // Every producer, consumer and watch listens for the closing.
     setMaxListeners(0, this.signal);
     this.#options = options;
+    this.#pool = new ConnectionPool({ ...options, dialer: options.brokerDialer ?? options.dialer }, this.signal);
+    this.#lookups = new LookupLimiter(options);
     this.#service = parseServiceUrl(options.serviceUrl);
     this.admin = new Admin({ ...options, brokerHosts: this.#brokerHosts, lookUp: (topic) => this.#lookUp(topic) });
     this.#oldCounts = new OldPartitionCounts({
@@ -137,15 +143,12 @@ export class PulsarSession {
       // Older brokers ignore the flag and would create the topic.
       return this.#oldCounts.count(topic, signal);
     }
-    const question = { topic, metadataAutoCreationEnabled: false };
-    return (await connection.request('partitionMetadata', question, signal)).partitions ?? 0;
+    return this.#countPartitions(topic, false, signal);
   }
 
   /** Lets the broker create a classic topic by its own policy, and gives the number of partitions. */
-  async autoCreate(topic: string, signal?: AbortSignal): Promise<number> {
-    const connection = await this.serviceConnection(signal);
-    const question = { topic, metadataAutoCreationEnabled: true };
-    return (await connection.request('partitionMetadata', question, signal)).partitions ?? 0;
+  autoCreate(topic: string, signal?: AbortSignal): Promise<number> {
+    return this.#countPartitions(topic, true, signal);
   }
 
   /** The connection to a broker that the cluster has named outside a lookup, as serving `topic`. */
@@ -188,11 +191,11 @@ export class PulsarSession {
   }
 
   /** The connection for lookups. With `proxyTo`, one that a proxy passes on to a broker. */
-  async serviceConnection(signal?: AbortSignal, proxyTo?: string): Promise<PulsarConnection> {
+  async serviceConnection(signal?: AbortSignal, proxyTo?: string, slot = 0): Promise<PulsarConnection> {
     for (let tried = 1; ; tried++) {
       const index = this.#preferred;
       try {
-        return await abortable(this.#pooled(this.#service[index]!, proxyTo), signal);
+        return await abortable(this.#pool.get(this.#service[index]!, proxyTo, slot), signal);
       } catch (error) {
         if (signal?.aborted || !hasCode(error, 'CONNECT_FAILED', 'TIMEOUT')) throw error;
         this.#preferred = (index + 1) % this.#service.length;
@@ -223,7 +226,7 @@ export class PulsarSession {
       route.catch(() => this.forgetOwner(topic));
     }
     try {
-      return await this.#follow(await abortable(route, signal), signal);
+      return await this.#follow(await abortable(route, signal), signal, this.#pool.slotOf(topic));
     } catch (error) {
       if (!signal?.aborted) this.forgetOwner(topic);
       throw error;
@@ -244,28 +247,19 @@ export class PulsarSession {
     const reason = new WeirError('CLOSED', 'The connection was closed');
     this.#closing.abort(reason);
     this.admin.close();
-    // A connection that failed to open has told its caller, and needs no closing.
-    await Promise.allSettled([...this.#pool.values()].map(async (opening) => (await opening).close(reason)));
+    await this.#pool.close(reason);
   }
 
-  #pooled(address: Address, proxyTo: string | undefined): Promise<PulsarConnection> {
-    if (this.signal.aborted) return Promise.reject(this.signal.reason as WeirError);
-    const key = `${formatAddress(address)} ${proxyTo}`;
-    let opening = this.#pool.get(key);
-    if (!opening) {
-      opening = PulsarConnection.open(address, proxyTo, this.#options, AbortSignal.any([this.signal]));
-      this.#pool.set(key, opening);
-      const evict = (): void => void this.#pool.delete(key);
-      // The callers get the failure. This only lets the next one connect again.
-      opening.then((connection) => connection.closed.then(evict), evict).catch(evict);
-    }
-    return opening;
+  async #countPartitions(topic: string, metadataAutoCreationEnabled: boolean, signal?: AbortSignal): Promise<number> {
+    const ask = async (): Promise<Requests['partitionMetadata'][1]> =>
+      (await this.serviceConnection(signal)).request('partitionMetadata', { topic, metadataAutoCreationEnabled });
+    return (await abortable(this.#lookups.run(ask), signal)).partitions ?? 0;
   }
 
-  async #follow({ broker, proxied }: BrokerRoute, signal?: AbortSignal): Promise<PulsarConnection> {
+  async #follow({ broker, proxied }: BrokerRoute, signal?: AbortSignal, slot = 0): Promise<PulsarConnection> {
     try {
-      if (proxied) return await this.serviceConnection(signal, formatAddress(broker));
-      return await abortable(this.#pooled(broker, undefined), signal);
+      if (proxied) return await this.serviceConnection(signal, formatAddress(broker), slot);
+      return await abortable(this.#pool.get(broker, undefined, slot), signal);
     } catch (error) {
       if (proxied || signal?.aborted || !hasCode(error, 'CONNECT_FAILED', 'TIMEOUT')) throw error;
       throw new WeirError(error.code, `The cluster advertises ${formatAddress(broker)}. ${error.message}`, {
@@ -275,10 +269,15 @@ export class PulsarSession {
     }
   }
 
-  async #lookUp(topic: string): Promise<BrokerRoute> {
+  #lookUp(topic: string): Promise<BrokerRoute> {
+    return this.#lookups.run(() => this.#followRedirects(topic));
+  }
+
+  async #followRedirects(topic: string): Promise<BrokerRoute> {
+    const { maxRedirects } = this.#lookups;
     let connection = await this.serviceConnection();
     let authoritative = false;
-    for (let hops = 0; hops < MAX_LOOKUP_REDIRECTS; hops++) {
+    for (let hops = 0; hops <= maxRedirects; hops++) {
       const advertisedListenerName = this.#options.listenerName;
       const question = { topic, authoritative, advertisedListenerName };
       const answer: Requests['lookupTopic'][1] = await connection.request('lookupTopic', question);
@@ -295,7 +294,7 @@ export class PulsarSession {
       authoritative = answer.authoritative === true;
       connection = await this.#follow(route);
     }
-    throw new WeirError('BROKER_UNAVAILABLE', `The lookup of ${topic} was redirected ${MAX_LOOKUP_REDIRECTS} times`);
+    throw new WeirError('BROKER_UNAVAILABLE', `The lookup of ${topic} was redirected more than ${maxRedirects} times`);
   }
 
   #addressOf(urls: BrokerUrls & { proxyThroughServiceUrl?: boolean }, topic: string): Address {

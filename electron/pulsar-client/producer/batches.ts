@@ -14,9 +14,9 @@ interface OpenBatch {
   index: number;
 }
 
-/** Delivery time and replication belong to a whole entry. */
+/** Delivery time and replication belong to a whole entry, and compaction takes an encrypted one for one message. */
 function mustGoAlone(message: PendingMessage): boolean {
-  return message.deliverAt !== undefined || message.replicateTo !== undefined;
+  return message.deliverAt !== undefined || message.replicateTo !== undefined || message.dataKey !== undefined;
 }
 
 function shareKeys(one: PendingMessage, other: PendingMessage): boolean {

@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { type Codec, compress } from '../../codecs/compression.ts';
 import { crc32c } from '../../codecs/crc32c.ts';
-import { encodeBytes } from '../schema/schema.ts';
+import { type DataKey, ENCRYPTION_OVERHEAD, encryptPayload } from '../encryption/ciphers.ts';
+import { encodeBytes } from '../schema/simple.ts';
+import { writeWrappedKey } from '../wire/encryption-fields.ts';
 import { ProtoWriter, varintSize } from '../wire/proto-writer.ts';
 import { CHECKSUM_MAGIC, CODECS, ITEM, METADATA, PAIR } from '../wire/tags.ts';
 import type { PendingMessage } from './pending.ts';
@@ -90,7 +92,15 @@ function assemble(payload: Buffer): Buffer {
   return entry;
 }
 
-function assembleChunks(payload: Buffer, chunkSize: number): Buffer[] {
+/** Each chunk is encrypted by itself. */
+function assembleWith(dataKey: DataKey | undefined, payload: Buffer): Buffer {
+  if (!dataKey) return assemble(payload);
+  const { iv, encrypted } = encryptPayload(dataKey.secret, payload);
+  metadata.bytes(METADATA.encryptionParam, iv);
+  return assemble(encrypted);
+}
+
+function assembleChunks(payload: Buffer, chunkSize: number, dataKey: DataKey | undefined): Buffer[] {
   const count = Math.ceil(payload.length / chunkSize);
   metadata.bytes(METADATA.chunkUuid, randomUUID());
   metadata.number(METADATA.chunkCount, count);
@@ -99,7 +109,7 @@ function assembleChunks(payload: Buffer, chunkSize: number): Buffer[] {
   return Array.from({ length: count }, (_, id) => {
     metadata.at = shared;
     metadata.number(METADATA.chunkId, id);
-    return assemble(payload.subarray(id * chunkSize, (id + 1) * chunkSize));
+    return assembleWith(dataKey, payload.subarray(id * chunkSize, (id + 1) * chunkSize));
   });
 }
 
@@ -115,11 +125,13 @@ function encodeSingle(message: PendingMessage, sequenceId: number, settings: Ent
   writeEnvelope([message], sequenceId, length, settings);
   writeContent(metadata, METADATA, message);
   const { maxMessageSize, chunkSize } = settings;
-  const room = maxMessageSize - metadata.at;
-  if (payload.length <= Math.min(room, chunkSize ?? room)) return [assemble(payload)];
-  if (chunkSize === undefined || room <= CHUNK_FIELDS_SIZE)
-    throw tooLarge(metadata.at + payload.length, maxMessageSize);
-  return assembleChunks(payload, Math.min(chunkSize, room - CHUNK_FIELDS_SIZE));
+  const { dataKey } = message;
+  if (dataKey) for (const wrapped of dataKey.wrapped) writeWrappedKey(metadata, wrapped);
+  const overhead = metadata.at + (dataKey ? ENCRYPTION_OVERHEAD : 0);
+  const room = maxMessageSize - overhead;
+  if (payload.length <= Math.min(room, chunkSize ?? room)) return [assembleWith(dataKey, payload)];
+  if (chunkSize === undefined || room <= CHUNK_FIELDS_SIZE) throw tooLarge(overhead + payload.length, maxMessageSize);
+  return assembleChunks(payload, Math.min(chunkSize, room - CHUNK_FIELDS_SIZE), dataKey);
 }
 
 /** `number` gives each message its sequence id. A lone message is not wrapped as a batch. */

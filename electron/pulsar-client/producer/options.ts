@@ -1,3 +1,4 @@
+import type { ProducerEncryption } from '../encryption/options.ts';
 import type { Schema } from '../schema/schema.ts';
 import type { Transaction } from '../transaction/transaction.ts';
 
@@ -31,6 +32,8 @@ export interface ProducerOptions<T> {
   compression?: 'none' | 'lz4' | 'zlib' | 'zstd' | 'snappy' | undefined;
   /** Cuts a message that is larger than `chunkSize`, or than the broker allows, into chunks. */
   chunking?: boolean | { chunkSize: number } | undefined;
+  /** Encrypts each value, so that only consumers with a private key can read it. Such messages are not batched. */
+  encryption?: ProducerEncryption | undefined;
   /** How long a message may wait for its receipt: 60 s by default, and without limit when 0. */
   sendTimeoutMs?: number | undefined;
   /** What a send does at the client's memory limit, in place of the client's own `whenFull`. */
@@ -51,6 +54,8 @@ export interface ProducerOptions<T> {
 export interface InternalProducerOptions<T> extends ProducerOptions<T> {
   /** The broker creates it on each classic partition before the first send. */
   initialSubscription?: string | undefined;
+  /** Its messages bring their own data keys, so a topic that requires encryption may admit it. */
+  forwardsEncrypted?: boolean | undefined;
 }
 
 /** Pairs keep their order and may repeat a name. */

@@ -1,8 +1,9 @@
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import { murmur3 } from '../../codecs/murmur3.ts';
 import { wholeNumber } from '../context.ts';
+import type { DataKey } from '../encryption/ciphers.ts';
 import type { MessageId } from '../message-id.ts';
-import { encodeBytes } from '../schema/schema.ts';
+import { encodeBytes } from '../schema/simple.ts';
 import type { ValueCodec } from '../schema/types.ts';
 import { OpenTransaction } from '../transaction/transaction.ts';
 import type { Int64 } from '../wire/proto-reader.ts';
@@ -38,6 +39,7 @@ export interface PendingMessage {
   sequenceId: number | undefined;
   replicateTo: readonly string[] | undefined;
   transaction: OpenTransaction | undefined;
+  dataKey: DataKey | undefined;
 }
 
 /** Covers a message's framing, and keeps a flood of empty messages within the memory limit. */
@@ -90,6 +92,7 @@ export function toPending<T>(
   schema: ValueCodec<T> | undefined,
   order: number,
   outcome: SendReceipt,
+  dataKey?: DataKey,
 ): PendingMessage {
   const { orderingKey, deliverAfterMs, sequenceId, replicationClusters: clusters, transaction } = message;
   const key = message.key ?? undefined;
@@ -102,6 +105,7 @@ export function toPending<T>(
   if (properties)
     for (const pair of properties) size += sizeOf("A property's name", pair[0]) + sizeOf('A property', pair[1]);
   if (clusters) for (const cluster of clusters) size += sizeOf('A cluster', cluster);
+  if (dataKey) for (const wrapped of dataKey.wrapped) size += wrapped.value.length;
 
   const keyIsBinary = typeof key === 'object';
   const wireKey = keyIsBinary ? Buffer.from(key).toString('base64') : key;
@@ -128,5 +132,6 @@ export function toPending<T>(
     sequenceId: sequenceId === undefined ? undefined : wholeNumber('sequenceId', sequenceId, 0, 0),
     replicateTo: clusters?.length === 0 ? LOCAL_ONLY : clusters,
     transaction: transaction && OpenTransaction.of(transaction),
+    dataKey,
   };
 }

@@ -37,7 +37,7 @@ export class ProducerLink {
     signal: AbortSignal,
   ): Promise<Requests['producer'][1] & { maxMessageSize: number }> {
     const { topic, legacy } = this.#segment;
-    const { nameIsChosen, properties, schema, accessMode, initialSubscription } = this.#settings;
+    const { nameIsChosen, properties, schema, accessMode, initialSubscription, encrypted } = this.#settings;
     const connection = await this.#session.ownerConnection(topic, signal);
     let dismissed = false;
     connection.listen(this.#id, {
@@ -59,6 +59,7 @@ export class ProducerLink {
         schema,
         producerAccessMode: accessMode,
         topicEpoch: this.#topicEpoch,
+        encrypted,
         initialSubscriptionName: legacy ? initialSubscription : undefined,
       };
       const answer = await connection.request('producer', question, signal);

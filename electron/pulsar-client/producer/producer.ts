@@ -4,12 +4,15 @@ import { abortable, cancelled } from '../../net/abort.ts';
 import { type ClientContext, lifetime, oneOf } from '../context.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import { followTopic } from '../core/follow-topic.ts';
+import type { DataKey } from '../encryption/ciphers.ts';
+import { DataKeys } from '../encryption/data-keys.ts';
 import { MessageId } from '../message-id.ts';
 import type { MessagePosition } from '../position.ts';
 import type { Schema } from '../schema/schema.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { InternalProducerOptions, OutgoingMessage } from './options.ts';
 import { type SendReceipt, type PendingMessage, toPending } from './pending.ts';
+import { schemaForTopic } from './topic-schema.ts';
 import { type ProducerSettings, toSettings } from './settings.ts';
 
 export interface Producer<T = Uint8Array | string> extends AsyncDisposable {
@@ -51,6 +54,7 @@ export class TopicProducer<T> implements Producer<T> {
   readonly #context: ClientContext;
   readonly #settings: ProducerSettings;
   readonly #schema: Schema<T> | undefined;
+  readonly #dataKeys: DataKeys | undefined;
   readonly #blocks: boolean;
   readonly #life: ReturnType<typeof lifetime>;
   readonly #dispatcher: Dispatcher;
@@ -70,6 +74,7 @@ export class TopicProducer<T> implements Producer<T> {
     this.#context = context;
     const settings = (this.#settings = toSettings(options));
     this.#schema = options.schema;
+    this.#dataKeys = options.encryption && new DataKeys(options.encryption);
     this.#blocks = options.whenFull
       ? oneOf('whenFull', options.whenFull, ['block', 'fail']) === 'block'
       : context.memory.blocks;
@@ -99,7 +104,8 @@ export class TopicProducer<T> implements Producer<T> {
   }
 
   static async create<T>(context: ClientContext, options: InternalProducerOptions<T>): Promise<TopicProducer<T>> {
-    const producer = new TopicProducer(context, options);
+    const schema = await abortable(schemaForTopic(context, options), options.signal);
+    const producer = new TopicProducer(context, { ...options, schema });
     try {
       await abortable(producer.#start(options.createIfMissing), options.signal);
     } catch (error) {
@@ -128,7 +134,11 @@ export class TopicProducer<T> implements Producer<T> {
   }
 
   send(message: OutgoingMessage<T>): Promise<MessageId> {
-    return new Promise((resolve, reject) => void this.#submit(message, { resolve, reject }, this.#blocks));
+    return this.sendWith(this.#dataKeys?.current, message);
+  }
+
+  sendWith(dataKey: DataKey | undefined, message: OutgoingMessage<T>): Promise<MessageId> {
+    return new Promise((resolve, reject) => void this.#submit(message, { resolve, reject }, this.#blocks, dataKey));
   }
 
   async sendAll(messages: Iterable<OutgoingMessage<T>> | AsyncIterable<OutgoingMessage<T>>): Promise<void> {
@@ -136,7 +146,9 @@ export class TopicProducer<T> implements Producer<T> {
     let bytes = 0;
     const outcome: SendReceipt = { resolve: () => undefined, reject: (error) => void (failure ??= error) };
     const mustPause = (message: OutgoingMessage<T>): boolean =>
-      (bytes += this.#submit(message, outcome, true)) > BYTES_PER_TURN || this.#blocked.length > 0 || !!failure;
+      (bytes += this.#submit(message, outcome, true, this.#dataKeys?.current)) > BYTES_PER_TURN ||
+      this.#blocked.length > 0 ||
+      !!failure;
     const pause = async (): Promise<void> => {
       bytes = 0;
       await new Promise(setImmediate);
@@ -181,6 +193,7 @@ export class TopicProducer<T> implements Producer<T> {
 
   async #start(createIfMissing: boolean | undefined): Promise<void> {
     const { session, backoff } = this.#context;
+    await this.#dataKeys?.start(this.#life.signal);
     await followTopic(
       session,
       this.topic,
@@ -200,9 +213,9 @@ export class TopicProducer<T> implements Producer<T> {
   }
 
   /** Gives the message's size. */
-  #submit(message: OutgoingMessage<T>, outcome: SendReceipt, mayWait: boolean): number {
+  #submit(message: OutgoingMessage<T>, outcome: SendReceipt, mayWait: boolean, dataKey: DataKey | undefined): number {
     if (this.#refusal) throw this.#refusal;
-    const pending = toPending(message, this.#schema, this.#sends, outcome);
+    const pending = toPending(message, this.#schema, this.#sends, outcome, dataKey);
     const { memory } = this.#context;
     const admitted = this.#blocked.length === 0 && memory.tryTake(pending.size);
     if (!admitted && !mayWait) {

@@ -20,6 +20,7 @@ export interface ProducerSettings extends BatchLimits {
   repeatLost: boolean;
   initialSequenceId: number;
   initialSubscription: string | undefined;
+  encrypted: boolean;
 }
 
 const CODEC_BY_OPTION: Record<string, Codec> = {
@@ -62,5 +63,6 @@ export function toSettings<T>(options: InternalProducerOptions<T>): ProducerSett
     repeatLost: options.repeatLost ?? true,
     initialSequenceId: wholeNumber('initialSequenceId', options.initialSequenceId, -1, -1),
     initialSubscription: options.initialSubscription,
+    encrypted: options.encryption !== undefined || options.forwardsEncrypted === true,
   };
 }

@@ -13,5 +13,7 @@ export interface ValueCodec<T> {
   encode(value: T): Uint8Array;
   decode(bytes: Buffer): T;
   /** For formats that cannot be read without the version that wrote them. */
-  decoderFor?(writer: SchemaInfo): (bytes: Buffer) => T;
+  decoderFor?: ((writer: SchemaInfo) => (bytes: Buffer) => T) | undefined;
+  /** Gives what a producer uses in its place on a topic that has a schema. */
+  forTopic?: ((latest: SchemaInfo) => ValueCodec<T>) | undefined;
 }

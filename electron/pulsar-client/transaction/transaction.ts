@@ -1,9 +1,15 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import { Log } from '../../log/log.ts';
 import { asWeirError } from '../core/broker-errors.ts';
 import type { TransactionBits } from '../wire/commands.ts';
 import type { Coordinator } from './coordinators.ts';
 
-export type TransactionState = 'open' | 'committing' | 'committed' | 'aborting' | 'aborted' | 'failed';
+const log = new Log('pulsar');
+
+/** Node's timers go no further. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export type TransactionState = 'open' | 'committing' | 'committed' | 'aborting' | 'aborted' | 'failed' | 'timed-out';
 
 /** Leaving an `await using` block aborts a transaction that is still open. */
 export interface Transaction extends AsyncDisposable {
@@ -24,13 +30,15 @@ export class OpenTransaction implements Transaction {
   readonly #partitions = new Set<string>();
   readonly #hurriers = new Map<object, () => void>();
   readonly #endings: ((committed: boolean) => void)[] = [];
+  readonly #expiry: NodeJS.Timeout;
   #underWay = 0;
   #onIdle: (() => void) | undefined;
   #failure: WeirError | undefined;
 
-  constructor(coordinator: Coordinator, bits: TransactionBits) {
+  constructor(coordinator: Coordinator, bits: TransactionBits, timeoutMs: number) {
     this.#coordinator = coordinator;
     this.bits = bits;
+    this.#expiry = setTimeout(() => void this.#expire(), Math.min(timeoutMs, LONGEST_TIMER_MS)).unref();
   }
 
   /** Throws unless more work may join it. */
@@ -100,7 +108,7 @@ export class OpenTransaction implements Transaction {
   }
 
   async abort(): Promise<void> {
-    if (this.state === 'aborted') return;
+    if (this.state === 'aborted' || this.state === 'timed-out') return;
     await this.#leave('aborting');
     await this.#end('ABORT');
   }
@@ -109,7 +117,22 @@ export class OpenTransaction implements Transaction {
     if (this.state === 'open') await this.abort();
   }
 
+  /** The coordinator tells nobody of a time-out, and a Stream consumer must hear of it to read its messages again. */
+  async #expire(): Promise<void> {
+    this.state = 'timed-out';
+    await this.#request('ABORT').catch(log.drop('Could not abort a transaction that its coordinator will time out'));
+    for (const listener of this.#endings.splice(0)) listener(false);
+  }
+
+  #request(txnAction: 'COMMIT' | 'ABORT'): Promise<unknown> {
+    return this.#coordinator.request('endTxn', { ...this.bits, txnAction, scalable: this.#coordinator.scalable });
+  }
+
   #over(): WeirError {
+    if (this.state === 'timed-out') {
+      const hint = 'Begin another, with a longer timeout if the work needs it.';
+      return new WeirError('BROKER_REFUSED', `The transaction ${this.id} has timed out, and is aborted`, { hint });
+    }
     return new WeirError('CLOSED', `The transaction ${this.id} is ${this.state}`);
   }
 
@@ -135,13 +158,14 @@ export class OpenTransaction implements Transaction {
   async #leave(state: TransactionState): Promise<void> {
     if (this.state !== 'open' && this.state !== 'failed') throw this.#over();
     this.state = state;
+    clearTimeout(this.#expiry);
     for (const hurry of this.#hurriers.values()) hurry();
     if (this.#underWay > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
   }
 
   async #end(txnAction: 'COMMIT' | 'ABORT'): Promise<void> {
     try {
-      await this.#coordinator.request('endTxn', { ...this.bits, txnAction, scalable: this.#coordinator.scalable });
+      await this.#request(txnAction);
     } catch (error) {
       this.state = 'failed';
       throw error;

@@ -138,6 +138,7 @@ export interface Requests {
       schema: SchemaData | undefined;
       producerAccessMode: AccessMode;
       topicEpoch: number | undefined;
+      encrypted?: boolean | undefined;
       initialSubscriptionName?: string | undefined;
     },
     { lastSequenceId?: number; schemaVersion?: Buffer; topicEpoch?: number },
@@ -234,4 +235,5 @@ export interface Routing extends Refusal {
   errorCode?: string;
   errorMessage?: string;
   producerReady?: boolean;
+  challenge?: { authData?: Uint8Array };
 }

@@ -24,6 +24,7 @@ export const METADATA = {
   messageCount: varint(11),
   eventTime: varint(12),
   encryptionKey: delimited(13),
+  encryptionParam: delimited(15),
   schemaVersion: delimited(16),
   keyIsBase64: varint(17),
   orderingKey: delimited(18),
@@ -43,6 +44,9 @@ export const METADATA = {
   entryHashMin: varint(33),
   entryHashMax: varint(34),
 } as const;
+
+/** `EncryptionKeys`. */
+export const WRAPPED_KEY = { name: delimited(1), value: delimited(2), metadata: delimited(3) } as const;
 
 /** `SingleMessageMetadata`. */
 export const ITEM = {
