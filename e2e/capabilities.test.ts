@@ -5,8 +5,8 @@ import { offeredByCluster } from '../electron/brokers/adapter.ts';
 import type { Adapter } from '../electron/brokers/adapter.ts';
 import { brokerFor, brokerKinds } from '../electron/brokers/registry.ts';
 import { createDialer } from '../electron/net/dialer.ts';
+import { freePort } from '../electron/sandbox/ports.ts';
 import { profileSchema } from '../shared/model/connection.ts';
-import { startRegistry } from './servers/kafka-registry.ts';
 import { provideSharedKafka, sharedKafka } from './servers/kafka.ts';
 import { startNats } from './servers/nats.ts';
 import { startPostgres } from './servers/postgres.ts';
@@ -43,8 +43,9 @@ async function ofPulsar(cleanup: AsyncDisposableStack): Promise<Specimen[]> {
 
 async function ofKafka(cleanup: AsyncDisposableStack): Promise<Specimen[]> {
   cleanup.defer(await provideSharedKafka());
-  const registry = cleanup.use(await startRegistry());
-  const adapter = await connect(cleanup, sharedKafka().url, { schemaRegistry: { url: registry.url } });
+  // Naming a registry gives the capability, and nothing here asks it.
+  const registry = { url: `http://127.0.0.1:${await freePort()}` };
+  const adapter = await connect(cleanup, sharedKafka().url, { schemaRegistry: registry });
   const name = `capabilities-${randomUUID()}`;
   const creation = (await offeredByCluster(adapter, 'creation', signal))!;
   await creation.create(await creation.prepare({ name }, signal), signal, TEST_PERMIT);

@@ -2,7 +2,7 @@ import { afterAll } from 'vitest';
 import { brokerFor } from '../../electron/brokers/registry.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
-import { startRegistry } from '../servers/kafka-registry.ts';
+import { confluentFrame, startApicurio } from '../servers/apicurio.ts';
 import { freshName, rejectAll, startKafkaWitness } from '../witnesses/kafka.ts';
 import { connecting } from './subject.ts';
 import type { Subject } from './subject.ts';
@@ -13,7 +13,7 @@ const MARKERS_MS = 20_000;
 const LATEST_EVENT_TIME = Date.UTC(2000, 0);
 
 export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise<Subject> {
-  const [witness, registry] = await Promise.all([startKafkaWitness({ url }), startRegistry()]);
+  const [witness, registry] = await Promise.all([startKafkaWitness({ url }), startApicurio()]);
   const profile = profileSchema.parse({ name: 'conformance', url, schemaRegistry: { url: registry.url } });
   const adapter = (await brokerFor(url)).open(profile, {
     dialer: createDialer({}),
@@ -54,7 +54,7 @@ export async function kafkaSubject(url: string, deadLetter = rejectAll): Promise
     subscribe: (topic, name) => witness.commit(name, topic, { 0: 0, 1: 0, 2: 0 }),
     subscribeAstray: (topic, name) => witness.commit(name, topic, { 0: 5000, 1: 5000, 2: 5000 }),
     async writeWithSchema(topic, text) {
-      const prefix = registry.register(`${topic}-value`, { schema: '"string"' });
+      const prefix = confluentFrame(await registry.register(`${topic}-value`, { schema: '"string"' }));
       await witness.produce({
         topic,
         messages: [{ value: Buffer.concat([prefix, Buffer.from([2 * text.length]), Buffer.from(text)]) }],

@@ -1,149 +1,316 @@
 import avro from 'avsc';
 import protobuf from 'protobufjs';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
+import { loadSchema } from '../../electron/codecs/decoding/protobuf-schema.ts';
+import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import { freePort } from '../../electron/sandbox/ports.ts';
-import { startRegistry } from '../servers/kafka-registry.ts';
+import type { InputOf } from '../../shared/contract/api.ts';
+import type { ReplayStep } from '../../shared/model/dead-letter.ts';
+import { confluentFrame, startApicurio } from '../servers/apicurio.ts';
 import { sharedKafka } from '../servers/kafka.ts';
+import { startRegistryMock } from '../servers/registry-mock.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
 import { connection, read, scratchFolder } from '../support/engine.ts';
+import { startApicurioWitness, startConfluentWitness } from '../witnesses/registry.ts';
+import type { Serialised } from '../witnesses/registry.ts';
 import { kafkaEngine, kafkaWitness } from './support.ts';
 
-const password = (process.env.WEIR_TEST_REGISTRY_PASSWORD = 'pässword:1');
-const registry = await startRegistry({ username: 'viewer', password });
-afterAll(() => registry[Symbol.asyncDispose]());
-const schemaRegistry = {
-  url: registry.url,
-  username: 'viewer',
-  password: { kind: 'env', name: 'WEIR_TEST_REGISTRY_PASSWORD' },
-} as const;
-const closedPort = await freePort();
-const [witness, api, absent] = await Promise.all([
+const password = 'pässword:1';
+const [registry, mock, secured, confluent, apicurio, witness] = await Promise.all([
+  startApicurio(),
+  startRegistryMock(),
+  startRegistryMock({ username: 'viewer', password }),
+  startConfluentWitness(),
+  startApicurioWitness(),
   kafkaWitness(),
-  kafkaEngine({ schemaRegistry }),
-  kafkaEngine({ schemaRegistry: { url: `http://127.0.0.1:${closedPort}` } }),
+]);
+afterAll(async () => {
+  await Promise.all([confluent.close(), apicurio.close()]);
+  await Promise.all([registry, mock, secured].map((one) => one[Symbol.asyncDispose]()));
+});
+const closedPort = await freePort();
+const engineOn = (url: string) => kafkaEngine({ schemaRegistry: { url } });
+const [api, mocked, inEurope, absent] = await Promise.all([
+  engineOn(registry.url),
+  engineOn(mock.url),
+  engineOn(`${mock.url}/contexts/.europe`),
+  engineOn(`http://127.0.0.1:${closedPort}`),
 ]);
 const home = scratchFolder();
-const settings = { 'compression.type': 'zstd' };
+
 const join = (...parts: (Uint8Array | number[] | string)[]) =>
   Buffer.concat(parts.map((part) => Buffer.from(part as string)));
+const record = (name: string, fields: Record<string, unknown>) =>
+  JSON.stringify({ type: 'record', name, fields: Object.entries(fields).map(([name, type]) => ({ name, type })) });
+const shown = async (topic: string, engine = api) =>
+  (await read(engine, topic)).map(({ decodedValue, decodeError }) => decodedValue ?? decodeError);
+const asMessage = ({ bytes, headers }: Serialised) => ({ value: bytes, headers });
+type Draft = Extract<InputOf<'messages.produce'>['source'], { message: unknown }>['message'];
+const plan = (topic: string, message: Draft, engine = api) =>
+  engine.call('messages.produce', { connection, topic, source: { message } });
+async function produced(topic: string, message: Draft, engine: EngineClient = api): Promise<Serialised> {
+  expect(await applied(engine, plan(topic, message, engine))).toMatchObject({ state: 'done' });
+  const { value, headers } = (await witness.read(topic)).at(-1)!;
+  return { bytes: value!, headers: headers as Serialised['headers'] };
+}
 
-test('Avro keys and values decode by their own ids, through a reference, and can be filtered and written', async () => {
+const SHOP = `syntax = "proto3"; package shop;
+  import "google/protobuf/any.proto"; import "google/type/money.proto";
+  import "confluent/meta.proto"; import "confluent/type/decimal.proto";
+  message Note { string text = 1; }
+  message Order {
+    message Line { int32 count = 1; }
+    int64 id = 1 [(confluent.field_meta) = { doc: "Its number", tags: ["PII"] }];
+    google.type.Money total = 2; confluent.type.Decimal rate = 3; google.protobuf.Any extra = 4;
+  }`;
+const DRAFT_7 = 'http://json-schema.org/draft-07/schema#';
+
+const FORMATS = {
+  avro: {
+    schema: record('shop.Order', { id: 'long', note: ['null', 'string'] }),
+    value: { id: 9007199254740993n, note: 'é' },
+    json: '{"id":9007199254740993,"note":"é"}',
+  },
+  json: {
+    schema: JSON.stringify({
+      $schema: DRAFT_7,
+      title: 'Order',
+      type: 'object',
+      properties: { id: { type: 'integer' } },
+    }),
+    value: { id: 9007199254740993n },
+    json: '{"id":9007199254740993}',
+  },
+  protobuf: {
+    schema: SHOP,
+    message: 'shop.Order',
+    value: {
+      id: '9007199254740993',
+      total: { currency_code: 'EUR', units: '12', nanos: 5 },
+      rate: { value: '+zI=', precision: 4, scale: 2 },
+      extra: { '@type': 'type.googleapis.com/shop.Note', text: 'late' },
+    },
+    json: '{"id":9007199254740993,"total":{"currency_code":"EUR","units":12,"nanos":5},"rate":"-12.30","extra":{"@type":"type.googleapis.com/shop.Note","text":"late"}}',
+  },
+};
+
+// Ids in headers are GUIDs, which only the mock has.
+describe.each([
+  ['a frame', registry.url, api, false],
+  ['a header', mock.url, mocked, true],
+])("Confluent's serialisers, with the id in %s", (_, url, engine, inHeader) => {
+  test.each(['avro', 'json', 'protobuf'] as const)('%s is read, and written back as the same bytes', async (type) => {
+    const topic = await witness.createTopic();
+    const { value, json, ...rest } = FORMATS[type];
+    const schema = { url, topic, side: 'value', type, ...rest } as const;
+    const [theirs] = await confluent.serialise({ ...schema, values: [value], inHeader });
+    expect(theirs!.headers).toHaveLength(Number(inHeader));
+    await witness.produce({ topic, messages: [asMessage(theirs!)], settings: { 'compression.type': 'zstd' } });
+
+    const [seen] = await read(engine, topic, { criteria: { where: 'value.id == 9007199254740993' } });
+    expect(seen).toMatchObject({ decodedValue: json });
+    const ours = await produced(topic, { decodedValue: json, valueType: seen!.valueType }, engine);
+    expect(ours).toEqual(theirs);
+    expect(await confluent.deserialise({ ...schema, ...ours })).toMatchObject(
+      type === 'protobuf' ? value : { id: Number(value.id) },
+    );
+  });
+});
+
+describe("Apicurio's serialisers", () => {
+  const settingsWith = (own: object) => ({ url: registry.nativeUrl, 'auto-register': true, ...own });
+  const FORMS = [
+    ['a global id in a header', {}],
+    ['a content id in a header', { 'use-id': 'contentId' }],
+    ['its frame of nine bytes', { 'headers.enabled': false }],
+  ] as const;
+
+  test.each([...FORMS, ['Avro as JSON', { 'avro.encoding': 'JSON' }] as const])('Avro with %s', async (_, own) => {
+    const topic = await witness.createTopic();
+    const side = { topic, side: 'value', settings: settingsWith(own) } as const;
+    const schema = record('shop.Sale', { id: 'int', at: JSON.parse(record('shop.Till', { name: 'string' })) });
+    const theirs = await apicurio.serialise({ ...side, schema, value: '{"id":7,"at":{"name":"north"}}' });
+    await witness.produce({ topic, messages: [asMessage(theirs)] });
+    expect(await shown(topic)).toEqual(['{"id":7,"at":{"name":"north"}}']);
+    const ours = await produced(topic, { decodedValue: '{"id":8,"at":{"name":"south"}}' });
+    expect(JSON.parse(await apicurio.deserialise({ ...side, ...ours }))).toEqual({ id: 8, at: { name: 'south' } });
+  });
+
+  test.each([FORMS[0], FORMS[2]])('Protobuf with %s', async (_, own) => {
+    const topic = await witness.createTopic();
+    const schema = 'syntax = "proto3"; package shop; message Sale { int32 id = 1; } message Refund { bool full = 1; }';
+    const request = { topic, side: 'value', settings: settingsWith(own), schema } as const;
+    const theirs = await apicurio.serialise({ ...request, message: 'Refund', value: 'full: true' });
+    await witness.produce({ topic, messages: [asMessage(theirs)] });
+    expect(await read(api, topic)).toMatchObject([{ decodedValue: '{"full":true}', valueType: 'shop.Refund' }]);
+    const ours = await produced(topic, { decodedValue: '{"full":true}', valueType: 'shop.Refund' });
+    expect(ours.bytes).toEqual(theirs.bytes);
+    expect(theirs.headers).toEqual(expect.arrayContaining(ours.headers));
+    expect(await shown(topic)).toEqual(['{"full":true}', '{"full":true}']);
+  });
+});
+
+test('the files that Weir builds in define what protoc makes of the real ones', async () => {
+  const { names, descriptorSet } = await confluent.describe();
+  expect(names.length).toBeGreaterThan(15);
+  const outline = (scope: protobuf.NamespaceBase): unknown[] =>
+    scope.nestedArray.flatMap((one) => {
+      if (one instanceof protobuf.Enum) return [[one.fullName, { ...one.values }]];
+      if (!(one instanceof protobuf.Namespace) || one.fullName === '.google.protobuf') return [];
+      const fields = (one instanceof protobuf.Type ? one.fieldsArray : []).filter(({ extend }) => !extend);
+      const own = fields.map((field) => {
+        const type = field.resolvedType?.fullName ?? field.type;
+        return [field.fullName, [field.id, type, field.repeated, field.map, field.partOf?.name]];
+      });
+      return [...own, ...outline(one)];
+    });
+  const definitions = (files: Parameters<typeof loadSchema>[0]) =>
+    Object.fromEntries(outline(loadSchema(files)) as [string, unknown][]);
+  const source = `syntax = "proto3"; ${names.map((name) => `import "${name}";`).join(' ')}`;
+  expect(definitions({ sources: { source } })).toEqual(
+    definitions({ descriptorSet: descriptorSet.toString('base64') }),
+  );
+});
+
+test('Avro decodes through a reference, and bytes that name no schema or do not fit say so', async () => {
   const topic = await witness.createTopic();
-  const money = {
-    type: 'record',
-    name: 'shop.Money',
-    fields: [{ name: 'amount', type: ['null', { type: 'bytes', logicalType: 'decimal', precision: 9, scale: 2 }] }],
-  };
-  const order = (total: unknown) => ({ type: 'record', name: 'shop.Order', fields: [{ name: 'total', type: total }] });
-  registry.register('shop/money', { schema: JSON.stringify(money) });
-  const key = join(
-    registry.register(`${topic}-key`, { schema: '"string"' }),
-    avro.Type.forSchema('string').toBuffer('k1'),
-  );
-  const references = [{ name: 'shop.Money', subject: 'shop/money', version: 1 }];
-  const prefix = registry.register(`${topic}-value`, { schema: JSON.stringify(order('Money')), references });
-  const value = join(
-    prefix,
-    avro.Type.forSchema(order(money) as avro.Schema).toBuffer({ total: { amount: Buffer.from([0xfb, 0x32]) } }),
-  );
-  const longKey = join([0, 0, 1, 0x8c, 0, 0, 0, 1]);
-  const messages = [
-    { key, value },
-    { value: join(prefix, [9]) },
-    { value: join([0, 0, 0, 9, 9, 1]) },
-    { key: longKey, value: 'text' },
-    { key, value: null },
-  ];
-  await witness.produce({ topic, messages, settings });
+  const money = record('shop.Money', { amount: { type: 'bytes', logicalType: 'decimal', precision: 9, scale: 2 } });
+  await registry.register('shop.money', { schema: money });
+  const references = [{ name: 'shop.Money', subject: 'shop.money', version: 1 }];
+  const schema = record('shop.Order', { total: 'shop.Money' });
+  const frame = confluentFrame(await registry.register(`${topic}-value`, { schema, references }));
+  const values = [join(frame, [4, 0xfb, 0x32]), join(frame, [9]), join(confluentFrame(2313), [1]), 'text'];
+  await witness.produce({ topic, messages: values.map((value) => ({ value })) });
 
-  expect(
-    (await read(api, topic)).map(({ decodedKey, decodedValue, decodeError }) => [
-      decodedKey,
-      decodedValue ?? decodeError,
-    ]),
-  ).toEqual([
-    ['"k1"', '{"total":{"amount":"-12.30"}}'],
-    [undefined, expect.stringContaining('Avro')],
-    [undefined, 'The registry has no schema with the id 2313.'],
-    [undefined, undefined],
-    ['"k1"', undefined],
+  expect(await shown(topic)).toEqual([
+    '{"total":{"amount":"-12.30"}}',
+    expect.stringContaining('Avro'),
+    'The registry has no schema with the id 2313.',
+    undefined,
   ]);
-  for (const criteria of [{ where: 'key == "k1" && value.total.amount == "-12.30"' }, { contains: '-12.30' }]) {
-    expect(await read(api, topic, { criteria })).toMatchObject([{ position: '0/0' }]);
-  }
+  expect(await read(api, topic, { criteria: { contains: '-12.30' } })).toMatchObject([{ position: '0/0' }]);
   expect(await api.call('schemas.list', { connection, topic })).toMatchObject([
-    { type: 'AVRO', properties: { subject: `${topic}-key` } },
-    { type: 'AVRO', definition: expect.stringContaining('shop.Order') },
-  ]);
-  for (const source of [
-    { message: { decodedValue: '{"total":{"amount":"-12.30"}}' } },
-    { copyOf: { topic, position: '0/0' } },
-  ]) {
-    await applied(api, api.call('messages.produce', { connection, topic, source }));
-  }
-  expect((await witness.read(topic)).slice(-2)).toMatchObject([
-    { key: null, value },
-    { key, value },
+    { type: 'AVRO', definition: expect.stringContaining('shop.Order'), properties: { subject: `${topic}-value` } },
   ]);
 });
 
-test('each Protobuf record decodes as its own type, of a schema with nested messages and an import', async () => {
+test('a number as a key stays bytes though it begins like a frame, and its value shows', async () => {
+  const topic = await witness.createTopic();
+  const [keyId, valueId] = [`other-key`, `${topic}-value`].map((subject) =>
+    mock.register(subject, { schema: '"string"' }),
+  );
+  const value = join(confluentFrame(valueId!), [4], 'ok');
+  // The first is 20,000,000 where the id is 1. The second would decode, as the text AB.
+  const keys = [
+    [0x31, 0x2d, 0],
+    [4, 0x41, 0x42],
+  ].map((rest) => join(confluentFrame(keyId!), rest));
+  const copied = join(confluentFrame(keyId!), [2], 'k');
+  await witness.produce({ topic, messages: [...keys, copied].map((key) => ({ key, value })) });
+  expect((await read(mocked, topic)).map((one) => [one.decodedKey, one.decodedValue, one.decodeError])).toEqual([
+    [undefined, '"ok"', undefined],
+    [undefined, '"ok"', undefined],
+    ['"k"', '"ok"', undefined],
+  ]);
+  await applied(
+    mocked,
+    mocked.call('messages.produce', { connection, topic, source: { copyOf: { topic, position: '0/0' } } }),
+  );
+  expect((await witness.read(topic)).at(-1)).toMatchObject({ key: keys[0], value });
+});
+
+test('each Protobuf record decodes as its own message, through an import whose subject was deleted', async () => {
   const topic = await witness.createTopic();
   const imported = 'syntax = "proto3"; package common; message Money { int64 cents = 1; }';
-  const schema = `syntax = "proto3"; package shop.v1; import "common/money.proto";
+  const schema = `syntax = "proto3"; package shop.v1; import "common/money.proto"; import "google/type/date.proto";
     enum Kind { NONE = 0; }
-    message Order { string id = 1; common.Money total = 2; }
-    message Refund { enum Why { OTHER = 0; } message Note { string text = 1; } message Line { int32 count = 1; } bool full = 1; }`;
-  registry.register('money.proto', { schemaType: 'PROTOBUF', schema: imported });
+    message Order { common.Money total = 1; google.type.Date due = 2; }
+    message Refund { enum Why { OTHER = 0; } message Note { string text = 1; } message Line { int32 count = 1; } }`;
+  mock.register('money.proto', { schemaType: 'PROTOBUF', schema: imported });
   const references = [{ name: 'common/money.proto', subject: 'money.proto', version: 1 }];
-  const prefix = registry.register(`${topic}-value`, { schemaType: 'PROTOBUF', schema, references });
-  registry.softDelete('money.proto');
-  const { root } = protobuf.parse(schema, protobuf.parse(imported).root);
-  const record = (indexes: number[], type: string, data: object) => ({
-    value: join(prefix, indexes, root.lookupType(type).encode(data).finish()),
-  });
-  const messages = [
-    record([0], 'Order', { id: 'o1', total: { cents: '9007199254740993' } }),
-    record([2, 2], 'Refund', { full: true }),
-    record([4, 2, 2], 'Refund.Line', { count: 3 }),
-    record([2, 14], 'Refund', {}),
-  ];
-  await witness.produce({ topic, messages, settings });
-  expect((await read(api, topic)).map(({ decodedValue, decodeError }) => decodedValue ?? decodeError)).toEqual([
-    '{"id":"o1","total":{"cents":9007199254740993}}',
-    '{"full":true}',
+  const frame = confluentFrame(mock.register(`${topic}-value`, { schemaType: 'PROTOBUF', schema, references }));
+  mock.softDelete('money.proto');
+  const values = [
+    [0, 10, 2, 8, 5, 18, 2, 24, 9],
+    [4, 2, 2, 8, 3],
+    [2, 14],
+  ].map((rest) => join(frame, rest));
+  await witness.produce({ topic, messages: values.map((value) => ({ value })) });
+  expect(await shown(topic, mocked)).toEqual([
+    '{"total":{"cents":5},"due":{"year":0,"month":0,"day":9}}',
     '{"count":3}',
-    expect.stringContaining('no message at the indexes 7'),
+    expect.stringContaining('names no message'),
   ]);
 });
 
-test('JSON Schema decodes on the command line, and a registry that refuses or is away leaves the bytes', async () => {
+test("an id is looked up in the context that has the topic's subjects, or in the one that the URL names", async () => {
   const topic = await witness.createTopic();
-  const prefix = registry.register('another-subject', { schemaType: 'JSON', schema: '{"type":"object"}' });
-  await witness.produce({
-    topic,
-    messages: ['{"id":9007199254740993}', '{"id":1}'].map((json) => ({ value: join(prefix, json) })),
-  });
+  mock.register('unrelated-value', { schema: '"int"' });
+  const inContext = (context: string, field: string) => {
+    mock.register(`:${context}:till`, { schema: record('Till', { [field]: 'int' }) });
+    const references = [{ name: 'Till', subject: 'till', version: 1 }];
+    return mock.register(`:${context}:${topic}-value`, { schema: record('Sale', { at: 'Till' }), references });
+  };
+  const id = inContext('.asia', 'east');
+  await witness.produce({ topic, messages: [{ value: join(confluentFrame(id), [2]) }] });
+  expect(await shown(topic, mocked)).toEqual(['{"at":{"east":1}}']);
+  expect((await produced(topic, { decodedValue: '{"at":{"east":2}}' }, mocked)).bytes).toEqual(
+    join(confluentFrame(id), [4]),
+  );
+
+  expect(inContext('.europe', 'west')).toBe(id);
+  expect(await shown(topic, inEurope)).toEqual(['{"at":{"west":1}}', '{"at":{"west":2}}']);
+  const other = await witness.createTopic();
+  for (const context of ['.asia', '.europe']) mock.register(`:${context}:${other}-value`, { schema: '"int"' });
+  await witness.produce({ topic: other, messages: [{ value: join(confluentFrame(id + 1), [2]) }] });
+  expect(await shown(other, mocked)).toEqual([expect.stringContaining('in the contexts .asia and .europe')]);
+});
+
+test('JSON is held against its schema and that of a reference, when it is produced and when it is mended', async () => {
+  const topic = await witness.createTopic();
+  const line = { $schema: DRAFT_7, type: 'object', properties: { price: { type: 'number', multipleOf: 0.01 } } };
+  await registry.register('line', { schemaType: 'JSON', schema: JSON.stringify(line) });
+  const schema = `{"$schema":"${DRAFT_7}","type":"object","required":["id"],"properties":{
+    "id":{"type":"integer","maximum":9223372036854775807},"lines":{"type":"array","items":{"$ref":"line.json"}}}}`;
+  const references = [{ name: 'line.json', subject: 'line', version: 1 }];
+  const frame = confluentFrame(await registry.register(`${topic}-value`, { schemaType: 'JSON', schema, references }));
+
+  const json = '{"id":9223372036854775807,"lines":[{"price":19.90}]}';
+  expect((await produced(topic, { decodedValue: json })).bytes).toEqual(join(frame, json));
+  for (const [decodedValue, cause] of [
+    ['{}', 'value.id is missing'],
+    ['{"id":9223372036854775808}', 'value.id must be at most 9223372036854775807, not 9223372036854775808'],
+    ['{"id":1,"lines":[{"price":"9"}]}', 'value.lines[0].price must be number, not "9"'],
+  ] as const) {
+    await expect(plan(topic, { decodedValue })).rejects.toMatchObject({
+      code: 'SCHEMA_MISMATCH',
+      message: expect.stringContaining(cause),
+    });
+  }
+  const opening = api.stream('letters.open', { connection, from: { search: { topics: [topic] } } });
+  const setId = (await Array.fromAsync(opening)).at(-1)!.setId!;
+  const replay = (...steps: ReplayStep[]) => api.call('letters.replay', { setId, topic, steps });
+  const removal = { kind: 'removeField', path: 'id' } as const;
+  await expect(replay(removal)).rejects.toThrow('value.id is missing');
+  await applied(api, replay(removal, { kind: 'setField', path: 'id', value: '1' }));
+  expect((await witness.read(topic)).at(-1)!.value).toEqual(join(frame, '{"lines":[{"price":19.90}],"id":1}'));
+});
+
+test('a registry that refuses or is away leaves the bytes, and no key is called missing', async () => {
+  const topic = await witness.createTopic();
+  const frame = confluentFrame(secured.register('any-subject', { schema: '"long"' }));
+  const bytes = join(frame, avro.Type.forSchema('long').toBuffer(42));
+  await witness.produce({ topic, messages: [{ key: bytes, value: bytes }] });
   const weir = await builtCli(home);
-  const flags = [
-    '-c',
-    sharedKafka().url,
-    '--registry',
-    registry.url,
-    '--registry-user',
-    'viewer',
-    '--registry-password-env',
-    'PASSWORD',
-    '--json',
-  ];
-  const found = await weir([...flags, 'read', topic, '--where', 'value.id == 9007199254740993'], { PASSWORD: password })
-    .ended;
-  expect(found.lines()).toHaveLength(1);
-  expect(found.stdout).toContain('"decodedValue":{"id":9007199254740993}');
-  const refused = await weir([...flags, 'read', topic, '--limit', '1'], { PASSWORD: 'wrong' }).ended;
-  expect(refused.lines()).toMatchObject([{ decodeError: expect.stringContaining('401') }]);
-  expect(await read(absent, topic, { limit: 1 })).toMatchObject([
-    { decodeError: expect.stringContaining('registry is away') },
-  ]);
+  const flags = ['-c', sharedKafka().url, '--registry', secured.url, '--registry-user', 'viewer'];
+  const run = (PASSWORD: string) =>
+    weir([...flags, '--registry-password-env', 'PASSWORD', '--json', 'read', topic], { PASSWORD }).ended;
+  expect((await run(password)).lines()).toMatchObject([{ decodedKey: 42, decodedValue: 42 }]);
+  expect((await run('wrong')).lines()).toMatchObject([{ decodeError: expect.stringContaining('401') }]);
+  expect(await shown(topic, absent)).toEqual([expect.stringContaining('registry is away')]);
+  await expect(absent.call('key.get', { connection, topic, key: '42' })).rejects.toMatchObject({
+    code: 'PARTLY_DONE',
+    message: expect.stringContaining('could not look into 1 message'),
+  });
 });

@@ -9,10 +9,23 @@ import { jdkProgram, provideJdk, provideMaven } from '../../electron/sandbox/jav
 import { tetheredSource } from '../../electron/sandbox/launcher.ts';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
 import { runProgram } from '../../electron/sandbox/programs.ts';
+import type { Distribution } from '../../electron/sandbox/pulsar-install.ts';
 
 const VERSION = '2.3.1.Final';
 const RUNNER = `apicurio-registry-app-${VERSION}-runner.jar`;
 const LAUNCHER = 'TetheredApicurio';
+
+export const APICURIO_SERDES: Distribution = {
+  name: 'Apicurio-serdes',
+  version: VERSION,
+  megabytes: 45,
+  pom: `<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>weir</groupId><artifactId>serdes</artifactId><version>0</version>
+  <dependencies>${['avro', 'protobuf'].map((format) => `<dependency><groupId>io.apicurio</groupId><artifactId>apicurio-registry-serdes-${format}-serde</artifactId><version>${VERSION}</version></dependency>`).join('')}</dependencies>
+</project>
+`,
+};
 
 export interface NewSchema {
   schema: string;

@@ -2,7 +2,7 @@ import { say } from '../../build/project.ts';
 import { install, installPulsar } from '../../electron/sandbox/pulsar-install.ts';
 import { PULSAR_3, PULSAR_4 } from '../clusters/older-pulsars.ts';
 import { provideKcat } from '../witnesses/kcat.ts';
-import { installApicurio } from './apicurio.ts';
+import { APICURIO_SERDES, installApicurio } from './apicurio.ts';
 import { KAFKA, KAFKA_3 } from './kafka.ts';
 import { natsProgram } from './nats.ts';
 import { provideOpenSsh } from './openssh.ts';
@@ -20,6 +20,7 @@ export async function installServers(): Promise<void> {
     await installPulsar(setup);
     for (const distribution of [PULSAR_4, PULSAR_3, KAFKA, KAFKA_3]) await install(distribution, setup);
     await installApicurio();
+    await install(APICURIO_SERDES, setup);
   };
   await Promise.all([fromMaven(), pythonWith(CONFLUENT_SERIALISERS), natsProgram('nats-server')]);
 }

@@ -37,9 +37,13 @@ function untagBytes(_name: string, value: unknown): unknown {
   return tagged ? Buffer.from(value.$bytes as string, 'base64') : value;
 }
 
-/** Starts a main class that answers requests, one JSON line each, until its input ends. */
-export async function startJvm(java: JavaCommand, mainAndArguments: string[]): Promise<Jvm> {
-  const child = spawn(java.program, [...java.args, '-Xmx1g', '-XX:+UseSerialGC', ...mainAndArguments]);
+export function startJvm(java: JavaCommand, mainAndArguments: string[]): Promise<Jvm> {
+  return startProgram(java.program, [...java.args, '-Xmx1g', '-XX:+UseSerialGC', ...mainAndArguments]);
+}
+
+/** Starts a program that answers requests, one JSON line each, until its input ends. */
+export async function startProgram(program: string, args: string[]): Promise<Jvm> {
+  const child = spawn(program, args);
   let log = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => (log = (log + text).slice(-LOG_CHARACTERS_KEPT)));
   child.stdin.on('error', (error) => (log += error.message));
@@ -57,7 +61,10 @@ export async function startJvm(java: JavaCommand, mainAndArguments: string[]): P
     const id = nextId++;
     const answered = new Promise<Reply>((resolve) => waiting.set(id, resolve));
     child.stdin.write(`${stringify({ id, operation, request: tagBytes(request) })}\n`);
-    const reply = await Promise.race([answered, ended.then((): Reply => ({ id, error: `its JVM ended.\n${log}` }))]);
+    const reply = await Promise.race([
+      answered,
+      ended.then((): Reply => ({ id, error: `its process ended.\n${log}` })),
+    ]);
     if (reply.error !== undefined) throw new Error(`The witness could not ${operation}: ${reply.error}`);
     return reply.result as T;
   }

@@ -10,6 +10,7 @@ import type { Vocabulary } from '../../shared/model/vocabulary.ts';
 import type { Login, TokenProvider } from '../net/credentials.ts';
 import type { Dialer } from '../net/dialer.ts';
 import type { Absent } from './absent.ts';
+import type { RawRecord } from './block.ts';
 import type { ClusterCapabilities, ClusterCapabilityTypes, Endpoint } from './cluster-capabilities.ts';
 import type { DeadLetters } from './dead-letters.ts';
 import type { Health } from './health.ts';
@@ -107,16 +108,27 @@ export interface LayoutWatch {
 
 export interface KeyRouting {
   /** A broker may place the same bytes elsewhere when their producer gave them as `binary`, and not as text. */
-  locate(layout: Layout, key: string, form?: 'text' | 'binary'): KeyLocation;
+  locate(layout: Layout, key: string | Buffer, form?: 'text' | 'binary'): KeyLocation;
 }
 
 export interface Stats {
   sample(signal: AbortSignal): Promise<TopicStats>;
 }
 
+/** A version is a pair of ids, for the key and for the value. The empty text is no id. */
+export interface SchemaIds {
+  versionOf(record: Pick<RawRecord, 'key' | 'value' | 'headers'>): string | undefined;
+  split(version: string | undefined): Record<'key' | 'value', string>;
+  join(ids: Record<'key' | 'value', string>): string | undefined;
+  /** The headers that a message of this version must have. */
+  headersFor(version: string): RawRecord['headers'];
+}
+
 export interface Schemas {
-  /** A message names its schema in its own bytes, which mean the same on every topic of the cluster. */
-  readonly idsInBytes?: true;
+  /** A message names its schemas in its own bytes or headers, which mean the same on every topic of the cluster. */
+  readonly idsInBytes?: SchemaIds;
+  /** False if no version decodes keys. Without it, any may. */
+  decodesKeys?(signal: AbortSignal): Promise<boolean>;
   list(signal: AbortSignal): Promise<SchemaVersion[]>;
   decoding(version: string, signal: AbortSignal): Promise<Decoding>;
 }

@@ -27,8 +27,8 @@ export interface Heads {
 }
 
 export interface HeadIndex {
-  /** The messages of one key. It may have others too. */
-  history(part: Part, key: Buffer): PartLog;
+  /** The messages of one key, or without one of all. It may have others too. */
+  history(part: Part, key: Buffer | undefined): PartLog;
   /** The broker's own code for a key without a head. */
   readonly missingCode?: string;
   /** A read that ends in the past gives the heads as they were then. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import type { Bytes } from '../../shared/model/message.ts';
+import { NEEDS_QUOTES } from '../codecs/typed-key.ts';
+import type { Bytes, Message } from '../../shared/model/message.ts';
 import { escapeCode, inertJson } from '../codecs/inert-json.ts';
 import { stringifyWithHints } from './remedies.ts';
 
@@ -18,7 +19,11 @@ export function showBytes(bytes: Bytes): string {
   if (bytes === null) return '(null)';
   if ('base64' in bytes) return `(hex) ${Buffer.from(bytes.base64, 'base64').toString('hex')}`;
   if (bytes.text === '') return '(empty)';
-  return /^[("\s]|\s$/.test(bytes.text) ? JSON.stringify(bytes.text) : bytes.text;
+  return NEEDS_QUOTES.test(bytes.text) ? JSON.stringify(bytes.text) : bytes.text;
+}
+
+export function showKey({ key, decodedKey }: Pick<Message, 'key' | 'decodedKey'>): string {
+  return decodedKey ?? showBytes(key);
 }
 
 let isOutputDropped = false;

@@ -68,7 +68,10 @@ fuzz('Kafka record batches', () => {
     parse(bytes, random) {
       const batches = [...batchesIn(random(4) === 0 ? bytes : resealed(bytes))];
       for (const batch of batches)
-        writeLabel(batch, { state: markerOf(batch) ? null : 'plain', framed: random(2) === 0 });
+        writeLabel(batch, {
+          state: markerOf(batch) ? null : 'plain',
+          framed: ([undefined, 'confluent', 'apicurio'] as const)[random(3)],
+        });
       const range = { from: '0', to: String(Number.MAX_SAFE_INTEGER) };
       readEverything(unpack({ bytes: new Uint8Array(bytes), ...range, messages: 0, units: 0, schemaVersions: [] }));
     },

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Bytes } from '../../shared/model/message.ts';
+import type { Bytes, Message } from '../../shared/model/message.ts';
 import { spacedHex } from './bytes.ts';
 
 /** Controls, and characters that are invisible or reorder their neighbours. The joiner of emoji is left alone. */
@@ -56,4 +56,10 @@ export function StoredBytes({ bytes, limit }: { bytes: Bytes; limit: number }): 
       {start.length < bytes.base64.length && '…'}
     </>
   );
+}
+
+/** A key as it decodes, or else as it is stored. Either can be typed back to find it. */
+export function ShownKey({ of, limit }: { of: Pick<Message, 'key' | 'decodedKey'>; limit: number }): ReactNode {
+  if (of.decodedKey === undefined) return <StoredBytes bytes={of.key} limit={limit} />;
+  return <VisibleText text={of.decodedKey} limit={limit} />;
 }

@@ -45,7 +45,7 @@ export type EvidenceView =
   | { kind: 'part'; part: string }
   | { kind: 'keys' | 'key-load' | 'transactions' | 'letters' | 'details' };
 
-/** Only `keys` holds anything of a message's contents, so the rest is safe to pass on. */
+/** Only `keys` and `decodedKeys` hold anything of a message's contents, so the rest is safe to pass on. */
 export interface Finding {
   /** The same for as long as the finding lasts. */
   id: string;
@@ -66,6 +66,8 @@ export interface Finding {
   /** The message that a consumer is stuck on. */
   position?: string;
   keys?: Bytes[];
+  /** For each of `keys`, its JSON if it decodes. */
+  decodedKeys?: (string | null)[];
   /** When this watch first and last saw it, in milliseconds since 1970. */
   since: number;
   seenAt: number;

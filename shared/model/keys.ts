@@ -46,6 +46,7 @@ export interface HeadsStatus extends HeadCounts {
 
 /** A key, or its bytes where they are not text. */
 export const keySchema = z.union([z.string().max(65536), z.object({ base64: z.base64().max(100_000) })]);
+export type WantedKey = z.infer<typeof keySchema>;
 
 export interface KeyHistory {
   /** Newest first, to append to those sent before. */
@@ -73,6 +74,7 @@ export function describeLaterKey(position: string, time: string | null): string 
 
 export interface KeyShare {
   key: Bytes;
+  decodedKey?: string;
   messages: number;
 }
 

@@ -57,6 +57,8 @@ export interface Message {
   details?: Record<string, string>;
   decodedKey?: JsonText;
   decodedValue?: JsonText;
+  /** Which Protobuf message the value is, where its schema has several and each record says which. */
+  valueType?: string;
   decodeError?: string;
   /** Why the value could not be fetched at all, as when it is encrypted or damaged. `value` is then null. */
   unreadable?: string;

@@ -24,6 +24,8 @@ export const draftSchema = z.object({
   /** JSON, as text. */
   decodedKey: z.string().optional(),
   decodedValue: z.string().optional(),
+  /** The Protobuf message that `decodedValue` is. */
+  valueType: z.string().optional(),
   /** A version of `topic`, or without that of the target. */
   schemaVersion: z.string().optional(),
   topic: z.string().optional(),

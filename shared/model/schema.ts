@@ -65,13 +65,17 @@ export const decoderSpecSchema = z.discriminatedUnion('format', [
   chainSpecSchema,
   /** The records that Kafka's coordinators keep in `__consumer_offsets` and `__transaction_state`. */
   z.object({ format: z.literal('kafka-internal'), log: z.enum(INTERNAL_LOGS), side: z.enum(['key', 'value']) }),
-  /** Data behind the five bytes that name its schema in a registry. A reference follows those that it needs itself. */
+  /** Data by a schema from a registry. A reference follows those that it needs itself. */
   z.object({
     format: z.literal('registry'),
     id: z.number().int().min(0).max(0x7fff_ffff),
     type: z.enum(['avro', 'protobuf', 'json']),
     schema: z.string(),
     references: z.array(z.tuple([z.string(), z.string()])),
+    /** Confluent's by default. It is `none` where the id is in a header. */
+    frame: z.enum(['confluent', 'apicurio', 'none']).optional(),
+    /** The Protobuf message to write, and without a frame to read: its name, or its indexes as in `1.0`. */
+    message: z.string().optional(),
   }),
 ]);
 export type DecoderSpec = z.infer<typeof decoderSpecSchema>;
@@ -84,6 +88,13 @@ export interface Decoding {
   inlineKey?: true;
   /** Why Weir cannot decode this version. Its messages carry this as their error. */
   unsupported?: string;
+  /** The same, where only the key is affected. */
+  keyUnsupported?: string;
+  /**
+   * Only the key's first bytes name its schema, and a binary number can begin alike. A key that does not fit then stays
+   * bytes. It is `doubtful` if the schema is not known as one for this topic's keys.
+   */
+  keyGuess?: 'likely' | 'doubtful';
 }
 
 /** An operator's choice for a topic, which wins over its schemas. `bytes` switches decoding off. */

@@ -11,7 +11,7 @@ export const criteriaSchema = z.object({
   /** Occurs in the key, the value or a header. */
   contains: z.string().min(1, 'The text to look for is empty').max(4096).optional(),
   ignoreCase: z.boolean().optional(),
-  /** The whole key. The empty string is the empty key. */
+  /** The whole key, as stored or as shown. The empty string is the empty key. */
   key: z.string().max(65536).optional(),
   /** A filter in the broker's own syntax, such as `orders.*.paid`, which the server applies. */
   subject: z.string().min(1, 'The subject filter is empty').max(4096).optional(),

@@ -1,4 +1,5 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import type { Label } from './labels.ts';
 import type { MessageState } from '../../../shared/model/message.ts';
 import { BLOCK_BYTES } from '../block.ts';
 import type { Omission } from '../block.ts';
@@ -22,8 +23,7 @@ export interface PartitionSource {
   cluster: Cluster;
   fetcher: KafkaFetcher;
   topic: string;
-  /** A schema registry is configured. */
-  framed: boolean;
+  framed: Label['framed'];
   /** Also reads aborted and open transactions, and what they hold back. */
   uncommitted: boolean;
 }

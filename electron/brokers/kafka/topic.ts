@@ -17,7 +17,7 @@ import { PartitionLog } from './partition-log.ts';
 import type { PartitionSource } from './partition-log.ts';
 import { kafkaPositions, kafkaReset } from './positions.ts';
 import { kafkaPublishing } from './publish.ts';
-import { registrySchemas } from './registry/schemas.ts';
+import { RegistrySchemas } from './registry/schemas.ts';
 import { kafkaStats } from './stats.ts';
 import { kafkaAbort, kafkaTransactions } from './transactions.ts';
 import { KAFKA_VOCABULARY } from './vocabulary.ts';
@@ -79,7 +79,7 @@ function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log:
     stats: kafkaStats(context),
     overview: kafkaOverview(context),
     health: kafkaHealth(context),
-    schemas: registry ? registrySchemas(registry, topic) : { absent: 'The connection names no schema registry.' },
+    schemas: registry ? new RegistrySchemas(registry, topic) : { absent: 'The connection names no schema registry.' },
     heads: kafkaHeads(context, log),
     positions: kafkaPositions(context),
     reset: kafkaReset(context),
@@ -95,7 +95,7 @@ function capabilitiesOf(context: TopicContext, { internal }: TopicMetadata, log:
 export async function openTopic(shared: ClusterContext, topic: string, signal: AbortSignal): Promise<Topic> {
   const metadata = await shared.cluster.topic(topic, signal, true);
   const decoding = internalDecoding(topic);
-  const source = { ...shared, topic, framed: shared.registry !== undefined && !decoding, uncommitted: false };
+  const source = { ...shared, topic, framed: decoding ? undefined : shared.registry?.kind, uncommitted: false };
   const log = logsOf(source);
   return {
     summary: summarise(metadata),

@@ -6,7 +6,8 @@ import { MAX_MESSAGE_BYTES, tooLarge } from '../block.ts';
 import type { Batch, Block, RawRecord, RecordCursor } from '../block.ts';
 import { FieldCursor } from './field-cursor.ts';
 import { readLabel } from './labels.ts';
-import { formatSchemaIds, schemaIdAt } from './registry/schema-ids.ts';
+import { framedIdAt, HEADER_MARKS, schemaVersionOf } from './registry/schema-ids.ts';
+import type { RegistryKind } from './registry/schema-ids.ts';
 import { batchesIn, isIntact, payloadOf, readRecord } from './wire/batch.ts';
 import type { BatchHeader, WireRecord } from './wire/batch.ts';
 import { WireReader } from './wire/bytes.ts';
@@ -129,9 +130,18 @@ function unreadableRecord(shared: Shared, cause: unknown, timeDelta: number, off
   return toRecord(shared, empty, `${messageOf(cause)}.`);
 }
 
-function schemaIdOfField(input: WireReader): number {
-  const size = Math.max(0, input.zigzag());
-  return schemaIdAt(input.buffer, input.skip(size), size);
+/** `input` is at a record's key. Its headers count only if `recordStart` is given. */
+function readSchemaVersion(
+  input: WireReader,
+  registry: RegistryKind,
+  recordStart: number | undefined,
+): string | undefined {
+  const keySize = Math.max(0, input.zigzag());
+  const key = framedIdAt(input.buffer, input.skip(keySize), keySize, registry);
+  const valueSize = input.zigzag();
+  const value = framedIdAt(input.buffer, input.skip(Math.max(0, valueSize)), valueSize, registry);
+  const headers = recordStart === undefined ? undefined : readRecord(new WireReader(input.buffer, recordStart)).headers;
+  return schemaVersionOf(key, value, valueSize < 0, headers);
 }
 
 /** From the start of a record's key. */
@@ -142,10 +152,17 @@ function isValueBinary(input: WireReader): boolean {
 }
 
 /** Reads just the head of each record: the batch's own header tells neither its earliest time nor its gaps. */
-function outline(header: BatchHeader, state: MessageState, framed: boolean, from: number, to: number): RecordRun[] {
+function outline(
+  header: BatchHeader,
+  state: MessageState,
+  framed: RegistryKind | undefined,
+  from: number,
+  to: number,
+): RecordRun[] {
   if (!isIntact(header)) throw new Error('Its checksum does not match');
   const { baseOffset, baseTime, appendTime, count } = header;
   const input = new WireReader(expand(header));
+  const hasHeaderIds = framed !== undefined && HEADER_MARKS.some((mark) => input.buffer.includes(mark));
   const runs: RecordRun[] = [];
   let run: RecordRun | undefined;
   for (let index = 0; index < count; index++) {
@@ -155,7 +172,7 @@ function outline(header: BatchHeader, state: MessageState, framed: boolean, from
     const delta = input.zigzag();
     const offset = baseOffset + input.zigzag();
     const keyAt = input.at;
-    const schemaVersion = framed ? formatSchemaIds(schemaIdOfField(input), schemaIdOfField(input)) : undefined;
+    const schemaVersion = framed && readSchemaVersion(input, framed, hasHeaderIds ? start : undefined);
     input.at = keyAt;
     const isBinary = isValueBinary(input);
     input.skip(end - input.at);

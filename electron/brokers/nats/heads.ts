@@ -37,7 +37,7 @@ export function natsSubjects(source: StreamSource): Subjects {
 export function natsHeads(source: StreamSource): Heads {
   return {
     log: (part, key) => new HeadsLog(source, part, key ? subjectOf(source, key) : ALL),
-    index: { knowsPast: true, history: (part, key) => new StreamLog(source, part, subjectOf(source, key)) },
+    index: { knowsPast: true, history: (part, key) => new StreamLog(source, part, key ? subjectOf(source, key) : ALL) },
     async caveats(_, signal) {
       const { config } = await source.stream.info(signal);
       return [

@@ -105,13 +105,23 @@ async function creationTimes(session: PulsarSession, topic: string, signal: Abor
 
 /** All the parts of a topic share its schemas, so any one of them can be asked. */
 export function pulsarSchemas(session: PulsarSession, topic: string, anyPart: string): Schemas {
+  async function recentVersions(signal: AbortSignal): Promise<string[]> {
+    const latest = await session.getSchema(anyPart, undefined, signal);
+    if (!latest?.version) return [];
+    const newest = Number(versionText(latest.version));
+    const length = Math.min(newest + 1, MAX_LISTED_VERSIONS);
+    return Array.from({ length }, (_, index) => String(newest - length + 1 + index));
+  }
+
   return {
+    async decodesKeys(signal) {
+      const versions = await recentVersions(signal);
+      const found = await mapLimited(versions, 8, (one) => session.getSchema(anyPart, versionBytes(one), signal));
+      return found.some((schema) => schema && decodingOf(schema).key !== undefined);
+    },
     async list(signal) {
-      const latest = await session.getSchema(anyPart, undefined, signal);
-      if (!latest?.version) return [];
-      const newest = Number(versionText(latest.version));
-      const length = Math.min(newest + 1, MAX_LISTED_VERSIONS);
-      const versions = Array.from({ length }, (_, index) => String(newest - length + 1 + index));
+      const versions = await recentVersions(signal);
+      if (versions.length === 0) return [];
       const times = await creationTimes(session, topic, signal);
       const found = await mapLimited(versions, 8, async (version): Promise<SchemaVersion[]> => {
         const schema = await session.getSchema(anyPart, versionBytes(version), signal);

@@ -51,7 +51,7 @@ function toPart(segment: Segment, scalable: boolean): Part {
   };
 }
 
-function locate(layout: Layout, key: string, form?: 'text' | 'binary'): KeyLocation {
+function locate(layout: Layout, key: string | Buffer, form?: 'text' | 'binary'): KeyLocation {
   const hash = keyHash(Buffer.from(form === 'binary' ? Buffer.from(key).toString('base64') : key)).segment;
   const canHold = ({ legacy, hashStart, hashEnd }: Part): boolean =>
     legacy === true || ((hashStart ?? 0) <= hash && hash <= (hashEnd ?? hash));

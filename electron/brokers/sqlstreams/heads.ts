@@ -111,7 +111,10 @@ export function sqlHeads(log: StreamView): Heads {
   const { db, stream } = log;
   return {
     log: ({ instance }, key) => new HeadLog({ ...log, instance }, key),
-    index: { history: ({ instance }, key) => new ViewLog(ofKey({ ...log, instance }, key)), missingCode: 'SQL0066' },
+    index: {
+      history: ({ instance }, key) => new ViewLog(key ? ofKey({ ...log, instance }, key) : { ...log, instance }),
+      missingCode: 'SQL0066',
+    },
     async caveats(_, signal) {
       const { uncompacted } = await db.row<{ uncompacted: boolean | null }>(
         sql`SELECT bool_or(${stream.column.key} IS NOT NULL AND compaction_rank IS NULL) AS uncompacted

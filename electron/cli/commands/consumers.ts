@@ -11,7 +11,7 @@ import { reportGaps } from '../coverage.ts';
 import type { Invocation } from '../invocation.ts';
 import { settlePlace, tellReading } from '../places.ts';
 import { printTable, Table } from '../table.ts';
-import { inert, note, print, printJson, showBytes } from '../terminal.ts';
+import { inert, note, print, printJson, showKey } from '../terminal.ts';
 import { brokerWords, partColumn, partHeading, partNounOf } from '../vocabulary.ts';
 import { showValue } from './read.ts';
 
@@ -171,7 +171,7 @@ export function addConsumerCommands(program: Command, run: Invocation): void {
       );
       const { message } = plan.detail;
       await applyPlan(run, plan, options, {
-        preview: () => print(`  ${inert(`${showBytes(message.key)}  ${showValue(message)}`)}\n`),
+        preview: () => print(`  ${inert(`${showKey(message)}  ${showValue(message)}`)}\n`),
       });
     });
 

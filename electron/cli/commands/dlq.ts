@@ -15,7 +15,7 @@ import { collect, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
-import { count, inertJson, note, print, showBytes, showProgress } from '../terminal.ts';
+import { count, inertJson, note, print, showBytes, showKey, showProgress } from '../terminal.ts';
 import { addEditCommands } from './dlq-edits.ts';
 import { addMarkCommand } from './dlq-mark.ts';
 import { addReplayOptions, replay, splitAtEquals } from './replay-options.ts';
@@ -130,7 +130,7 @@ async function showLetters(run: Invocation, queue: string, flags: ChoiceFlags & 
     letter.editedAt === undefined ? letter.status : `${letter.status}, edited`,
     letter.consumer ?? '-',
     letter.original === 'found' ? (letter.origin?.position ?? '-') : letter.original,
-    letter.decodedKey ?? showBytes(letter.key),
+    showKey(letter),
     letter.reason?.split('\n', 1)[0] ?? '-',
     letter.decodedValue ?? showBytes(letter.value),
   ];

@@ -74,7 +74,7 @@ function toText(finding: Finding): string {
   const details = [
     message,
     ...evidence.map(([label, value]) => `  ${label}: ${value}`),
-    ...keys.map((key) => `  Key: ${showBytes(key)}`),
+    ...keys.map((key, index) => `  Key: ${finding.decodedKeys?.[index] ?? showBytes(key)}`),
     `Fix: ${fix}`,
     ...(command === null ? [] : [`  ${command}`]),
   ];

@@ -22,7 +22,7 @@ import { wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { settlePlace } from '../places.ts';
 import { Table } from '../table.ts';
-import { count, inert, inertJson, note, print, printJson, showBytes, showProgress } from '../terminal.ts';
+import { count, inert, inertJson, note, print, printJson, showKey, showProgress } from '../terminal.ts';
 import { delayReporter, showValue } from './read.ts';
 import { EXACT_HELP } from './search-options.ts';
 import { brokerWords } from '../vocabulary.ts';
@@ -132,7 +132,7 @@ async function printHeads(run: Invocation, topic: string, options: HeadsOptions)
     ]);
     await table.print(
       heads.map((head) => [
-        head.decodedKey ?? showBytes(head.key),
+        showKey(head),
         ...(isRanked ? rankCells(head) : [String(head.versions ?? '-')]),
         showTime(head.publishedAt),
         head.position,
@@ -207,7 +207,7 @@ async function printWorkers(
     `Of the newest ${count(messages, 'message')}, with ${count(workers, 'worker')}:`,
     `  The busiest worker gets ${percent(Math.max(...simulation.loads), load.hashes.length)}, ${simulation.imbalance.toFixed(2)} times an even share.`,
     `  About ${simulation.speedUp.toFixed(1)} times as fast as one worker, in polls of ${poll}.`,
-    hottest && `  The hottest key, ${showBytes(hottest.key)}, stops any gain beyond ${count(useful, 'worker')}.`,
+    hottest && `  The hottest key, ${showKey(hottest)}, stops any gain beyond ${count(useful, 'worker')}.`,
     worker !== undefined && `  The key ${key} goes to worker ${worker}.`,
     keyless + tombstones + simulation.misrouted > 0 &&
       `  These can stop such a consumer: ${keyless} without a key, ${tombstones} tombstones, ${simulation.misrouted} with a negative worker.`,
@@ -312,7 +312,7 @@ export function addKeyCommands(program: Command, run: Invocation): void {
       await run.list(
         load.busiest.map((one) => ({ ...one, of: load.messages })),
         {
-          KEY: ({ key }) => showBytes(key),
+          KEY: showKey,
           MESSAGES: ({ messages }) => String(messages),
           SHARE: ({ messages, of }) => percent(messages, of),
         },

@@ -14,7 +14,7 @@ import { duration, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
 import { settleRange } from '../places.ts';
 import { Table } from '../table.ts';
-import { count, inert, note, print, printAndFree, showBytes, showProgress } from '../terminal.ts';
+import { count, inert, note, print, printAndFree, showBytes, showKey, showProgress } from '../terminal.ts';
 import { brokerWords } from '../vocabulary.ts';
 import { addSearchOptions, toSearch } from './search-options.ts';
 import type { SearchOptions } from './search-options.ts';
@@ -73,7 +73,7 @@ function tablePrinter({ topics, columns }: Search, withState: boolean, words: Vo
         showTime(message.publishedAt),
         message.position,
         ...(withState ? [message.state] : []),
-        message.decodedKey ?? showBytes(message.key),
+        showKey(message),
         ...(message.cells ?? []).map((cell) => cell ?? '-'),
         showValue(message),
       ]),

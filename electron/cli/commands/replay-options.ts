@@ -11,7 +11,7 @@ import { addWriteOptions, applyPlan } from '../apply-plan.ts';
 import type { WriteOptions } from '../apply-plan.ts';
 import { collect, positiveNumber, wholeNumber } from '../invocation.ts';
 import type { Invocation } from '../invocation.ts';
-import { inert, note, print, showBytes } from '../terminal.ts';
+import { inert, note, print, showBytes, showKey } from '../terminal.ts';
 
 const SHOWN_CHARACTERS = 400;
 const LETTERS_SHOWN = 10;
@@ -101,7 +101,7 @@ function printPreview({ detail: { samples, superseded, counts, overtaking } }: P
   const more = counts.superseded - LETTERS_SHOWN;
   const lines = [
     ...samples.flatMap(({ before, after }) => [
-      `Sample ${before.position}, key ${showBytes(before.key)}`,
+      `Sample ${before.position}, key ${showKey(before)}`,
       `  - ${describe(before)}`,
       `  + ${describe(after)}`,
     ]),

@@ -26,7 +26,7 @@ const TEMPORAL = new Map<string, (count: bigint) => Decoded>([
 ]);
 
 /** `bytes` is the unscaled value, in big-endian two's complement. */
-function decimalText(bytes: Buffer, scale: number): string {
+export function decimalText(bytes: Buffer, scale: number): string {
   if (Math.max(bytes.length * DIGITS_PER_BYTE, Math.abs(scale)) > MAX_DECIMAL_DIGITS) {
     const limit = MAX_DECIMAL_DIGITS.toLocaleString('en');
     throw new WeirError('LIMIT_EXCEEDED', `A decimal is longer than the limit of ${limit} digits.`);

@@ -27,6 +27,8 @@ export interface Decoder {
    * With `wanted`, other fields may be absent or have their defaults, and the result lasts until the next call.
    */
   decode(bytes: Buffer, key?: Buffer | null, wanted?: Projection): Decoded;
+  /** For a schema with several message types: the one that bytes which decode are of. */
+  typeOf?: (bytes: Buffer) => string;
   /** Set for a chain, whose `decode` is `data.decode(unwrap(bytes))`. */
   chain?: { unwrap(bytes: Buffer): Buffer; data: Decoder };
 }

@@ -16,7 +16,11 @@ type FileMessages = Map<string, string>;
 /** The tag of the one field in Apicurio's `Ref` message, which holds a name. */
 const REF_NAME_TAG = 0x0a;
 
-function describedMessages(types: descriptor.IDescriptorProto[], scope: string, place: number[]): [string, string][] {
+export function describedMessages(
+  types: descriptor.IDescriptorProto[],
+  scope: string,
+  place: number[],
+): [string, string][] {
   return types
     .filter(({ options }) => !options?.mapEntry)
     .flatMap(({ name = '', nestedType = [] }, index): [string, string][] => [

@@ -3,6 +3,7 @@ import protobuf from 'protobufjs';
 import descriptor from 'protobufjs/ext/descriptor.js';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { DecoderSpec } from '../../../shared/model/schema.ts';
+import { builtInSource } from './protobuf-built-in.ts';
 
 export type ProtobufSpec = Extract<DecoderSpec, { format: 'protobuf' }>;
 export type ProtobufFiles = Pick<ProtobufSpec, 'descriptorSet' | 'sources'>;
@@ -48,8 +49,10 @@ function fromSources(sources: Record<string, string>): protobuf.Root {
   for (const path of imports) {
     if (Object.keys(sources).some((given) => given === path || given.endsWith(`/${path}`))) continue;
     const known = wellKnownFile(path);
+    const builtIn = builtInSource(path);
     if (known) root.addJSON(known.nested ?? {});
-    else absent.push(path);
+    else if (builtIn === undefined) absent.push(path);
+    else for (const needed of parseSource(path, builtIn, root)) imports.add(needed);
   }
   const hint = 'Put them under the folder of the importing file, or under a folder above it.';
   return resolved(() => root.resolveAll() as protobuf.Root, absent, hint);
@@ -63,11 +66,15 @@ function fromDescriptorSet(bytes: Buffer): protobuf.Root {
     throw invalidSchema(`it is not a FileDescriptorSet (${messageOf(error)})`);
   }
   const absent: string[] = [];
-  for (const path of new Set(files.flatMap((file) => file.dependency ?? []))) {
+  const imports = new Set(files.flatMap((file) => file.dependency ?? []));
+  for (const path of imports) {
     if (files.some((file) => file.name === path)) continue;
     const known = wellKnownFile(path);
-    if (known) files.push(...protobuf.Root.fromJSON(known).toDescriptor('proto3').file);
-    else absent.push(path);
+    const builtIn = builtInSource(path);
+    const root = protobuf.Root.fromJSON(known ?? {});
+    if (builtIn !== undefined) for (const needed of parseSource(path, builtIn, root)) imports.add(needed);
+    else if (!known) absent.push(path);
+    files.push(...root.toDescriptor('proto3').file);
   }
   const hint = 'Write the descriptor set with: protoc --include_imports --descriptor_set_out=FILE';
   return resolved(() => protobuf.Root.fromDescriptor({ file: files }, { keepCase: true }), absent, hint);

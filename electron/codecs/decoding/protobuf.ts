@@ -1,10 +1,12 @@
 import protobuf from 'protobufjs';
 import { messageOf, WeirError } from '../../../shared/model/errors.ts';
+import { decimalText } from './avro-logical.ts';
 import { narrowInteger, setField, shortestFloat, undecodable } from './decoded.ts';
 import type { Decoded, DecodedRecord, Decoder } from './decoded.ts';
 import { perProjection, type Projection } from './projection.ts';
 import { prunerFor } from './protobuf-pruner.ts';
 import { loadSchema, messageTypesOf, type ProtobufSpec } from './protobuf-schema.ts';
+import { ANY_TYPE, anyContentOf, CONFLUENT_DECIMAL, isSpelledAsValue } from './protobuf-special.ts';
 import { instantText } from './time.ts';
 
 type Convert = (value: unknown) => Decoded;
@@ -12,6 +14,9 @@ type ProtobufMessage = Record<string, unknown> & { $unknowns?: Uint8Array[] };
 
 /** Holds the bytes of fields that the schema lacks. No field can have this name. */
 const UNKNOWN_FIELDS = '@unknown';
+
+const MAX_ANY_NESTING = 8;
+const MAX_DECIMAL_SCALE = 1000;
 
 const WRAPPER = /^\.google\.protobuf\.(Double|Float|U?Int(32|64)|Bool|String|Bytes)Value$/;
 
@@ -29,8 +34,41 @@ function onlyField(record: DecodedRecord): Decoded {
   return Object.values(record)[0] ?? null;
 }
 
+/** As Avro's decimals show. One with a scale that no plain decimal has keeps its fields. */
+function confluentDecimal(record: DecodedRecord): Decoded {
+  const { value, scale } = record as { value: Uint8Array; scale: number };
+  if (scale < 0 || scale > MAX_DECIMAL_SCALE) return record;
+  return decimalText(Buffer.from(value), scale);
+}
+
+let anyDepth = 0;
+
+/** An `Any` whose type the schema lacks, or whose bytes do not fit it, keeps its two fields. */
+function unpackedAny(record: DecodedRecord, any: protobuf.Type, known: Map<protobuf.Type, Convert>): Decoded {
+  const { type_url: url, value } = record as { type_url: string; value: Uint8Array };
+  const type = anyContentOf(any, url);
+  // Each `Any` is read apart from the message around it, so the library's own limit on nesting does not add up.
+  if (!type || anyDepth >= MAX_ANY_NESTING) return record;
+  anyDepth++;
+  try {
+    const content = messageConverter(type, known)(type.decode(new StrictReader(Buffer.from(value))));
+    return isSpelledAsValue(type) ? { [ANY_TYPE]: url, value: content } : { [ANY_TYPE]: url, ...(content as object) };
+  } catch {
+    // The bytes are shown instead, and the rest of the message is still of use.
+    return record;
+  } finally {
+    anyDepth--;
+  }
+}
+
 /** Well-known types show as what they stand for, as they do in Protobuf's own JSON. */
-function simplifierOf({ fullName }: protobuf.Type): ((record: DecodedRecord) => Decoded) | undefined {
+function simplifierOf(
+  type: protobuf.Type,
+  known: Map<protobuf.Type, Convert>,
+): ((record: DecodedRecord) => Decoded) | undefined {
+  const { fullName } = type;
+  if (fullName === '.google.protobuf.Any') return (record) => unpackedAny(record, type, known);
+  if (fullName === CONFLUENT_DECIMAL) return confluentDecimal;
   if (fullName === '.google.protobuf.Timestamp') return (record) => instantText(nanosOf(record), 9);
   if (fullName === '.google.protobuf.Duration') return durationText;
   return WRAPPER.test(fullName) || /^\.google\.protobuf\.(Struct|ListValue|Value)$/.test(fullName)
@@ -82,7 +120,7 @@ function messageConverter(type: protobuf.Type, known: Map<protobuf.Type, Convert
   const existing = !wanted && known.get(type);
   if (existing) return existing;
   const fields: { name: string; convert: Convert; unset: unknown }[] = [];
-  const simplify = simplifierOf(type);
+  const simplify = simplifierOf(type, known);
   const convert: Convert = (value) => {
     const message = value as ProtobufMessage;
     const record: DecodedRecord = {};

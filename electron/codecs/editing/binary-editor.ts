@@ -3,7 +3,7 @@ import type { DecoderSpec, FrameType } from '../../../shared/model/schema.ts';
 import { compileDecoder, isRecord, parseExactJson, toExactJson } from '../decoding/decoder.ts';
 import type { Decoded, Decoder } from '../decoding/decoder.ts';
 import type { ProtobufSpec } from '../decoding/protobuf-schema.ts';
-import { MAIN_FILE, PREFIX_BYTES, readIndexes } from '../decoding/registry.ts';
+import { avroReferencesOf, frameSizeOf, isPlainBytes } from '../decoding/registry.ts';
 import { parseAvroSchema } from '../encoding/avro-schema.ts';
 import { compileEncoder } from '../encoding/encoder.ts';
 import type { Encoder } from '../encoding/encoder.ts';
@@ -53,16 +53,13 @@ async function compileSplice(spec: DecoderSpec): Promise<Splice | undefined> {
     const splice = (await import('./item-splice.ts')).itemSplice(spec.format);
     return (stored, { path, json }) => splice(stored, path, json === undefined ? undefined : parseExactJson(json));
   }
-  if (spec.format !== 'registry' || spec.schema === '"bytes"') return undefined;
-  const { type, schema, references } = spec;
-  if (type === 'avro') {
-    const definitions = references.map(([, text]) => text);
-    return avroSplice(schema, definitions, PREFIX_BYTES);
-  }
-  const names = (await import('../decoding/protobuf-schema.ts')).messageTypesByIndex(MAIN_FILE, schema);
-  return protobufSplice({ sources: { ...Object.fromEntries(references), [MAIN_FILE]: schema } }, (stored) => {
-    const { indexes, size } = readIndexes(stored.subarray(PREFIX_BYTES));
-    return [names.get(indexes.join())!, PREFIX_BYTES + size];
+  if (spec.format !== 'registry' || isPlainBytes(spec)) return undefined;
+  const frameSize = frameSizeOf(spec);
+  if (spec.type === 'avro') return avroSplice(spec.schema, avroReferencesOf(spec), frameSize);
+  const { files, naming } = (await import('../decoding/protobuf-registered.ts')).registeredProtobuf(spec);
+  return protobufSplice(files, (stored) => {
+    const [messageType, size] = naming.read(stored.subarray(frameSize));
+    return [messageType, frameSize + size];
   });
 }
 

@@ -1,7 +1,7 @@
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { ChainSpec, DecoderSpec } from '../../../shared/model/schema.ts';
 import { splitKeyValue } from '../decoding/decoder.ts';
-import { PREFIX_BYTES } from '../decoding/registry.ts';
+import { frameSizeOf } from '../decoding/registry.ts';
 import { signedBytes } from '../encoding/scalars.ts';
 import { binaryEditor, framedProtobufEditor } from './binary-editor.ts';
 import { textEditor } from './text-editor.ts';
@@ -51,8 +51,8 @@ async function editorOf(spec: DecoderSpec | undefined): Promise<Editor> {
   if (spec.format !== 'registry' || spec.type !== 'json') return binaryEditor(spec);
   return framed(
     textEditor(true),
-    (stored) => stored.subarray(PREFIX_BYTES),
-    (stored, changed) => Buffer.concat([stored.subarray(0, PREFIX_BYTES), changed!]),
+    (stored) => stored.subarray(frameSizeOf(spec)),
+    (stored, changed) => Buffer.concat([stored.subarray(0, frameSizeOf(spec)), changed!]),
   );
 }
 

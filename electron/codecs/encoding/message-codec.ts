@@ -1,29 +1,40 @@
-import { WeirError } from '../../../shared/model/errors.ts';
+import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { DecoderSpec, Decoding } from '../../../shared/model/schema.ts';
 import { compileDecoder, parseExactJson, splitKeyValue, toExactJson } from '../decoding/decoder.ts';
 import type { Decoded } from '../decoding/decoder.ts';
+import { registryFrame } from '../decoding/registry.ts';
 import { parseAvroSchema } from './avro-schema.ts';
 import type { AvroType } from './avro-schema.ts';
 import { compileEncoder } from './encoder.ts';
 import { checkJsonShape } from './json-shape.ts';
+import type { JsonValidator } from './json-schema.ts';
 import { Misfit, signedBytes } from './scalars.ts';
 
 /** Both directions of one schema version. What is encoded is given as JSON text. */
 export interface MessageCodec {
   /** Why nothing can be encoded or checked. */
   unsupported: string | undefined;
+  /** Why `check` does not hold a message against all of its schema. */
+  unchecked: string | undefined;
   keyIsInline: boolean;
   encodeKey(json: string): { key: Buffer | null; binaryKey: boolean };
   /** `keyJson` is used only where the key is stored inside the value. */
   encodeValue(json: string, keyJson: string | undefined): Buffer | null;
   /** Throws if the bytes do not fit. Gives the value as JSON, where the schema says how to read it. */
   check(key: Buffer | null, value: Buffer | null): string | undefined;
+  /** One side as a read would show it. Undefined where it has no schema, or does not decode. */
+  show(side: 'key' | 'value', message: Record<'key' | 'value', Buffer | null>): string | undefined;
 }
 
 interface Side {
   encode(json: string): Buffer | null;
   decode(bytes: Buffer | null): Decoded | undefined;
+  /** Also holds JSON against its schema. */
+  check(bytes: Buffer | null): Decoded | undefined;
+  unchecked: string | undefined;
 }
+
+const JSON_SPACE = /("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g;
 
 export function explaining<T>(side: string, work: () => T): T {
   try {
@@ -35,10 +46,10 @@ export function explaining<T>(side: string, work: () => T): T {
   }
 }
 
-/** JSON Schema and free-form definitions are not Avro, and JSON under them only has to parse. */
-function shapeOf(definition: string | undefined): AvroType | undefined {
+/** JSON Schema and free-form definitions are not Avro. */
+function shapeOf(definition: string): AvroType | undefined {
   try {
-    const type = parseAvroSchema(definition ?? '');
+    const type = parseAvroSchema(definition);
     return type.fields ? type : undefined;
   } catch {
     // The parser's refusal is the answer: this definition is not Avro.
@@ -46,19 +57,45 @@ function shapeOf(definition: string | undefined): AvroType | undefined {
   }
 }
 
+/**
+ * For JSON, whose schema plays no part in reading it: that of a registry, or a `definition` in Avro's terms or JSON
+ * Schema's. Under any other, JSON only has to parse. Throws for a JSON Schema that cannot be used.
+ */
+export async function compileValidator(
+  spec: DecoderSpec | undefined,
+  definition = '',
+): Promise<JsonValidator | undefined> {
+  const shape = spec?.format === 'json' ? shapeOf(definition) : undefined;
+  if (shape) return (value) => checkJsonShape(shape, value);
+  const isRegistered = spec?.format === 'registry' && spec.type === 'json' && spec.schema !== '';
+  if (!isRegistered && !(spec?.format === 'json' && /"\$schema"|"properties"/.test(definition))) return undefined;
+  const { compileJsonSchema } = await import('./json-schema.ts');
+  return isRegistered ? compileJsonSchema(spec.schema, spec.references) : compileJsonSchema(definition, []);
+}
+
 async function compileSide(name: string, spec: DecoderSpec | undefined, definition?: string): Promise<Side> {
   const decoder = spec && (await compileDecoder(spec));
   const encoder = await compileEncoder(spec ?? { format: 'json' });
-  const shape = spec?.format === 'json' ? shapeOf(definition) : undefined;
+  const frame = spec?.format === 'registry' && spec.type === 'json' ? registryFrame(spec) : undefined;
+  let unchecked: string | undefined;
+  const validate = await compileValidator(spec, definition).catch((error: unknown) => {
+    unchecked = `The JSON Schema of its ${name} cannot be used: ${messageOf(error)}`;
+    return undefined;
+  });
+  const decode: Side['decode'] = (bytes) => (bytes ? decoder?.decode(bytes) : undefined);
   return {
+    unchecked,
+    decode,
     encode(json) {
       const value = parseExactJson(json);
       if (value === null) return null;
+      // JSON that is stored as JSON keeps its spelling, such as 12.30.
+      if (frame) return Buffer.concat([frame, Buffer.from(json.replace(JSON_SPACE, '$1'))]);
       return !spec && typeof value === 'string' ? Buffer.from(value) : explaining(name, () => encoder(value));
     },
-    decode(bytes) {
-      const value = bytes ? decoder?.decode(bytes) : undefined;
-      if (shape && value !== undefined) explaining(name, () => checkJsonShape(shape, value));
+    check(bytes) {
+      const value = decode(bytes);
+      if (validate && value !== undefined) explaining(name, () => validate(value));
       return value;
     },
   };
@@ -68,15 +105,38 @@ function withLength(bytes: Buffer | null): Buffer[] {
   return [signedBytes(BigInt(bytes?.length ?? -1), 4), bytes ?? Buffer.alloc(0)];
 }
 
+/** Says which message of a registry's .proto file each side is, unless a header does. */
+export function withMessageTypes(
+  decoding: Decoding,
+  types: Partial<Record<'key' | 'value', string | undefined>>,
+): Decoding {
+  const typed = (side: 'key' | 'value', spec = decoding[side]): DecoderSpec | undefined =>
+    spec?.format === 'registry' && spec.type === 'protobuf' ? { ...spec, message: spec.message ?? types[side] } : spec;
+  return { ...decoding, key: typed('key'), value: typed('value') };
+}
+
 /** `definition` describes the value where the decoding only says that it is JSON. */
 export async function compileMessageCodec(decoding: Decoding, definition?: string): Promise<MessageCodec> {
-  const key = await compileSide('key', decoding.key);
-  const value = await compileSide('value', decoding.value, definition);
-  const { unsupported, inlineKey = false } = decoding;
+  const sides = {
+    key: await compileSide('key', decoding.key),
+    value: await compileSide('value', decoding.value, definition),
+  };
+  const { key, value } = sides;
+  const { unsupported, keyUnsupported, keyGuess, inlineKey = false } = decoding;
+  const split = (message: Record<'key' | 'value', Buffer | null>): typeof message => {
+    if (!inlineKey) return message;
+    return message.value ? splitKeyValue(message.value) : { key: null, value: null };
+  };
   return {
     unsupported,
+    unchecked: unsupported ?? keyUnsupported ?? value.unchecked ?? key.unchecked,
     keyIsInline: inlineKey,
-    encodeKey: (json) => ({ key: key.encode(json), binaryKey: decoding.key !== undefined }),
+    encodeKey(json) {
+      if (keyUnsupported !== undefined) throw new WeirError('UNSUPPORTED', `${keyUnsupported} Give the key as bytes.`);
+      const bytes = key.encode(json);
+      key.check(bytes);
+      return { key: bytes, binaryKey: decoding.key !== undefined };
+    },
     encodeValue(json, keyJson = 'null') {
       if (unsupported !== undefined) throw new WeirError('UNSUPPORTED', `${unsupported} Give the value as bytes.`);
       if (!inlineKey) return value.encode(json);
@@ -85,11 +145,19 @@ export async function compileMessageCodec(decoding: Decoding, definition?: strin
     check(keyBytes, valueBytes) {
       // An empty value deletes its key, under any schema.
       if (valueBytes?.length === 0) return undefined;
-      const sides =
-        inlineKey && valueBytes ? splitKeyValue(valueBytes) : { key: inlineKey ? null : keyBytes, value: valueBytes };
-      key.decode(sides.key);
-      const decoded = value.decode(sides.value);
+      const parts = split({ key: keyBytes, value: valueBytes });
+      if (!keyGuess) key.check(parts.key);
+      const decoded = value.check(parts.value);
       return decoded === undefined ? undefined : toExactJson(decoded);
+    },
+    show(side, message) {
+      try {
+        const decoded = sides[side].decode(split(message)[side]);
+        return decoded === undefined ? undefined : toExactJson(decoded);
+      } catch {
+        // It would be shown as bytes.
+        return undefined;
+      }
     },
   };
 }

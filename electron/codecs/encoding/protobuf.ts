@@ -4,7 +4,8 @@ import { isRecord } from '../decoding/decoded.ts';
 import type { Decoded, DecodedRecord } from '../decoding/decoded.ts';
 import { loadSchema, messageTypesOf } from '../decoding/protobuf-schema.ts';
 import type { ProtobufSpec } from '../decoding/protobuf-schema.ts';
-import { divide, Misfit, misfit, toBinary, toBoolean, toDecimal, toFloat } from './scalars.ts';
+import { ANY_TYPE, anyContentOf, CONFLUENT_DECIMAL, isSpelledAsValue } from '../decoding/protobuf-special.ts';
+import { divide, Misfit, misfit, signedBytes, toBinary, toBoolean, toDecimal, toFloat } from './scalars.ts';
 import { toInteger, toTemporal, toText, within } from './scalars.ts';
 
 const NANOS_PER_SECOND = 1_000_000_000n;
@@ -25,10 +26,27 @@ function scalar(type: string, value: Decoded): unknown {
   };
 }
 
+function packedAny(any: protobuf.Type, { [ANY_TYPE]: named = null, ...fields }: DecodedRecord): DecodedRecord {
+  const url = within(ANY_TYPE, () => toText(named));
+  const type = anyContentOf(any, url);
+  if (!type) throw new Misfit(`holds a ${url}, which the schema lacks, so give its type_url and its value in base64`);
+  const value = isSpelledAsValue(type)
+    ? within('value', () => encodeProtobuf(type, fields.value ?? null))
+    : encodeProtobuf(type, fields);
+  return { type_url: url, value };
+}
+
+function confluentDecimal(value: Decoded): DecodedRecord {
+  const { unscaled, scale } = toDecimal(value);
+  return { value: signedBytes(unscaled), precision: String(unscaled).replace('-', '').length, scale };
+}
+
 /** Undoes what decoding does to the well-known types. */
 function spelledOut(type: protobuf.Type, value: Decoded): Decoded {
   const name = /^\.google\.protobuf\.(\w+)$/.exec(type.fullName)?.[1] ?? '';
   const only = (index: number, held = value): DecodedRecord => ({ [type.fieldsArray[index]!.name]: held });
+  if (name === 'Any' && isRecord(value) && Object.hasOwn(value, ANY_TYPE)) return packedAny(type, value);
+  if (type.fullName === CONFLUENT_DECIMAL && !isRecord(value)) return confluentDecimal(value);
   if (name === 'Timestamp') {
     const [seconds, nanos] = divide(toTemporal(value, 'instant', 9), NANOS_PER_SECOND);
     return { seconds, nanos };

@@ -20,7 +20,7 @@ async function testExpression(
   where: string,
   signal: AbortSignal,
 ): Promise<ExpressionResult> {
-  const { topic, layout } = await resolveHeadScope(scanContext, head.topic, Buffer.from(key), signal);
+  const { topic, layout } = await resolveHeadScope(scanContext, head.topic, key, signal);
   const part = layout.parts.find(({ id }) => id === head.part);
   const from = parsePosition(head.position)?.offset;
   if (!part || from === undefined) return undefined;

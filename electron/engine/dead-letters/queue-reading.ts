@@ -239,7 +239,9 @@ export class QueueReading {
     if (Object.keys(changes).length === 0) return [facts, record];
     // The type of the letter's key and the schema of its value say nothing of the original's.
     const { keyType: _, ...details } = record.details;
-    const schemaVersion = 'value' in original ? null : record.schemaVersion;
+    const ids = offered(this.topic, 'schemas')?.idsInBytes;
+    const own = ids?.versionOf({ key: record.key, value: record.value, headers: record.headers, ...changes });
+    const schemaVersion = 'value' in original ? (own ?? null) : record.schemaVersion;
     return [facts, repacked(record, 'key' in original ? { ...changes, details } : changes, schemaVersion)];
   }
 

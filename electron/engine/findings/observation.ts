@@ -1,7 +1,7 @@
 import type { Subscription } from '../../../shared/model/consumers.ts';
 import type { QueueProtection } from '../../../shared/model/dead-letter.ts';
 import type { KeyLoad } from '../../../shared/model/keys.ts';
-import type { Bytes } from '../../../shared/model/message.ts';
+import type { Message } from '../../../shared/model/message.ts';
 import type { TopicStats } from '../../../shared/model/stats.ts';
 import type { Layout } from '../../../shared/model/topic.ts';
 import type { TransactionsReport } from '../../../shared/model/transactions.ts';
@@ -45,7 +45,7 @@ export interface Facts extends HealthFacts {
   protection: QueueProtection & Pick<Retention, 'readers'>;
   /** The rest come from reading messages. */
   keyLoad: KeyLoad;
-  revived: { count: number; keys: Bytes[]; gap?: string | undefined };
+  revived: { count: number; keys: Pick<Message, 'key' | 'decodedKey'>[]; gap?: string | undefined };
   /** By subscription and part, the oldest message that waits. */
   oldest: Map<string, Record<string, { position: string; publishedAt: string | null }>>;
 }

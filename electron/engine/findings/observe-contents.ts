@@ -80,7 +80,11 @@ async function findRevived(
   for await (const { heads, status } of readHeads(scanContext, input, signal)) {
     gap = gapOf(status.progress.coverage);
     if (heads.length === 0) continue;
-    return { count: status.resurrecting, keys: heads.slice(0, KEYS_NAMED).map(({ key }) => key), gap };
+    return {
+      count: status.resurrecting,
+      keys: heads.slice(0, KEYS_NAMED).map(({ key, decodedKey }) => ({ key, decodedKey })),
+      gap,
+    };
   }
   return { count: 0, keys: [], gap };
 }

@@ -1,4 +1,5 @@
 import { asSentence, messageOf, WeirError } from '../../../shared/model/errors.ts';
+import type { WantedKey } from '../../../shared/model/keys.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { PartLog } from '../../brokers/adapter.ts';
@@ -11,18 +12,26 @@ import { resolveScope } from '../scan/plan.ts';
 import { withLogs } from '../scan/with-logs.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
 
+/** Undefined for a key that may be stored in more than one way, so that every key must be read and compared. */
+export function storedBytesOf(key: WantedKey | undefined, { storedKey }: ScanScope): Buffer | undefined {
+  if (typeof key === 'object') return Buffer.from(key.base64, 'base64');
+  return storedKey === undefined ? undefined : Buffer.from(storedKey);
+}
+
 /** A topic as its heads are read, now or `at` a place. Given a key, only the parts that can hold it. */
 export async function resolveHeadScope(
   scanContext: ScanContext,
   name: string,
-  key: Buffer | undefined,
+  key: WantedKey | undefined,
   signal: AbortSignal,
   at?: string,
 ): Promise<ScanScope> {
-  const scanScope = await resolveScope(scanContext, name, { key: key && (strictUtf8(key) ?? undefined) }, signal);
+  const limits = typeof key === 'object' ? { storedKey: strictUtf8(Buffer.from(key.base64, 'base64')) } : { key };
+  const scanScope = await resolveScope(scanContext, name, limits, signal);
+  const stored = storedBytesOf(key, scanScope);
   const heads = required(scanScope.topic, 'heads');
   const isPast = at !== undefined && at !== 'latest';
-  const logOf = (part: Part): PartLog => (isPast ? heads.pastLog?.(part) : undefined) ?? heads.log(part, key);
+  const logOf = (part: Part): PartLog => (isPast ? heads.pastLog?.(part) : undefined) ?? heads.log(part, stored);
   return { ...scanScope, topic: withLogs(scanScope.topic, logOf) };
 }
 

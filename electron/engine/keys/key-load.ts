@@ -18,11 +18,15 @@ export function javaHashOfBytes(latin1: string): number {
   return javaHash(Buffer.from(latin1.replace(ENCODED_SURROGATE, '\xff'), 'latin1').toString());
 }
 
-function busiest(counts: Map<string, number>, limit: number): KeyShare[] {
+function busiest(counts: Map<string, number>, decoded: Map<string, string>, limit: number): KeyShare[] {
   return [...counts]
     .sort(([one, oneCount], [other, otherCount]) => otherCount - oneCount || (one < other ? -1 : 1))
     .slice(0, limit)
-    .map(([key, messages]) => ({ key: toBytes(Buffer.from(key, 'latin1')), messages }));
+    .map(([key, messages]) => ({
+      key: toBytes(Buffer.from(key, 'latin1')),
+      ...(decoded.has(key) && { decodedKey: decoded.get(key) }),
+      messages,
+    }));
 }
 
 export async function keyLoad(
@@ -45,10 +49,11 @@ export async function keyLoad(
   const reader = new RangeReader(scanContext, { criteria: {}, shape: 'key' }, { expected: last, reportsHoles: true });
   const load = { messages: 0, keyless: 0, tombstones: 0, hashes: [] as number[] };
   const overall = new Map<string, number>();
+  const decoded = new Map<string, string>();
   const parts = new Map(layout.parts.map(({ id }) => [id, { id, messages: 0, counts: new Map<string, number>() }]));
   for await (const hits of new Merge(reader, partRanges, 'backward').hits(signal, { limit: last })) {
     for (const {
-      message: { key, part, deletes },
+      message: { key, decodedKey, part, deletes },
     } of hits) {
       const own = parts.get(part);
       load.messages++;
@@ -57,6 +62,7 @@ export async function keyLoad(
         load.keyless++;
         continue;
       }
+      if (decodedKey !== undefined) decoded.set(key, decodedKey);
       if (deletes) load.tombstones++;
       load.hashes.push(javaHashOfBytes(key));
       for (const counts of [overall, own?.counts]) counts?.set(key, (counts.get(key) ?? 0) + 1);
@@ -67,9 +73,9 @@ export async function keyLoad(
     hashes: load.hashes.reverse(),
     coverage: reader.progress.coverage(),
     distinctKeys: overall.size,
-    busiest: busiest(overall, BUSIEST_OF_TOPIC),
+    busiest: busiest(overall, decoded, BUSIEST_OF_TOPIC),
     parts: [...parts.values()]
       .filter(({ messages }) => messages > 0)
-      .map(({ id, messages, counts }) => ({ id, messages, busiest: busiest(counts, BUSIEST_OF_PART) })),
+      .map(({ id, messages, counts }) => ({ id, messages, busiest: busiest(counts, decoded, BUSIEST_OF_PART) })),
   };
 }

@@ -1,5 +1,5 @@
 import type { ParsedInputOf, ResultOf } from '../../../shared/contract/api.ts';
-import { describeHoles, faultyHoles } from '../../../shared/model/coverage.ts';
+import { describeHoles, describeUnsearched, faultyHoles } from '../../../shared/model/coverage.ts';
 import type { Coverage, Hole } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { describeLaterKey } from '../../../shared/model/keys.ts';
@@ -15,19 +15,17 @@ import type { ScanContext } from '../scan/context.ts';
 import { Merge } from '../scan/merge.ts';
 import { planRange } from '../scan/plan.ts';
 import { ProgressTracker, whileWaiting } from '../scan/progress.ts';
+import { overrideOf } from '../scan/schemas/decodings.ts';
+import { likelyStoredKey } from '../scan/schemas/recent-keys.ts';
 import type { Hit } from '../scan/task.ts';
 import { withLogs } from '../scan/with-logs.ts';
-import { caveatsOf, checkPastIsKnown, indexOf, resolveHeadScope } from './head-scope.ts';
+import { caveatsOf, checkPastIsKnown, indexOf, resolveHeadScope, storedBytesOf } from './head-scope.ts';
 
 const PROGRESS_EVERY_MS = 250;
 /** About how far back a key that was written recently lies. */
 const FIRST_WINDOW_MESSAGES = 1000;
 
 type KeyInput = ParsedInputOf<'key.messages'>;
-
-function bytesOf({ key }: KeyInput): Buffer {
-  return typeof key === 'string' ? Buffer.from(key) : Buffer.from(key.base64, 'base64');
-}
 
 interface KeyLookup extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
   scanScope: ScanScope;
@@ -36,9 +34,15 @@ interface KeyLookup extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
 }
 
 async function lookupFor(scanContext: ScanContext, input: KeyInput, signal: AbortSignal): Promise<KeyLookup> {
-  const scanScope = await resolveHeadScope(scanContext, input.topic, bytesOf(input), signal, input.at);
+  const { key } = input;
+  const scanScope = await resolveHeadScope(scanContext, input.topic, key, signal, input.at);
   const { topic, layout } = scanScope;
-  const likely = layout.parts.length > 1 ? offered(topic, 'heads')?.likelyPart?.(layout, bytesOf(input)) : undefined;
+  const heads = layout.parts.length > 1 ? offered(topic, 'heads') : undefined;
+  let bytes = storedBytesOf(key, scanScope);
+  if (heads?.likelyPart && !bytes && typeof key === 'string') {
+    bytes = (await likelyStoredKey(scanContext, input.topic, key, signal)).bytes;
+  }
+  const likely = bytes && heads?.likelyPart?.(layout, bytes);
   if (!likely || !input.quick) return { scanScope, likelyPart: likely?.id ?? null };
   const caveat = `Only ${topic.partNoun} ${likely.id} of ${layout.parts.length} was read, where ${likely.chosenBy} puts this key. Other producers may have put it elsewhere.`;
   const whole = { topic: topic.summary.name, part: null, from: null, to: null, amount: null };
@@ -72,7 +76,7 @@ async function* readBack(
     brief,
   });
   const { partRanges, notAfter } = yield* whileWaiting(planning, progress, () => update(), signal);
-  const selection = { criteria: {}, rawKey: bytesOf(input).toString('latin1'), notAfter, shape: 'picked' as const };
+  const selection = { criteria: {}, key: input.key, notAfter, shape: 'picked' as const };
   const expected = brief ? FIRST_WINDOW_MESSAGES : undefined;
   const merge = new Merge(
     new RangeReader(scanContext, selection, { expected, reportsHoles: true, progress }),
@@ -87,7 +91,9 @@ async function* readBack(
 }
 
 function historyLookup(lookup: KeyLookup, index: HeadIndex, input: KeyInput): KeyLookup {
-  const topic = withLogs(lookup.scanScope.topic, (part) => index.history(part, bytesOf(input)));
+  const topic = withLogs(lookup.scanScope.topic, (part) =>
+    index.history(part, storedBytesOf(input.key, lookup.scanScope)),
+  );
   return { ...lookup, scanScope: { ...lookup.scanScope, topic } };
 }
 
@@ -102,7 +108,7 @@ async function findFirstLater(
   const index = indexOf(lookup.scanScope);
   const { scanScope } = index ? historyLookup(lookup, index, input) : lookup;
   const { partRanges } = await planRange(scanContext, [scanScope], { from: input.at }, signal, { brief: true });
-  const selection = { criteria: {}, rawKey: bytesOf(input).toString('latin1'), shape: 'picked' as const };
+  const selection = { criteria: {}, key: input.key, shape: 'picked' as const };
   const reader = new RangeReader(scanContext, selection, { expected: FIRST_WINDOW_MESSAGES, reportsHoles: true });
   for await (const [hit] of new Merge(reader, partRanges, 'forward').hits(signal, { limit: 1 })) {
     if (!hit) continue;
@@ -154,6 +160,37 @@ async function newest(
   return { found: message && { message, deletes: tombstones.length > 0 }, coverage: updates.at(-1)!.progress.coverage };
 }
 
+/**
+ * A decoded key can be stored in several ways, as under two schemas. To the broker each is a key with a head of its own,
+ * so one that was deleted, or that only spells the key, does not hide another.
+ */
+async function newestOfAnyForm(
+  scanContext: ScanContext,
+  lookup: KeyLookup,
+  input: KeyInput,
+  signal: AbortSignal,
+): ReturnType<typeof newest> {
+  const first = await newest(scanContext, lookup, input, signal);
+  const { message, deletes } = first.found ?? {};
+  if (!message || storedBytesOf(input.key, lookup.scanScope)) return first;
+  const isDecoded = message.decodedKey !== undefined;
+  if (isDecoded ? !deletes : !(await overrideOf(lookup.scanScope.topic, scanContext.connection.notes))?.key)
+    return first;
+  const forms = new Set<string>();
+  let { found, coverage } = first;
+  for await (const update of readBack(scanContext, lookup, { ...input, limit: undefined }, signal)) {
+    coverage = update.progress.coverage;
+    for (const one of update.messages) {
+      const isHead = forms.size < forms.add(JSON.stringify(one.key)).size;
+      if (!isHead || one.decodedKey === undefined) continue;
+      const head = { message: one, deletes: update.tombstones.includes(one.position) };
+      if (!head.deletes) return { found: head, coverage: { ...coverage, finished: true } };
+      if (found!.message.decodedKey === undefined) found = head;
+    }
+  }
+  return { found, coverage };
+}
+
 export async function keyHead(
   scanContext: ScanContext,
   input: KeyInput,
@@ -163,12 +200,13 @@ export async function keyHead(
   const { scanScope, caveat } = lookup;
   const index = indexOf(scanScope);
   checkPastIsKnown(index, input.at);
-  const { found, coverage } = await newest(scanContext, lookup, input, signal);
+  const { found, coverage } = await newestOfAnyForm(scanContext, lookup, input, signal);
   if (found && !found.deletes) return { ...found.message, deleted: false, coverage, ...(caveat && { caveat }) };
 
   const key = typeof input.key === 'string' ? JSON.stringify(input.key) : `${input.key.base64} (base64)`;
   const holes = describeHoles(coverage.holes).map(({ message }) => message);
-  if (faultyHoles(coverage).length > 0) {
+  if (faultyHoles(coverage).length > 0 || coverage.unsearched) {
+    holes.push(...describeUnsearched(coverage.unsearched));
     const outcome = found ? `is deleted as of ${found.message.position}` : 'was not found';
     throw new WeirError('PARTLY_DONE', `The key ${key} ${outcome} in what could be read. ${holes.join(' ')}`);
   }

@@ -34,7 +34,7 @@ export class MessageSource {
     for await (const batch of this.#drafts.drafts(afterLine)) {
       const messages = [];
       for (const numbered of batch) {
-        const bound = this.#composer.bind(numbered.draft, signal);
+        const bound = this.#composer.bind(numbered, signal);
         const binding = 'then' in bound ? await bound : bound;
         messages.push({ line: numbered.line, message: this.#composer.compose(fitter.fit(numbered, binding), binding) });
       }

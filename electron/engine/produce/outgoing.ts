@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Bytes, Message } from '../../../shared/model/message.ts';
 import type { Outgoing } from '../../brokers/publish.ts';
 
@@ -9,6 +10,11 @@ export type OutgoingContent = Pick<
 export function fromBytes(bytes: Bytes): Buffer | null {
   if (bytes === null) return null;
   return 'text' in bytes ? Buffer.from(bytes.text) : Buffer.from(bytes.base64, 'base64');
+}
+
+/** UTF-8 without the controls that only binary data has. */
+export function isPlainText(bytes: Buffer): boolean {
+  return isUtf8(bytes) && !/[^\P{Cc}\t\n\r]/u.test(bytes.toString());
 }
 
 /** Exports give an event time that is not a valid date as its raw number. */

@@ -7,7 +7,7 @@ import type { Change } from '../writes/change.ts';
 import type { Resumer } from '../writes/planner.ts';
 import { NOT_BEGUN, produceCheckpointSchema } from './checkpoint.ts';
 import type { ProduceCheckpoint } from './checkpoint.ts';
-import { Composer } from './composer.ts';
+import { Composer, savedEncodingSchema } from './composer.ts';
 import type { ChosenVersions } from './composer.ts';
 import { DraftFile } from './draft-file.ts';
 import { openFileSource } from './file-source.ts';
@@ -24,6 +24,7 @@ const savedProduceSchema = z.object({
   lastLine: z.number(),
   reading: fileReadingSchema.prefault({}),
   versions: z.custom<ChosenVersions>(Array.isArray),
+  encoding: savedEncodingSchema.optional(),
 });
 
 /** What a later run needs besides the copy of the file. */
@@ -56,7 +57,7 @@ export const resumeProduce: Resumer = async (stopped, context) => {
   const file = await DraftFile.restore(stopped.folder, saved, context.signal);
   try {
     const drafts = await openFileSource(file, saved.reading);
-    const source = new MessageSource(drafts, Composer.withVersions(topic, saved.versions), saved.lastLine);
+    const source = new MessageSource(drafts, Composer.restored(topic, saved.versions, saved.encoding), saved.lastLine);
     return {
       connection,
       topic: topic.summary.name,

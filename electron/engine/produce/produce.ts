@@ -5,8 +5,14 @@ import { messageOf, WeirError } from '../../../shared/model/errors.ts';
 import type { FileInput } from '../../../shared/model/granted-file.ts';
 import { draftSchema, FORMAT_NAMES } from '../../../shared/model/produce.ts';
 import type { FileReading, MessageDraft, ProducePreview } from '../../../shared/model/produce.ts';
+import type { Outgoing } from '../../brokers/publish.ts';
+import { canonicalJsonOfText } from '../../codecs/decoding/canonical-json.ts';
 import { strictUtf8 } from '../../codecs/decoding/text.ts';
+import { Log } from '../../log/log.ts';
 import { readMessage } from '../scan/read-message.ts';
+import { overrideOf } from '../scan/schemas/decodings.ts';
+import { readRecentKeys } from '../scan/schemas/recent-keys.ts';
+import type { RecentKeys } from '../scan/schemas/recent-keys.ts';
 import { counted } from '../text/words.ts';
 import type { Planner } from '../writes/planner.ts';
 import { required } from '../connections/capabilities.ts';
@@ -15,18 +21,23 @@ import { openTopic } from '../connections/context.ts';
 import { openScanContext } from '../scan/context.ts';
 import type { ScanCallContext } from '../scan/context.ts';
 import { Composer } from './composer.ts';
+import type { Binding } from './composer.ts';
 import { ContentFitter } from './content.ts';
 import { DraftFile } from './draft-file.ts';
 import { openFileSource } from './file-source.ts';
 import type { FileSource } from './file-source.ts';
 import { MessageSource } from './message-source.ts';
 import type { DraftSource } from './message-source.ts';
+import { isPlainText } from './outgoing.ts';
 import { sending } from './produce-job.ts';
 import type { SavedProduce } from './produce-job.ts';
+
+const log = new Log('produce');
 
 const SAMPLES = 3;
 const MAX_REMARKS = 20;
 const SAMPLE_CHARACTERS = 200;
+const SAMPLE_BYTES = 32;
 /** A transaction's outcomes are held until it ends. */
 const MAX_IN_TRANSACTION = 100_000;
 
@@ -83,10 +94,36 @@ async function schemaSources(name: string, context: ProduceContext): Promise<Pic
   };
 }
 
-function shown(bytes: Buffer | null, decoded: string | undefined): string {
+/** Undefined for someone who may only write. */
+async function recentKeysOf(
+  input: ProduceInput,
+  limit: number,
+  context: ProduceContext,
+): Promise<RecentKeys | undefined> {
+  try {
+    await context.authorise('read', [{ connection: input.connection, topic: input.topic }]);
+    return await readRecentKeys(await openScanContext(input, context), input.topic, limit, context.signal);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    log.dropped('Could not see how the topic stores its keys', error);
+    return undefined;
+  }
+}
+
+/** The bytes that will be stored, after what they decode to unless that is their own text. */
+function shown(side: 'key' | 'value', message: Outgoing, { codec }: Binding): string {
+  const bytes = message[side];
   if (bytes === null) return '(null)';
-  const text = decoded ?? strictUtf8(bytes) ?? `(hex) ${bytes.toString('hex', 0, SAMPLE_CHARACTERS)}`;
-  return text.length > SAMPLE_CHARACTERS ? `${text.slice(0, SAMPLE_CHARACTERS).toWellFormed()}…` : text || '(empty)';
+  const cut = (text: string): string =>
+    text.length > SAMPLE_CHARACTERS ? `${text.slice(0, SAMPLE_CHARACTERS).toWellFormed()}…` : text || '(empty)';
+  const decoded = codec.show(side, message);
+  if (decoded === undefined) return cut(strictUtf8(bytes) ?? `(hex) ${bytes.toString('hex', 0, SAMPLE_CHARACTERS)}`);
+  const isOwnText =
+    isPlainText(bytes) &&
+    (JSON.stringify(bytes.toString()) === decoded ||
+      canonicalJsonOfText(bytes.toString()) === canonicalJsonOfText(decoded));
+  if (isOwnText) return cut(bytes.toString());
+  return `${cut(decoded)} as (hex) ${bytes.toString('hex', 0, SAMPLE_BYTES)}${bytes.length > SAMPLE_BYTES ? '…' : ''}`;
 }
 
 interface SourceSummary extends ProducePreview {
@@ -106,7 +143,7 @@ async function validateSource(source: OpenedSource, composer: Composer, signal: 
     for (const numbered of batch) {
       const { line } = numbered;
       try {
-        const binding = await composer.bind(numbered.draft, signal);
+        const binding = await composer.bind(numbered, signal);
         const draft = fitter.fit(numbered, binding);
         const message = composer.compose(draft, binding);
         const remarks = await composer.check(draft, message, binding, signal);
@@ -119,9 +156,8 @@ async function validateSource(source: OpenedSource, composer: Composer, signal: 
         found.lastLine = line;
         found.bytes += message.value?.length ?? 0;
         if (found.total++ >= SAMPLES) continue;
-        const isText = draft.value && 'text' in draft.value;
-        const value = shown(message.value, isText ? undefined : draft.decodedValue);
-        found.samples.push({ item: `${source.unit} ${line}`, key: shown(message.key, undefined), value });
+        const [key, value] = [shown('key', message, binding), shown('value', message, binding)];
+        found.samples.push({ item: `${source.unit} ${line}`, key, value });
       } catch (error) {
         signal.throwIfAborted();
         const { code = 'INVALID_INPUT', hint, remedy } = error instanceof WeirError ? error : {};
@@ -142,7 +178,12 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
   const publish = required(topic, 'publish');
   const transactional = input.transaction ? required(topic, 'transactionalPublish') : undefined;
   const sources = await schemaSources(input.sourceConnection ?? input.connection, context);
-  const composer = new Composer(topic, sources, input.schema);
+  const composer = new Composer(topic, {
+    sources,
+    choice: input.schema,
+    override: await overrideOf(topic, connection.notes),
+    readRecent: (limit) => recentKeysOf(input, limit, context),
+  });
   const source = await openSource(input, context);
   const { file, label, reading, description, otherFormat } = source;
   try {
@@ -173,7 +214,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
             sha256,
             lastLine,
             reading,
-            versions: composer.versions,
+            ...composer.saved,
           };
     return {
       connection,

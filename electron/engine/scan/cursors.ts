@@ -23,6 +23,8 @@ const PART_DATE_SLACK_MS = 5 * 60_000;
 export interface ScanScope extends IdentifiedTopic {
   /** The topic without the subject or key filter that `topic` may have, since a place can name any message. */
   whole?: Topic;
+  /** The key that it is narrowed to. A typed key that may be stored in other bytes narrows nothing. */
+  storedKey?: string | undefined;
   includes(layout: Layout): (part: Part) => boolean;
 }
 

@@ -19,6 +19,7 @@ import type { Place } from './place.ts';
 import type { ProgressTracker } from './progress.ts';
 import { resolvePlace } from './resolve-place.ts';
 import { onceMoreIfLost } from './retry-budget.ts';
+import { Decodings } from './schemas/decodings.ts';
 import { coverTimeRange } from './time-range.ts';
 import { withSubjects, withUncommitted } from './with-logs.ts';
 
@@ -33,7 +34,10 @@ const TIME_DISORDER_MS = 60_000;
 const SETTLED_AFTER_MS = 3_600_000;
 
 export interface ScanLimits {
+  /** As it was typed. */
   key?: string | undefined;
+  /** A key that is known to be stored as this text. */
+  storedKey?: string | undefined;
   subject?: string | undefined;
   parts?: string[] | undefined;
   uncommitted?: boolean | undefined;
@@ -66,14 +70,17 @@ export async function resolveScope(
     identity,
   } = await onceMoreIfLost(() => scanContext.connection.topics.identified(name, signal));
   const whole = narrowing.uncommitted ? withUncommitted(opened) : opened;
-  const topic = withSubjects(whole, narrowing);
+  const { key: typed, subject, parts } = narrowing;
+  const decodings = new Decodings(scanContext.connection.notes);
+  const isStored = typed !== undefined && (await decodings.isStoredAsTyped(typed, opened, signal));
+  const key = isStored ? typed : narrowing.storedKey;
+  const topic = withSubjects(whole, { subject, key });
   const includes = (layout: Layout): ((part: Part) => boolean) => {
-    const { key, parts } = narrowing;
     const lineage = key === undefined ? undefined : partsForKey(topic, layout, key);
     const filters = [lineage, parts].flatMap((ids) => (ids ? [new Set(ids)] : []));
     return ({ id }) => filters.every((ids) => ids.has(id));
   };
-  return { topic, whole, layout: current, identity, includes };
+  return { topic, whole, layout: current, identity, includes, storedKey: key };
 }
 
 /** Throws if the name of a topic that a scan began on now belongs to another. `since` is for `describeNewTopic`. */

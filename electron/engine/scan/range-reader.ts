@@ -165,7 +165,7 @@ export class RangeReader<S extends HitShape> {
     const meter = this.scanContext.connection.limiter.meter(partRange, this.#options.fullSpeed ?? false, (reason) => {
       progress.throttled = reason;
     });
-    const prefilter = await this.#prefilter(partRange);
+    const prefilter = await this.#prefilter(partRange, signal);
     // A filter's mistakes show on the first messages, so the server must not leave those out.
     const unfiltered = this.#selection.criteria.where === undefined ? 0 : THOROUGH_MESSAGES_PER_PART;
     let fetched = 0;
@@ -248,9 +248,11 @@ export class RangeReader<S extends HitShape> {
     return Object.assign(run as Run<S>, { fetched }, block.lacks && { omitted: block.lacks });
   }
 
-  async #prefilter({ topic }: PartRange): Promise<Prefilter | undefined> {
+  async #prefilter({ topic }: PartRange, signal: AbortSignal): Promise<Prefilter | undefined> {
     const textual = !offered(topic, 'schemas') && (await this.#decodings.for(topic, [])).override === null;
-    return prefilterFor(this.#selection.criteria, textual);
+    const { key, ...criteria } = this.#selection.criteria;
+    const isStored = key !== undefined && (await this.#decodings.isStoredAsTyped(key, topic, signal));
+    return prefilterFor({ ...criteria, key: isStored ? key : undefined }, textual);
   }
 
   extentOf(partRange: PartRange, signal: AbortSignal): Promise<Extent> {

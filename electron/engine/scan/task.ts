@@ -1,6 +1,7 @@
 import type { Unsearched } from '../../../shared/model/coverage.ts';
 import type { ReplayStep } from '../../../shared/model/dead-letter.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
+import type { WantedKey } from '../../../shared/model/keys.ts';
 import type { Message, MessageRow } from '../../../shared/model/message.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Decoding, DecodingOverride } from '../../../shared/model/schema.ts';
@@ -26,6 +27,12 @@ export interface Keyed {
   part: string;
   key: string | null;
   deletes: boolean;
+  decodedKey: string | undefined;
+  /** Its producer gave the key as bytes, where the broker tells that from text. */
+  isBinary: boolean;
+  schemaVersion: string | undefined;
+  /** See `Decoder.typeOf`. */
+  keyType: string | undefined;
 }
 
 /** A message as JSON text. */
@@ -118,9 +125,9 @@ export interface Selection<S extends HitShape = HitShape> {
   notAfter?: number | undefined;
   shape: S;
   columns?: string[];
-  /** For `picked`, in place of the criteria: records by their ordinal in the block, or by their key as Latin-1. */
+  /** For `picked`, in place of the criteria: records by their ordinal in the block, or by their key. */
   picks?: number[];
-  rawKey?: string;
+  key?: WantedKey;
   /** For `mended`. */
   mending?: Mending;
 }

@@ -11,7 +11,7 @@ import { formatCount } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Field, Segmented, TextField } from '../../ui/inputs.tsx';
 import { Unknown } from '../../ui/sampled.tsx';
-import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
+import { ShownKey, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 import { PlaceInput } from '../../views/place-input.tsx';
 import type { TopicProps } from '../../views/props.ts';
@@ -149,7 +149,7 @@ export function SkipDialog({
       preview={({ detail: { message } }) => (
         <Facts>
           <Fact label={topic.keyNoun} mono>
-            <StoredBytes bytes={message.key} limit={PREVIEW_CHARACTERS} />
+            <ShownKey of={message} limit={PREVIEW_CHARACTERS} />
           </Fact>
           <Fact label="Value" mono>
             {message.decodedValue === undefined ? (

@@ -5,7 +5,7 @@ import type { Vocabulary } from '../../../shared/model/vocabulary.ts';
 import type { Route } from '../../state/navigation.ts';
 import { useCall } from '../../state/tasks.ts';
 import { Fact, Facts } from '../../ui/facts.tsx';
-import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
+import { ShownKey, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 
 const SHOWN_CHARACTERS = 300;
 
@@ -61,7 +61,7 @@ function StuckMessage({ connection, finding: { topic, subject, position: known }
         {known ? undefined : position}
       </Fact>
       <Fact label="Key" mono>
-        <StoredBytes bytes={message.key} limit={SHOWN_CHARACTERS} />
+        <ShownKey of={message} limit={SHOWN_CHARACTERS} />
       </Fact>
       <Fact label="Value" mono>
         {message.decodedValue === undefined ? (
@@ -75,13 +75,13 @@ function StuckMessage({ connection, finding: { topic, subject, position: known }
 }
 
 export function Evidence(props: FindingProps): ReactNode {
-  const { evidence, keys = [], code } = props.finding;
+  const { evidence, keys = [], decodedKeys, code } = props.finding;
   return (
     <div className="evidence" role="group" aria-label="Evidence">
       <Facts>
         {keys.map((key, index) => (
           <Fact key={index} label="Key" mono>
-            <StoredBytes bytes={key} limit={SHOWN_CHARACTERS} />
+            <ShownKey of={{ key, decodedKey: decodedKeys?.[index] ?? undefined }} limit={SHOWN_CHARACTERS} />
           </Fact>
         ))}
         {evidence.map(([label, value], index) => (

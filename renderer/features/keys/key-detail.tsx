@@ -9,7 +9,7 @@ import type { Message } from '../../../shared/model/message.ts';
 import { useActions } from '../../state/actions.ts';
 import { identifyHole } from '../../state/holes.ts';
 import { useStateFor } from '../../state/input.ts';
-import { keyParams } from '../../state/key-param.ts';
+import { keyParams, toBase64 } from '../../state/key-param.ts';
 import type { Key } from '../../state/key-param.ts';
 import { openTab, setParams } from '../../state/navigation.ts';
 import { useTimeZone } from '../../state/settings.ts';
@@ -26,7 +26,7 @@ import { counted } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { isJson, layOutJson } from '../../ui/json.ts';
 import { FailureNotice, Loading, Notice, Spinner } from '../../ui/states.tsx';
-import { StoredBytes } from '../../ui/stored.tsx';
+import { ShownKey } from '../../ui/stored.tsx';
 import { formatTime } from '../../ui/time.ts';
 import { DiffView } from '../../views/diff/diff-view.tsx';
 import { diffLines } from '../../views/diff/diff.ts';
@@ -135,14 +135,20 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced,
     gather,
     readFor,
   );
-  const close = (): void => setParams(keyParams(null));
+  const close = (): void => setParams(keyParams({ key: null }));
   useActions([{ id: 'selection.clear', label: 'Close the key', menu: 'Topic', shortcut: 'Escape', run: close }]);
   const { messages = [], tombstones = [] } = value ?? {};
   const [newest] = messages;
   // What a quick look leaves out has a notice of its own.
   const holes = value?.progress.coverage.holes.filter(({ message }) => message !== value.caveat) ?? [];
   const unannounced = holes.filter((hole) => !announced.some((other) => identifyHole(other) === identifyHole(hole)));
-  const latest = useCall('heads.position', table ? { tableId: table.tableId, key } : null, table?.revision).value;
+  // The table knows a key only by its bytes, which a typed key that decodes does not tell.
+  const stored = newest?.decodedKey !== undefined && newest.key ? { base64: toBase64(newest.key) } : key;
+  const latest = useCall(
+    'heads.position',
+    table ? { tableId: table.tableId, key: stored } : null,
+    table?.revision,
+  ).value;
   const isBehind = !!latest && !messages.some(({ position }) => position === latest) && (latest !== readFor || !ended);
   const isDue = isBehind && ended;
   const reread = useEffectEvent(() => setReadFor(latest ?? undefined));
@@ -187,7 +193,7 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced,
     <aside className={`side-pane key-detail${ranks.length > 0 ? ' ranked' : ''}`} aria-label="Key">
       <header className="row">
         <h2 className="mono ellipsis">
-          <StoredBytes bytes={messageKey} limit={200} />
+          <ShownKey of={{ key: messageKey, decodedKey: newest?.decodedKey }} limit={200} />
         </h2>
         {head && tombstones.includes(head.position) && <Badge>deleted</Badge>}
         <span className="grow" />
@@ -199,7 +205,7 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced,
         <CoverageHoles
           coverage={{ holes: unannounced }}
           includeUncommitted={() =>
-            openTab('messages', { key: typeof key === 'string' ? key : undefined, uncommitted: 'yes' })
+            openTab('messages', { key: typeof key === 'string' ? key : newest?.decodedKey, uncommitted: 'yes' })
           }
           makeExact={() => setParams({ exact: 'yes' })}
           tryAgain={retry}

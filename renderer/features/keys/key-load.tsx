@@ -23,7 +23,7 @@ import { capitalised } from '../../../shared/model/vocabulary.ts';
 import { Unseen } from '../../ui/heading.tsx';
 import { Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, Loading, Notice } from '../../ui/states.tsx';
-import { StoredBytes } from '../../ui/stored.tsx';
+import { ShownKey } from '../../ui/stored.tsx';
 import { usePartOptions } from '../../views/graph/part-options.ts';
 import type { TopicProps } from '../../views/props.ts';
 
@@ -53,11 +53,11 @@ function Busiest({ load }: { load: KeyLoad }): ReactNode {
         </tr>
       </thead>
       <tbody>
-        {load.busiest.map(({ key, messages }) => (
+        {load.busiest.map(({ key, decodedKey, messages }) => (
           <tr key={JSON.stringify(key)}>
             <td className="mono">
-              <Link onClick={() => openTab('keys', keyParams(key))}>
-                <StoredBytes bytes={key} limit={80} />
+              <Link onClick={() => openTab('keys', keyParams({ key, decodedKey }))}>
+                <ShownKey of={{ key, decodedKey }} limit={80} />
               </Link>
             </td>
             <td>
@@ -264,7 +264,7 @@ export function KeyLoadView({ connection, topic, switcher }: TopicProps & { swit
                           {top && (
                             <>
                               <span className="mono">
-                                <StoredBytes bytes={top.key} limit={40} />
+                                <ShownKey of={top} limit={40} />
                               </span>{' '}
                               <span className="muted">
                                 {formatShare(top.messages / messages)} of {counted(messages, 'messages')}

@@ -8,7 +8,7 @@ import { describeTime } from '../../../shared/input/time.ts';
 import { describeUnsearched, isComplete } from '../../../shared/model/coverage.ts';
 import type { HeadRow, HeadsQuery } from '../../../shared/model/keys.ts';
 import { useActions } from '../../state/actions.ts';
-import { isSameKey, keyOf, keyParams } from '../../state/key-param.ts';
+import { hasKey, keyOf, keyParams } from '../../state/key-param.ts';
 import { openTab, setParams, useRoute } from '../../state/navigation.ts';
 import { NO_PLACE, settlePlace, usePlaceReadings } from '../../state/places.ts';
 import type { TypedPlace } from '../../state/places.ts';
@@ -27,7 +27,7 @@ import { counted, formatCount, formatShare } from '../../ui/format.ts';
 import { useSettled } from '../../ui/hooks.ts';
 import { Segmented, Select, TextInput } from '../../ui/inputs.tsx';
 import { Empty, Failed, FailureNotice, Loading, Notice, Spinner, Unsupported } from '../../ui/states.tsx';
-import { StoredBytes, VisibleText } from '../../ui/stored.tsx';
+import { ShownKey } from '../../ui/stored.tsx';
 import { formatTime } from '../../ui/time.ts';
 import { ExportDialog } from '../../views/export-dialog.tsx';
 import { Value } from '../../views/messages/message-table.tsx';
@@ -133,12 +133,7 @@ function HeadGrid({
       width: 'minmax(110px, 18%)',
       className: 'mono',
       sort: sortBy('key'),
-      cell: ({ key, decodedKey }) =>
-        decodedKey === undefined ? (
-          <StoredBytes bytes={key} limit={80} />
-        ) : (
-          <VisibleText text={decodedKey} limit={80} />
-        ),
+      cell: (head) => <ShownKey of={head} limit={80} />,
     },
     {
       title: 'Versions',
@@ -163,7 +158,7 @@ function HeadGrid({
     },
   ];
   const shown = columns.filter(({ title }) => status.countsVersions || title !== 'Versions');
-  const found = rows.findIndex(({ key }) => isSameKey(key, selected));
+  const found = rows.findIndex((row) => hasKey(row, selected));
   const coverage = { ...status.progress.coverage, ...(unsearched && { unsearched }) };
   return (
     <>
@@ -188,7 +183,7 @@ function HeadGrid({
           rowAt={(index) => rows[index - start]}
           active={found < 0 ? -1 : start + found}
           activeKey={JSON.stringify(selected)}
-          onActiveChange={(index) => setParams(keyParams(rows[index - start]?.key ?? selected))}
+          onActiveChange={(index) => setParams(keyParams(rows[index - start] ?? { key: selected }))}
           onRange={show}
         />
       )}
@@ -271,7 +266,7 @@ function Heads({ connection, topic, switcher }: TopicProps & { switcher: ReactNo
           className="narrows"
           value={params.filter ?? ''}
           onChange={(text) => setParams({ filter: text })}
-          onEnter={() => setParams(keyParams({ text: params.filter ?? '' }))}
+          onEnter={() => setParams(keyParams({ key: { text: params.filter ?? '' } }))}
         />
         <Select
           label="Show"

@@ -58,16 +58,20 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
   const versions = listed.value ?? [];
   const described = useCall('topic.describe', { connection, topic: props.topic }).value;
   // The schema decides how a value is typed, so the editor waits for it.
-  const isReady = (listed.value ?? listed.failure) !== undefined;
+  const saved = useCall('decoding.get', { connection, topic: props.topic });
+  const isReady = [listed, saved].every(({ value, failure }) => value !== undefined || failure !== undefined);
   const hasSchema = versions.length > 0;
+  const encodes = (side: 'key' | 'value'): boolean => (saved.value?.[side]?.format ?? 'bytes') !== 'bytes';
 
   const initial = toFields(original);
   if (!original && hasSchema && versions.at(-1)?.type !== 'STRING') initial.value.form = 'decoded';
+  if (!original && encodes('value')) initial.value.form = 'decoded';
   const fields = edited ?? initial;
   const { text: eventText, zone: eventZone } = fields.eventAt;
   // Read once for each text, since `now` would otherwise be planned anew on every render.
   const eventTime = useMemo(() => readEventTime({ text: eventText, zone: eventZone }), [eventText, eventZone]);
   const draft = toDraft(fields, eventTime.readings?.[0]?.place ?? eventText.trim());
+  const isEncoded = [fields.key, fields.value].some(({ form }) => form === 'decoded');
   const isFresh = mode === 'editor' && !original;
   const schema = chosenSchema ?? (isFresh ? 'latest' : 'match');
   const schemas: Options<string> = [
@@ -107,7 +111,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
           : null
       }
       onUpdate={({ job }) => mode === 'editor' && job.state === 'done' && composed.release()}
-      preview={({ detail }) => mode !== 'editor' && <Samples {...detail} />}
+      preview={({ detail }) => (mode !== 'editor' || isEncoded) && <Samples {...detail} />}
     >
       <div className="row produce-head">
         <Segmented label="What to send" value={mode} options={modes} onChange={setMode} />
@@ -127,7 +131,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
       {mode === 'editor' && isReady && (
         <MessageEditor
           fields={fields}
-          hasSchema={hasSchema}
+          hasSchema={hasSchema || encodes('key') || encodes('value')}
           topic={described}
           ownFields={described?.ownFields}
           onChange={setEdited}

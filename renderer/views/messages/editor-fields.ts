@@ -19,7 +19,9 @@ export interface EditorFields {
   headers: { name: string; value: Typed }[];
   eventAt: TypedPlace;
   /** What an original has besides. The editor shows only the topic's own fields among them. */
-  kept: Pick<MessageDraft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic' | 'subject' | 'rank'>;
+  kept: Pick<MessageDraft, 'orderingKey' | 'details' | 'schemaVersion' | 'topic' | 'subject' | 'rank' | 'valueType'>;
+  /** An original's key, which keeps its bytes for as long as it reads the same. */
+  originalKey?: Pick<Message, 'key' | 'decodedKey'>;
 }
 
 /** A text field would drop or change line ends and controls, so such text is edited as base64. */
@@ -47,7 +49,8 @@ export function toFields(original: Message | undefined): EditorFields {
     value: isEncoded ? { form: 'decoded', text: decodedValue } : toTyped(value, undefined, /[^\P{Cc}\n\t]/u),
     headers: original.headers.map(([name, bytes]) => ({ name, value: toTyped(bytes, undefined) })),
     eventAt: { text: original.eventAt ?? '' },
-    kept: { orderingKey, details, schemaVersion, topic, subject, rank },
+    kept: { orderingKey, details, schemaVersion, topic, subject, rank, valueType: original.valueType },
+    ...(key && { originalKey: { key, decodedKey } }),
   };
 }
 
@@ -63,10 +66,11 @@ export function readEventTime({ text, zone }: TypedPlace): Readings {
 }
 
 /** `eventAt` is the instant that the field's text was read as. */
-export function toDraft({ key, value, headers, kept }: EditorFields, eventAt: string): MessageDraft {
+export function toDraft({ key, value, headers, kept, originalKey }: EditorFields, eventAt: string): MessageDraft {
+  const decoded = key.text === originalKey?.decodedKey ? originalKey : { decodedKey: key.text };
   return {
     ...kept,
-    ...(key.form === 'decoded' ? { decodedKey: key.text } : { key: toBytes(key) }),
+    ...(key.form === 'decoded' ? decoded : { key: toBytes(key) }),
     ...(value.form === 'decoded' ? { decodedValue: value.text } : { value: toBytes(value) }),
     headers: headers.map((header) => [header.name, toBytes(header.value)]),
     eventAt: eventAt || null,

@@ -133,6 +133,9 @@ export function MessageDetail({
         <Fact label="Decoded key" mono>
           {text(message.decodedKey)}
         </Fact>
+        <Fact label="Message type" mono>
+          {text(message.valueType)}
+        </Fact>
       </Facts>
       {children}
       {message.decodeError !== undefined && (

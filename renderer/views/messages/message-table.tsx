@@ -9,7 +9,7 @@ import type { ColumnHead } from '../../ui/column-heads.tsx';
 import { Badge } from '../../ui/facts.tsx';
 import { counted } from '../../ui/format.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
-import { StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
+import { ShownKey, StandIn, StoredBytes, VisibleText } from '../../ui/stored.tsx';
 import { formatTime } from '../../ui/time.ts';
 import { VirtualList } from '../../ui/virtual-list.tsx';
 import type { ListBehaviour, RowProps } from '../../ui/virtual-list.tsx';
@@ -67,11 +67,7 @@ const Cells = memo(function Cells({
       </Cell>
       {!hideKey && (
         <Cell className="mono">
-          {row.decodedKey === undefined ? (
-            <StoredBytes bytes={row.key} limit={80} />
-          ) : (
-            <VisibleText text={row.decodedKey} limit={80} />
-          )}
+          <ShownKey of={row} limit={80} />
         </Cell>
       )}
       {columns?.map((column, index) => {

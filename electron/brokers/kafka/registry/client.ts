@@ -1,11 +1,18 @@
 import { z } from 'zod';
 import type { Profile } from '../../../../shared/model/connection.ts';
-import { WeirError } from '../../../../shared/model/errors.ts';
+import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import type { TokenProvider } from '../../../net/credentials.ts';
 import { HttpClient } from '../../../net/http.ts';
+import { Log } from '../../../log/log.ts';
 import type { Network } from '../../adapter.ts';
+import type { RegistryKind } from './schema-ids.ts';
+
+const log = new Log('kafka');
 
 const TIMEOUT_MS = 8000;
+const APICURIO_PATH = /\/apis\/ccompat\/v\d+\/?$/;
+const CONTEXT_PATH = /\/contexts\/[^/]+\/?$/;
+const CONTEXT_PREFIX = /^:[^:]*:/;
 
 type RegistrySettings = NonNullable<Profile['schemaRegistry']>;
 
@@ -16,7 +23,12 @@ const schemaShape = z.object({
 });
 const versionShape = schemaShape.extend({ id: z.number(), version: z.number(), ts: z.number().nullish() });
 
-export type RegisteredSchema = z.infer<typeof schemaShape>;
+export interface RegisteredSchema {
+  schema: string;
+  /** The registry's word for it, such as `AVRO`. */
+  type: string;
+  references: { name: string; description: string; fetch: () => Promise<RegisteredSchema | undefined> }[];
+}
 export type SubjectVersion = z.infer<typeof versionShape>;
 
 export function checkRegistryUrl({ url }: RegistrySettings): void {
@@ -27,8 +39,22 @@ export function checkRegistryUrl({ url }: RegistrySettings): void {
   });
 }
 
-/** The read-only part of Confluent's schema registry API. */
+function within(context: string): string {
+  return context && `?subject=${encodeURIComponent(context)}`;
+}
+
+/** An answer that only adds to what is known is done without, where the registry refuses it or lacks the route. */
+function unlessRefused(error: unknown): undefined {
+  if (!hasCode(error, 'NOT_ALLOWED', 'BROKER_REFUSED', 'WRONG_PROTOCOL')) throw error;
+  log.dropped('The schema registry did not answer an optional request', error);
+  return undefined;
+}
+
+/** The read-only part of Confluent's schema registry API. A `context` is `:.name:`, or empty for the default one. */
 export class RegistryClient {
+  readonly kind: RegistryKind;
+  /** Apicurio's own API. */
+  readonly #native: HttpClient;
   readonly #settings: RegistrySettings;
   readonly #http: HttpClient;
   readonly #password: TokenProvider | undefined;
@@ -38,6 +64,9 @@ export class RegistryClient {
     this.#settings = settings;
     this.#password = registryPassword;
     this.#http = new HttpClient({ baseUrl: settings.url, dialer, timeoutMs: TIMEOUT_MS });
+    this.kind = APICURIO_PATH.test(settings.url) ? 'apicurio' : 'confluent';
+    const baseUrl = settings.url.replace(APICURIO_PATH, '/apis/registry/v2');
+    this.#native = new HttpClient({ baseUrl, dialer, timeoutMs: TIMEOUT_MS });
   }
 
   async subjects(signal: AbortSignal): Promise<string[]> {
@@ -46,8 +75,33 @@ export class RegistryClient {
     throw this.#notARegistry();
   }
 
-  schema(id: number, signal: AbortSignal): Promise<RegisteredSchema | undefined> {
-    return this.#get(`/schemas/ids/${id}`, schemaShape, signal);
+  /** None where the URL has chosen one. */
+  async contexts(signal: AbortSignal): Promise<string[]> {
+    if (CONTEXT_PATH.test(this.#settings.url)) return [];
+    return (await this.#get('/contexts', z.array(z.string()), signal).catch(unlessRefused)) ?? [];
+  }
+
+  async schema(
+    kind: 'id' | 'guid',
+    id: string,
+    context: string,
+    signal: AbortSignal,
+  ): Promise<RegisteredSchema | undefined> {
+    const path = kind === 'id' ? `/schemas/ids/${id}${within(context)}` : `/schemas/guids/${id}`;
+    const found = await this.#get(path, schemaShape, signal);
+    return found && this.#withReferences(found, context, signal);
+  }
+
+  /** The subjects that have a schema. Undefined if the registry does not tell. */
+  async subjectsOf(id: string, context: string, signal: AbortSignal): Promise<string[] | undefined> {
+    const shape = z.array(z.object({ subject: z.string() }));
+    const found = await this.#get(`/schemas/ids/${id}/versions${within(context)}`, shape, signal).catch(unlessRefused);
+    return found?.length ? found.map(({ subject }) => subject) : undefined;
+  }
+
+  /** Asks Apicurio's own API. Without a `shape` it gives the answer as text. */
+  native<T = string>(path: string, shape: z.ZodType<T> | undefined, signal: AbortSignal): Promise<T | undefined> {
+    return this.#get(path, shape, signal, this.#native);
   }
 
   async versions(subject: string, signal: AbortSignal): Promise<number[]> {
@@ -61,16 +115,36 @@ export class RegistryClient {
 
   close(): void {
     this.#http.close();
+    this.#native.close();
   }
 
-  async #get<T>(path: string, shape: z.ZodType<T>, signal: AbortSignal): Promise<T | undefined> {
+  /** A reference that names no context is in that of the schema which has it. */
+  #withReferences(found: z.infer<typeof schemaShape>, context: string, signal: AbortSignal): RegisteredSchema {
+    const references = (found.references ?? []).map(({ name, subject, version }) => {
+      const own = CONTEXT_PREFIX.exec(subject)?.[0];
+      const fetch = async (): Promise<RegisteredSchema | undefined> => {
+        const referred = await this.version(own ? subject : context + subject, version, signal);
+        return referred && this.#withReferences(referred, own ?? context, signal);
+      };
+      return { name, description: `version ${version} of ${subject}`, fetch };
+    });
+    return { schema: found.schema, type: found.schemaType, references };
+  }
+
+  async #get<T>(
+    path: string,
+    shape: z.ZodType<T> | undefined,
+    signal: AbortSignal,
+    http = this.#http,
+  ): Promise<T | undefined> {
     const { username } = this.#settings;
     const headers: Record<string, string> = { accept: 'application/vnd.schemaregistry.v1+json, application/json' };
+    if (http === this.#native) headers.accept = '*/*';
     if (username !== undefined) {
       headers.authorization = `Basic ${Buffer.from(`${username}:${(await this.#password?.()) ?? ''}`).toString('base64')}`;
     }
     // A redirect would carry the password to wherever it points.
-    const { status, body, origin } = await this.#http.request({
+    const { status, body, origin } = await http.request({
       method: 'GET',
       path,
       route: path.split('?')[0],
@@ -90,7 +164,7 @@ export class RegistryClient {
     }
     if (status !== 200) throw new WeirError('BROKER_REFUSED', `The schema registry at ${origin} answered ${status}.`);
     try {
-      return shape.parse(JSON.parse(body.toString()));
+      return shape ? shape.parse(JSON.parse(body.toString())) : (body.toString() as T);
     } catch {
       throw this.#notARegistry();
     }

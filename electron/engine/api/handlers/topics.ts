@@ -8,6 +8,8 @@ import { watchLayoutWithPrunedParts } from '../../topics/watch-layout.ts';
 import { watchLayout } from '../../connections/watch-layout.ts';
 import { watchStats } from '../../topics/watch-stats.ts';
 import { visibleCatalog, visibleListing } from '../visible.ts';
+import { openScanContext } from '../../scan/context.ts';
+import { likelyStoredKey } from '../../scan/schemas/recent-keys.ts';
 import type { Handlers } from './types.ts';
 
 function describe({ summary, partNoun, vocabulary, onePart, capabilities }: Topic): TopicDescription {
@@ -51,6 +53,9 @@ export const topicHandlers = {
   },
   async 'key.locate'(input, context) {
     const { topic } = await openTopic(input, context);
-    return required(topic, 'keyRouting').locate(await topic.layout(context.signal), input.key);
+    const routing = required(topic, 'keyRouting');
+    const scanContext = await openScanContext(input, context);
+    const { bytes, isBinary } = await likelyStoredKey(scanContext, input.topic, input.key, context.signal);
+    return routing.locate(await topic.layout(context.signal), bytes, isBinary ? 'binary' : 'text');
   },
 } satisfies Partial<Handlers>;

@@ -1,5 +1,6 @@
 import type { ReplayPreview } from '../../../../shared/model/dead-letter.ts';
 import { isOutstanding, positionOf } from '../letter.ts';
+import { shownKeys } from '../shown-keys.ts';
 import type { Letter } from '../letter.ts';
 import { setOfLetters } from '../letter-map.ts';
 import { countIn, nounOf } from '../noun.ts';
@@ -59,16 +60,22 @@ export async function findOvertaking(plan: ReplayPlan, due: Letter[], signal: Ab
   return overtaking;
 }
 
-export function listOvertaking(overtaking: Overtaking): ReplayPreview['overtaking'] {
-  const first = overtaking
-    .entries()
-    .take(OVERTAKING_LISTED)
-    .map(([letter, earlier]) => ({
-      position: positionOf(letter),
-      key: Buffer.from(letter.key!, 'latin1').toString(),
-      earlier: positionOf(earlier),
-    }))
-    .toArray();
+export async function listOvertaking(
+  { messageSet }: ReplayPlan,
+  overtaking: Overtaking,
+  signal: AbortSignal,
+): Promise<ReplayPreview['overtaking']> {
+  const listed = overtaking.entries().take(OVERTAKING_LISTED).toArray();
+  const keyOf = await shownKeys(
+    messageSet,
+    listed.map(([letter]) => letter),
+    signal,
+  );
+  const first = listed.map(([letter, earlier]) => ({
+    position: positionOf(letter),
+    key: keyOf(letter),
+    earlier: positionOf(earlier),
+  }));
   return { count: overtaking.size, first };
 }
 

@@ -11,6 +11,7 @@ import type { Change } from '../../writes/change.ts';
 import { required } from '../../connections/capabilities.ts';
 import { examineAll } from '../examine.ts';
 import { isReplayed, positionOf } from '../letter.ts';
+import { shownKeys } from '../shown-keys.ts';
 import type { Letter } from '../letter.ts';
 import { setOfLetters } from '../letter-map.ts';
 import { joined } from '../lists.ts';
@@ -84,12 +85,18 @@ function toBeSettled({ chosen, routes, madeFinal }: ReplayPlan, sendable: Letter
   return chosen.filter((letter) => settling.has(letter) || isReplayed(letter));
 }
 
-export function listSuperseded({ supersession }: ReplayPlan, letters: Letter[]): SupersededLetter[] {
-  return letters.slice(0, SUPERSEDED_LISTED).map((letter) => {
+export async function listSuperseded(
+  { messageSet, supersession }: ReplayPlan,
+  letters: Letter[],
+  signal: AbortSignal,
+): Promise<SupersededLetter[]> {
+  const listed = letters.slice(0, SUPERSEDED_LISTED);
+  const keyOf = await shownKeys(messageSet, listed, signal);
+  return listed.map((letter) => {
     const newer = supersession!.newer.get(letter)!;
     return {
       position: positionOf(letter),
-      key: Buffer.from(letter.key ?? '', 'latin1').toString(),
+      key: keyOf(letter),
       newer: {
         topic: letter.source!,
         position: positionOf(newer),
@@ -225,8 +232,8 @@ export async function previewOf(
       ]),
     ],
     samples,
-    superseded: listSuperseded(plan, superseded),
-    overtaking: listOvertaking(overtaking),
+    superseded: await listSuperseded(plan, superseded, signal),
+    overtaking: await listOvertaking(plan, overtaking, signal),
     edited: edited.map(positionOf),
   };
   const warnings = [

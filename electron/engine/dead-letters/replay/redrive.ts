@@ -165,8 +165,8 @@ export async function planRedrive(
     headersRemoved: [],
     headersAdded: [],
     samples: [],
-    superseded: listSuperseded({ ...plan, supersession: { newer, complete: true } }, superseded),
-    overtaking: listOvertaking(overtaking),
+    superseded: await listSuperseded({ ...plan, supersession: { newer, complete: true } }, superseded, signal),
+    overtaking: await listOvertaking(plan, overtaking, signal),
     edited: [],
   };
   const warnings = [

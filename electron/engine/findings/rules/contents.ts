@@ -1,5 +1,7 @@
 // Findings about what a topic holds. Their sentences never quote a key.
 
+import type { Finding } from '../../../../shared/model/finding.ts';
+import type { Message } from '../../../../shared/model/message.ts';
 import { capitalised, counted } from '../../text/words.ts';
 import type { Letters } from '../observation.ts';
 import { rule } from '../rule.ts';
@@ -61,6 +63,11 @@ export const dlqUnprotected = rule('dlq-unprotected', ['protection'], ({ protect
   ];
 });
 
+function evidenceOf(found: Pick<Message, 'key' | 'decodedKey'>[]): Pick<Finding, 'keys' | 'decodedKeys'> {
+  const decodedKeys = found.map(({ decodedKey }) => decodedKey ?? null);
+  return { keys: found.map(({ key }) => key), ...(decodedKeys.some(Boolean) && { decodedKeys }) };
+}
+
 export const hotKey = rule('hot-key', ['keyLoad'], ({ keyLoad, partNoun }) => {
   const { messages, keyless, distinctKeys, busiest, parts } = keyLoad;
   const [top] = busiest;
@@ -86,7 +93,7 @@ export const hotKey = rule('hot-key', ['keyLoad'], ({ keyLoad, partNoun }) => {
         ]),
       ],
       view: { kind: 'key-load' },
-      keys: [top.key],
+      ...evidenceOf([top]),
     },
   ];
 });
@@ -103,7 +110,7 @@ export const compactionRevivesKey = rule(
         fix: `Have readers take the raw log and not the compacted one until the earlier ${partNoun} is pruned, or write each key again with a value that means deleted.`,
         evidence: [['Keys', count.toLocaleString('en')]],
         view: { kind: 'keys' },
-        keys,
+        ...evidenceOf(keys),
       },
     ];
   },

@@ -65,9 +65,20 @@ export class Candidate implements RecordView {
   }
 
   /** Undefined where no schema applies, or where it does not fit. */
-  decodedJson(side: KeyOrValue): string | undefined {
+  decoded(side: KeyOrValue): Decoded | undefined {
     const outcome = this.#outcome(side);
-    return outcome && 'decoded' in outcome ? toExactJson(outcome.decoded) : undefined;
+    return outcome && 'decoded' in outcome ? outcome.decoded : undefined;
+  }
+
+  decodedJson(side: KeyOrValue): string | undefined {
+    const decoded = this.decoded(side);
+    return decoded === undefined ? undefined : toExactJson(decoded);
+  }
+
+  /** The Protobuf message that a side decoded as, where its schema leaves that to each record. */
+  typeOf(side: KeyOrValue): string | undefined {
+    const { typeOf } = this.codec[side] ?? {};
+    return typeOf && this.decoded(side) !== undefined ? typeOf(this.#bytes(side)!) : undefined;
   }
 
   /** What a chain's frame and compression hold, also where that does not decode. */
@@ -185,8 +196,9 @@ export class Candidate implements RecordView {
 
   #decode(side: KeyOrValue): DecodeResult | null {
     const { record, codec } = this;
-    const fault = record.unreadable ?? (record.value === null ? undefined : codec.fault);
-    if (fault !== undefined) return side === 'value' ? { error: fault } : null;
+    if (record.unreadable !== undefined) return side === 'value' ? { error: record.unreadable } : null;
+    const fault = side === 'key' ? codec.keyFault : codec.fault;
+    if (fault !== undefined) return record[codec.inlineKey ? 'value' : side] === null ? null : { error: fault };
     const decoder = codec[side];
     if (!decoder) return null;
     let unwrapped: Buffer | undefined;
@@ -203,7 +215,7 @@ export class Candidate implements RecordView {
         unwrapped,
       };
     } catch (error) {
-      return { error: messageOf(error), unwrapped };
+      return side === 'key' && codec.keyIsGuessed ? null : { error: messageOf(error), unwrapped };
     }
   }
 }

@@ -9,7 +9,7 @@ import { exportLine } from '../export/formats.ts';
 import type { Run, FilterTask } from '../task.ts';
 import { cached } from './cached.ts';
 import { Candidate } from './candidate.ts';
-import { codecFor, isRaw } from './codec.ts';
+import { BlockCodecs, isRaw } from './codec.ts';
 import type { RecordCodec } from './codec.ts';
 import { timedColumn } from './filter-clock.ts';
 import { JsonLines } from './json-lines.ts';
@@ -84,7 +84,7 @@ class BlockFilter {
       run.scanned += batch.count;
       return;
     }
-    if (!thorough && isWhollyInRange && this.#matcher.rulesOutBatch(batch, codec.textual)) {
+    if (!thorough && isWhollyInRange && this.#matcher.rulesOutBatch(batch, codec)) {
       run.scanned += batch.count;
       run.ruledOut += batch.count;
       return;
@@ -105,8 +105,11 @@ class BlockFilter {
     const matcher = this.#matcher;
     const isSelected = matcher.passesExactTests(candidate);
     const hasText = isSelected && matcher.findsText(candidate);
-    const mustDecode = thorough || candidate.record.unreadable !== undefined;
-    const isExcluded = !mustDecode && candidate.codec.textual && (!hasText || matcher.filterCannotHold(candidate));
+    // An unreadable message may have lost the key and headers by which it would be selected.
+    const mayBeSelected = candidate.record.unreadable !== undefined || (!isSelected && matcher.mayHideKey(candidate));
+    const mustDecode = thorough || mayBeSelected;
+    const isExcluded =
+      !mustDecode && (!isSelected || (candidate.codec.textual && (!hasText || matcher.filterCannotHold(candidate))));
     // Text that the bytes of a binary value lack may still be in it.
     if (isExcluded && !(isSelected && candidate.hasBinaryValue)) {
       this.run.ruledOut++;
@@ -126,8 +129,7 @@ class BlockFilter {
     const lacksText = isSelected && !hasText;
     if (candidate.decodeError !== undefined) {
       this.run.undecodable++;
-      // An unreadable message may have lost the key and headers by which it would be selected.
-      const isUnknown = lacksText || filterError !== undefined || candidate.record.unreadable !== undefined;
+      const isUnknown = lacksText || filterError !== undefined || mayBeSelected;
       this.#noteProblem(candidate, isUnknown && !matches ? 'undecodable' : undefined);
     } else if (!matches && (lacksText || candidate.wasValueRead) && candidate.isOpaque) {
       this.#noteProblem(candidate, 'opaque', lacksText ? undefined : { filterError: OPAQUE_VALUE });
@@ -172,27 +174,19 @@ class BlockFilter {
 
 /** Finds what a task selects in its block. */
 export async function filterBlock(task: FilterTask, unpack: Unpacker): Promise<Run> {
-  const { selection, decodings, override } = task;
-  const schemaless = await codecFor({}, override);
-  const codecs = new Map<string | undefined, RecordCodec>();
-  for (const [version, decoding] of Object.entries(decodings)) codecs.set(version, await codecFor(decoding, override));
+  const { selection } = task;
+  const codecs = await BlockCodecs.of(task);
   const blockFilter = new BlockFilter(
     task,
     await matcherFor(selection.criteria),
     await columnsFor(selection.columns ?? []),
   );
-  const versions = new Set<string>();
-  let lacksCodec = false;
   for (const batch of unpack(task.block)) {
-    const codec = codecs.get(batch.schemaVersion);
-    if (task.block.hidesSchemas && batch.schemaVersion !== undefined) {
-      versions.add(batch.schemaVersion);
-      lacksCodec ||= !codec;
-    }
-    if (!lacksCodec) blockFilter.takeBatch(batch, codec ?? schemaless);
+    const codec = codecs.for(batch);
+    if (codec) blockFilter.takeBatch(batch, codec);
   }
   blockFilter.takePassedOver(task.block);
-  if (versions.size > 0) blockFilter.run.schemaVersions = [...versions];
+  Object.assign(blockFilter.run, codecs.found);
   const lines = blockFilter.lines?.finish();
   return lines ? { ...blockFilter.run, lines, weight: lines.bytes.length } : blockFilter.run;
 }

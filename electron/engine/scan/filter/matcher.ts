@@ -4,7 +4,9 @@ import { compileFilter } from '../../../codecs/filter/filter.ts';
 import type { Filter } from '../../../codecs/filter/filter.ts';
 import { cached } from './cached.ts';
 import type { Candidate } from './candidate.ts';
+import type { RecordCodec } from './codec.ts';
 import { timedFilter } from './filter-clock.ts';
+import { KeyMatcher } from './key-matcher.ts';
 import { Needle } from './text-search.ts';
 
 function someBytes(record: RawRecord, test: (bytes: Buffer) => boolean): boolean {
@@ -16,7 +18,7 @@ function someBytes(record: RawRecord, test: (bytes: Buffer) => boolean): boolean
 /** Criteria, compiled into tests that run from the cheapest to the most expensive. */
 export class Matcher {
   readonly filter: Filter | undefined;
-  readonly #key: Buffer | undefined;
+  readonly #key: KeyMatcher | undefined;
   readonly #header: { name: string; value: Buffer | undefined } | undefined;
   readonly #contains: Needle | undefined;
   /** Bytes that a match must have, whatever its format. */
@@ -27,14 +29,14 @@ export class Matcher {
 
   constructor({ key, header, contains, ignoreCase }: Criteria, filter: Filter | undefined) {
     this.filter = filter;
-    this.#key = key === undefined ? undefined : Buffer.from(key);
+    this.#key = key === undefined ? undefined : new KeyMatcher(key);
     this.#header = header && {
       name: header.name,
       value: header.value === undefined ? undefined : Buffer.from(header.value),
     };
     this.#contains = contains === undefined ? undefined : new Needle(contains, ignoreCase);
     const headerName = header && !header.name.includes('\ufffd') ? Buffer.from(header.name) : undefined;
-    this.#requiredBytes = [this.#key, this.#header?.value, headerName].filter((bytes) => bytes !== undefined);
+    this.#requiredBytes = [this.#header?.value, headerName].filter((bytes) => bytes !== undefined);
     this.#requiredByFilter = (filter?.requiredText ?? []).map((texts) => texts.map((text) => new Needle(text)));
     this.#requiredText = [...(this.#contains ? [[this.#contains]] : []), ...this.#requiredByFilter];
   }
@@ -44,8 +46,9 @@ export class Matcher {
   }
 
   /** True only if no message of the batch can match. Its bytes are fetched only when there is a test to run. */
-  rulesOutBatch(batch: Batch, textual: boolean): boolean {
-    const requiredText = textual ? this.#requiredText : [];
+  rulesOutBatch(batch: Batch, codec: RecordCodec): boolean {
+    if (this.#key?.rulesOut(batch, codec)) return true;
+    const requiredText = codec.textual ? this.#requiredText : [];
     if (this.#requiredBytes.length === 0 && requiredText.length === 0) return false;
     const buffers = batch.verbatim();
     if (!buffers) return false;
@@ -74,10 +77,15 @@ export class Matcher {
     }
   }
 
+  /** Whether a message that was not selected might have been, had its key's schema been available. */
+  mayHideKey(candidate: Candidate): boolean {
+    return this.#key?.cannotTell(candidate) ?? false;
+  }
+
   /** The key and the header. */
   passesExactTests(candidate: Candidate): boolean {
     const { record } = candidate;
-    if (this.#key && !record.key?.equals(this.#key)) return false;
+    if (this.#key && !this.#key.matches(candidate)) return false;
     const header = this.#header;
     const isWanted = ([name, value]: RawRecord['headers'][number]): boolean =>
       name === header?.name && (header.value === undefined || value?.equals(header.value) === true);

@@ -2,29 +2,34 @@
 import type { ReplayStep } from '../../../../shared/model/dead-letter.ts';
 import { WeirError } from '../../../../shared/model/errors.ts';
 import type { Failure } from '../../../../shared/model/errors.ts';
-import type { Decoding, DecodingOverride } from '../../../../shared/model/schema.ts';
+import type { Decoding } from '../../../../shared/model/schema.ts';
 import type { RawRecord, Unpacker } from '../../../brokers/block.ts';
 import { parseExactJson } from '../../../codecs/decoding/decoder.ts';
 import { compileEditor } from '../../../codecs/editing/editor.ts';
 import type { Editor } from '../../../codecs/editing/editor.ts';
+import { compileValidator, explaining } from '../../../codecs/encoding/message-codec.ts';
+import type { JsonValidator } from '../../../codecs/encoding/json-schema.ts';
+import { Log } from '../../../log/log.ts';
 import type { FilterTask, Hit, Mended, Mending, MissingName, Run, StepNote } from '../task.ts';
 import { cached } from './cached.ts';
 import { Candidate } from './candidate.ts';
-import { codecFor, decoderSpecOf } from './codec.ts';
+import { codecFor, decodingIn } from './codec.ts';
 import { pack, withContent } from './packed.ts';
 import { compileStep } from './steps.ts';
 import type { CompiledStep, EditableContent } from './steps.ts';
 import { missingKeyOf, unquotedFailure } from './unquoted.ts';
+
+const log = new Log('scan');
 
 const JSON_STRUCTURE = /^\s*[[{]/;
 
 const stepsFor = cached((steps: ReplayStep[]) => Promise.all(steps.map(compileStep)));
 
 /** The editor is behind a function, because a schema that cannot be used fails only the steps that change a value. */
-const editorFor = cached(async ([decoding, override]: [Decoding, DecodingOverride | null]): Promise<() => Editor> => {
+const editorFor = cached(async (decoding: Decoding): Promise<() => Editor> => {
   try {
-    if (decoding.unsupported && !override?.value) throw new WeirError('UNSUPPORTED', decoding.unsupported);
-    const editor = await compileEditor(decoderSpecOf(decoding.value, override?.value), decoding.inlineKey === true);
+    if (decoding.unsupported) throw new WeirError('UNSUPPORTED', decoding.unsupported);
+    const editor = await compileEditor(decoding.value, decoding.inlineKey === true);
     return () => editor;
   } catch (error) {
     return () => {
@@ -32,6 +37,10 @@ const editorFor = cached(async ([decoding, override]: [Decoding, DecodingOverrid
     };
   }
 });
+
+const validatorFor = cached((decoding: Decoding) =>
+  compileValidator(decoding.value).catch(log.drop('Could not use a JSON Schema, so edits are not held against it')),
+);
 
 /** Without a schema nothing refuses an edit, yet a consumer of JSON will. */
 function editProblem(before: Candidate, text: string): string | undefined {
@@ -81,11 +90,12 @@ class BlockMender {
     this.#isReview = isReview;
   }
 
-  mend(stored: Candidate, editor: () => Editor): Mended {
+  mend(stored: Candidate, editor: () => Editor, validate: JsonValidator | undefined): Mended {
     const notes: StepNote[] = [];
     const edit = this.#edits[stored.record.offset];
     let message = stored;
     let problem: string | undefined;
+    let lastChange: number | 'edit' = 'edit';
     try {
       if (edit !== undefined) message = changed(stored, { value: editor().replace(stored.record.value, edit) });
       if (edit !== undefined && this.#isReview) problem = editProblem(stored, edit);
@@ -97,6 +107,7 @@ class BlockMender {
         const content = step.apply(message, editor);
         if (!content) return { notes, editProblem: problem, stop: { step: index } };
         if (this.#isReview) this.#noteFit(notes, index, message);
+        if ('value' in content) lastChange = index;
         message = changed(message, content);
       } catch (error) {
         const missing = this.#missingOnFailure(index, message);
@@ -106,6 +117,13 @@ class BlockMender {
           stop: { step: index, failure: failureOf(step, message, error), missing },
         };
       }
+    }
+    try {
+      // Only the end result has to fit, since one step may remove what the next puts back.
+      const value = message.record.value === stored.record.value ? undefined : message.decoded('value');
+      if (validate && value !== undefined) explaining('value', () => validate(value));
+    } catch (error) {
+      return { notes, editProblem: problem, stop: { step: lastChange, failure: unquotedFailure(error) } };
     }
     if (this.#isReview) return { notes, editProblem: problem };
     return { notes, copy: pack(message.record, message.schemaVersion, true).toString('latin1') };
@@ -138,14 +156,18 @@ class BlockMender {
 }
 
 export async function mendBlock(task: FilterTask, unpack: Unpacker): Promise<Run> {
-  const { selection, decodings, override, block } = task;
+  const { selection, block } = task;
   const mender = new BlockMender(await stepsFor(selection.mending!.steps), selection.mending!);
   const hits: Hit<'mended'>[] = [];
   for (const [version, batches] of Map.groupBy(unpack(block), ({ schemaVersion }) => schemaVersion)) {
-    const decoding = (version === undefined ? undefined : decodings[version]) ?? {};
-    const [codec, editor] = await Promise.all([codecFor(decoding, override), editorFor([decoding, override])]);
+    const decoding = decodingIn(task, version);
+    const [codec, editor, validate] = await Promise.all([
+      codecFor(decoding),
+      editorFor(decoding),
+      validatorFor(decoding),
+    ]);
     for (const record of batches.flatMap((batch) => [...batch.records()])) {
-      const message = mender.mend(new Candidate(record, task, version, codec), editor);
+      const message = mender.mend(new Candidate(record, task, version, codec), editor, validate);
       hits.push({ offset: record.offset, time: record.publishedAt, message });
     }
   }

@@ -99,6 +99,8 @@ function annotate(message: Annotations, candidate: Candidate, trimmer: Trimmer, 
   const decodedValueJson = candidate.decodedJson('value');
   if (decodedKeyJson !== undefined) message.decodedKey = trimmer.text(decodedKeyJson, field);
   if (decodedValueJson !== undefined) message.decodedValue = trimmer.text(decodedValueJson, ROW_VALUE_BYTES * scale);
+  const valueType = candidate.typeOf('value');
+  if (valueType !== undefined) message.valueType = valueType;
   if (decodeError !== undefined) message.decodeError = decodeError;
   if (record.unreadable !== undefined) message.unreadable = record.unreadable;
 }

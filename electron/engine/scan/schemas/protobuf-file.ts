@@ -7,6 +7,7 @@ type SchemaReader = typeof import('../../../codecs/decoding/protobuf-schema.ts')
 
 const MAX_FILE_MEGABYTES = 16;
 const MAX_FILES = 1000;
+const BUILT_IN_TYPE = /^(google\.(protobuf|type)|confluent\.type)\.|^confluent\.(Meta|Rule)$/;
 
 export async function readSchemaFile(path: string): Promise<Buffer> {
   try {
@@ -60,7 +61,7 @@ async function gatherSources(file: string, bytes: Buffer, reader: SchemaReader):
 
 export async function listMessageTypes(files: ProtobufFiles): Promise<string[]> {
   const { loadSchema, messageTypesOf } = await import('../../../codecs/decoding/protobuf-schema.ts');
-  return [...messageTypesOf(loadSchema(files)).keys()].filter((name) => !name.startsWith('google.protobuf.'));
+  return [...messageTypesOf(loadSchema(files)).keys()].filter((name) => !BUILT_IN_TYPE.test(name));
 }
 
 /**
