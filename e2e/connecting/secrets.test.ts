@@ -117,8 +117,16 @@ test('no secret of any kind is in an answer, an error, the console, the store or
     passphrase: held,
     password: held,
   } as const;
+  const stores = { caFile: properties, trustStorePassword: held, keyFile: properties, keyStorePassword: held };
   const profiles: (typeof kafka)[] = [
     kafka,
+    {
+      name: 'stores',
+      url: `kafka+ssl://${at}`,
+      login: { kind: 'aws-iam', region: 'eu-west-1', accessKeyId: 'AKID', secretAccessKey: held, sessionToken: held },
+      tls: stores,
+      schemaRegistry: { url: `https://${at}`, tls: { ...stores, keyPassphrase: held } },
+    },
     {
       name: 'token',
       url: `pulsar+ssl://${at}`,
@@ -150,7 +158,7 @@ test('no secret of any kind is in an answer, an error, the console, the store or
   const file = join(folder, 'export.json');
   await record(api.call('connections.read', { file: api.grantFile(broken, 'read') }));
   await record(api.call('connections.list', {}));
-  expect((await api.call('connections.export', { file: api.grantFile(file, 'write') })).connections).toHaveLength(7);
+  expect((await api.call('connections.export', { file: api.grantFile(file, 'write') })).connections).toHaveLength(8);
   expect(new Set(keychain.values())).toEqual(new Set([...Object.values(secrets), 'hush-url']));
   const shown = JSON.stringify([answers, logged.map((spy) => spy.mock.calls)]);
   expect(leaked(['hush-'], shown + readFileSync(file, 'utf8') + everythingIn(join(folder, 'leaks')))).toEqual([]);
