@@ -2,11 +2,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
+import { readConnections } from '../../electron/engine/connections/transfer.ts';
 import { freePort } from '../../electron/sandbox/ports.ts';
 import { toFailure } from '../../shared/model/errors.ts';
 import { openClient } from '../pulsar-client/support.ts';
 import { makeClientCertificate } from '../servers/client-certificate.ts';
 import { startIssuer } from '../servers/issuer.ts';
+import { makeKeyStores, STORE_PASSWORD } from '../servers/key-stores.ts';
 import { freshNamespace, rest, sharedPulsar, startPrivatePulsar } from '../servers/pulsar.ts';
 import { startSshServer } from '../servers/openssh.ts';
 import { FAR_DOMAIN, farUrl } from '../servers/tunnels.ts';
@@ -131,6 +133,26 @@ test('a client certificate with an encrypted key signs in on both ports, as its 
     'failed',
     'AUTHENTICATION_FAILED',
   ]);
+});
+
+test("a client.conf with Java's stores and two admin hosts is imported, and signs in on both ports", async () => {
+  const topic = await filledTopic('stores');
+  const store = await makeKeyStores(server.caFile);
+  const lines = [
+    `brokerServiceUrl=${server.serviceUrl}`,
+    `webServiceUrl=https://127.0.0.1:${await freePort()},${new URL(server.adminUrl).host}/`,
+    'authPlugin=org.apache.pulsar.client.impl.auth.AuthenticationKeyStoreTls',
+    `authParams={"keyStoreType":"PKCS12","keyStorePath":"${store('client.p12')}","keyStorePassword":"${STORE_PASSWORD}"}`,
+    'useKeyStoreTls=true',
+    'tlsTrustStoreType=JKS',
+    `tlsTrustStorePath=${store('trust.jks')}`,
+    `tlsTrustStorePassword=${STORE_PASSWORD}`,
+  ];
+  writeFileSync(store('stores.conf'), lines.join('\n'));
+  const [imported] = await readConnections(store('stores.conf'), undefined);
+  await api.call('connections.attach', { profile: imported!.profile });
+  expect(await read(api, topic, { connection: 'stores' })).toHaveLength(5);
+  expect(await told(api.stream('stats.watch', { connection: 'stores', topic }))).toMatch(/^{"current"/);
 });
 
 test('an SSH tunnel carries the token request, the admin API and the binary protocol', async () => {

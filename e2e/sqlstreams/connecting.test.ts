@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -95,6 +95,12 @@ test("mutual TLS takes the role's own certificate, and neither none nor a strang
   const showing = ({ certFile, keyFile }: { certFile?: string; keyFile?: string }) =>
     signIn(urlOf('certified', '', ''), { tls: { caFile, certFile, keyFile } });
   expect(await showing(own!)).toContain('as certified, over TLS.');
+  writeFileSync(join(folder, 'phrase'), 'phrase');
+  const keyStore = {
+    keyFile: own!.pkcs12File,
+    keyStorePassword: { kind: 'file', path: join(folder, 'phrase') },
+  } as const;
+  expect(await signIn(urlOf('certified', '', ''), { tls: { caFile, ...keyStore } })).toContain('as certified');
   expect(await showing({})).toMatch(/^AUTHENTICATION_FAILED: .*client certificate/);
   // The server's alert races with its closing of the socket.
   expect(await showing(foreign!)).toMatch(/^(TLS_FAILED|CONNECTION_LOST|CONNECT_FAILED)/);

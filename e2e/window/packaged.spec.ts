@@ -10,6 +10,7 @@ import { electronFlags } from '../../build/electron-runtime.ts';
 import { packageApp } from '../../build/packaging/package.ts';
 import { at, enter, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
+import { prepareSecuredForms } from './secured-forms.ts';
 import { createTopic } from './topics.ts';
 
 const CODECS = ['NONE', 'LZ4', 'ZLIB', 'ZSTD', 'SNAPPY'] as const;
@@ -21,11 +22,11 @@ const PROTO = {
 };
 
 /** Playwright launches Electron through Node's inspector, which a fuse removes. Chromium's own port remains. */
-async function launchPackaged(executable: string, args: string[], home: string) {
+async function launchPackaged(executable: string, args: string[], home: string, env: object) {
   const child = spawn(executable, [...electronFlags(), '--remote-debugging-port=0', '--', ...args], {
     cwd: home,
     // With its fuse intact, the second would start plain Node in place of the app.
-    env: { ...process.env, WEIR_HOME: home, ELECTRON_RUN_AS_NODE: '1' },
+    env: { ...process.env, ...env, WEIR_HOME: home, ELECTRON_RUN_AS_NODE: '1' },
   });
   const exited = once(child, 'exit');
   const said: string[] = [];
@@ -46,7 +47,7 @@ async function launchPackaged(executable: string, args: string[], home: string) 
   };
 }
 
-test('the packaged app has its fuses set, and reads every codec and schema in its workers', async ({
+test('the packaged app has its fuses set, reads every codec and schema in its workers, and signs in with keys', async ({
   namespace,
   witness,
 }) => {
@@ -81,7 +82,8 @@ test('the packaged app has its fuses set, and reads every codec and schema in it
     messages: [{ data: { city: 'Lisbon' } }],
   });
 
-  await using app = await launchPackaged(executable, at(topic), folder);
+  await using secured = await prepareSecuredForms(folder);
+  await using app = await launchPackaged(executable, at(topic), folder, secured.env);
   await using browser = await chromium.connectOverCDP(app.address);
   await expect.poll(() => browser.contexts()[0]?.pages().length).toBe(1);
   const page = browser.contexts()[0]!.pages()[0]!;
@@ -109,4 +111,8 @@ test('the packaged app has its fuses set, and reads every codec and schema in it
     }),
   );
   expect(saved).toMatchObject({ value: { timeZone: 'Asia/Kolkata' } });
+
+  await page.getByRole('button', { name: /all connections/i }).click();
+  await page.getByRole('button', { name: 'Add connection' }).click();
+  await secured.tryIn(page);
 });

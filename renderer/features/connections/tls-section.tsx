@@ -29,8 +29,8 @@ export function Tls({ form, owner }: { form: ConnectionFormState; owner: TlsOwne
   const label = (text: string): string => (owner === 'registry' ? `${text} (registry)` : text);
   return (
     <Folded
-      title={owner === 'registry' ? 'Registry TLS' : 'TLS'}
-      summary={isInherited ? 'As for the brokers' : own.join(', ')}
+      title={owner === 'registry' ? 'Registry' : 'TLS'}
+      summary={isInherited ? 'TLS as for the brokers' : own.join(', ')}
     >
       <Pair>
         <Text
@@ -40,13 +40,8 @@ export function Tls({ form, owner }: { form: ConnectionFormState; owner: TlsOwne
           label={label('Certificate authority')}
           placeholder="PEM, or a Java trust store"
         />
-        <Choice form={form} name={names.verify} label={label('Of the server, verify')} options={VERIFICATIONS} />
+        <Secret form={form} slot={slots.trustStorePassword} label={label('Trust store password')} optional />
       </Pair>
-      {hasAuthority && (
-        <Pair>
-          <Secret form={form} slot={slots.trustStorePassword} label={label('Trust store password')} optional />
-        </Pair>
-      )}
       <Pair>
         <Text
           file
@@ -64,16 +59,17 @@ export function Tls({ form, owner }: { form: ConnectionFormState; owner: TlsOwne
         />
       </Pair>
       {hasIdentity && (
-        <>
-          <Pair>
-            <Secret form={form} slot={slots.keyStorePassword} label={label('Key store password')} optional />
-            <Secret form={form} slot={slots.keyPassphrase} label={label('Key passphrase')} optional />
-          </Pair>
-          <Pair>
-            <Text form={form} name={names.keyAlias} label={label('Key alias')} placeholder="The store's only key" />
-          </Pair>
-        </>
+        <Pair>
+          <Secret form={form} slot={slots.keyStorePassword} label={label('Key store password')} optional />
+          <Secret form={form} slot={slots.keyPassphrase} label={label('Key passphrase')} optional />
+        </Pair>
       )}
+      <Pair>
+        {hasIdentity && (
+          <Text form={form} name={names.keyAlias} label={label('Key alias')} placeholder="The store's only key" />
+        )}
+        <Choice form={form} name={names.verify} label={label('Of the server, verify')} options={VERIFICATIONS} />
+      </Pair>
     </Folded>
   );
 }
