@@ -1,39 +1,47 @@
 import { afterAll } from 'vitest';
-import { brokerFor } from '../../electron/brokers/registry.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
+import { startPgBouncer } from '../servers/pgbouncer.ts';
 import { startPostgres } from '../servers/postgres.ts';
+import { grantDocumented } from '../sqlstreams/grants.ts';
+import { ownServer } from '../sqlstreams/support.ts';
+import type { Layout } from '../witnesses/sqlstreams-tables.ts';
 import { Installation, openSql } from '../witnesses/sqlstreams.ts';
 import type { Produced, WitnessedStream } from '../witnesses/sqlstreams.ts';
+import { onCapabilities } from './faults.ts';
 import { conform } from './harness.ts';
 import { connecting } from './subject.ts';
 import type { Subject, Written } from './subject.ts';
 
-const server = await startPostgres();
-const sql = await openSql(server.url);
-const profile = profileSchema.parse({ name: 'conformance', url: server.url });
-const adapter = (await brokerFor(server.url)).open(profile, {
-  dialer: createDialer({}),
-  token: undefined,
-  login: undefined,
-});
-afterAll(async () => {
-  await Promise.all([adapter.close(), sql[Symbol.asyncDispose]()]);
-  await server[Symbol.asyncDispose]();
-});
+/** Each has only what the docs name, and the reader nothing for writing. */
+const ROLES = ['operator', 'reader'];
 
-function subjectOf(home: Installation): Subject {
+// With the standby as a synchronous one, it has each commit by the time that a rule reads.
+const { server, sql } = await ownServer({ settings: ['synchronous_commit=remote_apply'] });
+const [standby, pooler] = await Promise.all([startPostgres({ primary: server }), startPgBouncer(server, ROLES)]);
+afterAll(() => Promise.all([standby, pooler].map((each) => each[Symbol.asyncDispose]())));
+await sql.run("ALTER SYSTEM SET synchronous_standby_names = '*'");
+await sql.run('SELECT pg_reload_conf()');
+for (const role of ROLES) await sql.run(`CREATE ROLE ${role} LOGIN`);
+
+async function subjectOf(home: Installation, url: string): Promise<Subject> {
+  const profile = profileSchema.parse({ name: 'conformance', url });
+  const adapter = await connecting(profile)(createDialer({}));
+  afterAll(() => adapter.close());
+  const role = new URL(url).username;
+  async function create(name?: string): Promise<string> {
+    const made = await home.stream({ name });
+    await grantDocumented(home, made, role, (task) => role === 'operator' || !/^(Produce|Redrive)/.test(task));
+    streams.set(made.name, made);
+    return made.name;
+  }
   const streams = new Map<string, WitnessedStream>();
   const stream = (name: string) => streams.get(name)!;
   const produced = ({ key, value }: Written): Produced => ({ key, payload: JSON.stringify(value) });
   return {
     adapter,
     connect: connecting(profile),
-    async createTopic() {
-      const made = await home.stream();
-      streams.set(made.name, made);
-      return made.name;
-    },
+    createTopic: () => create(),
     missingTopic: () => `${home.schema}.mistyped`,
     asStored: (_, message) => ({ ...message, headers: [] }),
     skipsReplaced: true,
@@ -50,7 +58,7 @@ function subjectOf(home: Installation): Subject {
     },
     async recreate(topic) {
       await stream(topic).drop();
-      streams.set(topic, await home.stream({ name: topic.slice(home.schema.length + 1) }));
+      await create(topic.slice(home.schema.length + 1));
     },
     async writeStamped(topic, times) {
       const ids = await stream(topic).produce(times.map(() => ({ key: 'same', payload: '"v"' })));
@@ -96,7 +104,24 @@ function subjectOf(home: Installation): Subject {
   };
 }
 
-await conform('a sqlstreams stream', subjectOf(await Installation.create(sql, 'released')), {
+const signedIn = (url: string, role: string) => url.replace(/\/\/\w+@/, `//${role}@`);
+const at = async (url: string, layout: Layout, schema: string) =>
+  subjectOf(await Installation.create(sql, layout, schema), url);
+
+await conform('a sqlstreams stream', await at(signedIn(server.url, 'operator'), 'released', 'released'), {
   testTheSuites: ['heads', 'positions', 'transactions', 'separateQueues'],
 });
-await conform('a Vulkan topic', subjectOf(await Installation.create(sql, 'vulkan')));
+await conform('a Vulkan topic', await at(signedIn(server.url, 'operator'), 'vulkan', 'vulkan'));
+for (const mode of ['session', 'transaction'] as const)
+  await conform(
+    `a stream behind PgBouncer in ${mode} pooling`,
+    await at(pooler.urlOf('operator', mode), 'released', `by_${mode}`),
+  );
+
+// What it says in place of these is tested in sqlstreams/deployments.test.ts and coverage.test.ts.
+const onStandby = await at(signedIn(standby.url, 'reader'), 'released', 'replayed');
+const asStandby = onCapabilities(() => ({
+  publish: { absent: 'A standby takes no writes.' },
+  transactions: { absent: "A standby does not see the primary's transactions." },
+}));
+await conform('a stream on a standby', { ...onStandby, adapter: asStandby(onStandby) });

@@ -20,7 +20,7 @@ import { findProgram, runProgram } from '../../electron/sandbox/programs.ts';
 
 const FOLDER_PREFIX = join(tmpdir(), 'weir-postgres-');
 /** PostgreSQL refuses to run as root, so root hands it to `nobody`. */
-const OWNER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+export const OWNER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 const SETTINGS = [
   `listen_addresses=${LOOPBACK}`,
   'unix_socket_directories=',
@@ -35,6 +35,8 @@ export interface PostgresOptions {
   rules?: string[];
   /** Makes it a hot standby of this server. */
   primary?: Postgres;
+  /** Such as `max_connections=5`. */
+  settings?: string[];
   tls?: { caFile: string; certificateFile: string; keyFile: string };
 }
 
@@ -59,23 +61,23 @@ function installed(): string | undefined {
   return process.env.WEIR_TEST_POSTGRES_BIN ?? debianFolders('/')[0] ?? (initdb && dirname(realpathSync(initdb)));
 }
 
-/** Debian's packages, unpacked into the cache, which needs no privileges. */
-async function unpackDebian(): Promise<string | undefined> {
-  const root = await installOnce(cachePath('postgres-debian'), { onProgress: say }, async (staging) => {
-    say('Unpacking PostgreSQL from its Debian packages');
-    const plan = await runProgram('apt-get', ['install', '--simulate', '--no-install-recommends', 'postgresql']);
-    const packages = [...plan.matchAll(/^Inst (\S+)/gm)].map(([, name]) => name!);
+/** A Debian package and what it needs, unpacked into the cache, which needs no privileges. Gives their root. */
+export function unpackDebian(name: string): Promise<string> {
+  return installOnce(cachePath(`${name}-debian`), { onProgress: say }, async (staging) => {
+    say(`Unpacking ${name} from its Debian packages`);
+    const plan = await runProgram('apt-get', ['install', '--simulate', '--no-install-recommends', name]);
+    const packages = [...plan.matchAll(/^Inst (\S+)/gm)].map(([, needed]) => needed!);
     await runProgram('apt-get', ['download', ...packages], { cwd: staging });
     for (const file of readdirSync(staging)) await runProgram('dpkg-deb', ['-x', file, 'root'], { cwd: staging });
     return join(staging, 'root');
   });
-  return debianFolders(root)[0];
 }
 
 /** The folder of its programs. */
 export async function providePostgres(): Promise<string> {
   if (!installed()) await installWithApt(['postgresql'], { onProgress: say });
-  const folder = installed() ?? (findProgram('apt-get') && !OWNER && (await unpackDebian()));
+  const folder =
+    installed() ?? (findProgram('apt-get') && !OWNER && debianFolders(await unpackDebian('postgresql'))[0]);
   if (folder) return folder;
   throw new Error(
     `These tests need PostgreSQL. Set WEIR_TEST_POSTGRES_BIN, or install it with: ${aptCommand(['postgresql'])}`,
@@ -83,16 +85,17 @@ export async function providePostgres(): Promise<string> {
 }
 
 /** Unpacked programs find their libraries only when told where they are. */
-function environmentFor(bin: string): NodeJS.ProcessEnv {
+export function environmentFor(libraries: string): NodeJS.ProcessEnv {
   const own = Object.entries(process.env).filter(([name]) => !name.startsWith('PG'));
-  const libraries = join(bin, '../../..');
-  const folders = bin.startsWith(cachePath()) ? readdirSync(libraries).filter((name) => name.includes('-linux-')) : [];
+  const folders = libraries.startsWith(cachePath())
+    ? readdirSync(libraries).filter((name) => name.includes('-linux-'))
+    : [];
   const path = folders.map((name) => join(libraries, name)).join(':');
   return { ...Object.fromEntries(own), ...(path && { LD_LIBRARY_PATH: path }) };
 }
 
 /** Resolves when it has ended well or has printed `ready`, and rejects with its output otherwise. */
-function watch(child: ChildProcess, ready?: string): Promise<void> {
+export function watch(child: ChildProcess, ready?: string): Promise<void> {
   const lines: string[] = [];
   return new Promise((resolve, reject) => {
     createInterface({ input: child.stderr! }).on('line', (line) => {
@@ -127,7 +130,7 @@ export async function startPostgres(options: PostgresOptions = {}): Promise<Post
   const [bin, port] = await Promise.all([providePostgres(), freePort(), sweepOwnedFolders(FOLDER_PREFIX)]);
   const data = await makeOwnedFolder(FOLDER_PREFIX);
   if (OWNER) await chown(data, OWNER.uid, OWNER.gid);
-  const env = environmentFor(bin);
+  const env = environmentFor(join(bin, '../../..'));
   const start = (program: string, args: string[]): ChildProcess =>
     spawn(join(bin, program), args, { ...OWNER, env, cwd: data, stdio: ['ignore', 'ignore', 'pipe'] });
   await watch(
@@ -136,7 +139,9 @@ export async function startPostgres(options: PostgresOptions = {}): Promise<Post
       : start('initdb', ['-D', data, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync']),
   );
   await chmod(data, 0o700);
-  const settings = [...(await configure(data, options)), `port=${port}`].flatMap((setting) => ['-c', setting]);
+  const settings = [...(await configure(data, options)), ...(options.settings ?? []), `port=${port}`].flatMap(
+    (setting) => ['-c', setting],
+  );
 
   let server: ChildProcess;
   const abandon = (): boolean => server.kill('SIGQUIT');

@@ -28,12 +28,13 @@ const { server, sql } = await ownServer({
   tls: certificates,
   rules: [
     'host all either,reader 127.0.0.1/32 scram-sha-256',
+    'host all careless 127.0.0.1/32 password',
     'hostssl all secured 127.0.0.1/32 trust',
     'hostnossl all plain 127.0.0.1/32 trust',
     'hostssl all certified 127.0.0.1/32 cert',
   ],
 });
-for (const role of ['either', 'reader', 'secured', 'plain', 'certified'])
+for (const role of ['either', 'reader', 'careless', 'secured', 'plain', 'certified'])
   await sql.run(`CREATE ROLE ${role} LOGIN PASSWORD '${PASSWORD}'`);
 const home = await Installation.create(sql, 'released');
 const stream = await home.stream();
@@ -117,10 +118,39 @@ test.each([
   );
 });
 
-test.each(['?sslmode=sometimes', '?sslrootcert=ca.pem', '%zz'])('a URL that ends in %s is refused', async (ending) => {
-  const attaching = api.call('connections.attach', { profile: { name: 'bad', url: urlOf('either', ending, '') } });
-  await expect(attaching).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+test.each([
+  ['either', 'require', 'require', 'as either, over TLS'],
+  ['either', 'prefer', 'prefer', 'as either, over TLS'],
+  ['either', 'disable', 'prefer', 'as either, without TLS'],
+  ['either', 'disable', 'require', 'is reached without TLS'],
+  ['secured', 'require', 'require', 'does not sign this user in with SCRAM-SHA-256-PLUS'],
+  ['careless', 'require', 'prefer', 'as careless, over TLS'],
+  ['careless', 'require', 'require', 'does not sign this user in with SCRAM-SHA-256-PLUS'],
+])('%s with sslmode=%s and channel_binding=%s: %s', async (role, mode, binding, outcome) => {
+  expect(await signIn(urlOf(role, `?sslmode=${mode}&channel_binding=${binding}`))).toContain(outcome);
 });
+
+test('a server that cannot bind the channel is not sent the password', async () => {
+  const outcome = await signIn(urlOf('careless', '?sslmode=require&channel_binding=require', 'mistyped'));
+  expect(outcome).toMatch(/^AUTHENTICATION_FAILED: The URL requires channel binding/);
+});
+
+test("the URL's options reach the server, which names one that it does not know", async () => {
+  const withOption = (option: string) => urlOf('postgres', `?options=${encodeURIComponent(`-c ${option}`)}`, '');
+  await api.call('connections.attach', { profile: { name: 'as-either', url: withOption('role=either') } });
+  await expect(read(api, stream.name, { connection: 'as-either' })).rejects.toThrow(
+    'lacks USAGE on the schema released',
+  );
+  expect(await signIn(withOption('colour=red'))).toMatch(/^BROKER_REFUSED: .*"colour"/);
+});
+
+test.each(['?sslmode=sometimes', '?channel_binding=yes', '?options=%00', '?sslrootcert=ca.pem', '%zz'])(
+  'a URL that ends in %s is refused',
+  async (ending) => {
+    const attaching = api.call('connections.attach', { profile: { name: 'bad', url: urlOf('either', ending, '') } });
+    await expect(attaching).rejects.toMatchObject({ code: 'INVALID_INPUT' });
+  },
+);
 
 test('a role with SELECT only can see everything, and each write names the privilege that it lacks', async () => {
   const topic = stream.name;

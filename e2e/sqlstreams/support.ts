@@ -1,5 +1,9 @@
-import { afterAll } from 'vitest';
+import { afterAll, onTestFinished } from 'vitest';
+import { Database } from '../../electron/brokers/sqlstreams/client/database.ts';
+import { targetOf } from '../../electron/brokers/sqlstreams/client/url.ts';
 import type { EngineClient } from '../../electron/engine/api/engine.ts';
+import { createDialer } from '../../electron/net/dialer.ts';
+import { profileSchema } from '../../shared/model/connection.ts';
 import type { Head, KeyHistory } from '../../shared/model/keys.ts';
 import type { Subscription } from '../../shared/model/consumers.ts';
 import type { DeadLetter } from '../../shared/model/dead-letter.ts';
@@ -57,4 +61,17 @@ export async function transactionsOf(api: EngineClient, topic: string): Promise<
   for await (const event of api.stream('transactions.watch', { connection, topic }))
     if ('current' in event) return event.current;
   throw new Error('The watch ended.');
+}
+
+/** Weir's sessions themselves, for statements that no command sends. They last as long as the test. */
+export function directSessions(url: string, writable = false): Database {
+  const { username, password } = new URL(url);
+  const login = { kind: 'password', username, password: () => Promise.resolve(password) } as const;
+  const target = targetOf(profileSchema.parse({ name: 'direct', url: url.replace(/:\w+@/, '@') }));
+  const db = new Database(
+    { target, tls: undefined, network: { dialer: createDialer(), token: undefined, login } },
+    writable,
+  );
+  onTestFinished(() => db.close());
+  return db;
 }

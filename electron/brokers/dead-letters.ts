@@ -77,6 +77,8 @@ export interface Redrive {
   readonly caveats: string[];
   /** Why the broker's makers do not support this write. The connection must then allow such writes. */
   readonly unsupported?: string;
+  /** Throws the cause where the server takes no writes at all, so that no plan is made. */
+  checkWritable(signal: AbortSignal): Promise<void>;
   /** Of these letters, those whose key has another head by now, each with that head. */
   superseded(letters: Offset[], signal: AbortSignal): Promise<Map<Offset, { offset: Offset; time: number }>>;
   /** Gives those that were still dead, and so were handed back. Repeating it does no harm. */

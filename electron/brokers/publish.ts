@@ -100,6 +100,8 @@ export interface Publish {
   readonly unmarked?: true;
   /** Why this broker cannot store a message exactly, if it cannot. */
   objection(message: Outgoing): string | undefined;
+  /** Throws the cause where the server takes no writes at all, so that no plan is made. */
+  checkWritable?(signal: AbortSignal): Promise<void>;
   /** What the topic's present settings refuse besides, such as a message that is too large. */
   limits?(signal: AbortSignal): Promise<PublishLimits>;
   /** How it keeps a `sendId`, if it does. A message that must stay exactly as it is cannot have one as a header. */

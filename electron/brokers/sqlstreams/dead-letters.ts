@@ -9,6 +9,7 @@ import { ViewLog } from './log.ts';
 import { summaryOf } from './names.ts';
 import type { GroupName } from './names.ts';
 import { unsupportedWrite } from './publish.ts';
+import { checkWritable, withheldByLag } from './standby.ts';
 import type { StreamView } from './view.ts';
 
 const MAX_ATTEMPTS_SHOWN = 100;
@@ -42,7 +43,7 @@ export function letterLog(log: StreamView, group: GroupName): PartLog {
     );
   return {
     // A transaction that is producing holds no letters back.
-    extent: (signal) => rows.ends(signal),
+    extent: async (signal) => ({ ...(await rows.ends(signal)), withheld: await withheldByLag(log.db, signal) }),
     end: (signal) => rows.end(signal),
     before: (offset, count, signal) => rows.before(offset, count, signal),
     measure: (from, to, signal) => rows.measure(from, to, signal),
@@ -90,6 +91,7 @@ function redriveOf({ db, stream }: StreamView, writer: Database, group: GroupNam
     caveats: generation.isReleased
       ? []
       : ['Their attempts are deleted from the delivery log, or the next failure would stop the consumer.'],
+    checkWritable: (signal) => checkWritable(writer, signal),
     async superseded(letters, signal) {
       const rows = await db.query<{ id: string; offset: string; time: number }>(
         sql`SELECT m.id, head.id AS offset, ${milliseconds(sql`head.created_at`)} AS time
@@ -115,7 +117,10 @@ function redriveOf({ db, stream }: StreamView, writer: Database, group: GroupNam
               RETURNING message_id)${forgetting}
             SELECT message_id AS id FROM revived`,
         signal,
-        generation.isReleased ? 'UPDATE' : 'UPDATE (on the delivery log, DELETE)',
+        [
+          [table.failures, 'UPDATE'],
+          [table.attempts, 'DELETE'],
+        ],
       );
       return rows.map(({ id }) => id);
     },

@@ -9,6 +9,7 @@ import type { Positions } from '../positions.ts';
 import type { RateMeter } from '../rate-meter.ts';
 import { isoTime, sql } from './client/sql.ts';
 import type { Sql } from './client/sql.ts';
+import { lagHoles } from './standby.ts';
 import { edgeId } from './view.ts';
 import type { StreamView } from './view.ts';
 import { areAny, writersOf } from './writers.ts';
@@ -132,7 +133,7 @@ export function sqlPositions(log: StreamView, rates: RateMeter): Positions {
   return {
     list: async (signal) => ({
       subscriptions: (await readGroups(log, signal)).map((group) => describeGroup(topic, group, rates)),
-      holes: [],
+      holes: await lagHoles(log, signal),
     }),
     async locate(name, signal) {
       const group = (await readGroups(log, signal)).find((each) => each.name === name);
@@ -218,7 +219,7 @@ export function sqlStats(log: StreamView, rates: RateMeter): Stats {
         sampledAt: Date.now(),
         parts: { [PART]: { ...load, owner: null } },
         subscriptions: subscriptions.map(toSubscriptionStats),
-        holes: [],
+        holes: await lagHoles(log, signal),
         autoScale: null,
         changes: [],
       };

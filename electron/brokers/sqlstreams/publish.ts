@@ -11,9 +11,11 @@ import type { SqlStream } from './catalog.ts';
 import { timedOut } from './client/database.ts';
 import type { Database } from './client/database.ts';
 import { STATE } from './client/errors.ts';
+import type { Privileges } from './client/errors.ts';
 import { isStorable, sql } from './client/sql.ts';
 import type { Sql } from './client/sql.ts';
 import { PART } from './groups.ts';
+import { checkWritable } from './standby.ts';
 
 const NEVER = new AbortController().signal;
 const MAX_VERSION = 2 ** 31 - 1;
@@ -146,11 +148,17 @@ async function store(
 ): Promise<SendOutcome> {
   const { sendId } = message;
   const statement = insertion(stream, message, sendId ? idempotencyKeyOf(sendId) : randomUUID());
+  const { log, idempotency, heads } = stream.table;
+  const privileges: Privileges = [
+    [log, 'INSERT'],
+    [idempotency, 'INSERT'],
+    [heads, 'INSERT, UPDATE'],
+  ];
   const deadline = Date.now() + sendTimeoutMs;
   let mayBeStored = false;
   for (const backoff = new Backoff(RECONNECTING); ; await backoff.wait()) {
     try {
-      const [row] = await db.once<{ id: string }>(statement, NEVER, 'INSERT (on heads, also UPDATE)');
+      const [row] = await db.once<{ id: string }>(statement, NEVER, privileges);
       return row ? { outcome: 'sent', position: formatPosition(PART, row.id) } : { outcome: 'sent', isRepeat: true };
     } catch (error) {
       mayBeStored ||= mayHaveCommitted(error);
@@ -225,6 +233,7 @@ export function sqlPublish(writer: Database, stream: SqlStream): Publish {
         : 'A message with a key is compacted. Without a rank it gets 0, and is never delivered if the head has a greater one.',
     ],
     objection: (message) => objection(stream, message),
+    checkWritable: (signal) => checkWritable(writer, signal),
     findSent: (sendIds, since, signal) => findSent(writer, stream, sendIds, since, signal),
     open: (options = {}) => openPublisher(writer, stream, options),
     fence: (_token, signal) =>

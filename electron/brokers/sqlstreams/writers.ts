@@ -2,6 +2,7 @@
 
 import type { Extent } from '../adapter.ts';
 import { sql } from './client/sql.ts';
+import { withheldByLag } from './standby.ts';
 import type { StreamView } from './view.ts';
 
 const UNSEEN =
@@ -51,7 +52,8 @@ export function stillOpen(earlier: Writers, now: Writers): Writers {
 export async function withheldBy(log: StreamView, signal: AbortSignal): Promise<Extent['withheld']> {
   const writers = await writersOf(log, signal);
   if ('oldest' in writers && !writers.onStandby) return { reason: 'assumed', cause: UNSEEN, to: null };
-  if (!areAny(writers)) return undefined;
+  const lag = 'oldest' in writers ? await withheldByLag(log.db, signal) : undefined;
+  if (lag || !areAny(writers)) return lag;
   const who =
     'names' in writers
       ? 'An open transaction is writing to this stream.'

@@ -176,6 +176,7 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
   const { connection, topic } = await openTopic(input, context);
   const { name } = topic.summary;
   const publish = required(topic, 'publish');
+  await publish.checkWritable?.(context.signal);
   const transactional = input.transaction ? required(topic, 'transactionalPublish') : undefined;
   const sources = await schemaSources(input.sourceConnection ?? input.connection, context);
   const composer = new Composer(topic, {

@@ -5,9 +5,11 @@ import { Log } from '../../../log/log.ts';
 import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
 import { explain, STATE } from './errors.ts';
+import type { Privileges } from './errors.ts';
+import { runGuarded } from './guards.ts';
 import { openSession } from './session.ts';
 import type { DatabaseRoute, DatabaseSession } from './session.ts';
-import { freeSlots, SLOTS_LEFT_FOR_OTHERS } from './slots.ts';
+import { freeSlots, isPooled, SLOTS_LEFT_FOR_OTHERS } from './slots.ts';
 import type { Sql } from './sql.ts';
 
 const log = new Log('sqlstreams');
@@ -17,12 +19,15 @@ const MAX_READERS = 4;
 const ANSWER_MS = 8000;
 const SPARE_SESSION_MS = 10_000;
 const TRIES = 3;
+const CONFLICT_HINT =
+  'The standby cancels reads that hold up its replay. Turn hot_standby_feedback on, raise max_standby_streaming_delay, or connect to the primary.';
+const NO_TURN_HINT = 'It let Weir sign in. If it is a pooler, all its connections to PostgreSQL may be taken.';
 
 export function timedOut(error: unknown): boolean {
   return error instanceof WeirError && error.brokerCode === STATE.timedOut;
 }
 
-/** A few sessions, each running one statement at a time. Nothing here opens a transaction or a cursor. */
+/** A few sessions, each running one statement at a time. No transaction outlasts its statement, and no cursor is opened. */
 export class Database {
   readonly route: DatabaseRoute;
   readonly #writable: boolean;
@@ -66,24 +71,18 @@ export class Database {
     return (await this.query<Row>(statement, signal))[0]!;
   }
 
-  /** `privileges` are those that it needs on its tables, for the error that names them. */
-  once<Row>(statement: Sql, signal: AbortSignal, privileges?: string): Promise<Row[]> {
-    return this.withSession(async (session) => {
+  /** Only a read that a standby cancelled for its replay is repeated. `privileges` are for the error that names them. */
+  async once<Row>(statement: Sql, signal: AbortSignal, privileges?: Privileges): Promise<Row[]> {
+    for (let tries = 1; ; tries++) {
       try {
-        const query = statement.compile();
-        const fields = { address: formatAddress(this.route.target), request: /[A-Z]+/.exec(query.text)?.[0] };
-        return (
-          await log.request(
-            fields,
-            this.#listening(session, () => session.client.query(query)),
-          )
-        ).rows as Row[];
+        return await this.withSession((session) => this.#run<Row>(session, statement, privileges), signal);
       } catch (error) {
-        const explained = explain(error, this.route.target, privileges);
-        if (['CONNECTION_LOST', 'BROKER_UNAVAILABLE'].includes(explained.code)) this.#drop(session, explained);
-        throw explained;
+        if (!this.#isConflict(error)) throw error;
+        if (tries === TRIES)
+          throw new WeirError(error.code, error.message, { hint: CONFLICT_HINT, brokerCode: error.brokerCode });
+        log.dropped('Trying again', error, { attempt: tries });
       }
-    }, signal);
+    }
   }
 
   /** A caller that leaves does not cut its statement short: that ends by itself, and frees the session. */
@@ -112,11 +111,34 @@ export class Database {
     for (const session of this.#sessions) this.#end(session);
   }
 
+  #isConflict(error: unknown): error is WeirError {
+    return !this.#writable && error instanceof WeirError && STATE.conflicts.includes(error.brokerCode ?? '');
+  }
+
+  async #run<Row>(session: DatabaseSession, statement: Sql, privileges: Privileges | undefined): Promise<Row[]> {
+    const query = statement.compile();
+    const fields = { address: formatAddress(this.route.target), request: /[A-Z]+/.exec(query.text)?.[0] };
+    try {
+      const running = this.#listening(session, () => runGuarded<Row>(session.client, query, this.#writable));
+      return await log.request(fields, running);
+    } catch (error) {
+      const explained = explain(error, this.route.target, { text: query.text, privileges });
+      this.#giveUp(session, explained);
+      throw explained;
+    }
+  }
+
+  /** A conflict may end its own session, and says nothing of the server or of the other sessions. */
+  #giveUp(session: DatabaseSession, cause: WeirError): void {
+    if (this.#isConflict(cause)) this.#end(session);
+    else if (['CONNECTION_LOST', 'BROKER_UNAVAILABLE'].includes(cause.code)) this.#drop(session, cause);
+  }
+
   /** Cuts the session off if the server falls silent during `work`. */
-  async #listening<T>({ socket }: DatabaseSession, work: () => Promise<T>): Promise<T> {
+  async #listening<T>({ socket }: DatabaseSession, work: () => Promise<T>, hint?: string): Promise<T> {
     const { silenceMs = ANSWER_MS } = this.route.network.dialer;
     const silence = `${formatAddress(this.route.target)} has not answered for ${silenceMs / 1000} s.`;
-    const timer = setTimeout(() => socket.destroy(new WeirError('CONNECTION_LOST', silence)), silenceMs);
+    const timer = setTimeout(() => socket.destroy(new WeirError('CONNECTION_LOST', silence, { hint })), silenceMs);
     const hear = (): void => void timer.refresh();
     socket.on('data', hear);
     try {
@@ -128,9 +150,16 @@ export class Database {
   }
 
   async #open(): Promise<DatabaseSession> {
-    const session = await openSession(this.route, this.#writable, this.#closing.signal);
+    const session = await openSession(this.route, this.#closing.signal);
     this.#sessions.add(session);
     session.client.on('error', (error) => this.#drop(session, explain(error, this.route.target)));
+    try {
+      // The size of a pool cannot be seen from here, so Weir takes one place in it.
+      if (await this.#listening(session, () => isPooled(session), NO_TURN_HINT)) return session;
+    } catch (error) {
+      this.#end(session);
+      throw explain(error, this.route.target);
+    }
     const free = await this.#listening(session, () => freeSlots(session));
     if (free && free.count <= 0) {
       this.route.network.onCost?.(

@@ -7,13 +7,12 @@ import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
 import type { Verification } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
+import { demandBinding } from './channel-binding.ts';
 import { explain, STATE } from './errors.ts';
 import type { DatabaseAddress } from './url.ts';
 
 const log = new Log('sqlstreams');
 
-/** A producer waits two seconds for the lock that a new partition needs, and a reader of the log holds that up. */
-export const STATEMENT_TIMEOUT_MS = 1500;
 const HANDSHAKE_MS = 8000;
 const SSL_REQUEST = Buffer.from([0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f]);
 const [BOOL, INT4, FLOAT8, JSON_TYPE] = [16, 23, 701, 114];
@@ -59,31 +58,25 @@ async function offersTls(socket: Socket, target: DatabaseAddress, signal: AbortS
   throw new WeirError('WRONG_PROTOCOL', `${server} does not speak PostgreSQL's protocol.`);
 }
 
-function clientOn(socket: Socket, { target, network: { login } }: DatabaseRoute, writable: boolean): Client {
-  const settings = {
-    statement_timeout: STATEMENT_TIMEOUT_MS,
-    default_transaction_read_only: writable ? 'off' : 'on',
-    // Compiling takes longer than these statements run, and helpers would be taken from the application.
-    jit: 'off',
-    max_parallel_workers_per_gather: 0,
-    // A server that cannot send its answer keeps its locks, whatever the statement's timeout.
-    tcp_user_timeout: 10_000,
-  };
+async function signIn(
+  socket: Socket,
+  { target, network: { login } }: DatabaseRoute,
+  isSecured: boolean,
+): Promise<Client> {
   // The driver insists on connecting its socket itself.
   const connect = (): Socket => (process.nextTick(() => socket.emit('connect')), socket);
-  return new Client({
+  const client = new Client({
     stream: () => Object.assign(socket, { connect }),
     host: target.host,
     port: target.port,
     user: target.user,
     database: target.database,
     ssl: false,
+    enableChannelBinding: isSecured && target.channelBinding !== 'disable',
     application_name: 'weir',
-    options: Object.entries(settings)
-      .map(([name, value]) => `-c ${name}=${value}`)
-      .join(' '),
     types: { getTypeParser: (type: number) => PARSERS[type] ?? String },
     async password() {
+      binding.beforePassword();
       const password = login?.kind === 'password' ? await login.password() : '';
       if (password !== '') return password;
       throw new WeirError('AUTHENTICATION_FAILED', `The server asks for the password of "${target.user}".`, {
@@ -91,12 +84,18 @@ function clientOn(socket: Socket, { target, network: { login } }: DatabaseRoute,
       });
     },
   });
+  // Given no options, the driver would take PGOPTIONS, which is meant for other programs.
+  Object.assign(Reflect.get(client, 'connectionParameters') as object, { options: target.options });
+  const binding = demandBinding(client, target, isSecured);
+  // `connect` rejects with an error during the handshake, and the database listens for later ones.
+  await client.on('error', () => undefined).connect();
+  binding.afterSignIn();
+  return client;
 }
 
 async function attempt(
   route: DatabaseRoute,
   tls: 'never' | 'if offered' | 'always',
-  writable: boolean,
   closing: AbortSignal,
 ): Promise<DatabaseSession> {
   const { target, network } = route;
@@ -113,11 +112,9 @@ async function attempt(
         hint,
       });
     }
-    // `connect` rejects with an error during the handshake, and the database listens for later ones.
-    const client = clientOn(socket, route, writable).on('error', () => undefined);
     const fields = { address: server, method: network.login?.kind ?? 'none', kind: verified ? 'tls' : 'plain' };
     log.debug('Signing in', fields);
-    await abortable(client.connect(), signal);
+    const client = await abortable(signIn(socket, route, verified !== null), signal);
     log.info('Signed in', fields);
     return { client, socket, verified };
   } catch (error) {
@@ -129,21 +126,17 @@ async function attempt(
 }
 
 /** `allow` and `prefer` try the other way when pg_hba.conf has no rule for the first, as libpq does. */
-export async function openSession(
-  route: DatabaseRoute,
-  writable: boolean,
-  signal: AbortSignal,
-): Promise<DatabaseSession> {
+export async function openSession(route: DatabaseRoute, signal: AbortSignal): Promise<DatabaseSession> {
   const { sslMode } = route.target;
-  if (sslMode === 'disable') return attempt(route, 'never', writable, signal);
-  if (sslMode !== 'allow' && sslMode !== 'prefer') return attempt(route, 'always', writable, signal);
+  if (sslMode === 'disable') return attempt(route, 'never', signal);
+  if (sslMode !== 'allow' && sslMode !== 'prefer') return attempt(route, 'always', signal);
   const [first, second] = sslMode === 'allow' ? (['never', 'always'] as const) : (['if offered', 'never'] as const);
   const hasNoRule = (error: unknown): boolean => error instanceof WeirError && error.brokerCode === STATE.noRule;
   try {
-    return await attempt(route, first, writable, signal);
+    return await attempt(route, first, signal);
   } catch (error) {
     if (!hasNoRule(error)) throw error;
-    return attempt(route, second, writable, signal).catch((again: unknown) => {
+    return attempt(route, second, signal).catch((again: unknown) => {
       throw hasNoRule(again) || hasCode(again, 'TLS_FAILED') ? error : again;
     });
   }

@@ -1,4 +1,5 @@
 import { Log } from '../../../log/log.ts';
+import { runGuarded } from './guards.ts';
 import type { DatabaseSession } from './session.ts';
 
 const log = new Log('sqlstreams');
@@ -25,6 +26,12 @@ const FREE_SLOTS = `
 
 /** How many more sessions the server would let in. Undefined for a role that may not see that. */
 export async function freeSlots({ client }: DatabaseSession): Promise<FreeSlots | undefined> {
-  return (await client.query<FreeSlots>(FREE_SLOTS).catch(log.drop("Could not count the server's free connections")))
-    ?.rows[0];
+  const counting = runGuarded<FreeSlots>(client, { text: FREE_SLOTS }, false);
+  return (await counting.catch(log.drop("Could not count the server's free connections")))?.[0];
+}
+
+/** A pooler makes up the process id that it tells its clients. */
+export async function isPooled({ client }: DatabaseSession): Promise<boolean> {
+  const [row] = await runGuarded<{ pid: number }>(client, { text: 'SELECT pg_backend_pid() AS pid' }, false);
+  return row!.pid !== Reflect.get(client, 'processID');
 }

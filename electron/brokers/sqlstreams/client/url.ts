@@ -5,11 +5,13 @@ import type { Failure } from '../../../../shared/model/errors.ts';
 import { hostOf } from '../../../net/dialer.ts';
 
 export const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
+const CHANNEL_BINDINGS = ['disable', 'prefer', 'require'] as const;
 
+const TAKEN = ['sslmode', 'channel_binding', 'options'];
 const DEFAULT_PORT = 5432;
 const EXAMPLE = 'It looks like postgres://user@host:5432/database?sslmode=verify-full.';
 /** They mean nothing to Weir, and are common in URLs that are copied from an application. */
-const IGNORED = /^(application_name|connect_timeout|search_path|pool_\w+)$/;
+const IGNORED = /^(application_name|connect_timeout|search_path|pgbouncer|pool_\w+)$/;
 const ELSEWHERE: Record<string, Pick<Failure, 'hint' | 'remedy'>> = {
   sslrootcert: { remedy: { kind: 'giveTlsFile', file: 'ca' } },
   sslcert: { remedy: { kind: 'giveTlsFile', file: 'cert' } },
@@ -23,6 +25,9 @@ export interface DatabaseAddress {
   user: string;
   database: string;
   sslMode: (typeof SSL_MODES)[number];
+  channelBinding: (typeof CHANNEL_BINDINGS)[number];
+  /** For the server, as in `-c role=reader`. */
+  options: string | undefined;
 }
 
 function invalid(cause: string, hint = EXAMPLE): WeirError {
@@ -31,10 +36,24 @@ function invalid(cause: string, hint = EXAMPLE): WeirError {
 
 /** libpq's default is `prefer`, but whoever names TLS files does not mean to go without TLS. */
 function sslModeOf({ searchParams }: URL, tls: Profile['tls']): DatabaseAddress['sslMode'] {
-  const named = searchParams.get('sslmode') ?? (tls?.caFile ? 'verify-full' : tls?.certFile ? 'require' : 'prefer');
+  const withoutCa = (tls?.certFile ?? tls?.keyFile) ? 'require' : 'prefer';
+  const named = searchParams.get('sslmode') ?? (tls?.caFile ? 'verify-full' : withoutCa);
   const mode = SSL_MODES.find((known) => known === named);
   if (!mode) throw invalid(`"${named}" is not an sslmode.`, `Choose from ${SSL_MODES.join(', ')}.`);
   return mode;
+}
+
+function channelBindingOf({ searchParams }: URL): DatabaseAddress['channelBinding'] {
+  const named = searchParams.get('channel_binding') ?? 'disable';
+  const binding = CHANNEL_BINDINGS.find((known) => known === named);
+  if (!binding) throw invalid(`"${named}" is not a channel_binding.`, `Choose from ${CHANNEL_BINDINGS.join(', ')}.`);
+  return binding;
+}
+
+function optionsOf({ searchParams }: URL): string | undefined {
+  const options = searchParams.get('options');
+  if (options?.includes('\0')) throw invalid("The URL's options have a NUL character.");
+  return options ?? undefined;
 }
 
 function databaseOf({ pathname }: URL): string {
@@ -52,11 +71,19 @@ export function targetOf({ url: text, adminUrl, tls, login }: Profile): Database
   const url = URL.parse(text);
   if (!url?.hostname || /[,%]/.test(url.hostname)) throw invalid('A PostgreSQL URL names one host, reached over TCP.');
   for (const name of url.searchParams.keys()) {
-    if (name === 'sslmode' || IGNORED.test(name)) continue;
+    if (TAKEN.includes(name) || IGNORED.test(name)) continue;
     const advice = Object.hasOwn(ELSEWHERE, name) ? ELSEWHERE[name] : { hint: EXAMPLE };
     throw new WeirError('INVALID_INPUT', `Weir does not take "${name}" from the URL.`, advice);
   }
   const user = login?.kind === 'password' ? login.username : url.username || userInfo().username;
   const port = url.port === '' ? DEFAULT_PORT : Number(url.port);
-  return { host: hostOf(url), port, user, database: databaseOf(url) || user, sslMode: sslModeOf(url, tls) };
+  return {
+    host: hostOf(url),
+    port,
+    user,
+    database: databaseOf(url) || user,
+    sslMode: sslModeOf(url, tls),
+    channelBinding: channelBindingOf(url),
+    options: optionsOf(url),
+  };
 }

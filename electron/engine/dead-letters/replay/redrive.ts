@@ -135,6 +135,7 @@ export async function planRedrive(
   options: ReplayOptions,
   signal: AbortSignal,
 ): Promise<Change<ReplayPreview>> {
+  await redrive.checkWritable(signal);
   // The broker's own heads say what is superseded, and the limit counts only what is left after that.
   const chosenAs = { ...options, superseded: 'unchecked' as const, limit: undefined };
   const plan = await buildReplayPlan(messageSet, messageSet.scanContext, { choice }, chosenAs, signal);

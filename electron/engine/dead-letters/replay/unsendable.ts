@@ -22,7 +22,9 @@ export async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map
     const { isOtherCluster } = targetBatch.target;
     // Where messages have subjects, the target must take each one.
     const mayRefuseLetters = isOtherCluster || !('absent' in targetBatch.target.topic.capabilities.subjects);
-    const { objection, maxBytes } = await publishLimits(required(targetBatch.target.topic, 'publish'), signal);
+    const publish = required(targetBatch.target.topic, 'publish');
+    await publish.checkWritable?.(signal);
+    const { objection, maxBytes } = await publishLimits(publish, signal);
     const needsKey = objection({ key: null, value: Buffer.from('0'), headers: [], eventAt: null }) !== undefined;
     const isNearLimit = ({ size, key }: Letter): boolean =>
       2 * size + COPY_OVERHEAD_BYTES > maxBytes || (needsKey && key === null);
