@@ -1,5 +1,5 @@
-import { provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
-import { kafkaWitnessCommand, startKafkaWitness } from '../witnesses/kafka.ts';
+import { kafkaJava, provideSharedKafka, sharedKafka } from '../servers/kafka.ts';
+import { startKafkaWitness } from '../witnesses/kafka.ts';
 import { provideKcat } from '../witnesses/kcat.ts';
 import type { Measurement, ProcessRun } from './harness.ts';
 import { race, throughGrep, throughLineCount, weir, weirArguments } from './peers.ts';
@@ -67,7 +67,7 @@ async function* measureManyPartitions(kcat: string, fewTopic: string): AsyncGene
 async function* measureSearch(kcat: string, topic: string): AsyncGenerator<Measurement> {
   const { url } = sharedKafka();
   const servers = url.replace('kafka://', '');
-  const java = await kafkaWitnessCommand();
+  const java = await kafkaJava({ 'Empty.java': 'class Empty {}' });
   const consoleConsumer = [java.program, ...java.args, '-Xmx512m', 'org.apache.kafka.tools.consumer.ConsoleConsumer'];
   const wholeTopic = [
     '--bootstrap-server',

@@ -73,7 +73,8 @@ export const capabilitySuites: Record<CapabilityName, Suite> = {
       const [{ unit, backlog, parts }] = stats.subscriptions as [(typeof stats.subscriptions)[number]];
       const expected = unit === 'messages' ? 30 : units;
       expect([backlog, parts[part.id]?.backlog]).toEqual([expected, expected]);
-      expect(stats.parts[part.id]?.sizeBytes).toBeGreaterThan(0);
+      if (subject.hidesSizes) expect(stats.parts[part.id]?.sizeBytes).toBeNull();
+      else expect(stats.parts[part.id]?.sizeBytes).toBeGreaterThan(0);
     },
   },
 

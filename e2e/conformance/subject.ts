@@ -1,6 +1,7 @@
 import type { Adapter, Topic } from '../../electron/brokers/adapter.ts';
 import { brokerFor, unpackerFor } from '../../electron/brokers/registry.ts';
 import type { Block } from '../../electron/brokers/block.ts';
+import type { Login } from '../../electron/net/credentials.ts';
 import type { Dialer } from '../../electron/net/dialer.ts';
 import type { Profile } from '../../shared/model/connection.ts';
 import { START } from '../../shared/model/offset.ts';
@@ -35,6 +36,8 @@ export interface Subject {
   asStored?(topic: string, message: Written): Written;
   /** Its consumers skip a message that a later one of its key has replaced, so what waits is only approximate. */
   skipsReplaced?: true;
+  /** Its messages are where the broker cannot tell their size, as in tiered storage. */
+  hidesSizes?: boolean;
   /** What the rules must not ask Weir to publish. */
   cannotStore?: ('null' | 'eventTime' | 'binaryKey' | 'headers' | 'anythingButJson')[];
   /** Makes the ids of what is written next jump, as a new ledger or a compaction does. */
@@ -109,9 +112,9 @@ export interface Seen extends Written {
   schemaVersion: string | undefined;
 }
 
-/** `Subject.connect`, for a server that needs no credentials. */
-export function connecting(profile: Profile): Subject['connect'] {
-  return async (dialer) => (await brokerFor(profile.url)).open(profile, { dialer, token: undefined, login: undefined });
+/** `Subject.connect`, for a server that needs no token. */
+export function connecting(profile: Profile, login?: Login): Subject['connect'] {
+  return async (dialer) => (await brokerFor(profile.url)).open(profile, { dialer, token: undefined, login });
 }
 
 export async function writeSample(subject: Subject): Promise<Sample> {

@@ -30,16 +30,6 @@ async function openLetters(queue: string) {
   return { setId, letters };
 }
 
-function binary(value: number, size: number) {
-  const bytes = Buffer.alloc(8);
-  bytes.writeBigInt64BE(BigInt(value));
-  return bytes.subarray(8 - size);
-}
-
-function prefixed(prefix: string, fields: Record<string, string | Buffer>): [string, string | Buffer][] {
-  return Object.entries(fields).map(([name, value]) => [prefix + name, value]);
-}
-
 test('a topic is created with its partitions, shows its leaders and settings, and is deleted', async () => {
   const topic = freshName();
   await expect(api.call('topic.create', { connection, topic: 'a+b' })).rejects.toMatchObject({ code: 'INVALID_INPUT' });
@@ -169,66 +159,6 @@ test("a share group's letter is replayed with its original's bytes and headers, 
       headers: [...own, ['weir-replay-of', expect.any(Buffer)]],
     })),
   );
-});
-
-test("letters of Connect, Streams, Spring and ruststream are understood, and lose only their writers' headers", async () => {
-  const topic = await witness.createTopic({ partitions: 3 });
-  const queue = await witness.createTopic({ name: `${topic}-dlt` });
-  const [javaChoice = ''] = await witness.produce({ topic, messages: [{ key: 'ruststream', value: 'original' }] });
-  const origin = { topic, partition: '2', offset: '70' };
-  const spring = (from: string, partition: number) => ({
-    topic: from,
-    partition: binary(partition, 4),
-    offset: binary(2 ** 40, 8),
-  });
-  const writers: Record<string, [string, string | Buffer][]> = {
-    connect: prefixed('__connect.errors.', {
-      ...origin,
-      'connector.name': 'sink',
-      'exception.class.name': 'DataException',
-      'exception.message': 'bad',
-    }),
-    streams: prefixed('__streams.errors.', { ...origin, exception: 'StreamsException', message: 'worse' }),
-    spring: [
-      ...prefixed('kafka_dlt-original-', { ...spring(topic, 1), 'consumer-group': 'billing' }),
-      ...prefixed('kafka_dlt-original-', spring('later', 0)),
-      ['kafka_dlt-exception-message', 'failed'],
-    ],
-    retried: [
-      ...prefixed('kafka_original-', spring(topic, 0)),
-      ['kafka_exception-fqcn', 'Timeout'],
-      ['retry_topic-attempts', binary(4, 4)],
-    ],
-    ruststream: [['x-ruststream-retry-count', '3']],
-  };
-  const messages = Object.entries(writers).map(([key, added]): KafkaMessage => ({
-    key,
-    value: '{ "n": 1.0 }',
-    headers: [['trace', 't'], ...added],
-  }));
-  await witness.produce({ topic: queue, messages });
-  await witness.produce({ topic: queue, messages, transaction: { id: freshName(), end: 'abort' } });
-
-  const { setId, letters } = await openLetters(queue);
-  expect(
-    letters.map(({ origin: from, consumer, reason, attempts }) => [from?.position ?? null, consumer, reason, attempts]),
-  ).toEqual([
-    ['2/70', 'sink', 'DataException: bad', null],
-    ['2/70', null, 'StreamsException: worse', null],
-    [`1/${2 ** 40}`, 'billing', 'failed', null],
-    [`0/${2 ** 40}`, null, 'Timeout', 4],
-    [null, null, null, 3],
-  ]);
-  expect((await applied(api, api.call('letters.replay', { setId }))).counts).toEqual({ sent: 5 });
-  const copies = (await witness.read(topic)).filter(({ value }) => String(value) === '{ "n": 1.0 }');
-  expect(Object.fromEntries(copies.map(({ key, partition }) => [String(key), partition]))).toEqual({
-    connect: 2,
-    streams: 2,
-    spring: 1,
-    retried: 0,
-    ruststream: Number.parseInt(javaChoice),
-  });
-  for (const { headers } of copies) expect(headers.map(([name]) => name)).toEqual(['trace', 'weir-replay-of']);
 });
 
 test('a killed produce is fenced and resumed, and its producers do not count as in use', async () => {

@@ -3,9 +3,10 @@ import { install, installPulsar } from '../../electron/sandbox/pulsar-install.ts
 import { PULSAR_3, PULSAR_4 } from '../clusters/older-pulsars.ts';
 import { provideKcat } from '../witnesses/kcat.ts';
 import { APICURIO_SERDES, installApicurio } from './apicurio.ts';
-import { KAFKA, KAFKA_3 } from './kafka.ts';
+import { KAFKA, KAFKA_3, KAFKA_CLIENTS } from './kafka.ts';
 import { natsProgram } from './nats.ts';
 import { provideOpenSsh } from './openssh.ts';
+import { providePgBouncer } from './pgbouncer.ts';
 import { providePostgres } from './postgres.ts';
 import { CONFLUENT_SERIALISERS, pythonWith } from './python.ts';
 
@@ -14,11 +15,12 @@ export async function installServers(): Promise<void> {
   const setup = { onProgress: say };
   await providePostgres();
   await provideOpenSsh();
+  await providePgBouncer();
   await provideKcat();
   const fromMaven = async (): Promise<void> => {
     // One at a time, since they share Maven's local repository.
     await installPulsar(setup);
-    for (const distribution of [PULSAR_4, PULSAR_3, KAFKA, KAFKA_3]) await install(distribution, setup);
+    for (const distribution of [PULSAR_4, PULSAR_3, KAFKA, KAFKA_3, KAFKA_CLIENTS]) await install(distribution, setup);
     await installApicurio();
     await install(APICURIO_SERDES, setup);
   };

@@ -14,8 +14,8 @@ import { toProperties, type BrokerSettings } from '../../electron/sandbox/standa
 const VERSION = '4.4.0';
 const READY = 'Kafka is ready';
 
-const dependency = (group: string, artifact: string, version: string): string =>
-  `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>`;
+const dependency = (group: string, artifact: string, version: string, more = ''): string =>
+  `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version>${more}</dependency>`;
 
 const pomOf = (...dependencies: string[]): string => `<project>
   <modelVersion>4.0.0</modelVersion>
@@ -36,24 +36,60 @@ export const KAFKA: Distribution = {
   ),
 };
 
+/** Kafka ships no remote storage but that of its own tests, which keeps segments in a folder. */
 export const KAFKA_3: Distribution = {
   name: 'Kafka',
-  version: '3.9.1',
+  version: '3.7.1',
   megabytes: 50,
-  pom: pomOf(dependency('org.apache.kafka', 'kafka_2.13', '3.9.1'), LOGGER),
+  pom: pomOf(
+    dependency('org.apache.kafka', 'kafka_2.13', '3.7.1'),
+    dependency('org.apache.kafka', 'kafka-storage', '3.7.1', '<classifier>test</classifier>'),
+    dependency('org.apache.kafka', 'kafka-clients', '3.7.1', '<classifier>test</classifier>'),
+    LOGGER,
+  ),
 };
 
-/** Arguments: the settings file and the cluster's id. Formatting in the same JVM saves starting another. */
-const LAUNCHER = tetheredSource(
-  'TetheredKafka',
-  `kafka.tools.StorageTool.execute(new String[] {"format", "-g", "-c", args[0], "--cluster-id=" + args[1]}, System.err);
+const WITHOUT_LOGBACK =
+  '<exclusions><exclusion><groupId>org.springframework.boot</groupId><artifactId>spring-boot-starter-logging</artifactId></exclusion></exclusions>';
+
+/** For the witness: Kafka's clients, and the frameworks that write dead letters. */
+export const KAFKA_CLIENTS: Distribution = {
+  name: 'Kafka-clients',
+  version: VERSION,
+  megabytes: 170,
+  pom: pomOf(
+    dependency('org.apache.kafka', 'kafka-clients', VERSION),
+    dependency('org.apache.kafka', 'connect-runtime', VERSION),
+    dependency('org.apache.kafka', 'kafka-streams', VERSION),
+    dependency('org.springframework.kafka', 'spring-kafka', '4.2.0'),
+    dependency('org.springframework.cloud', 'spring-cloud-stream-binder-kafka', '5.0.0', WITHOUT_LOGBACK),
+    LOGGER,
+  ),
+};
+
+/**
+ * Arguments: the settings file and the cluster's id. Formatting in the same JVM saves starting another. Kafka 3.7 first
+ * looks for segments to delete after 30 s, whatever its settings, so with tiered storage this asks it to.
+ */
+const launcherOf = (release: Distribution): string =>
+  tetheredSource(
+    'TetheredKafka',
+    `kafka.tools.StorageTool.execute(new String[] {"format", "-g", "-c", args[0], "--cluster-id=" + args[1]}${release === KAFKA_3 ? '' : ', System.err'});
     var settings = kafka.server.KafkaConfig.fromProps(org.apache.kafka.common.utils.Utils.loadProps(args[0]), false);
     var server = new kafka.server.KafkaRaftServer(settings, org.apache.kafka.common.utils.Time.SYSTEM);
     Runtime.getRuntime().addShutdownHook(new Thread(server::shutdown));
     server.startup();
     System.out.println("${READY}");
+    if (settings.originals().containsKey("remote.log.storage.system.enable")) {
+      var broker = server.getClass().getDeclaredField("broker");
+      broker.setAccessible(true);
+      var logs = ((kafka.server.BrokerServer) ((scala.Option<?>) broker.get(server)).get()).logManager();
+      var cleanUp = logs.getClass().getDeclaredMethod("cleanupLogs");
+      cleanUp.setAccessible(true);
+      for (; ; Thread.sleep(50)) cleanUp.invoke(logs);
+    }
     server.awaitShutdown();`,
-);
+  );
 
 export interface KafkaNode {
   id: number;
@@ -120,7 +156,7 @@ export async function startKafka(
   release = KAFKA,
   plugins: Record<string, string> = {},
 ): Promise<KafkaCluster> {
-  const java = await kafkaJava({ 'TetheredKafka.java': LAUNCHER, ...plugins }, release);
+  const java = await kafkaJava({ 'TetheredKafka.java': launcherOf(release), ...plugins }, release);
   const prefix = join(tmpdir(), 'weir-kafka-');
   await sweepOwnedFolders(prefix);
   const clusterId = Buffer.concat([Buffer.from('weir'), randomBytes(12)]).toString('base64url');

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { delimiter } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { JavaCommand } from '../../electron/sandbox/pulsar-install.ts';
-import { kafkaJava, sharedKafka } from '../servers/kafka.ts';
+import { KAFKA_CLIENTS, kafkaJava, sharedKafka } from '../servers/kafka.ts';
 import { readSources, startJvm } from './jvm.ts';
 
 type Data = string | Uint8Array | null;
@@ -37,6 +39,17 @@ export interface Denial {
   type: 'CLUSTER' | 'GROUP' | 'TOPIC' | 'TRANSACTIONAL_ID';
   name: string;
 }
+
+export interface Grant {
+  type: Denial['type'];
+  name: string;
+  isPrefix?: boolean;
+  /** As kafka-acls spells it. */
+  operation: string;
+}
+
+/** `springRetries` tries three times, through retry topics, and its queue is `TOPIC-dlt`. `cloudStream`'s is `error.TOPIC.GROUP`. */
+export type LetterWriter = 'connect' | 'streams' | 'spring' | 'springRetries' | 'cloudStream';
 
 export interface KafkaWitness {
   /** Gives its name, which is random unless given. */
@@ -75,6 +88,11 @@ export interface KafkaWitness {
   deleteTopic(topic: string): Promise<void>;
   /** Replaces all ACLs by ones that allow everybody everything on these resources but to describe them. */
   deny(denials: Denial[]): Promise<void>;
+  allow(user: string, grants: Grant[]): Promise<void>;
+  /** Waits until all of a topic's records are only in tiered storage, but in a partition with an open transaction. */
+  awaitTiered(topic: string): Promise<void>;
+  /** Has a real framework fail on every record with "Not a number", and write its letters to a queue that exists. */
+  fail(request: { writer: LetterWriter; topic: string; group: string; queue: string }): Promise<void>;
   /** Sets the bytes a second that a client id may fetch. Null lifts that. */
   limitFetches(clientId: string, bytesPerSecond: number | null): Promise<void>;
   deleteRecords(topic: string, partition: number, before: number): Promise<void>;
@@ -83,9 +101,13 @@ export interface KafkaWitness {
   close(): Promise<void>;
 }
 
-export async function kafkaWitnessCommand(): Promise<JavaCommand> {
+async function witnessCommand(): Promise<JavaCommand> {
   const json = await readFile(new URL('./pulsar/Json.java', import.meta.url), 'utf8');
-  return kafkaJava({ ...(await readSources(new URL('./kafka/', import.meta.url))), 'Json.java': json });
+  const sources = { ...(await readSources(new URL('./kafka/', import.meta.url))), 'Json.java': json };
+  const { program, args } = await kafkaJava(sources, KAFKA_CLIENTS);
+  // Connect finds the failing connector by the list of services in this folder.
+  const services = fileURLToPath(new URL('./kafka-services', import.meta.url));
+  return { program, args: args.map((arg, index) => (args[index - 1] === '-cp' ? arg + delimiter + services : arg)) };
 }
 
 export function freshName(prefix = 't'): string {
@@ -94,7 +116,7 @@ export function freshName(prefix = 't'): string {
 
 /** One JVM with Kafka's official clients. Calls may overlap. It ends with this process at the latest. */
 export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaWitness> {
-  const { call, close } = await startJvm(await kafkaWitnessCommand(), ['KafkaWitness', url.replace('kafka://', '')]);
+  const { call, close } = await startJvm(await witnessCommand(), ['KafkaWitness', url.replace('kafka://', '')]);
   return {
     createTopic: (options) => call('createTopic', { name: freshName(), partitions: 1, ...options }),
     produce: (request) => call('produce', request),
@@ -110,6 +132,9 @@ export async function startKafkaWitness({ url } = sharedKafka()): Promise<KafkaW
     growTo: (topic, partitions) => call('growTo', { topic, partitions }),
     deleteTopic: (topic) => call('deleteTopic', { topic }),
     deny: (denials) => call('deny', { denials }),
+    allow: (user, grants) => call('allow', { user, grants }),
+    awaitTiered: (topic) => call('awaitTiered', { topic }),
+    fail: (request) => call('fail', request),
     limitFetches: (clientId, bytesPerSecond) => call('limitFetches', { clientId, bytesPerSecond }),
     deleteRecords: (topic, partition, before) => call('deleteRecords', { topic, partition, before }),
     inventory: (prefix = '') => call('inventory', { prefix }),

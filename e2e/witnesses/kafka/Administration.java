@@ -3,6 +3,7 @@ import java.util.*;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.*;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.*;
 import org.apache.kafka.common.config.ConfigResource;
@@ -108,6 +109,34 @@ final class Administration {
     Map<Integer, List<Integer>> replicas = new HashMap<>();
     for (var node : admin.describeCluster().nodes().get()) replicas.put(replicas.size(), List.of(node.id()));
     create(new NewTopic("sentinel-" + UUID.randomUUID(), replicas), replicas.size());
+  }
+
+  /** Returns once the one broker has applied them. */
+  void allow(String user, JsonNode grants) throws Exception {
+    List<AclBinding> acls = new ArrayList<>();
+    for (JsonNode grant : grants) {
+      var pattern = new ResourcePattern(ResourceType.valueOf(grant.get("type").asText()), grant.get("name").asText(),
+          grant.path("isPrefix").asBoolean() ? PatternType.PREFIXED : PatternType.LITERAL);
+      var operation = AclOperation.valueOf(grant.get("operation").asText().replaceAll("(?<=.)(?=[A-Z])", "_").toUpperCase());
+      acls.add(new AclBinding(pattern, new AccessControlEntry("User:" + user, "*", operation, AclPermissionType.ALLOW)));
+    }
+    admin.createAcls(acls).all().get();
+    while (!admin.describeAcls(AclBindingFilter.ANY).values().get().containsAll(acls)) Thread.sleep(10);
+  }
+
+  /** Returns once none of the topic's records is left on the broker's disk, but where an open transaction keeps them there. */
+  void awaitTiered(String topic) throws Exception {
+    for (var partition : admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic).partitions()) {
+      var place = new TopicPartition(topic, partition.partition());
+      var committed = new ListOffsetsOptions(IsolationLevel.READ_COMMITTED);
+      long stable = admin.listOffsets(Map.of(place, OffsetSpec.latest()), committed).partitionResult(place).get().offset();
+      if (stable < offset(place, OffsetSpec.latest())) continue;
+      while (offset(place, OffsetSpec.earliestLocal()) < offset(place, OffsetSpec.latest())) Thread.sleep(20);
+    }
+  }
+
+  private long offset(TopicPartition place, OffsetSpec spec) throws Exception {
+    return admin.listOffsets(Map.of(place, spec)).partitionResult(place).get().offset();
   }
 
   void limitFetches(JsonNode request) throws Exception {

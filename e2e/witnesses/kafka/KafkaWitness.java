@@ -6,11 +6,13 @@ import java.nio.charset.StandardCharsets;
 
 /** Answers requests, one JSON line each, until standard input ends. Its argument is the bootstrap list. */
 public final class KafkaWitness {
+  private final String servers;
   private final Administration administration;
   private final Writing writing;
   private final Consuming consuming;
 
   private KafkaWitness(String servers) {
+    this.servers = servers;
     administration = new Administration(servers);
     writing = new Writing(servers, administration);
     consuming = new Consuming(servers, administration);
@@ -37,6 +39,27 @@ public final class KafkaWitness {
     return reply.toString();
   }
 
+  /** Runs a framework's consumer, which fails on every record, until the queue has a letter for each. */
+  private Object fail(JsonNode request) throws Exception {
+    String topic = request.get("topic").asText();
+    String group = request.get("group").asText();
+    String queue = request.get("queue").asText();
+    int count = consuming.read(topic).size();
+    try (AutoCloseable running = switch (request.get("writer").asText()) {
+      case "connect" -> FailingConnect.start(servers, topic, group, queue);
+      case "streams" -> FailingStreams.start(servers, topic, group, queue);
+      case "spring" -> FailingSpring.listen(servers, topic, group, queue);
+      case "springRetries" -> FailingSpring.listenWithRetryTopics(servers, topic, group);
+      case "cloudStream" -> FailingSpring.bind(servers, topic, group);
+      default -> throw new IllegalArgumentException("Unknown writer");
+    }) {
+      for (long deadline = System.currentTimeMillis() + 90_000; consuming.read(queue).size() < count; Thread.sleep(100)) {
+        if (System.currentTimeMillis() > deadline) throw new IllegalStateException("Too few letters came to " + queue);
+      }
+    }
+    return null;
+  }
+
   private Object perform(String operation, JsonNode request) throws Exception {
     String group = request.path("group").asText();
     String topic = request.path("topic").asText();
@@ -56,6 +79,9 @@ public final class KafkaWitness {
       case "growTo": administration.growTo(topic, request.get("partitions").asInt()); break;
       case "deleteTopic": administration.deleteTopic(topic); break;
       case "deny": administration.deny(request.get("denials")); break;
+      case "allow": administration.allow(request.get("user").asText(), request.get("grants")); break;
+      case "awaitTiered": administration.awaitTiered(topic); break;
+      case "fail": return fail(request);
       case "limitFetches": administration.limitFetches(request); break;
       case "deleteRecords": administration.deleteRecords(topic, request); break;
       case "inventory": return administration.inventory(request.get("prefix").asText());

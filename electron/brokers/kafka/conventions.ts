@@ -88,6 +88,18 @@ function binaryNumber(bytes: Buffer | null | undefined): string | null {
   return String(BigInt(`0x${bytes.toString('hex')}`));
 }
 
+function binaryOrigin(letter: KafkaLetter, prefix: string): Origin | null {
+  const topic = firstBytes(letter, `${prefix}topic`)?.toString();
+  const part = binaryNumber(firstBytes(letter, `${prefix}partition`));
+  return topic ? { topic, part, offset: part && binaryNumber(firstBytes(letter, `${prefix}offset`)) } : null;
+}
+
+/** The header numbers the attempt that comes next, even in a letter that will have none. */
+function springAttempts({ headers }: KafkaLetter): number | null {
+  const next = count(binaryNumber(headers.findLast(([header]) => header === 'retry_topic-attempts')?.[1]));
+  return next === null || next < 2 ? null : next - 1;
+}
+
 const spring: Convention = {
   name: 'Spring Kafka',
   recognise: (topic) => named(topic, 'dead', /^(.+)[.-]dlt$/i) ?? named(topic, 'retry', /^(.+)-retry(?:-\d+)?$/),
@@ -96,19 +108,44 @@ const spring: Convention = {
     if (!letter.headers.some(([header]) => SPRING_HEADER.test(header))) return undefined;
     // With retry topics, the names lose their `dlt-`.
     const prefix = firstBytes(letter, 'kafka_original-topic') ? 'kafka_' : 'kafka_dlt-';
-    const topic = firstBytes(letter, `${prefix}original-topic`)?.toString();
-    const part = binaryNumber(firstBytes(letter, `${prefix}original-partition`));
-    const offset = part && binaryNumber(firstBytes(letter, `${prefix}original-offset`));
     const failure = (side: string): string | null => {
       const field = (name: string): string | null => headerText(letter, `${prefix}${side}exception-${name}`);
       return joined(': ', field('cause-fqcn') ?? field('fqcn'), field('message'));
     };
     return {
       body: 'copy',
-      origin: topic ? { topic, part, offset } : null,
+      origin: binaryOrigin(letter, `${prefix}original-`),
       consumer: firstBytes(letter, 'kafka_dlt-original-consumer-group')?.toString() ?? null,
       reason: failure('') ?? failure('key-'),
-      attempts: count(binaryNumber(letter.headers.findLast(([header]) => header === 'retry_topic-attempts')?.[1])),
+      attempts: springAttempts(letter),
+    };
+  },
+};
+
+const CLOUD_STREAM_HEADER =
+  /^x-(original-(topic|partition|offset|timestamp(-type)?)|exception-(fqcn|message|stacktrace))$/;
+
+const cloudStream: Convention = {
+  name: 'Spring Cloud Stream',
+  recognise(topic) {
+    // It is `error.TOPIC.GROUP`, and both names may have dots.
+    const words = /^error\.(.+)\.[^.]+$/.exec(topic)?.[1]?.split('.');
+    return words && { role: 'dead', sources: words.map((_, cut) => words.slice(0, words.length - cut).join('.')) };
+  },
+  owns: (header) => CLOUD_STREAM_HEADER.test(header),
+  read(letter) {
+    // Home-made letters use these names too, with their numbers as text.
+    const [partition, offset] = ['partition', 'offset'].map((name) => firstBytes(letter, `x-original-${name}`));
+    if (partition?.length !== 4 || partition[0] !== 0 || offset?.length !== 8) return undefined;
+    const field = (name: string): string | null => headerText(letter, `x-exception-${name}`);
+    // The exception itself is Spring's wrapper, whose message has the address of an object.
+    const rootCause = [...(field('stacktrace') ?? '').matchAll(/^Caused by: (.+)/gm)].at(-1)?.[1];
+    return {
+      body: 'copy',
+      origin: binaryOrigin(letter, 'x-original-'),
+      consumer: null,
+      reason: rootCause ?? joined(': ', field('fqcn'), field('message')),
+      attempts: null,
     };
   },
 };
@@ -119,4 +156,4 @@ const ruststream = prefixed('ruststream', 'x-ruststream-retry-count', (field) =>
   attempts: count(field('')),
 }));
 
-export const CONVENTIONS: readonly Convention[] = [shareGroups, connect, streams, spring, ruststream];
+export const CONVENTIONS: readonly Convention[] = [shareGroups, connect, streams, spring, cloudStream, ruststream];

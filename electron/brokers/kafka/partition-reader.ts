@@ -97,7 +97,9 @@ export class PartitionReader {
       if (!fetched && misses > 0) epoch = undefined;
       if (++misses > MAX_EMPTY_FETCHES) {
         const place = `offset ${offset} of partition ${this.#place.partition}`;
-        throw new WeirError('BROKER_UNAVAILABLE', `The broker sends nothing from ${place}, which is within its log.`);
+        throw new WeirError('BROKER_UNAVAILABLE', `The broker sends nothing from ${place}, which is within its log.`, {
+          hint: "If that is in tiered storage, the storage may be away, or slower than the broker's remote.fetch.max.wait.ms.",
+        });
       }
     }
   }

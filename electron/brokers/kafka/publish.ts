@@ -19,7 +19,8 @@ const log = new Log('kafka');
 const SEND_TIMEOUT_MS = 30_000;
 /** Messages without a key go to one partition this many at a time, so that they can share batches. */
 const KEYLESS_RUN = 100;
-const FENCING_RIGHTS = 'Fencing takes Alter on the cluster, or Write on the transactional ids that begin with weir-.';
+const FENCING_RIGHTS =
+  'Fencing takes Write on the transactional ids that begin with weir-, or from Kafka 3.8 on Alter on the cluster.';
 
 function objection({ eventAt, orderingKey }: Outgoing): string | undefined {
   if (orderingKey) return 'It has an ordering key, which Kafka cannot store.';

@@ -6,29 +6,47 @@ import { inSample, sharedInSample } from '../../async/sample.ts';
 import type { Stats } from '../adapter.ts';
 import { loadFigures, toLoad, toSubscriptionStats, totalLoad } from '../figures.ts';
 import type { LoadFigures } from '../figures.ts';
-import { reachBounds } from './client/offsets.ts';
+import { listOffsets, reachBounds } from './client/offsets.ts';
+import type { Bounds } from './client/offsets.ts';
 import { partitionSizes } from './client/topic-admin.ts';
 import type { ReadSettings, TopicContext } from './context.ts';
 import { subscriptionsOf } from './positions.ts';
 import { unreachedHoles, whyUnreached } from './unreached.ts';
+import { ListOffsets } from './wire/log-apis.ts';
 
 /** A rate over less time than this is mostly noise, and over more it is no longer current. */
 const RATE_SPAN_MS = { least: 1000, most: 60_000 };
 const UNTOLD = unknown('Kafka tells it only over JMX.');
+const TIERED = unknown('Some records are in tiered storage, whose size Kafka tells only over JMX.');
+/** The version of ListOffsets that came with tiered storage. */
+const LOCAL_START_SINCE = 8;
+
+/** The partitions whose oldest records have left the broker's disk for tiered storage. */
+async function tieredPartitions(
+  { cluster, topic }: TopicContext,
+  bounds: Map<number, Bounds>,
+  signal: AbortSignal,
+): Promise<number[]> {
+  if (((await cluster.entry(signal)).versionOf(ListOffsets) ?? 0) < LOCAL_START_SINCE) return [];
+  const local = await listOffsets(cluster, topic, [...bounds.keys()], 'localStart', signal);
+  const moved = [...bounds].filter(([partition, { start }]) => local.get(partition)! > start).map(([id]) => id);
+  // Retention may have moved the start since it was asked for.
+  const starts = await listOffsets(cluster, topic, moved, 'start', signal);
+  return moved.filter((partition) => local.get(partition)! > starts.get(partition)!);
+}
 
 /** Gives the size of each partition. Sizes take a right on the whole cluster, so a failure costs only them. */
 export function sizesOf(context: TopicContext, signal: AbortSignal): Promise<(partition: number) => Figure> {
   const { cluster, topic } = context;
   return sharedInSample(signal, context, 'sizes', async () => {
     try {
-      const sizes = await partitionSizes(
-        cluster,
-        topic,
-        [...(await reachBounds(cluster, topic, signal)).bounds.keys()],
-        signal,
-      );
+      const { bounds } = await reachBounds(cluster, topic, signal);
+      const sizes = await partitionSizes(cluster, topic, [...bounds.keys()], signal);
+      const tiered = new Set(await tieredPartitions(context, bounds, signal));
       return (partition: number) =>
-        reported(sizes.get(partition), `The broker did not tell the size of partition ${partition}.`);
+        tiered.has(partition)
+          ? TIERED
+          : reported(sizes.get(partition), `The broker did not tell the size of partition ${partition}.`);
     } catch (error) {
       signal.throwIfAborted();
       return () => unknown(asSentence(messageOf(error)));

@@ -12,13 +12,20 @@ import type { Node, TopicPartition } from './routing.ts';
 
 const CONNECTIONS_PER_BROKER = 4;
 /** A reader that joins the others waits this long at most for their round to end. */
-const ROUND_MS = 200;
+const FOR_NEW_RECORDS: FetchWait = { minBytes: 1, maxWaitMs: 200 };
+/** Records on disk come at once. Before Kafka 3.8, the wait is also all the time that tiered storage gets. */
+const FOR_STORED_RECORDS: FetchWait = { minBytes: 0, maxWaitMs: 5000 };
 /** A larger fetch goes alone, so that its response becomes a block without being copied. */
 const MAX_SHARING_BYTES = BLOCK_BYTES / 4;
 const SHARED_FETCH_BYTES = 8 * BLOCK_BYTES;
 const LIMIT_GROWTH = 4;
 /** Between two waits, a client at its quota gets some answers at once. */
 const THROTTLED_FOR_MS = 3000;
+
+interface FetchWait {
+  minBytes: number;
+  maxWaitMs: number;
+}
 
 export interface Want extends TopicPartition {
   offset: number;
@@ -36,7 +43,10 @@ interface FetchRequest extends Want {
   leader: Node;
 }
 
-/** Only the first partition of a response gets a batch that is over its limit. The others get none of it. */
+/**
+ * Only the first partition of a response gets a batch that is over its limit, and before Kafka 4.2 only one gets records
+ * from tiered storage. The others get none.
+ */
 function wasCutShort({ offset, committedOnly }: Want, fetched: FetchedPartition): boolean {
   if (fetched.error !== 0 || fetched.diverging) return false;
   const end = committedOnly ? fetched.lastStable : fetched.highWatermark;
@@ -53,13 +63,13 @@ function withOwnRecords(fetched: FetchedPartition, maxBytes: number): FetchedPar
 export class KafkaFetcher {
   readonly #cluster: Cluster;
   readonly #reading = new Batcher<FetchRequest, FetchedPartition | undefined>({
-    send: (asks, slot) => this.#send(asks, `fetch ${slot}`, 0),
+    send: (asks, slot) => this.#send(asks, `fetch ${slot}`, FOR_STORED_RECORDS),
     width: 2,
     share: ({ maxBytes }) => maxBytes / SHARED_FETCH_BYTES,
   });
   /** However many partitions are followed, they share one waiting request to each broker. */
   readonly #waiting = new Batcher<FetchRequest, FetchedPartition | undefined>({
-    send: (asks) => this.#send(asks, `wait ${asks[0]!.committedOnly}`, ROUND_MS),
+    send: (asks) => this.#send(asks, `wait ${asks[0]!.committedOnly}`, FOR_NEW_RECORDS),
     width: 1,
     share: () => 0,
   });
@@ -79,7 +89,7 @@ export class KafkaFetcher {
     return this.#onLeader(want, signal, async (leader, kind) => {
       const ask = { ...want, leader, maxBytes };
       if (maxBytes > MAX_SHARING_BYTES) {
-        return (await this.#send([ask], `fetch ${want.partition % CONNECTIONS_PER_BROKER}`, 0))[0];
+        return (await this.#send([ask], `fetch ${want.partition % CONNECTIONS_PER_BROKER}`, FOR_STORED_RECORDS))[0];
       }
       const fetched = await this.#reading.ask(kind, ask);
       if (!fetched || !wasCutShort(want, fetched)) return fetched && withOwnRecords(fetched, want.maxBytes);
@@ -111,7 +121,7 @@ export class KafkaFetcher {
   }
 
   /** A client over its quota gets an empty answer, and the time to stay away. Its asks are then undefined. */
-  async #send(asks: FetchRequest[], channel: string, maxWaitMs: number): Promise<(FetchedPartition | undefined)[]> {
+  async #send(asks: FetchRequest[], channel: string, wait: FetchWait): Promise<(FetchedPartition | undefined)[]> {
     const { signal } = this.#cluster;
     const { leader, committedOnly, topicId } = asks[0]!;
     const topics = [...Map.groupBy(asks, (ask) => ask.topicId ?? ask.topic).values()].map((partitions) => ({
@@ -119,7 +129,7 @@ export class KafkaFetcher {
       ...(topicId && { id: Buffer.from(partitions[0]!.topicId!, 'base64url') }),
       partitions,
     }));
-    const request = { maxWaitMs, minBytes: 1, maxBytes: 2 * SHARED_FETCH_BYTES, committedOnly, topics };
+    const request = { ...wait, maxBytes: 2 * SHARED_FETCH_BYTES, committedOnly, topics };
     const answer = await this.#cluster.sender(leader, signal, channel)(topicId ? Fetch : FetchByName, request);
     check(answer, 'fetch');
     if (answer.throttleMs > 0) {

@@ -5,11 +5,11 @@ import type { Node, SendRequest, TopicPartition } from './routing.ts';
 
 /**
  * `stable` is the first offset of the oldest open transaction, or else the `end`. `newest` is the record with the
- * latest timestamp. A number is a time.
+ * latest timestamp. What lies before `localStart` is only in tiered storage. A number is a time.
  */
-export type Landmark = 'start' | 'stable' | 'end' | 'newest' | number;
+export type Landmark = 'start' | 'localStart' | 'stable' | 'end' | 'newest' | number;
 
-const SPECIAL_TIMES = { start: -2, stable: -1, end: -1, newest: -3 };
+const SPECIAL_TIMES = { start: -2, stable: -1, end: -1, newest: -3, localStart: -4 };
 const PARTITIONS_PER_REQUEST = 10_000;
 
 export type FoundOffset = ResponseOf<typeof ListOffsets>['topics'][number]['partitions'][number];

@@ -5,7 +5,7 @@ import { randomUUID } from 'node:crypto';
 import { Log } from '../../../log/log.ts';
 import { check } from '../wire/errors.ts';
 import { DescribeCluster } from '../wire/group-apis.ts';
-import { AddPartitionsToTxn, InitProducerId, WriteTxnMarkers } from '../wire/transaction-apis.ts';
+import { AddPartitionsToTxn, InitProducerId, ListTransactions, WriteTxnMarkers } from '../wire/transaction-apis.ts';
 import type { Cluster } from './cluster.ts';
 import type { Node, SendRequest } from './routing.ts';
 
@@ -13,8 +13,10 @@ const log = new Log('kafka');
 
 /** Above any that a producer reaches. The greatest number is kept for coordinators. */
 const FENCED_EPOCH = 32_766;
-/** Alter and ClusterAction, as bits of the operations allowed on the cluster. Either allows writing markers. */
-const MARKER_OPERATIONS = (1 << 7) | (1 << 9);
+/** Bits of the operations allowed on the cluster. */
+const [ALTER, CLUSTER_ACTION] = [1 << 7, 1 << 9];
+/** Kafka 3.8 first took Alter for writing markers. A broker tells no release, but this version came with that one. */
+const SINCE_3_8: typeof ListTransactions = { ...ListTransactions, versions: [1, 1] };
 const TRANSACTION_TIMEOUT_MS = 30_000;
 /** A cluster that cannot create its topic for transactions never has a coordinator, and must not hold up a send. */
 const OPTIONAL_COORDINATOR_MS = 5000;
@@ -53,7 +55,8 @@ function initOnCoordinator(
 async function mayWriteMarkers(cluster: Cluster): Promise<boolean> {
   const connection = await cluster.entry();
   if ([DescribeCluster, WriteTxnMarkers].some((api) => connection.versionOf(api) === undefined)) return false;
-  return ((await connection.request(DescribeCluster, { operations: true })).operations & MARKER_OPERATIONS) !== 0;
+  const enough = CLUSTER_ACTION | (connection.versionOf(SINCE_3_8) === undefined ? 0 : ALTER);
+  return ((await connection.request(DescribeCluster, { operations: true })).operations & enough) !== 0;
 }
 
 export function newProducerId(cluster: Cluster, signal: AbortSignal, limitMs: number): Promise<ProducerRegistration> {

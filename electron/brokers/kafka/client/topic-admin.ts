@@ -1,6 +1,7 @@
 import { WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { abortable } from '../../../net/abort.ts';
+import { lackOf } from '../wire/acls.ts';
 import { check, isError } from '../wire/errors.ts';
 import { CreateTopics, DeleteTopics, DescribeConfigs, DescribeLogDirs } from '../wire/topic-apis.ts';
 import type { Cluster } from './cluster.ts';
@@ -111,8 +112,10 @@ export async function partitionSizes(
   const ask = async (leader: Node, own: number[]): Promise<[number, number][]> => {
     const { folders } = await cluster.askTogether(DescribeLogDirs, leader, { name, partitions: own }, signal);
     // These versions have no field for an error, and a broker has at least one folder.
-    if (folders.length === 0)
-      throw new WeirError('NOT_ALLOWED', 'Cannot read the sizes of partitions: no ACL allows Describe on the cluster.');
+    if (folders.length === 0) {
+      const { reason, hint } = lackOf('Describe', 'cluster');
+      throw new WeirError('NOT_ALLOWED', `Cannot read the sizes of partitions: ${reason}.`, { hint });
+    }
     const logs = folders
       .flatMap(({ topics }) => topics)
       .flatMap((topic) => (topic.name === name ? topic.partitions : []));

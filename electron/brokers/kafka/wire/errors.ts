@@ -77,9 +77,10 @@ export function check({ error, message }: { error: number; message?: string | nu
   if (error === 0) return;
   const known = Object.entries(ERRORS).find(([, [number]]) => number === error);
   const [name, [, code, cause]] = known ?? [`error ${error}`, [error, REFUSED, 'the broker refused'] as const];
-  const reason = missingAcl(name, action) ?? (message?.replace(/\.$/, '') || cause);
+  const acl = missingAcl(name, action);
+  const reason = acl?.reason ?? (message?.replace(/\.$/, '') || cause);
   // The log keeps `serverError` and not the text.
-  throw Object.assign(new WeirError(code, `Cannot ${action}: ${reason} (${name}).`), {
+  throw Object.assign(new WeirError(code, `Cannot ${action}: ${reason} (${name}).`, { hint: acl?.hint }), {
     serverError: known?.[0] ?? `error-${error}`,
   });
 }

@@ -97,7 +97,7 @@ export const Fetch = api(
 export const FetchByName: typeof Fetch = { ...Fetch, versions: [4, 12] };
 
 export const ListOffsets = api(
-  ['ListOffsets', 2, 2, 7, 6],
+  ['ListOffsets', 2, 2, 8, 6],
   {
     replica: orNone(int32),
     committedOnly: bool,

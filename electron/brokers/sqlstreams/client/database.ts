@@ -77,7 +77,7 @@ export class Database {
       try {
         return await this.withSession((session) => this.#run<Row>(session, statement, privileges), signal);
       } catch (error) {
-        if (!this.#isConflict(error)) throw error;
+        if (!(error instanceof WeirError) || !this.#isConflict(error)) throw error;
         if (tries === TRIES)
           throw new WeirError(error.code, error.message, { hint: CONFLICT_HINT, brokerCode: error.brokerCode });
         log.dropped('Trying again', error, { attempt: tries });
@@ -111,8 +111,8 @@ export class Database {
     for (const session of this.#sessions) this.#end(session);
   }
 
-  #isConflict(error: unknown): error is WeirError {
-    return !this.#writable && error instanceof WeirError && STATE.conflicts.includes(error.brokerCode ?? '');
+  #isConflict({ brokerCode = '' }: WeirError): boolean {
+    return !this.#writable && STATE.conflicts.includes(brokerCode);
   }
 
   async #run<Row>(session: DatabaseSession, statement: Sql, privileges: Privileges | undefined): Promise<Row[]> {
