@@ -47,11 +47,20 @@ test.concurrent.each(WRITERS)(
   },
 );
 
-test('a letter of ruststream goes to the topic that its queue is named after, and an aborted one is no letter', async () => {
+test("a letter of ruststream goes where its queue's name says with its own headers, and an aborted one is no letter", async () => {
   const topic = await witness.createTopic({ partitions: 3 });
   const queue = await witness.createTopic({ name: `${topic}-dlt` });
   const [javaChoice = ''] = await witness.produce({ topic, messages: [{ key: 'k', value: 'original' }] });
-  const messages: KafkaMessage[] = [{ key: 'k', value: 'failed', headers: [['x-ruststream-retry-count', '3']] }];
+  const messages: KafkaMessage[] = [
+    {
+      key: 'k',
+      value: 'failed',
+      headers: [
+        ['x-exception-message', 'its own'],
+        ['x-ruststream-retry-count', '3'],
+      ],
+    },
+  ];
   await witness.produce({ topic: queue, messages });
   await witness.produce({ topic: queue, messages, transaction: { id: freshName(), end: 'abort' } });
   const { setId, letters } = await openLetters(queue);
@@ -59,6 +68,9 @@ test('a letter of ruststream goes to the topic that its queue is named after, an
   expect((await applied(api, api.call('letters.replay', { setId }))).counts).toEqual({ sent: 1 });
   expect((await witness.read(topic))[1]).toMatchObject({
     partition: Number.parseInt(javaChoice),
-    headers: [['weir-replay-of', expect.any(Buffer)]],
+    headers: [
+      ['x-exception-message', Buffer.from('its own')],
+      ['weir-replay-of', expect.any(Buffer)],
+    ],
   });
 });

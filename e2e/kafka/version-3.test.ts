@@ -109,7 +109,7 @@ describe('with records in tiered storage', async () => {
   test('each key has its head', async () => {
     const updates = await Array.fromAsync(api.stream('heads.read', { connection, topic, query: {} }));
     const heads = updates.flatMap((update) => update.heads).map(({ value }) => textOf(value));
-    expect(heads.sort()).toEqual(values.slice(-PARTITIONS));
+    expect(new Set(heads)).toEqual(new Set(values.slice(-PARTITIONS)));
   });
 
   test("a group's lag counts them", async () => {

@@ -48,6 +48,8 @@ export interface Convention {
   read(message: Pick<RawRecord, 'key' | 'value' | 'headers'> & Partial<RawRecord>): LetterFacts | undefined;
   /** Whether it added this header, which a replay then removes. */
   owns(header: string): boolean;
+  /** Applications give their own headers the same names, so it owns them only in a topic where it has read a letter. */
+  readonly hasCommonNames?: true;
 }
 
 export interface Retention {

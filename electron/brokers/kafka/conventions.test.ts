@@ -9,7 +9,7 @@ test("Spring Cloud Stream's queue may be that of a topic or a group with dots in
 });
 
 test("a home-made letter with Spring Cloud Stream's header names, and its numbers as text, is left to the operator", () => {
-  const fields = { topic: 'orders', partition: '1000', offset: '12345678' };
+  const fields = { topic: 'orders', partition: '1000', offset: '12345678', 'timestamp-type': 'CreateTime' };
   const headers = Object.entries(fields).map(([name, text]): [string, Buffer] => [
     `x-original-${name}`,
     Buffer.from(text),

@@ -132,11 +132,13 @@ const cloudStream: Convention = {
     const words = /^error\.(.+)\.[^.]+$/.exec(topic)?.[1]?.split('.');
     return words && { role: 'dead', sources: words.map((_, cut) => words.slice(0, words.length - cut).join('.')) };
   },
+  hasCommonNames: true,
   owns: (header) => CLOUD_STREAM_HEADER.test(header),
   read(letter) {
-    // Home-made letters use these names too, with their numbers as text.
-    const [partition, offset] = ['partition', 'offset'].map((name) => firstBytes(letter, `x-original-${name}`));
-    if (partition?.length !== 4 || partition[0] !== 0 || offset?.length !== 8) return undefined;
+    // Home-made letters use some of these names too, mostly with their numbers as text.
+    const isOwn =
+      firstBytes(letter, 'x-original-timestamp-type') && firstBytes(letter, 'x-original-partition')?.[0] === 0;
+    if (!isOwn) return undefined;
     const field = (name: string): string | null => headerText(letter, `x-exception-${name}`);
     // The exception itself is Spring's wrapper, whose message has the address of an object.
     const rootCause = [...(field('stacktrace') ?? '').matchAll(/^Caused by: (.+)/gm)].at(-1)?.[1];

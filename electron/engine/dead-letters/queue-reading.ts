@@ -72,6 +72,8 @@ export class QueueReading {
   readonly missingSources = new Set<string>();
   readonly #isQueue: boolean;
   readonly #conventions: readonly Convention[];
+  /** The names of those that have read a letter here. */
+  readonly #met = new Set<string>();
   readonly #sources: SourceFinder;
   #fields: FieldReader | undefined;
 
@@ -123,21 +125,17 @@ export class QueueReading {
 
   /** Whether the mark or a convention says that the failure added this header. */
   owns(header: string): boolean {
-    return (
-      (this.mark?.fields !== undefined && this.uses(header)) || this.#conventions.some((each) => each.owns(header))
-    );
+    return (this.mark?.fields !== undefined && this.uses(header)) || this.#isOfConvention(header);
   }
 
   survey(sample: PackedRecord[], signal: AbortSignal): FieldSurvey {
     const capability = offered(this.topic, 'deadLetters');
     const letters = sample.map((record) => {
-      const facts = readLetter(this.#conventions, record)?.facts;
+      const facts = this.#readLetter(record)?.facts;
       return { record, known: facts && { hasOrigin: facts.origin !== null, hasReason: facts.reason !== null } };
     });
     return new FieldSurvey(letters, {
-      isTaken: (header) =>
-        this.#conventions.some((convention) => convention.owns(header)) ||
-        (capability?.isControlHeader?.(header) ?? false),
+      isTaken: (header) => this.#isOfConvention(header) || (capability?.isControlHeader?.(header) ?? false),
       namesTopic: async (text) => {
         const source = await this.#sources.find(text, signal);
         return source !== null && source.topic.summary.name !== this.topic.summary.name;
@@ -152,7 +150,7 @@ export class QueueReading {
     const fields = (this.#fields = new FieldReader(this.proposed));
     if (!this.presumed?.isGuess || originFields(this.proposed).length === 0) return;
     for (const record of sample) {
-      const known = readLetter(this.#conventions, record);
+      const known = this.#readLetter(record);
       const { origin, subject } = fields.read(record, known !== undefined);
       const text = known?.facts.origin ? null : (origin ?? subject);
       if (text === null || (await this.#sources.find(text, signal))?.topic.summary.name === this.presumed.topic)
@@ -166,7 +164,7 @@ export class QueueReading {
   async read(stored: PackedRecord[], signal: AbortSignal): Promise<ReadLetters> {
     const letters: ReadLetters = { records: stored, facts: [] };
     for (const [index, record] of stored.entries()) {
-      const known = readLetter(this.#conventions, record);
+      const known = this.#readLetter(record);
       this.convention ??= known?.convention.name ?? null;
       if (!known && this.#isQueue && isUnrelated(this.topic, record)) letters.facts.push(undefined);
       else if (!this.#fields || known?.facts.body === 'pointer') letters.facts.push(this.#withSource(known?.facts));
@@ -243,6 +241,16 @@ export class QueueReading {
     const own = ids?.versionOf({ key: record.key, value: record.value, headers: record.headers, ...changes });
     const schemaVersion = 'value' in original ? (own ?? null) : record.schemaVersion;
     return [facts, repacked(record, 'key' in original ? { ...changes, details } : changes, schemaVersion)];
+  }
+
+  #readLetter(record: PackedRecord): ReturnType<typeof readLetter> {
+    const known = readLetter(this.#conventions, record);
+    if (known) this.#met.add(known.convention.name);
+    return known;
+  }
+
+  #isOfConvention(header: string): boolean {
+    return this.#conventions.some((each) => each.owns(header) && (!each.hasCommonNames || this.#met.has(each.name)));
   }
 
   /** The original's subject. Where a subject is also the key, the letter's own key is only the queue's subject. */
