@@ -184,7 +184,7 @@ describe.concurrent('each documented task', async () => {
   test.each(TRIES)('%s: is refused by name without its ACL, and works with it', async (begins, needs, attempt) => {
     const task = taskOf(begins);
     const [user, topic, group] = [userFor(task), await witness.createTopic({ partitions: 2 }), freshName()];
-    await witness.produce({ topic, messages: [{ value: 'a' }] });
+    await witness.produce({ topic, messages: [0, 1].map((partition) => ({ partition, value: 'a' })) });
     await witness.commit(group, topic, { 0: 0 });
     const earlier = [TASKS[0]!, ...needs.map(taskOf)].filter((other) => other !== task);
     // Without Describe the broker would refuse that first.

@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, test } from 'vitest';
 import { identifier, sql as statement } from '../../electron/brokers/sqlstreams/client/sql.ts';
+import { resultOf } from '../checks/support.ts';
 import { startPgBouncer } from '../servers/pgbouncer.ts';
 import { startPostgres } from '../servers/postgres.ts';
 import { applied } from '../support/changes.ts';
@@ -141,7 +142,9 @@ describe('on a standby', async () => {
     const paused = expect.stringMatching(
       /standby whose replay is paused, so what was committed after 2.*Z may be missing/,
     );
-    expect(await told()).toEqual([paused, paused, paused]);
+    expect((await told()).slice(0, 3)).toEqual([paused, paused, paused]);
+    const check = { check: 'backlog', topic: own.name, subscription: 'billing', max: 1 } as const;
+    expect(await resultOf(api, check)).toMatchObject({ passed: false, detail: paused });
     await standby.psql('SELECT pg_wal_replay_resume()');
     await caughtUp();
     expect(await told()).toEqual([]);

@@ -1,4 +1,5 @@
 import type { Subscription } from '../../../shared/model/consumers.ts';
+import type { Hole } from '../../../shared/model/coverage.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { distance, reported, sum, unknown, valueOf } from '../../../shared/model/figure.ts';
 import type { Figure } from '../../../shared/model/figure.ts';
@@ -87,7 +88,7 @@ function factsOf(group: GroupState): [string, string][] {
   ];
 }
 
-function describeGroup(topic: string, group: GroupState, rates: RateMeter): Subscription {
+function describeGroup(topic: string, group: GroupState, rates: RateMeter, [lag]: Hole[]): Subscription {
   const { name, leases, ready, inflight, deferred, instances } = group;
   const unacknowledged = leases.reduce((total, { messages }) => total + messages, ready + inflight + deferred);
   const subscription = toSubscription(
@@ -107,7 +108,7 @@ function describeGroup(topic: string, group: GroupState, rates: RateMeter): Subs
       })),
       facts: factsOf(group),
     },
-    [{ id: PART, backlog: backlogOf(group) }],
+    [{ id: PART, backlog: lag ? unknown(lag.message) : backlogOf(group) }],
   );
   return { ...subscription, caughtUp: subscription.caughtUp && unacknowledged === 0 };
 }
@@ -131,10 +132,11 @@ async function whyApproximate(
 export function sqlPositions(log: StreamView, rates: RateMeter): Positions {
   const topic = log.stream.summary.name;
   return {
-    list: async (signal) => ({
-      subscriptions: (await readGroups(log, signal)).map((group) => describeGroup(topic, group, rates)),
-      holes: await lagHoles(log, signal),
-    }),
+    async list(signal) {
+      const holes = await lagHoles(log, signal);
+      const groups = await readGroups(log, signal);
+      return { subscriptions: groups.map((group) => describeGroup(topic, group, rates, holes)), holes };
+    },
     async locate(name, signal) {
       const group = (await readGroups(log, signal)).find((each) => each.name === name);
       if (!group) throw new WeirError('NOT_FOUND', `${topic} has no group "${name}".`);
@@ -191,6 +193,7 @@ export function sqlStats(log: StreamView, rates: RateMeter): Stats {
   const topic = stream.summary.name;
   return {
     async sample(signal) {
+      const holes = await lagHoles(log, signal);
       const [groups, first, last, { bytes }] = await Promise.all([
         readGroups(log, signal),
         edgeId(log, 'first', signal),
@@ -201,7 +204,7 @@ export function sqlStats(log: StreamView, rates: RateMeter): Stats {
           signal,
         ),
       ]);
-      const subscriptions = groups.map((group) => describeGroup(topic, group, rates));
+      const subscriptions = groups.map((group) => describeGroup(topic, group, rates, holes));
       const outs = subscriptions.map(({ messagesOutPerSecond }) =>
         reported(messagesOutPerSecond, 'A rate takes two samples.'),
       );
@@ -219,7 +222,7 @@ export function sqlStats(log: StreamView, rates: RateMeter): Stats {
         sampledAt: Date.now(),
         parts: { [PART]: { ...load, owner: null } },
         subscriptions: subscriptions.map(toSubscriptionStats),
-        holes: await lagHoles(log, signal),
+        holes,
         autoScale: null,
         changes: [],
       };
