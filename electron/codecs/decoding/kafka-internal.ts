@@ -111,7 +111,8 @@ class RecordReader {
       return bytes && type === 'string' ? (strictUtf8(bytes) ?? bytes) : bytes;
     }
     if (typeof type === 'string') return this.integer(INTEGER_BYTES[type]);
-    if ('fields' in type) return type.nullable && this.integer(1) < 0 ? null : this.#structure(type.fields);
+    // A null structure is -1, or 0 in a tagged field.
+    if ('fields' in type) return type.nullable && this.integer(1) <= 0 ? null : this.#structure(type.fields);
     if ('names' in type) {
       const number = this.integer(1);
       return type.names[number] ?? number;
