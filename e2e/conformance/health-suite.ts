@@ -22,7 +22,8 @@ export const healthSuite: Suite = {
     for (const ask of ['unavailable', 'blocked', 'expired'] as const)
       expect((await health[ask]?.(signal)) ?? []).toEqual([]);
     expect((await health.scaling?.(signal)) ?? null).toBeNull();
-    for (const { inSync, wanted } of (await health.replication?.(signal)) ?? []) expect(inSync).toBe(wanted);
+    for (const { inSync, wanted } of (await health.replication?.(signal)) ?? [])
+      expect(inSync).toBe(wanted - (subject.lostReplicas ?? 0));
   },
 
   async 'a mark of progress does not move with a write'({ subject, open, signal }) {

@@ -76,6 +76,8 @@ export interface Subject {
   limitReads?(topic: string, messagesPerSecond: number): Promise<void>;
   /** The ports that the server was set up to tell its clients of. */
   advertisedPorts?: number[];
+  /** How many replicas of each topic are on servers that the cluster has lost. */
+  lostReplicas?: number;
   /** What the broker's own clients call a topic's dead-letter queue. */
   usualQueueName?(topic: string): string;
   /** Has a consumer give up on every message of a topic, and makes no queue for them. */

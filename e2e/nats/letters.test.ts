@@ -72,6 +72,50 @@ test('the offer adds only the kind that is missing, and other advisories are not
   expect(facts.filter(([label]) => label === 'Captures')).toEqual([['Captures', expect.stringContaining('MAX_DELIV')]]);
 });
 
+test("a capture of one stream's advisories leaves the other streams uncaptured, and the offer is for those", async () => {
+  const [kept, other] = [await witness.createStream(), await witness.createStream()];
+  await capture([`$JS.EVENT.ADVISORY.CONSUMER.*.${kept}.*`]);
+  const [{ uncaptured }] = (await inbox()) as [{ uncaptured: string }];
+  expect([uncaptured.includes(other), uncaptured.includes(kept)]).toEqual([true, false]);
+  await applied(api, api.call('queues.capture', { connection }));
+  await witness.publish(sequenced(other, 1));
+  await terminate(other, 1, 'DEAD_LETTERS');
+  expect(await inbox()).not.toContainEqual({ uncaptured: expect.anything() });
+});
+
+test.each([
+  ['in.>', 'in.>', 'out.>', 'in.eu.7'],
+  ['in.>', 'in.>', 'in.v2.>', 'in.eu.7'],
+  ['in.*.*', 'in.*.*', 'out.{{partition(10,1,2)}}.$2.{{wildcard(1)}}', 'in.zürich.7'],
+  ['in.*.*', 'in.*.*', 'out.{{split(1,-)}}.x.{{SliceFromRight(2,2)}}', 'in.a-b.12345'],
+  ['in.*.*', 'in.*.*', '{{splitFromLeft(1,2)}}.{{splitFromRight(2,1)}}.{{left(1,1)}}', 'in.abcde.12345'],
+])('a stream of %s that stores %s as %s gets a replay as it got the original', async (taken, src, dest, subject) => {
+  const queue = await capture();
+  const topic = await witness.createStream({ subjects: [taken], subject_transform: { src, dest } });
+  await witness.publish([{ subject, value: 'v1' }]);
+  await terminate(topic, 1, queue);
+  const heard = witness.connection.subscribe(taken, { max: 1 });
+  await witness.connection.flush();
+  expect((await applied(api, (await open(queue)).replay())).counts).toEqual({ sent: 1 });
+  const [original, copy] = await witness.read(topic);
+  expect([original!.subject === subject, copy!.subject]).toEqual([false, original!.subject]);
+  expect((await Array.fromAsync(heard)).map((message) => message.subject)).toEqual([subject]);
+});
+
+test('where a transform drops a token the plan says so, and a replay to a named subject works', async () => {
+  const queue = await capture();
+  const topic = await witness.createStream({
+    subjects: ['in.*.*'],
+    subject_transform: { src: 'in.*.*', dest: 'out.$1' },
+  });
+  await witness.publish([{ subject: 'in.eu.7', value: 'v1' }]);
+  await terminate(topic, 1, queue);
+  const { replay } = await open(queue);
+  expect((await replay()).warnings).toContainEqual(expect.stringContaining('its subject transform cannot be undone'));
+  expect((await applied(api, replay({ subject: 'in.eu.7' }))).counts).toEqual({ sent: 1 });
+  expect((await witness.read(topic)).map(({ subject }) => subject)).toEqual(['out.eu', 'out.eu']);
+});
+
 test('a stream that is made again at once does not lend its messages to old letters', async () => {
   const queue = await capture();
   const topic = await witness.createStream();

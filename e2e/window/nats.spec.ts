@@ -1,4 +1,4 @@
-import { startNats } from '../servers/nats.ts';
+import { startNats, startNatsCluster, untilFormed } from '../servers/nats.ts';
 import { startNatsWitness } from '../witnesses/nats.ts';
 import { expectAccessible } from './accessibility.ts';
 import { allowWrites, enter, openTab, rowsOf } from './app.ts';
@@ -97,4 +97,26 @@ test('dead letters are captured on request and replayed, and a request tells its
     await expect(page.getByRole('complementary', { name: 'Reply' })).toContainText(ending);
     await expectAccessible(page);
   }
+});
+
+test('a domain is named in the URL, and a stream shows its replicas and a mirror that has stalled', async ({
+  launch,
+}) => {
+  await using cluster = await startNatsCluster({ domain: 'hub' });
+  await untilFormed(cluster);
+  const { url } = cluster.servers[0]!;
+  await using witness = await startNatsWitness(url);
+  await witness.createStream({ name: 'orders' });
+  await witness.publish([{ subject: 'orders.paid', value: '{"id":7}' }]);
+  await witness.manager.streams.add({ name: 'archive', mirror: { name: 'orders' }, num_replicas: 3 });
+  await witness.addConsumer('archive', 'billing');
+
+  const { page } = await launch(['-c', `${url}?domain=hub`, 'archive']);
+  const settings = page.getByRole('region', { name: 'Settings' });
+  await expect(settings).toContainText(/Mirror of\s*orders: up to date/);
+  await expect(settings).toContainText(/Domain\s*hub.*Leader\s*n\d.*in sync.*in sync/);
+  await witness.manager.streams.delete('orders');
+  await expect(settings).toContainText('orders: stalled');
+  await expect(page.getByText('The stream gets nothing from orders').first()).toBeVisible();
+  await expectAccessible(page);
 });

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
-import type { ConsumerConfig, JsMsg, StoredMsg, StreamConfig } from '@nats-io/jetstream';
+import type { ConsumerConfig, JetStreamOptions, JsMsg, StoredMsg, StreamConfig } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import type { KvOptions } from '@nats-io/kv';
 import { connect, headers as newHeaders } from '@nats-io/transport-node';
@@ -30,10 +30,10 @@ export function headersOf({ header }: StoredMsg): [string, string][] {
 }
 
 /** The official client, which writes what Weir reads and reads what Weir writes. */
-export async function startNatsWitness(url: string, options: NodeConnectionOptions = {}) {
+export async function startNatsWitness(url: string, options: NodeConnectionOptions = {}, where: JetStreamOptions = {}) {
   const connection = await connect({ servers: url, reconnectTimeWait: 50, maxReconnectAttempts: -1, ...options });
-  const manager = await jetstreamManager(connection, { timeout: 30_000 });
-  const js = jetstream(connection, { timeout: 30_000 });
+  const manager = await jetstreamManager(connection, { timeout: 30_000, ...where });
+  const js = jetstream(connection, { timeout: 30_000, ...where });
 
   /** Hands the next `count` deliveries to `handle`. */
   async function take(stream: string, name: string, count: number, handle: (message: JsMsg) => unknown) {

@@ -19,6 +19,15 @@ export interface Replication {
   lagging: string[];
 }
 
+/** A topic that the broker itself copies into this one. */
+export interface Upstream {
+  name: string;
+  /** How many of its messages are yet to be copied, if that is known. */
+  lag: number | null;
+  /** Why nothing is being copied, if so. Follows `because`, and calls the upstream `it`. */
+  stall: string | null;
+}
+
 export interface ConsumerProgress {
   subscription: string;
   part: string;
@@ -87,6 +96,10 @@ export interface ScalingBlock {
 export interface Health {
   unavailable?(signal: AbortSignal): Promise<UnavailablePart[]>;
   replication?(signal: AbortSignal): Promise<Replication[]>;
+  /** Where a subscription is served apart from its topic: those that no broker serves. A reason follows `because`. */
+  offlineSubscriptions?(signal: AbortSignal): Promise<{ subscription: string; reason: string }[]>;
+  subscriptionReplication?(signal: AbortSignal): Promise<(Replication & { subscription: string })[]>;
+  upstreams?(signal: AbortSignal): Promise<Upstream[]>;
   /** At least for the parts where something waits. Without it, the engine compares the cuts of `Positions.locate`. */
   progress?(signal: AbortSignal): Promise<ConsumerProgress[]>;
   blocked?(signal: AbortSignal): Promise<BlockedConsumer[]>;

@@ -6,6 +6,9 @@ import type { LoadName } from './stats.ts';
 export const FINDING_CODES = [
   'part-unavailable',
   'under-replicated',
+  'consumer-offline',
+  'consumer-under-replicated',
+  'source-stalled',
   'producer-blocked',
   'segment-uncovered',
   'position-expired',

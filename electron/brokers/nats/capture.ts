@@ -1,8 +1,10 @@
-import { WeirError } from '../../../shared/model/errors.ts';
+import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import type { LetterCapture } from '../dead-letters.ts';
 import type { Client } from './client/client.ts';
-import { JetStreamApi, listStreams } from './client/stream.ts';
+import { describeStreams, listStreams } from './client/listing.ts';
+import { JetStreamApi } from './client/stream.ts';
 import { ADVISORIES } from './dead-letters.ts';
+import { openingInfo } from './opening.ts';
 import { covers, isName, overlap } from './wire/subjects.ts';
 
 const CAPTURE = { name: 'DEAD_LETTERS', bytes: 256 * 1024 * 1024 };
@@ -28,7 +30,7 @@ function listConsumerNames(client: Client, stream: string, signal: AbortSignal):
 async function captureOf(client: Client, prefix: string, what: string, signal: AbortSignal): Promise<AdvisoryCapture> {
   const queues = await listStreams(client, `${prefix}.>`, signal);
   if (queues.length === 0) return { what, queues, missed: [`${prefix}.>`], missedOf: null };
-  const infos = await Promise.all(queues.map((queue) => new JetStreamApi(client, queue).info(signal)));
+  const infos = await Promise.all(queues.map((queue) => openingInfo(new JetStreamApi(client, queue), signal)));
   const filters = infos.flatMap(({ config }) => config.subjects ?? []);
   const isCovered = (subject: string): boolean => filters.some((filter) => covers(filter, subject));
   const found = { what, queues, missed: [] as string[], missedOf: [] as string[] };
@@ -64,6 +66,18 @@ function describeGap(kinds: AdvisoryCapture[]): string | null {
   return `No stream captures JetStream's advisories about ${clauses.join(', or about ')}, so those leave no trace.`;
 }
 
+/** Letters should outlast whatever the streams that they come from do. */
+async function replicasToKeep(client: Client, signal: AbortSignal): Promise<number> {
+  try {
+    const { streams } = await describeStreams(client, signal);
+    return streams.reduce((most, { config }) => Math.max(most, config.num_replicas), 1);
+  } catch (error) {
+    // The plan shows the number, so a user who may not list the settings sees that it is one.
+    if (hasCode(error, 'NOT_ALLOWED')) return 1;
+    throw error;
+  }
+}
+
 export function natsCapture(client: Client): LetterCapture {
   const captures = (signal: AbortSignal): Promise<AdvisoryCapture[]> =>
     Promise.all(Object.entries(ADVISORIES).map(([prefix, what]) => captureOf(client, prefix, what, signal)));
@@ -85,7 +99,15 @@ export function natsCapture(client: Client): LetterCapture {
       if ((await listStreams(client, undefined, signal)).includes(name)) {
         throw new WeirError('ALREADY_EXISTS', `A stream named ${name} exists.`, { hint: 'Choose another name.' });
       }
-      const config = { name, subjects, storage: 'file', max_bytes: CAPTURE.bytes, allow_direct: true };
+      const replicas = await replicasToKeep(client, signal);
+      const config = {
+        name,
+        subjects,
+        storage: 'file',
+        num_replicas: replicas,
+        max_bytes: CAPTURE.bytes,
+        allow_direct: true,
+      };
       const partial = queuesOf(kinds.filter(({ missed, missedOf }) => missed.length > 0 && missedOf !== null));
       const narrowed = `Some of these advisories go to ${partial.join(', ')}, and streams cannot share subjects. So it captures the rest only for the streams and consumers that exist now.`;
       return {
@@ -93,7 +115,10 @@ export function natsCapture(client: Client): LetterCapture {
         facts: [
           ['Stream', name],
           ...subjects.map((subject): [string, string] => ['Captures', subject]),
-          ['Keeps', `the newest ${CAPTURE.bytes / 2 ** 20} MiB, in files, with 1 replica`],
+          [
+            'Keeps',
+            `the newest ${CAPTURE.bytes / 2 ** 20} MiB, in files, with ${replicas} ${replicas === 1 ? 'replica' : 'replicas'}`,
+          ],
         ],
         warnings: [
           'It starts empty: messages that failed before now cannot be found.',

@@ -8,6 +8,7 @@ export const PART = '0';
 export interface StreamContext extends StreamSource {
   /** As it was when the stream was opened. */
   config: StreamConfig;
+  domain: string | undefined;
   maxPayload: number;
   rates: RateMeter;
 }

@@ -1,12 +1,15 @@
 import { z } from 'zod';
+import { WeirError } from '../../../shared/model/errors.ts';
 import { headerText } from '../dead-letters.ts';
 import type { Convention, DeadLetters, Retention, SourceNamer } from '../dead-letters.ts';
 import type { Client } from './client/client.ts';
-import type { StreamConfig, StreamInfo } from './client/stream.ts';
+import { describeStreams } from './client/listing.ts';
+import type { StreamConfig } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
 import { isControlHeader } from './control-headers.ts';
 import { describeDuration } from './facts.ts';
+import { publishedAs } from './outgoing.ts';
 import { covers, overlap, subjectObjection } from './wire/subjects.ts';
 
 export const ADVISORIES = {
@@ -23,6 +26,7 @@ const advisorySchema = z.object({
   stream_seq: z.int().positive(),
   deliveries: z.int().optional(),
   reason: z.string().optional(),
+  domain: z.string().optional(),
 });
 
 function parseAdvisory(value: Buffer | null): z.infer<typeof advisorySchema> | undefined {
@@ -34,22 +38,27 @@ function parseAdvisory(value: Buffer | null): z.infer<typeof advisorySchema> | u
   }
 }
 
-const advisories: Convention = {
+/**
+ * Advisories cross leaf nodes, and streams of two domains can share a name. So one from another domain than the queue's
+ * names its stream as `DOMAIN/STREAM`, which no stream here can be called.
+ */
+const advisoriesIn = (ownDomain: string): Convention => ({
   name: 'JetStream advisories',
   owns: () => false,
   read({ value }) {
     const advisory = parseAdvisory(value);
     if (!advisory) return undefined;
-    const { type, stream, consumer, stream_seq: sequence, deliveries = null, reason } = advisory;
+    const { type, stream, consumer, stream_seq: sequence, deliveries = null, reason, domain = '' } = advisory;
+    const topic = domain === ownDomain ? stream : `${domain}/${stream}`;
     return {
       body: 'pointer',
-      origin: { topic: stream, part: PART, offset: String(sequence) },
+      origin: { topic, part: PART, offset: String(sequence) },
       consumer,
       reason: type.endsWith('terminated') ? reason || 'Terminated by its consumer' : 'Ran out of deliveries',
       attempts: deliveries,
     };
   },
-};
+});
 
 /** Its copies record neither where they came from nor why. */
 const ruststream: Convention = {
@@ -62,8 +71,6 @@ const ruststream: Convention = {
     return { body: 'copy', origin: null, consumer: null, reason: null, attempts };
   },
 };
-
-export const CONVENTIONS = [advisories, ruststream];
 
 function capturesAdvisories({ subjects = [] }: StreamConfig): boolean {
   return subjects.some((filter) => Object.keys(ADVISORIES).some((prefix) => overlap(filter, `${prefix}.*.*`)));
@@ -87,21 +94,27 @@ function retentionOf(config: StreamConfig): Retention {
 
 /** A letter names a stream or a subject. Subjects often hold ids, so they are matched here and not by the server. */
 async function sourceNamer(client: Client, signal: AbortSignal): Promise<SourceNamer> {
-  type Page = { total: number; streams: StreamInfo[] | null };
-  const configsOf = ({ streams }: Page): StreamConfig[] => streams?.map(({ config }) => config) ?? [];
-  const configs = await client.list('STREAM.LIST', {}, configsOf, signal);
-  const names = new Set(configs.map(({ name }) => name));
+  const { streams, undescribed } = await describeStreams(client, signal);
+  const silent = [...undescribed].filter(([, reason]) => reason === null).map(([name]) => name);
+  if (silent.length > 0) {
+    const cause = `No server answers for ${silent.join(', ')}, so Weir cannot tell which stream takes a letter's subject.`;
+    throw new WeirError('BROKER_UNAVAILABLE', cause);
+  }
+  const configs = streams.map(({ config }) => config);
+  const names = new Set([...configs.map(({ name }) => name), ...undescribed.keys()]);
   return (text) => {
     const takes = ({ subjects = [] }: StreamConfig): boolean => subjects.some((filter) => covers(filter, text));
-    const taker = subjectObjection(text) ? undefined : configs.find(takes)?.name;
+    const stores = (config: StreamConfig): boolean => publishedAs(config, text) !== undefined;
+    const taker = subjectObjection(text) ? undefined : (configs.find(takes) ?? configs.find(stores))?.name;
     if (names.has(text) && taker !== text) return [{ topic: text }];
     return taker === undefined ? [] : [{ topic: taker, subject: text }];
   };
 }
 
-export function natsDeadLetters({ stream, config }: StreamContext): DeadLetters {
+export function natsDeadLetters({ stream, config, domain = '' }: StreamContext): DeadLetters {
+  const advisories = advisoriesIn(domain);
   return {
-    conventions: CONVENTIONS,
+    conventions: [advisories, ruststream],
     ...(capturesAdvisories(config) && { setUpFor: advisories }),
     sourceNamer: (signal) => sourceNamer(stream.client, signal),
     isControlHeader,

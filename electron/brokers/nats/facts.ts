@@ -1,4 +1,7 @@
+import type { Upstream } from '../health.ts';
 import type { StreamInfo } from './client/stream.ts';
+import { originFacts } from './origins.ts';
+import { replicaFacts } from './replicas.ts';
 
 const UNITS = [
   ['d', 86_400e9],
@@ -19,7 +22,8 @@ export function describeDuration(nanoseconds: number): string {
   return `${(nanoseconds / size).toLocaleString('en')} ${unit}`;
 }
 
-export function factsOf({ config }: StreamInfo): [string, string][] {
+export function factsOf(info: StreamInfo, upstreams: Upstream[]): [string, string][] {
+  const { config, domain } = info;
   const limit = (value: number, unit: string): string | false => value > 0 && `${value.toLocaleString('en')} ${unit}`;
   const limits = [
     config.max_age > 0 && describeDuration(config.max_age),
@@ -27,16 +31,19 @@ export function factsOf({ config }: StreamInfo): [string, string][] {
     limit(config.max_bytes, 'bytes'),
     limit(config.max_msgs_per_subject, 'per subject'),
   ];
+  const transform = config.subject_transform;
   const facts = {
     Subjects: config.subjects?.join(', '),
-    'Mirror of': config.mirror?.name,
-    Sources: config.sources?.map(({ name }) => name).join(', '),
+    'Subject transform': transform && `${transform.src || '>'} is stored as ${transform.dest}`,
+    ...Object.fromEntries(originFacts(config, upstreams)),
     Retention: RETENTIONS[config.retention],
     Limits: limits.filter(Boolean).join(', ') || 'none',
     Storage: `${config.storage}, ${config.num_replicas} ${config.num_replicas === 1 ? 'replica' : 'replicas'}`,
     'Duplicate window': config.duplicate_window && describeDuration(config.duplicate_window),
     'Atomic batches': config.allow_atomic ? 'allowed' : 'off',
     'Direct gets': config.allow_direct ? 'allowed' : 'off, so long reads are slower',
+    Domain: domain,
+    ...Object.fromEntries(replicaFacts(info)),
   };
   return Object.entries(facts).flatMap(([label, value]): [string, string][] => (value ? [[label, value]] : []));
 }

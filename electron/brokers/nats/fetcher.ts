@@ -1,5 +1,8 @@
 import type { ReadAhead } from '../adapter.ts';
+import { isReplicated, staleReplicas } from './client/cluster-info.ts';
 import type { JetStreamApi, StreamInfo } from './client/stream.ts';
+import { goneBy } from './removals.ts';
+import type { Baseline } from './removals.ts';
 import type { StoredRecord } from './wire/stored.ts';
 
 const BATCH_MESSAGES = 10_000;
@@ -26,13 +29,18 @@ export class NatsFetcher {
   readonly #stream: JetStreamApi;
   readonly #filter: string;
   readonly #info: StreamInfo;
+  readonly #wasGone: ((sequence: number) => boolean) | undefined;
+  readonly #takesBatches: boolean;
   #stripes = 1;
   #stripeWidth = MESSAGES_PER_STRIPE;
 
-  constructor(stream: JetStreamApi, filter: string, info: StreamInfo) {
+  constructor(stream: JetStreamApi, filter: string, info: StreamInfo, baseline: Baseline) {
     this.#stream = stream;
     this.#filter = filter;
     this.#info = info;
+    // Any replica may answer a batch, and one that is behind still has what the leader has removed.
+    this.#wasGone = isReplicated(info.cluster) ? goneBy(baseline) : undefined;
+    this.#takesBatches = baseline.gaps !== null || staleReplicas(info.cluster).length === 0;
   }
 
   async fetch(from: number, limit: number, ahead: ReadAhead, signal: AbortSignal): Promise<FetchedMessages> {
@@ -43,12 +51,15 @@ export class NatsFetcher {
       batch: wanted,
       max_bytes: Math.min(ahead.bytes, BATCH_BYTES),
     };
-    const { messages = [] } = (await this.#stream.batch(this.#info.config, query, signal)) ?? {};
+    const batch = this.#takesBatches ? await this.#stream.batch(this.#info.config, query, signal) : null;
+    const messages = batch?.messages ?? [];
     const last = messages.at(-1);
     // A replica that lags has nothing more before the leader has, so only a single get may say that this is all.
     if (!last) return this.#fetchSingly(from, limit, wanted, ahead.bytes, signal);
     const within = last.sequence < limit ? messages : messages.filter(({ sequence }) => sequence < limit);
-    return { messages: within, to: Math.min(last.sequence + 1, limit), exhausted: false };
+    const wasGone = this.#wasGone;
+    const kept = wasGone ? within.filter(({ sequence }) => !wasGone(sequence)) : within;
+    return { messages: kept, to: Math.min(last.sequence + 1, limit), exhausted: false };
   }
 
   /** A get has to wait for the one before it to learn where the gaps are, so stripes are walked side by side. */

@@ -1,3 +1,4 @@
+import { hasCode } from '../../../shared/model/errors.ts';
 import { START } from '../../../shared/model/offset.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Part } from '../../../shared/model/topic.ts';
@@ -5,9 +6,10 @@ import { mapLimited } from '../../async/flow.ts';
 import type { Extent, ReadAhead } from '../adapter.ts';
 import type { Block, Omission } from '../block.ts';
 import { BlockMaker } from './block-format.ts';
+import { isReplicated, staleReplicas } from './client/cluster-info.ts';
 import { ALL } from './client/stream.ts';
 import type { StreamConfig, StreamInfo } from './client/stream.ts';
-import { takeBaseline } from './removals.ts';
+import { replicaDoubt, takeBaseline } from './removals.ts';
 import { StreamLog } from './stream-log.ts';
 import type { StreamSource } from './stream-log.ts';
 import type { StoredRecord } from './wire/stored.ts';
@@ -73,9 +75,10 @@ export class HeadsLog extends StreamLog {
   ): AsyncGenerator<Block> {
     if (to === null) return yield* this.#follow(from, readAhead, signal);
     const { stream, keyPrefix } = this.#source;
-    const { found, later } = await this.#find((await this.describe(signal)).config, to, signal);
+    const { found, later } = await this.#find(await this.describe(signal), to, signal);
     const info = await this.describe(signal);
     let lacks = await this.#forgotten(later, Number(to), info, signal);
+    let doubt = replicaDoubt(stream);
     const heads = found.filter(({ sequence }) => sequence >= Number(from));
     const blocks = new BlockMaker(from, info.state.first_seq, keyPrefix);
     do {
@@ -90,8 +93,8 @@ export class HeadsLog extends StreamLog {
       if (some.some((head) => !('body' in head))) await this.describe(signal);
       const kept = messages.filter((one) => one !== null).filter((one) => this.#isNow(to) || one.sequence < Number(to));
       if (kept.length < some.length) lacks ??= { reason: 'removed', cause: 'Some heads went while they were read.' };
-      yield* blocks.upTo(heads[0]?.sequence ?? Number(to), kept, lacks);
-      lacks = undefined;
+      yield* blocks.upTo(heads[0]?.sequence ?? Number(to), kept, lacks ?? doubt);
+      [lacks, doubt] = [undefined, undefined];
     } while (heads.length > 0);
   }
 
@@ -108,11 +111,7 @@ export class HeadsLog extends StreamLog {
   }
 
   /** `later` has the subjects whose messages all lie from `to` on. */
-  async #find(
-    config: StreamConfig,
-    to: Offset,
-    signal: AbortSignal,
-  ): Promise<{ found: FoundHeads[]; later: string[] }> {
+  async #find(info: StreamInfo, to: Offset, signal: AbortSignal): Promise<{ found: FoundHeads[]; later: string[] }> {
     const { stream } = this.#source;
     const listed = this.#filter === ALL ? await stream.subjects(ALL, signal) : [[this.#filter] as const];
     const subjects = [...new Set(listed.map(([subject]) => subject))];
@@ -125,9 +124,8 @@ export class HeadsLog extends StreamLog {
     };
     for (let at = 0; at < subjects.length; at += SUBJECTS_PER_GET) {
       const wanted = new Set(subjects.slice(at, at + SUBJECTS_PER_GET));
-      const query = { multi_last: [...wanted], up_to_seq: Number(to) - 1, max_bytes: BATCH_BYTES };
-      const batch = wanted.size > 1 && query.up_to_seq > 0 ? await stream.batch(config, query, signal) : null;
-      for (const head of batch?.messages ?? []) if (wanted.delete(head.subject.toString())) keep(head);
+      const batch = wanted.size > 1 && Number(to) > 1 ? await this.#inOneGet(info, wanted, Number(to) - 1, signal) : [];
+      for (const head of batch) if (wanted.delete(head.subject.toString())) keep(head);
       await mapLimited([...wanted], GETS_AT_ONCE, async (subject) => {
         const last = await stream.last(subject, signal);
         if (!last) return;
@@ -139,6 +137,35 @@ export class HeadsLog extends StreamLog {
       });
     }
     return { found: found.sort((one, other) => one.sequence - other.sequence), later };
+  }
+
+  /**
+   * The heads up to a sequence, or some of them. A replica that is behind would give older versions, so it is also
+   * asked for the leader's newest message up to there, and counts only if it has that.
+   */
+  async #inOneGet(info: StreamInfo, subjects: Set<string>, upTo: number, signal: AbortSignal): Promise<StoredRecord[]> {
+    const { stream } = this.#source;
+    const ask = async (wanted: Iterable<string>): Promise<StoredRecord[]> => {
+      const query = { multi_last: [...new Set(wanted)], up_to_seq: upTo, max_bytes: BATCH_BYTES };
+      return (await stream.batch(info.config, query, signal))?.messages ?? [];
+    };
+    if (!isReplicated(info.cluster)) return ask(subjects);
+    if (!info.config.allow_direct || staleReplicas(info.cluster).length > 0) return [];
+    const newest = await this.#newestUpTo(upTo, signal);
+    if (!newest) return [];
+    const heads = await ask([...subjects, newest.subject.toString()]);
+    return heads.some(({ sequence }) => sequence === newest.sequence) ? heads : [];
+  }
+
+  async #newestUpTo(sequence: number, signal: AbortSignal): Promise<StoredRecord | null> {
+    try {
+      const next = await this.#source.stream.next(sequence, ALL, signal);
+      return next?.sequence === sequence ? next : await this.#lastBefore(ALL, String(sequence + 1), signal);
+    } catch (error) {
+      // Such a user may still get each key by itself.
+      if (hasCode(error, 'NOT_ALLOWED')) return null;
+      throw error;
+    }
   }
 
   async #lastBefore(subject: string, to: Offset, signal: AbortSignal): Promise<StoredRecord | null> {

@@ -6,6 +6,7 @@ import type { Subjects } from '../subjects.ts';
 import { ALL } from './client/stream.ts';
 import { describeDuration } from './facts.ts';
 import { HeadsLog } from './heads-log.ts';
+import { originCaveats, upstreamsOf } from './origins.ts';
 import { StreamLog } from './stream-log.ts';
 import type { StreamSource } from './stream-log.ts';
 import { subjectObjection } from './wire/subjects.ts';
@@ -39,8 +40,10 @@ export function natsHeads(source: StreamSource): Heads {
     log: (part, key) => new HeadsLog(source, part, key ? subjectOf(source, key) : ALL),
     index: { knowsPast: true, history: (part, key) => new StreamLog(source, part, key ? subjectOf(source, key) : ALL) },
     async caveats(_, signal) {
-      const { config } = await source.stream.info(signal);
+      const info = await source.stream.info(signal);
+      const { config } = info;
       return [
+        ...originCaveats(await upstreamsOf(source.stream, info, signal)),
         config.retention !== 'limits' &&
           'Consuming removes messages from this stream, so these are the last that are left, not the last written.',
         config.max_age > 0 && `A key is gone once it has not been written for ${describeDuration(config.max_age)}.`,

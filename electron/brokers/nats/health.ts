@@ -1,12 +1,15 @@
 import { estimated, reported } from '../../../shared/model/figure.ts';
 import type { Fill, Health } from '../health.ts';
+import { isLeaderless } from './client/cluster-info.ts';
 import { filtersOf, listConsumers } from './client/consumers.ts';
 import type { ConsumerInfo } from './client/consumers.ts';
-import { ALL } from './client/stream.ts';
+import { ALL, isOffline } from './client/stream.ts';
 import type { StreamInfo } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
+import { skipsSequences, upstreamsOf } from './origins.ts';
 import { backlogOf } from './positions.ts';
+import { replicationOf } from './replicas.ts';
 
 /** How much of each size limit so many messages take, if they are of the stream's average size. */
 function fills({ config, state }: StreamInfo, subscription: string | null, messages: number): Fill[] {
@@ -30,25 +33,36 @@ function isAtLimit({ config: { max_ack_pending: limit = -1 }, num_ack_pending: h
   return limit > 0 && held >= limit;
 }
 
-export function natsHealth({ stream }: StreamContext): Health {
+export function natsHealth({ stream, config: opened }: StreamContext): Health {
   // The listing of positions names those that are offline.
   const online = async (signal: AbortSignal): Promise<ConsumerInfo[]> => (await listConsumers(stream, signal)).online;
   const look = (signal: AbortSignal): Promise<[StreamInfo, ConsumerInfo[]]> =>
     Promise.all([stream.info(signal), online(signal)]);
   return {
     async unavailable(signal) {
-      const { config, cluster } = await stream.info(signal);
-      return config.num_replicas > 1 && !cluster?.leader ? [{ part: PART, reason: 'No leader' }] : [];
+      try {
+        const { cluster } = await stream.infoFromAnyReplica(signal);
+        return isLeaderless(cluster) ? [{ part: PART, reason: 'No leader' }] : [];
+      } catch (error) {
+        if (isOffline(error)) return [{ part: PART, reason: error.message }];
+        throw error;
+      }
     },
     async replication(signal) {
-      const { config, cluster } = await stream.info(signal);
-      if (!cluster?.leader) return [];
-      const followers = cluster.replicas ?? [];
-      const lagging = followers.filter(({ current }) => !current).map(({ name }) => name);
-      const wanted = config.num_replicas;
-      const inSync = 1 + followers.length - lagging.length;
-      return [{ part: PART, wanted, inSync, needed: Math.floor(wanted / 2) + 1, lagging }];
+      const info = await stream.info(signal);
+      const replication = replicationOf(info, info.config.num_replicas);
+      return replication ? [replication] : [];
     },
+    offlineSubscriptions: async (signal) =>
+      [...(await listConsumers(stream, signal)).offline].map(([subscription, reason]) => ({ subscription, reason })),
+    subscriptionReplication: async (signal) =>
+      (await online(signal)).flatMap((consumer) => {
+        const replication = replicationOf(consumer);
+        return replication ? [{ subscription: consumer.name, ...replication }] : [];
+      }),
+    ...((opened.mirror ?? opened.sources) && {
+      upstreams: async (signal: AbortSignal) => upstreamsOf(stream, await stream.info(signal), signal),
+    }),
     progress: async (signal) =>
       (await online(signal)).map((consumer) => ({
         subscription: consumer.name,
@@ -65,7 +79,7 @@ export function natsHealth({ stream }: StreamContext): Health {
     async expired(signal) {
       const [{ config, state }, consumers] = await look(signal);
       // Elsewhere a message that has gone may have been consumed, superseded or of no concern to the consumer.
-      if (config.retention !== 'limits' || config.max_msgs_per_subject > 0) return [];
+      if (config.retention !== 'limits' || config.max_msgs_per_subject > 0 || skipsSequences(config)) return [];
       return consumers.flatMap((consumer) => {
         const lost = state.first_seq - 1 - consumer.delivered.stream_seq;
         const isLoss = lost > 0 && consumer.delivered.consumer_seq > 0 && filtersOf(consumer).includes(ALL);

@@ -19,6 +19,8 @@ async function userInfo(
   withoutUserInfo: WeakSet<NatsSocket>,
   signal: AbortSignal,
 ): Promise<z.infer<typeof userInfoSchema> | undefined> {
+  // Beyond a prefix, JetStream is that of another server or account than the user's.
+  if (client.hasOwnPrefix) return undefined;
   // To an older server it is an ordinary subject, which any subscriber may get and any stream may store.
   if (!(await client.isAtLeast(2, 10, signal))) return undefined;
   const connection = await client.connection(signal);

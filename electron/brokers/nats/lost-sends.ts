@@ -5,6 +5,7 @@ import { isControlHeader } from './control-headers.ts';
 import type { PublishRequest } from './outgoing.ts';
 import { parseHeaders } from './wire/headers.ts';
 import type { StoredRecord } from './wire/stored.ts';
+import { isLiteral } from './wire/subjects.ts';
 
 /** Each takes a request of its own. */
 const MAX_READ = 20_000;
@@ -17,7 +18,7 @@ export interface LostSendSearch {
   isComplete: boolean;
 }
 
-function isCopy({ subject, headers, body }: PublishRequest, record: StoredRecord): boolean {
+function isCopy({ storedAs: subject, headers, body }: PublishRequest, record: StoredRecord): boolean {
   // A direct get leaves out the empty line that ends the headers.
   const sameHeaders = headers.toString('latin1').trimEnd() === record.headers.toString('latin1').trimEnd();
   return subject === record.subject.toString() && sameHeaders && record.body.equals(Buffer.from(body));
@@ -25,23 +26,23 @@ function isCopy({ subject, headers, body }: PublishRequest, record: StoredRecord
 
 /**
  * Looks for sends that have no id among what the stream stored after the sequence `after`. The sends of one connection
- * are stored in order, so each message there is either the next of them or another client's.
+ * are stored in order, so each message there is the next of them, one of the `confirmed`, or another client's.
  */
 export async function findLostSends(
   stream: JetStreamApi,
-  { state, config }: StreamInfo,
-  after: number,
+  { state }: StreamInfo,
+  { after, confirmed }: { after: number; confirmed: ReadonlySet<number> },
   requests: PublishRequest[],
   signal: AbortSignal,
 ): Promise<LostSendSearch> {
   const count = state.last_seq - after;
-  const isRewritten = ({ headers }: PublishRequest): boolean =>
-    config.subject_transform !== undefined || parseHeaders(headers).some(([name]) => isControlHeader(name));
+  const isRewritten = ({ headers, storedAs }: PublishRequest): boolean =>
+    !isLiteral(storedAs) || parseHeaders(headers).some(([name]) => isControlHeader(name));
   if (count === 0) return { found: [], isComplete: true };
   if (count < 0 || count > MAX_READ || requests.some(isRewritten)) return { found: [], isComplete: false };
-  const sequences = Array.from({ length: count }, (_, index) => after + 1 + index);
+  const sequences = Array.from({ length: count }, (_, index) => after + 1 + index).filter((one) => !confirmed.has(one));
   // For each sequence, which of the sends it could be. Null for a message that has been removed.
-  const bySubject = Map.groupBy(requests.keys(), (index) => requests[index]!.subject);
+  const bySubject = Map.groupBy(requests.keys(), (index) => requests[index]!.storedAs);
   const candidates = await mapLimited(sequences, READS_AT_ONCE, async (sequence) => {
     const record = await stream.next(sequence, ALL, signal);
     if (record?.sequence !== sequence) return null;

@@ -1,6 +1,7 @@
 import type { Subscription, SubscriptionListing } from '../../../shared/model/consumers.ts';
-import { asSentence } from '../../../shared/model/errors.ts';
+import { asSentence, WeirError } from '../../../shared/model/errors.ts';
 import { reported, unknown, valueOf } from '../../../shared/model/figure.ts';
+import { Backoff } from '../../async/backoff.ts';
 import { toSubscription } from '../figures.ts';
 import type { Pause, Positions } from '../positions.ts';
 import { callConsumer, consumerInfo, filtersOf, listConsumers } from './client/consumers.ts';
@@ -9,9 +10,12 @@ import { ALL } from './client/stream.ts';
 import type { JetStreamApi } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
+import { replicaFacts } from './replicas.ts';
 
 /** A worker asks for nothing while it deals with what it has. This is how long the server lets it take by default. */
 const BUSY_MS = 30_000;
+const APPLYING = { initialMs: 10, maxMs: 500 };
+const APPLIED_WITHIN_MS = 8000;
 
 function isAttended({
   config,
@@ -53,6 +57,7 @@ function factsOf(consumer: ConsumerInfo): [string, string][] {
     config.deliver_subject === undefined
       ? ['Waiting pull requests', consumer.num_waiting.toLocaleString('en')]
       : ['Pushes to', `${config.deliver_subject} (${consumer.push_bound ? 'subscribed' : 'nobody is subscribed'})`],
+    ...replicaFacts(consumer),
   ];
 }
 
@@ -121,11 +126,29 @@ export function natsPositions(context: StreamContext): Positions {
   };
 }
 
+/** A cluster answers a pause once it has proposed it, before the consumer's leader knows. */
+async function untilApplied(
+  stream: JetStreamApi,
+  name: string,
+  until: number | null,
+  signal: AbortSignal,
+): Promise<void> {
+  const backoff = new Backoff(APPLYING);
+  for (const deadline = Date.now() + APPLIED_WITHIN_MS; Date.now() < deadline; await backoff.wait(signal)) {
+    const { paused, config } = await consumerInfo(stream, name, signal);
+    if (until === null ? !paused : Date.parse(config.pause_until ?? '') === until) return;
+  }
+  throw new WeirError('TIMEOUT', `NATS accepted the change, and the consumer ${name} does not show it yet.`, {
+    hint: 'Look at the consumer before you try again.',
+  });
+}
+
 export function natsPause({ stream }: StreamContext): Pause {
   return {
     async set(name, until, signal) {
       const input = until === null ? {} : { pause_until: new Date(until).toISOString() };
       await callConsumer(stream, 'PAUSE', name, input, signal);
+      await untilApplied(stream, name, until, signal);
     },
   };
 }

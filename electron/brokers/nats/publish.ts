@@ -1,14 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { refusedFence } from '../publish.ts';
 import type { FenceOutcome, Objection, Outgoing, Publish, TransactionalPublish } from '../publish.ts';
+import { acknowledgementIn } from './acknowledgement.ts';
 import type { StreamContext } from './context.ts';
 import { describeDuration } from './facts.ts';
 import { MAX_HEADER_BYTES, MESSAGE_ID, objectionTo, remarksOn, sizeLimit, toRequest } from './outgoing.ts';
-import { acknowledgementIn, duplicateWindowMs, NatsPublisher, SEND_TIMEOUT_MS, serverIn } from './publisher.ts';
+import { duplicateWindowMs, NatsPublisher, SEND_TIMEOUT_MS, serverIn } from './publisher.ts';
 import type { Headers } from './wire/headers.ts';
 
 /** The server's default, which it does not tell. */
 const MAX_IN_BATCH = 1000;
+const SHARED_SUBJECTS =
+  'A subject belongs to no domain, so any other stream that takes it, on either side of a leaf node, stores the messages too.';
 
 /** Only the system account can close another client's connection, so a writer has nothing but the duplicate window. */
 async function deduplication({ stream }: StreamContext, token: string, signal: AbortSignal): Promise<FenceOutcome> {
@@ -20,7 +23,7 @@ async function deduplication({ stream }: StreamContext, token: string, signal: A
   const caveat = `${cannot}. The stream drops a late send by its ${MESSAGE_ID} only within the duplicate window, which is ${window}.`;
   // A server that starts again remembers only the ids of the messages that it still has. In a cluster, any may have.
   const { server_id: serverId } = (await stream.client.connection(signal)).greeting;
-  const forgetsRemoved = Boolean(info.cluster?.name) || serverIn(token) !== serverId;
+  const forgetsRemoved = Boolean(info.cluster?.name) || stream.client.hasOwnPrefix || serverIn(token) !== serverId;
   return { outcome: 'deduplicated', windowMs, caveat, forgetsRemoved };
 }
 
@@ -28,7 +31,7 @@ export function natsPublish(opened: StreamContext): Publish {
   let context = opened;
   const objection: Objection = (message) => objectionTo(context, message, toRequest(context, message));
   return {
-    caveats: [],
+    caveats: opened.stream.client.hasOwnPrefix && !opened.keyPrefix ? [SHARED_SUBJECTS] : [],
     deduplicates: { header: MESSAGE_ID },
     objection,
     async limits(signal) {
@@ -57,7 +60,7 @@ async function commitBatch(context: StreamContext, id: string, messages: Outgoin
     const request = toRequest(context, message, batchHeaders(id, index + 1, commits));
     // Until the commit, the stream's answer is an empty message.
     await connection.exchange({ ...request, timeoutMs: SEND_TIMEOUT_MS }, ({ body }) =>
-      body.length === 0 && !commits ? true : acknowledgementIn(body, request.subject),
+      body.length === 0 && !commits ? true : acknowledgementIn(body, request.subject, context),
     );
   };
   const last = messages.at(-1);

@@ -5,11 +5,14 @@ import { Backoff } from '../../async/backoff.ts';
 import { Notifier } from '../../async/flow.ts';
 import type { Outgoing, Publisher, PublisherOptions, SendOutcome } from '../publish.ts';
 import type { TopicIdentity } from '../topic-identity.ts';
-import { parseReply } from './client/client.ts';
+import { acknowledgementIn } from './acknowledgement.ts';
+import type { Acknowledgement } from './acknowledgement.ts';
+import { isReplicated } from './client/cluster-info.ts';
 import type { NatsSocket } from './client/connection.ts';
 import type { StreamInfo } from './client/stream.ts';
 import { PART } from './context.ts';
 import type { StreamContext } from './context.ts';
+import { ElectionWatch } from './election-watch.ts';
 import { findLostSends } from './lost-sends.ts';
 import { objectionTo, toRequest, usesSendId } from './outgoing.ts';
 import type { PublishRequest } from './outgoing.ts';
@@ -21,17 +24,11 @@ const MAX_UNCONFIRMED = 2000;
 /** A stream that has no leader may stay silent. A send with an id is repeated after this long. */
 const REPEAT_AFTER_MS = 5000;
 const RECONNECTING = { initialMs: 25, maxMs: 500 };
-/** JetStream is not available just now, and a message with that id is still being stored. */
-const PASSING_CODES = ['10008', '10039', '10158'];
+/** JetStream or the stream is not available just now, and a message with that id is still being stored. */
+const PASSING_CODES = ['10008', '10009', '10039', '10118', '10158'];
 /** A stream that is shutting down uses the same code as one that is full. */
 const SHUTTING_DOWN = /(store|stream) (is )?closed/;
 const NEVER = new AbortController().signal;
-
-interface Acknowledgement {
-  stream: string;
-  seq: number;
-  duplicate?: boolean;
-}
 
 interface StreamSend {
   message: Outgoing;
@@ -39,13 +36,8 @@ interface StreamSend {
   settle(outcome: SendOutcome): void;
   /** When the first attempt that may have been stored was sent. */
   doubtfulSince?: number | undefined;
-  /** A later message with its key has been stored. */
+  /** A later message of its subject has been stored. */
   isOvertaken?: true;
-}
-
-/** Any subscriber of the subject may reply too, so only what names a stream counts. */
-export function acknowledgementIn(body: Buffer, subject: string): Acknowledgement | undefined {
-  return /^\{(?:"error":\{.*\},)?"stream":"/s.test(body.toString()) ? parseReply(body, subject) : undefined;
 }
 
 export function duplicateWindowMs({ config }: StreamInfo): number {
@@ -94,6 +86,10 @@ export class NatsPublisher implements Publisher {
   #seen: { serverId: string | undefined; instance: TopicIdentity['instance'] } | undefined;
   /** No send without an outcome is stored at or before it. */
   #lastSequence = 0;
+  /** The sequences beyond that of the sends that were confirmed before an earlier one. */
+  readonly #confirmedEarly = new Set<number>();
+  /** Only a replicated stream has elections. */
+  #elections: ElectionWatch | undefined;
 
   constructor(context: StreamContext, { sendTimeoutMs = SEND_TIMEOUT_MS, signal = NEVER }: PublisherOptions) {
     this.#context = context;
@@ -149,12 +145,14 @@ export class NatsPublisher implements Publisher {
     this.#begun.add(send);
     this.#awaitingReply++;
     request.timeoutMs = hasId ? Math.min(REPEAT_AFTER_MS, this.#timeoutMs) : this.#timeoutMs;
-    void socket
-      .exchange(request, ({ body }) => acknowledgementIn(body, request.subject))
+    const elections = this.#elections;
+    const exchange = (signal?: AbortSignal): Promise<Acknowledgement> =>
+      socket.exchange(request, ({ body }) => acknowledgementIn(body, request.subject, this.#context), signal);
+    void (elections ? elections.during(exchange) : exchange())
       .then((acknowledgement) => this.#confirm(send, acknowledgement))
       .catch((error: unknown) => {
         if (hasCode(error, 'TIMEOUT', 'CONNECTION_LOST', 'CLOSED', 'CORRUPT_DATA')) send.doubtfulSince ??= sentAt;
-        if (!streamWasAway(error) && !(hasId && hasCode(error, 'TIMEOUT')))
+        if (!streamWasAway(error) && !((hasId || elections?.hasLostSends) && hasCode(error, 'TIMEOUT')))
           return this.#settle(send, unconfirmed(send, error));
         this.#socket = undefined;
         this.#outage = { since: this.#outage?.since ?? Date.now(), cause: error };
@@ -173,17 +171,17 @@ export class NatsPublisher implements Publisher {
         hint: 'Remove or change its Nats-Msg-Id header.',
       });
     }
-    const { key } = send.message;
     let isOldest = true;
     for (const earlier of this.#begun) {
       if (earlier === send) break;
       isOldest = false;
-      if (key && earlier.message.key?.equals(key)) earlier.isOvertaken = true;
+      if (earlier.request.subject === send.request.subject) earlier.isOvertaken = true;
     }
     if (isOldest) {
       this.#lastSequence = Math.max(this.#lastSequence, seq);
       if (this.#socket) this.#outage = undefined;
-    }
+      if (this.#begun.size === 1) this.#confirmedEarly.clear();
+    } else this.#confirmedEarly.add(seq);
     this.#settle(send, duplicate ? { ...stored(seq), isRepeat: true } : stored(seq));
   }
 
@@ -237,8 +235,6 @@ export class NatsPublisher implements Publisher {
     const signal = this.#outage ? this.#signal : NEVER;
     const socket = await stream.client.connection(signal);
     const info = await stream.info(signal);
-    if (info.cluster?.name && !info.cluster.leader)
-      throw new WeirError('BROKER_UNAVAILABLE', `The stream ${stream.name} has no leader.`);
     const identity = streamIdentity(info);
     if (identity.replaces(this.#seen?.instance))
       throw new WeirError('TOPIC_NOT_FOUND', `The stream ${stream.name} was deleted, and another has its name.`);
@@ -250,14 +246,16 @@ export class NatsPublisher implements Publisher {
       if (objection) this.#settle(send, unconfirmed(send, new WeirError('INVALID_INPUT', objection)));
     }
     this.#seen = { serverId, instance: identity.instance };
+    this.#elections = isReplicated(info.cluster) ? new ElectionWatch(stream, info) : undefined;
     if (![...this.#begun].some(({ doubtfulSince }) => doubtfulSince !== undefined))
       this.#lastSequence = info.state.last_seq;
     return socket;
   }
 
   async #resolveLost(info: StreamInfo, isOtherServer: boolean, signal: AbortSignal): Promise<void> {
+    const { stream } = this.#context;
     // A server that starts again remembers only the ids of the messages that it still has.
-    const keepsIds = !isOtherServer || info.config.retention === 'limits';
+    const keepsIds = (!isOtherServer && !stream.client.hasOwnPrefix) || info.config.retention === 'limits';
     const rememberedSince = keepsIds ? Date.now() - duplicateWindowMs(info) + REPEAT_AFTER_MS : Infinity;
     const lost = [...this.#begun].filter(({ doubtfulSince }) => doubtfulSince !== undefined);
     for (const send of lost) {
@@ -267,9 +265,11 @@ export class NatsPublisher implements Publisher {
     const withoutId = lost.filter(({ message }) => !usesSendId(message));
     if (withoutId.length === 0) return;
     const requests = withoutId.map(({ request }) => request);
-    const { found, isComplete } = await findLostSends(this.#context.stream, info, this.#lastSequence, requests, signal);
-    // A server that is still running, alone or in a cluster, may yet get the bytes of the old connection.
-    const isFinal = isComplete && isOtherServer && !info.cluster?.name;
+    const since = { after: this.#lastSequence, confirmed: this.#confirmedEarly };
+    const { found, isComplete } = await findLostSends(stream, info, since, requests, signal);
+    // A server that is still running, alone, in a cluster or beyond a leaf node, may yet get the bytes of the old connection.
+    const hasRestarted = isOtherServer && !info.cluster?.name && !stream.client.hasOwnPrefix;
+    const isFinal = isComplete && (hasRestarted || this.#elections?.hasLostSends === true);
     for (const [index, send] of withoutId.entries()) {
       if (index < found.length) this.#settle(send, stored(found[index]!));
       else if (isFinal) send.doubtfulSince = undefined;

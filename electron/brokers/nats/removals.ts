@@ -3,6 +3,7 @@
 import type { Omission } from '../block.ts';
 import { ALL } from './client/stream.ts';
 import type { JetStreamApi, StreamConfig, StreamInfo, StreamState } from './client/stream.ts';
+import { originName, skipsSequences } from './origins.ts';
 import type { StoredRecord } from './wire/stored.ts';
 
 /** The server locks the stream while it lists gaps or subjects, so it is asked only for short lists. */
@@ -32,6 +33,19 @@ export function baselineOf(state: StreamState): Baseline {
   return { state, gaps: gapCount(state) === 0 ? [] : (state.deleted ?? null), matching: null };
 }
 
+/** Whether the leader had removed a sequence by then. A replica that is behind can still have it. */
+export function goneBy({ state, gaps }: Baseline): (sequence: number) => boolean {
+  const known = new Set(gaps);
+  return (sequence) => sequence < state.first_seq || known.has(sequence);
+}
+
+/** For a user whose gets any replica may answer. */
+export function replicaDoubt(stream: JetStreamApi): Omission | undefined {
+  if (!stream.readsFromReplicas) return undefined;
+  const cause = `Any replica may have answered, and one can be a moment behind though the leader reports it as current. ${stream.leaderAdvice}`;
+  return { reason: 'assumed', cause };
+}
+
 function countMatching({ subjects = {} }: StreamState): number {
   return Object.values(subjects).reduce((sum, count) => sum + count, 0);
 }
@@ -54,12 +68,6 @@ export async function takeBaseline(
 
 function causesOf({ retention }: StreamConfig): string {
   return retention === 'limits' ? 'A limit, a purge or a delete' : 'A consumer, a limit or a purge';
-}
-
-/** Such a mirror keeps its origin's sequences, and leaves a gap for each message that it does not take. */
-function skipsSequences({ mirror }: StreamConfig): boolean {
-  const filters = [mirror?.filter_subject, ...(mirror?.subject_transforms ?? []).map(({ src }) => src)];
-  return filters.some((filter) => filter && filter !== ALL);
 }
 
 function removesFromWithin(config: StreamConfig): boolean {
@@ -114,13 +122,17 @@ export class Removals {
     signal: AbortSignal,
   ): Promise<Omission | undefined> {
     this.#hasFound ||= found.length > 0;
-    if (!skipsSequences(now.config)) return this.#lost([from, to], found, now, countAll, signal);
+    const doubt = (): Omission | undefined => {
+      const { cause } = replicaDoubt(this.#stream) ?? {};
+      return cause === undefined ? undefined : this.#assume(cause);
+    };
+    if (!skipsSequences(now.config)) return (await this.#lost([from, to], found, now, countAll, signal)) ?? doubt();
     // Only of the sequences that the baseline covers is it known which the mirror took.
     const known = Math.max(from, Math.min(to, this.baseline.state.last_seq + 1));
     const old = found.filter(({ sequence }) => sequence < known);
     const lost = await this.#lost([from, known], old, now, countAll, signal);
     const hasNewGaps = found.length - old.length < to - known;
-    return lost ?? (hasNewGaps && removesFromWithin(now.config) ? this.#assume(SKIPPED) : undefined);
+    return lost ?? (hasNewGaps && removesFromWithin(now.config) ? this.#assume(SKIPPED) : undefined) ?? doubt();
   }
 
   /** Once for a read, since a tail would otherwise say it with every poll. */
@@ -140,7 +152,9 @@ export class Removals {
     const { state, gaps } = this.baseline;
     const isCountable = gaps !== null || from > state.last_seq;
     const lacking = (present: number): number => to - from - present - this.#oldGaps(from, to);
-    const removed = `${causesOf(now.config)} removed messages from within the stream meanwhile.`;
+    const { mirror } = now.config;
+    const orBefore = mirror ? `, or from ${originName(mirror)} before they were copied` : '';
+    const removed = `${causesOf(now.config)} removed messages from within the stream meanwhile${orBefore}.`;
     if (lacking(found.length) <= 0) return undefined;
     if (this.#filter === ALL && isCountable) {
       return { reason: 'removed', cause: removed, amount: { count: lacking(found.length), unit: 'messages' } };

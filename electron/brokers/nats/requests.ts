@@ -2,7 +2,7 @@ import { hasCode, WeirError } from '../../../shared/model/errors.ts';
 import { sizeObjection } from '../publish.ts';
 import type { RequestReply } from '../requests.ts';
 import type { Client } from './client/client.ts';
-import { listStreams } from './client/stream.ts';
+import { listStreams } from './client/listing.ts';
 import { encodeHeaders, headerObjection, parseHeaders } from './wire/headers.ts';
 import { subjectObjection } from './wire/subjects.ts';
 
@@ -27,7 +27,7 @@ export function natsRequests(client: Client): RequestReply {
       // The listing was answered, so the server has told its limit for this user.
       const tooLarge = sizeObjection(encodeHeaders(headers).length + value.length, connection.maxPayload);
       if (tooLarge) throw new WeirError('INVALID_INPUT', tooLarge);
-      const commandsServer = SERVERS_OWN.test(subject);
+      const commandsServer = SERVERS_OWN.test(subject) || subject.startsWith(`${client.apiPrefix}.`);
       if (commandsServer) warnings.push('The server itself obeys this subject, and may change or delete data.');
       return { warnings, commandsServer };
     },

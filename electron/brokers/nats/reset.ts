@@ -2,6 +2,7 @@ import { describeAmount } from '../../../shared/model/consumers.ts';
 import { WeirError } from '../../../shared/model/errors.ts';
 import { Log } from '../../log/log.ts';
 import type { Consequences, Reset } from '../positions.ts';
+import { staleReplicas } from './client/cluster-info.ts';
 import { callConsumer, consumerInfo, filtersOf } from './client/consumers.ts';
 import type { ConsumerInfo } from './client/consumers.ts';
 import { ALL } from './client/stream.ts';
@@ -17,7 +18,7 @@ const PLENTY = { bytes: 8 * 1024 * 1024, messages: 10_000 };
 /** How many messages match from a sequence on. The server has a short answer for most cases; the rest are counted. */
 async function countFrom(
   context: StreamContext,
-  { config, state }: StreamInfo,
+  { config, state, cluster }: StreamInfo,
   filter: string,
   from: number,
   signal: AbortSignal,
@@ -27,7 +28,9 @@ async function countFrom(
   if (from >= end) return 0;
   if (filter === ALL && from <= state.first_seq) return state.messages;
   if (filter === ALL && state.messages === end - state.first_seq) return end - from;
-  const batch = await stream.batch(config, { seq: Math.max(1, from), next_by_subj: filter, batch: 1 }, signal);
+  // A replica that is behind would count too few.
+  const query = { seq: Math.max(1, from), next_by_subj: filter, batch: 1 };
+  const batch = staleReplicas(cluster).length === 0 && (await stream.batch(config, query, signal));
   if (batch) return batch.messages.length + batch.pending;
   const counted = async (start: number, stop: number): Promise<number> => {
     let count = 0;

@@ -38,7 +38,7 @@ export class StreamRead {
   constructor(plan: ReadPlan, info: StreamInfo) {
     this.#plan = plan;
     this.#info = info;
-    this.#fetcher = new NatsFetcher(plan.stream, plan.filter, info);
+    this.#fetcher = new NatsFetcher(plan.stream, plan.filter, info, plan.baseline);
     this.#removals = new Removals(plan.stream, plan.filter, plan.baseline);
   }
 
@@ -99,7 +99,7 @@ export class StreamRead {
   }
 
   async #countAll(from: number, to: number, signal: AbortSignal): Promise<number> {
-    const fetcher = new NatsFetcher(this.#plan.stream, ALL, this.#info);
+    const fetcher = new NatsFetcher(this.#plan.stream, ALL, this.#info, this.#removals.baseline);
     let count = 0;
     for (let at = from; at < to;) {
       const fetched = await fetcher.fetch(at, to, this.#plan.readAhead(), signal);

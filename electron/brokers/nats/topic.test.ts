@@ -5,7 +5,7 @@ import { openTopic } from './topic.ts';
 
 test('a bucket is not reported missing when the question about it gets no answer', async () => {
   const info = vi
-    .spyOn(JetStreamApi.prototype, 'info')
+    .spyOn(JetStreamApi.prototype, 'infoFromAnyReplica')
     .mockRejectedValueOnce(new WeirError('TOPIC_NOT_FOUND', 'There is no such stream.'))
     .mockRejectedValueOnce(new WeirError('TIMEOUT', 'No answer.'));
   onTestFinished(() => info.mockRestore());

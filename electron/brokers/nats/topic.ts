@@ -2,8 +2,10 @@ import { hasCode, isTransient } from '../../../shared/model/errors.ts';
 import type { Layout, Part, TopicSummary } from '../../../shared/model/topic.ts';
 import { ONE_LOG } from '../adapter.ts';
 import type { Absent, Capabilities, Topic } from '../adapter.ts';
+import type { Upstream } from '../health.ts';
 import { plainPart } from '../plain-part.ts';
 import type { RateMeter } from '../rate-meter.ts';
+import { BUCKET_PREFIX, keyPrefixOf } from './bucket.ts';
 import type { Client } from './client/client.ts';
 import { ALL, JetStreamApi } from './client/stream.ts';
 import type { StreamConfig, StreamInfo } from './client/stream.ts';
@@ -13,6 +15,8 @@ import { natsDeadLetters } from './dead-letters.ts';
 import { factsOf } from './facts.ts';
 import { natsHeads, natsSubjects } from './heads.ts';
 import { natsHealth } from './health.ts';
+import { openingInfo } from './opening.ts';
+import { originName, upstreamsOf } from './origins.ts';
 import { natsPause, natsPositions } from './positions.ts';
 import { natsBatches, natsPublish } from './publish.ts';
 import { natsReset } from './reset.ts';
@@ -21,7 +25,6 @@ import { streamIdentity } from './stream-identity.ts';
 import { StreamLog } from './stream-log.ts';
 import { NATS_VOCABULARY } from './vocabulary.ts';
 
-const BUCKET_PREFIX = 'KV_';
 const NO_TRANSACTIONS = { absent: 'A batch is stored whole or not at all, so JetStream has no open transactions.' };
 
 const NEVER = {
@@ -42,17 +45,17 @@ export function summarise(name: string): TopicSummary {
   return { name, kind: name.startsWith(BUCKET_PREFIX) ? 'bucket' : 'stream', namespace: '', shortName: name };
 }
 
-/** A bucket's mirror keeps the subjects of its origin. A stream that only has the name of a bucket has no prefix. */
-function keyPrefixOf({ name, mirror, subjects = [] }: StreamConfig): string {
-  const origin = mirror?.name ?? name;
-  const prefix = `$KV.${origin.slice(BUCKET_PREFIX.length)}.`;
-  return origin.startsWith(BUCKET_PREFIX) && (mirror || subjects.join() === `${prefix}>`) ? prefix : '';
-}
-
-function refusalToPublish({ sealed, mirror, subjects = [], no_ack: silent }: StreamConfig): Absent | undefined {
+function refusalToPublish({
+  sealed,
+  mirror,
+  sources = [],
+  subjects = [],
+  no_ack: silent,
+}: StreamConfig): Absent | undefined {
   if (sealed) return { absent: 'The stream is sealed.' };
-  if (mirror) return { absent: `The stream is a mirror. Publish to ${mirror.name}.` };
-  if (subjects.length === 0) return { absent: 'The stream has no subjects of its own. Publish to one of its sources.' };
+  if (mirror) return { absent: `The stream is a mirror. Publish to ${originName(mirror)}.` };
+  const origins = [...new Set(sources.map(originName))].join(' or ') || 'one of its sources';
+  if (subjects.length === 0) return { absent: `The stream has no subjects of its own. Publish to ${origins}.` };
   return silent ? { absent: 'The stream acknowledges nothing (no_ack), so no send could be confirmed.' } : undefined;
 }
 
@@ -77,23 +80,23 @@ async function capabilitiesOf(context: StreamContext, signal: AbortSignal): Prom
   };
 }
 
-function toPart(info: StreamInfo): Part {
+function toPart(info: StreamInfo, upstreams: Upstream[]): Part {
   return plainPart({
     id: PART,
     instance: info.created,
     createdAt: Date.parse(info.created),
     owner: (info.cluster?.name && info.cluster.leader) ?? null,
-    facts: factsOf(info),
+    facts: factsOf(info, upstreams),
   });
 }
 
 /** A bucket also opens by its own name, where no stream has that. */
 async function find(client: Client, name: string, signal: AbortSignal): Promise<StreamInfo> {
   try {
-    return await new JetStreamApi(client, name).info(signal);
+    return await openingInfo(new JetStreamApi(client, name), signal);
   } catch (error) {
     if (!hasCode(error, 'TOPIC_NOT_FOUND', 'NOT_ALLOWED')) throw error;
-    return new JetStreamApi(client, BUCKET_PREFIX + name).info(signal).catch((second: unknown) => {
+    return openingInfo(new JetStreamApi(client, BUCKET_PREFIX + name), signal).catch((second: unknown) => {
       // Without an answer about the bucket, the name is not known to be missing.
       throw isTransient(second) ? second : error;
     });
@@ -101,10 +104,12 @@ async function find(client: Client, name: string, signal: AbortSignal): Promise<
 }
 
 export async function openTopic(client: Client, rates: RateMeter, name: string, signal: AbortSignal): Promise<Topic> {
-  const { config } = await find(client, name, signal);
+  const opened = await find(client, name, signal);
+  const { config, domain } = opened;
   const stream = new JetStreamApi(client, config.name);
   const { maxPayload } = await client.connection(signal);
-  const context = { stream, config, maxPayload, rates, keyPrefix: keyPrefixOf(config) };
+  const keyPrefix = await keyPrefixOf(stream, opened, signal);
+  const context = { stream, config, domain, maxPayload, rates, keyPrefix };
   const summary = summarise(config.name);
   // Each layout has its own part, so scans do not share what their logs remember.
   const logs = new WeakMap<Part, StreamLog>();
@@ -117,8 +122,8 @@ export async function openTopic(client: Client, rates: RateMeter, name: string, 
     blockFormat: 'nats',
     capabilities: await capabilitiesOf(context, signal),
     async layout(asking) {
-      const info = await stream.info(asking);
-      const layout = { topic: config.name, epoch: 0, parts: [toPart(info)] };
+      const info = await stream.infoFromAnyReplica(asking);
+      const layout = { topic: config.name, epoch: 0, parts: [toPart(info, await upstreamsOf(stream, info, asking))] };
       infos.set(layout, info);
       return layout;
     },

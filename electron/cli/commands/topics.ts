@@ -41,6 +41,9 @@ async function layoutPrinter(run: Invocation, topic: string): Promise<(layout: L
       ...(parts.some(({ hashStart, children }) => hashStart !== null || children.length > 0) && LINEAGE_COLUMNS),
       ...(parts.some(({ owner }) => owner !== null) && { OWNER: ({ owner }) => owner ?? '-' }),
     });
+    // A topic that is one log has no column of parts, and what is known of that part is known of the topic.
+    const facts = Object.keys(idColumn).length === 0 ? (parts[0]?.facts ?? []) : [];
+    await print(facts.map(([label, value]) => `  ${inert(`${label}: ${value}`)}\n`).join(''));
   };
 }
 

@@ -21,6 +21,24 @@ export const FINDING_DESCRIPTIONS: Record<FindingCode, FindingDescription> = {
     fix: 'Repair or move the replica.',
     appliesTo: "Kafka and NATS. On Pulsar, replicas are BookKeeper's concern.",
   },
+  'consumer-offline': {
+    when: 'A consumer has no leader, or all of its servers are down.',
+    severity: 'Critical.',
+    fix: 'Bring its servers back.',
+    appliesTo: 'NATS.',
+  },
+  'consumer-under-replicated': {
+    when: "A replica of a consumer's position is out of sync.",
+    severity: 'A warning. Critical when too few are left to confirm an acknowledgement.',
+    fix: 'Repair or move the replica.',
+    appliesTo: 'NATS.',
+  },
+  'source-stalled': {
+    when: 'A mirror or a source reports an error, has not heard from its origin for 10 s, or its origin is gone or was made again.',
+    severity: 'Critical.',
+    fix: 'Bring back the origin, or the link to it.',
+    appliesTo: 'NATS.',
+  },
   'producer-blocked': {
     when: 'A backlog is at 90% of a quota that stops producers.',
     severity: 'A warning. Critical at 100%.',

@@ -15,10 +15,14 @@ import {
   underReplicated,
 } from './rules/parts.ts';
 import { positionExpired, retentionWillDrop, segmentUncovered, waitingForParent } from './rules/positions.ts';
+import { consumerOffline, consumerUnderReplicated, sourceStalled } from './rules/replication.ts';
 
 export const RULES: Rule[] = [
   partUnavailable,
   underReplicated,
+  consumerOffline,
+  consumerUnderReplicated,
+  sourceStalled,
   producerBlocked,
   segmentUncovered,
   positionExpired,

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
+import { asSentence, hasCode, messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import type { ErrorCode } from '../../../../shared/model/errors.ts';
 import { Notifier, scope, sleep } from '../../../async/flow.ts';
 import { Log } from '../../../log/log.ts';
@@ -8,6 +8,10 @@ import { formatAddress } from '../../../net/dialer.ts';
 import type { Address } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
 import type { NatsSocket } from './connection.ts';
+import { discover } from './discovery.ts';
+import type { ServerAddress } from './greeting.ts';
+import { DEFAULT_API_PREFIX, describePrefix } from './url.ts';
+import type { NatsTarget } from './url.ts';
 
 /** The next server is tried this long after the one before, so that a silent one holds nothing up. */
 const STAGGER_MS = 250;
@@ -31,6 +35,9 @@ const CODES: Record<number, ErrorCode> = {
   10058: 'ALREADY_EXISTS',
   10059: 'TOPIC_NOT_FOUND',
   10076: 'UNSUPPORTED',
+  10118: 'BROKER_UNAVAILABLE',
+  10194: 'BROKER_UNAVAILABLE',
+  10195: 'BROKER_UNAVAILABLE',
 };
 
 export function fromApiError({ code, err_code: number, description = 'no reason was given' }: ApiError): WeirError {
@@ -53,19 +60,49 @@ export function parseReply<T>(body: Buffer, subject: string): T {
   return reply as T;
 }
 
-/** Connects when it is first needed, and again after a loss. It never repeats a request. */
+/** Only the URL's servers decide whether the failure is final, since an advertised one may be wrong for good. */
+function connectFailure(named: unknown[], advertised: unknown[]): unknown {
+  const failure = named.find((error) => !hasCode(error, 'CONNECT_FAILED')) ?? named[0];
+  if (advertised.length === 0 || !hasCode(failure, 'CONNECT_FAILED')) return failure;
+  const other = advertised.find((error) => !hasCode(error, 'CONNECT_FAILED')) ?? advertised[0];
+  const message = `${asSentence(failure.message)} The other servers that the cluster advertised failed too. ${asSentence(messageOf(other))}`;
+  return new WeirError('CONNECT_FAILED', message, { hint: failure.hint, cause: failure });
+}
+
+/** Connects when it is first needed, and again after a loss, to any server of the cluster. It never repeats a request. */
 export class Client {
   readonly addresses: Address[];
+  readonly apiPrefix: string;
+  readonly #target: NatsTarget;
   readonly #network: Network;
   readonly #closing = new AbortController();
   readonly #callEnded = new Notifier();
   #calls = 0;
   #opening: Promise<NatsSocket> | undefined;
+  #latest: { socket: NatsSocket; dialed: ServerAddress } | undefined;
 
-  constructor(addresses: Address[], network: Network) {
-    this.addresses = addresses;
+  constructor(target: NatsTarget, network: Network) {
+    this.addresses = target.addresses;
+    this.apiPrefix = target.apiPrefix;
+    this.#target = target;
     this.#network = network;
     setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** The URL names a domain or an API prefix, so JetStream need not be that of this server and account. */
+  get hasOwnPrefix(): boolean {
+    return this.apiPrefix !== DEFAULT_API_PREFIX;
+  }
+
+  get mayBeClustered(): boolean {
+    return this.hasOwnPrefix || this.#latest?.socket.greeting.cluster !== undefined;
+  }
+
+  /** The servers beyond the URL's that it would fail over to. */
+  get discovered(): ServerAddress[] {
+    if (!this.#latest || !this.#target.discovers) return [];
+    const named = new Set(this.addresses.map(formatAddress));
+    return discover(this.#latest.socket, this.#latest.dialed).filter((address) => !named.has(formatAddress(address)));
   }
 
   connection(signal?: AbortSignal): Promise<NatsSocket> {
@@ -104,7 +141,7 @@ export class Client {
 
   /** One call of the JetStream API, as in `STREAM.INFO.orders`. */
   async call<T>(endpoint: string, input: object | null, signal: AbortSignal): Promise<T> {
-    const subject = `$JS.API.${endpoint}`;
+    const subject = `${this.apiPrefix}.${endpoint}`;
     const connection = await this.connection(signal);
     while (this.#calls >= CALLS_AT_ONCE) await abortable(this.#callEnded.wait(), signal);
     this.#calls++;
@@ -116,8 +153,13 @@ export class Client {
       );
     } catch (error) {
       if (!hasCode(error, 'NO_RESPONDERS')) throw error;
+      if (this.hasOwnPrefix) {
+        throw new WeirError('BROKER_UNAVAILABLE', `JetStream does not answer ${describePrefix(this.apiPrefix)}.`, {
+          hint: 'Check the name, and that the leaf node is connected or the account imports the API.',
+        });
+      }
       throw new WeirError('BROKER_UNAVAILABLE', 'JetStream does not answer on this server.', {
-        hint: 'Check that it is enabled, for the server and for this account.',
+        hint: 'Check that it is enabled, for the server and for this account. If it is beyond a leaf node, add ?domain=NAME to the URL.',
       });
     } finally {
       this.#calls--;
@@ -152,17 +194,18 @@ export class Client {
     // Loaded here, so that only a command that connects to NATS pays for the library.
     const { connect } = await import('./connect.ts');
     using racing = scope(this.#closing.signal);
-    const attempts = this.addresses.map(async (address, index) => {
+    const attempts = [...this.addresses, ...this.discovered].map(async (dialed, index) => {
       if (index > 0) await sleep(index * STAGGER_MS, racing.signal);
-      return connect(address, this.#network, racing.signal);
+      return { dialed, socket: await connect(dialed, this.#network, racing.signal, this.#target.inboxPrefix) };
     });
     const winner = await Promise.any(attempts).catch(({ errors }: AggregateError) => {
-      throw errors.find((error) => !hasCode(error, 'CONNECT_FAILED')) ?? errors[0];
+      throw connectFailure(errors.slice(0, this.addresses.length), errors.slice(this.addresses.length));
     });
     for (const attempt of attempts) {
       // One server has answered, so the failure of another does not matter.
-      attempt.then((other) => other === winner || other.close()).catch(() => undefined);
+      attempt.then((other) => other === winner || other.socket.close()).catch(() => undefined);
     }
-    return winner;
+    this.#latest = winner;
+    return winner.socket;
   }
 }

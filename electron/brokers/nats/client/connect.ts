@@ -6,8 +6,10 @@ import type { Address } from '../../../net/dialer.ts';
 import type { Network } from '../../adapter.ts';
 import { ANSWER_MS, NatsSocket, SILENT_PINGS_ALLOWED } from './connection.ts';
 import { brokenDuringSetup, closedAtOnce, dialAndGreet, notNats, SETUP_STEP_MS, silentServer } from './greeting.ts';
+import type { ServerAddress } from './greeting.ts';
 import { authenticatorsOf } from './sign-in.ts';
 import { DialedTransport, UnreadableFrameError } from './transport.ts';
+import { DEFAULT_INBOX_PREFIX } from './url.ts';
 
 function signIn(
   transport: DialedTransport,
@@ -48,13 +50,18 @@ function explainRefusal(error: Error, address: Address): WeirError {
 }
 
 /** Connects to one server and signs in. Nothing secret is sent before TLS, if either side wants that. */
-export async function connect(address: Address, network: Network, signal: AbortSignal): Promise<NatsSocket> {
+export async function connect(
+  address: ServerAddress,
+  network: Network,
+  signal: AbortSignal,
+  inboxPrefix: string = DEFAULT_INBOX_PREFIX,
+): Promise<NatsSocket> {
   const greeted = await dialAndGreet(address, network.dialer, signal);
   const transport = new DialedTransport(greeted);
   try {
     const authenticators = await abortable(authenticatorsOf(network), signal);
     const signedIn = signIn(transport, authenticators, network.dialer.silenceMs ?? ANSWER_MS)
-      .then((connection) => new NatsSocket(connection, transport, greeted.greeting))
+      .then((connection) => new NatsSocket(connection, transport, greeted.greeting, inboxPrefix))
       .catch((error: Error) => {
         throw explainRefusal(error, address);
       });

@@ -1,5 +1,5 @@
 import { createInbox, errors } from '@nats-io/transport-node';
-import type { NatsConnection, PermissionViolationError } from '@nats-io/transport-node';
+import type { NatsConnection, NatsConnectionImpl, PermissionViolationError } from '@nats-io/transport-node';
 import { messageOf, WeirError } from '../../../../shared/model/errors.ts';
 import { cancelled } from '../../../net/abort.ts';
 import { statusOf } from '../wire/headers.ts';
@@ -11,6 +11,7 @@ import type { DialedTransport } from './transport.ts';
 export const ANSWER_MS = 8000;
 export const SILENT_PINGS_ALLOWED = 2;
 const NO_RESPONDERS = 503;
+const DOMAIN_API = /^\$JS\.[^.]+\.API\.(\$KV\.|\$OBJ\.)?/;
 
 export interface Request {
   /** Must be a valid subject, since it goes into a protocol line. */
@@ -27,10 +28,16 @@ interface PendingReply {
   fail(error: unknown): void;
 }
 
-function notAllowed(action: string, subject: string): WeirError {
+function notAllowed(action: 'publish' | 'subscribe', subject: string): WeirError {
+  const otherwise = action === 'subscribe' ? ", or name the user's own inbox_prefix in the URL" : '';
   return new WeirError('NOT_ALLOWED', `This user lacks the permission to ${action} to ${subject}.`, {
-    hint: `Add that subject to the user's ${action} permissions on the server.`,
+    hint: `Add that subject to the user's ${action} permissions on the server${otherwise}.`,
   });
+}
+
+/** A server takes the prefix of its own domain off a subject before it checks the permission. */
+function withoutDomain(subject: string): string {
+  return subject.replace(DOMAIN_API, (_, store: string | undefined) => store ?? '$JS.API.');
 }
 
 /**
@@ -41,19 +48,20 @@ export class NatsSocket {
   readonly greeting: Greeting;
   readonly secure: boolean;
   readonly #connection: NatsConnection;
-  readonly #inbox = `${createInbox()}.`;
+  readonly #inbox: string;
   readonly #pending = new Map<number, PendingReply>();
   readonly #ended = Promise.withResolvers<WeirError>();
   #failure: WeirError | undefined;
   #requests = 0;
 
-  constructor(connection: NatsConnection, transport: DialedTransport, greeting: Greeting) {
+  constructor(connection: NatsConnection, transport: DialedTransport, greeting: Greeting, inboxPrefix: string) {
+    this.#inbox = `${createInbox(inboxPrefix)}.`;
     this.greeting = greeting;
     this.secure = transport.isEncrypted();
     this.#connection = connection;
     connection.subscribe(`${this.#inbox}*`, {
       callback: (refusal, message) => {
-        if (refusal) this.#end(notAllowed('subscribe', '_INBOX.>'));
+        if (refusal) this.#end(notAllowed('subscribe', `${inboxPrefix}.>`));
         else this.#pending.get(numberInSubject(message, this.#inbox.length))?.take(toDelivery(message));
       },
     });
@@ -79,6 +87,12 @@ export class NatsSocket {
    */
   get maxPayload(): number {
     return (this.#connection.info ?? this.greeting).max_payload;
+  }
+
+  /** The cluster's servers as it last told them. Undefined if it has only done so before TLS began. */
+  get laterUrls(): string[] | undefined {
+    // `NatsConnection.info` is gone once the connection has closed, which is when these are needed.
+    return (this.#connection as NatsConnectionImpl).protocol.info?.connect_urls;
   }
 
   /** Throws NO_RESPONDERS when nothing is subscribed, and TIMEOUT when something is and stays silent. */
@@ -169,7 +183,10 @@ export class NatsSocket {
   #failRefused({ operation, subject }: PermissionViolationError): void {
     if (operation !== 'publish') return;
     for (const pending of this.#pending.values()) {
-      if (JSON.stringify(pending.subject) === `"${subject}"`) pending.fail(notAllowed('publish', pending.subject));
+      const refused = [pending.subject, withoutDomain(pending.subject)].find(
+        (one) => JSON.stringify(one) === `"${subject}"`,
+      );
+      if (refused !== undefined) pending.fail(notAllowed('publish', refused));
     }
   }
 

@@ -1,6 +1,8 @@
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { sharedInSample } from '../../../async/sample.ts';
 import { isName } from '../wire/subjects.ts';
+import { isLeaderless } from './cluster-info.ts';
+import type { RaftGroupInfo } from './cluster-info.ts';
 import { ALL } from './stream.ts';
 import type { JetStreamApi } from './stream.ts';
 
@@ -32,6 +34,7 @@ export interface ConsumerInfo {
   num_pending: number;
   push_bound?: boolean;
   paused?: boolean;
+  cluster?: RaftGroupInfo;
   /** The server's time. */
   ts?: string;
 }
@@ -53,8 +56,11 @@ async function askConsumers({ client, name: stream }: JetStreamApi, signal: Abor
   const listing: ConsumerListing = { online: [], offline: new Map() };
   // Those that are missing count towards the offset of the next page. An entry without a name stands for one of them.
   const namesOf = ({ consumers, missing, offline = {} }: ConsumerPage): string[] => {
-    const named = (consumers ?? []).filter(({ name }) => name);
-    listing.online.push(...named);
+    const named = (consumers ?? []).filter(({ name }) => name && !missing?.includes(name));
+    for (const consumer of named) {
+      if (isLeaderless(consumer.cluster)) listing.offline.set(consumer.name, 'it has no leader');
+      else listing.online.push(consumer);
+    }
     const reasons = new Map(Object.entries(offline));
     for (const name of missing ?? []) listing.offline.set(name, reasons.get(name) ?? 'no server answers for it');
     return [...named.map(({ name }) => name), ...(missing ?? [])];
@@ -86,8 +92,11 @@ export async function callConsumer<T>(
   }
 }
 
-export function consumerInfo(stream: JetStreamApi, consumer: string, signal: AbortSignal): Promise<ConsumerInfo> {
-  return callConsumer(stream, 'INFO', consumer, null, signal);
+/** Without a leader the server answers with the consumer's settings, and a position of zero. */
+export async function consumerInfo(stream: JetStreamApi, consumer: string, signal: AbortSignal): Promise<ConsumerInfo> {
+  const info = await callConsumer<ConsumerInfo>(stream, 'INFO', consumer, null, signal);
+  if (!isLeaderless(info.cluster)) return info;
+  throw new WeirError('BROKER_UNAVAILABLE', `The consumer ${consumer} of ${stream.name} has no leader.`);
 }
 
 /** The server lets no two of them overlap. */

@@ -17,9 +17,18 @@ const greetingSchema = z.object({
   max_payload: z.number(),
   tls_required: z.boolean().optional(),
   tls_available: z.boolean().optional(),
+  port: z.number().optional(),
+  cluster: z.string().optional(),
   connect_urls: z.array(z.string()).optional(),
 });
 export type Greeting = z.infer<typeof greetingSchema>;
+
+/** One that a cluster has advertised also says what the server there must prove to be. */
+export interface ServerAddress extends Address {
+  cluster?: string;
+  /** The name that its certificate must list. */
+  certifiedAs?: string;
+}
 
 export interface GreetedSocket {
   /** Paused. */
@@ -94,17 +103,35 @@ export function parseGreeting(received: Buffer, address: Address): Greeting {
   }
 }
 
-async function attempt(address: Address, dialer: Dialer, waitMs: number, signal: AbortSignal): Promise<GreetedSocket> {
+/** The greeting alone and without its list of servers, so that nothing more from before TLS passes for secure. */
+function carriedOver(received: Buffer): Buffer {
+  const fields = JSON.parse(firstLineOf(received).toString().slice('INFO '.length)) as object;
+  return Buffer.from(`INFO ${JSON.stringify({ ...fields, connect_urls: undefined })}\r\n`);
+}
+
+async function attempt(
+  address: ServerAddress,
+  dialer: Dialer,
+  waitMs: number,
+  signal: AbortSignal,
+): Promise<GreetedSocket> {
+  const certified = { ...address, host: address.certifiedAs ?? address.host };
   let socket = await dialer.dial({ ...address, tls: false }, signal);
   try {
     let received = await readLine(socket, waitMs, signal);
     const isTlsFirst = received === null && address.tls;
     if (isTlsFirst) {
-      socket = await dialer.secure(socket, address, signal);
+      socket = await dialer.secure(socket, certified, signal);
       received = await readLine(socket, SETUP_STEP_MS, signal);
     }
     if (received === null) throw silentServer(address);
     const greeting = parseGreeting(received, address);
+    if (address.cluster !== undefined && greeting.cluster !== address.cluster) {
+      throw new WeirError(
+        'CONNECT_FAILED',
+        `${formatAddress(address)} is not a server of the cluster ${address.cluster}.`,
+      );
+    }
     if (isTlsFirst || !(address.tls || greeting.tls_required))
       return { socket, greeting, received, secure: isTlsFirst };
     if (!greeting.tls_required && !greeting.tls_available) {
@@ -112,9 +139,8 @@ async function attempt(address: Address, dialer: Dialer, waitMs: number, signal:
         hint: 'To connect without it, write the URL with nats://, and give no TLS files.',
       });
     }
-    socket = await dialer.secure(socket, address, signal);
-    // Whatever followed the greeting in the clear must not pass for something that came over TLS.
-    return { socket: socket.pause(), greeting, received: firstLineOf(received), secure: true };
+    socket = await dialer.secure(socket, certified, signal);
+    return { socket: socket.pause(), greeting, received: carriedOver(received), secure: true };
   } catch (error) {
     socket.destroy();
     throw error;
@@ -122,7 +148,11 @@ async function attempt(address: Address, dialer: Dialer, waitMs: number, signal:
 }
 
 /** Dials, and starts TLS if either side wants it. The greeting says whether the server does. Nothing else is sent. */
-export async function dialAndGreet(address: Address, dialer: Dialer, signal: AbortSignal): Promise<GreetedSocket> {
+export async function dialAndGreet(
+  address: ServerAddress,
+  dialer: Dialer,
+  signal: AbortSignal,
+): Promise<GreetedSocket> {
   try {
     return await attempt(address, dialer, address.tls ? TLS_FIRST_AFTER_MS : SETUP_STEP_MS, signal);
   } catch (error) {

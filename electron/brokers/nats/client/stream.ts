@@ -1,15 +1,34 @@
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { statusOf } from '../wire/headers.ts';
 import { answeringStream, fromDirectReply, fromGetReply } from '../wire/stored.ts';
-import type { GetReply, StoredRecord } from '../wire/stored.ts';
-import { isName } from '../wire/subjects.ts';
-import type { Client } from './client.ts';
+import type { GetReply, NatsDelivery, StoredRecord } from '../wire/stored.ts';
+import { isLiteral, isName } from '../wire/subjects.ts';
+import type { SubjectTransform } from '../wire/transform.ts';
+import type { ApiError, Client } from './client.ts';
+import { isLeaderless, isReplicated, staleReplicas } from './cluster-info.ts';
+import type { RaftGroupInfo } from './cluster-info.ts';
+
+/** The origin of a mirror, or one source. */
+export interface SourceConfig {
+  name: string;
+  filter_subject?: string;
+  subject_transforms?: Partial<SubjectTransform>[] | null;
+  /** It is in another domain or account. */
+  external?: { api?: string };
+}
+
+export interface SourceInfo extends SourceConfig {
+  lag?: number;
+  /** Nanoseconds since the origin was heard from, or -1 if it never was. */
+  active?: number;
+  error?: ApiError;
+}
 
 /** Durations are nanoseconds, and a limit of -1 or 0 is none. */
 export interface StreamConfig {
   name: string;
   subjects?: string[];
-  subject_transform?: object;
+  subject_transform?: SubjectTransform;
   retention: 'limits' | 'interest' | 'workqueue';
   storage: string;
   num_replicas: number;
@@ -25,8 +44,8 @@ export interface StreamConfig {
   allow_atomic?: boolean;
   no_ack?: boolean;
   sealed?: boolean;
-  mirror?: { name: string; filter_subject?: string; subject_transforms?: { src?: string }[] };
-  sources?: { name: string }[];
+  mirror?: SourceConfig;
+  sources?: SourceConfig[];
 }
 
 export interface StreamState {
@@ -46,8 +65,12 @@ export interface StreamInfo {
   config: StreamConfig;
   created: string;
   state: StreamState;
-  /** A single server gives its own id as the leader, and no name. */
-  cluster?: { name?: string; leader?: string; replicas?: { name: string; current: boolean }[] };
+  cluster?: RaftGroupInfo;
+  domain?: string;
+  mirror?: SourceInfo;
+  sources?: SourceInfo[];
+  /** The server's time. */
+  ts?: string;
 }
 
 /** The filter that takes every subject. */
@@ -57,11 +80,14 @@ const [END_OF_BATCH, NOT_FOUND] = [204, 404];
 /** The stream and its mirrors take turns at random, so this many tries all but surely reach the stream. */
 const DIRECT_TRIES = { batch: 4, single: 100 };
 
+type InfoDetails = { deleted_details?: boolean; subjects_filter?: string };
 type Query = { seq: number; next_by_subj: string } | { last_by_subj: string };
 
-export function listStreams(client: Client, subject: string | undefined, signal: AbortSignal): Promise<string[]> {
-  type Page = { total: number; streams: string[] | null };
-  return client.list('STREAM.NAMES', { subject }, ({ streams }: Page) => streams ?? [], signal);
+/** The server's codes for a stream whose servers are all down, and for one that they cannot run. */
+const OFFLINE_CODES = ['10118', '10194'];
+
+export function isOffline(error: unknown): error is WeirError {
+  return error instanceof WeirError && OFFLINE_CODES.includes(error.brokerCode ?? '');
 }
 
 /** Looks into one stream with gets, which no retention policy counts as consuming. */
@@ -70,28 +96,48 @@ export class JetStreamApi {
   readonly name: string;
   #mayAskLeader = true;
   #mayAskDirectly = true;
+  /** As it was last told. */
+  #cluster: RaftGroupInfo | undefined;
 
   constructor(client: Client, name: string) {
     this.client = client;
     this.name = name;
   }
 
-  async info(
-    signal: AbortSignal,
-    details: { deleted_details?: boolean; subjects_filter?: string } | null = null,
-  ): Promise<StreamInfo> {
+  /** Whether single gets go to any replica, since the user may not ask the leader. */
+  get readsFromReplicas(): boolean {
+    return !this.#mayAskLeader && isReplicated(this.#cluster);
+  }
+
+  get leaderAdvice(): string {
+    return `Allow this user to publish to ${this.client.apiPrefix}.STREAM.MSG.GET.${this.name}, which the stream's leader answers.`;
+  }
+
+  get #directSubject(): string {
+    return `${this.client.apiPrefix}.DIRECT.GET.${this.name}`;
+  }
+
+  /** From the leader, so its state is never behind. */
+  async info(signal: AbortSignal, details: InfoDetails | null = null): Promise<StreamInfo> {
+    return this.#fromLeader(await this.infoFromAnyReplica(signal, details));
+  }
+
+  /** Also answers while the stream has no leader, and then its state may be behind. */
+  async infoFromAnyReplica(signal: AbortSignal, details: InfoDetails | null = null): Promise<StreamInfo> {
     if (!isName(this.name)) throw this.#missing();
     try {
-      return await this.client.call<StreamInfo>(`STREAM.INFO.${this.name}`, details, signal);
+      const info = await this.client.call<StreamInfo>(`STREAM.INFO.${this.name}`, details, signal);
+      this.#cluster = info.cluster;
+      return info;
     } catch (error) {
-      throw hasCode(error, 'TOPIC_NOT_FOUND') ? this.#missing() : error;
+      throw this.#explain(error);
     }
   }
 
   /** The subjects that have messages, and how many, from the server's index. */
   subjects(filter: string, signal: AbortSignal): Promise<[subject: string, messages: number][]> {
-    const itemsOf = ({ state }: StreamInfo & { total: number }): [string, number][] =>
-      Object.entries(state.subjects ?? {});
+    const itemsOf = (page: StreamInfo & { total: number }): [string, number][] =>
+      Object.entries(this.#fromLeader(page).state.subjects ?? {});
     return this.client.list(`STREAM.INFO.${this.name}`, { subjects_filter: filter }, itemsOf, signal);
   }
 
@@ -119,7 +165,7 @@ export class JetStreamApi {
       for (let tries = 0; tries < DIRECT_TRIES.batch; tries++) {
         const messages: StoredRecord[] = [];
         const answer = await connection.exchange(
-          { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) },
+          { subject: this.#directSubject, body: JSON.stringify(query) },
           (delivery) => {
             const status = statusOf(delivery.headers);
             if (!status) {
@@ -145,14 +191,18 @@ export class JetStreamApi {
 
   /** The leader's answer is never behind. A user who may only get directly has to do with any replica's. */
   async #get(query: Query, signal: AbortSignal): Promise<StoredRecord | null> {
-    if (!this.#mayAskLeader) return this.#getDirectly(query, signal);
+    if (!this.#mayAskLeader) {
+      return this.#getDirectly(query, signal).catch((error: unknown) => {
+        throw hasCode(error, 'NO_RESPONDERS') ? new WeirError('BROKER_UNAVAILABLE', error.message) : error;
+      });
+    }
     try {
       return fromGetReply(await this.client.call<GetReply>(`STREAM.MSG.GET.${this.name}`, query, signal));
     } catch (error) {
       if (hasCode(error, 'MESSAGE_NOT_FOUND')) return null;
-      if (!hasCode(error, 'NOT_ALLOWED')) throw hasCode(error, 'TOPIC_NOT_FOUND') ? this.#missing() : error;
+      if (!hasCode(error, 'NOT_ALLOWED')) throw this.#explain(error);
       const found = await this.#getDirectly(query, signal).catch((second: unknown) => {
-        throw hasCode(second, 'NOT_ALLOWED', 'BROKER_UNAVAILABLE') ? error : second;
+        throw hasCode(second, 'NOT_ALLOWED', 'NO_RESPONDERS') ? error : second;
       });
       this.#mayAskLeader = false;
       return found;
@@ -161,31 +211,57 @@ export class JetStreamApi {
 
   /** A mirror answers for its origin too, with its own messages. Only a reply that names this stream counts. */
   async #getDirectly(query: Query, signal: AbortSignal): Promise<StoredRecord | null> {
-    const request = { subject: `$JS.API.DIRECT.GET.${this.name}`, body: JSON.stringify(query) };
+    if (staleReplicas(this.#cluster).length > 0) await this.#checkReplicas(signal);
     for (let tries = 0; tries < DIRECT_TRIES.single; tries++) {
-      const reply = await (
-        await this.client.connection(signal)
-      )
-        .request(request, signal)
-        .catch(async (error: unknown) => {
-          if (!hasCode(error, 'NO_RESPONDERS')) throw error;
-          // Throws if the stream has been deleted.
-          await this.info(signal);
-          throw new WeirError('BROKER_UNAVAILABLE', `No server answers direct gets of ${this.name}.`);
-        });
+      const reply = await this.#requestDirectly(query, signal).catch(async (error: unknown) => {
+        if (!hasCode(error, 'NO_RESPONDERS')) throw error;
+        // Throws if the stream has been deleted.
+        await this.info(signal);
+        throw new WeirError('NO_RESPONDERS', `No server answers direct gets of ${this.name}.`);
+      });
       const status = statusOf(reply.headers);
       if (status && status.code !== NOT_FOUND) throw this.#refused(status);
       if (!status && answeringStream(reply) === this.name) return fromDirectReply(reply);
       if (status && (await this.#hasNone(query, signal))) return null;
     }
-    throw new WeirError('BROKER_UNAVAILABLE', `Only mirrors answer direct gets of ${this.name}.`, {
-      hint: `Allow this user to publish to $JS.API.STREAM.MSG.GET.${this.name}, which the stream itself answers.`,
-    });
+    throw new WeirError(
+      'BROKER_UNAVAILABLE',
+      `Only mirrors, or replicas that are behind, answer direct gets of ${this.name}.`,
+      {
+        hint: this.leaderAdvice,
+      },
+    );
+  }
+
+  /** The official clients get a key by a subject that ends in it, so a user may be allowed only that form. */
+  async #requestDirectly(query: Query, signal: AbortSignal): Promise<NatsDelivery> {
+    const connection = await this.client.connection(signal);
+    const key = 'last_by_subj' in query && isLiteral(query.last_by_subj) ? query.last_by_subj : undefined;
+    if (this.#mayAskDirectly || key === undefined) {
+      try {
+        return await connection.request({ subject: this.#directSubject, body: JSON.stringify(query) }, signal);
+      } catch (error) {
+        if (key === undefined || !hasCode(error, 'NOT_ALLOWED')) throw error;
+        this.#mayAskDirectly = false;
+      }
+    }
+    return connection.request({ subject: `${this.#directSubject}.${key}`, body: '' }, signal);
+  }
+
+  async #checkReplicas(signal: AbortSignal): Promise<void> {
+    const [stale] = staleReplicas((await this.info(signal)).cluster);
+    if (!stale) return;
+    const cause = `The replica of ${this.name} on ${stale.name} is behind, and may answer this user's gets.`;
+    throw new WeirError('BROKER_UNAVAILABLE', cause, { hint: this.leaderAdvice });
   }
 
   /** "Not found" does not say who found nothing, so it is checked against the stream's own index. */
   async #hasNone(query: Query, signal: AbortSignal): Promise<boolean> {
     if ('seq' in query) {
+      if (query.next_by_subj === ALL) {
+        const { messages, first_seq: first, last_seq: last } = (await this.info(signal)).state;
+        if (messages === 0 || messages === last - first + 1) return messages === 0 || last < query.seq;
+      }
       const last = await this.#getDirectly({ last_by_subj: query.next_by_subj }, signal);
       return last === null || last.sequence < query.seq;
     }
@@ -202,6 +278,28 @@ export class JetStreamApi {
         brokerCode: String(code),
       },
     );
+  }
+
+  #fromLeader<Info extends StreamInfo>(info: Info): Info {
+    if (!isLeaderless(info.cluster)) return info;
+    throw new WeirError('BROKER_UNAVAILABLE', `The stream ${this.name} has no leader.`, {
+      hint: 'An election takes a few seconds, and needs most of its replicas to be up.',
+    });
+  }
+
+  #explain(error: unknown): unknown {
+    if (hasCode(error, 'TOPIC_NOT_FOUND')) return this.#missing();
+    if (hasCode(error, 'TIMEOUT') && this.client.mayBeClustered) {
+      // The cluster takes minutes to call a killed server offline, and until then stays silent for its streams.
+      return new WeirError('TIMEOUT', `No server answers for the stream ${this.name}. ${error.message}`, {
+        hint: 'It may be electing a leader, or its servers may be down.',
+      });
+    }
+    if (!isOffline(error)) return error;
+    const [, reason = 'all of its servers are down'] = /offline: (.*)\.$/s.exec(error.message) ?? [];
+    return new WeirError('BROKER_UNAVAILABLE', `The stream ${this.name} is offline: ${reason}.`, {
+      brokerCode: error.brokerCode,
+    });
   }
 
   #missing(): WeirError {

@@ -2,7 +2,7 @@ import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { textsOf, unlessEmpty } from './found.ts';
 import type { ImportedSettings, ImportedProfile } from './found.ts';
 
-const LEFT_OUT = ['nsc', 'user_jwt', 'jetstream_domain', 'jetstream_api_prefix', 'inbox_prefix', 'windows_cert_store'];
+const LEFT_OUT = ['nsc', 'user_jwt', 'windows_cert_store'];
 
 type ContextFields = Record<string, string | undefined>;
 
@@ -32,6 +32,15 @@ function proxyOf(found: ImportedSettings, address: string | undefined): Imported
   return { kind: 'socks5', host, port, username, password: found.optionalSecret('tunnelPassword', password) };
 }
 
+/** The `nats` tool takes a domain before an API prefix. */
+function queryOf(found: ImportedSettings, fields: ContextFields): string {
+  const { jetstream_domain: domain, jetstream_api_prefix: apiPrefix, inbox_prefix: inboxPrefix } = fields;
+  if (domain && apiPrefix) found.notes.push('jetstream_api_prefix was left out, since there is a jetstream_domain.');
+  const given = Object.entries({ domain, api_prefix: domain ? undefined : apiPrefix, inbox_prefix: inboxPrefix });
+  const query = given.flatMap(([name, value]) => (value ? [`${name}=${encodeURIComponent(value)}`] : [])).join('&');
+  return query && `?${query}`;
+}
+
 /** A context of the `nats` tool. */
 export function fromNatsContext(found: ImportedSettings, json: Record<string, unknown>): ImportedProfile {
   const fields = textsOf(json);
@@ -51,7 +60,7 @@ export function fromNatsContext(found: ImportedSettings, json: Record<string, un
   const inUrl = servers.find(({ username }) => username);
   return {
     name: found.name,
-    url: `${secure ? 'tls' : 'nats'}://${hosts.join(',')}`,
+    url: `${secure ? 'tls' : 'nats'}://${hosts.join(',')}${queryOf(found, fields)}`,
     ...signInOf(found, { ...(inUrl && { user: inUrl.username, password: inUrl.password }), ...fields }),
     tls,
     tunnel: proxyOf(found, fields.socks_proxy),
