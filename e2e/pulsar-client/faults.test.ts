@@ -1,19 +1,24 @@
 // Faults that a healthy broker will not produce, played by small servers on loopback.
 
 import { once } from 'node:events';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { createServer as createHttpServer, type RequestListener } from 'node:http';
 import { type AddressInfo, createServer, type Server } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { createServer as createTlsServer } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
 import { createDialer } from '../../electron/net/dialer.ts';
 import { HttpClient } from '../../electron/net/http.ts';
 import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
-import type { Authentication } from '../../electron/pulsar-client/index.ts';
+import type { Authentication, TlsPolicy } from '../../electron/pulsar-client/index.ts';
 import { FrameDecoder } from '../../electron/pulsar-client/wire/frames.ts';
 import { decodeCommand, encodeCommand } from '../../electron/pulsar-client/wire/protocol.ts';
 import { freePort } from '../../electron/sandbox/ports.ts';
+import { makeCertificates } from '../servers/credentials.ts';
 import { sharedPulsar } from '../servers/pulsar.ts';
-import { openSession } from './support.ts';
+import { openClient, openSession } from './support.ts';
 
 const TOPIC = 'persistent://public/default/any';
 const token = () => Promise.resolve('secret');
@@ -220,4 +225,22 @@ test('lookups wait for their turn, are refused past the limit, and follow only s
     openSession({ serviceUrl: circular.serviceUrl, maxLookupRedirects: 2 }).ownerConnection(TOPIC),
   ).rejects.toMatchObject(failure('BROKER_UNAVAILABLE', 'more than 2 times'));
   expect(circular.received.filter((name) => name === 'lookupTopic')).toHaveLength(3);
+});
+
+test("the TLS policy's least version and ciphers decide what the handshake may agree on", async () => {
+  const folder = await mkdtemp(join(tmpdir(), 'weir-tls-'));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const { caFile, certificateFile, keyFile } = await makeCertificates(folder);
+  const [cert, key] = await Promise.all([readFile(certificateFile), readFile(keyFile)]);
+  const agreed: string[] = [];
+  const server = createTlsServer({ cert, key, maxVersion: 'TLSv1.2' }, (socket) => {
+    agreed.push(socket.getCipher().name);
+    socket.destroy();
+  });
+  const serviceUrl = `pulsar+ssl://${await listen(server)}`;
+  const connect = (tls: TlsPolicy) =>
+    openClient({ serviceUrl, tls: { caFile, ...tls } }).createProducer({ topic: TOPIC });
+  await expect(connect({ minVersion: 'TLSv1.3' })).rejects.toMatchObject(failure('TLS_FAILED', 'protocol version'));
+  await expect(connect({ ciphers: 'CHACHA20' })).rejects.toMatchObject({ code: 'CONNECT_FAILED' });
+  expect(agreed[0]).toContain('CHACHA20');
 });

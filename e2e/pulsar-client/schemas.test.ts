@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Schema } from '../../electron/pulsar-client/index.ts';
 import { startWitness, type WitnessSchema } from '../witnesses/pulsar.ts';
 import { receiveSome } from './peers.ts';
-import { backlogOf, newClassicTopic, newTopic, openClient, openSession, perFile } from './support.ts';
+import { backlogOf, newTopic, openClient, perFile } from './support.ts';
 
 const java = perFile(startWitness);
 
@@ -47,6 +47,12 @@ test.each<[string, Schema<unknown>, WitnessSchema, unknown]>([
     Schema.protobuf(PROTO, 'shop.Order'),
     { type: 'PROTOBUF_NATIVE', definition: { files: [PROTO_FILE], messageType: 'shop.Order' } },
     { id: BIG, city_name: 'Pune' },
+  ],
+  [
+    'KeyValue',
+    Schema.keyValue(Schema.boolean(), Schema.avro(ORDER)),
+    { type: 'KEY_VALUE', key: { type: 'BOOLEAN' }, value: { type: 'AVRO', definition: ORDER }, encoding: 'INLINE' },
+    { key: false, value: { id: BIG, parent: null } },
   ],
 ])(
   'a %s value has the same bytes as in Java, on one topic with one kind of schema',
@@ -125,22 +131,4 @@ test("autoConsume decodes each of Java's versions by its own schema, and autoPro
   await expect(producer.send({ value: older!.data })).rejects.toMatchObject({ code: 'INVALID_INPUT' });
   await producer.send({ value: newer!.data });
   expect((await java().read({ topic, count: 3 })).map(({ schemaVersion }) => schemaVersion)).toEqual([0, 1, 1]);
-});
-
-test("a generic schema reads and writes Java's pairs of a key and a value", async () => {
-  const topic = await newClassicTopic();
-  const value = { key: 7, value: { id: 1, parent: null } };
-  await java().produce({
-    topic,
-    schema: {
-      type: 'KEY_VALUE',
-      key: { type: 'INT32' },
-      value: { type: 'AVRO', definition: ORDER },
-      encoding: 'INLINE',
-    },
-    messages: [{ data: value }],
-  });
-  const schema = Schema.generic((await openSession().getSchema(topic))!);
-  const message = await (await openClient().createCheckpointConsumer({ topic, schema })).receive();
-  expect([message.value, schema.encode(value)]).toEqual([value, message.data]);
 });

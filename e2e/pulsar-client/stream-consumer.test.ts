@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { Admin } from '../../electron/pulsar-client/core/admin.ts';
 import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
 import { MessageId, PulsarClient, type StreamConsumer, WeirError } from '../../electron/pulsar-client/index.ts';
-import { freshNamespace } from '../servers/pulsar.ts';
+import { freshNamespace, rest } from '../servers/pulsar.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
 import { consume, numberOf, PATIENTLY, receiveSome, startJavaConsumer } from './peers.ts';
 import {
@@ -207,4 +207,29 @@ test('waiting ends with the time, the signal, the closing or the deletion of the
   );
   await client.admin.deleteScalableTopic(topic, { force: true });
   expect(await doomed).toMatchObject({ code: 'TOPIC_NOT_FOUND' });
+});
+
+test('a compacted read goes on to the children though the last entries of their parent were compacted away', async () => {
+  const namespace = await freshNamespace();
+  const topic = await newTopic(1, { namespace });
+  await onTopic('PUT', topic, 'subscriptions/s?type=STREAM');
+  const messages = ['a1', 'b2', 'a3', 'c4', 'c'].map((text) => ({ key: text[0], value: text.slice(1) }));
+  await java().produce({ topic, messages });
+  await rest('PUT', `/admin/v2/namespaces/${namespace}/compactionThreshold`, 1);
+  type Stats = { subscriptions: Record<string, { msgBacklog: number }> };
+  const compaction = async () => (await onTopic<Stats>('GET', topic, 'segments/0/stats')).subscriptions.__compaction;
+  await expect.poll(compaction, PATIENTLY).toMatchObject({ msgBacklog: 0 });
+  await onTopic('POST', topic, 'split/0');
+  await java().produce({ topic, messages: [{ key: 'a', value: '5' }] });
+
+  const warnings: string[] = [];
+  const onError = ({ message }: Error) => warnings.push(message);
+  const consumer = await openClient().createStreamConsumer({ topic, subscription: 's', readCompacted: true, onError });
+  const seen: string[] = [];
+  consume(consumer, (message) => {
+    seen.push(`${message.key}${String(message.value)}`);
+    consumer.acknowledgeCumulative(message);
+  });
+  await expect.poll(() => seen, PATIENTLY).toEqual(['b2', 'a3', 'c4', 'c', 'a5']);
+  expect(warnings[0]).toContain('compacted apart from its parents');
 });

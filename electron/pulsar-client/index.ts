@@ -24,6 +24,7 @@ export type { ConnectionPolicy } from './open-session.ts';
 export type { MemoryPolicy } from './producer/memory.ts';
 export type { BatchingPolicy, OutgoingMessage, OutgoingProperties, ProducerOptions } from './producer/options.ts';
 export type { Producer } from './producer/producer.ts';
+export type { KeyValuePair } from './schema/key-value.ts';
 export { Schema } from './schema/schema.ts';
 export type { SchemaInfo } from './schema/types.ts';
 export type { Transaction, TransactionState } from './transaction/transaction.ts';

@@ -28,3 +28,10 @@ test.each(['', '03', '0100', '00 7fffffff', '00 00000001 0000000000000001 000000
     expect(() => Checkpoint.fromBytes(fromHex(hex))).toThrow(INVALID);
   },
 );
+
+test('the earliest and latest ids lie around all others, and survive their bytes', () => {
+  const middle = new MessageId(3, { ledger: 7, entry: 0 });
+  const ids = [MessageId.latest, middle, MessageId.earliest].map((id) => MessageId.fromBytes(id.toBytes()));
+  expect(ids.sort((a, b) => a.compare(b)).map(String)).toEqual(['earliest', '3:7:0', 'latest']);
+  expect(MessageId.earliest.isDuplicate).toBe(false);
+});

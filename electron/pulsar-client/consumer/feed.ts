@@ -179,6 +179,11 @@ export abstract class Feed<T> {
     return this.#endCheck !== undefined;
   }
 
+  /** Whether any message waits to be handed over. */
+  protected get hasFetched(): boolean {
+    return this.#arrivals.length > 0 || this.#nextItem < (this.#open?.items.length ?? 0);
+  }
+
   /** The entries that the subscription has not acknowledged. Unknown while cut off. */
   protected async backlog(): Promise<number | undefined> {
     const { channel } = this;

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { WeirError } from '../../../shared/model/errors.ts';
 import type { ClientContext } from '../context.ts';
-import { isClassicLayout } from '../core/layout.ts';
+import { isClassicLayout, type TopicLayout } from '../core/layout.ts';
 import type { IdContext, MessageId } from '../message-id.ts';
 import { compareEntries, type MessagePosition, type SegmentPositions } from '../position.ts';
 import { OpenTransaction, type Transaction } from '../transaction/transaction.ts';
 import { type AssignedSegment, joinGroup } from './assignments.ts';
+import { CompactedFeed } from './compacted-feed.ts';
 import type { FeedRequest } from './feed.ts';
 import type { Message } from './message.ts';
 import type { StreamConsumerOptions } from './options.ts';
@@ -87,7 +88,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     this.#shares.set(membership, shares);
     if (isClassicLayout(layout)) {
       // With no controller, the broker itself gives each partition to one consumer.
-      const request = { ...this.requestFor('Failover'), readCompacted: this.#readCompacted };
+      const request = this.requestFor('Failover');
       shares.wanted = new Map(layout.segments.map(({ id, topic }) => [id, { physical: topic, request }]));
       return this.#reconcile(membership, shares, retryForMs);
     }
@@ -117,13 +118,7 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
   }
 
   #shareOf({ segmentTopic: physical, bucketRanges: hashRanges }: AssignedSegment): Share {
-    const readCompacted = this.#readCompacted;
-    if (hashRanges.length === 0) return { physical, request: { ...this.requestFor('Exclusive'), readCompacted } };
-    if (readCompacted) {
-      const text = `${physical} is read uncompacted, because it is shared with another consumer`;
-      const hint = 'For compacted reads, run no more consumers than the topic has segments.';
-      this.host.warn(new WeirError('UNSUPPORTED', text, { hint }));
-    }
+    if (hashRanges.length === 0) return { physical, request: this.requestFor('Exclusive') };
     const keySharedMeta = { keySharedMode: 'STICKY', hashRanges, entryBucketDispatch: true } as const;
     return { physical, request: { ...this.requestFor('Key_Shared'), keySharedMeta } };
   }
@@ -145,22 +140,34 @@ export class OrderedConsumer<T> extends Subscriber<T, StreamFeed<T>> implements 
     const starting = [...shares.wanted]
       .filter(([segment]) => !feeds.has(segment))
       .map(([segment, share]) => {
-        const feed = new StreamFeed(
-          { topic: layout.topic, segment, physical: share.physical },
-          this.host,
-          share.request,
-          {
-            contextFor: (speaker) => this.#contextFor(key, speaker),
-            onRewound: (rewound) => this.#forget(key, rewound),
-            onFatal: fail,
-          },
-        );
+        const Kind = this.#readsCompacted(layout, segment, share) ? CompactedFeed<T> : StreamFeed<T>;
+        const feed = new Kind({ topic: layout.topic, segment, physical: share.physical }, this.host, share.request, {
+          contextFor: (speaker) => this.#contextFor(key, speaker),
+          onRewound: (rewound) => this.#forget(key, rewound),
+          onFatal: fail,
+        });
         feeds.set(segment, feed);
         shares.held.set(segment, share);
         return feed.start(retryForMs);
       });
     this.noteSealed(membership);
     await Promise.all(starting);
+  }
+
+  /** Tells `onError` where the broker cannot give what `readCompacted` promises. */
+  #readsCompacted({ segments }: TopicLayout, segment: number, { physical, request }: Share): boolean {
+    if (!this.#readCompacted) return false;
+    const warn = (text: string, hint: string): void => this.host.warn(new WeirError('UNSUPPORTED', text, { hint }));
+    if (request.keySharedMeta) {
+      const hint = 'For compacted reads, run no more consumers than the topic has segments.';
+      warn(`${physical} is read uncompacted, because it is shared with another consumer`, hint);
+      return false;
+    }
+    if (segments.find(({ id }) => id === segment)?.parents.some((parent) => segments.some(({ id }) => id === parent))) {
+      const text = `${physical} is compacted apart from its parents, so a key that was deleted in it can keep their value`;
+      warn(text, 'Read without readCompacted to see every deletion.');
+    }
+    return true;
   }
 
   #contextFor(key: string, feed: StreamFeed<T>): IdContext {

@@ -103,6 +103,11 @@ export class StreamFeed<T> extends DurableFeed<T> {
     this.#onSettled?.();
   }
 
+  /** The caller holds none of its messages, and no open transaction does. */
+  protected get isSettled(): boolean {
+    return this.#transactions.size === 0 && ![...this.held.values()].some((entry) => entry.isInUse);
+  }
+
   protected override outwaits(error: unknown): boolean {
     // The previous owner has yet to let go.
     return super.outwaits(error) || isServerError(error, 'ConsumerBusy', 'ConsumerAssignError');
@@ -179,7 +184,6 @@ export class StreamFeed<T> extends DurableFeed<T> {
   }
 
   #checkSettled(): void {
-    if (!this.#onSettled || this.#transactions.size > 0) return;
-    if (![...this.held.values()].some((entry) => entry.isInUse)) this.#onSettled();
+    if (this.#onSettled && this.isSettled) this.#onSettled();
   }
 }

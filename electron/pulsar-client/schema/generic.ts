@@ -1,42 +1,23 @@
 // Codecs for schemas that are known only by what the broker stores.
 
 import { WeirError } from '../../../shared/model/errors.ts';
-import { splitKeyValue } from '../../codecs/decoding/key-value.ts';
-import { int32Bytes, sizedBytes } from '../position.ts';
 import { avroCodec } from './avro.ts';
+import { inlinePairCodec, sidesOf } from './key-value.ts';
 import { encodeBytes, SIMPLE_SCHEMAS } from './simple.ts';
 import { storedProtobufCodec } from './protobuf.ts';
 import type { SchemaInfo, ValueCodec } from './types.ts';
 
 type AnyCodec = ValueCodec<unknown>;
 
-const NULL_LENGTH = -1;
 const textOf = ({ data = '' }: SchemaInfo): string => Buffer.from(data).toString();
 
-function keyValueCodec({ data = '', properties = {} }: SchemaInfo): AnyCodec {
-  const definitions = splitKeyValue(Buffer.from(data));
-  const side = (name: 'key' | 'value'): AnyCodec =>
-    genericCodec({
-      type: properties[`${name}.schema.type`] ?? 'BYTES',
-      data: definitions[name] ?? undefined,
-      properties: JSON.parse(properties[`${name}.schema.properties`] || '{}') as Record<string, string>,
-    });
-  const values = side('value');
+function storedPairCodec(info: SchemaInfo): AnyCodec {
+  const { key, value } = sidesOf(info);
+  const values = genericCodec(value);
+  if (info.properties?.['kv.encoding.type'] !== 'SEPARATED') return inlinePairCodec(genericCodec(key), values);
   // The key is then the message's own.
-  if (properties['kv.encoding.type'] === 'SEPARATED') return { ...values, decoderFor: undefined };
-  const keys = side('key');
-  const pack = (codec: AnyCodec, part: unknown): Buffer =>
-    part === null ? int32Bytes(NULL_LENGTH) : sizedBytes(codec.encode(part));
-  return {
-    encode(pair) {
-      const { key, value } = pair as Record<'key' | 'value', unknown>;
-      return Buffer.concat([pack(keys, key), pack(values, value)]);
-    },
-    decode(bytes) {
-      const { key, value } = splitKeyValue(bytes);
-      return { key: key && keys.decode(key), value: value && values.decode(value) };
-    },
-  };
+  const { decoderFor } = values;
+  return { ...values, decoderFor: decoderFor && ((writer) => decoderFor(sidesOf(writer).value)) };
 }
 
 function stringCodec({ properties }: SchemaInfo): AnyCodec {
@@ -55,7 +36,7 @@ const CODECS = new Map<string, (info: SchemaInfo) => AnyCodec>([
   ['string', stringCodec],
   ['avro', (info) => avroCodec(textOf(info))],
   ['protobufnative', (info) => storedProtobufCodec(textOf(info))],
-  ['keyvalue', keyValueCodec],
+  ['keyvalue', storedPairCodec],
 ]);
 
 export function genericCodec<T>(info: SchemaInfo): ValueCodec<T> {
@@ -65,10 +46,7 @@ export function genericCodec<T>(info: SchemaInfo): ValueCodec<T> {
       hint: 'Use Schema.bytes(info), or a schema of your own.',
     });
   }
-  const codec = create(info);
-  // The two sides of a pair may have had other definitions in the version that wrote it.
-  const decoderFor = create === keyValueCodec ? writersDecoder : codec.decoderFor?.bind(codec);
-  return { ...codec, info, decoderFor } as ValueCodec<T>;
+  return { ...create(info), info } as ValueCodec<T>;
 }
 
 function writersDecoder(writer: SchemaInfo): (bytes: Buffer) => unknown {

@@ -2,6 +2,7 @@ import { toKeyValues } from '../context.ts';
 import type { SchemaData } from '../wire/commands.ts';
 import { avroCodec } from './avro.ts';
 import { autoConsumeCodec, checkedBytesCodec, genericCodec } from './generic.ts';
+import { inlinePairCodec, type KeyValuePair } from './key-value.ts';
 import { protobufCodec } from './protobuf.ts';
 import { definitionText, SIMPLE_SCHEMAS } from './simple.ts';
 import type { SchemaInfo, ValueCodec } from './types.ts';
@@ -22,6 +23,8 @@ export const Schema = {
   /** `source` is the text of one .proto file. 64-bit integers are decoded as bigints, and enums by name. */
   protobuf: <T extends object = Record<string, unknown>>(source: string, messageType: string): Schema<T> =>
     protobufCodec(source, messageType),
+  /** A pair, with both sides in the message's value. */
+  keyValue: <K, V>(key: Schema<K>, value: Schema<V>): Schema<KeyValuePair<K, V>> => inlinePairCodec(key, value),
   /** The codec for a schema as the broker stores it. */
   generic: <T = unknown>(info: SchemaInfo): Schema<T> => genericCodec(info),
   /** For consumers: decodes each message by the schema that it was written with. One without a schema is a Buffer. */
