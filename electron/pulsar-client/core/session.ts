@@ -76,6 +76,8 @@ function noScalableTopics({ serverVersion, isProxy }: Pick<ServerHandle, 'server
 /** Everything shared by the users of one cluster: its connections, its lookups and its admin API. */
 export class PulsarSession {
   readonly admin: Admin;
+  /** Pulsar 3.0 keeps track of a topic's transactions only once a producer has said that it may use them. */
+  hasClassicTransactions = false;
   readonly readerNames = new ReaderNames();
   readonly #oldCounts: OldPartitionCounts;
   readonly #options: SessionOptions;

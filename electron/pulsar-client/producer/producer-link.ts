@@ -55,6 +55,7 @@ export class ProducerLink {
         producerName: this.name,
         userProvidedProducerName: nameIsChosen,
         epoch: this.#epoch++,
+        txnEnabled: legacy && this.#session.hasClassicTransactions,
         metadata: legacy ? [...properties, MANAGED] : properties,
         schema,
         producerAccessMode: accessMode,

@@ -58,6 +58,7 @@ export class Coordinator {
           throw hasCode(error, 'TOPIC_NOT_FOUND', 'NAMESPACE_NOT_FOUND') ? disabled() : error;
         });
     if (count === 0) throw disabled();
+    context.session.hasClassicTransactions ||= !scalable;
     return new Coordinator(context, Math.floor(Math.random() * count), scalable);
   }
 

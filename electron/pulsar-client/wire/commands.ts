@@ -132,6 +132,7 @@ export interface Requests {
       topic: string;
       producerId: number;
       producerName: string;
+      txnEnabled?: boolean;
       userProvidedProducerName: boolean;
       epoch: number;
       metadata: KeyValue[];
