@@ -4,6 +4,7 @@ import { hasCode, messageOf } from '../../../../shared/model/errors.ts';
 import type { CoordinatorSummary } from '../../../../shared/model/transactions.ts';
 import { mapLimited } from '../../../async/flow.ts';
 import type { PulsarSession } from '../../../pulsar-client/core/session.ts';
+import { partitionName } from '../../../pulsar-client/core/topic-name.ts';
 import { PARTS_AT_ONCE } from './subscriptions.ts';
 
 export const ROUTES = '/admin/v3/transactions';
@@ -17,6 +18,11 @@ export interface ListedTransaction {
   producedPartitions: Record<string, { startPosition?: string }>;
 }
 
+/** As Weir writes it, such as 0:17. */
+export function idOf({ txnId }: ListedTransaction): string {
+  return txnId.replace(/^\((.*),(.*)\)$/, '$1:$2');
+}
+
 export function oncePerSample<Source, T>(ask: (source: Source, signal: AbortSignal) => Promise<T>): typeof ask {
   const answers = new WeakMap<AbortSignal, Promise<T>>();
   return (source, signal) => {
@@ -24,6 +30,20 @@ export function oncePerSample<Source, T>(ask: (source: Source, signal: AbortSign
     answers.set(signal, answer);
     return answer;
   };
+}
+
+/** The admin API of Pulsar 3.0 cannot abort, but a coordinator lets a super-user end any transaction as its client would. */
+export async function abortAsClient(
+  session: PulsarSession,
+  most: number,
+  least: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const home = partitionName('persistent://pulsar/system/transaction_coordinator_assign', most);
+  session.forgetOwner(home);
+  const connection = await session.ownerConnection(home, signal);
+  const ending = { txnidMostBits: most, txnidLeastBits: least, txnAction: 'ABORT', scalable: false } as const;
+  await connection.request('endTxn', ending, signal);
 }
 
 /** Null when transactions are switched off. */

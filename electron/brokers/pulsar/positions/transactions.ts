@@ -14,7 +14,7 @@ import type { PulsarLog } from '../part-log.ts';
 import { readPartitionStats } from '../partition-stats.ts';
 import { findEnds } from '../readable-end.ts';
 import type { TransactionCounter } from '../transaction-counts.ts';
-import { classicOverview, coordinatorsOf, oncePerSample, ROUTES } from './coordinators.ts';
+import { abortAsClient, idOf, classicOverview, coordinatorsOf, oncePerSample, ROUTES } from './coordinators.ts';
 import type { ListedTransaction, CoordinatorOverview } from './coordinators.ts';
 import { askEachPart } from './each-part.ts';
 import { entriesFrom, parseEntry } from './subscriptions.ts';
@@ -45,7 +45,7 @@ async function holdsOn(
   const holds: SegmentHold[] = overview.listed
     .filter(({ producedPartitions }) => name in producedPartitions)
     .map((listed) => ({
-      id: listed.txnId.replace(/^\((.*),(.*)\)$/, '$1:$2'),
+      id: idOf(listed),
       start: listed.producedPartitions[name]?.startPosition,
       listed,
     }));
@@ -125,7 +125,12 @@ export function classicAbort({ session }: OpenedTopic): TransactionAbort {
       const id = hold?.id ?? '';
       const [, most, least] = /^(\d{1,19}):(\d{1,19})$/.exec(id) ?? [];
       if (!most) throw new WeirError('INVALID_INPUT', `"${id}" is not a transaction id, such as 0:17.`);
-      await session.admin.request('POST', `${ROUTES}/abortTransaction/${most}/${least}`, { signal });
+      await session.admin
+        .request('POST', `${ROUTES}/abortTransaction/${most}/${least}`, { signal })
+        .catch((error: unknown) => {
+          if (!hasCode(error, 'UNSUPPORTED')) throw error;
+          return abortAsClient(session, Number(most), Number(least), signal);
+        });
     },
   };
 }

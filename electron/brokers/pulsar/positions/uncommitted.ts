@@ -1,6 +1,7 @@
 // A reader is never given aborted entries, nor any from an open transaction's first write on. The admin API hands out
 // single entries, with their metadata as headers, so those fill the gaps that a reader leaves.
 
+import { WeirError } from '../../../../shared/model/errors.ts';
 import type { MessageState } from '../../../../shared/model/message.ts';
 import { compareOffsets, earlierOffset, laterOffset, START } from '../../../../shared/model/offset.ts';
 import type { Offset } from '../../../../shared/model/offset.ts';
@@ -21,6 +22,7 @@ import { TRIMMED } from '../part-log.ts';
 import type { PulsarLog } from '../part-log.ts';
 import { internalStats } from './classic-subscriptions.ts';
 import type { InternalStats } from './classic-subscriptions.ts';
+import { endedTransactions } from './ended-transactions.ts';
 import { parseEntry, PARTS_AT_ONCE } from './subscriptions.ts';
 
 const ENTRIES_PER_STEP = 64;
@@ -28,11 +30,28 @@ const POLL_MS = 500;
 
 type Header = (name: string) => string | undefined;
 
-function stateOf(header: Header): MessageState {
+function headersOf({ headers }: HttpResponse): Header {
+  return (name) => headers[`x-pulsar-${name}`]?.toString();
+}
+
+function transactionOf(header: Header): string | undefined {
+  return header('txnid-most-bits') && `${header('txnid-most-bits')}:${header('txnid-least-bits')}`;
+}
+
+async function stateOf(header: Header, hasEnded: (id: string) => Promise<boolean>): Promise<MessageState> {
+  const id = transactionOf(header);
+  const isExact = header('txn-consumable') !== undefined;
+  if (!isExact && header('txn-uncommitted') === undefined) {
+    throw new WeirError('UNSUPPORTED', 'This broker does not say which of its entries are aborted or uncommitted.', {
+      hint: 'Read only what is committed, or upgrade the broker. Pulsar 3.0.7 says it.',
+    });
+  }
   if (header('txn-aborted') === 'true') return 'aborted';
-  if (header('txn-uncommitted') === 'true') return 'open';
+  if (header('txn-uncommitted') === 'true') {
+    return isExact || (id !== undefined && !(await hasEnded(id))) ? 'open' : 'held';
+  }
   if (header('txn-consumable') === 'false') return 'held';
-  return header('txnid-most-bits') === undefined ? 'plain' : 'committed';
+  return id === undefined ? 'plain' : 'committed';
 }
 
 /** The body comes uncompressed. */
@@ -74,18 +93,23 @@ function rebuildEntry(header: Header, body: Buffer): Buffer {
   return Buffer.concat([size, writer.view(), body]);
 }
 
-function toStored(position: EntryPosition, { headers, body }: HttpResponse): StoredEntry[] {
-  const header: Header = (name) => headers[`x-pulsar-${name}`]?.toString();
-  const state = stateOf(header);
+async function toStored(
+  position: EntryPosition,
+  response: HttpResponse,
+  hasEnded: (id: string) => Promise<boolean>,
+): Promise<StoredEntry[]> {
+  const header = headersOf(response);
+  if (header('marker-type') !== undefined) return [];
+  const state = await stateOf(header, hasEnded);
   const isChunk = Number(header('num-chunks-from-msg') ?? 1) > 1;
   // What is left of a readable message here is an early chunk, and its last chunk brings the whole.
-  if (header('marker-type') !== undefined || (isChunk && (state === 'plain' || state === 'committed'))) return [];
+  if (isChunk && (state === 'plain' || state === 'committed')) return [];
   const unreadable = isChunk
     ? 'It is one chunk of a larger message.'
     : header('is-encrypted') === 'true'
       ? 'It is encrypted.'
       : undefined;
-  return [{ ...position, bytes: rebuildEntry(header, body), note: { chunks: 1, state, unreadable } }];
+  return [{ ...position, bytes: rebuildEntry(header, response.body), note: { chunks: 1, state, unreadable } }];
 }
 
 function* entriesBetween(
@@ -134,23 +158,34 @@ export function uncommittedLog(log: PulsarLog): PartLog {
     signal: AbortSignal,
   ): AsyncGenerator<Block> {
     const byOffset = new Map(known.map((stored) => [toOffset(stored), stored]));
-    const obtain = async (position: EntryPosition): Promise<StoredEntry[]> => {
-      const stored = byOffset.get(toOffset(position));
-      if (stored) return [stored];
-      const path = `${classicPath(name)}/ledger/${position.ledger}/entry/${position.entry}`;
-      return toStored(position, await session.admin.raw('GET', path, { signal }));
+    const fetchEntry = ({ ledger, entry }: EntryPosition): Promise<HttpResponse> =>
+      session.admin.raw('GET', `${classicPath(name)}/ledger/${ledger}/entry/${entry}`, { signal });
+    const endedAt = async (position: EntryPosition): Promise<string | undefined> => {
+      const header = headersOf(await fetchEntry(position));
+      return header('marker-type') && transactionOf(header);
+    };
+    let hasEnded: ((id: string) => Promise<boolean>) | undefined;
+    const obtain = async (step: EntryPosition[]): Promise<StoredEntry[]> => {
+      const responses = await mapLimited(step, PARTS_AT_ONCE, async (position) =>
+        byOffset.has(toOffset(position)) ? undefined : fetchEntry(position),
+      );
+      const found: StoredEntry[] = [];
+      for (const [index, position] of step.entries()) {
+        const ask = async (id: string): Promise<boolean> => {
+          const later = entriesBetween(stats, toOffset(position), storedEnd(stats));
+          return (hasEnded ??= await endedTransactions(session, { positions: later, endedAt }, signal))(id);
+        };
+        const response = responses[index];
+        found.push(...(response ? await toStored(position, response, ask) : [byOffset.get(toOffset(position))!]));
+      }
+      return found;
     };
     const positions = entriesBetween(stats, from, to);
     for (let start = from; compareOffsets(start, to) < 0;) {
       const step = Array.from({ length: ENTRIES_PER_STEP }, () => positions.next().value as EntryPosition | undefined);
       const last = step.at(-1);
       const end = last ? earlierOffset(toOffset(nextEntry(last)), to) : to;
-      const found = await mapLimited(
-        step.filter((position) => position !== undefined),
-        PARTS_AT_ONCE,
-        obtain,
-      );
-      yield* pack(found.flat(), start, end);
+      yield* pack(await obtain(step.filter((position) => position !== undefined)), start, end);
       start = end;
     }
   }
