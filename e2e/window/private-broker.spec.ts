@@ -1,9 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { startPrivatePulsar } from '../servers/pulsar.ts';
+import { rest, startPrivatePulsar } from '../servers/pulsar.ts';
 import type { SecurePulsar } from '../servers/pulsar.ts';
 import { expectAccessible } from './accessibility.ts';
-import { segment } from './app.ts';
+import { openTab, segment } from './app.ts';
 import type { Weir } from './app.ts';
 import { expect, test } from './fixtures.ts';
 import { createTopic, retainingNamespace } from './topics.ts';
@@ -45,6 +45,25 @@ test('a role that may not list namespaces types one, over TLS with a token', asy
   await page.keyboard.press('Enter');
   await page.getByRole('treeitem', { name: 'orders' }).click();
   await expect(segment(page, 0)).toBeVisible();
+});
+
+test('a role with a grant on one topic opens it by name, where subscriptions must begin with the role', async ({
+  launch,
+}) => {
+  const closed = await retainingNamespace(server);
+  await createTopic(closed, 'payments', 1, server);
+  await rest('POST', `/admin/v2/scalable/${closed}/payments/permissions/single`, ['consume'], server);
+  await rest('POST', `/admin/v2/namespaces/${closed}/subscriptionAuthMode`, 'Prefix', server);
+  const { page } = await connect(await launch(), server.tokenFor('single'));
+
+  await page.getByLabel('Filter topics').fill(`${closed}/payments`);
+  const open = page.getByRole('button', { name: 'Open the topic of this name' });
+  await expect(open).toBeVisible();
+  await expectAccessible(page);
+  await open.click();
+  await expect(segment(page, 0)).toBeVisible();
+  await openTab(page, 'Messages');
+  await expect(page.getByText(/no messages/i).first()).toBeVisible();
 });
 
 test('a restart of the broker marks the view stale, and it recovers by itself', async ({ launch }) => {

@@ -66,6 +66,8 @@ export interface Adapter {
   readonly topicsAtOnce?: number;
   listNamespaces(signal: AbortSignal): Promise<string[]>;
   listTopics(namespace: string, signal: AbortSignal): Promise<TopicSummary[]>;
+  /** The topics of this short name, each asked for by its name. For a user who may not list the namespace. */
+  findTopics?(namespace: string, shortName: string, signal: AbortSignal): Promise<TopicSummary[]>;
   /** It connects only where the answer depends on the server. */
   capabilities(signal: AbortSignal): Promise<ClusterCapabilities>;
   isFullName(name: string): boolean;

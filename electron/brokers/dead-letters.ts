@@ -63,6 +63,8 @@ export interface Retention {
   readers?: string[] | undefined;
   /** Why `risk` may be wrong: a policy or a part could not be read. */
   unread?: string | undefined;
+  /** Why no policy at all could be read. `risk` then goes by the subscriptions alone. */
+  refusal?: string | undefined;
 }
 
 export interface LetterAddress {
@@ -114,6 +116,8 @@ export interface DeadLetters {
   isHeldBack?(part: string, signal: AbortSignal): Promise<boolean>;
   /** What a replay does unless it names a target or changes the letters. */
   readonly redrive?: Redrive;
+  /** What the name of a subscription must begin with, for this user to use it. */
+  requiredPrefix?(signal: AbortSignal): Promise<string>;
   /** Creates a subscription that holds every letter, from the oldest on. */
   protect?(subscription: string, signal: AbortSignal, permit: WritePermit): Promise<void>;
   /** Acknowledges these letters and no others, on a subscription that exists. */

@@ -3,6 +3,7 @@ import type { Coverage, Hole } from '../model/coverage.ts';
 import {
   editTextSchema,
   groupingSchema,
+  KEEPING_SUBSCRIPTION,
   letterChoiceSchema,
   queueMarkSchema,
   replayOptionsSchema,
@@ -76,7 +77,7 @@ export const deadLetterOperations = {
   ),
   'queues.protect': write()(
     { on: itsTopic, host: 'none' },
-    onTopic.extend({ subscription: name.default('weir-keep') }),
+    onTopic.extend({ subscription: name.default(KEEPING_SUBSCRIPTION) }),
     'deadLetters',
   ),
 

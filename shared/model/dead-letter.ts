@@ -67,6 +67,8 @@ export type DeadLetter = Message & LetterFields;
 export type LetterRow = MessageRow & LetterFields;
 
 export interface QueueProtection {
+  /** The queue's retention could not be read, so `risk` goes by its subscriptions alone. */
+  isUnsure?: true;
   /** How the queue can lose letters, or null if something prevents that. */
   risk: string | null;
   subscriptions: string[];
@@ -286,3 +288,6 @@ export interface ReplayPreview {
 export function copiesExpected({ toSend, unsendable, heldBack }: ReplayPreview['counts']): number {
   return toSend - unsendable - heldBack;
 }
+
+/** The usual name of the subscription that keeps a queue's letters. */
+export const KEEPING_SUBSCRIPTION = 'weir-keep';

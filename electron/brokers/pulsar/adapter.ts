@@ -3,10 +3,10 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import { formatAddress } from '../../net/dialer.ts';
 import { parseHttpServers } from '../../net/http.ts';
 import { parseServiceUrl } from '../../pulsar-client/core/service-url.ts';
-import { PulsarSession } from '../../pulsar-client/core/session.ts';
+import { PulsarSession, type ServerHandle } from '../../pulsar-client/core/session.ts';
 import type { Adapter, Broker, ConnectionCheck, Network } from '../adapter.ts';
 import { reachChecks } from '../reach-checks.ts';
-import { listNamespaces, listTopics } from './catalog.ts';
+import { findTopics, listNamespaces, listTopics } from './catalog.ts';
 import { pulsarClusterCapabilities } from './cluster-capabilities.ts';
 import { CreationTimeReader } from './creation-times.ts';
 import { endpointsIn } from './endpoints.ts';
@@ -29,8 +29,8 @@ function adminUrlOf({ url, adminUrl }: Profile): string {
   });
 }
 
-function toServerInfo(serverVersion: string): ServerInfo {
-  return { product: 'Pulsar', version: serverVersion.replace(/^Pulsar Server\s*/, '') };
+function toServerInfo({ serverVersion, isProxy }: ServerHandle): ServerInfo {
+  return { product: isProxy ? 'Pulsar proxy' : 'Pulsar', version: serverVersion.replace(/^Pulsar Server\s*/, '') };
 }
 
 function checksOf(profile: Profile, { dialer, token }: Network, session: PulsarSession): ConnectionCheck[] {
@@ -42,8 +42,9 @@ function checksOf(profile: Profile, { dialer, token }: Network, session: PulsarS
     {
       name: 'Sign in',
       async run(signal) {
-        const { serverVersion, supportsScalableTopics } = await session.connect(signal);
-        return `Pulsar ${toServerInfo(serverVersion).version}, ${supportsScalableTopics ? 'with' : 'without'} scalable topics.`;
+        const server = await session.connect(signal);
+        const { product, version } = toServerInfo(server);
+        return `${product} ${version}, ${server.supportsScalableTopics ? 'with' : 'without'} scalable topics.`;
       },
     },
     {
@@ -93,13 +94,14 @@ export const broker: Broker = {
     return {
       wellKnownNamespaces: [DEFAULT_NAMESPACE],
       async connect(signal) {
-        const { serverVersion, closed } = await session.connect(signal);
-        return { server: toServerInfo(serverVersion), lost: closed };
+        const server = await session.connect(signal);
+        return { server: toServerInfo(server), lost: server.closed };
       },
       identification: pulsarIdentification(context, open),
       checks: () => checksOf(profile, network, session),
       listNamespaces: (signal) => listNamespaces(session, signal),
       listTopics: (namespace, signal) => listTopics(session, namespace, signal),
+      findTopics: (namespace, shortName, signal) => findTopics(session, open, `${namespace}/${shortName}`, signal),
       capabilities: (signal) => pulsarClusterCapabilities(session, open, signal),
       isFullName: (name) => /^[a-z-]+:\/\//.test(name),
       openTopic: open,

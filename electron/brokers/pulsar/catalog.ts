@@ -1,9 +1,11 @@
+import { hasCode } from '../../../shared/model/errors.ts';
 import type { TopicSummary } from '../../../shared/model/topic.ts';
 import { mapLimited, scope } from '../../async/flow.ts';
 import { Log } from '../../log/log.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
-import { parsePartition } from '../../pulsar-client/core/topic-name.ts';
+import { checkNamespace, parsePartition } from '../../pulsar-client/core/topic-name.ts';
 import { fetchLayout, watchNamespace } from '../../pulsar-client/core/watches.ts';
+import type { Adapter } from '../adapter.ts';
 import { summarise } from './topic.ts';
 
 const log = new Log('pulsar');
@@ -11,6 +13,8 @@ const log = new Log('pulsar');
 const BROKERS_OWN = /\/__(change_events|transaction_\w+)(-partition-\d+)?$|__transaction_pending_ack$/;
 /** Tenants are cheap to list, so a port that takes longer is silent, and that should be told soon. */
 const FIRST_ANSWER_MS = 8000;
+/** For a question that a list can do without. */
+const ASIDE_MS = 2000;
 
 export async function listNamespaces(session: PulsarSession, signal: AbortSignal): Promise<string[]> {
   const tenants = await session.admin.request<string[]>('GET', '/admin/v2/tenants', {
@@ -40,7 +44,16 @@ async function currentScalableTopics(
 ): Promise<string[]> {
   for await (const topics of scalableTopics(session, namespace, signal)) return topics;
   signal.throwIfAborted();
-  return [];
+  return (await session.connect(signal)).isProxy ? behindOldProxy(session, namespace, signal) : [];
+}
+
+/** The proxy cannot carry these, but a list without them would say that they do not exist. Opening one says why it fails. */
+async function behindOldProxy(session: PulsarSession, namespace: string, signal: AbortSignal): Promise<string[]> {
+  const names = await session.admin
+    .request<string[]>('GET', `/admin/v2/scalable/${checkNamespace(namespace)}`, { signal, timeoutMs: ASIDE_MS })
+    .catch(log.drop('The brokers behind a proxy listed no scalable topics'));
+  signal.throwIfAborted();
+  return names ?? [];
 }
 
 /** The broker goes on listing the classic topics that a migration has made into segments. */
@@ -50,7 +63,7 @@ async function migratedNames(
   classic: string[],
   signal: AbortSignal,
 ): Promise<Set<string>> {
-  if (scalable.length === 0) return new Set();
+  if (scalable.length === 0 || session.withoutScalableTopics) return new Set();
   const namesakes = new Set(
     classic.map((name) => (parsePartition(name)?.topic ?? name).replace(/^persistent/, 'topic')),
   );
@@ -61,6 +74,35 @@ async function migratedNames(
     ),
   );
   return new Set(layouts.flatMap((layout) => layout?.segments.map(({ topic }) => topic) ?? []));
+}
+
+/** `path` is `tenant/namespace/topic`. A grant is for one kind of topic, so the broker refuses to speak of the other. */
+export async function findTopics(
+  session: PulsarSession,
+  open: Adapter['openTopic'],
+  path: string,
+  signal: AbortSignal,
+): Promise<TopicSummary[]> {
+  const find = (domain: string): Promise<TopicSummary | undefined> =>
+    open(`${domain}://${path}`, signal).then(
+      ({ summary }) => summary,
+      (error: unknown) => {
+        if (hasCode(error, 'NOT_ALLOWED', 'TOPIC_NOT_FOUND')) return undefined;
+        throw error;
+      },
+    );
+  const { supportsScalableTopics } = await session.connect(signal);
+  const [scalable, classic] = await Promise.all([
+    supportsScalableTopics ? find('topic') : undefined,
+    find('persistent'),
+  ]);
+  // A classic topic also answers to the scalable name that it would have after a migration.
+  const found = scalable?.kind === 'scalable' ? [scalable, classic] : [classic];
+  const topics = found.filter((summary) => summary !== undefined);
+  if (topics.length < 2) return topics;
+  const absorbed = await migratedNames(session, [scalable!.name], [classic!.name], signal);
+  const isMigrated = [...absorbed].some((name) => (parsePartition(name)?.topic ?? name) === classic!.name);
+  return isMigrated ? [scalable!] : topics;
 }
 
 /** Over the binary protocol alone, so that it works without the admin port. */

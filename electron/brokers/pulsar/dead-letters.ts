@@ -1,3 +1,4 @@
+import { hasCode } from '../../../shared/model/errors.ts';
 import type { Offset } from '../../../shared/model/offset.ts';
 import type { Part } from '../../../shared/model/topic.ts';
 import { Log } from '../../log/log.ts';
@@ -27,10 +28,12 @@ interface DeadLetterTopic {
   topic: Topic;
 }
 
-/** -1 is without limit, and 0 in either is none. */
+const UNHELD_AND_UNKNOWN =
+  'No subscription holds this queue, and only an admin of the tenant may see whether its retention keeps the letters.';
 const ASSUMED_DEFAULTS =
   "The broker's default retention and TTL could not be read, and are taken to be Pulsar's own: none.";
 
+/** -1 is without limit, and 0 in either is none. */
 interface RetentionPolicy {
   retentionTimeInMinutes: number;
   retentionSizeInMB: number;
@@ -64,10 +67,24 @@ async function policiesOf(
 }
 
 async function retentionOf(queue: DeadLetterTopic, signal: AbortSignal): Promise<Retention> {
-  const [policy, stats] = await Promise.all([policiesOf(queue, signal), offered(queue.topic, 'stats')!.sample(signal)]);
-  const { retentionTimeInMinutes: minutes, retentionSizeInMB: megabytes, ttl } = policy;
+  // Policies are for a tenant's admin, but keeping and acknowledging letters takes only `consume`.
+  const policies = policiesOf(queue, signal).catch((error: unknown) => {
+    if (hasCode(error, 'NOT_ALLOWED')) return { refusal: error.message };
+    throw error;
+  });
+  const [policy, stats] = await Promise.all([policies, offered(queue.topic, 'stats')!.sample(signal)]);
   const readers = await readersOf(queue.session.admin, queue.topic.summary, stats, signal);
   const subscriptions = stats.subscriptions.map(({ name }) => name).filter((name) => !readers.includes(name));
+  if ('refusal' in policy) {
+    return {
+      keptMs: 0,
+      risk: subscriptions.length === 0 ? UNHELD_AND_UNKNOWN : null,
+      subscriptions,
+      readers,
+      ...policy,
+    };
+  }
+  const { retentionTimeInMinutes: minutes, retentionSizeInMB: megabytes, ttl } = policy;
   const keptMs = megabytes >= 0 ? 0 : minutes < 0 ? Infinity : minutes * 60_000;
   const limits = [
     minutes > 0 && `after ${minutes.toLocaleString('en')} minutes`,
@@ -148,6 +165,13 @@ export function pulsarDeadLetters(queue: DeadLetterTopic): DeadLetters {
 
     async isHeldBack(part, signal) {
       return (await topic.log({ id: part } as Part).extent(signal)).withheld !== undefined;
+    },
+
+    /** The broker tells only when it refuses a name, so a reader tries one. */
+    async requiredPrefix(signal) {
+      const part = physical((await topic.layout(signal)).parts.at(-1)!.id);
+      await unlessMissing(markDeleteAt(part, 'latest', signal), undefined);
+      return session.readerNames.roleOn(part.name) ?? '';
     },
 
     async protect(subscription, signal) {

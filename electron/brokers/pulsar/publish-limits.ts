@@ -28,6 +28,12 @@ export async function topicSizeLimit({ session, summary }: PublishTarget, signal
   return limit || Infinity;
 }
 
+/** A proxy tells a broker's limit only on a connection that it passes on to one. */
+async function brokerOf({ session, anyPart }: PublishTarget, signal: AbortSignal): Promise<{ maxMessageSize: number }> {
+  const service = await session.serviceConnection(signal);
+  return service.isProxy ? session.ownerConnection(anyPart, signal) : service;
+}
+
 /** At least what a message takes without its value. A binary key is stored as base64. */
 function metadataBound({ key, orderingKey, headers }: Outgoing): number {
   let size = FRAMING_BYTES.entry + 2 * (key?.length ?? 0) + (orderingKey?.length ?? 0);
@@ -39,7 +45,7 @@ function metadataBound({ key, orderingKey, headers }: Outgoing): number {
 export async function pulsarLimits(target: PublishTarget, signal: AbortSignal): Promise<PublishLimits> {
   const [topicLimit, { maxMessageSize }, { encodeEntry }, { toPending }] = await Promise.all([
     topicSizeLimit(target, signal),
-    target.session.serviceConnection(signal),
+    brokerOf(target, signal),
     import('../../pulsar-client/producer/entry-encoder.ts'),
     import('../../pulsar-client/producer/pending.ts'),
   ]);

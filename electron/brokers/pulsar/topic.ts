@@ -3,6 +3,7 @@ import type { KeyLocation, Layout, Part, TopicSummary, Watched } from '../../../
 import { sharedInSample } from '../../async/sample.ts';
 import { classicLayout, isClassicLayout, keyHash } from '../../pulsar-client/core/layout.ts';
 import type { Segment, TopicLayout } from '../../pulsar-client/core/layout.ts';
+import { UnlistedTopic } from '../../pulsar-client/core/old-partition-counts.ts';
 import type { PulsarSession } from '../../pulsar-client/core/session.ts';
 import { formatTopicName, parseTopicName } from '../../pulsar-client/core/topic-name.ts';
 import { fetchLayout, watchLayout } from '../../pulsar-client/core/watches.ts';
@@ -64,6 +65,7 @@ function notFound(name: string, cause: unknown, hint = 'Check its name, tenant a
 
 /** The broker has several ways of saying that there is no such topic. */
 function explained(name: string, error: unknown): unknown {
+  if (error instanceof UnlistedTopic) return error;
   if (hasCode(error, 'NAMESPACE_NOT_FOUND')) {
     return notFound(name, error, `Nor does its namespace, ${parseTopicName(name).namespace}.`);
   }

@@ -69,26 +69,47 @@ async function listByNamespace(
   return { topics: lists.flat(), incomplete, unlisted };
 }
 
+function unreachableByName(name: string, error: WeirError): WeirError {
+  if (error.code !== 'NOT_ALLOWED') return error;
+  return new WeirError('NOT_ALLOWED', `"${name}" does not exist, or may not be opened. ${error.message}`, {
+    hint: "Check the name, or ask the cluster's administrator for a permission on it or on its namespace.",
+    cause: error,
+  });
+}
+
 /** A short name is a topic's own name, after as many levels of its namespace as it takes to be unambiguous. */
 export async function resolveTopicName(connection: CatalogSource, name: string, signal: AbortSignal): Promise<string> {
   if (connection.adapter.isFullName(name)) return name;
   const named = ({ namespace, shortName }: TopicSummary): boolean => `/${namespace}/${shortName}`.endsWith(`/${name}`);
 
+  const { adapter } = connection;
+  const slash = name.lastIndexOf('/');
+  // A grant on one topic gives no right to list its namespace.
+  const listOrFind = (namespace: string): Promise<TopicSummary[]> =>
+    adapter.listTopics(namespace, signal).catch(async (error: unknown) => {
+      if (!hasCode(error, 'NOT_ALLOWED')) throw error;
+      const found = (await adapter.findTopics?.(namespace, name.slice(slash + 1), signal))?.filter(named);
+      if (found?.length) return found;
+      throw error;
+    });
+
   let matches: TopicSummary[] = [];
   let searched = false;
-  if (name.includes('/')) {
+  if (slash >= 0) {
     // What precedes the last slash may be a whole namespace, which needs no right to list the others.
-    const namespace = name.slice(0, name.lastIndexOf('/'));
-    const listed = await connection.adapter
-      .listTopics(namespace, signal)
-      .catch(log.drop('Could not list a namespace, so all are searched'));
+    const namespace = name.slice(0, slash);
+    const listed = await listOrFind(namespace).catch((error: unknown) => {
+      // The namespace was named whole, so no other can have the topic.
+      if (adapter.findTopics && hasCode(error, 'NOT_ALLOWED', 'UNSUPPORTED')) throw unreachableByName(name, error);
+      log.dropped('Could not list a namespace, so all are searched', error);
+    });
     searched = listed !== undefined;
     matches = listed?.filter(named) ?? [];
   }
   let incomplete: string[] = [];
   let unlisted: Failure | null = null;
   if (matches.length === 0) {
-    const everything = await listByNamespace(connection, undefined, signal);
+    const everything = await listByNamespace(connection, undefined, signal, listOrFind);
     matches = everything.topics.filter(named);
     incomplete = everything.incomplete;
     // A namespace that was named and listed has been searched.

@@ -22,6 +22,8 @@ export interface Watermark {
   floors: Record<string, string | null>;
   /** By part, its `instance`. Earlier versions did not record it. */
   instances?: Record<string, string | undefined>;
+  /** The user was not allowed to read the target, so its ends are not known. */
+  isUnread?: true;
 }
 
 /** Where some letters were sent. Formats 4 and 5 have only the `target`. */

@@ -77,6 +77,7 @@ export async function protectionOf(topic: Topic, signal: AbortSignal): Promise<Q
     ?.retention(signal)
     .catch(log.drop("Could not read a queue's retention, so it is shown as unknown"));
   if (!capability || !retention) return null;
-  const { risk, subscriptions } = retention;
-  return { risk, subscriptions, canProtect: 'protect' in capability, canAcknowledge: 'acknowledge' in capability };
+  const { risk, subscriptions, refusal } = retention;
+  const abilities = { canProtect: 'protect' in capability, canAcknowledge: 'acknowledge' in capability };
+  return { risk, subscriptions, ...abilities, ...(refusal !== undefined && { isUnsure: true }) };
 }

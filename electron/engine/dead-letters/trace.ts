@@ -7,6 +7,7 @@ import type { Layout, Part } from '../../../shared/model/topic.ts';
 import { offered } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
 import { headerText } from '../../brokers/dead-letters.ts';
+import { Log } from '../../log/log.ts';
 import { failedRange, reasonFor } from '../scan/holes.ts';
 import { RangeReader } from '../scan/range-reader.ts';
 import type { PackedRecord } from '../scan/filter/packed.ts';
@@ -21,6 +22,8 @@ import { NewestByKey } from './newest-by-key.ts';
 import { topicIfAny } from './queues.ts';
 import { recordsIn } from './records.ts';
 import { firstFailures } from './returns.ts';
+
+const log = new Log('dead-letters');
 
 /** After this many messages without an original, starting a reader at the next one is quicker than reading on. */
 const SKIP_AHEAD_AFTER_MESSAGES = 5000;
@@ -221,7 +224,25 @@ function isNewer(newest: Newer, { originPart, originOffset, originTime, time }: 
   return parents.includes(originPart!) || newest.time > (originTime ?? time);
 }
 
-/** Marks the letters whose originals were not found. Those without a schema are assumed to have the source's newest. */
+/** Letters without an original and without a schema are assumed to have the source's newest. */
+async function assumeSchemas(
+  messageSet: MessageSet,
+  source: Topic,
+  letters: Letter[],
+  signal: AbortSignal,
+): Promise<void> {
+  if (letters.length === 0) return;
+  const schemas = offered(source, 'schemas');
+  // Where the bytes name their schema, a letter that names none has none.
+  const newest = schemas?.idsInBytes ? null : ((await schemas?.list(signal))?.at(-1)?.version ?? null);
+  for (const letter of letters) {
+    if (letter.schema || letter.isPointer || newest === null) continue;
+    letter.schema = messageSet.schemaOf(source, newest);
+    letter.schemaAssumed = true;
+  }
+}
+
+/** Marks the letters whose originals were not found. */
 async function markNotFound(
   messageSet: MessageSet,
   source: Topic,
@@ -229,16 +250,8 @@ async function markNotFound(
   signal: AbortSignal,
 ): Promise<void> {
   const rest = letters.filter((letter) => letter.original === null && !messageSet.untraced.letters.has(letter));
-  if (rest.length === 0) return;
-  const schemas = offered(source, 'schemas');
-  // Where the bytes name their schema, a letter that names none has none.
-  const newest = schemas?.idsInBytes ? null : ((await schemas?.list(signal))?.at(-1)?.version ?? null);
-  for (const letter of rest) {
-    letter.original = letter.originOffset === null ? 'unknown' : 'gone';
-    if (letter.schema || letter.isPointer || newest === null) continue;
-    letter.schema = messageSet.schemaOf(source, newest);
-    letter.schemaAssumed = true;
-  }
+  await assumeSchemas(messageSet, source, rest, signal);
+  for (const letter of rest) letter.original = letter.originOffset === null ? 'unknown' : 'gone';
 }
 
 /**
@@ -272,6 +285,10 @@ export async function trace(
     } catch (error) {
       if (!hasCode(error, 'NOT_ALLOWED', 'TOPIC_NOT_FOUND')) throw error;
       found.complete = false;
+      // A user who may only write to the source still gets its schemas.
+      const unread = ofSource.filter(({ original }) => original === null);
+      if (source)
+        await assumeSchemas(messageSet, source, unread, signal).catch(log.drop("Could not list a source's schemas"));
     }
   }
   for (const letter of due) {

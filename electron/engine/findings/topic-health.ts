@@ -206,7 +206,8 @@ export class TopicHealth {
       record(
         observation,
         'protection',
-        capability.retention(signal).then(({ risk, subscriptions, readers, unread }) => {
+        capability.retention(signal).then(({ risk, subscriptions, readers, unread, refusal }) => {
+          if (refusal !== undefined) throw new WeirError('NOT_ALLOWED', refusal);
           observation.gaps = { ...observation.gaps, protection: unread };
           return { risk, subscriptions, readers, ...abilities };
         }),

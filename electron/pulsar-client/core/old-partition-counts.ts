@@ -8,6 +8,15 @@ import { parsePartition, parseTopicName } from './topic-name.ts';
 const ADMIN_ANSWER_MS = 3000;
 const SILENCE_REMEMBERED_MS = 60_000;
 
+/** It most likely does not exist, but the list does not prove that. */
+export class UnlistedTopic extends WeirError {
+  constructor(topic: string) {
+    super('TOPIC_NOT_FOUND', `The broker does not list ${topic}.`, {
+      hint: 'Check its name. A partitioned topic whose partitions were all deleted as inactive shows only on the admin port.',
+    });
+  }
+}
+
 interface CountSources {
   admin: Admin;
   listTopics(namespace: string): Promise<string[]>;
@@ -49,7 +58,7 @@ export class OldPartitionCounts {
     const names = await abortable(this.#listing(namespace), signal).catch((error: unknown) => {
       if (!hasCode(error, 'NOT_ALLOWED')) throw error;
       const cause = `On this version of Pulsar, opening ${topic} takes the admin port or a permission on all of ${namespace}.`;
-      throw new WeirError('NOT_ALLOWED', `${cause} ${withoutAdmin}`, {
+      throw new WeirError('UNSUPPORTED', `${cause} ${withoutAdmin}`, {
         hint: 'Give an admin URL that can be reached, or ask for that permission.',
         cause: error,
       });
@@ -57,9 +66,7 @@ export class OldPartitionCounts {
     if (names.some((name) => parsePartition(name)?.topic === topic))
       return this.#sources.countOnBinaryPort(topic, signal);
     if (names.includes(topic)) return 0;
-    throw new WeirError('TOPIC_NOT_FOUND', `The broker does not list ${topic}.`, {
-      hint: 'Check its name. A partitioned topic whose partitions were all deleted as inactive shows only on the admin port.',
-    });
+    throw new UnlistedTopic(topic);
   }
 
   /** Shared while it is under way, and no longer: a stale list would have a deleted topic created again. */

@@ -14,22 +14,22 @@ export function isReaderName(subscription: string): boolean {
  * token or certificate stands for, and it says so when it refuses a name.
  */
 export class ReaderNames {
-  readonly #prefixes = new Map<string, string>();
+  readonly #roles = new Map<string, string>();
 
-  /** What the topic's namespace has asked of a reader's name so far. */
-  prefixOn(topic: string): string {
-    return this.#prefixes.get(parseTopicName(topic).namespace) ?? '';
+  /** The role that the topic's namespace has asked for in a reader's name, if it has so far. */
+  roleOn(topic: string): string | undefined {
+    return this.#roles.get(parseTopicName(topic).namespace);
   }
 
   /** Calls `subscribe` with the name, and once more if the broker wants another prefix. */
   async subscribeAs<T>(topic: string, name: string, subscribe: (name: string) => Promise<T>): Promise<T> {
-    const known = this.prefixOn(topic);
+    const known = this.roleOn(topic);
     try {
-      return await subscribe(known + name);
+      return await subscribe(known === undefined ? name : `${known}-${name}`);
     } catch (error) {
       const role = roleToPrefix(messageOf(error));
-      if (role === undefined || known === `${role}-`) throw error;
-      this.#prefixes.set(parseTopicName(topic).namespace, `${role}-`);
+      if (role === undefined || role === known) throw error;
+      this.#roles.set(parseTopicName(topic).namespace, role);
       return subscribe(`${role}-${name}`);
     }
   }

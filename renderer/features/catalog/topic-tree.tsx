@@ -125,6 +125,14 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
     else if (event.key === 'ArrowLeft')
       setActiveId(rows.slice(0, active).findLast(({ depth }) => depth < row.depth)?.id ?? row.id);
   };
+  // What cannot be listed can still be opened, by a user whose permission is on the one topic.
+  const isPartlyListed = unlisted !== null || namespaces?.some((namespace) => namespace.failure !== null);
+  const openMatch = (): void => {
+    const all = flattenTree(namespaces ?? [], { filter: typed, isOpen: () => true });
+    const match = all.find(({ type }) => type === 'topic');
+    if (match) choose(match);
+    else if (isPartlyListed && typed.trim()) openTopic(typed.trim());
+  };
   const emptyText = namespaces
     ? filter
       ? `No ${words.topic} matches.`
@@ -149,17 +157,18 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
           suffix={<kbd>/</kbd>}
           value={typed}
           onChange={setTyped}
-          onEnter={() =>
-            choose(
-              flattenTree(namespaces ?? [], { filter: typed, isOpen: () => true }).find(({ type }) => type === 'topic'),
-            )
-          }
+          onEnter={openMatch}
         />
         {failure && !isOffline && <FailureNotice failure={failure} onRetry={retry} />}
         {unlisted && (
           <Notice tone="info">
             Namespaces cannot be listed: {unlisted.message} <Link onClick={addNamespace}>Type one</Link>
           </Notice>
+        )}
+        {isPartlyListed && filter.trim() && !rows.some(({ type }) => type === 'topic') && (
+          <p>
+            <Link onClick={openMatch}>Open the {words.topic} of this name</Link>
+          </p>
         )}
         {rows.length === 0 && (
           <p className="muted">{isOffline || failure ? `No ${words.topic}s to show.` : emptyText}</p>

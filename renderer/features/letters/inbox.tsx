@@ -48,7 +48,7 @@ function Source({ queue }: { queue: QueueSummary }): ReactNode {
 
 function Retention({ queue: { failure, protection } }: { queue: QueueSummary }): ReactNode {
   if (failure) return <Badge tone="danger">unreadable</Badge>;
-  if (!protection) return <span className="muted">unknown</span>;
+  if (!protection || protection.isUnsure) return <span className="muted">unknown</span>;
   return protection.risk === null ? <span className="muted">kept</span> : <Badge tone="warning">at risk</Badge>;
 }
 

@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import type { ReactNode } from 'react';
+import { KEEPING_SUBSCRIPTION } from '../../../shared/model/dead-letter.ts';
 import type { LetterChoice } from '../../../shared/model/dead-letter.ts';
 import { useVocabulary } from '../../state/vocabulary.ts';
 import { capitalised } from '../../../shared/model/vocabulary.ts';
@@ -8,7 +9,7 @@ import { PlanDialog } from '../../views/changes/plan-dialog.tsx';
 
 export function ProtectDialog({ connection, queue }: { connection: string; queue: string }): ReactNode {
   const words = useVocabulary();
-  const [name, setName] = useState('weir-keep');
+  const [name, setName] = useState(KEEPING_SUBSCRIPTION);
   const input = name.trim() ? { connection, topic: queue, subscription: name.trim() } : null;
   return (
     <PlanDialog

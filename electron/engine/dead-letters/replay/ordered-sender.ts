@@ -279,7 +279,8 @@ export class OrderedSender {
         const send = byId.get(id)!;
         resolved.set(send, entry);
         if (fact.state === 'sent') this.#end(send, { state: 'sent', position: positions![index] });
-        else if (fact.state !== 'sending') this.#end(send, { state: 'unknown', error: RANGE_GONE });
+        else if (fact.state !== 'sending')
+          this.#end(send, { state: 'unknown', error: ('error' in fact && fact.error) || RANGE_GONE });
         else if (fact.isAbsent || fact.repeatBy) this.#context.risks.add(riskAfter(inquiry.fenced)!);
         else this.#end(send, { state: 'unconfirmed', error: NOT_VISIBLE });
       }

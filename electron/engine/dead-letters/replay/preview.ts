@@ -67,11 +67,17 @@ async function targetWarnings(
   const others = names?.filter((name) => failedIn.size > 1 || !failedIn.has(name)) ?? [];
   const among = others.length > 0 ? `, among them ${others.slice(0, 10).join(', ')}` : '';
   const bare = targetHasSchemas ? letters.filter(({ schema }) => !schema).length : 0;
+  const isUnreadable = await target.isUnreadable(signal).catch(log.drop('Could not try reading the target', { topic }));
   const isOwnQueue = messageSet.isQueue && letters[0]!.storedIn.summary.name === topic;
   return [
     `A replay is a new publish: every other ${target.topic.vocabulary.subscription} of ${topic} gets these messages too${among}.`,
     ...required(target.topic, 'publish').caveats,
     ...(bare > 0 ? [`${topic} has a schema, and ${countIn(messageSet, bare)} will be sent without one.`] : []),
+    ...(isUnreadable
+      ? [
+          `You may not read ${topic}. If a receipt is lost, Weir cannot look for the copy there, and asks you whether to send it again.`,
+        ]
+      : []),
     ...(isOwnQueue ? ['The target has the name of the queue itself.'] : []),
   ];
 }

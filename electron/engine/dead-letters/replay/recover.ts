@@ -18,6 +18,12 @@ export const RANGE_GONE: Failure = {
   remedy: { kind: 'decideUnknown' },
 };
 
+const MAY_NOT_LOOK: Failure = {
+  code: 'NOT_ALLOWED',
+  message: 'Its send was never confirmed, and Weir was not allowed to read the target to look for it.',
+  remedy: { kind: 'decideUnknown' },
+};
+
 export const NOT_VISIBLE: Failure = {
   code: 'TIMEOUT',
   message: 'Its send was never confirmed, and Weir cannot see all of the target yet.',
@@ -86,7 +92,11 @@ function factWithoutCopy(
     if (Date.now() < repeatBy) return { ...intent, repeatBy };
   }
   // A copy may have been stored and removed since, so the operator must decide.
-  return { ...outcomeOf(intent, 'unknown'), error: RANGE_GONE, watermark: intent.watermark };
+  return {
+    ...outcomeOf(intent, 'unknown'),
+    error: verdict === 'refused' ? MAY_NOT_LOOK : RANGE_GONE,
+    watermark: intent.watermark,
+  };
 }
 
 /** The journal entries that replace an interrupted intent. A letter that is in none is certainly not in the target. */

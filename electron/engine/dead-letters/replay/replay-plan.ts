@@ -102,7 +102,7 @@ export function resendRisk({ routes, options }: Consulted, letter: Letter): Fail
   // What the operator chose before a job began does not cover that job's own lost receipts.
   const isDecided = options.unknown !== 'ask' || options.again;
   const isOwn = unknown.job !== undefined && options.after.includes(unknown.job);
-  return isDecided && !isOwn ? undefined : RANGE_GONE;
+  return isDecided && !isOwn ? undefined : (unknown.error ?? RANGE_GONE);
 }
 
 /** Throws if the letter cannot be sent as planned. */
@@ -149,7 +149,7 @@ async function toTargetBatch(
     const assumed = ofSchema.filter(({ schemaAssumed }) => schemaAssumed).length;
     const candidates = assumed === 0 ? [] : await matcher.versionsOf(schema.topic, signal);
     if (candidates.length > 1 && plan.options.assumeSchema === undefined) {
-      const cause = `The originals of ${assumed.toLocaleString('en')} of the ${nounOf(plan.messageSet)}s are gone, and only they knew their schema version.`;
+      const cause = `The originals of ${assumed.toLocaleString('en')} of the ${nounOf(plan.messageSet)}s are gone or may not be read, and only they knew their schema version.`;
       const choices = candidates.map(({ version }) => version);
       throw new WeirError('SCHEMA_MISMATCH', cause, { remedy: { kind: 'assumeSchema', versions: choices } });
     }

@@ -13,6 +13,7 @@ import type { Letter } from '../letter.ts';
 import { dropSpentEdits } from '../kept-edits.ts';
 import type { MessageSet } from '../message-set.ts';
 import { countIn } from '../noun.ts';
+import { checkPrefix } from '../protect.ts';
 import { acknowledge, acknowledgeWarnings, describeIgnored, inSteps } from './acknowledge.ts';
 import type { IgnoredLetters } from './acknowledge.ts';
 import { auditedChoice, auditedFacts } from './audited-input.ts';
@@ -62,6 +63,7 @@ export async function subscriptionExists(
       hint: subscriptions.length > 0 ? `It has ${subscriptions.join(', ')}.` : 'It has none.',
     });
   }
+  checkPrefix(queue, name, (await capability.requiredPrefix?.(signal)) ?? '');
   return {
     resource: { kind: 'group', name, topic: queue.summary.name, instance: null },
     fact: 'exists',

@@ -1,4 +1,5 @@
 import { REPLAY_HEADER } from '../../../../shared/model/dead-letter.ts';
+import { hasCode } from '../../../../shared/model/errors.ts';
 import type { Cursor } from '../../../../shared/model/message.ts';
 import { compareOffsets, formatPosition, laterOffset, START } from '../../../../shared/model/offset.ts';
 import type { ScanProgress } from '../../../../shared/model/search.ts';
@@ -27,19 +28,31 @@ const PARTS_AT_ONCE = 16;
 /** A send whose sender has just died or lost its connection may still be on its way into the log. */
 const SETTLE_MS = 1000;
 
-type Uncertainty = 'unknown' | 'hidden';
+type Uncertainty = 'unknown' | 'hidden' | 'refused';
 
 export interface CopySearch {
   /** By mark, the position of each copy that is there. */
   found: Map<string, string>;
   /**
    * For a copy that was not found: `unknown` if one with this key could have been stored and removed, and `hidden` if
-   * it could be in a range that cannot be read yet.
+   * it could be in a range that cannot be read yet. `refused` if the user may not look.
    */
   verdict(key: string | undefined): 'absent' | Uncertainty;
 }
 
 type SoughtCopies = ReadonlyMap<string, string | undefined>;
+
+const REFUSED: CopySearch = { found: new Map(), verdict: () => 'refused' };
+
+/** A user may be allowed to write to a topic and not to read it. */
+async function unlessRefused<T>(reading: Promise<T>, fallback: T): Promise<T> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (hasCode(error, 'NOT_ALLOWED')) return fallback;
+    throw error;
+  }
+}
 
 /** A broker forgets a `sendId` after a while, so a copy that it does not find may still be there. */
 async function findUnmarked(
@@ -126,7 +139,10 @@ export class ReplayTarget {
   async readAge(signal: AbortSignal): Promise<void> {
     const { parts } = await this.topic.layout(signal);
     const stamped = parts.filter((part) => this.topic.log(part).timeOrder === 'rising');
-    const oldest = await mapLimited(stamped, PARTS_AT_ONCE, (part) => this.#oldestOf(part, signal));
+    const oldest = await unlessRefused(
+      mapLimited(stamped, PARTS_AT_ONCE, (part) => this.#oldestOf(part, signal)),
+      [],
+    );
     this.#oldestAt = Math.min(...oldest.map((record) => record?.publishedAt ?? Infinity));
   }
 
@@ -136,7 +152,17 @@ export class ReplayTarget {
     this.name.clusterId = (await identity.register(await identity.evidence(this.name.topic, signal), signal)).id;
   }
 
-  async watermark(signal: AbortSignal): Promise<Watermark> {
+  /** Whether the broker refuses to say where the topic ends, which a search for copies starts from. */
+  async isUnreadable(signal: AbortSignal): Promise<boolean> {
+    const part = (await this.topic.layout(signal)).parts.at(-1);
+    return part !== undefined && (await unlessRefused(this.topic.log(part).end(signal), null)) === null;
+  }
+
+  watermark(signal: AbortSignal): Promise<Watermark> {
+    return unlessRefused(this.#watermark(signal), { at: Date.now(), ends: {}, floors: {}, isUnread: true });
+  }
+
+  async #watermark(signal: AbortSignal): Promise<Watermark> {
     const at = Date.now();
     const { parts } = await this.topic.layout(signal);
     const instances = Object.fromEntries(parts.map(({ id, instance }) => [id, instance]));
@@ -156,10 +182,13 @@ export class ReplayTarget {
   /** Looks for copies among all that has arrived since the watermark. `marks` has the `sendId` of each, by its mark. */
   findCopies(marks: SoughtCopies, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
     const publish = offered(this.topic, 'publish');
-    return new RetryBudget(() => OUTAGE_MS).persist(
+    // A search from the start could take the copy of an earlier replay for this one.
+    if (since.isUnread) return Promise.resolve(REFUSED);
+    const search = new RetryBudget(() => OUTAGE_MS).persist(
       () => (publish?.unmarked ? findUnmarked(publish, marks, since, signal) : this.#findCopies(marks, since, signal)),
       signal,
     );
+    return unlessRefused(search, REFUSED);
   }
 
   async #findCopies(marks: SoughtCopies, since: Watermark, signal: AbortSignal): Promise<CopySearch> {
@@ -213,7 +242,8 @@ export class ReplayTarget {
       if (scanned < (written ?? 0)) uncertainties.set(part, 'unknown');
     }
     for (const { part, reason } of coverage.holes) {
-      if (uncertainties.get(part) !== 'hidden') uncertainties.set(part, reason === 'removed' ? 'unknown' : 'hidden');
+      const uncertainty = reason === 'removed' ? 'unknown' : reason === 'not-allowed' ? 'refused' : 'hidden';
+      if (uncertainties.get(part) !== 'hidden') uncertainties.set(part, uncertainty);
     }
     for (const part of held) uncertainties.set(part, 'hidden');
     return uncertainties;
@@ -253,6 +283,7 @@ export class ReplayTarget {
       const lineage = key === undefined ? undefined : offered(this.topic, 'keyRouting')?.locate(layout, key).parts;
       const relevant = verdicts.filter(([id]) => lineage?.includes(id) ?? true).map(([, verdict]) => verdict);
       if (relevant.includes('hidden')) return 'hidden';
+      if (relevant.includes('refused')) return 'refused';
       return lostPart || relevant.includes('unknown') ? 'unknown' : 'absent';
     };
   }

@@ -6,7 +6,6 @@ import { inChunks } from '../body-file.ts';
 import { positionOf } from '../letter.ts';
 import type { Letter } from '../letter.ts';
 import { countIn } from '../noun.ts';
-import { RANGE_GONE } from './recover.ts';
 import { compose, resendRisk } from './replay-plan.ts';
 import type { ReplayPlan } from './replay-plan.ts';
 import { sentence } from './step-review.ts';
@@ -49,7 +48,7 @@ export async function dryRun(plan: ReplayPlan, signal: AbortSignal): Promise<Map
 
 /** Whether it may have been sent before, and stays until the operator says what to do about that. */
 export function awaitsChoice(plan: ReplayPlan, letter: Letter): boolean {
-  return resendRisk(plan, letter) === RANGE_GONE;
+  return resendRisk(plan, letter)?.remedy?.kind === 'decideUnknown';
 }
 
 /** The letters that could be sent, but follow one of their key that will not be. */
