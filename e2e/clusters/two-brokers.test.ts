@@ -1,6 +1,6 @@
 // The last test kills a broker.
 
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { createDialer, type Dialer, formatAddress } from '../../electron/net/dialer.ts';
 import { fetchLayout } from '../../electron/pulsar-client/core/watches.ts';
 import { PulsarClient } from '../../electron/pulsar-client/index.ts';
@@ -13,8 +13,8 @@ import { builtCli } from '../support/cli.ts';
 import { expectedByKey, gather, numbered, read, scratchFolder, valuesByKey } from '../support/engine.ts';
 import { createTopic, reshape } from '../support/pulsar-topics.ts';
 import { startWitness } from '../witnesses/pulsar.ts';
-import { startProxyStandIn } from './proxy-stand-in.ts';
 import { LISTENER, startPulsarCluster } from './pulsar-cluster.ts';
+import { type PulsarProxy, startProxy } from './pulsar-proxy.ts';
 
 const cluster = await startPulsarCluster();
 afterAll(() => cluster.stop());
@@ -84,7 +84,7 @@ async function useEverything({ serviceUrl: url, adminUrl }: PulsarServer, listen
   expect((await applied(api, api.call('messages.produce', { ...on, source }))).state).toBe('done');
   expect((await api.call('topic.overview', on)).producers).toBeDefined();
 
-  // Each on a new session, which has yet to learn of a proxy.
+  // Each on a new session, which has yet to look anything up.
   const newClient = (): PulsarClient => {
     const client = new PulsarClient({ session: openSession({ serviceUrl: url, adminUrl, listenerName, dialer }) });
     onTestFinished(() => client.close());
@@ -144,11 +144,42 @@ test('on the command line, a listener that the brokers lack is named as a mistak
   expect([status, stderr]).toEqual([2, expect.stringContaining("'mistyped' listener")]);
 });
 
-test('through a proxy, both brokers are reached and no socket goes to either', async () => {
-  await using proxy = await startProxyStandIn(survivor);
-  expect(await useEverything(proxy)).toEqual(addressesOf(proxy));
-  expect([...proxy.targets].sort()).toEqual(hostsOf(survivor.serviceUrl, victim.serviceUrl));
-  expect(proxy.dropped).toEqual([]);
+describe("through Pulsar 3.0's proxy", () => {
+  let proxy: PulsarProxy;
+  beforeAll(async () => void (proxy = await startProxy([survivor, victim])));
+  afterAll(() => proxy[Symbol.asyncDispose]());
+
+  test('a classic topic on both brokers is read, watched and written, and no socket goes to either', async () => {
+    const topic = await createTopic(namespace, 'partitioned', { parts: 16, server: survivor });
+    const messages = numbered(0, 60);
+    await witness.produce({ topic, messages });
+    const session = openSession({}, survivor);
+    const lookups = Array.from({ length: 16 }, (_, index) => session.ownerConnection(`${topic}-partition-${index}`));
+    expect(new Set((await Promise.all(lookups)).map(({ address }) => address.port)).size).toBe(2);
+    const dialer = recordingDialer();
+    const profile = { url: proxy.serviceUrl, adminUrl: proxy.adminUrl, readOnly: false };
+    const on = { connection: await observer.attach(profile, dialer), topic };
+
+    expect(valuesByKey(await read(api, topic, on))).toEqual(expectedByKey(messages));
+    await using stats = gather((signal) => api.stream('stats.watch', on, signal));
+    await expect.poll(() => stats.error ?? stats.items[0]).toHaveProperty('current');
+    const source = { message: { key: { text: 'k0' }, value: { text: 'by Weir' } } };
+    expect((await applied(api, api.call('messages.produce', { ...on, source }))).state).toBe('done');
+    expect((await witness.read({ topic, count: 61 })).map(({ text }) => text)).toContain('by Weir');
+    expect(dialer.dialled()).toEqual(addressesOf(proxy));
+  });
+
+  test("a scalable topic is listed, and the proxy's age is why it cannot be opened", async () => {
+    const topic = await createTopic(namespace, 'scalable', { server: survivor });
+    const weir = await builtCli(home);
+    const flags = ['-c', proxy.serviceUrl, '--admin', proxy.adminUrl];
+    expect((await weir([...flags, '--json', 'topics']).ended).stdout).toContain(`"${topic}"`);
+    const { stderr } = await weir([...flags, 'read', topic.replace('topic://', '')]).ended;
+    expect(stderr).toMatch(/This proxy \(3\.0\.0\) is older than Pulsar 5[^]*Upgrade the proxy/);
+    const connection = await observer.attach({ url: proxy.serviceUrl, adminUrl: proxy.adminUrl }, createDialer());
+    await using status = gather((signal) => api.stream('connections.watch', { connection }, signal));
+    await expect.poll(() => status.items.at(-1)).toMatchObject({ server: { product: 'Pulsar proxy' } });
+  });
 });
 
 test('when a broker is killed, a search ends exact, a new read waits, and a tail, a producer and the layout watch go on', async () => {

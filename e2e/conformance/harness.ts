@@ -81,12 +81,12 @@ export async function conform(
     if ('absent' in capability) whyAbsent.set(name, capability.absent);
   }
 
-  async function attempt(rule: Suite[string], adapter: Adapter): Promise<void> {
-    const waitMs = adapter === subject.adapter ? WAIT_MS.sound : WAIT_MS.spoilt;
+  async function attempt(rule: Suite[string], user: Subject, adapter = user.adapter): Promise<void> {
+    const waitMs = adapter === user.adapter ? WAIT_MS.sound : WAIT_MS.spoilt;
     const ending = new AbortController();
     const { signal } = ending;
     const open = (name = sample.name) => adapter.openTopic(name, signal);
-    await rule({ subject: { ...subject, adapter }, sample, signal, open, waitMs }).finally(() => ending.abort());
+    await rule({ subject: { ...user, adapter }, sample, signal, open, waitMs }).finally(() => ending.abort());
   }
 
   describe(title, () => {
@@ -96,7 +96,8 @@ export async function conform(
           test(`${name}: ${sentence}`, (context) => context.skip(`${name}: ${whyAbsent.get(name)}`));
           continue;
         }
-        test(`${name}: ${sentence}`, (context) => skipIfNotApplicable(context, attempt(rule, subject.adapter)));
+        const user = { ...subject, ...subject.signedInFor?.(`${name}: ${sentence}`) };
+        test(`${name}: ${sentence}`, (context) => skipIfNotApplicable(context, attempt(rule, user)));
         const isChosen = Array.isArray(testTheSuites) ? testTheSuites.includes(name) : testTheSuites;
         // Each broker identifies a topic and fences in its own way, so those rules are put to the test on all of them.
         if (!isChosen && !(sentence in identitySuite || sentence in fencingSuite)) continue;
@@ -105,7 +106,7 @@ export async function conform(
         test(`${name}: that rule catches an adapter that ${spoilers}`, async (context) => {
           expect(own).not.toHaveLength(0);
           for (const fault of own) {
-            const outcome = await attempt(rule, fault.spoil(subject)).catch((error: unknown) => error);
+            const outcome = await attempt(rule, user, fault.spoil(user)).catch((error: unknown) => error);
             if (outcome instanceof NotApplicable) context.skip(outcome.message);
             expect(outcome, fault.name).toMatchObject({ name: 'AssertionError' });
           }

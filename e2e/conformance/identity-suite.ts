@@ -9,6 +9,7 @@ import { identify } from '../../electron/engine/connections/topic-identity.ts';
 import type { Layout } from '../../shared/model/topic.ts';
 import { onTopic } from './faults.ts';
 import type { Fault } from './faults.ts';
+import { NotApplicable } from './subject.ts';
 import type { Suite, Written } from './subject.ts';
 
 const MESSAGES: Written[] = [0, 1, 2].map((index) => ({ key: 'same', value: `v${index}`, headers: [] }));
@@ -20,6 +21,7 @@ async function identityOf(opening: Promise<Topic>, signal: AbortSignal): Promise
 
 export const identitySuite: Suite = {
   async 'a topic keeps its identity through writes, new parts and retention'({ subject, open, signal }) {
+    if (subject.withoutTopicIds) throw new NotApplicable(subject.withoutTopicIds);
     const name = await subject.createTopic({ apart: true });
     const instances: (string | null)[] = [];
     const expectTheSame = async (): Promise<void> => {
@@ -38,6 +40,7 @@ export const identitySuite: Suite = {
   },
 
   async 'a topic that is deleted and created again has another identity'({ subject, open, signal }) {
+    if (subject.withoutTopicIds) throw new NotApplicable(subject.withoutTopicIds);
     const name = await subject.createTopic();
     const first = await identityOf(open(name), signal);
     await (subject.reshape ?? subject.addPart)?.(name);

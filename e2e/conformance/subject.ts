@@ -27,6 +27,8 @@ export interface Subject {
   adapter: Adapter;
   /** Another adapter for the same cluster. */
   connect: (dialer: Dialer) => Promise<Adapter>;
+  /** The same as a user who has only what the docs name for the rule of this title, which is `suite: sentence`. */
+  signedInFor?(title: string): Pick<Subject, 'adapter' | 'connect'>;
   /** A new, empty topic. One that is `apart` can lose its messages without harm to the others. */
   createTopic(options?: { apart?: boolean }): Promise<string>;
   /** A name in the same place that nothing has. */
@@ -38,6 +40,8 @@ export interface Subject {
   skipsReplaced?: true;
   /** Its messages are where the broker cannot tell their size, as in tiered storage. */
   hidesSizes?: boolean;
+  /** Why nothing tells a topic from an earlier one of its name, on a broker that is too old for that. */
+  withoutTopicIds?: string | undefined;
   /** What the rules must not ask Weir to publish. */
   cannotStore?: ('null' | 'eventTime' | 'binaryKey' | 'headers' | 'anythingButJson')[];
   /** Makes the ids of what is written next jump, as a new ledger or a compaction does. */

@@ -1,6 +1,6 @@
 import { say } from '../../build/project.ts';
 import { install, installPulsar } from '../../electron/sandbox/pulsar-install.ts';
-import { PULSAR_3, PULSAR_4 } from '../clusters/older-pulsars.ts';
+import { PULSAR_2, PULSAR_3, PULSAR_4, PULSAR_PROXY } from '../clusters/older-pulsars.ts';
 import { provideKcat } from '../witnesses/kcat.ts';
 import { APICURIO_SERDES, installApicurio } from './apicurio.ts';
 import { KAFKA, KAFKA_3, KAFKA_CLIENTS } from './kafka.ts';
@@ -20,7 +20,8 @@ export async function installServers(): Promise<void> {
   const fromMaven = async (): Promise<void> => {
     // One at a time, since they share Maven's local repository.
     await installPulsar(setup);
-    for (const distribution of [PULSAR_4, PULSAR_3, KAFKA, KAFKA_3, KAFKA_CLIENTS]) await install(distribution, setup);
+    for (const distribution of [PULSAR_4, PULSAR_3, PULSAR_2, PULSAR_PROXY, KAFKA, KAFKA_3, KAFKA_CLIENTS])
+      await install(distribution, setup);
     await installApicurio();
     await install(APICURIO_SERDES, setup);
   };

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
+import type { Distribution } from '../../electron/sandbox/pulsar-install.ts';
 import { startStandalone, type BrokerSettings, type Standalone } from '../../electron/sandbox/standalone.ts';
 import { makeCertificates, signToken } from './credentials.ts';
 
@@ -57,13 +58,14 @@ function withRestart(server: Standalone): PrivatePulsar {
   return { ...server, restart: () => server.kill('SIGTERM').then(() => server.start()) };
 }
 
-async function startSecurePulsar(settings: BrokerSettings): Promise<SecurePulsar> {
+async function startSecurePulsar(settings: BrokerSettings, release?: Distribution): Promise<SecurePulsar> {
   const secret = randomBytes(32);
   const adminToken = signToken(secret, 'admin');
   const [brokerServicePortTls, webServicePortTls] = await Promise.all([freePort(), freePort()]);
   let caFile = '';
   const server = await startStandalone({
     adminToken,
+    ...(release && { release }),
     settings: async (folder) => {
       const files = await makeCertificates(folder);
       caFile = files.caFile;
@@ -100,10 +102,18 @@ async function startSecurePulsar(settings: BrokerSettings): Promise<SecurePulsar
   return secure;
 }
 
-export function startPrivatePulsar(options: { secure: true; settings?: BrokerSettings }): Promise<SecurePulsar>;
+export function startPrivatePulsar(options: {
+  secure: true;
+  settings?: BrokerSettings;
+  release?: Distribution;
+}): Promise<SecurePulsar>;
 export function startPrivatePulsar(options?: { secure?: boolean; settings?: BrokerSettings }): Promise<PrivatePulsar>;
-export async function startPrivatePulsar({ secure = false, settings = {} } = {}): Promise<PrivatePulsar> {
-  return secure ? startSecurePulsar(settings) : withRestart(await startStandalone({ settings }));
+export async function startPrivatePulsar({
+  secure = false,
+  settings = {},
+  release,
+}: { secure?: boolean; settings?: BrokerSettings; release?: Distribution } = {}): Promise<PrivatePulsar> {
+  return secure ? startSecurePulsar(settings, release) : withRestart(await startStandalone({ settings }));
 }
 
 /** An admin call that owes nothing to Weir's client. `path` starts with /admin/. A refusal throws. */
@@ -170,7 +180,12 @@ async function takeInventory(namespace: string, server: PulsarServer): Promise<B
   const get = <T>(path: string): Promise<T> => rest<T>('GET', `/admin/v2/${path}`, undefined, server);
   const localName = (topic: string): string => topic.slice(topic.indexOf(namespace) + namespace.length + 1);
   const inventory: BrokerInventory = {};
-  for (const topic of await get<string[]>(`scalable/${namespace}`)) {
+  const scalable = await get<string[]>(`scalable/${namespace}`).catch((error: unknown) => {
+    // Before Pulsar 5 there is no such route. A missing namespace fails the next request.
+    if (String(error).includes('answered 404')) return [];
+    throw error;
+  });
+  for (const topic of scalable) {
     // This route takes the name unescaped, and the classic one below takes it escaped.
     const { subscriptions = {} } = await get<ScalableStats>(`scalable/${namespace}/${localName(topic)}/stats`);
     const backlogs = Object.entries(subscriptions).map(([name, { msgBacklog }]) => [name, { msgBacklog }] as const);

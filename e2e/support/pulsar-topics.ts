@@ -29,8 +29,8 @@ export async function reshape(topic: string, change: string, server: PulsarServe
 }
 
 /** Closes every topic of the namespace, so that each opens a new ledger. */
-export async function startNewLedgers(namespace: string): Promise<void> {
-  await rest('PUT', `/admin/v2/namespaces/${namespace}/unload`);
+export async function startNewLedgers(namespace: string, server = sharedPulsar()): Promise<void> {
+  await rest('PUT', `/admin/v2/namespaces/${namespace}/unload`, undefined, server);
 }
 
 export async function recreateTopic(topic: string, kind: Kind, server = sharedPulsar()): Promise<void> {
