@@ -164,6 +164,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   const reportHoles = holeReporter(run, ADVICE);
   let latest: ScanProgress | undefined;
   let printed = 0;
+  let isOpaqueTold = false;
   let resumeToken: string | undefined;
   let shownAt = Date.now();
   try {
@@ -179,6 +180,10 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
       reportDelays(progress);
       // A follower has no end at which to tell of its holes.
       if (follow) reportHoles(progress.coverage);
+      if (follow && !isOpaqueTold && progress.coverage.unsearched?.opaque) {
+        isOpaqueTold = true;
+        reportUnsearched(run, { opaque: progress.coverage.unsearched.opaque });
+      }
       if (process.stderr.isTTY && resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
         shownAt = Date.now();
         showProgress(describeProgress(progress));

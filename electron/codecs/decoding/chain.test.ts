@@ -91,6 +91,13 @@ test('an edit within gzip keeps the spelling of the other fields', async () => {
   expect(gunzipSync(edited).toString()).toBe('{"a": 12.30, "b": 2}');
 });
 
+test('a value is replaced by what Weir shows, also where it did not fit its chain', async () => {
+  const editor = await compileEditor(chain({ format: 'primitive', type: 'string' }, { compression: 'gzip' }), false);
+  for (const stored of [gzipSync('old'), Buffer.from('not gzip')]) {
+    expect(gunzipSync(editor.replace(stored, '"new\\n"')).toString()).toBe('new\n');
+  }
+});
+
 test('decodings that the first release stored are still whole', () => {
   const stored = [
     { key: { format: 'primitive', type: 'int64' }, value: { format: 'bytes' } },

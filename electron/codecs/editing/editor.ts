@@ -41,7 +41,23 @@ async function chainEditor(spec: ChainSpec): Promise<Editor> {
   ]);
   const { frame, data } = spec;
   const editor = await (frame && data.format === 'protobuf' ? framedProtobufEditor(frame.type, data) : editorOf(data));
-  return framed(editor, unwrapperOf(spec), (stored, changed) => changed && wrap(spec, changed, stored));
+  // A string within a chain shows as its JSON, so that is what replaces it.
+  const replacer = data.format === 'primitive' ? await binaryEditor(data) : editor;
+  const unwrap = unwrapperOf(spec);
+  const close = (stored: Buffer | undefined, changed: Buffer | null): Buffer | null =>
+    changed && wrap(spec, changed, stored);
+  return {
+    ...framed(editor, unwrap, close),
+    replace(stored, text) {
+      let inner: Buffer | null = null;
+      try {
+        inner = stored && unwrap(stored);
+      } catch {
+        // A value that does not fit its chain is what an edit is for, and it has no frame worth keeping.
+      }
+      return close(inner ? stored! : undefined, replacer.replace(inner, text));
+    },
+  };
 }
 
 async function editorOf(spec: DecoderSpec | undefined): Promise<Editor> {
