@@ -75,7 +75,8 @@ test('the editor completes and checks a filter, which is exact, counts its error
   await editor.pressSequentially('9007199254740993');
   await expect(page.getByRole('alert')).toBeHidden();
   await editor.press('Enter');
-  await expect(statusOf(page)).toHaveText('Complete1 match in 3 messages');
+  // The third message lacks the field, so the filter could not judge it.
+  await expect(statusOf(page)).toHaveText('Incomplete1 match in 3 messages');
   await expect(rowsOf(page, 'Matches')).toContainText(['9007199254740993']);
 
   await filterBy(page, 'value.identifier > 0');
