@@ -1,8 +1,12 @@
+import { encode } from '@msgpack/msgpack';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { compileDecoder, parseExactJson, splitKeyValue, toExactJson } from '../electron/codecs/decoding/decoder.ts';
 import { compileEncoder } from '../electron/codecs/encoding/encoder.ts';
 import type { DecoderSpec, PrimitiveType } from '../shared/model/schema.ts';
 import { freshNamespace, rest } from './servers/pulsar.ts';
+import { decodingMatrix, type DecodingSource } from './support/decoding-matrix.ts';
+import { connection, read, testEngine } from './support/engine.ts';
+import { createTopic } from './support/pulsar-topics.ts';
 import { startWitness, type Witness, type WitnessSchema } from './witnesses/pulsar.ts';
 
 let witness: Witness;
@@ -158,4 +162,53 @@ test.each(['INLINE', 'SEPARATED'] as const)("Java's %s KeyValue gives both sides
   const { key, value } = encoding === 'INLINE' ? splitKeyValue(stored.value) : stored;
   expect(await decode({ format: 'primitive', type: 'int32' }, key)).toBe(-7);
   expect(await decode({ format: 'primitive', type: 'string' }, value)).toBe('seven');
+});
+
+const api = await testEngine({ readOnly: false });
+const NOTE = { type: 'record', name: 'Note', fields: [{ name: 'note', type: 'string' }] };
+const stored: DecodingSource['stored'] = (topic, count) => witness.read({ topic, count });
+
+decodingMatrix({
+  "Pulsar's KeyValue schema": {
+    api,
+    keys: ['42'],
+    stored,
+    async plant(records) {
+      const topic = await createTopic(namespace, 'plain');
+      const value = { type: 'AVRO', definition: NOTE } as const;
+      const schema = { type: 'KEY_VALUE', key: { type: 'INT64' }, value, encoding: 'SEPARATED' } as const;
+      const messages = records.map(({ key, note }) => ({ data: { key: 42 + key, value: { note } } }));
+      await witness.produce({ topic, schema, messages });
+      return topic;
+    },
+  },
+  'a saved decoding on a scalable topic': {
+    api,
+    keys: ['"k0"', 'k0'],
+    stored,
+    async plant(records) {
+      const topic = await createTopic(namespace, 'scalable', { parts: 4 });
+      const override = { key: { format: 'json' }, value: { format: 'msgpack' } } as const;
+      await api.call('decoding.set', { connection, topic, override });
+      const messages = records.map(({ key, note }) => ({ key: `"k${key}"`, value: encode({ note }) }));
+      await witness.produce({ topic, messages });
+      return topic;
+    },
+  },
+});
+
+test('a key inside the value is found as it is shown, and a binary key by its hex', async () => {
+  const topic = await createTopic(namespace, 'scalable', { parts: 4 });
+  const schema = { type: 'KEY_VALUE', key: { type: 'INT32' }, value: { type: 'STRING' }, encoding: 'INLINE' } as const;
+  const inline = await createTopic(namespace, 'plain');
+  await witness.produce({
+    topic: inline,
+    schema,
+    messages: [7, 8].map((key) => ({ data: { key, value: `v${key}` } })),
+  });
+  expect(await read(api, inline, { criteria: { key: '7' } })).toMatchObject([{ decodedValue: '"v7"' }]);
+
+  await witness.produce({ topic, messages: [{ key: Uint8Array.of(0xff, 1), value: 'binary' }] });
+  const { part } = await api.call('key.get', { connection, topic, key: '(hex) ff01' });
+  expect(await api.call('key.locate', { connection, topic, key: 'hex ff 01' })).toMatchObject({ parts: [part] });
 });

@@ -6,14 +6,20 @@ import type { EngineClient } from '../../electron/engine/api/engine.ts';
 import { freePort } from '../../electron/sandbox/ports.ts';
 import type { InputOf } from '../../shared/contract/api.ts';
 import type { ReplayStep } from '../../shared/model/dead-letter.ts';
+import type { DecodingOverride } from '../../shared/model/schema.ts';
+import { eventually } from '../checks/support.ts';
 import { confluentFrame, startApicurio } from '../servers/apicurio.ts';
 import { sharedKafka } from '../servers/kafka.ts';
 import { startRegistryMock } from '../servers/registry-mock.ts';
 import { applied } from '../support/changes.ts';
 import { builtCli } from '../support/cli.ts';
+import { decodingMatrix } from '../support/decoding-matrix.ts';
+import type { DecodingSource, PlannedRecord } from '../support/decoding-matrix.ts';
 import { connection, read, scratchFolder } from '../support/engine.ts';
 import { startApicurioWitness, startConfluentWitness } from '../witnesses/registry.ts';
-import type { Serialised } from '../witnesses/registry.ts';
+import { freshName } from '../witnesses/kafka.ts';
+import type { KafkaMessage } from '../witnesses/kafka.ts';
+import type { ConfluentSchema, Serialised } from '../witnesses/registry.ts';
 import { kafkaEngine, kafkaWitness } from './support.ts';
 
 const password = 'pässword:1';
@@ -31,7 +37,8 @@ afterAll(async () => {
 });
 const closedPort = await freePort();
 const engineOn = (url: string) => kafkaEngine({ schemaRegistry: { url } });
-const [api, mocked, inEurope, absent] = await Promise.all([
+const [plain, api, mocked, inEurope, absent] = await Promise.all([
+  kafkaEngine(),
   engineOn(registry.url),
   engineOn(mock.url),
   engineOn(`${mock.url}/contexts/.europe`),
@@ -291,10 +298,38 @@ test('JSON is held against its schema and that of a reference, when it is produc
   const opening = api.stream('letters.open', { connection, from: { search: { topics: [topic] } } });
   const setId = (await Array.fromAsync(opening)).at(-1)!.setId!;
   const replay = (...steps: ReplayStep[]) => api.call('letters.replay', { setId, topic, steps });
-  const removal = { kind: 'removeField', path: 'id' } as const;
+  const removal = { kind: 'removeField', path: 'value.id' } as const;
   await expect(replay(removal)).rejects.toThrow('value.id is missing');
-  await applied(api, replay(removal, { kind: 'setField', path: 'id', value: '1' }));
+  await applied(api, replay(removal, { kind: 'setField', path: 'value.id', value: '1' }));
   expect((await witness.read(topic)).at(-1)!.value).toEqual(join(frame, '{"lines":[{"price":19.90}],"id":1}'));
+});
+
+test('on the command line a key is deleted as it is shown, and JSON that does not fit is refused', async () => {
+  const topic = await witness.createTopic();
+  const schema = '{"$schema":"http://json-schema.org/draft-04/schema#","type":"object","required":["id"]}';
+  const value = join(
+    confluentFrame(await registry.register(`${topic}-value`, { schemaType: 'JSON', schema })),
+    '{"id":1}',
+  );
+  const key = join([0, 0, 0, 0, 0, 0, 0, 42]);
+  await witness.produce({ topic, messages: [{ key, value }] });
+  const weir = await builtCli(home);
+  const run = (args: string[], input = '') => {
+    const running = weir(['-c', sharedKafka().url, '--registry', registry.url, ...args]);
+    running.child.stdin.end(input);
+    return running.ended;
+  };
+  await run(['decoding', topic, '--key', 'int64']);
+  expect((await run(['key', 'get', topic, '42'])).stdout).toContain('{"id":1}');
+  const produce = ['produce', topic, '--yes'];
+  expect((await run(produce, '{"decodedKey":42,"decodedValue":{}}')).stderr).toContain('value.id is missing');
+  expect((await run(produce, '{"decodedKey":42,"value":null}')).stdout).toContain(
+    '42 as (hex) 000000000000002a → (null)',
+  );
+  expect(await witness.read(topic)).toMatchObject([
+    { key, value },
+    { key, value: null },
+  ]);
 });
 
 test('a registry that refuses or is away leaves the bytes, and no key is called missing', async () => {
@@ -313,4 +348,152 @@ test('a registry that refuses or is away leaves the bytes, and no key is called 
     code: 'PARTLY_DONE',
     message: expect.stringContaining('could not look into 1 message'),
   });
+});
+
+describe('every view and write', () => {
+  const KEYED = 'syntax = "proto3"; package shop; message Note { string note = 1; } message Key { int64 id = 1; }';
+  const NOTE = record('shop.Note', { note: 'string' });
+  const jsonOf = (title: string) => JSON.stringify({ $schema: DRAFT_7, title, type: 'object' });
+
+  async function plantMessages(topic: string, messages: KafkaMessage[]): Promise<string> {
+    await witness.produce({ topic, messages, transaction: { id: freshName(), end: 'commit' } });
+    await eventually(async () => expect(await witness.read(topic)).toHaveLength(messages.length));
+    return topic;
+  }
+  const sourceOf = (
+    engine: EngineClient,
+    keys: DecodingSource['keys'],
+    messagesOf: (topic: string, records: PlannedRecord[]) => Promise<KafkaMessage[]>,
+  ): DecodingSource => ({
+    api: engine,
+    keys,
+    async plant(records) {
+      const topic = await witness.createTopic({ partitions: 3 });
+      return plantMessages(topic, await messagesOf(topic, records));
+    },
+    stored: async (topic) => (await witness.read(topic)).map((one) => ({ ...one, part: one.partition })),
+  });
+  type Schema = Pick<ConfluentSchema, 'type' | 'schema' | 'message'>;
+  const byConfluent =
+    (url: string, key: Schema, value: Schema, keyOf: (index: number) => unknown, inHeader = false) =>
+    async (topic: string, records: PlannedRecord[]) => {
+      const common = { url, topic, inHeader };
+      const keys = await confluent.serialise({
+        ...common,
+        ...key,
+        side: 'key',
+        values: records.map((one) => keyOf(one.key)),
+      });
+      const values = await confluent.serialise({
+        ...common,
+        ...value,
+        side: 'value',
+        values: records.map(({ note }) => ({ note })),
+      });
+      return values.map(({ bytes, headers }, index) => ({
+        key: keys[index]!.bytes,
+        value: bytes,
+        headers: [...keys[index]!.headers, ...headers],
+      }));
+    };
+  const bySaved =
+    (override: DecodingOverride, keys: (Buffer | string)[], valueOf: (value: object) => Buffer | string) =>
+    async (topic: string, records: PlannedRecord[]) => {
+      await plain.call('decoding.set', { connection, topic, override });
+      return records.map(({ key, note }) => ({ key: keys[key]!, value: valueOf({ note }) }));
+    };
+  const avroNote = { type: 'avro', schema: NOTE } as const;
+  const withId = (index: number) => ({ id: 42 + index });
+
+  decodingMatrix({
+    'Avro, under a key schema that is no longer the latest': sourceOf(
+      api,
+      ['{"id":42,"shop":"a"}', '{ "shop": "a", "id": 42 }'],
+      async (topic, records) => {
+        const key = { type: 'avro', schema: record('shop.Key', { id: 'long', shop: 'string' }) } as const;
+        const messages = await byConfluent(registry.url, key, avroNote, (index) => ({ ...withId(index), shop: 'a' }))(
+          topic,
+          records,
+        );
+        await registry.register(`${topic}-key`, { schema: record('shop.NewKey', { id: 'long', shop: 'string' }) });
+        return messages;
+      },
+    ),
+    "Protobuf, where the key is the file's second message": sourceOf(
+      api,
+      ['{"id":42}'],
+      byConfluent(
+        registry.url,
+        { type: 'protobuf', schema: KEYED, message: 'shop.Key' },
+        { type: 'protobuf', schema: KEYED, message: 'shop.Note' },
+        withId,
+      ),
+    ),
+    'JSON Schema': sourceOf(
+      api,
+      ['{"id":42}'],
+      byConfluent(
+        registry.url,
+        { type: 'json', schema: jsonOf('Key') },
+        { type: 'json', schema: jsonOf('Note') },
+        withId,
+      ),
+    ),
+    'ids in headers': sourceOf(
+      mocked,
+      ['"k0"', 'k0'],
+      byConfluent(mock.url, { type: 'avro', schema: '"string"' }, avroNote, (index) => `k${index}`, true),
+    ),
+    'a saved decoding with a schema file': sourceOf(
+      plain,
+      ['42', '(hex) 000000000000002a', `${'\\u0000'.repeat(7)}*`],
+      bySaved(
+        { key: { format: 'primitive', type: 'int64' }, value: { format: 'avro', schema: NOTE } },
+        [join([0, 0, 0, 0, 0, 0, 0, 42]), join([0, 0, 0, 0, 0, 0, 0, 43])],
+        (value) => avro.Type.forSchema(JSON.parse(NOTE) as avro.Schema).toBuffer(value),
+      ),
+    ),
+    'JSON keys that are stored with spaces': {
+      hasOwnSpelling: true,
+      ...sourceOf(
+        plain,
+        ['{"id":42}'],
+        bySaved({ key: { format: 'json' }, value: { format: 'json' } }, ['{"id": 42}', '{"id": 43}'], (value) =>
+          JSON.stringify(value),
+        ),
+      ),
+    },
+  });
+});
+
+test('a key that is stored in two ways is two keys, and neither a tombstone nor stray text hides the other', async () => {
+  const topic = await witness.createTopic();
+  await plain.call('decoding.set', { connection, topic, override: { key: { format: 'json' } } });
+  await witness.produce({ topic, messages: ['[1, 2]', '[1,2 ]'].map((key) => ({ key, value: key })) });
+  const get = (key: string) => plain.call('key.get', { connection, topic, key });
+  const deletion = await plan(topic, { decodedKey: '[1,2]', value: null }, plain);
+  expect(deletion.warnings).toContainEqual(expect.stringContaining('stored in several ways'));
+  await applied(plain, deletion);
+  expect(await get('[1,2]')).toMatchObject({ position: '0/0' });
+  await applied(plain, plan(topic, { decodedKey: '[1,2]', value: null }, plain));
+  await expect(get('[1,2]')).rejects.toThrow('was deleted');
+
+  await plain.call('decoding.set', { connection, topic, override: { key: { format: 'primitive', type: 'int16' } } });
+  await witness.produce({
+    topic,
+    messages: [
+      { key: join([0, 7]), value: 'number' },
+      { key: '7', value: 'text' },
+    ],
+  });
+  expect(await get('7')).toMatchObject({ value: { text: 'number' } });
+});
+
+test('a key that is further back than the sample is still written as it is stored', async () => {
+  const topic = await witness.createTopic();
+  await plain.call('decoding.set', { connection, topic, override: { key: { format: 'json' } } });
+  const messages = Array.from({ length: 1500 }, (_, id) => ({ key: `{"id": ${id}}`, value: 'v' }));
+  await witness.produce({ topic, messages });
+  const { detail } = await plan(topic, { decodedKey: '{"id":0}', value: null }, plain);
+  expect(detail.samples).toMatchObject([{ key: '{"id": 0}' }]);
 });

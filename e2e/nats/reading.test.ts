@@ -139,6 +139,22 @@ test('a bucket tells empty, deleted, purged and expired keys apart, and keeps th
   expect((await witness.manager.streams.info(topic)).state.consumer_count).toBe(0);
 });
 
+test('a key that is typed as it decodes is found, though the server knows only its subject', async () => {
+  const { stream: topic, kv } = await witness.createBucket({ history: 5 });
+  for (const [key, value] of [
+    ['1e3', 'old'],
+    ['1e3', 'new'],
+    ['7', 'other'],
+  ] as const)
+    await kv.put(key, value);
+  await api.call('decoding.set', { connection, topic, override: { key: { format: 'json' } } });
+  const key = '1000';
+  expect(await api.call('key.get', { connection, topic, key })).toMatchObject({ value: { text: 'new' } });
+  const history = await Array.fromAsync(api.stream('key.messages', { connection, topic, key }));
+  expect(valuesOf(history.flatMap(({ messages }) => messages))).toEqual(['new', 'old']);
+  expect(valuesOf(await read(api, topic, { criteria: { key } }))).toEqual(['old', 'new']);
+});
+
 test('a key that is rewritten all the time, without history, is never missing', async () => {
   const { stream: topic, kv } = await witness.createBucket();
   await Promise.all([kv.put('hot', '0'), kv.put('cold', '0')]);

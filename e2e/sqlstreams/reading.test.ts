@@ -73,6 +73,9 @@ describe.each([released, vulkan])('in the $layout layout', (home) => {
     expect(await headOf('a')).toMatchObject({ position: '0/1', schemaVersion: '1' });
     const { messages, head } = await historyOf(api, stream.name, 'a');
     expect([messages.map(idOf), head]).toEqual([['2', '1'], '0/1']);
+    // The server cannot be asked for a key that may be stored in several ways.
+    expect(await headOf('hex 61')).toMatchObject({ position: '0/1' });
+    expect((await historyOf(api, stream.name, 'hex 61')).messages).toEqual(messages);
     for (const key of ['b', 'nul\0'])
       await expect(headOf(key)).rejects.toMatchObject({ code: 'HEAD_NOT_FOUND', brokerCode: 'SQL0066' });
   });

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expectAccessible } from './accessibility.ts';
-import { answerFileDialog, at, openTab, rowsOf } from './app.ts';
+import { allowWrites, answerFileDialog, at, enter, openTab, rowsOf } from './app.ts';
 import { expect, test } from './fixtures.ts';
 
 const AMOUNT = { name: 'amount', type: ['null', { type: 'bytes', logicalType: 'decimal', precision: 9, scale: 2 }] };
@@ -137,4 +137,38 @@ test('a search says what it could not look into, and one click takes the suggest
   await pane.getByLabel('Schema id of the value').fill('7');
   await page.keyboard.press('Enter');
   await expect(pane.getByRole('alert')).toContainText("not a schema id for Glue's frame");
+});
+
+test('a decoded key is typed back as it is shown, to find it and to delete it', async ({
+  launch,
+  namespace,
+  witness,
+}) => {
+  const topic = `persistent://${namespace}/stock`;
+  const keyOf = (number: number) => Buffer.from([0, 0, 0, 0, 0, 0, 0, number]);
+  await witness.produce({ topic, messages: [42, 43, 42].map((id, index) => ({ key: keyOf(id), value: `v${index}` })) });
+  const { page } = await launch(at(topic));
+  await openTab(page, 'Schema');
+  await page.getByLabel('Decode the key').selectOption('int64');
+
+  await openTab(page, 'Messages');
+  await enter(page, 'Key', '42');
+  await expect(rowsOf(page)).toContainText([/42.*v2/, /42.*v0/]);
+  await expect(rowsOf(page)).toHaveCount(2);
+  await openTab(page, 'Keys');
+  await enter(page, 'Filter keys', '42');
+  const detail = page.getByRole('complementary', { name: 'Key' });
+  await expect(detail.getByText('head', { exact: true })).toBeVisible();
+  await expect(detail).toContainText('v2');
+
+  await allowWrites(page);
+  await page.getByRole('button', { name: 'Change' }).click();
+  await page.getByRole('menuitem', { name: 'Produce…' }).click();
+  const dialog = page.getByRole('dialog', { name: 'Produce' });
+  await dialog.getByLabel('Key', { exact: true }).fill('42');
+  await dialog.getByLabel('Value as').selectOption('null');
+  await expect(dialog.getByRole('table', { name: 'First messages' })).toContainText('42 as (hex) 000000000000002a');
+  await expectAccessible(page);
+  await dialog.getByRole('button', { name: 'Send' }).click();
+  expect((await witness.read({ topic, count: 4 })).at(-1)).toMatchObject({ key: keyOf(42), value: null });
 });

@@ -108,6 +108,8 @@ export interface SchemaVersion {
   version: string;
   /** The broker's word for it, such as `AVRO`. */
   type: string;
+  /** It describes keys, alone or with values. */
+  hasKey?: true;
   createdAt: number | null;
   /** Laid out in lines for reading and comparing; empty for a primitive. */
   definition: string;

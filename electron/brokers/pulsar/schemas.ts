@@ -131,6 +131,7 @@ export function pulsarSchemas(session: PulsarSession, topic: string, anyPart: st
           {
             version,
             type: typeName(schema),
+            ...(decodingOf(schema).key && { hasKey: true }),
             createdAt,
             definition: await textOf(schema),
             properties: schema.properties,

@@ -256,9 +256,10 @@ export function addKeyCommands(program: Command, run: Invocation): void {
     exact,
     quick,
   });
-  const reportUnread = (caveat: string | undefined, { holes }: Coverage): void => {
+  const reportUnread = (caveat: string | undefined, { holes, unsearched }: Coverage): void => {
     if (caveat) run.warn('ONE_PART_READ', `${caveat} Leave out --quick to read the rest.`);
     reportHoles(run, { holes: holes.filter(({ message }) => message !== caveat) }, EXACT_ADVICE);
+    reportUnsearched(run, unsearched);
   };
 
   onKey('get', "print a key's current value").action(async (topic: string, key: string, options: KeyOptions) => {

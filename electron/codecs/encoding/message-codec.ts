@@ -73,10 +73,16 @@ export async function compileValidator(
   return isRegistered ? compileJsonSchema(spec.schema, spec.references) : compileJsonSchema(definition, []);
 }
 
+/** What comes before JSON that is stored as its own text. */
+function frameOfJson(spec: DecoderSpec | undefined): Buffer | undefined {
+  if (spec?.format === 'json') return Buffer.alloc(0);
+  return spec?.format === 'registry' && spec.type === 'json' ? registryFrame(spec) : undefined;
+}
+
 async function compileSide(name: string, spec: DecoderSpec | undefined, definition?: string): Promise<Side> {
   const decoder = spec && (await compileDecoder(spec));
   const encoder = await compileEncoder(spec ?? { format: 'json' });
-  const frame = spec?.format === 'registry' && spec.type === 'json' ? registryFrame(spec) : undefined;
+  const frame = frameOfJson(spec);
   let unchecked: string | undefined;
   const validate = await compileValidator(spec, definition).catch((error: unknown) => {
     unchecked = `The JSON Schema of its ${name} cannot be used: ${messageOf(error)}`;

@@ -33,13 +33,19 @@ interface KeyLookup extends Pick<KeyHistory, 'likelyPart' | 'caveat'> {
   unread?: Hole[];
 }
 
-async function lookupFor(scanContext: ScanContext, input: KeyInput, signal: AbortSignal): Promise<KeyLookup> {
+/** The likely part of a decoded key takes a read to find, so it is found only if it `isAskedFor`. */
+async function lookupFor(
+  scanContext: ScanContext,
+  input: KeyInput,
+  isAskedFor: boolean,
+  signal: AbortSignal,
+): Promise<KeyLookup> {
   const { key } = input;
   const scanScope = await resolveHeadScope(scanContext, input.topic, key, signal, input.at);
   const { topic, layout } = scanScope;
   const heads = layout.parts.length > 1 ? offered(topic, 'heads') : undefined;
   let bytes = storedBytesOf(key, scanScope);
-  if (heads?.likelyPart && !bytes && typeof key === 'string') {
+  if (isAskedFor && heads?.likelyPart && !bytes && typeof key === 'string') {
     bytes = (await likelyStoredKey(scanContext, input.topic, key, signal)).bytes;
   }
   const likely = bytes && heads?.likelyPart?.(layout, bytes);
@@ -137,7 +143,7 @@ export async function* keyMessages(
   input: KeyInput,
   signal: AbortSignal,
 ): AsyncGenerator<KeyHistory> {
-  const lookup = await lookupFor(scanContext, input, signal);
+  const lookup = await lookupFor(scanContext, input, true, signal);
   let last: KeyHistory | undefined;
   let found = 0;
   for await (last of readHistory(scanContext, lookup, input, signal)) {
@@ -196,7 +202,7 @@ export async function keyHead(
   input: KeyInput,
   signal: AbortSignal,
 ): Promise<ResultOf<'key.get'>> {
-  const lookup = await lookupFor(scanContext, input, signal);
+  const lookup = await lookupFor(scanContext, input, input.quick, signal);
   const { scanScope, caveat } = lookup;
   const index = indexOf(scanScope);
   checkPastIsKnown(index, input.at);

@@ -46,10 +46,12 @@ export class ContentFitter {
   #fieldsOf(side: Side, content: Content | undefined, { decoding }: Binding): Partial<MessageDraft> {
     if (!content) return {};
     const spec = decoding[side];
-    const isApart = !decoding.inlineKey && decoding.unsupported === undefined;
+    const isApart = !decoding.inlineKey && (decoding.unsupported ?? decoding.keyUnsupported) === undefined;
     if ('cell' in content && isApart && isStoredAs('text', spec)) return { [side]: { text: content.cell } };
     const json = this.#jsonOf(side, content, spec);
-    if (!isApart || !(isStoredAs('text', spec) || isStoredAs('json', spec))) return { [DECODED[side]]: json };
+    // A JSON key goes to the composer, since the topic may have it in another spelling.
+    const isOwnBytes = isStoredAs('text', spec) || (side === 'value' && isStoredAs('json', spec));
+    if (!isApart || !isOwnBytes) return { [DECODED[side]]: json };
     return { [side]: json === 'null' ? null : { text: json } };
   }
 

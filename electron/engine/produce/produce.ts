@@ -152,7 +152,10 @@ async function validateSource(source: OpenedSource, composer: Composer, signal: 
           if (tally) tally.count++;
           else if (found.remarks.size < MAX_REMARKS) found.remarks.set(remark, { count: 1, firstLine: line });
         }
-        found.schemas.add(binding.version ? `${binding.version.type} version ${binding.version.version}` : 'none');
+        const { version, codec, declared } = binding;
+        if (version) found.schemas.add(`${version.type} version ${version.version}`);
+        if (codec !== declared) found.schemas.add("the topic's saved decoding");
+        else if (!version) found.schemas.add('none');
         found.lastLine = line;
         found.bytes += message.value?.length ?? 0;
         if (found.total++ >= SAMPLES) continue;

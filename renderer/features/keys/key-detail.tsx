@@ -203,7 +203,7 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced,
       {failure && <FailureNotice failure={failure} onRetry={retry} />}
       {value && (
         <CoverageHoles
-          coverage={{ holes: unannounced }}
+          coverage={{ ...value.progress.coverage, holes: unannounced }}
           includeUncommitted={() =>
             openTab('messages', { key: typeof key === 'string' ? key : newest?.decodedKey, uncommitted: 'yes' })
           }

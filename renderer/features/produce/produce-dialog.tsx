@@ -21,7 +21,7 @@ import { FileChooser, NO_FILE, readingOf } from './file-source.tsx';
 type Mode = 'copy' | 'editor' | 'file';
 type ProduceSource = InputOf<'messages.produce'>['source'];
 
-const SAMPLE_LIMIT = 200;
+const SAMPLE_LIMIT = 300;
 
 function Samples({ samples }: ProducePreview): ReactNode {
   return (
@@ -132,6 +132,7 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
         <MessageEditor
           fields={fields}
           hasSchema={hasSchema || encodes('key') || encodes('value')}
+          decodesKeys={encodes('key') || versions.some(({ hasKey }) => hasKey)}
           topic={described}
           ownFields={described?.ownFields}
           onChange={setEdited}

@@ -64,6 +64,8 @@ const OWN_FIELD_LABELS: Record<OwnField, string> = {
 interface EditorProps {
   fields: EditorFields;
   hasSchema: boolean;
+  /** The topic's keys are shown decoded, so one that is typed is taken as such. */
+  decodesKeys?: boolean;
   ownFields?: OwnField[] | undefined;
   onChange: (fields: EditorFields) => void;
 }
@@ -80,8 +82,11 @@ export function MessageEditor({ topic, ...props }: EditorProps & { topic: TopicD
   const zone = useTimeZone();
   const change = (changes: Partial<EditorFields>): void => props.onChange({ ...fields, ...changes });
   // Where the key names the subject, an original's subject must not overrule a new key.
-  const changeKey = (next: Typed): void =>
-    change({ key: next, kept: isAddressed ? { ...kept, subject: undefined } : kept });
+  const changeKey = (next: Typed): void => {
+    const isBegun = key.form === 'null' && next.text !== '';
+    const form = isBegun && props.decodesKeys ? 'decoded' : next.form;
+    change({ key: { ...next, form }, kept: isAddressed ? { ...kept, subject: undefined } : kept });
+  };
   return (
     <>
       <div className="key-and-time">

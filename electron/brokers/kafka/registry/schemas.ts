@@ -169,6 +169,7 @@ export class RegistrySchemas implements Schemas {
       .map(({ id, version, schemaType: type, schema, references, ts }) => ({
         version: side === 'key' ? `${id}/` : String(id),
         type,
+        ...(side === 'key' && { hasKey: true }),
         createdAt: ts ?? null,
         definition: type === 'PROTOBUF' ? schema : indentJson(schema),
         properties: {
