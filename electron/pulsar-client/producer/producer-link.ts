@@ -16,6 +16,8 @@ const log = new Log('pulsar');
 /** A producer's registration on one physical topic, across the connections that carry it in turn. */
 export class ProducerLink {
   readonly name: string;
+  /** It registered before the session's first transaction, with a broker that may need to be told of those. */
+  mustReopenForTransactions = false;
   readonly #id = nextId();
   readonly #session: PulsarSession;
   readonly #segment: Segment;
@@ -39,6 +41,8 @@ export class ProducerLink {
     const { topic, legacy } = this.#segment;
     const { nameIsChosen, properties, schema, accessMode, initialSubscription, encrypted } = this.#settings;
     const connection = await this.#session.ownerConnection(topic, signal);
+    const txnEnabled = legacy && this.#session.hasClassicTransactions;
+    this.mustReopenForTransactions = legacy && !txnEnabled && !connection.features.supportsScalableTopics;
     let dismissed = false;
     connection.listen(this.#id, {
       onLost: (error) => listener.onLost(error),
@@ -55,7 +59,7 @@ export class ProducerLink {
         producerName: this.name,
         userProvidedProducerName: nameIsChosen,
         epoch: this.#epoch++,
-        txnEnabled: legacy && this.#session.hasClassicTransactions,
+        txnEnabled,
         metadata: legacy ? [...properties, MANAGED] : properties,
         schema,
         producerAccessMode: accessMode,

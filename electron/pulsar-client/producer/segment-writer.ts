@@ -121,6 +121,11 @@ export class SegmentWriter {
     const { topic } = this.segment;
     const unenlisted = this.#waiting.find(({ transaction }) => transaction?.hasPartition(topic) === false);
     if (unenlisted) return void this.#enlist(unenlisted.transaction!);
+    if (this.#link.mustReopenForTransactions && this.#waiting.some(({ transaction }) => transaction)) {
+      return this.#interrupt(
+        new WeirError('BROKER_UNAVAILABLE', `The producer of ${topic} is registering for transactions`),
+      );
+    }
     const { settings } = this.#host;
     const maxBytes = Math.min(settings.maxBytes, encoding.maxMessageSize / 4, encoding.chunkSize ?? Infinity);
     const batches = cutBatches(this.#takeWaiting(), this.segment.bucketSplits, { ...settings, maxBytes });
