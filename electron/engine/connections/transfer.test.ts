@@ -220,3 +220,9 @@ test("a connection that release 0.1.0 imported still finds its key store's passw
   await importOf('bootstrap.servers=one\nsecurity.protocol=SSL\nssl.keystore.location=k.p12\nssl.keystore.password=pw');
   expect(await importedSecret(file, 'keyPassphrase')).toBe('pw');
 });
+
+test('stores that the protocol does not use are said to be left out', async () => {
+  const { profile, notes } = await importOf('bootstrap.servers=one\nssl.truststore.location=trust.jks');
+  expect(profile.tls).toBeUndefined();
+  expect(notes).toEqual(['The TLS settings were left out, since security.protocol is PLAINTEXT.']);
+});

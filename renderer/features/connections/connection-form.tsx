@@ -138,7 +138,13 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
           hint={(named?.schemes ?? kinds.map(({ schemes }) => schemes[0])).map((scheme) => `${scheme}://`).join(', ')}
         />
         {kind?.fields.includes('adminUrl') && (
-          <Text form={form} name="adminUrl" label="Admin URL" placeholder="The same host, port 8080 or 8443" />
+          <Text
+            form={form}
+            name="adminUrl"
+            label="Admin URL"
+            placeholder="The same host, port 8080 or 8443"
+            hint="One host, or several with commas."
+          />
         )}
       </Pair>
       {kind && <SignIn form={form} kind={kind} />}

@@ -9,6 +9,7 @@ type Get = (...names: string[]) => string | undefined;
 type JaasOptions = Record<string, string | undefined>;
 
 const PROTOCOLS = ['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL'];
+const KNOWN_MECHANISMS = 'sasl.mechanism can be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM.';
 const JAAS_OPTION = /([\w.$-]+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|([^\s;"']+))/gs;
 
 /** The options of a line such as `PlainLoginModule required username="a" password="b";`. */
@@ -68,7 +69,9 @@ function awsIamOf(found: ImportedSettings, jaas: JaasOptions): ImportedProfile['
 }
 
 function signInOf(found: ImportedSettings, get: Get): Pick<ImportedProfile, 'login' | 'token' | 'saslExtensions'> {
-  const named = get('sasl.mechanism', 'sasl.mechanisms')?.toUpperCase() ?? 'GSSAPI';
+  const named = get('sasl.mechanism', 'sasl.mechanisms')?.toUpperCase();
+  if (!named)
+    throw found.refuse('it has no sasl.mechanism, and Weir cannot sign in with the default, GSSAPI', KNOWN_MECHANISMS);
   const jaas = jaasOptions(get('sasl.jaas.config') ?? '');
   const handler = get('sasl.login.callback.handler.class', 'sasl.client.callback.handler.class');
   // MSK takes both mechanisms on the same port.
@@ -83,10 +86,7 @@ function signInOf(found: ImportedSettings, get: Get): Pick<ImportedProfile, 'log
   }
   const mechanism = MECHANISMS.find((known) => known === named.toLowerCase());
   if (!mechanism) {
-    throw found.refuse(
-      `Weir cannot sign in with ${named}`,
-      'sasl.mechanism can be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM.',
-    );
+    throw found.refuse(`Weir cannot sign in with ${named}`, KNOWN_MECHANISMS);
   }
   if (jaas.tokenauth === 'true') throw found.refuse('Weir cannot sign in with a delegation token');
   const username = jaas.username ?? get('sasl.username');
@@ -127,6 +127,9 @@ export function fromKafkaProperties(found: ImportedSettings, properties: Map<str
   const secure = protocol.endsWith('SSL');
   if (!protocol.startsWith('SASL') && get('sasl.jaas.config', 'sasl.username')) {
     found.notes.push(`The SASL settings were left out, since security.protocol is ${protocol}.`);
+  }
+  if (!secure && get('ssl.truststore.location', 'ssl.keystore.location', 'ssl.ca.location')) {
+    found.notes.push(`The TLS settings were left out, since security.protocol is ${protocol}.`);
   }
   return {
     name: found.name,
