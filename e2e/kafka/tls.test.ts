@@ -523,7 +523,7 @@ describe('a writer without rights on the cluster', async () => {
     const { fenced } = await fenceAs('writer');
     expect(fenced).toEqual({
       outcome: 'unfenced',
-      reason: expect.stringMatching(/Alter on the cluster, or Write on the transactional ids/),
+      reason: expect.stringMatching(/Write on the transactional ids .* or .*Alter on the cluster/),
     });
   });
 });
