@@ -99,7 +99,7 @@ test('dead letters are captured on request and replayed, and a request tells its
   }
 });
 
-test('a domain is named in the URL, and a stream shows its replicas and a mirror that has stalled', async ({
+test('a domain is named in the form, and a stream shows its replicas and a source that has stalled', async ({
   launch,
 }) => {
   await using cluster = await startNatsCluster({ domain: 'hub' });
@@ -108,15 +108,31 @@ test('a domain is named in the URL, and a stream shows its replicas and a mirror
   await using witness = await startNatsWitness(url);
   await witness.createStream({ name: 'orders' });
   await witness.publish([{ subject: 'orders.paid', value: '{"id":7}' }]);
-  await witness.manager.streams.add({ name: 'archive', mirror: { name: 'orders' }, num_replicas: 3 });
+  await witness.manager.streams.add({
+    name: 'archive',
+    sources: [{ name: 'orders' }, { name: 'refunds' }],
+    num_replicas: 3,
+  });
   await witness.addConsumer('archive', 'billing');
 
-  const { page } = await launch(['-c', `${url}?domain=hub`, 'archive']);
+  const { page } = await launch();
+  await page.getByRole('button', { name: 'Add connection' }).click();
+  const form = page.getByRole('dialog');
+  await form.getByLabel('Name', { exact: true }).fill('Central');
+  await form.getByLabel('Broker URL').fill(url);
+  await form.getByText('Cluster', { exact: true }).click();
+  await form.getByLabel('Domain', { exact: true }).fill('hub');
+  await expect(form.getByLabel('Broker URL')).toHaveValue(`${url}?domain=hub`);
+  await form.getByRole('button', { name: 'Test' }).click();
+  await expect(form).toContainText('2 found in the domain hub');
+  await expectAccessible(page);
+  await form.getByRole('button', { name: 'Save' }).click();
+
+  await page.getByRole('treeitem', { name: 'archive' }).click();
   const settings = page.getByRole('region', { name: 'Settings' });
-  await expect(settings).toContainText(/Mirror of\s*orders: up to date/);
+  await expect(settings).toContainText('orders: up to date');
   await expect(settings).toContainText(/Domain\s*hub.*Leader\s*n\d.*in sync.*in sync/);
-  await witness.manager.streams.delete('orders');
-  await expect(settings).toContainText('orders: stalled');
-  await expect(page.getByText('The stream gets nothing from orders').first()).toBeVisible();
+  await expect(settings).toContainText('refunds: stalled');
+  await expect(page.getByText('The stream gets nothing from refunds').first()).toBeVisible();
   await expectAccessible(page);
 });

@@ -24,7 +24,7 @@ export interface Upstream {
   name: string;
   /** How many of its messages are yet to be copied, if that is known. */
   lag: number | null;
-  /** Why nothing is being copied, if so. Follows `because`, and calls the upstream `it`. */
+  /** Why nothing is being copied, if so. Follows `because`. */
   stall: string | null;
 }
 

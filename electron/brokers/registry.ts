@@ -42,7 +42,7 @@ const registrations: Registration[] = [
     title: 'NATS',
     schemes: ['nats', 'nats+tls', 'tls'],
     exampleUrl: 'nats://localhost:4222',
-    fields: [],
+    fields: ['jetStream'],
     logins: ['password', 'token', 'nkey', 'creds'],
     vocabulary: NATS_VOCABULARY,
     broker: () => import('./nats/adapter.ts'),

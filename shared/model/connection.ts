@@ -187,6 +187,7 @@ export interface BrokerKind {
   fields: (
     | 'adminUrl'
     | 'listenerName'
+    | 'jetStream'
     | 'namespaces'
     | 'schemaRegistry'
     | 'mechanism'

@@ -19,7 +19,7 @@ import { openTopic, summarise } from './topic.ts';
 function targetOf({ url, adminUrl, schemaRegistry, tls }: Profile): NatsTarget {
   if (adminUrl !== undefined) throw new WeirError('INVALID_INPUT', 'A NATS connection has no admin URL.');
   if (schemaRegistry) throw new WeirError('INVALID_INPUT', 'A NATS connection has no schema registry.');
-  const hasFiles = Boolean(tls?.caFile ?? tls?.certFile);
+  const hasFiles = Boolean(tls?.caFile ?? tls?.certFile ?? tls?.keyFile);
   const target = parseNatsUrl(url);
   return { ...target, addresses: target.addresses.map((address) => ({ ...address, tls: address.tls || hasFiles })) };
 }
@@ -87,7 +87,10 @@ export const broker: Broker = {
         const { greeting, closed } = await client.connection(signal);
         return { server: { product: 'NATS', version: greeting.version }, lost: closed };
       },
-      identification: natsIdentification(client, Boolean(network.login ?? network.token ?? profile.tls?.certFile)),
+      identification: natsIdentification(
+        client,
+        Boolean(network.login ?? network.token ?? profile.tls?.certFile ?? profile.tls?.keyFile),
+      ),
       checks: () => checksOf(client, network),
       listNamespaces: () => Promise.resolve(['']),
       async listTopics(namespace, signal) {

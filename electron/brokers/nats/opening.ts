@@ -9,11 +9,17 @@ export async function openingInfo(stream: JetStreamApi, signal: AbortSignal): Pr
     return await stream.infoFromAnyReplica(signal);
   } catch (error) {
     if (!isOffline(error)) throw error;
-    const { streams } = await describeStreams(stream.client, signal).catch((second: unknown) => {
+    const { client, name } = stream;
+    // A listing leaves out the domain.
+    const asking = Promise.all([
+      describeStreams(client, signal),
+      client.call<{ domain?: string }>('INFO', null, signal),
+    ]);
+    const [{ streams }, { domain }] = await asking.catch((second: unknown) => {
       throw hasCode(second, 'NOT_ALLOWED') ? error : second;
     });
-    const listed = streams.find(({ config }) => config.name === stream.name);
-    if (listed) return listed;
+    const listed = streams.find(({ config }) => config.name === name);
+    if (listed) return { ...listed, domain };
     throw error;
   }
 }

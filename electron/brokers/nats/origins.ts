@@ -8,6 +8,8 @@ import { describePrefix } from './client/url.ts';
 
 /** An origin sends a heartbeat each second, and after this long without one the server starts over. */
 const SILENT_MS = 10_000;
+/** A copy is read most when its origin is down, so a look at the origin must not hold it up. */
+const ORIGIN_ANSWER_MS = 2000;
 
 /** As in `ORDERS in the domain hub`. */
 export function originName({ name, external }: SourceConfig): string {
@@ -50,15 +52,17 @@ async function stallSeenAtOrigin(
   signal: AbortSignal,
 ): Promise<string | null> {
   if (source.external) return null;
+  const soon = AbortSignal.timeout(ORIGIN_ANSWER_MS);
   try {
-    const { last_seq: last } = (await new JetStreamApi(client, source.name).info(signal)).state;
+    const { last_seq: last } = (await new JetStreamApi(client, source.name).info(AbortSignal.any([signal, soon])))
+      .state;
     if (!config.mirror || state.messages === 0 || last >= state.last_seq) return null;
     return `it ends at sequence ${last} and the mirror at ${state.last_seq}, so it has been made again`;
   } catch (error) {
     signal.throwIfAborted();
-    if (hasCode(error, 'TOPIC_NOT_FOUND')) return 'it does not exist';
+    if (hasCode(error, 'TOPIC_NOT_FOUND')) return 'there is no such stream';
     // The copy's own report stands, and shows an origin that is away as silent.
-    if (hasCode(error, 'NOT_ALLOWED') || isTransient(error)) return null;
+    if (soon.aborted || hasCode(error, 'NOT_ALLOWED') || isTransient(error)) return null;
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 // The leader and replicas of a stream or a consumer, for people and for findings.
 
 import type { Replication } from '../health.ts';
-import { isLeaderless } from './client/cluster-info.ts';
+import { isLeaderless, isReplicated } from './client/cluster-info.ts';
 import type { RaftGroupInfo, ReplicaInfo } from './client/cluster-info.ts';
 import { PART } from './context.ts';
 
@@ -44,7 +44,8 @@ export function replicationOf(described: Described, configured = 0): Replication
 
 export function replicaFacts(described: Described): [string, string][] {
   const { cluster } = described;
-  if (!cluster?.name) return [];
+  // A leaf node by itself is a cluster of its own name.
+  if (!cluster?.name || (cluster.name === cluster.leader && !isReplicated(cluster))) return [];
   const stateOf = (replica: ReplicaInfo): string => {
     if (isLeaderless(cluster)) return replica.offline ? 'offline' : 'waiting for a leader';
     return troubleOf(replica, described) ?? 'in sync';

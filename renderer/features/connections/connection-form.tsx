@@ -20,6 +20,7 @@ import { toDraft, toFields, withTypedFields } from './draft.ts';
 import { Choice, Pair, Text } from './form-fields.tsx';
 import type { ConnectionFormState } from './form-fields.tsx';
 import { Limits, Listener, SchemaRegistry, SignIn, Tunnel } from './form-sections.tsx';
+import { JetStreamSection } from './jetstream-section.tsx';
 import { TestSteps } from './test-steps.tsx';
 import { Tls } from './tls-section.tsx';
 
@@ -156,6 +157,7 @@ export function ConnectionForm({ existing: opened, imported }: Props): ReactNode
         )}
         <Tunnel form={form} />
         {kind?.fields.includes('listenerName') && <Listener form={form} />}
+        {kind?.fields.includes('jetStream') && <JetStreamSection form={form} />}
         <Limits form={form} kind={kind} />
       </div>
       <Checkbox label="Read-only" checked={fields.readOnly} onChange={(readOnly) => form.change({ readOnly })} />

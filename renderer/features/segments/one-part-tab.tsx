@@ -41,7 +41,9 @@ export function OnePartTab({ topic }: TopicProps): ReactNode {
                 <VisibleText text={value} limit={FACT_LIMIT} />
               </Fact>
             ))}
-            <Fact label="Served by">{part.owner ?? undefined}</Fact>
+            {!part.facts?.some(([label]) => label === 'Leader') && (
+              <Fact label="Served by">{part.owner ?? undefined}</Fact>
+            )}
             <Fact label={`Created (${zone})`}>
               {part.createdAt === null ? undefined : formatSecond(part.createdAt, zone)}
             </Fact>
