@@ -1,15 +1,13 @@
 // Compressed data that does not say how large it becomes, such as a Kafka batch or a single value. Each codec is stopped at the limit.
 
-import { deflateSync, gunzipSync, gzipSync, inflateSync, zstdDecompressSync } from 'node:zlib';
+import { gunzipSync, inflateSync, zstdDecompressSync } from 'node:zlib';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import type { ValueCompression } from '../../shared/model/schema.ts';
 import { decompressSnappy, readSnappyHeader } from './compression-snappy.ts';
-import { wasmCodecs } from './compression-wasm.ts';
-import { compress } from './compression.ts';
 import { decompressLz4Frames, Lz4Output } from './lz4-frame.ts';
 
 export const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
-const XERIAL_HEADER_BYTES = 16;
+export const XERIAL_HEADER_BYTES = 16;
 
 /** Java writes blocks with lengths behind a header of its own, and librdkafka one bare block. */
 function snappyBlocks(bytes: Buffer): Buffer[] {
@@ -78,16 +76,4 @@ export function expand(codec: ValueCompression, bytes: Buffer, limit: number, un
     'LIMIT_EXCEEDED',
     `The ${codec} data expands past the limit of ${limit / 2 ** 20} MiB for a ${unit}`,
   );
-}
-
-/** The inverse of `expand`. `like` is data of the same codec, whose variant is kept. */
-export function compressValue(codec: ValueCompression, bytes: Buffer, like?: Buffer): Buffer {
-  if (codec === 'gzip') return gzipSync(bytes);
-  if (codec === 'zlib') return deflateSync(bytes);
-  if (codec === 'lz4') return wasmCodecs().lz4Compress(bytes);
-  const block = compress(codec, bytes);
-  if (codec === 'zstd' || !like?.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC)) return block;
-  const size = Buffer.alloc(4);
-  size.writeUInt32BE(block.length);
-  return Buffer.concat([like.subarray(0, XERIAL_HEADER_BYTES), size, block]);
 }

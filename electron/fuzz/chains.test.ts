@@ -1,6 +1,6 @@
 import { deflateSync } from 'node:zlib';
 import { COMPRESSIONS, type DecoderSpec } from '../../shared/model/schema.ts';
-import { compressValue } from '../codecs/compression-unsized.ts';
+import { compressValue } from '../codecs/encoding/chain.ts';
 import { compileDecoder, toExactJson } from '../codecs/decoding/decoder.ts';
 import { suggestChain } from '../codecs/decoding/suggest.ts';
 import { fuzz, type FuzzTarget } from './fuzzer.ts';

@@ -104,6 +104,17 @@ export const decodingOverrideSchema = z.object({
 });
 export type DecodingOverride = z.infer<typeof decodingOverrideSchema>;
 
+export function internalTopicOf(log: InternalLog): string {
+  return `__${log.replace('-', '_')}`;
+}
+
+/** Undefined for any topic but Kafka's own two. */
+export function internalDecoding(topic: string): DecodingOverride | undefined {
+  const log = INTERNAL_LOGS.find((known) => internalTopicOf(known) === topic);
+  const format = 'kafka-internal';
+  return log && { key: { format, log, side: 'key' }, value: { format, log, side: 'value' } };
+}
+
 export interface SchemaVersion {
   version: string;
   /** The broker's word for it, such as `AVRO`. */

@@ -1,7 +1,7 @@
+import { internalDecoding } from '../../../shared/model/schema.ts';
 import type { Part, TopicSummary } from '../../../shared/model/topic.ts';
 import { formatAddress } from '../../net/dialer.ts';
 import { everyCapability } from '../adapter.ts';
-import { internalDecoding } from '../../codecs/decoding/kafka-internal.ts';
 import type { Capabilities, Topic } from '../adapter.ts';
 import { plainPart } from '../plain-part.ts';
 import { topicIdOf } from './client/cluster.ts';

@@ -3,7 +3,7 @@ import protobuf from 'protobufjs';
 import descriptor from 'protobufjs/ext/descriptor.js';
 import { expect, test } from 'vitest';
 import { COMPRESSIONS, decodingOverrideSchema } from '../../../shared/model/schema.ts';
-import { compressValue } from '../compression-unsized.ts';
+import { compressValue } from '../encoding/chain.ts';
 import { compileEditor } from '../editing/editor.ts';
 import { parseFieldPath } from '../editing/field-path.ts';
 import { compileEncoder } from '../encoding/encoder.ts';

@@ -1,8 +1,8 @@
 // A key begins with the number of its record's type, and a value with the version of that type's layout.
 
 import type { WeirError } from '../../../shared/model/errors.ts';
-import { INTERNAL_LOGS } from '../../../shared/model/schema.ts';
-import type { DecoderSpec, DecodingOverride, InternalLog } from '../../../shared/model/schema.ts';
+import { internalTopicOf } from '../../../shared/model/schema.ts';
+import type { DecoderSpec, InternalLog } from '../../../shared/model/schema.ts';
 import { narrowInteger, undecodable } from './decoded.ts';
 import type { Decoded, DecodedRecord, Decoder } from './decoded.ts';
 import { INTERNAL_RECORDS } from './kafka-internal-records.ts';
@@ -10,17 +10,6 @@ import type { InternalField, InternalFields, InternalRecord, InternalType } from
 import { strictUtf8 } from './text.ts';
 
 export type InternalSpec = Extract<DecoderSpec, { format: 'kafka-internal' }>;
-
-export function internalTopicOf(log: InternalLog): string {
-  return `__${log.replace('-', '_')}`;
-}
-
-/** Undefined for any topic but Kafka's own two. */
-export function internalDecoding(topic: string): DecodingOverride | undefined {
-  const log = INTERNAL_LOGS.find((known) => internalTopicOf(known) === topic);
-  const format = 'kafka-internal';
-  return log && { key: { format, log, side: 'key' }, value: { format, log, side: 'value' } };
-}
 
 const INTEGER_BYTES = { int8: 1, int16: 2, int32: 4 };
 

@@ -1,11 +1,26 @@
+import { deflateSync, gzipSync } from 'node:zlib';
 import { WeirError } from '../../../shared/model/errors.ts';
-import type { ChainSpec } from '../../../shared/model/schema.ts';
-import { compressValue } from '../compression-unsized.ts';
+import type { ChainSpec, ValueCompression } from '../../../shared/model/schema.ts';
+import { XERIAL_HEADER_BYTES, XERIAL_MAGIC } from '../compression-unsized.ts';
+import { wasmCodecs } from '../compression-wasm.ts';
+import { compress } from '../compression.ts';
 import { afterFrame, isBareBytes } from '../decoding/chain.ts';
 import type { Decoded } from '../decoding/decoded.ts';
 import { announcesZlib, frameBytes, FRAMES } from '../decoding/frame.ts';
 import { MAX_MESSAGE_BYTES } from '../limits.ts';
 import { toBinary } from './scalars.ts';
+
+/** The inverse of `expand`. `like` is data of the same codec, whose variant is kept. */
+export function compressValue(codec: ValueCompression, bytes: Buffer, like?: Buffer): Buffer {
+  if (codec === 'gzip') return gzipSync(bytes);
+  if (codec === 'zlib') return deflateSync(bytes);
+  if (codec === 'lz4') return wasmCodecs().lz4Compress(bytes);
+  const block = compress(codec, bytes);
+  if (codec === 'zstd' || !like?.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC)) return block;
+  const size = Buffer.alloc(4);
+  size.writeUInt32BE(block.length);
+  return Buffer.concat([like.subarray(0, XERIAL_HEADER_BYTES), size, block]);
+}
 
 /** Compresses and frames `data`. With `like`, a stored value of this chain, it keeps that one's frame. */
 export function wrap(spec: ChainSpec, data: Buffer, like?: Buffer): Buffer {

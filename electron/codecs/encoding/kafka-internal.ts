@@ -1,9 +1,9 @@
 import { WeirError } from '../../../shared/model/errors.ts';
+import { internalTopicOf } from '../../../shared/model/schema.ts';
 import type { InternalLog } from '../../../shared/model/schema.ts';
 import { isRecord } from '../decoding/decoded.ts';
 import type { Decoded } from '../decoding/decoded.ts';
 import { INTERNAL_RECORDS } from '../decoding/kafka-internal-records.ts';
-import { internalTopicOf } from '../decoding/kafka-internal.ts';
 import type { InternalSpec } from '../decoding/kafka-internal.ts';
 import { Misfit, misfit, signedBytes, toInteger, toText, within } from './scalars.ts';
 
