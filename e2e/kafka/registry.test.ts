@@ -16,6 +16,7 @@ import { builtCli } from '../support/cli.ts';
 import { decodingMatrix } from '../support/decoding-matrix.ts';
 import type { DecodingSource, PlannedRecord } from '../support/decoding-matrix.ts';
 import { connection, read, scratchFolder } from '../support/engine.ts';
+import { plantLetters } from '../support/kafka-letters.ts';
 import { startApicurioWitness, startConfluentWitness } from '../witnesses/registry.ts';
 import { freshName } from '../witnesses/kafka.ts';
 import type { KafkaMessage } from '../witnesses/kafka.ts';
@@ -188,18 +189,39 @@ test('Avro decodes through a reference, and bytes that name no schema or do not 
   const schema = record('shop.Order', { total: 'shop.Money' });
   const frame = confluentFrame(await registry.register(`${topic}-value`, { schema, references }));
   const values = [join(frame, [4, 0xfb, 0x32]), join(frame, [9]), join(confluentFrame(2313), [1]), 'text'];
-  await witness.produce({ topic, messages: values.map((value) => ({ value })) });
+  const meta = await fetch(`${registry.nativeUrl}/groups/default/artifacts/${topic}-value/meta`);
+  const globalId = join([0, 0, 0], confluentFrame(((await meta.json()) as { globalId: number }).globalId));
+  const byHeader: KafkaMessage = { value: join([2, 5]), headers: [['apicurio.value.globalId', globalId]] };
+  await witness.produce({ topic, messages: [...values.map((value) => ({ value })), byHeader] });
 
   expect(await shown(topic)).toEqual([
     '{"total":{"amount":"-12.30"}}',
     expect.stringContaining('Avro'),
     'The registry has no schema with the id 2313.',
     undefined,
+    '{"total":{"amount":"0.05"}}',
   ]);
   expect(await read(api, topic, { criteria: { contains: '-12.30' } })).toMatchObject([{ position: '0/0' }]);
   expect(await api.call('schemas.list', { connection, topic })).toMatchObject([
     { type: 'AVRO', definition: expect.stringContaining('shop.Order'), properties: { subject: `${topic}-value` } },
   ]);
+});
+
+test("a dead letter decodes, whether it is a copy or has its original's bytes in an envelope", async () => {
+  const schema = record('shop.Sale', { id: 'int' });
+  const bytes = join(confluentFrame(await registry.register(freshName(), { schema })), [14]);
+  const { source, queue } = await plantLetters(witness, [{ key: bytes, value: bytes }]);
+  const envelopes = await witness.createTopic();
+  const value = JSON.stringify({ topic: source, error: 'No stock', payload: bytes.toString('base64') });
+  await witness.produce({ topic: envelopes, messages: [{ value }] });
+  const fields = { origin: ['value.topic'], payload: ['base64:value.payload'] };
+  await api.call('queues.mark', { connection, topic: envelopes, mark: { isQueue: true, fields } });
+  const lettersOf = async (name: string) => {
+    const opened = await Array.fromAsync(api.stream('letters.open', { connection, from: { queue: name } }));
+    return api.call('letters.rows', { setId: opened.at(-1)!.setId!, start: 0, count: 9 });
+  };
+  expect(await lettersOf(queue)).toMatchObject([{ decodedKey: '{"id":7}', decodedValue: '{"id":7}' }]);
+  expect(await lettersOf(envelopes)).toMatchObject([{ decodedValue: '{"id":7}' }]);
 });
 
 test('a number as a key stays bytes though it begins like a frame, and its value shows', async () => {

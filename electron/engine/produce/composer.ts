@@ -272,9 +272,11 @@ export class Composer {
   async #searchKeys(codec: MessageCodec, signal: AbortSignal): Promise<void> {
     if (!this.#settings.readRecent) return;
     const sample = await this.#readSample();
-    if (!sample)
+    if (sample?.isWhole) return;
+    if (!sample?.records.length) {
       this.#keyDoubt = 'its key is encoded without a look at how the topic stores keys, since it cannot be read';
-    if (!sample || sample.isWhole) return;
+      return;
+    }
     const ids = this.#override?.key ? undefined : this.#ids;
     const keySchemas = ids
       ? (await this.#chooser.versions(signal)).filter(({ version }) => ids.split(version).key)
