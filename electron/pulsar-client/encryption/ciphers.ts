@@ -73,8 +73,17 @@ function curveOf(key: KeyObject): string {
   throw new Error(`Pulsar takes RSA keys and keys on a named curve, not this ${key.asymmetricKeyType} key`);
 }
 
+/** OpenSSL's own refusal names no cause. */
+function readKey(pem: PemKey, create: (pem: Buffer) => KeyObject): KeyObject {
+  try {
+    return create(Buffer.from(pem));
+  } catch (cause) {
+    throw new Error('it is not such a key in PEM, with LF or CRLF line ends and no passphrase', { cause });
+  }
+}
+
 export function wrapSecret(pem: PemKey, secret: Buffer): Buffer {
-  const key = createPublicKey(Buffer.from(pem));
+  const key = readKey(pem, createPublicKey);
   if (key.asymmetricKeyType === 'rsa') return publicEncrypt({ key, ...OAEP }, secret);
   const sender = createECDH(curveOf(key));
   const point = sender.generateKeys();
@@ -86,7 +95,7 @@ export function wrapSecret(pem: PemKey, secret: Buffer): Buffer {
 }
 
 export function unwrapSecret(pem: PemKey, wrapped: Buffer): Buffer {
-  const key = createPrivateKey(Buffer.from(pem));
+  const key = readKey(pem, createPrivateKey);
   if (key.asymmetricKeyType === 'rsa') return privateDecrypt({ key, ...OAEP }, wrapped);
   const recipient = createECDH(curveOf(key));
   recipient.setPrivateKey(key.export({ format: 'jwk' }).d!, 'base64url');
