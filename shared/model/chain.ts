@@ -10,14 +10,14 @@ export type DecodedSide = keyof DecodingOverride;
 /** What lies around the data. */
 export type Wrapping = Pick<ChainSpec, 'frame' | 'compression'>;
 
-export type FileFormat = 'avro' | 'protobuf';
-export type FormatName = 'json' | 'msgpack' | 'cbor' | FileFormat | PrimitiveType;
+export type SchemaFileFormat = 'avro' | 'protobuf';
+export type FormatName = 'json' | 'msgpack' | 'cbor' | SchemaFileFormat | PrimitiveType;
 
 export interface ChainSteps extends Wrapping {
   format: FormatName;
 }
 
-export function needsFile(format: string): format is FileFormat {
+export function needsFile(format: string): format is SchemaFileFormat {
   return format === 'avro' || format === 'protobuf';
 }
 

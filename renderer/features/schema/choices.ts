@@ -1,4 +1,4 @@
-import type { ChainSteps, FileFormat, FormatName, Wrapping } from '../../../shared/model/chain.ts';
+import type { ChainSteps, SchemaFileFormat, FormatName, Wrapping } from '../../../shared/model/chain.ts';
 import type { FormatSpec, FrameType, InternalLog, ValueCompression } from '../../../shared/model/schema.ts';
 import { engine, shell } from '../../state/engine.ts';
 
@@ -50,7 +50,7 @@ const FILES = {
 };
 
 /** Undefined if the operator chose no file. */
-export async function chooseSchemaFile(format: FileFormat): Promise<FormatSpec | undefined> {
+export async function chooseSchemaFile(format: SchemaFileFormat): Promise<FormatSpec | undefined> {
   const file = await shell('chooseFile', FILES[format]);
   return file === null ? undefined : (await engine.call('decoding.load', { format, file })).spec;
 }
