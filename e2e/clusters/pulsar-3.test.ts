@@ -27,6 +27,8 @@ const settings = {
   ...PERMISSION_SETTINGS,
   loadBalancerOverrideBrokerNicSpeedGbps: 1,
   messageExpiryCheckIntervalInMinutes: 1,
+  // Partitions that load together share one reader of snapshots. On two threads, one can wait 30 s for what the other took.
+  numTransactionReplayThreadPoolSize: 1,
   superUserRoles: 'admin,proxy',
   proxyRoles: 'proxy',
 };
