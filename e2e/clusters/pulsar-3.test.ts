@@ -5,6 +5,7 @@ import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { offered } from '../../electron/brokers/adapter.ts';
 import { brokerFor } from '../../electron/brokers/registry.ts';
 import { createDialer } from '../../electron/net/dialer.ts';
+import { PulsarClient } from '../../electron/pulsar-client/index.ts';
 import { profileSchema } from '../../shared/model/connection.ts';
 import { isComplete } from '../../shared/model/coverage.ts';
 import type { WeirError } from '../../shared/model/errors.ts';
@@ -136,6 +137,20 @@ test('what Weir aborts stays hidden after the topic is loaded again', async () =
   await rest('PUT', `${routeOf(topic)}/unload`, undefined, server);
   await witness.produce({ topic, messages: numbered(0, 1) });
   expect((await witness.read({ topic, count: 1 })).map(({ text }) => text)).toEqual(['v0']);
+});
+
+test("weir/pulsar: a producer that is older than its client's first transaction still has its aborts hidden", async () => {
+  const topic = await createTopic('public/default', 'plain', { server });
+  await using client = new PulsarClient({ ...server.plain, token: server.adminToken });
+  const producer = await client.createProducer({ topic });
+  await rest('PUT', `${routeOf(topic)}/subscription/s`, undefined, server);
+  const transaction = await client.beginTransaction();
+  await producer.send({ value: 'aborted', transaction });
+  await producer.send({ value: 'plain' });
+  await transaction.abort();
+  await rest('PUT', `${routeOf(topic)}/unload`, undefined, server);
+  await producer.send({ value: 'last' });
+  expect(await witness.take({ topic, subscription: 's', count: 2 })).toEqual(['plain', 'last']);
 });
 
 test('a super-user too is told which entries are open, and which are only held behind them', async () => {

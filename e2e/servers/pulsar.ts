@@ -113,7 +113,9 @@ export async function startPrivatePulsar({
   settings = {},
   release,
 }: { secure?: boolean; settings?: BrokerSettings; release?: Distribution } = {}): Promise<PrivatePulsar> {
-  return secure ? startSecurePulsar(settings, release) : withRestart(await startStandalone({ settings }));
+  return secure
+    ? startSecurePulsar(settings, release)
+    : withRestart(await startStandalone({ settings, ...(release && { release }) }));
 }
 
 /** An admin call that owes nothing to Weir's client. `path` starts with /admin/. A refusal throws. */

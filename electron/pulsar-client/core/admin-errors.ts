@@ -1,6 +1,6 @@
 import { asSentence, type ErrorCode, hasCode, WeirError } from '../../../shared/model/errors.ts';
 import type { HttpResponse } from '../../net/http.ts';
-import { neededForRoute, prefixHint } from './permissions.ts';
+import { neededForRoute, plainRefusal, prefixHint } from './permissions.ts';
 import { plainReason } from './plain-reason.ts';
 
 const MAX_REASON_LENGTH = 500;
@@ -67,7 +67,8 @@ export function adminError(method: string, path: string, response: HttpResponse)
   const said = reason ? plainReason(reason) : `${origin} answered ${method} ${path} with HTTP ${status}`;
   const ofPrefix = prefixHint(said);
   if (ofPrefix) return new WeirError('NOT_ALLOWED', said, { hint: ofPrefix });
-  const message = code === 'NOT_ALLOWED' ? `${asSentence(said)} It takes ${neededForRoute(method, path)}.` : said;
+  const message =
+    code === 'NOT_ALLOWED' ? `${asSentence(plainRefusal(said))} It takes ${neededForRoute(method, path)}.` : said;
   return new WeirError(code, message, {
     hint: HINTS[code],
   });

@@ -16,6 +16,16 @@ export function roleToPrefix(refusal: string): string | undefined {
   return /prefixed by the authentication role, like (.+)-xxxx for topic/.exec(refusal)?.[1];
 }
 
+/** The admin API names the Java method that refused. Only the operation, its policy and its subject say anything. */
+export function plainRefusal(refusal: string): string {
+  const [, operation] = /^Unauthorized to validate.* operation \[(\w+)\]/.exec(refusal) ?? [];
+  if (!operation) return refusal;
+  const [, policy] = /on policy \[(\w+)\]/.exec(refusal) ?? [];
+  const [, subject] = /on (?:topic|namespace|tenant) \[([^\]]+)\]/.exec(refusal) ?? [];
+  const action = (policy ? `${operation} the ${policy} policy` : operation).toLowerCase().replaceAll('_', ' ');
+  return `The broker refused "${action}"${subject ? ` on ${subject}` : ''}`;
+}
+
 /** The next step after such a refusal. No grant would help. */
 export function prefixHint(refusal: string): string | undefined {
   const role = roleToPrefix(refusal);
@@ -32,6 +42,7 @@ export function neededForRoute(method: string, path: string): string {
 
 /** For a refusal on the binary port, which says only in its text what was asked for. */
 export function neededForCommand(refusal: string): string {
+  if (/GetTopicsOfNamespace/.test(refusal)) return 'the consume or produce permission on the namespace';
   if (/authorized to produce/i.test(refusal)) return 'the produce permission';
   return /authorized to subscribe/i.test(refusal) ? 'the consume permission' : 'the consume or produce permission';
 }

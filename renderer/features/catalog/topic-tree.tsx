@@ -135,7 +135,7 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
   };
   const emptyText = namespaces
     ? filter
-      ? `No ${words.topic} matches.`
+      ? `No ${isPartlyListed ? 'listed ' : ''}${words.topic} matches.`
       : hasNamespaces
         ? 'No namespaces.'
         : `No ${words.topic}s.`
@@ -165,13 +165,13 @@ export function TopicTree({ connection, marks, onCreateTopic }: TopicTreeProps):
             Namespaces cannot be listed: {unlisted.message} <Link onClick={addNamespace}>Type one</Link>
           </Notice>
         )}
+        {rows.length === 0 && (
+          <p className="muted">{isOffline || failure ? `No ${words.topic}s to show.` : emptyText}</p>
+        )}
         {isPartlyListed && filter.trim() && !rows.some(({ type }) => type === 'topic') && (
           <p>
             <Link onClick={openMatch}>Open the {words.topic} of this name</Link>
           </p>
-        )}
-        {rows.length === 0 && (
-          <p className="muted">{isOffline || failure ? `No ${words.topic}s to show.` : emptyText}</p>
         )}
       </div>
       <VirtualList
