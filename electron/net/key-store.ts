@@ -6,7 +6,7 @@ import forge from 'node-forge';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import { unusableTlsFile } from './tls-errors.ts';
 
-export interface StoreFile {
+export interface KeyStoreFile {
   file: string;
   bytes: Buffer;
   format: 'JKS' | 'PKCS #12';
@@ -29,9 +29,9 @@ const { asn1, pki } = forge;
 const WRONG_PASSWORD = /Password verification failed|MAC could not be verified|Failed to decrypt PKCS#12/;
 const JKS_DIGEST_BYTES = 20;
 /** By file. Deriving a PKCS #12 key holds up the thread, and a dialer reads its files again every minute. */
-const opened = new Map<string, { store: StoreFile; contents: StoreContents }>();
+const opened = new Map<string, { store: KeyStoreFile; contents: StoreContents }>();
 
-function readJks({ file, bytes, password = '' }: StoreFile): StoreContents {
+function readJks({ file, bytes, password = '' }: KeyStoreFile): StoreContents {
   const contents: StoreContents = { certificates: [], keys: [] };
   for (const entry of jks.parseJks(bytes.subarray(0, -JKS_DIGEST_BYTES), '')) {
     const chain = ('chain' in entry ? entry.chain : [entry.cert]).map(({ value }) => new X509Certificate(value));
@@ -74,7 +74,7 @@ function chainOf(leaf: X509Certificate, certificates: X509Certificate[]): X509Ce
   return chain;
 }
 
-function readPkcs12({ file, bytes, password = '' }: StoreFile): StoreContents {
+function readPkcs12({ file, bytes, password = '' }: KeyStoreFile): StoreContents {
   const store = forge.pkcs12.pkcs12FromAsn1(asn1.fromDer(bytes.toString('latin1')), password);
   const bags = store.safeContents.flatMap(({ safeBags }) => safeBags);
   const isCertificate = ({ type }: forge.pkcs12.Bag): boolean => type === pki.oids.certBag;
@@ -99,7 +99,7 @@ function conversionOf(file: string): string {
   return `If keytool can read it, write it anew: keytool -importkeystore -srckeystore ${file} -destkeystore new.p12`;
 }
 
-function open(store: StoreFile): StoreContents {
+function open(store: KeyStoreFile): StoreContents {
   const { file, format, role, password } = store;
   const known = opened.get(file);
   if (known && known.store.password === password && known.store.bytes.equals(store.bytes)) return known.contents;
@@ -124,12 +124,12 @@ function open(store: StoreFile): StoreContents {
 }
 
 /** OpenSSL reads PKCS #12 that the library does not: with a password beyond ASCII, or a rarer cipher or digest. */
-export function isBeyondLibrary({ format, password = '' }: StoreFile, error: unknown): boolean {
+export function isBeyondLibrary({ format, password = '' }: KeyStoreFile, error: unknown): boolean {
   const reason = error instanceof WeirError && error.cause ? messageOf(error.cause) : '';
   return format === 'PKCS #12' && (/[^ -~]/.test(password) || /unsupported|not supported/i.test(reason));
 }
 
-export function trustedIn(store: StoreFile): string[] {
+export function trustedIn(store: KeyStoreFile): string[] {
   const { certificates } = open(store);
   if (certificates.length > 0) return certificates.map(String);
   throw unusableTlsFile(
@@ -140,7 +140,7 @@ export function trustedIn(store: StoreFile): string[] {
 
 /** The only key of a store or the one that `alias` names, with its chain and the store's other certificates. */
 export function identityIn(
-  store: StoreFile,
+  store: KeyStoreFile,
   alias: string | undefined,
   keyPassword: string | undefined,
 ): { key: string; cert: string; others: string[] } {

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { createSecureContext, getCACertificates, type SecureContext, type SecureContextOptions } from 'node:tls';
 import { messageOf, WeirError } from '../../shared/model/errors.ts';
 import type { TokenProvider } from './credentials.ts';
-import type { StoreFile } from './key-store.ts';
+import type { KeyStoreFile } from './key-store.ts';
 import { unusableTlsFile } from './tls-errors.ts';
 
 type Password = string | TokenProvider | undefined;
@@ -45,7 +45,7 @@ type IdentityOptions = Pick<SecureContextOptions, 'cert' | 'key' | 'pfx' | 'pass
 /** A sequence that begins with the version, 3. */
 const PKCS12_START = /^30(?:[0-7].|80|81..|82.{4}|83.{6})020103/;
 
-function storeFormatOf(file: string, bytes: Buffer): StoreFile['format'] | undefined {
+function storeFormatOf(file: string, bytes: Buffer): KeyStoreFile['format'] | undefined {
   const start = bytes.toString('hex', 0, 8);
   if (start.startsWith('cececece')) {
     throw unusableTlsFile(

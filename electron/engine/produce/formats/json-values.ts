@@ -4,7 +4,7 @@ import type { FileChunks } from './reader.ts';
 const [LF, CR, SPACE, TAB, QUOTE, BACKSLASH, COMMA] = Buffer.from('\n\r \t"\\,');
 const [OPENING_BRACE, CLOSING_BRACE, OPENING_BRACKET, CLOSING_BRACKET] = Buffer.from('{}[]');
 
-export interface JsonValue {
+export interface JsonPiece {
   /** Where it begins, or its number if it is an item. */
   line: number;
   bytes: Buffer;
@@ -43,8 +43,8 @@ class JsonCutter {
     return this.#items > 0;
   }
 
-  cut(chunk: Buffer): JsonValue[] {
-    const values: JsonValue[] = [];
+  cut(chunk: Buffer): JsonPiece[] {
+    const values: JsonPiece[] = [];
     let start = 0;
     for (let at = 0; at < chunk.length && !this.hasMore; at++) {
       const byte = chunk[at]!;
@@ -71,7 +71,7 @@ class JsonCutter {
     return values;
   }
 
-  end(): JsonValue[] {
+  end(): JsonPiece[] {
     if (this.#inArray && this.#depth >= 0) {
       throw new RecordFault(this.#items, 'the file ends before its array does. It may have been cut short.');
     }
@@ -93,7 +93,7 @@ class JsonCutter {
     return false;
   }
 
-  #finish(last: Buffer): JsonValue {
+  #finish(last: Buffer): JsonPiece {
     const value = { line: this.#current!, bytes: this.#begunBytes > 0 ? Buffer.concat([...this.#begun, last]) : last };
     [this.#current, this.#begun, this.#begunBytes] = [undefined, [], 0];
     this.#items++;
@@ -117,7 +117,7 @@ export async function isOneArray(chunks: FileChunks): Promise<boolean> {
   return cutter.hasBegun;
 }
 
-export async function* jsonValuesOf(chunks: FileChunks, inArray: boolean): AsyncGenerator<JsonValue[]> {
+export async function* jsonValuesOf(chunks: FileChunks, inArray: boolean): AsyncGenerator<JsonPiece[]> {
   const cutter = new JsonCutter(inArray);
   for await (const chunk of chunks()) yield cutter.cut(chunk);
   yield cutter.end();
