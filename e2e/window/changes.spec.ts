@@ -196,7 +196,7 @@ test('a message is produced from the editor, as an edited copy and from a file',
   await writeFile(file, line.repeat(2));
   await button(page, 'Plan again').click();
   await page.getByLabel('As one transaction').check();
-  await expect(page.getByRole('dialog')).toContainText('Produce 2 messages');
+  await expect(page.getByRole('dialog')).toContainText(/Produce 2 messages.*Sent as\s*one transaction/);
   await writeFile(file, line.repeat(3));
   await button(page, 'Choose…').click();
   await expect(page.getByRole('dialog')).toContainText('Produce 3 messages');
