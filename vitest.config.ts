@@ -10,6 +10,8 @@ const withServer = {
   // A file may start a broker and a witness of its own, so few run at once. Each keeps to its own namespaces.
   maxWorkers: 3,
   sequence: { groupOrder: 1 },
+  // Node runs the TypeScript itself, as it does in the engine's workers, and shares its compile cache with them.
+  experimental: { viteModuleRunner: false },
   testTimeout: 120_000,
   hookTimeout: 240_000,
   expect: { poll: { timeout: 20_000, interval: 100 } },

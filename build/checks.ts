@@ -1,4 +1,6 @@
 import { mkdir, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { installServers } from '../e2e/servers/install.ts';
 import { provideSharedKafka } from '../e2e/servers/kafka.ts';
 import { provideSharedPulsar } from '../e2e/servers/pulsar.ts';
@@ -112,8 +114,10 @@ export function lint(): Promise<void> {
 }
 
 export async function test(): Promise<void> {
-  // The tests start dozens of short-lived JVMs, whose optimising compiler costs more than it saves.
-  process.env.JAVA_TOOL_OPTIONS ??= '-XX:TieredStopAtLevel=1';
+  // The tests start dozens of short-lived JVMs, whose optimising compiler and verifier cost more than they save.
+  process.env.JAVA_TOOL_OPTIONS ??=
+    '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote';
+  process.env.NODE_COMPILE_CACHE ??= join(tmpdir(), 'node-compile-cache');
   await runStages([
     ...STATIC_STAGES,
     ['build', () => build().then(() => asOneCheck(true))],
