@@ -9,6 +9,12 @@ import { decompressLz4Frames, Lz4Output } from './lz4-frame.ts';
 export const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
 export const XERIAL_HEADER_BYTES = 16;
 
+/** What Node gives with `info`. `bytesWritten` counts the input that it took. */
+interface ZlibResult {
+  buffer: Buffer;
+  engine: { bytesWritten: number };
+}
+
 /** Java writes blocks with lengths behind a header of its own, and librdkafka one bare block. */
 function snappyBlocks(bytes: Buffer): Buffer[] {
   if (!bytes.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC)) return [bytes];
@@ -39,13 +45,20 @@ function unzstd(bytes: Buffer, limit: number): Buffer | undefined {
   let [read, size] = [0, 0];
   do {
     const frame = zstdDecompressSync(bytes.subarray(read), { maxOutputLength: limit, info: true }) as unknown;
-    const { buffer, engine } = frame as { buffer: Buffer; engine: { bytesWritten: number } };
+    const { buffer, engine } = frame as ZlibResult;
     if ((size += buffer.length) > limit) return undefined;
     // A small result holds on to a whole chunk, which many frames would multiply.
     pieces.push(read > 0 ? Buffer.from(buffer) : buffer);
     read += engine.bytesWritten;
   } while (read < bytes.length);
   return pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
+}
+
+/** Node stops at the end of the first stream, and would drop what follows in silence. */
+function unzlib(bytes: Buffer, limit: number): Buffer {
+  const { buffer, engine } = inflateSync(bytes, { maxOutputLength: limit, info: true }) as unknown as ZlibResult;
+  if (engine.bytesWritten < bytes.length) throw new Error('bytes are left over');
+  return buffer;
 }
 
 type CompressedUnit = 'batch' | 'value';
@@ -56,7 +69,7 @@ const LZ4_OUTPUTS: Record<CompressedUnit, Lz4Output> = { batch: new Lz4Output(),
 const EXPANDERS: Record<ValueCompression, (bytes: Buffer, limit: number, unit: CompressedUnit) => Buffer | undefined> =
   {
     gzip: (bytes, maxOutputLength) => gunzipSync(bytes, { maxOutputLength }),
-    zlib: (bytes, maxOutputLength) => inflateSync(bytes, { maxOutputLength }),
+    zlib: unzlib,
     zstd: unzstd,
     snappy: unsnappy,
     lz4: (bytes, limit, unit) => decompressLz4Frames(bytes, limit, LZ4_OUTPUTS[unit]),

@@ -71,6 +71,31 @@ test.each([
   await expect(decode(chain(proto('p.Z'), { frame }), bytes(head, '0e0805'))).rejects.toThrow('names no message');
 });
 
+test("the entry type of a map counts among a compiled file's messages", async () => {
+  const text = `syntax = "proto3"; package p;
+    message A { map<string, int32> rates_by_day = 1; message RatesByE { int32 e = 1; } }
+    message B { int32 b = 1; }
+    message C { int32 c = 1; }`;
+  const sourced = { format: 'protobuf', messageType: 'p.B', sources: { 'p.proto': text } };
+  // As from protoc, which has the entry where the field is.
+  const set = protobuf.parse(text).root.toDescriptor('proto3');
+  expect(set.file[0].messageType[0].nestedType.map(({ options }) => options?.mapEntry ?? false)).toEqual([true, false]);
+  const descriptorSet = Buffer.from(descriptor.FileDescriptorSet.encode(set).finish()).toString('base64');
+  const described = { format: 'protobuf', messageType: 'p.B', descriptorSet };
+  for (const data of [sourced, described]) {
+    const spec = chain(data, { frame: { type: 'glue', id: UUID } });
+    expect(await decode(spec, bytes('0300', GLUE_ID, '02', '0805'))).toEqual({ e: 5 });
+    expect((await compileEncoder(spec))({ b: 5 })).toEqual(bytes('0300', GLUE_ID, '03', '0805'));
+  }
+  const confluent = chain(described, { frame: { type: 'confluent' } });
+  expect(await decode(confluent, bytes('0000000001', '040002', '0805'))).toEqual({ e: 5 });
+});
+
+test('what follows zlib data is not dropped in silence', async () => {
+  const stored = bytes(deflateSync('1'), deflateSync('2'));
+  await expect(decode(chain(json, { compression: 'zlib' }), stored)).rejects.toThrow('bytes are left over');
+});
+
 test.each(COMPRESSIONS)('a %s value has its inverse, and the limit of a batch', async (compression) => {
   const spec = chain(json, { compression });
   const stored = (await compileEncoder(spec))(BIG);

@@ -6,7 +6,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import type { FrameType } from '../../../shared/model/schema.ts';
 import { undecodable } from './decoded.ts';
 import type { Decoder } from './decoded.ts';
-import { messageTypesByIndex } from './protobuf-schema.ts';
+import { mapEntryTypesOf, messageTypesByIndex } from './protobuf-schema.ts';
 import type { ProtobufSpec } from './protobuf-schema.ts';
 import { protobufDecoder } from './protobuf.ts';
 
@@ -16,24 +16,27 @@ type FileMessages = Map<string, string>;
 /** The tag of the one field in Apicurio's `Ref` message, which holds a name. */
 const REF_NAME_TAG = 0x0a;
 
+/** The entry type that the compiler makes for a map field takes a place too. */
 export function describedMessages(
   types: descriptor.IDescriptorProto[],
   scope: string,
   place: number[],
 ): [string, string][] {
-  return types
-    .filter(({ options }) => !options?.mapEntry)
-    .flatMap(({ name = '', nestedType = [] }, index): [string, string][] => [
-      [[...place, index].join(), scope + name],
-      ...describedMessages(nestedType, `${scope}${name}.`, [...place, index]),
-    ]);
+  return types.flatMap(({ name = '', nestedType = [] }, index): [string, string][] => [
+    [[...place, index].join(), scope + name],
+    ...describedMessages(nestedType, `${scope}${name}.`, [...place, index]),
+  ]);
 }
 
 /** Of the file that defines the chosen message. */
-function messagesOfFile({ messageType, descriptorSet, sources = {} }: ProtobufSpec): FileMessages {
+function messagesOfFile(frame: FrameType, { messageType, descriptorSet, sources = {} }: ProtobufSpec): FileMessages {
   let files: FileMessages[];
   if (descriptorSet === undefined) {
-    files = Object.entries(sources).map(([path, source]) => messageTypesByIndex(path, source));
+    files = Object.entries(sources).map(([path, source]) => {
+      // Glue numbers the sorted names of a compiled file, and has no use for their places.
+      const entries = frame === 'glue' ? mapEntryTypesOf(path, source) : [];
+      return new Map([...messageTypesByIndex(path, source), ...entries.map((name) => [name, name] as const)]);
+    });
   } else {
     const set = descriptor.FileDescriptorSet.decode(Buffer.from(descriptorSet, 'base64'));
     files = (set as unknown as descriptor.IFileDescriptorSet).file.map(
@@ -77,7 +80,7 @@ function startsWith(bytes: Buffer, prefix: Uint8Array): boolean {
 export function messageNaming(frame: FrameType, spec: ProtobufSpec): MessageNaming {
   const chosen = spec.messageType.replace(/^\./, '');
   // The chosen message goes first, since Apicurio's short names can be ambiguous.
-  const prefixes = prefixesOf(frame, messagesOfFile(spec)).sort(
+  const prefixes = prefixesOf(frame, messagesOfFile(frame, spec)).sort(
     ([, one], [, other]) => Number(other === chosen) - Number(one === chosen),
   );
   return {

@@ -96,6 +96,17 @@ export function messageTypesOf(namespace: protobuf.NamespaceBase): Map<string, p
   );
 }
 
+/** The full names of the types that the compiler adds to a file: `RatesByDayEntry` for the map `rates_by_day`. */
+export function mapEntryTypesOf(path: string, source: string): string[] {
+  const root = new protobuf.Root();
+  parseSource(path, source, root);
+  return [...messageTypesOf(root)].flatMap(([owner, { fieldsArray }]) =>
+    fieldsArray
+      .filter(({ map }) => map)
+      .map(({ name }) => `${owner}.${name.replace(/(?:^_*|_+)(.?)/g, (_, first: string) => first.toUpperCase())}Entry`),
+  );
+}
+
 /** The full name of each message of one file, by its place there: `1,0` is the first one nested in the second. */
 export function messageTypesByIndex(path: string, source: string): Map<string, string> {
   const root = new protobuf.Root();
