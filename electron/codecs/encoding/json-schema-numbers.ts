@@ -62,8 +62,8 @@ export class ExactValues {
 
   rounded(value: Decoded): unknown {
     if (typeof value === 'bigint' || value instanceof ExactNumber) {
-      // Only `type` looks at it, and asks whether it is whole.
-      return isMultiple(value, 1) ? 1 : 0.5;
+      // `type` asks only whether it is whole. As a schema's `maxLength` or the like, it is beyond any size.
+      return isMultiple(value, 1) ? Number.MAX_SAFE_INTEGER : 0.5;
     }
     if (!Array.isArray(value) && !isRecord(value)) return value;
     const copy = Array.isArray(value)

@@ -23,6 +23,7 @@ test.each([
   ['{"enum":[{"a":1,"b":2},null]}', '{"b":2,"a":1}', '{"a":1}', 'value must be one of {"a":1,"b":2}, null'],
   ['{"uniqueItems":true}', '[9007199254740992,9007199254740993]', '[1,1.0]', 'without repeats'],
   ['{"type":"integer"}', '18446744073709551616', '9007199254740993.5', 'value must be integer'],
+  ['{"maxItems":9223372036854775807,"minItems":2}', '[1,2]', '[1]', 'fewer than 2'],
   ['{"multipleOf":0.01}', '-19.99', '19.995', 'a multiple of 0.01'],
   ['{"multipleOf":20}', '100', '110', 'a multiple of 20'],
   ['{"additionalProperties":false}', '{}', '{"a/b":1}', 'value.a/b is not a field'],

@@ -5,6 +5,7 @@ import type { Decoded } from '../decoding/decoder.ts';
 import { registryFrame } from '../decoding/registry.ts';
 import { parseAvroSchema } from './avro-schema.ts';
 import type { AvroType } from './avro-schema.ts';
+import { wrap } from './chain.ts';
 import { compileEncoder } from './encoder.ts';
 import { checkJsonShape } from './json-shape.ts';
 import type { JsonValidator } from './json-schema.ts';
@@ -73,16 +74,19 @@ export async function compileValidator(
   return isRegistered ? compileJsonSchema(spec.schema, spec.references) : compileJsonSchema(definition, []);
 }
 
-/** What comes before JSON that is stored as its own text. */
-function frameOfJson(spec: DecoderSpec | undefined): Buffer | undefined {
-  if (spec?.format === 'json') return Buffer.alloc(0);
-  return spec?.format === 'registry' && spec.type === 'json' ? registryFrame(spec) : undefined;
+/** For JSON that is stored as its own text: what frames or compresses that text. */
+function wrapperOfJson(spec: DecoderSpec | undefined): ((text: Buffer) => Buffer) | undefined {
+  if (spec?.format === 'json') return (text) => text;
+  if (spec?.format === 'chain' && spec.data.format === 'json') return (text) => wrap(spec, text);
+  if (spec?.format !== 'registry' || spec.type !== 'json') return undefined;
+  const frame = registryFrame(spec);
+  return (text) => Buffer.concat([frame, text]);
 }
 
 async function compileSide(name: string, spec: DecoderSpec | undefined, definition?: string): Promise<Side> {
   const decoder = spec && (await compileDecoder(spec));
   const encoder = await compileEncoder(spec ?? { format: 'json' });
-  const frame = frameOfJson(spec);
+  const wrapJson = wrapperOfJson(spec);
   let unchecked: string | undefined;
   const validate = await compileValidator(spec, definition).catch((error: unknown) => {
     unchecked = `The JSON Schema of its ${name} cannot be used: ${messageOf(error)}`;
@@ -96,7 +100,7 @@ async function compileSide(name: string, spec: DecoderSpec | undefined, definiti
       const value = parseExactJson(json);
       if (value === null) return null;
       // JSON that is stored as JSON keeps its spelling, such as 12.30.
-      if (frame) return Buffer.concat([frame, Buffer.from(json.replace(JSON_SPACE, '$1'))]);
+      if (wrapJson) return wrapJson(Buffer.from(json.replace(JSON_SPACE, '$1')));
       return !spec && typeof value === 'string' ? Buffer.from(value) : explaining(name, () => encoder(value));
     },
     check(bytes) {

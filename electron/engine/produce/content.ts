@@ -18,11 +18,21 @@ function isStoredAs(form: 'text' | 'json', spec: DecoderSpec | undefined): boole
   return isDeepStrictEqual(spec, form === 'text' ? { format: 'primitive', type: 'string' } : { format: 'json' });
 }
 
+/** What a cell could spell. That an empty cell of a column must be null says nothing of one that holds 12345. */
+function kindOf(cell: string): string {
+  return /^\s*(|true|false|null)\s*$/i.exec(cell)?.[1]!.toLowerCase() ?? 'other';
+}
+
+function cellOf(content: Content | undefined, column: string): string | undefined {
+  if (!content || 'json' in content) return undefined;
+  return 'cell' in content ? content.cell : content.row.find(({ name }) => name === column)?.cell;
+}
+
 /** Makes the records of a file into drafts for one topic, by what that topic's schema asks for. */
 export class ContentFitter {
   readonly #composer: Composer;
-  /** The columns that the schema would not take as text. */
-  readonly #typed: Record<Side, Set<string>> = { key: new Set(), value: new Set() };
+  /** By column, the kinds of cell that the schema would not take as text. */
+  readonly #typed: Record<Side, Map<string, Set<string>>> = { key: new Map(), value: new Map() };
 
   constructor(composer: Composer) {
     this.#composer = composer;
@@ -56,18 +66,20 @@ export class ContentFitter {
   }
 
   #jsonOf(side: Side, content: Content, spec: DecoderSpec | undefined): string {
-    const jsonOfCell = (cell: string, isTyped: boolean): string =>
-      (isTyped ? cellAsJson(cell) : undefined) ?? JSON.stringify(cell);
-    const typed = this.#typed[side];
+    const jsonOfCell = (cell: string, asJson: boolean): string =>
+      (asJson ? cellAsJson(cell) : undefined) ?? JSON.stringify(cell);
+    const isTyped = (column: string, cell: string): boolean =>
+      this.#typed[side].get(column)?.has(kindOf(cell)) ?? false;
+    const holdsJson = (spec?.format === 'chain' ? spec.data : spec)?.format === 'json';
     if ('json' in content) return content.json;
-    if ('cell' in content) return jsonOfCell(content.cell, typed.has(WHOLE) || spec?.format === 'json');
+    if ('cell' in content) return jsonOfCell(content.cell, holdsJson || isTyped(WHOLE, content.cell));
     const fields = content.row.map(
-      ({ name, cell, json }) => `${JSON.stringify(name)}:${json ?? jsonOfCell(cell, typed.has(name))}`,
+      ({ name, cell, json }) => `${JSON.stringify(name)}:${json ?? jsonOfCell(cell, isTyped(name, cell))}`,
     );
     return `{${fields.join(',')}}`;
   }
 
-  /** Whether a cell was found that does not fit as text, and whose column has not been read as JSON yet. */
+  /** Whether a cell was found that does not fit as text, of a kind that its column has not had as JSON yet. */
   #retypeMisfit(message: FileMessage, draft: MessageDraft, binding: Binding): boolean {
     try {
       const { key, value } = this.#composer.compose(draft, binding);
@@ -77,8 +89,10 @@ export class ContentFitter {
       if (!(error instanceof Error && error.cause instanceof Misfit)) return false;
       const side = error.message.startsWith('key') ? 'key' : 'value';
       const column = 'row' in (message[side] ?? {}) ? String(error.cause.path[0] ?? WHOLE) : WHOLE;
-      if (this.#typed[side].has(column)) return false;
-      this.#typed[side].add(column);
+      const cell = cellOf(message[side], column);
+      const kinds = this.#typed[side].get(column) ?? new Set();
+      if (cell === undefined || kinds.has(kindOf(cell))) return false;
+      this.#typed[side].set(column, kinds.add(kindOf(cell)));
       return true;
     }
   }
