@@ -139,6 +139,19 @@ test('no secret of any kind is in an answer, an error, the console, the store or
       url: `pulsar://${at}`,
       login: { kind: 'oauth2', issuerUrl: `http://${at}`, clientId: 'a', clientSecret: held },
     },
+    {
+      name: 'registry-token',
+      url: `kafka://${at}`,
+      schemaRegistry: { url: `http://${at}`, bearer: { kind: 'token', token: held } },
+    },
+    {
+      name: 'registry-oauth2',
+      url: `kafka://${at}`,
+      schemaRegistry: {
+        url: `http://${at}`,
+        bearer: { kind: 'oauth2', tokenUrl: `http://${at}`, clientId: 'a', clientSecret: held },
+      },
+    },
     { name: 'nkey', url: `nats://${at}`, login: { kind: 'nkey', seed: held } },
     { name: 'creds', url: `nats://${at}`, login: { kind: 'creds', contents: held } },
     { name: `postgres://a:hush-url@${at}/shop`, url: `postgres://a:hush-url@${at}/shop` },
@@ -158,7 +171,7 @@ test('no secret of any kind is in an answer, an error, the console, the store or
   const file = join(folder, 'export.json');
   await record(api.call('connections.read', { file: api.grantFile(broken, 'read') }));
   await record(api.call('connections.list', {}));
-  expect((await api.call('connections.export', { file: api.grantFile(file, 'write') })).connections).toHaveLength(8);
+  expect((await api.call('connections.export', { file: api.grantFile(file, 'write') })).connections).toHaveLength(10);
   expect(new Set(keychain.values())).toEqual(new Set([...Object.values(secrets), 'hush-url']));
   const shown = JSON.stringify([answers, logged.map((spy) => spy.mock.calls)]);
   expect(leaked(['hush-'], shown + readFileSync(file, 'utf8') + everythingIn(join(folder, 'leaks')))).toEqual([]);

@@ -1,8 +1,9 @@
-// What Apicurio 2.3 will not give: a password, contexts, GUIDs and soft deletion, as in Confluent's API reference.
+// What Apicurio 2.3 will not give: a password, tokens, contexts, GUIDs and soft deletion, as in Confluent's API reference.
 
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, STATUS_CODES } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { LOOPBACK } from '../../electron/sandbox/ports.ts';
@@ -14,6 +15,8 @@ export interface RegistryMock extends AsyncDisposable {
   register(subject: string, schema: NewSchema): number;
   /** As DELETE does by default: the subject is hidden, and its schemas can still be had by id. */
   softDelete(subject: string): void;
+  /** Gives the status with which to refuse a request, if any. */
+  refusal?: (request: IncomingMessage) => number | undefined;
 }
 
 type Answer = [status: number, body: unknown];
@@ -57,16 +60,17 @@ export async function startRegistryMock(credentials?: { username: string; passwo
     credentials && `Basic ${Buffer.from(`${credentials.username}:${credentials.password}`).toString('base64')}`;
   const server = createServer((request, response) => {
     void Promise.resolve(request.method === 'POST' ? json(request) : undefined).then((posted) => {
-      const refused = expected !== undefined && request.headers.authorization !== expected;
+      const refused =
+        expected !== undefined && request.headers.authorization !== expected ? 401 : mock.refusal?.(request);
       const [status, body] = refused
-        ? [401, { error_code: 401, message: 'Unauthorized' }]
+        ? [refused, { error_code: refused, message: STATUS_CODES[refused] }]
         : answer(new URL(request.url ?? '', `http://${LOOPBACK}`), posted as NewSchema | undefined);
       response.writeHead(status, { 'content-type': 'application/vnd.schemaregistry.v1+json' });
       response.end(JSON.stringify(body));
     });
   });
   await once(server.listen(0, LOOPBACK), 'listening');
-  return {
+  const mock: RegistryMock = {
     url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`,
     register: (subject, schema) => register(subject, schema).id,
     softDelete: (subject) => void deleted.add(subject),
@@ -75,4 +79,5 @@ export async function startRegistryMock(credentials?: { username: string; passwo
       await once(server, 'close');
     },
   };
+  return mock;
 }

@@ -48,6 +48,7 @@ export interface Network {
   /** For the schema registry, instead of `dialer`. */
   registryDialer?: Dialer | undefined;
   registryPassword?: TokenProvider | undefined;
+  registryToken?: TokenProvider | undefined;
   /** Call it before a look that costs other clients something, as by taking the last place for a consumer. */
   onCost?: ((message: string, until?: Promise<unknown>) => void) | undefined;
   publishers?: FinishedPublishers | undefined;

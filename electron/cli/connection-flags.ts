@@ -10,6 +10,7 @@ import type { SecretSlot, TlsOwner } from '../../shared/model/secrets.ts';
 
 export type ProfileInput = InputOf<'connections.save'>['profile'];
 type BaseProfile = Partial<ProfileInput>;
+type RegistryInput = NonNullable<ProfileInput['schemaRegistry']>;
 
 /** What each secret's flags start with. */
 export const SECRET_FLAGS: Record<SecretSlot, string> = {
@@ -24,6 +25,8 @@ export const SECRET_FLAGS: Record<SecretSlot, string> = {
   keyStorePassword: 'keystore-password',
   keyPassphrase: 'key-passphrase',
   registryPassword: 'registry-password',
+  registryToken: 'registry-token',
+  registryClientSecret: 'registry-oauth-secret',
   registryTrustStorePassword: 'registry-truststore-password',
   registryKeyStorePassword: 'registry-keystore-password',
   registryKeyPassphrase: 'registry-key-passphrase',
@@ -58,8 +61,14 @@ const FLAGS = {
   '--ssh-known-hosts <path>': 'find its host key here (default: ~/.ssh/known_hosts)',
   '--ssh-fingerprint <SHA256:...>': 'or accept only this host key',
   '--socks5 <[user@]host[:port]>': 'connect through this SOCKS5 proxy',
-  '--registry <url>': 'decode messages with this schema registry',
+  '--registry <url>': 'decode messages with this schema registry; several go between commas',
   '--registry-user <name>': "the registry's user, for basic authentication",
+  '--registry-shared-token': "or send it the connection's own token",
+  '--registry-oauth-token-url <url>': 'or get tokens for it from this endpoint',
+  '--registry-oauth-client-id <id>': 'as this client',
+  '--registry-oauth-scope <text>': 'with this scope',
+  '--registry-cluster <id>': "with a token, Confluent Cloud's id of the registry: lsrc-...",
+  '--registry-identity-pool <id>': 'and the identity pool',
   '--registry-ca-file <path>': 'as --ca-file, for a registry with TLS files of its own',
   '--registry-cert-file <path>': 'as --cert-file',
   '--registry-key-file <path>': 'as --key-file',
@@ -251,14 +260,48 @@ function tunnel(flags: Flags, base: BaseProfile): BaseProfile {
   return chosen ? { tunnel: { ...chosen, ...password, ...ofSsh } } : {};
 }
 
+function registryOauth2(flags: Flags, saved: RegistryInput['bearer']): RegistryInput['bearer'] {
+  const given = defined({
+    tokenUrl: flags.text('registry-oauth-token-url'),
+    clientId: flags.text('registry-oauth-client-id'),
+    clientSecret: flags.secret('registryClientSecret'),
+    scope: flags.text('registry-oauth-scope'),
+  });
+  if (isEmpty(given)) return undefined;
+  const { tokenUrl, clientId, clientSecret, scope } = { ...(saved?.kind === 'oauth2' ? saved : {}), ...given };
+  if (tokenUrl && clientId && clientSecret) return { kind: 'oauth2', tokenUrl, clientId, clientSecret, scope };
+  throw wrong(
+    'OAuth2 for the registry needs --registry-oauth-token-url, --registry-oauth-client-id, and --registry-oauth-secret-env, -file or -command.',
+  );
+}
+
+/** One way to sign in replaces another that was saved. */
+function registrySignIn(flags: Flags, saved: RegistryInput | undefined): Partial<RegistryInput> {
+  const basic = defined({ username: flags.text('registry-user'), password: flags.secret('registryPassword') });
+  const token = flags.secret('registryToken');
+  const [bearer, other] = [
+    flags.isSet('registry-shared-token') && ({ kind: 'shared' } as const),
+    token && ({ kind: 'token', token } as const),
+    registryOauth2(flags, saved?.bearer),
+  ].filter((way) => way !== undefined);
+  if (other ?? (bearer && !isEmpty(basic))) throw wrong('Give the flags of one way to sign in to the registry.');
+  return {
+    ...(bearer && { bearer, username: undefined, password: undefined }),
+    ...(!isEmpty(basic) && { ...basic, bearer: undefined }),
+    ...defined({
+      logicalCluster: flags.text('registry-cluster'),
+      identityPoolId: flags.text('registry-identity-pool'),
+    }),
+  };
+}
+
 function registry(flags: Flags, { schemaRegistry: saved }: BaseProfile): BaseProfile {
   const named = flags.text('registry');
-  const given = defined({ username: flags.text('registry-user'), password: flags.secret('registryPassword') });
-  const files = tlsFiles(flags, 'registry');
-  if (named === undefined && isEmpty(given) && isEmpty(files)) return {};
   if (named === '') return { schemaRegistry: undefined };
   // Credentials that were saved for one registry are not for another.
   const kept: BaseProfile['schemaRegistry'] = named === undefined || named === saved?.url ? saved : { url: named };
+  const [given, files] = [registrySignIn(flags, kept), tlsFiles(flags, 'registry')];
+  if (named === undefined && isEmpty(given) && isEmpty(files)) return {};
   if (!kept) throw wrong('Name the schema registry with --registry.');
   return { schemaRegistry: { ...kept, ...given, ...(!isEmpty(files) && { tls: { ...kept.tls, ...files } }) } };
 }

@@ -110,6 +110,21 @@ const tunnelSchema = z.discriminatedUnion('kind', [
   }),
 ]);
 
+/** Where a schema registry's bearer token comes from. */
+const registryBearerSchema = z.discriminatedUnion('kind', [
+  /** The one with which the connection signs in to the brokers. */
+  z.object({ kind: z.literal('shared') }),
+  z.object({ kind: z.literal('token'), token: secretSourceSchema }),
+  z.object({
+    kind: z.literal('oauth2'),
+    tokenUrl: address,
+    clientId: word,
+    clientSecret: secretSourceSchema,
+    scope: address.optional(),
+  }),
+]);
+const confluentId = z.string().regex(/^[ -~]{1,512}$/, "A registry's cluster and identity pool are ids such as lsrc-1");
+
 export const CONNECTION_COLOURS = ['grey', 'red', 'amber', 'green', 'blue', 'purple'] as const;
 
 export const profileSchema = z.object({
@@ -125,9 +140,15 @@ export const profileSchema = z.object({
   saslExtensions: saslExtensionsSchema.optional(),
   schemaRegistry: z
     .object({
+      /** Or several, between commas, that stand in for each other. */
       url: address,
       username: word.optional(),
       password: secretSourceSchema.optional(),
+      /** Instead of a user. */
+      bearer: registryBearerSchema.optional(),
+      /** Confluent Cloud wants these with a token. The pool is by default that of the SASL extensions, for a shared one. */
+      logicalCluster: confluentId.optional(),
+      identityPoolId: confluentId.optional(),
       /** Instead of the connection's. */
       tls: tlsSchema.optional(),
     })

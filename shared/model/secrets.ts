@@ -13,6 +13,8 @@ export const SECRET_NAMES = {
   keyStorePassword: 'key store password',
   keyPassphrase: 'TLS key passphrase',
   registryPassword: 'registry password',
+  registryToken: "registry's token",
+  registryClientSecret: "registry's client secret",
   registryTrustStorePassword: "registry's trust store password",
   registryKeyStorePassword: "registry's key store password",
   registryKeyPassphrase: "registry's TLS key passphrase",
@@ -69,6 +71,9 @@ export function mapSecrets(
   }
   if (tls) tlsSecrets('connection', (slot, field) => (tls[field] &&= change(tls[field], slot)));
   if (schemaRegistry?.password) schemaRegistry.password = change(schemaRegistry.password, 'registryPassword');
+  const bearer = schemaRegistry?.bearer;
+  if (bearer?.kind === 'token') bearer.token = change(bearer.token, 'registryToken');
+  if (bearer?.kind === 'oauth2') bearer.clientSecret = change(bearer.clientSecret, 'registryClientSecret');
   const ofRegistry = schemaRegistry?.tls;
   if (ofRegistry) tlsSecrets('registry', (slot, field) => (ofRegistry[field] &&= change(ofRegistry[field], slot)));
   if (tunnel?.kind === 'ssh' && tunnel.passphrase) tunnel.passphrase = change(tunnel.passphrase, 'sshPassphrase');

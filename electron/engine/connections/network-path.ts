@@ -79,6 +79,14 @@ export async function openNetworkPath(
   // A cluster with a private authority often has a public issuer or registry.
   const serviceDialer = dialerOf('connection', true);
   const issuer = await issuerOf(profile, secret, serviceDialer, closing.signal);
+  const token = issuer?.token ?? secret('token');
+  const bearer = profile.schemaRegistry?.bearer;
+  const registryToken =
+    bearer?.kind === 'oauth2'
+      ? oauth2Tokens({ ...bearer, clientSecret: secret('registryClientSecret')! }, serviceDialer, closing.signal)
+      : bearer?.kind === 'shared'
+        ? token
+        : secret('registryToken');
 
   const checks: ConnectionCheck[] = [];
   if (tunnel) {
@@ -89,12 +97,13 @@ export async function openNetworkPath(
   return {
     network: {
       dialer: dialerOf('connection'),
-      token: issuer?.token ?? secret('token'),
+      token,
       tokenHint: issuer?.hint,
       saslExtensions: profile.saslExtensions,
       registryDialer: profile.schemaRegistry?.tls ? dialerOf('registry') : serviceDialer,
       login: loginOf(profile, secret),
       registryPassword: secret('registryPassword'),
+      registryToken,
     },
     checks,
     close() {

@@ -67,6 +67,8 @@ function notesOn(profile: Profile): string[] {
   if (profile.tls?.allowInsecure) notes.push('As the file says, any certificate is accepted.');
   else if (profile.tls?.skipHostnameCheck)
     notes.push("As the file says, the name on the server's certificate is not checked.");
+  if (profile.schemaRegistry?.bearer?.kind === 'shared')
+    notes.push("As the file says, the schema registry is sent the connection's token.");
   const ofRegistry = profile.schemaRegistry?.tls;
   if (ofRegistry?.allowInsecure ?? ofRegistry?.skipHostnameCheck)
     notes.push("As the file says, the schema registry's certificate is not fully verified.");

@@ -57,6 +57,19 @@ function checkAwsLogin(login: Extract<Profile['login'], { kind: 'aws-iam' }>): v
   }
 }
 
+function checkRegistryLogin(profile: Profile): void {
+  const { bearer, username } = profile.schemaRegistry ?? {};
+  if (bearer && username !== undefined) {
+    throw new WeirError('INVALID_INPUT', 'A schema registry takes a user and password or a token, not both.');
+  }
+  if (bearer?.kind === 'oauth2') oauth2Url(bearer);
+  if (bearer?.kind === 'shared' && !profile.token && profile.login?.kind !== 'oauth2') {
+    throw new WeirError('INVALID_INPUT', 'The connection has no token to share with its schema registry.', {
+      hint: 'Sign in with OAuth2 or a token, or give the registry credentials of its own.',
+    });
+  }
+}
+
 /** Moves credentials out of the URL, before anything can store or show it, and checks that the broker takes them. */
 export function settleLogin(given: ConnectionDraft): ConnectionDraft {
   const kind = kindOfUrl(given.profile.url, brokerKinds());
@@ -79,6 +92,7 @@ export function settleLogin(given: ConnectionDraft): ConnectionDraft {
   }
   if (login?.kind === 'oauth2') oauth2Url(login);
   if (login?.kind === 'aws-iam') checkAwsLogin(login);
+  checkRegistryLogin(draft.profile);
   const takesExtensions = kind?.fields.includes('saslExtensions') && (chosen === 'token' || chosen === 'oauth2');
   if (kind && draft.profile.saslExtensions && !takesExtensions) {
     throw new WeirError('INVALID_INPUT', 'SASL extensions are sent only to Kafka, with OAuth2 or a token.');

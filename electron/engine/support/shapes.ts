@@ -46,6 +46,7 @@ export function connectionShape(connection: ConnectionSummary): object {
     saslExtensionNames: connection.saslExtensions && Object.keys(connection.saslExtensions),
     secretSources: Object.fromEntries([...sourcesOf(connection)].map(([slot, { kind }]) => [slot, kind])),
     tls: tlsShape(tls),
+    registryBearer: connection.schemaRegistry?.bearer?.kind,
     registryTls: tlsShape(connection.schemaRegistry?.tls),
     tunnel: tunnel && { kind: tunnel.kind, host: addressOnly(tunnel.host), port: tunnel.port },
     typedNamespaces: connection.namespaces.length,

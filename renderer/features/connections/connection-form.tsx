@@ -19,8 +19,9 @@ import { askToRemove } from './commands.ts';
 import { toDraft, toFields, withTypedFields } from './draft.ts';
 import { Choice, Pair, Text } from './form-fields.tsx';
 import type { ConnectionFormState } from './form-fields.tsx';
-import { Limits, Listener, SchemaRegistry, SignIn, Tunnel } from './form-sections.tsx';
+import { Limits, Listener, SignIn, Tunnel } from './form-sections.tsx';
 import { JetStreamSection } from './jetstream-section.tsx';
+import { SchemaRegistry } from './registry-section.tsx';
 import { TestSteps } from './test-steps.tsx';
 import { Tls } from './tls-section.tsx';
 

@@ -21,6 +21,7 @@ function textsOf(profile: Partial<Profile>): Record<TextName, string | undefined
   const oauth2 = login?.kind === 'oauth2' ? login : undefined;
   const aws = login?.kind === 'aws-iam' ? login : undefined;
   const ssh = tunnel?.kind === 'ssh' ? tunnel : undefined;
+  const ofRegistry = schemaRegistry?.bearer?.kind === 'oauth2' ? schemaRegistry.bearer : undefined;
   return {
     name: profile.name,
     label: profile.label,
@@ -43,6 +44,11 @@ function textsOf(profile: Partial<Profile>): Record<TextName, string | undefined
     awsExternalId: aws?.externalId,
     registryUrl: schemaRegistry?.url,
     registryUser: schemaRegistry?.username,
+    registryTokenUrl: ofRegistry?.tokenUrl,
+    registryClientId: ofRegistry?.clientId,
+    registryScope: ofRegistry?.scope,
+    registryCluster: schemaRegistry?.logicalCluster,
+    registryPool: schemaRegistry?.identityPoolId,
     caFile: tls?.caFile,
     certFile: tls?.certFile,
     keyFile: tls?.keyFile,
@@ -81,6 +87,11 @@ export type TextName =
   | 'awsExternalId'
   | 'registryUrl'
   | 'registryUser'
+  | 'registryTokenUrl'
+  | 'registryClientId'
+  | 'registryScope'
+  | 'registryCluster'
+  | 'registryPool'
   | 'caFile'
   | 'certFile'
   | 'keyFile'
@@ -104,6 +115,7 @@ export interface ConnectionFields extends Record<TextName, string>, Record<Secre
   issuerKind: 'issuerUrl' | 'tokenUrl';
   awsSource: 'environment' | 'profile' | 'key';
   verify: Verify;
+  registryLogin: 'password' | 'shared' | 'token' | 'oauth2';
   registryVerify: Verify;
   tunnel: 'none' | 'ssh' | 'socks5';
   sshLogin: 'agent' | 'key' | 'password';
@@ -150,6 +162,7 @@ export function toFields(profile: Profile | undefined): ConnectionFields {
     issuerKind: login?.kind === 'oauth2' && login.tokenUrl ? 'tokenUrl' : 'issuerUrl',
     awsSource: aws?.accessKeyId ? 'key' : aws?.profile ? 'profile' : 'environment',
     verify: verifyOf(tls),
+    registryLogin: profile?.schemaRegistry?.bearer?.kind ?? 'password',
     registryVerify: verifyOf(profile?.schemaRegistry?.tls),
     tunnel: tunnel?.kind ?? 'none',
     sshLogin: tunnel?.kind === 'ssh' && tunnel.keyFile ? 'key' : tunnel?.password ? 'password' : 'agent',
@@ -289,11 +302,28 @@ function toTunnel(fields: ConnectionFields): Profile['tunnel'] {
   };
 }
 
+function toRegistryBearer(fields: ConnectionFields): NonNullable<Profile['schemaRegistry']>['bearer'] {
+  const { registryLogin: kind } = fields;
+  if (kind === 'password') return undefined;
+  if (kind === 'shared') return { kind };
+  if (kind === 'token') return { kind, token: requiredSource(fields, 'registryToken') };
+  return {
+    kind,
+    tokenUrl: required(fields.registryTokenUrl, 'a token endpoint for its registry'),
+    clientId: required(fields.registryClientId, 'a client id for its registry'),
+    clientSecret: requiredSource(fields, 'registryClientSecret'),
+    scope: optional(fields.registryScope),
+  };
+}
+
 function toRegistry(fields: ConnectionFields): Profile['schemaRegistry'] {
   const [url, username] = [optional(fields.registryUrl), optional(fields.registryUser)];
   if (url === undefined) return undefined;
-  const password = username ? optionalSource(fields.registryPassword) : undefined;
-  return { url, username, password, tls: toTls(fields, 'registry') };
+  const bearer = toRegistryBearer(fields);
+  const signIn = bearer
+    ? { bearer, logicalCluster: optional(fields.registryCluster), identityPoolId: optional(fields.registryPool) }
+    : { username, password: username ? optionalSource(fields.registryPassword) : undefined };
+  return { url, ...signIn, tls: toTls(fields, 'registry') };
 }
 
 /** Leaves out whatever the form does not show for this kind of broker. */
@@ -325,7 +355,7 @@ export function toDraft(
   const secrets: Secrets = {};
   for (const slot of heldSlots(profile)) {
     // A pasted token often brings a space along, but a password may end in one.
-    const typed = ['token', 'seed', 'awsSecretKey', 'awsSessionToken'].includes(slot)
+    const typed = ['token', 'registryToken', 'seed', 'awsSecretKey', 'awsSessionToken'].includes(slot)
       ? fields[slot].text.trim()
       : fields[slot].text;
     if (typed !== '') secrets[slot] = typed;

@@ -50,6 +50,7 @@ type ChoiceName =
   | 'issuerKind'
   | 'awsSource'
   | 'verify'
+  | 'registryLogin'
   | 'registryVerify'
   | 'tunnel'
   | 'sshLogin'

@@ -118,20 +118,6 @@ export function SignIn({ form: given, kind }: { form: ConnectionFormState; kind:
   );
 }
 
-export function SchemaRegistry({ form }: { form: ConnectionFormState }): ReactNode {
-  return (
-    <>
-      <Text form={form} name="registryUrl" label="Schema registry URL" placeholder="None" />
-      {form.fields.registryUrl.trim() !== '' && (
-        <Pair>
-          <Text form={form} name="registryUser" label="Registry user" placeholder="None" />
-          <Secret form={form} slot="registryPassword" label="Registry password" optional />
-        </Pair>
-      )}
-    </>
-  );
-}
-
 function Ssh({ form }: { form: ConnectionFormState }): ReactNode {
   const { sshLogin } = form.fields;
   return (

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Profile } from '../../../../shared/model/connection.ts';
 import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
-import type { TokenProvider } from '../../../net/credentials.ts';
-import { HttpClient } from '../../../net/http.ts';
+import { HttpClient, parseHttpServers } from '../../../net/http.ts';
+import type { HttpClientOptions } from '../../../net/http.ts';
 import { Log } from '../../../log/log.ts';
 import type { Network } from '../../adapter.ts';
 import type { RegistryKind } from './schema-ids.ts';
@@ -10,6 +10,9 @@ import type { RegistryKind } from './schema-ids.ts';
 const log = new Log('kafka');
 
 const TIMEOUT_MS = 8000;
+/** These say nothing of what the registry has, so none may pass for the lack of a route. */
+const UNAVAILABLE_STATUSES = new Set([408, 429, 500, 502, 503, 504]);
+const TOKEN_HINT = "Check its token, and for Confluent Cloud the registry's cluster (lsrc-…) and the identity pool.";
 const APICURIO_PATH = /\/apis\/ccompat\/v\d+\/?$/;
 const CONTEXT_PATH = /\/contexts\/[^/]+\/?$/;
 const CONTEXT_PREFIX = /^:[^:]*:/;
@@ -31,12 +34,40 @@ export interface RegisteredSchema {
 }
 export type SubjectVersion = z.infer<typeof versionShape>;
 
-export function checkRegistryUrl({ url }: RegistrySettings): void {
-  const parsed = URL.parse(url);
-  if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password) return;
+function serversOf({ url }: RegistrySettings): URL[] {
+  try {
+    const servers = parseHttpServers(url);
+    if (servers.every(({ username, password }) => !username && !password)) return servers;
+  } catch {
+    // Its error would quote the URL, and so a password in it.
+  }
   throw new WeirError('INVALID_INPUT', "The schema registry's URL is not a plain HTTP address.", {
-    hint: 'Write it as http://host:8081, and give the user name and password apart from it.',
+    hint: 'Write it as http://host:8081, or several of one scheme between commas, and give the user name and password apart from it.',
   });
+}
+
+export function checkRegistryUrl(settings: RegistrySettings): void {
+  serversOf(settings);
+}
+
+/** The headers that sign a request in, if any do. */
+function credentialsOf(
+  { username, bearer, logicalCluster, identityPoolId }: RegistrySettings,
+  { registryPassword, registryToken, saslExtensions }: Network,
+): HttpClientOptions['credentials'] {
+  if (registryToken) {
+    const pool = identityPoolId ?? (bearer?.kind === 'shared' ? saslExtensions?.identityPoolId : undefined);
+    return async () => ({
+      authorization: `Bearer ${await registryToken()}`,
+      ...(logicalCluster && { 'target-sr-cluster': logicalCluster }),
+      ...(pool && { 'confluent-identity-pool-id': pool }),
+    });
+  }
+  if (username === undefined) return undefined;
+  return async () => {
+    const pair = Buffer.from(`${username}:${(await registryPassword?.()) ?? ''}`);
+    return { authorization: `Basic ${pair.toString('base64')}` };
+  };
 }
 
 function within(context: string): string {
@@ -57,16 +88,17 @@ export class RegistryClient {
   readonly #native: HttpClient;
   readonly #settings: RegistrySettings;
   readonly #http: HttpClient;
-  readonly #password: TokenProvider | undefined;
+  readonly #namesContext: boolean;
 
-  constructor(settings: RegistrySettings, { dialer, registryPassword }: Network) {
-    checkRegistryUrl(settings);
+  constructor(settings: RegistrySettings, network: Network) {
+    const urls = serversOf(settings).map(({ href }) => href);
+    const options = { dialer: network.dialer, credentials: credentialsOf(settings, network), timeoutMs: TIMEOUT_MS };
     this.#settings = settings;
-    this.#password = registryPassword;
-    this.#http = new HttpClient({ baseUrl: settings.url, dialer, timeoutMs: TIMEOUT_MS });
-    this.kind = APICURIO_PATH.test(settings.url) ? 'apicurio' : 'confluent';
-    const baseUrl = settings.url.replace(APICURIO_PATH, '/apis/registry/v2');
-    this.#native = new HttpClient({ baseUrl, dialer, timeoutMs: TIMEOUT_MS });
+    this.#namesContext = CONTEXT_PATH.test(urls[0]!);
+    this.kind = APICURIO_PATH.test(urls[0]!) ? 'apicurio' : 'confluent';
+    this.#http = new HttpClient({ ...options, baseUrl: urls.join() });
+    const baseUrl = urls.map((url) => url.replace(APICURIO_PATH, '/apis/registry/v2')).join();
+    this.#native = new HttpClient({ ...options, baseUrl });
   }
 
   async subjects(signal: AbortSignal): Promise<string[]> {
@@ -77,7 +109,7 @@ export class RegistryClient {
 
   /** None where the URL has chosen one. */
   async contexts(signal: AbortSignal): Promise<string[]> {
-    if (CONTEXT_PATH.test(this.#settings.url)) return [];
+    if (this.#namesContext) return [];
     return (await this.#get('/contexts', z.array(z.string()), signal).catch(unlessRefused)) ?? [];
   }
 
@@ -137,18 +169,13 @@ export class RegistryClient {
     signal: AbortSignal,
     http = this.#http,
   ): Promise<T | undefined> {
-    const { username } = this.#settings;
-    const headers: Record<string, string> = { accept: 'application/vnd.schemaregistry.v1+json, application/json' };
-    if (http === this.#native) headers.accept = '*/*';
-    if (username !== undefined) {
-      headers.authorization = `Basic ${Buffer.from(`${username}:${(await this.#password?.()) ?? ''}`).toString('base64')}`;
-    }
+    const accept = http === this.#native ? '*/*' : 'application/vnd.schemaregistry.v1+json, application/json';
     // A redirect would carry the password to wherever it points.
     const { status, body, origin } = await http.request({
       method: 'GET',
       path,
       route: path.split('?')[0],
-      headers,
+      headers: { accept },
       signal,
       followRedirects: false,
     });
@@ -157,12 +184,13 @@ export class RegistryClient {
       throw new WeirError(
         status === 401 ? 'AUTHENTICATION_FAILED' : 'NOT_ALLOWED',
         `The schema registry at ${origin} answered ${status}.`,
-        {
-          hint: 'Check its user name and password.',
-        },
+        { hint: this.#settings.bearer ? TOKEN_HINT : 'Check its user name and password.' },
       );
     }
-    if (status !== 200) throw new WeirError('BROKER_REFUSED', `The schema registry at ${origin} answered ${status}.`);
+    if (status !== 200) {
+      const code = UNAVAILABLE_STATUSES.has(status) ? 'BROKER_UNAVAILABLE' : 'BROKER_REFUSED';
+      throw new WeirError(code, `The schema registry at ${origin} answered ${status}.`);
+    }
     try {
       return shape ? shape.parse(JSON.parse(body.toString())) : (body.toString() as T);
     } catch {

@@ -1,10 +1,16 @@
 // A registry's contexts each number their schemas from 1, and a record does not say which context its id is of.
 
-import { WeirError } from '../../../../shared/model/errors.ts';
+import { hasCode, WeirError } from '../../../../shared/model/errors.ts';
 import { mapLimited } from '../../../async/flow.ts';
 import type { RegistryClient } from './client.ts';
 
 const DEFAULT_CONTEXT = '.';
+
+/** Rights are granted by subject, and the registry refuses others whether or not they exist. */
+function noneIfForbidden(error: unknown): number[] {
+  if (hasCode(error, 'NOT_ALLOWED')) return [];
+  throw error;
+}
 
 /**
  * What to put before a topic's subjects: `:.name:` for the context that has them, and nothing for the default one.
@@ -13,7 +19,9 @@ const DEFAULT_CONTEXT = '.';
 export async function contextOf(registry: RegistryClient, topic: string, signal: AbortSignal): Promise<string> {
   const others = (await registry.contexts(signal)).filter((name) => name !== DEFAULT_CONTEXT);
   const hasTopic = async (prefix: string): Promise<boolean> => {
-    const lists = ['key', 'value'].map((side) => registry.versions(`${prefix}${topic}-${side}`, signal));
+    const lists = ['key', 'value'].map((side) =>
+      registry.versions(`${prefix}${topic}-${side}`, signal).catch(noneIfForbidden),
+    );
     return (await Promise.all(lists)).some((versions) => versions.length > 0);
   };
   if (others.length === 0 || (await hasTopic(''))) return '';

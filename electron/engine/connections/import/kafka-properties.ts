@@ -1,8 +1,8 @@
 import { parseSaslExtensions } from '../../../../shared/input/sasl-extensions.ts';
 import { MECHANISMS } from '../../../../shared/model/connection.ts';
-import { splitCredentials } from '../../../../shared/model/url-credentials.ts';
 import { unlessEmpty } from './found.ts';
 import type { ImportedSettings, ImportedProfile } from './found.ts';
+import { registryOf } from './kafka-registry.ts';
 import { kafkaTlsOf } from './kafka-tls.ts';
 
 type Get = (...names: string[]) => string | undefined;
@@ -95,26 +95,6 @@ function signInOf(found: ImportedSettings, get: Get): Pick<ImportedProfile, 'log
   return { login: { kind: 'password', mechanism, username, password: found.secretOrVariable('password', password) } };
 }
 
-function registryOf(
-  found: ImportedSettings,
-  get: Get,
-  properties: Map<string, string>,
-): ImportedProfile['schemaRegistry'] {
-  const [first, ...others] = get('schema.registry.url')?.split(/\s*,\s*/) ?? [];
-  if (!first) return undefined;
-  if (others.length > 0) found.notes.push('Only the first schema registry is used.');
-  const inUrl = splitCredentials(first);
-  const [, username = inUrl.username, password = inUrl.password] =
-    /^([^:]+):(.*)$/s.exec(get('basic.auth.user.info', 'schema.registry.basic.auth.user.info') ?? '') ?? [];
-  if (get('bearer.auth.credentials.source', 'schema.registry.bearer.auth.credentials.source')) {
-    found.notes.push(
-      "The schema registry's bearer token was left out: give it a user and password, such as an API key.",
-    );
-  }
-  const tls = kafkaTlsOf(found, properties, 'registry');
-  return { url: inUrl.url, username, password: found.secretOrVariable('registryPassword', password), tls };
-}
-
 /** The properties of Kafka's Java client, or of librdkafka. */
 export function fromKafkaProperties(found: ImportedSettings, properties: Map<string, string>): ImportedProfile {
   const get: Get = (...names) => names.map((name) => properties.get(name)).find(Boolean);
@@ -131,13 +111,14 @@ export function fromKafkaProperties(found: ImportedSettings, properties: Map<str
   if (!secure && get('ssl.truststore.location', 'ssl.keystore.location', 'ssl.ca.location')) {
     found.notes.push(`The TLS settings were left out, since security.protocol is ${protocol}.`);
   }
+  const signIn = protocol.startsWith('SASL') ? signInOf(found, get) : {};
   return {
     name: found.name,
     url: found.plainUrl(
       `kafka${secure ? '+ssl' : ''}://${servers.map((server) => server.replace(/^\w+:\/\//, '')).join(',')}`,
     ),
-    ...(protocol.startsWith('SASL') && signInOf(found, get)),
+    ...signIn,
     tls: secure ? kafkaTlsOf(found, properties, 'connection') : undefined,
-    schemaRegistry: registryOf(found, get, properties),
+    schemaRegistry: registryOf(found, properties, signIn),
   };
 }
