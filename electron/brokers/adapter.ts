@@ -125,6 +125,8 @@ export interface SchemaIds {
   join(ids: Record<'key' | 'value', string>): string | undefined;
   /** The headers that a message of this version must have. */
   headersFor(version: string): RawRecord['headers'];
+  /** The names of all headers that can tell of one side's schema. */
+  headerNames(side: 'key' | 'value'): string[];
 }
 
 export interface Schemas {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { draftSchema } from '../../../shared/model/produce.ts';
 import { everyCapability } from '../../brokers/adapter.ts';
 import type { Topic } from '../../brokers/adapter.ts';
+import { RegistrySchemas } from '../../brokers/kafka/registry/schemas.ts';
 import { Composer, savedEncodingSchema } from './composer.ts';
 
 const { signal } = new AbortController();
@@ -38,4 +39,17 @@ test('a job that release 0.1.0 began goes on with the version that it chose', as
   const topic = topicWith({ decoding: async () => decoding });
   const composer = Composer.restored(topic, [['true undefined undefined', version]], undefined);
   expect(await composed(composer, { decodedKey: '1', decodedValue: '2' })).toEqual(['\x01', '\x00\x02']);
+});
+
+test('a value that is encoded anew loses the headers that named its old schema', async () => {
+  const { idsInBytes } = new RegistrySchemas({ kind: 'confluent' }, 'orders');
+  const value = { format: 'registry', id: 7, type: 'avro', schema: '"int"', references: [] };
+  const topic = topicWith({ idsInBytes, decoding: async () => ({ value }) });
+  const composer = Composer.restored(topic, [['true undefined undefined', { version: '7' }]], undefined);
+  const old = { base64: Buffer.from('0000000003', 'hex').toString('base64') };
+  const names = ['__value_schema_id', 'apicurio.value.encoding', '__key_schema_id', 'trace'];
+  const draft = draftSchema.parse({ key: { text: 'k' }, decodedValue: '1', headers: names.map((name) => [name, old]) });
+  const message = composer.compose(draft, await composer.bind({ draft }, signal));
+  expect(message.headers.map(([name]) => name)).toEqual(['__key_schema_id', 'trace']);
+  expect(idsInBytes.versionOf(message)).toBe('header-id:3/7');
 });

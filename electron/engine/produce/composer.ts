@@ -224,7 +224,7 @@ export class Composer {
     return this.#forms.find(decodedKey, named || undefined);
   }
 
-  /** Where ids go in headers, adds those for the sides that were encoded here. */
+  /** Where ids go in headers, adds those for the sides that were encoded here. One that is left over would win over a frame. */
   #nameSchemas(message: Outgoing, draft: MessageDraft, storedKeyId: string | undefined): void {
     if (draft.key !== undefined && draft.value !== undefined) return;
     const ids = this.#ids!;
@@ -233,7 +233,13 @@ export class Composer {
       key: draft.key === undefined && message.key ? (storedKeyId ?? key) : '',
       value: draft.value === undefined && message.value ? value : '',
     });
-    for (const header of version === undefined ? [] : ids.headersFor(version)) {
+    const headers = version === undefined ? [] : ids.headersFor(version);
+    const outdated = (['key', 'value'] as const)
+      .filter((side) => ids.split(version)[side] !== '')
+      .flatMap((side) => ids.headerNames(side))
+      .filter((name) => !headers.some(([own]) => own === name));
+    message.headers = message.headers.filter(([name]) => !outdated.includes(name));
+    for (const header of headers) {
       const at = message.headers.findLastIndex(([name]) => name === header[0]);
       message.headers[at < 0 ? message.headers.length : at] = header;
     }

@@ -33,7 +33,7 @@ function headerNames(side: RecordSide): Record<'confluent' | 'global' | 'content
     message: side === 'key' ? 'apicurio.protobuf.type.key' : 'apicurio.protobuf.type',
   };
 }
-const HEADER_NAMES = { key: headerNames('key'), value: headerNames('value') };
+export const HEADER_NAMES = { key: headerNames('key'), value: headerNames('value') };
 
 /** A batch that has none of these has no schema id in a header. */
 export const HEADER_MARKS = [Buffer.from('_schema_id'), Buffer.from('apicurio.')];

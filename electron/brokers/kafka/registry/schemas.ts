@@ -10,6 +10,7 @@ import { contextOf } from './contexts.ts';
 import {
   AVRO_AS_JSON,
   framedIdAt,
+  HEADER_NAMES,
   headersNaming,
   joinSchemaIds,
   parseSchemaId,
@@ -85,6 +86,7 @@ export class RegistrySchemas implements Schemas {
     },
     split: splitSchemaIds,
     join: ({ key, value }) => joinSchemaIds(key, value),
+    headerNames: (side) => Object.values(HEADER_NAMES[side]),
     headersFor(version) {
       const ids = splitSchemaIds(version);
       return SIDES.flatMap((side) => {
