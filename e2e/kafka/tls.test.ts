@@ -167,7 +167,7 @@ describe("keytool's stores", () => {
     ],
     ['trust.jks', 'client-java8.p12', {}, { keyStorePassword: 'wrong' }, /password does not open the key store/],
     ['trust.jks', 'client.jks', {}, {}, /key password does not open the key "viewer".*ssl.key.password/],
-    ['trust.jks', 'several.p12', {}, {}, /holds 4 keys.*"ca", "intermediate", "stranger" and "viewer"/],
+    ['trust.jks', 'several.jks', {}, {}, /holds 4 keys.*"ca", "intermediate", "stranger" and "viewer"/],
     ['trust.jks', 'several.jks', { keyAlias: 'nobody' }, {}, /holds no key "nobody"/],
     ['trust.jks', 'several.jks', { keyAlias: 'stranger' }, {}, /client certificate/],
     ['trust.jks', 'several.p12', { keyAlias: 'stranger' }, {}, /client certificate/],
@@ -180,6 +180,29 @@ describe("keytool's stores", () => {
   test.each(['client.jks', 'client.p12'])('%s is called damaged when it is cut short', async (name) => {
     writeFileSync(store('cut'), readFileSync(store(name)).subarray(0, -10));
     expect(await failureOf(stores('trust.jks', 'cut'))).toMatchObject(failure('TLS_FAILED', 'is damaged'));
+  });
+
+  test.each(['ca.pem', 'trust.jks'])(
+    'PKCS #12 with several keys and no alias gives its first, with %s',
+    async (trust) => {
+      const profile = {
+        url: urls.mutual,
+        tls: { caFile: store(trust), keyFile: store('several.p12'), keyPassphrase: held },
+      };
+      expect(await failureOf(profile, { keyPassphrase: STORE_PASSWORD })).toBeUndefined();
+    },
+  );
+
+  test.each([
+    ['client.p12', {}],
+    ['client-java8.p12', {}],
+    ['several.p12', { keyAlias: 'viewer' }],
+  ])("the authorities in %s are trusted beside a PEM file's, and not beside a trust store's", async (key, more) => {
+    // Neither file holds the server's authority.
+    const trusting = (name: string) =>
+      failureOf(stores(name, key, more), { ...SECRETS, trustStorePassword: SECRETS.keyPassphrase });
+    expect(await trusting('viewer.pem')).toBeUndefined();
+    expect(await trusting('viewer.p12')).toMatchObject(failure('TLS_FAILED', 'TLS with'));
   });
 
   test('PKCS #12 from OpenSSL opens with a password beyond ASCII', async () => {

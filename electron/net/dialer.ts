@@ -190,7 +190,7 @@ export function refusedCertificate(server: string, error: NodeJS.ErrnoException)
   const cause =
     alert === 'CERTIFICATE_REQUIRED' ? 'requires a client certificate' : 'wants a client certificate that it trusts';
   return new WeirError('TLS_FAILED', `${server} ${cause} (${alert})`, {
-    hint: 'Give a certificate and key from an authority that the server trusts.',
+    hint: 'Give a certificate and key from an authority that the server trusts. If the key store holds several keys, give the alias of that one.',
     cause: error,
   });
 }

@@ -138,7 +138,10 @@ export function trustedIn(store: KeyStoreFile): string[] {
   );
 }
 
-/** The only key of a store or the one that `alias` names, with its chain and the store's other certificates. */
+/**
+ * The key that `alias` names, with its chain and the store's other certificates. Without an alias it is the first of a
+ * PKCS #12 file, as for OpenSSL. JKS keeps its keys in no order, so it must have only one.
+ */
 export function identityIn(
   store: KeyStoreFile,
   alias: string | undefined,
@@ -151,7 +154,7 @@ export function identityIn(
   }
   // Java ignores the case of an alias.
   const [chosen, ...rivals] = keys.filter((key) => !alias || key.alias?.toLowerCase() === alias.toLowerCase());
-  if (!chosen || rivals.length > 0) {
+  if (!chosen || (rivals.length > 0 && store.format === 'JKS')) {
     const aliases = keys.map((key) => (key.alias === undefined ? 'one without an alias' : `"${key.alias}"`));
     throw unusableTlsFile(
       chosen ? `${name} holds ${keys.length} keys` : `${name} holds no key "${alias}"`,

@@ -19,7 +19,7 @@ export interface TlsPolicy {
   /** Either of these two serves for both when it is given alone. */
   keyStorePassword?: Password;
   keyPassphrase?: Password;
-  /** Chooses among the keys of a key store. */
+  /** Chooses among the keys of a key store. By default a PKCS #12 file gives its first. */
   keyAlias?: string | undefined;
   /** Accepts a trusted certificate that was issued for another name. */
   skipHostnameCheck?: boolean | undefined;
@@ -78,7 +78,26 @@ async function trustOf(file: string, policy: TlsPolicy, read: ReadTlsFile): Prom
   return { ca: trustedIn({ file, bytes, format, role: 'trust', password }), allowPartialTrustChain: true };
 }
 
-async function identityOf(keyFile: string, policy: TlsPolicy, read: ReadTlsFile): Promise<IdentityOptions> {
+function opensslReads(identity: IdentityOptions): boolean {
+  try {
+    createSecureContext(identity);
+    return true;
+  } catch {
+    // The library reads the older ciphers that OpenSSL has dropped, and names the cause if the file is at fault.
+    return false;
+  }
+}
+
+/**
+ * A PKCS #12 file is often all that a client is given, so its authorities are trusted too. Beside a trust store they are
+ * not, as in Java, since there the authority for clients is often kept from vouching for servers.
+ */
+async function identityOf(
+  keyFile: string,
+  policy: TlsPolicy,
+  read: ReadTlsFile,
+  hasTrustStore: boolean,
+): Promise<IdentityOptions> {
   const { certFile = keyFile, keyAlias } = policy;
   const key = await read(keyFile, 'key');
   const [ofStore, ofKey] = await Promise.all([reveal(policy.keyStorePassword), reveal(policy.keyPassphrase)]);
@@ -90,13 +109,16 @@ async function identityOf(keyFile: string, policy: TlsPolicy, read: ReadTlsFile)
     if (!cert.includes('CERTIFICATE-----')) throw unusableTlsFile(`${certFile} holds no client certificate`);
     return { cert, key, passphrase };
   }
+  // Node takes the first key of such a file, and trusts all its other certificates.
+  const whole = format === 'PKCS #12' && keyAlias === undefined ? { pfx: key, passphrase: password } : undefined;
+  if (whole && !hasTrustStore && opensslReads(whole)) return whole;
   const { identityIn, isBeyondLibrary } = await import('./key-store.ts');
   const store = { file: keyFile, bytes: key, format, role: 'key', password } as const;
   try {
     const { others, ...identity } = identityIn(store, keyAlias, passphrase);
-    return format === 'JKS' ? identity : { ...identity, others };
+    return format === 'JKS' || hasTrustStore ? identity : { ...identity, others };
   } catch (error) {
-    if (keyAlias === undefined && isBeyondLibrary(store, error)) return { pfx: key, passphrase: password };
+    if (whole && isBeyondLibrary(store, error)) return whole;
     throw error;
   }
 }
@@ -119,9 +141,9 @@ export async function loadSecureContext(policy: TlsPolicy, sources: TlsSources):
   const { readTlsFile = (file): Promise<Buffer> => readFile(file), alsoTrustSystem } = sources;
   try {
     const trust = caFile ? await trustOf(caFile, policy, readTlsFile) : undefined;
-    const { others = [], ...identity } = keyFile ? await identityOf(keyFile, policy, readTlsFile) : {};
-    // A PKCS #12 file is often all that a client is given, and then its authority is the server's too.
-    const ca = [...(trust?.ca ?? others), ...(!trust || alsoTrustSystem ? systemAuthorities() : [])];
+    const hasTrustStore = trust?.allowPartialTrustChain === true;
+    const { others = [], ...identity } = keyFile ? await identityOf(keyFile, policy, readTlsFile, hasTrustStore) : {};
+    const ca = [...(trust?.ca ?? []), ...others, ...(!trust || alsoTrustSystem ? systemAuthorities() : [])];
     return createSecureContext({ ...trust, ...identity, ca, minVersion, ciphers });
   } catch (error) {
     throw explain(error, { ...policy, keyFile });
