@@ -150,6 +150,34 @@ describe('on a standby', async () => {
     expect(await told()).toEqual([]);
   });
 
+  test("one that does not tell its lag, as Aurora's do not, is read and says so", async () => {
+    await sql.run(`CREATE SCHEMA untelling;
+      CREATE FUNCTION untelling.pg_last_wal_receive_lsn() RETURNS pg_lsn LANGUAGE plpgsql
+        AS $$ BEGIN RAISE feature_not_supported; END $$`);
+    const own = await home.stream();
+    await own.produce([{ key: 'k', payload: '1' }]);
+    await own.fail('billing', '1', ['no']);
+    await caughtUp();
+    const untelling = await attachedEngine({ url: `${standby.url}?options=-c%20search_path%3Duntelling,pg_catalog` });
+    for (const topic of [own.name, own.queue('billing')]) {
+      expect(await readCovered(untelling, topic)).toMatchObject({
+        messages: [{}],
+        coverage: { holes: [{ reason: 'assumed', message: expect.stringContaining('does not tell how far behind') }] },
+      });
+    }
+    const check = { check: 'backlog', topic: own.name, subscription: 'billing', max: 1 } as const;
+    expect(await resultOf(untelling, check)).toMatchObject({ passed: true });
+
+    await using open = await openSql(server.url);
+    await open.run('BEGIN');
+    await own.produce([{ key: 'k', payload: '2' }], open);
+    await caughtUp();
+    expect((await readCovered(untelling, own.name)).coverage.holes).toMatchObject([
+      { reason: 'held', message: expect.stringMatching(/how far behind.*A transaction is open on the primary/) },
+    ]);
+    await open.run('COMMIT');
+  });
+
   test('a read that conflicts with replay is asked again, and then told as that and not as a lost connection', async () => {
     await sql.run('CREATE TABLE contested (n int); INSERT INTO contested VALUES (5)');
     await caughtUp();

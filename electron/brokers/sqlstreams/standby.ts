@@ -5,6 +5,7 @@ import { WeirError } from '../../../shared/model/errors.ts';
 import { formatAddress } from '../../net/dialer.ts';
 import type { Extent } from '../adapter.ts';
 import type { Database } from './client/database.ts';
+import { STATE } from './client/errors.ts';
 import { isoTime, sql } from './client/sql.ts';
 import type { StreamView } from './view.ts';
 
@@ -16,9 +17,14 @@ interface Replay {
   reached: string | null;
 }
 
-/** Says so where this is a standby that may lack what the primary has. Under a second behind is not worth a word. */
-async function replayLag(db: Database, signal: AbortSignal): Promise<string | undefined> {
-  const [replay] = await db.query<Replay>(
+const UNTOLD_LAG =
+  'This server is a standby that does not tell how far behind it is, so recent changes may be missing.';
+
+/** Aurora lacks the functions that tell of replay, and an owner can revoke them. Each refusal is an error in its log. */
+const untelling = new WeakSet<Database>();
+
+function askReplay(db: Database, signal: AbortSignal): Promise<Replay[]> {
+  return db.query<Replay>(
     sql`SELECT EXISTS (SELECT FROM pg_stat_wal_receiver WHERE coalesce(status, 'streaming') = 'streaming') AS "isReceiving",
           pg_is_wal_replay_paused() AS "isPaused", ${isoTime(sql`pg_last_xact_replay_timestamp()`)} AS reached,
           pg_last_wal_receive_lsn() > pg_last_wal_replay_lsn()
@@ -26,6 +32,23 @@ async function replayLag(db: Database, signal: AbortSignal): Promise<string | un
         WHERE pg_is_in_recovery()`,
     signal,
   );
+}
+
+/** Undefined on a primary, and from a server that does not tell. */
+async function replayOf(db: Database, signal: AbortSignal): Promise<Replay | undefined> {
+  if (untelling.has(db)) return undefined;
+  try {
+    return (await askReplay(db, signal))[0];
+  } catch (error) {
+    if (!(error instanceof WeirError) || !STATE.unofferedFunction.includes(error.brokerCode ?? '')) throw error;
+    untelling.add(db);
+    return undefined;
+  }
+}
+
+/** Says so where this is a standby that may lack what the primary has. Under a second behind is not worth a word. */
+async function replayLag(db: Database, signal: AbortSignal): Promise<string | undefined> {
+  const replay = await replayOf(db, signal);
   if (!replay) return undefined;
   const { isReceiving, isPaused, isBehind, reached } = replay;
   const states: [boolean, string][] = [
@@ -38,12 +61,18 @@ async function replayLag(db: Database, signal: AbortSignal): Promise<string | un
   return state && `This server is a standby ${state}, so ${missing} may be missing. The primary has it all.`;
 }
 
+async function untoldLag(db: Database, signal: AbortSignal): Promise<string | undefined> {
+  if (!untelling.has(db)) return undefined;
+  const { isStandby } = await db.row<{ isStandby: boolean }>(sql`SELECT pg_is_in_recovery() AS "isStandby"`, signal);
+  return isStandby ? UNTOLD_LAG : undefined;
+}
+
 export async function withheldByLag(db: Database, signal: AbortSignal): Promise<Extent['withheld']> {
-  const cause = await replayLag(db, signal);
+  const cause = (await replayLag(db, signal)) ?? (await untoldLag(db, signal));
   return cause === undefined ? undefined : { reason: 'assumed', cause, to: null };
 }
 
-/** For figures, which a standby that is behind gives as they once were. */
+/** For figures, which a standby that is known to be behind gives as they once were. */
 export async function lagHoles({ db, stream }: StreamView, signal: AbortSignal): Promise<Hole[]> {
   const message = await replayLag(db, signal);
   if (!message) return [];

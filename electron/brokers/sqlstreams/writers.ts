@@ -53,11 +53,11 @@ export async function withheldBy(log: StreamView, signal: AbortSignal): Promise<
   const writers = await writersOf(log, signal);
   if ('oldest' in writers && !writers.onStandby) return { reason: 'assumed', cause: UNSEEN, to: null };
   const lag = 'oldest' in writers ? await withheldByLag(log.db, signal) : undefined;
-  if (lag || !areAny(writers)) return lag;
+  if (!areAny(writers)) return lag;
   const who =
     'names' in writers
       ? 'An open transaction is writing to this stream.'
       : 'A transaction is open on the primary, and a standby cannot tell what it writes.';
   const cause = `${who} Its messages show once it commits, and may have lower ids than the newest here.`;
-  return { reason: 'held', cause, to: null };
+  return { reason: 'held', cause: lag ? `${lag.cause} ${cause}` : cause, to: null };
 }

@@ -11,6 +11,8 @@ export const STATE = {
   noPartition: '23514',
   noRule: '28000',
   shutDown: '57P01',
+  /** It is not supported, not allowed or not there. */
+  unofferedFunction: ['0A000', '42501', '42883'] as string[],
   /** On a session that only reads, these come from a standby's replay. */
   conflicts: ['40001', '40P01'] as string[],
 } as const;
