@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
@@ -68,6 +69,30 @@ test('gzipped JSON is counted where it cannot be searched, and is found and writ
   }
   expect(produced.status).toBe(0);
   expect(gunzipSync((await witness.read(topic)).at(-1).value).toString()).toBe('{"id":9007199254740995}');
+});
+
+test('binary keys are counted by each search that they can hide from, also in a replay, a queue and a follower', async () => {
+  const [topic, target] = await Promise.all([witness.createTopic(), witness.createTopic()]);
+  const plain = Array.from({ length: 3000 }, () => ({ key: 'k', value: 'v' }));
+  const key = Buffer.from('000000000000002a', 'hex');
+  await witness.produce({ topic, messages: [...plain, { key, value: 'v' }] });
+  await weir(['dlq', 'mark', topic]);
+  const follower = cli(['read', topic, '--from', 'earliest', '--follow', '--key', '42', '-c', sharedKafka().url]);
+  await once(follower.child.stderr, 'data');
+  follower.child.kill('SIGINT');
+  const [head, letters, ...searches] = await Promise.all([
+    weir(['key', 'get', topic, '42']),
+    weir(['dlq', 'show', topic, '--where', 'key == 42']),
+    weir(['read', topic, '--where', 'key.id == 42']),
+    weir(['heads', topic, '--contains', '42']),
+    weir(['replay', topic, '--key', '42', '--target', target]),
+    follower.ended,
+  ]);
+  expect(head.stderr).toMatch(/PARTLY_DONE.*Choose a decoding for the keys/);
+  expect(letters.stderr).toMatch(/The filter failed on 1 letter/);
+  for (const { stdout, stderr } of [head, ...searches]) {
+    expect((stdout + stderr).match(/could not look into 1 message with a binary/g)).toHaveLength(1);
+  }
 });
 
 test('LZ4 values within an LZ4 batch decode, and MessagePack is written back with its bytes', async () => {

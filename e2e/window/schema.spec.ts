@@ -113,7 +113,7 @@ test('a search says what it could not look into, and one click takes the suggest
     await page.getByRole('button', { name: 'Search', exact: true }).click();
   };
   await search('value.note == "needle"');
-  await expect(page.getByText('could not look into 2 messages with a binary or compressed value')).toBeVisible();
+  await expect(page.getByText('could not look into 2 messages with a binary or compressed key or value')).toBeVisible();
   await expect(status).toHaveText('Incomplete0 matches in 2 messages');
 
   await openTab(page, 'Schema');

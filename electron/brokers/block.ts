@@ -58,6 +58,8 @@ export interface Batch {
   verbatim(): Buffer[] | null;
   /** Whether any value `looksBinary`, so that text in it may be missing from `verbatim`. Ask after calling that. */
   holdsBinary?(): boolean;
+  /** Whether any key `looksBinary`. Absent where `verbatim` is null for such a batch, or keys are always text. */
+  holdsBinaryKey?(): boolean;
   /** Damage gives records that are `unreadable`; it never throws. */
   records(): Iterable<RawRecord>;
   /** The same messages without an object for each. Undefined if one is damaged. The next batch may overwrite it. */

@@ -27,3 +27,8 @@ export function looksBinary(bytes: Uint8Array, start = 0, end = bytes.length): b
   if (opening < end && bytes[opening] === OPENING_BRACE && bytes[end - 1] === CLOSING_BRACE) return false;
   return !startsAsText(bytes, start, end);
 }
+
+/** Binary formats keep text as it is, so of what an operator may search a key for, only a number is hidden by them. */
+export function isSpelledAsNumber(text: string): boolean {
+  return /^-?\d+(\.\d+)?$/.test(text);
+}

@@ -31,7 +31,7 @@ export interface Hole {
 /** Messages that a search read and did not match, though it could not look into them. */
 export interface Unsearched {
   undecodable: number;
-  /** Their values are binary or compressed, and no decoding applies. */
+  /** Their keys or values are binary or compressed, and no decoding applies. */
   opaque: number;
   filterErrors: number;
 }
@@ -54,7 +54,7 @@ export function describeUnsearched({
   const messages = (count: number): string => `${count.toLocaleString('en')} message${count === 1 ? '' : 's'}`;
   return [
     undecodable > 0 && `The search could not look into ${messages(undecodable)} that could not be decoded.`,
-    opaque > 0 && `The search could not look into ${messages(opaque)} with a binary or compressed value.`,
+    opaque > 0 && `The search could not look into ${messages(opaque)} with a binary or compressed key or value.`,
     filterErrors > 0 && `The filter failed on ${messages(filterErrors)}, as it does where a field is missing.`,
   ].filter((sentence) => sentence !== false);
 }

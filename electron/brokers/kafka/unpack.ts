@@ -102,6 +102,20 @@ class RecordRun implements Batch {
     return this.hasBinaryValue;
   }
 
+  holdsBinaryKey(): boolean {
+    const input = new WireReader(this.verbatim()[0]!);
+    for (let index = 0; index < this.count; index++) {
+      const end = input.zigzag() + input.at;
+      // Its attributes, time and offset.
+      input.skip(1);
+      input.zigzag();
+      input.zigzag();
+      if (isFieldBinary(input)) return true;
+      input.at = end;
+    }
+    return false;
+  }
+
   cursor(): RecordCursor | undefined {
     const shared = sharedBy(this.#header, this.#state);
     const common = toRecord(shared, { timeDelta: 0, offsetDelta: 0, key: null, value: null, headers: [] });
@@ -144,9 +158,8 @@ function readSchemaVersion(
   return schemaVersionOf(key, value, valueSize < 0, headers);
 }
 
-/** From the start of a record's key. */
-function isValueBinary(input: WireReader): boolean {
-  input.skip(Math.max(0, input.zigzag()));
+/** From the start of a record's key or value. */
+function isFieldBinary(input: WireReader): boolean {
   const size = input.zigzag();
   return size > 0 && looksBinary(input.buffer, input.skip(size), input.at);
 }
@@ -174,7 +187,8 @@ function outline(
     const keyAt = input.at;
     const schemaVersion = framed && readSchemaVersion(input, framed, hasHeaderIds ? start : undefined);
     input.at = keyAt;
-    const isBinary = isValueBinary(input);
+    input.skip(Math.max(0, input.zigzag()));
+    const isBinary = isFieldBinary(input);
     input.skip(end - input.at);
     if (offset < from || offset >= to) {
       run = undefined;

@@ -115,8 +115,13 @@ function describeWait(waitMs: number = OUTAGE_MS): string {
   return `Trying again for up to ${Math.ceil(waitMs / 1000)} s, and then reading what answers. --wait sets how long.`;
 }
 
-function reportProblems(run: Invocation, { undecodable, filterErrors, coverage }: ScanProgress): void {
-  reportUnsearched(run, { opaque: coverage.unsearched?.opaque ?? 0 });
+function reportProblems(
+  run: Invocation,
+  { undecodable, filterErrors, coverage }: ScanProgress,
+  opaqueTold: number,
+): void {
+  const opaque = coverage.unsearched?.opaque ?? 0;
+  if (opaque > opaqueTold) reportUnsearched(run, { opaque });
   if (undecodable > 0)
     run.warn('UNDECODABLE', `${count(undecodable, 'message')} could not be decoded.`, { undecodable });
   if (filterErrors > 0) {
@@ -164,7 +169,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
   const reportHoles = holeReporter(run, ADVICE);
   let latest: ScanProgress | undefined;
   let printed = 0;
-  let isOpaqueTold = false;
+  let opaqueTold = 0;
   let resumeToken: string | undefined;
   let shownAt = Date.now();
   try {
@@ -180,9 +185,9 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
       reportDelays(progress);
       // A follower has no end at which to tell of its holes.
       if (follow) reportHoles(progress.coverage);
-      if (follow && !isOpaqueTold && progress.coverage.unsearched?.opaque) {
-        isOpaqueTold = true;
-        reportUnsearched(run, { opaque: progress.coverage.unsearched.opaque });
+      if (follow && opaqueTold === 0 && progress.coverage.unsearched?.opaque) {
+        opaqueTold = progress.coverage.unsearched.opaque;
+        reportUnsearched(run, { opaque: opaqueTold });
       }
       if (process.stderr.isTTY && resume === undefined && Date.now() - shownAt >= PROGRESS_EVERY_MS) {
         shownAt = Date.now();
@@ -196,7 +201,7 @@ export async function printSearch(run: Invocation, search: Search, options: Outp
       reportStop(run, latest, resumeToken, words);
     }
   }
-  if (latest) reportProblems(run, latest);
+  if (latest) reportProblems(run, latest, opaqueTold);
   if (run.signal.aborted && !follow) {
     run.status = 4;
     if (resumeToken === undefined) run.warn('STOPPED', 'Stopped too early to be continued. Run it again.');

@@ -2,7 +2,7 @@ import { DatabaseSync } from 'node:sqlite';
 import { parentPort } from 'node:worker_threads';
 import { messageOf } from '../../../shared/model/errors.ts';
 import type { HeadCounts, HeadsQuery } from '../../../shared/model/keys.ts';
-import { looksBinary } from '../../codecs/binary.ts';
+import { isSpelledAsNumber, looksBinary } from '../../codecs/binary.ts';
 import type { Spill, TableCalls, TableReply, TableRequest } from './head-table.ts';
 
 const CACHE_KIB = 32 * 1024;
@@ -37,8 +37,13 @@ const SEARCHED = ['key.text', 'decodedKey', 'value.text', 'decodedValue'];
 const CONTAINS = SEARCHED.map((path) => `instr(lower(message ->> '$.${path}'), lower(?1))`).join(' OR ');
 db.function('looks_binary', (text) => Number(typeof text === 'string' && looksBinary(Buffer.from(text))));
 const UNDECODABLE = "message ->> '$.decodeError' IS NOT NULL";
-const OPAQUE = `message ->> '$.decodedValue' IS NULL
-  AND (message ->> '$.value.base64' IS NOT NULL OR looks_binary(message ->> '$.value.text'))`;
+const [OPAQUE_KEY, OPAQUE_VALUE] = [
+  ['key', 'decodedKey'],
+  ['value', 'decodedValue'],
+].map(
+  ([stored, decoded]) => `message ->> '$.${decoded}' IS NULL
+    AND (message ->> '$.${stored}.base64' IS NOT NULL OR looks_binary(message ->> '$.${stored}.text'))`,
+);
 const HEAD = 'message, versions, deleted, deleted AND shadowed';
 
 function toHeadJson([message, versions, deleted, resurrects]: unknown[]): string {
@@ -84,9 +89,10 @@ const calls: TableCalls = {
     return Number(fill.run(...(contains === undefined ? [] : [contains])).changes);
   },
 
-  unsearched({ view, show }) {
+  unsearched({ view, show, contains }) {
+    const hides = isSpelledAsNumber(contains) ? `(${OPAQUE_VALUE} OR ${OPAQUE_KEY})` : OPAQUE_VALUE;
     const others = `${SHOWN[show]} AND id NOT IN (SELECT head FROM view${view})`;
-    const sql = `SELECT count(*) FILTER (WHERE ${UNDECODABLE}), count(*) FILTER (WHERE NOT ${UNDECODABLE} AND ${OPAQUE}) FROM heads WHERE ${others}`;
+    const sql = `SELECT count(*) FILTER (WHERE ${UNDECODABLE}), count(*) FILTER (WHERE NOT ${UNDECODABLE} AND ${hides}) FROM heads WHERE ${others}`;
     const [[undecodable, opaque] = []] = select(sql);
     return { undecodable: Number(undecodable), opaque: Number(opaque), filterErrors: 0 };
   },

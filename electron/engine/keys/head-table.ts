@@ -31,7 +31,7 @@ export interface TableCalls {
   lookUp(input: { keys: string[]; contains: string | undefined }): string[];
   arrange(input: { view: number; query: HeadsQuery }): number;
   /** Among the heads that a view's text left out, those whose values it could not look into. */
-  unsearched(input: { view: number; show: HeadsQuery['show'] }): Unsearched;
+  unsearched(input: { view: number; show: HeadsQuery['show']; contains: string }): Unsearched;
   /** Gives fewer than `count` heads if they are large. */
   page(input: { view: number; start: number; count: number }): string[];
   drop(input: { view: number }): null;
@@ -86,7 +86,7 @@ export class HeadTable {
     const id = this.#views++;
     const total = await this.call('arrange', { view: id, query });
     if (query.contains === undefined) return { id, total };
-    const unsearched = await this.call('unsearched', { view: id, show: query.show });
+    const unsearched = await this.call('unsearched', { view: id, show: query.show, contains: query.contains });
     return { id, total, ...(totalUnsearched(unsearched) > 0 && { unsearched }) };
   }
 

@@ -214,7 +214,11 @@ export async function keyHead(
   if (faultyHoles(coverage).length > 0 || coverage.unsearched) {
     holes.push(...describeUnsearched(coverage.unsearched));
     const outcome = found ? `is deleted as of ${found.message.position}` : 'was not found';
-    throw new WeirError('PARTLY_DONE', `The key ${key} ${outcome} in what could be read. ${holes.join(' ')}`);
+    throw new WeirError('PARTLY_DONE', `The key ${key} ${outcome} in what could be read. ${holes.join(' ')}`, {
+      hint: coverage.unsearched?.opaque
+        ? 'Choose a decoding for the keys, which Weir can suggest, or type the key as Weir shows it.'
+        : undefined,
+    });
   }
   const isAssumed = coverage.holes.some(({ remedy }) => remedy === 'exact');
   const isPartial = Boolean(caveat) || isAssumed;

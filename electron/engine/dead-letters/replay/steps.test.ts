@@ -160,6 +160,14 @@ describe('a plan', () => {
     expect(review.warnings()).toEqual([`Step 1 (the header h) fails on the letter. At 0/0: ${cause}`]);
   });
 
+  test('tells of a binary value that a guarded filter could not look into', async () => {
+    const review = await reviewOf(
+      ['{"a":1}', '{}', Buffer.of(0x1f, 0x8b)],
+      [{ kind: 'filter', where: 'has(value.a)' }],
+    );
+    expect(review.warnings()).toEqual([expect.stringMatching(/fails on 1 of 3 .*At 0\/2: Its value is binary/)]);
+  });
+
   test('has no warning for steps that fit', async () => {
     const steps: ReplayStep[] = [
       { kind: 'filter', where: 'has(value.user.email)' },

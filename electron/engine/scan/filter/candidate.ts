@@ -97,6 +97,17 @@ export class Candidate implements RecordView {
     return bytes !== null && looksBinary(bytes);
   }
 
+  /** Its key is binary, and has no decoding or does not fit it. */
+  get hasOpaqueKey(): boolean {
+    const { key } = this.record;
+    return key !== null && looksBinary(key) && this.decoded('key') === undefined;
+  }
+
+  /** Whether an expression has asked for the key. */
+  get wasKeyRead(): boolean {
+    return this.#key !== undefined;
+  }
+
   /** Whether an expression has asked for the value. */
   get wasValueRead(): boolean {
     return this.#value !== undefined;

@@ -5,14 +5,15 @@ import { compileFilter } from '../../../codecs/filter/filter.ts';
 import { filterBlock } from './filter-block.ts';
 
 /** One batch, past the first messages of its part, where a search takes every short cut. */
-async function search(values: (Buffer | string)[], criteria: object, value?: object) {
+async function search(values: (Buffer | string)[], criteria: object, value?: object, key = Buffer.from('k')) {
   const stored = values.map((each) => Buffer.from(each));
-  const common = { publishedAt: 0, eventAt: null, key: Buffer.from('k'), headers: [], state: 'plain', details: {} };
+  const common = { publishedAt: 0, eventAt: null, key, headers: [], state: 'plain', details: {} };
   const batch = {
     count: stored.length,
     earliestTime: 0,
     latestTime: 0,
-    verbatim: () => [Buffer.from('k'), ...stored],
+    verbatim: () => [key, ...stored],
+    holdsBinaryKey: () => looksBinary(key),
     holdsBinary: () => stored.some((bytes) => looksBinary(bytes)),
     records: () => stored.map((bytes, index) => ({ ...common, offset: String(index), value: bytes })),
   };
@@ -34,6 +35,24 @@ test.each([
   [{ where: 'key == "other"' }, undefined, { matches: [], ruledOut: 2 }],
 ])('%j under %j counts a compressed value only if the answer hangs on it', async (criteria, spec, expected) => {
   expect(await search(['{"note":"a"}', 'plain tëxt\n', ZIPPED], criteria, spec)).toEqual(expected);
+});
+
+const LONG_KEY = Buffer.from('000000000000002a', 'hex');
+
+test.each([
+  [{ key: '42' }, LONG_KEY, 1],
+  [{ key: '{"id":42}' }, LONG_KEY, 1],
+  [{ key: 'eu' }, Buffer.from('\0\0\0\0\x07\x04eu'), 1],
+  [{ contains: '42' }, LONG_KEY, 1],
+  [{ where: 'key == 42' }, LONG_KEY, 1],
+  [{ where: 'key.id == 42' }, LONG_KEY, 1],
+  [{ key: 'order-7' }, LONG_KEY, undefined],
+  [{ key: '(hex) 000000000000002b' }, LONG_KEY, undefined],
+  [{ contains: 'needle' }, LONG_KEY, undefined],
+  [{ where: 'value.note == "b"' }, LONG_KEY, undefined],
+  [{ key: '42' }, Buffer.from('43'), undefined],
+])('%j counts the key %j only if it can hide the answer', async (criteria, key, opaque) => {
+  expect((await search(['{"note":"a"}'], criteria, undefined, key)).opaque).toBe(opaque);
 });
 
 test('a filter skips the fields that it does not name, yet a match is whole and damage is counted', async () => {

@@ -20,6 +20,7 @@ import { RecordLines } from './record-lines.ts';
 
 const ROW_CELL_LENGTH = 256;
 const OPAQUE_VALUE = 'Its value is binary or compressed, and no decoding is chosen for it.';
+const OPAQUE_KEY = 'Its key is binary, and no decoding is chosen for it.';
 
 const columnsFor = cached((sources: string[]) =>
   Promise.all(sources.map(async (source) => timedColumn(await compileColumn(source)))),
@@ -107,7 +108,7 @@ class BlockFilter {
     const hasText = isSelected && matcher.findsText(candidate);
     // An unreadable message may have lost the key and headers by which it would be selected.
     const mayBeSelected = candidate.record.unreadable !== undefined || (!isSelected && matcher.mayHideKey(candidate));
-    const mustDecode = thorough || mayBeSelected;
+    const mustDecode = thorough || mayBeSelected || (isSelected && matcher.mayMissInKey(candidate));
     const isExcluded =
       !mustDecode && (!isSelected || (candidate.codec.textual && (!hasText || matcher.filterCannotHold(candidate))));
     // Text that the bytes of a binary value lack may still be in it.
@@ -133,6 +134,8 @@ class BlockFilter {
       this.#noteProblem(candidate, isUnknown && !matches ? 'undecodable' : undefined);
     } else if (!matches && (lacksText || candidate.wasValueRead) && candidate.isOpaque) {
       this.#noteProblem(candidate, 'opaque', lacksText ? undefined : { filterError: OPAQUE_VALUE });
+    } else if (!matches && (mayBeSelected || matcher.missedInKey(candidate, lacksText))) {
+      this.#noteProblem(candidate, 'opaque', { filterError: OPAQUE_KEY });
     } else if (filterError !== undefined) {
       this.run.filterErrors++;
       this.#noteProblem(candidate, 'filterErrors', { filterError });

@@ -154,17 +154,18 @@ async function pick(task: FilterTask, unpack: Unpacker): Promise<Run> {
   const ordinals = new Set(picks);
   const matcher = key === undefined ? undefined : new KeyMatcher(key);
   const hits: Hit<'picked'>[] = [];
-  let undecodable = 0;
+  const missed = { undecodable: 0, opaque: 0 };
   const take = (candidate: Candidate, ordinal: number): void => {
     const { record } = candidate;
     if (matcher ? matcher.matches(candidate) : ordinals.has(ordinal)) {
       const message = { json: JSON.stringify(toMessage(candidate)), deletes: deletes(record) };
       hits.push({ offset: record.offset, time: record.publishedAt, message });
-    } else if (matcher?.cannotTell(candidate)) undecodable++;
+    } else if (matcher?.cannotTell(candidate)) missed[candidate.decodeError === undefined ? 'opaque' : 'undecodable']++;
   };
   const run = await forEachCandidate(task, unpack, take, matcher);
   const weight = hits.reduce((sum, { message }) => sum + message.json.length, 0);
-  const unsearched = undecodable > 0 && { undecodable, unsearched: addUnsearched(undefined, { undecodable }) };
+  const { undecodable, opaque } = missed;
+  const unsearched = undecodable + opaque > 0 && { undecodable, unsearched: addUnsearched(undefined, missed) };
   return { ...run, hits, weight, ...unsearched };
 }
 

@@ -1,5 +1,6 @@
 import type { Criteria } from '../../../../shared/model/search.ts';
 import type { Batch, RawRecord } from '../../../brokers/block.ts';
+import { isSpelledAsNumber } from '../../../codecs/binary.ts';
 import { compileFilter } from '../../../codecs/filter/filter.ts';
 import type { Filter } from '../../../codecs/filter/filter.ts';
 import { cached } from './cached.ts';
@@ -26,6 +27,9 @@ export class Matcher {
   /** In a textual format, a matching message contains at least one needle of each list. */
   readonly #requiredByFilter: Needle[][];
   readonly #requiredText: Needle[][];
+  readonly #containsNumber: boolean;
+  /** The text or the filter may ask for something that the bytes of a binary key do not show. */
+  readonly #looksIntoKeys: boolean;
 
   constructor({ key, header, contains, ignoreCase }: Criteria, filter: Filter | undefined) {
     this.filter = filter;
@@ -35,6 +39,8 @@ export class Matcher {
       value: header.value === undefined ? undefined : Buffer.from(header.value),
     };
     this.#contains = contains === undefined ? undefined : new Needle(contains, ignoreCase);
+    this.#containsNumber = contains !== undefined && isSpelledAsNumber(contains);
+    this.#looksIntoKeys = this.#containsNumber || filter?.variables.has('key') === true;
     const headerName = header && !header.name.includes('\ufffd') ? Buffer.from(header.name) : undefined;
     this.#requiredBytes = [this.#header?.value, headerName].filter((bytes) => bytes !== undefined);
     this.#requiredByFilter = (filter?.requiredText ?? []).map((texts) => texts.map((text) => new Needle(text)));
@@ -55,7 +61,8 @@ export class Matcher {
     return (
       this.#requiredBytes.some((bytes) => !buffers.some((buffer) => buffer.includes(bytes))) ||
       (requiredText.some((needles) => !needles.some((needle) => buffers.some((buffer) => needle.mayBeIn(buffer)))) &&
-        batch.holdsBinary?.() === false)
+        batch.holdsBinary?.() === false &&
+        !(this.#looksIntoKeys && batch.holdsBinaryKey?.()))
     );
   }
 
@@ -77,9 +84,19 @@ export class Matcher {
     }
   }
 
-  /** Whether a message that was not selected might have been, had its key's schema been available. */
+  /** Whether a message that was not selected might have been, had its key been decoded. */
   mayHideKey(candidate: Candidate): boolean {
     return this.#key?.cannotTell(candidate) ?? false;
+  }
+
+  /** Whether the text or the filter may ask for something that this record's key has and does not show. */
+  mayMissInKey(candidate: Candidate): boolean {
+    return this.#looksIntoKeys && candidate.hasOpaqueKey;
+  }
+
+  /** For a record that did not match: whether that answer hangs on a key that nothing decodes. */
+  missedInKey(candidate: Candidate, lacksText: boolean): boolean {
+    return (lacksText ? this.#containsNumber : candidate.wasKeyRead) && candidate.hasOpaqueKey;
   }
 
   /** The key and the header. */

@@ -9,7 +9,7 @@ import { checkedJson, findMissing, formatPath, parseFieldPath } from '../../../c
 import type { FieldPath, Path } from '../../../codecs/editing/field-path.ts';
 import type { Expression } from '../../../codecs/filter/expression.ts';
 import { compileExpression, compileFilter } from '../../../codecs/filter/filter.ts';
-import type { RecordView } from '../../../codecs/filter/filter.ts';
+import type { Filter, RecordView } from '../../../codecs/filter/filter.ts';
 import { allNodes, literalPath } from '../../../codecs/filter/syntax-tree.ts';
 import type { MissingName } from '../task.ts';
 import type { Candidate } from './candidate.ts';
@@ -48,6 +48,12 @@ function describeFieldless(variable: 'key' | 'value', content: Decoded): string 
   return typeof content === 'object'
     ? undefined
     : `Its ${variable} is a bare ${typeof content === 'boolean' ? 'boolean' : 'number'}`;
+}
+
+/** The side that a filter read and could not look into, so that its "no" says nothing of the message. */
+function opaqueOperand(message: Candidate, { variables }: Filter): 'key' | 'value' | undefined {
+  if (variables.has('value') && message.wasValueRead && message.isOpaque) return 'value';
+  return variables.has('key') && message.wasKeyRead && message.hasOpaqueKey ? 'key' : undefined;
 }
 
 function operandsOf({ tree }: Expression): Pick<CompiledStep, 'missingOperand' | 'whyFieldless' | 'names'> {
@@ -149,7 +155,13 @@ export async function compileStep(step: ReplayStep): Promise<CompiledStep> {
       const filter = await compileFilter(step.where);
       const test = timed((view: RecordView) => filter.test(view));
       const operands = operandsOf(await compileExpression(step.where, 'filter'));
-      return { apply: (message) => (test(message) ? {} : null), ...operands };
+      const apply: CompiledStep['apply'] = (message) => {
+        if (test(message)) return {};
+        const side = opaqueOperand(message, filter);
+        if (side) throw new WeirError('INVALID_INPUT', `Its ${side} is binary, and no decoding is chosen for it.`);
+        return null;
+      };
+      return { apply, ...operands };
     }
     case 'setHeader': {
       const value = Buffer.from(step.value);
