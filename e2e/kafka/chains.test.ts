@@ -113,6 +113,7 @@ test('a chain that is not one is refused with the next step, and the stored one 
   const cases = [
     ['brotli,json', /\\"brotli,json\\" is not a format.*The compressions are gzip.*--suggest/],
     ['gzip', /lacks a format at its end, as in gzip,json/],
+    ['confluent,avro:order.avsc', /needs its schema's id, as in confluent:ID.*--suggest/],
     ['glue:7,json', /not a schema id for Glue's frame.*UUID/],
   ] as const;
   const [unnamed, ...outcomes] = await Promise.all([

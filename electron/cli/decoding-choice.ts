@@ -66,6 +66,11 @@ export async function parseChoice(run: Invocation, side: DecodedSide, text: stri
   if (format === text) return standalone ?? parseFormat(run, format);
   if (standalone) throw refusal(`${format} takes neither a frame nor compression.`);
   if (format === '') throw refusal(`"${text}" lacks a format at its end, as in ${chainText(wrapping, 'json')}.`);
+  if (type && id === undefined && format.startsWith('avro:')) {
+    throw new WeirError('INVALID_INPUT', `An Avro file behind a frame needs its schema's id, as in ${type}:ID.`, {
+      hint: 'It would read the messages of another schema version wrongly. --suggest names the id of the newest messages.',
+    });
+  }
   return chainOf(wrapping, await parseFormat(run, format));
 }
 

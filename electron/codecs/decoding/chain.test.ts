@@ -37,12 +37,15 @@ test.each([
   await expect(decode(spec, bytes('7b', frame, BIG_AVRO))).rejects.toThrow('its first byte is 123');
   await expect(decode(spec, bytes(frame).subarray(0, -1))).rejects.toThrow('the frame takes');
   await expect(decode(spec, bytes(frame.slice(0, -2), 'ff', BIG_AVRO))).rejects.toThrow(`the schema file is for ${id}`);
+  await expect(decode(chain(avro, { frame: { type } }), bytes(frame, BIG_AVRO))).rejects.toThrow(
+    `written with schema ${id}, and the decoding does not say which id`,
+  );
   const unnamed = await compileEncoder(chain(avro, { frame: { type } }));
   expect(() => unnamed(BIG)).toThrow("without the schema's id");
 });
 
 test("Glue's compression byte is obeyed, and kept by an edit", async () => {
-  const spec = chain(avro, { frame: { type: 'glue' } });
+  const spec = chain(avro, { frame: { type: 'glue', id: UUID } });
   const stored = bytes('0305', GLUE_ID, deflateSync(bytes(BIG_AVRO)));
   expect(await decode(spec, stored)).toEqual(BIG);
   const edited = (await compileEditor(spec, false)).set(stored, parseFieldPath('value.id'), '1');

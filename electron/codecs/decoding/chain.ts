@@ -22,13 +22,16 @@ export function afterFrame({ frame }: Pick<ChainSpec, 'frame'>, stored: Buffer):
 export function unwrapperOf(spec: ChainSpec): (stored: Buffer) => Buffer {
   const { frame, compression, data } = spec;
   const named = frame && frameBytes(frame);
-  // Avro has no tags, so data of another schema version can decode without an error and be wrong.
-  const onlyId = frame && named && data.format === 'avro' ? frameIdOf(frame.type, named) : undefined;
+  const onlyId = frame && named && frameIdOf(frame.type, named);
   return (stored) => {
     const rest = afterFrame(spec, stored);
-    if (frame && onlyId !== undefined && frameIdOf(frame.type, stored) !== onlyId) {
-      const message = `It was written with schema ${frameIdOf(frame.type, stored)}, and the schema file is for ${onlyId}.`;
-      throw new WeirError('CORRUPT_DATA', message);
+    // Avro has no tags, so data of another schema version can decode without an error and be wrong.
+    if (frame && data.format === 'avro' && frameIdOf(frame.type, stored) !== onlyId) {
+      const file =
+        onlyId === undefined
+          ? 'the decoding does not say which id its file is for'
+          : `the schema file is for ${onlyId}`;
+      throw new WeirError('CORRUPT_DATA', `It was written with schema ${frameIdOf(frame.type, stored)}, and ${file}.`);
     }
     return compression ? expandValue(compression, rest) : rest;
   };

@@ -3,7 +3,7 @@ import { isRecord } from '../decoding/decoded.ts';
 import type { Decoded } from '../decoding/decoded.ts';
 import type { Precision } from '../decoding/time.ts';
 import type { AvroType } from './avro-schema.ts';
-import { floatBytes, Misfit, misfit, signedBytes, toBinary, toBoolean, toDecimal } from './scalars.ts';
+import { floatBytes, Misfit, misfit, signedBytes, toBinary, toBoolean, toDecimal, UnknownField } from './scalars.ts';
 import { toInteger, toTemporal, toText, within } from './scalars.ts';
 
 const PRECISIONS: Record<string, Precision> = { millis: 3, micros: 6, nanos: 9 };
@@ -56,7 +56,7 @@ function encodeRecord({ fields = [] }: AvroType, value: Decoded): Buffer {
   const stray = Object.keys(value).find((name) => !fields.some((field) => field.name === name));
   if (stray !== undefined) {
     within(stray, () => {
-      throw new Misfit('is not a field of the schema');
+      throw new UnknownField('is not a field of the schema');
     });
   }
   const parts = fields.map((field) =>

@@ -8,7 +8,7 @@ import { isRecord, toExactJson } from '../decoding/decoded.ts';
 import type { Decoded } from '../decoding/decoded.ts';
 import { parseExactJson } from '../decoding/json.ts';
 import { ExactValues } from './json-schema-numbers.ts';
-import { Misfit, misfit } from './scalars.ts';
+import { Misfit, misfit, UnknownField } from './scalars.ts';
 
 /** Throws a Misfit that names the field. */
 export type JsonValidator = (value: Decoded) => void;
@@ -51,7 +51,7 @@ function toMisfit(errors: ErrorObject[], root: Decoded): Misfit {
   const value = path.reduce((parent, step) => (parent as Record<string, Decoded>)[step]!, root);
   let found: Misfit;
   if (missingProperty !== undefined) found = new Misfit('is missing');
-  else if (stray !== undefined) found = new Misfit('is not a field that the schema allows');
+  else if (stray !== undefined) found = new UnknownField('is not a field that the schema allows');
   else if (message.startsWith('must be ')) found = misfit(message.slice('must be '.length), value);
   else found = new Misfit(message.replace('NOT', 'not'));
   found.path.push(...path, ...[missingProperty ?? stray].filter((name) => name !== undefined));

@@ -5,7 +5,17 @@ import type { Decoded, DecodedRecord } from '../decoding/decoded.ts';
 import { loadSchema, messageTypesOf } from '../decoding/protobuf-schema.ts';
 import type { ProtobufSpec } from '../decoding/protobuf-schema.ts';
 import { ANY_TYPE, anyContentOf, CONFLUENT_DECIMAL, isSpelledAsValue } from '../decoding/protobuf-special.ts';
-import { divide, Misfit, misfit, signedBytes, toBinary, toBoolean, toDecimal, toFloat } from './scalars.ts';
+import {
+  divide,
+  Misfit,
+  misfit,
+  signedBytes,
+  toBinary,
+  toBoolean,
+  toDecimal,
+  toFloat,
+  UnknownField,
+} from './scalars.ts';
 import { toInteger, toTemporal, toText, within } from './scalars.ts';
 
 const NANOS_PER_SECOND = 1_000_000_000n;
@@ -99,7 +109,7 @@ function toMessage(type: protobuf.Type, given: Decoded): Record<string, unknown>
     within(name, () => {
       if (name === UNKNOWN_FIELDS) return void (message.$unknowns = [toBinary(value)]);
       const field = Object.hasOwn(type.fields, name) ? type.fields[name] : undefined;
-      if (!field) throw new Misfit(`is not a field of ${type.name}`);
+      if (!field) throw new UnknownField(`is not a field of ${type.name}`);
       if (value === null && field.resolvedType?.fullName !== '.google.protobuf.Value') return;
       const rival = field.partOf?.oneof.find((other) => Object.hasOwn(message, other));
       if (rival !== undefined) throw new Misfit(`cannot be set together with ${rival}`);

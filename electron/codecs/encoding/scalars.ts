@@ -12,6 +12,9 @@ export class Misfit extends Error {
   readonly path: (string | number)[] = [];
 }
 
+/** Its path ends in a field that the schema does not have. */
+export class UnknownField extends Misfit {}
+
 export function misfit(expected: string, value: Decoded): Misfit {
   const text = toExactJson(value);
   return new Misfit(

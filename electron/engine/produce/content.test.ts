@@ -49,3 +49,33 @@ test('JSON within gzip keeps its spelling, also from a cell', async () => {
   const stored = await produced(spec, [{ json: text }, { cell: text }]);
   expect(stored.map(({ bytes }) => gunzipSync(bytes).toString())).toEqual([text, text]);
 });
+
+const jsonSchema = (schema: object) => ({
+  format: 'registry',
+  id: 1,
+  type: 'json',
+  schema: JSON.stringify(schema),
+  references: [],
+});
+const rowOf = (cells: Record<string, string>, keyColumn?: string) => ({
+  row: Object.entries(cells).map(([name, cell]) => ({ name, cell, json: undefined })),
+  keyColumn,
+});
+
+test('an empty cell is no field where the schema takes no null, unless the field is required', async () => {
+  const properties = { a: { type: 'integer' }, mail: { type: 'string', format: 'email' } };
+  const rows = [rowOf({ a: '', mail: '' }), rowOf({ a: '1', mail: 'a@b.co' })];
+  const stored = await produced(jsonSchema({ properties }), rows);
+  expect(stored.map(({ decoded }) => decoded)).toEqual(['{}', '{"a":1,"mail":"a@b.co"}']);
+  await expect(produced(jsonSchema({ properties, required: ['a'] }), rows)).rejects.toThrow('value.a is missing');
+  await expect(produced(avro('int'), [rowOf({ a: '' })])).rejects.toThrow('value.a is missing');
+});
+
+test.each([avro('int'), jsonSchema({ properties: { a: { type: 'integer' } }, additionalProperties: false })])(
+  "the key's column, and no other, is left out of a value whose schema lacks it: $format",
+  async (spec) => {
+    expect(await produced(spec, [rowOf({ id: 'k', a: '1' }, 'id')])).toMatchObject([{ decoded: '{"a":1}' }]);
+    expect(await produced(spec, [rowOf({ a: '1' }, 'a')])).toMatchObject([{ decoded: '{"a":1}' }]);
+    await expect(produced(spec, [rowOf({ id: 'k', a: '1', b: '' }, 'id')])).rejects.toThrow('value.b is not a field');
+  },
+);

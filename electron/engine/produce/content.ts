@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { MessageDraft } from '../../../shared/model/produce.ts';
 import type { DecoderSpec } from '../../../shared/model/schema.ts';
-import { Misfit } from '../../codecs/encoding/scalars.ts';
+import { Misfit, UnknownField } from '../../codecs/encoding/scalars.ts';
 import type { Binding, Composer } from './composer.ts';
 import { cellAsJson } from './formats/cell.ts';
 import type { Content, FileMessage } from './formats/reader.ts';
@@ -33,6 +33,10 @@ export class ContentFitter {
   readonly #composer: Composer;
   /** By column, the kinds of cell that the schema would not take as text. */
   readonly #typed: Record<Side, Map<string, Set<string>>> = { key: new Map(), value: new Map() };
+  /** The columns whose empty cell fits neither as text nor as null, and so is no field. */
+  readonly #absentIfEmpty = new Set<string>();
+  /** Set once the value's schema has shown that it has no field for the key's column. */
+  #leavesKeyOut = false;
 
   constructor(composer: Composer) {
     this.#composer = composer;
@@ -73,13 +77,15 @@ export class ContentFitter {
     const holdsJson = (spec?.format === 'chain' ? spec.data : spec)?.format === 'json';
     if ('json' in content) return content.json;
     if ('cell' in content) return jsonOfCell(content.cell, holdsJson || isTyped(WHOLE, content.cell));
-    const fields = content.row.map(
-      ({ name, cell, json }) => `${JSON.stringify(name)}:${json ?? jsonOfCell(cell, isTyped(name, cell))}`,
-    );
+    const isLeftOut = (name: string, cell: string): boolean =>
+      (this.#leavesKeyOut && name === content.keyColumn) || (kindOf(cell) === '' && this.#absentIfEmpty.has(name));
+    const fields = content.row
+      .filter(({ name, cell }) => !isLeftOut(name, cell))
+      .map(({ name, cell, json }) => `${JSON.stringify(name)}:${json ?? jsonOfCell(cell, isTyped(name, cell))}`);
     return `{${fields.join(',')}}`;
   }
 
-  /** Whether a cell was found that does not fit as text, of a kind that its column has not had as JSON yet. */
+  /** Whether a cell was found that does not fit as text, and that can yet be read in another way. */
   #retypeMisfit(message: FileMessage, draft: MessageDraft, binding: Binding): boolean {
     try {
       const { key, value } = this.#composer.compose(draft, binding);
@@ -91,9 +97,23 @@ export class ContentFitter {
       const column = 'row' in (message[side] ?? {}) ? String(error.cause.path[0] ?? WHOLE) : WHOLE;
       const cell = cellOf(message[side], column);
       const kinds = this.#typed[side].get(column) ?? new Set();
-      if (cell === undefined || kinds.has(kindOf(cell))) return false;
+      if (cell === undefined) return false;
+      if (error.cause instanceof UnknownField && error.cause.path.length === 1)
+        return this.#leaveKeyOut(message[side], column);
+      if (kinds.has(kindOf(cell))) {
+        if (column === WHOLE || kindOf(cell) !== '' || this.#absentIfEmpty.has(column)) return false;
+        this.#absentIfEmpty.add(column);
+        return true;
+      }
       this.#typed[side].set(column, kinds.add(kindOf(cell)));
       return true;
     }
+  }
+
+  /** The key's column is sent as the key. Any other that the schema lacks would be lost, and stays an error. */
+  #leaveKeyOut(content: Content | undefined, column: string): boolean {
+    if (this.#leavesKeyOut || !content || !('row' in content) || content.keyColumn !== column) return false;
+    this.#leavesKeyOut = true;
+    return true;
   }
 }

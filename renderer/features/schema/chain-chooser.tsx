@@ -32,10 +32,12 @@ const FORMATS = [
 function SchemaId({
   side,
   frame,
+  isAvro,
   save,
 }: {
   side: DecodedSide;
   frame: FrameSpec;
+  isAvro: boolean;
   save: (frame: FrameSpec) => void;
 }): ReactNode {
   const [typed, setTyped] = useState(frame.id ?? '');
@@ -46,7 +48,7 @@ function SchemaId({
   return (
     <TextField
       label={`Schema id of the ${side}`}
-      placeholder="Needed to write"
+      placeholder={isAvro ? "The Avro file's id: needed" : 'Needed to write'}
       mono
       value={typed}
       onChange={setTyped}
@@ -105,6 +107,7 @@ export function ChainChooser({ side, choice, save }: ChainChooserProps): ReactNo
             key={`${frame.type} ${frame.id}`}
             side={side}
             frame={frame}
+            isAvro={format === 'avro'}
             save={(next) => rewrap({ frame: next })}
           />
         )}

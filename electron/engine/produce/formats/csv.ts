@@ -73,6 +73,7 @@ function rowParser(header: CsvRow, reading: FileReading): RowParser {
     if (keyColumn !== undefined && !hasKey) remarks.push(`sent with no key, as "${names[keyColumn]}" is empty`);
     const row = (): Content => ({
       row: names.flatMap((name, index) => (name ? [{ name, cell: cells[index]!, json: jsonAt(cells, index) }] : [])),
+      keyColumn: keyColumn === undefined ? undefined : names[keyColumn],
     });
     return {
       draft: draftWith(),

@@ -13,7 +13,7 @@ export type Content =
   /** A CSV cell or a JSON string, which may spell a number or an object where the schema wants one. */
   | { cell: string }
   /** A CSV row. `json` is undefined for a cell whose type is left to the schema. */
-  | { row: { name: string; cell: string; json: string | undefined }[] };
+  | { row: { name: string; cell: string; json: string | undefined }[]; keyColumn?: string | undefined };
 
 export interface FileMessage {
   draft: MessageDraft;
