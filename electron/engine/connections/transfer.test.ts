@@ -221,6 +221,33 @@ test("a connection that release 0.1.0 imported still finds its key store's passw
   expect(await importedSecret(file, 'keyPassphrase')).toBe('pw');
 });
 
+describe('MSK signs in as Java would', () => {
+  const role = 'awsRoleArn="arn:aws:iam::1:role/a"';
+  const key = 'awsRoleAccessKeyId="ID" awsRoleSecretAccessKey="s"';
+  const mskWith = (options: string) =>
+    kafkaWith('sasl.mechanism=AWS_MSK_IAM', `sasl.jaas.config=IAMLoginModule required ${options};`);
+
+  test.each([
+    [`awsProfileName="ana" ${role}`, { profile: 'ana' }],
+    [`awsProfileName="ana" ${role} ${key}`, { profile: 'ana' }],
+    ['awsProfileName="ana" awsRoleSessionName="job"', { profile: 'ana' }],
+    [key, {}],
+  ])('with %s, and says what it left out', async (options, login) => {
+    const { profile, notes } = await importOf(mskWith(options));
+    expect(profile.login).toEqual({ kind: 'aws-iam', ...login });
+    expect(notes[0]).toContain('awsRole options were left out');
+  });
+
+  test("and an export says that it sends a token made from this computer's credentials", async () => {
+    const login = { kind: 'aws-iam', roleArn: 'arn:aws:iam::1:role/a' };
+    const connections = [{ name: 'msk', url: 'kafka+ssl://one', login }];
+    expect((await importOf(JSON.stringify({ weirConnections: 1, connections }))).notes).toEqual([
+      "The AWS credentials come from the environment, or AWS's default profile.",
+      'It assumes the role arn:aws:iam::1:role/a.',
+    ]);
+  });
+});
+
 test('stores that the protocol does not use are said to be left out', async () => {
   const { profile, notes } = await importOf('bootstrap.servers=one\nssl.truststore.location=trust.jks');
   expect(profile.tls).toBeUndefined();

@@ -52,6 +52,14 @@ function fromExport(found: ImportedSettings, json: Record<string, unknown>): Pro
   }));
 }
 
+function awsNotes({ profile, accessKeyId, roleArn }: Extract<Profile['login'], { kind: 'aws-iam' }>): string[] {
+  const notes: string[] = [];
+  if (profile) notes.push(`It signs in with the AWS profile "${profile}".`);
+  else if (!accessKeyId) notes.push("The AWS credentials come from the environment, or AWS's default profile.");
+  if (roleArn) notes.push(`It assumes the role ${roleArn}.`);
+  return notes;
+}
+
 /** What an operator would want to know before trusting a file: which secrets it sends, and what it does not verify. */
 function notesOn(profile: Profile): string[] {
   const places = [...sourcesOf(profile)].flatMap(([slot, source]) => {
@@ -72,8 +80,7 @@ function notesOn(profile: Profile): string[] {
   const ofRegistry = profile.schemaRegistry?.tls;
   if (ofRegistry?.allowInsecure ?? ofRegistry?.skipHostnameCheck)
     notes.push("As the file says, the schema registry's certificate is not fully verified.");
-  if (profile.login?.kind === 'aws-iam' && profile.login.profile)
-    notes.push(`It signs in with the AWS profile "${profile.login.profile}".`);
+  if (profile.login?.kind === 'aws-iam') notes.push(...awsNotes(profile.login));
   if (!profile.readOnly) notes.push('As the file says, writes are allowed.');
   if (profile.allowUnsupportedWrites) notes.push('As the file says, unsupported writes are allowed.');
   return notes;

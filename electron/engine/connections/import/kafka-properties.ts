@@ -51,18 +51,22 @@ function extensionsOf(get: Get, jaas: JaasOptions): ImportedProfile['saslExtensi
   });
 }
 
-/** The options of AWS's login module. It takes an access key only to assume a role with. */
+/** The options of AWS's login module. It takes a profile before a role, and an access key only to assume a role with. */
 function awsIamOf(found: ImportedSettings, jaas: JaasOptions): ImportedProfile['login'] {
-  const { awsProfileName: profile, awsRoleAccessKeyId: accessKeyId } = jaas;
-  if (!profile && !accessKeyId)
-    found.notes.push("The AWS credentials come from the environment, or AWS's default profile.");
+  const { awsProfileName: profile, awsRoleArn: roleArn } = jaas;
+  if (profile || !roleArn) {
+    if (Object.keys(jaas).some((option) => option.startsWith('awsRole'))) {
+      const reason = profile ? "AWS's login module takes awsProfileName before them" : 'there is no awsRoleArn';
+      found.notes.push(`The awsRole options were left out, since ${reason}.`);
+    }
+    return { kind: 'aws-iam', profile: profile || undefined };
+  }
   return {
     kind: 'aws-iam',
-    profile: accessKeyId ? undefined : profile,
-    accessKeyId,
+    accessKeyId: jaas.awsRoleAccessKeyId,
     secretAccessKey: found.secretOrVariable('awsSecretKey', jaas.awsRoleSecretAccessKey),
     sessionToken: found.secretOrVariable('awsSessionToken', jaas.awsRoleSessionToken),
-    roleArn: jaas.awsRoleArn,
+    roleArn,
     roleSessionName: jaas.awsRoleSessionName,
     externalId: jaas.awsRoleExternalId,
   };
