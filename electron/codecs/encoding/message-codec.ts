@@ -5,7 +5,6 @@ import type { Decoded } from '../decoding/decoder.ts';
 import { registryFrame } from '../decoding/registry.ts';
 import { parseAvroSchema } from './avro-schema.ts';
 import type { AvroType } from './avro-schema.ts';
-import { wrap } from './chain.ts';
 import { compileEncoder } from './encoder.ts';
 import { checkJsonShape } from './json-shape.ts';
 import type { JsonValidator } from './json-schema.ts';
@@ -75,9 +74,12 @@ export async function compileValidator(
 }
 
 /** For JSON that is stored as its own text: what frames or compresses that text. */
-function wrapperOfJson(spec: DecoderSpec | undefined): ((text: Buffer) => Buffer) | undefined {
+async function wrapperOfJson(spec: DecoderSpec | undefined): Promise<((text: Buffer) => Buffer) | undefined> {
   if (spec?.format === 'json') return (text) => text;
-  if (spec?.format === 'chain' && spec.data.format === 'json') return (text) => wrap(spec, text);
+  if (spec?.format === 'chain' && spec.data.format === 'json') {
+    const { wrap } = await import('./chain.ts');
+    return (text) => wrap(spec, text);
+  }
   if (spec?.format !== 'registry' || spec.type !== 'json') return undefined;
   const frame = registryFrame(spec);
   return (text) => Buffer.concat([frame, text]);
@@ -86,7 +88,7 @@ function wrapperOfJson(spec: DecoderSpec | undefined): ((text: Buffer) => Buffer
 async function compileSide(name: string, spec: DecoderSpec | undefined, definition?: string): Promise<Side> {
   const decoder = spec && (await compileDecoder(spec));
   const encoder = await compileEncoder(spec ?? { format: 'json' });
-  const wrapJson = wrapperOfJson(spec);
+  const wrapJson = await wrapperOfJson(spec);
   let unchecked: string | undefined;
   const validate = await compileValidator(spec, definition).catch((error: unknown) => {
     unchecked = `The JSON Schema of its ${name} cannot be used: ${messageOf(error)}`;
