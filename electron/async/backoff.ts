@@ -9,11 +9,14 @@ export interface BackoffPolicy {
   jitterPercent?: number | undefined;
 }
 
+/** Node runs a longer timer at once. */
+const LONGEST_WAIT_MS = 2 ** 31 - 1;
+
 /** The wait after so many earlier attempts. */
 export function backoffMs(policy: BackoffPolicy, attempts: number, defaultJitterPercent = 0): number {
   const { initialMs, maxMs, multiplier = 2, jitterPercent = defaultJitterPercent } = policy;
   // Zero times an overflowed power is NaN.
-  const ceiling = Math.min(maxMs, initialMs && initialMs * multiplier ** attempts);
+  const ceiling = Math.min(maxMs, LONGEST_WAIT_MS, initialMs && initialMs * multiplier ** attempts);
   return ceiling * (1 - (Math.random() * jitterPercent) / 100);
 }
 

@@ -38,19 +38,17 @@ export function oneOf<T extends string>(name: string, value: T | undefined, choi
 }
 
 export function checkBackoff(given: BackoffPolicy | undefined, fallback: BackoffPolicy): BackoffPolicy {
-  const { multiplier, jitterPercent } = given ?? {};
+  const { initialMs = fallback.initialMs, maxMs = fallback.maxMs, multiplier, jitterPercent } = given ?? {};
+  for (const [name, ms] of Object.entries({ initialMs, maxMs })) {
+    if (!(ms >= 0)) throw new WeirError('INVALID_INPUT', `${name} must be a number of at least 0, not ${ms}`);
+  }
   if (multiplier !== undefined && !(multiplier >= 1)) {
     throw new WeirError('INVALID_INPUT', `multiplier must be at least 1, not ${multiplier}`);
   }
   if (jitterPercent !== undefined && !(jitterPercent >= 0 && jitterPercent <= 100)) {
     throw new WeirError('INVALID_INPUT', `jitterPercent must be from 0 to 100, not ${jitterPercent}`);
   }
-  return {
-    initialMs: wholeNumber('initialMs', given?.initialMs, fallback.initialMs, 0),
-    maxMs: wholeNumber('maxMs', given?.maxMs, fallback.maxMs, 0),
-    multiplier,
-    jitterPercent,
-  };
+  return { initialMs, maxMs, multiplier, jitterPercent };
 }
 
 export function toKeyValues(record: Readonly<Record<string, string>> = {}): { key: string; value: string }[] {
