@@ -114,3 +114,16 @@ test('a produce from stdin that was stopped resumes exactly, and only with its c
   expect(await valuesIn(topic)).toEqual(values);
   expect(globSync(join(home, '**', 'messages'))).toEqual([]);
 });
+
+test('lines of text go to the subject that is named, which a bucket refuses', async () => {
+  const [topic, bucket] = await Promise.all([witness.createStream(), witness.createBucket()]);
+  const file = join(folder, freshName());
+  writeFileSync(file, 'one\ntwo\n');
+  const source = { file: api.grantFile(file, 'read'), format: 'text', subject: `${topic}.new` } as const;
+  await applied(api, await api.call('messages.produce', { connection, topic, source }));
+  expect(await valuesIn(topic)).toEqual(['one', 'two']);
+  expect((await witness.manager.streams.getMessage(topic, { seq: 2 }))!.subject).toBe(`${topic}.new`);
+  await expect(api.call('messages.produce', { connection, topic: bucket.stream, source })).rejects.toThrow(
+    'take no subject',
+  );
+});

@@ -58,6 +58,8 @@ export const fileReadingSchema = z.strictObject({
   valueField: fieldName.optional(),
   /** Columns whose cells are numbers, truth values or other JSON, where no schema says so. */
   jsonColumns: z.array(fieldName).min(1).optional(),
+  /** Where messages have subjects, every one is sent to this. */
+  subject: fieldName.optional(),
 });
 export type FileReading = z.infer<typeof fileReadingSchema>;
 

@@ -86,7 +86,8 @@ export function objectionTo(context: StreamContext, message: Outgoing, request: 
   const subjects = config.subjects ?? [];
   const subject = subjectFor(context, message);
   const taken = `${config.name} takes ${subjects.join(', ')}`;
-  if (subject === undefined) return keyPrefix ? 'A bucket needs a key.' : `It needs a subject as its key. ${taken}.`;
+  if (subject === undefined)
+    return keyPrefix ? 'A bucket needs a key.' : `It needs a subject, or a key that is one. ${taken}.`;
   // A subject is a message's key, and an objection can end in the audit log.
   const invalid = subjectObjection(subject, { name: 'Its subject' }) ?? headerObjection(message.headers);
   if (invalid) return invalid;

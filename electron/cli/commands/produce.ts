@@ -65,6 +65,7 @@ export function addProduceCommand(program: Command, run: Invocation): void {
       'for csv, where no schema gives types: the columns that hold numbers or other JSON, with commas between',
       (names: string, earlier?: string[]) => [...(earlier ?? []), ...names.split(',')],
     )
+    .option('--subject <subject>', 'where messages have subjects, send every one to this')
     .option('--transaction', 'send all of them or none')
     .option('--schema <version>', "latest, none or a version (default: each message's own, matched by definition)")
     .option(
@@ -72,8 +73,8 @@ export function addProduceCommand(program: Command, run: Invocation): void {
       'the saved connection that the messages were read from, to find their schemas',
     )
     .action(async (topic: string, file: string | undefined, options: ProduceOptions) => {
-      const { transaction, schema, sourceConnection, format, keyField, valueField, jsonColumns } = options;
-      const reading = { format, keyField, valueField, jsonColumns };
+      const { transaction, schema, sourceConnection, format, keyField, valueField, jsonColumns, subject } = options;
+      const reading = { format, keyField, valueField, jsonColumns, subject };
       const input = { connection: await run.connection(), topic, transaction, schema, sourceConnection };
       const plan =
         file === undefined || file === '-'

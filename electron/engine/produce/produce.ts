@@ -179,6 +179,11 @@ export const planProduce: Planner<'messages.produce', ProduceContext> = async (i
   const { connection, topic } = await openTopic(input, context);
   const { name } = topic.summary;
   const publish = required(topic, 'publish');
+  const { subjects } = topic.capabilities;
+  const takesSubject = ('areKeys' in subjects && subjects.areKeys) || publish.ownFields?.includes('subject');
+  if ('file' in input.source && input.source.subject !== undefined && !takesSubject) {
+    throw new WeirError('INVALID_INPUT', `The messages of ${name} take no subject.`, { hint: 'Nothing was sent.' });
+  }
   await publish.checkWritable?.(context.signal);
   const transactional = input.transaction ? required(topic, 'transactionalPublish') : undefined;
   const sources = await schemaSources(input.sourceConnection ?? input.connection, context);

@@ -31,6 +31,7 @@ export interface ChosenFile {
   keyField: string;
   valueField: string;
   jsonColumns: string;
+  subject: string;
 }
 
 export const NO_FILE: ChosenFile = {
@@ -40,6 +41,7 @@ export const NO_FILE: ChosenFile = {
   keyField: '',
   valueField: '',
   jsonColumns: '',
+  subject: '',
 };
 
 function hasFields(format: FileFormat): boolean {
@@ -47,19 +49,26 @@ function hasFields(format: FileFormat): boolean {
 }
 
 /** What is typed for one format is kept, and left out, while another is chosen. */
-export function readingOf({ format, keyField, valueField, jsonColumns }: ChosenFile): FileReading {
-  if (!hasFields(format)) return { format };
+export function readingOf({ format, keyField, valueField, jsonColumns, subject }: ChosenFile): FileReading {
+  const common = { format, subject: subject.trim() || undefined };
+  if (!hasFields(format)) return common;
   const columns = format === 'csv' ? jsonColumns.split(',').filter((name) => name.trim() !== '') : [];
   return {
-    format,
+    ...common,
     keyField: keyField.trim() || undefined,
     valueField: valueField.trim() || undefined,
     jsonColumns: columns.length > 0 ? columns : undefined,
   };
 }
 
+interface FileChooserProps {
+  file: ChosenFile;
+  takesSubject: boolean;
+  onChange: (file: ChosenFile) => void;
+}
+
 /** The page cannot open a path by itself, so a typed one is offered in the system's dialog. */
-export function FileChooser({ file, onChange }: { file: ChosenFile; onChange: (file: ChosenFile) => void }): ReactNode {
+export function FileChooser({ file, takesSubject, onChange }: FileChooserProps): ReactNode {
   const suggested = file.path.trim();
   const isTyped = suggested !== '' && !file.granted;
   const choose = (): void =>
@@ -117,6 +126,16 @@ export function FileChooser({ file, onChange }: { file: ChosenFile; onChange: (f
             />
           )}
         </div>
+      )}
+      {takesSubject && (
+        <TextInput
+          mono
+          label="Subject"
+          prefix="Subject"
+          placeholder="each message's own"
+          value={file.subject}
+          onChange={(subject) => onChange({ ...file, subject })}
+        />
       )}
     </>
   );

@@ -140,7 +140,11 @@ export function ProduceDialog(props: { connection: string; topic: string; origin
       )}
       {mode === 'file' && (
         <>
-          <FileChooser file={file} onChange={setFile} />
+          <FileChooser
+            file={file}
+            takesSubject={described?.keyNoun === 'Subject' || described?.ownFields?.includes('subject') === true}
+            onChange={setFile}
+          />
           <Checkbox label="As one transaction: all or none" checked={transaction} onChange={setTransaction} />
         </>
       )}

@@ -17,8 +17,20 @@ const READERS: Record<FileFormat, OpenReader> = {
   kcat: kcatReader,
 };
 
+function onSubject(reader: FormatReader, subject: string): FormatReader {
+  return {
+    ...reader,
+    description: `${reader.description}, to the subject ${subject}`,
+    async *drafts(afterLine) {
+      for await (const batch of reader.drafts(afterLine)) {
+        yield batch.map((message) => ({ ...message, draft: { ...message.draft, subject } }));
+      }
+    },
+  };
+}
+
 export async function openReader(chunks: FileChunks, reading: FileReading): Promise<FormatReader> {
-  const { format, keyField, valueField, jsonColumns } = reading;
+  const { format, keyField, valueField, jsonColumns, subject } = reading;
   if ((keyField ?? valueField) !== undefined && format !== 'json' && format !== 'csv') {
     const message = `A key or value field needs the format json or csv, and the format is ${format}.`;
     throw new WeirError('INVALID_INPUT', message);
@@ -26,5 +38,6 @@ export async function openReader(chunks: FileChunks, reading: FileReading): Prom
   if (jsonColumns !== undefined && format !== 'csv') {
     throw new WeirError('INVALID_INPUT', `JSON columns need the format csv, and the format is ${format}.`);
   }
-  return READERS[format](chunks, reading);
+  const reader = await READERS[format](chunks, reading);
+  return subject === undefined ? reader : onSubject(reader, subject);
 }
