@@ -148,7 +148,14 @@ test('a decoded key is typed back as it is shown, to find it and to delete it', 
   const keyOf = (number: number) => Buffer.from([0, 0, 0, 0, 0, 0, 0, number]);
   await witness.produce({ topic, messages: [42, 43, 42].map((id, index) => ({ key: keyOf(id), value: `v${index}` })) });
   const { page } = await launch(at(topic));
-  await openTab(page, 'Schema');
+  await openTab(page, 'Keys');
+  await enter(page, 'Filter keys', '42');
+  await expect(page.getByText('could not look into 2 messages')).toBeVisible();
+  await expect(page.getByRole('complementary', { name: 'Key' })).toContainText('Some keys are not decoded');
+  await openTab(page, 'Messages');
+  await enter(page, 'Key', '42');
+  await expect(page.getByText('0 messages loaded. Incomplete.')).toBeVisible();
+  await page.getByText('Choose a decoding').click();
   await page.getByLabel('Decode the key').selectOption('int64');
 
   await openTab(page, 'Messages');

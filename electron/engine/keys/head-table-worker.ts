@@ -35,14 +35,17 @@ const SHOWN: Record<HeadsQuery['show'], string> = {
 };
 const SEARCHED = ['key.text', 'decodedKey', 'value.text', 'decodedValue'];
 const CONTAINS = SEARCHED.map((path) => `instr(lower(message ->> '$.${path}'), lower(?1))`).join(' OR ');
-db.function('looks_binary', (text) => Number(typeof text === 'string' && looksBinary(Buffer.from(text))));
+// It takes JSON, since Electron's SQLite hands a function text only up to its first NUL.
+db.function('looks_binary', (json) =>
+  Number(typeof json === 'string' && looksBinary(Buffer.from(JSON.parse(json) as string))),
+);
 const UNDECODABLE = "message ->> '$.decodeError' IS NOT NULL";
 const [OPAQUE_KEY, OPAQUE_VALUE] = [
   ['key', 'decodedKey'],
   ['value', 'decodedValue'],
 ].map(
   ([stored, decoded]) => `message ->> '$.${decoded}' IS NULL
-    AND (message ->> '$.${stored}.base64' IS NOT NULL OR looks_binary(message ->> '$.${stored}.text'))`,
+    AND (message ->> '$.${stored}.base64' IS NOT NULL OR looks_binary(message -> '$.${stored}.text'))`,
 );
 const HEAD = 'message, versions, deleted, deleted AND shadowed';
 

@@ -90,7 +90,7 @@ export async function* tail(
   for (let reported: string | undefined; ; await sleep(UPDATE_EVERY_MS, signal)) {
     const { coverage, stale: waiting } = progress.snapshot();
     const stale = follow.stale ?? waiting;
-    const state = JSON.stringify([stale?.message, coverage.holes]);
+    const state = JSON.stringify([stale?.message, coverage.holes, coverage.unsearched !== undefined]);
     if (kept.length > 0 || reported !== state) {
       const afterSkipped = skipped > 0 ? cursorBefore(kept, next) : null;
       const update = {

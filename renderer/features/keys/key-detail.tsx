@@ -211,6 +211,9 @@ export function KeyDetail({ connection, topic, messageKey, at, exact, announced,
           tryAgain={retry}
         />
       )}
+      {value?.progress.coverage.unsearched && (
+        <Notice tone="warning">Some keys are not decoded, so Weir cannot tell whether they are this one.</Notice>
+      )}
       {value?.caveat && (
         <Notice tone="warning" action={<Link onClick={look(false)}>Read the rest</Link>}>
           {value.caveat}

@@ -1,6 +1,6 @@
 import { createStore } from 'zustand';
 import type { StoreApi } from 'zustand';
-import type { Hole } from '../../../shared/model/coverage.ts';
+import type { Hole, Unsearched } from '../../../shared/model/coverage.ts';
 import type { Failure } from '../../../shared/model/errors.ts';
 import type { Cursor, MessagePage, MessageRow } from '../../../shared/model/message.ts';
 import type { TailUpdate } from '../../../shared/model/search.ts';
@@ -32,6 +32,8 @@ interface BrowserState {
   holes: Hole[];
   /** What the tail leaves out, as its latest update has it. */
   tailHoles: Hole[];
+  /** Set if a read since the last jump met keys that it could not compare. Pages read ahead, so their counts do not add up. */
+  unsearched: Unsearched | undefined;
   /** Rises with each jump, after which the list starts afresh. */
   jumps: number;
   loading: PagingDirection | 'place' | null;
@@ -46,6 +48,7 @@ export class Browser {
     stretch: NO_PAGES,
     holes: [],
     tailHoles: [],
+    unsearched: undefined,
     jumps: 0,
     loading: 'place',
     failure: null,
@@ -84,7 +87,8 @@ export class Browser {
     if (!from) return;
     this.#run({ loading: direction, tail: tail === 'live' ? 'paused' : tail }, async (signal) => {
       const page = await this.#page(from, direction, signal);
-      this.store.setState(({ holes }) => ({
+      this.store.setState(({ holes, unsearched }) => ({
+        unsearched: unsearched ?? page.coverage.unsearched,
         stretch: addPage(stretch, toPage(page, direction), direction, page.more),
         holes: addHoles(direction === 'newer' ? withoutReleased(holes, page.next) : holes, page.coverage.holes),
         loading: null,
@@ -169,7 +173,16 @@ export class Browser {
     if (older) stretch = addPage(stretch, toPage(older, 'older'), 'older', older.more);
     const selected = newer && older ? (newer.rows[0] ?? older.rows[0] ?? null) : null;
     const holes = addHoles(older?.coverage.holes ?? [], newer?.coverage.holes ?? []);
-    this.store.setState(({ jumps }) => ({ stretch, holes, tailHoles: [], selected, loading: null, jumps: jumps + 1 }));
+    const unsearched = older?.coverage.unsearched ?? newer?.coverage.unsearched;
+    this.store.setState(({ jumps }) => ({
+      stretch,
+      holes,
+      tailHoles: [],
+      unsearched,
+      selected,
+      loading: null,
+      jumps: jumps + 1,
+    }));
   }
 
   #append({ rows, skipped, afterSkipped, start, next, coverage }: TailUpdate): void {
@@ -178,7 +191,8 @@ export class Browser {
     if (afterSkipped)
       stretch = addPage(stretch, { entries: [{ skipped }], newer: afterSkipped, older: edge }, 'newer', false);
     const page = { entries: rows.toReversed(), newer: next, older: afterSkipped ?? edge };
-    this.store.setState(({ holes }) => ({
+    this.store.setState(({ holes, unsearched }) => ({
+      unsearched: unsearched ?? coverage.unsearched,
       stretch: addPage(stretch, page, 'newer', false),
       holes: withoutReleased(holes, next),
       tailHoles: coverage.holes,

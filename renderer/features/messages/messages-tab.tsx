@@ -192,7 +192,7 @@ function whyNone({ onePart, partNoun }: TopicProps['topic'], { key, part, subjec
 }
 
 function Rows({ topic, browser, params }: BrowserProps): ReactNode {
-  const { stretch, holes, tailHoles, jumps, loading, failure, tail, selected } = useStore(browser.store);
+  const { stretch, holes, tailHoles, unsearched, jumps, loading, failure, tail, selected } = useStore(browser.store);
   const isNewestFirst = params.order !== 'oldest';
   const entries = useMemo(() => {
     const newestFirst = stretch.pages.flatMap((page) => page.entries);
@@ -219,7 +219,13 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
   const shown = entries.length - gaps.length;
   const further = (['newer', 'older'] as const).filter((direction) => stretch.more[direction]);
   const finished = further.length === 0;
-  const coverage = { ranges: [], messages: shown, holes: addHoles(holes, tailHoles), finished };
+  const coverage = {
+    ranges: [],
+    messages: shown,
+    holes: addHoles(holes, tailHoles),
+    finished,
+    ...(unsearched && { unsearched }),
+  };
   const verdict = isComplete(coverage) ? 'That is all of them.' : `${verdictOf(coverage)}.`;
   const extent = finished ? verdict : `Scroll for ${further.join(' and ')} ones.`;
   return (
@@ -231,6 +237,11 @@ function Rows({ topic, browser, params }: BrowserProps): ReactNode {
         makeExact={() => openTab('messages', { ...params, exact: 'yes' })}
         tryAgain={() => browser.reload()}
       />
+      {unsearched && (
+        <Notice tone="warning" action={<Link onClick={() => openTab('schema')}>Choose a decoding</Link>}>
+          Some keys are not decoded, so Weir cannot tell whether they are this one.
+        </Notice>
+      )}
       {entries.length === 0 ? (
         <Empty icon={Inbox} title={tail === 'live' ? 'Waiting for messages' : 'No messages'}>
           {describeAbsence(coverage, whyNone(topic, params))}
