@@ -34,7 +34,9 @@ function clientOf(...hosts: string[]) {
 test.each([
   ['http://one:1,two:2', ['http://one:1/', 'http://two:2/']],
   ['https://one:1/, https://[::1]:2/pulsar', ['https://one:1/pulsar', 'https://[::1]:2/pulsar']],
-  ['http://one/a;two/b', ['http://one/a', 'http://two/b']],
+  ['http://one/a;two:2/b', ['http://one/a', 'http://two:2/b']],
+  ['http://one/,two', ['http://one/', 'http://two/']],
+  ['http://gateway/pulsar;v=1,eu/admin', ['http://gateway/pulsar;v=1,eu/admin']],
 ])('%s names its servers', (text, servers) => {
   expect(parseHttpServers(text).map(String)).toEqual(servers);
 });

@@ -67,9 +67,12 @@ export function parseHttpUrl(text: string): URL {
   throw new WeirError('INVALID_INPUT', `"${text}" is not an HTTP URL`, { hint: 'Write it as http://host:8080.' });
 }
 
+/** A path may hold a comma or a semicolon, so there the next server needs its scheme or its port. */
+const BETWEEN_SERVERS = /\s*(?<![^/]\/[^/,;][^\s:]*)[,;]\s*|\s*[,;]\s*(?=https?:\/\/|[^/,;]+:\d+(?:[/,;]|$))/i;
+
 /** The servers of `http://one:8080,two:8080/path`. Each may repeat the scheme, and has the last one's path by default. */
 export function parseHttpServers(text: string): URL[] {
-  const [first = '', ...others] = text.trim().split(/\s*[,;]\s*/);
+  const [first = '', ...others] = text.trim().split(BETWEEN_SERVERS);
   const scheme = /^https?:\/\//i.exec(first)?.[0];
   const servers = [first, ...others.map((other) => (other.includes('://') ? other : `${scheme}${other}`))].flatMap(
     (server) => URL.parse(server) ?? [],
