@@ -91,6 +91,6 @@ export async function checkWritable(writer: Database, signal: AbortSignal): Prom
     });
   if (isReadOnly)
     throw new WeirError('NOT_ALLOWED', `${server} takes no writes here, because default_transaction_read_only is on.`, {
-      hint: "It is set on the server, the database or the role, or in the URL's options. options=-c default_transaction_read_only=off overrides it.",
+      hint: "Take it out of the URL's options.",
     });
 }

@@ -6,7 +6,7 @@ import { abortable } from '../../../net/abort.ts';
 import { formatAddress } from '../../../net/dialer.ts';
 import { explain, STATE } from './errors.ts';
 import type { Privileges } from './errors.ts';
-import { runGuarded } from './guards.ts';
+import { overrideReadOnlyDefault, runGuarded } from './guards.ts';
 import { openSession } from './session.ts';
 import type { DatabaseRoute, DatabaseSession } from './session.ts';
 import { freeSlots, isPooled, SLOTS_LEFT_FOR_OTHERS } from './slots.ts';
@@ -154,6 +154,10 @@ export class Database {
     this.#sessions.add(session);
     session.client.on('error', (error) => this.#drop(session, explain(error, this.route.target)));
     try {
+      // A default that the operator wrote into the URL stands.
+      if (this.#writable && !this.route.target.options?.includes('default_transaction_read_only')) {
+        await this.#listening(session, () => overrideReadOnlyDefault(session.client), NO_TURN_HINT);
+      }
       // The size of a pool cannot be seen from here, so Weir takes one place in it.
       if (await this.#listening(session, () => isPooled(session), NO_TURN_HINT)) return session;
     } catch (error) {

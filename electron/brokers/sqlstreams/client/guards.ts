@@ -23,6 +23,16 @@ function setting(values: Record<string, string | number>): string {
 
 const GUARDS = { reading: setting({ ...LIMITS, transaction_read_only: 'on' }), writing: setting(LIMITS) };
 
+/** PostgreSQL takes this only ahead of a transaction's first query, and forgets it when the transaction ends. */
+const ALLOW_WRITES = 'SET transaction_read_only = off';
+const readOnlyByDefault = new WeakSet<Client>();
+
+/** Lets the session's writes through where its role, database or server makes transactions read-only by default. */
+export async function overrideReadOnlyDefault(client: Client): Promise<void> {
+  const text = "SELECT WHERE current_setting('default_transaction_read_only')::boolean AND NOT pg_is_in_recovery()";
+  if ((await runGuarded(client, { text }, false)).length > 0) readOnlyByDefault.add(client);
+}
+
 /** The guards and the statement go ahead of one Sync, so they are one transaction and one round trip. */
 export function runGuarded<Row>(
   client: Client,
@@ -37,9 +47,12 @@ export function runGuarded<Row>(
     const submit = query.submit.bind(query);
     query.submit = (connection: Connection): void => {
       connection.stream.cork();
-      connection.parse({ name: '', text: writable ? GUARDS.writing : GUARDS.reading, types: [] }, true);
-      connection.bind({}, true);
-      connection.execute({}, true);
+      const allowing = writable && readOnlyByDefault.has(client) ? [ALLOW_WRITES] : [];
+      for (const text of [...allowing, writable ? GUARDS.writing : GUARDS.reading]) {
+        connection.parse({ name: '', text, types: [] }, true);
+        connection.bind({}, true);
+        connection.execute({}, true);
+      }
       submit(connection);
       connection.stream.uncork();
     };
