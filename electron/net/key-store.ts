@@ -47,7 +47,9 @@ function readJks({ file, bytes, password = '' }: KeyStoreFile): StoreContents {
         }
         throw unusableTlsFile(
           keyPassword === undefined ? `${name} needs a password` : `the key password does not open ${name}`,
-          "Give the key's own password (ssl.key.password) as the key passphrase. It can differ from the store's.",
+          keyPassword === undefined
+            ? 'Give the key store password (ssl.keystore.password), and the key passphrase (ssl.key.password) if it differs.'
+            : "Give the key's own password (ssl.key.password) as the key passphrase. It can differ from the store's.",
         );
       }
     };

@@ -47,7 +47,9 @@ function fromPkcs8(pem: string, passphrase: string | undefined): string {
 
 export async function readSshKey(file: string, passphrase: string | undefined): Promise<ParsedKey> {
   try {
-    const text = new TextDecoder().decode(await readUserFile(file));
+    const text = new TextDecoder().decode(await readUserFile(file)).replaceAll(/\r\n?/g, '\n');
+    if (text.includes('-----BEGIN ') && !text.includes('-----END '))
+      throw new Error('it is damaged: its end is missing');
     const key = PKCS8_LABEL.test(text)
       ? ssh2.utils.parseKey(fromPkcs8(text, passphrase))
       : ssh2.utils.parseKey(text, passphrase);
