@@ -39,7 +39,9 @@ function toHole(range: OmittedRange): Hole {
   const { name, shortName } = topic.summary;
   const place = topic.onePart ? shortName : `${topic.partNoun} ${part.id} of ${shortName}`;
   const what = describeRange(range, from, to);
-  const message = `${what ? `Not read in ${place}: ${what}` : `Not read: ${place}`}. ${cause}`;
+  // Only a range of time is left unread on an assumption. Any other was read, as far as the broker showed it.
+  const verdict = reason === 'assumed' && range.remedy !== 'exact' ? 'Not verified' : 'Not read';
+  const message = `${what ? `${verdict} in ${place}: ${what}` : `${verdict}: ${place}`}. ${cause}`;
   const remedy = reason === 'held' && offered(topic, 'uncommitted') ? 'uncommitted' : range.remedy;
   return { topic: name, part: part.id, reason, from, to, amount, message, ...(remedy && { remedy }) };
 }
