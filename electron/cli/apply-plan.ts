@@ -1,5 +1,11 @@
 import type { Command } from 'commander';
-import { countsBesideNote, describeCounts, isConfirmed, itemsSettled } from '../../shared/model/change.ts';
+import {
+  countsBesideNote,
+  describeCounts,
+  isConfirmed,
+  itemsSettled,
+  problemsToAdvise,
+} from '../../shared/model/change.ts';
 import type { ItemResult, Job, Plan } from '../../shared/model/change.ts';
 import { EXIT_STATUS_BY_CODE, fromFailure, WeirError } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
@@ -113,6 +119,7 @@ export async function printJob(run: Invocation, start: JobStart, presentation: P
   if (!json) {
     const sentences = state === 'done' ? [job.note ?? 'Done.'] : [`${countsBesideNote(job)}.`, job.note];
     await print(`${inert(sentences.filter(Boolean).join(' '))}\n`);
+    for (const { hint } of problemsToAdvise(job)) note(hint!);
   } else if (lines.includes('result')) {
     const summary = { ...counts, ...result, ...presentation.summary?.(job), ...(resumable && { resumable }) };
     await printJson([{ type: 'result', job: id, state, message: job.note, ...summary }]);

@@ -1,5 +1,11 @@
 import { create } from 'zustand';
-import { countsBesideNote, describeProblems, isLive, itemsSettled } from '../../shared/model/change.ts';
+import {
+  countsBesideNote,
+  describeProblems,
+  hasOnlyFailures,
+  isLive,
+  itemsSettled,
+} from '../../shared/model/change.ts';
 import type { Job, JobUpdate, Plan } from '../../shared/model/change.ts';
 import { asSentence, toFailure } from '../../shared/model/errors.ts';
 import type { Failure } from '../../shared/model/errors.ts';
@@ -76,7 +82,8 @@ const ENDINGS: Partial<Record<Job['state'], string>> = {
   interrupted: 'Interrupted',
 };
 
-export function describeState({ state }: Pick<Job, 'state'>): string {
+export function describeState({ state, counts }: Pick<Job, 'state' | 'counts'>): string {
+  if (state === 'partial' && hasOnlyFailures({ counts })) return 'Not done';
   return ENDINGS[state] ?? (state === 'paused' ? 'Paused' : 'Running');
 }
 

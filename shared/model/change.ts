@@ -169,6 +169,18 @@ export function describeProblems({ counts: { failed, unknown } }: Pick<Job, 'cou
   return describeCounts({ counts: { ...(failed && { failed }), ...(unknown && { unknown }) } });
 }
 
+export function hasOnlyFailures({ counts }: Pick<Job, 'counts'>): boolean {
+  return (counts.failed ?? 0) > 0 && counts.failed === itemsSettled({ counts });
+}
+
+/** A failure for each next step that a job's failed items have. A job that failed as a whole has a step of its own. */
+export function problemsToAdvise({ problems, failure }: Pick<Job, 'problems' | 'failure'>): Failure[] {
+  const errors = failure
+    ? []
+    : problems.flatMap(({ outcome, error }) => (outcome === 'failed' && error?.hint ? [error] : []));
+  return [...new Map(errors.map((error) => [error.hint, error])).values()];
+}
+
 /** The counts to show beside a job's note. That of a job which ran to its end tells what succeeded. */
 export function countsBesideNote(job: Pick<Job, 'state' | 'counts' | 'note'>): string {
   const isTold = job.note !== null && (job.state === 'done' || job.state === 'partial');

@@ -1,7 +1,13 @@
 import { adviceFor } from '../../ui/remedies.ts';
 import './changes.css';
 import type { ReactNode } from 'react';
-import { countsBesideNote, describeProblems, isLive, itemsSettled } from '../../../shared/model/change.ts';
+import {
+  countsBesideNote,
+  describeProblems,
+  isLive,
+  itemsSettled,
+  problemsToAdvise,
+} from '../../../shared/model/change.ts';
 import type { ItemResult, Job } from '../../../shared/model/change.ts';
 import { controlJob, describeRecordFailure, describeState } from '../../state/jobs.ts';
 import { Button } from '../../ui/button.tsx';
@@ -56,6 +62,9 @@ function Ending({ job }: { job: Job }): ReactNode {
       {failure && adviceFor(failure) && <div className="muted">{adviceFor(failure)}</div>}
       {problems.slice(0, PROBLEMS_SHOWN).map((problem, index) => (
         <Problem key={index} problem={problem} />
+      ))}
+      {problemsToAdvise(job).map((problem) => (
+        <div key={problem.hint}>{adviceFor(problem)}</div>
       ))}
     </Notice>
   );
