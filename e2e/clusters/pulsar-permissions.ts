@@ -126,6 +126,17 @@ export function testPermissions(kind: Kind, server: SecurePulsar, witness: Witne
       expect(refused.stderr).toMatch(/may not be opened[^]*consume or produce permission[^]*administrator/);
     });
 
+    test('is told which namespace it may not list, and to name its own', async () => {
+      const api = await signedInAs('stranger');
+      await expect(api.call('topics.list', { connection })).rejects.toMatchObject({
+        code: 'NOT_ALLOWED',
+        message: expect.stringMatching(/default one\. public\/default: .*consume or produce permission/),
+        hint: expect.stringContaining('Add a namespace'),
+      });
+      const namespace = await roles.newNamespace();
+      await expect(api.call('topics.list', { connection, namespaces: [namespace] })).rejects.toThrow(namespace);
+    });
+
     test("sees a namespace's policies as an admin of the tenant", async () => {
       const namespace = await roles.newNamespace();
       await rest(

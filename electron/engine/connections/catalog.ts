@@ -44,6 +44,19 @@ export async function listTopics(
   return { topics, incomplete };
 }
 
+/** A grant on a namespace that Weir only guessed is not what the operator lacks. */
+function afterGuessing(error: unknown): unknown {
+  if (!hasCode(error, 'NOT_ALLOWED')) return error;
+  return new WeirError(
+    'NOT_ALLOWED',
+    `The namespaces cannot be listed, so Weir tried the default one. ${error.message}`,
+    {
+      hint: 'Add a namespace that you may use to the connection, or name a topic in full.',
+      cause: error,
+    },
+  );
+}
+
 async function listByNamespace(
   connection: CatalogSource,
   only: string[] | undefined,
@@ -65,7 +78,10 @@ async function listByNamespace(
       return [];
     }),
   );
-  if (errors.length > 0 && errors.length === namespaces.length) throw errors[0];
+  if (errors.length > 0 && errors.length === namespaces.length) {
+    const isGuessed = unlisted !== null && connection.profile.namespaces.length === 0;
+    throw isGuessed ? afterGuessing(errors[0]) : errors[0];
+  }
   return { topics: lists.flat(), incomplete, unlisted };
 }
 

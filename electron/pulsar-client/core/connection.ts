@@ -169,7 +169,7 @@ export class PulsarConnection {
         reject(this.#timeout(name, this.operationTimeoutMs));
       }, this.operationTimeoutMs);
       this.#waiters.set(requestId, {
-        subject: 'topic' in question ? question.topic : undefined,
+        subject: 'topic' in question ? question.topic : 'namespace' in question ? question.namespace : undefined,
         timer,
         resolve,
         reject,
