@@ -40,9 +40,19 @@ const CODES: Record<number, ErrorCode> = {
   10195: 'BROKER_UNAVAILABLE',
 };
 
+const HINTS: Record<number, string> = {
+  10008:
+    'The cluster or the stream has no leader. An election takes seconds; if this lasts, bring back a majority of its servers.',
+  10039: 'Sign in as a user of the account that has the streams. The system account has none.',
+  10076: 'Connect to a server with JetStream, or name the domain of one in the URL, as in ?domain=hub.',
+};
+
 export function fromApiError({ code, err_code: number, description = 'no reason was given' }: ApiError): WeirError {
   const known = CODES[number ?? 0] ?? (code === 503 ? 'BROKER_UNAVAILABLE' : 'BROKER_REFUSED');
-  return new WeirError(known, `NATS refused: ${description}.`, { brokerCode: number?.toString() });
+  return new WeirError(known, `NATS refused: ${description}.`, {
+    brokerCode: number?.toString(),
+    hint: HINTS[number ?? 0],
+  });
 }
 
 export function parseReply<T>(body: Buffer, subject: string): T {
