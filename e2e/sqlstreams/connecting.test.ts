@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { InputOf } from '../../shared/contract/api.ts';
+import { toFailure } from '../../shared/model/errors.ts';
 import { makeClientCertificate } from '../servers/client-certificate.ts';
 import { makeCertificates } from '../servers/credentials.ts';
 import { FAR_DOMAIN, farUrl, startSocksProxy } from '../servers/tunnels.ts';
@@ -193,4 +194,9 @@ test('a table or a schema that may not be read is named, and the rest still work
   await sql.run(`GRANT SELECT ON ${partial.log} TO reader`);
   expect(await read(api, partial.name)).toEqual([]);
   await expect(headsOf(api, partial.name)).rejects.toThrow('lacks SELECT on the table compaction_head_2');
+  const { hint } = await headsOf(api, partial.name).then(() => expect.unreachable(), toFailure);
+  await sql.run(/GRANT [^;]*/.exec(hint!)![0]);
+  expect(await headsOf(api, partial.name)).toEqual([]);
+  const granted = await sql.run(`SELECT has_table_privilege('reader', 'released.exception_queue_2', 'SELECT') AS may`);
+  expect(granted).toEqual([{ may: 't' }]);
 });

@@ -107,6 +107,14 @@ describe('on a standby', async () => {
     await expect.poll(() => standby.psql(`SELECT pg_last_wal_replay_lsn() >= '${primary!.lsn}'`)).toMatch(/^t/);
   }
 
+  test("a test of the connection does not claim to see the primary's transactions", async () => {
+    const steps = await api.call('connections.test', { profile: { name: 'trial', url: standby.url } });
+    expect(steps.at(-1)).toMatchObject({
+      outcome: 'warning',
+      failure: { message: expect.stringContaining('standby') },
+    });
+  });
+
   test('a produce and a redrive are refused before there is a plan, as is a write under a read-only default', async () => {
     const refusal = {
       code: 'NOT_ALLOWED',

@@ -66,14 +66,22 @@ function checksOf(db: Database): ConnectionCheck[] {
     },
     {
       name: 'See open transactions',
-      withoutIt: "Other roles' transactions are named, without their state and age.",
+      withoutIt: 'Reading still works.',
       async run(signal) {
-        const { may } = await db.row<{ may: boolean }>(
-          sql`SELECT pg_has_role('pg_read_all_stats', 'USAGE') AS may`,
+        const { may, isStandby } = await db.row<{ may: boolean; isStandby: boolean }>(
+          sql`SELECT pg_has_role('pg_read_all_stats', 'USAGE') AS may, pg_is_in_recovery() AS "isStandby"`,
           signal,
         );
+        if (isStandby)
+          throw new WeirError(
+            'UNSUPPORTED',
+            "This server is a standby, so the primary's are hidden, and it takes no writes.",
+          );
         if (may) return 'Those of every role.';
-        throw new WeirError('NOT_ALLOWED', `The role "${target.user}" lacks pg_read_all_stats.`);
+        throw new WeirError(
+          'NOT_ALLOWED',
+          `The role "${target.user}" lacks pg_read_all_stats, so other roles' transactions are named without their state and age.`,
+        );
       },
     },
   ];

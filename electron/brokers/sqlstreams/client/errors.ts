@@ -66,8 +66,11 @@ function denied({ message, code }: DatabaseError, { user }: DatabaseAddress, att
   const object = (isInSchema ? schema : '') + escapeIdentifier(name);
   const onTable = attempted?.privileges?.find(([table]) => table.compile().text === object)?.[1] ?? 'SELECT';
   const privilege = { table: onTable, database: 'CONNECT' }[kind] ?? 'USAGE';
+  // Reading takes every table, and the server names only the first that it refuses.
+  const isForReading = kind === 'table' && isInSchema && schema !== '' && privilege === 'SELECT';
+  const grantedOn = isForReading ? `ALL TABLES IN SCHEMA ${schema.slice(0, -1)}` : `${kind.toUpperCase()} ${object}`;
   return new WeirError('NOT_ALLOWED', `The role "${user}" lacks ${privilege} on the ${kind} ${name}.`, {
-    hint: `Its owner can give that: GRANT ${privilege} ON ${kind.toUpperCase()} ${object} TO ${escapeIdentifier(user)};`,
+    hint: `Its owner can give that: GRANT ${privilege} ON ${grantedOn} TO ${escapeIdentifier(user)};`,
     brokerCode: code,
   });
 }
