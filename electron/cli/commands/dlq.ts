@@ -196,7 +196,7 @@ function addLookingCommands(dlq: Command, run: Invocation): void {
   dlq
     .command('list')
     .description('list the dead-letter and retry queues')
-    .option('--namespace <namespace>', 'only in this namespace (repeatable)', collect)
+    .option('-n, --namespace <namespace>', 'only in this namespace (repeatable)', collect)
     .option('--names-only', 'do not look into topics whose names are not those of queues')
     .action((flags: Parameters<typeof listQueues>[1]) => listQueues(run, flags));
   addChoiceOptions(dlq.command('show').description("print a queue's letters"))
