@@ -24,10 +24,12 @@ export class EditTable {
   }
 
   /** Of every cluster, oldest first. */
-  list(topic: string): Promise<(EditRow & { cluster: string })[]> {
-    const sql = `SELECT cluster, letter, text, at, topic_instance AS topicInstance FROM letter_edits WHERE topic = ?
-      ORDER BY at`;
-    return this.#thread.read(sql, topic);
+  async list(topic: string): Promise<(EditRow & { cluster: string })[]> {
+    // As JSON, since Electron's SQLite gives text only up to its first NUL.
+    const sql = `SELECT cluster, letter, json_quote(text) AS text, at, topic_instance AS topicInstance
+      FROM letter_edits WHERE topic = ? ORDER BY at`;
+    const rows = await this.#thread.read<EditRow & { cluster: string }>(sql, topic);
+    return rows.map((row) => ({ ...row, text: JSON.parse(row.text) as string }));
   }
 
   /** Stores it under the first of the cluster's records, in place of the letter's edit under any. */
