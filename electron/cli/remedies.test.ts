@@ -24,6 +24,9 @@ test('a message whose content looks like a failure is printed as it is', () => {
   expect(stringifyWithHints(message)).toBe(JSON.stringify(message));
 });
 
+/** Their flags are the same for every caller. */
+const OTHER_PROGRAMS = /protoc |kafka-acls /;
+
 test('no sentence that can reach the window names a command or a flag', () => {
   const sources = globSync(
     ['electron/{engine,brokers,net,codecs}/**/*.ts', 'shared/**/*.ts', 'renderer/ui/remedies.ts'],
@@ -36,7 +39,7 @@ test('no sentence that can reach the window names a command or a flag', () => {
   const found = sources.flatMap((file) =>
     readFileSync(file, 'utf8')
       .split('\n')
-      .filter((line) => !/^\s*(\/\/|\/?\*)/.test(line) && !line.includes('protoc '))
+      .filter((line) => !/^\s*(\/\/|\/?\*)/.test(line) && !OTHER_PROGRAMS.test(line))
       .filter((line) => commandOrFlag.test(line))
       .map((line) => `${file}: ${line.trim()}`),
   );
