@@ -12,6 +12,7 @@ import { connecting } from '../conformance/subject.ts';
 import { PASSWORD, startTieredKafka, TIERED_TOPIC } from '../servers/kafka-tiered.ts';
 import { applied } from '../support/changes.ts';
 import { listConsumers } from '../support/consumers.ts';
+import { readCovered } from '../support/coverage.ts';
 import { documentedPermissions } from '../support/documented-permissions.ts';
 import type { DocumentedPermission } from '../support/documented-permissions.ts';
 import { connection, read, textOf, valuesOf } from '../support/engine.ts';
@@ -24,7 +25,7 @@ const PERMISSIONS = documentedPermissions('kafka');
 const TASKS = [...new Set(PERMISSIONS.map(({ task }) => task))];
 const userFor = (task: string) => `task${TASKS.indexOf(task)}`;
 
-const server = await startTieredKafka(['operator', 'alterer', ...TASKS.map(userFor)]);
+const server = await startTieredKafka(['operator', 'alterer', 'partial', ...TASKS.map(userFor)]);
 afterAll(() => server.stop());
 const witness = await kafkaWitness(server);
 
@@ -76,6 +77,20 @@ test('a user with Alter on the cluster, which this release does not take for mar
   expect(await publish.fence(await publisher.token(), signal, TEST_PERMIT)).toEqual({ outcome: 'fenced' });
 });
 
+const partial = await engineOf('partial');
+
+test('a hole that a missing ACL leaves says how to add it', async () => {
+  const [open, closed] = [await witness.createTopic(), await witness.createTopic()];
+  for (const topic of [open, closed]) await witness.produce({ topic, messages: [{ value: 'a' }] });
+  await witness.allow('partial', [
+    { type: 'TOPIC', name: open, operation: 'Read' },
+    { type: 'TOPIC', name: closed, operation: 'Describe' },
+  ]);
+  expect((await readCovered(partial, open, { topics: [open, closed] })).coverage.holes).toMatchObject([
+    { topic: closed, reason: 'not-allowed', message: expect.stringContaining('--operation Read --topic') },
+  ]);
+});
+
 describe('with records in tiered storage', async () => {
   const [PARTITIONS, ROUNDS, START] = [12, 4, Date.UTC(2024, 0)];
   const [api, topic] = await Promise.all([
@@ -116,6 +131,18 @@ describe('with records in tiered storage', async () => {
     const offsets = Object.fromEntries(Array.from({ length: PARTITIONS }, (_, partition) => [partition, 0]));
     await witness.commit(freshName(), topic, offsets);
     expect((await listConsumers(api, topic)).subscriptions).toMatchObject([{ backlog: 48, unit: 'messages' }]);
+  });
+
+  test('a partition whose segments the storage has lost is a hole, and the others are read', async () => {
+    const own = await witness.createTopic({ partitions: 2, configs: TIERED_TOPIC });
+    await witness.produce({ topic: own, messages: [0, 1].map((partition) => ({ partition, value: `p${partition}` })) });
+    await witness.awaitTiered(own);
+    await server.loseSegments(own, 1);
+    const { messages: found, coverage } = await readCovered(api, own);
+    expect(valuesOf(found)).toEqual(['p0']);
+    expect(coverage.holes).toMatchObject([
+      { part: '1', reason: 'unreachable', message: expect.stringContaining('tiered storage') },
+    ]);
   });
 
   test("the size is unknown, and not that of the broker's empty disk", async () => {

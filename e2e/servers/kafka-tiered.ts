@@ -1,3 +1,5 @@
+import { glob, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { freePort, LOOPBACK } from '../../electron/sandbox/ports.ts';
 import { KAFKA_3, startKafka } from './kafka.ts';
 import type { KafkaCluster } from './kafka.ts';
@@ -10,6 +12,8 @@ export const TIERED_TOPIC = { 'remote.storage.enable': 'true', 'local.retention.
 export interface TieredKafka extends KafkaCluster {
   /** It takes the users' PLAIN logins. Whoever uses `url` is a super-user. */
   saslUrl: string;
+  /** Removes a partition's files from tiered storage, without a word to the broker. */
+  loseSegments(topic: string, partition: number): Promise<void>;
 }
 
 /** Kafka 3.7 with tiered storage and ACLs, which allow these users nothing yet. */
@@ -36,9 +40,17 @@ export async function startTieredKafka(users: string[]): Promise<TieredKafka> {
     // Every segment is small, and would set aside 20 MB for its indexes.
     'log.index.size.max.bytes': 4096,
   };
+  const cluster = await startKafka(1, settings, KAFKA_3);
   return {
-    ...(await startKafka(1, settings, KAFKA_3)),
+    ...cluster,
     url: `kafka://${open}`,
     saslUrl: `kafka://${signed}`,
+    async loseSegments(topic, partition) {
+      // The storage keeps to the JVM's temporary folder, which is the one that has the broker's data.
+      const pattern = join(cluster.nodes[0]!.dataFolder, `../kafka-tiered-storage*/**/${topic}-${partition}-*/*.log`);
+      const files = await Array.fromAsync(glob(pattern));
+      if (files.length === 0) throw new Error(`Nothing matches ${pattern}.`);
+      await Promise.all(files.map((file) => rm(file)));
+    },
   };
 }

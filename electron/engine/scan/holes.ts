@@ -22,7 +22,9 @@ export function failedRange(
   reason: HoleReason,
   error: unknown,
 ): OmittedRange {
-  const cause = asSentence(part.offline !== undefined && isTransient(error) ? `It ${part.offline}` : messageOf(error));
+  const told = asSentence(part.offline !== undefined && isTransient(error) ? `It ${part.offline}` : messageOf(error));
+  // Trying again does not mend a refusal, so its hint stays with it.
+  const cause = hasCode(error, 'NOT_ALLOWED') && error.hint ? `${told} ${error.hint}` : told;
   return { topic, part, from, to, reason, cause, remedy: reason === 'removed' || isUncut ? undefined : 'retry' };
 }
 

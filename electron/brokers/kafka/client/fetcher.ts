@@ -21,6 +21,7 @@ const SHARED_FETCH_BYTES = 8 * BLOCK_BYTES;
 const LIMIT_GROWTH = 4;
 /** Between two waits, a client at its quota gets some answers at once. */
 const THROTTLED_FOR_MS = 3000;
+const OWN_ERROR = 'the broker met an error of its own, as when its tiered storage fails, and has logged it';
 
 interface FetchWait {
   minBytes: number;
@@ -114,7 +115,8 @@ export class KafkaFetcher {
       let fetched: FetchedPartition | undefined;
       while (!(fetched = await ask(leader, kind))) signal.throwIfAborted();
       if (isError(fetched.error, 'OFFSET_OUT_OF_RANGE')) return null;
-      check(fetched, `read partition ${want.partition} of ${want.topic}`);
+      const message = isError(fetched.error, 'UNKNOWN_SERVER_ERROR') ? OWN_ERROR : null;
+      check({ error: fetched.error, message }, `read partition ${want.partition} of ${want.topic}`);
       return fetched;
     };
     return this.#cluster.onLeader(want, attempt, signal);
