@@ -22,16 +22,9 @@ describe.concurrent('on Kafka', () => {
     keyOf: (_, key) => key,
     write: (topic, messages) => witness.produce({ topic, messages }),
     consume: (topic, group, count) => witness.commit(group, topic, { 0: count }),
-    async deadLetter(topic, count) {
+    async deadLetter(topic) {
       const queue = await witness.createTopic();
-      const messages = Array.from({ length: count }, (_, offset) => {
-        const origin = Object.entries({ topic, partition: '0', offset: String(offset) });
-        return {
-          value: 'x',
-          headers: origin.map(([name, text]): [string, string] => [`__connect.errors.${name}`, text]),
-        };
-      });
-      await witness.produce({ topic: queue, messages });
+      await witness.fail({ writer: 'connect', topic, group: freshName('sink'), queue });
       return queue;
     },
   });

@@ -177,11 +177,7 @@ test("a replay's plan names a letter that fitted its source, and with Weir's hea
   const [source, queue] = await Promise.all([witness.createTopic({ configs }), witness.createTopic()]);
   const originals = ['small', 'x'.repeat(900)].map((value, index) => ({ key: `k${index}`, value }));
   for (const original of originals) await witness.produce({ topic: source, messages: [original] });
-  const messages = originals.map((original, offset): KafkaMessage => {
-    const origin = Object.entries({ topic: source, partition: 0, offset });
-    return { ...original, headers: origin.map(([name, value]) => [`__connect.errors.${name}`, String(value)]) };
-  });
-  await witness.produce({ topic: queue, messages });
+  await witness.fail({ writer: 'connect', topic: source, group: freshName('sink'), queue });
   const { setId, letters } = await openLetters(queue);
   expect(letters).toMatchObject([{ original: 'found' }, { original: 'found' }]);
   const plan = api.call('letters.replay', { setId });

@@ -21,7 +21,8 @@ const SPARE_SESSION_MS = 10_000;
 const TRIES = 3;
 const CONFLICT_HINT =
   'The standby cancels reads that hold up its replay. Turn hot_standby_feedback on, raise max_standby_streaming_delay, or connect to the primary.';
-const NO_TURN_HINT = 'It let Weir sign in. If it is a pooler, all its connections to PostgreSQL may be taken.';
+const NO_TURN_HINT =
+  'It let Weir sign in. If it is a pooler, all its connections may be taken, or PostgreSQL may be down.';
 
 export function timedOut(error: unknown): boolean {
   return error instanceof WeirError && error.brokerCode === STATE.timedOut;
