@@ -19,7 +19,10 @@ export function patched<T extends object>(original: T, changes: Partial<T>): T {
   return new Proxy(original, {
     get(target, name) {
       const member: unknown = Reflect.get(name in changes ? changes : target, name);
-      return typeof member === 'function' ? member.bind(target) : member;
+      // Node 24's `using` refuses a bound function.
+      return typeof member === 'function'
+        ? (...args: unknown[]): unknown => Reflect.apply(member, target, args)
+        : member;
     },
   });
 }
