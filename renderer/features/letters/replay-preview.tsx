@@ -48,7 +48,7 @@ function Diff({ before, after }: ReplayPreview['samples'][number]): ReactNode {
     return isNearChange(index - 1) ? [{ change: 'same' as const, text: '…' }] : [];
   });
   return (
-    <div className="replay-diff mono" role="group" aria-label="Before and after">
+    <div className="replay-diff mono" role="group" aria-label="Before and after" tabIndex={0}>
       {shown.slice(0, MAX_LINES).map(({ change, text }, index) => (
         <div key={index} className={change}>
           {SIGNS[change]} <VisibleText text={text} limit={1000} />
