@@ -69,6 +69,7 @@ export async function resolveScope(
     layout: current,
     identity,
   } = await onceMoreIfLost(() => scanContext.connection.topics.identified(name, signal));
+  scanContext.pool.warm(opened.blockFormat);
   const whole = narrowing.uncommitted ? withUncommitted(opened) : opened;
   const { key: typed, subject, parts } = narrowing;
   const decodings = new Decodings(scanContext.connection.notes);

@@ -25,7 +25,7 @@ interface Slot {
   /** See `filter-clock.ts`. */
   clock: Int32Array;
   started: boolean;
-  /** It has been added to help the others, and has not answered yet. */
+  /** It is loading an unpacker, and has not answered yet. */
   isLoading: boolean;
   assigned: QueuedTask[];
   watchdog: NodeJS.Timeout | undefined;
@@ -43,9 +43,12 @@ export class WorkerPool {
   #recheck: NodeJS.Timeout | undefined;
   #closed = false;
 
-  /** Starts a thread now, so that it is ready by the time the first block arrives. */
-  warm(): void {
-    if (this.#slots.size === 0 && !this.#closed) this.#spawn();
+  /** Starts a thread now, and has it load the unpacker of `blockFormat`, so that it is ready for the first block. */
+  warm(blockFormat?: string): void {
+    if (this.#closed) return;
+    if (this.#slots.size === 0) this.#spawn();
+    if (blockFormat === undefined) return;
+    for (const slot of this.#slots) if (!slot.started && isIdle(slot)) this.#load(slot, blockFormat);
   }
 
   filterBlock(task: FilterTask, signal: AbortSignal): Promise<Run> {
@@ -71,7 +74,7 @@ export class WorkerPool {
       } else {
         const slot = this.#slots.size === 0 ? this.#spawn() : this.#slots.values().find(isIdle);
         if (!slot) {
-          if (this.#needsAnother()) this.#addThread(queued.task.blockFormat);
+          if (this.#needsAnother()) this.#load(this.#spawn(), queued.task.blockFormat);
           return;
         }
         this.#assign(slot, this.#takeGroup());
@@ -103,8 +106,7 @@ export class WorkerPool {
   }
 
   /** Results are merged in order, so a block that waited for a new thread to load would hold up all the others. */
-  #addThread(blockFormat: string): void {
-    const slot = this.#spawn();
+  #load(slot: Slot, blockFormat: string): void {
     slot.isLoading = true;
     slot.worker.ref();
     slot.worker.postMessage({ blockFormat } satisfies WorkerRequest);
