@@ -70,7 +70,8 @@ async function trustOf(file: string, policy: TlsPolicy, read: ReadTlsFile): Prom
   const format = storeFormatOf(file, bytes);
   if (!format) {
     if (bytes.includes('-----BEGIN')) return { ca: [bytes] };
-    throw unusableTlsFile(`${file} holds no PEM certificate, and is no trust store`);
+    const hint = 'If it is a DER certificate, as a .cer file often is, convert it with "openssl x509 -inform der".';
+    throw unusableTlsFile(`${file} holds no PEM certificate, and is no trust store`, hint);
   }
   const { trustedIn } = await import('./key-store.ts');
   const password = await reveal(policy.trustStorePassword);
