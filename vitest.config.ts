@@ -26,6 +26,8 @@ export default defineConfig({
           name: 'unit',
           include: ['{build,electron,renderer,shared}/**/*.test.{ts,tsx}', IN_MEMORY],
           testTimeout: 30_000,
+          // Vitest would keep one core for itself, which leaves a machine of two with one worker.
+          maxWorkers: '100%',
         },
       },
       {
