@@ -26,7 +26,7 @@ const READ_AHEAD_MESSAGES = 100_000;
 const READ_AHEAD_WEIGHT = 3 * 1024 * 1024;
 /** Among thousands of parts a share would be a message or two, and each block has its overhead. */
 const LEAST_AHEAD_MESSAGES = 400;
-const LEAST_AHEAD_WEIGHT = 48 * 1024;
+const LEAST_AHEAD_WEIGHT = 96 * 1024;
 const BLOCKS_IN_FLIGHT = 6;
 /** A part whose run is over its share of this filters the next only when asked for it. */
 const FILTER_AHEAD_WEIGHT = 32 * 1024 * 1024;

@@ -14,6 +14,8 @@ const LASTING_QUEUE_MS = 150;
 const MAX_HEAP_MB = 512;
 /** Waking a thread costs more than filtering a small block, so those of one scan go together, up to this much. */
 const MAX_GROUP_BYTES = BLOCK_BYTES;
+/** A thread idles from its reply to its next message, so even this many full blocks go together. */
+const FULL_BLOCKS_IN_GROUP = 4;
 
 interface QueuedTask extends PromiseWithResolvers<Run> {
   task: FilterTask;
@@ -88,7 +90,8 @@ export class WorkerPool {
     let bytes = 0;
     const end = this.#waiting.findIndex(({ task, signal }, index) => {
       bytes += task.block.bytes.length;
-      return index > 0 && (bytes > MAX_GROUP_BYTES || task.selection !== selection || signal.aborted);
+      const limit = index < FULL_BLOCKS_IN_GROUP ? FULL_BLOCKS_IN_GROUP * BLOCK_BYTES : MAX_GROUP_BYTES;
+      return index > 0 && (bytes > limit || task.selection !== selection || signal.aborted);
     });
     return this.#waiting.splice(0, end < 0 ? Infinity : end);
   }
