@@ -83,7 +83,7 @@ export const codecFor = cached(async (decoding: Decoding): Promise<RecordCodec> 
     fault,
     keyFault: keyGuess === 'doubtful' ? undefined : keyFault,
     keyIsGuessed: keyGuess !== undefined,
-    textual: [keySpec, valueSpec].every((spec) => !spec || isJson(spec) || isText(spec)),
+    textual: fault === undefined && [keySpec, valueSpec].every((spec) => !spec || isJson(spec) || isText(spec)),
     skipsFields: skipsFields(dataOf(valueSpec)),
     isText: { key: isText(dataOf(keySpec)), value: isText(dataOf(valueSpec)) },
   };

@@ -5,11 +5,18 @@ import { compileFilter } from '../../../codecs/filter/filter.ts';
 import { filterBlock } from './filter-block.ts';
 
 /** One batch, past the first messages of its part, where a search takes every short cut. */
-async function search(values: (Buffer | string)[], criteria: object, value?: object, key = Buffer.from('k')) {
+async function search(
+  values: (Buffer | string)[],
+  criteria: object,
+  value?: object,
+  key = Buffer.from('k'),
+  decoding?: object,
+) {
   const stored = values.map((each) => Buffer.from(each));
   const common = { publishedAt: 0, eventAt: null, key, headers: [], state: 'plain', details: {} };
   const batch = {
     count: stored.length,
+    schemaVersion: decoding && '1',
     earliestTime: 0,
     latestTime: 0,
     verbatim: () => [key, ...stored],
@@ -18,7 +25,14 @@ async function search(values: (Buffer | string)[], criteria: object, value?: obj
     records: () => stored.map((bytes, index) => ({ ...common, offset: String(index), value: bytes })),
   };
   const block = { bytes: new Uint8Array(0), from: '0', to: '9', messages: 0, units: 0, schemaVersions: [] };
-  const task = { block, topic: 't', part: '0', decodings: {}, thoroughMessages: 0, problemsWanted: 0 };
+  const task = {
+    block,
+    topic: 't',
+    part: '0',
+    decodings: decoding ? { 1: decoding } : {},
+    thoroughMessages: 0,
+    problemsWanted: 0,
+  };
   const selection = { criteria, shape: 'row' };
   const run = await filterBlock({ ...task, override: value ? { value } : null, selection }, () => [batch]);
   return { ...run.unsearched, matches: run.hits.map(({ message }) => message.decodedValue), ruledOut: run.ruledOut };
@@ -36,6 +50,18 @@ test.each([
 ])('%j under %j counts a compressed value only if the answer hangs on it', async (criteria, spec, expected) => {
   expect(await search(['{"note":"a"}', 'plain tëxt\n', ZIPPED], criteria, spec)).toEqual(expected);
 });
+
+test.each([{ contains: 'PAID' }, { where: 'value.status == "PAID"' }])(
+  '%j counts a value whose schema is out of reach, though its bytes look like text',
+  async (criteria) => {
+    const away = { unsupported: 'The registry does not answer.' };
+    expect(await search(['Order'], criteria, undefined, undefined, away)).toEqual({
+      ...NONE,
+      undecodable: 1,
+      ruledOut: 0,
+    });
+  },
+);
 
 const LONG_KEY = Buffer.from('000000000000002a', 'hex');
 
