@@ -33,7 +33,7 @@ test('envelopes are proposed, previewed, confirmed and replayed, and the button 
   await page.getByRole('navigation').getByRole('button', { name: 'Dead letters' }).click();
   await expect(rowsOf(page, 'Queues')).toHaveText([/parked.*orders.*guessed.*Home-made/]);
   await rowsOf(page, 'Queues').click();
-  await expect(page.getByText('(guessed from unconfirmed fields)')).toBeVisible();
+  await expect(page.getByText('from orders (guessed from unconfirmed fields)')).toBeVisible();
   await expect(rowsOf(page, 'Letters').first()).toContainText('original_subject');
   await button('Replay 12 letters…').click();
   await expectInView(dialog, /The letters look like envelopes/);
